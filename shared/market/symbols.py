@@ -4,18 +4,29 @@ import re
 
 from shared.events.alerts import Asset
 from shared.market.source import NoData
+from shared.trading.cfds import cash_index
 
 _INDICES = {
     "SPX": "^GSPC",
     "DJIA": "^DJI",
     "COMP": "^IXIC",
     "DXY": "DX-Y.NYB",
+    "USDX": "DX-Y.NYB",
+    "US05Y": "^FVX",
+    "US10Y": "^TNX",
+    "US30Y": "^TYX",
     "DAX": "^GDAXI",
     "UKX": "^FTSE",
     "NI225": "^N225",
     "NIFTY": "^NSEI",
     "SX5E": "^STOXX50E",
+    "PX1": "^FCHI",
+    "XJO": "^AXJO",
+    "IBC": "^IBEX",
+    "SMI": "^SSMI",
+    "FTSEMIB": "FTSEMIB.MI",
 }
+_UNLISTED_INDEX = re.compile("XIN9|TX60|SIMSCI|US[0-9]{2}Y")
 _FUTURES_BY_EXCHANGE = {
     "CME": "ES MES NQ MNQ RTY M2K BTC MBT ETH 6A 6B 6C 6E 6J 6S HE LE",
     "CBT": "YM MYM ZB ZN ZF ZT UB ZC ZS ZW ZL ZM",
@@ -48,7 +59,7 @@ def yahoo_symbol(ticker: str, asset: Asset) -> str:
             # Other endings, such as .L and .TO, name an exchange and are Yahoo's own.
             return re.sub(r"[._]([ABC])$", r"-\1", ticker)
         case "index":
-            return _INDICES.get(ticker, f"^{ticker}")
+            return _index(ticker)
         case "future":
             return _future(ticker)
         case "forex":
@@ -61,6 +72,13 @@ def option_symbol(ticker: str, asset: Asset) -> str:
     """Yahoo has the prices of the S&P 500 under one symbol, and its options under another."""
     symbol = yahoo_symbol(ticker, asset)
     return "^SPX" if symbol == "^GSPC" else symbol
+
+
+def _index(ticker: str) -> str:
+    index = cash_index(ticker) or ticker
+    if index not in _INDICES and _UNLISTED_INDEX.fullmatch(index):
+        raise NoData(f"no Yahoo symbol is known for {ticker}")
+    return _INDICES.get(index, f"^{index}")
 
 
 def _future(ticker: str) -> str:

@@ -255,6 +255,13 @@ print({"pandas", "yfinance"} & set(sys.modules))
         ("VOD.L", "stock", "VOD.L"),
         ("SPX", "index", "^GSPC"),
         ("NDX", "index", "^NDX"),
+        ("US500", "index", "^GSPC"),
+        ("SPX500USD", "index", "^GSPC"),
+        ("NAS100", "index", "^NDX"),
+        ("US30", "index", "^DJI"),
+        ("US30Y", "index", "^TYX"),
+        ("DE40", "index", "^GDAXI"),
+        ("UK100GBP", "index", "^FTSE"),
         ("ES1!", "future", "ES=F"),
         ("M2K1!", "future", "M2K=F"),
         ("CLZ2026", "future", "CLZ26.NYM"),
@@ -268,7 +275,10 @@ def test_a_ticker_is_spelled_as_yahoo_spells_it(ticker, asset, symbol):
     assert yahoo_symbol(ticker, asset) == symbol
 
 
-@pytest.mark.parametrize(("ticker", "asset"), [("XAUUSD", "forex"), ("ES2!", "future")])
+@pytest.mark.parametrize(
+    ("ticker", "asset"),
+    [("XAUUSD", "forex"), ("ES2!", "future"), ("CN50", "index"), ("US02Y", "index")],
+)
 def test_another_instruments_price_is_never_substituted(ticker, asset):
     with pytest.raises(NoData, match=ticker):
         yahoo_symbol(ticker, asset)
