@@ -1,13 +1,17 @@
-from datetime import date
+import json
+from datetime import date, datetime
+from pathlib import Path
 
 import pytest
 
 from services.context.calendars import catalysts
+from services.context.calendars.countries import economies_of
 from services.context.calendars.reading import read_calendar
 from services.context.files import load_calendars
 from shared.events.contexts import Catalyst
 from shared.market.off import NoMarket
-from tests.builders import NOW
+from shared.trading.catalysts import is_high_impact
+from tests.builders import NOW, a_signal
 
 CPI = {"date": "2026-03-11", "event": "CPI", "impact": "HIGH"}
 NVDA = {"ticker": "NVDA", "earnings_date": "2026-03-18"}
@@ -191,3 +195,102 @@ async def test_a_crowded_calendar_keeps_its_major_events_and_says_it_was_cut(cal
     fact = catalysts.of_economy(files, NOW)
 
     assert (fact.value[-1].event, fact.note) == ("CPI", "only 60 of 100 events are listed")
+
+
+FOREX_FACTORY = Path(__file__).parents[1] / "cases" / "calendar-of-many-countries.json"
+SUNDAY = datetime.fromisoformat("2027-01-03T12:00Z")
+PAYROLLS = "US Non-Farm Employment Change"
+
+
+def names(fact):
+    return [each.event for each in fact.value]
+
+
+@pytest.mark.parametrize(
+    ("ticker", "fields", "events"),
+    [
+        ("AAPL", {}, [PAYROLLS]),
+        ("SIX", {}, [PAYROLLS]),
+        ("BTCUSD", {"asset": "crypto"}, [PAYROLLS]),
+        ("XAUUSD", {"asset": "forex"}, [PAYROLLS]),
+        ("USDCAD", {"asset": "forex"}, ["Canada Unemployment Rate", PAYROLLS]),
+        ("GBPCHF", {"asset": "forex"}, ["Switzerland CPI m/m", "UK GDP m/m"]),
+        ("6B1!", {"asset": "future"}, ["UK GDP m/m", PAYROLLS]),
+        ("UK100", {"asset": "index"}, ["UK GDP m/m", PAYROLLS]),
+        ("SHEL", {"foreign_venue": "LSE_DLY"}, ["UK GDP m/m", PAYROLLS]),
+    ],
+)
+def test_only_the_countries_that_bear_on_a_ticker_count_and_each_is_named(ticker, fields, events):
+    file = read_calendar("week.json", FOREX_FACTORY.read_text(), SUNDAY)
+
+    fact = catalysts.of_economy([file], SUNDAY, economies_of(a_signal(ticker, **fields)))
+
+    assert (names(fact), fact.status, fact.note) == (events, "ok", None)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [CPI | {"country": "U.S."}, CPI | {"country": "Brazil"}, CPI | {"country": "Peru"}],
+        [CPI | {"currency": "usd"}, CPI | {"currency": "EUR"}],
+        [CPI | {"Region": "US"}, CPI | {"Region": "DE"}],
+        {"USD": [CPI], "CHF": [CPI]},
+        {"macro": {"US": [CPI], "DE": [CPI]}},
+        [{"country": "United States", "events": [CPI]}, {"country": "Japan", "events": [CPI]}],
+        [CPI | {"country": code, "ticker": f"ECONOMICS:{code}CPI"} for code in ("US", "GB")],
+        [CPI | {"Country": "USA", "Ticker": "CPI", "Previous": "", "ReferenceDate": "2026-03-31"}],
+    ],
+)
+def test_a_country_is_read_however_the_calendar_gives_it(content):
+    file = read_calendar("week.json", json.dumps(content), NOW)
+
+    assert names(catalysts.of_economy([file], NOW)) == ["US CPI"]
+
+
+def test_a_country_that_no_file_lists_is_no_all_clear():
+    rows = [CPI | {"country": "DE"}, CPI | {"event": "G20", "country": "All"}]
+    files = [read_calendar("week.json", json.dumps(rows), NOW)]
+
+    stock, cross = (catalysts.of_economy(files, NOW, each) for each in (["USD"], ["EUR", "JPY"]))
+
+    assert (names(stock), stock.status) == (["G20"], "stale")
+    assert names(cross) == ["Germany CPI", "G20"]
+    assert cross.note == "no calendar file lists events of Japan"
+
+
+def is_high(name, impact=None):
+    return is_high_impact(Catalyst(date=NOW.date(), event=name, type="economic", impact=impact))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("CPI MM, SA*", "Core CPI YY, NSA", "Non-Farm Payrolls*", "Fed Funds Tgt Rate *"),
+        *("GDP Advance", "GDP 2nd Estimate*", "Core PCE Price Index MM *", "US Core CPI m/m"),
+        *("Non-Farm Employment Change", "Federal Funds Rate", "FOMC Statement", "Advance GDP q/q"),
+        *("Non Farm Payrolls", "Consumer Price Index", "Fed Interest Rate Decision", "NFP"),
+    ],
+)
+def test_an_unrated_release_that_moves_markets_is_known_by_its_name(name):
+    assert is_high(name)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Cleveland Fed CPI*", "Median CPI y/y", "Trimmed Mean CPI q/q", "Dallas Fed PCE"),
+        *("Atlanta Fed GDPNow", "GDP Nowcast", "NIESR GDP Estimate", "Tokyo Core CPI y/y"),
+        *("EndYear CPI Fcst/Cb Svy", "CPI Expectations", "Fiscal Balance/GDP", "GDP by State"),
+        *("FOMC Member Waller Speaks", "Fed's Cook: speech on CPI", "FOMC blackout begins"),
+        *("ADP Non-Farm Employment Change", "Prelim Nonfarm Productivity q/q", "Redbook YY *"),
+    ],
+)
+def test_what_only_carries_a_releases_name_is_not_the_release(name):
+    assert not is_high(name)
+
+
+def test_a_rating_in_words_outranks_the_name_and_one_in_numbers_does_not():
+    assert is_high("Retail Sales m/m", "HIGH IMPACT EXPECTED")
+    assert not is_high("Final GDP q/q", "MEDIUM")
+    assert is_high("CPI", "3")
+    assert is_high("CPI", "1")

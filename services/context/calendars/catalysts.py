@@ -1,15 +1,16 @@
 """The catalysts of the next 30 days, and whether the calendars can be trusted to hold them all."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
 
+from services.context.calendars.countries import US, WORLD, label_of, labelled
 from services.context.calendars.reading import EARNINGS, EX_DIVIDEND, CalendarFile, Entry
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
 from shared.market.sectors import FUND_SECTORS
 from shared.numbers import show_span
-from shared.text import clip, one_line
+from shared.text import clip, listed, one_line
 from shared.times import show_date
 from shared.trading.catalysts import is_high_impact
 from shared.trading.hours import new_york_date
@@ -17,17 +18,58 @@ from shared.trading.hours import new_york_date
 CALENDAR = "calendar files"
 
 CALENDAR_KEEPS = timedelta(days=14)
+WEEK_AHEAD = timedelta(days=7)  # As far as a card warns of economic events.
 MAX_CATALYSTS = 60
 _MAX_NOTES = 4
 
 Catalysts = tuple[Catalyst, ...]
 
 
-def of_economy(files: Sequence[CalendarFile], now: datetime) -> Fact[Catalysts]:
-    def is_macro(entry: Entry) -> bool:
-        return not entry.tickers
+def of_economy(
+    files: Sequence[CalendarFile], now: datetime, economies: Sequence[str] = (US,)
+) -> Fact[Catalysts]:
+    """The events of those economies, and those that name no country."""
+    macro = [entry for file in files for entry in file.entries if _is_macro(entry)]
+    wanted = (None, *economies)
+    events = [entry.catalyst for entry in macro if entry.economy in (WORLD, *wanted)]
+    # A file of other countries' events alone does not show that these have none.
+    covering = [
+        file if any(each.economy in wanted for each in file.entries) else file._replace(entries=())
+        for file in files
+    ]
+    fact = _from_files(covering, events, now, "economic events", _is_macro, ticker=None)
+    covered = {entry.economy or US for entry in macro}
+    if US in economies and US not in covered and fact.status == "ok":
+        fact = replace(fact, status="stale", note="no calendar file lists US events")
+    unlisted = [label_of(each) for each in economies if each != US and each not in covered]
+    gaps = [f"no calendar file lists events of {listed(unlisted)}"] if unlisted else []
+    return replace(fact, note=_note([*gaps, fact.note]))
 
-    return _from_files(files, now, "economic events", covers=is_macro, ticker=None)
+
+def market_has_more(fact: Fact[Catalysts], economies: Sequence[str], now: datetime) -> bool:
+    """Market data lists US releases alone. A file of this week's events lacks next week's."""
+    ends_on = max((each.date for each in fact.value or ()), default=date.min)
+    is_short = ends_on < new_york_date(now) + WEEK_AHEAD
+    return US in economies and (fact.status != "ok" or is_short)
+
+
+def with_us_releases(
+    fact: Fact[Catalysts],
+    answer: Iterable[Catalyst],
+    market: str,
+    economies: Sequence[str],
+    now: datetime,
+) -> Fact[Catalysts]:
+    """Current files stand for the days that they cover, so that no release is listed twice."""
+    if fact.status == "ok" and fact.value:
+        answer = [each for each in answer if each.date > fact.value[-1].date]
+    if len(economies) > 1:
+        answer = [replace(each, event=labelled(each.event, US)) for each in answer]
+    return with_market(fact, answer, market, now)
+
+
+def _is_macro(entry: Entry) -> bool:
+    return not entry.tickers
 
 
 def of_stock(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[Catalysts]:
@@ -36,7 +78,7 @@ def of_stock(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[
     def is_earnings(entry: Entry) -> bool:
         return entry.catalyst.type == EARNINGS
 
-    fact = _from_files(files, now, "earnings dates", covers=is_earnings, ticker=ticker)
+    fact = _from_files(files, _listed(files, ticker), now, "earnings dates", is_earnings, ticker)
     if fact.status != "ok" or ticker in FUND_SECTORS or next_earnings(files, ticker, now):
         return fact
     return replace(fact, note=_note([f"the files give no next earnings for {ticker}", fact.note]))
@@ -75,12 +117,13 @@ def without_market(fact: Fact[Catalysts], why: str) -> Fact[Catalysts]:
 
 def _from_files(
     files: Sequence[CalendarFile],
+    events: Iterable[Catalyst],
     now: datetime,
     what: str,
     covers: Callable[[Entry], bool],
     ticker: str | None,
 ) -> Fact[Catalysts]:
-    value, cut = _in_window(_listed(files, ticker), now)
+    value, cut = _in_window(events, now)
     lost = [row for file in files for row in file.bad_rows]
     doubts = [file.fault for file in files if file.fault]
     doubts += [row.note for row in lost if row.ticker in ("", ticker)]
@@ -108,13 +151,9 @@ def _from_files(
     )
 
 
-def _listed(files: Sequence[CalendarFile], ticker: str | None) -> Iterator[Catalyst]:
-    """A ticker's events, or with None the economy's."""
-    for file in files:
-        for catalyst, tickers in file.entries:
-            is_wanted = ticker.replace("-", ".") in tickers if ticker else not tickers
-            if is_wanted:
-                yield catalyst
+def _listed(files: Sequence[CalendarFile], ticker: str) -> list[Catalyst]:
+    ticker = ticker.replace("-", ".")
+    return [entry.catalyst for file in files for entry in file.entries if ticker in entry.tickers]
 
 
 def _in_window(catalysts: Iterable[Catalyst], now: datetime) -> tuple[Catalysts, list[str]]:
@@ -124,7 +163,7 @@ def _in_window(catalysts: Iterable[Catalyst], now: datetime) -> tuple[Catalysts,
     for each in catalysts:
         if 0 <= (each.date - today).days <= CATALYST_DAYS:
             name = each.type if each.type in (EARNINGS, EX_DIVIDEND) else each.event.lower()
-            unique.setdefault((each.date, name), each)
+            unique.setdefault((each.date, name.removeprefix("us ")), each)
     # If some must go, a rate decision in three weeks outranks a bill auction tomorrow.
     ranked = sorted(unique.values(), key=lambda each: (not _is_major(each), each.date))
     kept = tuple(sorted(ranked[:MAX_CATALYSTS], key=lambda each: each.date))

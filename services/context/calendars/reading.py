@@ -6,7 +6,9 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any, NamedTuple
 
+from services.context.calendars.countries import economy_named, labelled
 from services.context.calendars.rows import (
+    COUNTRY_KEYS,
     EVENT_KEYS,
     OF_A_COMPANY,
     TICKER_KEYS,
@@ -26,6 +28,7 @@ EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"
 
 _TYPE_KEYS = ("type", "event_type", "category", "kind")
 _COMPANY_EVENT = re.compile(r"\$?[A-Z.]{1,6} (Q\d )?(?i:earnings|ex[- ]?div)")
+_OF_A_REPORT = re.compile("eps|revenue|fiscal|(next_)?earning|dividend|ex_", re.IGNORECASE)
 _CAPITALS = re.compile(r"(?<![\w.])(?!Q\d)[A-Z][A-Z0-9]{0,5}(?:[.-][A-Z])?\b")
 _NO_TICKER = ("", "-", "N/A", "NONE", "MACRO", "MARKET")
 
@@ -33,6 +36,7 @@ _NO_TICKER = ("", "-", "N/A", "NONE", "MACRO", "MARKET")
 class Entry(NamedTuple):
     catalyst: Catalyst
     tickers: tuple[str, ...]  # None at all for an event of the whole economy.
+    economy: str | None = None  # Whose, by its currency. None if the row does not say.
 
 
 class BadRow(NamedTuple):
@@ -75,9 +79,17 @@ def read_calendar(name: str, text: str, saved_at: datetime) -> CalendarFile:
 def _ticker(row: Row) -> str:
     """Some feeds give an economic series a symbol of its own, which is no ticker."""
     ticker = first_of(row, TICKER_KEYS).upper()
-    if ticker in _NO_TICKER or re.search("macro|econ", first_of(row, _TYPE_KEYS).lower()):
+    is_economic = re.search("macro|econ", first_of(row, _TYPE_KEYS).lower())
+    if ticker in _NO_TICKER or ticker.startswith("ECONOMICS:") or is_economic or _is_release(row):
         return ""
     return re.sub("[-/]", ".", ticker.rpartition(":")[2].removeprefix("$"))
+
+
+def _is_release(row: Row) -> bool:
+    """A country's figure with its previous value, whatever symbol or category it is filed under."""
+    if not first_of(row, COUNTRY_KEYS) or row.keys().isdisjoint(("previous", "prev")):
+        return False
+    return not any(map(_OF_A_REPORT.match, (*row, first_of(row, _TYPE_KEYS))))
 
 
 def _tickers_in(text: str) -> tuple[str, ...]:
@@ -107,7 +119,10 @@ def _holds_data(document: Any) -> bool:
 
 
 def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[Entry]:
-    if not (dates := dates_of(row)):
+    dates = dates_of(row)
+    if _is_release(row):  # Its `reference_date` is the period that it measures.
+        dates = [each for each in dates if each[0] is None] or dates
+    if not dates:
         raise ValueError("it has no date")
     ticker = _ticker(row)
     entries = []
@@ -115,6 +130,7 @@ def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[En
         event = "" if key_kind and ticker else one_line(first_of(row, EVENT_KEYS))
         stated = snake_case(first_of(row, _TYPE_KEYS))
         kind = _kind(key_kind or stated, topic, event, of_ticker=bool(ticker))
+        kind = ECONOMIC if _is_release(row) else kind
         tickers: tuple[str, ...] = (ticker,) if ticker else ()
         if not ticker and _is_of_a_company(kind, topic):
             tickers = _tickers_in(event) or _tickers_in(stem)
@@ -122,13 +138,14 @@ def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[En
                 raise ValueError("it names no ticker")
         if not (event or tickers or stated or key_kind):
             raise ValueError("it names no event")
+        country = "" if tickers else first_of(row, COUNTRY_KEYS)
         catalyst = Catalyst(
             date=_day(when, day_first),
-            event=event or one_line(f"{ticker} {kind.replace('_', '-')}"),
+            event=one_line(labelled(event or f"{ticker} {kind.replace('_', '-')}", country)),
             type=one_line(kind, 40),
             impact=one_line(first_of(row, ("impact", "importance")).upper(), 20) or None,
         )
-        entries.append(Entry(catalyst, tickers))
+        entries.append(Entry(catalyst, tickers, economy_named(country)))
     return entries
 
 

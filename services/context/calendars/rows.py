@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from services.context.calendars.countries import is_country
 from shared.dates import read_time
 from shared.events.alerts import TICKER_PATTERN
 
@@ -12,6 +13,7 @@ MAX_DEPTH = 6
 # Keys are compared in snake case.
 EVENT_KEYS = ("event", "event_name", "title", "name", "description")
 TICKER_KEYS = ("ticker", "symbol")
+COUNTRY_KEYS = ("country", "country_code", "country_name", "currency", "currency_code", "region")
 OF_A_COMPANY = re.compile(r"earning|dividend|ex_div|ticker|company|split|fda")
 _OF_THE_ECONOMY = re.compile(r"macro|econ|fomc")
 _DATE_KEYS = ("date", "event_date", "datetime", "date_time", "release_date", "time", "timestamp")
@@ -46,7 +48,7 @@ def _search(value: Any, above: Found, key: str, depth: int) -> Iterator[Found]:
         if _is_row(row):
             yield above._replace(row=above.row | row)
             return
-        common = {name: row[name] for name in (*TICKER_KEYS, "date") if name in row}
+        common = {name: row[name] for name in (*TICKER_KEYS, *COUNTRY_KEYS, "date") if name in row}
         above = above._replace(row=above.row | common)
         for name, item in value.items():
             if name.isupper() or not _is_bookkeeping(snake_case(name), item):
@@ -72,6 +74,11 @@ def _under(above: Found, key: str, value: Any) -> Found:
         return above._replace(row=above.row | {"date": key})
     if OF_A_COMPANY.search(words) or _OF_THE_ECONOMY.search(words):
         return above._replace(topic=words)
+    # DE is Deere as well as Germany, so a short code is a country only among economic events.
+    may_be_a_country = _OF_THE_ECONOMY.search(above.topic) or len(key) > 2 or key in ("US", "UK")
+    is_a_group = not isinstance(value, str) and not OF_A_COMPANY.search(above.topic)
+    if is_country(key) and may_be_a_country and is_a_group:
+        return above._replace(row=above.row | {"country": key})
     if re.match(TICKER_PATTERN, key) and key.isupper() and len(key) <= 6:
         if _OF_THE_ECONOMY.search(above.topic):
             return above._replace(row=above.row | {"event": key})
