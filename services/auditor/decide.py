@@ -40,8 +40,10 @@ def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
     asset = terms.signal.asset
     days = window(asset, terms.starts_at)
     seen = look(aftermath, days, asset, terms.starts_at)
+    if terms.enters_at_next_open:
+        seen = seen.opening_from(terms.starts_at)
     if not seen.bars:
-        return _unfinished(seen, days, now, "no bar has opened and closed since the signal")
+        return _unfinished(seen, days, now, "no bar has closed since the signal")
     before, bars, doubt, factor = align(terms, aftermath, seen.bars)
     if doubt and not bars:
         return Pending("prices", doubt)
@@ -59,7 +61,7 @@ def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
         price = market
         notes.append(f"The market was near {show_price(market)}, so the entry had to be touched.")
 
-    trade = play(levels, sign_of(terms.signal), price, bars)
+    trade = play(levels, sign_of(terms.signal), terms.starts_at, price, bars)
     known_at = max(bar.closes_at for bar in bars[: trade.bar + 1])
     if not trade.is_over:
         if doubt:
@@ -68,8 +70,10 @@ def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
             return _unfinished(seen, days, now, _standing(trade))
         trade.close_out()
         known_at = max(known_at, days[-1].hours.closes)
-    if seen.unseen_from and seen.unseen_from < known_at:
-        notes.append(_unseen_note(seen))
+    if trade.result == "LOSS" and bars[trade.bar].opens_at < terms.starts_at:
+        notes.append("The signal's own bar reached the stop, and no finer bars rule that out.")
+    elif trade.may_have_won and not trade.reached:
+        notes.append("One bar reached the first target, but perhaps before the entry.")
     if trade.is_over and trade.fill is None:
         notes.append("Price gapped past both the entry and the first target.")
     elif trade.fill is not None and trade.fill <= trade.stop:
@@ -136,12 +140,6 @@ def _split_note(factor: float) -> str:
     return f"The bars look adjusted for a later split, and were multiplied by {times}."
 
 
-def _unseen_note(seen: Seen) -> str:
-    if seen.day_numbers[0] == 0:
-        return "Part of the signal's own day is unseen: the intraday bars do not cover it."
-    return "The rest of the signal's own day is unseen: there are no intraday bars for it."
-
-
 def _final(
     terms: Terms, levels: Levels, trade: Trade, seen: Seen, known_at: datetime, notes: list[str]
 ) -> Grade:
@@ -156,13 +154,14 @@ def _final(
         )
     sign, at_once = sign_of(terms.signal), trade.fill_bar < 0
     filled_on = 0 if at_once else seen.day_numbers[trade.fill_bar]
+    filled_at = terms.starts_at if at_once else seen.bars[trade.fill_bar].opens_at
     return Grade(
         result=trade.result,
         r=trade.in_r(trade.exit),
         levels=levels,
         starts_at=terms.starts_at,
         known_at=known_at,
-        filled_at=terms.starts_at if at_once else seen.bars[trade.fill_bar].opens_at,
+        filled_at=max(filled_at, terms.starts_at),
         fill=sign * trade.fill,
         exit=sign * trade.exit,
         best_r=trade.in_r(trade.best),

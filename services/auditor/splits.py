@@ -24,7 +24,7 @@ class Aligned(NamedTuple):
 
 
 def align(terms: Terms, aftermath: Aftermath, bars: Sequence[Bar]) -> Aligned:
-    """`bars` are those after the signal, and there is at least one."""
+    """`bars` are those that closed after the signal, and there is at least one."""
     signal, before, factor = terms.signal, aftermath.before, 1.0
     may_hide_splits = signal.asset == "stock" and not aftermath.knows_splits
     level = terms.levels.entry if terms.levels else signal.entry or signal.price or signal.stop
@@ -54,7 +54,7 @@ def align(terms: Terms, aftermath: Aftermath, bars: Sequence[Bar]) -> Aligned:
     if terms.levels is None:  # Only an ATR is made of them, and a card has no need of one.
         before = _without_splits(before, anchor)
     for count, bar in enumerate(bars):
-        if is_like_a_split(last, bar.open):
+        if bar.opens_at >= terms.starts_at and is_like_a_split(last, bar.open):
             doubt = (
                 f"price leaps from {show_price(last)} to {show_price(bar.open)} on "
                 f"{show_date(bar.opens_at)}, as in a split: it needs split-adjusted bars"

@@ -18,10 +18,14 @@ _QUOTE_KEEPS = timedelta(minutes=20)  # Free feeds run 15 minutes late.
 
 class Terms(NamedTuple):
     signal: Signal
-    starts_at: datetime  # Only bars that open at or after this count.
+    starts_at: datetime
     price: float | None  # The price at that time, if it is known.
     levels: Levels | None = None  # The card's.
     awaits_card_until: datetime | None = None
+
+    @property
+    def enters_at_next_open(self) -> bool:
+        return self.levels is None and not (self.signal.entry or self.signal.price)
 
     @property
     def price_may_be_an_order(self) -> bool:

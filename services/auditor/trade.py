@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from shared.events.outcomes import Levels, Result
 from shared.market.source import Bar
@@ -24,6 +25,7 @@ class Trade:
     worst: float = 0
     reached: int = 0  # How many of the targets.
     is_over: bool = False
+    may_have_won: bool = False  # A bar reached the first target, but perhaps before the fill.
 
     @property
     def result(self) -> Result:
@@ -51,6 +53,7 @@ class Trade:
                 self.fill_at(opening)
             elif low <= self.entry <= high:
                 if opening > self.entry:  # The high may have come first. The close did not.
+                    self._doubt(high)
                     high = max(self.entry, close)
                 self.fill_at(opening := self.entry)
         if self.fill is not None:
@@ -58,6 +61,20 @@ class Trade:
             self._visit(low)
             self._visit(high)
         self.last = close
+
+    def follow_part(self, high: float, low: float, close: float) -> None:
+        """The bar in which the signal fired: only its close is sure to have come afterwards."""
+        may_be_filled = self.fill is not None or low <= self.entry <= high
+        if may_be_filled and low <= self.stop:
+            self.bar += 1
+            if self.fill is None:
+                self.fill_at(self.entry)
+            self._visit(self.stop)
+            return
+        start = close if self.last is None else self.last
+        self.follow(start, max(start, close), min(start, close), close)
+        if self.fill is not None:
+            self._doubt(high)
 
     def fill_at(self, price: float) -> None:
         self.fill = self.best = self.worst = price
@@ -67,6 +84,10 @@ class Trade:
         if self.fill is not None and self.last is not None:
             self._exit_at(self.last)
 
+    def _doubt(self, high: float) -> None:
+        """Such a high is no win, but the trade may have left there, so a later gap pays no more."""
+        self.may_have_won = high >= self.targets[0]
+
     def _visit(self, price: float, *, leapt: bool = False) -> None:
         """Price gets here. Unless it leapt, it trades at each level on the way."""
         if self.is_over:
@@ -75,7 +96,7 @@ class Trade:
             price, self.is_over = price if leapt else self.stop, True
             self._exit_at(price)
         elif price >= self.targets[0]:
-            self._exit_at(price if leapt else self.targets[0])
+            self._exit_at(price if leapt and not self.may_have_won else self.targets[0])
             self.reached = max(self.reached, sum(price >= target for target in self.targets))
             if self.reached == len(self.targets):
                 price, self.is_over = price if leapt else self.targets[-1], True
@@ -86,8 +107,10 @@ class Trade:
             self.exit, self.exit_bar = price, self.bar
 
 
-def play(levels: Levels, sign: int, price: float | None, bars: Sequence[Bar]) -> Trade:
-    """`price` is the price at the signal, if that is known."""
+def play(
+    levels: Levels, sign: int, starts_at: datetime, price: float | None, bars: Sequence[Bar]
+) -> Trade:
+    """`price` is the price at `starts_at`, if that is known."""
     targets = [sign * target for target in levels.targets]
     trade = Trade(sign * levels.entry, sign * levels.stop, targets, price and sign * price)
     if price == levels.entry:
@@ -95,7 +118,10 @@ def play(levels: Levels, sign: int, price: float | None, bars: Sequence[Bar]) ->
     for bar in bars:
         # A settlement can lie outside the range that was traded.
         prices = [sign * each for each in (bar.open, bar.high, bar.low, bar.close)]
-        trade.follow(prices[0], max(prices), min(prices), prices[3])
+        if bar.opens_at < starts_at:
+            trade.follow_part(max(prices), min(prices), prices[3])
+        else:
+            trade.follow(prices[0], max(prices), min(prices), prices[3])
         if trade.is_over:
             break
     return trade

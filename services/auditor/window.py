@@ -12,7 +12,6 @@ from shared.market.source import Aftermath, Bar
 from shared.trading.hours import Session, session
 
 TRADING_DAYS = 10
-_UNSEEN_START = timedelta(minutes=5)  # Less than this after the signal is not worth a note.
 # These markets have breaks and short days of their own, which we have no calendar of.
 _LONGEST_PAUSE = {"future": timedelta(hours=4), "forex": timedelta(hours=4)}
 
@@ -25,12 +24,17 @@ class Day(NamedTuple):
 
 
 class Seen(NamedTuple):
-    """The bars from the signal on, as far as they go without a hole."""
+    """The bars from the one in which the signal fired, as far as they go without a hole."""
 
     bars: list[Bar]
     day_numbers: list[int]  # Of each bar.
     stops_on: Day | None  # The first day that they do not cover, if there is one.
-    unseen_from: datetime | None  # The first stretch of the signal's own day that they skip.
+
+    def opening_from(self, at: datetime) -> "Seen":
+        kept = [index for index, bar in enumerate(self.bars) if bar.opens_at >= at]
+        return Seen(
+            [self.bars[i] for i in kept], [self.day_numbers[i] for i in kept], self.stops_on
+        )
 
 
 @lru_cache(maxsize=1024)  # An open signal is looked at every night.
@@ -48,25 +52,21 @@ def window(asset: Asset, starts_at: datetime) -> Sequence[Day]:
 
 
 def look(aftermath: Aftermath, days: Sequence[Day], asset: Asset, starts_at: datetime) -> Seen:
+    """Each day in the finest bars that cover it, or else in its daily bar."""
     daily = {day_of(asset, bar): bar for bar in aftermath.daily}
+    closed = {day_of(asset, bar) for bar in aftermath.before[-1:]}  # A source's day may end early.
     pause = _LONGEST_PAUSE.get(asset, THIN_TRADING)
-    seen = Seen([], [], None, None)
+    seen = Seen([], [], None)
     for day in days:
-        whole = daily.get(day.date)
         hours = Session(max(day.hours.opens, starts_at), day.hours.closes)
-        runs = [_run(series, hours, starts_at, pause) for series in aftermath.intraday]
-        run = next((each for each in runs if each.hole is None), None)
-        is_own = min(day.hours.opens, whole.opens_at if whole else starts_at) < starts_at
-        if run is None and whole and not is_own:
-            run = _Run([whole], None)
-        run = run or next((each for each in runs if each.bars), _Run([], hours.opens))
-        bars = run.bars
-        if day.trades and is_own:
-            is_late = bars and bars[0].opens_at - starts_at > _UNSEEN_START
-            seen = seen._replace(unseen_from=starts_at if is_late else run.hole)
-        elif day.trades and run.hole:
-            bars = [bar for bar in bars if bar.opens_at < run.hole]
-            seen = seen._replace(stops_on=day)
+        runs = [_run(series, hours, pause) for series in aftermath.intraday]
+        bars, hole = min(runs, key=_shortcomings, default=_Run([], hours.opens))
+        is_due = day.trades and day.date not in closed and hours.closes - hours.opens > THIN_TRADING
+        if hole and (whole := daily.get(day.date)):
+            # Finer bars that start at the signal still show what came first.
+            bars = [*_until(hole, bars), whole] if day.hours.opens < starts_at else [whole]
+        elif hole and is_due:
+            bars, seen = _until(hole, bars), seen._replace(stops_on=day)
         seen.bars.extend(bars)
         seen.day_numbers.extend([day.number] * len(bars))
         if seen.stops_on:
@@ -87,14 +87,21 @@ class _Run(NamedTuple):
     hole: datetime | None  # Where they first fail to cover the hours.
 
 
-def _run(series: Sequence[Bar], hours: Session, starts_at: datetime, pause: timedelta) -> _Run:
+def _run(series: Sequence[Bar], hours: Session, pause: timedelta) -> _Run:
     first = bisect_right(series, hours.opens, key=lambda bar: bar.closes_at)
     end = bisect_left(series, hours.closes, key=lambda bar: bar.opens_at)
-    bars = [bar for bar in series[first:end] if bar.opens_at >= starts_at]
-    reached = hours.opens
-    for bar in series[first:end]:
+    bars, reached = list(series[first:end]), hours.opens
+    for bar in bars:
         if bar.opens_at - reached > pause:
             return _Run(bars, reached)
         reached = bar.closes_at
     is_whole = bars and hours.closes - reached <= pause and series[-1].closes_at >= hours.closes
     return _Run(bars, None if is_whole else reached)
+
+
+def _shortcomings(run: _Run) -> tuple[bool, bool]:
+    return run.hole is not None, not run.bars
+
+
+def _until(hole: datetime, bars: Sequence[Bar]) -> list[Bar]:
+    return [bar for bar in bars if bar.opens_at < hole]

@@ -36,14 +36,14 @@ class Grade(Record, frozen=True, kw_only=True):
     r: float | None  # With a full exit at the first target. None if it was not filled.
     levels: Levels
     known_at: Time  # The close of the bar that made it final.
-    starts_at: Time | None = None  # Only bars that opened at or after this counted.
+    starts_at: Time | None = None  # When the trade could first be entered.
     filled_at: Time | None = None  # The start, or the open of the bar that touched the entry.
     fill: float | None = None  # A future can trade below zero.
     exit: float | None = None
     best_r: float | None = None  # The excursions, from the fill until the grade was final.
     worst_r: float | None = None
     days_held: int | None = None  # Trading days, from the fill to the exit.
-    notes: tuple[str, ...] = ()  # Such as that the rest of the signal's own day was unseen.
+    notes: tuple[str, ...] = ()  # Such as that the bars were adjusted for a split.
 
 
 class SignalGraded(Event, frozen=True, kw_only=True, tag="signal.graded.v1"):

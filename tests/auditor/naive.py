@@ -8,6 +8,7 @@ whole tick at a time, and then reads the result off that list of prices.
 def naive_grade(side, price, entry, stop, targets, bars):
     """Result, R, best R, worst R, days held and the day that ended it; None while it is pending."""
     path = [(0, price)] if price == entry else []
+    may_have_left = False
     for day, bar in enumerate(bars[:10], 1):
         opening, high, low, close = bar
         bad, good = (low, high) if side == "long" else (high, low)
@@ -20,6 +21,7 @@ def naive_grade(side, price, entry, stop, targets, bars):
             turns = [opening, bad, good, close]
         elif entry in ticks(opening, bad):
             turns = [entry, bad, close]  # The good end of the bar was before the fill.
+            may_have_left = not is_better(side, targets[0], good)
         elif entry in ticks(opening, good):
             turns = [entry, bad, good, close]
         else:
@@ -44,7 +46,8 @@ def naive_grade(side, price, entry, stop, targets, bars):
     else:
         result, out = ("LOSS", stopped) if stopped < never else ("EXPIRED", never - 1)
     gains = [p - prices[0] if side == "long" else prices[0] - p for p in prices[: end + 1]]
-    r, best, worst = (round(g / abs(entry - stop), 4) for g in (gains[out], max(gains), min(gains)))
+    gain = min(gains[out], abs(targets[0] - prices[0])) if may_have_left else gains[out]
+    r, best, worst = (round(g / abs(entry - stop), 4) for g in (gain, max(gains), min(gains)))
     return result, r, best, worst, path[out][0] - path[0][0], path[min(end, never - 1)][0]
 
 

@@ -62,7 +62,7 @@ def test_an_entry_away_from_the_price(price, rows, result, r):
         pytest.param(95, [QUIET] * 10, "NOT_FILLED", None, id="its target is no win"),
         pytest.param(106, [QUIET] * 10, "NOT_FILLED", None, id="its stop is no loss"),
         pytest.param(80, [QUIET] * 10, "NOT_FILLED", None, id="it is no 5-for-4 split"),
-        pytest.param(95, [(100, 100, 95, 96), QUIET], "WIN", 2.5, id="touched later"),
+        pytest.param(95, [(100, 100, 95, 96), QUIET], "WIN", 2, id="touched later"),
         pytest.param(100.1, [(105, 106, 105, 106)], "WIN", 2.45, id="at the market"),
     ],
 )
@@ -126,16 +126,73 @@ def test_a_hole_leaves_it_pending_unless_it_was_over_by_then():
 def test_ten_trading_days_are_each_markets_own(asset, fired_at, first, ends_at):
     signal = a_long(asset=asset, fired_at=datetime.fromisoformat(fired_at))
 
-    grade = graded(signal, daily(*[QUIET] * 12, first=first, asset=asset))
+    grade = graded(signal, daily(*[QUIET] * 13, first=first - timedelta(days=1), asset=asset))
 
     assert (grade.result, grade.known_at) == ("EXPIRED", datetime.fromisoformat(ends_at))
 
 
-def test_the_daily_bar_of_the_signals_own_day_does_not_count_and_the_grade_says_so():
-    grade = graded(a_long(fired_at=NOW), daily((100, 107, 99, 100), STOP))
+def test_a_stop_on_the_signals_own_day_is_a_loss_whatever_the_next_day_does():
+    signal = a_long(price=562.61, stop=557, targets=(574,), fired_at=OPEN + timedelta(minutes=1))
 
-    assert grade.result == "LOSS"
-    assert grade.notes[0].startswith("The rest of the signal's own day is unseen")
+    grade = graded(signal, daily((562, 564, 555, 560), (615.6, 620, 612, 618)))
+
+    assert (grade.result, grade.r, grade.days_held) == ("LOSS", -1, 0)
+    assert grade.known_at == BELL + timedelta(days=1)
+    assert "own bar reached the stop" in grade.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("price", "rows", "result", "r"),
+    [
+        pytest.param(100, [(95, 101, 94, 100), SECOND], "LOSS", -1, id="its open is no gap"),
+        pytest.param(100, [(100, 107, 99, 100), STOP], "LOSS", -1, id="its high is no win"),
+        pytest.param(100, [(100, 105, 99, 105), STOP], "WIN", 2, id="its close is a win"),
+        pytest.param(100, [FIRST, (110, 111, 109, 110)], "BIG_WIN", 2, id="it may have left"),
+        pytest.param(100, [QUIET, (110, 111, 109, 110)], "BIG_WIN", 5, id="it cannot have left"),
+        pytest.param(102, [(102, 103, 97, 103), SECOND], "LOSS", -1, id="the entry and the stop"),
+        pytest.param(102, [(99, 103, 99, 103), *[SECOND] * 10], "NOT_FILLED", None, id="its low"),
+        pytest.param(102, [(102, 103, 99, 99), FIRST, SECOND], "BIG_WIN", 2, id="its close fills"),
+        pytest.param(99, [(97, 99, 96, 99), FIRST, SECOND], "BIG_WIN", 2, id="under the entry"),
+    ],
+)
+@pytest.mark.parametrize("side", ["BULLISH", "BEARISH"])
+def test_of_the_signals_own_daily_bar_only_the_stop_and_the_close_count(
+    side, price, rows, result, r
+):
+    signal = a_long(price=price, entry=100, fired_at=NOW)
+    if side == "BEARISH":
+        signal = replace(signal, direction=side, price=200 - price, stop=102, targets=(96, 94))
+        rows = [(200 - o, 200 - low, 200 - high, 200 - c) for o, high, low, c in rows]
+
+    grade = graded(signal, daily(*rows))
+
+    assert (grade.result, grade.r) == (result, r)
+    assert grade.filled_at is None or grade.filled_at >= NOW
+
+
+def test_finer_bars_clear_the_signals_own_day_only_as_far_as_they_go():
+    signal, bars = a_long(fired_at=NOW), daily((100, 104, 97, 100), SECOND)
+
+    def result(*rows):
+        return graded(signal, bars, intraday(OPEN, STOP, QUIET, QUIET, *rows)).result
+
+    assert result(*[QUIET] * 10) == "BIG_WIN"
+    assert result(QUIET, None, None, FIRST, *[QUIET] * 6) == "LOSS"
+    assert result(FIRST, None, None, *[QUIET] * 7) == "WIN"
+
+
+def test_with_no_bar_for_the_signals_own_day_there_is_no_grade():
+    pending = graded(a_long(fired_at=NOW), past() + daily(None, SECOND))
+
+    assert (pending.kind, pending.reason) == ("bars", "bars are missing for Mar 10, 2026")
+
+
+def test_a_market_that_closed_before_the_signal_has_no_day_missing():
+    bars = [
+        bar._replace(closes_at=bar.opens_at + timedelta(hours=1)) for bar in daily(STOP, SECOND)
+    ]
+
+    assert graded(a_long(fired_at=NOW), bars).result == "BIG_WIN"
 
 
 def test_finer_bars_settle_the_days_that_they_cover_and_daily_ones_the_rest():
@@ -148,13 +205,11 @@ def test_finer_bars_settle_the_days_that_they_cover_and_daily_ones_the_rest():
     assert (grade.result, grade.days_held, grade.notes) == ("BIG_WIN", 0, ())
 
 
-def test_the_bar_in_which_the_signal_fired_does_not_count():
-    bars = intraday(NOW, SECOND, STOP)
+@pytest.mark.parametrize("rows", [(FIRST, STOP), (STOP, SECOND)])
+def test_the_intraday_bar_in_which_the_signal_fired_can_stop_it_but_its_high_is_no_win(rows):
+    signal = a_long(fired_at=NOW + timedelta(minutes=1))
 
-    grade = graded(a_long(fired_at=NOW + timedelta(minutes=1)), [], bars)
-
-    assert grade.result == "LOSS"
-    assert grade.notes[0].startswith("Part of the signal's own day is unseen")
+    assert graded(signal, [], intraday(NOW, *rows)).result == "LOSS"
 
 
 def test_hours_that_are_missing_from_an_intraday_file_are_a_hole():
@@ -176,6 +231,14 @@ def test_a_signal_with_no_price_enters_at_the_next_open():
     grade = graded(bare, past() + daily((108, 109, 104, 105)))
 
     assert (grade.result, grade.fill, grade.exit) == ("LOSS", 108, 105)
+
+
+def test_a_signal_with_no_price_is_not_stopped_before_its_entry():
+    bare = a_long(price=None, stop=None, targets=(), fired_at=NOW)
+
+    grade = graded(bare, past() + daily((100, 101, 90, 100), (100, 110, 99, 109)))
+
+    assert (grade.result, grade.fill) == ("BIG_WIN", 100)
 
 
 def test_with_no_stop_and_no_history_there_is_nothing_to_grade_against():
