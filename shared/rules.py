@@ -19,6 +19,10 @@ TimeOfDay = Annotated[
         description='a 24-hour time in quotes, such as "06:00", or "off"',
     ),
 ]
+Folder = Annotated[
+    str,
+    Meta(pattern=r"\A[^\x00-\x1f]{1,1000}\Z", description='a folder in quotes, such as "/mnt/usb"'),
+]
 
 
 class GateRules(msgspec.Struct, frozen=True):
@@ -104,6 +108,11 @@ class ArchiveRules(msgspec.Struct, frozen=True):
     after_days: Annotated[float, Meta(ge=0, le=36_500)] = 35
 
 
+class BackupRules(msgspec.Struct, frozen=True):
+    keep: Annotated[int, Meta(ge=0, le=366)] = 7  # Daily backups. 0 takes none.
+    folder: Folder = "backups"  # A relative one is in the data folder.
+
+
 class WatchdogRules(msgspec.Struct, frozen=True):
     quiet_hours: TradingHours = 19.5  # Three sessions.
     sources: dict[str, TradingHours] = {}  # A source's own hours; 0 retires it.
@@ -123,4 +132,5 @@ class Rules(msgspec.Struct, frozen=True):
     research: ResearchRules = ResearchRules()
     earnings: EarningsRules = EarningsRules()
     archive: ArchiveRules = ArchiveRules()
+    backup: BackupRules = BackupRules()
     watchdog: WatchdogRules = WatchdogRules()

@@ -4,10 +4,10 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
 import platformdirs
 
@@ -16,7 +16,7 @@ from shared.files import read_text
 from shared.llm.settings import CARD_SEATS, LlmSettings, llm_settings, no_model
 from shared.rules import Rules
 from shared.rules_file import load_rules
-from shared.variables import url_in, with_dotenv, wrong
+from shared.variables import Variables, path_in, seconds_in, url_in, with_dotenv, wrong
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,23 @@ class Settings:
     telegram: TelegramSettings | None = None
     ping_url: str | None = field(default=None, repr=False)
     sec: SecSettings | None = None
+    faults: Mapping[str, str] = field(default_factory=dict)  # The error, by invalid setting.
+
+    def checked(self) -> Self:
+        """Raise the first fault now. For whatever runs workers, which must not fail half-way."""
+        for error in self.faults.values():
+            raise UserError(error)
+        return self
+
+    def with_defaults(self) -> Self:
+        """Defaults in place of invalid settings, for a diagnosis that also reports `faults`.
+
+        Nothing stands in for `redis_url` or `namespace`: that would be another desk.
+        """
+        defaults = {name: read({}) for name, read in _readers(self.data_dir).items()}
+        defaults |= {"rules": Rules(), "market_data": "off"}
+        invalid = (self.faults.keys() & defaults.keys()) - {"redis_url", "namespace"}
+        return replace(self, **{name: defaults[name] for name in invalid})
 
     @property
     def card_llm(self) -> LlmSettings | None:
@@ -107,43 +124,89 @@ class Settings:
         return self.given_desk_token or _kept_secret(self.data_dir / "desk-token")
 
 
+@dataclass(frozen=True)
+class _Invalid:
+    error: str
+
+
+class _PartlyInvalid(Settings):
+    """Reading an invalid setting raises its error, so only what needs that setting fails."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if isinstance(value := super().__getattribute__(name), _Invalid):
+            raise UserError(value.error)
+        return value
+
+
 def load_settings() -> Settings:
-    """The settings of this process."""
-    return settings_from(with_dotenv(os.environ))
+    """The settings of this process. An invalid one raises UserError when it is used."""
+    return read_settings(os.environ)
+
+
+def read_settings(environment: Mapping[str, str]) -> Settings:
+    """Likewise, from that environment and `.env`."""
+    return _read(with_dotenv(environment))
 
 
 def settings_from(environment: Mapping[str, str]) -> Settings:
-    """Check every setting, so that a mistake shows at once. An empty value is an unset one."""
-    env = {name: value.strip() for name, value in environment.items() if value.strip()}
-    data_dir = _path(env, "COMMITTEE_DATA_DIR", platformdirs.user_data_path("committee"))
-    rules_file = _path(env, "COMMITTEE_RULES", data_dir / "rules.toml")
+    """From that environment alone, with every setting checked at once."""
+    return _read(Variables(environment)).checked()
+
+
+def _read(env: Variables) -> Settings:
+    data_dir = path_in(env, "COMMITTEE_DATA_DIR", platformdirs.user_data_path("committee"))
+    values: dict[str, Any] = {}
+    faults: dict[str, str] = {}
+    readers = _readers(data_dir) | {"rules": lambda env: _rules(env, data_dir)}
+    for name, read in readers.items():
+        try:
+            values[name] = read(env)
+        except (UserError, OSError) as error:
+            values[name], faults[name] = _Invalid(str(error)), str(error)
+    if unreported := [line.error for line in env.bad_lines if line.error not in faults.values()]:
+        faults[".env"] = "; ".join(unreported)
+    return (_PartlyInvalid if faults else Settings)(data_dir=data_dir, faults=faults, **values)
+
+
+def _readers(data_dir: Path) -> dict[str, Callable[[Mapping[str, str]], Any]]:
+    """How each field of Settings is read, other than the data folder and the rules."""
+    return {
+        "redis_url": lambda env: url_in(env, "REDIS_URL", "redis", "rediss", "unix"),
+        "namespace": _namespace,
+        "listen": lambda env: _address(env, "COMMITTEE_LISTEN", "127.0.0.1:8080"),
+        "given_webhook_secret": lambda env: env.get("WEBHOOK_SECRET"),
+        "desk_listen": lambda env: _address(env, "COMMITTEE_DESK_LISTEN", "127.0.0.1:8081"),
+        "given_desk_token": lambda env: env.get("COMMITTEE_DESK_TOKEN"),
+        "upstream": _upstream,
+        "poll_seconds": lambda env: seconds_in(env, "COMMITTEE_POLL_SECONDS", 60),
+        "discord": _discord,
+        "market_data": _market_data,
+        "positions_file": lambda env: path_in(
+            env, "COMMITTEE_POSITIONS_FILE", data_dir / "SESSION-STATE.md"
+        ),
+        "calendar_dir": lambda env: path_in(env, "COMMITTEE_CALENDAR_DIR", data_dir / "calendar"),
+        "llm": llm_settings,
+        "prompts_dir": lambda env: path_in(env, "COMMITTEE_PROMPTS_DIR", data_dir / "prompts"),
+        "telegram": _telegram,
+        # As written, since a slash at its end may matter.
+        "ping_url": lambda env: (
+            url_in(env, "COMMITTEE_PING_URL", "http", "https") and env["COMMITTEE_PING_URL"]
+        ),
+        "sec": _sec,
+    }
+
+
+def _rules(env: Mapping[str, str], data_dir: Path) -> Rules:
+    path = path_in(env, "COMMITTEE_RULES", data_dir / "rules.toml")
+    is_given = "COMMITTEE_RULES" in env or path.is_symlink() or path.exists()
+    return load_rules(path) if is_given else Rules()
+
+
+def _namespace(env: Mapping[str, str]) -> str:
     namespace = env.get("COMMITTEE_NAMESPACE", "committee")
     if not re.fullmatch(r"[\w.-]{1,64}", namespace, re.ASCII):
         raise wrong(env, "COMMITTEE_NAMESPACE", "up to 64 letters, digits, dots and dashes")
-    return Settings(
-        data_dir=data_dir,
-        redis_url=url_in(env, "REDIS_URL", "redis", "rediss", "unix"),
-        namespace=namespace,
-        rules=load_rules(rules_file)
-        if "COMMITTEE_RULES" in env or rules_file.exists()
-        else Rules(),
-        listen=_address(env, "COMMITTEE_LISTEN", "127.0.0.1:8080"),
-        given_webhook_secret=env.get("WEBHOOK_SECRET"),
-        desk_listen=_address(env, "COMMITTEE_DESK_LISTEN", "127.0.0.1:8081"),
-        given_desk_token=env.get("COMMITTEE_DESK_TOKEN"),
-        upstream=_upstream(env),
-        poll_seconds=_seconds(env, "COMMITTEE_POLL_SECONDS", 60),
-        discord=_discord(env),
-        market_data=_market_data(env),
-        positions_file=_path(env, "COMMITTEE_POSITIONS_FILE", data_dir / "SESSION-STATE.md"),
-        calendar_dir=_path(env, "COMMITTEE_CALENDAR_DIR", data_dir / "calendar"),
-        llm=llm_settings(env),
-        prompts_dir=_path(env, "COMMITTEE_PROMPTS_DIR", data_dir / "prompts"),
-        telegram=_telegram(env),
-        # As written, since a slash at its end may matter.
-        ping_url=url_in(env, "COMMITTEE_PING_URL", "http", "https") and env["COMMITTEE_PING_URL"],
-        sec=_sec(env),
-    )
+    return namespace
 
 
 def make_data_dir(path: Path) -> None:
@@ -230,16 +293,10 @@ def _market_data(env: Mapping[str, str]) -> Literal["yahoo", "off"] | Path:
             return "yahoo"
         case "off":
             return "off"
-    folder = _path(env, "COMMITTEE_MARKET_DATA", Path())
+    folder = path_in(env, "COMMITTEE_MARKET_DATA", Path())
     if not folder.is_dir():
         raise wrong(env, "COMMITTEE_MARKET_DATA", "yahoo, off, or a folder that exists")
     return folder
-
-
-def _path(env: Mapping[str, str], name: str, default: Path) -> Path:
-    if re.search(r"[\x00-\x1f]", env.get(name, "")):
-        raise wrong(env, name, "a path (in .env, put one with backslashes in single quotes)")
-    return Path(os.path.expanduser(env.get(name, default))).absolute()  # noqa: PTH111 - never raises
 
 
 def _address(env: Mapping[str, str], name: str, default: str) -> Address:
@@ -247,15 +304,6 @@ def _address(env: Mapping[str, str], name: str, default: str) -> Address:
     if not found or int(found[3]) > 65535:
         raise wrong(env, name, f"a host and port such as {default}")
     return Address(found[1] or found[2] or "127.0.0.1", int(found[3]))
-
-
-def _seconds(env: Mapping[str, str], name: str, default: float) -> float:
-    try:
-        if 0.05 <= (seconds := float(env.get(name, default))) <= 86400:
-            return seconds
-    except ValueError:
-        pass
-    raise wrong(env, name, "a number of seconds from 0.05 to 86400")
 
 
 def _ids(env: Mapping[str, str], name: str) -> tuple[int, ...]:

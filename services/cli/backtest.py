@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import signal
 import sys
 from collections.abc import Iterable, Sequence
@@ -21,8 +22,7 @@ from services.replay.market import gaps_in, needs_of, open_past_market
 from shared.clock import wall_clock
 from shared.errors import UserError
 from shared.files import read_text
-from shared.rules_file import load_rules
-from shared.settings import Settings, load_settings
+from shared.settings import Settings, read_settings
 from shared.times import show_date
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -59,9 +59,8 @@ async def run(file: Path, out: Path, rules: Path | None, models: bool, as_json: 
 
 
 def _settings(rules: Path | None, models: bool) -> Settings:
-    settings = load_settings()
-    if rules:
-        settings = replace(settings, rules=load_rules(rules))
+    instead = {"COMMITTEE_RULES": str(rules)} if rules else {}
+    settings = read_settings(os.environ | instead).checked()
     if not models:
         return replace(settings, llm=None)
     if settings.card_llm is None:

@@ -37,8 +37,7 @@ from shared.events.requests import (
     review_id,
 )
 from shared.events.verdicts import SignalRejected
-from shared.rules import Rules
-from shared.settings import load_settings
+from shared.settings import Settings, load_settings
 from shared.switch import read_halt
 from shared.text import one_line, printable
 from shared.views.card import CardView, card_view
@@ -68,8 +67,7 @@ async def decide(
             reason=printable(reason) if reason else None,
             revision=revision,
         )
-        await submit(bus, request)
-        answer = await _answer(bus, request, RequestAnswered, settings.rules)
+        answer = await _ask(bus, request, RequestAnswered, settings)
     made = answer if isinstance(answer, DecisionMade) else None
     if as_json:
         told = {"signal_id": signal_id, "decision": decision, "accepted": made is not None}
@@ -92,8 +90,7 @@ async def reevaluate(signal_id: str, objection: str, revision: int | None, as_js
             objection=objection,
             revision=revision,
         )
-        await submit(bus, request)
-        answer = await _answer(bus, request, ObjectionAnswered, settings.rules)
+        answer = await _ask(bus, request, ObjectionAnswered, settings)
         order = answer if isinstance(answer, RevisionOrdered) else None
         card = await _after_sitting(bus, order) if order else None
     made = card.made if card and order and card.revision == order.revision else None
@@ -126,15 +123,22 @@ async def _after_sitting(bus: Bus, order: RevisionOrdered) -> CardView | None:
     return await wait_for(bus, order.subject, ended, COMMITTEE_SECONDS if can_sit else 0)
 
 
-async def _answer(bus: Bus, request: CardRequest, kind: type[E], rules: Rules) -> E:
-    """If no approvals worker answers, take one turn of it here: it commits in the same way."""
-    patience = ANSWER_SECONDS if await hosts_running(bus, approvals.GROUP) else 0
+async def _ask(bus: Bus, request: CardRequest, kind: type[E], settings: Settings) -> E:
+    """If no approvals worker answers, take one turn of it here, which needs the rules."""
+    has_worker, fault = await hosts_running(bus, approvals.GROUP), settings.faults.get("rules")
+    if fault and not has_worker:
+        raise UserError(f"with no approvals worker running, this needs the rules: {fault}")
+    await submit(bus, request)
+    patience = ANSWER_SECONDS if has_worker else 0
     expect_quote = bool(await hosts_running(bus, "recheck"))
-    settle = partial(
-        approvals.settle_card, signal_id=request.signal_id, rules=rules, expect_quote=expect_quote
-    )
+    settle = partial(approvals.settle_card, signal_id=request.signal_id, expect_quote=expect_quote)
     while (answer := await answer_to(bus, request, kind, patience)) is None:
-        await transact(bus, settle)
+        if fault:
+            raise UserError(
+                "the request is stored, and the approvals worker has yet to answer it. "
+                f"This command cannot do so instead: {fault}"
+            )
+        await transact(bus, partial(settle, rules=settings.rules))
     return answer
 
 

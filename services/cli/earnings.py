@@ -26,7 +26,7 @@ from shared.views.study import Quarter, headline, quarters_of, score
 
 @command
 async def earnings(study: Study, as_json: bool) -> None:
-    settings = load_settings()
+    settings = load_settings().checked()
     async with open_bus(settings) as bus:
         service = jobs.Service(EARNINGS, Wiring(bus, settings).earnings, _unfit(settings, bus))
         await jobs.check_ready(bus, service)

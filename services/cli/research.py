@@ -36,7 +36,7 @@ class Options(NamedTuple):
 
 @command
 async def research(options: Options, folder: Path | None, as_json: bool) -> None:
-    settings = load_settings()
+    settings = load_settings().checked()
     async with open_bus(settings) as bus:
         unfit = settings.lack_of_model(_SEAT)
         service = jobs.Service(RESEARCH, Wiring(bus, settings).research, unfit)

@@ -28,7 +28,7 @@ log = structlog.get_logger()
 
 @until_stopped
 async def run(service: str) -> None:
-    settings = load_settings()
+    settings = load_settings().checked()
     async with open_bus(settings) as bus, asyncio.TaskGroup() as tasks:
         log.info("started", worker=str(service))
         if service != watchdog.GROUP:
@@ -41,7 +41,7 @@ async def run(service: str) -> None:
 
 @until_stopped
 async def up() -> None:
-    settings = load_settings()
+    settings = load_settings().checked()
     async with open_bus(settings) as bus, asyncio.TaskGroup() as tasks:
         await start_narrating(bus, tasks)
         wiring = Wiring(bus, settings)

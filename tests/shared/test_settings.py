@@ -42,7 +42,7 @@ def test_a_bad_dotenv_line_is_named_and_never_quoted(line):
     Path(".env").write_text(f"A=1\n\n{line}\n")
 
     with pytest.raises(UserError, match=r"\.env line 3") as refusal:
-        load_settings()
+        load_settings().checked()
 
     assert "hunter2" not in str(refusal.value)
 

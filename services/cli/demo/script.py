@@ -12,6 +12,9 @@ RULES = """
 [risk]
 account_size = 50000
 max_position_pct = 20
+
+[backup]
+keep = 0
 """
 
 ALERTS: list[tuple[time, dict[str, object]]] = [

@@ -1,0 +1,50 @@
+"""How the daily backup is doing, for status, doctor and the watchdog."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import msgspec
+
+from shared.numbers import show_span
+from shared.text import one_line
+from shared.times import show_time
+
+_OVERDUE_AFTER = timedelta(hours=26)  # A day, and time for a large backup to finish.
+
+
+class BackupStatus(msgspec.Struct, frozen=True, kw_only=True):
+    """What the projector last reported."""
+
+    folder: str
+    since: datetime  # When the latest backup was made or, with none yet, the first fell due.
+    file: str | None = None  # The latest.
+    lacks: tuple[str, ...] = ()  # What the desk had already lost by then.
+    failure: str | None = None  # Of the latest attempt.
+
+
+class BackupProblem(NamedTuple):
+    title: str
+    text: str
+    fix: str
+
+
+def backup_problem(status: BackupStatus | None, now: datetime) -> BackupProblem | None:
+    if status is None:
+        return None
+    latest = f"The latest is from {show_time(status.since)}." if status.file else "There is none."
+    if status.failure:
+        text = f"{one_line(status.failure, 300).rstrip('.')}. {latest}"
+        fix = "Fix the cause, or set folder under [backup] in rules.toml. It is retried by itself."
+        return BackupProblem("The daily backup failed", text, fix)
+    if now - status.since > _OVERDUE_AFTER:
+        fix = "The projector takes it: start that, or read its log. Or run: committee backup FILE"
+        return BackupProblem("The daily backup is overdue", latest, fix)
+    return None
+
+
+def show_backup(status: BackupStatus, now: datetime) -> str:
+    if status.file is None:
+        return f"none yet in {one_line(status.folder, 200)}"
+    age = show_span(max(now - status.since, timedelta()))
+    lacks = f". It lacks {'; '.join(status.lacks)}" if status.lacks else ""
+    return one_line(f"{age} ago, {status.folder}/{status.file}{lacks}", 600)
