@@ -2,7 +2,7 @@
 
 import asyncio
 import traceback
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 import orjson
@@ -17,7 +17,7 @@ from services.ingestor.secret import is_among, offered_in
 from shared.bus import Bus
 from shared.errors import Outage
 from shared.settings import Address
-from shared.web import serving
+from shared.web import Timeouts, serving
 
 ROUTES = ("/api/signals/webhook", "/api/webhook/receive")
 STORE_SECONDS = 1.5
@@ -41,7 +41,8 @@ class Webhook:
         app = web.Application(middlewares=[_errors_as_json])
         app.add_routes([web.post(route, self._receive) for route in ROUTES])
         app.add_routes([web.get("/healthz", self._check_health)])
-        return serving(app, address, "COMMITTEE_LISTEN", grace=STORE_SECONDS)
+        timeouts = Timeouts(body=BODY_SECONDS)
+        return serving(app, address, "COMMITTEE_LISTEN", grace=STORE_SECONDS, timeouts=timeouts)
 
     async def _receive(self, request: web.Request) -> web.Response:
         body, status_if_refused, damage = await _read_upload(request)
@@ -94,12 +95,10 @@ async def _read_upload(request: web.Request) -> Upload:
     """Read to one byte past the limit, counting after any decompression."""
     body = bytearray()
     try:
-        # Most bodies come whole with their headers, and need no timer.
-        async with nullcontext() if request.content.is_eof() else asyncio.timeout(BODY_SECONDS):
-            while not request.content.at_eof() and len(body) <= MAX_BODY_BYTES:
-                body += await request.content.read(MAX_BODY_BYTES + 1 - len(body))
-    except TimeoutError:
-        return Upload(bytes(body), 408, f"the body did not arrive within {BODY_SECONDS:g} s")
+        while not request.content.at_eof() and len(body) <= MAX_BODY_BYTES:
+            body += await request.content.read(MAX_BODY_BYTES + 1 - len(body))
+    except web.HTTPRequestTimeout as late:
+        return Upload(bytes(body), 408, late.reason)
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
         return Upload(bytes(body), 422, "the body is cut off, or not encoded as its headers say")
     return Upload(bytes(body), 413 if len(body) > MAX_BODY_BYTES else 422)

@@ -135,8 +135,9 @@ async def test_a_body_that_is_not_compressed_as_it_claims_is_refused(call):
     assert "not encoded as its headers say" in reply["error"]
 
 
-async def test_a_body_that_stalls_is_refused_and_holds_up_no_other(real_bus, call, monkeypatch):
+async def test_a_body_that_stalls_is_refused_and_holds_up_no_other(real_bus, serve, monkeypatch):
     monkeypatch.setattr(webhook, "BODY_SECONDS", 0.2)
+    call = await serve(real_bus)
     stalled = f"POST {SIGNED} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\nticker=F side=buy"
 
     line, (status, _) = await asyncio.gather(call.raw(stalled), call(SIGNED, a_body()))
