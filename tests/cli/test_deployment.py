@@ -24,6 +24,12 @@ def tool(name):
     return found
 
 
+def every(name):
+    """Each copy of a program that is on PATH, or else its bare name."""
+    found = filter(None, (shutil.which(name, path=folder) for folder in os.get_exec_path()))
+    return sorted(set(map(os.path.realpath, found))) or [name]
+
+
 def test_the_examples_change_no_default(make_settings):
     example = read_dotenv(ROOT / ".env.example")
 
@@ -66,7 +72,8 @@ def test_systemd_finds_no_fault_in_the_unit(tmp_path):
     assert "committee.service" not in verdict.stderr  # A misspelt key is only warned of.
 
 
-async def test_caddy_passes_on_the_webhook_and_the_desk_and_logs_no_secret(tmp_path):
+@pytest.mark.parametrize("program", every("caddy"))
+async def test_caddy_passes_on_the_webhook_and_the_desk_and_logs_no_secret(tmp_path, program):
     front, back, desk = (f"127.0.0.1:{free_port()}" for _ in range(3))
     private = {"XDG_DATA_HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
     places = {
@@ -82,7 +89,7 @@ async def test_caddy_passes_on_the_webhook_and_the_desk_and_logs_no_secret(tmp_p
         async with aiohttp.request("GET", url) as reply:
             return reply.status
 
-    with Running("run", program=tool("caddy"), **private | places) as caddy:
+    with Running("run", program=tool(program), **private | places) as caddy:
         await caddy.says("serving initial configuration")
         assert await status_of(url) == 502
         with Running(
