@@ -14,6 +14,14 @@ class NoData(Exception):
     """The source cannot answer, or cannot answer as of that time. The message says why."""
 
 
+class NotListed(NoData):
+    """The source answered that it has no such thing."""
+
+
+class SourceFailed(NoData):
+    """The source was down, or refused us. It may answer in a few minutes."""
+
+
 class Bar(NamedTuple):
     opens_at: datetime
     closes_at: datetime

@@ -1,32 +1,34 @@
-"""Yahoo Finance on loopback. All of yfinance and curl run for real; only the host is changed.
+"""Yahoo Finance on loopback. All of yfinance and curl run for real.
 
 with fake_yahoo(clock) as yahoo:
     yahoo.add("SPY", price=580.0, kind="ETF", category="Large Blend")
     quote = await open_market("yahoo", clock).quote("SPY", "stock", clock())
+
+As at Yahoo, all but the charts and the statements need a cookie and the crumb that goes with it.
 """
 
 import json
 import os
+import random
 import threading
-from contextlib import contextmanager, suppress
+from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from struct import pack, unpack
+from time import sleep
 from unittest.mock import patch
-from urllib.parse import parse_qsl, unquote, urlsplit
 from zoneinfo import ZoneInfo
 
 from shared.market import calls
 from shared.trading.hours import session
-from tests.fakes import yahoo_company
+from tests.fakes import yahoo_calendar, yahoo_charts, yahoo_company
+from tests.fakes.yahoo_charts import unix
+from tests.fakes.yahoo_server import Reply, proxy_to
 
-CALENDAR_COLUMNS = [
-    *("Event", "Country Code", "Event Time", "For"),
-    *("Actual", "Market Expectation", "Prior to This", "Revised from"),
-]
-REACH_DAYS = {"1m": 30, "5m": 60, "60m": 730}
 NOT_FOUND = {"result": None, "error": {"code": "Not Found", "description": "No data found"}}
+TOO_MANY = (429, "Too Many Requests")
+_ROUTES = ("chart", "options", "quoteSummary", "visualization", "quote", "industries", "timeseries")
+_SIGN_IN = {"/": "cookie", "/consent": "consent", "/v1/test/getcrumb": "crumb"}
 
 
 @dataclass
@@ -55,10 +57,16 @@ class FakeYahoo:
         self.clock = clock
         self.listings = {}
         self.releases = []  # (name, country, time)
-        self.requests = []  # Paths, without those for cookies.
+        self.requests = []  # Paths, without those for cookies and crumbs.
+        self.counts = Counter()  # Of all requests, by route.
         self.failures = {}  # Part of a path, and the (status, body) that it is answered with.
         self.answering = threading.Event()  # Clear it, and Yahoo hangs.
         self.answering.set()
+        self.latency = (0, 0)  # The least and the most seconds for a request.
+        self.cookie = "first"  # Change it, and those given out so far are void.
+        self.refuses_crumbs = False
+        self.env = {}  # With these variables, a process's requests come here.
+        self._random = random.Random(0)
 
     def add(self, symbol, days=60, **fields):
         """List a symbol, with flat bars around its price up to and including today's."""
@@ -79,106 +87,58 @@ class FakeYahoo:
         row = {key: value for key, value in (usual | fields).items() if value is not None}
         self.listings[symbol].options.setdefault(expiry, []).append(row)
 
-    def answer(self, path, query, body):
-        if path == "/v1/test/getcrumb":
-            return 200, "crumb"
-        if path in ("/", "/consent"):
+    def answer(self, request):
+        path = request.path
+        route = _SIGN_IN.get(path) or next(each for each in _ROUTES if each in path.split("/"))
+        self.counts.update([route])
+        sleep(self._random.uniform(*self.latency))
+        has_cookie, crumb = f"A3={self.cookie}" in request.cookies, f"crumb-of-{self.cookie}"
+        if route == "cookie":
+            cookie = f"A3={self.cookie}; Max-Age=31557600; Domain=.yahoo.com; Path=/; Secure"
+            return Reply(404, "<html></html>", cookie)
+        if route == "consent":  # Outside Europe there is no form to fill in.
             return 200, "<html></html>"
+        if route == "crumb":
+            return (200, crumb) if has_cookie else _unauthorized("Invalid Cookie")
         self.requests.append(path)
         self.answering.wait(30)
         for part, failure in self.failures.items():
             if part in path:
                 return failure
-        symbol = path.rpartition("/")[2]
-        listing = self.listings.get(symbol)
-        if "/chart/" in path:
-            if listing is None:
+        is_known = has_cookie and request.query.get("crumb") == crumb and not self.refuses_crumbs
+        if not is_known and route not in ("chart", "timeseries"):
+            return _unauthorized("Invalid Crumb")
+        return self.data(route, path.rpartition("/")[2], request)
+
+    def data(self, route, symbol, request):
+        listing, query = self.listings.get(symbol), request.query
+        match route:
+            case "chart" if listing is None:
                 return 404, {"chart": NOT_FOUND}
-            if refusal := self._out_of_reach(query):
+            case "chart" if refusal := yahoo_charts.out_of_reach(query, self.clock()):
                 error = {"code": "Unprocessable Entity", "description": refusal}
                 return 422, {"chart": {"result": None, "error": error}}
-            return 200, {"chart": _found(self._chart(symbol, listing, query))}
-        if "/options/" in path:
-            return 200, {
-                "optionChain": {"result": [self._options(listing, query)] if listing else []}
-            }
-        if "/quoteSummary/" in path:
-            summary = listing and _summary(listing, query["modules"])
-            return 200 if summary else 404, {
-                "quoteSummary": _found(summary) if summary else NOT_FOUND
-            }
-        if path.endswith("/visualization"):
-            return 200, {"finance": _found({"documents": [self._releases(json.loads(body))]})}
-        if path.endswith("/quote"):
-            return 200, {"quoteResponse": {"result": [], "error": None}}
-        if "/industries/" in path:
-            return 200, yahoo_company.industry(symbol, self.listings)
+            case "chart":
+                return 200, {
+                    route: _found(yahoo_charts.chart(symbol, listing, query, self.clock()))
+                }
+            case "options":
+                chains = [self._options(listing, query)] if listing else []
+                return 200, {"optionChain": {"result": chains, "error": None}}
+            case "quoteSummary":
+                summary = listing and _summary(listing, query["modules"])
+                return (200, {route: _found(summary)}) if summary else (404, {route: NOT_FOUND})
+            case "visualization":
+                page = yahoo_calendar.page(self.releases, json.loads(request.body))
+                return 200, {"finance": _found({"documents": [page]})}
+            case "quote":
+                return 200, {"quoteResponse": {"result": [], "error": None}}
+            case "industries":
+                return 200, yahoo_company.industry(symbol, self.listings)
         return 200, yahoo_company.timeseries(symbol, listing, query.get("type", ""))
 
-    def _out_of_reach(self, query):
-        if (interval := query.get("interval")) not in REACH_DAYS or "period1" not in query:
-            return None
-        first, end = int(query["period1"]), int(query["period2"])
-        if self.clock().timestamp() - first > REACH_DAYS[interval] * 86400:
-            return f"{interval} is asked for from too long ago"
-        is_long = min(end, self.clock().timestamp()) - first > 8 * 86400
-        return "1m is asked for over 8 days" if interval == "1m" and is_long else None
-
-    def _chart(self, symbol, listing, query):
-        zone = ZoneInfo(listing.zone)
-        opens = time(9, 30) if listing.kind in ("EQUITY", "ETF", "INDEX") else time()
-        first, end = int(query.get("period1", 0)), int(query.get("period2", 2**40))
-        bars = {_unix(day, opens, zone): bar for day, bar in listing.bars.items()}
-        if (interval := query.get("interval")) in REACH_DAYS:
-            finer = listing.intraday.get(interval, {})
-            bars = {int(at.timestamp()): bar for at, bar in finer.items()}
-        splits = {_unix(day, opens, zone): ratio for day, ratio in listing.splits.items()}
-        bars = {at: bar for at, bar in bars.items() if first <= at < end}
-        today = self.clock().astimezone(zone).date()
-        hours = {"start": _unix(today, opens, zone), "end": _unix(today, listing.closes, zone)}
-        columns = {
-            name: [_float32(bar[index]) for bar in bars.values()]
-            for index, name in enumerate(("open", "high", "low", "close", "volume"))
-        }
-        return {
-            "meta": {
-                "symbol": symbol,
-                "currency": "USD",
-                "instrumentType": listing.kind,
-                "exchangeTimezoneName": listing.zone,
-                "regularMarketPrice": listing.price,
-                "regularMarketTime": int((listing.traded_at or self.clock()).timestamp()),
-                "priceHint": 2,
-                "validRanges": ["1d", "5d", "1mo", "1y", "max"],
-                "tradingPeriods": [
-                    [
-                        {"start": _unix(day, opens, zone), "end": _unix(day, listing.closes, zone)}
-                        | {"timezone": "EST", "gmtoffset": -18000}
-                    ]
-                    for day in listing.bars
-                ],
-                "currentTradingPeriod": {
-                    part: hours | {"timezone": "EST", "gmtoffset": -18000}
-                    for part in ("pre", "regular", "post")
-                },
-            },
-            "timestamp": list(bars),
-            "events": {
-                "splits": {
-                    str(at): {"date": at, "numerator": ratio, "denominator": 1, "splitRatio": ""}
-                    for at, ratio in splits.items()
-                }
-            }
-            if splits
-            else {},
-            "indicators": {
-                "quote": [columns],
-                "adjclose": [{"adjclose": [close and close * 0.9 for close in columns["close"]]}],
-            },
-        }
-
     def _options(self, listing, query):
-        rows_at = {_unix(day, time(), UTC): rows for day, rows in sorted(listing.options.items())}
+        rows_at = {unix(day, time(), UTC): rows for day, rows in sorted(listing.options.items())}
         rows = rows_at.get(int(query.get("date", min(rows_at, default=0))))
         sides = {
             side: [row for row in rows or () if row["contractSymbol"][-9] == side[0].upper()]
@@ -188,21 +148,6 @@ class FakeYahoo:
             "expirationDates": list(rows_at),
             "quote": {"regularMarketTime": int((listing.traded_at or self.clock()).timestamp())},
             "options": [sides] if rows else [],
-        }
-
-    def _releases(self, request):
-        first, last = (
-            datetime.fromisoformat(bound["operands"][1]).replace(tzinfo=UTC)
-            for bound in request["query"]["operands"]
-        )
-        rows = [
-            [name, country, f"{at:%Y-%m-%dT%H:%M:%S}.000Z", "Feb", None, None, None, None]
-            for name, country, at in sorted(self.releases, key=lambda row: row[2], reverse=True)
-            if first <= at <= last
-        ]
-        return {
-            "columns": [{"label": label, "type": "STRING"} for label in CALENDAR_COLUMNS],
-            "rows": rows[request["offset"] :][: min(request["size"], 100)],
         }
 
 
@@ -220,9 +165,9 @@ def _summary(listing, modules):
         return {modules: {"trend": listing.estimates, "defaultMethodology": "nongaap"}}
     if "insiderTransactions" in modules:
         return {"insiderTransactions": {"transactions": listing.insider_trades, "maxAge": 1}}
-    events = {"earnings": {"earningsDate": [_unix(day, time(21), UTC) for day in listing.earnings]}}
+    events = {"earnings": {"earningsDate": [unix(day, time(21), UTC) for day in listing.earnings]}}
     if listing.ex_dividend:
-        events["exDividendDate"] = _unix(listing.ex_dividend, time(), UTC)
+        events["exDividendDate"] = unix(listing.ex_dividend, time(), UTC)
     return {"calendarEvents": events}
 
 
@@ -230,56 +175,34 @@ def _found(result):
     return {"result": [result], "error": None}
 
 
-def _unix(day, at, zone):
-    return int(datetime.combine(day, at, zone).timestamp())
+def _unauthorized(why):
+    return 401, {"finance": {"result": None, "error": {"code": "Unauthorized", "description": why}}}
 
 
-def _float32(value):
-    return value and unpack("f", pack("f", value))[0]
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def reply(self):
-        url = urlsplit(self.path)
-        sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, body = self.server.yahoo.answer(unquote(url.path), dict(parse_qsl(url.query)), sent)
-        with suppress(ConnectionError):  # The client may have timed out.
-            self.send_response(status)
-            self.end_headers()
-            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
-
-    do_GET = do_POST = reply  # noqa: N815
-
-    def log_message(self, *_):
-        pass
+@contextmanager
+def serving(yahoo):
+    """For child processes, which are given `yahoo.env`."""
+    with proxy_to(yahoo.answer) as yahoo.env:
+        yield yahoo
 
 
 @contextmanager
 def fake_yahoo(clock):
     """Send all of this process's yfinance requests to a new `FakeYahoo` for the block."""
-    from curl_cffi.requests import Session
-    from yfinance.data import YfData
+    from yfinance.data import SingletonMeta, YfData
 
-    real_request = Session.request
+    from shared.market.yahoo.session import load_yfinance
 
-    def request(self, method, url, **options):
-        there = urlsplit(url)._replace(scheme="http", netloc=f"127.0.0.1:{server.server_port}")
-        return real_request(self, method, there.geturl(), **options)
-
-    YfData.cache_get.cache_clear()  # It still holds the answers of an earlier fake.
-    with (
-        ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server,
-        patch.dict(os.environ, no_proxy="127.0.0.1"),
-        patch.object(Session, "request", request),
-    ):
-        server.yahoo = FakeYahoo(clock)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    # As in a new process: with none of an earlier fake's answers, cookies or certificate.
+    YfData.cache_get.cache_clear()
+    SingletonMeta._instances.clear()
+    load_yfinance.cache_clear()
+    with serving(FakeYahoo(clock)) as yahoo, patch.dict(os.environ, yahoo.env):
         try:
-            yield server.yahoo
+            yield yahoo
         finally:
             # A read that outlived the block would go on to the real Yahoo.
-            server.yahoo.answering.set()
+            yahoo.answering.set()
             for thread in threading.enumerate():
                 if thread.name == calls.THREAD_NAME:
                     thread.join()
-            server.shutdown()

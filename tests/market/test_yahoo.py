@@ -11,6 +11,7 @@ from shared.market import calls
 from shared.market.source import Bar, NoData, Quote
 from shared.market.symbols import yahoo_symbol
 from shared.market.yahoo import client as yahoo_client
+from shared.market.yahoo.session import PAUSE
 from tests.builders import NOW
 from tests.support import eventually
 
@@ -180,7 +181,7 @@ async def test_after_a_rate_limit_yahoo_is_left_alone_for_a_while(yahoo, market,
             await market.quote(ticker, "stock", clock())
     assert not any("QQQ" in path for path in yahoo.requests)
 
-    clock.now += yahoo_client.RATE_LIMIT_PAUSE
+    clock.now += PAUSE
 
     assert (await market.quote("QQQ", "stock", clock())).price == 100
 

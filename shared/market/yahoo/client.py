@@ -1,19 +1,11 @@
-"""Prices and calendars from yfinance. Every method blocks, and gives plain values or NoData."""
+"""Prices and option chains from yfinance. Each method blocks, and gives plain values or NoData."""
 
-import logging
 import math
-import os
 import re
-import threading
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
-
-import structlog
 
 from shared.clock import Clock
 from shared.events.alerts import Asset
@@ -22,25 +14,16 @@ from shared.market.bars import DAY, intraday_span, keeps_nyse_hours, trading_hou
 from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
 from shared.market.source import Bar, NoData, OptionQuotes, Quote
 from shared.market.yahoo.chain import DELAY, read_contracts
-from shared.text import one_line
+from shared.market.yahoo.forex import with_true_closes
+from shared.market.yahoo.session import YahooSession, instant
 from shared.trading.hours import Session, new_york_date
 
-log = structlog.get_logger()
-
 TIMEOUT_SECONDS = 10  # For prices. yfinance allows its other requests 30, and offers no choice.
-RATE_LIMIT_PAUSE = timedelta(minutes=2)
-PAGE_ROWS = 100
-MAX_PAGES = 40
 HISTORY = timedelta(days=460)  # 300 sessions, and some to spare.
-_RATE_LIMITED = "Yahoo is limiting our requests"
+# How far back Yahoo keeps bars of so many minutes, less a margin.
+REACH = {1: timedelta(days=29), 5: timedelta(days=58), 60: timedelta(days=728)}
 _US_ZONES = ("America/New_York", "America/Chicago")
 _HAS_NONE = re.compile("no (price )?data found|data not available", re.IGNORECASE)  # Or it failed.
-_loading = threading.Lock()
-
-
-class Profile(NamedTuple):
-    is_fund: bool
-    sector: str | None
 
 
 class History(NamedTuple):
@@ -48,18 +31,11 @@ class History(NamedTuple):
     splits: dict[datetime, float]  # New shares for each old one, by the start of their first day.
 
 
-class Calendar(NamedTuple):
-    earnings: tuple[date, ...] = ()  # Two dates are the ends of an estimated range.
-    is_estimate: bool = False
-    ex_dividend: date | None = None
-
-
 class YahooClient:
     """Makes a new `Ticker` for each read, since a `Ticker` keeps its first answer for life."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._limited_at: datetime | None = None
+        self._clock, self._asking = clock, YahooSession(clock).asking
 
     def daily_bars(self, symbol: str, asset: Asset, day: date) -> list[Bar]:
         """The bars from well before `day` until now, without the one that is still forming."""
@@ -74,8 +50,12 @@ class YahooClient:
             frame = ticker.history(start=str(first), auto_adjust=False, timeout=TIMEOUT_SECONDS)
             about = ticker.get_history_metadata()
             bars = _closed_bars(frame, lambda at: _hours(asset, at.date(), about), asked_at)
-            splits = frame["Stock Splits"].items()
-            return History(bars, {_instant(at): float(ratio) for at, ratio in splits if ratio > 0})
+            ratios = frame["Stock Splits"].items()
+            splits = {instant(at): float(ratio) for at, ratio in ratios if ratio > 0}
+        if asset == "forex":
+            hourly = self.intraday_bars(symbol, asset, 60, max(first, asked_at.date() - REACH[60]))
+            bars = list(with_true_closes(bars, hourly))
+        return History(bars, splits)
 
     def intraday_bars(
         self, symbol: str, asset: Asset, minutes: int, first: date, days: int | None = None
@@ -100,7 +80,7 @@ class YahooClient:
                 return []
             length = timedelta(minutes=minutes)
             return _closed_bars(
-                frame, lambda at: intraday_span(_instant(at), asset, length), asked_at
+                frame, lambda at: intraday_span(instant(at), asset, length), asked_at
             )
 
     def quote(self, symbol: str) -> Quote:
@@ -112,7 +92,7 @@ class YahooClient:
             price, at = about.get("regularMarketPrice"), about.get("regularMarketTime")
             if not (price and at and math.isfinite(price)):
                 raise NoData(f"Yahoo has no price for {symbol}")
-            return Quote(float(price), _instant(at))
+            return Quote(float(price), instant(at))
 
     def chain(self, symbol: str, today: date, after: date | None = None) -> OptionQuotes:
         """One request for the list of expiries, and one for each that suits."""
@@ -129,89 +109,12 @@ class YahooClient:
                 calls, puts, underlying = ticker.option_chain(str(expiry))
                 if underlying:
                     # No option is quoted later than its stock: at night, or in a halt.
-                    at = min(at, _instant(underlying["regularMarketTime"]))
+                    at = min(at, instant(underlying["regularMarketTime"]))
                     rows = [*calls.to_dict("records"), *puts.to_dict("records")]
                     contracts += read_contracts(rows, expiry, at)
             if not contracts:
                 raise NoData(f"Yahoo gave no standard contracts on {symbol}")
             return OptionQuotes(tuple(contracts), at)
-
-    def profile(self, symbol: str) -> Profile:
-        with self._asking(f"profile of {symbol}") as yf:
-            info = yf.Ticker(symbol).info
-            kind = {"ETF": "ETF", "MUTUALFUND": "fund"}.get(info.get("quoteType"))
-            sector = info.get("category" if kind else "sector")
-            if sector and kind:
-                sector = f"{sector} {kind}"
-            return Profile(kind is not None, one_line(sector) if sector else None)
-
-    def calendar(self, symbol: str) -> Calendar:
-        with self._asking(f"calendar for {symbol}") as yf:
-            try:
-                dates = yf.Ticker(symbol).calendar
-            except Exception as error:
-                if _status(error) == 404:  # As for every fund.
-                    return Calendar()
-                raise
-            return Calendar(
-                earnings=tuple(dates.get("Earnings Date", ())),
-                is_estimate=bool(dates.get("Is Earnings Date Estimate")),
-                ex_dividend=dates.get("Ex-Dividend Date"),
-            )
-
-    def us_releases(self, first: date, last: date) -> list[tuple[date, str]]:
-        """Yahoo lists every country's, latest first: a list cut short would lack the nearest."""
-        releases: set[tuple[date, str]] = set()
-        with self._asking("economic calendar") as yf:
-            calendars = yf.Calendars(start=str(first), end=str(last + 2 * DAY))
-            for offset in range(0, MAX_PAGES * PAGE_ROWS, PAGE_ROWS):
-                page = calendars.get_economic_events_calendar(limit=PAGE_ROWS, offset=offset)
-                if not page.empty:
-                    for name, at in page[page["Region"] == "US"]["Event Time"].dropna().items():
-                        releases.add((_release_date(_instant(at)), one_line(name).rstrip(" *")))
-                if len(page) < PAGE_ROWS:
-                    if offset == 0 and page.empty:  # The whole world is never that quiet.
-                        raise NoData("Yahoo's economic calendar came back empty")
-                    return sorted(release for release in releases if first <= release[0] <= last)
-        raise NoData(f"Yahoo's economic calendar runs past {MAX_PAGES * PAGE_ROWS:,} rows")
-
-    @contextmanager
-    def _asking(self, subject: str) -> Iterator[Any]:
-        """Lend yfinance, and turn the many ways in which it fails into NoData."""
-        if self._limited_at and self._clock() - self._limited_at < RATE_LIMIT_PAUSE:
-            raise NoData(_RATE_LIMITED)
-        with _loading:
-            yf = _load_yfinance()
-        try:
-            yield yf
-        except Exception as error:
-            # This cache has no expiry, and has just kept whatever error page Yahoo sent.
-            yf.data.YfData.cache_get.cache_clear()
-            if isinstance(error, NoData):
-                raise
-            if isinstance(error, yf.exceptions.YFRateLimitError):
-                self._limited_at = self._clock()
-                log.warning("Yahoo is limiting requests", pause_seconds=RATE_LIMIT_PAUSE.seconds)
-                raise NoData(_RATE_LIMITED) from None
-            if isinstance(error, yf.exceptions.YFTickerMissingError) or _status(error) == 404:
-                raise NoData(f"Yahoo has no {subject}") from None
-            # Only the kind of error: its text can hold a proxy's address and password.
-            cause = f"HTTP {_status(error)}" if _status(error) else type(error).__name__
-            raise NoData(f"Yahoo gave no {subject} ({cause})") from None
-
-
-@cache
-def _load_yfinance() -> Any:
-    import yfinance
-
-    yfinance.config.debug.hide_exceptions = False  # Or a failure would look like no data.
-    # No folder can be made there, which turns its disk caches off. With them, every read fails
-    # while another replica locks their database, and for good once a cleaner deletes it.
-    yfinance.set_tz_cache_location(os.devnull)
-    # Every failure reaches us as an exception, so its own reports would only repeat ours.
-    logging.getLogger("yfinance").setLevel(logging.CRITICAL + 1)
-    warnings.filterwarnings("ignore", module="yfinance")
-    return yfinance
 
 
 def _closed_bars(frame: Any, span: Callable[[Any], Session], asked_at: datetime) -> list[Bar]:
@@ -235,21 +138,6 @@ def _hours(asset: Asset, day: date, about: Any) -> Session:
     opens, closes = trading_hours(asset, day)
     # Some indices, the VIX among them, are still moving after the bell.
     ends = about.get("currentTradingPeriod", {}).get("regular", {}).get("end")
-    if ends and new_york_date(_instant(ends)) == day:
-        closes = max(closes, _instant(ends))
+    if ends and new_york_date(instant(ends)) == day:
+        closes = max(closes, instant(ends))
     return Session(opens, closes)
-
-
-def _release_date(at: datetime) -> date:
-    """Midnight UTC stands for a date with no hour, and in New York would be the day before."""
-    return at.date() if (at.hour, at.minute) == (0, 0) else new_york_date(at)
-
-
-def _instant(value: Any) -> datetime:
-    """yfinance gives a time as Unix seconds or as a pandas timestamp."""
-    seconds = value if isinstance(value, int | float) else value.timestamp()
-    return datetime.fromtimestamp(seconds, UTC)
-
-
-def _status(error: Exception) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)

@@ -3,9 +3,10 @@
 import math
 from typing import Any, Literal
 
+from shared.clock import Clock
 from shared.market.company import Company, Entry, Estimate, InsiderTrade, Span
 from shared.market.source import NoData
-from shared.market.yahoo.client import YahooClient
+from shared.market.yahoo.session import YahooSession
 from shared.text import one_line
 
 _ITEMS = {
@@ -29,7 +30,10 @@ _PERIODS = {
 }
 
 
-class CompanyClient(YahooClient):
+class CompanyClient:
+    def __init__(self, clock: Clock) -> None:
+        self._asking = YahooSession(clock).asking
+
     def company(self, symbol: str) -> Company:
         with self._asking(f"profile of {symbol}") as yf:
             info = yf.Ticker(symbol).info

@@ -1,21 +1,19 @@
 """Market data from Yahoo: what to ask, how long to believe it, and what was known when."""
 
 import math
-from collections.abc import Callable, Hashable
 from datetime import date, datetime, timedelta
-from typing import TypeVar
 
 from shared.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.market.bars import closed_after, closed_by, day_of, rescaled, trading_day, trading_hours
 from shared.market.calls import Calls
+from shared.market.sectors import FUND_SECTORS
 from shared.market.source import PRESENT, Aftermath, Bar, NoData, OptionQuotes, Quote
 from shared.market.symbols import option_symbol, yahoo_symbol
-from shared.market.yahoo.client import HISTORY, Calendar, Profile, YahooClient
+from shared.market.yahoo.client import HISTORY, REACH, YahooClient
+from shared.market.yahoo.reference import Calendar, Profile, ReferenceClient
 from shared.trading.hours import new_york_date, next_close
-
-T = TypeVar("T")
 
 KEEP_QUOTES = timedelta(seconds=3)  # A quote must pass as the price at a click.
 KEEP_CHAINS = timedelta(minutes=1)
@@ -23,8 +21,9 @@ KEEP_BARS = timedelta(minutes=5)
 KEEP_AFTERMATHS = timedelta(minutes=30)  # Longer than a night's grading takes.
 KEEP_CALENDARS = timedelta(hours=6)
 KEEP_PROFILES = timedelta(hours=24)
-# How far back Yahoo keeps bars of so many minutes, less a margin.
-REACH = {1: timedelta(days=29), 5: timedelta(days=58), 60: timedelta(days=728)}
+# How long these still serve, while a new read is under way or failing.
+RELEASES_USABLE = timedelta(days=2)
+PROFILES_USABLE = timedelta(days=30)
 
 
 class YahooMarket:
@@ -34,9 +33,11 @@ class YahooMarket:
         """With `only_the_past`, no time is recent enough to be answered with today's data."""
         self._clock, self._only_the_past = clock, only_the_past
         # Apart, so that neither a queue of other reads nor a rate limit on them holds up a price.
-        self._price_client, self._reference_client = YahooClient(clock), YahooClient(clock)
-        self._prices = Calls(clock, at_once=4, remembered=256)
-        self._reference = Calls(clock, at_once=4, remembered=512)
+        self._price_client, self._reference_client = YahooClient(clock), ReferenceClient(clock)
+        self._quotes = Calls(clock, at_once=16, remembered=256)
+        self._bars = Calls(clock, at_once=4, remembered=256)
+        self._profiles = Calls(clock, at_once=6, remembered=512)
+        self._calendars = Calls(clock, at_once=4, remembered=512)
         self._chain_client = YahooClient(clock)
         self._chains = Calls(clock, at_once=4, remembered=32)
         self._aftermath_client = YahooClient(clock)
@@ -46,7 +47,7 @@ class YahooMarket:
         symbol, day = yahoo_symbol(ticker, asset), new_york_date(as_of)
         now = self._clock()
         keep = min(KEEP_BARS, next_close(now) - now)  # Alerts on daily bars fire at the bell.
-        bars = await self._prices.share(keep, self._price_client.daily_bars, symbol, asset, day)
+        bars = await self._bars.share(keep, self._price_client.daily_bars, symbol, asset, day)
         if closed := closed_by(bars, as_of):
             return closed
         raise NoData(f"Yahoo has no bar of {symbol} that had closed by then")
@@ -78,7 +79,7 @@ class YahooMarket:
         if self._is_past(as_of):
             last = (await self.daily_bars(ticker, asset, as_of))[-1]
             return Quote(last.close, last.closes_at)
-        return await self._prices.share(
+        return await self._quotes.share(
             KEEP_QUOTES, self._price_client.quote, yahoo_symbol(ticker, asset)
         )
 
@@ -96,28 +97,35 @@ class YahooMarket:
         raise NoData(f"Yahoo gives no sector for {ticker}")
 
     async def ticker_events(self, ticker: str, as_of: datetime) -> list[Catalyst]:
-        calendar = await self._calendar(
-            as_of, self._reference_client.calendar, yahoo_symbol(ticker, "stock")
-        )
+        self._check_present(as_of)
+        if ticker in FUND_SECTORS:  # Yahoo would answer 404, which costs yfinance its crumb.
+            return []
+        read, symbol = self._reference_client.calendar, yahoo_symbol(ticker, "stock")
+        calendar = await self._calendars.share(KEEP_CALENDARS, read, symbol)
         # A fund has no earnings. A company has, whether or not Yahoo knows when.
         if not calendar.earnings and not (await self._profile(ticker)).is_fund:
             raise NoData(f"Yahoo gives no earnings date for {ticker}")
         return _coming(ticker, calendar, new_york_date(as_of))
 
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
-        first = new_york_date(as_of)
-        last = first + timedelta(days=days)
-        releases = await self._calendar(as_of, self._reference_client.us_releases, first, last)
-        return [Catalyst(date=day, event=name, type="economic") for day, name in releases]
+        self._check_present(as_of)
+        read, today = self._reference_client.us_releases, new_york_date(as_of)
+        releases = await self._calendars.share(
+            KEEP_CALENDARS, read, days + RELEASES_USABLE.days, usable=RELEASES_USABLE
+        )
+        return [
+            Catalyst(date=day, event=name, type="economic")
+            for day, name in releases
+            if 0 <= (day - today).days <= days
+        ]
 
     async def _profile(self, ticker: str) -> Profile:
-        symbol = yahoo_symbol(ticker, "stock")
-        return await self._reference.share(KEEP_PROFILES, self._reference_client.profile, symbol)
+        read, symbol = self._reference_client.profile, yahoo_symbol(ticker, "stock")
+        return await self._profiles.share(KEEP_PROFILES, read, symbol, usable=PROFILES_USABLE)
 
-    async def _calendar(self, as_of: datetime, read: Callable[..., T], *arguments: Hashable) -> T:
+    def _check_present(self, as_of: datetime) -> None:
         if self._is_past(as_of):
             raise NoData("Yahoo's calendars cannot be read as of a past time")
-        return await self._reference.share(KEEP_CALENDARS, read, *arguments)
 
     def _is_past(self, as_of: datetime) -> bool:
         return self._only_the_past or self._clock() - as_of > PRESENT

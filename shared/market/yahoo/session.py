@@ -1,0 +1,132 @@
+"""Loading yfinance, keeping its cookie, and turning its failures into NoData."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from typing import Any
+
+import structlog
+
+from shared.clock import Clock
+from shared.market.source import NoData, NotListed, SourceFailed
+
+log = structlog.get_logger()
+
+PAUSE = timedelta(minutes=2)
+# The HTTP statuses after which more requests would only make things worse.
+_REFUSALS = {
+    401: "Yahoo refused our cookie and crumb",
+    403: "Yahoo is blocking our requests",
+    429: "Yahoo is limiting our requests",
+}
+_loading = threading.Lock()
+
+
+class _LastResponse(threading.local):
+    """yfinance reads some error pages as empty answers, so the status is taken from its session."""
+
+    status = 200
+
+
+_last = _LastResponse()
+
+
+class YahooSession:
+    """One kind of request. A refusal pauses this kind only: prices need no crumb, for instance."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._refusal: tuple[datetime, str] | None = None
+
+    @contextmanager
+    def asking(self, subject: str) -> Iterator[Any]:
+        """Lend yfinance, and raise NoData for whatever goes wrong in the block."""
+        if self._refusal and self._clock() - self._refusal[0] < PAUSE:
+            raise SourceFailed(self._refusal[1])
+        with _loading:
+            yf = load_yfinance()
+        _last.status = 200
+        try:
+            yield yf
+            if _has_failed():
+                raise NoData("an error page was read as an answer")
+        except Exception as error:
+            # This cache has no expiry, and has just kept whatever error page Yahoo sent.
+            yf.data.YfData.cache_get.cache_clear()
+            raise self._explain(error, subject, yf) from None
+
+    def _explain(self, error: Exception, subject: str, yf: Any) -> NoData:
+        if refusal := _REFUSALS.get(_last.status):
+            self._refusal = self._clock(), refusal
+            log.warning(refusal.replace(" our ", " "), pause_seconds=PAUSE.seconds)
+            return SourceFailed(refusal)
+        if _has_failed():
+            return SourceFailed(f"Yahoo gave no {subject} (HTTP {_last.status})")
+        if isinstance(error, NoData):
+            return error
+        if isinstance(error, yf.exceptions.YFTickerMissingError) or _last.status == 404:
+            return NotListed(f"Yahoo has no {subject}")
+        # Only the kind of error: its text can hold a proxy's address and password.
+        return SourceFailed(f"Yahoo gave no {subject} ({type(error).__name__})")
+
+
+def _has_failed() -> bool:
+    return _last.status in _REFUSALS or _last.status >= 500
+
+
+class _Cookies(dict[str, Any]):
+    """In place of yfinance's cookie database. Without one, each request fetches a cookie first."""
+
+    def lookup(self, key: str) -> Any:
+        return self.get(key)
+
+    def store(self, key: str, cookie: Any) -> None:
+        self[key] = {"cookie": cookie}
+
+
+class _AlwaysUtc:
+    """In place of yfinance's time zone database, which costs a request for each new symbol.
+
+    It uses that zone only to read the dates that we give it. Bars come with their own zone.
+    """
+
+    def lookup(self, _symbol: str) -> str:
+        return "UTC"
+
+
+@cache
+def load_yfinance() -> Any:
+    import yfinance
+    from curl_cffi.requests import Session
+
+    cookies = _Cookies()
+
+    class StatusSession(Session):  # type: ignore[type-arg]
+        def request(self, *arguments: Any, **options: Any) -> Any:
+            _last.status = 200  # A timeout has none.
+            response = super().request(*arguments, **options)
+            _last.status = response.status_code
+            if response.status_code == 401:
+                cookies.clear()  # yfinance tries once more, and must not use the same cookie.
+            return response
+
+    # Its own stores are SQLite files. With those, every read fails while another replica locks
+    # them or the disk is full, and for good once a cleaner deletes them.
+    yfinance.cache.get_cookie_cache = lambda: cookies
+    yfinance.cache.get_tz_cache = _AlwaysUtc
+    yfinance.data.YfData(session=StatusSession(impersonate="chrome"))  # All its reads share this.
+    yfinance.config.debug.hide_exceptions = False  # Or a failure would look like no data.
+    # Every failure reaches us as an exception, so its own reports would only repeat ours.
+    logging.getLogger("yfinance").setLevel(logging.CRITICAL + 1)
+    warnings.filterwarnings("ignore", module="yfinance")
+    return yfinance
+
+
+def instant(value: Any) -> datetime:
+    """yfinance gives a time as Unix seconds or as a pandas timestamp."""
+    seconds = value if isinstance(value, int | float) else value.timestamp()
+    return datetime.fromtimestamp(seconds, UTC)
