@@ -2,7 +2,7 @@
 
 from calendar import SATURDAY
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, time, timedelta
 
 from shared.events.base import Timer
@@ -14,6 +14,9 @@ NIGHTLY_FOR = timedelta(days=21)  # Ten trading days with their holidays, and a 
 WEEKLY_FOR = timedelta(days=90)
 MONTHLY_FOR = timedelta(days=365)
 IDS_A_TIMER = 1000
+SHORTEST_RETRY = timedelta(minutes=5)  # Longer than a source's pause after a rate limit.
+LONGEST_RETRY = timedelta(hours=1)
+RETRIES_END_AT = time(8, 30)  # Grading must not bring on a rate limit during the session.
 
 
 def next_look(age: timedelta, now: datetime) -> datetime | None:
@@ -29,11 +32,23 @@ def next_look(age: timedelta, now: datetime) -> datetime | None:
         day += timedelta(days=1)
 
 
-def timers(ages: Mapping[str, timedelta], now: datetime) -> list[Timer]:
-    """The next look at each of these signals, which are given by id."""
-    nights = defaultdict(list)
+def next_retry(now: datetime) -> datetime | None:
+    """When to ask again tonight, after a source failed. The waits double as the night goes on."""
+    began, ends = (
+        datetime.combine(new_york_date(now), at, NEW_YORK).astimezone(UTC)
+        for at in (NIGHTLY_AT, RETRIES_END_AT)
+    )
+    retry = now + min(max(now - began, SHORTEST_RETRY), LONGEST_RETRY)
+    return retry if retry <= ends else None
+
+
+def timers(
+    ages: Mapping[str, timedelta], now: datetime, failed: Collection[str] = ()
+) -> list[Timer]:
+    """The next look at each of these signals, by id. For those `failed`, the source was down."""
+    nights, retry = defaultdict(list), next_retry(now) if failed else None
     for signal_id, age in sorted(ages.items()):
-        if night := next_look(age, now):
+        if night := retry if retry and signal_id in failed else next_look(age, now):
             nights[night].append(signal_id)
     return [
         Timer(GradingDue(at=night, signal_ids=tuple(ids[first : first + IDS_A_TIMER])))

@@ -19,7 +19,7 @@ from shared.events.base import Event, Output
 from shared.events.housekeeping import EntryDeadLettered
 from shared.events.outcomes import Grade, GradePending, GradingDue, SignalGraded
 from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict, WhaleRouted
-from shared.market.source import Market, NoData
+from shared.market.source import Market, NoData, SourceFailed
 from shared.text import one_line
 
 log = structlog.get_logger()
@@ -35,6 +35,7 @@ class Audit(NamedTuple):
     terms: Terms
     found: Grade | Pending
     events: list[Event]
+    source_failed: bool = False
 
 
 async def run(bus: Bus, market: Market, pace: Pace | None = None) -> None:
@@ -55,7 +56,8 @@ def worker(market: Market) -> Worker:
             for each in audits
             if isinstance(each.found, Pending)
         }
-        return [*(event for each in audits for event in each.events), *timers(ages, now)]
+        failed = {each.terms.signal.id for each in audits if each.source_failed}
+        return [*(event for each in audits for event in each.events), *timers(ages, now, failed)]
 
     return Worker(GROUP, READS, handle, batch=250, gives_way=True)
 
@@ -85,14 +87,18 @@ async def audit(
 
 async def _audit_one(case: Case, market: Market, now: datetime) -> Audit:
     terms, card, last = case
-    found = hindrance(terms, now) or await _graded(terms, market, now)
+    failed = False
+    try:
+        found = hindrance(terms, now) or await _graded(terms, market, now)
+    except NoData as error:
+        found, failed = Pending("bars", one_line(str(error), 300)), isinstance(error, SourceFailed)
     if isinstance(found, Grade):
         graded = SignalGraded(at=now, signal=terms.signal, grade=found)
         return Audit(terms, found, [graded, *lessons_from(graded, card)])
     if last and last.kind == found.kind:
-        return Audit(terms, found, [])
+        return Audit(terms, found, [], failed)
     news = GradePending(at=now, signal_id=terms.signal.id, kind=found.kind, reason=found.reason)
-    return Audit(terms, found, [news])
+    return Audit(terms, found, [news], failed)
 
 
 async def _graded(terms: Terms, market: Market, now: datetime) -> Grade | Pending:
@@ -100,8 +106,8 @@ async def _graded(terms: Terms, market: Market, now: datetime) -> Grade | Pendin
     try:
         aftermath = await market.bars_after(signal.ticker, signal.asset, terms.starts_at, now)
         return grade(terms, aftermath, now)
-    except NoData as error:
-        return Pending("bars", one_line(str(error), 300))
+    except NoData:
+        raise
     except Exception as error:  # As a dead letter, it would take all of its timer's signals along.
         log.exception("grading failed", signal_id=signal.id)
         return Pending("error", f"grading failed with {type(error).__name__}")

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
+from services.context.asking import unhurried
 from services.context.sources import read_positions
 from shared.clock import wall_clock
 from shared.errors import UserError
@@ -20,7 +21,8 @@ _HEADING = ("Ticker", "Type", "Strike", "Exp", "Qty", "Avg cost", "Current", "P/
 async def positions(file: Path | None, as_json: bool) -> None:
     settings, now = load_settings(), wall_clock()
     path = file or settings.positions_file
-    fact = await read_positions(path, open_market(settings.market_data, wall_clock), now)
+    with unhurried():
+        fact = await read_positions(path, open_market(settings.market_data, wall_clock), now)
     held = fact.value.positions if fact.value else ()
     warnings = [*filter(None, [fact.note]), *(fact.value.warnings if fact.value else ())]
     if as_json:

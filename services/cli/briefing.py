@@ -10,6 +10,7 @@ from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.context.book.exposure import measure_exposure
 from services.context.decide import MAX_TAKES, takes_since
+from services.context.asking import unhurried
 from services.context.sources import Sources, read_positions
 from services.watchdog.briefing.book import name_of
 from services.watchdog.briefing.files import path_of
@@ -72,6 +73,8 @@ async def _look(bus: Bus, sources: Sources) -> Outlook:
         unasked = "The book is unknown, and so are the events of what you hold"
     elif len(tickers) > MAX_TICKERS:
         unasked = f"Only the first {MAX_TICKERS} of {len(tickers)} tickers were looked up"
+    with unhurried():  # It takes many requests, and is then cached for what follows.
+        await sources.macro_events(now)
     macro, own = await _catalysts(sources, tickers[:MAX_TICKERS], now)
     oversized = list(_oversized(book.value or Book(), settings.rules.risk))
     return Outlook(book, takes, oversized, macro, own, unasked)

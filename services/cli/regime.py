@@ -8,6 +8,7 @@ from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.context import worker as context
+from services.context.asking import unhurried
 from services.context.regime.refreshing import preview
 from services.context.sources import open_sources
 from shared.bus import Turn, transact
@@ -47,7 +48,8 @@ async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_j
         else:
             market = open_market(settings.market_data, bus.clock)
             async with open_sources(settings, market, bus.clock) as sources:
-                view = await preview(bus, sources)
+                with unhurried():
+                    view = await preview(bus, sources)
         _show(view, bus.clock(), as_json)
 
 

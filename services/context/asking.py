@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,26 +18,37 @@ from shared.upstream import UpstreamError
 log = structlog.get_logger()
 
 DEADLINE_SECONDS = 4.0
+UNHURRIED_SECONDS = 30.0
 MAX_NOTE_CHARS = 300
 _LEAST_SECONDS = 0.1
 
 T = TypeVar("T")
 
 _has_deadlines = ContextVar("has_deadlines", default=True)
+_is_unhurried = ContextVar("is_unhurried", default=False)
 
 
 class NoAnswer(NamedTuple):
     note: str  # For the trader.
 
 
-@contextmanager
-def without_deadlines() -> Iterator[None]:
+def without_deadlines() -> AbstractContextManager[None]:
     """For a simulated clock: how long a source really takes must not change what it says."""
-    token = _has_deadlines.set(False)
+    return _setting(_has_deadlines, False)
+
+
+def unhurried() -> AbstractContextManager[None]:
+    """Where no card is waiting, there is time to load a source's library and page its calendar."""
+    return _setting(_is_unhurried, True)
+
+
+@contextmanager
+def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _has_deadlines.reset(token)
+        variable.reset(token)
 
 
 def seconds_left(started: float) -> float:
@@ -51,7 +62,8 @@ async def ask(
     """The answer, if it comes in time. Given its `kind`, it must also read back from an event."""
     try:
         if _has_deadlines.get():
-            answer = await _in_time(call, within_seconds or DEADLINE_SECONDS)
+            usual = UNHURRIED_SECONDS if _is_unhurried.get() else DEADLINE_SECONDS
+            answer = await _in_time(call, within_seconds or usual)
         else:
             answer = await call
         return msgspec.json.decode(msgspec.json.encode(answer), type=kind) if kind else answer

@@ -9,10 +9,13 @@ from msgspec.structs import astuple, replace
 from services.context.book.exposure import measure_exposure
 from services.context.regime.weighing import DEFCON_LINE, UPSTREAM, worst
 from services.context.technicals import (
+    QUOTE_LAG,
     are_bars_stale,
     is_quote_stale,
     measure_technicals,
+    missing_sessions,
     realised_volatility,
+    show_missing,
 )
 from shared.events.alerts import Asset, Breaker
 from shared.events.base import Event
@@ -159,16 +162,22 @@ def _shortened(breaker: Breaker) -> Breaker:
     )
 
 
-def quote_fact(quote: Quote, source: str, asset: Asset, now: datetime) -> Fact[float]:
+def quote_fact(
+    quote: Quote, source: str, asset: Asset, now: datetime, is_cfd: bool = False
+) -> Fact[float]:
     if not 0 < quote.price < math.inf:
         raise NoData(f"{quote.price} is not a price")
-    stale = is_quote_stale(quote, asset, now)
+    # The close of a cash index is not the price of a CFD, which trades on.
+    stale = quote.at < now - QUOTE_LAG if is_cfd else is_quote_stale(quote, asset, now)
+    age = f"the last price is {show_span(now - quote.at)} old"
+    if is_cfd:
+        age += ", and a CFD trades on while its index is closed"
     return Fact(
         source=source,
         status="stale" if stale else "ok",
         at=quote.at,
         value=quote.price,
-        note=f"the last price is {show_span(now - quote.at)} old" if stale else None,
+        note=age if stale else None,
     )
 
 
@@ -178,15 +187,16 @@ def technicals_fact(
     technicals, at = measure_technicals(bars), bars[-1].closes_at
     if not all(math.isfinite(value or 0) for value in astuple(technicals)):
         raise NoData("the daily bars hold values that are not prices")
+    missing = missing_sessions(bars, asset, now)
     if keeps_nyse_hours(asset):
-        technicals = replace(technicals, realised_vol_20=realised_volatility(bars, 20))
+        technicals = replace(technicals, realised_vol_20=realised_volatility(bars, 20, missing))
     stale = are_bars_stale(bars, asset, now)
     return Fact(
         source=source,
         status="stale" if stale else "ok",
         at=at,
         value=technicals,
-        note=f"the last daily bar is {show_span(now - at)} old" if stale else None,
+        note=f"the last daily bar is {show_span(now - at)} old" if stale else show_missing(missing),
     )
 
 

@@ -30,11 +30,12 @@ from shared.market.sectors import FUND_SECTORS, UNKNOWN
 from shared.market.source import Bar, Market, NoData, Quote
 from shared.settings import Settings
 from shared.text import one_line
+from shared.trading.cfds import cash_index, is_cfd
 from shared.upstream import Upstream
 from shared.views.regime import RegimeView
 
 MAX_SECTOR_LOOKUPS = 100
-_LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the quote.
+_LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the signal's own sector.
 
 T = TypeVar("T")
 
@@ -111,13 +112,20 @@ class Sources:
         self, signal: Signal, now: datetime
     ) -> tuple[Fact[Catalysts], Fact[Catalysts], Catalyst | None]:
         """The ticker's own events, the economy's, and the ticker's next earnings."""
-        found = await ask(files.load_calendars(self.settings.calendar_dir))
-        if isinstance(found, NoAnswer):
-            found = [CalendarFile("calendar", fault=f"the calendar folder: {found.note}")]
+        found = await self._calendar_files()
         (own, earnings), economy = await asyncio.gather(
             self._of_ticker(found, signal, now), self._of_economy(found, now)
         )
         return own, economy, earnings
+
+    async def macro_events(self, now: datetime) -> Fact[Catalysts]:
+        return await self._of_economy(await self._calendar_files(), now)
+
+    async def _calendar_files(self) -> Sequence[CalendarFile]:
+        found = await ask(files.load_calendars(self.settings.calendar_dir))
+        if isinstance(found, NoAnswer):
+            return [CalendarFile("calendar", fault=f"the calendar folder: {found.note}")]
+        return found
 
     async def _of_ticker(
         self, calendars: Sequence[CalendarFile], signal: Signal, now: datetime
@@ -158,7 +166,7 @@ class Sources:
 
         async def fetch() -> Fact[float]:
             quote = await self.market.quote(signal.ticker, signal.asset, now)
-            return decide.quote_fact(quote, self.market.name, signal.asset, now)
+            return decide.quote_fact(quote, self.market.name, signal.asset, now, is_cfd(signal))
 
         return await _fact(self.market.name, fetch(), Fact[float], within_seconds)
 
@@ -194,6 +202,9 @@ class Sources:
         async def fetch() -> Fact[Chain]:
             if signal.ticker == "VIX":
                 raise NoData("VIX options are priced off its futures, not off these levels")
+            if is_cfd(signal):
+                index = cash_index(signal.ticker)
+                raise NoData(f"{signal.ticker} is a CFD on {index}, and has no listed options")
             quotes = await self.market.chain(signal.ticker, signal.asset, now, after)
             return options.chain_fact(quotes, self.market.name, signal.asset, now, after)
 

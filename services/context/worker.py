@@ -8,6 +8,7 @@ import structlog
 
 from services.context.charts import chart_card
 from services.context.gathering import gather_context, read_book
+from services.context.prefetch import PREFETCH_SECONDS, START_SECONDS, connect, prefetch
 from services.context.recheck import check_price
 from services.context.regime.refreshing import refresh
 from services.context.sources import Sources, open_sources
@@ -39,27 +40,41 @@ async def run(
     pace: Pace | None = None,
     on_first_refresh: Callable[[], None] | None = None,
 ) -> None:
-    """Consume, refresh the regime and follow watched cards, until cancelled."""
+    """Consume, refresh the regime, prefetch and follow watched cards, until cancelled."""
     pace, seconds = pace or Pace(), settings.poll_seconds
+    # Files answer at once, so only Yahoo is read ahead.
+    warm = asyncio.Event() if settings.market_data == "yahoo" else None
     async with open_sources(settings, market, bus.clock) as sources, asyncio.TaskGroup() as tasks:
+        for worker in workers(sources, warm):
+            tasks.create_task(consume(bus, worker, pace))
+        if warm:
+            asyncio.get_running_loop().call_later(START_SECONDS, warm.set)
+            slow_facts = partial(prefetch, sources, bus.clock)
+            tasks.create_task(_repeat("prefetch", slow_facts, PREFETCH_SECONDS, pace, warm.set))
+            await connect(sources, bus.clock)
         regime, watches = partial(refresh, bus, sources), partial(poll_watches, bus, sources)
         tasks.create_task(_repeat("regime refresh", regime, seconds, pace, on_first_refresh))
         tasks.create_task(_repeat("watch poll", watches, min(seconds, LONGEST_POLL_SECONDS), pace))
-        for worker in workers(sources):
-            tasks.create_task(consume(bus, worker, pace))
 
 
-def workers(sources: Sources) -> list[Worker]:
-    """A group for each job, so that slow work never holds up quick work."""
+def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]:
+    """A group for each job, so that slow work never holds up quick work.
+
+    No signal's deadline starts to run before `warm` is set.
+    """
     return [
-        Worker(GROUP, READS, partial(_handle, sources), concurrency=8),
+        Worker(GROUP, READS, partial(_handle, sources, warm), concurrency=8),
         Worker("recheck", (DecisionRequested,), partial(check_price, sources), concurrency=16),
         Worker("book", (BookRequested,), partial(_answer_with_book, sources), concurrency=2),
         Worker("charts", (RecommendationMade,), partial(chart_card, sources), concurrency=2),
     ]
 
 
-async def _handle(sources: Sources, step: Step[Event]) -> Sequence[Event]:
+async def _handle(
+    sources: Sources, warm: asyncio.Event | None, step: Step[Event]
+) -> Sequence[Event]:
+    if warm:
+        await warm.wait()
     if isinstance(event := step.event, RevisionOrdered):
         return [await _rebuild(sources, step, event)]
     if not isinstance(event, SignalAdmitted):

@@ -2,6 +2,8 @@
 
 import re
 
+from shared.events.alerts import Signal
+
 # By the cash index's ticker.
 _NAMES = {
     "SPX": "US500 SPX500 SP500 USA500 SPXUSD",
@@ -32,3 +34,7 @@ _CURRENCY = re.compile(r"(USD|EUR|GBP|JPY|AUD|HKD|CHF|CAD|SGD)\Z")
 def cash_index(ticker: str) -> str | None:
     """`SPX` for `US500` or `SPX500USD`. None for a ticker that is no known CFD."""
     return _INDEX_OF.get(ticker) or _INDEX_OF.get(_CURRENCY.sub("", ticker))
+
+
+def is_cfd(signal: Signal) -> bool:
+    return signal.asset == "index" and cash_index(signal.ticker) is not None

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from services.context.technicals import are_bars_stale, is_quote_stale, moving_average
+from services.context.technicals import (
+    are_bars_stale,
+    is_quote_stale,
+    missing_sessions,
+    moving_average,
+    show_missing,
+)
 from shared.events.regime import Bias, Defcon, Reading
 from shared.market.source import Bar, Quote
 from shared.numbers import show_span
@@ -44,6 +50,8 @@ def read_by_rule(
             doubts.append(f"the last SPY bar is {show_span(now - spy.bars[-1].closes_at)} old")
         elif is_quote_stale(spy.quote, "stock", now):
             doubts.append(f"the SPY price is {show_span(now - spy.quote.at)} old")
+        if missing := show_missing(missing_sessions(spy.bars, "stock", now)):
+            gaps.append(f"for SPY, {missing}")
         if bias is None:
             gaps.append("a bias needs 50 bars of SPY")
     elif FALL in measures:

@@ -15,7 +15,7 @@ from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
 from shared.market.source import Bar, NoData, OptionQuotes, Quote
 from shared.market.yahoo.chain import DELAY, read_contracts
 from shared.market.yahoo.forex import with_true_closes
-from shared.market.yahoo.session import YahooSession, instant
+from shared.market.yahoo.session import YahooSession, instant, raise_for_status
 from shared.trading.hours import Session, new_york_date
 
 TIMEOUT_SECONDS = 10  # For prices. yfinance allows its other requests 30, and offers no choice.
@@ -107,6 +107,7 @@ class YahooClient:
             contracts: list[Contract] = []
             for expiry in expiries:
                 calls, puts, underlying = ticker.option_chain(str(expiry))
+                raise_for_status()
                 if underlying:
                     # No option is quoted later than its stock: at night, or in a halt.
                     at = min(at, instant(underlying["regularMarketTime"]))

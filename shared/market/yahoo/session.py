@@ -52,8 +52,7 @@ class YahooSession:
         _last.status = 200
         try:
             yield yf
-            if _has_failed():
-                raise NoData("an error page was read as an answer")
+            raise_for_status()
         except Exception as error:
             # This cache has no expiry, and has just kept whatever error page Yahoo sent.
             yf.data.YfData.cache_get.cache_clear()
@@ -72,6 +71,12 @@ class YahooSession:
             return NotListed(f"Yahoo has no {subject}")
         # Only the kind of error: its text can hold a proxy's address and password.
         return SourceFailed(f"Yahoo gave no {subject} ({type(error).__name__})")
+
+
+def raise_for_status() -> None:
+    """Inside `asking`, after a call to which yfinance may have given an error page as an answer."""
+    if _has_failed():
+        raise NoData(f"HTTP {_last.status}")
 
 
 def _has_failed() -> bool:
