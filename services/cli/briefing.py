@@ -8,9 +8,9 @@ from functools import partial
 from services.cli.output import say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import open_bus
+from services.context.asking import unhurried
 from services.context.book.exposure import measure_exposure
 from services.context.decide import MAX_TAKES, takes_since
-from services.context.asking import unhurried
 from services.context.sources import Sources, read_positions
 from services.watchdog.briefing.book import name_of
 from services.watchdog.briefing.files import path_of
@@ -35,7 +35,7 @@ _LOOKUPS_AT_ONCE = 4
 
 @command
 async def brief(as_json: bool) -> None:
-    settings = load_settings()
+    settings = load_settings().checked()
     async with open_bus(settings) as bus:
         market = open_market(settings.market_data, bus.clock)
         briefing, finished = await briefer(bus, settings, market).brief_now()

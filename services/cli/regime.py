@@ -43,7 +43,8 @@ async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_j
     async with open_bus(settings) as bus:
         if auto or bias or defcon:
             await transact(bus, change_pin)
-        if await hosts_running(bus, context.GROUP):
+        # With an invalid setting the sources cannot be asked, and a pin must still be confirmed.
+        if await hosts_running(bus, context.GROUP) or settings.faults.keys() - {"rules"}:
             view = await read_regime(Turn(bus))
         else:
             market = open_market(settings.market_data, bus.clock)

@@ -177,7 +177,7 @@ def quote_fact(
         status="stale" if stale else "ok",
         at=quote.at,
         value=quote.price,
-        note=age if stale else None,
+        note=_joined(quote.note, age if stale else None),
     )
 
 

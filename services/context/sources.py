@@ -15,6 +15,7 @@ from services.context import decide, files, options
 from services.context.asking import NoAnswer, ask
 from services.context.calendars import catalysts
 from services.context.calendars.catalysts import Catalysts
+from services.context.calendars.countries import US, economies_of
 from services.context.calendars.reading import CalendarFile
 from services.context.earnings.filed_moves import FiledMoves
 from services.context.regime.rule import RULE, Spy, read_by_rule
@@ -114,12 +115,12 @@ class Sources:
         """The ticker's own events, the economy's, and the ticker's next earnings."""
         found = await self._calendar_files()
         (own, earnings), economy = await asyncio.gather(
-            self._of_ticker(found, signal, now), self._of_economy(found, now)
+            self._of_ticker(found, signal, now), self._of_economy(found, economies_of(signal), now)
         )
         return own, economy, earnings
 
     async def macro_events(self, now: datetime) -> Fact[Catalysts]:
-        return await self._of_economy(await self._calendar_files(), now)
+        return await self._of_economy(await self._calendar_files(), (US,), now)
 
     async def _calendar_files(self) -> Sequence[CalendarFile]:
         found = await ask(files.load_calendars(self.settings.calendar_dir))
@@ -143,13 +144,15 @@ class Sources:
         return fact, catalysts.next_earnings(calendars, ticker, now, of_market)
 
     async def _of_economy(
-        self, calendars: Sequence[CalendarFile], now: datetime
+        self, calendars: Sequence[CalendarFile], economies: Sequence[str], now: datetime
     ) -> Fact[Catalysts]:
-        fact = catalysts.of_economy(calendars, now)
-        if fact.status == "ok":
+        fact = catalysts.of_economy(calendars, now, economies)
+        if not catalysts.market_has_more(fact, economies, now):
             return fact
         answer = await ask(self.market.macro_events(now, CATALYST_DAYS), list[Catalyst])
-        return self._filled_in(fact, answer, now)
+        if isinstance(answer, NoAnswer):
+            return catalysts.without_market(fact, answer.note)
+        return catalysts.with_us_releases(fact, answer, self.market.name, economies, now)
 
     def _filled_in(
         self, fact: Fact[Catalysts], answer: list[Catalyst] | NoAnswer, now: datetime

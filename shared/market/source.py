@@ -44,6 +44,7 @@ class Aftermath(NamedTuple):
 class Quote(NamedTuple):
     price: float
     at: datetime  # When that was the price, which may be long before the asking.
+    note: str | None = None  # What the source left out of the ticker's recent prices.
 
 
 class OptionQuotes(NamedTuple):

@@ -68,6 +68,8 @@ def read_by_rule(
     else:
         gaps.append("VIX is unavailable")
 
+    gaps += [quote.note for quote in (spy and spy.quote, vix) if quote and quote.note]
+
     defcon = _stress(measures, held=last.defcon if last else None)
     # ORANGE blocks what goes against the bias, which must not be the shorts as a rally breaks.
     if bias in ("TORO_MAJOR", "TORO_MINOR") and defcon in ("ORANGE", "RED"):
@@ -87,7 +89,7 @@ def read_by_rule(
 def _spy_measures(spy: Spy) -> dict[str, float]:
     """Against two closes, so that a crash is not forgotten at the next open."""
     newest = spy.bars[-1]
-    price, at = max(spy.quote, Quote(newest.close, newest.closes_at), key=lambda quote: quote.at)
+    price, at, _ = max(spy.quote, Quote(newest.close, newest.closes_at), key=lambda each: each.at)
     day, latest = new_york_date(at), spy.bars[-21:]  # The newest may be of that day.
     closes = [bar.close for bar in latest if new_york_date(bar.closes_at) < day]
     return {

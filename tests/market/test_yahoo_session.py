@@ -1,0 +1,116 @@
+"""Yahoo's cookie and crumb, its refusals, and what is kept so as to ask it less."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+
+from shared.market.source import NoData, NotListed, SourceFailed
+from shared.market.yahoo.market import KEEP_CALENDARS, RELEASES_USABLE
+from shared.market.yahoo.session import PAUSE
+from tests.builders import NOW
+from tests.fakes.yahoo import TOO_MANY
+from tests.support import eventually
+
+EXPIRY = NOW.date() + timedelta(days=38)
+
+
+@pytest.fixture
+def amd(yahoo):
+    yahoo.add("AMD", sector="Technology")
+    yahoo.add_option("AMD", EXPIRY, "call", 100)
+
+
+async def test_one_cookie_serves_every_request_and_no_file_is_written(
+    yahoo, market, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("yfinance.cache._CookieDBManager._cache_dir", str(tmp_path / "cache"))
+    monkeypatch.setattr("yfinance.cache._TzDBManager._cache_dir", str(tmp_path / "cache"))
+    for number in range(10):
+        yahoo.add(f"T{number}", sector="Energy")
+
+    await asyncio.gather(
+        *(market.sector(ticker, NOW) for ticker in yahoo.listings),
+        *(market.quote(ticker, "stock", NOW) for ticker in yahoo.listings),
+    )
+
+    assert yahoo.counts == {"cookie": 1, "crumb": 1, "quoteSummary": 10, "chart": 10}
+    assert not (tmp_path / "cache").exists()
+
+
+@pytest.mark.usefixtures("amd")
+async def test_a_cookie_that_yahoo_has_voided_is_replaced_at_once(yahoo, market):
+    await market.sector("AMD", NOW)
+    yahoo.cookie = "second"
+
+    assert (await market.chain("AMD", "stock", NOW)).contracts
+
+
+@pytest.mark.usefixtures("amd")
+async def test_a_refused_crumb_is_named_and_pauses_all_but_prices(yahoo, market, clock):
+    yahoo.refuses_crumbs = True
+    for read in (market.chain("AMD", "stock", NOW), market.macro_events(NOW, 30)):
+        with pytest.raises(SourceFailed, match="Yahoo refused our cookie and crumb"):
+            await read
+    asked = yahoo.counts.total()
+
+    clock.now += PAUSE - timedelta(seconds=1)
+    for read in (market.chain("AMD", "stock", clock()), market.sector("AMD", clock())):
+        with pytest.raises(SourceFailed, match="refused our cookie and crumb"):
+            await read
+    assert yahoo.counts.total() == asked
+    assert (await market.quote("AMD", "stock", clock())).price == 100
+
+    yahoo.refuses_crumbs = False
+    clock.now += PAUSE
+    assert (await market.chain("AMD", "stock", clock())).contracts
+
+
+@pytest.mark.usefixtures("amd")
+async def test_an_error_in_json_is_not_a_stock_without_options(yahoo, market):
+    yahoo.failures["/options/"] = (503, {"finance": {"result": None, "error": {"code": "Down"}}})
+
+    with pytest.raises(SourceFailed, match=r"no options on AMD \(HTTP 503\)"):
+        await market.chain("AMD", "stock", NOW)
+
+
+async def test_an_unknown_symbol_is_not_asked_about_again_for_a_while(yahoo, market, clock):
+    for _ in range(3):
+        with pytest.raises(NotListed):
+            await market.sector("NOPE", clock())
+        clock.advance(minutes=20)
+
+    assert yahoo.counts["quoteSummary"] == 2, "yfinance tries twice"
+
+
+async def test_the_last_calendar_serves_while_the_next_is_read_or_refused(yahoo, market, clock):
+    async def names():
+        return [each.event for each in await market.macro_events(clock(), 30)]
+
+    async def has_both():
+        return await names() == ["CPI YY", "GDP Final"]
+
+    yahoo.releases = [("CPI YY", "US", NOW + timedelta(days=9))]
+    await names()
+    yahoo.releases.append(("GDP Final", "US", NOW + timedelta(days=10)))
+    yahoo.answering.clear()
+    clock.now += KEEP_CALENDARS
+    assert await names() == ["CPI YY"]
+    yahoo.answering.set()
+    await eventually(has_both)
+
+    yahoo.failures["/visualization"] = TOO_MANY
+    clock.now += RELEASES_USABLE - timedelta(seconds=1)
+    assert await has_both()
+    clock.advance(seconds=1)
+    with pytest.raises(NoData, match="limiting our requests"):
+        await names()
+
+
+async def test_a_calendar_read_yesterday_still_covers_all_of_the_days(yahoo, market, clock):
+    yahoo.releases = [("Over", "US", NOW), ("New", "US", NOW + timedelta(days=31))]
+    await market.macro_events(NOW, 30)
+    yahoo.answering.clear()
+    clock.advance(days=1)
+
+    assert [each.event for each in await market.macro_events(clock(), 30)] == ["New"]
