@@ -26,7 +26,9 @@ def recheck(
     quote, before = quote or _NO_QUOTE, card_price(made)
     # Only a current quote, no older than the card's price, shows a move or breaks a stop.
     fresh = quote.value if quote.status == "ok" else None
-    if fresh and before and quote.at and quote.at < before.at:
+    # An alert on a daily bar fires just after the session's last trade, and gives its price.
+    is_the_close = made.context.market_closed and before is not None and fresh == before.value
+    if fresh and before and quote.at and quote.at < before.at and not is_the_close:
         fresh, quote = None, replace(quote, note="older than the price on the card")
     return Recheck(
         status="checked" if fresh else "unchecked",

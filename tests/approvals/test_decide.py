@@ -214,6 +214,14 @@ def test_a_quote_older_than_the_cards_price_is_no_move(quoted):
     )
 
 
+@pytest.mark.parametrize(("alerted", "status"), [(100.0, "checked"), (104.0, "unchecked")])
+def test_after_the_bell_the_close_checks_an_alert_at_that_price_only(alerted, status):
+    context = a_context(quote=known(100.0, at=after(minutes=-1)), market_closed=True)
+    card = replace(LONG, signal=replace(LONG.signal, price=alerted), context=context)
+
+    assert take_at(100.0, card, at=after(minutes=-1)).recheck.status == status
+
+
 def test_a_quote_as_old_as_the_cards_own_is_checked():
     card = recommended(context=a_context(quote=known(100.0, at=after(minutes=-10))))
 
