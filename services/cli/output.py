@@ -6,6 +6,8 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import zip_longest
 
 import msgspec
 import structlog
@@ -14,6 +16,7 @@ from structlog.typing import EventDict
 from shared.text import printable
 
 _NARROWEST_PROSE = 14
+_GAP = "  "
 
 
 def set_up(log_level: int = logging.ERROR) -> None:
@@ -75,23 +78,44 @@ def say_json(value: object, indent: int = 0) -> None:
 def say_table(
     rows: Iterable[Sequence[str]], *, heading: bool = False, right: Sequence[int] = ()
 ) -> None:
-    """Aligned columns. Sentences wrap on a terminal, but an id or a figure is never broken."""
-    from rich.console import Console, JustifyMethod
-    from rich.table import Table
-    from rich.text import Text
+    """Aligned columns. Sentences wrap on a terminal, but an id or a figure is never broken.
 
-    cells = [[Text(printable(cell)) for cell in row] for row in rows]
-    table = Table.grid(padding=(0, 2))
-    least_width = 0
-    for index, column in enumerate(zip(*cells, strict=True)):
-        is_prose, widest = any(" " in c.plain for c in column), max(c.cell_len for c in column)
-        least_width += (min(widest, _NARROWEST_PROSE) if is_prose else widest) + 2
-        justify: JustifyMethod = "right" if index in right else "left"
-        table.add_column(justify=justify, overflow="fold", no_wrap=not is_prose)
-    for index, row in enumerate(cells):
-        table.add_row(*row, style="bold" if heading and index == 0 else None)
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
-    console.width = max(console.width, least_width)
-    with console.capture() as capture:
-        console.print(table)
-    print("\n".join(line.rstrip() for line in capture.get().splitlines()), flush=True)
+    Not rich's table, which takes 10 seconds over 25,000 rows.
+    """
+    from rich.cells import cell_len
+
+    cells = [[printable(cell).expandtabs() for cell in row] for row in rows]
+    columns = [
+        [line for cell in each for line in cell.split("\n")] for each in zip(*cells, strict=True)
+    ]
+    widths = [max(map(cell_len, column)) for column in columns]
+    if on_terminal := sys.stdout.isatty():
+        _narrow(widths, [i for i, column in enumerate(columns) if any(" " in c for c in column)])
+
+    def padded(text: str, index: int) -> str:
+        padding = " " * (widths[index] - cell_len(text))
+        return padding + text if index in right else text + padding
+
+    lines = []
+    for number, row in enumerate(cells):
+        for parts in zip_longest(*map(_folded, row, widths), fillvalue=""):
+            line = _GAP.join(map(padded, parts, range(len(parts)))).rstrip()
+            lines.append(
+                f"\x1b[1m{line}\x1b[0m" if heading and on_terminal and not number else line
+            )
+    print("\n".join(lines), flush=True)
+
+
+def _narrow(widths: list[int], prose: list[int]) -> None:
+    """Take from the widest column of sentences until the table fits, or none can give more."""
+    excess = sum(widths) + len(_GAP) * (len(widths) - 1) - shutil.get_terminal_size().columns
+    for _ in range(excess if prose else 0):
+        widest = max(prose, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > _NARROWEST_PROSE
+
+
+def _folded(cell: str, width: int) -> list[str]:
+    if len(cell) <= width and "\n" not in cell:
+        return [cell]
+    wrap = partial(textwrap.wrap, width=width, break_on_hyphens=False)
+    return [part for line in cell.split("\n") for part in wrap(line) or [""]]
