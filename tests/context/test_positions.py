@@ -18,6 +18,7 @@ SAMPLES = Path(__file__).parents[1] / "cases" / "positions.jsonl"
 CASES = [json.loads(line) for line in SAMPLES.read_text("utf-8").splitlines()]
 SPY, NVDA = HEADER + SPY_PUT, HEADER + NVDA_CALL
 NAMES = HEADER.splitlines(keepends=True)[0]
+REPLY = f"```md\n## Active Positions\n{SPY}```\n"
 
 
 def book(text, written_on=TODAY, today=None):
@@ -132,6 +133,35 @@ def test_a_struck_number_gives_way_to_the_one_beside_it():
     assert position.quantity == 2
 
 
+def test_a_chats_reply_is_read_as_the_file_that_it_wraps():
+    read = book((SAMPLES.parent / "positions-in-a-chat-reply.md").read_text())
+
+    assert [(each.ticker, each.type, each.strike, each.quantity) for each in read.positions] == [
+        ("COST", "PUT", "1,020", 1)
+    ]
+    assert read.warnings == ()
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        "```\n{}```",
+        "Here are your updated positions:\n\n~~~markdown\n{}~~~\nAnything else?",
+        "# Portfolio\n````md\n{}\n```\nsome code\n```\n````",
+        "I closed NVDA.\n```bash\nls\n```\n```markdown\n{}",
+    ],
+)
+def test_a_wrapped_file_keeps_its_sections_and_its_defcon(wrapping):
+    text = wrapping.format(f"DEFCON: RED\n## Active Positions\n{SPY}\n## Closed\n{NVDA}")
+
+    assert book(text) == book("\n" + session_state(SPY_PUT))
+    assert stated_defcons(read_lines(text)) == ["RED"]
+
+
+def test_closed_trades_in_a_sections_code_block_are_left_out():
+    assert tickers(f"## Active Positions\n```\n{SPY}\n### Closed\n{NVDA}```") == ["SPY"]
+
+
 def test_a_table_in_a_code_block_counts_only_when_there_is_no_other():
     beside = book(session_state(SPY_PUT, f"\n```\n{NVDA}```\n"))
     alone = book(f"## Active Positions\n```markdown\n{NVDA}```\n")
@@ -205,7 +235,9 @@ def test_a_book_is_flat_only_when_it_says_so(text):
     [
         ("", "no Active Positions section"),
         ("## Watchlist\n" + SPY, "no Active Positions section"),
-        (f"```\n## Active Positions\n{SPY}```", "no Active Positions section"),
+        (f"Use this format:\n```\n## Active Positions\n{SPY}```", "no Active Positions section"),
+        (f"## Archive\n```\n## Active Positions\n{SPY}```", "no Active Positions section"),
+        (f"Was:\n{REPLY}\nNow:\n{REPLY}", "code blocks at lines 2 and 10 both list positions"),
         ("## Active Positions\n\nUpdating...\n", "no table"),
         ("## Active Positions\n\nNo positions changed since Monday\n", "no table"),
         ("## Active Positions\n" + SPY_PUT, "no Ticker and Qty columns"),

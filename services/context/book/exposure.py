@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 
-from services.context.book.rows import is_option
+from services.context.book.instruments import multiplier
 from shared.events.contexts import ExpiryCluster, Exposure, Position
 from shared.market.sectors import UNKNOWN, share_a_sector
 
-SHARES_PER_CONTRACT = 100
 CLUSTER_SIZE = 2
 
 
@@ -24,7 +23,7 @@ def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) ->
     return Exposure(
         open_count=len(held),
         total_usd=round(total, 2),
-        unpriced_count=sum(_value_usd(each) is None for each in held),
+        unpriced_count=sum(value_usd(each) is None for each in held),
         same_ticker=tuple(each for each in held if each.ticker == ticker),
         same_sector=tuple(same_sector),
         sector_pct=round(100 * _total_usd(same_sector) / total, 1) if known and total else None,
@@ -33,15 +32,14 @@ def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) ->
 
 
 def _total_usd(positions: Sequence[Position]) -> float:
-    return sum(_value_usd(position) or 0.0 for position in positions)
+    return sum(value_usd(position) or 0.0 for position in positions)
 
 
-def _value_usd(position: Position) -> float | None:
-    # Each future has a multiplier of its own, which the table does not give.
-    if position.current_price is None or "FUT" in position.type or position.ticker.endswith("!"):
+def value_usd(position: Position) -> float | None:
+    """Its market value, positive for a short too. None if its price or its unit is unknown."""
+    if position.current_price is None or (size := multiplier(position)) is None:
         return None
-    multiplier = SHARES_PER_CONTRACT if is_option(position) else 1
-    return abs(position.quantity * position.current_price) * multiplier
+    return abs(position.quantity * position.current_price) * size
 
 
 def _clusters(positions: Sequence[Position]) -> tuple[ExpiryCluster, ...]:

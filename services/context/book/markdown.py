@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
@@ -10,15 +9,18 @@ from markdown_it import MarkdownIt
 MAX_LINE_CHARS = 2000
 LABEL_LEVEL = 7  # A line that only looks like a heading ranks below every real one.
 
-# An indented table is still a table, and so is one inside <details>.
-_PARSER = MarkdownIt().enable(["table", "strikethrough"]).disable(["code", "html_block"])
+# An indented table is still a table, and so is one inside <details>. Tables are left as paragraphs:
+# the parser's own rule is slow, and pads or cuts rows, which would hide a cell that has slipped.
+_PARSER = MarkdownIt().disable(["code", "html_block"])
 _PARSER.core.ruler.disable("inline")  # Cells are parsed one by one, and only those with markup.
 _INLINE_PARSER = MarkdownIt().enable("strikethrough")
 _MARKUP = re.compile(r"[*_`~<\[&\\]")
+_WRAPPED = re.compile(r"\s*(\*\*?|__?|`)([^\s*_`~<\[&\\][^*_`~<\[&\\]*(?<!\s))\1\s*")
 _COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")  # Left by a copy from a terminal.
 _DELIMITER_ROW = re.compile(r"[\s|:+]*[-–—=][-–—\s|:+=]*")
 _LABEL = re.compile(r"\W*?(\*\*|__)[^*_]+\1:?(\s*\(.*\))?|[^:]+:[*_]*|#+\w.*")
+_STRUCK = re.compile(r"~~|</(s|del|strike)>")
 _STRIKES = {"<s>": 1, "</s>": -1, "<del>": 1, "</del>": -1, "<strike>": 1, "</strike>": -1}
 
 
@@ -31,16 +33,15 @@ class Line(NamedTuple):
     cells: tuple[str, ...] = ()  # Of a table row.
     struck: frozenset[int] = frozenset()  # The cells that are crossed out whole.
     heads_table: bool = False  # A delimiter row follows it.
-    fenced: bool = False
+    fence: int = 0  # The line that opens its code block, if it is in one.
 
 
-@lru_cache(maxsize=1)  # The same text comes again at every poll and for every signal.
 def read_lines(text: str) -> tuple[Line, ...]:
     """Every line that says something, in order. Comments are left out."""
     source = _COMMENT.sub(_blank, _COLOUR.sub("", text)).split("\n")
     # The parser is slow on very long lines, and no position needs one.
     source = [line[:MAX_LINE_CHARS] for line in source]
-    return tuple(line for line in _blocks(source) if line.text)
+    return tuple(line for line in _blocks("\n".join(source), 1) if line.text)
 
 
 def _blank(comment: re.Match[str]) -> str:
@@ -48,36 +49,39 @@ def _blank(comment: re.Match[str]) -> str:
     return "\n" * comment[0].count("\n") if comment[1] else comment[0]
 
 
-def _blocks(source: list[str]) -> Iterator[Line]:
-    tokens = _PARSER.parse("\n".join(source))
+def _blocks(source: str, start: int, *, in_fence: bool = False) -> Iterator[Line]:
+    """A code block is read as Markdown too: a chat's reply puts the whole file in one."""
+    tokens = _PARSER.parse(source)
     for index, token in enumerate(tokens):
-        first, end = token.map or (0, 0)
-        if token.type == "fence":
-            for line in _loose_lines(token.content, first + 2):
-                yield line._replace(fenced=True, level=0)
-        elif token.type == "tr_open":
-            # The parser pads and cuts rows to fit, which would hide a cell that has slipped.
-            line = _line(source[first].lstrip("> \t"), first + 1, in_table=True)
-            yield line._replace(heads_table=tokens[index - 1].type == "thead_open")
+        first, end = (start + each for each in token.map or (0, 0))
+        if token.type == "fence" and not in_fence:
+            for line in _blocks(token.content, first + 1, in_fence=True):
+                yield line._replace(fence=first)
         elif token.type == "paragraph_open":
-            yield from _loose_lines(tokens[index + 1].content, first + 1)
+            yield from _paragraph(tokens[index + 1].content, first)
         elif token.type == "heading_open":
             content, level = tokens[index + 1].content, int(token.tag[1])
             if token.markup.startswith("#"):
-                yield Line(first + 1, _shown(content), level)
+                yield Line(first, _shown(content), level)
             else:  # A rule straight under any text makes a heading of it.
-                *above, last = _loose_lines(content, first + 1, keep_delimiters=True)
+                *above, last = _paragraph(content, first)
                 yield from above
                 yield last if last.cells else last._replace(number=end - 1, level=level)
 
 
-def _loose_lines(block: str, start: int, *, keep_delimiters: bool = False) -> Iterator[Line]:
-    """Lines that the parser took for no table, though they may be one."""
-    for number, raw in enumerate(block.split("\n"), start):
-        if not _DELIMITER_ROW.fullmatch(raw):
-            yield _line(raw, number)
-        elif keep_delimiters:
-            yield Line(number, "")
+def _paragraph(block: str, start: int) -> Iterator[Line]:
+    """From the line above a delimiter row on, a single bar is enough to make a table's row."""
+    raws = block.split("\n")
+    is_delimiter = [bool(_DELIMITER_ROW.fullmatch(raw)) for raw in raws]
+    in_table = False
+    for index, (raw, below) in enumerate(zip(raws, [*raws[1:], ""], strict=True)):
+        if is_delimiter[index]:
+            yield Line(start + index, "")
+        elif "|" in below and is_delimiter[index + 1] and not in_table:
+            in_table = "|" in raw
+            yield _line(raw, start + index, in_table=in_table)._replace(heads_table=in_table)
+        else:
+            yield _line(raw, start + index, in_table=in_table)
 
 
 def _line(raw: str, number: int, *, in_table: bool = False) -> Line:
@@ -91,8 +95,8 @@ def _line(raw: str, number: int, *, in_table: bool = False) -> Line:
     shown = tuple(map(_shown, cells))
     struck = frozenset(
         column
-        for column, (cell, text) in enumerate(zip(cells, shown, strict=True))
-        if text.startswith("~~") or (not text and re.search(r"~~|</(s|del|strike)>", cell))
+        for column, cell in enumerate(cells if _STRUCK.search(raw) else ())
+        if shown[column].startswith("~~") or (not shown[column] and _STRUCK.search(cell))
     )
     return Line(number, " | ".join(shown).strip(" |"), cells=shown, struck=struck)
 
@@ -103,6 +107,8 @@ def _shown(markdown: str) -> str:
 
 
 def _without_markup(markdown: str) -> str:
+    if wrapped := _WRAPPED.fullmatch(markdown):  # Nearly all markup, and far quicker.
+        return wrapped[2]
     parts, strikes = [], 0
     for token in _INLINE_PARSER.parseInline(markdown)[0].children or ():
         if token.tag == "s":

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from services.context.book import rows
 from services.context.book.expiries import puts_day_first, read_expiry
 from services.context.book.markdown import Line
-from services.context.book.session_state import position_sections
+from services.context.book.session_state import position_sections, states_flat, without_wrapping
 from shared.errors import UserError
 from shared.events.contexts import Book, Position
 from shared.text import one_line
@@ -49,16 +50,17 @@ class _Outcome(NamedTuple):
 
 def parse_book(lines: Sequence[Line], written_on: date, today: date) -> Book:
     """Raises UserError where the book is unknown, so that it is never taken for a flat one."""
-    sections = position_sections(lines)
+    sections = position_sections(without_wrapping(lines))
     if not sections:
         raise UserError("it has no Active Positions section")
     within = [line for section in sections for line in section]
-    shown = [line for line in within if not line.fenced]
-    says_flat = any(_says_flat(line) for line in shown)
+    shown = [line for line in within if not line.fence]
+    says_flat = any(states_flat(line) for line in shown)
     tables = list(_tables(shown))
     warnings = []
 
-    if fenced := [t for t in _tables([line for line in within if line.fenced]) if t.readable]:
+    in_blocks = [line for section in sections for line in _fenced_rows(section)]
+    if fenced := [table for table in _tables(in_blocks) if table.readable]:
         if says_flat or any(table.readable for table in tables):
             warnings.append("A table in a code block was taken for an example, and not counted")
         else:
@@ -89,9 +91,10 @@ def parse_book(lines: Sequence[Line], written_on: date, today: date) -> Book:
     return Book(positions=tuple(positions), warnings=(*unread, *warnings))
 
 
-def _says_flat(line: Line) -> bool:
-    """On a line of its own, or after the heading as in `Open positions: none`."""
-    return not line.cells and any(map(rows.says_flat, line.text.split(":", 1)))
+def _fenced_rows(section: Sequence[Line]) -> list[Line]:
+    """What a section has in code blocks, less any that is under a heading such as Closed."""
+    fenced = [line._replace(fence=0) for line in section if line.fence]
+    return [line for each in position_sections([section[0], *fenced]) for line in each]
 
 
 def _tables(lines: Sequence[Line]) -> Iterator[_Table]:
@@ -118,10 +121,16 @@ def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_Outco
             first = table.header or table.rows[0]
             yield _Outcome(first.number, None, ["its table has no Ticker and Qty columns"])
         return
-    by_row = {row: rows.cells_of(row.cells, table.columns) for row in table.rows}
-    decimal = rows.decimal_mark(list(by_row.values()))
-    day_first = puts_day_first(cells.get("expiration", "") for cells in by_row.values())
-    for row, cells in by_row.items():
+    by_row = [(row, rows.cells_of(row.cells, table.columns)) for row in table.rows]
+    decimal = rows.decimal_mark([cells for _, cells in by_row])
+    day_first = puts_day_first({cells.get("expiration", "") for _, cells in by_row})
+
+    @cache  # A long book has few expiries.
+    def expiry_of(written: str) -> tuple[date | None, bool]:
+        expires_on = read_expiry(written, written_on, day_first=day_first)
+        return expires_on, _year_is_doubtful(written, written_on, day_first)
+
+    for row, cells in by_row:
         if table.columns["ticker"] in row.struck or rows.is_no_position(row.cells, cells):
             continue
         try:
@@ -131,10 +140,9 @@ def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_Outco
             yield _Outcome(row.number, None, [str(error)])
             continue
         if position.expiration:
-            expires_on = read_expiry(position.expiration, written_on, day_first=day_first)
+            expires_on, is_doubtful = expiry_of(position.expiration)
             expired = expires_on is not None and expires_on < today
             position = replace(position, expires_on=expires_on, expired=expired)
-            is_doubtful = _year_is_doubtful(position.expiration or "", written_on, day_first)
             if expires_on and not expired and is_doubtful:
                 remarks.append(
                     f"the expiry {position.expiration!r} of {position.ticker} has no year and is "

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from msgspec.structs import replace
+
+from services.context.book.instruments import Cells, doubt_of_prices, is_option, read_instrument
 from shared.events.alerts import TICKER_PATTERN
 from shared.events.contexts import Position
 from shared.numbers import read_number
@@ -14,16 +17,22 @@ _MAX_NUMBER = 1e12
 
 # For each column, its names without spaces or punctuation; the first that a table has is used.
 _NAMES = {
-    "ticker": "ticker symbol tickersymbol sym underlying stock instrument security asset",
-    "type": "type optiontype positiontype assettype callput putcall cp right kind structure"
+    "ticker": "ticker symbol tickersymbol sym underlying stock instrument security asset contract"
+    " option optionsymbol",
+    "type": "type optiontype positiontype assettype securitytype assetclass kind structure"
     " strategy",
+    "right": "callput putcall cp pc right optiontype",
+    "description": "description contract option optionsymbol details instrument security position",
     "strike": "strike strikes strikeprice",
     "expiration": "exp expiry expiration expires expdate expirydate expirationdate",
     "quantity": "qty quantity contracts shares units sharescontracts size amount pos position",
+    "contracts": "contracts",
+    "shares": "shares",
     "avg_cost": "avgcost averagecost avgprice averageprice avgentry entryprice costshare"
     " costpershare avg entry cost paid fill fillprice premium",
     "current_price": "current currentprice mark markprice last lastprice marketprice now price",
     "pnl": "pl pnl unrealizedpl unrealizedpnl unrealized openpl gainloss profitloss gain",
+    "value": "value marketvalue mktvalue mktval currentvalue",
     "side": "side longshort ls buysell",
     "direction": "direction",
     "status": "status state",
@@ -35,18 +44,15 @@ _FLAT = re.compile(
     r"( (open|currently|right now|today|at the moment|yet))?\W*($|[-–—(.,].*)",
     re.IGNORECASE,
 )
+_MONEY = re.compile(r"|\$?(cash\b.*|core|usd|eur|gbp|cad|[a-z]{3}xx)\**", re.IGNORECASE)
+_AT_PAR = re.compile(r"\$?1([.,]0+)?")
 _TOTAL = re.compile(r"\b(sub-?)?totals?\b", re.IGNORECASE)
 _DONE = re.compile(r"\W*(closed|exited|expired|stopped|cancell?ed|pending|watching)\b", re.I)
 _SHORT = re.compile(r"\W*(short|sell|sold|sto|s)\b", re.IGNORECASE)
-_OPTION = re.compile(
-    r"\b(CALL|PUT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR|BUTTERFLY|FLY|CALENDAR|DIAGONAL"
-    r"|VERTICAL|LEAP|CSP|CC|C|P)S?\b"
-)
 _UNITS = re.compile(r"^[x×]\s?|\s?([x×]|sh|shs|shares?|contracts?|cts?|lots?)$", re.IGNORECASE)
 _ORNAMENT = re.compile("[\u2190-\u21ff\u2300-\u2bff\ufe0f\U0001f000-\U0001faff]")
 
 Columns = Mapping[str, int]
-Cells = Mapping[str, str]
 
 
 class BadRow(Exception):
@@ -56,21 +62,29 @@ class BadRow(Exception):
 def columns_of(header: Sequence[str]) -> Columns:
     """Where each column that we know stands."""
     names = [re.sub(r"\(.*?\)|[^a-z%]", "", cell.lower()) for cell in header]
-    return {
+    columns = {
         column: names.index(name)
         for column, synonyms in _NAMES.items()
         if (name := next((each for each in synonyms.split() if each in names), None))
     }
+    if columns.get("description") in (columns.get("ticker"), columns.get("quantity")):
+        columns.pop("description", None)
+    return columns
 
 
 def cells_of(row: Sequence[str], columns: Columns) -> Cells:
     """A row's cells by column, with blanks such as `—` and `N/A` left out."""
     cells = {name: _ORNAMENT.sub("", row[i]).strip() for name, i in columns.items() if i < len(row)}
-    return {
+    cells = {
         name: cell
         for name, cell in cells.items()
         if not _BLANK.fullmatch(cell) or (name, cell) == ("ticker", "NA")  # A listed stock.
     }
+    if "shares" in columns and "contracts" in columns:  # Each row fills the one that it needs.
+        units = [name for name in ("shares", "contracts") if cells.get(name, "0") != "0"]
+        if units:
+            cells["quantity"] = " and ".join(f"{cells[name]} {name}" for name in units)
+    return cells
 
 
 def says_flat(text: str) -> bool:
@@ -83,7 +97,9 @@ def is_no_position(row: Sequence[str], cells: Cells) -> bool:
     if _TOTAL.search(ticker or " ".join(row)) or _DONE.match(cells.get("status", "")):
         return True
     if "quantity" in cells:
-        return cells.get("type", "").upper() == "CASH"
+        # A broker's Type may be the account's, Cash or Margin, on a row of any stock.
+        is_money = _MONEY.fullmatch(ticker) or _AT_PAR.fullmatch(cells.get("current_price", ""))
+        return cells.get("type", "").upper() == "CASH" and bool(is_money)
     filled = [cell for cell in row if not _BLANK.fullmatch(cell)]
     return not filled or says_flat(filled[0]) or ticker.upper() == "CASH"
 
@@ -97,12 +113,12 @@ def decimal_mark(rows: Sequence[Cells]) -> str | None:
 
 def read_position(cells: Cells, decimal: str | None) -> tuple[Position, list[str]]:
     """The position, and a remark on each lesser cell that could not be read."""
-    ticker = _ticker(cells.get("ticker", ""))
-    kind = _type(cells)
     quantity = _quantity(cells.get("quantity", ""), decimal)
+    held = read_instrument(cells, quantity)
+    ticker, kind = _ticker(held.ticker), held.type
     # On an option, "direction" is as often the view on the stock as the side of the trade.
-    side = cells.get("side") or ("" if _OPTION.search(kind) else cells.get("direction", ""))
-    if _SHORT.match(side) or re.match(r"(SHORT|SOLD)\b", kind):
+    side = cells.get("side") or ("" if is_option(kind, held.strike) else cells.get("direction", ""))
+    if _SHORT.match(side) or re.match(r"(\w+ \()?(SHORT|SOLD)\b", kind):
         quantity = -abs(quantity)
 
     prices: dict[str, float | None] = {}
@@ -114,19 +130,29 @@ def read_position(cells: Cells, decimal: str | None) -> tuple[Position, list[str
             remarks.append(f"the {label} {_quoted(cells[name])} of {ticker} is left out: {error}")
     position = Position(
         ticker=ticker,
-        type=kind,
-        strike=_text(cells.get("strike", "").replace("$", "")),
-        expiration=_text(cells.get("expiration", "")),
+        type=one_line(kind, MAX_CELL_CHARS),
+        strike=_text(held.strike.replace("$", "")),
+        expiration=_text(held.expiration),
         quantity=quantity,
         avg_cost=prices.get("avg_cost"),
         current_price=prices.get("current_price"),
         pnl=_text(cells.get("pnl", "")),
     )
+    # A P/L with no dollar sign may be a percentage.
+    profit = _sum(cells["pnl"], decimal) if "$" in cells.get("pnl", "") else None
+    doubt = held.doubt or doubt_of_prices(position, _sum(cells.get("value", ""), decimal), profit)
+    if doubt:
+        position = replace(position, current_price=None)
+        remarks.append(f"{ticker} is not valued, since {doubt}")
     return position, remarks
 
 
-def is_option(position: Position) -> bool:
-    return position.strike is not None or bool(_OPTION.search(position.type))
+def _sum(cell: str, decimal: str | None) -> float | None:
+    """Dollars that serve only as a check, so that one which cannot be read is no fault."""
+    try:
+        return _number(re.sub(r" ?\([^()]*%\)$", "", cell), decimal)
+    except ValueError:
+        return None
 
 
 def _ticker(cell: str) -> str:
@@ -134,12 +160,6 @@ def _ticker(cell: str) -> str:
     if not re.match(TICKER_PATTERN, ticker) or not re.search("[A-Z]", ticker):
         raise BadRow(f"{_quoted(cell)} is not a ticker" if cell else "it has no ticker")
     return ticker
-
-
-def _type(cells: Cells) -> str:
-    kind = _text(cells.get("type", "").upper())
-    kind = kind or ("OPTION" if "strike" in cells or "expiration" in cells else "SHARES")
-    return {"C": "CALL", "P": "PUT"}.get(kind, kind)
 
 
 def _quantity(cell: str, decimal: str | None) -> float:
@@ -155,6 +175,8 @@ def _quantity(cell: str, decimal: str | None) -> float:
 
 
 def _number(cell: str, decimal: str | None) -> float | None:
+    if not cell:
+        return None
     value = read_number(re.sub(r"^[–—](?=\$?\d)", "-", cell), decimal=decimal)
     if value is not None and abs(value) >= _MAX_NUMBER:
         raise ValueError("it is too large")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from services.context.book.markdown import LABEL_LEVEL, Line
+from services.context.book.rows import says_flat
 from shared.errors import UserError
 from shared.events.regime import Defcon
 from shared.text import one_line
@@ -21,6 +22,7 @@ _NOT_OPEN = re.compile(
     r"|examples?|template|realized|realised|log|journal)\b"
     r"|^(recently )?sold( today| this week)?$|^(yesterday|last week|last month)"
 )
+_EXAMPLE = re.compile(r"\b(examples?|templates?|samples?|format|like this|e\.g)\b", re.IGNORECASE)
 _ASIDE = re.compile(r"[(\[:,]|\s[-–—|]\s")
 
 _LEVELS = "|".join(get_args(Defcon))
@@ -34,6 +36,43 @@ _CHANGE = rf"(?:[\W\d]{{0,12}}(?:{_LEVELS})\W*?(?:→|[-=]+>| to ))*"
 _VALUE = re.compile(rf"{_CHANGE}[\W\d]*(?:(?:current|level|now)[\W\d]+)?({_LEVELS})\b", re.I)
 
 
+def without_wrapping(lines: Sequence[Line]) -> Sequence[Line]:
+    """A file pasted from a chat has its positions in a code block, which then counts as the file.
+
+    Raises UserError if several blocks could be the one.
+    """
+    blocks: dict[int, list[Line]] = {}
+    examples, heading, above = set(), "", ""
+    for line in lines:
+        if line.fence:
+            if line.fence not in blocks and _introduces_an_example(heading, above):
+                examples.add(line.fence)
+            blocks.setdefault(line.fence, []).append(line._replace(fence=0))
+        else:
+            heading, above = line.text if 1 < line.level < LABEL_LEVEL else heading, line.text
+    if not blocks or any(map(_has_own_content, position_sections(lines))):
+        return lines
+    real = [fence for fence in blocks if fence not in examples and position_sections(blocks[fence])]
+    if len(real) > 1:
+        raise UserError(
+            f"the code blocks at lines {real[0]} and {real[1]} both list positions: keep one"
+        )
+    return [line._replace(fence=0) if line.fence in real else line for line in lines]
+
+
+def _introduces_an_example(heading: str, above: str) -> bool:
+    return bool(_EXAMPLE.search(f"{heading} {above}") or _NOT_OPEN.search(_words(heading)))
+
+
+def _has_own_content(section: Sequence[Line]) -> bool:
+    return any(not line.fence and (line.cells or states_flat(line)) for line in section)
+
+
+def states_flat(line: Line) -> bool:
+    """On a line of its own, or after the heading as in `Open positions: none`."""
+    return not line.cells and any(map(says_flat, line.text.split(":", 1)))
+
+
 def position_sections(lines: Sequence[Line]) -> list[list[Line]]:
     """Each section of open positions, from its heading on, less subsections of other things."""
     return list(_sections(lines, plain=True)) or list(_sections(lines, plain=False))
@@ -43,6 +82,9 @@ def _sections(lines: Sequence[Line], *, plain: bool) -> Iterator[list[Line]]:
     section: list[Line] = []
     section_level = skipped_level = 0
     for line in lines:
+        if line.fence or line.cells:
+            section += [line] if section_level and not skipped_level else []
+            continue
         opens = _opens(line, plain)
         # A label inside a section that a label opened is a subsection of it.
         level = LABEL_LEVEL if opens and not line.level else line.level
@@ -66,7 +108,7 @@ def _sections(lines: Sequence[Line], *, plain: bool) -> Iterator[list[Line]]:
 
 def _opens(line: Line, plain: bool) -> bool:
     title, *asides = (_words(part) for part in _ASIDE.split(line.text))
-    if line.cells or line.fenced or _NOT_OPEN.search(title):
+    if _NOT_OPEN.search(title):
         return False
     if any(_NOT_OPEN.fullmatch(aside) for aside in asides):
         return False
@@ -90,7 +132,16 @@ def _words(text: str) -> str:
 
 def stated_defcons(lines: Sequence[Line]) -> list[Defcon]:
     """The level of each DEFCON line. Raises UserError if such lines name no level at all."""
-    shown = [line for line in lines if not line.fenced]
+    try:
+        return _defcons(without_wrapping(lines))
+    except UserError:  # Doubt about which block is the book is no doubt of a line outside them.
+        if outside := _defcons(lines):
+            return outside
+        raise
+
+
+def _defcons(lines: Sequence[Line]) -> list[Defcon]:
+    shown = [line for line in lines if not line.fence]
     found: list[Defcon] = []
     unreadable = None
     for line, below in zip(shown, [*shown[1:], Line(0, "")], strict=False):

@@ -1,0 +1,167 @@
+"""Whether a row is shares or options, which decides its value by a factor of 100."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from services.context.book.contracts import RIGHTS, read_contract
+from shared.events.contexts import Position
+
+SHARES_PER_CONTRACT = 100
+
+_OPTION = re.compile(
+    r"\b(CALL|PUT|OPT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR|BUTTERFLY|FLY|CALENDAR|DIAGONAL"
+    r"|VERTICAL|LEAP|CSP|CC|(?<!CLASS )C|P|IC|PCS|CCS|PDS|CDS|BWB|PMCC|LIZARD|\d*DTE)S?\b"
+)
+# "Stock option" and "ETF put" are options.
+_SHARES = re.compile(
+    r"\b(SHARES?|SHS?|STOCKS?|STK|EQUITY|EQUITIES|ETFS?|COMMON|FUNDS?|ADR|REIT)\b"
+    r"(?!( (AND|&) INDEX)? (CALL|PUT|OPT))"
+)
+# A strategy of shares and options, whose row may be either.
+_BOTH = re.compile(r"\b(COVERED|CCS?|BUY.?WRITE|COLLAR|WHEEL|MARRIED|PROTECTIVE)\b")
+_NEITHER = re.compile(r"\b(BONDS?|BILLS?|NOTES?|TREASURY|CD|WARRANTS?|RIGHTS?|MINI)\b")
+_ASIDE = re.compile(r"\(.*?\)")
+_FUTURE = re.compile(r".+!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](20\d\d|\d\d?)")
+_ZERO = re.compile(r"\$?0+([.,]0+)?")
+_IN_SHARES = re.compile(r"(sh|shs|shares?)$", re.IGNORECASE)
+_IN_CONTRACTS = re.compile(r"(contracts?|cts?)$", re.IGNORECASE)
+_WEEKLY_ROOTS = {"SPXW": "SPX", "NDXP": "NDX", "RUTW": "RUT", "VIXW": "VIX"}
+_WRITTEN_AS_BOTH = "it is written both as shares and as an option"
+
+Cells = Mapping[str, str]
+
+
+class Instrument(NamedTuple):
+    ticker: str  # As written, less any contract.
+    type: str
+    strike: str = ""
+    expiration: str = ""
+    doubt: str | None = None  # Why there is no telling how many shares one unit of it is.
+
+
+def is_option(kind: str, strike: str | None) -> bool:
+    return not _says_shares(kind) and bool(strike or _OPTION.search(kind))
+
+
+def multiplier(position: Position) -> int | None:
+    """None for a future: each has its own, which the table does not give."""
+    if "FUT" in position.type or _FUTURE.fullmatch(position.ticker):
+        return None
+    return SHARES_PER_CONTRACT if is_option(position.type, position.strike) else 1
+
+
+def read_instrument(cells: Cells, quantity: float) -> Instrument:
+    """What a row holds, from every cell that can say so. Cells that disagree leave a doubt."""
+    held = _as_written(cells)
+    kind, counted = held.type, cells.get("quantity", "")
+    has_terms = bool(held.strike or held.expiration)
+    in_shares = bool(_IN_SHARES.search(counted))
+    in_contracts = bool(_IN_CONTRACTS.search(counted))
+
+    if held.doubt or "FUT" in kind or _FUTURE.fullmatch(held.ticker.upper()):
+        return held._replace(type=kind or ("OPTION" if held.strike else "FUTURE"))
+    if _says_shares(kind) or (in_shares and (_BOTH.search(kind) or not _OPTION.search(kind))):
+        is_covered = _BOTH.search(kind) or _OPTION.search(kind)
+        if in_contracts or (has_terms and not (is_covered and abs(quantity) >= 100)):
+            return held._replace(type=kind or "SHARES", doubt=_WRITTEN_AS_BOTH)
+        # Any strike and expiry are those of an option written against the shares, which stay.
+        return Instrument(held.ticker, kind if _says_shares(kind) else _noted("SHARES", kind))
+    if _NEITHER.search(kind) and (has_terms or _OPTION.search(kind)):
+        return held._replace(doubt="it is neither shares nor a standard option")
+    if in_shares or (_BOTH.search(kind) and quantity >= SHARES_PER_CONTRACT and not in_contracts):
+        return held._replace(doubt="its quantity may be shares or contracts")
+    if is_option(kind, held.strike):
+        return held._replace(type=kind or "OPTION")
+    if has_terms or in_contracts or "contracts" in cells:
+        return held._replace(type=_noted("OPTION", kind))
+    return held._replace(type=kind or "SHARES")
+
+
+def doubt_of_prices(position: Position, value: float | None, profit: float | None) -> str | None:
+    """A price for a whole contract, or an option that is not marked as one, shows in these."""
+    size, price = multiplier(position), position.current_price
+    if size is None or not price:
+        return None
+    checks = [("value", abs(value), abs(position.quantity * price))] if value else []
+    if profit and position.avg_cost is not None:
+        move = abs(position.quantity * (abs(price) - abs(position.avg_cost)))
+        checks.append(("P/L", abs(profit), move))
+    other = 1 if size == SHARES_PER_CONTRACT else SHARES_PER_CONTRACT
+    for name, stated, of_one_share in checks:
+        if _is_near(stated, of_one_share * size):
+            return None
+        if _is_near(stated, of_one_share * other):
+            wrong = "prices for a whole contract" if other == 1 else "an option, not shares"
+            return f"its {name} fits {wrong}"
+    if size == SHARES_PER_CONTRACT and abs(price) > _highest_price(position):
+        return "its price is too high for its strike, as if it were for a whole contract"
+    return None
+
+
+def _as_written(cells: Cells) -> Instrument:
+    """The type, strike and expiry, from their columns or from a contract in any one cell."""
+    ticker, kind = cells.get("ticker", ""), cells.get("type", "").upper()
+    strike, expiry = cells.get("strike", ""), cells.get("expiration", "")
+    strike, expiry = ("" if _ZERO.fullmatch(cell) else cell for cell in (strike, expiry))
+    doubt = None
+    if in_ticker := read_contract(ticker, has_ticker=True):
+        root, _, words = in_ticker.rest.partition(" ")
+        ticker, kind = _WEEKLY_ROOTS.get(root, root), kind or words
+        if re.fullmatch(r"[A-Z]+\d", root):  # After a split or a merger.
+            ticker, doubt = root[:-1], "an adjusted contract is not for 100 shares"
+    elif aside := _ASIDE.search(ticker.upper()):  # As in "AAPL (calls)".
+        kind = kind or (aside[0][1:-1] if _OPTION.search(aside[0]) else "")
+    if in_type := None if _says_shares(kind) else read_contract(kind):
+        kind = in_type.rest
+    if in_strike := read_contract(strike):
+        strike = ""
+    elif _SHARES.fullmatch(strike.upper()):
+        kind, strike = kind or "SHARES", ""
+    about = cells.get("description", "").upper()
+    about = "" if _says_shares(kind) else about  # It may name an option written against them.
+    described = read_contract(about, has_ticker=about.startswith(f"{ticker} "))
+
+    right = cells.get("right", "").upper()
+    if contract := in_ticker or in_strike or in_type or described:
+        right, strike, expiry = contract.right, strike or contract.strike, expiry or contract.expiry
+    elif not right and (word := re.match(r"(\S+ ){0,2}(CALL|PUT)S?\b", about)):
+        right = "" if _SHARES.search(about) else word[2]
+    right = RIGHTS.get(right, right)
+    if _says_shares(kind) and right in RIGHTS.values():
+        return Instrument(ticker, kind, strike, expiry, _WRITTEN_AS_BOTH)
+    return Instrument(ticker, _with_right(kind, right), strike, expiry, doubt)
+
+
+def _with_right(kind: str, right: str) -> str:
+    kind = RIGHTS.get(kind, kind)
+    if not kind or (right and kind in ("OPT", "OPTION", "OPTIONS")):
+        return right
+    if not _OPTION.search(right) or re.search("CALL|PUT", kind):
+        return kind
+    return _noted(kind, right) if _OPTION.search(kind) else f"{kind} {right}"
+
+
+@lru_cache(maxsize=256)  # Asked several times of every row.
+def _says_shares(kind: str) -> bool:
+    """`SHARES (CC)` does, and `CALL (STOCK REPLACEMENT)` does not."""
+    main = _ASIDE.sub("", kind)
+    shares, option = _SHARES.search(main), _OPTION.search(main)
+    return bool(shares and not (option and option.start() < shares.start()))
+
+
+def _noted(kind: str, written: str) -> str:
+    return f"{kind} ({written})" if written else kind
+
+
+def _is_near(stated: float, worked_out: float) -> bool:
+    """Loosely, for fees and rounding: the two readings are 100 times apart."""
+    return 0.8 * worked_out <= stated <= 1.25 * worked_out
+
+
+def _highest_price(position: Position) -> float:
+    """A put is worth no more than its strike, and a call that is held is seldom worth twice it."""
+    strikes = re.findall(r"\d+(?:\.\d+)?", (position.strike or "").replace(",", ""))
+    highest = max(map(float, strikes), default=float("inf"))
+    return highest if "PUT" in position.type else 2 * highest
