@@ -20,6 +20,7 @@ from shared.views import scorecard_words
 from shared.views.halt import WHILE_HALTED, show_halt
 from shared.views.scorecard import WHAT_R_IS
 from shared.views.sitting import seat_flags, show_usage, sitting_status, who_sat
+from shared.views.spending import at_prices
 from shared.views.story import tell
 
 
@@ -100,6 +101,7 @@ def _templates() -> jinja2.Environment:
         "halt": show_halt,
         "tell": tell,
         "usage": show_usage,
+        "at_prices": at_prices,
         "kind": lambda event: tag_of(event).rpartition(".")[0],
         "pretty": lambda value: msgspec.json.format(msgspec.json.encode(value)).decode(),
     }

@@ -152,6 +152,7 @@ def call_line(call: CallFinished) -> Line:
         "output_tokens": call.output_tokens,
         "cost_usd": call.usd,
         "counted_usd": call.counted_usd,
+        "price": call.price,
         "latency_ms": call.latency_ms,
         "outcome": call.outcome,
         "failure": call.failure,

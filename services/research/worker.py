@@ -18,7 +18,8 @@ from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
 from shared.events.research import RESEARCH, Inquiry, Report
 from shared.jobs import failed, finish, is_to_do, read_arguments, refuse_if_halted, save_file
-from shared.llm.job_model import open_job_model
+from shared.llm.job_model import JobModel, open_job_model
+from shared.llm.results import Tokens
 from shared.market.data import Data, open_data
 from shared.market.source import Market
 from shared.rules import ResearchRules
@@ -30,7 +31,7 @@ from shared.views.spending import Purse
 
 RUNS_AT_ONCE = 4
 _QUOTED_CHARS = 300
-_USUAL_TOKENS = 3000, 500  # In and out, for a guess at what a run can afford.
+_USUAL_TOKENS = Tokens(3000, 500)  # For a guess at what a run can afford.
 
 
 async def run(bus: Bus, settings: Settings, market: Market, pace: Pace | None = None) -> None:
@@ -80,16 +81,15 @@ async def _research(
         )
         # A resumed run must plan as it did before, though the purse keeps it to today's caps.
         terms, usual_usd = await step.once(
-            "terms", partial(_terms, settings, model.name), tuple[ResearchRules, float]
+            "terms", partial(_terms, settings, model), tuple[ResearchRules, float]
         )
         asking = Asking(model, terms, usual_usd)
         return await Panel(step, assignment, asking, data, settings.data_dir).sit(terms.rounds)
 
 
-async def _terms(settings: Settings, model: str) -> tuple[ResearchRules, float]:
+async def _terms(settings: Settings, model: JobModel) -> tuple[ResearchRules, float]:
     """The caps, and what a call is likely to cost."""
-    price = settings.rules.llm.price_of(model)
-    return settings.rules.research, price.of(*_USUAL_TOKENS) if price else 0
+    return settings.rules.research, (await model.price()).usd(_USUAL_TOKENS)
 
 
 async def _assign(step: Step[JobRequested], inquiry: Inquiry, data_dir: Path) -> Assignment:

@@ -4,6 +4,7 @@ from datetime import date
 from typing import ClassVar, Literal
 
 from shared.events.base import Event, Record, Time
+from shared.events.recommendations import PriceKind
 
 Outcome = Literal[
     "ok", "timeout", "busy", "unreachable", "bad_key", "no_credit", "rejected", "refused",
@@ -35,6 +36,7 @@ class Spent(Record, frozen=True, kw_only=True):
 
     calls: int = 0
     usd: float = 0.0
+    prices: tuple[PriceKind, ...] = ()  # The kinds of price in `usd`.
 
 
 class CallEvent(Event, frozen=True, kw_only=True):
@@ -49,11 +51,12 @@ class CallEvent(Event, frozen=True, kw_only=True):
     day: date
     provider: str  # Its name and a mark of the key in use, so that a new key is not paused.
     prompt_hash: str
-    counted_usd: float | None  # This call's part in `spent`. None if the model has no price.
+    counted_usd: float | None  # This call's part in `spent`. Older events may have None.
     spent: Spent  # The day's totals after this event, so that only the last need be read.
     job_id: str | None = None  # With one, `spent` is that of the day's jobs, not of its cards.
     job_spent: Spent | None = None  # That job's totals after this event.
     documents: tuple[str, ...] = ()  # The reference materials that the prompt drew on.
+    price: PriceKind | None = None
 
     @property
     def subject(self) -> str:

@@ -9,6 +9,7 @@ from shared.events.options import OptionIdea
 
 Conviction = Literal["HIGH", "MEDIUM", "LOW"]
 Action = Literal["TAKE", "PASS", "WATCHING"]
+PriceKind = Literal["own", "list", "assumed", "local"]  # Where a model's price came from.
 SeatName = Literal["TORO", "URSA", "RISK", "PIVOT"]
 
 
@@ -64,6 +65,7 @@ class Plan(Record, frozen=True, kw_only=True):
     target_source: LevelSource
     risk_usd: float | None = None  # What `[risk]` allows; None with no account size.
     shares: int | None = None  # Only for a long stock idea.
+    contracts: int | None = None  # Only for a future whose point value is known.
 
 
 class Chair(Record, frozen=True, kw_only=True):
@@ -82,7 +84,8 @@ class Usage(Record, frozen=True, kw_only=True):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
-    usd: float | None = 0.0  # None if a model's price is not known.
+    usd: float | None = 0.0  # None only in events from before prices were built in.
+    prices: tuple[PriceKind, ...] = ()  # The kinds of price in `usd`.
 
 
 class Rethink(Record, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ import anthropic
 import msgspec
 
 from shared.llm.provider import Provider, Request, Response, TokenCount
-from shared.llm.results import Result, stopped, unreachable
+from shared.llm.results import Result, Tokens, stopped, unreachable
 from shared.llm.settings import ProviderSettings
 
 
@@ -16,8 +16,18 @@ class _Block(msgspec.Struct):
 
 
 class _Usage(msgspec.Struct):
-    input_tokens: TokenCount
-    output_tokens: TokenCount
+    input_tokens: TokenCount | None = None  # Only those that are neither of the cache's.
+    output_tokens: TokenCount | None = None  # With the thinking.
+    cache_read_input_tokens: TokenCount | None = None
+    cache_creation_input_tokens: TokenCount | None = None
+
+    @property
+    def billed(self) -> Tokens | None:
+        read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
+        prompt = (self.input_tokens or 0) + read + written
+        if not prompt or self.output_tokens is None:  # No prompt is empty: it was not counted.
+            return None
+        return Tokens(prompt, self.output_tokens, read, written)
 
 
 class _Message(msgspec.Struct):
@@ -45,13 +55,16 @@ class AnthropicApi(Provider):
         ]
         content.append({"type": "text", "text": request.question.user})
         schema = anthropic.transform_schema(request.schema)
+        config: Any = {"format": {"type": "json_schema", "schema": schema}}
+        if effort := request.thinking.effort:
+            config["effort"] = "low" if effort == "none" else effort  # Its lowest.
         try:
             raw = await self._messages.create(
                 model=request.model,
                 system=request.question.system,
                 messages=[{"role": "user", "content": content}],
                 max_tokens=request.most_tokens_out,
-                output_config={"format": {"type": "json_schema", "schema": schema}},
+                output_config=config,
             )
             response = raw.http_response
         except anthropic.APIStatusError as error:
@@ -63,8 +76,7 @@ class AnthropicApi(Provider):
     def read(self, body: bytes) -> Result:
         message = msgspec.json.decode(body, type=_Message)
         text = "".join(block.text for block in message.content if block.type == "text")
-        tokens = (usage.input_tokens, usage.output_tokens) if (usage := message.usage) else None
-        return stopped(message.stop_reason, text, tokens)
+        return stopped(message.stop_reason, text, message.usage.billed if message.usage else None)
 
     async def close(self) -> None:
         await self._client.close()

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from shared.events.base import Record
 from shared.events.calls import Limit
 from shared.events.recommendations import Usage
+from shared.views.spending import price_kinds
 
 T = TypeVar("T")
 
@@ -40,4 +41,5 @@ def total(usages: Iterable[Usage]) -> Usage:
         input_tokens=sum(part.input_tokens for part in parts),
         output_tokens=sum(part.output_tokens for part in parts),
         usd=round(sum(costs, 0.0), 9) if len(costs) == len(parts) else None,
+        prices=price_kinds(kind for part in parts for kind in part.prices),
     )

@@ -25,8 +25,9 @@ from shared.events.calls import (
     purse_trail,
 )
 from shared.events.notices import NoticeRequested
+from shared.llm.prices import Price
 from shared.llm.provider import Request
-from shared.llm.results import Result
+from shared.llm.results import Result, Tokens
 from shared.rules import Rules
 from shared.switch import read_halt
 from shared.views.spending import (
@@ -54,6 +55,7 @@ class Call(NamedTuple):
     model: str
     provider: str
     request: Request
+    price: Price
     seat: str
     job_id: str | None
 
@@ -101,11 +103,11 @@ class Budget:
                 self._in_flight -= Counter([call.job_id])
 
     async def settle(
-        self, bus: Bus, reserved: CallReserved, result: Result, seconds: float
+        self, bus: Bus, reserved: CallReserved, result: Result, price: Price, seconds: float
     ) -> CallFinished:
         """Count the real cost in place of the worst, and pause a provider that will not serve."""
-        price, tokens = self._rules.price_of(reserved.model), result.tokens
-        counted = price.of(*tokens) if price and tokens else reserved.counted_usd
+        tokens = result.tokens
+        counted = price.usd(tokens) if tokens else reserved.counted_usd
         change = (counted or 0) - (reserved.counted_usd or 0)
 
         async def decide(turn: Turn) -> list[Event]:
@@ -117,15 +119,16 @@ class Budget:
                 reserved,
                 at=now,
                 counted_usd=counted,
-                spent=plus(books.day, usd=change),
-                job_spent=plus(books.job, usd=change) if books.job else None,
+                price=price.kind,
+                spent=plus(books.day, 0, change, price.kind),
+                job_spent=plus(books.job, 0, change, price.kind) if books.job else None,
             )
             finished = CallFinished(
                 **asdict(settled),
                 outcome=result.outcome,
                 failure=result.failure,
-                input_tokens=tokens[0] if tokens else None,
-                output_tokens=tokens[1] if tokens else None,
+                input_tokens=tokens.input if tokens else None,
+                output_tokens=tokens.output if tokens else None,
                 latency_ms=round(seconds * 1000),
                 ends_pause=pause is not None and news and result.outcome == "ok",
             )
@@ -152,8 +155,8 @@ class Budget:
     async def _reserve(
         self, bus: Bus, call: Call, awaited: tuple[Limit, ...]
     ) -> CallReserved | Refusal:
-        request, price = call.request, self._rules.price_of(call.model)
-        worst = price.of(request.most_tokens_in, request.most_tokens_out) if price else None
+        request, price = call.request, call.price
+        worst = price.usd(Tokens(request.most_tokens_in, request.most_tokens_out))
         answers: list[CallReserved | Refusal] = []
 
         async def decide(turn: Turn) -> list[Event]:
@@ -176,9 +179,10 @@ class Budget:
                 provider=call.provider,
                 prompt_hash=request.question.prompt_hash,
                 counted_usd=worst,
-                spent=plus(books.day, calls=1, usd=worst or 0),
+                price=price.kind,
+                spent=plus(books.day, 1, worst, price.kind),
                 job_id=call.job_id,
-                job_spent=plus(books.job, calls=1, usd=worst or 0) if books.job else None,
+                job_spent=plus(books.job, 1, worst, price.kind) if books.job else None,
                 documents=request.question.documents,
             )
             answers.append(reserved)

@@ -12,6 +12,7 @@ from shared.errors import UserError
 from shared.events.jobs import JobRequested
 from shared.llm.ask import Answer, Question
 from shared.llm.models import Models
+from shared.llm.prices import Price
 from shared.llm.prompts import Prompt
 from shared.llm.settings import no_model
 from shared.settings import Settings
@@ -33,6 +34,9 @@ class JobModel:
     _models: Models
     _seat: str
     _prompts: Mapping[str, Prompt]
+
+    async def price(self) -> Price:
+        return await self._models.price_of(self.name)
 
     async def ask(
         self,

@@ -12,10 +12,13 @@ from shared.events.calls import CallFinished, Limit
 from shared.events.jobs import job_trail
 from shared.llm.ask import Answer, Question
 from shared.llm.budget import Budget, Call
+from shared.llm.hosting import is_local
+from shared.llm.prices import ASSUMED, LOCAL, Price, find_price
 from shared.llm.provider import Provider, Request
 from shared.llm.replies import Unreadable, read_reply, schema_of
 from shared.llm.results import Result
 from shared.llm.settings import CARD_SEATS, JOB_SEATS, LlmSettings, ProviderSettings
+from shared.llm.thinking import Thinking, adjusted, first_thinking
 from shared.settings import Settings
 from shared.views.spending import Purse, Refusal, usage_in
 
@@ -25,7 +28,7 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-MAX_ATTEMPTS = 2
+MAX_ATTEMPTS = 3  # Of which one may be a repeat, and the others ask with other thinking.
 MAX_JOB_CALLS = 4  # In flight at once, so that a provider has room left for cards.
 _RETRY_SECONDS = 0.5  # Unless the provider names a wait.
 _RECORDING_SECONDS = 0.05  # Kept back from a deadline, to store what happened.
@@ -34,8 +37,8 @@ _RECORDING_SECONDS = 0.05  # Kept back from a deadline, to store what happened.
 class Models:
     """The cards' models or, given a purse, those of long jobs: each job has that much to spend.
 
-    An async context manager. Entering loads the cards' SDKs, so that no card waits for that. Jobs
-    are rare, so theirs are loaded at the first question.
+    An async context manager. Entering loads the cards' SDKs and prices, so that no card waits for
+    that. Jobs are rare, so theirs are loaded at the first question.
     """
 
     def __init__(self, settings: Settings, purse: Purse | None = None) -> None:
@@ -44,6 +47,8 @@ class Models:
         self._budget, self._for_jobs = Budget(settings.rules, purse), purse is not None
         self._slot = asyncio.Semaphore(MAX_JOB_CALLS) if purse else nullcontext()
         self._providers: dict[str, Provider] = {}
+        self._prices: dict[str, Price] = {}  # By model.
+        self._thinking: dict[str, Thinking] = {}  # By seat, where the first choice failed.
         self._loading = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -53,10 +58,9 @@ class Models:
                 log.warning(f"{effect} a model", not_set=provider.key_variable)
             elif not self._for_jobs:
                 await self._provider(provider)
-        capped = "a job's calls alone are capped" if self._for_jobs else "only daily_calls caps it"
-        for model in sorted(set(self._llm.models.values())):
-            if self._rules.price_of(model) is None:
-                log.warning(f"no price in [llm.prices], so {capped}", model=model)
+        if not self._for_jobs:
+            for model in set(self._llm.models.values()):
+                await self.price_of(model)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -66,6 +70,15 @@ class Models:
     def model_for(self, seat: str) -> str | None:
         """The seat's `provider:model`, or None if it has none."""
         return self._llm.models.get(seat)
+
+    async def price_of(self, model: str) -> Price:
+        """The price of a `provider:model` that has a seat."""
+        if model not in self._prices:
+            provider = self._llm.providers[model.partition(":")[0]]
+            async with self._loading:
+                price = await asyncio.to_thread(find_price, self._rules, provider, model)
+            self._prices.setdefault(model, price)
+        return self._prices[model]
 
     async def ask(
         self, step: Step[Any], name: str, question: Question, kind: type[T], seconds: float
@@ -89,9 +102,13 @@ class Models:
         if settings.key is None:
             return Answer(model=model, failure=f"{settings.key_variable} is not set")
 
-        request = Request(model_name, question, schema_of(kind))
+        thinking = self._thinking.get(seat) or first_thinking(
+            self._llm.efforts.get(seat), is_local=is_local(settings, model_name)
+        )
+        request = Request(model_name, question, schema_of(kind), thinking)
         job_id = about.removeprefix(job_trail("")) if self._for_jobs else None
-        call = Call(about, model, settings.account, request, seat, job_id)
+        price = await self.price_of(model)
+        call = Call(about, model, settings.account, request, price, seat, job_id)
         provider = await self._provider(settings)
         async with self._slot:
             answer = await self._attempts(bus, provider, call, kind, seconds)
@@ -113,23 +130,35 @@ class Models:
         reply: T | None = None
         failure: str | None = "no time was left to ask"
         refused_by: Limit | None = None
-        while time.monotonic() < deadline:
+        first, may_repeat = call.request.thinking, True
+        while time.monotonic() < deadline and len(attempts) < MAX_ATTEMPTS:
             async with self._budget.reservation(bus, call, deadline - seconds / 2) as reserved:
                 if isinstance(reserved, Refusal):
                     if not attempts:  # Else the first attempt's failure is the news.
                         refused_by, failure = reserved
                     break
                 sent = time.monotonic()
-                result = await _send(provider, call, deadline, seconds)
-                reply, result = _read(result, kind)
-                finished = await self._budget.settle(bus, reserved, result, time.monotonic() - sent)
+                reply, result = _read(await _send(provider, call, deadline, seconds), kind)
+                took = time.monotonic() - sent
+                if result.is_charged and call.price is LOCAL:
+                    self._prices[call.model], call = ASSUMED, call._replace(price=ASSUMED)
+                finished = await self._budget.settle(bus, reserved, result, call.price, took)
             attempts.append(finished)
-            failure = result.failure
-            wait = _RETRY_SECONDS if result.retry_after is None else result.retry_after
-            in_time = 2 * wait < deadline - time.monotonic()  # The reply needs its share too.
-            if not (result.may_pass and in_time and len(attempts) < MAX_ATTEMPTS):
+            failure, request = result.failure, call.request
+            if thinking := adjusted(request.thinking, result, request.question.max_tokens):
+                call, wait = call._replace(request=request._replace(thinking=thinking)), 0.0
+                needs = 2 * took if result.outcome == "cut_off" else 0
+            elif result.may_pass and may_repeat:
+                wait = _RETRY_SECONDS if result.retry_after is None else result.retry_after
+                needs, may_repeat = 2 * wait, False  # The reply needs its share too.
+            else:
+                break
+            if needs >= deadline - time.monotonic():
                 break
             await asyncio.sleep(wait)
+        if reply is not None and call.request.thinking != first:
+            self._thinking[call.seat] = kept = call.request.thinking
+            log.info("a model needs other thinking settings", model=call.model, **kept._asdict())
         return Answer(
             model=call.model,
             reply=reply,
@@ -163,4 +192,4 @@ def _read(result: Result, kind: type[T]) -> tuple[T | None, Result]:
     try:
         return read_reply(result.text, kind) if result.outcome == "ok" else None, result
     except Unreadable as error:
-        return None, Result("malformed", str(error), result.tokens)
+        return None, result._replace(outcome="malformed", failure=str(error))

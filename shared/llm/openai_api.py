@@ -7,12 +7,23 @@ import openai
 
 from shared.llm.provider import Provider, Request, Response, TokenCount
 from shared.llm.results import Result, Tokens, stopped, unreachable
-from shared.llm.settings import ProviderSettings, is_hosted_by
+from shared.llm.settings import Effort, ProviderSettings, is_hosted_by
+
+
+class _Part(msgspec.Struct):
+    type: str
+    text: str = ""
 
 
 class _Message(msgspec.Struct):
-    content: str | None = None
+    content: str | list[_Part] | None = None  # Mistral's thinking models answer in parts.
     refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _Choice(msgspec.Struct):
@@ -20,16 +31,26 @@ class _Choice(msgspec.Struct):
     finish_reason: str | None = None
 
 
+class _PromptDetails(msgspec.Struct):
+    cached_tokens: TokenCount | None = None
+    cache_write_tokens: TokenCount | None = None
+
+
 class _Usage(msgspec.Struct):
-    prompt_tokens: TokenCount
-    completion_tokens: TokenCount
+    prompt_tokens: TokenCount | None = None  # With the images and the cache's.
+    completion_tokens: TokenCount | None = None
     total_tokens: TokenCount | None = None
+    prompt_tokens_details: _PromptDetails | None = None
 
     @property
-    def billed(self) -> Tokens:
-        """Some servers count thinking in the total alone."""
-        beyond_prompt = (self.total_tokens or 0) - self.prompt_tokens
-        return self.prompt_tokens, max(self.completion_tokens, beyond_prompt)
+    def billed(self) -> Tokens | None:
+        """Gemini and xAI count thinking in the total alone. A server that counts nothing says 0."""
+        if not self.prompt_tokens or not (self.completion_tokens or self.total_tokens):
+            return None
+        output = max(self.completion_tokens or 0, (self.total_tokens or 0) - self.prompt_tokens)
+        cache = self.prompt_tokens_details or _PromptDetails()
+        read, written = cache.cached_tokens or 0, cache.cache_write_tokens or 0
+        return Tokens(self.prompt_tokens, output, read, written)
 
 
 class _Completion(msgspec.Struct):
@@ -37,13 +58,14 @@ class _Completion(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def dialect(base_url: str, most_tokens: int) -> dict[str, Any]:
+def dialect(base_url: str, most_tokens: int, effort: Effort | None) -> dict[str, Any]:
     """The part of a request on which servers differ."""
-    if is_hosted_by(base_url, "openai.com", "azure.com"):
-        return {"max_completion_tokens": most_tokens}
     if is_hosted_by(base_url, "openrouter.ai"):  # Or it may pick a host that ignores the schema.
-        return {"max_tokens": most_tokens, "provider": {"require_parameters": True}}
-    return {"max_tokens": most_tokens}
+        body = {"max_tokens": most_tokens, "provider": {"require_parameters": True}}
+        return body | ({"reasoning": {"effort": effort}} if effort else {})
+    is_openai = is_hosted_by(base_url, "openai.com", "azure.com")
+    limit = {"max_completion_tokens" if is_openai else "max_tokens": most_tokens}
+    return limit | ({"reasoning_effort": effort} if effort else {})
 
 
 class OpenAiApi(Provider):
@@ -59,7 +81,7 @@ class OpenAiApi(Provider):
         self._completions = self._client.chat.completions.with_raw_response
 
     async def post(self, request: Request) -> Response | Result:
-        question = request.question
+        question, effort = request.question, request.thinking.effort
         parts: list[Any] = [
             {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
             for kind, data in request.images()
@@ -76,7 +98,7 @@ class OpenAiApi(Provider):
                     "type": "json_schema",
                     "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
                 },
-                extra_body=dialect(self.settings.base_url, request.most_tokens_out),
+                extra_body=dialect(self.settings.base_url, request.most_tokens_out, effort),
             )
             response = raw.http_response
         except openai.APIStatusError as error:
@@ -89,7 +111,7 @@ class OpenAiApi(Provider):
         completion = msgspec.json.decode(body, type=_Completion)
         choice, usage = completion.choices[0], completion.usage
         reason = "refusal" if choice.message.refusal else choice.finish_reason
-        return stopped(reason, choice.message.content or "", usage.billed if usage else None)
+        return stopped(reason, choice.message.text, usage.billed if usage else None)
 
     async def close(self) -> None:
         await self._client.close()

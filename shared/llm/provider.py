@@ -1,6 +1,7 @@
 """What the two SDKs are made to look like."""
 
 import base64
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
@@ -8,12 +9,13 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 
 from shared.llm.ask import Question
+from shared.llm.hosting import is_hosted_only
 from shared.llm.results import NOT_A_REPLY, Result, from_error
 from shared.llm.settings import ProviderSettings
+from shared.llm.thinking import Thinking
 
 TokenCount = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
-_THINKING_TOKENS = 4000  # Many models think unasked, out of the same allowance as the reply.
 _FRAMING_TOKENS = 1000  # What a provider adds around a prompt.
 _IMAGE_TOKENS = 10_000
 _SHORTEST_KEY = 12  # Less is a stand-in for a local server, such as "none", and may be a word.
@@ -24,6 +26,7 @@ class Request(NamedTuple):
     model: str  # As the provider names it.
     question: Question
     schema: dict[str, Any]
+    thinking: Thinking
 
     @property
     def most_tokens_in(self) -> int:
@@ -33,7 +36,7 @@ class Request(NamedTuple):
 
     @property
     def most_tokens_out(self) -> int:
-        return self.question.max_tokens + _THINKING_TOKENS
+        return self.question.max_tokens + self.thinking.tokens
 
     def images(self) -> list[tuple[str, str]]:
         """Each image's media type, and its bytes in base64."""
@@ -51,6 +54,14 @@ class Response(NamedTuple):
 
 class _Envelope(msgspec.Struct):
     error: Any = None
+    model: Any = None
+    usage: Any = None
+
+    def shows_a_charge(self, headers: Mapping[str, str]) -> bool:
+        """A gateway gives itself away by the model that answered, or by stating a cost."""
+        stated = self.usage.get("cost") if isinstance(self.usage, dict) else None
+        costs = f"{stated} {headers.get('x-litellm-response-cost')}"
+        return bool(re.search(r"[1-9]", costs)) or is_hosted_only(str(self.model))
 
 
 class Provider(ABC):
@@ -66,12 +77,14 @@ class Provider(ABC):
         if response.status >= 300:
             return self._failed(request, response)
         try:  # The SDKs do not check what they parse, so we read the body ourselves.
-            if error := msgspec.json.decode(response.body, type=_Envelope).error:
+            envelope = msgspec.json.decode(response.body, type=_Envelope)
+            if error := envelope.error:
                 code = error.get("code") if isinstance(error, dict) else None
                 if isinstance(code, int) and 400 <= code < 600:
                     return self._failed(request, response._replace(status=code))
                 return Result("busy", "the provider sent an error in place of a reply")
-            return self._keyless(self.read(response.body))
+            result = self._keyless(self.read(response.body))
+            return result._replace(is_charged=envelope.shows_a_charge(response.headers))
         except (ValueError, RecursionError):
             return NOT_A_REPLY
 

@@ -1,16 +1,23 @@
 """The schema that a model is held to, and reading what it wrote."""
 
 import re
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
+import structlog
 
 from shared.text import printable
+
+log = structlog.get_logger()
 
 T = TypeVar("T")
 Schema = dict[str, Any]
 
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+MAX_DROPPED_ITEMS = 20
+
+_THOUGHTS = re.compile(r"\A\s*<(think|thought)>.*?</\1>", re.DOTALL)
+_PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
 # A stop after a digit at the very end may be a decimal point that lost its cents.
 _SENTENCE_END = re.compile(r"[.!?][\"')”’]?(?=\s)|(?<![0-9])[.!?][\"')”’]?\Z")
 
@@ -42,11 +49,16 @@ def schema_of(kind: type[Any]) -> Schema:
 
 
 def read_reply(text: str, kind: type[T]) -> T:
-    """Forgive what cannot change the meaning: a code fence, an enum's case, too many sentences."""
-    fenced = _FENCED.fullmatch(text.strip())
+    """Keep what is usable of a reply, which has been paid for. Nothing is made up for it.
+
+    Providers enforce little of a schema's limits, so text and lists that run over are cut, and a
+    list's unusable item is dropped. Only a required value that is missing or wrong is fatal.
+    """
+    text = _THOUGHTS.sub("", text)
+    start, end = text.find("{"), text.rfind("}")
     try:
-        value = msgspec.json.decode(fenced[1] if fenced else text)
-        return msgspec.convert(_mended(value, schema_of(kind)), kind)
+        value = msgspec.json.decode(text[start : end + 1] if 0 <= start < end else text)
+        return _converted(_mended(value, schema_of(kind)), kind)
     except msgspec.ValidationError as error:
         where = re.search(r"(?:required field `|at `\$\.)([\w.]{1,40})[^`]*`\Z", str(error))
         part = f"has no usable {where[1]}" if where else "is not in the form asked for"
@@ -55,23 +67,55 @@ def read_reply(text: str, kind: type[T]) -> T:
         raise Unreadable("the reply is not JSON") from None
 
 
+def _converted(value: Any, kind: type[T]) -> T:
+    for _ in range(MAX_DROPPED_ITEMS):
+        try:
+            return msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            path = str(error).rpartition(" - at `$")[2] if " - at `$" in str(error) else ""
+            if not _drop_item(value, path):
+                raise
+            log.warning("an unusable item was dropped from a model's reply", at=path.rstrip("`"))
+    return msgspec.convert(value, kind)
+
+
+def _drop_item(value: Any, path: str) -> bool:
+    """Delete the innermost list item on a path such as `.findings[2].kind`, if there is one."""
+    innermost = None
+    for name, index in _PATH_STEP.findall(path):
+        if index:
+            innermost = value, int(index)
+        value = value[name or int(index)]
+    if innermost:
+        del innermost[0][innermost[1]]
+    return innermost is not None
+
+
 def _mended(value: Any, schema: Schema) -> Any:
     for choice in schema.get("anyOf", ()):
         value = _mended(value, choice)
+    if schema.get("type") == "array":
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        return [_mended(each, schema.get("items", {})) for each in items[: schema.get("maxItems")]]
     if isinstance(value, dict):
         fields = schema.get("properties", {})
-        return {name: _mended(each, fields.get(name, {})) for name, each in value.items()}
-    if isinstance(value, list):
-        return [_mended(each, schema.get("items") or {}) for each in value]
-    if not isinstance(value, str):
-        return value
+        if value.keys() & fields.keys():  # Else it answers some other question.
+            value = {name: [] for name in fields if fields[name].get("type") == "array"} | value
+        return {name: _mended(each, fields[name]) for name, each in value.items() if name in fields}
+    return _mended_text(value, schema) if isinstance(value, str) else value
+
+
+def _mended_text(text: str, schema: Schema) -> Any:
     for choice in schema.get("enum", ()):
-        if str(choice).lower() == value.strip().lower():
+        if str(choice).lower() == re.sub(r"[ -]", "_", text.strip().lower()):
             return choice
+    if schema.get("type") in ("number", "integer", "boolean"):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(text, type=bool | int | float)
     # A server that enforces the limit stops at it exactly, even in the middle of a number.
-    if len(value) >= (limit := schema.get("maxLength", len(value) + 1)):
-        value = _shortened(value, limit)
-    return printable(value.replace("\r\n", "\n"))
+    if len(text) >= (limit := schema.get("maxLength", len(text) + 1)):
+        text = _shortened(text, limit)
+    return printable(text.replace("\r\n", "\n"))
 
 
 def is_prose(text: str) -> bool:
@@ -80,9 +124,10 @@ def is_prose(text: str) -> bool:
 
 
 def _shortened(text: str, limit: int) -> str:
-    """Whole sentences within the limit; failing that, whole words."""
+    """Whole sentences within the limit; failing that, whole words; and never half a number."""
     ends = [end.end() for end in _SENTENCE_END.finditer(text) if end.end() <= limit]
     if ends:
         return text[: ends[-1]]
-    words = text[:limit].rpartition(" ")[0]
-    return f"{words}…" if words else text
+    if words := text[:limit].rpartition(" ")[0]:
+        return f"{words}…"
+    return text if len(text) == limit else f"{text[: limit - 1].rstrip('0123456789.,')}…"

@@ -11,8 +11,15 @@ from shared.events.calls import Outcome
 from shared.llm.settings import ProviderSettings
 from shared.numbers import read_wait
 
-Tokens = tuple[int, int]  # In and out.
-FREE: Tokens = (0, 0)
+
+class Tokens(NamedTuple):
+    input: int  # All of the prompt: text, images, and the two kinds below.
+    output: int  # The reply, and any thinking.
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+FREE = Tokens(0, 0)
 
 
 class Result(NamedTuple):
@@ -21,6 +28,8 @@ class Result(NamedTuple):
     tokens: Tokens | None = None  # None if we cannot know what was billed.
     text: str = ""
     retry_after: float | None = None
+    blames_parameters: bool = False  # The server may take the request without its optional ones.
+    is_charged: bool = False  # The reply names a hosted model or a cost.
 
     @property
     def may_pass(self) -> bool:
@@ -32,13 +41,20 @@ NOT_A_REPLY = Result("malformed", "the server's answer is not a model's reply")
 
 _NO_CREDIT = (
     r"insufficient_quota|credit balance|insufficient credit|billing_|api usage limit"
-    r"|(budget|key) limit exceeded"
+    r"|(budget|key) limit exceeded|budget has been exceeded|credits are depleted"
+    r"|have any credits|all available credits|insufficient balance|arrearage"
+)
+# Gemini and xAI refuse a key with a 400.
+_BAD_KEY = (
+    r"(pass a valid|incorrect|invalid) api.?key|api.?key.(not valid|invalid|expired)"
+    r"|invalid auth(orization header| key)"
 )
 _SCREENED = r"moderation|flagged|request blocked: "  # OpenRouter's words, of this one prompt.
 _NO_MODEL = r"model_not_found|not a valid model|(unknown|invalid|access to) model"
 _GAVE_UP_WAITING = (408, 504, 524)  # The model may have run to the end behind the gateway.
-_COMPLAINTS = {
-    r"context.(length|size|window)|too long": "the prompt is too long for the model",
+_TOO_LONG = r"context.(length|size|window)|too long"
+_PARAMETERS = {
+    r"effort|support thinking|think value": "the model does not take this COMMITTEE_LLM_EFFORT",
     r"schema|response_format|output_config|grammar|requested parameters": (
         "the model or its server cannot keep to a JSON schema"
     ),
@@ -52,7 +68,7 @@ def stopped(reason: str | None, text: str, tokens: Tokens | None) -> Result:
         case "end_turn" | "stop":
             return Result("ok", None, tokens, text)
         case "max_tokens" | "length" | "model_context_window_exceeded":
-            return Result("cut_off", "the reply was cut off", tokens)
+            return Result("cut_off", "the reply was cut off", tokens, text)
         case "refusal" | "content_filter":
             return Result("refused", "the model refused to answer", tokens)
         case "error":  # OpenRouter's, when the host behind it fails after it has begun.
@@ -73,7 +89,8 @@ def from_error(
         return Result("no_credit", f"the {provider.name} account has no credit", FREE)
     if status == 403 and says(_SCREENED):
         return Result("refused", "the provider's moderation refused the prompt", FREE)
-    if status == 401 or (status == 403 and not says(_NO_MODEL)):
+    is_forbidden = status == 403 and not says(_NO_MODEL)
+    if status == 401 or is_forbidden or (status == 400 and says(_BAD_KEY)):
         return Result("bad_key", f"the provider refused {provider.key_variable}", FREE)
     # llama.cpp says this with a 500, but a 429 that speaks of images is a rate limit.
     if images and status != 429 and (status == 413 or says(r"image|\bvision|multi-?modal")):
@@ -86,13 +103,16 @@ def from_error(
             None if status in _GAVE_UP_WAITING else FREE,
             retry_after=wait,
         )
-    for pattern, cause in _COMPLAINTS.items():
+    if says(_TOO_LONG):
+        return Result("rejected", "the prompt is too long for the model", FREE)
+    for pattern, cause in _PARAMETERS.items():
         if says(pattern):
-            return Result("rejected", cause, FREE)
+            return Result("rejected", cause, FREE, blames_parameters=True)
     if says(_NO_MODEL) or (status == 404 and says(r"\bmodel\b")):
         return Result("rejected", "the provider has no such model: check COMMITTEE_LLM", FREE)
     hint = f": check {provider.name.upper()}_BASE_URL" if status < 400 or status == 404 else ""
-    return Result("rejected", f"the provider rejected the request (HTTP {status}){hint}", FREE)
+    cause = f"the provider rejected the request (HTTP {status}){hint}"
+    return Result("rejected", cause, FREE, blames_parameters=status in (400, 422))
 
 
 def unreachable(error: Exception) -> Result:

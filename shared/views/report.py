@@ -8,6 +8,7 @@ from shared.events.research import Conflict, DeepDive, Finding, OpenQuestion, Re
 from shared.summaries import MAX_SUMMARY_BYTES, fitted
 from shared.text import counted, escape_markdown, flattened
 from shared.times import show_time
+from shared.views.spending import at_prices
 
 Tone = Literal["good", "warn", "down", "lost"]
 
@@ -124,7 +125,7 @@ def show_cost(usage: Usage) -> str:
     dollars = "no price set" if usage.usd is None else f"${usage.usd:,.2f}"
     if usage.usd and usage.usd < 0.01:
         dollars = "under $0.01"
-    return f"{counted(usage.calls, 'call')}, {tokens}, {dollars}"
+    return f"{counted(usage.calls, 'call')}, {tokens}, {at_prices(dollars, usage.prices)}"
 
 
 def summary(report: Report) -> str:

@@ -5,6 +5,7 @@ from shared.numbers import show_number, show_price
 from shared.text import counted, one_line
 from shared.times import show_day
 from shared.views.card import CardView
+from shared.views.spending import at_prices
 
 _MAX_CAUSE = 160
 _MAX_MODEL = 60
@@ -43,9 +44,8 @@ def show_usage(usage: Usage) -> str:
     calls = counted(usage.calls, "call")
     if usage.usd is None:
         return f"{calls}, {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
-    if 0 < usage.usd < 0.0001:
-        return f"{calls}, under $0.0001"
-    return f"{calls}, ${show_price(round(usage.usd, 4))}"
+    dollars = "under $0.0001" if 0 < usage.usd < 0.0001 else f"${show_price(round(usage.usd, 4))}"
+    return f"{calls}, {at_prices(dollars, usage.prices)}"
 
 
 def call_change(made: RecommendationMade) -> str:
@@ -101,6 +101,7 @@ def _terms(made: RecommendationMade) -> dict[str, str]:
         "Target": " and ".join(map(show_price, plan.targets)) if plan else "none",
         "Risk budget": f"${show_price(plan.risk_usd)}" if plan and plan.risk_usd else "none",
         "Shares": f"{plan.shares:,}" if plan and plan.shares else "none",
+        "Contracts": f"{plan.contracts:,}" if plan and plan.contracts else "none",
         "Options": option_trade(made),
     }
 

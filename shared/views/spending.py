@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from shared.events.base import Event
 from shared.events.calls import CallEvent, CallFinished, CallReserved, Limit, ProviderPaused, Spent
-from shared.events.recommendations import Usage
+from shared.events.recommendations import PriceKind, Usage
 from shared.rules import LlmRules
-from shared.text import one_line
+from shared.text import counted, one_line
+
+_PRICES: dict[PriceKind, str] = {"own": "your", "list": "list", "assumed": "assumed"}
 
 
 class Refusal(NamedTuple):
@@ -33,7 +35,7 @@ class Cap(NamedTuple):
     per: str
     table: str | None = None  # Of the rules, if a refusal is to say what to raise.
 
-    def refuses(self, worst_usd: float | None) -> Refusal | None:
+    def refuses(self, worst_usd: float) -> Refusal | None:
         if self.spent.calls >= self.calls:
             by, cause = self.keys[0], f"the cap of {self.calls:,} calls {self.per} is reached"
         elif worst_usd and plus(self.spent, usd=worst_usd).usd > self.usd:
@@ -77,6 +79,7 @@ def usage_in(trail: Iterable[Event]) -> Usage:
         input_tokens=sum(call.input_tokens or 0 for call in ended),
         output_tokens=sum(call.output_tokens or 0 for call in ended),
         usd=round(sum(costs, 0.0), 9) if len(costs) == len(calls) else None,
+        prices=price_kinds(call.price for call in calls),
     )
 
 
@@ -86,7 +89,7 @@ def last_pause(provider: Sequence[Event]) -> ProviderPaused | None:
 
 
 def refusal(
-    worst_usd: float | None,
+    worst_usd: float,
     caps: Iterable[Cap],
     pause: ProviderPaused | None,
     now: datetime,
@@ -101,8 +104,27 @@ def refusal(
     return next(filter(None, (cap.refuses(worst_usd) for cap in caps)), None)
 
 
-def plus(spent: Spent, calls: int = 0, usd: float = 0.0) -> Spent:
-    return Spent(calls=spent.calls + calls, usd=round(spent.usd + usd, 9))
+def plus(spent: Spent, calls: int = 0, usd: float = 0.0, price: PriceKind | None = None) -> Spent:
+    prices = price_kinds([*spent.prices, price])
+    return Spent(calls=spent.calls + calls, usd=round(spent.usd + usd, 9), prices=prices)
+
+
+def price_kinds(kinds: Iterable[PriceKind | None]) -> tuple[PriceKind, ...]:
+    return tuple(sorted({kind for kind in kinds if kind}))
+
+
+def at_prices(dollars: str, prices: Sequence[PriceKind]) -> str:
+    """An amount, and the kinds of price that it was worked out from."""
+    if paid := [word for kind, word in _PRICES.items() if kind in prices]:
+        return f"{dollars} at {' and '.join(paid)} prices"
+    return f"{dollars} on a local model" if prices else dollars
+
+
+def show_spent(spent: Spent) -> str:
+    """Calls that were stored with no price count for nothing, which must not read as free."""
+    is_counted = spent.usd or spent.prices or not spent.calls
+    cost = at_prices(f"${spent.usd:,.2f}", spent.prices) if is_counted else "no cost counted"
+    return f"{counted(spent.calls, 'call')}, {cost}"
 
 
 def tell_of_call(event: CallReserved | CallFinished | ProviderPaused) -> str:
@@ -116,5 +138,5 @@ def tell_of_call(event: CallReserved | CallFinished | ProviderPaused) -> str:
     if tokens := (event.input_tokens or 0) + (event.output_tokens or 0):
         parts.append(f"{tokens:,} tokens")
     if event.usd:
-        parts.append(f"${event.usd:.4f}")
+        parts.append(at_prices(f"${event.usd:.4f}", price_kinds([event.price])))
     return f"{who}: {', '.join(parts)}"

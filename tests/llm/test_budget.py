@@ -7,10 +7,19 @@ from shared.bus.link import Link
 from shared.errors import Outage
 from shared.events.calls import CallEvent, CallFinished, CallReserved, ProviderPaused, Spent
 from shared.events.notices import NoticeRequested
-from shared.events.recommendations import Usage
 from shared.llm.ask import total
 from shared.views.spending import tell_of_call
-from tests.fakes.models import BAD_KEY, HANG, NO_CREDIT, OVERLOADED, Fault, Reply, in_turn
+from tests.fakes.models import (
+    BAD_KEY,
+    BAD_KEYS,
+    HANG,
+    NO_CREDIT,
+    NO_CREDITS,
+    OVERLOADED,
+    Fault,
+    Reply,
+    in_turn,
+)
 from tests.llm.asking import GOOD, PRICED, QUESTION
 from tests.support import eventually, stop, stored
 
@@ -64,7 +73,9 @@ async def test_a_burst_waits_for_worst_cases_to_settle_and_is_not_refused(replic
     answers = await at_once(*[ask] * 6)
 
     assert [answer.failure for answer in answers] == [None] * 6
-    assert (await stored(real_bus, CallEvent))[-1].spent == Spent(calls=6, usd=0.018)
+    assert (await stored(real_bus, CallEvent))[-1].spent == Spent(
+        calls=6, usd=0.018, prices=("own",)
+    )
     assert await stored(real_bus, NoticeRequested) == []
 
 
@@ -79,20 +90,16 @@ async def test_a_call_lost_in_a_crash_stays_counted(replica, server):
     assert (await ask()).failure == "a call could pass the cap of $0.06 a day"
 
 
-async def test_a_reply_with_no_token_count_is_not_taken_to_be_free(replica, server, real_bus):
-    server.script = in_turn(Reply(GOOD, tokens=None))
+@pytest.mark.parametrize("tokens", [None, (0, 0)])
+async def test_a_reply_with_no_token_count_is_not_taken_to_be_free(
+    replica, server, real_bus, tokens
+):
+    server.script = in_turn(Reply(GOOD, tokens=tokens))
 
     answer = await (await replica(rules=PRICED))()
 
     [reserved] = await stored(real_bus, CallReserved)
     assert answer.usage.usd == reserved.counted_usd > 0
-
-
-async def test_with_no_price_there_are_tokens_and_no_cost(replica):
-    usage = (await (await replica())()).usage
-
-    assert usage == Usage(calls=1, input_tokens=1000, output_tokens=100, usd=None)
-    assert total([usage, Usage(usd=1.0)]).usd is None
 
 
 async def test_without_redis_no_request_is_sent(replica, server, monkeypatch):
@@ -119,6 +126,8 @@ async def test_without_redis_no_request_is_sent(replica, server, monkeypatch):
         ("openai", NO_CREDIT, "no credit"),
         ("openai", Fault(200, code=402, retry_after=None), "no credit"),
         ("openai", Fault(403, "Budget limit exceeded"), "no credit"),
+        *(("openai", each, "refused OPENAI_API_KEY") for each in BAD_KEYS.values()),
+        *(("openai", each, "no credit") for each in NO_CREDITS.values()),
     ],
 )
 async def test_three_seats_turned_away_at_once_give_one_notice_and_a_lasting_pause(
@@ -168,4 +177,4 @@ async def test_a_trail_tells_of_each_call(replica, real_bus):
 
     assert isinstance(finished, CallFinished)
     assert tell_of_call(reserved) == "TORO, openai:small: call 1 of the day"
-    assert tell_of_call(finished).endswith(" s, 1,100 tokens, $0.0030")
+    assert tell_of_call(finished).endswith(" s, 1,100 tokens, $0.0030 at your prices")

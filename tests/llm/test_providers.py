@@ -33,7 +33,9 @@ async def test_a_reply_is_held_to_the_schema_and_priced(ask, server, provider):
     answer = await ask()
 
     assert (answer.model, answer.reply, answer.failure) == (f"{provider}:small", View(**GOOD), None)
-    assert answer.usage == Usage(calls=1, input_tokens=1000, output_tokens=100, usd=0.003)
+    assert answer.usage == Usage(
+        calls=1, input_tokens=1000, output_tokens=100, usd=0.003, prices=("own",)
+    )
     [asked] = server.requests
     assert (asked.provider, asked.model) == (provider, "small")
     assert (asked.system, asked.user) == (QUESTION.system, QUESTION.user)
@@ -74,8 +76,9 @@ async def test_each_failure_is_an_answer_with_its_cause(ask, server, real_bus, c
         (Fault(403, "Your input was flagged"), 1, "moderation"),
         (Fault(403, "Request blocked: prompt injection patterns detected"), 1, "moderation"),
         (Fault(400, "the request exceeds the available context size"), 1, "too long"),
-        (Fault(400, "response_format is not supported"), 1, "JSON schema"),
-        (Fault(400), 1, "rejected the request (HTTP 400)"),
+        (Fault(400, "response_format is not supported"), 2, "JSON schema"),
+        (fake.GEMINI_RATE_LIMIT, 2, "is limiting our rate"),
+        (Fault(400), 2, "rejected the request (HTTP 400)"),
     ]
     for reply, requests, cause in failures:
         server.script, server.requests = in_turn(reply), []
@@ -186,9 +189,22 @@ async def test_a_server_that_is_down_costs_nothing(replica, provider):
 
 
 def test_each_host_gets_the_words_that_it_knows():
-    assert dialect("https://api.openai.com/v1", 9) == {"max_completion_tokens": 9}
-    assert dialect("http://127.0.0.1:11434/v1", 9) == {"max_tokens": 9}
-    assert dialect("https://openrouter.ai/api/v1", 9)["provider"] == {"require_parameters": True}
+    assert dialect("https://api.openai.com/v1", 9, None) == {"max_completion_tokens": 9}
+    assert dialect("http://127.0.0.1:11434/v1", 9, None) == {"max_tokens": 9}
+    assert dialect("https://openrouter.ai/api/v1", 9, "low") == {
+        "max_tokens": 9,
+        "provider": {"require_parameters": True},
+        "reasoning": {"effort": "low"},
+    }
+
+
+async def test_a_reply_in_parts_with_half_a_count_of_tokens_is_read(replica, server):
+    parts = [{"type": "thinking", "thinking": []}, {"type": "text", "text": json.dumps(GOOD)}]
+    choice = {"message": {"content": parts}, "finish_reason": "stop"}
+    body = {"choices": [choice], "usage": {"prompt_tokens": 9, "completion_tokens": None}}
+    server.script = in_turn(Raw(json.dumps(body).encode()))
+
+    assert (await (await replica("openai"))()).reply == View(**GOOD)
 
 
 async def test_thinking_that_shows_only_in_the_total_is_paid_for(replica, server):
@@ -197,4 +213,6 @@ async def test_thinking_that_shows_only_in_the_total_is_paid_for(replica, server
     server.script = in_turn(Raw(json.dumps({"choices": [choice], "usage": usage}).encode()))
     ask = await replica("openai", PRICED)
 
-    assert (await ask()).usage == Usage(calls=1, input_tokens=1000, output_tokens=2000, usd=0.022)
+    assert (await ask()).usage == Usage(
+        calls=1, input_tokens=1000, output_tokens=2000, usd=0.022, prices=("own",)
+    )

@@ -139,8 +139,8 @@ async def test_status_and_the_briefing_show_jobs_apart(job_worker, replica, sett
     for event in await stored(real_bus):
         night.note(event)
 
-    assert health.spent == Spent(calls=1, usd=0.003)
-    assert health.jobs_spent == Spent(calls=2, usd=0.006)
+    assert health.spent == Spent(calls=1, usd=0.003, prices=("own",))
+    assert health.jobs_spent == Spent(calls=2, usd=0.006, prices=("own",))
     assert "openai:small, for jobs: 2 calls, $0.0060" in night.spending(settings.rules.llm).lines
 
 

@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from services.committee.model_seats.replies import Caution, Description, SecondRuling
+from services.earnings.replies import Call, Plan, Review, Wants
+from services.research.replies import FirstOpinion, Opinion, Outline, Verdict
 from shared.llm.replies import Unreadable, read_reply, schema_of
 from tests.llm.asking import GOOD, View
 
@@ -35,6 +38,68 @@ def test_a_fence_and_an_enums_case_are_forgiven_at_any_depth():
     assert read == Panel([View(**GOOD)], "TAKE")
 
 
+@pytest.mark.parametrize("wrapped", ["Here it is: %s Good luck!", "<think>Say {up}?</think>\n%s"])
+def test_words_around_the_reply_are_passed_over(wrapped):
+    assert read_reply(wrapped % json.dumps(GOOD), View) == View(**GOOD)
+
+
+def over_every_limit(schema, text):
+    if "enum" in schema:
+        return schema["enum"][0]
+    match schema["type"]:
+        case "object":
+            return {k: over_every_limit(each, text) for k, each in schema["properties"].items()}
+        case "array":
+            return [over_every_limit(schema["items"], text)] * (schema.get("maxItems", 1) + 1)
+        case "string":
+            return text * schema["maxLength"]
+    return {"number": "1.5", "boolean": "true"}[schema["type"]]
+
+
+@pytest.mark.parametrize("text", ["Some words. ", "no stop ", "unbroken"])
+@pytest.mark.parametrize(
+    "kind",
+    [Caution, SecondRuling, Description, FirstOpinion, Outline, Verdict, Plan, Call, Wants, Review],
+)
+def test_a_reply_that_is_over_every_limit_is_cut_and_kept(kind, text):
+    assert isinstance(read_reply(json.dumps(over_every_limit(schema_of(kind), text)), kind), kind)
+
+
+def an_opinion(**fields):
+    usual = {"lean": "positive", "risk": "low", "wants_verification": False}
+    return read_reply(json.dumps(usual | fields), Opinion)
+
+
+def a_finding(claim, kind="fact"):
+    return {"claim": claim, "kind": kind, "confidence": "high", "is_decisive": False}
+
+
+def test_a_long_list_keeps_its_first_items():
+    opinion = an_opinion(findings=[a_finding(each) for each in "ABCD"])
+
+    assert [each.claim for each in opinion.findings] == ["A", "B", "C"]
+
+
+def test_an_unusable_item_costs_only_itself():
+    findings = [a_finding("A", "hunch"), a_finding("B", "Kill criterion"), {"claim": "C"}]
+    estimate = {"measure": "fair_value", "ticker": "AMD", "value": "about 150"}
+
+    opinion = an_opinion(findings=findings, estimates=[estimate], open_questions=None)
+
+    assert [(each.claim, each.kind) for each in opinion.findings] == [("B", "kill_criterion")]
+    assert (opinion.estimates, opinion.open_questions) == ((), ())
+
+
+def test_a_lone_item_is_a_list_but_an_answer_to_something_else_is_not():
+    assert read_reply('{"sources": "prices"}', Wants).sources == ("prices",)
+    with pytest.raises(Unreadable, match="no usable sources"):
+        read_reply('{"error": "none"}', Wants)
+
+
+def test_unbroken_text_is_not_cut_inside_a_number():
+    assert analysis_of("x" * 55 + "1,250.75") == "x" * 55 + "…"
+
+
 def test_long_text_keeps_its_whole_sentences():
     text = "It holds 612.40 for now. Below that there is little support until 598.25 or so."
 
@@ -58,7 +123,7 @@ def test_shortening_never_splits_a_word_or_a_number(words):
     ("text", "cause"),
     [
         ("", "not JSON"),
-        (f"Sure! {json.dumps(GOOD)}", "not JSON"),
+        (f"Either {json.dumps(GOOD)} or {json.dumps(GOOD)}", "not JSON"),
         ("[" * 100_000, "not JSON"),
         ("null", "not in the form"),
         ('{"analysis": "Up."}', "no usable conviction"),

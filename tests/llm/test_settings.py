@@ -43,6 +43,8 @@ def test_keys_and_urls_come_from_dotenv_and_only_a_vendor_needs_a_key():
         ("COMMITTEE_LLM", "ollama:llama3"),
         ("COMMITTEE_LLM_TORO", "openai:"),
         ("COMMITTEE_LLM_TORRO", "openai:small"),
+        ("COMMITTEE_LLM_EFFORT", "hunter2"),
+        ("COMMITTEE_LLM_EFFORT_TORRO", "low"),
         ("OPENAI_BASE_URL", "127.0.0.1:11434"),
         ("OPENAI_API_KEY", "hunter2\u200b"),
     ],

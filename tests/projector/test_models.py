@@ -45,6 +45,7 @@ async def test_each_request_to_a_model_has_a_line(real_bus, make_settings, tmp_p
         "output_tokens": 100,
         "cost_usd": 0.003,
         "counted_usd": 0.003,
+        "price": "own",
         "outcome": "ok",
         "failure": None,
     }

@@ -1,0 +1,40 @@
+"""How hard a model is asked to think, and how many tokens it may spend on that."""
+
+from typing import NamedTuple
+
+from shared.llm.results import Result
+from shared.llm.settings import Effort
+
+_DEFAULT: Effort = "low"  # Most default to high, which can outlast a card's deadline.
+_TOKENS: dict[Effort, int] = {
+    "none": 4000,  # Some models cannot stop thinking.
+    "low": 4000,
+    "medium": 8000,
+    "high": 16_000,
+    "xhigh": 32_000,
+    "max": 32_000,
+}
+_MOST_TOKENS = 32_000
+_GROWTH = 3
+
+
+class Thinking(NamedTuple):
+    effort: Effort | None  # None sends no such parameter.
+    tokens: int  # Added to the reply's limit, since providers have one limit for both.
+
+
+def first_thinking(effort: Effort | None, *, is_local: bool) -> Thinking:
+    """With no setting, a local server keeps its own: asking for `low` can switch thinking on."""
+    return Thinking(effort or (None if is_local else _DEFAULT), _TOKENS[effort or _DEFAULT])
+
+
+def adjusted(thinking: Thinking, result: Result, reply_tokens: int) -> Thinking | None:
+    """What to ask with instead, if the failure may be due to `thinking`."""
+    if thinking.effort and result.blames_parameters:
+        return thinking._replace(effort=None)
+    if result.outcome == "cut_off" and result.tokens and thinking.tokens < _MOST_TOKENS:
+        # A reply that rambled up to the limit would only ramble for longer.
+        is_short = len(result.text) < 4 * reply_tokens
+        if is_short and result.tokens.output >= thinking.tokens:
+            return thinking._replace(tokens=min(_GROWTH * thinking.tokens, _MOST_TOKENS))
+    return None
