@@ -126,12 +126,14 @@ class Wiring:
         await run(bus, settings, neighbours, self.desk_at.set_result)
 
     async def projector(self) -> None:
+        from services.projector.backup.daily import DailyBackup
         from services.projector.worker import run
         from shared.bus.archive.archiver import keep_archiving
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(run(self.bus, self.settings.data_dir))
             tasks.create_task(keep_archiving(self.bus, self.settings.rules.archive.after_days))
+            tasks.create_task(DailyBackup(self.bus, self.settings).run())
 
     async def assistant(self) -> None:
         from services.assistant.worker import run

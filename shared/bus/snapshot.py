@@ -12,7 +12,7 @@ from shared.errors import UserError
 _PAGE = 500  # Even, so that no pair is cut in two.
 _KEYS_AT_ONCE = 100
 _WORDS_AT_ONCE = 10_000
-_HEARTBEATS = (b"workers", b"roster", b"archiving")  # They speak of the old machine.
+_HEARTBEATS = (b"workers", b"roster", b"archiving", b"backup")  # They speak of the old machine.
 _ACCOUNTS = (b"floor:", b"done:", b"trouble:")
 _STAGING = b"~restoring:"  # Keys wait under this until the last of them is in.
 _WRITES = {"string": b"SET", "list": b"RPUSH", "set": b"SADD", "hash": b"HSET", "zset": b"ZADD"}
@@ -90,20 +90,25 @@ async def pieces(bus: Bus, cut: Cut) -> AsyncIterator[Piece]:
         yield stream
 
     ends = {stream.name: order_of(stream.last_id) for stream in cut.streams}
-    seen = {*_HEARTBEATS, b"seq", b"timers", *ends}
+    seq, seen = cut.seq, {*_HEARTBEATS, b"seq", b"timers", *ends}
     async for page in _names(bus):
         names = [name for name in {*page} - seen if not name.startswith((_STAGING, *_ACCOUNTS))]
         seen.update(names)  # A scan may give a key twice.
         async for values in _values(bus, names):
             if values.name.startswith(b"trail:") and values.kind == "list":
-                values.items = [place for place in values.items if _is_within(place, ends)]
+                values.items = [place for place in values.items if _is_within(place, ends, seq)]
             if values.items:
                 yield values
 
 
-def _is_within(place: bytes, ends: dict[bytes, tuple[int, int]]) -> bool:
+def _is_within(place: bytes, ends: dict[bytes, tuple[int, int]], seq: int) -> bool:
     stream, _, entry_id = place.partition(b" ")
-    return order_of(entry_id) <= ends.get(stream, ())
+    try:
+        order = order_of(entry_id)
+    except ValueError:  # Put there by hand, and copied as it is.
+        return True
+    # A stream that the cut lacks was either begun since, or deleted before.
+    return order <= ends[stream] if stream in ends else 0 < order[1] <= seq
 
 
 async def _entries(bus: Bus, stream: StreamEnd) -> AsyncIterator[Entries]:

@@ -16,7 +16,7 @@ class BackupStatus(msgspec.Struct, frozen=True, kw_only=True):
     """What the projector last reported."""
 
     folder: str
-    since: datetime  # When the latest backup was made or, with none yet, the first fell due.
+    since: datetime  # When the latest backup was made or, with none yet, the projector started.
     file: str | None = None  # The latest.
     lacks: tuple[str, ...] = ()  # What the desk had already lost by then.
     failure: str | None = None  # Of the latest attempt.

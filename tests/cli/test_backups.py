@@ -1,13 +1,18 @@
 import asyncio
 import itertools
 import json
+import os
+import resource
 import zipfile
 from datetime import timedelta
 from functools import partial
 
 import pytest
 
-from services.cli.backups import back_up, opened, put_back
+from services.projector.backup.contents import contents_of
+from services.projector.backup.create import back_up
+from services.projector.backup.file import opened
+from services.projector.backup.restore import put_back
 from services.projector.worker import project
 from shared.bus import Bus, Worker, consume, snapshot
 from shared.bus.archive.archiver import archive
@@ -21,6 +26,7 @@ from shared.events.verdicts import SignalAdmitted
 from shared.views.card import card_view
 from tests.approvals.cards import click, played, shown
 from tests.builders import NOW, a_signal, admitted, recommended
+from tests.processes import committee, committee_json
 from tests.support import QUICK, arrival, drained, eventually, in_background, rewind, stored
 
 LATER = NOW + timedelta(days=40)
@@ -65,6 +71,7 @@ async def file(real_bus, old, tmp_path):
 async def restore(bus, settings, file):
     with opened(file) as backup:
         await put_back(bus, settings, backup)
+    await project(bus, settings.data_dir)
 
 
 async def keys_of(bus):
@@ -81,6 +88,20 @@ async def keys_of(bus):
         read, *options = reads[await bus.link.call("TYPE", key)]
         found[key.decode().removeprefix(bus.link.prefix)] = await bus.link.call(read, key, *options)
     return found
+
+
+async def archive_all(bus, settings, clock):
+    async def nothing(step):
+        return ()
+
+    for group in ("context", "discord-publisher", "approvals"):
+        async with in_background(consume(bus, Worker(group, EVENTS, nothing, 100), QUICK)):
+            floor = f"{bus.link.prefix}floor:verdicts:{group}"
+            await eventually(partial(bus.link.call, "EXISTS", floor))
+            await drained(bus)
+    await project(bus, settings.data_dir)
+    clock.advance(days=400)
+    return await archive(bus, clock.now)
 
 
 def logs_in(folder):
@@ -116,20 +137,10 @@ async def test_a_restore_gives_the_same_logs_open_cards_and_timers(
 async def test_what_has_left_redis_for_the_archive_is_restored_too(
     real_bus, empty, old, new, file, clock
 ):
-    async def nothing(step):
-        return ()
-
-    for group in ("context", "discord-publisher", "approvals"):
-        async with in_background(consume(real_bus, Worker(group, EVENTS, nothing, 100), QUICK)):
-            floor = f"{real_bus.link.prefix}floor:verdicts:{group}"
-            await eventually(partial(real_bus.link.call, "EXISTS", floor))
-            await drained(real_bus)
-    await project(real_bus, old.data_dir)
     events, trail = await stored(real_bus), await real_bus.trail("sig_SPY")
-    clock.advance(days=400)
-    assert (await archive(real_bus, clock.now)).released == len(events)
+    assert (await archive_all(real_bus, old, clock)).released == len(events)
 
-    await back_up(real_bus, old, file)
+    assert (await back_up(real_bus, old, file)).lacks == ()
     await restore(empty, new, file)
 
     assert (await stored(empty), await empty.trail("sig_SPY")) == (events, trail)
@@ -182,11 +193,12 @@ async def test_a_backup_under_load_has_each_step_done_once(
     await start(real_bus, worker)
     async with in_background(load()):
         await arrival(real_bus, RecommendationMade, 5)
-        manifest = await back_up(real_bus, old, tmp_path / "busy")
+        made = await back_up(real_bus, old, tmp_path / "busy")
     await restore(empty, new, tmp_path / "busy")
 
     at_cut = await stored(empty)
-    assert at_cut == (await stored(real_bus))[: manifest.seq]
+    assert at_cut == (await stored(real_bus))[: len(made.events)]
+    assert made.lacks == ()
     signals = [each.subject for each in at_cut if isinstance(each, SignalAdmitted)]
     assert sum(t.length for t in (await empty.trails(signals)).values()) == len(at_cut)
     assert (await empty.link.call("XPENDING", empty.link.prefix + "verdicts", "committee"))[0]
@@ -266,3 +278,120 @@ async def test_a_backup_replaces_no_other_file_and_no_backup_with_nothing(
         await back_up(real_bus, old, old.positions_file)
     with pytest.raises(UserError, match="holds no events"):
         await back_up(empty, old, file)
+
+
+async def trimmed(bus, settings, clock):
+    await bus.link.call("XTRIM", bus.link.prefix + "recommendations", "MAXLEN", 1)
+
+
+async def stream_deleted(bus, settings, clock):
+    await bus.link.call("DEL", bus.link.prefix + "verdicts")
+
+
+async def trail_deleted(bus, settings, clock):
+    await bus.link.call("DEL", bus.link.prefix + "trail:sig_QQQ")
+
+
+async def segment_damaged(bus, settings, clock):
+    await archive_all(bus, settings, clock)
+    [segment] = (settings.data_dir / "archive").iterdir()
+    segment.write_bytes(segment.read_bytes()[:-9])
+
+
+async def segment_removed(bus, settings, clock):
+    await archive_all(bus, settings, clock)
+    next((settings.data_dir / "archive").iterdir()).unlink()
+
+
+async def image_unreadable(bus, settings, clock):
+    image = settings.data_dir / "images/a.png"
+    image.rename(image.with_name(os.fsdecode(b"\xff.png")))
+
+
+@pytest.mark.parametrize(
+    ("lose", "lacks"),
+    [
+        (trimmed, "1 event that the desk no longer had; entries of recommendations that are on 1"),
+        (stream_deleted, "1 event that the desk no longer had; entries of verdicts"),
+        (trail_deleted, "the trails of 1 event"),
+        (segment_damaged, ".zip (damaged)"),
+        (segment_removed, ".zip (missing)"),
+        (image_unreadable, "images/?.png (Its name is not UTF-8)"),
+    ],
+)
+async def test_after_a_loss_a_good_backup_stays_and_a_new_one_says_what_it_lacks(
+    real_bus, empty, old, new, file, clock, lose, lacks
+):
+    good, second = file.read_bytes(), file.with_name("second")
+    await lose(real_bus, old, clock)
+
+    with pytest.raises(UserError, match="so it was left as it is"):
+        await back_up(real_bus, old, file)
+    await back_up(real_bus, old, second)
+    await real_bus.append(admitted(a_signal("IWM")))
+    await back_up(real_bus, old, second)
+
+    assert file.read_bytes() == good
+    assert lacks in "; ".join(contents_of(second).lacks)
+    with opened(second) as backup:
+        await put_back(empty, new, backup)
+    assert await empty.trail("sig_IWM") == [admitted(a_signal("IWM"))]
+
+
+async def test_a_redis_that_went_back_and_has_grown_since_replaces_no_backup(
+    real_bus, empty, old, new, file
+):
+    await restore(empty, new, file)
+    await real_bus.append(admitted(a_signal("IWM")))
+    await back_up(real_bus, old, file)
+    await empty.append(*(admitted(a_signal(f"T{n}")) for n in range(3)))
+
+    with pytest.raises(UserError, match="holds 1 event that a new backup would lack"):
+        await back_up(empty, new, file)
+
+
+async def test_a_write_that_fails_leaves_the_earlier_backup_and_no_draft(real_bus, old, file):
+    good, limits = file.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    (old.data_dir / "images/b.png").write_bytes(os.urandom(3_000_000))
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, limits[1]))
+    try:
+        with pytest.raises(UserError, match="failed: File too large"):
+            await back_up(real_bus, old, file)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    assert (file.read_bytes(), list(file.parent.glob(".draft-*"))) == (good, [])
+
+
+async def test_a_draft_that_the_disk_corrupts_replaces_nothing(real_bus, old, file, monkeypatch):
+    good = file.read_bytes()
+    monkeypatch.setattr(os, "fsync", lambda draft: os.pwrite(draft, b"rot", 200))
+
+    with pytest.raises(UserError, match="did not read back as it was written"):
+        await back_up(real_bus, old, file)
+
+    assert file.read_bytes() == good
+
+
+async def test_a_damaged_backup_is_replaced(real_bus, old, file):
+    file.write_bytes(file.read_bytes()[:-200])
+
+    await back_up(real_bus, old, file)
+
+    assert len(contents_of(file).events) == len(await stored(real_bus))
+
+
+async def test_both_commands_say_what_an_incomplete_backup_lacks(
+    real_bus, old, new, file, clock, redis_url, namespace
+):
+    await segment_damaged(real_bus, old, clock)
+    here = {"COMMITTEE_NAMESPACE": namespace, "COMMITTEE_DATA_DIR": str(old.data_dir)}
+    there = {"COMMITTEE_NAMESPACE": f"{namespace}-2", "COMMITTEE_DATA_DIR": str(new.data_dir)}
+
+    made = committee_json("backup", "partial", REDIS_URL=redis_url, **here)
+    restored = committee("restore", "partial", REDIS_URL=redis_url, **there)
+
+    assert made["lacks"][-1].endswith(".zip (damaged)")
+    assert restored.returncode == 0
+    assert f"It lacks {'; '.join(made['lacks'])}" in restored.stderr

@@ -1,0 +1,76 @@
+"""Taking a backup: write a draft, read it back, and only then give it the file's name."""
+
+import os
+from pathlib import Path
+from typing import IO
+
+from services.projector.backup.contents import Contents, contents_of
+from services.projector.backup.data_files import ARCHIVE_LOCK, files_to_keep
+from services.projector.backup.file import (
+    FORMAT,
+    Backup,
+    Damaged,
+    Manifest,
+    Writer,
+    disk_errors,
+    is_backup,
+    lasting_draft,
+)
+from services.projector.threads import in_thread
+from shared.bus import Bus, snapshot
+from shared.bus.format import FORMAT as DATA_FORMAT
+from shared.errors import UserError
+from shared.locks import FileLock
+from shared.settings import Settings, make_data_dir
+
+
+async def back_up(bus: Bus, settings: Settings, file: Path, reserve_mb: float = 0) -> Contents:
+    """The file appears whole and for its owner alone, or else is left as it was."""
+    make_data_dir(settings.data_dir)
+    with disk_errors(f"the backup to {file} failed"):
+        _check_destination(file)
+        with lasting_draft(file) as draft:
+            async with FileLock(settings.data_dir / ARCHIVE_LOCK):
+                cut = await snapshot.take_cut(bus)
+                if not cut.seq and not any(stream.length for stream in cut.streams):
+                    raise UserError(
+                        f"the namespace {settings.namespace} holds no events to back up"
+                    )
+                manifest = Manifest(FORMAT, bus.clock(), settings.namespace, cut.seq, DATA_FORMAT)
+                await Writer(draft, manifest, file.parent, reserve_mb).write(
+                    snapshot.pieces(bus, cut),
+                    settings.data_dir,
+                    files_to_keep(settings, manifest.unreadable),
+                )
+            contents = await in_thread(_read_back, file, draft)
+            await in_thread(_check_replaceable, file, contents)
+    return contents
+
+
+def _check_destination(file: Path) -> None:
+    if not file.parent.is_dir():
+        raise UserError(f"the folder {file.parent} does not exist")
+    if file.exists() and not (file.is_file() and (is_backup(file) or not file.stat().st_size)):
+        raise UserError(f"{file} exists and is not a backup: name a new file")
+
+
+def _read_back(file: Path, draft: IO[bytes]) -> Contents:
+    with os.fdopen(os.dup(draft.fileno()), "rb") as written:
+        try:
+            return Contents(Backup(file, written))
+        except Damaged:
+            raise UserError(
+                f"the backup to {file} did not read back as it was written: check that disk"
+            ) from None
+
+
+def _check_replaceable(file: Path, new: Contents) -> None:
+    try:
+        lost = contents_of(file).not_in(new) if file.exists() else None
+    except Damaged:
+        return
+    if lost:
+        raise UserError(
+            f"{file} holds {lost} that a new backup would lack, so it was left as it is. "
+            "Keep it, and name a new file"
+        )

@@ -1,0 +1,142 @@
+"""A backup for each day, and the removal of older ones.
+
+The folder is the record of what has been done, so replicas, restarts and an emptied Redis change
+nothing about it.
+"""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path
+
+import structlog
+from msgspec.structs import replace
+
+from services.projector.backup.contents import Contents, contents_of
+from services.projector.backup.create import back_up
+from services.projector.backup.file import disk_errors, is_backup
+from services.projector.threads import in_thread
+from shared.bus import Bus
+from shared.bus.backup_status import write_backup_status
+from shared.bus.history import last_seq
+from shared.errors import Outage, UserError
+from shared.locks import FileLock
+from shared.settings import Settings, make_data_dir
+from shared.views.backups import BackupStatus
+
+log = structlog.get_logger()
+
+# Both are shorter than the watchdog's wait after a start or a sleep, so catching up is no alarm.
+_FIRST_CHECK_SECONDS, _CHECK_SECONDS = 5, 10
+_RETRY_AFTER = timedelta(minutes=15)
+
+Read = Callable[[Path], Contents | None]
+
+
+class DailyBackup:
+    def __init__(self, bus: Bus, settings: Settings) -> None:
+        self._bus, self._settings, self._keep = bus, settings, settings.rules.backup.keep
+        given = os.path.expanduser(settings.rules.backup.folder)  # noqa: PTH111 - never raises
+        self._folder = settings.data_dir / given
+        self._status = BackupStatus(folder=str(self._folder), since=bus.clock())
+        self._done: Path | None = None
+        self._failed_at: datetime | None = None
+
+    async def run(self) -> None:
+        """Runs until cancelled."""
+        await asyncio.sleep(_FIRST_CHECK_SECONDS)
+        while True:
+            await self.check()
+            await asyncio.sleep(_CHECK_SECONDS)
+
+    async def check(self) -> None:
+        """Take today's backup if it is due, and report how things stand."""
+        now = self._bus.clock()
+        today = self._folder / f"{self._settings.namespace}-{now.astimezone(UTC):%Y-%m-%d}.backup"
+        is_waiting = self._failed_at and abs(now - self._failed_at) < _RETRY_AFTER
+        with suppress(Outage):  # Redis has an alarm of its own.
+            if self._keep and not is_waiting and await last_seq(self._bus):
+                failure = await self._attempt(today)
+                self._status = replace(self._status, failure=failure)
+                self._failed_at = now if failure else None
+            await write_backup_status(self._bus, self._status if self._keep else None)
+
+    async def _attempt(self, today: Path) -> str | None:
+        """The cause, if it fails."""
+        try:
+            with disk_errors(f"the folder {self._folder} cannot be used"):
+                if self._done != today or not await in_thread(today.exists):
+                    await self._take(today)
+        except (UserError, Outage) as error:
+            await last_seq(self._bus)  # Raises if Redis is down, so the next check tries again.
+            if str(error) != self._status.failure:
+                log.warning("the daily backup failed", cause=str(error))
+            return str(error)
+        except Exception as error:  # No reason for the alerts to stop.
+            log.exception("the daily backup failed")
+            return f"{type(error).__name__}: {error}"
+        return None
+
+    async def _take(self, today: Path) -> None:
+        await in_thread(self._make_folder)
+        async with FileLock(self._folder / ".lock"):
+            read = cache(_read)
+            await in_thread(
+                self._tidy, today, read
+            )  # First too, in case that is what makes the room.
+            if not await in_thread(read, today):
+                reserve_mb = self._settings.rules.watchdog.min_free_mb
+                made = await back_up(self._bus, self._settings, today, reserve_mb)
+                log.info("backed up", file=str(today), events=len(made.events), lacks=made.lacks)
+                await in_thread(self._tidy, today, lambda p: made if p == today else read(p))
+            self._done = today
+
+    def _make_folder(self) -> None:
+        make_data_dir(self._settings.data_dir)
+        # Not its parents: they may be a disk that is not mounted.
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+
+    def _tidy(self, today: Path, read: Read) -> None:
+        """Remove what a killed backup left and what is surplus, and note the latest backup."""
+        for draft in self._folder.glob(".draft-*"):
+            if is_backup(draft):
+                draft.unlink()
+        pattern = f"{self._settings.namespace}-????-??-??.backup"
+        newest_first = sorted(self._folder.glob(pattern), reverse=True)
+        for path in surplus(newest_first, self._keep, read):
+            path.unlink()
+        for path in newest_first:
+            if path <= today and (latest := read(path)):  # The clock may once have been ahead.
+                since = latest.manifest.made_at
+                self._status = replace(
+                    self._status, since=since, file=path.name, lacks=latest.lacks
+                )
+                return
+        self._status = replace(self._status, file=None, lacks=())
+
+
+def surplus(newest_first: list[Path], keep: int, read: Read) -> list[Path]:
+    """Those past the first `keep` for which a newer one that stays can stand in.
+
+    So the last one from before a loss of history stays for good, as does one that cannot be read.
+    """
+    staying, going = newest_first[:keep], []
+    for path in newest_first[keep:]:
+        old, newer = read(path), filter(None, map(read, staying))
+        if old and any(old.not_in(each) is None for each in newer):
+            going.append(path)
+        else:
+            log.info("an older backup is kept, as no newer one holds all of it", file=str(path))
+            staying.append(path)
+    return going
+
+
+def _read(path: Path) -> Contents | None:
+    try:
+        return contents_of(path) if path.exists() else None
+    except (UserError, Outage, OSError) as error:
+        log.warning("a backup cannot be read", cause=str(error))
+        return None

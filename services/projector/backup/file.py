@@ -1,0 +1,214 @@
+"""The backup file: a zip of the stored keys, the data folder's files, and their checksums."""
+
+import hashlib
+import os
+import shutil
+import zipfile
+import zlib
+from collections.abc import AsyncIterable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Annotated
+
+import msgspec
+
+from services.projector.threads import in_thread
+from shared.bus import format as stored
+from shared.bus.snapshot import Piece
+from shared.errors import UserError
+from shared.files import draft_of
+
+FORMAT = 1
+MAX_MANIFEST_BYTES = 64 * 1024 * 1024
+
+_MANIFEST, _KEYS, _FILES = "committee-backup.json", "keys.msgpack", "data/"
+_MB = 1024 * 1024
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    RuntimeError,
+    ValueError,
+    OSError,
+    msgspec.DecodeError,
+)
+
+
+class Damaged(UserError):
+    """A backup that cannot be restored."""
+
+
+class _SourceError(Exception):
+    """A file that was to be copied cannot be read. An OSError is then about the backup itself."""
+
+
+class _Version(msgspec.Struct):
+    format: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Manifest(_Version):
+    made_at: datetime
+    namespace: str
+    seq: int
+    data_format: int
+    keys: str = ""  # This and each file's value is a SHA-256.
+    files: dict[str, str] = {}
+    unreadable: dict[str, str] = {}  # Files and folders that were left out, each with the cause.
+
+
+class Writer:
+    """Fills in the manifest as it writes. It stops before the disk has under `reserve_mb` free."""
+
+    def __init__(self, file: IO[bytes], manifest: Manifest, disk: Path, reserve_mb: float) -> None:
+        self._file, self._manifest, self._disk, self._reserve_mb = file, manifest, disk, reserve_mb
+
+    async def write(self, pieces: AsyncIterable[Piece], folder: Path, names: Iterable[str]) -> None:
+        with zipfile.ZipFile(self._file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as bundle:
+            with bundle.open(_KEYS, "w", force_zip64=True) as member:
+                digest = hashlib.sha256()
+                async for frames in _framed(pieces):
+                    await in_thread(self._append, member, frames)
+                    digest.update(frames)
+            self._manifest.keys = digest.hexdigest()
+            for name in await in_thread(sorted, names):
+                await in_thread(self._add_file, bundle, folder, name)
+            bundle.writestr(_MANIFEST, msgspec.json.encode(self._manifest))
+        self._file.flush()
+        await in_thread(os.fsync, self._file.fileno())
+
+    def _add_file(self, bundle: zipfile.ZipFile, folder: Path, name: str) -> None:
+        digest = hashlib.sha256()
+        try:
+            with bundle.open(_FILES + name, "w", force_zip64=True) as member:
+                for chunk in _chunks(folder / name):
+                    self._append(member, chunk)
+                    digest.update(chunk)
+        except _SourceError as error:  # A member that the manifest does not list is never read.
+            if not isinstance(error.__cause__, FileNotFoundError):  # Removed since it was listed.
+                self._manifest.unreadable[name] = str(error)
+        else:
+            self._manifest.files[name] = digest.hexdigest()
+
+    def _append(self, member: IO[bytes], data: bytes) -> None:
+        if shutil.disk_usage(self._disk).free - len(data) < self._reserve_mb * _MB:
+            least = f" and still have {self._reserve_mb:,.0f} MB free" if self._reserve_mb else ""
+            raise UserError(f"the disk of {self._disk} has no room to hold a backup{least}")
+        member.write(data)
+
+
+async def _framed(pieces: AsyncIterable[Piece]) -> AsyncIterable[bytes]:
+    """Each piece after its length, about a megabyte at a time."""
+    frames = bytearray()
+    async for piece in pieces:
+        body = msgspec.msgpack.encode(piece)
+        frames += len(body).to_bytes(4) + body
+        if len(frames) >= _MB:
+            yield bytes(frames)
+            frames.clear()
+    yield bytes(frames)
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(_MB):
+                yield chunk
+    except OSError as error:
+        raise _SourceError(error.strerror) from error
+
+
+class Backup:
+    """A file that has been checked from end to end."""
+
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        if not _starts_as_backup(file):
+            raise Damaged(f"{path} is not a file that `committee backup` wrote")
+        try:
+            self._bundle = zipfile.ZipFile(file)
+            self.manifest = self._read_manifest(path)
+            sums = {_FILES + name: each for name, each in self.manifest.files.items()}
+            for name, expected in {_KEYS: self.manifest.keys, **sums}.items():
+                with self._bundle.open(name) as member:
+                    if checksum(member) != expected:
+                        raise ValueError(f"{name} does not match its checksum")
+            for _ in self.pieces():
+                pass
+        except _DAMAGE as error:
+            raise Damaged(f"{path} is damaged or cut short ({error}): use another copy") from None
+
+    def _read_manifest(self, path: Path) -> Manifest:
+        with self._bundle.open(_MANIFEST) as member:
+            text = member.read(MAX_MANIFEST_BYTES)
+        if (found := msgspec.json.decode(text, type=_Version).format) > FORMAT:
+            raise UserError(
+                f"{path} is in backup format {found}, and this version reads {FORMAT}: "
+                "upgrade Committee first"
+            )
+        manifest = msgspec.json.decode(text, type=Manifest)
+        if manifest.data_format > stored.FORMAT:
+            raise stored.NewerFormat(str(path), manifest.data_format)
+        return manifest
+
+    def pieces(self) -> Iterator[Piece]:
+        decode = msgspec.msgpack.Decoder(Piece).decode
+        with self._bundle.open(_KEYS) as member:
+            while size := member.read(4):
+                yield decode(member.read(int.from_bytes(size)))
+
+    def read(self, name: str) -> bytes:
+        return self._bundle.read(_FILES + name)
+
+    def extract(self, name: str, target: Path) -> None:
+        with self._bundle.open(_FILES + name) as member, lasting_draft(target) as draft:
+            shutil.copyfileobj(member, draft)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Backup]:
+    if not path.is_file():
+        raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    with path.open("rb") as file:
+        yield Backup(path, file)
+
+
+def checksum(file: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    while chunk := file.read(_MB):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+@contextmanager
+def lasting_draft(path: Path) -> Iterator[IO[bytes]]:
+    """Its new name outlasts a power cut too."""
+    with draft_of(path) as draft:
+        yield draft
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+@contextmanager
+def disk_errors(failed: str) -> Iterator[None]:
+    """Turn an OSError into a UserError that starts with those words."""
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise UserError(f"{failed}: {error.strerror}{where}") from None
+
+
+def is_backup(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _starts_as_backup(file)
+
+
+def _starts_as_backup(file: IO[bytes]) -> bool:
+    """By its first bytes, which even a damaged one may have."""
+    file.seek(0)
+    start = file.read(128)
+    return start.startswith(b"PK") and _KEYS.encode() in start
