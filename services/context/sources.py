@@ -1,7 +1,6 @@
 """Every source, asked in parallel. No method here fails because a source did."""
 
 import asyncio
-import math
 from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
@@ -18,22 +17,19 @@ from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
 from services.context.calendars.reading import CalendarFile
 from services.context.earnings.filed_moves import FiledMoves
-from services.context.regime.rule import RULE, Spy, read_by_rule
-from services.context.regime.weighing import DEFCON_LINE, UPSTREAM, Look, last_reading
-from services.context.upstream import fetch_breakers, fetch_composite
+from services.context.regime.weighing import UPSTREAM
+from services.context.upstream import fetch_breakers
 from shared.clock import Clock
-from shared.events.alerts import Asset, Breaker, Signal
+from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact, Technicals
 from shared.events.options import Chain
-from shared.events.regime import Reading
 from shared.market.edgar.client import Edgar
 from shared.market.sectors import FUND_SECTORS, UNKNOWN
-from shared.market.source import Bar, Market, NoData, Quote
+from shared.market.source import Bar, Market, NoData
 from shared.settings import Settings
 from shared.text import one_line
 from shared.trading.cfds import cash_index, is_cfd
 from shared.upstream import Upstream
-from shared.views.regime import RegimeView
 
 MAX_SECTOR_LOOKUPS = 100
 _LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the signal's own sector.
@@ -47,61 +43,6 @@ class Sources:
     market: Market
     api: Upstream | None
     filed_moves: FiledMoves | None = None  # None on a simulated clock.
-
-    async def look(self, view: RegimeView, now: datetime) -> Look:
-        """Ask each configured source about the regime."""
-        had_line = last_reading(view, DEFCON_LINE) is not None
-        calls: dict[str, Coroutine[Any, Any, Reading | NoAnswer | None]] = {}
-        if self.api:
-            calls[UPSTREAM] = self._read_upstream(self.api, now)
-        calls[DEFCON_LINE] = self._read_line(now, expected=had_line)
-        if self.settings.market_data != "off":
-            calls[RULE] = self._read_by_rule(last_reading(view, RULE), now)
-        readings = [
-            Reading(source=source, status="unavailable", note=answer.note)
-            if isinstance(answer, NoAnswer)
-            else answer
-            for source, answer in zip(calls, await asyncio.gather(*calls.values()), strict=True)
-            if answer is not None
-        ]
-        return Look(now, readings)
-
-    # A stop can cancel a gathered task before its first step. So each task makes its own call:
-    # one that was handed to it would never be awaited, and Python would print a warning.
-
-    async def _read_upstream(self, api: Upstream, now: datetime) -> Reading | NoAnswer:
-        return await ask(fetch_composite(api, now), Reading)
-
-    async def _read_line(self, now: datetime, *, expected: bool) -> Reading | NoAnswer | None:
-        return await ask(files.load_defcon(self.settings.positions_file, now, expected=expected))
-
-    async def _read_by_rule(self, last: Reading | None, now: datetime) -> Reading | NoAnswer:
-        async def ask_bars() -> list[Bar] | NoAnswer:
-            return await ask(self._spy_bars(now))
-
-        async def ask_quote(ticker: str, asset: Asset) -> Quote | NoAnswer:
-            return await ask(self.market.quote(ticker, asset, now), Quote)
-
-        bars, quote, vix = await asyncio.gather(
-            ask_bars(), ask_quote("SPY", "stock"), ask_quote("VIX", "index")
-        )
-
-        async def apply_rule() -> Reading:
-            causes = [each.note for each in (bars, quote, vix) if isinstance(each, NoAnswer)]
-            spy = Spy(bars, quote) if isinstance(bars, list) and isinstance(quote, Quote) else None
-            if spy is None and isinstance(vix, NoAnswer):
-                raise NoData("; ".join(dict.fromkeys(causes)))
-            reading = read_by_rule(spy, vix if isinstance(vix, Quote) else None, last, now)
-            return replace(reading, note=f"{reading.note} ({causes[0]})") if causes else reading
-
-        return await ask(apply_rule(), Reading)
-
-    async def _spy_bars(self, now: datetime) -> list[Bar]:
-        """They reach no event and the rule reads only their closes, so only those are checked."""
-        bars = await self.market.daily_bars("SPY", "stock", now)
-        if not math.isfinite(sum([bar.close for bar in bars])):
-            raise NoData("a close of SPY is not a number")
-        return bars
 
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
         if self.api is None:

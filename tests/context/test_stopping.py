@@ -3,6 +3,7 @@ import gc
 
 import pytest
 
+from services.context.regime.readings import look
 from services.context.sources import open_sources
 from shared.market import open_market
 from shared.views.regime import RegimeView
@@ -14,7 +15,7 @@ async def test_a_stop_as_a_look_begins_leaves_no_call_unawaited(
 ):
     settings = make_settings(RAILWAY_API_URL=upstream.url, COMMITTEE_MARKET_DATA=tmp_path)
     async with open_sources(settings, open_market(settings.market_data, clock), clock) as sources:
-        looking = asyncio.create_task(sources.look(RegimeView(), clock()))
+        looking = asyncio.create_task(look(sources, RegimeView(), clock()))
         for _ in range(turns):
             await asyncio.sleep(0)
         looking.cancel()

@@ -60,6 +60,7 @@ class FakeYahoo:
         self.requests = []  # Paths, without those for cookies and crumbs.
         self.counts = Counter()  # Of all requests, by route.
         self.failures = {}  # Part of a path, and the (status, body) that it is answered with.
+        self.recovers_after = None  # That many requests, the failures end.
         self.answering = threading.Event()  # Clear it, and Yahoo hangs.
         self.answering.set()
         self.latency = (0, 0)  # The least and the most seconds for a request.
@@ -102,6 +103,8 @@ class FakeYahoo:
             return (200, crumb) if has_cookie else _unauthorized("Invalid Cookie")
         self.requests.append(path)
         self.answering.wait(30)
+        if len(self.requests) - 1 == self.recovers_after:
+            self.failures.clear()
         for part, failure in self.failures.items():
             if part in path:
                 return failure

@@ -5,7 +5,7 @@ import pytest
 from services.replay.market import Need, gaps_in, open_past_market
 from shared.market.source import NoData
 from tests.builders import NOW
-from tests.fakes.yahoo import fake_yahoo
+from tests.fakes.yahoo import TOO_MANY, fake_yahoo
 from tests.replay.past import made_up_past
 
 
@@ -24,6 +24,20 @@ async def test_yahoo_is_asked_once_for_many_days_and_gives_nothing_of_today(cloc
                 await read
 
         assert len(yahoo.requests) == asked
+
+
+async def test_a_rate_limit_is_waited_out_but_not_for_ever(clock, monkeypatch):
+    monkeypatch.setattr("shared.market.yahoo.session.PAUSE", timedelta(milliseconds=20))
+    with fake_yahoo(clock) as yahoo:
+        yahoo.add("ACME")
+        yahoo.failures["/chart/"] = TOO_MANY
+        market = open_past_market("yahoo", NOW)
+        yahoo.recovers_after = 2  # yfinance itself tries twice.
+        assert await market.daily_bars("ACME", "stock", NOW)
+
+        yahoo.failures["/chart/"] = TOO_MANY
+        with pytest.raises(NoData, match="limiting our requests"):
+            await market.daily_bars("OTHER", "stock", NOW)
 
 
 async def test_a_file_that_goes_during_a_run_is_still_known_and_a_missing_one_is_named(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from services.context.regime.readings import look
 from services.context.regime.weighing import observe, record
 from services.context.sources import Sources
 from shared.bus import Bus, Turn, transact
@@ -13,12 +14,12 @@ from shared.views.regime import RegimeView
 async def refresh(bus: Bus, sources: Sources) -> RegimeView:
     """Commits on its own, so that losing a race weighs the same answers again."""
     view = await read_regime(Turn(bus))
-    look = await sources.look(view, bus.clock())
+    seen = await look(sources, view, bus.clock())
 
     async def weigh(turn: Turn) -> Sequence[Event]:
         nonlocal view
         before, now = await read_regime(turn), turn.now()
-        observed = observe(before, look, now)
+        observed = observe(before, seen, now)
         view = before._replace(observed=observed)
         return record(before, observed, now)
 
@@ -29,5 +30,5 @@ async def refresh(bus: Bus, sources: Sources) -> RegimeView:
 async def preview(bus: Bus, sources: Sources) -> RegimeView:
     """What these sources say now. Nothing is stored: they may not be the desk's own sources."""
     view = await read_regime(Turn(bus))
-    look = await sources.look(view, bus.clock())
-    return view._replace(observed=observe(view, look, bus.clock()))
+    seen = await look(sources, view, bus.clock())
+    return view._replace(observed=observe(view, seen, bus.clock()))

@@ -35,7 +35,7 @@ class YahooClient:
     """Makes a new `Ticker` for each read, since a `Ticker` keeps its first answer for life."""
 
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._asking = clock, YahooSession(clock).asking
+        self._clock, self.session = clock, YahooSession(clock)
 
     def daily_bars(self, symbol: str, asset: Asset, day: date) -> list[Bar]:
         """The bars from well before `day` until now, without the one that is still forming."""
@@ -44,7 +44,7 @@ class YahooClient:
     def history(self, symbol: str, asset: Asset, first: date) -> History:
         """The closed daily bars from `first` until now, and the splits that they allow for."""
         asked_at = self._clock()
-        with self._asking(f"bars for {symbol}") as yf:
+        with self.session.asking(f"bars for {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             # No `end`: yfinance would keep the answer for a range in the past for ever.
             frame = ticker.history(start=str(first), auto_adjust=False, timeout=TIMEOUT_SECONDS)
@@ -64,7 +64,7 @@ class YahooClient:
         asked_at, start = self._clock(), whole_day(first, UTC).opens
         # The same goes for an `end` here, but only what is over for good is given one.
         end = start + days * DAY if days and start + (days + 1) * DAY < asked_at else None
-        with self._asking(f"{minutes}-minute bars for {symbol}") as yf:
+        with self.session.asking(f"{minutes}-minute bars for {symbol}") as yf:
             try:
                 frame = yf.Ticker(symbol).history(
                     start=start,
@@ -85,7 +85,7 @@ class YahooClient:
 
     def quote(self, symbol: str) -> Quote:
         """The last trade of the regular session."""
-        with self._asking(f"price for {symbol}") as yf:
+        with self.session.asking(f"price for {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             ticker.history(period="5d", auto_adjust=False, actions=False, timeout=TIMEOUT_SECONDS)
             about = ticker.get_history_metadata()
@@ -97,7 +97,7 @@ class YahooClient:
     def chain(self, symbol: str, today: date, after: date | None = None) -> OptionQuotes:
         """One request for the list of expiries, and one for each that suits."""
         at = self._clock() - DELAY
-        with self._asking(f"options on {symbol}") as yf:
+        with self.session.asking(f"options on {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             if not ticker.options:
                 raise NoData(f"Yahoo lists no options on {symbol}")

@@ -1,7 +1,9 @@
 """Market data from Yahoo: what to ask, how long to believe it, and what was known when."""
 
 import math
+from collections.abc import Callable, Hashable
 from datetime import date, datetime, timedelta
+from typing import TypeVar
 
 from shared.clock import Clock
 from shared.events.alerts import Asset
@@ -9,11 +11,13 @@ from shared.events.contexts import Catalyst
 from shared.market.bars import closed_after, closed_by, day_of, rescaled, trading_day, trading_hours
 from shared.market.calls import Calls
 from shared.market.sectors import FUND_SECTORS
-from shared.market.source import PRESENT, Aftermath, Bar, NoData, OptionQuotes, Quote
+from shared.market.source import PRESENT, Aftermath, Bar, NoData, OptionQuotes, Quote, SourceFailed
 from shared.market.symbols import option_symbol, yahoo_symbol
 from shared.market.yahoo.client import HISTORY, REACH, YahooClient
 from shared.market.yahoo.reference import Calendar, Profile, ReferenceClient
 from shared.trading.hours import new_york_date, next_close
+
+T = TypeVar("T")
 
 KEEP_QUOTES = timedelta(seconds=3)  # A quote must pass as the price at a click.
 KEEP_CHAINS = timedelta(minutes=1)
@@ -59,7 +63,9 @@ class YahooMarket:
         symbol, client, now = yahoo_symbol(ticker, asset), self._aftermath_client, self._clock()
         keep, day = min(KEEP_AFTERMATHS, next_close(now) - now), trading_day(asset, since)
         first = date((day - HISTORY).year, 1, 1)
-        history = await self._aftermaths.share(keep, client.history, symbol, asset, first)
+        history = await self._aftermaths.share(
+            keep, self._read_past, client.history, symbol, asset, first
+        )
         factor = math.prod(ratio for at, ratio in history.splits.items() if at > since)
         before = rescaled(closed_by(history.bars, min(since, as_of)), factor)
         daily = rescaled(closed_after(history.bars, since, as_of), factor)
@@ -69,11 +75,21 @@ class YahooMarket:
             until = min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes)
             for wanted in _intraday_ranges(day, now.date()):
                 bars = await self._aftermaths.share(
-                    keep, client.intraday_bars, symbol, asset, *wanted
+                    keep, self._read_past, client.intraday_bars, symbol, asset, *wanted
                 )
                 bars = rescaled(closed_after(bars, since, until), factor)
                 intraday.append(bars if _in_the_same_shares(bars, daily) else [])
         return Aftermath(before, daily, tuple(intraday), knows_splits=True)
+
+    def _read_past(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        """A backtest asks only once, so it waits for a rate limit to end."""
+        while True:
+            try:
+                return read(*arguments)
+            except SourceFailed:
+                session = self._aftermath_client.session
+                if not (self._only_the_past and session.wait_out_rate_limit()):
+                    raise
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         if self._is_past(as_of):

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from shared.market.source import NoData, NotListed, SourceFailed
 log = structlog.get_logger()
 
 PAUSE = timedelta(minutes=2)
+MAX_WAITS = 5
 # The HTTP statuses after which more requests would only make things worse.
 _REFUSALS = {
     401: "Yahoo refused our cookie and crumb",
@@ -41,6 +43,7 @@ class YahooSession:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._refusal: tuple[datetime, str] | None = None
+        self._waits = 0
 
     @contextmanager
     def asking(self, subject: str) -> Iterator[Any]:
@@ -57,6 +60,15 @@ class YahooSession:
             # This cache has no expiry, and has just kept whatever error page Yahoo sent.
             yf.data.YfData.cache_get.cache_clear()
             raise self._explain(error, subject, yf) from None
+
+    def wait_out_rate_limit(self) -> bool:
+        """For a run on a stopped clock, where no pause ends. False if waiting would not help."""
+        if not self._refusal or self._refusal[1] != _REFUSALS[429] or self._waits >= MAX_WAITS:
+            return False
+        self._waits += 1
+        time.sleep(PAUSE.total_seconds())
+        self._refusal = None
+        return True
 
     def _explain(self, error: Exception, subject: str, yf: Any) -> NoData:
         if refusal := _REFUSALS.get(_last.status):

@@ -1,0 +1,83 @@
+"""What each source says of the regime. Nothing here fails because a source did."""
+
+import asyncio
+import math
+from collections.abc import Coroutine
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from services.context import files
+from services.context.asking import NoAnswer, ask
+from services.context.regime.rule import RULE, Spy, read_by_rule
+from services.context.regime.weighing import DEFCON_LINE, UPSTREAM, Look, last_reading
+from services.context.sources import Sources
+from services.context.upstream import fetch_composite
+from shared.events.alerts import Asset
+from shared.events.regime import Reading
+from shared.market.source import Bar, Market, NoData, Quote
+from shared.upstream import Upstream
+from shared.views.regime import RegimeView
+
+
+async def look(sources: Sources, view: RegimeView, now: datetime) -> Look:
+    """Ask each configured source about the regime."""
+    had_line = last_reading(view, DEFCON_LINE) is not None
+    calls: dict[str, Coroutine[Any, Any, Reading | NoAnswer | None]] = {}
+    if sources.api:
+        calls[UPSTREAM] = _read_upstream(sources.api, now)
+    calls[DEFCON_LINE] = _read_line(sources.settings.positions_file, now, expected=had_line)
+    if sources.settings.market_data != "off":
+        calls[RULE] = _read_by_rule(sources.market, last_reading(view, RULE), now)
+    readings = [
+        Reading(source=source, status="unavailable", note=answer.note)
+        if isinstance(answer, NoAnswer)
+        else answer
+        for source, answer in zip(calls, await asyncio.gather(*calls.values()), strict=True)
+        if answer is not None
+    ]
+    return Look(now, readings)
+
+
+# A stop can cancel a gathered task before its first step. So each task makes its own call:
+# one that was handed to it would never be awaited, and Python would print a warning.
+
+
+async def _read_upstream(api: Upstream, now: datetime) -> Reading | NoAnswer:
+    return await ask(fetch_composite(api, now), Reading)
+
+
+async def _read_line(path: Path, now: datetime, *, expected: bool) -> Reading | NoAnswer | None:
+    return await ask(files.load_defcon(path, now, expected=expected))
+
+
+async def _read_by_rule(market: Market, last: Reading | None, now: datetime) -> Reading | NoAnswer:
+    async def ask_bars() -> list[Bar] | NoAnswer:
+        return await ask(_spy_bars(market, now))
+
+    async def ask_quote(ticker: str, asset: Asset) -> Quote | NoAnswer:
+        return await ask(market.quote(ticker, asset, now), Quote)
+
+    bars, quote, vix = await asyncio.gather(
+        ask_bars(), ask_quote("SPY", "stock"), ask_quote("VIX", "index")
+    )
+
+    async def apply_rule() -> Reading:
+        causes = [each.note for each in (bars, quote, vix) if isinstance(each, NoAnswer)]
+        spy = Spy(bars, quote) if isinstance(bars, list) and isinstance(quote, Quote) else None
+        if spy is None and isinstance(vix, NoAnswer):
+            raise NoData("; ".join(dict.fromkeys(causes)))
+        reading = read_by_rule(spy, vix if isinstance(vix, Quote) else None, last, now)
+        return replace(reading, note=f"{reading.note} ({causes[0]})") if causes else reading
+
+    return await ask(apply_rule(), Reading)
+
+
+async def _spy_bars(market: Market, now: datetime) -> list[Bar]:
+    """They reach no event and the rule reads only their closes, so only those are checked."""
+    bars = await market.daily_bars("SPY", "stock", now)
+    if not math.isfinite(sum([bar.close for bar in bars])):
+        raise NoData("a close of SPY is not a number")
+    return bars
