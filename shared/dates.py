@@ -18,9 +18,18 @@ _SPREADSHEET_EPOCH = datetime.combine(date(1899, 12, 30), time())
 
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
 _CLOCK = re.compile(
-    r"(?:t|,? (?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r"(?:t|,? (?:at |@ )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z+-].*)?$"
 )
+# 20260310 143000, 20260310T1430Z or 20260310143000.
+_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[ t]?(\d\d)(\d\d)(\d\d)?(?!\d)")
+_US_ZONES = {
+    **dict.fromkeys(("et", "est", "edt"), "America/New_York"),  # People write EST all year round.
+    **dict.fromkeys(("ct", "cst", "cdt"), "America/Chicago"),
+    **dict.fromkeys(("mt", "mdt"), "America/Denver"),
+    "mst": "America/Phoenix",  # Which keeps it all year.
+    **dict.fromkeys(("pt", "pst", "pdt"), "America/Los_Angeles"),
+}
 _OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])([01]?\d):?([0-5]\d)?")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/. ]) ?(\d\d?)\2 ?(\d\d?)\.?|(\d{4})()(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
@@ -92,6 +101,9 @@ def settle_day_first(texts: Iterable[str]) -> bool | None:
 
 def _tidy(text: str) -> str:
     body = " ".join(text.lower().split()).lstrip("'")
+    if found := _COMPACT.match(body):
+        day, hour, minute, second = found.groups("00")
+        body = f"{day} {hour}:{minute}:{second}{body[found.end() :]}"
     return _WEEKDAY.sub("", body if body.isascii() else re.sub("[‐-―−]", "-", body))
 
 
@@ -101,8 +113,8 @@ def _split(body: str) -> tuple[str, re.Match[str] | None]:
 
 
 def _counted(body: str) -> datetime | None:
-    """Unix seconds or milliseconds, or a spreadsheet's count of days (1954 to 2091)."""
-    if found := re.fullmatch(r"(\d{9,10})(?:\.\d+|\d{3})?", body):
+    """Unix time, to the microsecond, or a spreadsheet's count of days (1954 to 2091)."""
+    if found := re.fullmatch(r"(\d{9,10})(?:\.\d+|\d{3}|\d{6})?", body):
         at = datetime.fromtimestamp(int(found[1]), UTC)
         return at if at.year in _YEARS else None
     if re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", body):
@@ -153,8 +165,8 @@ def _zone(name: str | None) -> tzinfo | None:
         return None
     if name in ("z", "utc", "gmt"):
         return UTC
-    if name in ("et", "est", "edt"):  # People write EST all year round.
-        return ZoneInfo("America/New_York")
+    if name in _US_ZONES:
+        return ZoneInfo(_US_ZONES[name])
     if found := _OFFSET.fullmatch(name):
         offset = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
         return timezone(-offset if found[1] == "-" else offset)

@@ -41,7 +41,7 @@ def needs_of(alerts: list[PastAlert]) -> list[Need]:
 
 async def gaps_in(market: Market, needs: Iterable[Need]) -> list[str]:
     """What the trader should know of the bars before believing the results."""
-    gaps, causes, asked = [], [], 0
+    gaps, bad_rows, causes, asked = [], [], [], 0
     for ticker, asset, since in needs:
         asked += 1
         try:
@@ -50,8 +50,10 @@ async def gaps_in(market: Market, needs: Iterable[Need]) -> list[str]:
             loser = "the regime" if ticker in _OF_THE_REGIME else "its cards and grades"
             gaps.append(f"{loser} will lack bars of {ticker} on {show_date(since.date())}: {error}")
             causes.append(error)
+        if isinstance(market, FolderMarket) and (note := await market.left_out(ticker, asset)):
+            bad_rows.append(f"{note}: no signal is graded past one")
     if len(gaps) < asked:
-        return gaps
+        return gaps + bad_rows
     return [
         f"no bars could be read for the start of the run ({causes[0]}): without them the regime "
         "is assumed and nothing is graded, so check COMMITTEE_MARKET_DATA"

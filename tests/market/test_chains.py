@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
@@ -149,3 +150,57 @@ async def test_a_files_quotes_are_never_seen_before_their_time(from_file):
 async def test_a_bad_file_is_refused_with_its_name_and_the_cause(from_file, text, cause):
     with pytest.raises(NoData, match=f"^amd.options.csv {cause}"):
         await from_file(text)
+
+
+async def test_a_bad_row_spoils_its_own_snapshot_and_no_other(from_file):
+    text = HEADER + "2026-03-09,2026-04-17,put,95,1.00,#REF!,1500,0.25\n" + ROW
+
+    assert (await from_file(text)).contracts == (CALL,)
+    with pytest.raises(NoData, match="line 2: the ask"):
+        await from_file(text, MONDAY_CLOSE)
+
+
+async def test_cboes_file_gives_a_call_and_a_put_for_each_row(from_file):
+    text = (Path(__file__).parents[1] / "cases" / "chain-calls-beside-puts.csv").read_text()
+
+    contracts, at = await from_file(text, datetime(2027, 1, 2, tzinfo=UTC))
+
+    assert at == datetime(2026, 12, 31, 20, 59, tzinfo=UTC)
+    assert [(c.right, c.strike, c.bid, c.ask, c.open_interest, c.iv) for c in contracts] == [
+        ("call", 100, 5.25, 5.35, 1500, 0.25),
+        ("put", 100, 2.25, 2.35, 1200, 0.25),
+        ("call", 105, 2.85, 2.95, 900, 0.24),
+        ("put", 105, 4.85, 4.95, 700, 0.24),
+    ]
+
+
+CALL_CELLS, PUT_CELLS = "3.00,3.10,1500,0.25", "1.00,1.05,1500,0.25"
+QUOTE = "Bid,Ask,OI,IV"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Mar 10 2026 @ 10:50 ET\nPUTS,,,,,,CALLS\n{QUOTE},Exp,Strike,{QUOTE}\n"
+        f"{PUT_CELLS},17 APR 26,100,{CALL_CELLS}\n",
+        f"As of 3/10/2026 7:50 AM PDT\nExp,Type,{QUOTE},Strike,Type,{QUOTE}\n"
+        f"4/17/2026,Put,{PUT_CELLS},100,Call,{CALL_CELLS}\n",
+        "Timestamp,Expiry,Strike,Call Bid,Put Bid,Call Ask,Put Ask,Call OI,Put OI,C_IV,P_IV\n"
+        "2026-03-10 10:50,2026-04-17,100,3.00,1.00,3.10,1.05,1500,1500,0.25,0.25\n",
+        f'"Date: March 10, 2026 at 3:50 PM GMT+1"\nExp,Calls,{QUOTE},Strike,Puts,{QUOTE}\n'
+        + "".join(
+            f"2026-04-17,{root}260417C00100000,{call},100,{root}260417P00100000,{PUT_CELLS}\n"
+            for root, call in (("SPXW", "4,5,1,1"), ("SPX", CALL_CELLS), ("SPX1", "6,7,1,1"))
+        ),
+    ],
+)
+async def test_calls_beside_puts_are_told_apart_by_any_label(from_file, text):
+    contracts, at = await from_file(text)
+
+    assert set(contracts) == {CALL, a_contract("put", 100, 1.0, 1.05)}
+    assert at == NOW - timedelta(minutes=10)
+
+
+async def test_two_sides_with_no_label_are_not_guessed_at(from_file):
+    with pytest.raises(NoData, match="has no heading for Type"):
+        await from_file(f"Date,Exp,{QUOTE},Strike,{QUOTE}\n")

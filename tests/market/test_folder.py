@@ -2,6 +2,7 @@ import asyncio
 import os
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from shared.market.folder.market import MAX_FILE_BYTES
 from shared.market.source import Bar, NoData, Quote
 from tests.builders import NOW
 
+CASES = Path(__file__).parents[1] / "cases"
 HEADER = "Date,Open,High,Low,Close\n"
 
 
@@ -85,6 +87,14 @@ Date,,,,,,
     "Google Sheets": """Date,Open,High,Low,Close,Volume
 3/6/2026 16:00:00,1200.5,1210.25,1190,1205.75,1500000
 3/9/2026 16:00:00,1206,1220,1201,1215.5,2500000""",
+    "Stooq, in a spreadsheet": """<TICKER>,<PER>,<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>,<VOL>
+SPY.US,D,20260306,0,1200.5,1210.25,1190,1205.75,1500000
+SPY.US,D,20260309,0,1206,1220,1201,1215.5,2500000""",
+    "MetaTrader 5": """<DATE>\t<OPEN>\t<HIGH>\t<LOW>\t<CLOSE>\t<TICKVOL>\t<VOL>\t<SPREAD>
+2026.03.06\t1200.5\t1210.25\t1190\t1205.75\t7\t1500000\t2
+2026.03.09\t1206\t1220\t1201\t1215.5\t9\t2500000\t2""",
+    "NinjaTrader, with no headings": """20260306;1200.5;1210.25;1190;1205.75;1500000
+20260309;1206;1220;1201;1215.5;2500000""",
     "a European spreadsheet": """sep=;
 My "SPY prices;;;;;
 ;;;;;
@@ -127,6 +137,10 @@ async def test_every_dialect_gives_the_same_bars(market, save, dialect, encoding
         (HEADER, "has no bars"),
         ("Date,Open,High,Low,Adj Close\n2026-03-05,1,1,1,1", "has no heading for Close"),
         ("Price,Close,Close,High,Low,Open\nTicker,QQQ,SPY,SPY,SPY,SPY", "several tickers"),
+        ("2026-03-05,575,585,580,582,9\n2026-03-06,576,586,581,583,9", "not in the order open"),
+        ("Datum,Schluss,Hoch,Tief,Erster\n2026-03-05,580,585,575,582", "has no heading for Open"),
+        ("Ticker," + HEADER + "A,2026-03-05,1,1,1,1\nB,2026-03-06,1,1,1,1", "several tickers"),
+        ("Time zone: Mars\n" + table("2026-03-05"), "unknown time zone 'Mars'"),
         ("PK\x03\x04\0\0", "is not text"),
     ],
 )
@@ -218,6 +232,12 @@ async def test_a_futures_day_begins_on_the_evening_before(market, save):
         ("BRK.B", "stock", "NYSE_BRK.B, 1D.csv"),
         ("ES1!", "future", "CME_MINI_ES1!, 1D_3f2a1.csv"),
         ("BTCUSDT", "crypto", "BTC-USD.csv"),
+        ("BRK.B", "stock", "brk-b.us.txt"),
+        ("SPY", "stock", "spy_us_d.csv"),
+        ("SPX", "index", "^spx_d.csv"),
+        ("VIX", "index", "VIX_History.csv"),
+        ("EURUSD", "forex", "EURUSD1440.csv"),
+        ("EURUSD", "forex", "EURUSD_Daily_202601020000_202603060000.csv"),
     ],
 )
 async def test_a_file_is_found_under_the_name_it_came_with(market, save, ticker, asset, name):
@@ -307,3 +327,48 @@ async def test_questions_asked_at_once_each_get_their_own_answer(market, save):
 
     assert (spy.price, qqq.price) == (100, 101)
     assert str(iwm) == "there is no IWM.csv in the folder of bars"
+
+
+@pytest.mark.parametrize("name", ["bars-compact-date-and-time.csv", "bars-without-header.csv"])
+async def test_stooqs_and_metatraders_files_are_read_as_they_come(market, save, name):
+    save((CASES / name).read_text())
+
+    bars = await market.daily_bars("SPY", "stock", utc("2027-01-02"))
+
+    assert [bar.close for bar in bars] == [102.4, 102.5, 102.6, 102.7]
+    assert bars[-1][1:] == (utc("2026-12-31 21:00"), 102.2, 103.2, 101.2, 102.7, 1200322)
+
+
+async def test_a_file_with_no_headings_and_its_close_first_is_refused(market, save):
+    days = (date(2026, 1, 1) + timedelta(days=n) for n in range(20))
+    save("".join(f"{day},{101 + n},{102 + n},{99 + n},{100 + n}\n" for n, day in enumerate(days)))
+
+    with pytest.raises(NoData, match="not in the order open, high, low, close"):
+        await market.quote("SPY", "crypto", NOW)
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ("2026.03.09,16:00", "2026.03.09,17:00"),
+        ("20260309 160000", "20260309 170000"),
+        ("20260309,160000", "20260309,170000"),
+        ("202603091600", "202603091700"),
+    ],
+)
+async def test_a_brokers_clock_is_never_taken_for_new_yorks(market, save, stamps):
+    text = "".join(f"{stamp},1.1,1.3,1.0,1.2,50\n" for stamp in stamps)
+    save(text, "EURUSD60.csv")
+    with pytest.raises(NoData, match="does not say whose time"):
+        await market.quote("EURUSD", "forex", NOW)
+
+    save("Time zone: Europe/Athens\n" + text, "EURUSD60.csv")
+
+    assert await market.quote("EURUSD", "forex", NOW) == Quote(1.2, utc("2026-03-09 16:00"))
+
+
+async def test_stooqs_five_minute_bars_are_in_warsaws_time(market, save):
+    rows = "".join(f"SPY.US,5,20260309,{at},1,3,1,2\n" for at in ("143000", "143500"))
+    save("<TICKER>,<PER>,<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>\n" + rows)
+
+    assert await market.quote("SPY", "stock", NOW) == Quote(2, utc("2026-03-09 13:40"))

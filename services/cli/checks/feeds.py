@@ -9,7 +9,8 @@ from shared.clock import wall_clock
 from shared.llm.probe import look_up_model
 from shared.llm.settings import LlmSettings
 from shared.market import open_market
-from shared.market.source import NoData
+from shared.market.folder.market import FolderMarket
+from shared.market.source import Market, NoData
 from shared.settings import Settings
 from shared.upstream import NoSuchRoute, Upstream, UpstreamError
 
@@ -55,11 +56,19 @@ async def check_upstream(settings: Settings) -> list[Finding]:
 
 
 async def check_market(settings: Settings) -> list[Finding]:
-    check = "market data"
     if settings.market_data == "off":
-        return [ok(check, "Off: cards have no quotes, and signals get no grades")]
-    market, now = open_market(settings.market_data, wall_clock), wall_clock()
-    live = settings.market_data == "yahoo"
+        return [ok("market data", "Off: cards have no quotes, and signals get no grades")]
+    market = open_market(settings.market_data, wall_clock)
+    findings = await _of_quote(market, live=settings.market_data == "yahoo")
+    if isinstance(market, FolderMarket):
+        notes = [await market.left_out("SPY", "stock"), await market.left_out("VIX", "index")]
+        fix = "Correct or delete them. Those over 300 trading days old affect no card"
+        findings += [warning("market data", note, fix) for note in notes if note]
+    return findings
+
+
+async def _of_quote(market: Market, *, live: bool) -> list[Finding]:
+    check, now = "market data", wall_clock()
     mend = "Check the network, or set COMMITTEE_MARKET_DATA to a folder of bars"
     mend = mend if live else "Keep current bars of SPY in the folder: the regime rests on them"
     try:

@@ -16,6 +16,8 @@ from shared.market.bars import (
     trading_hours,
     whole_day,
 )
+from shared.market.folder.layout import SAY_THE_ZONE, check_implied_order
+from shared.market.folder.left_out import LeftOut, placed_by_neighbours, without_days_of
 from shared.market.folder.rows import Row, read_rows
 from shared.market.source import Bar
 from shared.trading.hours import NEW_YORK, Session, session
@@ -24,35 +26,76 @@ _LONGEST_INTRADAY = timedelta(hours=12)
 _LONG_WEEKEND_DAYS = 4
 
 _Stamped = list[tuple[datetime, Row]]
+_Spans = list[tuple[Session, Row]]
 
 
 class History(NamedTuple):
     daily: list[Bar]
     finest: list[Bar]  # The file's own bars, whether daily or intraday.
+    left_out: list[LeftOut]
 
 
 def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
     """A file's bars, oldest first, without one that was still forming when the file was saved."""
-    stamped = _stamp(read_rows(text))
-    if not stamped:
-        raise ValueError("has no bars")
-    for _, row in stamped:
-        if asset != "future" and row.prices and min(row.prices) < 0:
-            raise ValueError(f"line {row.line} has a negative price")
+    rows, layout = read_rows(text)
+    rows = [_checked(row, asset) for row in rows if row.prices or row.problem]
+    stamped, undated = _stamp(rows)
+    _refuse_if_mostly_bad([*undated, *(row for _, row in stamped)])
+    if layout.zone:
+        stamped = [(at if at.tzinfo else at.replace(tzinfo=layout.zone), r) for at, r in stamped]
+    zoneless = [stamp for stamp, row in stamped if stamp.tzinfo is None and row.prices]
     interval = _intraday_interval(sorted({_instant(stamp, asset) for stamp, _ in stamped}))
-    bars = _intraday_bars(stamped, asset, interval) if interval else _daily_bars(stamped, asset)
+    if interval and zoneless and layout.has_own_clock and not keeps_nyse_hours(asset):
+        raise ValueError(f"does not say whose time its bars are in: {SAY_THE_ZONE}")
+
+    def span_of(stamp: datetime) -> Session:
+        if interval:
+            return intraday_span(_instant(stamp, asset), asset, interval)
+        return _daily_span(stamp, asset)
+
+    spans = _without_conflicts([(span_of(stamp), row) for stamp, row in stamped])
+    _refuse_if_mostly_bad([*undated, *(row for _, row in spans)])
+    left_out = [LeftOut(*span, row.line, row.problem) for span, row in spans if row.problem]
+    left_out += placed_by_neighbours(undated, spans)
+    by_span = dict(reversed(spans))
+    bars = [Bar(*span, *r.prices, r.volume) for span, r in sorted(by_span.items()) if r.prices]
+    if not layout.has_headings:
+        check_implied_order(bars)
+    if interval:
+        # A bar is cut short where the next one opens, as the last before a session is.
+        bars[:-1] = [a._replace(closes_at=min(a.closes_at, b.opens_at)) for a, b in pairwise(bars)]
+    else:
+        _check_daily(bars)
     if bars[-1].opens_at <= saved_at < bars[-1].closes_at:
         bars.pop()
     if not interval:
-        return History(bars, bars)
+        return History(bars, bars, left_out)
     daily = roll_up(bars, asset)
     if keeps_nyse_hours(asset):
-        _check_new_york_time([stamp for stamp, _ in stamped if stamp.tzinfo is None], daily)
-    return History(daily, bars)
+        _check_new_york_time(zoneless, daily)
+    return History(without_days_of(daily, left_out), bars, left_out)
 
 
-def _stamp(rows: list[Row]) -> _Stamped:
-    """The rows that have prices, each with its time as written."""
+def _checked(row: Row, asset: Asset) -> Row:
+    if asset != "future" and row.prices and min(row.prices) < 0:
+        return _bad(row, f"line {row.line} has a negative price")
+    return row
+
+
+def _bad(row: Row, problem: str) -> Row:
+    return row._replace(prices=None, problem=row.problem or problem)
+
+
+def _refuse_if_mostly_bad(rows: list[Row]) -> None:
+    """Then the file is likely misread, and its other rows are no better."""
+    if not rows:
+        raise ValueError("has no bars")
+    if 2 * len(bad := [row for row in rows if row.problem]) >= len(rows):
+        raise ValueError(f"{min(bad).problem} ({len(bad):,} of its {len(rows):,} rows are bad)")
+
+
+def _stamp(rows: list[Row]) -> tuple[_Stamped, list[Row]]:
+    """Each row with its time as written, and then the rows that have none."""
     try:
         return _read_times(rows, None)
     except AmbiguousDate:
@@ -65,15 +108,16 @@ def _stamp(rows: list[Row]) -> _Stamped:
     return _read_times(rows, _day_first_by_trading_days(texts) if day_first is None else day_first)
 
 
-def _read_times(rows: list[Row], day_first: bool | None) -> _Stamped:
-    stamped = []
+def _read_times(rows: list[Row], day_first: bool | None) -> tuple[_Stamped, list[Row]]:
+    stamped, undated = [], []
     for row in rows:
         try:
-            if row.prices:
-                stamped.append((read_time(row.when, day_first=day_first), row))
+            stamped.append((read_time(row.when, day_first=day_first), row))
+        except AmbiguousDate as error:
+            raise AmbiguousDate(f"line {row.line}: {error}") from None
         except ValueError as error:
-            raise type(error)(f"line {row.line}: {error}") from None
-    return stamped
+            undated.append(_bad(row, f"line {row.line}: {error}"))
+    return stamped, undated
 
 
 def _day_first_by_trading_days(texts: list[str]) -> bool | None:
@@ -112,31 +156,17 @@ def _intraday_interval(instants: list[datetime]) -> timedelta | None:
     return max(multimode(short)) if len(short) * 3 > len(gaps) else None
 
 
-def _intraday_bars(stamped: _Stamped, asset: Asset, interval: timedelta) -> list[Bar]:
-    bars = _bars(
-        [(intraday_span(_instant(stamp, asset), asset, interval), row) for stamp, row in stamped]
-    )
-    # A bar is cut short where the next one opens, as the last before a session is.
-    bars[:-1] = [a._replace(closes_at=min(a.closes_at, b.opens_at)) for a, b in pairwise(bars)]
-    return bars
-
-
 def _check_new_york_time(zoneless: list[datetime], daily: list[Bar]) -> None:
     """Times from another zone fall at night, or leave every session only partly covered."""
     at_night = any(not time(3) <= stamp.time() <= time(20) for stamp in zoneless)
     if at_night or (not daily and len({stamp.date() for stamp in zoneless}) >= 3):
-        raise ValueError(
-            "has times that do not fit New York's trading hours: "
-            "write them with their zone, as in 2026-03-10T14:30Z"
-        )
+        raise ValueError(f"has times that do not fit New York's trading hours: {SAY_THE_ZONE}")
 
 
-def _daily_bars(stamped: _Stamped, asset: Asset) -> list[Bar]:
-    bars = _bars([(_daily_span(stamp, asset), row) for stamp, row in stamped])
+def _check_daily(bars: list[Bar]) -> None:
     gaps = [round((later.opens_at - bar.opens_at) / DAY) for bar, later in pairwise(bars)]
     if len(gaps) >= 3 and (usual := median_low(gaps)) > _LONG_WEEKEND_DAYS:
         raise ValueError(f"has bars {usual} days apart: save daily or intraday ones")
-    return bars
 
 
 def _daily_span(stamp: datetime, asset: Asset) -> Session:
@@ -150,11 +180,11 @@ def _daily_span(stamp: datetime, asset: Asset) -> Session:
     return trading_hours(asset, trading_day(asset, _instant(stamp, asset)))
 
 
-def _bars(spans: list[tuple[Session, Row]]) -> list[Bar]:
-    rows: dict[Session, Row] = {}
+def _without_conflicts(spans: _Spans) -> _Spans:
+    """Where two rows disagree about one bar, neither is believed."""
+    firsts: dict[Session, Row] = {}
+    conflicts: dict[Session, str] = {}
     for span, row in spans:
-        if (first := rows.setdefault(span, row)).prices != row.prices:
-            raise ValueError(
-                f"lines {first.line} and {row.line} give different prices for one bar: delete one"
-            )
-    return [Bar(*span, *row.prices, row.volume) for span, row in sorted(rows.items()) if row.prices]
+        if (first := firsts.setdefault(span, row)).prices != row.prices:
+            conflicts[span] = f"lines {first.line} and {row.line} give different prices for one bar"
+    return [(span, _bad(row, conflicts[span]) if span in conflicts else row) for span, row in spans]

@@ -3,49 +3,32 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, time, timedelta
+from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
-from shared.dates import read_date, read_time, settle_day_first
+from shared.dates import AmbiguousDate, read_time, settle_day_first
 from shared.events.options import Contract, Right
 from shared.market.bars import trading_hours
 from shared.market.chains import MAX_IV, is_adjusted, quoted, read_symbol
-from shared.market.folder.table import Header, decimal_mark, find_header, number, records
+from shared.market.folder.chain_layout import Side, find_sides
+from shared.market.folder.table import Header, decimal_mark, number, records
 from shared.market.source import OptionQuotes
 from shared.text import one_line
 from shared.trading.hours import NEW_YORK
 
 ONE_SNAPSHOT = timedelta(minutes=5)  # A script stamps each expiry as it gets to it.
 
-_HEADINGS = {
-    "quoted at": (
-        "quoted ?(at)?|quote ?(date ?time|timestamp)|as ?of",
-        "date ?time|timestamp",
-        "(quote ?)?date",
-        "(quote ?)?time",
-    ),
-    "time": ("(quote ?)?time",),
-    "expiry": ("(expiry|expiration|expires|exp) ?(date)?",),
-    "type": ("(option ?)?type|right|call ?put|put ?call|c ?p", "(contract|option) ?symbol"),
-    "strike": ("strike ?(price)?",),
-    "bid": ("bid ?(price)?",),
-    "ask": ("(ask|offer) ?(price)?",),
-    "open interest": ("open ?int(erest)?|oi",),
-    "iv": ("iv|impl(ied)? ?vol(atility)?",),
-    "symbol": ("(contract|option) ?symbol",),
-    "size": ("contract ?size|multiplier",),
-}
 _PRICES = ("strike", "bid", "ask")
-_REQUIRED = ("quoted at", "expiry", "type", *_PRICES, "open interest")
-_NEEDS = "Quoted At, Expiry, Type, Strike, Bid, Ask and Open Interest"
 _STANDARD_SIZE = re.compile(r"|regular|100([.,]0*)?", re.IGNORECASE)
 
 _Cells = dict[str, str]
+_read_time = lru_cache(maxsize=256)(read_time)  # Thousands of rows share a few dates.
 
 
 class Stamped(NamedTuple):
     at: datetime
-    contract: Contract
+    contract: Contract | str  # Or why its row cannot be read.
 
 
 class _Spelling(NamedTuple):
@@ -57,79 +40,100 @@ class _Spelling(NamedTuple):
 
 def read_chain(text: str) -> list[Stamped]:
     """Every quote of a standard contract, oldest first."""
-    header = find_header(text, _HEADINGS, _REQUIRED, _NEEDS)
-    rows = dict(_rows(text, header))
-    prices = ((line, row[name]) for line, row in rows.items() for name in _PRICES)
-    dates = {row[name]: None for row in rows.values() for name in ("quoted at", "expiry")}
+    header, sides = find_sides(text)
+    rows = list(_rows(text, header, sides))
+    prices = ((line, row[name]) for line, row in rows for name in _PRICES)
+    dates = {row[name]: None for _, row in rows for name in ("quoted at", "expiry")}
     spelling = _Spelling(decimal_mark(prices, header.delimiter), settle_day_first(dates))
-    iv_unit = _iv_unit([row.get("iv", "") for row in rows.values()], spelling.decimal)
+    iv_unit = _iv_unit([row.get("iv", "") for _, row in rows], spelling.decimal)
 
-    found: dict[object, tuple[int, Stamped]] = {}
-    for line, row in rows.items():
+    found: dict[object, tuple[int, str, Stamped]] = {}
+    bad = []
+    # Where SPX and SPXW share an expiry, the shorter root comes first and is kept.
+    for line, row in sorted(rows, key=lambda each: len(each[1]["root"])):
+        at = None
         try:
-            at, contract = stamped = _read_row(row, spelling, iv_unit)
+            at = _instant(_read_time(row["quoted at"], day_first=spelling.day_first))
+            contract = _read_row(row, spelling, iv_unit)
         except ValueError as error:
-            raise ValueError(f"line {line}: {error}") from None
-        first, earlier = found.setdefault((at, *_identity(contract)), (line, stamped))
-        if earlier != stamped:
-            raise ValueError(f"lines {first} and {line} quote one contract two ways: delete one")
-    if not found:
+            if at is None or isinstance(error, AmbiguousDate):
+                raise ValueError(f"line {line}: {error}") from None
+            bad.append(Stamped(at, row["problem"] or f"line {line}: {error}"))
+            continue
+        entry = (line, row["root"], Stamped(at, contract))
+        first, root, earlier = found.setdefault((at, *_identity(contract)), entry)
+        if root == row["root"] and earlier.contract != contract:
+            bad.append(Stamped(at, f"lines {first} and {line} quote one contract two ways"))
+    if not found and not bad:
         raise ValueError("has no quotes of 100-share contracts")
-    return sorted((stamped for _, stamped in found.values()), key=lambda stamped: stamped.at)
+    return sorted([*bad, *(each for *_, each in found.values())], key=lambda each: each.at)
 
 
-def latest_snapshot(quotes: Sequence[Stamped], as_of: datetime) -> OptionQuotes | None:
-    """The last quotes made by then, under the time of the oldest of them."""
-    known = [each for each in quotes if each.at <= as_of]
-    last = {
-        _identity(each.contract): each for each in known if known[-1].at - each.at <= ONE_SNAPSHOT
-    }.values()
-    if not last:
-        return None
-    return OptionQuotes(tuple(each.contract for each in last), min(each.at for each in last))
+def latest_snapshot(quotes: Sequence[Stamped], as_of: datetime) -> OptionQuotes:
+    """The last quotes made by then, under the time of the oldest of them.
+
+    A bad row spoils its own snapshot, and no other.
+    """
+    if not (known := [each for each in quotes if each.at <= as_of]):
+        raise ValueError("has no quotes from before then")
+    last = {}
+    for at, contract in known:
+        if known[-1].at - at <= ONE_SNAPSHOT:
+            if isinstance(contract, str):
+                raise ValueError(contract)
+            last[_identity(contract)] = (at, contract)
+    times, contracts = zip(*last.values(), strict=True)
+    return OptionQuotes(contracts, min(times))
 
 
 def _identity(contract: Contract) -> tuple[object, ...]:
     return contract.expiry, contract.right, contract.strike
 
 
-def _rows(text: str, header: Header) -> Iterator[tuple[int, _Cells]]:
-    columns = header.columns
+def _rows(text: str, header: Header, sides: Sequence[Side]) -> Iterator[tuple[int, _Cells]]:
     for line, cells in records(text, header.delimiter):
+        if not header.holds_data(line, cells):
+            continue
         cells += [""] * (header.width - len(cells))
-        row = {name: cells[index] for name, index in columns.items()}
-        # A repeated heading, or a line of prose, has no figure in any of these.
-        has_figures = re.search("[0-9]", "".join(row[name] for name in _PRICES))
-        if header.holds_data(line, cells) and has_figures and _is_standard(row):
-            header.check_width(line, cells)
-            if columns.get("time") not in (None, columns["quoted at"]):
+        for columns, implied in sides:
+            row = implied | {name: cells[index] for name, index in columns.items()}
+            # A repeated heading, or a line of prose, has no figure in any of these.
+            if not re.search("[0-9]", "".join(row[name] for name in _PRICES)):
+                continue
+            if len(sides) > 1 and not any(row.get(name) for name in ("bid", "ask", "symbol")):
+                continue  # This strike is listed on the other side alone.
+            if columns.get("time") not in (None, columns.get("quoted at")):
                 row["quoted at"] += f" {row['time']}"
-            yield line, row
+            symbol = read_symbol(row.get("symbol", ""))
+            row["root"] = symbol[0] if symbol else ""
+            row["problem"] = header.too_wide(line, cells) or ""
+            if _is_standard(row):
+                yield line, row
 
 
 def _is_standard(row: _Cells) -> bool:
-    symbol = read_symbol(row.get("symbol", ""))
     sized = _STANDARD_SIZE.fullmatch(row.get("size", ""))
-    return bool(sized) and not (symbol and is_adjusted(symbol[0]))
+    return bool(sized) and not (row["root"] and is_adjusted(row["root"]))
 
 
-def _read_row(row: _Cells, spelling: _Spelling, iv_unit: float) -> Stamped:
+def _read_row(row: _Cells, spelling: _Spelling, iv_unit: float) -> Contract:
+    if row["problem"]:
+        raise ValueError(row["problem"])
     strike, bid, ask, open_interest = (
         _figure(row, name, spelling.decimal) for name in (*_PRICES, "open interest")
     )
     if strike is None or strike < 0.01:
         raise ValueError("the strike is not a price")
     iv = _iv(row.get("iv", ""), spelling.decimal)
-    contract = quoted(
+    return quoted(
         _right(row["type"]),
-        read_date(row["expiry"], day_first=spelling.day_first),
+        _read_time(row["expiry"], day_first=spelling.day_first).date(),
         strike,
         bid=bid,
         ask=ask,
         open_interest=open_interest,
         iv=iv and iv * (0.01 if "%" in row["iv"] else iv_unit),
     )
-    return Stamped(_instant(read_time(row["quoted at"], day_first=spelling.day_first)), contract)
 
 
 def _figure(row: _Cells, name: str, decimal: str) -> float | None:

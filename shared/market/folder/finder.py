@@ -15,7 +15,20 @@ from shared.market.source import NoData
 from shared.market.symbols import yahoo_symbol
 from shared.text import one_line
 
-_TRADINGVIEW_NAME = re.compile(r"(?:[^,]*_)?([^_,]+), ?\w.*")  # CME_MINI_ES1!, 1D_3f2a1
+# The names that sources give their files, each with the ticker as its group.
+_EXPORTED = [
+    (re.compile(pattern, re.IGNORECASE), kind)
+    for pattern, kind in (
+        (r"(?:[^,]*_)?([^_,]+), ?\w.*\.csv", ""),  # TradingView: CME_MINI_ES1!, 1D_3f2a1.csv
+        (r"(.+)\.us\.txt", ""),  # Stooq's archive.
+        (r"(.+)_us_d\.csv", ""),  # Stooq's download, of a stock and of an index or a pair.
+        (r"(\^\w+|[a-z]{6})_d\.csv", ""),
+        (r"([a-z]{6})(?:1|5|15|30|60|240|1440)\.csv", ""),  # MetaTrader 4: EURUSD1440.csv
+        (r"(.+)_(?:Daily|[MH]\d+)_\d{12}_\d{12}\.csv", ""),  # MetaTrader 5.
+        (r"(.+)_History\.csv", ""),  # Cboe.
+        (r"(.+)_quotedata\.csv", ".options"),
+    )
+]
 
 
 class File(NamedTuple):
@@ -90,14 +103,16 @@ def _match(listing: tuple[str, ...], ticker: str, asset: Asset, kind: str) -> st
 
 @lru_cache(maxsize=4)
 def _index(listing: tuple[str, ...]) -> tuple[dict[str, list[str]], ...]:
-    """The CSV files by their own names, and then by the tickers in TradingView's."""
+    """The CSV files by their own names, and then by the tickers in their sources' names."""
     own: dict[str, list[str]] = {}
     exported: dict[str, list[str]] = {}
     for path in map(Path, listing):
         if path.suffix.lower() == ".csv":
             own.setdefault(_plain(path.stem), []).append(path.name)
-            if export := _TRADINGVIEW_NAME.fullmatch(path.stem):
-                exported.setdefault(_plain(export[1]), []).append(path.name)
+        for pattern, kind in _EXPORTED:
+            if export := pattern.fullmatch(path.name):
+                exported.setdefault(_plain(export[1] + kind), []).append(path.name)
+                break
     return own, exported
 
 

@@ -1,23 +1,28 @@
 """Market data from a folder of `<TICKER>.csv` and `<TICKER>.options.csv` files."""
 
 from collections.abc import Awaitable, Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
+
+import structlog
 
 from shared.clock import Clock
 from shared.errors import UserError
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.files import read_text
-from shared.market.bars import closed_after, closed_by
+from shared.market.bars import MAX_BARS, closed_after, closed_by
 from shared.market.calls import Calls
 from shared.market.folder.bars import History, read_bars
 from shared.market.folder.chain import Stamped, latest_snapshot, read_chain
 from shared.market.folder.finder import File, Finder
+from shared.market.folder.left_out import describe, up_to_the_holes
 from shared.market.source import Aftermath, Bar, NoData, OptionQuotes, Quote
 from shared.text import one_line
+
+log = structlog.get_logger()
 
 T = TypeVar("T")
 
@@ -35,31 +40,46 @@ class FolderMarket:
         self._calls = Calls(clock, at_once=2, remembered=256)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
-        if bars := closed_by((await self._history(ticker, asset)).daily, as_of):
+        _, history = await self._history(ticker, asset)
+        if bars := closed_by(history.daily, as_of):
             return bars
         raise NoData(f"the file for {ticker} has no whole day that had closed by then")
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
     ) -> Aftermath:
-        daily, finest = await self._history(ticker, asset)
+        _, (daily, finest, left_out) = await self._history(ticker, asset)
         before, after = closed_by(daily, min(since, as_of)), closed_after(finest, since, as_of)
         # Days that were rolled up would only hide the holes in the bars that they are made of.
-        return Aftermath(before, after) if finest is daily else Aftermath(before, [], (after,))
+        whole = Aftermath(before, after) if finest is daily else Aftermath(before, [], (after,))
+        return up_to_the_holes(whole, left_out, since)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
-        if bars := closed_by((await self._history(ticker, asset)).finest, as_of):
-            return Quote(bars[-1].close, bars[-1].closes_at)
-        raise NoData(f"the file for {ticker} has no bar that had closed by then")
+        """Its note is of the rows left out among the 300 days that a card rests on."""
+        name, (daily, finest, left_out) = await self._history(ticker, asset)
+        if not (bars := closed_by(finest, as_of)):
+            raise NoData(f"the file for {ticker} has no bar that had closed by then")
+        if left_out and len(days := closed_by(daily, as_of)) == MAX_BARS:
+            left_out = [row for row in left_out if row.closes_at > days[0].opens_at]
+        note = describe([row for row in left_out if row.opens_at < as_of], name)
+        return Quote(bars[-1].close, bars[-1].closes_at, note)
+
+    async def left_out(self, ticker: str, asset: Asset) -> str | None:
+        """A note of all the bad rows in a ticker's file, however old."""
+        with suppress(NoData):
+            name, history = await self._history(ticker, asset)
+            return describe(history.left_out, name)
+        return None
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
     ) -> OptionQuotes:
         file = await self._kept_or(self._finder.find, ticker, asset, ".options")
         quotes = await self._calls.share(timedelta.max, _read_chain, file)
-        if snapshot := latest_snapshot(quotes, as_of):
-            return snapshot
-        raise NoData(f"{one_line(file.path.name)} has no quotes from before then")
+        try:
+            return latest_snapshot(quotes, as_of)
+        except ValueError as error:
+            raise NoData(f"{one_line(file.path.name)} {error}") from None
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         raise NoData("files of bars hold no sectors")
@@ -70,7 +90,7 @@ class FolderMarket:
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
         raise NoData("files of bars hold no calendar")
 
-    async def _history(self, ticker: str, asset: Asset) -> History:
+    async def _history(self, ticker: str, asset: Asset) -> tuple[str, History]:
         return await self._kept_or(self._read_history, ticker, asset)
 
     async def _kept_or(self, read: Callable[..., Awaitable[T]], *arguments: str) -> T:
@@ -85,14 +105,19 @@ class FolderMarket:
             raise NoData(str(found))  # A copy, or it would collect a traceback from every caller.
         return cast(T, found)
 
-    async def _read_history(self, ticker: str, asset: Asset) -> History:
+    async def _read_history(self, ticker: str, asset: Asset) -> tuple[str, History]:
         file = await self._finder.find(ticker, asset)
         return await self._calls.share(timedelta.max, _read, file, asset)
 
 
-def _read(file: File, asset: Asset) -> History:
+def _read(file: File, asset: Asset) -> tuple[str, History]:
+    """The file's name, and its bars."""
     with _text_of(file, MAX_FILE_BYTES) as text:
-        return read_bars(text, asset, datetime.fromtimestamp(file.modified, UTC))
+        history = read_bars(text, asset, datetime.fromtimestamp(file.modified, UTC))
+    name = one_line(file.path.name)
+    if history.left_out:
+        log.warning("rows left out", cause=describe(history.left_out, name))
+    return name, history
 
 
 def _read_chain(file: File) -> list[Stamped]:

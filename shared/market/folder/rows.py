@@ -4,25 +4,17 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shared.market.folder.table import Header, decimal_mark, find_header, number, records
+from shared.market.folder.layout import PRICES, Layout, find_layout
+from shared.market.folder.table import Header, decimal_mark, number, records
 from shared.text import one_line
 
-_HEADINGS = {
-    "open": ("open( price)?",),
-    "high": ("high( price)?",),
-    "low": ("low( price)?",),
-    "close": ("close( last| price| close price .*)?|closing price", "last( price)?", "price"),
-    "volume": ("volume|vol|total volume",),
-    "date": ("(trade |trading )?date", "date ?time|timestamp|(open |local )?time", "day"),
-    "time": ("time",),
-}
-_PRICES = ("open", "high", "low", "close")
 # Copied from Yahoo's page, the last headings come on lines of their own, with their tooltips.
 _BROKEN_HEADING = re.compile(
     r"\tClose\s{1,9}(?:Close price[^\n\t]{0,99}\s{1,9})?"
     r"Adj Close\s{1,9}(?:Adjusted close[^\n\t]{0,99}\s{1,9})?Volume"
 )
 _CORPORATE_ACTION = re.compile("dividend|split|capital gain", re.IGNORECASE)
+_SEVERAL_TICKERS = "names several tickers: save each in a file of its own"
 _DIGIT = re.compile("[0-9]")
 _MAGNITUDES = {"K": 1e3, "M": 1e6, "B": 1e9}
 
@@ -31,47 +23,67 @@ class Row(NamedTuple):
     line: int
     when: str
     prices: tuple[float, float, float, float] | None  # None where the source had no prices.
-    volume: float | None
+    volume: float | None = None
+    problem: str | None = None  # Why its prices cannot be used. It names the line.
 
 
 class _Cells(NamedTuple):
     line: int
     when: str
+    clock: str
     prices: list[str]
     volume: str
+    problem: str | None
 
 
-def read_rows(text: str) -> list[Row]:
+def read_rows(text: str) -> tuple[list[Row], Layout]:
     """The rows of bars, as they come, without titles, remarks, dividends and splits."""
     text = _BROKEN_HEADING.sub(
         lambda m: "\tClose\tAdj Close\tVolume" + "\n" * m[0].count("\n"), text
     )
-    header = find_header(text, _HEADINGS, _PRICES, "Date, Open, High, Low and Close")
-    rows = list(_cells(text, header))
-    prices = ((row.line, cell) for row in rows for cell in row.prices)
-    decimal = decimal_mark(prices, header.delimiter)
-    return [
-        Row(row.line, row.when, _prices(row, decimal), _volume(row.volume, decimal)) for row in rows
-    ]
+    layout = find_layout(text)
+    rows = list(_cells(text, layout.header))
+    prices = ((row.line, cell) for row in rows if not row.problem for cell in row.prices)
+    decimal = decimal_mark(prices, layout.header.delimiter)
+    # A spreadsheet drops leading zeros, so only the longest shows whether times have seconds.
+    digits = 6 if any(len(row.clock) > 4 and row.clock.isdigit() for row in rows) else 4
+    return [_row(row, decimal, digits) for row in rows], layout
+
+
+def _row(cells: _Cells, decimal: str, clock_digits: int) -> Row:
+    clock = cells.clock
+    if clock.isdigit():
+        clock = ":".join(re.findall("..?", clock.zfill(clock_digits)))
+    when = f"{cells.when} {clock}".strip()
+    if cells.problem:
+        return Row(cells.line, when, None, problem=cells.problem)
+    try:
+        return Row(cells.line, when, _prices(cells, decimal), _volume(cells.volume, decimal))
+    except ValueError as error:
+        return Row(cells.line, when, None, problem=str(error))
 
 
 def _cells(text: str, header: Header) -> Iterator[_Cells]:
     columns = header.columns
     date_column = columns.get("date", 0)
     time_column = columns.get("time", date_column)
+    tickers = set()
     for line, cells in records(text, header.delimiter):
         if cells[0] == "Ticker" and abs(line - header.line) == 1 and len({*cells[1:]} - {""}) > 1:
-            raise ValueError(f"line {line} names several tickers: save each in a file of its own")
+            raise ValueError(f"line {line} {_SEVERAL_TICKERS}")
         if not header.holds_data(line, cells):
             continue
         cells += [""] * (header.width - len(cells))
-        when, prices = cells[date_column], [cells[columns[name]] for name in _PRICES]
+        when, prices = cells[date_column], [cells[columns[name]] for name in PRICES]
         if _is_no_bar(cells[0], when, prices):
             continue
-        header.check_width(line, cells)
-        if time_column != date_column:
-            when = f"{when} {cells[time_column]}"
-        yield _Cells(line, when, prices, cells[columns["volume"]] if "volume" in columns else "")
+        if "ticker" in columns and cells[columns["ticker"]]:
+            tickers.add(cells[columns["ticker"]].upper())
+            if len(tickers) > 1:
+                raise ValueError(f"by line {line} {_SEVERAL_TICKERS}")
+        clock = cells[time_column] if time_column != date_column else ""
+        volume = cells[columns["volume"]] if "volume" in columns else ""
+        yield _Cells(line, when, clock, prices, volume, header.too_wide(line, cells))
 
 
 def _is_no_bar(first: str, when: str, prices: list[str]) -> bool:
@@ -83,7 +95,7 @@ def _is_no_bar(first: str, when: str, prices: list[str]) -> bool:
 
 def _prices(row: _Cells, decimal: str) -> tuple[float, float, float, float] | None:
     prices = []
-    for name, cell in zip(_PRICES, row.prices, strict=True):
+    for name, cell in zip(PRICES, row.prices, strict=True):
         try:
             prices.append(number(cell, decimal))
         except ValueError:
@@ -91,10 +103,11 @@ def _prices(row: _Cells, decimal: str) -> tuple[float, float, float, float] | No
                 f"line {row.line}: the {name} {one_line(cell, 40)!r} is not a number"
             ) from None
     opening, high, low, close = prices
-    if close is None or 0 in prices:  # Yahoo's two ways of saying that it has no prices.
+    if not any(prices):  # Blanks and zeros are Yahoo's two ways of saying that it has no prices.
         return None
-    if opening is None or high is None or low is None:
-        raise ValueError(f"line {row.line} has no {_PRICES[prices.index(None)]}")
+    if not (opening and high and low and close):
+        missing = next(name for name, price in zip(PRICES, prices, strict=True) if not price)
+        raise ValueError(f"line {row.line} has no {missing}")
     # Settlements and currency fixings do fall a little outside the range that was traded.
     slack = abs(high) * 0.05
     if high < low or max(opening, close) > high + slack or min(opening, close) < low - slack:

@@ -11,11 +11,13 @@ from shared.numbers import read_number
 from shared.text import one_line
 
 MAX_TITLE_ROWS = 30
+DELIMITERS = ",;\t|"
 
 # Each column's headings, in lower case and without punctuation. Earlier patterns win.
 Headings = Mapping[str, tuple[str, ...]]
 
-_REMARK = re.compile(r"[#*]|(grand )?totals?\b|sum\b|average\b", re.IGNORECASE)
+# A spreadsheet's error, such as #REF!, is no remark.
+_REMARK = re.compile(r"(?!#[A-Z/0]+[!?]?$)[#*]|(grand )?totals?\b|sum\b|average\b", re.IGNORECASE)
 _PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?")
 _TWO_WAYS = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
 
@@ -25,16 +27,23 @@ class Header(NamedTuple):
     line: int
     width: int
     columns: dict[str, int]
+    written: Sequence[str] = ()  # Its cells.
+    titles: Sequence[str] = ()  # The cells of the rows above it.
 
     def holds_data(self, line: int, cells: list[str]) -> bool:
         return line > self.line and not _REMARK.match(next(filter(None, cells)))
 
-    def check_width(self, line: int, cells: list[str]) -> None:
-        if any(cells[self.width :]):
-            raise ValueError(
-                f"line {line} has more cells than there are headings: "
-                f"put quotes around any value that holds {self.delimiter!r}"
-            )
+    def too_wide(self, line: int, cells: list[str]) -> str | None:
+        if not any(cells[self.width :]):
+            return None
+        return (
+            f"line {line} has more cells than there are headings: "
+            f"put quotes around any value that holds {self.delimiter!r}"
+        )
+
+
+class NoHeader(ValueError):
+    """No row has all the headings that are needed."""
 
 
 def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -52,20 +61,27 @@ def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def find_header(text: str, headings: Headings, required: Sequence[str], needs: str) -> Header:
     nearest: dict[str, int] = {}
-    for delimiter in ",;\t|":
+    for delimiter in DELIMITERS:
+        titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
-            columns = _columns(cells, headings)
+            columns = columns_of([plain(cell) for cell in cells], headings)
             if all(name in columns for name in required):
-                return Header(delimiter, line, len(cells), columns)
+                return Header(delimiter, line, len(cells), columns, cells, titles)
             nearest = max(nearest, columns, key=len)
-    missing = ", ".join(name.title() for name in required if name not in nearest)
-    raise ValueError(f"has no heading for {missing}: it needs {needs}")
+            titles += cells
+    raise lacking([name for name in required if name not in nearest], needs)
 
 
-def _columns(cells: list[str], headings: Headings) -> dict[str, int]:
-    written = [
-        " ".join(re.findall("[a-z]+", re.sub(r"\(.{0,20}\)", "", cell.lower()))) for cell in cells
-    ]
+def lacking(names: Sequence[str], needs: str) -> NoHeader:
+    return NoHeader(f"has no heading for {', '.join(map(str.title, names))}: it needs {needs}")
+
+
+def plain(heading: str) -> str:
+    return " ".join(re.findall("[a-z]+", re.sub(r"\(.{0,20}\)", "", heading.lower())))
+
+
+def columns_of(written: Sequence[str], headings: Headings) -> dict[str, int]:
+    """Where each column stands, among headings that are already `plain`."""
     columns: dict[str, int] = {}
     for name, patterns in headings.items():
         for pattern in patterns:
