@@ -5,6 +5,7 @@ from pathlib import Path
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
 from services.context.asking import unhurried
+from services.context.book.exposure import value_usd
 from services.context.sources import read_positions
 from shared.clock import wall_clock
 from shared.errors import UserError
@@ -14,7 +15,18 @@ from shared.numbers import show_number, show_price, show_span
 from shared.settings import load_settings
 from shared.text import counted
 
-_HEADING = ("Ticker", "Type", "Strike", "Exp", "Qty", "Avg cost", "Current", "P/L", "Sector")
+_HEADING = (
+    "Ticker",
+    "Type",
+    "Strike",
+    "Exp",
+    "Qty",
+    "Avg cost",
+    "Current",
+    "Value",
+    "P/L",
+    "Sector",
+)
 
 
 @command
@@ -31,7 +43,7 @@ async def positions(file: Path | None, as_json: bool) -> None:
         raise UserError(f"the book is unknown: {fact.note} (looked in {path.absolute().parent})")
     if not as_json:
         if held:
-            say_table([_HEADING, *map(_row, held)], heading=True, right=(4, 5, 6, 7))
+            say_table([_HEADING, *map(_row, held)], heading=True, right=(4, 5, 6, 7, 8))
         count = counted(len(held), "position") if held else "No positions"
         say(f"{count} in {path}, saved {show_span(now - (fact.at or now))} ago")
         for warning in warnings:
@@ -47,6 +59,7 @@ def _row(position: Position) -> tuple[str, ...]:
         (position.expiration or "") + (" (expired)" if position.expired else ""),
         show_number(position.quantity),
         *("" if price is None else show_price(price) for price in prices),
+        "" if (usd := value_usd(position)) is None else f"${usd:,.0f}",
         position.pnl or "",
         position.sector,
     )

@@ -187,14 +187,20 @@ async def test_a_file_of_dividends_does_not_show_that_no_earnings_are_due(calend
 
 
 @pytest.mark.parametrize("impact", ["HIGH", None])
-async def test_a_crowded_calendar_keeps_its_major_events_and_says_it_was_cut(calendars, impact):
+async def test_a_crowded_calendar_keeps_its_major_events(calendars, impact):
     auctions = [{"date": "2026-03-11", "event": f"Auction {n}"} for n in range(99)]
     last = CPI | {"date": "2026-04-08", "impact": impact}
     files = await calendars({"macro.json": [*auctions, last]})
 
     fact = catalysts.of_economy(files, NOW)
 
-    assert (fact.value[-1].event, fact.note) == ("CPI", "only 60 of 100 events are listed")
+    assert (fact.value[-1].event, fact.note) == ("CPI", None)
+
+
+async def test_a_calendar_says_when_a_major_event_was_cut(calendars):
+    files = await calendars({"macro.json": [CPI | {"event": f"Vote {n}"} for n in range(61)]})
+
+    assert catalysts.of_economy(files, NOW).note == "only 60 of 61 events are listed"
 
 
 FOREX_FACTORY = Path(__file__).parents[1] / "cases" / "calendar-of-many-countries.json"
@@ -294,3 +300,14 @@ def test_a_rating_in_words_outranks_the_name_and_one_in_numbers_does_not():
     assert not is_high("Final GDP q/q", "MEDIUM")
     assert is_high("CPI", "3")
     assert is_high("CPI", "1")
+
+
+async def test_the_market_adds_the_us_releases_that_lie_past_a_files_last_day(desk):
+    desk.market = CalendarMarket()
+    desk.save_calendar("week.json", [CPI | {"country": each} for each in ("USD", "EUR", "GBP")])
+
+    pair = await desk.context("EURUSD", asset="forex")
+    cross = await desk.context("EURGBP", asset="forex")
+
+    assert names(pair.macro_events) == ["US CPI", "Eurozone CPI", "US FOMC"]
+    assert names(cross.macro_events) == ["Eurozone CPI", "UK CPI"]

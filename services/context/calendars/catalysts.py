@@ -157,7 +157,7 @@ def _listed(files: Sequence[CalendarFile], ticker: str) -> list[Catalyst]:
 
 
 def _in_window(catalysts: Iterable[Catalyst], now: datetime) -> tuple[Catalysts, list[str]]:
-    """Soonest first and each once, with a note if some had to be left out."""
+    """Soonest first and each once, with a note if a major one had to be left out."""
     today = new_york_date(now)
     unique: dict[object, Catalyst] = {}
     for each in catalysts:
@@ -167,7 +167,8 @@ def _in_window(catalysts: Iterable[Catalyst], now: datetime) -> tuple[Catalysts,
     # If some must go, a rate decision in three weeks outranks a bill auction tomorrow.
     ranked = sorted(unique.values(), key=lambda each: (not _is_major(each), each.date))
     kept = tuple(sorted(ranked[:MAX_CATALYSTS], key=lambda each: each.date))
-    cut = len(kept) < len(ranked)
+    # Yahoo lists some 200 releases a month. The far-off minor ones are no loss.
+    cut = any(map(_is_major, ranked[MAX_CATALYSTS:]))
     return kept, [f"only {len(kept)} of {len(ranked)} events are listed"] if cut else []
 
 
