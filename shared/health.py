@@ -6,8 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from shared.bus import Bus
-from shared.bus.vitals import read_run_id, read_vitals
+from shared.bus.archive.checking import faulty_segments
+from shared.bus.backup_status import read_backup_status
+from shared.bus.losses import read_losses
+from shared.bus.vitals import memory_in, read_info, read_vitals
 from shared.errors import Outage
 from shared.events.calls import budget_trail, provider_trail
 from shared.events.control import HALT_TRAIL
@@ -36,6 +41,7 @@ async def read_health(bus: Bus, settings: Settings, limits: Limits | None = None
 
 async def examine(bus: Bus, settings: Settings, limits: Limits) -> tuple[Health, Vitals]:
     """Health, and the vitals on which it rests."""
+    settings = settings.with_defaults()
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             await bus.check_writable()
@@ -43,7 +49,9 @@ async def examine(bus: Bus, settings: Settings, limits: Limits) -> tuple[Health,
             signs = await _signs(bus, settings, vitals, limits)
     except (Outage, TimeoutError) as error:
         cause, vitals = str(error) or "Redis is away: it does not answer", Vitals()
-        signs = Health(at=bus.clock(), redis_outage=cause, disk=_disk(settings.data_dir))
+        losses = tuple(bus.watermark.open_losses) if bus.watermark else ()
+        signs = Health(at=bus.clock(), redis_outage=cause, losses=losses)
+    signs = replace(signs, disk=_disk(settings.data_dir), setting_faults=dict(settings.faults))
     return diagnose(signs, settings.rules.watchdog), vitals
 
 
@@ -65,9 +73,13 @@ async def _signs(bus: Bus, settings: Settings, vitals: Vitals, limits: Limits) -
         study=rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # And its reading.
         backlog_entries=rules.watchdog.max_backlog,
     )
+    info = await read_info(bus, "server", "memory")
     return Health(
         at=now,
-        redis_run_id=await read_run_id(bus),
+        redis_run_id=info.get("run_id"),
+        memory=memory_in(info),
+        losses=tuple((await read_losses(bus)).open),
+        faulty_segments=await faulty_segments(bus),
         workers=(
             *(worker_health(name, vitals, limits, now) for name in WORKERS),
             *lens_health(vitals, limits, now),
@@ -93,7 +105,7 @@ async def _signs(bus: Bus, settings: Settings, vitals: Vitals, limits: Limits) -
         archiving=vitals.archiving,
         spent=spent_on(last[cards]),
         jobs_spent=spent_on(last[jobs]),
-        disk=_disk(settings.data_dir),
+        backup=await read_backup_status(bus),
     )
 
 

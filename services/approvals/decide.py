@@ -143,7 +143,7 @@ def _hear(
 def _barrier(request: CardRequest, card: CardView) -> Barrier | None:
     if not request.by.allowed:
         return "not_allowed"
-    if card.final:
+    if card.is_closed:
         return "expired" if isinstance(card.final, CardExpired) else "decided"
     if not card.latest_at[request.request_id]:
         return "no_card"
@@ -161,7 +161,7 @@ def _barrier_to_sitting(request: RevisionRequested, card: CardView, is_halted: b
 
 
 def _expiry(card: CardView, as_of: datetime, now: datetime) -> Iterator[Output]:
-    if card.made and card.final is None and as_of >= card.made.expires_at:
+    if card.made and not card.is_closed and as_of >= card.made.expires_at:
         yield CardExpired(at=now, card=_showing(card.made, card))
 
 

@@ -96,6 +96,11 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
         first = card.final.request
         done = "taken" if first.decision == "TAKE" else "passed"
         return f"Already {done} by {first.by.label}, {show_time(first.at)}. That is final."
+    if card.final is None and card.answer_lost:
+        return (
+            "This card's answer was deleted from Redis, so it cannot be answered again. "
+            "decision_log.jsonl may still have it."
+        )
     return f"Too late: the card expired {show_time(card.made.expires_at)}."
 
 

@@ -2,21 +2,22 @@
 
 import asyncio
 import os
-import tempfile
 from collections import Counter
 from collections.abc import Awaitable, Mapping
 
 from services.cli.checks import feeds, files
+from services.cli.checks.backups import check_backup
 from services.cli.checks.bot import check_bot
 from services.cli.checks.filings import check_filings
 from services.cli.checks.finding import Finding, failure, ok, warning
+from services.cli.checks.history import check_history
 from services.cli.checks.names import of_names
 from services.cli.checks.server import check_redis
 from services.cli.checks.telegram import check_telegram
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from shared.errors import Outage, UserError
-from shared.settings import Settings, settings_from
+from shared.settings import Settings, read_settings
 from shared.text import counted, one_line
 from shared.variables import with_dotenv
 
@@ -32,7 +33,7 @@ async def examine(as_json: bool) -> None:
     else:
         rows: list[tuple[str, str, str]] = []
         for each in findings:
-            rows.append((each.status, each.check, one_line(each.text, 400)))
+            rows.append((each.status, each.check, one_line(each.text, 1000)))
             rows += [("", "", f"Mend: {each.mend}")] if each.mend else []
         say_table(rows)
         say("", ", ".join(counted(counts[status], status) for status in ("failure", "warning")))
@@ -45,16 +46,19 @@ async def diagnose(
 ) -> list[Finding]:
     try:
         variables = with_dotenv(environment)
-        settings, of_rules = _read_settings(variables)
+        settings = read_settings(environment).with_defaults()
+        has_own_server, _ = bool(settings.redis_url), settings.namespace  # Either may raise.
     except (UserError, OSError) as error:
         mend = "Correct it in .env or the environment. Nothing else can be checked until then"
         return [failure("settings", str(error), mend)]
 
     network = "Check the network, and any address that you have set for it"
     embedded = "Check COMMITTEE_DATA_DIR, and server/server.log in it"
-    server = "Start the server, or correct REDIS_URL" if settings.redis_url else embedded
+    server = "Start the server, or correct REDIS_URL" if has_own_server else embedded
     checks = [
         ("redis", check_redis(settings), server),
+        ("history", check_history(settings), server),
+        ("backup", check_backup(settings), "Try it: committee backup FILE"),
         ("discord", check_bot(settings.discord), network),
         ("telegram", check_telegram(settings.telegram), network),
         ("model", feeds.check_models(settings), network),
@@ -68,8 +72,7 @@ async def diagnose(
     ]
     found = await asyncio.gather(*(_within(seconds, *check) for check in checks))
     return [
-        of_names(variables),
-        *of_rules,
+        *_of_settings(settings, variables),
         *(finding for findings in found for finding in findings),
         _of_alarms(settings),
     ]
@@ -91,21 +94,22 @@ async def _within(
     return [failure(name, cause, mend)]
 
 
-def _read_settings(variables: dict[str, str]) -> tuple[Settings, list[Finding]]:
-    """With bad rules the defaults stand in, so that one mistake does not hide every other."""
-    with tempfile.NamedTemporaryFile() as no_rules:
-        by_default = settings_from(variables | {"COMMITTEE_RULES": no_rules.name})
-    try:
-        settings = settings_from(variables)
-    except (UserError, OSError) as error:
+def _of_settings(settings: Settings, variables: Mapping[str, str]) -> list[Finding]:
+    """The defaults stand in for what is invalid, so that one mistake does not hide every other."""
+    faults = dict(settings.faults)
+    bad_rules = faults.pop("rules", None)
+    mend = "Correct it in .env or the environment"
+    found = [failure("settings", fault, mend) for fault in dict.fromkeys(faults.values())]
+    found = found or [of_names(variables)]
+    if bad_rules:
         mend = "Correct it: ops/rules.example.toml has every key"
-        return by_default, [failure("rules", str(error), mend)]
+        return [*found, failure("rules", bad_rules, mend)]
     if (size := settings.rules.risk.account_size) is None:
         mend = "Set account_size under [risk] in your rules"
         account = warning("account size", "Not set, so cards give no size", mend)
     else:
         account = ok("account size", f"${size:,.0f}")
-    return settings, [ok("rules", "The rules read"), account]
+    return [*found, ok("rules", "The rules read"), account]
 
 
 def _of_alarms(settings: Settings) -> Finding:

@@ -1,10 +1,11 @@
-"""`status`: how the whole desk is. `alive`: whether a worker is running here."""
+"""`status`: how the desk is. `acknowledge`: end a loss's alarm. `alive`: a worker's probe."""
 
 import socket
 
 from services.cli.output import say, say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import open_bus
+from shared.bus import losses
 from shared.bus.group import hosts_running
 from shared.errors import UserError
 from shared.health import read_health
@@ -23,6 +24,17 @@ async def status(as_json: bool) -> None:
         say_wrapped(*health_lines(health))
     if health.redis_outage:
         raise UserError(health.redis_outage)
+
+
+@command
+async def acknowledge(as_json: bool) -> None:
+    async with open_bus(load_settings()) as bus:
+        found = await losses.acknowledge(bus)
+    if as_json:
+        say_json({"acknowledged": found})
+    else:
+        lines = [f"Acknowledged: {loss.title}. {loss.text}" for loss in found]
+        say_wrapped(*lines or ["No loss of history is waiting to be acknowledged."])
 
 
 @command

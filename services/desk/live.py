@@ -11,6 +11,7 @@ from services.desk.studies import Studies
 from services.desk.totals import Totals
 from shared.bus import Bus
 from shared.bus.history import Cursor, Place, follow, history
+from shared.bus.losses import again_after_loss
 from shared.errors import Outage
 from shared.events.base import Event
 from shared.views.ledger import Ledger
@@ -27,6 +28,9 @@ class Live:
         self._bus = bus
         self._changed = asyncio.Event()
         self._burst_ends = 0.0
+        self._forget()
+
+    def _forget(self) -> None:
         self.ledger = Ledger()
         self.tally = Tally()
         self.totals = Totals()
@@ -35,10 +39,12 @@ class Live:
         self.caught_up = False
 
     async def keep_up(self) -> None:
-        """Runs until cancelled. Pages are served meanwhile, and say if history is still loading.
+        """Runs until cancelled. Pages are served meanwhile, and say if history is still loading."""
+        await again_after_loss(self._bus, self._read_and_follow)
 
-        The archive only grows, so until it has been read a ledger of what is in Redis stands in.
-        """
+    async def _read_and_follow(self) -> None:
+        """The archive only grows, so until it is read a ledger of what is in Redis stands in."""
+        self._forget()
         whole, cursor = self.ledger, self._beginning()
         recent = await self._read_recent()
         async with asyncio.TaskGroup() as tasks:

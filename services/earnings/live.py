@@ -5,11 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import count
 
 from services.earnings.asking import SEAT
 from shared.bus import Bus, Pace, Step, Worker, consume
-from shared.errors import Outage
+from shared.bus.losses import keep_timers_set
 from shared.events.base import Output, Timer, to_json
 from shared.events.contexts import Book, Fact, Take
 from shared.events.decisions import DecisionMade
@@ -46,13 +45,9 @@ async def run(
     pace, watch = pace or Pace(), Watch(settings, edgar, read_book)
     if pace.is_guest or not watch.is_on:
         await asyncio.Future()
-    for tries in count(1):
-        try:
-            await bus.append(watch.timer_after(bus.clock()))
-            break
-        except Outage:
-            await asyncio.sleep(pace.back_off(tries))
-    await consume(bus, Worker(GROUP, (FilingsDue,), watch.handle), pace)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(keep_timers_set(bus, lambda: [watch.timer_after(bus.clock())], pace))
+        await consume(bus, Worker(GROUP, (FilingsDue,), watch.handle), pace)
 
 
 def next_poll(now: datetime, every: timedelta) -> datetime:

@@ -1,12 +1,13 @@
 """One verdict for each alert: routed aside, rejected or admitted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from services.gatekeeper.filters import FILTERS, Day, dedup_key
 from shared.events.alerts import BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
+from shared.events.housekeeping import EntryLost
 from shared.events.notices import NoticeRequested
 from shared.events.regime import Regime
 from shared.events.verdicts import (
@@ -29,10 +30,26 @@ def date_of(now: datetime, rules: Rules) -> date:
 
 
 def day_so_far(
-    now: datetime, regime: Regime, todays_events: Iterable[Event], *, is_halted: bool = False
+    now: datetime,
+    regime: Regime,
+    todays_events: Sequence[Event],
+    *,
+    is_halted: bool = False,
+    passed_on: Iterable[Signal] = (),
 ) -> Day:
+    """A deleted admission still counts. `passed_on` are the day's signals at a later stage."""
     admitted = {dedup_key(e.signal) for e in todays_events if isinstance(e, SignalAdmitted)}
+    lost = [each.entry_id for each in todays_events if isinstance(each, EntryLost)]
+    known = {dedup_key(signal) for signal in passed_on if not signal.override} - admitted
+    admitted |= {*known, *lost[len(known) :]}
     return Day(now, regime, admitted, used_ids=set(), is_halted=is_halted)
+
+
+def shows_admission(event: Event) -> bool:
+    """Whether an event on a signal's trail proves that its id was admitted, or may have been."""
+    if isinstance(event, EntryLost):
+        return event.source == SignalAdmitted.stream
+    return isinstance(event, SignalAdmitted)
 
 
 def count_in(admission: SignalAdmitted, day: Day) -> None:

@@ -1,11 +1,16 @@
 """Connects the gates to the `alerts` stream."""
 
-from services.gatekeeper.decide import Alert, date_of, day_so_far, judge_all
+from datetime import datetime
+
+from services.gatekeeper.decide import Alert, date_of, day_so_far, judge_all, shows_admission
 from services.gatekeeper.filters import Day
-from shared.bus import Step, Worker
-from shared.events.alerts import BreakerReceived, SignalReceived
+from shared.bus import Bus, Step, Worker
+from shared.bus.history import cursor_before, history
+from shared.events.alerts import BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
+from shared.events.contexts import ContextBuilt
 from shared.events.control import HALT_TRAIL
+from shared.events.housekeeping import EntryLost
 from shared.events.verdicts import SignalAdmitted, day_trail
 from shared.rules import Rules
 from shared.views.halt import halt_in
@@ -19,9 +24,23 @@ def worker(rules: Rules) -> Worker:
         is_halted = halt_in(latest.pop(HALT_TRAIL)) is not None
         regime = regime_view(latest).in_force(now)
         today = await step.trail(day_trail(date_of(now, rules)))
-        return await _judge(step, day_so_far(now, regime, today, is_halted=is_halted), rules)
+        lost = [each.at for each in today if isinstance(each, EntryLost)]
+        passed_on = await _passed_on(step.bus, since=min(lost)) if lost else []
+        day = day_so_far(now, regime, today, is_halted=is_halted, passed_on=passed_on)
+        return await _judge(step, day, rules)
 
     return Worker("gatekeeper", (SignalReceived, BreakerReceived), handle, batch=250)
+
+
+async def _passed_on(bus: Bus, since: datetime) -> list[Signal]:
+    """The signals that reached the context worker, which name the admissions that were deleted."""
+    streams = [ContextBuilt.stream]
+    return [
+        event.signal
+        async for page in history(bus, cursor_before(since, streams), streams)
+        for event in page
+        if isinstance(event, ContextBuilt) and event.revision == 1
+    ]
 
 
 async def _judge(step: Step[Alert], day: Day, rules: Rules) -> list[Event]:
@@ -30,9 +49,7 @@ async def _judge(step: Step[Alert], day: Day, rules: Rules) -> list[Event]:
         events = list(judge_all(step.events, day, rules))
         ids = [event.subject for event in events if isinstance(event, SignalAdmitted)]
         trails = await step.trails(ids) if ids else {}
-        used = {
-            e.subject for past in trails.values() for e in past if isinstance(e, SignalAdmitted)
-        }
+        used = {e.subject for past in trails.values() for e in past if shows_admission(e)}
         if not used:
             return events
         day = day._replace(used_ids=day.used_ids | used)  # Which may make room for another.

@@ -83,7 +83,7 @@ def runs(events: Iterable[Event], *, monthly: bool = True) -> list[Run]:
     return [
         Run(log, month, b"".join(map(_encode, run)))
         for log, lines in _lines(events).items()
-        for month, run in groupby(lines, lambda line: _month(line["timestamp"]))
+        for month, run in groupby(lines, lambda line: month_of(line["timestamp"]))
     ]
 
 
@@ -91,10 +91,10 @@ def first_month_amended(changes: Amendments) -> str:
     """No earlier month is touched. A grade does not say when its cards were made, so any may be."""
     if any(change.key == "outcome" for change in changes.values()):
         return ""
-    return _month(min(change.at for change in changes.values()))
+    return month_of(min(change.at for change in changes.values()))
 
 
-def _month(at: datetime) -> str:
+def month_of(at: datetime) -> str:
     utc = at.astimezone(UTC)
     return f"{utc.year:04}-{utc.month:02}"
 

@@ -20,6 +20,7 @@ from services.projector.decide import (
     first_month_amended,
     unamended,
 )
+from services.projector.keeping import merged
 from services.projector.lines import FORMAT
 from shared.bus.history import Cursor
 
@@ -94,6 +95,22 @@ def begin_drafts(folder: Path) -> Path:
     for log in LOGS:
         (drafts / log).touch()
     return drafts
+
+
+def keep_old_lines(folder: Path, checkpoint: Checkpoint) -> None:
+    """Write the drafts again, with the lines that only the logs still hold."""
+    drafts = folder / _DRAFTS
+    for log in LOGS:
+        new = parts(drafts, log)
+        additions = list(merged(log, _lines(parts(folder, log)), _lines(new)))
+        for path in new:
+            path.unlink()
+            del checkpoint.sizes[path.name]
+        (drafts / log).touch()
+        checkpoint.sizes[log] = 0
+        checkpoint.months.pop(log, None)
+        extend(drafts, checkpoint, additions)
+        _sync(drafts / log)
 
 
 def publish_drafts(folder: Path, checkpoint: Checkpoint) -> list[Path]:

@@ -5,26 +5,24 @@ order, under a lock on the folder, so replicas and `committee project` all give 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import ParamSpec, TypeVar
 
 import structlog
 
 from services.projector import files
 from services.projector.decide import STREAMS, Amendments, amendments, runs
+from services.projector.threads import in_thread
 from shared.bus import Bus, Pace, Step, Worker, consume
 from shared.bus.history import history, holds
+from shared.bus.losses import all_losses
 from shared.errors import Outage
 from shared.events import EVENTS
 from shared.events.base import Event
 from shared.locks import FileLock
 
 log = structlog.get_logger()
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _LAST_LOOK_SECONDS = 2
 _MOST_AMENDMENTS = 100_000  # Held in memory for one pass over the committee log.
@@ -67,7 +65,9 @@ async def catch_up(bus: Bus, folder: Path) -> None:
 async def _rebuild(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]:
     checkpoint = files.Checkpoint()
     await _write_on(bus, files.begin_drafts(folder), checkpoint, monthly=monthly)
-    return await _on_disk(files.publish_drafts, folder, checkpoint)
+    if monthly and (await all_losses(bus)).found:
+        await in_thread(files.keep_old_lines, folder, checkpoint)
+    return await in_thread(files.publish_drafts, folder, checkpoint)
 
 
 async def _write_on(
@@ -77,13 +77,13 @@ async def _write_on(
     changes: Amendments = {}
     began_at = dict(checkpoint.cursor)
     async for events in history(bus, checkpoint.cursor, STREAMS):
-        await _on_disk(files.extend, folder, checkpoint, runs(events, monthly=monthly))
+        await in_thread(files.extend, folder, checkpoint, runs(events, monthly=monthly))
         changes |= amendments(events)
         if len(changes) >= _MOST_AMENDMENTS:
-            await _on_disk(files.settle, folder, checkpoint, changes)
+            await in_thread(files.settle, folder, checkpoint, changes)
             changes = {}
     if checkpoint.cursor != began_at:
-        await _on_disk(files.settle, folder, checkpoint, changes)
+        await in_thread(files.settle, folder, checkpoint, changes)
 
 
 def _report(backups: list[Path]) -> None:
@@ -104,13 +104,3 @@ async def _locked(folder: Path) -> AsyncIterator[None]:
     except Exception as error:
         # Nor is a bug of ours: each dead letter would wake us to fail again.
         raise Outage(f"the logs cannot be rendered: {type(error).__name__}: {error}") from error
-
-
-async def _on_disk(write: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Write in a thread. A thread cannot be cancelled, so the lock must outlast it."""
-    writing = asyncio.ensure_future(asyncio.to_thread(write, *args, **kwargs))
-    try:
-        return await asyncio.shield(writing)
-    finally:
-        if not writing.done():
-            await asyncio.wait([writing])

@@ -26,6 +26,9 @@ BLIND = Trouble(
 )
 
 
+_NEVER_LEFT_OVER = ("dead-letters", "disk", "history:", "memory", "segments")
+
+
 class Patience(NamedTuple):
     """In seconds."""
 
@@ -68,7 +71,11 @@ def _can_tell(key: str, health: Health, alarm: OpenAlarm, host: str) -> bool:
     kind, _, name = key.partition(":")
     if kind == "replica":  # That its fellows have died too is no recovery.
         return name not in workers or workers[name].is_running
-    if kind == "disk":  # Another machine's is for its own watchdog, while it has one.
+    if kind in (
+        "disk",
+        "segments",
+        "setting",
+    ):  # For that machine's watchdog, while it has one.
         return alarm.host == host or alarm.host not in workers["watchdog"].hosts
     return True
 
@@ -85,7 +92,7 @@ def wait_for(change: Change, health: Health, patience: Patience, poll_seconds: f
 
 def settling_for(change: Change, patience: Patience, poll_seconds: float) -> float:
     """How long after a fresh start this change may be a leftover from before it."""
-    if not change.is_bad or change.key in ("dead-letters", "disk"):
+    if not change.is_bad or change.key.startswith(_NEVER_LEFT_OVER):
         return 0
     return patience.settle + (poll_seconds if change.key == "feed:regime" else 0)
 
@@ -143,4 +150,7 @@ def _all_clear(key: str) -> str | None:
         "archive": "Archiving works again",
         BLIND.key: "The health check works again",
         "disk": "The disk has room again",
+        "history": "The loss of history was acknowledged",
+        "memory": "Redis has memory to spare again",
+        "segments": "The archive can be read again",
     }.get(kind)

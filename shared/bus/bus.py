@@ -5,23 +5,38 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import msgspec
 from redis.asyncio import Redis
 
 from shared.bus.archive.segments import Unreadable
 from shared.bus.archive.shelf import Shelf
-from shared.bus.entries import Catalogue, Entry, Label, Malformed, RawEntry, encode, entries_from
+from shared.bus.entries import (
+    Catalogue,
+    Entry,
+    Label,
+    Malformed,
+    RawEntry,
+    encode,
+    entries_from,
+    order_of,
+)
 from shared.bus.format import FORMAT, CheckedLink
 from shared.bus.link import client_for
-from shared.clock import Clock, to_ms, wall_clock
+from shared.clock import Clock, from_ms, to_ms, wall_clock
 from shared.events import EVENTS
 from shared.events.base import Event, Output, Timer, tag_of
+from shared.events.housekeeping import EntryLost
+from shared.views.losses import shows_gaps
+
+if TYPE_CHECKING:
+    from shared.bus.watermark import Watermark
 
 E = TypeVar("E", bound=Event)
 
 _TIMERS_AT_ONCE = 100
+_WENT_BACK = -2
 _REMEMBERED_EVENTS, _REMEMBERED_BYTES_EACH = 256, 4096
 
 
@@ -35,7 +50,7 @@ class Listed(NamedTuple):
 
     length: int
     archived: int  # So many of its first events are only in the archive.
-    entries: list[Entry]
+    entries: list[Entry | EntryLost]
 
 
 class Steps(msgspec.Struct):
@@ -57,6 +72,7 @@ class _Plan(msgspec.Struct, omit_defaults=True):
     strays: Sequence[tuple[str, str]] | None = None
     timers: Sequence[tuple[str, str]] | None = None  # When each is due, and the timer itself.
     fired: Sequence[str] | None = None
+    min_seq: int = 0  # Redis is known to have reached it.
 
 
 class Bus:
@@ -78,6 +94,7 @@ class Bus:
         self._decode_again = lru_cache(_REMEMBERED_EVENTS)(self.catalogue.decode)
         # Held by an entry suspected of killing this process, so that two are never blamed at once.
         self.solitary = asyncio.Lock()
+        self.watermark: Watermark | None = None  # Set by `watch_history`.
 
     async def __aenter__(self) -> Self:
         return self
@@ -109,7 +126,18 @@ class Bus:
         labels, lines = encode([each for each in outputs if not isinstance(each, Timer)])
         timers = [_stored_timer(each.event) for each in outputs if isinstance(each, Timer)]
         plan = _Plan(FORMAT, labels, guards, steps, strays, timers)
-        return bool(await self.link.script("commit", plan, lines))
+        return await self._commit(plan, lines)
+
+    async def _commit(self, plan: _Plan, lines: str | bytes) -> bool:
+        """Nothing is written to a Redis that has gone back until the watermark has recovered it."""
+        if not (watermark := self.watermark):
+            return bool(await self.link.script("commit", plan, lines))
+        plan.min_seq = watermark.seq
+        while (reply := await self.link.script("commit", plan, lines)) == _WENT_BACK:
+            await watermark.check()
+        if plan.labels:
+            watermark.committed.set()
+        return bool(reply)
 
     async def fire_timers(self) -> None:
         """Append every timer that is due by our clock. Any number of processes may try at once."""
@@ -122,7 +150,7 @@ class Bus:
             plan = _Plan(
                 FORMAT, [label for label, _ in timers], fired=[timer.decode() for timer in due]
             )
-            await self.link.script("commit", plan, "".join(line for _, line in timers))
+            await self._commit(plan, "".join(line for _, line in timers))
 
     async def timers(self, kind: type[E]) -> list[E]:
         """The timers of one kind that have yet to fire, soonest first."""
@@ -143,9 +171,12 @@ class Bus:
     ) -> dict[str, Trail]:
         """Several trails as they stood at one instant: all that is asked for, or an Outage.
 
-        Without `archived`, events that are only in the archive count in the length alone.
+        Without `archived`, events that are only in the archive count in the length alone. So does
+        a deleted entry, unless the trail `shows_gaps`.
         """
         listed = await self.in_redis(subjects, last)
+        if self.watermark and (gaps := _gaps(listed)) and await self.watermark.explain(gaps):
+            listed = await self.in_redis(listed, last)  # It may have put copies back.
         wanted = [
             (subject, positions)
             for subject, each in listed.items()
@@ -156,7 +187,10 @@ class Bus:
             for (subject, _), start in zip(wanted, await self.shelf.trails(wanted), strict=True):
                 listed[subject].entries[:0] = start
         return {
-            subject: Trail(each.length, [self.on_trail(entry) for entry in each.entries])
+            subject: Trail(
+                each.length,
+                [self.on_trail(e) for e in each.entries if type(e) is Entry or shows_gaps(subject)],
+            )
             for subject, each in listed.items()
         }
 
@@ -173,17 +207,19 @@ class Bus:
         raw = await self.link.call("XRANGE", self.link.prefix + stream, entry_id, entry_id)
         return entries_from(stream, raw)[0] if raw else await self.shelf.entry(stream, entry_id)
 
-    async def _listed(self, subject: str, stream: bytes, raw: RawEntry | bytes) -> Entry:
+    async def _listed(
+        self, subject: str, stream: bytes, raw: RawEntry | bytes
+    ) -> Entry | EntryLost:
         if not isinstance(raw, bytes):
             return entries_from(stream.decode(), [raw])[0]
-        if entry := await self.shelf.entry(stream.decode(), raw.decode()):
-            return entry
-        raise Unreadable(
-            f"the trail of {subject} lists {stream.decode()} {raw.decode()}, "
-            "which was deleted from its stream and is not in the archive"
-        )
+        source, entry_id = stream.decode(), raw.decode()
+        at = from_ms(min(order_of(entry_id)[0], to_ms(self.clock())))
+        lost = EntryLost(at=at, about=subject, source=source, entry_id=entry_id)
+        return await self.shelf.entry(source, entry_id) or lost
 
-    def on_trail(self, entry: Entry) -> Event:
+    def on_trail(self, entry: Entry | EntryLost) -> Event:
+        if isinstance(entry, EntryLost):
+            return entry
         try:
             is_small = len(entry.data) <= _REMEMBERED_BYTES_EACH
             return self._decode_again(entry) if is_small else self.catalogue.decode(entry)
@@ -191,6 +227,12 @@ class Bus:
             raise Unreadable(
                 f"{entry.stream} {entry.id} needs a newer version of Committee: {error}"
             ) from None
+
+
+def _gaps(listed: Mapping[str, Listed]) -> dict[str, str]:
+    """The latest deleted id of each stream on these trails."""
+    lost = [e for each in listed.values() for e in each.entries if isinstance(e, EntryLost)]
+    return {each.source: each.entry_id for each in sorted(lost, key=lambda e: order_of(e.entry_id))}
 
 
 def _stored_timer(event: Event) -> tuple[str, str]:

@@ -189,15 +189,15 @@ class _Loop:
                 if time.monotonic() >= self._next_heartbeat and not self._pace.is_guest:
                     busy_since = min(self._begun.values(), default=None)
                     await self._member.beat(busy_since, self._cause)
-                    self._next_heartbeat = _next_multiple(self._pace.heartbeat)
+                    self._next_heartbeat = next_multiple(self._pace.heartbeat)
                 await self._fire_timers()
                 while self._worked_on:
                     await self._member.raise_floor(self._worked_on.pop())
-            await asyncio.sleep(_next_multiple(self._pace.tick) - time.monotonic())
+            await asyncio.sleep(next_multiple(self._pace.tick) - time.monotonic())
 
     async def _fire_timers(self) -> None:
         """Once a tick for all the loops on a bus, by whichever comes first."""
-        next_tick = _next_multiple(self._pace.tick)
+        next_tick = next_multiple(self._pace.tick)
         if _timers_rest_until.get(self._bus) != next_tick:
             _timers_rest_until[self._bus] = next_tick
             await self._bus.fire_timers()
@@ -217,7 +217,7 @@ class _Loop:
         return {each for b in self._in_hand.values() if b.stream == stream for each in b.ids}
 
 
-def _next_multiple(seconds: float) -> float:
+def next_multiple(seconds: float) -> float:
     """Loops that keep the same beat wake together, and waking is most of what idling costs."""
     return (time.monotonic() // seconds + 1) * seconds if seconds else 0
 

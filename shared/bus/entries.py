@@ -76,6 +76,13 @@ def order_of(entry_id: str | bytes) -> tuple[int, int]:
     return int(ms), int(number)
 
 
+def id_after(entry_id: str) -> str:
+    """The lowest id that can follow this one."""
+    ms, number = order_of(entry_id)
+    carry, following = divmod(number + 1, 2**64)
+    return f"{ms + carry}-{following}"
+
+
 def entries_from(stream: str, raw: Iterable[RawEntry]) -> list[Entry]:
     return [
         Entry(stream, entry_id.decode(), *(flat[1::2] if flat[::2] == _FIELDS else _pick(flat)))

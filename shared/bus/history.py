@@ -26,7 +26,10 @@ class _Found(NamedTuple):
 
 
 async def last_seq(bus: Bus) -> int:
-    return int(await bus.link.call("GET", bus.link.prefix + "seq") or 0)
+    seq = int(await bus.link.call("GET", bus.link.prefix + "seq") or 0)
+    if bus.watermark:  # A reader's cursor may now rest on it.
+        bus.watermark.seq = max(bus.watermark.seq, seq)
+    return seq
 
 
 async def history(

@@ -6,7 +6,9 @@ from typing import NamedTuple
 from redis.exceptions import ResponseError
 
 from shared.bus.bus import Bus
+from shared.bus.vitals import memory_in, read_info
 from shared.errors import Outage
+from shared.views.vitals import Memory
 
 
 class Durability(NamedTuple):
@@ -15,17 +17,15 @@ class Durability(NamedTuple):
     appendonly: str | None
     appendfsync: str | None
     maxmemory_policy: str | None
+    memory: Memory | None = None
 
 
 async def read_durability(bus: Bus) -> Durability:
     """Hosted servers forbid CONFIG, and INFO then tells two of the three."""
     await bus.check_writable()
-    info, fsync = dict[str, str](), None
-    with suppress(ResponseError, Outage):
-        lines = (await bus.link.call("INFO")).decode(errors="replace").splitlines()
-        info = dict(line.partition(":")[::2] for line in lines)
+    info, fsync = await read_info(bus), None
     with suppress(ResponseError, Outage):
         if reply := await bus.link.call("CONFIG", "GET", "appendfsync"):
             fsync = reply[1].decode()
     appendonly = {"1": "yes", "0": "no"}.get(info.get("aof_enabled", ""))
-    return Durability(appendonly, fsync, info.get("maxmemory_policy"))
+    return Durability(appendonly, fsync, info.get("maxmemory_policy"), memory_in(info))

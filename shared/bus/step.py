@@ -68,14 +68,15 @@ class Step(Turn, Generic[E_co]):
         """
         subject, trail = self.event.subject, answer_trail(self.key, name)
         while True:
-            for recorded in await self.bus.trail(trail):
+            earlier = (await self.bus.trails([trail]))[trail]
+            for recorded in earlier.events:
                 if isinstance(recorded, AnswerRecorded):
                     return msgspec.convert(recorded.value, kind)
             value = msgspec.to_builtins(await call())
             answer = AnswerRecorded(
                 at=self.now(), about=subject, step=self.key, name=name, value=value
             )
-            if await self.bus.commit([answer], guards={trail: 0}):
+            if await self.bus.commit([answer], guards={trail: earlier.length}):
                 if subject in self.guards:
                     self.guards[subject] += 1  # Our own answer is no reason to decide again.
                 return msgspec.convert(value, kind)

@@ -1,7 +1,6 @@
 """The signs of health that Redis holds: leaving them, and reading them in one round trip."""
 
 import asyncio
-import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -15,7 +14,7 @@ from shared.bus.group import Member
 from shared.bus.worker import Pace
 from shared.clock import from_ms, to_ms
 from shared.errors import Outage
-from shared.views.vitals import Backlog, Failures, Heartbeat, Poll, Vitals
+from shared.views.vitals import Backlog, Failures, Heartbeat, Memory, Poll, Vitals
 
 MAX_SOURCES = 100  # A sender chooses the names, so only the most lately heard are kept.
 
@@ -50,12 +49,20 @@ async def read_vitals(bus: Bus) -> Vitals:
     )
 
 
-async def read_run_id(bus: Bus) -> str | None:
-    """What the server calls this life of its own. A hosted one may not say."""
+async def read_info(bus: Bus, *sections: str) -> dict[str, str]:
+    """The server's INFO, by name. A hosted one may not say."""
     with suppress(Outage, ResponseError):
-        if found := re.search(rb"run_id:(\w+)", await bus.link.call("INFO", "server")):
-            return found[1].decode()
-    return None
+        lines = (await bus.link.call("INFO", *sections)).decode(errors="replace").splitlines()
+        return dict(line.partition(":")[::2] for line in lines)
+    return {}
+
+
+def memory_in(info: Mapping[str, str]) -> Memory | None:
+    """None if the server has no limit, or does not tell."""
+    if not (limit := int(info.get("maxmemory", 0))):
+        return None
+    used = int(info.get("used_memory", 0)) - int(info.get("mem_not_counted_for_evict", 0))
+    return Memory(used, limit)
 
 
 async def keep_beating(bus: Bus, name: str, pace: Pace | None = None) -> None:

@@ -105,4 +105,5 @@ EVENTS: tuple[type[Event], ...] = (
     housekeeping.AnswerRecorded,
     housekeeping.EntryDeadLettered,
     housekeeping.LetterClosed,
+    housekeeping.EntryLost,
 )

@@ -31,6 +31,20 @@ class AnswerRecorded(Event, frozen=True, kw_only=True, tag="answer.recorded.v1")
         return (self.about, answer_trail(self.step, self.name))
 
 
+class EntryLost(Event, frozen=True, kw_only=True, tag="entry.lost.v1"):
+    """Read from a trail in place of an entry that was deleted. It is never committed."""
+
+    stream: ClassVar[str] = "dead"
+
+    about: str  # The trail.
+    source: str
+    entry_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.about
+
+
 class Letter(Event, frozen=True, kw_only=True):
     """Anything about one worker's failure with one entry."""
 

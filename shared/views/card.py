@@ -16,7 +16,7 @@ from shared.events.decisions import (
     RequestAnswered,
     RevisionOrdered,
 )
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.housekeeping import EntryDeadLettered, EntryLost
 from shared.events.lookups import ChartDrawn, LevelCrossed, PriceChecked
 from shared.events.posts import CardPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
@@ -50,6 +50,7 @@ class CardView:
     objections: int = 0  # Those that were taken up, whatever came of them.
     sitting: RevisionOrdered | None = None  # The one that is under way.
     sitting_failed: bool = False  # Whether the last ended in a dead letter.
+    answer_lost: bool = False  # A deleted entry may have been a Take, so the card is closed.
 
     @property
     def made(self) -> RecommendationMade | None:
@@ -80,8 +81,12 @@ class CardView:
         latest = self.final or self.watch
         return latest.request.decision if latest else None
 
+    @property
+    def is_closed(self) -> bool:
+        return self.final is not None or self.answer_lost
+
     def is_open(self, now: datetime) -> bool:
-        return self.made is not None and self.final is None and now < self.made.expires_at
+        return self.made is not None and not self.is_closed and now < self.made.expires_at
 
     def seen_by(self, request: CardRequest) -> int:
         """The revision that a request is about. It cannot be one that was stored after it."""
@@ -123,6 +128,8 @@ def evolve(card: CardView, event: Event) -> CardView:
             return replace(card, watch=event)
         case DecisionMade() | CardExpired():
             return replace(card, final=event)
+        case EntryLost(source=DecisionMade.stream):
+            return replace(card, answer_lost=True)
         case ReminderSent():
             return replace(card, reminded=True)
         case LevelCrossed():

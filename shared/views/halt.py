@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from shared.errors import UserError
-from shared.events.base import Event
+from shared.events.base import Asker, Event
 from shared.events.control import DeskHalted
+from shared.events.housekeeping import EntryLost
 from shared.times import show_time
 
 WHILE_HALTED = (
@@ -16,7 +17,12 @@ AFTER_A_HALT = "Alerts that were rejected meanwhile stay rejected: a review take
 
 
 def halt_in(trail: Sequence[Event]) -> DeskHalted | None:
-    """The halt in force, from the end of its trail."""
+    """The halt in force, from the end of its trail. A deleted entry may have been one."""
+    if trail and isinstance(trail[-1], EntryLost):
+        reason = "the last halt or resume was deleted from Redis, so it counts as a halt"
+        return DeskHalted(
+            at=trail[-1].at, by=Asker(surface="cli", user_id="someone"), reason=reason
+        )
     return trail[-1] if trail and isinstance(trail[-1], DeskHalted) else None
 
 

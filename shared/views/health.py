@@ -1,6 +1,6 @@
 """The one health view, which status, metrics, the briefing and the watchdog all read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -11,11 +11,14 @@ from shared.events.control import DeskHalted
 from shared.events.housekeeping import EntryDeadLettered
 from shared.numbers import show_span
 from shared.rules import WatchdogRules
-from shared.text import counted, one_line
+from shared.text import one_line
 from shared.times import show_time
+from shared.views.backups import BackupStatus, backup_problem, show_backup
 from shared.views.feeds import Feed, Source
 from shared.views.halt import show_halt
-from shared.views.vitals import Backlog, Failures
+from shared.views.losses import FIX, Loss
+from shared.views.spending import show_spent
+from shared.views.vitals import Backlog, Failures, Memory
 from shared.views.workers import LENS, VITAL, WorkerHealth
 
 REDIS = "redis"
@@ -37,9 +40,13 @@ class Disk(msgspec.Struct, frozen=True):
     free_bytes: int
     total_bytes: int
 
+    @property
+    def is_full(self) -> bool:
+        return self.free_bytes < _MB
+
 
 class Health(msgspec.Struct, frozen=True, kw_only=True):
-    """While Redis is away only the disk is known: the rest is then empty for want of an answer."""
+    """While Redis is away only the disk, the losses and the settings are known."""
 
     at: datetime
     tier: Tier = "NORMAL"
@@ -57,6 +64,11 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     spent: Spent | None = None  # On models for cards, today.
     jobs_spent: Spent | None = None  # And for long jobs.
     disk: Disk | None = None
+    memory: Memory | None = None
+    losses: tuple[Loss, ...] = ()  # Not yet acknowledged.
+    faulty_segments: dict[str, str] = {}  # What is wrong, by path.
+    backup: BackupStatus | None = None
+    setting_faults: dict[str, str] = {}  # The message, by setting.
 
 
 def diagnose(signs: Health, rules: WatchdogRules) -> Health:
@@ -66,6 +78,8 @@ def diagnose(signs: Health, rules: WatchdogRules) -> Health:
     broken = [w for w in signs.workers if w.name in VITAL and w.state != "behind"]
     tier: Tier = "DEGRADED" if troubles else "NORMAL"
     if keys & {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}:
+        tier = "DOWN"
+    if "memory" in keys and signs.memory and signs.memory.is_full:
         tier = "DOWN"
     if signs.halt:
         tier = "HALTED"
@@ -83,6 +97,33 @@ def redis_trouble(cause: str, others: Iterable[Trouble] = ()) -> Trouble:
         f"No alert can be stored and no card made. {one_line(cause, 300)}",
         " ".join([*disk, mend]),
     )
+
+
+def loss_trouble(loss: Loss) -> Trouble:
+    """Each has a key of its own, so that a second loss gets a second alarm."""
+    return Trouble(f"history:{loss.id}", loss.title, loss.text, FIX)
+
+
+def segments_trouble(faults: Mapping[str, str]) -> Trouble:
+    (path, fault), *others = faults.items()
+    more = f", and {len(others):,} more are missing or damaged" if others else ""
+    return Trouble(
+        "segments",
+        "Part of the archive cannot be read",
+        f"{path} {fault}{more}. Whatever needs that part of history waits or fails.",
+        "Copy each file back: a backup is a ZIP file, with them under data/archive.",
+    )
+
+
+def memory_trouble(memory: Memory) -> Trouble | None:
+    text = f"It uses {memory.used_bytes / _MB:,.1f} MB of {memory.limit_bytes / _MB:,.1f} MB"
+    mend = "Raise maxmemory, and then make room: committee archive --days 7"
+    if memory.is_full:
+        return Trouble("memory", "Redis is out of memory", f"{text}, so it refuses writes.", mend)
+    if memory.used_bytes > 0.9 * memory.limit_bytes:
+        text += ", and at that limit it refuses alerts."
+        return Trouble("memory", "Redis is nearly out of memory", text, mend)
+    return None
 
 
 def worker_trouble(worker: WorkerHealth) -> Trouble | None:
@@ -103,6 +144,11 @@ def worker_trouble(worker: WorkerHealth) -> Trouble | None:
 
 
 def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:
+    yield from _of_storage(signs, rules)  # First, since they cause many of the others.
+    for name, fault in signs.setting_faults.items():
+        title = "rules.toml is invalid" if name == "rules" else "A setting is invalid"
+        mend = "Correct it: the desk cannot start until then. This status uses the defaults."
+        yield Trouble(f"setting:{name}", title, one_line(fault, 400), mend)
     if signs.redis_outage:
         yield redis_trouble(signs.redis_outage)
     else:
@@ -116,15 +162,37 @@ def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:
     if (failures := signs.archiving) and failures.rounds > 1:
         text = f"{failures.rounds} rounds in a row, so Redis grows: {one_line(failures.cause, 300)}"
         yield Trouble("archive", "Archiving keeps failing", text, "Try it: committee archive")
-    if signs.disk and signs.disk.free_bytes < rules.min_free_mb * _MB:
-        text = f"The data folder's disk has {signs.disk.free_bytes // _MB:,} MB free."
-        yield Trouble("disk", "The disk is nearly full", text, "Free some space.")
+    if signs.faulty_segments:
+        yield segments_trouble(signs.faulty_segments)
+    if signs.backup and (problem := backup_problem(signs.backup, signs.at)):
+        yield Trouble("backup", *problem)
+
+
+def _of_storage(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:
+    if (disk := signs.disk) and (disk.is_full or disk.free_bytes < rules.min_free_mb * _MB):
+        title = "The disk is full" if disk.is_full else "The disk is nearly full"
+        text = f"The data folder's disk has {disk.free_bytes // _MB:,} MB free."
+        effect = " A Redis on that disk stops at each write." if disk.is_full else ""
+        yield Trouble("disk", title, text + effect, "Free some space.")
+    if signs.memory and (trouble := memory_trouble(signs.memory)):
+        yield trouble
+    yield from map(loss_trouble, signs.losses)
+
+
+def _what_is_full(signs: Health) -> str | None:
+    if signs.disk and signs.disk.is_full:
+        return "the disk is full"
+    return "Redis is out of memory" if signs.memory and signs.memory.is_full else None
 
 
 def _of_workers(signs: Health) -> Iterator[Trouble]:
     if not any(worker.is_running for worker in signs.workers if worker.name != LENS):
-        text = "No worker has a heartbeat."
-        yield Trouble("workers", "Nothing is running", text, "Start it: committee up")
+        title, text = "Nothing is running", "No worker has a heartbeat."
+        mend = "Start it: committee up"
+        if full := _what_is_full(signs):
+            title, text = "No worker can be heard", f"A heartbeat cannot be saved while {full}."
+            mend = "Make room. A desk that is running then goes on by itself."
+        yield Trouble("workers", title, text, mend)
         return
     for worker in signs.workers:
         if trouble := worker_trouble(worker):
@@ -170,18 +238,14 @@ def health_lines(health: Health) -> list[str]:
     if not health.redis_outage:
         lines += [f"{label}: {', '.join(parts) or 'none'}" for label, parts in _parts(health)]
     if health.spent:
-        lines.append(f"Models today: {_show_spent(health.spent)}")
+        lines.append(f"Models today: {show_spent(health.spent)}")
     if (jobs := health.jobs_spent) and jobs.calls:
-        lines.append(f"Jobs today, besides: {_show_spent(jobs)}")
+        lines.append(f"Jobs today, besides: {show_spent(jobs)}")
+    if health.backup:
+        lines.append(f"Backup: {show_backup(health.backup, health.at)}")
     if health.disk:
         lines.append(f"Disk: {health.disk.free_bytes / _MB / 1024:,.1f} GB free")
     return lines
-
-
-def _show_spent(spent: Spent) -> str:
-    """A model with no price counts for nothing, which must not read as free."""
-    cost = f"${spent.usd:,.2f}" if spent.usd or not spent.calls else "no cost counted"
-    return f"{counted(spent.calls, 'call')}, {cost}"
 
 
 def _show_workers(workers: Sequence[WorkerHealth]) -> list[str]:

@@ -16,7 +16,7 @@ from shared.events.decisions import (
     ObjectionAnswered,
     ReminderSent,
 )
-from shared.events.housekeeping import AnswerRecorded, EntryDeadLettered, LetterClosed
+from shared.events.housekeeping import AnswerRecorded, EntryDeadLettered, EntryLost, LetterClosed
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
 from shared.events.lessons import LessonLearned
 from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PriceChecked
@@ -147,6 +147,8 @@ def _tell_of_upkeep(event: Event) -> str | None:
         case RegimePinned():
             pinned = ", ".join(filter(None, (event.bias, event.defcon)))
             return f"Pinned {pinned} until {show_time(event.until)}"
+        case EntryLost():
+            return f"An entry of {event.source} was deleted from Redis"
         case RegimeUnpinned():
             return "Unpinned"
         case NoticePosted():

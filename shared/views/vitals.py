@@ -43,6 +43,18 @@ class Failures(msgspec.Struct, frozen=True):
     cause: str
 
 
+class Memory(msgspec.Struct, frozen=True):
+    """What Redis counts against its `maxmemory`."""
+
+    used_bytes: int
+    limit_bytes: int
+
+    @property
+    def is_full(self) -> bool:
+        """A command's own bytes count, so near the limit a probe passes and a card fails."""
+        return self.used_bytes > self.limit_bytes - 256 * 1024
+
+
 class Vitals(msgspec.Struct, frozen=True):
     beats: Mapping[str, Heartbeat] = {}  # By replica.
     roster: frozenset[str] = frozenset()  # Every group that has ever had a heartbeat.

@@ -427,14 +427,14 @@ async def test_a_spoiled_index_is_made_afresh(bus, folder):
     assert await bus.trail("s1") == story
 
 
-async def test_an_entry_deleted_by_hand_is_an_error_on_its_own_trail_alone(toy_bus):
+async def test_an_entry_deleted_by_hand_is_marked_on_its_own_trail_alone(toy_bus):
     await toy_bus.append(ping("a"), pong("a"), pong("b"))
     await read_by(toy_bus, "reader")
     await toy_bus.link.call("XTRIM", toy_bus.link.prefix + "pings", "MAXLEN", 0)
     await archive_a_year_on(toy_bus)
 
-    with pytest.raises(Unreadable, match="deleted from its stream"):
-        await toy_bus.trail("a")
+    lost, kept = await toy_bus.trail("a")
+    assert (lost.source, kept) == ("pings", pong("a"))
     assert (await toy_bus.in_redis(["b"]))["b"] == (1, 1, [])
 
 

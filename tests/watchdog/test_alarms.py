@@ -162,10 +162,10 @@ async def test_a_redis_that_is_back_before_it_is_missed_is_still_told_once(scene
     await scene.watchdog()
     await scene.passing(30)
 
-    async def another_life(_):
-        return "another"
+    async def another_life(*_):
+        return {"run_id": "another"}
 
-    monkeypatch.setattr("shared.health.read_run_id", another_life)
+    monkeypatch.setattr("shared.health.read_info", another_life)
 
     await scene.hears("ALARM: Redis stopped, and was started again", "ALL CLEAR: Redis is back")
 

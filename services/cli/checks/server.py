@@ -4,6 +4,7 @@ from services.cli.checks.finding import Finding, failure, ok, warning
 from services.cli.wiring import open_bus
 from shared.bus.probe import Durability, read_durability
 from shared.settings import Settings
+from shared.views.health import memory_trouble
 
 _WHERE = "in the server's configuration, or at its host"
 
@@ -12,7 +13,10 @@ async def check_redis(settings: Settings) -> list[Finding]:
     async with open_bus(settings) as bus:
         found = await read_durability(bus)
     which = "The server at REDIS_URL" if settings.redis_url else "The embedded server"
-    return [ok("redis", f"{which} takes writes"), _persistence(found), _eviction(found)]
+    redis = ok("redis", f"{which} takes writes")
+    if found.memory and (trouble := memory_trouble(found.memory)):
+        redis = (failure if found.memory.is_full else warning)("redis", trouble.text, trouble.mend)
+    return [redis, _persistence(found), _eviction(found)]
 
 
 def _persistence(found: Durability) -> Finding:

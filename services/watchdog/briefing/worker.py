@@ -6,7 +6,6 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +25,8 @@ from services.watchdog.briefing.today import (
 )
 from shared.bus import Bus, Pace, Step, Turn, Worker, consume, transact
 from shared.bus.history import Cursor, cursor_before, history, holds
-from shared.errors import Outage, UserError
+from shared.bus.losses import keep_timers_set
+from shared.errors import UserError
 from shared.events.base import Output, Timer, to_json
 from shared.events.contexts import Book, Fact, Take
 from shared.events.jobs import JobFinished, JobRequested, finished_trail, job_trail
@@ -77,14 +77,10 @@ class Briefer:
     async def run(self, pace: Pace | None = None) -> None:
         """Brief every morning, until cancelled."""
         pace = pace or Pace()
-        timers = self._next_timer(self.bus.clock())
-        for tries in count(1):
-            try:
-                await self.bus.append(*timers)
-                break
-            except Outage:
-                await asyncio.sleep(pace.back_off(tries))
-        await consume(self.bus, Worker(KIND, (JobRequested,), self._handle), pace)
+        bus = self.bus
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(keep_timers_set(bus, lambda: self._next_timer(bus.clock()), pace))
+            await consume(bus, Worker(KIND, (JobRequested,), self._handle), pace)
 
     async def brief_now(self) -> tuple[Briefing, JobFinished]:
         """Ask for the job and do it in one commit, so that no worker need be running."""

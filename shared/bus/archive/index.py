@@ -29,8 +29,9 @@ class Shelved(NamedTuple):
 
 
 class Index:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, *, has_gaps: bool = False) -> None:
+        """With `has_gaps`, some entries were deleted before they could be archived."""
+        self._folder, self._has_gaps = folder, has_gaps
         self._path = folder.with_name(folder.name + ".index")  # Outside what a backup copies.
 
     def look_up(
@@ -61,7 +62,7 @@ class Index:
             for subject, positions in wanted:
                 rows = db.execute(_LOOK_UP, (subject, positions.start, positions.stop))
                 places = [Shelved(by_name[name], *rest) for name, *rest in rows if name in by_name]
-                if len(places) != len(positions):
+                if len(places) != len(positions) and not self._has_gaps:
                     raise LookupError(f"no segment holds the start of the trail of {subject}")
                 found.append(places)
             return found

@@ -8,7 +8,7 @@ import structlog
 from shared.bus.archive.segments import Row, Unreadable
 from shared.bus.archive.stays import stay_of
 from shared.bus.bus import Bus
-from shared.bus.entries import Place, order_of
+from shared.bus.entries import Place, id_after, order_of
 from shared.bus.group import groups_of
 from shared.clock import to_ms
 
@@ -62,15 +62,13 @@ async def release(bus: Bus, stream: str, end: Place) -> tuple[int, list[str]]:
 def _plan(
     stream: str, groups: list[str], rows: list[Row], before: Place, after: Place
 ) -> dict[str, object]:
-    ms, number = order_of(after.entry_id)
-    carry, following = divmod(number + 1, 2**64)
     return {
         "stream": stream,
         "groups": dict.fromkeys(groups, True),
         "entries": [(row.id, list(row.trails)) for row in rows],
         "before": "" if before == Place() else msgspec.json.encode(before).decode(),
         "after": msgspec.json.encode(after).decode(),
-        "first_to_stay": f"{ms + carry}-{following}",
+        "first_to_stay": id_after(after.entry_id),
     }
 
 

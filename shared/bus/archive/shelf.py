@@ -27,6 +27,10 @@ class Shelf:
         self._run_by_id = lru_cache(_RUNS_AT_HAND)(self._read_run_by_id)
 
     @property
+    def has_folder(self) -> bool:
+        return self._folder is not None
+
+    @property
     def folder(self) -> Path:
         if self._folder is None:
             raise Unreadable("part of history is in the archive, and no folder is set for it")
@@ -74,7 +78,9 @@ class Shelf:
 
     async def trails(self, wanted: Sequence[tuple[str, range]]) -> list[list[Entry]]:
         """For each subject, the entries at those positions of its trail."""
-        return await asyncio.to_thread(self._read_trails, await self.recorded(), wanted)
+        has_gaps = await self._link.call("EXISTS", self._link.prefix + "archive:has-gaps")
+        index = Index(self.folder, has_gaps=bool(has_gaps))
+        return await asyncio.to_thread(self._read_trails, index, await self.recorded(), wanted)
 
     async def bring_index_level(self) -> None:
         await asyncio.to_thread(Index(self.folder).look_up, await self.recorded(), [])
@@ -87,11 +93,11 @@ class Shelf:
         return (await asyncio.to_thread(segments.read, self.folder, segment, [stream]))[stream]
 
     def _read_trails(
-        self, recorded: list[Segment], wanted: Sequence[tuple[str, range]]
+        self, index: Index, recorded: list[Segment], wanted: Sequence[tuple[str, range]]
     ) -> list[list[Entry]]:
         return [
             [self._run_by_id(at.segment, at.stream)[at.entry_id].entry(at.stream) for at in places]
-            for places in Index(self.folder).look_up(recorded, wanted)
+            for places in index.look_up(recorded, wanted)
         ]
 
     def _read_run_by_id(self, segment: Segment, stream: str) -> dict[str, Row]:

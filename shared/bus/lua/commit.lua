@@ -1,5 +1,5 @@
 -- The one commit: events, trail entries, timers, done marks and acknowledgements, or nothing.
--- Returns 1, or 0 if the plan rests on something that no longer holds.
+-- Returns 1; 0 if the plan rests on something that no longer holds; -2 if history has gone back.
 -- include: done
 -- include: archived
 local prefix, plan, lines = ARGV[1], cjson.decode(ARGV[2]), ARGV[3]
@@ -9,10 +9,12 @@ local timers = prefix .. 'timers'
 
 -- Lua does not roll back, so every check comes before the first write. That includes reading
 -- each key that will be written, which fails here if it is of the wrong type.
-local stored_format, our_format = call('GET', prefix .. 'format'), plan.format or 1
+local stored = call('MGET', prefix .. 'format', prefix .. 'seq')
+local stored_format, our_format, last_seq = stored[1], plan.format or 1, tonumber(stored[2] or 0)
 if stored_format and (tonumber(stored_format) or math.huge) > our_format then
   return redis.error_reply('NEWERFORMAT the data is of a newer format')
 end
+if plan.min_seq and last_seq < plan.min_seq then return -2 end
 local troubled
 if steps then
   if #done_among(prefix, steps.stream, steps.group, steps.ids) > 0 then return 0 end
@@ -36,7 +38,7 @@ local function id_start(key)
   for i = 1, #info, 2 do
     if info[i] == 'last-generated-id' then
       local last_ms, last_n = string.match(info[i + 1], '(%d+)-(%d+)')
-      local in_the_way = tonumber(last_n) > tonumber(call('GET', prefix .. 'seq') or 0)
+      local in_the_way = tonumber(last_n) > last_seq
       ms = math.max(ms, last_ms + (in_the_way and 1 or 0))
     end
   end

@@ -1,18 +1,16 @@
 -- Take archived entries off the front of a stream, leaving a copy with each of their trails.
 -- Returns 1, or 0 if another archiver was first or the stream's groups are not as they were seen.
+-- include: ids
 local prefix, plan = ARGV[1], cjson.decode(ARGV[2])
 local call, stream, released = redis.call, prefix .. plan.stream, prefix .. 'archive:released'
 
 if (call('HGET', released, plan.stream) or '') ~= plan.before then return 0 end
-for _, flat in ipairs(call('XINFO', 'GROUPS', stream)) do
+for _, flat in ipairs(call('EXISTS', stream) == 1 and call('XINFO', 'GROUPS', stream) or {}) do
   if not plan.groups[flat[2]] then return 0 end
 end
 for group in pairs(plan.groups) do
   local floor = call('GET', prefix .. 'floor:' .. plan.stream .. ':' .. group) or '0-0'
-  local ms, n = string.match(floor, '(%d+)-(%d+)')
-  local last_ms, last_n = string.match(plan.entries[#plan.entries][1], '(%d+)-(%d+)')
-  ms, n, last_ms, last_n = tonumber(ms), tonumber(n), tonumber(last_ms), tonumber(last_n)
-  if last_ms > ms or (last_ms == ms and last_n > n) then return 0 end
+  if is_after(plan.entries[#plan.entries][1], floor) then return 0 end
 end
 
 for _, leaving in ipairs(plan.entries) do
@@ -24,5 +22,5 @@ for _, leaving in ipairs(plan.entries) do
   end
 end
 call('HSET', released, plan.stream, plan.after)
-call('XTRIM', stream, 'MINID', plan.first_to_stay)
+call('HINCRBY', released .. '-count', plan.stream, call('XTRIM', stream, 'MINID', plan.first_to_stay))
 return 1

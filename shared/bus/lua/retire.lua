@@ -5,6 +5,14 @@
 local prefix, call = ARGV[1], redis.call
 local review, budget = prefix .. 'archive:review', 2000 -- What is left over is still up for review.
 
+-- A deleted entry goes like an archived one, or its trail would grow in Redis for ever.
+local function has_left(kept, place)
+  if call('HEXISTS', kept, place) == 1 then return true end
+  local stream, id = string.match(place, '(%S+) (%S+)')
+  if #call('XRANGE', prefix .. stream, id, id) > 0 then return false end
+  return call('SET', prefix .. 'archive:has-gaps', 1)
+end
+
 for _, plan in ipairs(cjson.decode(ARGV[2])) do
   local subject, length, staying, again = plan[1], plan[2], plan[3], plan[4]
   local trail, kept = prefix .. 'trail:' .. subject, prefix .. 'archive:kept:' .. subject
@@ -12,7 +20,7 @@ for _, plan in ipairs(cjson.decode(ARGV[2])) do
   if archived_length(subject) + listed == length then
     if staying == 0 and call('HLEN', kept) < listed then staying = listed end -- All or none.
     local counts, field = count_slot(subject)
-    while listed > staying and call('HEXISTS', kept, call('LINDEX', trail, 0)) == 1 do
+    while listed > staying and has_left(kept, call('LINDEX', trail, 0)) do
       if budget == 0 then return end
       call('HINCRBY', counts, field, 1) -- First, since it is what a full server can refuse.
       call('HDEL', kept, call('LPOP', trail))

@@ -11,7 +11,8 @@ for i, subject in ipairs(cjson.decode(ARGV[3])) do
     for n, place in ipairs(redis.call('LRANGE', key, first, -1)) do
       local stream, id = string.match(place, '(%S+) (%S+)')
       local entry = redis.call('XRANGE', prefix .. stream, id, id)[1]
-      local kept = not entry and redis.call('HGET', prefix .. 'archive:kept:' .. subject, place)
+      local kept = not entry and (redis.call('HGET', prefix .. 'archive:kept:' .. subject, place)
+        or redis.call('HGET', prefix .. 'lost-entries', place))
       entries[n] = { stream, entry or (kept and cjson.decode(kept)) or id }
     end
   end

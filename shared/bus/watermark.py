@@ -1,0 +1,199 @@
+"""Noticing that Redis has lost history, and making it safe to go on. `docs/lost-history.md`."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import structlog
+from msgspec.structs import replace
+
+from shared.bus.archive.readopting import readopt
+from shared.bus.bus import Bus
+from shared.bus.census import Census, take_census
+from shared.bus.consume import next_multiple
+from shared.bus.copies import Tail, find_lost, put_back, read_tail
+from shared.bus.entries import order_of
+from shared.bus.losses import Losses, read_losses, store_losses
+from shared.bus.watermark_file import Mark, MarkFile
+from shared.bus.worker import Pace
+from shared.errors import Outage
+from shared.views.losses import Kind, Loss, describe, safety_trails
+
+log = structlog.get_logger()
+
+# Numbers may have been given out after the last look, so the sequence goes on from well past it.
+SEQ_JUMP = 1_000_000
+
+_PATIENCE_SECONDS = 1  # At a command's start and end, which a silent server must not hold up.
+_AFTER_AN_ERROR_SECONDS = 30
+
+
+@asynccontextmanager
+async def watch_history(bus: Bus, data_dir: Path) -> AsyncIterator[None]:
+    """Check the bus against the folder's watermark: at the start, as it changes and at the end."""
+    bus.watermark = watermark = Watermark(bus, data_dir)
+    await watermark.check_if_reachable()
+    watching = asyncio.create_task(watermark.keep_checking())
+    try:
+        yield
+    finally:
+        watching.cancel()
+        await asyncio.wait([watching])
+        await watermark.check_if_reachable()
+        bus.watermark = None
+
+
+class Watermark:
+    def __init__(self, bus: Bus, data_dir: Path) -> None:
+        self._bus = bus
+        self._file = MarkFile(data_dir, bus.link.prefix.removesuffix(":"))
+        self._checking = asyncio.Lock()
+        self._lengths: list[int] = []
+        self._told = set(self._file.mark.losses.found)
+        self._gaps: dict[str, tuple[int, int]] = {}  # The latest that is accounted for, by stream.
+        self.seq = self._file.mark.seq
+        self.committed = asyncio.Event()
+        self.next_loss = asyncio.Event()
+
+    @property
+    def open_losses(self) -> list[Loss]:
+        return self._file.mark.losses.open
+
+    async def keep_checking(self) -> None:
+        """Each second, and just after a commit of ours. A busy bus is checked less often."""
+        cost = 0.0
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(next_multiple(Pace.tick) - time.monotonic()):
+                    await self.committed.wait()
+                await asyncio.sleep(min(max(Pace.give_way, 20 * cost), Pace.tick))
+            self.committed.clear()
+            began = time.thread_time()
+            try:
+                await self.check()
+            except Outage:
+                pass  # The workers report it.
+            except Exception:  # No reason for the alerts to stop.
+                log.exception("the check for lost history failed")
+                await asyncio.sleep(_AFTER_AN_ERROR_SECONDS)
+            cost = time.thread_time() - began
+
+    async def check_if_reachable(self) -> None:
+        with suppress(Outage, TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await self._bus.link.call("PING")
+            await self.check()
+
+    async def explain(self, gaps: Mapping[str, str]) -> bool:
+        """Account for ids that trails list and streams lack. False if that was done before."""
+        if all(order_of(gap) <= self._gaps.get(stream, ()) for stream, gap in gaps.items()):
+            return False
+        with suppress(Outage):  # A full server can still be read, gaps and all.
+            await self.check(gaps)
+            self._gaps |= {s: max(order_of(i), self._gaps.get(s, (0, 0))) for s, i in gaps.items()}
+        return True
+
+    async def check(self, gaps: Mapping[str, str] | None = None) -> None:
+        """Recover from any loss, and move the mark. With no change, it is one round trip."""
+        async with self._checking:
+            seen, wanted = self.seq, safety_trails(self._bus.clock())
+            lengths = await self._read_lengths(wanted)
+            if lengths == self._lengths and lengths[0] >= seen and not gaps:
+                return
+            async with self._file.locked(create=lengths[0] > 0):
+                if gaps or lengths != self._file.mark.lengths or lengths[0] < seen:
+                    await self._compare(wanted, seen, gaps or {})
+            mark = self._file.mark
+            self._lengths, self.seq = mark.lengths, max(self.seq, mark.seq)
+            if not self._told.issuperset(mark.losses.found):
+                self._told.update(mark.losses.found)
+                self.next_loss.set()
+                self.next_loss = asyncio.Event()
+
+    async def _compare(self, wanted: dict[str, int], seen: int, gaps: Mapping[str, str]) -> None:
+        bus, mark = self._bus, self._file.mark
+        seen = max(seen, mark.seq)
+        # Read before the census, which then vouches for them.
+        lengths, tails = await self._read_tails(wanted, mark.tails)
+        census, stored = await take_census(bus, mark.counts), await read_losses(bus)
+        losses = mark.losses.merged(stored)
+
+        lost = _unexplained(gaps, losses) | census.lost
+        is_behind = census.seq < seen or lengths[1] < mark.segments
+        has_shrunk = any(
+            tails[subject].length < tail.length
+            for subject, tail in mark.tails.items()
+            if subject in tails
+        )
+        if lost or is_behind or has_shrunk:
+            losses = await self._recover(census, lost, seen, stored)
+            lengths, tails = await self._read_tails(wanted, {})
+            census = await take_census(bus, {})
+        else:
+            await store_losses(bus, losses, stored)
+
+        segments = mark.segments
+        if lengths[1] != segments and await self._file.save_segments(await bus.shelf.recorded()):
+            segments = lengths[1]
+        if census.seq or mark.id:
+            name, counts = secrets.token_hex(4), census.counts
+            await self._file.save(Mark(name, lengths, census.seq, counts, tails, segments, losses))
+
+    async def _recover(
+        self, census: Census, lost: dict[str, int], seen: int, stored: Losses
+    ) -> Losses:
+        """Every step can be repeated. Commits wait for the last, which moves the sequence on."""
+        bus, mark, now = self._bus, self._file.mark, self._bus.clock()
+        segments = await readopt(bus, self._file.read_segments())
+        copied = await find_lost(bus, mark.tails)
+        losses = mark.losses.merged(stored)
+
+        # Another machine, or an earlier desk whose backup this is, may have told of it already.
+        told = [loss for loss in stored.found.values() if loss.id not in mark.losses.found]
+        is_told = bool(told) and set(lost) <= {stream for loss in told for stream in loss.entries}
+        name = mark.id or secrets.token_hex(4)
+        if name not in losses.found and (census.seq < seen or not is_told):
+            kind: Kind = "rolled back" if census.seq else "emptied"
+            text = describe(lost, [event for _, event in copied], segments, now)
+            kind = kind if census.seq < seen else "deleted"
+            loss = Loss(name, now, kind, lost, text, census.server_ms)
+            losses = losses.merged(Losses({name: loss}))
+            await self._file.save(replace(mark, losses=losses))
+            log.error(f"history was lost: {loss.title}", detail=text)
+
+        await put_back(bus, copied)
+        await store_losses(bus, losses, stored)
+        if census.seq < seen:
+            await bus.link.call("INCRBY", bus.link.prefix + "seq", seen + SEQ_JUMP - census.seq)
+        return losses
+
+    async def _read_lengths(self, trails: Mapping[str, int]) -> list[int]:
+        streams = self._bus.catalogue.streams
+        lengths: list[int] = await self._bus.link.script("lengths", streams, list(trails))
+        return lengths
+
+    async def _read_tails(
+        self, wanted: Mapping[str, int], known: Mapping[str, Tail]
+    ) -> tuple[list[int], dict[str, Tail]]:
+        """The lengths, and each wanted trail's end. One that has not grown is not read again."""
+        lengths, tails = await self._read_lengths(wanted), {}
+        for (subject, last), length in zip(wanted.items(), lengths[-len(wanted) :], strict=True):
+            tail = known.get(subject, Tail(0, []))
+            is_same = tail.length == length
+            tails[subject] = tail if is_same else await read_tail(self._bus, subject, last)
+        return lengths, tails
+
+
+def _unexplained(gaps: Mapping[str, str], losses: Losses) -> dict[str, int]:
+    """Streams that were trimmed before there was a mark to count from."""
+    return {
+        stream: 0
+        for stream, gap in gaps.items()
+        if not any(
+            stream in loss.entries and order_of(gap)[0] <= loss.server_ms
+            for loss in losses.found.values()
+        )
+    }
