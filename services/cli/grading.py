@@ -16,15 +16,14 @@ from services.projector.decide import OUTCOME_LOG
 from services.projector.lines import outcome_line
 from shared.bus import Bus, Turn, transact
 from shared.errors import unknown_signal
-from shared.events.alerts import SignalReceived
 from shared.events.base import Output
 from shared.events.outcomes import SignalGraded
-from shared.events.verdicts import SignalVerdict
 from shared.market import open_market
 from shared.market.source import Market
 from shared.settings import load_settings
 from shared.trading.fills import checked_fill
 from shared.views.outcomes import UNDERLYING, show_fill
+from shared.views.state import signal_in
 
 SIGNALS_A_COMMIT = 500
 MAX_ROWS = 50
@@ -114,10 +113,9 @@ async def fill(
     as_json: bool,
 ) -> None:
     async with open_bus(load_settings()) as bus:
-        recorded = checked_fill(bus.clock(), me(), signal_id, entry, exit_price, quantity, shares)
-        trail = await bus.trail(signal_id)
-        if not any(isinstance(event, SignalReceived | SignalVerdict) for event in trail):
+        if (signal := signal_in(await bus.trail(signal_id))) is None:
             raise unknown_signal(signal_id)
+        recorded = checked_fill(bus.clock(), me(), signal, entry, exit_price, quantity, shares)
         await bus.append(recorded)
     if as_json:
         say_json(msgspec.structs.asdict(recorded) | {"profit_usd": recorded.profit_usd})

@@ -22,12 +22,13 @@ from shared.events.requests import (
     read_objection,
     review_id,
 )
-from shared.events.verdicts import SignalRejected, SignalVerdict
+from shared.events.verdicts import SignalRejected
 from shared.images import Images
 from shared.numbers import read_number
 from shared.text import flattened
 from shared.trading.fills import checked_fill
 from shared.views.card import card_view
+from shared.views.state import signal_in
 from shared.views.whale import whale_view
 
 ANSWER_SECONDS = 3
@@ -119,15 +120,15 @@ async def reply(
 
 
 async def record_fill(bus: Bus, trail: list[Event], form: Mapping[str, object]) -> None:
-    if not any(isinstance(event, SignalReceived | SignalVerdict) for event in trail):
+    if (signal := signal_in(trail)) is None:
         raise UserError("that alert is no trade idea, so it can have no fill")
     entry, sold, quantity = (_number(form, name) for name in ("entry", "exit", "quantity"))
     if entry is None or quantity is None:
         raise UserError("a fill needs its entry and its quantity")
     if (unit := form.get("unit", "contracts")) not in ("contracts", "shares"):
         raise UserError("the unit must be contracts or shares")
-    signal_id, shares = trail[0].subject, unit == "shares"
-    await bus.append(checked_fill(bus.clock(), TRADER, signal_id, entry, sold, quantity, shares))
+    shares = unit == "shares"
+    await bus.append(checked_fill(bus.clock(), TRADER, signal, entry, sold, quantity, shares))
 
 
 def _number(form: Mapping[str, object], name: str) -> float | None:

@@ -89,7 +89,7 @@ class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1
     entry: Price
     exit: float | None = None  # None while it is open. An option may go out at zero.
     quantity: float = 1  # Negative if it was sold first.
-    multiplier: float = 100  # 1 for shares.
+    multiplier: float = 100  # 1 for shares; a future's point value.
 
     @property
     def profit_usd(self) -> float | None:

@@ -1,12 +1,12 @@
 """The trader's real fill and exit, checked alike wherever they are typed."""
 
-import re
 from datetime import datetime
 
 from shared.errors import UserError
-from shared.events.base import SIGNAL_ID_PATTERN, Asker
+from shared.events.alerts import Signal
+from shared.events.base import Asker
 from shared.events.outcomes import FillRecorded
-from shared.text import one_line
+from shared.trading.futures import future_of
 
 MAX_PRICE = 10_000_000
 MAX_QUANTITY = 1_000_000_000
@@ -15,15 +15,13 @@ MAX_QUANTITY = 1_000_000_000
 def checked_fill(
     at: datetime,
     by: Asker,
-    signal_id: str,
+    signal: Signal,
     entry: float,
     exit: float | None,  # noqa: A002
     quantity: float,
     shares: bool,
 ) -> FillRecorded:
-    """Raises UserError with the cause. Whether the signal exists is for the caller to see."""
-    if not re.match(SIGNAL_ID_PATTERN, signal_id):
-        raise UserError(f"{one_line(signal_id)!r} is not a signal's id")
+    """Raises UserError with the cause."""
     if not 0 < entry <= MAX_PRICE:  # NaN fails every comparison.
         raise UserError(
             f"the entry must be a price above 0 and up to {MAX_PRICE:,}; "
@@ -38,9 +36,20 @@ def checked_fill(
     return FillRecorded(
         at=at,
         by=by,
-        signal_id=signal_id,
+        signal_id=signal.id,
         entry=entry,
         exit=exit,
         quantity=quantity,
-        multiplier=1 if shares else 100,
+        multiplier=1 if shares else _contract_multiplier(signal),
     )
+
+
+def _contract_multiplier(signal: Signal) -> float:
+    if future := future_of(signal):
+        return future.point_usd
+    if signal.asset == "future":
+        raise UserError(
+            f"the point value of {signal.ticker} is not known: "
+            "record it as shares, with contracts times the point value as the quantity"
+        )
+    return 100

@@ -15,6 +15,12 @@ def respelled(typed: str) -> str:
     return _SHARE_CLASS.sub(r"\1.\2", typed.strip().upper().removeprefix("$"))
 
 
+def has_exchange_suffix(ticker: str) -> bool:
+    """As in `VOD.L` or `SHOP.TO`. US share classes, units and warrants have a dot too."""
+    _, dot, suffix = ticker.rpartition(".")
+    return bool(dot) and suffix not in ("A", "B", "C", "U", "WS")
+
+
 def read_ticker(typed: str) -> str:
     if not re.match(TICKER_PATTERN, ticker := respelled(typed)):
         raise UserError(f"'{one_line(typed, 30)}' is not a ticker, such as NVDA or BRK.B")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from shared.events.alerts import AlertRefused, BreakerReceived, SignalReceived
+from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
 from shared.events.decisions import (
     CardExpired,
@@ -16,7 +16,13 @@ from shared.events.recommendations import RecommendationMade
 from shared.events.requests import (
     ReviewRequested,
 )
-from shared.events.verdicts import BreakerStored, SignalAdmitted, SignalRejected, WhaleRouted
+from shared.events.verdicts import (
+    BreakerStored,
+    SignalAdmitted,
+    SignalRejected,
+    SignalVerdict,
+    WhaleRouted,
+)
 from shared.events.whales import (
     WhaleConfirmed,
     WhaleExpired,
@@ -60,6 +66,11 @@ def state_of(trail: Sequence[Event]) -> str | None:
     """The last stage that a signal reached; None for a trail that is not a signal's."""
     own = (event for event in trail if event.subject == trail[0].subject)  # Not its reviews.
     return reduce(next_state, own, None)
+
+
+def signal_in(trail: Sequence[Event]) -> Signal | None:
+    """The trade idea that a trail is about, if it is about one."""
+    return next((e.signal for e in trail if isinstance(e, SignalReceived | SignalVerdict)), None)
 
 
 def show_state(trail: Sequence[Event]) -> str | None:

@@ -176,4 +176,14 @@ async def test_the_commands_grade_and_record_a_fill_with_no_worker_running(
 )
 def test_a_fill_that_cannot_have_happened_is_refused(figures, cause):
     with pytest.raises(UserError, match=cause):
-        checked_fill(NOW, Asker(surface="cli", user_id="me"), "a", *figures, shares=False)
+        checked_fill(NOW, Asker(surface="cli", user_id="me"), a_long(), *figures, shares=False)
+
+
+def test_a_fill_of_a_future_is_worth_its_point_value():
+    def fill(ticker):
+        signal = a_signal(ticker, asset="future")
+        return checked_fill(NOW, Asker(surface="cli", user_id="me"), signal, 6000, 5980, 2, False)
+
+    assert fill("ES1!").profit_usd == -2000
+    with pytest.raises(UserError, match="point value of FDAX1! is not known"):
+        fill("FDAX1!")

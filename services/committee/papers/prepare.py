@@ -42,7 +42,7 @@ def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Papers:
     size, of_payoff = None, []
     if plan:
         size = size_up(sitting, plan, options.structure if options else None)
-        plan = replace(plan, risk_usd=size.risk_usd, shares=size.shares)
+        plan = replace(plan, risk_usd=size.risk_usd, shares=size.shares, contracts=size.contracts)
         of_payoff = list(payoff_concerns(sitting, plan))
     of_trade = [*of_levels, *of_payoff, *hazards(sitting, plan)]
     of_book = [*take_concerns(sitting), *holding_concerns(sitting)]

@@ -11,12 +11,15 @@ from shared.events.recommendations import Plan
 from shared.numbers import show_number, show_price
 from shared.rules import RiskRules
 from shared.text import counted, one_line
+from shared.trading.futures import FUTURES, Future, future_of
+from shared.trading.tickers import has_exchange_suffix
 
 
 class Size(NamedTuple):
     text: str
     risk_usd: float | None = None
     shares: int | None = None
+    contracts: int | None = None  # Of a future.
 
 
 class Contracts(NamedTuple):
@@ -53,14 +56,28 @@ def option_limit(limits: RiskRules) -> Fraction | None:
 
 
 def size_up(sitting: Sitting, plan: Plan, structure: Structure | None) -> Size:
-    limits, stock = sitting.limits, sitting.signal.asset == "stock"
-    distance = show_price(float(stop_distance(plan)))
-    if venue := sitting.signal.foreign_venue:
+    """A count of shares or contracts is given only where its risk in dollars is known."""
+    signal, limits = sitting.signal, sitting.limits
+    distance, future = show_price(float(stop_distance(plan))), future_of(signal)
+    if venue := signal.foreign_venue:
         return Size(
             f"Not sized: risk is {distance} a share to the stop, in the currency of its listing "
             f"on {one_line(venue, 30)}."
         )
-    unit_risk = f"${distance} a share to the stop" if stock else f"{distance} a unit to the stop"
+    if signal.asset == "stock" and has_exchange_suffix(signal.ticker):
+        return Size(f"Not sized: risk is {distance} a share to the stop, in an unknown currency.")
+    if signal.asset == "future" and future is None:
+        return Size(
+            f"Not sized: risk is {distance} points to the stop, and the point value of "
+            f"{signal.ticker} is not known."
+        )
+    if future:
+        at_stop = dollars(float(_loss_at_stop(future, plan)))
+        unit_risk = f"{at_stop} a contract to the stop ({distance} × {dollars(future.point_usd)})"
+    elif signal.asset == "stock":
+        unit_risk = f"${distance} a share to the stop"
+    else:
+        unit_risk = f"{distance} a unit to the stop"
     if (allowed := allowance(limits)) is None:
         return Size(f"Not sized: risk is {unit_risk}. For a size, set account_size in rules.toml.")
 
@@ -68,19 +85,19 @@ def size_up(sitting: Sitting, plan: Plan, structure: Structure | None) -> Size:
         f"Risk up to {dollars(float(allowed.budget))} "
         f"({show_number(limits.risk_per_trade_pct)}% of the account), at {unit_risk}."
     )
-    shares = None
-    if stock and sitting.signal.direction == "BULLISH":
+    shares = contracts = None
+    if future:
+        contracts, in_futures = _futures(future, plan, allowed, limits)
+        text += f" {in_futures}."
+    elif signal.asset == "stock" and signal.direction == "BULLISH":
         shares, in_shares = _shares(plan, allowed, limits)
         text += f" {in_shares}."
+    in_options = f"In options{' instead' if shares else ''}"
     if structure:
-        in_options = count_contracts(limits, structure).text
-        text += f" In options{' instead' if shares else ''}, {in_options}."
-    elif limits.max_contracts and sitting.signal.asset in ("stock", "index", "future"):
-        most = counted(limits.max_contracts, "contract")
-        text += (
-            f" {'No' if sitting.signal.asset == 'future' else 'In options, no'} more than {most}."
-        )
-    return Size(text, float(allowed.budget), shares)
+        text += f" {in_options}, {count_contracts(limits, structure).text}."
+    elif limits.max_contracts and signal.asset in ("stock", "index"):
+        text += f" {in_options}, pay no more than {dollars(float(min(allowed)))} in all."
+    return Size(text, float(allowed.budget), shares, contracts)
 
 
 def count_contracts(limits: RiskRules, structure: Structure) -> Contracts:
@@ -113,3 +130,28 @@ def _shares(plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str
     if by_cap < by_risk:
         return shares, f"Held to {counted(shares, 'share')} by {the_cap}, risking {risked}"
     return shares, f"That is {counted(shares, 'share')}, risking {risked}"
+
+
+def _futures(future: Future, plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str]:
+    """The position cap does not apply: a future is held on margin, and has no cost."""
+
+    def count(of: Future) -> tuple[int, str]:
+        loss = _loss_at_stop(of, plan)
+        number = min(allowed.budget // loss, limits.max_contracts)
+        text = f"{counted(number, f'{of.root} contract')}, risking {dollars(float(number * loss))}"
+        held = number < allowed.budget // loss
+        return number, f"{text}, held there by max_contracts" if held else text
+
+    if _loss_at_stop(future, plan) <= allowed.budget:
+        number, text = count(future)
+        return number, f"That is {text}"
+    text = "That is 0 contracts: one would risk more"
+    if future.micro and (micros := count(FUTURES[future.micro]))[0]:
+        text += f". In micros instead, {micros[1]}"
+    return 0, text
+
+
+def _loss_at_stop(future: Future, plan: Plan) -> Fraction:
+    """For one contract. An order rests on a tick, so the distance is rounded up to whole ticks."""
+    tick = exact(future.tick)
+    return math.ceil(stop_distance(plan) / tick) * tick * exact(future.point_usd)
