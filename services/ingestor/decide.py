@@ -31,6 +31,7 @@ class Arrival(Struct, frozen=True):
     reading: Reading
     origin: Origin
     at: datetime
+    stored_as: str | None = None  # The identity of a polled row with the same trade.
 
     @property
     def refused(self) -> bool:
@@ -38,14 +39,19 @@ class Arrival(Struct, frozen=True):
 
     @property
     def identity(self) -> str:
-        """A polled row is known by its id, since the upstream API may revise the rest."""
+        """The upstream API may revise a row, so it is known by its id, or else by its trade."""
         if self.origin == "poll" and self.reading.sender_id:
             return digest("poll", self.reading.sender_id)
-        return self.reading.content
+        return self.reading.trade or self.reading.content
 
     @property
-    def resend_trails(self) -> tuple[str, str]:
-        return identity_trail(self.identity), identity_trail(self.reading.content)
+    def resend_trails(self) -> list[str]:
+        reading = self.reading
+        if reading.sender_id:  # A copy with no id may have come first, which only a time can show.
+            copy = reading.trade if reading.fired_at else None
+        else:
+            copy = self.stored_as
+        return [identity_trail(each) for each in (self.identity, reading.content, copy) if each]
 
     @property
     def wanted_id(self) -> str | None:

@@ -4,7 +4,10 @@ import asyncio
 from collections import deque
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from services.ingestor.decide import Arrival, Origin, Outcome, decide, trails_to_read
+from services.ingestor.polled import PolledRows
 from services.ingestor.reading import read_alert
 from shared.bus import Bus, Turn, transact
 from shared.events.base import Event
@@ -17,6 +20,7 @@ class Intake:
 
     def __init__(self, bus: Bus, secret: str | None) -> None:
         self._bus, self._secret = bus, secret
+        self.polled = PolledRows(bus)
         self._waiting: deque[tuple[Arrival, asyncio.Future[Outcome]]] = deque()
         self._committer: asyncio.Task[None] | None = None
 
@@ -32,10 +36,20 @@ class Intake:
         """Return once the alert, or its refusal, is stored. Raises Outage while Redis is away."""
         now = self._bus.clock()
         reading = read_alert(
-            body, now, ticker=ticker, alert_type=alert_type, secret=self._secret, damage=damage
+            body,
+            now,
+            ticker=ticker,
+            alert_type=alert_type,
+            secret=self._secret,
+            damage=damage,
+            polled=origin == "poll",
         )
+        arrival = Arrival(reading, origin, now)
+        if reading.trade:
+            self.polled.add(reading.trade, arrival.identity)
+            arrival = replace(arrival, stored_as=self.polled.identity_of(reading.trade))
         outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        self._waiting.append((Arrival(reading, origin, now), outcome))
+        self._waiting.append((arrival, outcome))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_waiting())
         return await outcome

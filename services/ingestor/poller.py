@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
@@ -73,6 +74,9 @@ class Poller:
 
     async def _take_all(self, rows: list[Any], *, mark: bool) -> list[str]:
         """The id of each, once every one has had its try."""
+        if not all(map(_id_in_url, rows)):
+            with suppress(Outage):  # A row taken twice is better than none taken.
+                await self._intake.polled.load()
         takes = (self._take(row, mark) for row in rows)
         ids = []
         for result in await asyncio.gather(*takes, return_exceptions=True):

@@ -26,6 +26,8 @@ _VALUE = r"""
 _SECRET_NAME = re.compile(rf"(?:{_NAMES})$", re.IGNORECASE)
 _SECRET_FIELD = re.compile(rf"(?:{_NAMES}){_VALUE}", re.IGNORECASE | re.VERBOSE)
 _OFFERING_FIELD = re.compile(rf"(?:{_NAMES}|key|auth){_VALUE}", re.IGNORECASE | re.VERBOSE)
+# Bridges whose text holds a credential by its place: PineConnector's licence, WunderTrading's bot.
+_BY_PLACE = re.compile(r"^[0-9]{10,16}(?= {0,9},)|(?<=[0-9][MHDW]_)[0-9a-f]{24}\b", re.MULTILINE)
 
 
 def as_text(body: bytes) -> str:
@@ -67,6 +69,7 @@ def hide_secret(text: str, secret: str | None) -> str:
 
 def hide_secret_fields(text: str) -> str:
     """Hide what the sender calls a secret: it may be an old one, or another service's."""
+    text = _BY_PLACE.sub(HIDDEN, text)
     if not _PART_OF_A_NAME.search(text.casefold()):  # Far quicker than a search that ignores case.
         return text
     return _SECRET_FIELD.sub(

@@ -1,3 +1,4 @@
+import json
 import math
 from datetime import timedelta
 
@@ -10,10 +11,10 @@ from services.ingestor.intake import Intake
 from services.ingestor.poller import Poller
 from services.ingestor.worker import run
 from shared.bus import Bus
-from shared.events.alerts import AlertRefused, SignalReceived
+from shared.events.alerts import AlertRefused, Receipt, SignalReceived
 from shared.settings import UpstreamSettings
 from shared.upstream import MAX_REPLY_BYTES, Upstream
-from tests.builders import NOW
+from tests.builders import NOW, a_signal
 from tests.fakes.signal_feed import signal_feed
 from tests.support import arrival, eventually, stored
 
@@ -123,6 +124,74 @@ async def test_rows_listed_apart_as_counter_trend_are_stored_too_and_only_once(b
 
     assert await poll() is None
     assert len(await stored(bus)) == 2
+
+
+FIRED = {"timestamp": "2026-03-10T14:55:00"}
+ROWS_WITH_NO_ID = pytest.mark.parametrize(
+    "row",
+    [
+        a_row(None, **FIRED),
+        a_row(None, entry_price=501.2),
+        a_row(None, timestamp="2026-03-10T19:00:00"),  # Ahead of our clock.
+    ],
+    ids=["time", "price", "early"],
+)
+
+
+def revised(row):
+    return row | {"score": 81, "strategies": ["CTA", "Scout"], "bias_alignment": "COUNTER"}
+
+
+@ROWS_WITH_NO_ID
+async def test_a_row_with_no_id_is_one_signal_in_every_list_and_poll(bus, clock, feed, poll, row):
+    list_actively(feed, [row])
+    feed.rows, feed.counter_trend_rows = [revised(row)], [row | {"is_counter_trend": True}]
+    await poll()
+    clock.advance(minutes=5)
+    list_actively(feed, [row | {"score": 64}])
+
+    assert (await poll(), len(await stored(bus))) == (None, 1)
+
+
+@pytest.mark.parametrize("ids", [(None, 812), (812, None)], ids=str)
+async def test_a_row_that_only_one_list_gives_an_id_is_one_signal(bus, feed, poll, ids):
+    list_actively(feed, [a_row(ids[1], **FIRED)])
+    feed.rows = [revised(a_row(ids[0], **FIRED))]
+
+    assert (await poll(), len(await stored(bus))) == (None, 1)
+
+
+@pytest.mark.parametrize(
+    ("shared", "other"),
+    [
+        (FIRED, {"ticker": "QQQ"}),
+        (FIRED, {"direction": "BULLISH"}),
+        (FIRED, {"timestamp": "2026-03-10T14:55:01"}),
+        (FIRED, {"strategy": "Pullback"}),
+        (FIRED, {"timeframe": "1H"}),
+        (FIRED, {"entry_price": 502}),
+        (FIRED | {"id": "a"}, {"id": "b"}),
+        ({"price": 501, "time": "09:30"}, {"time": "09:45"}),
+        ({}, {"score": 80}),
+    ],
+    ids=str,
+)
+async def test_rows_that_really_differ_are_two_signals(bus, feed, poll, shared, other):
+    list_actively(feed, [a_row(None) | shared, a_row(None) | shared | other])
+
+    assert (await poll(), len(await stored(bus, SignalReceived))) == (None, 2)
+
+
+@pytest.mark.parametrize("change", [dict, revised])
+async def test_a_row_that_an_earlier_version_stored_is_not_stored_again(bus, feed, poll, change):
+    row = a_row(None, **FIRED)
+    receipt = Receipt(
+        origin="poll", body=json.dumps(row), identity="678f717a98f23491220b6fe37331ae7f"
+    )
+    await bus.append(SignalReceived(at=NOW, receipt=receipt, signal=a_signal()))
+    list_actively(feed, [change(row)])
+
+    assert (await poll(), len(await stored(bus))) == (None, 1)
 
 
 async def test_a_burst_is_read_whole_and_the_next_poll_stops_where_it_began(bus, feed, poll):

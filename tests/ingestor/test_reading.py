@@ -228,6 +228,18 @@ def test_an_oddity_beside_the_trade_does_not_lose_it(fields):
         ("OANDA:BTCUSD", "BTCUSD", "crypto"),
         ("BTCUSDT.P", "BTCUSDT.P", "crypto"),
         ("eth/usdt", "ETHUSDT", "crypto"),
+        *((way, "BTC-PERP", "crypto") for way in ("BTC-PERP", "btcperp", "BTC-PERPETUAL")),
+        *((way, "BTCUSDT.P", "crypto") for way in ("BTC-USDT-SWAP", "BTC/USDT:USDT")),
+        *((way, "BTCUSD.P", "crypto") for way in ("BTCUSD_PERP", "BTC-USD-PERP")),
+        ("KRAKEN:SPXUSD", "SPXUSD", "crypto"),
+        ("FOREXCOM:SPXUSD", "SPXUSD", "index"),
+        *((way, "US500", "index") for way in ("PEPPERSTONE:US500", "BITGET:US500", "#US 500")),
+        *((way, "US30", "index") for way in ("US30.cash", "US30Cash", "US30m", "FX:US30_SB")),
+        *((name, name, "index") for name in ("NAS100", "USTEC", "DE40", "GER40", "JP225", "US30Y")),
+        ("OANDA:SPX500_USD", "SPX500USD", "index"),
+        ("OANDA:UK100GBP", "UK100GBP", "index"),
+        *((way, "EURUSD", "forex") for way in ("EURUSD.r", "EURUSDm", "EURUSD+")),
+        ("MES 12-26", "MESZ2026", "future"),
     ],
 )
 def test_a_symbol_has_one_spelling_and_a_kind(written, ticker, asset):

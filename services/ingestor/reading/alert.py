@@ -14,7 +14,7 @@ from services.ingestor.reading.kinds import read_kind, read_trigger
 from services.ingestor.reading.refusal import Refusal
 from services.ingestor.reading.sides import read_direction
 from services.ingestor.reading.symbols import read_symbol
-from services.ingestor.reading.times import read_firing_time, read_timeframe
+from services.ingestor.reading.times import read_firing_time, read_stated_time, read_timeframe
 from services.ingestor.secret import HIDDEN, as_text, hide_secret, hide_secret_fields
 from shared.events.alerts import AlertType, Breaker, Signal
 from shared.text import clip
@@ -27,6 +27,8 @@ TEMPLATE = (
 UNNAMED = "unnamed"  # The id of a signal that is read but not yet stored.
 CLIPPED_BODY_CHARS = 2000
 
+_OTHER_TIME_KEYS = ("time", "date", "datetime", "bartime", "signaltime", "alerttime", "ts")
+
 
 class Reading(msgspec.Struct, frozen=True):
     alert: Signal | Breaker | str  # Text is the cause of a refusal.
@@ -35,6 +37,7 @@ class Reading(msgspec.Struct, frozen=True):
     sender_id: str | None = None
     one_off: bool = False  # It carries its firing time or a key, so it never recurs by chance.
     fired_at: datetime | None = None  # If it says.
+    trade: str | None = None  # For a polled signal, a digest that its revised copies share.
 
 
 def read_alert(
@@ -45,6 +48,7 @@ def read_alert(
     alert_type: str | None = None,
     secret: str | None = None,
     damage: str | None = None,
+    polled: bool = False,
 ) -> Reading:
     """Read one body; this never raises. `ticker` and `alert_type` fill what the body lacks.
 
@@ -54,7 +58,7 @@ def read_alert(
     ticker, alert_type = hide_secret(ticker or "", secret), hide_secret(alert_type or "", secret)
     kept = hide_secret_fields(text)
     content: object = kept
-    sender_id, one_off, fired_at = None, False, None
+    sender_id, one_off, fired_at, trade = None, False, None, None
     alert: Signal | Breaker | str
     try:
         if damage:
@@ -71,6 +75,7 @@ def read_alert(
             alert = _breaker(fields, fired_at or arrival)
         else:
             alert = _signal(fields, kind, fired_at or arrival, ticker)
+            trade = _trade_digest(alert, fields) if polled else None
     except Refusal as refusal:
         alert = str(refusal)
     return Reading(
@@ -80,11 +85,30 @@ def read_alert(
         sender_id=sender_id,
         one_off=one_off,
         fired_at=fired_at,
+        trade=trade,
     )
 
 
 def digest(*parts: object) -> str:
     return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+def _trade_digest(signal: Signal, fields: Fields) -> str:
+    """The upstream API rescores a row, and adds other fields to it in each of its lists.
+
+    So a row is known by its trade. With no time or price, only its score tells it from the next.
+    """
+    fired_at = read_stated_time(fields)
+    times = [str(field.value) for field in fields.stated(_OTHER_TIME_KEYS)]
+    when = int(fired_at.timestamp()) if fired_at else times
+    price = signal.entry or signal.price
+    return digest(
+        "trade",
+        (signal.ticker, signal.foreign_venue, signal.direction),
+        (signal.alert_type, signal.strategy, signal.timeframe),
+        (when, price, signal.stop),
+        None if when or price else (signal.score, signal.targets),
+    )
 
 
 def _breaker(fields: Fields, fired_at: datetime) -> Breaker:

@@ -1,27 +1,41 @@
 """Words that tell an exit from an entry which only mentions its stop or its target."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from services.ingestor.reading.fields import Field, Fields
+from services.ingestor.reading.fields import Fields
+from services.ingestor.reading.sections import Field
 from services.ingestor.reading.vocabulary import (
     FILLER,
     LABEL_KEYS,
     MIXED_KEYS,
     NAME_KEYS,
     NOTE_KEYS,
+    ORDER_KEYS,
+    PAST_WORDS,
     SIDE_KEYS,
     SIDES,
+    describes_the_market,
     spaced,
     words,
 )
 from shared.events.base import Direction
 
-_EXIT_FLAGS = ("exit", "isexit", "close", "closeposition", "reduceonly")
+_EXIT_FLAGS = {"exit", "isexit", "close", "isclose", "closeposition", "closeall", "closeonly"}
+_EXIT_FLAGS |= {"reduceonly", "flatten", "updatesl", "updatetp"}
+_EXIT_KEYS = {*MIXED_KEYS, *LABEL_KEYS, *NOTE_KEYS, *NAME_KEYS}
+_EXIT_KEYS |= {"offset", "openclose", "effect", "operation", "exitreason", "closereason"}
+_READ_KEYS = (*SIDE_KEYS, *sorted(_EXIT_FLAGS), *sorted(_EXIT_KEYS))
+# An entry's own stop and targets are orders that close it.
+_BRACKET = re.compile(r"\b(stops?|sl|tps?|targets?|profits?|trail\w*|exits?|brackets?|oco|plan)\b")
+_NOW_FLAT = re.compile(
+    r"(?P<lead>(\w+ ){0,2})\b(pos|position)( size)?( is| now|\W)+(flat|zero|0(\.0+)?(?![.,]?\d))\b"
+    r"|(^|[.,;!-] ?|\b(we are|we.re|i am|i.m|strategy( is)?) )(now|go|going|went|back to) flat\b"
+)
 _EXIT_FILLER = FILLER | {*SIDES, "all", "half", "partial", "hit", "reached", "out", "s", "of"}
 _EXIT = re.compile(
-    r"\b(exit(ed|s|ing)?|clos(e|ed|ing)|(close|exit)(long|short|all|buy|sell)|flat(ten)?"
+    r"\b(exit(ed|s|ing)?|clos(e|ed|ing)|(close|exit)(long|short|all|buy|sell|position)|flat(ten)?"
     r"|cover(ed)?|reduce|trim|liquidate|scale out|tp|sl|stc|take ?profits?|stop ?loss"
     r"|trailing stop|stopped|(stop|target) (hit|out|reached))\b"
 )
@@ -55,6 +69,7 @@ _LEVEL_OF_A_TRADE = (
     re.compile(rf"\b{_HELD} (stop|sl|tp|target|take profit|trail(ing)?|cover)\d?\b"),
     re.compile(rf"\b(stop|sl|tp\d?|loss|profits?)( on| for)?( the| my)? {_HELD}$"),
 )
+_ORDER_TO_CLOSE = re.compile(r"exit( all)?|(sell|buy) to (close|cover)|(tp|sl|stop|target) hit")
 _OPENS = r"\b(go(ing)?|open(ed|ing)?|enter(ed|ing)?|now|(revers|flip)\w*( to)?)( an?)? "
 
 
@@ -63,20 +78,46 @@ class Order(NamedTuple):
 
     ticker: str
     side: Direction | None
+    is_order: bool  # It buys or sells, where another alert only states a view.
     on_its_side: bool  # A position on the order's side is stated, perhaps only as a size.
     opens: bool  # That position is named as the one that the order leaves.
 
 
-def signs_of_exit(fields: Fields, order: Order, position_keys: tuple[str, ...]) -> Iterator[Field]:
-    for field in fields.stated(SIDE_KEYS):
-        if _EXIT.search(" ".join(words(field.value))):
-            yield field
-    for field in fields.stated(_EXIT_FLAGS):
-        if str(field.value).lower() in ("true", "yes"):
-            yield field
-    for field in fields.stated(MIXED_KEYS + position_keys + LABEL_KEYS + NOTE_KEYS + NAME_KEYS):
-        if _tells_of_exit(field.key, field.value, order):
-            yield field
+def signs_of_exit(fields: Fields, order: Order, position: Iterable[Field]) -> Iterator[Field]:
+    """Beside an order, every section is searched. Beside a view, only those that are read."""
+    read = fields.stated(_READ_KEYS)
+    yield from (field for field in read if _is_sign(field, order))
+    yield from (field for field in position if _tells_of_exit(field.key, field.value, order))
+    if order.is_order:
+        seen = set(map(id, read))
+        for field in fields.everywhere():
+            if id(field) not in seen and _is_sign(field, order) and _is_about_the_order(field):
+                yield field
+
+
+def _is_sign(field: Field, order: Order) -> bool:
+    key, value = field.key, field.value
+    if key in _EXIT_FLAGS and str(value).lower() in ("true", "yes", "1" if key != "close" else ""):
+        return True
+    if not (phrase := " ".join(words(value))):
+        return False
+    if key in SIDE_KEYS and not field.is_remark:
+        return bool(_EXIT.search(phrase) or (key in ORDER_KEYS and _BARE_EXIT.fullmatch(phrase)))
+    if key in SIDE_KEYS or key in _EXIT_KEYS:
+        return _tells_of_exit(key, value, order)
+    # Under any other key, only words that can mean nothing else: `close` may be a price source.
+    if _ORDER_TO_CLOSE.fullmatch(phrase) or _says_now_flat(spaced(value)):
+        return not order.opens
+    found = _ENDS_A_TRADE[0].match(phrase) or _ENDS_A_TRADE[1].match(phrase)
+    return bool(found and SIDES[found["held"]] != order.side and not _reverses(phrase, order))
+
+
+def _is_about_the_order(field: Field) -> bool:
+    """And not about the market, an earlier order, or a later one, as in `"on_reversal": "exit"`."""
+    section, name = words(field.section), words(field.name)
+    is_later = _BRACKET.search(" ".join(section)) or name[:1] in (("on",), ("if",), ("when",))
+    is_earlier = not PAST_WORDS.isdisjoint(section + name) or "last" in name
+    return not (is_later or is_earlier or describes_the_market(field.section, field.name))
 
 
 def _tells_of_exit(key: str, value: Any, order: Order) -> bool:
@@ -93,12 +134,20 @@ def _tells_of_exit(key: str, value: Any, order: Order) -> bool:
             return True
     if key in NAME_KEYS:  # A strategy may well be called `Trailing Stop`.
         return False
+    if not order.opens and _says_now_flat(text):
+        return True
     if key in NOTE_KEYS and re.match(r"exit\b.*[0-9]", text):  # `Exit at 590` is a plan.
         return False
     if key in LABEL_KEYS + NOTE_KEYS:
         bare = _BARE_EXIT.fullmatch(text.strip(" .!"))
         return not order.opens and (bool(bare) or _is_exit(text))
     return _is_exit(text)
+
+
+def _says_now_flat(text: str) -> bool:
+    if "flat" not in text and "pos" not in text:
+        return False
+    return any(PAST_WORDS.isdisjoint(words(found["lead"])) for found in _NOW_FLAT.finditer(text))
 
 
 def _without_ticker(value: Any, ticker: str) -> str:

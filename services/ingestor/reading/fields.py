@@ -1,18 +1,14 @@
 """An alert's fields, found by name however the sender spelled or nested them."""
 
-import re
-from collections.abc import Callable, Collection
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
 from typing import Any, TypeVar
 
 import msgspec
 
-from services.ingestor.reading.body import MAX_DEPTH, read_body
 from services.ingestor.reading.loose_json import Pairs
-from services.ingestor.reading.plain_text import STRATEGY_SENTENCE
 from services.ingestor.reading.refusal import Refusal, quoted, refuse_placeholder
+from services.ingestor.reading.sections import Field, Flattened
 from shared.text import clip, one_line
 
 MAX_EXTRAS = 50
@@ -20,33 +16,16 @@ MAX_EXTRA_CHARS = 1000
 
 T = TypeVar("T")
 
-_ENVELOPES = {"metadata", "meta", "data", "payload", "body", "alert", "message", "text"}
-_SECTIONS = _ENVELOPES | {"signal", "strategy", "order", "trade", "bar", "levels"}
-# In these spellings only: NA and NAN are listed symbols.
-_BLANKS = {"", "-", "?", "na", "nan", "NaN", "n/a", "N/A", "null", "NULL", "None", "undefined"}
-
-
-class Field(msgspec.Struct, frozen=True):
-    key: str  # As we look for it.
-    name: str  # As the sender wrote it.
-    value: Any
-    depth: int
-
-
-@lru_cache(maxsize=1024)
-def squashed(name: str) -> str:
-    """One spelling for `Stop Loss`, `stop_loss` and `stopLoss`."""
-    plain = re.sub(r"[\W_]+", "", name.lower())
-    return re.sub(r"^strategy(?=order|market|prev|position)", "", plain)
+_rank = attrgetter("is_remark", "depth")
 
 
 class Fields:
     """A reader takes one value, and returns None to pass it over or raises ValueError to refuse."""
 
     def __init__(self, pairs: Pairs) -> None:
-        self._by_key: dict[str, list[Field]] = {}  # A key with only blanks has an empty list.
+        found = Flattened(pairs)
+        self._by_key, self._own_counts, self._all = found.by_key, found.own_counts, found.everywhere
         self._understood: set[str] = set()
-        self._gather(pairs, 0)
         self._keys = frozenset(self._by_key)
 
     def has(self, key: str) -> bool:
@@ -62,6 +41,18 @@ class Fields:
                     found += self._by_key[key]
         return found
 
+    def leading(self, keys: Collection[str]) -> list[Field]:
+        """As `stated`, but with remarks only if the alert itself has none of these keys."""
+        stated = self.stated(keys)
+        return [field for field in stated if not field.is_remark] or stated
+
+    def everywhere(self) -> list[Field]:
+        """Every single value, even in a list or in a section whose other fields are not read."""
+        return self._all
+
+    def mark_understood(self, fields: Iterable[Field]) -> None:
+        self._understood.update(field.key for field in fields)
+
     def agreed(
         self,
         what: str,
@@ -74,36 +65,40 @@ class Fields:
         """The one value that these keys give. Only a vital field refuses a placeholder.
 
         A section may have a score or a time of its own, so an outer value stands over an inner
-        one, unless they must agree `at_any_depth`.
+        one, unless they must agree `at_any_depth`. A remark that is unclear is passed over.
         """
         if self._keys.isdisjoint(keys):
             return None
         found: dict[T, Field] = {}
-        found_at_depth = 0
+        found_rank = (False, 0)
         if len(stated := self.stated(keys)) > 1:
-            stated.sort(key=attrgetter("depth"))
+            stated.sort(key=_rank)
         for field in stated:
-            if found and field.depth > found_at_depth and not at_any_depth:
+            if found and _rank(field) > found_rank and not at_any_depth:
                 break
-            if vital:
+            if vital and not field.is_remark:
                 refuse_placeholder(what, field.value)
             try:
                 value = read(field.value)
             except ValueError as error:
+                if field.is_remark:
+                    continue
                 raise Refusal(f"{what} {quoted(field.value)} cannot be read: {error}") from None
             if value is not None:
                 found.setdefault(value, field)
-                found_at_depth = field.depth
+                found_rank = _rank(field)
                 self._understood.add(field.key)
         if len(found) > 1:
+            if not at_any_depth and all(field.is_remark for field in found.values()):
+                return None
             one, other, *_ = (f"{one_line(f.name)} is {quoted(f.value)}" for f in found.values())
             raise Refusal(f"the alert contradicts itself on the {what}: {one}, but {other}")
         return next(iter(found), None)
 
     def first(self, what: str, keys: Collection[str], read: Callable[[Any], T | None]) -> T | None:
         """The value of the first key that gives one, for keys that may rightly differ."""
-        for key in keys:
-            if key in self._by_key and (value := self.agreed(what, (key,), read)) is not None:
+        for key in dict.fromkeys(field.key for field in self.leading(keys)):
+            if (value := self.agreed(what, (key,), read)) is not None:
                 return value
         return None
 
@@ -126,36 +121,13 @@ class Fields:
 
     def extras(self) -> dict[str, Any]:
         """Whatever no reader has understood, as far as an event has room for it."""
-        left = self.stated([key for key in self._by_key if key not in self._understood])
+        left = [
+            field
+            for key, count in self._own_counts.items()
+            if key not in self._understood
+            for field in self._by_key[key][:count]
+        ]
         return {one_line(field.name): _bounded(field.value) for field in left[:MAX_EXTRAS]}
-
-    def _gather(self, pairs: Pairs, depth: int) -> None:
-        """Fields come before those of the sections beside them."""
-        sections = []
-        for name, value in pairs:
-            name = name[:80]
-            key = squashed(name)
-            if isinstance(value, str):
-                if (value := value.strip()) in _BLANKS:
-                    value = None
-                elif key in _ENVELOPES and depth < MAX_DEPTH:
-                    value = _opened(value)
-            if key in _SECTIONS and isinstance(value, Pairs):
-                sections.append(value)
-            elif value is None:
-                self._by_key.setdefault(key, [])
-            else:
-                self._by_key.setdefault(key, []).append(Field(key, name, value, depth))
-        for section in sections:
-            self._gather(section, depth + 1)
-
-
-def _opened(text: str) -> str | Pairs:
-    """An envelope's text, or its fields if it is an alert in its own right."""
-    if text.startswith("{") or STRATEGY_SENTENCE.search(text):
-        with suppress(Refusal):
-            return read_body(text)
-    return text
 
 
 def _bounded(value: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 
 from services.ingestor.reading.fields import Fields
 from services.ingestor.reading.refusal import Refusal
+from services.ingestor.reading.sections import squashed
 from shared.events.alerts import AlertType
 from shared.numbers import read_number
 
@@ -12,6 +13,8 @@ LOWEST_PRICE, HIGHEST_PRICE = 1e-12, 1e12
 SCOUT_TOP_SCORE = 6
 
 _PRICE_KEYS = ("price", "orderprice", "currentprice", "lastprice", "last", "close", "closeprice")
+# The market's price when the alert fired, as bridges name it.
+_SIGNAL_PRICE_KEYS = ("signalprice", "alertprice", "triggerprice", "marketprice", "fillprice")
 
 
 def read_figure(value: Any) -> float | None:
@@ -24,7 +27,20 @@ def read_figure(value: Any) -> float | None:
 
 
 def read_price(fields: Fields) -> float | None:
-    return fields.first("price", _PRICE_KEYS, as_price)
+    """In a limit order, `price` is the limit, so the market's price leads if it is given."""
+    if order_type(fields) == "limit" and (price := signal_price(fields)):
+        return price
+    return fields.first("price", _PRICE_KEYS + _SIGNAL_PRICE_KEYS, as_price)
+
+
+def signal_price(fields: Fields) -> float | None:
+    return fields.first("price", _SIGNAL_PRICE_KEYS, as_price)
+
+
+def order_type(fields: Fields) -> str:
+    """Such as `market`, `limit` or `stoplimit`."""
+    stated = fields.stated(("ordertype",))
+    return squashed(str(stated[0].value)[:80]) if stated else ""
 
 
 def read_score(fields: Fields, alert_type: AlertType) -> float | None:

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any, Literal, get_args
 
-from services.ingestor.reading.fields import Fields, squashed
+from services.ingestor.reading.fields import Fields
 from services.ingestor.reading.refusal import refuse_placeholder
+from services.ingestor.reading.sections import squashed
 from services.ingestor.reading.vocabulary import MIXED_KEYS, SIDE_KEYS, plain_side
 from shared.events.alerts import AlertType
 

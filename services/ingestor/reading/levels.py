@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from services.ingestor.reading.fields import Fields, squashed
-from services.ingestor.reading.figures import as_price
+from services.ingestor.reading.fields import Fields
+from services.ingestor.reading.figures import as_price, order_type, signal_price
 from services.ingestor.reading.loose_json import Pairs
 from services.ingestor.reading.refusal import refuse_placeholder
+from services.ingestor.reading.sections import squashed
 from shared.events.base import Direction
 from shared.text import one_line
 
@@ -21,6 +22,7 @@ _TARGET_KEYS = [
 ]
 _RANKED_KEYS = [key for keys in _TARGET_KEYS[1:] for key in keys]
 _LIST_KEYS = ("targets", "takeprofits", "tps", *_TARGET_NAMES)
+_ANY_TARGET_KEY = (*_LIST_KEYS, *_RANKED_KEYS)
 # In a bracket order. A stop-limit is set off at its stop price, so that comes first.
 _INNER_KEYS = ("stopprice", "triggerprice", "price", "limitprice", "level")
 _DISTANCES = ("pct", "percent", "pips", "ticks", "points", "atr")
@@ -32,17 +34,25 @@ _ONE_OR_SEVERAL = re.compile(r"[0-9]{3}(( [0-9]{3})+|(,[0-9]{3}){2,})")
 
 
 def read_entry(fields: Fields) -> float | None:
-    return fields.agreed("entry price", _ENTRY_KEYS, _level)
+    """As it is stated, or else the price at which a limit or a stop order enters."""
+    keys: tuple[str, ...] = ()
+    if _enters_on_a_stop(fields):
+        keys = ("stopprice",)
+    elif order_type(fields) == "limit":
+        keys = ("limitprice", "price") if signal_price(fields) else ("limitprice",)
+    return fields.agreed("entry price", _ENTRY_KEYS, _level) or fields.first("entry", keys, _level)
 
 
 def read_stop(fields: Fields) -> float | None:
-    return fields.agreed("stop", _STOP_KEYS, _level)
+    return fields.agreed("stop", _stop_keys(fields), _level)
 
 
 def read_targets(fields: Fields, direction: Direction) -> tuple[float, ...]:
     """Nearest first."""
-    targets = {fields.agreed("target", keys, _level) for keys in _TARGET_KEYS}
-    for key in filter(fields.has, _LIST_KEYS):
+    used = {field.key for field in fields.leading(_ANY_TARGET_KEY)}
+    ranks = (keys for keys in _TARGET_KEYS if not used.isdisjoint(keys))
+    targets = {fields.agreed("target", keys, _level) for keys in ranks}
+    for key in filter(used.__contains__, _LIST_KEYS):
         targets.update(fields.agreed("targets", (key,), _levels) or ())
     return tuple(sorted(filter(None, targets), reverse=direction == "BEARISH")[:MAX_TARGETS])
 
@@ -53,7 +63,7 @@ def unread_levels(fields: Fields, entry: float | None, stop: float | None) -> di
     targets += [field.value for field in fields.stated(_RANKED_KEYS)]
     given = {
         "entry": [] if entry else [f.value for f in fields.stated(_ENTRY_KEYS)],
-        "stop": [] if stop else _or_distances(fields, _STOP_KEYS),
+        "stop": [] if stop else _or_distances(fields, _stop_keys(fields)),
         "target": targets or _or_distances(fields, _TARGET_NAMES),
     }
     return {
@@ -61,6 +71,16 @@ def unread_levels(fields: Fields, entry: float | None, stop: float | None) -> di
         for level, values in given.items()
         if values and (unread := [_shown(value) for value in values if _is_unread(value)])
     }
+
+
+def _enters_on_a_stop(fields: Fields) -> bool:
+    return order_type(fields) in ("stop", "stoplimit", "stopmarket")
+
+
+def _stop_keys(fields: Fields) -> tuple[str, ...]:
+    if _enters_on_a_stop(fields):
+        return tuple(key for key in _STOP_KEYS if key != "stopprice")
+    return _STOP_KEYS
 
 
 def _or_distances(fields: Fields, keys: tuple[str, ...]) -> list[Any]:

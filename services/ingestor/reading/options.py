@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from services.ingestor.reading.fields import Field, Fields
+from services.ingestor.reading.fields import Fields
 from services.ingestor.reading.refusal import Refusal, quoted
+from services.ingestor.reading.sections import Field
 from services.ingestor.reading.vocabulary import (
     LABEL_KEYS,
     MIXED_KEYS,

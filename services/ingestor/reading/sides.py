@@ -8,30 +8,36 @@ from typing import Any
 
 from services.ingestor.reading.exits import Order, signs_of_exit
 from services.ingestor.reading.fields import Fields
-from services.ingestor.reading.figures import read_figure
 from services.ingestor.reading.options import refuse_doubtful_put
+from services.ingestor.reading.position import Position, read_positions
 from services.ingestor.reading.refusal import Refusal, quoted, refuse_placeholder
+from services.ingestor.reading.sections import Field
 from services.ingestor.reading.vocabulary import (
     MIXED_KEYS,
     ORDER_KEYS,
     SIDE_KEYS,
     SIDES,
+    buys_or_sells,
     plain_side,
     words,
 )
 from shared.events.base import Direction
-
-_NEW_POSITION_KEYS = ("newposition", "newmarketposition", "newstrategyposition", "positionafter")
-_POSITION_KEYS = ("marketposition", "position", "positionside", *_NEW_POSITION_KEYS)
-_SIGNED_SIZE_KEYS = ("positionsize", "newpositionsize", *_NEW_POSITION_KEYS)
-_SIZE_KEYS = (*_SIGNED_SIZE_KEYS, "marketpositionsize", "position", "marketposition")
+from shared.text import one_line
 
 _NO_SIDE = {"contested", "neutral", "none", "hold", "wait", "both", "no", "not", "cancel", "ignore"}
 _NO_SIGNAL = {"ignore", "ignored", "cancelled", "canceled", "dismissed", "expired", "no trade"}
 
 
 def read_direction(fields: Fields, ticker: str) -> Direction:
-    _refuse_exit(fields, ticker)
+    sides = [field for field in fields.stated(SIDE_KEYS + MIXED_KEYS) if plain_side(field.value)]
+    has_order = any(map(_is_order, sides))
+    before, after = read_positions(fields, has_order)
+    first_side = plain_side(sides[0].value) if sides else None
+    on_its_side = first_side is not None and first_side == after.side
+    opens = on_its_side and after.is_stated_as_result and has_order
+    order = Order(ticker, first_side, has_order, on_its_side, opens)
+    if sign := after.is_flat or next(signs_of_exit(fields, order, after.stated), None):
+        raise _an_exit(f"{one_line(sign.name)} is {quoted(sign.value)}")
     for field in fields.stated(("status",)):
         if " ".join(words(field.value)) in _NO_SIGNAL:
             raise Refusal(f"its sender says to ignore it: {field.name} is {quoted(field.value)}")
@@ -40,7 +46,7 @@ def read_direction(fields: Fields, ticker: str) -> Direction:
     side = fields.agreed(
         "direction", SIDE_KEYS + MIXED_KEYS, plain_side, vital=False, at_any_depth=True
     )
-    if side := _checked_against_position(side, fields):
+    if side := _checked_against_position(side, before, after):
         return side
     for field in fields.stated(SIDE_KEYS + MIXED_KEYS):
         refuse_placeholder(field.name, field.value)
@@ -55,54 +61,25 @@ def _stated_side(value: Any) -> Direction | None:
     return side
 
 
-def _refuse_exit(fields: Fields, ticker: str) -> None:
-    stated = (plain_side(field.value) for field in fields.stated(SIDE_KEYS + MIXED_KEYS))
-    side = next(filter(None, stated), None)
-    on_its_side = side is not None and side == _held(fields)
-    named = fields.stated(("marketposition", *_NEW_POSITION_KEYS)) and fields.stated(ORDER_KEYS)
-    order = Order(ticker, side, on_its_side, opens=on_its_side and bool(named))
-    if sign := next(signs_of_exit(fields, order, _position_keys(fields)), None):
-        raise _an_exit(f"{sign.name} is {quoted(sign.value)}")
+def _is_order(field: Field) -> bool:
+    """`direction: LONG` is a view, which closes nothing. A buy or a sell may."""
+    return field.key in ORDER_KEYS or buys_or_sells(field.value)
 
 
-def _held(fields: Fields) -> Direction | None:
-    """The side of the position that the order leaves."""
-    if held := fields.agreed("position", _position_keys(fields), plain_side):
-        return held
-    # With no order beside it, `position_size` is as likely the unsigned size of the idea.
-    if fields.stated(ORDER_KEYS) and (size := fields.first("position", _SIGNED_SIZE_KEYS, _size)):
-        return "BULLISH" if size > 0 else "BEARISH"
-    return None
-
-
-def _checked_against_position(side: Direction | None, fields: Fields) -> Direction | None:
+def _checked_against_position(
+    side: Direction | None, before: Position, after: Position
+) -> Direction | None:
     """An order opens a trade only if the strategy's position is then on the order's side."""
-    held = _held(fields)
-    size = fields.first("position", _SIZE_KEYS, _size)
-    before = fields.first("position", ("prevmarketposition", "prevposition"), plain_side)
-    size_before = fields.first("position", ("prevmarketpositionsize",), _size)
-    if size == 0:
-        raise _an_exit("the position is now 0")
+    held = after.side
+    shrank = bool(before.size and after.size and after.size < before.size)
     if side and held and side != held:
         raise _an_exit(f"the direction is {side} but the position is still {held}")
-    if side and before and side != before and held is None:
+    if side and held is None and (shrank or before.side not in (None, side)):
         raise Refusal("this may be an exit or a reversal: add market_position to tell them apart")
-    if side is None and held and held == before and abs(size or 0) <= abs(size_before or 0):
+    grew = (after.size or 0) > (before.size or 0)
+    if held and held == before.side and (shrank or (side is None and not grew)):
         raise _an_exit(f"the position was already {held} and is not known to have grown")
-    return side or (held if fields.stated(("marketposition", "position")) else None)
-
-
-def _position_keys(fields: Fields) -> tuple[str, ...]:
-    """Beside an order, `sentiment` is some relays' name for the position. Alone, it is a mood."""
-    return (*_POSITION_KEYS, "sentiment") if fields.stated(ORDER_KEYS) else _POSITION_KEYS
-
-
-def _size(value: Any) -> float | None:
-    """Only its sign and order of size matter, so a comma may be read either way."""
-    try:
-        return read_figure(value.replace(",", "") if isinstance(value, str) else value)
-    except ValueError:
-        return None
+    return side or (held if after.may_give_direction else None)
 
 
 def _an_exit(sign: str) -> Refusal:

@@ -37,10 +37,14 @@ _LARGER = {"s": (60, "m"), "m": (60, "h"), "h": (24, "d")}
 
 def read_firing_time(fields: Fields, arrival: datetime) -> datetime | None:
     """The stated firing time, and never later than the arrival."""
-    fired_at = fields.first("timestamp", _FIRING_KEYS, _moment)
+    fired_at = read_stated_time(fields)
     if fired_at and fired_at - arrival > MAX_AHEAD:
         raise Refusal(f"the timestamp {fired_at:%Y-%m-%d %H:%M} UTC is over a day in the future")
     return fired_at and min(fired_at, arrival)
+
+
+def read_stated_time(fields: Fields) -> datetime | None:
+    return fields.first("timestamp", _FIRING_KEYS, _moment)
 
 
 def read_timeframe(fields: Fields) -> str | None:

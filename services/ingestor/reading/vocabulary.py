@@ -6,10 +6,15 @@ from typing import Any
 
 from shared.events.base import Direction
 
-ORDER_KEYS = ("action", "orderaction", "side", "orderside", "tradeaction")
+ORDER_KEYS = (
+    *("action", "orderaction", "side", "orderside", "tradeaction", "transactiontype"),
+    *("command", "cmd"),
+)
 SIDE_KEYS = ("direction", "dir", "tradedirection", "tradeside", "lean", *ORDER_KEYS)
 # These hold a side in some senders' alerts, and a name or a kind in others'.
-MIXED_KEYS = ("signal", "type", "signaltype", "alerttype", "order", "ordertype", "trade", "event")
+MIXED_KEYS = (
+    *("signal", "type", "signaltype", "alerttype", "order", "ordertype", "trade", "event", "data"),
+)
 # What this one order is called or says of itself.
 LABEL_KEYS = (
     *("comment", "ordercomment", "orderid", "message", "alertmessage", "orderalertmessage"),
@@ -24,16 +29,36 @@ SIDES: dict[str, Direction] = {
     **dict.fromkeys(("sell", "short", "bear", "bearish", "down"), "BEARISH"),
 }
 FILLER = {"strong", "weak", "go", "enter", "entry", "open", "to", "new", "signal", "alert", "now"}
-FILLER |= {"market", "limit", "order", "position", "trade"}
+FILLER |= {"market", "limit", "order", "position", "trade", "type"}
+
+PAST_WORDS = {"prev", "previous", "prior", "before"}
+# In a key, these show that its value describes the chart or the market, and not an order.
+_MARKET_WORDS = re.compile(
+    r"\b(trend\w*|supertrend|slope|regime|bias|mood|momentum|volume|vol|volatility|curve|sector"
+    r"|[ehsw]?ma|vwap|macd|rsi|adx|atr|obv|cloud|bands?|squeeze|indicators?|factors?|pattern|candle"
+    r"|htf|ltf|daily|weekly|market|session|fees?|commission)\b"
+)
 
 _WORD = re.compile(r"[^\W\d_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_RUN_TOGETHER = re.compile(
+    r"\b(enter|entry|open|go|buy|sell)(long|short|limit)\b|\b(long|short)(entry)\b"
+)
 _JOINT = re.compile(r"_|-(?<=\w-)(?=\w)")
 
 
 def plain_side(value: Any) -> Direction | None:
     """The side of `BUY`, `Strong Sell` or `enter_long`; None if the value says anything more."""
     return _plain_side(value[:200]) if isinstance(value, str) else None
+
+
+def buys_or_sells(value: Any) -> bool:
+    """Unlike `long` and `short`, these words may close a trade."""
+    return not {"buy", "sell"}.isdisjoint(words(value))
+
+
+def describes_the_market(section: str, name: str) -> bool:
+    return bool(_MARKET_WORDS.search(" ".join(words(section) + words(name))))
 
 
 def words(value: Any) -> tuple[str, ...]:
@@ -60,4 +85,5 @@ def _words(text: str) -> tuple[str, ...]:
 def _spaced(text: str) -> str:
     if not text.islower() and text.lower() not in SIDES:
         text = _HUMP.sub(" ", text)
-    return " ".join(_JOINT.sub(" ", text).lower().split())
+    text = _JOINT.sub(" ", text).lower()
+    return " ".join(_RUN_TOGETHER.sub(r"\1\3 \2\4", text).split())
