@@ -23,10 +23,10 @@ class Price(NamedTuple):
         rate_in, rate_out = (self.usd(each) * 1e6 / _SAMPLE_TOKENS for each in samples)
         rates = f"${rate_in:.4g} in and ${rate_out:.4g} out for a million tokens"
         return {
-            "own": f"your price, {rates}",
-            "list": f"its list price, {rates}",
-            "assumed": f"an assumed price, {rates}",
-            "local": "free, as a local model",
+            "own": f"at your price, {rates}",
+            "list": f"at its list price, {rates}",
+            "assumed": f"at an assumed price, {rates}",
+            "local": "as a local model, which is free",
         }[self.kind]
 
 

@@ -1,11 +1,11 @@
 """Financial statements as facts. Yahoo's and the SEC's are worded alike, to be compared."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import TypeVar
 
 from shared.market.company import Entry
-from shared.market.edgar.facts import FiledFigure
+from shared.market.edgar.figure import FiledFigure
 from shared.numbers import show_money
 
 F = TypeVar("F", Entry, FiledFigure)
@@ -25,10 +25,14 @@ def reported(entries: Sequence[Entry], currency: str | None) -> list[str]:
 def filed(figures: Sequence[FiledFigure]) -> list[str]:
     return [
         f"{each.item}, {_period(each)}: {show_money(each.value, each.currency)}"
-        f"{_in_full(each)}{_growth(each, figures)} "
-        f"({'restated, ' if each.is_restated else ''}{each.form} filed {each.filed})"
+        f"{_in_full(each)}{_growth(each, figures)} ({_origin(each)})"
         for each in _chosen(figures)
     ]
+
+
+def _origin(figure: FiledFigure) -> str:
+    filing = f"{'restated, ' if figure.is_restated else ''}{figure.form} filed {figure.filed}"
+    return f"derived: the year less its earlier quarters; {filing}" if figure.is_derived else filing
 
 
 def _in_full(figure: FiledFigure) -> str:
@@ -53,10 +57,13 @@ def _chosen(figures: Sequence[F]) -> Iterator[F]:
         for key in ((item, "quarter"), (item, "year"))
         if key in latest
     ]
-    others: dict[str, F] = {}
+    others: dict[tuple[str, bool], F] = {}
+    newest: dict[str, date] = {}
     for each in sorted(latest.values(), key=lambda f: (f.end, f.span == "quarter"), reverse=True):
-        if all(each.item != headline.item for headline in headlines):
-            others.setdefault(each.item, each)
+        is_newest = newest.setdefault(each.item, each.end) == each.end
+        if is_newest and all(each.item != headline.item for headline in headlines):
+            # A derived quarter does not displace the year as it was filed.
+            others.setdefault((each.item, isinstance(each, FiledFigure) and each.is_derived), each)
     yield from headlines
     yield from others.values()
     yield from filter(None, (_a_year_before(each, figures) for each in headlines))

@@ -3,20 +3,22 @@ from datetime import date, timedelta
 
 import pytest
 
+from services.context.asking import without_deadlines
 from services.context.earnings import filed_moves
-from services.context.earnings.filed_moves import FiledMoves
 from services.context.earnings.outlook import look_ahead
+from services.context.earnings.read_ahead import read_ahead
+from services.context.gathering import gather_context
 from services.context.lessons import recall
-from services.context.sources import Sources
+from services.context.sources import Sources, open_sources
 from shared.events.lessons import LessonLearned
 from shared.market import open_market
-from shared.market.edgar.client import Edgar
 from shared.views.lessons import REMEMBERED
 from tests.builders import APRIL, NOW, a_contract, a_signal, known
-from tests.context.desk import trading_days
+from tests.context.desk import NVDA_CALL, SPY_PUT, session_state, trading_days
 from tests.context.reports import a_lesson, attributed, measured
 from tests.context.test_options import ChainMarket
-from tests.fakes.edgar import HANG, fake_edgar
+from tests.fakes.edgar import fake_edgar
+from tests.support import eventually
 
 REPORT = date(2026, 3, 20)
 A_YEAR = [measured(80 + 91 * n, pct) for n, pct in enumerate((4, -6, 2, 8))]
@@ -42,11 +44,51 @@ def pcts(fact):
     return [move.pct for move in fact.value]
 
 
-async def test_past_moves_need_no_study(desk, sec):
-    outlook = (await desk.context("AMD")).earnings
+def sources_of(desk):
+    market = open_market(desk.settings.market_data, desk.clock)
+    return open_sources(desk.settings, market, desk.clock)
 
-    assert (outlook.on, outlook.moves.source, outlook.moves.status) == (REPORT, "SEC EDGAR", "ok")
-    assert pcts(outlook.moves) == [10]
+
+async def once_read(desk):
+    """The moves on a card, once the read that an earlier card started has ended."""
+    async with sources_of(desk) as sources:
+        await sources.filed_moves.refresh("AMD", NOW)
+        return await moves_on_a_card(desk, sources)
+
+
+async def moves_on_a_card(desk, sources):
+    return (await gather_context(desk.bus, sources, a_signal("AMD"))).earnings.moves
+
+
+async def test_a_card_never_waits_for_edgar_and_the_next_has_its_moves(desk, sec):
+    sec.answering.clear()
+    async with sources_of(desk) as sources:
+        with without_deadlines():  # So that only not waiting can end it.
+            first = await asyncio.wait_for(moves_on_a_card(desk, sources), 3)
+        await eventually(lambda: sec.requests)
+        sec.answering.set()
+        await sources.filed_moves.refresh("AMD", NOW)
+        second = await moves_on_a_card(desk, sources)
+
+    assert (first.status, first.note) == ("unavailable", filed_moves.STILL_READING)
+    assert (second.source, second.status, pcts(second)) == ("SEC EDGAR", "ok", [10])
+
+
+@pytest.mark.parametrize("is_held", [True, False])
+async def test_a_held_or_watched_stock_has_its_moves_on_its_first_card(
+    desk, sec, tmp_path, is_held
+):
+    if is_held:
+        desk.save_state(session_state(SPY_PUT, NVDA_CALL.replace("NVDA", "AMD")))
+    else:
+        (tmp_path / "watch.toml").write_text('[earnings]\ntickers = ["amd"]')
+        desk.variables["COMMITTEE_RULES"] = tmp_path / "watch.toml"
+
+    async with sources_of(desk) as sources:
+        await read_ahead(sources, desk.clock)
+        sec.answering.clear()
+
+        assert pcts(await moves_on_a_card(desk, sources)) == [10]
 
 
 async def test_a_report_outside_the_window_asks_nothing_and_brings_no_lesson(desk, sec):
@@ -70,10 +112,10 @@ async def test_a_current_study_spares_edgar_and_nothing_later_is_seen(desk, sec)
 async def test_an_old_study_gives_way_to_edgar_and_is_stale_without_it(desk, sec):
     await desk.bus.append(*A_YEAR[1:], measured(450, 3))
 
-    assert pcts((await desk.context("AMD")).earnings.moves) == [10]
+    assert pcts(await once_read(desk)) == [10]
 
     sec.failures["submissions"] = (500, "")
-    moves = (await desk.context("AMD", id="sig_2")).earnings.moves
+    moves = await once_read(desk)
     assert (moves.status, pcts(moves)) == ("stale", [-6, 2, 8, 3])
     assert moves.note == (
         "the latest report is missing; the SEC gave no list of AMD's filings (HTTP 500)"
@@ -83,34 +125,30 @@ async def test_an_old_study_gives_way_to_edgar_and_is_stale_without_it(desk, sec
 async def test_without_a_user_agent_the_cause_is_given(desk, sec):
     del desk.variables["SEC_USER_AGENT"], desk.variables["SEC_BASE_URL"]
 
-    moves = (await desk.context("AMD")).earnings.moves
+    moves = await once_read(desk)
 
     assert moves.status == "unavailable"
     assert "SEC_USER_AGENT" in moves.note
 
 
-async def test_a_hung_edgar_holds_up_no_card(desk, sec, short_deadline):
-    sec.failures["submissions"] = HANG
-
-    assert "still being read" in (await desk.context("AMD")).earnings.moves.note
-
-
-async def test_a_slow_read_goes_on_for_the_next_card_and_is_bounded(desk, sec, monkeypatch):
+async def test_reads_are_bounded_and_their_moves_outlast_a_slow_or_failed_one(
+    desk, sec, monkeypatch
+):
     monkeypatch.setattr(filed_moves, "MAX_READING", 1)
-    async with Edgar(desk.settings, desk.clock) as edgar:
-        filed = FiledMoves(edgar, open_market(desk.settings.market_data, desk.clock))
+    later = NOW + filed_moves.KEEP
+    async with sources_of(desk) as sources:
+        filed = sources.filed_moves
+        filed.of("AMD", NOW)
+        assert filed.of("NVDA", NOW).problem == "EDGAR is busy with other tickers"
+        await filed.refresh("AMD", NOW)
+        moves, asked = filed.of("AMD", NOW).moves, len(sec.requests)
+        await filed.refresh("AMD", NOW + timedelta(hours=1))
+        assert (len(moves), len(sec.requests)) == (1, asked)
 
-        first, other = await asyncio.gather(filed.of("AMD", NOW, 0), filed.of("NVDA", NOW, 0))
-        second = await filed.of("AMD", NOW, 10)
-        asked = len(sec.requests)
-        third = await filed.of("AMD", NOW + timedelta(hours=1), 0)
-        assert len(sec.requests) == asked
-        await filed.of("AMD", NOW + filed_moves.KEEP, 10)
-
-    assert (first.moves, other.problem) == ([], "EDGAR is busy with other tickers")
-    assert [move.pct for move in second.moves] == [10]
-    assert third == second
-    assert len(sec.requests) > asked
+        sec.failures["submissions"] = (500, "")
+        assert filed.of("AMD", later) == (moves, None)
+        await filed.refresh("AMD", later)
+        assert filed.of("AMD", later) == (moves, "the SEC gave no list of AMD's filings (HTTP 500)")
 
 
 async def test_a_replay_asks_no_edgar_and_takes_the_first_expiry_after_the_report(desk, sec):

@@ -37,12 +37,15 @@ class Filer:
         """Add an earnings 8-K, and return its accession. A time with no zone is New York's.
 
         `text` is the press release, as HTML, or None for none. `exhibits` replaces it with
-        (type, file name, text or bytes) for each; `period` is the date that the filing reports.
+        (type, file name, text or bytes) for each. `period` is the date that the filing reports:
+        that of its earliest event, under any item. `dateline` puts a date at the head of the text.
         """
         at = datetime.fromisoformat(str(accepted))
         at = at.astimezone(NEW_YORK) if at.tzinfo else at
         self.filings += 1
         accession = f"{self.cik:010}-{at:%y}-{self.filings:06}"
+        if dateline := more.pop("dateline", None):
+            text = f"SPRINGFIELD, Ill. &#8212; {dateline} &#8212; {text}"
         release = [("EX-99.1", "ex991.htm", f"<html><body><p>{text}</p></body></html>")]
         exhibits = more.pop("exhibits", [] if text is None else release)
         self.listed.append(
@@ -89,8 +92,9 @@ class Filer:
 
     def files(self, form, filed, currency="USD", taxonomy="us-gaap", **concepts):
         """Each concept maps `start/end`, or one date, to a value. All get one fy and fp."""
-        self.filings += 1
-        filing = {"accn": f"{self.cik:010}-{filed[2:4]}-{self.filings:06}", "fy": int(filed[:4])}
+        period = max(each[-10:] for values in concepts.values() for each in values)
+        accession = self.reports(f"{filed} 16:30", None, form=form, items="", period=period)
+        filing = {"accn": accession, "fy": int(filed[:4])}
         filing |= {"fp": "Q1" if form.startswith("10-Q") else "FY", "form": form, "filed": filed}
         for name, values in concepts.items():
             concept = self.facts.setdefault(taxonomy, {}).setdefault(
@@ -145,6 +149,8 @@ class FakeEdgar:
         self.filers = []
         self.requests = []  # (path, headers, monotonic time)
         self.failures = {}  # Part of a path, and its (status, body) or HANG.
+        self.answering = asyncio.Event()  # Clear it, and replies wait until it is set again.
+        self.answering.set()
         self.released = asyncio.Event()
 
     @property
@@ -157,6 +163,7 @@ class FakeEdgar:
 
     async def answer(self, request):
         self.requests.append((request.path, request.headers, time.monotonic()))
+        await self.answering.wait()
         reply = await self._reply(request)
         if "gzip" in request.headers.get("Accept-Encoding", ""):
             reply.enable_compression(web.ContentCoding.gzip)
@@ -207,4 +214,5 @@ async def fake_edgar():
             with patch.object(client, "REQUESTS_A_SECOND", 1000):
                 yield fake
         finally:
+            fake.answering.set()
             fake.released.set()

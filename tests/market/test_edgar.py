@@ -6,6 +6,7 @@ import pytest
 
 from services.cli.checks.filings import check_filings
 from shared.errors import UserError
+from shared.market import statement_lines
 from shared.market.edgar import client
 from shared.market.edgar.client import Edgar
 from shared.market.source import NoData
@@ -79,6 +80,70 @@ async def test_a_foreign_filer_is_read_in_its_own_currency(edgar, sec, clock):
     figures = await edgar.figures("ACME", clock())
 
     assert [(each.value, each.currency) for each in figures] == [(96, "TWD"), (80, "TWD")]
+
+
+NINE_MONTHS, YEAR = "2025-01-01/2025-09-30", "2025-01-01/2025-12-31"
+LAST_YEAR = "2024-01-01/2024-12-31"
+
+
+async def derived(edgar):
+    figures = await edgar.figures("ACME", datetime(2026, 3, 10, tzinfo=UTC))
+    return {each.item: each.value for each in figures if each.is_derived}
+
+
+async def test_the_fourth_quarter_is_derived_and_says_so_but_not_per_share(edgar, sec, clock):
+    filer = sec.add("ACME")
+    for form, filed, period, revenue, income, eps, profit in (
+        ("10-Q", "2025-04-30", "2024-07-01/2025-03-31", 205_283e6, 74_599e6, 9.99, 141e9),
+        ("10-K", "2025-07-30", "2024-07-01/2025-06-30", 281_724e6, 101_832e6, 13.64, 194e9),
+    ):
+        amounts = {"Revenues": revenue, "NetIncomeLoss": income, "GrossProfit": profit}
+        amounts["EarningsPerShareDiluted"] = eps
+        filer.files(form, filed, **{name: {period: value} for name, value in amounts.items()})
+
+    lines = statement_lines.filed(await edgar.figures("ACME", clock()))
+
+    assert await derived(edgar) == {
+        "Revenue": 76_441e6,
+        "Net income": 27_233e6,
+        "Gross profit": 53e9,
+    }
+    assert lines[0] == (
+        "Revenue, quarter to 2025-06-30: $76.44 billion ($76,441,000,000) "
+        "(derived: the year less its earlier quarters; 10-K filed 2025-07-30)"
+    )
+    assert sum(line.startswith("Gross profit") for line in lines) == 2
+    before = await edgar.figures("ACME", datetime(2025, 7, 29, tzinfo=UTC))
+    assert not any(each.is_derived for each in before)
+
+
+@pytest.mark.parametrize(
+    ("annual", "quarter"),
+    [
+        pytest.param({"Revenues": {YEAR: 4000, LAST_YEAR: 3600}}, 1000, id="as usual"),
+        pytest.param({"Revenues": {YEAR: 4000, LAST_YEAR: 3601}}, 1000, id="rounded anew"),
+        pytest.param({"Revenues": {YEAR: 3200, LAST_YEAR: 2900}}, None, id="a business was sold"),
+        pytest.param({"Revenues": {YEAR: 2900}}, None, id="below nothing"),
+        pytest.param({"SalesRevenueNet": {YEAR: 3500}}, None, id="another concept"),
+        pytest.param({"Revenues": {YEAR: 4000, "2025-10-01/2025-12-31": 990}}, None, id="filed"),
+    ],
+)
+async def test_a_quarter_is_derived_only_from_like_figures(edgar, sec, annual, quarter):
+    filer = sec.add("ACME").files("10-K", "2025-02-15", Revenues={LAST_YEAR: 3600})
+    filer.files("10-Q", "2025-11-05", Revenues={NINE_MONTHS: 3000})
+    filer.files("10-K", "2026-02-15", **annual)
+
+    assert (await derived(edgar)).get("Revenue") == quarter
+
+
+async def test_a_later_restatement_of_one_side_withdraws_the_quarter(edgar, sec):
+    filer = sec.add("ACME").files("10-Q", "2025-11-05", NetIncomeLoss={NINE_MONTHS: 300})
+    filer.files("10-K", "2026-02-15", NetIncomeLoss={YEAR: 250})
+    assert await derived(edgar) == {"Net income": -50}
+
+    filer.files("10-Q/A", "2026-03-02", NetIncomeLoss={NINE_MONTHS: 200})
+
+    assert await derived(edgar) == {}
 
 
 async def test_a_class_of_shares_is_respelled_and_the_list_is_read_once(edgar, sec):

@@ -65,6 +65,9 @@ async def test_only_an_8k_with_that_very_item_is_a_release(edgar, acme):
             "10-K 01-30 01-01, 8-K 04-04, 8-K* 04-09, 10-Q 05-01 03-31", id="on its heels"
         ),
         pytest.param("10-K 04-03 01-01, 8-K* 04-04", id="a late year, and no preview"),
+        pytest.param(
+            "8-K* 04-14, 10-K 04-14 01-01, 8-K* 05-12, 10-Q 05-12 03-31", id="a late year's own"
+        ),
         pytest.param("8-K 04-02, 10-Q 04-21 03-31, 8-K* 04-22", id="the report first"),
         pytest.param("8-K* 04-22, 8-K 04-22, 8-K 04-25, 10-Q 05-01 03-31", id="follow-ups"),
         pytest.param("8-K* 04-22, 10-Q 05-01 03-31, 8-K 06-10, 8-K* 07-22", id="an update"),
@@ -107,6 +110,7 @@ async def test_an_amendment_is_read_only_by_name_and_at_its_own_time(edgar, acme
         ("2026-01-28", "2.02,9.01", True),  # The evening before.
         ("2026-01-27", "2.02,9.01", False),
         ("2026-01-27", "2.02,5.02", True),
+        ("2026-01-27", "2.02,7.01,9.01", True),
         ("2025-12-31", "2.02,9.01", True),
     ],
 )
@@ -119,6 +123,35 @@ async def test_a_filing_made_a_session_after_its_news_is_left_out(
 
     assert kept == [accession] * is_kept
     assert [f"news of {period}" in each for each in problems] == [True] * (not is_kept)
+
+
+async def test_microsofts_release_is_kept_though_its_8k_is_dated_for_other_news(edgar, acme):
+    acme.reports("2025-07-30 16:11", form="10-K", items="", period="2025-06-30")
+    accession = acme.reports(
+        "2025-10-29 16:07", items="2.02,7.01,9.01", period="2025-10-28", dateline="October 29, 2025"
+    )
+    acme.reports("2025-10-29 16:10", form="10-Q", items="", period="2025-09-30")
+
+    assert await found(edgar) == ([accession], [])
+
+
+@pytest.mark.parametrize("items", ["2.02,9.01", "2.02,7.01,9.01", "2.02,8.01"])
+@pytest.mark.parametrize("period", ["2026-01-26", "2025-12-31"])
+@pytest.mark.parametrize(
+    ("dateline", "is_kept"), [("Jan. 29, 2026", True), ("JANUARY 27, 2026", False)]
+)
+async def test_the_releases_own_date_settles_whether_it_was_filed_late(
+    edgar, acme, items, period, dateline, is_kept
+):
+    words = "Results for the quarter to December 31, 2025. On January 26, 2026 we paid a dividend."
+    accession = acme.reports(
+        "2026-01-29 08:00", words, items=items, period=period, dateline=dateline
+    )
+
+    kept, problems = await found(edgar)
+
+    assert kept == [accession] * is_kept
+    assert ["news of 2026-01-27" in each for each in problems] == [True] * (not is_kept)
 
 
 async def test_a_release_is_known_from_its_acceptance_whatever_its_filing_date(edgar, acme):

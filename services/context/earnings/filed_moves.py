@@ -1,4 +1,4 @@
-"""Past earnings moves from EDGAR and bars. A read outlasts its card, to be there for the next."""
+"""Past earnings moves from EDGAR and bars. They are read in the background: no card waits."""
 
 import asyncio
 from datetime import datetime, timedelta
@@ -18,6 +18,7 @@ MAX_REMEMBERED = 200
 KEEP = timedelta(hours=6)
 KEEP_PARTIAL = timedelta(minutes=30)
 KEEP_FAILURES = timedelta(minutes=1)
+STILL_READING = "EDGAR is still being read; re-evaluate to see them"
 
 
 class Filed(NamedTuple):
@@ -28,6 +29,15 @@ class Filed(NamedTuple):
 class _Read(NamedTuple):
     as_of: datetime
     task: asyncio.Task[Filed | NoAnswer]
+    earlier: list[Move]  # Past moves do not change, so they stand until a read does better.
+
+    @property
+    def filed(self) -> Filed:
+        if not self.task.done():
+            return Filed(self.earlier, None if self.earlier else STILL_READING)
+        answer = self.task.result()
+        filed = Filed([], answer.note) if isinstance(answer, NoAnswer) else answer
+        return filed if filed.moves else filed._replace(moves=self.earlier)
 
     def is_stale(self, now: datetime) -> bool:
         if not self.task.done():
@@ -42,17 +52,17 @@ class FiledMoves:
         self._edgar, self._market = edgar, market
         self._reads: dict[str, _Read] = {}  # Oldest first.
 
-    async def of(self, ticker: str, now: datetime, within_seconds: float) -> Filed:
-        """Cards on one ticker share one read."""
-        if ticker not in self._reads or self._reads[ticker].is_stale(now):
-            self._start(ticker, now)
-        if not (read := self._reads.get(ticker)):
-            return Filed([], "EDGAR is busy with other tickers")
-        await asyncio.wait([read.task], timeout=within_seconds)
-        if not read.task.done():
-            return Filed([], "EDGAR is still being read; re-evaluate to see them")
-        answer = read.task.result()
-        return Filed([], answer.note) if isinstance(answer, NoAnswer) else answer
+    def of(self, ticker: str, now: datetime) -> Filed:
+        """What is known so far. This starts a read if one is due, which all cards share."""
+        self._start(ticker, now)
+        read = self._reads.get(ticker)
+        return read.filed if read else Filed([], "EDGAR is busy with other tickers")
+
+    async def refresh(self, ticker: str, now: datetime) -> None:
+        """Start a read if one is due, and wait for its end."""
+        self._start(ticker, now)
+        if read := self._reads.get(ticker):
+            await asyncio.wait([read.task])
 
     async def aclose(self) -> None:
         tasks = [read.task for read in self._reads.values()]
@@ -61,13 +71,17 @@ class FiledMoves:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def _start(self, ticker: str, now: datetime) -> None:
+        if (last := self._reads.get(ticker)) and not last.is_stale(now):
+            return
         finished = [each for each, read in self._reads.items() if read.task.done()]
         if len(self._reads) - len(finished) >= MAX_READING:
             return
         if self._reads.pop(ticker, None) is None and len(self._reads) >= MAX_REMEMBERED:
             del self._reads[finished[0]]
         reading = ask(self._read(ticker, now), Filed, READ_SECONDS)
-        self._reads[ticker] = _Read(now, asyncio.create_task(reading))
+        self._reads[ticker] = _Read(
+            now, asyncio.create_task(reading), last.filed.moves if last else []
+        )
 
     async def _read(self, ticker: str, now: datetime) -> Filed:
         found = await releases(self._edgar, ticker, now, MAX_MOVES)

@@ -1,8 +1,8 @@
 """Gathering what bears on a report that falls inside a trade's window."""
 
-import asyncio
 from collections.abc import Sequence
 from datetime import date, datetime
+from functools import partial
 
 from services.context.asking import MAX_NOTE_CHARS
 from services.context.earnings.filed_moves import Filed
@@ -39,22 +39,21 @@ async def look_ahead(
     within_seconds: float,
 ) -> EarningsOutlook:
     trail = await bus.trail(study_trail(signal.ticker), last=_STUDY_EVENTS)
-    moves, chain = await asyncio.gather(
-        _past_moves(sources, signal.ticker, trail, on, now, within_seconds),
-        sources.chain(signal, now, after=on, within_seconds=within_seconds),
-    )
+    past_moves = partial(_past_moves, sources, signal.ticker, trail, on, now)
+    past_moves()  # It starts any read of EDGAR, which may be done by the time the chain is.
+    chain = await sources.chain(signal, now, after=on, within_seconds=within_seconds)
     chain = chain and near_the_money(chain, signal, quote)
     lessons = study_lessons(trail, now)
-    return EarningsOutlook(on=on, moves=moves, chain=chain, lessons=lessons)
+    return EarningsOutlook(on=on, moves=past_moves(), chain=chain, lessons=lessons)
 
 
-async def _past_moves(
-    sources: Sources, ticker: str, trail: Sequence[Event], on: date, now: datetime, seconds: float
+def _past_moves(
+    sources: Sources, ticker: str, trail: Sequence[Event], on: date, now: datetime
 ) -> Fact[Moves]:
     studied = recorded_moves(trail)
     if suffices(recorded := moves_fact(studied, _STUDY, on, now)):
         return recorded
-    read = await sources.filed_moves.of(ticker, now, seconds) if sources.filed_moves else _NOT_ASKED
+    read = sources.filed_moves.of(ticker, now) if sources.filed_moves else _NOT_ASKED
     problem = read.problem and one_line(read.problem, MAX_NOTE_CHARS)
     # Where the study's few have to stand, the card still says why EDGAR gave no more.
     recorded = moves_fact(studied, _STUDY, on, now, problem)

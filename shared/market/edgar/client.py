@@ -12,7 +12,8 @@ import aiohttp
 import msgspec
 
 from shared.clock import Clock
-from shared.market.edgar.facts import CompanyFacts, FiledFigure, filed_figures
+from shared.market.edgar.facts import CompanyFacts, filed_figures
+from shared.market.edgar.figure import FiledFigure
 from shared.market.source import PRESENT, NoData
 from shared.numbers import show_span
 from shared.settings import SecSettings, Settings

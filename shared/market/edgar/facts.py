@@ -9,11 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from statistics import mode
-from typing import NamedTuple
 
 import msgspec
 
 from shared.market.company import Span
+from shared.market.edgar.figure import QUARTER_DAYS, FiledFigure
+from shared.market.edgar.fourth_quarter import fourth_quarters
 from shared.market.source import NoData
 
 # Each item's concepts in US GAAP, then in IFRS. Of two in one filing, the first is the total.
@@ -48,7 +49,6 @@ _TAXONOMIES = ("us-gaap", "ifrs-full")
 # Not proxy statements, whose tables of pay repeat net income, often at the wrong scale.
 _STATEMENTS = re.compile(r"(10-[KQ]T?|[24]0-F|[68]-K)(/A)?")
 _MONEY = re.compile(r"[A-Z]{3}(/shares)?")
-_QUARTER_DAYS = range(77, 120)  # Retailers have quarters of 12 to 17 weeks.
 _YEAR_DAYS = range(350, 380)
 
 
@@ -69,30 +69,17 @@ class CompanyFacts(msgspec.Struct):
     facts: dict[str, dict[str, msgspec.Raw]] = {}  # Megabytes, of which we read a few concepts.
 
 
-class FiledFigure(NamedTuple):
-    item: str  # A key of CONCEPTS.
-    span: Span
-    start: date | None
-    end: date
-    value: float
-    currency: str
-    form: str
-    filed: date
-    accession: str
-    concept: str
-    is_restated: bool = False  # An earlier filing gave another value, if only before a split.
-
-
 def filed_figures(facts: CompanyFacts, before: date | None) -> list[FiledFigure]:
     """Each period as last filed, or as last filed `before` a day. The latest period is first."""
     figures = []
     for item in CONCEPTS:
         known = [each for each in _read(facts, item) if before is None or each.filed < before]
-        versions = defaultdict(list)
-        for figure in _in_the_reporting_currency(known):
+        known, versions = _in_the_reporting_currency(known), defaultdict(list)
+        for figure in known:
             # Filings differ by a day or two on when a period began.
             versions[figure.span, figure.end].append(figure)
-        figures += [_standing(each) for each in versions.values()]
+        standing = [_standing(each) for each in versions.values()]
+        figures += [*standing, *fourth_quarters(standing, known)]
     return sorted(figures, key=lambda figure: figure.end, reverse=True)
 
 
@@ -121,11 +108,11 @@ def _span(fact: _Fact) -> Span | None:
     if fact.start is None:
         return "instant"
     days = (fact.end - fact.start).days
-    if days in _QUARTER_DAYS:
+    if days in QUARTER_DAYS:
         return "quarter"
     if days in _YEAR_DAYS:
         return "year"
-    return "part of a year" if _QUARTER_DAYS.stop <= days < _YEAR_DAYS.start else None
+    return "part of a year" if QUARTER_DAYS.stop <= days < _YEAR_DAYS.start else None
 
 
 def _in_the_reporting_currency(figures: Sequence[FiledFigure]) -> list[FiledFigure]:

@@ -19,7 +19,7 @@ from shared.market.edgar.pages import (
     read_older_page,
     read_submissions,
 )
-from shared.market.edgar.quarters import Filing, came_late, one_a_quarter
+from shared.market.edgar.quarters import Filing, late_news_day, may_be_late, one_a_quarter
 from shared.market.edgar.text import text_of
 from shared.market.source import NoData
 from shared.text import one_line
@@ -132,9 +132,15 @@ async def _release(edgar: Edgar, ticker: str, filing: Filing, as_of: datetime) -
     accepted_at = (await _header(edgar, ticker, filing.accession)).accepted_at
     if accepted_at > as_of:
         raise NoData("it had not been accepted by then")
-    if came_late(filing, accepted_at):
-        raise NoData(f"it reports news of {filing.period}, so its time is not the release's")
-    return Release(ticker=ticker, accession=filing.accession, accepted_at=accepted_at)
+    release = Release(ticker=ticker, accession=filing.accession, accepted_at=accepted_at)
+    if may_be_late(filing, accepted_at):
+        try:
+            text = await press_release(edgar, release)
+        except NoData:
+            text = ""
+        if day := late_news_day(filing, accepted_at, text):
+            raise NoData(f"it reports news of {day}, so its time is not the release's")
+    return release
 
 
 async def _known_by(
