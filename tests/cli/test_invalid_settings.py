@@ -1,0 +1,141 @@
+"""A slip in the rules or in a setting stops only what needs it."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from services.approvals.worker import worker as approvals
+from services.assistant.lens.conversation import Lens
+from services.cli.main import PANELS
+from shared.bus import Bus
+from shared.bus.group import hosts_running
+from shared.errors import UserError
+from shared.events.requests import DecisionRequested
+from shared.rules import Rules
+from shared.settings import load_settings
+from shared.switch import read_halt
+from tests.builders import recommended
+from tests.processes import committee
+from tests.support import eventually, stored
+
+FAULT = "unknown key [gates] min_scor"
+WORK = [
+    "halt",
+    "resume",
+    "trail sig_SPY",
+    "dead",
+    "send alert.json",
+    "check-alert alert.json",
+    "positions book.md",
+    "regime --defcon RED",
+    "review QQQ long",
+    "grade",
+    "scorecard",
+    "archive --days 90",
+    "backup desk.backup",
+    "project",
+]
+REFUSE = [
+    "up",
+    "run gatekeeper",
+    "decide sig_SPY take",
+    "reevaluate sig_SPY why",
+    "brief",
+    "research why",
+    "earnings AAPL",
+    "whatif --rules good.toml",
+    "backtest alert.json --out out",
+    "archive",
+]
+ANSWER_FOR_THEMSELVES = {"alive gatekeeper": "no gatekeeper", "approved x": "no signal has the id"}
+ANSWER_FOR_THEMSELVES |= {"fill x --entry 1": "no signal has the id", "restore x": "does not exist"}
+
+
+@pytest.fixture
+async def desk(redis_url, namespace, monkeypatch, tmp_path):
+    """An open card, and a rules file that was spoiled afterwards."""
+    monkeypatch.setenv("REDIS_URL", redis_url)
+    monkeypatch.setenv("COMMITTEE_NAMESPACE", namespace)
+    files = {
+        "data/rules.toml": "[gates]\nmin_scor = 70\n",
+        "good.toml": "",
+        "alert.json": '{"ticker": "SPY", "direction": "LONG"}',
+        "book.md": "## Active Positions\n| Ticker | Type | Qty |\n|-|-|-|\n|VTI|SHARES|2|\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    async with Bus(redis_url, namespace) as bus:
+        await bus.append(recommended(at=bus.clock()))
+        yield bus
+
+
+def test_every_command_is_considered_here():
+    tested = {line.split()[0] for line in (*WORK, *REFUSE, *ANSWER_FOR_THEMSELVES)}
+    names = {each.__name__.replace("_", "-") for panel in PANELS.values() for each in panel}
+
+    assert names - tested == {"status", "doctor", "tail", "mcp"}
+
+
+def test_what_needs_no_rules_works(desk):
+    for line in (*WORK, "session new"):
+        done = committee(*line.split())
+        assert (done.returncode, FAULT in done.stdout + done.stderr) == (0, False), done
+    for line, answer in ANSWER_FOR_THEMSELVES.items():
+        assert answer in committee(*line.split()).stderr
+
+
+async def test_what_needs_the_rules_refuses_and_stores_nothing(desk):
+    before = await stored(desk)
+
+    for line in REFUSE:
+        done = committee(*line.split())
+        assert (done.returncode, FAULT in done.stderr) == (1, True), done
+
+    assert await stored(desk) == before
+
+
+async def test_a_running_worker_still_answers_a_decision(desk, start):
+    await start(desk, approvals(Rules()))
+    await eventually(lambda: hosts_running(desk, "approvals"))
+
+    done = await asyncio.to_thread(committee, "decide", "sig_SPY", "pass")
+
+    assert (done.returncode, len(await stored(desk, DecisionRequested))) == (0, 1), done
+
+
+async def test_an_assistant_can_halt(desk):
+    told = await Lens(desk, load_settings()).ask({"type": "HALT"}, progress=None)
+
+    assert (told.failed, await read_halt(desk) is not None) == (False, True)
+
+
+async def test_no_unrelated_setting_keeps_the_trader_from_halting(desk, tmp_path):
+    (tmp_path / ".env").write_text(
+        "COMMITTEE_LLM=gpt\nDISCORD_BOT_TOKEN=x\nCOMMITTEE_POLL_SECONDS=soon\nCOMMITTEE_LISTEN=?\n"
+        "COMMITTEE_RULES=gone.toml\nSEC_USER_AGENT=me\nTELEGRAM_BOT_TOKEN=“x”\nmy notes\n"
+    )
+
+    done = committee("halt", COMMITTEE_MARKET_DATA="gone")
+
+    assert (done.returncode, await read_halt(desk) is not None) == (0, True), done
+
+
+@pytest.mark.parametrize("line", ["REDIS_URL=localhost", "redis url: x", "COMMITTEE_NAMESPACE=“a”"])
+def test_a_slip_in_where_the_desk_is_halts_no_other_desk(line, tmp_path):
+    Path(".env").write_text(line)
+
+    done = committee("halt")
+
+    assert (done.returncode, done.stdout) == (1, "")
+
+
+@pytest.mark.parametrize("spoil", [Path.mkdir, lambda path: path.symlink_to("gone")])
+def test_a_rules_file_that_cannot_be_read_is_never_taken_for_the_defaults(spoil, tmp_path):
+    (tmp_path / "data").mkdir()
+    spoil(tmp_path / "data" / "rules.toml")
+    settings = load_settings()
+
+    with pytest.raises(UserError, match=r"rules\.toml"):
+        _ = settings.rules
