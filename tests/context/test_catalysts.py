@@ -93,6 +93,7 @@ async def test_earnings_are_found_in_any_usual_shape(calendars, content):
         [CPI],
         {"2026-03-11": "CPI"},
         {"CPI": ["2026-03-11"]},
+        f"Here is the week:\n\n```json\n{json.dumps([CPI])}\n```\nAnything else?",
         {"date": "2026-03-11", "events": [{"title": "CPI", "time": "08:30"}]},
         [{"date": "2026-03-11", "event": "Average Hourly Earnings", "ticker": None}],
     ],

@@ -45,6 +45,7 @@ async def test_cboes_vix_is_read_without_its_old_bad_row(market, save):
         "{0},120,121,119,120\n{0},130,131,129,130",
         "2026-02-31,120,121,119,120",
         "#REF!,120,121,119,120",
+        "**{}**,120,121,119,120",
     ],
 )
 @pytest.mark.parametrize("order", [1, -1])
@@ -84,6 +85,12 @@ async def test_a_bad_last_row_leaves_the_price_before_it_under_its_own_time(mark
     assert (price, at.date()) == (138, DAYS[-2])
     assert "line 41" in note
     assert (await market.quote("SPY", "stock", at)).note is None
+
+
+async def test_a_bad_first_row_is_not_taken_for_headings(market, save):
+    save(damaged((CASES / "bars-without-header.csv").read_text(), 1, "{},00:00,n/a,2,1,2,9"))
+
+    assert "line 1 has no open" in (await market.quote("SPY", "stock", utc("2027-01-02"))).note
 
 
 async def test_an_undated_row_in_a_file_of_no_order_may_be_any_day(market, save):

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from shared.numbers import show_number
 
+MAX_CHARS = 120
+
 # The OCC's symbol gives the strike in eight digits of thousandths; brokers' own give it plainly.
 _SYMBOL = re.compile(
     r"(?:O:|[-.+])?(?P<root>[A-Z][A-Z0-9./]{0,5}?)[ _]?(?P<day>\d{6})(?P<right>[CP])"
@@ -27,7 +29,7 @@ class Contract(NamedTuple):
 
 
 def read_contract(cell: str, *, has_ticker: bool = False) -> Contract | None:
-    text = cell.upper()
+    text = cell[:MAX_CHARS].upper()
     if not _DIGIT.search(text):
         return None
     if symbol := _SYMBOL.fullmatch(text):

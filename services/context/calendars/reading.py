@@ -29,6 +29,7 @@ EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"
 _TYPE_KEYS = ("type", "event_type", "category", "kind")
 _COMPANY_EVENT = re.compile(r"\$?[A-Z.]{1,6} (Q\d )?(?i:earnings|ex[- ]?div)")
 _OF_A_REPORT = re.compile("eps|revenue|fiscal|(next_)?earning|dividend|ex_", re.IGNORECASE)
+_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _CAPITALS = re.compile(r"(?<![\w.])(?!Q\d)[A-Z][A-Z0-9]{0,5}(?:[.-][A-Z])?\b")
 _NO_TICKER = ("", "-", "N/A", "NONE", "MACRO", "MARKET")
 
@@ -97,6 +98,8 @@ def _tickers_in(text: str) -> tuple[str, ...]:
 
 
 def _parse(name: str, text: str) -> Any:
+    if len(parts := _FENCE.split(text)) == 3:  # A chat's reply. Its lines keep their numbers.
+        text = "\n" * parts[0].count("\n") + parts[1]
     try:
         try:
             return json.loads(text, parse_constant=lambda _: None)

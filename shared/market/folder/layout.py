@@ -38,7 +38,6 @@ _HEADINGS = {
     "ticker": ("ticker",),
 }
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?|[0-2]\d[0-5]\d[0-5]\d")
-_FIGURE = re.compile(r"-?\d[\d.,]*")
 _ZONE = re.compile(r"#? ?time ?zone ?[:=] ?(.+)", re.IGNORECASE)
 _STOOQ_5_MINUTES = re.compile(r"^[\w-]+\.US,5,\d{8},", re.MULTILINE)
 
@@ -89,10 +88,9 @@ def _implied_header(text: str) -> Header | None:
     for delimiter in DELIMITERS:
         titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
-            has_time = len(cells) > 5 and bool(_CLOCK.fullmatch(cells[1]))
-            names = ["date", *["time"] * has_time, *PRICES, "volume"]
-            figures = cells[1 + has_time : 5 + has_time]
-            if len(figures) == 4 and all(map(_FIGURE.fullmatch, figures)) and _is_date(cells[0]):
+            if len(cells) >= 5 and _is_date(cells[0]):
+                has_time = len(cells) > 5 and bool(_CLOCK.fullmatch(cells[1]))
+                names = ["date", *["time"] * has_time, *PRICES, "volume"]
                 columns = {name: index for index, name in enumerate(names[: len(cells)])}
                 return Header(delimiter, line - 1, len(cells), columns, titles=titles)
             if sum(map(bool, cells)) >= 5:  # Headings that we do not know, in any order.

@@ -17,7 +17,7 @@ DELIMITERS = ",;\t|"
 Headings = Mapping[str, tuple[str, ...]]
 
 # A spreadsheet's error, such as #REF!, is no remark.
-_REMARK = re.compile(r"(?!#[A-Z/0]+[!?]?$)[#*]|(grand )?totals?\b|sum\b|average\b", re.IGNORECASE)
+_REMARK = re.compile(r"(?!#[A-Z/0]+[!?]?$)#|(grand )?totals?\b|sum\b|average\b", re.IGNORECASE)
 _PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?")
 _TWO_WAYS = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
 
