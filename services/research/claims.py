@@ -7,7 +7,7 @@ from typing import NamedTuple
 from services.research.replies import ClaimKind, Opinion, Outline
 from services.research.selection import Seat
 from shared.events.research import Check, Confidence
-from shared.llm.replies import is_prose
+from shared.llm.prose import is_prose
 from shared.text import one_line
 
 

@@ -9,7 +9,7 @@ from services.research.conflicts import Settled
 from services.research.selection import Seat
 from services.research.wording import overlap
 from shared.events.research import Confidence, Lean
-from shared.llm.replies import is_prose
+from shared.llm.prose import is_prose
 
 KEY_FINDINGS = 5
 LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")

@@ -10,7 +10,7 @@ from services.research.evidence import Exhibit
 from services.research.library import Library
 from services.research.replies import FirstOpinion, Opinion
 from services.research.selection import Seat
-from shared.llm.replies import is_prose
+from shared.llm.prose import is_prose
 
 
 @dataclass(frozen=True)

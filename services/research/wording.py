@@ -3,7 +3,7 @@
 import re
 
 from shared.llm.checker import Known, strike, unverified
-from shared.llm.replies import is_prose
+from shared.llm.prose import is_prose
 from shared.text import one_line
 
 LEFT_OUT = "[figure left out]"

@@ -37,6 +37,7 @@ class Spent(Record, frozen=True, kw_only=True):
     calls: int = 0
     usd: float = 0.0
     prices: tuple[PriceKind, ...] = ()  # The kinds of price in `usd`.
+    lost: bool = False  # The record was deleted from Redis, so the totals are unknown.
 
 
 class CallEvent(Event, frozen=True, kw_only=True):

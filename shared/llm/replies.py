@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 import structlog
 
+from shared.llm.prose import shortened
 from shared.text import printable
 
 log = structlog.get_logger()
@@ -18,8 +19,6 @@ MAX_DROPPED_ITEMS = 20
 
 _THOUGHTS = re.compile(r"\A\s*<(think|thought)>.*?</\1>", re.DOTALL)
 _PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
-# A stop after a digit at the very end may be a decimal point that lost its cents.
-_SENTENCE_END = re.compile(r"[.!?][\"')”’]?(?=\s)|(?<![0-9])[.!?][\"')”’]?\Z")
 
 
 class Unreadable(Exception):
@@ -114,20 +113,5 @@ def _mended_text(text: str, schema: Schema) -> Any:
             return msgspec.json.decode(text, type=bool | int | float)
     # A server that enforces the limit stops at it exactly, even in the middle of a number.
     if len(text) >= (limit := schema.get("maxLength", len(text) + 1)):
-        text = _shortened(text, limit)
+        text = shortened(text, limit)
     return printable(text.replace("\r\n", "\n"))
-
-
-def is_prose(text: str) -> bool:
-    """A weak model that is held to a schema fills it with a stray word, which says nothing."""
-    return len(re.findall(r"[^\W\d]{2,}", text)) > 1
-
-
-def _shortened(text: str, limit: int) -> str:
-    """Whole sentences within the limit; failing that, whole words; and never half a number."""
-    ends = [end.end() for end in _SENTENCE_END.finditer(text) if end.end() <= limit]
-    if ends:
-        return text[: ends[-1]]
-    if words := text[:limit].rpartition(" ")[0]:
-        return f"{words}…"
-    return text if len(text) == limit else f"{text[: limit - 1].rstrip('0123456789.,')}…"

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from shared.events.base import Event
 from shared.events.calls import CallEvent, CallFinished, CallReserved, Limit, ProviderPaused, Spent
+from shared.events.housekeeping import EntryLost
 from shared.events.recommendations import PriceKind, Usage
 from shared.rules import LlmRules
 from shared.text import counted, one_line
@@ -36,6 +39,8 @@ class Cap(NamedTuple):
     table: str | None = None  # Of the rules, if a refusal is to say what to raise.
 
     def refuses(self, worst_usd: float) -> Refusal | None:
+        if self.spent.lost:
+            return Refusal(self.keys[0], "the record of what was spent was deleted from Redis")
         if self.spent.calls >= self.calls:
             by, cause = self.keys[0], f"the cap of {self.calls:,} calls {self.per} is reached"
         elif worst_usd and plus(self.spent, usd=worst_usd).usd > self.usd:
@@ -61,11 +66,15 @@ def purse_cap(purse: Purse, spent: Spent, seat: str) -> Cap:
 
 def spent_on(budget: Sequence[Event]) -> Spent:
     """A day's totals, from the end of its trail."""
+    if budget and isinstance(budget[-1], EntryLost):
+        return Spent(lost=True)
     return budget[-1].spent if budget and isinstance(budget[-1], CallEvent) else Spent()
 
 
 def spent_from(purse: Sequence[Event]) -> Spent:
     """A job's totals, from the end of its purse's trail."""
+    if purse and isinstance(purse[-1], EntryLost):
+        return Spent(lost=True)
     return (purse[-1].job_spent if purse and isinstance(purse[-1], CallEvent) else None) or Spent()
 
 
@@ -106,7 +115,7 @@ def refusal(
 
 def plus(spent: Spent, calls: int = 0, usd: float = 0.0, price: PriceKind | None = None) -> Spent:
     prices = price_kinds([*spent.prices, price])
-    return Spent(calls=spent.calls + calls, usd=round(spent.usd + usd, 9), prices=prices)
+    return replace(spent, calls=spent.calls + calls, usd=round(spent.usd + usd, 9), prices=prices)
 
 
 def price_kinds(kinds: Iterable[PriceKind | None]) -> tuple[PriceKind, ...]:
@@ -122,6 +131,8 @@ def at_prices(dollars: str, prices: Sequence[PriceKind]) -> str:
 
 def show_spent(spent: Spent) -> str:
     """Calls that were stored with no price count for nothing, which must not read as free."""
+    if spent.lost:
+        return "unknown, since its record was deleted"
     is_counted = spent.usd or spent.prices or not spent.calls
     cost = at_prices(f"${spent.usd:,.2f}", spent.prices) if is_counted else "no cost counted"
     return f"{counted(spent.calls, 'call')}, {cost}"

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from shared.events.recommendations import Action, Conviction, Usage
 from shared.llm.checker import Known, strike, unverified
-from shared.llm.replies import is_prose
+from shared.llm.prose import is_prose
 from shared.text import one_line
 
 Long = Annotated[str, Meta(max_length=400)]
