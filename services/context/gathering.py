@@ -23,8 +23,7 @@ from shared.events.decisions import TAKES_TRAIL
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Market
-from shared.trading.cfds import is_cfd
-from shared.trading.hours import is_closed_for
+from shared.trading.cfds import is_market_closed
 
 log = structlog.get_logger()
 
@@ -68,7 +67,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         sector=sector,
         quote=quote,
         technicals=technicals,
-        market_closed=is_closed_for(signal.asset, now) and not is_cfd(signal),
+        market_closed=is_market_closed(signal, now),
         chain=chain and near_the_money(chain, signal, quote),
         next_earnings=earnings,
         hindsight=hindsight,

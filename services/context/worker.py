@@ -7,6 +7,7 @@ from functools import partial
 import structlog
 
 from services.context.charts import chart_card
+from services.context.earnings.read_ahead import READ_AHEAD_SECONDS, read_ahead
 from services.context.gathering import gather_context, read_book
 from services.context.prefetch import PREFETCH_SECONDS, START_SECONDS, connect, prefetch
 from services.context.recheck import check_price
@@ -55,6 +56,8 @@ async def run(
         regime, watches = partial(refresh, bus, sources), partial(poll_watches, bus, sources)
         tasks.create_task(_repeat("regime refresh", regime, seconds, pace, on_first_refresh))
         tasks.create_task(_repeat("watch poll", watches, min(seconds, LONGEST_POLL_SECONDS), pace))
+        filings = partial(read_ahead, sources, bus.clock)
+        tasks.create_task(_repeat("earnings read-ahead", filings, READ_AHEAD_SECONDS, pace))
 
 
 def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]:

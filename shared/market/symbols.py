@@ -99,5 +99,6 @@ def _currency_pair(ticker: str) -> str:
 
 
 def _coin(ticker: str) -> str:
+    ticker = ticker.removesuffix("-PERP")
     coin, currency = found.groups("USD") if (found := _PAIR.fullmatch(ticker)) else (ticker, "USD")
     return f"{coin}{_NUMBERED_COINS.get(coin, '')}-{currency}"

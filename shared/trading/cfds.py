@@ -1,8 +1,10 @@
 """Brokers' names for their index CFDs, which follow a cash index and trade on while it is shut."""
 
 import re
+from datetime import datetime
 
 from shared.events.alerts import Signal
+from shared.trading.hours import is_closed_for
 
 # By the cash index's ticker.
 _NAMES = {
@@ -38,3 +40,8 @@ def cash_index(ticker: str) -> str | None:
 
 def is_cfd(signal: Signal) -> bool:
     return signal.asset == "index" and cash_index(signal.ticker) is not None
+
+
+def is_market_closed(signal: Signal, at: datetime) -> bool:
+    """A CFD is taken as always open, as a future is."""
+    return is_closed_for(signal.asset, at) and not is_cfd(signal)

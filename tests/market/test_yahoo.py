@@ -268,6 +268,7 @@ print({"pandas", "yfinance"} & set(sys.modules))
         ("CLZ2026", "future", "CLZ26.NYM"),
         ("EURUSD", "forex", "EURUSD=X"),
         ("BTCUSDT.P", "crypto", "BTC-USD"),
+        ("BTC-PERP", "crypto", "BTC-USD"),
         ("ETHBTC", "crypto", "ETH-BTC"),
         ("UNI-USD", "crypto", "UNI7083-USD"),
     ],

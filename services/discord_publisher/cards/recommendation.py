@@ -24,7 +24,7 @@ from shared.events.regime import Regime
 from shared.numbers import show_number, show_price, show_span
 from shared.text import one_line
 from shared.times import show_time
-from shared.trading.hours import is_closed_for
+from shared.trading.cfds import is_market_closed
 from shared.views.sitting import seat_flags, show_usage, who_sat
 
 MAX_UNKNOWNS = 12
@@ -117,7 +117,7 @@ def _regime(regime: Regime) -> Line:
 
 
 def _market(made: RecommendationMade, now: datetime, then: str | None) -> tuple[Line, ...]:
-    if is_closed_for(made.signal.asset, now):
+    if is_market_closed(made.signal, now):
         closed = f"was closed when this was {then}" if then else "is closed"
         return (Line("Hours", f"The market {closed}", warns=True),)
     if made.context.market_closed:

@@ -48,8 +48,8 @@ class YahooSession:
     @contextmanager
     def asking(self, subject: str) -> Iterator[Any]:
         """Lend yfinance, and raise NoData for whatever goes wrong in the block."""
-        if self._refusal and self._clock() - self._refusal[0] < PAUSE:
-            raise SourceFailed(self._refusal[1])
+        if refusal := self._paused_for():
+            raise SourceFailed(refusal)
         with _loading:
             yf = load_yfinance()
         _last.status = 200
@@ -70,10 +70,15 @@ class YahooSession:
         self._refusal = None
         return True
 
+    def _paused_for(self) -> str | None:
+        refusal = self._refusal
+        return refusal[1] if refusal and self._clock() - refusal[0] < PAUSE else None
+
     def _explain(self, error: Exception, subject: str, yf: Any) -> NoData:
         if refusal := _REFUSALS.get(_last.status):
-            self._refusal = self._clock(), refusal
-            log.warning(refusal.replace(" our ", " "), pause_seconds=PAUSE.seconds)
+            if not self._paused_for():  # Several requests may have been under way.
+                self._refusal = self._clock(), refusal
+                log.warning(refusal.replace(" our ", " "), pause_seconds=PAUSE.seconds)
             return SourceFailed(refusal)
         if _has_failed():
             return SourceFailed(f"Yahoo gave no {subject} (HTTP {_last.status})")
