@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import cache
 
 from services.context.book.instruments import multiplier
 from shared.events.contexts import ExpiryCluster, Exposure, Position
@@ -13,17 +14,19 @@ CLUSTER_SIZE = 2
 
 def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) -> Exposure:
     held = [position for position in positions if not position.expired]
-    total = _total_usd(held)
+    values = [usd for position in held if (usd := value_usd(position)) is not None]
+    total = sum(values)
     known = sector != UNKNOWN
+    alike = {
+        each for each in {position.sector for position in held} if share_a_sector(sector, each)
+    }
     same_sector = [
-        each
-        for each in held
-        if share_a_sector(sector, each.sector) or (known and each.ticker == ticker)
+        each for each in held if each.sector in alike or (known and each.ticker == ticker)
     ]
     return Exposure(
         open_count=len(held),
         total_usd=round(total, 2),
-        unpriced_count=sum(value_usd(each) is None for each in held),
+        unpriced_count=len(held) - len(values),
         same_ticker=tuple(each for each in held if each.ticker == ticker),
         same_sector=tuple(same_sector),
         sector_pct=round(100 * _total_usd(same_sector) / total, 1) if known and total else None,
@@ -44,9 +47,10 @@ def value_usd(position: Position) -> float | None:
 
 def _clusters(positions: Sequence[Position]) -> tuple[ExpiryCluster, ...]:
     weeks: dict[date, list[str]] = defaultdict(list)
+    monday_of = cache(lambda day: day - timedelta(days=day.weekday()))
     for position in positions:
         if day := position.expires_on:
-            weeks[day - timedelta(days=day.weekday())].append(position.ticker)
+            weeks[monday_of(day)].append(position.ticker)
     return tuple(
         ExpiryCluster(week_of=monday, tickers=tuple(tickers))
         for monday, tickers in sorted(weeks.items())

@@ -22,7 +22,7 @@ _SHARES = re.compile(
 # A strategy of shares and options, whose row may be either.
 _BOTH = re.compile(r"\b(COVERED|CCS?|BUY.?WRITE|COLLAR|WHEEL|MARRIED|PROTECTIVE)\b")
 _NEITHER = re.compile(r"\b(BONDS?|BILLS?|NOTES?|TREASURY|CD|WARRANTS?|RIGHTS?|MINI)\b")
-_ASIDE = re.compile(r"\(.*?\)")
+_ASIDE = re.compile(r"\([^()]*\)")
 _FUTURE = re.compile(r".+!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](20\d\d|\d\d?)")
 _ZERO = re.compile(r"\$?0+([.,]0+)?")
 _IN_SHARES = re.compile(r"(sh|shs|shares?)$", re.IGNORECASE)

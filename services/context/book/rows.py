@@ -61,7 +61,7 @@ class BadRow(Exception):
 
 def columns_of(header: Sequence[str]) -> Columns:
     """Where each column that we know stands."""
-    names = [re.sub(r"\(.*?\)|[^a-z%]", "", cell.lower()) for cell in header]
+    names = [re.sub(r"\([^()]*\)|[^a-z%]", "", cell.lower()) for cell in header]
     columns = {
         column: names.index(name)
         for column, synonyms in _NAMES.items()
