@@ -12,6 +12,8 @@ from services.projector.backup.data_files import SECRETS
 from services.projector.backup.file import disk_errors, opened
 from services.projector.backup.restore import put_back
 from shared.bus import Bus
+from shared.bus.losses import open_losses
+from shared.bus.watermark import watch_history
 from shared.errors import Outage
 from shared.settings import load_settings
 from shared.text import counted
@@ -33,9 +35,12 @@ async def restore(file: Path, as_json: bool) -> None:
     settings = load_settings()
     with disk_errors(f"the restore from {file} failed"), opened(file) as checked:
         contents = Contents(checked)
-        async with open_bus(settings) as bus:
+        async with open_bus(settings, watch=False) as bus:
             await put_back(bus, settings, checked)
-            await _rebuild_logs(bus, settings.data_dir)
+            async with watch_history(bus, settings.data_dir):
+                await _rebuild_logs(bus, settings.data_dir)
+                for loss in await open_losses(bus):
+                    warn(f"{loss.title}. {loss.text}")
     _tell("Restored", "from", file, contents, as_json)
 
 

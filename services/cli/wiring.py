@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
@@ -11,6 +11,7 @@ import structlog
 from services.cli.process import Work
 from shared.bus import Bus, Pace, consume
 from shared.bus.embedded import EmbeddedServer
+from shared.bus.watermark import watch_history
 from shared.clock import Clock, wall_clock
 from shared.errors import Outage
 from shared.events.contexts import Book, Fact, Take
@@ -22,16 +23,21 @@ log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def open_bus(settings: Settings, clock: Clock = wall_clock) -> AsyncIterator[Bus]:
-    """The bus on `REDIS_URL`, or else on the embedded server, which is kept alive meanwhile."""
+async def open_bus(
+    settings: Settings, clock: Clock = wall_clock, *, watch: bool = True
+) -> AsyncIterator[Bus]:
+    """The bus on `REDIS_URL`, or else on the embedded server, which is kept alive meanwhile.
+
+    With `watch`, it is checked for lost history, which writes to a Redis that was emptied.
+    """
     if settings.redis_url:
-        async with _bus_on(settings.redis_url, settings, clock) as bus:
+        async with _bus_on(settings.redis_url, settings, clock, watch) as bus:
             yield bus
         return
     async with EmbeddedServer(settings.data_dir) as server:
         watching = asyncio.create_task(server.supervise())
         try:
-            async with _bus_on(server.url, settings, clock) as bus:
+            async with _bus_on(server.url, settings, clock, watch) as bus:
                 yield bus
         finally:
             watching.cancel()
@@ -39,12 +45,13 @@ async def open_bus(settings: Settings, clock: Clock = wall_clock) -> AsyncIterat
 
 
 @asynccontextmanager
-async def _bus_on(url: str, settings: Settings, clock: Clock) -> AsyncIterator[Bus]:
+async def _bus_on(url: str, settings: Settings, clock: Clock, watch: bool) -> AsyncIterator[Bus]:
     async with Bus(url, settings.namespace, clock, archive=settings.data_dir / "archive") as bus:
         with suppress(Outage, TimeoutError):  # Then the bus checks as soon as Redis answers.
             async with asyncio.timeout(1):
                 await bus.link.check_format()
-        yield bus
+        async with watch_history(bus, settings.data_dir) if watch else nullcontext():
+            yield bus
 
 
 @dataclass

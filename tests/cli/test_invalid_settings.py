@@ -34,6 +34,7 @@ WORK = [
     "scorecard",
     "archive --days 90",
     "backup desk.backup",
+    "acknowledge",
     "project",
 ]
 REFUSE = [
@@ -94,6 +95,16 @@ async def test_what_needs_the_rules_refuses_and_stores_nothing(desk):
         assert (done.returncode, FAULT in done.stderr) == (1, True), done
 
     assert await stored(desk) == before
+
+
+def test_status_and_doctor_name_every_fault_and_report_the_rest(desk):
+    status, doctor = (committee(name, COMMITTEE_LISTEN="nowhere") for name in ("status", "doctor"))
+
+    for done in (status, doctor):
+        said = " ".join(done.stdout.split())
+        assert (FAULT in said, "COMMITTEE_LISTEN must be" in said) == (True, True), done
+    assert (status.returncode, "Dead letters: none" in status.stdout) == (0, True)
+    assert doctor.returncode == 1
 
 
 async def test_a_running_worker_still_answers_a_decision(desk, start):

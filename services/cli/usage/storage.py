@@ -41,6 +41,13 @@ def restore(
     backups.restore(file, json)
 
 
+def acknowledge(json: Json = False) -> None:
+    """Show what Redis has lost, and end the alarm about it."""
+    from services.cli import health
+
+    health.acknowledge(json)
+
+
 def project(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: the data folder.")
@@ -53,4 +60,4 @@ def project(
     logs.project(out, json)
 
 
-COMMANDS = (archive, backup, restore, project)
+COMMANDS = (archive, backup, restore, acknowledge, project)

@@ -14,9 +14,8 @@ from services.projector.backup.file import Backup, opened
 from shared.bus.archive.segments import Segment
 from shared.bus.entries import entries_from, order_of
 from shared.bus.snapshot import Entries, Values
+from shared.bus.watermark import SEQ_JUMP
 from shared.text import counted, listed, one_line
-
-SEQ_JUMP = 1_000_000
 
 _BLOCK = 4096
 _MOST_NAMED = 3
