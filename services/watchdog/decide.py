@@ -26,6 +26,7 @@ BLIND = Trouble(
 )
 
 
+_OF_ONE_MACHINE = ("disk", "segments", "setting")
 _NEVER_LEFT_OVER = ("dead-letters", "disk", "history:", "memory", "segments")
 
 
@@ -71,11 +72,7 @@ def _can_tell(key: str, health: Health, alarm: OpenAlarm, host: str) -> bool:
     kind, _, name = key.partition(":")
     if kind == "replica":  # That its fellows have died too is no recovery.
         return name not in workers or workers[name].is_running
-    if kind in (
-        "disk",
-        "segments",
-        "setting",
-    ):  # For that machine's watchdog, while it has one.
+    if kind in _OF_ONE_MACHINE:  # Another machine's is for its own watchdog, while it has one.
         return alarm.host == host or alarm.host not in workers["watchdog"].hosts
     return True
 

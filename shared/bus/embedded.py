@@ -5,6 +5,7 @@ and whoever is starting or stopping the server holds `door.lock`.
 """
 
 import asyncio
+import shutil
 import subprocess
 import tempfile
 import time
@@ -142,6 +143,8 @@ class EmbeddedServer:
             return not life.take()
 
     def _last_words(self) -> str:
+        if not shutil.disk_usage(self._folder).free:  # It could not even write its log.
+            return f"the disk that holds {self._folder} is full"
         lines = self._log_file.read_text(errors="replace").strip().splitlines()
         return f"{' '.join(lines[-2:])} (from {self._log_file})"
 

@@ -29,6 +29,7 @@ SEQ_JUMP = 1_000_000
 
 _PATIENCE_SECONDS = 1  # At a command's start and end, which a silent server must not hold up.
 _AFTER_AN_ERROR_SECONDS = 30
+_UNKNOWN = -1  # A count that the next look must read again.
 
 
 @asynccontextmanager
@@ -72,12 +73,7 @@ class Watermark:
                 await asyncio.sleep(min(max(Pace.give_way, 20 * cost), Pace.tick))
             self.committed.clear()
             began = time.thread_time()
-            try:
-                await self.check()
-            except Outage:
-                pass  # The workers report it.
-            except Exception:  # No reason for the alerts to stop.
-                log.exception("the check for lost history failed")
+            if not await self._try_check():
                 await asyncio.sleep(_AFTER_AN_ERROR_SECONDS)
             cost = time.thread_time() - began
 
@@ -85,7 +81,17 @@ class Watermark:
         with suppress(Outage, TimeoutError):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 await self._bus.link.call("PING")
-            await self.check()
+            await self._try_check()
+
+    async def _try_check(self) -> bool:
+        """False after an error other than an outage, which whoever needs Redis will report."""
+        try:
+            with suppress(Outage):
+                await self.check()
+        except Exception as error:  # No reason for the alerts, or a halt, to fail too.
+            log.error("the check for lost history failed", cause=f"{type(error).__name__}: {error}")
+            return False
+        return True
 
     async def explain(self, gaps: Mapping[str, str]) -> bool:
         """Account for ids that trails list and streams lack. False if that was done before."""
@@ -129,22 +135,21 @@ class Watermark:
             if subject in tails
         )
         if lost or is_behind or has_shrunk:
-            losses = await self._recover(census, lost, seen, stored)
-            lengths, tails = await self._read_tails(wanted, {})
-            census = await take_census(bus, {})
-        else:
-            await store_losses(bus, losses, stored)
+            await self._recover(census, lost, seen, stored)
+            await self._compare(wanted, seen, {})  # A second slip may have followed the first.
+            return
 
+        await store_losses(bus, losses, stored)
         segments = mark.segments
         if lengths[1] != segments and await self._file.save_segments(await bus.shelf.recorded()):
             segments = lengths[1]
         if census.seq or mark.id:
-            name, counts = secrets.token_hex(4), census.counts
+            name, counts = _new_id(), census.counts
             await self._file.save(Mark(name, lengths, census.seq, counts, tails, segments, losses))
 
     async def _recover(
         self, census: Census, lost: dict[str, int], seen: int, stored: Losses
-    ) -> Losses:
+    ) -> None:
         """Every step can be repeated. Commits wait for the last, which moves the sequence on."""
         bus, mark, now = self._bus, self._file.mark, self._bus.clock()
         segments = await readopt(bus, self._file.read_segments())
@@ -154,7 +159,7 @@ class Watermark:
         # Another machine, or an earlier desk whose backup this is, may have told of it already.
         told = [loss for loss in stored.found.values() if loss.id not in mark.losses.found]
         is_told = bool(told) and set(lost) <= {stream for loss in told for stream in loss.entries}
-        name = mark.id or secrets.token_hex(4)
+        name = mark.id or _new_id()
         if name not in losses.found and (census.seq < seen or not is_told):
             kind: Kind = "rolled back" if census.seq else "emptied"
             text = describe(lost, [event for _, event in copied], segments, now)
@@ -168,7 +173,9 @@ class Watermark:
         await store_losses(bus, losses, stored)
         if census.seq < seen:
             await bus.link.call("INCRBY", bus.link.prefix + "seq", seen + SEQ_JUMP - census.seq)
-        return losses
+        counts = (await take_census(bus, {})).counts if segments else census.counts
+        tails = {subject: replace(tail, length=_UNKNOWN) for subject, tail in mark.tails.items()}
+        await self._file.save(Mark(_new_id(), [], seen, counts, tails, _UNKNOWN, losses))
 
     async def _read_lengths(self, trails: Mapping[str, int]) -> list[int]:
         streams = self._bus.catalogue.streams
@@ -185,6 +192,10 @@ class Watermark:
             is_same = tail.length == length
             tails[subject] = tail if is_same else await read_tail(self._bus, subject, last)
         return lengths, tails
+
+
+def _new_id() -> str:
+    return secrets.token_hex(4)
 
 
 def _unexplained(gaps: Mapping[str, str], losses: Losses) -> dict[str, int]:

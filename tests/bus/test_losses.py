@@ -1,0 +1,350 @@
+"""Slips in redis-cli, on a real server: what is noticed, what is kept, and what goes on."""
+
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+import pytest
+
+from services.approvals.worker import settle_card
+from services.gatekeeper import worker as gatekeeper
+from services.projector.worker import catch_up, project
+from shared import switch
+from shared.bus import Bus, Step, transact
+from shared.bus.archive.archiver import archive
+from shared.bus.history import end_of, follow, last_seq
+from shared.bus.losses import acknowledge, keep_timers_set, open_losses
+from shared.bus.watermark import watch_history
+from shared.events.base import Timer
+from shared.events.calls import CallReserved, Spent, budget_trail
+from shared.events.decisions import TAKES_TRAIL, CardDue, DecisionMade
+from shared.events.regime import REGIME_TRAIL
+from shared.events.verdicts import SignalAdmitted
+from shared.rules import GateRules, LlmRules, Rules
+from shared.views.spending import cards_cap, spent_on
+from tests.approvals.cards import TRADER, click
+from tests.builders import NOW, a_signal, admitted, built, observed, received, recommended
+from tests.bus.test_archive import GROUPS, read_by
+from tests.processes import log_lines
+from tests.projector.logs import contents
+from tests.support import QUICK, eventually, in_background, stored
+
+CAP_OF_TWO = Rules(gates=GateRules(daily_cap=2))
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+async def bus(redis_url, namespace, clock, data):
+    """With no watermark, as on a machine that has never seen this history."""
+    async with Bus(redis_url, namespace, clock, archive=data / "archive") as bus:
+        yield bus
+
+
+@pytest.fixture
+def running(redis_url, namespace, clock, data):
+    """A process of the desk, for the length of a block."""
+
+    @asynccontextmanager
+    async def running(folder=data):
+        async with (
+            Bus(redis_url, namespace, clock, archive=folder / "archive") as bus,
+            watch_history(bus, folder),
+        ):
+            yield bus
+
+    return running
+
+
+async def save(bus):
+    keys = await bus.link.call("KEYS", bus.link.prefix + "*")
+    return {key: await bus.link.call("DUMP", key) for key in keys}
+
+
+async def load(bus, copy):
+    """Make the namespace that copy, in one step. With an empty one, this is FLUSHALL."""
+    keys = await bus.link.call("KEYS", bus.link.prefix + "*")
+    restores = (("RESTORE", key, 0, value) for key, value in copy.items())
+    await bus.link.calls(("MULTI",), ("DEL", *keys), *restores, ("EXEC",))
+
+
+async def trim(bus, stream, keep=0):
+    await bus.link.call("XTRIM", bus.link.prefix + stream, "MAXLEN", keep)
+
+
+async def a_card(bus, ticker):
+    signal = a_signal(ticker)
+    await bus.append(received(signal), admitted(signal), built(signal), recommended(signal))
+
+
+async def answer(bus, ticker, decision="TAKE"):
+    await bus.append(click(decision, signal_id=f"sig_{ticker}"))
+    return await transact(
+        bus, lambda turn: settle_card(turn, f"sig_{ticker}", Rules(), expect_quote=False)
+    )
+
+
+async def verdict_on(bus, ticker):
+    step = Step(bus, "test", [received(a_signal(ticker, id=f"new_{ticker}"))])
+    verdict, *others = await gatekeeper.worker(CAP_OF_TWO).handle(step)
+    assert await bus.commit([verdict, *others], guards=step.guards)
+    return "admitted" if isinstance(verdict, SignalAdmitted) else verdict.gate
+
+
+async def archive_all(bus):
+    await read_by(bus, *GROUPS)
+    bus.clock.advance(days=100)
+    await archive(bus, bus.clock() + timedelta(days=9999))
+
+
+def a_call(usd):
+    return CallReserved(
+        at=NOW,
+        call_id="1",
+        about="sig_SPY",
+        agent="TORO",
+        model="m",
+        day=NOW.date(),
+        provider="p",
+        prompt_hash="",
+        counted_usd=usd,
+        spent=Spent(calls=1, usd=usd),
+    )
+
+
+@pytest.mark.parametrize("slip", ["flush", "older copy", "delete every stream"])
+async def test_a_loss_is_told_and_lifts_no_limit(bus, running, slip):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        older = await save(bus)
+        await a_card(desk, "QQQ")
+        await answer(desk, "SPY")
+        await desk.append(a_call(1.5), observed(defcon="YELLOW"))
+        await switch.halt(desk, TRADER, "lunch")
+        assert await open_losses(desk) == []
+
+        if slip == "delete every stream":
+            await bus.link.call("DEL", *(bus.link.prefix + s for s in bus.catalogue.streams))
+        else:
+            await load(bus, older if slip == "older copy" else {})
+
+        [loss] = await open_losses(desk)
+        assert "1 Take (SPY BEARISH sig_SPY)" in loss.text
+        assert "the halt by trader in Discord" in loss.text
+        assert loss.entries["recommendations"] == (1 if slip == "older copy" else 2)
+        assert (await switch.read_halt(desk)).reason == "lunch"
+        assert spent_on(await desk.trail(budget_trail(NOW.date()), last=1)).usd == 1.5
+        assert (await desk.trail(REGIME_TRAIL, last=1))[0].measured.defcon == "YELLOW"
+        assert len(await desk.trail(TAKES_TRAIL)) == 1
+        await switch.resume(desk, TRADER)
+        assert await verdict_on(desk, "QQQ") == "duplicate"
+        assert await verdict_on(desk, "IWM") == "daily_cap"
+        assert not any(isinstance(e, DecisionMade) for e in await answer(desk, "SPY", "PASS"))
+        assert await open_losses(desk) == [loss]
+
+
+async def test_nothing_is_committed_between_a_loss_and_its_recovery(bus, running):
+    async with running() as desk:
+        await switch.halt(desk, TRADER)
+        await open_losses(desk)
+        before = await last_seq(bus)
+        await load(bus, {})
+
+        assert not await desk.commit([admitted()], guards={"@halt": 0})
+        await desk.append(received())
+
+        assert await last_seq(bus) > before + 1
+
+
+async def test_an_older_copy_is_noticed_after_new_events_have_passed_the_mark(bus, running):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        older = await save(bus)
+        await answer(desk, "SPY")
+    await load(bus, older)
+    for ticker in "QQQ", "IWM":
+        await a_card(bus, ticker)
+        await answer(bus, ticker, "PASS")
+
+    async with running() as desk:
+        [loss] = await open_losses(desk)
+
+    assert loss.entries == {"requests": 1, "decisions": 1}
+    assert "1 Take" in loss.text
+
+
+async def test_an_alarm_outlives_restarts_and_a_second_loss_until_acknowledged(bus, running):
+    for ticker in "SPY", "QQQ":
+        async with running() as desk:
+            await a_card(desk, ticker)
+        await load(bus, {})
+
+    async with running() as desk:
+        losses = await open_losses(desk)
+        assert [loss.kind for loss in losses] == ["emptied", "emptied"]
+        unacknowledged = await save(bus)
+    async with running() as desk:
+        assert await acknowledge(desk) == losses
+    await load(bus, unacknowledged)
+
+    async with running() as desk:
+        assert await open_losses(desk) == []
+
+
+async def test_two_machines_tell_of_one_trim_once(bus, running, tmp_path):
+    await a_card(bus, "SPY")
+    async with running() as here, running(tmp_path / "elsewhere") as there:
+        await trim(bus, "contexts")
+
+        assert len(await open_losses(here)) == len(await acknowledge(there)) == 1
+        assert await open_losses(here) == []
+
+
+async def test_ordinary_work_is_no_loss(bus, running, tmp_path):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        await switch.halt(desk, TRADER)
+    await bus.link.call("XADD", bus.link.prefix + "alerts", "*", "by", "hand")
+    await a_card(bus, "QQQ")
+    await archive_all(bus)
+    await load(bus, await save(bus))
+
+    for folder in tmp_path / "data", tmp_path / "new machine":
+        async with running(folder) as desk:
+            assert await open_losses(desk) == []
+
+
+async def test_one_deleted_entry_is_counted(bus, running):
+    async with running() as desk:
+        for ticker in "SPY", "QQQ", "IWM":
+            await a_card(desk, ticker)
+        await open_losses(desk)
+        key = bus.link.prefix + "contexts"
+        await bus.link.call("XDEL", key, (await bus.link.call("XRANGE", key, "-", "+"))[1][0])
+
+        assert [loss.entries for loss in await open_losses(desk)] == [{"contexts": 1}]
+
+
+async def test_with_no_copy_a_deleted_entry_is_read_the_safe_way(bus):
+    await a_card(bus, "SPY")
+    await answer(bus, "SPY")
+    await bus.append(a_call(0.01))
+    await switch.halt(bus, TRADER)
+    for stream in "verdicts", "decisions", "calls", "control":
+        await trim(bus, stream)
+
+    assert await verdict_on(bus, "QQQ") == "halted"
+    await switch.resume(bus, TRADER)
+    verdicts = [await verdict_on(bus, ticker) for ticker in ("SPY", "QQQ", "IWM")]
+    assert verdicts == ["duplicate", "admitted", "daily_cap"]
+    bus.clock.advance(hours=5)  # Nor is the card said to have expired unanswered.
+    assert {refusal.cause for refusal in await answer(bus, "SPY", "PASS")} == {"decided"}
+    spent = spent_on(await bus.trail(budget_trail(NOW.date()), last=1))
+    assert "deleted" in cards_cap(LlmRules(), spent).refuses(0.01).cause
+
+
+async def test_a_gap_that_no_count_shows_is_told_when_a_trail_meets_it(bus, running):
+    await a_card(bus, "SPY")
+    await bus.link.call("DEL", bus.link.prefix + "verdicts")
+
+    async with running() as desk:
+        for _ in range(2):
+            assert await verdict_on(desk, "SPY") == "duplicate"
+        [loss] = await open_losses(desk)
+
+    assert "some of verdicts" in loss.text
+
+
+async def test_a_deleted_answer_is_asked_for_once_more(bus):
+    step, answers = Step(bus, "step", [received()]), iter([1, 2])
+
+    async def ask():
+        return next(answers)
+
+    await step.once("name", ask, int)
+    await trim(bus, "answers")
+
+    assert [await step.once("name", ask, int) for _ in range(2)] == [2, 2]
+
+
+@pytest.mark.parametrize("slip", ["flush", "older copy"])
+async def test_the_archive_is_read_and_added_to_after_redis_has_forgotten_it(
+    bus, running, data, slip
+):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        older = await save(bus)
+        await answer(desk, "SPY")
+        await a_card(desk, "QQQ")
+        await archive_all(desk)
+        past, story = await stored(desk), await desk.trail("sig_SPY")
+    segments = {path: path.read_bytes() for path in (data / "archive").iterdir()}
+    await load(bus, older if slip == "older copy" else {})
+
+    async with running() as desk:
+        assert (await stored(desk), await desk.trail("sig_SPY")) == (past, story)
+        await desk.append(late := click("PASS"))
+        await archive_all(desk)
+
+        assert await stored(desk) == [*past, late]
+        assert await desk.trail("sig_SPY") == [*story, late]
+        assert len(await open_losses(desk)) == 1
+    assert segments == {path: path.read_bytes() for path in segments}
+
+
+async def test_a_standing_trail_leaves_redis_past_a_deleted_entry(bus):
+    await bus.append(observed(defcon="RED"))
+    await trim(bus, "regime")
+    await bus.append(observed(defcon="YELLOW"), observed())
+
+    await archive_all(bus)
+
+    assert (await bus.in_redis([REGIME_TRAIL]))[REGIME_TRAIL][:2] == (3, 2)
+    assert await bus.trail(REGIME_TRAIL) == [observed(defcon="YELLOW"), observed()]
+
+
+@pytest.mark.parametrize("slip", ["flush", "older copy", "trim"])
+async def test_the_logs_keep_their_lines_through_a_loss_and_a_rebuild(bus, running, data, slip):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        older = await save(bus)
+        await answer(desk, "SPY")
+        await catch_up(desk, data)
+        before = contents(data)
+        await (
+            trim(bus, "decisions") if slip == "trim" else load(bus, older if " " in slip else {})
+        )
+
+        await catch_up(desk, data)
+        assert contents(data) == before
+        await a_card(desk, "QQQ")
+        await catch_up(desk, data)
+        after = contents(data)
+        assert await project(desk, data) == []
+
+    assert contents(data) == after
+    assert [line["nick_decision"] for line in log_lines(data, "committee")] == ["TAKE", None]
+    assert not list(data.glob("*.bak"))
+
+
+async def test_a_follower_and_a_schedule_go_on_after_a_flush(bus, running):
+    timer, heard = Timer(CardDue(at=NOW + timedelta(days=1), signal_id="due")), []
+
+    async def listen(desk, cursor):
+        async for event in follow(desk, cursor):
+            heard.append(event)
+
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        async with (
+            in_background(listen(desk, await end_of(desk))),
+            in_background(keep_timers_set(desk, lambda: [timer], QUICK)),
+        ):
+            await eventually(lambda: bus.timers(CardDue))
+            await load(bus, {})
+            await desk.append(observed())
+
+            await eventually(lambda: heard == [observed()])
+            await eventually(lambda: bus.timers(CardDue))

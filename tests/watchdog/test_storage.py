@@ -1,0 +1,75 @@
+"""A damaged archive, a full Redis and a full disk, as the health view tells them."""
+
+import pytest
+
+from shared.bus import Bus
+from shared.bus.archive import checking
+from shared.bus.throwaway import throwaway_server
+from shared.bus.vitals import read_info
+from shared.health import read_health
+from shared.rules import WatchdogRules
+from shared.views.health import Disk, Health, diagnose, health_lines
+from tests.builders import NOW, observed
+from tests.bus.test_losses import archive_all
+
+
+@pytest.fixture
+def look(redis_url, namespace, clock, make_settings):
+    """The troubles that a new process finds, by key."""
+
+    async def look(**variables):
+        settings = make_settings(**variables)
+        async with Bus(redis_url, namespace, clock, archive=settings.data_dir / "archive") as bus:
+            return {each.key: each for each in (await read_health(bus, settings)).troubles}
+
+    return look
+
+
+@pytest.fixture
+async def segments(redis_url, namespace, clock, tmp_path):
+    async with Bus(redis_url, namespace, clock, archive=tmp_path / "data/archive") as bus:
+        for _ in range(2):
+            await bus.append(observed())
+            await archive_all(bus)
+        return sorted(bus.shelf.folder.iterdir())
+
+
+async def test_a_damaged_or_missing_segment_is_a_trouble_until_it_is_back(look, segments, tmp_path):
+    path, whole = segments[0], segments[0].read_bytes()
+    assert "segments" not in await look()
+
+    path.write_bytes(whole[:-1] + b"?")
+    assert f"{path} is damaged" in (await look())["segments"].text
+    path.unlink()
+    assert f"{path} is missing" in (await look())["segments"].text
+    assert "segments" not in await look(COMMITTEE_DATA_DIR=tmp_path / "another machine")
+    path.write_bytes(whole)
+    assert "segments" not in await look()
+
+
+async def test_each_look_reads_only_so_much_and_the_next_goes_on(look, segments, monkeypatch):
+    monkeypatch.setattr(checking, "_BYTES_A_LOOK", 1)
+    segments[1].write_bytes(b"?")
+
+    assert ["segments" in await look() for _ in range(2)] == [False, True]
+
+
+async def test_a_redis_that_takes_a_probe_but_has_no_room_for_a_card_is_down(make_settings):
+    async with throwaway_server() as url, Bus(url) as bus:
+        await read_health(bus, make_settings())
+        used = int((await read_info(bus, "memory"))["used_memory"])
+        await bus.link.call("CONFIG", "SET", "maxmemory", used + 150_000)
+
+        health = await read_health(bus, make_settings())
+
+    assert (health.tier, health.redis_outage) == ("DOWN", None)
+    assert health.troubles[0].title == "Redis is out of memory"
+
+
+def test_a_full_disk_is_named_as_the_reason_for_silent_workers():
+    health = diagnose(Health(at=NOW, disk=Disk(0, 2**30)), WatchdogRules())
+
+    text = "\n".join(health_lines(health))
+    assert (health.tier, health.troubles[0].title) == ("DOWN", "The disk is full")
+    assert "Nothing is running" not in text
+    assert "committee up" not in text
