@@ -53,8 +53,8 @@ _SCREENED = r"moderation|flagged|request blocked: "  # OpenRouter's words, of th
 _NO_MODEL = r"model_not_found|not a valid model|(unknown|invalid|access to) model"
 _GAVE_UP_WAITING = (408, 504, 524)  # The model may have run to the end behind the gateway.
 _TOO_LONG = r"context.(length|size|window)|too long"
+_NO_EFFORT = r"effort|support thinking|think value"
 _PARAMETERS = {
-    r"effort|support thinking|think value": "the model does not take this COMMITTEE_LLM_EFFORT",
     r"schema|response_format|output_config|grammar|requested parameters": (
         "the model or its server cannot keep to a JSON schema"
     ),
@@ -95,6 +95,9 @@ def from_error(
     # llama.cpp says this with a 500, but a 429 that speaks of images is a rate limit.
     if images and status != 429 and (status == 413 or says(r"image|\bvision|multi-?modal")):
         return Result("rejected", "the model does not take this image", FREE)
+    if status in (400, 422, 500) and says(_NO_EFFORT):  # A gateway may say this with a 500.
+        cause = "the model does not take this COMMITTEE_LLM_EFFORT"
+        return Result("rejected", cause, FREE, blames_parameters=True)
     if status in (408, 409, 429) or status >= 500:
         state = {429: "is limiting our rate", 503: "is unavailable", 529: "is overloaded"}
         return Result(

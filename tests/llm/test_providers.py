@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from services.cli.checks.feeds import check_models
 from shared.events.calls import CallFinished, ProviderPaused
 from shared.events.recommendations import Usage
 from shared.llm.openai_api import dialect
@@ -148,6 +149,14 @@ async def test_doctor_presents_a_key_as_the_sdk_does(ask, server, settings_for, 
     assert status == 200
     for header in "Authorization", "x-api-key", "anthropic-version":
         assert probed.get(header) == asked.headers.get(header)
+
+
+async def test_doctor_knows_a_key_that_is_refused_with_a_400(server, settings_for):
+    server.refusal = fake.BAD_KEYS["Gemini"]
+
+    [finding] = await check_models(settings_for())
+
+    assert "refuses OPENAI_API_KEY" in str(finding)
 
 
 @pytest.mark.parametrize("reply", [GOOD, fake.REFUSAL], ids=["reply", "failure"])

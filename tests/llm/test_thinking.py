@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fakes.models import OVERLOADED, Reply, in_turn
+from tests.fakes.models import OVERLOADED, Fault, Reply, in_turn
 from tests.llm.asking import GOOD, QUESTION, View
 
 
@@ -36,6 +36,13 @@ async def test_a_model_that_takes_no_effort_answers_and_is_not_sent_one_again(
 
     assert [(await ask()).reply for _ in range(2)] == [View(**GOOD)] * 2
     assert [effort for effort, _ in sent(server)] == ["low", None, None, None]
+
+
+@pytest.mark.parametrize("fault", [Fault(500, "unsupported: reasoning_effort"), Fault(422)])
+async def test_a_gateway_may_refuse_the_effort_in_any_words(replica, server, fault):
+    server.script = lambda asked: fault if asked.effort else GOOD
+
+    assert (await (await replica())()).reply == View(**GOOD)
 
 
 @pytest.mark.parametrize("provider", ["anthropic", "openai"])
