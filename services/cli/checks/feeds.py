@@ -6,11 +6,13 @@ from services.cli.checks.finding import Finding, failure, ok, warning
 from services.context.decide import quote_fact
 from services.ingestor.listing import ACTIVE, first_listing, pages
 from shared.clock import wall_clock
+from shared.llm.prices import find_price
 from shared.llm.probe import look_up_model
 from shared.llm.settings import LlmSettings
 from shared.market import open_market
 from shared.market.folder.market import FolderMarket
 from shared.market.source import Market, NoData
+from shared.rules import LlmRules
 from shared.settings import Settings
 from shared.upstream import NoSuchRoute, Upstream, UpstreamError
 
@@ -18,25 +20,31 @@ from shared.upstream import NoSuchRoute, Upstream, UpstreamError
 async def check_models(settings: Settings) -> list[Finding]:
     if (llm := settings.llm) is None:
         return [ok("model", "Not set up: the rules keep every seat")]
-    return await asyncio.gather(*(_of_model(llm, each) for each in sorted({*llm.models.values()})))
+    models = sorted({*llm.models.values()})
+    return await asyncio.gather(*(_of_model(llm, settings.rules.llm, each) for each in models))
 
 
-async def _of_model(llm: LlmSettings, model: str) -> Finding:
+async def _of_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding:
     name, _, bare = model.partition(":")
     provider = llm.providers[name]
     key = provider.key_variable
     if provider.key is None:
         return failure("model", f"{model} has no key", f"Set {key}")
     status = await look_up_model(provider, bare)
+    price = await asyncio.to_thread(find_price, rules, provider, model)
+    counts = f"It counts {price.show()}"
     if status == 200:
-        return ok("model", f"The provider of {model} accepts {key}; its credit is unchecked")
+        accepts = f"The provider of {model} accepts {key}; its credit is unchecked"
+        return ok("model", f"{accepts}. {counts}")
+    if status == 402:
+        return failure("model", f"The account behind {key} has no credit", "Add credit")
     if status == 401:
         return failure("model", f"The provider refuses {key}", f"Make a new key, and set {key}")
     if status == 404:
         mend = f"Check the model's name and {name.upper()}_BASE_URL. Some servers list no models"
-        return warning("model", f"The provider does not list {model}", mend)
+        return warning("model", f"The provider does not list {model}. {counts}", mend)
     mend = "Check the key's permissions and credit, and the provider's status page"
-    return warning("model", f"The provider of {model} answered {status}", mend)
+    return warning("model", f"The provider of {model} answered {status}. {counts}", mend)
 
 
 async def check_upstream(settings: Settings) -> list[Finding]:
