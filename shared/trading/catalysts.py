@@ -1,6 +1,7 @@
 """Which events on a calendar matter most."""
 
 import re
+from collections.abc import Iterable
 
 from shared.events.contexts import Catalyst
 
@@ -9,11 +10,12 @@ _LOWER = re.compile(r"med|moderate|low|holiday|non|orange|yellow|gr[ae]y", re.IG
 
 # The releases that move a whole market, as Yahoo, ForexFactory and the agencies name them.
 _RELEASE = re.compile(
-    r"\b(CPI|consumer prices?( index)?|inflation rate|PCE|personal income and outlays"
-    r"|NFP|non[- ]?farm (payrolls?|employment)|jobs report|employment situation"
-    r"|GDP|gross domestic product"
-    r"|FOMC|fed(eral)? funds|fed (interest|rate|decision|meeting)|rate decision)\b"
-    r"|^(US )?(payrolls|non[- ]?farm)$",
+    r"\b(?:(?P<cpi>CPI|consumer prices?( index)?|inflation rate)"
+    r"|(?P<pce>PCE|personal income and outlays)"
+    r"|(?P<jobs>NFP|non[- ]?farm (payrolls?|employment)|jobs report|employment situation"
+    r"|^(US )?(payrolls|non[- ]?farm)$)"
+    r"|(?P<gdp>GDP|gross domestic product)"
+    r"|(?P<rates>FOMC|fed(eral)? funds|fed (interest|rate|decision|meeting)|rate decision))\b",
     re.IGNORECASE,
 )
 # Events that carry a release's name and are something else.
@@ -39,3 +41,19 @@ def is_high_impact(event: Catalyst) -> bool:
     if _LOWER.match(rating):
         return False
     return bool(_RELEASE.search(event.event)) and not _NOT_THE_RELEASE.search(event.event)
+
+
+def high_impact_releases(events: Iterable[Catalyst]) -> list[Catalyst]:
+    """The high-impact events, with one series of each release ahead of all the rest.
+
+    A calendar lists CPI four times over, which must not crowd out the next day's FOMC.
+    """
+    firsts: dict[object, Catalyst] = {}
+    others = []
+    for event in filter(is_high_impact, events):
+        release = _RELEASE.search(event.event)
+        if release and (event.date, release.lastgroup) not in firsts:
+            firsts[event.date, release.lastgroup] = event
+        else:
+            others.append(event)
+    return [*firsts.values(), *others]

@@ -10,7 +10,7 @@ from services.context.calendars.reading import read_calendar
 from services.context.files import load_calendars
 from shared.events.contexts import Catalyst
 from shared.market.off import NoMarket
-from shared.trading.catalysts import is_high_impact
+from shared.trading.catalysts import high_impact_releases, is_high_impact
 from tests.builders import NOW, a_signal
 
 CPI = {"date": "2026-03-11", "event": "CPI", "impact": "HIGH"}
@@ -312,3 +312,16 @@ async def test_the_market_adds_the_us_releases_that_lie_past_a_files_last_day(de
 
     assert names(pair.macro_events) == ["US CPI", "Eurozone CPI", "US FOMC"]
     assert names(cross.macro_events) == ["Eurozone CPI", "UK CPI"]
+
+
+def test_one_releases_many_series_do_not_crowd_out_another_release():
+    days = {11: ["CPI MM, SA", "Core CPI MM, SA", "Redbook YY"], 12: ["Fed Funds Tgt Rate"]}
+    events = [
+        Catalyst(date=date(2026, 3, day), event=name, type="economic")
+        for day, of_day in days.items()
+        for name in of_day
+    ]
+
+    ranked = [each.event for each in high_impact_releases(events)]
+
+    assert ranked == ["CPI MM, SA", "Fed Funds Tgt Rate", "Core CPI MM, SA"]
