@@ -12,7 +12,7 @@ SHARES_PER_CONTRACT = 100
 
 _OPTION = re.compile(
     r"\b(CALL|PUT|OPT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR|BUTTERFLY|FLY|CALENDAR|DIAGONAL"
-    r"|VERTICAL|LEAP|CSP|CC|(?<!CLASS )C|P|IC|PCS|CCS|PDS|CDS|BWB|PMCC|LIZARD|\d*DTE)S?\b"
+    r"|VERTICAL|LEAP|CSP|CC|(?<!CLASS )C|(?<!&)P|IC|PCS|CCS|PDS|CDS|BWB|PMCC|LIZARD|\d*DTE)S?\b"
 )
 # "Stock option" and "ETF put" are options.
 _SHARES = re.compile(
@@ -22,6 +22,8 @@ _SHARES = re.compile(
 # A strategy of shares and options, whose row may be either.
 _BOTH = re.compile(r"\b(COVERED|CCS?|BUY.?WRITE|COLLAR|WHEEL|MARRIED|PROTECTIVE)\b")
 _NEITHER = re.compile(r"\b(BONDS?|BILLS?|NOTES?|TREASURY|CD|WARRANTS?|RIGHTS?|MINI)\b")
+# Fewer than in a type, since a description may be a company's name.
+_DESCRIBED = re.compile(r"\b(CALL|PUT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR)S?\b(?! [A-Z]+ [A-Z])")
 _ASIDE = re.compile(r"\([^()]*\)")
 _FUTURE = re.compile(r".+!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](20\d\d|\d\d?)")
 _ZERO = re.compile(r"\$?0+([.,]0+)?")
@@ -70,7 +72,9 @@ def read_instrument(cells: Cells, quantity: float) -> Instrument:
         return Instrument(held.ticker, kind if _says_shares(kind) else _noted("SHARES", kind))
     if _NEITHER.search(kind) and (has_terms or _OPTION.search(kind)):
         return held._replace(doubt="it is neither shares nor a standard option")
-    if in_shares or (_BOTH.search(kind) and quantity >= SHARES_PER_CONTRACT and not in_contracts):
+    # With no strike or expiry, a word such as "put hedge" may be only why the shares are held.
+    may_be_shares = _BOTH.search(kind) or (_OPTION.search(kind) and not has_terms)
+    if in_shares or (may_be_shares and quantity >= SHARES_PER_CONTRACT and not in_contracts):
         return held._replace(doubt="its quantity may be shares or contracts")
     if is_option(kind, held.strike):
         return held._replace(type=kind or "OPTION")
@@ -126,8 +130,8 @@ def _as_written(cells: Cells) -> Instrument:
     right = cells.get("right", "").upper()
     if contract := in_ticker or in_strike or in_type or described:
         right, strike, expiry = contract.right, strike or contract.strike, expiry or contract.expiry
-    elif not right and (word := re.match(r"(\S+ ){0,2}(CALL|PUT)S?\b", about)):
-        right = "" if _SHARES.search(about) else word[2]
+    elif not right and not _SHARES.search(about) and (words_used := _DESCRIBED.search(about)):
+        right = about if _BOTH.search(about) else words_used[1]
     right = RIGHTS.get(right, right)
     if _says_shares(kind) and right in RIGHTS.values():
         return Instrument(ticker, kind, strike, expiry, _WRITTEN_AS_BOTH)

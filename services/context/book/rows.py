@@ -22,7 +22,6 @@ _NAMES = {
     "type": "type optiontype positiontype assettype securitytype assetclass kind structure"
     " strategy",
     "right": "callput putcall cp pc right optiontype",
-    "description": "description contract option optionsymbol details instrument security position",
     "strike": "strike strikes strikeprice",
     "expiration": "exp expiry expiration expires expdate expirydate expirationdate",
     "quantity": "qty quantity contracts shares units sharescontracts size amount pos position",
@@ -37,6 +36,10 @@ _NAMES = {
     "direction": "direction",
     "status": "status state",
 }
+_DESCRIPTIONS = (
+    *("contract", "option", "optionsymbol", "symbol", "legs", "description", "details"),
+    *("instrument", "security", "position", "strategy"),
+)
 _NUMBERS = ("quantity", "avg_cost", "current_price")
 _BLANK = re.compile(r"[\W_]*+(n/?a|none|null|nil|nan)?[\W_]*", re.IGNORECASE)
 _FLAT = re.compile(
@@ -67,8 +70,11 @@ def columns_of(header: Sequence[str]) -> Columns:
         for column, synonyms in _NAMES.items()
         if (name := next((each for each in synonyms.split() if each in names), None))
     }
-    if columns.get("description") in (columns.get("ticker"), columns.get("quantity")):
-        columns.pop("description", None)
+    # Most of a description's names may be another column's, which comes first.
+    taken = set(columns.values())
+    free = (names.index(name) for name in _DESCRIPTIONS if name in names)
+    if (index := next((each for each in free if each not in taken), None)) is not None:
+        columns["description"] = index
     return columns
 
 
