@@ -1,5 +1,6 @@
 import pytest
 
+from services.cli.checks.feeds import check_models
 from shared.events.calls import CallEvent
 from shared.llm.ask import total
 from shared.llm.prices import find_price
@@ -116,3 +117,17 @@ async def test_a_keyless_gateway_is_capped_once_its_reply_shows_a_charge(
     assert (first.usage.usd, second.refused_by) == (
         (0.015, "daily_usd") if is_capped else (0, None)
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (FLAGSHIP, "at its list price, $8 in and $40 out"),
+        ("unheard-of", "at an assumed price, $10 in and $50 out"),
+        ("qwen3:8b", "as a local model, which is free"),
+    ],
+)
+async def test_doctor_gives_each_models_price(settings_for, model, words):
+    [finding] = await check_models(settings_for(COMMITTEE_LLM=f"openai:{model}"))
+
+    assert words in str(finding)
