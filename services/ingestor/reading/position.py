@@ -155,6 +155,8 @@ def _known_words(name: str) -> frozenset[str]:
 
 def _size(value: Any) -> float | None:
     """Only its sign and order of size matter, so a comma may be read either way."""
+    if isinstance(value, str) and value.isalpha():  # Most positions are words.
+        return None
     try:
         return read_figure(_NOT_THE_NUMBER.sub("", value) if isinstance(value, str) else value)
     except ValueError:
