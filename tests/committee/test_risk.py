@@ -57,6 +57,13 @@ def test_only_near_high_impact_macro_is_mentioned():
     )
 
 
+def test_the_series_of_one_release_do_not_hide_the_next_release():
+    series = (due(1, name, "economic") for name in ("CPI m/m", "CPI y/y", "Core CPI m/m"))
+    events = (*series, due(2, "FOMC Statement", "economic"))
+
+    assert '"CPI m/m" tomorrow (Mar 11), "FOMC Statement"' in analysis(macro_events=known(events))
+
+
 def test_a_crowded_book_is_laid_out():
     amd, nvda = held("AMD", strike="170", expiration="03/20", quantity=-3), held("NVDA")
     book = holding(

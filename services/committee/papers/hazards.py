@@ -12,7 +12,7 @@ from shared.events.recommendations import Plan
 from shared.numbers import show_span
 from shared.text import listed, one_line
 from shared.times import show_day
-from shared.trading.catalysts import is_high_impact
+from shared.trading.catalysts import high_impact_releases
 from shared.trading.regime import defcon_block
 
 EARNINGS_IMMINENT_DAYS = 3  # So that Friday sees Monday.
@@ -83,13 +83,12 @@ def _earnings(event: Catalyst, days: int, due: str) -> Concern:
 
 def _macro_events(sitting: Sitting) -> Iterator[Concern]:
     fact, today = sitting.context.macro_events, sitting.today
-    near = [
-        event
-        for event in sitting.coming(fact)
-        if (event.date - today).days <= MACRO_NEAR_DAYS and is_high_impact(event)
-    ]
+    coming = sitting.coming(fact)
+    near = high_impact_releases(e for e in coming if (e.date - today).days <= MACRO_NEAR_DAYS)
     if not near:
         return
+    soonest = min(near, key=lambda event: event.date)
+    near = [soonest, *(event for event in near if event is not soonest)]
     dates = listed([f"{_name(event)} {when(event.date, today)}" for event in near], most=2)
     text = f"high-impact macro{stale_label(fact.status == 'stale')}: {dates}"
     if (near[0].date - today).days <= MACRO_IMMINENT_DAYS:
