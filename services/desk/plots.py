@@ -62,8 +62,8 @@ def plot(curves: Curves) -> Plot | None:
 
 
 def reach(means: Iterable[Mean]) -> float:
-    """How far from zero a table's whiskers go. Those of too few trades may run off the end."""
-    ends = [abs(end or 0) for m in means if m.sign != "too few" for end in (m.low, m.high)]
+    """How far from zero a table's whiskers go."""
+    ends = [abs(end or 0) for m in means for end in (m.low, m.high)]
     return math.ceil(2 * max([1.0, *ends])) / 2
 
 

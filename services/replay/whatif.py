@@ -15,6 +15,7 @@ from shared.events.base import Direction, Record
 from shared.events.outcomes import Grade, Result
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict, Verdict
 from shared.rules import Rules
+from shared.views.intervals import Mean, day_of, mean, sample_of
 
 Outcome = Literal["admitted", "rejected"]
 
@@ -55,6 +56,7 @@ class WhatIf(Record, frozen=True, kw_only=True):
     changes: list[Change]
     flips: list[Flip]
     r_change: float  # From taking every admitted signal, on the underlying.
+    mean_r_change: Mean  # For each flip that was a trade, with whether it could be luck.
     ungraded: int  # Flips that `r_change` leaves out.
 
 
@@ -91,11 +93,15 @@ def what_if(
         _flip(verdicts[place], verdict, grades, knock_on=knock_on, anyway=place in anyway)
         for place, (verdict, knock_on) in flipped.items()
     ]
+    traded = [flip for flip in flips if flip.r is not None]
     return WhatIf(
         signals=len(verdicts),
         changes=list(_changes(current, tried)),
         flips=flips,
         r_change=change_in_r(flips),
+        mean_r_change=mean(
+            sample_of([day_of(flip.at) for flip in traded], [flip.r_change for flip in traded])
+        ),
         ungraded=sum(flip.result is None for flip in flips),
     )
 

@@ -7,9 +7,17 @@ import msgspec
 from services.replay.whatif import Change, Flip, WhatIf, change_in_r
 from shared.numbers import show_number
 from shared.times import show_time
+from shared.views.scorecard_words import show_evidence
 
 HEADING = ("Time (ET)", "Signal", "Idea", "Would be", "Its R", "Because")
 NO_CHANGE = "These are the rules in force."
+
+_READINGS = {
+    "positive": "These rules did better",
+    "negative": "These rules did worse",
+    "unclear": "That could be luck",
+    "too few": "That is too few to judge by",
+}
 
 
 def show_change(change: Change) -> str:
@@ -53,6 +61,7 @@ def findings(report: WhatIf) -> Iterator[str]:
             f"{report.ungraded:,} ungraded left out. That is the underlying's move, not option "
             "profit, had every admitted signal been taken."
         )
+        yield f"{_READINGS[report.mean_r_change.sign]}{show_evidence(report.mean_r_change)}."
     if anyway := [flip for flip in flips if flip.under_current_rules]:
         r = f", worth {change_in_r(anyway):+,.2f}R" if any(flip.result for flip in anyway) else ""
         yield (

@@ -67,6 +67,7 @@ def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) ->
             "changes": to_json(report.changes),
             "flips": len(report.flips),
             "r_change": report.r_change,
+            "mean_r_change": to_json(report.mean_r_change),
             "ungraded": report.ungraded,
         },
         file=file,

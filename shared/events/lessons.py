@@ -55,8 +55,10 @@ class TrackRecord(Record, frozen=True, kw_only=True):
     count: int  # At least one. Cards that were never filled are left out.
     wins: int
     mean_r: float
-    too_few: bool
+    too_few: bool  # Cards, or independent blocks of time.
     known_at: Time  # Of the newest.
+    low_r: float | None = None  # The mean's 95% interval, unless there are too few.
+    high_r: float | None = None
 
 
 class Hindsight(Record, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict
 from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
 from shared.trading.hours import new_york_date
+from shared.views.intervals import day_of
 
 
 class Course(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
@@ -55,6 +56,7 @@ class Course(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
 
 class Idea(msgspec.Struct, gc=False):
     at: datetime  # When the gates saw it.
+    day: int  # The same, as `intervals.day_of` gives it.
     course: Course
     review_of: str | None = None
     revision: int = 0
@@ -102,7 +104,7 @@ class Ideas:
         if known:
             known.course = replace(course, result=known.course.result)
             return
-        idea = self._ideas[signal.id] = Idea(verdict.at, course, review_of)
+        idea = self._ideas[signal.id] = Idea(verdict.at, day_of(verdict.at), course, review_of)
         if review_of:
             self._reviews.setdefault(review_of, []).append(idea)
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from statistics import fmean
 
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.lessons import Hindsight, Lesson, LessonLearned, TrackRecord
 from shared.events.studies import EARNINGS
-from shared.views.intervals import ENOUGH
+from shared.views.intervals import MIN_TRADES, day_of, mean, sample_of
 
 REMEMBERED = 40  # Lessons of one ticker or kind, so that a long history costs no more to read.
 NOTES_EACH = 2
@@ -60,16 +59,32 @@ def newest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
 
 
 def track_record(of: str, lessons: Sequence[Lesson]) -> TrackRecord | None:
-    if not (results := [lesson.r for lesson in lessons if lesson.r is not None]):
+    """A lesson has only the day on which its trade ended, which shows overlap as well."""
+    if not (filled := [lesson for lesson in lessons if lesson.r is not None]):
         return None
+    days = [day_of(lesson.known_at) for lesson in filled]
+    found = mean(sample_of(days, [lesson.r or 0 for lesson in filled]))
     return TrackRecord(
         of=of,
-        count=len(results),
-        wins=sum(lesson.won for lesson in lessons if lesson.r is not None),
-        mean_r=round(fmean(results), 2),
-        too_few=len(results) < ENOUGH,
-        known_at=max(lesson.known_at for lesson in lessons if lesson.r is not None),
+        count=found.count,
+        wins=sum(lesson.won for lesson in filled),
+        mean_r=round(found.value or 0, 2) + 0.0,
+        too_few=found.sign == "too few",
+        known_at=max(lesson.known_at for lesson in filled),
+        low_r=found.low and round(found.low, 2),
+        high_r=found.high and round(found.high, 2),
     )
+
+
+def show_record(record: TrackRecord) -> str:
+    """It gives a mean only with its range."""
+    low, high = record.low_r, record.high_r
+    if low is None or high is None:
+        worth = "too few to judge" if record.count < MIN_TRADES else "too close in time to judge"
+    else:
+        doubt = ", could be luck" if low <= 0 <= high else ""
+        worth = f"mean {record.mean_r:+.2f}R, range {low:+.2f}R to {high:+.2f}R{doubt}"
+    return f"won {record.wins} of {record.count} ({worth})"
 
 
 def in_words(lesson: Lesson) -> str:

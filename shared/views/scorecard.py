@@ -3,50 +3,28 @@
 `docs/scorecard.md` says what each figure counts.
 """
 
-import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from itertools import accumulate
-from typing import NamedTuple, get_args
+from typing import TypeVar, cast, get_args
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from shared.events.base import Event
-from shared.events.outcomes import WINS, Result
+from shared.events.outcomes import Result
 from shared.events.recommendations import Action, Conviction
 from shared.events.regime import Bias, Defcon
 from shared.views.ideas import Course, Idea, Ideas
-from shared.views.intervals import (
-    Mean,
-    Rate,
-    Sample,
-    difference,
-    mean,
-    pooled,
-    rate,
-    sample_of,
-    tidy,
-)
+from shared.views.intervals import Mean, Rate, allowing_for, difference, mean, rate, sample_of, tidy
+from shared.views.scorecard_figures import Figure, Group, Test
 
 STREAMS: tuple[str, ...] = ("verdicts", "recommendations", "decisions", "whales", "outcomes")
 
 WHAT_R_IS = "R is the underlying's move in units of the risk to the stop, not option profit."
 
-_SWING_R = 3.0  # From a stop to a target at 2R.
 _SWING_OF_A_DELAY_R = 0.5
-
-
-class Figure(msgspec.Struct, frozen=True):
-    """What some signals did, whether or not anyone took them."""
-
-    trades: int  # Graded and filled. The rates and means are of these alone.
-    wins: int
-    not_filled: int
-    pending: int
-    win_rate: Rate
-    mean_r: Mean
-    total_r: float
 
 
 class Delay(msgspec.Struct, frozen=True):
@@ -95,7 +73,7 @@ class Scorecard(msgspec.Struct, frozen=True):
         return sum(self.results.values()) - self.results["PENDING"]
 
 
-Test = Callable[[Course], bool]
+_Part = TypeVar("_Part")
 
 _WAYS: dict[str, Test] = {
     "every_signal": lambda c: c.is_idea,
@@ -121,143 +99,125 @@ class Tally:
 
     def scorecard(self, since: datetime | None = None) -> Scorecard:
         """Of the signals that reached the gates at `since` or later."""
-        ideas = list(self._ideas.since(since))
-        signals, carded = _Group.of(ideas), [idea for idea in ideas if idea.revision]
-        ways = {name: signals.where(test) for name, test in _WAYS.items()}
-        alerts, cards = ways["every_signal"], signals.where(lambda c: c.is_card)
-        advised, taken = ways["committee"], ways["trader"]
-        against = taken.where(lambda c: c.action != "TAKE")
-        declined = advised.where(lambda c: c.answer in ("PASS", "WATCHED"))
-        unanswered = advised.where(lambda c: c.answer == "UNANSWERED")
-        results = signals.results()
-        return Scorecard(
-            about=WHAT_R_IS,
-            since=since,
-            results={result: results[result] for result in (*get_args(Result), "PENDING")},
-            ways={name: way.figure() for name, way in ways.items()},
-            edges=_edges(alerts, cards),
-            overrides={
-                "taken_against": against.figure(),
-                "declined": declined.figure(),
-                "reviews_taken": taken.where(lambda c: c.is_review).figure(),
-                "reviews_left": cards.where(lambda c: c.is_review and _was_left(c)).figure(),
-            },
-            gates=signals.by(lambda c: c.gate),
-            by_alert_type=alerts.by(lambda c: c.alert_type),
-            by_bias=alerts.by(lambda c: c.bias, get_args(Bias)),
-            by_defcon=alerts.by(lambda c: c.defcon, get_args(Defcon)),
-            by_conviction={action: _by_conviction(cards, action) for action in get_args(Action)},
-            by_made_by=advised.by(lambda c: c.made_by, ("rules", "models", "mixed")),
-            delay=_delay(carded, unanswered.figure()),
-            fills=_fills(ideas),
-            curves=_curves(carded),
-        )
+        return score(list(self._ideas.since(since)), since)
 
 
-class _Cell(NamedTuple):
-    """The signals that took one course."""
+def score(ideas: Sequence[Idea], since: datetime | None = None) -> Scorecard:
+    signals, carded = Group.of(ideas), [idea for idea in ideas if idea.revision]
+    ways = {name: signals.where(test) for name, test in _WAYS.items()}
+    alerts, cards = ways["every_signal"], signals.where(lambda c: c.is_card)
+    advised, taken = ways["committee"], ways["trader"]
+    against = taken.where(lambda c: c.action != "TAKE")
+    declined = advised.where(lambda c: c.answer in ("PASS", "WATCHED"))
+    unanswered = advised.where(lambda c: c.answer == "UNANSWERED")
+    results = signals.results()
+    card = Scorecard(
+        about=WHAT_R_IS,
+        since=since,
+        results={result: results[result] for result in (*get_args(Result), "PENDING")},
+        ways={name: way.figure() for name, way in ways.items()},
+        edges=_edges(alerts, cards),
+        overrides={
+            "taken_against": against.figure(),
+            "declined": declined.figure(),
+            "reviews_taken": taken.where(lambda c: c.is_review).figure(),
+            "reviews_left": cards.where(lambda c: c.is_review and _was_left(c)).figure(),
+        },
+        gates=signals.by(lambda c: c.gate),
+        by_alert_type=alerts.by(lambda c: c.alert_type),
+        by_bias=alerts.by(lambda c: c.bias, get_args(Bias)),
+        by_defcon=alerts.by(lambda c: c.defcon, get_args(Defcon)),
+        by_conviction={action: _by_conviction(cards, action) for action in get_args(Action)},
+        by_made_by=advised.by(lambda c: c.made_by, ("rules", "models", "mixed")),
+        delay=_delay(carded, unanswered.figure()),
+        fills=_fills(ideas),
+        curves=_curves(carded),
+    )
+    return _allowing_for_many(card)
 
-    course: Course
-    signals: int
-    sample: Sample
+
+def means_in(part: object) -> Iterator[Mean]:
+    """Every mean in a scorecard, or in a part of one."""
+    if isinstance(part, Mean):
+        yield part
+    elif isinstance(part, dict | msgspec.Struct):
+        for each in (part if isinstance(part, dict) else asdict(part)).values():
+            yield from means_in(each)
 
 
-class _Group(NamedTuple):
-    cells: list[_Cell]
+def _allowing_for_many(card: Scorecard) -> Scorecard:
+    """The ways and the comparisons are the questions asked. Any other row is one try of dozens."""
+    rows = replace(card, edges={})
+    ways = allowing_for(means_in(card.ways))
+    # A row of the same trades as a way reads as that way does.
+    judged = allowing_for(means_in(rows)) | ways
+    return replace(
+        _with_means(rows, judged), edges=_with_means(card.edges, allowing_for(card.edges.values()))
+    )
 
-    @staticmethod
-    def of(ideas: Iterable[Idea]) -> "_Group":
-        found: defaultdict[Course, list[float | None]] = defaultdict(list)
-        for idea in ideas:
-            found[idea.course].append(idea.r)
-        return _Group(
-            [
-                _Cell(course, len(rs), sample_of([r for r in rs if r is not None]))
-                for course, rs in found.items()
-            ]
-        )
 
-    def where(self, test: Test) -> "_Group":
-        return _Group([cell for cell in self.cells if test(cell.course)])
-
-    def by(self, key: Callable[[Course], str], order: Sequence[str] = ()) -> dict[str, Figure]:
-        groups: defaultdict[str, _Group] = defaultdict(lambda: _Group([]))
-        for cell in self.cells:
-            groups[key(cell.course)].cells.append(cell)
-        names = dict.fromkeys((*order, *sorted(groups)))
-        return {name: groups[name].figure() for name in names if name and name in groups}
-
-    def sample(self) -> Sample:
-        return pooled(cell.sample for cell in self.cells)
-
-    def results(self) -> Counter[str]:
-        counts = Counter[str]()
-        for cell in self.cells:
-            counts[cell.course.result] += cell.signals
-        return counts
-
-    def figure(self) -> Figure:
-        sample, results = self.sample(), self.results()
-        wins = sum(results[result] for result in WINS)
-        return Figure(
-            trades=sample.size,
-            wins=wins,
-            not_filled=results["NOT_FILLED"],
-            pending=results["PENDING"],
-            win_rate=rate(wins, sample.size),
-            mean_r=mean(sample, _SWING_R),
-            total_r=tidy(sample.total),
-        )
+def _with_means(part: _Part, judged: dict[Mean, Mean]) -> _Part:
+    changed: object = part
+    if isinstance(part, Mean):
+        changed = judged[part]
+    elif isinstance(part, dict):
+        changed = {name: _with_means(each, judged) for name, each in part.items()}
+    elif isinstance(part, msgspec.Struct):
+        changed = replace(part, **_with_means(asdict(part), judged))
+    return cast("_Part", changed)
 
 
 def _was_left(course: Course) -> bool:
     return course.is_settled and course.answer != "TAKE"
 
 
-def _edges(alerts: _Group, cards: _Group) -> dict[str, Mean]:
+def _edges(alerts: Group, cards: Group) -> dict[str, Mean]:
     """The ways share trades, so each is set against what it left, and never against another."""
 
-    def edge(among: _Group, chosen: Test, left: Test) -> Mean:
-        return difference(among.where(chosen).sample(), among.where(left).sample(), _SWING_R)
+    def edge(among: Group, chosen: Test, left: Test) -> Mean:
+        return difference(among.where(chosen).sample(), among.where(left).sample())
 
     advised = cards.where(lambda c: c.action == "TAKE")
     # Where the trader and the committee agree they earn the same, so only the rest can tell.
-    gained = cards.where(lambda c: c.answer == "TAKE" and c.action != "TAKE").sample()
-    forgone = advised.where(_was_left).sample()
+    gained = cards.where(lambda c: c.answer == "TAKE" and c.action != "TAKE")
+    forgone = advised.where(_was_left)
     return {
         "gates": edge(
             alerts, lambda c: c.is_admitted and not c.is_review, lambda c: c.is_stopped_by_rule
         ),
         "committee": edge(cards, lambda c: c.action == "TAKE", lambda c: c.action != "TAKE"),
         "trader": edge(cards, lambda c: c.answer == "TAKE", _was_left),
-        "trader_over_committee": mean(pooled([gained, forgone.negated()]), _SWING_R),
+        "trader_over_committee": mean(gained.less(forgone).sample()),
         "models_over_rules": edge(
             advised, lambda c: c.made_by == "models", lambda c: c.made_by == "rules"
         ),
     }
 
 
-def _by_conviction(cards: _Group, action: str) -> dict[str, Figure]:
+def _by_conviction(cards: Group, action: str) -> dict[str, Figure]:
     called = cards.where(lambda c: c.action == action)
     return called.by(lambda c: c.conviction, get_args(Conviction))
 
 
 def _delay(carded: Iterable[Idea], unanswered: Figure) -> Delay:
-    slips = [idea.slip_r for idea in carded if _WAYS["trader"](idea.course)]
-    sample = sample_of([slip for slip in slips if slip is not None])
+    taken = [idea for idea in carded if _WAYS["trader"](idea.course)]
+    days = [idea.day for idea in taken if idea.slip_r is not None]
+    sample = sample_of(days, [idea.slip_r for idea in taken if idea.slip_r is not None])
     slip_r = mean(sample, _SWING_OF_A_DELAY_R)
-    return Delay(slip_r, tidy(sample.total), len(slips) - sample.size, unanswered)
+    return Delay(slip_r, tidy(sample.total), len(taken) - sample.size, unanswered)
 
 
 def _fills(ideas: Iterable[Idea]) -> Fills:
-    recorded = [idea.fill.profit_usd for idea in ideas if idea.fill]
-    profits = [profit for profit in recorded if profit is not None]
+    recorded = [(idea.day, idea.fill.profit_usd) for idea in ideas if idea.fill]
+    closed = [(day, profit) for day, profit in recorded if profit is not None]
+    profits = [profit for _, profit in closed]
+    sample = sample_of([day for day, _ in closed], profits)
     return Fills(
-        closed=len(profits),
-        open=len(recorded) - len(profits),
-        win_rate=rate(sum(profit > 0 for profit in profits), len(profits)),
-        mean_usd=mean(sample_of(profits), swing=2 * max(map(abs, profits), default=0)),
-        total_usd=tidy(math.fsum(profits)),
+        closed=len(closed),
+        open=len(recorded) - len(closed),
+        win_rate=rate(sample.hits(day for day, profit in closed if profit > 0)),
+        mean_usd=mean(sample, swing=2 * max(map(abs, profits), default=0)),
+        total_usd=tidy(sample.total),
     )
 
 

@@ -6,6 +6,7 @@ from textwrap import wrap
 from shared.text import counted
 from shared.views import scorecard_words as words
 from shared.views.scorecard import Scorecard
+from shared.views.scorecard_headline import headline
 from shared.views.scorecard_words import Line, show_r, show_range, show_rate, show_rate_range
 
 _WIDTH = 80
@@ -20,7 +21,7 @@ def scorecard_lines(card: Scorecard, if_ungraded: str | None = None) -> list[str
     if not card.graded:
         return [*_wrapped(if_ungraded or words.nothing_graded(card)), card.about, *closing]
 
-    lines = [words.QUESTION, *_wrapped(words.headline(card)), ""]
+    lines = [words.QUESTION, *_wrapped(headline(card)), ""]
     for finding in words.findings(card):
         lines += wrap(finding, _WIDTH, initial_indent="- ", subsequent_indent="  ")
     lines += ["", *_wrapped(words.coverage(card)), card.about, *_wrapped(words.HOW_TO_READ)]
@@ -42,7 +43,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     gates = [line for line in words.gates(card).lines if line.is_good is not None]
     fills = words.real_fills(card)
     paragraphs = [
-        [words.QUESTION, words.headline(card)],
+        [words.QUESTION, headline(card)],
         [f"• {finding}" for finding in words.findings(card)],
         _listing("Had you taken", words.ways(card).lines),
         _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
@@ -51,7 +52,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
         [f"Your real fills: {fills}"] if fills else [],
         [
             f"{words.coverage(card)} New this week: {graded_this_week:,}.",
-            f"{card.about} Ranges are 95% intervals. The desk's Scorecard page has the rest.",
+            f"{card.about} {words.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
         ],
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -64,9 +65,10 @@ def _rows(line: Line) -> list[tuple[str, ...]]:
     if not figure.trades:
         return [(name, "0", "", "", "")]
     total = show_r(figure.total_r, 1)
+    blocks = counted(mean.blocks, "block") if mean.is_bunched else ""
     return [
         (name, f"{figure.trades:,}", f"{rate.value:.0%}", show_r(mean.value), total),
-        (f"    {line.reading}", "", show_rate_range(rate), show_range(mean), ""),
+        (f"    {line.reading}", blocks, show_rate_range(rate), show_range(mean), ""),
     ]
 
 
@@ -87,8 +89,8 @@ def _sentence(line: Line) -> str:
     figure = line.figure
     if not figure.trades:
         return f"• {line.name} — no trades yet."
-    span = f" ({show_range(figure.mean_r)})" if figure.trades > 1 else ""
+    span = f" ({show_range(figure.mean_r)})" if figure.mean_r.low is not None else ""
     return (
-        f"• {line.name} — {line.reading}. {counted(figure.trades, 'trade')}, "
+        f"• {line.name} — {line.reading}. {words.show_count(figure.mean_r)}, "
         f"mean {show_r(figure.mean_r.value)}{span}, won {show_rate(figure.win_rate)}."
     )

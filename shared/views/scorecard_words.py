@@ -3,15 +3,20 @@
 from typing import NamedTuple
 
 from shared.numbers import show_usd
-from shared.text import counted, listed
+from shared.text import counted
 from shared.times import show_date
-from shared.views.intervals import ENOUGH, Mean, Rate
-from shared.views.scorecard import Figure, Scorecard
+from shared.views.intervals import MIN_BLOCKS, MIN_TRADES, Mean, Rate
+from shared.views.scorecard import Scorecard
+from shared.views.scorecard_figures import Figure
 
 QUESTION = "Who is making money: the gates, the committee or you?"
+WHAT_A_RANGE_IS = (
+    "Ranges are 95% intervals. Among so many, one that only just clears zero could be luck."
+)
 HOW_TO_READ = (
     "A win reached its first target. Pending and unfilled signals are not trades. "
-    f"Ranges are 95% intervals, and under {ENOUGH} trades is too few."
+    "Trades that overlap win and lose together, so evidence is counted in blocks of two weeks: "
+    f"under {MIN_BLOCKS} blocks or {MIN_TRADES} trades is too few. {WHAT_A_RANGE_IS}"
 )
 
 # In the order in which the gatekeeper applies them.
@@ -31,13 +36,13 @@ WAYS = {
     "committee": "The committee: its TAKEs",
     "trader": "You: your Takes",
 }
-_RIVALS = {"every_card": "the gates", "committee": "the committee", "trader": "you"}
 _EDGES = {
     "gates": ("What the gates let through", "what they stopped"),
     "committee": ("The committee's TAKEs", "its other cards"),
     "trader": ("The cards you took", "those you left"),
     "models_over_rules": ("The models' TAKEs", "the rules' TAKEs"),
 }
+_BUT_LUCK = "but among so many figures that could be luck"
 
 
 class Line(NamedTuple):
@@ -49,14 +54,14 @@ class Line(NamedTuple):
 
     @property
     def is_good(self) -> bool | None:
-        """None if the interval does not say."""
+        """None if the record does not say."""
         sign = self.figure.mean_r.sign
         return None if sign in ("unclear", "too few") else (sign == "positive") != self.was_left
 
     @property
     def reading(self) -> str:
         if self.is_good is None:
-            return self.figure.mean_r.sign
+            return "could be luck" if self.figure.mean_r.is_borderline else self.figure.mean_r.sign
         good, bad = ("saved", "missed") if self.was_left else ("earned", "lost")
         return f"{good if self.is_good else bad} {abs(self.figure.total_r):,.1f}R"
 
@@ -65,23 +70,6 @@ class Section(NamedTuple):
     title: str
     lines: list[Line]
     notes: tuple[str, ...] = ()
-
-
-def headline(card: Scorecard) -> str:
-    """The answer to the question, in a sentence or two."""
-    signs = {name: card.ways[way].mean_r.sign for way, name in _RIVALS.items()}
-    if set(signs.values()) == {"too few"}:
-        return f"Too few trades to say: it takes at least {ENOUGH}, and usually many more."
-    if not {"positive", "negative"} & set(signs.values()):
-        return "Nobody clearly, so far: these results could all be luck."
-    labels = {
-        "positive": "Making money",
-        "negative": "Losing money",
-        "unclear": "Not clear yet",
-        "too few": "Too few trades",
-    }
-    named = {label: [n for n in signs if signs[n] == sign] for sign, label in labels.items()}
-    return " ".join(f"{label}: {listed(names)}." for label, names in named.items() if names)
 
 
 def findings(card: Scorecard) -> list[str]:
@@ -93,9 +81,11 @@ def findings(card: Scorecard) -> list[str]:
         "unclear": "neither is clearly ahead",
         "too few": "there are too few trades to say who is ahead",
     }[duel.sign]
+    if duel.is_borderline:
+        standing = f"you look {'ahead' if (duel.value or 0) > 0 else 'behind'}, {_BUT_LUCK}"
     return [
         *(_comparison(card, edge) for edge in ("gates", "committee", "trader")),
-        f"Where you and the committee differed, {standing}{_evidence(duel)}.",
+        f"Where you and the committee differed, {standing}{show_evidence(duel)}.",
     ]
 
 
@@ -152,7 +142,11 @@ def delay(card: Scorecard) -> Section:
         "unclear": "made no clear difference",
         "too few": "has too few Takes to judge by",
     }[slip.sign]
-    note = f"The move from the card's price to the price at your Take {effect}{_evidence(slip)}."
+    if slip.is_borderline:
+        effect = f"looks like a {'gain' if (slip.value or 0) > 0 else 'cost'}, {_BUT_LUCK}"
+    note = (
+        f"The move from the card's price to the price at your Take {effect}{show_evidence(slip)}."
+    )
     if unchecked:
         note += f" {counted(unchecked, 'Take')} could not be measured."
     lapsed = Line("TAKEs that expired unanswered", card.delay.unanswered, was_left=True)
@@ -209,7 +203,14 @@ def show_rate_range(found: Rate) -> str:
 
 
 def show_rate(found: Rate) -> str:
-    return "" if found.value is None else f"{found.value:.0%} ({show_rate_range(found)})"
+    span = "" if found.low is None else f" ({show_rate_range(found)})"
+    return "" if found.value is None else f"{found.value:.0%}{span}"
+
+
+def show_count(found: Mean) -> str:
+    """With the blocks, where it is they that are too few."""
+    trades = counted(found.count, "trade")
+    return f"{trades} in {counted(found.blocks, 'block')}" if found.is_bunched else trades
 
 
 def _comparison(card: Scorecard, name: str) -> str:
@@ -220,11 +221,14 @@ def _comparison(card: Scorecard, name: str) -> str:
         "unclear": f"{first} did not clearly differ from {second}",
         "too few": f"{first} against {second}: too few to compare",
     }[edge.sign]
-    return f"{claim}{_evidence(edge)}."
+    if edge.is_borderline:
+        way = "better" if (edge.value or 0) > 0 else "worse"
+        claim = f"{first} looked {way} than {second}, {_BUT_LUCK}"
+    return f"{claim}{show_evidence(edge)}."
 
 
-def _evidence(found: Mean) -> str:
-    trades = counted(found.count, "trade")
+def show_evidence(found: Mean) -> str:
+    trades = show_count(found)
     if found.low is None:
         return f" ({trades})"
     return f" ({show_r(found.value)} a trade, {show_range(found)}, {trades})"

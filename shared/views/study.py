@@ -22,7 +22,7 @@ from shared.events.studies import (
 from shared.summaries import fitted
 from shared.text import counted
 from shared.times import show_date
-from shared.views.intervals import rate
+from shared.views.intervals import day_of, rate, sample_of
 
 FLAT_PCT = 1.0
 FEWEST_EARLIER = 2  # For a baseline.
@@ -116,7 +116,7 @@ def score(quarters: Iterable[Quarter], *, live: bool) -> Score | None:
         return None
     model = _marks([(said, move) for said, _, move in rows])
     baseline = _marks([(guess, move) for _, guess, move in rows])
-    return Score(len(rows), model, baseline, _reading(len(rows), model.hits, baseline.hits))
+    return Score(len(rows), model, baseline, _reading(rows))
 
 
 def _marks(pairs: Sequence[tuple[Guess | Prediction, Move]]) -> Marks:
@@ -124,14 +124,16 @@ def _marks(pairs: Sequence[tuple[Guess | Prediction, Move]]) -> Marks:
     return Marks(sum(is_hit(*pair) for pair in pairs), round(fmean(errors), 2))
 
 
-def _reading(count: int, hits: int, naive_hits: int) -> str:
+def _reading(rows: Sequence[tuple[Prediction, Guess, Move]]) -> str:
     """One leads only if the intervals of the two hit rates do not meet."""
-    if count < FEWEST_TO_TELL:
+    days = [day_of(move.known_at) for _, _, move in rows]
+    model = rate(sample_of(days, [is_hit(said, move) for said, _, move in rows]))
+    naive = rate(sample_of(days, [is_hit(guess, move) for _, guess, move in rows]))
+    if len(rows) < FEWEST_TO_TELL or model.low is None or naive.low is None:
         return "too few to tell"
-    ahead, behind = rate(max(hits, naive_hits), count), rate(min(hits, naive_hits), count)
-    if (ahead.low or 0) <= (behind.high or 0):
-        return "no clear difference"
-    return "the model leads" if hits > naive_hits else "the baseline leads"
+    if model.low > (naive.high or 0):
+        return "the model leads"
+    return "the baseline leads" if naive.low > (model.high or 0) else "no clear difference"
 
 
 def show_pct(pct: float) -> str:

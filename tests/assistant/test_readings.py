@@ -140,7 +140,7 @@ async def test_lessons_are_those_known_by_now_with_their_record(real_bus, read):
 
     head, lesson = (await read("LESSONS", ticker="spy")).lines
 
-    assert "Won 0 of 1 filled, mean -1.00R on the underlying: too few to judge by" in head
+    assert "On the underlying, filled cards won 0 of 1 (too few to judge)" in head
     assert lesson.startswith("2026-03-10 SPY cta_scanner -1.00R")
     assert (await read("LESSONS")).lines[0].startswith("The latest 2 lessons.")
     assert (await read("LESSONS", kind="sniper")).lines[0].startswith("No lesson on sniper")

@@ -75,13 +75,13 @@ async def test_nothing_is_posted_while_nothing_has_been_graded(bus, replica):
 
 async def test_a_full_post_reaches_discord_whole_and_has_no_columns(bus, replica):
     answers = [("TAKE", "TAKE"), ("TAKE", "PASS"), ("TAKE", None), ("PASS", "TAKE")]
-    await bus.append(*(event for gate in GATES for event in each([-1] * 10, stopped, gate)))
+    await bus.append(*(event for gate in GATES for event in each([-1] * 20, stopped, gate)))
     await bus.append(*(e for pair in answers for e in each([2, -1], carded, *pair, price=99)))
     await replica()
 
     [post] = await posts_by(bus, SATURDAY)
 
-    assert "Daily cap — saved 10.0R. 10 trades" in post.text
+    assert "Daily cap — saved 20.0R. 20 trades" in post.text
     assert "  " not in post.text
     assert len(post.text) < 3500
     assert draw_notice(post).lines[0][1] == post.text.replace("\n\n", "\n")

@@ -39,7 +39,7 @@ async def test_the_page_the_route_and_the_command_follow_the_same_grades(
 
     html = await showing(desk, "/scorecard", "21 signals graded")
 
-    assert "Making money: the gates, the committee and you." in html
+    assert "and your Takes made money. Nobody&#39;s choices clearly made a difference." in html
     assert html.count("<polyline") == 3
     assert "not option profit" in html
     assert "style=" not in html
@@ -127,8 +127,8 @@ def test_years_of_nothing_are_drawn_flat_and_in_few_points():
     assert (len(points), points[-1]) == (335, "100.0,100.0")
 
 
-def test_an_interval_of_too_few_trades_does_not_shrink_the_others():
-    sound, wild = Mean(50, 0.6, 0, 1.2, "unclear"), Mean(2, 0, -19, 19)
+def test_whiskers_share_a_scale_and_too_few_trades_have_none():
+    sound, few = Mean(50, 0.6, 0, 1.2, "unclear"), Mean(2, 19)
 
-    assert plots.reach([sound, wild]) == 1.5
-    assert (plots.whisker(sound, 1.5), plots.whisker(wild, 1.5)) == ((50, 70, 90), (0, 50, 100))
+    assert plots.reach([sound, few]) == 1.5
+    assert (plots.whisker(sound, 1.5), plots.whisker(few, 1.5)) == ((50, 70, 90), None)

@@ -38,10 +38,11 @@ def finish(real_bus, settings, start):
 async def test_rules_are_laid_over_those_in_force_and_each_flip_is_filed(finish, settings):
     [done] = await finish(asked(job_id="../job"))
 
-    tried, flips, change = done.summary.splitlines()
+    tried, flips, change, reading = done.summary.splitlines()
     assert tried == "[gates] min_score: 60 to 50"
     assert flips == "Flips: 3 of 3 verdicts. Admitted: 2. Rejected: 1. Knock-on: 1."
     assert change.startswith("Change in R: -3.00 from 2 graded")
+    assert reading == "That is too few to judge by (2 trades)."
     [report] = (settings.data_dir / "whatif").iterdir()
     assert report == settings.data_dir / done.file
     assert "strong | SPY BEARISH | rejected, knock-on | +2.00" in report.read_text()

@@ -4,9 +4,11 @@ from datetime import timedelta
 from typing import get_args
 
 import pytest
+from msgspec.structs import replace
 
 from services.gatekeeper.worker import worker
 from services.replay.whatif import what_if
+from services.replay.whatif_text import findings
 from shared.bus import Bus
 from shared.bus.history import last_seq
 from shared.bus.stepping import Stepper
@@ -62,6 +64,26 @@ def test_flips_that_the_rules_in_force_would_give_too_are_told_apart():
     report = what_if(A_DAY, {}, gates(min_score=50), gates(min_score=55))
 
     assert [flip.under_current_rules for flip in report.flips] == [False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("results", "days_apart", "reading"),
+    [
+        ([2, 2, 2, -1] * 10, 7, "These rules did better (+1.25R a trade, +"),
+        ([-1] * 40, 7, "These rules did worse (-1.00R a trade, -"),
+        ([2, -1, 2, -1, -1] * 8, 7, "That could be luck (+0.20R a trade, -"),
+        ([2, 2, 2, -1] * 10, 1, "That is too few to judge by (40 trades in 3 blocks)."),
+    ],
+)
+def test_a_change_in_r_says_whether_it_could_be_luck(results, days_apart, reading):
+    times = [NOW + timedelta(days=days_apart * n) for n in range(len(results))]
+    signals = [a_signal(id=f"s{n}", score=50, fired_at=at) for n, at in enumerate(times)]
+    verdicts = [replace(rejected(signal), at=signal.fired_at) for signal in signals]
+    grades = {each.id: graded(each, r=r).grade for each, r in zip(signals, results, strict=True)}
+
+    report = what_if(verdicts, grades, gates(min_score=50), Rules())
+
+    assert list(findings(report))[-1].startswith(reading)
 
 
 def any_rules(dice, min_score):

@@ -53,8 +53,10 @@ def carded(r, call="TAKE", answer="TAKE", signal=None, at=NOW, price=None, convi
     return [*trail, *ending, graded(signal, r, at=at + timedelta(days=2))]
 
 
-def each(results, story, *args, **fields):
-    return [event for r in results for event in story(r, *args, **fields)]
+def each(results, story, *args, days_apart=7, **fields):
+    """One after another up to now, far enough apart to count as evidence."""
+    times = (NOW - timedelta(days=days_apart * n) for n in itertools.count())
+    return [event for r in results for event in story(r, *args, at=next(times), **fields)]
 
 
 def scorecard_of(*events, since=None):

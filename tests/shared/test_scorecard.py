@@ -7,13 +7,15 @@ from shared.events.alerts import Override
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
 from shared.views import scorecard_words as words
+from shared.views.intervals import Mean
 from shared.views.scorecard import STREAMS, Scorecard
+from shared.views.scorecard_headline import headline
 from shared.views.scorecard_text import scorecard_lines, scorecard_post
 from tests.approvals.cards import TRADER, click, played, revised
 from tests.builders import NOW, a_regime, a_signal, admitted, recommended
 from tests.shared.graded import another, carded, each, filled, graded, scorecard_of, stopped
 
-GOOD, EVEN, BAD = [2, 2, 2, -1] * 5, [2, -1, -1] * 5, [-1] * 19 + [2]
+GOOD, EVEN, BAD = [2, 2, 2, -1] * 10, [2, -1, -1] * 5, ([-1] * 19 + [2]) * 2
 
 A_WEEK = [
     *stopped(-1),
@@ -183,23 +185,56 @@ def test_the_answer_names_who_makes_money_when_the_intervals_show_it():
         *each(GOOD, stopped, "daily_cap"),
     )
 
-    assert words.headline(card) == (
-        "Making money: the committee. Losing money: you. Not clear yet: the gates."
+    assert headline(card) == (
+        "The committee's TAKEs made money. Your Takes lost money. "
+        "The committee chose well. You chose badly. You trailed the committee."
     )
     assert "you came out behind (-1.05R a trade" in words.findings(card)[-1]
-    assert [line.reading for line in words.gates(card).lines] == ["saved 17.0R", "missed 25.0R"]
+    assert [line.reading for line in words.gates(card).lines] == ["saved 34.0R", "missed 50.0R"]
     assert [line.reading for line in words.overrides(card).lines][:2] == [
-        "lost 17.0R",
-        "missed 25.0R",
+        "lost 34.0R",
+        "missed 50.0R",
     ]
+
+
+def test_the_headline_gives_nobody_credit_for_a_market_that_paid_every_signal():
+    stories = [(carded, "TAKE", "TAKE"), (carded, "PASS", "PASS"), (stopped,)]
+
+    card = scorecard_of(*(event for story in stories for event in each(GOOD, *story)))
+
+    assert all("did not clearly differ" in line for line in words.findings(card)[:3])
+    assert headline(card) == (
+        "The signals, the cards, the committee's TAKEs and your Takes made money. "
+        "Nobody's choices clearly made a difference."
+    )
+
+
+def test_many_winners_of_one_month_are_too_few_and_every_text_says_why():
+    card = scorecard_of(*each(GOOD * 3, carded, days_apart=0.22))
+
+    assert card.ways["trader"].mean_r == Mean(120, 1.25, blocks=2)
+    assert headline(card).startswith("Too few trades")
+    assert ["too", "few", "2", "blocks"] in [line.split() for line in scorecard_lines(card)]
+    assert "too few. 120 trades in 2 blocks, mean +1.25R, won 75%." in scorecard_post(card, 0)
+
+
+def test_a_range_that_just_clears_zero_is_a_claim_alone_and_could_be_luck_among_many():
+    lucky = each([2, 2, -1, 2, -1] * 6, stopped, "age")
+    others = [event for gate in words.GATES if gate != "age" for event in each(EVEN, stopped, gate)]
+
+    alone, among = (words.gates(scorecard_of(*lucky, *rest)).lines for rest in ([], others))
+
+    assert alone[0].reading == "missed 24.0R"
+    assert [line.reading for line in among if line.figure.mean_r.low > 0] == ["could be luck"]
+    assert among[2].figure.mean_r.sign == "unclear"
 
 
 def test_a_lead_that_could_be_luck_is_not_claimed():
     card = scorecard_of(*each([*EVEN, 2, 2], carded), *each(EVEN, carded, "PASS", "PASS"))
 
-    assert words.headline(card).startswith("Nobody clearly")
+    assert headline(card).startswith("Nobody clearly")
     assert "did not clearly differ" in words.findings(card)[1]
-    assert words.headline(scorecard_of(*A_WEEK)).startswith("Too few trades")
+    assert headline(scorecard_of(*A_WEEK)).startswith("Too few trades")
 
 
 def test_every_text_says_what_r_is_and_an_empty_one_says_what_to_do():

@@ -23,7 +23,15 @@ from shared.text import counted, one_line
 from shared.trading.hours import new_york_date
 from shared.views import scorecard_words as words
 from shared.views.ledger import STATUSES, Ledger, Query, Row
-from shared.views.lessons import REMEMBERED, in_words, known_by, newest_first, track_record
+from shared.views.lessons import (
+    REMEMBERED,
+    in_words,
+    known_by,
+    newest_first,
+    show_record,
+    track_record,
+)
+from shared.views.scorecard_headline import headline
 from shared.views.scorecard_text import scorecard_lines
 
 MAX_SEARCHED = 20_000  # Alerts held in memory by one search.
@@ -91,8 +99,7 @@ async def lessons(sources: Sources, asked: Topic) -> Reply:
 
     head = f"The latest {counted(len(known), 'lesson')}{on}."
     if record := track_record(topic, known):
-        head += f" Won {record.wins} of {record.count} filled, mean {words.show_r(record.mean_r)}"
-        head += " on the underlying" + (": too few to judge by." if record.too_few else ".")
+        head += f" On the underlying, filled cards {show_record(record)}."
     lines = [f"{_label(each)}: {'; '.join(each.lessons) or each.actual}" for each in known]
     detail = [f"{_label(each)}: {in_words(each)}" for each in known]
     action = f"QUERY_MEMORY:SIGNALS {{ticker: {known[0].ticker}, days: 365}}"
@@ -111,7 +118,7 @@ async def scorecard(sources: Sources, asked: Period) -> Reply:
         for line in words.ways(card).lines
     ]
     lines = [
-        words.headline(card),
+        headline(card),
         words.coverage(card),
         "Trades and mean R (the underlying's move, not option profit):",
         *ways,

@@ -22,8 +22,8 @@ from shared.settings import Settings
 from shared.trading.hours import session
 from shared.views.card import card_view
 
-WEEKS = 6
-ALERTS_A_DAY = 4
+WEEKS = 12  # Enough blocks of time for the scorecard to give intervals.
+ALERTS_A_DAY = 2
 FILLS = 6
 
 _COMPANIES = [ticker for ticker, listing in LISTINGS.items() if listing.sector != "Index"]

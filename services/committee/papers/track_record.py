@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from shared.events.lessons import Hindsight, TrackRecord
+from shared.views.lessons import show_record
 
 
 def track_records(hindsight: Hindsight) -> Iterator[tuple[str, TrackRecord]]:
@@ -13,5 +14,4 @@ def track_records(hindsight: Hindsight) -> Iterator[tuple[str, TrackRecord]]:
 
 
 def score(record: TrackRecord) -> str:
-    worth = "too few to judge" if record.too_few else f"mean {record.mean_r:+.2f}R"
-    return f"won {record.wins} of {record.count} ({worth})"
+    return show_record(record)

@@ -11,6 +11,7 @@ from services.desk.render import page, reply
 from services.desk.site import Site
 from shared.errors import UserError
 from shared.views.scorecard import Scorecard
+from shared.views.scorecard_headline import headline
 
 MAX_DAYS = 36_500
 PERIODS = {"30": "30 days", "90": "90 days", "365": "A year", "": "All time"}
@@ -25,6 +26,7 @@ async def scorecard(request: web.Request) -> web.Response:
         request,
         "scorecard",
         card=card,
+        headline=headline(card),
         plot=plots.plot(card.curves),
         reach_of=plots.reach,
         whisker=plots.whisker,

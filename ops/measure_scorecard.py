@@ -1,0 +1,72 @@
+"""How often the scorecard errs, in seeded worlds whose truth is known.
+
+    ops/uv run --frozen ops/measure_scorecard.py [--runs 1000]
+
+It prints the tables of `docs/scorecard.md`. `tests/shared/worlds.py` makes the worlds.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))  # For the tests' worlds.
+
+from tests.shared.calibration import calibrate
+from tests.shared.worlds import World, truth
+
+FIRST_SEED = 10_000  # The tests have lower ones, and so had the choice of the method.
+EDGE_R = 0.4
+WORLDS = {
+    "Longs": World(),
+    "Mixed sides": World(shorts=0.5),
+    "Correlation 0.9, slow": World(correlation=0.9, steps=2),
+    "No stop or target": World(stop_r=99, target_r=99, steps=2),
+    "Target at 3R": World(correlation=0.8, target_r=3),
+    "Gaps, calm and wild months": World(storms=True, steps=12),
+    "Two a week": World(arrivals="sparse"),
+    "Bursts": World(arrivals="bursty"),
+}
+
+
+def with_edge(world: World) -> World:
+    """The drift is scaled until the true mean is the one wanted."""
+    world = replace(world, days=500, drift=0.05)
+    while abs((mean_r := truth(world)[0]) - EDGE_R) > 0.005:
+        world = replace(world, drift=world.drift * EDGE_R / mean_r)
+    return world
+
+
+def row(*cells: object) -> None:
+    shown = (f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
+
+
+def heading(*names: str) -> None:
+    print()
+    row(*names)
+    print("|---" * len(names) + "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=1000, help="scorecards for each world")
+    seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().runs)
+
+    misses = ("Missed: every signal", "Rows", "Win rates", "Comparisons")
+    heading("No edge", "Days", "Shown: every signal", "Rows", *misses, "Any claim")
+    for name, world in WORLDS.items():
+        for days in (60, 250):
+            found = calibrate(replace(world, days=days), seeds)
+            missed = (found.main_missed, found.rows_missed, found.rates_missed)
+            shown = (found.main_shown, found.rows_shown)
+            row(name, days, *shown, *missed, found.comparisons_missed, found.any_claim)
+
+    heading(f"{EDGE_R:+}R over 500 days", "Found", "Missed: rows", "Skill claimed")
+    for name, world in WORLDS.items():
+        found = calibrate(with_edge(world), seeds[: max(len(seeds) // 2, 1)])
+        row(name, found.main_earned, found.rows_missed, found.skill_claimed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""The scorecard's answer in a sentence or two. It only repeats claims that stand below it."""
+
+from shared.text import capital, listed
+from shared.views.intervals import MIN_BLOCKS, MIN_TRADES, Mean
+from shared.views.scorecard import Scorecard
+
+_TRADES = {
+    "every_signal": "the signals",
+    "every_card": "the cards",
+    "committee": "the committee's TAKEs",
+    "trader": "your Takes",
+}
+_CHOOSERS = {"gates": "the gates", "committee": "the committee", "trader": "you"}
+
+
+def headline(card: Scorecard) -> str:
+    """What made money, and then who deserves credit: a rising market pays any choice of longs."""
+    means = {way: figure.mean_r for way, figure in card.ways.items()}
+    money = _claims(means, _TRADES, "made money", "lost money")
+    credit = _claims(card.edges, _CHOOSERS, "chose well", "chose badly")
+    duel = {"trader_over_committee": "you"}
+    credit += _claims(card.edges, duel, "beat the committee", "trailed the committee")
+    if money or credit:
+        money = money or ["Nothing has clearly made or lost money."]
+        return " ".join(money + (credit or ["Nobody's choices clearly made a difference."]))
+    if all(each.sign == "too few" for each in means.values()):
+        return (
+            f"Too few trades to say: it takes at least {MIN_TRADES}, spread over "
+            f"{2 * MIN_BLOCKS} weeks, and usually many more."
+        )
+    return "Nobody clearly, so far: their results could be luck."
+
+
+def _claims(means: dict[str, Mean], names: dict[str, str], good: str, bad: str) -> list[str]:
+    return [
+        f"{capital(listed(named))} {verb}."
+        for sign, verb in (("positive", good), ("negative", bad))
+        if (named := [name for key, name in names.items() if means[key].sign == sign])
+    ]

@@ -1,0 +1,58 @@
+"""How often the scorecards of a simulated world miss its truth, and how often they claim."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from shared.views.scorecard import means_in, score
+from shared.views.scorecard_words import sections, ways
+from tests.shared.worlds import ideas, truth
+
+CLAIMS = ("positive", "negative")
+
+
+class Calibration(NamedTuple):
+    """Each is a share. Those of misses are of the intervals that were shown."""
+
+    main_shown: float  # The interval of "Every signal".
+    main_missed: float
+    rows_shown: float
+    rows_missed: float
+    rates_missed: float
+    comparisons_missed: float
+    any_claim: float  # Of whole scorecards.
+    main_earned: float
+    skill_claimed: float  # Scorecards in which a comparison claims anything. None is ever true.
+
+
+def calibrate(world, seeds):
+    mean_r, win_rate = truth(world)
+    hits, tries = Counter(), Counter()
+
+    def count(name, is_so):
+        hits[name] += is_so
+        tries[name] += 1
+
+    def check(name, found, true):
+        count(f"{name}_shown", found.low is not None)
+        if found.low is not None:
+            count(f"{name}_missed", not found.low <= true <= found.high)
+
+    for seed in seeds:
+        card = score(ideas(world, seed))
+        check("main", main := card.ways["every_signal"].mean_r, mean_r)
+        for line in (line for table in (ways(card), *sections(card)) for line in table.lines):
+            if line.figure.trades:
+                check("rows", line.figure.mean_r, mean_r)
+                check("rates", line.figure.win_rate, win_rate)
+        # A trader who takes more trades than the committee does gains by that, if there is an edge.
+        skills = [
+            edge
+            for name, edge in card.edges.items()
+            if not (world.drift and name == "trader_over_committee")
+        ]
+        for edge in skills:
+            check("comparisons", edge, 0)
+        count("any_claim", any(each.sign in CLAIMS for each in means_in(card)))
+        count("main_earned", main.sign == "positive")
+        count("skill_claimed", any(edge.sign in CLAIMS for edge in skills))
+    return Calibration(*(hits[name] / max(tries[name], 1) for name in Calibration._fields))

@@ -1,0 +1,34 @@
+"""Whole scorecards in worlds whose truth is known. `ops/measure_scorecard.py` runs many more."""
+
+import pytest
+
+from tests.shared.calibration import calibrate
+from tests.shared.worlds import World, truth
+
+
+@pytest.mark.parametrize(
+    ("world", "runs"),
+    [
+        (World(60), 100),
+        (World(60, shorts=0.5), 40),
+        (World(250), 50),
+        (World(250, shorts=0.5), 30),
+        (World(250, arrivals="bursty"), 40),
+    ],
+)
+def test_with_no_edge_intervals_hold_the_truth_and_little_is_claimed(world, runs):
+    found = calibrate(world, range(runs))
+
+    assert found.rows_shown > 0.75
+    assert max(found.rows_missed, found.rates_missed, found.comparisons_missed) <= 0.08
+    assert found.any_claim <= 0.1
+
+
+def test_a_real_edge_is_found_and_is_not_put_down_to_anybodys_skill():
+    world = World(500, drift=0.051)
+
+    found = calibrate(world, range(20))
+
+    assert truth(world)[0] == pytest.approx(0.4, abs=0.01)
+    assert found.main_earned >= 0.8
+    assert found.skill_claimed <= 0.1
