@@ -14,6 +14,16 @@ import platformdirs
 from shared.errors import UserError
 from shared.files import read_text
 from shared.llm.settings import CARD_SEATS, LlmSettings, llm_settings, no_model
+from shared.outside_settings import (
+    DiscordSettings,
+    SecSettings,
+    TelegramSettings,
+    UpstreamSettings,
+    discord_settings,
+    sec_settings,
+    telegram_settings,
+    upstream_settings,
+)
 from shared.rules import Rules
 from shared.rules_file import load_rules
 from shared.variables import Variables, path_in, seconds_in, url_in, with_dotenv, wrong
@@ -30,41 +40,6 @@ class Address:
 
     def __str__(self) -> str:
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
-
-
-@dataclass(frozen=True)
-class UpstreamSettings:
-    url: str
-    key: str | None = field(default=None, repr=False)
-    poll_hours: Literal["market", "always"] = "market"
-
-
-@dataclass(frozen=True)
-class DiscordSettings:
-    token: str = field(repr=False)
-    channel_id: int
-    allowed_user_ids: tuple[int, ...] = ()
-    api_url: str | None = None
-    gateway_url: str | None = None
-    alarm_channel_id: int | None = None
-
-    @property
-    def api(self) -> str:
-        """Where plain HTTP calls go: `DISCORD_API_URL`, or else Discord's own."""
-        return self.api_url or "https://discord.com/api/v10"
-
-
-@dataclass(frozen=True)
-class TelegramSettings:
-    token: str = field(repr=False)
-    chat_id: str
-    api_url: str = field(repr=False)
-
-
-@dataclass(frozen=True)
-class SecSettings:
-    user_agent: str = field(repr=False)
-    base_url: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -177,9 +152,9 @@ def _readers(data_dir: Path) -> dict[str, Callable[[Mapping[str, str]], Any]]:
         "given_webhook_secret": lambda env: env.get("WEBHOOK_SECRET"),
         "desk_listen": lambda env: _address(env, "COMMITTEE_DESK_LISTEN", "127.0.0.1:8081"),
         "given_desk_token": lambda env: env.get("COMMITTEE_DESK_TOKEN"),
-        "upstream": _upstream,
+        "upstream": upstream_settings,
         "poll_seconds": lambda env: seconds_in(env, "COMMITTEE_POLL_SECONDS", 60),
-        "discord": _discord,
+        "discord": discord_settings,
         "market_data": _market_data,
         "positions_file": lambda env: path_in(
             env, "COMMITTEE_POSITIONS_FILE", data_dir / "SESSION-STATE.md"
@@ -187,12 +162,12 @@ def _readers(data_dir: Path) -> dict[str, Callable[[Mapping[str, str]], Any]]:
         "calendar_dir": lambda env: path_in(env, "COMMITTEE_CALENDAR_DIR", data_dir / "calendar"),
         "llm": llm_settings,
         "prompts_dir": lambda env: path_in(env, "COMMITTEE_PROMPTS_DIR", data_dir / "prompts"),
-        "telegram": _telegram,
+        "telegram": telegram_settings,
         # As written, since a slash at its end may matter.
         "ping_url": lambda env: (
             url_in(env, "COMMITTEE_PING_URL", "http", "https") and env["COMMITTEE_PING_URL"]
         ),
-        "sec": _sec,
+        "sec": sec_settings,
     }
 
 
@@ -233,60 +208,6 @@ def _kept_secret(path: Path) -> str:
     raise UserError(f"{path} is empty: delete it, and a new secret will be made")
 
 
-def _upstream(env: Mapping[str, str]) -> UpstreamSettings | None:
-    hours = env.get("COMMITTEE_POLL_HOURS", "market").lower()
-    if hours not in ("market", "always"):
-        raise wrong(env, "COMMITTEE_POLL_HOURS", "market or always")
-    if url := url_in(env, "RAILWAY_API_URL", "http", "https"):
-        always = hours == "always"
-        return UpstreamSettings(url, env.get("RAILWAY_API_KEY"), "always" if always else "market")
-    return None
-
-
-def _discord(env: Mapping[str, str]) -> DiscordSettings | None:
-    token, channel_ids = env.get("DISCORD_BOT_TOKEN"), _ids(env, "COMMITTEE_CHANNEL_ID")
-    if token is None:
-        return None
-    if len(channel_ids) != 1:
-        raise UserError("DISCORD_BOT_TOKEN is set, so COMMITTEE_CHANNEL_ID must be one channel id")
-    if len(alarm_ids := _ids(env, "COMMITTEE_ALARM_CHANNEL_ID")) > 1:
-        raise UserError("COMMITTEE_ALARM_CHANNEL_ID must be one channel id")
-    return DiscordSettings(
-        token=token,
-        channel_id=channel_ids[0],
-        allowed_user_ids=_ids(env, "DISCORD_ALLOWED_USER_IDS"),
-        api_url=url_in(env, "DISCORD_API_URL", "http", "https"),
-        gateway_url=url_in(env, "DISCORD_GATEWAY_URL", "ws", "wss"),
-        alarm_channel_id=alarm_ids[0] if alarm_ids else None,
-    )
-
-
-def _telegram(env: Mapping[str, str]) -> TelegramSettings | None:
-    token, chat_id = env.get("TELEGRAM_BOT_TOKEN"), env.get("TELEGRAM_CHAT_ID", "")
-    if token is None:
-        return None
-    # Neither is quoted back: they are easily swapped.
-    if not re.fullmatch(r"[\w:-]{1,200}", token, re.ASCII):
-        raise UserError("TELEGRAM_BOT_TOKEN holds a space or an odd character: copy it again")
-    if not re.fullmatch(r"-?[0-9]{1,20}|@\w{1,64}", chat_id, re.ASCII):
-        raise UserError("TELEGRAM_BOT_TOKEN is set, so TELEGRAM_CHAT_ID must be a number or @name")
-    api_url = url_in(env, "TELEGRAM_API_URL", "http", "https") or "https://api.telegram.org"
-    return TelegramSettings(token, chat_id, api_url)
-
-
-def _sec(env: Mapping[str, str]) -> SecSettings | None:
-    base_url = url_in(env, "SEC_BASE_URL", "http", "https")
-    if (agent := env.get("SEC_USER_AGENT")) is None:
-        return None
-    # Not quoted back: it names a person.
-    if not re.fullmatch(r"[ -~]{1,200}", agent) or not re.search(r"\S@[\w-]+\.\w", agent):
-        raise UserError(
-            "SEC_USER_AGENT must be a name and an email address, such as "
-            "'My Desk me@example.com', in up to 200 characters with no accents"
-        )
-    return SecSettings(agent, base_url)
-
-
 def _market_data(env: Mapping[str, str]) -> Literal["yahoo", "off"] | Path:
     match env.get("COMMITTEE_MARKET_DATA", "yahoo").lower():
         case "yahoo":
@@ -304,10 +225,3 @@ def _address(env: Mapping[str, str], name: str, default: str) -> Address:
     if not found or int(found[3]) > 65535:
         raise wrong(env, name, f"a host and port such as {default}")
     return Address(found[1] or found[2] or "127.0.0.1", int(found[3]))
-
-
-def _ids(env: Mapping[str, str], name: str) -> tuple[int, ...]:
-    ids = re.findall(r"[^\s,;]+", env.get(name, ""))
-    if not all(re.fullmatch(r"[0-9]{1,20}", each) for each in ids):
-        raise UserError(f"{name} must hold Discord ids, which are all digits")
-    return tuple(map(int, ids))

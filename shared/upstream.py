@@ -5,7 +5,7 @@ from typing import Any
 
 import aiohttp
 
-from shared.settings import UpstreamSettings
+from shared.outside_settings import UpstreamSettings
 
 MAX_REPLY_BYTES = 4 * 1024 * 1024
 TIMEOUT_SECONDS = 10

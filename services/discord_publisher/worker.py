@@ -30,7 +30,8 @@ from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.replies import RepliesDue, RepliesRead
 from shared.events.whales import WhaleExpired, WhalePrompted
 from shared.images import Images
-from shared.settings import DiscordSettings, Settings
+from shared.outside_settings import DiscordSettings
+from shared.settings import Settings
 from shared.views.card import CardView, card_view, stops_a_sitting
 from shared.views.whale import whale_view
 

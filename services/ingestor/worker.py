@@ -17,8 +17,9 @@ from shared.events.alerts import AlertRefused, reviews_trail
 from shared.events.base import Event
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import rejections_trail
+from shared.outside_settings import UpstreamSettings
 from shared.rules import Rules
-from shared.settings import Address, Settings, UpstreamSettings
+from shared.settings import Address, Settings
 from shared.trading.hours import is_open
 from shared.upstream import Upstream
 

@@ -15,7 +15,8 @@ from shared.errors import Outage
 from shared.events.alarms import AlarmEvent, AlarmRaised
 from shared.events.base import tag_of
 from shared.numbers import read_wait
-from shared.settings import DiscordSettings, Settings, TelegramSettings
+from shared.outside_settings import DiscordSettings, TelegramSettings
+from shared.settings import Settings
 from shared.text import clip, printable
 from shared.times import show_time
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
+from redis import Redis
 
 from services.projector.backup.contents import contents_of
 from services.projector.backup.create import back_up
@@ -230,7 +231,7 @@ async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
 async def test_a_namespace_that_a_worker_has_joined_is_refused_with_the_mend(empty, new, file):
     await Member(empty, "gatekeeper", ["alerts"], 1).join()
 
-    with pytest.raises(UserError, match=r"not empty.*Stop the desk, set COMMITTEE_DATA_DIR"):
+    with pytest.raises(UserError, match=r"not empty.*Stop the desk, .* move .*server away"):
         await restore(empty, new, file)
 
 
@@ -395,3 +396,20 @@ async def test_both_commands_say_what_an_incomplete_backup_lacks(
     assert made["lacks"][-1].endswith(".zip (damaged)")
     assert restored.returncode == 0
     assert f"It lacks {'; '.join(made['lacks'])}" in restored.stderr
+
+
+def test_a_restore_into_the_desks_own_folder_keeps_a_later_halt(redis_url, namespace):
+    env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    committee("review", "SPY", "long", **env)
+    committee_json("backup", "before", **env)
+    committee_json("halt", **env)
+    with Redis.from_url(redis_url) as redis:
+        redis.delete(*redis.keys(f"{namespace}:*"))
+
+    restored = committee("restore", "before", **env)
+
+    assert (restored.returncode, "went back to an older copy" in restored.stderr) == (0, True)
+    assert committee_json("status", **env)["tier"] == "HALTED"
+    assert committee_json("backup", "after", **env)["lacks"] == [
+        "the events that were lost when Redis was emptied or rolled back"
+    ]

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from shared.clock import wall_clock
-from shared.settings import DiscordSettings
+from shared.outside_settings import DiscordSettings
 from tests.fakes.discord_channel import ChannelSide
 from tests.fakes.discord_gateway import GatewaySide
 from tests.fakes.discord_interactions import InteractionSide

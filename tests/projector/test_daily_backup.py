@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from services.cli.checks.backups import check_backup
+from services.cli.wiring import Wiring
 from services.projector.backup.contents import contents_of
 from services.projector.backup.daily import DailyBackup
 from shared.bus import Bus
@@ -11,7 +12,7 @@ from shared.bus.group import Member
 from shared.clock import wall_clock
 from shared.views.backups import backup_problem
 from tests.builders import a_signal, admitted
-from tests.support import FakeClock
+from tests.support import FakeClock, eventually
 
 
 @pytest.fixture
@@ -169,3 +170,13 @@ async def test_switched_off_it_takes_none_removes_none_and_is_never_overdue(desk
     await desk.start("[backup]\nkeep = 0").check()
 
     assert (desk.files(), await desk.problem()) == (files, None)
+
+
+async def test_the_projector_takes_one_with_no_setting(desk, real_bus, start, monkeypatch):
+    monkeypatch.setattr("services.projector.backup.daily._FIRST_CHECK_SECONDS", 0)
+    await real_bus.append(admitted())
+
+    await start(Wiring(real_bus, desk.settings("")).projector())
+
+    [file] = await eventually(desk.files)
+    assert len(contents_of(file).events) == 1

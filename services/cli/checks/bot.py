@@ -7,7 +7,7 @@ import msgspec
 
 from services.cli.checks.finding import Finding, failure, ok, warning
 from shared.errors import Outage
-from shared.settings import DiscordSettings
+from shared.outside_settings import DiscordSettings
 
 T = TypeVar("T")
 

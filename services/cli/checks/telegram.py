@@ -4,7 +4,7 @@ import aiohttp
 
 from services.cli.checks.finding import Finding, failure, ok
 from shared.errors import Outage
-from shared.settings import TelegramSettings
+from shared.outside_settings import TelegramSettings
 
 
 async def check_telegram(telegram: TelegramSettings | None) -> list[Finding]:

@@ -12,7 +12,7 @@ import structlog
 from shared.errors import Outage
 from shared.events.base import Asker
 from shared.numbers import read_wait
-from shared.settings import DiscordSettings
+from shared.outside_settings import DiscordSettings
 from shared.text import one_line
 
 log = structlog.get_logger()

@@ -25,7 +25,7 @@ from shared.bus import Pace
 from shared.errors import Outage
 from shared.events.base import Asker
 from shared.events.requests import DECISION_WORDS
-from shared.settings import DiscordSettings
+from shared.outside_settings import DiscordSettings
 
 log = structlog.get_logger()
 

@@ -17,6 +17,7 @@ from shared.bus.snapshot import Entries, Values
 from shared.bus.watermark import SEQ_JUMP
 from shared.text import counted, listed, one_line
 
+_COPIES = (b"archive:kept:", b"lost-entries")  # Hashes of entries that trails can still read.
 _BLOCK = 4096
 _MOST_NAMED = 3
 
@@ -99,7 +100,7 @@ class Contents:
                             subjects[place] = (b"trail:" + entry.subject, seq)
                 case Values(name=b"archive:segments"):
                     segments += [msgspec.json.decode(each, type=Segment) for each in piece.items]
-                case Values(name=name) if name.startswith(b"archive:kept:"):
+                case Values(name=name) if name.startswith(_COPIES):
                     stored.update(piece.items[::2])
                 case Values(name=name, kind="list") if name.startswith(b"trail:"):
                     for place in piece.items:

@@ -8,6 +8,7 @@ from shared.bus import Bus, snapshot
 from shared.errors import UserError
 from shared.locks import FileLock
 from shared.settings import Settings, make_data_dir
+from shared.text import listed
 
 
 async def put_back(bus: Bus, settings: Settings, backup: Backup) -> None:
@@ -17,7 +18,7 @@ async def put_back(bus: Bus, settings: Settings, backup: Backup) -> None:
     async with FileLock(folder / ARCHIVE_LOCK):
         if not await snapshot.is_empty(bus):
             raise _in_use(settings)
-        missing = [name for name in backup.manifest.files if _is_missing(folder, backup, name)]
+        missing = _missing_files(folder, backup)
         await snapshot.stage(bus, backup.pieces())
         for name in missing:
             make_data_dir((folder / name).parent)
@@ -28,27 +29,33 @@ async def put_back(bus: Bus, settings: Settings, backup: Backup) -> None:
 
 
 def _in_use(settings: Settings) -> UserError:
-    fresh = "COMMITTEE_DATA_DIR to a new folder"
+    empty = f"move {settings.data_dir / 'server'} away"
     if settings.redis_url:
-        fresh += " and COMMITTEE_NAMESPACE to a new name"
+        empty = f"delete the keys {settings.namespace}:*"
     return UserError(
         f"the namespace {settings.namespace} is not empty, so nothing was restored. Even a desk "
-        f"that has had no alert writes to it on starting. Stop the desk, set {fresh}, restore, "
-        "and only then start it"
+        "that has had no alert writes to it on starting. Stop the desk, back up what it has "
+        f"under a new name, {empty}, restore, and only then start it"
     )
 
 
-def _is_missing(folder: Path, backup: Backup, name: str) -> bool:
-    """False if it is there already. One that differs, or leads elsewhere, stops the restore."""
-    path = folder / name
-    if not may_travel(Path(name)) or not path.resolve().is_relative_to(folder.resolve()):
-        raise UserError(f"the backup's {name!r} does not lead to a place for it in {folder}")
-    if not path.exists():
-        return True
-    with path.open("rb") as file:
-        if checksum(file) != backup.manifest.files[name]:
-            raise UserError(
-                f"{path} differs from the backup's, so nothing was restored: "
-                "move it away, or set COMMITTEE_DATA_DIR to a new folder"
-            )
-    return False
+def _missing_files(folder: Path, backup: Backup) -> list[str]:
+    """Those that are not there already. One that differs, or leads elsewhere, stops the restore."""
+    missing, differing = [], []
+    for name, expected in backup.manifest.files.items():
+        path = folder / name
+        if not may_travel(Path(name)) or not path.resolve().is_relative_to(folder.resolve()):
+            raise UserError(f"the backup's {name!r} does not lead to a place for it in {folder}")
+        if not path.exists():
+            missing.append(name)
+            continue
+        with path.open("rb") as file:
+            if checksum(file) != expected:
+                differing.append(name)
+    if differing:
+        differs, it = ("differs", "it") if len(differing) == 1 else ("differ", "them")
+        raise UserError(
+            f"in {folder}, {listed(differing, 20)} {differs} from the backup's, so nothing was "
+            f"restored: move {it} away, or set COMMITTEE_DATA_DIR to a new folder"
+        )
+    return missing
