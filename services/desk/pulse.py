@@ -12,7 +12,8 @@ from shared.events.control import DeskHalted
 from shared.health import read_health
 from shared.settings import Settings
 from shared.switch import read_halt
-from shared.views.health import Health, Trouble
+from shared.views.health import Health
+from shared.views.troubles import Trouble
 
 log = structlog.get_logger()
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from shared.events.alarms import AlarmCleared, AlarmEvent, AlarmRaised, OpenAlarm
 from shared.events.base import Event
 from shared.numbers import show_span
-from shared.views.health import REDIS, Health, Trouble
+from shared.views.health import Health
+from shared.views.troubles import REDIS, Trouble
 
 Open = Mapping[str, OpenAlarm]
 

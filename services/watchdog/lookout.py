@@ -17,7 +17,8 @@ from shared.errors import Outage
 from shared.events.alarms import ALARMS_TRAIL, AlarmEvent, AlarmRaised, spell_trail
 from shared.health import PATIENCE_SECONDS
 from shared.settings import Settings
-from shared.views.health import REDIS, Health, Trouble, redis_trouble
+from shared.views.health import Health
+from shared.views.troubles import REDIS, Trouble, redis_trouble
 
 log = structlog.get_logger()
 

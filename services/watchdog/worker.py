@@ -16,7 +16,8 @@ from shared.events.alerts import SignalReceived
 from shared.health import examine
 from shared.settings import Settings
 from shared.views.feeds import source_of
-from shared.views.health import Health, worker_trouble
+from shared.views.health import Health
+from shared.views.troubles import worker_trouble
 from shared.views.workers import Limits, replaced, worker_health
 
 log = structlog.get_logger()

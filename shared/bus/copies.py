@@ -7,7 +7,7 @@ import msgspec
 
 from shared.bus.archive.segments import Row, Unreadable
 from shared.bus.bus import Bus
-from shared.bus.entries import Entry, Malformed, order_of
+from shared.bus.entries import FIELDS, Entry, Malformed, order_of
 from shared.events.base import Event
 
 
@@ -20,8 +20,23 @@ class Tail(msgspec.Struct, frozen=True):
 
 async def read_tail(bus: Bus, subject: str, last: int) -> Tail:
     listed = (await bus.in_redis([subject], last))[subject]
-    copies = [(each.stream, _row(each)) for each in listed.entries if isinstance(each, Entry)]
+    copies = [
+        (each.stream, _row(each, {subject: position}))
+        for position, each in enumerate(listed.entries, listed.length - len(listed.entries))
+        if isinstance(each, Entry)
+    ]
     return Tail(listed.length, copies)
+
+
+async def unretire(bus: Bus, tails: Mapping[str, Tail]) -> None:
+    """After segments are recorded again: so that no card needs a file to learn of a halt."""
+    copies = [
+        (subject, row.trails[subject], f"{stream} {row.id}", _as_stored(row))
+        for subject, tail in tails.items()
+        for stream, row in reversed(tail.copies)
+        if await _is_archived(bus, stream, row)
+    ]
+    await bus.link.script("unretire", copies)
 
 
 async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Event]]:
@@ -30,23 +45,15 @@ async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Ev
     for subject, listed in (await bus.in_redis(tails)).items():
         readable = {each.id for each in listed.entries if isinstance(each, Entry)}
         for stream, row in tails[subject].copies:
-            if row.id not in readable and not (
-                listed.archived and await _is_archived(bus, stream, row)
-            ):
-                with suppress(Malformed):  # Of a newer version, which has a copy of its own.
-                    lost.append((row.entry(stream), bus.catalogue.decode(row.entry(stream))))
+            if row.id in readable or (listed.archived and await _is_archived(bus, stream, row)):
+                continue
+            with suppress(Malformed):  # Of a newer version, which has a copy of its own.
+                lost.append((row.entry(stream), bus.catalogue.decode(row.entry(stream))))
     return sorted(lost, key=lambda pair: order_of(pair[0].id))
 
 
 async def put_back(bus: Bus, lost: list[tuple[Entry, Event]]) -> None:
-    copies = [
-        (
-            f"{entry.stream} {entry.id}",
-            msgspec.json.encode((entry.id, _row(entry).fields)).decode(),
-            event.trails,
-        )
-        for entry, event in lost
-    ]
+    copies = [(f"{e.stream} {e.id}", _as_stored(_row(e, {})), event.trails) for e, event in lost]
     await bus.link.script("put_back", copies)
 
 
@@ -56,8 +63,13 @@ async def _is_archived(bus: Bus, stream: str, row: Row) -> bool:
     return False
 
 
-def _row(entry: Entry) -> Row:
+def _row(entry: Entry, positions: dict[str, int]) -> Row:
     values = (entry.stamp, entry.type, entry.subject, entry.data)
-    names = ("seq", "type", "subject", "data")
-    pairs = zip(names, (value.decode(errors="replace") for value in values), strict=True)
-    return Row(entry.id, [word for pair in pairs for word in pair])
+    pairs = zip(FIELDS, values, strict=True)
+    words = [word.decode(errors="replace") for pair in pairs for word in pair]
+    return Row(entry.id, words, trails=positions)
+
+
+def _as_stored(row: Row) -> str:
+    """As `trails.lua` reads a copy."""
+    return msgspec.json.encode((row.id, row.fields)).decode()

@@ -15,7 +15,7 @@ Label = tuple[str, ...]
 # An entry as Redis returns it: its id, then names and values by turns.
 RawEntry = tuple[bytes, list[bytes]]
 
-_FIELDS = [b"seq", b"type", b"subject", b"data"]
+FIELDS = [b"seq", b"type", b"subject", b"data"]
 _encoder = msgspec.json.Encoder()
 
 
@@ -85,7 +85,7 @@ def id_after(entry_id: str) -> str:
 
 def entries_from(stream: str, raw: Iterable[RawEntry]) -> list[Entry]:
     return [
-        Entry(stream, entry_id.decode(), *(flat[1::2] if flat[::2] == _FIELDS else _pick(flat)))
+        Entry(stream, entry_id.decode(), *(flat[1::2] if flat[::2] == FIELDS else _pick(flat)))
         for entry_id, flat in raw
     ]
 
@@ -97,7 +97,7 @@ def paired(flat: list[Any]) -> dict[bytes, Any]:
 
 def _pick(flat: list[bytes]) -> list[bytes]:
     fields = paired(flat)
-    return [fields.get(name, b"") for name in _FIELDS]
+    return [fields.get(name, b"") for name in FIELDS]
 
 
 def encode(events: Sequence[Event]) -> tuple[list[Label], bytes]:

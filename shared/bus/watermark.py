@@ -14,7 +14,7 @@ from shared.bus.archive.readopting import readopt
 from shared.bus.bus import Bus
 from shared.bus.census import Census, take_census
 from shared.bus.consume import next_multiple
-from shared.bus.copies import Tail, find_lost, put_back, read_tail
+from shared.bus.copies import Tail, find_lost, put_back, read_tail, unretire
 from shared.bus.entries import order_of
 from shared.bus.losses import Losses, read_losses, store_losses
 from shared.bus.watermark_file import Mark, MarkFile
@@ -153,6 +153,8 @@ class Watermark:
         """Every step can be repeated. Commits wait for the last, which moves the sequence on."""
         bus, mark, now = self._bus, self._file.mark, self._bus.clock()
         segments = await readopt(bus, self._file.read_segments())
+        if segments.recorded:
+            await unretire(bus, mark.tails)
         copied = await find_lost(bus, mark.tails)
         losses = mark.losses.merged(stored)
 
@@ -173,7 +175,7 @@ class Watermark:
         await store_losses(bus, losses, stored)
         if census.seq < seen:
             await bus.link.call("INCRBY", bus.link.prefix + "seq", seen + SEQ_JUMP - census.seq)
-        counts = (await take_census(bus, {})).counts if segments else census.counts
+        counts = (await take_census(bus, {})).counts if segments.recorded else census.counts
         tails = {subject: replace(tail, length=_UNKNOWN) for subject, tail in mark.tails.items()}
         await self._file.save(Mark(_new_id(), [], seen, counts, tails, _UNKNOWN, losses))
 

@@ -10,6 +10,7 @@ from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested, request_trail
 
 TAKES_TRAIL = "@takes"
+PASSES_TRAIL = "@passes"
 WATCHES_TRAIL = "@watches"
 
 
@@ -97,8 +98,8 @@ class DecisionMade(RequestAnswered, frozen=True, kw_only=True, tag="decision.mad
 
     @property
     def trails(self) -> tuple[str, ...]:
-        also = {"TAKE": [TAKES_TRAIL], "WATCHING": [WATCHES_TRAIL], "PASS": []}
-        return (*super().trails, *also[self.request.decision])
+        also = {"TAKE": TAKES_TRAIL, "WATCHING": WATCHES_TRAIL, "PASS": PASSES_TRAIL}
+        return (*super().trails, also[self.request.decision])
 
     def as_take(self) -> Take:
         signal = self.card.signal

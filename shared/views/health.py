@@ -1,6 +1,6 @@
 """The one health view, which status, metrics, the briefing and the watchdog all read."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -16,22 +16,23 @@ from shared.times import show_time
 from shared.views.backups import BackupStatus, backup_problem, show_backup
 from shared.views.feeds import Feed, Source
 from shared.views.halt import show_halt
-from shared.views.losses import FIX, Loss
+from shared.views.losses import Loss
 from shared.views.spending import show_spent
+from shared.views.troubles import (
+    REDIS,
+    Trouble,
+    loss_trouble,
+    memory_trouble,
+    redis_trouble,
+    segments_trouble,
+    worker_trouble,
+)
 from shared.views.vitals import Backlog, Failures, Memory
 from shared.views.workers import LENS, VITAL, WorkerHealth
 
-REDIS = "redis"
 Tier = Literal["NORMAL", "DEGRADED", "HALTED", "DOWN"]
 
 _MB = 1024 * 1024
-
-
-class Trouble(msgspec.Struct, frozen=True):
-    key: str  # The same for as long as it lasts, such as worker:gatekeeper.
-    title: str
-    text: str
-    mend: str
 
 
 class Disk(msgspec.Struct, frozen=True):
@@ -84,63 +85,6 @@ def diagnose(signs: Health, rules: WatchdogRules) -> Health:
     if signs.halt:
         tier = "HALTED"
     return msgspec.structs.replace(signs, troubles=troubles, tier=tier)
-
-
-def redis_trouble(cause: str, others: Iterable[Trouble] = ()) -> Trouble:
-    """A full disk is the likely cause, and gets no alarm of its own while Redis is away."""
-    refuses = cause.startswith("Redis refuses")
-    mend = "Free its memory or its disk." if refuses else "Start Redis, or check REDIS_URL."
-    disk = [f"{each.text} {each.mend}" for each in others if each.key == "disk"]
-    return Trouble(
-        REDIS,
-        "Redis refuses to work" if refuses else "Redis is away",
-        f"No alert can be stored and no card made. {one_line(cause, 300)}",
-        " ".join([*disk, mend]),
-    )
-
-
-def loss_trouble(loss: Loss) -> Trouble:
-    """Each has a key of its own, so that a second loss gets a second alarm."""
-    return Trouble(f"history:{loss.id}", loss.title, loss.text, FIX)
-
-
-def segments_trouble(faults: Mapping[str, str]) -> Trouble:
-    (path, fault), *others = faults.items()
-    more = f", and {len(others):,} more are missing or damaged" if others else ""
-    return Trouble(
-        "segments",
-        "Part of the archive cannot be read",
-        f"{path} {fault}{more}. Whatever needs that part of history waits or fails.",
-        "Copy each file back: a backup is a ZIP file, with them under data/archive.",
-    )
-
-
-def memory_trouble(memory: Memory) -> Trouble | None:
-    text = f"It uses {memory.used_bytes / _MB:,.1f} MB of {memory.limit_bytes / _MB:,.1f} MB"
-    mend = "Raise maxmemory, and then make room: committee archive --days 7"
-    if memory.is_full:
-        return Trouble("memory", "Redis is out of memory", f"{text}, so it refuses writes.", mend)
-    if memory.used_bytes > 0.9 * memory.limit_bytes:
-        text += ", and at that limit it refuses alerts."
-        return Trouble("memory", "Redis is nearly out of memory", text, mend)
-    return None
-
-
-def worker_trouble(worker: WorkerHealth) -> Trouble | None:
-    name, key = worker.name, f"worker:{worker.name}"
-    text = f"{one_line(worker.note or '', 400).rstrip('.')}."
-    match worker.state:
-        case "dead" if name == LENS:
-            mend = "Restart your MCP client. Answers are still written to the responses folder."
-            return Trouble(key, "The assistant's lens is down", text.capitalize(), mend)
-        case "dead" | "stopped" | "missing":
-            mend = f"Start it: committee run {name}"
-            return Trouble(key, f"The {name} worker is down", text.capitalize(), mend)
-        case "stuck":
-            return Trouble(key, f"The {name} worker is stuck", text, "Read its log, or restart it.")
-        case "behind":
-            return Trouble(key, f"The {name} worker has a backlog", text, "Start another replica.")
-    return None
 
 
 def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:

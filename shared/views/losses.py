@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from shared.events.base import Event
 from shared.events.calls import CallEvent, budget_trail
 from shared.events.control import HALT_TRAIL, DeskHalted
-from shared.events.decisions import TAKES_TRAIL, DecisionMade
+from shared.events.decisions import PASSES_TRAIL, TAKES_TRAIL, DecisionMade
 from shared.events.regime import PIN_TRAIL, REGIME_TRAIL, RegimePinned
 from shared.events.verdicts import SignalAdmitted, day_trail
 from shared.text import counted, one_line
@@ -48,10 +48,18 @@ class Loss(msgspec.Struct, frozen=True):
         return _TITLES[self.kind]
 
 
+class Segments(NamedTuple):
+    """What became of the archive's segments that Redis had forgotten."""
+
+    recorded: int = 0
+    left_out: int = 0
+
+
 def safety_trails(now: datetime) -> dict[str, int]:
     """The trails on which limits rest, and how many of the last events of each are copied."""
     today = now.astimezone(UTC).date()
     trails = {HALT_TRAIL: 1, PIN_TRAIL: 1, REGIME_TRAIL: 1, TAKES_TRAIL: _TAKES}
+    trails[PASSES_TRAIL] = _TAKES
     for day in (today + timedelta(days=n) for n in (-1, 0, 1)):  # The trader's, in any time zone.
         trails[day_trail(day)] = _ADMISSIONS
         trails[budget_trail(day)] = trails[budget_trail(day, of_jobs=True)] = 1
@@ -64,14 +72,19 @@ def shows_gaps(subject: str) -> bool:
 
 
 def describe(
-    entries: Mapping[str, int], copied: Sequence[Event], segments: int, now: datetime
+    entries: Mapping[str, int], copied: Sequence[Event], segments: Segments, now: datetime
 ) -> str:
-    """`copied` are the lost events of which there was a copy, and `segments` those found again."""
+    """`copied` are the lost events of which there was a copy."""
     parts = [f"Noticed {show_time(now)}.", _show_entries(entries)]
     if kept := list(_show_copied(copied, now)):
         parts.append(f"Among them, and still counted from a copy: {'; '.join(kept)}.")
-    if segments:
-        parts.append(f"The archive's {counted(segments, 'segment')} can be read as before.")
+    if segments.recorded:
+        parts.append("The archive can be read as before.")
+    if segments.left_out:
+        parts.append(
+            f"The archive's last {counted(segments.left_out, 'segment')} did not fit this history: "
+            "the files are kept, and are no longer read."
+        )
     return " ".join([*parts, "The logs keep their lines."])
 
 
@@ -89,11 +102,14 @@ def _show_entries(entries: Mapping[str, int]) -> str:
 
 
 def _show_copied(events: Sequence[Event], now: datetime) -> Iterator[str]:
-    if takes := [each for each in events if isinstance(each, DecisionMade)]:
+    decisions = [each for each in events if isinstance(each, DecisionMade)]
+    if takes := [each for each in decisions if each.request.decision == "TAKE"]:
         named = [f"{each.card.signal.idea} {each.subject}" for each in takes[::-1][:_TAKES_NAMED]]
         more = ", and earlier ones" if len(takes) > _TAKES_NAMED else ""
         count = ("at least " if len(takes) >= _TAKES else "") + counted(len(takes), "Take")
         yield f"{count} ({', '.join(named)}{more})"
+    if passes := len(decisions) - len(takes):
+        yield counted(passes, "passed card")
     for event in events:
         if isinstance(event, DeskHalted):
             yield one_line(f"the halt {show_halt(event)}", 200)

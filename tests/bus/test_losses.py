@@ -285,6 +285,7 @@ async def test_the_archive_is_read_and_added_to_after_redis_has_forgotten_it(
 
     async with running() as desk:
         assert (await stored(desk), await desk.trail("sig_SPY")) == (past, story)
+        assert (await desk.in_redis([TAKES_TRAIL]))[TAKES_TRAIL][:2] == (1, 0)
         await desk.append(late := click("PASS"))
         await archive_all(desk)
 
@@ -292,6 +293,32 @@ async def test_the_archive_is_read_and_added_to_after_redis_has_forgotten_it(
         assert await desk.trail("sig_SPY") == [*story, late]
         assert len(await open_losses(desk)) == 1
     assert segments == {path: path.read_bytes() for path in segments}
+
+
+async def test_entries_that_a_forgotten_segment_lacks_are_not_trimmed_for_it(bus, running):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        older, story = await save(bus), await desk.trail("sig_SPY")
+        await a_card(desk, "QQQ")
+        await trim(bus, "verdicts", keep=1)
+        await archive_all(desk)
+        await acknowledge(desk)
+        await load(bus, older)
+
+        [loss] = await open_losses(desk)
+        assert "last 1 segment did not fit" in loss.text
+        assert await desk.trail("sig_SPY") == story
+
+
+async def test_an_older_copy_does_not_reopen_a_card_that_was_passed(bus, running):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        older = await save(bus)
+        await answer(desk, "SPY", "PASS")
+    await load(bus, older)
+
+    async with running() as desk:
+        assert [refusal.cause for refusal in await answer(desk, "SPY")] == ["decided"]
 
 
 async def test_a_standing_trail_leaves_redis_past_a_deleted_entry(bus):

@@ -6,7 +6,7 @@ from shared.bus.archive.checking import faulty_segments
 from shared.bus.losses import open_losses
 from shared.errors import Outage, UserError
 from shared.settings import Settings
-from shared.views.health import Trouble, loss_trouble, segments_trouble
+from shared.views.troubles import Trouble, loss_trouble, segments_trouble
 
 
 async def check_history(settings: Settings) -> list[Finding]:

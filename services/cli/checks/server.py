@@ -4,7 +4,7 @@ from services.cli.checks.finding import Finding, failure, ok, warning
 from services.cli.wiring import open_bus
 from shared.bus.probe import Durability, read_durability
 from shared.settings import Settings
-from shared.views.health import memory_trouble
+from shared.views.troubles import memory_trouble
 
 _WHERE = "in the server's configuration, or at its host"
 

@@ -10,29 +10,33 @@ import msgspec
 from shared.bus.archive import segments
 from shared.bus.archive.segments import Segment, Unreadable
 from shared.bus.bus import Bus
-from shared.bus.entries import Place, id_after, order_of
+from shared.bus.entries import Place, id_after
+from shared.views.losses import Segments
 
-_TRAILS_AT_ONCE = 1000
+_TRAILS_AT_ONCE, _PAGE = 1000, 500
 
 
-async def readopt(bus: Bus, known: Sequence[Segment]) -> int:
-    """Returns how many were recorded. The record comes last, so it is safe to stop and repeat."""
+async def readopt(bus: Bus, known: Sequence[Segment]) -> Segments:
+    """The record comes last, so it is safe to stop and to repeat."""
     recorded = await bus.shelf.recorded()
-    forgotten = known[len(recorded) :]
+    names = {each.name for each in recorded}
+    forgotten = [each for each in known if each.name not in names]
     if not forgotten or recorded != list(known[: len(recorded)]):
-        return 0
+        return Segments(left_out=len(forgotten))
     ends = {stream: end for each in forgotten for stream, end in each.ends.items()}
-    unmatched = await _newest_in_redis(bus, ends)
-    unmatched = {s: i for s, i in unmatched.items() if order_of(i) > _end_of(recorded, s)}
+    earlier = {stream: end for each in recorded for stream, end in each.ends.items()}
+    unmatched = {
+        stream: await _ids_between(bus, stream, earlier.get(stream, Place()), end)
+        for stream, end in ends.items()
+    }
     lengths, rows = await asyncio.to_thread(_read, bus, forgotten, unmatched)
-    if unmatched:  # Another desk's history, whose entries must not be trimmed as archived.
-        return 0
+    if any(unmatched.values()):  # They would be trimmed as archived, and they are not.
+        return Segments(left_out=len(forgotten))
 
     call, prefix = bus.link.call, bus.link.prefix
     await call("SET", prefix + "archive:has-gaps", 1)
-    ends = {stream: end for each in known for stream, end in each.ends.items()}
     pairs = [(subject, str(length)) for subject, length in lengths.items()]
-    ids = {stream: end.entry_id for stream, end in ends.items()}
+    ids = {stream: end.entry_id for stream, end in (earlier | ends).items()}
     for first in range(0, len(pairs), _TRAILS_AT_ONCE):
         await bus.link.script("readopt", ids, pairs[first : first + _TRAILS_AT_ONCE])
     commands: list[tuple[str | int | bytes, ...]] = [
@@ -46,25 +50,19 @@ async def readopt(bus: Bus, known: Sequence[Segment]) -> int:
         ]
     if await call("LLEN", prefix + "archive:segments") == len(recorded):  # Or another was first.
         await bus.link.script("fill", *(word for each in commands for word in (len(each), *each)))
-    return len(forgotten)
+    return Segments(recorded=len(forgotten))
 
 
-def _end_of(recorded: Sequence[Segment], stream: str) -> tuple[int, int]:
-    return max((order_of(s.ends.get(stream, Place()).entry_id) for s in recorded), default=(0, 0))
-
-
-async def _newest_in_redis(bus: Bus, ends: dict[str, Place]) -> dict[str, str]:
-    """The last entry of each stream that the segments should hold, if Redis has any."""
-    found = {}
-    for stream, end in ends.items():
-        key = bus.link.prefix + stream
-        for entry_id, _ in await bus.link.call("XREVRANGE", key, end.entry_id, "-", "COUNT", 1):
-            found[stream] = entry_id.decode()
-    return found
+async def _ids_between(bus: Bus, stream: str, after: Place, end: Place) -> set[str]:
+    key, last, ids = bus.link.prefix + stream, after.entry_id, set[str]()
+    while page := await bus.link.call("XRANGE", key, f"({last}", end.entry_id, "COUNT", _PAGE):
+        ids.update(entry_id.decode() for entry_id, _ in page)
+        last = page[-1][0].decode()
+    return ids
 
 
 def _read(
-    bus: Bus, forgotten: Sequence[Segment], unmatched: dict[str, str]
+    bus: Bus, forgotten: Sequence[Segment], unmatched: dict[str, set[str]]
 ) -> tuple[dict[str, int], Counter[str]]:
     """Each trail's archived length and each stream's rows. What is found leaves `unmatched`."""
     lengths: dict[str, int] = {}
@@ -75,8 +73,7 @@ def _read(
             for stream, run in segments.read(bus.shelf.folder, segment, list(segment.ends)).items():
                 counts[stream] += len(run)
                 for row in run:
-                    if unmatched.get(stream) == row.id:
-                        del unmatched[stream]
+                    unmatched[stream].discard(row.id)
                     for subject, position in row.trails.items():
                         lengths[subject] = max(lengths.get(subject, 0), position + 1)
     return lengths, counts
