@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from shared.numbers import show_span
-from shared.text import one_line
+from shared.text import capital, one_line
 from shared.times import show_time
 
 _OVERDUE_AFTER = timedelta(hours=26)  # A day, and time for a large backup to finish.
@@ -31,9 +31,11 @@ class BackupProblem(NamedTuple):
 def backup_problem(status: BackupStatus | None, now: datetime) -> BackupProblem | None:
     if status is None:
         return None
-    latest = f"The latest is from {show_time(status.since)}." if status.file else "There is none."
+    latest = "There is no backup yet."
+    if status.file:
+        latest = f"The latest backup is from {show_time(status.since)}."
     if status.failure:
-        text = f"{one_line(status.failure, 300).rstrip('.')}. {latest}"
+        text = f"{capital(one_line(status.failure, 300)).rstrip('.')}. {latest}"
         fix = "Fix the cause, or set folder under [backup] in rules.toml. It is retried by itself."
         return BackupProblem("The daily backup failed", text, fix)
     if now - status.since > _OVERDUE_AFTER:
