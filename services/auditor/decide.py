@@ -72,6 +72,8 @@ def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
         known_at = max(known_at, days[-1].hours.closes)
     if trade.result == "LOSS" and bars[trade.bar].opens_at < terms.starts_at:
         notes.append("The signal's own bar reached the stop, and no finer bars rule that out.")
+    elif trade.result == "LOSS" and trade.may_have_filled and trade.fill_bar == trade.bar:
+        notes.append("The signal's own bar reached the entry, and no finer bars rule out a fill.")
     elif trade.may_have_won and not trade.reached:
         notes.append("One bar reached the first target, but perhaps before the entry.")
     if trade.is_over and trade.fill is None:

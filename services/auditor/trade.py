@@ -26,6 +26,7 @@ class Trade:
     reached: int = 0  # How many of the targets.
     is_over: bool = False
     may_have_won: bool = False  # A bar reached the first target, but perhaps before the fill.
+    may_have_filled: bool = False  # The signal's own bar reached the entry, but perhaps too early.
 
     @property
     def result(self) -> Result:
@@ -44,6 +45,9 @@ class Trade:
 
     def follow(self, opening: float, high: float, low: float, close: float) -> None:
         self.bar += 1
+        is_stopped = low <= self.stop and opening < self.targets[0]
+        if self.fill is None and self.may_have_filled and is_stopped:
+            self.fill_at(self.entry)
         if self.fill is None:
             before = opening if self.last is None else self.last
             if min(before, opening) <= self.entry <= max(before, opening):
@@ -64,12 +68,9 @@ class Trade:
 
     def follow_part(self, high: float, low: float, close: float) -> None:
         """The bar in which the signal fired: only its close is sure to have come afterwards."""
-        may_be_filled = self.fill is not None or low <= self.entry <= high
-        if may_be_filled and low <= self.stop:
-            self.bar += 1
-            if self.fill is None:
-                self.fill_at(self.entry)
-            self._visit(self.stop)
+        self.may_have_filled |= self.fill is None and low <= self.entry <= high
+        if low <= self.stop and (self.fill is not None or self.may_have_filled):
+            self.follow(self.stop, self.stop, self.stop, close)
             return
         start = close if self.last is None else self.last
         self.follow(start, max(start, close), min(start, close), close)

@@ -153,6 +153,9 @@ def test_a_stop_on_the_signals_own_day_is_a_loss_whatever_the_next_day_does():
         pytest.param(102, [(99, 103, 99, 103), *[SECOND] * 10], "NOT_FILLED", None, id="its low"),
         pytest.param(102, [(102, 103, 99, 99), FIRST, SECOND], "BIG_WIN", 2, id="its close fills"),
         pytest.param(99, [(97, 99, 96, 99), FIRST, SECOND], "BIG_WIN", 2, id="under the entry"),
+        pytest.param(99, [(99, 101, 99, 99), (99, 99, 97, 97)], "LOSS", -1, id="it may be filled"),
+        pytest.param(102, [(102, 103, 99, 103), (94, 95, 93, 94)], "LOSS", -3, id="before a gap"),
+        pytest.param(99, [(99, 101, 99, 99), (105, 105, 97, 97)], "NOT_FILLED", None, id="no win"),
     ],
 )
 @pytest.mark.parametrize("side", ["BULLISH", "BEARISH"])
@@ -168,6 +171,14 @@ def test_of_the_signals_own_daily_bar_only_the_stop_and_the_close_count(
 
     assert (grade.result, grade.r) == (result, r)
     assert grade.filled_at is None or grade.filled_at >= NOW
+
+
+def test_a_loss_from_a_fill_that_the_signals_own_bar_may_hide_says_so():
+    signal = a_long(price=99, entry=100, fired_at=NOW)
+
+    grade = graded(signal, daily((99, 101, 99, 99), (99, 99, 97, 97)))
+
+    assert "own bar reached the entry" in grade.notes[0]
 
 
 def test_finer_bars_clear_the_signals_own_day_only_as_far_as_they_go():
