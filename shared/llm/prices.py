@@ -35,7 +35,7 @@ def _flat(kind: PriceKind, price: ModelPrice) -> Price:
 
 
 LOCAL = _flat("local", ModelPrice(0, 0))
-ASSUMED = _flat("assumed", ModelPrice(10, 50))  # Above the vendors' current flagships.
+ASSUMED = _flat("assumed", ModelPrice(10, 50))  # As much as the dearest current flagships.
 
 
 def find_price(rules: LlmRules, provider: ProviderSettings, model: str) -> Price:

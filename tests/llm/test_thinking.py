@@ -20,6 +20,13 @@ async def test_effort_is_low_unless_set_and_a_seat_may_have_its_own(
     assert sent(server) == [("low", 4000), ("high", 16_000), (lowest, 4000)]
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+async def test_the_highest_effort_is_sent_without_streaming(replica, server, provider):
+    answer = await (await replica(provider, COMMITTEE_LLM_EFFORT="max"))()
+
+    assert (answer.reply, sent(server)) == (View(**GOOD), [("max", 32_000)])
+
+
 async def test_a_local_model_is_sent_no_effort_unless_one_is_set(replica, server):
     await (await replica(OPENAI_API_KEY=""))()
     await (await replica(OPENAI_API_KEY="", COMMITTEE_LLM_EFFORT="none"))()
