@@ -26,7 +26,7 @@ SWING_R = 3.0  # From a stop to a target at 2R.
 
 # A trade that starts late in a block runs on into the next. So blocks show only a part of what
 # overlap adds to the variance: two thirds if every trade lasts ten sessions, and more if not.
-_SPILLOVER = 1.4
+_SPILLOVER = 1.5
 _TINY = 1e-12  # A variance that is only rounding.
 
 Sign = Literal["positive", "negative", "unclear", "too few"]
@@ -158,7 +158,7 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
     for (sign, _), part in zip(terms, parts, strict=True):
         for start, block in part.items():
             moves[start] += sign * block.excess / (1 - block.share)
-    if_independent, slope = _moments(terms)
+    if_independent, slope, bend = _moments(terms)
     from_overlap = max(math.fsum(move**2 for move in moves.values()) - if_independent, 0)
     variance = if_independent + _SPILLOVER * from_overlap
     days = min(len(sample.counts) for _, sample in terms)
@@ -169,7 +169,7 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
         A run of stops has little variance, and would have more if the true mean were higher. So
         the variance grows towards the long tail, and is at least what unseen results would give.
         """
-        growth = max(1 + slope * offset, 1)
+        growth = max(1 + slope * offset - bend * offset**2, 1)
         unseen = abs(offset) * (swing - abs(offset)) / days
         return abs(offset) / math.sqrt(max(variance * growth, unseen, _TINY))
 
@@ -201,16 +201,18 @@ def _by_block(sample: Sample, starts: dict[int, int]) -> dict[int, _Block]:
     }
 
 
-def _moments(terms: _Terms) -> tuple[float, float]:
-    """The value's variance if trades were independent, and its growth for each unit of value.
+def _moments(terms: _Terms) -> tuple[float, float, float]:
+    """The value's variance if trades were independent, and how it would change with the value.
 
-    The growth follows from the skew, as the slope of p(1 - p) does for a rate.
+    It would follow a parabola, as p(1 - p) does: that of a bet with two outcomes and this skew.
     """
-    variance = third = 0.0
+    variance = slope = bend = 0.0
     for sign, sample in terms:
         size, total = sample.size, sample.total
         average = total / size
+        own = max(sample.squares - total * average, 0) / size**2
         cubed = sample.cubes - 3 * average * sample.squares + 2 * total * average**2
-        variance += max(sample.squares - total * average, 0) / size**2
-        third += sign * cubed / size**3
-    return variance, third / variance**2 if variance > _TINY else 0
+        variance += own
+        slope += sign * cubed / size**3
+        bend += own**2 / size
+    return (variance, slope / variance**2, bend / variance**3) if variance > _TINY else (0, 0, 0)

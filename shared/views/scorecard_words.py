@@ -210,7 +210,7 @@ def show_rate(found: Rate) -> str:
 def show_count(found: Mean) -> str:
     """With the blocks, where it is they that are too few."""
     trades = counted(found.count, "trade")
-    return f"{trades} in {counted(found.blocks, 'block')}" if found.is_bunched else trades
+    return f"{trades}, worth {counted(found.blocks, 'block')}" if found.is_bunched else trades
 
 
 def _comparison(card: Scorecard, name: str) -> str:

@@ -72,7 +72,7 @@ def test_flips_that_the_rules_in_force_would_give_too_are_told_apart():
         ([2, 2, 2, -1] * 10, 7, "These rules did better (+1.25R a trade, +"),
         ([-1] * 40, 7, "These rules did worse (-1.00R a trade, -"),
         ([2, -1, 2, -1, -1] * 8, 7, "That could be luck (+0.20R a trade, -"),
-        ([2, 2, 2, -1] * 10, 1, "That is too few to judge by (40 trades in 3 blocks)."),
+        ([2, 2, 2, -1] * 10, 1, "That is too few to judge by (40 trades, worth 3 blocks)."),
     ],
 )
 def test_a_change_in_r_says_whether_it_could_be_luck(results, days_apart, reading):
