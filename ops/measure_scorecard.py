@@ -9,11 +9,13 @@ import argparse
 import sys
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # For the tests' worlds.
 
-from tests.shared.calibration import calibrate
-from tests.shared.worlds import World, truth
+from shared.views.scorecard import score
+from tests.shared.calibration import calibrate, claims_anything
+from tests.shared.worlds import World, ideas, truth
 
 FIRST_SEED = 10_000  # The tests have lower ones, and so had the choice of the method.
 EDGE_R = 0.4
@@ -24,6 +26,7 @@ WORLDS = {
     "No stop or target": World(stop_r=99, target_r=99, steps=2),
     "Target at 3R": World(correlation=0.8, target_r=3),
     "Gaps, calm and wild months": World(storms=True, steps=12),
+    "Gates and calls follow the trend": World(follows_trend=True),
     "Two a week": World(arrivals="sparse"),
     "Bursts": World(arrivals="bursty"),
 }
@@ -66,6 +69,12 @@ def main() -> None:
     for name, world in WORLDS.items():
         found = calibrate(with_edge(world), seeds[: max(len(seeds) // 2, 1)])
         row(name, found.main_earned, found.rows_missed, found.skill_claimed)
+
+    year, weeks, some = World(days=250), range(5, 251, 5), seeds[: max(len(seeds) // 5, 1)]
+    ever = [any(claims_anything(score(ideas(year, seed, day))) for day in weeks) for seed in some]
+    print(
+        f"\nLongs with no edge, read every week for a year: {fmean(ever):.0%} claim at least once"
+    )
 
 
 if __name__ == "__main__":

@@ -114,11 +114,11 @@ def rate(hits: Sample) -> Rate:
     return Rate(found.value, max(found.low, 0.0), min(found.high, 1.0))
 
 
-def allowing_for(family: Iterable[Mean]) -> dict[Mean, Mean]:
+def allowing_for(family: Iterable[Mean], alpha: float) -> dict[Mean, Mean]:
     """Each, without its claim if so many tries could give it by luck (Benjamini and Hochberg)."""
     means = list(family)
     ranked = sorted(each.p_value for each in means if each.p_value is not None)
-    passed = (p for rank, p in enumerate(ranked, 1) if p <= ALPHA * rank / len(ranked))
+    passed = (p for rank, p in enumerate(ranked, 1) if p <= alpha * rank / len(ranked))
     cutoff = max(passed, default=0)
     return {
         each: replace(each, sign="unclear") if (each.p_value or 0) > cutoff else each

@@ -25,6 +25,8 @@ STREAMS: tuple[str, ...] = ("verdicts", "recommendations", "decisions", "whales"
 WHAT_R_IS = "R is the underlying's move in units of the risk to the stop, not option profit."
 
 _SWING_OF_A_DELAY_R = 0.5
+# Together: the chance, at most, that a scorecard of pure luck claims anything.
+_ALPHA_OF_WAYS, _ALPHA_OF_EDGES, _ALPHA_OF_ROWS = 0.05, 0.025, 0.025
 
 
 class Delay(msgspec.Struct, frozen=True):
@@ -146,14 +148,13 @@ def means_in(part: object) -> Iterator[Mean]:
 
 
 def _allowing_for_many(card: Scorecard) -> Scorecard:
-    """The ways and the comparisons are the questions asked. Any other row is one try of dozens."""
+    """In three families, so that the few main questions do not pay for dozens of other rows."""
     rows = replace(card, edges={})
-    ways = allowing_for(means_in(card.ways))
     # A row of the same trades as a way reads as that way does.
-    judged = allowing_for(means_in(rows)) | ways
-    return replace(
-        _with_means(rows, judged), edges=_with_means(card.edges, allowing_for(card.edges.values()))
-    )
+    judged = allowing_for(means_in(rows), _ALPHA_OF_ROWS)
+    judged |= allowing_for(means_in(card.ways), _ALPHA_OF_WAYS)
+    edges = _with_means(card.edges, allowing_for(card.edges.values(), _ALPHA_OF_EDGES))
+    return replace(_with_means(rows, judged), edges=edges)
 
 
 def _with_means(part: _Part, judged: dict[Mean, Mean]) -> _Part:

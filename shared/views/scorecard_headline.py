@@ -21,7 +21,7 @@ def headline(card: Scorecard) -> str:
     duel = {"trader_over_committee": "you"}
     credit += _claims(card.edges, duel, "beat the committee", "trailed the committee")
     if money or credit:
-        money = money or ["Nothing has clearly made or lost money."]
+        money = money or ["Nobody has clearly made or lost money."]
         return " ".join(money + (credit or ["Nobody's choices clearly made a difference."]))
     if all(each.sign == "too few" for each in means.values()):
         return (

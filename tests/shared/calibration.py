@@ -24,6 +24,10 @@ class Calibration(NamedTuple):
     skill_claimed: float  # Scorecards in which a comparison claims anything. None is ever true.
 
 
+def claims_anything(card):
+    return any(each.sign in CLAIMS for each in means_in(card))
+
+
 def calibrate(world, seeds):
     mean_r, win_rate = truth(world)
     hits, tries = Counter(), Counter()
@@ -52,7 +56,7 @@ def calibrate(world, seeds):
         ]
         for edge in skills:
             check("comparisons", edge, 0)
-        count("any_claim", any(each.sign in CLAIMS for each in means_in(card)))
+        count("any_claim", claims_anything(card))
         count("main_earned", main.sign == "positive")
         count("skill_claimed", any(edge.sign in CLAIMS for edge in skills))
     return Calibration(*(hits[name] / max(tries[name], 1) for name in Calibration._fields))

@@ -10,6 +10,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 
 import numpy as np
+from msgspec import structs
 
 from shared.views.ideas import Course, Idea
 from shared.views.intervals import day_of
@@ -29,17 +30,19 @@ class World:
     target_r: float = 2.0
     stop_r: float = 1.0  # Both far away, and every trade lasts the full ten sessions.
     storms: bool = False  # Calm and wild months, and gaps through the stop.
+    follows_trend: bool = False  # The gates and the calls go by the market's last month.
     drift: float = 0.0  # The share of steps that go the trade's way, whatever the market does.
 
 
 def trades(world, dice):
-    """Each trade's first and last session, its R, and whether it reached its target."""
+    """Each trade's first and last session, its R, whether it won, and the market's trend."""
     starts = np.repeat(np.arange(world.days), _arrivals(world, dice))
     length, shape = (world.days + HOLD + 1) * world.steps, (len(starts), HOLD * world.steps)
     first = starts * world.steps + dice.integers(world.steps, size=len(starts))
     times = first[:, None] + np.arange(shape[1])
     follows = dice.random(shape) < world.correlation**0.5
-    moves = np.where(follows, dice.choice((-1, 1), length)[times], dice.choice((-1, 1), shape))
+    market = dice.choice((-1, 1), length)
+    moves = np.where(follows, market[times], dice.choice((-1, 1), shape))
     moves *= np.where(dice.random((len(starts), 1)) < world.shorts, -1, 1)
     moves[dice.random(shape) < world.drift] = 1
     if world.storms:
@@ -49,30 +52,37 @@ def trades(world, dice):
     is_over[:, -1] = True
     rows, last = np.arange(len(starts)), is_over.argmax(axis=1)
     r = path[rows, last]
-    return starts, times[rows, last] // world.steps, r, r >= world.target_r
+    month, level = 20 * world.steps, np.append(0, market.cumsum())
+    trend = (level[first] - level[np.maximum(first - month, 0)]) / month**0.5  # In deviations.
+    return starts, times[rows, last] // world.steps, r, r >= world.target_r, trend
 
 
 @cache
 def truth(world):
     """The mean R and the win rate in the long run, from 200,000 unrelated trades."""
     unrelated = replace(world, days=2000, arrivals="steady", correlation=0)
-    runs = [trades(unrelated, np.random.default_rng(seed))[2:] for seed in range(20)]
+    runs = [trades(unrelated, np.random.default_rng(seed))[2:4] for seed in range(20)]
     mean_r, win_rate = np.mean(runs, axis=(0, 2))
     return (float(mean_r) if world.drift else 0.0), float(win_rate)
 
 
-def ideas(world, seed):
-    """As of the last day, when some are still open. Nobody's choices have any skill."""
+def ideas(world, seed, days=None):
+    """After `days`, or the last day, when some are still open. No choice has any skill."""
+    days = days or world.days
     dice = np.random.default_rng(seed)
-    starts, ends, rs, wins = (each.tolist() for each in trades(world, dice))
+    starts, ends, rs, wins, trends = (each.tolist() for each in trades(world, dice))
     biases = _regimes(("URSA_MINOR", "NEUTRAL", "TORO_MINOR"), world.days, dice)
     defcons = _regimes(("GREEN", "GREEN", "YELLOW", "ORANGE"), world.days, dice)
     draws = dice.random((len(starts), 7)).tolist()
     found = []
-    for start, end, r, won, draw in zip(starts, ends, rs, wins, draws, strict=True):
-        is_graded = end < world.days
+    for start, end, r, won, trend, draw in zip(starts, ends, rs, wins, trends, draws, strict=True):
+        if start >= days:
+            break
+        is_graded = end < days
         result = "WIN" if won else "LOSS" if r <= -1 else "EXPIRED"
         course = _course(biases[start], defcons[start], result if is_graded else "PENDING", draw)
+        if world.follows_trend:
+            course = _by_trend(course, trend + draw[6] - 0.5)
         at = datetime.combine(_date(start), time(15), UTC)
         idea = Idea(at, day_of(at), course)
         idea.revision, idea.slip_r = int(course.is_admitted), (draw[6] - 0.5) / 5
@@ -122,6 +132,15 @@ def _course(bias, defcon, result, draw):
         answer=pick(5, "TAKE", "TAKE", "PASS", "UNANSWERED"),
         result=result,
     )
+
+
+def _by_trend(course, trend):
+    if trend < -0.5:
+        return Course(
+            course.alert_type, "URSA_MINOR", course.defcon, "bias_alignment", result=course.result
+        )
+    action = course.action and ("TAKE" if trend > 0.5 else "WATCHING")
+    return structs.replace(course, bias="TORO_MINOR" if trend > 0.5 else "NEUTRAL", action=action)
 
 
 def _date(session):
