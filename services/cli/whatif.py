@@ -19,7 +19,7 @@ MAX_ROWS = 50
 async def show(rules_file: Path, as_json: bool) -> None:
     tried, settings = load_rules(rules_file), load_settings()
     gc.disable()  # Events form no cycles, and looking for some among so many is slow.
-    async with open_bus(settings) as bus:
+    async with open_bus(settings, watch=False) as bus:  # It writes nothing, not even a watermark.
         verdicts, grades = await read_verdicts(bus)
     report = what_if(verdicts, grades, tried, settings.rules)
     if as_json:
