@@ -17,6 +17,7 @@ from services.ingestor.reading.vocabulary import (
     SIDE_KEYS,
     SIDES,
     describes_the_market,
+    names_a_rule,
     spaced,
     words,
 )
@@ -28,7 +29,12 @@ _EXIT_KEYS = {*MIXED_KEYS, *LABEL_KEYS, *NOTE_KEYS, *NAME_KEYS}
 _EXIT_KEYS |= {"offset", "openclose", "effect", "operation", "exitreason", "closereason"}
 _READ_KEYS = (*SIDE_KEYS, *sorted(_EXIT_FLAGS), *sorted(_EXIT_KEYS))
 # An entry's own stop and targets are orders that close it.
-_BRACKET = re.compile(r"\b(stops?|sl|tps?|targets?|profits?|trail\w*|exits?|brackets?|oco|plan)\b")
+_BRACKET = re.compile(
+    r"\b(stops?|stoploss|sl|tps?|targets?|(take)?profits?|trail\w*|exits?|brackets?|oco|plan"
+    r"|levels|rules?)\b"
+)
+# Under these, `type` is the kind of an entry's own stop, target or trigger.
+_PARTS_OF_AN_ENTRY = {"orders", "legs", "risk", "trigger", "settings"}
 _NOW_FLAT = re.compile(
     r"(?P<lead>(\w+ ){0,2})\b(pos|position)( size)?( is| now|\W)+(flat|zero|0(\.0+)?(?![.,]?\d))\b"
     r"|(^|[.,;!-] ?|\b(we are|we.re|i am|i.m|strategy( is)?) )(now|go|going|went|back to) flat\b"
@@ -113,9 +119,10 @@ def _is_sign(field: Field, order: Order) -> bool:
 
 
 def _is_about_the_order(field: Field) -> bool:
-    """And not about the market, an earlier order, or a later one, as in `"on_reversal": "exit"`."""
+    """And not about the market, an earlier order or a later one."""
     section, name = words(field.section), words(field.name)
-    is_later = _BRACKET.search(" ".join(section)) or name[:1] in (("on",), ("if",), ("when",))
+    is_a_part = name[-1:] == ("type",) and not _PARTS_OF_AN_ENTRY.isdisjoint(section)
+    is_later = is_a_part or _BRACKET.search(" ".join(section)) or names_a_rule(field.name)
     is_earlier = not PAST_WORDS.isdisjoint(section + name) or "last" in name
     return not (is_later or is_earlier or describes_the_market(field.section, field.name))
 
@@ -134,7 +141,8 @@ def _tells_of_exit(key: str, value: Any, order: Order) -> bool:
             return True
     if key in NAME_KEYS:  # A strategy may well be called `Trailing Stop`.
         return False
-    if not order.opens and _says_now_flat(text):
+    # A note on a view may say what its sender holds, as in `Current position: flat`.
+    if not order.opens and (order.is_order or key not in NOTE_KEYS) and _says_now_flat(text):
         return True
     if key in NOTE_KEYS and re.match(r"exit\b.*[0-9]", text):  # `Exit at 590` is a plan.
         return False

@@ -30,11 +30,12 @@ def read_price(fields: Fields) -> float | None:
     """In a limit order, `price` is the limit, so the market's price leads if it is given."""
     if order_type(fields) == "limit" and (price := signal_price(fields)):
         return price
-    return fields.first("price", _PRICE_KEYS + _SIGNAL_PRICE_KEYS, as_price)
+    return fields.first("price", _PRICE_KEYS, as_price) or signal_price(fields)
 
 
 def signal_price(fields: Fields) -> float | None:
-    return fields.first("price", _SIGNAL_PRICE_KEYS, as_price)
+    """Other senders put words under these keys, as in `"trigger_price": "above the high"`."""
+    return fields.if_readable(_SIGNAL_PRICE_KEYS, as_price)
 
 
 def order_type(fields: Fields) -> str:

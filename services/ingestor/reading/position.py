@@ -15,19 +15,24 @@ from services.ingestor.reading.sections import Field
 from services.ingestor.reading.vocabulary import (
     ORDER_KEYS,
     PAST_WORDS,
+    SIDE_KEYS,
     buys_or_sells,
     describes_the_market,
+    names_a_rule,
     plain_side,
+    says_it_opens,
     words,
 )
 from shared.events.base import Direction
 
-_POSITION = {"position", "pos", "mp", "mps", "pmp", "pmps", "holding", "holdings", "exposure"}
+_POSITION = {"position", "pos", "mp", "mps", "pmp", "pmps", "holding", "holdings"}
 _BEFORE = {*PAST_WORDS, "old", "last", "from", "was", "pmp", "pmps"}
 _AFTER = {"market", "mkt", "mp", "new", "after", "next", "final", "resulting", "remaining"}
 _SIZE = {"size", "qty", "quantity", "contracts", "shares", "amount", "amt", "mps", "pmps"}
 _OTHER = {"strategy", "tv", "current", "curr", "cur", "now", "net", "target", "info", "my", "is"}
 _OTHER |= {"side", "direction", "state", "status", "type"}
+_PLAIN_KEYS = ("position", "positionside", "positionsize", "prevposition")
+_ALREADY_HELD = {"current", "account", "portfolio"}  # Beside a view, not the result of an order.
 _KNOWN = _POSITION | _BEFORE | _AFTER | _SIZE | _OTHER
 _KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
 _NOT_THE_NUMBER = re.compile(r",| ?(shares?|contracts?|lots?|units?)$", re.IGNORECASE)
@@ -57,7 +62,7 @@ def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]
         key = _key(field.section, field.name)
         # Beside an order, `sentiment` is some relays' name for the position. Alone, it is a mood.
         is_sentiment = field in sentiments
-        if is_sentiment or (key.words & _POSITION and (has_order or not _is_an_indicator(field))):
+        if is_sentiment or _is_the_senders(field, key, fields, has_order):
             refuse_placeholder("position", field.value)
             (before if key.is_before else after).append((field, key.words))
         elif has_order and field.key in ("state", "strategystate") and _is_long_or_short(field):
@@ -65,7 +70,23 @@ def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]
         elif not key.is_before and _says_flat(field, key, has_order):
             flat = flat or field
     now = _position(after, fields)
-    return _position(before, fields), now._replace(is_flat=flat) if flat else now
+    if flat and not (now.side and now.is_stated_as_result):  # Else it is said of something else.
+        now = now._replace(is_flat=flat)
+    return _position(before, fields), now
+
+
+def _is_the_senders(field: Field, key: _Key, fields: Fields, has_order: bool) -> bool:
+    """Not an indicator's, as in `{"vwap": {"position": 0}}`, nor the account's beside a view.
+
+    A view such as `direction: LONG` closes nothing, so beside one only the plainest keys count.
+    """
+    if key.words.isdisjoint(_POSITION):
+        return False
+    if key.words & _AFTER - {"mp"}:
+        return True
+    if has_order:
+        return not describes_the_market(field.section, field.name)
+    return field in fields.stated(_PLAIN_KEYS)
 
 
 def _position(stated: list[tuple[Field, frozenset[str]]], fields: Fields) -> Position:
@@ -100,18 +121,15 @@ def _position(stated: list[tuple[Field, frozenset[str]]], fields: Fields) -> Pos
 def _is_signed(field: Field, key: frozenset[str], fields: Fields) -> bool:
     """TradingView's `position_size` has a sign, and its `market_position_size` has none.
 
-    Under `risk`, or with no buy or sell beside it, a size is as likely that of the idea.
+    Under `risk`, or with no bare buy or sell beside it, a size is as likely that of the idea.
     """
     if key.isdisjoint(("position", "pos")) or {"market", "size"} <= key:
+        return False
+    if any(says_it_opens(side.value) for side in fields.stated(SIDE_KEYS)):
         return False
     orders = fields.stated((*ORDER_KEYS, "order", "data"))
     is_fill = any(buys_or_sells(order.value) for order in orders)
     return is_fill and not _ABOUT_SIZING.search(field.section.lower())
-
-
-def _is_an_indicator(field: Field) -> bool:
-    """As in `{"vwap": {"position": 0}}`."""
-    return field.key != "marketposition" and describes_the_market(field.section, "")
 
 
 def _is_flat(field: Field, key: frozenset[str]) -> bool:
@@ -122,14 +140,16 @@ def _is_flat(field: Field, key: frozenset[str]) -> bool:
 
 
 def _says_flat(field: Field, key: _Key, has_order: bool) -> bool:
-    """Under a key that names no position. `"trend": "flat"` is said of the market."""
+    """Under any other key. `"trend": "flat"` is said of the market."""
     if field.key in ("flat", "isflat"):
         is_flat = str(field.value).lower() in ("true", "yes", "1")
     else:
         is_flat = words(field.value) == ("flat",)
     if not is_flat or describes_the_market(field.section, field.name):
         return False
-    return has_order or bool(key.words)
+    if has_order:
+        return not names_a_rule(field.name)
+    return bool(key.words) and _ALREADY_HELD.isdisjoint(words(field.section) + words(field.name))
 
 
 def _is_long_or_short(field: Field) -> bool:

@@ -31,13 +31,18 @@ SIDES: dict[str, Direction] = {
 FILLER = {"strong", "weak", "go", "enter", "entry", "open", "to", "new", "signal", "alert", "now"}
 FILLER |= {"market", "limit", "order", "position", "trade", "type"}
 
-PAST_WORDS = {"prev", "previous", "prior", "before"}
+_OPENING_WORDS = {"long", "short", "open", "enter", "entry"}
+
+PAST_WORDS = {"prev", "previous", "prior", "before", "initial", "existing"}
 # In a key, these show that its value describes the chart or the market, and not an order.
 _MARKET_WORDS = re.compile(
     r"\b(trend\w*|supertrend|slope|regime|bias|mood|momentum|volume|vol|volatility|curve|sector"
     r"|[ehsw]?ma|vwap|macd|rsi|adx|atr|obv|cloud|bands?|squeeze|indicators?|factors?|pattern|candle"
-    r"|htf|ltf|daily|weekly|market|session|fees?|commission)\b"
+    r"|bb|bollinger|keltner|stoch\w*|ichimoku|kijun|tenkan|cvd|delta|gamma|dealers?|cot|range|gap"
+    r"|base|kline|vix|dxy|[hlm]tf|timeframes?|daily|weekly|market(?! (pos|side))"
+    r"|session|fees?|commission)\b"
 )
+_RULE = re.compile(r"^(on|only|opposite)\b|\b(if|when|eod|end of day|sizing)\b")
 
 _WORD = re.compile(r"[^\W\d_]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -57,8 +62,18 @@ def buys_or_sells(value: Any) -> bool:
     return not {"buy", "sell"}.isdisjoint(words(value))
 
 
+def says_it_opens(value: Any) -> bool:
+    """`sell_short` and `buy to open` cannot close a trade, as a bare `sell` may."""
+    return bool(plain_side(value)) and not _OPENING_WORDS.isdisjoint(words(value))
+
+
 def describes_the_market(section: str, name: str) -> bool:
     return bool(_MARKET_WORDS.search(" ".join(words(section) + words(name))))
+
+
+def names_a_rule(name: str) -> bool:
+    """As in `"on_reversal": "exit"`, which is not what this order does."""
+    return bool(_RULE.search(" ".join(words(name))))
 
 
 def words(value: Any) -> tuple[str, ...]:
