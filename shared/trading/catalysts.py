@@ -28,9 +28,11 @@ _NOT_THE_RELEASE = re.compile(
     r"|regional|by (state|county|industry)|ADP|NIESR|truflation"
     # Talk about it.
     r"|speaks?|speech|remarks|testifies|testimony|member|interview|preview|blackout)\b"
-    r"|(/|\bto[- ]|\bof )GDP",  # A ratio, such as debt to GDP.
+    r"|(/|\bto[- ]|(%|percent|share) of )GDP",  # A ratio, such as debt to GDP.
     re.IGNORECASE,
 )
+_CONSENSUS = re.compile(r"\b(forecast|fcst|expected)\W+\d", re.IGNORECASE)  # CPI (expected 3.1%).
+_AND = re.compile(r" (?:and|then|[+&]) |;", re.IGNORECASE)  # FOMC decision and Powell's remarks.
 
 
 def is_high_impact(event: Catalyst) -> bool:
@@ -40,7 +42,9 @@ def is_high_impact(event: Catalyst) -> bool:
         return True
     if _LOWER.match(rating):
         return False
-    return bool(_RELEASE.search(event.event)) and not _NOT_THE_RELEASE.search(event.event)
+    name = _CONSENSUS.sub("", event.event)
+    parts = (name, _AND.split(name)[0])
+    return any(_RELEASE.search(part) and not _NOT_THE_RELEASE.search(part) for part in parts)
 
 
 def high_impact_releases(events: Iterable[Catalyst]) -> list[Catalyst]:

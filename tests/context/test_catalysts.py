@@ -265,6 +265,31 @@ def test_a_country_that_no_file_lists_is_no_all_clear():
     assert cross.note == "no calendar file lists events of Japan"
 
 
+@pytest.mark.parametrize("country", ["United States (US)", "US/EU", "N/A", "domestic"])
+def test_a_us_release_is_kept_however_its_country_is_written(country):
+    file = read_calendar("calendar.json", json.dumps([CPI | {"region": country}]), NOW)
+
+    assert listed(catalysts.of_economy([file], NOW)) == [("2026-03-11", "economic")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"NOK": {"earnings_date": "2026-03-18"}},
+        {"NOK": [{"date": "2026-03-18", "type": "earnings"}]},
+        {"NOK": [{"date": "2026-03-18", "event": "Q4 Earnings"}]},
+        [
+            {"symbol": "NOK", "date": "2026-03-18", "event": "Q4 Earnings"}
+            | {"country": "US", "previous": 1.2}
+        ],
+    ],
+)
+def test_a_companys_earnings_are_not_taken_for_a_countrys_release(content):
+    file = read_calendar("calendar.json", json.dumps(content), NOW)
+
+    assert listed(catalysts.of_stock([file], "NOK", NOW)) == [("2026-03-18", "earnings")]
+
+
 def is_high(name, impact=None):
     return is_high_impact(Catalyst(date=NOW.date(), event=name, type="economic", impact=impact))
 
@@ -276,6 +301,7 @@ def is_high(name, impact=None):
         *("GDP Advance", "GDP 2nd Estimate*", "Core PCE Price Index MM *", "US Core CPI m/m"),
         *("Non-Farm Employment Change", "Federal Funds Rate", "FOMC Statement", "Advance GDP q/q"),
         *("Non Farm Payrolls", "Consumer Price Index", "Fed Interest Rate Decision", "NFP"),
+        *("CPI (forecast 0.3%)", "FOMC decision and Powell remarks", "Second estimate of GDP"),
     ],
 )
 def test_an_unrated_release_that_moves_markets_is_known_by_its_name(name):
@@ -290,6 +316,7 @@ def test_an_unrated_release_that_moves_markets_is_known_by_its_name(name):
         *("EndYear CPI Fcst/Cb Svy", "CPI Expectations", "Fiscal Balance/GDP", "GDP by State"),
         *("FOMC Member Waller Speaks", "Fed's Cook: speech on CPI", "FOMC blackout begins"),
         *("ADP Non-Farm Employment Change", "Prelim Nonfarm Productivity q/q", "Redbook YY *"),
+        *("Cleveland Fed CPI and PCE", "Deficit, % of GDP"),
     ],
 )
 def test_what_only_carries_a_releases_name_is_not_the_release(name):

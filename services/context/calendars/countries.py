@@ -46,6 +46,7 @@ _ECONOMIES = {
 }
 _EURO_MEMBERS = {"Germany": "DE DEU", "France": "FR FRA", "Italy": "IT ITA", "Spain": "ES ESP"}
 _EVERYWHERE = ("ALL", "GLOBAL", "WORLD", "WW", "WL", "INTERNATIONAL")
+_UNSTATED = ("", "NONE", "NA", "NULL", "TBD", "UNKNOWN", "DOMESTIC", "NATIONAL")
 _CONTRACT_MONTH = re.compile(r"(\d!|[FGHJKMNQUVXZ](20\d)?\d\d?)$")
 
 
@@ -70,9 +71,11 @@ _BY_MARKET = {
 
 def economy_named(country: str) -> str | None:
     """None for a blank. A country that is not listed here keeps its name."""
-    if (name := _letters(country)) in ("", "NONE"):
+    if (name := _letters(country)) in _UNSTATED:
         return None
-    return WORLD if name in _EVERYWHERE else _BY_NAME.get(name, name)
+    parts = map(_letters, re.split(r"[/,;&+()]| - | and ", country))  # As in `US/EU`.
+    named = {_BY_NAME[part] for part in (name, *parts) if part in _BY_NAME}
+    return WORLD if name in _EVERYWHERE or len(named) > 1 else next(iter(named), name)
 
 
 def is_country(text: str) -> bool:

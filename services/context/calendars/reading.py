@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 from services.context.calendars.countries import economy_named, labelled
 from services.context.calendars.rows import (
+    A_REPORT,
     COUNTRY_KEYS,
     EVENT_KEYS,
     OF_A_COMPANY,
     TICKER_KEYS,
+    TYPE_KEYS,
     Row,
     dates_of,
     find_rows,
@@ -26,7 +28,6 @@ from shared.trading.hours import new_york_date
 
 EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"
 
-_TYPE_KEYS = ("type", "event_type", "category", "kind")
 _COMPANY_EVENT = re.compile(r"\$?[A-Z.]{1,6} (Q\d )?(?i:earnings|ex[- ]?div)")
 _OF_A_REPORT = re.compile("eps|revenue|fiscal|(next_)?earning|dividend|ex_", re.IGNORECASE)
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
@@ -80,7 +81,7 @@ def read_calendar(name: str, text: str, saved_at: datetime) -> CalendarFile:
 def _ticker(row: Row) -> str:
     """Some feeds give an economic series a symbol of its own, which is no ticker."""
     ticker = first_of(row, TICKER_KEYS).upper()
-    is_economic = re.search("macro|econ", first_of(row, _TYPE_KEYS).lower())
+    is_economic = re.search("macro|econ", first_of(row, TYPE_KEYS).lower())
     if ticker in _NO_TICKER or ticker.startswith("ECONOMICS:") or is_economic or _is_release(row):
         return ""
     return re.sub("[-/]", ".", ticker.rpartition(":")[2].removeprefix("$"))
@@ -90,7 +91,9 @@ def _is_release(row: Row) -> bool:
     """A country's figure with its previous value, whatever symbol or category it is filed under."""
     if not first_of(row, COUNTRY_KEYS) or row.keys().isdisjoint(("previous", "prev")):
         return False
-    return not any(map(_OF_A_REPORT.match, (*row, first_of(row, _TYPE_KEYS))))
+    if A_REPORT.match(first_of(row, EVENT_KEYS)):
+        return False
+    return not any(map(_OF_A_REPORT.match, (*row, first_of(row, TYPE_KEYS))))
 
 
 def _tickers_in(text: str) -> tuple[str, ...]:
@@ -131,7 +134,7 @@ def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[En
     entries = []
     for key_kind, when in dates:
         event = "" if key_kind and ticker else one_line(first_of(row, EVENT_KEYS))
-        stated = snake_case(first_of(row, _TYPE_KEYS))
+        stated = snake_case(first_of(row, TYPE_KEYS))
         kind = _kind(key_kind or stated, topic, event, of_ticker=bool(ticker))
         kind = ECONOMIC if _is_release(row) else kind
         tickers: tuple[str, ...] = (ticker,) if ticker else ()

@@ -14,6 +14,8 @@ MAX_DEPTH = 6
 EVENT_KEYS = ("event", "event_name", "title", "name", "description")
 TICKER_KEYS = ("ticker", "symbol")
 COUNTRY_KEYS = ("country", "country_code", "country_name", "currency", "currency_code", "region")
+TYPE_KEYS = ("type", "event_type", "category", "kind")
+A_REPORT = re.compile(r"(q\d )?(earnings|ex[- ]?div)", re.IGNORECASE)  # How its name begins.
 OF_A_COMPANY = re.compile(r"earning|dividend|ex_div|ticker|company|split|fda")
 _OF_THE_ECONOMY = re.compile(r"macro|econ|fomc")
 _DATE_KEYS = ("date", "event_date", "datetime", "date_time", "release_date", "time", "timestamp")
@@ -68,6 +70,16 @@ def _is_bookkeeping(key: str, value: Any) -> bool:
     return lists_names or bool(_BOOKKEEPING.fullmatch(key))
 
 
+def _is_of_a_company(value: Any) -> bool:
+    """NOK is Nokia as well as the krone, so what is filed under it must tell them apart."""
+    rows = [row for row in (value if isinstance(value, list) else [value]) if isinstance(row, dict)]
+    kinds = (row.get(key) for row in rows for key in TYPE_KEYS)
+    names = (name for row in rows for name in row if name not in TICKER_KEYS)
+    events = (first_of(row, EVENT_KEYS) for row in rows)
+    is_filed_so = any(OF_A_COMPANY.search(str(each).lower()) for each in (*kinds, *names))
+    return is_filed_so or any(map(A_REPORT.match, events))
+
+
 def _under(above: Found, key: str, value: Any) -> Found:
     words = snake_case(key)
     if _is_date(key):
@@ -77,7 +89,7 @@ def _under(above: Found, key: str, value: Any) -> Found:
     # DE is Deere as well as Germany, so a short code is a country only among economic events.
     may_be_a_country = _OF_THE_ECONOMY.search(above.topic) or len(key) > 2 or key in ("US", "UK")
     is_a_group = not isinstance(value, str) and not OF_A_COMPANY.search(above.topic)
-    if is_country(key) and may_be_a_country and is_a_group:
+    if is_country(key) and may_be_a_country and is_a_group and not _is_of_a_company(value):
         return above._replace(row=above.row | {"country": key})
     if re.match(TICKER_PATTERN, key) and key.isupper() and len(key) <= 6:
         if _OF_THE_ECONOMY.search(above.topic):
