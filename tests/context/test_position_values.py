@@ -120,3 +120,9 @@ def test_a_row_that_reads_two_ways_is_held_but_not_valued_and_is_warned_of(row, 
     (warning,) = read.warnings
     assert warning.startswith("Line 4: KO is not valued")
     assert cause in warning
+
+
+def test_a_word_in_the_expiry_column_makes_no_option_of_shares():
+    (held,) = book(table(FULL, "| KO | Long | | open | 100 | 50 | 60 | |")).positions
+
+    assert value_usd(held) == 6000

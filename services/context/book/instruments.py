@@ -27,6 +27,11 @@ _DESCRIBED = re.compile(r"\b(CALL|PUT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR)S?\
 _ASIDE = re.compile(r"\([^()]*\)")
 _FUTURE = re.compile(r".+!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](20\d\d|\d\d?)")
 _ZERO = re.compile(r"\$?0+([.,]0+)?")
+# A row of shares may have `open` or `long-term` in that column.
+_AN_EXPIRY = re.compile(
+    r"\d|\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|week|month|leap|fri|today|tomorrow)",
+    re.IGNORECASE,
+)
 _IN_SHARES = re.compile(r"(sh|shs|shares?)$", re.IGNORECASE)
 _IN_CONTRACTS = re.compile(r"(contracts?|cts?)$", re.IGNORECASE)
 _WEEKLY_ROOTS = {"SPXW": "SPX", "NDXP": "NDX", "RUTW": "RUT", "VIXW": "VIX"}
@@ -58,7 +63,7 @@ def read_instrument(cells: Cells, quantity: float) -> Instrument:
     """What a row holds, from every cell that can say so. Cells that disagree leave a doubt."""
     held = _as_written(cells)
     kind, counted = held.type, cells.get("quantity", "")
-    has_terms = bool(held.strike or held.expiration)
+    has_terms = bool(held.strike or _AN_EXPIRY.search(held.expiration))
     in_shares = bool(_IN_SHARES.search(counted))
     in_contracts = bool(_IN_CONTRACTS.search(counted))
 

@@ -105,18 +105,26 @@ def _stamp(rows: list[Row]) -> tuple[_Stamped, list[Row]]:
         day_first = settle_day_first(texts)
     except ValueError as error:
         raise ValueError(f"mixes two orders of date: {error}") from None
-    return _read_times(rows, _day_first_by_trading_days(texts) if day_first is None else day_first)
+    if day_first is None:
+        day_first = _day_first_by_trading_days(texts)
+    # One date typed as 04/01/1999 among dates in another form is only a bad row.
+    return _read_times(rows, day_first, may_be_ambiguous=1 + len(rows) // 100)
 
 
-def _read_times(rows: list[Row], day_first: bool | None) -> tuple[_Stamped, list[Row]]:
-    stamped, undated = [], []
+def _read_times(
+    rows: list[Row], day_first: bool | None, may_be_ambiguous: int = 0
+) -> tuple[_Stamped, list[Row]]:
+    stamped, undated, ambiguous = [], [], []
     for row in rows:
         try:
             stamped.append((read_time(row.when, day_first=day_first), row))
-        except AmbiguousDate as error:
-            raise AmbiguousDate(f"line {row.line}: {error}") from None
         except ValueError as error:
-            undated.append(_bad(row, f"line {row.line}: {error}"))
+            problem = f"line {row.line}: {error}"
+            undated.append(_bad(row, problem))
+            if isinstance(error, AmbiguousDate):
+                ambiguous.append(problem)
+            if len(ambiguous) > may_be_ambiguous:
+                raise AmbiguousDate(ambiguous[0]) from None
     return stamped, undated
 
 
