@@ -42,6 +42,8 @@ _PERPETUAL = re.compile(
     r"([A-Z0-9]{2,}?)(?:[/_ -]?(USD[TC]?)[._ -]?(?:PERP|PERPETUAL|SWAP)|[._ -]?PERP(?:ETUAL)?)"
 )
 _SETTLED_PAIR = re.compile(r"(\w+)/(USD[TC]?):\w+$")  # CCXT's perpetual: BTC/USDT:USDT.
+# Futures' roots that no US stock shares. ES, CL and most others need an exchange.
+_BARE_FUTURE = re.compile("NQ|MNQ|MES|RTY|M2K|YM|MYM|M?6[ABCEJS]")
 _MONTH_CODES = "FGHJKMNQUVXZ"
 _SHAPES: dict[Asset, re.Pattern[str]] = {
     "index": _INDEX,
@@ -52,7 +54,8 @@ _SHAPES: dict[Asset, re.Pattern[str]] = {
 _VENUES: dict[Asset, str] = {
     "stock": "NASDAQ NYSE AMEX ARCA NYSEARCA BATS OTC LSE XETR TSX ASX NSE BMFBOVESPA",
     "index": "SP DJ TVC INDEX CBOEFTSE USI",
-    "future": "CME CME_MINI CBOT CBOT_MINI NYMEX NYMEX_MINI COMEX COMEX_MINI ICEUS ICEEUR EUREX",
+    "future": "CME CME_MINI CBOT CBOT_MINI NYMEX NYMEX_MINI COMEX COMEX_MINI ICEUS ICEEUR EUREX "
+    "GLOBEX CFE",
     "forex": "FX FX_IDC FXCM OANDA FOREXCOM PEPPERSTONE SAXO ICMARKETS",
     "crypto": "BINANCE BINANCEUS COINBASE KRAKEN BITSTAMP BITFINEX BYBIT OKX KUCOIN BITGET MEXC "
     "BITMEX GEMINI DERIBIT CRYPTO CRYPTOCAP HYPERLIQUID PHEMEX BINGX GATEIO HTX",
@@ -150,4 +153,6 @@ def _asset(ticker: str, exchange: str) -> Asset:
     shape = next((asset for asset, shape in _SHAPES.items() if shape.fullmatch(ticker)), None)
     if venue == "crypto" or (venue == "stock" and shape != "index" and "!" not in ticker):
         return venue
+    if not exchange and _BARE_FUTURE.fullmatch(ticker):
+        return "future"
     return shape or venue or "stock"
