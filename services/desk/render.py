@@ -14,7 +14,8 @@ from shared.events.requests import MAX_REASON_CHARS
 from shared.numbers import show_elapsed, show_number, show_price, show_span
 from shared.text import capital, counted, printable
 from shared.times import show_date, show_day, show_time_from
-from shared.trading.hours import is_closed_for, is_open
+from shared.trading.cfds import is_market_closed
+from shared.trading.hours import is_open
 from shared.trading.regime import defcon_block
 from shared.views import scorecard_words
 from shared.views.halt import WHILE_HALTED, show_halt
@@ -85,7 +86,7 @@ def _templates() -> jinja2.Environment:
         "sitting_status": sitting_status,
         "who_sat": who_sat,
         "is_open": is_open,
-        "is_closed_for": is_closed_for,
+        "is_market_closed": is_market_closed,
     }
     templates.filters |= {
         "capital": capital,
