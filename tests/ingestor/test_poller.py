@@ -12,7 +12,7 @@ from services.ingestor.poller import Poller
 from services.ingestor.worker import run
 from shared.bus import Bus
 from shared.events.alerts import AlertRefused, Receipt, SignalReceived
-from shared.settings import UpstreamSettings
+from shared.outside_settings import UpstreamSettings
 from shared.upstream import MAX_REPLY_BYTES, Upstream
 from tests.builders import NOW, a_signal
 from tests.fakes.signal_feed import signal_feed

@@ -16,7 +16,8 @@ from shared.market.edgar.facts import CompanyFacts, filed_figures
 from shared.market.edgar.figure import FiledFigure
 from shared.market.source import PRESENT, NoData
 from shared.numbers import show_span
-from shared.settings import SecSettings, Settings
+from shared.outside_settings import SecSettings
+from shared.settings import Settings
 from shared.text import one_line
 from shared.trading.hours import new_york_date
 from shared.trading.tickers import respelled
