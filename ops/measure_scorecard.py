@@ -56,8 +56,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=1000, help="scorecards for each world")
     seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().runs)
 
-    misses = ("Missed: every signal", "Rows", "Win rates", "Comparisons")
-    heading("No edge", "Days", "Shown: every signal", "Rows", *misses, "Any claim")
+    kinds = ("every signal", "all rows", "win rates", "comparisons")
+    columns = [f"Shown: {kind}" for kind in kinds[:2]] + [f"Missed: {kind}" for kind in kinds]
+    heading("No edge", "Days", *columns, "Any claim")
     for name, world in WORLDS.items():
         for days in (60, 250):
             found = calibrate(replace(world, days=days), seeds)
@@ -65,7 +66,7 @@ def main() -> None:
             shown = (found.main_shown, found.rows_shown)
             row(name, days, *shown, *missed, found.comparisons_missed, found.any_claim)
 
-    heading(f"{EDGE_R:+}R over 500 days", "Found", "Missed: rows", "Skill claimed")
+    heading(f"{EDGE_R:+}R over 500 days", "Found", "Missed: all rows", "Skill claimed")
     for name, world in WORLDS.items():
         found = calibrate(with_edge(world), seeds[: max(len(seeds) // 2, 1)])
         row(name, found.main_earned, found.rows_missed, found.skill_claimed)

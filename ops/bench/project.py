@@ -1,6 +1,6 @@
 """How fast `committee project` writes the logs of a million events, and in how much memory.
 
-The events are the demo's six weeks, lived through by the real workers: alerts, cards, decisions
+The events are the demo's past weeks, lived through by the real workers: alerts, cards, decisions
 and grades. They are repeated under new ids, 100 signals a trading day, until there are enough.
 All are in Redis, which takes about 2 GB for them.
 """
@@ -20,7 +20,7 @@ import msgspec
 from ops.bench.measuring import RUNS, environment, peak_megabytes, report
 from services.cli import output
 from services.cli.demo import script
-from services.cli.demo.history import WEEKS, live_through
+from services.cli.demo.history import ALERTS_A_DAY, WEEKS, live_through
 from shared.bus import Bus
 from shared.bus.history import history
 from shared.bus.throwaway import throwaway_server
@@ -29,7 +29,7 @@ from shared.settings import settings_from
 from shared.trading.hours import NEW_YORK
 from tests.processes import COMMITTEE
 
-COPIES = 25  # Of the demo's four signals a day.
+COPIES = 100 // ALERTS_A_DAY  # Of each of the demo's signals, to make 100 a day.
 TARGET_RATE, TARGET_MB = 20_000, 150
 
 _DATE = re.compile(rb"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")  # Not part of a filing's accession number.

@@ -2,6 +2,8 @@ from math import comb
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from shared.trading.student import critical_t, p_value
@@ -108,3 +110,15 @@ def test_a_way_that_only_breaks_even_is_seldom_said_to_win_or_lose(target):
         )
 
     assert max(map(chance_of_a_claim, range(10, 61))) < 0.06
+
+
+@given(st.lists(st.tuples(st.integers(1, 400), st.floats(-1e12, 1e12)), min_size=10, max_size=40))
+def test_whatever_the_results_a_claim_is_never_at_odds_with_its_interval(trades):
+    found = mean(sample_of(*zip(*trades, strict=True)))
+
+    if found.sign == "too few":
+        assert (found.low, found.high) == (None, None)
+    else:
+        assert found.low <= found.value <= found.high
+        assert found.sign != "positive" or found.low >= 0
+        assert found.sign != "negative" or found.high <= 0

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from services.committee.model_seats.facts import stamp
 from services.committee.papers.earnings import each_move, move_sizes, priced_in
-from services.committee.papers.track_record import score, track_records
+from services.committee.papers.track_record import track_records
 from services.committee.sitting import Sitting, usable
 from shared.events.contexts import EarningsOutlook
 from shared.llm.quoting import data, inert
 from shared.times import show_day, show_time
-from shared.views.lessons import in_words
+from shared.views.lessons import in_words, show_record
 
 MAX_LESSON_CHARS = 1200
 
@@ -18,7 +18,7 @@ def record_lines(sitting: Sitting) -> Iterator[str]:
     for about, record in track_records(sitting.context.hindsight):
         yield (
             f"Track record [auditor, {show_time(record.known_at)}, ok]: recent cards {about}, "
-            f"whatever their call, {score(record)} on the underlying"
+            f"whatever their call, {show_record(record)} on the underlying"
         )
 
 
