@@ -4,7 +4,7 @@ from pathlib import Path
 
 from services.cli.output import say, say_json, warn
 from services.cli.process import command
-from services.cli.wiring import open_bus
+from services.cli.wiring import open_bus, open_unwatched_bus, server_of
 from services.projector import worker as projector
 from services.projector.backup.contents import Contents
 from services.projector.backup.create import back_up
@@ -35,9 +35,9 @@ async def restore(file: Path, as_json: bool) -> None:
     settings = load_settings()
     with disk_errors(f"the restore from {file} failed"), opened(file) as checked:
         contents = Contents(checked)
-        async with open_bus(settings, watch=False) as bus:
+        async with open_unwatched_bus(settings) as bus:
             await put_back(bus, settings, checked)
-            async with watch_history(bus, settings.data_dir):
+            async with watch_history(bus, settings.data_dir, server_of(settings), may_move=True):
                 await _rebuild_logs(bus, settings.data_dir)
                 for loss in await open_losses(bus):
                     warn(f"{loss.title}. {loss.text}")

@@ -29,7 +29,7 @@ log = structlog.get_logger()
 @until_stopped
 async def run(service: str) -> None:
     settings = load_settings().checked()
-    async with open_bus(settings) as bus, asyncio.TaskGroup() as tasks:
+    async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         log.info("started", worker=str(service))
         if service != watchdog.GROUP:
             tasks.create_task(watchdog.watch_the_watchdog(bus, settings))
@@ -42,7 +42,7 @@ async def run(service: str) -> None:
 @until_stopped
 async def up() -> None:
     settings = load_settings().checked()
-    async with open_bus(settings) as bus, asyncio.TaskGroup() as tasks:
+    async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         await start_narrating(bus, tasks)
         wiring = Wiring(bus, settings)
         tasks.create_task(wiring.everything())

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 import structlog
+from redis.asyncio.connection import parse_url
 
 from services.cli.process import Work
 from shared.bus import Bus, Pace, consume
@@ -24,34 +25,49 @@ log = structlog.get_logger()
 
 @asynccontextmanager
 async def open_bus(
-    settings: Settings, clock: Clock = wall_clock, *, watch: bool = True
+    settings: Settings, clock: Clock = wall_clock, *, for_workers: bool = False
 ) -> AsyncIterator[Bus]:
-    """The bus on `REDIS_URL`, or else on the embedded server, which is kept alive meanwhile.
+    """The bus, checked for lost history meanwhile. That writes to a Redis that was emptied."""
+    async with (
+        open_unwatched_bus(settings, clock) as bus,
+        watch_history(bus, settings.data_dir, server_of(settings), may_move=for_workers),
+    ):
+        yield bus
 
-    With `watch`, it is checked for lost history, which writes to a Redis that was emptied.
-    """
+
+@asynccontextmanager
+async def open_unwatched_bus(settings: Settings, clock: Clock = wall_clock) -> AsyncIterator[Bus]:
+    """The bus on `REDIS_URL`, or else on the embedded server, which is kept alive meanwhile."""
     if settings.redis_url:
-        async with _bus_on(settings.redis_url, settings, clock, watch) as bus:
+        async with _bus_on(settings.redis_url, settings, clock) as bus:
             yield bus
         return
     async with EmbeddedServer(settings.data_dir) as server:
         watching = asyncio.create_task(server.supervise())
         try:
-            async with _bus_on(server.url, settings, clock, watch) as bus:
+            async with _bus_on(server.url, settings, clock) as bus:
                 yield bus
         finally:
             watching.cancel()
             await asyncio.wait([watching])
 
 
+def server_of(settings: Settings) -> str:
+    """Which server and database the settings name, with no password."""
+    if not settings.redis_url:
+        return "embedded"
+    url = parse_url(settings.redis_url)
+    address = url.get("path") or f"{url.get('host', 'localhost')}:{url.get('port', 6379)}"
+    return f"{address}/{url.get('db', 0)}"
+
+
 @asynccontextmanager
-async def _bus_on(url: str, settings: Settings, clock: Clock, watch: bool) -> AsyncIterator[Bus]:
+async def _bus_on(url: str, settings: Settings, clock: Clock) -> AsyncIterator[Bus]:
     async with Bus(url, settings.namespace, clock, archive=settings.data_dir / "archive") as bus:
         with suppress(Outage, TimeoutError):  # Then the bus checks as soon as Redis answers.
             async with asyncio.timeout(1):
                 await bus.link.check_format()
-        async with watch_history(bus, settings.data_dir) if watch else nullcontext():
-            yield bus
+        yield bus
 
 
 @dataclass

@@ -10,10 +10,12 @@ from services.desk.runs import Runs
 from services.desk.studies import Studies
 from services.desk.totals import Totals
 from shared.bus import Bus
+from shared.bus.copies import read_put_back
 from shared.bus.history import Cursor, Place, follow, history
 from shared.bus.losses import again_after_loss
 from shared.errors import Outage
 from shared.events.base import Event
+from shared.events.decisions import DecisionMade
 from shared.views.ledger import Ledger
 from shared.views.scorecard import Tally
 from shared.views.state import next_state
@@ -107,6 +109,7 @@ class Live:
                     for event in page:
                         self._note(ledger, event)
                     await asyncio.sleep(self._burst_ends - time.monotonic())
+                ledger.note_recovered(await read_put_back(self._bus, DecisionMade))
             except Outage:
                 await asyncio.sleep(1)
             else:

@@ -6,8 +6,8 @@ from contextlib import suppress
 import msgspec
 
 from shared.bus.archive.segments import Row, Unreadable
-from shared.bus.bus import Bus
-from shared.bus.entries import FIELDS, Entry, Malformed, order_of
+from shared.bus.bus import Bus, E
+from shared.bus.entries import FIELDS, Entry, Malformed, order_of, paired
 from shared.events.base import Event
 
 
@@ -55,6 +55,18 @@ async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Ev
 async def put_back(bus: Bus, lost: list[tuple[Entry, Event]]) -> None:
     copies = [(f"{e.stream} {e.id}", _as_stored(_row(e, {})), event.trails) for e, event in lost]
     await bus.link.script("put_back", copies)
+
+
+async def read_put_back(bus: Bus, kind: type[E]) -> list[E]:
+    """The events of one kind that are now only copies, oldest first."""
+    copies = await bus.link.call("HGETALL", bus.link.prefix + "lost-entries")
+    entries = [
+        Row(*msgspec.json.decode(copy)).entry(kind.stream)
+        for place, copy in paired(copies).items()
+        if place.startswith(f"{kind.stream} ".encode())
+    ]
+    events = map(bus.on_trail, sorted(entries, key=lambda entry: order_of(entry.id)))
+    return [event for event in events if isinstance(event, kind)]
 
 
 async def _is_archived(bus: Bus, stream: str, row: Row) -> bool:

@@ -33,9 +33,23 @@ _UNKNOWN = -1  # A count that the next look must read again.
 
 
 @asynccontextmanager
-async def watch_history(bus: Bus, data_dir: Path) -> AsyncIterator[None]:
-    """Check the bus against the folder's watermark: at the start, as it changes and at the end."""
-    bus.watermark = watermark = Watermark(bus, data_dir)
+async def watch_history(
+    bus: Bus, data_dir: Path, server: str, *, may_move: bool
+) -> AsyncIterator[None]:
+    """Check the bus against the folder's watermark: at the start, as it changes and at the end.
+
+    A watermark of another server is left alone, unless this process `may_move` the desk to its own.
+    """
+    file = MarkFile(data_dir, bus.link.prefix.removesuffix(":"))
+    if file.mark.server not in ("", server) and not may_move:
+        log.warning(
+            "the desk last ran on another server: check REDIS_URL",
+            desk=file.mark.server,
+            this_command=server,
+        )
+        yield
+        return
+    bus.watermark = watermark = Watermark(bus, file, server)
     await watermark.check_if_reachable()
     watching = asyncio.create_task(watermark.keep_checking())
     try:
@@ -48,9 +62,8 @@ async def watch_history(bus: Bus, data_dir: Path) -> AsyncIterator[None]:
 
 
 class Watermark:
-    def __init__(self, bus: Bus, data_dir: Path) -> None:
-        self._bus = bus
-        self._file = MarkFile(data_dir, bus.link.prefix.removesuffix(":"))
+    def __init__(self, bus: Bus, file: MarkFile, server: str) -> None:
+        self._bus, self._file, self._server = bus, file, server
         self._checking = asyncio.Lock()
         self._lengths: list[int] = []
         self._told = set(self._file.mark.losses.found)
@@ -110,7 +123,12 @@ class Watermark:
             if lengths == self._lengths and lengths[0] >= seen and not gaps:
                 return
             async with self._file.locked(create=lengths[0] > 0):
-                if gaps or lengths != self._file.mark.lengths or lengths[0] < seen:
+                mark = self._file.mark
+                if (
+                    gaps
+                    or (lengths, self._server) != (mark.lengths, mark.server)
+                    or lengths[0] < seen
+                ):
                     await self._compare(wanted, seen, gaps or {})
             mark = self._file.mark
             self._lengths, self.seq = mark.lengths, max(self.seq, mark.seq)
@@ -144,8 +162,10 @@ class Watermark:
         if lengths[1] != segments and await self._file.save_segments(await bus.shelf.recorded()):
             segments = lengths[1]
         if census.seq or mark.id:
-            name, counts = _new_id(), census.counts
-            await self._file.save(Mark(name, lengths, census.seq, counts, tails, segments, losses))
+            seq, counts = census.seq, census.counts
+            await self._file.save(
+                Mark(_new_id(), lengths, seq, counts, tails, segments, losses, self._server)
+            )
 
     async def _recover(
         self, census: Census, lost: dict[str, int], seen: int, stored: Losses
@@ -177,7 +197,9 @@ class Watermark:
             await bus.link.call("INCRBY", bus.link.prefix + "seq", seen + SEQ_JUMP - census.seq)
         counts = (await take_census(bus, {})).counts if segments.recorded else census.counts
         tails = {subject: replace(tail, length=_UNKNOWN) for subject, tail in mark.tails.items()}
-        await self._file.save(Mark(_new_id(), [], seen, counts, tails, _UNKNOWN, losses))
+        await self._file.save(
+            Mark(_new_id(), [], seen, counts, tails, _UNKNOWN, losses, self._server)
+        )
 
     async def _read_lengths(self, trails: Mapping[str, int]) -> list[int]:
         streams = self._bus.catalogue.streams

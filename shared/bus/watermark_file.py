@@ -35,6 +35,7 @@ class Mark(msgspec.Struct, frozen=True):
     tails: dict[str, Tail] = {}
     segments: int = 0
     losses: Losses = Losses()
+    server: str = ""  # Its address, with no password.
 
 
 class MarkFile:

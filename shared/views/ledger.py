@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 import msgspec
 
-from shared.events.alerts import AlertRefused, BreakerReceived, SignalReceived
+from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
 from shared.events.decisions import DecisionMade
 from shared.events.housekeeping import EntryDeadLettered, LetterClosed
@@ -107,6 +107,18 @@ class Ledger:
         elif state not in _STALLED:
             self._open.pop(subject, None)
 
+    def note_recovered(self, decisions: Sequence[DecisionMade]) -> None:
+        """Decisions that were lost from their stream, often with the rest of their signal."""
+        unlisted = {each.subject: each for each in decisions if each.subject not in self._rows}
+        for subject, decision in unlisted.items():
+            row = self._rows[subject] = Row(subject, decision.card.made_at, gate="passed")
+            _name(row, decision.card.signal)
+            row.action = decision.card.action
+        if unlisted:
+            self._rows = dict(sorted(self._rows.items(), key=lambda pair: pair[1].at))
+        for decision in decisions:
+            self.note(decision)
+
     def keep_newest(self, count: int) -> int:
         """Forget the other rows, and return how many they were."""
         older = list(islice(self._rows, max(0, len(self._rows) - count)))
@@ -153,12 +165,15 @@ def _tokens(text: str) -> list[str]:
     return re.findall(r"[A-Z0-9.!]+", text.upper()) if text else []
 
 
+def _name(row: Row, signal: Signal) -> None:
+    row.ticker, row.direction = signal.ticker, signal.direction
+    row.alert_type = "review" if signal.override else signal.alert_type
+
+
 def _fill_in(row: Row, event: Event) -> None:
     """Take in what the event that changed a row's state has to say."""
     if isinstance(event, SignalReceived | SignalVerdict):
-        signal = event.signal
-        row.ticker, row.direction = signal.ticker, signal.direction
-        row.alert_type = "review" if signal.override else signal.alert_type
+        _name(row, event.signal)
     match event:
         case BreakerReceived() | BreakerStored():
             row.alert_type, row.gate = "circuit_breaker", "routing"

@@ -51,7 +51,7 @@ def running(redis_url, namespace, clock, data):
     async def running(folder=data):
         async with (
             Bus(redis_url, namespace, clock, archive=folder / "archive") as bus,
-            watch_history(bus, folder),
+            watch_history(bus, folder, "here", may_move=True),
         ):
             yield bus
 

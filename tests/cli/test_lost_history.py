@@ -1,4 +1,4 @@
-"""Redis is trimmed and then emptied under a real `committee up`."""
+"""Lost history as the commands meet it."""
 
 import asyncio
 import json
@@ -6,8 +6,12 @@ import re
 
 import aiohttp
 
+from services.cli.wiring import open_bus
+from shared import switch
 from shared.bus import Bus
+from shared.bus.losses import open_losses
 from shared.bus.throwaway import throwaway_server
+from tests.approvals.cards import TRADER
 from tests.processes import Running, committee, log_lines, post
 from tests.support import eventually
 
@@ -28,10 +32,10 @@ async def test_cards_go_on_and_the_alarm_stays_until_it_is_acknowledged(tmp_path
         await up.says(f"Signal ID: {ticker}")
         await eventually(lambda: desk_shows(f"/signals/{ticker}"))
 
-    async def desk_shows(text):
+    async def desk_shows(text, path=""):
         url = re.search(r"Desk +(\S+/)login", up.output)[1]
         headers = {"Authorization": f"Bearer {TOKEN}"}
-        async with aiohttp.request("GET", url, headers=headers) as page:
+        async with aiohttp.request("GET", url + path, headers=headers) as page:
             return text in await page.text()
 
     async with throwaway_server() as url, Bus(url) as bus:
@@ -46,6 +50,7 @@ async def test_cards_go_on_and_the_alarm_stays_until_it_is_acknowledged(tmp_path
             await eventually(lambda: len(log_lines(tmp_path / "data", "committee")) == 3)
             await bus.link.call("FLUSHALL")
             await card_for("DIA")
+            await eventually(lambda: desk_shows("/signals/SPY", "history?status=taken&q=bullish"))
             assert await up.stop() == 0
             assert "Traceback" not in up.output
 
@@ -58,3 +63,23 @@ async def test_cards_go_on_and_the_alarm_stays_until_it_is_acknowledged(tmp_path
 
     logged = [line["signal_id"] for line in log_lines(tmp_path / "data", "committee")]
     assert logged == ["SPY", "QQQ", "IWM", "DIA"]
+
+
+async def test_a_command_on_another_server_is_no_loss_and_lifts_no_halt(make_settings):
+    async with throwaway_server() as url:
+        desk = make_settings(REDIS_URL=url)
+        elsewhere = make_settings(REDIS_URL=f"{url}?db=1")
+        async with open_bus(desk, for_workers=True) as bus:
+            await switch.halt(bus, TRADER, "lunch")
+            await open_losses(bus)
+
+            async with open_bus(elsewhere) as other:
+                await switch.resume(other, TRADER)
+                assert await open_losses(other) == []
+
+            assert await open_losses(bus) == []
+            assert (await switch.read_halt(bus)).reason == "lunch"
+
+        async with open_bus(elsewhere, for_workers=True) as moved:
+            assert [loss.kind for loss in await open_losses(moved)] == ["emptied"]
+            assert (await switch.read_halt(moved)).reason == "lunch"
