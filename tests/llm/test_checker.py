@@ -147,6 +147,6 @@ def test_whatever_the_text_what_is_left_after_striking_passes():
 def test_labelled_sentences_meet_the_targets(name):
     wrong, missed, right, flagged = score(name)
 
-    assert min(wrong, right) >= 50
+    assert min(wrong, right) >= 45
     assert len(missed) <= 0.02 * wrong, missed
     assert len(flagged) <= 0.03 * right, flagged

@@ -165,7 +165,7 @@ async def test_the_command_lists_the_flips_and_writes_nothing(
     assert "Change in R: -3.00 from 2 graded, with 1 ungraded left out" in printed.stdout
     assert await last_seq(real_bus) == before[0]
     assert set(await real_bus.link.call("KEYS", f"{namespace}:*")) == set(before[1])
-    assert {path.name for path in tmp_path.glob("data/*")} <= {".history"}
+    assert not list(tmp_path.glob("data/*"))
 
 
 def test_a_bad_file_is_refused_by_its_cause(tmp_path):

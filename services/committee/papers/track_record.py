@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from shared.events.lessons import Hindsight, TrackRecord
-from shared.views.lessons import show_record
 
 
 def track_records(hindsight: Hindsight) -> Iterator[tuple[str, TrackRecord]]:
@@ -11,7 +10,3 @@ def track_records(hindsight: Hindsight) -> Iterator[tuple[str, TrackRecord]]:
     for word, record in (("on", hindsight.on_ticker), ("from", hindsight.on_kind)):
         if record:
             yield f"{word} {record.of}", record
-
-
-def score(record: TrackRecord) -> str:
-    return show_record(record)

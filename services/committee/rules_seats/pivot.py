@@ -6,12 +6,13 @@ from typing import NamedTuple
 from services.committee.papers.concerns import Concern
 from services.committee.papers.evidence import Point, weight_of
 from services.committee.papers.prepare import Papers
-from services.committee.papers.track_record import score, track_records
+from services.committee.papers.track_record import track_records
 from services.committee.sitting import Sitting
 from services.committee.words import paragraph, sentence
 from shared.events.recommendations import Action, Conviction, Plan, Synthesis
 from shared.numbers import show_price
 from shared.text import listed
+from shared.views.lessons import show_record
 
 TAKE_EDGE = 4
 HIGH_TAKE_EDGE = 7
@@ -124,7 +125,9 @@ def _objections(scales: Scales) -> list[str]:
 
 def _for_the_record(sitting: Sitting) -> str:
     """Nothing, until a card has been graded."""
-    said = [f"{about} {score(each)}" for about, each in track_records(sitting.context.hindsight)]
+    said = [
+        f"{about} {show_record(each)}" for about, each in track_records(sitting.context.hindsight)
+    ]
     if not said:
         return ""
     return sentence(f"for the record, on the underlying, recent cards {listed(said)}")
