@@ -1,6 +1,8 @@
 """Reading Yahoo's slow facts ahead of time, so that a card finds them in the cache."""
 
 import asyncio
+from contextlib import suppress
+from datetime import timedelta
 
 from services.context.asking import ask, unhurried
 from services.context.sources import Sources, read_positions
@@ -8,10 +10,11 @@ from shared.clock import Clock
 
 PREFETCH_SECONDS = 300  # A round that finds everything cached sends no request.
 START_SECONDS = 20  # How long after a start the first signals wait for the first round.
+_SHARE_OF_LIFE = 0.25  # The rest is for the card, and for the trader to act on it.
 
 
 async def connect(sources: Sources, clock: Clock) -> None:
-    """Load yfinance and get its cookie, with a read that the regime is about to need."""
+    """Load yfinance, with a read that the regime is about to need."""
     await ask(sources.market.daily_bars("SPY", "stock", clock()), within_seconds=START_SECONDS)
 
 
@@ -22,3 +25,11 @@ async def prefetch(sources: Sources, clock: Clock) -> None:
             sources.macro_events(clock()),
             read_positions(sources.settings.positions_file, sources.market, clock()),
         )
+
+
+async def wait_until_warm(warm: asyncio.Event | None, time_left: timedelta) -> None:
+    """A signal on a 1-minute candle lasts 30 seconds, and must not expire waiting."""
+    if warm:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(time_left.total_seconds() * _SHARE_OF_LIFE):
+                await warm.wait()

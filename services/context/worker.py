@@ -9,7 +9,13 @@ import structlog
 from services.context.charts import chart_card
 from services.context.earnings.read_ahead import READ_AHEAD_SECONDS, read_ahead
 from services.context.gathering import gather_context, read_book
-from services.context.prefetch import PREFETCH_SECONDS, START_SECONDS, connect, prefetch
+from services.context.prefetch import (
+    PREFETCH_SECONDS,
+    START_SECONDS,
+    connect,
+    prefetch,
+    wait_until_warm,
+)
 from services.context.recheck import check_price
 from services.context.regime.refreshing import refresh
 from services.context.sources import Sources, open_sources
@@ -63,7 +69,7 @@ async def run(
 def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]:
     """A group for each job, so that slow work never holds up quick work.
 
-    No signal's deadline starts to run before `warm` is set.
+    Signals wait for `warm` before their deadlines start.
     """
     return [
         Worker(GROUP, READS, partial(_handle, sources, warm), concurrency=8),
@@ -76,14 +82,14 @@ def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]
 async def _handle(
     sources: Sources, warm: asyncio.Event | None, step: Step[Event]
 ) -> Sequence[Event]:
-    if warm:
-        await warm.wait()
     if isinstance(event := step.event, RevisionOrdered):
+        await wait_until_warm(warm, event.card.expires_at - step.now())
         return [await _rebuild(sources, step, event)]
     if not isinstance(event, SignalAdmitted):
         await refresh(step.bus, sources)
         return []
     signal, expires_at = event.signal, event.expires_at
+    await wait_until_warm(warm, expires_at - step.now())
     if step.now() >= expires_at:
         return [SignalExpired(at=step.now(), signal=signal, expires_at=expires_at, stage=GROUP)]
     context = await gather_context(step.bus, sources, signal)

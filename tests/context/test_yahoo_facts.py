@@ -3,14 +3,17 @@
 from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from services.context.decide import technicals_fact
+from shared.events.contexts import ContextBuilt
 from shared.market.bars import trading_hours
 from shared.market.source import Bar
 from shared.trading.catalysts import is_high_impact
-from tests.builders import NOW
+from tests.builders import NOW, a_signal, admitted
 from tests.context.desk import trading_days
 from tests.fakes.yahoo import fake_yahoo
+from tests.support import arrival, eventually, in_background, stored
 
 LAST_CLOSE = datetime(2026, 3, 9, 20, tzinfo=UTC)
 
@@ -102,3 +105,19 @@ async def test_the_cleveland_feds_cpi_is_not_the_cpi(desk, yahoo):
 
     assert len(events) == 3
     assert [each.event for each in events if is_high_impact(each)] == ["CPI MM, SA"]
+
+
+async def test_a_short_lived_signal_does_not_spend_its_life_waiting_for_the_start(
+    desk, yahoo, monkeypatch
+):
+    monkeypatch.setattr("services.context.asking.DEADLINE_SECONDS", 0.5)
+    yahoo.giving_cookies.clear()  # So the macro calendar is never read.
+    lasting, brief = (admitted(a_signal("SPY", id=name), at=NOW) for name in ("lasting", "brief"))
+    await desk.bus.append(lasting)
+    await desk.bus.append(replace(brief, expires_at=NOW + timedelta(seconds=2)))
+
+    async with in_background(desk.worker()):
+        await eventually(lambda: stored(desk.bus, ContextBuilt))
+        assert [each.subject for each in await stored(desk.bus, ContextBuilt)] == ["brief"]
+        yahoo.giving_cookies.set()
+        await arrival(desk.bus, ContextBuilt, 2)

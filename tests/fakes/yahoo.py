@@ -63,6 +63,8 @@ class FakeYahoo:
         self.recovers_after = None  # That many requests, the failures end.
         self.answering = threading.Event()  # Clear it, and Yahoo hangs.
         self.answering.set()
+        self.giving_cookies = threading.Event()  # Clear it, and only the cookie's host hangs.
+        self.giving_cookies.set()
         self.latency = (0, 0)  # The least and the most seconds for a request.
         self.cookie = "first"  # Change it, and those given out so far are void.
         self.refuses_crumbs = False
@@ -95,6 +97,7 @@ class FakeYahoo:
         sleep(self._random.uniform(*self.latency))
         has_cookie, crumb = f"A3={self.cookie}" in request.cookies, f"crumb-of-{self.cookie}"
         if route == "cookie":
+            self.giving_cookies.wait(30)
             cookie = f"A3={self.cookie}; Max-Age=31557600; Domain=.yahoo.com; Path=/; Secure"
             return Reply(404, "<html></html>", cookie)
         if route == "consent":  # Outside Europe there is no form to fill in.
@@ -206,6 +209,7 @@ def fake_yahoo(clock):
         finally:
             # A read that outlived the block would go on to the real Yahoo.
             yahoo.answering.set()
+            yahoo.giving_cookies.set()
             for thread in threading.enumerate():
                 if thread.name == calls.THREAD_NAME:
                     thread.join()

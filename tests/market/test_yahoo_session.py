@@ -67,6 +67,38 @@ async def test_a_refused_crumb_is_named_and_pauses_all_but_prices(yahoo, market,
 
 
 @pytest.mark.usefixtures("amd")
+async def test_prices_do_not_wait_for_a_cookie_that_never_comes(yahoo, market):
+    yahoo.giving_cookies.clear()
+    sector = asyncio.create_task(market.sector("AMD", NOW))
+    await eventually(lambda: yahoo.counts["cookie"])
+
+    assert (await market.quote("AMD", "stock", NOW)).price == 100
+    assert await market.daily_bars("AMD", "stock", NOW)
+    assert yahoo.counts == {"cookie": 1, "chart": 2}
+    yahoo.giving_cookies.set()
+    assert await sector == "Technology"
+
+
+@pytest.mark.usefixtures("amd")
+async def test_a_price_refused_without_a_cookie_is_asked_for_with_one(yahoo, market):
+    yahoo.failures["/chart/"], yahoo.recovers_after = TOO_MANY, 1
+
+    assert (await market.quote("AMD", "stock", NOW)).price == 100
+    assert yahoo.counts == {"cookie": 1, "crumb": 1, "chart": 2}
+
+
+@pytest.mark.usefixtures("amd")
+async def test_a_price_of_an_unknown_symbol_does_not_cost_the_crumb(yahoo, market):
+    await market.sector("AMD", NOW)
+    yahoo.counts.clear()
+
+    with pytest.raises(NotListed):
+        await market.quote("NOPE", "stock", NOW)
+
+    assert yahoo.counts == {"chart": 1}
+
+
+@pytest.mark.usefixtures("amd")
 async def test_an_error_in_json_is_not_a_stock_without_options(yahoo, market):
     yahoo.failures["/options/"] = (503, {"finance": {"result": None, "error": {"code": "Down"}}})
 

@@ -4,10 +4,10 @@ import logging
 import threading
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import structlog
@@ -120,6 +120,25 @@ class _AlwaysUtc:
         return "UTC"
 
 
+def _get(
+    plain: Callable[..., Any],
+    with_crumb: Callable[..., Any],
+    url: str,
+    params: Any = None,
+    timeout: float = 30,
+) -> Any:
+    """Prices and bars need no crumb, so they ask for one only if they are refused.
+
+    yfinance fetches it under a lock that all threads share, and again after any error, so every
+    price would wait for a slow or blocked cookie host.
+    """
+    if "/finance/chart/" in url:
+        response = plain(url, params=params, timeout=timeout)
+        if response.status_code not in _REFUSALS:
+            return response
+    return with_crumb(url, params, timeout)
+
+
 @cache
 def load_yfinance() -> Any:
     import yfinance
@@ -140,7 +159,9 @@ def load_yfinance() -> Any:
     # them or the disk is full, and for good once a cleaner deletes them.
     yfinance.cache.get_cookie_cache = lambda: cookies
     yfinance.cache.get_tz_cache = _AlwaysUtc
-    yfinance.data.YfData(session=StatusSession(impersonate="chrome"))  # All its reads share this.
+    session = StatusSession(impersonate="chrome")
+    shared = yfinance.data.YfData(session=session)  # All its reads go through this one.
+    shared.get = partial(_get, session.get, shared.get)
     yfinance.config.debug.hide_exceptions = False  # Or a failure would look like no data.
     # Every failure reaches us as an exception, so its own reports would only repeat ours.
     logging.getLogger("yfinance").setLevel(logging.CRITICAL + 1)
