@@ -72,8 +72,9 @@ async def test_prices_do_not_wait_for_a_cookie_that_never_comes(yahoo, market):
     sector = asyncio.create_task(market.sector("AMD", NOW))
     await eventually(lambda: yahoo.counts["cookie"])
 
-    assert (await market.quote("AMD", "stock", NOW)).price == 100
-    assert await market.daily_bars("AMD", "stock", NOW)
+    async with asyncio.timeout(10):
+        assert (await market.quote("AMD", "stock", NOW)).price == 100
+        assert await market.daily_bars("AMD", "stock", NOW)
     assert yahoo.counts == {"cookie": 1, "chart": 2}
     yahoo.giving_cookies.set()
     assert await sector == "Technology"
