@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 import structlog
-from redis.asyncio.connection import parse_url
 
 from services.cli.process import Work
 from shared.bus import Bus, Pace, consume
 from shared.bus.embedded import EmbeddedServer
+from shared.bus.link import address_of
 from shared.bus.watermark import watch_history
 from shared.clock import Clock, wall_clock
 from shared.errors import Outage
@@ -53,12 +53,7 @@ async def open_unwatched_bus(settings: Settings, clock: Clock = wall_clock) -> A
 
 
 def server_of(settings: Settings) -> str:
-    """Which server and database the settings name, with no password."""
-    if not settings.redis_url:
-        return "embedded"
-    url = parse_url(settings.redis_url)
-    address = url.get("path") or f"{url.get('host', 'localhost')}:{url.get('port', 6379)}"
-    return f"{address}/{url.get('db', 0)}"
+    return address_of(settings.redis_url) if settings.redis_url else "embedded"
 
 
 @asynccontextmanager

@@ -43,6 +43,13 @@ def client_for(url: str) -> Redis:
     return client
 
 
+def address_of(url: str) -> str:
+    """The server and database that a URL names, with no password."""
+    given = client_for(url).get_connection_kwargs()
+    server = given.get("path") or f"{given.get('host', 'localhost')}:{given.get('port', 6379)}"
+    return f"{server}/{given.get('db', 0)}"
+
+
 class Link:
     """Owns its client, whose replies it leaves as Redis shaped them.
 

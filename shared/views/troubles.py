@@ -54,7 +54,7 @@ def memory_trouble(memory: Memory) -> Trouble | None:
     text = f"It uses {memory.used_bytes / _MB:,.1f} MB of {memory.limit_bytes / _MB:,.1f} MB"
     mend = "Raise maxmemory, and then make room: committee archive --days 7"
     if memory.is_full:
-        return Trouble("memory", "Redis is out of memory", f"{text}, so it refuses writes.", mend)
+        return Trouble("memory", "Redis is out of memory", f"{text}, so any write may fail.", mend)
     if memory.used_bytes > 0.9 * memory.limit_bytes:
         text += ", and at that limit it refuses alerts."
         return Trouble("memory", "Redis is nearly out of memory", text, mend)
