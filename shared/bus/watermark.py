@@ -42,7 +42,7 @@ async def watch_history(
     """
     file = MarkFile(data_dir, bus.link.prefix.removesuffix(":"))
     if file.mark.server not in ("", server) and not may_move:
-        log.warning(
+        log.error(
             "the desk last ran on another server: check REDIS_URL",
             desk=file.mark.server,
             this_command=server,

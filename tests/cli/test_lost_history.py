@@ -77,6 +77,8 @@ async def test_a_command_on_another_server_is_no_loss_and_lifts_no_halt(make_set
                 await switch.resume(other, TRADER)
                 assert await open_losses(other) == []
 
+            status = await asyncio.to_thread(committee, "status")  # On the embedded server.
+            assert "the desk last ran on another server" in status.stderr
             assert await open_losses(bus) == []
             assert (await switch.read_halt(bus)).reason == "lunch"
 
