@@ -1,6 +1,6 @@
 """How often the scorecard errs, in seeded worlds whose truth is known.
 
-    ops/uv run --frozen ops/measure_scorecard.py [--runs 1000]
+    ops/uv run --frozen ops/measure_scorecard.py [--runs 400]
 
 It prints the tables of `docs/scorecard.md`. `tests/shared/worlds.py` makes the worlds.
 """
@@ -53,7 +53,7 @@ def heading(*names: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=1000, help="scorecards for each world")
+    parser.add_argument("--runs", type=int, default=400, help="scorecards for each world")
     seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().runs)
 
     kinds = ("every signal", "all rows", "win rates", "comparisons")

@@ -25,7 +25,7 @@ STREAMS: tuple[str, ...] = ("verdicts", "recommendations", "decisions", "whales"
 WHAT_R_IS = "R is the underlying's move in units of the risk to the stop, not option profit."
 
 _SWING_OF_A_DELAY_R = 0.5
-# Together: the chance, at most, that a scorecard of pure luck claims anything.
+# For each family, the chance that pure luck makes it claim anything.
 _ALPHA_OF_WAYS, _ALPHA_OF_EDGES, _ALPHA_OF_ROWS = 0.05, 0.025, 0.025
 
 
@@ -153,6 +153,9 @@ def _allowing_for_many(card: Scorecard) -> Scorecard:
     # A row of the same trades as a way reads as that way does.
     judged = allowing_for(means_in(rows), _ALPHA_OF_ROWS)
     judged |= allowing_for(means_in(card.ways), _ALPHA_OF_WAYS)
+    # The whole record is one question, and need not pay for the smaller samples drawn from it.
+    whole = card.ways["every_signal"].mean_r
+    judged[whole] = whole
     edges = _with_means(card.edges, allowing_for(card.edges.values(), _ALPHA_OF_EDGES))
     return replace(_with_means(rows, judged), edges=edges)
 

@@ -11,6 +11,7 @@ _TRADES = {
     "trader": "your Takes",
 }
 _CHOOSERS = {"gates": "the gates", "committee": "the committee", "trader": "you"}
+_YOU = {"trader_over_committee": "you"}
 
 
 def headline(card: Scorecard) -> str:
@@ -18,11 +19,12 @@ def headline(card: Scorecard) -> str:
     means = {way: figure.mean_r for way, figure in card.ways.items()}
     money = _claims(means, _TRADES, "made money", "lost money")
     credit = _claims(card.edges, _CHOOSERS, "chose well", "chose badly")
-    duel = {"trader_over_committee": "you"}
-    credit += _claims(card.edges, duel, "beat the committee", "trailed the committee")
-    if money or credit:
+    # This is no sign of skill: in a falling market, whoever takes fewer longs comes out ahead.
+    lead = _claims(card.edges, _YOU, "are ahead of the committee", "are behind the committee")
+    if money or lead or credit:
         money = money or ["Nobody has clearly made or lost money."]
-        return " ".join(money + (credit or ["Nobody's choices clearly made a difference."]))
+        credit = credit or ["Nobody clearly chose better or worse than chance."]
+        return " ".join(money + lead + credit)
     if all(each.sign == "too few" for each in means.values()):
         return (
             f"Too few trades to say: it takes at least {MIN_TRADES}, spread over "

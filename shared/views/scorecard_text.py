@@ -48,7 +48,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
         _listing("Had you taken", words.ways(card).lines),
         _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
         list(delay.notes) if card.delay.slip_r.count else [],
-        _listing("Gates with a clear effect", gates),
+        _listing("Gates that stopped signals which clearly made or lost money", gates),
         [f"Your real fills: {fills}"] if fills else [],
         [
             f"{words.coverage(card)} New this week: {graded_this_week:,}.",

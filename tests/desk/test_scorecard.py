@@ -39,7 +39,7 @@ async def test_the_page_the_route_and_the_command_follow_the_same_grades(
 
     html = await showing(desk, "/scorecard", "21 signals graded")
 
-    assert "and your Takes made money. Nobody&#39;s choices clearly made a difference." in html
+    assert "and your Takes made money. Nobody clearly chose better or worse than chance." in html
     assert html.count("<polyline") == 3
     assert "not option profit" in html
     assert "style=" not in html

@@ -13,7 +13,7 @@ from tests.shared.worlds import World, truth
         (World(60, shorts=0.5), 40),
         (World(250), 50),
         (World(250, shorts=0.5), 30),
-        (World(250, arrivals="bursty"), 40),
+        (World(250, arrivals="bursty"), 150),
     ],
 )
 def test_with_no_edge_intervals_hold_the_truth_and_little_is_claimed(world, runs):

@@ -187,7 +187,7 @@ def test_the_answer_names_who_makes_money_when_the_intervals_show_it():
 
     assert headline(card) == (
         "The committee's TAKEs made money. Your Takes lost money. "
-        "The committee chose well. You chose badly. You trailed the committee."
+        "You are behind the committee. The committee chose well. You chose badly."
     )
     assert "you came out behind (-1.05R a trade" in words.findings(card)[-1]
     assert [line.reading for line in words.gates(card).lines] == ["saved 34.0R", "missed 50.0R"]
@@ -205,8 +205,29 @@ def test_the_headline_gives_nobody_credit_for_a_market_that_paid_every_signal():
     assert all("did not clearly differ" in line for line in words.findings(card)[:3])
     assert headline(card) == (
         "The signals, the cards, the committee's TAKEs and your Takes made money. "
-        "Nobody's choices clearly made a difference."
+        "Nobody clearly chose better or worse than chance."
     )
+
+
+def test_taking_fewer_trades_in_a_falling_market_is_not_called_skill():
+    stories = [(carded, "TAKE", "PASS"), (carded, "TAKE", "TAKE"), (carded, "PASS", "PASS")]
+    stories.append((stopped, "daily_cap"))
+
+    card = scorecard_of(*(event for story in stories for event in each(BAD, *story)))
+
+    assert headline(card).endswith(
+        "You are ahead of the committee. Nobody clearly chose better or worse than chance."
+    )
+    assert "lost money:\n• Daily cap — saved 34.0R" in scorecard_post(card, 0)
+
+
+def test_an_edge_in_the_whole_record_is_not_hidden_by_its_smaller_parts():
+    edge = [2, 2, -1, 2, -1] * 6
+
+    card = scorecard_of(*each(edge, stopped), *each(EVEN, carded))
+
+    assert card.ways["every_signal"].mean_r.low > 0
+    assert headline(card).startswith("The signals made money.")
 
 
 def test_many_winners_of_one_month_are_too_few_and_every_text_says_why():
