@@ -14,7 +14,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # For the tests' sheets.
 
-from shared.llm.checker import unverified
+from shared.llm.fact_check import unverified
 from tests.committee.sheets import CASES, score, sheets
 
 DRAWS = 1000  # For each sheet and kind.

@@ -6,11 +6,11 @@ from shared.events.alerts import Signal, SignalReceived
 from shared.events.contexts import Book, Context, ContextBuilt, Exposure, Fact, Technicals
 from shared.events.options import Contract
 from shared.events.recommendations import (
+    AgentOutputs,
     Case,
     Plan,
     RecommendationMade,
     RiskAssessment,
-    Seats,
     Synthesis,
 )
 from shared.events.regime import Regime, RegimeObserved
@@ -89,7 +89,7 @@ def recommended(signal=None, action="TAKE", at=NOW, **fields):
     usual = {
         "context": a_context(),
         "expires_at": at + timedelta(hours=4),
-        "seats": Seats(
+        "seats": AgentOutputs(
             toro=Case(agent="TORO", analysis="Little favours a rise.", conviction="LOW"),
             ursa=Case(agent="URSA", analysis="The trend is down.", conviction="HIGH"),
             risk=RiskAssessment(

@@ -14,8 +14,8 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from shared.bus import Bus, Worker, consume
-from shared.bus.binary import find_server
-from shared.settings import settings_from
+from shared.bus.server.find_binary import find_server
+from shared.config.settings import settings_from
 from tests import processes
 from tests.forks import Fork
 from tests.support import QUICK, FakeClock, eventually, in_background
@@ -127,8 +127,8 @@ async def start():
     """`await start(bus, worker)` or `await start(coroutine)` runs it until the test ends."""
     async with AsyncExitStack() as running:
 
-        async def start(first, worker: Worker | None = None, pace=QUICK):
-            coroutine = consume(first, worker, pace) if worker else first
+        async def start(first, worker: Worker | None = None, consumer_config=QUICK):
+            coroutine = consume(first, worker, consumer_config) if worker else first
             return await running.enter_async_context(in_background(coroutine))
 
         yield start

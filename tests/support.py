@@ -7,13 +7,19 @@ import time
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
-from shared.bus import Pace
+from shared.bus import ConsumerConfig
 from shared.bus.history import history
 from shared.events.base import Event
 from tests.builders import NOW
 
-QUICK = Pace(
-    give_way=0.01, tick=0.05, lease=1, reclaim=0.05, first_retry=0.02, longest_retry=0.1, grace=0.5
+QUICK = ConsumerConfig(
+    low_priority_delay=0.01,
+    tick=0.05,
+    lease=1,
+    reclaim=0.05,
+    first_retry=0.02,
+    longest_retry=0.1,
+    grace=0.5,
 )
 
 
@@ -76,10 +82,10 @@ async def arrival(bus, kind, count=1):
 async def groups(bus):
     """Every (stream key, group's details) on the bus."""
     found = []
-    for stream in bus.catalogue.streams:
-        key = bus.link.prefix + stream
-        if await bus.link.call("EXISTS", key):
-            for flat in await bus.link.call("XINFO", "GROUPS", key):
+    for stream in bus.event_registry.streams:
+        key = bus.connection.prefix + stream
+        if await bus.connection.call("EXISTS", key):
+            for flat in await bus.connection.call("XINFO", "GROUPS", key):
                 found.append((key, dict(zip(flat[::2], flat[1::2], strict=True))))
     return found
 
@@ -88,13 +94,13 @@ async def drained(bus, seconds=20):
     """Wait until every group that exists has read and finished all of its streams."""
 
     async def idle():
-        before = await bus.link.call("GET", bus.link.prefix + "seq")
+        before = await bus.connection.call("GET", bus.connection.prefix + "seq")
         found = await groups(bus)
         for key, group in found:
-            last = await bus.link.call("XREVRANGE", key, "+", "-", "COUNT", 1)
+            last = await bus.connection.call("XREVRANGE", key, "+", "-", "COUNT", 1)
             if group[b"pending"] or (last and last[0][0] != group[b"last-delivered-id"]):
                 return False
-        return found and before == await bus.link.call("GET", bus.link.prefix + "seq")
+        return found and before == await bus.connection.call("GET", bus.connection.prefix + "seq")
 
     await eventually(idle, seconds)
 
@@ -102,7 +108,7 @@ async def drained(bus, seconds=20):
 async def rewind(bus):
     """`XGROUP SETID <stream> <group> 0`, for every group of every stream."""
     for key, group in await groups(bus):
-        await bus.link.call("XGROUP", "SETID", key, group[b"name"], "0")
+        await bus.connection.call("XGROUP", "SETID", key, group[b"name"], "0")
 
 
 def free_port():

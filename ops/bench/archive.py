@@ -20,9 +20,9 @@ from ops.bench.desk import story, wait_until_loaded
 from ops.bench.measuring import RUNS, SECRET, environment, report, server_figure
 from shared.bus import Bus
 from shared.bus.archive.archiver import archive
-from shared.bus.embedded import EmbeddedServer
-from shared.bus.history import end_of
-from shared.clock import wall_clock
+from shared.bus.history import end_cursor
+from shared.bus.server.embedded import EmbeddedServer
+from shared.core.clock import wall_clock
 from tests.fakes.discord import FakeDiscord
 from tests.processes import Running, post
 from tests.support import eventually, free_port
@@ -44,15 +44,17 @@ async def groups_of_up() -> list[tuple[str, str]]:
             await start(Path(folder), "ANY")
             return [
                 (stream, flat[1].decode())
-                for stream in bus.catalogue.streams
-                for flat in await bus.link.call("XINFO", "GROUPS", bus.link.prefix + stream)
+                for stream in bus.event_registry.streams
+                for flat in await bus.connection.call(
+                    "XINFO", "GROUPS", bus.connection.prefix + stream
+                )
             ]
 
 
 async def fill(folder: Path, signals: int) -> None:
     """History, with every group of `up` done with it."""
     async with EmbeddedServer(folder) as server, Bus(server.url) as bus:
-        call, prefix, now = bus.link.call, bus.link.prefix, wall_clock()
+        call, prefix, now = bus.connection.call, bus.connection.prefix, wall_clock()
         await call("CONFIG", "SET", "appendonly", "no")
         for first in range(0, signals, 100):
             events = []
@@ -60,7 +62,7 @@ async def fill(folder: Path, signals: int) -> None:
                 at = now - timedelta(days=(signals - n) / SIGNALS_A_DAY)
                 events += story(n, at, is_open=n == signals - 10)
             await bus.append(*events)
-        ends = await end_of(bus)
+        ends = await end_cursor(bus)
         for stream, group in await groups_of_up():
             await call("XGROUP", "CREATE", prefix + stream, group, "$", "MKSTREAM")
             await call("SET", f"{prefix}floor:{stream}:{group}", ends[stream].entry_id)
@@ -69,13 +71,13 @@ async def fill(folder: Path, signals: int) -> None:
 
 async def put_away(folder: Path) -> None:
     async with EmbeddedServer(folder) as server, Bus(server.url, archive=folder / "archive") as bus:
-        await bus.link.call("CONFIG", "SET", "appendonly", "no")
+        await bus.connection.call("CONFIG", "SET", "appendonly", "no")
         assert not (await archive(bus, bus.clock() - timedelta(days=35))).held_by
         await save(bus)
 
 
 async def save(bus: Bus) -> None:
-    await bus.link.call("CONFIG", "SET", "appendonly", "yes")
+    await bus.connection.call("CONFIG", "SET", "appendonly", "yes")
     while await server_figure(bus, "aof_rewrite_in_progress"):
         await asyncio.sleep(0.1)
 

@@ -14,8 +14,8 @@ from mcp import Client, StdioServerParameters
 
 from ops.bench.measuring import environment, report
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
-from shared.bus.group import hosts_running
+from shared.bus.consumer import hosts_running
+from shared.bus.server.embedded import EmbeddedServer
 from tests.processes import COMMITTEE, Running
 from tests.support import eventually
 

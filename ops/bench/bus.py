@@ -20,8 +20,8 @@ from faststream.redis import RedisBroker, StreamSub
 
 from ops.bench.measuring import RUNS, report, set_fsync
 from shared.bus import Bus, Step, Worker, consume
-from shared.bus.embedded import EmbeddedServer
-from shared.clock import wall_clock
+from shared.bus.server.embedded import EmbeddedServer
+from shared.core.clock import wall_clock
 from shared.events.base import Event
 
 HOPS = 5
@@ -113,10 +113,10 @@ async def faststream(url: str, load: list[Parcel], batch: int) -> AsyncIterator[
 async def rate(url: str, runner: Runner, load: list[Parcel], batch: int) -> float:
     """Events a second through all five hops."""
     async with Bus(url) as observer:
-        await observer.link.call("FLUSHALL")
+        await observer.connection.call("FLUSHALL")
         async with runner(url, load, batch):
             began = time.perf_counter()
-            while await observer.link.call("XLEN", f"bench:hop{HOPS}") < len(load):
+            while await observer.connection.call("XLEN", f"bench:hop{HOPS}") < len(load):
                 await asyncio.sleep(0.01)
             return len(load) / (time.perf_counter() - began)
 

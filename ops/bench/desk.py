@@ -19,15 +19,15 @@ from typing import get_args
 import aiohttp
 
 from ops.bench.measuring import SECRET, environment, report
-from services.committee.decide import convene
-from services.committee.papers.prepare import prepare
+from services.committee.analysis.prepare import prepare
+from services.committee.decide import build_recommendation
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
+from shared.bus.server.embedded import EmbeddedServer
+from shared.config.rules import Rules
 from shared.events.base import Event
 from shared.events.regime import Bias, Defcon
 from shared.events.verdicts import SignalRejected
-from shared.rules import Rules
-from shared.views.scorecard_words import GATES
+from shared.views.scorecard_sections import GATES
 from tests.approvals.cards import click, settled, shown
 from tests.builders import a_regime, a_signal, admitted, built, received
 from tests.processes import Running
@@ -53,7 +53,7 @@ def story(n: int, at: datetime, *, is_open: bool) -> Iterator[Event]:
         yield grade
         return
     context = built(signal, at=at)
-    card = [convene(prepare(context, Rules(), at)), shown(signal.id, at)]
+    card = [build_recommendation(prepare(context, Rules(), at)), shown(signal.id, at)]
     yield from (admitted(signal, at), context, *card)
     if not is_open:
         request = click("PASS" if n % 20 else "TAKE", at, signal_id=signal.id)

@@ -24,11 +24,11 @@ from ops.bench.measuring import (
     report,
     server_figure,
 )
-from services.cli.demo.market import MadeUpMarket
+from services.cli.demo.market import DemoMarket
 from services.cli.wiring import SERVICES
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
-from shared.clock import wall_clock
+from shared.bus.server.embedded import EmbeddedServer
+from shared.core.clock import wall_clock
 from shared.trading.hours import last_close, new_york_date, session
 from tests.committee.scripts import says
 from tests.fakes.discord import FakeDiscord
@@ -52,7 +52,7 @@ async def set_up(folder: Path, discord: FakeDiscord) -> dict[str, str]:
     (folder / "bars").mkdir()
     now = wall_clock()
     for name in ("SPY", "VIX", *(f"T{n}" for n in range(CARDS))):
-        bars = await MadeUpMarket().daily_bars(name if name[0] != "T" else "ACME", "stock", now)
+        bars = await DemoMarket().daily_bars(name if name[0] != "T" else "ACME", "stock", now)
         lines, closes = [], last_close(now)
         for bar in reversed(bars):
             day = new_york_date(closes)

@@ -25,12 +25,12 @@ from aiohttp import web
 from ops.bench.measuring import RUNS, SECRET, environment, report
 from services.replay.simulation import Simulation
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
 from shared.bus.history import last_seq
-from shared.clock import StoppedClock, wall_clock
+from shared.bus.server.embedded import EmbeddedServer
+from shared.config.settings import settings_from
+from shared.core.clock import ManualClock, wall_clock
 from shared.events.verdicts import day_trail
 from shared.market.folder.market import FolderMarket
-from shared.settings import settings_from
 from tests.fakes.discord import FakeDiscord
 from tests.processes import Running
 from tests.replay.past import Past, made_up_past, sessions, walk
@@ -72,8 +72,8 @@ class Desk:
     events_before: int
 
     async def day_of_cards(self) -> list[float]:
-        await self.bus.link.call(
-            "DEL", f"{self.bus.link.prefix}trail:{day_trail(wall_clock().date())}"
+        await self.bus.connection.call(
+            "DEL", f"{self.bus.connection.prefix}trail:{day_trail(wall_clock().date())}"
         )
         return [await self._card_ms(ticker, price) for ticker, price in self.prices.items()]
 
@@ -96,18 +96,18 @@ async def live_through(alerts: int, url: str, folder: Path) -> None:
     past = made_up_past(max(1, alerts // PAST_ALERTS_A_DAY), PAST_ALERTS_A_DAY, CARDS_A_DAY)
     _, bars = past.save(folder)
     times = [datetime.fromisoformat(alert["timenow"]) for alert in past.alerts]
-    clock = StoppedClock(times[0])
+    clock = ManualClock(times[0])
     settings = settings_from(
         {"COMMITTEE_DATA_DIR": str(folder), "COMMITTEE_MARKET_DATA": str(bars)}
     )
     market = FolderMarket(bars, clock, reads_once=True)
     async with Bus(url, clock=clock) as bus, Simulation(bus, clock, settings, market) as desk:
-        await bus.link.call("CONFIG", "SET", "appendfsync", "no")
+        await bus.connection.call("CONFIG", "SET", "appendfsync", "no")
         for at, alert in zip(times, past.alerts, strict=True):
             await desk.advance_to(at)
             await desk.submit(json.dumps(alert).encode())
         await desk.advance_to(times[-1] + timedelta(days=30))
-        await bus.link.call("CONFIG", "SET", "appendfsync", "always")
+        await bus.connection.call("CONFIG", "SET", "appendfsync", "always")
 
 
 def save_bars(folder: Path) -> dict[str, float]:
@@ -127,7 +127,9 @@ async def open_desk(history: int) -> AsyncIterator[Desk]:
         server = await stack.enter_async_context(EmbeddedServer(data))
         await live_through(history, server.url, data / "past")
         bus = await stack.enter_async_context(Bus(server.url))
-        await bus.link.call("SET", bus.link.prefix + "floor:recommendations:charts", f"{2**52}-0")
+        await bus.connection.call(
+            "SET", bus.connection.prefix + "floor:recommendations:charts", f"{2**52}-0"
+        )
         events = await last_seq(bus)
         prices, port = save_bars(data), free_port()
         (data / "rules.toml").write_text(RULES)

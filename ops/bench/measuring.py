@@ -39,10 +39,10 @@ def cpu_seconds(pid: int) -> float:
 
 async def set_fsync(bus: Bus, fsync: str) -> None:
     """And put off any rewrite of the server's files, which would fall on one side alone."""
-    await bus.link.call("CONFIG", "SET", "appendfsync", fsync)
-    await bus.link.call("CONFIG", "SET", "auto-aof-rewrite-percentage", 0)
+    await bus.connection.call("CONFIG", "SET", "appendfsync", fsync)
+    await bus.connection.call("CONFIG", "SET", "auto-aof-rewrite-percentage", 0)
 
 
 async def server_figure(bus: Bus, name: str) -> int:
-    info = await bus.link.call("INFO")
+    info = await bus.connection.call("INFO")
     return int(info.partition(f"\n{name}:".encode())[2].split()[0])

@@ -20,12 +20,12 @@ import msgspec
 from ops.bench.measuring import RUNS, environment, peak_megabytes, report
 from services.cli import output
 from services.cli.demo import script
-from services.cli.demo.history import ALERTS_A_DAY, WEEKS, live_through
+from services.cli.demo.history import ALERTS_A_DAY, WEEKS, simulate_history
 from shared.bus import Bus
 from shared.bus.history import history
-from shared.bus.throwaway import throwaway_server
+from shared.bus.server.temporary import temporary_server
+from shared.config.settings import settings_from
 from shared.events.base import Event
-from shared.settings import settings_from
 from shared.trading.hours import NEW_YORK
 from tests.processes import COMMITTEE
 
@@ -37,9 +37,11 @@ _DATE = re.compile(rb"(?<!\d)\d{4}-\d\d-\d\d(?!\d)")  # Not part of a filing's a
 
 async def demo_events() -> list[Event]:
     with tempfile.TemporaryDirectory() as folder:
-        async with throwaway_server() as url, Bus(url) as bus:
+        async with temporary_server() as url, Bus(url) as bus:
             settings = settings_from(environment(folder) | {"REDIS_URL": url})
-            await live_through(settings, datetime(*script.DAY.timetuple()[:3], 9, tzinfo=NEW_YORK))
+            await simulate_history(
+                settings, datetime(*script.DAY.timetuple()[:3], 9, tzinfo=NEW_YORK)
+            )
             return [event async for page in history(bus) for event in page]
 
 
@@ -77,8 +79,8 @@ def project(url: str) -> tuple[float, float]:
 
 
 async def main(*, events: int = 1_000_000) -> None:
-    output.set_up()
-    async with throwaway_server() as url:
+    output.configure_logging()
+    async with temporary_server() as url:
         await fill(url, events)
         seconds, peaks = zip(*(project(url) for _ in range(RUNS)), strict=True)
     rate, peak = events / statistics.median(seconds), statistics.median(peaks)

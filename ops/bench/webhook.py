@@ -20,8 +20,8 @@ from redis.asyncio import Redis
 
 from ops.bench.measuring import RUNS, SECRET, environment, report, set_fsync
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
-from shared.clock import wall_clock
+from shared.bus.server.embedded import EmbeddedServer
+from shared.core.clock import wall_clock
 from tests.processes import Running
 from tests.support import free_port
 
@@ -120,7 +120,7 @@ async def rate(port: int, bodies: list[bytes]) -> float:
 
 
 async def check_stored(bus: Bus, side: str, sent: dict[str, bytes]) -> None:
-    newest = await bus.link.call("XREVRANGE", STREAMS[side], "+", "-", "COUNT", len(sent))
+    newest = await bus.connection.call("XREVRANGE", STREAMS[side], "+", "-", "COUNT", len(sent))
     records = [json.loads(fields[-1]) for _, fields in newest]
     if missing := sent.keys() - {record.get("signal", record)["id"] for record in records}:
         raise SystemExit(f"{side}: {len(missing):,} acknowledged alerts are not in the stream")

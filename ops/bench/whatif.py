@@ -12,14 +12,14 @@ from datetime import timedelta
 from pathlib import Path
 
 from ops.bench.measuring import environment, report
-from services.gatekeeper.decide import count_in, date_of, judge
+from services.gatekeeper.decide import add_admission, admission_date, judge
 from services.gatekeeper.filters import Day
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
+from shared.bus.server.embedded import EmbeddedServer
+from shared.config.rules import GateRules, Rules
 from shared.events.base import Event
 from shared.events.outcomes import Grade, Levels, SignalGraded
 from shared.events.verdicts import SignalAdmitted
-from shared.rules import GateRules, Rules
 from tests.builders import NOW, a_regime, a_signal, received
 from tests.processes import committee_json
 
@@ -33,10 +33,10 @@ def made_up(count: int, rules: Rules, apart: timedelta, tickers: int) -> Iterato
         at, side = NOW + n * apart, dice.choice(("BULLISH", "BEARISH"))
         fields = {"id": f"sig_{n}", "score": dice.randrange(30, 100), "fired_at": at}
         signal = a_signal(f"T{dice.randrange(tickers)}", side, price=100, **fields)
-        day = Day(at, a_regime(), days.setdefault(date_of(at, rules), set()), ids)
+        day = Day(at, a_regime(), days.setdefault(admission_date(at, rules), set()), ids)
         yield (verdict := judge(received(signal, at), day, rules))
         if isinstance(verdict, SignalAdmitted):
-            count_in(verdict, day)
+            add_admission(verdict, day)
         result, r = dice.choice((("WIN", 2), ("LOSS", -1), ("LOSS", -1)))
         grade = Grade(result=result, r=r, levels=LEVELS, known_at=at)
         yield SignalGraded(at=at, signal=signal, grade=grade)

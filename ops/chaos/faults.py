@@ -13,8 +13,8 @@ from contextlib import suppress
 from ops.chaos.model import ERRORS
 from ops.chaos.plan import Plan
 from ops.chaos.stage import Stage
-from shared.bus import Pace
-from shared.errors import Outage
+from shared.bus import ConsumerConfig
+from shared.core.errors import Outage
 from tests.fakes.models import HANG
 from tests.processes import Running
 from tests.support import eventually
@@ -35,7 +35,7 @@ async def inflict(plan: Plan, stage: Stage) -> Counter[str]:
 
     async def strike(label: str, fault: Fault, own_dice: random.Random) -> None:
         # A long stall comes early enough to outlast the lease.
-        latest = plan.seconds - (Pace().lease + 2 if label == _LONG_STALL else 1)
+        latest = plan.seconds - (ConsumerConfig().lease + 2 if label == _LONG_STALL else 1)
         await asyncio.sleep(own_dice.uniform(0, max(latest, 0)))
         done[label] += 1
         await fault(stage, own_dice)
@@ -76,7 +76,7 @@ async def _kill_redis(stage: Stage, _: random.Random) -> None:
 
     async def process_id() -> int | None:
         with suppress(Outage):
-            return int(re.findall(rb"process_id:(\d+)", await stage.bus.link.call("INFO"))[0])
+            return int(re.findall(rb"process_id:(\d+)", await stage.bus.connection.call("INFO"))[0])
 
     with suppress(ProcessLookupError):
         os.kill(await eventually(process_id, 60), signal.SIGKILL)
@@ -90,7 +90,7 @@ async def _fill_redis(stage: Stage, dice: random.Random) -> None:
 
 async def _set_memory_limit(stage: Stage, size: int) -> bool:
     with suppress(Outage):
-        return bool(await stage.bus.link.call("CONFIG", "SET", "maxmemory", size))
+        return bool(await stage.bus.connection.call("CONFIG", "SET", "maxmemory", size))
     return False
 
 

@@ -15,8 +15,8 @@ from ops.chaos.model import Model
 from ops.chaos.plan import FREE_MODEL, PAID_MODEL, Plan
 from ops.chaos.proxy import Proxy
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
-from shared.bus.group import heartbeats
+from shared.bus.consumer import heartbeats
+from shared.bus.server.embedded import EmbeddedServer
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.models import fake_models
 from tests.processes import ROOT, Running

@@ -9,8 +9,9 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from services.approvals import replies
-from services.approvals.recheck import recheck, uncounted_takes
+from services.approvals.price_check import recheck, uncounted_takes
 from services.approvals.snapshot import freeze
+from shared.config.rules import CardRules
 from shared.events.base import Event, Output, Timer
 from shared.events.decisions import (
     CardDue,
@@ -20,13 +21,12 @@ from shared.events.decisions import (
     ReminderSent,
     RevisionOrdered,
     RevisionRefused,
-    Showing,
+    ShownCard,
 )
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested
-from shared.rules import CardRules
 from shared.views.card import CardView, card_price, evolve
 
 Barrier = Literal["not_allowed", "no_card", "decided", "expired", "stale", "watching", "halted"]
@@ -181,9 +181,9 @@ def _reminder(card: CardView, rules: CardRules, now: datetime) -> Iterator[Outpu
         )
 
 
-def _showing(made: RecommendationMade, card: CardView) -> Showing:
+def _showing(made: RecommendationMade, card: CardView) -> ShownCard:
     price = card_price(made)
-    return Showing(
+    return ShownCard(
         signal=made.signal,
         sector=made.context.sector.value,
         action=made.action,

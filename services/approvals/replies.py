@@ -6,14 +6,14 @@ from shared.events.contexts import Take
 from shared.events.decisions import DecisionMade, Recheck
 from shared.events.recommendations import RecommendationMade
 from shared.events.requests import MAX_OBJECTIONS, CardRequest, RevisionRequested
-from shared.numbers import show_number, show_price, show_span
-from shared.text import counted
-from shared.times import show_time
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.text import counted
+from shared.formats.times import show_time
 from shared.trading.hours import is_closed_for
 from shared.trading.levels import side_of
 from shared.views.card import CardView, is_at_entry, regime_change
-from shared.views.halt import NO_SITTING
-from shared.views.sitting import differences
+from shared.views.halt import NO_EVALUATION_WHILE_HALTED
+from shared.views.recommendation_text import differences
 
 _MAX_TICKERS = 10
 
@@ -82,7 +82,7 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
         case "watching":
             return f"You are already watching {card.made.signal.idea}."
         case "halted" if isinstance(request, RevisionRequested):
-            return NO_SITTING
+            return NO_EVALUATION_WHILE_HALTED
         case "halted":
             until = show_time(card.made.expires_at)
             return f"Not taken: the desk is halted. Resume, and take it again before {until}."

@@ -7,12 +7,12 @@ from datetime import datetime
 import msgspec
 from msgspec.structs import replace
 
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.base import to_json
 from shared.events.control import DeskHalted
 from shared.events.decisions import DecisionMade, Recheck, Snapshot
 from shared.events.recommendations import RecommendationMade
-from shared.times import show_time
+from shared.formats.times import show_time
 from shared.views.card import CardView
 from shared.views.halt import show_halt
 

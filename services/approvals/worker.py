@@ -4,16 +4,16 @@ from dataclasses import replace
 from datetime import datetime
 
 from services.approvals.decide import awaits_price, expiry_timer, settle
-from services.approvals.recheck import NOT_ASKED
-from shared.bus import Step, Turn, Worker
-from shared.bus.requests import wait_for
+from services.approvals.price_check import NOT_ASKED
+from shared.api.halt_switch import read_halt
+from shared.api.regime import read_regime
+from shared.api.requests import wait_for
+from shared.bus import Step, Transaction, Worker
+from shared.config.rules import Rules
 from shared.events.base import Event, Output
 from shared.events.decisions import TAKES_TRAIL, CardDue
 from shared.events.recommendations import RecommendationMade
 from shared.events.requests import RECHECK_WAIT, DecisionRequested, RevisionRequested
-from shared.regime import read_regime
-from shared.rules import Rules
-from shared.switch import read_halt
 from shared.views.card import CardView, card_view
 
 GROUP = "approvals"
@@ -32,31 +32,31 @@ def worker(rules: Rules) -> Worker:
 
 
 async def settle_card(
-    turn: Turn, signal_id: str, rules: Rules, *, expect_quote: bool = True
+    transaction: Transaction, signal_id: str, rules: Rules, *, expect_quote: bool = True
 ) -> list[Output]:
     """Rests on the card's trail, so of two that race, one commits and the other looks again."""
     if expect_quote:
-        await _wait_for_price(turn, signal_id)
-    regime = await read_regime(turn)
-    card, now = card_view(await turn.trail(signal_id)), turn.now()
+        await _wait_for_price(transaction, signal_id)
+    regime = await read_regime(transaction)
+    card, now = card_view(await transaction.trail(signal_id)), transaction.now()
     if not expect_quote:
         unasked = {request.request_id: NOT_ASKED for request in card.undecided}
         card = replace(card, quotes=unasked | card.quotes)
     # A Take rests on the other Takes too: of two made at once, the second hears of the first.
     taking = card.final is None and any(each.decision == "TAKE" for each in card.undecided)
-    takes = await turn.trail(TAKES_TRAIL, last=MAX_TAKES) if taking else []
-    is_halted = await read_halt(turn) is not None
+    takes = await transaction.trail(TAKES_TRAIL, last=MAX_TAKES) if taking else []
+    is_halted = await read_halt(transaction) is not None
     return settle(card, regime.in_force(now), rules.cards, now, takes, is_halted=is_halted)
 
 
-async def _wait_for_price(turn: Turn, signal_id: str) -> None:
+async def _wait_for_price(transaction: Transaction, signal_id: str) -> None:
     """Context hears each click too, and has a second in which to put a quote on the trail."""
 
     def ready(trail: list[Event]) -> bool | None:
         card = card_view(trail)
-        return not awaits_price(card) or _has_waited(card, turn.now()) or None
+        return not awaits_price(card) or _has_waited(card, transaction.now()) or None
 
-    await wait_for(turn.bus, signal_id, ready, RECHECK_WAIT.total_seconds())
+    await wait_for(transaction.bus, signal_id, ready, RECHECK_WAIT.total_seconds())
 
 
 def _has_waited(card: CardView, now: datetime) -> bool:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import msgspec
 
 from services.assistant.replies import Reply, failure
-from shared.events.base import Asker, Event
+from shared.events.base import Event, Requester
 from shared.events.control import DeskHalted
 from shared.events.intents import Intent, IntentAnswered, IntentEvent, IntentReceived
-from shared.text import one_line
+from shared.formats.text import one_line
 from shared.views.halt import show_halt
 
 GROUP = "assistant"
 APPROVAL_KEEPS = timedelta(minutes=5)
-TRADER = Asker(surface="assistant", user_id="trader")  # In whose name every intent acts.
+TRADER = Requester(surface="assistant", user_id="trader")  # In whose name every intent acts.
 TO_RESUME = "Only the trader can resume: `committee resume`"
 
 _USUAL_SUBTYPES = {"APPROVE": "TAKE", "QUERY_MEMORY": "SIGNALS"}

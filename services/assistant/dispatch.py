@@ -7,27 +7,33 @@ from datetime import timedelta
 
 import msgspec
 
-from services.assistant import doctrine, errands
-from services.assistant.answering import answer, line_of
+from services.assistant import allowed_requests, delegated_work
 from services.assistant.decide import TRADER, Case, Job, Passed, inquire, is_settled
-from services.assistant.readings import READINGS, Sources
+from services.assistant.queries import READINGS, Sources
 from services.assistant.replies import Reply, failure
-from services.assistant.sessions.session import Handover, Session, hand_on, header, session_of
-from services.assistant.state import state_hash
-from shared.approval_tokens import without_tokens
-from shared.bus import Bus, Turn
-from shared.bus.archive.segments import Unreadable
-from shared.bus.group import hosts_running
-from shared.errors import Outage, UserError
+from services.assistant.respond import answer, line_of
+from services.assistant.sessions.session import (
+    CheckpointNotes,
+    Session,
+    hand_on,
+    header,
+    session_of,
+)
+from services.assistant.state_hash import state_hash
+from shared.api.approval_tokens import without_tokens
+from shared.api.halt_switch import read_halt
+from shared.bus import Bus, Transaction
+from shared.bus.archive.segments import ArchiveUnreadable
+from shared.bus.consumer import hosts_running
+from shared.config.rules import Rules
+from shared.config.rules_file import overlay
+from shared.core.errors import Outage, UserError
 from shared.events.base import Output, Timer
 from shared.events.intents import IntentDispatched, IntentDue, IntentReceived
 from shared.events.jobs import JobRequested
 from shared.events.requests import DECISION_WORDS, DecisionRequested
 from shared.events.sessions import session_trail
-from shared.rules import Rules
-from shared.rules_file import overlay
-from shared.switch import read_halt
-from shared.text import printable
+from shared.formats.text import printable
 from shared.views.card import card_view
 
 CHECKS_SECONDS = 5
@@ -35,35 +41,37 @@ START_UP_SECONDS = 1  # Workers that start together do not all beat at the same 
 APPROVALS = "approvals"
 
 
-async def dispatch(turn: Turn, received: IntentReceived, sources: Sources) -> list[Output]:
+async def dispatch(
+    transaction: Transaction, received: IntentReceived, sources: Sources
+) -> list[Output]:
     """Rests on the trails of the intent, its session and the halt."""
     rules = sources.settings.rules
-    earlier = await turn.trail(received.subject)
+    earlier = await transaction.trail(received.subject)
     if is_settled(received.arrival, earlier) or any(
         isinstance(each, IntentDispatched) and each.arrival == received.arrival for each in earlier
     ):
         return []
     try:
         async with asyncio.timeout(CHECKS_SECONDS):
-            case, session = await _gather(turn, received, rules)
+            case, session = await _gather(transaction, received, rules)
     except TimeoutError:
         cause = f"Nothing was done: this intent's checks took over {CHECKS_SECONDS} s."
-        return await answer(turn, received, failure("TIMEOUT", cause, "READ:STATUS"), rules)
-    except Unreadable as lost:  # To wait for the file would slow every other intent.
+        return await answer(transaction, received, failure("TIMEOUT", cause, "READ:STATUS"), rules)
+    except ArchiveUnreadable as lost:  # To wait for the file would slow every other intent.
         reply = failure("INFRA_ERROR", f"Nothing was done: {lost}", "Tell the trader")
-        return await answer(turn, received, reply, rules)
-    verdict = inquire(replace(case, earlier=earlier), doctrine.DOCTRINE)
+        return await answer(transaction, received, reply, rules)
+    verdict = inquire(replace(case, earlier=earlier), allowed_requests.DOCTRINE)
     if isinstance(verdict, Reply):
-        return await answer(turn, received, verdict, rules)
+        return await answer(transaction, received, verdict, rules)
     if job := verdict.allowed.job:
-        return await _ask_for_job(turn, received, job, verdict.payload, rules)
-    if isinstance(verdict.payload, doctrine.Approval):
-        return await _ask_approvals(turn, received, verdict.name[1], verdict.payload, rules)
+        return await _ask_for_job(transaction, received, job, verdict.payload, rules)
+    if isinstance(verdict.payload, allowed_requests.Approval):
+        return await _ask_approvals(transaction, received, verdict.name[1], verdict.payload, rules)
     assert session, "no intent passes without one"
-    if isinstance(verdict.payload, Handover):
-        events, reply = hand_on(session, verdict.payload, turn.now(), received.intent_id)
-        return [*events, *await answer(turn, received, reply, rules)]
-    return await answer(turn, received, await _read(verdict, session, sources), rules)
+    if isinstance(verdict.payload, CheckpointNotes):
+        events, reply = hand_on(session, verdict.payload, transaction.now(), received.intent_id)
+        return [*events, *await answer(transaction, received, reply, rules)]
+    return await answer(transaction, received, await _read(verdict, session, sources), rules)
 
 
 async def is_running(bus: Bus, group: str) -> bool:
@@ -74,22 +82,22 @@ async def is_running(bus: Bus, group: str) -> bool:
 
 
 async def _gather(
-    turn: Turn, received: IntentReceived, rules: Rules
+    transaction: Transaction, received: IntentReceived, rules: Rules
 ) -> tuple[Case, Session | None]:
     intent = received.intent
-    session = session_of(await turn.trail(session_trail(intent.session_id or "")))
-    heirs = (await line_of(turn, intent.session_id))[1:]
+    session = session_of(await transaction.trail(session_trail(intent.session_id or "")))
+    heirs = (await line_of(transaction, intent.session_id))[1:]
     case = Case(
         received,
-        turn.now(),
+        transaction.now(),
         session_status=session.status if session else None,
         successor=heirs[-1] if heirs else None,
-        halt=await read_halt(turn),
+        halt=await read_halt(transaction),
     )
     if intent.type == "APPROVE" and isinstance(signal_id := intent.payload.get("signal_id"), str):
         # Subjects that are no signal's start with "@", and their trails may be long.
-        trail = [] if signal_id.startswith("@") else await turn.trail(signal_id)
-        current = await state_hash(turn.bus, rules)
+        trail = [] if signal_id.startswith("@") else await transaction.trail(signal_id)
+        current = await state_hash(transaction.bus, rules)
         case = replace(case, revision=card_view(trail).revision, state_hash=current)
     return case, session
 
@@ -97,9 +105,9 @@ async def _gather(
 async def _read(passed: Passed, session: Session, sources: Sources) -> Reply:
     try:
         async with asyncio.timeout(60 * sources.settings.rules.assistant.work_minutes):
-            if isinstance(passed.payload, doctrine.Help):
-                return doctrine.explain(passed.payload)
-            if passed.name == doctrine.SESSION:
+            if isinstance(passed.payload, allowed_requests.Help):
+                return allowed_requests.explain(passed.payload)
+            if passed.name == allowed_requests.SESSION:
                 return header(session)
             return await READINGS[passed.name].read(sources, passed.payload)
     except UserError as error:
@@ -112,46 +120,63 @@ async def _read(passed: Passed, session: Session, sources: Sources) -> Reply:
 
 
 async def _ask_for_job(
-    turn: Turn, received: IntentReceived, job: Job, payload: msgspec.Struct, rules: Rules
+    transaction: Transaction,
+    received: IntentReceived,
+    job: Job,
+    payload: msgspec.Struct,
+    rules: Rules,
 ) -> list[Output]:
-    if isinstance(payload, doctrine.WhatIf):  # Or a slip of the pen would pass for a failed job.
+    if isinstance(
+        payload, allowed_requests.WhatIf
+    ):  # Or a slip of the pen would pass for a failed job.
         try:
             overlay(rules, payload.rules)
         except UserError as error:
-            return await answer(turn, received, failure("SCHEMA_ERROR", f"rules: {error}"), rules)
-    asker = {"by": msgspec.to_builtins(TRADER)} if job in doctrine.SIGNED_JOBS else {}
-    has_worker = await is_running(turn.bus, job.group)
+            return await answer(
+                transaction, received, failure("SCHEMA_ERROR", f"rules: {error}"), rules
+            )
+    requester = {"by": msgspec.to_builtins(TRADER)} if job in allowed_requests.SIGNED_JOBS else {}
+    has_worker = await is_running(transaction.bus, job.group)
     request = JobRequested(
-        at=turn.now(),
-        job_id=errands.errand_id(received.intent_id),
+        at=transaction.now(),
+        job_id=delegated_work.errand_id(received.intent_id),
         kind=job.kind,
-        arguments=msgspec.to_builtins(payload) | asker,
+        arguments=msgspec.to_builtins(payload) | requester,
     )
     if has_worker:
-        return [request, *_awaiting(turn, received, rules)]
-    return [request, *await answer(turn, received, errands.left_queued(job, request.job_id), rules)]
+        return [request, *_awaiting(transaction, received, rules)]
+    return [
+        request,
+        *await answer(
+            transaction, received, delegated_work.left_queued(job, request.job_id), rules
+        ),
+    ]
 
 
 async def _ask_approvals(
-    turn: Turn, received: IntentReceived, word: str, approval: doctrine.Approval, rules: Rules
+    transaction: Transaction,
+    received: IntentReceived,
+    word: str,
+    approval: allowed_requests.Approval,
+    rules: Rules,
 ) -> list[Output]:
     """Unlike a job, a decision is not queued for a worker that may be away for hours."""
-    if not await is_running(turn.bus, APPROVALS):
-        return await answer(turn, received, errands.nobody_to_decide(), rules)
+    if not await is_running(transaction.bus, APPROVALS):
+        return await answer(transaction, received, delegated_work.nobody_to_decide(), rules)
     request = DecisionRequested(
-        at=turn.now(),
-        request_id=errands.errand_id(received.intent_id),
+        at=transaction.now(),
+        request_id=delegated_work.errand_id(received.intent_id),
         by=TRADER,
         signal_id=approval.signal_id,
         decision=DECISION_WORDS[word.lower()],
         reason=printable(without_tokens(approval.reason)) if approval.reason else None,
         revision=received.intent.token_revision,
     )
-    return [request, *_awaiting(turn, received, rules)]
+    return [request, *_awaiting(transaction, received, rules)]
 
 
-def _awaiting(turn: Turn, received: IntentReceived, rules: Rules) -> list[Output]:
-    now, intent_id, arrival = turn.now(), received.intent_id, received.arrival
+def _awaiting(transaction: Transaction, received: IntentReceived, rules: Rules) -> list[Output]:
+    now, intent_id, arrival = transaction.now(), received.intent_id, received.arrival
     until = now + timedelta(minutes=rules.assistant.work_minutes)
     return [
         IntentDispatched(at=now, intent_id=intent_id, arrival=arrival, until=until),

@@ -2,17 +2,17 @@
 
 from datetime import timedelta
 
-from shared.bus import Turn
+from shared.bus import Transaction
 from shared.events.notices import NoticeRequested
 
 _RECENT_NOTICES = 10
 
 
 async def unless_told(
-    turn: Turn, notice: NoticeRequested, within: timedelta
+    transaction: Transaction, notice: NoticeRequested, within: timedelta
 ) -> list[NoticeRequested]:
     """The notice, or nothing if one of its title is that recent. The archive has none such."""
-    trails = await turn.trails([notice.subject], _RECENT_NOTICES, archived=False)
+    trails = await transaction.trails([notice.subject], _RECENT_NOTICES, archived=False)
     is_told = any(
         isinstance(earlier, NoticeRequested)
         and earlier.title == notice.title

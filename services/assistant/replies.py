@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from shared.approval_tokens import without_tokens
+from shared.api.approval_tokens import without_tokens
 from shared.events.intents import ErrorType, IntentAnswered, Response, ResponseStatus
-from shared.summaries import MAX_SUMMARY_BYTES, fitted
-from shared.text import one_line
+from shared.formats.summaries import MAX_SUMMARY_BYTES, fit_summary
+from shared.formats.text import one_line
 
 MAX_DETAIL_BYTES = 10_000
 _CUT = "The detail was cut at 10 kB."
@@ -47,7 +47,7 @@ def answered(
         response_id=str(uuid.uuid5(uuid.NAMESPACE_URL, f"{intent_id}/{arrival}/{reply.status}")),
         status=reply.status,
         error_type=reply.error_type,
-        summary=fitted(lines, MAX_SUMMARY_BYTES - len(warning)) + warning,
+        summary=fit_summary(lines, MAX_SUMMARY_BYTES - len(warning)) + warning,
         next_actions=tuple(reply.next_actions),
         state_hash=state_hash,
         job_id=reply.job_id,

@@ -4,26 +4,28 @@ import asyncio
 
 from services.assistant.decide import GROUP
 from services.assistant.dispatch import dispatch
-from services.assistant.following import follow_up, report_letter
+from services.assistant.follow_up import follow_up, report_letter
 from services.assistant.intake import watcher
-from services.assistant.projection import worker as projection
-from services.assistant.readings import ReadBook, Sources
-from shared.bus import Bus, Pace, Step, Worker, consume
+from services.assistant.queries import ReadBook, Sources
+from services.assistant.response_files import worker as projection
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.config.settings import Settings
 from shared.events.base import Event, Output
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import DecisionMade, DecisionRefused
-from shared.events.housekeeping import EntryDeadLettered
 from shared.events.intents import IntentDue, IntentReceived
 from shared.events.jobs import JobFinished
-from shared.settings import Settings
 
 READS = (IntentReceived, IntentDue, JobFinished, DecisionMade, DecisionRefused, EntryDeadLettered)
 
 
-async def run(bus: Bus, settings: Settings, read_book: ReadBook, pace: Pace | None = None) -> None:
+async def run(
+    bus: Bus, settings: Settings, read_book: ReadBook, consumer_config: ConsumerConfig | None = None
+) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(watcher.watch(bus, settings))
-        tasks.create_task(consume(bus, worker(Sources(bus, settings, read_book)), pace))
-        tasks.create_task(consume(bus, projection.worker(settings), pace))
+        tasks.create_task(consume(bus, worker(Sources(bus, settings, read_book)), consumer_config))
+        tasks.create_task(consume(bus, projection.worker(settings), consumer_config))
 
 
 def worker(sources: Sources) -> Worker:

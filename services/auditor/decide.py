@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from services.auditor.grading_input import GradingInputs
+from services.auditor.simulate_trade import Trade, play
 from services.auditor.splits import align
-from services.auditor.terms import Terms
-from services.auditor.trade import Trade, play
 from services.auditor.window import TRADING_DAYS, Day, Seen, look, prices_at, window
 from shared.events.outcomes import Grade, Levels, PendingKind
-from shared.market.source import Aftermath, Bar
-from shared.numbers import show_number, show_price
-from shared.times import show_date, show_time
+from shared.formats.numbers import show_number, show_price
+from shared.formats.times import show_date, show_time
+from shared.market.source import Bar, BarWindow
 from shared.trading.indicators import ATR_DAYS, average_true_range
-from shared.trading.levels import sign_of, sound_targets, stop_for, targets_for
+from shared.trading.levels import sign_of, stop_for, targets_for, valid_targets
 
 _ATR_KEEPS = timedelta(days=7)
 _SLIP_R = 0.1  # Feeds differ a little, and price moves while an alert travels.
@@ -24,7 +24,7 @@ class Pending(NamedTuple):
     reason: str
 
 
-def hindrance(terms: Terms, now: datetime) -> Pending | None:
+def hindrance(terms: GradingInputs, now: datetime) -> Pending | None:
     """Why bars would be of no use, if that is so."""
     signal = terms.signal
     if signal.foreign_venue:
@@ -35,16 +35,16 @@ def hindrance(terms: Terms, now: datetime) -> Pending | None:
     return None
 
 
-def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
+def grade(terms: GradingInputs, bar_window: BarWindow, now: datetime) -> Grade | Pending:
     """`aftermath` holds no bar that closes after `now`."""
     asset = terms.signal.asset
     days = window(asset, terms.starts_at)
-    seen = look(aftermath, days, asset, terms.starts_at)
+    seen = look(bar_window, days, asset, terms.starts_at)
     if terms.enters_at_next_open:
         seen = seen.opening_from(terms.starts_at)
     if not seen.bars:
         return _unfinished(seen, days, now, "no bar has closed since the signal")
-    before, bars, doubt, factor = align(terms, aftermath, seen.bars)
+    before, bars, doubt, factor = align(terms, bar_window, seen.bars)
     if doubt and not bars:
         return Pending("prices", doubt)
 
@@ -57,7 +57,7 @@ def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
         notes += of_levels
     else:
         levels, price = terms.levels, terms.price
-    if terms.price_may_be_an_order and (market := _market_apart(terms, levels, aftermath, factor)):
+    if terms.price_may_be_an_order and (market := _market_apart(terms, levels, bar_window, factor)):
         price = market
         notes.append(f"The market was near {show_price(market)}, so the entry had to be touched.")
 
@@ -84,7 +84,7 @@ def grade(terms: Terms, aftermath: Aftermath, now: datetime) -> Grade | Pending:
 
 
 def _with_levels(
-    terms: Terms, before: Sequence[Bar], first_open: float
+    terms: GradingInputs, before: Sequence[Bar], first_open: float
 ) -> tuple[Levels, float | None, list[str]] | Pending:
     """The levels that a card would have given, the price at the start, and what to say of them."""
     signal, price, notes = terms.signal, terms.price, []
@@ -101,7 +101,7 @@ def _with_levels(
     targets, _ = targets_for(signal, entry, stop, atr)
     if not targets:
         return Pending("levels", "no target above zero would pay for its stop")
-    lost_a_target = len(sound_targets(signal, entry)) < len(set(signal.targets))
+    lost_a_target = len(valid_targets(signal, entry)) < len(set(signal.targets))
     if signal.stop not in (None, stop) or lost_a_target:
         notes.append("Levels of the alert's that were on the wrong side were set aside.")
     levels = Levels(
@@ -111,10 +111,10 @@ def _with_levels(
 
 
 def _market_apart(
-    terms: Terms, levels: Levels, aftermath: Aftermath, factor: float
+    terms: GradingInputs, levels: Levels, bar_window: BarWindow, factor: float
 ) -> float | None:
     """The price at the start that is nearest the entry, if the bars show that they were apart."""
-    if not (prices := [factor * each for each in prices_at(aftermath, terms.starts_at)]):
+    if not (prices := [factor * each for each in prices_at(bar_window, terms.starts_at)]):
         return None
     nearest = min(max(levels.entry, min(prices)), max(prices))
     is_apart = abs(nearest - levels.entry) > _SLIP_R * abs(levels.entry - levels.stop)
@@ -143,7 +143,12 @@ def _split_note(factor: float) -> str:
 
 
 def _final(
-    terms: Terms, levels: Levels, trade: Trade, seen: Seen, known_at: datetime, notes: list[str]
+    terms: GradingInputs,
+    levels: Levels,
+    trade: Trade,
+    seen: Seen,
+    known_at: datetime,
+    notes: list[str],
 ) -> Grade:
     if trade.fill is None or trade.exit is None:
         return Grade(

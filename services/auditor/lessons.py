@@ -6,7 +6,7 @@ from shared.events.base import Event
 from shared.events.lessons import Lesson, LessonLearned
 from shared.events.outcomes import WINS, Grade, SignalGraded
 from shared.events.recommendations import RecommendationMade
-from shared.text import counted
+from shared.formats.text import counted
 from shared.trading.levels import side_of
 from shared.trading.regime import is_counter_bias
 from shared.views.card import CardView

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.auditor.terms import Terms
+from services.auditor.grading_input import GradingInputs
+from shared.formats.numbers import show_price
+from shared.formats.times import show_date
 from shared.market.bars import rescaled
-from shared.market.source import Aftermath, Bar
-from shared.numbers import show_price
-from shared.times import show_date
-from shared.trading.splits import LEAP, is_like_a_split
+from shared.market.source import Bar, BarWindow
+from shared.trading.splits import MIN_SPLIT_RATIO, is_like_a_split
 
 _RATIOS = (5 / 4, 4 / 3, 3 / 2, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100)
 _FITS = 1.02
@@ -23,15 +23,15 @@ class Aligned(NamedTuple):
     factor: float = 1  # What both were multiplied by.
 
 
-def align(terms: Terms, aftermath: Aftermath, bars: Sequence[Bar]) -> Aligned:
+def align(terms: GradingInputs, bar_window: BarWindow, bars: Sequence[Bar]) -> Aligned:
     """`bars` are those that closed after the signal, and there is at least one."""
-    signal, before, factor = terms.signal, aftermath.before, 1.0
-    may_hide_splits = signal.asset == "stock" and not aftermath.knows_splits
+    signal, before, factor = terms.signal, bar_window.before, 1.0
+    may_hide_splits = signal.asset == "stock" and not bar_window.knows_splits
     level = terms.levels.entry if terms.levels else signal.entry or signal.price or signal.stop
     anchor = terms.price or level or bars[0].open
 
     near = [bars[0].open, *(bar.close for bar in before[-1:])]
-    for bar in aftermath.daily[:1]:
+    for bar in bar_window.daily[:1]:
         near += (bar.low, bar.high) if bar.opens_at < terms.starts_at else ()
     # With no earlier bar, a gap after the signal cannot be told from a difference in scale.
     has_traded = terms.price and not terms.price_may_be_an_order
@@ -73,7 +73,9 @@ def _without_splits(before: Sequence[Bar], price: float) -> list[Bar]:
     bars = list(before)
     for index in reversed(range(len(bars))):
         close = bars[index].close
-        if (close > price * LEAP or price > close * LEAP) and is_like_a_split(close, price):
+        if (close > price * MIN_SPLIT_RATIO or price > close * MIN_SPLIT_RATIO) and is_like_a_split(
+            close, price
+        ):
             bars[: index + 1] = rescaled(bars[: index + 1], price / close)
         price = bars[index].open
     return bars

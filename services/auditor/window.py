@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from shared.events.alerts import Asset
 from shared.market.bars import DAY, THIN_TRADING, day_of, trading_day, trading_hours
-from shared.market.source import Aftermath, Bar
+from shared.market.source import Bar, BarWindow
 from shared.trading.hours import Session, session
 
 TRADING_DAYS = 10
@@ -51,15 +51,15 @@ def window(asset: Asset, starts_at: datetime) -> Sequence[Day]:
     return tuple(days)
 
 
-def look(aftermath: Aftermath, days: Sequence[Day], asset: Asset, starts_at: datetime) -> Seen:
+def look(bar_window: BarWindow, days: Sequence[Day], asset: Asset, starts_at: datetime) -> Seen:
     """Each day in the finest bars that cover it, or else in its daily bar."""
-    daily = {day_of(asset, bar): bar for bar in aftermath.daily}
-    closed = {day_of(asset, bar) for bar in aftermath.before[-1:]}  # A source's day may end early.
+    daily = {day_of(asset, bar): bar for bar in bar_window.daily}
+    closed = {day_of(asset, bar) for bar in bar_window.before[-1:]}  # A source's day may end early.
     pause = _LONGEST_PAUSE.get(asset, THIN_TRADING)
     seen = Seen([], [], None)
     for day in days:
         hours = Session(max(day.hours.opens, starts_at), day.hours.closes)
-        runs = [_run(series, hours, pause) for series in aftermath.intraday]
+        runs = [_run(series, hours, pause) for series in bar_window.intraday]
         bars, hole = min(runs, key=_shortcomings, default=_Run([], hours.opens))
         is_due = day.trades and day.date not in closed and hours.closes - hours.opens > THIN_TRADING
         if hole and (whole := daily.get(day.date)):
@@ -74,12 +74,12 @@ def look(aftermath: Aftermath, days: Sequence[Day], asset: Asset, starts_at: dat
     return seen
 
 
-def prices_at(aftermath: Aftermath, at: datetime) -> tuple[float, ...]:
+def prices_at(bar_window: BarWindow, at: datetime) -> tuple[float, ...]:
     """Price at that time lay among these, by the finest bar around it or else the last close."""
-    for series in (*aftermath.intraday, aftermath.daily):
+    for series in (*bar_window.intraday, bar_window.daily):
         if series and (bar := series[0]).opens_at <= at:
             return (bar.open,) if bar.opens_at == at else (bar.low, bar.high)
-    return tuple(bar.close for bar in aftermath.before[-1:])
+    return tuple(bar.close for bar in bar_window.before[-1:])
 
 
 class _Run(NamedTuple):

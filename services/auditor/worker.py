@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import structlog
 
-from services.auditor import weekly
-from services.auditor.cases import Case, Cases
+from services.auditor import weekly_scorecard
 from services.auditor.decide import Pending, grade, hindrance
+from services.auditor.grading_input import GradingInputs
 from services.auditor.lessons import lessons_from
 from services.auditor.schedule import timers
-from services.auditor.terms import Terms
-from shared.bus import Bus, Pace, Step, Turn, Worker, consume
+from services.auditor.ungraded_signals import Case, Cases
+from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume
 from shared.bus.history import history
 from shared.events.base import Event, Output
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.outcomes import Grade, GradePending, GradingDue, SignalGraded
 from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict, WhaleRouted
+from shared.formats.text import one_line
 from shared.market.source import Market, NoData, SourceFailed
-from shared.text import one_line
 
 log = structlog.get_logger()
 
@@ -32,16 +32,16 @@ TRAILS_AT_ONCE = 100  # Redis does nothing else while it reads them.
 class Audit(NamedTuple):
     """One look at a signal that had no grade."""
 
-    terms: Terms
+    terms: GradingInputs
     found: Grade | Pending
     events: list[Event]
     source_failed: bool = False
 
 
-async def run(bus: Bus, market: Market, pace: Pace | None = None) -> None:
+async def run(bus: Bus, market: Market, consumer_config: ConsumerConfig | None = None) -> None:
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(consume(bus, worker(market), pace))
-        tasks.create_task(weekly.run(bus, pace))
+        tasks.create_task(consume(bus, worker(market), consumer_config))
+        tasks.create_task(weekly_scorecard.run(bus, consumer_config))
 
 
 def worker(market: Market) -> Worker:
@@ -59,7 +59,7 @@ def worker(market: Market) -> Worker:
         failed = {each.terms.signal.id for each in audits if each.source_failed}
         return [*(event for each in audits for event in each.events), *timers(ages, now, failed)]
 
-    return Worker(GROUP, READS, handle, batch=250, gives_way=True)
+    return Worker(GROUP, READS, handle, batch=250, low_priority=True)
 
 
 async def ungraded(bus: Bus) -> list[str]:
@@ -73,12 +73,12 @@ async def ungraded(bus: Bus) -> list[str]:
 
 
 async def audit(
-    turn: Turn, market: Market, signal_ids: Sequence[str], cases: Cases | None = None
+    transaction: Transaction, market: Market, signal_ids: Sequence[str], cases: Cases | None = None
 ) -> list[Audit]:
     """Each grade rests on its signal's trail, so it is stored once whoever else is at it."""
-    now, cases, audits = turn.now(), cases or Cases(), []
+    now, cases, audits = transaction.now(), cases or Cases(), []
     for first in range(0, len(signal_ids), TRAILS_AT_ONCE):
-        for case in await cases.read(turn, signal_ids[first : first + TRAILS_AT_ONCE]):
+        for case in await cases.read(transaction, signal_ids[first : first + TRAILS_AT_ONCE]):
             audits.append(done := await _audit_one(case, market, now))
             if done.events:
                 cases.forget(case.terms.signal.id)
@@ -101,11 +101,11 @@ async def _audit_one(case: Case, market: Market, now: datetime) -> Audit:
     return Audit(terms, found, [news], failed)
 
 
-async def _graded(terms: Terms, market: Market, now: datetime) -> Grade | Pending:
+async def _graded(terms: GradingInputs, market: Market, now: datetime) -> Grade | Pending:
     signal = terms.signal
     try:
-        aftermath = await market.bars_after(signal.ticker, signal.asset, terms.starts_at, now)
-        return grade(terms, aftermath, now)
+        bar_window = await market.bars_after(signal.ticker, signal.asset, terms.starts_at, now)
+        return grade(terms, bar_window, now)
     except NoData:
         raise
     except Exception as error:  # As a dead letter, it would take all of its timer's signals along.

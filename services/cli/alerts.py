@@ -11,16 +11,16 @@ import msgspec
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
 from services.cli.wiring import open_bus
-from services.ingestor.intake import MAX_BATCH, Intake
-from services.ingestor.reading import read_alert, split_bodies
-from services.ingestor.reading.files import Body
-from shared.clock import wall_clock
-from shared.errors import UserError
+from services.ingestor.parsing import read_alert, split_bodies
+from services.ingestor.parsing.files import Body
+from services.ingestor.store_alerts import MAX_BATCH, Intake
+from shared.config.settings import load_settings
+from shared.core.clock import wall_clock
+from shared.core.errors import UserError
+from shared.core.files import read_stream, read_text
 from shared.events.alerts import Breaker, Signal
-from shared.files import read_stream, read_text
-from shared.numbers import show_number
-from shared.settings import load_settings
-from shared.times import show_time
+from shared.formats.numbers import show_number
+from shared.formats.times import show_time
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 _ALWAYS_GIVEN = dict.fromkeys(("ticker", "direction", "alert_type", "score", "price", "timeframe"))

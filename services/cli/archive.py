@@ -8,7 +8,7 @@ from services.cli.output import say, say_json
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from shared.bus.archive import archiver
-from shared.settings import load_settings
+from shared.config.settings import load_settings
 
 
 @command
@@ -18,7 +18,7 @@ async def archive(days: float | None, as_json: bool) -> None:
     async with open_bus(settings) as bus:
         await archiver.verify(bus)  # A damaged archive is to be mended before it is added to.
         report = await archiver.archive(bus, bus.clock() - age)
-        segments, folder = await bus.shelf.recorded(), bus.shelf.folder
+        segments, folder = await bus.archive_reader.recorded(), bus.archive_reader.folder
     entries = sum(segment.entries for segment in segments)
     if as_json:
         totals = {"folder": str(folder), "segments": len(segments), "entries": entries}

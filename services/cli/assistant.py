@@ -6,34 +6,34 @@ from collections.abc import Mapping
 
 import msgspec
 
-from services.assistant.projection.worker import write_sessions
-from services.assistant.sessions import keeping
-from services.assistant.sessions.session import Handover, Session, why_ended
+from services.assistant.response_files.worker import write_sessions
+from services.assistant.sessions import lifecycle
+from services.assistant.sessions.session import CheckpointNotes, Session, why_ended
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command, until_stopped
 from services.cli.wiring import open_bus
 from shared.bus import Bus
-from shared.bus.vitals import keep_beating
-from shared.errors import Outage, UserError
-from shared.settings import Settings, load_settings
-from shared.times import show_time
-from shared.views.workers import LENS
+from shared.bus.health_data import run_heartbeat
+from shared.config.settings import Settings, load_settings
+from shared.core.errors import Outage, UserError
+from shared.formats.times import show_time
+from shared.views.worker_health import LENS
 
 
 @until_stopped
 async def serve_lens(session_id: str | None) -> None:
-    from services.assistant.lens.conversation import Lens
-    from services.assistant.lens.mcp_server import serve_stdio
+    from services.assistant.mcp.conversation import Lens
+    from services.assistant.mcp.server import serve_stdio
 
     settings, serving = load_settings(), None
     try:
         async with open_bus(settings) as bus:
             if session_id:
-                last = await keeping.last_in_line(bus, session_id)
+                last = await lifecycle.latest_successor(bus, session_id)
                 if last.status != "ACTIVE":
                     raise UserError(why_ended(last))
             serving = asyncio.create_task(serve_stdio(Lens(bus, settings, session_id)))
-            beating = asyncio.create_task(keep_beating(bus, LENS))
+            beating = asyncio.create_task(run_heartbeat(bus, LENS))
             try:
                 await asyncio.shield(serving)
             finally:
@@ -47,32 +47,32 @@ async def serve_lens(session_id: str | None) -> None:
 @command
 async def new(as_json: bool) -> None:
     async with open_bus(settings := load_settings()) as bus:
-        await _save_and_show(bus, settings, await keeping.open_session(bus), as_json)
+        await _save_and_show(bus, settings, await lifecycle.open_session(bus), as_json)
 
 
 @command
 async def checkpoint(session_id: str | None, snapshot: Mapping[str, object], as_json: bool) -> None:
     try:
-        handover = msgspec.convert(snapshot, Handover)
+        handover = msgspec.convert(snapshot, CheckpointNotes)
     except msgspec.ValidationError as error:
         raise UserError(f"the snapshot is too long, so nothing was changed: {error}") from None
     async with open_bus(settings := load_settings()) as bus:
         if session_id is None:
-            session_id = (await keeping.last_used(bus)).id
-        successor = await keeping.checkpoint(bus, session_id, handover)
+            session_id = (await lifecycle.last_used(bus)).id
+        successor = await lifecycle.checkpoint(bus, session_id, handover)
         await _save_and_show(bus, settings, successor, as_json)
 
 
 @command
 async def close(session_id: str, as_json: bool) -> None:
     async with open_bus(settings := load_settings()) as bus:
-        await _save_and_show(bus, settings, await keeping.close(bus, session_id), as_json)
+        await _save_and_show(bus, settings, await lifecycle.close(bus, session_id), as_json)
 
 
 @command
 async def show_all(as_json: bool) -> None:
     async with open_bus(settings := load_settings()) as bus:
-        found = await keeping.all_sessions(bus)
+        found = await lifecycle.all_sessions(bus)
         await _save(bus, settings, *(each.id for each in reversed(found)))
     if as_json:
         say_json([_as_json(each) for each in found])

@@ -15,15 +15,15 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from services.cli.output import say, say_json, warn
 from services.cli.process import command, stop_signals
-from services.ingestor.reading.past import BadRow, PastAlert, read_past
-from services.projector.files import read_checkpoint
+from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
+from services.projector.log_files import read_checkpoint
 from services.replay.backtest import Result, backtest, in_words
 from services.replay.market import gaps_in, needs_of, open_past_market
-from shared.clock import wall_clock
-from shared.errors import UserError
-from shared.files import read_text
-from shared.settings import Settings, read_settings
-from shared.times import show_date
+from shared.config.settings import Settings, read_settings
+from shared.core.clock import wall_clock
+from shared.core.errors import UserError
+from shared.core.files import read_text
+from shared.formats.times import show_date
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 _MOST_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.

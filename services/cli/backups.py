@@ -9,15 +9,15 @@ from services.projector import worker as projector
 from services.projector.backup.contents import Contents
 from services.projector.backup.create import back_up
 from services.projector.backup.data_files import SECRETS
-from services.projector.backup.file import disk_errors, opened
-from services.projector.backup.restore import put_back
+from services.projector.backup.file import disk_errors, open_backup
+from services.projector.backup.restore import restore_backup
 from shared.bus import Bus
-from shared.bus.losses import open_losses
-from shared.bus.watermark import watch_history
-from shared.errors import Outage
-from shared.settings import load_settings
-from shared.text import counted
-from shared.times import show_time
+from shared.bus.recovery.loss_records import open_losses
+from shared.bus.recovery.watermark import monitor_data_loss
+from shared.config.settings import load_settings
+from shared.core.errors import Outage
+from shared.formats.text import counted
+from shared.formats.times import show_time
 
 
 @command
@@ -33,11 +33,13 @@ async def backup(file: Path, as_json: bool) -> None:
 @command
 async def restore(file: Path, as_json: bool) -> None:
     settings = load_settings()
-    with disk_errors(f"the restore from {file} failed"), opened(file) as checked:
+    with disk_errors(f"the restore from {file} failed"), open_backup(file) as checked:
         contents = Contents(checked)
         async with open_unwatched_bus(settings) as bus:
-            await put_back(bus, settings, checked)
-            async with watch_history(bus, settings.data_dir, server_of(settings), may_move=True):
+            await restore_backup(bus, settings, checked)
+            async with monitor_data_loss(
+                bus, settings.data_dir, server_of(settings), may_move=True
+            ):
                 await _rebuild_logs(bus, settings.data_dir)
                 for loss in await open_losses(bus):
                     warn(f"{loss.title}. {loss.text}")

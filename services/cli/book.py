@@ -4,16 +4,16 @@ from pathlib import Path
 
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
-from services.context.asking import unhurried
 from services.context.book.exposure import value_usd
+from services.context.deadlines import with_long_deadlines
 from services.context.sources import read_positions
-from shared.clock import wall_clock
-from shared.errors import UserError
+from shared.config.settings import load_settings
+from shared.core.clock import wall_clock
+from shared.core.errors import UserError
 from shared.events.contexts import Position
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.text import counted
 from shared.market import open_market
-from shared.numbers import show_number, show_price, show_span
-from shared.settings import load_settings
-from shared.text import counted
 
 _HEADING = (
     "Ticker",
@@ -33,7 +33,7 @@ _HEADING = (
 async def positions(file: Path | None, as_json: bool) -> None:
     settings, now = load_settings(), wall_clock()
     path = file or settings.positions_file
-    with unhurried():
+    with with_long_deadlines():
         fact = await read_positions(path, open_market(settings.market_data, wall_clock), now)
     held = fact.value.positions if fact.value else ()
     warnings = [*filter(None, [fact.note]), *(fact.value.warnings if fact.value else ())]

@@ -5,29 +5,29 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
+from services.briefing.files import path_of
+from services.briefing.position_changes import name_of
+from services.briefing.text import plain
+from services.briefing.today import Catalysts
+from services.briefing.worker import BriefingInputs, BriefingWorker
 from services.cli.output import say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import open_bus
-from services.context.asking import unhurried
 from services.context.book.exposure import measure_exposure
+from services.context.deadlines import with_long_deadlines
 from services.context.decide import MAX_TAKES, takes_since
 from services.context.sources import Sources, read_positions
-from services.watchdog.briefing.book import name_of
-from services.watchdog.briefing.files import path_of
-from services.watchdog.briefing.text import plain
-from services.watchdog.briefing.today import Catalysts
-from services.watchdog.briefing.worker import Briefer, Outlook
-from shared.bus import Bus, Pace
-from shared.errors import UserError
+from shared.bus import Bus, ConsumerConfig
+from shared.config.rules import RiskRules
+from shared.config.settings import Settings, load_settings
+from shared.core.errors import UserError
 from shared.events.alerts import Signal
 from shared.events.contexts import Book
 from shared.events.decisions import TAKES_TRAIL
+from shared.formats.numbers import show_number
 from shared.market import open_market
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Market
-from shared.numbers import show_number
-from shared.rules import RiskRules
-from shared.settings import Settings, load_settings
 
 MAX_TICKERS = 40
 _LOOKUPS_AT_ONCE = 4
@@ -38,7 +38,7 @@ async def brief(as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
         market = open_market(settings.market_data, bus.clock)
-        briefing, finished = await briefer(bus, settings, market).brief_now()
+        briefing, finished = await briefing_worker(bus, settings, market).brief_now()
     path = None if finished.failure else str(path_of(settings.data_dir, briefing.day))
     if as_json:
         whole = {"day": briefing.day, "covers": briefing.covers, "sections": briefing.sections}
@@ -50,16 +50,16 @@ async def brief(as_json: bool) -> None:
 
 
 async def keep_briefing(
-    bus: Bus, settings: Settings, market: Market, pace: Pace | None = None
+    bus: Bus, settings: Settings, market: Market, consumer_config: ConsumerConfig | None = None
 ) -> None:
-    await briefer(bus, settings, market).run(pace)
+    await briefing_worker(bus, settings, market).run(consumer_config)
 
 
-def briefer(bus: Bus, settings: Settings, market: Market) -> Briefer:
-    return Briefer(bus, settings, partial(_look, bus, Sources(settings, market, None)))
+def briefing_worker(bus: Bus, settings: Settings, market: Market) -> BriefingWorker:
+    return BriefingWorker(bus, settings, partial(_look, bus, Sources(settings, market, None)))
 
 
-async def _look(bus: Bus, sources: Sources) -> Outlook:
+async def _look(bus: Bus, sources: Sources) -> BriefingInputs:
     settings, now = sources.settings, bus.clock()
     no_market = open_market("off", bus.clock)  # A briefing shows no sectors, so waits for none.
     book = await read_positions(settings.positions_file, no_market, now)
@@ -73,11 +73,11 @@ async def _look(bus: Bus, sources: Sources) -> Outlook:
         unasked = "The book is unknown, and so are the events of what you hold"
     elif len(tickers) > MAX_TICKERS:
         unasked = f"Only the first {MAX_TICKERS} of {len(tickers)} tickers were looked up"
-    with unhurried():  # It takes many requests, and is then cached for what follows.
+    with with_long_deadlines():  # It takes many requests, and is then cached for what follows.
         await sources.macro_events(now)
     macro, own = await _catalysts(sources, tickers[:MAX_TICKERS], now)
     oversized = list(_oversized(book.value or Book(), settings.rules.risk))
-    return Outlook(book, takes, oversized, macro, own, unasked)
+    return BriefingInputs(book, takes, oversized, macro, own, unasked)
 
 
 async def _catalysts(

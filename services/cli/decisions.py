@@ -13,16 +13,18 @@ from services.cli.output import say, say_json
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
 from services.ingestor.review import read_idea
+from shared.api.halt_switch import read_halt
+from shared.api.requests import answer_to, submit, wait_for
 from shared.bus import Bus, transact
-from shared.bus.group import hosts_running
-from shared.bus.requests import answer_to, submit, wait_for
-from shared.errors import UserError, unknown_signal
+from shared.bus.consumer import hosts_running
+from shared.config.settings import Settings, load_settings
+from shared.core.errors import UserError, unknown_signal
 from shared.events.alerts import AlertRefused, AlertStored
 from shared.events.base import SIGNAL_ID_PATTERN, Event
 from shared.events.decisions import (
+    DecisionAnswered,
     DecisionMade,
     ObjectionAnswered,
-    RequestAnswered,
     RevisionOrdered,
 )
 from shared.events.recommendations import RecommendationMade
@@ -37,12 +39,10 @@ from shared.events.requests import (
     review_id,
 )
 from shared.events.verdicts import SignalRejected
-from shared.settings import Settings, load_settings
-from shared.switch import read_halt
-from shared.text import one_line, printable
+from shared.formats.text import one_line, printable
 from shared.views.card import CardView, card_view
 from shared.views.halt import refuse_review
-from shared.views.sitting import call_change, differences
+from shared.views.recommendation_text import call_change, differences
 
 E = TypeVar("E", bound=Event)
 
@@ -67,7 +67,7 @@ async def decide(
             reason=printable(reason) if reason else None,
             revision=revision,
         )
-        answer = await _ask(bus, request, RequestAnswered, settings)
+        answer = await _ask(bus, request, DecisionAnswered, settings)
     made = answer if isinstance(answer, DecisionMade) else None
     if as_json:
         told = {"signal_id": signal_id, "decision": decision, "accepted": made is not None}

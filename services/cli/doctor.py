@@ -5,21 +5,21 @@ import os
 from collections import Counter
 from collections.abc import Awaitable, Mapping
 
-from services.cli.checks import feeds, files
-from services.cli.checks.backups import check_backup
-from services.cli.checks.bot import check_bot
-from services.cli.checks.filings import check_filings
-from services.cli.checks.finding import Finding, failure, ok, warning
-from services.cli.checks.history import check_history
-from services.cli.checks.names import of_names
-from services.cli.checks.server import check_redis
-from services.cli.checks.telegram import check_telegram
+from services.cli.doctor_checks import feeds, files
+from services.cli.doctor_checks.backups import check_backup
+from services.cli.doctor_checks.discord_bot import check_bot
+from services.cli.doctor_checks.edgar import check_filings
+from services.cli.doctor_checks.finding import Finding, failure, ok, warning
+from services.cli.doctor_checks.history import check_history
+from services.cli.doctor_checks.redis_server import check_redis
+from services.cli.doctor_checks.setting_names import of_names
+from services.cli.doctor_checks.telegram import check_telegram
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
-from shared.errors import Outage, UserError
-from shared.settings import Settings, read_settings
-from shared.text import counted, one_line
-from shared.variables import with_dotenv
+from shared.config.environment import with_dotenv
+from shared.config.settings import Settings, read_settings
+from shared.core.errors import Outage, UserError
+from shared.formats.text import counted, one_line
 
 DEADLINE_SECONDS = 8.0
 

@@ -12,26 +12,26 @@ from services.cli.process import command, me
 from services.cli.wiring import Wiring, open_bus
 from services.earnings import files
 from shared.bus import Bus
-from shared.errors import Outage, UserError
+from shared.config.llm import no_model
+from shared.config.settings import Settings, load_settings
+from shared.core.errors import Outage, UserError
+from shared.events.earnings_studies import ACCESSION_PATTERN, EARNINGS, StudyArguments, study_trail
 from shared.events.jobs import JobFinished
-from shared.events.studies import ACCESSION_PATTERN, EARNINGS, Study, study_trail
-from shared.llm.settings import no_model
+from shared.formats.text import one_line
 from shared.market.edgar.client import NOT_SET_UP, Edgar
-from shared.settings import Settings, load_settings
-from shared.text import one_line
 from shared.trading.tickers import read_ticker
-from shared.views import study_words as words
-from shared.views.study import Quarter, headline, quarters_of, score
+from shared.views import earnings_study_table as words
+from shared.views.earnings_study import Quarter, headline, quarters_of, score
 
 
 @command
-async def earnings(study: Study, as_json: bool) -> None:
+async def earnings(study: StudyArguments, as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
         service = jobs.Service(EARNINGS, Wiring(bus, settings).earnings, _unfit(settings, bus))
         await jobs.check_ready(bus, service)
         before = quarters_of(await bus.trail(study_trail(study.ticker)))
-        finished = await jobs.see_through(bus, service, msgspec.to_builtins(study))
+        finished = await jobs.run_with_retries(bus, service, msgspec.to_builtins(study))
         quarters = quarters_of(await bus.trail(study_trail(study.ticker)))
         folder = await _saved(bus, settings.data_dir, study.ticker) if quarters else None
     if as_json:
@@ -57,7 +57,9 @@ def _model_work(quarters: Sequence[Quarter]) -> int:
     return sum(bool(each.prediction) + bool(each.feedback) for each in quarters)
 
 
-def study_of(ticker: str, live: bool, accession: str | None, quarters: int | None) -> Study:
+def study_of(
+    ticker: str, live: bool, accession: str | None, quarters: int | None
+) -> StudyArguments:
     symbol = read_ticker(ticker)
     if accession is not None:  # EDGAR's own links leave the dashes out.
         accession = re.sub(r"\A(\d{10})(\d\d)(\d{6})\Z", r"\1-\2-\3", accession.strip())
@@ -65,7 +67,7 @@ def study_of(ticker: str, live: bool, accession: str | None, quarters: int | Non
             raise UserError(
                 f"'{one_line(accession)}' is not an accession number, such as 0001045810-24-000262"
             )
-    return Study(ticker=symbol, live=live, accession=accession, quarters=quarters, by=me())
+    return StudyArguments(ticker=symbol, live=live, accession=accession, quarters=quarters, by=me())
 
 
 def show(ticker: str, quarters: Sequence[Quarter], folder: Path | None) -> None:

@@ -7,23 +7,23 @@ import msgspec
 
 from services.auditor import worker as auditor
 from services.auditor.decide import Pending
-from services.auditor.terms import Terms
+from services.auditor.grading_input import GradingInputs
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
 from services.projector import worker as projector
 from services.projector.decide import OUTCOME_LOG
-from services.projector.lines import outcome_line
-from shared.bus import Bus, Turn, transact
-from shared.errors import unknown_signal
+from services.projector.log_lines import outcome_line
+from shared.bus import Bus, Transaction, transact
+from shared.config.settings import load_settings
+from shared.core.errors import unknown_signal
 from shared.events.base import Output
 from shared.events.outcomes import SignalGraded
 from shared.market import open_market
 from shared.market.source import Market
-from shared.settings import load_settings
 from shared.trading.fills import checked_fill
 from shared.views.outcomes import UNDERLYING, show_fill
-from shared.views.state import signal_in
+from shared.views.signal_state import signal_in
 
 SIGNALS_A_COMMIT = 500
 MAX_ROWS = 50
@@ -57,8 +57,8 @@ async def grade(as_json: bool) -> None:
 async def _audit(bus: Bus, market: Market, ids: Sequence[str]) -> list[auditor.Audit]:
     audits: list[auditor.Audit] = []
 
-    async def decide(turn: Turn) -> list[Output]:
-        audits[:] = await auditor.audit(turn, market, ids)
+    async def decide(transaction: Transaction) -> list[Output]:
+        audits[:] = await auditor.audit(transaction, market, ids)
         return [event for each in audits for event in each.events]
 
     await transact(bus, decide)
@@ -87,7 +87,7 @@ def _show_graded(graded: Sequence[SignalGraded]) -> None:
         say(f"These are the last {MAX_ROWS}. {OUTCOME_LOG} has them all.")
 
 
-def _show_pending(pending: Sequence[tuple[Terms, Pending]]) -> None:
+def _show_pending(pending: Sequence[tuple[GradingInputs, Pending]]) -> None:
     if not pending:
         return
     alike = defaultdict(list)

@@ -5,11 +5,11 @@ import socket
 from services.cli.output import say, say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import open_bus
-from shared.bus import losses
-from shared.bus.group import hosts_running
-from shared.errors import UserError
-from shared.health import read_health
-from shared.settings import Address, Settings, load_settings
+from shared.api.health import read_health
+from shared.bus.consumer import hosts_running
+from shared.bus.recovery import loss_records
+from shared.config.settings import Address, Settings, load_settings
+from shared.core.errors import UserError
 from shared.views.health import health_lines
 
 
@@ -29,7 +29,7 @@ async def status(as_json: bool) -> None:
 @command
 async def acknowledge(as_json: bool) -> None:
     async with open_bus(load_settings()) as bus:
-        found = await losses.acknowledge(bus)
+        found = await loss_records.acknowledge(bus)
     if as_json:
         say_json({"acknowledged": found})
     else:
@@ -54,7 +54,7 @@ async def _beats(settings: Settings, group: str) -> bool:
 async def _is_healthy(address: Address) -> bool:
     import aiohttp
 
-    url = f"http://{address.to_dial()}/healthz"
+    url = f"http://{address.connect_address()}/healthz"
     try:
         async with aiohttp.request("GET", url, timeout=aiohttp.ClientTimeout(total=5)) as reply:
             return reply.status == 200

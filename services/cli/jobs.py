@@ -13,19 +13,24 @@ import msgspec
 from services.cli.output import warn
 from services.cli.process import Work, stop_signals
 from services.cli.progress import Show, showing_progress
-from shared.bus import Bus, Pace
-from shared.bus.group import hosts_running
-from shared.errors import UserError
+from shared.api.halt_switch import read_halt
+from shared.bus import Bus, ConsumerConfig
+from shared.bus.consumer import hosts_running
+from shared.core.errors import UserError
 from shared.events.base import Event
-from shared.events.housekeeping import DEAD_TRAIL, EntryDeadLettered, Letter, LetterClosed
+from shared.events.bus_events import (
+    DEAD_LETTERS_TRAIL,
+    DeadLetterClosed,
+    DeadLetterEvent,
+    EntryDeadLettered,
+)
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested, job_trail
-from shared.switch import read_halt
+from shared.views.dead_letters import dead_letter_id, open_dead_letters
 from shared.views.halt import show_halt
-from shared.views.letters import letter_id, open_letters
 
 Ending = JobFinished | EntryDeadLettered
 
-GUEST_PACE = Pace(is_guest=True, grace=1)
+ONE_OFF_CONFIG = ConsumerConfig(is_one_off=True, grace=1)
 GLANCE_SECONDS = 0.1
 
 _TO_RESUME = "Run the same command to rejoin it; no recorded answer is paid for twice"
@@ -36,7 +41,7 @@ class Service:
     """Whatever does one kind of job."""
 
     kind: str  # Also the name of its worker and its group.
-    run: Callable[[Pace], Work]  # That worker, for this process.
+    run: Callable[[ConsumerConfig], Work]  # That worker, for this process.
     unfit: str | None = None  # Why it cannot run in this process.
 
 
@@ -48,7 +53,7 @@ async def check_ready(bus: Bus, service: Service) -> None:
         raise UserError(service.unfit)
 
 
-async def see_through(bus: Bus, service: Service, arguments: dict[str, Any]) -> JobFinished:
+async def run_with_retries(bus: Bus, service: Service, arguments: dict[str, Any]) -> JobFinished:
     """Raises UserError if the wait ends before the job does."""
     with _noting_a_stop() as stop:
         job_id, is_new = await ask(bus, service.kind, arguments)
@@ -56,7 +61,7 @@ async def see_through(bus: Bus, service: Service, arguments: dict[str, Any]) -> 
         with showing_progress() as show:
             ending = await _follow(bus, service, job_id, show, stop)
     if isinstance(ending, EntryDeadLettered):
-        retry = f"`committee dead --retry {letter_id(ending)}` resumes it"
+        retry = f"`committee dead --retry {dead_letter_id(ending)}` resumes it"
         raise UserError(f"the worker gave up on {job_id}: {ending.error}. {retry}")
     return ending
 
@@ -80,7 +85,7 @@ async def _follow(
     guest: asyncio.Task[None] | None = None
     try:
         while True:
-            trails = await bus.trails([subject, DEAD_TRAIL], last=1)
+            trails = await bus.trails([subject, DEAD_LETTERS_TRAIL], last=1)
             if (length := sum(each.length for each in trails.values())) > seen:
                 seen, ending = length, await _ending(bus, job_id, service.kind)
                 news = [e for e in await bus.trail(subject) if isinstance(e, JobProgressed)]
@@ -108,13 +113,13 @@ async def _follow(
             await asyncio.wait([guest])
 
 
-def _guest_for(kind: str, job_id: str) -> Pace:
+def _guest_for(kind: str, job_id: str) -> ConsumerConfig:
     """Another job would spend money unasked, and be cut off when this one ends."""
 
     def is_another_job(event: Event) -> bool:
         return isinstance(event, JobRequested) and event.kind == kind and event.job_id != job_id
 
-    return replace(GUEST_PACE, leaves=is_another_job)
+    return replace(ONE_OFF_CONFIG, should_skip=is_another_job)
 
 
 async def _ending(bus: Bus, job_id: str, group: str) -> Ending | None:
@@ -125,11 +130,11 @@ async def _ending(bus: Bus, job_id: str, group: str) -> Ending | None:
             return event
     letters = [
         each
-        for each in await bus.trail(DEAD_TRAIL)
-        if isinstance(each, Letter) and each.worker == group
-        if not isinstance(each, LetterClosed) or each.retried
+        for each in await bus.trail(DEAD_LETTERS_TRAIL)
+        if isinstance(each, DeadLetterEvent) and each.worker == group
+        if not isinstance(each, DeadLetterClosed) or each.retried
     ]
-    for letter in open_letters(letters):
+    for letter in open_dead_letters(letters):
         entry = await bus.entry(letter.source, letter.entry_id)
         if entry and entry.subject == subject.encode():
             return letter

@@ -7,9 +7,9 @@ from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.projector import worker as projector
 from services.projector.decide import LOGS
-from services.projector.files import parts
-from shared.settings import load_settings
-from shared.text import counted
+from services.projector.log_files import log_files
+from shared.config.settings import load_settings
+from shared.formats.text import counted
 
 
 @command
@@ -20,7 +20,7 @@ async def project(out: Path | None, as_json: bool) -> None:
         backups = await projector.project(bus, folder)
     for backup in backups:
         warn(f"a log held lines that the events do not give, and is kept as {backup}")
-    counts = {path.name: _count_lines(path) for log in LOGS for path in parts(folder, log)}
+    counts = {path.name: _count_lines(path) for log in LOGS for path in log_files(folder, log)}
     if as_json:
         say_json({"folder": str(folder), "lines": counts})
     else:

@@ -8,8 +8,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from services.cli.usage import assistant, reports, running, signals, storage
-from shared.errors import Outage, UserError
+from services.cli.arguments import assistant, reports, running, signals, storage
+from shared.core.errors import Outage, UserError
 
 PANELS: dict[str, Sequence[Callable[..., None]]] = {
     "Run the desk": running.COMMANDS,
@@ -59,6 +59,6 @@ def main() -> None:
     try:
         app(prog_name="committee")
     except (UserError, Outage, OSError) as error:
-        from shared.text import printable
+        from shared.formats.text import printable
 
         sys.exit(f"committee: {printable(str(error))}")

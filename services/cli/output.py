@@ -13,13 +13,13 @@ import msgspec
 import structlog
 from structlog.typing import EventDict
 
-from shared.text import printable
+from shared.formats.text import printable
 
 _NARROWEST_PROSE = 14
 _GAP = "  "
 
 
-def set_up(log_level: int = logging.ERROR) -> None:
+def configure_logging(log_level: int = logging.ERROR) -> None:
     """Send the log to stderr. Tracebacks show no variables, which can hold secrets."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

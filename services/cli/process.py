@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any, ParamSpec
 
 from services.cli import output
-from shared.events.base import Asker
-from shared.text import one_line
+from shared.events.base import Requester
+from shared.formats.text import one_line
 
 P = ParamSpec("P")
 Work = Coroutine[Any, Any, None]
@@ -21,7 +21,7 @@ def command(work: Callable[P, Work]) -> Callable[P, None]:
     """Make a command of a coroutine function that ends by itself."""
 
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        output.set_up()
+        output.configure_logging()
         asyncio.run(work(*args, **kwargs))
 
     return run
@@ -41,7 +41,7 @@ def until_stopped(work: Callable[P, Work]) -> Callable[P, None]:
             await task
 
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        output.set_up(logging.INFO)
+        output.configure_logging(logging.INFO)
         try:
             asyncio.run(stoppable(work(*args, **kwargs)))
         except ExceptionGroup as group:
@@ -60,9 +60,9 @@ def stop_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *([] if is_nohup else [signal.SIGHUP])]
 
 
-def me() -> Asker:
+def me() -> Requester:
     try:
         user = one_line(getpass.getuser())
     except (KeyError, OSError):  # A container may run as a number that has no name.
         user = str(os.getuid())
-    return Asker(surface="cli", user_id=user)
+    return Requester(surface="cli", user_id=user)

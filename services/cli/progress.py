@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from shared.events.jobs import JobProgressed
-from shared.text import one_line
+from shared.formats.text import one_line
 
 Show = Callable[[JobProgressed], None]
 

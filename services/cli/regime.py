@@ -8,27 +8,27 @@ from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.context import worker as context
-from services.context.asking import unhurried
-from services.context.regime.refreshing import preview
+from services.context.deadlines import with_long_deadlines
+from services.context.regime.refresh import preview
 from services.context.sources import open_sources
-from shared.bus import Turn, transact
-from shared.bus.group import hosts_running
+from shared.api.regime import read_regime
+from shared.bus import Transaction, transact
+from shared.bus.consumer import hosts_running
+from shared.config.settings import load_settings
 from shared.events.base import Event
 from shared.events.regime import PIN_TRAIL, Bias, Defcon, Reading, RegimePinned, RegimeUnpinned
+from shared.formats.numbers import show_number, show_span
+from shared.formats.times import show_time
 from shared.market import open_market
-from shared.numbers import show_number, show_span
-from shared.regime import read_regime
-from shared.settings import load_settings
-from shared.times import show_time
 from shared.trading.hours import next_close
 from shared.views.regime import RegimeView, regime_view
 
 
 @command
 async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_json: bool) -> None:
-    async def change_pin(turn: Turn) -> list[Event]:
-        now = turn.now()
-        held = regime_view(await turn.trails([PIN_TRAIL], last=1)).holding_pin(now)
+    async def change_pin(transaction: Transaction) -> list[Event]:
+        now = transaction.now()
+        held = regime_view(await transaction.trails([PIN_TRAIL], last=1)).active_pin(now)
         if auto:
             return [RegimeUnpinned(at=now)] if held else []
         pin = RegimePinned(
@@ -45,17 +45,17 @@ async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_j
             await transact(bus, change_pin)
         # With an invalid setting the sources cannot be asked, and a pin must still be confirmed.
         if await hosts_running(bus, context.GROUP) or settings.faults.keys() - {"rules"}:
-            view = await read_regime(Turn(bus))
+            view = await read_regime(Transaction(bus))
         else:
             market = open_market(settings.market_data, bus.clock)
             async with open_sources(settings, market, bus.clock) as sources:
-                with unhurried():
+                with with_long_deadlines():
                     view = await preview(bus, sources)
         _show(view, bus.clock(), as_json)
 
 
 def _show(view: RegimeView, now: datetime, as_json: bool) -> None:
-    regime, pin = view.in_force(now), view.holding_pin(now)
+    regime, pin = view.in_force(now), view.active_pin(now)
     readings = view.observed.readings if view.observed else ()
     if as_json:
         extra = {"pinned_until": pin.until if pin else None, "readings": readings}

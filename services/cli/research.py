@@ -12,13 +12,13 @@ from services.cli.output import say, say_json, warn
 from services.cli.process import command, me
 from services.cli.wiring import Wiring, open_bus
 from services.research import materials
-from shared.errors import UserError
+from shared.config.settings import load_settings
+from shared.core.errors import UserError
 from shared.events.jobs import JobFinished
-from shared.events.research import RESEARCH, Inquiry, Objective, Report
-from shared.settings import load_settings
-from shared.text import counted, flattened
+from shared.events.research import RESEARCH, Objective, Report, ResearchArguments
+from shared.formats.text import counted, flattened
 from shared.trading.tickers import read_ticker
-from shared.views.report import plain
+from shared.views.research_report import plain_text
 
 _SEAT = "RESEARCH"
 
@@ -38,18 +38,18 @@ class Options(NamedTuple):
 async def research(options: Options, folder: Path | None, as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
-        unfit = settings.lack_of_model(_SEAT)
+        unfit = settings.missing_model_hint(_SEAT)
         service = jobs.Service(RESEARCH, Wiring(bus, settings).research, unfit)
         await jobs.check_ready(bus, service)
         intake, task = _take_in(folder, settings.data_dir) if folder else (None, materials.Task())
         inquiry = inquiry_of(options, task, intake)
-        finished = await jobs.see_through(bus, service, msgspec.to_builtins(inquiry))
+        finished = await jobs.run_with_retries(bus, service, msgspec.to_builtins(inquiry))
     _show(finished, settings.data_dir, as_json)
     if finished.failure:
         raise UserError(finished.failure)
 
 
-def inquiry_of(options: Options, task: materials.Task, intake: str | None) -> Inquiry:
+def inquiry_of(options: Options, task: materials.Task, intake: str | None) -> ResearchArguments:
     """A typed question or objective replaces the task's. Constraints and non-goals add up."""
     if not (question := flattened(options.question) or flattened(task.question)):
         raise UserError('there is no question: type one, or put it under "Question" in task.md')
@@ -64,7 +64,7 @@ def inquiry_of(options: Options, task: materials.Task, intake: str | None) -> In
         "by": me(),
     }
     try:
-        return msgspec.convert(fields, Inquiry)
+        return msgspec.convert(fields, ResearchArguments)
     except msgspec.ValidationError as error:
         raise UserError(_in_words(str(error))) from None
 
@@ -106,4 +106,4 @@ def _show(finished: JobFinished, data_dir: Path, as_json: bool) -> None:
         say_json(told | {"file": path, "report": finished.result or None})
     elif finished.result:
         report = msgspec.convert(finished.result, Report)
-        say(*plain(report), *(["", f"Saved as {path}"] if path else []))
+        say(*plain_text(report), *(["", f"Saved as {path}"] if path else []))

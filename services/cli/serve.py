@@ -11,8 +11,9 @@ from services.cli.process import until_stopped
 from services.cli.wiring import SERVICES, Wiring, open_bus
 from services.watchdog import worker as watchdog
 from shared.bus import Bus
-from shared.bus.history import Cursor, end_of, follow
-from shared.errors import Outage
+from shared.bus.history import Cursor, end_cursor, follow
+from shared.config.settings import Settings, load_settings
+from shared.core.errors import Outage
 from shared.events.alerts import AlertRefused
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
@@ -20,8 +21,7 @@ from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.verdicts import SignalAdmitted, SignalVerdict, Verdict, WhaleRouted
 from shared.events.whales import WhaleConfirmed, WhaleExpired, WhaleMerged
-from shared.settings import Settings, load_settings
-from shared.views.story import tell
+from shared.views.event_text import describe_event
 
 log = structlog.get_logger()
 
@@ -32,7 +32,7 @@ async def run(service: str) -> None:
     async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         log.info("started", worker=str(service))
         if service != watchdog.GROUP:
-            tasks.create_task(watchdog.watch_the_watchdog(bus, settings))
+            tasks.create_task(watchdog.monitor_watchdog(bus, settings))
         wiring = Wiring(bus, settings)
         for bound in (wiring.webhook_at, wiring.desk_at):
             bound.add_done_callback(lambda address: log.info("listening", on=str(address.result())))
@@ -63,11 +63,11 @@ def _outcome_line(event: Event) -> str | None:
         case SignalAdmitted() | WhaleRouted():
             return None
         case SignalVerdict() | SignalExpired() | WhaleConfirmed() | WhaleExpired() | WhaleMerged():
-            return f"{event.signal.idea} ({event.subject}): {tell(event)}"
+            return f"{event.signal.idea} ({event.subject}): {describe_event(event)}"
         case Verdict() | AlertRefused() | DecisionMade() | CardExpired():
-            return f"{event.subject}: {tell(event)}"
+            return f"{event.subject}: {describe_event(event)}"
         case CardPosted(post=post) | PromptPosted(post=post) if post.surface != "terminal":
-            return f"{event.subject}: {tell(event)}"
+            return f"{event.subject}: {describe_event(event)}"
     return None
 
 
@@ -75,7 +75,7 @@ async def start_narrating(bus: Bus, tasks: asyncio.TaskGroup) -> None:
     """Say what becomes of each alert from now on, so that no rejection is a silent one."""
     cursor = None
     with suppress(Outage):
-        cursor = await end_of(bus)
+        cursor = await end_cursor(bus)
     tasks.create_task(_narrate(bus, cursor))
 
 
@@ -87,7 +87,7 @@ async def _narrate(bus: Bus, cursor: Cursor | None) -> None:
 
 
 def _welcome(settings: Settings, webhook: str, desk: str) -> list[str]:
-    from services.ingestor.reading import TEMPLATE
+    from services.ingestor.parsing import TEMPLATE
 
     url = _fit_to_print(webhook, settings.given_webhook_secret, "WEBHOOK_SECRET")
     desk = _fit_to_print(desk, settings.given_desk_token, "COMMITTEE_DESK_TOKEN")

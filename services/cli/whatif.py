@@ -9,8 +9,8 @@ from services.cli.wiring import open_unwatched_bus
 from services.replay.verdicts import read_verdicts
 from services.replay.whatif import what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
-from shared.rules_file import load_rules
-from shared.settings import load_settings
+from shared.config.rules_file import load_rules
+from shared.config.settings import load_settings
 
 MAX_ROWS = 50
 

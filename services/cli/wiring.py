@@ -9,16 +9,16 @@ from urllib.parse import quote
 import structlog
 
 from services.cli.process import Work
-from shared.bus import Bus, Pace, consume
-from shared.bus.embedded import EmbeddedServer
-from shared.bus.link import address_of
-from shared.bus.watermark import watch_history
-from shared.clock import Clock, wall_clock
-from shared.errors import Outage
+from shared.bus import Bus, ConsumerConfig, consume
+from shared.bus.connection import address_of
+from shared.bus.recovery.watermark import monitor_data_loss
+from shared.bus.server.embedded import EmbeddedServer
+from shared.config.settings import Address, Settings
+from shared.core.clock import Clock, wall_clock
+from shared.core.errors import Outage
 from shared.events.contexts import Book, Fact, Take
 from shared.market import open_market
 from shared.market.source import Market
-from shared.settings import Address, Settings
 
 log = structlog.get_logger()
 
@@ -30,7 +30,7 @@ async def open_bus(
     """The bus, checked for lost history meanwhile. That writes to a Redis that was emptied."""
     async with (
         open_unwatched_bus(settings, clock) as bus,
-        watch_history(bus, settings.data_dir, server_of(settings), may_move=for_workers),
+        monitor_data_loss(bus, settings.data_dir, server_of(settings), may_move=for_workers),
     ):
         yield bus
 
@@ -61,7 +61,7 @@ async def _bus_on(url: str, settings: Settings, clock: Clock) -> AsyncIterator[B
     async with Bus(url, settings.namespace, clock, archive=settings.data_dir / "archive") as bus:
         with suppress(Outage, TimeoutError):  # Then the bus checks as soon as Redis answers.
             async with asyncio.timeout(1):
-                await bus.link.check_format()
+                await bus.connection.check_format()
         yield bus
 
 
@@ -129,28 +129,28 @@ class Wiring:
             tasks.create_task(keep_briefing(self.bus, self.settings, self._market()))
 
     async def desk(self) -> None:
-        from services.desk.site import Neighbours
+        from services.desk.request_context import DeskDependencies
         from services.desk.worker import run
-        from services.ingestor.reading import TEMPLATE, read_alert
+        from services.ingestor.parsing import TEMPLATE, read_alert
 
         bus, settings = self.bus, self.settings
-        neighbours = Neighbours(
+        dependencies = DeskDependencies(
             alert_template=TEMPLATE,
             read_alert=lambda body: read_alert(body, bus.clock()).alert,
             read_book=self._read_book,
             webhook_url=self.webhook_url,
             banner=self.banner,
         )
-        await run(bus, settings, neighbours, self.desk_at.set_result)
+        await run(bus, settings, dependencies, self.desk_at.set_result)
 
     async def projector(self) -> None:
         from services.projector.backup.daily import DailyBackup
         from services.projector.worker import run
-        from shared.bus.archive.archiver import keep_archiving
+        from shared.bus.archive.archiver import run_archiver
 
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(run(self.bus, self.settings.data_dir))
-            tasks.create_task(keep_archiving(self.bus, self.settings.rules.archive.after_days))
+            tasks.create_task(run_archiver(self.bus, self.settings.rules.archive.after_days))
             tasks.create_task(DailyBackup(self.bus, self.settings).run())
 
     async def assistant(self) -> None:
@@ -163,18 +163,18 @@ class Wiring:
 
         await consume(self.bus, worker(self.settings))
 
-    async def research(self, pace: Pace | None = None) -> None:
+    async def research(self, consumer_config: ConsumerConfig | None = None) -> None:
         from services.research.worker import run
 
-        await run(self.bus, self.settings, self._market(), pace)
+        await run(self.bus, self.settings, self._market(), consumer_config)
 
-    async def earnings(self, pace: Pace | None = None) -> None:
+    async def earnings(self, consumer_config: ConsumerConfig | None = None) -> None:
         from services.earnings.worker import run
 
-        await run(self.bus, self.settings, self._market(), self._read_book, pace)
+        await run(self.bus, self.settings, self._market(), self._read_book, consumer_config)
 
     async def _read_book(self) -> tuple[Fact[Book], tuple[Take, ...]]:
-        from services.context.gathering import read_book
+        from services.context.build_context import read_book
 
         no_market = open_market("off", self.bus.clock)  # No sectors are shown, so none is awaited.
         return await read_book(self.bus, self.settings.positions_file, no_market)
@@ -188,15 +188,15 @@ class Wiring:
 
         address = self.webhook_at.result() if self.webhook_at.done() else self.settings.listen
         secret = quote(self.settings.webhook_secret(), safe="")
-        return f"{origin or f'http://{address.to_dial()}'}{ROUTES[0]}?secret={secret}"
+        return f"{origin or f'http://{address.connect_address()}'}{ROUTES[0]}?secret={secret}"
 
     async def sign_in_link(self) -> str:
         token = quote(self.settings.desk_token(), safe="")
-        return f"http://{(await self.desk_at).to_dial()}/login?token={token}"
+        return f"http://{(await self.desk_at).connect_address()}/login?token={token}"
 
     async def _desk_on_any_port(self) -> None:
         """A port in use is no reason for the alerts to stop."""
-        from shared.web import CannotListen
+        from shared.net.http_server import CannotListen
 
         try:
             await self.desk()

@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
-from services.committee.papers.earnings import card_lines
-from services.committee.papers.prepare import Papers
-from services.committee.papers.unknowns import unknown_lines
-from services.committee.rules_seats.advocates import toro, ursa
+from services.committee.analysis.earnings import card_lines
+from services.committee.analysis.missing_data import unknown_lines
+from services.committee.analysis.prepare import Papers
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.risk import risk
+from services.committee.rules_seats.toro_and_ursa import toro, ursa
 from shared.events.contexts import ContextBuilt
 from shared.events.notices import SignalExpired
-from shared.events.recommendations import RecommendationMade, Seats
+from shared.events.recommendations import AgentOutputs, RecommendationMade
 
 
 def expired(built: ContextBuilt, now: datetime) -> SignalExpired | None:
@@ -21,14 +21,16 @@ def expired(built: ContextBuilt, now: datetime) -> SignalExpired | None:
     )
 
 
-def convene(papers: Papers) -> RecommendationMade:
+def build_recommendation(papers: Papers) -> RecommendationMade:
     sitting = papers.sitting
     return RecommendationMade(
         at=sitting.now,
         signal=sitting.signal,
         expires_at=papers.expires_at,
         context=sitting.context,
-        seats=Seats(toro=toro(papers), ursa=ursa(papers), risk=risk(papers), pivot=pivot(papers)),
+        seats=AgentOutputs(
+            toro=toro(papers), ursa=ursa(papers), risk=risk(papers), pivot=pivot(papers)
+        ),
         plan=papers.plan,
         unknowns=unknown_lines(papers.gaps),
         options=papers.options,

@@ -6,14 +6,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from services.committee.words import fitted, percent, sentence
+from services.committee.phrasing import fitted, percent, sentence
 from shared.events.contexts import Context, ContextBuilt, Fact, Objection
-from shared.events.recommendations import RecommendationMade, Rethink, RevisionDropped
+from shared.events.recommendations import RecommendationMade, RevisionChange, RevisionDropped
 from shared.events.requests import DecisionRequested
-from shared.numbers import show_price
-from shared.text import listed
+from shared.formats.numbers import show_price
+from shared.formats.text import join_words
 from shared.views.card import CardView, card_price, regime_change
-from shared.views.sitting import call_change, option_trade
+from shared.views.recommendation_text import call_change, option_trade
 
 _ENDINGS = {"TAKE": "was taken", "PASS": "was passed"}
 _NO_CHANGE = "What is known of the price, regime, levels, options, calendar and book is the same."
@@ -43,7 +43,7 @@ def revised(
     """`answer` is what a model in PIVOT's seat said to the objection."""
     if answer is None:
         answer = "PIVOT's seat is held by the rules, which cannot weigh an objection's words."
-    rethink = Rethink(
+    rethink = RevisionChange(
         objection=objection, was=old.action, was_conviction=old.seats.pivot.conviction, why=""
     )
     outcome = sentence(call_change(replace(new, rethink=rethink)))
@@ -62,7 +62,7 @@ def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:
     if old.plan != new.plan:
         differ.insert(0, "levels")
     if differ:
-        yield f"What else differs: the {listed(differ)}."
+        yield f"What else differs: the {join_words(differ)}."
 
 
 def _option_changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:

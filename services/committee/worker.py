@@ -4,18 +4,18 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from services.committee.decide import convene, expired
+from services.committee.analysis.prepare import Papers, prepare
+from services.committee.decide import build_recommendation, expired
 from services.committee.model_seats.debate import Debate, Debated, load_prompts
-from services.committee.papers.prepare import Papers, prepare
 from services.committee.revisions import dropped, revised
-from shared.bus import Bus, Pace, Step, Worker, consume
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.config.rules import Rules
+from shared.config.settings import Settings
 from shared.events.base import Output
 from shared.events.contexts import ContextBuilt
 from shared.events.recommendations import RecommendationMade
-from shared.images import Images
-from shared.llm.models import Models
-from shared.rules import Rules
-from shared.settings import Settings
+from shared.llm.client import Models
+from shared.store.images import Images
 from shared.views.card import card_view
 
 GROUP = "committee"
@@ -27,9 +27,9 @@ Debater = Callable[
 ]
 
 
-async def run(bus: Bus, settings: Settings, pace: Pace | None = None) -> None:
+async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
     async with open_worker(settings) as committee:
-        await consume(bus, committee, pace)
+        await consume(bus, committee, consumer_config)
 
 
 @asynccontextmanager
@@ -63,7 +63,7 @@ def worker(rules: Rules, debate: Debater | None = None) -> Worker:
         if too_late := expired(step.event, now):
             return too_late
         papers = prepare(step.event, rules, now)
-        made, answer = convene(papers), None
+        made, answer = build_recommendation(papers), None
         if debate:
             made, answer = await debate(step, papers, made, previous)
         objection = step.event.objection

@@ -8,7 +8,7 @@ from services.context.sources import Sources
 from shared.bus import Step
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RecommendationMade
-from shared.images import Images
+from shared.store.images import Images
 
 # A thread of its own: charts that wait their turn must not take up the loop's.
 _EASEL = ThreadPoolExecutor(1, thread_name_prefix="context-charts")

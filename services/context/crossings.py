@@ -10,8 +10,8 @@ from shared.events.lookups import LevelCrossed
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import Plan, RecommendationMade
 from shared.events.regime import Regime
-from shared.numbers import show_price
-from shared.times import show_time
+from shared.formats.numbers import show_price
+from shared.formats.times import show_time
 from shared.trading.regime import defcon_block
 from shared.views.card import CardView, card_price, is_at_entry, is_through_stop, regime_change
 

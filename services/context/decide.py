@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import astuple, replace
 
 from services.context.book.exposure import measure_exposure
-from services.context.regime.weighing import DEFCON_LINE, UPSTREAM, worst
+from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, worst
 from services.context.technicals import (
     QUOTE_LAG,
     are_bars_stale,
@@ -22,11 +22,11 @@ from shared.events.base import Event
 from shared.events.contexts import Book, Exposure, Fact, Take, Technicals
 from shared.events.decisions import DecisionMade
 from shared.events.regime import Defcon, Reading
+from shared.formats.numbers import show_span
+from shared.formats.text import clip
 from shared.market.bars import keeps_nyse_hours
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Bar, NoData, Quote
-from shared.numbers import show_span
-from shared.text import clip
 
 OWN_RECORD = "stored alerts"
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from shared.events.alerts import Signal
 from shared.events.recommendations import Plan
+from shared.formats.numbers import show_price
+from shared.formats.times import show_date, show_day
 from shared.market.bars import day_of
 from shared.market.source import Bar
-from shared.numbers import show_price
-from shared.times import show_date, show_day
 from shared.trading.levels import side_of
 
 if TYPE_CHECKING:

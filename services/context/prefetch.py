@@ -4,9 +4,9 @@ import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
-from services.context.asking import ask, unhurried
+from services.context.deadlines import ask, with_long_deadlines
 from services.context.sources import Sources, read_positions
-from shared.clock import Clock
+from shared.core.clock import Clock
 
 PREFETCH_SECONDS = 300  # A round that finds everything cached sends no request.
 START_SECONDS = 20  # How long after a start the first signals wait for the first round.
@@ -20,7 +20,7 @@ async def connect(sources: Sources, clock: Clock) -> None:
 
 async def prefetch(sources: Sources, clock: Clock) -> None:
     """The macro calendar, unless the files cover it, and the sectors of the book."""
-    with unhurried():
+    with with_long_deadlines():
         await asyncio.gather(
             sources.macro_events(clock()),
             read_positions(sources.settings.positions_file, sources.market, clock()),

@@ -10,26 +10,26 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from services.context import decide, files, options
-from services.context.asking import NoAnswer, ask
+from services.context import decide, option_chain, trader_files
 from services.context.calendars import catalysts
 from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
-from services.context.calendars.reading import CalendarFile
-from services.context.earnings.filed_moves import FiledMoves
-from services.context.regime.weighing import UPSTREAM
+from services.context.calendars.parse_file import CalendarFile
+from services.context.deadlines import NoAnswer, ask
+from services.context.earnings.edgar_moves import FiledMoves
+from services.context.regime.combine_readings import UPSTREAM
 from services.context.upstream import fetch_breakers
-from shared.clock import Clock
+from shared.config.settings import Settings
+from shared.core.clock import Clock
 from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact, Technicals
 from shared.events.options import Chain
+from shared.formats.text import one_line
 from shared.market.edgar.client import Edgar
 from shared.market.sectors import FUND_SECTORS, UNKNOWN
 from shared.market.source import Bar, Market, NoData
-from shared.settings import Settings
-from shared.text import one_line
+from shared.net.upstream import Upstream
 from shared.trading.cfds import cash_index, is_cfd
-from shared.upstream import Upstream
 
 MAX_SECTOR_LOOKUPS = 100
 _LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the signal's own sector.
@@ -64,7 +64,7 @@ class Sources:
         return await self._of_economy(await self._calendar_files(), (US,), now)
 
     async def _calendar_files(self) -> Sequence[CalendarFile]:
-        found = await ask(files.load_calendars(self.settings.calendar_dir))
+        found = await ask(trader_files.load_calendars(self.settings.calendar_dir))
         if isinstance(found, NoAnswer):
             return [CalendarFile("calendar", fault=f"the calendar folder: {found.note}")]
         return found
@@ -87,7 +87,7 @@ class Sources:
     async def _of_economy(
         self, calendars: Sequence[CalendarFile], economies: Sequence[str], now: datetime
     ) -> Fact[Catalysts]:
-        fact = catalysts.of_economy(calendars, now, economies)
+        fact = catalysts.events_for_economies(calendars, now, economies)
         if not catalysts.market_has_more(fact, economies, now):
             return fact
         answer = await ask(self.market.macro_events(now, CATALYST_DAYS), list[Catalyst])
@@ -150,7 +150,7 @@ class Sources:
                 index = cash_index(signal.ticker)
                 raise NoData(f"{signal.ticker} is a CFD on {index}, and has no listed options")
             quotes = await self.market.chain(signal.ticker, signal.asset, now, after)
-            return options.chain_fact(quotes, self.market.name, signal.asset, now, after)
+            return option_chain.chain_fact(quotes, self.market.name, signal.asset, now, after)
 
         return await _fact(self.market.name, fetch(), Fact[Chain], within_seconds)
 
@@ -174,7 +174,7 @@ async def open_sources(settings: Settings, market: Market, clock: Clock) -> Asyn
 
 async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book]:
     """The whole book in a positions file, with sectors."""
-    fact = await _fact(one_line(path.name), files.load_book(path, now), Fact[Book])
+    fact = await _fact(one_line(path.name), trader_files.load_book(path, now), Fact[Book])
     if fact.value is None:
         return fact
     slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)

@@ -8,10 +8,10 @@ from statistics import fmean, stdev
 
 from shared.events.alerts import Asset
 from shared.events.contexts import Technicals
+from shared.formats.text import join_words
+from shared.formats.times import show_day
 from shared.market.bars import DAY, day_of, keeps_nyse_hours, trading_day
 from shared.market.source import Bar, Quote
-from shared.text import listed
-from shared.times import show_day
 from shared.trading.hours import is_closed_for, last_close, new_york_date, session
 from shared.trading.indicators import average_true_range
 
@@ -71,7 +71,7 @@ def missing_sessions(bars: Sequence[Bar], asset: Asset, now: datetime) -> list[d
 def show_missing(days: Sequence[date]) -> str | None:
     if len(days) > 3:
         return f"{len(days)} trading days have no bar, the last on {show_day(days[-1])}"
-    return f"there is no bar for {listed([show_day(day) for day in days])}" if days else None
+    return f"there is no bar for {join_words([show_day(day) for day in days])}" if days else None
 
 
 def latest_trading(asset: Asset, now: datetime) -> datetime:

@@ -5,11 +5,11 @@ from functools import partial
 
 from services.context.crossings import announce_crossing, watch_on
 from services.context.sources import Sources
-from shared.bus import Bus, Turn, transact
+from shared.api.regime import read_regime
+from shared.bus import Bus, Transaction, transact
 from shared.events.base import Event
 from shared.events.contexts import Fact
 from shared.events.decisions import WATCHES_TRAIL, DecisionMade
-from shared.regime import read_regime
 from shared.views.card import card_view
 
 LONGEST_POLL_SECONDS = 60
@@ -38,7 +38,7 @@ async def poll_watches(bus: Bus, sources: Sources) -> None:
             raise fault
 
 
-async def _weigh(signal_id: str, quote: Fact[float], turn: Turn) -> list[Event]:
-    regime = await read_regime(turn)
-    card, now = card_view(await turn.trail(signal_id)), turn.now()
+async def _weigh(signal_id: str, quote: Fact[float], transaction: Transaction) -> list[Event]:
+    regime = await read_regime(transaction)
+    card, now = card_view(await transaction.trail(signal_id)), transaction.now()
     return announce_crossing(card, quote, regime.in_force(now), now)

@@ -6,9 +6,9 @@ from functools import partial
 
 import structlog
 
+from services.context.build_context import gather_context, read_book
 from services.context.charts import chart_card
-from services.context.earnings.read_ahead import READ_AHEAD_SECONDS, read_ahead
-from services.context.gathering import gather_context, read_book
+from services.context.earnings.prefetch import READ_AHEAD_SECONDS, read_ahead
 from services.context.prefetch import (
     PREFETCH_SECONDS,
     START_SECONDS,
@@ -17,11 +17,12 @@ from services.context.prefetch import (
     wait_until_warm,
 )
 from services.context.recheck import check_price
-from services.context.regime.refreshing import refresh
+from services.context.regime.refresh import refresh
 from services.context.sources import Sources, open_sources
 from services.context.watching import LONGEST_POLL_SECONDS, poll_watches
-from shared.bus import Bus, Pace, Step, Worker, consume
-from shared.errors import Outage
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.config.settings import Settings
+from shared.core.errors import Outage
 from shared.events.base import Event
 from shared.events.contexts import ContextBuilt, Objection
 from shared.events.decisions import RevisionOrdered
@@ -32,7 +33,6 @@ from shared.events.regime import RegimePinned, RegimeUnpinned
 from shared.events.requests import BookRequested, DecisionRequested
 from shared.events.verdicts import BreakerStored, SignalAdmitted
 from shared.market.source import Market
-from shared.settings import Settings
 
 log = structlog.get_logger()
 
@@ -44,26 +44,34 @@ async def run(
     bus: Bus,
     settings: Settings,
     market: Market,
-    pace: Pace | None = None,
+    consumer_config: ConsumerConfig | None = None,
     on_first_refresh: Callable[[], None] | None = None,
 ) -> None:
     """Consume, refresh the regime, prefetch and follow watched cards, until cancelled."""
-    pace, seconds = pace or Pace(), settings.poll_seconds
+    consumer_config, seconds = consumer_config or ConsumerConfig(), settings.poll_seconds
     # Files answer at once, so only Yahoo is read ahead.
     warm = asyncio.Event() if settings.market_data == "yahoo" else None
     async with open_sources(settings, market, bus.clock) as sources, asyncio.TaskGroup() as tasks:
         for worker in workers(sources, warm):
-            tasks.create_task(consume(bus, worker, pace))
+            tasks.create_task(consume(bus, worker, consumer_config))
         if warm:
             asyncio.get_running_loop().call_later(START_SECONDS, warm.set)
             slow_facts = partial(prefetch, sources, bus.clock)
-            tasks.create_task(_repeat("prefetch", slow_facts, PREFETCH_SECONDS, pace, warm.set))
+            tasks.create_task(
+                _repeat("prefetch", slow_facts, PREFETCH_SECONDS, consumer_config, warm.set)
+            )
             await connect(sources, bus.clock)
         regime, watches = partial(refresh, bus, sources), partial(poll_watches, bus, sources)
-        tasks.create_task(_repeat("regime refresh", regime, seconds, pace, on_first_refresh))
-        tasks.create_task(_repeat("watch poll", watches, min(seconds, LONGEST_POLL_SECONDS), pace))
+        tasks.create_task(
+            _repeat("regime refresh", regime, seconds, consumer_config, on_first_refresh)
+        )
+        tasks.create_task(
+            _repeat("watch poll", watches, min(seconds, LONGEST_POLL_SECONDS), consumer_config)
+        )
         filings = partial(read_ahead, sources, bus.clock)
-        tasks.create_task(_repeat("earnings read-ahead", filings, READ_AHEAD_SECONDS, pace))
+        tasks.create_task(
+            _repeat("earnings read-ahead", filings, READ_AHEAD_SECONDS, consumer_config)
+        )
 
 
 def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]:
@@ -117,7 +125,7 @@ async def _repeat(
     name: str,
     job: Callable[[], Awaitable[object]],
     seconds: float,
-    pace: Pace,
+    consumer_config: ConsumerConfig,
     on_first: Callable[[], None] | None = None,
 ) -> None:
     outages = 0
@@ -135,4 +143,4 @@ async def _repeat(
         if on_first and not outages:
             on_first()
             on_first = None
-        await asyncio.sleep(pace.back_off(outages) if outages else seconds)
+        await asyncio.sleep(consumer_config.back_off(outages) if outages else seconds)

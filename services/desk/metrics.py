@@ -8,9 +8,9 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from services.desk.live import Live
+from services.desk.live_updates import Live
 from shared.views.health import Health
-from shared.views.workers import WORKERS
+from shared.views.worker_health import WORKERS
 
 MAX_SOURCES = 50  # Senders name them, so nothing else limits their number.
 
@@ -87,7 +87,7 @@ def _of_history(live: Live) -> Iterator[Metric]:
     yield _metric(
         "decisions_total", "What became of cards and clicks", totals.decisions, "decision"
     )
-    yield _metric("open_cards", "Neither decided nor expired", live.ledger.open_cards())
+    yield _metric("open_cards", "Neither decided nor expired", live.signal_history.open_cards())
     yield _metric("model_calls_total", "Calls that have ended", totals.calls, "outcome")
     yield _metric("model_usd_total", "What those calls cost", totals.usd)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from shared.views.intervals import Mean
+from shared.trading.confidence_intervals import Mean
+from shared.views.earnings_study import Quarter
 from shared.views.scorecard import Curves
-from shared.views.study import Quarter
 
 _MAX_POINTS = 400
 _MAX_GAPS = 5  # Between the lines of the grid.

@@ -7,22 +7,27 @@ import jinja2
 import msgspec
 from aiohttp import web
 
-from services.desk.asking import MAX_NUMBER_CHARS
-from services.desk.site import Site
+from services.desk.actions import MAX_NUMBER_CHARS
+from services.desk.request_context import Site
 from shared.events.base import tag_of
 from shared.events.requests import MAX_REASON_CHARS
-from shared.numbers import show_elapsed, show_number, show_price, show_span
-from shared.text import capital, counted, printable
-from shared.times import show_date, show_day, show_time_from
+from shared.formats.numbers import show_elapsed, show_number, show_price, show_span
+from shared.formats.text import capital, counted, printable
+from shared.formats.times import show_date, show_day, show_time_from
 from shared.trading.cfds import is_market_closed
 from shared.trading.hours import is_open
 from shared.trading.regime import defcon_block
-from shared.views import scorecard_words
+from shared.views import scorecard_sections
+from shared.views.event_text import describe_event
 from shared.views.halt import WHILE_HALTED, show_halt
+from shared.views.model_spending import at_prices
+from shared.views.recommendation_text import (
+    reevaluation_status,
+    seat_warnings,
+    show_models_used,
+    show_usage,
+)
 from shared.views.scorecard import WHAT_R_IS
-from shared.views.sitting import seat_flags, show_usage, sitting_status, who_sat
-from shared.views.spending import at_prices
-from shared.views.story import tell
 
 
 def page(
@@ -38,7 +43,7 @@ def page(
             path=request.path,
             form_key=site.access.form_key if signed_in else None,
             approval_token=site.access.approval_token,
-            banner=site.neighbours.banner,
+            banner=site.dependencies.banner,
             pulse=site.pulse,
             loading=not site.live.caught_up,
             **values,
@@ -75,16 +80,16 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     templates.globals |= {
-        "GATES": scorecard_words.GATES,
+        "GATES": scorecard_sections.GATES,
         "MAX_NUMBER_CHARS": MAX_NUMBER_CHARS,
         "MAX_REASON_CHARS": MAX_REASON_CHARS,
         "WHAT_R_IS": WHAT_R_IS,
         "WHILE_HALTED": WHILE_HALTED,
-        "words": scorecard_words,
+        "words": scorecard_sections,
         "defcon_block": defcon_block,
-        "seat_flags": seat_flags,
-        "sitting_status": sitting_status,
-        "who_sat": who_sat,
+        "seat_warnings": seat_warnings,
+        "reevaluation_status": reevaluation_status,
+        "show_models_used": show_models_used,
         "is_open": is_open,
         "is_market_closed": is_market_closed,
     }
@@ -100,7 +105,7 @@ def _templates() -> jinja2.Environment:
         "time": jinja2.pass_context(lambda shown, at: show_time_from(at, shown["now"])),
         "iso": _iso,
         "halt": show_halt,
-        "tell": tell,
+        "describe": describe_event,
         "usage": show_usage,
         "at_prices": at_prices,
         "kind": lambda event: tag_of(event).rpartition(".")[0],

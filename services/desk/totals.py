@@ -4,10 +4,10 @@ from collections import Counter
 
 from shared.events.alerts import AlertRefused
 from shared.events.base import Event
-from shared.events.calls import CallFinished
 from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused
+from shared.events.model_calls import CallFinished
 from shared.events.verdicts import BreakerStored, SignalAdmitted, SignalRejected, WhaleRouted
-from shared.views.scorecard_words import GATES
+from shared.views.scorecard_sections import GATES
 
 _PAST_NO_GATE: dict[type[Event], str] = {
     AlertRefused: "refused",

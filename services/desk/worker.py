@@ -6,33 +6,36 @@ from importlib.resources import files
 
 from aiohttp import web
 
-from services.desk.access import Access
-from services.desk.door import add_headers, door
-from services.desk.live import Live
-from services.desk.pulse import Pulse
+from services.desk.auth import Access
+from services.desk.live_updates import Live
+from services.desk.middleware import add_headers, door
 from services.desk.render import compile_templates
-from services.desk.routes import api, forms, pages, research, scorecard, setup, signing, status
-from services.desk.site import SITE, Neighbours, Site
+from services.desk.request_context import SITE, DeskDependencies, Site
+from services.desk.routes import api, forms, login, pages, research, scorecard, setup, status
+from services.desk.status_banner import Pulse
 from shared.bus import Bus
-from shared.bus.vitals import keep_beating
-from shared.images import MAX_IMAGE_BYTES, Images
-from shared.settings import Address, Settings
-from shared.web import serving
+from shared.bus.health_data import run_heartbeat
+from shared.config.settings import Address, Settings
+from shared.net.http_server import serving
+from shared.store.images import MAX_IMAGE_BYTES, Images
 
 _FORM_BYTES = 64 * 1024  # Room for the fields beside an image.
 _SEAT = "RESEARCH"
 
 
 async def run(
-    bus: Bus, settings: Settings, neighbours: Neighbours, on_listening: Callable[[Address], None]
+    bus: Bus,
+    settings: Settings,
+    dependencies: DeskDependencies,
+    on_listening: Callable[[Address], None],
 ) -> None:
     """Serve until cancelled. Redis need not be up for it to start."""
     live, access = Live(bus), Access(settings.desk_token())
     pulse, images = Pulse(bus, settings, live.announce), Images(settings.data_dir)
-    lack = settings.lack_of_model(_SEAT)
+    lack = settings.missing_model_hint(_SEAT)
     app = web.Application(middlewares=[door], client_max_size=MAX_IMAGE_BYTES + _FORM_BYTES)
-    app[SITE] = Site(bus, settings.rules, images, access, live, pulse, neighbours, lack)
-    for part in (pages, forms, api, research, scorecard, setup, signing, status):
+    app[SITE] = Site(bus, settings.rules, images, access, live, pulse, dependencies, lack)
+    for part in (pages, forms, api, research, scorecard, setup, login, status):
         app.add_routes(part.routes)
     app.router.add_get("/live", live.stream)
     app.router.add_static("/static", str(files("services.desk") / "static"))
@@ -41,6 +44,6 @@ async def run(
         on_listening(address)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(asyncio.to_thread(compile_templates))
-            tasks.create_task(keep_beating(bus, "desk"))
+            tasks.create_task(run_heartbeat(bus, "desk"))
             tasks.create_task(pulse.keep_up())
             await live.keep_up()

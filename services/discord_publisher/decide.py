@@ -8,7 +8,7 @@ from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, Sign
 from shared.events.recommendations import RecommendationMade
 from shared.events.replies import RepliesDue
 from shared.events.whales import WhaleExpired, WhalePrompted
-from shared.times import show_time
+from shared.formats.times import show_time
 from shared.views.card import CardView, card_view
 
 QUIET = timedelta(seconds=10)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from shared.events.base import Event, tag_of
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.views.card import CardView
-from shared.views.sitting import call_change, differences
+from shared.views.recommendation_text import call_change, differences
 
 TOPIC = "revision"
 

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from services.discord_publisher.cards.card import GREEN, RED, Card, Line, Shown
 from shared.bus import Step
-from shared.errors import Outage
+from shared.core.errors import Outage
 from shared.events.base import Event
 from shared.events.posts import Post
 

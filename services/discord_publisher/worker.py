@@ -21,18 +21,18 @@ from services.discord_publisher.decide import (
     view_of,
     was_answered,
 )
-from shared.bus import Bus, Pace, Step, Worker, consume
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.config.external_services import DiscordSettings
+from shared.config.settings import Settings
 from shared.events.base import Event, Output, tag_of
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import DigestDue, NoticeRequested, SignalExpired, digest_trail
 from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.replies import RepliesDue, RepliesRead
 from shared.events.whales import WhaleExpired, WhalePrompted
-from shared.images import Images
-from shared.outside_settings import DiscordSettings
-from shared.settings import Settings
-from shared.views.card import CardView, card_view, stops_a_sitting
+from shared.store.images import Images
+from shared.views.card import CardView, card_view, is_evaluation_failure
 from shared.views.whale import whale_view
 
 GROUP = "discord-publisher"
@@ -60,7 +60,7 @@ class Surface(Protocol):
         """Whether the editor will put a revision on that post, or with None on one to come."""
 
 
-class Unseen:
+class NullSurface:
     """The terminal of a replay, at which nobody sits: cards count as shown, and none is printed."""
 
     async def show(self, step: Step[Event], card: Card) -> Shown | None:
@@ -75,42 +75,49 @@ def workers(surface: Surface) -> list[Worker]:
     return [_publisher(surface), _reader(None)]
 
 
-async def run(bus: Bus, settings: Settings, pace: Pace | None = None) -> None:
+async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
     """Publish, edit and listen until cancelled."""
     if settings.discord is None:
-        await _in_the_terminal(bus, pace or Pace())
+        await _in_the_terminal(bus, consumer_config or ConsumerConfig())
     else:
-        await _in_discord(bus, settings, settings.discord, pace or Pace())
+        await _in_discord(bus, settings, settings.discord, consumer_config or ConsumerConfig())
 
 
-async def _in_the_terminal(bus: Bus, pace: Pace) -> None:
+async def _in_the_terminal(bus: Bus, consumer_config: ConsumerConfig) -> None:
     from services.discord_publisher.terminal import Terminal
 
     async with asyncio.TaskGroup() as tasks:
         for worker in workers(Terminal()):
-            tasks.create_task(consume(bus, worker, pace))
+            tasks.create_task(consume(bus, worker, consumer_config))
 
 
-async def _in_discord(bus: Bus, settings: Settings, bot: DiscordSettings, pace: Pace) -> None:
+async def _in_discord(
+    bus: Bus, settings: Settings, bot: DiscordSettings, consumer_config: ConsumerConfig
+) -> None:
     """Each job has its own connection, so that no upload or download holds back a card."""
-    from services.discord_publisher.bot.asking import Asking
+    from services.discord_publisher.bot.actions import Asking
+    from services.discord_publisher.bot.card_editor import Editor
     from services.discord_publisher.bot.channel import Channel
-    from services.discord_publisher.bot.courier import Courier
-    from services.discord_publisher.bot.editor import Editor
     from services.discord_publisher.bot.gateway import Gateway
-    from services.discord_publisher.bot.replies import Replies
+    from services.discord_publisher.bot.post_once import Courier
+    from services.discord_publisher.bot.whale_replies import Replies
 
     images = Images(settings.data_dir)
     async with AsyncExitStack() as stack:
         posts, edits, uploads, reads = [
             await stack.enter_async_context(aclosing(Channel(bot))) for _ in range(4)
         ]
-        courier = await stack.enter_async_context(Courier(posts, pace))
-        editor, replies = Editor(edits, uploads, images, pace), Replies(bus, reads, images)
+        courier = await stack.enter_async_context(Courier(posts, consumer_config))
+        editor, replies = (
+            Editor(edits, uploads, images, consumer_config),
+            Replies(bus, reads, images),
+        )
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(Gateway(bot, partial(Asking, bus, settings), replies, pace).run())
+            tasks.create_task(
+                Gateway(bot, partial(Asking, bus, settings), replies, consumer_config).run()
+            )
             for worker in _publisher(courier), editor.worker, _reader(replies.read_all):
-                tasks.create_task(consume(bus, worker, pace))
+                tasks.create_task(consume(bus, worker, consumer_config))
 
 
 def _publisher(surface: Surface) -> Worker:
@@ -130,7 +137,7 @@ async def _publish(surface: Surface, step: Step[Event]) -> Sequence[Output]:
         case RecommendationMade() as made:
             return await _publish_revision(surface, step, made)
         case (RevisionDropped() | EntryDeadLettered()) as end:
-            if isinstance(end, RevisionDropped) or stops_a_sitting(end):
+            if isinstance(end, RevisionDropped) or is_evaluation_failure(end):
                 card = card_view(await step.bus.trail(end.subject))
                 return revisions.tell_of_no_revision(end, card, step.now())
         case WhalePrompted(signal=signal) as prompted:

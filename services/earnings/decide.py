@@ -5,15 +5,15 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import count
 
-from services.earnings.replies import Call, Plan, Query, Review
+from services.earnings.reply_types import Call, Plan, Query, Review
 from shared.events.base import Event
+from shared.events.earnings_studies import EARNINGS, Move, Prediction, QuarterPredicted, Release
 from shared.events.lessons import Lesson
-from shared.events.studies import EARNINGS, Move, Prediction, QuarterPredicted, Release
-from shared.llm.checker import Known, sentences, strike
-from shared.text import one_line
+from shared.formats.text import one_line
+from shared.llm.fact_check import KnownFigures, remove_unverified, sentences
 from shared.trading.earnings import first_close_after
 from shared.trading.hours import new_york_date
-from shared.views.study import FLAT_PCT, Quarter, show_guess, show_pct
+from shared.views.earnings_study import FLAT_PCT, Quarter, show_forecast, show_pct
 
 MAX_QUESTIONS = 6
 MAX_TIERS = 3
@@ -40,7 +40,7 @@ def original_of(release: Release, others: Iterable[Release]) -> Release | None:
     return next((each for each in earlier if first_close_after(each.accepted_at) == close), None)
 
 
-def tidy(plan: Plan, known: Known) -> Plan:
+def tidy(plan: Plan, known: KnownFigures) -> Plan:
     """Within its bounds, with keys that are plain and distinct, and no figure of its own."""
     questions: dict[str, Query] = {}
     for each in plan.questions[:MAX_QUESTIONS]:
@@ -48,7 +48,9 @@ def tidy(plan: Plan, known: Known) -> Plan:
         keys = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         key = next(key for key in keys if key not in questions)
         tiers = [names[:MAX_SOURCES] for tier in each.fetch if (names := source_names(tier))]
-        questions[key] = Query(strike(each.question, known).text, key, tuple(tiers[:MAX_TIERS]))
+        questions[key] = Query(
+            remove_unverified(each.question, known).text, key, tuple(tiers[:MAX_TIERS])
+        )
     return Plan(tuple(questions.values()))
 
 
@@ -56,13 +58,13 @@ def source_names(written: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(_plain, written))))
 
 
-def prediction_from(call: Call, known: Known, model: str) -> Prediction | str:
+def prediction_from(call: Call, known: KnownFigures, model: str) -> Prediction | str:
     """Or why it is none. A fall may be written without its sign."""
     if not abs(call.move_pct) <= MAX_MOVE_PCT:
         return f"the predictor's move is over {MAX_MOVE_PCT}%"
     if _contradicts_itself(call):
         return "the predictor's call contradicts itself"
-    checked = [strike(each, known) for each in call.reasons]
+    checked = [remove_unverified(each, known) for each in call.reasons]
     return Prediction(
         signal=call.signal,
         direction=call.direction,
@@ -83,12 +85,21 @@ def _contradicts_itself(call: Call) -> bool:
 
 
 def feedback_from(
-    review: Review, known: Known, ticker: str, prediction: Prediction, move: Move, end: datetime
+    review: Review,
+    known: KnownFigures,
+    ticker: str,
+    prediction: Prediction,
+    move: Move,
+    end: datetime,
 ) -> Lesson:
     """The comparison is code's. The rest is the learner's, less any figure that it made up."""
 
     def checked(lines: Sequence[str]) -> tuple[str, ...]:
-        return tuple(" ".join(text.split()) for line in lines if (text := strike(line, known).text))
+        return tuple(
+            " ".join(text.split())
+            for line in lines
+            if (text := remove_unverified(line, known).text)
+        )
 
     return Lesson(
         known_at=end,
@@ -105,7 +116,7 @@ def feedback_from(
 
 
 def show_prediction(call: Prediction) -> str:
-    return f"{call.signal}, {show_guess(call)}, {call.confidence} confidence"
+    return f"{call.signal}, {show_forecast(call)}, {call.confidence} confidence"
 
 
 def show_move(move: Move) -> str:

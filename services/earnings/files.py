@@ -9,10 +9,12 @@ import msgspec
 
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
-from shared.errors import Outage
+from shared.config.settings import Settings, make_data_dir
+from shared.core.errors import Outage
+from shared.core.files import write_atomically
+from shared.core.locks import FileLock
 from shared.events.base import Event, Output
-from shared.events.lessons import Lesson
-from shared.events.studies import (
+from shared.events.earnings_studies import (
     BundleAssembled,
     Move,
     Prediction,
@@ -25,11 +27,9 @@ from shared.events.studies import (
     bundle_trail,
     study_trail,
 )
-from shared.files import write_atomically
-from shared.locks import FileLock
-from shared.settings import Settings, make_data_dir
+from shared.events.lessons import Lesson
 from shared.trading.hours import new_york_date
-from shared.views.study import Quarter, is_hit, quarters_of, way_of
+from shared.views.earnings_study import Quarter, is_hit, move_direction, quarters_of
 
 GROUP = "study-files"
 READS = (QuarterMeasured, QuarterSkipped, BundleAssembled, QuarterPredicted, QuarterAttributed)
@@ -46,7 +46,7 @@ def worker(settings: Settings) -> Worker:
         for ticker in {each async for page in pages for each in _tickers(page)}:
             await project(bus, settings.data_dir, ticker)
 
-    return Worker(GROUP, READS, handle, batch=50, on_rewind=rebuild, gives_way=True)
+    return Worker(GROUP, READS, handle, batch=50, on_rewind=rebuild, low_priority=True)
 
 
 def folder_of(data_dir: Path, ticker: str) -> Path:
@@ -118,7 +118,7 @@ def _feedback(said: Prediction, move: Move, lesson: Lesson) -> dict[str, object]
             "predicted_signal": said.signal,
             "predicted_direction": said.direction,
             "predicted_move_pct": said.move_pct,
-            "actual_direction": way_of(move.pct),
+            "actual_direction": move_direction(move.pct),
             "actual_move_pct": move.pct,
             "correct": is_hit(said, move),
         },

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from shared.events.studies import Release
-from shared.llm.checker import sentences
-from shared.text import whole_lines
+from shared.events.earnings_studies import Release
+from shared.formats.text import whole_lines
+from shared.llm.fact_check import sentences
 from shared.trading.hours import new_york_date
 
 MAX_OUTLOOK_CHARS = 2000

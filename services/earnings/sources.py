@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
 
-from services.earnings.bundle import Fetched, Reading, nothing
+from services.earnings.context_bundle import Fetched, Reading, nothing
 from services.earnings.decide import show_move
-from services.earnings.replies import Plan, Query
-from shared.events.studies import Move
+from services.earnings.reply_types import Plan, Query
+from shared.core.tasks import gather_or_cancel
+from shared.events.earnings_studies import Move
+from shared.market.company_data import CompanyData, Topic
 from shared.market.company_lines import FROM_THE_PRICE
-from shared.market.data import Data, Topic
-from shared.market.source import PRESENT
-from shared.together import together
+from shared.market.source import LIVE_TOLERANCE
 
 BUNDLE = "context_bundle"
 BENCHMARK = "SPY"
@@ -46,7 +46,7 @@ Read = Callable[[str], Awaitable[Reading]]
 
 
 async def read(
-    data: Data, ticker: str, moves: Sequence[Move], as_of: datetime, source: str
+    data: CompanyData, ticker: str, moves: Sequence[Move], as_of: datetime, source: str
 ) -> Reading:
     """What a source knew by `as_of`. Its word for that is not taken: the dates are checked."""
     if source == "past_moves":
@@ -56,7 +56,7 @@ async def read(
     if source not in _TOPICS:
         return nothing(source, as_of, "there is no such source")
     # A filed figure has no hour. Asked about the present, EDGAR would give the day's own too.
-    asked = as_of - 2 * PRESENT if source == "filings" else as_of
+    asked = as_of - 2 * LIVE_TOLERANCE if source == "filings" else as_of
     datum = await data.fetch(_TOPICS[source], BENCHMARK if source == "market" else ticker, asked)
     if datum.as_of > as_of:
         return nothing(source, as_of, f"{datum.source} answered with data from a later time")
@@ -82,11 +82,11 @@ async def fetch(plan: Plan, read: Read) -> dict[str, Fetched]:
         asked: list[Reading] = []
         answered = None
         for number, tier in enumerate(query.fetch, 1):
-            asked += await together(read_once, tier)
+            asked += await gather_or_cancel(read_once, tier)
             if any(each.lines for each in asked):
                 answered = number
                 break
         sources = tuple(dict.fromkeys(asked))
         return query.output_key, Fetched(question=query.question, tier=answered, sources=sources)
 
-    return dict(await together(answer, plan.questions))
+    return dict(await gather_or_cancel(answer, plan.questions))

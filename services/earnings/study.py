@@ -4,22 +4,29 @@ import asyncio
 from collections import defaultdict
 from datetime import datetime
 
-from services.earnings import decide, guidance, record
-from services.earnings.asking import Asking, QuarterFailed
-from services.earnings.bundle import flaw_in
-from services.earnings.learning import attribute
-from services.earnings.predicting import Predicting
+from services.earnings import decide, guidance, study_store
+from services.earnings.context_bundle import flaw_in
+from services.earnings.learner import attribute
+from services.earnings.llm import Asking, QuarterFailed
+from services.earnings.predictor import Predicting
+from shared.api.jobs import report_progress
 from shared.bus import Step
-from shared.errors import UserError
+from shared.config.rules import EarningsRules
+from shared.core.errors import UserError
+from shared.events.earnings_studies import (
+    Move,
+    QuarterMeasured,
+    QuarterSkipped,
+    Release,
+    StudyArguments,
+    study_trail,
+)
 from shared.events.jobs import JobRequested
-from shared.events.studies import Move, QuarterMeasured, QuarterSkipped, Release, Study, study_trail
-from shared.jobs import tell_progress
-from shared.market.data import DEADLINE_SECONDS, Data
-from shared.market.edgar.filings import Found, releases
-from shared.market.moves import measure
+from shared.formats.text import counted, one_line
+from shared.market.company_data import DEADLINE_SECONDS, CompanyData
+from shared.market.earnings_moves import measure_move
+from shared.market.edgar.filings import ReleaseSearch, releases
 from shared.market.source import NoData
-from shared.rules import EarningsRules
-from shared.text import counted, one_line
 from shared.trading.earnings import first_close_after
 
 
@@ -27,7 +34,11 @@ class Run:
     """What is done is read from the trail, so a run goes on from wherever any other stopped."""
 
     def __init__(
-        self, step: Step[JobRequested], study: Study, data: Data, rules: EarningsRules
+        self,
+        step: Step[JobRequested],
+        study: StudyArguments,
+        data: CompanyData,
+        rules: EarningsRules,
     ) -> None:
         self._step, self._bus, self._study, self._data = step, step.bus, study, data
         self._rules = rules
@@ -40,7 +51,7 @@ class Run:
     async def discover(self) -> None:
         """Raises UserError if there is nothing to study."""
         study, most = self._study, self._study.quarters or self._rules.quarters
-        await tell_progress(self._step, "discovery", "started")
+        await report_progress(self._step, "discovery", "started")
         wanted = 1 if study.live else most
         self._targets, self._unlisted = await self._list(self._step.now(), wanted, study.accession)
         if not self._targets:
@@ -50,10 +61,14 @@ class Run:
         listed = await self._around(self._targets[-1], most)
         if first := decide.original_of(self._targets[-1], listed):
             raise UserError(f"that filing only follows up {first.accession}: study that one")
-        recorded = [each.release for each in await record.read_quarters(self._bus, study.ticker)]
+        recorded = [
+            each.release for each in await study_store.read_quarters(self._bus, study.ticker)
+        ]
         known = {each.accession: each for each in [*recorded, *listed, *self._targets]}
         self._releases = sorted(known.values(), key=lambda each: each.accepted_at)
-        await tell_progress(self._step, "discovery", "done", counted(len(self._targets), "release"))
+        await report_progress(
+            self._step, "discovery", "done", counted(len(self._targets), "release")
+        )
         last = self._targets[-1].accepted_at
         await self._measure([each for each in self._releases if each.accepted_at <= last][-most:])
 
@@ -63,21 +78,21 @@ class Run:
             asking, self._data, self._releases, self._rules.attribute_after_days
         )
         for release in self._releases[: self._releases.index(self._targets[-1]) + 1]:
-            quarter = await record.read_quarter(self._bus, release)
+            quarter = await study_store.read_quarter(self._bus, release)
             is_predicted = bool(quarter and quarter.prediction)
             if (quarter and quarter.feedback) or not (is_predicted or release in self._targets):
                 continue
             part = f"{decide.label(release)} ({release.accession})"
-            await tell_progress(self._step, part, "started")
+            await report_progress(self._step, part, "started")
             try:
                 if not is_predicted:
                     await self._predict(predicting, release)
                 await self._attribute(asking, release)
             except (QuarterFailed, NoData) as error:
                 await self._skip(release, str(error))
-                await tell_progress(self._step, part, "failed", self._failures[release])
+                await report_progress(self._step, part, "failed", self._failures[release])
             else:
-                await tell_progress(self._step, part, "done")
+                await report_progress(self._step, part, "done")
 
     async def validate(self) -> list[str]:
         """What keeps the study from being complete, judged by what is stored."""
@@ -88,7 +103,9 @@ class Run:
         flaws = (f"{', '.join(labels)}: {flaw}" for flaw, labels in quarters_with.items())
         return [*self._unlisted, *flaws]
 
-    async def _list(self, as_of: datetime, most: int, accession: str | None = None) -> Found:
+    async def _list(
+        self, as_of: datetime, most: int, accession: str | None = None
+    ) -> ReleaseSearch:
         try:
             return await releases(self._data.edgar, self._study.ticker, as_of, most, accession)
         except NoData as error:
@@ -110,17 +127,17 @@ class Run:
                         await self._skip(release, str(error))
 
     async def _move(self, release: Release) -> Move:
-        if (quarter := await record.read_quarter(self._bus, release)) and quarter.move:
+        if (quarter := await study_store.read_quarter(self._bus, release)) and quarter.move:
             return quarter.move
         if release not in self._unmeasured:
             try:
                 async with asyncio.timeout(DEADLINE_SECONDS):
-                    move = await measure(self._data.market, release, self._step.now())
+                    move = await measure_move(self._data.market, release, self._step.now())
             except (NoData, TimeoutError) as error:
                 self._unmeasured[release] = str(error) or "its bars did not come in time"
             else:
                 measured = QuarterMeasured(at=self._step.now(), release=release, move=move)
-                await record.write_once(self._bus, measured)
+                await study_store.write_once(self._bus, measured)
                 return move
         raise NoData(f"the move cannot be measured: {self._unmeasured[release]}")
 
@@ -131,7 +148,7 @@ class Run:
         await predicting.predict(release, is_live_run=self._study.live)
 
     async def _attribute(self, asking: Asking, release: Release) -> None:
-        quarter = await record.read_quarter(self._bus, release)
+        quarter = await study_store.read_quarter(self._bus, release)
         if not quarter or not quarter.prediction or quarter.feedback or await self._wait(release):
             return
         move, days = await self._move(release), self._rules.attribute_after_days
@@ -141,15 +158,15 @@ class Run:
     async def _skip(self, release: Release, reason: str) -> None:
         self._failures[release] = reason = one_line(reason, 300)
         skip = QuarterSkipped(at=self._step.now(), release=release, reason=reason)
-        await record.write_skip(self._bus, skip)
+        await study_store.write_skip(self._bus, skip)
 
     async def _flaw(self, release: Release) -> str | None:
-        quarter = await record.read_quarter(self._bus, release)
+        quarter = await study_store.read_quarter(self._bus, release)
         if not quarter or not quarter.prediction:
             return self._failures.get(release, "it is not predicted")
         if not quarter.feedback and not await self._wait(release):
             return self._failures.get(release, "it is not attributed")
-        stored = await record.read_bundle(self._bus, release)
+        stored = await study_store.read_bundle(self._bus, release)
         return flaw_in(stored.bundle, release.accepted_at) if stored else "it has no bundle"
 
     async def _wait(self, release: Release) -> datetime | None:

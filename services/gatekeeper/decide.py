@@ -5,9 +5,10 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from services.gatekeeper.filters import FILTERS, Day, dedup_key
+from shared.config.rules import Rules
 from shared.events.alerts import BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
-from shared.events.housekeeping import EntryLost
+from shared.events.bus_events import EntryLost
 from shared.events.notices import NoticeRequested
 from shared.events.regime import Regime
 from shared.events.verdicts import (
@@ -18,13 +19,12 @@ from shared.events.verdicts import (
     Verdict,
     WhaleRouted,
 )
-from shared.rules import Rules
 from shared.trading.timeframes import candle_length
 
 Alert = SignalReceived | BreakerReceived
 
 
-def date_of(now: datetime, rules: Rules) -> date:
+def admission_date(now: datetime, rules: Rules) -> date:
     """The day that an admission at this time counts against."""
     return now.astimezone(ZoneInfo(rules.gates.day_timezone)).date()
 
@@ -52,7 +52,7 @@ def shows_admission(event: Event) -> bool:
     return isinstance(event, SignalAdmitted)
 
 
-def count_in(admission: SignalAdmitted, day: Day) -> None:
+def add_admission(admission: SignalAdmitted, day: Day) -> None:
     """Add to a day in place: a copy for each admission would make a long day quadratic."""
     day.used_ids.add(admission.subject)
     if not admission.signal.override:
@@ -67,7 +67,7 @@ def judge_all(alerts: Iterable[Alert], day: Day, rules: Rules) -> Iterator[Event
         if isinstance(verdict, SignalRejected) and verdict.signal.whale:
             yield _rejection_notice(verdict)
         if isinstance(verdict, SignalAdmitted):
-            count_in(verdict, day)
+            add_admission(verdict, day)
             if not verdict.signal.override and len(day.admitted) == rules.gates.daily_cap:
                 yield _cap_notice(day.now, rules)
 
@@ -97,7 +97,7 @@ def judge(alert: Alert, day: Day, rules: Rules) -> Verdict:
         at=now,
         regime=regime,
         signal=signal,
-        day=date_of(now, rules),
+        day=admission_date(now, rules),
         expires_at=now + _lifetime(signal, rules),
     )
 

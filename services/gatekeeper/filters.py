@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from shared.config.rules import GateRules
 from shared.events.alerts import PRE_QUALIFIED, Signal
 from shared.events.regime import Regime
-from shared.numbers import show_number, show_price
-from shared.rules import GateRules
+from shared.formats.numbers import show_number, show_price
 from shared.trading.hours import is_closed_for
 from shared.trading.regime import defcon_block, is_counter_bias
 

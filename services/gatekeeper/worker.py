@@ -2,18 +2,18 @@
 
 from datetime import datetime
 
-from services.gatekeeper.decide import Alert, date_of, day_so_far, judge_all, shows_admission
+from services.gatekeeper.decide import Alert, admission_date, day_so_far, judge_all, shows_admission
 from services.gatekeeper.filters import Day
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import cursor_before, history
+from shared.config.rules import Rules
 from shared.events.alerts import BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
+from shared.events.bus_events import EntryLost
 from shared.events.contexts import ContextBuilt
 from shared.events.control import HALT_TRAIL
-from shared.events.housekeeping import EntryLost
 from shared.events.verdicts import SignalAdmitted, day_trail
-from shared.rules import Rules
-from shared.views.halt import halt_in
+from shared.views.halt import active_halt
 from shared.views.regime import REGIME_TRAILS, regime_view
 
 
@@ -21,9 +21,9 @@ def worker(rules: Rules) -> Worker:
     async def handle(step: Step[Alert]) -> list[Event]:
         now = step.now()
         latest = await step.trails((*REGIME_TRAILS, HALT_TRAIL), last=1)
-        is_halted = halt_in(latest.pop(HALT_TRAIL)) is not None
+        is_halted = active_halt(latest.pop(HALT_TRAIL)) is not None
         regime = regime_view(latest).in_force(now)
-        today = await step.trail(day_trail(date_of(now, rules)))
+        today = await step.trail(day_trail(admission_date(now, rules)))
         lost = [each.at for each in today if isinstance(each, EntryLost)]
         passed_on = await _passed_on(step.bus, since=min(lost)) if lost else []
         day = day_so_far(now, regime, today, is_halted=is_halted, passed_on=passed_on)

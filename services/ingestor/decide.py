@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from services.ingestor.reading.alert import Reading, digest
+from services.ingestor.parsing.alert import Reading, digest
 from shared.events.alerts import (
     AlertRefused,
     AlertStored,

@@ -9,12 +9,12 @@ from urllib.parse import quote
 
 import structlog
 
-from services.ingestor.intake import Intake
-from services.ingestor.listing import ACTIVE, PENDING, first_listing, pages
-from services.ingestor.reading import read_alert
-from shared.clock import Clock
-from shared.errors import Outage
-from shared.upstream import Upstream, UpstreamError
+from services.ingestor.parsing import read_alert
+from services.ingestor.store_alerts import Intake
+from services.ingestor.upstream_lists import ACTIVE, PENDING, first_listing, pages
+from shared.core.clock import Clock
+from shared.core.errors import Outage
+from shared.net.upstream import Upstream, UpstreamError
 
 log = structlog.get_logger()
 

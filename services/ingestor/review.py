@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from services.ingestor.reading import read_alert
-from services.ingestor.reading.refusal import quoted
-from services.ingestor.reading.vocabulary import plain_side
+from services.ingestor.parsing import read_alert
+from services.ingestor.parsing.refusal import quoted
+from services.ingestor.parsing.side_words import plain_side
+from shared.config.rules import CardRules
 from shared.events.alerts import AlertRefused, Override, Receipt, Signal, SignalReceived
 from shared.events.base import Event
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import SignalAdmitted, SignalRejected
-from shared.rules import CardRules
 from shared.views.card import card_view
 
 _RECEIPT = Receipt(origin="review")

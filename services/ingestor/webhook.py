@@ -11,13 +11,13 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from services.ingestor.intake import Intake
-from services.ingestor.reading import MAX_BODY_BYTES
+from services.ingestor.parsing import MAX_BODY_BYTES
 from services.ingestor.secret import is_among, offered_in
+from services.ingestor.store_alerts import Intake
 from shared.bus import Bus
-from shared.errors import Outage
-from shared.settings import Address
-from shared.web import Timeouts, serving
+from shared.config.settings import Address
+from shared.core.errors import Outage
+from shared.net.http_server import Timeouts, serving
 
 ROUTES = ("/api/signals/webhook", "/api/webhook/receive")
 STORE_SECONDS = 1.5

@@ -6,22 +6,22 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from services.ingestor.intake import Intake
 from services.ingestor.poller import Poller
 from services.ingestor.review import read_idea, refuse_repeat, rivals, take_up
+from services.ingestor.store_alerts import Intake
 from services.ingestor.webhook import Webhook
 from shared.bus import Bus, Step, Worker, consume
-from shared.bus.vitals import note_poll
-from shared.errors import Outage
+from shared.bus.health_data import record_poll
+from shared.config.external_services import UpstreamSettings
+from shared.config.rules import Rules
+from shared.config.settings import Address, Settings
+from shared.core.errors import Outage
 from shared.events.alerts import AlertRefused, reviews_trail
 from shared.events.base import Event
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import rejections_trail
-from shared.outside_settings import UpstreamSettings
-from shared.rules import Rules
-from shared.settings import Address, Settings
+from shared.net.upstream import Upstream
 from shared.trading.hours import is_open
-from shared.upstream import Upstream
 
 _RECENT_REVIEWS = 20  # The live one is the last, unless older ones were added again by hand.
 
@@ -53,7 +53,7 @@ async def _keep_polling(
             if api.poll_hours == "always" or is_open(bus.clock()):
                 failure = await poller.poll()
                 with suppress(Outage):
-                    await note_poll(bus, failure)
+                    await record_poll(bus, failure)
             await asyncio.sleep(settings.poll_seconds)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 import orjson
 
-from services.projector.lines import (
+from services.projector.log_lines import (
     Line,
     audit_line,
     call_line,
@@ -18,8 +18,8 @@ from services.projector.lines import (
     verdict_line,
 )
 from shared.events.base import Event
-from shared.events.calls import CallFinished
 from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused
+from shared.events.model_calls import CallFinished
 from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import (

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import structlog
 
-from services.projector import files
+from services.projector import log_files
 from services.projector.decide import STREAMS, Amendments, amendments, runs
 from services.projector.threads import in_thread
-from shared.bus import Bus, Pace, Step, Worker, consume
-from shared.bus.history import history, holds
-from shared.bus.losses import all_losses
-from shared.errors import Outage
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.bus.history import history, is_valid_cursor
+from shared.bus.recovery.loss_records import all_losses
+from shared.core.errors import Outage
+from shared.core.locks import FileLock
 from shared.events import EVENTS
 from shared.events.base import Event
-from shared.locks import FileLock
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ _LAST_LOOK_SECONDS = 2
 _MOST_AMENDMENTS = 100_000  # Held in memory for one pass over the committee log.
 
 
-async def run(bus: Bus, folder: Path, pace: Pace | None = None) -> None:
+async def run(bus: Bus, folder: Path, consumer_config: ConsumerConfig | None = None) -> None:
     async def handle(step: Step[Event]) -> tuple[()]:
         await catch_up(bus, folder)
         return ()
@@ -38,9 +38,9 @@ async def run(bus: Bus, folder: Path, pace: Pace | None = None) -> None:
 
     with suppress(Outage):  # The next event will try again, and report it.
         await catch_up(bus, folder)
-    worker = Worker("projector", EVENTS, handle, batch=1000, on_rewind=rebuild, gives_way=True)
+    worker = Worker("projector", EVENTS, handle, batch=1000, on_rewind=rebuild, low_priority=True)
     try:
-        await consume(bus, worker, pace)
+        await consume(bus, worker, consumer_config)
     finally:  # It runs a moment behind, which a clean stop must not leave out of the logs.
         with suppress(Outage, TimeoutError):
             async with asyncio.timeout(_LAST_LOOK_SECONDS):
@@ -55,35 +55,35 @@ async def project(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]
 
 async def catch_up(bus: Bus, folder: Path) -> None:
     async with _locked(folder):
-        checkpoint = files.read_checkpoint(folder)
-        if checkpoint is None or not await holds(bus, checkpoint.cursor):
+        checkpoint = log_files.read_checkpoint(folder)
+        if checkpoint is None or not await is_valid_cursor(bus, checkpoint.cursor):
             _report(await _rebuild(bus, folder))
             return
         await _write_on(bus, folder, checkpoint)
 
 
 async def _rebuild(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]:
-    checkpoint = files.Checkpoint()
-    await _write_on(bus, files.begin_drafts(folder), checkpoint, monthly=monthly)
+    checkpoint = log_files.Checkpoint()
+    await _write_on(bus, log_files.begin_drafts(folder), checkpoint, monthly=monthly)
     if monthly and (await all_losses(bus)).found:
-        await in_thread(files.keep_old_lines, folder, checkpoint)
-    return await in_thread(files.publish_drafts, folder, checkpoint)
+        await in_thread(log_files.keep_old_lines, folder, checkpoint)
+    return await in_thread(log_files.publish_drafts, folder, checkpoint)
 
 
 async def _write_on(
-    bus: Bus, folder: Path, checkpoint: files.Checkpoint, *, monthly: bool = True
+    bus: Bus, folder: Path, checkpoint: log_files.Checkpoint, *, monthly: bool = True
 ) -> None:
     """Bring a folder's logs from their checkpoint to the end of history."""
     changes: Amendments = {}
     began_at = dict(checkpoint.cursor)
     async for events in history(bus, checkpoint.cursor, STREAMS):
-        await in_thread(files.extend, folder, checkpoint, runs(events, monthly=monthly))
+        await in_thread(log_files.extend, folder, checkpoint, runs(events, monthly=monthly))
         changes |= amendments(events)
         if len(changes) >= _MOST_AMENDMENTS:
-            await in_thread(files.settle, folder, checkpoint, changes)
+            await in_thread(log_files.settle, folder, checkpoint, changes)
             changes = {}
     if checkpoint.cursor != began_at:
-        await in_thread(files.settle, folder, checkpoint, changes)
+        await in_thread(log_files.settle, folder, checkpoint, changes)
 
 
 def _report(backups: list[Path]) -> None:

@@ -10,25 +10,25 @@ from typing import NamedTuple
 
 import msgspec
 
-from services.ingestor.reading.past import PastAlert
+from services.ingestor.parsing.past_alerts import PastAlert
 from services.projector import worker as projector
 from services.projector.decide import LOGS
 from services.replay.simulation import Simulation
 from shared.bus import Bus
 from shared.bus.history import history
-from shared.bus.throwaway import throwaway_server
-from shared.clock import StoppedClock
-from shared.events.calls import CallFinished, Spent
-from shared.events.housekeeping import EntryDeadLettered
+from shared.bus.server.temporary import temporary_server
+from shared.config.settings import Settings
+from shared.core.clock import ManualClock
+from shared.events.bus_events import EntryDeadLettered
+from shared.events.model_calls import CallFinished, Spent
 from shared.events.outcomes import GradePending, SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalRejected
 from shared.market.source import Market
-from shared.settings import Settings
 from shared.trading.hours import NEW_YORK, new_york_date
 from shared.views import scorecard
+from shared.views.model_spending import add_spend
 from shared.views.scorecard_text import scorecard_lines
-from shared.views.spending import plus
 
 SCORECARD_JSON, SCORECARD_TEXT = "scorecard.json", "scorecard.txt"
 RUN_OUT = timedelta(days=45)  # Past any grade's ten trading days, and any holidays among them.
@@ -61,10 +61,10 @@ async def backtest(
     on_alert: Callable[[], None] = lambda: None,
 ) -> Result:
     """Run alerts, oldest first. `out` changes only once the run is over."""
-    clock, resent = StoppedClock(alerts[0].at), []
+    clock, resent = ManualClock(alerts[0].at), []
     with tempfile.TemporaryDirectory(prefix=".backtest-", dir=out) as name:
         draft = Path(name)
-        async with throwaway_server() as url, Bus(url, clock=clock) as bus:
+        async with temporary_server() as url, Bus(url, clock=clock) as bus:
             async with Simulation(bus, clock, replace(settings, data_dir=draft), market) as desk:
                 for alert in alerts:
                     await desk.advance_to(alert.at)
@@ -79,7 +79,7 @@ async def backtest(
 
 
 async def _sum_up(bus: Bus, resent: list[int]) -> Result:
-    tally, counts, spent = scorecard.Tally(), Counter[type](), Spent()
+    tally, counts, spent = scorecard.ScorecardBuilder(), Counter[type](), Spent()
     reasons: dict[str, str] = {}
     failures = []
     # Nobody was there to answer the cards, so their expiries say nothing of the trader.
@@ -94,7 +94,7 @@ async def _sum_up(bus: Bus, resent: list[int]) -> Result:
                 case SignalGraded():
                     reasons.pop(event.subject, None)
                 case CallFinished():
-                    spent = plus(spent, calls=1, usd=event.counted_usd or 0)
+                    spent = add_spend(spent, calls=1, usd=event.counted_usd or 0)
                 case EntryDeadLettered():
                     failures.append(event)
     return Result(

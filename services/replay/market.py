@@ -5,14 +5,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from services.ingestor.reading.past import PastAlert
-from shared.clock import StoppedClock
+from services.ingestor.parsing.past_alerts import PastAlert
+from shared.core.clock import ManualClock
 from shared.events.alerts import Asset, Signal
+from shared.formats.times import show_date
 from shared.market.folder.market import FolderMarket
 from shared.market.off import NoMarket
 from shared.market.source import Bar, Market, NoData
 from shared.market.yahoo.market import YahooMarket
-from shared.times import show_date
 
 _OF_THE_REGIME: dict[str, Asset] = {"SPY": "stock", "VIX": "index"}
 
@@ -26,8 +26,8 @@ class Need(NamedTuple):
 def open_past_market(setting: Literal["yahoo", "off"] | Path, now: datetime) -> Market:
     """Its clock is stopped, so no answer grows stale, however long the run takes."""
     if isinstance(setting, Path):
-        return FolderMarket(setting, StoppedClock(now), reads_once=True)
-    return _PastYahoo(StoppedClock(now), only_the_past=True) if setting == "yahoo" else NoMarket()
+        return FolderMarket(setting, ManualClock(now), reads_once=True)
+    return _PastYahoo(ManualClock(now), only_the_past=True) if setting == "yahoo" else NoMarket()
 
 
 def needs_of(alerts: list[PastAlert]) -> list[Need]:

@@ -8,21 +8,21 @@ from typing import Self
 from services.approvals import worker as approvals
 from services.auditor import worker as auditor
 from services.context import worker as context
-from services.context.asking import without_deadlines
-from services.context.files import NOT_KEPT
-from services.context.regime.refreshing import refresh
+from services.context.deadlines import without_deadlines
+from services.context.regime.refresh import refresh
 from services.context.sources import Sources
+from services.context.trader_files import NOT_KEPT
 from services.discord_publisher import worker as publisher
 from services.gatekeeper import worker as gatekeeper
 from services.ingestor.decide import Outcome
-from services.ingestor.intake import Intake
-from services.replay.allowance import open_committee
+from services.ingestor.store_alerts import Intake
+from services.replay.model_budget import open_committee
 from services.whale_timer import worker as whale_timer
 from shared.bus import Bus
-from shared.bus.stepping import Stepper
-from shared.clock import StoppedClock
+from shared.bus.sequential_runner import Stepper
+from shared.config.settings import Settings
+from shared.core.clock import ManualClock
 from shared.market.source import Market
-from shared.settings import Settings
 from shared.trading.hours import next_close
 
 
@@ -33,7 +33,7 @@ class Simulation:
     calendar files are not read.
     """
 
-    def __init__(self, bus: Bus, clock: StoppedClock, settings: Settings, market: Market) -> None:
+    def __init__(self, bus: Bus, clock: ManualClock, settings: Settings, market: Market) -> None:
         self._bus, self._clock = bus, clock
         self._settings = replace(settings, positions_file=NOT_KEPT, calendar_dir=NOT_KEPT)
         self._sources = Sources(self._settings, market, api=None)
@@ -47,7 +47,7 @@ class Simulation:
                 gatekeeper.worker(rules),
                 *(each for each in context.workers(self._sources) if each.group != "charts"),
                 await opened.enter_async_context(open_committee(self._settings)),
-                *publisher.workers(publisher.Unseen()),
+                *publisher.workers(publisher.NullSurface()),
                 approvals.worker(rules),
                 whale_timer.worker(rules, has_discord=False),
                 auditor.worker(self._sources.market),

@@ -8,14 +8,14 @@ from typing import Literal
 
 from msgspec.structs import asdict
 
-from services.gatekeeper.decide import count_in, date_of, judge
+from services.gatekeeper.decide import add_admission, admission_date, judge
 from services.gatekeeper.filters import Day
+from shared.config.rules import Rules
 from shared.events.alerts import SignalReceived
 from shared.events.base import Direction, Record
 from shared.events.outcomes import Grade, Result
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict, Verdict
-from shared.rules import Rules
-from shared.views.intervals import Mean, day_of, mean, sample_of
+from shared.trading.confidence_intervals import Mean, day_of, mean, sample_of
 
 Outcome = Literal["admitted", "rejected"]
 
@@ -74,10 +74,10 @@ class _Admissions:
 
     def add(self, verdict: Verdict) -> None:
         if isinstance(verdict, SignalAdmitted):
-            count_in(verdict, self._day_of(verdict))
+            add_admission(verdict, self._day_of(verdict))
 
     def _day_of(self, verdict: Verdict) -> Day:
-        admitted = self._days[date_of(verdict.at, self._rules)]
+        admitted = self._days[admission_date(verdict.at, self._rules)]
         # A halt is the first gate, so each verdict says whether one was in force. Times could not.
         is_halted = isinstance(verdict, SignalRejected) and verdict.gate == HALTED
         return Day(verdict.at, verdict.regime, admitted, self._ids, is_halted)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import msgspec
 
 from services.replay.whatif import Change, Flip, WhatIf, change_in_r
-from shared.numbers import show_number
-from shared.times import show_time
-from shared.views.scorecard_words import show_evidence
+from shared.formats.numbers import show_number
+from shared.formats.times import show_time
+from shared.views.scorecard_sections import show_evidence
 
 HEADING = ("Time (ET)", "Signal", "Idea", "Would be", "Its R", "Because")
 NO_CHANGE = "These are the rules in force."

@@ -9,15 +9,15 @@ from pathlib import Path
 from services.replay.verdicts import read_verdicts
 from services.replay.whatif import WhatIf, what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
+from shared.api.jobs import failed, finish, is_pending_job, refuse_if_halted, save_file
 from shared.bus import Step, Worker
-from shared.errors import UserError
+from shared.config.rules_file import overlay
+from shared.config.settings import Settings
+from shared.core.errors import UserError
 from shared.events.base import Output, to_json
 from shared.events.jobs import JobFinished, JobRequested
-from shared.jobs import failed, finish, is_to_do, refuse_if_halted, save_file
-from shared.rules_file import overlay
-from shared.settings import Settings
-from shared.summaries import fitted
-from shared.text import one_line
+from shared.formats.summaries import fit_summary
+from shared.formats.text import one_line
 
 GROUP = "replay"
 KIND = "whatif"
@@ -28,7 +28,7 @@ def worker(settings: Settings) -> Worker:
 
 
 async def _handle(settings: Settings, step: Step[JobRequested]) -> Sequence[Output]:
-    if not await is_to_do(step, KIND):
+    if not await is_pending_job(step, KIND):
         return []
     return await finish(step, await _try(settings, step))
 
@@ -61,7 +61,7 @@ def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) ->
         at=now,
         job_id=job.job_id,
         kind=KIND,
-        summary=fitted([tried, *lines]),
+        summary=fit_summary([tried, *lines]),
         result={
             "signals": report.signals,
             "changes": to_json(report.changes),

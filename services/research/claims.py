@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from services.research.replies import ClaimKind, Opinion, Outline
-from services.research.selection import Seat
+from services.research.reply_types import ClaimKind, Opinion, Outline
+from services.research.select_specialists import Seat
 from shared.events.research import Check, Confidence
+from shared.formats.text import one_line
 from shared.llm.prose import is_prose
-from shared.text import one_line
 
 
 class Ruling(NamedTuple):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from services.research.claims import Claim, Minutes
 from services.research.estimates import Guess
-from services.research.replies import ConflictKind, Opinion
-from services.research.selection import Seat
-from services.research.wording import vetted, without_figures
+from services.research.reply_types import ConflictKind, Opinion
+from services.research.select_specialists import Seat
+from services.research.text_checks import vetted, without_figures
 from shared.events.research import Conflict, Position
-from shared.llm.checker import Known
+from shared.llm.fact_check import KnownFigures
 
 _DANGER = {"low": 0, "medium": 1, "high": 2}
 
@@ -26,7 +26,7 @@ class Settled(NamedTuple):
     overruled: Sequence[Claim] = ()  # By a verified fact.
 
 
-def disputes(minutes: Minutes, known: Known) -> list[Dispute]:
+def disputes(minutes: Minutes, known: KnownFigures) -> list[Dispute]:
     """Those that the synthesiser saw, and those that the seats' own ratings show."""
     seen = [
         Dispute(
@@ -99,7 +99,7 @@ def ranges(guesses: Sequence[Guess]) -> list[Conflict]:
     return conflicts
 
 
-def settle_all(minutes: Minutes, known: Known, guesses: Sequence[Guess]) -> list[Settled]:
+def settle_all(minutes: Minutes, known: KnownFigures, guesses: Sequence[Guess]) -> list[Settled]:
     ranged = ranges(guesses)
     in_a_range = {side.source for c in ranged if c.kind == "valuation" for side in c.positions}
     settled = (

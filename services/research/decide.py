@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from services.research.claims import Claim, Minutes
 from services.research.conflicts import Settled
-from services.research.selection import Seat
-from services.research.wording import overlap
-from shared.events.research import Confidence, Lean
+from services.research.select_specialists import Seat
+from services.research.text_checks import overlap
+from shared.events.research import Confidence, ResearchDirection
 from shared.llm.prose import is_prose
 
 KEY_FINDINGS = 5
@@ -100,7 +100,7 @@ def _plan_errands(minutes: Minutes) -> list[tuple[Seat, str]]:
     ]
 
 
-def direction(minutes: Minutes) -> tuple[Lean, str]:
+def direction(minutes: Minutes) -> tuple[ResearchDirection, str]:
     """The synthesiser's, if a seat whose case stands shares it. Or else those seats' own."""
     leans = {seat.name: opinion.lean for seat, opinion in minutes.sound_opinions.items()}
     if not leans:

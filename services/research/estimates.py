@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from services.research.claims import Minutes
-from services.research.replies import Measure
-from services.research.selection import Seat
-from shared.numbers import show_price
-from shared.trading.tickers import respelled
+from services.research.reply_types import Measure
+from services.research.select_specialists import Seat
+from shared.formats.numbers import show_price
+from shared.trading.tickers import normalize_ticker
 
 
 class _Scale(NamedTuple):
@@ -50,7 +50,7 @@ def guesses(minutes: Minutes, tickers: Sequence[str]) -> list[Guess]:
     kept = {}
     for seat, opinion in minutes.sound_opinions.items():
         for each in opinion.estimates:
-            scale, ticker = _SCALES[each.measure], respelled(each.ticker) or seat.ticker
+            scale, ticker = _SCALES[each.measure], normalize_ticker(each.ticker) or seat.ticker
             has_subject = ticker in tickers if ticker else each.measure.endswith("_pct")
             if has_subject and scale.lowest <= each.value <= scale.highest:
                 kept[seat, each.measure, ticker] = Guess(seat, each.measure, ticker, each.value)

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from services.research.claims import Minutes, Ruling
-from services.research.replies import Verdict
-from services.research.wording import overlap
+from services.research.reply_types import Verdict
+from services.research.text_checks import overlap
 from shared.events.base import Record
-from shared.llm.checker import Known, sentences, unverified
-from shared.llm.checker.figures import Amount, Figure
-from shared.llm.quoting import inert
+from shared.llm.fact_check import KnownFigures, sentences, unverified
+from shared.llm.fact_check.figures import Amount, Figure
+from shared.llm.untrusted_text import sanitize_line
 
 MIN_QUOTED_CHARS = 12  # Anything shorter is found by chance.
 MAX_CONTEXT_CHARS = 120  # On each side of a quotation, within its sentence.
@@ -25,7 +25,7 @@ class Exhibit(Record, frozen=True, kw_only=True):
     document: str | None = None  # Its id.
 
 
-class Citable(Known):
+class Citable(KnownFigures):
     """For a topic, a step or a question: the evidence's figures, less those only misused.
 
     A true figure can be pinned on the wrong thing, and the synthesiser may repeat such a claim
@@ -35,8 +35,8 @@ class Citable(Known):
     def __init__(self, exhibits: Iterable[Exhibit], minutes: Minutes, today: date) -> None:
         super().__init__("\n".join(each.text for each in exhibits), today=today)
         fallen = (claim.text for claim in minutes.claims.values() if claim.has_fallen)
-        self._fallen = Known("\n".join(fallen))
-        self._standing = Known("\n".join(claim.text for claim in minutes.standing))
+        self._fallen = KnownFigures("\n".join(fallen))
+        self._standing = KnownFigures("\n".join(claim.text for claim in minutes.standing))
 
     def lacks(self, sentence: str) -> list[Figure]:
         innocent = self._fallen.lacks(sentence)
@@ -48,7 +48,7 @@ def rule(
     claim: str, exhibits: Sequence[Exhibit], today: date, verdict: Verdict | None, silence: str = ""
 ) -> Ruling:
     """The number checker first, then the verifier. With no verdict, `silence` says why."""
-    known = Known("\n".join(each.text for each in exhibits), today=today)
+    known = KnownFigures("\n".join(each.text for each in exhibits), today=today)
     unfounded = tuple(unverified(claim, known))
     quoted = (_find(each, exhibits) for each in (verdict.quotations if verdict else ()))
     found = dict(each for each in quoted if each and overlap(claim, each[0]))
@@ -94,7 +94,7 @@ def _in_context(text: str, start: int, end: int) -> str:
 
 def _flat(text: str) -> str:
     """As a model is shown it, less the bars that stand for its line breaks."""
-    return inert(text.replace("|", " "), 4 * len(text) + 1)
+    return sanitize_line(text.replace("|", " "), 4 * len(text) + 1)
 
 
 def _holds_the_figures_of(claim: str, quotations: Iterable[str], today: date) -> bool:
@@ -102,8 +102,8 @@ def _holds_the_figures_of(claim: str, quotations: Iterable[str], today: date) ->
 
     A date may stand in a heading, far from its amount, so it need not be quoted beside one.
     """
-    quoted = Known("\n".join(quotations), today=today)
-    cited = [each for sentence in sentences(claim) for each in Known("").lacks(sentence)]
+    quoted = KnownFigures("\n".join(quotations), today=today)
+    cited = [each for sentence in sentences(claim) for each in KnownFigures("").lacks(sentence)]
     lacking = [each for sentence in sentences(claim) for each in quoted.lacks(sentence)]
     return not cited or (len(lacking) < len(cited) and not any(map(_is_amount, lacking)))
 

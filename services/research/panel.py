@@ -3,28 +3,28 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from services.research import questions
-from services.research.asking import SYNTHESIS, Asking
-from services.research.assignment import Assignment
+from services.research import prompt_inputs
 from services.research.claims import Claim, Minutes
 from services.research.conflicts import Settled, disputes, settle_all
+from services.research.data_sources import Library
 from services.research.decide import Next, next_step, ranked
 from services.research.estimates import guesses
 from services.research.evidence import Citable
-from services.research.library import Library
-from services.research.replies import Opinion, Outline
-from services.research.selection import Seat, select
+from services.research.llm import SYNTHESIS, Asking
+from services.research.reply_types import Opinion, Outline
+from services.research.report import Proceedings, synthesis_of, write_up
+from services.research.run_plan import Assignment
+from services.research.select_specialists import Seat, select
 from services.research.specialists import Hearing
-from services.research.triggers import trigger
 from services.research.verification import Verification
-from services.research.write_up import Proceedings, synthesis_of, write_up
+from services.research.verification_triggers import trigger
+from shared.api.jobs import report_progress
 from shared.bus import Step
+from shared.core.tasks import gather_or_cancel
 from shared.events.jobs import JobRequested
 from shared.events.research import Report
-from shared.jobs import tell_progress
-from shared.llm.checker import Known
-from shared.market.data import Data
-from shared.together import together
+from shared.llm.fact_check import KnownFigures
+from shared.market.company_data import CompanyData
 
 Errands = Mapping[Seat, Sequence[str]]
 
@@ -35,7 +35,7 @@ class Panel:
         step: Step[JobRequested],
         assignment: Assignment,
         asking: Asking,
-        data: Data,
+        data: CompanyData,
         data_dir: Path,
     ) -> None:
         self._step, self._assignment, self._asking = step, assignment, asking
@@ -104,15 +104,15 @@ class Panel:
             part, place = self._part(seat.name), seats.index(seat)
             heard: Opinion | str = why_not
             if place < calls:
-                await tell_progress(self._step, part, "started")
+                await report_progress(self._step, part, "started")
                 asked = errands[seat]
-                notes = questions.second_round(self._minutes.of(seat), asked) if asked else []
+                notes = prompt_inputs.second_round(self._minutes.of(seat), asked) if asked else []
                 may_ask = len(seats) + place < calls
                 heard = await self._hearing.hear(seat, part, notes, may_ask=may_ask)
             await self._end(part, heard if isinstance(heard, str) else None)
             return heard
 
-        opinions = await together(hear, seats)
+        opinions = await gather_or_cancel(hear, seats)
         for seat, heard in zip(seats, opinions, strict=True):
             if isinstance(heard, str):
                 self._failures.append(f"{self._part(seat.name)} failed: {heard}")
@@ -133,13 +133,13 @@ class Panel:
         unchecked = list({claim.id: claim for claim in claims if claim.ruling is None}.values())
         if not unchecked:
             return
-        await tell_progress(self._step, self._part(name), "started")
+        await report_progress(self._step, self._part(name), "started")
         await self._verification.check(unchecked, is_final=is_final)
         self._minutes.refute_repeats()
         verified = sum(claim.is_verified for claim in unchecked)
         fallen = sum(claim.has_fallen for claim in unchecked)
         note = f"{verified} of {len(unchecked)} verified, {fallen} withdrawn"
-        await tell_progress(self._step, self._part(name), "done", note)
+        await report_progress(self._step, self._part(name), "done", note)
 
     async def _synthesise(self, triggers: Sequence[tuple[Claim, str]]) -> None:
         minutes, part = self._minutes, self._part(SYNTHESIS)
@@ -147,8 +147,8 @@ class Panel:
             return
         failure: str | None = self._asking.why_not()
         if self._asking.calls_left():
-            await tell_progress(self._step, part, "started")
-            sheet = questions.for_synthesiser(self._assignment, minutes)
+            await report_progress(self._step, part, "started")
+            sheet = prompt_inputs.for_synthesiser(self._assignment, minutes)
             answer = await self._asking.ask(part, SYNTHESIS, sheet, Outline)
             minutes.outline, failure = answer.reply or minutes.outline, answer.failure
         if failure:
@@ -161,12 +161,12 @@ class Panel:
         await self._step.once(f"{part}, as recorded", synthesis, dict[str, object])
 
     async def _end(self, part: str, failure: str | None) -> None:
-        await tell_progress(self._step, part, "failed" if failure else "done", failure or "")
+        await report_progress(self._step, part, "failed" if failure else "done", failure or "")
 
     def _part(self, name: str) -> str:
         return name if self._round == 1 else f"{name}, round {self._round}"
 
-    def _known(self) -> Known:
+    def _known(self) -> KnownFigures:
         return Citable(self._library.exhibits, self._minutes, self._assignment.today)
 
     def _conflicts(self) -> list[Settled]:

@@ -3,7 +3,7 @@
 import re
 
 from shared.events.research import Objective
-from shared.trading.tickers import respelled
+from shared.trading.tickers import normalize_ticker
 
 MAX_TICKERS = 5
 
@@ -38,7 +38,7 @@ _CUES: tuple[tuple[Objective, str], ...] = (
 def tickers_in(question: str) -> tuple[str, ...]:
     """Each symbol that is written in capitals or after a dollar sign, in order."""
     found = (
-        respelled(marked or bare)
+        normalize_ticker(marked or bare)
         for marked, bare in _SYMBOL.findall(_PAIRS.sub(" ", question))
         if bare not in _NOT_TICKERS
     )

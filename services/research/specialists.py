@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from services.research import questions
-from services.research.asking import Asking
-from services.research.assignment import Assignment
+from services.research import prompt_inputs
+from services.research.data_sources import Library
 from services.research.evidence import Exhibit
-from services.research.library import Library
-from services.research.replies import FirstOpinion, Opinion
-from services.research.selection import Seat
+from services.research.llm import Asking
+from services.research.reply_types import FirstOpinion, Opinion
+from services.research.run_plan import Assignment
+from services.research.select_specialists import Seat
 from shared.llm.prose import is_prose
 
 
@@ -31,16 +31,16 @@ class Hearing:
         kind: type[Opinion] = Opinion
         offer = []
         if may_ask and (topics or has_documents):
-            kind, offer = FirstOpinion, [questions.offer(topics, has_documents=has_documents)]
+            kind, offer = FirstOpinion, [prompt_inputs.offer(topics, has_documents=has_documents)]
 
-        sheet = questions.for_specialist(self.assignment, seat, papers, [*notes, *offer])
+        sheet = prompt_inputs.for_specialist(self.assignment, seat, papers, [*notes, *offer])
         first = await self.asking.ask(name, seat.specialist, sheet, kind)
         opinions = [first.reply]
         if isinstance(first.reply, FirstOpinion):
             more, told = await self._grant(seat, first.reply)
             if more:
                 notes = [*notes, *told, "You now have what you asked for. Give your answer."]
-                sheet = questions.for_specialist(self.assignment, seat, papers, notes, more)
+                sheet = prompt_inputs.for_specialist(self.assignment, seat, papers, notes, more)
                 second = await self.asking.ask(f"{name}, again", seat.specialist, sheet, Opinion)
                 opinions.insert(0, second.reply)
         usable = (o for o in opinions if o and any(is_prose(each.claim) for each in o.findings))

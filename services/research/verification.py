@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from services.research import questions
-from services.research.asking import VERIFIER, Asking
-from services.research.assignment import Assignment
+from services.research import prompt_inputs
 from services.research.claims import Claim, Ruling
+from services.research.data_sources import Library
 from services.research.evidence import Exhibit, rule
-from services.research.library import Library
-from services.research.replies import Verdict
-from shared.together import together
+from services.research.llm import VERIFIER, Asking
+from services.research.reply_types import Verdict
+from services.research.run_plan import Assignment
+from shared.core.tasks import gather_or_cancel
 
 
 class _Case(NamedTuple):
@@ -40,7 +40,7 @@ class Verification:
         async def judge(case: _Case) -> None:
             case.close(await self._ask(case.claims[0], case.evidence, is_final=is_final))
 
-        await together(judge, [case for case in cases if case.evidence][:calls])
+        await gather_or_cancel(judge, [case for case in cases if case.evidence][:calls])
         for case in cases:
             first = case.claims[0]
             if first.ruling is None and (is_final or not case.evidence):
@@ -58,7 +58,7 @@ class Verification:
         self, claim: Claim, evidence: Sequence[Exhibit], *, is_final: bool
     ) -> Ruling | None:
         """None if the verifier failed, and can be asked again at the end."""
-        sheet = questions.for_verifier(self.assignment, claim.text, evidence)
+        sheet = prompt_inputs.for_verifier(self.assignment, claim.text, evidence)
         name = f"{'last check' if is_final else 'check'} of {claim.id}"
         answer = await self.asking.ask(name, VERIFIER, sheet, Verdict, is_final=is_final)
         if answer.reply is None and not is_final:

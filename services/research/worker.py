@@ -7,47 +7,60 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from services.research.asking import SEAT, Asking, load_prompts
-from services.research.assignment import Assignment, assign
+from services.research.llm import SEAT, Asking, load_prompts
 from services.research.materials import Manifest, read_manifest
 from services.research.panel import Panel
-from shared.bus import Bus, Pace, Step, Worker, consume
-from shared.errors import UserError
+from services.research.run_plan import Assignment, assign
+from shared.api.jobs import (
+    failed,
+    finish,
+    is_pending_job,
+    read_arguments,
+    refuse_if_halted,
+    save_file,
+)
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.config.rules import ResearchRules
+from shared.config.settings import Settings
+from shared.core.errors import UserError
 from shared.events.base import Output, to_json
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
-from shared.events.research import RESEARCH, Inquiry, Report
-from shared.jobs import failed, finish, is_to_do, read_arguments, refuse_if_halted, save_file
+from shared.events.research import RESEARCH, Report, ResearchArguments
+from shared.formats.text import capital, one_line
 from shared.llm.job_model import JobModel, open_job_model
 from shared.llm.results import Tokens
-from shared.market.data import Data, open_data
+from shared.market.company_data import CompanyData, open_company_data
 from shared.market.source import Market
-from shared.rules import ResearchRules
-from shared.settings import Settings
-from shared.text import capital, one_line
 from shared.views.card import card_view
-from shared.views.report import markdown, summary
-from shared.views.spending import Purse
+from shared.views.model_spending import JobBudget
+from shared.views.research_report import markdown, summary
 
 RUNS_AT_ONCE = 4
 _QUOTED_CHARS = 300
 _USUAL_TOKENS = Tokens(3000, 500)  # For a guess at what a run can afford.
 
 
-async def run(bus: Bus, settings: Settings, market: Market, pace: Pace | None = None) -> None:
-    async with open_data(settings, market, bus.clock) as data:
+async def run(
+    bus: Bus, settings: Settings, market: Market, consumer_config: ConsumerConfig | None = None
+) -> None:
+    async with open_company_data(settings, market, bus.clock) as data:
         handle = partial(_handle, settings, data)
         await consume(
-            bus, Worker(RESEARCH, (JobRequested,), handle, concurrency=RUNS_AT_ONCE), pace
+            bus,
+            Worker(RESEARCH, (JobRequested,), handle, concurrency=RUNS_AT_ONCE),
+            consumer_config,
         )
 
 
-async def _handle(settings: Settings, data: Data, step: Step[JobRequested]) -> Sequence[Output]:
-    if not await is_to_do(step, RESEARCH):
+async def _handle(
+    settings: Settings, data: CompanyData, step: Step[JobRequested]
+) -> Sequence[Output]:
+    if not await is_pending_job(step, RESEARCH):
         return []
     inquiry = None
     try:
-        inquiry = read_arguments(step.event, Inquiry)
+        inquiry = read_arguments(step.event, ResearchArguments)
         report = await _research(settings, data, step, inquiry)
     except UserError as error:
         finished = failed(step, str(error))
@@ -56,7 +69,7 @@ async def _handle(settings: Settings, data: Data, step: Step[JobRequested]) -> S
     return await finish(step, finished, _notice(finished, inquiry))
 
 
-def _notice(finished: JobFinished, inquiry: Inquiry | None) -> NoticeRequested:
+def _notice(finished: JobFinished, inquiry: ResearchArguments | None) -> NoticeRequested:
     """Several runs may be under way, so a failure says which it was, as a report's summary does."""
     title, text = "Research report", finished.summary
     if finished.failure:
@@ -71,10 +84,10 @@ def _notice(finished: JobFinished, inquiry: Inquiry | None) -> NoticeRequested:
 
 
 async def _research(
-    settings: Settings, data: Data, step: Step[JobRequested], inquiry: Inquiry
+    settings: Settings, data: CompanyData, step: Step[JobRequested], inquiry: ResearchArguments
 ) -> Report:
     rules = settings.rules.research
-    purse = Purse(rules.max_calls, rules.max_usd)
+    purse = JobBudget(rules.max_calls, rules.max_usd)
     async with open_job_model(step, settings, SEAT, purse, load_prompts) as model:
         assignment = await step.once(
             "assignment", partial(_assign, step, inquiry, settings.data_dir), Assignment
@@ -92,7 +105,9 @@ async def _terms(settings: Settings, model: JobModel) -> tuple[ResearchRules, fl
     return settings.rules.research, (await model.price()).usd(_USUAL_TOKENS)
 
 
-async def _assign(step: Step[JobRequested], inquiry: Inquiry, data_dir: Path) -> Assignment:
+async def _assign(
+    step: Step[JobRequested], inquiry: ResearchArguments, data_dir: Path
+) -> Assignment:
     await refuse_if_halted(step)
     manifest, card = Manifest(), None
     if inquiry.intake:

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 import structlog
 
-from shared.discord_text import escape
-from shared.errors import Outage
+from shared.config.external_services import DiscordSettings, TelegramSettings
+from shared.config.settings import Settings
+from shared.core.errors import Outage
 from shared.events.alarms import AlarmEvent, AlarmRaised
 from shared.events.base import tag_of
-from shared.numbers import read_wait
-from shared.outside_settings import DiscordSettings, TelegramSettings
-from shared.settings import Settings
-from shared.text import clip, printable
-from shared.times import show_time
+from shared.formats.numbers import read_retry_after
+from shared.formats.text import clip, printable
+from shared.formats.times import show_time
+from shared.render.discord_markdown import escape
 
 log = structlog.get_logger()
 
@@ -42,7 +42,7 @@ class Refusal(Outage):
     def __init__(self, name: str, status: int, retry_after: str) -> None:
         super().__init__(f"{name} answered {status}")
         self.status = status
-        self.hold_seconds = min(read_wait(retry_after) or 0, _LONGEST_HOLD_SECONDS)
+        self.hold_seconds = min(read_retry_after(retry_after) or 0, _LONGEST_HOLD_SECONDS)
 
 
 class Channel:

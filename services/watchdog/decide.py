@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 from shared.events.alarms import AlarmCleared, AlarmEvent, AlarmRaised, OpenAlarm
 from shared.events.base import Event
-from shared.numbers import show_span
+from shared.formats.numbers import show_span
 from shared.views.health import Health
-from shared.views.troubles import REDIS, Trouble
+from shared.views.problems import REDIS, Problem
 
 Open = Mapping[str, OpenAlarm]
 
 # Two troubles that no single look at health can show.
-RESTARTED = Trouble(
+RESTARTED = Problem(
     REDIS,
     "Redis stopped, and was started again",
     "A webhook that came meanwhile was refused.",
     "See whether an alert fired just now, and whether the machine is short of memory or disk.",
 )
-BLIND = Trouble(
+BLIND = Problem(
     "health-check",
     "The health check keeps failing",
     "No other trouble can be seen meanwhile.",
@@ -96,7 +96,7 @@ def settling_for(change: Change, patience: Patience, poll_seconds: float) -> flo
 
 
 def announce(
-    due: Iterable[Change], troubles: Iterable[Trouble], told: Open, voice: Voice, now: datetime
+    due: Iterable[Change], troubles: Iterable[Problem], told: Open, voice: Voice, now: datetime
 ) -> list[AlarmEvent]:
     """An event for each change that a replica has not announced meanwhile."""
     by_key, events = {trouble.key: trouble for trouble in troubles}, list[AlarmEvent]()
@@ -109,7 +109,7 @@ def announce(
     return events
 
 
-def raised(trouble: Trouble, spell: str, told: Open, voice: Voice, now: datetime) -> AlarmRaised:
+def raised(trouble: Problem, spell: str, told: Open, voice: Voice, now: datetime) -> AlarmRaised:
     alarm = OpenAlarm(title=trouble.title, spell=spell, since=now, host=voice.host)
     return AlarmRaised(
         at=now,

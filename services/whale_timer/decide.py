@@ -8,10 +8,11 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from shared.config.rules import WhaleRules
 from shared.events.alerts import SCREENSHOT_UNREAD, Receipt, Signal, SignalReceived, WhaleEvidence
 from shared.events.base import SIGNAL_ID_PATTERN, Event, Output, Timer
 from shared.events.notices import NoticeRequested
-from shared.events.replies import ReplyHeard
+from shared.events.replies import ReplyReceived
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import (
     ReplyRefused,
@@ -21,9 +22,8 @@ from shared.events.whales import (
     WhaleMerged,
     WhalePrompted,
 )
-from shared.rules import WhaleRules
-from shared.text import one_line
-from shared.times import show_time
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 from shared.views.whale import WhaleView, evolve
 
 _SKIP = re.compile(r"\W*skip\b", re.IGNORECASE)
@@ -78,7 +78,7 @@ def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool
             events.append(event)
             whale = evolve(whale, event)
     if whale.outcome is None and (
-        whale.read_to_the_end or (now >= deadline and not awaits_history)
+        whale.all_replies_read or (now >= deadline and not awaits_history)
     ):
         cause: Literal["silence", "unseen"] = "silence" if whale.posted or whale.heard else "unseen"
         events.append(WhaleExpired(at=now, signal=routed.signal, regime=routed.regime, cause=cause))
@@ -86,7 +86,7 @@ def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool
 
 
 def _objection(
-    reply: ReplyHeard, whale: WhaleView, deadline: datetime, now: datetime
+    reply: ReplyReceived, whale: WhaleView, deadline: datetime, now: datetime
 ) -> str | None:
     if not reply.by.allowed:
         return "You are not one of the users who may answer this prompt."
@@ -105,7 +105,7 @@ def _objection(
 
 
 def _answer(
-    reply: ReplyHeard, routed: WhaleRouted, objection: str | None, new_id: str, now: datetime
+    reply: ReplyReceived, routed: WhaleRouted, objection: str | None, new_id: str, now: datetime
 ) -> Iterator[Event]:
     signal, reply_id = routed.signal, reply.reply_id
     if objection:
@@ -129,7 +129,7 @@ def _answer(
 
 
 def _confirmed(
-    routed: WhaleRouted, reply: ReplyHeard, image: str, new_id: str, now: datetime
+    routed: WhaleRouted, reply: ReplyReceived, image: str, new_id: str, now: datetime
 ) -> Signal:
     original, words = routed.signal, one_line(reply.text, 500)
     description = SCREENSHOT_UNREAD + (

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from services.whale_timer.decide import confirmed_id, prompt, prompt_again, settle
 from shared.bus import Step, Worker
+from shared.config.rules import Rules
 from shared.events.alerts import Signal
 from shared.events.base import Event, Output
-from shared.events.replies import RepliesRead, ReplyHeard
+from shared.events.replies import RepliesRead, ReplyReceived
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import WhaleDue, WhaleExpired, merged_trail, whale_trail
-from shared.rules import Rules
 from shared.views.whale import WhaleView, whale_view
 
-READS = (WhaleRouted, ReplyHeard, RepliesRead, WhaleDue, WhaleExpired)
+READS = (WhaleRouted, ReplyReceived, RepliesRead, WhaleDue, WhaleExpired)
 
 
 def worker(rules: Rules, *, has_discord: bool) -> Worker:
     async def handle(
-        step: Step[WhaleRouted | ReplyHeard | RepliesRead | WhaleDue | WhaleExpired],
+        step: Step[WhaleRouted | ReplyReceived | RepliesRead | WhaleDue | WhaleExpired],
     ) -> Sequence[Output]:
         if isinstance(event := step.event, WhaleRouted):
             return prompt(event, await _last_prompt(step, event.signal), rules.whale, step.now())

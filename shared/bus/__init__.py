@@ -1,8 +1,8 @@
 """All that knows Redis. `docs/bus.md` explains the rules that it keeps."""
 
 from shared.bus.bus import Bus
-from shared.bus.consume import consume
-from shared.bus.step import Step, Turn, transact
-from shared.bus.worker import Pace, Worker
+from shared.bus.consume_loop import consume
+from shared.bus.step import Step, Transaction, transact
+from shared.bus.worker import ConsumerConfig, Worker
 
-__all__ = ["Bus", "Pace", "Step", "Turn", "Worker", "consume", "transact"]
+__all__ = ["Bus", "ConsumerConfig", "Step", "Transaction", "Worker", "consume", "transact"]

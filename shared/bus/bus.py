@@ -10,28 +10,28 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 import msgspec
 from redis.asyncio import Redis
 
-from shared.bus.archive.segments import Unreadable
-from shared.bus.archive.shelf import Shelf
+from shared.bus.archive.reader import ArchiveReader
+from shared.bus.archive.segments import ArchiveUnreadable
+from shared.bus.connection import client_for
 from shared.bus.entries import (
-    Catalogue,
     Entry,
+    EventRegistry,
     Label,
     Malformed,
     RawEntry,
     encode,
     entries_from,
-    order_of,
+    id_sort_key,
 )
-from shared.bus.format import FORMAT, CheckedLink
-from shared.bus.link import client_for
-from shared.clock import Clock, from_ms, to_ms, wall_clock
+from shared.bus.format_version import FORMAT, FormatCheckedConnection
+from shared.core.clock import Clock, from_ms, to_ms, wall_clock
 from shared.events import EVENTS
 from shared.events.base import Event, Output, Timer, tag_of
-from shared.events.housekeeping import EntryLost
-from shared.views.losses import shows_gaps
+from shared.events.bus_events import EntryLost
+from shared.views.lost_history import shows_gaps
 
 if TYPE_CHECKING:
-    from shared.bus.watermark import Watermark
+    from shared.bus.recovery.watermark import Watermark
 
 E = TypeVar("E", bound=Event)
 
@@ -45,7 +45,7 @@ class Trail(NamedTuple):
     events: list[Event]
 
 
-class Listed(NamedTuple):
+class RedisTrail(NamedTuple):
     """What Redis has of a trail."""
 
     length: int
@@ -53,7 +53,7 @@ class Listed(NamedTuple):
     entries: list[Entry | EntryLost]
 
 
-class Steps(msgspec.Struct):
+class Acks(msgspec.Struct):
     """Entries of one stream, in ascending order, that one group has finished with."""
 
     stream: str
@@ -68,7 +68,7 @@ class _Plan(msgspec.Struct, omit_defaults=True):
     format: int
     labels: Sequence[Label]
     guards: Mapping[str, int] | None = None
-    steps: Steps | None = None
+    steps: Acks | None = None
     strays: Sequence[tuple[str, str]] | None = None
     timers: Sequence[tuple[str, str]] | None = None  # When each is due, and the timer itself.
     fired: Sequence[str] | None = None
@@ -86,21 +86,23 @@ class Bus:
         events: Iterable[type[Event]] = EVENTS,
         archive: Path | None = None,
     ) -> None:
-        self.link = CheckedLink(client_for(redis) if isinstance(redis, str) else redis, namespace)
-        self.shelf = Shelf(self.link, archive)
+        self.connection = FormatCheckedConnection(
+            client_for(redis) if isinstance(redis, str) else redis, namespace
+        )
+        self.archive_reader = ArchiveReader(self.connection, archive)
         self.clock = clock
-        self.catalogue = Catalogue(events)
+        self.event_registry = EventRegistry(events)
         # Every signal reads the same lessons and admissions again, and an entry never changes.
-        self._decode_again = lru_cache(_REMEMBERED_EVENTS)(self.catalogue.decode)
+        self._decode_again = lru_cache(_REMEMBERED_EVENTS)(self.event_registry.decode)
         # Held by an entry suspected of killing this process, so that two are never blamed at once.
-        self.solitary = asyncio.Lock()
+        self.isolation_lock = asyncio.Lock()
         self.watermark: Watermark | None = None  # Set by `watch_history`.
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self.link.close()
+        await self.connection.close()
 
     async def append(self, *outputs: Output) -> None:
         """Store what rests on nothing. After an Outage it may or may not have been stored."""
@@ -115,7 +117,7 @@ class Bus:
         outputs: Sequence[Output],
         *,
         guards: Mapping[str, int] | None = None,
-        steps: Steps | None = None,
+        steps: Acks | None = None,
         strays: Sequence[tuple[str, str]] = (),
     ) -> bool:
         """Store all of it, or nothing if a guarded trail has grown or a step is already done.
@@ -131,9 +133,9 @@ class Bus:
     async def _commit(self, plan: _Plan, lines: str | bytes) -> bool:
         """Nothing is written to a Redis that has gone back until the watermark has recovered it."""
         if not (watermark := self.watermark):
-            return bool(await self.link.script("commit", plan, lines))
+            return bool(await self.connection.script("commit", plan, lines))
         plan.min_seq = watermark.seq
-        while (reply := await self.link.script("commit", plan, lines)) == _WENT_BACK:
+        while (reply := await self.connection.script("commit", plan, lines)) == _WENT_BACK:
             await watermark.check()
         if plan.labels:
             watermark.committed.set()
@@ -142,8 +144,8 @@ class Bus:
     async def fire_timers(self) -> None:
         """Append every timer that is due by our clock. Any number of processes may try at once."""
         now_ms = to_ms(self.clock())
-        key = self.link.prefix + "timers"
-        while due := await self.link.call(
+        key = self.connection.prefix + "timers"
+        while due := await self.connection.call(
             "ZRANGEBYSCORE", key, "-inf", now_ms, "LIMIT", 0, _TIMERS_AT_ONCE
         ):
             timers = [msgspec.json.decode(timer, type=tuple[Label, str]) for timer in due]
@@ -154,7 +156,7 @@ class Bus:
 
     async def timers(self, kind: type[E]) -> list[E]:
         """The timers of one kind that have yet to fire, soonest first."""
-        stored = await self.link.call("ZRANGE", self.link.prefix + "timers", 0, -1)
+        stored = await self.connection.call("ZRANGE", self.connection.prefix + "timers", 0, -1)
         timers = (msgspec.json.decode(timer, type=tuple[Label, str]) for timer in stored)
         return [
             msgspec.json.decode(data, type=kind)
@@ -184,7 +186,9 @@ class Bus:
             and (positions := range(max(each.length - last, 0) if last else 0, each.archived))
         ]
         if wanted:
-            for (subject, _), start in zip(wanted, await self.shelf.trails(wanted), strict=True):
+            for (subject, _), start in zip(
+                wanted, await self.archive_reader.trails(wanted), strict=True
+            ):
                 listed[subject].entries[:0] = start
         return {
             subject: Trail(
@@ -194,18 +198,28 @@ class Bus:
             for subject, each in listed.items()
         }
 
-    async def in_redis(self, subjects: Iterable[str], last: int | None = None) -> dict[str, Listed]:
+    async def in_redis(
+        self, subjects: Iterable[str], last: int | None = None
+    ) -> dict[str, RedisTrail]:
         wanted = list(dict.fromkeys(subjects))
-        replies = await self.link.script("trails", -last if last else 0, wanted)
+        replies = await self.connection.script("trails", -last if last else 0, wanted)
         return {
-            subject: Listed(length, archived, [await self._listed(subject, *at) for at in found])
+            subject: RedisTrail(
+                length, archived, [await self._listed(subject, *at) for at in found]
+            )
             for subject, (length, archived, found) in zip(wanted, replies, strict=True)
         }
 
     async def entry(self, stream: str, entry_id: str) -> Entry | None:
         """One entry, from its stream or else from the archive."""
-        raw = await self.link.call("XRANGE", self.link.prefix + stream, entry_id, entry_id)
-        return entries_from(stream, raw)[0] if raw else await self.shelf.entry(stream, entry_id)
+        raw = await self.connection.call(
+            "XRANGE", self.connection.prefix + stream, entry_id, entry_id
+        )
+        return (
+            entries_from(stream, raw)[0]
+            if raw
+            else await self.archive_reader.entry(stream, entry_id)
+        )
 
     async def _listed(
         self, subject: str, stream: bytes, raw: RawEntry | bytes
@@ -213,26 +227,28 @@ class Bus:
         if not isinstance(raw, bytes):
             return entries_from(stream.decode(), [raw])[0]
         source, entry_id = stream.decode(), raw.decode()
-        at = from_ms(min(order_of(entry_id)[0], to_ms(self.clock())))
+        at = from_ms(min(id_sort_key(entry_id)[0], to_ms(self.clock())))
         lost = EntryLost(at=at, about=subject, source=source, entry_id=entry_id)
-        return await self.shelf.entry(source, entry_id) or lost
+        return await self.archive_reader.entry(source, entry_id) or lost
 
     def on_trail(self, entry: Entry | EntryLost) -> Event:
         if isinstance(entry, EntryLost):
             return entry
         try:
             is_small = len(entry.data) <= _REMEMBERED_BYTES_EACH
-            return self._decode_again(entry) if is_small else self.catalogue.decode(entry)
+            return self._decode_again(entry) if is_small else self.event_registry.decode(entry)
         except Malformed as error:  # No fault of the entry being handled, and unsafe to skip.
-            raise Unreadable(
+            raise ArchiveUnreadable(
                 f"{entry.stream} {entry.id} needs a newer version of Committee: {error}"
             ) from None
 
 
-def _gaps(listed: Mapping[str, Listed]) -> dict[str, str]:
+def _gaps(listed: Mapping[str, RedisTrail]) -> dict[str, str]:
     """The latest deleted id of each stream on these trails."""
     lost = [e for each in listed.values() for e in each.entries if isinstance(e, EntryLost)]
-    return {each.source: each.entry_id for each in sorted(lost, key=lambda e: order_of(e.entry_id))}
+    return {
+        each.source: each.entry_id for each in sorted(lost, key=lambda e: id_sort_key(e.entry_id))
+    }
 
 
 def _stored_timer(event: Event) -> tuple[str, str]:

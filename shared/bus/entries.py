@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from shared.events.base import Event, tag_of
-from shared.text import one_line
+from shared.formats.text import one_line
 
 MAX_DATA_BYTES = 1024 * 1024
 
@@ -60,17 +60,17 @@ class Batch(msgspec.Struct, frozen=True):
         return [Batch(self.stream, [entry], unbroken=True) for entry in self.entries]
 
 
-class Place(NamedTuple):
+class StreamPosition(NamedTuple):
     """How far one stream has been read."""
 
     entry_id: str = "0-0"
     seq: int = 0
 
-    def is_past(self, other: "Place") -> bool:
-        return self.seq > other.seq and order_of(self.entry_id) > order_of(other.entry_id)
+    def is_past(self, other: "StreamPosition") -> bool:
+        return self.seq > other.seq and id_sort_key(self.entry_id) > id_sort_key(other.entry_id)
 
 
-def order_of(entry_id: str | bytes) -> tuple[int, int]:
+def id_sort_key(entry_id: str | bytes) -> tuple[int, int]:
     """An id as it sorts."""
     ms, number = entry_id.split("-") if isinstance(entry_id, str) else entry_id.split(b"-")
     return int(ms), int(number)
@@ -78,7 +78,7 @@ def order_of(entry_id: str | bytes) -> tuple[int, int]:
 
 def id_after(entry_id: str) -> str:
     """The lowest id that can follow this one."""
-    ms, number = order_of(entry_id)
+    ms, number = id_sort_key(entry_id)
     carry, following = divmod(number + 1, 2**64)
     return f"{ms + carry}-{following}"
 
@@ -90,13 +90,13 @@ def entries_from(stream: str, raw: Iterable[RawEntry]) -> list[Entry]:
     ]
 
 
-def paired(flat: list[Any]) -> dict[bytes, Any]:
+def pairs_to_dict(flat: list[Any]) -> dict[bytes, Any]:
     """A reply that gives names and values by turns."""
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
 def _pick(flat: list[bytes]) -> list[bytes]:
-    fields = paired(flat)
+    fields = pairs_to_dict(flat)
     return [fields.get(name, b"") for name in FIELDS]
 
 
@@ -108,7 +108,7 @@ def encode(events: Sequence[Event]) -> tuple[list[Label], bytes]:
     return [(event.stream, tag_of(event), *event.trails) for event in events], lines
 
 
-class Catalogue:
+class EventRegistry:
     """The kinds of event that a bus carries."""
 
     def __init__(self, kinds: Iterable[type[Event]]) -> None:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from shared.bus.bus import Bus
 from shared.bus.entries import Entry, Malformed, entries_from
-from shared.bus.entries import Place as Place
-from shared.bus.worker import Pace
-from shared.clock import to_ms
-from shared.errors import Outage
+from shared.bus.entries import StreamPosition as StreamPosition
+from shared.bus.worker import ConsumerConfig
+from shared.core.clock import to_ms
+from shared.core.errors import Outage
 from shared.events.base import Event
 
 _PAGE = 500
 
-Cursor = dict[str, Place]
+Cursor = dict[str, StreamPosition]
 
 
 class _Found(NamedTuple):
@@ -26,7 +26,7 @@ class _Found(NamedTuple):
 
 
 async def last_seq(bus: Bus) -> int:
-    seq = int(await bus.link.call("GET", bus.link.prefix + "seq") or 0)
+    seq = int(await bus.connection.call("GET", bus.connection.prefix + "seq") or 0)
     if bus.watermark:  # A reader's cursor may now rest on it.
         bus.watermark.seq = max(bus.watermark.seq, seq)
     return seq
@@ -41,18 +41,23 @@ async def history(
     """
     cursor = {} if cursor is None else cursor
     head = await last_seq(bus)
-    unread = {stream: cursor.get(stream, Place()) for stream in streams or bus.catalogue.streams}
+    unread = {
+        stream: cursor.get(stream, StreamPosition())
+        for stream in streams or bus.event_registry.streams
+    }
     waiting: list[_Found] = []
     safe = max((place.seq for place in unread.values()), default=0)
     while unread:
         behind = {stream: place for stream, place in unread.items() if place.seq <= safe}
         pages = await _read(bus, behind)
-        released = await bus.shelf.released()  # Asked second, so that it shows any gap in a page.
+        released = (
+            await bus.archive_reader.released()
+        )  # Asked second, so that it shows any gap in a page.
         for stream, place in behind.items():
             page = pages.get(stream, [])
             is_last = len(page) < _PAGE
             if released.get(stream, place).is_past(place):
-                rows = await bus.shelf.after(stream, place)
+                rows = await bus.archive_reader.after(stream, place)
                 page, is_last = [row.entry(stream) for row in rows], False
             found = list(_committed(bus, page, place.seq))
             waiting += (each for each in found if each.seq <= head)
@@ -60,41 +65,45 @@ async def history(
             if is_last or seq >= head:
                 del unread[stream]
             else:
-                unread[stream] = Place(page[-1].id, seq)
+                unread[stream] = StreamPosition(page[-1].id, seq)
 
         # Nothing earlier can still come from a stream that has been read past this number.
         safe = min((place.seq for place in unread.values()), default=head)
         ready = sorted((each for each in waiting if each.seq <= safe), key=lambda each: each.seq)
         waiting = [each for each in waiting if each.seq > safe]
         if ready:
-            cursor.update({each.entry.stream: Place(each.entry.id, each.seq) for each in ready})
+            cursor.update(
+                {each.entry.stream: StreamPosition(each.entry.id, each.seq) for each in ready}
+            )
             yield [each.event for each in ready]
 
 
-async def holds(bus: Bus, cursor: Cursor) -> bool:
+async def is_valid_cursor(bus: Bus, cursor: Cursor) -> bool:
     """Whether a cursor came from this history, and not another server's or one since lost."""
     if not cursor:
         return True
     stream, (entry_id, seq) = max(cursor.items(), key=lambda item: item[1].seq)
-    if (await bus.shelf.released()).get(stream) == (entry_id, seq):
+    if (await bus.archive_reader.released()).get(stream) == (entry_id, seq):
         return True  # A reader that has kept up needs no archive folder.
     entry = await bus.entry(stream, entry_id)
     return entry is not None and entry.seq == seq
 
 
-async def end_of(bus: Bus) -> Cursor:
+async def end_cursor(bus: Bus) -> Cursor:
     """A cursor past all that is stored now."""
     ends = {}
-    for stream in bus.catalogue.streams:
-        last = await bus.link.call("XREVRANGE", bus.link.prefix + stream, "+", "-", "COUNT", 1)
-        ends[stream] = last[0][0].decode() if last else Place().entry_id
+    for stream in bus.event_registry.streams:
+        last = await bus.connection.call(
+            "XREVRANGE", bus.connection.prefix + stream, "+", "-", "COUNT", 1
+        )
+        ends[stream] = last[0][0].decode() if last else StreamPosition().entry_id
     seq = await last_seq(bus)
-    return {stream: Place(entry_id, seq) for stream, entry_id in ends.items()}
+    return {stream: StreamPosition(entry_id, seq) for stream, entry_id in ends.items()}
 
 
 def cursor_before(at: datetime, streams: Iterable[str]) -> Cursor:
     """A cursor before all that was stored after `at`, by the server's clock."""
-    return dict.fromkeys(streams, Place(f"{max(0, to_ms(at))}-0"))
+    return dict.fromkeys(streams, StreamPosition(f"{max(0, to_ms(at))}-0"))
 
 
 async def follow(bus: Bus, cursor: Cursor | None) -> AsyncIterator[Event]:
@@ -105,14 +114,18 @@ async def follow(bus: Bus, cursor: Cursor | None) -> AsyncIterator[Event]:
     seen: Cursor = {}  # Goes past entries added by hand, which `cursor` does not.
     while True:
         try:
-            cursor = cursor or await end_of(bus)
+            cursor = cursor or await end_cursor(bus)
             seen = seen or dict(cursor)
             news = await _read(bus, seen, "BLOCK", 5000)
-            await asyncio.sleep(Pace.give_way)  # A follower only looks on.
+            await asyncio.sleep(ConsumerConfig.low_priority_delay)  # A follower only looks on.
             async for page in history(bus, cursor):
                 for event in page:
                     yield event
-            seen |= {stream: Place(entries[-1].id) for stream, entries in news.items() if entries}
+            seen |= {
+                stream: StreamPosition(entries[-1].id)
+                for stream, entries in news.items()
+                if entries
+            }
         except Outage:
             await asyncio.sleep(1)
 
@@ -122,12 +135,14 @@ def _committed(bus: Bus, page: list[Entry], after: int) -> Iterator[_Found]:
         if (seq := entry.seq) and seq > after:  # A copy's id may end in its old number by chance.
             after = seq
             with suppress(Malformed):  # Its readers dead-letter it.
-                yield _Found(seq, entry, bus.catalogue.decode(entry))
+                yield _Found(seq, entry, bus.event_registry.decode(entry))
 
 
 async def _read(bus: Bus, after: Cursor, *options: str | int) -> dict[str, list[Entry]]:
-    streams = {bus.link.prefix + stream: stream for stream in after}
+    streams = {bus.connection.prefix + stream: stream for stream in after}
     ids = (place.entry_id for place in after.values())
-    replies = await bus.link.call("XREAD", "COUNT", _PAGE, *options, "STREAMS", *streams, *ids)
+    replies = await bus.connection.call(
+        "XREAD", "COUNT", _PAGE, *options, "STREAMS", *streams, *ids
+    )
     named = ((streams[key.decode()], raw) for key, raw in replies or ())
     return {stream: entries_from(stream, raw) for stream, raw in named}

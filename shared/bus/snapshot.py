@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from shared.bus.bus import Bus
-from shared.bus.entries import RawEntry, order_of
-from shared.errors import UserError
+from shared.bus.entries import RawEntry, id_sort_key
+from shared.core.errors import UserError
 
 _PAGE = 500  # Even, so that no pair is cut in two.
 _KEYS_AT_ONCE = 100
@@ -50,10 +50,10 @@ class StreamEnd(msgspec.Struct, tag="end"):
     groups: list[Group]
 
 
-Piece = Values | Entries | StreamEnd
+SnapshotChunk = Values | Entries | StreamEnd
 
 
-class Cut(NamedTuple):
+class SnapshotPoint(NamedTuple):
     streams: list[StreamEnd]
     accounts: list[Values]  # The keys that commits change in place.
 
@@ -62,16 +62,16 @@ class Cut(NamedTuple):
         return next((int(key.items[0]) for key in self.accounts if key.name == b"seq"), 0)
 
 
-async def take_cut(bus: Bus) -> Cut:
+async def take_snapshot_point(bus: Bus) -> SnapshotPoint:
     """Nothing may be archived from now until the last of its `pieces` has been read."""
-    names = set(bus.catalogue.streams)
+    names = set(bus.event_registry.streams)
     async for page in _names(bus, b"", "TYPE", "stream"):
         names.update(name.decode() for name in page if not name.startswith(_STAGING))
     readers: dict[str, bool] = {}  # A floor outlives its group, and is then known by name alone.
     async for page in _names(bus):
         readers |= {n.partition(b":")[2].decode(): True for n in page if n.startswith(_ACCOUNTS)}
-    streams, keys = await bus.link.script("cut", sorted(names), readers)
-    return Cut(
+    streams, keys = await bus.connection.script("cut", sorted(names), readers)
+    return SnapshotPoint(
         [
             StreamEnd(name, last, n, [Group(*g) for g in groups])
             for name, last, n, groups in streams
@@ -80,7 +80,7 @@ async def take_cut(bus: Bus) -> Cut:
     )
 
 
-async def pieces(bus: Bus, cut: Cut) -> AsyncIterator[Piece]:
+async def snapshot_chunks(bus: Bus, cut: SnapshotPoint) -> AsyncIterator[SnapshotChunk]:
     """Every key as it was at the cut, a page at a time, but for the heartbeats."""
     for account in cut.accounts:
         yield account
@@ -89,7 +89,7 @@ async def pieces(bus: Bus, cut: Cut) -> AsyncIterator[Piece]:
             yield entries
         yield stream
 
-    ends = {stream.name: order_of(stream.last_id) for stream in cut.streams}
+    ends = {stream.name: id_sort_key(stream.last_id) for stream in cut.streams}
     seq, seen = cut.seq, {*_HEARTBEATS, b"seq", b"timers", *ends}
     async for page in _names(bus):
         names = [name for name in {*page} - seen if not name.startswith((_STAGING, *_ACCOUNTS))]
@@ -104,7 +104,7 @@ async def pieces(bus: Bus, cut: Cut) -> AsyncIterator[Piece]:
 def _is_within(place: bytes, ends: dict[bytes, tuple[int, int]], seq: int) -> bool:
     stream, _, entry_id = place.partition(b" ")
     try:
-        order = order_of(entry_id)
+        order = id_sort_key(entry_id)
     except ValueError:  # Put there by hand, and copied as it is.
         return True
     # A stream that the cut lacks was either begun since, or deleted before.
@@ -114,7 +114,7 @@ def _is_within(place: bytes, ends: dict[bytes, tuple[int, int]], seq: int) -> bo
 async def _entries(bus: Bus, stream: StreamEnd) -> AsyncIterator[Entries]:
     key, start, count = _prefix(bus) + stream.name, b"-", 0
     while count < stream.length:
-        page = await bus.link.call("XRANGE", key, start, stream.last_id, "COUNT", _PAGE)
+        page = await bus.connection.call("XRANGE", key, start, stream.last_id, "COUNT", _PAGE)
         if not page:
             raise UserError(f"{key.decode()} was trimmed during the backup: run it again")
         yield Entries(stream.name, page)
@@ -125,7 +125,7 @@ async def _values(bus: Bus, names: list[bytes]) -> AsyncIterator[Values]:
     unread = [(name, b"0") for name in names]
     while unread:
         asked, unread = unread[:_KEYS_AT_ONCE], unread[_KEYS_AT_ONCE:]
-        pages = await bus.link.script("page", *(word for pair in asked for word in pair))
+        pages = await bus.connection.script("page", *(word for pair in asked for word in pair))
         for (name, _), (kind, cursor, items) in zip(asked, pages, strict=True):
             if items:
                 yield Values(name, kind.decode(), items)
@@ -141,30 +141,30 @@ async def is_empty(bus: Bus) -> bool:
     return True
 
 
-async def stage(bus: Bus, stored: Iterable[Piece]) -> None:
+async def stage(bus: Bus, stored: Iterable[SnapshotChunk]) -> None:
     """Write pieces where no worker looks, in place of any left there before."""
-    await unstage(bus)
+    await discard_staged(bus)
     words: list[bytes | int] = []
     for piece in stored:
         for command in _commands(_prefix(bus) + _STAGING + piece.name, piece):
             words += (len(command), *command)
         if len(words) >= _WORDS_AT_ONCE:
-            await bus.link.script("fill", *words)
+            await bus.connection.script("fill", *words)
             words = []
-    await bus.link.script("fill", *words)
+    await bus.connection.script("fill", *words)
 
 
-async def unstage(bus: Bus) -> None:
+async def discard_staged(bus: Bus) -> None:
     async for page in _names(bus, _STAGING):
-        await bus.link.call("UNLINK", *(_prefix(bus) + name for name in page))
+        await bus.connection.call("UNLINK", *(_prefix(bus) + name for name in page))
 
 
-async def unveil(bus: Bus) -> bool:
+async def promote_staged(bus: Bus) -> bool:
     """Make all that is staged the namespace, in one step. False if it is no longer empty."""
-    return bool(await bus.link.script("unveil", _STAGING))
+    return bool(await bus.connection.script("unveil", _STAGING))
 
 
-def _commands(key: bytes, piece: Piece) -> Iterator[Command]:
+def _commands(key: bytes, piece: SnapshotChunk) -> Iterator[Command]:
     match piece:
         case Values(kind=kind, items=items):
             for page in _pages(items):
@@ -187,7 +187,7 @@ def _commands(key: bytes, piece: Piece) -> Iterator[Command]:
 async def _names(bus: Bus, start: bytes = b"", *options: str) -> AsyncIterator[list[bytes]]:
     prefix, cursor = _prefix(bus), b""
     while cursor != b"0":
-        cursor, keys = await bus.link.call(
+        cursor, keys = await bus.connection.call(
             "SCAN", cursor or 0, "MATCH", prefix + start + b"*", "COUNT", 1000, *options
         )
         if keys:
@@ -199,4 +199,4 @@ def _pages(items: list[bytes]) -> Iterator[list[bytes]]:
 
 
 def _prefix(bus: Bus) -> bytes:
-    return bus.link.prefix.encode()
+    return bus.connection.prefix.encode()

@@ -8,13 +8,13 @@ import msgspec
 
 from shared.bus.bus import Bus
 from shared.events.base import Event, Output
-from shared.events.housekeeping import AnswerRecorded, answer_trail
+from shared.events.bus_events import AnswerRecorded, answer_trail
 
 E_co = TypeVar("E_co", bound=Event, covariant=True)
 T = TypeVar("T")
 
 
-class Turn:
+class Transaction:
     """One try at a decision. It commits only if no trail that it read has grown since."""
 
     def __init__(self, bus: Bus) -> None:
@@ -37,17 +37,17 @@ class Turn:
 
 
 async def transact(
-    bus: Bus, decide: Callable[[Turn], Awaitable[Sequence[Output]]]
+    bus: Bus, decide: Callable[[Transaction], Awaitable[Sequence[Output]]]
 ) -> Sequence[Output]:
     """Decide and commit outside the consume loop, deciding again while others get in first."""
     while True:
-        turn = Turn(bus)
-        outputs = await decide(turn)
-        if not outputs or await bus.commit(outputs, guards=turn.guards):
+        transaction = Transaction(bus)
+        outputs = await decide(transaction)
+        if not outputs or await bus.commit(outputs, guards=transaction.guards):
             return outputs
 
 
-class Step(Turn, Generic[E_co]):
+class Step(Transaction, Generic[E_co]):
     """A turn over input events: one of them, unless the worker asks for batches."""
 
     def __init__(self, bus: Bus, key: str, events: Sequence[E_co]) -> None:

@@ -25,10 +25,10 @@ class Worker:
     on_rewind: Callable[[Bus], Awaitable[None]] | None = None
     # No card waits for it, so it lets the others in its process go first. It does so only while
     # its batches are not full, and so needs a `batch` above 1.
-    gives_way: bool = False
+    low_priority: bool = False
 
     def __post_init__(self) -> None:
-        if self.gives_way and self.batch == 1:
+        if self.low_priority and self.batch == 1:
             raise ValueError(f"{self.group} cannot give way with a batch of 1")
 
     @property
@@ -37,21 +37,21 @@ class Worker:
 
 
 @dataclass(frozen=True)
-class Pace:
+class ConsumerConfig:
     """The loop's own timing, in seconds. It is about processes, so it is always real time."""
 
     tick: float = 1  # Leases are renewed, timers fired and floors raised this often.
     lease: float = 10
     reclaim: float = 3  # So a dead worker's entries wait at most `lease + reclaim`.
     heartbeat: float = 5
-    give_way: float = 0.1  # Long enough for an alert to become a card.
+    low_priority_delay: float = 0.1  # Long enough for an alert to become a card.
     first_retry: float = 0.5  # Doubles with each failure or outage.
     longest_retry: float = 15
     grace: float = 5  # How long a stop waits for work in hand.
     max_failures: int = 4
-    max_deaths: int = 3
-    is_guest: bool = False  # Run for one errand. It has no heartbeat, so is never missed.
-    leaves: Callable[[Event], bool] | None = None  # What a guest leaves to the other members.
+    max_crashes: int = 3
+    is_one_off: bool = False  # Run for one errand. It has no heartbeat, so is never missed.
+    should_skip: Callable[[Event], bool] | None = None  # What a guest leaves to the other members.
 
     def back_off(self, tries: int) -> float:
         return min(self.longest_retry, self.first_retry * 2.0 ** min(tries - 1, 20))

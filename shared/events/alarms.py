@@ -7,7 +7,7 @@ from shared.events.base import Event, Record, Time
 ALARMS_TRAIL = "@alarms"
 
 
-def spell_trail(spell: str) -> str:
+def incident_trail(spell: str) -> str:
     """The trail of one spell of trouble: its alarm, and then its all-clear."""
     return f"@alarm/{spell}"
 
@@ -39,7 +39,7 @@ class AlarmEvent(Event, frozen=True, kw_only=True):
 
     @property
     def trails(self) -> tuple[str, ...]:
-        return (ALARMS_TRAIL, spell_trail(self.spell)) if self.spell else (ALARMS_TRAIL,)
+        return (ALARMS_TRAIL, incident_trail(self.spell)) if self.spell else (ALARMS_TRAIL,)
 
 
 class AlarmRaised(AlarmEvent, frozen=True, kw_only=True, tag="alarm.raised.v1"):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
-from shared.events.base import Asker, Direction, Event, Image, Price, Record, SignalId, Time
+from shared.events.base import Direction, Event, Image, Price, Record, Requester, SignalId, Time
 
 AlertType = Literal[
     "cta_scanner",
@@ -44,7 +44,7 @@ class WhaleEvidence(Record, frozen=True, kw_only=True):
 class Override(Record, frozen=True, kw_only=True):
     """The trader asked for this review, so no gate applies."""
 
-    by: Asker
+    by: Requester
     of: SignalId | None = None  # The rejected signal that it takes up, if any.
 
 

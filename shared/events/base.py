@@ -15,7 +15,7 @@ SignalId = Annotated[str, msgspec.Meta(pattern=SIGNAL_ID_PATTERN)]
 # For so long, an alert that carries its firing time or a key is a resend of its like.
 ONE_OFF_RESEND_WINDOW = timedelta(days=30)
 
-# The name under which `shared.images` keeps a picture.
+# The name under which `shared.store.images` keeps a picture.
 IMAGE_PATTERN = r"\A[0-9a-f]{64}\.(png|jpg|gif|webp)\Z"
 Image = Annotated[str, msgspec.Meta(pattern=IMAGE_PATTERN)]
 
@@ -36,7 +36,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     """A value carried inside an event."""
 
 
-class Asker(Record, frozen=True, kw_only=True):
+class Requester(Record, frozen=True, kw_only=True):
     """Who asked for something, and where."""
 
     surface: Literal["discord", "cli", "desk", "assistant"]
@@ -77,7 +77,7 @@ class SignalEvent(Event, frozen=True, kw_only=True):
         return self.signal_id
 
 
-class Due(SignalEvent, frozen=True, kw_only=True):
+class SignalTimerEvent(SignalEvent, frozen=True, kw_only=True):
     """Any timer that asks for a look at a signal. It may find nothing, so is not in its story."""
 
     @property

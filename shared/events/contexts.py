@@ -4,11 +4,11 @@ import datetime as dt
 from typing import ClassVar, Generic, TypeVar
 
 from shared.events.alerts import Breaker, Signal
-from shared.events.base import Asker, Direction, Event, Record, SignalId, Status, Time
-from shared.events.lessons import Hindsight, Lesson
+from shared.events.base import Direction, Event, Record, Requester, SignalId, Status, Time
+from shared.events.earnings_studies import Move
+from shared.events.lessons import Lesson, PastOutcomes
 from shared.events.options import Chain
 from shared.events.regime import Reading, Regime
-from shared.events.studies import Move
 
 CATALYST_DAYS = 30  # How far ahead a context lists events.
 
@@ -124,14 +124,14 @@ class Context(Record, frozen=True, kw_only=True):
     market_closed: bool = False  # Only stocks and indices keep NYSE hours.
     chain: Fact[Chain] | None = None  # Only for stocks and indices.
     next_earnings: Catalyst | None = None  # From the sources of `ticker_events`, however far off.
-    hindsight: Hindsight = Hindsight()
+    hindsight: PastOutcomes = PastOutcomes()
     earnings: EarningsOutlook | None = None
 
 
 class Objection(Record, frozen=True, kw_only=True):
     """Why the trader wants the committee to sit again."""
 
-    by: Asker
+    by: Requester
     text: str  # The trader's own.
 
 

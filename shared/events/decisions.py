@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Literal
 
 from shared.events.alerts import Signal
-from shared.events.base import Direction, Due, Event, Record, Time
+from shared.events.base import Direction, Event, Record, SignalTimerEvent, Time
 from shared.events.contexts import Fact, Take
 from shared.events.recommendations import Action, Plan
 from shared.events.regime import Regime
@@ -14,7 +14,7 @@ PASSES_TRAIL = "@passes"
 WATCHES_TRAIL = "@watches"
 
 
-class Showing(Record, frozen=True, kw_only=True):
+class ShownCard(Record, frozen=True, kw_only=True):
     """The card that was answered."""
 
     signal: Signal
@@ -65,7 +65,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
     content_hash: str
 
 
-class Answered(Event, frozen=True, kw_only=True):
+class CardRequestAnswered(Event, frozen=True, kw_only=True):
     """Any answer to a request about a card."""
 
     stream: ClassVar[str] = "decisions"
@@ -82,16 +82,16 @@ class Answered(Event, frozen=True, kw_only=True):
         return (self.subject, request_trail(self.request.request_id))
 
 
-class RequestAnswered(Answered, frozen=True, kw_only=True):
+class DecisionAnswered(CardRequestAnswered, frozen=True, kw_only=True):
     """Any answer to an attempt at a decision."""
 
     request: DecisionRequested
 
 
-class DecisionMade(RequestAnswered, frozen=True, kw_only=True, tag="decision.made.v1"):
+class DecisionMade(DecisionAnswered, frozen=True, kw_only=True, tag="decision.made.v1"):
     """The trader took, passed or began to watch a card. Only watching leaves it open."""
 
-    card: Showing
+    card: ShownCard
     overrode: bool
     recheck: Recheck | None = None  # For a Take, and as the price from which a watch starts.
     snapshot: Snapshot | None = None  # For a Take.
@@ -113,14 +113,14 @@ class DecisionMade(RequestAnswered, frozen=True, kw_only=True, tag="decision.mad
         )
 
 
-class DecisionRefused(RequestAnswered, frozen=True, kw_only=True, tag="decision.refused.v1"):
+class DecisionRefused(DecisionAnswered, frozen=True, kw_only=True, tag="decision.refused.v1"):
     """An attempt changed nothing."""
 
-    card: Showing | None
+    card: ShownCard | None
     cause: Literal["not_allowed", "no_card", "decided", "expired", "watching", "stale", "halted"]
 
 
-class ObjectionAnswered(Answered, frozen=True, kw_only=True):
+class ObjectionAnswered(CardRequestAnswered, frozen=True, kw_only=True):
     """Any answer to a request that the committee sit again."""
 
     request: RevisionRequested
@@ -129,7 +129,7 @@ class ObjectionAnswered(Answered, frozen=True, kw_only=True):
 class RevisionOrdered(ObjectionAnswered, frozen=True, kw_only=True, tag="revision.ordered.v1"):
     """The facts are to be gathered again, and the committee is to sit on them."""
 
-    card: Showing
+    card: ShownCard
     revision: int  # The one to be made.
 
 
@@ -144,7 +144,7 @@ class CardEvent(Event, frozen=True, kw_only=True):
 
     stream: ClassVar[str] = "decisions"
 
-    card: Showing
+    card: ShownCard
 
     @property
     def subject(self) -> str:
@@ -159,7 +159,7 @@ class ReminderSent(CardEvent, frozen=True, kw_only=True, tag="reminder.sent.v1")
     """The trader was reminded of a watched card."""
 
 
-class CardDue(Due, frozen=True, kw_only=True, tag="card.due.v1"):
+class CardDue(SignalTimerEvent, frozen=True, kw_only=True, tag="card.due.v1"):
     """A timer: see whether a card has expired or wants its reminder."""
 
     stream: ClassVar[str] = "decisions"

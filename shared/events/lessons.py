@@ -5,7 +5,7 @@ from typing import ClassVar
 from msgspec.structs import force_setattr
 
 from shared.events.base import Event, Record, Time
-from shared.text import clip
+from shared.formats.text import clip
 
 MAX_LINE_CHARS = 160
 MAX_WHY_CHARS = 320
@@ -61,7 +61,7 @@ class TrackRecord(Record, frozen=True, kw_only=True):
     high_r: float | None = None
 
 
-class Hindsight(Record, frozen=True, kw_only=True):
+class PastOutcomes(Record, frozen=True, kw_only=True):
     """What earlier outcomes have to say about a signal."""
 
     on_ticker: TrackRecord | None = None

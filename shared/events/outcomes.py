@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 from shared.events.alerts import Signal
 from shared.events.base import (
     TIMERS_TRAIL,
-    Asker,
     Event,
     Price,
     Record,
+    Requester,
     SignalEvent,
     SignalId,
     Time,
@@ -85,7 +85,7 @@ class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1
 
     stream: ClassVar[str] = "outcomes"
 
-    by: Asker
+    by: Requester
     entry: Price
     exit: float | None = None  # None while it is open. An option may go out at zero.
     quantity: float = 1  # Negative if it was sold first.

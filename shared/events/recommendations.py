@@ -42,7 +42,7 @@ class Synthesis(Record, frozen=True, kw_only=True):
     invalidation: str
 
 
-class Seats(Record, frozen=True, kw_only=True):
+class AgentOutputs(Record, frozen=True, kw_only=True):
     """The response contract, which holds whoever sits in the seats."""
 
     toro: Case
@@ -68,7 +68,7 @@ class Plan(Record, frozen=True, kw_only=True):
     contracts: int | None = None  # Only for a future whose point value is known.
 
 
-class Chair(Record, frozen=True, kw_only=True):
+class SeatResult(Record, frozen=True, kw_only=True):
     """What came of asking a model to sit in one seat."""
 
     seat: SeatName
@@ -88,7 +88,7 @@ class Usage(Record, frozen=True, kw_only=True):
     prices: tuple[PriceKind, ...] = ()  # The kinds of price in `usd`.
 
 
-class Rethink(Record, frozen=True, kw_only=True):
+class RevisionChange(Record, frozen=True, kw_only=True):
     """How a revision differs from the card that it replaces."""
 
     objection: Objection
@@ -105,17 +105,17 @@ class RecommendationMade(Event, frozen=True, kw_only=True, tag="recommendation.m
     signal: Signal
     expires_at: Time
     context: Context
-    seats: Seats
+    seats: AgentOutputs
     plan: Plan | None = None  # None when there was nothing to compute levels from.
     unknowns: tuple[str, ...] = ()  # What was stale or missing, a short line each.
     made_by: str = "rules"  # Or "models", or "mixed" if the rules sat in some of the seats.
     options: OptionIdea | None = None  # None for an asset that has no listed options.
     earnings: tuple[str, ...] = ()  # The card's lines on a report inside the trade's window.
-    chairs: tuple[Chair, ...] = ()  # One for each seat that a model was asked to take.
+    chairs: tuple[SeatResult, ...] = ()  # One for each seat that a model was asked to take.
     usage: Usage | None = None
     screenshot: str | None = None  # What a model made of a whale's screenshot, or why none did.
     revision: int = 1
-    rethink: Rethink | None = None  # From the second revision on.
+    rethink: RevisionChange | None = None  # From the second revision on.
 
     @property
     def action(self) -> Action:

@@ -2,19 +2,19 @@
 
 from typing import ClassVar
 
-from shared.events.base import Asker, Due, Image, SignalEvent, Time
+from shared.events.base import Image, Requester, SignalEvent, SignalTimerEvent, Time
 
 MAX_REPLY_CHARS = 1000
 
 
-class ReplyHeard(SignalEvent, frozen=True, kw_only=True, tag="reply.heard.v1"):
+class ReplyReceived(SignalEvent, frozen=True, kw_only=True, tag="reply.heard.v1"):
     """Someone replied to a prompt. It was heard `at`, which may be long after it was sent."""
 
     stream: ClassVar[str] = "replies"
 
     reply_id: str  # From Discord, its id of the message.
     sent_at: Time
-    by: Asker
+    by: Requester
     text: str = ""
     image: Image | None = None  # Already saved.
     problem: str | None = None  # Why its attachment or its text could not be had.
@@ -26,7 +26,7 @@ class RepliesRead(SignalEvent, frozen=True, kw_only=True, tag="replies.read.v1")
     stream: ClassVar[str] = "replies"
 
 
-class RepliesDue(Due, frozen=True, kw_only=True, tag="replies.due.v1"):
+class RepliesDue(SignalTimerEvent, frozen=True, kw_only=True, tag="replies.due.v1"):
     """A timer: a posted prompt's deadline has passed, so its replies can be read to the end."""
 
     stream: ClassVar[str] = "replies"

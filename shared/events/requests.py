@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
-from shared.errors import UserError
-from shared.events.base import Asker, Event, SignalId
-from shared.text import flattened
+from shared.core.errors import UserError
+from shared.events.base import Event, Requester, SignalId
+from shared.formats.text import flattened
 
 Decision = Literal["TAKE", "PASS", "WATCHING"]
 DECISION_WORDS: dict[str, Decision] = {"take": "TAKE", "pass": "PASS", "watch": "WATCHING"}
@@ -41,7 +41,7 @@ class Request(Event, frozen=True, kw_only=True):
     stream: ClassVar[str] = "requests"
 
     request_id: str
-    by: Asker
+    by: Requester
 
     @property
     def subject(self) -> str:

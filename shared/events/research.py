@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from shared.events.base import Asker, Record, SignalId, Time
+from shared.events.base import Record, Requester, SignalId, Time
 from shared.events.recommendations import Usage
 
 RESEARCH = "research"  # The kind of job, its worker and its notice's topic.
@@ -17,12 +17,12 @@ Specialist = Literal[
 ]  # fmt: skip
 Confidence = Literal["high", "medium", "low"]
 Check = Literal["verified", "contradicted", "unverifiable"]
-Lean = Literal["positive", "negative", "neutral", "needs_more_info"]
+ResearchDirection = Literal["positive", "negative", "neutral", "needs_more_info"]
 
 _Wishes = Annotated[tuple[Annotated[str, Meta(max_length=500)], ...], Meta(max_length=20)]
 
 
-class Inquiry(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ResearchArguments(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A research job's arguments. All of its text is the user's own."""
 
     question: Annotated[str, Meta(min_length=1, max_length=MAX_QUESTION_CHARS)]
@@ -33,7 +33,7 @@ class Inquiry(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     verify: tuple[Specialist, ...] = ()  # Checked at once, whatever the trigger table says.
     intake: Annotated[str, Meta(pattern=r"\A[0-9a-f]{12}\Z")] | None = None
     signal_id: SignalId | None = None  # The card that prompted it.
-    by: Asker | None = None
+    by: Requester | None = None
 
 
 class Finding(Record, frozen=True, kw_only=True):
@@ -91,7 +91,7 @@ class Report(Record, frozen=True, kw_only=True):
     conflicts: tuple[Conflict, ...]
     deep_dive_plan: tuple[DeepDive, ...]
     open_questions: tuple[OpenQuestion, ...]
-    direction: Lean
+    direction: ResearchDirection
     direction_why: str
     confidence: Confidence
     confidence_why: tuple[str, ...]

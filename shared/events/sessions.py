@@ -12,7 +12,7 @@ def session_trail(session_id: str) -> str:
     return f"@session/{session_id}"
 
 
-class Momentum(Record, frozen=True, kw_only=True):
+class CognitiveMomentum(Record, frozen=True, kw_only=True):
     """Where the trader's thinking was going."""
 
     operator_stance: str = ""
@@ -26,7 +26,7 @@ class ContextSnapshot(Record, frozen=True, kw_only=True):
     hypothesis: str = ""
     intuitions: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
-    cognitive_momentum: Momentum = Momentum()
+    cognitive_momentum: CognitiveMomentum = CognitiveMomentum()
 
 
 class SessionEvent(Event, frozen=True, kw_only=True):

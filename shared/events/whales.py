@@ -4,7 +4,7 @@ from datetime import UTC
 from typing import ClassVar, Literal
 
 from shared.events.alerts import Signal
-from shared.events.base import Due, Event, SignalId, Time
+from shared.events.base import Event, SignalId, SignalTimerEvent, Time
 from shared.events.notices import digest_trail
 from shared.events.regime import Regime
 
@@ -80,7 +80,7 @@ class ReplyRefused(WhaleEvent, frozen=True, kw_only=True, tag="reply.refused.v1"
     reason: str
 
 
-class WhaleDue(Due, frozen=True, kw_only=True, tag="whale.due.v1"):
+class WhaleDue(SignalTimerEvent, frozen=True, kw_only=True, tag="whale.due.v1"):
     """A timer: a prompt's deadline has come."""
 
     stream: ClassVar[str] = "whales"

@@ -5,9 +5,9 @@ from typing import Any
 import anthropic
 import msgspec
 
+from shared.config.llm import ProviderSettings
 from shared.llm.provider import Provider, Request, Response, TokenCount
-from shared.llm.results import Result, Tokens, stopped, unreachable
-from shared.llm.settings import ProviderSettings
+from shared.llm.results import Result, Tokens, result_for_stop_reason, unreachable
 
 
 class _Block(msgspec.Struct):
@@ -63,7 +63,7 @@ class AnthropicApi(Provider):
                 model=request.model,
                 system=request.question.system,
                 messages=[{"role": "user", "content": content}],
-                max_tokens=request.most_tokens_out,
+                max_tokens=request.max_output_tokens,
                 output_config=config,
             )
             response = raw.http_response
@@ -76,7 +76,9 @@ class AnthropicApi(Provider):
     def read(self, body: bytes) -> Result:
         message = msgspec.json.decode(body, type=_Message)
         text = "".join(block.text for block in message.content if block.type == "text")
-        return stopped(message.stop_reason, text, message.usage.billed if message.usage else None)
+        return result_for_stop_reason(
+            message.stop_reason, text, message.usage.billed if message.usage else None
+        )
 
     async def close(self) -> None:
         await self._client.close()

@@ -11,37 +11,37 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict, replace
 
+from shared.api.halt_switch import read_halt
 from shared.bus import Bus
-from shared.bus.step import Turn, transact
+from shared.bus.step import Transaction, transact
+from shared.config.rules import Rules
 from shared.events.base import Event
-from shared.events.calls import (
+from shared.events.model_calls import (
     CallFinished,
     CallReserved,
     Limit,
     ProviderPaused,
     Spent,
     budget_trail,
+    job_budget_trail,
     provider_trail,
-    purse_trail,
 )
 from shared.events.notices import NoticeRequested
 from shared.llm.prices import Price
 from shared.llm.provider import Request
 from shared.llm.results import Result, Tokens
-from shared.rules import Rules
-from shared.switch import read_halt
-from shared.views.spending import (
+from shared.views.model_spending import (
     Cap,
-    Purse,
+    JobBudget,
     Refusal,
+    add_spend,
     cards_cap,
+    day_spend,
+    job_budget_cap,
+    job_spend,
     jobs_cap,
     last_pause,
-    plus,
-    purse_cap,
     refusal,
-    spent_from,
-    spent_on,
 )
 
 PAUSE_MINUTES = 15
@@ -71,7 +71,7 @@ class _Books(NamedTuple):
 class Budget:
     """Guarded trails keep it true across replicas. The lock only saves us racing ourselves."""
 
-    def __init__(self, rules: Rules, purse: Purse | None) -> None:
+    def __init__(self, rules: Rules, purse: JobBudget | None) -> None:
         self._rules, self._zone = rules.llm, ZoneInfo(rules.gates.day_timezone)
         self._purse = purse
         self._lock = asyncio.Lock()
@@ -110,9 +110,9 @@ class Budget:
         counted = price.usd(tokens) if tokens else reserved.counted_usd
         change = (counted or 0) - (reserved.counted_usd or 0)
 
-        async def decide(turn: Turn) -> list[Event]:
-            books = await _read_books(turn, reserved.day, reserved.provider, reserved.job_id)
-            pause, now = books.pause, turn.now()
+        async def decide(transaction: Transaction) -> list[Event]:
+            books = await _read_books(transaction, reserved.day, reserved.provider, reserved.job_id)
+            pause, now = books.pause, transaction.now()
             # A call that set out before the pause ran out says nothing new about the provider.
             news = pause is None or reserved.at >= pause.until
             settled = replace(
@@ -120,8 +120,8 @@ class Budget:
                 at=now,
                 counted_usd=counted,
                 price=price.kind,
-                spent=plus(books.day, 0, change, price.kind),
-                job_spent=plus(books.job, 0, change, price.kind) if books.job else None,
+                spent=add_spend(books.day, 0, change, price.kind),
+                job_spent=add_spend(books.job, 0, change, price.kind) if books.job else None,
             )
             finished = CallFinished(
                 **asdict(settled),
@@ -149,26 +149,29 @@ class Budget:
 
     def _caps(self, call: Call, books: _Books) -> list[Cap]:
         if self._purse and books.job:
-            return [purse_cap(self._purse, books.job, call.seat), jobs_cap(self._rules, books.day)]
+            return [
+                job_budget_cap(self._purse, books.job, call.seat),
+                jobs_cap(self._rules, books.day),
+            ]
         return [cards_cap(self._rules, books.day)]
 
     async def _reserve(
         self, bus: Bus, call: Call, awaited: tuple[Limit, ...]
     ) -> CallReserved | Refusal:
         request, price = call.request, call.price
-        worst = price.usd(Tokens(request.most_tokens_in, request.most_tokens_out))
+        worst = price.usd(Tokens(request.max_input_tokens, request.max_output_tokens))
         answers: list[CallReserved | Refusal] = []
 
-        async def decide(turn: Turn) -> list[Event]:
-            now = turn.now()
+        async def decide(transaction: Transaction) -> list[Event]:
+            now = transaction.now()
             day = self._day(now)
-            books = await _read_books(turn, day, call.provider, call.job_id)
-            caps, is_halted = self._caps(call, books), await read_halt(turn) is not None
+            books = await _read_books(transaction, day, call.provider, call.job_id)
+            caps, is_halted = self._caps(call, books), await read_halt(transaction) is not None
             if refused := refusal(worst, caps, books.pause, now, is_halted=is_halted):
                 answers.append(refused)
                 # An empty purse is the job's own news, which its result gives.
                 capped = "daily" in refused.by and refused.by not in awaited
-                return await self._cap_notice(turn, call, refused) if capped else []
+                return await self._cap_notice(transaction, call, refused) if capped else []
             reserved = CallReserved(
                 at=now,
                 call_id=f"{day}/{'j' if call.job_id else ''}{books.day.calls + 1}",
@@ -180,9 +183,9 @@ class Budget:
                 prompt_hash=request.question.prompt_hash,
                 counted_usd=worst,
                 price=price.kind,
-                spent=plus(books.day, 1, worst, price.kind),
+                spent=add_spend(books.day, 1, worst, price.kind),
                 job_id=call.job_id,
-                job_spent=plus(books.job, 1, worst, price.kind) if books.job else None,
+                job_spent=add_spend(books.job, 1, worst, price.kind) if books.job else None,
                 documents=request.question.documents,
             )
             answers.append(reserved)
@@ -191,7 +194,9 @@ class Budget:
         await transact(bus, decide)
         return answers[-1]
 
-    async def _cap_notice(self, turn: Turn, call: Call, refused: Refusal) -> list[Event]:
+    async def _cap_notice(
+        self, transaction: Transaction, call: Call, refused: Refusal
+    ) -> list[Event]:
         """The day's one notice for cards, or its one for jobs, unless it has been given."""
         topic, title = "budget", "Model budget reached"
         effect = "The rules take its seat, and cards still go out"
@@ -201,13 +206,13 @@ class Budget:
             effect = "Jobs go without its answers, and cards have a budget of their own"
             mend = "A change to rules.toml needs a restart"
         notice = NoticeRequested(
-            at=turn.now(),
+            at=transaction.now(),
             topic=topic,
             title=title,
             text=f"A model was not asked: {refused.cause}. {effect}. "
             f"The count starts again at midnight, {self._zone.key}. {mend}.",
         )
-        earlier = await turn.trail(notice.subject, last=_RECENT_NOTICES)
+        earlier = await transaction.trail(notice.subject, last=_RECENT_NOTICES)
         days = {self._day(each.at) for each in earlier if isinstance(each, NoticeRequested)}
         return [] if self._day(notice.at) in days else [notice]
 
@@ -215,11 +220,13 @@ class Budget:
         return at.astimezone(self._zone).date()
 
 
-async def _read_books(turn: Turn, day: date, provider: str, job_id: str | None) -> _Books:
+async def _read_books(
+    transaction: Transaction, day: date, provider: str, job_id: str | None
+) -> _Books:
     subjects = [budget_trail(day, of_jobs=job_id is not None), provider_trail(provider)]
-    subjects += [purse_trail(job_id)] if job_id else []
-    budget, pauses, *purse = (await turn.trails(subjects, last=1)).values()
-    return _Books(spent_on(budget), spent_from(*purse) if purse else None, last_pause(pauses))
+    subjects += [job_budget_trail(job_id)] if job_id else []
+    budget, pauses, *purse = (await transaction.trails(subjects, last=1)).values()
+    return _Books(day_spend(budget), job_spend(*purse) if purse else None, last_pause(pauses))
 
 
 def _pausing(failed: CallFinished, before: ProviderPaused | None) -> list[Event]:

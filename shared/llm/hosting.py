@@ -7,7 +7,7 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
-from shared.llm.settings import ProviderSettings
+from shared.config.llm import ProviderSettings
 
 _PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".home.arpa", ".ts.net")
 _OLLAMA_PORT = 11434

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from shared.bus import Step
-from shared.errors import UserError
+from shared.config.llm import no_model
+from shared.config.settings import Settings
+from shared.core.errors import UserError
 from shared.events.jobs import JobRequested
-from shared.llm.ask import Answer, Question
-from shared.llm.models import Models
+from shared.llm.client import Models
+from shared.llm.messages import Answer, Question
 from shared.llm.prices import Price
 from shared.llm.prompts import Prompt
-from shared.llm.settings import no_model
-from shared.settings import Settings
-from shared.views.spending import Purse
+from shared.views.model_spending import JobBudget
 
 T = TypeVar("T")
 
@@ -66,7 +66,7 @@ async def open_job_model(
     step: Step[JobRequested],
     settings: Settings,
     seat: str,
-    purse: Purse,
+    purse: JobBudget,
     load_prompts: Callable[[Path], Mapping[str, Prompt]],
 ) -> AsyncIterator[JobModel]:
     """One for each job, so an idle worker loads no SDK and an edited prompt needs no restart."""

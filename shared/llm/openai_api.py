@@ -5,9 +5,9 @@ from typing import Annotated, Any
 import msgspec
 import openai
 
+from shared.config.llm import Effort, ProviderSettings, is_hosted_by
 from shared.llm.provider import Provider, Request, Response, TokenCount
-from shared.llm.results import Result, Tokens, stopped, unreachable
-from shared.llm.settings import Effort, ProviderSettings, is_hosted_by
+from shared.llm.results import Result, Tokens, result_for_stop_reason, unreachable
 
 
 class _Part(msgspec.Struct):
@@ -58,7 +58,7 @@ class _Completion(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def dialect(base_url: str, most_tokens: int, effort: Effort | None) -> dict[str, Any]:
+def provider_parameters(base_url: str, most_tokens: int, effort: Effort | None) -> dict[str, Any]:
     """The part of a request on which servers differ."""
     if is_hosted_by(base_url, "openrouter.ai"):  # Or it may pick a host that ignores the schema.
         body = {"max_tokens": most_tokens, "provider": {"require_parameters": True}}
@@ -98,7 +98,9 @@ class OpenAiApi(Provider):
                     "type": "json_schema",
                     "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
                 },
-                extra_body=dialect(self.settings.base_url, request.most_tokens_out, effort),
+                extra_body=provider_parameters(
+                    self.settings.base_url, request.max_output_tokens, effort
+                ),
             )
             response = raw.http_response
         except openai.APIStatusError as error:
@@ -111,7 +113,7 @@ class OpenAiApi(Provider):
         completion = msgspec.json.decode(body, type=_Completion)
         choice, usage = completion.choices[0], completion.usage
         reason = "refusal" if choice.message.refusal else choice.finish_reason
-        return stopped(reason, choice.message.text, usage.billed if usage else None)
+        return result_for_stop_reason(reason, choice.message.text, usage.billed if usage else None)
 
     async def close(self) -> None:
         await self._client.close()

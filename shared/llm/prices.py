@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from shared.config.llm import ProviderSettings
+from shared.config.rules import LlmRules, ModelPrice
 from shared.events.recommendations import PriceKind
 from shared.llm.hosting import is_local
 from shared.llm.results import Tokens
-from shared.llm.settings import ProviderSettings
-from shared.rules import LlmRules, ModelPrice
 
 _SAMPLE_TOKENS = 1000  # Below every tier for long prompts.
 

@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
-from shared.errors import UserError
-from shared.files import read_text
+from shared.core.errors import UserError
+from shared.core.files import read_text
 
 MAX_PROMPT_BYTES = 32 * 1024
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
-from shared.llm.ask import Question
+from shared.config.llm import ProviderSettings
 from shared.llm.hosting import is_hosted_only
+from shared.llm.messages import Question
 from shared.llm.results import NOT_A_REPLY, Result, from_error
-from shared.llm.settings import ProviderSettings
 from shared.llm.thinking import Thinking
 
 TokenCount = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
@@ -29,13 +29,13 @@ class Request(NamedTuple):
     thinking: Thinking
 
     @property
-    def most_tokens_in(self) -> int:
+    def max_input_tokens(self) -> int:
         """No token is shorter than a byte."""
         text = f"{self.question.system}{self.question.user}{self.schema}".encode(errors="replace")
         return len(text) + _FRAMING_TOKENS + _IMAGE_TOKENS * len(self.question.images)
 
     @property
-    def most_tokens_out(self) -> int:
+    def max_output_tokens(self) -> int:
         return self.question.max_tokens + self.thinking.tokens
 
     def images(self) -> list[tuple[str, str]]:

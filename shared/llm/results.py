@@ -7,9 +7,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shared.events.calls import Outcome
-from shared.llm.settings import ProviderSettings
-from shared.numbers import read_wait
+from shared.config.llm import ProviderSettings
+from shared.events.model_calls import Outcome
+from shared.formats.numbers import read_retry_after
 
 
 class Tokens(NamedTuple):
@@ -19,7 +19,7 @@ class Tokens(NamedTuple):
     cache_write: int = 0
 
 
-FREE = Tokens(0, 0)
+NO_TOKENS = Tokens(0, 0)
 
 
 class Result(NamedTuple):
@@ -28,11 +28,11 @@ class Result(NamedTuple):
     tokens: Tokens | None = None  # None if we cannot know what was billed.
     text: str = ""
     retry_after: float | None = None
-    blames_parameters: bool = False  # The server may take the request without its optional ones.
+    is_parameter_error: bool = False  # The server may take the request without its optional ones.
     is_charged: bool = False  # The reply names a hosted model or a cost.
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         """Whether the same request could fare better in a moment."""
         return self.outcome in ("busy", "unreachable")
 
@@ -62,7 +62,7 @@ _PARAMETERS = {
 }
 
 
-def stopped(reason: str | None, text: str, tokens: Tokens | None) -> Result:
+def result_for_stop_reason(reason: str | None, text: str, tokens: Tokens | None) -> Result:
     """A reply counts only if the model says that it finished it."""
     match reason:
         case "end_turn" | "stop":
@@ -84,49 +84,49 @@ def from_error(
 
     wait = _retry_after(headers)
     if status == 402 and wait is not None:  # OpenRouter: there is credit, held by other calls.
-        return Result("busy", "the provider is limiting our spending", FREE, retry_after=wait)
+        return Result("busy", "the provider is limiting our spending", NO_TOKENS, retry_after=wait)
     if status == 402 or (status != 401 and says(_NO_CREDIT)):
-        return Result("no_credit", f"the {provider.name} account has no credit", FREE)
+        return Result("no_credit", f"the {provider.name} account has no credit", NO_TOKENS)
     if status == 403 and says(_SCREENED):
-        return Result("refused", "the provider's moderation refused the prompt", FREE)
+        return Result("refused", "the provider's moderation refused the prompt", NO_TOKENS)
     is_forbidden = status == 403 and not says(_NO_MODEL)
     if status == 401 or is_forbidden or (status == 400 and says(_BAD_KEY)):
-        return Result("bad_key", f"the provider refused {provider.key_variable}", FREE)
+        return Result("bad_key", f"the provider refused {provider.key_variable}", NO_TOKENS)
     # llama.cpp says this with a 500, but a 429 that speaks of images is a rate limit.
     if images and status != 429 and (status == 413 or says(r"image|\bvision|multi-?modal")):
-        return Result("rejected", "the model does not take this image", FREE)
+        return Result("rejected", "the model does not take this image", NO_TOKENS)
     if status in (400, 422, 500) and says(_NO_EFFORT):  # A gateway may say this with a 500.
         cause = "the model does not take this COMMITTEE_LLM_EFFORT"
-        return Result("rejected", cause, FREE, blames_parameters=True)
+        return Result("rejected", cause, NO_TOKENS, is_parameter_error=True)
     if status in (408, 409, 429) or status >= 500:
         state = {429: "is limiting our rate", 503: "is unavailable", 529: "is overloaded"}
         return Result(
             "busy",
             f"the provider {state.get(status, 'failed')} (HTTP {status})",
-            None if status in _GAVE_UP_WAITING else FREE,
+            None if status in _GAVE_UP_WAITING else NO_TOKENS,
             retry_after=wait,
         )
     if says(_TOO_LONG):
-        return Result("rejected", "the prompt is too long for the model", FREE)
+        return Result("rejected", "the prompt is too long for the model", NO_TOKENS)
     for pattern, cause in _PARAMETERS.items():
         if says(pattern):
-            return Result("rejected", cause, FREE, blames_parameters=True)
+            return Result("rejected", cause, NO_TOKENS, is_parameter_error=True)
     if says(_NO_MODEL) or (status == 404 and says(r"\bmodel\b")):
-        return Result("rejected", "the provider has no such model: check COMMITTEE_LLM", FREE)
+        return Result("rejected", "the provider has no such model: check COMMITTEE_LLM", NO_TOKENS)
     hint = f": check {provider.name.upper()}_BASE_URL" if status < 400 or status == 404 else ""
     cause = f"the provider rejected the request (HTTP {status}){hint}"
-    return Result("rejected", cause, FREE, blames_parameters=status in (400, 422))
+    return Result("rejected", cause, NO_TOKENS, is_parameter_error=status in (400, 422))
 
 
 def unreachable(error: Exception) -> Result:
     if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout"):
-        return Result("unreachable", "the provider cannot be reached", FREE)
+        return Result("unreachable", "the provider cannot be reached", NO_TOKENS)
     return Result("unreachable", "the connection to the provider broke")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
     """In seconds. The finer header comes first, as it does for the SDKs."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        if (wait := read_wait(headers.get(name, ""))) is not None:
+        if (wait := read_retry_after(headers.get(name, ""))) is not None:
             return wait / per_second
     return None

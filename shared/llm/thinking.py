@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from shared.config.llm import Effort
 from shared.llm.results import Result
-from shared.llm.settings import Effort
 
 _DEFAULT: Effort = "low"  # Most default to high, which can outlast a card's deadline.
 _TOKENS: dict[Effort, int] = {
@@ -23,14 +23,14 @@ class Thinking(NamedTuple):
     tokens: int  # Added to the reply's limit, since providers have one limit for both.
 
 
-def first_thinking(effort: Effort | None, *, is_local: bool) -> Thinking:
+def initial_thinking(effort: Effort | None, *, is_local: bool) -> Thinking:
     """With no setting, a local server keeps its own: asking for `low` can switch thinking on."""
     return Thinking(effort or (None if is_local else _DEFAULT), _TOKENS[effort or _DEFAULT])
 
 
-def adjusted(thinking: Thinking, result: Result, reply_tokens: int) -> Thinking | None:
+def fallback_thinking(thinking: Thinking, result: Result, reply_tokens: int) -> Thinking | None:
     """What to ask with instead, if the failure may be due to `thinking`."""
-    if thinking.effort and result.blames_parameters:
+    if thinking.effort and result.is_parameter_error:
         return thinking._replace(effort=None)
     if result.outcome == "cut_off" and result.tokens and thinking.tokens < _MOST_TOKENS:
         # A reply that rambled up to the limit would only ramble for longer.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from shared.clock import Clock
+from shared.core.clock import Clock
 from shared.market.source import Market
 
 

@@ -13,7 +13,7 @@ from shared.trading.hours import NEW_YORK, Session, new_york_date, session
 
 MAX_BARS = 300
 DAY = timedelta(days=1)
-AFTERMATH = timedelta(days=25)  # Ten trading days, whatever the holidays.
+BAR_WINDOW = timedelta(days=25)  # Ten trading days, whatever the holidays.
 THIN_TRADING = timedelta(minutes=30)  # A quiet stock has no bar for some minutes.
 
 _CLOSES_AT = attrgetter("closes_at")
@@ -28,7 +28,7 @@ def closed_by(bars: Sequence[Bar], as_of: datetime) -> list[Bar]:
 def closed_after(bars: Sequence[Bar], since: datetime, as_of: datetime) -> list[Bar]:
     """The bars of the aftermath that begins at `since`, as far as they had closed by `as_of`."""
     first = bisect_right(bars, since, key=_CLOSES_AT)
-    end = bisect_right(bars, min(as_of, since + AFTERMATH), key=_CLOSES_AT)
+    end = bisect_right(bars, min(as_of, since + BAR_WINDOW), key=_CLOSES_AT)
     return list(bars[first:end])
 
 

@@ -52,7 +52,7 @@ def is_adjusted(root: str) -> bool:
     return root[-1].isdigit()
 
 
-def quoted(
+def contract_from_quote(
     right: Right,
     expiry: date,
     strike: float,

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
-from shared.llm.quoting import inert
+from shared.formats.numbers import show_count, show_money
+from shared.llm.untrusted_text import sanitize_line
 from shared.market.company import Company, Estimate, InsiderTrade
-from shared.numbers import show_count, show_money
 
 INSIDER_WINDOW = timedelta(days=182)
 MAX_TRADES = 8
@@ -84,12 +84,16 @@ def estimates(company: Company, expected: Sequence[Estimate]) -> list[str]:
 
 
 def peers(company: Company, others: Mapping[str, Company | None]) -> list[str]:
-    sector, industry = (inert(each or "unknown", 50) for each in (company.sector, company.industry))
+    sector, industry = (
+        sanitize_line(each or "unknown", 50) for each in (company.sector, company.industry)
+    )
     return [
         f"Sector: {sector}; industry: {industry}",
         _sized(company),
         *(
-            f"Peer {_sized(peer)}" if peer else f"Peer {inert(symbol, 20)}: could not be read"
+            f"Peer {_sized(peer)}"
+            if peer
+            else f"Peer {sanitize_line(symbol, 20)}: could not be read"
             for symbol, peer in others.items()
         ),
     ]
@@ -108,7 +112,9 @@ def insiders(company: Company, trades: Sequence[InsiderTrade], today: date) -> l
         total = f"{len(recent)}, in all {_traded(recent, company)}" if recent else "none listed"
         lines.append(f"Insider {kind}s since {since}: {total}")
     for each in [each for each in trades if each.kind != "other"][:MAX_TRADES]:
-        who = inert(each.insider, 40) + (f" ({inert(each.role, 40)})" if each.role else "")
+        who = sanitize_line(each.insider, 40) + (
+            f" ({sanitize_line(each.role, 40)})" if each.role else ""
+        )
         lines.append(f"{each.kind.title()} on {each.on} by {who}: {_traded([each], company)}")
     return lines
 
@@ -124,7 +130,9 @@ def _traded(trades: Sequence[InsiderTrade], company: Company) -> str:
 
 def _sized(company: Company) -> str:
     cap, multiple = company.numbers.get("marketCap"), company.numbers.get("trailingPE", 0)
-    name = inert(company.symbol, 20) + (f" ({inert(company.name, 40)})" if company.name else "")
+    name = sanitize_line(company.symbol, 20) + (
+        f" ({sanitize_line(company.name, 40)})" if company.name else ""
+    )
     size = show_money(cap, company.valued_in) if cap else "unknown"
     return f"{name}: market cap {size}" + (
         f", trailing P/E {multiple:.1f}x" if multiple > 0 else ""

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
-from shared.market.source import Aftermath, Bar, NoData, OptionQuotes, Quote
+from shared.market.source import Bar, BarWindow, NoData, OptionQuotes, Quote
 
 _WHY = "market data is off"
 
@@ -17,7 +17,7 @@ class NoMarket:
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
-    ) -> Aftermath:
+    ) -> BarWindow:
         raise NoData(_WHY)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:

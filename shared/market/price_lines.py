@@ -5,9 +5,9 @@ from datetime import timedelta
 from statistics import fmean
 
 from shared.events.alerts import Asset
+from shared.formats.numbers import show_count, show_price
 from shared.market.bars import day_of
 from shared.market.source import Bar
-from shared.numbers import show_count, show_price
 from shared.trading.indicators import average_true_range
 from shared.trading.levels import quoted_places
 

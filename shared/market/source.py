@@ -7,7 +7,7 @@ from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.options import Contract
 
-PRESENT = timedelta(minutes=15)  # A read as of longer ago than this is about the past.
+LIVE_TOLERANCE = timedelta(minutes=15)  # A read as of longer ago than this is about the past.
 
 
 class NoData(Exception):
@@ -32,7 +32,7 @@ class Bar(NamedTuple):
     volume: float | None = None
 
 
-class Aftermath(NamedTuple):
+class BarWindow(NamedTuple):
     """The bars around a moment, oldest first."""
 
     before: list[Bar]  # Up to 300 daily bars that had closed by then.
@@ -68,7 +68,7 @@ class Market(Protocol):
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
-    ) -> Aftermath:
+    ) -> BarWindow:
         """What price did in the 25 days after `since`, in bars that had closed by `as_of`."""
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from typing import TypeVar
 
+from shared.formats.numbers import show_money
 from shared.market.company import Entry
 from shared.market.edgar.figure import FiledFigure
-from shared.numbers import show_money
 
 F = TypeVar("F", Entry, FiledFigure)
 

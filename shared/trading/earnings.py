@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from shared.events.studies import Move, Timing
+from shared.events.earnings_studies import Move, Timing
+from shared.formats.numbers import show_price
+from shared.formats.times import show_date
 from shared.market.bars import day_of
 from shared.market.source import Bar
-from shared.numbers import show_price
-from shared.times import show_date
 from shared.trading.hours import last_close, new_york_date, next_close, session
 from shared.trading.splits import is_like_a_split
 

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.alerts import Signal
-from shared.events.base import Asker
+from shared.events.base import Requester
 from shared.events.outcomes import FillRecorded
 from shared.trading.futures import future_of
 
@@ -14,7 +14,7 @@ MAX_QUANTITY = 1_000_000_000
 
 def checked_fill(
     at: datetime,
-    by: Asker,
+    by: Requester,
     signal: Signal,
     entry: float,
     exit: float | None,  # noqa: A002

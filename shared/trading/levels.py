@@ -45,7 +45,7 @@ def stop_for(signal: Signal, entry: float, atr: float | None) -> tuple[float | N
 def targets_for(
     signal: Signal, entry: float, stop: float, atr: float | None
 ) -> tuple[tuple[float, ...], LevelSource]:
-    if given := sound_targets(signal, entry):
+    if given := valid_targets(signal, entry):
         nearest_first = sorted(given, key=lambda target: sign_of(signal) * target)
         return tuple(nearest_first[:MAX_TARGETS]), "alert"
     if found := _measured(signal, entry, atr or 0, TARGET_ATRS):
@@ -53,7 +53,7 @@ def targets_for(
     return _measured(signal, entry, abs(entry - stop), TARGET_RISKS), "risk_multiple"
 
 
-def sound_targets(signal: Signal, entry: float) -> list[float]:
+def valid_targets(signal: Signal, entry: float) -> list[float]:
     """The alert's targets that lie in the trade's favour, as it ordered them."""
     targets = dict.fromkeys(signal.targets)
     return [target for target in targets if sign_of(signal) * (target - entry) > 0]

@@ -2,15 +2,15 @@
 
 import re
 
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.alerts import TICKER_PATTERN
-from shared.text import one_line
+from shared.formats.text import one_line
 
 # Only a class of shares: ABC.L is in London, and ABC-PL is a preferred stock.
 _SHARE_CLASS = re.compile(r"\A([A-Z]+)[-_/ ]([ABC])\Z")
 
 
-def respelled(typed: str) -> str:
+def normalize_ticker(typed: str) -> str:
     """`$brk-b` is `BRK.B`. What is no ticker stays none."""
     return _SHARE_CLASS.sub(r"\1.\2", typed.strip().upper().removeprefix("$"))
 
@@ -22,6 +22,6 @@ def has_exchange_suffix(ticker: str) -> bool:
 
 
 def read_ticker(typed: str) -> str:
-    if not re.match(TICKER_PATTERN, ticker := respelled(typed)):
+    if not re.match(TICKER_PATTERN, ticker := normalize_ticker(typed)):
         raise UserError(f"'{one_line(typed, 30)}' is not a ticker, such as NVDA or BRK.B")
     return ticker

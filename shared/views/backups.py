@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from shared.numbers import show_span
-from shared.text import capital, one_line
-from shared.times import show_time
+from shared.formats.numbers import show_span
+from shared.formats.text import capital, one_line
+from shared.formats.times import show_time
 
 _OVERDUE_AFTER = timedelta(hours=26)  # A day, and time for a large backup to finish.
 

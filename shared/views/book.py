@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from shared.events.contexts import Book, Fact, Position, Take
-from shared.numbers import show_number, show_price, show_span
-from shared.times import show_time
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.times import show_time
 
 
 def book_lines(fact: Fact[Book], unshown: Sequence[Take], now: datetime) -> list[str]:

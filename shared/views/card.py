@@ -7,16 +7,16 @@ from functools import reduce
 from typing import Literal, NamedTuple
 
 from shared.events.base import Event, tag_of
+from shared.events.bus_events import EntryDeadLettered, EntryLost
 from shared.events.contexts import ContextBuilt, Fact
 from shared.events.decisions import (
     CardExpired,
+    DecisionAnswered,
     DecisionMade,
     ObjectionAnswered,
     ReminderSent,
-    RequestAnswered,
     RevisionOrdered,
 )
-from shared.events.housekeeping import EntryDeadLettered, EntryLost
 from shared.events.lookups import ChartDrawn, LevelCrossed, PriceChecked
 from shared.events.posts import CardPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
@@ -49,7 +49,7 @@ class CardView:
     quotes: dict[str, Fact[float]] = field(default_factory=dict)  # By request id.
     objections: int = 0  # Those that were taken up, whatever came of them.
     sitting: RevisionOrdered | None = None  # The one that is under way.
-    sitting_failed: bool = False  # Whether the last ended in a dead letter.
+    evaluation_failed: bool = False  # Whether the last ended in a dead letter.
     answer_lost: bool = False  # A deleted entry may have been a Take, so the card is closed.
 
     @property
@@ -99,12 +99,12 @@ def card_view(trail: Iterable[Event]) -> CardView:
 
 
 def evolve(card: CardView, event: Event) -> CardView:
-    if isinstance(event, RequestAnswered | ObjectionAnswered):
+    if isinstance(event, DecisionAnswered | ObjectionAnswered):
         answered = event.request.request_id
         waiting = tuple(each for each in card.unanswered if each.request_id != answered)
         card = replace(card, unanswered=waiting)
     if card.sitting and _ends(card.sitting, event):
-        card = replace(card, sitting=None, sitting_failed=isinstance(event, EntryDeadLettered))
+        card = replace(card, sitting=None, evaluation_failed=isinstance(event, EntryDeadLettered))
     match event:
         case ContextBuilt() if event.revision > card.revision:
             return replace(card, gathered=card.gathered | {event.revision: event.at})
@@ -113,7 +113,7 @@ def evolve(card: CardView, event: Event) -> CardView:
             return replace(card, revisions=(*card.revisions, event), chart=None, crossed=None)
         case RevisionOrdered():
             return replace(
-                card, objections=card.objections + 1, sitting=event, sitting_failed=False
+                card, objections=card.objections + 1, sitting=event, evaluation_failed=False
             )
         case CardPosted():
             return replace(card, posted=event)
@@ -137,7 +137,7 @@ def evolve(card: CardView, event: Event) -> CardView:
     return card
 
 
-def stops_a_sitting(event: Event) -> bool:
+def is_evaluation_failure(event: Event) -> bool:
     """Whether a worker gave up on the way to a recommendation."""
     return (
         isinstance(event, EntryDeadLettered)
@@ -148,7 +148,7 @@ def stops_a_sitting(event: Event) -> bool:
 def _ends(sitting: RevisionOrdered, event: Event) -> bool:
     if isinstance(event, RecommendationMade | RevisionDropped):
         return event.revision >= sitting.revision
-    return stops_a_sitting(event)
+    return is_evaluation_failure(event)
 
 
 class CardPrice(NamedTuple):

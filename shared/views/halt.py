@@ -2,26 +2,28 @@
 
 from collections.abc import Sequence
 
-from shared.errors import UserError
-from shared.events.base import Asker, Event
+from shared.core.errors import UserError
+from shared.events.base import Event, Requester
+from shared.events.bus_events import EntryLost
 from shared.events.control import DeskHalted
-from shared.events.housekeeping import EntryLost
-from shared.times import show_time
+from shared.formats.times import show_time
 
 WHILE_HALTED = (
     "Alerts are recorded and rejected, no model is called and no card can be taken. "
     "Open cards still expire."
 )
-NO_SITTING = "The desk is halted, so the committee cannot sit. No re-evaluation was used up."
+NO_EVALUATION_WHILE_HALTED = (
+    "The desk is halted, so the committee cannot sit. No re-evaluation was used up."
+)
 AFTER_A_HALT = "Alerts that were rejected meanwhile stay rejected: a review takes one up."
 
 
-def halt_in(trail: Sequence[Event]) -> DeskHalted | None:
+def active_halt(trail: Sequence[Event]) -> DeskHalted | None:
     """The halt in force, from the end of its trail. A deleted entry may have been one."""
     if trail and isinstance(trail[-1], EntryLost):
         reason = "the last halt or resume was deleted from Redis, so it counts as a halt"
         return DeskHalted(
-            at=trail[-1].at, by=Asker(surface="cli", user_id="someone"), reason=reason
+            at=trail[-1].at, by=Requester(surface="cli", user_id="someone"), reason=reason
         )
     return trail[-1] if trail and isinstance(trail[-1], DeskHalted) else None
 

@@ -6,29 +6,29 @@ from typing import Literal
 
 import msgspec
 
-from shared.events.calls import Spent
+from shared.config.rules import WatchdogRules
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.control import DeskHalted
-from shared.events.housekeeping import EntryDeadLettered
-from shared.numbers import show_span
-from shared.rules import WatchdogRules
-from shared.text import one_line
-from shared.times import show_time
+from shared.events.model_calls import Spent
+from shared.formats.numbers import show_span
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 from shared.views.backups import BackupStatus, backup_problem, show_backup
-from shared.views.feeds import Feed, Source
+from shared.views.feed_health import Feed, Source
 from shared.views.halt import show_halt
-from shared.views.losses import Loss
-from shared.views.spending import show_spent
-from shared.views.troubles import (
+from shared.views.health_data import Backlog, Failures, Memory
+from shared.views.lost_history import Loss
+from shared.views.model_spending import show_spent
+from shared.views.problems import (
     REDIS,
-    Trouble,
-    loss_trouble,
-    memory_trouble,
-    redis_trouble,
-    segments_trouble,
-    worker_trouble,
+    Problem,
+    loss_problem,
+    memory_problem,
+    redis_problem,
+    segments_problem,
+    worker_problem,
 )
-from shared.views.vitals import Backlog, Failures, Memory
-from shared.views.workers import LENS, VITAL, WorkerHealth
+from shared.views.worker_health import CRITICAL_WORKERS, LENS, WorkerHealth
 
 Tier = Literal["NORMAL", "DEGRADED", "HALTED", "DOWN"]
 
@@ -51,7 +51,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
 
     at: datetime
     tier: Tier = "NORMAL"
-    troubles: tuple[Trouble, ...] = ()
+    troubles: tuple[Problem, ...] = ()
     redis_outage: str | None = None
     redis_run_id: str | None = None  # New at each start of the server.
     workers: tuple[WorkerHealth, ...] = ()
@@ -76,7 +76,7 @@ def diagnose(signs: Health, rules: WatchdogRules) -> Health:
     """The same signs, with their troubles and their tier."""
     troubles = tuple(each for each in _troubles(signs, rules) if each.key not in rules.ignore)
     keys = {trouble.key for trouble in troubles}
-    broken = [w for w in signs.workers if w.name in VITAL and w.state != "behind"]
+    broken = [w for w in signs.workers if w.name in CRITICAL_WORKERS and w.state != "behind"]
     tier: Tier = "DEGRADED" if troubles else "NORMAL"
     if keys & {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}:
         tier = "DOWN"
@@ -87,14 +87,14 @@ def diagnose(signs: Health, rules: WatchdogRules) -> Health:
     return msgspec.structs.replace(signs, troubles=troubles, tier=tier)
 
 
-def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:
+def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Problem]:
     yield from _of_storage(signs, rules)  # First, since they cause many of the others.
     for name, fault in signs.setting_faults.items():
         title = "rules.toml is invalid" if name == "rules" else "A setting is invalid"
         mend = "Correct it: the desk cannot start until then. This status uses the defaults."
-        yield Trouble(f"setting:{name}", title, one_line(fault, 400), mend)
+        yield Problem(f"setting:{name}", title, one_line(fault, 400), mend)
     if signs.redis_outage:
-        yield redis_trouble(signs.redis_outage)
+        yield redis_problem(signs.redis_outage)
     else:
         yield from _of_workers(signs)
         yield from _of_the_outside(signs)
@@ -102,25 +102,25 @@ def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:
         last = letters[-1]
         text = f"{len(letters):,} open. The latest is from {last.worker}: {last.error}"
         mend = "Retry or dismiss each: committee dead"
-        yield Trouble("dead-letters", "A dead letter is waiting", one_line(text, 400), mend)
+        yield Problem("dead-letters", "A dead letter is waiting", one_line(text, 400), mend)
     if (failures := signs.archiving) and failures.rounds > 1:
         text = f"{failures.rounds} rounds in a row, so Redis grows: {one_line(failures.cause, 300)}"
-        yield Trouble("archive", "Archiving keeps failing", text, "Try it: committee archive")
+        yield Problem("archive", "Archiving keeps failing", text, "Try it: committee archive")
     if signs.faulty_segments:
-        yield segments_trouble(signs.faulty_segments)
+        yield segments_problem(signs.faulty_segments)
     if signs.backup and (problem := backup_problem(signs.backup, signs.at)):
-        yield Trouble("backup", *problem)
+        yield Problem("backup", *problem)
 
 
-def _of_storage(signs: Health, rules: WatchdogRules) -> Iterator[Trouble]:
+def _of_storage(signs: Health, rules: WatchdogRules) -> Iterator[Problem]:
     if (disk := signs.disk) and (disk.is_full or disk.free_bytes < rules.min_free_mb * _MB):
         title = "The disk is full" if disk.is_full else "The disk is nearly full"
         text = f"The data folder's disk has {disk.free_bytes // _MB:,} MB free."
         effect = " A Redis on that disk stops at each write." if disk.is_full else ""
-        yield Trouble("disk", title, text + effect, "Free some space.")
-    if signs.memory and (trouble := memory_trouble(signs.memory)):
+        yield Problem("disk", title, text + effect, "Free some space.")
+    if signs.memory and (trouble := memory_problem(signs.memory)):
         yield trouble
-    yield from map(loss_trouble, signs.losses)
+    yield from map(loss_problem, signs.losses)
 
 
 def _what_is_full(signs: Health) -> str | None:
@@ -129,20 +129,20 @@ def _what_is_full(signs: Health) -> str | None:
     return "Redis is out of memory" if signs.memory and signs.memory.is_full else None
 
 
-def _of_workers(signs: Health) -> Iterator[Trouble]:
+def _of_workers(signs: Health) -> Iterator[Problem]:
     if not any(worker.is_running for worker in signs.workers if worker.name != LENS):
         title, text = "Nothing is running", "No worker has a heartbeat."
         mend = "Start it: committee up"
         if full := _what_is_full(signs):
             title, text = "No worker can be heard", f"A heartbeat cannot be saved while {full}."
             mend = "Make room. A desk that is running then goes on by itself."
-        yield Trouble("workers", title, text, mend)
+        yield Problem("workers", title, text, mend)
         return
     for worker in signs.workers:
-        if trouble := worker_trouble(worker):
+        if trouble := worker_problem(worker):
             yield trouble
         if worker.lost_replicas:
-            yield Trouble(
+            yield Problem(
                 f"replica:{worker.name}",
                 f"A replica of the {worker.name} worker is down",
                 f"{worker.replicas} of {worker.replicas + worker.lost_replicas} still running.",
@@ -150,19 +150,19 @@ def _of_workers(signs: Health) -> Iterator[Trouble]:
             )
 
 
-def _of_the_outside(signs: Health) -> Iterator[Trouble]:
+def _of_the_outside(signs: Health) -> Iterator[Problem]:
     running = {worker.name for worker in signs.workers if worker.is_running}
     for feed in signs.feeds:
         # With no context worker nobody measures the regime, and that is already told.
         if feed.state == "stale" and (feed.name != "regime" or "context" in running):
             title, text = f"The {feed.name} feed is stale", one_line(feed.note or "No answer", 400)
-            yield Trouble(f"feed:{feed.name}", title, text, "Check it: committee doctor")
+            yield Problem(f"feed:{feed.name}", title, text, "Check it: committee doctor")
     for provider, cause in signs.model_outages.items():
         title, mend = f"The {provider} models do not answer", "Check the key and the credit."
-        yield Trouble(f"model:{provider}", title, one_line(cause, 400), mend)
+        yield Problem(f"model:{provider}", title, one_line(cause, 400), mend)
     for source in signs.sources:
         if source.state == "quiet":
-            yield Trouble(
+            yield Problem(
                 f"source:{source.name}",
                 f"The alert source {source.name} has gone quiet",
                 f"Last heard {show_time(source.last_heard)}, "

@@ -9,10 +9,10 @@ from shared.events.intents import (
     ResponseDelivered,
 )
 from shared.events.sessions import SessionCheckpointed, SessionClosed, SessionOpened
-from shared.text import one_line
+from shared.formats.text import one_line
 
 
-def tell_of_intent(event: Event) -> str | None:
+def describe_intent_event(event: Event) -> str | None:
     match event:
         case IntentReceived(intent=intent):
             return one_line(f"An assistant asks for {intent.type} {intent.subtype}")

@@ -5,12 +5,14 @@ from datetime import datetime
 
 from shared.events.alerts import Signal
 from shared.events.base import Event
-from shared.events.lessons import Hindsight, Lesson, LessonLearned, TrackRecord
-from shared.events.studies import EARNINGS
-from shared.views.intervals import MIN_TRADES, day_of, mean, sample_of
+from shared.events.earnings_studies import EARNINGS
+from shared.events.lessons import Lesson, LessonLearned, PastOutcomes, TrackRecord
+from shared.trading.confidence_intervals import MIN_TRADES, day_of, mean, sample_of
 
-REMEMBERED = 40  # Lessons of one ticker or kind, so that a long history costs no more to read.
-NOTES_EACH = 2
+MAX_RECENT_LESSONS = (
+    40  # Lessons of one ticker or kind, so that a long history costs no more to read.
+)
+MAX_NOTES_PER_TRAIL = 2
 
 
 def ticker_of(signal: Signal) -> str:
@@ -29,10 +31,10 @@ def kind_of(signal: Signal) -> str:
 def known_by(now: datetime, trail: Iterable[Event]) -> list[Lesson]:
     """The last lessons on a trail whose outcome was known by then."""
     lessons = (event.lesson for event in trail if isinstance(event, LessonLearned))
-    return [lesson for lesson in lessons if lesson.known_at <= now][-REMEMBERED:]
+    return [lesson for lesson in lessons if lesson.known_at <= now][-MAX_RECENT_LESSONS:]
 
 
-def of_cards(trail: Iterable[Event]) -> list[Event]:
+def card_lessons(trail: Iterable[Event]) -> list[Event]:
     """Without a study's lessons, which are about a report and not about a trade."""
     return [
         event
@@ -42,11 +44,16 @@ def of_cards(trail: Iterable[Event]) -> list[Event]:
     ]
 
 
-def hindsight(signal: Signal, on_ticker: Sequence[Lesson], on_kind: Sequence[Lesson]) -> Hindsight:
+def past_outcomes(
+    signal: Signal, on_ticker: Sequence[Lesson], on_kind: Sequence[Lesson]
+) -> PastOutcomes:
     notes = dict.fromkeys(
-        [*newest_first(on_ticker)[:NOTES_EACH], *newest_first(on_kind)[:NOTES_EACH]]
+        [
+            *newest_first(on_ticker)[:MAX_NOTES_PER_TRAIL],
+            *newest_first(on_kind)[:MAX_NOTES_PER_TRAIL],
+        ]
     )
-    return Hindsight(
+    return PastOutcomes(
         on_ticker=track_record(signal.ticker, on_ticker),
         on_kind=track_record(kind_of(signal), on_kind),
         notes=tuple(newest_first(notes)),
@@ -87,7 +94,7 @@ def show_record(record: TrackRecord) -> str:
     return f"won {record.wins} of {record.count} ({worth})"
 
 
-def in_words(lesson: Lesson) -> str:
+def show_lesson(lesson: Lesson) -> str:
     """The whole note, on one line."""
     parts = {
         "Predicted": [lesson.predicted],
@@ -100,5 +107,5 @@ def in_words(lesson: Lesson) -> str:
     return " ".join(f"{name}: {'; '.join(lines)}." for name, lines in parts.items() if lines)
 
 
-def tell_of_lesson(event: LessonLearned) -> str:
-    return f"Left a lesson. {in_words(event.lesson)}"
+def describe_lesson_event(event: LessonLearned) -> str:
+    return f"Left a lesson. {show_lesson(event.lesson)}"

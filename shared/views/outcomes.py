@@ -9,13 +9,13 @@ from shared.events.outcomes import (
     ScorecardDue,
     SignalGraded,
 )
-from shared.numbers import show_number, show_price
-from shared.text import counted
+from shared.formats.numbers import show_number, show_price
+from shared.formats.text import counted
 
 UNDERLYING = "the underlying's move, not option profit"
 
 
-def tell_of_outcome(event: Event) -> str | None:
+def describe_outcome_event(event: Event) -> str | None:
     match event:
         case SignalGraded(grade=grade):
             return " ".join([f"{_result(grade)}: {UNDERLYING}.", *grade.notes])

@@ -21,7 +21,7 @@ from shared.events.regime import (
 REGIME_TRAILS = (REGIME_TRAIL, PIN_TRAIL)
 
 # Context restates a sound regime every quarter of an hour, so by now it has stopped looking.
-KEEPS = timedelta(hours=1)
+REGIME_MAX_AGE = timedelta(hours=1)
 
 NEVER_MEASURED = Regime(
     bias="NEUTRAL",
@@ -39,10 +39,10 @@ class RegimeView(NamedTuple):
 
     def in_force(self, now: datetime) -> Regime:
         regime = self.observed.measured if self.observed else NEVER_MEASURED
-        if self.observed and regime.status == "ok" and now - self.observed.at > KEEPS:
+        if self.observed and regime.status == "ok" and now - self.observed.at > REGIME_MAX_AGE:
             warning = "The regime has not been measured for over an hour"
             regime = replace(regime, status="stale", warnings=(*regime.warnings, warning))
-        if (pin := self.holding_pin(now)) is None:
+        if (pin := self.active_pin(now)) is None:
             return regime
         if pin.bias:
             regime = replace(regime, bias=pin.bias, bias_source="pin")
@@ -52,7 +52,7 @@ class RegimeView(NamedTuple):
             regime = replace(regime, status="ok", at=pin.at, warnings=())
         return regime
 
-    def holding_pin(self, now: datetime) -> RegimePinned | None:
+    def active_pin(self, now: datetime) -> RegimePinned | None:
         return self.pin if self.pin and now < self.pin.until else None
 
 

@@ -16,9 +16,18 @@ from shared.events.base import Event
 from shared.events.outcomes import Result
 from shared.events.recommendations import Action, Conviction
 from shared.events.regime import Bias, Defcon
-from shared.views.ideas import Course, Idea, Ideas
-from shared.views.intervals import Mean, Rate, allowing_for, difference, mean, rate, sample_of, tidy
-from shared.views.scorecard_figures import Figure, Group, Test
+from shared.trading.confidence_intervals import (
+    Mean,
+    Rate,
+    adjust_for_multiple_tests,
+    difference,
+    mean,
+    rate,
+    round_statistic,
+    sample_of,
+)
+from shared.views.scorecard_figures import Group, PathPredicate, TradeStats
+from shared.views.scorecard_signals import Idea, Ideas, SignalPath
 
 STREAMS: tuple[str, ...] = ("verdicts", "recommendations", "decisions", "whales", "outcomes")
 
@@ -33,7 +42,7 @@ class Delay(msgspec.Struct, frozen=True):
     slip_r: Mean  # From the card's price to the price at a Take. Negative is a cost.
     total_slip_r: float
     unchecked: int  # Takes with no price at the click, or no stop to measure by.
-    unanswered: Figure  # Cards that said TAKE.
+    unanswered: TradeStats  # Cards that said TAKE.
 
 
 class Fills(msgspec.Struct, frozen=True):
@@ -57,15 +66,15 @@ class Scorecard(msgspec.Struct, frozen=True):
     about: str
     since: datetime | None
     results: dict[str, int]  # Of every signal, repeats included.
-    ways: dict[str, Figure]  # every_signal, every_card, committee, trader.
+    ways: dict[str, TradeStats]  # every_signal, every_card, committee, trader.
     edges: dict[str, Mean]  # In R a trade: what one way has over another.
-    overrides: dict[str, Figure]
-    gates: dict[str, Figure]  # What each one stopped.
-    by_alert_type: dict[str, Figure]
-    by_bias: dict[str, Figure]
-    by_defcon: dict[str, Figure]
-    by_conviction: dict[str, dict[str, Figure]]  # By call, and then by conviction.
-    by_made_by: dict[str, Figure]  # Of the cards that said TAKE.
+    overrides: dict[str, TradeStats]
+    gates: dict[str, TradeStats]  # What each one stopped.
+    by_alert_type: dict[str, TradeStats]
+    by_bias: dict[str, TradeStats]
+    by_defcon: dict[str, TradeStats]
+    by_conviction: dict[str, dict[str, TradeStats]]  # By call, and then by conviction.
+    by_made_by: dict[str, TradeStats]  # Of the cards that said TAKE.
     delay: Delay
     fills: Fills
     curves: Curves
@@ -77,7 +86,7 @@ class Scorecard(msgspec.Struct, frozen=True):
 
 _Part = TypeVar("_Part")
 
-_WAYS: dict[str, Test] = {
+_WAYS: dict[str, PathPredicate] = {
     "every_signal": lambda c: c.is_idea,
     "every_card": lambda c: c.is_card and not c.is_review,
     "committee": lambda c: c.is_card and c.action == "TAKE",
@@ -86,7 +95,7 @@ _WAYS: dict[str, Test] = {
 _CHARTED = ("every_card", "committee", "trader")
 
 
-class Tally:
+class ScorecardBuilder:
     """Give it events in their order. It passes over those that it does not need."""
 
     def __init__(self) -> None:
@@ -151,12 +160,12 @@ def _allowing_for_many(card: Scorecard) -> Scorecard:
     """In three families, so that the few main questions do not pay for dozens of other rows."""
     rows = replace(card, edges={})
     # A row of the same trades as a way reads as that way does.
-    judged = allowing_for(means_in(rows), _ALPHA_OF_ROWS)
-    judged |= allowing_for(means_in(card.ways), _ALPHA_OF_WAYS)
+    judged = adjust_for_multiple_tests(means_in(rows), _ALPHA_OF_ROWS)
+    judged |= adjust_for_multiple_tests(means_in(card.ways), _ALPHA_OF_WAYS)
     # The whole record is one question, and need not pay for the smaller samples drawn from it.
     whole = card.ways["every_signal"].mean_r
     judged[whole] = whole
-    edges = _with_means(card.edges, allowing_for(card.edges.values(), _ALPHA_OF_EDGES))
+    edges = _with_means(card.edges, adjust_for_multiple_tests(card.edges.values(), _ALPHA_OF_EDGES))
     return replace(_with_means(rows, judged), edges=edges)
 
 
@@ -171,14 +180,14 @@ def _with_means(part: _Part, judged: dict[Mean, Mean]) -> _Part:
     return cast("_Part", changed)
 
 
-def _was_left(course: Course) -> bool:
-    return course.is_settled and course.answer != "TAKE"
+def _was_left(signal_path: SignalPath) -> bool:
+    return signal_path.is_settled and signal_path.answer != "TAKE"
 
 
 def _edges(alerts: Group, cards: Group) -> dict[str, Mean]:
     """The ways share trades, so each is set against what it left, and never against another."""
 
-    def edge(among: Group, chosen: Test, left: Test) -> Mean:
+    def edge(among: Group, chosen: PathPredicate, left: PathPredicate) -> Mean:
         return difference(among.where(chosen).sample(), among.where(left).sample())
 
     advised = cards.where(lambda c: c.action == "TAKE")
@@ -198,17 +207,17 @@ def _edges(alerts: Group, cards: Group) -> dict[str, Mean]:
     }
 
 
-def _by_conviction(cards: Group, action: str) -> dict[str, Figure]:
+def _by_conviction(cards: Group, action: str) -> dict[str, TradeStats]:
     called = cards.where(lambda c: c.action == action)
     return called.by(lambda c: c.conviction, get_args(Conviction))
 
 
-def _delay(carded: Iterable[Idea], unanswered: Figure) -> Delay:
-    taken = [idea for idea in carded if _WAYS["trader"](idea.course)]
+def _delay(carded: Iterable[Idea], unanswered: TradeStats) -> Delay:
+    taken = [idea for idea in carded if _WAYS["trader"](idea.signal_path)]
     days = [idea.day for idea in taken if idea.slip_r is not None]
     sample = sample_of(days, [idea.slip_r for idea in taken if idea.slip_r is not None])
     slip_r = mean(sample, _SWING_OF_A_DELAY_R)
-    return Delay(slip_r, tidy(sample.total), len(taken) - sample.size, unanswered)
+    return Delay(slip_r, round_statistic(sample.total), len(taken) - sample.size, unanswered)
 
 
 def _fills(ideas: Iterable[Idea]) -> Fills:
@@ -221,7 +230,7 @@ def _fills(ideas: Iterable[Idea]) -> Fills:
         open=len(recorded) - len(closed),
         win_rate=rate(sample.hits(day for day, profit in closed if profit > 0)),
         mean_usd=mean(sample, swing=2 * max(map(abs, profits), default=0)),
-        total_usd=tidy(sample.total),
+        total_usd=round_statistic(sample.total),
     )
 
 
@@ -230,8 +239,8 @@ def _curves(carded: Iterable[Idea]) -> Curves:
     for idea in carded:
         if idea.ended and idea.r is not None:
             for way in _CHARTED:
-                if _WAYS[way](idea.course):
+                if _WAYS[way](idea.signal_path):
                     daily[idea.ended][way] += idea.r
     days = sorted(daily)
     sums = {way: accumulate([daily[day][way] for day in days]) for way in _CHARTED}
-    return Curves(days, {way: list(map(tidy, so_far)) for way, so_far in sums.items()})
+    return Curves(days, {way: list(map(round_statistic, so_far)) for way, so_far in sums.items()})

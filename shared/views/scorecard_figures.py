@@ -9,13 +9,21 @@ import msgspec
 from msgspec.structs import replace
 
 from shared.events.outcomes import WINS
-from shared.views.ideas import Course, Idea
-from shared.views.intervals import Mean, Rate, Sample, mean, rate, sample_of, tidy
+from shared.trading.confidence_intervals import (
+    Mean,
+    Rate,
+    Sample,
+    mean,
+    rate,
+    round_statistic,
+    sample_of,
+)
+from shared.views.scorecard_signals import Idea, SignalPath
 
-Test = Callable[[Course], bool]
+PathPredicate = Callable[[SignalPath], bool]
 
 
-class Figure(msgspec.Struct, frozen=True):
+class TradeStats(msgspec.Struct, frozen=True):
     """What some signals did, whether or not anyone took them."""
 
     trades: int  # Graded and filled. The rates and means are of these alone.
@@ -30,7 +38,7 @@ class Figure(msgspec.Struct, frozen=True):
 class _Cell(msgspec.Struct, gc=False):
     """The signals that took one course. The lists are of those that were trades."""
 
-    course: Course
+    signal_path: SignalPath
     signals: int = 0
     days: list[int] = []
     rs: list[float] = []
@@ -41,28 +49,30 @@ class Group(NamedTuple):
 
     @staticmethod
     def of(ideas: Iterable[Idea]) -> "Group":
-        cells: dict[Course, _Cell] = {}
+        cells: dict[SignalPath, _Cell] = {}
         for idea in ideas:
-            if (cell := cells.get(idea.course)) is None:
-                cell = cells[idea.course] = _Cell(idea.course)
+            if (cell := cells.get(idea.signal_path)) is None:
+                cell = cells[idea.signal_path] = _Cell(idea.signal_path)
             cell.signals += 1
             if idea.r is not None:
                 cell.days.append(idea.day)
                 cell.rs.append(idea.r)
         return Group(list(cells.values()))
 
-    def where(self, test: Test) -> "Group":
-        return Group([cell for cell in self.cells if test(cell.course)])
+    def where(self, test: PathPredicate) -> "Group":
+        return Group([cell for cell in self.cells if test(cell.signal_path)])
 
     def less(self, other: "Group") -> "Group":
         """These trades, and the other side of each of those."""
         opposite = [replace(cell, rs=[-r for r in cell.rs]) for cell in other.cells]
         return Group([*self.cells, *opposite])
 
-    def by(self, key: Callable[[Course], str], order: Sequence[str] = ()) -> dict[str, Figure]:
+    def by(
+        self, key: Callable[[SignalPath], str], order: Sequence[str] = ()
+    ) -> dict[str, TradeStats]:
         groups: defaultdict[str, Group] = defaultdict(lambda: Group([]))
         for cell in self.cells:
-            groups[key(cell.course)].cells.append(cell)
+            groups[key(cell.signal_path)].cells.append(cell)
         names = dict.fromkeys((*order, *sorted(groups)))
         return {name: groups[name].figure() for name in names if name and name in groups}
 
@@ -77,18 +87,20 @@ class Group(NamedTuple):
     def results(self) -> Counter[str]:
         counts = Counter[str]()
         for cell in self.cells:
-            counts[cell.course.result] += cell.signals
+            counts[cell.signal_path.result] += cell.signals
         return counts
 
-    def figure(self) -> Figure:
+    def figure(self) -> TradeStats:
         sample, results = self.sample(), self.results()
-        won = chain.from_iterable(cell.days for cell in self.cells if cell.course.result in WINS)
-        return Figure(
+        won = chain.from_iterable(
+            cell.days for cell in self.cells if cell.signal_path.result in WINS
+        )
+        return TradeStats(
             trades=sample.size,
             wins=sum(results[result] for result in WINS),
             not_filled=results["NOT_FILLED"],
             pending=results["PENDING"],
             win_rate=rate(sample.hits(won)),
             mean_r=mean(sample),
-            total_r=tidy(sample.total),
+            total_r=round_statistic(sample.total),
         )

@@ -1,7 +1,7 @@
 """The scorecard's answer in a sentence or two. It only repeats claims that stand below it."""
 
-from shared.text import capital, listed
-from shared.views.intervals import MIN_BLOCKS, MIN_TRADES, Mean
+from shared.formats.text import capital, join_words
+from shared.trading.confidence_intervals import MIN_BLOCKS, MIN_TRADES, Mean
 from shared.views.scorecard import Scorecard
 
 _TRADES = {
@@ -35,7 +35,7 @@ def headline(card: Scorecard) -> str:
 
 def _claims(means: dict[str, Mean], names: dict[str, str], good: str, bad: str) -> list[str]:
     return [
-        f"{capital(listed(named))} {verb}."
+        f"{capital(join_words(named))} {verb}."
         for sign, verb in (("positive", good), ("negative", bad))
         if (named := [name for key, name in names.items() if means[key].sign == sign])
     ]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from textwrap import wrap
 
-from shared.text import counted
-from shared.views import scorecard_words as words
+from shared.formats.text import counted
+from shared.views import scorecard_sections as words
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
-from shared.views.scorecard_words import Line, show_r, show_range, show_rate, show_rate_range
+from shared.views.scorecard_sections import Line, show_r, show_range, show_rate, show_rate_range
 
 _WIDTH = 80
 _HEADING = ("", "Trades", "Win rate", "Mean", "Total")
@@ -65,7 +65,7 @@ def _rows(line: Line) -> list[tuple[str, ...]]:
     if not figure.trades:
         return [(name, "0", "", "", "")]
     total = show_r(figure.total_r, 1)
-    blocks = counted(mean.blocks, "block") if mean.is_bunched else ""
+    blocks = counted(mean.blocks, "block") if mean.has_too_few_blocks else ""
     return [
         (name, f"{figure.trades:,}", f"{rate.value:.0%}", show_r(mean.value), total),
         (f"    {line.reading}", blocks, show_rate_range(rate), show_range(mean), ""),

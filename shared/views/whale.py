@@ -6,7 +6,7 @@ from functools import reduce
 
 from shared.events.base import Event
 from shared.events.posts import PromptPosted
-from shared.events.replies import RepliesRead, ReplyHeard
+from shared.events.replies import RepliesRead, ReplyReceived
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import ReplyRefused, WhaleConfirmed, WhaleExpired, WhalePrompted
 
@@ -16,13 +16,13 @@ class WhaleView:
     routed: WhaleRouted | None = None
     prompted: WhalePrompted | None = None
     posted: PromptPosted | None = None
-    heard: tuple[ReplyHeard, ...] = ()
+    heard: tuple[ReplyReceived, ...] = ()
     answered: frozenset[str | None] = frozenset()  # Reply ids.
-    read_to_the_end: bool = False
+    all_replies_read: bool = False
     outcome: WhaleConfirmed | WhaleExpired | None = None
 
     @property
-    def unanswered(self) -> list[ReplyHeard]:
+    def unanswered(self) -> list[ReplyReceived]:
         return [reply for reply in self.heard if reply.reply_id not in self.answered]
 
 
@@ -38,10 +38,10 @@ def evolve(whale: WhaleView, event: Event) -> WhaleView:
             return WhaleView(whale.routed, event)
         case PromptPosted():
             return replace(whale, posted=event)
-        case ReplyHeard():
+        case ReplyReceived():
             return replace(whale, heard=(*whale.heard, event))
         case RepliesRead():
-            return replace(whale, read_to_the_end=True)
+            return replace(whale, all_replies_read=True)
         case ReplyRefused():
             return replace(whale, answered=whale.answered | {event.reply_id})
         case WhaleConfirmed() | WhaleExpired():

@@ -6,19 +6,19 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from services.approvals.decide import settle
-from shared.events.base import Asker, Timer
+from shared.config.rules import CardRules
+from shared.events.base import Requester, Timer
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.contexts import Objection
-from shared.events.housekeeping import EntryDeadLettered
 from shared.events.lookups import PriceChecked
 from shared.events.posts import CardPosted, Post
-from shared.events.recommendations import Rethink
+from shared.events.recommendations import RevisionChange
 from shared.events.requests import DecisionRequested, RevisionRequested
-from shared.rules import CardRules
 from shared.views.card import card_view
 from tests.builders import NOW, a_regime, known, recommended
 
-TRADER = Asker(surface="discord", user_id="42", name="trader")
-STRANGER = Asker(surface="discord", user_id="666", allowed=False)
+TRADER = Requester(surface="discord", user_id="42", name="trader")
+STRANGER = Requester(surface="discord", user_id="666", allowed=False)
 _ids = itertools.count()
 
 
@@ -45,7 +45,7 @@ def objection(text="CPI is tomorrow", at=NOW, by=TRADER, **fields):
 def revised(revision=2, action="PASS", at=NOW, text="CPI is tomorrow", why="CPI it is.", **fields):
     """A later revision of the usual card, with its stop moved from 103 to 102."""
     first = recommended()
-    rethink = Rethink(
+    rethink = RevisionChange(
         objection=Objection(by=TRADER, text=text), was="TAKE", was_conviction="MEDIUM", why=why
     )
     usual = {"plan": replace(first.plan, stop=102.0), "expires_at": first.expires_at}

@@ -6,12 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from services.approvals.snapshot import approved
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused, ReminderSent
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import Plan
 from shared.views.card import card_view
-from shared.views.state import state_of
+from shared.views.signal_state import state_of
 from tests.approvals.cards import STRANGER, after, click, played, priced, settled, shown
 from tests.builders import NOW, a_context, a_regime, a_signal, built, known, received, recommended
 

@@ -7,7 +7,7 @@ from shared.events.decisions import CardExpired, DecisionMade, ReminderSent, Rev
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RevisionDropped
 from shared.views.card import card_view
-from shared.views.state import state_of
+from shared.views.signal_state import state_of
 from tests.approvals.cards import (
     STRANGER,
     after,

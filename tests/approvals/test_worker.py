@@ -7,12 +7,12 @@ from datetime import timedelta
 import pytest
 
 from services.approvals.worker import settle_card, worker
+from shared.api.requests import answer_to, submit
 from shared.bus import transact
-from shared.bus.requests import answer_to, submit
-from shared.errors import UserError
-from shared.events.decisions import CardExpired, DecisionMade, ReminderSent, RequestAnswered
+from shared.config.rules import Rules
+from shared.core.errors import UserError
+from shared.events.decisions import CardExpired, DecisionAnswered, DecisionMade, ReminderSent
 from shared.events.requests import DecisionRequested
-from shared.rules import Rules
 from tests.approvals.cards import click, priced
 from tests.builders import a_signal, observed, recommended
 from tests.support import arrival, drained, eventually, rewind, stop, stored
@@ -45,7 +45,7 @@ async def test_racing_clicks_give_one_outcome_and_each_gets_an_answer(real_bus, 
     await drained(real_bus)
 
     assert await outcomes(real_bus) == Counter(card.subject for card in CARDS)
-    answered = [answer.request for answer in await stored(real_bus, RequestAnswered)]
+    answered = [answer.request for answer in await stored(real_bus, DecisionAnswered)]
     assert (
         Counter(answered) == Counter(await stored(real_bus, DecisionRequested)) == Counter(clicks)
     )
@@ -64,7 +64,7 @@ async def test_a_click_at_the_moment_of_expiry_gives_one_outcome(real_bus, repli
         await asyncio.sleep(n * 0.01)  # Some come before the timers have fired, and some after.
         request = click(("TAKE", "PASS")[n % 2], just_in_time, signal_id=card.subject)
         await real_bus.append(request, priced(request, 100.0))
-        return await answer_to(real_bus, request, RequestAnswered, 20)
+        return await answer_to(real_bus, request, DecisionAnswered, 20)
 
     answers = await asyncio.gather(*(click_late(n, card) for n, card in enumerate(CARDS)))
     await drained(real_bus)
@@ -95,7 +95,7 @@ async def test_replicas_that_settle_a_click_and_its_expiry_at_once_give_one_outc
     await eventually(lambda: held)
     request = click(decision, clock.now - timedelta(milliseconds=1))
     await real_bus.append(request, priced(request, 100.0))
-    await arrival(real_bus, RequestAnswered)
+    await arrival(real_bus, DecisionAnswered)
     await drained(real_bus)
 
     assert held == [CardExpired, DecisionMade]
@@ -116,7 +116,7 @@ async def test_with_nobody_to_ask_for_a_quote_a_take_says_so(bus):
     await bus.append(recommended(), click())
 
     [made] = await transact(
-        bus, lambda turn: settle_card(turn, "sig_SPY", Rules(), expect_quote=False)
+        bus, lambda transaction: settle_card(transaction, "sig_SPY", Rules(), expect_quote=False)
     )
 
     assert "unchecked: no context worker is running to ask for a quote." in made.reply

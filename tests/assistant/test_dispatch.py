@@ -12,39 +12,39 @@ from services.approvals import worker as approvals
 from services.assistant import dispatch
 from services.assistant import worker as assistant
 from services.assistant.intake.schema import MAX_PAYLOAD_BYTES
-from services.assistant.intake.storing import take_in
-from services.assistant.lens.conversation import Lens
-from services.assistant.projection import worker as projection
-from services.assistant.readings import READINGS, Sources
+from services.assistant.intake.store import take_in
+from services.assistant.mcp.conversation import Lens
+from services.assistant.queries import READINGS, Sources
 from services.assistant.replies import Reply
-from services.assistant.state import state_hash
+from services.assistant.response_files import worker as projection
+from services.assistant.state_hash import state_hash
 from services.cli.briefing import keep_briefing
 from services.cli.wiring import Wiring
-from services.projector.lines import audit_line
+from services.projector.log_lines import audit_line
 from services.replay import worker as replay
-from shared import switch
-from shared.approval_tokens import token_for
+from shared.api import halt_switch
+from shared.api.approval_tokens import token_for
 from shared.bus import Worker
-from shared.bus.group import hosts_running
-from shared.errors import Outage
-from shared.events.base import Asker
+from shared.bus.consumer import hosts_running
+from shared.config.llm import no_model
+from shared.config.rules import AssistantRules, Rules
+from shared.core.errors import Outage
+from shared.events.base import Requester
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import DecisionMade
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.earnings_studies import StudyArguments
 from shared.events.intents import IntentAnswered, IntentDispatched, IntentDue, intent_trail
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
 from shared.events.requests import DecisionRequested
-from shared.events.research import Inquiry
+from shared.events.research import ResearchArguments
 from shared.events.sessions import SessionCheckpointed, SessionOpened
-from shared.events.studies import Study
-from shared.llm.settings import no_model
 from shared.market import open_market
-from shared.rules import AssistantRules, Rules
 from tests.builders import a_signal, observed, recommended
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
 OURS, THEIRS = str(uuid.UUID(int=1)), str(uuid.UUID(int=2))
-TRADER = Asker(surface="cli", user_id="trader")
+TRADER = Requester(surface="cli", user_id="trader")
 SPY = a_signal(id="spy")
 LIVELY = replace(QUICK, heartbeat=0)  # Or a jump of the clock would leave every worker for dead.
 
@@ -204,7 +204,10 @@ async def test_research_is_asked_in_the_assistants_name_and_its_failure_is_told(
         JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary=cause, failure=cause)
     )
 
-    inquiry, [answer] = msgspec.convert(job.arguments, Inquiry), await seam.answers(intent_id)
+    inquiry, [answer] = (
+        msgspec.convert(job.arguments, ResearchArguments),
+        await seam.answers(intent_id),
+    )
     assert (job.kind, inquiry.intake, inquiry.by.surface) == ("research", "0" * 12, "assistant")
     assert (answer.response.error_type, answer.response.summary) == ("INFRA_ERROR", cause)
 
@@ -223,7 +226,7 @@ async def test_an_earnings_study_is_asked_in_the_assistants_name_and_its_summary
 
     await seam.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Up."))
 
-    study, [answer] = msgspec.convert(job.arguments, Study), await seam.answers(intent_id)
+    study, [answer] = msgspec.convert(job.arguments, StudyArguments), await seam.answers(intent_id)
     assert (study.ticker, study.live, study.by.surface) == ("ACME", True, "assistant")
     assert (job.kind, answer.response.summary) == ("earnings", "Up.")
     refused = await seam.ask("DISPATCH:EARNINGS", {"ticker": "ACME", "accession": "../1"})
@@ -253,7 +256,7 @@ async def test_a_reading_that_breaks_is_answered_too(seam, status_is, error):
 
 
 async def test_a_halted_desk_dispatches_nothing_and_can_still_be_read(seam):
-    await switch.halt(seam.bus, TRADER)
+    await halt_switch.halt(seam.bus, TRADER)
 
     assert (await seam.ask("DISPATCH:MORNING_BRIEF")).error_type == "HALTED"
     assert (await seam.ask("READ:POSITIONS")).status == "COMPLETE"
@@ -390,7 +393,7 @@ async def test_the_hash_moves_with_what_an_approval_rests_on_and_nothing_else(re
     clock.advance(hours=4)
     assert await after() == calm
     seen.append(await after(observed(defcon="RED", at=clock())))
-    await switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, TRADER)
     assert len({calm, *seen, await after()}) == 5
 
 

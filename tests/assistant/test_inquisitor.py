@@ -3,15 +3,15 @@ from datetime import timedelta
 import msgspec
 import pytest
 
+from services.assistant.allowed_requests import DOCTRINE, Help, explain
 from services.assistant.decide import Case, Passed, inquire
-from services.assistant.doctrine import DOCTRINE, Help, explain
 from services.assistant.replies import Reply, answered
-from shared.events.base import Asker
+from shared.events.base import Requester
 from shared.events.control import DeskHalted
 from shared.events.intents import Intent, IntentReceived
 from tests.builders import NOW
 
-HALT = DeskHalted(at=NOW, by=Asker(surface="cli", user_id="trader"), reason="fat finger")
+HALT = DeskHalted(at=NOW, by=Requester(surface="cli", user_id="trader"), reason="fat finger")
 
 
 def arriving(name="READ:STATUS", payload=None, arrival="second", **fields):

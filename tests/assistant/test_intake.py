@@ -2,16 +2,16 @@ import asyncio
 
 import pytest
 
-from services.assistant.intake.storing import take_in
-from shared import switch
-from shared.errors import Outage
-from shared.events.base import Asker
+from services.assistant.intake.store import take_in
+from shared.api import halt_switch
+from shared.core.errors import Outage
+from shared.events.base import Requester
 from shared.events.control import DeskHalted
 from shared.events.intents import IntentAnswered, IntentReceived
 from tests.assistant.intent_files import SECRET, SESSION, a_halt, an_id, an_intent
 from tests.support import stored
 
-TRADER = Asker(surface="cli", user_id="trader")
+TRADER = Requester(surface="cli", user_id="trader")
 
 
 async def send(bus, text, arrival="first", name="intent.yaml"):
@@ -40,7 +40,7 @@ async def test_with_no_id_the_answer_is_under_a_safe_form_of_the_name(bus):
 async def test_a_halt_is_thrown_recorded_and_answered_however_long_its_reason(bus):
     await send(bus, a_halt(reason="why " * 5_000))
 
-    assert (await switch.read_halt(bus)).reason.startswith("why why")
+    assert (await halt_switch.read_halt(bus)).reason.startswith("why why")
     assert len(await stored(bus, IntentReceived)) == 1
     [answer] = await stored(bus, IntentAnswered)
     assert answer.response.summary.startswith("Halted.")
@@ -49,14 +49,14 @@ async def test_a_halt_is_thrown_recorded_and_answered_however_long_its_reason(bu
 @pytest.mark.parametrize("already_halted", [False, True])
 async def test_a_resent_halt_does_not_undo_a_resume(bus, already_halted):
     if already_halted:
-        await switch.halt(bus, TRADER)
+        await halt_switch.halt(bus, TRADER)
     await send(bus, a_halt())
-    await switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, TRADER)
 
     await send(bus, a_halt())
     await send(bus, a_halt(), arrival="second")
 
-    assert await switch.read_halt(bus) is None
+    assert await halt_switch.read_halt(bus) is None
     _, second = await stored(bus, IntentAnswered)
     assert second.response.error_type == "DUPLICATE_INTENT"
     assert "The desk is not halted. The first answer:" in second.response.summary
@@ -66,21 +66,21 @@ async def test_a_halt_under_the_id_of_something_else_still_halts(bus):
     await send(bus, an_intent())
     await send(bus, a_halt(), arrival="second")
 
-    assert await switch.read_halt(bus)
+    assert await halt_switch.read_halt(bus)
 
 
 async def test_a_crash_between_a_halt_and_its_answer_halts_once(bus, monkeypatch):
-    halt = switch.halt
+    halt = halt_switch.halt
 
     async def halt_and_fail(*args, **named):
         await halt(*args, **named)
         raise Outage("Redis is away")
 
     with monkeypatch.context() as patch:
-        patch.setattr(switch, "halt", halt_and_fail)
+        patch.setattr(halt_switch, "halt", halt_and_fail)
         with pytest.raises(Outage):
             await send(bus, a_halt())
-    await switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, TRADER)
     await send(bus, a_halt())
 
     assert len(await stored(bus, DeskHalted)) == len(await stored(bus, IntentAnswered)) == 1

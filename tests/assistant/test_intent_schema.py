@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.assistant.intake.schema import Refused, Understood, read_intent, safe_name
-from shared.approval_tokens import token_for
+from shared.api.approval_tokens import token_for
 from shared.events.intents import Intent
 from tests.assistant.intent_files import SECRET, SESSION, a_halt, an_id, an_intent
 

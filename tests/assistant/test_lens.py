@@ -10,18 +10,18 @@ from datetime import timedelta
 
 import pytest
 
-from services.assistant.lens.conversation import Lens, Patience
-from services.assistant.projection import worker as projection
+from services.assistant.mcp.conversation import Lens, Patience
 from services.assistant.replies import Reply, answered
-from services.assistant.sessions import keeping
-from services.assistant.sessions.session import Handover
+from services.assistant.response_files import worker as projection
+from services.assistant.sessions import lifecycle
+from services.assistant.sessions.session import CheckpointNotes
 from services.watchdog.decide import Patience as WatchdogPatience
-from shared.bus.group import Member, heartbeats
-from shared.bus.vitals import keep_beating
+from shared.api.halt_switch import read_halt
+from shared.api.health import read_health
+from shared.bus.consumer import Consumer, heartbeats
+from shared.bus.health_data import run_heartbeat
 from shared.events.intents import IntentAnswered, IntentReceived
-from shared.health import read_health
-from shared.switch import read_halt
-from shared.views.workers import LENS, Limits
+from shared.views.worker_health import LENS, Limits
 from tests.assistant.answers import an_answer, front_matter
 from tests.support import QUICK, arrival, eventually, stop, stored
 
@@ -35,7 +35,7 @@ async def unheeded(_seconds):
 class Scene:
     def __init__(self, bus, settings):
         self.bus, self.settings = bus, settings
-        self.desk = Member(bus, "assistant", (), 10)
+        self.desk = Consumer(bus, "assistant", (), 10)
         self.lens = self.new_lens()
 
     def new_lens(self, session_id=None, patience=BRISK):
@@ -85,7 +85,7 @@ def said(text):
 def client_of(lens):
     from mcp import Client  # At the top, it would cost every xdist worker over a second.
 
-    from services.assistant.lens.mcp_server import server_for
+    from services.assistant.mcp.server import server_for
 
     return Client(server_for(lens))
 
@@ -203,7 +203,7 @@ async def test_a_cancelled_call_loses_nothing(when, scene, monkeypatch):
         await asyncio.sleep(0)
 
     with monkeypatch.context() as patch:
-        patch.setattr("services.assistant.lens.conversation.write_files", cancelling)
+        patch.setattr("services.assistant.mcp.conversation.write_files", cancelling)
         if when == "waiting":
             await stop(call)
         await scene.bus.append(scene.answer(received, "<first>"))
@@ -234,7 +234,7 @@ async def test_an_approval_that_is_only_retried_meets_the_same_conflict(scene):
 
 async def test_a_lens_follows_a_checkpoint_and_hears_what_ends_in_the_old_session(scene):
     await scene.ask()
-    heir = await keeping.checkpoint(scene.bus, scene.intent.session_id, Handover("<idea>"))
+    heir = await lifecycle.checkpoint(scene.bus, scene.intent.session_id, CheckpointNotes("<idea>"))
     await scene.meanwhile("<job>")
 
     assert said(await scene.ask("<own>")) == ["idea", "job", "own"]
@@ -242,8 +242,8 @@ async def test_a_lens_follows_a_checkpoint_and_hears_what_ends_in_the_old_sessio
 
 
 async def test_only_the_first_new_lens_takes_up_a_successor(scene):
-    first = await keeping.open_session(scene.bus)
-    heir = await keeping.checkpoint(scene.bus, first.id, Handover("<idea>"))
+    first = await lifecycle.open_session(scene.bus)
+    heir = await lifecycle.checkpoint(scene.bus, first.id, CheckpointNotes("<idea>"))
 
     assert said(await scene.ask()) == ["idea"]
     assert scene.intent.session_id == heir.id
@@ -268,7 +268,7 @@ async def test_an_intent_that_is_too_large_is_refused_in_its_own_session(scene):
     assert "FAILED:PAYLOAD_TOO_LARGE" in await told(scene.lens.ask(asked, unheeded))
     [answer], [session] = (
         await stored(scene.bus, IntentAnswered),
-        await keeping.all_sessions(scene.bus),
+        await lifecycle.all_sessions(scene.bus),
     )
     assert answer.session_id == session.id
 
@@ -306,7 +306,7 @@ async def test_a_full_disk_loses_nothing_and_is_told(scene, start, monkeypatch):
 @pytest.mark.parametrize("mend", ["another opens", "time passes"])
 async def test_a_killed_lens_is_missed_and_its_answer_is_still_written(mend, scene, start, clock):
     await start(scene.bus, projection.worker(scene.settings))
-    await Member(scene.bus, LENS, (), 10).beat()
+    await Consumer(scene.bus, LENS, (), 10).beat()
     call, received = await scene.begin()
     await stop(call)
     await scene.bus.append(scene.answer(received, "kept"))
@@ -318,7 +318,7 @@ async def test_a_killed_lens_is_missed_and_its_answer_is_still_written(mend, sce
     path = scene.settings.data_dir / "responses" / f"{received.intent_id}.md"
     await eventually(lambda: front_matter(path).get("summary") == "kept")
     if mend == "another opens":
-        await Member(scene.bus, LENS, (), 10).beat()
+        await Consumer(scene.bus, LENS, (), 10).beat()
     else:
         clock.advance(minutes=10)
     assert "worker:lens" not in await scene.troubles()
@@ -328,7 +328,7 @@ async def test_a_closed_lens_is_not_missed(scene, start, clock):
     async def beating():
         return LENS in {beat.group for beat in await heartbeats(scene.bus)}
 
-    lens = await start(keep_beating(scene.bus, LENS))
+    lens = await start(run_heartbeat(scene.bus, LENS))
     await eventually(beating)
     await stop(lens)
     clock.advance(seconds=60)

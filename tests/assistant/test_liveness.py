@@ -3,13 +3,13 @@ from datetime import timedelta
 from services.cli.wiring import Wiring
 from services.watchdog import worker as watchdog
 from services.watchdog.decide import Patience
-from shared.bus import Bus, Pace
-from shared.bus.group import hosts_running
+from shared.bus import Bus, ConsumerConfig
+from shared.bus.consumer import hosts_running
 from tests.builders import NOW
 from tests.fakes.telegram import FakeTelegram
 from tests.support import FakeClock, eventually
 
-BRISK = Pace(tick=0.01, heartbeat=0)
+BRISK = ConsumerConfig(tick=0.01, heartbeat=0)
 
 
 async def test_an_assistant_that_falls_silent_rings_telegram_within_a_minute(

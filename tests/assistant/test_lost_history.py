@@ -4,11 +4,11 @@ import uuid
 
 import pytest
 
-from services.assistant.projection.worker import write_files
+from services.assistant.response_files.worker import write_files
 from shared.bus import Bus, Worker
 from shared.bus.archive.archiver import archive
-from shared.bus.group import Member
-from shared.bus.stepping import Stepper
+from shared.bus.consumer import Consumer
+from shared.bus.sequential_runner import Stepper
 from shared.events.sessions import SessionOpened
 from tests.assistant.test_dispatch import SPY, Seam
 from tests.builders import recommended
@@ -31,7 +31,7 @@ async def lost_segment(redis_url, namespace, clock, tmp_path):
             await readers.join()
             await readers.drain()
             for event in old:
-                await Member(bus, group, [event.stream], 1).raise_floor(event.stream)
+                await Consumer(bus, group, [event.stream], 1).advance_floor(event.stream)
         clock.advance(days=400)
         await archive(bus, clock())
         (tmp_path / "archive").rename(tmp_path / "aside")

@@ -3,10 +3,10 @@ import uuid
 
 from services.cli.wiring import Wiring
 from shared.bus import Bus
-from shared.bus.group import hosts_running
+from shared.bus.consumer import hosts_running
 from shared.events.intents import IntentAnswered
 from shared.events.sessions import SessionOpened
-from shared.views.workers import LENS
+from shared.views.worker_health import LENS
 from tests.processes import COMMITTEE
 from tests.support import arrival, eventually, stored
 

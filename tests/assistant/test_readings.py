@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.assistant.readings import READINGS, Sources, memory
-from services.assistant.readings.base import reply
+from services.assistant.queries import READINGS, Sources, memory
+from services.assistant.queries.base import reply
 from services.assistant.replies import answered
-from shared import switch
-from shared.errors import UserError
+from shared.api import halt_switch
+from shared.core.errors import UserError
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.verdicts import SignalRejected
 from tests.approvals.cards import TRADER, shown
@@ -56,7 +56,7 @@ def test_a_summary_needs_no_further_cut_and_counts_what_it_leaves_out(lines):
 
 async def test_status_puts_a_halt_and_an_unmeasured_regime_before_the_troubles(real_bus, read):
     await real_bus.append(*carded(a_signal()))
-    await switch.halt(real_bus, TRADER, "CPI", "request")
+    await halt_switch.halt(real_bus, TRADER, "CPI", "request")
 
     tier, halt, standing, trouble, *_ = (await read("STATUS")).lines
 

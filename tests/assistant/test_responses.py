@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from services.assistant.projection import worker as projection
 from services.assistant.replies import Reply, answered
-from services.assistant.sessions import keeping
+from services.assistant.response_files import worker as projection
+from services.assistant.sessions import lifecycle
 from tests.assistant.answers import an_answer, front_matter
 from tests.support import drained, eventually, rewind
 
@@ -75,7 +75,7 @@ async def test_a_replaced_response_is_kept_and_a_rewind_rebuilds_every_file(
     def files():
         return {path: path.read_bytes() for path in folder.parent.rglob("[!.]*.*[dl]")}
 
-    session = await keeping.open_session(real_bus)
+    session = await lifecycle.open_session(real_bus)
     await store(an_answer("begun", clock(), session.id, "job", status="PARTIAL"))
     clock.advance(seconds=1)
     await store(an_answer("done", clock(), session.id, "job"))

@@ -3,12 +3,18 @@ import json
 
 import pytest
 
-from services.assistant.projection import files as session_files
-from services.assistant.projection import worker as projection
-from services.assistant.sessions import keeping
-from services.assistant.sessions.session import Handover, Session, hand_on, header, session_of
+from services.assistant.response_files import files as session_files
+from services.assistant.response_files import worker as projection
+from services.assistant.sessions import lifecycle
+from services.assistant.sessions.session import (
+    CheckpointNotes,
+    Session,
+    hand_on,
+    header,
+    session_of,
+)
 from services.cli import assistant as command
-from shared.errors import UserError
+from shared.core.errors import UserError
 from tests.assistant.answers import an_answer, session_file
 from tests.builders import NOW
 from tests.support import drained
@@ -21,7 +27,7 @@ class Crash(BaseException):
 def test_a_checkpoint_hands_on_the_last_five_snapshots_and_no_token():
     session = Session("first", NOW)
     for n in range(7):
-        handover = Handover(f"idea {n} OK-ABCDE-FGHIJ", cognitive_momentum="wary")
+        handover = CheckpointNotes(f"idea {n} OK-ABCDE-FGHIJ", cognitive_momentum="wary")
         events, _ = hand_on(session, handover, NOW, "asked")
         session = session_of(events[1:])
 
@@ -36,25 +42,25 @@ def test_a_checkpoint_hands_on_the_last_five_snapshots_and_no_token():
 
 
 async def test_of_two_checkpoints_at_once_one_is_refused(real_bus):
-    first = await keeping.open_session(real_bus)
+    first = await lifecycle.open_session(real_bus)
 
-    both = (keeping.checkpoint(real_bus, first.id, Handover(text)) for text in "ab")
+    both = (lifecycle.checkpoint(real_bus, first.id, CheckpointNotes(text)) for text in "ab")
     results = await asyncio.gather(*both, return_exceptions=True)
 
     assert {type(each) for each in results} == {Session, UserError}
-    assert [s.status for s in await keeping.all_sessions(real_bus)] == ["CHECKPOINTED", "ACTIVE"]
+    assert [s.status for s in await lifecycle.all_sessions(real_bus)] == ["CHECKPOINTED", "ACTIVE"]
 
 
 async def test_the_default_session_is_the_active_one_that_was_last_used(real_bus, clock):
-    older, newer = [await keeping.open_session(real_bus) for _ in range(2)]
-    assert await keeping.last_used(real_bus) == newer
+    older, newer = [await lifecycle.open_session(real_bus) for _ in range(2)]
+    assert await lifecycle.last_used(real_bus) == newer
 
     clock.advance(seconds=1)
     await real_bus.append(an_answer("one", clock(), older.id))
-    assert await keeping.last_used(real_bus) == older
+    assert await lifecycle.last_used(real_bus) == older
 
-    await keeping.close(real_bus, older.id)
-    assert await keeping.last_used(real_bus) == newer
+    await lifecycle.close(real_bus, older.id)
+    assert await lifecycle.last_used(real_bus) == newer
 
 
 @pytest.mark.parametrize("step", ["before the commit", "after the commit", "between the files"])
@@ -62,7 +68,7 @@ async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
     step, real_bus, make_settings, start, monkeypatch
 ):
     bus, settings = real_bus, make_settings()
-    first = await keeping.open_session(bus)
+    first = await lifecycle.open_session(bus)
     await projection.write_sessions(bus, settings.data_dir, [first.id])
     commit, save = bus.commit, session_files.save_session
 
@@ -80,7 +86,7 @@ async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
         save(folder, session, answers)
 
     async def checkpoint():
-        heir = await keeping.checkpoint(bus, first.id, Handover("gaps fill"))
+        heir = await lifecycle.checkpoint(bus, first.id, CheckpointNotes("gaps fill"))
         await projection.write_sessions(bus, settings.data_dir, [heir.id, first.id])
 
     with monkeypatch.context() as patch:
@@ -91,7 +97,7 @@ async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
     await start(bus, projection.worker(settings))
     await drained(bus)
 
-    files = [session_file(settings, each.id) for each in await keeping.all_sessions(bus)]
+    files = [session_file(settings, each.id) for each in await lifecycle.all_sessions(bus)]
     if step == "before the commit":
         assert [file["status"] for file in files] == ["ACTIVE"]
     else:
@@ -101,7 +107,7 @@ async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
 
 
 async def test_a_sessions_file_follows_its_responses(real_bus, make_settings, start, clock):
-    settings, session = make_settings(), await keeping.open_session(real_bus)
+    settings, session = make_settings(), await lifecycle.open_session(real_bus)
     await real_bus.append(an_answer("one", clock(), session.id, state_hash="abc"))
     clock.advance(seconds=3)
     await real_bus.append(an_answer("two", clock(), session.id), an_answer("x", clock(), "nobody"))

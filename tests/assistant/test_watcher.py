@@ -15,14 +15,14 @@ from services.assistant.intake import watcher as watching
 from services.assistant.intake.inbox import Inbox
 from services.assistant.intake.schema import MAX_INTENT_BYTES
 from services.assistant.intake.watcher import BATCH_FILES, Patience, Watcher, watch
+from shared.api.halt_switch import read_halt
 from shared.bus import Bus, Worker
 from shared.bus.archive.archiver import archive
-from shared.bus.group import Member
-from shared.bus.stepping import Stepper
+from shared.bus.consumer import Consumer
+from shared.bus.sequential_runner import Stepper
 from shared.events.control import DeskHalted
 from shared.events.intents import IntentAnswered, IntentReceived, intent_trail
 from shared.events.notices import NoticeRequested
-from shared.switch import read_halt
 from tests.assistant.intent_files import SECRET, a_halt, an_id, an_intent
 from tests.support import arrival, eventually, stored
 
@@ -90,8 +90,10 @@ async def test_only_the_acting_folder_is_heard(bus, make_settings, start):
     await start(watch(bus, settings, replace(NONE, settle=0.02, grace=60)))
     await eventually((acting / ".processed").exists)
 
-    for turn in range(10):
-        (explore / f"{turn}.yaml").write_text(a_halt(turn) if turn % 2 else an_intent(turn))
+    for transaction in range(10):
+        (explore / f"{transaction}.yaml").write_text(
+            a_halt(transaction) if transaction % 2 else an_intent(transaction)
+        )
     (acting / "intent.yaml").write_text(an_intent(99))
     await eventually(lambda: len(list(acting.iterdir())) == 1)
 
@@ -333,7 +335,7 @@ async def lost_segment(redis_url, namespace, clock, inbox, watcher, tmp_path):
         readers = Stepper(bus, [Worker("assistant", (IntentReceived,), does_nothing)])
         await readers.join()
         await readers.drain()
-        await Member(bus, "assistant", ["intents"], 1).raise_floor("intents")
+        await Consumer(bus, "assistant", ["intents"], 1).advance_floor("intents")
         clock.advance(days=365)
         await archive(bus, clock())
         (tmp_path / "archive").rename(tmp_path / "aside")

@@ -4,9 +4,9 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import count, islice
 
 from services.auditor.decide import grade
-from services.auditor.terms import terms_in
+from services.auditor.grading_input import terms_in
 from shared.market.bars import closed_after, closed_by, trading_hours
-from shared.market.source import Aftermath, Bar
+from shared.market.source import Bar, BarWindow
 from shared.trading.hours import session
 from shared.views.card import card_view
 from tests.builders import a_signal, received
@@ -53,7 +53,7 @@ def graded(signal, bars, *series, now=LATER, knows_splits=False, trail=()):
     since = terms.starts_at
     finer = tuple(closed_after(each, since, now) for each in series)
     after = closed_after(bars, since, now)
-    return grade(terms, Aftermath(closed_by(bars, since), after, finer, knows_splits), now)
+    return grade(terms, BarWindow(closed_by(bars, since), after, finer, knows_splits), now)
 
 
 def save(folder, ticker, bars):

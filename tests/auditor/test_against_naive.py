@@ -94,9 +94,9 @@ async def test_both_agree_on_five_years_of_real_bars(index, tmp_path, clock):
         stop, targets = entry - way * risk, (entry + way * risk, entry + way * 2 * risk)
         levels = {"price": price, "entry": entry, "stop": stop, "targets": targets}
         terms = terms_of(received(a_signal("IDX", direction, fired_at=evening, **levels), evening))
-        aftermath = await market.bars_after("IDX", "stock", evening, clock())
+        bar_window = await market.bars_after("IDX", "stock", evening, clock())
 
-        found = figures(grade(terms, aftermath, clock()), [b.closes_at for b in aftermath.daily])
+        found = figures(grade(terms, bar_window, clock()), [b.closes_at for b in bar_window.daily])
 
         assert found == naive_grade(side, price, entry, stop, targets, rows[n + 1 : n + 11]), day
         seen[found and found[0]] += 1

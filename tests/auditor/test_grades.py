@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from services.auditor.decide import hindrance
 from shared.events.alerts import Override
-from shared.events.base import Asker
+from shared.events.base import Requester
 from shared.events.outcomes import Levels
 from shared.events.recommendations import Plan
 from shared.market.bars import rescaled
@@ -322,7 +322,7 @@ def test_an_entry_at_yesterdays_close_has_to_be_touched():
 
 
 def test_a_review_starts_at_its_own_time_and_not_at_the_old_price():
-    review = a_long(override=Override(by=Asker(surface="cli", user_id="me"), of="old"))
+    review = a_long(override=Override(by=Requester(surface="cli", user_id="me"), of="old"))
 
     terms = terms_of(received(review, NOW))
 

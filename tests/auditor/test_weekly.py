@@ -2,12 +2,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from services.auditor import weekly
+from services.auditor import weekly_scorecard
 from services.discord_publisher.cards.notice import draw_notice
 from shared.events.base import Timer
 from shared.events.notices import NoticeRequested
 from shared.events.outcomes import ScorecardDue
-from shared.views.scorecard_words import GATES
+from shared.views.scorecard_sections import GATES
 from tests.builders import admitted
 from tests.shared.graded import carded, each, stopped
 from tests.support import QUICK, arrival, drained, rewind, stop, stored
@@ -18,7 +18,7 @@ WEEK = timedelta(weeks=1)
 
 @pytest.fixture
 def replica(bus, start):
-    return lambda: start(weekly.run(bus, QUICK))
+    return lambda: start(weekly_scorecard.run(bus, QUICK))
 
 
 async def posts_by(bus, now):
@@ -32,8 +32,8 @@ async def posts_by(bus, now):
 def test_it_is_due_on_saturday_at_nine_in_new_york_whatever_the_season():
     winter = datetime(2026, 3, 7, 14, tzinfo=UTC)
 
-    assert weekly.next_post(winter - timedelta(seconds=1)) == winter
-    assert weekly.next_post(winter) == SATURDAY
+    assert weekly_scorecard.next_post(winter - timedelta(seconds=1)) == winter
+    assert weekly_scorecard.next_post(winter) == SATURDAY
 
 
 async def test_two_replicas_post_once_a_week_through_a_repeated_timer_and_a_rewind(bus, replica):

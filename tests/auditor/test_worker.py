@@ -8,9 +8,9 @@ from services.auditor.schedule import next_look, timers
 from services.auditor.worker import audit, ungraded, worker
 from services.projector.worker import catch_up, project
 from shared.bus import Bus, transact
-from shared.errors import UserError
-from shared.events.base import Asker
-from shared.events.housekeeping import EntryDeadLettered
+from shared.core.errors import UserError
+from shared.events.base import Requester
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.lessons import LessonLearned
 from shared.events.outcomes import GradePending, GradingDue, SignalGraded
 from shared.events.verdicts import SignalRejected, WhaleRouted
@@ -68,7 +68,7 @@ async def test_every_signal_with_a_side_is_graded_once_on_the_night_it_ends(
     assert {event.at for event in grades} == {NOW + timedelta(days=3)}
     assert len(await stored(bus, GradePending)) == 5, "one each, though they waited two nights"
     assert await stored(bus, LessonLearned)
-    assert await bus.link.call("ZCARD", bus.link.prefix + "timers") == 0
+    assert await bus.connection.call("ZCARD", bus.connection.prefix + "timers") == 0
     assert await ungraded(bus) == []
 
 
@@ -85,8 +85,8 @@ async def test_a_pending_signal_is_told_of_again_only_for_a_new_kind_of_reason(
 
 
 async def test_those_who_race_to_grade_a_signal_write_one_grade(real_bus, clock, market):
-    async def decide(turn):
-        return [e for each in await audit(turn, market, ["sig_ACME"]) for e in each.events]
+    async def decide(transaction):
+        return [e for each in await audit(transaction, market, ["sig_ACME"]) for e in each.events]
 
     await real_bus.append(rejected(a_long()))
     clock.now = LATER
@@ -176,13 +176,15 @@ async def test_the_commands_grade_and_record_a_fill_with_no_worker_running(
 )
 def test_a_fill_that_cannot_have_happened_is_refused(figures, cause):
     with pytest.raises(UserError, match=cause):
-        checked_fill(NOW, Asker(surface="cli", user_id="me"), a_long(), *figures, shares=False)
+        checked_fill(NOW, Requester(surface="cli", user_id="me"), a_long(), *figures, shares=False)
 
 
 def test_a_fill_of_a_future_is_worth_its_point_value():
     def fill(ticker):
         signal = a_signal(ticker, asset="future")
-        return checked_fill(NOW, Asker(surface="cli", user_id="me"), signal, 6000, 5980, 2, False)
+        return checked_fill(
+            NOW, Requester(surface="cli", user_id="me"), signal, 6000, 5980, 2, False
+        )
 
     assert fill("ES1!").profit_usd == -2000
     with pytest.raises(UserError, match="point value of FDAX1! is not known"):

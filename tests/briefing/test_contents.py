@@ -8,24 +8,24 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from services.cli.briefing import briefer
-from services.watchdog.briefing import worker
-from services.watchdog.briefing.text import Briefing, markdown, section, summary
+from services.briefing import worker
+from services.briefing.text import Briefing, markdown, section, summary
+from services.cli.briefing import briefing_worker
 from shared.events.alarms import AlarmRaised
-from shared.events.base import Asker
-from shared.events.calls import CallReserved, Spent
+from shared.events.base import Requester
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.control import DeskHalted
-from shared.events.decisions import DecisionMade, Recheck, Showing
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.decisions import DecisionMade, Recheck, ShownCard
+from shared.events.model_calls import CallReserved, Spent
 from shared.events.notices import NoticeRequested
 from shared.events.outcomes import Grade, Levels, SignalGraded
-from shared.events.recommendations import Chair
+from shared.events.recommendations import SeatResult
 from shared.events.requests import DecisionRequested
 from shared.market import open_market
 from tests.builders import NOW, a_regime, a_signal, known, observed, received, recommended
 from tests.support import stored
 
-TRADER = Asker(surface="cli", user_id="me")
+TRADER = Requester(surface="cli", user_id="me")
 AAPL, MSFT = "| AAPL | STOCK | 10 | 200 | +$100 |", "| MSFT | STOCK | 5 | 400 | -$20 (-1%) |"
 
 
@@ -46,7 +46,7 @@ def brief(real_bus, make_settings, folder):
             ]
             (folder / "SESSION-STATE.md").write_text("\n".join([*heading, *rows]))
         market = open_market("off", real_bus.clock)
-        briefing, _ = await briefer(real_bus, make_settings(), market).brief_now()
+        briefing, _ = await briefing_worker(real_bus, make_settings(), market).brief_now()
         real_bus.clock.advance(minutes=1)
         return {each.title: each for each in briefing.sections}
 
@@ -145,13 +145,13 @@ async def test_every_kind_of_violation_is_counted(brief, real_bus, folder):
         DeskHalted(at=NOW, by=TRADER),
         AlarmRaised(at=NOW, key="disk", title="The disk is nearly full"),
         EntryDeadLettered(at=NOW, about=None, worker="context", **entry),
-        DecisionRequested(by=Asker(surface="discord", user_id="9", allowed=False), **click),
-        recommended(chairs=(Chair(seat="TORO", model="m", prompt_hash="", struck=2),)),
+        DecisionRequested(by=Requester(surface="discord", user_id="9", allowed=False), **click),
+        recommended(chairs=(SeatResult(seat="TORO", model="m", prompt_hash="", struck=2),)),
         DecisionMade(
             at=NOW,
             request=DecisionRequested(by=TRADER, **click),
             reply="",
-            card=Showing(signal=a_signal(), sector=None, action="TAKE", **times),
+            card=ShownCard(signal=a_signal(), sector=None, action="TAKE", **times),
             overrode=False,
             recheck=Recheck(status="checked", regime=a_regime(), **prices),
         ),

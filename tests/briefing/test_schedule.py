@@ -2,12 +2,12 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
+from services.briefing.schedule import schedule_of
 from services.cli.briefing import keep_briefing
-from services.watchdog.briefing.schedule import schedule_of
+from shared.config.rules import BriefingRules
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
 from shared.market import open_market
-from shared.rules import BriefingRules
 from tests.support import QUICK, arrival, drained, eventually, in_background, rewind, stored
 
 
@@ -78,4 +78,4 @@ async def test_a_changed_time_never_doubles_a_day(
 
 
 async def timers_set(bus, count):
-    return await bus.link.call("ZCARD", bus.link.prefix + "timers") == count
+    return await bus.connection.call("ZCARD", bus.connection.prefix + "timers") == count

@@ -10,32 +10,32 @@ import pytest
 from msgspec.structs import replace
 
 from services.approvals.worker import settle_card
-from services.ingestor.intake import Intake
+from services.ingestor.store_alerts import Intake
 from services.projector.worker import catch_up, project
-from shared.bus import Bus, Turn, Worker, transact
-from shared.bus.archive import archiver, cutting
+from shared.api.requests import submit
+from shared.bus import Bus, Transaction, Worker, transact
+from shared.bus.archive import archiver, next_segment
 from shared.bus.archive.archiver import archive
-from shared.bus.archive.disbanding import is_switched_off
-from shared.bus.archive.segments import Unreadable
-from shared.bus.format import FORMAT, NewerFormat
-from shared.bus.group import Member
-from shared.bus.history import Place, end_of, history, holds
-from shared.bus.requests import submit
-from shared.bus.stepping import Stepper
-from shared.bus.vitals import read_vitals
-from shared.errors import Outage
-from shared.events.base import Asker, Event
+from shared.bus.archive.remove_groups import is_group_disabled
+from shared.bus.archive.segments import ArchiveUnreadable
+from shared.bus.consumer import Consumer
+from shared.bus.format_version import FORMAT, NewerFormat
+from shared.bus.health_data import read_health_data
+from shared.bus.history import StreamPosition, end_cursor, history, is_valid_cursor
+from shared.bus.sequential_runner import Stepper
+from shared.config.rules import Rules
+from shared.core.errors import Outage
+from shared.events.base import Event, Requester
 from shared.events.decisions import DecisionMade
 from shared.events.outcomes import FillRecorded
 from shared.events.requests import DecisionRequested
-from shared.rules import Rules
-from shared.views.vitals import Failures, Heartbeat
+from shared.views.health_data import Failures, Heartbeat
 from tests.builders import NOW, a_signal, admitted, built, observed, received, recommended
 from tests.bus.toys import TOYS, echo, ping, pong
 from tests.processes import ROOT, committee, committee_json
 from tests.support import drained, eventually, rewind, stored
 
-TRADER = Asker(surface="cli", user_id="trader")
+TRADER = Requester(surface="cli", user_id="trader")
 GROUPS = ("gatekeeper", "context", "committee", "discord-publisher", "approvals")
 SUBJECTS = ("s0", "s1", "s2", "@regime", f"@day/{NOW.date()}")
 
@@ -59,7 +59,7 @@ async def toy_bus(redis_url, namespace, clock, folder):
 
 @pytest.fixture(autouse=True)
 def _small_segments(monkeypatch):
-    monkeypatch.setattr(cutting, "PAGE", 2)
+    monkeypatch.setattr(next_segment, "PAGE", 2)
 
 
 async def nothing(step):
@@ -67,11 +67,11 @@ async def nothing(step):
 
 
 async def read_by(bus, *groups):
-    stepper = Stepper(bus, [Worker(each, bus.catalogue.kinds, nothing) for each in groups])
+    stepper = Stepper(bus, [Worker(each, bus.event_registry.kinds, nothing) for each in groups])
     await stepper.join()
     await stepper.drain()
-    for group, stream in itertools.product(groups, bus.catalogue.streams):
-        await Member(bus, group, [stream], 1).raise_floor(stream)
+    for group, stream in itertools.product(groups, bus.event_registry.streams):
+        await Consumer(bus, group, [stream], 1).advance_floor(stream)
 
 
 async def tell_stories(bus, count=3):
@@ -86,8 +86,8 @@ async def all_that_reads(bus):
 
 
 async def in_streams(bus):
-    keys = (bus.link.prefix + stream for stream in bus.catalogue.streams)
-    return sum([await bus.link.call("XLEN", key) for key in keys])
+    keys = (bus.connection.prefix + stream for stream in bus.event_registry.streams)
+    return sum([await bus.connection.call("XLEN", key) for key in keys])
 
 
 async def archive_a_year_on(bus):
@@ -107,7 +107,7 @@ async def test_history_trails_and_logs_are_the_same_once_redis_has_let_go(bus, t
     report = await archive_a_year_on(bus)
 
     assert (report.archived, report.released, await in_streams(bus)) == (15, 15, 0)
-    assert await bus.link.call("KEYS", f"{bus.link.prefix}*:s[0-9]") == []
+    assert await bus.connection.call("KEYS", f"{bus.connection.prefix}*:s[0-9]") == []
     assert await all_that_reads(bus) == before
     await project(bus, tmp_path / "after")
     assert logs_in(tmp_path / "after") == logs_in(tmp_path / "before")
@@ -142,7 +142,7 @@ async def test_a_group_that_a_setting_has_switched_off_stops_holding_its_stream(
     await read_by(toy_bus, "earnings")
     assert (await archive_a_year_on(toy_bus)).held_by == {"pings": ["filings"]}
 
-    worker = Member(toy_bus, "earnings", (), 1)
+    worker = Consumer(toy_bus, "earnings", (), 1)
     clock.advance(minutes=5)
     await worker.beat()
     report = await archive(toy_bus, clock())
@@ -168,7 +168,7 @@ def beat(group, started=60, last=0):
     ],
 )
 def test_a_group_is_switched_off_only_if_its_worker_has_long_run_without_it(group, beats, is_off):
-    assert is_switched_off(group, beats, NOW) == is_off
+    assert is_group_disabled(group, beats, NOW) == is_off
 
 
 async def test_a_failure_at_any_step_loses_and_doubles_nothing(
@@ -199,7 +199,7 @@ async def test_a_failure_at_any_step_loses_and_doubles_nothing(
             await bus.append(*(make(f"s{n}") for n in range(3) for make in (ping, pong)))
             await read_by(bus, "reader")
             before = await all_that_reads(bus)
-            bus.link.script, fuse = fused(bus.link.script, is_async=True), steps
+            bus.connection.script, fuse = fused(bus.connection.script, is_async=True), steps
             try:
                 await archive_a_year_on(bus)
             except Killed:
@@ -208,7 +208,7 @@ async def test_a_failure_at_any_step_loses_and_doubles_nothing(
                 break
             await archive_a_year_on(bus)
             assert (await all_that_reads(bus), await in_streams(bus)) == (before, 0)
-            assert sum(each.entries for each in await bus.shelf.recorded()) == 6
+            assert sum(each.entries for each in await bus.archive_reader.recorded()) == 6
     assert steps > 12
 
 
@@ -236,7 +236,7 @@ async def test_the_hourly_round_takes_whole_days_and_tells_of_its_failures(
     bus, faults, seen = toy_bus, [Outage("the disk is full"), ValueError("a bug")], []
 
     async def archive_after_faults(*arguments):
-        seen.append((await read_vitals(bus)).archiving)
+        seen.append((await read_health_data(bus)).archiving)
         if faults:
             raise faults.pop()
         return await archive(*arguments)
@@ -249,24 +249,28 @@ async def test_the_hourly_round_takes_whole_days_and_tells_of_its_failures(
     await read_by(bus, "echo")
     bus.clock.advance(days=3)
 
-    await start(archiver.keep_archiving(bus, after_days=2))
+    await start(archiver.run_archiver(bus, after_days=2))
     await eventually(lambda: len(seen) >= 4)
 
     failed = [Failures(1, "ValueError: a bug"), Failures(2, "the disk is full")]
     assert seen[:4] == [None, *failed, None]
-    assert [each.entries for each in await bus.shelf.recorded()] == [await in_streams(bus)] == [1]
+    assert (
+        [each.entries for each in await bus.archive_reader.recorded()]
+        == [await in_streams(bus)]
+        == [1]
+    )
 
 
 @pytest.mark.parametrize("holder", ["newcomer", "reader"])
 async def test_an_entry_that_is_wanted_just_as_it_is_released_stays(toy_bus, monkeypatch, holder):
     """A new group joins, or a retried letter lowers a floor, after the archiver has looked."""
-    link, script = toy_bus.link, toy_bus.link.script
+    link, script = toy_bus.connection, toy_bus.connection.script
     await toy_bus.append(ping("a"))
     await read_by(toy_bus, "reader")
 
     async def too_late(name, *arguments):
         if name == "release":
-            await Member(toy_bus, holder, ["pings"], 1).join()
+            await Consumer(toy_bus, holder, ["pings"], 1).join()
             await link.call("DEL", f"{link.prefix}floor:pings:{holder}")
         return await script(name, *arguments)
 
@@ -290,8 +294,12 @@ async def test_a_rewound_group_and_a_new_one_change_nothing(toy_bus, start):
     assert (await archive_a_year_on(toy_bus)).released == 4
     await toy_bus.append(ping("c"))
     await read_by(toy_bus, "reader", "newcomer")
-    await toy_bus.link.call("XGROUP", "DESTROY", toy_bus.link.prefix + "pongs", "reader")
-    await toy_bus.link.call("XGROUP", "DESTROY", toy_bus.link.prefix + "pongs", "newcomer")
+    await toy_bus.connection.call(
+        "XGROUP", "DESTROY", toy_bus.connection.prefix + "pongs", "reader"
+    )
+    await toy_bus.connection.call(
+        "XGROUP", "DESTROY", toy_bus.connection.prefix + "pongs", "newcomer"
+    )
     await drained(toy_bus)
     before = await stored(toy_bus)
 
@@ -315,21 +323,23 @@ async def test_an_open_card_pins_no_stream_and_is_taken_where_there_is_no_archiv
         assert await far.trails(SUBJECTS, last=1) == before
         take = DecisionRequested(at=NOW, request_id="r", by=TRADER, signal_id="s1", decision="TAKE")
         await submit(far, take)
-        await transact(far, lambda turn: settle_card(turn, "s1", Rules(), expect_quote=False))
+        await transact(
+            far, lambda transaction: settle_card(transaction, "s1", Rules(), expect_quote=False)
+        )
         assert any(isinstance(event, DecisionMade) for event in await far.trail("s1"))
-        with pytest.raises(Unreadable, match="in the archive"):
+        with pytest.raises(ArchiveUnreadable, match="in the archive"):
             await far.trail("@regime")
 
 
 async def test_a_guard_outlasts_archiving_and_an_old_signal_still_gets_a_fill(bus):
     await tell_stories(bus)
-    turn, fill = Turn(bus), FillRecorded(at=NOW, signal_id="s0", by=TRADER, entry=1.5)
-    story = await turn.trail("s0")
+    transaction, fill = Transaction(bus), FillRecorded(at=NOW, signal_id="s0", by=TRADER, entry=1.5)
+    story = await transaction.trail("s0")
     await archive_a_year_on(bus)
 
     assert not await bus.commit([fill], guards={"s0": 0})
-    assert await bus.commit([fill], guards=turn.guards)
-    assert not await bus.commit([fill], guards=turn.guards)
+    assert await bus.commit([fill], guards=transaction.guards)
+    assert not await bus.commit([fill], guards=transaction.guards)
     await read_by(bus, *GROUPS)
     assert await bus.trail("s0", last=2) == [story[-1], fill]
     await archive_a_year_on(bus)
@@ -357,9 +367,9 @@ async def test_ids_stay_used_and_resends_stay_resends_with_no_file_to_read(
 
 
 async def test_entries_added_by_hand_keep_their_bytes_and_their_place_on_a_trail(toy_bus):
-    key, data = toy_bus.link.prefix + "pings", f'{{"at": "{NOW.isoformat()}", "name": "a"}}'
-    junk = await toy_bus.link.call("XADD", key, "*", "data", b"\xff\x00", "note", "mine")
-    await toy_bus.link.call("XADD", key, "*", "type", "ping.v1", "data", data)
+    key, data = toy_bus.connection.prefix + "pings", f'{{"at": "{NOW.isoformat()}", "name": "a"}}'
+    junk = await toy_bus.connection.call("XADD", key, "*", "data", b"\xff\x00", "note", "mine")
+    await toy_bus.connection.call("XADD", key, "*", "type", "ping.v1", "data", data)
     await toy_bus.append(pong("a"))
     await archive(toy_bus, NOW)  # Before any worker has taken them.
     await read_by(toy_bus, "reader")
@@ -375,7 +385,7 @@ async def test_entries_added_by_hand_keep_their_bytes_and_their_place_on_a_trail
 
 async def test_a_reader_of_history_misses_nothing_that_is_archived_under_it(bus, monkeypatch):
     monkeypatch.setattr("shared.bus.history._PAGE", 2)
-    start = await end_of(bus)
+    start = await end_cursor(bus)
     await tell_stories(bus, 6)
     events, cursor = await stored(bus), {}
     reader = history(bus, cursor)
@@ -383,11 +393,11 @@ async def test_a_reader_of_history_misses_nothing_that_is_archived_under_it(bus,
 
     await archive_a_year_on(bus)
 
-    assert await holds(bus, cursor)
-    assert not await holds(bus, {"alerts": Place("1-2", 2)})
+    assert await is_valid_cursor(bus, cursor)
+    assert not await is_valid_cursor(bus, {"alerts": StreamPosition("1-2", 2)})
     assert seen + [event async for page in reader for event in page] == events
     assert [event async for page in history(bus, start) for event in page] == events
-    by_id_alone = {"alerts": Place(cursor["alerts"].entry_id)}
+    by_id_alone = {"alerts": StreamPosition(cursor["alerts"].entry_id)}
     assert [page async for page in history(bus, by_id_alone, ["alerts"])] == []
 
 
@@ -414,8 +424,10 @@ async def test_a_spoiled_segment_is_an_error_and_never_a_shorter_history(
 async def test_a_folder_without_the_segments_does_not_add_to_them(bus, redis_url, tmp_path):
     await tell_stories(bus)
     await archive(bus, NOW)
-    async with Bus(redis_url, bus.link.prefix[:-1], archive=tmp_path / "far" / "archive") as far:
-        with pytest.raises(Unreadable, match="where the archive folder is"):
+    async with Bus(
+        redis_url, bus.connection.prefix[:-1], archive=tmp_path / "far" / "archive"
+    ) as far:
+        with pytest.raises(ArchiveUnreadable, match="where the archive folder is"):
             await archive(far, NOW)
 
 
@@ -430,7 +442,7 @@ async def test_a_spoiled_index_is_made_afresh(bus, folder):
 async def test_an_entry_deleted_by_hand_is_marked_on_its_own_trail_alone(toy_bus):
     await toy_bus.append(ping("a"), pong("a"), pong("b"))
     await read_by(toy_bus, "reader")
-    await toy_bus.link.call("XTRIM", toy_bus.link.prefix + "pings", "MAXLEN", 0)
+    await toy_bus.connection.call("XTRIM", toy_bus.connection.prefix + "pings", "MAXLEN", 0)
     await archive_a_year_on(toy_bus)
 
     lost, kept = await toy_bus.trail("a")
@@ -442,8 +454,8 @@ async def test_data_of_a_newer_format_is_refused_before_anything_is_written(
     bus, redis_url, namespace
 ):
     await bus.append(observed())
-    key = bus.link.prefix + "format"
-    assert int(await bus.link.call("GETSET", key, FORMAT + 1)) == FORMAT
+    key = bus.connection.prefix + "format"
+    assert int(await bus.connection.call("GETSET", key, FORMAT + 1)) == FORMAT
 
     with pytest.raises(NewerFormat):
         await bus.append(observed())
@@ -451,8 +463,8 @@ async def test_data_of_a_newer_format_is_refused_before_anything_is_written(
 
     assert (refused.returncode, f"format {FORMAT + 1}" in refused.stderr) == (1, True)
     async with Bus(redis_url, "outsider") as outsider:
-        keys = await outsider.link.call("KEYS", f"{namespace}:*")
-        await outsider.link.call("DEL", key)
+        keys = await outsider.connection.call("KEYS", f"{namespace}:*")
+        await outsider.connection.call("DEL", key)
     assert (len(keys), len(await stored(bus, Event))) == (4, 1)
 
 
@@ -460,7 +472,7 @@ async def _die_while_releasing(url, namespace, folder):
     async def die(bus):
         os.kill(os.getpid(), signal.SIGKILL)
 
-    cutting.PAGE, archiver.retire_trails = 2, die
+    next_segment.PAGE, archiver.evict_trails = 2, die
     async with Bus(url, namespace, archive=Path(folder)) as bus:
         await archive(bus, NOW)
 

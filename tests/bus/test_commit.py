@@ -5,9 +5,9 @@ import pytest
 from redis.exceptions import ResponseError
 
 from shared.bus import Bus, Step, transact
-from shared.bus.bus import Steps
-from shared.bus.group import Member
-from shared.errors import Outage
+from shared.bus.bus import Acks
+from shared.bus.consumer import Consumer
+from shared.core.errors import Outage
 from shared.events.base import Timer
 from tests.builders import NOW
 from tests.bus.toys import Ping, ping, pong
@@ -17,7 +17,7 @@ from tests.support import stored
 async def test_an_entry_reads_well_in_redis_cli(bus):
     await bus.append(ping("a"))
 
-    [(_, fields)] = await bus.link.call("XRANGE", bus.link.prefix + "pings", "-", "+")
+    [(_, fields)] = await bus.connection.call("XRANGE", bus.connection.prefix + "pings", "-", "+")
 
     assert fields == [
         *(b"seq", b"1", b"type", b"ping.v1", b"subject", b"a"),
@@ -52,24 +52,24 @@ async def test_nothing_commits_once_a_guarded_trail_has_grown(bus):
 
 
 async def test_a_done_step_commits_nothing_again_even_if_it_emitted_nothing(bus):
-    step = Steps("pings", "echo", ["1-1"])
+    step = Acks("pings", "echo", ["1-1"])
 
     assert await bus.commit([], steps=step)
     assert not await bus.commit([pong("a")], steps=step)
-    assert not await bus.commit([pong("a")], steps=Steps("pings", "echo", ["1-0", "1-1"]))
-    assert await bus.commit([pong("b")], steps=Steps("pings", "another", ["1-1"]))
+    assert not await bus.commit([pong("a")], steps=Acks("pings", "echo", ["1-0", "1-1"]))
+    assert await bus.commit([pong("b")], steps=Acks("pings", "another", ["1-1"]))
 
     assert await stored(bus) == [pong("b")]
 
 
 @pytest.mark.parametrize("spoiled", ["trail:@pongs", "pongs", "timers", "trouble:pings:echo"])
 async def test_a_commit_that_cannot_finish_writes_nothing(real_bus, spoiled):
-    link = real_bus.link
+    link = real_bus.connection
     await link.call("SET", link.prefix + spoiled, "of the wrong type")
 
     with pytest.raises(ResponseError, match="WRONGTYPE"):
         await real_bus.commit(
-            [ping("a"), pong("a"), Timer(ping("b"))], steps=Steps("pings", "echo", ["1-1"])
+            [ping("a"), pong("a"), Timer(ping("b"))], steps=Acks("pings", "echo", ["1-1"])
         )
 
     assert await link.call("KEYS", link.prefix + "*") == [(link.prefix + spoiled).encode()]
@@ -77,21 +77,21 @@ async def test_a_commit_that_cannot_finish_writes_nothing(real_bus, spoiled):
 
 async def test_a_commit_with_a_gap_leaves_the_entry_in_the_gap_undone(bus):
     await bus.append(ping("a"), ping("b"), ping("c"))
-    member = Member(bus, "echo", ["pings"], 10)
+    member = Consumer(bus, "echo", ["pings"], 10)
     await member.join()
     [batch] = await member.read(10, 0)
     a, b, c = batch.ids
     rest = batch.without({b})
 
-    await bus.commit([], steps=Steps("pings", "echo", rest.ids, rest.unbroken))
-    await member.raise_floor("pings")
+    await bus.commit([], steps=Acks("pings", "echo", rest.ids, rest.unbroken))
+    await member.advance_floor("pings")
 
-    assert await member.sift(batch) == {a, c}
+    assert await member.ack_completed(batch) == {a, c}
 
 
 @pytest.mark.parametrize("by_hand", ["9999999999999-0", "9999999999999-77"])
 async def test_an_entry_from_the_future_is_not_in_the_way(bus, by_hand):
-    await bus.link.call("XADD", bus.link.prefix + "pings", by_hand, "junk", "1")
+    await bus.connection.call("XADD", bus.connection.prefix + "pings", by_hand, "junk", "1")
 
     await bus.append(ping("a"))
     await bus.append(ping("b"))
@@ -127,10 +127,10 @@ async def test_replicas_that_both_make_a_call_both_get_the_first_answer(bus):
 
 async def test_an_entry_that_one_replica_has_just_claimed_is_not_taken_by_another(real_bus):
     await real_bus.append(ping("a"))
-    dead, first, second = (Member(real_bus, "echo", ["pings"], 60) for _ in range(3))
+    dead, first, second = (Consumer(real_bus, "echo", ["pings"], 60) for _ in range(3))
     await dead.join()
     [batch] = await dead.read(1, 0)
-    await dead.hand_back("pings", batch.ids, 0)
+    await dead.release_lease("pings", batch.ids, 0)
     await dead.renew(batch)  # One that was already on its way changes nothing.
 
     claims = [await member.claim("pings", batch.ids) for member in (first, second)]
@@ -140,21 +140,21 @@ async def test_an_entry_that_one_replica_has_just_claimed_is_not_taken_by_anothe
 
 async def test_a_timer_that_another_process_has_just_fired_is_not_fired_again(bus, monkeypatch):
     await bus.append(Timer(ping("wake")))
-    both_have_seen_it, script = asyncio.Barrier(2), bus.link.script
+    both_have_seen_it, script = asyncio.Barrier(2), bus.connection.script
 
     async def in_step(*arguments):
         await both_have_seen_it.wait()
         return await script(*arguments)
 
-    monkeypatch.setattr(bus.link, "script", in_step)
+    monkeypatch.setattr(bus.connection, "script", in_step)
     await asyncio.gather(bus.fire_timers(), bus.fire_timers())
 
     assert await stored(bus) == [ping("wake")]
 
 
 async def test_racing_decisions_never_pass_a_limit(bus):
-    async def admit_up_to_five(turn):
-        return [pong("x")] if len(await turn.trail("@pongs")) < 5 else []
+    async def admit_up_to_five(transaction):
+        return [pong("x")] if len(await transaction.trail("@pongs")) < 5 else []
 
     await asyncio.gather(*(transact(bus, admit_up_to_five) for _ in range(20)))
 

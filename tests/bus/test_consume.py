@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from shared.bus import Pace
-from shared.bus.group import Member, heartbeats
-from shared.errors import Outage
+from shared.bus import ConsumerConfig
+from shared.bus.consumer import Consumer, heartbeats
+from shared.core.errors import Outage
 from shared.events.base import Timer
-from shared.events.housekeeping import AnswerRecorded, EntryDeadLettered
+from shared.events.bus_events import AnswerRecorded, EntryDeadLettered
 from tests.bus.toys import Pong, answer, echo, ping, pong
 from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
@@ -50,13 +50,13 @@ async def test_a_rewind_runs_no_handler_and_adds_no_event(bus, start, floor_held
 
     if floor_held_down:
         await bus.append(ping("in another replica's hands"))
-        replica = Member(bus, "echo", ["pings"], 60)
+        replica = Consumer(bus, "echo", ["pings"], 60)
         await replica.join()
         await replica.read(1, 0)
     await bus.append(*(ping(f"n{i}") for i in range(12)))
     await start(bus, echo(handle, batch=5, on_rewind=on_rewind), replace(QUICK, lease=60))
     before = await arrival(bus, Pong, 12)
-    marks = await bus.link.call("SCARD", bus.link.prefix + "done:pings:echo")
+    marks = await bus.connection.call("SCARD", bus.connection.prefix + "done:pings:echo")
 
     await rewind(bus)
     await eventually(lambda: rewinds)
@@ -78,10 +78,15 @@ async def test_the_floor_waits_for_slow_work_below_it(bus, start):
 
     await bus.append(ping("a"), ping("slow"), ping("b"))
     await start(bus, echo(handle, concurrency=3))
-    ids = [raw[0] for raw in await bus.link.call("XRANGE", bus.link.prefix + "pings", "-", "+")]
+    ids = [
+        raw[0]
+        for raw in await bus.connection.call("XRANGE", bus.connection.prefix + "pings", "-", "+")
+    ]
 
     async def floor_is(entry_id):
-        return await bus.link.call("GET", bus.link.prefix + "floor:pings:echo") == entry_id
+        return (
+            await bus.connection.call("GET", bus.connection.prefix + "floor:pings:echo") == entry_id
+        )
 
     await arrival(bus, Pong, 2)
     await eventually(lambda: floor_is(ids[0]))
@@ -89,7 +94,7 @@ async def test_the_floor_waits_for_slow_work_below_it(bus, start):
     await eventually(lambda: floor_is(ids[2]))
 
     assert await stored(bus, Pong) == [pong("a"), pong("b"), pong("slow")]
-    assert not await bus.link.call("EXISTS", bus.link.prefix + "done:pings:echo")
+    assert not await bus.connection.call("EXISTS", bus.connection.prefix + "done:pings:echo")
 
 
 async def test_a_failing_entry_is_dead_lettered_and_holds_nothing_up(bus, start):
@@ -123,7 +128,7 @@ async def test_an_entry_that_recovers_leaves_no_record_of_trouble(bus, start):
     await start(bus, echo(handle))
 
     assert await arrival(bus, Pong) == [pong("a")]
-    assert not await bus.link.call("EXISTS", bus.link.prefix + "trouble:pings:echo")
+    assert not await bus.connection.call("EXISTS", bus.connection.prefix + "trouble:pings:echo")
 
 
 async def test_an_outage_uses_up_no_attempts(bus, start):
@@ -169,7 +174,7 @@ async def test_the_suspects_of_two_workers_in_one_process_run_one_at_a_time(real
 
     await real_bus.append(ping("a"))
     for group in ("one", "two"):
-        dead = Member(real_bus, group, ["pings"], 0)
+        dead = Consumer(real_bus, group, ["pings"], 0)
         await dead.join()
         [batch] = await dead.read(1, 0)
         await dead.claim("pings", batch.ids)
@@ -196,7 +201,7 @@ async def test_the_suspects_of_two_workers_in_one_process_run_one_at_a_time(real
 async def test_a_malformed_entry_is_dead_lettered_and_the_next_goes_through(
     bus, start, fields, cause
 ):
-    await bus.link.call("XADD", bus.link.prefix + "pings", "*", *fields)
+    await bus.connection.call("XADD", bus.connection.prefix + "pings", "*", *fields)
     await bus.append(ping("next"))
 
     await start(bus, echo(batch=10))
@@ -209,7 +214,9 @@ async def test_a_malformed_entry_is_dead_lettered_and_the_next_goes_through(
 
 async def test_an_entry_added_by_hand_runs_and_joins_its_trail(bus, start):
     data = '{"at":"2026-03-10T15:00:00Z","name":"a"}'
-    await bus.link.call("XADD", bus.link.prefix + "pings", "*", "type", "ping.v1", "data", data)
+    await bus.connection.call(
+        "XADD", bus.connection.prefix + "pings", "*", "type", "ping.v1", "data", data
+    )
 
     await start(bus, echo())
     await start(bus, replace(echo(), group="another"))
@@ -220,7 +227,7 @@ async def test_an_entry_added_by_hand_runs_and_joins_its_trail(bus, start):
 
 async def test_a_dead_workers_entries_are_taken_over(real_bus, start):
     await real_bus.append(ping("a"), ping("b"))
-    dead = Member(real_bus, "echo", ["pings"], QUICK.lease)
+    dead = Consumer(real_bus, "echo", ["pings"], QUICK.lease)
     await dead.join()
     await dead.read(10, 0)
 
@@ -231,11 +238,11 @@ async def test_a_dead_workers_entries_are_taken_over(real_bus, start):
 
 def test_a_worker_whose_every_batch_is_full_cannot_be_told_to_give_way():
     with pytest.raises(ValueError, match="batch of 1"):
-        echo(gives_way=True)
+        echo(low_priority=True)
 
 
 def test_the_takeover_comes_within_fifteen_seconds():
-    assert Pace().lease + Pace().reclaim < 15
+    assert ConsumerConfig().lease + ConsumerConfig().reclaim < 15
 
 
 async def test_slow_work_keeps_its_lease(real_bus, start):
@@ -267,12 +274,12 @@ async def test_work_that_a_replica_took_over_is_cancelled(real_bus, start):
     await real_bus.append(ping("a"))
     await start(real_bus, echo(handle), replace(QUICK, lease=60))
     await began.wait()
-    key = real_bus.link.prefix + "pings"
+    key = real_bus.connection.prefix + "pings"
 
-    await real_bus.link.call("XAUTOCLAIM", key, "echo", "replica", 0, "0")
+    await real_bus.connection.call("XAUTOCLAIM", key, "echo", "replica", 0, "0")
 
     await eventually(cancelled.is_set)
-    [(_, owner, _, _)] = await real_bus.link.call("XPENDING", key, "echo", "-", "+", 10)
+    [(_, owner, _, _)] = await real_bus.connection.call("XPENDING", key, "echo", "-", "+", 10)
     assert owner == b"replica"
 
 
@@ -376,7 +383,9 @@ async def test_a_worker_outlives_the_loss_of_its_group(real_bus, start):
     await start(real_bus, echo())
     await arrival(real_bus, Pong)
 
-    await real_bus.link.call("XGROUP", "DESTROY", real_bus.link.prefix + "pings", "echo")
+    await real_bus.connection.call(
+        "XGROUP", "DESTROY", real_bus.connection.prefix + "pings", "echo"
+    )
     await real_bus.append(ping("b"))
 
     assert await arrival(real_bus, Pong, 2) == [pong("a"), pong("b")]

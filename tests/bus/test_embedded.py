@@ -10,9 +10,9 @@ import pytest
 from structlog.testing import capture_logs
 
 from shared.bus import Bus
-from shared.bus.binary import find_server
-from shared.bus.embedded import EmbeddedServer
-from shared.errors import Outage, UserError
+from shared.bus.server.embedded import EmbeddedServer
+from shared.bus.server.find_binary import find_server
+from shared.core.errors import Outage, UserError
 from tests.bus.toys import TOYS, Pong, echo, ping, pong
 from tests.support import arrival, eventually, stop, stored
 
@@ -20,7 +20,9 @@ from tests.support import arrival, eventually, stop, stored
 async def pid_of(server):
     async with Bus(server.url) as bus:
         with suppress(Outage):
-            return int(re.search(rb"process_id:(\d+)", await bus.link.call("INFO", "server"))[1])
+            return int(
+                re.search(rb"process_id:(\d+)", await bus.connection.call("INFO", "server"))[1]
+            )
 
 
 async def test_the_server_is_durable_and_private(tmp_path):
@@ -28,7 +30,10 @@ async def test_the_server_is_durable_and_private(tmp_path):
         await bus.append(ping("kept"))
         wanted = {"appendonly": "yes", "appendfsync": "always", "maxmemory-policy": "noeviction"}
         for name, value in (wanted | {"port": "0"}).items():
-            assert await bus.link.call("CONFIG", "GET", name) == [name.encode(), value.encode()]
+            assert await bus.connection.call("CONFIG", "GET", name) == [
+                name.encode(),
+                value.encode(),
+            ]
         assert stat.S_IMODE(server.socket.stat().st_mode) == 0o600
         os.kill(await pid_of(server), signal.SIGKILL)
 
@@ -50,7 +55,7 @@ async def test_users_share_one_server_and_the_last_out_stops_it(tmp_path):
 
 async def test_an_orphan_is_adopted(tmp_path):
     orphan_it = (
-        "import asyncio, os, pathlib, sys; from shared.bus.embedded import EmbeddedServer; "
+        "import asyncio, os, pathlib, sys; from shared.bus.server.embedded import EmbeddedServer; "
         "asyncio.run(EmbeddedServer(pathlib.Path(sys.argv[1])).__aenter__()); os._exit(0)"
     )
     await (await asyncio.create_subprocess_exec(sys.executable, "-c", orphan_it, tmp_path)).wait()
@@ -100,14 +105,14 @@ async def test_a_restart_that_fails_is_tried_again(tmp_path, start):
 
 async def test_a_full_server_is_an_outage_and_stores_nothing(tmp_path):
     async with EmbeddedServer(tmp_path) as server, Bus(server.url, events=TOYS) as bus:
-        await bus.link.call("CONFIG", "SET", "maxmemory", "1")
+        await bus.connection.call("CONFIG", "SET", "maxmemory", "1")
 
         with pytest.raises(Outage):
             await bus.check_writable()
         with pytest.raises(Outage):
             await bus.append(ping("a"))
 
-        assert await bus.link.call("DBSIZE") == 0
+        assert await bus.connection.call("DBSIZE") == 0
 
 
 async def test_a_data_folder_too_deep_for_a_socket_still_works(tmp_path):

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from shared.bus import history as history_module
-from shared.bus.history import end_of, follow, history
+from shared.bus.history import end_cursor, follow, history
 from tests.bus.toys import ping, pong
 from tests.support import eventually, stored
 
@@ -45,11 +45,11 @@ async def test_events_committed_during_a_read_wait_for_the_next(bus):
 
 async def test_entries_added_by_hand_are_not_history(bus):
     await bus.append(ping("a"))
-    key = bus.link.prefix + "pings"
-    [(_, fields)] = await bus.link.call("XRANGE", key, "-", "+")
+    key = bus.connection.prefix + "pings"
+    [(_, fields)] = await bus.connection.call("XRANGE", key, "-", "+")
     await asyncio.sleep(0.002)  # Nobody types within the same millisecond.
     for copy in (["seq", "3", *fields[2:]], fields[2:], fields, ["seq", "x"], ["junk", "1"]):
-        await bus.link.call("XADD", key, "*", *copy)
+        await bus.connection.call("XADD", key, "*", *copy)
     await bus.append(ping("b"), ping("c"), ping("d"))
 
     assert await stored(bus) == [ping("a"), ping("b"), ping("c"), ping("d")]
@@ -57,7 +57,7 @@ async def test_entries_added_by_hand_are_not_history(bus):
 
 async def test_following_gives_only_what_comes_next(real_bus, start):
     await real_bus.append(ping("old"))
-    cursor, seen = await end_of(real_bus), []
+    cursor, seen = await end_cursor(real_bus), []
 
     async def watch():
         async for event in follow(real_bus, cursor):

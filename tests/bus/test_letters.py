@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 
 from shared.bus import Bus, Worker
-from shared.bus.letters import close_letter
-from shared.errors import UserError
-from shared.events.housekeeping import DEAD_TRAIL, EntryDeadLettered, LetterClosed
+from shared.bus.dead_letters import close_dead_letter
+from shared.core.errors import UserError
+from shared.events.bus_events import DEAD_LETTERS_TRAIL, DeadLetterClosed, EntryDeadLettered
 from shared.events.posts import Post, PromptPosted
 from shared.events.whales import WhalePrompted
-from shared.views.letters import letter_id, open_letters
-from shared.views.state import state_of
+from shared.views.dead_letters import dead_letter_id, open_dead_letters
+from shared.views.signal_state import state_of
 from tests.builders import NOW, a_signal, admitted, recommended
 from tests.bus.toys import TOYS, Ping, Pong, echo, ping, pong
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
@@ -18,7 +18,7 @@ from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
 @pytest.fixture
 async def bus(redis_url, namespace, clock):
-    async with Bus(redis_url, namespace, clock, (*TOYS, LetterClosed)) as bus:
+    async with Bus(redis_url, namespace, clock, (*TOYS, DeadLetterClosed)) as bus:
         yield bus
 
 
@@ -50,11 +50,11 @@ async def flaky(bus, start):
 
 
 async def floor_is_at_the_top(bus):
-    return not await bus.link.call("EXISTS", bus.link.prefix + "done:pings:echo")
+    return not await bus.connection.call("EXISTS", bus.connection.prefix + "done:pings:echo")
 
 
 async def still_open(bus):
-    return open_letters(await bus.trail(DEAD_TRAIL))
+    return open_dead_letters(await bus.trail(DEAD_LETTERS_TRAIL))
 
 
 async def test_a_retry_runs_once_for_one_worker_with_its_recorded_answers(bus, start, flaky):
@@ -67,7 +67,7 @@ async def test_a_retry_runs_once_for_one_worker_with_its_recorded_answers(bus, s
     await start(bus, Worker("bystander", (Ping,), watch))
     [letter], flaky.mended = await still_open(bus), True
 
-    asked = await asyncio.gather(*(close_letter(bus, letter, retry=True) for _ in range(3)))
+    asked = await asyncio.gather(*(close_dead_letter(bus, letter, retry=True) for _ in range(3)))
     await rewind(bus)
     await drained(bus)
     await eventually(lambda: floor_is_at_the_top(bus))
@@ -84,15 +84,17 @@ async def test_a_retry_runs_once_for_one_worker_with_its_recorded_answers(bus, s
 async def test_a_retry_that_fails_is_a_letter_again_under_the_same_id(bus, flaky):
     [first] = await still_open(bus)
 
-    await close_letter(bus, first, retry=True)
+    await close_dead_letter(bus, first, retry=True)
     await arrival(bus, EntryDeadLettered, 2)
 
-    assert list(map(letter_id, await still_open(bus))) == [letter_id(first)]
+    assert list(map(dead_letter_id, await still_open(bus))) == [dead_letter_id(first)]
 
 
 def failure_and_retry(worker):
     step = {"at": NOW, "about": "sig_SPY", "worker": worker, "source": "", "entry_id": "1-1"}
-    return EntryDeadLettered(**step, entry_type="", error=""), LetterClosed(**step, retried=True)
+    return EntryDeadLettered(**step, entry_type="", error=""), DeadLetterClosed(
+        **step, retried=True
+    )
 
 
 def test_a_story_reads_as_retried_until_it_moves_on_or_fails_again():
@@ -122,8 +124,8 @@ def test_a_prompt_that_is_posted_on_a_retry_is_open_again():
 async def test_a_dismissed_letter_is_never_run(bus, flaky):
     [letter], flaky.mended = await still_open(bus), True
 
-    assert await close_letter(bus, letter, retry=False)
-    assert not await close_letter(bus, letter, retry=True)
+    assert await close_dead_letter(bus, letter, retry=False)
+    assert not await close_dead_letter(bus, letter, retry=True)
     await rewind(bus)
     await drained(bus)
 
@@ -132,9 +134,9 @@ async def test_a_dismissed_letter_is_never_run(bus, flaky):
 
 async def test_a_letter_whose_entry_has_left_redis_says_so_and_stays_open(bus, flaky):
     [letter] = await still_open(bus)
-    await bus.link.call("XTRIM", bus.link.prefix + "pings", "MAXLEN", 1)
+    await bus.connection.call("XTRIM", bus.connection.prefix + "pings", "MAXLEN", 1)
 
     with pytest.raises(UserError, match="archived or deleted"):
-        await close_letter(bus, letter, retry=True)
+        await close_dead_letter(bus, letter, retry=True)
 
     assert await still_open(bus) == [letter]

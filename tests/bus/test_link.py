@@ -7,12 +7,12 @@ import pytest
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import ResponseError
 
-from shared.bus.group import Member
-from shared.errors import Outage
+from shared.bus.consumer import Consumer
+from shared.core.errors import Outage
 
 
 def refuse(bus, error):
-    return bus.link.call("EVAL", "return redis.error_reply(ARGV[1])", 0, error)
+    return bus.connection.call("EVAL", "return redis.error_reply(ARGV[1])", 0, error)
 
 
 @pytest.mark.parametrize(
@@ -31,9 +31,11 @@ async def test_a_reply_that_blames_the_request_is_not(real_bus, code):
 
 async def test_a_server_that_has_become_read_only_is_dialled_afresh_on_every_line(real_bus):
     async def lines():
-        return set(await asyncio.gather(*(real_bus.link.call("CLIENT", "ID") for _ in range(5))))
+        return set(
+            await asyncio.gather(*(real_bus.connection.call("CLIENT", "ID") for _ in range(5)))
+        )
 
-    await real_bus.link.check_format()
+    await real_bus.connection.check_format()
     before = await lines()
 
     with pytest.raises(Outage):
@@ -44,18 +46,18 @@ async def test_a_server_that_has_become_read_only_is_dialled_afresh_on_every_lin
 
 
 async def test_a_burst_of_calls_is_no_outage(real_bus):
-    await real_bus.link.check_format()
+    await real_bus.connection.check_format()
 
-    replies = await asyncio.gather(*(real_bus.link.call("ECHO", n) for n in range(150)))
+    replies = await asyncio.gather(*(real_bus.connection.call("ECHO", n) for n in range(150)))
 
     assert list(map(int, replies)) == list(range(150))
 
 
 async def test_a_refused_read_leaves_no_reply_for_the_next_caller(real_bus):
     with pytest.raises(Outage, match="NOGROUP"):
-        await Member(real_bus, "echo", ["pings"], 60).read(1, 0)
+        await Consumer(real_bus, "echo", ["pings"], 60).read(1, 0)
 
-    assert await real_bus.link.call("ECHO", "mine") == b"mine"
+    assert await real_bus.connection.call("ECHO", "mine") == b"mine"
 
 
 async def test_a_cancellation_that_the_client_swallows_still_ends_the_caller(real_bus, monkeypatch):
@@ -66,9 +68,9 @@ async def test_a_cancellation_that_the_client_swallows_still_ends_the_caller(rea
         with suppress(asyncio.CancelledError):
             await asyncio.Future()
 
-    await real_bus.link.check_format()
+    await real_bus.connection.check_format()
     monkeypatch.setattr(AbstractConnection, "read_response", deaf)
-    asking = asyncio.create_task(real_bus.link.call("PING"))
+    asking = asyncio.create_task(real_bus.connection.call("PING"))
     await waiting.wait()
 
     asking.cancel()

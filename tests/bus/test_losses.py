@@ -8,19 +8,19 @@ import pytest
 from services.approvals.worker import settle_card
 from services.gatekeeper import worker as gatekeeper
 from services.projector.worker import catch_up, project
-from shared import switch
+from shared.api import halt_switch
 from shared.bus import Bus, Step, transact
 from shared.bus.archive.archiver import archive
-from shared.bus.history import end_of, follow, last_seq
-from shared.bus.losses import acknowledge, keep_timers_set, open_losses
-from shared.bus.watermark import watch_history
+from shared.bus.history import end_cursor, follow, last_seq
+from shared.bus.recovery.loss_records import acknowledge, keep_timers_set, open_losses
+from shared.bus.recovery.watermark import monitor_data_loss
+from shared.config.rules import GateRules, LlmRules, Rules
 from shared.events.base import Timer
-from shared.events.calls import CallReserved, Spent, budget_trail
 from shared.events.decisions import TAKES_TRAIL, CardDue, DecisionMade
+from shared.events.model_calls import CallReserved, Spent, budget_trail
 from shared.events.regime import REGIME_TRAIL
 from shared.events.verdicts import SignalAdmitted
-from shared.rules import GateRules, LlmRules, Rules
-from shared.views.spending import cards_cap, spent_on
+from shared.views.model_spending import cards_cap, day_spend
 from tests.approvals.cards import TRADER, click
 from tests.builders import NOW, a_signal, admitted, built, observed, received, recommended
 from tests.bus.test_archive import GROUPS, read_by
@@ -51,7 +51,7 @@ def running(redis_url, namespace, clock, data):
     async def running(folder=data):
         async with (
             Bus(redis_url, namespace, clock, archive=folder / "archive") as bus,
-            watch_history(bus, folder, "here", may_move=True),
+            monitor_data_loss(bus, folder, "here", may_move=True),
         ):
             yield bus
 
@@ -59,19 +59,19 @@ def running(redis_url, namespace, clock, data):
 
 
 async def save(bus):
-    keys = await bus.link.call("KEYS", bus.link.prefix + "*")
-    return {key: await bus.link.call("DUMP", key) for key in keys}
+    keys = await bus.connection.call("KEYS", bus.connection.prefix + "*")
+    return {key: await bus.connection.call("DUMP", key) for key in keys}
 
 
 async def load(bus, copy):
     """Make the namespace that copy, in one step. With an empty one, this is FLUSHALL."""
-    keys = await bus.link.call("KEYS", bus.link.prefix + "*")
+    keys = await bus.connection.call("KEYS", bus.connection.prefix + "*")
     restores = (("RESTORE", key, 0, value) for key, value in copy.items())
-    await bus.link.calls(("MULTI",), ("DEL", *keys), *restores, ("EXEC",))
+    await bus.connection.calls(("MULTI",), ("DEL", *keys), *restores, ("EXEC",))
 
 
 async def trim(bus, stream, keep=0):
-    await bus.link.call("XTRIM", bus.link.prefix + stream, "MAXLEN", keep)
+    await bus.connection.call("XTRIM", bus.connection.prefix + stream, "MAXLEN", keep)
 
 
 async def a_card(bus, ticker):
@@ -82,7 +82,8 @@ async def a_card(bus, ticker):
 async def answer(bus, ticker, decision="TAKE"):
     await bus.append(click(decision, signal_id=f"sig_{ticker}"))
     return await transact(
-        bus, lambda turn: settle_card(turn, f"sig_{ticker}", Rules(), expect_quote=False)
+        bus,
+        lambda transaction: settle_card(transaction, f"sig_{ticker}", Rules(), expect_quote=False),
     )
 
 
@@ -122,11 +123,13 @@ async def test_a_loss_is_told_and_lifts_no_limit(bus, running, slip):
         await a_card(desk, "QQQ")
         await answer(desk, "SPY")
         await desk.append(a_call(1.5), observed(defcon="YELLOW"))
-        await switch.halt(desk, TRADER, "lunch")
+        await halt_switch.halt(desk, TRADER, "lunch")
         assert await open_losses(desk) == []
 
         if slip == "delete every stream":
-            await bus.link.call("DEL", *(bus.link.prefix + s for s in bus.catalogue.streams))
+            await bus.connection.call(
+                "DEL", *(bus.connection.prefix + s for s in bus.event_registry.streams)
+            )
         else:
             await load(bus, older if slip == "older copy" else {})
 
@@ -134,11 +137,11 @@ async def test_a_loss_is_told_and_lifts_no_limit(bus, running, slip):
         assert "1 Take (SPY BEARISH sig_SPY)" in loss.text
         assert "the halt by trader in Discord" in loss.text
         assert loss.entries["recommendations"] == (1 if slip == "older copy" else 2)
-        assert (await switch.read_halt(desk)).reason == "lunch"
-        assert spent_on(await desk.trail(budget_trail(NOW.date()), last=1)).usd == 1.5
+        assert (await halt_switch.read_halt(desk)).reason == "lunch"
+        assert day_spend(await desk.trail(budget_trail(NOW.date()), last=1)).usd == 1.5
         assert (await desk.trail(REGIME_TRAIL, last=1))[0].measured.defcon == "YELLOW"
         assert len(await desk.trail(TAKES_TRAIL)) == 1
-        await switch.resume(desk, TRADER)
+        await halt_switch.resume(desk, TRADER)
         assert await verdict_on(desk, "QQQ") == "duplicate"
         assert await verdict_on(desk, "IWM") == "daily_cap"
         assert not any(isinstance(e, DecisionMade) for e in await answer(desk, "SPY", "PASS"))
@@ -147,7 +150,7 @@ async def test_a_loss_is_told_and_lifts_no_limit(bus, running, slip):
 
 async def test_nothing_is_committed_between_a_loss_and_its_recovery(bus, running):
     async with running() as desk:
-        await switch.halt(desk, TRADER)
+        await halt_switch.halt(desk, TRADER)
         await open_losses(desk)
         before = await last_seq(bus)
         await load(bus, {})
@@ -205,8 +208,8 @@ async def test_two_machines_tell_of_one_trim_once(bus, running, tmp_path):
 async def test_ordinary_work_is_no_loss(bus, running, tmp_path):
     async with running() as desk:
         await a_card(desk, "SPY")
-        await switch.halt(desk, TRADER)
-    await bus.link.call("XADD", bus.link.prefix + "alerts", "*", "by", "hand")
+        await halt_switch.halt(desk, TRADER)
+    await bus.connection.call("XADD", bus.connection.prefix + "alerts", "*", "by", "hand")
     await a_card(bus, "QQQ")
     await archive_all(bus)
     await load(bus, await save(bus))
@@ -221,8 +224,10 @@ async def test_one_deleted_entry_is_counted(bus, running):
         for ticker in "SPY", "QQQ", "IWM":
             await a_card(desk, ticker)
         await open_losses(desk)
-        key = bus.link.prefix + "contexts"
-        await bus.link.call("XDEL", key, (await bus.link.call("XRANGE", key, "-", "+"))[1][0])
+        key = bus.connection.prefix + "contexts"
+        await bus.connection.call(
+            "XDEL", key, (await bus.connection.call("XRANGE", key, "-", "+"))[1][0]
+        )
 
         assert [loss.entries for loss in await open_losses(desk)] == [{"contexts": 1}]
 
@@ -231,23 +236,23 @@ async def test_with_no_copy_a_deleted_entry_is_read_the_safe_way(bus):
     await a_card(bus, "SPY")
     await answer(bus, "SPY")
     await bus.append(a_call(0.01))
-    await switch.halt(bus, TRADER)
+    await halt_switch.halt(bus, TRADER)
     for stream in "verdicts", "decisions", "calls", "control":
         await trim(bus, stream)
 
     assert await verdict_on(bus, "QQQ") == "halted"
-    await switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, TRADER)
     verdicts = [await verdict_on(bus, ticker) for ticker in ("SPY", "QQQ", "IWM")]
     assert verdicts == ["duplicate", "admitted", "daily_cap"]
     bus.clock.advance(hours=5)  # Nor is the card said to have expired unanswered.
     assert {refusal.cause for refusal in await answer(bus, "SPY", "PASS")} == {"decided"}
-    spent = spent_on(await bus.trail(budget_trail(NOW.date()), last=1))
+    spent = day_spend(await bus.trail(budget_trail(NOW.date()), last=1))
     assert "deleted" in cards_cap(LlmRules(), spent).refuses(0.01).cause
 
 
 async def test_a_gap_that_no_count_shows_is_told_when_a_trail_meets_it(bus, running):
     await a_card(bus, "SPY")
-    await bus.link.call("DEL", bus.link.prefix + "verdicts")
+    await bus.connection.call("DEL", bus.connection.prefix + "verdicts")
 
     async with running() as desk:
         for _ in range(2):
@@ -366,7 +371,7 @@ async def test_a_follower_and_a_schedule_go_on_after_a_flush(bus, running):
     async with running() as desk:
         await a_card(desk, "SPY")
         async with (
-            in_background(listen(desk, await end_of(desk))),
+            in_background(listen(desk, await end_cursor(desk))),
             in_background(keep_timers_set(desk, lambda: [timer], QUICK)),
         ):
             await eventually(lambda: bus.timers(CardDue))

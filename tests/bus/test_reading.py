@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from shared.bus import Worker
-from shared.bus.attempt import Attempts
-from shared.bus.group import Member
-from shared.errors import Outage
+from shared.bus.consumer import Consumer
+from shared.bus.retries import Attempts
+from shared.core.errors import Outage
 from tests.bus.toys import Ping, Pong, answer, echo, ping, pong
 from tests.support import QUICK, drained, rewind, stored
 
@@ -13,7 +13,7 @@ from tests.support import QUICK, drained, rewind, stored
 class Replica:
     def __init__(self, bus, lease=60):
         self.handled = []
-        self.member = Member(bus, "echo", ["pings"], lease)
+        self.member = Consumer(bus, "echo", ["pings"], lease)
         self.attempts = Attempts(bus, echo(self._handle), self.member, QUICK)
 
     async def read(self):
@@ -27,16 +27,16 @@ class Replica:
 
 
 async def test_a_new_batch_needs_nothing_but_its_commit(bus, monkeypatch):
-    replica, scripts, script = Replica(bus), [], bus.link.script
+    replica, scripts, script = Replica(bus), [], bus.connection.script
     await bus.append(ping("a"), ping("b"))
 
     async def counted(name, *arguments):
         scripts.append(name)
         return await script(name, *arguments)
 
-    monkeypatch.setattr(bus.link, "script", counted)
+    monkeypatch.setattr(bus.connection, "script", counted)
     for _ in "ab":
-        await replica.attempts.see_through(await replica.read())
+        await replica.attempts.run_with_retries(await replica.read())
 
     assert scripts == ["commit", "commit"]
     assert await stored(bus, Pong) == [pong("a"), pong("b")]
@@ -52,7 +52,7 @@ async def test_a_step_is_not_run_again_when_only_its_commits_reply_was_lost(bus,
         raise Outage("the line was cut")
 
     monkeypatch.setattr(bus, "commit", unanswered)
-    await replica.attempts.see_through(await replica.read())
+    await replica.attempts.run_with_retries(await replica.read())
 
     assert replica.handled == ["a"]
 
@@ -61,9 +61,9 @@ async def test_a_worker_that_stalled_past_its_lease_does_not_run_what_another_ha
     stalled, other = Replica(real_bus, lease=0), Replica(real_bus, lease=0)
     await real_bus.append(ping("a"))
     batch = await stalled.read()
-    await other.attempts.see_through(await other.member.claim("pings", batch.ids))
+    await other.attempts.run_with_retries(await other.member.claim("pings", batch.ids))
 
-    await stalled.attempts.see_through(batch)
+    await stalled.attempts.run_with_retries(batch)
 
     assert (stalled.handled, other.handled) == ([], ["a"])
 
@@ -78,7 +78,7 @@ async def test_a_replayed_entry_that_a_replica_finishes_while_it_waits_is_not_ru
     async def handle(step):
         handled.append(step.event)
         if step.event == pong("first"):
-            await holder.attempts.see_through(held)
+            await holder.attempts.run_with_retries(held)
         return []
 
     await start(real_bus, Worker("echo", (Pong, Ping), handle), replace(QUICK, lease=60))

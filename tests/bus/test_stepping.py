@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from shared.bus import Bus, Worker
-from shared.bus.stepping import Stepper
-from shared.bus.throwaway import throwaway_server
-from shared.errors import Outage
+from shared.bus.sequential_runner import Stepper
+from shared.bus.server.temporary import temporary_server
+from shared.core.errors import Outage
 from shared.events.base import Timer
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from tests.builders import NOW
 from tests.bus.toys import TOYS, Ping, Pong, answer, echo, ping
 from tests.support import arrival, drained, stored
@@ -118,11 +118,11 @@ async def test_a_live_worker_carries_on_where_the_steps_ended(bus, start):
 
 
 async def test_a_throwaway_server_keeps_nothing_on_disk_and_leaves_nothing():
-    async with throwaway_server() as url, Bus(url, events=TOYS) as bus:
+    async with temporary_server() as url, Bus(url, events=TOYS) as bus:
         await bus.append(ping("a"))
         folder = Path(url.removeprefix("unix://")).parent
         assert [path.name for path in folder.iterdir()] == ["redis.sock"]
-        pid = (await bus.link.call("INFO", "server")).split(b"process_id:")[1].split()[0]
+        pid = (await bus.connection.call("INFO", "server")).split(b"process_id:")[1].split()[0]
 
     assert not folder.exists()
     with pytest.raises(ProcessLookupError):

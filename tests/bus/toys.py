@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from shared.bus import Bus, Worker, consume
 from shared.events.base import Event
-from shared.events.housekeeping import AnswerRecorded, EntryDeadLettered
+from shared.events.bus_events import AnswerRecorded, EntryDeadLettered
 from tests.builders import NOW
 from tests.support import QUICK
 

@@ -12,14 +12,14 @@ from redis import Redis
 
 from services.projector.backup.contents import contents_of
 from services.projector.backup.create import back_up
-from services.projector.backup.file import opened
-from services.projector.backup.restore import put_back
+from services.projector.backup.file import open_backup
+from services.projector.backup.restore import restore_backup
 from services.projector.worker import project
 from shared.bus import Bus, Worker, consume, snapshot
 from shared.bus.archive.archiver import archive
-from shared.bus.group import Member
-from shared.bus.vitals import note_archiving
-from shared.errors import Outage, UserError
+from shared.bus.consumer import Consumer
+from shared.bus.health_data import record_archive_result
+from shared.core.errors import Outage, UserError
 from shared.events import EVENTS
 from shared.events.base import Timer
 from shared.events.recommendations import RecommendationMade
@@ -70,8 +70,8 @@ async def file(real_bus, old, tmp_path):
 
 
 async def restore(bus, settings, file):
-    with opened(file) as backup:
-        await put_back(bus, settings, backup)
+    with open_backup(file) as backup:
+        await restore_backup(bus, settings, backup)
     await project(bus, settings.data_dir)
 
 
@@ -85,9 +85,11 @@ async def keys_of(bus):
         b"stream": ["XRANGE", "-", "+"],
     }
     found = {}
-    for key in await bus.link.call("KEYS", bus.link.prefix + "*"):
-        read, *options = reads[await bus.link.call("TYPE", key)]
-        found[key.decode().removeprefix(bus.link.prefix)] = await bus.link.call(read, key, *options)
+    for key in await bus.connection.call("KEYS", bus.connection.prefix + "*"):
+        read, *options = reads[await bus.connection.call("TYPE", key)]
+        found[key.decode().removeprefix(bus.connection.prefix)] = await bus.connection.call(
+            read, key, *options
+        )
     return found
 
 
@@ -97,8 +99,8 @@ async def archive_all(bus, settings, clock):
 
     for group in ("context", "discord-publisher", "approvals"):
         async with in_background(consume(bus, Worker(group, EVENTS, nothing, 100), QUICK)):
-            floor = f"{bus.link.prefix}floor:verdicts:{group}"
-            await eventually(partial(bus.link.call, "EXISTS", floor))
+            floor = f"{bus.connection.prefix}floor:verdicts:{group}"
+            await eventually(partial(bus.connection.call, "EXISTS", floor))
             await drained(bus)
     await project(bus, settings.data_dir)
     clock.advance(days=400)
@@ -161,7 +163,7 @@ async def test_the_desks_own_files_travel_privately_and_no_others(empty, old, ne
 
 
 async def test_keys_of_any_type_and_size_travel_but_not_heartbeats(real_bus, empty, old, new, file):
-    call, prefix, many = real_bus.link.call, real_bus.link.prefix, range(1200)
+    call, prefix, many = real_bus.connection.call, real_bus.connection.prefix, range(1200)
     await call("RPUSH", prefix + "list", *many)
     await call("SADD", prefix + "set", b"\xff", *many)
     await call("ZADD", prefix + "zset", *many, *range(2000, 3200))
@@ -169,14 +171,14 @@ async def test_keys_of_any_type_and_size_travel_but_not_heartbeats(real_bus, emp
     await call("SET", prefix + "floor:alerts:destroyed", "5-5")
     await call("XADD", prefix + "trimmed", "MAXLEN", 0, "7-7", "a", "b")
     expected = await keys_of(real_bus)
-    await Member(real_bus, "gatekeeper", [], 1).beat()
-    await note_archiving(real_bus, "the old disk is full")
+    await Consumer(real_bus, "gatekeeper", [], 1).beat()
+    await record_archive_result(real_bus, "the old disk is full")
 
     await back_up(real_bus, old, file)
     await restore(empty, new, file)
 
     assert await keys_of(empty) == expected
-    assert await call("XADD", empty.link.prefix + "trimmed", "7-*", "a", "b") == b"7-8"
+    assert await call("XADD", empty.connection.prefix + "trimmed", "7-*", "a", "b") == b"7-8"
 
 
 async def test_a_backup_under_load_has_each_step_done_once(
@@ -202,7 +204,9 @@ async def test_a_backup_under_load_has_each_step_done_once(
     assert made.lacks == ()
     signals = [each.subject for each in at_cut if isinstance(each, SignalAdmitted)]
     assert sum(t.length for t in (await empty.trails(signals)).values()) == len(at_cut)
-    assert (await empty.link.call("XPENDING", empty.link.prefix + "verdicts", "committee"))[0]
+    assert (
+        await empty.connection.call("XPENDING", empty.connection.prefix + "verdicts", "committee")
+    )[0]
     await start(empty, worker)
     await drained(empty)
     assert sorted(e.subject for e in await stored(empty, RecommendationMade)) == sorted(signals)
@@ -218,7 +222,7 @@ async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
         raise Outage("Redis is away")
 
     with monkeypatch.context() as patch:
-        patch.setattr(snapshot, "unveil", away)
+        patch.setattr(snapshot, "promote_staged", away)
         with pytest.raises(Outage):
             await restore(empty, new, file)
     assert await stored(empty) == []
@@ -229,7 +233,7 @@ async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
 
 
 async def test_a_namespace_that_a_worker_has_joined_is_refused_with_the_mend(empty, new, file):
-    await Member(empty, "gatekeeper", ["alerts"], 1).join()
+    await Consumer(empty, "gatekeeper", ["alerts"], 1).join()
 
     with pytest.raises(UserError, match=r"not empty.*Stop the desk, .* move .*server away"):
         await restore(empty, new, file)
@@ -282,15 +286,15 @@ async def test_a_backup_replaces_no_other_file_and_no_backup_with_nothing(
 
 
 async def trimmed(bus, settings, clock):
-    await bus.link.call("XTRIM", bus.link.prefix + "recommendations", "MAXLEN", 1)
+    await bus.connection.call("XTRIM", bus.connection.prefix + "recommendations", "MAXLEN", 1)
 
 
 async def stream_deleted(bus, settings, clock):
-    await bus.link.call("DEL", bus.link.prefix + "verdicts")
+    await bus.connection.call("DEL", bus.connection.prefix + "verdicts")
 
 
 async def trail_deleted(bus, settings, clock):
-    await bus.link.call("DEL", bus.link.prefix + "trail:sig_QQQ")
+    await bus.connection.call("DEL", bus.connection.prefix + "trail:sig_QQQ")
 
 
 async def segment_damaged(bus, settings, clock):
@@ -334,8 +338,8 @@ async def test_after_a_loss_a_good_backup_stays_and_a_new_one_says_what_it_lacks
 
     assert file.read_bytes() == good
     assert lacks in "; ".join(contents_of(second).lacks)
-    with opened(second) as backup:
-        await put_back(empty, new, backup)
+    with open_backup(second) as backup:
+        await restore_backup(empty, new, backup)
     assert await empty.trail("sig_IWM") == [admitted(a_signal("IWM"))]
 
 

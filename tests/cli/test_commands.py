@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from services.cli.main import PANELS, app
 from services.cli.output import say, say_table, warn
 from shared.bus import Bus
-from shared.bus.group import Member
-from shared.events.housekeeping import EntryDeadLettered
+from shared.bus.consumer import Consumer
+from shared.events.bus_events import EntryDeadLettered
 from tests.builders import NOW, admitted, observed, received, recommended
 from tests.processes import ROOT, committee, committee_json
 from tests.support import stored
@@ -170,7 +170,7 @@ async def test_showing_the_regime_under_other_settings_changes_nothing(shared_bu
     (tmp_path / "book.md").write_text("DEFCON: YELLOW")
 
     assert committee_json("regime", COMMITTEE_POSITIONS_FILE="book.md")["defcon"] == "YELLOW"
-    await Member(shared_bus, "context", [], 10).beat()
+    await Consumer(shared_bus, "context", [], 10).beat()
     assert committee_json("regime", COMMITTEE_POSITIONS_FILE="book.md")["defcon"] == "RED"
 
     assert await stored(shared_bus) == [red]

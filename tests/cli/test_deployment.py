@@ -10,10 +10,10 @@ import aiohttp
 import pytest
 
 from services.cli.wiring import SERVICES
-from shared.rules import Rules
-from shared.rules_file import load_rules
-from shared.variables import read_dotenv
-from shared.views.workers import WORKERS
+from shared.config.environment import read_dotenv
+from shared.config.rules import Rules
+from shared.config.rules_file import load_rules
+from shared.views.worker_health import WORKERS
 from tests.processes import ROOT, Running, post
 from tests.support import eventually, free_port
 

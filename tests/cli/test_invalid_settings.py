@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 from services.approvals.worker import worker as approvals
-from services.assistant.lens.conversation import Lens
+from services.assistant.mcp.conversation import Lens
 from services.cli.main import PANELS
+from shared.api.halt_switch import read_halt
 from shared.bus import Bus
-from shared.bus.group import hosts_running
-from shared.errors import UserError
+from shared.bus.consumer import hosts_running
+from shared.config.rules import Rules
+from shared.config.settings import load_settings
+from shared.core.errors import UserError
 from shared.events.requests import DecisionRequested
-from shared.rules import Rules
-from shared.settings import load_settings
-from shared.switch import read_halt
 from tests.builders import recommended
 from tests.processes import committee
 from tests.support import eventually, stored

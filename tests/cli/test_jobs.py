@@ -11,14 +11,14 @@ import pytest
 from services.cli import jobs
 from services.cli.research import Options, inquiry_of, research
 from services.research.materials import Task
-from shared import switch
+from shared.api import halt_switch
+from shared.api.jobs import report_progress
 from shared.bus import Worker, consume
-from shared.bus.group import Member, hosts_running
-from shared.bus.vitals import read_vitals
-from shared.errors import UserError
-from shared.events.base import Asker
+from shared.bus.consumer import Consumer, hosts_running
+from shared.bus.health_data import read_health_data
+from shared.core.errors import UserError
+from shared.events.base import Requester
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
-from shared.jobs import tell_progress
 from tests.support import QUICK, arrival, eventually, in_background, stop, stored
 
 ASKED = {"question": "Why?"}
@@ -27,16 +27,16 @@ ASKED = {"question": "Why?"}
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
     monkeypatch.setattr(jobs, "GLANCE_SECONDS", 0.005)
-    monkeypatch.setattr(jobs, "GUEST_PACE", replace(QUICK, is_guest=True, grace=0.05))
+    monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(QUICK, is_one_off=True, grace=0.05))
 
 
 async def finish(step):
-    await tell_progress(step, "systems", "done", "two\x1b claims")
+    await report_progress(step, "systems", "done", "two\x1b claims")
     return [JobFinished(at=step.now(), job_id=step.event.job_id, kind="toy", summary="Because")]
 
 
 async def hang(step):
-    await tell_progress(step, "systems", "started")
+    await report_progress(step, "systems", "started")
     await asyncio.Event().wait()
 
 
@@ -46,26 +46,28 @@ async def fail(_):
 
 def toy(bus, handle, unfit=None):
     worker = Worker("toy", (JobRequested,), handle)
-    return jobs.Service("toy", lambda pace: consume(bus, worker, pace), unfit)
+    return jobs.Service("toy", lambda consumer_config: consume(bus, worker, consumer_config), unfit)
 
 
 async def test_with_no_worker_the_command_does_the_job_and_is_not_missed(real_bus, capsys):
-    finished = await jobs.see_through(real_bus, toy(real_bus, finish), ASKED)
+    finished = await jobs.run_with_retries(real_bus, toy(real_bus, finish), ASKED)
 
-    vitals, printed = await read_vitals(real_bus), capsys.readouterr()
-    assert (finished.summary, vitals.roster, vitals.beats) == ("Because", frozenset(), {})
+    health_data, printed = await read_health_data(real_bus), capsys.readouterr()
+    assert (finished.summary, health_data.roster, health_data.beats) == ("Because", frozenset(), {})
     assert "systems: done (two\ufffd claims)\n" in printed.err
     assert "no toy worker is running, so this command stands in" in printed.err
 
 
 async def test_ctrl_c_keeps_the_job_and_asking_again_rejoins_it_until_it_ends(real_bus):
-    waiting = asyncio.create_task(jobs.see_through(real_bus, toy(real_bus, hang), ASKED))
+    waiting = asyncio.create_task(jobs.run_with_retries(real_bus, toy(real_bus, hang), ASKED))
     [begun] = await arrival(real_bus, JobProgressed)
     signal.raise_signal(signal.SIGINT)
     with pytest.raises(UserError, match=f"{begun.job_id} is kept"):
         await waiting
 
-    second, third = [await jobs.see_through(real_bus, toy(real_bus, finish), ASKED) for _ in "ab"]
+    second, third = [
+        await jobs.run_with_retries(real_bus, toy(real_bus, finish), ASKED) for _ in "ab"
+    ]
 
     assert begun.job_id == second.job_id != third.job_id
 
@@ -83,7 +85,7 @@ async def test_the_command_leaves_other_jobs_free_for_a_worker_or_their_own_comm
         await jobs.ask(real_bus, "toy", {"question": question})
 
     for question in "cb":
-        await jobs.see_through(real_bus, toy(real_bus, note), {"question": question})
+        await jobs.run_with_retries(real_bus, toy(real_bus, note), {"question": question})
 
     assert begun == ["c", "b"]
     await start(real_bus, Worker("toy", (JobRequested,), note))
@@ -92,18 +94,18 @@ async def test_the_command_leaves_other_jobs_free_for_a_worker_or_their_own_comm
 
 
 async def test_another_job_is_handed_back_while_the_command_still_works(real_bus, monkeypatch):
-    monkeypatch.setattr(jobs, "GUEST_PACE", replace(jobs.GUEST_PACE, lease=600))
+    monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(jobs.ONE_OFF_CONFIG, lease=600))
     await jobs.ask(real_bus, "toy", {"question": "Who?"})
 
-    async with in_background(jobs.see_through(real_bus, toy(real_bus, hang), ASKED)):
+    async with in_background(jobs.run_with_retries(real_bus, toy(real_bus, hang), ASKED)):
         await arrival(real_bus, JobProgressed)
 
-        assert len(await Member(real_bus, "toy", ["jobs"], 600).overdue("jobs", 10)) == 1
+        assert len(await Consumer(real_bus, "toy", ["jobs"], 600).overdue("jobs", 10)) == 1
 
 
 async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bus, monkeypatch):
-    monkeypatch.setattr(jobs, "GUEST_PACE", replace(jobs.GUEST_PACE, lease=0.2))
-    monkeypatch.setattr(Member, "leave", lambda _: asyncio.sleep(0))  # A kill hands nothing back.
+    monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(jobs.ONE_OFF_CONFIG, lease=0.2))
+    monkeypatch.setattr(Consumer, "leave", lambda _: asyncio.sleep(0))  # A kill hands nothing back.
     paid = []
 
     async def pay_then(go_on, step):
@@ -114,11 +116,13 @@ async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bu
         return await go_on(step)
 
     await jobs.ask(real_bus, "toy", {"question": "Who?"})
-    killed = jobs.see_through(real_bus, toy(real_bus, partial(pay_then, hang)), ASKED)
+    killed = jobs.run_with_retries(real_bus, toy(real_bus, partial(pay_then, hang)), ASKED)
     async with in_background(killed):
         [begun] = await arrival(real_bus, JobProgressed)
 
-    finished = await jobs.see_through(real_bus, toy(real_bus, partial(pay_then, finish)), ASKED)
+    finished = await jobs.run_with_retries(
+        real_bus, toy(real_bus, partial(pay_then, finish)), ASKED
+    )
 
     assert (finished.job_id, paid) == (begun.job_id, [ASKED])
 
@@ -131,9 +135,11 @@ async def test_two_who_ask_the_same_at_once_share_one_job(real_bus):
 
 async def test_a_dead_letter_ends_the_wait_for_that_job_alone(real_bus):
     with pytest.raises(UserError, match=r"out of paper.*dead --retry"):
-        await jobs.see_through(real_bus, toy(real_bus, fail), ASKED)
+        await jobs.run_with_retries(real_bus, toy(real_bus, fail), ASKED)
 
-    assert (await jobs.see_through(real_bus, toy(real_bus, finish), ASKED)).summary == "Because"
+    assert (
+        await jobs.run_with_retries(real_bus, toy(real_bus, finish), ASKED)
+    ).summary == "Because"
 
 
 async def test_a_command_with_no_model_can_only_wait_for_a_running_worker(real_bus, start):
@@ -144,15 +150,15 @@ async def test_a_command_with_no_model_can_only_wait_for_a_running_worker(real_b
     await eventually(lambda: hosts_running(real_bus, "toy"))
 
     await jobs.check_ready(real_bus, service)
-    assert (await jobs.see_through(real_bus, service, ASKED)).summary == "Because"
+    assert (await jobs.run_with_retries(real_bus, service, ASKED)).summary == "Because"
 
     await stop(worker)
     with pytest.raises(UserError, match=r"is kept\. No model"):
-        await jobs.see_through(real_bus, service, ASKED)
+        await jobs.run_with_retries(real_bus, service, ASKED)
 
 
 async def test_a_halted_desk_says_so(real_bus):
-    await switch.halt(real_bus, Asker(surface="cli", user_id="trader"))
+    await halt_switch.halt(real_bus, Requester(surface="cli", user_id="trader"))
 
     with pytest.raises(UserError, match=r"halted.*committee resume"):
         await jobs.check_ready(real_bus, toy(real_bus, finish))

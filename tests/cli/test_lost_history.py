@@ -7,10 +7,10 @@ import re
 import aiohttp
 
 from services.cli.wiring import open_bus
-from shared import switch
+from shared.api import halt_switch
 from shared.bus import Bus
-from shared.bus.losses import open_losses
-from shared.bus.throwaway import throwaway_server
+from shared.bus.recovery.loss_records import open_losses
+from shared.bus.server.temporary import temporary_server
 from tests.approvals.cards import TRADER
 from tests.processes import Running, committee, log_lines, post
 from tests.support import eventually
@@ -38,17 +38,17 @@ async def test_cards_go_on_and_the_alarm_stays_until_it_is_acknowledged(tmp_path
         async with aiohttp.request("GET", url + path, headers=headers) as page:
             return text in await page.text()
 
-    async with throwaway_server() as url, Bus(url) as bus:
+    async with temporary_server() as url, Bus(url) as bus:
         monkeypatch.setenv("REDIS_URL", url)
         with Running("up", COMMITTEE_LISTEN="127.0.0.1:0", COMMITTEE_DESK_TOKEN=TOKEN) as up:
             await up.says("curl ")
             await card_for("SPY")
             await card_for("QQQ")
             await run("decide", "SPY", "take")
-            await bus.link.call("XTRIM", "committee:verdicts", "MAXLEN", 1)
+            await bus.connection.call("XTRIM", "committee:verdicts", "MAXLEN", 1)
             await card_for("IWM")
             await eventually(lambda: len(log_lines(tmp_path / "data", "committee")) == 3)
-            await bus.link.call("FLUSHALL")
+            await bus.connection.call("FLUSHALL")
             await card_for("DIA")
             await eventually(lambda: desk_shows("/signals/SPY", "history?status=taken&q=bullish"))
             assert await up.stop() == 0
@@ -66,22 +66,22 @@ async def test_cards_go_on_and_the_alarm_stays_until_it_is_acknowledged(tmp_path
 
 
 async def test_a_command_on_another_server_is_no_loss_and_lifts_no_halt(make_settings):
-    async with throwaway_server() as url:
+    async with temporary_server() as url:
         desk = make_settings(REDIS_URL=url)
         elsewhere = make_settings(REDIS_URL=f"{url}?db=1")
         async with open_bus(desk, for_workers=True) as bus:
-            await switch.halt(bus, TRADER, "lunch")
+            await halt_switch.halt(bus, TRADER, "lunch")
             await open_losses(bus)
 
             async with open_bus(elsewhere) as other:
-                await switch.resume(other, TRADER)
+                await halt_switch.resume(other, TRADER)
                 assert await open_losses(other) == []
 
             status = await asyncio.to_thread(committee, "status")  # On the embedded server.
             assert "the desk last ran on another server" in status.stderr
             assert await open_losses(bus) == []
-            assert (await switch.read_halt(bus)).reason == "lunch"
+            assert (await halt_switch.read_halt(bus)).reason == "lunch"
 
         async with open_bus(elsewhere, for_workers=True) as moved:
             assert [loss.kind for loss in await open_losses(moved)] == ["emptied"]
-            assert (await switch.read_halt(moved)).reason == "lunch"
+            assert (await halt_switch.read_halt(moved)).reason == "lunch"

@@ -4,7 +4,7 @@ from functools import partial
 
 from services.cli.wiring import Wiring
 from shared.bus import Bus
-from shared.bus.group import hosts_running
+from shared.bus.consumer import hosts_running
 from tests.builders import recommended
 from tests.processes import committee
 from tests.support import eventually, in_background

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from shared.bus import Bus
-from shared.clock import wall_clock
-from shared.errors import Outage
+from shared.core.clock import wall_clock
+from shared.core.errors import Outage
 from tests.fakes.discord import FakeDiscord
 from tests.processes import Running, committee, log_lines, post
 from tests.support import eventually
@@ -164,7 +164,10 @@ async def test_the_demo_shows_a_made_up_day_and_touches_nothing_real(tmp_path, r
             assert await demo.stop() == 0
             output = demo.output
 
-        assert (discord.requests, await real.link.call("KEYS", "demo-bystander:*")) == ([], [])
+        assert (discord.requests, await real.connection.call("KEYS", "demo-bystander:*")) == (
+            [],
+            [],
+        )
 
     assert actions == {"TAKE", "PASS", "WATCHING"}
     assert decisions == ["TAKE", "WATCHING", "PASS"]

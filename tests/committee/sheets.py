@@ -6,11 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from services.committee.model_seats.sheet import fact_sheet
+from services.committee.model_seats.fact_sheet import fact_sheet
 from shared.events.contexts import Technicals
 from shared.events.options import OptionIdea
 from shared.events.regime import Reading
-from shared.llm.checker import unverified
+from shared.llm.fact_check import unverified
 from tests.builders import NOW, a_regime, known, unknown
 from tests.committee.sittings import due, held, holding, long, papers, short, took
 

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from services.committee.decide import convene
-from services.committee.papers.prepare import prepare
+from services.committee.analysis.prepare import prepare
+from services.committee.decide import build_recommendation
+from shared.config.rules import RiskRules, Rules
 from shared.events.contexts import Book, Catalyst, Exposure, Position, Take, Technicals
-from shared.rules import RiskRules, Rules
 from shared.views.regime import NEVER_MEASURED
 from tests.builders import NOW, a_context, a_signal, built, known, unknown
 
@@ -67,7 +67,7 @@ def papers(signal=None, risk=None, **facts):
 
 
 def sit(signal=None, risk=None, **facts):
-    return convene(papers(signal, risk, **facts))
+    return build_recommendation(papers(signal, risk, **facts))
 
 
 def strong(signal=None, **facts):

@@ -6,7 +6,7 @@ from services.committee.revisions import revised
 from services.discord_publisher.cards.recommendation import draw_card
 from shared.events.contexts import EarningsOutlook, Objection
 from shared.events.options import Chain
-from shared.llm.checker import unverified
+from shared.llm.fact_check import unverified
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_contract, known, unknown
 from tests.committee.sheets import a_sheet

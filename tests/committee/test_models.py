@@ -7,11 +7,11 @@ import pytest
 
 from services.committee.worker import run
 from shared.events.alerts import SCREENSHOT_UNREAD, WhaleEvidence
-from shared.events.calls import CallFinished
+from shared.events.model_calls import CallFinished
 from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
-from shared.images import Images
-from shared.llm.models import Models
+from shared.llm.client import Models
+from shared.store.images import Images
 from tests.builders import NOW, a_context, built, known
 from tests.committee.scripts import says, seat_of
 from tests.committee.sittings import UPTREND, call, due, held, holding, long, strong, texts, took

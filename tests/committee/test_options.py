@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from services.approvals.snapshot import freeze
 from services.cli.demo.chain import made_up_chain
-from services.committee.papers.options import structures, volatility
+from services.committee.analysis.options import structures, volatility
 from shared.events.contexts import Technicals
 from shared.events.decisions import Recheck
 from shared.events.options import Chain, OptionIdea

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 from shared.events.alerts import Override, WhaleEvidence
-from shared.events.base import Asker
+from shared.events.base import Requester
 from tests.builders import NOW, a_regime, unknown
 from tests.committee.sittings import NOTHING_SET_UP, long, sit, texts
 
-TRADER = Asker(surface="cli", user_id="nick")
+TRADER = Requester(surface="cli", user_id="nick")
 
 
 def test_a_review_of_a_blocked_side_is_a_pass_that_was_never_admitted():

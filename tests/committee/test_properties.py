@@ -8,7 +8,7 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.committee.words import MAX_SEAT_CHARS
+from services.committee.phrasing import MAX_SEAT_CHARS
 from shared.events.recommendations import RecommendationMade
 from shared.trading.regime import defcon_block
 from tests.builders import a_regime, known

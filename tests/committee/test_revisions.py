@@ -3,16 +3,16 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from services.committee.decide import convene
+from services.committee.analysis.prepare import prepare
+from services.committee.decide import build_recommendation
 from services.committee.model_seats.debate import Debated
-from services.committee.papers.prepare import prepare
 from services.committee.revisions import revised
 from services.committee.worker import run, worker
+from shared.config.rules import Rules
 from shared.events.contexts import Objection
 from shared.events.options import Chain
 from shared.events.recommendations import RecommendationMade, RevisionDropped
-from shared.rules import Rules
-from shared.views.sitting import differences
+from shared.views.recommendation_text import differences
 from tests.approvals.cards import TRADER, click, settled
 from tests.builders import NOW, a_context, built, known, unknown
 from tests.committee.scripts import says
@@ -91,7 +91,7 @@ def test_a_moved_earnings_date_or_a_lost_quote_is_not_called_the_same(facts, nam
 def test_an_hour_on_the_alerts_price_no_longer_passes_for_the_market():
     context = replace(built(long(price=100), a_context(quote=unknown())), revision=2)
 
-    made = convene(prepare(context, Rules(), NOW + timedelta(hours=1)))
+    made = build_recommendation(prepare(context, Rules(), NOW + timedelta(hours=1)))
 
     assert "The alert is 60m old" in made.seats.risk.analysis
 

@@ -2,13 +2,13 @@ from datetime import timedelta
 
 import pytest
 
-from services.committee.model_seats.sheet import fact_sheet
+from services.committee.model_seats.fact_sheet import fact_sheet
 from shared.events.alerts import Breaker
 from shared.events.contexts import Technicals
 from shared.events.options import Chain
 from shared.events.regime import Reading
-from shared.llm.checker import unverified
-from shared.llm.quoting import quoted
+from shared.llm.fact_check import unverified
+from shared.llm.untrusted_text import quoted
 from tests.builders import NOW, a_contract, known
 from tests.committee.sheets import a_sheet, sheets
 from tests.committee.sittings import NOTHING_SET_UP, due, held, holding, long, papers

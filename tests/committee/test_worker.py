@@ -1,7 +1,7 @@
 from services.committee.worker import worker
+from shared.config.rules import RiskRules, Rules
 from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
-from shared.rules import RiskRules, Rules
 from tests.builders import built
 from tests.committee.sittings import long
 from tests.support import arrival, drained, rewind, stored

@@ -4,16 +4,16 @@ import asyncio
 from itertools import count
 
 from services.approvals.decide import settle
-from shared.events.base import Asker, Event
+from shared.config.rules import CardRules
+from shared.events.base import Event, Requester
 from shared.events.lookups import PriceChecked
 from shared.events.requests import DecisionRequested
 from shared.market.off import NoMarket
 from shared.market.source import NoData, Quote
-from shared.rules import CardRules
 from shared.views.card import card_view
 from tests.builders import NOW, a_regime
 
-TRADER = Asker(surface="cli", user_id="nick")
+TRADER = Requester(surface="cli", user_id="nick")
 _ids = count()
 
 

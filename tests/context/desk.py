@@ -4,7 +4,7 @@ import json
 import os
 from datetime import date, timedelta
 
-from services.context.regime.refreshing import refresh
+from services.context.regime.refresh import refresh
 from services.context.sources import open_sources
 from services.context.worker import run
 from shared.events.contexts import ContextBuilt

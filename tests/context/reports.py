@@ -2,8 +2,14 @@
 
 from datetime import timedelta
 
+from shared.events.earnings_studies import (
+    Move,
+    Prediction,
+    QuarterAttributed,
+    QuarterMeasured,
+    Release,
+)
 from shared.events.lessons import Lesson, LessonLearned
-from shared.events.studies import Move, Prediction, QuarterAttributed, QuarterMeasured, Release
 from tests.builders import NOW
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from services.context.calendars import catalysts
 from services.context.calendars.countries import economies_of
-from services.context.calendars.reading import read_calendar
-from services.context.files import load_calendars
+from services.context.calendars.parse_file import read_calendar
+from services.context.trader_files import load_calendars
 from shared.events.contexts import Catalyst
 from shared.market.off import NoMarket
 from shared.trading.catalysts import high_impact_releases, is_high_impact
@@ -84,7 +84,7 @@ async def test_earnings_are_found_in_any_usual_shape(calendars, content):
     fact = catalysts.of_stock(files, "NVDA", NOW)
 
     assert (listed(fact), fact.status, fact.note) == ([("2026-03-18", "earnings")], "ok", None)
-    assert catalysts.of_economy(files, NOW).status == "unavailable"
+    assert catalysts.events_for_economies(files, NOW).status == "unavailable"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ async def test_earnings_are_found_in_any_usual_shape(calendars, content):
 async def test_economic_events_are_found_in_any_usual_shape(calendars, content):
     files = await calendars({"economic_calendar.json": content})
 
-    assert listed(catalysts.of_economy(files, NOW)) == [("2026-03-11", "economic")]
+    assert listed(catalysts.events_for_economies(files, NOW)) == [("2026-03-11", "economic")]
 
 
 async def test_every_file_and_every_kind_of_date_counts_once(calendars):
@@ -123,7 +123,7 @@ def test_the_window_is_today_in_new_york_and_thirty_days_on():
     days = ["2026-03-08", "2026-03-09", "2026-04-08", "2026-04-09"]
     file = read_calendar("macro.json", f'{{"CPI": {days}}}'.replace("'", '"'), NOW)
 
-    fact = catalysts.of_economy([file], NOW.replace(hour=2))
+    fact = catalysts.events_for_economies([file], NOW.replace(hour=2))
 
     assert [day for day, _ in listed(fact)] == days[1:3]
 
@@ -193,7 +193,7 @@ async def test_a_crowded_calendar_keeps_its_major_events(calendars, impact):
     last = CPI | {"date": "2026-04-08", "impact": impact}
     files = await calendars({"macro.json": [*auctions, last]})
 
-    fact = catalysts.of_economy(files, NOW)
+    fact = catalysts.events_for_economies(files, NOW)
 
     assert (fact.value[-1].event, fact.note) == ("CPI", None)
 
@@ -201,7 +201,7 @@ async def test_a_crowded_calendar_keeps_its_major_events(calendars, impact):
 async def test_a_calendar_says_when_a_major_event_was_cut(calendars):
     files = await calendars({"macro.json": [CPI | {"event": f"Vote {n}"} for n in range(61)]})
 
-    assert catalysts.of_economy(files, NOW).note == "only 60 of 61 events are listed"
+    assert catalysts.events_for_economies(files, NOW).note == "only 60 of 61 events are listed"
 
 
 FOREX_FACTORY = Path(__file__).parents[1] / "cases" / "calendar-of-many-countries.json"
@@ -230,7 +230,7 @@ def names(fact):
 def test_only_the_countries_that_bear_on_a_ticker_count_and_each_is_named(ticker, fields, events):
     file = read_calendar("week.json", FOREX_FACTORY.read_text(), SUNDAY)
 
-    fact = catalysts.of_economy([file], SUNDAY, economies_of(a_signal(ticker, **fields)))
+    fact = catalysts.events_for_economies([file], SUNDAY, economies_of(a_signal(ticker, **fields)))
 
     assert (names(fact), fact.status, fact.note) == (events, "ok", None)
 
@@ -251,14 +251,16 @@ def test_only_the_countries_that_bear_on_a_ticker_count_and_each_is_named(ticker
 def test_a_country_is_read_however_the_calendar_gives_it(content):
     file = read_calendar("week.json", json.dumps(content), NOW)
 
-    assert names(catalysts.of_economy([file], NOW)) == ["US CPI"]
+    assert names(catalysts.events_for_economies([file], NOW)) == ["US CPI"]
 
 
 def test_a_country_that_no_file_lists_is_no_all_clear():
     rows = [CPI | {"country": "DE"}, CPI | {"event": "G20", "country": "All"}]
     files = [read_calendar("week.json", json.dumps(rows), NOW)]
 
-    stock, cross = (catalysts.of_economy(files, NOW, each) for each in (["USD"], ["EUR", "JPY"]))
+    stock, cross = (
+        catalysts.events_for_economies(files, NOW, each) for each in (["USD"], ["EUR", "JPY"])
+    )
 
     assert (names(stock), stock.status) == (["G20"], "stale")
     assert names(cross) == ["Germany CPI", "G20"]
@@ -269,7 +271,7 @@ def test_a_country_that_no_file_lists_is_no_all_clear():
 def test_a_us_release_is_kept_however_its_country_is_written(country):
     file = read_calendar("calendar.json", json.dumps([CPI | {"region": country}]), NOW)
 
-    assert listed(catalysts.of_economy([file], NOW)) == [("2026-03-11", "economic")]
+    assert listed(catalysts.events_for_economies([file], NOW)) == [("2026-03-11", "economic")]
 
 
 @pytest.mark.parametrize(

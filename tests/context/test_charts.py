@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from services.context.drawing import CANDLES, draw_chart, lay_out
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.lookups import ChartDrawn
-from shared.images import Images
 from shared.market.source import Bar
+from shared.store.images import Images
 from shared.trading.hours import session
 from tests.builders import NOW, a_signal, recommended
 from tests.context.desk import trading_days

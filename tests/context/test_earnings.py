@@ -3,16 +3,16 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.context.asking import without_deadlines
-from services.context.earnings import filed_moves
+from services.context.build_context import gather_context
+from services.context.deadlines import without_deadlines
+from services.context.earnings import edgar_moves
 from services.context.earnings.outlook import look_ahead
-from services.context.earnings.read_ahead import read_ahead
-from services.context.gathering import gather_context
+from services.context.earnings.prefetch import read_ahead
 from services.context.lessons import recall
 from services.context.sources import Sources, open_sources
 from shared.events.lessons import LessonLearned
 from shared.market import open_market
-from shared.views.lessons import REMEMBERED
+from shared.views.lessons import MAX_RECENT_LESSONS
 from tests.builders import APRIL, NOW, a_contract, a_signal, known
 from tests.context.desk import NVDA_CALL, SPY_PUT, session_state, trading_days
 from tests.context.reports import a_lesson, attributed, measured
@@ -70,7 +70,7 @@ async def test_a_card_never_waits_for_edgar_and_the_next_has_its_moves(desk, sec
         await sources.filed_moves.refresh("AMD", NOW)
         second = await moves_on_a_card(desk, sources)
 
-    assert (first.status, first.note) == ("unavailable", filed_moves.STILL_READING)
+    assert (first.status, first.note) == ("unavailable", edgar_moves.STILL_READING)
     assert (second.source, second.status, pcts(second)) == ("SEC EDGAR", "ok", [10])
 
 
@@ -134,8 +134,8 @@ async def test_without_a_user_agent_the_cause_is_given(desk, sec):
 async def test_reads_are_bounded_and_their_moves_outlast_a_slow_or_failed_one(
     desk, sec, monkeypatch
 ):
-    monkeypatch.setattr(filed_moves, "MAX_READING", 1)
-    later = NOW + filed_moves.KEEP
+    monkeypatch.setattr(edgar_moves, "MAX_READING", 1)
+    later = NOW + edgar_moves.KEEP
     async with sources_of(desk) as sources:
         filed = sources.filed_moves
         filed.of("AMD", NOW)
@@ -164,7 +164,7 @@ async def test_a_replay_asks_no_edgar_and_takes_the_first_expiry_after_the_repor
 
 async def test_a_study_crowds_out_no_note_of_a_card(real_bus):
     note = a_lesson(900, kind="sniper", r=1.5, won=True)
-    studied = [event for days in range(1, REMEMBERED + 2) for event in attributed(days)]
+    studied = [event for days in range(1, MAX_RECENT_LESSONS + 2) for event in attributed(days)]
     await real_bus.append(LessonLearned(at=NOW, about="sig_0", lesson=note), *studied)
 
     hindsight = await recall(real_bus, a_signal("AMD"), NOW)

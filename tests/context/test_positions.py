@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from services.context.book.markdown import read_lines
 from services.context.book.positions import parse_book
 from services.context.book.session_state import stated_defcons
-from shared.errors import UserError
+from shared.core.errors import UserError
 from tests.context.desk import HEADER, NVDA_CALL, SPY_PUT, session_state
 
 TODAY = date(2026, 3, 10)

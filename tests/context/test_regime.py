@@ -3,8 +3,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.context.regime.rule import Spy, read_by_rule
-from services.context.regime.weighing import UPSTREAM, Look, observe, record
+from services.context.regime.combine_readings import UPSTREAM, Look, observe, record
+from services.context.regime.spy_vix_rule import Spy, read_by_rule
 from shared.events.notices import NoticeRequested
 from shared.events.regime import Reading, RegimeObserved, RegimePinned, RegimeUnpinned
 from shared.market.source import Bar, Quote

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from services.context.decide import MAX_POSITIONS, MAX_TAKES
-from shared.bus.requests import answer_to
+from shared.api.requests import answer_to
 from shared.events.contexts import Take
 from shared.events.lookups import BookRead
 from shared.events.requests import BookRequested

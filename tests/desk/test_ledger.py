@@ -2,20 +2,20 @@ from datetime import timedelta
 
 from services.gatekeeper.filters import FILTERS
 from shared.events.alerts import AlertRefused, Receipt
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.verdicts import SignalRejected
-from shared.views.ledger import Ledger, Query
-from shared.views.scorecard_words import GATES
+from shared.views.scorecard_sections import GATES
+from shared.views.signal_history import Query, SignalHistory
 from tests.approvals.cards import click, played, shown
 from tests.builders import NOW, a_regime, a_signal, admitted, observed, received, recommended
 from tests.whale_timer.test_whales import routed
 
 
 def ledger_of(*events):
-    ledger = Ledger()
+    signal_history = SignalHistory()
     for event in events:
-        ledger.note(event)
-    return ledger
+        signal_history.note(event)
+    return signal_history
 
 
 def rejected(ticker, gate="score", reason="Score 45 below threshold 60", at=NOW):
@@ -93,9 +93,9 @@ def test_a_card_that_discord_gave_up_on_is_still_waiting():
 
 
 def test_pages_cover_every_match_once():
-    ledger = ledger_of(*(event for n in range(120) for event in rejected(f"T{n}")))
+    signal_history = ledger_of(*(event for n in range(120) for event in rejected(f"T{n}")))
 
-    pages = [ledger.search(Query(), page) for page in (1, 2, 3, 4)]
+    pages = [signal_history.search(Query(), page) for page in (1, 2, 3, 4)]
 
     assert [(len(rows), total) for rows, total in pages] == [
         (50, 120),

@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from shared import switch
-from shared.bus.vitals import keep_beating
-from shared.events.base import Asker
+from shared.api import halt_switch
+from shared.bus.health_data import run_heartbeat
+from shared.events.base import Requester
 from shared.events.jobs import JobRequested
 from tests.desk.visits import MARKUP
 from tests.research.reports import a_finding, a_report, failed, finished, progressed, requested
@@ -41,7 +41,7 @@ async def test_a_refusal_names_its_cause_keeps_the_question_and_starts_nothing(r
     assert "type a question" in (await refusal(question=" "))[1]
     assert "up to 2000 characters" in (await refusal(question="x" * 2001))[1]
     assert "must be one of invest" in (await refusal(question="Why?", objective="win"))[1]
-    await switch.halt(real_bus, Asker(surface="cli", user_id="nick"))
+    await halt_switch.halt(real_bus, Requester(surface="cli", user_id="nick"))
     assert "no research can start" in (await refusal("/signals/sig_SPY/research"))[1]
     status, page = await refusal(question="Why now?")
     assert (status, "is halted" in page, ">Why now?</textarea>" in page) == (422, True, True)
@@ -87,6 +87,6 @@ async def test_a_missing_model_and_a_missing_worker_are_both_told(shows):
 
 @pytest.mark.parametrize("variables", [{"COMMITTEE_LLM_RESEARCH": "openai:small"}])
 async def test_with_a_model_and_a_worker_nothing_is_in_the_way(real_bus, start, shows):
-    await start(keep_beating(real_bus, "research"))
+    await start(run_heartbeat(real_bus, "research"))
 
     await shows("/research", '<div id="obstacles" role="status"></div>')

@@ -6,20 +6,20 @@ import aiohttp
 import pytest
 
 from services.cli.wiring import Wiring
-from services.desk import asking
-from services.desk.access import own_path
-from shared.approval_tokens import token_for
+from services.desk import actions
+from services.desk.auth import own_path
+from shared.api.approval_tokens import token_for
 from shared.bus import Bus
 from shared.events.alerts import AlertRefused, Receipt
-from shared.events.calls import CallReserved, Spent
+from shared.events.bus_events import AnswerRecorded
 from shared.events.decisions import DecisionMade, DecisionRefused
-from shared.events.housekeeping import AnswerRecorded
 from shared.events.lookups import ChartDrawn
+from shared.events.model_calls import CallReserved, Spent
 from shared.events.options import OptionIdea
-from shared.events.recommendations import Chair, Usage
+from shared.events.recommendations import SeatResult, Usage
 from shared.events.requests import ReviewRequested
 from shared.events.whales import WhaleExpired, WhalePrompted
-from shared.images import MAX_IMAGE_BYTES, Images
+from shared.store.images import MAX_IMAGE_BYTES, Images
 from tests.approvals.cards import revised
 from tests.builders import NOW, a_signal, admitted, observed, recommended
 from tests.desk.pictures import SCREENSHOT
@@ -302,7 +302,7 @@ async def test_a_late_decision_by_json_is_a_conflict(visitor, wiring, start, clo
 async def test_with_approvals_away_a_decision_is_stored_and_counts_later(
     visitor, wiring, start, monkeypatch
 ):
-    monkeypatch.setattr(asking, "ANSWER_SECONDS", 0)
+    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
 
     reply = await visitor.post(
         "/api/signals/sig_SPY/decision", json={"decision": "pass"}, headers=BEARER
@@ -389,7 +389,7 @@ async def test_a_models_card_shows_its_flags_and_its_raw_replies_are_marked(
         text=MARKUP,
         why=MARKUP,
         options=OptionIdea(lines=("Buy the 100 put",)),
-        chairs=(Chair(seat="URSA", model="openai:small", prompt_hash="0", failure=MARKUP),),
+        chairs=(SeatResult(seat="URSA", model="openai:small", prompt_hash="0", failure=MARKUP),),
         usage=Usage(calls=4, usd=0.03),
     )
     raw = AnswerRecorded(at=NOW, about="sig_SPY", step="committee/c/1", name="URSA", value=MARKUP)

@@ -8,7 +8,7 @@ import pytest
 from services.desk import plots
 from shared.events.alerts import AlertRefused
 from shared.events.outcomes import FillRecorded, GradePending
-from shared.views.intervals import Mean
+from shared.trading.confidence_intervals import Mean
 from shared.views.scorecard import Curves, Scorecard
 from tests.builders import NOW, a_signal, admitted, received
 from tests.desk.visits import BEARER, showing

@@ -6,9 +6,9 @@ from structlog.testing import capture_logs
 
 from services.approvals.worker import worker as approvals
 from services.discord_publisher.worker import run
+from shared.config.rules import Rules
 from shared.events.posts import CardPosted
-from shared.images import Images
-from shared.rules import Rules
+from shared.store.images import Images
 from tests.builders import recommended
 from tests.fakes.discord import FakeDiscord
 from tests.support import QUICK, arrival
@@ -37,9 +37,9 @@ def images(settings):
 def publish(discord, settings, start):
     """`await publish(bus)` runs a publisher against that Discord, with any settings changed."""
 
-    def publish(bus, pace=QUICK, **changes):
+    def publish(bus, consumer_config=QUICK, **changes):
         bot = replace(discord.settings, **changes)
-        return start(run(bus, replace(settings, discord=bot), pace))
+        return start(run(bus, replace(settings, discord=bot), consumer_config))
 
     return publish
 

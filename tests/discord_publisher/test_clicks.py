@@ -3,12 +3,12 @@
 import asyncio
 
 from services.approvals.worker import worker as approvals
-from services.discord_publisher.bot import asking
-from shared.errors import Outage
+from services.discord_publisher.bot import actions
+from shared.config.rules import Rules
+from shared.core.errors import Outage
 from shared.events.decisions import DecisionMade, DecisionRefused
 from shared.events.posts import CardPosted
 from shared.events.requests import DecisionRequested
-from shared.rules import Rules
 from tests.builders import a_signal, recommended
 from tests.fakes.discord import OWNER_ID, STRANGER_ID
 from tests.support import arrival, drained, eventually, stop, stored
@@ -100,7 +100,7 @@ async def test_a_click_is_acknowledged_while_redis_hangs_and_then_told_of_it(
 async def test_a_click_that_approvals_has_not_answered_is_said_to_be_recorded(
     real_bus, discord, publish, monkeypatch
 ):
-    monkeypatch.setattr(asking, "ANSWER_SECONDS", 0)
+    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
     await real_bus.append(recommended())
     await publish(real_bus)
     await discord.connected()

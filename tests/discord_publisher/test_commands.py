@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.discord_publisher.bot import asking
-from services.discord_publisher.bot.answers import MAX_MESSAGES, messages_for
-from shared.approval_tokens import token_for
+from services.discord_publisher.bot import actions
+from services.discord_publisher.bot.command_replies import MAX_MESSAGES, messages_for
+from shared.api.approval_tokens import token_for
 from shared.events.alerts import AlertRefused
 from shared.events.contexts import Book, Position, Take
 from shared.events.lookups import BookRead
@@ -48,7 +48,7 @@ async def test_review_tells_how_the_ingestor_read_it(real_bus, discord, listenin
 
 
 async def test_a_worker_that_does_not_answer_is_named(discord, listening, monkeypatch):
-    monkeypatch.setattr(asking, "ANSWER_SECONDS", 0)
+    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
 
     assert "ingestor has not read it" in await discord.command("review", ticker="a", side="b")
     assert "unknown, which is not flat" in await discord.command("positions")
@@ -93,7 +93,7 @@ def test_an_unknown_book_is_not_flat_and_still_shows_the_takes():
 async def test_halt_and_resume_each_post_a_notice_and_a_review_is_refused(
     real_bus, discord, listening, monkeypatch
 ):
-    monkeypatch.setattr(asking, "ANSWER_SECONDS", 0)
+    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
 
     assert (await discord.command("halt", reason="*CPI*")).startswith("Halted.")
     assert r"\*CPI\*" in await discord.command("halt")

@@ -1,15 +1,15 @@
 import asyncio
 
 from services.cli.wiring import Wiring
-from shared import switch
-from shared.events.base import Asker
+from shared.api import halt_switch
+from shared.api.research import start_deep_dive
+from shared.events.base import Requester
 from shared.events.jobs import JobRequested
-from shared.runs import start_deep_dive
 from tests.fakes.discord import OWNER_ID, STRANGER_ID
 from tests.research.reports import finished
 from tests.support import eventually, stored
 
-AT_THE_DESK = Asker(surface="desk", user_id="trader")
+AT_THE_DESK = Requester(surface="desk", user_id="trader")
 
 
 async def test_two_clicks_two_replicas_and_the_desk_pay_for_one_run(
@@ -37,7 +37,7 @@ async def test_a_stranger_and_a_halt_are_refused(real_bus, discord, card_of):
     card = await card_of()
 
     assert "not one of the users" in await discord.click(card, "dive", user_id=STRANGER_ID)
-    await switch.halt(real_bus, AT_THE_DESK)
+    await halt_switch.halt(real_bus, AT_THE_DESK)
     assert "the desk is halted" in await discord.click(card, "dive")
 
     assert await stored(real_bus, JobRequested) == []

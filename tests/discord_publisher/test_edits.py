@@ -5,22 +5,22 @@ from datetime import timedelta
 import pytest
 
 from services.approvals.worker import worker as approvals
-from services.discord_publisher.bot import editor
+from services.discord_publisher.bot import card_editor
+from shared.config.rules import Rules
 from shared.events.alerts import Override, WhaleEvidence
-from shared.events.base import Asker
+from shared.events.base import Requester
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import DecisionMade, ReminderSent
-from shared.events.housekeeping import EntryDeadLettered
 from shared.events.lookups import ChartDrawn, PriceChecked
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted
-from shared.rules import Rules
 from tests.approvals.cards import click
 from tests.builders import NOW, a_signal, known, recommended
 from tests.discord_publisher.builders import PNG, enabled, shows, warnings_in
 from tests.support import arrival, drained, eventually, stop, stored
 
 CHART = PNG + b"chart"
-NICK = Asker(surface="cli", user_id="nick")
+NICK = Requester(surface="cli", user_id="nick")
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ async def test_a_watched_card_keeps_take_and_pass_until_it_expires(real_bus, car
 
 async def test_an_edit_pings_nobody_whatever_the_decider_is_called(real_bus, discord, card_of):
     card = await card_of()
-    by = Asker(surface="cli", user_id="1", name="@everyone <@7> **x**")
+    by = Requester(surface="cli", user_id="1", name="@everyone <@7> **x**")
 
     await real_bus.append(click("PASS", by=by))
 
@@ -78,7 +78,7 @@ async def test_an_edit_pings_nobody_whatever_the_decider_is_called(real_bus, dis
 async def test_an_edit_that_lands_after_a_newer_one_is_put_right(
     real_bus, discord, publish, start, monkeypatch
 ):
-    monkeypatch.setattr(editor, "STEPS_AT_ONCE", 1)  # So the newer edit falls to the replica.
+    monkeypatch.setattr(card_editor, "STEPS_AT_ONCE", 1)  # So the newer edit falls to the replica.
     late = discord.hang(method="PATCH")
     await real_bus.append(recommended())
     await start(real_bus, approvals(Rules()))
@@ -117,7 +117,7 @@ async def test_an_edit_in_flight_at_a_restart_does_not_have_the_last_word(
     late.set()
     await shows(card, "WATCHING")
 
-    clock.now += editor.LAST_EDIT_LANDS
+    clock.now += card_editor.LAST_EDIT_LANDS
 
     await shows(card, "TAKEN")
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from services.discord_publisher.bot.embed import embed_for
 from services.discord_publisher.cards.notice import draw_notice
 from services.discord_publisher.cards.recommendation import draw_card
-from shared.discord_text import escape
+from shared.render.discord_markdown import escape
 from tests.builders import NOW, a_context, a_signal, known, recommended
 from tests.discord_publisher.builders import a_notice, as_read, body_of, saying
 from tests.fakes.discord import broken_limits

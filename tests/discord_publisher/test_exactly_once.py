@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 
 from services.discord_publisher.bot import connection
 from shared.bus import Bus
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, NoticePosted
 from tests.builders import NOW, a_signal, recommended
@@ -20,7 +20,7 @@ PUBLISHER = """
 import asyncio, os, sys
 from services.discord_publisher.worker import run
 from shared.bus import Bus
-from shared.settings import settings_from
+from shared.config.settings import settings_from
 from tests.support import QUICK, FakeClock
 settings = settings_from(os.environ)
 bus = Bus(*sys.argv[1:], FakeClock())

@@ -7,9 +7,9 @@ from services.discord_publisher.cards.outcome import draw_standing
 from services.discord_publisher.cards.recommendation import draw_card
 from shared.events.alerts import WhaleEvidence
 from shared.events.options import OptionIdea
-from shared.events.recommendations import Chair, Usage
+from shared.events.recommendations import SeatResult, Usage
 from shared.views.card import card_view
-from shared.views.sitting import show_usage
+from shared.views.recommendation_text import show_usage
 from tests.approvals.cards import click, objection, played, priced, revised, settled, shown
 from tests.builders import NOW, a_signal, recommended
 from tests.discord_publisher.builders import as_read, body_of, facts, saying, section
@@ -19,7 +19,7 @@ SEATS = ("TORO", "URSA", "RISK", "PIVOT")
 
 
 def chair(seat, model="openai:small", **fields):
-    return Chair(seat=seat, model=model, prompt_hash="0", **fields)
+    return SeatResult(seat=seat, model=model, prompt_hash="0", **fields)
 
 
 def test_a_failure_and_a_struck_sentence_are_flagged_beside_their_seats():

@@ -6,7 +6,7 @@ import pytest
 from services.discord_publisher.bot.channel import Channel, MessageRefused
 from services.discord_publisher.worker import run
 from shared.bus import Bus
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted
 from tests.builders import a_signal, recommended

@@ -6,14 +6,14 @@ import pytest
 from msgspec.structs import replace
 
 from services.approvals.worker import worker as approvals
-from services.discord_publisher.bot import editor
+from services.discord_publisher.bot import card_editor
 from services.discord_publisher.worker import run
+from shared.config.rules import Rules
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import RevisionOrdered, RevisionRefused
-from shared.events.housekeeping import EntryDeadLettered
 from shared.events.lookups import ChartDrawn
 from shared.events.posts import CardPosted, NoticePosted
 from shared.events.recommendations import RevisionDropped
-from shared.rules import Rules
 from tests.approvals.cards import after, click, given_up, objection, played, revised
 from tests.builders import NOW, a_signal, recommended
 from tests.discord_publisher.builders import PNG, enabled, shows
@@ -159,7 +159,7 @@ async def test_an_edit_in_flight_at_a_restart_does_not_bring_back_the_old_card(
     late.set()
     await shows(card, "TAKE")
 
-    clock.now += editor.LAST_EDIT_LANDS
+    clock.now += card_editor.LAST_EDIT_LANDS
 
     await shows(card, "revision 2")
 

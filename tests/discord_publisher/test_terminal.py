@@ -14,7 +14,7 @@ from services.discord_publisher.cards.notice import draw_notice
 from services.discord_publisher.cards.recommendation import draw_card
 from services.discord_publisher.terminal import MAX_COLUMNS, render
 from services.discord_publisher.worker import run
-from shared.errors import Outage
+from shared.core.errors import Outage
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
 from shared.events.replies import RepliesRead
@@ -28,7 +28,7 @@ import asyncio, os, sys
 from services.discord_publisher.worker import run
 from shared.bus import Bus
 from shared.events.posts import CardPosted
-from shared.settings import settings_from
+from shared.config.settings import settings_from
 from tests.builders import recommended
 from tests.support import FakeClock, arrival, in_background
 

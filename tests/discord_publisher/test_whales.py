@@ -4,12 +4,13 @@ import pytest
 from msgspec.structs import replace
 
 from services.committee.worker import worker as committee
-from services.discord_publisher.bot.replies import WAIT_FOR_AN_IMAGE
+from services.discord_publisher.bot.whale_replies import WAIT_FOR_AN_IMAGE
 from services.gatekeeper.worker import worker as gatekeeper
 from services.whale_timer.worker import worker as whale_timer
-from shared.events.housekeeping import EntryDeadLettered
+from shared.config.rules import Rules
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.posts import CardPosted, NoticePosted, PromptPosted
-from shared.events.replies import RepliesDue, RepliesRead, ReplyHeard
+from shared.events.replies import RepliesDue, RepliesRead, ReplyReceived
 from shared.events.verdicts import SignalAdmitted
 from shared.events.whales import (
     ReplyRefused,
@@ -18,8 +19,7 @@ from shared.events.whales import (
     WhaleMerged,
     WhalePrompted,
 )
-from shared.images import MAX_IMAGE_BYTES
-from shared.rules import Rules
+from shared.store.images import MAX_IMAGE_BYTES
 from tests.builders import a_signal, built, received
 from tests.discord_publisher.builders import PNG, warnings_in
 from tests.fakes.discord import OTHER_BOT_ID, STRANGER_ID
@@ -236,7 +236,7 @@ async def test_a_reply_made_in_time_while_the_bot_was_down_counts(
 
     await arrival(real_bus, RepliesRead)
     await drained(real_bus)
-    [heard] = await stored(real_bus, ReplyHeard)
+    [heard] = await stored(real_bus, ReplyReceived)
     assert (heard.reply_id, heard.sent_at) == (in_time["id"], sent_at)
     assert [type(e) for e in await stored(real_bus, (WhaleConfirmed, WhaleExpired))] == [
         WhaleConfirmed
@@ -267,7 +267,7 @@ async def test_two_replicas_hear_each_persons_reply_once_and_a_missed_one_first(
 
     await arrival(real_bus, ReplyRefused)
     await drained(real_bus)
-    heard = await stored(real_bus, ReplyHeard)
+    heard = await stored(real_bus, ReplyReceived)
     assert [each.reply_id for each in heard] == [missed["id"], live["id"]]
     assert len(await stored(real_bus, WhaleConfirmed)) == 1
 

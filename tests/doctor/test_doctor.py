@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from services.cli.checks.bot import check_bot
-from services.cli.checks.names import NAMES, of_names
 from services.cli.doctor import diagnose
+from services.cli.doctor_checks.discord_bot import check_bot
+from services.cli.doctor_checks.setting_names import NAMES, of_names
 from shared.bus import Bus
 from tests.fakes.upstream import HANG, fake_upstream
 from tests.processes import ROOT, committee
@@ -163,15 +163,15 @@ async def test_what_hangs_or_is_away_is_a_finding_that_quotes_no_secret(doctor, 
 
 async def test_a_forgetful_server_fails_even_where_config_is_forbidden(doctor, redis_url):
     async with Bus(redis_url) as bus:
-        await bus.link.call(
+        await bus.connection.call(
             "ACL", "SETUSER", "hosted", "on", f">{SECRET}", "~*", "+@all", "-config"
         )
-        await bus.link.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
+        await bus.connection.call("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
         try:
             found = await doctor(REDIS_URL=redis_url.replace("//", f"//hosted:{SECRET}@", 1))
         finally:
-            await bus.link.call("CONFIG", "SET", "maxmemory-policy", "noeviction")
-            await bus.link.call("ACL", "DELUSER", "hosted")
+            await bus.connection.call("CONFIG", "SET", "maxmemory-policy", "noeviction")
+            await bus.connection.call("ACL", "DELUSER", "hosted")
 
     assert found["redis persistence"].status == found["redis eviction"].status == "failure"
 

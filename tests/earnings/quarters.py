@@ -2,8 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from shared.events.lessons import Lesson
-from shared.events.studies import (
+from shared.events.earnings_studies import (
     BundleAssembled,
     Move,
     Prediction,
@@ -13,7 +12,8 @@ from shared.events.studies import (
     QuarterSkipped,
     Release,
 )
-from shared.views.study import way_of
+from shared.events.lessons import Lesson
+from shared.views.earnings_study import move_direction
 
 FIRST = datetime(2023, 1, 26, 21, 5, tzinfo=UTC)
 
@@ -31,7 +31,7 @@ def a_quarter(
         move = Move(timing="after_close", source="bars", **closes, **days)
         events.append(QuarterMeasured(**about, move=move))
     if said is not None:
-        call = {"direction": way_of(said), "move_pct": said, "reasons": (text,)}
+        call = {"direction": move_direction(said), "move_pct": said, "reasons": (text,)}
         prediction = Prediction(signal="long", confidence="low", model="a-model", **call)
         bundle = {"guidance_history": f"Guidance before quarter {number}."}
         events.append(BundleAssembled(**about, plan={"fetch": []}, bundle=bundle))

@@ -3,7 +3,7 @@
 import re
 from datetime import date, timedelta
 
-from services.earnings.asking import load_prompts
+from services.earnings.llm import load_prompts
 from shared.events.jobs import JobFinished, JobRequested, job_trail
 from shared.trading.hours import session
 from tests.support import eventually

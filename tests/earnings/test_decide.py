@@ -2,14 +2,14 @@ from datetime import timedelta
 
 import pytest
 
-from services.earnings.bundle import Bundle, flaw_in
+from services.earnings.context_bundle import Bundle, flaw_in
 from services.earnings.decide import feedback_before, prediction_from
-from services.earnings.replies import Call
+from services.earnings.reply_types import Call
 from shared.events.base import to_json
+from shared.events.earnings_studies import Release
 from shared.events.lessons import Lesson
-from shared.events.studies import Release
-from shared.llm.checker import Known
-from shared.views.study import Quarter
+from shared.llm.fact_check import KnownFigures
+from shared.views.earnings_study import Quarter
 from tests.builders import NOW
 
 
@@ -50,6 +50,6 @@ def test_a_bundle_that_is_malformed_or_holds_a_later_lesson_is_refused():
     ],
 )
 def test_a_call_must_agree_with_itself(direction, pct, signal, outcome):
-    made = prediction_from(Call((), direction, pct, signal, "low"), Known(""), "small")
+    made = prediction_from(Call((), direction, pct, signal, "low"), KnownFigures(""), "small")
 
     assert getattr(made, "move_pct", made) == outcome

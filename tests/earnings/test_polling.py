@@ -3,17 +3,17 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from services.earnings import live
-from shared import switch
+from services.earnings import poll_filings
+from shared.api import halt_switch
 from shared.bus import transact
 from shared.bus.step import Step
-from shared.events.base import Asker
+from shared.events.base import Requester
 from shared.events.contexts import Book, Fact, Position, Take
-from shared.events.decisions import DecisionMade, Showing
+from shared.events.decisions import DecisionMade, ShownCard
+from shared.events.earnings_studies import FilingsDue
 from shared.events.jobs import JobRequested
 from shared.events.notices import NoticeRequested
 from shared.events.requests import DecisionRequested
-from shared.events.studies import FilingsDue
 from shared.market.edgar import client
 from shared.trading.hours import NEW_YORK
 from tests.builders import a_signal
@@ -21,7 +21,7 @@ from tests.fakes.edgar import TICKERS, fake_edgar
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
 MODEL = {"COMMITTEE_LLM": "anthropic:a-model", "ANTHROPIC_API_KEY": "unused"}
-TRADER = Asker(surface="cli", user_id="nick")
+TRADER = Requester(surface="cli", user_id="nick")
 
 
 def at(text):
@@ -33,7 +33,7 @@ class Desk:
 
     def __init__(self, bus, sec, settings, edgar):
         self.bus, self.sec, self.settings, self.edgar = bus, sec, settings, edgar
-        self.watch = live.Watch(settings, edgar, self.read_book)
+        self.watch = poll_filings.Watch(settings, edgar, self.read_book)
         self.takes = ()
         self.holds()
 
@@ -52,13 +52,19 @@ class Desk:
         return [job.arguments["ticker"] for job in await stored(self.bus, JobRequested)]
 
     async def told(self):
-        return [e.title for e in await stored(self.bus, NoticeRequested) if e.topic == live.GROUP]
+        return [
+            e.title
+            for e in await stored(self.bus, NoticeRequested)
+            if e.topic == poll_filings.GROUP
+        ]
 
-    def run(self, pace=QUICK, settings=None):
-        return live.run(self.bus, settings or self.settings, self.edgar, self.read_book, pace)
+    def run(self, consumer_config=QUICK, settings=None):
+        return poll_filings.run(
+            self.bus, settings or self.settings, self.edgar, self.read_book, consumer_config
+        )
 
     def timers(self):
-        return self.bus.link.call("ZCARD", self.bus.link.prefix + "timers")
+        return self.bus.connection.call("ZCARD", self.bus.connection.prefix + "timers")
 
 
 @pytest.fixture
@@ -83,7 +89,7 @@ async def desk(real_bus, clock, make_settings, tmp_path):
     ],
 )
 def test_no_poll_is_due_at_night_or_at_the_weekend(now, due):
-    assert live.next_poll(at(now), timedelta(minutes=5)) == at(due)
+    assert poll_filings.next_poll(at(now), timedelta(minutes=5)) == at(due)
 
 
 async def test_two_replicas_poll_once_and_a_fresh_release_starts_one_job(desk, start, clock):
@@ -105,7 +111,7 @@ async def test_two_replicas_poll_once_and_a_fresh_release_starts_one_job(desk, s
 
 
 async def test_a_guest_or_a_desk_with_no_model_or_no_agent_sets_no_timer(desk, start):
-    await start(desk.run(replace(QUICK, is_guest=True)))
+    await start(desk.run(replace(QUICK, is_one_off=True)))
     await start(desk.run(settings=replace(desk.settings, llm=None)))
     await start(desk.run(settings=replace(desk.settings, sec=None)))
 
@@ -132,7 +138,7 @@ async def test_a_take_is_watched_if_it_is_of_a_stock(desk, clock, asset, started
     click = DecisionRequested(
         at=now, request_id="a", by=TRADER, signal_id=signal.id, decision="TAKE"
     )
-    card = Showing(
+    card = ShownCard(
         signal=signal, sector=None, action="TAKE", shown_at=now, made_at=now, expires_at=now
     )
     await desk.bus.append(DecisionMade(at=now, request=click, reply="", card=card, overrode=False))
@@ -146,11 +152,11 @@ async def test_a_take_is_watched_if_it_is_of_a_stock(desk, clock, asset, started
 @pytest.mark.parametrize(("hours", "started"), [(23, ["ACME"]), (24, [])])
 async def test_a_release_waits_out_a_halt_while_it_is_fresh(desk, clock, hours, started):
     desk.holds("ACME")
-    await switch.halt(desk.bus, TRADER)
+    await halt_switch.halt(desk.bus, TRADER)
     assert await desk.poll() == []
 
     clock.advance(hours=hours)
-    await switch.resume(desk.bus, TRADER)
+    await halt_switch.resume(desk.bus, TRADER)
 
     assert await desk.poll() == started
 
@@ -159,7 +165,7 @@ async def test_a_release_waits_out_a_halt_while_it_is_fresh(desk, clock, hours, 
 async def test_a_lost_list_of_tickers_is_trouble_and_not_a_book_of_funds(desk, reply):
     desk.holds("ACME")
     desk.sec.failures[TICKERS] = reply
-    await desk.poll(live.LASTING_POLLS)
+    await desk.poll(poll_filings.LASTING_POLLS)
     assert await desk.told() == ["EDGAR cannot be read, so earnings may be missed"]
 
     desk.sec.failures.clear()

@@ -10,11 +10,9 @@ from itertools import count
 import pytest
 
 from services.earnings.worker import worker
-from shared.events.base import Asker
-from shared.events.jobs import JobFinished, JobRequested
-from shared.events.lessons import LessonLearned
-from shared.events.notices import NoticeRequested
-from shared.events.studies import (
+from shared.api.halt_switch import halt, resume
+from shared.events.base import Requester
+from shared.events.earnings_studies import (
     AttributionDue,
     BundleAssembled,
     QuarterAttributed,
@@ -22,10 +20,12 @@ from shared.events.studies import (
     QuarterPredicted,
     QuarterSkipped,
 )
-from shared.llm.quoting import without_data
+from shared.events.jobs import JobFinished, JobRequested
+from shared.events.lessons import LessonLearned
+from shared.events.notices import NoticeRequested
+from shared.llm.untrusted_text import without_data
 from shared.market import open_market
-from shared.market.data import open_data
-from shared.switch import halt, resume
+from shared.market.company_data import open_company_data
 from shared.trading.hours import NEW_YORK
 from tests.builders import NOW
 from tests.earnings import studies
@@ -36,7 +36,7 @@ from tests.processes import Running, committee
 from tests.support import arrival, drained, eventually, rewind, stop, stored
 
 COMPLETE = "ORCHESTRATOR_COMPLETE ACME"
-ME = Asker(surface="cli", user_id="me")
+ME = Requester(surface="cli", user_id="me")
 
 
 def filed(name):
@@ -80,7 +80,9 @@ async def desk(real_bus, make_settings, start, tmp_path):
         async def open_worker(market, rules="", model="openai:small"):
             (tmp_path / "data/rules.toml").write_text(f"[earnings]\n{rules}")
             settings = make_settings(COMMITTEE_LLM=model, **server.env, **sec.env)
-            data = await stack.enter_async_context(open_data(settings, market, real_bus.clock))
+            data = await stack.enter_async_context(
+                open_company_data(settings, market, real_bus.clock)
+            )
             task = await start(real_bus, worker(settings, data))
             stack.push_async_callback(stop, task)
             return task

@@ -1,8 +1,8 @@
 import pytest
 
 from services.cli import earnings
-from shared.errors import UserError
-from shared.views.study import Guess, Marks, Score, quarters_of, score, summary
+from shared.core.errors import UserError
+from shared.views.earnings_study import Accuracy, Forecast, Score, quarters_of, score, summary
 from tests.earnings.quarters import a_quarter, a_study
 
 
@@ -12,16 +12,20 @@ def test_the_baseline_knows_only_earlier_moves_in_whatever_order_they_were_studi
     assert [each.baseline for each in quarters_of(trail)[:4]] == [
         None,
         None,
-        Guess("up", 6.0),
-        Guess("up", 5.0),
+        Forecast("up", 6.0),
+        Forecast("up", 5.0),
     ]
 
 
 def test_both_are_scored_on_the_same_quarters_and_live_ones_apart():
     quarters = quarters_of([*a_study(), *a_quarter(4, 3.0)])
 
-    assert score(quarters, live=False) == Score(2, Marks(2, 3.0), Marks(1, 7.0), "too few to tell")
-    assert score(quarters, live=True) == Score(1, Marks(0, 5.5), Marks(1, 1.5), "too few to tell")
+    assert score(quarters, live=False) == Score(
+        2, Accuracy(2, 3.0), Accuracy(1, 7.0), "too few to tell"
+    )
+    assert score(quarters, live=True) == Score(
+        1, Accuracy(0, 5.5), Accuracy(1, 1.5), "too few to tell"
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from shared.events import EVENTS
 from shared.events.base import Event, tag_of
-from shared.views.story import tell
+from shared.views.event_text import describe_event
 
 SAMPLES = Path(__file__).with_name("stored.jsonl").read_text("utf-8").splitlines()
 KINDS = {tag_of(kind): kind for kind in EVENTS}
@@ -44,4 +44,4 @@ async def test_a_stored_event_opens_whole_and_can_be_told(real_bus, line):
 
     assert holds_all_of(json.loads(msgspec.json.encode(event)), stored)
     assert await real_bus.trail(event.subject) == [event]
-    assert tell(event)
+    assert describe_event(event)

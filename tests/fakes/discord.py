@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from shared.clock import wall_clock
-from shared.outside_settings import DiscordSettings
+from shared.config.external_services import DiscordSettings
+from shared.core.clock import wall_clock
 from tests.fakes.discord_channel import ChannelSide
 from tests.fakes.discord_gateway import GatewaySide
 from tests.fakes.discord_interactions import InteractionSide

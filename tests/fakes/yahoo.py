@@ -19,7 +19,7 @@ from time import sleep
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
-from shared.market import calls
+from shared.market import request_cache
 from shared.trading.hours import session
 from tests.fakes import yahoo_calendar, yahoo_charts, yahoo_company
 from tests.fakes.yahoo_charts import unix
@@ -211,5 +211,5 @@ def fake_yahoo(clock):
             yahoo.answering.set()
             yahoo.giving_cookies.set()
             for thread in threading.enumerate():
-                if thread.name == calls.THREAD_NAME:
+                if thread.name == request_cache.THREAD_NAME:
                     thread.join()

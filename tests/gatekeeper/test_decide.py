@@ -3,10 +3,10 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from services.gatekeeper.decide import day_so_far, judge, judge_all
+from shared.config.rules import CardRules, GateRules, Rules
 from shared.events.alerts import Breaker, BreakerReceived, Override, WhaleEvidence
 from shared.events.notices import NoticeRequested
 from shared.events.verdicts import BreakerStored, SignalAdmitted, SignalRejected, WhaleRouted
-from shared.rules import CardRules, GateRules, Rules
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_regime, a_signal, admitted, received
 

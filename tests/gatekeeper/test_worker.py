@@ -3,11 +3,11 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from services.gatekeeper.worker import worker
+from shared.config.rules import GateRules, Rules
 from shared.events.alerts import Override
 from shared.events.notices import NoticeRequested
 from shared.events.regime import RegimePinned
 from shared.events.verdicts import SignalAdmitted, Verdict
-from shared.rules import GateRules, Rules
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_signal, admitted, observed, received
 from tests.support import arrival, stop, stored

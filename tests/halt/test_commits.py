@@ -8,22 +8,22 @@ import pytest
 from services.approvals import worker as approvals
 from services.committee import worker as committee
 from services.gatekeeper import worker as gatekeeper
-from services.projector.lines import audit_line
+from services.projector.log_lines import audit_line
 from services.replay.whatif import what_if
-from shared import switch
+from shared.api import halt_switch
 from shared.bus import transact
-from shared.errors import UserError
+from shared.config.rules import GateRules, Rules
+from shared.core.errors import UserError
 from shared.events.alerts import Breaker, BreakerReceived, Override
-from shared.events.calls import CallReserved
-from shared.events.control import Switch
-from shared.events.decisions import CardExpired, DecisionMade, RequestAnswered
+from shared.events.control import HaltEvent
+from shared.events.decisions import CardExpired, DecisionAnswered, DecisionMade
+from shared.events.model_calls import CallReserved
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import RecommendationMade
 from shared.events.requests import RevisionRequested
 from shared.events.verdicts import SignalAdmitted, Verdict, rejections_trail
-from shared.rules import GateRules, Rules
 from shared.views.card import card_view
-from shared.views.sitting import seat_flags, who_sat
+from shared.views.recommendation_text import seat_warnings, show_models_used
 from tests.approvals.cards import TRADER, click
 from tests.builders import NOW, a_signal, built, received, recommended
 from tests.fakes.models import fake_models
@@ -38,7 +38,7 @@ def halt_just_before(kind, bus, monkeypatch):
     async def overtake(outputs, **options):
         if not overtaken and any(isinstance(each, kind) for each in outputs):
             overtaken.append(outputs)
-            await switch.halt(bus, TRADER)
+            await halt_switch.halt(bus, TRADER)
         return await commit(outputs, **options)
 
     monkeypatch.setattr(bus, "commit", overtake)
@@ -48,42 +48,45 @@ def halt_just_before(kind, bus, monkeypatch):
 async def settled(bus, *requests):
     await bus.append(*requests)
     return await transact(
-        bus, lambda turn: approvals.settle_card(turn, "sig_SPY", Rules(), expect_quote=False)
+        bus,
+        lambda transaction: approvals.settle_card(
+            transaction, "sig_SPY", Rules(), expect_quote=False
+        ),
     )
 
 
 async def test_many_hands_on_the_switch_store_it_once_with_one_notice_each_way(bus):
-    halts = await asyncio.gather(*(switch.halt(bus, TRADER, " CPI\nday ") for _ in range(5)))
-    resumes = await asyncio.gather(*(switch.resume(bus, TRADER) for _ in range(5)))
+    halts = await asyncio.gather(*(halt_switch.halt(bus, TRADER, " CPI\nday ") for _ in range(5)))
+    resumes = await asyncio.gather(*(halt_switch.resume(bus, TRADER) for _ in range(5)))
 
     assert sum(each.changed for each in halts) == sum(each.changed for each in resumes) == 1
     assert sum("Already halted" in each.reply and "(CPI day)" in each.reply for each in halts) == 4
-    assert len(await stored(bus, Switch)) == 2
+    assert len(await stored(bus, HaltEvent)) == 2
     titles = [notice.title for notice in await stored(bus, NoticeRequested)]
     assert titles == ["The desk is halted", "The desk has resumed"]
 
 
 async def test_a_slow_replicas_resume_does_not_lift_a_later_halt(bus):
-    await switch.halt(bus, TRADER, request_id="first")
-    await switch.resume(bus, TRADER, request_id="second")
-    assert (await switch.resume(bus, TRADER, request_id="second")).reply.startswith("Resumed")
-    await switch.halt(bus, TRADER, request_id="third")
+    await halt_switch.halt(bus, TRADER, request_id="first")
+    await halt_switch.resume(bus, TRADER, request_id="second")
+    assert (await halt_switch.resume(bus, TRADER, request_id="second")).reply.startswith("Resumed")
+    await halt_switch.halt(bus, TRADER, request_id="third")
 
-    await switch.resume(bus, TRADER, request_id="second")
+    await halt_switch.resume(bus, TRADER, request_id="second")
 
-    assert (await switch.read_halt(bus)).request_id == "third"
+    assert (await halt_switch.read_halt(bus)).request_id == "third"
 
 
 @pytest.mark.parametrize("reason", ["x" * 501, 7])
 async def test_a_reason_that_cannot_be_kept_says_that_nothing_was_halted(real_bus, reason):
     with pytest.raises(UserError, match="500 characters, so nothing was halted"):
-        await switch.halt(real_bus, TRADER, reason)
+        await halt_switch.halt(real_bus, TRADER, reason)
 
     assert await stored(real_bus) == []
 
 
 async def test_a_halt_rejects_every_idea_keeps_breakers_and_uses_up_nothing(real_bus, start):
-    await switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, TRADER)
     await start(real_bus, gatekeeper.worker(Rules()))
     await real_bus.append(
         received(),
@@ -93,7 +96,7 @@ async def test_a_halt_rejects_every_idea_keeps_breakers_and_uses_up_nothing(real
     )
     await arrival(real_bus, Verdict, 4)
 
-    await switch.resume(real_bus, TRADER)
+    await halt_switch.resume(real_bus, TRADER)
     await real_bus.append(received(a_signal(id="again")))
     await arrival(real_bus, Verdict, 5)
     await rewind(real_bus)
@@ -120,12 +123,12 @@ async def test_a_halt_overtakes_a_take_which_is_audited_and_can_be_made_later(bu
     overtaken = halt_just_before(DecisionMade, bus, monkeypatch)
 
     [refused] = await settled(bus, recommended(), click("TAKE"))
-    await switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, TRADER)
     [taken] = await settled(bus, click("TAKE"))
 
     assert overtaken
     assert audit_line(refused).items() >= {"refused_because": "halted", "accepted": False}.items()
-    assert await stored(bus, RequestAnswered) == [refused, taken]
+    assert await stored(bus, DecisionAnswered) == [refused, taken]
     assert taken.snapshot
 
 
@@ -140,7 +143,7 @@ async def test_a_halt_overtakes_a_model_call(real_bus, make_settings, monkeypatc
         assert overtaken
         assert server.requests == await stored(real_bus, CallReserved) == []
 
-        await switch.resume(real_bus, TRADER)
+        await halt_switch.resume(real_bus, TRADER)
         assert (await ask()).reply
 
 
@@ -148,7 +151,7 @@ async def test_a_signal_that_was_already_in_gets_its_card_by_the_rules(
     real_bus, make_settings, start
 ):
     await real_bus.append(built())
-    await switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, TRADER)
 
     async with fake_models(lambda _: GOOD) as server:
         settings = make_settings(**server.env, COMMITTEE_LLM="openai:small")
@@ -156,15 +159,15 @@ async def test_a_signal_that_was_already_in_gets_its_card_by_the_rules(
         [made] = await arrival(real_bus, RecommendationMade)
 
     assert (made.made_by, server.requests) == ("rules", [])
-    assert who_sat(made) == "rules, as no model could sit"
-    assert "the desk is halted" in str(seat_flags(made, "TORO"))
+    assert show_models_used(made) == "rules, as no model could sit"
+    assert "the desk is halted" in str(seat_warnings(made, "TORO"))
 
 
 async def test_while_halted_a_card_can_be_watched_and_passed_but_not_argued(real_bus):
     objection = RevisionRequested(
         at=NOW, request_id="o", by=TRADER, signal_id="sig_SPY", objection="Earnings"
     )
-    await switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, TRADER)
 
     [refused] = await settled(real_bus, recommended(), objection)
     await settled(real_bus, click("WATCHING"), click("PASS"))
@@ -176,7 +179,7 @@ async def test_while_halted_a_card_can_be_watched_and_passed_but_not_argued(real
 
 async def test_a_card_expires_while_halted(real_bus, start, clock):
     await real_bus.append(recommended())
-    await switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, TRADER)
     await start(real_bus, approvals.worker(Rules()))
 
     clock.advance(hours=4)
@@ -187,7 +190,9 @@ async def test_a_card_expires_while_halted(real_bus, start, clock):
 
 async def test_no_rules_undo_a_halt_even_at_one_and_the_same_instant(real_bus, start):
     await start(real_bus, gatekeeper.worker(Rules()))
-    for count, throw in enumerate((switch.resume, switch.halt, switch.resume), start=1):
+    for count, throw in enumerate(
+        (halt_switch.resume, halt_switch.halt, halt_switch.resume), start=1
+    ):
         await throw(real_bus, TRADER)
         weak = a_signal(f"WEAK{count}", score=50)
         await real_bus.append(received(a_signal(f"T{count}")), received(weak))

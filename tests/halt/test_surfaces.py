@@ -8,13 +8,13 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from services.cli.wiring import Wiring
-from services.desk.live import Live
+from services.desk.live_updates import Live
 from services.desk.metrics import MAX_SOURCES, Scrape
-from shared import switch
+from shared.api import halt_switch
 from shared.bus import Bus
-from shared.clock import wall_clock
+from shared.core.clock import wall_clock
 from shared.events.verdicts import SignalRejected
-from shared.views.feeds import Source
+from shared.views.feed_health import Source
 from shared.views.health import Health
 from tests.approvals.cards import TRADER, click, played
 from tests.builders import NOW, a_signal, admitted, received, recommended
@@ -74,14 +74,14 @@ async def test_the_halt_form_puts_a_banner_on_every_page_until_resume(visitor, r
 
 
 async def test_without_the_token_there_is_no_switch_and_no_health(visitor, real_bus):
-    await switch.halt(real_bus, TRADER, "private")
+    await halt_switch.halt(real_bus, TRADER, "private")
 
     replies = [await visitor.get(path) for path in ("/status", "/api/status", "/metrics")]
     replies += [await visitor.post(path) for path in ("/resume", "/api/resume", "/api/halt")]
 
     assert {reply.status for reply in replies} == {401}
     assert "private" not in "".join([await reply.text() for reply in replies])
-    assert await switch.read_halt(real_bus)
+    assert await halt_switch.read_halt(real_bus)
 
 
 async def test_a_program_halts_and_the_metrics_show_what_followed(

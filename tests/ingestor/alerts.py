@@ -2,7 +2,7 @@
 
 import json
 
-from services.ingestor.reading import read_alert
+from services.ingestor.parsing import read_alert
 from tests.builders import NOW
 
 SECRET = "correct-horse-battery"

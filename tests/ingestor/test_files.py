@@ -1,6 +1,6 @@
 import pytest
 
-from services.ingestor.reading import split_bodies
+from services.ingestor.parsing import split_bodies
 
 SPY, QQQ = '{"ticker": "SPY", "side": "buy"}', '{"ticker": "QQQ", "note": "}, ["}'
 PRETTY = '{\n  "ticker": "SPY",\n  "legs": [\n    {"side": "buy"}\n  ]\n}'

@@ -5,7 +5,7 @@ from urllib.parse import quote_plus
 import msgspec
 import pytest
 
-from services.ingestor.intake import Intake
+from services.ingestor.store_alerts import Intake
 from shared.events.alerts import AlertRefused, BreakerReceived, SignalReceived
 from tests.builders import NOW
 from tests.ingestor.alerts import SECRET, a_body

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from services.ingestor.reading import past
-from services.ingestor.reading.past import read_past
+from services.ingestor.parsing import past_alerts
+from services.ingestor.parsing.past_alerts import read_past
 from tests.builders import NOW
 
 HEADINGS = "Alert ID,Ticker,Name,Description,Time,Webhook status\n"
@@ -102,7 +102,7 @@ def test_another_kind_of_file_is_refused_whole(text, cause):
 
 
 def test_there_is_a_limit_on_rows(monkeypatch):
-    monkeypatch.setattr(past, "MAX_ALERTS", 2)
+    monkeypatch.setattr(past_alerts, "MAX_ALERTS", 2)
 
     with pytest.raises(ValueError, match="has 3 rows, which is over the limit of 2"):
         read(line("A") * 3)

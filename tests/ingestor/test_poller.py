@@ -6,14 +6,14 @@ import pytest
 from aiohttp import web
 from structlog.testing import capture_logs
 
-from services.ingestor import listing
-from services.ingestor.intake import Intake
+from services.ingestor import upstream_lists
 from services.ingestor.poller import Poller
+from services.ingestor.store_alerts import Intake
 from services.ingestor.worker import run
 from shared.bus import Bus
+from shared.config.external_services import UpstreamSettings
 from shared.events.alerts import AlertRefused, Receipt, SignalReceived
-from shared.outside_settings import UpstreamSettings
-from shared.upstream import MAX_REPLY_BYTES, Upstream
+from shared.net.upstream import MAX_REPLY_BYTES, Upstream
 from tests.builders import NOW, a_signal
 from tests.fakes.signal_feed import signal_feed
 from tests.support import arrival, eventually, stored
@@ -236,7 +236,7 @@ async def test_a_row_dismissed_between_two_pages_hides_no_other(bus, feed, poll)
 
 
 async def test_a_burst_past_the_limit_is_a_fault(bus, feed, poll, monkeypatch):
-    monkeypatch.setattr(listing, "MAX_PAGES", 2)
+    monkeypatch.setattr(upstream_lists, "MAX_PAGES", 2)
     list_actively(feed, burst("a", 100))
 
     assert "over 2 pages of new signals, so some were not read" in await poll()

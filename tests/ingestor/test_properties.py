@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.ingestor.decide import Arrival, decide
-from services.ingestor.reading import split_bodies
+from services.ingestor.parsing import split_bodies
 from shared.events.alerts import Signal
 from tests.builders import NOW
 from tests.ingestor.alerts import SECRET, a_body, accepted, reading_of, refusal

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from services.ingestor.reading import MAX_BODY_BYTES, TEMPLATE
+from services.ingestor.parsing import MAX_BODY_BYTES, TEMPLATE
 from shared.events.alerts import Breaker
 from tests.builders import NOW
 from tests.ingestor.alerts import a_body, accepted, reading_of, refusal

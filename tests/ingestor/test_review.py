@@ -7,8 +7,8 @@ from services.ingestor.worker import run
 from shared.events.alerts import AlertStored, Override, SignalReceived
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import SignalRejected
-from shared.views.state import state_of
-from shared.views.story import tell
+from shared.views.event_text import describe_event
+from shared.views.signal_state import state_of
 from tests.approvals.cards import TRADER, after
 from tests.builders import NOW, a_regime, a_signal, admitted, recommended
 from tests.context.cards import decided
@@ -117,5 +117,5 @@ async def test_a_rejected_alerts_trail_names_its_review_and_it_stays_rejected(bu
 
     trail = await bus.trail("sig_NVDA")
 
-    assert tell(trail[-1]).endswith("sig_NVDA is reviewed as review_1")
+    assert describe_event(trail[-1]).endswith("sig_NVDA is reviewed as review_1")
     assert state_of(trail) == "rejected"

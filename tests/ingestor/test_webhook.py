@@ -7,10 +7,10 @@ import aiohttp
 import pytest
 
 from services.ingestor import webhook
-from services.ingestor.reading import MAX_BODY_BYTES
+from services.ingestor.parsing import MAX_BODY_BYTES
 from services.ingestor.worker import run
 from shared.bus import Bus
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.alerts import AlertRefused, SignalReceived
 from tests.ingestor.alerts import SECRET, a_body
 from tests.support import eventually, stored
@@ -173,14 +173,14 @@ async def test_it_starts_and_answers_503_while_redis_is_away(serve, tmp_path):
 async def test_a_stalled_redis_gets_a_503_and_the_resend_is_stored_once(
     real_bus, call, monkeypatch
 ):
-    awake, script = asyncio.Event(), real_bus.link.script
+    awake, script = asyncio.Event(), real_bus.connection.script
 
     async def stalled(*arguments):
         await awake.wait()
         return await script(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(real_bus.link, "script", stalled)
+        patch.setattr(real_bus.connection, "script", stalled)
         patch.setattr(webhook, "STORE_SECONDS", 0.05)
         assert (await call(SIGNED, a_body()))[0] == 503
     awake.set()

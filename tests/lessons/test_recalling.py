@@ -2,11 +2,11 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from services.committee.words import MAX_SEAT_CHARS, paragraph
+from services.committee.phrasing import MAX_SEAT_CHARS, paragraph
 from services.context.lessons import recall
-from shared.events.lessons import Hindsight
-from shared.llm.checker import unverified
-from shared.views.lessons import REMEMBERED, hindsight, show_record, track_record
+from shared.events.lessons import PastOutcomes
+from shared.llm.fact_check import unverified
+from shared.views.lessons import MAX_RECENT_LESSONS, past_outcomes, show_record, track_record
 from tests.builders import NOW, a_signal
 from tests.committee.sheets import a_sheet
 from tests.committee.sittings import call, long, strong
@@ -38,7 +38,7 @@ async def test_a_later_context_has_the_record_of_its_ticker_and_its_type(
 async def test_a_lesson_is_seen_from_the_moment_that_its_outcome_was_known(bus):
     await bus.append(learned(hours_ago=0))
 
-    assert await recall(bus, a_signal(), NOW - timedelta(seconds=1)) == Hindsight()
+    assert await recall(bus, a_signal(), NOW - timedelta(seconds=1)) == PastOutcomes()
     assert (await recall(bus, a_signal(), NOW)).on_ticker.count == 1
 
 
@@ -49,7 +49,7 @@ async def test_outcomes_still_to_come_change_no_note_and_no_total(real_bus):
     await real_bus.append(*(learned(hours_ago=-n, **WIN) for n in range(1, 100)))
 
     assert await recall(real_bus, a_signal(), NOW) == before
-    assert before.on_kind.count == REMEMBERED
+    assert before.on_kind.count == MAX_RECENT_LESSONS
 
 
 async def test_an_old_outcome_that_was_graded_late_is_not_the_latest_note(real_bus):
@@ -64,7 +64,7 @@ def a_bad_run(hours_apart=168, **changes):
     lessons = [
         replace(learned(long(), hours_ago=n * hours_apart).lesson, **changes) for n in range(1, 24)
     ]
-    return hindsight(long(), lessons[:3], lessons)
+    return past_outcomes(long(), lessons[:3], lessons)
 
 
 def test_the_rules_mention_a_bad_record_and_keep_their_call():

@@ -8,8 +8,8 @@ import msgspec
 
 from shared.bus import Step
 from shared.events.jobs import JobRequested
-from shared.llm.ask import Question
-from shared.llm.models import Models
+from shared.llm.client import Models
+from shared.llm.messages import Question
 from tests.builders import NOW, built
 
 QUESTION = Question("TORO", "You are the bull.", "SPY is at 100.", "abc123", max_tokens=500)

@@ -3,12 +3,12 @@ from datetime import timedelta
 
 import pytest
 
-from shared.bus.link import Link
-from shared.errors import Outage
-from shared.events.calls import CallEvent, CallFinished, CallReserved, ProviderPaused, Spent
+from shared.bus.connection import RedisConnection
+from shared.core.errors import Outage
+from shared.events.model_calls import CallEvent, CallFinished, CallReserved, ProviderPaused, Spent
 from shared.events.notices import NoticeRequested
-from shared.llm.ask import total
-from shared.views.spending import tell_of_call
+from shared.llm.messages import total
+from shared.views.model_spending import describe_call_event
 from tests.fakes.models import (
     BAD_KEY,
     BAD_KEYS,
@@ -103,14 +103,14 @@ async def test_a_reply_with_no_token_count_is_not_taken_to_be_free(
 
 
 async def test_without_redis_no_request_is_sent(replica, server, monkeypatch):
-    ask, script = await replica(), Link.script
+    ask, script = await replica(), RedisConnection.script
 
     async def reads_only(link, name, *args):
         if name == "commit":
             raise Outage("Redis is full")
         return await script(link, name, *args)
 
-    monkeypatch.setattr(Link, "script", reads_only)
+    monkeypatch.setattr(RedisConnection, "script", reads_only)
     with pytest.raises(Outage):
         await ask()
     assert server.requests == []
@@ -176,5 +176,5 @@ async def test_a_trail_tells_of_each_call(replica, real_bus):
     reserved, finished, _ = await real_bus.trail("sig_SPY")
 
     assert isinstance(finished, CallFinished)
-    assert tell_of_call(reserved) == "TORO, openai:small: call 1 of the day"
-    assert tell_of_call(finished).endswith(" s, 1,100 tokens, $0.0030 at your prices")
+    assert describe_call_event(reserved) == "TORO, openai:small: call 1 of the day"
+    assert describe_call_event(finished).endswith(" s, 1,100 tokens, $0.0030 at your prices")

@@ -3,10 +3,10 @@ from datetime import date
 
 import pytest
 
-from shared.llm.checker import Known, Level, sentences, strike, unverified
+from shared.llm.fact_check import KnownFigures, Level, remove_unverified, sentences, unverified
 from tests.committee.sheets import score
 
-KNOWN = Known(
+KNOWN = KnownFigures(
     "Price 612.40, up +1.26%. Budget $1,240. Reward 2.5:1. CPI on Mar 12 at 08:30. 3 contracts.",
     [Level(612.40), Level(604.31, "50-day"), Level(571.96, "200-day")],
     today=date(2026, 3, 10),
@@ -51,7 +51,7 @@ def test_any_other_is_given_back_as_it_was_written(figure):
     ],
 )
 def test_a_name_is_not_a_figure(name):
-    assert unverified(f"Think of {name} here.", Known("")) == []
+    assert unverified(f"Think of {name} here.", KnownFigures("")) == []
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_figure_cannot_hide_in_a_word(text):
 
 
 def test_an_options_length_is_a_figure_though_an_averages_is_not():
-    known = Known("It expires in 38 days.")
+    known = KnownFigures("It expires in 38 days.")
 
     assert unverified("A 38-day spread under the 45-day average.", known) == []
     assert unverified("A 45-day spread after a 5-day slide.", known) == ["45-day", "5-day"]
@@ -96,7 +96,7 @@ def test_a_distance_holds_only_in_a_sentence_that_speaks_of_its_level():
 
 
 def test_a_level_is_rounded_far_only_by_saying_so():
-    known = Known("", [Level(13.65)])
+    known = KnownFigures("", [Level(13.65)])
 
     assert unverified("The stop is about $14.", known) == []
     assert unverified("The stop is $14.", known) == ["$14"]
@@ -108,7 +108,9 @@ def test_days_ahead_do_not_vouch_for_days_behind():
 
 
 def test_a_filing_is_checked_in_its_own_units():
-    known = Known("Q3 revenue was $4,213 million, at 12.5 times earnings. Margin rose 0.35%.")
+    known = KnownFigures(
+        "Q3 revenue was $4,213 million, at 12.5 times earnings. Margin rose 0.35%."
+    )
 
     assert unverified("The 10-Q shows $4.2B in Q3, 12.5x and 35 bps.", known) == []
     assert unverified("It shows $4.2M, 15.2x and 53 bps.", known) == ["$4.2M", "15.2x", "53 bps"]
@@ -117,9 +119,9 @@ def test_a_filing_is_checked_in_its_own_units():
 def test_striking_drops_whole_sentences_and_keeps_the_rest_as_it_was():
     text = "Price is 612.40. Support is 598.50 vs. 612.40!\nCPI is on Mar. 12.\nRSI is 38"
 
-    assert strike(text, KNOWN) == ("Price is 612.40. CPI is on Mar. 12.", 2)
-    assert strike("It goes to 700.", KNOWN) == ("", 1)
-    assert strike("", KNOWN) == ("", 0)
+    assert remove_unverified(text, KNOWN) == ("Price is 612.40. CPI is on Mar. 12.", 2)
+    assert remove_unverified("It goes to 700.", KNOWN) == ("", 1)
+    assert remove_unverified("", KNOWN) == ("", 0)
 
 
 def test_sentences_end_at_stops_and_lines_but_not_inside_figures():
@@ -136,9 +138,9 @@ def test_whatever_the_text_what_is_left_after_striking_passes():
     parts = [*"0123456789.,:/-$%x \n½²", "9" * 400, "e99", "Mar", " to ", "one", " 612.40", ". "]
     for _ in range(1500):
         text = "".join(dice.choices(parts, k=dice.randrange(14)))
-        Known(text, today=date(2026, 3, 10))
+        KnownFigures(text, today=date(2026, 3, 10))
 
-        assert unverified(strike(text, KNOWN).text, KNOWN) == [], repr(text)
+        assert unverified(remove_unverified(text, KNOWN).text, KNOWN) == [], repr(text)
 
 
 @pytest.mark.parametrize(

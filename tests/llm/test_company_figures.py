@@ -2,7 +2,7 @@
 
 import pytest
 
-from shared.llm.checker import Known, unverified
+from shared.llm.fact_check import KnownFigures, unverified
 
 CASES = [  # A fact, ways to cite it, and ways to get it wrong.
     (
@@ -62,7 +62,7 @@ def flagged(figures, known):
 
 @pytest.mark.parametrize(("fact", "right", "wrong"), CASES, ids=[case[0] for case in CASES])
 def test_a_company_figure_passes_in_any_form_and_its_near_misses_do_not(fact, right, wrong):
-    known = Known(fact)
+    known = KnownFigures(fact)
 
     assert flagged(right, known) == []
     assert flagged(wrong, known) == wrong.split("|")
@@ -72,5 +72,5 @@ def test_forms_and_periods_are_names():
     forms = "10-K|10-Ks|8-K|10-Q|the 10K filing|Form 4|Form 4s|Form 144|DEF 14A|a 10b5-1 plan"
     periods = "Item 1A|3Q|3Q26|Q3'26|the 52-week high|the 52 week high|the 52-wk low"
 
-    assert flagged(f"{forms}|{periods}", Known("")) == []
-    assert flagged("$10K|10K|52 weeks", Known("")) == ["$10K", "10K", "52 weeks"]
+    assert flagged(f"{forms}|{periods}", KnownFigures("")) == []
+    assert flagged("$10K|10K|52 weeks", KnownFigures("")) == ["$10K", "10K", "52 weeks"]

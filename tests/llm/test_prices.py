@@ -1,12 +1,12 @@
 import pytest
 
-from services.cli.checks.feeds import check_models
-from shared.events.calls import CallEvent
-from shared.llm.ask import total
+from services.cli.doctor_checks.feeds import check_models
+from shared.events.model_calls import CallEvent
+from shared.llm.messages import total
 from shared.llm.prices import find_price
 from shared.llm.results import Tokens
-from shared.views.sitting import show_usage
-from shared.views.spending import show_spent
+from shared.views.model_spending import show_spent
+from shared.views.recommendation_text import show_usage
 from tests.fakes.models import KEY, Reply, in_turn
 from tests.llm.asking import GOOD, QUESTION
 from tests.support import stored

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from services.cli.checks.feeds import check_models
-from shared.events.calls import CallFinished, ProviderPaused
+from services.cli.doctor_checks.feeds import check_models
+from shared.config.llm import LlmSettings
+from shared.events.model_calls import CallFinished, ProviderPaused
 from shared.events.recommendations import Usage
-from shared.llm.openai_api import dialect
-from shared.llm.probe import look_up_model
-from shared.llm.settings import LlmSettings
+from shared.llm.key_check import look_up_model
+from shared.llm.openai_api import provider_parameters
 from tests.fakes import models as fake
 from tests.fakes.models import KEY, Fault, Raw, Reply, in_turn
 from tests.llm.asking import GOOD, PRICED, QUESTION, View, a_step, asking
@@ -198,9 +198,9 @@ async def test_a_server_that_is_down_costs_nothing(replica, provider):
 
 
 def test_each_host_gets_the_words_that_it_knows():
-    assert dialect("https://api.openai.com/v1", 9, None) == {"max_completion_tokens": 9}
-    assert dialect("http://127.0.0.1:11434/v1", 9, None) == {"max_tokens": 9}
-    assert dialect("https://openrouter.ai/api/v1", 9, "low") == {
+    assert provider_parameters("https://api.openai.com/v1", 9, None) == {"max_completion_tokens": 9}
+    assert provider_parameters("http://127.0.0.1:11434/v1", 9, None) == {"max_tokens": 9}
+    assert provider_parameters("https://openrouter.ai/api/v1", 9, "low") == {
         "max_tokens": 9,
         "provider": {"require_parameters": True},
         "reasoning": {"effort": "low"},

@@ -5,23 +5,23 @@ from types import SimpleNamespace
 
 import pytest
 
-from services.cli.checks.feeds import check_models
-from services.watchdog.briefing.night import Night
-from shared.events.calls import CallEvent, CallReserved, Spent
+from services.briefing.overnight import Night
+from services.cli.doctor_checks.feeds import check_models
+from shared.api.health import read_health
 from shared.events.control import DeskHalted
 from shared.events.jobs import job_trail
+from shared.events.model_calls import CallEvent, CallReserved, Spent
 from shared.events.notices import NoticeRequested
-from shared.health import read_health
-from shared.llm import models
-from shared.llm.models import MAX_JOB_CALLS, Models, Purse
-from shared.views.spending import usage_in
+from shared.llm import client
+from shared.llm.client import MAX_JOB_CALLS, JobBudget, Models
+from shared.views.model_spending import usage_in
 from tests.approvals.cards import TRADER
 from tests.builders import NOW
 from tests.fakes.models import HANG, NO_CREDIT, Reply, in_turn
 from tests.llm.asking import GOOD, PRICED, asking_for_jobs
 from tests.support import eventually, stop, stored
 
-AMPLE = Purse(calls=100, usd=100)
+AMPLE = JobBudget(calls=100, usd=100)
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ async def job_worker(real_bus, settings_for):
 
 
 async def test_each_job_keeps_to_its_own_purse_across_replicas(job_worker, server, real_bus):
-    replicas = [await job_worker(Purse(calls=3, usd=1)) for _ in range(2)]
+    replicas = [await job_worker(JobBudget(calls=3, usd=1)) for _ in range(2)]
 
     answers = await asyncio.gather(*(ask(job) for ask in replicas * 3 for job in ("one", "two")))
 
@@ -51,7 +51,7 @@ async def test_a_purse_is_not_passed_by_the_dearest_replies_nor_filled_at_midnig
     job_worker, server, real_bus, clock
 ):
     server.script = in_turn(Reply(GOOD, tokens=(1000, 4500)))  # $0.047 each.
-    ask = await job_worker(Purse(calls=99, usd=0.1), PRICED)
+    ask = await job_worker(JobBudget(calls=99, usd=0.1), PRICED)
 
     await asyncio.gather(*(ask() for _ in range(4)))
     clock.advance(days=1)
@@ -62,7 +62,7 @@ async def test_a_purse_is_not_passed_by_the_dearest_replies_nor_filled_at_midnig
 
 
 async def test_a_burst_waits_for_its_worst_cases_to_settle(job_worker):
-    ask = await job_worker(Purse(calls=99, usd=0.13), PRICED)  # Room for two worst cases.
+    ask = await job_worker(JobBudget(calls=99, usd=0.13), PRICED)  # Room for two worst cases.
 
     assert [each.failure for each in await asyncio.gather(ask(), ask(), ask())] == [None] * 3
 
@@ -107,7 +107,7 @@ async def test_a_call_waits_its_turn_with_its_time_unspent(job_worker, server, m
     await eventually(lambda: len(server.requests) >= MAX_JOB_CALLS)
 
     an_hour_on = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600)
-    monkeypatch.setattr(models, "time", an_hour_on)
+    monkeypatch.setattr(client, "time", an_hour_on)
     asked_by_then = len(server.requests)
     server.released.set()
 
@@ -145,7 +145,7 @@ async def test_status_and_the_briefing_show_jobs_apart(job_worker, replica, sett
 
 
 async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(make_settings, monkeypatch):
-    monkeypatch.setattr(models, "_load", lambda _: pytest.fail("an SDK was loaded"))
+    monkeypatch.setattr(client, "_load", lambda _: pytest.fail("an SDK was loaded"))
     for_jobs = make_settings(COMMITTEE_LLM_RESEARCH="openai:large", OPENAI_API_KEY="k")
     for_cards = make_settings(COMMITTEE_LLM_TORO="openai:small", OPENAI_API_KEY="k")
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.committee.model_seats.replies import Caution, Description, SecondRuling
-from services.earnings.replies import Call, Plan, Review, Wants
-from services.research.replies import FirstOpinion, Opinion, Outline, Verdict
-from shared.llm.replies import Unreadable, read_reply, schema_of
+from services.committee.model_seats.reply_types import Caution, Description, SecondRuling
+from services.earnings.reply_types import Call, Plan, Review, Wants
+from services.research.reply_types import FirstOpinion, Opinion, Outline, Verdict
+from shared.llm.reply_schema import InvalidReply, read_reply, schema_of
 from tests.llm.asking import GOOD, View
 
 
@@ -92,7 +92,7 @@ def test_an_unusable_item_costs_only_itself():
 
 def test_a_lone_item_is_a_list_but_an_answer_to_something_else_is_not():
     assert read_reply('{"sources": "prices"}', Wants).sources == ("prices",)
-    with pytest.raises(Unreadable, match="no usable sources"):
+    with pytest.raises(InvalidReply, match="no usable sources"):
         read_reply('{"error": "none"}', Wants)
 
 
@@ -133,5 +133,5 @@ def test_shortening_never_splits_a_word_or_a_number(words):
     ids=lambda value: value[:20],
 )
 def test_anything_else_is_unreadable(text, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(InvalidReply, match=cause):
         read_reply(text, View)

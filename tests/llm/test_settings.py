@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from shared.errors import UserError
+from shared.config.settings import load_settings
+from shared.core.errors import UserError
 from shared.llm.prompts import load_prompt
-from shared.settings import load_settings
 
 
 def test_a_seat_may_have_its_own_model_or_none(make_settings):

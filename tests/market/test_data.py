@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 
 from services.earnings import sources
-from shared.llm.checker import unverified
-from shared.llm.checker.known import Known
-from shared.market import data as layer
+from shared.llm.fact_check import unverified
+from shared.llm.fact_check.known_figures import KnownFigures
+from shared.market import company_data as layer
 from shared.market import open_market
-from shared.market.data import MAX_CHARS, open_data
+from shared.market.company_data import MAX_CHARS, open_company_data
 from tests.fakes.edgar import HANG
 from tests.fakes.yahoo_company import estimate, insider_trade
 
@@ -22,7 +22,7 @@ CHIPS = IN_DOLLARS | {"industry": "Semiconductors", "industryKey": "semiconducto
 @pytest.fixture
 async def data(yahoo, sec, make_settings, clock):
     settings = make_settings(COMMITTEE_MARKET_DATA="yahoo", **sec.env)
-    async with open_data(settings, open_market("yahoo", clock), clock) as data:
+    async with open_company_data(settings, open_market("yahoo", clock), clock) as data:
         yield data
 
 
@@ -198,7 +198,7 @@ async def test_where_yahoo_has_nothing_it_says_why(ask, yahoo, topic):
 async def test_only_yahoo_has_company_data(yahoo, make_settings, clock, market, cause):
     settings = make_settings(COMMITTEE_MARKET_DATA=market)
 
-    async with open_data(settings, open_market(settings.market_data, clock), clock) as data:
+    async with open_company_data(settings, open_market(settings.market_data, clock), clock) as data:
         for topic in OF_YAHOO:
             assert cause in (await data.fetch(topic, "ACME", clock())).cause
     assert yahoo.requests == []
@@ -215,7 +215,7 @@ async def test_the_number_checker_reads_filed_figures(ask, sec):
     )
 
     datum = await ask("filings")
-    known = Known("\n".join(datum.lines))
+    known = KnownFigures("\n".join(datum.lines))
 
     assert (datum.source, datum.status) == ("SEC EDGAR", "ok")
     assert [line.removesuffix(" (10-Q filed 2026-02-05)") for line in datum.lines] == [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.dates import AmbiguousDate, read_date, read_time, settle_day_first
+from shared.formats.dates import AmbiguousDate, detect_day_first, read_date, read_time
 
 
 @pytest.mark.parametrize(
@@ -55,14 +55,14 @@ def test_what_is_not_a_whole_date_is_refused(text):
 
 
 def test_one_date_settles_its_column():
-    assert settle_day_first(["03/04/2026", "n/a", "13/04/2026 09:30"]) is True
-    assert settle_day_first(["03/04/2026", "03/13/2026"]) is False
-    assert settle_day_first(["03/04/2026", "2026-03-13", "13 Mar 2026"]) is None
+    assert detect_day_first(["03/04/2026", "n/a", "13/04/2026 09:30"]) is True
+    assert detect_day_first(["03/04/2026", "03/13/2026"]) is False
+    assert detect_day_first(["03/04/2026", "2026-03-13", "13 Mar 2026"]) is None
 
 
 def test_a_column_in_both_orders_is_refused():
     with pytest.raises(ValueError, match="'13/04/2026' has the day first and '04/14/2026'"):
-        settle_day_first(["13/04/2026", "04/14/2026"])
+        detect_day_first(["13/04/2026", "04/14/2026"])
 
 
 @given(

@@ -4,8 +4,8 @@ from unittest.mock import patch
 
 import pytest
 
-from services.cli.checks.filings import check_filings
-from shared.errors import UserError
+from services.cli.doctor_checks.edgar import check_filings
+from shared.core.errors import UserError
 from shared.market import statement_lines
 from shared.market.edgar import client
 from shared.market.edgar.client import Edgar

@@ -315,4 +315,4 @@ async def test_a_long_release_is_cut_between_figures_and_says_so(edgar, acme):
     cut = await text(edgar)
 
     assert len(cut) <= filings.MAX_TEXT_CHARS
-    assert cut.endswith(" 1,234,567" + filings.CUT)
+    assert cut.endswith(" 1,234,567" + filings.TRUNCATION_NOTE)

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 import pytest
 
-from shared.market.edgar.quarters import Filing, one_a_quarter
+from shared.market.edgar.earnings_releases import Filing, one_a_quarter
 
 
 def in_weeks(*weeks):

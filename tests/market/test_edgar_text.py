@@ -1,6 +1,6 @@
 import pytest
 
-from shared.market.edgar.text import text_of
+from shared.market.edgar.exhibit_text import text_of
 
 
 @pytest.mark.parametrize(

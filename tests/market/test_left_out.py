@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.cli.checks.feeds import check_market
+from services.cli.doctor_checks.feeds import check_market
 from services.replay.market import Need, gaps_in
 from shared.market.source import NoData
 from tests.builders import NOW

@@ -2,12 +2,12 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from shared.events.studies import Release
+from shared.events.earnings_studies import Release
+from shared.formats.times import show_date
 from shared.market import open_market
 from shared.market.bars import trading_hours
-from shared.market.moves import measure
+from shared.market.earnings_moves import measure_move
 from shared.market.source import Bar, NoData
-from shared.times import show_date
 from shared.trading.earnings import first_close_after, move_of
 from shared.trading.hours import NEW_YORK
 
@@ -89,7 +89,7 @@ async def test_no_split_changes_a_move_and_a_later_one_not_its_prices(yahoo, mar
     acme.splits = {date(2026, 2, 3): 2, date(2026, 3, 5): 4}
     acme.bars[date(2026, 2, 3)] = (26, 28, 26, 27.5, 1000)
 
-    move = await measure(market, a_release("2026-02-02 16:05"), clock())
+    move = await measure_move(market, a_release("2026-02-02 16:05"), clock())
 
     assert (move.from_close, move.to_close, move.pct, move.source) == (100, 110, 10, "Yahoo")
 
@@ -100,7 +100,7 @@ async def test_a_move_is_unknown_until_its_session_has_closed(tmp_path, clock):
     market, release = open_market(tmp_path, clock), a_release("2025-01-29 16:05")
 
     with pytest.raises(NoData, match="not known until the close of Thu Jan 30 16:00 ET"):
-        await measure(market, release, new_york("2025-01-30 15:59:59"))
-    assert (await measure(market, release, new_york("2025-01-30 16:00"))).pct == -8
+        await measure_move(market, release, new_york("2025-01-30 15:59:59"))
+    assert (await measure_move(market, release, new_york("2025-01-30 16:00"))).pct == -8
     with pytest.raises(NoData, match="no close for Jan 31, 2025 in CSV files"):
-        await measure(market, a_release("2025-01-30 16:05"), clock())
+        await measure_move(market, a_release("2025-01-30 16:05"), clock())

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from shared.events.contexts import Catalyst
-from shared.market import calls
+from shared.market import request_cache
 from shared.market.source import Bar, NoData, Quote
-from shared.market.symbols import yahoo_symbol
 from shared.market.yahoo import client as yahoo_client
 from shared.market.yahoo.session import PAUSE
+from shared.market.yahoo.symbols import yahoo_symbol
 from tests.builders import NOW
 from tests.support import eventually
 
@@ -168,7 +168,7 @@ async def test_an_error_page_is_forgotten_soon(yahoo, market, clock):
     yahoo.failures.clear()
     with pytest.raises(NoData):
         await market.daily_bars("SPY", "stock", NOW)
-    clock.now += calls.KEEP_FAILURES
+    clock.now += request_cache.FAILURE_TTL
 
     assert (await market.daily_bars("SPY", "stock", NOW))[-1].closes_at == MONDAY_CLOSE
 
@@ -219,7 +219,7 @@ async def test_a_request_that_hangs_times_out(yahoo, market, monkeypatch):
 
 
 async def test_only_the_most_recently_used_answers_are_remembered(clock):
-    memory, asked = calls.Calls(clock, at_once=1, remembered=2), []
+    memory, asked = request_cache.CallCache(clock, at_once=1, remembered=2), []
 
     for key in "abacab":
         await memory.share(timedelta(days=1), asked.append, key)
@@ -230,11 +230,11 @@ async def test_only_the_most_recently_used_answers_are_remembered(clock):
 def test_a_read_that_never_ends_does_not_hold_up_exit_and_opening_loads_no_pandas():
     program = """
 import asyncio, contextlib, datetime, sys, threading
-from shared.clock import wall_clock
-from shared.market import calls, open_market
+from shared.core.clock import wall_clock
+from shared.market import open_market, request_cache
 
 async def main():
-    hang = calls.Calls(wall_clock, at_once=1, remembered=1).share
+    hang = request_cache.CallCache(wall_clock, at_once=1, remembered=1).share
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(hang(datetime.timedelta(), threading.Event().wait), 0.05)
 

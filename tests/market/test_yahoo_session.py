@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from shared.market.source import NoData, NotListed, SourceFailed
-from shared.market.yahoo.market import KEEP_CALENDARS, RELEASES_USABLE
+from shared.market.yahoo.market import CALENDAR_TTL, RELEASES_MAX_AGE
 from shared.market.yahoo.session import PAUSE
 from tests.builders import NOW
 from tests.fakes.yahoo import TOO_MANY
@@ -127,13 +127,13 @@ async def test_the_last_calendar_serves_while_the_next_is_read_or_refused(yahoo,
     await names()
     yahoo.releases.append(("GDP Final", "US", NOW + timedelta(days=10)))
     yahoo.answering.clear()
-    clock.now += KEEP_CALENDARS
+    clock.now += CALENDAR_TTL
     assert await names() == ["CPI YY"]
     yahoo.answering.set()
     await eventually(has_both)
 
     yahoo.failures["/visualization"] = TOO_MANY
-    clock.now += RELEASES_USABLE - timedelta(seconds=1)
+    clock.now += RELEASES_MAX_AGE - timedelta(seconds=1)
     assert await has_both()
     clock.advance(seconds=1)
     with pytest.raises(NoData, match="limiting our requests"):

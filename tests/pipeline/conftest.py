@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from services.cli.wiring import Wiring
-from shared.clock import wall_clock
+from shared.core.clock import wall_clock
 from tests.fakes.discord import FakeDiscord
 
 

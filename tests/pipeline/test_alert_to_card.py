@@ -6,13 +6,13 @@ import pytest
 
 from shared.events.alerts import AlertStored
 from shared.events.base import tag_of
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.lookups import ChartDrawn
 from shared.events.posts import CardPosted, NoticePosted
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import Verdict
 from shared.trading.hours import last_close
-from shared.views.state import state_of
+from shared.views.signal_state import state_of
 from tests.builders import NOW, a_signal, admitted
 from tests.fakes.signal_feed import signal_feed
 from tests.processes import log_lines, post
@@ -155,8 +155,10 @@ async def test_after_any_bad_input_the_next_alert_goes_through(bus, open_desk, d
 
     statuses = [(await post(url, body))[0] for body in bad]
     statuses.append((await post(url + "x", scanner()))[0])
-    for stream in bus.catalogue.streams:
-        await bus.link.call("XADD", bus.link.prefix + stream, "*", "type", "junk", "data", "{")
+    for stream in bus.event_registry.streams:
+        await bus.connection.call(
+            "XADD", bus.connection.prefix + stream, "*", "type", "junk", "data", "{"
+        )
     await post(url, scanner(id="good"))
     await arrival(bus, CardPosted)
     await drained(bus)
@@ -164,7 +166,7 @@ async def test_after_any_bad_input_the_next_alert_goes_through(bus, open_desk, d
     assert statuses == [413, 422, 422, 401]
     assert len(discord.cards("good")) == 1
     letters = await stored(bus, EntryDeadLettered)
-    assert {letter.source for letter in letters} == set(bus.catalogue.streams)
+    assert {letter.source for letter in letters} == set(bus.event_registry.streams)
     assert len(await stored(bus, AlertStored)) == 4
 
 

@@ -13,7 +13,7 @@ from ops.chaos.plan import Plan
 from ops.chaos.proxy import Proxy
 from ops.chaos.stage import copy_source
 from shared.bus import Bus
-from shared.errors import Outage
+from shared.core.errors import Outage
 from tests.builders import NOW
 
 PLAN = Plan(alerts=100, faults=0, seconds=1, seed=1)
@@ -144,14 +144,14 @@ def test_a_short_lived_signal_may_expire_unposted_if_a_digest_tells_of_it():
 async def test_a_command_whose_reply_the_proxy_loses_has_been_carried_out(redis_url, namespace):
     socket = Path(redis_url.removeprefix("unix://"))
     async with Proxy(socket, random.Random(1)) as proxy, Bus(proxy.url, namespace) as bus:
-        assert await bus.link.call("INCR", namespace) == 1
+        assert await bus.connection.call("INCR", namespace) == 1
 
         proxy.loss = 1
         with pytest.raises(Outage):
-            await bus.link.call("INCR", namespace)
+            await bus.connection.call("INCR", namespace)
         proxy.loss = 0
 
-        assert await bus.link.call("INCR", namespace) == 3
+        assert await bus.connection.call("INCR", namespace) == 3
 
 
 def test_the_fence_is_taken_out_of_a_copy_of_the_source(tmp_path):

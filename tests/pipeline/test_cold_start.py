@@ -8,10 +8,10 @@ from datetime import timedelta
 import pytest
 
 from shared.bus import Bus
-from shared.clock import wall_clock
+from shared.core.clock import wall_clock
 from shared.events.contexts import ContextBuilt
 from shared.events.decisions import DecisionMade
-from shared.market.yahoo.market import KEEP_QUOTES
+from shared.market.yahoo.market import QUOTE_TTL
 from tests.context.desk import session_state
 from tests.fakes.yahoo import FakeYahoo, serving
 from tests.fakes.yahoo_calendar import a_busy_world
@@ -52,7 +52,7 @@ async def test_the_first_alert_loses_no_fact_and_its_take_is_checked(tmp_path, m
             until_the_card, yahoo.counts = yahoo.counts, Counter()
 
             yahoo.listings["AAPL"].price, yahoo.latency = 101, (0, 0)
-            await asyncio.sleep(KEEP_QUOTES.total_seconds())
+            await asyncio.sleep(QUOTE_TTL.total_seconds())
             await asyncio.to_thread(committee, "decide", reply["signal_id"], "take")
             async with Bus(f"unix://{tmp_path}/data/server/redis.sock") as bus:
                 [built], [taken] = (

@@ -10,9 +10,9 @@ import pytest
 
 from services.cli.wiring import Wiring
 from shared.bus import Bus
-from shared.bus.embedded import EmbeddedServer
-from shared.clock import wall_clock
-from shared.events.decisions import DecisionMade, RequestAnswered
+from shared.bus.server.embedded import EmbeddedServer
+from shared.core.clock import wall_clock
+from shared.events.decisions import DecisionAnswered, DecisionMade
 from shared.events.posts import PromptPosted
 from shared.events.requests import DecisionRequested
 from shared.events.whales import WhaleExpired
@@ -138,7 +138,7 @@ async def test_racing_clicks_heard_by_two_replicas_give_one_outcome(discord, dat
     made = await stored(server, DecisionMade)
     assert Counter(event.subject for event in made) == Counter(ids)
     assert len(await stored(server, DecisionRequested)) == 2 * len(ids)
-    assert len(await stored(server, RequestAnswered)) == len(log_lines(data, "decision"))
+    assert len(await stored(server, DecisionAnswered)) == len(log_lines(data, "decision"))
     for event in made:
         word = {"TAKE": "TAKEN", "PASS": "PASSED"}[event.request.decision]
         assert word in discord.cards(event.subject)[0]["content"]

@@ -8,12 +8,12 @@ from collections import defaultdict
 import pytest
 
 from shared.bus import Bus
-from shared.bus.binary import find_server
+from shared.bus.server.find_binary import find_server
 from shared.events import EVENTS
 from shared.events.base import tag_of
 from shared.events.posts import CardPosted
 from shared.events.verdicts import Verdict
-from shared.views.state import state_of
+from shared.views.signal_state import state_of
 from tests.processes import ROOT, log_lines
 from tests.support import arrival, drained, eventually, groups, stored
 
@@ -40,7 +40,10 @@ def test_every_event_is_listed_on_its_stream_with_its_fields():
 def test_the_writers_are_the_services_that_build_a_streams_events():
     writers = defaultdict(set)
     services = (ROOT / "services").iterdir()
-    for folder in [*services, *(ROOT / "shared" / name for name in ("bus", "llm", "switch.py"))]:
+    for folder in [
+        *services,
+        *(ROOT / "shared" / name for name in ("bus", "llm", "api/halt_switch.py")),
+    ]:
         paths = folder.rglob("*.py") if folder.is_dir() else [folder]
         if folder.name == "replay":  # The rest of it writes to a server of its own.
             paths = [folder / "worker.py"]

@@ -2,14 +2,14 @@ import asyncio
 
 import pytest
 
-from services.cli.checks.backups import check_backup
+from services.cli.doctor_checks.backups import check_backup
 from services.cli.wiring import Wiring
 from services.projector.backup.contents import contents_of
 from services.projector.backup.daily import DailyBackup
 from shared.bus import Bus
 from shared.bus.backup_status import read_backup_status
-from shared.bus.group import Member
-from shared.clock import wall_clock
+from shared.bus.consumer import Consumer
+from shared.core.clock import wall_clock
 from shared.views.backups import backup_problem
 from tests.builders import a_signal, admitted
 from tests.support import FakeClock, eventually
@@ -79,11 +79,13 @@ async def test_only_the_latest_few_are_kept_and_none_holds_another(desk, clock):
 
 
 async def emptied(bus):
-    await bus.link.call("DEL", *await bus.link.call("KEYS", bus.link.prefix + "*"))
+    await bus.connection.call(
+        "DEL", *await bus.connection.call("KEYS", bus.connection.prefix + "*")
+    )
 
 
 async def trimmed(bus):
-    await bus.link.call("XTRIM", bus.link.prefix + "verdicts", "MAXLEN", 1)
+    await bus.connection.call("XTRIM", bus.connection.prefix + "verdicts", "MAXLEN", 1)
 
 
 @pytest.mark.parametrize("lose", [emptied, trimmed])
@@ -156,7 +158,7 @@ async def test_an_overdue_backup_fails_doctor_only_while_the_projector_runs(
     await desk.live(days=1)
     [stopped] = await check_backup(desk.settings())
     async with Bus(redis_url, namespace) as bus:
-        await Member(bus, "projector", [], 1).beat()
+        await Consumer(bus, "projector", [], 1).beat()
 
     [running] = await check_backup(desk.settings())
 

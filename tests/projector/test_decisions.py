@@ -1,9 +1,9 @@
 import pytest
 
-from services.projector import files
+from services.projector import log_files
 from services.projector.decide import COMMITTEE_LOG, DECISION_LOG, GATEKEEPER_LOG
 from services.projector.worker import catch_up, project, run
-from shared.errors import Outage
+from shared.core.errors import Outage
 from shared.events.alerts import Override
 from shared.events.whales import WhaleExpired
 from tests.approvals.cards import STRANGER, TRADER, after, click, played, settled, shown
@@ -113,7 +113,7 @@ async def test_a_crash_just_after_a_line_is_amended_spoils_nothing(bus, tmp_path
         raise SystemError
 
     with monkeypatch.context() as patch:
-        patch.setattr(files, "write_checkpoint", die)
+        patch.setattr(log_files, "write_checkpoint", die)
         with pytest.raises(Outage, match="SystemError"):
             await catch_up(bus, live)
     await catch_up(bus, live)

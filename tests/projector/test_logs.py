@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from services.projector import files
+from services.projector import log_files
 from services.projector.decide import COMMITTEE_LOG, GATEKEEPER_LOG, render
 from services.projector.worker import project, run
 from shared.bus import Bus
 from shared.events.alerts import Breaker
-from shared.events.housekeeping import EntryDeadLettered
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.verdicts import BreakerStored, SignalRejected, WhaleRouted
 from tests.builders import NOW, a_context, a_regime, a_signal, admitted, recommended, unknown
 from tests.projector.logs import contents, lines_of
@@ -158,7 +158,7 @@ async def test_logs_from_another_history_are_kept_aside(real_bus, redis_url, sta
     await real_bus.append(*a_day(2))
     await project(real_bus, folder)
 
-    async with Bus(redis_url, real_bus.link.prefix + "other") as other:
+    async with Bus(redis_url, real_bus.connection.prefix + "other") as other:
         await other.append(*a_day(3, first=10))
         running = await start(run(other, folder, QUICK))
         await drained(other)
@@ -170,14 +170,14 @@ async def test_logs_from_another_history_are_kept_aside(real_bus, redis_url, sta
 
 @pytest.mark.parametrize("fault", [OSError(28, "No space left on device"), TypeError("a bug")])
 async def test_a_fault_delays_the_logs_and_loses_nothing(bus, start, folder, monkeypatch, fault):
-    refusals, extend = [fault] * 9, files.extend
+    refusals, extend = [fault] * 9, log_files.extend
 
     def extend_once_there_is_room(*args):
         if refusals:
             raise refusals.pop()
         extend(*args)
 
-    monkeypatch.setattr(files, "extend", extend_once_there_is_room)
+    monkeypatch.setattr(log_files, "extend", extend_once_there_is_room)
     await project(bus, folder)
     await bus.append(*a_day(2))
     await start(run(bus, folder, QUICK))
@@ -188,7 +188,7 @@ async def test_a_fault_delays_the_logs_and_loses_nothing(bus, start, folder, mon
 
 
 async def test_a_clean_stop_leaves_nothing_out_of_the_logs(real_bus, start, tmp_path):
-    projector = await start(run(real_bus, tmp_path, replace(QUICK, give_way=60)))
+    projector = await start(run(real_bus, tmp_path, replace(QUICK, low_priority_delay=60)))
     await eventually(lambda: groups(real_bus))
     await real_bus.append(admitted())
 

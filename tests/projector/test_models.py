@@ -9,9 +9,9 @@ from services.projector.decide import CALL_LOG, COMMITTEE_LOG, DECISION_LOG, ren
 from services.projector.worker import catch_up, project
 from shared.events.decisions import RevisionRefused
 from shared.events.options import OptionIdea
-from shared.events.recommendations import Chair, Usage
+from shared.events.recommendations import SeatResult, Usage
 from shared.events.requests import RevisionRequested
-from shared.llm.models import Purse
+from shared.llm.client import JobBudget
 from tests.approvals.cards import TRADER, click, played
 from tests.builders import NOW, recommended
 from tests.fakes.models import Fault, fake_models, in_turn
@@ -60,7 +60,7 @@ async def test_the_documented_queries_tell_who_used_which_document_and_what_each
         async with asking(real_bus, settings) as ask:
             await ask()
         clock.advance(days=31)  # The older month's file has no job and no document in it.
-        async with asking_for_jobs(real_bus, settings, Purse(9, 1)) as ask:
+        async with asking_for_jobs(real_bus, settings, JobBudget(9, 1)) as ask:
             await ask("one", FOR_A_JOB._replace(documents=("10-K.pdf", "call.txt")))
             await ask("one", FOR_A_JOB._replace(agent="verifier", documents=("10-K.pdf",)))
             await ask("two")
@@ -87,8 +87,10 @@ def test_a_committee_line_says_who_sat_and_what_it_cost():
     made = recommended(
         revision=2,
         chairs=(
-            Chair(seat="TORO", model="openai:a", prompt_hash="1", struck=2),
-            Chair(seat="PIVOT", model="openai:b", prompt_hash="2", failure="the reply was cut off"),
+            SeatResult(seat="TORO", model="openai:a", prompt_hash="1", struck=2),
+            SeatResult(
+                seat="PIVOT", model="openai:b", prompt_hash="2", failure="the reply was cut off"
+            ),
         ),
         usage=Usage(calls=3, input_tokens=900, output_tokens=100, usd=None),
         options=OptionIdea(lines=("No usable chain.",)),

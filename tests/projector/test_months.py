@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from services.projector.decide import COMMITTEE_LOG, LOGS, render
-from services.projector.files import parts
+from services.projector.log_files import log_files
 from services.projector.worker import catch_up, project
-from shared.errors import Outage
+from shared.core.errors import Outage
 from tests.approvals.cards import click, played
 from tests.builders import NOW, a_signal, recommended
 
@@ -32,7 +32,7 @@ async def test_each_month_gets_a_file_and_the_lines_keep_their_order(bus, tmp_pa
         await catch_up(bus, tmp_path / "live")
     await project(bus, tmp_path / "out")
 
-    months = parts(tmp_path / "live", COMMITTEE_LOG)
+    months = log_files(tmp_path / "live", COMMITTEE_LOG)
     assert [path.name for path in months] == [MARCH, APRIL, COMMITTEE_LOG]
     assert b"".join(path.read_bytes() for path in months) == render(SPRING)[COMMITTEE_LOG]
     assert logs_in(tmp_path / "live") == logs_in(tmp_path / "out")
@@ -41,7 +41,7 @@ async def test_each_month_gets_a_file_and_the_lines_keep_their_order(bus, tmp_pa
 async def test_a_decision_rewrites_only_the_month_of_its_card(bus, tmp_path):
     await bus.append(*SPRING)
     await catch_up(bus, tmp_path)
-    before = {path: path.stat().st_ino for path in parts(tmp_path, COMMITTEE_LOG)}
+    before = {path: path.stat().st_ino for path in log_files(tmp_path, COMMITTEE_LOG)}
 
     await bus.append(*TAKE_OF_MARCH)
     await catch_up(bus, tmp_path)

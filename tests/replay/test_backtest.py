@@ -9,7 +9,7 @@ import pytest
 from services.cli import backtest, output
 from services.projector.decide import LOGS
 from services.replay.backtest import RUN_OUT, end_of_run
-from shared.errors import UserError
+from shared.core.errors import UserError
 from tests.builders import NOW
 from tests.processes import Running, committee, committee_json, log_lines
 from tests.replay.past import made_up_past
@@ -78,7 +78,9 @@ def test_bad_rows_and_missing_bars_are_named_and_the_live_desk_is_left_alone(tmp
 def test_a_run_that_cannot_be_what_was_meant_is_refused_before_it_starts(
     tmp_path, monkeypatch, out, models, cause
 ):
-    monkeypatch.setattr(output, "set_up", lambda: None)  # It would take over this process's log.
+    monkeypatch.setattr(
+        output, "configure_logging", lambda: None
+    )  # It would take over this process's log.
     file, _ = made_up_past(days=1, a_day=1, tickers=1).save(tmp_path)
 
     with pytest.raises(UserError, match=cause):

@@ -3,9 +3,9 @@
 import pytest
 
 from services.replay.worker import worker
-from shared.events.base import Asker
+from shared.api.halt_switch import halt
+from shared.events.base import Requester
 from shared.events.jobs import JobFinished, JobRequested
-from shared.switch import halt
 from tests.builders import NOW
 from tests.replay.test_whatif import A_DAY, GRADES
 from tests.support import arrival, drained, stored
@@ -55,7 +55,7 @@ async def test_a_job_is_done_once_and_other_kinds_are_passed_over(finish):
 
 
 async def test_a_job_that_was_queued_before_a_halt_is_not_done(finish, real_bus):
-    await halt(real_bus, Asker(surface="cli", user_id="trader"))
+    await halt(real_bus, Requester(surface="cli", user_id="trader"))
 
     [done] = await finish(asked())
 

@@ -4,16 +4,16 @@ from datetime import timedelta
 
 import pytest
 
-from services.context import asking
-from services.ingestor.reading.past import read_past
+from services.context import deadlines
+from services.ingestor.parsing.past_alerts import read_past
 from services.replay.market import open_past_market
 from services.replay.simulation import Simulation
 from shared.bus import Bus
-from shared.clock import StoppedClock
-from shared.events.calls import CallFinished
+from shared.core.clock import ManualClock
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import CardExpired
-from shared.events.housekeeping import EntryDeadLettered
 from shared.events.lessons import LessonLearned
+from shared.events.model_calls import CallFinished
 from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalRejected, Verdict
@@ -32,7 +32,7 @@ def replay(redis_url, namespace, make_settings, tmp_path):
     async def replay(past, **variables):
         file, bars = past.save(tmp_path / (name := f"{namespace}-{next(runs)}"))
         alerts, _ = read_past(file.read_text(), NOW, None)
-        clock, market = StoppedClock(alerts[0].at), open_past_market(bars, NOW)
+        clock, market = ManualClock(alerts[0].at), open_past_market(bars, NOW)
         settings = make_settings(COMMITTEE_MARKET_DATA=bars, **variables)
         async with Bus(redis_url, name, clock) as bus:
             async with Simulation(bus, clock, settings, market) as desk:
@@ -104,7 +104,7 @@ async def test_the_regime_at_an_alert_is_that_of_its_own_time(replay):
 async def test_a_source_is_waited_for_however_long_it_really_takes(replay, monkeypatch):
     past = made_up_past(days=1, a_day=3, tickers=3)
     at_leisure = await replay(past)
-    monkeypatch.setattr(asking, "DEADLINE_SECONDS", 1e-9)
+    monkeypatch.setattr(deadlines, "DEADLINE_SECONDS", 1e-9)
 
     assert await replay(past) == at_leisure
 

@@ -11,11 +11,11 @@ from services.replay.whatif import what_if
 from services.replay.whatif_text import findings
 from shared.bus import Bus
 from shared.bus.history import last_seq
-from shared.bus.stepping import Stepper
+from shared.bus.sequential_runner import Stepper
+from shared.config.rules import GateRules, Rules
 from shared.events.alerts import AlertType, Override
 from shared.events.regime import Bias, Defcon
 from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict
-from shared.rules import GateRules, Rules
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_regime, a_signal, admitted, observed, received
 from tests.lessons.notes import graded
@@ -149,7 +149,7 @@ async def test_the_command_lists_the_flips_and_writes_nothing(
     real_bus, redis_url, namespace, tmp_path
 ):
     await real_bus.append(*A_DAY, *GRADES)
-    before = await last_seq(real_bus), await real_bus.link.call("KEYS", f"{namespace}:*")
+    before = await last_seq(real_bus), await real_bus.connection.call("KEYS", f"{namespace}:*")
     text = "[gates]\r\nmin_score = 50\r\n[risk]\r\nmax_contracts = 9\r\n"
     (tmp_path / "tried.toml").write_text(text, encoding="utf-16")
     words, env = ("whatif", "--rules", "tried.toml"), {"REDIS_URL": redis_url}
@@ -164,7 +164,7 @@ async def test_the_command_lists_the_flips_and_writes_nothing(
     assert "[risk] max_contracts: 3 to 9, which cannot flip a verdict" in printed.stdout
     assert "Change in R: -3.00 from 2 graded, with 1 ungraded left out" in printed.stdout
     assert await last_seq(real_bus) == before[0]
-    assert set(await real_bus.link.call("KEYS", f"{namespace}:*")) == set(before[1])
+    assert set(await real_bus.connection.call("KEYS", f"{namespace}:*")) == set(before[1])
     assert not list(tmp_path.glob("data/*"))
 
 

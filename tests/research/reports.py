@@ -10,12 +10,12 @@ from shared.events.research import (
     Conflict,
     DeepDive,
     Finding,
-    Inquiry,
     OpenQuestion,
     Position,
     Report,
+    ResearchArguments,
 )
-from shared.views.report import summary
+from shared.views.research_report import summary
 from tests.builders import NOW
 
 QUESTION = "Is ACME worth holding through earnings?"
@@ -115,7 +115,7 @@ def a_report(**changes):
 
 
 def requested(job_id="research_1", question=QUESTION, at=NOW):
-    arguments = msgspec.to_builtins(Inquiry(question=question))
+    arguments = msgspec.to_builtins(ResearchArguments(question=question))
     return JobRequested(at=at, job_id=job_id, kind=RESEARCH, arguments=arguments)
 
 

@@ -3,8 +3,8 @@
 import msgspec
 
 from services.research.claims import Claim, Minutes, Ruling
-from services.research.replies import Opinion, Outline
-from services.research.selection import Seat
+from services.research.reply_types import Opinion, Outline
+from services.research.select_specialists import Seat
 
 VERIFIED = Ruling("verified", "A quotation.")
 UNVERIFIABLE = Ruling("unverifiable", "Nothing settles it.")

@@ -1,9 +1,9 @@
 import pytest
 
 from services.research.evidence import Exhibit, rule
-from services.research.replies import Verdict
-from services.research.triggers import trigger
-from services.research.wording import without_figures
+from services.research.reply_types import Verdict
+from services.research.text_checks import without_figures
+from services.research.verification_triggers import trigger
 from tests.builders import NOW
 from tests.research.sayings import a_claim
 

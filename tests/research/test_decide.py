@@ -3,7 +3,7 @@ import pytest
 from services.research.conflicts import settle_all
 from services.research.decide import confidence, direction, next_step, ranked
 from services.research.estimates import guesses
-from shared.llm.checker import Known
+from shared.llm.fact_check import KnownFigures
 from tests.research.sayings import (
     CONTRADICTED,
     UNFOUNDED,
@@ -25,7 +25,7 @@ def clash(kind, *ids):
 
 
 def settled(minutes):
-    return settle_all(minutes, Known(""), guesses(minutes, ["ACME"]))
+    return settle_all(minutes, KnownFigures(""), guesses(minutes, ["ACME"]))
 
 
 def two_sides(outline, first=UNVERIFIABLE, second=UNVERIFIABLE, **of_the_first):

@@ -3,25 +3,25 @@ import asyncio
 import msgspec
 import pytest
 
-from shared.errors import UserError
-from shared.events.base import Asker
-from shared.events.housekeeping import EntryDeadLettered
+from shared.api.research import start_deep_dive
+from shared.core.errors import UserError
+from shared.events.base import Requester
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.jobs import JobRequested, job_trail
-from shared.events.research import Inquiry
-from shared.runs import start_deep_dive
-from shared.views.runs import deep_dive
+from shared.events.research import ResearchArguments
+from shared.views.research_runs import deep_dive
 from tests.builders import NOW, received, recommended
 from tests.research.reports import failed
 from tests.support import stored
 
-NICK = Asker(surface="discord", user_id="1", name="nick")
+NICK = Requester(surface="discord", user_id="1", name="nick")
 
 
 def test_a_card_asks_about_its_ticker_and_side_and_each_revision_is_another_job():
     made = recommended()
     job = deep_dive(made, NICK, NOW)
 
-    assert msgspec.convert(job.arguments, Inquiry) == Inquiry(
+    assert msgspec.convert(job.arguments, ResearchArguments) == ResearchArguments(
         question="Is a short position in SPY worth taking now?",
         objective="invest",
         tickers=("SPY",),

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from shared.views.vitals import Backlog, Heartbeat, Vitals
-from shared.views.workers import Limits, worker_health
+from shared.views.health_data import Backlog, HealthData, Heartbeat
+from shared.views.worker_health import Limits, worker_health
 from tests.builders import NOW
 
 
@@ -13,6 +13,8 @@ from tests.builders import NOW
 @pytest.mark.parametrize(("minutes", "state"), [(29, "ok"), (31, "stuck")])
 def test_a_long_job_within_its_limit_is_not_called_stuck(worker, limits, minutes, state):
     beat = Heartbeat(worker, "vps", NOW, busy_since=NOW - timedelta(minutes=minutes))
-    vitals = Vitals(beats={worker: beat}, backlogs=[Backlog(worker, "jobs", 1, 60 * minutes)])
+    health_data = HealthData(
+        beats={worker: beat}, backlogs=[Backlog(worker, "jobs", 1, 60 * minutes)]
+    )
 
-    assert worker_health(worker, vitals, limits, NOW).state == state
+    assert worker_health(worker, health_data, limits, NOW).state == state

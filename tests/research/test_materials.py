@@ -17,11 +17,11 @@ from services.research.materials import (
     take_in,
     text_of,
 )
-from services.research.materials.extracts import SUMMARY_CHARS, summary_of
+from services.research.materials.excerpts import SUMMARY_CHARS, summary_of
 from services.research.materials.routing import kinds_of
 from services.research.materials.tables import as_table
 from services.research.materials.task import read_task
-from shared.errors import UserError
+from shared.core.errors import UserError
 from tests.research.pdfs import a_pdf
 
 DATA, MINE = Path("data"), Path("mine")

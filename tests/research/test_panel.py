@@ -9,17 +9,17 @@ import msgspec
 import pytest
 
 from services.research import worker
-from services.research.asking import load_prompts
+from services.research.llm import load_prompts
 from services.research.materials import take_in
-from shared.events.base import Asker
-from shared.events.calls import CallFinished
+from shared.api.halt_switch import halt
+from shared.events.base import Requester
 from shared.events.contexts import Book, Position
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
+from shared.events.model_calls import CallFinished
 from shared.events.notices import NoticeRequested
 from shared.events.research import Report
-from shared.llm.quoting import without_data
+from shared.llm.untrusted_text import without_data
 from shared.market import open_market
-from shared.switch import halt
 from tests.builders import NOW, a_context, a_signal, known, recommended
 from tests.fakes.models import HANG, NONSENSE, Reply, fake_models
 from tests.research.sayings import outlines, says
@@ -28,7 +28,7 @@ from tests.support import QUICK, arrival, eventually, stop, stored
 FILING = "Annual report on Form 10-K.\nRevenue grew 12% in the year.\nGross margin was 41%.\n"
 TRUE, FALSE = "Revenue grew 12%.", "Revenue grew 94%."
 SEATS = ["systems", "inversion", "allocator", "epistemic", "fundamental", "technical", "screener"]
-ME = Asker(surface="cli", user_id="me")
+ME = Requester(surface="cli", user_id="me")
 
 
 def verifier(asked):

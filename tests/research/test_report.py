@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from shared.events.recommendations import Usage
 from shared.events.research import Specialist
-from shared.views.report import lean, markdown, plain, show_cost, summary
+from shared.views.research_report import lean, markdown, plain_text, show_cost, summary
 from tests.research.reports import a_conflict, a_finding, a_report
 
 SIX_PARTS = [
@@ -27,12 +27,12 @@ def test_the_six_parts_are_there_even_when_empty():
     bare = a_report(key_findings=(), conflicts=(), deep_dive_plan=(), open_questions=())
 
     assert list(sections(bare))[:6] == SIX_PARTS
-    assert [line for line in plain(bare) if line in SIX_PARTS] == SIX_PARTS
+    assert [line for line in plain_text(bare) if line in SIX_PARTS] == SIX_PARTS
     assert "No finding stands." in sections(bare)[SIX_PARTS[0]]
 
 
 def test_a_finding_has_its_mark_its_author_and_its_basis():
-    lines = [line.strip() for line in plain(a_report())]
+    lines = [line.strip() for line in plain_text(a_report())]
     at = lines.index("- [Unverifiable] Its two largest customers will keep spending next year.")
 
     assert lines[at + 1 : at + 3] == [
@@ -106,7 +106,7 @@ def test_outside_text_adds_no_structure(text):
         return [(each.type, [child.type for child in each.children or ()]) for each in tokens]
 
     assert shape(holding(text)) == shape(holding("plain"))
-    assert all(line.isprintable() for line in plain(holding(text)))
+    assert all(line.isprintable() for line in plain_text(holding(text)))
 
 
 def test_a_summary_fits_and_never_cuts_a_finding():

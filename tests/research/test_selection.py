@@ -1,11 +1,11 @@
 import pytest
 
-from services.research.assignment import assign
-from services.research.library import topics_for
+from services.research.data_sources import topics_for
 from services.research.materials import Manifest, Task
+from services.research.run_plan import assign
 from services.research.scope import objective_of, tickers_in
-from services.research.selection import select
-from shared.events.research import Inquiry
+from services.research.select_specialists import select
+from shared.events.research import ResearchArguments
 from tests.builders import NOW, a_signal, recommended
 
 
@@ -74,7 +74,7 @@ def test_an_agent_may_ask_only_for_its_own_data_and_only_to_invest(agent, topics
 
 
 def test_a_card_gives_its_own_ticker():
-    inquiry = Inquiry(question="Does the BEARISH card (WHALE) hold?", signal_id="sig_F")
+    inquiry = ResearchArguments(question="Does the BEARISH card (WHALE) hold?", signal_id="sig_F")
 
     assignment = assign(inquiry, Manifest(), recommended(a_signal("F")), NOW)
 
@@ -82,7 +82,7 @@ def test_a_card_gives_its_own_ticker():
 
 
 def test_the_task_adds_its_wishes_and_a_sixth_ticker_is_named_as_left_out():
-    inquiry = Inquiry(question="AA BB CC DD EE FF", constraints=("No debt",))
+    inquiry = ResearchArguments(question="AA BB CC DD EE FF", constraints=("No debt",))
     manifest = Manifest(Task(objective="decide", constraints=("No debt", "No options")))
 
     assignment = assign(inquiry, manifest, None, NOW)

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from shared.views.scorecard import means_in, score
-from shared.views.scorecard_words import sections, ways
+from shared.views.scorecard_sections import sections, ways
 from tests.shared.worlds import ideas, truth
 
 CLAIMS = ("positive", "negative")

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from shared.events.outcomes import FillRecorded, Grade, Levels, SignalGraded
 from shared.events.verdicts import SignalRejected
-from shared.views.scorecard import Tally
+from shared.views.scorecard import ScorecardBuilder
 from tests.approvals.cards import TRADER, click, priced, settled
 from tests.builders import NOW, a_regime, a_signal, admitted, recommended
 
@@ -60,7 +60,7 @@ def each(results, story, *args, days_apart=7, **fields):
 
 
 def scorecard_of(*events, since=None):
-    tally = Tally()
+    tally = ScorecardBuilder()
     for event in events:
         tally.note(event)
     return tally.scorecard(since)

@@ -6,8 +6,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from shared.trading.student import critical_t, p_value
-from shared.views.intervals import Mean, Rate, allowing_for, difference, mean, rate, sample_of
+from shared.trading.confidence_intervals import (
+    Mean,
+    Rate,
+    adjust_for_multiple_tests,
+    difference,
+    mean,
+    rate,
+    sample_of,
+)
+from shared.trading.student_t import critical_t, p_value
 
 
 def spread(values, days_apart=14, each_day=1):
@@ -89,7 +97,7 @@ def test_claims_are_withdrawn_as_benjamini_and_hochberg_would():
     ps = [0.0004, 0.011, 0.012, 0.024, 0.04, 0.3, 0.5, 0.6, 0.7, 0.9]
     tried = [Mean(50, 1, sign="positive" if p < 0.05 else "unclear", p_value=p) for p in ps]
 
-    judged = allowing_for([*tried, Mean(3)], 0.05)
+    judged = adjust_for_multiple_tests([*tried, Mean(3)], 0.05)
 
     kept = [judged[each].sign == "positive" for each in tried]
     assert kept == list(stats.false_discovery_control(ps) <= 0.05)

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from shared.numbers import read_number, show_number, show_price, show_span, show_usd
-from shared.text import one_line
+from shared.formats.numbers import read_number, show_number, show_price, show_span, show_usd
+from shared.formats.text import one_line
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from services.approvals.worker import worker as approvals
-from shared.clock import wall_clock
-from shared.open_cards import open_cards
-from shared.rules import Rules
+from shared.api.open_cards import open_cards
+from shared.config.rules import Rules
+from shared.core.clock import wall_clock
 from tests.approvals.cards import click
 from tests.builders import a_signal, recommended
 from tests.support import drained

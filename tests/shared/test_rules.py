@@ -3,8 +3,8 @@ import re
 import msgspec
 import pytest
 
-from shared.errors import UserError
-from shared.rules import GateRules, Rules
+from shared.config.rules import GateRules, Rules
+from shared.core.errors import UserError
 from tests.processes import ROOT
 
 

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from shared.events.alerts import Override
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
-from shared.views import scorecard_words as words
-from shared.views.intervals import Mean
+from shared.trading.confidence_intervals import Mean
+from shared.views import scorecard_sections as words
 from shared.views.scorecard import STREAMS, Scorecard
 from shared.views.scorecard_headline import headline
 from shared.views.scorecard_text import scorecard_lines, scorecard_post

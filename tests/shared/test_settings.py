@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from shared.errors import UserError
-from shared.settings import Address, load_settings
+from shared.config.settings import Address, load_settings
+from shared.core.errors import UserError
 
 DOTENV = "# Mine\nCOMMITTEE_LISTEN = 0.0.0.0:9000  # public\nexport WEBHOOK_SECRET='a$b#c'\n"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from shared.views.state import show_state, state_of
+from shared.views.signal_state import show_state, state_of
 from tests.approvals.cards import click, played
 from tests.builders import recommended
 

@@ -1,7 +1,7 @@
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
-from shared.times import show_date, show_day, show_time, show_time_from
+from shared.formats.times import show_date, show_day, show_time, show_time_from
 
 NEW_YEAR_IN_LONDON = datetime(2026, 1, 1, 2, 5, tzinfo=UTC)
 

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 from aiohttp import web
 
-from shared.settings import Address
-from shared.web import Timeouts, serving
+from shared.config.settings import Address
+from shared.net.http_server import Timeouts, serving
 from tests.support import in_background
 
 SOON, NEVER = 0.2, 600

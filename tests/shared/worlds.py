@@ -12,8 +12,8 @@ from functools import cache
 import numpy as np
 from msgspec import structs
 
-from shared.views.ideas import Course, Idea
-from shared.views.intervals import day_of
+from shared.trading.confidence_intervals import day_of
+from shared.views.scorecard_signals import Idea, SignalPath
 
 STEP_R = 0.25
 HOLD = 10  # Sessions.
@@ -80,12 +80,14 @@ def ideas(world, seed, days=None):
             break
         is_graded = end < days
         result = "WIN" if won else "LOSS" if r <= -1 else "EXPIRED"
-        course = _course(biases[start], defcons[start], result if is_graded else "PENDING", draw)
+        signal_path = _course(
+            biases[start], defcons[start], result if is_graded else "PENDING", draw
+        )
         if world.follows_trend:
-            course = _by_trend(course, trend + draw[6] - 0.5)
+            signal_path = _by_trend(signal_path, trend + draw[6] - 0.5)
         at = datetime.combine(_date(start), time(15), UTC)
-        idea = Idea(at, day_of(at), course)
-        idea.revision, idea.slip_r = int(course.is_admitted), (draw[6] - 0.5) / 5
+        idea = Idea(at, day_of(at), signal_path)
+        idea.revision, idea.slip_r = int(signal_path.is_admitted), (draw[6] - 0.5) / 5
         if is_graded:
             idea.r, idea.ended = r, _date(end)
         found.append(idea)
@@ -120,8 +122,8 @@ def _course(bias, defcon, result, draw):
 
     kind = pick(0, "cta_scanner", "cta_scanner", "sniper", "scout", "exhaustion")
     if gate := pick(1, *[""] * 7, "score", "score", "age", "daily_cap", "bias_alignment"):
-        return Course(kind, bias, defcon, gate, result=result)
-    return Course(
+        return SignalPath(kind, bias, defcon, gate, result=result)
+    return SignalPath(
         kind,
         bias,
         defcon,
@@ -134,13 +136,19 @@ def _course(bias, defcon, result, draw):
     )
 
 
-def _by_trend(course, trend):
+def _by_trend(signal_path, trend):
     if trend < -0.5:
-        return Course(
-            course.alert_type, "URSA_MINOR", course.defcon, "bias_alignment", result=course.result
+        return SignalPath(
+            signal_path.alert_type,
+            "URSA_MINOR",
+            signal_path.defcon,
+            "bias_alignment",
+            result=signal_path.result,
         )
-    action = course.action and ("TAKE" if trend > 0.5 else "WATCHING")
-    return structs.replace(course, bias="TORO_MINOR" if trend > 0.5 else "NEUTRAL", action=action)
+    action = signal_path.action and ("TAKE" if trend > 0.5 else "WATCHING")
+    return structs.replace(
+        signal_path, bias="TORO_MINOR" if trend > 0.5 else "NEUTRAL", action=action
+    )
 
 
 def _date(session):

@@ -8,21 +8,23 @@ import pytest
 
 from services.watchdog import worker as watchdog
 from services.watchdog.decide import Patience
-from shared.bus import Bus, Pace, Worker
-from shared.bus.group import Member
-from shared.bus.vitals import note_archiving
-from shared.errors import Outage
+from shared.api.health import read_health
+from shared.bus import Bus, ConsumerConfig, Worker
+from shared.bus.consumer import Consumer
+from shared.bus.health_data import record_archive_result
+from shared.core.errors import Outage
 from shared.events.alarms import AlarmEvent
 from shared.events.alerts import SignalReceived
-from shared.health import read_health
 from shared.views.health import Disk
-from shared.views.workers import WORKERS, Limits
+from shared.views.worker_health import WORKERS, Limits
 from tests.builders import a_signal, received
 from tests.fakes.discord import CHANNEL_ID, FakeDiscord
 from tests.fakes.telegram import FakeTelegram
 from tests.support import eventually, stop, stored
 
-BRISK = Pace(tick=0.01, heartbeat=0, lease=1, reclaim=0.05, first_retry=0.02, longest_retry=0.05)
+BRISK = ConsumerConfig(
+    tick=0.01, heartbeat=0, lease=1, reclaim=0.05, first_retry=0.02, longest_retry=0.05
+)
 OTHERS = [name for name in WORKERS if name != "watchdog"]
 
 
@@ -32,16 +34,16 @@ class Scene:
     def __init__(self, bus, clock, settings, start, discord, telegram):
         self.bus, self.clock, self.settings, self.start = bus, clock, settings, start
         self.discord, self.telegram = discord, telegram
-        self.beating = {name: Member(bus, name, (), 10) for name in OTHERS}
+        self.beating = {name: Consumer(bus, name, (), 10) for name in OTHERS}
 
     async def watchdog(self):
         return await self.start(watchdog.run(self.bus, self.settings, BRISK, Patience(look=0.01)))
 
     async def deputy(self):
-        await self.start(watchdog.watch_the_watchdog(self.bus, self.settings, Patience(look=0.01)))
+        await self.start(watchdog.monitor_watchdog(self.bus, self.settings, Patience(look=0.01)))
 
     def revive(self, name):
-        self.beating[name] = Member(self.bus, name, (), 10)
+        self.beating[name] = Consumer(self.bus, name, (), 10)
 
     async def passing(self, seconds):
         for _ in range(seconds // 5):
@@ -118,7 +120,7 @@ async def told(scene, count):
 
 
 async def test_the_workers_miss_the_watchdog_with_one_voice(scene):
-    await Member(scene.bus, "watchdog", (), 10).beat()
+    await Consumer(scene.bus, "watchdog", (), 10).beat()
     for _ in range(3):
         await scene.deputy()
     await scene.hears(down("watchdog"))
@@ -147,7 +149,7 @@ async def test_redis_away_is_one_alarm_and_is_recorded_afterwards(scene_on, cloc
 
 
 async def test_redis_away_on_a_full_disk_says_so(scene_on, clock, monkeypatch):
-    monkeypatch.setattr("shared.health._disk", lambda _: Disk(free_bytes=0, total_bytes=1))
+    monkeypatch.setattr("shared.api.health._disk", lambda _: Disk(free_bytes=0, total_bytes=1))
     away = fakeredis.FakeAsyncRedis(connected=False, protocol=2)
     scene = scene_on(Bus(away, clock=clock))
     await scene.watchdog()
@@ -165,25 +167,25 @@ async def test_a_redis_that_is_back_before_it_is_missed_is_still_told_once(scene
     async def another_life(*_):
         return {"run_id": "another"}
 
-    monkeypatch.setattr("shared.health.read_info", another_life)
+    monkeypatch.setattr("shared.api.health.read_info", another_life)
 
     await scene.hears("ALARM: Redis stopped, and was started again", "ALL CLEAR: Redis is back")
 
 
 async def test_a_health_check_that_keeps_failing_is_an_alarm_too(scene):
     await scene.watchdog()
-    heartbeats = scene.bus.link.prefix + "workers"
+    heartbeats = scene.bus.connection.prefix + "workers"
 
-    await scene.bus.link.call("HSET", heartbeats, "garbled", "{")
+    await scene.bus.connection.call("HSET", heartbeats, "garbled", "{")
     await scene.hears(alarm := "ALARM: The health check keeps failing")
-    await scene.bus.link.call("HDEL", heartbeats, "garbled")
+    await scene.bus.connection.call("HDEL", heartbeats, "garbled")
 
     await scene.hears(alarm, "ALL CLEAR: The health check works again")
 
 
 async def test_archiving_may_fail_once_but_not_twice(real_bus, make_settings):
     async def after(failure):
-        await note_archiving(real_bus, failure)
+        await record_archive_result(real_bus, failure)
         health = await read_health(real_bus, make_settings())
         return [each.text for each in health.troubles if each.key == "archive"]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from services.watchdog.channels import channels
-from shared.errors import Outage
+from shared.core.errors import Outage
 from shared.events.alarms import AlarmRaised
 from tests.builders import NOW
 from tests.fakes.telegram import TOKEN, FakeTelegram

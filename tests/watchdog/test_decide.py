@@ -5,7 +5,7 @@ import pytest
 from services.watchdog.decide import Change, Patience, changes, wait_for
 from shared.events.alarms import OpenAlarm
 from shared.views.health import Health
-from shared.views.workers import WorkerHealth
+from shared.views.worker_health import WorkerHealth
 from tests.builders import NOW
 
 

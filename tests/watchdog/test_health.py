@@ -3,19 +3,19 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from services.watchdog.briefing.text import MAX_LINE_LENGTH
-from shared.bus.group import Member
-from shared.bus.vitals import note_poll
-from shared.errors import UserError
-from shared.events.calls import CallFinished, ProviderPaused, Spent
-from shared.events.housekeeping import EntryDeadLettered, LetterClosed
+from services.briefing.text import MAX_LINE_LENGTH
+from shared.api.health import read_health
+from shared.bus.consumer import Consumer
+from shared.bus.health_data import record_poll
+from shared.config.rules import WatchdogRules
+from shared.core.errors import UserError
+from shared.events.bus_events import DeadLetterClosed, EntryDeadLettered
+from shared.events.model_calls import CallFinished, ProviderPaused, Spent
 from shared.events.regime import Reading
-from shared.health import read_health
-from shared.rules import WatchdogRules
-from shared.views.feeds import model_outage, regime_feed, sources_in
+from shared.views.feed_health import model_outage, regime_feed, sources_in
 from shared.views.health import Disk, Health, diagnose, health_lines
-from shared.views.vitals import Backlog, Heartbeat, Vitals
-from shared.views.workers import WORKERS, Limits, WorkerHealth, replaced, worker_health
+from shared.views.health_data import Backlog, HealthData, Heartbeat
+from shared.views.worker_health import WORKERS, Limits, WorkerHealth, replaced, worker_health
 from tests.builders import NOW, observed, received
 
 
@@ -29,8 +29,8 @@ def a_beat(silent=0, started=1000, moved=0, busy=0):
 
 def committee(*beats, waiting=0, oldest=None, **limits):
     backlogs = [Backlog("committee", "contexts", waiting, oldest)]
-    vitals = Vitals(beats=dict(enumerate(beats)), backlogs=backlogs)
-    return worker_health("committee", vitals, Limits(**limits), NOW)
+    health_data = HealthData(beats=dict(enumerate(beats)), backlogs=backlogs)
+    return worker_health("committee", health_data, Limits(**limits), NOW)
 
 
 def test_one_of_two_replicas_is_missed_until_another_takes_its_place():
@@ -39,7 +39,7 @@ def test_one_of_two_replicas_is_missed_until_another_takes_its_place():
     assert committee(survivor, killed).lost_replicas == 1
     assert committee(survivor, killed, successor).lost_replicas == 0
     beats = {"a": survivor, "b": killed, "c": successor}
-    assert replaced(Vitals(beats=beats), Limits(), NOW) == ["b"]
+    assert replaced(HealthData(beats=beats), Limits(), NOW) == ["b"]
 
 
 def test_a_lone_worker_restarted_twice_has_lost_no_replica():
@@ -71,9 +71,9 @@ def test_a_worker_is_judged_by_whether_its_work_moves(beat, backlog, state):
 def test_an_assistants_work_within_its_limit_is_not_called_stuck(group, seconds, state):
     since = ago(seconds)
     beats = {each: Heartbeat(each, "vps", NOW, busy_since=since) for each in ("assistant", group)}
-    vitals = Vitals(beats=beats, backlogs=[Backlog(group, "intents", 1, seconds)])
+    health_data = HealthData(beats=beats, backlogs=[Backlog(group, "intents", 1, seconds)])
 
-    assert worker_health("assistant", vitals, Limits(work=300), NOW).state == state
+    assert worker_health("assistant", health_data, Limits(work=300), NOW).state == state
 
 
 def test_quiet_is_counted_in_trading_hours_and_a_source_can_be_retired():
@@ -137,15 +137,15 @@ async def test_troubles_come_and_go_with_their_causes(bus, make_settings):
         return [trouble.key for trouble in (await read_health(bus, settings)).troubles]
 
     assert await keys() == ["workers"]
-    await Member(bus, "ingestor", (), 10).beat()
-    await note_poll(bus, "it answered 503")
+    await Consumer(bus, "ingestor", (), 10).beat()
+    await record_poll(bus, "it answered 503")
     await bus.append(received(), EntryDeadLettered(entry_type="x", error="oops", **letter))
     assert await keys() == ["worker:gatekeeper", "feed:upstream", "dead-letters"]
     assert health_lines(await read_health(bus, settings))[0].startswith("DOWN")
 
-    await Member(bus, "gatekeeper", (), 10).beat()
-    await note_poll(bus, None)
-    await bus.append(LetterClosed(retried=False, **letter))
+    await Consumer(bus, "gatekeeper", (), 10).beat()
+    await record_poll(bus, None)
+    await bus.append(DeadLetterClosed(retried=False, **letter))
     assert await keys() == []
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
+from shared.api.health import read_health
 from shared.bus import Bus
-from shared.bus.archive import checking
-from shared.bus.throwaway import throwaway_server
-from shared.bus.vitals import read_info
-from shared.health import read_health
-from shared.rules import WatchdogRules
+from shared.bus.archive import verify_segments
+from shared.bus.health_data import read_info
+from shared.bus.server.temporary import temporary_server
+from shared.config.rules import WatchdogRules
 from shared.views.health import Disk, Health, diagnose, health_lines
 from tests.builders import NOW, observed
 from tests.bus.test_losses import archive_all
@@ -31,7 +31,7 @@ async def segments(redis_url, namespace, clock, tmp_path):
         for _ in range(2):
             await bus.append(observed())
             await archive_all(bus)
-        return sorted(bus.shelf.folder.iterdir())
+        return sorted(bus.archive_reader.folder.iterdir())
 
 
 async def test_a_damaged_or_missing_segment_is_a_trouble_until_it_is_back(look, segments, tmp_path):
@@ -48,17 +48,17 @@ async def test_a_damaged_or_missing_segment_is_a_trouble_until_it_is_back(look, 
 
 
 async def test_each_look_reads_only_so_much_and_the_next_goes_on(look, segments, monkeypatch):
-    monkeypatch.setattr(checking, "_BYTES_A_LOOK", 1)
+    monkeypatch.setattr(verify_segments, "_BYTES_A_LOOK", 1)
     segments[1].write_bytes(b"?")
 
     assert ["segments" in await look() for _ in range(2)] == [False, True]
 
 
 async def test_a_redis_that_takes_a_probe_but_has_no_room_for_a_card_is_down(make_settings):
-    async with throwaway_server() as url, Bus(url) as bus:
+    async with temporary_server() as url, Bus(url) as bus:
         await read_health(bus, make_settings())
         used = int((await read_info(bus, "memory"))["used_memory"])
-        await bus.link.call("CONFIG", "SET", "maxmemory", used + 150_000)
+        await bus.connection.call("CONFIG", "SET", "maxmemory", used + 150_000)
 
         health = await read_health(bus, make_settings())
 

@@ -6,10 +6,11 @@ import pytest
 
 from services.whale_timer.decide import settle
 from services.whale_timer.worker import worker
+from shared.config.rules import Rules
 from shared.events.alerts import SignalReceived
-from shared.events.base import Asker
+from shared.events.base import Requester
 from shared.events.posts import Post, PromptPosted
-from shared.events.replies import RepliesRead, ReplyHeard
+from shared.events.replies import RepliesRead, ReplyReceived
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import (
     ReplyRefused,
@@ -19,7 +20,6 @@ from shared.events.whales import (
     WhaleMerged,
     WhalePrompted,
 )
-from shared.rules import Rules
 from shared.views.whale import whale_view
 from tests.approvals.cards import STRANGER, after
 from tests.builders import NOW, a_regime, a_signal, received
@@ -27,7 +27,7 @@ from tests.support import arrival, drained, eventually, rewind, stop, stored
 
 IMAGE = "a" * 64 + ".png"
 DEADLINE = after(minutes=30)
-TRADER = Asker(surface="discord", user_id="1")
+TRADER = Requester(surface="discord", user_id="1")
 POSTED = PromptPosted(at=NOW, signal_id="w1", post=Post(surface="terminal"))
 _ids = itertools.count()
 
@@ -40,7 +40,7 @@ def routed(signal_id="w1", ticker="XLF", direction="BEARISH", at=NOW):
 
 def reply(text="", image=None, sent_at=NOW, by=TRADER, signal_id="w1", **fields):
     fields |= {"text": text, "image": image, "sent_at": sent_at, "by": by}
-    return ReplyHeard(at=sent_at, signal_id=signal_id, reply_id=f"m{next(_ids)}", **fields)
+    return ReplyReceived(at=sent_at, signal_id=signal_id, reply_id=f"m{next(_ids)}", **fields)
 
 
 def settled(*trail, now=NOW, awaits_history=True):
@@ -98,13 +98,13 @@ def test_any_other_reply_is_answered_once_and_changes_nothing(heard, told):
 
 
 def test_only_a_reply_made_in_discord_is_answered_as_a_discord_message():
-    _, notice = settled(reply("hm", by=Asker(surface="cli", user_id="nick")))
+    _, notice = settled(reply("hm", by=Requester(surface="cli", user_id="nick")))
 
     assert notice.reply_to is None
 
 
 def test_at_the_desk_the_button_decides_whatever_the_note_says():
-    at_the_desk = Asker(surface="desk", user_id="trader")
+    at_the_desk = Requester(surface="desk", user_id="trader")
 
     assert type(settled(reply("Skip-strike fly", IMAGE, by=at_the_desk))[0]) is WhaleConfirmed
 
@@ -204,7 +204,7 @@ async def test_a_reply_racing_the_end_of_its_prompt_gives_one_outcome(
 
     async def held(step):
         outputs = await timer.handle(step)
-        if isinstance(step.event, rival | ReplyHeard) and len(decided) < 2:
+        if isinstance(step.event, rival | ReplyReceived) and len(decided) < 2:
             decided.append(type(outputs[0]))
             holding.set()
             await both_have_decided.wait()

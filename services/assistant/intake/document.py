@@ -12,9 +12,9 @@ from typing import Any
 
 import yaml
 
-from shared.approval_tokens import without_tokens
-from shared.errors import UserError
-from shared.files import read_stream
+from shared.api.approval_tokens import without_tokens
+from shared.core.errors import UserError
+from shared.core.files import read_stream
 
 MAX_DEPTH = 20
 MAX_VALUES = 20_000

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from services.assistant.intake.document import Unfit, load, scrubbed, show_key
-from shared.approval_tokens import revision_of
-from shared.errors import UserError
+from shared.api.approval_tokens import revision_of
+from shared.core.errors import UserError
 from shared.events.intents import ErrorType, Intent, IntentType
 from shared.events.requests import MAX_REASON_CHARS
-from shared.text import one_line
+from shared.formats.text import one_line
 
 MAX_INTENT_BYTES = 1024 * 1024
 MAX_PAYLOAD_BYTES = 1_000_000  # As JSON. The rest of an event's 1 MiB is for what goes with it.

@@ -21,13 +21,13 @@ from services.assistant.intake.schema import (
     read_intent,
     safe_name,
 )
-from services.assistant.intake.storing import store
+from services.assistant.intake.store import store
 from services.assistant.notices import unless_told
 from shared.bus import Bus, transact
-from shared.bus.archive.segments import Unreadable
-from shared.errors import Outage, UserError
+from shared.bus.archive.segments import ArchiveUnreadable
+from shared.config.settings import Settings
+from shared.core.errors import Outage, UserError
 from shared.events.notices import NoticeRequested
-from shared.settings import Settings
 
 FLOOD_FILES = 1_000
 BATCH_FILES = 200
@@ -180,7 +180,9 @@ class Watcher:
     async def _take(self, file: _Waiting) -> None:
         try:
             await self._take_if_whole(file)
-        except Unreadable as error:  # It may be a resend, so it waits; but no other file need.
+        except (
+            ArchiveUnreadable
+        ) as error:  # It may be a resend, so it waits; but no other file need.
             self._set_aside(file, self._patience.retry)
             cause = f"its id was used before, and {error}"
             await self._tell("An intent waits for the archive", _about(file, cause))
@@ -246,7 +248,9 @@ class Watcher:
 
     async def _tell(self, title: str, text: str) -> None:
         notice = NoticeRequested(at=self._bus.clock(), topic="intents", title=title, text=text)
-        await transact(self._bus, lambda turn: unless_told(turn, notice, _NOTICE_EVERY))
+        await transact(
+            self._bus, lambda transaction: unless_told(transaction, notice, _NOTICE_EVERY)
+        )
 
 
 def _about(file: _Waiting, cause: str) -> str:

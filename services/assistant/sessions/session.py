@@ -9,17 +9,17 @@ from typing import Annotated, Literal
 import msgspec
 
 from services.assistant.replies import Reply
-from shared.approval_tokens import without_tokens
+from shared.api.approval_tokens import without_tokens
 from shared.events.base import Event
 from shared.events.sessions import (
+    CognitiveMomentum,
     ContextSnapshot,
-    Momentum,
     SessionCheckpointed,
     SessionClosed,
     SessionOpened,
 )
-from shared.text import one_line
-from shared.times import show_time
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 
 SNAPSHOTS_HANDED_ON = 5
 _MAX_NOTE_CHARS = 1000
@@ -33,7 +33,7 @@ class Stance(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     discarded_paths: _Notes = ()
 
 
-class Handover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class CheckpointNotes(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What a checkpoint is asked to keep. A momentum that is only text is the trader's stance."""
 
     hypothesis: _Note = ""
@@ -77,7 +77,7 @@ def why_ended(session: Session) -> str:
 
 
 def hand_on(
-    session: Session, handover: Handover, now: datetime, cause: str
+    session: Session, handover: CheckpointNotes, now: datetime, cause: str
 ) -> tuple[list[Event], Reply]:
     """The end of an active session and the start of its successor, which go in one commit."""
     successor = str(uuid.uuid5(uuid.NAMESPACE_URL, f"checkpoint/{session.id}/{cause}"))
@@ -99,7 +99,7 @@ def header(session: Session) -> Reply:
     return Reply(lines, _in_full(session.snapshots))
 
 
-def _snapshot(handover: Handover, now: datetime) -> ContextSnapshot:
+def _snapshot(handover: CheckpointNotes, now: datetime) -> ContextSnapshot:
     def kept(note: str) -> str:
         return one_line(without_tokens(note), _MAX_NOTE_CHARS)
 
@@ -110,7 +110,7 @@ def _snapshot(handover: Handover, now: datetime) -> ContextSnapshot:
         hypothesis=kept(handover.hypothesis),
         intuitions=tuple(map(kept, handover.intuitions)),
         questions=tuple(map(kept, handover.questions)),
-        cognitive_momentum=Momentum(
+        cognitive_momentum=CognitiveMomentum(
             operator_stance=kept(stance.operator_stance),
             discarded_paths=tuple(map(kept, stance.discarded_paths)),
         ),

@@ -6,7 +6,7 @@ from datetime import date
 from statistics import NormalDist
 
 from shared.events.options import Contract, Right
-from shared.market.chains import quoted
+from shared.market.chains import contract_from_quote
 
 EXPIRIES = (date(2026, 2, 20), date(2026, 3, 20), date(2026, 4, 17), date(2026, 5, 15))
 _SKEW = 0.4  # Lower strikes are dearer.
@@ -30,7 +30,7 @@ def _contract(
     call = price * cdf(d1) - strike * cdf(d1 - deviation)
     worth = call if right == "call" else call + strike - price
     half_spread = 0.01 + worth * 0.012
-    return quoted(
+    return contract_from_quote(
         right,
         expiry,
         strike,

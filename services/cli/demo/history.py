@@ -8,17 +8,17 @@ from datetime import datetime, timedelta
 
 import orjson
 
-from services.cli.demo.market import LISTINGS, MadeUpMarket, past_reports
+from services.cli.demo.market import LISTINGS, DemoMarket, past_reports
 from services.cli.demo.script import DAY, TRADER
 from services.cli.wiring import open_bus
 from services.replay.simulation import Simulation
+from shared.api.requests import submit
 from shared.bus import Bus
-from shared.bus.requests import submit
-from shared.clock import StoppedClock
+from shared.config.settings import Settings
+from shared.core.clock import ManualClock
 from shared.events.outcomes import FillRecorded, SignalGraded
 from shared.events.recommendations import Action
 from shared.events.requests import Decision, DecisionRequested
-from shared.settings import Settings
 from shared.trading.hours import session
 from shared.views.card import card_view
 
@@ -38,22 +38,22 @@ _HABITS: dict[Action, dict[Decision | None, int]] = {
 _MINUTES_TO_ANSWER = (1, 2, 3, 5, 10, 25, 45, 70)
 
 
-async def live_through(settings: Settings, until: datetime) -> None:
-    clock, market = StoppedClock(until - timedelta(weeks=WEEKS, days=1)), MadeUpMarket()
+async def simulate_history(settings: Settings, until: datetime) -> None:
+    clock, market = ManualClock(until - timedelta(weeks=WEEKS, days=1)), DemoMarket()
     async with open_bus(settings, clock) as bus, Simulation(bus, clock, settings, market) as desk:
         # These weeks are made up afresh at each start, so they need not wait for the disk.
-        await bus.link.call("CONFIG", "SET", "appendfsync", "no")
+        await bus.connection.call("CONFIG", "SET", "appendfsync", "no")
         await bus.append(*past_reports(clock()))
         await _Past(bus, clock, desk, market).live(until)
-        await bus.link.call("CONFIG", "SET", "appendfsync", "always")
+        await bus.connection.call("CONFIG", "SET", "appendfsync", "always")
 
 
 @dataclass(frozen=True)
 class _Past:
     bus: Bus
-    clock: StoppedClock
+    clock: ManualClock
     desk: Simulation
-    market: MadeUpMarket
+    market: DemoMarket
 
     async def live(self, until: datetime) -> None:
         dice, taken = random.Random("the made-up trader"), []

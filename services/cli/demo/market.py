@@ -11,9 +11,9 @@ from services.cli.demo.chain import made_up_chain
 from services.cli.demo.script import DAY
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
-from shared.events.studies import Move, QuarterMeasured, Release
+from shared.events.earnings_studies import Move, QuarterMeasured, Release
 from shared.market.bars import closed_after, closed_by
-from shared.market.source import Aftermath, Bar, NoData, OptionQuotes, Quote
+from shared.market.source import Bar, BarWindow, NoData, OptionQuotes, Quote
 from shared.trading.hours import NEW_YORK, last_close, new_york_date, session
 
 
@@ -54,7 +54,7 @@ _BOLT_REPORTS = {  # The day after each, and its move in percent.
 }
 
 
-class MadeUpMarket:
+class DemoMarket:
     name = "made-up data"
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
@@ -62,9 +62,9 @@ class MadeUpMarket:
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
-    ) -> Aftermath:
+    ) -> BarWindow:
         bars = await self.daily_bars(ticker, asset, as_of)
-        return Aftermath(
+        return BarWindow(
             closed_by(bars, since), closed_after(bars, since, as_of), knows_splits=True
         )
 
@@ -108,7 +108,7 @@ def past_reports(now: datetime) -> Iterator[QuarterMeasured]:
             to_close=round(close * (1 + pct / 100), 2),
             pct=pct,
             known_at=datetime.combine(day, time(16), NEW_YORK),
-            source=MadeUpMarket.name,
+            source=DemoMarket.name,
         )
         yield QuarterMeasured(at=now, release=release, move=move)
 

@@ -15,22 +15,22 @@ import orjson
 
 from services.cli import output
 from services.cli.demo import script
-from services.cli.demo.history import live_through
-from services.cli.demo.market import MadeUpMarket
+from services.cli.demo.history import simulate_history
+from services.cli.demo.market import DemoMarket
 from services.cli.output import say
 from services.cli.process import until_stopped
 from services.cli.serve import start_narrating
 from services.cli.wiring import Wiring, open_bus
-from services.ingestor.intake import Intake
-from shared.bus import Bus, Pace
-from shared.bus.requests import answer_to, submit
-from shared.clock import wall_clock
-from shared.events.decisions import RequestAnswered
+from services.ingestor.store_alerts import Intake
+from shared.api.health import read_health
+from shared.api.requests import answer_to, submit
+from shared.bus import Bus, ConsumerConfig
+from shared.config.settings import Settings, settings_from
+from shared.core.clock import wall_clock
+from shared.events.decisions import DecisionAnswered
 from shared.events.requests import Decision, DecisionRequested
-from shared.health import read_health
-from shared.settings import Settings, settings_from
 from shared.trading.hours import NEW_YORK
-from shared.views.state import state_of
+from shared.views.signal_state import state_of
 
 _BANNER = "DEMO: a made-up day. Every company, price and position in it is made up."
 _OPENING = time(9, 35)
@@ -57,11 +57,13 @@ async def play() -> None:
     with tempfile.TemporaryDirectory(prefix="committee-demo-") as folder:
         settings = _set_up(Path(folder), clock())
         async with open_bus(settings, clock) as bus, asyncio.TaskGroup() as tasks:
-            wiring = Wiring(bus, settings, MadeUpMarket(), _BANNER)
+            wiring = Wiring(bus, settings, DemoMarket(), _BANNER)
             say(_BANNER, "")
-            output.set_up(logging.ERROR)  # What the workers say of past weeks is no news.
-            await live_through(settings, until=datetime.combine(script.DAY, _OPENING, NEW_YORK))
-            output.set_up(logging.INFO)
+            output.configure_logging(
+                logging.ERROR
+            )  # What the workers say of past weeks is no news.
+            await simulate_history(settings, until=datetime.combine(script.DAY, _OPENING, NEW_YORK))
+            output.configure_logging(logging.INFO)
             clock.set(_OPENING)
             await start_narrating(bus, tasks)
             tasks.create_task(wiring.everything())
@@ -121,7 +123,7 @@ async def _send_alerts(bus: Bus, clock: DemoClock) -> None:
 async def _await_heartbeats(bus: Bus, settings: Settings) -> None:
     """After a skip of the clock every worker seems long silent, until its next beat."""
     with suppress(TimeoutError):
-        async with asyncio.timeout(2 * Pace().heartbeat):
+        async with asyncio.timeout(2 * ConsumerConfig().heartbeat):
             while (await read_health(bus, settings)).troubles:
                 await asyncio.sleep(0.25)
 
@@ -135,4 +137,4 @@ async def _decide(bus: Bus, signal_id: str, decision: Decision) -> None:
         decision=decision,
     )
     await submit(bus, request)
-    await answer_to(bus, request, RequestAnswered, seconds=10)
+    await answer_to(bus, request, DecisionAnswered, seconds=10)

@@ -2,11 +2,11 @@
 
 from datetime import date, time
 
-from shared.events.base import Asker
+from shared.events.base import Requester
 from shared.events.requests import Decision
 
 DAY = date(2026, 3, 10)
-TRADER = Asker(surface="cli", user_id="the made-up trader")
+TRADER = Requester(surface="cli", user_id="the made-up trader")
 
 RULES = """
 [risk]

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from services.committee.model_seats import questions
-from services.committee.model_seats.chairs import ceiling, seat_case, seat_pivot, seat_risk
-from services.committee.model_seats.replies import (
+from services.committee.analysis.prepare import Papers
+from services.committee.model_seats import instructions
+from services.committee.model_seats.fact_sheet import fact_sheet
+from services.committee.model_seats.merge_replies import ceiling, seat_case, seat_pivot, seat_risk
+from services.committee.model_seats.reply_types import (
     Argument,
     Caution,
     Description,
@@ -23,16 +25,20 @@ from services.committee.model_seats.replies import (
     vet,
 )
 from services.committee.model_seats.screenshot import with_reading
-from services.committee.model_seats.sheet import fact_sheet
-from services.committee.papers.prepare import Papers
 from shared.bus import Step
 from shared.events.contexts import ContextBuilt
-from shared.events.recommendations import Chair, RecommendationMade, SeatName, Seats, Usage
-from shared.images import Images
-from shared.llm.ask import Question, total
-from shared.llm.checker import Known
-from shared.llm.models import Models
+from shared.events.recommendations import (
+    AgentOutputs,
+    RecommendationMade,
+    SeatName,
+    SeatResult,
+    Usage,
+)
+from shared.llm.client import Models
+from shared.llm.fact_check import KnownFigures
+from shared.llm.messages import Question, total
 from shared.llm.prompts import Prompt, load_prompt
+from shared.store.images import Images
 
 SEATS: tuple[SeatName, ...] = ("TORO", "URSA", "RISK", "PIVOT")
 SCREENSHOT = "SCREENSHOT"
@@ -75,7 +81,7 @@ class Debate:
         private = fact_sheet(papers, with_positions=True)
         seen = await self._look_at_screenshot(public.known)
         reading = seen.reply.description if seen and seen.reply else None
-        asides = questions.asides(reading, self.step.event.objection, previous)
+        asides = instructions.asides(reading, self.step.event.objection, previous)
 
         toro, ursa, risk = await asyncio.gather(
             self._hear("TORO", Argument, [public.text, *asides], public.known, _FIRST_ROUND_ENDS),
@@ -86,7 +92,11 @@ class Debate:
         caution = risk.reply if risk else None
         limit = ceiling(papers.concerns, caution)
 
-        parts = [public.text, *asides, *questions.first_round(papers, cases, caution, public.known)]
+        parts = [
+            public.text,
+            *asides,
+            *instructions.first_round(papers, cases, caution, public.known),
+        ]
         if limit.action != "TAKE":
             parts.append(f"Your call can be no bolder than {limit.action}: {limit.reason}.")
         kind: type[Ruling] = SecondRuling if previous else Ruling
@@ -98,7 +108,7 @@ class Debate:
         made = replace(
             by_rules,
             at=self.step.now(),
-            seats=Seats(
+            seats=AgentOutputs(
                 toro=cases[0],
                 ursa=cases[1],
                 risk=seat_risk(by_rules.seats.risk, caution, papers.concerns),
@@ -111,7 +121,7 @@ class Debate:
         answer = ruling.answer_to_objection if isinstance(ruling, SecondRuling) else None
         return Debated(with_reading(made, seen) if seen else made, answer)
 
-    async def _look_at_screenshot(self, known: Known) -> Heard[Description] | None:
+    async def _look_at_screenshot(self, known: KnownFigures) -> Heard[Description] | None:
         signal, model = self.step.event.signal, self.models.model_for(SCREENSHOT)
         if signal.whale is None or model is None:
             return None
@@ -127,7 +137,7 @@ class Debate:
         agent: str,
         kind: type[R],
         parts: Sequence[str],
-        known: Known,
+        known: KnownFigures,
         ends: float = 1,
         images: tuple[bytes, ...] = (),
     ) -> Heard[R] | None:
@@ -146,7 +156,7 @@ class Debate:
         heard = await ask(agent, parts)
         if heard.reply and (wrong := doubts(heard.reply, known)):
             again = await ask(
-                f"{agent} repair", [*parts, *questions.correction(heard.reply, wrong)]
+                f"{agent} repair", [*parts, *instructions.correction(heard.reply, wrong)]
             )
             is_no_worse = again.reply and len(doubts(again.reply, known)) <= len(wrong)
             usage = total([heard.usage, again.usage])
@@ -158,8 +168,8 @@ def _made_by(models_seated: int) -> str:
     return {0: "rules", len(SEATS): "models"}.get(models_seated, "mixed")
 
 
-def _chair(seat: SeatName, heard: Heard[Any]) -> Chair:
-    return Chair(
+def _chair(seat: SeatName, heard: Heard[Any]) -> SeatResult:
+    return SeatResult(
         seat=seat,
         model=heard.model,
         prompt_hash=heard.prompt_hash,

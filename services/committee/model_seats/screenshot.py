@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from services.committee.model_seats.replies import Description, Heard
+from services.committee.model_seats.reply_types import Description, Heard
 from shared.events.alerts import SCREENSHOT_UNREAD
 from shared.events.recommendations import RecommendationMade
-from shared.text import counted
+from shared.formats.text import counted
 
 
 def with_reading(made: RecommendationMade, seen: Heard[Description]) -> RecommendationMade:

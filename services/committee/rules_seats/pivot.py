@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.committee.papers.concerns import Concern
-from services.committee.papers.evidence import Point, weight_of
-from services.committee.papers.prepare import Papers
-from services.committee.papers.track_record import track_records
-from services.committee.sitting import Sitting
-from services.committee.words import paragraph, sentence
+from services.committee.analysis.concerns import Concern
+from services.committee.analysis.evidence import Point, weight_of
+from services.committee.analysis.prepare import Papers
+from services.committee.analysis.track_record import track_records
+from services.committee.evaluation import Sitting
+from services.committee.phrasing import paragraph, sentence
 from shared.events.recommendations import Action, Conviction, Plan, Synthesis
-from shared.numbers import show_price
-from shared.text import listed
+from shared.formats.numbers import show_price
+from shared.formats.text import join_words
 from shared.views.lessons import show_record
 
 TAKE_EDGE = 4
@@ -55,7 +55,7 @@ def pivot(papers: Papers) -> Synthesis:
     if len(unsure) >= MANY_UNKNOWNS and not scales.vetoes:
         said.append("with this much unknown, I would not lean on the call")
     elif unsure and not scales.vetoes:
-        said.append(f"I would be surer with better data on the {listed(unsure)}")
+        said.append(f"I would be surer with better data on the {join_words(unsure)}")
     return Synthesis(
         synthesis=paragraph(said, closing=_for_the_record(sitting)),
         conviction=_conviction(scales, len(unsure)),
@@ -130,7 +130,7 @@ def _for_the_record(sitting: Sitting) -> str:
     ]
     if not said:
         return ""
-    return sentence(f"for the record, on the underlying, recent cards {listed(said)}")
+    return sentence(f"for the record, on the underlying, recent cards {join_words(said)}")
 
 
 def _invalidation(sitting: Sitting, scales: Scales, plan: Plan | None) -> str:
@@ -163,4 +163,4 @@ def _support(sitting: Sitting, plan: Plan) -> str | None:
 
 
 def _gists(items: Sequence[Point] | Sequence[Concern]) -> str:
-    return listed([item.gist for item in items], most=4)
+    return join_words([item.gist for item in items], most=4)

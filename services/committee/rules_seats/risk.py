@@ -1,12 +1,12 @@
 """RISK: the plan in words, and all that could go wrong with it."""
 
-from services.committee.papers.levels import Entry
-from services.committee.papers.prepare import Papers
-from services.committee.sitting import Sitting
-from services.committee.words import paragraph
+from services.committee.analysis.levels import Entry
+from services.committee.analysis.prepare import Papers
+from services.committee.evaluation import Sitting
+from services.committee.phrasing import paragraph
 from shared.events.recommendations import Plan, RiskAssessment
-from shared.numbers import show_number, show_price
-from shared.text import listed
+from shared.formats.numbers import show_number, show_price
+from shared.formats.text import join_words
 from shared.trading.levels import STOP_ATRS, TARGET_ATRS, TARGET_RISKS
 
 _NOT_SET = "Not set"
@@ -41,4 +41,5 @@ def _target(plan: Plan) -> str:
     multiples, unit = (
         (TARGET_ATRS, "ATR") if plan.target_source == "atr" else (TARGET_RISKS, "risk")
     )
-    return f"{prices} ({listed([show_number(m) for m in multiples[: len(plan.targets)]])} × {unit})"
+    used = join_words([show_number(m) for m in multiples[: len(plan.targets)]])
+    return f"{prices} ({used} × {unit})"

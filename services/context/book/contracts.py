@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from shared.numbers import show_number
+from shared.formats.numbers import show_number
 
 MAX_CHARS = 120
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, timedelta
 
-from shared.dates import read_date, settle_day_first
+from shared.formats.dates import detect_day_first, read_date
 
 # How long an expired row may linger in the file before its date is taken for next year's.
 LINGERS = timedelta(days=60)
@@ -20,7 +20,7 @@ _LEAP_YEAR = 2028
 def puts_day_first(expiries: Iterable[str]) -> bool:
     """US options are written month first, unless a date in the column, such as 17/04, is not."""
     try:
-        return bool(settle_day_first(_with_year(_bare(text), _LEAP_YEAR) for text in expiries))
+        return bool(detect_day_first(_with_year(_bare(text), _LEAP_YEAR) for text in expiries))
     except ValueError:
         return False
 

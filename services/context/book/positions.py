@@ -13,10 +13,10 @@ from services.context.book import rows
 from services.context.book.expiries import puts_day_first, read_expiry
 from services.context.book.markdown import Line
 from services.context.book.session_state import position_sections, states_flat, without_wrapping
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.contexts import Book, Position
-from shared.text import one_line
-from shared.times import show_date
+from shared.formats.text import one_line
+from shared.formats.times import show_date
 
 # Further ahead than this, an expiry with no year may as well be last year's, left in the file.
 DOUBTFUL_AHEAD = timedelta(days=183)

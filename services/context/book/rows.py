@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from services.context.book.instruments import Cells, doubt_of_prices, is_option, read_instrument
 from shared.events.alerts import TICKER_PATTERN
 from shared.events.contexts import Position
-from shared.numbers import read_number
-from shared.text import one_line
-from shared.trading.tickers import respelled
+from shared.formats.numbers import read_number
+from shared.formats.text import one_line
+from shared.trading.tickers import normalize_ticker
 
 MAX_CELL_CHARS = 40
 _MAX_NUMBER = 1e12
@@ -162,7 +162,7 @@ def _sum(cell: str, decimal: str | None) -> float | None:
 
 
 def _ticker(cell: str) -> str:
-    ticker = respelled(re.sub(r"^\$|^[A-Z_]+:\s?(?=\w)|\s*\(.*\)$|\*+$", "", cell.upper()))
+    ticker = normalize_ticker(re.sub(r"^\$|^[A-Z_]+:\s?(?=\w)|\s*\(.*\)$|\*+$", "", cell.upper()))
     if not re.match(TICKER_PATTERN, ticker) or not re.search("[A-Z]", ticker):
         raise BadRow(f"{_quoted(cell)} is not a ticker" if cell else "it has no ticker")
     return ticker

@@ -6,9 +6,9 @@ from typing import get_args
 
 from services.context.book.markdown import LABEL_LEVEL, Line
 from services.context.book.rows import says_flat
-from shared.errors import UserError
+from shared.core.errors import UserError
 from shared.events.regime import Defcon
-from shared.text import one_line
+from shared.formats.text import one_line
 
 _OPEN = re.compile(
     r"\b(active|open|current|live)( \w+){0,2} (positions?|holdings|trades)\b"

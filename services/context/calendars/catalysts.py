@@ -6,12 +6,12 @@ from datetime import date, datetime, timedelta
 from msgspec.structs import replace
 
 from services.context.calendars.countries import US, WORLD, label_of, labelled
-from services.context.calendars.reading import EARNINGS, EX_DIVIDEND, CalendarFile, Entry
+from services.context.calendars.parse_file import EARNINGS, EX_DIVIDEND, CalendarFile, Entry
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
+from shared.formats.numbers import show_span
+from shared.formats.text import clip, join_words, one_line
+from shared.formats.times import show_date
 from shared.market.sectors import FUND_SECTORS
-from shared.numbers import show_span
-from shared.text import clip, listed, one_line
-from shared.times import show_date
 from shared.trading.catalysts import is_high_impact
 from shared.trading.hours import new_york_date
 
@@ -25,7 +25,7 @@ _MAX_NOTES = 4
 Catalysts = tuple[Catalyst, ...]
 
 
-def of_economy(
+def events_for_economies(
     files: Sequence[CalendarFile], now: datetime, economies: Sequence[str] = (US,)
 ) -> Fact[Catalysts]:
     """The events of those economies, and those that name no country."""
@@ -42,7 +42,7 @@ def of_economy(
     if US in economies and US not in covered and fact.status == "ok":
         fact = replace(fact, status="stale", note="no calendar file lists US events")
     unlisted = [label_of(each) for each in economies if each != US and each not in covered]
-    gaps = [f"no calendar file lists events of {listed(unlisted)}"] if unlisted else []
+    gaps = [f"no calendar file lists events of {join_words(unlisted)}"] if unlisted else []
     return replace(fact, note=_note([*gaps, fact.note]))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from services.context.calendars.countries import is_country
-from shared.dates import read_time
 from shared.events.alerts import TICKER_PATTERN
+from shared.formats.dates import read_time
 
 MAX_DEPTH = 6
 

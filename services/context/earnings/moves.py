@@ -5,9 +5,9 @@ from datetime import date, datetime, timedelta
 
 from shared.events.base import Event
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
+from shared.events.earnings_studies import Move, QuarterAttributed, QuarterMeasured
 from shared.events.lessons import Lesson
 from shared.events.options import Chain
-from shared.events.studies import Move, QuarterAttributed, QuarterMeasured
 from shared.trading.hours import new_york_date
 from shared.views.lessons import newest_first
 

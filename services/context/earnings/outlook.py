@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from functools import partial
 
-from services.context.asking import MAX_NOTE_CHARS
-from services.context.earnings.filed_moves import Filed
+from services.context.deadlines import MAX_NOTE_CHARS
+from services.context.earnings.edgar_moves import Filed
 from services.context.earnings.moves import (
     Moves,
     best_of,
@@ -14,15 +14,15 @@ from services.context.earnings.moves import (
     study_lessons,
     suffices,
 )
-from services.context.options import near_the_money
+from services.context.option_chain import near_the_money
 from services.context.sources import Sources
 from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.contexts import EarningsOutlook, Fact
-from shared.events.studies import study_trail
+from shared.events.earnings_studies import study_trail
+from shared.formats.text import one_line
 from shared.market.edgar.client import Edgar
-from shared.text import one_line
 
 _STUDY = "earnings study"
 _STUDY_EVENTS = 500  # Ten years of quarters, with room for those that were skipped.

@@ -9,16 +9,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from services.context import files
-from services.context.asking import NoAnswer, ask
-from services.context.regime.rule import RULE, Spy, read_by_rule
-from services.context.regime.weighing import DEFCON_LINE, UPSTREAM, Look, last_reading
+from services.context import trader_files
+from services.context.deadlines import NoAnswer, ask
+from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, Look, last_reading
+from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream import fetch_composite
 from shared.events.alerts import Asset
 from shared.events.regime import Reading
 from shared.market.source import Bar, Market, NoData, Quote
-from shared.upstream import Upstream
+from shared.net.upstream import Upstream
 from shared.views.regime import RegimeView
 
 
@@ -50,7 +50,7 @@ async def _read_upstream(api: Upstream, now: datetime) -> Reading | NoAnswer:
 
 
 async def _read_line(path: Path, now: datetime, *, expected: bool) -> Reading | NoAnswer | None:
-    return await ask(files.load_defcon(path, now, expected=expected))
+    return await ask(trader_files.load_defcon(path, now, expected=expected))
 
 
 async def _read_by_rule(market: Market, last: Reading | None, now: datetime) -> Reading | NoAnswer:

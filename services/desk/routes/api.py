@@ -3,14 +3,14 @@
 import msgspec
 from aiohttp import web
 
-from services.desk import asking
+from services.desk import actions
 from services.desk.render import reply
-from services.desk.site import Site, trail_of
-from shared import switch
-from shared.errors import UserError
+from services.desk.request_context import Site, trail_of
+from shared.api import halt_switch
+from shared.core.errors import UserError
 from shared.events.decisions import DecisionMade, RevisionOrdered
-from shared.views.state import state_of
-from shared.views.story import as_json
+from shared.views.event_text import as_json
+from shared.views.signal_state import state_of
 
 MAX_BODY_BYTES = 64 * 1024
 _UNANSWERED = "Stored. Approvals has not answered yet."
@@ -28,8 +28,8 @@ async def signal(request: web.Request) -> web.Response:
 async def decide(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
     body = await _read_body(request, '{"decision": "take"}')
-    decision = asking.read_decision(body.get("decision"))
-    _, answer = await asking.decide(
+    decision = actions.read_decision(body.get("decision"))
+    _, answer = await actions.decide(
         Site.of(request).bus, signal_id, decision, body.get("reason"), body.get("revision")
     )
     told = {"signal_id": signal_id, "decision": decision}
@@ -44,7 +44,7 @@ async def decide(request: web.Request) -> web.Response:
 async def object_to(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
     body = await _read_body(request, '{"objection": "Earnings are tomorrow"}')
-    _, answer = await asking.object_to(
+    _, answer = await actions.object_to(
         Site.of(request).bus, signal_id, body.get("objection"), body.get("revision")
     )
     if answer is None:
@@ -57,13 +57,13 @@ async def object_to(request: web.Request) -> web.Response:
 @routes.post("/api/halt")
 async def halt(request: web.Request) -> web.Response:
     body = await _read_body(request, '{"reason": "CPI"}') if request.body_exists else {}
-    thrown = await switch.halt(Site.of(request).bus, asking.TRADER, body.get("reason"))
-    return reply(200, **thrown.as_json())
+    halt_result = await halt_switch.halt(Site.of(request).bus, actions.TRADER, body.get("reason"))
+    return reply(200, **halt_result.as_json())
 
 
 @routes.post("/api/resume")
 async def resume(request: web.Request) -> web.Response:
-    return reply(200, **(await switch.resume(Site.of(request).bus, asking.TRADER)).as_json())
+    return reply(200, **(await halt_switch.resume(Site.of(request).bus, actions.TRADER)).as_json())
 
 
 async def _read_body(request: web.Request, example: str) -> dict[str, object]:

@@ -10,20 +10,20 @@ from zoneinfo import ZoneInfo
 from aiohttp import web
 
 from services.desk.render import page
-from services.desk.site import Site, page_number, trail_of
-from shared.bus import Turn
+from services.desk.request_context import Site, page_number, trail_of
+from shared.api.regime import read_regime
+from shared.bus import Transaction
 from shared.events.alerts import AlertRefused
 from shared.events.base import SIGNAL_ID_PATTERN, Event
+from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import RevisionOrdered
-from shared.events.housekeeping import EntryDeadLettered
 from shared.events.outcomes import FillRecorded, GradePending, SignalGraded
 from shared.events.requests import request_trail
 from shared.events.verdicts import SignalRejected
 from shared.events.whales import WhaleConfirmed
-from shared.regime import read_regime
 from shared.views.card import card_view
-from shared.views.ledger import PAGE_ROWS, STATUSES, Query
-from shared.views.state import state_of
+from shared.views.signal_history import PAGE_ROWS, STATUSES, Query
+from shared.views.signal_state import state_of
 from shared.views.whale import whale_view
 
 MAX_OPEN = 50
@@ -41,23 +41,27 @@ routes = web.RouteTableDef()
 @routes.get("/")
 async def today(request: web.Request) -> web.Response:
     site = Site.of(request)
-    ledger, now, turn = site.live.ledger, site.bus.clock(), Turn(site.bus)
-    open_ids, midnight = ledger.open_ids(), _midnight(site)
-    trails = (await turn.trails(open_ids[:MAX_OPEN])).values()
-    regime = await read_regime(turn)
-    book, takes = await site.neighbours.read_book()
+    signal_history, now, transaction = (
+        site.live.signal_history,
+        site.bus.clock(),
+        Transaction(site.bus),
+    )
+    open_ids, midnight = signal_history.open_ids(), _midnight(site)
+    trails = (await transaction.trails(open_ids[:MAX_OPEN])).values()
+    regime = await read_regime(transaction)
+    book, takes = await site.dependencies.read_book()
     return page(
         request,
         "today",
-        is_empty=site.live.caught_up and len(ledger) == 0,
+        is_empty=site.live.caught_up and len(signal_history) == 0,
         cards=[card for card in map(card_view, trails) if card.is_open(now)],
         prompts=[w.prompted for w in map(whale_view, trails) if w.prompted and not w.outcome],
         more_open=max(0, len(open_ids) - MAX_OPEN),
-        latest=ledger.search(Query(since=midnight))[0][:8],
-        funnel=ledger.funnel(midnight),
+        latest=signal_history.search(Query(since=midnight))[0][:8],
+        funnel=signal_history.funnel(midnight),
         gates=site.rules.gates,
         regime=regime.in_force(now),
-        pin=regime.holding_pin(now),
+        pin=regime.active_pin(now),
         book=book,
         takes=takes,
         news=await _news(request),
@@ -75,7 +79,7 @@ async def history(request: web.Request) -> web.Response:
         gate=asked["gate"],
         since=_midnight(site) if asked["day"] else None,
     )
-    rows, total = site.live.ledger.search(query, number)
+    rows, total = site.live.signal_history.search(query, number)
     kept = {key: value for key, value in asked.items() if value}
     return page(
         request,
@@ -93,7 +97,7 @@ async def history(request: web.Request) -> web.Response:
 @routes.get("/signals/{id}")
 async def signal(request: web.Request) -> web.Response:
     site, trail = Site.of(request), await trail_of(request)
-    regime = await read_regime(Turn(site.bus))
+    regime = await read_regime(Transaction(site.bus))
     state = state_of(trail)
     latest = {type(event): event for event in trail if event.subject == trail[0].subject}
     return page(

@@ -10,20 +10,20 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
-from services.desk.asking import TRADER, read_text
+from services.desk.actions import TRADER, read_text
 from services.desk.plots import chart
 from services.desk.render import page, see
-from services.desk.runs import PAGE_RUNS
-from services.desk.site import Site, page_number, trail_of
-from shared.errors import UserError
+from services.desk.request_context import Site, page_number, trail_of
+from services.desk.research_runs import PAGE_RUNS
+from shared.api.research import start_deep_dive, start_once
+from shared.core.errors import UserError
+from shared.events.earnings_studies import study_trail
 from shared.events.jobs import job_trail
-from shared.events.research import MAX_QUESTION_CHARS, Inquiry, Objective
-from shared.events.studies import study_trail
-from shared.runs import start_deep_dive, start_once
-from shared.trading.tickers import respelled
-from shared.views import report, study_words
-from shared.views.runs import NO_WORKER, lacks_a_worker, request_for, run_view
-from shared.views.study import headline, quarters_of
+from shared.events.research import MAX_QUESTION_CHARS, Objective, ResearchArguments
+from shared.trading.tickers import normalize_ticker
+from shared.views import earnings_study_table, research_report
+from shared.views.earnings_study import headline, quarters_of
+from shared.views.research_runs import NO_WORKER, lacks_a_worker, request_for, run_view
 
 OBJECTIVES = get_args(Objective)
 
@@ -64,15 +64,17 @@ async def one_run(request: web.Request) -> web.Response:
     if run is None:
         raise web.HTTPNotFound(reason="no research run has that id")
     obstacles = [] if run.is_over else await _obstacles(site)
-    return page(request, "run", run=run, made=run.report, wording=report, obstacles=obstacles)
+    return page(
+        request, "run", run=run, made=run.report, wording=research_report, obstacles=obstacles
+    )
 
 
 @routes.get("/research/earnings/{ticker}")
 async def one_study(request: web.Request) -> web.Response:
-    ticker = respelled(request.match_info["ticker"])
+    ticker = normalize_ticker(request.match_info["ticker"])
     if not (quarters := quarters_of(await Site.of(request).bus.trail(study_trail(ticker)))):
         raise web.HTTPNotFound(reason="that ticker has no earnings study")
-    shown = {"chart": chart(quarters), "headline": headline, "wording": study_words}
+    shown = {"chart": chart(quarters), "headline": headline, "wording": earnings_study_table}
     return page(request, "study", ticker=ticker, quarters=quarters, **shown)
 
 
@@ -87,7 +89,7 @@ async def _runs_page(
         rows=site.live.runs.page(number),
         studies=site.live.studies.listed(),
         headline=headline,
-        wording=study_words,
+        wording=earnings_study_table,
         total=len(site.live.runs),
         number=number,
         last=max(1, math.ceil(len(site.live.runs) / PAGE_RUNS)),
@@ -106,7 +108,7 @@ async def _obstacles(site: Site) -> list[str]:
     return list(filter(None, [site.no_research_model, no_worker]))
 
 
-def _read_inquiry(form: Mapping[str, object]) -> Inquiry:
+def _read_inquiry(form: Mapping[str, object]) -> ResearchArguments:
     text = form.get("question", "")
     if isinstance(text, str):  # A browser counts a line break as one character, and sends two.
         text = text.replace("\r\n", "\n")
@@ -114,4 +116,6 @@ def _read_inquiry(form: Mapping[str, object]) -> Inquiry:
         raise UserError("type a question to ask")
     if (objective := form.get("objective") or None) not in (None, *OBJECTIVES):
         raise UserError(f"the objective must be one of {', '.join(OBJECTIVES)}")
-    return msgspec.convert({"question": question, "objective": objective, "by": TRADER}, Inquiry)
+    return msgspec.convert(
+        {"question": question, "objective": objective, "by": TRADER}, ResearchArguments
+    )

@@ -8,8 +8,8 @@ from aiohttp import web
 
 from services.desk import plots
 from services.desk.render import page, reply
-from services.desk.site import Site
-from shared.errors import UserError
+from services.desk.request_context import Site
+from shared.core.errors import UserError
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
 

@@ -2,9 +2,9 @@
 
 from aiohttp import web
 
-from services.desk.access import is_https
+from services.desk.auth import is_https
 from services.desk.render import page
-from services.desk.site import Site
+from services.desk.request_context import Site
 
 _MAX_SHOWN_CHARS = 70_000  # More than an alert may have, so that a retry is refused as well.
 
@@ -19,18 +19,18 @@ async def setup(request: web.Request) -> web.Response:
 @routes.post("/setup")
 async def try_alert(request: web.Request) -> web.Response:
     text = str((await request.post()).get("alert", "")).replace("\r\n", "\n")
-    reading = Site.of(request).neighbours.read_alert(text.encode(errors="replace"))
+    reading = Site.of(request).dependencies.read_alert(text.encode(errors="replace"))
     return _setup_page(request, tried=text[:_MAX_SHOWN_CHARS], reading=reading)
 
 
 def _setup_page(request: web.Request, **values: object) -> web.Response:
-    neighbours = Site.of(request).neighbours
+    dependencies = Site.of(request).dependencies
     origin = f"https://{request.host}" if is_https(request) else None
     return page(
         request,
         "setup",
-        url=neighbours.webhook_url(origin),
+        url=dependencies.webhook_url(origin),
         is_public=origin is not None,
-        message=neighbours.alert_template,
+        message=dependencies.alert_template,
         **values,
     )

@@ -7,8 +7,8 @@ import msgspec
 from aiohttp import web
 
 from services.desk.render import page, reply
-from services.desk.site import Site
-from shared.errors import Outage
+from services.desk.request_context import Site
+from shared.core.errors import Outage
 
 routes = web.RouteTableDef()
 

@@ -9,11 +9,11 @@ import aiohttp
 import discord
 import structlog
 
-from shared.errors import Outage
-from shared.events.base import Asker
-from shared.numbers import read_wait
-from shared.outside_settings import DiscordSettings
-from shared.text import one_line
+from shared.config.external_services import DiscordSettings
+from shared.core.errors import Outage
+from shared.events.base import Requester
+from shared.formats.numbers import read_retry_after
+from shared.formats.text import one_line
 
 log = structlog.get_logger()
 
@@ -38,9 +38,9 @@ async def log_in(client: discord.Client, settings: DiscordSettings) -> tuple[int
     return settings.allowed_user_ids or (owner_id,)
 
 
-def asker(user: discord.User | discord.Member, traders: tuple[int, ...]) -> Asker:
+def requester(user: discord.User | discord.Member, traders: tuple[int, ...]) -> Requester:
     """Named by username, which unlike a nickname nobody else can take."""
-    return Asker(
+    return Requester(
         surface="discord",
         user_id=str(user.id),
         name=one_line(user.name),
@@ -111,7 +111,7 @@ class Connection:
     def _refusal(self, error: discord.HTTPException) -> Outage:
         match error.status:
             case 429:
-                asked = read_wait(error.response.headers.get("Retry-After", ""))
+                asked = read_retry_after(error.response.headers.get("Retry-After", ""))
                 return self._rate_limited(60 if asked is None else asked)
             case 401:
                 return self._outage(BAD_TOKEN)

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from services.discord_publisher.cards.card import FOOTER_CALL, MAX_TEXT, Card, Line, Section
-from shared.discord_text import escape
+from shared.render.discord_markdown import escape
 
 MAX_FIELD = 1024
 MAX_DESCRIPTION = 4096

@@ -16,16 +16,16 @@ import yarl
 from discord import app_commands
 from discord.gateway import DiscordWebSocket
 
-from services.discord_publisher.bot.asking import Asking
+from services.discord_publisher.bot.actions import Asking
 from services.discord_publisher.bot.buttons import CardButton, Click, objection_form, objection_in
-from services.discord_publisher.bot.connection import BAD_TOKEN, DEADLINE_SECONDS, asker, log_in
+from services.discord_publisher.bot.connection import BAD_TOKEN, DEADLINE_SECONDS, log_in, requester
 from services.discord_publisher.bot.interactions import Question, add_commands, answer, open_form
-from services.discord_publisher.bot.replies import Replies, replied_to
-from shared.bus import Pace
-from shared.errors import Outage
-from shared.events.base import Asker
+from services.discord_publisher.bot.whale_replies import Replies, replied_to
+from shared.bus import ConsumerConfig
+from shared.config.external_services import DiscordSettings
+from shared.core.errors import Outage
+from shared.events.base import Requester
 from shared.events.requests import DECISION_WORDS
-from shared.outside_settings import DiscordSettings
 
 log = structlog.get_logger()
 
@@ -40,11 +40,16 @@ class Gateway:
     def __init__(
         self,
         settings: DiscordSettings,
-        asking: Callable[[int, Asker], Asking],
+        asking: Callable[[int, Requester], Asking],
         replies: Replies,
-        pace: Pace,
+        consumer_config: ConsumerConfig,
     ) -> None:
-        self.settings, self.asking, self.replies, self.pace = settings, asking, replies, pace
+        self.settings, self.asking, self.replies, self.consumer_config = (
+            settings,
+            asking,
+            replies,
+            consumer_config,
+        )
         self.has_commands = False
         self._reads_content = True
         self._trouble: str | None = None
@@ -52,7 +57,10 @@ class Gateway:
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
-        slow = replace(self.pace, longest_retry=self.pace.longest_retry * _SLOWER_THAN_POSTS)
+        slow = replace(
+            self.consumer_config,
+            longest_retry=self.consumer_config.longest_retry * _SLOWER_THAN_POSTS,
+        )
         sessions = misses = 0  # Brief sessions in a row, and tries since the last of them.
         try:
             while True:
@@ -67,7 +75,7 @@ class Gateway:
                     misses, pause = 0, slow.back_off(sessions)
                 else:  # It started no session, so Discord has not counted it.
                     misses += 1
-                    pause = self.pace.back_off(misses)
+                    pause = self.consumer_config.back_off(misses)
                 await asyncio.sleep(slow.longest_retry if cause == BAD_TOKEN else pause)
         finally:
             for task in self._tasks:
@@ -87,7 +95,7 @@ class Gateway:
                 await work()
                 return
             except Outage:
-                await asyncio.sleep(self.pace.back_off(tries))
+                await asyncio.sleep(self.consumer_config.back_off(tries))
             except Exception:
                 log.exception("a reply could not be read")
                 return
@@ -158,7 +166,7 @@ class _Bot(discord.Client):
 
     async def leave(self) -> None:
         """Give answers in hand a moment, and wait no longer than that for Discord's goodbye."""
-        grace = self._gateway.pace.grace
+        grace = self._gateway.consumer_config.grace
         try:
             if self._answering:
                 await asyncio.wait(self._answering, timeout=grace)
@@ -216,7 +224,7 @@ class _Bot(discord.Client):
         )
 
     def _asking(self, interaction: discord.Interaction) -> Asking:
-        return self._gateway.asking(interaction.id, asker(interaction.user, self._traders))
+        return self._gateway.asking(interaction.id, requester(interaction.user, self._traders))
 
     def _ask(self, interaction: discord.Interaction, question: Question) -> None:
         asking = self._asking(interaction)

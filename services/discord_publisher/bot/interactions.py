@@ -8,9 +8,9 @@ import discord
 import structlog
 from discord import app_commands
 
-from services.discord_publisher.bot.answers import messages_for
-from services.discord_publisher.bot.asking import Asking
-from shared.errors import Outage, UserError
+from services.discord_publisher.bot.actions import Asking
+from services.discord_publisher.bot.command_replies import messages_for
+from shared.core.errors import Outage, UserError
 from shared.events.requests import MAX_REASON_CHARS
 
 log = structlog.get_logger()

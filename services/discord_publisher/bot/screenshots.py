@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import aiohttp
 import discord
 
-from shared.errors import Outage, UserError
-from shared.images import MAX_IMAGE_BYTES, TOO_LARGE
+from shared.core.errors import Outage, UserError
+from shared.store.images import MAX_IMAGE_BYTES, TOO_LARGE
 
 DOWNLOAD_SECONDS = 30
 

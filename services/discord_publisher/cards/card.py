@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from shared.events.posts import Post
-from shared.text import clip, one_line, printable
+from shared.formats.text import clip, one_line, printable
 
 GREEN, RED, GREY = 0x00FF00, 0xFF0000, 0x95A5A6
 MAX_TEXT = 6000

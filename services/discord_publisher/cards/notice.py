@@ -10,7 +10,7 @@ from services.discord_publisher.cards.card import (
     word,
 )
 from shared.events.notices import NoticeRequested
-from shared.text import one_line
+from shared.formats.text import one_line
 
 
 def draw_notice(notice: NoticeRequested) -> Card:

@@ -6,10 +6,10 @@ from datetime import datetime
 from services.discord_publisher.cards.card import GREY, Card, Line, vital
 from services.discord_publisher.cards.recommendation import draw_card
 from shared.events.decisions import DecisionMade
-from shared.text import one_line
-from shared.times import show_time
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 from shared.views.card import CardView
-from shared.views.sitting import sitting_status
+from shared.views.recommendation_text import reevaluation_status
 
 _DONE = {"TAKE": "✅ TAKEN", "PASS": "❌ PASSED", "WATCHING": "👀 WATCHING"}
 
@@ -59,7 +59,7 @@ def _draw_latest(view: CardView, now: datetime) -> Card:
         card = draw_card(view.made, max(view.posted.at, view.made.at), looking_back=True)
     else:
         card = draw_card(view.made, now, looking_back=view.outcome is not None)
-    status = None if view.final else sitting_status(view)
+    status = None if view.final else reevaluation_status(view)
     told = vital(Line("Re-evaluation", status, warns=True)) if status else ()
     may_object = view.objections_left and not view.sitting
     return replace(

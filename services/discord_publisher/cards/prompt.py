@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from services.discord_publisher.cards.card import GREY, Card, Line, Section
 from shared.events.whales import WhaleConfirmed, WhaleExpired, WhalePrompted
-from shared.text import one_line
-from shared.times import show_time
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 
 BLUE = 0x3498DB
 

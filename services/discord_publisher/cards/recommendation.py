@@ -21,11 +21,11 @@ from services.discord_publisher.cards.card import (
 from shared.events.alerts import Signal
 from shared.events.recommendations import RecommendationMade, SeatName
 from shared.events.regime import Regime
-from shared.numbers import show_number, show_price, show_span
-from shared.text import one_line
-from shared.times import show_time
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 from shared.trading.cfds import is_market_closed
-from shared.views.sitting import seat_flags, show_usage, who_sat
+from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
 
 MAX_UNKNOWNS = 12
 # A quote that was fresh for the committee is not fresh on a card that an outage held back.
@@ -63,7 +63,7 @@ def draw_card(made: RecommendationMade, now: datetime, *, looking_back: bool = F
             _regime(made.context.regime),
             *_market(made, now, then if looking_back else None),
             Line("Expires", show_time(made.expires_at), countdown=made.expires_at),
-            Line("Made by", who_sat(made)),
+            Line("Made by", show_models_used(made)),
             *([Line("Usage", show_usage(made.usage))] if made.usage else []),
         ),
         sections=_sections(made),
@@ -159,7 +159,7 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
 
 
 def _flags(made: RecommendationMade, seat: SeatName) -> tuple[Line, ...]:
-    return vital(*(Line("", f"⚠ {flag}", warns=True) for flag in seat_flags(made, seat)))
+    return vital(*(Line("", f"⚠ {flag}", warns=True) for flag in seat_warnings(made, seat)))
 
 
 def _rethink(made: RecommendationMade) -> tuple[Line, ...]:

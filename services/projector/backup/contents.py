@@ -10,12 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from services.projector.backup.file import Backup, opened
+from services.projector.backup.file import Backup, open_backup
 from shared.bus.archive.segments import Segment
-from shared.bus.entries import entries_from, order_of
+from shared.bus.entries import entries_from, id_sort_key
+from shared.bus.recovery.watermark import SEQ_JUMP
 from shared.bus.snapshot import Entries, Values
-from shared.bus.watermark import SEQ_JUMP
-from shared.text import counted, listed, one_line
+from shared.formats.text import counted, join_words, one_line
 
 _COPIES = (b"archive:kept:", b"lost-entries")  # Hashes of entries that trails can still read.
 _BLOCK = 4096
@@ -40,7 +40,7 @@ class _Events:
         self._blocks: dict[int, array[int]] = defaultdict(lambda: array("Q", bytes(8 * _BLOCK)))
 
     def add(self, seq: int, entry_id: str) -> None:
-        block, ms = self._blocks[seq // _BLOCK], order_of(entry_id)[0]
+        block, ms = self._blocks[seq // _BLOCK], id_sort_key(entry_id)[0]
         block[seq % _BLOCK] = min(block[seq % _BLOCK] or ms, ms)  # A later one is a copy.
 
     def stored_at(self, seq: int) -> int:
@@ -151,9 +151,9 @@ class Contents:
 
 
 def contents_of(path: Path) -> Contents:
-    with opened(path) as backup:
+    with open_backup(path) as backup:
         return Contents(backup)
 
 
 def _named(names: list[str]) -> str:
-    return listed([one_line(name, 120) for name in names], _MOST_NAMED)
+    return join_words([one_line(name, 120) for name in names], _MOST_NAMED)

@@ -18,10 +18,10 @@ from services.projector.backup.file import (
 )
 from services.projector.threads import in_thread
 from shared.bus import Bus, snapshot
-from shared.bus.format import FORMAT as DATA_FORMAT
-from shared.errors import UserError
-from shared.locks import FileLock
-from shared.settings import Settings, make_data_dir
+from shared.bus.format_version import FORMAT as DATA_FORMAT
+from shared.config.settings import Settings, make_data_dir
+from shared.core.errors import UserError
+from shared.core.locks import FileLock
 
 
 async def back_up(bus: Bus, settings: Settings, file: Path, reserve_mb: float = 0) -> Contents:
@@ -31,14 +31,14 @@ async def back_up(bus: Bus, settings: Settings, file: Path, reserve_mb: float = 
         _check_destination(file)
         with lasting_draft(file) as draft:
             async with FileLock(settings.data_dir / ARCHIVE_LOCK):
-                cut = await snapshot.take_cut(bus)
+                cut = await snapshot.take_snapshot_point(bus)
                 if not cut.seq and not any(stream.length for stream in cut.streams):
                     raise UserError(
                         f"the namespace {settings.namespace} holds no events to back up"
                     )
                 manifest = Manifest(FORMAT, bus.clock(), settings.namespace, cut.seq, DATA_FORMAT)
                 await Writer(draft, manifest, file.parent, reserve_mb).write(
-                    snapshot.pieces(bus, cut),
+                    snapshot.snapshot_chunks(bus, cut),
                     settings.data_dir,
                     files_to_keep(settings, manifest.unreadable),
                 )

@@ -22,9 +22,9 @@ from services.projector.threads import in_thread
 from shared.bus import Bus
 from shared.bus.backup_status import write_backup_status
 from shared.bus.history import last_seq
-from shared.errors import Outage, UserError
-from shared.locks import FileLock
-from shared.settings import Settings, make_data_dir
+from shared.config.settings import Settings, make_data_dir
+from shared.core.errors import Outage, UserError
+from shared.core.locks import FileLock
 from shared.views.backups import BackupStatus
 
 log = structlog.get_logger()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from services.projector.backup.file import is_backup
-from shared.settings import Settings
+from shared.config.settings import Settings
 
 SECRETS = ("webhook-secret", "desk-token")
 ARCHIVE_LOCK = "archive.lock"

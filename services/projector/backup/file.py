@@ -14,10 +14,10 @@ from typing import IO, Annotated
 import msgspec
 
 from services.projector.threads import in_thread
-from shared.bus import format as stored
-from shared.bus.snapshot import Piece
-from shared.errors import UserError
-from shared.files import draft_of
+from shared.bus import format_version as stored
+from shared.bus.snapshot import SnapshotChunk
+from shared.core.errors import UserError
+from shared.core.files import atomic_writer
 
 FORMAT = 1
 MAX_MANIFEST_BYTES = 64 * 1024 * 1024
@@ -64,7 +64,9 @@ class Writer:
     def __init__(self, file: IO[bytes], manifest: Manifest, disk: Path, reserve_mb: float) -> None:
         self._file, self._manifest, self._disk, self._reserve_mb = file, manifest, disk, reserve_mb
 
-    async def write(self, pieces: AsyncIterable[Piece], folder: Path, names: Iterable[str]) -> None:
+    async def write(
+        self, pieces: AsyncIterable[SnapshotChunk], folder: Path, names: Iterable[str]
+    ) -> None:
         with zipfile.ZipFile(self._file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as bundle:
             with bundle.open(_KEYS, "w", force_zip64=True) as member:
                 digest = hashlib.sha256()
@@ -98,7 +100,7 @@ class Writer:
         member.write(data)
 
 
-async def _framed(pieces: AsyncIterable[Piece]) -> AsyncIterable[bytes]:
+async def _framed(pieces: AsyncIterable[SnapshotChunk]) -> AsyncIterable[bytes]:
     """Each piece after its length, about a megabyte at a time."""
     frames = bytearray()
     async for piece in pieces:
@@ -151,8 +153,8 @@ class Backup:
             raise stored.NewerFormat(str(path), manifest.data_format)
         return manifest
 
-    def pieces(self) -> Iterator[Piece]:
-        decode = msgspec.msgpack.Decoder(Piece).decode
+    def pieces(self) -> Iterator[SnapshotChunk]:
+        decode = msgspec.msgpack.Decoder(SnapshotChunk).decode
         with self._bundle.open(_KEYS) as member:
             while size := member.read(4):
                 yield decode(member.read(int.from_bytes(size)))
@@ -166,7 +168,7 @@ class Backup:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Backup]:
+def open_backup(path: Path) -> Iterator[Backup]:
     if not path.is_file():
         raise UserError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
     with path.open("rb") as file:
@@ -183,7 +185,7 @@ def checksum(file: IO[bytes]) -> str:
 @contextmanager
 def lasting_draft(path: Path) -> Iterator[IO[bytes]]:
     """Its new name outlasts a power cut too."""
-    with draft_of(path) as draft:
+    with atomic_writer(path) as draft:
         yield draft
     folder = os.open(path.parent, os.O_RDONLY)
     try:

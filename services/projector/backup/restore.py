@@ -5,13 +5,13 @@ from pathlib import Path
 from services.projector.backup.data_files import ARCHIVE_LOCK, may_travel
 from services.projector.backup.file import Backup, checksum
 from shared.bus import Bus, snapshot
-from shared.errors import UserError
-from shared.locks import FileLock
-from shared.settings import Settings, make_data_dir
-from shared.text import listed
+from shared.config.settings import Settings, make_data_dir
+from shared.core.errors import UserError
+from shared.core.locks import FileLock
+from shared.formats.text import join_words
 
 
-async def put_back(bus: Bus, settings: Settings, backup: Backup) -> None:
+async def restore_backup(bus: Bus, settings: Settings, backup: Backup) -> None:
     """The namespace stays empty until one last step, so a restore that stops can be run again."""
     folder = settings.data_dir
     make_data_dir(folder)
@@ -23,8 +23,8 @@ async def put_back(bus: Bus, settings: Settings, backup: Backup) -> None:
         for name in missing:
             make_data_dir((folder / name).parent)
             backup.extract(name, folder / name)
-        if not await snapshot.unveil(bus):
-            await snapshot.unstage(bus)
+        if not await snapshot.promote_staged(bus):
+            await snapshot.discard_staged(bus)
             raise _in_use(settings)
 
 
@@ -55,7 +55,7 @@ def _missing_files(folder: Path, backup: Backup) -> list[str]:
     if differing:
         differs, it = ("differs", "it") if len(differing) == 1 else ("differ", "them")
         raise UserError(
-            f"in {folder}, {listed(differing, 20)} {differs} from the backup's, so nothing was "
+            f"in {folder}, {join_words(differing, 20)} {differs} from the backup's, so nothing was "
             f"restored: move {it} away, or set COMMITTEE_DATA_DIR to a new folder"
         )
     return missing

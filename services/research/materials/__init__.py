@@ -1,6 +1,6 @@
 """The user's task and reference documents. `docs/reference-materials.md` gives the rules."""
 
-from services.research.materials.extracts import passages
+from services.research.materials.excerpts import passages
 from services.research.materials.intake import read_manifest, take_in, text_of
 from services.research.materials.manifest import Document, Manifest, Task, Unread
 from services.research.materials.routing import routed

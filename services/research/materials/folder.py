@@ -14,9 +14,9 @@ from services.research.materials.manifest import Task, Unread
 from services.research.materials.pdf import Unreadable, pages_of
 from services.research.materials.tables import as_table
 from services.research.materials.task import read_task
-from shared.errors import UserError
-from shared.files import read_stream, read_text
-from shared.text import one_line, printable
+from shared.core.errors import UserError
+from shared.core.files import read_stream, read_text
+from shared.formats.text import one_line, printable
 
 MAX_ENTRIES = 500
 MAX_DOCUMENTS = 50

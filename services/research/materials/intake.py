@@ -9,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from services.research.materials.extracts import summary_of
+from services.research.materials.excerpts import summary_of
 from services.research.materials.folder import MANIFEST, ORIGINALS, PROCESSED, read_folder
 from services.research.materials.manifest import Document, Manifest
 from services.research.materials.routing import kinds_of
-from shared.errors import UserError
-from shared.files import write_atomically
-from shared.text import one_line
+from shared.core.errors import UserError
+from shared.core.files import write_atomically
+from shared.formats.text import one_line
 
 
 def take_in(folder: Path, data_dir: Path) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from shared.bus.archive import segments
-from shared.bus.archive.segments import Segment, Unreadable
+from shared.bus.archive.segments import ArchiveUnreadable, Segment
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY, name TEXT UNIQUE);
@@ -22,13 +22,13 @@ WHERE subject = ? AND position >= ? AND position < ? ORDER BY position
 """
 
 
-class Shelved(NamedTuple):
+class ArchiveLocation(NamedTuple):
     segment: Segment
     stream: str
     entry_id: str
 
 
-class Index:
+class ArchiveIndex:
     def __init__(self, folder: Path, *, has_gaps: bool = False) -> None:
         """With `has_gaps`, some entries were deleted before they could be archived."""
         self._folder, self._has_gaps = folder, has_gaps
@@ -36,7 +36,7 @@ class Index:
 
     def look_up(
         self, recorded: Sequence[Segment], wanted: Sequence[tuple[str, range]]
-    ) -> list[list[Shelved]]:
+    ) -> list[list[ArchiveLocation]]:
         """For each subject, where those positions of its trail are: all of them, or an error."""
         try:
             try:
@@ -45,11 +45,11 @@ class Index:
                 self._path.unlink(missing_ok=True)
                 return self._look_up(recorded, wanted)
         except (sqlite3.DatabaseError, LookupError, OSError) as error:
-            raise Unreadable(f"the archive's index {self._path} fails: {error}") from error
+            raise ArchiveUnreadable(f"the archive's index {self._path} fails: {error}") from error
 
     def _look_up(
         self, recorded: Sequence[Segment], wanted: Sequence[tuple[str, range]]
-    ) -> list[list[Shelved]]:
+    ) -> list[list[ArchiveLocation]]:
         by_name = {segment.name: segment for segment in recorded}
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with closing(sqlite3.connect(self._path, timeout=30)) as db:
@@ -61,7 +61,9 @@ class Index:
             found = []
             for subject, positions in wanted:
                 rows = db.execute(_LOOK_UP, (subject, positions.start, positions.stop))
-                places = [Shelved(by_name[name], *rest) for name, *rest in rows if name in by_name]
+                places = [
+                    ArchiveLocation(by_name[name], *rest) for name, *rest in rows if name in by_name
+                ]
                 if len(places) != len(positions) and not self._has_gaps:
                     raise LookupError(f"no segment holds the start of the trail of {subject}")
                 found.append(places)

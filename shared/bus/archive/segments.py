@@ -11,12 +11,12 @@ from typing import Self
 
 import msgspec
 
-from shared.bus.entries import Entry, Place, RawEntry, entries_from
-from shared.bus.format import FORMAT, NewerFormat
-from shared.errors import Outage
+from shared.bus.entries import Entry, RawEntry, StreamPosition, entries_from
+from shared.bus.format_version import FORMAT, NewerFormat
+from shared.core.errors import Outage
 
 
-class Unreadable(Outage):
+class ArchiveUnreadable(Outage):
     """Part of history cannot be had. Whatever rests on it waits, rather than make do with less."""
 
 
@@ -48,7 +48,7 @@ class Segment(msgspec.Struct, frozen=True):
     number: int
     sha256: str
     entries: int
-    ends: dict[str, Place]  # For each stream that it has entries of.
+    ends: dict[str, StreamPosition]  # For each stream that it has entries of.
     format: int = 1
 
     def __hash__(self) -> int:
@@ -60,7 +60,7 @@ class Segment(msgspec.Struct, frozen=True):
 
 
 def write(
-    folder: Path, number: int, rows: Mapping[str, Sequence[Row]], ends: dict[str, Place]
+    folder: Path, number: int, rows: Mapping[str, Sequence[Row]], ends: dict[str, StreamPosition]
 ) -> Segment:
     """Return once the segment is on the disk, and has been read back the same."""
     packed = io.BytesIO()
@@ -74,7 +74,7 @@ def write(
     segment = Segment(number, hashlib.sha256(data).hexdigest(), count, ends, FORMAT)
     _store(folder / segment.name, data)
     if read(folder, segment, list(rows)) != rows:
-        raise Unreadable(f"{folder / segment.name} did not read back as it was written")
+        raise ArchiveUnreadable(f"{folder / segment.name} did not read back as it was written")
     return segment
 
 
@@ -88,14 +88,16 @@ def read(folder: Path, segment: Segment, streams: Sequence[str]) -> dict[str, li
     except OSError as error:
         raise missing(path, error) from None
     if hashlib.sha256(data).hexdigest() != segment.sha256:
-        raise Unreadable(f"the archive's segment {path} is damaged: copy it back from a backup")
+        raise ArchiveUnreadable(
+            f"the archive's segment {path} is damaged: copy it back from a backup"
+        )
     decoder = msgspec.json.Decoder(Row)
     with zipfile.ZipFile(io.BytesIO(data)) as zipped:
         return {each: decoder.decode_lines(zipped.read(f"{each}.jsonl")) for each in streams}
 
 
-def missing(path: Path, error: OSError) -> Unreadable:
-    return Unreadable(
+def missing(path: Path, error: OSError) -> ArchiveUnreadable:
+    return ArchiveUnreadable(
         f"the archive's segment {path} cannot be read ({error.strerror}): "
         "run this where the archive folder is, or copy the file back from a backup"
     )

@@ -11,16 +11,16 @@ from typing import Any, Literal, TypeVar, cast
 import aiohttp
 import msgspec
 
-from shared.clock import Clock
-from shared.market.edgar.facts import CompanyFacts, filed_figures
+from shared.config.external_services import SecSettings
+from shared.config.settings import Settings
+from shared.core.clock import Clock
+from shared.formats.numbers import show_span
+from shared.formats.text import one_line
 from shared.market.edgar.figure import FiledFigure
-from shared.market.source import PRESENT, NoData
-from shared.numbers import show_span
-from shared.outside_settings import SecSettings
-from shared.settings import Settings
-from shared.text import one_line
+from shared.market.edgar.xbrl_facts import CompanyFacts, filed_figures
+from shared.market.source import LIVE_TOLERANCE, NoData
 from shared.trading.hours import new_york_date
-from shared.trading.tickers import respelled
+from shared.trading.tickers import normalize_ticker
 
 T = TypeVar("T")
 Host = Literal["www", "data"]
@@ -29,7 +29,7 @@ REQUESTS_A_SECOND = 4  # The SEC allows an address 10, and a second process may 
 PAUSE = timedelta(minutes=10)  # The length of the SEC's block, which any request prolongs.
 TIMEOUT_SECONDS = 30
 MAX_REPLY_MIB = 32  # Once unpacked.
-KEEP_TICKERS = timedelta(hours=24)
+TICKERS_TTL = timedelta(hours=24)
 MAX_KEPT = 4096  # Readings of pages that cannot change, most of them a few hundred bytes.
 
 NOT_SET_UP = (
@@ -98,9 +98,9 @@ class Edgar:
     async def cik(self, ticker: str) -> int:
         """The SEC's number for the company that has this ticker today."""
         async with self._listing:
-            if not self._listed_at or self._clock() - self._listed_at >= KEEP_TICKERS:
+            if not self._listed_at or self._clock() - self._listed_at >= TICKERS_TTL:
                 self._ciks, self._listed_at = await self._list_tickers(), self._clock()
-        if (cik := self._ciks.get(respelled(ticker))) is None:
+        if (cik := self._ciks.get(normalize_ticker(ticker))) is None:
             raise NotOnEdgar(f"the SEC lists no company with the ticker {one_line(ticker, 20)}")
         return cik
 
@@ -114,14 +114,14 @@ class Edgar:
             raise NoData(str(error)) from None
         if not listed:
             raise NoData("the SEC's list of tickers came back empty")
-        return {respelled(each.ticker): each.cik_str for each in listed.values()}
+        return {normalize_ticker(each.ticker): each.cik_str for each in listed.values()}
 
     async def figures(self, ticker: str, as_of: datetime) -> list[FiledFigure]:
         """The main figures of each period, as they stood at `as_of`, latest period first."""
         path = f"/api/xbrl/companyfacts/CIK{await self.cik(ticker):010}.json"
         facts = await self.get_json("data", path, f"filed figures for {ticker}", CompanyFacts)
         # A fact has a filing date and no hour, so a past day's own filings may have come later.
-        before = new_york_date(as_of) if self._clock() - as_of > PRESENT else None
+        before = new_york_date(as_of) if self._clock() - as_of > LIVE_TOLERANCE else None
         if figures := filed_figures(facts, before):
             return figures
         raise NotOnEdgar(f"{ticker} had filed no financial statements with the SEC by then")

@@ -7,11 +7,14 @@ from collections import defaultdict
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from shared.errors import UserError
-from shared.events.studies import Release
-from shared.files import read_stream
+from shared.core.errors import UserError
+from shared.core.files import read_stream
+from shared.events.earnings_studies import Release
+from shared.formats.text import one_line
 from shared.market.edgar.client import Edgar, NotOnEdgar
-from shared.market.edgar.pages import (
+from shared.market.edgar.earnings_releases import Filing, late_news_day, may_be_late, one_a_quarter
+from shared.market.edgar.exhibit_text import text_of
+from shared.market.edgar.filing_lists import (
     FOREIGN,
     Header,
     OlderPage,
@@ -19,37 +22,34 @@ from shared.market.edgar.pages import (
     read_older_page,
     read_submissions,
 )
-from shared.market.edgar.quarters import Filing, late_news_day, may_be_late, one_a_quarter
-from shared.market.edgar.text import text_of
 from shared.market.source import NoData
-from shared.text import one_line
 from shared.trading.hours import new_york_date
 
 MAX_OLDER_PAGES = 40  # A large bank fills one a month.
 MAX_EXHIBIT_BYTES = 8 * 2**20
 MAX_TEXT_CHARS = 200_000
-CUT = "\n[The rest of the release is left out.]"
+TRUNCATION_NOTE = "\n[The rest of the release is left out.]"
 
 _DATED_AHEAD = timedelta(days=5)  # An evening's filing bears the next business day's date.
 _CAPTION_CHARS = 200  # With no more text than this, a page of pictures says nothing.
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
 
-class Found(NamedTuple):
+class ReleaseSearch(NamedTuple):
     releases: list[Release]  # Oldest first.
     problems: list[str]  # Why a filing, or an older page of them, is left out.
 
 
 async def releases(
     edgar: Edgar, ticker: str, as_of: datetime, most: int, accession: str | None = None
-) -> Found:
+) -> ReleaseSearch:
     """The releases of the last `most` quarters accepted by `as_of`, or else the one named.
 
     One filing's failure is among the problems. With nothing to go on at all, it is a NoData.
     """
     filings, older = await _submissions(edgar, ticker)
     filings = await _known_by(edgar, ticker, filings, as_of)
-    found = Found([], [])
+    found = ReleaseSearch([], [])
 
     def suffice() -> bool:
         if accession:
@@ -118,7 +118,7 @@ async def press_release(edgar: Edgar, release: Release) -> str:
 
 def _cut(text: str) -> str:
     """Between words, so that no part of a figure passes for the whole."""
-    return text[: MAX_TEXT_CHARS - len(CUT)].rsplit(maxsplit=1)[0] + CUT
+    return text[: MAX_TEXT_CHARS - len(TRUNCATION_NOTE)].rsplit(maxsplit=1)[0] + TRUNCATION_NOTE
 
 
 def _left_out(filings: list[Filing], why: str) -> str:

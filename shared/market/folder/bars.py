@@ -5,8 +5,8 @@ from itertools import pairwise
 from statistics import median_low, multimode
 from typing import NamedTuple
 
-from shared.dates import AmbiguousDate, read_date, read_time, settle_day_first
 from shared.events.alerts import Asset
+from shared.formats.dates import AmbiguousDate, detect_day_first, read_date, read_time
 from shared.market.bars import (
     DAY,
     intraday_span,
@@ -16,9 +16,9 @@ from shared.market.bars import (
     trading_hours,
     whole_day,
 )
-from shared.market.folder.layout import SAY_THE_ZONE, check_implied_order
-from shared.market.folder.left_out import LeftOut, placed_by_neighbours, without_days_of
-from shared.market.folder.rows import Row, read_rows
+from shared.market.folder.bad_rows import SkippedRow, locate_skipped_rows, without_days_of
+from shared.market.folder.bar_layout import TIME_ZONE_HINT, check_implied_order
+from shared.market.folder.bar_rows import Row, read_rows
 from shared.market.source import Bar
 from shared.trading.hours import NEW_YORK, Session, session
 
@@ -32,7 +32,7 @@ _Spans = list[tuple[Session, Row]]
 class History(NamedTuple):
     daily: list[Bar]
     finest: list[Bar]  # The file's own bars, whether daily or intraday.
-    left_out: list[LeftOut]
+    left_out: list[SkippedRow]
 
 
 def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
@@ -45,8 +45,8 @@ def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
         stamped = [(at if at.tzinfo else at.replace(tzinfo=layout.zone), r) for at, r in stamped]
     zoneless = [stamp for stamp, row in stamped if stamp.tzinfo is None and row.prices]
     interval = _intraday_interval(sorted({_instant(stamp, asset) for stamp, _ in stamped}))
-    if interval and zoneless and layout.has_own_clock and not keeps_nyse_hours(asset):
-        raise ValueError(f"does not say whose time its bars are in: {SAY_THE_ZONE}")
+    if interval and zoneless and layout.has_unknown_zone and not keeps_nyse_hours(asset):
+        raise ValueError(f"does not say whose time its bars are in: {TIME_ZONE_HINT}")
 
     def span_of(stamp: datetime) -> Session:
         if interval:
@@ -55,8 +55,8 @@ def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
 
     spans = _without_conflicts([(span_of(stamp), row) for stamp, row in stamped])
     _refuse_if_mostly_bad([*undated, *(row for _, row in spans)])
-    left_out = [LeftOut(*span, row.line, row.problem) for span, row in spans if row.problem]
-    left_out += placed_by_neighbours(undated, spans)
+    left_out = [SkippedRow(*span, row.line, row.problem) for span, row in spans if row.problem]
+    left_out += locate_skipped_rows(undated, spans)
     by_span = dict(reversed(spans))
     bars = [Bar(*span, *r.prices, r.volume) for span, r in sorted(by_span.items()) if r.prices]
     if not layout.has_headings:
@@ -102,7 +102,7 @@ def _stamp(rows: list[Row]) -> tuple[_Stamped, list[Row]]:
         pass
     texts = [row.when for row in rows]
     try:
-        day_first = settle_day_first(texts)
+        day_first = detect_day_first(texts)
     except ValueError as error:
         raise ValueError(f"mixes two orders of date: {error}") from None
     if day_first is None:
@@ -168,7 +168,7 @@ def _check_new_york_time(zoneless: list[datetime], daily: list[Bar]) -> None:
     """Times from another zone fall at night, or leave every session only partly covered."""
     at_night = any(not time(3) <= stamp.time() <= time(20) for stamp in zoneless)
     if at_night or (not daily and len({stamp.date() for stamp in zoneless}) >= 3):
-        raise ValueError(f"has times that do not fit New York's trading hours: {SAY_THE_ZONE}")
+        raise ValueError(f"has times that do not fit New York's trading hours: {TIME_ZONE_HINT}")
 
 
 def _check_daily(bars: list[Bar]) -> None:

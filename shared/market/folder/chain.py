@@ -7,14 +7,14 @@ from functools import lru_cache
 from statistics import median
 from typing import NamedTuple
 
-from shared.dates import AmbiguousDate, read_time, settle_day_first
 from shared.events.options import Contract, Right
+from shared.formats.dates import AmbiguousDate, detect_day_first, read_time
+from shared.formats.text import one_line
 from shared.market.bars import trading_hours
-from shared.market.chains import MAX_IV, is_adjusted, quoted, read_symbol
+from shared.market.chains import MAX_IV, contract_from_quote, is_adjusted, read_symbol
 from shared.market.folder.chain_layout import Side, find_sides
 from shared.market.folder.table import Header, decimal_mark, number, records
 from shared.market.source import OptionQuotes
-from shared.text import one_line
 from shared.trading.hours import NEW_YORK
 
 ONE_SNAPSHOT = timedelta(minutes=5)  # A script stamps each expiry as it gets to it.
@@ -26,7 +26,7 @@ _Cells = dict[str, str]
 _read_time = lru_cache(maxsize=256)(read_time)  # Thousands of rows share a few dates.
 
 
-class Stamped(NamedTuple):
+class TimedContract(NamedTuple):
     at: datetime
     contract: Contract | str  # Or why its row cannot be read.
 
@@ -38,16 +38,16 @@ class _Spelling(NamedTuple):
     day_first: bool | None
 
 
-def read_chain(text: str) -> list[Stamped]:
+def read_chain(text: str) -> list[TimedContract]:
     """Every quote of a standard contract, oldest first."""
     header, sides = find_sides(text)
     rows = list(_rows(text, header, sides))
     prices = ((line, row[name]) for line, row in rows for name in _PRICES)
     dates = {row[name]: None for _, row in rows for name in ("quoted at", "expiry")}
-    spelling = _Spelling(decimal_mark(prices, header.delimiter), settle_day_first(dates))
+    spelling = _Spelling(decimal_mark(prices, header.delimiter), detect_day_first(dates))
     iv_unit = _iv_unit([row.get("iv", "") for _, row in rows], spelling.decimal)
 
-    found: dict[object, tuple[int, str, Stamped]] = {}
+    found: dict[object, tuple[int, str, TimedContract]] = {}
     bad = []
     # Where SPX and SPXW share an expiry, the shorter root comes first and is kept.
     for line, row in sorted(rows, key=lambda each: len(each[1]["root"])):
@@ -58,18 +58,18 @@ def read_chain(text: str) -> list[Stamped]:
         except ValueError as error:
             if at is None or isinstance(error, AmbiguousDate):
                 raise ValueError(f"line {line}: {error}") from None
-            bad.append(Stamped(at, row["problem"] or f"line {line}: {error}"))
+            bad.append(TimedContract(at, row["problem"] or f"line {line}: {error}"))
             continue
-        entry = (line, row["root"], Stamped(at, contract))
+        entry = (line, row["root"], TimedContract(at, contract))
         first, root, earlier = found.setdefault((at, *_identity(contract)), entry)
         if root == row["root"] and earlier.contract != contract:
-            bad.append(Stamped(at, f"lines {first} and {line} quote one contract two ways"))
+            bad.append(TimedContract(at, f"lines {first} and {line} quote one contract two ways"))
     if not found and not bad:
         raise ValueError("has no quotes of 100-share contracts")
     return sorted([*bad, *(each for *_, each in found.values())], key=lambda each: each.at)
 
 
-def latest_snapshot(quotes: Sequence[Stamped], as_of: datetime) -> OptionQuotes:
+def latest_snapshot(quotes: Sequence[TimedContract], as_of: datetime) -> OptionQuotes:
     """The last quotes made by then, under the time of the oldest of them.
 
     A bad row spoils its own snapshot, and no other.
@@ -125,7 +125,7 @@ def _read_row(row: _Cells, spelling: _Spelling, iv_unit: float) -> Contract:
     if strike is None or strike < 0.01:
         raise ValueError("the strike is not a price")
     iv = _iv(row.get("iv", ""), spelling.decimal)
-    return quoted(
+    return contract_from_quote(
         _right(row["type"]),
         _read_time(row["expiry"], day_first=spelling.day_first).date(),
         strike,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from shared.dates import read_time
-from shared.market.folder.table import Header, columns_of, find_header, lacking, plain
+from shared.formats.dates import read_time
+from shared.market.folder.table import Header, columns_of, find_header, lacking, normalize_heading
 
 _HEADINGS = {
     "quoted at": (
@@ -46,7 +46,7 @@ class Side(NamedTuple):
 
 def find_sides(text: str) -> tuple[Header, list[Side]]:
     header = find_header(text, _OF_EITHER_SIDE, tuple(_OF_EITHER_SIDE), _NEEDS)
-    written = [plain(cell) for cell in header.written]
+    written = [normalize_heading(cell) for cell in header.written]
     stated = _stated_time(header.titles)
     if sum(bool(re.fullmatch(_OF_EITHER_SIDE["bid"][0], each)) for each in written) < 2:
         sides = [Side(columns_of(written, _HEADINGS), stated)]
@@ -66,14 +66,16 @@ def _side_by_side(
     above = (_side_named(title.lower()) for title in titles if len(title) <= len("calls"))
     left = next(filter(None, (*named, *above)), None)
     sides = []
-    for turn, right in enumerate("pc" if left == "p" else "cp"):
+    for transaction, right in enumerate("pc" if left == "p" else "cp"):
         own = []
         for index, (heading, side) in enumerate(zip(written, named, strict=True)):
             if side:  # Cboe heads its column of symbols "Calls".
                 bare = _SIDE_WORD.sub("", heading).strip() or "symbol"
                 own.append(bare if side == right else "")
             else:
-                is_own = written.count(heading) != 2 or written[:index].count(heading) == turn
+                is_own = (
+                    written.count(heading) != 2 or written[:index].count(heading) == transaction
+                )
                 own.append(heading if is_own else "")
         # With no label at all, only a Type column can say which side is which.
         sides.append(Side(columns_of(own, _HEADINGS), stated | ({"type": right} if left else {})))

@@ -8,19 +8,19 @@ from typing import Any, TypeVar, cast
 
 import structlog
 
-from shared.clock import Clock
-from shared.errors import UserError
+from shared.core.clock import Clock
+from shared.core.errors import UserError
+from shared.core.files import read_text
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
-from shared.files import read_text
+from shared.formats.text import one_line
 from shared.market.bars import MAX_BARS, closed_after, closed_by
-from shared.market.calls import Calls
+from shared.market.folder.bad_rows import describe, truncate_at_gaps
 from shared.market.folder.bars import History, read_bars
-from shared.market.folder.chain import Stamped, latest_snapshot, read_chain
-from shared.market.folder.finder import File, Finder
-from shared.market.folder.left_out import describe, up_to_the_holes
-from shared.market.source import Aftermath, Bar, NoData, OptionQuotes, Quote
-from shared.text import one_line
+from shared.market.folder.chain import TimedContract, latest_snapshot, read_chain
+from shared.market.folder.find_files import File, Finder
+from shared.market.request_cache import CallCache
+from shared.market.source import Bar, BarWindow, NoData, OptionQuotes, Quote
 
 log = structlog.get_logger()
 
@@ -37,7 +37,7 @@ class FolderMarket:
         """With `reads_once`, a file that is added, saved again or removed later is not noticed."""
         self._finder, self._reads_once = Finder(folder), reads_once
         self._kept: dict[Hashable, Any] = {}
-        self._calls = Calls(clock, at_once=2, remembered=256)
+        self._calls = CallCache(clock, at_once=2, remembered=256)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         _, history = await self._history(ticker, asset)
@@ -47,12 +47,12 @@ class FolderMarket:
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
-    ) -> Aftermath:
+    ) -> BarWindow:
         _, (daily, finest, left_out) = await self._history(ticker, asset)
         before, after = closed_by(daily, min(since, as_of)), closed_after(finest, since, as_of)
         # Days that were rolled up would only hide the holes in the bars that they are made of.
-        whole = Aftermath(before, after) if finest is daily else Aftermath(before, [], (after,))
-        return up_to_the_holes(whole, left_out, since)
+        whole = BarWindow(before, after) if finest is daily else BarWindow(before, [], (after,))
+        return truncate_at_gaps(whole, left_out, since)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         """Its note is of the rows left out among the 300 days that a card rests on."""
@@ -120,7 +120,7 @@ def _read(file: File, asset: Asset) -> tuple[str, History]:
     return name, history
 
 
-def _read_chain(file: File) -> list[Stamped]:
+def _read_chain(file: File) -> list[TimedContract]:
     with _text_of(file, MAX_CHAIN_BYTES) as text:
         return read_chain(text)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from shared.numbers import read_number
-from shared.text import one_line
+from shared.formats.numbers import read_number
+from shared.formats.text import one_line
 
 MAX_TITLE_ROWS = 30
 DELIMITERS = ",;\t|"
@@ -64,7 +64,7 @@ def find_header(text: str, headings: Headings, required: Sequence[str], needs: s
     for delimiter in DELIMITERS:
         titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
-            columns = columns_of([plain(cell) for cell in cells], headings)
+            columns = columns_of([normalize_heading(cell) for cell in cells], headings)
             if all(name in columns for name in required):
                 return Header(delimiter, line, len(cells), columns, cells, titles)
             nearest = max(nearest, columns, key=len)
@@ -76,7 +76,7 @@ def lacking(names: Sequence[str], needs: str) -> NoHeader:
     return NoHeader(f"has no heading for {', '.join(map(str.title, names))}: it needs {needs}")
 
 
-def plain(heading: str) -> str:
+def normalize_heading(heading: str) -> str:
     return " ".join(re.findall("[a-z]+", re.sub(r"\(.{0,20}\)", "", heading.lower())))
 
 

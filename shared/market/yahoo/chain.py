@@ -5,10 +5,10 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from shared.events.options import Contract
-from shared.market.chains import is_adjusted, quoted, read_symbol
+from shared.market.chains import contract_from_quote, is_adjusted, read_symbol
 
 DELAY = timedelta(minutes=15)  # Of option quotes, even where the stock's price is live.
-UNTRADED_KEEPS = timedelta(days=5)  # Yahoo goes on showing the old quote of an idle contract.
+UNTRADED_MAX_AGE = timedelta(days=5)  # Yahoo goes on showing the old quote of an idle contract.
 
 
 def read_contracts(
@@ -27,8 +27,8 @@ def read_contracts(
     usual_root = min((root for (root, _), _ in standard), key=len, default=None)
     for (root, right), row in standard:
         if root == usual_root:
-            is_current = row["lastTradeDate"] >= at - UNTRADED_KEEPS
-            yield quoted(
+            is_current = row["lastTradeDate"] >= at - UNTRADED_MAX_AGE
+            yield contract_from_quote(
                 right,
                 expiry,
                 row["strike"],

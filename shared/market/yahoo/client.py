@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from shared.clock import Clock
+from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.options import Contract
 from shared.market.bars import DAY, intraday_span, keeps_nyse_hours, trading_hours, whole_day
@@ -15,13 +15,13 @@ from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
 from shared.market.source import Bar, NoData, OptionQuotes, Quote
 from shared.market.yahoo.chain import DELAY, read_contracts
 from shared.market.yahoo.forex import with_true_closes
-from shared.market.yahoo.session import YahooSession, instant, raise_for_status
+from shared.market.yahoo.session import YahooSession, raise_for_status, to_datetime
 from shared.trading.hours import Session, new_york_date
 
 TIMEOUT_SECONDS = 10  # For prices. yfinance allows its other requests 30, and offers no choice.
 HISTORY = timedelta(days=460)  # 300 sessions, and some to spare.
 # How far back Yahoo keeps bars of so many minutes, less a margin.
-REACH = {1: timedelta(days=29), 5: timedelta(days=58), 60: timedelta(days=728)}
+INTRADAY_LOOKBACK = {1: timedelta(days=29), 5: timedelta(days=58), 60: timedelta(days=728)}
 _US_ZONES = ("America/New_York", "America/Chicago")
 _HAS_NONE = re.compile("no (price )?data found|data not available", re.IGNORECASE)  # Or it failed.
 
@@ -51,9 +51,11 @@ class YahooClient:
             about = ticker.get_history_metadata()
             bars = _closed_bars(frame, lambda at: _hours(asset, at.date(), about), asked_at)
             ratios = frame["Stock Splits"].items()
-            splits = {instant(at): float(ratio) for at, ratio in ratios if ratio > 0}
+            splits = {to_datetime(at): float(ratio) for at, ratio in ratios if ratio > 0}
         if asset == "forex":
-            hourly = self.intraday_bars(symbol, asset, 60, max(first, asked_at.date() - REACH[60]))
+            hourly = self.intraday_bars(
+                symbol, asset, 60, max(first, asked_at.date() - INTRADAY_LOOKBACK[60])
+            )
             bars = list(with_true_closes(bars, hourly))
         return History(bars, splits)
 
@@ -80,7 +82,7 @@ class YahooClient:
                 return []
             length = timedelta(minutes=minutes)
             return _closed_bars(
-                frame, lambda at: intraday_span(instant(at), asset, length), asked_at
+                frame, lambda at: intraday_span(to_datetime(at), asset, length), asked_at
             )
 
     def quote(self, symbol: str) -> Quote:
@@ -92,7 +94,7 @@ class YahooClient:
             price, at = about.get("regularMarketPrice"), about.get("regularMarketTime")
             if not (price and at and math.isfinite(price)):
                 raise NoData(f"Yahoo has no price for {symbol}")
-            return Quote(float(price), instant(at))
+            return Quote(float(price), to_datetime(at))
 
     def chain(self, symbol: str, today: date, after: date | None = None) -> OptionQuotes:
         """One request for the list of expiries, and one for each that suits."""
@@ -110,7 +112,7 @@ class YahooClient:
                 raise_for_status()
                 if underlying:
                     # No option is quoted later than its stock: at night, or in a halt.
-                    at = min(at, instant(underlying["regularMarketTime"]))
+                    at = min(at, to_datetime(underlying["regularMarketTime"]))
                     rows = [*calls.to_dict("records"), *puts.to_dict("records")]
                     contracts += read_contracts(rows, expiry, at)
             if not contracts:
@@ -139,6 +141,6 @@ def _hours(asset: Asset, day: date, about: Any) -> Session:
     opens, closes = trading_hours(asset, day)
     # Some indices, the VIX among them, are still moving after the bell.
     ends = about.get("currentTradingPeriod", {}).get("regular", {}).get("end")
-    if ends and new_york_date(instant(ends)) == day:
-        closes = max(closes, instant(ends))
+    if ends and new_york_date(to_datetime(ends)) == day:
+        closes = max(closes, to_datetime(ends))
     return Session(opens, closes)

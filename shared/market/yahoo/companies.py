@@ -6,12 +6,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from shared.clock import Clock
-from shared.market.calls import Calls
+from shared.core.clock import Clock
 from shared.market.company import Company, Entry, Estimate, InsiderTrade
-from shared.market.source import PRESENT, NoData
-from shared.market.symbols import yahoo_symbol
+from shared.market.request_cache import CallCache
+from shared.market.source import LIVE_TOLERANCE, NoData
 from shared.market.yahoo.company_client import CompanyClient
+from shared.market.yahoo.symbols import yahoo_symbol
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ class Companies:
     def __init__(self, setting: Literal["yahoo", "off"] | Path, clock: Clock) -> None:
         self._setting, self._clock = setting, clock
         self._client = CompanyClient(clock)
-        self._calls = Calls(clock, at_once=2, remembered=256)
+        self._calls = CallCache(clock, at_once=2, remembered=256)
 
     async def company(self, ticker: str, as_of: datetime) -> Company:
         company = await self._read(as_of, self._client.company, yahoo_symbol(ticker, "stock"))
@@ -70,6 +70,6 @@ class Companies:
             raise NoData("market data is off")
         if self._setting != "yahoo":
             raise NoData("a folder of bars has no company data")
-        if self._clock() - as_of > PRESENT:
+        if self._clock() - as_of > LIVE_TOLERANCE:
             raise NoData("Yahoo's company data cannot be read as of a past time")
-        return await self._calls.share(PRESENT, read, subject)
+        return await self._calls.share(LIVE_TOLERANCE, read, subject)

@@ -3,11 +3,11 @@
 import math
 from typing import Any, Literal
 
-from shared.clock import Clock
+from shared.core.clock import Clock
+from shared.formats.text import one_line
 from shared.market.company import Company, Entry, Estimate, InsiderTrade, Span
 from shared.market.source import NoData
 from shared.market.yahoo.session import YahooSession
-from shared.text import one_line
 
 _ITEMS = {
     "TotalRevenue": "Revenue",

@@ -5,29 +5,37 @@ from collections.abc import Callable, Hashable
 from datetime import date, datetime, timedelta
 from typing import TypeVar
 
-from shared.clock import Clock
+from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.market.bars import closed_after, closed_by, day_of, rescaled, trading_day, trading_hours
-from shared.market.calls import Calls
+from shared.market.request_cache import CallCache
 from shared.market.sectors import FUND_SECTORS
-from shared.market.source import PRESENT, Aftermath, Bar, NoData, OptionQuotes, Quote, SourceFailed
-from shared.market.symbols import option_symbol, yahoo_symbol
-from shared.market.yahoo.client import HISTORY, REACH, YahooClient
-from shared.market.yahoo.reference import Calendar, Profile, ReferenceClient
+from shared.market.source import (
+    LIVE_TOLERANCE,
+    Bar,
+    BarWindow,
+    NoData,
+    OptionQuotes,
+    Quote,
+    SourceFailed,
+)
+from shared.market.yahoo.client import HISTORY, INTRADAY_LOOKBACK, YahooClient
+from shared.market.yahoo.sectors_and_calendars import Calendar, Profile, ReferenceClient
+from shared.market.yahoo.symbols import option_symbol, yahoo_symbol
 from shared.trading.hours import new_york_date, next_close
 
 T = TypeVar("T")
 
-KEEP_QUOTES = timedelta(seconds=3)  # A quote must pass as the price at a click.
-KEEP_CHAINS = timedelta(minutes=1)
-KEEP_BARS = timedelta(minutes=5)
-KEEP_AFTERMATHS = timedelta(minutes=30)  # Longer than a night's grading takes.
-KEEP_CALENDARS = timedelta(hours=6)
-KEEP_PROFILES = timedelta(hours=24)
+QUOTE_TTL = timedelta(seconds=3)  # A quote must pass as the price at a click.
+CHAIN_TTL = timedelta(minutes=1)
+BARS_TTL = timedelta(minutes=5)
+BAR_WINDOW_TTL = timedelta(minutes=30)  # Longer than a night's grading takes.
+CALENDAR_TTL = timedelta(hours=6)
+PROFILE_TTL = timedelta(hours=24)
 # How long these still serve, while a new read is under way or failing.
-RELEASES_USABLE = timedelta(days=2)
-PROFILES_USABLE = timedelta(days=30)
+RELEASES_MAX_AGE = timedelta(days=2)
+PROFILE_MAX_AGE = timedelta(days=30)
 
 
 class YahooMarket:
@@ -38,19 +46,19 @@ class YahooMarket:
         self._clock, self._only_the_past = clock, only_the_past
         # Apart, so that neither a queue of other reads nor a rate limit on them holds up a price.
         self._price_client, self._reference_client = YahooClient(clock), ReferenceClient(clock)
-        self._quotes = Calls(clock, at_once=16, remembered=256)
-        self._bars = Calls(clock, at_once=4, remembered=256)
-        self._profiles = Calls(clock, at_once=6, remembered=512)
-        self._calendars = Calls(clock, at_once=4, remembered=512)
+        self._quotes = CallCache(clock, at_once=16, remembered=256)
+        self._bars = CallCache(clock, at_once=4, remembered=256)
+        self._profiles = CallCache(clock, at_once=6, remembered=512)
+        self._calendars = CallCache(clock, at_once=4, remembered=512)
         self._chain_client = YahooClient(clock)
-        self._chains = Calls(clock, at_once=4, remembered=32)
+        self._chains = CallCache(clock, at_once=4, remembered=32)
         self._aftermath_client = YahooClient(clock)
-        self._aftermaths = Calls(clock, at_once=2, remembered=512)
+        self._aftermaths = CallCache(clock, at_once=2, remembered=512)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         symbol, day = yahoo_symbol(ticker, asset), new_york_date(as_of)
         now = self._clock()
-        keep = min(KEEP_BARS, next_close(now) - now)  # Alerts on daily bars fire at the bell.
+        keep = min(BARS_TTL, next_close(now) - now)  # Alerts on daily bars fire at the bell.
         bars = await self._bars.share(keep, self._price_client.daily_bars, symbol, asset, day)
         if closed := closed_by(bars, as_of):
             return closed
@@ -58,10 +66,10 @@ class YahooMarket:
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
-    ) -> Aftermath:
+    ) -> BarWindow:
         """Each request is for a range that many signals share, and not for this one's own."""
         symbol, client, now = yahoo_symbol(ticker, asset), self._aftermath_client, self._clock()
-        keep, day = min(KEEP_AFTERMATHS, next_close(now) - now), trading_day(asset, since)
+        keep, day = min(BAR_WINDOW_TTL, next_close(now) - now), trading_day(asset, since)
         first = date((day - HISTORY).year, 1, 1)
         history = await self._aftermaths.share(
             keep, self._read_past, client.history, symbol, asset, first
@@ -79,7 +87,7 @@ class YahooMarket:
                 )
                 bars = rescaled(closed_after(bars, since, until), factor)
                 intraday.append(bars if _in_the_same_shares(bars, daily) else [])
-        return Aftermath(before, daily, tuple(intraday), knows_splits=True)
+        return BarWindow(before, daily, tuple(intraday), knows_splits=True)
 
     def _read_past(self, read: Callable[..., T], *arguments: Hashable) -> T:
         """A backtest asks only once, so it waits for a rate limit to end."""
@@ -88,7 +96,7 @@ class YahooMarket:
                 return read(*arguments)
             except SourceFailed:
                 session = self._aftermath_client.session
-                if not (self._only_the_past and session.wait_out_rate_limit()):
+                if not (self._only_the_past and session.wait_for_rate_limit()):
                     raise
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
@@ -96,7 +104,7 @@ class YahooMarket:
             last = (await self.daily_bars(ticker, asset, as_of))[-1]
             return Quote(last.close, last.closes_at)
         return await self._quotes.share(
-            KEEP_QUOTES, self._price_client.quote, yahoo_symbol(ticker, asset)
+            QUOTE_TTL, self._price_client.quote, yahoo_symbol(ticker, asset)
         )
 
     async def chain(
@@ -105,7 +113,7 @@ class YahooMarket:
         if self._is_past(as_of):
             raise NoData("Yahoo's option chains cannot be read as of a past time")
         symbol, today = option_symbol(ticker, asset), new_york_date(as_of)
-        return await self._chains.share(KEEP_CHAINS, self._chain_client.chain, symbol, today, after)
+        return await self._chains.share(CHAIN_TTL, self._chain_client.chain, symbol, today, after)
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         if sector := (await self._profile(ticker)).sector:
@@ -117,7 +125,7 @@ class YahooMarket:
         if ticker in FUND_SECTORS:  # Yahoo would answer 404, which costs yfinance its crumb.
             return []
         read, symbol = self._reference_client.calendar, yahoo_symbol(ticker, "stock")
-        calendar = await self._calendars.share(KEEP_CALENDARS, read, symbol)
+        calendar = await self._calendars.share(CALENDAR_TTL, read, symbol)
         # A fund has no earnings. A company has, whether or not Yahoo knows when.
         if not calendar.earnings and not (await self._profile(ticker)).is_fund:
             raise NoData(f"Yahoo gives no earnings date for {ticker}")
@@ -127,7 +135,7 @@ class YahooMarket:
         self._check_present(as_of)
         read, today = self._reference_client.us_releases, new_york_date(as_of)
         releases = await self._calendars.share(
-            KEEP_CALENDARS, read, days + RELEASES_USABLE.days, usable=RELEASES_USABLE
+            CALENDAR_TTL, read, days + RELEASES_MAX_AGE.days, usable=RELEASES_MAX_AGE
         )
         return [
             Catalyst(date=day, event=name, type="economic")
@@ -137,25 +145,29 @@ class YahooMarket:
 
     async def _profile(self, ticker: str) -> Profile:
         read, symbol = self._reference_client.profile, yahoo_symbol(ticker, "stock")
-        return await self._profiles.share(KEEP_PROFILES, read, symbol, usable=PROFILES_USABLE)
+        return await self._profiles.share(PROFILE_TTL, read, symbol, usable=PROFILE_MAX_AGE)
 
     def _check_present(self, as_of: datetime) -> None:
         if self._is_past(as_of):
             raise NoData("Yahoo's calendars cannot be read as of a past time")
 
     def _is_past(self, as_of: datetime) -> bool:
-        return self._only_the_past or self._clock() - as_of > PRESENT
+        return self._only_the_past or self._clock() - as_of > LIVE_TOLERANCE
 
 
 def _intraday_ranges(day: date, today: date) -> list[tuple[int, date, int | None]]:
     """Minutes a bar, first day and days. One request holds no more than a week of minutes."""
     saturday = day - timedelta(days=(day.weekday() + 2) % 7)
     ranges: list[tuple[int, date, int | None]] = []
-    if saturday >= today - REACH[1]:
+    if saturday >= today - INTRADAY_LOOKBACK[1]:
         ranges.append((1, saturday, 7))
-    if minutes := next((each for each in (5, 60) if day > today - REACH[each]), None):
+    if minutes := next((each for each in (5, 60) if day > today - INTRADAY_LOOKBACK[each]), None):
         # Nightly grading looks no more than a few weeks back, so it need not fetch the rest.
-        reach = REACH[1] if day > today - REACH[1] else REACH[minutes]
+        reach = (
+            INTRADAY_LOOKBACK[1]
+            if day > today - INTRADAY_LOOKBACK[1]
+            else INTRADAY_LOOKBACK[minutes]
+        )
         ranges.append((minutes, today - reach, None))
     return ranges
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import structlog
 
-from shared.clock import Clock
+from shared.core.clock import Clock
 from shared.market.source import NoData, NotListed, SourceFailed
 
 log = structlog.get_logger()
@@ -61,7 +61,7 @@ class YahooSession:
             yf.data.YfData.cache_get.cache_clear()
             raise self._explain(error, subject, yf) from None
 
-    def wait_out_rate_limit(self) -> bool:
+    def wait_for_rate_limit(self) -> bool:
         """For a run on a stopped clock, where no pause ends. False if waiting would not help."""
         if not self._refusal or self._refusal[1] != _REFUSALS[429] or self._waits >= MAX_WAITS:
             return False
@@ -169,7 +169,7 @@ def load_yfinance() -> Any:
     return yfinance
 
 
-def instant(value: Any) -> datetime:
+def to_datetime(value: Any) -> datetime:
     """yfinance gives a time as Unix seconds or as a pandas timestamp."""
     seconds = value if isinstance(value, int | float) else value.timestamp()
     return datetime.fromtimestamp(seconds, UTC)

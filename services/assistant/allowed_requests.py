@@ -1,0 +1,131 @@
+"""All that an assistant may ask for. A new kind of job is one more row."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+from services.assistant.decide import Allowed, Job, Name
+from services.assistant.queries import READINGS
+from services.assistant.queries.base import Payload
+from services.assistant.replies import Reply
+from services.assistant.sessions.session import CheckpointNotes
+from shared.core.errors import UserError
+from shared.events.base import SignalId
+from shared.events.earnings_studies import EARNINGS, StudyArguments
+from shared.events.requests import MAX_REASON_CHARS
+from shared.events.research import RESEARCH, ResearchArguments
+from shared.formats.text import one_line
+
+Reason = Annotated[str, msgspec.Meta(max_length=MAX_REASON_CHARS)]
+
+
+class Help(Payload, frozen=True):
+    subtype: str | None = None
+
+
+class WhatIf(Payload, frozen=True):
+    rules: dict[str, dict[str, Any]]
+
+
+def _payload_of(arguments: type[msgspec.Struct]) -> type[msgspec.Struct]:
+    """A job's arguments, but for who asks, which is not the assistant's to say."""
+    keys = [
+        (f.name, f.type, f.default) for f in msgspec.structs.fields(arguments) if f.name != "by"
+    ]
+    return msgspec.defstruct(arguments.__name__, keys, bases=(Payload,), frozen=True)
+
+
+class Approval(Payload, frozen=True):
+    """Its token was checked and taken out before the intent was stored."""
+
+    signal_id: SignalId
+    reason: Reason | None = None
+
+
+class Halt(Payload, frozen=True):
+    """Listed for the help alone: a halt is thrown as it is taken in."""
+
+    reason: Reason | None = None
+
+
+SESSION, HELP = ("READ", "SESSION"), ("READ", "HELP")
+BRIEFING = Job("briefing", group="briefing", worker="watchdog")
+WHATIF = Job("whatif", group="replay", worker="replay")
+DEEP_DIVE = Job(RESEARCH, group=RESEARCH, worker=RESEARCH)
+STUDY = Job(EARNINGS, group=EARNINGS, worker=EARNINGS)
+SIGNED_JOBS = (DEEP_DIVE, STUDY)  # Their arguments say who asked.
+
+DOCTRINE: dict[Name, Allowed] = {
+    **{name: Allowed(each.payload, each.about) for name, each in READINGS.items()},
+    SESSION: Allowed(Payload, "this session, and what it was handed"),
+    HELP: Allowed(Help, "every intent, or one subtype in full"),
+    ("DISPATCH", "MORNING_BRIEF"): Allowed(
+        Payload, "the briefing, from the last one until now", acts=True, job=BRIEFING
+    ),
+    ("DISPATCH", "WHATIF"): Allowed(
+        WhatIf,
+        "the verdicts that other rules would flip, such as rules: {gates: {min_score: 70}}",
+        acts=True,
+        job=WHATIF,
+    ),
+    ("DISPATCH", "RESEARCH"): Allowed(
+        _payload_of(ResearchArguments),
+        "a panel's checked report, which takes minutes and costs money. objective is invest, "
+        "build, explore, decide or invent; intake is an id from the trader, never a path",
+        acts=True,
+        job=DEEP_DIVE,
+    ),
+    ("DISPATCH", "EARNINGS"): Allowed(
+        _payload_of(StudyArguments),
+        "a company's earnings releases, predicted against actual, which takes minutes and costs "
+        "money. live predicts the newest; accession names one 8-K",
+        acts=True,
+        job=STUDY,
+    ),
+    ("DISPATCH", "CHECKPOINT"): Allowed(
+        CheckpointNotes, "end this session, and brief its successor"
+    ),
+    ("APPROVE", "TAKE"): Allowed(Approval, "take a card", acts=True),
+    ("APPROVE", "PASS"): Allowed(Approval, "pass on a card", acts=True),
+    ("APPROVE", "WATCH"): Allowed(Approval, "watch a card", acts=True),
+    ("HALT", ""): Allowed(Halt, "halt the desk, which only the trader can resume"),
+}
+
+
+def explain(asked: Help) -> Reply:
+    """The summary has room only for the keys that are required; one subtype's has them all."""
+    if asked.subtype is not None:
+        wanted = asked.subtype.upper().rpartition(":")[2]
+        if not (rows := [_in_full(name) for name in DOCTRINE if wanted in name]):
+            raise UserError(f"there is no subtype {one_line(wanted)}")
+        return Reply(rows)
+    by_type: dict[str, dict[str, list[str]]] = {}
+    for (kind, subtype), allowed in DOCTRINE.items():
+        required = _keys(allowed, optional=False)
+        by_type.setdefault(kind, {}).setdefault(required, []).append(subtype)
+    lines = [
+        " ".join([kind, *("|".join(subtypes) + keys for keys, subtypes in groups.items())])
+        for kind, groups in by_type.items()
+    ]
+    return Reply(
+        [*lines, "READ HELP{subtype} gives one in full, with its optional keys."],
+        detail="\n".join(f"- {_in_full(name)}" for name in DOCTRINE),
+    )
+
+
+def _in_full(name: Name) -> str:
+    allowed = DOCTRINE[name]
+    also = ". It needs last_known_state_hash" if allowed.payload is Approval else ""
+    return f"{' '.join(name).strip()}{_keys(allowed, optional=True)}: {allowed.about}{also}"
+
+
+def _keys(allowed: Allowed, *, optional: bool) -> str:
+    fields = msgspec.structs.fields(allowed.payload)
+    keys = [each.encode_name for each in fields if each.required]
+    keys += ["approval_token"] if allowed.payload is Approval else []
+    keys += [f"{each.encode_name}?" for each in fields if optional and not each.required]
+    return f"{{{','.join(keys)}}}" if keys else ""
+
+
+def job_for(name: Name) -> Job | None:
+    return DOCTRINE[name].job if name in DOCTRINE else None

@@ -1,0 +1,96 @@
+"""Seeing an intent through, once an errand ends, its time is up or a worker gives up on it.
+
+Each rests on the intent's trail, so of any that race, only one answers it.
+"""
+
+from typing import NamedTuple
+
+from services.assistant import delegated_work
+from services.assistant.allowed_requests import job_for
+from services.assistant.decide import GROUP, Job, answers_to, is_settled
+from services.assistant.dispatch import APPROVALS, is_running
+from services.assistant.replies import Reply
+from services.assistant.respond import answer
+from shared.bus import Transaction
+from shared.bus.entries import Malformed
+from shared.config.rules import Rules
+from shared.events.base import Event, Output
+from shared.events.bus_events import EntryDeadLettered
+from shared.events.intents import IntentDispatched, IntentDue, IntentReceived, intent_trail
+from shared.events.jobs import job_trail
+from shared.events.requests import request_trail
+
+
+class Waiting(NamedTuple):
+    """An intent whose errand is out."""
+
+    received: IntentReceived
+    job: Job | None  # None for an approval.
+    was_told_to_wait: bool
+
+
+async def follow_up(transaction: Transaction, event: Event, rules: Rules) -> list[Output]:
+    if (waiting := await _waiting_on(transaction, event)) is None:
+        return []
+    reply = delegated_work.ending(event) or await _ending(transaction, waiting)
+    if reply is None and isinstance(event, IntentDue):
+        reply = await _overdue(transaction, waiting)
+    return await answer(transaction, waiting.received, reply, rules) if reply else []
+
+
+async def report_letter(
+    transaction: Transaction, letter: EntryDeadLettered, rules: Rules
+) -> list[Output]:
+    event = await _event_in(transaction, letter)
+    if isinstance(event, IntentReceived) and letter.worker == GROUP:
+        if is_settled(event.arrival, await transaction.trail(event.subject)):
+            return []
+        return await answer(
+            transaction, event, delegated_work.given_up(letter, may_land=False), rules
+        )
+    if event is None or (waiting := await _waiting_on(transaction, event)) is None:
+        return []
+    if letter.worker not in (GROUP, waiting.job.group if waiting.job else APPROVALS):
+        return []  # Another reader's failure does not stop the errand.
+    # If it is we who failed on the errand's end, reading that again would fail again.
+    ended = None if letter.worker == GROUP else await _ending(transaction, waiting)
+    reply = ended or delegated_work.given_up(letter, may_land=waiting.job is None)
+    return await answer(transaction, waiting.received, reply, rules)
+
+
+async def _waiting_on(transaction: Transaction, event: Event) -> Waiting | None:
+    if (intent_id := delegated_work.intent_behind(event)) is None:
+        return None
+    trail = await transaction.trail(intent_trail(intent_id))
+    out = {each.arrival for each in trail if isinstance(each, IntentDispatched)}
+    for each in trail:
+        if isinstance(each, IntentReceived) and each.arrival in out:
+            job = job_for((each.intent.type, each.intent.subtype))
+            waiting = Waiting(each, job, bool(answers_to(each.arrival, trail)))
+            return None if is_settled(each.arrival, trail) else waiting
+    return None
+
+
+async def _ending(transaction: Transaction, waiting: Waiting) -> Reply | None:
+    errand = delegated_work.errand_id(waiting.received.intent_id)
+    trail = await transaction.trail(job_trail(errand) if waiting.job else request_trail(errand))
+    return next(filter(None, map(delegated_work.ending, trail)), None)
+
+
+async def _overdue(transaction: Transaction, waiting: Waiting) -> Reply | None:
+    if waiting.job is None:
+        return delegated_work.undecided()
+    if waiting.was_told_to_wait:
+        return None
+    job_id = delegated_work.errand_id(waiting.received.intent_id)
+    if await is_running(transaction.bus, waiting.job.group):
+        return delegated_work.still_going(waiting.job, job_id)
+    return delegated_work.left_queued(waiting.job, job_id)
+
+
+async def _event_in(transaction: Transaction, letter: EntryDeadLettered) -> Event | None:
+    entry = await transaction.bus.entry(letter.source, letter.entry_id)
+    try:
+        return transaction.bus.event_registry.decode(entry) if entry else None
+    except Malformed:
+        return None

@@ -1,0 +1,64 @@
+"""Which responses enter a conversation, in what order and in what words. No I/O."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from services.assistant.replies import Reply
+from shared.events.base import Event
+from shared.events.intents import IntentAnswered, ResponseDelivered
+from shared.formats.summaries import fit_summary
+
+EARLIER_PER_CALL = 3
+
+
+class Unheard(NamedTuple):
+    answers: list[IntentAnswered]  # In the order in which they were stored.
+    heard_until: datetime | None  # The time of the newest that was delivered.
+
+
+def unheard(trail: Sequence[Event]) -> Unheard:
+    """What one session's responses hold beyond the last that was delivered."""
+    answers = [event for event in trail if isinstance(event, IntentAnswered)]
+    marks = {event.response_id for event in trail if isinstance(event, ResponseDelivered)}
+    heard = max(
+        (n for n, answer in enumerate(answers, 1) if answer.response.response_id in marks),
+        default=0,
+    )
+    return Unheard(answers[heard:], max((answer.at for answer in answers[:heard]), default=None))
+
+
+def to_show(
+    own: IntentAnswered, others: Iterable[IntentAnswered], heard_until: datetime | None
+) -> list[IntentAnswered]:
+    """A call's own answer, and the newest few others that are not stale, by their times."""
+    fresh = [each for each in others if heard_until is None or each.at >= heard_until]
+    newest = sorted(fresh, key=lambda answer: answer.at)[-EARLIER_PER_CALL:]
+    # In a tie, the end of a job still follows the word that it was under way.
+    return sorted(
+        [*newest, own], key=lambda each: (each.at, each != own and each.arrival == own.arrival)
+    )
+
+
+def in_words(answer: IntentAnswered, detail: str, *, is_own: bool) -> str:
+    response = answer.response
+    label = "" if is_own else f"Meanwhile, intent {answer.intent_id}: "
+    state = f" (state {response.state_hash})" if response.state_hash else ""
+    lines = [label + _status(response.status, response.error_type) + state, response.summary]
+    if response.job_id and response.job_id not in response.summary:
+        lines.append(f"Job: {response.job_id}")
+    return "\n".join(filter(None, [*lines, detail, _next(response.next_actions)]))
+
+
+def failure_in_words(reply: Reply) -> str:
+    """For what goes wrong before the desk has answered."""
+    lines = [_status(reply.status, reply.error_type), fit_summary(reply.lines)]
+    return "\n".join(filter(None, [*lines, _next(reply.next_actions)]))
+
+
+def _status(status: str, error_type: str | None) -> str:
+    return f"{status}:{error_type}" if status == "FAILED" else status
+
+
+def _next(actions: Sequence[str]) -> str:
+    return fit_summary([f"Next: {'; '.join(actions)}"], 200) if actions else ""

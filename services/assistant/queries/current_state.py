@@ -1,0 +1,145 @@
+"""READ: how things stand now."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+
+from services.assistant.queries.base import Payload, Sources, reply
+from services.assistant.replies import Reply
+from shared.api.health import read_health
+from shared.api.open_cards import open_cards
+from shared.api.regime import read_regime
+from shared.bus import Transaction
+from shared.core.errors import UserError, unknown_signal
+from shared.events.base import SignalId
+from shared.events.bus_events import AnswerRecorded
+from shared.events.jobs import JobFinished, JobRequested, job_trail
+from shared.events.recommendations import RecommendationMade
+from shared.formats.numbers import show_price, show_span
+from shared.formats.text import counted, one_line
+from shared.formats.times import show_time
+from shared.views.book import book_lines
+from shared.views.card import CardView, card_view
+from shared.views.event_text import describe_event
+from shared.views.halt import show_halt
+from shared.views.health import health_lines
+from shared.views.recommendation_text import seat_warnings, show_models_used
+from shared.views.regime import show_regime
+from shared.views.signal_state import state_of
+
+
+class OneSignal(Payload, frozen=True):
+    signal_id: SignalId
+
+
+class OneJob(Payload, frozen=True):
+    job_id: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+
+
+async def status(sources: Sources, _: Payload) -> Reply:
+    bus = sources.bus
+    health = await read_health(bus, sources.settings)
+    head, *parts = health_lines(health)
+    halt = [f"Halted {show_halt(health.halt)}"] if health.halt else []
+    troubles = [f"! {trouble.title}" for trouble in health.troubles]
+    if health.redis_outage:
+        standing = ["The regime and the open cards are unknown"]
+    else:
+        regime = (await read_regime(Transaction(bus))).in_force(health.at)
+        count = len(await open_cards(bus, sources.settings.rules))
+        standing = [f"Regime: {show_regime(regime)}. Open cards: {count:,}"]
+    mends = (f"Tell the trader: {trouble.mend}" for trouble in health.troubles[:2])
+    lines = [head, *halt, *standing, *troubles]
+    return reply(lines, [head, *standing, *parts], *mends, "READ:CARDS")
+
+
+async def cards(sources: Sources, _: Payload) -> Reply:
+    now = sources.bus.clock()
+    views = await open_cards(sources.bus, sources.settings.rules)
+    shown = [(card, card.made) for card in views.values() if card.made]
+    if not shown:
+        return reply(["No card is open."], (), "QUERY_MEMORY:SIGNALS {days: 1}")
+    shown.sort(key=lambda each: (each[1].action != "TAKE", each[1].expires_at))
+    head = f"{counted(len(shown), 'open card')}, with the committee's call:"
+    lines = [f"{made.subject} {_gist(card, made, now)}" for card, made in shown]
+    first = shown[0][1].subject
+    return reply([head, *lines], (), f"READ:TRAIL {{signal_id: {first}}}", _approving(first))
+
+
+async def positions(sources: Sources, _: Payload) -> Reply:
+    book, takes = await sources.read_book()
+    return reply(book_lines(book, takes, sources.bus.clock()), (), "READ:CARDS")
+
+
+async def trail(sources: Sources, asked: OneSignal) -> Reply:
+    signal_id, now = asked.signal_id, sources.bus.clock()
+    if not (events := await sources.bus.trail(signal_id)):
+        raise unknown_signal(signal_id, "QUERY_MEMORY:SIGNALS lists the ids")
+    card = card_view(event for event in events if event.subject == signal_id)
+    head, argued = [f"{signal_id}: {state_of(events) or 'unknown'}"], list[str]()
+    if made := card.made:
+        head += [_gist(card, made, now), *_doubts(made), f"PIVOT: {made.seats.pivot.synthesis}"]
+        argued = list(_argument(made))
+    told = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
+    story = [f"{show_time(event.at)} · {describe_event(event)}" for event in told]
+    actions = [_approving(signal_id)] if card.is_open(now) else []
+    return reply([*head, *story], [*head, *argued, "", "Newest first:", *story], *actions)
+
+
+async def job(sources: Sources, asked: OneJob) -> Reply:
+    job_id = asked.job_id
+    events = {type(each): each for each in await sources.bus.trail(job_trail(job_id))}
+    if isinstance(end := events.get(JobFinished), JobFinished):
+        failed = [f"It failed: {end.failure}"] if end.failure else []
+        lines = [f"{end.kind} ended {show_time(end.at)}", *failed]
+        lines += [line for line in end.summary.splitlines() if line != end.failure]
+        return replace(reply(lines), job_id=job_id, file=end.file)
+    if isinstance(request := events.get(JobRequested), JobRequested):
+        waited = show_span(sources.bus.clock() - request.at)
+        line = f"{request.kind} was asked for {waited} ago, and has not ended."
+        again = f"READ:JOB {{job_id: {job_id}}}"
+        return replace(reply([line], (), again, "READ:STATUS"), job_id=job_id)
+    raise UserError(f"no job has the id {one_line(job_id, 200)}")
+
+
+def _gist(card: CardView, made: RecommendationMade, now: datetime) -> str:
+    signal, plan = made.signal, made.plan
+    parts = [f"{signal.idea}: {made.action} {made.seats.pivot.conviction}"]
+    if plan:
+        entry, stop, target = map(show_price, (plan.entry, plan.stop, plan.targets[0]))
+        parts.append(f"entry {entry} stop {stop} target {target}")
+    else:
+        parts.append("no levels")
+    if made.revision > 1:
+        parts.append(f"revision {made.revision}")
+    if card.outcome:
+        parts.append("expired" if card.outcome == "EXPIRED" else f"trader said {card.outcome}")
+    if card.is_open(now):
+        parts += ["being re-evaluated"] if card.sitting else []
+        parts += [counted(len(made.unknowns), "unknown")] if made.unknowns else []
+        parts.append(f"{show_span(made.expires_at - now)} left")
+    return ", ".join(parts)
+
+
+def _doubts(made: RecommendationMade) -> list[str]:
+    return [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
+
+
+def _argument(made: RecommendationMade) -> Iterator[str]:
+    """The rest of the card."""
+    seats = made.seats
+    yield from seat_warnings(made, "PIVOT")
+    yield f"Invalidation: {seats.pivot.invalidation}"
+    for seat in (seats.toro, seats.ursa, seats.risk):
+        yield " ".join([f"{seat.agent}: {seat.analysis}", *seat_warnings(made, seat.agent)])
+    yield f"Size: {seats.risk.size}"
+    yield from (f"Options: {line}" for line in (made.options.lines if made.options else ()))
+    yield from (f"Earnings: {line}" for line in made.earnings)
+    yield f"Made by {show_models_used(made)}, {show_time(made.at)}"
+
+
+def _approving(signal_id: str) -> str:
+    return f"APPROVE {{signal_id: {signal_id}, approval_token}}, if the trader gives you its token"

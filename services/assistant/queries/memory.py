@@ -1,0 +1,173 @@
+"""QUERY_MEMORY: past signals, the lessons that they left, and the scorecard."""
+
+import asyncio
+from collections import Counter
+from datetime import datetime, timedelta
+from typing import Annotated
+
+from msgspec import Meta
+
+from services.assistant.queries.base import Payload, Sources, reply
+from services.assistant.replies import Reply
+from shared.api.scorecard import read_scorecard_builder
+from shared.bus import Bus
+from shared.bus.history import cursor_before, history
+from shared.core.errors import UserError
+from shared.events.alerts import AlertRefused, BreakerReceived, SignalReceived
+from shared.events.base import Event
+from shared.events.contexts import ContextBuilt
+from shared.events.intents import IntentEvent
+from shared.events.lessons import Lesson, LessonLearned, kind_trail, ticker_trail
+from shared.events.requests import ReviewRequested
+from shared.formats.text import counted, one_line
+from shared.trading.hours import new_york_date
+from shared.views import scorecard_sections as words
+from shared.views.lessons import (
+    MAX_RECENT_LESSONS,
+    known_by,
+    newest_first,
+    show_lesson,
+    show_record,
+    track_record,
+)
+from shared.views.scorecard_headline import headline
+from shared.views.scorecard_text import scorecard_lines
+from shared.views.signal_history import STATUSES, Query, Row, SignalHistory
+
+MAX_SEARCHED = 20_000  # Alerts held in memory by one search.
+
+Days = Annotated[int, Meta(ge=1, le=36_500)]
+Name = Annotated[str, Meta(min_length=1, max_length=80, pattern=r"\S")]
+
+_ARRIVALS = (SignalReceived, BreakerReceived, AlertRefused, ReviewRequested)
+_NO_NEWS_OF_A_ROW = {ContextBuilt.stream, IntentEvent.stream}
+_CLOCKS_DIFFER_BY = timedelta(days=1)  # At most: a cursor goes by the server's.
+
+
+class Search(Payload, frozen=True):
+    ticker: Name | None = None
+    days: Days = 30
+    state: Name | None = None
+    text: Name = ""  # Words, as in the desk's search box.
+
+
+class Topic(Payload, frozen=True):
+    ticker: Name | None = None
+    kind: Name | None = None
+
+
+class Period(Payload, frozen=True):
+    days: Days | None = None
+
+
+async def signals(sources: Sources, asked: Search) -> Reply:
+    ticker, state = _ticker(asked.ticker), (asked.state or "").strip().lower()
+    if state and state not in STATUSES:
+        raise UserError(f"state must be one of {', '.join(STATUSES)}")
+    since = sources.bus.clock() - timedelta(days=asked.days)
+    signal_history, forgotten = await _read_ledger(sources.bus, ticker, since)
+    rows, total = signal_history.search(Query(text=asked.text, status=state))
+
+    what = counted(total, " ".join(filter(None, (state, ticker, "signal"))))
+    matching = f' with "{one_line(asked.text)}"' if asked.text else ""
+    head = f"{what}{matching} in {counted(asked.days, 'day')}"
+    if forgotten:
+        head += f", among the newest {MAX_SEARCHED:,} ({forgotten:,} older were not searched)"
+    if not rows:
+        return reply([f"{head}."], (), "QUERY_MEMORY:SIGNALS with more days or fewer filters")
+    if 1 < len(rows) == total and not state:
+        counts = Counter(row.status for row in rows).most_common()
+        head += f" ({', '.join(f'{count} {status}' for status, count in counts)})"
+    lines = [f"{head}, newest first:", *map(_signal, rows)]
+    action = f"READ:TRAIL {{signal_id: {rows[0].id}}}"
+    return reply(lines, (), action, unlisted=total - len(rows))
+
+
+async def lessons(sources: Sources, asked: Topic) -> Reply:
+    bus, ticker = sources.bus, _ticker(asked.ticker)
+    if ticker and asked.kind:
+        raise UserError("ask for the lessons of a ticker or of a kind, not both")
+    if topic := ticker or (asked.kind or "").strip().lower():
+        subject = ticker_trail(topic) if ticker else kind_trail(topic)
+        events = await bus.trail(subject, last=MAX_RECENT_LESSONS)
+    else:
+        events = await _latest_lessons(bus)
+    on = f" on {one_line(topic)}" if topic else ""
+    if not (known := newest_first(known_by(bus.clock(), events))):
+        hints = ["Name any other than a US stock or index like future:ES"] if ticker else []
+        return reply([f"No lesson{on} yet: a card leaves one when it is graded."], (), *hints)
+
+    head = f"The latest {counted(len(known), 'lesson')}{on}."
+    if record := track_record(topic, known):
+        head += f" On the underlying, filled cards {show_record(record)}."
+    lines = [f"{_label(each)}: {'; '.join(each.lessons) or each.actual}" for each in known]
+    detail = [f"{_label(each)}: {show_lesson(each)}" for each in known]
+    action = f"QUERY_MEMORY:SIGNALS {{ticker: {known[0].ticker}, days: 365}}"
+    return reply([head, *lines], [head, *detail], action)
+
+
+async def scorecard(sources: Sources, asked: Period) -> Reply:
+    since = sources.bus.clock() - timedelta(days=asked.days) if asked.days else None
+    card = await asyncio.to_thread((await read_scorecard_builder(sources.bus)).scorecard, since)
+    if not card.graded:
+        return reply(words.nothing_graded(card).replace(". ", ".\n").splitlines())
+    ways = [
+        f"{line.name}: {line.figure.trades:,}, {words.show_r(line.figure.mean_r.value)}"
+        if line.figure.trades
+        else f"{line.name}: none"
+        for line in words.ways(card).lines
+    ]
+    lines = [
+        headline(card),
+        words.coverage(card),
+        "Trades and mean R (the underlying's move, not option profit):",
+        *ways,
+        *words.findings(card),
+    ]
+    action = "DISPATCH:WHATIF {rules: {gates: {min_score: 70}}}"
+    return reply(lines, scorecard_lines(card), action, "QUERY_MEMORY:LESSONS")
+
+
+async def _read_ledger(bus: Bus, ticker: str, since: datetime) -> tuple[SignalHistory, int]:
+    """The alerts since then, and how many of the oldest there was no room for."""
+    streams = [stream for stream in bus.event_registry.streams if stream not in _NO_NEWS_OF_A_ROW]
+    signal_history, forgotten = SignalHistory(), 0
+    async for page in history(bus, cursor_before(since - _CLOCKS_DIFFER_BY, streams), streams):
+        for event in page:
+            if event.subject in signal_history or (
+                event.at >= since and _begins_a_row(event, ticker)
+            ):
+                signal_history.note(event)
+        forgotten += signal_history.keep_newest(MAX_SEARCHED)
+    return signal_history, forgotten
+
+
+def _begins_a_row(event: Event, ticker: str) -> bool:
+    if not ticker:
+        return isinstance(event, _ARRIVALS)
+    return isinstance(event, SignalReceived) and event.signal.ticker == ticker.rpartition(":")[2]
+
+
+async def _latest_lessons(bus: Bus) -> list[Event]:
+    latest: list[Event] = []
+    async for page in history(bus, streams=[LessonLearned.stream]):
+        latest = [*latest, *page][-MAX_RECENT_LESSONS:]
+    return latest
+
+
+def _ticker(written: str | None) -> str:
+    """In capitals, but for an asset that is named before it: `future:ES`."""
+    prefix, colon, symbol = (written or "").strip().lstrip("$").rpartition(":")
+    return prefix + colon + symbol.upper()
+
+
+def _signal(row: Row) -> str:
+    grade = row.result and row.result + ("" if row.r is None else f" {words.show_r(row.r)}")
+    what = (row.id, str(new_york_date(row.at)), row.ticker, row.direction, row.status)
+    parts = (" ".join(filter(None, what)), row.action and f"call {row.action}", grade, row.reason)
+    return ", ".join(filter(None, parts))
+
+
+def _label(lesson: Lesson) -> str:
+    result = "" if lesson.r is None else f" {words.show_r(lesson.r)}"
+    return f"{new_york_date(lesson.known_at)} {lesson.ticker} {lesson.kind}{result}"

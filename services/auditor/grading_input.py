@@ -1,0 +1,90 @@
+"""What a signal's trail says is to be graded: which levels, and from when."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from shared.events.alerts import Signal, SignalReceived
+from shared.events.base import Event
+from shared.events.notices import SignalExpired
+from shared.events.outcomes import Levels
+from shared.events.recommendations import Plan, RecommendationMade
+from shared.events.verdicts import SignalAdmitted, SignalVerdict
+from shared.trading.hours import is_closed_for, last_close
+from shared.views.card import CardView, is_at_entry, is_evaluation_failure
+
+_QUOTE_KEEPS = timedelta(minutes=20)  # Free feeds run 15 minutes late.
+
+
+class GradingInputs(NamedTuple):
+    signal: Signal
+    starts_at: datetime
+    price: float | None  # The price at that time, if it is known.
+    levels: Levels | None = None  # The card's.
+    awaits_card_until: datetime | None = None
+
+    @property
+    def enters_at_next_open(self) -> bool:
+        return self.levels is None and not (self.signal.entry or self.signal.price)
+
+    @property
+    def price_may_be_an_order(self) -> bool:
+        """An alert with only an entry is read as giving that price, but may mean to wait for it."""
+        return self.signal.price_is_entry and self.price == self.signal.entry
+
+
+def terms_in(own: Sequence[Event], card: CardView) -> GradingInputs | None:
+    """`own` is a signal's trail without its reviews. None if it holds no signal with a side."""
+    alerts = [event for event in own if isinstance(event, SignalReceived | SignalVerdict)]
+    if not alerts:
+        return None
+    admitted = next((event for event in alerts if isinstance(event, SignalAdmitted)), None)
+    signal = (admitted or alerts[0]).signal
+    arrived_at = next(event.at for event in alerts if event.signal == signal)
+    if signal.override:  # A review carries the time and the price of the alert that it takes up.
+        terms = GradingInputs(signal, arrived_at, None)
+    else:
+        terms = GradingInputs(signal, min(signal.fired_at, arrived_at), signal.price)
+    if card.made:
+        return _as_carded(terms, card.revisions)
+    given_up = any(
+        isinstance(event, SignalExpired) or is_evaluation_failure(event) for event in own
+    )
+    return terms._replace(
+        awaits_card_until=admitted.expires_at if admitted and not given_up else None
+    )
+
+
+def _as_carded(terms: GradingInputs, revisions: Sequence[RecommendationMade]) -> GradingInputs:
+    """The latest levels count, and never on bars from before what they were made of."""
+    planned = [(made, made.plan) for made in revisions if made.plan]
+    if not planned:
+        return terms
+    made, plan = planned.pop()
+    while planned and _levels_of(planned[-1][1]) == _levels_of(plan):  # Back to their first use.
+        made, plan = planned.pop()
+    quote, bars = made.context.quote, made.context.technicals
+    times = [terms.starts_at, made.at if made.revision > 1 else None]
+    if plan.entry_source == "quote":
+        times.append(quote.at if quote.value else bars.at)
+    if "atr" in (plan.stop_source, plan.target_source):
+        times.append(bars.at)
+    starts_at = max(filter(None, times))
+    price = terms.price
+    if price is None or made.revision > 1 or plan.entry_source == "quote":
+        price = _quote_at(made, starts_at)
+        if price and is_at_entry(made, price):
+            price = plan.entry
+    return GradingInputs(terms.signal, starts_at, price, _levels_of(plan))
+
+
+def _levels_of(plan: Plan) -> Levels:
+    return Levels(entry=plan.entry, stop=plan.stop, targets=plan.targets[:2], source="card")
+
+
+def _quote_at(made: RecommendationMade, at: datetime) -> float | None:
+    """The card's quote, if it can pass for the price at that time: yesterday's close cannot."""
+    quote = made.context.quote
+    latest = last_close(at) if is_closed_for(made.signal.asset, at) else at
+    is_current = quote.at and latest - _QUOTE_KEEPS <= quote.at <= at + _QUOTE_KEEPS
+    return quote.value if is_current else None

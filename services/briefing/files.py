@@ -1,0 +1,26 @@
+"""The `briefings` folder. A reader finds the old file or the new one, never a part of either."""
+
+from datetime import date
+from pathlib import Path
+
+from shared.config.settings import make_data_dir
+from shared.core.files import write_atomically
+
+
+def path_of(data_dir: Path, day: date) -> Path:
+    return data_dir / "briefings" / f"morning_{day}.md"
+
+
+def save(data_dir: Path, day: date, text: str, earlier: str | None) -> None:
+    """A briefing of the same day is kept with `earlier` in its name, as its news is told once."""
+    path = path_of(data_dir, day)
+    make_data_dir(data_dir)
+    path.parent.mkdir(exist_ok=True)
+    if (
+        earlier
+        and path.exists()
+        and not (kept := path.with_stem(f"{path.stem}_{earlier}")).exists()
+    ):
+        write_atomically(kept, path.read_bytes())
+    write_atomically(path, text.encode())
+    write_atomically(path.with_name("latest.md"), text.encode())

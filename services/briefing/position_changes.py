@@ -1,0 +1,119 @@
+"""How the positions, and their profit, have changed since they were last read."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from services.briefing.text import Section, section
+from shared.events.contexts import Book, Fact, Position, Take
+from shared.formats.numbers import read_number, show_number, show_price, show_usd
+from shared.formats.text import counted, one_line
+
+MAX_HOLDINGS = 1000  # So that they fit in an event.
+
+
+class Holding(msgspec.Struct, frozen=True):
+    """All the rows of one instrument."""
+
+    quantity: float
+    profit_usd: float | None  # Only as the file states it: nothing is worked out from prices.
+    mark: str  # The P/L as written, or else the price.
+
+
+Holdings = dict[str, Holding]
+
+
+def name_of(position: Position) -> str:
+    expiry = position.expires_on or position.expiration
+    cells = (position.ticker, position.type, position.strike, expiry)
+    return one_line(" ".join(str(cell) for cell in cells if cell))
+
+
+def compare(
+    before: Holdings | None, fact: Fact[Book], takes: Sequence[Take]
+) -> tuple[Section, Holdings | None]:
+    """The section, and what the next briefing is to compare with."""
+    notes = [f"Taken, and not yet in the file: {each.ticker} {each.direction}" for each in takes]
+    if fact.value is None:
+        return section("Book", "unknown", [f"It cannot be read: {fact.note}", *notes]), before
+    book = fact.value
+    now = _holdings(each for each in book.positions if not each.expired)
+    expired = {name_of(each) for each in book.positions if each.expired}
+    notes += (f"Warning: {each}" for each in (fact.note, *book.warnings) if each)
+    held = counted(len(now), "position") + (" (stale)" if fact.status == "stale" else "")
+    if len(now) > MAX_HOLDINGS:
+        return section("Book", f"{held}, too many to compare", notes), before
+    if before is None:
+        lines = [f"Held: {_tell(name, each)}" for name, each in now.items()]
+        return section("Book", f"{held}, nothing earlier to compare", [*lines, *notes]), now
+
+    absent = {
+        name: each for name, each in before.items() if name not in now and name not in expired
+    }
+    # A row that was skipped may be any of them, so they are remembered until all rows read.
+    in_doubt = any("was skipped" in each for each in book.warnings)
+    kept = [(name, before[name], each) for name, each in now.items() if name in before]
+    changes = {
+        "opened": [_tell(name, each) for name, each in now.items() if name not in before],
+        "missing" if in_doubt else "closed": [
+            f"{name}, last seen at {each.mark}" for name, each in absent.items()
+        ],
+        "expired": [name for name in before if name in expired],
+        "resized": [
+            f"{name}, from {show_number(was.quantity)} to {show_number(each.quantity)}, {each.mark}"
+            for name, was, each in kept
+            if was.quantity != each.quantity
+        ],
+    }
+    lines = [f"{how.capitalize()}: {line}" for how, found in changes.items() for line in found]
+    parts = [held, *(f"{len(found)} {how}" for how, found in changes.items() if found)]
+    moves = []
+    for name, was, each in kept:
+        if was.quantity != each.quantity:  # Its P/L moved with its size, which is no profit.
+            continue
+        line = f"Held: {_tell(name, each)}" + (f", was {was.mark}" if was.mark != each.mark else "")
+        if was.profit_usd is not None and each.profit_usd is not None:
+            moves.append(move := each.profit_usd - was.profit_usd)
+            line += f" ({show_usd(move)})" if move else ""
+        lines.append(line)
+    if moves:
+        parts.append(f"P/L change {show_usd(sum(moves))} on {len(moves)}")
+    elif now:
+        parts.append("P/L change unknown")
+    return section("Book", ", ".join(parts), [*lines, *notes]), (absent | now if in_doubt else now)
+
+
+def _holdings(positions: Iterable[Position]) -> Holdings:
+    lots = defaultdict(list)
+    for position in positions:
+        lots[name_of(position)].append(position)
+    return {name: _holding(rows) for name, rows in lots.items()}
+
+
+def _holding(rows: Sequence[Position]) -> Holding:
+    stated = [usd for row in rows if (usd := _dollars_in(row.pnl or "")) is not None]
+    profit, first = sum(stated) if len(stated) == len(rows) else None, rows[0]
+    if profit is not None:
+        mark = f"P/L {show_usd(profit)}"
+    elif first.pnl:
+        mark = "P/L " + one_line(" and ".join(row.pnl or "unknown" for row in rows))
+    elif first.current_price is not None:
+        mark = f"price {show_price(first.current_price)}"
+    else:
+        mark = "no price"
+    return Holding(sum(row.quantity for row in rows), profit, mark)
+
+
+def _dollars_in(pnl: str) -> float | None:
+    """A figure with no dollar sign may be a percentage."""
+    figure = re.sub(r"\s*\([^()]*%\)$", "", pnl)
+    try:
+        return read_number(figure, decimal=".") if "$" in figure else None
+    except ValueError:
+        return None
+
+
+def _tell(name: str, holding: Holding) -> str:
+    return f"{name}, quantity {show_number(holding.quantity)}, {holding.mark}"

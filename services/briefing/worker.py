@@ -1,0 +1,206 @@
+"""The briefing as a job. Starting sets the next timer, and so does each timer that fires."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from services.briefing import files
+from services.briefing.overnight import STREAMS, Night
+from services.briefing.position_changes import Holdings, compare
+from services.briefing.schedule import Schedule, schedule_of
+from services.briefing.text import Briefing, Section, markdown, summary
+from services.briefing.today import (
+    Catalysts,
+    cards_section,
+    catalysts_section,
+    health_section,
+    regime_section,
+)
+from shared.api.halt_switch import read_halt
+from shared.api.health import read_health
+from shared.api.open_cards import open_cards
+from shared.api.regime import read_regime
+from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
+from shared.bus.history import Cursor, cursor_before, history, is_valid_cursor
+from shared.bus.recovery.loss_records import keep_timers_set
+from shared.config.settings import Settings
+from shared.core.errors import UserError
+from shared.events.base import Output, Timer, to_json
+from shared.events.contexts import Book, Fact, Take
+from shared.events.jobs import JobFinished, JobRequested, finished_trail, job_trail
+from shared.events.notices import NoticeRequested
+from shared.formats.times import show_time
+from shared.trading.hours import new_york_date
+
+KIND = "briefing"  # The job, its consumer group and its notice's topic.
+
+_FIRST_STRETCH = timedelta(days=1)
+_CLOCKS_DIFFER_BY = timedelta(hours=4)  # At most: a cursor goes by the server's.
+
+
+class BriefingInputs(NamedTuple):
+    """What only other workers' code can tell."""
+
+    book: Fact[Book]
+    takes: Sequence[Take]
+    oversized: Sequence[str]
+    macro: Catalysts
+    held: Mapping[str, Catalysts]
+    unasked: str | None
+
+
+class Bookmark(msgspec.Struct):
+    """A briefing's result: where the next one starts."""
+
+    day: date | None = None
+    cursor: Cursor = {}
+    holdings: Holdings | None = None  # As last read, however many briefings ago that was.
+
+
+@dataclass(frozen=True)
+class BriefingWorker:
+    bus: Bus
+    settings: Settings
+    look: Callable[[], Awaitable[BriefingInputs]]
+
+    @property
+    def schedule(self) -> Schedule:
+        return schedule_of(self.settings.rules.briefing)
+
+    async def run(self, consumer_config: ConsumerConfig | None = None) -> None:
+        """Brief every morning, until cancelled."""
+        consumer_config = consumer_config or ConsumerConfig()
+        bus = self.bus
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(
+                keep_timers_set(bus, lambda: self._next_timer(bus.clock()), consumer_config)
+            )
+            await consume(bus, Worker(KIND, (JobRequested,), self._handle), consumer_config)
+
+    async def brief_now(self) -> tuple[Briefing, JobFinished]:
+        """Ask for the job and do it in one commit, so that no worker need be running."""
+        now = self.bus.clock()
+        request = JobRequested(at=now, job_id=f"{KIND}-{secrets.token_hex(6)}", kind=KIND)
+        tries = []
+
+        async def decide(transaction: Transaction) -> list[Output]:
+            briefing, finished = await self._write(
+                transaction, request.job_id, self.schedule.day_of(now)
+            )
+            tries.append((briefing, finished))
+            return [request, finished, _notice(briefing, finished)]
+
+        await transact(self.bus, decide)
+        return tries[-1]
+
+    async def _handle(self, step: Step[JobRequested]) -> list[Output]:
+        request, outputs = step.event, list[Output]()
+        if request.kind != KIND:
+            return []
+        now = max(step.now(), request.at)  # The replica that fired it may have a faster clock.
+        job_id, day = request.job_id, self.schedule.day_of(now)
+        if request.arguments.get("scheduled"):
+            outputs += self._next_timer(now)
+            if (owed := self.schedule.owed(request.at, now)) is None:
+                return outputs
+            job_id, day = _daily_id(owed), owed
+        if any(isinstance(each, JobFinished) for each in await step.trail(job_trail(job_id))):
+            return outputs
+        briefing, finished = await self._write(step, job_id, day)
+        return [*outputs, finished, _notice(briefing, finished)]
+
+    def _next_timer(self, now: datetime) -> list[Timer]:
+        if (due := self.schedule.next_after(now)) is None:
+            return []
+        job_id = _daily_id(self.schedule.day_of(due))
+        return [
+            Timer(JobRequested(at=due, job_id=job_id, kind=KIND, arguments={"scheduled": True}))
+        ]
+
+    async def _write(
+        self, transaction: Transaction, job_id: str, day: date
+    ) -> tuple[Briefing, JobFinished]:
+        now, zone = transaction.now(), self.schedule.zone
+        ended = await transaction.trail(finished_trail(KIND), last=1)
+        last = next((each for each in ended if isinstance(each, JobFinished)), None)
+        mark = msgspec.convert(last.result if last else {}, Bookmark)
+        briefing, next_mark = await self._compose(day, mark, last.at if last else None, now)
+        earlier = f"{last.at.astimezone(zone):%H%M%S}" if last and mark.day == day else None
+        failure = None
+        try:
+            text = markdown(briefing)
+            await asyncio.to_thread(files.save, self.settings.data_dir, day, text, earlier)
+        except (OSError, UserError) as error:  # A full disk is when the summary is most wanted.
+            cause = error.strerror if isinstance(error, OSError) else error
+            failure = f"the briefing could not be saved: {cause}"
+            unsaved = Section("File", "not saved", ())
+            briefing = Briefing(day, briefing.covers, (*briefing.sections, unsaved))
+        return briefing, JobFinished(
+            at=now,
+            job_id=job_id,
+            kind=KIND,
+            summary=summary(briefing),
+            result=to_json(next_mark),
+            failure=failure,
+            file=None if failure else files.path_of(Path(), day).as_posix(),
+        )
+
+    async def _compose(
+        self, day: date, mark: Bookmark, last_at: datetime | None, now: datetime
+    ) -> tuple[Briefing, Bookmark]:
+        """Trails are read from the bus, not the turn: fresh news is no reason to start again."""
+        bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_STRETCH
+        outlook = await self.look()
+        night, cursor = await self._read_night(mark.cursor, since)
+        cards = await open_cards(bus, self.settings.rules)
+        regime = await read_regime(Transaction(bus))
+        book, holdings = compare(mark.holdings, outlook.book, outlook.takes)
+        trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
+        sections = (
+            health_section(await read_health(bus, self.settings), await _time_a_halt(bus)),
+            book,
+            night.alerts(),
+            regime_section(regime.in_force(now)),
+            catalysts_section(trading_day, outlook.macro, outlook.held, outlook.unasked),
+            cards_section(list(cards.values()), zone),
+            night.outcomes(),
+            night.violations(outlook.oversized),
+            night.spending(self.settings.rules.llm),
+        )
+        start, end = (show_time(at, zone=zone) for at in (since, now))
+        briefing = Briefing(day, f"From {start} to {end}.", sections)
+        return briefing, Bookmark(day, cursor, holdings)
+
+    async def _read_night(self, left_at: Cursor, since: datetime) -> tuple[Night, Cursor]:
+        """From the last briefing's cursor, which misses nothing; with none, by the clock."""
+        exact = bool(left_at) and await is_valid_cursor(self.bus, left_at)
+        cursor = cursor_before(since - _CLOCKS_DIFFER_BY, STREAMS) | (left_at if exact else {})
+        night = Night(self.schedule.zone)
+        async for page in history(self.bus, cursor, STREAMS):
+            for event in page:
+                if exact or event.at > since:
+                    night.note(event)
+        return night, cursor
+
+
+async def _time_a_halt(bus: Bus) -> float:
+    """The seconds that a halt's two trips to Redis take now, with nothing stored."""
+    began = time.perf_counter()
+    await read_halt(bus)
+    await bus.check_writable()
+    return time.perf_counter() - began
+
+
+def _daily_id(day: date) -> str:
+    return f"{KIND}-{day}"
+
+
+def _notice(briefing: Briefing, finished: JobFinished) -> NoticeRequested:
+    return NoticeRequested(at=finished.at, topic=KIND, title=briefing.title, text=finished.summary)

@@ -1,0 +1,88 @@
+"""The models, the upstream API and the market data."""
+
+import asyncio
+
+from services.cli.doctor_checks.finding import Finding, failure, ok, warning
+from services.context.decide import quote_fact
+from services.ingestor.upstream_lists import ACTIVE, first_listing, pages
+from shared.config.llm import LlmSettings
+from shared.config.rules import LlmRules
+from shared.config.settings import Settings
+from shared.core.clock import wall_clock
+from shared.llm.key_check import look_up_model
+from shared.llm.prices import find_price
+from shared.market import open_market
+from shared.market.folder.market import FolderMarket
+from shared.market.source import Market, NoData
+from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
+
+
+async def check_models(settings: Settings) -> list[Finding]:
+    if (llm := settings.llm) is None:
+        return [ok("model", "Not set up: the rules keep every seat")]
+    models = sorted({*llm.models.values()})
+    return await asyncio.gather(*(_of_model(llm, settings.rules.llm, each) for each in models))
+
+
+async def _of_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding:
+    name, _, bare = model.partition(":")
+    provider = llm.providers[name]
+    key = provider.key_variable
+    if provider.key is None:
+        return failure("model", f"{model} has no key", f"Set {key}")
+    status = await look_up_model(provider, bare)
+    price = await asyncio.to_thread(find_price, rules, provider, model)
+    counts = f"It counts {price.show()}"
+    if status == 200:
+        accepts = f"The provider of {model} accepts {key}; its credit is unchecked"
+        return ok("model", f"{accepts}. {counts}")
+    if status == 402:
+        return failure("model", f"The account behind {key} has no credit", "Add credit")
+    if status == 401:
+        return failure("model", f"The provider refuses {key}", f"Make a new key, and set {key}")
+    if status == 404:
+        mend = f"Check the model's name and {name.upper()}_BASE_URL. Some servers list no models"
+        return warning("model", f"The provider does not list {model}. {counts}", mend)
+    mend = "Check the key's permissions and credit, and the provider's status page"
+    return warning("model", f"The provider of {model} answered {status}. {counts}", mend)
+
+
+async def check_upstream(settings: Settings) -> list[Finding]:
+    if settings.upstream is None:
+        return [ok("upstream", "Not set up: alerts come by webhook alone")]
+    try:
+        async with Upstream(settings.upstream) as api:
+            listing = await first_listing(api)
+            page = await anext(pages(api), None) if listing.route == ACTIVE else None
+    except UpstreamError as error:
+        cause = "It has neither list of signals" if isinstance(error, NoSuchRoute) else str(error)
+        return [failure("upstream", cause, "Check RAILWAY_API_URL and RAILWAY_API_KEY")]
+    if listing.route == ACTIVE and listing.has_more and not page:
+        cause = f"{ACTIVE} lists only its newest signals and has no pages, so a burst may be missed"
+        return [warning("upstream", cause, "Update the upstream API, or send alerts by webhook")]
+    return [ok("upstream", f"{listing.route} answers")]
+
+
+async def check_market(settings: Settings) -> list[Finding]:
+    if settings.market_data == "off":
+        return [ok("market data", "Off: cards have no quotes, and signals get no grades")]
+    market = open_market(settings.market_data, wall_clock)
+    findings = await _of_quote(market, live=settings.market_data == "yahoo")
+    if isinstance(market, FolderMarket):
+        notes = [await market.left_out("SPY", "stock"), await market.left_out("VIX", "index")]
+        fix = "Correct or delete them. Those over 300 trading days old affect no card"
+        findings += [warning("market data", note, fix) for note in notes if note]
+    return findings
+
+
+async def _of_quote(market: Market, *, live: bool) -> list[Finding]:
+    check, now = "market data", wall_clock()
+    mend = "Check the network, or set COMMITTEE_MARKET_DATA to a folder of bars"
+    mend = mend if live else "Keep current bars of SPY in the folder: the regime rests on them"
+    try:
+        quote = quote_fact(await market.quote("SPY", "stock", now), market.name, "stock", now)
+    except NoData as error:
+        return [(failure if live else warning)(check, f"No quote for SPY: {error}", mend)]
+    if quote.status != "ok":
+        return [warning(check, f"The quote for SPY is stale: {quote.note}", mend)]
+    return [ok(check, f"{market.name} has a current quote for SPY")]

@@ -1,0 +1,80 @@
+"""What the committee did not know, or knew only from old data."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from services.committee.evaluation import Sitting, usable
+from shared.events.contexts import Fact
+from shared.formats.text import capital, counted, join_words, one_line
+from shared.views.regime import NEVER_MEASURED
+
+MAX_ROW_LINES = 4
+_MAX_CAUSE_CHARS = 140
+_LINE_NUMBER = re.compile(r"\ALine [0-9]+")
+
+
+class Gap(NamedTuple):
+    name: str
+    state: str  # stale, unavailable, incomplete or could not be read.
+    cause: str
+
+
+def find_gaps(sitting: Sitting) -> list[Gap]:
+    """Each fact that bears on this signal and is not whole and fresh."""
+    context, regime = sitting.context, sitting.context.regime
+    facts: dict[str, Fact[Any]] = {"quote": context.quote, "price history": context.technicals}
+    if sitting.signal.asset == "stock":
+        facts |= {"sector": context.sector, "earnings dates": context.ticker_events}
+    facts |= {"macro calendar": context.macro_events, "positions": context.book}
+    if sitting.follows_equities:
+        facts["circuit breakers"] = context.breakers
+
+    gaps = [
+        Gap(f"alert's {level}", "could not be read", f'"{one_line(text)}" is not a plain price')
+        for level, text in sitting.signal.unread_levels.items()
+    ]
+    gaps += [
+        Gap(name, "incomplete" if fact.status == "ok" else fact.status, fact.note or "")
+        for name, fact in facts.items()
+        if fact.status != "ok" or fact.note
+    ]
+    if sitting.follows_equities and (regime.status != "ok" or regime.warnings):
+        state = "incomplete" if regime.status == "ok" else regime.status
+        causes = [each for each in regime.warnings if each not in NEVER_MEASURED.warnings]
+        never = "it has never been measured" if regime.status == "unavailable" else ""
+        gaps.append(Gap("market regime", state, "; ".join(causes) or never))
+    if book := usable(context.book):
+        gaps += [Gap("positions", "incomplete", warning) for warning in book.warnings]
+    return gaps
+
+
+def unknown_lines(gaps: Sequence[Gap]) -> tuple[str, ...]:
+    """A line for each cause, naming all that it spoiled."""
+    rows = [gap for gap in gaps if (gap.name, gap.state) == ("positions", "incomplete")]
+    facts = [gap for gap in gaps if gap not in rows]
+    return (*_fact_lines(facts), *_row_lines([row.cause for row in rows]))
+
+
+def _fact_lines(gaps: Sequence[Gap]) -> Iterator[str]:
+    # A note lists what each source said in turn, and facts often share the last one tried.
+    by_cause: dict[tuple[str, str], list[Gap]] = {}
+    for gap in gaps:
+        by_cause.setdefault((gap.state, gap.cause.split("; ")[-1]), []).append(gap)
+    for (state, _), alike in by_cause.items():
+        causes = dict.fromkeys(part for gap in alike for part in gap.cause.split("; "))
+        because = one_line("; ".join(causes), _MAX_CAUSE_CHARS)
+        spoiled = f"{capital(join_words([gap.name for gap in alike]))} {state}"
+        yield f"{spoiled}: {because}" if because else spoiled
+
+
+def _row_lines(warnings: Sequence[str]) -> Iterator[str]:
+    by_cause: dict[str, list[str]] = {}
+    for warning in warnings:
+        by_cause.setdefault(_LINE_NUMBER.sub("", warning), []).append(warning)
+    groups = list(by_cause.values())
+    for first, *alike in groups[:MAX_ROW_LINES]:
+        more = f" (and {len(alike)} more like it)" if alike else ""
+        yield f"Positions file: {one_line(first, _MAX_CAUSE_CHARS)}{more}"
+    if rest := sum(map(len, groups[MAX_ROW_LINES:])):
+        yield f'Positions file: {counted(rest, "more warning")}, which "committee positions" lists'

@@ -1,0 +1,157 @@
+"""How much the trader's `[risk]` rules allow. Exact arithmetic, always rounded down."""
+
+import math
+from fractions import Fraction
+from typing import NamedTuple
+
+from services.committee.evaluation import Sitting
+from services.committee.phrasing import dollars
+from shared.config.rules import RiskRules
+from shared.events.options import Structure
+from shared.events.recommendations import Plan
+from shared.formats.numbers import show_number, show_price
+from shared.formats.text import counted, one_line
+from shared.trading.futures import FUTURES, Future, future_of
+from shared.trading.tickers import has_exchange_suffix
+
+
+class Size(NamedTuple):
+    text: str
+    risk_usd: float | None = None
+    shares: int | None = None
+    contracts: int | None = None  # Of a future.
+
+
+class Contracts(NamedTuple):
+    text: str  # A clause.
+    number: int | None = None
+    risk_usd: float | None = None
+
+
+class Allowance(NamedTuple):
+    budget: Fraction  # What a trade may lose.
+    cap: Fraction  # What it may cost.
+
+
+def exact(value: float) -> Fraction:
+    """The decimal that was written. In floats, 1.10 - 1.00 is over 0.10 and loses a share."""
+    return Fraction(str(value))
+
+
+def stop_distance(plan: Plan) -> Fraction:
+    return abs(exact(plan.entry) - exact(plan.stop))
+
+
+def allowance(limits: RiskRules) -> Allowance | None:
+    if limits.account_size is None:
+        return None
+    account = exact(limits.account_size)
+    budget = Fraction(math.floor(account * exact(limits.risk_per_trade_pct)), 100)  # Whole cents.
+    return Allowance(budget, account * exact(limits.max_position_pct) / 100)
+
+
+def option_limit(limits: RiskRules) -> Fraction | None:
+    """A bought option can lose all that it cost, so the budget and the cap both bind it."""
+    return min(allowed) if (allowed := allowance(limits)) else None
+
+
+def size_up(sitting: Sitting, plan: Plan, structure: Structure | None) -> Size:
+    """A count of shares or contracts is given only where its risk in dollars is known."""
+    signal, limits = sitting.signal, sitting.limits
+    distance, future = show_price(float(stop_distance(plan))), future_of(signal)
+    if venue := signal.foreign_venue:
+        return Size(
+            f"Not sized: risk is {distance} a share to the stop, in the currency of its listing "
+            f"on {one_line(venue, 30)}."
+        )
+    if signal.asset == "stock" and has_exchange_suffix(signal.ticker):
+        return Size(f"Not sized: risk is {distance} a share to the stop, in an unknown currency.")
+    if signal.asset == "future" and future is None:
+        return Size(
+            f"Not sized: risk is {distance} points to the stop, and the point value of "
+            f"{signal.ticker} is not known."
+        )
+    if future:
+        at_stop = dollars(float(_loss_at_stop(future, plan)))
+        unit_risk = f"{at_stop} a contract to the stop ({distance} × {dollars(future.point_usd)})"
+    elif signal.asset == "stock":
+        unit_risk = f"${distance} a share to the stop"
+    else:
+        unit_risk = f"{distance} a unit to the stop"
+    if (allowed := allowance(limits)) is None:
+        return Size(f"Not sized: risk is {unit_risk}. For a size, set account_size in rules.toml.")
+
+    text = (
+        f"Risk up to {dollars(float(allowed.budget))} "
+        f"({show_number(limits.risk_per_trade_pct)}% of the account), at {unit_risk}."
+    )
+    shares = contracts = None
+    if future:
+        contracts, in_futures = _futures(future, plan, allowed, limits)
+        text += f" {in_futures}."
+    elif signal.asset == "stock" and signal.direction == "BULLISH":
+        shares, in_shares = _shares(plan, allowed, limits)
+        text += f" {in_shares}."
+    in_options = f"In options{' instead' if shares else ''}"
+    if structure:
+        text += f" {in_options}, {count_contracts(limits, structure).text}."
+    elif limits.max_contracts and signal.asset in ("stock", "index"):
+        text += f" {in_options}, pay no more than {dollars(float(min(allowed)))} in all."
+    return Size(text, float(allowed.budget), shares, contracts)
+
+
+def count_contracts(limits: RiskRules, structure: Structure) -> Contracts:
+    if (allowed := allowance(limits)) is None:
+        return Contracts("not sized, as account_size is not set")
+    loss, limit = exact(structure.max_loss_usd), min(allowed)
+    if loss > limit:
+        over = f"over your limit of {dollars(float(limit))}"
+        return Contracts(f"one contract risks {dollars(float(loss))}, {over}", 0, 0.0)
+    count = min(limit // loss, limits.max_contracts)
+    risk_usd = float(count * loss)
+    text = f"{counted(count, 'contract')}, risking {dollars(risk_usd)}"
+    if count < limit // loss:
+        text += ", held there by max_contracts"
+    elif count < allowed.budget // loss:
+        text += ", held there by the position cap"
+    return Contracts(text, count, risk_usd)
+
+
+def _shares(plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str]:
+    by_risk, by_cap = allowed.budget // stop_distance(plan), allowed.cap // exact(plan.entry)
+    cap_pct = show_number(limits.max_position_pct)
+    the_cap = f"the {cap_pct}% position cap of {dollars(float(allowed.cap))}"
+    if by_risk == 0:
+        return 0, "That is 0 shares: one share would risk more"
+    if by_cap == 0:
+        return 0, f"That is 0 shares: one share costs more than {the_cap}"
+    shares = min(by_risk, by_cap)
+    risked = dollars(float(shares * stop_distance(plan)))
+    if by_cap < by_risk:
+        return shares, f"Held to {counted(shares, 'share')} by {the_cap}, risking {risked}"
+    return shares, f"That is {counted(shares, 'share')}, risking {risked}"
+
+
+def _futures(future: Future, plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str]:
+    """The position cap does not apply: a future is held on margin, and has no cost."""
+
+    def count(of: Future) -> tuple[int, str]:
+        loss = _loss_at_stop(of, plan)
+        number = min(allowed.budget // loss, limits.max_contracts)
+        text = f"{counted(number, f'{of.root} contract')}, risking {dollars(float(number * loss))}"
+        held = number < allowed.budget // loss
+        return number, f"{text}, held there by max_contracts" if held else text
+
+    if _loss_at_stop(future, plan) <= allowed.budget:
+        number, text = count(future)
+        return number, f"That is {text}"
+    text = "That is 0 contracts: one would risk more"
+    if future.micro and (micros := count(FUTURES[future.micro]))[0]:
+        text += f". In micros instead, {micros[1]}"
+    return 0, text
+
+
+def _loss_at_stop(future: Future, plan: Plan) -> Fraction:
+    """For one contract. An order rests on a tick, so the distance is rounded up to whole ticks."""
+    tick = exact(future.tick)
+    return math.ceil(stop_distance(plan) / tick) * tick * exact(future.point_usd)

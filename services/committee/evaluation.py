@@ -1,0 +1,174 @@
+"""What is before the committee, and how far each fact in it can be trusted."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import NamedTuple, TypeVar
+
+from shared.config.rules import RiskRules
+from shared.events.alerts import Signal
+from shared.events.contexts import Catalyst, Context, Fact
+from shared.formats.numbers import show_price
+from shared.formats.times import show_day, show_time
+from shared.trading.hours import new_york_date
+from shared.trading.levels import quoted_places, side_of, sign_of
+
+T = TypeVar("T")
+
+# Funds and indices that do not rise with the stock market, or that rise when it falls.
+APART_FROM_EQUITIES = frozenset(
+    {"VIX", "VXX", "VIXY", "UVXY", "UVIX"}
+    | {"SH", "SDS", "SPXS", "SPXU", "PSQ", "QID", "SQQQ", "SOXS", "TZA"}
+    | {"TLT", "IEF", "GLD", "SLV", "USO", "UNG", "DXY"}
+)
+OLD_ALERT = timedelta(minutes=30)
+_EQUITY_FUTURE = re.compile(r"(M?(ES|NQ|YM)|RTY|M2K)([0-9]!|[HMUZ][0-9]{1,4})?")
+_QUOTE_LAG = timedelta(minutes=2)  # A quote is stamped with its bar, so it may trail the alert.
+
+
+class Mark(NamedTuple):
+    """A price of the ticker, and words for it that never make an old one sound new."""
+
+    price: float
+    name: str
+    current: bool
+    dated: datetime | None = None  # Given unless the price is today's.
+
+    @property
+    def text(self) -> str:
+        time = f" ({show_time(self.dated)})" if self.dated else ""
+        return f"the {self.name} of {show_price(self.price)}{time}"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.name}, {show_time(self.dated)}" if self.dated else self.name
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """One signal, its facts and the trader's limits, at the time the committee sits."""
+
+    signal: Signal
+    context: Context
+    limits: RiskRules
+    now: datetime
+    revision: int = 1
+
+    @property
+    def today(self) -> date:
+        return new_york_date(self.now)
+
+    @property
+    def sign(self) -> int:
+        return sign_of(self.signal)
+
+    @property
+    def side(self) -> str:
+        return side_of(self.signal.direction)
+
+    @property
+    def has_alert(self) -> bool:
+        """False for an idea that the trader brought, with nothing but a ticker and a side."""
+        return self.signal.override is None or self.signal.override.of is not None
+
+    @property
+    def is_revived(self) -> bool:
+        """Whether the trader has brought back an old alert, by a review or an objection."""
+        is_asked_for = self.signal.override is not None or self.revision > 1
+        return is_asked_for and self.has_alert and self.now - self.signal.fired_at > OLD_ALERT
+
+    @property
+    def follows_equities(self) -> bool:
+        """Whether the stock market's bias, VIX, DEFCON and breakers bear on this ticker."""
+        if self.signal.asset == "future":
+            return _EQUITY_FUTURE.fullmatch(self.signal.ticker) is not None
+        return (
+            self.signal.asset in ("stock", "index")
+            and self.signal.ticker not in APART_FROM_EQUITIES
+        )
+
+    @property
+    def atr(self) -> float | None:
+        technicals = usable(self.context.technicals)
+        atr = technicals.atr_14 if technicals else None
+        return atr if atr and atr > 0 else None
+
+    @property
+    def averages(self) -> dict[int, float]:
+        """The moving averages that are known, by their length in days."""
+        if (technicals := usable(self.context.technicals)) is None:
+            return {}
+        levels = {20: technicals.sma_20, 50: technicals.sma_50, 200: technicals.sma_200}
+        return {days: self.rounded(level) for days, level in levels.items() if level}
+
+    @property
+    def atr_text(self) -> str:
+        """The ATR in words, for a sentence that has made sure there is one."""
+        stale = "stale " if self.context.technicals.status == "stale" else ""
+        atr = self.atr or 0
+        shown = round(atr, 2) if atr >= 0.1 else float(f"{atr:.2g}")
+        return f"the {stale}daily ATR of {show_price(shown)}"
+
+    @property
+    def quote(self) -> Mark | None:
+        """The market data's last price: its quote, or else its last daily close."""
+        fact, bars = self.context.quote, self.context.technicals
+        if (price := usable(fact)) and price > 0:
+            price = self.rounded(price)
+            if fact.status == "stale":
+                return Mark(price, "stale quote", current=False, dated=fact.at)
+            if fact.at and new_york_date(fact.at) == self.today:
+                return Mark(price, "quote", current=True)
+            return Mark(price, "last quote", current=True, dated=fact.at)
+        if (technicals := usable(bars)) and technicals.close > 0:
+            price = self.rounded(technicals.close)
+            return Mark(price, "last daily close", current=False, dated=bars.at)
+        return None
+
+    @property
+    def latest(self) -> Mark | None:
+        """The newer of the quote and the alert's own price."""
+        quote, quoted_at, price = self.quote, self.context.quote.at, self.signal.price
+        if price is None:
+            return quote
+        if quote and quote.current and quoted_at and quoted_at >= self.signal.fired_at - _QUOTE_LAG:
+            return quote
+        if self.is_revived:
+            return Mark(price, "alert's price", current=False, dated=self.signal.fired_at)
+        return Mark(price, "alert's price", current=True)
+
+    @property
+    def next_earnings(self) -> Catalyst | None:
+        """The next report, however far off it is."""
+        known = filter(None, (self.context.next_earnings, *self.coming(self.context.ticker_events)))
+        reports = [each for each in known if each.type == "earnings" and each.date >= self.today]
+        return min(reports, key=lambda each: each.date, default=None)
+
+    @property
+    def is_earnings_estimated(self) -> bool:
+        return (report := self.next_earnings) is not None and "estimated" in report.event
+
+    def earnings_day(self, on: date) -> str:
+        """The day of the next report, with any doubt about it."""
+        stale = stale_label(self.context.ticker_events.status == "stale")
+        return show_day(on) + (" (estimated)" if self.is_earnings_estimated else stale)
+
+    def coming(self, calendar: Fact[tuple[Catalyst, ...]]) -> list[Catalyst]:
+        """Its events from today on, the soonest first."""
+        events = [event for event in usable(calendar) or () if event.date >= self.today]
+        return sorted(events, key=lambda event: event.date)
+
+    def places(self, price: float) -> int:
+        return quoted_places(self.signal.asset, price)
+
+    def rounded(self, price: float) -> float:
+        return round(price, self.places(price))
+
+
+def usable(fact: Fact[T]) -> T | None:
+    """A fact's value, if it may be cited."""
+    return None if fact.status == "unavailable" else fact.value
+
+
+def stale_label(stale: bool) -> str:
+    return " (stale)" if stale else ""

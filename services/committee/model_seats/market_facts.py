@@ -1,0 +1,220 @@
+"""The fact sheet's lines on the alert, the market and the book."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import TypeVar
+
+from services.committee.evaluation import Sitting, usable
+from services.committee.phrasing import dollars, tenths, when
+from shared.events.alerts import Breaker
+from shared.events.contexts import Book, Catalyst, Fact, Position, Technicals
+from shared.events.regime import Reading
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.text import counted
+from shared.formats.times import show_day, show_time
+from shared.llm.untrusted_text import data
+from shared.trading.catalysts import is_high_impact
+from shared.trading.timeframes import candle_length
+
+T = TypeVar("T")
+
+MAX_LISTED = 4
+MAX_POSITIONS = 8
+
+_PLAIN_SOURCE = re.compile(r"[A-Za-z][A-Za-z_.+-]{0,23}")
+_PLAIN_IMPACT = ("low", "medium", "high", "critical")
+
+
+def alert_lines(sitting: Sitting) -> Iterator[str]:
+    signal = sitting.signal
+    venue = f", listed on {data(signal.foreign_venue, 30)}" if signal.foreign_venue else ""
+    said = [f"{signal.ticker} ({signal.asset}{venue}) {signal.direction}, a {sitting.side}"]
+    said.append(signal.alert_type if sitting.has_alert else "the trader's own idea, with no alert")
+    if chart := signal.timeframe:
+        said.append(f"{chart if candle_length(chart) else data(chart, 12)} chart")
+    if signal.score is not None:
+        said.append(f"score {show_number(signal.score)} out of 100")
+    if (confidence := signal.confidence) is not None:
+        said.append(f"confidence {show_number(confidence)} ({tenths(confidence * 100)}%)")
+    prices = [("price", signal.price), ("entry", signal.entry), ("stop", signal.stop)]
+    prices += [("target", target) for target in signal.targets[:MAX_LISTED]]
+    said += [f"{name} {show_price(price)}" for name, price in prices if price]
+    yield f"Alert [sender, {_aged(sitting, signal.fired_at)}]: {'; '.join(said)}"
+
+    if signal.strategy:
+        yield f"Sender's strategy: {data(signal.strategy, 80)}"
+    for name, fields in (("unreadable levels", signal.unread_levels), ("notes", signal.metadata)):
+        if fields:
+            written = json.dumps(fields, ensure_ascii=False, default=str)
+            yield f"Sender's {name}: {data(written, 240)}"
+    if whale := signal.whale:
+        yield (
+            f"Whale flow [trader, confirmed {show_time(whale.confirmed_at)}]: "
+            f"fired {show_time(whale.fired_at)}; {data(whale.description, 240)}"
+        )
+
+
+def market_lines(sitting: Sitting) -> Iterator[str]:
+    context = sitting.context
+    yield _line(sitting, "Quote", context.quote, lambda price: show_price(sitting.rounded(price)))
+    yield _line(sitting, "Daily bars", context.technicals, lambda bars: _bars(sitting, bars))
+    if sitting.signal.asset == "stock":
+        yield _line(sitting, "Sector", context.sector, lambda name: data(name, 30))
+    yield _regime(sitting)
+    yield from (_reading(sitting, reading) for reading in context.readings[:MAX_LISTED])
+    yield _line(sitting, "Circuit breakers", context.breakers, _breakers)
+    if sitting.signal.asset == "stock":
+        yield _calendar(sitting, "Ticker events", context.ticker_events)
+    yield _calendar(sitting, "Macro events", context.macro_events)
+
+
+def book_lines(sitting: Sitting) -> Iterator[str]:
+    context = sitting.context
+    yield _line(sitting, "Positions", context.book, lambda book: _book(sitting, book))
+    if (exposure := context.exposure) and exposure.open_count and usable(context.book):
+        said = [counted(exposure.open_count, "position")]
+        if exposure.unpriced_count < exposure.open_count:
+            said.append(f"worth {dollars(round(exposure.total_usd, 0))}")
+        if exposure.unpriced_count:
+            said.append(f"{exposure.unpriced_count} unpriced")
+        if exposure.sector_pct is not None:
+            said.append(f"{tenths(exposure.sector_pct)}% in this sector")
+        yield f"Exposure [code, from the positions]: {', '.join(said)}"
+    if takes := sorted(context.takes, key=lambda take: take.taken_at, reverse=True):
+        taken = [f"{each.ticker} {each.direction} {show_time(each.taken_at)}" for each in takes]
+        yield f"Recent Takes, not yet in the positions [trader]: {_some(taken)}"
+    if account := sitting.limits.account_size:
+        yield f"Account [rules]: {dollars(account)}"
+
+
+def stamp(sitting: Sitting, source: str, at: datetime | None, status: str) -> str:
+    """A fact's source, time and status."""
+    time = "undated" if at is None else _aged(sitting, at) if status == "stale" else show_time(at)
+    return f"[{_source(source)}, {time}, {status if status == 'ok' else status.upper()}]"
+
+
+def _line(sitting: Sitting, name: str, fact: Fact[T], show: Callable[[T], str]) -> str:
+    value = usable(fact)
+    said = "unknown" if value is None else show(value)
+    note = f"; note {data(fact.note, 100)}" if fact.note else ""
+    return f"{name} {stamp(sitting, fact.source, fact.at, fact.status)}: {said}{note}"
+
+
+def _source(source: str) -> str:
+    return source if _PLAIN_SOURCE.fullmatch(source) else data(source, 40)
+
+
+def _aged(sitting: Sitting, at: datetime) -> str:
+    return f"{show_time(at)}, {show_span(sitting.now - at)} ago"
+
+
+def _some(items: Sequence[str], most: int = MAX_LISTED) -> str:
+    return "; ".join([*items[:most], *(["and more"] if len(items) > most else [])]) or "none"
+
+
+def _bars(sitting: Sitting, bars: Technicals) -> str:
+    said = [f"last close {show_price(sitting.rounded(bars.close))}"]
+    if atr := sitting.atr:
+        shown = round(atr, sitting.places(bars.close)) or float(f"{atr:.2g}")
+        share = f" ({tenths(atr / bars.close * 100)}% of price)" if bars.close > 0 else ""
+        said.append(f"ATR(14) {show_price(shown)}{share}")
+    else:
+        said.append("ATR unknown")
+    for days in (20, 50, 200):
+        average = sitting.averages.get(days)
+        said.append(f"{days}-day average {show_price(average) if average else 'unknown'}")
+    return "; ".join(said)
+
+
+def _regime(sitting: Sitting) -> str:
+    regime = sitting.context.regime
+    halves = (
+        ("bias", regime.bias, regime.bias_source),
+        ("DEFCON", regime.defcon, regime.defcon_source),
+    )
+    said = [
+        f"{name} unknown"
+        if regime.status == "unavailable" and source != "pin"
+        else f"{name} {value} (from {_source(source)})"
+        for name, value, source in halves
+    ]
+    known = regime.vix is not None and regime.status != "unavailable"
+    said.append(f"VIX {tenths(regime.vix or 0) if known else 'unknown'}")
+    if not sitting.follows_equities:
+        said.append("this is the stock market's, and may not bear on the ticker")
+    if regime.warnings:
+        said.append(f"note {data('; '.join(regime.warnings), 120)}")
+    return f"Regime {stamp(sitting, 'code', regime.at, regime.status)}: {'; '.join(said)}"
+
+
+def _reading(sitting: Sitting, reading: Reading) -> str:
+    said: list[str] = []
+    if reading.status != "unavailable":
+        said += filter(None, (reading.bias, reading.defcon))
+        numbers = (("VIX", reading.vix, 1), ("score", reading.score, 2))
+        said += [f"{name} {show_number(round(n, to))}" for name, n, to in numbers if n is not None]
+        said += _factors(reading)
+    note = f"; note {data(reading.note, 80)}" if reading.note else ""
+    stamped = stamp(sitting, reading.source, reading.at, reading.status)
+    return f"Regime reading {stamped}: {', '.join(said) or 'unknown'}{note}"
+
+
+def _factors(reading: Reading) -> list[str]:
+    """Those that weigh most in a composite score."""
+    if reading.score is None:
+        return []
+    scored = [(name, score) for name, score in reading.factors.items() if score]
+    strongest = sorted(scored, key=lambda each: -abs(each[1]))[:MAX_LISTED]
+    return [f"factor {data(name, 40)} {show_number(round(score, 2))}" for name, score in strongest]
+
+
+def _breakers(breakers: Sequence[Breaker]) -> str:
+    said = []
+    for each in sorted(breakers, key=lambda each: (each.active, each.fired_at), reverse=True):
+        words = " / ".join(filter(None, (each.trigger, each.severity, each.details)))
+        active = ", still active" if each.active else ""
+        said.append(f"{data(words, 100)} fired {show_time(each.fired_at)}{active}")
+    return _some(said)
+
+
+def _calendar(sitting: Sitting, name: str, calendar: Fact[tuple[Catalyst, ...]]) -> str:
+    """The coming ones by date. If there are too many, earnings and high impact keep their place."""
+    coming = sitting.coming(calendar)
+    coming.sort(key=lambda event: (event.type != "earnings", not is_high_impact(event)))
+    shown = sorted(coming[:MAX_LISTED], key=lambda event: event.date)
+    events = [_event(sitting, event) for event in [*shown, *coming[MAX_LISTED:]]]
+    return _line(sitting, name, calendar, lambda _: _some(events))
+
+
+def _event(sitting: Sitting, event: Catalyst) -> str:
+    kind = f"{event.type} " if event.type in ("earnings", "ex_dividend") else ""
+    rating = (event.impact or "").strip().lower()
+    impact = f", {rating} impact" if rating in _PLAIN_IMPACT else ""
+    due = when(event.date, sitting.today).replace("(", f"({event.date:%a} ")
+    return f"{kind}{data(event.event, 50)} {due}{impact}"
+
+
+def _book(sitting: Sitting, book: Book) -> str:
+    held = [position for position in book.positions if not position.expired]
+    held.sort(key=lambda position: position.ticker != sitting.signal.ticker)
+    rows = _some([_position(each) for each in held[: MAX_POSITIONS + 1]], MAX_POSITIONS)
+    if book.warnings:
+        return f"{rows if held else 'none could be read'}; INCOMPLETE: {data(book.warnings[0], 80)}"
+    return rows
+
+
+def _position(position: Position) -> str:
+    said = ["short" if position.quantity < 0 else "long", show_number(abs(position.quantity))]
+    said.append(data(f"{position.ticker} {position.type}", 32))
+    if strike := position.strike:
+        is_price = re.fullmatch(r"[$0-9./ ]{1,24}", strike)
+        said.append(f"strike {strike if is_price else data(strike, 24)}")
+    if position.expires_on:
+        said.append(f"expiring {show_day(position.expires_on)}")
+    if position.avg_cost is not None:
+        said.append(f"cost {show_price(position.avg_cost)}")
+    if position.current_price is not None:
+        said.append(f"now {show_price(position.current_price)}")
+    return " ".join(said)

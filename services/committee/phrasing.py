@@ -1,0 +1,56 @@
+"""The seats' phrasing: waits, money, and paragraphs that fit a card."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from shared.formats.numbers import show_number
+from shared.formats.text import capital, clip, one_line
+from shared.formats.times import show_day
+
+MAX_SEAT_CHARS = 700
+_MAX_CAUSE_CHARS = 240
+_CUT = "More is left out for length."
+
+
+def paragraph(sentences: Sequence[str], closing: str = "") -> str:
+    """As many whole sentences as fit a seat, so the weightiest must come first."""
+    room = MAX_SEAT_CHARS - len(f" {closing}".rstrip())  # A closing sentence is never left out.
+    return f"{fitted([sentence(each) for each in sentences], room)} {closing}".rstrip()
+
+
+def fitted(sentences: Sequence[str], room: int = MAX_SEAT_CHARS) -> str:
+    """The same, of sentences that are already finished."""
+    kept = list(filter(None, sentences))
+    text = " ".join(kept)
+    while len(text) > room and len(kept) > 1:
+        kept.pop()
+        text = " ".join([*kept, _CUT])
+    return clip(text, room)
+
+
+def sentence(clause: str) -> str:
+    return f"{capital(clause)}."
+
+
+def cause(note: str | None) -> str:
+    """A source's reason for having no answer, as a clause."""
+    return one_line(note or "the source gave none", _MAX_CAUSE_CHARS).rstrip(".")
+
+
+def percent(fraction: float | None) -> str:
+    return "unknown" if fraction is None else f"{tenths(fraction * 100)}%"
+
+
+def tenths(value: float) -> str:
+    return show_number(round(value, 1))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}".removesuffix(".00")
+
+
+def when(on: date, today: date) -> str:
+    """A coming date. The date itself is always given, as a card may be read after midnight."""
+    days = (on - today).days
+    wait = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
+    return f"{wait} ({show_day(on)})"

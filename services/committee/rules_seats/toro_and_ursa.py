@@ -1,0 +1,39 @@
+"""TORO and URSA: the case for a rise and the case for a fall, whichever side the alert took."""
+
+from typing import Literal
+
+from services.committee.analysis.evidence import weight_of
+from services.committee.analysis.prepare import Papers
+from services.committee.evaluation import usable
+from services.committee.phrasing import paragraph
+from shared.events.base import Direction
+from shared.events.recommendations import Case
+from shared.formats.text import join_words
+
+HIGH_CASE = 6
+MEDIUM_CASE = 3
+
+
+def toro(papers: Papers) -> Case:
+    return _argue(papers, "TORO", "BULLISH", "rise")
+
+
+def ursa(papers: Papers) -> Case:
+    return _argue(papers, "URSA", "BEARISH", "fall")
+
+
+def _argue(papers: Papers, agent: Literal["TORO", "URSA"], side: Direction, move: str) -> Case:
+    sitting, points = papers.sitting, [each for each in papers.points if each.side == side]
+    texts = [point.text for point in points]
+    if not texts:
+        texts = [f"no known fact argues for a {move} in {sitting.signal.ticker}"]
+        if usable(sitting.context.technicals) is None:
+            texts[0] += ", but I have no price history to look at"
+    elif len(texts) > 3:  # The contract allows three sentences, so the lesser points share one.
+        texts = [*texts[:2], f"also, {join_words(texts[2:])}"]
+    weight = weight_of(points)
+    return Case(
+        agent=agent,
+        analysis=paragraph(texts),
+        conviction="HIGH" if weight >= HIGH_CASE else "MEDIUM" if weight >= MEDIUM_CASE else "LOW",
+    )

@@ -1,0 +1,86 @@
+"""Putting one signal's context together from the sources and the stored trails."""
+
+import asyncio
+import time
+from datetime import datetime
+from pathlib import Path
+
+import structlog
+
+from services.context.deadlines import seconds_left
+from services.context.decide import MAX_TAKES, cut_book, takes_since, weigh_book
+from services.context.earnings.moves import is_in_window
+from services.context.earnings.outlook import look_ahead
+from services.context.lessons import recall
+from services.context.option_chain import near_the_money
+from services.context.regime.refresh import refresh
+from services.context.sources import Sources, read_positions
+from services.context.trader_files import NOT_KEPT
+from shared.bus import Bus
+from shared.events.alerts import Signal
+from shared.events.contexts import Book, Context, Fact, Take
+from shared.events.decisions import TAKES_TRAIL
+from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
+from shared.market.sectors import UNKNOWN
+from shared.market.source import Market
+from shared.trading.cfds import is_market_closed
+
+log = structlog.get_logger()
+
+_OWN_BREAKERS = 48
+
+
+async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
+    """Trails are read from the bus, not the step: a new breaker is no reason to ask again."""
+    now, started = bus.clock(), time.monotonic()
+    stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
+    own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
+    facts = asyncio.gather(
+        sources.breakers(own, now),
+        sources.catalysts(signal, now),
+        read_positions(sources.settings.positions_file, sources.market, now),
+        sources.sector(signal, now),
+        sources.quote(signal, now),
+        sources.technicals(signal, now),
+    )
+    view, hindsight, answers, chain = await asyncio.gather(
+        refresh(bus, sources), recall(bus, signal, now), facts, sources.chain(signal, now)
+    )
+    breakers, (ticker_events, macro_events, earnings), book, sector, quote, technicals = answers
+    if book.value is None and sources.settings.positions_file is not NOT_KEPT:
+        log.warning("positions unknown", cause=book.note)
+    held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
+    book, exposure = weigh_book(book, held_as, sector.value or UNKNOWN)
+    outlook = None
+    if earnings and is_in_window(earnings, chain, now):
+        seconds = seconds_left(started)
+        outlook = await look_ahead(bus, sources, signal, quote, earnings.date, now, seconds)
+    return Context(
+        regime=view.in_force(bus.clock()),
+        readings=view.observed.readings if view.observed else (),
+        breakers=breakers,
+        ticker_events=ticker_events,
+        macro_events=macro_events,
+        book=book,
+        exposure=exposure,
+        takes=await _read_takes(bus, book, now),
+        sector=sector,
+        quote=quote,
+        technicals=technicals,
+        market_closed=is_market_closed(signal, now),
+        chain=chain and near_the_money(chain, signal, quote),
+        next_earnings=earnings,
+        hindsight=hindsight,
+        earnings=outlook,
+    )
+
+
+async def read_book(bus: Bus, path: Path, market: Market) -> tuple[Fact[Book], tuple[Take, ...]]:
+    """The positions, and the Takes that are newer than their file."""
+    now = bus.clock()
+    book = cut_book(await read_positions(path, market, now))
+    return book, await _read_takes(bus, book, now)
+
+
+async def _read_takes(bus: Bus, book: Fact[Book], now: datetime) -> tuple[Take, ...]:
+    return takes_since(book, await bus.trail(TAKES_TRAIL, last=MAX_TAKES), now)

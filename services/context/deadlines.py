@@ -1,0 +1,86 @@
+"""Asking a source so that nothing it does, or fails to do, can lose a signal."""
+
+import asyncio
+import time
+from collections.abc import Coroutine, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import structlog
+
+from shared.core.errors import Outage, UserError
+from shared.formats.text import one_line
+from shared.market.source import NoData
+from shared.net.upstream import UpstreamError
+
+log = structlog.get_logger()
+
+DEADLINE_SECONDS = 4.0
+UNHURRIED_SECONDS = 30.0
+MAX_NOTE_CHARS = 300
+_LEAST_SECONDS = 0.1
+
+T = TypeVar("T")
+
+_has_deadlines = ContextVar("has_deadlines", default=True)
+_is_unhurried = ContextVar("is_unhurried", default=False)
+
+
+class NoAnswer(NamedTuple):
+    note: str  # For the trader.
+
+
+def without_deadlines() -> AbstractContextManager[None]:
+    """For a simulated clock: how long a source really takes must not change what it says."""
+    return _setting(_has_deadlines, False)
+
+
+def with_long_deadlines() -> AbstractContextManager[None]:
+    """Where no card is waiting, there is time to load a source's library and page its calendar."""
+    return _setting(_is_unhurried, True)
+
+
+@contextmanager
+def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def seconds_left(started: float) -> float:
+    """Of a deadline that began at that `time.monotonic()`; never too little for a quick answer."""
+    return max(started + DEADLINE_SECONDS - time.monotonic(), _LEAST_SECONDS)
+
+
+async def ask(
+    call: Coroutine[Any, Any, T], kind: type[T] | None = None, within_seconds: float | None = None
+) -> T | NoAnswer:
+    """The answer, if it comes in time. Given its `kind`, it must also read back from an event."""
+    try:
+        if _has_deadlines.get():
+            usual = UNHURRIED_SECONDS if _is_unhurried.get() else DEADLINE_SECONDS
+            answer = await _in_time(call, within_seconds or usual)
+        else:
+            answer = await call
+        return msgspec.json.decode(msgspec.json.encode(answer), type=kind) if kind else answer
+    except (NoData, UpstreamError, UserError, Outage) as error:
+        return NoAnswer(one_line(str(error), MAX_NOTE_CHARS))
+    except Exception as error:
+        log.exception("source failed")
+        return NoAnswer(f"it failed unexpectedly ({type(error).__name__}): see the log")
+
+
+async def _in_time(call: Coroutine[Any, Any, T], seconds: float) -> T:
+    task = asyncio.create_task(call)
+    try:
+        # Not `timeout`, which would go on waiting for a source that ignores being cancelled.
+        await asyncio.wait([task], timeout=seconds)
+    finally:
+        late = task.cancel()
+    if late or task.cancelled():
+        raise NoData(f"no answer within {seconds:.2g} s")
+    return task.result()

@@ -1,0 +1,147 @@
+"""Weighing the sources' readings into one regime, and deciding when that is worth an event."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple, get_args
+
+from msgspec.structs import replace
+
+from services.context.regime.spy_vix_rule import RULE
+from shared.events.base import Event
+from shared.events.notices import NoticeRequested
+from shared.events.regime import Bias, Defcon, Reading, Regime, RegimeObserved
+from shared.formats.numbers import show_span
+from shared.views.regime import NEVER_MEASURED, RegimeView
+
+UPSTREAM = "upstream"
+DEFCON_LINE = "DEFCON line"
+
+UPSTREAM_BIAS_KEEPS = timedelta(days=1)
+RESTATE_AFTER = timedelta(minutes=15)
+_CLOCK_SKEW = timedelta(minutes=1)
+
+
+class Look(NamedTuple):
+    """What each configured source said when asked. One that failed is `unavailable`."""
+
+    at: datetime
+    readings: Sequence[Reading]
+
+
+def worst(levels: Iterable[Defcon]) -> Defcon:
+    return max(levels, key=get_args(Defcon).index)
+
+
+def last_reading(view: RegimeView, source: str) -> Reading | None:
+    readings = view.observed.readings if view.observed else ()
+    return next((r for r in readings if r.source == source and r.status != "unavailable"), None)
+
+
+def observe(view: RegimeView, look: Look, now: datetime) -> RegimeObserved:
+    """The regime after a look. Its `at` is that of the look, by which two are put in order."""
+    last = view.observed
+    # One dated in the future came from a wrong clock, and must not shut out every later look.
+    if last and look.at < last.at <= now + _CLOCK_SKEW:
+        observed = last
+    else:
+        readings = tuple(_or_last(reading, view) for reading in look.readings)
+        measured = _weigh(readings, last.measured if last else NEVER_MEASURED, now)
+        observed = RegimeObserved(
+            at=look.at, measured=measured, readings=readings, in_force=_pair(measured)
+        )
+    return replace(observed, in_force=_pair(view._replace(observed=observed).in_force(now)))
+
+
+def record(view: RegimeView, observed: RegimeObserved, now: datetime) -> list[Event]:
+    """What to store of an observation: nothing, itself, or itself and a notice."""
+    last = view.observed
+    before = last.in_force if last else _pair(NEVER_MEASURED)
+    if observed.in_force != before:
+        return [observed, _notice(before, view._replace(observed=observed), now)]
+    if last is None or _substance(observed) != _substance(last):
+        return [observed]
+    answered = any(reading.status == "ok" for reading in observed.readings)
+    moved = [r.at for r in observed.readings] != [r.at for r in last.readings]
+    return [observed] if (answered or moved) and abs(observed.at - last.at) > RESTATE_AFTER else []
+
+
+def _or_last(reading: Reading, view: RegimeView) -> Reading:
+    if reading.status == "unavailable" and (last := last_reading(view, reading.source)):
+        return replace(last, status="stale", note=f"{reading.note}; its last reading stands")
+    return reading
+
+
+def _weigh(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime:
+    warnings = [f"{each.source}: {each.note}" for each in readings if each.note]
+    rated = [reading for reading in readings if reading.defcon]
+    defcon = worst(["GREEN", *(reading.defcon for reading in readings if reading.defcon)])
+    defcon_from = _freshest(reading for reading in rated if reading.defcon == defcon)
+    bias_from = _bias_reading(readings, now)
+    stale = any(reading.status == "stale" for reading in readings)
+
+    if bias_from is None and last.bias_source != "default":
+        bias_from = Reading(source=last.bias_source, status="stale", at=last.at, bias=last.bias)
+        warnings.append(f"No source gives a bias now: {last.bias} is the last known")
+        stale = True
+    if bias_from is None and defcon_from is None:
+        return replace(NEVER_MEASURED, warnings=(*NEVER_MEASURED.warnings, *warnings))
+    if bias_from is None:
+        warnings.append("No source gives a bias: NEUTRAL is assumed")
+    if defcon_from is None:
+        warnings.append("No source gives a DEFCON level: GREEN is assumed")
+
+    vix_from = _freshest(reading for reading in readings if reading.vix is not None)
+    return Regime(
+        bias=bias_from.bias if bias_from and bias_from.bias else "NEUTRAL",
+        defcon=defcon,
+        bias_source=bias_from.source if bias_from else "default",
+        defcon_source=defcon_from.source if defcon_from else "default",
+        status="stale" if stale else "ok",
+        at=min((r.at for r in (bias_from, defcon_from) if r and r.at), default=None),
+        vix=vix_from.vix if vix_from else None,
+        warnings=tuple(warnings),
+    )
+
+
+def _bias_reading(readings: Sequence[Reading], now: datetime) -> Reading | None:
+    biased = {reading.source: reading for reading in readings if reading.bias}
+    feed = biased.get(UPSTREAM)
+    if feed and (feed.status == "ok" or (feed.at and now - feed.at <= UPSTREAM_BIAS_KEEPS)):
+        return feed
+    return biased.get(RULE) or feed
+
+
+def _freshest(readings: Iterable[Reading]) -> Reading | None:
+    """The first that is not stale, else the first."""
+    return min(readings, key=lambda reading: reading.status != "ok", default=None)
+
+
+def _pair(regime: Regime) -> tuple[Bias, Defcon]:
+    return regime.bias, regime.defcon
+
+
+def _substance(observed: RegimeObserved) -> object:
+    """All but the numbers and times, which change at every look."""
+    measured = observed.measured
+    sources = [(r.source, r.status, r.bias, r.defcon) for r in observed.readings]
+    return _pair(measured), measured.status, measured.bias_source, sources
+
+
+def _notice(before: tuple[Bias, Defcon], view: RegimeView, now: datetime) -> NoticeRequested:
+    regime = view.in_force(now)
+    lines = [
+        f"Bias {_change(before[0], regime.bias)} ({regime.bias_source}).",
+        f"DEFCON {_change(before[1], regime.defcon)} ({regime.defcon_source}).",
+    ]
+    if pin := view.active_pin(now):
+        lines.append(f"Your pin holds for another {show_span(pin.until - now)}.")
+    return NoticeRequested(
+        at=now,
+        topic="regime",
+        title=f"Regime: {regime.bias}, DEFCON {regime.defcon}",
+        text="\n".join([*lines, *regime.warnings]),
+    )
+
+
+def _change(old: str, new: str) -> str:
+    return f"stays {new}" if old == new else f"goes from {old} to {new}"

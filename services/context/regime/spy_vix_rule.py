@@ -1,0 +1,121 @@
+"""Our own reading of the regime, from SPY and VIX. `docs/regime.md` states the rule."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from services.context.technicals import (
+    are_bars_stale,
+    is_quote_stale,
+    missing_sessions,
+    moving_average,
+    show_missing,
+)
+from shared.events.regime import Bias, Defcon, Reading
+from shared.formats.numbers import show_span
+from shared.market.source import Bar, Quote
+from shared.trading.hours import new_york_date
+
+RULE = "SPY and VIX"
+
+VIX, FALL, DRAWDOWN = "vix", "spy_fall_pct", "spy_drawdown_pct"
+# Any one measure at its threshold sets the level.
+THRESHOLDS: dict[Defcon, dict[str, float]] = {
+    "RED": {VIX: 35, FALL: 4.0, DRAWDOWN: 12},
+    "ORANGE": {VIX: 28, FALL: 2.5, DRAWDOWN: 8},
+    "YELLOW": {VIX: 20, FALL: 1.5, DRAWDOWN: 5},
+}
+# A level holds down to this share of its thresholds, or a VIX near 20 would post notices all day.
+EASING = 0.9
+NEUTRAL_BAND = 0.01
+
+
+class Spy(NamedTuple):
+    bars: Sequence[Bar]
+    quote: Quote
+
+
+def read_by_rule(
+    spy: Spy | None, vix: Quote | None, last: Reading | None, now: datetime
+) -> Reading:
+    """Needs one of the two. For the other, what it last measured stands, flagged."""
+    measures = dict(last.factors) if last else {}
+    bias = last.bias if last else None
+    doubts, gaps, times = [], [], []
+    if spy:
+        measures |= _spy_measures(spy)
+        bias = _trend(spy.bars)
+        times.append(spy.quote.at)
+        if are_bars_stale(spy.bars, "stock", now):
+            doubts.append(f"the last SPY bar is {show_span(now - spy.bars[-1].closes_at)} old")
+        elif is_quote_stale(spy.quote, "stock", now):
+            doubts.append(f"the SPY price is {show_span(now - spy.quote.at)} old")
+        if missing := show_missing(missing_sessions(spy.bars, "stock", now)):
+            gaps.append(f"for SPY, {missing}")
+        if bias is None:
+            gaps.append("a bias needs 50 bars of SPY")
+    elif FALL in measures:
+        doubts.append("SPY is unavailable, so its last values stand")
+    else:
+        gaps.append("SPY is unavailable")
+    if vix:
+        measures[VIX] = round(vix.price, 2)
+        times.append(vix.at)
+        if is_quote_stale(vix, "index", now):
+            doubts.append(f"VIX is {show_span(now - vix.at)} old")
+    elif VIX in measures:
+        doubts.append("VIX is unavailable, so its last value stands")
+    else:
+        gaps.append("VIX is unavailable")
+
+    gaps += [quote.note for quote in (spy and spy.quote, vix) if quote and quote.note]
+
+    defcon = _stress(measures, held=last.defcon if last else None)
+    # ORANGE blocks what goes against the bias, which must not be the shorts as a rally breaks.
+    if bias in ("TORO_MAJOR", "TORO_MINOR") and defcon in ("ORANGE", "RED"):
+        bias = "NEUTRAL"
+    return Reading(
+        source=RULE,
+        status="stale" if doubts else "ok",
+        at=min(times),
+        bias=bias,
+        defcon=defcon,
+        vix=measures.get(VIX),
+        factors=measures,
+        note="; ".join(doubts + gaps) or None,
+    )
+
+
+def _spy_measures(spy: Spy) -> dict[str, float]:
+    """Against two closes, so that a crash is not forgotten at the next open."""
+    newest = spy.bars[-1]
+    price, at, _ = max(spy.quote, Quote(newest.close, newest.closes_at), key=lambda each: each.at)
+    day, latest = new_york_date(at), spy.bars[-21:]  # The newest may be of that day.
+    closes = [bar.close for bar in latest if new_york_date(bar.closes_at) < day]
+    return {
+        name: round(max(0.0, 100 * (1 - price / max(closes[-days:], default=price))), 2)
+        for name, days in ((FALL, 2), (DRAWDOWN, 20))
+    }
+
+
+def _trend(bars: Sequence[Bar]) -> Bias | None:
+    """From closes alone, so that it moves once a day at most."""
+    close, sma_20, sma_50 = bars[-1].close, moving_average(bars, 20), moving_average(bars, 50)
+    if sma_20 is None or sma_50 is None:
+        return None
+    long_run = moving_average(bars, 200) or sma_50
+    if close > sma_50 * (1 + NEUTRAL_BAND):
+        return "TORO_MAJOR" if close > sma_20 > sma_50 > long_run else "TORO_MINOR"
+    if close < sma_50 * (1 - NEUTRAL_BAND):
+        return "URSA_MAJOR" if close < sma_20 < sma_50 < long_run else "URSA_MINOR"
+    return "NEUTRAL"
+
+
+def _stress(measures: dict[str, float | None], held: Defcon | None) -> Defcon:
+    share = 1.0
+    for level, thresholds in THRESHOLDS.items():
+        if level == held:
+            share = EASING
+        if any((measures.get(name) or 0) >= share * limit for name, limit in thresholds.items()):
+            return level
+    return "GREEN"

@@ -1,0 +1,99 @@
+"""Who gets in. A program shows the token; a browser trades it once for a cookie."""
+
+import hmac
+import re
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from shared.api.approval_tokens import token_for
+
+SESSION_SECONDS = 30 * 24 * 3600
+
+_OWN_PATH = re.compile(r"/(\w[\w/.:%?&=+~-]{0,999})?", re.ASCII)  # Never `//host`.
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+class Access:
+    """All that a browser holds derives from the token, so a new token signs everyone out."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token
+        self._session = self._derive("session")
+        # Cookies take no account of ports, so two desks on one host need a name each.
+        self._cookie = f"desk-{self._derive('cookie')[:8]}"
+        self.form_key = self._derive("forms")
+
+    def approval_token(self, signal_id: str, revision: int) -> str:
+        return token_for(self._token, signal_id, revision)
+
+    def is_token(self, offered: str) -> bool:
+        return _same(offered.strip(), self._token)
+
+    def has_bearer(self, request: web.Request) -> bool:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        return scheme.lower() == "bearer" and self.is_token(token)
+
+    def has_session(self, request: web.Request) -> bool:
+        return _same(request.cookies.get(self._cookie, ""), self._session)
+
+    def is_form_key(self, offered: object) -> bool:
+        return isinstance(offered, str) and _same(offered, self.form_key)
+
+    def sign_in(self, request: web.Request, response: web.StreamResponse) -> None:
+        response.set_cookie(
+            self._cookie,
+            self._session,
+            max_age=SESSION_SECONDS,
+            httponly=True,
+            samesite="Lax",
+            secure=is_https(request),
+        )
+
+    def sign_out(self, response: web.StreamResponse) -> None:
+        response.del_cookie(self._cookie)
+
+    def _derive(self, purpose: str) -> str:
+        return hmac.new(_bytes(self._token), purpose.encode(), "sha256").hexdigest()
+
+
+def is_https(request: web.Request) -> bool:
+    return request.headers.get("X-Forwarded-Proto") == "https"
+
+
+def is_cross_site(request: web.Request) -> bool:
+    """By the browser's own account, which a page cannot alter."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    try:
+        return urlsplit(request.headers["Origin"]).netloc != request.host
+    except KeyError:
+        return False
+    except ValueError:
+        return True
+
+
+def own_path(offered: object) -> str:
+    """Where to lead a browser back to: a path of this desk, or else Today."""
+    return offered if isinstance(offered, str) and _OWN_PATH.fullmatch(offered) else "/"
+
+
+def came_from(request: web.Request) -> str:
+    """The page whose form was sent."""
+    return own_path(re.sub("^https?://[^/]*", "", request.headers.get("Referer", "")))
+
+
+def _same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(_bytes(offered), _bytes(secret))
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

@@ -1,0 +1,70 @@
+"""What every handler has to hand, and the parts of a request that several of them read."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from services.desk.auth import Access
+from services.desk.live_updates import Live
+from services.desk.status_banner import Pulse
+from shared.bus import Bus
+from shared.config.rules import Rules
+from shared.core.errors import UserError
+from shared.events.alerts import Breaker, Signal
+from shared.events.base import SIGNAL_ID_PATTERN, Event
+from shared.events.contexts import Book, Fact, Take
+from shared.store.images import Images
+
+
+@dataclass(frozen=True)
+class DeskDependencies:
+    """Other services' knowledge, handed over by the command that wires them together."""
+
+    alert_template: str
+    read_alert: Callable[[bytes], Signal | Breaker | str]  # Text is the cause of a refusal.
+    read_book: Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]]
+    webhook_url: Callable[[str | None], str]  # Under a public origin, or else on this machine.
+    banner: str | None = None
+
+
+@dataclass(frozen=True)
+class Site:
+    bus: Bus
+    rules: Rules
+    images: Images
+    access: Access
+    live: Live
+    pulse: Pulse
+    dependencies: DeskDependencies
+    no_research_model: str | None  # How to set one, if none is set.
+
+    @staticmethod
+    def of(request: web.Request) -> "Site":
+        return request.app[SITE]
+
+
+SITE = web.AppKey("site", Site)
+
+
+async def trail_of(request: web.Request) -> list[Event]:
+    """The trail of the signal that the path names, or a 404."""
+    signal_id = request.match_info["id"]
+    if re.match(SIGNAL_ID_PATTERN, signal_id) and (
+        trail := await Site.of(request).bus.trail(signal_id)
+    ):
+        return trail
+    raise web.HTTPNotFound(reason="no signal has that id")
+
+
+async def read_form(request: web.Request) -> Mapping[str, object]:
+    try:
+        return await request.post()
+    except (ValueError, LookupError):
+        raise UserError("the form cannot be read") from None
+
+
+def page_number(request: web.Request) -> int:
+    asked = request.query.get("page", "1")
+    return int(asked) if re.fullmatch(r"[1-9][0-9]{0,8}", asked) else 1

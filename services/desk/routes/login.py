@@ -1,0 +1,35 @@
+"""Signing a browser in and out."""
+
+from collections.abc import Mapping
+
+from aiohttp import web
+
+from services.desk.auth import own_path
+from services.desk.render import page, see
+from services.desk.request_context import Site, read_form
+
+MAX_LOGIN_BYTES = 4096
+
+routes = web.RouteTableDef()
+
+
+@routes.route("*", "/login")
+async def login(request: web.Request) -> web.Response:
+    """The link that `up` prints, and the form. The redirect takes the token out of the address."""
+    access = Site.of(request).access
+    fields: Mapping[str, object] = request.query
+    if request.method == "POST":
+        fields = await read_form(request.clone(client_max_size=MAX_LOGIN_BYTES))
+    token, back = fields.get("token"), own_path(fields.get("back"))
+    if not (isinstance(token, str) and access.is_token(token)):
+        return page(request, "login", 401, refused=token is not None, back=back)
+    response = see(back)
+    access.sign_in(request, response)
+    return response
+
+
+@routes.post("/logout")
+async def logout(request: web.Request) -> web.Response:
+    response = see("/login")
+    Site.of(request).access.sign_out(response)
+    return response

@@ -1,0 +1,130 @@
+"""Keeps each posted card and prompt as its trail says that it stands.
+
+An edit rests on the trail. One that lands after a newer one therefore cannot commit, and is made
+again from the trail as it now is: in any order and on any replica, the last edit is the right one.
+That leaves an edit whose sender stopped with it in flight. A final outcome that followed another
+edit, and the end of a re-evaluation, are therefore written once more, when any such has landed.
+"""
+
+import asyncio
+from datetime import timedelta
+
+import discord
+import structlog
+
+from services.discord_publisher.bot.channel import Channel, MessageRefused
+from services.discord_publisher.cards.outcome import draw_standing, pictures_of
+from services.discord_publisher.cards.prompt import draw_ended_prompt
+from shared.bus import ConsumerConfig, Step, Worker
+from shared.core.errors import Outage
+from shared.events.base import Event, Output, Timer
+from shared.events.bus_events import EntryDeadLettered
+from shared.events.decisions import CardDue, CardExpired, DecisionMade, RevisionOrdered
+from shared.events.lookups import ChartDrawn
+from shared.events.posts import CardPosted, PromptPosted
+from shared.events.recommendations import RecommendationMade, RevisionDropped
+from shared.events.whales import WhaleConfirmed, WhaleExpired
+from shared.store.images import Images
+from shared.views.card import CardView, card_view, is_evaluation_failure
+from shared.views.whale import WhaleView, whale_view
+
+log = structlog.get_logger()
+
+GROUP = "card-editor"
+STEPS_AT_ONCE = 32  # Most may be waiting to upload, and an outcome still finds room.
+UPLOAD_TRIES = 3
+LAST_EDIT_LANDS = timedelta(minutes=1)
+
+_OF_CARDS = (CardPosted, ChartDrawn, DecisionMade, CardExpired)
+_OF_REVISIONS = (RevisionOrdered, RecommendationMade, RevisionDropped, EntryDeadLettered)
+_OF_PROMPTS = (PromptPosted, WhaleConfirmed, WhaleExpired)
+
+
+class Editor:
+    """Words and images have a connection each, so that no outcome waits behind an upload."""
+
+    def __init__(
+        self, words: Channel, uploads: Channel, images: Images, consumer_config: ConsumerConfig
+    ) -> None:
+        self._words, self._uploads, self._images, self._consumer_config = (
+            words,
+            uploads,
+            images,
+            consumer_config,
+        )
+        self._uploading = asyncio.Lock()
+        reads = (*_OF_CARDS, *_OF_REVISIONS, *_OF_PROMPTS, CardDue)
+        self.worker = Worker(GROUP, reads, self._handle, concurrency=STEPS_AT_ONCE)
+
+    async def _handle(self, step: Step[Event]) -> list[Output]:
+        event = step.event
+        if isinstance(event, RecommendationMade | EntryDeadLettered) and not _ends_a_sitting(event):
+            return []
+        signal_id = event.signal_id if isinstance(event, CardDue) else event.subject
+        trail = await step.trail(signal_id)
+        if isinstance(event, _OF_PROMPTS):
+            await self._edit_prompt(whale_view(trail))
+            return []
+        card = card_view(trail)
+        could_be_undone = card.objections or (card.watch and card.final)
+        if could_be_undone or not isinstance(event, CardDue):
+            await self._edit_card(step, card)
+        if could_be_undone and (event == card.final or _ends_a_sitting(event)):
+            return [Timer(CardDue(at=step.now() + LAST_EDIT_LANDS, signal_id=signal_id))]
+        return []
+
+    async def _edit_prompt(self, whale: WhaleView) -> None:
+        message_id = whale.posted and self._words.message_id(whale.posted.post)
+        if message_id and whale.prompted and whale.outcome:
+            await self._words.edit(message_id, draw_ended_prompt(whale.prompted, whale.outcome))
+
+    async def _edit_card(self, step: Step[Event], card: CardView) -> None:
+        message_id = card.posted and self._words.message_id(card.posted.post)
+        if not (message_id and card.made):
+            return
+        is_revised = card.revision > 1
+        if card.outcome or card.objections or is_revised:
+            await self._words.edit(message_id, draw_standing(card, step.now()))
+        pictures = pictures_of(card)
+        if isinstance(step.event, CardPosted | ChartDrawn | RecommendationMade) and (
+            pictures or is_revised
+        ):
+            async with self._uploading:
+                await self._attach(message_id, pictures, is_revised)
+
+    async def _attach(self, message_id: int, pictures: dict[str, str], is_revised: bool) -> None:
+        """While Discord is away this waits. If only uploads fail, the card goes without."""
+        for tries in range(1, UPLOAD_TRIES + 1):
+            if (files := await self._uploads.files(message_id)) is None:
+                return
+            kept = [file for file in files if file.filename in pictures]
+            # An old chart shows old levels. With no files in sight, one may only be hidden from us.
+            if is_revised and (kept != files or not files):
+                await self._uploads.keep_only(message_id, files := kept)
+            try:
+                for name, image in pictures.items():
+                    if all(file.filename != name for file in files):
+                        files = await self._add(message_id, files, name, image)
+            except Outage:
+                await asyncio.sleep(self._consumer_config.back_off(tries))
+            else:
+                return
+        log.warning("an image is left off its card", cause="its upload keeps failing")
+
+    async def _add(
+        self, message_id: int, files: list[discord.Attachment], name: str, image: str
+    ) -> list[discord.Attachment]:
+        cause = "it is not in this machine's data folder"
+        if data := await asyncio.to_thread(self._images.load, image):
+            try:
+                return await self._uploads.attach(message_id, files, name, data)
+            except MessageRefused as refusal:
+                cause = str(refusal)
+        log.warning("an image is left off its card", image=name, cause=cause)
+        return files
+
+
+def _ends_a_sitting(event: Event) -> bool:
+    if isinstance(event, RecommendationMade):
+        return event.revision > 1
+    return isinstance(event, RevisionDropped) or is_evaluation_failure(event)

@@ -1,0 +1,57 @@
+"""What slash commands say, in plain text, and how any answer fits into Discord's messages."""
+
+from collections.abc import Sequence
+
+from services.discord_publisher.bot.embed import size_of
+from shared.api.approval_tokens import token_for
+from shared.events.base import Event
+from shared.events.bus_events import AnswerRecorded
+from shared.formats.text import one_line
+from shared.formats.times import show_time
+from shared.render.discord_markdown import escape
+from shared.views.card import CardView
+from shared.views.event_text import describe_event
+from shared.views.signal_state import show_state
+
+MAX_MESSAGE = 2000
+MAX_MESSAGES = 4
+MAX_LINE = 900  # Escaped and counted in UTF-16, it still fits a message.
+
+_ROOM_FOR_THE_COUNT = 80
+
+
+def messages_for(lines: Sequence[str]) -> list[str]:
+    """The lines made inert, in as few messages as hold them. What is left out is counted."""
+    messages: list[str] = []
+    for index, line in enumerate(lines):
+        text = escape(one_line(line, MAX_LINE))
+        joined = f"{messages[-1]}\n{text}" if messages else None
+        if joined and size_of(joined) <= MAX_MESSAGE - _ROOM_FOR_THE_COUNT:
+            messages[-1] = joined
+        elif len(messages) < MAX_MESSAGES:
+            messages.append(text)
+        else:
+            messages[-1] += f"\n… and {len(lines) - index} more: the command line shows it all."
+            break
+    return messages
+
+
+def story(signal_id: str, trail: Sequence[Event]) -> list[str]:
+    told = (event for event in trail if not isinstance(event, AnswerRecorded))
+    return [
+        f"{signal_id}: {show_state(trail) or 'unknown'}",
+        *(f"{show_time(event.at)} · {describe_event(event)}" for event in told),
+    ]
+
+
+def tokens(cards: Sequence[CardView], secret: str) -> list[str]:
+    """Newest first. Others may read the channel, so no card shows its own."""
+    lines = [
+        f"{token_for(secret, made.subject, made.revision)} · {made.signal.idea}, "
+        f"{made.action} ({made.subject}, revision {made.revision})"
+        for card in reversed(cards)
+        if (made := card.made)
+    ]
+    if not lines:
+        return ["No card is open, so there is no token."]
+    return ["Give a token to your assistant only when it is to answer that card for you.", *lines]

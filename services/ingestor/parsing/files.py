@@ -1,0 +1,84 @@
+"""Finding the alerts in a user's file: one body, JSON Lines, or a JSON array."""
+
+import re
+from typing import NamedTuple
+
+from services.ingestor.parsing.body import JSON_START
+from services.ingestor.parsing.fields import Fields
+from services.ingestor.parsing.loose_json import STRAIGHT_QUOTES
+from services.ingestor.parsing.plain_text import read_plain_text
+from services.ingestor.parsing.symbols import TICKER_KEYS
+
+_STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]')
+_ASIDE = re.compile(r"^[ \t]*+(```\w*[ \t]*|//.*|# .*)$", re.MULTILINE)  # Fences and comments.
+_DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
+
+
+class Body(NamedTuple):
+    line: int
+    text: str
+
+
+def split_bodies(text: str) -> list[Body]:
+    """Each body with the line that it starts on. A file with none gives one, to be refused."""
+    text = _ASIDE.sub("", text.removeprefix("\ufeff"))
+    lines = [Body(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not lines:
+        return [Body(1, "")]
+    if elements := _array_elements(text):
+        return elements
+    if any(_opens_json(line.text) for line in lines):
+        return _json_values(lines)
+    if all(Fields(read_plain_text(line.text)).stated(TICKER_KEYS) for line in lines):
+        return lines
+    return [Body(lines[0].line, text.strip())]
+
+
+def _array_elements(text: str) -> list[Body]:
+    """Nothing, unless the file is one whole array."""
+    if not (text.lstrip().startswith("[") and text.rstrip().endswith("]")):
+        return []
+    elements, depth, start, line = [], 0, 0, 1
+    for token in _STRUCTURE.finditer(text):
+        if depth == 0 and start:
+            return []
+        before, depth = depth, depth + _DEPTH.get(token[0], 0)
+        if before == 0 or depth == 0 or (depth == 1 and token[0] == ","):
+            element = text[start : token.start()]
+            if element.strip():
+                blank_lines = element.removesuffix(element.lstrip()).count("\n")
+                elements.append(Body(line + blank_lines, element.strip()))
+            start, line = token.end(), line + element.count("\n")
+    return elements if depth == 0 else []
+
+
+def _json_values(lines: list[Body]) -> list[Body]:
+    """A value runs until its brackets close, or, if it was cut off, until the next one opens."""
+    groups: list[list[Body]] = []
+    depth = 0
+    for line in lines:
+        if depth <= 0 or _interrupts(line.text, groups[-1]):
+            groups.append([])
+            depth = 0
+        groups[-1].append(line)
+        tokens = _STRUCTURE.findall(line.text.translate(STRAIGHT_QUOTES))
+        depth += sum(_DEPTH.get(token, 0) for token in tokens)
+    return [
+        Body(group[0].line, "\n".join(line.text for line in group).strip().removesuffix(","))
+        for group in groups
+    ]
+
+
+def _interrupts(line: str, group: list[Body]) -> bool:
+    """Whether the line opens a value that cannot be a part of the one before."""
+    awaited = group[0].text.strip() in ("{", "[") and group[-1].text.rstrip()[-1] in "[,:"
+    return _opens_json(line) and _indent(line) <= _indent(group[0].text) and not awaited
+
+
+def _opens_json(line: str) -> bool:
+    start = line.lstrip()
+    return bool(JSON_START.match(start)) and not re.match(r'"(?!\{)', start)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,0 +1,183 @@
+"""The sender's position before and after its order, under whatever key or section it is stated.
+
+Senders name these keys freely (`market_position`, `pos`, `prevPosSize`, `position.side`), so a key
+is recognised by its words and not from a list.
+"""
+
+import re
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from services.ingestor.parsing.fields import Fields
+from services.ingestor.parsing.price_and_score import read_figure
+from services.ingestor.parsing.refusal import Refusal, refuse_placeholder
+from services.ingestor.parsing.sections import Field
+from services.ingestor.parsing.side_words import (
+    ORDER_KEYS,
+    PAST_WORDS,
+    SIDE_KEYS,
+    buys_or_sells,
+    describes_the_market,
+    names_a_rule,
+    plain_side,
+    says_it_opens,
+    words,
+)
+from shared.events.base import Direction
+
+_POSITION = {"position", "pos", "mp", "mps", "pmp", "pmps", "holding", "holdings"}
+_BEFORE = {*PAST_WORDS, "old", "last", "from", "was", "pmp", "pmps"}
+_AFTER = {"market", "mkt", "mp", "new", "after", "next", "final", "resulting", "remaining"}
+_SIZE = {"size", "qty", "quantity", "contracts", "shares", "amount", "amt", "mps", "pmps"}
+_OTHER = {"strategy", "tv", "current", "curr", "cur", "now", "net", "target", "info", "my", "is"}
+_OTHER |= {"side", "direction", "state", "status", "type"}
+_PLAIN_KEYS = ("position", "positionside", "positionsize", "prevposition")
+_ALREADY_HELD = {"current", "account", "portfolio"}  # Beside a view, not the result of an order.
+_KNOWN = _POSITION | _BEFORE | _AFTER | _SIZE | _OTHER
+_KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
+_NOT_THE_NUMBER = re.compile(r",| ?(shares?|contracts?|lots?|units?)$", re.IGNORECASE)
+_ABOUT_SIZING = re.compile("risk|sizing")
+
+
+class Position(NamedTuple):
+    side: Direction | None = None
+    size: float | None = None  # Without its sign.
+    is_flat: Field | None = None  # The field that says so.
+    stated: tuple[Field, ...] = ()
+    is_stated_as_result: bool = False  # Its key says that this is what the order leaves.
+    may_give_direction: bool = False  # With no order beside it, it is the idea itself.
+
+
+class _Key(NamedTuple):
+    words: frozenset[str]  # Empty if the key has a word that is not about positions.
+    is_before: bool
+
+
+def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]:
+    """Before the order, and after it."""
+    before: list[tuple[Field, frozenset[str]]] = []
+    after: list[tuple[Field, frozenset[str]]] = []
+    flat, sentiments = None, fields.stated(("sentiment",)) if fields.stated(ORDER_KEYS) else []
+    for field in fields.everywhere():
+        key = _key(field.section, field.name)
+        # Beside an order, `sentiment` is some relays' name for the position. Alone, it is a mood.
+        is_sentiment = field in sentiments
+        if is_sentiment or _is_the_senders(field, key, fields, has_order):
+            refuse_placeholder("position", field.value)
+            (before if key.is_before else after).append((field, key.words))
+        elif has_order and field.key in ("state", "strategystate") and _is_long_or_short(field):
+            (before if key.is_before else after).append((field, key.words))
+        elif not key.is_before and _says_flat(field, key, has_order):
+            flat = flat or field
+    now = _position(after, fields)
+    if flat and not (now.side and now.is_stated_as_result):  # Else it is said of something else.
+        now = now._replace(is_flat=flat)
+    return _position(before, fields), now
+
+
+def _is_the_senders(field: Field, key: _Key, fields: Fields, has_order: bool) -> bool:
+    """Not an indicator's, as in `{"vwap": {"position": 0}}`, nor the account's beside a view.
+
+    A view such as `direction: LONG` closes nothing, so beside one only the plainest keys count.
+    """
+    if key.words.isdisjoint(_POSITION):
+        return False
+    if key.words & _AFTER - {"mp"}:
+        return True
+    if has_order:
+        return not describes_the_market(field.section, field.name)
+    return field in fields.stated(_PLAIN_KEYS)
+
+
+def _position(stated: list[tuple[Field, frozenset[str]]], fields: Fields) -> Position:
+    if not stated:
+        return Position()
+    flat = next((field for field, key in stated if _is_flat(field, key)), None)
+    named = [(field, key) for field, key in stated if plain_side(field.value)]
+    sizes = [(size, field, key) for field, key in stated if (size := _size(field.value))]
+    sides = {plain_side(field.value) for field, _ in named}
+    if len(sides) > 1 and not flat:
+        raise Refusal("the alert contradicts itself on the position: it is both long and short")
+    signed = (size for size, field, key in sizes if size < 0 or _is_signed(field, key, fields))
+    if not sides and (size := next(signed, None)):
+        sides = {"BULLISH" if size > 0 else "BEARISH"}
+    read = [
+        field for field, _ in stated if plain_side(field.value) or _size(field.value) is not None
+    ]
+    fields.mark_understood(field for field in read if "pos" in field.key)
+    return Position(
+        side=next(iter(sides), None),
+        size=abs(sizes[0][0]) if sizes else None,
+        is_flat=flat,
+        stated=tuple(field for field, _ in stated),
+        is_stated_as_result=any(key & _AFTER for _, key in stated),
+        may_give_direction=any(
+            field.key == "marketposition" or field in fields.stated(("position",))
+            for field, _ in named
+        ),
+    )
+
+
+def _is_signed(field: Field, key: frozenset[str], fields: Fields) -> bool:
+    """TradingView's `position_size` has a sign, and its `market_position_size` has none.
+
+    Under `risk`, or with no bare buy or sell beside it, a size is as likely that of the idea.
+    """
+    if key.isdisjoint(("position", "pos")) or {"market", "size"} <= key:
+        return False
+    if any(says_it_opens(side.value) for side in fields.stated(SIDE_KEYS)):
+        return False
+    orders = fields.stated((*ORDER_KEYS, "order", "data"))
+    is_fill = any(buys_or_sells(order.value) for order in orders)
+    return is_fill and not _ABOUT_SIZING.search(field.section.lower())
+
+
+def _is_flat(field: Field, key: frozenset[str]) -> bool:
+    said = words(field.value)
+    if said[:1] == ("flat",) or said in (("closed",), ("out",), ("no", "position")):
+        return True
+    return _size(field.value) == 0 and "type" not in key
+
+
+def _says_flat(field: Field, key: _Key, has_order: bool) -> bool:
+    """Under any other key. `"trend": "flat"` is said of the market."""
+    if field.key in ("flat", "isflat"):
+        is_flat = str(field.value).lower() in ("true", "yes", "1")
+    else:
+        is_flat = words(field.value) == ("flat",)
+    if not is_flat or describes_the_market(field.section, field.name):
+        return False
+    if has_order:
+        return not names_a_rule(field.name)
+    return bool(key.words) and _ALREADY_HELD.isdisjoint(words(field.section) + words(field.name))
+
+
+def _is_long_or_short(field: Field) -> bool:
+    is_side = words(field.value) in (("long",), ("short",))
+    return is_side and not describes_the_market(field.section, field.name)
+
+
+@lru_cache(maxsize=1024)
+def _key(section: str, name: str) -> _Key:
+    """`{"position": {"prev_size": 1}}` reads as `position_prev_size` does."""
+    own, outer = _known_words(name), _known_words(section.rpartition(".")[2])
+    is_before = bool(_BEFORE & (own | outer) or PAST_WORDS & {*words(name), *words(section)})
+    return _Key(own | outer if own and not own & _POSITION else own, is_before)
+
+
+def _known_words(name: str) -> frozenset[str]:
+    letters = re.sub(r"[\W_]+", "", name.lower())
+    for found in (words(name), _KNOWN_WORD.findall(letters)):
+        if _KNOWN.issuperset(found) and "".join(found) == letters:
+            return frozenset(found)
+    return frozenset()
+
+
+def _size(value: Any) -> float | None:
+    """Only its sign and order of size matter, so a comma may be read either way."""
+    if isinstance(value, str) and value.isalpha():  # Most positions are words.
+        return None
+    try:
+        return read_figure(_NOT_THE_NUMBER.sub("", value) if isinstance(value, str) else value)
+    except ValueError:
+        return None

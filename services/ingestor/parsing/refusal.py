@@ -1,0 +1,20 @@
+"""How any step of a reading says no."""
+
+import re
+
+from shared.formats.text import one_line
+
+PLACEHOLDER = re.compile(r"\{\{[^{}]{0,200}\}\}")
+
+
+class Refusal(Exception):
+    """The alert cannot be read without guessing. The message tells its sender why."""
+
+
+def quoted(value: object) -> str:
+    return repr(one_line(str(value), 60))
+
+
+def refuse_placeholder(name: str, value: object) -> None:
+    if isinstance(value, str) and "{{" in value and (found := PLACEHOLDER.search(value)):
+        raise Refusal(f"{name} holds the unfilled placeholder {quoted(found[0])}")

@@ -1,0 +1,102 @@
+"""When an alert fired, and on which timeframe."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from typing import Any
+
+from services.ingestor.parsing.fields import Fields
+from services.ingestor.parsing.refusal import Refusal
+from shared.formats.dates import as_utc
+from shared.trading.timeframes import candle_length
+
+# No wrong clock or time zone explains more than this.
+MAX_AHEAD = timedelta(days=1)
+
+# Never `time`: TradingView fills that with the opening of the bar.
+_FIRING_KEYS = ("timenow", "timestamp", "createdat", "firedat")
+_TIMEFRAME_KEYS = ("timeframe", "tf", "interval", "resolution")
+_NOT_A_TIME = "write it like 2026-02-23T14:30:00Z, or as epoch seconds or milliseconds"
+
+_EPOCH_COUNT = re.compile(r"[0-9]{1,19}(\.[0-9]+)?([eE]\+?[0-9]{1,2})?")
+_AS_IN_EMAIL = re.compile(r"\w{3}, .* (GMT|UTC|[+-][0-9]{4})")
+_NAMED_UTC = re.compile(r" ?(UTC|GMT)$")
+_YEAR_AND_MONTH = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]")
+
+_UNITS = {
+    **dict.fromkeys(("s", "sec", "second"), "s"),
+    **dict.fromkeys(("", "m", "min", "minute"), "m"),
+    **dict.fromkeys(("h", "hr", "hour", "hourly"), "h"),
+    **dict.fromkeys(("d", "day", "daily"), "d"),
+    **dict.fromkeys(("w", "wk", "week", "weekly"), "w"),
+    **dict.fromkeys(("mo", "mn", "mon", "month", "monthly"), "mo"),
+}
+_LARGER = {"s": (60, "m"), "m": (60, "h"), "h": (24, "d")}
+
+
+def read_firing_time(fields: Fields, arrival: datetime) -> datetime | None:
+    """The stated firing time, and never later than the arrival."""
+    fired_at = read_stated_time(fields)
+    if fired_at and fired_at - arrival > MAX_AHEAD:
+        raise Refusal(f"the timestamp {fired_at:%Y-%m-%d %H:%M} UTC is over a day in the future")
+    return fired_at and min(fired_at, arrival)
+
+
+def read_stated_time(fields: Fields) -> datetime | None:
+    return fields.first("timestamp", _FIRING_KEYS, _moment)
+
+
+def read_timeframe(fields: Fields) -> str | None:
+    return fields.if_readable(_TIMEFRAME_KEYS, _timeframe)
+
+
+def _moment(value: Any) -> datetime | None:
+    text = str(value)
+    try:
+        if _EPOCH_COUNT.fullmatch(text):
+            return _from_epoch(float(text))
+        if isinstance(value, str) and len(text) <= 60 and ":" in text:
+            return as_utc(_from_text(text))
+    except (ValueError, OverflowError):
+        raise ValueError(_NOT_A_TIME) from None
+    raise ValueError(_NOT_A_TIME)
+
+
+def _from_epoch(count: float) -> datetime | None:
+    """Seconds to nanoseconds: only one of the units puts a count between 2001 and 2096."""
+    for per_second in (1, 1e3, 1e6, 1e9):
+        if 1e9 <= count / per_second < 4e9:
+            return datetime.fromtimestamp(count / per_second, UTC)
+    if count:
+        raise ValueError
+    return None
+
+
+def _from_text(text: str) -> datetime:
+    if _AS_IN_EMAIL.fullmatch(text):
+        return parsedate_to_datetime(text)
+    text = _NAMED_UTC.sub("Z", text.upper())
+    if start := _YEAR_AND_MONTH.match(text):
+        text = f"{start[1]}-{start[2]}-{text[start.end() :]}"
+    return datetime.fromisoformat(text)
+
+
+def _timeframe(value: Any) -> str | None:
+    return _timeframe_written(str(value)[:40])  # Nothing so long is one, even when cut.
+
+
+@lru_cache(maxsize=256)
+def _timeframe_written(text: str) -> str | None:
+    text = re.sub(r"^([MHDW]|MN)([0-9]+)$", r"\2 \1", text.removesuffix(".0"))  # H4, M15
+    found = re.fullmatch(r"([0-9]{0,5})[ -]?([A-Za-z]*)", text)
+    if not found or not text:
+        return None
+    count, word = int(found[1] or 1), found[2].lower()
+    unit = _UNITS.get(word) or (_UNITS.get(word[:-1]) if re.fullmatch(r"..+s", word) else None)
+    # TradingView's M is a month, but nobody charts 5 or 15 of them.
+    if text in ("M", "1M", "2M", "3M", "4M", "6M", "12M"):
+        unit = "mo"
+    while unit in _LARGER and count and count % _LARGER[unit][0] == 0:
+        count, unit = count // _LARGER[unit][0], _LARGER[unit][1]
+    return f"{count}{unit}" if candle_length(f"{count}{unit}") else None

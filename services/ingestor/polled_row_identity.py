@@ -1,0 +1,47 @@
+"""Recognising a polled row that has no id, when it was stored under something other than its trade.
+
+Its copy in another list may have had an id, and earlier versions stored it under its content.
+"""
+
+from datetime import timedelta
+
+from services.ingestor.parsing import read_alert
+from shared.bus import Bus
+from shared.bus.history import cursor_before, history
+from shared.events.alerts import SignalReceived
+
+LOOKBACK = timedelta(days=7)
+MAX_ROWS = 10_000
+
+_STREAMS = (SignalReceived.stream,)
+
+
+class PolledRows:
+    """A cache of the alerts stream: the identity under which each trade was stored."""
+
+    def __init__(self, bus: Bus) -> None:
+        self._bus = bus
+        self._identities: dict[str, str] = {}
+        self._loaded = False
+
+    def identity_of(self, trade: str) -> str | None:
+        return self._identities.get(trade)
+
+    def add(self, trade: str, identity: str) -> None:
+        if identity != trade:
+            self._identities.setdefault(trade, identity)
+        if len(self._identities) > MAX_ROWS:
+            del self._identities[next(iter(self._identities))]
+
+    async def load(self) -> None:
+        """Read the recent rows, the first time that it is called."""
+        if self._loaded:
+            return
+        cursor = cursor_before(self._bus.clock() - LOOKBACK, _STREAMS)
+        async for page in history(self._bus, cursor, _STREAMS):
+            for event in page:
+                if isinstance(event, SignalReceived) and event.receipt.origin == "poll":
+                    trade = read_alert(event.receipt.body.encode(), event.at, polled=True).trade
+                    if trade and event.receipt.identity:
+                        self.add(trade, event.receipt.identity)
+        self._loaded = True

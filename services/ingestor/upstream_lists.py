@@ -1,0 +1,55 @@
+"""The upstream API's lists of signals, in whichever of its two forms it answers."""
+
+from collections.abc import AsyncIterator
+from typing import Any, NamedTuple
+
+from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
+
+PENDING = "/api/signals/pending"  # Lists a row until it is marked processed.
+ACTIVE = "/api/signals/active"  # The newest few, one for each ticker. It takes no marks.
+PAGED = "/api/signals/active/paged"  # Every active row, newest first.
+
+PAGE_ROWS, MAX_PAGES = 50, 10
+_OVERLAP_ROWS = 5  # A row that is dismissed between two pages moves the rest up.
+
+
+class Listing(NamedTuple):
+    route: str
+    rows: list[Any]
+    has_more: bool
+
+
+async def first_listing(upstream: Upstream) -> Listing:
+    try:
+        return await _listing(upstream, PENDING)
+    except NoSuchRoute:
+        return await _listing(upstream, ACTIVE)
+
+
+async def pages(upstream: Upstream) -> AsyncIterator[list[Any]]:
+    """None from a server without the route. Asking for more than the limit is an error."""
+    offset = 0
+    for _ in range(MAX_PAGES):
+        try:
+            page = await _listing(upstream, PAGED, f"?limit={PAGE_ROWS}&offset={offset}")
+        except NoSuchRoute:
+            if offset:
+                raise
+            return
+        if page.rows:
+            yield page.rows
+        if not (page.rows and page.has_more):
+            return
+        offset += max(1, len(page.rows) - _OVERLAP_ROWS)
+    raise UpstreamError(f"{PAGED} has over {MAX_PAGES} pages of new signals, so some were not read")
+
+
+async def _listing(upstream: Upstream, route: str, query: str = "") -> Listing:
+    reply = await upstream.get(route + query)
+    fields = reply if isinstance(reply, dict) else {"signals": reply}
+    if not isinstance(rows := fields.get("signals"), list):
+        raise UpstreamError(f"GET {route} did not answer with a list of signals")
+    # Signals against the bias that did not fit in the first list come in one of their own.
+    if isinstance(against := fields.get("counter_trend_signals"), list):
+        rows += against
+    return Listing(route, rows, fields.get("has_more") is True)

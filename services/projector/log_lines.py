@@ -1,0 +1,203 @@
+"""What each log says of an event. `docs/logs.md` has every key."""
+
+from typing import Any
+
+import msgspec
+
+from shared.events.alerts import Signal
+from shared.events.contexts import Fact
+from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused
+from shared.events.model_calls import CallFinished
+from shared.events.options import OptionIdea
+from shared.events.outcomes import SignalGraded
+from shared.events.recommendations import RecommendationMade, Usage
+from shared.events.verdicts import (
+    BreakerStored,
+    SignalAdmitted,
+    SignalRejected,
+    Verdict,
+    WhaleRouted,
+)
+from shared.events.whales import WhaleExpired
+from shared.views.outcomes import UNDERLYING
+
+# Raise this with any change to a line, and live logs are rebuilt in the new form. Put a new key
+# last, so that a log in the old form is not taken for one that someone has edited.
+FORMAT = 7
+
+Line = dict[str, Any]
+
+_ROUTING = "alert_type_routing"
+# The decision log speaks the vocabulary of approvals, and no other log does.
+_OUTCOMES = {"TAKE": "APPROVED", "PASS": "REJECTED", "WATCHING": "PENDING"}
+
+
+def verdict_line(verdict: Verdict | WhaleExpired) -> Line:
+    reason: str | None
+    match verdict:
+        case SignalAdmitted():
+            about, reason = _about(verdict.signal), None
+            reached = "override" if verdict.signal.override else "all_passed"
+        case SignalRejected():
+            about, reached, reason = _about(verdict.signal), verdict.gate, verdict.reason
+        case WhaleRouted():
+            about, reached = _about(verdict.signal), _ROUTING
+            reason = "Whale alert routed away from the committee until confirmed"
+        case WhaleExpired():
+            about, reached, reason = _about(verdict.signal), "whale_flow", "whale_expired"
+        case BreakerStored():
+            about = {"signal_id": verdict.signal_id, "ticker": None, "direction": None}
+            about |= {"score": None, "alert_type": "circuit_breaker"}
+            reached = _ROUTING
+            reason = f"Circuit breaker {verdict.breaker.trigger} stored as context"
+        case _:
+            raise TypeError(f"no log line for {type(verdict).__name__}")
+    return {
+        "timestamp": verdict.at,
+        **about,
+        "defcon": verdict.regime.defcon,
+        "bias_regime": verdict.regime.bias,
+        "passed": reason is None,
+        "reject_reason": reason,
+        "filter_reached": reached,
+        "regime_status": verdict.regime.status,
+    }
+
+
+def recommendation_line(made: RecommendationMade) -> Line:
+    context, pivot, plan = made.context, made.seats.pivot, made.plan
+    override, usage = made.signal.override, made.usage or Usage()
+    return {
+        "timestamp": made.at,
+        **_about(made.signal),
+        "bias_regime": context.regime.bias,
+        "defcon": context.regime.defcon,
+        "vix": context.regime.vix,
+        "open_positions_count": context.exposure.open_count if context.exposure else None,
+        "catalysts_macro": _count(context.macro_events),
+        "catalysts_ticker": _count(context.ticker_events),
+        "conviction": pivot.conviction,
+        "action": pivot.action,
+        "sector": context.sector.value or "Unknown",
+        "nick_decision": None,
+        "outcome": None,
+        "entry": plan.entry if plan else None,
+        "stop": plan.stop if plan else None,
+        "targets": plan.targets if plan else (),
+        "made_by": made.made_by,
+        "unknowns": made.unknowns,
+        "recent_takes_count": len(context.takes),
+        "override": override is not None,
+        "override_of": override.of if override else None,
+        "revision": made.revision,
+        "models": {chair.seat: chair.model for chair in made.chairs},
+        "model_calls": usage.calls,
+        "tokens": usage.input_tokens + usage.output_tokens,
+        "cost_usd": usage.usd,
+        "fallback_seats": {chair.seat: chair.failure for chair in made.chairs if chair.failure},
+        "struck": {chair.seat: chair.struck for chair in made.chairs if chair.struck},
+        "options": _figures(made.options) if made.options else None,
+    }
+
+
+def audit_line(event: DecisionMade | DecisionRefused | CardExpired) -> Line:
+    """A decision, a refused attempt and an expiry all have every key."""
+    card = event.card
+    request = None if isinstance(event, CardExpired) else event.request
+    made = event if isinstance(event, DecisionMade) else None
+    refusal = event.cause if isinstance(event, DecisionRefused) else None
+    shown_at = card.shown_at if card else None
+    delay = request.at - shown_at if request and shown_at else None
+    if made:
+        outcome = _OUTCOMES[made.request.decision]
+    else:
+        outcome = "EXPIRED" if refusal in (None, "expired") else "REFUSED"
+    return {
+        "timestamp": event.at,
+        "signal_id": event.subject,
+        "advisory_id": event.subject,
+        "ticker": card.signal.ticker if card else None,
+        "direction": card.signal.direction if card else None,
+        "decision": request.decision if request else "EXPIRED",
+        "outcome": outcome,
+        "accepted": refusal is None,
+        "refused_because": refusal,
+        "user_id": request.by.user_id if request else None,
+        "user_name": request.by.name if request else None,
+        "surface": request.by.surface if request else None,
+        "timestamp_request": shown_at,
+        "timestamp_received": request.at if request else None,
+        "request_duration_ms": None if delay is None else round(delay.total_seconds() * 1000),
+        "reason": request.reason if request else None,
+        "committee_action": card.action if card else None,
+        "overrode_committee": made is not None and made.overrode,
+        "recheck": made.recheck if made else None,
+        "state_snapshot": made.snapshot if made else None,
+        "revision": request.revision if request else None,
+        "card": card and {"price": card.price, "plan": card.plan, "expires_at": card.expires_at},
+    }
+
+
+def call_line(call: CallFinished) -> Line:
+    return {
+        "timestamp": call.at,
+        "call_id": call.call_id,
+        "signal_id": None if call.job_id else call.about,
+        "job_id": call.job_id,
+        "agent": call.agent,
+        "model": call.model,
+        "prompt_hash": call.prompt_hash,
+        "documents": list(call.documents),
+        "input_tokens": call.input_tokens,
+        "output_tokens": call.output_tokens,
+        "cost_usd": call.usd,
+        "counted_usd": call.counted_usd,
+        "price": call.price,
+        "latency_ms": call.latency_ms,
+        "outcome": call.outcome,
+        "failure": call.failure,
+    }
+
+
+def outcome_line(graded: SignalGraded) -> Line:
+    grade = graded.grade
+    return {
+        "timestamp": graded.at,
+        **_about(graded.signal),
+        "result": grade.result,
+        "r": grade.r,
+        "entry": grade.levels.entry,
+        "stop": grade.levels.stop,
+        "targets": grade.levels.targets,
+        "levels_from": grade.levels.source,
+        "starts_at": grade.starts_at,
+        "filled_at": grade.filled_at,
+        "known_at": grade.known_at,
+        "fill": grade.fill,
+        "exit": grade.exit,
+        "best_r": grade.best_r,
+        "worst_r": grade.worst_r,
+        "days_held": grade.days_held,
+        "notes": grade.notes,
+        "measures": UNDERLYING,
+    }
+
+
+def _about(signal: Signal) -> Line:
+    score = signal.score
+    return {
+        "signal_id": signal.id,
+        "ticker": signal.ticker,
+        "direction": signal.direction,
+        "score": int(score) if score is not None and score % 1 == 0 else score,
+        "alert_type": signal.alert_type,
+    }
+
+
+def _figures(idea: OptionIdea) -> Line:
+    return {key: value for key, value in msgspec.to_builtins(idea).items() if key != "lines"}
+
+
+def _count(fact: Fact[tuple[Any, ...]]) -> int | None:
+    """None for a source that did not answer: unknown is not zero."""
+    return None if fact.value is None else len(fact.value)

@@ -1,0 +1,50 @@
+"""The facts of the card that prompted a deep dive. The trader's positions are never among them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from services.research.evidence import Exhibit
+from shared.events.contexts import Fact
+from shared.events.recommendations import RecommendationMade
+from shared.formats.numbers import show_price
+from shared.formats.times import show_time
+from shared.views.card import card_price
+
+
+def card_exhibit(made: RecommendationMade) -> Exhibit:
+    """Only what code measured: the seats' words may speak of holdings, and are no evidence."""
+    ticker = made.signal.ticker
+    source = f"The {ticker} card, {show_time(made.at)}"
+    return Exhibit(source=source, text="\n".join(_lines(made)), ticker=ticker)
+
+
+def _lines(made: RecommendationMade) -> Iterator[str]:
+    context, regime = made.context, made.context.regime
+    yield f"Alert: {made.signal.direction} on {made.signal.ticker}"
+    yield f"Market regime ({regime.status}): {regime.bias}, DEFCON {regime.defcon}"
+    if price := card_price(made):
+        yield f"Price at {show_time(price.at)}: {show_price(price.value)}"
+    if plan := made.plan:
+        yield f"Planned entry: {show_price(plan.entry)}"
+        yield f"Planned stop: {show_price(plan.stop)}"
+        yield f"Planned targets: {', '.join(map(show_price, plan.targets))}"
+    if seen := context.technicals.value:
+        measures = {
+            "ATR(14)": seen.atr_14,
+            "20-day average": seen.sma_20,
+            "50-day average": seen.sma_50,
+            "200-day average": seen.sma_200,
+        }
+        for label, value in measures.items():
+            if value is not None:
+                yield f"{label}{_doubt(context.technicals)}: {show_price(value)}"
+    if earnings := context.next_earnings:
+        yield f"Next earnings{_doubt(context.ticker_events)}: {earnings.date}"
+    if context.macro_events.value is None:
+        yield "Economic calendar: unavailable"
+    for event in (context.macro_events.value or ())[:5]:
+        yield f"Coming event{_doubt(context.macro_events)}: {event.event}, {event.date}"
+
+
+def _doubt(fact: Fact[Any]) -> str:
+    return "" if fact.status == "ok" else f" ({fact.status})"

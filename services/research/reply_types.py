@@ -1,0 +1,90 @@
+"""What a specialist, the synthesiser and the verifier must answer with."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from shared.events.research import Check, Confidence, ResearchDirection, Specialist
+
+Sentence = Annotated[str, Meta(max_length=280)]
+Phrase = Annotated[str, Meta(max_length=160)]
+Name = Annotated[str, Meta(max_length=24)]
+
+ClaimKind = Literal[
+    "fact", "reading", "assumption", "kill_criterion", "threshold", "forecast", "valuation"
+]
+Measure = Literal["fair_value", "price_target", "expected_return_pct", "chance_of_loss_pct"]
+ConflictKind = Literal["factual", "interpretive", "valuation", "risk"]
+
+
+class Point(Struct, frozen=True):
+    claim: Sentence
+    kind: ClaimKind
+    confidence: Confidence
+    is_decisive: bool
+
+
+class Estimate(Struct, frozen=True):
+    """The only place for a number of the specialist's own."""
+
+    measure: Measure
+    ticker: Name
+    value: float
+
+
+class Query(Struct, frozen=True):
+    question: Phrase
+    owner: Literal[Specialist, "you"]
+    priority: Confidence
+
+
+class Opinion(Struct, frozen=True):
+    findings: Annotated[tuple[Point, ...], Meta(max_length=3)]
+    estimates: Annotated[tuple[Estimate, ...], Meta(max_length=2)]
+    open_questions: Annotated[tuple[Query, ...], Meta(max_length=1)]
+    lean: ResearchDirection
+    risk: Confidence
+    wants_verification: bool
+
+
+class DataRequest(Struct, frozen=True):
+    topic: Name
+    ticker: Name
+    reason: Phrase
+
+
+class FirstOpinion(Opinion, frozen=True):
+    """An opinion that stands, unless it asks for more and there is a call to spare."""
+
+    data_requests: Annotated[tuple[DataRequest, ...], Meta(max_length=1)]
+    document_requests: Annotated[tuple[Phrase, ...], Meta(max_length=1)]
+
+
+class Clash(Struct, frozen=True):
+    topic: Phrase
+    kind: ConflictKind
+    findings: Annotated[tuple[Name, ...], Meta(max_length=3)]
+
+
+class NextStep(Struct, frozen=True):
+    action: Phrase
+    agents: Annotated[tuple[Specialist, ...], Meta(max_length=3)]
+    rationale: Phrase
+
+
+class Outline(Struct, frozen=True):
+    """The synthesiser's reply, which points at findings by id."""
+
+    key_findings: Annotated[tuple[Name, ...], Meta(max_length=5)]
+    conflicts: Annotated[tuple[Clash, ...], Meta(max_length=4)]
+    deep_dive_plan: Annotated[tuple[NextStep, ...], Meta(max_length=3)]
+    open_questions: Annotated[tuple[Query, ...], Meta(max_length=3)]
+    is_question_addressed: bool
+    preliminary_direction: ResearchDirection
+
+
+class Verdict(Struct, frozen=True):
+    """Quotations come first, so that a model has looked before it judges."""
+
+    quotations: Annotated[tuple[Sentence, ...], Meta(max_length=3)]
+    verdict: Check

@@ -1,0 +1,1 @@
+"""Commands and queries, written once for the CLI, the desk, Discord and MCP."""

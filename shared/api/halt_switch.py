@@ -1,0 +1,76 @@
+"""The halt switch. Each surface throws it for itself, so it works with no worker running."""
+
+from typing import NamedTuple
+
+from shared.bus import Bus, Transaction, transact
+from shared.core.errors import UserError
+from shared.events.base import Event, Requester
+from shared.events.control import HALT_TRAIL, DeskHalted, DeskResumed, HaltEvent
+from shared.events.notices import NoticeRequested
+from shared.events.requests import MAX_REASON_CHARS, request_trail
+from shared.formats.text import flattened
+from shared.views.halt import AFTER_A_HALT, WHILE_HALTED, active_halt, show_halt
+
+
+class HaltResult(NamedTuple):
+    halt: DeskHalted | None  # The one that is now in force.
+    changed: bool
+
+    @property
+    def reply(self) -> str:
+        if self.halt is None:
+            return f"Resumed. {AFTER_A_HALT}" if self.changed else "The desk is not halted."
+        if self.changed:
+            return f"Halted. {WHILE_HALTED}"
+        return f"Already halted {show_halt(self.halt)}. Nothing was changed."
+
+    def as_json(self) -> dict[str, object]:
+        return {"halted": self.halt is not None, **self._asdict(), "reply": self.reply}
+
+
+async def read_halt(reader: Transaction | Bus) -> DeskHalted | None:
+    """Read through a turn, it guards the commit: a halt that lands before that wins."""
+    return active_halt(await reader.trail(HALT_TRAIL, last=1))
+
+
+async def halt(
+    bus: Bus, by: Requester, reason: object = None, request_id: str | None = None
+) -> HaltResult:
+    switch = DeskHalted(at=bus.clock(), by=by, request_id=request_id, reason=_read_reason(reason))
+    return await _throw(bus, switch, f"Halted {show_halt(switch)}.\n{WHILE_HALTED}")
+
+
+async def resume(bus: Bus, by: Requester, request_id: str | None = None) -> HaltResult:
+    switch = DeskResumed(at=bus.clock(), by=by, request_id=request_id)
+    return await _throw(bus, switch, f"Resumed by {by.label}.\n{AFTER_A_HALT}")
+
+
+async def _throw(bus: Bus, switch: HaltEvent, news: str) -> HaltResult:
+    wanted = active_halt([switch])
+    title = "The desk is halted" if wanted else "The desk has resumed"
+    halt_result = HaltResult(wanted, changed=True)
+
+    async def decide(transaction: Transaction) -> list[Event]:
+        nonlocal halt_result
+        standing = await read_halt(transaction)
+        if switch.request_id and await transaction.trail(request_trail(switch.request_id)):
+            # Another replica heard the same command, and a later one may have undone it.
+            halt_result = HaltResult(standing, changed=bool(standing) == bool(wanted))
+        elif bool(standing) == bool(wanted):
+            halt_result = HaltResult(standing, changed=False)
+        else:
+            return [switch, NoticeRequested(at=switch.at, topic="halt", title=title, text=news)]
+        return []
+
+    await transact(bus, decide)
+    return halt_result
+
+
+def _read_reason(text: object) -> str | None:
+    if text is None:
+        return None
+    if not isinstance(text, str) or len(text) > MAX_REASON_CHARS:
+        raise UserError(
+            f"the reason must be text of up to {MAX_REASON_CHARS} characters, so nothing was halted"
+        )
+    return flattened(text) or None

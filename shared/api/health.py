@@ -1,0 +1,127 @@
+"""Reading the health view: a few round trips, however long the history."""
+
+import asyncio
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
+
+from shared.bus import Bus
+from shared.bus.archive.verify_segments import faulty_segments
+from shared.bus.backup_status import read_backup_status
+from shared.bus.health_data import parse_memory, read_health_data, read_info
+from shared.bus.recovery.loss_records import read_losses
+from shared.config.settings import Settings
+from shared.core.errors import Outage
+from shared.events.bus_events import DEAD_LETTERS_TRAIL
+from shared.events.control import HALT_TRAIL
+from shared.events.model_calls import budget_trail, provider_trail
+from shared.events.regime import REGIME_TRAIL
+from shared.views import feed_health
+from shared.views.dead_letters import open_dead_letters
+from shared.views.feed_health import Feed
+from shared.views.halt import active_halt
+from shared.views.health import Disk, Health, diagnose
+from shared.views.health_data import HealthData
+from shared.views.model_spending import day_spend
+from shared.views.regime import regime_view
+from shared.views.worker_health import WORKERS, Limits, lens_health, worker_health
+
+HEALTH_TIMEOUT_SECONDS = 4
+_LATEST_LETTERS = 1000
+
+
+async def read_health(bus: Bus, settings: Settings, limits: Limits | None = None) -> Health:
+    """It does not raise while Redis is away: that is a trouble like any other."""
+    health, _ = await read_health_and_data(bus, settings, limits or Limits())
+    return health
+
+
+async def read_health_and_data(
+    bus: Bus, settings: Settings, limits: Limits
+) -> tuple[Health, HealthData]:
+    """Health, and the vitals on which it rests."""
+    settings = settings.with_defaults()
+    try:
+        async with asyncio.timeout(HEALTH_TIMEOUT_SECONDS):
+            await bus.check_writable()
+            health_data = await read_health_data(bus)
+            signs = await _signs(bus, settings, health_data, limits)
+    except (Outage, TimeoutError) as error:
+        cause, health_data = str(error) or "Redis is away: it does not answer", HealthData()
+        losses = tuple(bus.watermark.open_losses) if bus.watermark else ()
+        signs = Health(at=bus.clock(), redis_outage=cause, losses=losses)
+    signs = replace(signs, disk=_disk(settings.data_dir), setting_faults=dict(settings.faults))
+    return diagnose(signs, settings.rules.watchdog), health_data
+
+
+async def _signs(bus: Bus, settings: Settings, health_data: HealthData, limits: Limits) -> Health:
+    now, rules = bus.clock(), settings.rules
+    providers = settings.llm.providers if settings.llm else {}
+    accounts = {name: provider.account for name, provider in providers.items()}
+    today = now.astimezone(ZoneInfo(rules.gates.day_timezone)).date()
+    cards, jobs = budget_trail(today), budget_trail(today, of_jobs=True)
+    pauses = map(provider_trail, accounts.values())
+    subjects = HALT_TRAIL, REGIME_TRAIL, DEAD_LETTERS_TRAIL, cards, jobs, *pauses
+    last = {name: trail.events for name, trail in (await bus.trails(subjects, last=1)).items()}
+    letters = (
+        await bus.trail(DEAD_LETTERS_TRAIL, last=_LATEST_LETTERS)
+        if last[DEAD_LETTERS_TRAIL]
+        else []
+    )
+    observed = regime_view(last).observed
+    limits = limits._replace(
+        sitting=rules.llm.deadline_seconds if settings.card_llm else 0,
+        work=60 * rules.assistant.work_minutes,
+        research=60 * (rules.research.max_minutes + 5),  # Its last data may come after that.
+        study=rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # And its reading.
+        backlog_entries=rules.watchdog.max_backlog,
+    )
+    info = await read_info(bus, "server", "memory")
+    return Health(
+        at=now,
+        redis_run_id=info.get("run_id"),
+        memory=parse_memory(info),
+        losses=tuple((await read_losses(bus)).open),
+        faulty_segments=await faulty_segments(bus),
+        workers=(
+            *(worker_health(name, health_data, limits, now) for name in WORKERS),
+            *lens_health(health_data, limits, now),
+        ),
+        backlogs=tuple(health_data.backlogs),
+        halt=active_halt(last[HALT_TRAIL]),
+        dead_letters=tuple(open_dead_letters(letters)),
+        feeds=(
+            feed_health.regime_feed(observed, settings.poll_seconds, now),
+            Feed("market-data", "off")
+            if settings.market_data == "off"
+            else feed_health.reading_feed("market-data", "SPY and VIX", observed),
+            feed_health.upstream_feed(health_data.poll, observed)
+            if settings.upstream
+            else Feed("upstream", "off"),
+        ),
+        sources=tuple(feed_health.sources_in(health_data.heard, rules.watchdog, now)),
+        model_outages={
+            name: cause
+            for name, account in accounts.items()
+            if (
+                cause := feed_health.model_outage(
+                    account, last[provider_trail(account)], health_data.calls
+                )
+            )
+        },
+        archiving=health_data.archiving,
+        spent=day_spend(last[cards]),
+        jobs_spent=day_spend(last[jobs]),
+        backup=await read_backup_status(bus),
+    )
+
+
+def _disk(folder: Path) -> Disk | None:
+    for path in (folder, *folder.parents):  # The folder may not have been made yet.
+        with suppress(OSError):
+            usage = shutil.disk_usage(path)
+            return Disk(usage.free, usage.total)
+    return None

@@ -1,0 +1,73 @@
+"""What the workers of long jobs have in common."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from shared.api.halt_switch import read_halt
+from shared.bus import Bus, Step, Transaction
+from shared.core.errors import UserError
+from shared.core.files import write_atomically
+from shared.events.base import Output
+from shared.events.jobs import JobFinished, JobProgressed, JobRequested, Stage, job_trail
+from shared.formats.text import one_line
+
+T = TypeVar("T")
+
+MAX_CAUSE_CHARS = 400
+
+
+async def is_pending_job(step: Step[JobRequested], kind: str) -> bool:
+    """Whether a request is of that kind, and its job not yet done."""
+    return step.event.kind == kind and not await _is_finished(step.bus, step.event.job_id)
+
+
+def read_arguments(job: JobRequested, kind: type[T]) -> T:
+    try:
+        return msgspec.convert(job.arguments, kind)
+    except msgspec.ValidationError as error:
+        raise UserError(f"the request cannot be read: {error}") from None
+
+
+async def refuse_if_halted(step: Step[JobRequested]) -> None:
+    if await read_halt(step.bus):
+        raise UserError("the desk is halted")
+
+
+def failed(step: Step[JobRequested], cause: str) -> JobFinished:
+    """The end of a job that has nothing to show but why."""
+    job, cause = step.event, one_line(cause, MAX_CAUSE_CHARS)
+    return JobFinished(
+        at=step.now(), job_id=job.job_id, kind=job.kind, summary=cause, failure=cause
+    )
+
+
+def save_file(job: JobRequested, data_dir: Path, suffix: str, text: str) -> str:
+    """Write the job's report, and give its path within the data folder. Raises OSError."""
+    file = f"{job.kind}/{quote(job.job_id, safe='')}{suffix}"
+    (data_dir / job.kind).mkdir(parents=True, exist_ok=True)
+    write_atomically(data_dir / file, text.encode())
+    return file
+
+
+async def finish(step: Step[JobRequested], *outputs: Output) -> Sequence[Output]:
+    """A job ends once, even if it was asked for twice. Its trail is guarded only from here."""
+    return [] if await _is_finished(step, step.event.job_id) else outputs
+
+
+async def report_progress(
+    step: Step[JobRequested], part: str, stage: Stage, note: str = ""
+) -> None:
+    """Told at once, and only once, however often the job is resumed."""
+    job = step.event
+    news = JobProgressed(
+        at=step.now(), job_id=job.job_id, kind=job.kind, part=part, stage=stage, note=note
+    )
+    await step.bus.commit([news], guards={news.trails[-1]: 0})
+
+
+async def _is_finished(reader: Bus | Transaction, job_id: str) -> bool:
+    return any(isinstance(each, JobFinished) for each in await reader.trail(job_trail(job_id)))

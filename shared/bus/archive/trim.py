@@ -1,0 +1,102 @@
+"""Letting go of what is archived: entries leave their streams, and then trails leave Redis."""
+
+from datetime import datetime
+
+import msgspec
+import structlog
+
+from shared.bus.archive.retention import retention_of
+from shared.bus.archive.segments import ArchiveUnreadable, Row
+from shared.bus.bus import Bus
+from shared.bus.consumer import groups_of
+from shared.bus.entries import StreamPosition, id_after, id_sort_key
+from shared.core.clock import to_ms
+
+log = structlog.get_logger()
+
+_AT_ONCE = 100
+# The way from an alert to its card. These hold their streams even if they have never yet run.
+_AWAITED = {
+    "alerts": ("gatekeeper",),
+    "verdicts": ("context",),
+    "contexts": ("committee",),
+    "recommendations": ("discord-publisher", "approvals"),
+}
+
+
+async def group_floors(bus: Bus, stream: str) -> dict[str, tuple[int, int]]:
+    """The floor of each group that reads a stream."""
+    call, prefix = bus.connection.call, bus.connection.prefix
+    groups = {*await groups_of(bus, stream), *_AWAITED.get(stream, ())}
+    return {
+        group: id_sort_key(await call("GET", f"{prefix}floor:{stream}:{group}") or "0-0")
+        for group in sorted(groups)
+    }
+
+
+async def trim_archived(bus: Bus, stream: str, end: StreamPosition) -> tuple[int, list[str]]:
+    """Take off a stream what is archived, up to `end`, and done by every group.
+
+    Returns how many entries left, and the groups that hold back any more.
+    """
+    count = 0
+    while (before := (await bus.archive_reader.released()).get(stream, StreamPosition())) != end:
+        groups = await group_floors(bus, stream)
+        floor = min(groups.values(), default=(0, 0))  # What nobody has read waits for a reader.
+        rows = []
+        if floor > id_sort_key(before.entry_id):  # From the file: only what is safe there can go.
+            rows = await bus.archive_reader.after(stream, StreamPosition(before.entry_id))
+        if not (rows := [row for row in rows if id_sort_key(row.id) <= floor]):
+            return count, [name for name, at in groups.items() if at < id_sort_key(end.entry_id)]
+        for first in range(0, len(rows), _AT_ONCE):
+            some = rows[first : first + _AT_ONCE]
+            after = StreamPosition(some[-1].id, max(before.seq, *(row.seq for row in some)))
+            if not await bus.connection.script(
+                "release", _plan(stream, list(groups), some, before, after)
+            ):
+                break
+            before, count = after, count + len(some)
+    return count, []
+
+
+def _plan(
+    stream: str, groups: list[str], rows: list[Row], before: StreamPosition, after: StreamPosition
+) -> dict[str, object]:
+    return {
+        "stream": stream,
+        "groups": dict.fromkeys(groups, True),
+        "entries": [(row.id, list(row.trails)) for row in rows],
+        "before": "" if before == StreamPosition() else msgspec.json.encode(before).decode(),
+        "after": msgspec.json.encode(after).decode(),
+        "first_to_stay": id_after(after.entry_id),
+    }
+
+
+async def evict_trails(bus: Bus) -> None:
+    """Drop from Redis whatever has left its stream and has no reason to stay."""
+    now, key = bus.clock(), bus.connection.prefix + "archive:review"
+    now_ms = to_ms(now)
+    while due := await bus.connection.call(
+        "ZRANGEBYSCORE", key, 0, f"({now_ms}", "LIMIT", 0, _AT_ONCE
+    ):
+        subjects = [each.decode() for each in due]
+        try:
+            await _retire(bus, subjects, now)
+        except ArchiveUnreadable:  # One trail's fault must not keep all the others in Redis.
+            for subject in subjects:
+                try:
+                    await _retire(bus, [subject], now)
+                except ArchiveUnreadable as error:
+                    log.warning("a trail stays in Redis", cause=str(error))
+                    await bus.connection.call("ZREM", key, subject)
+
+
+async def _retire(bus: Bus, subjects: list[str], now: datetime) -> None:
+    signals = {each for each in subjects if not each.startswith("@")}
+    found = await bus.in_redis(signals) | await bus.in_redis(set(subjects) - signals, last=1)
+    plans = []
+    for subject, trail in found.items():
+        stay = retention_of(subject, [bus.on_trail(entry) for entry in trail.entries], now)
+        again_ms = to_ms(stay.until) if stay.until else 0
+        plans.append((subject, trail.length, stay.last, again_ms))
+    await bus.connection.script("retire", plans)

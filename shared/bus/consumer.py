@@ -1,0 +1,174 @@
+"""One member's dealings with its consumer group: reading, claiming and keeping accounts."""
+
+import os
+import secrets
+import socket
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+import msgspec
+from redis.exceptions import ResponseError
+
+from shared.bus.bus import Bus
+from shared.bus.entries import Batch, Entry, entries_from, id_sort_key, pairs_to_dict
+from shared.views.health_data import Heartbeat
+
+_SILENCE = timedelta(seconds=30)
+_FLOOR_STRIDE = 500
+_FORGET_AFTER_MS = 24 * 3600 * 1000
+
+
+class EntryFailures(msgspec.Struct):
+    """What has gone wrong with one entry so far."""
+
+    failures: int = 0
+    unreturned: set[str] = set()  # Members that began it alone, and were not heard of again.
+
+
+async def heartbeats(bus: Bus) -> list[Heartbeat]:
+    """The last heartbeat of every worker that has not stopped cleanly."""
+    beats = await bus.connection.call("HVALS", bus.connection.prefix + "workers")
+    return [msgspec.json.decode(beat, type=Heartbeat) for beat in beats]
+
+
+async def hosts_running(bus: Bus, group: str) -> set[str]:
+    """The machines on which a worker of this group has lately had a heartbeat."""
+    since = bus.clock() - _SILENCE
+    return {beat.host for beat in await heartbeats(bus) if beat.group == group and beat.at > since}
+
+
+async def groups_of(bus: Bus, stream: str) -> list[str]:
+    key = bus.connection.prefix + stream
+    exists = await bus.connection.call("EXISTS", key)
+    details = await bus.connection.call("XINFO", "GROUPS", key) if exists else []
+    return [pairs_to_dict(flat)[b"name"].decode() for flat in details]
+
+
+class Consumer:
+    def __init__(self, bus: Bus, group: str, streams: Sequence[str], lease_seconds: float) -> None:
+        self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(3)}"
+        self.group = group
+        self.streams = streams
+        self._clock = bus.clock
+        self._started = self._moved = bus.clock()
+        self._link = bus.connection
+        self._lease_ms = int(lease_seconds * 1000)
+
+    async def join(self) -> None:
+        """Create the group where it is missing, from the start of each stream."""
+        for stream in self.streams:
+            key = self._key(stream)
+            try:
+                await self._link.call("XGROUP", "CREATE", key, self.group, "0", "MKSTREAM")
+            except ResponseError as error:
+                if "BUSYGROUP" not in str(error):
+                    raise
+            await self._forget_the_long_dead(key)
+
+    async def leave(self) -> None:
+        """Hand back whatever we hold, so that a replica need not wait out the lease."""
+        for stream in self.streams:
+            held = await self._link.call(
+                "XPENDING", self._key(stream), self.group, "-", "+", 10_000, self.name
+            )
+            await self.release_lease(stream, [entry_id.decode() for entry_id, *_ in held], 0)
+        await self._link.call("HDEL", self._key("workers"), self.name)
+
+    def record_progress(self) -> None:
+        self._moved = self._clock()
+
+    async def beat(self, busy_since: datetime | None = None, cause: str | None = None) -> None:
+        host, now = socket.gethostname(), self._clock()
+        beat = Heartbeat(self.group, host, now, self._started, self._moved, busy_since, cause)
+        if await self._link.call(
+            "HSET", self._key("workers"), self.name, msgspec.json.encode(beat)
+        ):  # Our first. The roster outlasts a clean stop, so that the worker is missed.
+            await self._link.call("SADD", self._key("roster"), self.group)
+
+    async def read(self, count: int, wait_seconds: float) -> list[Batch]:
+        """New entries: a batch of up to `count` from each stream that has some.
+
+        What the group has done comes back with them, which spares most batches a `sift`.
+        """
+        waiting = ["BLOCK", str(max(1, int(wait_seconds * 1000)))] if wait_seconds else []
+        keys = [self._key(stream) for stream in self.streams]
+        pairs = [f"{stream}:{self.group}" for stream in self.streams]
+        lease_ends = time.monotonic() + self._lease_ms / 1000
+        replies, has_marks, floors = await self._link.calls(
+            (
+                *("XREADGROUP", "GROUP", self.group, self.name, "COUNT", str(count), *waiting),
+                *("STREAMS", *keys, *">" * len(keys)),
+            ),
+            # Marks first, since one that is dropped meanwhile is then below the floor.
+            ("EXISTS", *(self._key(f"done:{pair}") for pair in pairs)),
+            ("MGET", *(self._key(f"floor:{pair}") for pair in pairs)),
+        )
+        found, batches = {key.decode(): raw for key, raw in replies or ()}, []
+        for stream, key, floor in zip(self.streams, keys, floors, strict=True):
+            if entries := entries_from(stream, found.get(key, ())):
+                is_above = id_sort_key(entries[0].id) > id_sort_key(floor or "0-0")
+                new_until = lease_ends if is_above and not has_marks else 0
+                batches.append(Batch(stream, entries, unbroken=True, new_until=new_until))
+        return batches
+
+    async def streams_with_pending(self) -> Sequence[str]:
+        """Those on which any member holds an entry: one call, however many the streams."""
+        pending = await self._link.script("pending", self.group, self.streams)
+        return [stream.decode() for stream in pending]
+
+    async def overdue(self, stream: str, count: int) -> dict[str, int]:
+        """Entries whose lease has run out, with how often each has been delivered."""
+        pending = await self._link.call(
+            "XPENDING", self._key(stream), self.group, "IDLE", self._lease_ms, "-", "+", count
+        )
+        return {entry_id.decode(): deliveries for entry_id, _, _, deliveries in pending}
+
+    async def claim(self, stream: str, ids: Sequence[str]) -> Batch:
+        """Take over those of the overdue entries that no other replica has taken meanwhile."""
+        claimed = await self._link.call(
+            "XCLAIM", self._key(stream), self.group, self.name, self._lease_ms, *ids
+        )
+        return Batch(stream, entries_from(stream, [raw for raw in claimed if raw and raw[1]]))
+
+    async def renew(self, batch: Batch) -> bool:
+        """Renew our lease on a batch; False if none of it is ours any longer."""
+        lost = await self._link.script("hold", batch.stream, self.group, self.name, 0, 0, batch.ids)
+        return len(lost) < len(batch.entries)
+
+    async def release_lease(self, stream: str, ids: Sequence[str], after_seconds: float) -> None:
+        """Let our lease on entries run out after a delay, for any member to try them again."""
+        idle_ms = max(0, self._lease_ms - int(after_seconds * 1000))
+        await self._link.script("hold", stream, self.group, self.name, idle_ms, 1, ids)
+
+    async def ack_completed(self, batch: Batch) -> set[str]:
+        """Acknowledge the entries that are already done, and return their ids."""
+        done = await self._link.script("sift", batch.stream, self.group, batch.ids)
+        return {entry_id.decode() for entry_id in done}
+
+    async def advance_floor(self, stream: str) -> None:
+        while await self._link.script("floor", stream, self.group, _FLOOR_STRIDE) == _FLOOR_STRIDE:
+            pass
+
+    async def trouble(self, entry: Entry) -> EntryFailures:
+        stored = await self._link.call("HGET", self._trouble_key(entry), entry.id)
+        return msgspec.json.decode(stored, type=EntryFailures) if stored else EntryFailures()
+
+    async def record_failure(self, entry: Entry, trouble: EntryFailures) -> None:
+        await self._link.call(
+            "HSET", self._trouble_key(entry), entry.id, msgspec.json.encode(trouble)
+        )
+
+    async def _forget_the_long_dead(self, key: str) -> None:
+        for flat in await self._link.call("XINFO", "CONSUMERS", key, self.group):
+            member = pairs_to_dict(flat)
+            # Deleting a consumer drops its pending entries, so one that has any stays.
+            if member[b"pending"] == 0 and member[b"idle"] > _FORGET_AFTER_MS:
+                await self._link.call("XGROUP", "DELCONSUMER", key, self.group, member[b"name"])
+                await self._link.call("HDEL", self._key("workers"), member[b"name"])
+
+    def _trouble_key(self, entry: Entry) -> str:
+        return self._key(f"trouble:{entry.stream}:{self.group}")
+
+    def _key(self, name: str) -> str:
+        return self._link.prefix + name

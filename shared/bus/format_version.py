@@ -1,0 +1,57 @@
+"""The version of the stored data, and a link that goes no further if it is a newer one."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from redis.asyncio import Redis
+from redis.exceptions import ResponseError
+
+from shared.bus.connection import Command, RedisConnection
+from shared.core.errors import Outage, UserError
+
+FORMAT = 1  # Data that names none is of format 1.
+
+
+class NewerFormat(UserError):
+    def __init__(self, holder: str, found: object) -> None:
+        super().__init__(
+            f"{holder} holds data of format {found}, and this version of Committee reads only up "
+            f"to format {FORMAT}: upgrade it"
+        )
+
+
+class FormatCheckedConnection(RedisConnection):
+    """Checks the format before its first command, and again whenever Redis has been away."""
+
+    def __init__(self, client: Redis, namespace: str) -> None:
+        super().__init__(client, namespace)
+        self._checked = False
+
+    async def check_format(self) -> None:
+        found = await super().call("GET", self.prefix + "format") or b"1"
+        self._checked = found.isdigit() and int(found) <= FORMAT
+        if not self._checked:
+            raise NewerFormat("Redis", found[:20].decode(errors="replace"))
+
+    async def call(self, *command: str | int | bytes) -> Any:
+        return await self._once_checked(super().call, *command)
+
+    async def calls(self, *commands: Command) -> list[Any]:
+        replies: list[Any] = await self._once_checked(super().calls, *commands)
+        return replies
+
+    async def script(self, name: str, *arguments: object) -> Any:
+        return await self._once_checked(super().script, name, *arguments)
+
+    async def _once_checked(self, send: Callable[..., Awaitable[Any]], *request: object) -> Any:
+        if not self._checked:
+            await self.check_format()
+        try:
+            return await send(*request)
+        except Outage:
+            self._checked = False
+            raise
+        except ResponseError as error:
+            if "NEWERFORMAT" in str(error):  # A newer version has taken over while we ran.
+                await self.check_format()
+            raise

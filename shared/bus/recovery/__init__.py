@@ -1,0 +1,1 @@
+"""Noticing that Redis has lost history, and recovering from it."""

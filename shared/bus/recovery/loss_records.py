@@ -1,0 +1,97 @@
+"""The record of lost history. Redis and the data folder each hold it, in case one loses it."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
+from itertools import count
+from typing import Any, Self
+
+import msgspec
+
+from shared.bus.bus import Bus
+from shared.bus.worker import ConsumerConfig
+from shared.core.errors import Outage
+from shared.events.base import Timer
+from shared.views.lost_history import Loss
+
+
+class Losses(msgspec.Struct, frozen=True):
+    """Both parts only grow, so any two copies can be merged."""
+
+    found: dict[str, Loss] = {}
+    acknowledged: frozenset[str] = frozenset()
+
+    @property
+    def open(self) -> list[Loss]:
+        unseen = (loss for loss in self.found.values() if loss.id not in self.acknowledged)
+        return sorted(unseen, key=lambda loss: loss.server_ms)
+
+    def merged(self, other: Self) -> "Losses":
+        return Losses(other.found | self.found, self.acknowledged | other.acknowledged)
+
+
+async def read_losses(bus: Bus) -> Losses:
+    key = bus.connection.prefix + "losses"
+    stored, ids = await bus.connection.calls(("HVALS", key), ("SMEMBERS", f"{key}:acknowledged"))
+    found = (msgspec.json.decode(each, type=Loss) for each in stored)
+    return Losses({loss.id: loss for loss in found}, frozenset(each.decode() for each in ids))
+
+
+async def store_losses(bus: Bus, losses: Losses, stored: Losses) -> None:
+    """Give Redis what `stored` lacks. Acknowledgements go first, so that no alarm flickers."""
+    await _acknowledge(bus, losses.acknowledged - stored.acknowledged)
+    for loss in losses.found.values():
+        if loss.id not in stored.found:
+            key = bus.connection.prefix + "losses"
+            await bus.connection.call("HSETNX", key, loss.id, msgspec.json.encode(loss))
+
+
+async def all_losses(bus: Bus) -> Losses:
+    """As of now: the streams are checked first."""
+    if bus.watermark:
+        await bus.watermark.check()
+    return await read_losses(bus)
+
+
+async def open_losses(bus: Bus) -> list[Loss]:
+    """Those that nobody has acknowledged, oldest first."""
+    return (await all_losses(bus)).open
+
+
+async def acknowledge(bus: Bus) -> list[Loss]:
+    """End the alarm about every open loss, and return them."""
+    losses = await open_losses(bus)
+    await _acknowledge(bus, (loss.id for loss in losses))
+    await all_losses(bus)  # Now the data folder has it too.
+    return losses
+
+
+async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run `work`, and start it afresh whenever history has been lost. Runs until cancelled."""
+    while True:
+        lost = bus.watermark.next_loss if bus.watermark else asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(work())
+            await lost.wait()
+            running.cancel()
+
+
+async def keep_timers_set(
+    bus: Bus, timers: Callable[[], Sequence[Timer]], consumer_config: ConsumerConfig
+) -> None:
+    """Set a schedule's next timers now, and again after each loss, which may have taken them."""
+
+    async def set_them() -> None:
+        due = timers()  # Before any outage, so that one that falls due in it still fires.
+        for tries in count(1):
+            with suppress(Outage):
+                await bus.append(*due)
+                return
+            await asyncio.sleep(consumer_config.back_off(tries))
+
+    await restart_after_loss(bus, set_them)
+
+
+async def _acknowledge(bus: Bus, ids: Iterable[str]) -> None:
+    if members := list(ids):
+        await bus.connection.call("SADD", bus.connection.prefix + "losses:acknowledged", *members)

@@ -1,0 +1,87 @@
+"""Copies of the last entries of a few trails, and putting back those that Redis has lost."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import msgspec
+
+from shared.bus.archive.segments import ArchiveUnreadable, Row
+from shared.bus.bus import Bus, E
+from shared.bus.entries import FIELDS, Entry, Malformed, id_sort_key, pairs_to_dict
+from shared.events.base import Event
+
+
+class Tail(msgspec.Struct, frozen=True):
+    """The end of a trail."""
+
+    length: int
+    copies: list[tuple[str, Row]]  # Each with its stream.
+
+
+async def read_tail(bus: Bus, subject: str, last: int) -> Tail:
+    listed = (await bus.in_redis([subject], last))[subject]
+    copies = [
+        (each.stream, _row(each, {subject: position}))
+        for position, each in enumerate(listed.entries, listed.length - len(listed.entries))
+        if isinstance(each, Entry)
+    ]
+    return Tail(listed.length, copies)
+
+
+async def reload_trail_tails(bus: Bus, tails: Mapping[str, Tail]) -> None:
+    """After segments are recorded again: so that no card needs a file to learn of a halt."""
+    copies = [
+        (subject, row.trails[subject], f"{stream} {row.id}", _as_stored(row))
+        for subject, tail in tails.items()
+        for stream, row in reversed(tail.copies)
+        if await _is_archived(bus, stream, row)
+    ]
+    await bus.connection.script("unretire", copies)
+
+
+async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Event]]:
+    """The copied entries that can no longer be read from their trails, oldest first."""
+    lost = []
+    for subject, listed in (await bus.in_redis(tails)).items():
+        readable = {each.id for each in listed.entries if isinstance(each, Entry)}
+        for stream, row in tails[subject].copies:
+            if row.id in readable or (listed.archived and await _is_archived(bus, stream, row)):
+                continue
+            with suppress(Malformed):  # Of a newer version, which has a copy of its own.
+                lost.append((row.entry(stream), bus.event_registry.decode(row.entry(stream))))
+    return sorted(lost, key=lambda pair: id_sort_key(pair[0].id))
+
+
+async def restore_copies(bus: Bus, lost: list[tuple[Entry, Event]]) -> None:
+    copies = [(f"{e.stream} {e.id}", _as_stored(_row(e, {})), event.trails) for e, event in lost]
+    await bus.connection.script("put_back", copies)
+
+
+async def read_restored_copies(bus: Bus, kind: type[E]) -> list[E]:
+    """The events of one kind that are now only copies, oldest first."""
+    copies = await bus.connection.call("HGETALL", bus.connection.prefix + "lost-entries")
+    entries = [
+        Row(*msgspec.json.decode(copy)).entry(kind.stream)
+        for place, copy in pairs_to_dict(copies).items()
+        if place.startswith(f"{kind.stream} ".encode())
+    ]
+    events = map(bus.on_trail, sorted(entries, key=lambda entry: id_sort_key(entry.id)))
+    return [event for event in events if isinstance(event, kind)]
+
+
+async def _is_archived(bus: Bus, stream: str, row: Row) -> bool:
+    with suppress(ArchiveUnreadable):
+        return await bus.archive_reader.entry(stream, row.id) is not None
+    return False
+
+
+def _row(entry: Entry, positions: dict[str, int]) -> Row:
+    values = (entry.stamp, entry.type, entry.subject, entry.data)
+    pairs = zip(FIELDS, values, strict=True)
+    words = [word.decode(errors="replace") for pair in pairs for word in pair]
+    return Row(entry.id, words, trails=positions)
+
+
+def _as_stored(row: Row) -> str:
+    """As `trails.lua` reads a copy."""
+    return msgspec.json.encode((row.id, row.fields)).decode()

@@ -1,0 +1,250 @@
+"""Noticing that Redis has lost history, and making it safe to go on. `docs/lost-history.md`."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import structlog
+from msgspec.structs import replace
+
+from shared.bus.archive.reattach import reregister_segments
+from shared.bus.bus import Bus
+from shared.bus.consume_loop import next_multiple
+from shared.bus.entries import id_sort_key
+from shared.bus.recovery.loss_records import Losses, read_losses, store_losses
+from shared.bus.recovery.stream_counts import BusStats, read_bus_stats
+from shared.bus.recovery.trail_copies import (
+    Tail,
+    find_lost,
+    read_tail,
+    reload_trail_tails,
+    restore_copies,
+)
+from shared.bus.recovery.watermark_file import WatermarkFile, WatermarkState
+from shared.bus.worker import ConsumerConfig
+from shared.core.errors import Outage
+from shared.views.lost_history import Kind, Loss, describe, safety_trails
+
+log = structlog.get_logger()
+
+# Numbers may have been given out after the last look, so the sequence goes on from well past it.
+SEQ_JUMP = 1_000_000
+
+_PATIENCE_SECONDS = 1  # At a command's start and end, which a silent server must not hold up.
+_AFTER_AN_ERROR_SECONDS = 30
+_UNKNOWN = -1  # A count that the next look must read again.
+
+
+@asynccontextmanager
+async def monitor_data_loss(
+    bus: Bus, data_dir: Path, server: str, *, may_move: bool
+) -> AsyncIterator[None]:
+    """Check the bus against the folder's watermark: at the start, as it changes and at the end.
+
+    A watermark of another server is left alone, unless this process `may_move` the desk to its own.
+    """
+    file = WatermarkFile(data_dir, bus.connection.prefix.removesuffix(":"))
+    if file.mark.server not in ("", server) and not may_move:
+        log.error(
+            "the desk last ran on another server: check REDIS_URL",
+            desk=file.mark.server,
+            this_command=server,
+        )
+        yield
+        return
+    bus.watermark = watermark = Watermark(bus, file, server)
+    await watermark.check_if_reachable()
+    watching = asyncio.create_task(watermark.run_checks())
+    try:
+        yield
+    finally:
+        watching.cancel()
+        await asyncio.wait([watching])
+        await watermark.check_if_reachable()
+        bus.watermark = None
+
+
+class Watermark:
+    def __init__(self, bus: Bus, file: WatermarkFile, server: str) -> None:
+        self._bus, self._file, self._server = bus, file, server
+        self._checking = asyncio.Lock()
+        self._lengths: list[int] = []
+        self._told = set(self._file.mark.losses.found)
+        self._gaps: dict[str, tuple[int, int]] = {}  # The latest that is accounted for, by stream.
+        self.seq = self._file.mark.seq
+        self.committed = asyncio.Event()
+        self.next_loss = asyncio.Event()
+
+    @property
+    def open_losses(self) -> list[Loss]:
+        return self._file.mark.losses.open
+
+    async def run_checks(self) -> None:
+        """Each second, and just after a commit of ours. A busy bus is checked less often."""
+        cost = 0.0
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(next_multiple(ConsumerConfig.tick) - time.monotonic()):
+                    await self.committed.wait()
+                await asyncio.sleep(
+                    min(max(ConsumerConfig.low_priority_delay, 20 * cost), ConsumerConfig.tick)
+                )
+            self.committed.clear()
+            began = time.thread_time()
+            if not await self._try_check():
+                await asyncio.sleep(_AFTER_AN_ERROR_SECONDS)
+            cost = time.thread_time() - began
+
+    async def check_if_reachable(self) -> None:
+        with suppress(Outage, TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                await self._bus.connection.call("PING")
+            await self._try_check()
+
+    async def _try_check(self) -> bool:
+        """False after an error other than an outage, which whoever needs Redis will report."""
+        try:
+            with suppress(Outage):
+                await self.check()
+        except Exception as error:  # No reason for the alerts, or a halt, to fail too.
+            log.error("the check for lost history failed", cause=f"{type(error).__name__}: {error}")
+            return False
+        return True
+
+    async def explain(self, gaps: Mapping[str, str]) -> bool:
+        """Account for ids that trails list and streams lack. False if that was done before."""
+        if all(id_sort_key(gap) <= self._gaps.get(stream, ()) for stream, gap in gaps.items()):
+            return False
+        with suppress(Outage):  # A full server can still be read, gaps and all.
+            await self.check(gaps)
+            self._gaps |= {
+                s: max(id_sort_key(i), self._gaps.get(s, (0, 0))) for s, i in gaps.items()
+            }
+        return True
+
+    async def check(self, gaps: Mapping[str, str] | None = None) -> None:
+        """Recover from any loss, and move the mark. With no change, it is one round trip."""
+        async with self._checking:
+            seen, wanted = self.seq, safety_trails(self._bus.clock())
+            lengths = await self._read_lengths(wanted)
+            if lengths == self._lengths and lengths[0] >= seen and not gaps:
+                return
+            async with self._file.locked(create=lengths[0] > 0):
+                mark = self._file.mark
+                if (
+                    gaps
+                    or (lengths, self._server) != (mark.lengths, mark.server)
+                    or lengths[0] < seen
+                ):
+                    await self._compare(wanted, seen, gaps or {})
+            mark = self._file.mark
+            self._lengths, self.seq = mark.lengths, max(self.seq, mark.seq)
+            if not self._told.issuperset(mark.losses.found):
+                self._told.update(mark.losses.found)
+                self.next_loss.set()
+                self.next_loss = asyncio.Event()
+
+    async def _compare(self, wanted: dict[str, int], seen: int, gaps: Mapping[str, str]) -> None:
+        bus, mark = self._bus, self._file.mark
+        seen = max(seen, mark.seq)
+        # Read before the census, which then vouches for them.
+        lengths, tails = await self._read_tails(wanted, mark.tails)
+        census, stored = await read_bus_stats(bus, mark.counts), await read_losses(bus)
+        losses = mark.losses.merged(stored)
+
+        lost = _unexplained(gaps, losses) | census.lost
+        is_behind = census.seq < seen or lengths[1] < mark.segments
+        has_shrunk = any(
+            tails[subject].length < tail.length
+            for subject, tail in mark.tails.items()
+            if subject in tails
+        )
+        if lost or is_behind or has_shrunk:
+            await self._recover(census, lost, seen, stored)
+            await self._compare(wanted, seen, {})  # A second slip may have followed the first.
+            return
+
+        await store_losses(bus, losses, stored)
+        segments = mark.segments
+        if lengths[1] != segments and await self._file.save_segments(
+            await bus.archive_reader.recorded()
+        ):
+            segments = lengths[1]
+        if census.seq or mark.id:
+            seq, counts = census.seq, census.counts
+            await self._file.save(
+                WatermarkState(
+                    _new_id(), lengths, seq, counts, tails, segments, losses, self._server
+                )
+            )
+
+    async def _recover(
+        self, census: BusStats, lost: dict[str, int], seen: int, stored: Losses
+    ) -> None:
+        """Every step can be repeated. Commits wait for the last, which moves the sequence on."""
+        bus, mark, now = self._bus, self._file.mark, self._bus.clock()
+        segments = await reregister_segments(bus, self._file.read_segments())
+        if segments.recorded:
+            await reload_trail_tails(bus, mark.tails)
+        copied = await find_lost(bus, mark.tails)
+        losses = mark.losses.merged(stored)
+
+        # Another machine, or an earlier desk whose backup this is, may have told of it already.
+        told = [loss for loss in stored.found.values() if loss.id not in mark.losses.found]
+        is_told = bool(told) and set(lost) <= {stream for loss in told for stream in loss.entries}
+        name = mark.id or _new_id()
+        if name not in losses.found and (census.seq < seen or not is_told):
+            kind: Kind = "rolled back" if census.seq else "emptied"
+            text = describe(lost, [event for _, event in copied], segments, now)
+            kind = kind if census.seq < seen else "deleted"
+            loss = Loss(name, now, kind, lost, text, census.server_ms)
+            losses = losses.merged(Losses({name: loss}))
+            await self._file.save(replace(mark, losses=losses))
+            log.error(f"history was lost: {loss.title}", detail=text)
+
+        await restore_copies(bus, copied)
+        await store_losses(bus, losses, stored)
+        if census.seq < seen:
+            await bus.connection.call(
+                "INCRBY", bus.connection.prefix + "seq", seen + SEQ_JUMP - census.seq
+            )
+        counts = (await read_bus_stats(bus, {})).counts if segments.recorded else census.counts
+        tails = {subject: replace(tail, length=_UNKNOWN) for subject, tail in mark.tails.items()}
+        await self._file.save(
+            WatermarkState(_new_id(), [], seen, counts, tails, _UNKNOWN, losses, self._server)
+        )
+
+    async def _read_lengths(self, trails: Mapping[str, int]) -> list[int]:
+        streams = self._bus.event_registry.streams
+        lengths: list[int] = await self._bus.connection.script("lengths", streams, list(trails))
+        return lengths
+
+    async def _read_tails(
+        self, wanted: Mapping[str, int], known: Mapping[str, Tail]
+    ) -> tuple[list[int], dict[str, Tail]]:
+        """The lengths, and each wanted trail's end. One that has not grown is not read again."""
+        lengths, tails = await self._read_lengths(wanted), {}
+        for (subject, last), length in zip(wanted.items(), lengths[-len(wanted) :], strict=True):
+            tail = known.get(subject, Tail(0, []))
+            is_same = tail.length == length
+            tails[subject] = tail if is_same else await read_tail(self._bus, subject, last)
+        return lengths, tails
+
+
+def _new_id() -> str:
+    return secrets.token_hex(4)
+
+
+def _unexplained(gaps: Mapping[str, str], losses: Losses) -> dict[str, int]:
+    """Streams that were trimmed before there was a mark to count from."""
+    return {
+        stream: 0
+        for stream, gap in gaps.items()
+        if not any(
+            stream in loss.entries and id_sort_key(gap)[0] <= loss.server_ms
+            for loss in losses.found.values()
+        )
+    }

@@ -1,0 +1,106 @@
+"""The watermark as it is kept in the data folder, where no slip in Redis can reach it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import structlog
+
+from shared.bus.archive.segments import Segment
+from shared.bus.recovery.loss_records import Losses
+from shared.bus.recovery.stream_counts import StreamStats
+from shared.bus.recovery.trail_copies import Tail
+from shared.config.settings import make_data_dir
+from shared.core.errors import Outage, UserError
+from shared.core.files import write_atomically
+from shared.core.locks import FileLock
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+_LOCK_SECONDS = 5
+
+
+class WatermarkState(msgspec.Struct, frozen=True):
+    """What Redis held at the last look."""
+
+    id: str = ""  # New at each look. It names the loss that the next look finds, if any.
+    lengths: list[int] = []  # The reply of `lengths.lua`.
+    seq: int = 0
+    counts: dict[str, StreamStats] = {}
+    tails: dict[str, Tail] = {}
+    segments: int = 0
+    losses: Losses = Losses()
+    server: str = ""  # Its address, with no password.
+
+
+class WatermarkFile:
+    """If the disk is full or read-only, the mark lives on in memory until it can be saved."""
+
+    def __init__(self, data_dir: Path, namespace: str) -> None:
+        self._folder = data_dir / ".history"
+        self._path = self._folder / f"{namespace}.json"
+        self._segments_path = self._folder / f"{namespace}.segments"
+        self._saved_id, self._is_failing = "", False
+        self.mark = WatermarkState()
+        self._reload()
+
+    @asynccontextmanager
+    async def locked(self, *, create: bool) -> AsyncIterator[None]:
+        """Hold the folder against other processes, with `mark` as the last of them left it."""
+        async with AsyncExitStack() as held:
+            try:
+                if create:
+                    make_data_dir(self._folder.parent)
+                    make_data_dir(self._folder)
+                if self._folder.is_dir():
+                    async with asyncio.timeout(_LOCK_SECONDS):
+                        await held.enter_async_context(FileLock(self._folder))
+            except TimeoutError:
+                raise Outage("another process is checking Redis for lost history") from None
+            except (OSError, UserError) as error:
+                self._note_failure(error)
+            self._reload()
+            yield
+
+    async def save(self, mark: WatermarkState) -> None:
+        self.mark = mark
+        if await self._write(self._path, mark):
+            self._saved_id = mark.id
+
+    def read_segments(self) -> list[Segment]:
+        return _read(self._segments_path, list[Segment]) or []
+
+    async def save_segments(self, segments: list[Segment]) -> bool:
+        """Apart from the mark, since they are many and seldom change."""
+        return await self._write(self._segments_path, segments)
+
+    def _reload(self) -> None:
+        if saved := _read(self._path, WatermarkState):
+            newest = self.mark if saved.id == self._saved_id else saved
+            losses = saved.losses.merged(self.mark.losses)
+            self.mark, self._saved_id = msgspec.structs.replace(newest, losses=losses), saved.id
+
+    async def _write(self, path: Path, value: object) -> bool:
+        try:
+            await asyncio.to_thread(write_atomically, path, msgspec.json.encode(value))
+        except OSError as error:
+            self._note_failure(error)
+            return False
+        self._is_failing = False
+        return True
+
+    def _note_failure(self, error: Exception) -> None:
+        if not self._is_failing:
+            log.info("the watermark cannot be saved", folder=str(self._folder), cause=str(error))
+        self._is_failing = True
+
+
+def _read(path: Path, kind: type[T]) -> T | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    return None

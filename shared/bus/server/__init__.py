@@ -1,0 +1,1 @@
+"""Finding, starting and checking a Redis or Valkey server."""

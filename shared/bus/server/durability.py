@@ -1,0 +1,31 @@
+"""Whether the server keeps what it is given. Nothing here changes it."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from redis.exceptions import ResponseError
+
+from shared.bus.bus import Bus
+from shared.bus.health_data import parse_memory, read_info
+from shared.core.errors import Outage
+from shared.views.health_data import Memory
+
+
+class Durability(NamedTuple):
+    """Each setting by the server's own name for it. None if the server will not tell."""
+
+    appendonly: str | None
+    appendfsync: str | None
+    maxmemory_policy: str | None
+    memory: Memory | None = None
+
+
+async def read_durability(bus: Bus) -> Durability:
+    """Hosted servers forbid CONFIG, and INFO then tells two of the three."""
+    await bus.check_writable()
+    info, fsync = await read_info(bus), None
+    with suppress(ResponseError, Outage):
+        if reply := await bus.connection.call("CONFIG", "GET", "appendfsync"):
+            fsync = reply[1].decode()
+    appendonly = {"1": "yes", "0": "no"}.get(info.get("aof_enabled", ""))
+    return Durability(appendonly, fsync, info.get("maxmemory_policy"), parse_memory(info))

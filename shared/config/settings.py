@@ -1,0 +1,236 @@
+"""Settings, from the environment and from `.env` in the current folder."""
+
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import platformdirs
+
+from shared.config.environment import (
+    Variables,
+    invalid_setting,
+    read_path,
+    read_seconds,
+    read_url,
+    with_dotenv,
+)
+from shared.config.external_services import (
+    DiscordSettings,
+    SecSettings,
+    TelegramSettings,
+    UpstreamSettings,
+    discord_settings,
+    sec_settings,
+    telegram_settings,
+    upstream_settings,
+)
+from shared.config.llm import CARD_SEATS, LlmSettings, llm_settings, no_model
+from shared.config.rules import Rules
+from shared.config.rules_file import load_rules
+from shared.core.errors import UserError
+from shared.core.files import read_text
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    def connect_address(self) -> "Address":
+        """Where this machine reaches a server that listens here."""
+        return Address({"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host), self.port)
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Settings:
+    data_dir: Path
+    redis_url: str | None = field(repr=False)
+    namespace: str
+    rules: Rules
+    listen: Address
+    given_webhook_secret: str | None = field(repr=False)
+    desk_listen: Address
+    given_desk_token: str | None = field(repr=False)
+    upstream: UpstreamSettings | None
+    poll_seconds: float
+    discord: DiscordSettings | None
+    market_data: Literal["yahoo", "off"] | Path
+    positions_file: Path
+    calendar_dir: Path
+    llm: LlmSettings | None
+    prompts_dir: Path
+    telegram: TelegramSettings | None = None
+    ping_url: str | None = field(default=None, repr=False)
+    sec: SecSettings | None = None
+    faults: Mapping[str, str] = field(default_factory=dict)  # The error, by invalid setting.
+
+    def checked(self) -> Self:
+        """Raise the first fault now. For whatever runs workers, which must not fail half-way."""
+        for error in self.faults.values():
+            raise UserError(error)
+        return self
+
+    def with_defaults(self) -> Self:
+        """Defaults in place of invalid settings, for a diagnosis that also reports `faults`.
+
+        Nothing stands in for `redis_url` or `namespace`: that would be another desk.
+        """
+        defaults = {name: read({}) for name, read in _readers(self.data_dir).items()}
+        defaults |= {"rules": Rules(), "market_data": "off"}
+        invalid = (self.faults.keys() & defaults.keys()) - {"redis_url", "namespace"}
+        return replace(self, **{name: defaults[name] for name in invalid})
+
+    @property
+    def card_llm(self) -> LlmSettings | None:
+        """None if the rules keep every seat of the committee, whatever long jobs may use."""
+        return self.llm.of(CARD_SEATS) if self.llm else None
+
+    def missing_model_hint(self, seat: str) -> str | None:
+        """How to give that seat a model, if it has none."""
+        return None if self.llm and seat in self.llm.models else no_model(seat)
+
+    def webhook_secret(self) -> str:
+        """`WEBHOOK_SECRET`, or else one that is made once and kept in the data folder."""
+        return self.given_webhook_secret or _kept_secret(self.data_dir / "webhook-secret")
+
+    def desk_token(self) -> str:
+        """`COMMITTEE_DESK_TOKEN`, or else one that is made and kept likewise."""
+        return self.given_desk_token or _kept_secret(self.data_dir / "desk-token")
+
+
+@dataclass(frozen=True)
+class _Invalid:
+    error: str
+
+
+class _PartlyInvalid(Settings):
+    """Reading an invalid setting raises its error, so only what needs that setting fails."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if isinstance(value := super().__getattribute__(name), _Invalid):
+            raise UserError(value.error)
+        return value
+
+
+def load_settings() -> Settings:
+    """The settings of this process. An invalid one raises UserError when it is used."""
+    return read_settings(os.environ)
+
+
+def read_settings(environment: Mapping[str, str]) -> Settings:
+    """Likewise, from that environment and `.env`."""
+    return _read(with_dotenv(environment))
+
+
+def settings_from(environment: Mapping[str, str]) -> Settings:
+    """From that environment alone, with every setting checked at once."""
+    return _read(Variables(environment)).checked()
+
+
+def _read(env: Variables) -> Settings:
+    data_dir = read_path(env, "COMMITTEE_DATA_DIR", platformdirs.user_data_path("committee"))
+    values: dict[str, Any] = {}
+    faults: dict[str, str] = {}
+    readers = _readers(data_dir) | {"rules": lambda env: _rules(env, data_dir)}
+    for name, read in readers.items():
+        try:
+            values[name] = read(env)
+        except (UserError, OSError) as error:
+            values[name], faults[name] = _Invalid(str(error)), str(error)
+    if unreported := [line.error for line in env.bad_lines if line.error not in faults.values()]:
+        faults[".env"] = "; ".join(unreported)
+    return (_PartlyInvalid if faults else Settings)(data_dir=data_dir, faults=faults, **values)
+
+
+def _readers(data_dir: Path) -> dict[str, Callable[[Mapping[str, str]], Any]]:
+    """How each field of Settings is read, other than the data folder and the rules."""
+    return {
+        "redis_url": lambda env: read_url(env, "REDIS_URL", "redis", "rediss", "unix"),
+        "namespace": _namespace,
+        "listen": lambda env: _address(env, "COMMITTEE_LISTEN", "127.0.0.1:8080"),
+        "given_webhook_secret": lambda env: env.get("WEBHOOK_SECRET"),
+        "desk_listen": lambda env: _address(env, "COMMITTEE_DESK_LISTEN", "127.0.0.1:8081"),
+        "given_desk_token": lambda env: env.get("COMMITTEE_DESK_TOKEN"),
+        "upstream": upstream_settings,
+        "poll_seconds": lambda env: read_seconds(env, "COMMITTEE_POLL_SECONDS", 60),
+        "discord": discord_settings,
+        "market_data": _market_data,
+        "positions_file": lambda env: read_path(
+            env, "COMMITTEE_POSITIONS_FILE", data_dir / "SESSION-STATE.md"
+        ),
+        "calendar_dir": lambda env: read_path(env, "COMMITTEE_CALENDAR_DIR", data_dir / "calendar"),
+        "llm": llm_settings,
+        "prompts_dir": lambda env: read_path(env, "COMMITTEE_PROMPTS_DIR", data_dir / "prompts"),
+        "telegram": telegram_settings,
+        # As written, since a slash at its end may matter.
+        "ping_url": lambda env: (
+            read_url(env, "COMMITTEE_PING_URL", "http", "https") and env["COMMITTEE_PING_URL"]
+        ),
+        "sec": sec_settings,
+    }
+
+
+def _rules(env: Mapping[str, str], data_dir: Path) -> Rules:
+    path = read_path(env, "COMMITTEE_RULES", data_dir / "rules.toml")
+    is_given = "COMMITTEE_RULES" in env or path.is_symlink() or path.exists()
+    return load_rules(path) if is_given else Rules()
+
+
+def _namespace(env: Mapping[str, str]) -> str:
+    namespace = env.get("COMMITTEE_NAMESPACE", "committee")
+    if not re.fullmatch(r"[\w.-]{1,64}", namespace, re.ASCII):
+        raise invalid_setting(
+            env, "COMMITTEE_NAMESPACE", "up to 64 letters, digits, dots and dashes"
+        )
+    return namespace
+
+
+def make_data_dir(path: Path) -> None:
+    """Create the data folder, for its owner alone."""
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"the data folder {path} cannot be made: {error.strerror}") from None
+
+
+def _kept_secret(path: Path) -> str:
+    if not path.exists():
+        make_data_dir(path.parent)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_hex(20) + "\n")
+            draft.flush()
+            os.fsync(draft.fileno())
+            try:
+                os.link(draft.name, path)
+            except FileExistsError:
+                return _kept_secret(path)  # Another process was first, and its secret stands.
+    if secret := read_text(path, 4096).strip():
+        return secret
+    raise UserError(f"{path} is empty: delete it, and a new secret will be made")
+
+
+def _market_data(env: Mapping[str, str]) -> Literal["yahoo", "off"] | Path:
+    match env.get("COMMITTEE_MARKET_DATA", "yahoo").lower():
+        case "yahoo":
+            return "yahoo"
+        case "off":
+            return "off"
+    folder = read_path(env, "COMMITTEE_MARKET_DATA", Path())
+    if not folder.is_dir():
+        raise invalid_setting(env, "COMMITTEE_MARKET_DATA", "yahoo, off, or a folder that exists")
+    return folder
+
+
+def _address(env: Mapping[str, str], name: str, default: str) -> Address:
+    found = re.fullmatch(r"(?:\[([\w:]+)\]:|([\w.-]*):)?([0-9]{1,5})", env.get(name, default))
+    if not found or int(found[3]) > 65535:
+        raise invalid_setting(env, name, f"a host and port such as {default}")
+    return Address(found[1] or found[2] or "127.0.0.1", int(found[3]))

@@ -1,0 +1,20 @@
+"""Doing a run's work side by side."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable
+from typing import Any, TypeVar
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+
+async def gather_or_cancel(
+    work: Callable[[A], Coroutine[Any, Any, T]], items: Iterable[A]
+) -> list[T]:
+    """Results in order. At an error the rest is stopped, so that no call outlives its run."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(work(item)) for item in items]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None  # The consume loop must know an outage for one.
+    return [task.result() for task in tasks]

@@ -1,0 +1,77 @@
+"""The `answers` and `dead` streams, which the bus writes on any worker's behalf."""
+
+from typing import Any, ClassVar
+
+from shared.events.base import Event
+
+DEAD_LETTERS_TRAIL = "@dead"
+
+
+def answer_trail(step: str, name: str) -> str:
+    """The trail that holds one step's one answer of this name."""
+    return f"@answer/{step}/{name}"
+
+
+class AnswerRecorded(Event, frozen=True, kw_only=True, tag="answer.recorded.v1"):
+    """An outside call was answered, so that step need never make it again."""
+
+    stream: ClassVar[str] = "answers"
+
+    about: str
+    step: str
+    name: str
+    value: Any
+
+    @property
+    def subject(self) -> str:
+        return self.about
+
+    @property
+    def trails(self) -> tuple[str, ...]:
+        return (self.about, answer_trail(self.step, self.name))
+
+
+class EntryLost(Event, frozen=True, kw_only=True, tag="entry.lost.v1"):
+    """Read from a trail in place of an entry that was deleted. It is never committed."""
+
+    stream: ClassVar[str] = "dead"
+
+    about: str  # The trail.
+    source: str
+    entry_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.about
+
+
+class DeadLetterEvent(Event, frozen=True, kw_only=True):
+    """Anything about one worker's failure with one entry."""
+
+    stream: ClassVar[str] = "dead"
+
+    about: str | None  # The entry's subject, if it names one.
+    worker: str
+    source: str
+    entry_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.about or DEAD_LETTERS_TRAIL
+
+    @property
+    def trails(self) -> tuple[str, ...]:
+        return (self.about, DEAD_LETTERS_TRAIL) if self.about else (DEAD_LETTERS_TRAIL,)
+
+
+class EntryDeadLettered(DeadLetterEvent, frozen=True, kw_only=True, tag="entry.dead_lettered.v1"):
+    """A worker gave up on an entry, which stays whole on its own stream."""
+
+    entry_type: str
+    error: str
+
+
+class DeadLetterClosed(DeadLetterEvent, frozen=True, kw_only=True, tag="letter.closed.v1"):
+    """The trader gave a dead letter back to its worker, or dismissed it."""
+
+    retried: bool

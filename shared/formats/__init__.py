@@ -1,0 +1,1 @@
+"""Reading and showing numbers, dates and text."""

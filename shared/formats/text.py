@@ -1,0 +1,60 @@
+"""Showing text from outside as nothing but text, and a few turns of phrase."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate
+
+# Control characters, and the marks that reverse the direction of the text around them.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Marks that format anywhere; whatever would make a bare link; and what would start a block.
+_LIVE = re.compile(
+    r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]", re.IGNORECASE
+)
+_NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)")
+
+
+def printable(text: str) -> str:
+    """Replace whatever could steer a terminal; newlines and tabs stay."""
+    return text if text.isprintable() else _UNSAFE.sub("\ufffd", text)
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut text to at most `limit` characters, showing that it was cut."""
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def whole_lines(lines: Sequence[str], limit: int) -> list[str]:
+    """The first lines that fit in `limit` characters. None is cut: half a figure is another."""
+    ends = accumulate(len(line) + 1 for line in lines)
+    return [line for line, end in zip(lines, ends, strict=True) if end <= limit]
+
+
+def flattened(text: str) -> str:
+    """The whole text on one printable line."""
+    return printable(" ".join(text.split()))
+
+
+def one_line(text: str, limit: int = 80) -> str:
+    """A sender's text, fit to be quoted inside a sentence of ours."""
+    return clip(flattened(text), limit)
+
+
+def escape_markdown(line: str) -> str:
+    """One line as Markdown that shows those very characters, and does nothing else."""
+    return _NUMBERED.sub(r"\1\\\2", _LIVE.sub(r"\\\g<0>", line))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves tickers and acronyms alone."""
+    return text[:1].upper() + text[1:]
+
+
+def join_words(items: Sequence[str], most: int | None = None) -> str:
+    """`a`, `a and b`, `a, b and c`, or past `most` items, `a, b and 3 more`."""
+    if most is not None and len(items) > most:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

@@ -1,0 +1,35 @@
+"""Days and moments as we show them. `shared.formats.dates` reads them.
+
+The month comes first, as in an option's name: `17 Apr 25 call` would read as a year.
+Text about the days at hand leaves out the year; text that is kept, or looks back, gives it.
+"""
+
+from datetime import date, datetime, tzinfo
+
+from shared.trading.hours import NEW_YORK, new_york_date
+
+
+def show_day(on: date) -> str:
+    """`Mar 10`. Of a moment, its day in New York."""
+    return f"{_day(on):%b} {_day(on).day}"
+
+
+def show_date(on: date) -> str:
+    """A day in full: `Mar 10, 2026`."""
+    return f"{show_day(on)}, {_day(on).year}"
+
+
+def show_time(at: datetime, *, year: bool = False, zone: tzinfo = NEW_YORK) -> str:
+    """`Tue Mar 10 11:00 ET`: always with its day, so that yesterday never passes for today."""
+    local = at.astimezone(zone)
+    day = f"{show_date(local.date())}," if year else show_day(local.date())
+    return f"{local:%a} {day} {local:%H:%M} {'ET' if zone == NEW_YORK else local.tzname()}"
+
+
+def show_time_from(at: datetime, now: datetime) -> str:
+    """A moment that may be long past, with its year if that is not this one."""
+    return show_time(at, year=new_york_date(at).year != new_york_date(now).year)
+
+
+def _day(on: date) -> date:
+    return new_york_date(on) if isinstance(on, datetime) else on

@@ -1,0 +1,203 @@
+"""The figures that a text may cite, and how closely it must cite them."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from itertools import combinations
+from typing import NamedTuple
+
+from shared.llm.fact_check.accounting_terms import scale_of_table
+from shared.llm.fact_check.figures import Amount, Clock, Day, Figure, Meaning, Unit, figures
+from shared.llm.fact_check.number_words import normalize_text
+from shared.trading.hours import session
+
+MAX_ROUNDING = 0.2  # Of the true value: 0.6% is not "1%".
+MAX_RATIO_ROUNDING = 0.1  # A reward of 1.7 is not "2:1".
+# How far trailing zeros may stand from the truth: "67,400", "about 610", "about $5,000".
+ROUND_NUMBER = 0.001
+ABOUT_A_LEVEL = 0.005  # Also the most that a level is rounded unannounced: 13.65 is not "$14".
+ABOUT = 0.05
+MAX_SESSIONS_DAYS = 60
+
+# For the unit that a figure is written in, those that a fact may have besides.
+_ALSO: dict[Unit, tuple[Unit, ...]] = {
+    "number": (
+        "money",
+        "points",
+        "pips",
+        "percent",
+        "multiple",
+        "shares",
+        "contracts",
+        "positions",
+    ),
+    "money": ("number", "points"),
+    "points": ("number", "money"),
+    "multiple": ("number",),
+}
+_MEASURES = ("percent", "multiple", "atrs", "points", "pips", "days", "minutes")
+_LARGE = 1e6  # From here "over $30 billion" bounds an amount, and names no price.
+
+
+class Level(NamedTuple):
+    """A price from which a distance may be worked out, in a sentence that speaks of it."""
+
+    price: float
+    called: str = ""  # A pattern for its names, in lower case. With none it is always spoken of.
+
+
+class KnownFigures:
+    """The figures of a trusted text, the days until its dates, and the gaps between levels."""
+
+    def __init__(
+        self,
+        text: str,
+        levels: Sequence[Level] = (),
+        *,
+        today: date | None = None,
+        atr: float | None = None,
+        pip: float | None = None,
+    ) -> None:
+        self._levels, self._atr, self._pip = levels, atr, pip
+        self._prices = {level.price for level in levels}
+        stated = set(_stated_in(text))
+        self._clocks = {each for each in stated if isinstance(each, Clock)}
+        self._days = {_in_full(each, today) for each in stated if isinstance(each, Day)}
+        self._amounts = {each for each in stated if isinstance(each, Amount)}
+        self._amounts |= {Amount("number", price) for price in self._prices}
+        if today:
+            self._amounts |= {wait for day in self._days for wait in _waits(day, today)}
+        if atr:
+            self._amounts |= {Amount("atr", atr), *self._lengths(atr)}
+
+    def lacks(self, sentence: str) -> list[Figure]:
+        """The figures of one sentence that match nothing."""
+        if not (found := list(figures(sentence))):
+            return []
+        gaps = list(self._gaps(self._spoken_of(sentence, found)))
+        return [each for each in found if not any(self._has(one, gaps) for one in each.meanings)]
+
+    def _has(self, meaning: Meaning, gaps: Sequence[Amount]) -> bool:
+        if isinstance(meaning, Clock):
+            return meaning in self._clocks
+        if isinstance(meaning, Day):
+            return any(_is_day(meaning, day) for day in self._days)
+        units = (meaning.unit, *_ALSO.get(meaning.unit, ()))
+        worked_out = "points" if meaning.unit in ("number", "money") else meaning.unit
+        return any(
+            fact.unit in units and self._fits(meaning, fact) for fact in self._amounts
+        ) or any(gap.unit == worked_out and self._fits(meaning, gap) for gap in gaps)
+
+    def _fits(self, cited: Amount, fact: Amount) -> bool:
+        if cited.sign * fact.sign < 0 or not math.isfinite(cited.size):
+            return False
+        if cited.unit == "number" and fact.unit == "percent":  # Or 14.87% would vouch for "15".
+            return cited.size == fact.size
+        error = fact.size - cited.size
+        off = abs(error) - fact.size * 1e-12  # Floats must not decide a half.
+        is_level = fact.size in self._prices
+        if is_level and cited.hedge != "about":  # "A close over 620" names a price exactly.
+            cited = cited._replace(hedge=None)
+        most = MAX_ROUNDING
+        if not cited.hedge and (is_level or cited.unit == "multiple"):
+            most = ABOUT_A_LEVEL if is_level else MAX_RATIO_ROUNDING
+        if off <= min(cited.step / 2, fact.size * most):
+            return True
+        if cited.hedge in ("over", "under") and (fact.unit in _MEASURES or fact.size >= _LARGE):
+            if (error > 0) != (cited.hedge == "over"):
+                return False
+            if off < min(_roundness(cited), fact.size * MAX_ROUNDING):
+                return True
+        share = (ABOUT_A_LEVEL if is_level else ABOUT) if cited.hedge else ROUND_NUMBER
+        return off <= fact.size * share and off <= _roundness(cited) / 2
+
+    def _spoken_of(self, sentence: str, found: Sequence[Figure]) -> set[float]:
+        words = normalize_text(sentence)[0]
+        cited = {
+            meaning
+            for figure in found
+            for meaning in figure.meanings
+            if isinstance(meaning, Amount) and meaning.unit in ("number", "money")
+        }
+        return {
+            price
+            for price, called in self._levels
+            if re.search(called, words)
+            or any(self._fits(each, Amount("number", price)) for each in cited)
+        }
+
+    def _gaps(self, prices: set[float]) -> Iterator[Amount]:
+        for low, high in combinations(sorted(price for price in prices if price > 0), 2):
+            gap = high - low
+            yield from self._lengths(gap)
+            yield Amount("percent", gap / low * 100)
+            yield Amount("percent", gap / high * 100)
+            if self._atr:
+                yield Amount("atrs", gap / self._atr)
+
+    def _lengths(self, points: float) -> Iterator[Amount]:
+        yield Amount("points", points)
+        if self._pip:
+            yield Amount("pips", points / self._pip)
+
+
+def _stated_in(text: str) -> Iterator[Meaning]:
+    """Under a heading such as "in millions", a figure with no scale of its own has that one too."""
+    scale = None
+    for line in text.splitlines():
+        scale = scale_of_table(normalize_text(line)[0]) or scale
+        for figure in figures(line):
+            yield from (meanings := _as_stated(figure))
+            if scale and len(meanings) == 1 and not figure.written[-1].isalpha():
+                bare = meanings[0]
+                if isinstance(bare, Amount) and bare.unit in ("number", "money", "shares"):
+                    yield bare._replace(size=bare.size * scale, step=bare.step * scale)
+
+
+def _as_stated(figure: Figure) -> Sequence[Meaning]:
+    """A trusted figure vouches for one thing: its hours run to 24, and `15m` is a time."""
+    first, last = figure.meanings[0], figure.meanings[-1]
+    if isinstance(last, Amount) and last.unit == "minutes" and figure.written.endswith("m"):
+        return [last]
+    return figure.meanings if isinstance(first, Amount) and isinstance(last, Day) else [first]
+
+
+def _roundness(cited: Amount) -> float:
+    """What a figure may have been rounded to: 100 for `67,400`, and a half for `about 7.5`."""
+    digits = f"{cited.size / cited.step:.0f}" if cited.step else ""
+    if not digits.isdigit() or (cited.step < 1 and not cited.hedge):
+        return cited.step
+    significant = digits.rstrip("0") or "0"
+    step = cited.step * 10.0 ** (len(digits) - len(significant))
+    return 5 * step if cited.hedge and significant.endswith("5") else step
+
+
+def _is_day(cited: Day, fact: Day) -> bool:
+    return all(part is None or part == true for part, true in zip(cited, fact, strict=True))
+
+
+def _in_full(day: Day, today: date | None) -> Day:
+    """With its weekday, and the year that puts it nearest to today if it names none."""
+    years = [day.year] if day.year else [today.year + n for n in (0, 1, -1)] if today else []
+    dates = []
+    for year in years:
+        with suppress(ValueError):
+            dates.append(date(year, day.month or 0, day.day or 0))
+    dates = [on for on in dates if day.weekday in (None, on.weekday())]
+    if not dates:
+        return day
+    on = min(dates, key=lambda each: abs(each - (today or each)))
+    return Day(on.year, on.month, on.day, on.weekday())
+
+
+def _waits(day: Day, today: date) -> Iterator[Amount]:
+    with suppress(ValueError):
+        days = (date(day.year or 0, day.month or 0, day.day or 0) - today).days
+        yield Amount("days", abs(days), sign=1 if days > 0 else -1)
+        if 0 < days <= 3:  # "In 48 hours".
+            yield Amount("minutes", days * 24 * 60, sign=1)
+        if 0 < days <= MAX_SESSIONS_DAYS:
+            between = (today + timedelta(n + 1) for n in range(days))
+            yield Amount("sessions", sum(session(each) is not None for each in between), sign=1)

@@ -1,0 +1,117 @@
+"""The schema that a model is held to, and reading what it wrote."""
+
+import re
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+import structlog
+
+from shared.formats.text import printable
+from shared.llm.prose import shortened
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+Schema = dict[str, Any]
+
+MAX_DROPPED_ITEMS = 20
+
+_THOUGHTS = re.compile(r"\A\s*<(think|thought)>.*?</\1>", re.DOTALL)
+_PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
+
+
+class InvalidReply(Exception):
+    """A reply is not what was asked for. The message quotes none of it."""
+
+
+def schema_of(kind: type[Any]) -> Schema:
+    """A struct's schema as strict modes want it: no references, every key required, no others."""
+    whole = msgspec.json.schema(kind)
+
+    def strict(node: Schema) -> Schema:
+        if "$ref" in node:
+            node = whole["$defs"][node["$ref"].rpartition("/")[2]]
+        node = {key: value for key, value in node.items() if key not in ("default", "title")}
+        if "properties" in node:
+            fields = {name: strict(field) for name, field in node["properties"].items()}
+            node |= {"properties": fields, "required": list(fields), "additionalProperties": False}
+        if node.get("items"):
+            node["items"] = strict(node["items"])
+        if "anyOf" in node:
+            node["anyOf"] = [strict(choice) for choice in node["anyOf"]]
+        if "enum" in node and all(isinstance(choice, str) for choice in node["enum"]):
+            node["type"] = "string"
+        return node
+
+    return strict(whole)
+
+
+def read_reply(text: str, kind: type[T]) -> T:
+    """Keep what is usable of a reply, which has been paid for. Nothing is made up for it.
+
+    Providers enforce little of a schema's limits, so text and lists that run over are cut, and a
+    list's unusable item is dropped. Only a required value that is missing or wrong is fatal.
+    """
+    text = _THOUGHTS.sub("", text)
+    start, end = text.find("{"), text.rfind("}")
+    try:
+        value = msgspec.json.decode(text[start : end + 1] if 0 <= start < end else text)
+        return _converted(_mended(value, schema_of(kind)), kind)
+    except msgspec.ValidationError as error:
+        where = re.search(r"(?:required field `|at `\$\.)([\w.]{1,40})[^`]*`\Z", str(error))
+        part = f"has no usable {where[1]}" if where else "is not in the form asked for"
+        raise InvalidReply(f"the reply {part}") from None
+    except (ValueError, RecursionError):
+        raise InvalidReply("the reply is not JSON") from None
+
+
+def _converted(value: Any, kind: type[T]) -> T:
+    for _ in range(MAX_DROPPED_ITEMS):
+        try:
+            return msgspec.convert(value, kind)
+        except msgspec.ValidationError as error:
+            path = str(error).rpartition(" - at `$")[2] if " - at `$" in str(error) else ""
+            if not _drop_item(value, path):
+                raise
+            log.warning("an unusable item was dropped from a model's reply", at=path.rstrip("`"))
+    return msgspec.convert(value, kind)
+
+
+def _drop_item(value: Any, path: str) -> bool:
+    """Delete the innermost list item on a path such as `.findings[2].kind`, if there is one."""
+    innermost = None
+    for name, index in _PATH_STEP.findall(path):
+        if index:
+            innermost = value, int(index)
+        value = value[name or int(index)]
+    if innermost:
+        del innermost[0][innermost[1]]
+    return innermost is not None
+
+
+def _mended(value: Any, schema: Schema) -> Any:
+    for choice in schema.get("anyOf", ()):
+        value = _mended(value, choice)
+    if schema.get("type") == "array":
+        items = value if isinstance(value, list) else [] if value is None else [value]
+        return [_mended(each, schema.get("items", {})) for each in items[: schema.get("maxItems")]]
+    if isinstance(value, dict):
+        fields = schema.get("properties", {})
+        if value.keys() & fields.keys():  # Else it answers some other question.
+            value = {name: [] for name in fields if fields[name].get("type") == "array"} | value
+        return {name: _mended(each, fields[name]) for name, each in value.items() if name in fields}
+    return _mended_text(value, schema) if isinstance(value, str) else value
+
+
+def _mended_text(text: str, schema: Schema) -> Any:
+    for choice in schema.get("enum", ()):
+        if str(choice).lower() == re.sub(r"[ -]", "_", text.strip().lower()):
+            return choice
+    if schema.get("type") in ("number", "integer", "boolean"):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(text, type=bool | int | float)
+    # A server that enforces the limit stops at it exactly, even in the middle of a number.
+    if len(text) >= (limit := schema.get("maxLength", len(text) + 1)):
+        text = shortened(text, limit)
+    return printable(text.replace("\r\n", "\n"))

@@ -1,0 +1,118 @@
+"""Which column of a file of bars is which, and whose clock its times are on."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import tzinfo
+from itertools import islice, pairwise
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from shared.formats.dates import read_time
+from shared.formats.text import one_line
+from shared.market.folder.table import (
+    DELIMITERS,
+    MAX_TITLE_ROWS,
+    Header,
+    NoHeader,
+    find_header,
+    records,
+)
+from shared.market.source import Bar
+
+PRICES = ("open", "high", "low", "close")
+TIME_ZONE_HINT = 'put a line such as "Time zone: Europe/Athens" at the top'
+
+_HEADINGS = {
+    "open": ("open( price)?",),
+    "high": ("high( price)?",),
+    "low": ("low( price)?",),
+    "close": ("close( last| price| close price .*)?|closing price", "last( price)?", "price"),
+    "volume": ("volume|vol|total volume",),
+    "date": (
+        "(trade |trading )?date|dtyyyymmdd",
+        "date ?time|timestamp|(open |local )?time",
+        "day",
+    ),
+    "time": ("time",),
+    "ticker": ("ticker",),
+}
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?|[0-2]\d[0-5]\d[0-5]\d")
+_ZONE = re.compile(r"#? ?time ?zone ?[:=] ?(.+)", re.IGNORECASE)
+_STOOQ_5_MINUTES = re.compile(r"^[\w-]+\.US,5,\d{8},", re.MULTILINE)
+
+
+class Layout(NamedTuple):
+    header: Header
+    zone: tzinfo | None  # Of the times that have none, if the file shows it.
+
+    @property
+    def has_headings(self) -> bool:
+        return bool(self.header.written)
+
+    @property
+    def has_unknown_zone(self) -> bool:
+        """MetaTrader writes its broker's time and Stooq Warsaw's, and neither says so."""
+        return not self.has_headings or self.header.written[0].startswith("<")
+
+
+def find_layout(text: str) -> Layout:
+    """Raises ValueError with the cause."""
+    try:
+        header = find_header(text, _HEADINGS, PRICES, "Date, Open, High, Low and Close")
+    except NoHeader:
+        if (implied := _implied_header(text)) is None:
+            raise
+        header = implied
+    zone = _stated_zone(header.titles)
+    if zone is None and _STOOQ_5_MINUTES.search(text[:1000]):
+        zone = ZoneInfo("Europe/Warsaw")
+    return Layout(header, zone)
+
+
+def check_implied_order(bars: Sequence[Bar]) -> None:
+    """With no headings, the prices themselves must show that they are open, high, low, close."""
+    outside = sum(not b.low <= min(b.open, b.close) <= max(b.open, b.close) <= b.high for b in bars)
+    # A bar opens near the last one's close. With the two swapped, it is two bars' moves away.
+    as_read = sum(abs(bar.open - last.close) for last, bar in pairwise(bars))
+    swapped = sum(abs(bar.close - last.open) for last, bar in pairwise(bars))
+    if outside * 10 > len(bars) or (len(bars) >= 10 and as_read > 1.25 * swapped):
+        raise ValueError(
+            "has no headings, and its prices are not in the order open, high, low, close: "
+            "add a line of headings"
+        )
+
+
+def _implied_header(text: str) -> Header | None:
+    """A date, perhaps a time, and four prices, with no row of headings above them."""
+    for delimiter in DELIMITERS:
+        titles: list[str] = []
+        for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
+            if len(cells) >= 5 and _is_date(cells[0]):
+                has_time = len(cells) > 5 and bool(_CLOCK.fullmatch(cells[1]))
+                names = ["date", *["time"] * has_time, *PRICES, "volume"]
+                columns = {name: index for index, name in enumerate(names[: len(cells)])}
+                return Header(delimiter, line - 1, len(cells), columns, titles=titles)
+            if sum(map(bool, cells)) >= 5:  # Headings that we do not know, in any order.
+                break
+            titles += cells
+    return None
+
+
+def _is_date(cell: str) -> bool:
+    with suppress(ValueError):
+        return bool(read_time(cell, day_first=False))
+    return False
+
+
+def _stated_zone(titles: Sequence[str]) -> tzinfo | None:
+    for found in filter(None, map(_ZONE.fullmatch, titles)):
+        with suppress(ValueError):  # ET, UTC or UTC+2.
+            return read_time(f"2026-01-01 00:00 {found[1]}").tzinfo
+        try:
+            return ZoneInfo(found[1])
+        except (KeyError, ValueError, OSError):
+            raise ValueError(
+                f"names the unknown time zone {one_line(found[1], 40)!r}: {TIME_ZONE_HINT}"
+            ) from None
+    return None

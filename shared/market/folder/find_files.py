@@ -1,0 +1,120 @@
+"""Which file in a folder is a ticker's, as the folder stands now."""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from stat import S_ISREG
+from typing import NamedTuple
+
+from shared.events.alerts import Asset
+from shared.formats.text import one_line
+from shared.market.source import NoData
+from shared.market.yahoo.symbols import yahoo_symbol
+
+# The names that sources give their files, each with the ticker as its group.
+_EXPORTED = [
+    (re.compile(pattern, re.IGNORECASE), kind)
+    for pattern, kind in (
+        (r"(?:[^,]*_)?([^_,]+), ?\w.*\.csv", ""),  # TradingView: CME_MINI_ES1!, 1D_3f2a1.csv
+        (r"(.+)\.us\.txt", ""),  # Stooq's archive.
+        (r"(.+)_us_d\.csv", ""),  # Stooq's download, of a stock and of an index or a pair.
+        (r"(\^\w+|[a-z]{6})_d\.csv", ""),
+        (r"([a-z]{6})(?:1|5|15|30|60|240|1440)\.csv", ""),  # MetaTrader 4: EURUSD1440.csv
+        (r"(.+)_(?:Daily|[MH]\d+)_\d{12}_\d{12}\.csv", ""),  # MetaTrader 5.
+        (r"(.+)_History\.csv", ""),  # Cboe.
+        (r"(.+)_quotedata\.csv", ".options"),
+    )
+]
+
+
+class File(NamedTuple):
+    """One version of a file: when it is saved again it is another."""
+
+    path: Path
+    modified: float
+    size: int
+
+
+_Wanted = tuple[str, Asset, str]
+_Found = dict[_Wanted, File | str]  # Each file, or why there is none.
+
+
+class Finder:
+    """A signal asks for several files at once, and they share one thread and one listing."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._wanted: set[_Wanted] = set()
+        self._next_search: asyncio.Task[_Found] | None = None
+
+    async def find(self, ticker: str, asset: Asset, kind: str = "") -> File:
+        self._wanted.add(wanted := (ticker, asset, kind))
+        self._next_search = self._next_search or asyncio.create_task(self._search())
+        # One caller's deadline must not end the search for the others.
+        if isinstance(found := (await asyncio.shield(self._next_search))[wanted], str):
+            raise NoData(found)
+        return found
+
+    async def _search(self) -> _Found:
+        """Whoever asks from now on gets another, so no answer is older than its question."""
+        wanted, self._wanted, self._next_search = self._wanted, set(), None
+        return await asyncio.to_thread(_find_all, self._folder, wanted)
+
+
+def _find_all(folder: Path, wanted: Iterable[_Wanted]) -> _Found:
+    found: _Found = {}
+    listing = None
+    for each in wanted:
+        try:
+            listing = listing or tuple(os.listdir(folder))  # noqa: PTH208
+            found[each] = _version(folder / _match(listing, *each))
+        except NoData as error:
+            found[each] = str(error)
+        except OSError as error:
+            found[each] = f"the folder of bars cannot be read: {error.strerror}"
+    return found
+
+
+def _version(path: Path) -> File:
+    status = path.stat()
+    if not S_ISREG(status.st_mode):
+        raise NoData(f"{one_line(path.name)} is not a file")
+    return File(path, status.st_mtime, status.st_size)
+
+
+def _match(listing: tuple[str, ...], ticker: str, asset: Asset, kind: str) -> str:
+    """The ticker is compared with the folder's names and never made into a path."""
+    names = {_plain(ticker + kind)}
+    with suppress(NoData):
+        names.add(_plain(yahoo_symbol(ticker, asset) + kind))
+    for files in _index(listing):
+        found = sorted(file for name in names for file in files.get(name, ()))
+        if len(found) > 1:
+            first, second = map(one_line, found[:2])
+            raise NoData(f"{first!r} and {second!r} are both for {ticker}: keep one")
+        if found:
+            return found[0]
+    raise NoData(f"there is no {one_line(ticker)}{kind}.csv in the folder of bars")
+
+
+@lru_cache(maxsize=4)
+def _index(listing: tuple[str, ...]) -> tuple[dict[str, list[str]], ...]:
+    """The CSV files by their own names, and then by the tickers in their sources' names."""
+    own: dict[str, list[str]] = {}
+    exported: dict[str, list[str]] = {}
+    for path in map(Path, listing):
+        if path.suffix.lower() == ".csv":
+            own.setdefault(_plain(path.stem), []).append(path.name)
+        for pattern, kind in _EXPORTED:
+            if export := pattern.fullmatch(path.name):
+                exported.setdefault(_plain(export[1] + kind), []).append(path.name)
+                break
+    return own, exported
+
+
+def _plain(name: str) -> str:
+    return re.sub("[._]", "-", name.strip().upper().removeprefix("^"))

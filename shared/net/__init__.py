@@ -1,0 +1,1 @@
+"""HTTP: serving it, and calling the upstream API."""

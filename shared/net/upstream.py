@@ -1,0 +1,64 @@
+"""HTTP to the upstream API, which has both signals to poll and market context."""
+
+import json
+from typing import Any
+
+import aiohttp
+
+from shared.config.external_services import UpstreamSettings
+
+MAX_REPLY_BYTES = 4 * 1024 * 1024
+TIMEOUT_SECONDS = 10
+
+
+class UpstreamError(Exception):
+    """The upstream API gave no usable answer."""
+
+
+class NoSuchRoute(UpstreamError):
+    """A 404 or 405: the API is up, and perhaps of its other form."""
+
+
+class Upstream:
+    """An async context manager that holds the connections."""
+
+    def __init__(self, settings: UpstreamSettings) -> None:
+        self._settings = settings
+
+    async def __aenter__(self) -> "Upstream":
+        key = self._settings.key
+        self._session = aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {key}"} if key else None,
+            timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def get(self, path: str) -> Any:
+        """The JSON at `path`. Bare NaN and Infinity, which this API does send, read as None."""
+        body = await self._request("GET", path)
+        try:
+            return json.loads(body, parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            raise UpstreamError(f"GET {path} did not answer with JSON") from None
+
+    async def post(self, path: str) -> None:
+        await self._request("POST", path)
+
+    async def _request(self, method: str, path: str) -> bytes:
+        try:
+            async with self._session.request(method, self._settings.url + path) as reply:
+                if reply.status >= 300:
+                    kind = NoSuchRoute if reply.status in (404, 405) else UpstreamError
+                    raise kind(f"{method} {path} answered {reply.status}")
+                body = bytearray()
+                async for chunk in reply.content.iter_any():
+                    body += chunk
+                    if len(body) > MAX_REPLY_BYTES:
+                        raise UpstreamError(f"{method} {path} answered with over 4 MiB")
+                return bytes(body)
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            # Only the kind of error: its text can hold the URL, and a URL can hold a password.
+            raise UpstreamError(f"{method} {path} failed: {type(error).__name__}") from None

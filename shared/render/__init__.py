@@ -1,0 +1,1 @@
+"""How cards are presented, on any surface."""

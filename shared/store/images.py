@@ -1,0 +1,48 @@
+"""Charts and screenshots, kept in the data folder under their hash. Events hold only the name."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from shared.core.errors import Outage, UserError
+from shared.core.files import write_atomically
+from shared.events.base import IMAGE_PATTERN
+
+MAX_IMAGE_BYTES = 10 * 1024 * 1024
+TOO_LARGE = "the image is over 10 MiB"
+
+_KINDS = {
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "jpg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8[79]a",
+    "webp": rb"RIFF.{4}WEBP",
+}
+
+
+class Images:
+    """Its methods block, so a worker calls them in a thread."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self._folder = data_dir / "images"
+
+    def save(self, data: bytes) -> str:
+        """Keep an image, and return its name. Its kind is told by its bytes, not by its label."""
+        if len(data) > MAX_IMAGE_BYTES:
+            raise UserError(TOO_LARGE)
+        kind = next((k for k, start in _KINDS.items() if re.match(start, data, re.DOTALL)), None)
+        if kind is None:
+            raise UserError("the file is not a PNG, JPEG, GIF or WebP image")
+        name = f"{hashlib.sha256(data).hexdigest()}.{kind}"
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_atomically(self._folder / name, data)
+        except OSError as error:
+            raise Outage(f"images cannot be saved in {self._folder}: {error.strerror}") from error
+        return name
+
+    def load(self, name: str) -> bytes | None:
+        """None if it is not on this machine."""
+        try:
+            return (self._folder / name).read_bytes() if re.match(IMAGE_PATTERN, name) else None
+        except OSError:
+            return None

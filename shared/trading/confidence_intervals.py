@@ -1,0 +1,226 @@
+"""Means, rates and differences with 95% intervals, for trades that overlap in time.
+
+Trades that are open together ride the same market, so the unit of evidence is a block of two weeks
+and not a trade. `docs/scorecard.md` gives the method and how often it errs.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
+from functools import cache
+from operator import mul
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from shared.trading.hours import new_york_date
+from shared.trading.student_t import critical_t, inverse, p_value
+
+BLOCK_DAYS = 14  # Ten sessions, which is as long as a trade can last.
+MIN_BLOCKS = 4
+MIN_TRADES = 10
+ALPHA = 0.05
+UNSEEN_RESULT_R = 3.0  # From a stop to a target at 2R.
+
+# A trade that starts late in a block runs on into the next. So blocks show only a part of what
+# overlap adds to the variance: two thirds if every trade lasts ten sessions, and more if not.
+_SPILLOVER = 1.5
+_TINY = 1e-12  # A variance that is only rounding.
+
+Sign = Literal["positive", "negative", "unclear", "too few"]
+
+
+class Rate(msgspec.Struct, frozen=True):
+    """A share from 0 to 1. It has no interval if there are too few trades or blocks."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Mean(msgspec.Struct, frozen=True):
+    """A mean, or a difference of two. It has no interval if there are too few trades or blocks."""
+
+    count: int
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    sign: Sign = "too few"  # What may be claimed. The whole interval then lies on that side.
+    blocks: int = 0  # Independent ones: uneven blocks count for less than their number.
+    p_value: float | None = None  # Against a true mean of zero.
+
+    @property
+    def has_too_few_blocks(self) -> bool:
+        """There are trades enough, but in too few blocks."""
+        return self.count >= MIN_TRADES and 0 < self.blocks < MIN_BLOCKS
+
+    @property
+    def is_borderline(self) -> bool:
+        """Its interval leaves out zero, but by no more than one of many may by chance."""
+        return self.sign == "unclear" and self.p_value is not None and self.p_value < ALPHA
+
+
+class Sample(NamedTuple):
+    """Results by their day."""
+
+    counts: dict[int, int]
+    totals: dict[int, float]
+    squares: float
+    cubes: float
+
+    @property
+    def size(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def total(self) -> float:
+        return math.fsum(self.totals.values())
+
+    def hits(self, days: Iterable[int]) -> "Sample":
+        """The same trials, as a one for each of these days and a zero for each of the rest."""
+        hits = Counter(days)
+        return Sample(self.counts, {day: hits[day] for day in self.counts}, *[hits.total()] * 2)
+
+
+def day_of(at: datetime) -> int:
+    return _ordinal(new_york_date(at))
+
+
+def sample_of(days: Sequence[int], values: Sequence[float]) -> Sample:
+    counts = Counter(days)
+    totals = dict.fromkeys(counts, 0.0)
+    for day, value in zip(days, values, strict=True):
+        totals[day] += value
+    squares = list(map(mul, values, values))
+    return Sample(counts, totals, sum(squares), sum(map(mul, squares, values)))
+
+
+def mean(sample: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
+    """`swing` is how far off a result of a kind not yet seen would lie."""
+    return _estimate([(1, sample)], swing)
+
+
+def difference(first: Sample, second: Sample) -> Mean:
+    """One mean R less another, for groups with no trade in common. They may share their days."""
+    return _estimate([(1, first), (-1, second)], UNSEEN_RESULT_R)
+
+
+def rate(hits: Sample) -> Rate:
+    found = mean(hits, swing=1)
+    if found.low is None or found.high is None:
+        return Rate(found.value)
+    return Rate(found.value, max(found.low, 0.0), min(found.high, 1.0))
+
+
+def adjust_for_multiple_tests(family: Iterable[Mean], alpha: float) -> dict[Mean, Mean]:
+    """Each, without its claim if so many tries could give it by luck (Benjamini and Hochberg)."""
+    means = list(family)
+    ranked = sorted(each.p_value for each in means if each.p_value is not None)
+    passed = (p for rank, p in enumerate(ranked, 1) if p <= alpha * rank / len(ranked))
+    cutoff = max(passed, default=0)
+    return {
+        each: replace(each, sign="unclear") if (each.p_value or 0) > cutoff else each
+        for each in means
+    }
+
+
+def round_statistic(value: float) -> float:
+    return round(value, 4) + 0.0  # Adding zero takes the sign off a negative one.
+
+
+_ordinal = cache(date.toordinal)  # One copy of each number, which is quicker to group by.
+
+_Terms = Sequence[tuple[int, Sample]]  # Each sample's mean is added or taken away.
+
+
+class _Block(NamedTuple):
+    """One sample's part of a block."""
+
+    share: float  # Of the sample's trades.
+    excess: float  # What it adds to the sample's mean, over what its share would.
+
+
+def _estimate(terms: _Terms, swing: float) -> Mean:
+    sizes = [sample.size for _, sample in terms]
+    if not min(sizes):
+        return Mean(sum(sizes))
+    value = math.fsum(sign * sample.total / sample.size for sign, sample in terms)
+    starts = _block_starts({day for _, sample in terms for day in sample.counts})
+    parts = [_by_block(sample, starts) for _, sample in terms]
+    blocks = min(round(1 / sum(each.share**2 for each in part.values())) for part in parts)
+    if blocks < MIN_BLOCKS or min(sizes) < MIN_TRADES:
+        return Mean(sum(sizes), round_statistic(value), blocks=blocks)
+
+    # The jackknife: how far the value would move without each block.
+    moves = defaultdict[int, float](float)
+    for (sign, _), part in zip(terms, parts, strict=True):
+        for start, block in part.items():
+            moves[start] += sign * block.excess / (1 - block.share)
+    if_independent, slope, bend = _moments(terms)
+    from_overlap = max(math.fsum(move**2 for move in moves.values()) - if_independent, 0)
+    variance = if_independent + _SPILLOVER * from_overlap
+    days = min(len(sample.counts) for _, sample in terms)
+
+    def t_at(offset: float) -> float:
+        """A score test of a true value this far away, as in Wilson's interval.
+
+        A run of stops has little variance, and would have more if the true mean were higher. So
+        the variance grows towards the long tail, and is at least what unseen results would give.
+        """
+        growth = max(1 + slope * offset - bend * offset**2, 1)
+        unseen = abs(offset) * (swing - abs(offset)) / days
+        return abs(offset) / math.sqrt(max(variance * growth, unseen, _TINY))
+
+    critical, p = critical_t(ALPHA, blocks - 1), p_value(t_at(-value), blocks - 1)
+    low, high = value - inverse(lambda d: t_at(-d), critical), value + inverse(t_at, critical)
+    p = float(f"{p:.3g}")
+    sign_: Sign = "unclear" if p >= ALPHA else "positive" if value > 0 else "negative"
+    return Mean(
+        sum(sizes),
+        round_statistic(value),
+        round_statistic(low),
+        round_statistic(high),
+        sign_,
+        blocks,
+        p,
+    )
+
+
+def _block_starts(days: Iterable[int]) -> dict[int, int]:
+    """The first day of each day's block. A block starts with a trade, so a burst stays in one."""
+    starts, start = {}, -BLOCK_DAYS
+    for day in sorted(days):
+        starts[day] = start = day if day >= start + BLOCK_DAYS else start
+    return starts
+
+
+def _by_block(sample: Sample, starts: dict[int, int]) -> dict[int, _Block]:
+    counts, totals = defaultdict[int, int](int), defaultdict[int, float](float)
+    for day, count in sample.counts.items():
+        counts[starts[day]] += count
+        totals[starts[day]] += sample.totals[day]
+    size = sample.size
+    average = sample.total / size
+    return {
+        start: _Block(count / size, (totals[start] - count * average) / size)
+        for start, count in counts.items()
+    }
+
+
+def _moments(terms: _Terms) -> tuple[float, float, float]:
+    """The value's variance if trades were independent, and how it would change with the value.
+
+    It would follow a parabola, as p(1 - p) does: that of a bet with two outcomes and this skew.
+    """
+    variance = slope = bend = 0.0
+    for sign, sample in terms:
+        size, total = sample.size, sample.total
+        average = total / size
+        own = max(sample.squares - total * average, 0) / size**2
+        cubed = sample.cubes - 3 * average * sample.squares + 2 * total * average**2
+        variance += own
+        slope += sign * cubed / size**3
+        bend += own**2 / size
+    return (variance, slope / variance**2, bend / variance**3) if variance > _TINY else (0, 0, 0)

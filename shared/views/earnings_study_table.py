@@ -1,0 +1,131 @@
+"""A study's table and notes, in the same words for the command and the desk."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shared.events.earnings_studies import Move, Prediction
+from shared.events.lessons import Lesson
+from shared.formats.text import counted
+from shared.formats.times import show_date
+from shared.views.earnings_study import (
+    FLAT_PCT,
+    MIN_BASELINE_QUARTERS,
+    MIN_QUARTERS_TO_COMPARE,
+    Forecast,
+    Quarter,
+    is_hit,
+    score,
+    show_accuracy,
+    show_forecast,
+    show_pct,
+)
+
+WARNING = (
+    "A model may remember past quarters from its training, so those predictions can flatter it. "
+    "Only a live one is a real test."
+)
+WHAT_A_MOVE_IS = (
+    "A move is the stock's, from the last close before the release to the first after it. It is "
+    "not option profit, and much of it is over before a prediction can be read."
+)
+WHAT_THE_BASELINE_IS = (
+    "The baseline guesses the usual direction and the median size of the earlier moves, once "
+    f"there are {MIN_BASELINE_QUARTERS}."
+)
+HOW_IT_IS_SCORED = (
+    f"A hit is the right direction; under {FLAT_PCT:g}% is flat. Both are scored on the same "
+    f"quarters, and fewer than {MIN_QUARTERS_TO_COMPARE} are too few to tell. "
+    f"Off by is the mean error."
+)
+NOTES = (WHAT_A_MOVE_IS, WHAT_THE_BASELINE_IS, HOW_IT_IS_SCORED)
+HEADINGS = ("Release", "When", "Actual", "Predicted", "Baseline", "State")
+
+_TIMINGS = {
+    "before_open": "before the open",
+    "during_day": "during the day",
+    "after_close": "after the close",
+    "closed_day": "on a closed day",
+}
+
+
+class Call(NamedTuple):
+    text: str = ""
+    result: str = ""  # A hit or a miss, once the move is known.
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.result}".strip()
+
+
+class Row(NamedTuple):
+    day: str
+    when: str
+    actual: str
+    predicted: Call
+    baseline: Call
+    state: str
+
+
+class ScoreRow(NamedTuple):
+    title: str
+    model: str
+    baseline: str
+    reading: str
+
+
+def row(quarter: Quarter) -> Row:
+    move = quarter.move
+    return Row(
+        day=show_date(quarter.release.accepted_at),
+        when=_TIMINGS[move.timing] if move else "",
+        actual=show_pct(move.pct) if move else "",
+        predicted=_call(quarter.prediction, move),
+        baseline=_call(quarter.baseline, move),
+        state=_state(quarter),
+    )
+
+
+def _call(guess: Forecast | Prediction | None, move: Move | None) -> Call:
+    if guess is None:
+        return Call()
+    return Call(
+        show_forecast(guess), "" if move is None else "hit" if is_hit(guess, move) else "miss"
+    )
+
+
+def _state(quarter: Quarter) -> str:
+    if quarter.live:
+        return "live"
+    return "skipped" if quarter.skipped else "past" if quarter.prediction else "move only"
+
+
+def standings(quarters: Sequence[Quarter]) -> list[ScoreRow]:
+    return [
+        ScoreRow(
+            counted(found.quarters, f"{name} quarter"),
+            show_accuracy(found.model, found.quarters),
+            show_accuracy(found.baseline, found.quarters),
+            found.reading,
+        )
+        for name, live in (("live", True), ("past", False))
+        if (found := score(quarters, live=live))
+    ]
+
+
+def skips(quarters: Sequence[Quarter]) -> list[str]:
+    """Quarters that were skipped for one reason share a line."""
+    days: dict[str, list[str]] = {}
+    for each in quarters:
+        if each.skipped:
+            days.setdefault(each.skipped, []).append(row(each).day)
+    return [f"Skipped {' and '.join(each)}: {reason}" for reason, each in days.items()]
+
+
+def feedback_lines(lesson: Lesson) -> list[tuple[str, str]]:
+    parts = {
+        "Why": (lesson.why,),
+        "Worked": lesson.what_worked,
+        "Failed": lesson.what_failed,
+        "Lesson": lesson.lessons,
+        "Look up": lesson.planner_lessons,
+    }
+    return [(name, line) for name, lines in parts.items() for line in lines if line]

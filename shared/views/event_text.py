@@ -1,0 +1,237 @@
+"""A trail told in words: a line for each event."""
+
+import msgspec
+
+from shared.events.alarms import AlarmCleared, AlarmRaised
+from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
+from shared.events.base import Event, tag_of
+from shared.events.bus_events import AnswerRecorded, DeadLetterClosed, EntryDeadLettered, EntryLost
+from shared.events.contexts import Context, ContextBuilt, Fact
+from shared.events.control import DeskHalted, DeskResumed
+from shared.events.decisions import (
+    CardDue,
+    CardExpired,
+    DecisionMade,
+    DecisionRefused,
+    ObjectionAnswered,
+    ReminderSent,
+)
+from shared.events.jobs import JobFinished, JobProgressed, JobRequested
+from shared.events.lessons import LessonLearned
+from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PriceChecked
+from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
+from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
+from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
+from shared.events.recommendations import RecommendationMade, RevisionDropped
+from shared.events.regime import RegimeObserved, RegimePinned, RegimeUnpinned
+from shared.events.replies import RepliesDue, RepliesRead, ReplyReceived
+from shared.events.requests import (
+    BookRequested,
+    DecisionRequested,
+    ReviewRequested,
+    RevisionRequested,
+)
+from shared.events.verdicts import BreakerStored, SignalAdmitted, SignalRejected, WhaleRouted
+from shared.events.whales import (
+    ReplyRefused,
+    WhaleConfirmed,
+    WhaleDue,
+    WhaleExpired,
+    WhaleMerged,
+    WhalePrompted,
+)
+from shared.formats.numbers import show_number, show_price
+from shared.formats.text import one_line
+from shared.formats.times import show_time
+from shared.views.earnings_study_events import describe_study_event
+from shared.views.intents import describe_intent_event
+from shared.views.lessons import describe_lesson_event
+from shared.views.model_spending import describe_call_event
+from shared.views.outcomes import describe_outcome_event
+from shared.views.recommendation_text import call_change
+
+
+def as_json(event: Event) -> dict[str, object]:
+    """An event as programs are given it."""
+    return {"type": tag_of(event), "at": event.at, "data": msgspec.to_builtins(event)}
+
+
+def describe_event(event: Event) -> str:
+    """One line of plain text, which may quote a sender."""
+    here = (_tell_of_signal, _tell_of_decision, _tell_of_whale, _tell_of_upkeep)
+    for teller in (*here, describe_outcome_event, describe_intent_event, describe_study_event):
+        if (words := teller(event)) is not None:
+            return words
+    raise TypeError(f"no words for {type(event).__name__}")
+
+
+def _tell_of_signal(event: Event) -> str | None:
+    match event:
+        case SignalReceived(signal=signal) if signal.override and signal.override.of:
+            return f"{_idea(signal)}: {signal.override.of} is reviewed as {signal.id}"
+        case SignalReceived():
+            return f"{_idea(event.signal)}, by {event.receipt.origin}"
+        case BreakerReceived():
+            return f"Circuit breaker {event.breaker.trigger}, by {event.receipt.origin}"
+        case AlertRefused():
+            return f"Refused: {event.reason}"
+        case SignalAdmitted(signal=signal) if signal.override:
+            return f"Let past the gates, as an override by {signal.override.by.label}"
+        case SignalAdmitted():
+            return f"Passed every gate in {event.regime.bias}, DEFCON {event.regime.defcon}"
+        case SignalRejected():
+            return f"Rejected: {event.reason}"
+        case WhaleRouted():
+            return "Kept from the committee: a whale alert is no trade idea until confirmed"
+        case BreakerStored():
+            return f"Circuit breaker {event.breaker.trigger} stored as context"
+        case ContextBuilt():
+            return _facts(event.context)
+        case RecommendationMade() if event.revision > 1:
+            return f"Revision {event.revision}, by {event.made_by}: {call_change(event)}"
+        case RecommendationMade():
+            pivot = event.seats.pivot
+            return f"{pivot.action}, {pivot.conviction} conviction, by {event.made_by}"
+        case CardPosted():
+            return f"Card {_where(event.post)}"
+        case SignalExpired():
+            return f"Expired with no card, while waiting for {event.stage}"
+        case CallReserved() | CallFinished() | ProviderPaused():
+            return describe_call_event(event)
+        case AnswerRecorded():
+            return f"Recorded {event.name}"
+        case EntryDeadLettered():
+            return f"Given up by {event.worker}: {event.error}"
+    return None
+
+
+def _tell_of_decision(event: Event) -> str | None:
+    match event:
+        case DecisionRequested():
+            reason = f": {one_line(event.reason, 200)}" if event.reason else ""
+            return f"{event.decision} asked for by {event.by.label}{reason}"
+        case ReviewRequested():
+            idea = one_line(f"{event.ticker} {event.side}")
+            return f"Review of {idea} asked for by {event.by.label}"
+        case BookRequested():
+            return f"Positions asked for by {event.by.label}"
+        case BookRead():
+            return f"Positions read ({event.book.status})"
+        case PriceChecked(quote=quote):
+            price = "unknown" if quote.value is None else show_price(quote.value)
+            return f"Price at the click: {price} ({quote.status})"
+        case LevelCrossed():
+            return f"Price crossed the {event.level} of {show_price(event.level_price)}"
+        case ChartDrawn():
+            return "Chart drawn"
+        case RevisionRequested():
+            return f"Objection by {event.by.label}: {one_line(event.objection, 500)}"
+        case RevisionDropped():
+            return f"Revision {event.revision} was dropped: {event.reason}"
+        case DecisionMade() | DecisionRefused() | ObjectionAnswered():
+            return " ".join(event.reply.splitlines())
+        case CardExpired():
+            return "Expired with no Take and no Pass"
+        case ReminderSent():
+            return "Reminded"
+        case CardDue():
+            return f"Time to look at the card of {event.signal_id}"
+    return None
+
+
+def _tell_of_upkeep(event: Event) -> str | None:
+    match event:
+        case RegimeObserved():
+            regime = event.measured
+            return f"Measured {regime.bias}, DEFCON {regime.defcon} ({regime.status})"
+        case RegimePinned():
+            pinned = ", ".join(filter(None, (event.bias, event.defcon)))
+            return f"Pinned {pinned} until {show_time(event.until)}"
+        case EntryLost():
+            return f"An entry of {event.source} was deleted from Redis"
+        case RegimeUnpinned():
+            return "Unpinned"
+        case NoticePosted():
+            return f"Notice {_where(event.post)}"
+        case NoticeRequested():
+            return event.title
+        case DigestDue():
+            return "Time to look for expiries to report"
+        case DigestClosed():
+            return "Expiries gathered into a digest"
+        case LessonLearned():
+            return describe_lesson_event(event)
+        case DeskHalted():
+            reason = f": {one_line(event.reason, 200)}" if event.reason else ""
+            return f"Halted by {event.by.label}{reason}"
+        case DeskResumed():
+            return f"Resumed by {event.by.label}"
+        case AlarmRaised():
+            return f"Alarm: {event.title}"
+        case AlarmCleared():
+            return f"All clear: {event.title}"
+        case JobRequested():
+            return f"Job asked for: {event.kind}"
+        case JobProgressed():
+            return one_line(f"{event.part}: {event.stage}. {event.note}", 200)
+        case JobFinished():
+            return f"Job finished: {event.kind}"
+        case DeadLetterClosed():
+            return f"Given back to {event.worker}" if event.retried else "Dead letter dismissed"
+    return None
+
+
+def _tell_of_whale(event: Event) -> str | None:
+    match event:
+        case WhalePrompted():
+            return f"A screenshot is wanted by {show_time(event.deadline)}"
+        case PromptPosted():
+            return f"Prompt {_where(event.post)}"
+        case WhaleMerged():
+            return f"The open prompt for {event.into} stands for this alert too"
+        case ReplyReceived():
+            image = " with an image" if event.image else ""
+            text = f": {one_line(event.text)}" if event.text else ""
+            return f"Reply{image} from {event.by.label}{text}"
+        case ReplyRefused():
+            return event.reason
+        case RepliesRead():
+            return "Replies read past the deadline"
+        case WhaleConfirmed():
+            return f"Confirmed, and sent to the gates as {event.confirmed_id}"
+        case WhaleExpired(cause="unseen"):
+            return "Expired, and its prompt was never shown"
+        case WhaleExpired():
+            return "Skipped" if event.cause == "skip" else "Expired with no screenshot"
+        case WhaleDue() | RepliesDue():
+            return f"Time to look at the prompt for {event.signal_id}"
+    return None
+
+
+def _idea(signal: Signal) -> str:
+    words = [signal.idea, signal.alert_type]
+    if signal.score is not None:
+        words.append(f"score {show_number(signal.score)}")
+    if signal.confidence is not None:
+        words.append(f"confidence {show_number(signal.confidence)}")
+    if signal.price is not None:
+        words.append(f"at {show_price(signal.price)}")
+    return ", ".join(words)
+
+
+def _facts(context: Context) -> str:
+    statuses = {"regime": context.regime.status}
+    for name in context.__struct_fields__:
+        if isinstance(fact := getattr(context, name), Fact):
+            statuses[name.replace("_", " ")] = fact.status
+    groups = {
+        label: ", ".join(name for name, found in statuses.items() if found == status)
+        for label, status in (("Known", "ok"), ("Stale", "stale"), ("Unavailable", "unavailable"))
+    }
+    return ". ".join(f"{label}: {names}" for label, names in groups.items() if names)
+
+
+def _where(post: Post) -> str:
+    if post.surface == "terminal":
+        return "printed in the terminal"
+    return f"posted to Discord as message {post.message_id}"

@@ -1,0 +1,253 @@
+"""A research report in words: laid out once, then shown as Markdown, plain text or a page."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from shared.events.recommendations import Usage
+from shared.events.research import Conflict, DeepDive, Finding, OpenQuestion, Report
+from shared.formats.summaries import MAX_SUMMARY_BYTES, fit_summary
+from shared.formats.text import counted, escape_markdown, flattened
+from shared.formats.times import show_time
+from shared.views.model_spending import at_prices
+
+Tone = Literal["good", "warn", "down", "lost"]
+
+_OPEN_CONFLICT = "Open Conflict"
+
+_QUESTION_BYTES = 140  # Of a summary.
+_RULINGS = {
+    "factual": "Settled",
+    "interpretive": "Both views",
+    "valuation": "Range",
+    "risk": "Cautious view",
+}
+_ROLES = {
+    "systems": "what really drives it",
+    "inversion": "how it could go wrong",
+    "allocator": "what else the money and time could do",
+    "incentives": "who is rewarded for what",
+    "epistemic": "what is known, and what is only believed",
+    "screener": "how it compares with its peers",
+    "fundamental": "the business, and its price",
+    "technical": "price and volume",
+}
+_CHECKS: dict[str, Tone] = {"verified": "good", "unverifiable": "warn", "contradicted": "down"}
+_LEVELS: dict[str, Tone] = {"high": "good", "medium": "warn", "low": "down"}
+_LEANS: dict[str, Tone] = {"positive": "good", "negative": "down", "needs_more_info": "warn"}
+
+
+class Badge(NamedTuple):
+    """Always our own words, so no model's text can pass for one."""
+
+    word: str
+    tone: Tone = "lost"
+
+
+class Item(NamedTuple):
+    text: str
+    mark: Badge | None = None
+    details: tuple[str, ...] = ()
+
+
+class Part(NamedTuple):
+    key: str
+    title: str
+    items: tuple[Item, ...]
+    note: str = ""
+
+
+def parts(report: Report) -> list[Part]:
+    """The six parts, which are there even when they are empty, then whichever others are not."""
+    findings = _part(
+        "findings",
+        "Summary of Key Findings",
+        map(_finding, report.key_findings),
+        "No finding stands.",
+    )
+    conflicts = sorted(report.conflicts, key=lambda conflict: not conflict.is_open)
+    six = [
+        findings,
+        _part("conflicts", "Conflict Report", map(_conflict, conflicts), "None was recorded."),
+        _part("plan", "Deep-Dive Plan", map(_step, report.deep_dive_plan), "No step is proposed."),
+        _part("open", "Open Questions", map(_open, report.open_questions), "None was recorded."),
+        _part("direction", "Preliminary Direction", [_direction(report)]),
+        _part("confidence", "Confidence Assessment", [_confidence(report)]),
+    ]
+    wishes = [
+        *(Item(text, Badge("Constraint")) for text in report.constraints),
+        *(Item(text, Badge("Non-goal")) for text in report.non_goals),
+    ]
+    withdrawn = _part("withdrawn", "Withdrawn Claims", map(_withdrawn, report.withdrawn))
+    others = [
+        _part("others", "Other Findings", map(_finding, report.other_findings)),
+        withdrawn._replace(note="These do not stand. Do not rely on them, or on their figures."),
+        _part("gaps", "Gaps", map(Item, report.gaps)),
+        _part("wishes", "Your Limits", wishes),
+        _part("panel", "The Panel", map(_seat, report.panel)),
+        _part("sources", "Sources", map(Item, report.sources)),
+        _part("cost", "Cost", [Item(show_cost(report.usage), details=_making(report))]),
+    ]
+    return six + [part for part in others if part.items]
+
+
+def byline(report: Report) -> str:
+    about = f" ({', '.join(report.tickers)})" if report.tickers else ""
+    return f"Objective: {report.objective}{about}. Made {show_time(report.made_at, year=True)}."
+
+
+def lean(report: Report) -> Badge:
+    """Green reads as "go ahead", which a report of low confidence has not earned."""
+    tone = _LEANS.get(report.direction, "lost")
+    is_shaky = tone == "good" and report.confidence == "low"
+    return Badge(report.direction.replace("_", " ").capitalize(), "warn" if is_shaky else tone)
+
+
+def verdict(report: Report) -> str:
+    return f"{lean(report).word}, with {report.confidence} confidence"
+
+
+def tally(report: Report) -> str:
+    """How much of it held up, and what is still wrong with it."""
+    standing = (*report.key_findings, *report.other_findings)
+    verified = sum(finding.check == "verified" for finding in standing)
+    flaws = {
+        "withdrawn claim": len(report.withdrawn),
+        _OPEN_CONFLICT: sum(conflict.is_open for conflict in report.conflicts),
+        "gap": len(report.gaps),
+    }
+    held = f"{verified} of {counted(len(standing), 'finding')} verified"
+    told = (counted(count, flaw) for flaw, count in flaws.items() if count)
+    return ", ".join([held if standing else "No finding stands", *told]) + "."
+
+
+def show_cost(usage: Usage) -> str:
+    tokens = counted(usage.input_tokens + usage.output_tokens, "token")
+    dollars = "no price set" if usage.usd is None else f"${usage.usd:,.2f}"
+    if usage.usd and usage.usd < 0.01:
+        dollars = "under $0.01"
+    return f"{counted(usage.calls, 'call')}, {tokens}, {at_prices(dollars, usage.prices)}"
+
+
+def summary(report: Report) -> str:
+    """A finding is whole or left out: cut short, it could say the opposite."""
+    above = [
+        fit_summary([flattened(report.question)], _QUESTION_BYTES),
+        f"{verdict(report)}. {tally(report)}",
+    ]
+    cost = f"Cost: {show_cost(report.usage)}."
+    for finding in report.key_findings:
+        line = flattened(f"{finding.check.capitalize()}, from {_author(finding)}: {finding.text}")
+        if len("\n".join([*above, line, cost]).encode()) > MAX_SUMMARY_BYTES:
+            break
+        above.append(line)
+    return "\n".join([*above, cost])
+
+
+def plain_text(report: Report) -> list[str]:
+    lines = [
+        flattened(report.question),
+        flattened(byline(report)),
+        f"{verdict(report)}. {tally(report)}",
+    ]
+    for part in parts(report):
+        lines += ["", part.title, *([f"  {part.note}"] if part.note else [])]
+        for text, mark, details in part.items:
+            lines.append(f"  - {f'[{mark.word}] ' if mark else ''}{flattened(text)}".rstrip())
+            lines += (f"      {flattened(detail)}" for detail in details)
+    return lines
+
+
+def markdown(report: Report) -> str:
+    blocks = [
+        f"# {_escaped(report.question)}",
+        _escaped(byline(report)),
+        f"**{verdict(report)}.** {tally(report)}",
+    ]
+    for part in parts(report):
+        blocks += filter(None, [f"## {part.title}", part.note, "\n".join(map(_bullet, part.items))])
+    return "\n\n".join(blocks) + "\n"
+
+
+def _bullet(item: Item) -> str:
+    mark = f"**{item.mark.word}.** " if item.mark else ""
+    details = (f"  - {_escaped(detail)}" for detail in item.details)
+    return "\n".join([f"- {mark}{_escaped(item.text)}".rstrip(), *details])
+
+
+def _part(key: str, title: str, items: Iterable[Item], if_empty: str = "") -> Part:
+    listed = tuple(items)
+    return Part(key, title, listed, "" if listed else if_empty)
+
+
+def _finding(finding: Finding) -> Item:
+    basis = "Basis" if finding.check == "verified" else "Why"
+    return Item(
+        finding.text,
+        Badge(finding.check.capitalize(), _CHECKS[finding.check]),
+        (f"From {_author(finding)}, {finding.confidence} confidence", f"{basis}: {finding.basis}"),
+    )
+
+
+def _withdrawn(finding: Finding) -> Item:
+    why = "Contradicted" if finding.check == "contradicted" else "Unsupported"
+    details = (f"From {_author(finding)}", f"{why}: {finding.basis}")
+    return Item(finding.text, Badge("Does not stand", "down"), details)
+
+
+def _author(finding: Finding) -> str:
+    return f"{finding.source}{', as an assumption' if finding.is_assumption else ''}"
+
+
+def _conflict(conflict: Conflict) -> Item:
+    sides = (f"From {side.source}: {side.text}" for side in conflict.positions)
+    outcome = [f"Outcome: {conflict.resolution}"] if conflict.resolution else []
+    if conflict.is_open:
+        mark = Badge(_OPEN_CONFLICT, "warn")
+        outcome.append("Your call: which of these do you go by?")
+    else:
+        mark = Badge(_RULINGS[conflict.kind])
+    return Item(f"{conflict.topic} ({conflict.kind})", mark, (*sides, *outcome))
+
+
+def _step(step: DeepDive) -> Item:
+    return Item(step.action, details=_labelled(Why=step.rationale, For=", ".join(step.agents)))
+
+
+def _open(question: OpenQuestion) -> Item:
+    tone: Tone = "warn" if question.priority == "high" else "lost"
+    mark = Badge(f"{question.priority.capitalize()} priority", tone)
+    return Item(question.question, mark, _labelled(For=question.owner))
+
+
+def _direction(report: Report) -> Item:
+    """Asked about a short, "positive" is a fall in the price, so the word needs its meaning."""
+    answer = {"positive": "yes", "negative": "no"}.get(report.direction)
+    meaning = (f"That is a {answer} to the question as it was asked.",) if answer else ()
+    return Item(report.direction_why, lean(report), meaning)
+
+
+def _confidence(report: Report) -> Item:
+    mark = Badge(report.confidence.capitalize(), _LEVELS[report.confidence])
+    return Item(tally(report), mark, report.confidence_why)
+
+
+def _seat(name: str) -> Item:
+    """A seat's name is its specialist's, and then its ticker if it has one."""
+    role = _ROLES.get(name.partition(" ")[0])
+    return Item(f"{name}: {role}" if role else name)
+
+
+def _making(report: Report) -> tuple[str, ...]:
+    return _labelled(
+        Models=", ".join(report.models),
+        Rounds=str(report.rounds),
+        Stopped=report.stopped_because,
+    )
+
+
+def _labelled(**texts: str) -> tuple[str, ...]:
+    return tuple(f"{label}: {text}" for label, text in texts.items() if text)
+
+
+def _escaped(text: str) -> str:
+    return escape_markdown(flattened(text))

@@ -1,0 +1,189 @@
+"""Which workers are at work, from their heartbeats and their backlogs."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from shared.formats.numbers import show_span
+from shared.views.health_data import Backlog, HealthData, Heartbeat
+
+# Each worker, and the groups that it runs beside the one of its own name.
+WORKERS = {
+    "ingestor": (),
+    "gatekeeper": (),
+    "context": ("recheck", "book", "charts"),
+    "committee": (),
+    "discord-publisher": ("card-editor", "reply-reader"),
+    "approvals": (),
+    "whale-timer": (),
+    "auditor": ("scorecard",),
+    "desk": (),
+    "projector": (),
+    "watchdog": ("briefing",),
+    "assistant": ("responses",),
+    "replay": (),
+    "research": (),
+    "earnings": ("filings", "study-files"),
+}
+# Without any one of these no alert becomes a card. Each is missed once its stream has an entry.
+CRITICAL_WORKERS = {
+    "ingestor": None,
+    "gatekeeper": "alerts",
+    "context": "verdicts",
+    "committee": "contexts",
+    "discord-publisher": "recommendations",
+}
+# An MCP client starts and stops it at will, so only a killed one is missed, and not for long.
+LENS = "lens"
+_LENS_MISSED_FOR = timedelta(minutes=10)
+_FORGET_AFTER = timedelta(days=1)
+_LONGEST_POLL_SECONDS = 120  # Of EDGAR, for every watched ticker at its pace.
+
+State = Literal["ok", "behind", "stuck", "dead", "stopped", "missing", "unused"]
+
+
+class Limits(NamedTuple):
+    """In seconds, but for the count."""
+
+    silence: float = 20  # Three heartbeats missed.
+    stall: float = 35  # Longer than a takeover, or all of an entry's retries.
+    sitting: float = 0  # What the committee may take on top, if it asks models.
+    work: float = 0  # What an assistant's reading or a what-if may take on top.
+    research: float = 0  # What a research run may take on top.
+    study: float = 0  # What an earnings study may take on top.
+    backlog_entries: int = 100
+    longest_wait: float = 600
+
+
+class WorkerHealth(msgspec.Struct, frozen=True):
+    name: str
+    state: State
+    replicas: int = 0
+    lost_replicas: int = 0  # Killed while others ran on, and not replaced.
+    heartbeat_age_seconds: float | None = None
+    hosts: tuple[str, ...] = ()
+    note: str | None = None
+
+    @property
+    def is_running(self) -> bool:
+        return self.replicas > 0
+
+
+def worker_health(
+    name: str, health_data: HealthData, limits: Limits, now: datetime
+) -> WorkerHealth:
+    beats = _of(name, health_data)
+    age = round(max(0, min((_age(b.at, now) for b in beats), default=0)), 1) if beats else None
+    if live := _live(beats, limits.silence, now):
+        state, note = _progress(name, health_data, limits, now)
+        # Replicas that die together fall silent a heartbeat apart, and that is one trouble.
+        lost = _lost(beats, _live(beats, 1.5 * limits.silence, now), now)
+        hosts = tuple(sorted({beat.host for beat in live}))
+        return WorkerHealth(name, state, len(live), lost, age, hosts, note)
+    if age is not None:
+        note = f"its last heartbeat was {_span(age)} ago"
+        return WorkerHealth(name, "dead", heartbeat_age_seconds=age, note=note)
+    if name in health_data.roster:
+        return WorkerHealth(name, "stopped", note="it was stopped, and not started again")
+    if CRITICAL_WORKERS.get(name) in health_data.used_streams:
+        return WorkerHealth(name, "missing", note="it has never started, and work is waiting")
+    return WorkerHealth(name, "unused")
+
+
+def lens_health(health_data: HealthData, limits: Limits, now: datetime) -> list[WorkerHealth]:
+    """Nothing, unless a lens is open or is missed."""
+    beats = _of(LENS, health_data)
+    live = _live(beats, limits.silence, now)
+    missed = [b for b in beats if b not in live and not _is_past_missing(b, beats, now)]
+    if not (telling := missed or live):
+        return []
+    age = round(max(0, min(_age(beat.at, now) for beat in telling)), 1)
+    note = f"its last heartbeat was {_span(age)} ago" if missed else None
+    hosts = tuple(sorted({beat.host for beat in live}))
+    return [WorkerHealth(LENS, "dead" if missed else "ok", len(live), 0, age, hosts, note)]
+
+
+def _is_past_missing(lens: Heartbeat, lenses: Sequence[Heartbeat], now: datetime) -> bool:
+    is_followed = any((other.started or other.at) > lens.at for other in lenses)
+    return is_followed or now - lens.at > _LENS_MISSED_FOR
+
+
+def replaced(health_data: HealthData, limits: Limits, now: datetime) -> list[str]:
+    """Replicas that were killed, and whose places have since been filled."""
+    names = []
+    for name, beat in health_data.beats.items():
+        if _age(beat.at, now) > 1.5 * limits.silence:
+            beats = _of(beat.group, health_data)
+            live = _live(beats, limits.silence, now)
+            if beat.group == LENS:
+                if _is_past_missing(beat, beats, now):
+                    names.append(name)
+            elif live and not _lost(beats, live, now):
+                names.append(name)
+    return names
+
+
+def _lost(beats: Sequence[Heartbeat], live: Sequence[Heartbeat], now: datetime) -> int:
+    """How many more ran side by side, when some replica last spoke, than run now."""
+
+    def running_at(moment: datetime) -> int:
+        return sum((b.started or b.at) <= moment and (b in live or moment <= b.at) for b in beats)
+
+    ends = [beat.at for beat in beats if beat not in live and now - beat.at < _FORGET_AFTER]
+    return max(0, max(map(running_at, ends), default=0) - len(live))
+
+
+def _progress(
+    name: str, health_data: HealthData, limits: Limits, now: datetime
+) -> tuple[State, str | None]:
+    on_top = {
+        "committee": limits.sitting,
+        "assistant": limits.work,
+        "replay": limits.work,
+        "research": limits.research,
+        "earnings": limits.study,
+        "filings": _LONGEST_POLL_SECONDS,
+    }
+    found: tuple[State, str | None] = ("ok", None)
+    for backlog in health_data.backlogs:
+        age = backlog.oldest_age_seconds or 0
+        allowed = limits.stall + on_top.get(backlog.group, 0)
+        if age <= allowed or backlog.group not in (name, *WORKERS[name]):
+            continue
+        # A group with no heartbeat, in a worker that has one, is switched off.
+        if not (live := _live(_of(backlog.group, health_data), limits.silence, now)):
+            continue
+        idle = min(_age(beat.moved or beat.at, now) for beat in live)
+        busy = max(_age(beat.busy_since or now, now) for beat in live)
+        if max(idle, busy) > allowed:
+            causes = [f": {beat.cause}" for beat in live if beat.cause]
+            return "stuck", _waiting(backlog) + "".join(causes[:1])
+        if backlog.waiting >= limits.backlog_entries or age > allowed + limits.longest_wait:
+            found = "behind", _waiting(backlog)
+    return found
+
+
+def _waiting(backlog: Backlog) -> str:
+    oldest = _span(backlog.oldest_age_seconds or 0)
+    return (
+        f"{backlog.group} has {backlog.waiting:,} waiting on {backlog.stream}, "
+        f"the oldest for {oldest}"
+    )
+
+
+def _of(group: str, health_data: HealthData) -> list[Heartbeat]:
+    return [beat for beat in health_data.beats.values() if beat.group == group]
+
+
+def _live(beats: Sequence[Heartbeat], silence: float, now: datetime) -> list[Heartbeat]:
+    return [beat for beat in beats if _age(beat.at, now) <= silence]
+
+
+def _age(at: datetime, now: datetime) -> float:
+    return (now - at).total_seconds()
+
+
+def _span(seconds: float) -> str:
+    return show_span(timedelta(seconds=seconds))
