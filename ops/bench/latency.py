@@ -100,7 +100,7 @@ async def live_through(alerts: int, url: str, folder: Path) -> None:
     settings = settings_from(
         {"COMMITTEE_DATA_DIR": str(folder), "COMMITTEE_MARKET_DATA": str(bars)}
     )
-    market = FolderMarket(bars, clock, reads_once=True)
+    market = FolderMarket(bars, clock, backtest=True)
     async with Bus(url, clock=clock) as bus, Simulation(bus, clock, settings, market) as desk:
         await bus.connection.call("CONFIG", "SET", "appendfsync", "no")
         for at, alert in zip(times, past.alerts, strict=True):

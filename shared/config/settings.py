@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import platformdirs
 
@@ -30,6 +30,7 @@ from shared.config.external_services import (
     upstream_settings,
 )
 from shared.config.llm import CARD_SEATS, LlmSettings, llm_settings, no_model
+from shared.config.market_sources import NAMED_SOURCES, MarketSetting
 from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
 from shared.core.errors import UserError
@@ -62,7 +63,7 @@ class Settings:
     upstream: UpstreamSettings | None
     poll_seconds: float
     discord: DiscordSettings | None
-    market_data: Literal["yahoo", "off"] | Path
+    market_data: MarketSetting
     positions_file: Path
     calendar_dir: Path
     llm: LlmSettings | None
@@ -217,15 +218,13 @@ def _kept_secret(path: Path) -> str:
     raise UserError(f"{path} is empty: delete it, and a new secret will be made")
 
 
-def _market_data(env: Mapping[str, str]) -> Literal["yahoo", "off"] | Path:
-    match env.get("COMMITTEE_MARKET_DATA", "yahoo").lower():
-        case "yahoo":
-            return "yahoo"
-        case "off":
-            return "off"
+def _market_data(env: Mapping[str, str]) -> MarketSetting:
+    if (name := env.get("COMMITTEE_MARKET_DATA", "yahoo").lower()) in NAMED_SOURCES:
+        return name
     folder = read_path(env, "COMMITTEE_MARKET_DATA", Path())
     if not folder.is_dir():
-        raise invalid_setting(env, "COMMITTEE_MARKET_DATA", "yahoo, off, or a folder that exists")
+        expected = f"{', '.join(NAMED_SOURCES)}, or a folder that exists"
+        raise invalid_setting(env, "COMMITTEE_MARKET_DATA", expected)
     return folder
 
 

@@ -1,22 +1,17 @@
 """Bars, quotes, option chains and calendars from outside."""
 
-from pathlib import Path
-from typing import Literal
+from collections.abc import Callable
+from pkgutil import resolve_name
 
+from shared.config.market_sources import MarketSetting, market_source
 from shared.core.clock import Clock
 from shared.market.source import Market
 
 
-def open_market(setting: Literal["yahoo", "off"] | Path, clock: Clock) -> Market:
+def open_market(setting: MarketSetting, clock: Clock, *, backtest: bool = False) -> Market:
     """The source that `COMMITTEE_MARKET_DATA` names. Opening reads nothing and needs no closing.
 
     Each one has its own cache, so a process should open one and keep it.
     """
-    # Imported here, so that the pure rules which use `source` load no I/O along with it.
-    from shared.market.folder.market import FolderMarket
-    from shared.market.off import NoMarket
-    from shared.market.yahoo.market import YahooMarket
-
-    if isinstance(setting, Path):
-        return FolderMarket(setting, clock)
-    return YahooMarket(clock) if setting == "yahoo" else NoMarket()
+    market_class: Callable[..., Market] = resolve_name(market_source(setting).market_class)
+    return market_class(setting, clock, backtest=backtest)

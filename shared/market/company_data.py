@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from datetime import date, datetime, timedelta
 from typing import Literal, NamedTuple
 
+from shared.config.market_sources import market_source
 from shared.config.settings import Settings
 from shared.core.clock import Clock
 from shared.events.alerts import TICKER_PATTERN, Asset
@@ -120,7 +121,8 @@ async def open_company_data(
 ) -> AsyncIterator[CompanyData]:
     """Opening reads nothing. It has caches, so a worker should open one and keep it."""
     async with Edgar(settings, clock) as edgar:
-        yield CompanyData(market, Companies(settings.market_data, clock), edgar, clock)
+        companies = Companies(clock, market_source(settings.market_data).no_company_data)
+        yield CompanyData(market, companies, edgar, clock)
 
 
 def _check_request(topic: Topic, ticker: str, asset: Asset) -> None:

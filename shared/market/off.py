@@ -1,38 +1,13 @@
-"""The market of a desk that has turned market data off."""
+"""The source that is used when market data is off: it has no data."""
 
-from datetime import date, datetime
-
-from shared.events.alerts import Asset
-from shared.events.contexts import Catalyst
-from shared.market.source import Bar, BarWindow, NoData, OptionQuotes, Quote
-
-_WHY = "market data is off"
+from shared.market.source import Market, NoData
 
 
-class NoMarket:
+class NoMarket(Market):
     name = "market data"
 
-    async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
-        raise NoData(_WHY)
+    def __init__(self, *_: object, backtest: bool = False) -> None:
+        pass
 
-    async def bars_after(
-        self, ticker: str, asset: Asset, since: datetime, as_of: datetime
-    ) -> BarWindow:
-        raise NoData(_WHY)
-
-    async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
-        raise NoData(_WHY)
-
-    async def chain(
-        self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
-    ) -> OptionQuotes:
-        raise NoData(_WHY)
-
-    async def sector(self, ticker: str, as_of: datetime) -> str:
-        raise NoData(_WHY)
-
-    async def ticker_events(self, ticker: str, as_of: datetime) -> list[Catalyst]:
-        raise NoData(_WHY)
-
-    async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
-        raise NoData(_WHY)
+    def unsupported(self, what: str) -> NoData:
+        return NoData("market data is off")

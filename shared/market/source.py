@@ -1,7 +1,7 @@
-"""What any source of market data can be asked. Every read is as of a given time."""
+"""The interface of a market data source. Every read is as of a given time."""
 
 from datetime import date, datetime, timedelta
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
@@ -52,27 +52,35 @@ class OptionQuotes(NamedTuple):
     at: datetime  # When they were quoted.
 
 
-class Market(Protocol):
-    """Each method raises NoData rather than answer with an empty or a made-up value.
+class Market:
+    """The base class of every source. A source overrides the reads that it supports.
 
-    Tickers are spelled as in signals (`BRK.B`, `ES1!`, `VIX`). None of them blocks the event
-    loop, and any may be cancelled: the caller sets the deadline.
+    It is opened as `Source(setting, clock, backtest=False)`. In a backtest, it must give only
+    what was known at `as_of`, and need not notice that its data has changed.
+
+    Each read raises NoData rather than return an empty or a made-up value. None blocks the event
+    loop, and any may be cancelled: the caller sets the deadline. Tickers are spelled as in
+    signals (`BRK.B`, `ES1!`, `VIX`).
     """
 
-    @property
-    def name(self) -> str:
-        """The source, as a card names it."""
+    name: str  # As a card shows it.
+
+    def unsupported(self, what: str) -> NoData:
+        return NoData(f"{self.name} has no {what}")
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         """Up to 300 daily bars that had closed by `as_of`, oldest first."""
+        raise self.unsupported("bars")
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
     ) -> BarWindow:
         """What price did in the 25 days after `since`, in bars that had closed by `as_of`."""
+        raise self.unsupported("bars")
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         """The last price known at `as_of`."""
+        raise self.unsupported("quotes")
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
@@ -81,12 +89,20 @@ class Market(Protocol):
 
         Given `after`, for at least the first expiry after that day instead.
         """
+        raise self.unsupported("option chains")
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         """A stock's sector, or what a fund holds."""
+        raise self.unsupported("sectors")
 
     async def ticker_events(self, ticker: str, as_of: datetime) -> list[Catalyst]:
         """A stock's coming earnings and ex-dividend dates."""
+        raise self.unsupported("calendar")
 
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
         """US economic releases in the coming days."""
+        raise self.unsupported("calendar")
+
+    async def left_out(self, ticker: str, asset: Asset) -> str | None:
+        """A description of the ticker's bad rows that were skipped, however old, if any were."""
+        return None

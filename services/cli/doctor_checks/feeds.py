@@ -6,13 +6,13 @@ from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.context.decide import quote_fact
 from services.ingestor.upstream_lists import ACTIVE, first_listing, pages
 from shared.config.llm import LlmSettings
+from shared.config.market_sources import market_source
 from shared.config.rules import LlmRules
 from shared.config.settings import Settings
 from shared.core.clock import wall_clock
 from shared.llm.key_check import look_up_model
 from shared.llm.prices import find_price
 from shared.market import open_market
-from shared.market.folder.market import FolderMarket
 from shared.market.source import Market, NoData
 from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
@@ -21,10 +21,10 @@ async def check_models(settings: Settings) -> list[Finding]:
     if (llm := settings.llm) is None:
         return [ok("model", "Not set up: the rules keep every seat")]
     models = sorted({*llm.models.values()})
-    return await asyncio.gather(*(_of_model(llm, settings.rules.llm, each) for each in models))
+    return await asyncio.gather(*(_check_model(llm, settings.rules.llm, each) for each in models))
 
 
-async def _of_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding:
+async def _check_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding:
     name, _, bare = model.partition(":")
     provider = llm.providers[name]
     key = provider.key_variable
@@ -41,10 +41,10 @@ async def _of_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding:
     if status == 401:
         return failure("model", f"The provider refuses {key}", f"Make a new key, and set {key}")
     if status == 404:
-        mend = f"Check the model's name and {name.upper()}_BASE_URL. Some servers list no models"
-        return warning("model", f"The provider does not list {model}. {counts}", mend)
-    mend = "Check the key's permissions and credit, and the provider's status page"
-    return warning("model", f"The provider of {model} answered {status}. {counts}", mend)
+        fix = f"Check the model's name and {name.upper()}_BASE_URL. Some servers list no models"
+        return warning("model", f"The provider does not list {model}. {counts}", fix)
+    fix = "Check the key's permissions and credit, and the provider's status page"
+    return warning("model", f"The provider of {model} answered {status}. {counts}", fix)
 
 
 async def check_upstream(settings: Settings) -> list[Finding]:
@@ -67,22 +67,20 @@ async def check_market(settings: Settings) -> list[Finding]:
     if settings.market_data == "off":
         return [ok("market data", "Off: cards have no quotes, and signals get no grades")]
     market = open_market(settings.market_data, wall_clock)
-    findings = await _of_quote(market, live=settings.market_data == "yahoo")
-    if isinstance(market, FolderMarket):
-        notes = [await market.left_out("SPY", "stock"), await market.left_out("VIX", "index")]
-        fix = "Correct or delete them. Those over 300 trading days old affect no card"
-        findings += [warning("market data", note, fix) for note in notes if note]
-    return findings
+    findings = await _check_quote(market, live=market_source(settings.market_data).is_remote)
+    notes = [await market.left_out("SPY", "stock"), await market.left_out("VIX", "index")]
+    fix = "Correct or delete them. Those over 300 trading days old affect no card"
+    return findings + [warning("market data", note, fix) for note in notes if note]
 
 
-async def _of_quote(market: Market, *, live: bool) -> list[Finding]:
+async def _check_quote(market: Market, *, live: bool) -> list[Finding]:
     check, now = "market data", wall_clock()
-    mend = "Check the network, or set COMMITTEE_MARKET_DATA to a folder of bars"
-    mend = mend if live else "Keep current bars of SPY in the folder: the regime rests on them"
+    fix = "Check the network, or set COMMITTEE_MARKET_DATA to a folder of bars"
+    fix = fix if live else "Keep current bars of SPY in the folder: the regime rests on them"
     try:
         quote = quote_fact(await market.quote("SPY", "stock", now), market.name, "stock", now)
     except NoData as error:
-        return [(failure if live else warning)(check, f"No quote for SPY: {error}", mend)]
+        return [(failure if live else warning)(check, f"No quote for SPY: {error}", fix)]
     if quote.status != "ok":
-        return [warning(check, f"The quote for SPY is stale: {quote.note}", mend)]
+        return [warning(check, f"The quote for SPY is stale: {quote.note}", fix)]
     return [ok(check, f"{market.name} has a current quote for SPY")]

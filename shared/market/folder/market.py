@@ -12,7 +12,6 @@ from shared.core.clock import Clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.events.alerts import Asset
-from shared.events.contexts import Catalyst
 from shared.formats.text import one_line
 from shared.market.bars import MAX_BARS, closed_after, closed_by
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
@@ -20,7 +19,7 @@ from shared.market.folder.bars import History, read_bars
 from shared.market.folder.chain import TimedContract, latest_snapshot, read_chain
 from shared.market.folder.find_files import File, Finder
 from shared.market.request_cache import CallCache
-from shared.market.source import Bar, BarWindow, NoData, OptionQuotes, Quote
+from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
 
 log = structlog.get_logger()
 
@@ -30,12 +29,12 @@ MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_CHAIN_BYTES = 4 * 1024 * 1024  # Twice this would take a card's whole deadline to read.
 
 
-class FolderMarket:
+class FolderMarket(Market):
     name = "CSV files"
 
-    def __init__(self, folder: Path, clock: Clock, *, reads_once: bool = False) -> None:
-        """With `reads_once`, a file that is added, saved again or removed later is not noticed."""
-        self._finder, self._reads_once = Finder(folder), reads_once
+    def __init__(self, folder: Path, clock: Clock, *, backtest: bool = False) -> None:
+        """In a backtest, a file that is added, saved again or removed later is not noticed."""
+        self._finder, self._reads_once = Finder(folder), backtest
         self._kept: dict[Hashable, Any] = {}
         self._calls = CallCache(clock, at_once=2, remembered=256)
 
@@ -65,7 +64,6 @@ class FolderMarket:
         return Quote(bars[-1].close, bars[-1].closes_at, note)
 
     async def left_out(self, ticker: str, asset: Asset) -> str | None:
-        """A note of all the bad rows in a ticker's file, however old."""
         with suppress(NoData):
             name, history = await self._history(ticker, asset)
             return describe(history.left_out, name)
@@ -81,14 +79,8 @@ class FolderMarket:
         except ValueError as error:
             raise NoData(f"{one_line(file.path.name)} {error}") from None
 
-    async def sector(self, ticker: str, as_of: datetime) -> str:
-        raise NoData("files of bars hold no sectors")
-
-    async def ticker_events(self, ticker: str, as_of: datetime) -> list[Catalyst]:
-        raise NoData("files of bars hold no calendar")
-
-    async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
-        raise NoData("files of bars hold no calendar")
+    def unsupported(self, what: str) -> NoData:
+        return NoData(f"files of bars hold no {what}")
 
     async def _history(self, ticker: str, asset: Asset) -> tuple[str, History]:
         return await self._kept_or(self._read_history, ticker, asset)

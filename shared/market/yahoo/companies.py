@@ -1,10 +1,9 @@
-"""Company data from Yahoo, which knows only how things stand today."""
+"""Company data from Yahoo, which has only current values."""
 
 import asyncio
 from collections.abc import Callable
 from datetime import datetime
-from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from shared.core.clock import Clock
 from shared.market.company import Company, Entry, Estimate, InsiderTrade
@@ -23,8 +22,8 @@ class Companies:
 
     name = "Yahoo"
 
-    def __init__(self, setting: Literal["yahoo", "off"] | Path, clock: Clock) -> None:
-        self._setting, self._clock = setting, clock
+    def __init__(self, clock: Clock, why_unavailable: str | None = None) -> None:
+        self._clock, self._why_unavailable = clock, why_unavailable
         self._client = CompanyClient(clock)
         self._calls = CallCache(clock, at_once=2, remembered=256)
 
@@ -66,10 +65,8 @@ class Companies:
             return None
 
     async def _read(self, as_of: datetime, read: Callable[[str], T], subject: str) -> T:
-        if self._setting == "off":
-            raise NoData("market data is off")
-        if self._setting != "yahoo":
-            raise NoData("a folder of bars has no company data")
+        if self._why_unavailable:
+            raise NoData(self._why_unavailable)
         if self._clock() - as_of > LIVE_TOLERANCE:
             raise NoData("Yahoo's company data cannot be read as of a past time")
         return await self._calls.share(LIVE_TOLERANCE, read, subject)

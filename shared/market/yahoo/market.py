@@ -1,4 +1,4 @@
-"""Market data from Yahoo: what to ask, how long to believe it, and what was known when."""
+"""Market data from Yahoo: its requests, how long each is cached, and what was known when."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -15,6 +15,7 @@ from shared.market.source import (
     LIVE_TOLERANCE,
     Bar,
     BarWindow,
+    Market,
     NoData,
     OptionQuotes,
     Quote,
@@ -38,12 +39,12 @@ RELEASES_MAX_AGE = timedelta(days=2)
 PROFILE_MAX_AGE = timedelta(days=30)
 
 
-class YahooMarket:
+class YahooMarket(Market):
     name = "Yahoo"
 
-    def __init__(self, clock: Clock, *, only_the_past: bool = False) -> None:
-        """With `only_the_past`, no time is recent enough to be answered with today's data."""
-        self._clock, self._only_the_past = clock, only_the_past
+    def __init__(self, _setting: str, clock: Clock, *, backtest: bool = False) -> None:
+        """In a backtest, no time is recent enough to be answered with today's data."""
+        self._clock, self._backtest = clock, backtest
         # Apart, so that neither a queue of other reads nor a rate limit on them holds up a price.
         self._price_client, self._reference_client = YahooClient(clock), ReferenceClient(clock)
         self._quotes = CallCache(clock, at_once=16, remembered=256)
@@ -52,10 +53,14 @@ class YahooMarket:
         self._calendars = CallCache(clock, at_once=4, remembered=512)
         self._chain_client = YahooClient(clock)
         self._chains = CallCache(clock, at_once=4, remembered=32)
-        self._aftermath_client = YahooClient(clock)
-        self._aftermaths = CallCache(clock, at_once=2, remembered=512)
+        self._history_client = YahooClient(clock)
+        self._histories = CallCache(clock, at_once=2, remembered=512)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
+        if self._backtest:  # Unadjusted for later splits, and one request serves a year of alerts.
+            if past := (await self.bars_after(ticker, asset, as_of, as_of)).before:
+                return past
+            raise NoData(f"Yahoo has no bar of {ticker} that had closed by then")
         symbol, day = yahoo_symbol(ticker, asset), new_york_date(as_of)
         now = self._clock()
         keep = min(BARS_TTL, next_close(now) - now)  # Alerts on daily bars fire at the bell.
@@ -68,10 +73,10 @@ class YahooMarket:
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
     ) -> BarWindow:
         """Each request is for a range that many signals share, and not for this one's own."""
-        symbol, client, now = yahoo_symbol(ticker, asset), self._aftermath_client, self._clock()
+        symbol, client, now = yahoo_symbol(ticker, asset), self._history_client, self._clock()
         keep, day = min(BAR_WINDOW_TTL, next_close(now) - now), trading_day(asset, since)
         first = date((day - HISTORY).year, 1, 1)
-        history = await self._aftermaths.share(
+        history = await self._histories.share(
             keep, self._read_past, client.history, symbol, asset, first
         )
         factor = math.prod(ratio for at, ratio in history.splits.items() if at > since)
@@ -82,7 +87,7 @@ class YahooMarket:
             # Whole days only: until a day is over, nobody knows which of the series will cover it.
             until = min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes)
             for wanted in _intraday_ranges(day, now.date()):
-                bars = await self._aftermaths.share(
+                bars = await self._histories.share(
                     keep, self._read_past, client.intraday_bars, symbol, asset, *wanted
                 )
                 bars = rescaled(closed_after(bars, since, until), factor)
@@ -95,8 +100,8 @@ class YahooMarket:
             try:
                 return read(*arguments)
             except SourceFailed:
-                session = self._aftermath_client.session
-                if not (self._only_the_past and session.wait_for_rate_limit()):
+                session = self._history_client.session
+                if not (self._backtest and session.wait_for_rate_limit()):
                     raise
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
@@ -116,6 +121,8 @@ class YahooMarket:
         return await self._chains.share(CHAIN_TTL, self._chain_client.chain, symbol, today, after)
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
+        if self._backtest:
+            raise NoData("Yahoo's sectors cannot be read as of a past time")
         if sector := (await self._profile(ticker)).sector:
             return sector
         raise NoData(f"Yahoo gives no sector for {ticker}")
@@ -152,7 +159,7 @@ class YahooMarket:
             raise NoData("Yahoo's calendars cannot be read as of a past time")
 
     def _is_past(self, as_of: datetime) -> bool:
-        return self._only_the_past or self._clock() - as_of > LIVE_TOLERANCE
+        return self._backtest or self._clock() - as_of > LIVE_TOLERANCE
 
 
 def _intraday_ranges(day: date, today: date) -> list[tuple[int, date, int | None]]:
