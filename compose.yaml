@@ -82,6 +82,11 @@ services:
     command: [committee, run, approvals]
     healthcheck: { <<: *health, test: [CMD, committee, alive, approvals] }
 
+  monitor:
+    <<: *worker
+    command: [committee, run, monitor]
+    healthcheck: { <<: *health, test: [CMD, committee, alive, monitor] }
+
   whale-timer:
     <<: *worker
     command: [committee, run, whale-timer]

@@ -5,7 +5,6 @@ from pathlib import Path
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
 from services.context.book.exposure import value_usd
-from services.context.deadlines import with_long_deadlines
 from services.context.sources import read_positions
 from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
@@ -14,6 +13,7 @@ from shared.events.contexts import Position
 from shared.formats.numbers import show_number, show_price, show_span
 from shared.formats.text import counted
 from shared.market import open_market
+from shared.market.deadlines import with_long_deadlines
 
 _HEADING = (
     "Ticker",

@@ -14,7 +14,6 @@ from services.cli.output import say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.context.book.exposure import measure_exposure
-from services.context.deadlines import with_long_deadlines
 from services.context.decide import MAX_TAKES, takes_since
 from services.context.sources import Sources, read_positions
 from shared.bus import Bus, ConsumerConfig
@@ -26,6 +25,7 @@ from shared.events.contexts import Book
 from shared.events.decisions import TAKES_TRAIL
 from shared.formats.numbers import show_number
 from shared.market import open_market
+from shared.market.deadlines import with_long_deadlines
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Market
 

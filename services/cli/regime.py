@@ -8,7 +8,6 @@ from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.context import worker as context
-from services.context.deadlines import with_long_deadlines
 from services.context.regime.refresh import preview
 from services.context.sources import open_sources
 from shared.api.regime import read_regime
@@ -20,6 +19,7 @@ from shared.events.regime import PIN_TRAIL, Bias, Defcon, Reading, RegimePinned,
 from shared.formats.numbers import show_number, show_span
 from shared.formats.times import show_time
 from shared.market import open_market
+from shared.market.deadlines import with_long_deadlines
 from shared.trading.hours import next_close
 from shared.views.regime import RegimeView, regime_view
 

@@ -100,9 +100,18 @@ class Wiring:
         await run(self.bus, self.settings)
 
     async def publisher(self) -> None:
+        from services.discord_publisher import charts
         from services.discord_publisher.worker import run
+        from shared.store.images import Images
 
-        await run(self.bus, self.settings)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(run(self.bus, self.settings))
+            await consume(self.bus, charts.worker(self._market(), Images(self.settings.data_dir)))
+
+    async def monitor(self) -> None:
+        from services.monitor.worker import run
+
+        await run(self.bus, self.settings, self._market())
 
     async def approvals(self) -> None:
         from services.approvals.worker import worker
@@ -224,6 +233,7 @@ SERVICES: dict[str, Callable[[Wiring], Work]] = {
     "committee": Wiring.committee,
     "discord-publisher": Wiring.publisher,
     "approvals": Wiring.approvals,
+    "monitor": Wiring.monitor,
     "whale-timer": Wiring.whale_timer,
     "auditor": Wiring.auditor,
     "watchdog": Wiring.watchdog,

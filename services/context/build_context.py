@@ -7,7 +7,6 @@ from pathlib import Path
 
 import structlog
 
-from services.context.deadlines import seconds_left
 from services.context.decide import MAX_TAKES, cut_book, takes_since, weigh_book
 from services.context.earnings.moves import is_in_window
 from services.context.earnings.outlook import look_ahead
@@ -21,6 +20,8 @@ from shared.events.alerts import Signal
 from shared.events.contexts import Book, Context, Fact, Take
 from shared.events.decisions import TAKES_TRAIL
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
+from shared.market.deadlines import seconds_left
+from shared.market.facts import read_quote
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Market
 from shared.trading.cfds import is_market_closed
@@ -40,7 +41,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         sources.catalysts(signal, now),
         read_positions(sources.settings.positions_file, sources.market, now),
         sources.sector(signal, now),
-        sources.quote(signal, now),
+        read_quote(sources.market, signal, now),
         sources.technicals(signal, now),
     )
     view, hindsight, answers, chain = await asyncio.gather(

@@ -9,9 +9,7 @@ from msgspec.structs import astuple, replace
 from services.context.book.exposure import measure_exposure
 from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, worst
 from services.context.technicals import (
-    QUOTE_LAG,
     are_bars_stale,
-    is_quote_stale,
     measure_technicals,
     missing_sessions,
     realised_volatility,
@@ -25,8 +23,9 @@ from shared.events.regime import Defcon, Reading
 from shared.formats.numbers import show_span
 from shared.formats.text import clip
 from shared.market.bars import keeps_nyse_hours
+from shared.market.quotes import quote_fact  # noqa: F401
 from shared.market.sectors import UNKNOWN
-from shared.market.source import Bar, NoData, Quote
+from shared.market.source import Bar, NoData
 
 OWN_RECORD = "stored alerts"
 
@@ -159,25 +158,6 @@ def _shortened(breaker: Breaker) -> Breaker:
         trigger=clip(breaker.trigger, 80),
         severity=breaker.severity and clip(breaker.severity, 40),
         details=breaker.details and clip(breaker.details, 200),
-    )
-
-
-def quote_fact(
-    quote: Quote, source: str, asset: Asset, now: datetime, is_cfd: bool = False
-) -> Fact[float]:
-    if not 0 < quote.price < math.inf:
-        raise NoData(f"{quote.price} is not a price")
-    # The close of a cash index is not the price of a CFD, which trades on.
-    stale = quote.at < now - QUOTE_LAG if is_cfd else is_quote_stale(quote, asset, now)
-    age = f"the last price is {show_span(now - quote.at)} old"
-    if is_cfd:
-        age += ", and a CFD trades on while its index is closed"
-    return Fact(
-        source=source,
-        status="stale" if stale else "ok",
-        at=quote.at,
-        value=quote.price,
-        note=_joined(quote.note, age if stale else None),
     )
 
 

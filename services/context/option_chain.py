@@ -6,13 +6,13 @@ from datetime import date, datetime
 
 from msgspec.structs import replace
 
-from services.context.technicals import QUOTE_LAG, latest_trading
 from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact
 from shared.events.options import Chain, Contract
 from shared.formats.numbers import show_span
 from shared.market.bars import trading_hours
 from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
+from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.market.source import NoData, OptionQuotes
 from shared.trading.hours import last_close, new_york_date
 

@@ -4,18 +4,13 @@ import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
-from services.context.deadlines import ask, with_long_deadlines
 from services.context.sources import Sources, read_positions
 from shared.core.clock import Clock
+from shared.market.deadlines import with_long_deadlines
 
 PREFETCH_SECONDS = 300  # A round that finds everything cached sends no request.
 START_SECONDS = 20  # How long after a start the first signals wait for the first round.
 _SHARE_OF_LIFE = 0.25  # The rest is for the card, and for the trader to act on it.
-
-
-async def connect(sources: Sources, clock: Clock) -> None:
-    """Load yfinance, with a read that the regime is about to need."""
-    await ask(sources.market.daily_bars("SPY", "stock", clock()), within_seconds=START_SECONDS)
 
 
 async def prefetch(sources: Sources, clock: Clock) -> None:

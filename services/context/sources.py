@@ -1,12 +1,11 @@
 """Every source, asked in parallel. No method here fails because a source did."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,7 +14,6 @@ from services.context.calendars import catalysts
 from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
 from services.context.calendars.parse_file import CalendarFile
-from services.context.deadlines import NoAnswer, ask
 from services.context.earnings.edgar_moves import FiledMoves
 from services.context.regime.combine_readings import UPSTREAM
 from services.context.upstream import fetch_breakers
@@ -25,16 +23,16 @@ from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact, Technicals
 from shared.events.options import Chain
 from shared.formats.text import one_line
+from shared.market.deadlines import NoAnswer, ask
 from shared.market.edgar.client import Edgar
+from shared.market.facts import listed_abroad, read_fact
 from shared.market.sectors import FUND_SECTORS, UNKNOWN
-from shared.market.source import Bar, Market, NoData
+from shared.market.source import Market, NoData
 from shared.net.upstream import Upstream
 from shared.trading.cfds import cash_index, is_cfd
 
 MAX_SECTOR_LOOKUPS = 100
 _LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the signal's own sector.
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Sources:
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
         if self.api is None:
             return decide.merge_breakers(own, None, now)
-        theirs = await _fact(UPSTREAM, fetch_breakers(self.api, now), Fact[decide.Breakers])
+        theirs = await read_fact(UPSTREAM, fetch_breakers(self.api, now), Fact[decide.Breakers])
         return decide.merge_breakers(own, theirs, now)
 
     async def catalysts(
@@ -74,7 +72,7 @@ class Sources:
     ) -> tuple[Fact[Catalysts], Catalyst | None]:
         ticker = signal.ticker
         if signal.foreign_venue:
-            return _listed_abroad(signal), None
+            return listed_abroad(signal), None
         if signal.asset != "stock":
             return catalysts.of_other_asset(calendars, ticker, now), None
         fact, of_market = catalysts.of_stock(calendars, ticker, now), list[Catalyst]()
@@ -102,33 +100,15 @@ class Sources:
             return catalysts.without_market(fact, answer.note)
         return catalysts.with_market(fact, answer, self.market.name, now)
 
-    async def quote(
-        self, signal: Signal, now: datetime, within_seconds: float | None = None
-    ) -> Fact[float]:
-        if signal.foreign_venue:
-            return _listed_abroad(signal)
-
-        async def fetch() -> Fact[float]:
-            quote = await self.market.quote(signal.ticker, signal.asset, now)
-            return decide.quote_fact(quote, self.market.name, signal.asset, now, is_cfd(signal))
-
-        return await _fact(self.market.name, fetch(), Fact[float], within_seconds)
-
-    async def bars(self, signal: Signal, as_of: datetime) -> list[Bar] | None:
-        if signal.foreign_venue:
-            return None
-        answer = await ask(self.market.daily_bars(signal.ticker, signal.asset, as_of), list[Bar])
-        return None if isinstance(answer, NoAnswer) else answer
-
     async def technicals(self, signal: Signal, now: datetime) -> Fact[Technicals]:
         if signal.foreign_venue:
-            return _listed_abroad(signal)
+            return listed_abroad(signal)
 
         async def fetch() -> Fact[Technicals]:
             bars = await self.market.daily_bars(signal.ticker, signal.asset, now)
             return decide.technicals_fact(bars, self.market.name, signal.asset, now)
 
-        return await _fact(self.market.name, fetch(), Fact[Technicals])
+        return await read_fact(self.market.name, fetch(), Fact[Technicals])
 
     async def chain(
         self,
@@ -141,7 +121,7 @@ class Sources:
         if signal.asset not in ("stock", "index"):
             return None
         if signal.foreign_venue:
-            return _listed_abroad(signal)
+            return listed_abroad(signal)
 
         async def fetch() -> Fact[Chain]:
             if signal.ticker == "VIX":
@@ -152,14 +132,16 @@ class Sources:
             quotes = await self.market.chain(signal.ticker, signal.asset, now, after)
             return option_chain.chain_fact(quotes, self.market.name, signal.asset, now, after)
 
-        return await _fact(self.market.name, fetch(), Fact[Chain], within_seconds)
+        return await read_fact(self.market.name, fetch(), Fact[Chain], within_seconds)
 
     async def sector(self, signal: Signal, now: datetime) -> Fact[str]:
         if signal.foreign_venue:
-            return _listed_abroad(signal)
+            return listed_abroad(signal)
         if signal.asset != "stock":
             return Fact(source="alert", status="ok", at=now, value=signal.asset.capitalize())
-        return await _fact(self.market.name, _sector(self.market, signal.ticker, now), Fact[str])
+        return await read_fact(
+            self.market.name, _sector(self.market, signal.ticker, now), Fact[str]
+        )
 
 
 @asynccontextmanager
@@ -174,7 +156,7 @@ async def open_sources(settings: Settings, market: Market, clock: Clock) -> Asyn
 
 async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book]:
     """The whole book in a positions file, with sectors."""
-    fact = await _fact(one_line(path.name), trader_files.load_book(path, now), Fact[Book])
+    fact = await read_fact(one_line(path.name), trader_files.load_book(path, now), Fact[Book])
     if fact.value is None:
         return fact
     slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
@@ -185,17 +167,11 @@ async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book
 
     held = dict.fromkeys(position.ticker for position in fact.value.positions)
     tickers = [ticker for ticker in held if ticker not in FUND_SECTORS][:MAX_SECTOR_LOOKUPS]
-    answers = await asyncio.gather(*(_fact(market.name, in_turn(t), Fact[str]) for t in tickers))
+    answers = await asyncio.gather(
+        *(read_fact(market.name, in_turn(t), Fact[str]) for t in tickers)
+    )
     sectors = {t: answer.value or UNKNOWN for t, answer in zip(tickers, answers, strict=True)}
     return replace(fact, value=decide.with_sectors(fact.value, sectors | FUND_SECTORS))
-
-
-def _listed_abroad(signal: Signal) -> Fact[Any]:
-    """Sources go by the symbol alone, and would answer for the US company that shares it."""
-    note = (
-        f"{signal.ticker} is listed on {signal.foreign_venue}, and only US listings are looked up"
-    )
-    return Fact(source="alert", status="unavailable", note=note)
 
 
 async def _sector(market: Market, ticker: str, now: datetime) -> Fact[str]:
@@ -203,15 +179,3 @@ async def _sector(market: Market, ticker: str, now: datetime) -> Fact[str]:
         return Fact(source="known funds", status="ok", at=now, value=FUND_SECTORS[ticker])
     sector = one_line(await market.sector(ticker, now), 40)
     return Fact(source=market.name, status="ok", at=now, value=sector)
-
-
-async def _fact(
-    source: str,
-    call: Coroutine[Any, Any, Fact[T]],
-    kind: type[Fact[T]],
-    within_seconds: float | None = None,
-) -> Fact[T]:
-    answer = await ask(call, kind, within_seconds)
-    if isinstance(answer, NoAnswer):
-        return Fact(source=source, status="unavailable", note=answer.note)
-    return answer

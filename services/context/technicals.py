@@ -11,11 +11,10 @@ from shared.events.contexts import Technicals
 from shared.formats.text import join_words
 from shared.formats.times import show_day
 from shared.market.bars import DAY, day_of, keeps_nyse_hours, trading_day
-from shared.market.source import Bar, Quote
-from shared.trading.hours import is_closed_for, last_close, new_york_date, session
+from shared.market.source import Bar
+from shared.trading.hours import last_close, new_york_date, session
 from shared.trading.indicators import average_true_range
 
-QUOTE_LAG = timedelta(minutes=20)  # Free feeds run 15 minutes late.
 BAR_LAG = timedelta(minutes=30)  # How long after the close its bar may still be missing.
 SESSIONS_A_YEAR = 252
 CHECKED_BARS = 50  # An older gap moves only the 200-day average, and that by very little.
@@ -72,15 +71,6 @@ def show_missing(days: Sequence[date]) -> str | None:
     if len(days) > 3:
         return f"{len(days)} trading days have no bar, the last on {show_day(days[-1])}"
     return f"there is no bar for {join_words([show_day(day) for day in days])}" if days else None
-
-
-def latest_trading(asset: Asset, now: datetime) -> datetime:
-    """Now, or the last close while the market is shut: no price can be newer."""
-    return last_close(now) if is_closed_for(asset, now) else now
-
-
-def is_quote_stale(quote: Quote, asset: Asset, now: datetime) -> bool:
-    return quote.at < latest_trading(asset, now) - QUOTE_LAG
 
 
 def are_bars_stale(bars: Sequence[Bar], asset: Asset, now: datetime) -> bool:

@@ -5,13 +5,13 @@ from datetime import datetime, timedelta
 from typing import Any, get_args
 
 from services.context.regime.combine_readings import UPSTREAM
-from services.context.technicals import latest_trading
 from shared.events.alerts import Breaker
 from shared.events.contexts import Fact
 from shared.events.regime import Bias, Defcon, Reading
 from shared.formats.dates import as_utc
 from shared.formats.numbers import read_number, show_span
 from shared.formats.text import one_line
+from shared.market.quotes import latest_trading
 from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
 COMPOSITE_LAG = timedelta(hours=2)

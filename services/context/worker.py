@@ -1,40 +1,32 @@
-"""The context worker: facts for each signal, a fresh regime, and all else that needs a market."""
+"""The context worker: facts for each signal, a fresh regime, and the book on request."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-import structlog
-
 from services.context.build_context import gather_context, read_book
-from services.context.charts import chart_card
 from services.context.earnings.prefetch import READ_AHEAD_SECONDS, read_ahead
 from services.context.prefetch import (
     PREFETCH_SECONDS,
     START_SECONDS,
-    connect,
     prefetch,
     wait_until_warm,
 )
-from services.context.recheck import check_price
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, open_sources
-from services.context.watching import LONGEST_POLL_SECONDS, poll_watches
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.bus.periodic import repeat
 from shared.config.settings import Settings
-from shared.core.errors import Outage
 from shared.events.base import Event
 from shared.events.contexts import ContextBuilt, Objection
 from shared.events.decisions import RevisionOrdered
 from shared.events.lookups import BookRead
 from shared.events.notices import SignalExpired
-from shared.events.recommendations import RecommendationMade
 from shared.events.regime import RegimePinned, RegimeUnpinned
-from shared.events.requests import BookRequested, DecisionRequested
+from shared.events.requests import BookRequested
 from shared.events.verdicts import BreakerStored, SignalAdmitted
+from shared.market.facts import warm_up
 from shared.market.source import Market
-
-log = structlog.get_logger()
 
 GROUP = "context"
 READS = (SignalAdmitted, RevisionOrdered, BreakerStored, RegimePinned, RegimeUnpinned)
@@ -47,7 +39,7 @@ async def run(
     consumer_config: ConsumerConfig | None = None,
     on_first_refresh: Callable[[], None] | None = None,
 ) -> None:
-    """Consume, refresh the regime, prefetch and follow watched cards, until cancelled."""
+    """Consume, refresh the regime and prefetch, until cancelled."""
     consumer_config, seconds = consumer_config or ConsumerConfig(), settings.poll_seconds
     # Files answer at once, so only Yahoo is read ahead.
     warm = asyncio.Event() if settings.market_data == "yahoo" else None
@@ -58,19 +50,16 @@ async def run(
             asyncio.get_running_loop().call_later(START_SECONDS, warm.set)
             slow_facts = partial(prefetch, sources, bus.clock)
             tasks.create_task(
-                _repeat("prefetch", slow_facts, PREFETCH_SECONDS, consumer_config, warm.set)
+                repeat("prefetch", slow_facts, PREFETCH_SECONDS, consumer_config, warm.set)
             )
-            await connect(sources, bus.clock)
-        regime, watches = partial(refresh, bus, sources), partial(poll_watches, bus, sources)
+            await warm_up(market, bus.clock())
+        regime = partial(refresh, bus, sources)
         tasks.create_task(
-            _repeat("regime refresh", regime, seconds, consumer_config, on_first_refresh)
-        )
-        tasks.create_task(
-            _repeat("watch poll", watches, min(seconds, LONGEST_POLL_SECONDS), consumer_config)
+            repeat("regime refresh", regime, seconds, consumer_config, on_first_refresh)
         )
         filings = partial(read_ahead, sources, bus.clock)
         tasks.create_task(
-            _repeat("earnings read-ahead", filings, READ_AHEAD_SECONDS, consumer_config)
+            repeat("earnings read-ahead", filings, READ_AHEAD_SECONDS, consumer_config)
         )
 
 
@@ -81,9 +70,7 @@ def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]
     """
     return [
         Worker(GROUP, READS, partial(_handle, sources, warm), concurrency=8),
-        Worker("recheck", (DecisionRequested,), partial(check_price, sources), concurrency=16),
         Worker("book", (BookRequested,), partial(_answer_with_book, sources), concurrency=2),
-        Worker("charts", (RecommendationMade,), partial(chart_card, sources), concurrency=2),
     ]
 
 
@@ -119,28 +106,3 @@ async def _rebuild(sources: Sources, step: Step[Event], order: RevisionOrdered) 
 async def _answer_with_book(sources: Sources, step: Step[BookRequested]) -> list[BookRead]:
     book, takes = await read_book(step.bus, sources.settings.positions_file, sources.market)
     return [BookRead(at=step.now(), request_id=step.event.request_id, book=book, takes=takes)]
-
-
-async def _repeat(
-    name: str,
-    job: Callable[[], Awaitable[object]],
-    seconds: float,
-    consumer_config: ConsumerConfig,
-    on_first: Callable[[], None] | None = None,
-) -> None:
-    outages = 0
-    while True:
-        try:
-            await job()
-            outages = 0
-        except Outage:  # The consume loop reports it.
-            outages += 1
-        except Exception:  # Signals must go on, and the next round may do better.
-            log.exception(f"{name} failed")
-            outages = 0
-        if (task := asyncio.current_task()) and task.cancelling():
-            return  # On Python 3.11, the Redis client can swallow a cancellation.
-        if on_first and not outages:
-            on_first()
-            on_first = None
-        await asyncio.sleep(consumer_config.back_off(outages) if outages else seconds)

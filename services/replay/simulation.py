@@ -8,7 +8,6 @@ from typing import Self
 from services.approvals import worker as approvals
 from services.auditor import worker as auditor
 from services.context import worker as context
-from services.context.deadlines import without_deadlines
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources
 from services.context.trader_files import NOT_KEPT
@@ -16,12 +15,14 @@ from services.discord_publisher import worker as publisher
 from services.gatekeeper import worker as gatekeeper
 from services.ingestor.decide import Outcome
 from services.ingestor.store_alerts import Intake
+from services.monitor import worker as monitor
 from services.replay.model_budget import open_committee
 from services.whale_timer import worker as whale_timer
 from shared.bus import Bus
 from shared.bus.sequential_runner import Stepper
 from shared.config.settings import Settings
 from shared.core.clock import ManualClock
+from shared.market.deadlines import without_deadlines
 from shared.market.source import Market
 from shared.trading.hours import next_close
 
@@ -45,7 +46,8 @@ class Simulation:
         async with AsyncExitStack() as opened:
             workers = [
                 gatekeeper.worker(rules),
-                *(each for each in context.workers(self._sources) if each.group != "charts"),
+                *context.workers(self._sources),
+                monitor.worker(self._sources.market),
                 await opened.enter_async_context(open_committee(self._settings)),
                 *publisher.workers(publisher.NullSurface()),
                 approvals.worker(rules),

@@ -13,10 +13,11 @@ from shared.views.health_data import Backlog, HealthData, Heartbeat
 WORKERS = {
     "ingestor": (),
     "gatekeeper": (),
-    "context": ("recheck", "book", "charts"),
+    "context": ("book",),
     "committee": (),
-    "discord-publisher": ("card-editor", "reply-reader"),
+    "discord-publisher": ("card-editor", "reply-reader", "charts"),
     "approvals": (),
+    "monitor": ("recheck",),
     "whale-timer": (),
     "auditor": ("scorecard",),
     "desk": (),
@@ -89,6 +90,9 @@ def worker_health(
         return WorkerHealth(name, "stopped", note="it was stopped, and not started again")
     if CRITICAL_WORKERS.get(name) in health_data.used_streams:
         return WorkerHealth(name, "missing", note="it has never started, and work is waiting")
+    if name == "monitor" and _live(_of("context", health_data), limits.silence, now):
+        note = "it has never started, so no Take gets a checked price and no card is watched"
+        return WorkerHealth(name, "missing", note=note)
     return WorkerHealth(name, "unused")
 
 

@@ -17,4 +17,4 @@ def desk(real_bus, make_settings, tmp_path):
 
 @pytest.fixture
 def short_deadline(monkeypatch):
-    monkeypatch.setattr("services.context.deadlines.DEADLINE_SECONDS", 0.5)
+    monkeypatch.setattr("shared.market.deadlines.DEADLINE_SECONDS", 0.5)

@@ -1,5 +1,8 @@
+from functools import partial
+
 from services.context.sources import Sources
 from shared.market import open_market
+from shared.market.facts import read_quote
 from tests.builders import NOW, a_signal
 
 
@@ -8,7 +11,10 @@ async def test_a_listing_abroad_gets_none_of_its_us_namesakes_facts(desk):
     sources = Sources(desk.settings, open_market(desk.settings.market_data, desk.clock), None)
     signal = a_signal("BA", foreign_venue="LSE")
 
-    facts = [await ask(signal, NOW) for ask in (sources.quote, sources.technicals, sources.sector)]
+    facts = [
+        await ask(signal, NOW)
+        for ask in (partial(read_quote, sources.market), sources.technicals, sources.sector)
+    ]
     events, *_ = await sources.catalysts(signal, NOW)
 
     assert (await sources.technicals(a_signal("BA"), NOW)).value.close == 200

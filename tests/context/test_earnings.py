@@ -4,7 +4,6 @@ from datetime import date, timedelta
 import pytest
 
 from services.context.build_context import gather_context
-from services.context.deadlines import without_deadlines
 from services.context.earnings import edgar_moves
 from services.context.earnings.outlook import look_ahead
 from services.context.earnings.prefetch import read_ahead
@@ -12,6 +11,7 @@ from services.context.lessons import recall
 from services.context.sources import Sources, open_sources
 from shared.events.lessons import LessonLearned
 from shared.market import open_market
+from shared.market.deadlines import without_deadlines
 from shared.views.lessons import MAX_RECENT_LESSONS
 from tests.builders import APRIL, NOW, a_contract, a_signal, known
 from tests.context.desk import NVDA_CALL, SPY_PUT, session_state, trading_days

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from services.context import deadlines
 from services.ingestor.parsing.past_alerts import read_past
 from services.replay.market import open_past_market
 from services.replay.simulation import Simulation
@@ -18,6 +17,7 @@ from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalRejected, Verdict
 from shared.events.whales import WhaleExpired
+from shared.market import deadlines
 from tests.builders import NOW
 from tests.fakes.models import Reply, fake_models
 from tests.replay.past import WARM_UP_DAYS, made_up_past, sessions, walk

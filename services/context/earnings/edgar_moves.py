@@ -4,9 +4,9 @@ import asyncio
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from services.context.deadlines import NoAnswer, ask
 from services.context.earnings.moves import MAX_MOVES
 from shared.events.earnings_studies import Move
+from shared.market.deadlines import NoAnswer, ask
 from shared.market.earnings_moves import measure_move
 from shared.market.edgar.client import Edgar
 from shared.market.edgar.filings import releases

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from functools import partial
 
-from services.context.deadlines import MAX_NOTE_CHARS
 from services.context.earnings.edgar_moves import Filed
 from services.context.earnings.moves import (
     Moves,
@@ -22,6 +21,7 @@ from shared.events.base import Event
 from shared.events.contexts import EarningsOutlook, Fact
 from shared.events.earnings_studies import study_trail
 from shared.formats.text import one_line
+from shared.market.deadlines import MAX_NOTE_CHARS
 from shared.market.edgar.client import Edgar
 
 _STUDY = "earnings study"

@@ -1,9 +1,9 @@
 """Reading past earnings moves before a card needs them, since no card waits for EDGAR."""
 
 from services.context import trader_files
-from services.context.deadlines import NoAnswer, ask
 from services.context.sources import Sources
 from shared.core.clock import Clock
+from shared.market.deadlines import NoAnswer, ask
 from shared.market.sectors import FUND_SECTORS
 from shared.trading.tickers import normalize_ticker
 

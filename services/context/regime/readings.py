@@ -10,13 +10,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from services.context import trader_files
-from services.context.deadlines import NoAnswer, ask
 from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, Look, last_reading
 from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream import fetch_composite
 from shared.events.alerts import Asset
 from shared.events.regime import Reading
+from shared.market.deadlines import NoAnswer, ask
 from shared.market.source import Bar, Market, NoData, Quote
 from shared.net.upstream import Upstream
 from shared.views.regime import RegimeView

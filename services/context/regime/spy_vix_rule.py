@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from services.context.technicals import (
     are_bars_stale,
-    is_quote_stale,
     missing_sessions,
     moving_average,
     show_missing,
 )
 from shared.events.regime import Bias, Defcon, Reading
 from shared.formats.numbers import show_span
+from shared.market.quotes import is_quote_stale
 from shared.market.source import Bar, Quote
 from shared.trading.hours import new_york_date
 

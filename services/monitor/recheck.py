@@ -2,16 +2,17 @@
 
 from datetime import timedelta
 
-from services.context.sources import Sources
 from shared.bus import Step
 from shared.events.lookups import PriceChecked
 from shared.events.requests import RECHECK_WAIT, DecisionRequested
+from shared.market.facts import read_quote
+from shared.market.source import Market
 from shared.views.card import card_view
 
 MARGIN = timedelta(milliseconds=150)  # For the answer to be stored, and for approvals to see it.
 
 
-async def check_price(sources: Sources, step: Step[DecisionRequested]) -> list[PriceChecked]:
+async def check_price(market: Market, step: Step[DecisionRequested]) -> list[PriceChecked]:
     request = step.event
     if not request.wants_price:
         return []
@@ -21,7 +22,7 @@ async def check_price(sources: Sources, step: Step[DecisionRequested]) -> list[P
     left = min(request.at, now) + RECHECK_WAIT - MARGIN - now
     if card.made is None or not card.is_open(request.at) or left <= timedelta(0):
         return []
-    quote = await sources.quote(card.made.signal, now, within_seconds=left.total_seconds())
+    quote = await read_quote(market, card.made.signal, now, within_seconds=left.total_seconds())
     return [
         PriceChecked(
             at=step.now(), signal_id=request.signal_id, request_id=request.request_id, quote=quote

@@ -5,9 +5,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from services.context.crossings import announce_crossing
-from services.context.sources import Sources
-from services.context.watching import poll_watches
+from services.monitor.decide import announce_crossing
+from services.monitor.watching import poll_watches
 from shared.events.lookups import LevelCrossed
 from shared.events.notices import NoticeRequested
 from shared.events.posts import CardPosted, Post
@@ -25,10 +24,6 @@ LATER = NOW + timedelta(minutes=5)
 def heard(quote, baseline=None, made=SHORT, regime=None):
     card = card_view([made, decided(made, "WATCHING", baseline and known(baseline))])
     return announce_crossing(card, quote, regime or a_regime(), LATER)
-
-
-def poll(desk):
-    return poll_watches(desk.bus, Sources(desk.settings, desk.market, None))
 
 
 @pytest.mark.parametrize(
@@ -111,58 +106,58 @@ def test_the_notice_tells_of_a_change_of_regime():
     ]
 
 
-async def test_a_watched_card_is_polled_and_speaks_up_in_reply_to_itself(desk, start):
-    desk.market, desk.variables["COMMITTEE_POLL_SECONDS"] = Tape(SPY=101), 0.05
+async def test_a_watched_card_is_polled_and_speaks_up_in_reply_to_itself(real_bus, start_monitor):
+    market = Tape(SPY=101)
     posted = CardPosted(at=NOW, signal_id="sig_SPY", post=Post(surface="discord", message_id="77"))
-    await desk.bus.append(SHORT, posted, decided(SHORT, "WATCHING", known(101)))
-    await start(desk.worker())
-    await eventually(lambda: len(desk.market.asked) > 2)
-    assert len(await desk.bus.trail("sig_SPY")) == 3
+    await real_bus.append(SHORT, posted, decided(SHORT, "WATCHING", known(101)))
+    await start_monitor(market)
+    await eventually(lambda: len(market.asked) > 2)
+    assert len(await real_bus.trail("sig_SPY")) == 3
 
-    desk.market.prices["SPY"] = 99
+    market.prices["SPY"] = 99
 
-    await arrival(desk.bus, LevelCrossed)
-    *_, crossed, notice = await desk.bus.trail("sig_SPY")
+    await arrival(real_bus, LevelCrossed)
+    *_, crossed, notice = await real_bus.trail("sig_SPY")
     assert (crossed.level, crossed.level_price, crossed.quote.value) == ("entry", 100, 99)
     assert (notice.topic, notice.reply_to, notice.ping) == ("watch", "77", True)
 
 
-async def test_racing_replicas_and_a_later_crossing_add_no_second_notice(desk):
-    desk.market = Tape(SPY=99)
-    await desk.bus.append(SHORT, decided(SHORT, "WATCHING", known(101)))
+async def test_racing_replicas_and_a_later_crossing_add_no_second_notice(real_bus):
+    market = Tape(SPY=99)
+    await real_bus.append(SHORT, decided(SHORT, "WATCHING", known(101)))
 
-    await asyncio.gather(*(poll(desk) for _ in range(4)))
-    desk.market = Tape(SPY=104)
-    await poll(desk)
+    await asyncio.gather(*(poll_watches(real_bus, market) for _ in range(4)))
+    market = Tape(SPY=104)
+    await poll_watches(real_bus, market)
 
-    assert len(await stored(desk.bus, LevelCrossed)) == 1
-    assert len(await stored(desk.bus, NoticeRequested)) == 1
-    assert desk.market.asked == []
+    assert len(await stored(real_bus, LevelCrossed)) == 1
+    assert len(await stored(real_bus, NoticeRequested)) == 1
+    assert market.asked == []
 
 
-async def test_a_card_that_is_closed_or_has_no_plan_costs_no_market_call(desk):
-    desk.market = Tape()
+async def test_a_card_that_is_closed_or_has_no_plan_costs_no_market_call(real_bus):
+    market = Tape()
     taken, planless = recommended(a_signal("AMD")), recommended(a_signal("MU"), plan=None)
     expired = recommended(a_signal("QQQ"), expires_at=LATER)
     for made in (SHORT, taken, planless, expired):
-        await desk.bus.append(made, decided(made, "WATCHING"))
-    await desk.bus.append(decided(taken, "TAKE"))
-    desk.clock.now = LATER
+        await real_bus.append(made, decided(made, "WATCHING"))
+    await real_bus.append(decided(taken, "TAKE"))
+    real_bus.clock.now = LATER
 
-    await poll(desk)
+    await poll_watches(real_bus, market)
 
-    assert desk.market.asked == ["SPY"]
+    assert market.asked == ["SPY"]
 
 
-async def test_a_card_taken_while_its_quote_is_on_the_way_stays_quiet(desk):
+async def test_a_card_taken_while_its_quote_is_on_the_way_stays_quiet(real_bus):
     class Overtaken(Tape):
         async def quote(self, *arguments):
-            await desk.bus.append(decided(SHORT, "TAKE"))
+            await real_bus.append(decided(SHORT, "TAKE"))
             return await super().quote(*arguments)
 
-    desk.market = Overtaken(SPY=104)
-    await desk.bus.append(SHORT, decided(SHORT, "WATCHING"))
+    market = Overtaken(SPY=104)
+    await real_bus.append(SHORT, decided(SHORT, "WATCHING"))
 
-    await poll(desk)
+    await poll_watches(real_bus, market)
 
-    assert (desk.market.asked, await stored(desk.bus, LevelCrossed)) == (["SPY"], [])
+    assert (market.asked, await stored(real_bus, LevelCrossed)) == (["SPY"], [])

@@ -3,13 +3,14 @@
 import asyncio
 from functools import partial
 
-from services.context.crossings import announce_crossing, watch_on
-from services.context.sources import Sources
+from services.monitor.decide import announce_crossing, watch_on
 from shared.api.regime import read_regime
 from shared.bus import Bus, Transaction, transact
 from shared.events.base import Event
 from shared.events.contexts import Fact
 from shared.events.decisions import WATCHES_TRAIL, DecisionMade
+from shared.market.facts import read_quote
+from shared.market.source import Market
 from shared.views.card import card_view
 
 LONGEST_POLL_SECONDS = 60
@@ -17,14 +18,14 @@ MAX_WATCHES = 200
 _QUOTES_AT_ONCE = 2  # The source must have room left for the price at a click.
 
 
-async def poll_watches(bus: Bus, sources: Sources) -> None:
+async def poll_watches(bus: Bus, market: Market) -> None:
     """Any number of replicas may poll: the card's trail lets only one of them speak up."""
     slots = asyncio.Semaphore(_QUOTES_AT_ONCE)
 
     async def follow(signal_id: str) -> None:
         async with slots:
             if watch := watch_on(card_view(await bus.trail(signal_id)), bus.clock()):
-                quote = await sources.quote(watch.made.signal, bus.clock())
+                quote = await read_quote(market, watch.made.signal, bus.clock())
                 await transact(bus, partial(_weigh, signal_id, quote))
 
     unexpired = {

@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from services.context.drawing import CANDLES, draw_chart, lay_out
+from services.cli.wiring import Wiring
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.lookups import ChartDrawn
 from shared.market.source import Bar
+from shared.render.chart import CANDLES, draw_chart, lay_out
 from shared.store.images import Images
 from shared.trading.hours import session
 from tests.builders import NOW, a_signal, recommended
-from tests.context.desk import trading_days
+from tests.context.desk import Desk, trading_days
 from tests.support import arrival, drained, stored
 
 
@@ -36,7 +37,10 @@ def python(script, **variables):
     return subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
 
 
-async def test_only_a_live_card_with_bars_of_its_own_gets_a_chart(desk, start):
+async def test_only_a_live_card_with_bars_of_its_own_gets_a_chart(
+    real_bus, make_settings, tmp_path, start
+):
+    desk = Desk(real_bus, make_settings, tmp_path)
     desk.save_bars("SPY", range(40, 101))
     await desk.bus.append(
         recommended(a_signal("NOBARS")),
@@ -45,7 +49,7 @@ async def test_only_a_live_card_with_bars_of_its_own_gets_a_chart(desk, start):
         recommended(),
     )
 
-    await start(desk.worker())
+    await start(Wiring(real_bus, desk.settings).publisher())
 
     await arrival(desk.bus, ChartDrawn)
     await drained(desk.bus)
@@ -99,8 +103,8 @@ def test_a_chart_is_drawn_quietly_with_no_home_a_strange_config_and_dollars_in_i
     (tmp_path / "file").touch()
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nsavefig.dpi: 10\nno.such.key: 1\n")
     script = r"""
-from services.context.drawing import draw_chart
-from tests.context.test_charts import a_signal, candles
+from shared.render.chart import draw_chart
+from tests.discord_publisher.test_charts import a_signal, candles
 png = draw_chart(a_signal(r"$\nosuch{$"), None, candles(), "Yahoo")
 print(int.from_bytes(png[16:20]), int.from_bytes(png[20:24]))
 """
@@ -113,14 +117,13 @@ print(int.from_bytes(png[16:20]), int.from_bytes(png[20:24]))
 def test_with_market_data_off_matplotlib_is_never_loaded():
     script = """
 import asyncio, sys
-from services.context.charts import chart_card
-from services.context.sources import Sources
+from services.discord_publisher.charts import worker
 from shared.bus import Step
 from shared.market.off import NoMarket
 from tests.builders import NOW, recommended
 step = Step(None, "key", [recommended()])
 step.now = lambda: NOW
-print(asyncio.run(chart_card(Sources(None, NoMarket(), None), step)), "matplotlib" in sys.modules)
+print(asyncio.run(worker(NoMarket(), None).handle(step)), "matplotlib" in sys.modules)
 """
 
     assert python(script).stdout == "[] False\n"

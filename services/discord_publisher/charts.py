@@ -1,0 +1,37 @@
+"""Draws a chart for each card, in a consumer group of its own so that it never delays the card."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from shared.bus import Step, Worker
+from shared.events.lookups import ChartDrawn
+from shared.events.recommendations import RecommendationMade
+from shared.market.deadlines import UNHURRIED_SECONDS, NoAnswer, ask
+from shared.market.source import Bar, Market
+from shared.render.chart import draw_chart
+from shared.store.images import Images
+
+# Queued charts must not occupy the event loop's default threads.
+_DRAWING_THREAD = ThreadPoolExecutor(1, thread_name_prefix="charts")
+
+
+def worker(market: Market, images: Images) -> Worker:
+    return Worker("charts", (RecommendationMade,), partial(_draw, market, images), concurrency=2)
+
+
+async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) -> list[ChartDrawn]:
+    made, signal = step.event, step.event.signal
+    if step.now() >= made.expires_at or signal.foreign_venue:
+        return []
+    # The long deadline leaves time to import the source's library for the first chart.
+    read = market.daily_bars(signal.ticker, signal.asset, made.at)
+    bars = await ask(read, list[Bar], UNHURRIED_SECONDS)
+    if isinstance(bars, NoAnswer):
+        return []
+
+    def draw_and_save() -> str:
+        return images.save(draw_chart(signal, made.plan, bars, market.name))
+
+    image = await asyncio.get_running_loop().run_in_executor(_DRAWING_THREAD, draw_and_save)
+    return [ChartDrawn(at=step.now(), signal_id=signal.id, image=image, revision=made.revision)]
