@@ -3,7 +3,7 @@
 from datetime import date
 from pathlib import Path
 
-from shared.config.settings import make_data_dir
+from shared.core.data_dir import make_data_dir
 from shared.core.files import write_atomically
 
 

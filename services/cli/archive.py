@@ -7,8 +7,9 @@ import msgspec
 from services.cli.output import say, say_json
 from services.cli.process import command
 from services.cli.wiring import open_bus
-from shared.bus.archive import archiver
+from shared.bus.archiver import run as archiver
 from shared.config.settings import load_settings
+from shared.views import retention
 
 
 @command
@@ -16,8 +17,8 @@ async def archive(days: float | None, as_json: bool) -> None:
     settings = load_settings()
     age = timedelta(days=settings.rules.archive.after_days if days is None else days)
     async with open_bus(settings) as bus:
-        await archiver.verify(bus)  # A damaged archive is to be mended before it is added to.
-        report = await archiver.archive(bus, bus.clock() - age)
+        await archiver.verify(bus)  # A damaged archive must be repaired before it grows.
+        report = await archiver.archive(bus, retention, bus.clock() - age)
         segments, folder = await bus.archive_reader.recorded(), bus.archive_reader.folder
     entries = sum(segment.entries for segment in segments)
     if as_json:

@@ -18,6 +18,7 @@ from shared.config.settings import load_settings
 from shared.core.errors import Outage
 from shared.formats.text import counted
 from shared.formats.times import show_time
+from shared.views import lost_history
 
 
 @command
@@ -38,7 +39,7 @@ async def restore(file: Path, as_json: bool) -> None:
         async with open_unwatched_bus(settings) as bus:
             await restore_backup(bus, settings, checked)
             async with monitor_data_loss(
-                bus, settings.data_dir, server_of(settings), may_move=True
+                bus, settings.data_dir, server_of(settings), lost_history, may_move=True
             ):
                 await _rebuild_logs(bus, settings.data_dir)
                 for loss in await open_losses(bus):

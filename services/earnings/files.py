@@ -9,7 +9,8 @@ import msgspec
 
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
-from shared.config.settings import Settings, make_data_dir
+from shared.config.settings import Settings
+from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage
 from shared.core.files import write_atomically
 from shared.core.locks import FileLock

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import msgspec
 from redis.asyncio import Redis
@@ -28,10 +28,7 @@ from shared.core.clock import Clock, from_ms, to_ms, wall_clock
 from shared.events import EVENTS
 from shared.events.base import Event, Output, Timer, tag_of
 from shared.events.bus_events import EntryLost
-from shared.views.lost_history import shows_gaps
-
-if TYPE_CHECKING:
-    from shared.bus.recovery.watermark import Watermark
+from shared.events.bus_records import Loss
 
 E = TypeVar("E", bound=Event)
 
@@ -75,6 +72,19 @@ class _Plan(msgspec.Struct, omit_defaults=True):
     min_seq: int = 0  # Redis is known to have reached it.
 
 
+class LossMonitor(Protocol):
+    """The part of `recovery.watermark.Watermark` that the bus and its readers use."""
+
+    seq: int
+    committed: asyncio.Event
+    next_loss: asyncio.Event
+
+    @property
+    def open_losses(self) -> list[Loss]: ...
+    async def check(self) -> None: ...
+    async def explain(self, gaps: Mapping[str, str]) -> bool: ...
+
+
 class Bus:
     """An async context manager. Any method raises Outage while Redis is away."""
 
@@ -96,7 +106,7 @@ class Bus:
         self._decode_again = lru_cache(_REMEMBERED_EVENTS)(self.event_registry.decode)
         # Held by an entry suspected of killing this process, so that two are never blamed at once.
         self.isolation_lock = asyncio.Lock()
-        self.watermark: Watermark | None = None  # Set by `watch_history`.
+        self.watermark: LossMonitor | None = None  # Set by `monitor_data_loss`.
 
     async def __aenter__(self) -> Self:
         return self
@@ -190,6 +200,7 @@ class Bus:
                 wanted, await self.archive_reader.trails(wanted), strict=True
             ):
                 listed[subject].entries[:0] = start
+        shows_gaps = self.event_registry.shows_gaps
         return {
             subject: Trail(
                 each.length,

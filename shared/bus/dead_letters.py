@@ -13,6 +13,10 @@ from shared.views.dead_letters import dead_letter_id, open_dead_letters
 _GONE = -1
 
 
+class EntryGone(Exception):
+    """The entry is no longer on its stream: it was archived or deleted."""
+
+
 async def close_dead_letter(bus: Bus, letter: EntryDeadLettered, *, retry: bool) -> bool:
     """False if it is no longer open, since someone else was first."""
     closed = DeadLetterClosed(
@@ -28,25 +32,27 @@ async def close_dead_letter(bus: Bus, letter: EntryDeadLettered, *, retry: bool)
         if letter not in open_dead_letters(trail.events):
             return False
         guards = {DEAD_LETTERS_TRAIL: trail.length}
-        if await (
-            _reopen(bus, letter, closed, guards) if retry else bus.commit([closed], guards=guards)
-        ):
-            return True
+        try:
+            if await (
+                reopen_entry(bus, closed, guards) if retry else bus.commit([closed], guards=guards)
+            ):
+                return True
+        except EntryGone:
+            name = dead_letter_id(letter)
+            raise UserError(
+                f"letter {name} cannot be retried: its entry has been archived or deleted. "
+                f"Close it with `committee dead --dismiss {name}`"
+            ) from None
 
 
-async def _reopen(
-    bus: Bus, letter: EntryDeadLettered, closed: DeadLetterClosed, guards: dict[str, int]
-) -> bool:
+async def reopen_entry(bus: Bus, closed: DeadLetterClosed, guards: dict[str, int]) -> bool:
+    """Commit `closed`, and make its entry pending again. False if a guarded trail has grown."""
     labels, lines = encode([closed])
-    step = (letter.source, letter.worker, letter.entry_id, _just_below(letter.entry_id))
+    step = (closed.source, closed.worker, closed.entry_id, _just_below(closed.entry_id))
     plan = {"format": FORMAT, "labels": labels, "guards": guards}
     reply = await bus.connection.script("reopen", plan, lines, *step)
     if reply == _GONE:
-        name = dead_letter_id(letter)
-        raise UserError(
-            f"letter {name} cannot be retried: its entry has been archived or deleted. "
-            f"Close it with `committee dead --dismiss {name}`"
-        )
+        raise EntryGone
     return bool(reply)
 
 

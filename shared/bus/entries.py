@@ -118,6 +118,11 @@ class EventRegistry:
             for kind in self.kinds
         }
         self.streams = tuple(dict.fromkeys(stream for stream, _ in self._decoders))
+        self._gap_trails = tuple({prefix for kind in self.kinds for prefix in kind.gap_trails})
+
+    def shows_gaps(self, subject: str) -> bool:
+        """Whether readers of this trail get an `EntryLost` in place of a deleted entry."""
+        return not subject.startswith("@") or subject.startswith(self._gap_trails)
 
     def decode(self, entry: Entry) -> Event:
         decode = self._decoders.get((entry.stream, entry.type))

@@ -53,6 +53,9 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
     """Something that happened. Each kind has a hand-written tag and belongs to one stream."""
 
     stream: ClassVar[str]
+    # Prefixes of its "@" trails whose readers get an `EntryLost` in place of a deleted entry.
+    # Readers of other "@" trails skip it, and readers of a signal's trail always get one.
+    gap_trails: ClassVar[tuple[str, ...]] = ()
 
     at: Time
 

@@ -12,6 +12,7 @@ class HaltEvent(Event, frozen=True, kw_only=True):
     """Either way of the switch. The last one on the trail stands."""
 
     stream: ClassVar[str] = "control"
+    gap_trails: ClassVar[tuple[str, ...]] = (HALT_TRAIL,)
 
     by: Requester
     request_id: str | None = None  # From a surface whose replicas all hear one command.

@@ -44,6 +44,7 @@ class CallEvent(Event, frozen=True, kw_only=True):
     """Anything about one request to a model."""
 
     stream: ClassVar[str] = "calls"
+    gap_trails: ClassVar[tuple[str, ...]] = ("@budget/", "@purse/")
 
     call_id: str  # The day, and the call's number in it. Jobs' calls are numbered apart.
     about: str

@@ -25,6 +25,7 @@ class Verdict(Event, frozen=True, kw_only=True):
     """Any answer of the gatekeeper, with the regime that was in force."""
 
     stream: ClassVar[str] = "verdicts"
+    gap_trails: ClassVar[tuple[str, ...]] = ("@day/",)
 
     regime: Regime
 

@@ -5,8 +5,9 @@ Text about the days at hand leaves out the year; text that is kept, or looks bac
 """
 
 from datetime import date, datetime, tzinfo
+from zoneinfo import ZoneInfo
 
-from shared.trading.hours import NEW_YORK, new_york_date
+_EASTERN = ZoneInfo("America/New_York")
 
 
 def show_day(on: date) -> str:
@@ -19,17 +20,17 @@ def show_date(on: date) -> str:
     return f"{show_day(on)}, {_day(on).year}"
 
 
-def show_time(at: datetime, *, year: bool = False, zone: tzinfo = NEW_YORK) -> str:
+def show_time(at: datetime, *, year: bool = False, zone: tzinfo = _EASTERN) -> str:
     """`Tue Mar 10 11:00 ET`: always with its day, so that yesterday never passes for today."""
     local = at.astimezone(zone)
     day = f"{show_date(local.date())}," if year else show_day(local.date())
-    return f"{local:%a} {day} {local:%H:%M} {'ET' if zone == NEW_YORK else local.tzname()}"
+    return f"{local:%a} {day} {local:%H:%M} {'ET' if zone == _EASTERN else local.tzname()}"
 
 
 def show_time_from(at: datetime, now: datetime) -> str:
     """A moment that may be long past, with its year if that is not this one."""
-    return show_time(at, year=new_york_date(at).year != new_york_date(now).year)
+    return show_time(at, year=_day(at).year != _day(now).year)
 
 
 def _day(on: date) -> date:
-    return new_york_date(on) if isinstance(on, datetime) else on
+    return on.astimezone(_EASTERN).date() if isinstance(on, datetime) else on

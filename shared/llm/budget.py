@@ -11,11 +11,11 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict, replace
 
-from shared.api.halt_switch import read_halt
 from shared.bus import Bus
 from shared.bus.step import Transaction, transact
 from shared.config.rules import Rules
 from shared.events.base import Event
+from shared.events.control import HALT_TRAIL
 from shared.events.model_calls import (
     CallFinished,
     CallReserved,
@@ -30,6 +30,7 @@ from shared.events.notices import NoticeRequested
 from shared.llm.prices import Price
 from shared.llm.provider import Request
 from shared.llm.results import Result, Tokens
+from shared.views.halt import active_halt
 from shared.views.model_spending import (
     Cap,
     JobBudget,
@@ -166,7 +167,8 @@ class Budget:
             now = transaction.now()
             day = self._day(now)
             books = await _read_books(transaction, day, call.provider, call.job_id)
-            caps, is_halted = self._caps(call, books), await read_halt(transaction) is not None
+            caps = self._caps(call, books)
+            is_halted = active_halt(await transaction.trail(HALT_TRAIL, last=1)) is not None
             if refused := refusal(worst, caps, books.pause, now, is_halted=is_halted):
                 answers.append(refused)
                 # An empty purse is the job's own news, which its result gives.

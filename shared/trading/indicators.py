@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-
-from shared.market.source import Bar
+from typing import Protocol
 
 ATR_DAYS = 14
 
 
-def average_true_range(bars: Sequence[Bar]) -> float | None:
+class PriceRange(Protocol):
+    @property
+    def high(self) -> float: ...
+    @property
+    def low(self) -> float: ...
+    @property
+    def close(self) -> float: ...
+
+
+def average_true_range(bars: Sequence[PriceRange]) -> float | None:
     """Wilder's: the mean of the first 14 ranges, then smoothed by one part in 14."""
     if len(bars) <= ATR_DAYS:
         return None

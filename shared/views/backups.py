@@ -9,6 +9,8 @@ from shared.formats.numbers import show_span
 from shared.formats.text import capital, one_line
 from shared.formats.times import show_time
 
+BACKUP_STATUS = "backup"  # Unset if daily backups are off, or no projector has run.
+
 _OVERDUE_AFTER = timedelta(hours=26)  # A day, and time for a large backup to finish.
 
 

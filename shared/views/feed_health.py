@@ -9,12 +9,12 @@ import msgspec
 from shared.config.rules import WatchdogRules
 from shared.events.alerts import SignalReceived
 from shared.events.base import Event
+from shared.events.bus_records import Poll
 from shared.events.model_calls import CallFinished
 from shared.events.regime import RegimeObserved
 from shared.formats.numbers import show_span
 from shared.formats.text import one_line
 from shared.trading.hours import new_york_date, session
-from shared.views.health_data import Poll
 from shared.views.model_spending import last_pause
 from shared.views.regime import REGIME_MAX_AGE
 

@@ -8,6 +8,7 @@ import msgspec
 
 from shared.config.rules import WatchdogRules
 from shared.events.bus_events import EntryDeadLettered
+from shared.events.bus_records import Backlog, Failures, Loss, Memory
 from shared.events.control import DeskHalted
 from shared.events.model_calls import Spent
 from shared.formats.numbers import show_span
@@ -16,8 +17,6 @@ from shared.formats.times import show_time
 from shared.views.backups import BackupStatus, backup_problem, show_backup
 from shared.views.feed_health import Feed, Source
 from shared.views.halt import show_halt
-from shared.views.health_data import Backlog, Failures, Memory
-from shared.views.lost_history import Loss
 from shared.views.model_spending import show_spent
 from shared.views.problems import (
     REDIS,

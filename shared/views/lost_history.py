@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple
-
-import msgspec
 
 from shared.events.base import Event
+from shared.events.bus_records import Reattached
 from shared.events.control import HALT_TRAIL, DeskHalted
 from shared.events.decisions import PASSES_TRAIL, TAKES_TRAIL, DecisionMade
 from shared.events.model_calls import CallEvent, budget_trail
@@ -16,43 +14,13 @@ from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
 from shared.views.halt import show_halt
 
-Kind = Literal["emptied", "rolled back", "deleted"]
-
 FIX = (
     "Compare your last cards and Takes with decision_log.jsonl and your broker, and then end this "
     "alarm: committee acknowledge"
 )
 
-_TITLES: dict[Kind, str] = {
-    "emptied": "Redis came back empty",
-    "rolled back": "Redis went back to an older copy",
-    "deleted": "Entries are missing from Redis",
-}
 _TAKES, _ADMISSIONS = 50, 200  # How many of each are copied.
 _TAKES_NAMED, _STREAMS_NAMED = 5, 8
-_READS_GAPS = (HALT_TRAIL, "@day/", "@budget/", "@purse/")
-
-
-class Loss(msgspec.Struct, frozen=True):
-    """History that Redis once held and no longer does."""
-
-    id: str
-    at: datetime  # When it was noticed.
-    kind: Kind
-    entries: dict[str, int]  # How many of each stream; 0 if the number is not known.
-    text: str
-    server_ms: int  # `at` by the clock that entry ids follow.
-
-    @property
-    def title(self) -> str:
-        return _TITLES[self.kind]
-
-
-class Segments(NamedTuple):
-    """What became of the archive's segments that Redis had forgotten."""
-
-    recorded: int = 0
-    left_out: int = 0
 
 
 def safety_trails(now: datetime) -> dict[str, int]:
@@ -66,13 +34,8 @@ def safety_trails(now: datetime) -> dict[str, int]:
     return trails
 
 
-def shows_gaps(subject: str) -> bool:
-    """Whether a trail's readers get an `EntryLost` for a deleted entry. The others skip it."""
-    return not subject.startswith("@") or subject.startswith(_READS_GAPS)
-
-
 def describe(
-    entries: Mapping[str, int], copied: Sequence[Event], segments: Segments, now: datetime
+    entries: Mapping[str, int], copied: Sequence[Event], segments: Reattached, now: datetime
 ) -> str:
     """`copied` are the lost events of which there was a copy."""
     parts = [f"Noticed {show_time(now)}.", _show_entries(entries)]

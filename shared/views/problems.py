@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from shared.events.bus_records import Loss, Memory
 from shared.formats.text import one_line
-from shared.views.health_data import Memory
-from shared.views.lost_history import FIX, Loss
+from shared.views.lost_history import FIX
 from shared.views.worker_health import LENS, WorkerHealth
 
 REDIS = "redis"

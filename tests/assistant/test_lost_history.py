@@ -6,10 +6,11 @@ import pytest
 
 from services.assistant.response_files.worker import write_files
 from shared.bus import Bus, Worker
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
 from shared.bus.sequential_runner import Stepper
 from shared.events.sessions import SessionOpened
+from shared.views import retention
 from tests.assistant.test_dispatch import SPY, Seam
 from tests.builders import recommended
 
@@ -33,7 +34,7 @@ async def lost_segment(redis_url, namespace, clock, tmp_path):
             for event in old:
                 await Consumer(bus, group, [event.stream], 1).advance_floor(event.stream)
         clock.advance(days=400)
-        await archive(bus, clock())
+        await archive(bus, retention, clock())
         (tmp_path / "archive").rename(tmp_path / "aside")
         yield bus
 

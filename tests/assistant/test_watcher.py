@@ -17,12 +17,13 @@ from services.assistant.intake.schema import MAX_INTENT_BYTES
 from services.assistant.intake.watcher import BATCH_FILES, Patience, Watcher, watch
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, Worker
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
 from shared.bus.sequential_runner import Stepper
 from shared.events.control import DeskHalted
 from shared.events.intents import IntentAnswered, IntentReceived, intent_trail
 from shared.events.notices import NoticeRequested
+from shared.views import retention
 from tests.assistant.intent_files import SECRET, a_halt, an_id, an_intent
 from tests.support import arrival, eventually, stored
 
@@ -337,7 +338,7 @@ async def lost_segment(redis_url, namespace, clock, inbox, watcher, tmp_path):
         await readers.drain()
         await Consumer(bus, "assistant", ["intents"], 1).advance_floor("intents")
         clock.advance(days=365)
-        await archive(bus, clock())
+        await archive(bus, retention, clock())
         (tmp_path / "archive").rename(tmp_path / "aside")
         yield bus
 

@@ -14,10 +14,10 @@ from services.ingestor.store_alerts import Intake
 from services.projector.worker import catch_up, project
 from shared.api.requests import submit
 from shared.bus import Bus, Transaction, Worker, transact
-from shared.bus.archive import archiver, next_segment
-from shared.bus.archive.archiver import archive
-from shared.bus.archive.remove_groups import is_group_disabled
 from shared.bus.archive.segments import ArchiveUnreadable
+from shared.bus.archiver import next_segment
+from shared.bus.archiver import run as archiver
+from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
 from shared.bus.format_version import FORMAT, NewerFormat
 from shared.bus.health_data import read_health_data
@@ -26,10 +26,11 @@ from shared.bus.sequential_runner import Stepper
 from shared.config.rules import Rules
 from shared.core.errors import Outage
 from shared.events.base import Event, Requester
+from shared.events.bus_records import Failures, Heartbeat
 from shared.events.decisions import DecisionMade
 from shared.events.outcomes import FillRecorded
 from shared.events.requests import DecisionRequested
-from shared.views.health_data import Failures, Heartbeat
+from shared.views import retention
 from tests.builders import NOW, a_signal, admitted, built, observed, received, recommended
 from tests.bus.toys import TOYS, echo, ping, pong
 from tests.processes import ROOT, committee, committee_json
@@ -92,7 +93,7 @@ async def in_streams(bus):
 
 async def archive_a_year_on(bus):
     bus.clock.advance(days=365)
-    return await archive(bus, bus.clock())
+    return await archive(bus, retention, bus.clock())
 
 
 def logs_in(folder):
@@ -119,7 +120,7 @@ async def test_archiving_stops_at_the_first_young_event_of_any_stream(toy_bus):
     await toy_bus.append(ping("a"), pong("b", later), ping("c"))
     await read_by(toy_bus, "reader")
 
-    assert (await archive(toy_bus, NOW)).archived == 1
+    assert (await archive(toy_bus, retention, NOW)).archived == 1
     assert [event.name for event in await stored(toy_bus)] == ["a", "b", "c"]
 
 
@@ -145,7 +146,7 @@ async def test_a_group_that_a_setting_has_switched_off_stops_holding_its_stream(
     worker = Consumer(toy_bus, "earnings", (), 1)
     clock.advance(minutes=5)
     await worker.beat()
-    report = await archive(toy_bus, clock())
+    report = await archive(toy_bus, retention, clock())
 
     assert (report.held_by, await in_streams(toy_bus)) == ({}, 0)
 
@@ -168,7 +169,7 @@ def beat(group, started=60, last=0):
     ],
 )
 def test_a_group_is_switched_off_only_if_its_worker_has_long_run_without_it(group, beats, is_off):
-    assert is_group_disabled(group, beats, NOW) == is_off
+    assert retention.is_group_disabled(group, beats, NOW) == is_off
 
 
 async def test_a_failure_at_any_step_loses_and_doubles_nothing(
@@ -249,7 +250,7 @@ async def test_the_hourly_round_takes_whole_days_and_tells_of_its_failures(
     await read_by(bus, "echo")
     bus.clock.advance(days=3)
 
-    await start(archiver.run_archiver(bus, after_days=2))
+    await start(archiver.run_archiver(bus, retention, after_days=2))
     await eventually(lambda: len(seen) >= 4)
 
     failed = [Failures(1, "ValueError: a bug"), Failures(2, "the disk is full")]
@@ -316,7 +317,7 @@ async def test_an_open_card_pins_no_stream_and_is_taken_where_there_is_no_archiv
 ):
     await tell_stories(bus)
     before = await bus.trails(SUBJECTS, last=1)
-    await archive(bus, NOW)
+    await archive(bus, retention, NOW)
     assert await in_streams(bus) == 0
 
     async with Bus(redis_url, namespace, clock) as far:
@@ -357,7 +358,7 @@ async def test_ids_stay_used_and_resends_stay_resends_with_no_file_to_read(
         first = await intake.submit(keyed)
         await read_by(bus, *GROUPS)
         clock.advance(days=29)
-        await archive(bus, clock())
+        await archive(bus, retention, clock())
         assert await intake.submit(keyed) == first._replace(duplicate=True)
         await archive_a_year_on(bus)
 
@@ -371,7 +372,7 @@ async def test_entries_added_by_hand_keep_their_bytes_and_their_place_on_a_trail
     junk = await toy_bus.connection.call("XADD", key, "*", "data", b"\xff\x00", "note", "mine")
     await toy_bus.connection.call("XADD", key, "*", "type", "ping.v1", "data", data)
     await toy_bus.append(pong("a"))
-    await archive(toy_bus, NOW)  # Before any worker has taken them.
+    await archive(toy_bus, retention, NOW)  # Before any worker has taken them.
     await read_by(toy_bus, "reader")
     before = await toy_bus.trail("a"), await stored(toy_bus)
 
@@ -423,12 +424,12 @@ async def test_a_spoiled_segment_is_an_error_and_never_a_shorter_history(
 
 async def test_a_folder_without_the_segments_does_not_add_to_them(bus, redis_url, tmp_path):
     await tell_stories(bus)
-    await archive(bus, NOW)
+    await archive(bus, retention, NOW)
     async with Bus(
         redis_url, bus.connection.prefix[:-1], archive=tmp_path / "far" / "archive"
     ) as far:
         with pytest.raises(ArchiveUnreadable, match="where the archive folder is"):
-            await archive(far, NOW)
+            await archive(far, retention, NOW)
 
 
 async def test_a_spoiled_index_is_made_afresh(bus, folder):
@@ -469,12 +470,12 @@ async def test_data_of_a_newer_format_is_refused_before_anything_is_written(
 
 
 async def _die_while_releasing(url, namespace, folder):
-    async def die(bus):
+    async def die(*_):
         os.kill(os.getpid(), signal.SIGKILL)
 
     next_segment.PAGE, archiver.evict_trails = 2, die
     async with Bus(url, namespace, archive=Path(folder)) as bus:
-        await archive(bus, NOW)
+        await archive(bus, retention, NOW)
 
 
 if __name__ == "__main__":

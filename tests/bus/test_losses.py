@@ -10,7 +10,7 @@ from services.gatekeeper import worker as gatekeeper
 from services.projector.worker import catch_up, project
 from shared.api import halt_switch
 from shared.bus import Bus, Step, transact
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.bus.history import end_cursor, follow, last_seq
 from shared.bus.recovery.loss_records import acknowledge, keep_timers_set, open_losses
 from shared.bus.recovery.watermark import monitor_data_loss
@@ -20,6 +20,7 @@ from shared.events.decisions import TAKES_TRAIL, CardDue, DecisionMade
 from shared.events.model_calls import CallReserved, Spent, budget_trail
 from shared.events.regime import REGIME_TRAIL
 from shared.events.verdicts import SignalAdmitted
+from shared.views import lost_history, retention
 from shared.views.model_spending import cards_cap, day_spend
 from tests.approvals.cards import TRADER, click
 from tests.builders import NOW, a_signal, admitted, built, observed, received, recommended
@@ -51,7 +52,7 @@ def running(redis_url, namespace, clock, data):
     async def running(folder=data):
         async with (
             Bus(redis_url, namespace, clock, archive=folder / "archive") as bus,
-            monitor_data_loss(bus, folder, "here", may_move=True),
+            monitor_data_loss(bus, folder, "here", lost_history, may_move=True),
         ):
             yield bus
 
@@ -97,7 +98,7 @@ async def verdict_on(bus, ticker):
 async def archive_all(bus):
     await read_by(bus, *GROUPS)
     bus.clock.advance(days=100)
-    await archive(bus, bus.clock() + timedelta(days=9999))
+    await archive(bus, retention, bus.clock() + timedelta(days=9999))
 
 
 def a_call(usd):

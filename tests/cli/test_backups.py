@@ -16,7 +16,7 @@ from services.projector.backup.file import open_backup
 from services.projector.backup.restore import restore_backup
 from services.projector.worker import project
 from shared.bus import Bus, Worker, consume, snapshot
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
 from shared.bus.health_data import record_archive_result
 from shared.core.errors import Outage, UserError
@@ -24,6 +24,7 @@ from shared.events import EVENTS
 from shared.events.base import Timer
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted
+from shared.views import retention
 from shared.views.card import card_view
 from tests.approvals.cards import click, played, shown
 from tests.builders import NOW, a_signal, admitted, recommended
@@ -104,7 +105,7 @@ async def archive_all(bus, settings, clock):
             await drained(bus)
     await project(bus, settings.data_dir)
     clock.advance(days=400)
-    return await archive(bus, clock.now)
+    return await archive(bus, retention, clock.now)
 
 
 def logs_in(folder):

@@ -6,9 +6,9 @@ from shared.events.earnings_studies import Release
 from shared.formats.times import show_date
 from shared.market import open_market
 from shared.market.bars import trading_hours
-from shared.market.earnings_moves import measure_move
+from shared.market.earnings_moves import measure_move, move_of
 from shared.market.source import Bar, NoData
-from shared.trading.earnings import first_close_after, move_of
+from shared.trading.earnings import first_close_after
 from shared.trading.hours import NEW_YORK
 
 

@@ -7,10 +7,10 @@ from services.cli.wiring import Wiring
 from services.projector.backup.contents import contents_of
 from services.projector.backup.daily import DailyBackup
 from shared.bus import Bus
-from shared.bus.backup_status import read_backup_status
 from shared.bus.consumer import Consumer
+from shared.bus.status import read_status
 from shared.core.clock import wall_clock
-from shared.views.backups import backup_problem
+from shared.views.backups import BACKUP_STATUS, BackupStatus, backup_problem
 from tests.builders import a_signal, admitted
 from tests.support import FakeClock, eventually
 
@@ -47,7 +47,9 @@ def desk(real_bus, clock, make_settings, tmp_path, redis_url, namespace):
             return sorted(self.folder.glob("*.backup"))
 
         async def problem(self):
-            return backup_problem(await read_backup_status(real_bus), clock.now)
+            return backup_problem(
+                await read_status(real_bus, BACKUP_STATUS, BackupStatus), clock.now
+            )
 
     return Desk()
 
@@ -63,7 +65,7 @@ async def test_replicas_and_restarts_take_one_private_backup_a_day(desk, real_bu
 
     assert [len(contents_of(file).events) for file in desk.files()] == [1]
     assert [each.stat().st_mode & 0o777 for each in (desk.folder, first)] == [0o700, 0o600]
-    assert (await read_backup_status(real_bus)).file == first.name
+    assert (await read_status(real_bus, BACKUP_STATUS, BackupStatus)).file == first.name
 
 
 async def test_only_the_latest_few_are_kept_and_none_holds_another(desk, clock):

@@ -4,7 +4,7 @@ import pytest
 
 from shared.api.health import read_health
 from shared.bus import Bus
-from shared.bus.archive import verify_segments
+from shared.bus.archiver import verify_segments
 from shared.bus.health_data import read_info
 from shared.bus.server.temporary import temporary_server
 from shared.config.rules import WatchdogRules

@@ -2,11 +2,11 @@
 
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.cli.wiring import open_bus
-from shared.bus.backup_status import read_backup_status
 from shared.bus.consumer import hosts_running
+from shared.bus.status import read_status
 from shared.config.settings import Settings
 from shared.core.errors import Outage
-from shared.views.backups import backup_problem, show_backup
+from shared.views.backups import BACKUP_STATUS, BackupStatus, backup_problem, show_backup
 
 _CHECK = "backup"
 
@@ -17,7 +17,7 @@ async def check_backup(settings: Settings) -> list[Finding]:
         return [warning(_CHECK, "Daily backups are switched off", fix)]
     try:
         async with open_bus(settings) as bus:
-            status, now = await read_backup_status(bus), bus.clock()
+            status, now = await read_status(bus, BACKUP_STATUS, BackupStatus), bus.clock()
             is_running = bool(await hosts_running(bus, "projector"))
     except Outage:
         return []  # The check of Redis reports it.

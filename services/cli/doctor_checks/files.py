@@ -8,8 +8,9 @@ from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.committee.model_seats.debate import load_prompts
 from services.context.calendars.catalysts import events_for_economies
 from services.context.trader_files import load_book, load_calendars
-from shared.config.settings import Settings, make_data_dir
+from shared.config.settings import Settings
 from shared.core.clock import wall_clock
+from shared.core.data_dir import make_data_dir
 from shared.formats.text import counted
 
 _MB = 1024 * 1024

@@ -2,7 +2,7 @@
 
 from services.cli.doctor_checks.finding import Finding, failure, ok
 from services.cli.wiring import open_bus
-from shared.bus.archive.verify_segments import faulty_segments
+from shared.bus.archiver.verify_segments import faulty_segments
 from shared.bus.recovery.loss_records import open_losses
 from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError

@@ -19,7 +19,8 @@ from services.projector.backup.file import (
 from services.projector.threads import in_thread
 from shared.bus import Bus, snapshot
 from shared.bus.format_version import FORMAT as DATA_FORMAT
-from shared.config.settings import Settings, make_data_dir
+from shared.config.settings import Settings
+from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
 from shared.core.locks import FileLock
 

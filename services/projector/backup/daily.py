@@ -20,12 +20,13 @@ from services.projector.backup.create import back_up
 from services.projector.backup.file import disk_errors, is_backup
 from services.projector.threads import in_thread
 from shared.bus import Bus
-from shared.bus.backup_status import write_backup_status
 from shared.bus.history import last_seq
-from shared.config.settings import Settings, make_data_dir
+from shared.bus.status import write_status
+from shared.config.settings import Settings
+from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage, UserError
 from shared.core.locks import FileLock
-from shared.views.backups import BackupStatus
+from shared.views.backups import BACKUP_STATUS, BackupStatus
 
 log = structlog.get_logger()
 
@@ -62,7 +63,7 @@ class DailyBackup:
                 failure = await self._attempt(today)
                 self._status = replace(self._status, failure=failure)
                 self._failed_at = now if failure else None
-            await write_backup_status(self._bus, self._status if self._keep else None)
+            await write_status(self._bus, BACKUP_STATUS, self._status if self._keep else None)
 
     async def _attempt(self, today: Path) -> str | None:
         """The cause, if it fails."""

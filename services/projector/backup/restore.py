@@ -5,7 +5,8 @@ from pathlib import Path
 from services.projector.backup.data_files import ARCHIVE_LOCK, may_travel
 from services.projector.backup.file import Backup, checksum
 from shared.bus import Bus, snapshot
-from shared.config.settings import Settings, make_data_dir
+from shared.config.settings import Settings
+from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
 from shared.core.locks import FileLock
 from shared.formats.text import join_words

@@ -12,7 +12,7 @@ from shared.bus.bus import Bus
 from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
 from shared.events.base import Timer
-from shared.views.lost_history import Loss
+from shared.events.bus_records import Loss
 
 
 class Losses(msgspec.Struct, frozen=True):

@@ -3,18 +3,20 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime
 from pathlib import Path
+from typing import Protocol
 
 import structlog
 from msgspec.structs import replace
 
-from shared.bus.archive.reattach import reregister_segments
 from shared.bus.bus import Bus
 from shared.bus.consume_loop import next_multiple
 from shared.bus.entries import id_sort_key
 from shared.bus.recovery.loss_records import Losses, read_losses, store_losses
+from shared.bus.recovery.reattach import reregister_segments
 from shared.bus.recovery.stream_counts import BusStats, read_bus_stats
 from shared.bus.recovery.trail_copies import (
     Tail,
@@ -26,7 +28,9 @@ from shared.bus.recovery.trail_copies import (
 from shared.bus.recovery.watermark_file import WatermarkFile, WatermarkState
 from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
-from shared.views.lost_history import Kind, Loss, describe, safety_trails
+from shared.events.base import Event
+from shared.events.bus_records import Loss, LossKind, Reattached
+from shared.views import lost_history
 
 log = structlog.get_logger()
 
@@ -38,9 +42,26 @@ _AFTER_AN_ERROR_SECONDS = 30
 _UNKNOWN = -1  # A count that the next look must read again.
 
 
+class LossRules(Protocol):
+    """What the application decides about lost history."""
+
+    def safety_trails(self, now: datetime, /) -> dict[str, int]:
+        """The trails to keep a copy of, and how many of the last events of each."""
+
+    def describe(
+        self,
+        lost: Mapping[str, int],
+        copied: Sequence[Event],
+        segments: Reattached,
+        now: datetime,
+        /,
+    ) -> str:
+        """The text of the alarm."""
+
+
 @asynccontextmanager
 async def monitor_data_loss(
-    bus: Bus, data_dir: Path, server: str, *, may_move: bool
+    bus: Bus, data_dir: Path, server: str, rules: LossRules = lost_history, *, may_move: bool
 ) -> AsyncIterator[None]:
     """Check the bus against the folder's watermark: at the start, as it changes and at the end.
 
@@ -55,7 +76,7 @@ async def monitor_data_loss(
         )
         yield
         return
-    bus.watermark = watermark = Watermark(bus, file, server)
+    bus.watermark = watermark = Watermark(bus, file, server, rules)
     await watermark.check_if_reachable()
     watching = asyncio.create_task(watermark.run_checks())
     try:
@@ -68,8 +89,8 @@ async def monitor_data_loss(
 
 
 class Watermark:
-    def __init__(self, bus: Bus, file: WatermarkFile, server: str) -> None:
-        self._bus, self._file, self._server = bus, file, server
+    def __init__(self, bus: Bus, file: WatermarkFile, server: str, rules: LossRules) -> None:
+        self._bus, self._file, self._server, self._rules = bus, file, server, rules
         self._checking = asyncio.Lock()
         self._lengths: list[int] = []
         self._told = set(self._file.mark.losses.found)
@@ -128,7 +149,7 @@ class Watermark:
     async def check(self, gaps: Mapping[str, str] | None = None) -> None:
         """Recover from any loss, and move the mark. With no change, it is one round trip."""
         async with self._checking:
-            seen, wanted = self.seq, safety_trails(self._bus.clock())
+            seen, wanted = self.seq, self._rules.safety_trails(self._bus.clock())
             lengths = await self._read_lengths(wanted)
             if lengths == self._lengths and lengths[0] >= seen and not gaps:
                 return
@@ -197,8 +218,8 @@ class Watermark:
         is_told = bool(told) and set(lost) <= {stream for loss in told for stream in loss.entries}
         name = mark.id or _new_id()
         if name not in losses.found and (census.seq < seen or not is_told):
-            kind: Kind = "rolled back" if census.seq else "emptied"
-            text = describe(lost, [event for _, event in copied], segments, now)
+            kind: LossKind = "rolled back" if census.seq else "emptied"
+            text = self._rules.describe(lost, [event for _, event in copied], segments, now)
             kind = kind if census.seq < seen else "deleted"
             loss = Loss(name, now, kind, lost, text, census.server_ms)
             losses = losses.merged(Losses({name: loss}))

@@ -18,7 +18,7 @@ import structlog
 
 from shared.bus.connection import RedisConnection, client_for
 from shared.bus.server.find_binary import find_server
-from shared.config.settings import make_data_dir
+from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage, UserError
 from shared.core.locks import FileLock
 

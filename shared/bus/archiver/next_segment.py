@@ -6,7 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from shared.bus.archive.segments import Row
-from shared.bus.archive.trim import group_floors
+from shared.bus.archiver.rules import RetentionRules
+from shared.bus.archiver.trim import group_floors
 from shared.bus.bus import Bus
 from shared.bus.entries import Malformed, RawEntry, StreamPosition, entries_from, id_sort_key
 from shared.bus.history import last_seq
@@ -24,14 +25,14 @@ class _Candidate(NamedTuple):
 
 
 async def collect_segment_rows(
-    bus: Bus, ends: Mapping[str, StreamPosition], before: datetime
+    bus: Bus, rules: RetentionRules, ends: Mapping[str, StreamPosition], before: datetime
 ) -> dict[str, list[Row]]:
     """What follows `ends`, up to the first event of any stream that is later than `before`."""
     limit = await last_seq(bus)
     old: dict[str, list[_Candidate]] = {}
     for stream in bus.event_registry.streams:
         old[stream], limit = await _old(
-            bus, stream, ends.get(stream, StreamPosition()), before, limit
+            bus, rules, stream, ends.get(stream, StreamPosition()), before, limit
         )
     runs = {}
     for stream, candidates in old.items():
@@ -42,7 +43,7 @@ async def collect_segment_rows(
 
 
 async def _old(
-    bus: Bus, stream: str, end: StreamPosition, before: datetime, limit: int
+    bus: Bus, rules: RetentionRules, stream: str, end: StreamPosition, before: datetime, limit: int
 ) -> tuple[list[_Candidate], int]:
     """A stream's next old entries, and `limit` lowered to below any event that they leave out."""
     key = bus.connection.prefix + stream
@@ -60,7 +61,7 @@ async def _old(
             # By either time, so that one event dated far ahead holds nothing up.
             stored_since = id_sort_key(entry.id)[0] > to_ms(before)
             stopped = (event.at > before and stored_since) or not (
-                own or await _was_taken(bus, stream, entry.id, event.subject)
+                own or await _was_taken(bus, rules, stream, entry.id, event.subject)
             )
         if stopped and own:
             return old, own - 1
@@ -72,11 +73,15 @@ async def _old(
     return old, limit
 
 
-async def _was_taken(bus: Bus, stream: str, entry_id: str, subject: str) -> bool:
+async def _was_taken(
+    bus: Bus, rules: RetentionRules, stream: str, entry_id: str, subject: str
+) -> bool:
     """Whether an entry added by hand has joined its trails, or else never will."""
     if await bus.connection.script("locate", [(subject, f"{stream} {entry_id}")]) != [-1]:
         return True
-    return id_sort_key(entry_id) <= min((await group_floors(bus, stream)).values(), default=(0, 0))
+    return id_sort_key(entry_id) <= min(
+        (await group_floors(bus, rules, stream)).values(), default=(0, 0)
+    )
 
 
 async def _rows(bus: Bus, stream: str, candidates: list[_Candidate]) -> list[Row]:

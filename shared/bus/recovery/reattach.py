@@ -11,18 +11,18 @@ from shared.bus.archive import segments
 from shared.bus.archive.segments import ArchiveUnreadable, Segment
 from shared.bus.bus import Bus
 from shared.bus.entries import StreamPosition, id_after
-from shared.views.lost_history import Segments
+from shared.events.bus_records import Reattached
 
 _TRAILS_AT_ONCE, _PAGE = 1000, 500
 
 
-async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Segments:
+async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
     """The record comes last, so it is safe to stop and to repeat."""
     recorded = await bus.archive_reader.recorded()
     names = {each.name for each in recorded}
     forgotten = [each for each in known if each.name not in names]
     if not forgotten or recorded != list(known[: len(recorded)]):
-        return Segments(left_out=len(forgotten))
+        return Reattached(left_out=len(forgotten))
     ends = {stream: end for each in forgotten for stream, end in each.ends.items()}
     earlier = {stream: end for each in recorded for stream, end in each.ends.items()}
     unmatched = {
@@ -31,7 +31,7 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Segments:
     }
     lengths, rows = await asyncio.to_thread(_read, bus, forgotten, unmatched)
     if any(unmatched.values()):  # They would be trimmed as archived, and they are not.
-        return Segments(left_out=len(forgotten))
+        return Reattached(left_out=len(forgotten))
 
     call, prefix = bus.connection.call, bus.connection.prefix
     await call("SET", prefix + "archive:has-gaps", 1)
@@ -52,7 +52,7 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Segments:
         await bus.connection.script(
             "fill", *(word for each in commands for word in (len(each), *each))
         )
-    return Segments(recorded=len(forgotten))
+    return Reattached(recorded=len(forgotten))
 
 
 async def _ids_between(

@@ -5,8 +5,8 @@ from datetime import datetime
 import msgspec
 import structlog
 
-from shared.bus.archive.retention import retention_of
 from shared.bus.archive.segments import ArchiveUnreadable, Row
+from shared.bus.archiver.rules import RetentionRules
 from shared.bus.bus import Bus
 from shared.bus.consumer import groups_of
 from shared.bus.entries import StreamPosition, id_after, id_sort_key
@@ -15,33 +15,28 @@ from shared.core.clock import to_ms
 log = structlog.get_logger()
 
 _AT_ONCE = 100
-# The way from an alert to its card. These hold their streams even if they have never yet run.
-_AWAITED = {
-    "alerts": ("gatekeeper",),
-    "verdicts": ("context",),
-    "contexts": ("committee",),
-    "recommendations": ("discord-publisher", "approvals"),
-}
 
 
-async def group_floors(bus: Bus, stream: str) -> dict[str, tuple[int, int]]:
+async def group_floors(bus: Bus, rules: RetentionRules, stream: str) -> dict[str, tuple[int, int]]:
     """The floor of each group that reads a stream."""
     call, prefix = bus.connection.call, bus.connection.prefix
-    groups = {*await groups_of(bus, stream), *_AWAITED.get(stream, ())}
+    groups = {*await groups_of(bus, stream), *rules.required_groups(stream)}
     return {
         group: id_sort_key(await call("GET", f"{prefix}floor:{stream}:{group}") or "0-0")
         for group in sorted(groups)
     }
 
 
-async def trim_archived(bus: Bus, stream: str, end: StreamPosition) -> tuple[int, list[str]]:
+async def trim_archived(
+    bus: Bus, rules: RetentionRules, stream: str, end: StreamPosition
+) -> tuple[int, list[str]]:
     """Take off a stream what is archived, up to `end`, and done by every group.
 
     Returns how many entries left, and the groups that hold back any more.
     """
     count = 0
     while (before := (await bus.archive_reader.released()).get(stream, StreamPosition())) != end:
-        groups = await group_floors(bus, stream)
+        groups = await group_floors(bus, rules, stream)
         floor = min(groups.values(), default=(0, 0))  # What nobody has read waits for a reader.
         rows = []
         if floor > id_sort_key(before.entry_id):  # From the file: only what is safe there can go.
@@ -72,7 +67,7 @@ def _plan(
     }
 
 
-async def evict_trails(bus: Bus) -> None:
+async def evict_trails(bus: Bus, rules: RetentionRules) -> None:
     """Drop from Redis whatever has left its stream and has no reason to stay."""
     now, key = bus.clock(), bus.connection.prefix + "archive:review"
     now_ms = to_ms(now)
@@ -81,22 +76,24 @@ async def evict_trails(bus: Bus) -> None:
     ):
         subjects = [each.decode() for each in due]
         try:
-            await _retire(bus, subjects, now)
+            await _retire(bus, rules, subjects, now)
         except ArchiveUnreadable:  # One trail's fault must not keep all the others in Redis.
             for subject in subjects:
                 try:
-                    await _retire(bus, [subject], now)
+                    await _retire(bus, rules, [subject], now)
                 except ArchiveUnreadable as error:
                     log.warning("a trail stays in Redis", cause=str(error))
                     await bus.connection.call("ZREM", key, subject)
 
 
-async def _retire(bus: Bus, subjects: list[str], now: datetime) -> None:
+async def _retire(bus: Bus, rules: RetentionRules, subjects: list[str], now: datetime) -> None:
     signals = {each for each in subjects if not each.startswith("@")}
     found = await bus.in_redis(signals) | await bus.in_redis(set(subjects) - signals, last=1)
     plans = []
     for subject, trail in found.items():
-        stay = retention_of(subject, [bus.on_trail(entry) for entry in trail.entries], now)
-        again_ms = to_ms(stay.until) if stay.until else 0
-        plans.append((subject, trail.length, stay.last, again_ms))
+        last, until = rules.retention_of(
+            subject, [bus.on_trail(entry) for entry in trail.entries], now
+        )
+        again_ms = to_ms(until) if until else 0
+        plans.append((subject, trail.length, last, again_ms))
     await bus.connection.script("retire", plans)

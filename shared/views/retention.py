@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from shared.events.alerts import AlertRefused, BreakerReceived
 from shared.events.base import ONE_OFF_RESEND_WINDOW, Event
+from shared.events.bus_records import Heartbeat
 from shared.events.outcomes import SignalGraded
 
 ALL = 2**31
@@ -48,6 +49,16 @@ _STANDING = {
     "@whale/": 1,
 }
 _STANDING_BY_DEFAULT = 500
+# The way from an alert to its card. These hold their streams even if they have never yet run.
+_AWAITED = {
+    "alerts": ("gatekeeper",),
+    "verdicts": ("context",),
+    "contexts": ("committee",),
+    "recommendations": ("discord-publisher", "approvals"),
+}
+# The groups that run only under some setting, by how their names start, and whose they are.
+_OPTIONAL = {"card-editor": "discord-publisher", "filings": "earnings", "alarms-": "watchdog"}
+_A_WHILE = timedelta(minutes=2)  # A worker's groups do not all start at the same instant.
 
 
 class Retention(NamedTuple):
@@ -67,6 +78,23 @@ def retention_of(subject: str, events: Sequence[Event], now: datetime) -> Retent
         return Retention(0)
     # An alert that is sent every day, or a weekly notice, never ends, and only its end is read.
     return Retention({"@alert/": 1, "@notice/": _STANDING_BY_DEFAULT}.get(family, ALL), until)
+
+
+def required_groups(stream: str) -> tuple[str, ...]:
+    return _AWAITED.get(stream, ())
+
+
+def is_group_disabled(group: str, beats: Sequence[Heartbeat], now: datetime) -> bool:
+    """Whether its worker is running, and has been for a while with no sign of the group."""
+    owner = next((name for start, name in _OPTIONAL.items() if group.startswith(start)), None)
+    last_sign = max((beat.at for beat in beats if beat.group == group), default=None)
+    for beat in beats:
+        if beat.group == owner and beat.started:
+            is_running = now - beat.at < _A_WHILE
+            is_settled = beat.at - beat.started > _A_WHILE
+            if is_running and is_settled and (last_sign is None or last_sign < beat.started):
+                return True
+    return False
 
 
 def _end_of_story(events: Sequence[Event]) -> datetime:

@@ -1,0 +1,1 @@
+"""Moves old events from Redis to the archive, and checks its files."""

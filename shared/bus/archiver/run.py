@@ -1,0 +1,112 @@
+"""Moving old events to the archive. Each step is safe to be killed in, and to do again."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+import msgspec
+import structlog
+
+from shared.bus.archive import segments
+from shared.bus.archive.segments import Segment
+from shared.bus.archiver.next_segment import collect_segment_rows
+from shared.bus.archiver.remove_groups import remove_disabled_groups
+from shared.bus.archiver.rules import RetentionRules
+from shared.bus.archiver.trim import evict_trails, trim_archived
+from shared.bus.bus import Bus
+from shared.bus.entries import StreamPosition
+from shared.bus.health_data import record_archive_result
+from shared.core.errors import Outage
+from shared.core.locks import FileLock
+
+log = structlog.get_logger()
+
+_FIRST_ROUND_SECONDS = 300  # After a start, the backlog comes first.
+_ROUND_SECONDS = 3600
+
+
+class ArchiveResult(msgspec.Struct):
+    archived: int = 0  # Entries written to new segments.
+    released: int = 0  # Entries that left their streams.
+    held_by: dict[str, list[str]] = {}  # Streams that still have archived entries, and for whom.
+
+
+async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveResult:
+    """Archive all that happened by then, and let go of as much as the groups are done with."""
+    folder, report = bus.archive_reader.folder, ArchiveResult()
+    await asyncio.to_thread(folder.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
+    async with FileLock(folder.with_name("archive.lock")):
+        await asyncio.to_thread(_check_present, bus, await bus.archive_reader.recorded())
+        await remove_disabled_groups(bus, rules)
+        while True:
+            recorded = await bus.archive_reader.recorded()
+            ends = {stream: end for each in recorded for stream, end in each.ends.items()}
+            await _let_go(bus, rules, ends, report)
+            if not (runs := await collect_segment_rows(bus, rules, ends, before)):
+                return report
+            new_ends = {
+                stream: StreamPosition(
+                    rows[-1].id,
+                    max(ends.get(stream, StreamPosition()).seq, *(row.seq for row in rows)),
+                )
+                for stream, rows in runs.items()
+            }
+            number = len(recorded) + 1
+            segment = await asyncio.to_thread(segments.write, folder, number, runs, new_ends)
+            if not await bus.connection.script("record", number, segment):
+                raise Outage("an archiver with another data folder is at work on this Redis")
+            report.archived += segment.entries
+
+
+async def verify(bus: Bus) -> list[Segment]:
+    """Every segment, once each has been found whole."""
+    recorded = await bus.archive_reader.recorded()
+    for segment in recorded:
+        await asyncio.to_thread(segments.read, bus.archive_reader.folder, segment, [])
+    return recorded
+
+
+async def run_archiver(bus: Bus, rules: RetentionRules, after_days: float) -> None:
+    """Runs until cancelled. It takes whole days, so as to make one segment a day and not 24."""
+    await asyncio.sleep(_FIRST_ROUND_SECONDS)
+    while True:
+        before = bus.clock() - timedelta(days=after_days)
+        try:
+            report = await archive(
+                bus, rules, before.replace(hour=0, minute=0, second=0, microsecond=0)
+            )
+        except (Outage, OSError) as error:
+            log.warning("archiving waits", cause=str(error))
+            await record_archive_result(bus, str(error))
+        except Exception as error:  # No reason for the alerts to stop.
+            log.exception("archiving failed")
+            await record_archive_result(bus, f"{type(error).__name__}: {error}")
+        else:
+            await record_archive_result(bus, None)
+            if report.archived or report.released or report.held_by:
+                log.info("archived", **msgspec.structs.asdict(report))
+        await asyncio.sleep(_ROUND_SECONDS)
+
+
+async def _let_go(
+    bus: Bus, rules: RetentionRules, ends: dict[str, StreamPosition], report: ArchiveResult
+) -> None:
+    if not ends:
+        return
+    await bus.archive_reader.sync_index()
+    report.held_by = {}
+    for stream, end in ends.items():
+        count, holders = await trim_archived(bus, rules, stream, end)
+        report.released += count
+        if holders:
+            report.held_by[stream] = holders
+    await evict_trails(bus, rules)
+
+
+def _check_present(bus: Bus, recorded: list[Segment]) -> None:
+    """Only the folder that has the archive may add to it, or it would end up split in two."""
+    for segment in recorded:
+        path = bus.archive_reader.folder / segment.name
+        try:
+            path.stat()
+        except OSError as error:
+            raise segments.missing(path, error) from None
