@@ -21,7 +21,9 @@ from services.assistant.sessions.session import (
 )
 from services.assistant.state_hash import state_hash
 from shared.api.approval_tokens import without_tokens
+from shared.api.decisions import decision_request
 from shared.api.halt_switch import read_halt
+from shared.api.requests import Caller
 from shared.bus import Bus, Transaction
 from shared.bus.archive.segments import ArchiveUnreadable
 from shared.bus.consumer import hosts_running
@@ -31,9 +33,8 @@ from shared.core.errors import Outage, UserError
 from shared.events.base import Output, Timer
 from shared.events.intents import IntentDispatched, IntentDue, IntentReceived
 from shared.events.jobs import JobRequested
-from shared.events.requests import DECISION_WORDS, DecisionRequested
+from shared.events.requests import DECISION_WORDS
 from shared.events.sessions import session_trail
-from shared.formats.text import printable
 from shared.views.card import card_view
 
 CHECKS_SECONDS = 5
@@ -163,14 +164,13 @@ async def _ask_approvals(
     """Unlike a job, a decision is not queued for a worker that may be away for hours."""
     if not await is_running(transaction.bus, APPROVALS):
         return await answer(transaction, received, delegated_work.nobody_to_decide(), rules)
-    request = DecisionRequested(
-        at=transaction.now(),
-        request_id=delegated_work.errand_id(received.intent_id),
-        by=TRADER,
-        signal_id=approval.signal_id,
-        decision=DECISION_WORDS[word.lower()],
-        reason=printable(without_tokens(approval.reason)) if approval.reason else None,
-        revision=received.intent.token_revision,
+    request = decision_request(
+        transaction.now(),
+        Caller(TRADER, request_id=delegated_work.errand_id(received.intent_id)),
+        approval.signal_id,
+        DECISION_WORDS[word.lower()],
+        without_tokens(approval.reason or ""),
+        received.intent.token_revision,
     )
     return [request, *_awaiting(transaction, received, rules)]
 

@@ -1,29 +1,27 @@
-"""`dead`: the entries that a worker gave up on, and what the trader does about them."""
+"""The `dead` command: list, retry or dismiss dead letters."""
 
 import msgspec
 
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_bus
+from shared.api.dead_letters import close_dead_letters, read_dead_letters
 from shared.bus import Bus
-from shared.bus.dead_letters import close_dead_letter
 from shared.config.settings import load_settings
 from shared.core.errors import UserError
-from shared.events.bus_events import DEAD_LETTERS_TRAIL, EntryDeadLettered
-from shared.formats.text import one_line
+from shared.events.bus_events import EntryDeadLettered
 from shared.formats.times import show_time
-from shared.views.dead_letters import dead_letter_id, open_dead_letters
+from shared.views.dead_letters import dead_letter_id
 
 
 @command
 async def dead(retry: str | None, dismiss: str | None, as_json: bool) -> None:
     name = dismiss if retry is None else retry
     async with open_bus(load_settings()) as bus:
-        letters = open_dead_letters(await bus.trail(DEAD_LETTERS_TRAIL))
         if name is None:
-            _show(letters, as_json)
+            _show(await read_dead_letters(bus), as_json)
         else:
-            await _close(bus, _named(letters, name), retry is not None, as_json)
+            await _close(bus, name, retry is not None, as_json)
 
 
 def _show(letters: list[EntryDeadLettered], as_json: bool) -> None:
@@ -38,24 +36,8 @@ def _show(letters: list[EntryDeadLettered], as_json: bool) -> None:
         say("No dead letters")
 
 
-def _named(letters: list[EntryDeadLettered], name: str) -> list[EntryDeadLettered]:
-    wanted = name.strip().lower()
-    if wanted == "all":
-        return letters
-    if found := [letter for letter in letters if dead_letter_id(letter) == wanted]:
-        return found
-    raise UserError(f"no open letter has the id {one_line(name)!r}: `committee dead` lists them")
-
-
-async def _close(bus: Bus, letters: list[EntryDeadLettered], retry: bool, as_json: bool) -> None:
-    """One that cannot be retried does not hold up the rest."""
-    closed, refusals = [], []
-    for letter in letters:
-        try:
-            if await close_dead_letter(bus, letter, retry=retry):
-                closed.append(letter)
-        except UserError as refusal:
-            refusals.append(str(refusal))
+async def _close(bus: Bus, name: str, retry: bool, as_json: bool) -> None:
+    closed, refusals = await close_dead_letters(bus, name, retry=retry)
     if as_json:
         say_json(list(map(_with_id, closed)))
     elif closed and retry:

@@ -28,10 +28,10 @@ from shared.views.earnings_study import Quarter, headline, quarters_of, score
 async def earnings(study: StudyArguments, as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
-        service = jobs.Service(EARNINGS, Wiring(bus, settings).earnings, _unfit(settings, bus))
+        service = jobs.Service(EARNINGS, Wiring(bus, settings).earnings, _obstacle(settings, bus))
         await jobs.check_ready(bus, service)
         before = quarters_of(await bus.trail(study_trail(study.ticker)))
-        finished = await jobs.run_with_retries(bus, service, msgspec.to_builtins(study))
+        finished = await jobs.run_job(bus, service, msgspec.to_builtins(study))
         quarters = quarters_of(await bus.trail(study_trail(study.ticker)))
         folder = await _saved(bus, settings.data_dir, study.ticker) if quarters else None
     if as_json:
@@ -104,7 +104,7 @@ def _lessons(quarters: Sequence[Quarter]) -> list[str]:
     return []
 
 
-def _unfit(settings: Settings, bus: Bus) -> str | None:
+def _obstacle(settings: Settings, bus: Bus) -> str | None:
     if settings.sec is None:
         return NOT_SET_UP
     if Edgar(settings, bus.clock).is_off:

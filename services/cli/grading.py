@@ -14,16 +14,15 @@ from services.cli.wiring import open_bus
 from services.projector import worker as projector
 from services.projector.decide import OUTCOME_LOG
 from services.projector.log_lines import outcome_line
+from shared.api.fills import record_fill
+from shared.api.requests import Caller
 from shared.bus import Bus, Transaction, transact
 from shared.config.settings import load_settings
-from shared.core.errors import unknown_signal
 from shared.events.base import Output
 from shared.events.outcomes import SignalGraded
 from shared.market import open_market
 from shared.market.source import Market
-from shared.trading.fills import checked_fill
 from shared.views.outcomes import UNDERLYING, show_fill
-from shared.views.signal_state import signal_in
 
 SIGNALS_A_COMMIT = 500
 MAX_ROWS = 50
@@ -113,10 +112,9 @@ async def fill(
     as_json: bool,
 ) -> None:
     async with open_bus(load_settings()) as bus:
-        if (signal := signal_in(await bus.trail(signal_id))) is None:
-            raise unknown_signal(signal_id)
-        recorded = checked_fill(bus.clock(), me(), signal, entry, exit_price, quantity, shares)
-        await bus.append(recorded)
+        recorded = await record_fill(
+            bus, Caller(me()), signal_id, entry, exit_price, quantity, shares
+        )
     if as_json:
         say_json(msgspec.structs.asdict(recorded) | {"profit_usd": recorded.profit_usd})
     else:

@@ -10,39 +10,26 @@ from services.cli.wiring import open_bus
 from services.context import worker as context
 from services.context.regime.refresh import preview
 from services.context.sources import open_sources
-from shared.api.regime import read_regime
-from shared.bus import Transaction, transact
+from shared.api.regime import pin_regime, read_regime
+from shared.bus import Transaction
 from shared.bus.consumer import hosts_running
 from shared.config.settings import load_settings
-from shared.events.base import Event
-from shared.events.regime import PIN_TRAIL, Bias, Defcon, Reading, RegimePinned, RegimeUnpinned
+from shared.events.regime import Bias, Defcon, Reading
 from shared.formats.numbers import show_number, show_span
 from shared.formats.times import show_time
 from shared.market import open_market
 from shared.market.deadlines import with_long_deadlines
-from shared.trading.hours import next_close
-from shared.views.regime import RegimeView, regime_view
+from shared.views.regime import RegimeView
 
 
 @command
 async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_json: bool) -> None:
-    async def change_pin(transaction: Transaction) -> list[Event]:
-        now = transaction.now()
-        held = regime_view(await transaction.trails([PIN_TRAIL], last=1)).active_pin(now)
-        if auto:
-            return [RegimeUnpinned(at=now)] if held else []
-        pin = RegimePinned(
-            at=now,
-            bias=bias or (held.bias if held else None),
-            defcon=defcon or (held.defcon if held else None),
-            until=next_close(now),
-        )
-        return [pin]
-
     settings = load_settings()
     async with open_bus(settings) as bus:
-        if auto or bias or defcon:
-            await transact(bus, change_pin)
+        if auto:
+            await pin_regime(bus, None, None)
+        elif bias or defcon:
+            await pin_regime(bus, bias, defcon)
         # With an invalid setting the sources cannot be asked, and a pin must still be confirmed.
         if await hosts_running(bus, context.GROUP) or settings.faults.keys() - {"rules"}:
             view = await read_regime(Transaction(bus))
@@ -80,5 +67,5 @@ def _show(view: RegimeView, now: datetime, as_json: bool) -> None:
 
 def _row(reading: Reading, now: datetime) -> tuple[str, ...]:
     age = show_span(now - reading.at) if reading.at else ""
-    said = (reading.bias or "", reading.defcon or "")
-    return (reading.source, reading.status, *said, age, reading.note or "")
+    values = (reading.bias or "", reading.defcon or "")
+    return (reading.source, reading.status, *values, age, reading.note or "")

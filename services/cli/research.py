@@ -38,12 +38,12 @@ class Options(NamedTuple):
 async def research(options: Options, folder: Path | None, as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
-        unfit = settings.missing_model_hint(_SEAT)
-        service = jobs.Service(RESEARCH, Wiring(bus, settings).research, unfit)
+        obstacle = settings.missing_model_hint(_SEAT)
+        service = jobs.Service(RESEARCH, Wiring(bus, settings).research, obstacle)
         await jobs.check_ready(bus, service)
         intake, task = _take_in(folder, settings.data_dir) if folder else (None, materials.Task())
         inquiry = inquiry_of(options, task, intake)
-        finished = await jobs.run_with_retries(bus, service, msgspec.to_builtins(inquiry))
+        finished = await jobs.run_job(bus, service, msgspec.to_builtins(inquiry))
     _show(finished, settings.data_dir, as_json)
     if finished.failure:
         raise UserError(finished.failure)

@@ -1,4 +1,4 @@
-"""What every handler has to hand, and the parts of a request that several of them read."""
+"""The desk's shared state, and helpers that read a request."""
 
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -9,18 +9,19 @@ from aiohttp import web
 from services.desk.auth import Access
 from services.desk.live_updates import Live
 from services.desk.status_banner import Pulse
+from shared.api.requests import read_trail
 from shared.bus import Bus
 from shared.config.rules import Rules
 from shared.core.errors import UserError
 from shared.events.alerts import Breaker, Signal
-from shared.events.base import SIGNAL_ID_PATTERN, Event
+from shared.events.base import Event
 from shared.events.contexts import Book, Fact, Take
 from shared.store.images import Images
 
 
 @dataclass(frozen=True)
 class DeskDependencies:
-    """Other services' knowledge, handed over by the command that wires them together."""
+    """Functions and values from other services, passed in by the CLI's wiring."""
 
     alert_template: str
     read_alert: Callable[[bytes], Signal | Breaker | str]  # Text is the cause of a refusal.
@@ -50,12 +51,10 @@ SITE = web.AppKey("site", Site)
 
 async def trail_of(request: web.Request) -> list[Event]:
     """The trail of the signal that the path names, or a 404."""
-    signal_id = request.match_info["id"]
-    if re.match(SIGNAL_ID_PATTERN, signal_id) and (
-        trail := await Site.of(request).bus.trail(signal_id)
-    ):
-        return trail
-    raise web.HTTPNotFound(reason="no signal has that id")
+    try:
+        return await read_trail(Site.of(request).bus, request.match_info["id"])
+    except UserError:
+        raise web.HTTPNotFound(reason="no signal has that id") from None
 
 
 async def read_form(request: web.Request) -> Mapping[str, object]:

@@ -5,9 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
-from shared.core.errors import UserError
 from shared.events.base import Event, Requester, SignalId
-from shared.formats.text import flattened
 
 Decision = Literal["TAKE", "PASS", "WATCHING"]
 DECISION_WORDS: dict[str, Decision] = {"take": "TAKE", "pass": "PASS", "watch": "WATCHING"}
@@ -22,21 +20,8 @@ def request_trail(request_id: str) -> str:
     return f"@request/{request_id}"
 
 
-def review_id(key: int | str) -> str:
-    """The id of the signal that a review starts, from what makes its request unique."""
-    return f"review_{key}"
-
-
-def read_objection(text: object) -> str:
-    """An objection as it is stored: one line, of a length that is allowed."""
-    words = flattened(text) if isinstance(text, str) else ""
-    if not 1 <= len(words) <= MAX_REASON_CHARS:
-        raise UserError(f"the objection must be text of 1 to {MAX_REASON_CHARS} characters")
-    return words
-
-
 class Request(Event, frozen=True, kw_only=True):
-    """Anything asked for; `at` is when. The id is the surface's own, so a resend has the same."""
+    """Any request. The surface chooses the id, so that a resend has the same one."""
 
     stream: ClassVar[str] = "requests"
 
@@ -49,7 +34,7 @@ class Request(Event, frozen=True, kw_only=True):
 
 
 class SignalRequest(Request, frozen=True, kw_only=True):
-    """Any request that is part of a signal's story."""
+    """Any request that is about a signal."""
 
     signal_id: SignalId
 
@@ -75,7 +60,7 @@ class DecisionRequested(SignalRequest, frozen=True, kw_only=True, tag="decision.
 
 
 class RevisionRequested(SignalRequest, frozen=True, kw_only=True, tag="revision.requested.v1"):
-    """Someone objects to a card, and wants the committee to sit again."""
+    """Someone objects to a card, and asks the committee to re-evaluate it."""
 
     objection: Annotated[str, msgspec.Meta(max_length=MAX_REASON_CHARS)]
     revision: int | None = None  # Of the card that was seen; None for whichever is the latest.
@@ -87,9 +72,9 @@ CardRequest = DecisionRequested | RevisionRequested
 class ReviewRequested(SignalRequest, frozen=True, kw_only=True, tag="review.requested.v1"):
     """The trader wants the committee on an idea, whatever the gates say. It gets a new id."""
 
-    ticker: str  # Both as typed: the ingestor reads them.
+    ticker: str  # Both as typed: the ingestor parses them.
     side: str
-    of: SignalId | None = None  # The rejected signal to take up, whatever its age.
+    of: SignalId | None = None  # The rejected signal to review, whatever its age.
 
 
 class BookRequested(Request, frozen=True, kw_only=True, tag="book.requested.v1"):

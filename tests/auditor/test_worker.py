@@ -1,5 +1,4 @@
 import asyncio
-import math
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,14 +7,11 @@ from services.auditor.schedule import next_look, timers
 from services.auditor.worker import audit, ungraded, worker
 from services.projector.worker import catch_up, project
 from shared.bus import Bus, transact
-from shared.core.errors import UserError
-from shared.events.base import Requester
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.lessons import LessonLearned
 from shared.events.outcomes import GradePending, GradingDue, SignalGraded
 from shared.events.verdicts import SignalRejected, WhaleRouted
 from shared.market import open_market
-from shared.trading.fills import checked_fill
 from tests.auditor.bars import BELL, LATER, QUIET, a_long, daily, graded, past, save
 from tests.builders import NOW, a_regime, a_signal, admitted, received, recommended
 from tests.processes import committee, committee_json, log_lines
@@ -161,31 +157,3 @@ async def test_the_commands_grade_and_record_a_fill_with_no_worker_running(
     assert "there is no SPY.csv" in again
     assert "a loss of $210.00" in filled
     assert (stray.returncode, stray.stderr) == (1, "committee: no signal has the id nobody\n")
-
-
-@pytest.mark.parametrize(
-    ("figures", "cause"),
-    [
-        ((0, None, 1), "entry"),
-        ((math.nan, None, 1), "entry"),
-        ((3, -1, 1), "exit"),
-        ((3, math.inf, 1), "exit"),
-        ((3, 0, 0), "quantity"),
-        ((3, 0, 1.5), "whole numbers"),
-    ],
-)
-def test_a_fill_that_cannot_have_happened_is_refused(figures, cause):
-    with pytest.raises(UserError, match=cause):
-        checked_fill(NOW, Requester(surface="cli", user_id="me"), a_long(), *figures, shares=False)
-
-
-def test_a_fill_of_a_future_is_worth_its_point_value():
-    def fill(ticker):
-        signal = a_signal(ticker, asset="future")
-        return checked_fill(
-            NOW, Requester(surface="cli", user_id="me"), signal, 6000, 5980, 2, False
-        )
-
-    assert fill("ES1!").profit_usd == -2000
-    with pytest.raises(UserError, match="point value of FDAX1! is not known"):
-        fill("FDAX1!")

@@ -12,6 +12,7 @@ from services.cli import jobs
 from services.cli.research import Options, inquiry_of, research
 from services.research.materials import Task
 from shared.api import halt_switch
+from shared.api.job_requests import request_job
 from shared.api.jobs import report_progress
 from shared.bus import Worker, consume
 from shared.bus.consumer import Consumer, hosts_running
@@ -24,9 +25,6 @@ from tests.support import QUICK, arrival, eventually, in_background, stop, store
 ASKED = {"question": "Why?"}
 
 
-@pytest.fixture(autouse=True)
-def _quick(monkeypatch):
-    monkeypatch.setattr(jobs, "GLANCE_SECONDS", 0.005)
     monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(QUICK, is_one_off=True, grace=0.05))
 
 
@@ -44,30 +42,30 @@ async def fail(_):
     raise RuntimeError("out of paper")
 
 
-def toy(bus, handle, unfit=None):
+def toy(bus, handle, obstacle=None):
     worker = Worker("toy", (JobRequested,), handle)
-    return jobs.Service("toy", lambda consumer_config: consume(bus, worker, consumer_config), unfit)
+    return jobs.Service(
+        "toy", lambda consumer_config: consume(bus, worker, consumer_config), obstacle
+    )
 
 
 async def test_with_no_worker_the_command_does_the_job_and_is_not_missed(real_bus, capsys):
-    finished = await jobs.run_with_retries(real_bus, toy(real_bus, finish), ASKED)
+    finished = await jobs.run_job(real_bus, toy(real_bus, finish), ASKED)
 
     health_data, printed = await read_health_data(real_bus), capsys.readouterr()
     assert (finished.summary, health_data.roster, health_data.beats) == ("Because", frozenset(), {})
     assert "systems: done (two\ufffd claims)\n" in printed.err
-    assert "no toy worker is running, so this command stands in" in printed.err
+    assert "no toy worker is running, so this command runs one" in printed.err
 
 
 async def test_ctrl_c_keeps_the_job_and_asking_again_rejoins_it_until_it_ends(real_bus):
-    waiting = asyncio.create_task(jobs.run_with_retries(real_bus, toy(real_bus, hang), ASKED))
+    waiting = asyncio.create_task(jobs.run_job(real_bus, toy(real_bus, hang), ASKED))
     [begun] = await arrival(real_bus, JobProgressed)
     signal.raise_signal(signal.SIGINT)
     with pytest.raises(UserError, match=f"{begun.job_id} is kept"):
         await waiting
 
-    second, third = [
-        await jobs.run_with_retries(real_bus, toy(real_bus, finish), ASKED) for _ in "ab"
-    ]
+    second, third = [await jobs.run_job(real_bus, toy(real_bus, finish), ASKED) for _ in "ab"]
 
     assert begun.job_id == second.job_id != third.job_id
 
@@ -82,10 +80,10 @@ async def test_the_command_leaves_other_jobs_free_for_a_worker_or_their_own_comm
         return await finish(step)
 
     for question in "ab":
-        await jobs.ask(real_bus, "toy", {"question": question})
+        await request_job(real_bus, "toy", {"question": question})
 
     for question in "cb":
-        await jobs.run_with_retries(real_bus, toy(real_bus, note), {"question": question})
+        await jobs.run_job(real_bus, toy(real_bus, note), {"question": question})
 
     assert begun == ["c", "b"]
     await start(real_bus, Worker("toy", (JobRequested,), note))
@@ -95,9 +93,9 @@ async def test_the_command_leaves_other_jobs_free_for_a_worker_or_their_own_comm
 
 async def test_another_job_is_handed_back_while_the_command_still_works(real_bus, monkeypatch):
     monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(jobs.ONE_OFF_CONFIG, lease=600))
-    await jobs.ask(real_bus, "toy", {"question": "Who?"})
+    await request_job(real_bus, "toy", {"question": "Who?"})
 
-    async with in_background(jobs.run_with_retries(real_bus, toy(real_bus, hang), ASKED)):
+    async with in_background(jobs.run_job(real_bus, toy(real_bus, hang), ASKED)):
         await arrival(real_bus, JobProgressed)
 
         assert len(await Consumer(real_bus, "toy", ["jobs"], 600).overdue("jobs", 10)) == 1
@@ -115,46 +113,42 @@ async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bu
         await step.once("answer", pay, None)
         return await go_on(step)
 
-    await jobs.ask(real_bus, "toy", {"question": "Who?"})
-    killed = jobs.run_with_retries(real_bus, toy(real_bus, partial(pay_then, hang)), ASKED)
+    await request_job(real_bus, "toy", {"question": "Who?"})
+    killed = jobs.run_job(real_bus, toy(real_bus, partial(pay_then, hang)), ASKED)
     async with in_background(killed):
         [begun] = await arrival(real_bus, JobProgressed)
 
-    finished = await jobs.run_with_retries(
-        real_bus, toy(real_bus, partial(pay_then, finish)), ASKED
-    )
+    finished = await jobs.run_job(real_bus, toy(real_bus, partial(pay_then, finish)), ASKED)
 
     assert (finished.job_id, paid) == (begun.job_id, [ASKED])
 
 
 async def test_two_who_ask_the_same_at_once_share_one_job(real_bus):
-    await asyncio.gather(*(jobs.ask(real_bus, "toy", ASKED | {"by": who}) for who in "ab"))
+    await asyncio.gather(*(request_job(real_bus, "toy", ASKED | {"by": who}) for who in "ab"))
 
     assert len(await stored(real_bus, JobRequested)) == 1
 
 
 async def test_a_dead_letter_ends_the_wait_for_that_job_alone(real_bus):
     with pytest.raises(UserError, match=r"out of paper.*dead --retry"):
-        await jobs.run_with_retries(real_bus, toy(real_bus, fail), ASKED)
+        await jobs.run_job(real_bus, toy(real_bus, fail), ASKED)
 
-    assert (
-        await jobs.run_with_retries(real_bus, toy(real_bus, finish), ASKED)
-    ).summary == "Because"
+    assert (await jobs.run_job(real_bus, toy(real_bus, finish), ASKED)).summary == "Because"
 
 
 async def test_a_command_with_no_model_can_only_wait_for_a_running_worker(real_bus, start):
-    service = toy(real_bus, fail, unfit="No model")
+    service = toy(real_bus, fail, obstacle="No model")
     with pytest.raises(UserError, match="No model"):
         await jobs.check_ready(real_bus, service)
     worker = await start(real_bus, Worker("toy", (JobRequested,), finish))
     await eventually(lambda: hosts_running(real_bus, "toy"))
 
     await jobs.check_ready(real_bus, service)
-    assert (await jobs.run_with_retries(real_bus, service, ASKED)).summary == "Because"
+    assert (await jobs.run_job(real_bus, service, ASKED)).summary == "Because"
 
     await stop(worker)
     with pytest.raises(UserError, match=r"is kept\. No model"):
-        await jobs.run_with_retries(real_bus, service, ASKED)
+        await jobs.run_job(real_bus, service, ASKED)
 
 
 async def test_a_halted_desk_says_so(real_bus):

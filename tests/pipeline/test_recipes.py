@@ -42,14 +42,12 @@ def test_the_writers_are_the_services_that_build_a_streams_events():
     services = (ROOT / "services").iterdir()
     for folder in [
         *services,
-        *(ROOT / "shared" / name for name in ("bus", "llm", "api/halt_switch.py")),
+        *(ROOT / "shared" / name for name in ("bus", "llm", "api")),
     ]:
-        paths = folder.rglob("*.py") if folder.is_dir() else [folder]
+        paths = folder.rglob("*.py")
         if folder.name == "replay":  # The rest of it writes to a server of its own.
             paths = [folder / "worker.py"]
         source = "".join(path.read_text() for path in paths)
-        source = source.replace("checked_fill(", "FillRecorded(at=")  # Which builds it for them.
-        source = re.sub(r"\bstart_(once|deep_dive)\(", "JobRequested(at=", source)  # Likewise.
         built = set(re.findall(r"\b(\w+)\(\s*at=", source))
         for kind in EVENTS:
             if kind.__name__ in built:

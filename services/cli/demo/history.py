@@ -12,13 +12,15 @@ from services.cli.demo.market import LISTINGS, DemoMarket, past_reports
 from services.cli.demo.script import DAY, TRADER
 from services.cli.wiring import open_bus
 from services.replay.simulation import Simulation
-from shared.api.requests import submit
+from shared.api.decisions import decide
+from shared.api.fills import record_fill
+from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.core.clock import ManualClock
-from shared.events.outcomes import FillRecorded, SignalGraded
+from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import Action
-from shared.events.requests import Decision, DecisionRequested
+from shared.events.requests import Decision
 from shared.trading.hours import session
 from shared.views.card import card_view
 
@@ -91,10 +93,7 @@ class _Past:
         await self.desk.advance_to(
             self.clock() + timedelta(minutes=dice.choice(_MINUTES_TO_ANSWER))
         )
-        request = DecisionRequested(
-            at=self.clock(), request_id=signal_id, by=TRADER, signal_id=signal_id, decision=decision
-        )
-        await submit(self.bus, request)
+        await decide(self.bus, Caller(TRADER, request_id=signal_id), signal_id, decision)
         await self.desk.drain()
         return decision
 
@@ -104,11 +103,7 @@ class _Past:
             if isinstance(event, SignalGraded) and (r := event.grade.r) is not None:
                 paid = round(event.grade.levels.entry * 0.025, 2)
                 got = round(paid * max(0.9 + 0.35 * r, 0), 2)
-                await self.bus.append(
-                    FillRecorded(
-                        at=self.clock(), signal_id=signal_id, by=TRADER, entry=paid, exit=got
-                    )
-                )
+                await record_fill(self.bus, Caller(TRADER), signal_id, paid, got, 1, shares=False)
 
 
 def _alert_times(dice: random.Random) -> Iterator[datetime]:

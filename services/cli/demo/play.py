@@ -22,13 +22,12 @@ from services.cli.process import until_stopped
 from services.cli.serve import start_narrating
 from services.cli.wiring import Wiring, open_bus
 from services.ingestor.store_alerts import Intake
+from shared.api.decisions import decide
 from shared.api.health import read_health
-from shared.api.requests import answer_to, submit
+from shared.api.requests import Caller
 from shared.bus import Bus, ConsumerConfig
 from shared.config.settings import Settings, settings_from
 from shared.core.clock import wall_clock
-from shared.events.decisions import DecisionAnswered
-from shared.events.requests import Decision, DecisionRequested
 from shared.trading.hours import NEW_YORK
 from shared.views.signal_state import state_of
 
@@ -117,7 +116,8 @@ async def _send_alerts(bus: Bus, clock: DemoClock) -> None:
             await asyncio.sleep(0.02)
         if decision := script.DECISIONS.get(outcome.signal_id):
             clock.set(fired_at.replace(minute=fired_at.minute + 1))
-            await _decide(bus, outcome.signal_id, decision)
+            caller = Caller(script.TRADER, wait_seconds=10, request_id=outcome.signal_id)
+            await decide(bus, caller, outcome.signal_id, decision)
 
 
 async def _await_heartbeats(bus: Bus, settings: Settings) -> None:
@@ -126,15 +126,3 @@ async def _await_heartbeats(bus: Bus, settings: Settings) -> None:
         async with asyncio.timeout(2 * ConsumerConfig().heartbeat):
             while (await read_health(bus, settings)).troubles:
                 await asyncio.sleep(0.25)
-
-
-async def _decide(bus: Bus, signal_id: str, decision: Decision) -> None:
-    request = DecisionRequested(
-        at=bus.clock(),
-        request_id=signal_id,
-        by=script.TRADER,
-        signal_id=signal_id,
-        decision=decision,
-    )
-    await submit(bus, request)
-    await answer_to(bus, request, DecisionAnswered, seconds=10)

@@ -3,10 +3,10 @@
 import msgspec
 from aiohttp import web
 
-from services.desk import actions
+from services.desk.actions import TRADER, new_caller, read_decision, read_revision
 from services.desk.render import reply
 from services.desk.request_context import Site, trail_of
-from shared.api import halt_switch
+from shared.api import decisions, halt_switch
 from shared.core.errors import UserError
 from shared.events.decisions import DecisionMade, RevisionOrdered
 from shared.views.event_text import as_json
@@ -28,24 +28,25 @@ async def signal(request: web.Request) -> web.Response:
 async def decide(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
     body = await _read_body(request, '{"decision": "take"}')
-    decision = actions.read_decision(body.get("decision"))
-    _, answer = await actions.decide(
-        Site.of(request).bus, signal_id, decision, body.get("reason"), body.get("revision")
+    decision, revision = read_decision(body.get("decision")), read_revision(body.get("revision"))
+    answer = await decisions.decide(
+        Site.of(request).bus, new_caller(), signal_id, decision, body.get("reason"), revision
     )
-    told = {"signal_id": signal_id, "decision": decision}
+    fields = {"signal_id": signal_id, "decision": decision}
     if answer is None:
-        return reply(202, **told, reply=_UNANSWERED)
+        return reply(202, **fields, reply=_UNANSWERED)
     if isinstance(answer, DecisionMade):
-        return reply(200, **told, reply=answer.reply, recheck=answer.recheck)
-    return reply(409, **told, error=answer.reply)
+        return reply(200, **fields, reply=answer.reply, recheck=answer.recheck)
+    return reply(409, **fields, error=answer.reply)
 
 
 @routes.post("/api/signals/{id}/objection")
-async def object_to(request: web.Request) -> web.Response:
+async def reevaluate(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
     body = await _read_body(request, '{"objection": "Earnings are tomorrow"}')
-    _, answer = await actions.object_to(
-        Site.of(request).bus, signal_id, body.get("objection"), body.get("revision")
+    objection, revision = body.get("objection"), read_revision(body.get("revision"))
+    answer = await decisions.reevaluate(
+        Site.of(request).bus, new_caller(), signal_id, objection, revision
     )
     if answer is None:
         return reply(202, signal_id=signal_id, reply=_UNANSWERED)
@@ -57,13 +58,13 @@ async def object_to(request: web.Request) -> web.Response:
 @routes.post("/api/halt")
 async def halt(request: web.Request) -> web.Response:
     body = await _read_body(request, '{"reason": "CPI"}') if request.body_exists else {}
-    halt_result = await halt_switch.halt(Site.of(request).bus, actions.TRADER, body.get("reason"))
-    return reply(200, **halt_result.as_json())
+    result = await halt_switch.halt(Site.of(request).bus, TRADER, body.get("reason"))
+    return reply(200, **result.as_json())
 
 
 @routes.post("/api/resume")
 async def resume(request: web.Request) -> web.Response:
-    return reply(200, **(await halt_switch.resume(Site.of(request).bus, actions.TRADER)).as_json())
+    return reply(200, **(await halt_switch.resume(Site.of(request).bus, TRADER)).as_json())
 
 
 async def _read_body(request: web.Request, example: str) -> dict[str, object]:

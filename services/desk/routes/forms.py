@@ -5,13 +5,16 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from services.desk import actions
+from services.desk.actions import TRADER, new_caller, read_decision, read_fill, read_revision
 from services.desk.render import page, see
 from services.desk.request_context import Site, trail_of
-from shared.api import halt_switch
+from shared.api import decisions, halt_switch
+from shared.api.fills import record_fill
+from shared.api.requests import Caller
+from shared.api.reviews import review_rejected
+from shared.api.whales import answer_prompt
 from shared.core.errors import UserError
 from shared.events.decisions import RevisionOrdered
-from shared.events.requests import CardRequest
 
 routes = web.RouteTableDef()
 
@@ -19,57 +22,59 @@ routes = web.RouteTableDef()
 @routes.post("/signals/{id}/decision")
 async def decide(request: web.Request) -> web.Response:
     signal_id, form = (await trail_of(request))[0].subject, await request.post()
-    decision = actions.read_decision(form.get("decision"))
-    asked, _ = await actions.decide(
-        Site.of(request).bus, signal_id, decision, form.get("reason"), form.get("revision")
-    )
-    return see(_back_from(asked, form))
+    decision, revision = read_decision(form.get("decision")), read_revision(form.get("revision"))
+    bus, caller = Site.of(request).bus, new_caller()
+    await decisions.decide(bus, caller, signal_id, decision, form.get("reason"), revision)
+    return see(_return_url(signal_id, caller, form))
 
 
 @routes.post("/signals/{id}/objection")
-async def object_to(request: web.Request) -> web.Response:
+async def reevaluate(request: web.Request) -> web.Response:
     signal_id, form = (await trail_of(request))[0].subject, await request.post()
-    asked, answer = await actions.object_to(
-        Site.of(request).bus, signal_id, form.get("objection"), form.get("revision")
-    )
+    bus, caller, revision = Site.of(request).bus, new_caller(), read_revision(form.get("revision"))
+    answer = await decisions.reevaluate(bus, caller, signal_id, form.get("objection"), revision)
     # The revision will come on the card, and a refusal is at the top of the page.
-    place = f"#card-{signal_id}" if isinstance(answer, RevisionOrdered) else ""
-    return see(_back_from(asked, form) + place)
+    anchor = f"#card-{signal_id}" if isinstance(answer, RevisionOrdered) else ""
+    return see(_return_url(signal_id, caller, form) + anchor)
 
 
-def _back_from(asked: CardRequest, form: Mapping[str, object]) -> str:
-    back = "/" if form.get("back") == "/" else f"/signals/{asked.signal_id}"
-    return f"{back}?answer={asked.request_id}"
+def _return_url(signal_id: str, caller: Caller, form: Mapping[str, object]) -> str:
+    back = "/" if form.get("back") == "/" else f"/signals/{signal_id}"
+    return f"{back}?answer={caller.request_id}"
 
 
 @routes.post("/signals/{id}/review")
 async def review(request: web.Request) -> web.Response:
-    return see(f"/signals/{await actions.review(Site.of(request).bus, await trail_of(request))}")
+    signal_id = (await trail_of(request))[0].subject
+    return see(f"/signals/{await review_rejected(Site.of(request).bus, new_caller(), signal_id)}")
 
 
 @routes.post("/signals/{id}/confirm")
 async def confirm(request: web.Request) -> web.Response:
-    site, form = Site.of(request), await request.post()
+    form = await request.post()
     if not isinstance(upload := form.get("screenshot"), web.FileField):
         raise UserError("choose a screenshot to upload")
-    image = await asyncio.to_thread(upload.file.read)
-    await actions.reply(site.bus, site.images, await trail_of(request), form.get("note"), image)
-    return see(f"/?whale={request.match_info['id']}")
+    return await _answer_prompt(
+        request, await asyncio.to_thread(upload.file.read), form.get("note")
+    )
 
 
 @routes.post("/signals/{id}/skip")
 async def skip(request: web.Request) -> web.Response:
-    site = Site.of(request)
-    await actions.reply(site.bus, site.images, await trail_of(request), "", None)
-    return see(f"/?whale={request.match_info['id']}")
+    return await _answer_prompt(request, None, "")
+
+
+async def _answer_prompt(request: web.Request, image: bytes | None, note: object) -> web.Response:
+    site, signal_id = Site.of(request), (await trail_of(request))[0].subject
+    await answer_prompt(site.bus, new_caller(), signal_id, site.images, image, note)
+    return see(f"/?whale={signal_id}")
 
 
 @routes.post("/signals/{id}/fill")
 async def fill(request: web.Request) -> web.Response:
-    trail, form = await trail_of(request), await request.post()
-    signal_id = trail[0].subject
+    signal_id, form = (await trail_of(request))[0].subject, await request.post()
     try:
-        await actions.record_fill(Site.of(request).bus, trail, form)
+        await record_fill(Site.of(request).bus, new_caller(), signal_id, *read_fill(form))
     except UserError as error:
         typed = {name: value for name, value in form.items() if isinstance(value, str)}
         return page(request, "fill", 422, cause=str(error), signal_id=signal_id, typed=typed)
@@ -78,13 +83,11 @@ async def fill(request: web.Request) -> web.Response:
 
 @routes.post("/halt")
 async def halt(request: web.Request) -> web.Response:
-    await halt_switch.halt(
-        Site.of(request).bus, actions.TRADER, (await request.post()).get("reason")
-    )
+    await halt_switch.halt(Site.of(request).bus, TRADER, (await request.post()).get("reason"))
     return see("/status")
 
 
 @routes.post("/resume")
 async def resume(request: web.Request) -> web.Response:
-    await halt_switch.resume(Site.of(request).bus, actions.TRADER)
+    await halt_switch.resume(Site.of(request).bus, TRADER)
     return see("/")

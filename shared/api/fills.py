@@ -1,47 +1,50 @@
-"""The trader's real fill and exit, checked alike wherever they are typed."""
+"""Recording the entry and exit prices that the trader got at the broker."""
 
-from datetime import datetime
-
+from shared.api.requests import Caller, read_trail
+from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.alerts import Signal
-from shared.events.base import Requester
 from shared.events.outcomes import FillRecorded
 from shared.trading.futures import future_of
+from shared.views.signal_state import signal_in
 
 MAX_PRICE = 10_000_000
 MAX_QUANTITY = 1_000_000_000
 
 
-def checked_fill(
-    at: datetime,
-    by: Requester,
-    signal: Signal,
+async def record_fill(
+    bus: Bus,
+    caller: Caller,
+    signal_id: str,
     entry: float,
-    exit: float | None,  # noqa: A002
+    exit_price: float | None,
     quantity: float,
     shares: bool,
 ) -> FillRecorded:
-    """Raises UserError with the cause."""
+    if (signal := signal_in(await read_trail(bus, signal_id))) is None:
+        raise UserError("that alert is not a trade idea, so it can have no fill")
     if not 0 < entry <= MAX_PRICE:  # NaN fails every comparison.
         raise UserError(
             f"the entry must be a price above 0 and up to {MAX_PRICE:,}; "
             "for a credit, make the quantity negative"
         )
-    if exit is not None and not 0 <= exit <= MAX_PRICE:
+    if exit_price is not None and not 0 <= exit_price <= MAX_PRICE:
         raise UserError(f"the exit must be a price from 0 to {MAX_PRICE:,}")
     if not 0 < abs(quantity) <= MAX_QUANTITY:
         raise UserError(f"the quantity must be a number other than 0, up to {MAX_QUANTITY:,}")
     if not shares and quantity % 1:
         raise UserError("contracts come in whole numbers: only shares can be fractional")
-    return FillRecorded(
-        at=at,
-        by=by,
+    fill = FillRecorded(
+        at=bus.clock(),
+        by=caller.by,
         signal_id=signal.id,
         entry=entry,
-        exit=exit,
+        exit=exit_price,
         quantity=quantity,
         multiplier=1 if shares else _contract_multiplier(signal),
     )
+    await bus.append(fill)
+    return fill
 
 
 def _contract_multiplier(signal: Signal) -> float:

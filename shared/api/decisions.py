@@ -1,0 +1,79 @@
+"""Answering a card: take, pass, watch, or ask for a re-evaluation."""
+
+from datetime import datetime
+from typing import TypeVar
+
+from shared.api.requests import Caller, answer_to, read_text, submit
+from shared.bus import Bus
+from shared.core.errors import Outage, UserError
+from shared.events.decisions import CardRequestAnswered, DecisionAnswered, ObjectionAnswered
+from shared.events.requests import (
+    MAX_REASON_CHARS,
+    CardRequest,
+    Decision,
+    DecisionRequested,
+    RevisionRequested,
+)
+from shared.formats.text import flattened
+
+A = TypeVar("A", bound=CardRequestAnswered)
+
+
+async def decide(
+    bus: Bus,
+    caller: Caller,
+    signal_id: str,
+    decision: Decision,
+    reason: object = None,
+    revision: int | None = None,
+) -> DecisionAnswered | None:
+    """None means that the request is stored, and approvals has not answered it yet."""
+    request = decision_request(bus.clock(), caller, signal_id, decision, reason, revision)
+    return await _ask_approvals(bus, caller, request, DecisionAnswered)
+
+
+def decision_request(
+    at: datetime,
+    caller: Caller,
+    signal_id: str,
+    decision: Decision,
+    reason: object,
+    revision: int | None,
+) -> DecisionRequested:
+    """The event alone, for a worker that commits it together with its own."""
+    return DecisionRequested(
+        at=at,
+        request_id=caller.request_id,
+        by=caller.by,
+        signal_id=signal_id,
+        decision=decision,
+        reason=read_text(reason or "", "the reason", MAX_REASON_CHARS) or None,
+        revision=revision,
+    )
+
+
+async def reevaluate(
+    bus: Bus, caller: Caller, signal_id: str, objection: object, revision: int | None = None
+) -> ObjectionAnswered | None:
+    """Ask the committee for a new revision of a card, in the light of the trader's objection."""
+    text = flattened(objection) if isinstance(objection, str) else ""
+    # A stranger's attempt is stored whatever it says: approvals refuses it, and it is audited.
+    if caller.by.allowed and not 1 <= len(text) <= MAX_REASON_CHARS:
+        raise UserError(f"the objection must be text of 1 to {MAX_REASON_CHARS} characters")
+    request = RevisionRequested(
+        at=bus.clock(),
+        request_id=caller.request_id,
+        by=caller.by,
+        signal_id=signal_id,
+        objection=text[:MAX_REASON_CHARS],
+        revision=revision,
+    )
+    return await _ask_approvals(bus, caller, request, ObjectionAnswered)
+
+
+async def _ask_approvals(bus: Bus, caller: Caller, request: CardRequest, kind: type[A]) -> A | None:
+    await submit(bus, request)
+    try:
+        return await answer_to(bus, request, kind, caller.wait_seconds)
+    except Outage:  # The request is stored, so the caller must not report that it failed.
+        return None
