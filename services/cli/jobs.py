@@ -23,7 +23,6 @@ from shared.events.jobs import JobFinished, JobProgressed, JobRequested, job_tra
 from shared.views.dead_letters import dead_letter_id
 from shared.views.halt import show_halt
 
-ONE_OFF_CONFIG = ConsumerConfig(is_one_off=True, grace=1)
 POLL_SECONDS = 0.1
 
 _TO_RESUME = "Run the same command to rejoin it; no recorded answer is paid for twice"
@@ -36,6 +35,7 @@ class Service:
     kind: str  # Also the name of its worker and its group.
     run: Callable[[ConsumerConfig], Work]  # That worker, for this process.
     obstacle: str | None = None  # Why it cannot run in this process.
+    config: ConsumerConfig = ConsumerConfig(is_one_off=True, grace=1)  # noqa: RUF009
 
 
 async def check_ready(bus: Bus, service: Service) -> None:
@@ -86,9 +86,7 @@ async def _follow(
                     f"no {service.kind} worker is running, so this command runs one, "
                     "for this job alone. `status` cannot see it"
                 )
-                local_worker = asyncio.create_task(
-                    service.run(_config_for_one_job(service.kind, job_id))
-                )
+                local_worker = asyncio.create_task(service.run(_config_for(service, job_id)))
             await asyncio.sleep(POLL_SECONDS)
     finally:
         if local_worker:
@@ -96,13 +94,17 @@ async def _follow(
             await asyncio.wait([local_worker])
 
 
-def _config_for_one_job(kind: str, job_id: str) -> ConsumerConfig:
+def _config_for(service: Service, job_id: str) -> ConsumerConfig:
     """Skip other jobs: they would spend money, and be cut off when this one ends."""
 
     def is_another_job(event: Event) -> bool:
-        return isinstance(event, JobRequested) and event.kind == kind and event.job_id != job_id
+        return (
+            isinstance(event, JobRequested)
+            and event.kind == service.kind
+            and event.job_id != job_id
+        )
 
-    return replace(ONE_OFF_CONFIG, should_skip=is_another_job)
+    return replace(service.config, should_skip=is_another_job)
 
 
 @contextmanager

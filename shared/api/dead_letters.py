@@ -1,9 +1,9 @@
 """Listing, retrying and dismissing the entries that a worker gave up on."""
 
 from shared.bus import Bus
-from shared.bus.dead_letters import close_dead_letter
+from shared.bus.dead_letters import EntryGone, reopen_entry
 from shared.core.errors import UserError
-from shared.events.bus_events import DEAD_LETTERS_TRAIL, EntryDeadLettered
+from shared.events.bus_events import DEAD_LETTERS_TRAIL, DeadLetterClosed, EntryDeadLettered
 from shared.formats.text import one_line
 from shared.views.dead_letters import dead_letter_id, open_dead_letters
 
@@ -32,3 +32,31 @@ async def close_dead_letters(
         except UserError as refusal:
             refusals.append(str(refusal))
     return closed, refusals
+
+
+async def close_dead_letter(bus: Bus, letter: EntryDeadLettered, *, retry: bool) -> bool:
+    """False if it is no longer open, because someone else closed it first."""
+    closed = DeadLetterClosed(
+        at=bus.clock(),
+        about=letter.about,
+        worker=letter.worker,
+        source=letter.source,
+        entry_id=letter.entry_id,
+        retried=retry,
+    )
+    while True:
+        trail = (await bus.trails([DEAD_LETTERS_TRAIL]))[DEAD_LETTERS_TRAIL]
+        if letter not in open_dead_letters(trail.events):
+            return False
+        guards = {DEAD_LETTERS_TRAIL: trail.length}
+        try:
+            if await (
+                reopen_entry(bus, closed, guards) if retry else bus.commit([closed], guards=guards)
+            ):
+                return True
+        except EntryGone:
+            name = dead_letter_id(letter)
+            raise UserError(
+                f"letter {name} cannot be retried: its entry has been archived or deleted. "
+                f"Close it with `committee dead --dismiss {name}`"
+            ) from None

@@ -9,22 +9,23 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from shared.bus import Bus
-from shared.bus.archive.verify_segments import faulty_segments
-from shared.bus.backup_status import read_backup_status
+from shared.bus.archiver.verify_segments import faulty_segments
 from shared.bus.health_data import parse_memory, read_health_data, read_info
 from shared.bus.recovery.loss_records import read_losses
+from shared.bus.status import read_status
 from shared.config.settings import Settings
 from shared.core.errors import Outage
 from shared.events.bus_events import DEAD_LETTERS_TRAIL
+from shared.events.bus_records import HealthData
 from shared.events.control import HALT_TRAIL
 from shared.events.model_calls import budget_trail, provider_trail
 from shared.events.regime import REGIME_TRAIL
 from shared.views import feed_health
+from shared.views.backups import BACKUP_STATUS, BackupStatus
 from shared.views.dead_letters import open_dead_letters
 from shared.views.feed_health import Feed
 from shared.views.halt import active_halt
 from shared.views.health import Disk, Health, diagnose
-from shared.views.health_data import HealthData
 from shared.views.model_spending import day_spend
 from shared.views.regime import regime_view
 from shared.views.worker_health import WORKERS, Limits, lens_health, worker_health
@@ -115,7 +116,7 @@ async def _signs(bus: Bus, settings: Settings, health_data: HealthData, limits: 
         archiving=health_data.archiving,
         spent=day_spend(last[cards]),
         jobs_spent=day_spend(last[jobs]),
-        backup=await read_backup_status(bus),
+        backup=await read_status(bus, BACKUP_STATUS, BackupStatus),
     )
 
 

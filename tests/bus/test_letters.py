@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from shared.api.dead_letters import close_dead_letter
 from shared.bus import Bus, Worker
-from shared.bus.dead_letters import close_dead_letter
 from shared.core.errors import UserError
 from shared.events.bus_events import DEAD_LETTERS_TRAIL, DeadLetterClosed, EntryDeadLettered
 from shared.events.posts import Post, PromptPosted

@@ -25,9 +25,6 @@ from tests.support import QUICK, arrival, eventually, in_background, stop, store
 ASKED = {"question": "Why?"}
 
 
-    monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(QUICK, is_one_off=True, grace=0.05))
-
-
 async def finish(step):
     await report_progress(step, "systems", "done", "two\x1b claims")
     return [JobFinished(at=step.now(), job_id=step.event.job_id, kind="toy", summary="Because")]
@@ -42,11 +39,10 @@ async def fail(_):
     raise RuntimeError("out of paper")
 
 
-def toy(bus, handle, obstacle=None):
+def toy(bus, handle, obstacle=None, **config):
     worker = Worker("toy", (JobRequested,), handle)
-    return jobs.Service(
-        "toy", lambda consumer_config: consume(bus, worker, consumer_config), obstacle
-    )
+    one_off = replace(QUICK, is_one_off=True, grace=0.05, **config)
+    return jobs.Service("toy", partial(consume, bus, worker), obstacle, one_off)
 
 
 async def test_with_no_worker_the_command_does_the_job_and_is_not_missed(real_bus, capsys):
@@ -91,18 +87,16 @@ async def test_the_command_leaves_other_jobs_free_for_a_worker_or_their_own_comm
     assert begun == ["c", "b", "a"]
 
 
-async def test_another_job_is_handed_back_while_the_command_still_works(real_bus, monkeypatch):
-    monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(jobs.ONE_OFF_CONFIG, lease=600))
+async def test_another_job_is_handed_back_while_the_command_still_works(real_bus):
     await request_job(real_bus, "toy", {"question": "Who?"})
 
-    async with in_background(jobs.run_job(real_bus, toy(real_bus, hang), ASKED)):
+    async with in_background(jobs.run_job(real_bus, toy(real_bus, hang, lease=600), ASKED)):
         await arrival(real_bus, JobProgressed)
 
         assert len(await Consumer(real_bus, "toy", ["jobs"], 600).overdue("jobs", 10)) == 1
 
 
 async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bus, monkeypatch):
-    monkeypatch.setattr(jobs, "ONE_OFF_CONFIG", replace(jobs.ONE_OFF_CONFIG, lease=0.2))
     monkeypatch.setattr(Consumer, "leave", lambda _: asyncio.sleep(0))  # A kill hands nothing back.
     paid = []
 
@@ -114,11 +108,13 @@ async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bu
         return await go_on(step)
 
     await request_job(real_bus, "toy", {"question": "Who?"})
-    killed = jobs.run_job(real_bus, toy(real_bus, partial(pay_then, hang)), ASKED)
+    killed = jobs.run_job(real_bus, toy(real_bus, partial(pay_then, hang), lease=0.2), ASKED)
     async with in_background(killed):
         [begun] = await arrival(real_bus, JobProgressed)
 
-    finished = await jobs.run_job(real_bus, toy(real_bus, partial(pay_then, finish)), ASKED)
+    finished = await jobs.run_job(
+        real_bus, toy(real_bus, partial(pay_then, finish), lease=0.2), ASKED
+    )
 
     assert (finished.job_id, paid) == (begun.job_id, [ASKED])
 
