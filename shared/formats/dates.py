@@ -1,43 +1,40 @@
-"""Dates and times as people and their programs write them."""
+"""Parse dates and times with dateutil, refusing those that it would have to guess at."""
 
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from shared.formats.text import one_line
 
 MAX_LENGTH = 80
-_YEARS = range(1900, 2200)
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
-)
 _SPREADSHEET_EPOCH = datetime.combine(date(1899, 12, 30), time())
-
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ")
-_CLOCK = re.compile(
-    r"(?:t|,? (?:at |@ )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?P<zone>[a-z+-].*)?$"
-)
-# 20260310 143000, 20260310T1430Z or 20260310143000.
-_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[ t]?(\d\d)(\d\d)(\d\d)?(?!\d)")
 _US_ZONES = {
-    **dict.fromkeys(("et", "est", "edt"), "America/New_York"),  # People write EST all year round.
-    **dict.fromkeys(("ct", "cst", "cdt"), "America/Chicago"),
-    **dict.fromkeys(("mt", "mdt"), "America/Denver"),
-    "mst": "America/Phoenix",  # Which keeps it all year.
-    **dict.fromkeys(("pt", "pst", "pdt"), "America/Los_Angeles"),
+    **dict.fromkeys(("ET", "EST", "EDT"), "America/New_York"),  # People write EST all year round.
+    **dict.fromkeys(("CT", "CST", "CDT"), "America/Chicago"),
+    **dict.fromkeys(("MT", "MDT"), "America/Denver"),
+    "MST": "America/Phoenix",  # Arizona has no daylight saving.
+    **dict.fromkeys(("PT", "PST", "PDT"), "America/Los_Angeles"),
 }
-_OFFSET = re.compile(r"(?:utc|gmt)? ?([+-])([01]?\d):?([0-5]\d)?")
-_YEAR_FIRST = re.compile(r"(\d{4})([-/. ]) ?(\d\d?)\2 ?(\d\d?)\.?|(\d{4})()(\d\d)(\d\d)")
-_YEAR_LAST = re.compile(r"(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
-_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<month>[a-z]{3,9})"
-_WORDED = (
-    re.compile(rf"{_MONTH}[-/. ]*{_DAY}[-/., ]+'?(?P<year>\d{{4}}|\d\d)"),
-    re.compile(rf"{_DAY}[-/. ]*(?:of )?{_MONTH}[-/., ]*'?(?P<year>\d{{4}}|\d\d)"),
-    re.compile(rf"(?P<year>\d{{4}})[-/. ]*{_MONTH}[-/. ]*{_DAY}"),
+
+_ISO = re.compile(r"(19|2[01])\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:[0-5]\d)?)?")
+_WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? ")
+_BEFORE_TIME = re.compile(r"(?:T|,? (?:AT |@ )?)(?=\d\d?:\d\d)")
+# 20260310 143000, 20260310T1430Z or 20260310143000.
+_COMPACT = re.compile(r"((?:19|20)\d\d[01]\d[0-3]\d)[ T]?(\d\d)(\d\d)(\d\d)?(?!\d)")
+# dateutil fills in what is missing and skips what is extra: it takes 1.5 or MAY for a date.
+_DAY, _YEAR = r"\d\d?(ST|ND|RD|TH)?", r"(19|2[01])\d\d"
+_MONTH = "(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*"
+_YEAR_LAST = re.compile(rf"(\d\d?)([-/. ]) ?\d\d?\2 ?({_YEAR}|\d\d)")
+_UNAMBIGUOUS = re.compile(
+    rf"{_YEAR}(([-/. ]) ?\d\d?\3 ?\d\d?\.?|\d{{4}}|[-/. ]*{_MONTH}[-/. ]*{_DAY})"
+    rf"|({_MONTH}[-/. ]*{_DAY}[-/., ]+|{_DAY}[-/. ]*(OF )?{_MONTH}[-/., ]*)'?({_YEAR}|\d\d)"
+)
+_TIME = re.compile(
+    r"(\d\d?:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)[.,]\d+)? ?(?:([AP])\.?M\.?)? ?"
+    r"(?:([A-Z]{2,3}|Z)|(?:UTC|GMT)? ?([+-][01]?\d):?([0-5]\d)?)?"
 )
 
 
@@ -53,22 +50,23 @@ def read_date(text: str, *, day_first: bool | None = None) -> date:
 def read_time(text: str, *, day_first: bool | None = None) -> datetime:
     """Read `2026-03-10T14:30Z`, `3/10/26 2:30 PM`, `10 Mar 2026`, Unix time or a serial date.
 
-    The result has a zone only if the text has one, and a bare date is its midnight. `day_first`
-    decides only what reads both ways. Raises ValueError with the cause.
+    The result has a zone only if the text has one, and a date alone is midnight. `day_first`
+    applies only to an ambiguous date. Raises ValueError with the cause.
     """
-    body = _tidy(text)
     try:
-        if len(body) > MAX_LENGTH:
+        if _ISO.fullmatch(text):  # Most files of bars, and much faster than dateutil.
+            return datetime.fromisoformat(text)
+        if len(body := _normalize(text)) > MAX_LENGTH:
             raise ValueError
-        if counted := _counted(body):
-            return counted
-        written, clock = _split(body)
-        days = _readings(written)
+        if at := _from_number(body):
+            return at
+        written, *clock = _BEFORE_TIME.split(body, 1)
+        days, time_of_day = _possible_dates(written), _time(*clock) if clock else time()
         if len(set(days.values())) == 1:
-            return datetime.combine(days.popitem()[1], _time(clock))
+            return datetime.combine(min(days.values()), time_of_day)
         if day_first is not None:
-            return datetime.combine(days[day_first], _time(clock))
-    except ValueError:
+            return datetime.combine(days[day_first], time_of_day)
+    except (ValueError, KeyError, OverflowError):
         raise ValueError(f"{one_line(text, 40)!r} is not a date such as 2026-03-10") from None
     raise AmbiguousDate(
         f"{one_line(text, 40)!r} may be {days[False]} or {days[True]}: write it as YYYY-MM-DD"
@@ -81,93 +79,69 @@ def as_utc(at: datetime) -> datetime:
 
 
 def detect_day_first(texts: Iterable[str]) -> bool | None:
-    """Whether a column puts the day first, as one 13 or more shows; None if nothing shows it.
+    """Whether a column puts the day first, as a day over 12 shows; None if no date shows it.
 
-    Whatever is no date is passed over. Raises ValueError if the column has both orders.
+    Text that is not a date is ignored. Raises ValueError if the column has both orders.
     """
-    proofs: dict[bool, str] = {}
+    examples: dict[bool, str] = {}
     for text in texts:
-        written = _split(_tidy(text[:MAX_LENGTH]))[0]
+        written = _BEFORE_TIME.split(_normalize(text[:MAX_LENGTH]))[0]
         with suppress(ValueError):
-            if _YEAR_LAST.fullmatch(written) and len(days := _readings(written)) == 1:
-                proofs.setdefault(days.popitem()[0], written)
-    if len(proofs) == 2:
+            if _YEAR_LAST.fullmatch(written) and len(days := _possible_dates(written)) == 1:
+                examples.setdefault(min(days), written)
+    if len(examples) == 2:
         raise ValueError(
-            f"{proofs[True]!r} has the day first and {proofs[False]!r} the month: "
+            f"{examples[True]!r} has the day first and {examples[False]!r} the month: "
             "write them as YYYY-MM-DD"
         )
-    return next(iter(proofs), None)
+    return next(iter(examples), None)
 
 
-def _tidy(text: str) -> str:
-    body = " ".join(text.lower().split()).lstrip("'")
+def _normalize(text: str) -> str:
+    body = " ".join(text.upper().split()).lstrip("'")
     if found := _COMPACT.match(body):
         day, hour, minute, second = found.groups("00")
         body = f"{day} {hour}:{minute}:{second}{body[found.end() :]}"
     return _WEEKDAY.sub("", body if body.isascii() else re.sub("[‐-―−]", "-", body))
 
 
-def _split(body: str) -> tuple[str, re.Match[str] | None]:
-    clock = _CLOCK.search(body)
-    return (body[: clock.start()] if clock else body), clock
-
-
-def _counted(body: str) -> datetime | None:
-    """Unix time, to the microsecond, or a spreadsheet's count of days (1954 to 2091)."""
+def _from_number(body: str) -> datetime | None:
+    """Unix time, in seconds to microseconds, or a spreadsheet's count of days (1954 to 2091)."""
     if found := re.fullmatch(r"(\d{9,10})(?:\.\d+|\d{3}|\d{6})?", body):
         at = datetime.fromtimestamp(int(found[1]), UTC)
-        return at if at.year in _YEARS else None
+        return at if at.year < 2200 else None
     if re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", body):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(body.replace(",", ".")) * 86400))
     return None
 
 
-def _readings(written: str) -> dict[bool, date]:
-    """Each date that the text can mean, by whether that puts the day first. Never empty."""
-    if found := _YEAR_FIRST.fullmatch(written):
-        year, month, day = (part for part in found.groups() if part and part.isdigit())
-        return {False: _date(year, int(month), day)}
-    days = {}
-    if found := _YEAR_LAST.fullmatch(written):
-        first, _, second, year = found.groups()
-        for day_first, month, day in ((False, first, second), (True, second, first)):
-            with suppress(ValueError):
-                days[day_first] = _date(year, int(month), day)
-    elif found := next(filter(None, (form.fullmatch(written) for form in _WORDED)), None):
-        for number, name in enumerate(_MONTHS, 1):
-            if name.startswith(found["month"]):
-                days[False] = _date(found["year"], number, found["day"])
-    if not days:
+@lru_cache(maxsize=4096)  # Intraday bars repeat their dates and their times.
+def _possible_dates(written: str) -> dict[bool, date]:
+    """Each date that the text can mean, keyed by whether it puts the day first. Never empty."""
+    from dateutil.parser import parse
+
+    if not ((numeric := _YEAR_LAST.fullmatch(written)) or _UNAMBIGUOUS.fullmatch(written)):
         raise ValueError
-    return days
+    parts = re.findall(rf"\d+|{_MONTH}", written)
+    if not re.search(r"\d{4}", written):  # dateutil's choice of century changes with the year.
+        parts[-1] = ("20" if parts[-1] < "69" else "19") + parts[-1]
+    day = parse(" ".join(parts)).date()
+    if numeric and day.day <= 12:
+        return {False: day, True: day.replace(month=day.day, day=day.month)}
+    return {bool(numeric and int(numeric[1]) == day.day): day}
 
 
-def _date(year: str, month: int, day: str) -> date:
-    full_year = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < 69 else 1900)
-    if full_year not in _YEARS:
+@lru_cache(maxsize=4096)
+def _time(clock: str) -> time:
+    from dateutil.parser import parse
+
+    if not (found := _TIME.fullmatch(clock)):
         raise ValueError
-    return date(full_year, month, int(day))
+    digits, half, name, hours, minutes = found.groups("")
+    zone = f"{hours}:{minutes or 0}" if hours else name  # After GMT, dateutil reverses the sign.
+    at: datetime = parse(f"{digits} {half} {zone}", tzinfos=_zone)
+    return at.timetz()
 
 
-def _time(clock: re.Match[str] | None) -> time:
-    if clock is None:
-        return time()
-    hour = int(clock["hour"])
-    if clock["half"]:
-        if not 1 <= hour <= 12:
-            raise ValueError
-        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
-    return time(hour, int(clock["minute"]), int(clock["second"] or 0), tzinfo=_zone(clock["zone"]))
-
-
-def _zone(name: str | None) -> tzinfo | None:
-    if name is None:
-        return None
-    if name in ("z", "utc", "gmt"):
-        return UTC
-    if name in _US_ZONES:
-        return ZoneInfo(_US_ZONES[name])
-    if found := _OFFSET.fullmatch(name):
-        offset = timedelta(hours=int(found[2]), minutes=int(found[3] or 0))
-        return timezone(-offset if found[1] == "-" else offset)
-    raise ValueError
+def _zone(name: str | None, offset_seconds: int | None) -> ZoneInfo | int | None:
+    return ZoneInfo(_US_ZONES[name]) if name and offset_seconds is None else offset_seconds

@@ -24,7 +24,7 @@ def test_a_date_is_read_however_it_is_spelled(text):
     "text",
     [
         *("2026-03-20T13:30:00.000Z", "2026-03-20 09:30:00-04:00", "20 Mar 2026 19:00 GMT+0530"),
-        *("3/20/26 9:30 AM EST", "1774013400", "1774013400000"),
+        *("3/20/26 9:30 AM EST", "1774013400", "1774013400000", "20.3.2026 7:00 p.m. UTC+530"),
     ],
 )
 def test_a_time_keeps_its_zone(text):
@@ -47,7 +47,11 @@ def test_the_hint_decides_only_what_reads_two_ways():
 
 @pytest.mark.parametrize(
     "text",
-    ["", "soon", "2026-02-30", "Mar 2026", "03/20", "2026-03-20 25:00", "2026-03-20 9:30 XT"],
+    [
+        *("", "soon", "2026-02-30", "Mar 2026", "03/20", "2026-03-20 25:00", "2026-03-20 9:30 XT"),
+        *("1.5", "May", "32/01/26", "Mar 32 26", "2026-20-03", "2026-03-20 9:30 EST-5"),
+        "2026-03-20 9:30 4:00",
+    ],
 )
 def test_what_is_not_a_whole_date_is_refused(text):
     with pytest.raises(ValueError, match="is not a date"):
