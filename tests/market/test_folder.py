@@ -1,6 +1,6 @@
 import asyncio
 import os
-from contextlib import suppress
+import re
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
@@ -26,6 +26,13 @@ def table(*stamps):
     """Bars that close at 100, 101, 102 and so on."""
     rows = (f"{at},{99 + n},{101 + n},{98 + n},{100 + n}\n" for n, at in enumerate(stamps))
     return HEADER + "".join(rows)
+
+
+def bars_or_error(text):
+    try:
+        return read_bars(text, "stock", NOW).daily
+    except ValueError as error:
+        return str(error)
 
 
 def every(minutes, first, count):
@@ -292,13 +299,29 @@ async def test_what_a_source_lacks_is_unknown_and_not_empty(market, clock, off):
     count=st.integers(1, 20),
     form=st.sampled_from(["%m/%d/%Y", "%d/%m/%Y", "%d.%m.%y"]),
 )
-def test_a_run_of_days_is_read_rightly_or_refused(first, count, form):
+def test_consecutive_days_are_read_correctly_unless_every_date_is_ambiguous(first, count, form):
     days = [day for n in range(count + 2) if (day := first + timedelta(days=n)).weekday() < 5]
-    text = table(*(day.strftime(form) for day in days))
 
-    # Only a short run can be too short to show its order.
-    with suppress(*([ValueError] if len(days) < 10 else [])):
-        assert [bar.closes_at.date() for bar in read_bars(text, "stock", NOW).daily] == days
+    found = bars_or_error(table(*(day.strftime(form) for day in days)))
+
+    if isinstance(found, str):
+        assert "write it as YYYY-MM-DD" in found
+        assert all(day.day <= 12 for day in days)
+    else:
+        assert [bar.closes_at.date() for bar in found] == days
+
+
+@given(st.integers(0, 9), st.integers(11, 26), st.text(',;"\n0.-e:T', max_size=6))
+def test_damage_to_one_rows_prices_loses_no_other_row(row, at, damage):
+    days = [f"2026-02-{day:02}" for day in (2, 3, 4, 5, 6, 9, 10, 11, 12, 13)]
+    lines = table(*days).splitlines()
+    others = [bar for n, bar in enumerate(bars_or_error(table(*days))) if n != row]
+    lines[row + 1] = lines[row + 1][:at] + damage + lines[row + 1][at + 1 :]
+
+    found = bars_or_error("\n".join(lines))
+
+    assert not isinstance(found, str), found
+    assert set(others) <= set(found)
 
 
 @given(
@@ -306,11 +329,16 @@ def test_a_run_of_days_is_read_rightly_or_refused(first, count, form):
     st.integers(0, 300),
     st.text(',;"\n0.-e:T', max_size=6),
 )
-def test_a_damaged_file_gives_bars_in_order_or_a_cause(text, at, damage):
-    with suppress(ValueError):
-        bars = read_bars(text[:at] + damage + text[at + 1 :], "stock", NOW).daily
-        assert bars == sorted(bars)
-        assert all(0 < bar.low <= bar.high for bar in bars)
+def test_a_damaged_file_gives_valid_bars_or_an_error_that_names_the_cause(text, at, damage):
+    assert len(bars_or_error(text)) == 2
+
+    found = bars_or_error(text[:at] + damage + text[at + 1 :])
+
+    if isinstance(found, str):
+        assert re.match(r"(by )?lines? \d+|has |mixes |names ", found)
+    else:
+        assert found == sorted(found)
+        assert all(0 < bar.low <= bar.high for bar in found)
 
 
 async def test_questions_asked_at_once_each_get_their_own_answer(market, save):
