@@ -10,23 +10,18 @@ from aiohttp import web
 from services.desk.actions import MAX_NUMBER_CHARS
 from services.desk.request_context import Site
 from shared.events.base import tag_of
-from shared.events.requests import MAX_REASON_CHARS
+from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
 from shared.formats.numbers import show_elapsed, show_number, show_price, show_span
 from shared.formats.text import capital, counted, printable
 from shared.formats.times import show_date, show_day, show_time_from
-from shared.trading.cfds import is_market_closed
+from shared.render.outcome_card import live_card
+from shared.render.whale_card import whale_card
 from shared.trading.hours import is_open
-from shared.trading.regime import defcon_block
 from shared.views import scorecard_sections
 from shared.views.event_text import describe_event
 from shared.views.halt import WHILE_HALTED, show_halt
 from shared.views.model_spending import at_prices
-from shared.views.recommendation_text import (
-    reevaluation_status,
-    seat_warnings,
-    show_models_used,
-    show_usage,
-)
+from shared.views.recommendation_text import show_usage
 from shared.views.scorecard import WHAT_R_IS
 
 
@@ -80,18 +75,16 @@ def _templates() -> jinja2.Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     templates.globals |= {
+        "DECISION_WORDS": DECISION_WORDS,
         "GATES": scorecard_sections.GATES,
         "MAX_NUMBER_CHARS": MAX_NUMBER_CHARS,
         "MAX_REASON_CHARS": MAX_REASON_CHARS,
         "WHAT_R_IS": WHAT_R_IS,
         "WHILE_HALTED": WHILE_HALTED,
         "words": scorecard_sections,
-        "defcon_block": defcon_block,
-        "seat_warnings": seat_warnings,
-        "reevaluation_status": reevaluation_status,
-        "show_models_used": show_models_used,
+        "live_card": live_card,
+        "whale_card": whale_card,
         "is_open": is_open,
-        "is_market_closed": is_market_closed,
     }
     templates.filters |= {
         "capital": capital,

@@ -1,4 +1,4 @@
-"""Cards on standard output, for a desk with no Discord."""
+"""Prints cards on standard output when Discord is not configured."""
 
 import asyncio
 import sys
@@ -12,7 +12,9 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from services.discord_publisher.cards.card import GREEN, RED, Card, Line, Shown
+from shared.render.card import Card, Line
+from services.discord_publisher.surface import Shown
+from shared.events.requests import DECISION_WORDS
 from shared.bus import Step
 from shared.core.errors import Outage
 from shared.events.base import Event
@@ -20,9 +22,9 @@ from shared.events.posts import Post
 
 MAX_COLUMNS = 110
 
-_BORDERS = {GREEN: "green", RED: "red"}  # By name, so that they suit the terminal's own theme.
+_BORDERS = {"bullish": "green", "bearish": "red"}  # Named colours follow the terminal's theme.
 _VERDICTS = {"ping": "bold reverse", "normal": "bold yellow", "silent": "bold"}
-_STAND_INS = {
+_ASCII_FALLBACKS = {
     **dict.fromkeys("—–−·•", "-"),
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("“”", '"'),
@@ -44,7 +46,7 @@ class Terminal:
 
     async def show(self, step: Step[Event], card: Card) -> Shown | None:
         """Print the card, unless it has expired."""
-        if step.key != self._last_step:  # A step runs again for as long as its commit fails.
+        if step.key != self._last_step:  # A step is retried until its commit succeeds.
             if card.has_expired(step.now()):
                 return None
             await asyncio.to_thread(_print, card)  # A full pipe must not stall the other workers.
@@ -53,7 +55,7 @@ class Terminal:
 
 
 def render(card: Card, out: TextIO) -> str:
-    """The card in the width, colours and characters that `out` can take."""
+    """Lay the card out for the width, colours and encoding of `out`."""
     console = Console(file=out)
     with console.capture() as capture:
         console.print(_Layout(console.encoding).panel(card), width=min(console.width, MAX_COLUMNS))
@@ -71,8 +73,21 @@ def _print(card: Card) -> None:
         raise closed from None
 
 
+def _with_detail(text: str, detail: str) -> str:
+    return f"{text} ({detail})" if detail else text
+
+
+def _how_to_answer(card: Card) -> Iterable[str]:
+    if card.offers("confirm"):
+        yield "Confirm it with a screenshot of the flow, or skip it, on the desk."
+    if card.signal and card.call:
+        revision = f" --revision {card.call.revision}" if card.call.revision > 1 else ""
+        if decisions := "|".join(filter(card.offers, DECISION_WORDS)):
+            yield f"committee decide {card.signal.id} {decisions}{revision}"
+
+
 class _Layout:
-    """Everything goes to rich as Text, in which it looks for no markup."""
+    """Passes everything to rich as Text, so that nothing is parsed as markup."""
 
     def __init__(self, encoding: str) -> None:
         self._encoding = encoding
@@ -83,23 +98,29 @@ class _Layout:
             parts.append(self._text(card.headline, "bold"))
         if card.verdict:
             parts.append(self._text(card.verdict, _VERDICTS[card.urgency]))
-        parts.append(self._lines(card.lines))
+        parts.append(self._lines((*card.updates, *card.lines)))
         for section in card.sections:
-            heading = self._heading(section.icon, section.name)
-            parts += [Text(), heading, Padding.indent(self._lines(section.lines), 3)]
+            heading = self._heading(section.icon, _with_detail(section.name, section.detail))
+            lines = self._lines(section.lines, "• " if section.bulleted else "")
+            parts += [Text(), heading, Padding.indent(lines, 3)]
         if card.verdict:
             parts += [Text(), self._text(card.footer, "dim")]
-        if card.in_the_terminal:
-            parts.append(self._text(card.in_the_terminal, "bold"))
+        parts += [self._text(line, "bold") for line in _how_to_answer(card)]
         return Panel(
             Group(*parts),
             title=self._heading(card.icon, card.title),
             title_align="left",
-            border_style=_BORDERS.get(card.colour, "blue"),
+            border_style=_BORDERS.get(card.tone, "blue"),
         )
 
-    def _lines(self, lines: tuple[Line, ...]) -> RenderableType:
-        texts = [self._text(line.text, "yellow" if line.warns else "") for line in lines]
+    def _lines(self, lines: tuple[Line, ...], bullet: str = "") -> RenderableType:
+        texts = [
+            self._text(
+                bullet + _with_detail(line.text, line.detail),
+                "yellow" if line.warning else "bold" if line.strong else "",
+            )
+            for line in lines
+        ]
         if not any(line.label for line in lines):
             return Group(*texts)
         grid = Table.grid(padding=(0, 1))
@@ -110,19 +131,19 @@ class _Layout:
         return grid
 
     def _heading(self, icon: str, name: str) -> Text:
-        return self._text(f"{icon} {name}".strip() if self._can_show(icon) else name, "bold")
+        return self._text(f"{icon} {name}".strip() if self._can_encode(icon) else name, "bold")
 
     def _text(self, text: str, style: str) -> Text:
-        shown = text if self._can_show(text) else "".join(self._spelled_out(text))
+        shown = text if self._can_encode(text) else "".join(self._transliterate(text))
         return Text.assemble((shown, style), overflow="fold")
 
-    def _spelled_out(self, text: str) -> Iterable[str]:
+    def _transliterate(self, text: str) -> Iterable[str]:
         for character in text:
-            if self._can_show(character):
+            if self._can_encode(character):
                 yield character
             else:
                 unaccented = unicodedata.normalize("NFD", character)[0]
-                yield _STAND_INS.get(character, unaccented if unaccented.isascii() else "?")
+                yield _ASCII_FALLBACKS.get(character, unaccented if unaccented.isascii() else "?")
 
-    def _can_show(self, text: str) -> bool:
+    def _can_encode(self, text: str) -> bool:
         return text.encode(self._encoding, "ignore").decode(self._encoding) == text

@@ -1,1 +1,1 @@
-"""How cards are presented, on any surface."""
+"""The card model that every surface lays out, and charts."""

@@ -1,10 +1,9 @@
-"""Who sat, at what cost, and what came of sitting again: the words that every surface uses."""
+"""Text about a recommendation: its models, their cost, and what a revision changed."""
 
 from shared.events.recommendations import RecommendationMade, SeatName, SeatResult, Usage
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_day
-from shared.views.card import CardView
 from shared.views.model_spending import at_prices
 
 _MAX_CAUSE = 160
@@ -17,26 +16,26 @@ def show_models_used(made: RecommendationMade) -> str:
         return "rules, with no model" if made.made_by == "rules" else one_line(made.made_by, 60)
     seats: dict[str, list[str]] = {}
     for seat in ("TORO", "URSA", "RISK", "PIVOT"):
-        chair = _chair(made, seat)
-        sitter = one_line(chair.model, _MAX_MODEL) if chair and not chair.failure else "rules"
-        seats.setdefault(sitter, []).append(seat)
+        result = _seat_result(made, seat)
+        author = one_line(result.model, _MAX_MODEL) if result and not result.failure else "rules"
+        seats.setdefault(author, []).append(seat)
     if len(seats) > 1:
-        return "; ".join(f"{sitter} as {', '.join(held)}" for sitter, held in seats.items())
-    (sitter,) = seats
-    return "rules, as no model could sit" if sitter == "rules" else sitter
+        return "; ".join(f"{author} as {', '.join(held)}" for author, held in seats.items())
+    (author,) = seats
+    return "rules, as no model answered" if author == "rules" else author
 
 
 def seat_warnings(made: RecommendationMade, seat: SeatName) -> list[str]:
     """What the trader must know before trusting a seat's words."""
-    if (chair := _chair(made, seat)) is None:
+    if (result := _seat_result(made, seat)) is None:
         return []
     flags = []
-    if chair.failure:
-        flags.append(f"The rules sat in for {seat}: {one_line(chair.failure, _MAX_CAUSE)}")
-    if chair.struck == 1:
+    if result.failure:
+        flags.append(f"Rules replaced the model for {seat}: {one_line(result.failure, _MAX_CAUSE)}")
+    if result.struck == 1:
         flags.append("1 sentence struck: it held a figure that matches no fact")
-    elif chair.struck:
-        flags.append(f"{chair.struck} sentences struck: each held a figure that matches no fact")
+    elif result.struck:
+        flags.append(f"{result.struck} sentences struck: each held a figure that matches no fact")
     return flags
 
 
@@ -83,15 +82,6 @@ def option_trade(made: RecommendationMade) -> str:
     return f"{count}{expiry} {strikes} {kind} at {show_price(structure.debit)}"
 
 
-def reevaluation_status(card: CardView) -> str | None:
-    """What an open card says of a re-evaluation that has given no revision."""
-    if card.sitting:
-        return "The committee is sitting again. Until it has finished, this card stands."
-    if card.evaluation_failed:
-        return "The committee could not sit again, so this card stands."
-    return None
-
-
 def _terms(made: RecommendationMade) -> dict[str, str]:
     plan = made.plan
     return {
@@ -106,5 +96,5 @@ def _terms(made: RecommendationMade) -> dict[str, str]:
     }
 
 
-def _chair(made: RecommendationMade, seat: str) -> SeatResult | None:
-    return next((chair for chair in made.chairs if chair.seat == seat), None)
+def _seat_result(made: RecommendationMade, seat: str) -> SeatResult | None:
+    return next((result for result in made.chairs if result.seat == seat), None)

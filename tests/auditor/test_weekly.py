@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from services.auditor import weekly_scorecard
-from services.discord_publisher.cards.notice import draw_notice
+from shared.render.notice_card import notice_card
 from shared.events.base import Timer
 from shared.events.notices import NoticeRequested
 from shared.events.outcomes import ScorecardDue
@@ -84,4 +84,4 @@ async def test_a_full_post_reaches_discord_whole_and_has_no_columns(bus, replica
     assert "Daily cap — saved 20.0R. 20 trades" in post.text
     assert "  " not in post.text
     assert len(post.text) < 3500
-    assert draw_notice(post).lines[0][1] == post.text.replace("\n\n", "\n")
+    assert notice_card(post).lines[0][1] == post.text.replace("\n\n", "\n")

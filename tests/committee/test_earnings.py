@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 
 from services.committee.revisions import revised
-from services.discord_publisher.cards.recommendation import draw_card
+from shared.render.recommendation_card import recommendation_card
 from shared.events.contexts import EarningsOutlook, Objection
 from shared.events.options import Chain
 from shared.llm.fact_check import unverified
@@ -34,7 +34,7 @@ def reporting(days=8, **fields):
 def test_the_card_sets_past_moves_beside_the_expected_move():
     made = sit(SIGNAL, **reporting())
 
-    section = next(each for each in draw_card(made, NOW).sections if each.name == "Earnings")
+    section = next(each for each in recommendation_card(made, NOW).sections if each.name == "Earnings")
     assert [line.text for line in section.lines] == [
         "Due Mar 18. In 3 past reports it moved 5.5% on average, and 9.4% at most.",
         "Close to close: Dec 2025 -9.4%, Sep 2025 +1.2%, Jun 2025 +5.9% "
@@ -51,7 +51,7 @@ def test_risk_holds_past_moves_against_the_stop_and_the_call_stays():
         made.seats.risk.analysis
     )
     assert call(made) == call(without)
-    assert "Earnings" not in [each.name for each in draw_card(without, NOW).sections]
+    assert "Earnings" not in [each.name for each in recommendation_card(without, NOW).sections]
 
 
 def test_what_cannot_be_had_is_said_with_its_cause():

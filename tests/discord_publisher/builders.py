@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from services.discord_publisher.bot.channel import MAX_PINGED
 from services.discord_publisher.bot.embed import content_for, embed_for
-from services.discord_publisher.cards.recommendation import draw_card
+from shared.render.recommendation_card import recommendation_card
 from shared.events.notices import NoticeRequested, SignalExpired
 from tests.builders import NOW, a_signal, recommended
 from tests.support import eventually
@@ -40,11 +40,11 @@ def expired(ticker="SPY", at=NOW):
 
 
 def facts(made, now=NOW):
-    return {line.label: line.text for line in draw_card(made, now).lines}
+    return {line.label: line.text for line in recommendation_card(made, now).lines}
 
 
 def section(made, name):
-    [found] = [each for each in draw_card(made, NOW).sections if each.name == name]
+    [found] = [each for each in recommendation_card(made, NOW).sections if each.name == name]
     return [(line.label, line.text) for line in found.lines]
 
 

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.discord_publisher.cards.notice import draw_notice
+from shared.render.notice_card import notice_card
 from tests.builders import NOW, a_context, a_regime, a_signal, known, recommended, unknown
 from tests.discord_publisher.builders import a_notice, facts, saying, section
 
@@ -83,4 +83,4 @@ def test_text_cannot_add_a_line_to_the_setup():
 
 
 def test_two_notices_of_one_topic_and_time_can_be_told_apart():
-    assert draw_notice(a_notice("one")).footer != draw_notice(a_notice("two")).footer
+    assert notice_card(a_notice("one")).footer != notice_card(a_notice("two")).footer

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from services.discord_publisher.bot.embed import embed_for
-from services.discord_publisher.cards.notice import draw_notice
+from shared.render.notice_card import notice_card
 from services.discord_publisher.decide import QUIET, close_digest, digest_timer
 from shared.events.notices import DigestClosed, NoticeRequested, SignalExpired
 from shared.events.posts import NoticePosted
@@ -43,7 +43,7 @@ def test_signals_that_do_not_fit_are_counted_and_the_count_is_never_cut():
 
     _, notice = when_due(trail[-1], trail)
 
-    *lines, last = embed_for(draw_notice(notice))["description"].splitlines()
+    *lines, last = embed_for(notice_card(notice))["description"].splitlines()
     assert last == f"and {500 - len(lines)} more"
 
 

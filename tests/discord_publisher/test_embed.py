@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from services.discord_publisher.bot.embed import embed_for
-from services.discord_publisher.cards.notice import draw_notice
-from services.discord_publisher.cards.recommendation import draw_card
+from shared.render.notice_card import notice_card
+from shared.render.recommendation_card import recommendation_card
 from shared.render.discord_markdown import escape
 from tests.builders import NOW, a_context, a_signal, known, recommended
 from tests.discord_publisher.builders import a_notice, as_read, body_of, saying
@@ -23,7 +23,7 @@ def with_analyses(toro, ursa, risk):
         ursa=replace(seats.ursa, analysis=ursa),
         risk=replace(seats.risk, analysis=risk),
     )
-    fields = embed_for(draw_card(recommended(seats=seats), NOW))["fields"]
+    fields = embed_for(recommendation_card(recommended(seats=seats), NOW))["fields"]
     committee = [field["value"] for field in fields if field["name"].startswith("📊 Committee")]
     return committee, fields[len(committee) :]
 
@@ -50,7 +50,7 @@ def test_whatever_discord_would_act_on_is_made_inert(text, sent):
     [("BULLISH", "🟢 SPY — BULLISH", 0x00FF00), ("BEARISH", "🔴 SPY — BEARISH", 0xFF0000)],
 )
 def test_a_card_has_the_colour_of_its_side_whatever_the_call(side, title, colour):
-    embed = embed_for(draw_card(recommended(a_signal("SPY", side), "PASS"), NOW))
+    embed = embed_for(recommendation_card(recommended(a_signal("SPY", side), "PASS"), NOW))
 
     assert (embed["title"], embed["color"]) == (title, colour)
 
@@ -73,8 +73,8 @@ def test_no_text_takes_a_message_past_discords_limits(text, unknowns):
     made = saying(text, signal, context=context, unknowns=(text,) * unknowns, made_by=text)
     made = replace(made, earnings=(text,) * 5)
 
-    assert broken_limits(body_of(draw_card(made, NOW))) == []
-    assert broken_limits(body_of(draw_notice(a_notice(text, text, text)))) == []
+    assert broken_limits(body_of(recommendation_card(made, NOW))) == []
+    assert broken_limits(body_of(notice_card(a_notice(text, text, text)))) == []
 
 
 def test_analyses_too_long_for_one_field_carry_on_in_the_next_with_every_number_whole():

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from services.discord_publisher.cards.outcome import draw_standing
-from services.discord_publisher.cards.recommendation import draw_card
+from shared.render.outcome_card import posted_card
+from shared.render.recommendation_card import recommendation_card
 from shared.events.alerts import WhaleEvidence
 from shared.events.options import OptionIdea
 from shared.events.recommendations import SeatResult, Usage
@@ -61,7 +61,7 @@ def test_usage_is_in_dollars_or_else_in_tokens(usd, told):
 def test_a_revision_quotes_the_objection_and_says_why():
     made = revised()
 
-    assert draw_card(made, NOW).buttons[0].custom_id == "take2_sig_SPY"
+    assert recommendation_card(made, NOW).buttons[0].custom_id == "take2_sig_SPY"
     assert section(made, "Revision 2") == [
         ("Sat again", "Tue Mar 10 11:00 ET, on a call of TAKE"),
         ("Objection", "“CPI is tomorrow”"),
@@ -91,7 +91,7 @@ def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flag
     take = click()
     trail = [*played(recommended(), shown(), objection(), made), take, priced(take, 104.0)]
 
-    body = body_of(draw_standing(card_view([*trail, *settled(*trail)]), NOW))
+    body = body_of(posted_card(card_view([*trail, *settled(*trail)]), NOW))
 
     [embed] = body["embeds"]
     sent = embed["description"] + "".join(field["value"] for field in embed["fields"])

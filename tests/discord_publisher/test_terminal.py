@@ -10,8 +10,8 @@ import pytest
 from rich.cells import cell_len
 from structlog.testing import capture_logs
 
-from services.discord_publisher.cards.notice import draw_notice
-from services.discord_publisher.cards.recommendation import draw_card
+from shared.render.notice_card import notice_card
+from shared.render.recommendation_card import recommendation_card
 from services.discord_publisher.terminal import MAX_COLUMNS, render
 from services.discord_publisher.worker import run
 from shared.core.errors import Outage
@@ -73,14 +73,14 @@ async def test_with_no_discord_cards_and_notices_are_printed_in_order(bus, start
 def test_a_card_fills_its_frame_and_loses_no_word(monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
 
-    out = shown(draw_card(saying("wörd " * 60 + "ж" * 200), NOW))
+    out = shown(recommendation_card(saying("wörd " * 60 + "ж" * 200), NOW))
 
     assert {cell_len(line) for line in out.splitlines()} == {min(columns, MAX_COLUMNS)}
     assert (out.count("wörd"), out.count("ж")) == (9 * 60, 9 * 200)
 
 
 def test_a_card_ends_with_how_to_answer_it():
-    *_, last, _frame = shown(draw_card(recommended(), NOW)).splitlines()
+    *_, last, _frame = shown(recommendation_card(recommended(), NOW)).splitlines()
 
     assert last.strip("│ ") == "committee decide sig_SPY take|pass|watch"
 
@@ -103,13 +103,13 @@ async def test_a_prompt_says_that_it_takes_discord_and_is_closed_at_its_deadline
 def test_a_senders_text_cannot_steer_the_terminal():
     text = "[red]a[/] :rocket: \x1b[2J\x9b\u202e"
 
-    for card in draw_card(saying(text), NOW), draw_notice(a_notice(text, text)):
+    for card in recommendation_card(saying(text), NOW), notice_card(a_notice(text, text)):
         assert "[red]a[/] :rocket: \ufffd[2J\ufffd\ufffd" in shown(card)
         assert "\x1b" not in shown(card)
 
 
 def test_a_card_is_readable_in_ascii():
-    out = shown(draw_card(saying("Nestlé fell −2% — 日"), NOW), "ascii")
+    out = shown(recommendation_card(saying("Nestlé fell −2% — 日"), NOW), "ascii")
 
     assert out.isascii()
     assert "SPY - BEARISH" in out.splitlines()[0]

@@ -26,7 +26,8 @@ from shared.views.card import CardView, card_view
 from shared.views.event_text import describe_event
 from shared.views.halt import show_halt
 from shared.views.health import health_lines
-from shared.views.recommendation_text import seat_warnings, show_models_used
+from shared.render.outcome_card import posted_card
+from shared.render.card import Card, Line
 from shared.views.regime import show_regime
 from shared.views.signal_state import state_of
 
@@ -79,14 +80,15 @@ async def trail(sources: Sources, asked: OneSignal) -> Reply:
     if not (events := await sources.bus.trail(signal_id)):
         raise unknown_signal(signal_id, "QUERY_MEMORY:SIGNALS lists the ids")
     card = card_view(event for event in events if event.subject == signal_id)
-    head, argued = [f"{signal_id}: {state_of(events) or 'unknown'}"], list[str]()
+    head = full = [f"{signal_id}: {state_of(events) or 'unknown'}"]
     if made := card.made:
-        head += [_gist(card, made, now), *_doubts(made), f"PIVOT: {made.seats.pivot.synthesis}"]
-        argued = list(_argument(made))
+        gist = _gist(card, made, now)
+        full = [*head, gist, *_card_text(posted_card(card, now))]
+        head = [*head, gist, *_unknowns(made), f"PIVOT: {made.seats.pivot.synthesis}"]
     told = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
     story = [f"{show_time(event.at)} · {describe_event(event)}" for event in told]
     actions = [_approving(signal_id)] if card.is_open(now) else []
-    return reply([*head, *story], [*head, *argued, "", "Newest first:", *story], *actions)
+    return reply([*head, *story], [*full, "", "Newest first:", *story], *actions)
 
 
 async def job(sources: Sources, asked: OneJob) -> Reply:
@@ -124,21 +126,18 @@ def _gist(card: CardView, made: RecommendationMade, now: datetime) -> str:
     return ", ".join(parts)
 
 
-def _doubts(made: RecommendationMade) -> list[str]:
+def _unknowns(made: RecommendationMade) -> list[str]:
     return [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
 
 
-def _argument(made: RecommendationMade) -> Iterator[str]:
-    """The rest of the card."""
-    seats = made.seats
-    yield from seat_warnings(made, "PIVOT")
-    yield f"Invalidation: {seats.pivot.invalidation}"
-    for seat in (seats.toro, seats.ursa, seats.risk):
-        yield " ".join([f"{seat.agent}: {seat.analysis}", *seat_warnings(made, seat.agent)])
-    yield f"Size: {seats.risk.size}"
-    yield from (f"Options: {line}" for line in (made.options.lines if made.options else ()))
-    yield from (f"Earnings: {line}" for line in made.earnings)
-    yield f"Made by {show_models_used(made)}, {show_time(made.at)}"
+def _card_text(card: Card) -> Iterator[str]:
+    def text(line: Line) -> str:
+        return f"{line.label}: {line.text}" if line.label else line.text
+
+    yield from map(text, (*card.updates, *card.lines))
+    for section in card.sections:
+        yield f"{section.name}:"
+        yield from (f"- {text(line)}" for line in section.lines)
 
 
 def _approving(signal_id: str) -> str:

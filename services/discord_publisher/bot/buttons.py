@@ -5,13 +5,14 @@ from typing import Any, NamedTuple, Self
 
 import discord
 
-from services.discord_publisher.cards.card import Card, custom_id
+from shared.render.card import Card
 from shared.events.base import SIGNAL_ID_PATTERN
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
 
 _REVISION_AND_SIGNAL = "([1-9][0-9]{0,2})?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
 _BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive){_REVISION_AND_SIGNAL}"
 _FORM_ID = f"(objection){_REVISION_AND_SIGNAL}"
+_STYLES = {"take": discord.ButtonStyle.success, "pass": discord.ButtonStyle.danger}
 
 
 class Click(NamedTuple):
@@ -24,6 +25,11 @@ class Click(NamedTuple):
         verb, revision, signal_id = match.groups()
         return cls(verb, signal_id, int(revision or 1))
 
+    @property
+    def custom_id(self) -> str:
+        """`take_sig_1` on a first card, and `take2_sig_1` on its second revision."""
+        return f"{self.verb}{self.revision if self.revision > 1 else ''}_{self.signal_id}"
+
 
 def buttons_for(card: Card) -> discord.ui.View:
     """Plain buttons, in a view that is never stored.
@@ -31,15 +37,16 @@ def buttons_for(card: Card) -> discord.ui.View:
     Storing or stopping a view of dynamic items can unregister them for every message.
     """
     view = discord.ui.View(timeout=None)
-    for button in card.buttons:
-        view.add_item(
-            discord.ui.Button(
-                label=button.label,
-                style=discord.ButtonStyle[button.style],
-                custom_id=button.custom_id,
-                disabled=button.disabled,
+    if card.signal and card.call:  # A whale prompt is answered by replying to it.
+        for action in card.actions:
+            view.add_item(
+                discord.ui.Button(
+                    label=f"{action.icon} {action.label}",
+                    style=_STYLES.get(action.verb, discord.ButtonStyle.secondary),
+                    custom_id=Click(action.verb, card.signal.id, card.call.revision).custom_id,
+                    disabled=not action.enabled,
+                )
             )
-        )
     view.stop()
     return view
 
@@ -62,9 +69,9 @@ class CardButton(discord.ui.DynamicItem[discord.ui.Button[Any]], template=_BUTTO
 
 
 def objection_form(click: Click) -> discord.ui.Modal:
-    """Never stored: whichever process hears it sent reads it with `objection_in`."""
+    """The form is not stored: any process can read its submission with `objection_in`."""
     form = discord.ui.Modal(
-        title="Re-evaluate", custom_id=custom_id("objection", click.signal_id, click.revision)
+        title="Re-evaluate", custom_id=click._replace(verb="objection").custom_id
     )
     box: discord.ui.TextInput[Any] = discord.ui.TextInput(
         custom_id="objection",
@@ -79,7 +86,7 @@ def objection_form(click: Click) -> discord.ui.Modal:
 
 
 def objection_in(interaction: discord.Interaction) -> tuple[Click, str] | None:
-    """The card and the text of a form that was sent; None for any other interaction."""
+    """The card and the text of a submitted form, or None for any other interaction."""
     data: Any = interaction.data
     is_form = interaction.type is discord.InteractionType.modal_submit
     if not (is_form and (match := re.fullmatch(_FORM_ID, data["custom_id"]))):

@@ -13,8 +13,8 @@ import discord
 import structlog
 
 from services.discord_publisher.bot.channel import Channel, MessageRefused
-from services.discord_publisher.cards.outcome import draw_standing, pictures_of
-from services.discord_publisher.cards.prompt import draw_ended_prompt
+from shared.render.outcome_card import posted_card
+from shared.render.whale_card import ended_whale_card
 from shared.bus import ConsumerConfig, Step, Worker
 from shared.core.errors import Outage
 from shared.events.base import Event, Output, Timer
@@ -76,16 +76,18 @@ class Editor:
     async def _edit_prompt(self, whale: WhaleView) -> None:
         message_id = whale.posted and self._words.message_id(whale.posted.post)
         if message_id and whale.prompted and whale.outcome:
-            await self._words.edit(message_id, draw_ended_prompt(whale.prompted, whale.outcome))
+            await self._words.edit(message_id, ended_whale_card(whale.prompted, whale.outcome))
 
     async def _edit_card(self, step: Step[Event], card: CardView) -> None:
         message_id = card.posted and self._words.message_id(card.posted.post)
         if not (message_id and card.made):
             return
         is_revised = card.revision > 1
+        current = posted_card(card, step.now())
         if card.outcome or card.objections or is_revised:
-            await self._words.edit(message_id, draw_standing(card, step.now()))
-        pictures = pictures_of(card)
+            await self._words.edit(message_id, current)
+        images = {"screenshot": current.screenshot, "chart": current.chart}
+        pictures = {f"{kind}-{image[-16:]}": image for kind, image in images.items() if image}
         if isinstance(step.event, CardPosted | ChartDrawn | RecommendationMade) and (
             pictures or is_revised
         ):

@@ -13,7 +13,7 @@ import structlog
 from services.discord_publisher.bot.buttons import buttons_for
 from services.discord_publisher.bot.connection import Connection
 from services.discord_publisher.bot.embed import Mark, content_for, embed_for
-from services.discord_publisher.cards.card import Card
+from shared.render.card import Card
 from shared.core.errors import Outage
 from shared.events.posts import Post
 

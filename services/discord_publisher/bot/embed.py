@@ -1,29 +1,37 @@
-"""A card in Discord's terms: its text made inert, and all of it within the limits."""
+"""Lays a card out as a Discord embed, escaped and within Discord's size limits."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from services.discord_publisher.cards.card import FOOTER_CALL, MAX_TEXT, Card, Line, Section
+from shared.render.card import FOOTER_CALL, MAX_TEXT, Card, Line, Section
 from shared.render.discord_markdown import escape
 
 MAX_FIELD = 1024
 MAX_DESCRIPTION = 4096
 MAX_TOTAL = 6000
-_VITAL_SHARE = 30  # A vital line may be so many times as long as any other.
+MAX_BULLETS = 12
+_ESSENTIAL_RATIO = 30  # An essential line may be this many times as long as any other.
+
+_COLOURS = {"bullish": 0x00FF00, "bearish": 0xFF0000, "whale": 0x3498DB, "neutral": 0x95A5A6}
+_HOW_TO_CONFIRM = (
+    "Reply to this message with a screenshot of the Unusual Whales flow, and the committee "
+    "will evaluate it. Reply skip to dismiss it."
+)
 
 
 class Mark(NamedTuple):
-    """What a copy of a card is known by. A channel's history keeps this, and not the nonce."""
+    """Identifies a card's messages in the channel's history, which does not keep nonces."""
 
     footer: str | None
     at: datetime | None
 
     @classmethod
     def of(cls, footer: str | None, at: datetime | None) -> "Mark":
-        """Without the call, so that every revision of a card is a copy of it."""
+        """Leaves out the call, so that all revisions of a card match."""
         return cls(footer and footer.partition(FOOTER_CALL)[0], at)
 
 
@@ -41,6 +49,7 @@ def content_for(card: Card, pinged: Sequence[int]) -> str:
 
 def embed_for(card: Card) -> dict[str, Any]:
     """When there is too much text, the longest lines are cut and the short ones stay whole."""
+    card = replace(card, lines=_description(card), sections=tuple(map(_bullets, card.sections)))
     lines = [*card.lines, *(line for section in card.sections for line in section.lines)]
     cut_to = cache(partial(_embed, card))
 
@@ -53,12 +62,28 @@ def embed_for(card: Card) -> dict[str, Any]:
     return cut_to(bisect_right(range(MAX_TEXT), False, lo=2, key=overflows) - 1)
 
 
+def _description(card: Card) -> tuple[Line, ...]:
+    lines = [*card.updates, *card.lines]
+    if card.offers("confirm"):
+        lines.insert(-1, Line("", _HOW_TO_CONFIRM))  # Above the deadline.
+    return tuple(lines)
+
+
+def _bullets(section: Section) -> Section:
+    if not section.bulleted:
+        return section
+    lines = list(section.lines[:MAX_BULLETS])
+    if more := len(section.lines) - len(lines):
+        lines.append(Line("", f"and {more} more"))
+    return section._replace(lines=tuple(line._replace(text=f"• {line.text}") for line in lines))
+
+
 def _embed(card: Card, longest_line: int) -> dict[str, Any]:
     leads = [f"**{escape(lead)}**" for lead in (card.headline, card.verdict) if lead]
     lines = [_markdown(_clipped(line, longest_line)) for line in card.lines]
     return {
         "title": escape(f"{card.icon} {card.title}".strip()),
-        "color": card.colour,
+        "color": _COLOURS[card.tone],
         "description": "\n".join(leads + lines),
         "fields": [field for each in card.sections for field in _fields(each, longest_line)],
         "footer": {"text": card.footer},  # Discord formats nothing in a footer.
@@ -81,7 +106,7 @@ def _fields(section: Section, longest_line: int) -> Iterator[dict[str, Any]]:
 
 
 def _pieces(line: Line) -> Iterator[str]:
-    """A line in pieces that each fit a field, parted between words so that numbers stay whole."""
+    """Split a line into pieces that fit a field, between words so that numbers stay whole."""
     while size_of(whole := _markdown(line)) > MAX_FIELD:
         head = _head(line)
         yield _markdown(line._replace(text=head))
@@ -97,14 +122,14 @@ def _head(line: Line) -> str:
 
 
 def _clipped(line: Line, limit: int) -> Line:
-    limit *= _VITAL_SHARE if line.vital else 1
+    limit *= _ESSENTIAL_RATIO if line.essential else 1
     if len(line.text) <= limit:
         return line
     return line._replace(text=_whole_words(line.text, limit - 1) + "…")
 
 
 def _whole_words(text: str, limit: int) -> str:
-    """The start of a text, ending with a word unless that word is too long to be one."""
+    """Cut a text to `limit` at a word boundary, if there is one near the limit."""
     head = text[: limit + 1]
     gap = max(head.rfind(" "), head.rfind("\n"))
     return text[: gap if gap > max(0, limit - 100) else limit]
@@ -123,5 +148,5 @@ def _fits(embed: dict[str, Any]) -> bool:
 
 
 def size_of(text: str) -> int:
-    """In UTF-16, which is never less than a count of characters."""
+    """The length in UTF-16 code units, which is never less than the number of characters."""
     return len(text.encode("utf-16-le")) // 2

@@ -17,7 +17,8 @@ import structlog
 
 from services.discord_publisher.bot.channel import Channel
 from services.discord_publisher.bot.embed import Mark, mark_of
-from services.discord_publisher.cards.card import Card, Shown
+from shared.render.card import Card
+from services.discord_publisher.surface import Shown
 from shared.bus import ConsumerConfig, Step
 from shared.core.errors import Outage
 from shared.events.base import Event, Record

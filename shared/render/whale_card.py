@@ -1,13 +1,11 @@
-"""The request for a screenshot that would confirm a whale alert, and how it ended."""
+"""The card that asks for a screenshot to confirm a whale alert, and its outcome."""
 
 from dataclasses import replace
 
-from services.discord_publisher.cards.card import GREY, Card, Line, Section
+from shared.render.card import Action, Card, Line, Section
 from shared.events.whales import WhaleConfirmed, WhaleExpired, WhalePrompted
 from shared.formats.text import one_line
 from shared.formats.times import show_time
-
-BLUE = 0x3498DB
 
 _LOOK_FOR = (
     Line("Size", "against open interest; over 5% means something"),
@@ -15,27 +13,21 @@ _LOOK_FOR = (
     Line("Sweeps or blocks", "a sweep is the more urgent"),
     Line("Premium", "$1M or more is significant"),
 )
-_HOW = (
-    "Reply to this message with a screenshot of the Unusual Whales flow, and the committee "
-    "will sit. Reply skip to dismiss it."
-)
 
 
-def draw_prompt(prompted: WhalePrompted) -> Card:
+def whale_card(prompted: WhalePrompted) -> Card:
+    card = _alert(prompted)
+    deadline = Line("Deadline", show_time(prompted.deadline), countdown=prompted.deadline)
     return replace(
-        card := _alert(prompted),
-        lines=(
-            *card.lines,
-            Line("", _HOW),
-            Line("Deadline", show_time(prompted.deadline), countdown=prompted.deadline),
-        ),
-        sections=(Section("🔎", "What to look for", _LOOK_FOR),),
+        card,
+        lines=(*card.lines, deadline),
+        sections=(Section("checklist", "🔎", "What to look for", _LOOK_FOR),),
+        actions=(Action("confirm", "", "Confirm"), Action("skip", "", "Skip")),
         expires_at=prompted.deadline,
-        in_the_terminal="Answer it on the desk, or in Discord.",
     )
 
 
-def draw_ended_prompt(prompted: WhalePrompted, outcome: WhaleConfirmed | WhaleExpired) -> Card:
+def ended_whale_card(prompted: WhalePrompted, outcome: WhaleConfirmed | WhaleExpired) -> Card:
     if isinstance(outcome, WhaleConfirmed):
         end = f"Confirmed as {outcome.confirmed_id}, {show_time(outcome.at)}"
     elif outcome.cause == "skip":
@@ -43,7 +35,7 @@ def draw_ended_prompt(prompted: WhalePrompted, outcome: WhaleConfirmed | WhaleEx
     else:
         end = f"Expired with no screenshot, {show_time(prompted.deadline)}"
     card = _alert(prompted)
-    return replace(card, headline=f"{card.icon} {card.title} · {end}", colour=GREY)
+    return replace(card, headline=f"{card.icon} {card.title} · {end}", tone="neutral")
 
 
 def _alert(prompted: WhalePrompted) -> Card:
@@ -55,7 +47,8 @@ def _alert(prompted: WhalePrompted) -> Card:
     return Card(
         icon="🐋",
         title=f"Whale Hunter flagged {signal.idea}",
-        colour=BLUE,
+        tone="whale",
+        signal=signal,
         lines=tuple(lines),
         footer=f"Whale alert: {signal.id}",
         at=prompted.at,

@@ -2,26 +2,20 @@
 
 import zlib
 
-from services.discord_publisher.cards.card import (
-    GREY,
-    Card,
-    Line,
-    prose,
-    word,
-)
+from shared.render.card import Card, Line, clean_name, clean_text
 from shared.events.notices import NoticeRequested
 from shared.formats.text import one_line
 
 
-def draw_notice(notice: NoticeRequested) -> Card:
-    title, text = one_line(notice.title, 120) or "Notice", prose(notice.text)
+def notice_card(notice: NoticeRequested) -> Card:
+    title, text = one_line(notice.title, 120) or "Notice", clean_text(notice.text)
     # Two notices may share a topic and a time.
     reference = zlib.crc32(f"{title}\n{text}{notice.reply_to or ''}".encode())
     return Card(
         title=title,
-        colour=GREY,
+        tone="neutral",
         lines=(Line("", text),),
-        footer=f"Notice: {word(notice.topic)} | Ref: {reference:08x}",
+        footer=f"Notice: {clean_name(notice.topic)} | Ref: {reference:08x}",
         at=notice.at,
         urgency="ping" if notice.ping else "normal",
         reply_to=notice.reply_to,

@@ -1,1 +1,0 @@
-"""What the trader is shown, as plain text that any surface can lay out."""

@@ -1,0 +1,107 @@
+"""The card model: what a card says and offers. Discord, the desk and the terminal lay it out.
+
+All text is plain text, which each surface escapes in its own way. A `detail` is secondary text,
+which Discord leaves out because its card has fixed content and little room.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from shared.events.alerts import Signal
+from shared.formats.text import clip, one_line, printable
+
+MAX_TEXT = 6000
+FOOTER_CALL = " | Recommendation: "  # What follows it can change with a revision.
+
+Tone = Literal["bullish", "bearish", "whale", "neutral"]
+Urgency = Literal["ping", "normal", "silent"]
+
+
+class Line(NamedTuple):
+    label: str  # Written by us, and may be empty. The text may come from outside.
+    text: str
+    detail: str = ""
+    warning: bool = False
+    strong: bool = False
+    essential: bool = False  # When room is short, other lines are shortened first.
+    countdown: datetime | None = None  # A deadline, for surfaces that can count down to it.
+    age_of: datetime | None = None  # The text gives its age, which the desk keeps running.
+
+
+class Section(NamedTuple):
+    key: str  # A stable name, by which a surface may place or style the section.
+    icon: str
+    name: str
+    lines: tuple[Line, ...]
+    detail: str = ""
+    inline: bool = False
+    bulleted: bool = False
+
+
+class Action(NamedTuple):
+    verb: str
+    icon: str
+    label: str
+    enabled: bool = True
+    detail: str = ""
+
+
+class Call(NamedTuple):
+    action: str
+    conviction: str
+    revision: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """A recommendation, a whale prompt or a notice. `footer` and `at` together identify it."""
+
+    title: str
+    tone: Tone
+    lines: tuple[Line, ...]
+    footer: str
+    at: datetime
+    icon: str = ""
+    signal: Signal | None = None
+    call: Call | None = None
+    headline: str | None = None  # The outcome, once there is one.
+    updates: tuple[Line, ...] = ()  # The price check at a Take, or a re-evaluation's status.
+    sections: tuple[Section, ...] = ()
+    chart: str | None = None  # This and the screenshot are names in the image store.
+    screenshot: str | None = None
+    actions: tuple[Action, ...] = ()
+    urgency: Urgency = "normal"
+    reply_to: str | None = None
+    expires_at: datetime | None = None
+
+    @property
+    def verdict(self) -> str | None:
+        """The call in one line: `TAKE · SPY BULLISH · HIGH conviction`."""
+        if not (self.call and self.signal):
+            return None
+        action, conviction, revision = self.call
+        text = f"{action} · {self.signal.idea} · {conviction} conviction"
+        text += f" · revision {revision}" if revision > 1 else ""
+        return f"Committee: {text}" if self.headline else text
+
+    def offers(self, verb: str) -> bool:
+        return any(action.verb == verb and action.enabled for action in self.actions)
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and now >= self.expires_at
+
+
+def essential(*lines: Line) -> tuple[Line, ...]:
+    return tuple(line._replace(essential=True) for line in lines)
+
+
+def clean_text(text: str) -> str:
+    """Outside text without blank lines or control characters."""
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    return clip(printable("\n".join(filter(None, lines))), MAX_TEXT) or "—"
+
+
+def clean_name(text: str) -> str:
+    """An outside name, short enough to go inside a line."""
+    return one_line(text, 60)

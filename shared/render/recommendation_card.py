@@ -1,0 +1,188 @@
+"""What a recommendation's card says. A line or section added here shows on every surface."""
+
+from datetime import datetime, timedelta
+
+from shared.render.card import (
+    FOOTER_CALL,
+    MAX_TEXT,
+    Action,
+    Call,
+    Card,
+    Line,
+    Section,
+    Urgency,
+    clean_text,
+    essential,
+    clean_name,
+)
+from shared.events.alerts import Signal
+from shared.events.recommendations import RecommendationMade, SeatName
+from shared.events.regime import Regime
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.text import one_line
+from shared.formats.times import show_time
+from shared.trading.cfds import is_market_closed
+from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
+
+# A quote that was fresh for the committee is stale on a card shown this much later.
+MAX_QUOTE_DELAY = timedelta(minutes=15)
+
+_URGENCY: dict[str, Urgency] = {"TAKE": "ping", "WATCHING": "normal", "PASS": "silent"}
+_ACTIONS = (  # Discord fits no more than five buttons in a row.
+    Action("take", "✅", "Take"),
+    Action("pass", "❌", "Pass"),
+    Action("watch", "👀", "Watching"),
+    Action("reevaluate", "🔄", "Re-evaluate"),
+    Action("dive", "🔎", "Deep dive"),
+)
+
+
+def recommendation_card(made: RecommendationMade, now: datetime, *, past_tense: bool = False) -> Card:
+    """The undecided card as of `now`. With `past_tense`, ages read "12m old when posted"."""
+    then = "revised" if made.revision > 1 and now <= made.at else "posted"
+    old = f"old when {then}" if past_tense else "old"
+    signal, pivot = made.signal, made.seats.pivot
+    bullish = signal.direction == "BULLISH"
+    return Card(
+        icon="🟢" if bullish else "🔴",
+        title=f"{signal.ticker} — {signal.direction}",
+        tone="bullish" if bullish else "bearish",
+        signal=signal,
+        call=Call(pivot.action, pivot.conviction, made.revision),
+        urgency=_URGENCY[pivot.action],
+        lines=essential(
+            *_override(signal),
+            _alert(signal, now, old),
+            _quote(made, now, old),
+            _regime(made.context.regime),
+            *_market(made, now, then if past_tense else None),
+            Line("Expires", show_time(made.expires_at), countdown=made.expires_at),
+            Line("Made by", show_models_used(made)),
+            *([Line("Usage", show_usage(made.usage))] if made.usage else []),
+        ),
+        sections=_sections(made),
+        footer=f"Signal ID: {signal.id}{FOOTER_CALL}{pivot.action}",
+        screenshot=signal.whale.image if signal.whale else None,
+        actions=_ACTIONS,
+        at=made.at,
+        expires_at=made.expires_at,
+    )
+
+
+def _override(signal: Signal) -> tuple[Line, ...]:
+    if (override := signal.override) is None:
+        return ()
+    text = f"{one_line(override.by.label, 120)} asked for this review, past the gates"
+    rejected = f", which had rejected {override.of}" if override.of else ""
+    return (Line("Override", text + rejected, warning=True),)
+
+
+def _alert(signal: Signal, now: datetime, old: str) -> Line:
+    chart = f" on the {clean_name(signal.timeframe)} chart" if signal.timeframe else ""
+    fired_at = (signal.whale or signal).fired_at  # A whale signal is as old as its alert.
+    text = f"{show_span(now - fired_at)} {old}, fired {show_time(fired_at)}{chart}"
+    return Line("Alert", text, age_of=fired_at if old == "old" else None)
+
+
+def _quote(made: RecommendationMade, now: datetime, old: str) -> Line:
+    quote = made.context.quote
+    if quote.value is None:
+        return Line("Quote", "unavailable", warning=True)
+    when = (
+        f"{show_time(quote.at)}, {show_span(now - quote.at)} {old}" if quote.at else "no known time"
+    )
+    stale = quote.status != "ok" or now - made.at > MAX_QUOTE_DELAY
+    text = f"{show_price(quote.value)} at {when} ({clean_name(quote.source)})"
+    age_of = quote.at if old == "old" else None
+    return Line("Quote", f"STALE: {text}" if stale else text, warning=stale, age_of=age_of)
+
+
+def _regime(regime: Regime) -> Line:
+    text = f"{regime.bias}, DEFCON {regime.defcon}"
+    if regime.vix is not None:
+        text += f", VIX {show_number(round(regime.vix, 2))}"
+    if regime.status == "ok":
+        return Line("Regime", text)
+    if regime.at is None:
+        return Line("Regime", f"NOT MEASURED: taken as {text}", warning=True)
+    return Line("Regime", f"STALE: {text}, as of {show_time(regime.at)}", warning=True)
+
+
+def _market(made: RecommendationMade, now: datetime, then: str | None) -> tuple[Line, ...]:
+    if is_market_closed(made.signal, now):
+        closed = f"was closed when this was {then}" if then else "is closed"
+        return (Line("Hours", f"The market {closed}", warning=True),)
+    if made.context.market_closed:
+        return (Line("Hours", "The market was closed when the committee ran", warning=True),)
+    return ()
+
+
+def _sections(made: RecommendationMade) -> tuple[Section, ...]:
+    signal, seats = made.signal, made.seats
+    risk, pivot = seats.risk, seats.pivot
+    analyses: list[Line] = []
+    for seat in (seats.toro, seats.ursa):
+        analyses.append(Line(seat.agent, clean_text(seat.analysis), detail=seat.conviction.lower()))
+        analyses += _flags(made, seat.agent)
+    analyses += [Line(risk.agent, clean_text(risk.analysis)), *_flags(made, risk.agent)]
+    synthesis = (Line("", clean_text(pivot.synthesis)), *_flags(made, "PIVOT"))
+    options = made.options
+    trade = _paragraphs(options.lines, strong=bool(options.structure)) if options else ()
+    unknowns = tuple(Line("", one_line(each, MAX_TEXT), warning=True) for each in made.unknowns)
+    plan = {"Entry": risk.entry, "Stop": risk.stop, "Target": risk.target, "Size": risk.size}
+    setup = (Line(label, one_line(text, MAX_TEXT) or "—") for label, text in plan.items())
+    meta = [
+        Line("Conviction", pivot.conviction),
+        Line("Signal", signal.alert_type),
+        Line("Score", "N/A" if signal.score is None else show_number(signal.score)),
+    ]
+    if signal.confidence is not None:
+        meta.append(Line("Confidence", show_number(signal.confidence)))
+    sections = (
+        *_revision(made),
+        Section("flow", "🐋", "Whale flow", _whale(made)),
+        Section("seats", "📊", "Committee", tuple(analyses)),
+        Section("pivot", "🎯", "Pivot's Take", synthesis),
+        Section("setup", "📋", "Setup", essential(*setup), inline=True),
+        Section("meta", "📈", "Meta", essential(*meta), inline=True),
+        Section("options", "🧾", "Options", essential(*trade)),
+        Section("earnings", "📣", "Earnings", _paragraphs(made.earnings, strong=True)),
+        Section("invalidation", "💀", "Invalidation", (Line("", clean_text(pivot.invalidation)),)),
+        Section("unknowns", "❓", "Unknowns", unknowns, bulleted=True),
+    )
+    return tuple(section for section in sections if section.lines)
+
+
+def _flags(made: RecommendationMade, seat: SeatName) -> tuple[Line, ...]:
+    return essential(*(Line("", f"⚠ {flag}", warning=True) for flag in seat_warnings(made, seat)))
+
+
+def _paragraphs(texts: tuple[str, ...], *, strong: bool) -> tuple[Line, ...]:
+    """`strong` applies to the first paragraph only."""
+    return tuple(
+        Line("", clean_text(text), strong=strong and index == 0) for index, text in enumerate(texts)
+    )
+
+
+def _revision(made: RecommendationMade) -> tuple[Section, ...]:
+    if (rethink := made.rethink) is None:
+        return ()
+    lines = (
+        Line("Re-evaluated", f"{show_time(made.at)}, on a call of {rethink.was}", essential=True),
+        Line("Objection", f"“{one_line(rethink.objection.text, MAX_TEXT)}”"),
+        Line("Answer", clean_text(rethink.why)),
+    )
+    change = f"{rethink.was} → {made.action}" if rethink.was != made.action else ""
+    return (Section("revision", "🔄", f"Revision {made.revision}", lines, detail=change),)
+
+
+def _whale(made: RecommendationMade) -> tuple[Line, ...]:
+    if (whale := made.signal.whale) is None:
+        return ()
+    delay = show_span(whale.confirmed_at - whale.fired_at)
+    return (
+        Line("Whale alert", f"{whale.alert_id}, fired {show_time(whale.fired_at)}", essential=True),
+        Line("Confirmed", f"{delay} later, {show_time(whale.confirmed_at)}", essential=True),
+        Line("Screenshot", clean_text(whale.description)),
+        *([Line("Model's reading", clean_text(made.screenshot))] if made.screenshot else []),
+    )
