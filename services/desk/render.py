@@ -21,7 +21,6 @@ from shared.views import scorecard_sections
 from shared.views.event_text import describe_event
 from shared.views.halt import WHILE_HALTED, show_halt
 from shared.views.model_spending import at_prices
-from shared.views.recommendation_text import show_usage
 from shared.views.scorecard import WHAT_R_IS
 
 
@@ -99,7 +98,6 @@ def _templates() -> jinja2.Environment:
         "iso": _iso,
         "halt": show_halt,
         "describe": describe_event,
-        "usage": show_usage,
         "at_prices": at_prices,
         "kind": lambda event: tag_of(event).rpartition(".")[0],
         "pretty": lambda value: msgspec.json.format(msgspec.json.encode(value)).decode(),

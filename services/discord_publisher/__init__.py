@@ -1,1 +1,1 @@
-"""Puts cards before the trader, in Discord or the terminal, and turns answers into events."""
+"""Posts cards to Discord or the terminal, and turns clicks and replies into events."""

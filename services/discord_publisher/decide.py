@@ -1,4 +1,4 @@
-"""The publisher's deadlines. Signals that miss theirs get no card each, but one digest."""
+"""The publisher's rules: deadlines, obsolete notices, and the digest of expired signals."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -11,12 +11,12 @@ from shared.events.whales import WhaleExpired, WhalePrompted
 from shared.formats.times import show_time
 from shared.views.card import CardView, card_view
 
-QUIET = timedelta(seconds=10)
+DIGEST_DELAY = timedelta(seconds=10)
 MAX_DIGEST_CHARACTERS = 2000  # Escaping at most doubles it, so Discord shows it whole.
-LAST_REPLY_LANDS = timedelta(seconds=2)  # Discord's clock is not quite ours.
-SOONEST_REREAD, LATEST_REREAD = timedelta(seconds=15), timedelta(minutes=15)
+REPLY_GRACE = timedelta(seconds=2)  # Allows for skew between Discord's clock and ours.
+MIN_REREAD_DELAY, MAX_REREAD_DELAY = timedelta(seconds=15), timedelta(minutes=15)
 
-_OF_OPEN_CARDS = ("reminder", "watch")  # Topics of notices.
+_OPEN_CARD_TOPICS = ("reminder", "watch")
 
 Expiry = SignalExpired | WhaleExpired
 
@@ -29,7 +29,7 @@ def view_of(made: RecommendationMade, trail: Sequence[Event]) -> CardView:
 
 
 def was_answered(card: CardView) -> bool:
-    """Whether the trader answered in time, posted or not. Approvals may be yet to say so."""
+    """Whether the trader answered in time, even if approvals has not confirmed it yet."""
     return (
         card.watch is not None
         or card.outcome in ("TAKE", "PASS")
@@ -37,41 +37,41 @@ def was_answered(card: CardView) -> bool:
     )
 
 
-def is_moot(notice: NoticeRequested, trail: Sequence[Event], now: datetime) -> bool:
-    """Whether it calls the trader to a card that has closed since, or to levels that are gone."""
+def is_obsolete(notice: NoticeRequested, trail: Sequence[Event], now: datetime) -> bool:
+    """Whether the notice is about a card that has closed, or levels that were revised."""
     card = card_view(trail)
-    if notice.topic not in _OF_OPEN_CARDS or card.made is None:
+    if notice.topic not in _OPEN_CARD_TOPICS or card.made is None:
         return False
     return not card.is_open(now) or (notice.topic == "watch" and notice.at < card.made.at)
 
 
 def replies_timer(prompted: WhalePrompted) -> Timer:
-    return Timer(RepliesDue(at=prompted.deadline + LAST_REPLY_LANDS, signal_id=prompted.signal.id))
+    return Timer(RepliesDue(at=prompted.deadline + REPLY_GRACE, signal_id=prompted.signal.id))
 
 
 def reread_timer(prompted: WhalePrompted, now: datetime) -> Timer:
-    """The longer that replies have been out of reach, the less often we look."""
-    pause = min(max((now - prompted.deadline) / 4, SOONEST_REREAD), LATEST_REREAD)
+    """Back off: the longer replies have been unreadable, the longer the delay."""
+    pause = min(max((now - prompted.deadline) / 4, MIN_REREAD_DELAY), MAX_REREAD_DELAY)
     return Timer(RepliesDue(at=now + pause, signal_id=prompted.signal.id))
 
 
 def digest_timer(expired: Expiry) -> Timer:
-    return Timer(DigestDue(at=expired.at + QUIET, day=expired.at.astimezone(UTC).date()))
+    return Timer(DigestDue(at=expired.at + DIGEST_DELAY, day=expired.at.astimezone(UTC).date()))
 
 
 def close_digest(due: DigestDue, trail: Sequence[Event], now: datetime) -> list[Event]:
-    """Tell of every expiry since the last digest, unless a later one's timer is yet to do so."""
-    untold: list[Expiry] = []
+    """List every expiry since the last digest, unless a later expiry's timer will."""
+    pending: list[Expiry] = []
     for event in trail:
         if isinstance(event, Expiry):
-            untold.append(event)
+            pending.append(event)
         elif isinstance(event, DigestClosed):
-            untold.clear()
-    if not untold or any(due.at < expired.at + QUIET for expired in untold):
+            pending.clear()
+    if not pending or any(due.at < expired.at + DIGEST_DELAY for expired in pending):
         return []
-    signals = "1 signal" if len(untold) == 1 else f"{len(untold)} signals"
+    signals = "1 signal" if len(pending) == 1 else f"{len(pending)} signals"
     notice = NoticeRequested(
-        at=now, topic="digest", title=f"{signals} expired with no card", text=_listing(untold)
+        at=now, topic="digest", title=f"{signals} expired with no card", text=_listing(pending)
     )
     return [DigestClosed(at=now, day=due.day), notice]
 

@@ -1,4 +1,4 @@
-"""What the trader is told when a re-evaluation ends, and whose job it is to post its card."""
+"""The notices that end a re-evaluation, and which revision must post the card."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,8 +13,8 @@ from shared.views.recommendation_text import call_change, differences
 TOPIC = "revision"
 
 
-def falls_to(made: RecommendationMade, trail: Sequence[Event], publisher: str) -> bool:
-    """Whether it is for this revision to post the card: every earlier post was given up."""
+def must_post_card(made: RecommendationMade, trail: Sequence[Event], publisher: str) -> bool:
+    """Whether this revision must post the card, because all earlier posts were dead-lettered."""
     poster = None
     for event in trail:
         if isinstance(event, RecommendationMade):
@@ -24,8 +24,8 @@ def falls_to(made: RecommendationMade, trail: Sequence[Event], publisher: str) -
     return poster == made.revision
 
 
-def tell_of_revision(made: RecommendationMade, card: CardView, now: datetime) -> list[Event]:
-    """An edit makes no sound, so a call that has changed pings."""
+def revision_notice(made: RecommendationMade, card: CardView, now: datetime) -> list[Event]:
+    """Discord does not notify of edits, so this pings if the call changed."""
     if made not in card.revisions[1:]:
         return []
     before = card.revisions[card.revisions.index(made) - 1]
@@ -35,7 +35,7 @@ def tell_of_revision(made: RecommendationMade, card: CardView, now: datetime) ->
     return [_notice(made, title, [*why, *differences(before, made)], now, ping=ping)]
 
 
-def tell_of_no_revision(
+def no_revision_notice(
     end: RevisionDropped | EntryDeadLettered, card: CardView, now: datetime
 ) -> list[Event]:
     if card.made is None or not card.objections:

@@ -12,13 +12,13 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from shared.render.card import Card, Line
 from services.discord_publisher.surface import Shown
-from shared.events.requests import DECISION_WORDS
 from shared.bus import Step
 from shared.core.errors import Outage
 from shared.events.base import Event
 from shared.events.posts import Post
+from shared.events.requests import DECISION_WORDS
+from shared.render.card import Card, Line
 
 MAX_COLUMNS = 110
 

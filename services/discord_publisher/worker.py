@@ -1,36 +1,35 @@
-"""Recommendations, prompts and notices in; posts, replies, expiries and digests out."""
+"""Posts cards, whale prompts and notices, and reads the replies to prompts."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
 from services.discord_publisher import revisions
-from services.discord_publisher.cards.card import Card, Shown
-from services.discord_publisher.cards.notice import draw_notice
-from services.discord_publisher.cards.outcome import draw_standing
-from services.discord_publisher.cards.prompt import draw_prompt
 from services.discord_publisher.decide import (
     close_digest,
     digest_timer,
-    is_moot,
+    is_obsolete,
     replies_timer,
     reread_timer,
     view_of,
     was_answered,
 )
+from services.discord_publisher.surface import Surface
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.external_services import DiscordSettings
 from shared.config.settings import Settings
 from shared.events.base import Event, Output, tag_of
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import DigestDue, NoticeRequested, SignalExpired, digest_trail
-from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
+from shared.events.posts import CardPosted, NoticePosted, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.replies import RepliesDue, RepliesRead
 from shared.events.whales import WhaleExpired, WhalePrompted
+from shared.render.notice_card import notice_card
+from shared.render.outcome_card import posted_card
+from shared.render.whale_card import whale_card
 from shared.store.images import Images
 from shared.views.card import CardView, card_view, is_evaluation_failure
 from shared.views.whale import whale_view
@@ -47,43 +46,25 @@ READS = (
     DigestDue,
 )
 READER_GROUP = "reply-reader"
-READS_AT_ONCE = 32  # So that a slow download holds up no other prompt.
+READS_AT_ONCE = 32  # So that a slow download does not delay other prompts.
 
 ReadReplies = Callable[[PromptPosted], Awaitable[bool]]
 
 
-class Surface(Protocol):
-    async def show(self, step: Step[Event], card: Card) -> Shown | None:
-        """Put the card before the trader once. None means that it expired first."""
-
-    def can_edit(self, post: Post | None) -> bool:
-        """Whether the editor will put a revision on that post, or with None on one to come."""
-
-
-class NullSurface:
-    """The terminal of a replay, at which nobody sits: cards count as shown, and none is printed."""
-
-    async def show(self, step: Step[Event], card: Card) -> Shown | None:
-        return None if card.has_expired(step.now()) else Shown(Post(surface="terminal"), step.now())
-
-    def can_edit(self, post: Post | None) -> bool:
-        return False
-
-
 def workers(surface: Surface) -> list[Worker]:
-    """For a surface that has no edits and no replies."""
+    """The workers for a surface without edits or replies."""
     return [_publisher(surface), _reader(None)]
 
 
 async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
     """Publish, edit and listen until cancelled."""
     if settings.discord is None:
-        await _in_the_terminal(bus, consumer_config or ConsumerConfig())
+        await _run_in_terminal(bus, consumer_config or ConsumerConfig())
     else:
-        await _in_discord(bus, settings, settings.discord, consumer_config or ConsumerConfig())
+        await _run_in_discord(bus, settings, settings.discord, consumer_config or ConsumerConfig())
 
 
-async def _in_the_terminal(bus: Bus, consumer_config: ConsumerConfig) -> None:
+async def _run_in_terminal(bus: Bus, consumer_config: ConsumerConfig) -> None:
     from services.discord_publisher.terminal import Terminal
 
     async with asyncio.TaskGroup() as tasks:
@@ -91,32 +72,30 @@ async def _in_the_terminal(bus: Bus, consumer_config: ConsumerConfig) -> None:
             tasks.create_task(consume(bus, worker, consumer_config))
 
 
-async def _in_discord(
+async def _run_in_discord(
     bus: Bus, settings: Settings, bot: DiscordSettings, consumer_config: ConsumerConfig
 ) -> None:
-    """Each job has its own connection, so that no upload or download holds back a card."""
+    """Each job has its own connection, so that uploads and downloads never delay a card."""
     from services.discord_publisher.bot.actions import Asking
-    from services.discord_publisher.bot.card_editor import Editor
+    from services.discord_publisher.bot.card_editor import CardEditor
     from services.discord_publisher.bot.channel import Channel
     from services.discord_publisher.bot.gateway import Gateway
-    from services.discord_publisher.bot.post_once import Courier
-    from services.discord_publisher.bot.whale_replies import Replies
+    from services.discord_publisher.bot.post_once import DiscordPoster
+    from services.discord_publisher.bot.whale_replies import ReplyReader
 
     images = Images(settings.data_dir)
     async with AsyncExitStack() as stack:
         posts, edits, uploads, reads = [
             await stack.enter_async_context(aclosing(Channel(bot))) for _ in range(4)
         ]
-        courier = await stack.enter_async_context(Courier(posts, consumer_config))
-        editor, replies = (
-            Editor(edits, uploads, images, consumer_config),
-            Replies(bus, reads, images),
-        )
+        poster = await stack.enter_async_context(DiscordPoster(posts, consumer_config))
+        editor = CardEditor(edits, uploads, images, consumer_config)
+        replies = ReplyReader(bus, reads, images)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(
                 Gateway(bot, partial(Asking, bus, settings), replies, consumer_config).run()
             )
-            for worker in _publisher(courier), editor.worker, _reader(replies.read_all):
+            for worker in _publisher(poster), editor.worker, _reader(replies.read_all):
                 tasks.create_task(consume(bus, worker, consumer_config))
 
 
@@ -139,9 +118,9 @@ async def _publish(surface: Surface, step: Step[Event]) -> Sequence[Output]:
         case (RevisionDropped() | EntryDeadLettered()) as end:
             if isinstance(end, RevisionDropped) or is_evaluation_failure(end):
                 card = card_view(await step.bus.trail(end.subject))
-                return revisions.tell_of_no_revision(end, card, step.now())
+                return revisions.no_revision_notice(end, card, step.now())
         case WhalePrompted(signal=signal) as prompted:
-            if shown := await surface.show(step, draw_prompt(prompted)):
+            if shown := await surface.show(step, whale_card(prompted)):
                 posted = PromptPosted(at=shown.at, signal_id=signal.id, post=shown.post)
                 return [posted, replies_timer(prompted)]
             return [RepliesRead(at=step.now(), signal_id=signal.id)]
@@ -158,7 +137,7 @@ async def _publish_card(
     surface: Surface, step: Step[Event], made: RecommendationMade
 ) -> Sequence[Output]:
     signal = made.signal
-    # The post does not rest on this: the editor shows whatever is decided meanwhile.
+    # An unguarded read is enough: the editor shows whatever is decided meanwhile.
     view = view_of(made, await step.bus.trail(signal.id))
     if posted := await _show_card(surface, step, view):
         return posted
@@ -170,19 +149,19 @@ async def _publish_card(
 async def _publish_revision(
     surface: Surface, step: Step[Event], made: RecommendationMade
 ) -> Sequence[Output]:
-    """A card that is posted, or on its way, is edited: only where none can be is one posted."""
+    """Post the revision only if there is no card, posted or pending, for the editor to update."""
     trail = await step.bus.trail(made.subject)
     view = view_of(made, trail)
     if view.posted:
-        is_owed = not surface.can_edit(view.posted.post) and view.posted.revision < made.revision
+        must_post = not surface.can_edit(view.posted.post) and view.posted.revision < made.revision
     else:
-        is_owed = not surface.can_edit(None) or revisions.falls_to(made, trail, GROUP)
-    posted = await _show_card(surface, step, view) if is_owed else []
-    return [*posted, *revisions.tell_of_revision(made, view, step.now())]
+        must_post = not surface.can_edit(None) or revisions.must_post_card(made, trail, GROUP)
+    posted = await _show_card(surface, step, view) if must_post else []
+    return [*posted, *revisions.revision_notice(made, view, step.now())]
 
 
 async def _show_card(surface: Surface, step: Step[Event], view: CardView) -> list[CardPosted]:
-    card = draw_standing(replace(view, posted=None), step.now())
+    card = posted_card(replace(view, posted=None), step.now())
     if (shown := await surface.show(step, card)) is None:
         return []
     signal_id = step.event.subject
@@ -193,10 +172,10 @@ async def _publish_notice(
     surface: Surface, step: Step[Event], notice: NoticeRequested
 ) -> Sequence[Output]:
     trail = await step.bus.trail(notice.signal_id) if notice.signal_id else []
-    if is_moot(notice, trail, step.now()):
+    if is_obsolete(notice, trail, step.now()):
         return []
-    card = draw_notice(notice)
-    # Only now, since its card may have been in flight when it was asked for.
+    card = notice_card(notice)
+    # Looked up now, because the card may not have been posted when the notice was requested.
     if notice.topic == revisions.TOPIC and (posted := card_view(trail).posted):
         card = replace(card, reply_to=posted.post.message_id)
     if shown := await surface.show(step, card):
@@ -208,22 +187,22 @@ async def _publish_notice(
 async def _read_replies(
     read: ReadReplies | None, step: Step[PromptPosted | RepliesDue | EntryDeadLettered]
 ) -> Sequence[Output]:
-    """At the deadline; and at once, since a reply may come before its prompt is on record."""
+    """Read at the deadline, and right after posting, as a reply may beat the PromptPosted event."""
     if isinstance(event := step.event, EntryDeadLettered):
-        return await _time_refused_prompt(step.bus, event)
+        return await _set_timer_for_failed_prompt(step.bus, event)
     whale = whale_view(await step.bus.trail(event.signal_id))
     is_read = await read(whale.posted) if read and whale.posted else True
-    # An alert that is run afresh has a later deadline, and a timer of its own.
+    # An alert that was added again has a later deadline and its own timer.
     if isinstance(event, PromptPosted) or not whale.prompted or event.at < whale.prompted.deadline:
         return []
     if is_read:
         return [RepliesRead(at=step.now(), signal_id=event.signal_id)]
-    # By timer, since an Outage would make every other prompt wait with this one.
+    # Retry by timer, because raising Outage would block every other prompt.
     return [] if whale.outcome else [reread_timer(whale.prompted, step.now())]
 
 
-async def _time_refused_prompt(bus: Bus, letter: EntryDeadLettered) -> Sequence[Output]:
-    """Posting a prompt sets the timer that ends it, so one that we gave up on has none yet."""
+async def _set_timer_for_failed_prompt(bus: Bus, letter: EntryDeadLettered) -> Sequence[Output]:
+    """Posting a prompt sets its deadline timer, so a dead-lettered prompt still needs one."""
     if (letter.worker, letter.entry_type) != (GROUP, tag_of(WhalePrompted)) or not letter.about:
         return []
     prompted = whale_view(await bus.trail(letter.about)).prompted

@@ -12,6 +12,7 @@ from services.context.regime.refresh import refresh
 from services.context.sources import Sources
 from services.context.trader_files import NOT_KEPT
 from services.discord_publisher import worker as publisher
+from services.discord_publisher.surface import NullSurface
 from services.gatekeeper import worker as gatekeeper
 from services.ingestor.decide import Outcome
 from services.ingestor.store_alerts import Intake
@@ -49,7 +50,7 @@ class Simulation:
                 *context.workers(self._sources),
                 monitor.worker(self._sources.market),
                 await opened.enter_async_context(open_committee(self._settings)),
-                *publisher.workers(publisher.NullSurface()),
+                *publisher.workers(NullSurface()),
                 approvals.worker(rules),
                 whale_timer.worker(rules, has_discord=False),
                 auditor.worker(self._sources.market),

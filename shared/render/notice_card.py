@@ -2,9 +2,9 @@
 
 import zlib
 
-from shared.render.card import Card, Line, clean_name, clean_text
 from shared.events.notices import NoticeRequested
 from shared.formats.text import one_line
+from shared.render.card import Card, Line, clean_name, clean_text
 
 
 def notice_card(notice: NoticeRequested) -> Card:

@@ -2,6 +2,12 @@
 
 from datetime import datetime, timedelta
 
+from shared.events.alerts import Signal
+from shared.events.recommendations import RecommendationMade, SeatName
+from shared.events.regime import Regime
+from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.text import one_line
+from shared.formats.times import show_time
 from shared.render.card import (
     FOOTER_CALL,
     MAX_TEXT,
@@ -11,16 +17,10 @@ from shared.render.card import (
     Line,
     Section,
     Urgency,
+    clean_name,
     clean_text,
     essential,
-    clean_name,
 )
-from shared.events.alerts import Signal
-from shared.events.recommendations import RecommendationMade, SeatName
-from shared.events.regime import Regime
-from shared.formats.numbers import show_number, show_price, show_span
-from shared.formats.text import one_line
-from shared.formats.times import show_time
 from shared.trading.cfds import is_market_closed
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
 
@@ -37,7 +37,9 @@ _ACTIONS = (  # Discord fits no more than five buttons in a row.
 )
 
 
-def recommendation_card(made: RecommendationMade, now: datetime, *, past_tense: bool = False) -> Card:
+def recommendation_card(
+    made: RecommendationMade, now: datetime, *, past_tense: bool = False
+) -> Card:
     """The undecided card as of `now`. With `past_tense`, ages read "12m old when posted"."""
     then = "revised" if made.revision > 1 and now <= made.at else "posted"
     old = f"old when {then}" if past_tense else "old"

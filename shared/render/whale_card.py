@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from shared.render.card import Action, Card, Line, Section
 from shared.events.whales import WhaleConfirmed, WhaleExpired, WhalePrompted
 from shared.formats.text import one_line
 from shared.formats.times import show_time
+from shared.render.card import Action, Card, Line, Section
 
 _LOOK_FOR = (
     Line("Size", "against open interest; over 5% means something"),

@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from services.auditor import weekly_scorecard
-from shared.render.notice_card import notice_card
 from shared.events.base import Timer
 from shared.events.notices import NoticeRequested
 from shared.events.outcomes import ScorecardDue
+from shared.render.notice_card import notice_card
 from shared.views.scorecard_sections import GATES
 from tests.builders import admitted
 from tests.shared.graded import carded, each, stopped

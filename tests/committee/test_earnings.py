@@ -3,10 +3,10 @@ from datetime import date, timedelta
 import pytest
 
 from services.committee.revisions import revised
-from shared.render.recommendation_card import recommendation_card
 from shared.events.contexts import EarningsOutlook, Objection
 from shared.events.options import Chain
 from shared.llm.fact_check import unverified
+from shared.render.recommendation_card import recommendation_card
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_contract, known, unknown
 from tests.committee.sheets import a_sheet
@@ -34,7 +34,9 @@ def reporting(days=8, **fields):
 def test_the_card_sets_past_moves_beside_the_expected_move():
     made = sit(SIGNAL, **reporting())
 
-    section = next(each for each in recommendation_card(made, NOW).sections if each.name == "Earnings")
+    section = next(
+        each for each in recommendation_card(made, NOW).sections if each.name == "Earnings"
+    )
     assert [line.text for line in section.lines] == [
         "Due Mar 18. In 3 past reports it moved 5.5% on average, and 9.4% at most.",
         "Close to close: Dec 2025 -9.4%, Sep 2025 +1.2%, Jun 2025 +5.9% "

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from services.discord_publisher.bot.channel import MAX_PINGED
 from services.discord_publisher.bot.embed import content_for, embed_for
-from shared.render.recommendation_card import recommendation_card
 from shared.events.notices import NoticeRequested, SignalExpired
+from shared.render.recommendation_card import recommendation_card
 from tests.builders import NOW, a_signal, recommended
 from tests.support import eventually
 

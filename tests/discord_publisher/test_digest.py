@@ -1,10 +1,10 @@
 from datetime import timedelta
 
 from services.discord_publisher.bot.embed import embed_for
-from shared.render.notice_card import notice_card
-from services.discord_publisher.decide import QUIET, close_digest, digest_timer
+from services.discord_publisher.decide import DIGEST_DELAY, close_digest, digest_timer
 from shared.events.notices import DigestClosed, NoticeRequested, SignalExpired
 from shared.events.posts import NoticePosted
+from shared.render.notice_card import notice_card
 from tests.builders import NOW, a_signal, recommended
 from tests.discord_publisher.builders import expired
 from tests.support import arrival, drained, stored
@@ -13,7 +13,7 @@ LATER = NOW + timedelta(seconds=3)
 
 
 def when_due(expiry, trail):
-    return close_digest(digest_timer(expiry).event, trail, expiry.at + QUIET)
+    return close_digest(digest_timer(expiry).event, trail, expiry.at + DIGEST_DELAY)
 
 
 def test_a_run_of_expiries_is_told_once_by_the_timer_of_its_last():
@@ -58,7 +58,7 @@ async def test_a_backlog_that_expired_at_any_stage_gives_one_digest_and_no_card(
     await drained(bus)
     assert discord.messages == []
 
-    clock.advance(seconds=QUIET.seconds)
+    clock.advance(seconds=DIGEST_DELAY.seconds)
 
     await arrival(bus, NoticePosted)
     await drained(bus)

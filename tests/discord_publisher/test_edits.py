@@ -117,7 +117,7 @@ async def test_an_edit_in_flight_at_a_restart_does_not_have_the_last_word(
     late.set()
     await shows(card, "WATCHING")
 
-    clock.now += card_editor.LAST_EDIT_LANDS
+    clock.now += card_editor.REWRITE_DELAY
 
     await shows(card, "TAKEN")
 

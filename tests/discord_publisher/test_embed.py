@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from services.discord_publisher.bot.embed import embed_for
+from shared.render.discord_markdown import escape
 from shared.render.notice_card import notice_card
 from shared.render.recommendation_card import recommendation_card
-from shared.render.discord_markdown import escape
 from tests.builders import NOW, a_context, a_signal, known, recommended
 from tests.discord_publisher.builders import a_notice, as_read, body_of, saying
 from tests.fakes.discord import broken_limits

@@ -3,11 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from shared.render.outcome_card import posted_card
-from shared.render.recommendation_card import recommendation_card
 from shared.events.alerts import WhaleEvidence
 from shared.events.options import OptionIdea
 from shared.events.recommendations import SeatResult, Usage
+from shared.render.outcome_card import posted_card
+from shared.render.recommendation_card import recommendation_card
 from shared.views.card import card_view
 from shared.views.recommendation_text import show_usage
 from tests.approvals.cards import click, objection, played, priced, revised, settled, shown

@@ -159,7 +159,7 @@ async def test_an_edit_in_flight_at_a_restart_does_not_bring_back_the_old_card(
     late.set()
     await shows(card, "TAKE")
 
-    clock.now += card_editor.LAST_EDIT_LANDS
+    clock.now += card_editor.REWRITE_DELAY
 
     await shows(card, "revision 2")
 

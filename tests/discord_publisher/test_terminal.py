@@ -10,8 +10,6 @@ import pytest
 from rich.cells import cell_len
 from structlog.testing import capture_logs
 
-from shared.render.notice_card import notice_card
-from shared.render.recommendation_card import recommendation_card
 from services.discord_publisher.terminal import MAX_COLUMNS, render
 from services.discord_publisher.worker import run
 from shared.core.errors import Outage
@@ -19,6 +17,8 @@ from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
 from shared.events.replies import RepliesRead
 from shared.events.whales import WhalePrompted
+from shared.render.notice_card import notice_card
+from shared.render.recommendation_card import recommendation_card
 from tests.builders import NOW, a_signal, recommended
 from tests.discord_publisher.builders import a_notice, saying
 from tests.support import QUICK, arrival, eventually

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from services.committee.worker import worker as committee
-from services.discord_publisher.bot.whale_replies import WAIT_FOR_AN_IMAGE
+from services.discord_publisher.bot.whale_replies import MAX_IMAGE_WAIT
 from services.gatekeeper.worker import worker as gatekeeper
 from services.whale_timer.worker import worker as whale_timer
 from shared.config.rules import Rules
@@ -170,7 +170,7 @@ async def test_the_wait_for_an_image_ends_and_invites_no_retry_past_the_deadline
     reply = await discord.reply(prompt, image=PNG)
     await eventually(lambda: warnings_in(logs))
 
-    clock.now += WAIT_FOR_AN_IMAGE
+    clock.now += MAX_IMAGE_WAIT
 
     assert "The time to answer ran out" in await answer_to(discord, reply)
     await arrival(real_bus, WhaleExpired)

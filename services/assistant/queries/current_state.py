@@ -21,13 +21,13 @@ from shared.events.recommendations import RecommendationMade
 from shared.formats.numbers import show_price, show_span
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
+from shared.render.card import Card, Line
+from shared.render.outcome_card import posted_card
 from shared.views.book import book_lines
 from shared.views.card import CardView, card_view
 from shared.views.event_text import describe_event
 from shared.views.halt import show_halt
 from shared.views.health import health_lines
-from shared.render.outcome_card import posted_card
-from shared.render.card import Card, Line
 from shared.views.regime import show_regime
 from shared.views.signal_state import state_of
 

@@ -1,1 +1,1 @@
-"""The Discord bot. A desk with no token never loads it, nor discord.py."""
+"""The Discord bot. It and discord.py are imported only when a token is set."""

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import discord
 
-from shared.render.card import Card
 from shared.events.base import SIGNAL_ID_PATTERN
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
+from shared.render.card import Card
 
 _REVISION_AND_SIGNAL = "([1-9][0-9]{0,2})?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
 _BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive){_REVISION_AND_SIGNAL}"

@@ -1,9 +1,9 @@
-"""Keeps each posted card and prompt as its trail says that it stands.
+"""Edits posted cards and prompts to match their trails.
 
-An edit rests on the trail. One that lands after a newer one therefore cannot commit, and is made
-again from the trail as it now is: in any order and on any replica, the last edit is the right one.
-That leaves an edit whose sender stopped with it in flight. A final outcome that followed another
-edit, and the end of a re-evaluation, are therefore written once more, when any such has landed.
+Each edit is guarded by the trail. One that arrives after a newer edit cannot commit, so it is
+redone from the current trail, and the last edit is correct in any order and on any replica.
+A worker that dies with an edit in flight escapes that guard. So a final outcome that followed
+another edit, and the end of a re-evaluation, are written again after `REWRITE_DELAY`.
 """
 
 import asyncio
@@ -13,8 +13,6 @@ import discord
 import structlog
 
 from services.discord_publisher.bot.channel import Channel, MessageRefused
-from shared.render.outcome_card import posted_card
-from shared.render.whale_card import ended_whale_card
 from shared.bus import ConsumerConfig, Step, Worker
 from shared.core.errors import Outage
 from shared.events.base import Event, Output, Timer
@@ -24,6 +22,8 @@ from shared.events.lookups import ChartDrawn
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.whales import WhaleConfirmed, WhaleExpired
+from shared.render.outcome_card import posted_card
+from shared.render.whale_card import ended_whale_card
 from shared.store.images import Images
 from shared.views.card import CardView, card_view, is_evaluation_failure
 from shared.views.whale import WhaleView, whale_view
@@ -31,61 +31,57 @@ from shared.views.whale import WhaleView, whale_view
 log = structlog.get_logger()
 
 GROUP = "card-editor"
-STEPS_AT_ONCE = 32  # Most may be waiting to upload, and an outcome still finds room.
+STEPS_AT_ONCE = 32  # Enough that an outcome gets a slot while most wait to upload.
 UPLOAD_TRIES = 3
-LAST_EDIT_LANDS = timedelta(minutes=1)
+REWRITE_DELAY = timedelta(minutes=1)
 
-_OF_CARDS = (CardPosted, ChartDrawn, DecisionMade, CardExpired)
-_OF_REVISIONS = (RevisionOrdered, RecommendationMade, RevisionDropped, EntryDeadLettered)
-_OF_PROMPTS = (PromptPosted, WhaleConfirmed, WhaleExpired)
+_CARD_EVENTS = (CardPosted, ChartDrawn, DecisionMade, CardExpired)
+_REVISION_EVENTS = (RevisionOrdered, RecommendationMade, RevisionDropped, EntryDeadLettered)
+_PROMPT_EVENTS = (PromptPosted, WhaleConfirmed, WhaleExpired)
 
 
-class Editor:
-    """Words and images have a connection each, so that no outcome waits behind an upload."""
+class CardEditor:
+    """Text and images use separate connections, so that an outcome never waits for an upload."""
 
     def __init__(
-        self, words: Channel, uploads: Channel, images: Images, consumer_config: ConsumerConfig
+        self, edits: Channel, uploads: Channel, images: Images, consumer_config: ConsumerConfig
     ) -> None:
-        self._words, self._uploads, self._images, self._consumer_config = (
-            words,
-            uploads,
-            images,
-            consumer_config,
-        )
+        self._edits, self._uploads, self._images = edits, uploads, images
+        self._consumer_config = consumer_config
         self._uploading = asyncio.Lock()
-        reads = (*_OF_CARDS, *_OF_REVISIONS, *_OF_PROMPTS, CardDue)
+        reads = (*_CARD_EVENTS, *_REVISION_EVENTS, *_PROMPT_EVENTS, CardDue)
         self.worker = Worker(GROUP, reads, self._handle, concurrency=STEPS_AT_ONCE)
 
     async def _handle(self, step: Step[Event]) -> list[Output]:
         event = step.event
-        if isinstance(event, RecommendationMade | EntryDeadLettered) and not _ends_a_sitting(event):
+        if isinstance(event, RecommendationMade | EntryDeadLettered) and not _ends_revision(event):
             return []
         signal_id = event.signal_id if isinstance(event, CardDue) else event.subject
         trail = await step.trail(signal_id)
-        if isinstance(event, _OF_PROMPTS):
+        if isinstance(event, _PROMPT_EVENTS):
             await self._edit_prompt(whale_view(trail))
             return []
         card = card_view(trail)
         could_be_undone = card.objections or (card.watch and card.final)
         if could_be_undone or not isinstance(event, CardDue):
             await self._edit_card(step, card)
-        if could_be_undone and (event == card.final or _ends_a_sitting(event)):
-            return [Timer(CardDue(at=step.now() + LAST_EDIT_LANDS, signal_id=signal_id))]
+        if could_be_undone and (event == card.final or _ends_revision(event)):
+            return [Timer(CardDue(at=step.now() + REWRITE_DELAY, signal_id=signal_id))]
         return []
 
     async def _edit_prompt(self, whale: WhaleView) -> None:
-        message_id = whale.posted and self._words.message_id(whale.posted.post)
+        message_id = whale.posted and self._edits.message_id(whale.posted.post)
         if message_id and whale.prompted and whale.outcome:
-            await self._words.edit(message_id, ended_whale_card(whale.prompted, whale.outcome))
+            await self._edits.edit(message_id, ended_whale_card(whale.prompted, whale.outcome))
 
     async def _edit_card(self, step: Step[Event], card: CardView) -> None:
-        message_id = card.posted and self._words.message_id(card.posted.post)
+        message_id = card.posted and self._edits.message_id(card.posted.post)
         if not (message_id and card.made):
             return
         is_revised = card.revision > 1
         current = posted_card(card, step.now())
         if card.outcome or card.objections or is_revised:
-            await self._words.edit(message_id, current)
+            await self._edits.edit(message_id, current)
         images = {"screenshot": current.screenshot, "chart": current.chart}
         pictures = {f"{kind}-{image[-16:]}": image for kind, image in images.items() if image}
         if isinstance(step.event, CardPosted | ChartDrawn | RecommendationMade) and (
@@ -95,12 +91,12 @@ class Editor:
                 await self._attach(message_id, pictures, is_revised)
 
     async def _attach(self, message_id: int, pictures: dict[str, str], is_revised: bool) -> None:
-        """While Discord is away this waits. If only uploads fail, the card goes without."""
+        """Waits while Discord is unreachable. If only uploads fail, the image is left off."""
         for tries in range(1, UPLOAD_TRIES + 1):
             if (files := await self._uploads.files(message_id)) is None:
                 return
             kept = [file for file in files if file.filename in pictures]
-            # An old chart shows old levels. With no files in sight, one may only be hidden from us.
+            # An old chart shows old levels. An empty list may only mean that we cannot see it.
             if is_revised and (kept != files or not files):
                 await self._uploads.keep_only(message_id, files := kept)
             try:
@@ -126,7 +122,7 @@ class Editor:
         return files
 
 
-def _ends_a_sitting(event: Event) -> bool:
+def _ends_revision(event: Event) -> bool:
     if isinstance(event, RecommendationMade):
         return event.revision > 1
     return isinstance(event, RevisionDropped) or is_evaluation_failure(event)

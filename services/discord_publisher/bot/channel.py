@@ -12,26 +12,26 @@ import structlog
 
 from services.discord_publisher.bot.buttons import buttons_for
 from services.discord_publisher.bot.connection import Connection
-from services.discord_publisher.bot.embed import Mark, content_for, embed_for
-from shared.render.card import Card
+from services.discord_publisher.bot.embed import Fingerprint, content_for, embed_for
 from shared.core.errors import Outage
 from shared.events.posts import Post
+from shared.render.card import Card
 
 log = structlog.get_logger()
 
-MAX_PINGED = 50  # So many mentions fit in a message beside the verdict.
+MAX_PINGED = 50  # This many mentions fit in a message beside the verdict.
 
 _PAGE = 100
 _CLOCK_SKEW = timedelta(days=1)
 _UNKNOWN_MESSAGE = 10008
 _ANOTHER_BOTS_MESSAGE = 50005
 _NO_REPLY_WITHOUT_HISTORY = 160002
-# These 400s blame the channel and not the message: wrong kind, no text, archived thread.
-_UNFIT_CHANNEL = (50024, 50008, 50083)
+# 400s caused by the channel, not the message: wrong type, not text, archived thread.
+_BAD_CHANNEL = (50024, 50008, 50083)
 
 
 class MessageRefused(Exception):
-    """Discord will never take this message, so waiting would only hold up the next."""
+    """Discord will never accept this message, so retrying would only delay the next."""
 
 
 class HistoryHidden(Outage):
@@ -40,7 +40,7 @@ class HistoryHidden(Outage):
 
 class Channel(Connection):
     def message_id(self, post: Post) -> int | None:
-        """None for what was shown elsewhere, before the settings were changed."""
+        """None if the post is in another channel or the terminal, from earlier settings."""
         return int(post.message_id) if post.message_id and post.channel_id == str(self.id) else None
 
     def is_ours(self, message: discord.Message) -> bool:
@@ -48,25 +48,25 @@ class Channel(Connection):
 
     async def check(self) -> None:
         """Raise what a wrong token, channel or permission would raise at the first card."""
-        async with self._talking() as channel:
+        async with self._request() as channel:
             await anext(channel.history(limit=1), None)
 
     async def newest(self) -> int | None:
         """The last message's id; None if there is none, or the bot may not read history."""
-        async with self._talking() as channel:
+        async with self._request() as channel:
             with suppress(discord.Forbidden):
                 async for message in channel.history(limit=1):
                     return message.id
         return None
 
     async def bookmark(self, now: datetime) -> int:
-        """An id below that of any message still to come: Discord's own, where it shows one."""
+        """An id lower than any future message's: the newest message's, if it is visible."""
         return await self.newest() or discord.utils.time_snowflake(now - _CLOCK_SKEW)
 
     async def history(self, after: int) -> AsyncIterator[discord.Message]:
         """Every later message, oldest first. Hidden history either raises or looks empty."""
         while True:
-            async with self._talking() as channel:
+            async with self._request() as channel:
                 try:
                     page = [
                         m async for m in channel.history(limit=_PAGE, after=discord.Object(after))
@@ -80,27 +80,27 @@ class Channel(Connection):
             after = page[-1].id
 
     async def is_deleted(self, message_id: int) -> bool:
-        """False also where the bot may not look."""
+        """Also False if the bot may not read history."""
         return await self.files(message_id) is None
 
-    async def copies(self, mark: Mark, after: int) -> list[int]:
-        """The bot's messages with this mark, oldest first, as far as it may see."""
+    async def copies(self, fingerprint: Fingerprint, after: int) -> list[int]:
+        """The bot's messages with this fingerprint, oldest first, as far as it may see."""
         copies = []
         with suppress(HistoryHidden):
             async for message in self.history(after):
-                if self.is_ours(message) and mark in _marks(message):
+                if self.is_ours(message) and fingerprint in _fingerprints(message):
                     copies.append(message.id)
         return copies
 
     async def post(self, card: Card, nonce: str) -> int:
-        async with self._talking() as channel:
+        async with self._request() as channel:
             try:
                 message = await self._send(channel, card, nonce)
             except discord.HTTPException as error:
-                if _blames_the_message(error):
+                if _is_bad_message(error):
                     raise MessageRefused(f"Discord answered {error}") from None
                 raise
-        self._trouble = None
+        self._last_error = None
         if not message.embeds:
             log.warning(
                 "Discord dropped the card's body: give the bot Embed Links", channel=self.id
@@ -108,7 +108,7 @@ class Channel(Connection):
         return message.id
 
     async def edit(self, message_id: int, card: Card) -> None:
-        """Replace a message's words and buttons, if it is still there and ours. Its files stay."""
+        """Replace a message's text and buttons, if it is still there and ours. Its files stay."""
         await self._change(
             message_id,
             content=content_for(card, pinged=()),
@@ -119,7 +119,7 @@ class Channel(Connection):
 
     async def files(self, message_id: int) -> list[discord.Attachment] | None:
         """A message's files, as far as the bot may see; None if the message is gone."""
-        async with self._talking() as channel:
+        async with self._request() as channel:
             try:
                 return (await channel.fetch_message(message_id)).attachments
             except discord.Forbidden:
@@ -132,8 +132,8 @@ class Channel(Connection):
     async def attach(
         self, message_id: int, kept: Sequence[discord.Attachment], name: str, data: bytes
     ) -> list[discord.Attachment]:
-        """Add a file to those kept. It has no words, so however late it lands it undoes none."""
-        async with self._talking() as channel:
+        """Add a file to those kept. This sends no text, so a late upload cannot undo an edit."""
+        async with self._request() as channel:
             try:
                 message = await channel.get_partial_message(message_id).edit(
                     attachments=[*kept, discord.File(io.BytesIO(data), name)]
@@ -147,11 +147,11 @@ class Channel(Connection):
         return message.attachments
 
     async def keep_only(self, message_id: int, kept: Sequence[discord.Attachment]) -> None:
-        """Take every other file off a message, if it is still there and ours."""
+        """Remove all other files from a message, if it is still there and ours."""
         await self._change(message_id, attachments=kept)
 
     async def delete(self, message_id: int) -> None:
-        async with self._talking() as channel:
+        async with self._request() as channel:
             try:
                 await channel.get_partial_message(message_id).delete()
             except discord.NotFound as error:
@@ -159,11 +159,11 @@ class Channel(Connection):
                     raise
 
     async def _change(self, message_id: int, **parts: Any) -> None:
-        async with self._talking() as channel:
+        async with self._request() as channel:
             try:
                 await channel.get_partial_message(message_id).edit(**parts)
             except discord.HTTPException as error:
-                if _blames_the_message(error):
+                if _is_bad_message(error):
                     raise MessageRefused(f"Discord answered {error}") from None
                 if error.code not in (_UNKNOWN_MESSAGE, _ANOTHER_BOTS_MESSAGE):
                     raise
@@ -195,9 +195,9 @@ class Channel(Connection):
         return await send()
 
 
-def _blames_the_message(error: discord.HTTPException) -> bool:
-    return error.status == 400 and error.code not in _UNFIT_CHANNEL
+def _is_bad_message(error: discord.HTTPException) -> bool:
+    return error.status == 400 and error.code not in _BAD_CHANNEL
 
 
-def _marks(message: discord.Message) -> list[Mark]:
-    return [Mark.of(embed.footer.text, embed.timestamp) for embed in message.embeds]
+def _fingerprints(message: discord.Message) -> list[Fingerprint]:
+    return [Fingerprint.of(embed.footer.text, embed.timestamp) for embed in message.embeds]

@@ -1,4 +1,4 @@
-"""A login to Discord's REST side, through discord.py. Whatever can be mended is an Outage."""
+"""A connection to Discord's REST API. Every recoverable failure is raised as an Outage."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ from shared.formats.text import one_line
 
 log = structlog.get_logger()
 
-# discord.py sits out a rate limit of up to 30 s by itself, and five server errors in 25 s.
+# discord.py waits out a rate limit of up to 30 s by itself, and retries five server errors in 25 s.
 LONGEST_RATE_LIMIT_SECONDS = 30
 DEADLINE_SECONDS = 35
 
@@ -33,7 +33,7 @@ async def log_in(client: discord.Client, settings: DiscordSettings) -> tuple[int
     await client.login(settings.token)
     application = client.application
     assert application
-    # A team's application names a stand-in as its owner, who is nobody.
+    # A team's application has a placeholder user as its owner.
     owner_id = (application.team and application.team.owner_id) or application.owner.id
     return settings.allowed_user_ids or (owner_id,)
 
@@ -57,12 +57,12 @@ class Connection:
         self._bot_id = 0
         self._traders: tuple[int, ...] = ()
         self._client: discord.Client | None = None
-        self._turn = asyncio.Lock()
-        self._quiet_until = 0.0
-        self._trouble: str | None = None
+        self._lock = asyncio.Lock()
+        self._rate_limited_until = 0.0
+        self._last_error: str | None = None
 
-    async def who_may_decide(self) -> tuple[int, ...]:
-        async with self._talking():  # It takes a login to learn who owns the bot.
+    async def allowed_users(self) -> tuple[int, ...]:
+        async with self._request():  # It takes a login to learn who owns the bot.
             return self._traders
 
     async def aclose(self) -> None:
@@ -71,10 +71,10 @@ class Connection:
             await client.close()
 
     @asynccontextmanager
-    async def _talking(self) -> AsyncIterator[discord.PartialMessageable]:
-        async with self._turn:
-            if time.monotonic() < self._quiet_until:
-                raise Outage(self._trouble)
+    async def _request(self) -> AsyncIterator[discord.PartialMessageable]:
+        async with self._lock:
+            if time.monotonic() < self._rate_limited_until:
+                raise Outage(self._last_error)
             try:
                 async with asyncio.timeout(DEADLINE_SECONDS):
                     self._client = self._client or await self._log_in()
@@ -82,9 +82,9 @@ class Connection:
             except discord.RateLimited as error:
                 raise self._rate_limited(error.retry_after) from None
             except discord.HTTPException as error:
-                raise self._refusal(error) from None
+                raise self._http_outage(error) from None
             except (aiohttp.ClientError, OSError) as error:
-                # A client cut short in a global rate limit would wait for its end for ever.
+                # A client interrupted during a global rate limit would block forever.
                 await self.aclose()
                 # Only the kind of error: its text can hold the URL, and a URL can hold a password.
                 raise self._outage(
@@ -108,7 +108,7 @@ class Connection:
         self._bot_id = client.user.id
         return client
 
-    def _refusal(self, error: discord.HTTPException) -> Outage:
+    def _http_outage(self, error: discord.HTTPException) -> Outage:
         match error.status:
             case 429:
                 asked = read_retry_after(error.response.headers.get("Retry-After", ""))
@@ -117,7 +117,7 @@ class Connection:
                 return self._outage(BAD_TOKEN)
             case 403:
                 return self._outage(
-                    f"Discord keeps the bot out of channel {self.id}: invite it, and give it "
+                    f"Discord denies the bot access to channel {self.id}: invite it, and give it "
                     "View Channel, Send Messages, Embed Links and Read Message History there"
                 )
             case 400 | 404:
@@ -127,12 +127,12 @@ class Connection:
         return self._outage(f"Discord answers {error.status}: posts wait until it recovers")
 
     def _rate_limited(self, seconds: float) -> Outage:
-        self._quiet_until = time.monotonic() + seconds
+        self._rate_limited_until = time.monotonic() + seconds
         return self._outage(f"Discord is rate limiting the bot: posts wait for {seconds:.0f} s")
 
     def _outage(self, cause: str) -> Outage:
-        # The consume loop tells only the first cause of a wait, and a later one may need the user.
-        if cause != self._trouble:
+        # The consume loop logs only an outage's first cause, and a later one may need action.
+        if cause != self._last_error:
             log.warning("Discord trouble", cause=cause)
-        self._trouble = cause
+        self._last_error = cause
         return Outage(cause)

@@ -23,21 +23,21 @@ _HOW_TO_CONFIRM = (
 )
 
 
-class Mark(NamedTuple):
+class Fingerprint(NamedTuple):
     """Identifies a card's messages in the channel's history, which does not keep nonces."""
 
     footer: str | None
     at: datetime | None
 
     @classmethod
-    def of(cls, footer: str | None, at: datetime | None) -> "Mark":
+    def of(cls, footer: str | None, at: datetime | None) -> "Fingerprint":
         """Leaves out the call, so that all revisions of a card match."""
         return cls(footer and footer.partition(FOOTER_CALL)[0], at)
 
 
-def mark_of(card: Card) -> Mark:
+def fingerprint_of(card: Card) -> Fingerprint:
     at = card.at.astimezone(UTC)  # Discord keeps milliseconds.
-    return Mark.of(card.footer, at.replace(microsecond=at.microsecond // 1000 * 1000))
+    return Fingerprint.of(card.footer, at.replace(microsecond=at.microsecond // 1000 * 1000))
 
 
 def content_for(card: Card, pinged: Sequence[int]) -> str:

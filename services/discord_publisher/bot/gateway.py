@@ -20,7 +20,7 @@ from services.discord_publisher.bot.actions import Asking
 from services.discord_publisher.bot.buttons import CardButton, Click, objection_form, objection_in
 from services.discord_publisher.bot.connection import BAD_TOKEN, DEADLINE_SECONDS, log_in, requester
 from services.discord_publisher.bot.interactions import Question, add_commands, answer, open_form
-from services.discord_publisher.bot.whale_replies import Replies, replied_to
+from services.discord_publisher.bot.whale_replies import ReplyReader, replied_to
 from shared.bus import ConsumerConfig
 from shared.config.external_services import DiscordSettings
 from shared.core.errors import Outage
@@ -29,8 +29,8 @@ from shared.events.requests import DECISION_WORDS
 
 log = structlog.get_logger()
 
-# Discord resets a token that starts 1,000 sessions in a day, so we slow down further than posts do.
-_SLOWER_THAN_POSTS = 20
+# Discord resets a token that starts 1,000 sessions in a day, so it backs off longer than posts do.
+_BACKOFF_FACTOR = 20
 _STEADY_SECONDS = 120
 _QUICK_RESUMES = 3
 _BAD_TOKEN, _DISALLOWED_INTENT = 4004, 4014
@@ -41,35 +41,31 @@ class Gateway:
         self,
         settings: DiscordSettings,
         asking: Callable[[int, Requester], Asking],
-        replies: Replies,
+        replies: ReplyReader,
         consumer_config: ConsumerConfig,
     ) -> None:
-        self.settings, self.asking, self.replies, self.consumer_config = (
-            settings,
-            asking,
-            replies,
-            consumer_config,
-        )
+        self.settings, self.asking, self.replies = settings, asking, replies
+        self.consumer_config = consumer_config
         self.has_commands = False
         self._reads_content = True
-        self._trouble: str | None = None
+        self._last_error: str | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
         slow = replace(
             self.consumer_config,
-            longest_retry=self.consumer_config.longest_retry * _SLOWER_THAN_POSTS,
+            longest_retry=self.consumer_config.longest_retry * _BACKOFF_FACTOR,
         )
-        sessions = misses = 0  # Brief sessions in a row, and tries since the last of them.
+        sessions = misses = 0  # Consecutive short sessions, and failures since the last one.
         try:
             while True:
                 began = time.monotonic()
                 bot = _Bot(self, reads_content=self._reads_content)
                 cause = await self._session(bot)
-                if cause and cause != self._trouble:
-                    log.warning("clicks and commands are not heard", cause=cause)
-                self._trouble = cause
+                if cause and cause != self._last_error:
+                    log.warning("clicks and commands are not being received", cause=cause)
+                self._last_error = cause
                 if bot.has_identified:
                     sessions = 1 if time.monotonic() - began > _STEADY_SECONDS else sessions + 1
                     misses, pause = 0, slow.back_off(sessions)
@@ -83,13 +79,13 @@ class Gateway:
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Run work that may outlive the session on which it came."""
+        """Run work that may outlive the current session."""
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def persist(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Wait out any outage. What fails otherwise is read again at its prompt's deadline."""
+    async def retry(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Retry through outages. After any other failure, the prompt's deadline reads again."""
         for tries in itertools.count(1):
             try:
                 await work()
@@ -102,15 +98,15 @@ class Gateway:
 
     def on_connected(self) -> None:
         log.info("listening to Discord")
-        self._trouble = None
-        self.spawn(self.persist(self._catch_up))
+        self._last_error = None
+        self.spawn(self.retry(self._catch_up))
 
     async def _catch_up(self) -> None:
         for posted in await self.replies.open_prompts():
-            self.spawn(self.persist(partial(self.replies.catch_up, posted)))
+            self.spawn(self.retry(partial(self.replies.catch_up, posted)))
 
     async def _session(self, bot: "_Bot") -> str | None:
-        """One session, with its resumes. Returns why it ended, if that is still to be told."""
+        """One session, with its resumes. Returns why it ended, unless that is logged already."""
         try:
             await bot.listen()
         except discord.LoginFailure:
@@ -127,7 +123,7 @@ class Gateway:
         except Exception as error:  # Only its kind: its text can hold a URL with a password.
             return f"Discord's gateway is out of reach ({type(error).__name__})"
         finally:
-            await bot.leave()
+            await bot.shut_down()
         return "Discord closed the connection"
 
 
@@ -145,7 +141,7 @@ class _Bot(discord.Client):
         self._gateway = gateway
         self._traders: tuple[int, ...] = ()
         self._drops = 0
-        self._patience = asyncio.timeout(None)
+        self._resume_timeout = asyncio.timeout(None)
         self._answering: set[asyncio.Task[None]] = set()
         self._tree = app_commands.CommandTree(self)
         add_commands(self._tree, self._ask)
@@ -156,16 +152,16 @@ class _Bot(discord.Client):
         async with asyncio.timeout(DEADLINE_SECONDS):
             self._traders = await log_in(self, settings)
             url = settings.gateway_url
-            if settings.api_url and not url:  # Whoever stands in for the API names its gateway.
+            if settings.api_url and not url:  # A custom API server names its own gateway.
                 url = (await self.http.request(discord.http.Route("GET", "/gateway")))["url"]
         if url:
             DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(url)
-        async with self._patience:
+        async with self._resume_timeout:
             # It still resumes a dropped session. Its own retries would fail on a first connection.
             await self.connect(reconnect=False)
 
-    async def leave(self) -> None:
-        """Give answers in hand a moment, and wait no longer than that for Discord's goodbye."""
+    async def shut_down(self) -> None:
+        """Wait briefly for pending answers, and as briefly for the connection to close."""
         grace = self._gateway.consumer_config.grace
         try:
             if self._answering:
@@ -191,7 +187,7 @@ class _Bot(discord.Client):
         self._drops += 1
         if self._drops == _QUICK_RESUMES:  # discord.py would try to resume for ever, with no pause.
             with suppress(RuntimeError):  # The session may be over already.
-                self._patience.reschedule(0)
+                self._resume_timeout.reschedule(0)
 
     async def on_click(self, interaction: discord.Interaction, click: Click) -> None:
         if interaction.channel_id != self._gateway.settings.channel_id:  # Another desk's card.
@@ -202,7 +198,7 @@ class _Bot(discord.Client):
         elif verb == "dive":
             self._ask(interaction, lambda asking: asking.dive(signal_id))
         elif interaction.user.id not in self._traders:  # Refused now, and not after typing.
-            self._push_back(interaction, click, "")
+            self._submit_objection(interaction, click, "")
         elif await self._asking(interaction).is_halted():
             self._ask(interaction, Asking.refuse_sitting)
         else:
@@ -211,14 +207,14 @@ class _Bot(discord.Client):
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         is_ours = interaction.channel_id == self._gateway.settings.channel_id
         if is_ours and (sent := objection_in(interaction)):
-            self._push_back(interaction, *sent)
+            self._submit_objection(interaction, *sent)
 
     async def on_message(self, message: discord.Message) -> None:
         gateway = self._gateway
         if message.channel.id == gateway.settings.channel_id and replied_to(message):
-            gateway.spawn(gateway.persist(lambda: gateway.replies.hear(message)))
+            gateway.spawn(gateway.retry(lambda: gateway.replies.receive(message)))
 
-    def _push_back(self, interaction: discord.Interaction, click: Click, text: str) -> None:
+    def _submit_objection(self, interaction: discord.Interaction, click: Click, text: str) -> None:
         self._ask(
             interaction, lambda asking: asking.push_back(click.signal_id, text, click.revision)
         )

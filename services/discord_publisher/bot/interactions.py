@@ -1,4 +1,4 @@
-"""Discord's side of a click or a command: acknowledged at once, and answered in private."""
+"""Slash commands, and the acknowledgement and private reply to any click or command."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,7 @@ _FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 def add_commands(
     tree: app_commands.CommandTree, ask: Callable[[discord.Interaction, Question], None]
 ) -> None:
-    @tree.command(description="Convene the committee on your own idea, past the gates")
+    @tree.command(description="Have the committee review your own idea, skipping the gates")
     @app_commands.describe(ticker="Such as SPY", side="long or short")
     async def review(
         interaction: discord.Interaction,
@@ -35,7 +35,7 @@ def add_commands(
 
     @tree.command(description="Show all that has happened to a signal")
     @app_commands.rename(signal_id="id")
-    @app_commands.describe(signal_id="The signal's id, from the foot of its card")
+    @app_commands.describe(signal_id="The signal's id, from its card's footer")
     async def trail(
         interaction: discord.Interaction, signal_id: app_commands.Range[str, 1, 100]
     ) -> None:
@@ -67,7 +67,7 @@ def add_commands(
 
 
 async def answer(interaction: discord.Interaction, asking: Asking, question: Question) -> None:
-    """Neither of Discord and Redis waits for the other: one allows 3 s, and a price moves."""
+    """Acknowledge and act concurrently: Discord allows only 3 s, and prices move."""
     ours, lines = await asyncio.gather(_acknowledge(interaction), _lines(asking, question))
     if not ours:
         return
@@ -90,12 +90,12 @@ async def _acknowledge(interaction: discord.Interaction) -> bool:
 
 
 async def _respond(response: Awaitable[object]) -> bool:
-    """Of the replicas that hear an interaction, Discord lets one answer it."""
+    """Returns False if it failed, or if another replica responded first."""
     try:
         await response
     except _FAILURES as error:
         if not (isinstance(error, discord.HTTPException) and error.code == _ALREADY_ACKNOWLEDGED):
-            log.warning("Discord took no acknowledgement", cause=type(error).__name__)
+            log.warning("Discord did not accept an acknowledgement", cause=type(error).__name__)
         return False
     return True
 
@@ -106,7 +106,7 @@ async def _lines(asking: Asking, question: Question) -> list[str]:
     except UserError as error:
         return [f"Refused: {error}."]
     except Outage:
-        return ["Redis is away, so this may not have been recorded. Try again."]
+        return ["Redis is unreachable, so this may not have been recorded. Try again."]
     except Exception:
         log.exception("an interaction failed")
         return ["That failed, and may not have been recorded. The desk's log has the cause."]

@@ -1,7 +1,7 @@
-"""Exactly one message for each card, in a channel that cannot take part in our commit.
+"""Posts each card exactly once, although Discord cannot take part in our commit.
 
-A try records its intent before it posts. A later try that finds another's intent looks in the
-channel first. Whoever posts looks afterwards too and deletes all but the oldest copy, since
+An attempt records its intent before it posts. A later attempt that finds that intent searches the
+channel first. After posting, it searches again and deletes all but the oldest copy, because
 discord.py resends after a server error and a stalled replica may post late.
 """
 
@@ -16,36 +16,36 @@ import msgspec
 import structlog
 
 from services.discord_publisher.bot.channel import Channel
-from services.discord_publisher.bot.embed import Mark, mark_of
-from shared.render.card import Card
+from services.discord_publisher.bot.embed import Fingerprint, fingerprint_of
 from services.discord_publisher.surface import Shown
 from shared.bus import ConsumerConfig, Step
 from shared.core.errors import Outage
 from shared.events.base import Event, Record
 from shared.events.posts import Post
+from shared.render.card import Card
 
 log = structlog.get_logger()
 
 
 class Intent(Record, frozen=True, kw_only=True):
-    attempt: str  # Tells the try that recorded it from those that come after.
+    attempt: str  # Distinguishes the attempt that recorded it from later ones.
     after_message_id: str  # Any copy is later in the channel than this.
 
 
 class _TooLate(Exception):
-    """The card expired before any try meant to post it."""
+    """The card expired before the first attempt to post it."""
 
 
-class Courier:
-    """An async context manager, which on leaving gives posts in flight a moment to land."""
+class DiscordPoster:
+    """The Discord surface. On exit, this context manager waits briefly for posts in flight."""
 
     def __init__(self, channel: Channel, consumer_config: ConsumerConfig) -> None:
         self._channel, self._consumer_config = channel, consumer_config
         self._in_flight: set[asyncio.Task[int]] = set()
-        self._unswept: set[tuple[Mark, int]] = set()
+        self._unchecked: set[tuple[Fingerprint, int]] = set()
 
     async def __aenter__(self) -> Self:
-        self._housekeeping = asyncio.create_task(self._keep_house())
+        self._cleanup = asyncio.create_task(self._retry_cleanups())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -53,7 +53,7 @@ class Courier:
             if self._in_flight:
                 await asyncio.wait(self._in_flight, timeout=self._consumer_config.grace)
         finally:
-            tasks = [self._housekeeping, *self._in_flight]
+            tasks = [self._cleanup, *self._in_flight]
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
@@ -62,7 +62,7 @@ class Courier:
         return post is None or self._channel.message_id(post) is not None
 
     async def show(self, step: Step[Event], card: Card) -> Shown | None:
-        """Where the card is and since when, or None if it expired without having been posted."""
+        """Returns where and when the card was posted, or None if it expired first."""
         attempt = secrets.token_hex(8)
 
         async def intend() -> Intent:
@@ -76,11 +76,15 @@ class Courier:
         except _TooLate:
             return None
         after = int(intent.after_message_id)
-        kept = None if intent.attempt == attempt else await self._sweep(mark_of(card), after)
+        kept = (
+            None
+            if intent.attempt == attempt
+            else await self._deduplicate(fingerprint_of(card), after)
+        )
         if kept is None:
             if card.has_expired(step.now()):
                 return None
-            # A step is cancelled when a replica takes it over, which is just when doubles arise.
+            # A step is cancelled when a replica takes it over, which is just when duplicates arise.
             posting = asyncio.create_task(self._post(card, _nonce(step), after))
             self._in_flight.add(posting)
             posting.add_done_callback(self._in_flight.discard)
@@ -93,41 +97,41 @@ class Courier:
     async def _post(self, card: Card, nonce: str, after: int) -> int:
         try:
             posted = await self._channel.post(card, nonce)
-            kept = await self._sweep(mark_of(card), after)
+            kept = await self._deduplicate(fingerprint_of(card), after)
         except Outage:
             # If a replica finishes the step meanwhile, no retry will come to look for our copy.
-            self._unswept.add((mark_of(card), after))
+            self._unchecked.add((fingerprint_of(card), after))
             raise
         if kept is None:
             log.warning(
-                "a double post would go unseen: give the bot Read Message History",
+                "a duplicate post would go unseen: give the bot Read Message History",
                 channel=self._channel.id,
             )
         return kept or posted
 
-    async def _sweep(self, mark: Mark, after: int) -> int | None:
+    async def _deduplicate(self, fingerprint: Fingerprint, after: int) -> int | None:
         """Delete all but the oldest copy, which is the one that every replica would keep."""
-        copies = await self._channel.copies(mark, after)
-        for double in copies[1:]:
-            await self._channel.delete(double)
-            log.info("deleted a double post", footer=mark.footer)
+        copies = await self._channel.copies(fingerprint, after)
+        for duplicate in copies[1:]:
+            await self._channel.delete(duplicate)
+            log.info("deleted a duplicate post", footer=fingerprint.footer)
         return copies[0] if copies else None
 
-    async def _keep_house(self) -> None:
-        with suppress(Outage):  # The channel logs it: now, and not when a card is waiting.
+    async def _retry_cleanups(self) -> None:
+        with suppress(Outage):  # Log a bad setting at startup, before a card needs it.
             await self._channel.check()
         while True:
             await asyncio.sleep(self._consumer_config.longest_retry)
-            while self._unswept:
-                owed = self._unswept.pop()
+            while self._unchecked:
+                pending = self._unchecked.pop()
                 try:
-                    await self._sweep(*owed)
+                    await self._deduplicate(*pending)
                 except Outage:
-                    self._unswept.add(owed)
+                    self._unchecked.add(pending)
                     break
 
 
 def _nonce(step: Step[Event]) -> str:
-    """The same on every try, and on no other step of this desk or of another with the same bot."""
+    """The same on every attempt, and unique across steps and desks that share a bot."""
     cause = f"{step.bus.connection.prefix}{step.key}".encode() + msgspec.json.encode(step.event)
     return hashlib.sha256(cause).hexdigest()[:25]

@@ -1,4 +1,4 @@
-"""Fetching the image of a reply from Discord's file servers, before its link expires."""
+"""Downloads a reply's image from Discord, before its link expires."""
 
 from collections.abc import Sequence
 
@@ -17,13 +17,13 @@ _TRY_LATER = (408, 429)
 
 
 class ImageDelayed(Outage):
-    """One reply's image cannot be had just now. Its text says why, in words for the trader."""
+    """An image cannot be downloaded yet. The message is written for the trader."""
 
 
 async def download(files: Sequence[discord.Attachment]) -> bytes:
     """The first image, or else the first file, in case its label is wrong.
 
-    Raises UserError if it is too large or gone, and ImageDelayed if a later try may do better.
+    Raises UserError if it is too large or gone, and ImageDelayed if a retry may succeed.
     """
     file = next((each for each in files if each.content_type in _IMAGE_TYPES), files[0])
     if file.size > MAX_IMAGE_BYTES:
@@ -39,7 +39,7 @@ async def download(files: Sequence[discord.Attachment]) -> bytes:
 
 
 async def _get(url: str) -> bytes:
-    """Not `Attachment.read`, which takes however much it is sent."""
+    """`Attachment.read` is not used because it has no size limit."""
     timeout = aiohttp.ClientTimeout(total=DOWNLOAD_SECONDS)
     async with aiohttp.request("GET", url, timeout=timeout, raise_for_status=True) as reply:
         data = bytearray()

@@ -1,4 +1,4 @@
-"""Replies to whale prompts, heard live or read from history: each becomes one ReplyHeard."""
+"""Records each reply to a whale prompt once, whether it arrives live or is found in history."""
 
 import asyncio
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from shared.views.whale import whale_view
 log = structlog.get_logger()
 
 MAX_CAUGHT_UP = 500  # An older prompt that is still open is read at its deadline.
-WAIT_FOR_AN_IMAGE = timedelta(hours=1)  # From its first failure, however old the reply.
+MAX_IMAGE_WAIT = timedelta(hours=1)  # From its first failure, however old the reply.
 
 _HIDDEN = (
     "Discord hid its text and image, since the bot lacks the Message Content intent "
@@ -43,16 +43,16 @@ def _referred_to(message: discord.Message) -> int | None:
     return message.reference.message_id if message.reference else None
 
 
-class Replies:
-    """Any method raises Outage while Discord or Redis is away, and may be called again."""
+class ReplyReader:
+    """Any method raises Outage while Discord or Redis is unreachable, and is safe to retry."""
 
     def __init__(self, bus: Bus, channel: Channel, images: Images) -> None:
         self._bus, self._channel, self._images = bus, channel, images
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._failing_since: dict[int, datetime] = {}  # By the id of a reply.
 
-    async def hear(self, message: discord.Message) -> None:
-        """Take a live reply, after any earlier one that was missed."""
+    async def receive(self, message: discord.Message) -> None:
+        """Record a live reply, after any earlier one that was missed."""
         if (signal_id := await self._whale_of(replied_to(message))) is None:
             return
         async with self._in_order(signal_id):
@@ -71,13 +71,13 @@ class Replies:
         return [whale.posted for whale in whales if whale.posted and whale.outcome is None]
 
     async def catch_up(self, posted: PromptPosted) -> None:
-        """Take the replies to this prompt that the bot may see."""
+        """Record the replies to this prompt that the bot may see."""
         async with self._in_order(posted.signal_id):
             with suppress(HistoryHidden):
                 await self._read(posted)
 
     async def read_all(self, posted: PromptPosted) -> bool:
-        """Take every reply to this prompt so far. False if some may be yet to be had."""
+        """Record every reply to this prompt so far. Returns False if some could not be read."""
         try:
             async with self._in_order(posted.signal_id):
                 await self._read(posted)
@@ -93,11 +93,11 @@ class Replies:
         return True
 
     def _in_order(self, signal_id: str) -> asyncio.Lock:
-        """No reply overtakes one to the same prompt whose image is still on its way."""
+        """A lock per prompt, so that no reply overtakes one whose image is still downloading."""
         return self._locks.setdefault(signal_id, asyncio.Lock())
 
     async def _whale_of(self, message_id: int | None) -> str | None:
-        """The whale alert that a prompt or a notice is on record as being about."""
+        """The whale alert that a prompt or a notice is about."""
         match await self._bus.trail(message_trail(str(message_id)), last=1):
             case [PromptPosted() as prompt]:
                 return prompt.signal_id
@@ -109,9 +109,9 @@ class Replies:
         if (prompt_id := self._channel.message_id(posted.post)) is None:
             return
         signal_id, saw_any = posted.signal_id, False
-        # Our answer to a reply is known by its place too, since a crash can keep it off the record.
+        # Also follow the reply chain, because a crash can leave our own answer unrecorded.
         ours, theirs = {prompt_id}, set[int | None]()
-        # From the prompt itself on, since history that is kept from the bot looks merely empty.
+        # Include the prompt itself, because hidden history just looks empty.
         async for message in self._channel.history(after=prompt_id - 1):
             saw_any = True
             if answered := replied_to(message):
@@ -129,16 +129,16 @@ class Replies:
                 e.reply_id for e in trail if isinstance(e, ReplyReceived)
             )
 
-        async def unless_a_replica_has(transaction: Transaction) -> list[Event]:
-            return [heard] if is_new(await transaction.trail(signal_id)) else []
+        async def record_if_new(transaction: Transaction) -> list[Event]:
+            return [reply] if is_new(await transaction.trail(signal_id)) else []
 
         if is_new(await self._bus.trail(signal_id)):
-            heard = await self._heard(signal_id, message)
-            await transact(self._bus, unless_a_replica_has)
+            reply = await self._to_event(signal_id, message)
+            await transact(self._bus, record_if_new)
         self._failing_since.pop(message.id, None)
 
-    async def _heard(self, signal_id: str, message: discord.Message) -> ReplyReceived:
-        by = requester(message.author, await self._channel.who_may_decide())
+    async def _to_event(self, signal_id: str, message: discord.Message) -> ReplyReceived:
+        by = requester(message.author, await self._channel.allowed_users())
         image = problem = None
         if by.allowed and message.attachments:
             try:
@@ -162,11 +162,11 @@ class Replies:
         try:
             data = await download(message.attachments)
         except ImageDelayed as delay:
-            await self._channel.newest()  # If all of Discord is away, the image is not to blame.
+            await self._channel.newest()  # Raises if all of Discord is down, which does not count.
             now = self._bus.clock()
             if message.id not in self._failing_since:
                 log.warning("a reply waits for its image", cause=str(delay))
-            if now - self._failing_since.setdefault(message.id, now) < WAIT_FOR_AN_IMAGE:
+            if now - self._failing_since.setdefault(message.id, now) < MAX_IMAGE_WAIT:
                 raise
             raise UserError(str(delay)) from None
         return await asyncio.to_thread(self._images.save, data)
