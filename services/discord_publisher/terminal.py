@@ -84,6 +84,8 @@ def _how_to_answer(card: Card) -> Iterable[str]:
         revision = f" --revision {card.call.revision}" if card.call.revision > 1 else ""
         if decisions := "|".join(filter(card.offers, DECISION_WORDS)):
             yield f"committee decide {card.signal.id} {decisions}{revision}"
+        if card.offers("reevaluate"):
+            yield f'committee reevaluate {card.signal.id} "your objection"'
 
 
 class _Layout:

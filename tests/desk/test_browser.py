@@ -81,11 +81,11 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             assert await fits(page)
             await page.keyboard.press("Tab")
             await page.keyboard.press("Enter")
-            await expect(page.locator("#rethink-one q")).to_have_text(f"CPI is due {MARKUP}")
+            await expect(page.locator("#revision-one")).to_contain_text(f"CPI is due {MARKUP}")
             await expect(page.locator("#object-one")).to_contain_text("2 left")
             await reason.fill("Clean break")
             await asyncio.to_thread(committee, "reevaluate", "one", "And the Fed")
-            await expect(page.locator("#rethink-one")).to_contain_text("Revision 3")
+            await expect(page.locator("#revision-one")).to_contain_text("Revision 3")
             await expect(reason).to_have_value("Clean break")
             assert await page.evaluate("!window.ran")
 
@@ -97,7 +97,7 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             upload = {"name": "flow.png", "mimeType": "image/png", "buffer": SCREENSHOT}
             await page.get_by_label("Screenshot for XLF").set_input_files(upload)
             await page.get_by_role("button", name="Confirm").click()
-            shown = page.locator("#card-whale_w .flow img")
+            shown = page.locator("#card-whale_w .part-flow img")
             await expect(shown).to_have_js_property("naturalWidth", 40)
 
             await post(webhook, IDEA | {"id": "low", "ticker": "KO", "score": 45})
@@ -105,7 +105,7 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             await expect(page.locator("#row-low")).to_contain_text("Score 45 below threshold 60")
             assert await fits(page)
             await page.get_by_role("button", name="Review anyway").click()
-            await expect(page.locator(".card")).to_contain_text("Your review")
+            await expect(page.locator(".card")).to_contain_text("asked for this review")
 
             await page.get_by_role("link", name="History", exact=True).click()
             await page.locator("#row-one .what").click()

@@ -114,11 +114,11 @@ async def test_a_refusal_is_in_plain_words_and_leads_back_to_its_form(visitor, f
 
 
 async def test_a_halted_desk_offers_no_form_for_an_objection(visitor, form_key):
-    assert "Sit again" in await text_of(visitor, "/signals/sig_SPY")
+    assert "Send objection" in await text_of(visitor, "/signals/sig_SPY")
 
     await visitor.post("/halt", data={"form_key": form_key})
 
-    assert "Sit again" not in await text_of(visitor, "/signals/sig_SPY")
+    assert "Send objection" not in await text_of(visitor, "/signals/sig_SPY")
 
 
 async def test_signing_out_ends_the_session(visitor, form_key):
@@ -398,9 +398,13 @@ async def test_a_models_card_shows_its_flags_and_its_raw_replies_are_marked(
     html = await text_of(visitor, "/signals/sig_SPY")
 
     assert MARKUP not in html
-    for part in ("TAKE → PASS", "sat in for URSA", "4 calls, $0.03"):
+    for part in ("TAKE → PASS", "replaced the model for URSA", "4 calls, $0.03"):
         assert part in html
-    assert html.index("Invalidation") < html.index("Buy the 100 put") < html.index(">PIVOT<")
+    assert (
+        html.index("Invalidation")
+        < html.index("Buy the 100 put")
+        < html.index(">Pivot&#39;s Take<")
+    )
     assert "numbers here are unchecked" in html
     assert html.count('name="revision" value="2"') == 2
 

@@ -29,12 +29,12 @@ def test_a_card_says_how_old_its_facts_are_when_it_expires_and_who_made_it():
         ),
     ],
 )
-def test_a_quote_that_is_old_or_missing_never_passes_for_a_fresh_one(quote, shown):
+def test_a_quote_that_is_old_or_missing_is_not_shown_as_fresh(quote, shown):
     assert facts(recommended(context=a_context(quote=quote)))["Quote"] == shown
 
 
 @pytest.mark.parametrize(("seconds", "shown"), [(900, "100.00"), (901, "STALE: 100.00")])
-def test_a_quote_goes_stale_once_its_card_is_held_back_for_15_minutes(seconds, shown):
+def test_a_quote_goes_stale_once_its_card_is_delayed_for_15_minutes(seconds, shown):
     assert facts(recommended(), NOW + timedelta(seconds=seconds))["Quote"].startswith(shown)
 
 
@@ -48,7 +48,7 @@ def test_a_quote_goes_stale_once_its_card_is_held_back_for_15_minutes(seconds, s
         (a_regime(status="unavailable", at=None), "NOT MEASURED: taken as NEUTRAL, DEFCON GREEN"),
     ],
 )
-def test_a_regime_in_doubt_is_flagged(regime, shown):
+def test_an_uncertain_regime_is_flagged(regime, shown):
     assert facts(recommended(context=a_context(regime=regime)))["Regime"] == shown
 
 
@@ -62,7 +62,7 @@ def test_the_market_is_closed_in_the_evening_but_not_for_crypto():
 def test_a_card_from_before_the_open_says_so_after_it():
     made = recommended(context=a_context(market_closed=True))
 
-    assert facts(made)["Hours"] == "The market was closed when the committee sat"
+    assert facts(made)["Hours"] == "The market was closed when the committee ran"
 
 
 def test_a_signal_with_no_score_shows_none_and_a_score_of_zero_shows_zero():
@@ -70,12 +70,6 @@ def test_a_signal_with_no_score_shows_none_and_a_score_of_zero_shows_zero():
 
     assert section(ict, "Meta")[2:] == [("Score", "N/A"), ("Confidence", "0.82")]
     assert section(recommended(a_signal(score=0)), "Meta")[2:] == [("Score", "0")]
-
-
-def test_unknowns_are_listed_and_those_that_do_not_fit_are_counted():
-    lines = section(recommended(unknowns=tuple(f"source {i}" for i in range(15))), "Unknowns")
-
-    assert [text for _, text in lines[-2:]] == ["• source 11", "• and 3 more"]
 
 
 def test_text_cannot_add_a_line_to_the_setup():

@@ -79,7 +79,7 @@ async def test_editing_one_card_leaves_the_buttons_of_others_working(real_bus, d
     assert (await discord.click(second, "watch")).startswith("Watching QQQ")
 
 
-async def test_a_click_is_acknowledged_while_redis_hangs_and_then_told_of_it(
+async def test_a_click_is_acknowledged_while_redis_hangs_and_then_reports_the_outage(
     real_bus, discord, card_of, monkeypatch
 ):
     card, gave_up = await card_of(), asyncio.Event()
@@ -97,7 +97,7 @@ async def test_a_click_is_acknowledged_while_redis_hangs_and_then_told_of_it(
     assert await click == "Redis is away, so your click may not have been recorded. Try again."
 
 
-async def test_a_click_that_approvals_has_not_answered_is_said_to_be_recorded(
+async def test_a_click_that_approvals_has_not_answered_is_reported_as_recorded(
     real_bus, discord, publish, monkeypatch
 ):
     monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)

@@ -35,7 +35,7 @@ async def listening(real_bus, discord, publish):
         (lambda key: AlertRefused(at=NOW, signal_id=key, reason="*no*"), r"Refused: \*no\*."),
     ],
 )
-async def test_review_tells_how_the_ingestor_read_it(real_bus, discord, listening, reading, told):
+async def test_review_reports_how_the_ingestor_read_it(real_bus, discord, listening, reading, told):
     answer = asyncio.create_task(discord.command("review", ticker="spy", side="short"))
     [request] = await arrival(real_bus, ReviewRequested)
 
@@ -54,7 +54,7 @@ async def test_a_worker_that_does_not_answer_is_named(discord, listening, monkey
     assert "unknown, which is not flat" in await discord.command("positions")
 
 
-async def test_trail_tells_a_signals_story_and_no_other_trail(real_bus, discord, listening):
+async def test_trail_shows_only_that_signals_events(real_bus, discord, listening):
     await real_bus.append(received())
 
     assert (await discord.command("trail", id=" sig_SPY")).splitlines() == [
@@ -109,7 +109,7 @@ async def test_with_no_open_card_there_is_no_token(discord, listening):
     assert await discord.command("token") == "No card is open, so there is no token."
 
 
-async def test_a_token_is_told_in_private_and_kept_nowhere(real_bus, discord, logs, card_of):
+async def test_a_token_is_sent_privately_and_never_stored(real_bus, discord, logs, card_of):
     card, token = await card_of(), token_for("open-sesame", "sig_SPY", 1)
 
     _, line = (await discord.command("token")).splitlines()

@@ -16,7 +16,7 @@ def when_due(expiry, trail):
     return close_digest(digest_timer(expiry).event, trail, expiry.at + DIGEST_DELAY)
 
 
-def test_a_run_of_expiries_is_told_once_by_the_timer_of_its_last():
+def test_a_run_of_expiries_is_reported_once_by_the_last_timer():
     first, last = trail = [expired("SPY"), expired("QQQ", LATER)]
 
     assert when_due(first, trail) == []
@@ -29,7 +29,7 @@ def test_a_run_of_expiries_is_told_once_by_the_timer_of_its_last():
     assert when_due(last, [*trail, closed]) == []
 
 
-def test_the_next_digest_leaves_out_what_was_told():
+def test_the_next_digest_leaves_out_what_was_reported():
     trail = [expired("SPY"), DigestClosed(at=NOW, day=NOW.date()), expired("QQQ", LATER)]
 
     _, notice = when_due(trail[-1], trail)

@@ -75,10 +75,10 @@ async def test_an_edit_pings_nobody_whatever_the_decider_is_called(real_bus, dis
     assert [edit["allowed_mentions"] for edit in discord.edits] == [{"parse": []}]
 
 
-async def test_an_edit_that_lands_after_a_newer_one_is_put_right(
+async def test_an_edit_that_lands_after_a_newer_one_is_corrected(
     real_bus, discord, publish, start, monkeypatch
 ):
-    monkeypatch.setattr(card_editor, "STEPS_AT_ONCE", 1)  # So the newer edit falls to the replica.
+    monkeypatch.setattr(card_editor, "STEPS_AT_ONCE", 1)  # So the replica makes the newer edit.
     late = discord.hang(method="PATCH")
     await real_bus.append(recommended())
     await start(real_bus, approvals(Rules()))
@@ -98,7 +98,7 @@ async def test_an_edit_that_lands_after_a_newer_one_is_put_right(
     assert len(discord.edits) == 3
 
 
-async def test_an_edit_in_flight_at_a_restart_does_not_have_the_last_word(
+async def test_an_edit_in_flight_at_a_restart_does_not_overwrite_the_outcome(
     real_bus, discord, publish, start, clock
 ):
     await real_bus.append(recommended())
@@ -155,7 +155,7 @@ async def test_a_reminder_of_a_card_that_has_closed_since_is_dropped(
     assert discord.messages == discord.cards()
 
 
-async def test_a_card_decided_before_it_is_posted_comes_decided_and_quiet(
+async def test_a_card_decided_before_it_is_posted_is_posted_decided_and_silent(
     real_bus, discord, publish, start
 ):
     await real_bus.append(recommended(), click("TAKE"))
@@ -184,7 +184,7 @@ async def test_a_card_answered_in_time_and_never_posted_did_not_expire_unseen(
     assert [each.signal.id for each in await arrival(real_bus, SignalExpired)] == ["sig_QQQ"]
 
 
-async def test_a_whales_screenshot_and_the_chart_are_shown_and_outlast_the_outcome(
+async def test_a_whales_screenshot_and_the_chart_are_shown_and_stay_after_the_outcome(
     real_bus, discord, card_of, images, chart
 ):
     whale = WhaleEvidence(
@@ -212,7 +212,7 @@ async def test_a_whales_screenshot_and_the_chart_are_shown_and_outlast_the_outco
     ]
 
 
-async def test_a_slow_upload_holds_back_no_card_and_undoes_no_outcome(
+async def test_a_slow_upload_delays_no_card_and_undoes_no_outcome(
     real_bus, discord, card_of, chart
 ):
     slow = discord.hang(method="UPLOAD")
@@ -238,7 +238,7 @@ async def test_a_slow_upload_holds_back_no_card_and_undoes_no_outcome(
         (lambda _, folder: next(folder.glob("images/*")).unlink(), "data folder"),
     ],
 )
-async def test_a_chart_that_cannot_be_shown_costs_no_outcome(
+async def test_a_chart_that_cannot_be_shown_does_not_block_the_outcome(
     real_bus, discord, card_of, chart, settings, logs, trouble, cause
 ):
     trouble(discord, settings.data_dir)
@@ -262,7 +262,7 @@ async def test_a_deleted_card_is_left_deleted(real_bus, discord, card_of, chart,
     assert (discord.messages, warnings_in(logs)) == ([], [])
 
 
-async def test_a_card_of_an_earlier_bot_holds_up_no_other_edit(real_bus, discord, card_of):
+async def test_a_card_of_an_earlier_bot_does_not_delay_another_edit(real_bus, discord, card_of):
     await card_of()
     discord.fail(403, code=50005, method="PATCH")
 

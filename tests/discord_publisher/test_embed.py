@@ -41,7 +41,7 @@ def with_analyses(toro, ursa, risk):
         ("BRK.B fell -1.5% to 412.30 at 10:30:00", "BRK.B fell -1.5% to 412.30 at 10:30:00"),
     ],
 )
-def test_whatever_discord_would_act_on_is_made_inert(text, sent):
+def test_markdown_links_and_mentions_are_escaped(text, sent):
     assert escape(text) == sent
 
 
@@ -88,7 +88,15 @@ def test_analyses_too_long_for_one_field_carry_on_in_the_next_with_every_number_
     )
 
 
-def test_a_seat_that_talks_too_much_is_cut_and_crowds_nobody_out():
+def test_unknowns_are_listed_and_those_that_do_not_fit_are_counted():
+    made = recommended(unknowns=tuple(f"source {i}" for i in range(15)))
+
+    *_, unknowns = embed_for(recommendation_card(made, NOW))["fields"]
+
+    assert unknowns["value"].endswith("• source 11\n• and 3 more")
+
+
+def test_a_long_analysis_is_cut_and_the_others_stay_whole():
     committee, others = with_analyses("612.40 " * 2000, "Down.", "Flat.")
 
     assert "\n".join(committee).endswith(" 612.40…\n**URSA:** Down.\n**RISK:** Flat.")

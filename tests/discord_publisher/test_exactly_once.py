@@ -1,4 +1,5 @@
 import asyncio
+import os
 import sys
 from dataclasses import replace
 from datetime import timedelta
@@ -28,7 +29,7 @@ asyncio.run(run(bus, settings, QUICK))
 """
 
 
-async def assert_one_card_on_record(bus, discord):
+async def assert_one_card_recorded(bus, discord):
     [event] = await arrival(bus, CardPosted)
     assert [card["id"] for card in discord.cards()] == [event.post.message_id]
     assert await stored(bus, EntryDeadLettered) == []
@@ -44,48 +45,52 @@ async def assert_one_card_on_record(bus, discord):
         pytest.param(lambda discord: discord.cut(stored=True), id="cut after storing"),
     ],
 )
-async def test_one_card_is_posted_through_trouble(real_bus, discord, publish, trouble):
+async def test_one_card_is_posted_despite_failures(real_bus, discord, publish, trouble):
     trouble(discord)
     await real_bus.append(recommended(at=NOW.replace(microsecond=123_456)))
 
     await publish(real_bus)
 
-    await assert_one_card_on_record(real_bus, discord)
+    await assert_one_card_recorded(real_bus, discord)
     assert discord.deleted == []
     assert len({post["nonce"] for post in discord.posts}) == 1
 
 
-async def test_a_double_from_the_librarys_own_resend_is_deleted(real_bus, discord, publish):
+async def test_a_duplicate_from_the_librarys_own_resend_is_deleted(real_bus, discord, publish):
     discord.fail(502, stored=True)
     discord.fail(503, method="DELETE")
     await real_bus.append(recommended())
 
     await publish(real_bus)
 
-    await assert_one_card_on_record(real_bus, discord)
+    await assert_one_card_recorded(real_bus, discord)
     [double] = discord.deleted
     assert int(double["id"]) > int(discord.cards()[0]["id"])
 
 
-async def test_a_reply_that_never_comes_is_given_up_on(real_bus, discord, publish, monkeypatch):
+async def test_a_reply_that_never_comes_times_out(real_bus, discord, publish, monkeypatch):
     monkeypatch.setattr(connection, "DEADLINE_SECONDS", 0.5)
     discord.hang(stored=True)
     await real_bus.append(recommended())
 
     await publish(real_bus)
 
-    await assert_one_card_on_record(real_bus, discord)
+    await assert_one_card_recorded(real_bus, discord)
 
 
 async def test_a_card_posted_just_before_a_crash_is_found_deep_in_history(
-    real_bus, discord, publish, redis_url, namespace, monkeypatch
+    real_bus, discord, publish, redis_url, namespace
 ):
-    for name, value in discord.env.items():
-        monkeypatch.setenv(name, value)
     gate = discord.hang()
     await real_bus.append(recommended())
     doomed = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", PUBLISHER, redis_url, namespace, cwd=Path(__file__).parents[2]
+        sys.executable,
+        "-c",
+        PUBLISHER,
+        redis_url,
+        namespace,
+        cwd=Path(__file__).parents[2],
+        env=os.environ | discord.env,
     )
     try:
         await eventually(lambda: discord.posts)
@@ -99,7 +104,7 @@ async def test_a_card_posted_just_before_a_crash_is_found_deep_in_history(
 
     await publish(real_bus)
 
-    await assert_one_card_on_record(real_bus, discord)
+    await assert_one_card_recorded(real_bus, discord)
     assert len(discord.posts) == 1
 
 
@@ -122,10 +127,10 @@ async def test_a_stalled_replica_that_posts_late_deletes_its_own_copy(
     gate.set()
 
     await eventually(lambda: discord.deleted)
-    await assert_one_card_on_record(real_bus, discord)
+    await assert_one_card_recorded(real_bus, discord)
 
 
-async def test_a_stop_lets_a_post_in_flight_land(real_bus, discord, publish):
+async def test_a_stop_lets_a_post_in_flight_finish(real_bus, discord, publish):
     gate = discord.hang()
     await real_bus.append(recommended())
     publisher = await publish(real_bus, replace(QUICK, grace=10))
@@ -135,7 +140,7 @@ async def test_a_stop_lets_a_post_in_flight_land(real_bus, discord, publish):
     gate.set()
     await asyncio.wait([publisher])
 
-    await assert_one_card_on_record(real_bus, discord)
+    await assert_one_card_recorded(real_bus, discord)
 
 
 async def test_two_replicas_post_each_card_once(real_bus, discord, publish):
@@ -153,7 +158,7 @@ async def test_two_replicas_post_each_card_once(real_bus, discord, publish):
     assert len({card["content"] for card in discord.cards()}) == 12
 
 
-async def test_a_second_recommendation_for_a_signal_is_no_double(real_bus, discord, publish):
+async def test_a_second_recommendation_for_a_signal_is_not_a_duplicate(real_bus, discord, publish):
     gate = discord.hang()
     await real_bus.append(recommended(), recommended(at=NOW + timedelta(seconds=1)))
     await publish(real_bus)
@@ -167,7 +172,7 @@ async def test_a_second_recommendation_for_a_signal_is_no_double(real_bus, disco
     assert len(discord.cards("sig_SPY")) == 2
 
 
-async def test_the_same_event_added_again_is_posted_afresh(real_bus, discord, publish):
+async def test_the_same_event_added_again_is_posted_again(real_bus, discord, publish):
     discord.forgets_nonces = False
     await real_bus.append(recommended(), recommended())
 
@@ -201,7 +206,7 @@ async def test_a_notice_is_posted_once_too(real_bus, discord, publish):
 
 
 @pytest.mark.parametrize("history", ["empty", "forbidden"])
-async def test_without_history_a_card_goes_out_with_a_warning_and_rests_on_its_nonce(
+async def test_without_history_a_card_goes_out_with_a_warning_and_relies_on_its_nonce(
     real_bus, discord, publish, history
 ):
     discord.history, discord.forgets_nonces = history, False
@@ -210,13 +215,13 @@ async def test_without_history_a_card_goes_out_with_a_warning_and_rests_on_its_n
 
     with capture_logs() as logs:
         await publish(real_bus)
-        await assert_one_card_on_record(real_bus, discord)
+        await assert_one_card_recorded(real_bus, discord)
 
     assert any("give the bot Read Message History" in line["event"] for line in logs)
 
 
 @pytest.mark.parametrize("was_posted", [True, False])
-async def test_a_card_that_expires_in_doubt_is_on_record_only_if_it_was_posted(
+async def test_a_card_that_expires_mid_post_is_recorded_only_if_it_was_posted(
     real_bus, redis_url, namespace, discord, publish, was_posted
 ):
     discord.fail(503, stored=was_posted)

@@ -7,7 +7,7 @@ from tests.fakes.discord import TOKEN
 from tests.support import QUICK, arrival, drained, eventually
 
 
-async def test_cards_are_posted_while_the_gateway_is_away_and_it_comes_back(
+async def test_cards_are_posted_while_the_gateway_is_down_and_it_reconnects(
     real_bus, discord, publish, logs
 ):
     discord.gateway_is_up = False
@@ -23,12 +23,12 @@ async def test_cards_are_posted_while_the_gateway_is_away_and_it_comes_back(
     assert "gateway is out of reach" in warning
 
 
-async def test_only_tries_that_start_a_session_are_slowed(real_bus, discord, publish):
+async def test_only_attempts_that_start_a_session_are_slowed(real_bus, discord, publish):
     discord.gateway_is_up = False
 
     await publish(real_bus, replace(QUICK, first_retry=0.001, longest_retry=0.03))
 
-    # At the slow pace, so many would outlast our patience.
+    # With the long back-off, this many attempts would time the test out.
     await eventually(lambda: discord.requests.count(("GET", "/socket")) > 50)
     assert discord.identified == []
 
@@ -67,9 +67,7 @@ async def test_a_refused_token_is_not_tried_again_soon(real_bus, discord, publis
     assert len(discord.identified) == 1
 
 
-async def test_an_api_that_stands_in_for_discord_is_asked_for_its_gateway(
-    real_bus, discord, publish
-):
+async def test_a_custom_api_server_is_asked_for_its_gateway(real_bus, discord, publish):
     await publish(real_bus, gateway_url=None)
 
     await discord.connected()

@@ -1,8 +1,9 @@
-"""What a card shows once models have sat."""
+"""What a card shows when models made the recommendation."""
 
 import pytest
 from msgspec.structs import replace
 
+from services.discord_publisher.bot.buttons import buttons_for
 from shared.events.alerts import WhaleEvidence
 from shared.events.options import OptionIdea
 from shared.events.recommendations import SeatResult, Usage
@@ -18,17 +19,19 @@ from tests.fakes.discord import broken_limits
 SEATS = ("TORO", "URSA", "RISK", "PIVOT")
 
 
-def chair(seat, model="openai:small", **fields):
+def seat_result(seat, model="openai:small", **fields):
     return SeatResult(seat=seat, model=model, prompt_hash="0", **fields)
 
 
 def test_a_failure_and_a_struck_sentence_are_flagged_beside_their_seats():
-    chairs = (chair("TORO", failure="no reply in 30 s"), chair("URSA", struck=1))
-    made = recommended(chairs=(*chairs, chair("RISK"), chair("PIVOT", struck=2)), made_by="mixed")
+    chairs = (seat_result("TORO", failure="no reply in 30 s"), seat_result("URSA", struck=1))
+    made = recommended(
+        chairs=(*chairs, seat_result("RISK"), seat_result("PIVOT", struck=2)), made_by="mixed"
+    )
 
     assert [text for _, text in section(made, "Committee")] == [
         "Little favours a rise.",
-        "⚠ The rules sat in for TORO: no reply in 30 s",
+        "⚠ Rules replaced the model for TORO: no reply in 30 s",
         "The trend is down.",
         "⚠ 1 sentence struck: it held a figure that matches no fact",
         "The book is flat.",
@@ -38,32 +41,32 @@ def test_a_failure_and_a_struck_sentence_are_flagged_beside_their_seats():
 
 
 @pytest.mark.parametrize(
-    ("failure", "sat"), [(None, "openai:small"), ("a bad key", "rules, as no model could sit")]
+    ("failure", "made_by"), [(None, "openai:small"), ("a bad key", "rules, as no model answered")]
 )
-def test_one_sitter_in_every_seat_is_named_once(failure, sat):
-    made = recommended(chairs=tuple(chair(seat, failure=failure) for seat in SEATS))
+def test_one_model_in_every_seat_is_named_once(failure, made_by):
+    made = recommended(chairs=tuple(seat_result(seat, failure=failure) for seat in SEATS))
 
-    assert facts(made)["Made by"] == sat
+    assert facts(made)["Made by"] == made_by
 
 
 @pytest.mark.parametrize(
-    ("usd", "told"),
+    ("usd", "text"),
     [
         (0.031249, "4 calls, $0.0312"),
         (0.00002, "4 calls, under $0.0001"),
         (None, "4 calls, 5,200 tokens in and 800 out"),
     ],
 )
-def test_usage_is_in_dollars_or_else_in_tokens(usd, told):
-    assert show_usage(Usage(calls=4, input_tokens=5200, output_tokens=800, usd=usd)) == told
+def test_usage_is_in_dollars_or_else_in_tokens(usd, text):
+    assert show_usage(Usage(calls=4, input_tokens=5200, output_tokens=800, usd=usd)) == text
 
 
 def test_a_revision_quotes_the_objection_and_says_why():
     made = revised()
 
-    assert recommendation_card(made, NOW).buttons[0].custom_id == "take2_sig_SPY"
+    assert buttons_for(recommendation_card(made, NOW)).children[0].custom_id == "take2_sig_SPY"
     assert section(made, "Revision 2") == [
-        ("Sat again", "Tue Mar 10 11:00 ET, on a call of TAKE"),
+        ("Re-evaluated", "Tue Mar 10 11:00 ET, on a call of TAKE"),
         ("Objection", "“CPI is tomorrow”"),
         ("Answer", "CPI it is."),
     ]
@@ -83,7 +86,7 @@ def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flag
         why=text,
         seats=replace(seats, risk=replace(seats.risk, **levels)),
         options=OptionIdea(lines=("Buy 580/570 " * 58 + "puts",)),
-        chairs=tuple(chair(seat, failure=text, struck=3) for seat in SEATS),
+        chairs=tuple(seat_result(seat, failure=text, struck=3) for seat in SEATS),
         usage=Usage(calls=8, usd=None),
         screenshot=text,
         unknowns=(text,) * 20,
@@ -101,7 +104,7 @@ def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flag
     for part in (
         *levels.values(),
         *made.options.lines,
-        *(f"The rules sat in for {seat}" for seat in SEATS),
+        *(f"Rules replaced the model for {seat}" for seat in SEATS),
         *("Model's reading", "Objection", "8 calls", "already through the stop of 102.00"),
     ):
         assert part in as_read(sent)

@@ -5,7 +5,7 @@ import pytest
 
 from services.discord_publisher.bot.channel import Channel, MessageRefused
 from services.discord_publisher.worker import run
-from shared.bus import Bus
+from shared.bus import Bus, ConsumerConfig
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted
@@ -22,7 +22,7 @@ def causes(logs, event="waiting"):
     ("switch", "wrong", "mend"),
     [("token", "another", "DISCORD_BOT_TOKEN"), ("may_send", False, "Send Messages")],
 )
-async def test_a_refused_card_waits_for_the_mend_that_the_log_names(
+async def test_a_refused_card_waits_for_the_fix_that_the_log_names(
     real_bus, discord, publish, logs, switch, wrong, mend
 ):
     right = getattr(discord, switch)
@@ -48,17 +48,17 @@ async def test_a_refused_card_waits_for_the_mend_that_the_log_names(
         (lambda _: {"api_url": f"http://127.0.0.1:{free_port()}/api/v10"}, "out of reach"),
     ],
 )
-async def test_a_wrong_setting_is_told_before_any_card_is_due(
+async def test_a_wrong_setting_is_logged_before_any_card_is_due(
     real_bus, discord, publish, logs, wrong, mend
 ):
     await publish(real_bus, **wrong(discord))
 
-    [cause] = await eventually(lambda: causes(logs, "Discord trouble"))
+    [cause] = await eventually(lambda: causes(logs, "Discord is unavailable"))
     assert mend in cause
     assert TOKEN not in cause
 
 
-async def test_a_new_cause_in_the_same_wait_is_told_too(real_bus, discord, publish, logs):
+async def test_a_new_cause_in_the_same_outage_is_logged_too(real_bus, discord, publish, logs):
     discord.fail(503, times=2)
     discord.fail(400, code=50008)
     await real_bus.append(recommended())
@@ -66,33 +66,38 @@ async def test_a_new_cause_in_the_same_wait_is_told_too(real_bus, discord, publi
     await publish(real_bus)
 
     await arrival(real_bus, CardPosted)
-    away, wrong_channel = causes(logs, "Discord trouble")
+    unreachable, wrong_channel = causes(logs, "Discord is unavailable")
     assert "503" in away
     assert "COMMITTEE_CHANNEL_ID" in wrong_channel
 
 
 @pytest.mark.parametrize("by_cloudflare", [False, True])
-async def test_a_long_rate_limit_is_sat_out_in_silence(
-    real_bus, discord, publish, monkeypatch, by_cloudflare
+async def test_a_long_rate_limit_is_waited_out_without_requests(
+    real_bus, discord, publish, by_cloudflare
 ):
     def to_the_channel():
         return [each for each in discord.requests if each[1].startswith("/channels")]
 
     waits = []
-    monkeypatch.setattr(
-        type(QUICK), "back_off", lambda *_: waits.append(len(to_the_channel())) or 0
-    )
+
+    class NoBackOff(ConsumerConfig):
+        def back_off(self, tries):
+            waits.append(len(to_the_channel()))
+            return 0
+
     discord.rate_limit(600, by_cloudflare=by_cloudflare)
     await real_bus.append(recommended())
 
-    await publish(real_bus)
+    await publish(real_bus, NoBackOff(**vars(QUICK)))
 
     await eventually(lambda: len(waits) > 10)
     assert len(to_the_channel()) == waits[0]
     assert len(discord.posts) == 1
 
 
-async def test_a_message_that_discord_will_never_take_holds_up_no_other(real_bus, discord, publish):
+async def test_a_message_that_discord_will_never_accept_does_not_delay_another(
+    real_bus, discord, publish
+):
     discord.fail(400, code=50035, times=QUICK.max_failures)
     await real_bus.append(recommended())
     await publish(real_bus)
@@ -104,7 +109,7 @@ async def test_a_message_that_discord_will_never_take_holds_up_no_other(real_bus
     assert [event.signal_id for event in await arrival(real_bus, CardPosted)] == ["sig_QQQ"]
 
 
-async def test_a_chart_that_discord_will_not_take_off_is_not_blamed_on_the_channel(discord):
+async def test_a_chart_that_discord_will_not_remove_is_not_blamed_on_the_channel(discord):
     card = discord.say("a card")
     discord.fail(400, code=50035, method="PATCH")
 
@@ -126,7 +131,7 @@ async def test_a_signal_expires_even_if_discord_never_lets_the_bot_in(
     assert expired.stage == "discord-publisher"
 
 
-async def test_it_starts_while_redis_is_away(discord, settings, logs):
+async def test_it_starts_while_redis_is_unreachable(discord, settings, logs):
     async with (
         Bus(f"redis://127.0.0.1:{free_port()}") as bus,
         in_background(run(bus, replace(settings, discord=discord.settings), QUICK)) as publisher,

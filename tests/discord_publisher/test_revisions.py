@@ -41,8 +41,8 @@ async def test_an_objection_replaces_the_card_and_its_chart_and_one_notice_says_
     as_first_seen = copy.deepcopy(card)
 
     form = await discord.click(card, "reevaluate")
-    assert (await discord.send_form(form, "CPI\nis due")).startswith("The committee will sit again")
-    await says(card, "The committee is sitting again")
+    assert (await discord.send_form(form, "CPI\nis due")).startswith("The committee will ")
+    await says(card, "The committee is re-evaluating")
     assert enabled(card) == ["✅ Take", "❌ Pass", "👀 Watching", "🔎 Deep dive"]
     await real_bus.append(REVISION)
     await eventually(lambda: not card["attachments"])
@@ -62,7 +62,7 @@ async def test_an_objection_replaces_the_card_and_its_chart_and_one_notice_says_
     assert await discord.click(card, "pass") == "Passed: SPY BEARISH."
 
 
-async def test_a_form_that_was_opened_before_a_restart_is_heard_after_it(
+async def test_a_form_that_was_opened_before_a_restart_works_after_it(
     real_bus, discord, publish, start
 ):
     await real_bus.append(recommended(a_signal(id="x" * 80)))
@@ -164,7 +164,7 @@ async def test_an_edit_in_flight_at_a_restart_does_not_bring_back_the_old_card(
     await shows(card, "revision 2")
 
 
-async def test_a_failed_sitting_and_a_dropped_one_are_each_told_and_the_third_is_the_last(
+async def test_failed_and_dropped_reevaluations_are_reported_and_the_third_is_the_last(
     real_bus, discord, card_of
 ):
     card = await card_of()
@@ -173,7 +173,7 @@ async def test_a_failed_sitting_and_a_dropped_one_are_each_told_and_the_third_is
         await arrival(real_bus, RevisionOrdered, count)
         if count < 3:
             await real_bus.append(replace(given_up(), entry_id=f"{count}-1"))
-            await says(card, "could not sit again")
+            await says(card, "could not re-evaluate")
     await real_bus.append(RevisionDropped(at=NOW, signal_id="sig_SPY", revision=4, reason="late"))
 
     await arrival(real_bus, NoticePosted, 3)

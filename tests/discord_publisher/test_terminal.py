@@ -2,7 +2,7 @@ import io
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -80,12 +80,13 @@ def test_a_card_fills_its_frame_and_loses_no_word(monkeypatch, columns):
 
 
 def test_a_card_ends_with_how_to_answer_it():
-    *_, last, _frame = shown(recommendation_card(recommended(), NOW)).splitlines()
+    *_, decide, reevaluate, _frame = shown(recommendation_card(recommended(), NOW)).splitlines()
 
-    assert last.strip("│ ") == "committee decide sig_SPY take|pass|watch"
+    assert decide.strip("│ ") == "committee decide sig_SPY take|pass|watch"
+    assert reevaluate.strip("│ ") == 'committee reevaluate sig_SPY "your objection"'
 
 
-async def test_a_prompt_says_that_it_takes_discord_and_is_closed_at_its_deadline(
+async def test_a_prompt_says_how_to_answer_and_is_closed_at_its_deadline(
     bus, start, settings, clock, capsys
 ):
     await bus.append(WhalePrompted(at=NOW, signal=a_signal(), deadline=NOW + timedelta(minutes=30)))
@@ -97,10 +98,10 @@ async def test_a_prompt_says_that_it_takes_discord_and_is_closed_at_its_deadline
     await arrival(bus, RepliesRead)
     out = capsys.readouterr().out
     assert "🐋 Whale Hunter flagged SPY BEARISH" in out
-    assert "Answer it on the desk, or in Discord." in out
+    assert "or skip it, on the desk." in out
 
 
-def test_a_senders_text_cannot_steer_the_terminal():
+def test_a_senders_text_cannot_control_the_terminal():
     text = "[red]a[/] :rocket: \x1b[2J\x9b\u202e"
 
     for card in recommendation_card(saying(text), NOW), notice_card(a_notice(text, text)):
@@ -128,20 +129,24 @@ def test_a_card_reaches_a_pipe_at_once_and_discord_py_is_never_loaded(redis_url,
     assert b"Signal ID: sig_SPY | Recommendation: TAKE" in done.stdout
 
 
-async def test_a_card_waits_while_nobody_reads_the_pipe(real_bus, start, settings, monkeypatch):
+async def test_a_card_waits_while_nobody_reads_the_pipe(real_bus, start, settings):
     reader, writer = os.pipe()
     os.close(reader)
     await real_bus.append(recommended())
 
-    with suppress(BrokenPipeError), os.fdopen(writer, "w") as broken, capture_logs() as logs:
-        monkeypatch.setattr(sys, "stdout", broken)
+    with (
+        suppress(BrokenPipeError),
+        os.fdopen(writer, "w") as broken,
+        redirect_stdout(broken),
+        capture_logs() as logs,
+    ):
         await start(run(real_bus, settings, QUICK))
         await eventually(lambda: logs)
-    monkeypatch.setattr(sys, "stdout", mended := io.StringIO())
+        with redirect_stdout(io.StringIO()) as reopened:
+            await arrival(real_bus, CardPosted)
 
-    await arrival(real_bus, CardPosted)
     assert logs[0]["cause"].startswith("standard output is closed")
-    assert "sig_SPY" in mended.getvalue()
+    assert "sig_SPY" in reopened.getvalue()
 
 
 async def test_a_card_is_not_printed_again_while_its_commit_fails(

@@ -97,7 +97,9 @@ async def test_an_image_makes_a_confirmed_signal_that_passes_the_gates_and_gets_
     assert "Confirmed as whale_w1" in prompt["content"]
 
 
-async def test_skip_expires_the_alert_and_a_later_image_is_told_so(real_bus, discord, prompt):
+async def test_skip_expires_the_alert_and_a_later_image_gets_an_explanation(
+    real_bus, discord, prompt
+):
     await discord.reply(prompt, "skip")
 
     [expired] = await arrival(real_bus, WhaleExpired)
@@ -134,7 +136,7 @@ async def test_a_reply_that_confirms_nothing_gets_a_clear_answer_and_changes_not
     assert await stored(real_bus, (WhaleConfirmed, WhaleExpired)) == []
 
 
-async def test_a_failing_download_is_waited_out_and_a_file_that_is_gone_is_told(
+async def test_a_failing_download_is_waited_out_and_a_file_that_is_gone_is_reported(
     real_bus, discord, prompt
 ):
     discord.fail(404, method="DOWNLOAD")
@@ -176,7 +178,7 @@ async def test_the_wait_for_an_image_ends_and_invites_no_retry_past_the_deadline
     await arrival(real_bus, WhaleExpired)
 
 
-async def test_a_hung_download_holds_up_no_other_prompt(real_bus, discord, prompt, clock):
+async def test_a_hung_download_does_not_delay_another_prompt(real_bus, discord, prompt, clock):
     for ticker in "QQQ", "IWM":
         await real_bus.append(received(replace(WHALE, id=ticker, ticker=ticker)))
     await arrival(real_bus, PromptPosted, 3)
@@ -207,7 +209,7 @@ async def test_a_reply_to_the_bots_refusal_answers_the_prompt(
     assert [each.reply_id for each in await arrival(real_bus, WhaleConfirmed)] == [second["id"]]
 
 
-async def test_a_reply_to_a_refusal_that_is_not_on_record_counts_too(
+async def test_a_reply_to_a_refusal_that_is_not_recorded_counts_too(
     real_bus, discord, prompt, clock
 ):
     discord.hang(stored=True)
@@ -254,7 +256,7 @@ async def test_missed_replies_are_read_as_soon_as_the_gateway_is_back(
     assert [each.cause for each in await arrival(real_bus, WhaleExpired)] == ["skip"]
 
 
-async def test_two_replicas_hear_each_persons_reply_once_and_a_missed_one_first(
+async def test_two_replicas_record_each_persons_reply_once_and_a_missed_one_first(
     real_bus, discord, publish, prompt
 ):
     await publish(real_bus)
@@ -272,7 +274,7 @@ async def test_two_replicas_hear_each_persons_reply_once_and_a_missed_one_first(
     assert len(await stored(real_bus, WhaleConfirmed)) == 1
 
 
-async def test_a_reply_that_comes_before_its_prompt_is_on_record_is_not_missed(
+async def test_a_reply_that_comes_before_its_prompt_is_recorded_is_not_missed(
     real_bus, discord, publish, flagged
 ):
     slow = discord.hang(stored=True)
@@ -287,7 +289,7 @@ async def test_a_reply_that_comes_before_its_prompt_is_on_record_is_not_missed(
 
 
 @pytest.mark.parametrize("history", ["empty", "forbidden"])
-async def test_with_no_history_live_replies_are_heard_and_the_prompt_waits_for_the_rest(
+async def test_with_no_history_live_replies_are_recorded_and_the_prompt_waits_for_the_rest(
     real_bus, discord, prompt, clock, logs, history
 ):
     discord.history = history

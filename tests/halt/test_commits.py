@@ -159,7 +159,7 @@ async def test_a_signal_that_was_already_in_gets_its_card_by_the_rules(
         [made] = await arrival(real_bus, RecommendationMade)
 
     assert (made.made_by, server.requests) == ("rules", [])
-    assert show_models_used(made) == "rules, as no model could sit"
+    assert show_models_used(made) == "rules, as no model answered"
     assert "the desk is halted" in str(seat_warnings(made, "TORO"))
 
 

@@ -133,6 +133,6 @@ class Connection:
     def _outage(self, cause: str) -> Outage:
         # The consume loop logs only an outage's first cause, and a later one may need action.
         if cause != self._last_error:
-            log.warning("Discord trouble", cause=cause)
+            log.warning("Discord is unavailable", cause=cause)
         self._last_error = cause
         return Outage(cause)

@@ -90,7 +90,7 @@ class DiscordPoster:
             posting.add_done_callback(self._in_flight.discard)
             kept = await asyncio.shield(posting)
         post = Post(surface="discord", channel_id=str(self._channel.id), message_id=str(kept))
-        if intent.attempt == attempt:
+        if not is_retry:
             return Shown(post, step.now())
         return Shown(post, min(discord.utils.snowflake_time(kept), step.now()))
 

@@ -1,0 +1,115 @@
+"""Everything in the card model reaches Discord, the terminal and the desk."""
+
+import html
+import io
+import re
+from datetime import timedelta
+
+import pytest
+
+from services.discord_publisher.bot.buttons import buttons_for
+from services.discord_publisher.terminal import render
+from shared.events.alerts import Override, WhaleEvidence
+from shared.events.base import Requester
+from shared.events.options import OptionIdea
+from shared.events.recommendations import SeatResult, Usage
+from shared.events.whales import WhalePrompted
+from shared.render.outcome_card import posted_card
+from shared.render.whale_card import whale_card
+from shared.views.card import card_view
+from tests.approvals.cards import click, objection, played, revised
+from tests.builders import NOW, a_signal, received, recommended
+from tests.desk.visits import text_of
+from tests.discord_publisher.builders import as_read, body_of
+
+FULL = revised(
+    signal=a_signal(
+        confidence=0.82,
+        override=Override(by=Requester(surface="cli")),
+        whale=WhaleEvidence(
+            alert_id="w", fired_at=NOW, confirmed_at=NOW, image="a.png", description="Put sweeps"
+        ),
+    ),
+    options=OptionIdea(lines=("Buy the 100 put", "It risks $200")),
+    earnings=("Due Mar 12",),
+    chairs=(SeatResult(seat="URSA", model="openai:small", prompt_hash="0", failure="a bad key"),),
+    usage=Usage(calls=4, usd=0.03),
+    screenshot="Mostly April",
+    unknowns=("the sector", "the book"),
+)
+
+
+def squeezed(text):
+    return re.sub(r"[\s│]", "", text).lower()
+
+
+def in_discord(card):
+    [embed] = body_of(card)["embeds"]
+    fields = [field["name"] + field["value"] for field in embed["fields"]]
+    return squeezed(as_read(embed["description"] + "".join(fields)))
+
+
+def in_terminal(card):
+    return squeezed(render(card, io.TextIOWrapper(io.BytesIO(), "utf-8")))
+
+
+async def on_desk(visitor):
+    [article] = re.findall("<article.*</article>", await text_of(visitor, "/signals/sig_SPY"), re.S)
+    return squeezed(html.unescape(re.sub("<[^>]*>", "", article)))
+
+
+def lines_of(card):
+    return [*card.updates, *card.lines, *(line for each in card.sections for line in each.lines)]
+
+
+def missing(texts, shown):
+    return [text for text in texts if squeezed(text) not in shown]
+
+
+@pytest.mark.parametrize(
+    "history", [played(recommended(), objection(), FULL, click("WATCHING"), objection(id="again"))]
+)
+async def test_every_part_of_a_recommendation_reaches_every_surface(visitor, form_key, history):
+    card = posted_card(card_view(history), NOW)
+    # A message that already has an outcome gives its ages in the past tense, and the desk does not.
+    texts = [
+        card.headline,
+        *(re.sub(" when (posted|revised)", "|", e.text) for e in lines_of(card)),
+    ]
+    texts = [piece for text in texts for piece in text.split("|")]
+    texts += [line.label for line in lines_of(card)]
+    details = [each.detail for each in (*lines_of(card), *card.sections)]
+    desk = await on_desk(visitor)
+
+    assert (len(card.sections), len(card.updates)) == (10, 1)
+    assert missing(texts, in_discord(card)) == []
+    assert missing(texts + details, in_terminal(card)) == []
+    assert missing(texts + details, desk) == []
+
+
+async def test_every_surface_offers_the_cards_actions(visitor, form_key, history):
+    card = posted_card(card_view(history), NOW)
+    labels = ["Take", "Pass", "Watching", "Re-evaluate", "Deep dive"]
+
+    assert [action.label for action in card.actions if action.enabled] == labels
+    assert [button.label.partition(" ")[2] for button in buttons_for(card).children] == labels
+    assert missing([*labels, "3 left"], await on_desk(visitor)) == []
+    assert (
+        missing(["decide sig_SPY take|pass|watch", "reevaluate sig_SPY"], in_terminal(card)) == []
+    )
+
+
+PROMPTED = WhalePrompted(
+    at=NOW,
+    signal=a_signal(metadata={"description": "Put sweeps"}),
+    deadline=NOW + timedelta(minutes=30),
+)
+
+
+@pytest.mark.parametrize("history", [[received(), PROMPTED]])
+async def test_every_part_of_a_whale_prompt_reaches_every_surface(visitor, form_key):
+    card = whale_card(PROMPTED)
+    texts = [text for line in lines_of(card) for text in (line.label, line.text)]
+
+    for shown in in_discord(card), in_terminal(card), await on_desk(visitor):
+        assert missing([*texts, "Put sweeps", "screenshot", "skip"], shown) == []
