@@ -10,14 +10,13 @@ import pytest
 from services.discord_publisher.bot.buttons import buttons_for
 from services.discord_publisher.terminal import render
 from shared.events.alerts import Override, WhaleEvidence
-from shared.events.base import Requester
 from shared.events.options import OptionIdea
 from shared.events.recommendations import SeatResult, Usage
 from shared.events.whales import WhalePrompted
 from shared.render.outcome_card import posted_card
 from shared.render.whale_card import whale_card
 from shared.views.card import card_view
-from tests.approvals.cards import click, objection, played, revised
+from tests.approvals.cards import TRADER, click, objection, played, revised
 from tests.builders import NOW, a_signal, received, recommended
 from tests.desk.visits import text_of
 from tests.discord_publisher.builders import as_read, body_of
@@ -25,9 +24,13 @@ from tests.discord_publisher.builders import as_read, body_of
 FULL = revised(
     signal=a_signal(
         confidence=0.82,
-        override=Override(by=Requester(surface="cli")),
+        override=Override(by=TRADER),
         whale=WhaleEvidence(
-            alert_id="w", fired_at=NOW, confirmed_at=NOW, image="a.png", description="Put sweeps"
+            alert_id="w",
+            fired_at=NOW,
+            confirmed_at=NOW,
+            image="a" * 64 + ".png",
+            description="Put sweeps",
         ),
     ),
     options=OptionIdea(lines=("Buy the 100 put", "It risks $200")),
@@ -59,7 +62,9 @@ async def on_desk(visitor):
 
 
 def lines_of(card):
-    return [*card.updates, *card.lines, *(line for each in card.sections for line in each.lines)]
+    """Without the deadline, which the desk shows as a countdown."""
+    lines = [line for line in card.lines if not line.countdown]
+    return [*card.updates, *lines, *(line for each in card.sections for line in each.lines)]
 
 
 def missing(texts, shown):
@@ -67,16 +72,13 @@ def missing(texts, shown):
 
 
 @pytest.mark.parametrize(
-    "history", [played(recommended(), objection(), FULL, click("WATCHING"), objection(id="again"))]
+    "history", [played(recommended(), objection(), FULL, click("WATCHING"), objection())]
 )
 async def test_every_part_of_a_recommendation_reaches_every_surface(visitor, form_key, history):
     card = posted_card(card_view(history), NOW)
-    # A message that already has an outcome gives its ages in the past tense, and the desk does not.
-    texts = [
-        card.headline,
-        *(re.sub(" when (posted|revised)", "|", e.text) for e in lines_of(card)),
-    ]
-    texts = [piece for text in texts for piece in text.split("|")]
+    # A card with an outcome gives ages in the past tense, but the desk keeps them running.
+    texts = [piece for line in lines_of(card) for piece in line.text.split(" when revised")]
+    texts += ["WATCHING · SPY BEARISH · by"]
     texts += [line.label for line in lines_of(card)]
     details = [each.detail for each in (*lines_of(card), *card.sections)]
     desk = await on_desk(visitor)
@@ -84,7 +86,7 @@ async def test_every_part_of_a_recommendation_reaches_every_surface(visitor, for
     assert (len(card.sections), len(card.updates)) == (10, 1)
     assert missing(texts, in_discord(card)) == []
     assert missing(texts + details, in_terminal(card)) == []
-    assert missing(texts + details, desk) == []
+    assert missing([*texts, *details, "4h left"], desk) == []
 
 
 async def test_every_surface_offers_the_cards_actions(visitor, form_key, history):

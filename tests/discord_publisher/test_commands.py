@@ -29,19 +29,21 @@ async def listening(real_bus, discord, publish):
 
 
 @pytest.mark.parametrize(
-    ("reading", "told"),
+    ("reading", "expected"),
     [
         (lambda key: received(a_signal(id=key)), "The committee is convened on SPY BEARISH"),
         (lambda key: AlertRefused(at=NOW, signal_id=key, reason="*no*"), r"Refused: \*no\*."),
     ],
 )
-async def test_review_reports_how_the_ingestor_read_it(real_bus, discord, listening, reading, told):
+async def test_review_reports_how_the_ingestor_read_it(
+    real_bus, discord, listening, reading, expected
+):
     answer = asyncio.create_task(discord.command("review", ticker="spy", side="short"))
     [request] = await arrival(real_bus, ReviewRequested)
 
     await real_bus.append(reading(request.signal_id))
 
-    assert (await answer).startswith(told)
+    assert (await answer).startswith(expected)
     [interaction_id] = discord.interactions
     assert (request.ticker, request.side) == ("spy", "short")
     assert request.signal_id == f"review_{interaction_id}"

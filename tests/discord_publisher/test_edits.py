@@ -197,7 +197,7 @@ async def test_a_whales_screenshot_and_the_chart_are_shown_and_stay_after_the_ou
     card = await card_of(recommended(a_signal(whale=whale)))
     await real_bus.append(chart)
     await drained(real_bus)
-    assert card["mentions"], "a picture must not take the ping away"
+    assert card["mentions"], "a picture must not remove the ping"
 
     await real_bus.append(click("PASS"))
 
@@ -230,7 +230,7 @@ async def test_a_slow_upload_delays_no_card_and_undoes_no_outcome(
 
 
 @pytest.mark.parametrize(
-    ("trouble", "cause"),
+    ("failure", "cause"),
     [
         (lambda discord, _: setattr(discord, "may_attach", False), "Attach Files"),
         (lambda discord, _: setattr(discord, "max_upload_bytes", 1), "too large"),
@@ -239,9 +239,9 @@ async def test_a_slow_upload_delays_no_card_and_undoes_no_outcome(
     ],
 )
 async def test_a_chart_that_cannot_be_shown_does_not_block_the_outcome(
-    real_bus, discord, card_of, chart, settings, logs, trouble, cause
+    real_bus, discord, card_of, chart, settings, logs, failure, cause
 ):
-    trouble(discord, settings.data_dir)
+    failure(discord, settings.data_dir)
     card = await card_of()
 
     await real_bus.append(chart, click("PASS"))
@@ -278,6 +278,6 @@ async def test_an_override_says_so_and_an_open_card_is_not_edited(real_bus, disc
 
     await drained(real_bus)
 
-    told = "nick on the command line asked for this review, past the gates"
-    assert told in card["embeds"][0]["description"]
+    expected = "nick on the command line asked for this review, past the gates"
+    assert expected in card["embeds"][0]["description"]
     assert discord.edits == []

@@ -36,7 +36,7 @@ async def assert_one_card_recorded(bus, discord):
 
 
 @pytest.mark.parametrize(
-    "trouble",
+    "failure",
     [
         pytest.param(lambda discord: discord.rate_limit(times=7), id="429s"),
         pytest.param(lambda discord: discord.fail(503, times=5), id="503s"),
@@ -45,8 +45,8 @@ async def assert_one_card_recorded(bus, discord):
         pytest.param(lambda discord: discord.cut(stored=True), id="cut after storing"),
     ],
 )
-async def test_one_card_is_posted_despite_failures(real_bus, discord, publish, trouble):
-    trouble(discord)
+async def test_one_card_is_posted_despite_failures(real_bus, discord, publish, failure):
+    failure(discord)
     await real_bus.append(recommended(at=NOW.replace(microsecond=123_456)))
 
     await publish(real_bus)
@@ -83,7 +83,7 @@ async def test_a_card_posted_just_before_a_crash_is_found_deep_in_history(
 ):
     gate = discord.hang()
     await real_bus.append(recommended())
-    doomed = await asyncio.create_subprocess_exec(
+    process = await asyncio.create_subprocess_exec(
         sys.executable,
         "-c",
         PUBLISHER,
@@ -95,8 +95,8 @@ async def test_a_card_posted_just_before_a_crash_is_found_deep_in_history(
     try:
         await eventually(lambda: discord.posts)
     finally:
-        doomed.kill()
-        await doomed.wait()
+        process.kill()
+        await process.wait()
     for _ in range(230):
         discord.say("chatter")
     gate.set()

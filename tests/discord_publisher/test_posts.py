@@ -106,14 +106,14 @@ async def test_a_notice_has_no_buttons_and_pings_nobody(posted, discord):
     assert discord.posts[0]["allowed_mentions"] == {"parse": [], "users": []}
 
 
-@pytest.mark.parametrize("trouble", [None, "gone", "no history"])
+@pytest.mark.parametrize("failure", [None, "gone", "no history"])
 async def test_a_notice_answers_its_message_if_it_can_and_pings_if_asked(
-    real_bus, discord, publish, trouble
+    real_bus, discord, publish, failure
 ):
     question = discord.say("well?")
-    if trouble == "gone":
+    if failure == "gone":
         discord.messages.clear()
-    if trouble == "no history":
+    if failure == "no history":
         discord.history = "empty"
     await real_bus.append(a_notice(reply_to=question["id"], ping=True))
 
@@ -121,7 +121,7 @@ async def test_a_notice_answers_its_message_if_it_can_and_pings_if_asked(
 
     await arrival(real_bus, NoticePosted)
     assert pinged(notice := discord.messages[-1]) == [OWNER_ID]
-    assert discord.replies_to(question) == ([] if trouble else [notice])
+    assert discord.replies_to(question) == ([] if failure else [notice])
 
 
 async def test_cards_keep_their_order_and_a_rewind_posts_none_again(bus, discord, publish):

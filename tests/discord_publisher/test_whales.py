@@ -117,7 +117,7 @@ async def test_thirty_minutes_of_silence_expire_the_alert(real_bus, prompt, cloc
 
 
 @pytest.mark.parametrize(
-    ("reply", "told", "fetched"),
+    ("reply", "expected", "fetched"),
     [
         ({"image": PNG, "user_id": STRANGER_ID}, "not one of the users", 0),
         ({"text": "skip", "user_id": STRANGER_ID}, "not one of the users", 0),
@@ -128,9 +128,9 @@ async def test_thirty_minutes_of_silence_expire_the_alert(real_bus, prompt, cloc
     ],
 )
 async def test_a_reply_that_confirms_nothing_gets_a_clear_answer_and_changes_nothing(
-    real_bus, discord, prompt, reply, told, fetched
+    real_bus, discord, prompt, reply, expected, fetched
 ):
-    assert told in await answer_to(discord, await discord.reply(prompt, **reply))
+    assert expected in await answer_to(discord, await discord.reply(prompt, **reply))
 
     assert downloads(discord) == fetched
     assert await stored(real_bus, (WhaleConfirmed, WhaleExpired)) == []
@@ -238,8 +238,8 @@ async def test_a_reply_made_in_time_while_the_bot_was_down_counts(
 
     await arrival(real_bus, RepliesRead)
     await drained(real_bus)
-    [heard] = await stored(real_bus, ReplyReceived)
-    assert (heard.reply_id, heard.sent_at) == (in_time["id"], sent_at)
+    [recorded] = await stored(real_bus, ReplyReceived)
+    assert (recorded.reply_id, recorded.sent_at) == (in_time["id"], sent_at)
     assert [type(e) for e in await stored(real_bus, (WhaleConfirmed, WhaleExpired))] == [
         WhaleConfirmed
     ]
@@ -269,8 +269,8 @@ async def test_two_replicas_record_each_persons_reply_once_and_a_missed_one_firs
 
     await arrival(real_bus, ReplyRefused)
     await drained(real_bus)
-    heard = await stored(real_bus, ReplyReceived)
-    assert [each.reply_id for each in heard] == [missed["id"], live["id"]]
+    recorded = await stored(real_bus, ReplyReceived)
+    assert [each.reply_id for each in recorded] == [missed["id"], live["id"]]
     assert len(await stored(real_bus, WhaleConfirmed)) == 1
 
 

@@ -76,11 +76,8 @@ class DiscordPoster:
         except _TooLate:
             return None
         after = int(intent.after_message_id)
-        kept = (
-            None
-            if intent.attempt == attempt
-            else await self._deduplicate(fingerprint_of(card), after)
-        )
+        is_retry = intent.attempt != attempt
+        kept = await self._deduplicate(fingerprint_of(card), after) if is_retry else None
         if kept is None:
             if card.has_expired(step.now()):
                 return None
