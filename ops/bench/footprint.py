@@ -25,9 +25,9 @@ from ops.bench.measuring import (
     server_figure,
 )
 from services.cli.demo.market import DemoMarket
-from services.cli.wiring import SERVICES
 from shared.bus import Bus
 from shared.bus.server.embedded import EmbeddedServer
+from shared.config.workers import WORKERS
 from shared.core.clock import wall_clock
 from shared.trading.hours import last_close, new_york_date, session
 from tests.committee.scripts import says
@@ -88,7 +88,7 @@ async def peaks(folder: Path, extra: str) -> dict[str, float]:
     async with fake_models(lambda asked: Reply(script(asked))) as llm, FakeDiscord() as discord:
         env = await set_up(folder, discord) | llm.env | {"COMMITTEE_LLM": model}
         with ExitStack() as running:
-            workers = {name: running.enter_context(run(name, extra, env)) for name in SERVICES}
+            workers = {name: running.enter_context(run(name, extra, env)) for name in WORKERS}
             await workers["ingestor"].says("listening")
             await work(env, discord)
             assert bool(llm.requests) == bool(model)

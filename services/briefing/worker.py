@@ -3,21 +3,19 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
 from services.briefing import files
+from services.briefing.inputs import BriefingSources, read_inputs
 from services.briefing.overnight import STREAMS, Night
 from services.briefing.position_changes import Holdings, compare
 from services.briefing.schedule import Schedule, schedule_of
 from services.briefing.text import Briefing, Section, markdown, summary
 from services.briefing.today import (
-    Catalysts,
     cards_section,
     catalysts_section,
     health_section,
@@ -33,7 +31,6 @@ from shared.bus.recovery.loss_records import keep_timers_set
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import Output, Timer, to_json
-from shared.events.contexts import Book, Fact, Take
 from shared.events.jobs import JobFinished, JobRequested, finished_trail, job_trail
 from shared.events.notices import NoticeRequested
 from shared.formats.times import show_time
@@ -43,17 +40,6 @@ KIND = "briefing"  # The job, its consumer group and its notice's topic.
 
 _FIRST_STRETCH = timedelta(days=1)
 _CLOCKS_DIFFER_BY = timedelta(hours=4)  # At most: a cursor goes by the server's.
-
-
-class BriefingInputs(NamedTuple):
-    """What only other workers' code can tell."""
-
-    book: Fact[Book]
-    takes: Sequence[Take]
-    oversized: Sequence[str]
-    macro: Catalysts
-    held: Mapping[str, Catalysts]
-    unasked: str | None
 
 
 class Bookmark(msgspec.Struct):
@@ -68,21 +54,11 @@ class Bookmark(msgspec.Struct):
 class BriefingWorker:
     bus: Bus
     settings: Settings
-    look: Callable[[], Awaitable[BriefingInputs]]
+    sources: BriefingSources
 
     @property
     def schedule(self) -> Schedule:
         return schedule_of(self.settings.rules.briefing)
-
-    async def run(self, consumer_config: ConsumerConfig | None = None) -> None:
-        """Brief every morning, until cancelled."""
-        consumer_config = consumer_config or ConsumerConfig()
-        bus = self.bus
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(
-                keep_timers_set(bus, lambda: self._next_timer(bus.clock()), consumer_config)
-            )
-            await consume(bus, Worker(KIND, (JobRequested,), self._handle), consumer_config)
 
     async def brief_now(self) -> tuple[Briefing, JobFinished]:
         """Ask for the job and do it in one commit, so that no worker need be running."""
@@ -100,14 +76,14 @@ class BriefingWorker:
         await transact(self.bus, decide)
         return tries[-1]
 
-    async def _handle(self, step: Step[JobRequested]) -> list[Output]:
+    async def handle(self, step: Step[JobRequested]) -> list[Output]:
         request, outputs = step.event, list[Output]()
         if request.kind != KIND:
             return []
         now = max(step.now(), request.at)  # The replica that fired it may have a faster clock.
         job_id, day = request.job_id, self.schedule.day_of(now)
         if request.arguments.get("scheduled"):
-            outputs += self._next_timer(now)
+            outputs += self.next_timer(now)
             if (owed := self.schedule.owed(request.at, now)) is None:
                 return outputs
             job_id, day = _daily_id(owed), owed
@@ -116,7 +92,7 @@ class BriefingWorker:
         briefing, finished = await self._write(step, job_id, day)
         return [*outputs, finished, _notice(briefing, finished)]
 
-    def _next_timer(self, now: datetime) -> list[Timer]:
+    def next_timer(self, now: datetime) -> list[Timer]:
         if (due := self.schedule.next_after(now)) is None:
             return []
         job_id = _daily_id(self.schedule.day_of(due))
@@ -157,21 +133,23 @@ class BriefingWorker:
     ) -> tuple[Briefing, Bookmark]:
         """Trails are read from the bus, not the turn: fresh news is no reason to start again."""
         bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_STRETCH
-        outlook = await self.look()
+        inputs = await read_inputs(self.sources, self.settings.rules.risk, now)
         night, cursor = await self._read_night(mark.cursor, since)
         cards = await open_cards(bus, self.settings.rules)
         regime = await read_regime(Transaction(bus))
-        book, holdings = compare(mark.holdings, outlook.book, outlook.takes)
+        book, holdings = compare(mark.holdings, inputs.book, inputs.takes)
         trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
         sections = (
             health_section(await read_health(bus, self.settings), await _time_a_halt(bus)),
             book,
             night.alerts(),
             regime_section(regime.in_force(now)),
-            catalysts_section(trading_day, outlook.macro, outlook.held, outlook.unasked),
+            catalysts_section(
+                trading_day, inputs.macro_events, inputs.ticker_events, inputs.skipped
+            ),
             cards_section(list(cards.values()), zone),
             night.outcomes(),
-            night.violations(outlook.oversized),
+            night.violations(inputs.oversized),
             night.spending(self.settings.rules.llm),
         )
         start, end = (show_time(at, zone=zone) for at in (since, now))
@@ -188,6 +166,22 @@ class BriefingWorker:
                 if exact or event.at > since:
                     night.note(event)
         return night, cursor
+
+
+async def run(
+    bus: Bus,
+    settings: Settings,
+    briefing_sources: BriefingSources,
+    consumer_config: ConsumerConfig | None = None,
+) -> None:
+    """Write a briefing every morning and on request, until cancelled."""
+    consumer_config = consumer_config or ConsumerConfig()
+    worker = BriefingWorker(bus, settings, briefing_sources)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(
+            keep_timers_set(bus, lambda: worker.next_timer(bus.clock()), consumer_config)
+        )
+        await consume(bus, Worker(KIND, (JobRequested,), worker.handle), consumer_config)
 
 
 async def _time_a_halt(bus: Bus) -> float:

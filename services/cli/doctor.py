@@ -14,6 +14,7 @@ from services.cli.doctor_checks.history import check_history
 from services.cli.doctor_checks.redis_server import check_redis
 from services.cli.doctor_checks.setting_names import of_names
 from services.cli.doctor_checks.telegram import check_telegram
+from services.cli.doctor_checks.workers import check_workers
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from shared.config.environment import with_dotenv
@@ -58,6 +59,7 @@ async def diagnose(
     checks = [
         ("redis", check_redis(settings), server),
         ("history", check_history(settings), server),
+        ("workers", check_workers(settings), server),
         ("backup", check_backup(settings), "Try it: committee backup FILE"),
         ("discord", check_bot(settings.discord), network),
         ("telegram", check_telegram(settings.telegram), network),

@@ -8,7 +8,7 @@ import structlog
 
 from services.cli.output import say
 from services.cli.process import until_stopped
-from services.cli.wiring import SERVICES, Wiring, open_bus
+from services.cli.wiring import Wiring, open_bus
 from services.watchdog import worker as watchdog
 from shared.bus import Bus
 from shared.bus.history import Cursor, end_cursor, follow
@@ -36,7 +36,7 @@ async def run(service: str) -> None:
         wiring = Wiring(bus, settings)
         for bound in (wiring.webhook_at, wiring.desk_at):
             bound.add_done_callback(lambda address: log.info("listening", on=str(address.result())))
-        await SERVICES[service](wiring)
+        await wiring.run(service)
 
 
 @until_stopped
@@ -50,15 +50,15 @@ async def up() -> None:
         say(*_welcome(settings, wiring.webhook_url(), await wiring.sign_in_link()))
 
 
-def _fit_to_print(url: str, chosen_secret: str | None, setting: str) -> str:
-    """Without its secret, if the user chose that secret and this may be going to a log."""
+def _redact_for_log(url: str, chosen_secret: str | None, setting: str) -> str:
+    """The URL without its secret, if the user set that secret and stdout may be a log."""
     return (
         f"{url.partition('=')[0]}=<{setting}>" if chosen_secret and not sys.stdout.isatty() else url
     )
 
 
 def _outcome_line(event: Event) -> str | None:
-    """A line for an alert's end, unless a card or a prompt shows it in this same terminal."""
+    """A line for an alert's outcome, unless a card or a prompt shows it in this terminal."""
     match event:
         case SignalAdmitted() | WhaleRouted():
             return None
@@ -72,7 +72,7 @@ def _outcome_line(event: Event) -> str | None:
 
 
 async def start_narrating(bus: Bus, tasks: asyncio.TaskGroup) -> None:
-    """Say what becomes of each alert from now on, so that no rejection is a silent one."""
+    """Print the outcome of each alert from now on, so that no rejection is silent."""
     cursor = None
     with suppress(Outage):
         cursor = await end_cursor(bus)
@@ -89,8 +89,8 @@ async def _narrate(bus: Bus, cursor: Cursor | None) -> None:
 def _welcome(settings: Settings, webhook: str, desk: str) -> list[str]:
     from services.ingestor.parsing import TEMPLATE
 
-    url = _fit_to_print(webhook, settings.given_webhook_secret, "WEBHOOK_SECRET")
-    desk = _fit_to_print(desk, settings.given_desk_token, "COMMITTEE_DESK_TOKEN")
+    url = _redact_for_log(webhook, settings.given_webhook_secret, "WEBHOOK_SECRET")
+    desk = _redact_for_log(desk, settings.given_desk_token, "COMMITTEE_DESK_TOKEN")
     discord = settings.discord
     sample = '{"ticker":"SPY","direction":"LONG","price":580,"stop":574,"target":592}'
     return [

@@ -1,24 +1,37 @@
-"""From settings to a bus, and from a service's name to its running code."""
+"""Opens the bus, and starts the workers that `shared/config/workers.py` lists."""
 
 import asyncio
+import inspect
+import pkgutil
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import structlog
 
-from services.cli.process import Work
-from shared.bus import Bus, ConsumerConfig, consume
+from shared.bus import Bus, ConsumerConfig, Worker, consume
 from shared.bus.connection import address_of
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.bus.server.embedded import EmbeddedServer
 from shared.config.settings import Address, Settings
+from shared.config.workers import WORKERS
 from shared.core.clock import Clock, wall_clock
 from shared.core.errors import Outage
-from shared.events.contexts import Book, Fact, Take
+from shared.core.tasks import gather_or_cancel
+from shared.events.alerts import Signal
+from shared.events.contexts import Book, Catalyst, Fact, Take
+from shared.events.decisions import TAKES_TRAIL
 from shared.market import open_market
 from shared.market.source import Market
+from shared.views import lost_history
+
+if TYPE_CHECKING:
+    from services.briefing.inputs import BriefingSources
+    from services.desk.request_context import DeskDependencies
 
 log = structlog.get_logger()
 
@@ -30,7 +43,9 @@ async def open_bus(
     """The bus, checked for lost history meanwhile. That writes to a Redis that was emptied."""
     async with (
         open_unwatched_bus(settings, clock) as bus,
-        monitor_data_loss(bus, settings.data_dir, server_of(settings), may_move=for_workers),
+        monitor_data_loss(
+            bus, settings.data_dir, server_of(settings), lost_history, may_move=for_workers
+        ),
     ):
         yield bus
 
@@ -43,13 +58,13 @@ async def open_unwatched_bus(settings: Settings, clock: Clock = wall_clock) -> A
             yield bus
         return
     async with EmbeddedServer(settings.data_dir) as server:
-        watching = asyncio.create_task(server.supervise())
+        supervisor = asyncio.create_task(server.supervise())
         try:
             async with _bus_on(server.url, settings, clock) as bus:
                 yield bus
         finally:
-            watching.cancel()
-            await asyncio.wait([watching])
+            supervisor.cancel()
+            await asyncio.wait([supervisor])
 
 
 def server_of(settings: Settings) -> str:
@@ -67,130 +82,58 @@ async def _bus_on(url: str, settings: Settings, clock: Clock) -> AsyncIterator[B
 
 @dataclass
 class Wiring:
-    """What the services of one process share. Each imports only its own code."""
+    """What the workers of one process share. A worker's code is imported only when it starts."""
 
     bus: Bus
     settings: Settings
-    market: Market | None = None
-    banner: str | None = None  # For the top of the desk's every page.
+    market: Market | None = None  # Opened from the settings when first needed.
+    banner: str | None = None  # Shown at the top of every desk page.
     webhook_at: asyncio.Future[Address] = field(default_factory=asyncio.Future)
     desk_at: asyncio.Future[Address] = field(default_factory=asyncio.Future)
     regime_measured: asyncio.Event = field(default_factory=asyncio.Event)
 
-    async def ingestor(self) -> None:
-        from services.ingestor.worker import run
+    async def run(self, name: str, consumer_config: ConsumerConfig | None = None) -> None:
+        """Run one worker until cancelled."""
+        # What an entry point may ask for, by parameter name.
+        providers: dict[str, Callable[[], object]] = {
+            "bus": lambda: self.bus,
+            "settings": lambda: self.settings,
+            "rules": lambda: self.settings.rules,
+            "has_discord": lambda: self.settings.discord is not None,
+            "market": self._market,
+            "read_book": lambda: self._read_book,
+            "briefing_sources": self.briefing_sources,
+            "dependencies": self._desk_dependencies,
+            "on_listening": lambda: (
+                (self.desk_at if name == "desk" else self.webhook_at).set_result
+            ),
+            "on_first_refresh": lambda: self.regime_measured.set,
+        }
+        if consumer_config:
+            providers["consumer_config"] = lambda: consumer_config
 
-        await run(self.bus, self.settings, self.webhook_at.set_result)
+        async def start(entry_point: str) -> None:
+            function = pkgutil.resolve_name(f"services.{entry_point}")
+            wanted = inspect.signature(function).parameters.keys() & providers
+            work = function(**{each: providers[each]() for each in wanted})
+            await (consume(self.bus, work, consumer_config) if isinstance(work, Worker) else work)
 
-    async def gatekeeper(self) -> None:
-        from services.gatekeeper.worker import worker
+        await gather_or_cancel(start, WORKERS[name].entry_points)
 
-        await consume(self.bus, worker(self.settings.rules))
-
-    async def context(self) -> None:
-        from services.context.worker import run
-
-        await run(
-            self.bus, self.settings, self._market(), on_first_refresh=self.regime_measured.set
-        )
-
-    async def committee(self) -> None:
-        from services.committee.worker import run
-
-        await run(self.bus, self.settings)
-
-    async def publisher(self) -> None:
-        from services.discord_publisher import charts
-        from services.discord_publisher.worker import run
-        from shared.store.images import Images
-
+    async def everything(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(run(self.bus, self.settings))
-            await consume(self.bus, charts.worker(self._market(), Images(self.settings.data_dir)))
+            tasks.create_task(self._desk_on_any_port())
+            for name in WORKERS:
+                if name not in ("gatekeeper", "desk"):
+                    tasks.create_task(self.run(name))
+            # Alerts are stored meanwhile, and then judged in today's regime rather than the last.
+            await self.regime_measured.wait()
+            await self.run("gatekeeper")
 
-    async def monitor(self) -> None:
-        from services.monitor.worker import run
-
-        await run(self.bus, self.settings, self._market())
-
-    async def approvals(self) -> None:
-        from services.approvals.worker import worker
-
-        await consume(self.bus, worker(self.settings.rules))
-
-    async def whale_timer(self) -> None:
-        from services.whale_timer.worker import worker
-
-        has_discord = self.settings.discord is not None
-        await consume(self.bus, worker(self.settings.rules, has_discord=has_discord))
-
-    async def auditor(self) -> None:
-        from services.auditor.worker import run
-
-        await run(self.bus, self._market())
-
-    async def watchdog(self) -> None:
-        from services.cli.briefing import keep_briefing
-        from services.watchdog.worker import run
-
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(run(self.bus, self.settings))
-            tasks.create_task(keep_briefing(self.bus, self.settings, self._market()))
-
-    async def desk(self) -> None:
-        from services.desk.request_context import DeskDependencies
-        from services.desk.worker import run
-        from services.ingestor.parsing import TEMPLATE, read_alert
-
-        bus, settings = self.bus, self.settings
-        dependencies = DeskDependencies(
-            alert_template=TEMPLATE,
-            read_alert=lambda body: read_alert(body, bus.clock()).alert,
-            read_book=self._read_book,
-            webhook_url=self.webhook_url,
-            banner=self.banner,
-        )
-        await run(bus, settings, dependencies, self.desk_at.set_result)
-
-    async def projector(self) -> None:
-        from services.projector.backup.daily import DailyBackup
-        from services.projector.worker import run
-        from shared.bus.archive.archiver import run_archiver
-
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(run(self.bus, self.settings.data_dir))
-            tasks.create_task(run_archiver(self.bus, self.settings.rules.archive.after_days))
-            tasks.create_task(DailyBackup(self.bus, self.settings).run())
-
-    async def assistant(self) -> None:
-        from services.assistant.worker import run
-
-        await run(self.bus, self.settings, self._read_book)
-
-    async def replay(self) -> None:
-        from services.replay.worker import worker
-
-        await consume(self.bus, worker(self.settings))
-
-    async def research(self, consumer_config: ConsumerConfig | None = None) -> None:
-        from services.research.worker import run
-
-        await run(self.bus, self.settings, self._market(), consumer_config)
-
-    async def earnings(self, consumer_config: ConsumerConfig | None = None) -> None:
-        from services.earnings.worker import run
-
-        await run(self.bus, self.settings, self._market(), self._read_book, consumer_config)
-
-    async def _read_book(self) -> tuple[Fact[Book], tuple[Take, ...]]:
-        from services.context.build_context import read_book
-
-        no_market = open_market("off", self.bus.clock)  # No sectors are shown, so none is awaited.
-        return await read_book(self.bus, self.settings.positions_file, no_market)
-
-    def _market(self) -> Market:
-        self.market = self.market or open_market(self.settings.market_data, self.bus.clock)
-        return self.market
+    def __getattr__(self, name: str) -> Any:
+        if (name := name.replace("_", "-")) not in WORKERS:
+            raise AttributeError(name)
+        return partial(self.run, name)
 
     def webhook_url(self, origin: str | None = None) -> str:
         from services.ingestor.webhook import ROUTES
@@ -203,44 +146,54 @@ class Wiring:
         token = quote(self.settings.desk_token(), safe="")
         return f"http://{(await self.desk_at).connect_address()}/login?token={token}"
 
+    def briefing_sources(self) -> "BriefingSources":
+        from services.briefing.inputs import BriefingSources
+        from services.context.book.exposure import value_usd
+        from services.context.decide import MAX_TAKES, takes_since
+        from services.context.sources import Sources, read_positions
+
+        sources = Sources(self.settings, self._market(), None)
+
+        async def read_book() -> tuple[Fact[Book], tuple[Take, ...]]:
+            now, no_market = self.bus.clock(), open_market("off", self.bus.clock)
+            book = await read_positions(self.settings.positions_file, no_market, now)
+            return book, takes_since(book, await self.bus.trail(TAKES_TRAIL, last=MAX_TAKES), now)
+
+        async def ticker_events(signal: Signal, now: datetime) -> Fact[tuple[Catalyst, ...]]:
+            return (await sources.catalysts(signal, now))[0]
+
+        return BriefingSources(read_book, sources.macro_events, ticker_events, value_usd)
+
+    def _desk_dependencies(self) -> "DeskDependencies":
+        from services.desk.request_context import DeskDependencies
+        from services.ingestor.parsing import TEMPLATE, read_alert
+
+        return DeskDependencies(
+            alert_template=TEMPLATE,
+            read_alert=lambda body: read_alert(body, self.bus.clock()).alert,
+            read_book=self._read_book,
+            webhook_url=self.webhook_url,
+            banner=self.banner,
+        )
+
+    async def _read_book(self) -> tuple[Fact[Book], tuple[Take, ...]]:
+        from services.context.build_context import read_book
+
+        no_market = open_market("off", self.bus.clock)  # No sectors are shown, so none is awaited.
+        return await read_book(self.bus, self.settings.positions_file, no_market)
+
+    def _market(self) -> Market:
+        self.market = self.market or open_market(self.settings.market_data, self.bus.clock)
+        return self.market
+
     async def _desk_on_any_port(self) -> None:
-        """A port in use is no reason for the alerts to stop."""
+        """Alerts must keep flowing even if the desk's port is in use."""
         from shared.net.http_server import CannotListen
 
         try:
-            await self.desk()
+            await self.run("desk")
         except CannotListen as error:
             await asyncio.shield(self.webhook_at)  # If that port is taken too, all of this ends.
             log.warning("the desk takes a free port on this machine instead", cause=str(error))
             self.settings = replace(self.settings, desk_listen=Address("127.0.0.1", 0))
-            await self.desk()
-
-    async def everything(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._desk_on_any_port())
-            for name, service in SERVICES.items():
-                if name not in ("gatekeeper", "desk"):
-                    tasks.create_task(service(self))
-            # Alerts are stored meanwhile, and then judged in today's regime rather than the last.
-            await self.regime_measured.wait()
-            await self.gatekeeper()
-
-
-SERVICES: dict[str, Callable[[Wiring], Work]] = {
-    "ingestor": Wiring.ingestor,
-    "gatekeeper": Wiring.gatekeeper,
-    "context": Wiring.context,
-    "committee": Wiring.committee,
-    "discord-publisher": Wiring.publisher,
-    "approvals": Wiring.approvals,
-    "monitor": Wiring.monitor,
-    "whale-timer": Wiring.whale_timer,
-    "auditor": Wiring.auditor,
-    "watchdog": Wiring.watchdog,
-    "desk": Wiring.desk,
-    "projector": Wiring.projector,
-    "assistant": Wiring.assistant,
-    "replay": Wiring.replay,
-    "research": Wiring.research,
-    "earnings": Wiring.earnings,
-}
+            await self.run("desk")

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from shared.bus import Step, Worker
+from shared.config.settings import Settings
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RecommendationMade
 from shared.market.deadlines import UNHURRIED_SECONDS, NoAnswer, ask
@@ -16,7 +17,8 @@ from shared.store.images import Images
 _DRAWING_THREAD = ThreadPoolExecutor(1, thread_name_prefix="charts")
 
 
-def worker(market: Market, images: Images) -> Worker:
+def worker(settings: Settings, market: Market) -> Worker:
+    images = Images(settings.data_dir)
     return Worker("charts", (RecommendationMade,), partial(_draw, market, images), concurrency=2)
 
 

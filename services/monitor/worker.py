@@ -8,6 +8,7 @@ from services.monitor.watching import LONGEST_POLL_SECONDS, poll_watches
 from shared.bus import Bus, ConsumerConfig, Worker, consume
 from shared.bus.health_data import run_heartbeat
 from shared.bus.periodic import repeat
+from shared.config.market_sources import market_source
 from shared.config.settings import Settings
 from shared.events.requests import DecisionRequested
 from shared.market.facts import warm_up
@@ -26,6 +27,7 @@ async def run(
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(consume(bus, worker(market), consumer_config))
         tasks.create_task(run_heartbeat(bus, "monitor", consumer_config))
-        if settings.market_data == "yahoo":  # Importing yfinance takes longer than a click waits.
+        if market_source(settings.market_data).is_remote:
+            # Importing yfinance takes longer than a click can wait.
             await warm_up(market, bus.clock())
         await repeat("watch poll", partial(poll_watches, bus, market), seconds, consumer_config)

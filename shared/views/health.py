@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from shared.config.rules import WatchdogRules
+from shared.config.workers import WORKERS
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.bus_records import Backlog, Failures, Loss, Memory
 from shared.events.control import DeskHalted
@@ -27,7 +28,7 @@ from shared.views.problems import (
     segments_problem,
     worker_problem,
 )
-from shared.views.worker_health import CRITICAL_WORKERS, LENS, WorkerHealth
+from shared.views.worker_health import LENS, WorkerHealth
 
 Tier = Literal["NORMAL", "DEGRADED", "HALTED", "DOWN"]
 
@@ -75,7 +76,8 @@ def diagnose(signs: Health, rules: WatchdogRules) -> Health:
     """The same signs, with their troubles and their tier."""
     troubles = tuple(each for each in _troubles(signs, rules) if each.key not in rules.ignore)
     keys = {trouble.key for trouble in troubles}
-    broken = [w for w in signs.workers if w.name in CRITICAL_WORKERS and w.state != "behind"]
+    critical = {name for name, spec in WORKERS.items() if spec.is_critical}
+    broken = [w for w in signs.workers if w.name in critical and w.state != "behind"]
     tier: Tier = "DEGRADED" if troubles else "NORMAL"
     if keys & {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}:
         tier = "DOWN"

@@ -6,36 +6,11 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from shared.config import workers
+from shared.events.bus_records import Backlog, HealthData, Heartbeat
 from shared.formats.numbers import show_span
-from shared.views.health_data import Backlog, HealthData, Heartbeat
 
-# Each worker, and the groups that it runs beside the one of its own name.
-WORKERS = {
-    "ingestor": (),
-    "gatekeeper": (),
-    "context": ("book",),
-    "committee": (),
-    "discord-publisher": ("card-editor", "reply-reader", "charts"),
-    "approvals": (),
-    "monitor": ("recheck",),
-    "whale-timer": (),
-    "auditor": ("scorecard",),
-    "desk": (),
-    "projector": (),
-    "watchdog": ("briefing",),
-    "assistant": ("responses",),
-    "replay": (),
-    "research": (),
-    "earnings": ("filings", "study-files"),
-}
-# Without any one of these no alert becomes a card. Each is missed once its stream has an entry.
-CRITICAL_WORKERS = {
-    "ingestor": None,
-    "gatekeeper": "alerts",
-    "context": "verdicts",
-    "committee": "contexts",
-    "discord-publisher": "recommendations",
-}
+WORKERS = {name: spec.groups for name, spec in workers.WORKERS.items()}
 # An MCP client starts and stops it at will, so only a killed one is missed, and not for long.
 LENS = "lens"
 _LENS_MISSED_FOR = timedelta(minutes=10)
@@ -88,11 +63,11 @@ def worker_health(
         return WorkerHealth(name, "dead", heartbeat_age_seconds=age, note=note)
     if name in health_data.roster:
         return WorkerHealth(name, "stopped", note="it was stopped, and not started again")
-    if CRITICAL_WORKERS.get(name) in health_data.used_streams:
+    spec = workers.WORKERS[name]
+    if spec.input_stream in health_data.used_streams:
         return WorkerHealth(name, "missing", note="it has never started, and work is waiting")
-    if name == "monitor" and _live(_of("context", health_data), limits.silence, now):
-        note = "it has never started, so no Take gets a checked price and no card is watched"
-        return WorkerHealth(name, "missing", note=note)
+    if spec.split_from and _live(_of(spec.split_from, health_data), limits.silence, now):
+        return WorkerHealth(name, "missing", note=f"it has never started, so nothing {spec.job}")
     return WorkerHealth(name, "unused")
 
 
@@ -154,7 +129,7 @@ def _progress(
     for backlog in health_data.backlogs:
         age = backlog.oldest_age_seconds or 0
         allowed = limits.stall + on_top.get(backlog.group, 0)
-        if age <= allowed or backlog.group not in (name, *WORKERS[name]):
+        if age <= allowed or backlog.group not in workers.groups_of_worker(name):
             continue
         # A group with no heartbeat, in a worker that has one, is switched off.
         if not (live := _live(_of(backlog.group, health_data), limits.silence, now)):

@@ -18,7 +18,7 @@ from services.assistant.queries import READINGS, Sources
 from services.assistant.replies import Reply
 from services.assistant.response_files import worker as projection
 from services.assistant.state_hash import state_hash
-from services.cli.briefing import keep_briefing
+from services.briefing import worker as briefing_worker
 from services.cli.wiring import Wiring
 from services.projector.log_lines import audit_line
 from services.replay import worker as replay
@@ -39,7 +39,6 @@ from shared.events.notices import NoticeRequested
 from shared.events.requests import DecisionRequested
 from shared.events.research import ResearchArguments
 from shared.events.sessions import SessionCheckpointed, SessionOpened
-from shared.market import open_market
 from tests.builders import a_signal, observed, recommended
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
@@ -171,8 +170,8 @@ async def test_a_payload_just_under_the_limit_reaches_the_inquisitor(seam, spare
 
 
 async def test_the_morning_briefing_comes_through_the_seam(seam):
-    market = open_market("off", seam.bus.clock)
-    await seam.start(keep_briefing(seam.bus, seam.settings, market, QUICK))
+    sources = Wiring(seam.bus, seam.settings).briefing_sources()
+    await seam.start(briefing_worker.run(seam.bus, seam.settings, sources, QUICK))
     await eventually(lambda: hosts_running(seam.bus, "briefing"))
 
     [answer] = await seam.answers(await seam.send("DISPATCH:MORNING_BRIEF"))

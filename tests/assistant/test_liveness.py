@@ -18,7 +18,7 @@ async def test_an_assistant_that_falls_silent_rings_telegram_within_a_minute(
     """Its own clock stands still, so its heartbeat ages as a killed one's does."""
     async with FakeTelegram() as telegram, Bus(redis_url, namespace, FakeClock()) as frozen:
         settings = make_settings(**telegram.env)
-        await start(Wiring(frozen, settings).assistant())
+        await start(Wiring(frozen, settings).run("assistant"))
         await eventually(lambda: hosts_running(real_bus, "assistant"))
         await start(watchdog.run(real_bus, settings, BRISK, Patience(look=0.01)))
 

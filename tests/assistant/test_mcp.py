@@ -21,8 +21,8 @@ async def test_the_official_client_gets_the_briefing_and_the_answer_to_a_file(
     lens = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=os.environ | env)
     async with Bus(redis_url, namespace) as bus:
         wiring = Wiring(bus, settings)
-        await start(wiring.assistant())
-        await start(wiring.watchdog())
+        await start(wiring.run("assistant"))
+        await start(wiring.run("watchdog"))
         await eventually(lambda: hosts_running(bus, "assistant"))
         async with Client(lens) as client:
             brief = await client.call_tool("desk", {"type": "DISPATCH", "subtype": "MORNING_BRIEF"})

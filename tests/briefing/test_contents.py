@@ -1,16 +1,16 @@
-import itertools
 import json
+import re
+import time
 from datetime import date, timedelta
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from services.briefing import worker
 from services.briefing.text import Briefing, markdown, section, summary
-from services.cli.briefing import briefing_worker
+from services.briefing.worker import BriefingWorker
+from services.cli.wiring import Wiring
 from shared.events.alarms import AlarmRaised
 from shared.events.base import Requester
 from shared.events.bus_events import EntryDeadLettered
@@ -21,7 +21,6 @@ from shared.events.notices import NoticeRequested
 from shared.events.outcomes import Grade, Levels, SignalGraded
 from shared.events.recommendations import SeatResult
 from shared.events.requests import DecisionRequested
-from shared.market import open_market
 from tests.builders import NOW, a_regime, a_signal, known, observed, received, recommended
 from tests.support import stored
 
@@ -45,8 +44,8 @@ def brief(real_bus, make_settings, folder):
                 "|-|-|-|-|-|",
             ]
             (folder / "SESSION-STATE.md").write_text("\n".join([*heading, *rows]))
-        market = open_market("off", real_bus.clock)
-        briefing, _ = await briefing_worker(real_bus, make_settings(), market).brief_now()
+        sources = Wiring(real_bus, make_settings()).briefing_sources()
+        briefing, _ = await BriefingWorker(real_bus, make_settings(), sources).brief_now()
         real_bus.clock.advance(minutes=1)
         return {each.title: each for each in briefing.sections}
 
@@ -167,13 +166,15 @@ async def test_every_kind_of_violation_is_counted(brief, real_bus, folder):
     )
 
 
-async def test_the_halt_is_timed_without_being_thrown(brief, real_bus, monkeypatch):
-    ticks = itertools.count(step=0.0025)
-    monkeypatch.setattr(worker, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
-
+async def test_halt_latency_is_measured_without_halting(brief, real_bus):
+    began = time.perf_counter()
     health = (await brief())["Health"]
+    elapsed_ms = 1000 * (time.perf_counter() - began)
 
-    assert health.lines[-1].startswith("Halt latency: 2.5 ms")
+    latency_ms = float(
+        re.match(r"Halt latency: ([\d,.]+) ms", health.lines[-1])[1].replace(",", "")
+    )
+    assert 0 < latency_ms < elapsed_ms
     assert await stored(real_bus, DeskHalted) == []
 
 

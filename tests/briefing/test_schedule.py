@@ -3,11 +3,11 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from services.briefing.schedule import schedule_of
-from services.cli.briefing import keep_briefing
+from services.briefing.worker import run
+from services.cli.wiring import Wiring
 from shared.config.rules import BriefingRules
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
-from shared.market import open_market
 from tests.support import QUICK, arrival, drained, eventually, in_background, rewind, stored
 
 
@@ -33,13 +33,13 @@ def test_a_late_briefing_gives_way_to_one_that_is_nearly_due():
 
 @pytest.fixture
 def briefing_at(real_bus, make_settings, tmp_path):
-    def run(time):
+    def start_at(time):
         (rules := tmp_path / "rules.toml").write_text(f'[briefing]\ntime = "{time}"')
-        market = open_market("off", real_bus.clock)
         settings = make_settings(COMMITTEE_RULES=rules)
-        return in_background(keep_briefing(real_bus, settings, market, QUICK))
+        sources = Wiring(real_bus, settings).briefing_sources()
+        return in_background(run(real_bus, settings, sources, QUICK))
 
-    return run
+    return start_at
 
 
 async def briefed(bus, timers):

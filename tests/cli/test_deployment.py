@@ -9,11 +9,10 @@ import sys
 import aiohttp
 import pytest
 
-from services.cli.wiring import SERVICES
 from shared.config.environment import read_dotenv
 from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
-from shared.views.worker_health import WORKERS
+from shared.config.workers import WORKERS
 from tests.processes import ROOT, Running, post
 from tests.support import eventually, free_port
 
@@ -48,7 +47,7 @@ def test_compose_runs_each_worker_beside_a_private_durable_redis(tmp_path):
     assert "ports" not in redis
     assert "--appendonly yes --appendfsync always" in " ".join(redis["command"])
     assert [port["published"] for port in caddy["ports"]] == ["80", "443"]
-    assert set(services) == set(SERVICES) == set(WORKERS)
+    assert set(services) == set(WORKERS)
     for name, service in services.items():
         assert service["command"] == ["committee", "run", name]
         assert service["healthcheck"]["test"] == ["CMD", "committee", "alive", name]

@@ -20,7 +20,7 @@ async def test_an_objection_brings_a_revision_and_the_old_one_can_no_longer_be_d
     async with Bus(redis_url, namespace) as bus:
         await bus.append(recommended(at=bus.clock()))
         wiring = Wiring(bus, make_settings())
-        async with in_background(wiring.context()), in_background(wiring.committee()):
+        async with in_background(wiring.run("context")), in_background(wiring.run("committee")):
             for group in ("context", "committee"):
                 await eventually(partial(hosts_running, bus, group))
 

@@ -26,7 +26,7 @@ async def wiring(real_bus, make_settings, start, variables, history):
     settings = make_settings(COMMITTEE_DESK_TOKEN=TOKEN, COMMITTEE_LISTEN=0, **variables)
     wiring = Wiring(real_bus, settings)
     await real_bus.append(*history)
-    await start(wiring.desk())
+    await start(wiring.run("desk"))
     return wiring
 
 

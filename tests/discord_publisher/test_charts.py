@@ -49,7 +49,7 @@ async def test_only_a_live_card_with_bars_of_its_own_gets_a_chart(
         recommended(),
     )
 
-    await start(Wiring(real_bus, desk.settings).publisher())
+    await start(Wiring(real_bus, desk.settings).run("discord-publisher"))
 
     await arrival(desk.bus, ChartDrawn)
     await drained(desk.bus)
@@ -119,11 +119,12 @@ def test_with_market_data_off_matplotlib_is_never_loaded():
 import asyncio, sys
 from services.discord_publisher.charts import worker
 from shared.bus import Step
+from shared.config.settings import settings_from
 from shared.market.off import NoMarket
 from tests.builders import NOW, recommended
 step = Step(None, "key", [recommended()])
 step.now = lambda: NOW
-print(asyncio.run(worker(NoMarket(), None).handle(step)), "matplotlib" in sys.modules)
+print(asyncio.run(worker(settings_from({}), NoMarket()).handle(step)), "matplotlib" in sys.modules)
 """
 
     assert python(script).stdout == "[] False\n"

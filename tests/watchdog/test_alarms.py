@@ -12,11 +12,12 @@ from shared.api.health import read_health
 from shared.bus import Bus, ConsumerConfig, Worker
 from shared.bus.consumer import Consumer
 from shared.bus.health_data import record_archive_result
+from shared.config.workers import WORKERS
 from shared.core.errors import Outage
 from shared.events.alarms import AlarmEvent
 from shared.events.alerts import SignalReceived
 from shared.views.health import Disk
-from shared.views.worker_health import WORKERS, Limits
+from shared.views.worker_health import Limits
 from tests.builders import a_signal, received
 from tests.fakes.discord import CHANNEL_ID, FakeDiscord
 from tests.fakes.telegram import FakeTelegram

@@ -8,6 +8,7 @@ from shared.api.health import read_health
 from shared.bus.consumer import Consumer
 from shared.bus.health_data import record_poll
 from shared.config.rules import WatchdogRules
+from shared.config.workers import WORKERS
 from shared.core.errors import UserError
 from shared.events.bus_events import DeadLetterClosed, EntryDeadLettered
 from shared.events.bus_records import Backlog, HealthData, Heartbeat
@@ -15,7 +16,7 @@ from shared.events.model_calls import CallFinished, ProviderPaused, Spent
 from shared.events.regime import Reading
 from shared.views.feed_health import model_outage, regime_feed, sources_in
 from shared.views.health import Disk, Health, diagnose, health_lines
-from shared.views.worker_health import WORKERS, Limits, WorkerHealth, replaced, worker_health
+from shared.views.worker_health import Limits, WorkerHealth, replaced, worker_health
 from tests.builders import NOW, observed, received
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from shared.views.worker_health import WORKERS
+from shared.config.workers import WORKERS
 
 Service = StrEnum("Service", list(WORKERS))  # type: ignore[misc]
 ServiceName = Annotated[
@@ -65,7 +65,7 @@ def status(json: Json = False) -> None:
 
 
 def doctor(json: Json = False) -> None:
-    """Check the set-up, and give the mend for each fault."""
+    """Check the set-up, and say how to fix each problem."""
     from services.cli import doctor
 
     doctor.examine(json)
