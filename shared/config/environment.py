@@ -28,7 +28,7 @@ class BadLine(NamedTuple):
 class Variables(UserDict[str, str]):
     """The environment, over the lines of `.env`. An empty value is an unset one.
 
-    Asking for a name that a bad line mentions raises that line's error.
+    Reading a variable that is named on a bad line raises that line's error.
     """
 
     def __init__(
@@ -90,11 +90,11 @@ def read_url(env: Mapping[str, str], name: str, *schemes: str) -> str | None:
         return None
     try:
         parts = urlsplit(env[name])
-        sound = parts.scheme in schemes and parts.port != 0
-        sound = sound and bool(parts.path if parts.scheme == "unix" else parts.hostname)
+        is_valid = parts.scheme in schemes and parts.port != 0
+        is_valid = is_valid and bool(parts.path if parts.scheme == "unix" else parts.hostname)
     except ValueError:
-        sound = False
-    if not sound:  # Not quoted back: a URL may hold a password.
+        is_valid = False
+    if not is_valid:  # Not quoted back: a URL may hold a password.
         raise UserError(f"{name} must be a URL that starts with {' or '.join(schemes)}://")
     return env[name].rstrip("/")
 
@@ -116,5 +116,5 @@ def read_seconds(env: Mapping[str, str], name: str, default: float) -> float:
     raise invalid_setting(env, name, "a number of seconds from 0.05 to 86400")
 
 
-def invalid_setting(env: Mapping[str, str], name: str, wanted: str) -> UserError:
-    return UserError(f"{name} must be {wanted}, not {one_line(env[name], 200)!r}")
+def invalid_setting(env: Mapping[str, str], name: str, expected: str) -> UserError:
+    return UserError(f"{name} must be {expected}, not {one_line(env[name], 200)!r}")

@@ -23,7 +23,9 @@ _HOSTED = {"anthropic": "https://api.anthropic.com", "openai": "https://api.open
 _KEYS = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}
 _NO_KEY = "none"  # The SDKs insist on a key, which a local server ignores.
 # What people type for such a server: "ollama", "EMPTY", "lm-studio", "sk-no-key-required".
-_STAND_IN = re.compile(r"(?!sk-).{1,11}|.*(no|not)[-_](key|needed|required).*", re.IGNORECASE)
+_PLACEHOLDER_KEY = re.compile(
+    r"(?!sk-).{1,11}|.*(no|not)[-_](key|needed|required).*", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class ProviderSettings:
 
     @property
     def has_real_key(self) -> bool:
-        return self.key is not None and not _STAND_IN.fullmatch(self.key)
+        return self.key is not None and not _PLACEHOLDER_KEY.fullmatch(self.key)
 
     @property
     def account(self) -> str:
@@ -50,7 +52,7 @@ class ProviderSettings:
 @dataclass(frozen=True)
 class LlmSettings:
     models: Mapping[str, str]  # `provider:model`, for each seat that has one.
-    providers: Mapping[str, ProviderSettings]  # Only those that a model is on.
+    providers: Mapping[str, ProviderSettings]  # Only those that a seat uses.
     efforts: Mapping[str, Effort] = field(default_factory=dict)  # For the seats where it is set.
 
     def of(self, seats: Collection[str]) -> "LlmSettings | None":
@@ -66,21 +68,21 @@ def llm_settings(env: Mapping[str, str]) -> LlmSettings | None:
     for name in env:
         if name.startswith(f"{_SETTING}_") and name not in known:
             raise UserError(f"{one_line(name)} names no seat: they are {', '.join(SEATS)}")
-    usual = _model(env, _SETTING, None)
-    chosen = {seat: _model(env, f"{_SETTING}_{seat}", usual) for seat in SEATS}
+    default_model = _model(env, _SETTING, None)
+    chosen = {seat: _model(env, f"{_SETTING}_{seat}", default_model) for seat in SEATS}
     models = {seat: model for seat, model in chosen.items() if model}
     providers = {name: _provider(env, name) for name in _providers_of(models)}
-    usual_effort = _effort(env, _EFFORT)
+    default_effort = _effort(env, _EFFORT)
     efforts = {
         seat: effort
         for seat in SEATS
-        if (effort := _effort(env, f"{_EFFORT}_{seat}") or usual_effort)
+        if (effort := _effort(env, f"{_EFFORT}_{seat}") or default_effort)
     }
     return LlmSettings(models, providers, efforts) if models else None
 
 
 def no_model(seat: str) -> str:
-    """What to tell someone who asks for a job that cannot be done without a model."""
+    """The error message for a job that needs a model when none is set."""
     return (
         f"No model is set for {seat.lower()}. Set {_SETTING}, or {_SETTING}_{seat} for this alone, "
         "to anthropic:MODEL or openai:MODEL, and restart. See docs/providers.md"

@@ -67,9 +67,9 @@ _PRICE = 'dollars for a million tokens, with the name in quotes: "M" = { input =
 class LlmRules(msgspec.Struct, frozen=True):
     daily_calls: Count = 200
     daily_usd: Dollars = 5.0
-    jobs_daily_calls: Count = 300  # Over all long jobs, which leave the two above to the cards.
+    jobs_daily_calls: Count = 300  # For all long jobs together. The two above are for cards.
     jobs_daily_usd: Dollars = 10.0
-    deadline_seconds: Seconds = 60  # For a whole sitting.
+    deadline_seconds: Seconds = 60  # For the whole evaluation of one signal.
     prices: dict[str, Annotated[ModelPrice, Meta(description=_PRICE)]] = {}
 
     def price_of(self, model: str) -> ModelPrice | None:
@@ -109,16 +109,16 @@ class ArchiveRules(msgspec.Struct, frozen=True):
 
 
 class BackupRules(msgspec.Struct, frozen=True):
-    keep: Annotated[int, Meta(ge=0, le=366)] = 7  # Daily backups. 0 takes none.
+    keep: Annotated[int, Meta(ge=0, le=366)] = 7  # Daily backups. 0 turns them off.
     folder: Folder = "backups"  # A relative one is in the data folder.
 
 
 class WatchdogRules(msgspec.Struct, frozen=True):
     quiet_hours: TradingHours = 19.5  # Three sessions.
-    sources: dict[str, TradingHours] = {}  # A source's own hours; 0 retires it.
+    sources: dict[str, TradingHours] = {}  # A source's own hours; 0 stops watching it.
     max_backlog: Annotated[int, Meta(ge=1, le=1_000_000)] = 100
     min_free_mb: Annotated[float, Meta(ge=0, le=1e9)] = 500
-    ignore: tuple[str, ...] = ()  # Keys of troubles, such as worker:desk.
+    ignore: tuple[str, ...] = ()  # Keys of problems, such as worker:desk.
 
 
 class Rules(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Reading `rules.toml`, and rules that are laid over it."""
+"""Load and validate `rules.toml`, and apply overrides to it."""
 
 import difflib
 import re
@@ -17,14 +17,14 @@ from shared.formats.text import one_line
 
 MAX_RULES_BYTES = 64 * 1024
 
-_KINDS = {
+_TYPES = {
     table.name: {key.name: key.type for key in msgspec.structs.fields(table.type)}
     for table in msgspec.structs.fields(Rules)
 }
 
 
 def load_rules(path: Path) -> Rules:
-    """Read a rules file. A mistake is refused by name, never passed over for a default."""
+    """Read a rules file. An invalid key raises an error that names it, and gets no default."""
     text = read_text(path, MAX_RULES_BYTES)
     try:
         return _rules_from(tomllib.loads(text))
@@ -37,7 +37,7 @@ def load_rules(path: Path) -> Rules:
 
 
 def overlay(rules: Rules, tables: object) -> Rules:
-    """The same rules but for the keys in some tables, which are checked as a file's are."""
+    """Override some keys of the rules, validating them as in a file."""
     if not isinstance(tables, dict):
         raise UserError("they must be tables, such as {gates: {min_score: 70}}")
     merged = msgspec.to_builtins(rules)
@@ -58,22 +58,22 @@ def _rules_from(tables: dict[str, Any]) -> Rules:
 
 
 def _check_keys(tables: dict[str, Any]) -> None:
-    everything = [f"[{table}] {key}" for table, keys in _KINDS.items() for key in keys]
+    all_keys = [f"[{table}] {key}" for table, keys in _TYPES.items() for key in keys]
     for table, values in tables.items():
         if not isinstance(values, dict):
-            if table in _KINDS:
+            if table in _TYPES:
                 raise ValueError(f"[{table}] must be a table of keys")
-            raise _unknown(table, everything)
-        if table not in _KINDS:
-            raise _unknown(f"[{table}]", [f"[{name}]" for name in _KINDS])
+            raise _unknown(table, all_keys)
+        if table not in _TYPES:
+            raise _unknown(f"[{table}]", [f"[{name}]" for name in _TYPES])
         for key, value in values.items():
-            if key not in _KINDS[table]:
-                raise _unknown(f"[{table}] {key}", everything)
-            _check_value(table, key, value, _KINDS[table][key])
+            if key not in _TYPES[table]:
+                raise _unknown(f"[{table}] {key}", all_keys)
+            _check_value(table, key, value, _TYPES[table][key])
 
 
 def _check_value(table: str, key: str, value: object, kind: Any) -> None:
-    """msgspec would refuse the same values, but in Python's words."""
+    """Validate with msgspec, and reword its error for someone who does not know Python."""
     shape = inspect.type_info(kind)
     if isinstance(shape, inspect.DictType) and isinstance(value, dict):
         for name, each in value.items():
@@ -83,15 +83,15 @@ def _check_value(table: str, key: str, value: object, kind: Any) -> None:
         msgspec.convert(value, kind)
     except msgspec.ValidationError:
         given = one_line(f'"{value}"' if isinstance(value, str) else str(value))
-        raise ValueError(f"[{table}] {key} must be {_wanted(shape)}, not {given}") from None
+        raise ValueError(f"[{table}] {key} must be {_expected(shape)}, not {given}") from None
 
 
-def _wanted(shape: inspect.Type) -> str:
+def _expected(shape: inspect.Type) -> str:
     match shape:
         case inspect.Metadata(extra_json_schema={"description": str(words)}):
             return words
         case inspect.UnionType(types=(given, _)):
-            return _wanted(given)
+            return _expected(given)
         case inspect.IntType(ge=least, le=most):
             return f"a whole number from {least:,} to {most:,}"
         case inspect.FloatType(gt=None, ge=least, le=most):

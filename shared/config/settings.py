@@ -74,7 +74,7 @@ class Settings:
     faults: Mapping[str, str] = field(default_factory=dict)  # The error, by invalid setting.
 
     def checked(self) -> Self:
-        """Raise the first fault now. For whatever runs workers, which must not fail half-way."""
+        """Raise the first invalid setting's error now, so that a worker cannot fail later."""
         for error in self.faults.values():
             raise UserError(error)
         return self
@@ -82,7 +82,7 @@ class Settings:
     def with_defaults(self) -> Self:
         """Defaults in place of invalid settings, for a diagnosis that also reports `faults`.
 
-        Nothing stands in for `redis_url` or `namespace`: that would be another desk.
+        `redis_url` and `namespace` get no default, which would point at another desk.
         """
         defaults = {name: read({}) for name, read in _readers(self.data_dir).items()}
         defaults |= {"rules": Rules(), "market_data": "off"}
@@ -91,7 +91,7 @@ class Settings:
 
     @property
     def card_llm(self) -> LlmSettings | None:
-        """None if the rules keep every seat of the committee, whatever long jobs may use."""
+        """The models of the committee's seats, without long jobs. None if no seat has one."""
         return self.llm.of(CARD_SEATS) if self.llm else None
 
     def missing_model_hint(self, seat: str) -> str | None:
@@ -99,12 +99,12 @@ class Settings:
         return None if self.llm and seat in self.llm.models else no_model(seat)
 
     def webhook_secret(self) -> str:
-        """`WEBHOOK_SECRET`, or else one that is made once and kept in the data folder."""
-        return self.given_webhook_secret or _kept_secret(self.data_dir / "webhook-secret")
+        """`WEBHOOK_SECRET`, or else one that is generated once and stored in the data folder."""
+        return self.given_webhook_secret or _stored_secret(self.data_dir / "webhook-secret")
 
     def desk_token(self) -> str:
-        """`COMMITTEE_DESK_TOKEN`, or else one that is made and kept likewise."""
-        return self.given_desk_token or _kept_secret(self.data_dir / "desk-token")
+        """`COMMITTEE_DESK_TOKEN`, or else one that is generated and stored likewise."""
+        return self.given_desk_token or _stored_secret(self.data_dir / "desk-token")
 
 
 @dataclass(frozen=True)
@@ -202,7 +202,7 @@ def make_data_dir(path: Path) -> None:
         raise UserError(f"the data folder {path} cannot be made: {error.strerror}") from None
 
 
-def _kept_secret(path: Path) -> str:
+def _stored_secret(path: Path) -> str:
     if not path.exists():
         make_data_dir(path.parent)
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
@@ -212,7 +212,7 @@ def _kept_secret(path: Path) -> str:
             try:
                 os.link(draft.name, path)
             except FileExistsError:
-                return _kept_secret(path)  # Another process was first, and its secret stands.
+                return _stored_secret(path)  # Another process created it first.
     if secret := read_text(path, 4096).strip():
         return secret
     raise UserError(f"{path} is empty: delete it, and a new secret will be made")

@@ -1,4 +1,4 @@
-"""Time is an argument: whatever needs it is handed a clock."""
+"""The clock that is injected wherever the time is needed."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -23,7 +23,7 @@ def from_ms(ms: int) -> datetime:
 
 
 class ManualClock:
-    """It moves only when it is set."""
+    """A clock that changes only when `set` is called."""
 
     def __init__(self, at: datetime) -> None:
         self.set(at)

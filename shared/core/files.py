@@ -1,4 +1,4 @@
-"""Reading a user's file as text, however it was saved, and writing a file whole."""
+"""Read a user's file as text, and write a file atomically."""
 
 import codecs
 import os
@@ -31,21 +31,21 @@ def read_stream(stream: BinaryIO, name: str, limit_bytes: int) -> str:
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    with atomic_writer(path) as draft:
-        draft.write(data)
+    with atomic_writer(path) as temporary:
+        temporary.write(data)
 
 
 @contextmanager
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
-    """A file of mode 600 that takes the path's place if the block ends well.
+    """Write a temporary file of mode 600, which replaces `path` unless the block raises.
 
     A reader finds the old file or the new one, never a part of either.
     """
     handle, name = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
-        with os.fdopen(handle, "wb") as draft:
-            yield draft
-            draft.flush()
+        with os.fdopen(handle, "wb") as temporary:
+            yield temporary
+            temporary.flush()
             os.fsync(handle)
         Path(name).replace(path)
     finally:
@@ -53,7 +53,10 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
 
 
 def _decode(data: bytes, name: str) -> str:
-    """Decode UTF-8, UTF-16 or Windows-1252, leaving no byte-order mark and only `\\n`."""
+    """Decode UTF-8, UTF-16 or Windows-1252, leaving no byte-order mark and only `\\n`.
+
+    Statistical detectors misread short files: charset-normalizer takes a UTF-8 `€5` for `â‚¬5`.
+    """
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encodings = ["utf-16"]
     elif b"\0" in data[:2]:

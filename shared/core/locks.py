@@ -1,4 +1,4 @@
-"""Locks between processes. The system frees one when its holder dies, however it dies."""
+"""Locks between processes. The operating system releases one when its holder exits or is killed."""
 
 import asyncio
 import fcntl
@@ -8,13 +8,13 @@ from typing import Self
 
 
 class FileLock:
-    """A lock on a file or a folder. As a context manager, waits for it and holds it alone."""
+    """A lock on a file or a folder. As a context manager, waits for an exclusive lock."""
 
     def __init__(self, path: Path) -> None:
         self.fd = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o600)
 
     def take(self, *, shared: bool = False) -> bool:
-        """Take the lock if that needs no waiting."""
+        """Try to acquire the lock without blocking."""
         try:
             fcntl.flock(self.fd, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -22,7 +22,7 @@ class FileLock:
         return True
 
     def close(self) -> None:
-        """Let go. A child that inherited `fd` goes on holding the lock."""
+        """Release the lock, unless a child process has inherited `fd`."""
         os.close(self.fd)
 
     async def __aenter__(self) -> Self:

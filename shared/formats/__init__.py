@@ -1,1 +1,1 @@
-"""Reading and showing numbers, dates and text."""
+"""Parse and format numbers, dates, CSV tables and text."""

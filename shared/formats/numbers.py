@@ -1,26 +1,26 @@
-"""Numbers as people write them, and as we show them."""
+"""Parse and format numbers."""
 
 import math
 import re
 from datetime import timedelta
 from decimal import Decimal
 
-_NOTHING = {"", "-", "--", "—", "–", "?", "n/a", "#n/a", "na", "nan", "null", "none", "nil"}
+_BLANKS = {"", "-", "--", "—", "–", "?", "n/a", "#n/a", "na", "nan", "null", "none", "nil"}
 _PLAIN = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
 _SPACED = re.compile(r"[1-9][0-9]{0,2}([ '’][0-9]{3})+([.,][0-9]+)?")
 _DECIMAL_COMMA = re.compile(r"([0-9]+|[1-9][0-9]{0,2}(\.[0-9]{3})+),[0-9]+")
-_EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_AMBIGUOUS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
 def read_number(text: str, *, decimal: str | None = None) -> float | None:
     """Read `1,234.50`, `$12`, `238,45`, `(40)` or `−3`; None for a blank, `NaN` or `n/a`.
 
     `decimal` is the decimal mark, where the source is known to use one. Without it `1.234` is a
-    fraction and `1,234` is refused, since it reads two ways. Raises ValueError with the cause.
+    fraction and `1,234` is refused as ambiguous. Raises ValueError with the cause.
     """
     body = " ".join(text.split()).replace("−", "-")
-    if body.lower() in _NOTHING:
+    if body.lower() in _BLANKS:
         return None
     if body.startswith("(") and body.endswith(")"):
         body = "-" + body[1:-1]
@@ -28,10 +28,10 @@ def read_number(text: str, *, decimal: str | None = None) -> float | None:
     sign = -1 if body.startswith("-") else 1
     digits = body[1:] if body[:1] in "+-" else body
 
-    if either := _EITHER_WAY.fullmatch(digits):
-        if decimal is None and either[1] == ",":
+    if ambiguous := _AMBIGUOUS.fullmatch(digits):
+        if decimal is None and ambiguous[1] == ",":
             raise ValueError(f"{digits} may be thousands or decimals: write it with a point")
-        digits = digits.replace(either[1], "." if either[1] == (decimal or ".") else "")
+        digits = digits.replace(ambiguous[1], "." if ambiguous[1] == (decimal or ".") else "")
     elif _GROUPED.fullmatch(digits):
         digits = digits.replace(",", "")
     elif _SPACED.fullmatch(digits):
@@ -49,7 +49,7 @@ def read_retry_after(header: str) -> float | None:
 
 
 def show_number(value: float) -> str:
-    """A number with all its digits and no more: `45`, `67.4`, `0.00001`."""
+    """A number without trailing zeros or an exponent: `45`, `67.4`, `0.00001`."""
     return format(Decimal(f"{value:.12g}"), "f")
 
 
@@ -60,7 +60,7 @@ def show_price(value: float) -> str:
 
 
 def show_count(value: float) -> str:
-    """A quantity as it is said aloud: `35.08 billion`, `812,500`."""
+    """A quantity, in words from a million up: `35.08 billion`, `812,500`."""
     for name, scale in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
         if abs(value) >= scale:
             return f"{value / scale:,.2f} {name}"
@@ -68,7 +68,7 @@ def show_count(value: float) -> str:
 
 
 def show_usd(value: float) -> str:
-    """A gain or a loss, always with its sign. What rounds to nothing is no loss."""
+    """A gain or a loss, always with its sign. A loss that rounds to zero is `+$0.00`."""
     return f"{'-' if round(value, 2) < 0 else '+'}${abs(value):,.2f}"
 
 

@@ -1,20 +1,20 @@
-"""A summary that is short enough for any conversation."""
+"""Shorten a summary to fit an assistant's token limit."""
 
 from collections.abc import Iterable
 
 # No token is shorter than a byte, so this is at most 500 tokens for any model.
 MAX_SUMMARY_BYTES = 500
 
-_CUT = "…"
-_IN_A_FIGURE = "0123456789.,:/+-$%"
+_ELLIPSIS = "…"
+_NUMBER_CHARS = "0123456789.,:/+-$%"
 
 
 def fit_summary(lines: Iterable[str], limit: int = MAX_SUMMARY_BYTES) -> str:
-    """The longest lines give way, by whole words so that no figure is cut."""
+    """Shorten the longest lines first, by whole words so that no number is cut."""
     kept = [line if len(line) <= limit else _shorter(line[:limit]) for line in lines][:limit]
     while len("\n".join(kept).encode()) > limit:
         longest = max(kept, key=lambda line: len(line.encode()))
-        if " " in longest or len(longest.encode()) > max(limit // 2, len(_CUT.encode())):
+        if " " in longest or len(longest.encode()) > max(limit // 2, len(_ELLIPSIS.encode())):
             kept[kept.index(longest)] = _shorter(longest)
         else:
             kept.pop()
@@ -22,7 +22,7 @@ def fit_summary(lines: Iterable[str], limit: int = MAX_SUMMARY_BYTES) -> str:
 
 
 def _shorter(line: str) -> str:
-    """Less its last word. A lone word is halved, and loses any figure that the cut may be in."""
-    line = line.removesuffix(_CUT)
+    """Drop the last word. A single word is halved, dropping any number that was cut."""
+    line = line.removesuffix(_ELLIPSIS)
     words = line.rpartition(" ")[0].rstrip(",;")
-    return (words or line[: len(line) // 2].rstrip(_IN_A_FIGURE)) + _CUT
+    return (words or line[: len(line) // 2].rstrip(_NUMBER_CHARS)) + _ELLIPSIS

@@ -1,4 +1,4 @@
-"""Showing text from outside as nothing but text, and a few turns of phrase."""
+"""Sanitise, escape and clip untrusted text, and small helpers for sentences."""
 
 import re
 from collections.abc import Sequence
@@ -6,15 +6,15 @@ from itertools import accumulate
 
 # Control characters, and the marks that reverse the direction of the text around them.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-# Marks that format anywhere; whatever would make a bare link; and what would start a block.
-_LIVE = re.compile(
+# Markdown's inline syntax, what makes a bare link, and what starts a block.
+_MARKDOWN_SYNTAX = re.compile(
     r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]", re.IGNORECASE
 )
 _NUMBERED = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
 def printable(text: str) -> str:
-    """Replace whatever could steer a terminal; newlines and tabs stay."""
+    """Replace control characters, except newlines and tabs."""
     return text if text.isprintable() else _UNSAFE.sub("\ufffd", text)
 
 
@@ -24,7 +24,7 @@ def clip(text: str, limit: int) -> str:
 
 
 def whole_lines(lines: Sequence[str], limit: int) -> list[str]:
-    """The first lines that fit in `limit` characters. None is cut: half a figure is another."""
+    """The first lines that fit in `limit` characters. None is cut, as that could alter a number."""
     ends = accumulate(len(line) + 1 for line in lines)
     return [line for line, end in zip(lines, ends, strict=True) if end <= limit]
 
@@ -35,13 +35,13 @@ def flattened(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 80) -> str:
-    """A sender's text, fit to be quoted inside a sentence of ours."""
+    """Untrusted text on one short line, safe to quote in a message."""
     return clip(flattened(text), limit)
 
 
 def escape_markdown(line: str) -> str:
-    """One line as Markdown that shows those very characters, and does nothing else."""
-    return _NUMBERED.sub(r"\1\\\2", _LIVE.sub(r"\\\g<0>", line))
+    """Escape a line so that Markdown shows it literally."""
+    return _NUMBERED.sub(r"\1\\\2", _MARKDOWN_SYNTAX.sub(r"\\\g<0>", line))
 
 
 def counted(count: int, noun: str) -> str:

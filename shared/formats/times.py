@@ -1,7 +1,7 @@
-"""Days and moments as we show them. `shared.formats.dates` reads them.
+"""Format dates and times. `shared.formats.dates` parses them.
 
 The month comes first, as in an option's name: `17 Apr 25 call` would read as a year.
-Text about the days at hand leaves out the year; text that is kept, or looks back, gives it.
+Text about nearby days leaves out the year; stored or historical text includes it.
 """
 
 from datetime import date, datetime, tzinfo
@@ -11,7 +11,7 @@ _EASTERN = ZoneInfo("America/New_York")
 
 
 def show_day(on: date) -> str:
-    """`Mar 10`. Of a moment, its day in New York."""
+    """`Mar 10`. For a datetime, its date in New York."""
     return f"{_day(on):%b} {_day(on).day}"
 
 
@@ -21,14 +21,14 @@ def show_date(on: date) -> str:
 
 
 def show_time(at: datetime, *, year: bool = False, zone: tzinfo = _EASTERN) -> str:
-    """`Tue Mar 10 11:00 ET`: always with its day, so that yesterday never passes for today."""
+    """`Tue Mar 10 11:00 ET`: always with its day, so that yesterday is not mistaken for today."""
     local = at.astimezone(zone)
     day = f"{show_date(local.date())}," if year else show_day(local.date())
     return f"{local:%a} {day} {local:%H:%M} {'ET' if zone == _EASTERN else local.tzname()}"
 
 
 def show_time_from(at: datetime, now: datetime) -> str:
-    """A moment that may be long past, with its year if that is not this one."""
+    """Like `show_time`, with the year if it is not the current one."""
     return show_time(at, year=_day(at).year != _day(now).year)
 
 

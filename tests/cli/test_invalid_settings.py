@@ -1,4 +1,4 @@
-"""A slip in the rules or in a setting stops only what needs it."""
+"""A mistake in the rules or in a setting stops only what needs it."""
 
 import asyncio
 from pathlib import Path
@@ -55,7 +55,7 @@ ANSWER_FOR_THEMSELVES |= {"fill x --entry 1": "no signal has the id", "restore x
 
 @pytest.fixture
 async def desk(redis_url, namespace, monkeypatch, tmp_path):
-    """An open card, and a rules file that was spoiled afterwards."""
+    """An open card, and a rules file that became invalid afterwards."""
     monkeypatch.setenv("REDIS_URL", redis_url)
     monkeypatch.setenv("COMMITTEE_NAMESPACE", namespace)
     files = {
@@ -134,7 +134,7 @@ async def test_no_unrelated_setting_keeps_the_trader_from_halting(desk, tmp_path
 
 
 @pytest.mark.parametrize("line", ["REDIS_URL=localhost", "redis url: x", "COMMITTEE_NAMESPACE=“a”"])
-def test_a_slip_in_where_the_desk_is_halts_no_other_desk(line, tmp_path):
+def test_an_invalid_redis_url_or_namespace_halts_no_other_desk(line, tmp_path):
     Path(".env").write_text(line)
 
     done = committee("halt")

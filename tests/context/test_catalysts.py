@@ -33,7 +33,7 @@ def listed(fact):
 
 @pytest.fixture
 def calendars(desk):
-    """Save some files, and give them back as they are read."""
+    """Save some files, and return them parsed."""
 
     async def save_and_load(contents):
         for name, content in contents.items():
@@ -150,7 +150,7 @@ async def test_what_cannot_be_read_is_named_and_is_no_all_clear(calendars, name,
     assert cause in fact.note
 
 
-async def test_another_tickers_bad_row_is_named_but_casts_no_doubt(calendars):
+async def test_another_tickers_bad_row_is_named_but_does_not_make_the_calendar_stale(calendars):
     files = await calendars({"earnings.json": [NVDA, {"ticker": "AMD", "earnings_date": None}]})
 
     fact = catalysts.of_stock(files, "NVDA", NOW)

@@ -1,4 +1,4 @@
-"""Shares and options differ by a factor of 100, so a row is valued rightly or not at all."""
+"""Shares and options differ by a factor of 100, so a row is valued correctly or not at all."""
 
 from pathlib import Path
 
@@ -112,7 +112,7 @@ def test_a_row_is_valued_by_whichever_cell_says_what_it_is(header, row, kind, us
         ("| KO | | | | 2 | 1.00 | 1.50 | +$100 (50%) |", "P/L fits an option, not shares"),
     ],
 )
-def test_a_row_that_reads_two_ways_is_held_but_not_valued_and_is_warned_of(row, cause):
+def test_an_ambiguous_row_is_held_but_not_valued_and_gets_a_warning(row, cause):
     read = book(table(FULL, row))
     exposure = measure_exposure(read.positions, "KO", "Unknown")
 
@@ -122,7 +122,7 @@ def test_a_row_that_reads_two_ways_is_held_but_not_valued_and_is_warned_of(row, 
     assert cause in warning
 
 
-def test_a_word_in_the_expiry_column_makes_no_option_of_shares():
+def test_a_word_in_the_expiry_column_does_not_turn_shares_into_an_option():
     (held,) = book(table(FULL, "| KO | Long | | open | 100 | 50 | 60 | |")).positions
 
     assert value_usd(held) == 6000

@@ -127,7 +127,7 @@ def test_a_row_that_is_struck_commented_out_or_sold_down_to_nothing_is_gone(gone
     assert book(session_state(SPY_PUT, gone)) == book(session_state(SPY_PUT))
 
 
-def test_a_struck_number_gives_way_to_the_one_beside_it():
+def test_a_struck_number_is_replaced_by_the_one_beside_it():
     (position,) = book(session_state(SPY_PUT.replace("| 2 |", "| ~~5~~ 2 |"))).positions
 
     assert position.quantity == 2
@@ -308,7 +308,7 @@ def test_a_row_expires_after_its_last_day_however_long_the_file_is_left():
         ("<!-- DEFCON: RED -->\n```\nDEFCON: RED\n```", []),
     ],
 )
-def test_the_defcon_line_is_told_from_talk_about_defcon(text, levels):
+def test_the_defcon_line_is_distinguished_from_prose_about_defcon(text, levels):
     assert stated_defcons(read_lines(text)) == levels
 
 

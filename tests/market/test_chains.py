@@ -41,7 +41,7 @@ def test_the_monthly_expiry_comes_first_even_when_a_holiday_moves_it():
     assert pick_expiries([date(2026, 6, 12), before_juneteenth], date(2026, 5, 8))[0].day == 18
 
 
-async def test_yahoo_is_asked_for_two_expiries_once_and_its_delay_is_owned_up_to(yahoo, from_yahoo):
+async def test_yahoo_is_asked_for_two_expiries_once_and_its_delay_is_stated(yahoo, from_yahoo):
     for friday in FRIDAYS:
         yahoo.add_option("AMD", friday, "call", 100)
 
@@ -152,7 +152,7 @@ async def test_a_bad_file_is_refused_with_its_name_and_the_cause(from_file, text
         await from_file(text)
 
 
-async def test_a_bad_row_spoils_its_own_snapshot_and_no_other(from_file):
+async def test_a_bad_row_invalidates_only_its_own_snapshot(from_file):
     text = HEADER + "2026-03-09,2026-04-17,put,95,1.00,#REF!,1500,0.25\n" + ROW
 
     assert (await from_file(text)).contracts == (CALL,)

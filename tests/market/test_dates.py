@@ -35,12 +35,12 @@ def test_a_time_with_no_zone_is_given_none():
     assert read_time("2026-03-20 12:05 AM").isoformat() == "2026-03-20T00:05:00"
 
 
-def test_a_date_that_reads_two_ways_is_refused_with_both():
+def test_an_ambiguous_date_is_refused_with_both_meanings():
     with pytest.raises(AmbiguousDate, match="may be 2026-03-04 or 2026-04-03"):
         read_date("03/04/2026")
 
 
-def test_the_hint_decides_only_what_reads_two_ways():
+def test_day_first_applies_only_to_ambiguous_dates():
     assert read_date("03/04/2026", day_first=True) == date(2026, 4, 3)
     assert read_date("03/20/2026", day_first=True) == date(2026, 3, 20)
 
@@ -58,7 +58,7 @@ def test_what_is_not_a_whole_date_is_refused(text):
         read_time(text)
 
 
-def test_one_date_settles_its_column():
+def test_one_unambiguous_date_decides_the_order_of_its_column():
     assert detect_day_first(["03/04/2026", "n/a", "13/04/2026 09:30"]) is True
     assert detect_day_first(["03/04/2026", "03/13/2026"]) is False
     assert detect_day_first(["03/04/2026", "2026-03-13", "13 Mar 2026"]) is None

@@ -178,7 +178,7 @@ async def test_a_file_over_the_limit_is_refused(market, save):
         ("crypto", "2026-01-03T19:00:00-05:00", "2026-01-05 00:00"),
     ],
 )
-async def test_a_bar_is_known_from_its_close_and_no_sooner(market, save, asset, stamp, closes):
+async def test_a_bar_is_not_visible_before_it_closes(market, save, asset, stamp, closes):
     save(table(stamp))
 
     assert await market.quote("SPY", asset, utc(closes)) == Quote(100, utc(closes))
@@ -262,7 +262,7 @@ async def test_a_ticker_reaches_no_file_but_its_own(market, save, ticker):
         await market.quote(ticker, "stock", NOW)
 
 
-async def test_two_files_for_one_ticker_are_not_chosen_between(market, save):
+async def test_two_files_for_one_ticker_are_an_error(market, save):
     save(table("2026-03-06"), "VIX.csv")
     save(table("2026-03-06"), "^VIX.csv")
 
@@ -341,7 +341,7 @@ def test_a_damaged_file_gives_valid_bars_or_an_error_that_names_the_cause(text, 
         assert all(0 < bar.low <= bar.high for bar in found)
 
 
-async def test_questions_asked_at_once_each_get_their_own_answer(market, save):
+async def test_concurrent_requests_each_get_their_own_result(market, save):
     save(table("2026-03-05"))
     save(table("2026-03-05", "2026-03-06"), "QQQ.csv")
     given_up, *asked = [
@@ -384,7 +384,7 @@ async def test_a_file_with_no_headings_and_its_close_first_is_refused(market, sa
         ("202603091600", "202603091700"),
     ],
 )
-async def test_a_brokers_clock_is_never_taken_for_new_yorks(market, save, stamps):
+async def test_a_brokers_time_zone_is_never_assumed_to_be_new_york(market, save, stamps):
     text = "".join(f"{stamp},1.1,1.3,1.0,1.2,50\n" for stamp in stamps)
     save(text, "EURUSD60.csv")
     with pytest.raises(NoData, match="does not say whose time"):

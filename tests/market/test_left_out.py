@@ -1,4 +1,4 @@
-"""A bad row costs its own bar, is reported, and never lets a price or a grade be wrong."""
+"""A bad row loses only its own bar, is reported, and never causes a wrong price or grade."""
 
 from datetime import timedelta
 
@@ -94,14 +94,14 @@ async def test_a_bad_first_row_is_not_taken_for_headings(market, save):
     assert "line 1 has no open" in (await market.quote("SPY", "stock", utc("2027-01-02"))).note
 
 
-async def test_an_undated_row_in_a_file_of_no_order_may_be_any_day(market, save):
+async def test_an_undated_row_in_an_unsorted_file_may_be_any_day(market, save):
     save(table(DAYS[1], DAYS[0], "soon", DAYS[2]))
 
     with pytest.raises(NoData, match="line 4: 'soon' is not a date"):
         await market.quote("SPY", "stock", NOW)
 
 
-async def test_a_row_too_old_for_any_card_is_told_of_elsewhere(
+async def test_a_bad_row_too_old_for_a_card_is_still_reported(
     market, save, tmp_path, make_settings
 ):
     save(damaged(table(*trading_days(310)), 3, "{},1,1,1,9"), "VIX.csv")

@@ -47,7 +47,7 @@ def test_numbers_are_shown_with_their_own_digits():
     assert spans == ["0s", "45s", "12m", "3.5h", "3d"]
 
 
-def test_a_senders_text_cannot_steer_a_terminal():
+def test_control_characters_in_untrusted_text_are_replaced():
     assert one_line("a\x1b[2J\r\nb\u202ec") == "a\ufffd[2J b\ufffdc"
     assert one_line("x" * 100, 5) == "xxxx…"
 

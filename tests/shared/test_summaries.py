@@ -31,5 +31,5 @@ def test_what_fits_is_left_alone(lines):
     assert fit_summary(lines, len(whole.encode()) + 1) == whole
 
 
-def test_the_longest_line_gives_way_first():
+def test_the_longest_line_is_shortened_first():
     assert fit_summary(["Entry 101.25, stop 99.75", "Halted"], 28) == "Entry 101.25, stop…\nHalted"

@@ -1,6 +1,7 @@
-"""YAML or JSON from outside, as plain values, in bounded time and memory.
+"""Parse untrusted YAML or JSON into plain values, in bounded time and memory.
 
-YAML's own guesses are not used: to it the ticker ON is true, and the id 0123 is 83.
+This reads libyaml's events because `yaml.safe_load` has no limits, allows aliases and repeated
+keys, and guesses types: to it the ticker ON is true, and the id 0123 is 83.
 """
 
 import io
@@ -19,18 +20,18 @@ from shared.core.files import read_stream
 MAX_DEPTH = 20
 MAX_VALUES = 20_000
 
-_WORDS = {"true": True, "True": True, "false": False, "False": False}
-_NOTHING = ("", "~", "null")
+_BOOLEANS = {"true": True, "True": True, "false": False, "False": False}
+_NULLS = ("", "~", "null")
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,17})|([0-9]*\.[0-9]+|[0-9]+(?=e))(e[-+]?[0-9]+)?)")
 _TEXT_KEYS = ("_id", "_hash", "_token", "timestamp", "ticker", "reason", "hypothesis")
 _FENCES = ("```", "~~~")
 
 
-class Unfit(UserError):
-    """A fault that no more writing could mend, so there is no reason to wait for any."""
+class InvalidDocument(UserError):
+    """An error that a partly written file cannot cause, so there is no need to wait and retry."""
 
 
-class _Bare(str):
+class _Unquoted(str):
     """A scalar that was written without quotes."""
 
 
@@ -44,11 +45,15 @@ def load(data: bytes) -> Any:
     try:
         # JSON goes first, since YAML refuses some of it, such as an escaped emoji.
         written = json.loads(
-            text, object_pairs_hook=_Pairs, parse_int=_Bare, parse_float=_Bare, parse_constant=_Bare
+            text,
+            object_pairs_hook=_Pairs,
+            parse_int=_Unquoted,
+            parse_float=_Unquoted,
+            parse_constant=_Unquoted,
         )
     except (ValueError, RecursionError):
-        written = _Walk().yaml(text)
-    return _Walk().plain(written)
+        written = _LimitedReader().yaml(text)
+    return _LimitedReader().plain(written)
 
 
 def scrubbed(text: str) -> str:
@@ -69,7 +74,7 @@ def _unfenced(text: str) -> str:
     return text
 
 
-class _Walk:
+class _LimitedReader:
     """One pass over a document, which ends at the first value past a limit."""
 
     def __init__(self) -> None:
@@ -77,7 +82,7 @@ class _Walk:
 
     def yaml(self, text: str) -> Any:
         if re.search("(^|[\n\x85\u2028\u2029])%TAG", text):  # Many would stall the parser.
-            raise Unfit("YAML tags are not allowed")
+            raise InvalidDocument("YAML tags are not allowed")
         # Unlike PyYAML's own parser, libyaml never quotes the text in an error.
         events = yaml.parse(text, yaml.CSafeLoader)
         try:
@@ -94,16 +99,18 @@ class _Walk:
             raise UserError("the file holds characters that YAML does not allow") from None
         documents = [each for each in documents if each != ""]
         if len(documents) > 1:
-            raise Unfit("the file holds several documents: give each intent a file of its own")
+            raise InvalidDocument(
+                "the file holds several documents: give each intent a file of its own"
+            )
         return documents[0] if documents else None
 
     def _node(self, event: Any, events: Iterator[Any], depth: int) -> Any:
         self._count(depth)
         if event.anchor or event.tag:
             what = "anchors and aliases" if event.anchor else "tags"
-            raise Unfit(f"YAML {what} are not allowed (line {event.start_mark.line + 1})")
+            raise InvalidDocument(f"YAML {what} are not allowed (line {event.start_mark.line + 1})")
         if isinstance(event, yaml.ScalarEvent):
-            return event.value if event.style else _Bare(event.value)
+            return event.value if event.style else _Unquoted(event.value)
         items = []
         while not isinstance(inner := next(events), yaml.CollectionEndEvent):
             items.append(self._node(inner, events, depth + 1))
@@ -117,32 +124,32 @@ class _Walk:
             return {name: self.plain(each, name, depth + 1) for name, each in _distinct(value)}
         if isinstance(value, list):
             return [self.plain(each, key, depth + 1) for each in value]
-        return _meaning(str(value), key) if isinstance(value, _Bare) else value
+        return _scalar_value(str(value), key) if isinstance(value, _Unquoted) else value
 
     def _count(self, depth: int) -> None:
         self._values += 1
         if depth > MAX_DEPTH:
-            raise Unfit(f"the file is nested more than {MAX_DEPTH} deep")
+            raise InvalidDocument(f"the file is nested more than {MAX_DEPTH} deep")
         if self._values > MAX_VALUES:
-            raise Unfit(f"the file holds more than {MAX_VALUES:,} values")
+            raise InvalidDocument(f"the file holds more than {MAX_VALUES:,} values")
 
 
 def _distinct(pairs: _Pairs) -> Iterable[tuple[str, Any]]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if not isinstance(key, str):
-            raise Unfit("a key is not text")
+            raise InvalidDocument("a key is not text")
         if key in found:
-            raise Unfit(f"the key {show_key(key)} is given twice")
+            raise InvalidDocument(f"the key {show_key(key)} is given twice")
         found[str(key)] = value
     return found.items()
 
 
-def _meaning(text: str, key: str) -> str | float | bool | None:
-    if text in _NOTHING:
+def _scalar_value(text: str, key: str) -> str | float | bool | None:
+    if text in _NULLS:
         return None
     if key.endswith(_TEXT_KEYS):
         return text
     if len(text) <= 40 and (number := _NUMBER.fullmatch(text)) and math.isfinite(float(text)):
         return float(text) if number[1] else int(text)
-    return _WORDS.get(text, text)
+    return _BOOLEANS.get(text, text)

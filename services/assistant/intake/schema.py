@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 import msgspec
 
-from services.assistant.intake.document import Unfit, load, scrubbed, show_key
+from services.assistant.intake.document import InvalidDocument, load, scrubbed, show_key
 from shared.api.approval_tokens import revision_of
 from shared.core.errors import UserError
 from shared.events.intents import ErrorType, Intent, IntentType
@@ -51,7 +51,7 @@ def read_intent(data: bytes, secret: str) -> Understood | Refused:
         read = _understood(fields, secret)
     except UserError as error:
         intent_id, session_id = _ids_in(fields) if isinstance(fields, dict) else _ids_in_head(data)
-        unfinished = not isinstance(error, Unfit)
+        unfinished = not isinstance(error, InvalidDocument)
         kind: ErrorType = "DOCTRINE_REJECT" if isinstance(error, _UnknownType) else "SCHEMA_ERROR"
         return Refused(kind, str(error), intent_id, session_id, unfinished)
     if len(msgspec.json.encode(read.intent.payload)) >= MAX_PAYLOAD_BYTES:  # Escapes add to it.
@@ -134,9 +134,11 @@ def _understood(fields: object, secret: str) -> Understood:
 
 def _check_keys(fields: dict[str, Any]) -> None:
     if "mode" in fields:
-        raise Unfit("mode is not a key of an intent: the folder is the mode")
+        raise InvalidDocument("mode is not a key of an intent: the folder is the mode")
     if unknown := [show_key(key) for key in fields if key not in KEYS]:
-        raise Unfit(f"unknown key {', '.join(unknown[:5])}. The keys are {', '.join(KEYS)}")
+        raise InvalidDocument(
+            f"unknown key {', '.join(unknown[:5])}. The keys are {', '.join(KEYS)}"
+        )
     if missing := [key for key in ("intent_id", "type", "timestamp") if fields.get(key) is None]:
         raise UserError(f"it lacks {', '.join(missing)}")
 

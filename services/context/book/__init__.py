@@ -1,1 +1,1 @@
-"""What the trader holds, and how a new signal sits with it. All of it is pure."""
+"""Parse the trader's positions and measure a new signal's exposure. No I/O."""

@@ -8,10 +8,10 @@ from datetime import date, timedelta
 
 from shared.formats.dates import detect_day_first, read_date
 
-# How long an expired row may linger in the file before its date is taken for next year's.
-LINGERS = timedelta(days=60)
+# How long an expired row may stay in the file before its date is read as next year's.
+MAX_EXPIRED_AGE = timedelta(days=60)
 
-_REMARK = re.compile(r"\(.*|,? \d+ ?dte\b.*", re.IGNORECASE)
+_SUFFIX = re.compile(r"\(.*|,? \d+ ?dte\b.*", re.IGNORECASE)
 _NO_YEAR = re.compile(r"\d\d?([-/.])\d\d?\.?")
 _MONTH_AND_YEAR = re.compile(r"([a-z]{3,9})\.?[ -]?(?:'|’|20)(\d\d)", re.IGNORECASE)
 _LEAP_YEAR = 2028
@@ -20,13 +20,15 @@ _LEAP_YEAR = 2028
 def puts_day_first(expiries: Iterable[str]) -> bool:
     """US options are written month first, unless a date in the column, such as 17/04, is not."""
     try:
-        return bool(detect_day_first(_with_year(_bare(text), _LEAP_YEAR) for text in expiries))
+        return bool(
+            detect_day_first(_with_year(_without_suffix(text), _LEAP_YEAR) for text in expiries)
+        )
     except ValueError:
         return False
 
 
 def read_expiry(text: str, written_on: date, *, day_first: bool) -> date | None:
-    text = _bare(text)
+    text = _without_suffix(text)
     if month := _MONTH_AND_YEAR.fullmatch(text):
         with suppress(ValueError):  # Monthly options expire on the third Friday.
             earliest = read_date(f"{month[1]} 15 20{month[2]}")
@@ -37,13 +39,13 @@ def read_expiry(text: str, written_on: date, *, day_first: bool) -> date | None:
     for year in range(written_on.year - 1, written_on.year + 2):
         with suppress(ValueError):
             dated = _with_year(text, year) if _NO_YEAR.fullmatch(text) else f"{text} {year}"
-            if (day := read_date(dated, day_first=day_first)) >= written_on - LINGERS:
+            if (day := read_date(dated, day_first=day_first)) >= written_on - MAX_EXPIRED_AGE:
                 return day
     return None
 
 
-def _bare(text: str) -> str:
-    return _REMARK.sub("", text).strip()
+def _without_suffix(text: str) -> str:
+    return _SUFFIX.sub("", text).strip()
 
 
 def _with_year(text: str, year: int) -> str:

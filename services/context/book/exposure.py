@@ -1,4 +1,4 @@
-"""How a new signal sits with the positions already held."""
+"""How a new signal overlaps with the positions already held."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,11 +17,11 @@ def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) ->
     values = [usd for position in held if (usd := value_usd(position)) is not None]
     total = sum(values)
     known = sector != UNKNOWN
-    alike = {
+    related_sectors = {
         each for each in {position.sector for position in held} if share_a_sector(sector, each)
     }
     same_sector = [
-        each for each in held if each.sector in alike or (known and each.ticker == ticker)
+        each for each in held if each.sector in related_sectors or (known and each.ticker == ticker)
     ]
     return Exposure(
         open_count=len(held),

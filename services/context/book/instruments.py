@@ -24,7 +24,7 @@ _BOTH = re.compile(r"\b(COVERED|CCS?|BUY.?WRITE|COLLAR|WHEEL|MARRIED|PROTECTIVE)
 _NEITHER = re.compile(r"\b(BONDS?|BILLS?|NOTES?|TREASURY|CD|WARRANTS?|RIGHTS?|MINI)\b")
 # Fewer than in a type, since a description may be a company's name.
 _DESCRIBED = re.compile(r"\b(CALL|PUT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR)S?\b(?! [A-Z]+ [A-Z])")
-_ASIDE = re.compile(r"\([^()]*\)")
+_PARENTHESES = re.compile(r"\([^()]*\)")
 _FUTURE = re.compile(r".+!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](20\d\d|\d\d?)")
 _ZERO = re.compile(r"\$?0+([.,]0+)?")
 # A row of shares may have `open` or `long-term` in that column.
@@ -41,11 +41,11 @@ Cells = Mapping[str, str]
 
 
 class Instrument(NamedTuple):
-    ticker: str  # As written, less any contract.
+    ticker: str  # As written, without the option's terms.
     type: str
     strike: str = ""
     expiration: str = ""
-    doubt: str | None = None  # Why there is no telling how many shares one unit of it is.
+    ambiguity: str | None = None  # Why its multiplier is unknown.
 
 
 def is_option(kind: str, strike: str | None) -> bool:
@@ -60,36 +60,36 @@ def multiplier(position: Position) -> int | None:
 
 
 def read_instrument(cells: Cells, quantity: float) -> Instrument:
-    """What a row holds, from every cell that can say so. Cells that disagree leave a doubt."""
+    """What a row holds, from all its cells. If they disagree, `ambiguity` says how."""
     held = _as_written(cells)
     kind, counted = held.type, cells.get("quantity", "")
     has_terms = bool(held.strike or _AN_EXPIRY.search(held.expiration))
     in_shares = bool(_IN_SHARES.search(counted))
     in_contracts = bool(_IN_CONTRACTS.search(counted))
 
-    if held.doubt or "FUT" in kind or _FUTURE.fullmatch(held.ticker.upper()):
+    if held.ambiguity or "FUT" in kind or _FUTURE.fullmatch(held.ticker.upper()):
         return held._replace(type=kind or ("OPTION" if held.strike else "FUTURE"))
     if _says_shares(kind) or (in_shares and (_BOTH.search(kind) or not _OPTION.search(kind))):
         is_covered = _BOTH.search(kind) or _OPTION.search(kind)
         if in_contracts or (has_terms and not (is_covered and abs(quantity) >= 100)):
-            return held._replace(type=kind or "SHARES", doubt=_WRITTEN_AS_BOTH)
+            return held._replace(type=kind or "SHARES", ambiguity=_WRITTEN_AS_BOTH)
         # Any strike and expiry are those of an option written against the shares, which stay.
-        return Instrument(held.ticker, kind if _says_shares(kind) else _noted("SHARES", kind))
+        return Instrument(held.ticker, kind if _says_shares(kind) else _with_note("SHARES", kind))
     if _NEITHER.search(kind) and (has_terms or _OPTION.search(kind)):
-        return held._replace(doubt="it is neither shares nor a standard option")
+        return held._replace(ambiguity="it is neither shares nor a standard option")
     # With no strike or expiry, a word such as "put hedge" may be only why the shares are held.
     may_be_shares = _BOTH.search(kind) or (_OPTION.search(kind) and not has_terms)
     if in_shares or (may_be_shares and quantity >= SHARES_PER_CONTRACT and not in_contracts):
-        return held._replace(doubt="its quantity may be shares or contracts")
+        return held._replace(ambiguity="its quantity may be shares or contracts")
     if is_option(kind, held.strike):
         return held._replace(type=kind or "OPTION")
     if has_terms or in_contracts or "contracts" in cells:
-        return held._replace(type=_noted("OPTION", kind))
+        return held._replace(type=_with_note("OPTION", kind))
     return held._replace(type=kind or "SHARES")
 
 
-def doubt_of_prices(position: Position, value: float | None, profit: float | None) -> str | None:
-    """A price for a whole contract, or an option that is not marked as one, shows in these."""
+def price_mismatch(position: Position, value: float | None, profit: float | None) -> str | None:
+    """Use the value and P/L to detect a per-contract price, or an option not marked as one."""
     size, price = multiplier(position), position.current_price
     if size is None or not price:
         return None
@@ -114,14 +114,14 @@ def _as_written(cells: Cells) -> Instrument:
     ticker, kind = cells.get("ticker", ""), cells.get("type", "").upper()
     strike, expiry = cells.get("strike", ""), cells.get("expiration", "")
     strike, expiry = ("" if _ZERO.fullmatch(cell) else cell for cell in (strike, expiry))
-    doubt = None
+    ambiguity = None
     if in_ticker := read_contract(ticker, has_ticker=True):
         root, _, words = in_ticker.rest.partition(" ")
         ticker, kind = _WEEKLY_ROOTS.get(root, root), kind or words
         if re.fullmatch(r"[A-Z]+\d", root):  # After a split or a merger.
-            ticker, doubt = root[:-1], "an adjusted contract is not for 100 shares"
-    elif aside := _ASIDE.search(ticker.upper()):  # As in "AAPL (calls)".
-        kind = kind or (aside[0][1:-1] if _OPTION.search(aside[0]) else "")
+            ticker, ambiguity = root[:-1], "an adjusted contract is not for 100 shares"
+    elif parentheses := _PARENTHESES.search(ticker.upper()):  # As in "AAPL (calls)".
+        kind = kind or (parentheses[0][1:-1] if _OPTION.search(parentheses[0]) else "")
     if in_type := None if _says_shares(kind) else read_contract(kind):
         kind = in_type.rest
     if in_strike := read_contract(strike):
@@ -140,7 +140,7 @@ def _as_written(cells: Cells) -> Instrument:
     right = RIGHTS.get(right, right)
     if _says_shares(kind) and right in RIGHTS.values():
         return Instrument(ticker, kind, strike, expiry, _WRITTEN_AS_BOTH)
-    return Instrument(ticker, _with_right(kind, right), strike, expiry, doubt)
+    return Instrument(ticker, _with_right(kind, right), strike, expiry, ambiguity)
 
 
 def _with_right(kind: str, right: str) -> str:
@@ -149,24 +149,24 @@ def _with_right(kind: str, right: str) -> str:
         return right
     if not _OPTION.search(right) or re.search("CALL|PUT", kind):
         return kind
-    return _noted(kind, right) if _OPTION.search(kind) else f"{kind} {right}"
+    return _with_note(kind, right) if _OPTION.search(kind) else f"{kind} {right}"
 
 
-@lru_cache(maxsize=256)  # Asked several times of every row.
+@lru_cache(maxsize=256)  # Called several times for each row.
 def _says_shares(kind: str) -> bool:
     """`SHARES (CC)` does, and `CALL (STOCK REPLACEMENT)` does not."""
-    main = _ASIDE.sub("", kind)
+    main = _PARENTHESES.sub("", kind)
     shares, option = _SHARES.search(main), _OPTION.search(main)
     return bool(shares and not (option and option.start() < shares.start()))
 
 
-def _noted(kind: str, written: str) -> str:
+def _with_note(kind: str, written: str) -> str:
     return f"{kind} ({written})" if written else kind
 
 
-def _is_near(stated: float, worked_out: float) -> bool:
+def _is_near(stated: float, computed: float) -> bool:
     """Loosely, for fees and rounding: the two readings are 100 times apart."""
-    return 0.8 * worked_out <= stated <= 1.25 * worked_out
+    return 0.8 * computed <= stated <= 1.25 * computed
 
 
 def _highest_price(position: Position) -> float:

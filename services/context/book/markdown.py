@@ -1,4 +1,4 @@
-"""Markdown as people and bots write it, reduced to headings, table rows and prose."""
+"""Parse Markdown into headings, table rows and prose."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ MAX_LINE_CHARS = 2000
 LABEL_LEVEL = 7  # A line that only looks like a heading ranks below every real one.
 
 # An indented table is still a table, and so is one inside <details>. Tables are left as paragraphs:
-# the parser's own rule is slow, and pads or cuts rows, which would hide a cell that has slipped.
+# the parser's own rule is slow, and pads or cuts rows, which would hide a misplaced cell.
 _PARSER = MarkdownIt().disable(["code", "html_block"])
 _PARSER.core.ruler.disable("inline")  # Cells are parsed one by one, and only those with markup.
 _INLINE_PARSER = MarkdownIt().enable("strikethrough")
@@ -29,15 +29,15 @@ class Line(NamedTuple):
 
     number: int
     text: str
-    level: int = 0  # Of a heading; 0 for any other line.
-    cells: tuple[str, ...] = ()  # Of a table row.
+    level: int = 0  # A heading's level; 0 for any other line.
+    cells: tuple[str, ...] = ()  # Empty unless it is a table row.
     struck: frozenset[int] = frozenset()  # The cells that are crossed out whole.
     heads_table: bool = False  # A delimiter row follows it.
     fence: int = 0  # The line that opens its code block, if it is in one.
 
 
 def read_lines(text: str) -> tuple[Line, ...]:
-    """Every line that says something, in order. Comments are left out."""
+    """Every line that is not blank, in order. Comments are left out."""
     source = _COMMENT.sub(_blank, _COLOUR.sub("", text)).split("\n")
     # The parser is slow on very long lines, and no position needs one.
     source = [line[:MAX_LINE_CHARS] for line in source]
@@ -62,7 +62,7 @@ def _blocks(source: str, start: int, *, in_fence: bool = False) -> Iterator[Line
         elif token.type == "heading_open":
             content, level = tokens[index + 1].content, int(token.tag[1])
             if token.markup.startswith("#"):
-                yield Line(first, _shown(content), level)
+                yield Line(first, _plain_text(content), level)
             else:  # A rule straight under any text makes a heading of it.
                 *above, last = _paragraph(content, first)
                 yield from above
@@ -90,9 +90,9 @@ def _line(raw: str, number: int, *, in_table: bool = False) -> Line:
         return Line(number, "")
     cells = re.split(r"(?<!\\)\|", raw)
     if not raw.startswith("|") and len(cells) < (2 if in_table else 4):
-        return Line(number, _shown(raw), LABEL_LEVEL if _LABEL.fullmatch(raw) else 0)
+        return Line(number, _plain_text(raw), LABEL_LEVEL if _LABEL.fullmatch(raw) else 0)
     cells = cells[0 if cells[0] else 1 : None if cells[-1] else -1]
-    shown = tuple(map(_shown, cells))
+    shown = tuple(map(_plain_text, cells))
     struck = frozenset(
         column
         for column, cell in enumerate(cells if _STRUCK.search(raw) else ())
@@ -101,7 +101,7 @@ def _line(raw: str, number: int, *, in_table: bool = False) -> Line:
     return Line(number, " | ".join(shown).strip(" |"), cells=shown, struck=struck)
 
 
-def _shown(markdown: str) -> str:
+def _plain_text(markdown: str) -> str:
     text = _without_markup(markdown) if _MARKUP.search(markdown) else markdown
     return " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
 

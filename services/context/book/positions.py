@@ -18,8 +18,8 @@ from shared.events.contexts import Book, Position
 from shared.formats.text import one_line
 from shared.formats.times import show_date
 
-# Further ahead than this, an expiry with no year may as well be last year's, left in the file.
-DOUBTFUL_AHEAD = timedelta(days=183)
+# Further ahead than this, an expiry with no year could equally be last year's, left in the file.
+AMBIGUOUS_AHEAD = timedelta(days=183)
 
 _HOLDING_IN_PROSE = re.compile(
     r"\W*(\d+x? |(?i:long |short ))?\$?[A-Z.]{1,6}\b(?=.*\d).*\b(?i:calls?|puts?|shares|\d+[cp])\b"
@@ -42,14 +42,14 @@ class _Table:
         return any(len(row.cells) > 2 or "ticker" in self.columns for row in self.rows)
 
 
-class _Outcome(NamedTuple):
+class _ParsedRow(NamedTuple):
     line: int
     position: Position | None  # None if the row could not be read.
-    remarks: list[str]
+    notes: list[str]
 
 
 def parse_book(lines: Sequence[Line], written_on: date, today: date) -> Book:
-    """Raises UserError where the book is unknown, so that it is never taken for a flat one."""
+    """Raises UserError where the book is unknown, so that it is not mistaken for a flat one."""
     sections = position_sections(without_wrapping(lines))
     if not sections:
         raise UserError("it has no Active Positions section")
@@ -77,12 +77,12 @@ def parse_book(lines: Sequence[Line], written_on: date, today: date) -> Book:
         if not line.cells and not line.level and _HOLDING_IN_PROSE.match(line.text)
     ]
     for table in tables:
-        for number, position, remarks in _read_table(table, written_on, today):
+        for number, position, notes in _read_table(table, written_on, today):
             if position is None:
-                unread += [f"Line {number} was skipped: {remark}" for remark in remarks]
+                unread += [f"Line {number} was skipped: {note}" for note in notes]
             else:
                 positions.append(position)
-                warnings += [f"Line {number}: {remark}" for remark in remarks]
+                warnings += [f"Line {number}: {note}" for note in notes]
 
     if not positions and unread:
         raise UserError(f"no position could be read. {unread[0]}")
@@ -92,7 +92,7 @@ def parse_book(lines: Sequence[Line], written_on: date, today: date) -> Book:
 
 
 def _fenced_rows(section: Sequence[Line]) -> list[Line]:
-    """What a section has in code blocks, less any that is under a heading such as Closed."""
+    """A section's lines in code blocks, except those under a heading such as Closed."""
     fenced = [line._replace(fence=0) for line in section if line.fence]
     return [line for each in position_sections([section[0], *fenced]) for line in each]
 
@@ -115,11 +115,11 @@ def _tables(lines: Sequence[Line]) -> Iterator[_Table]:
     yield from [table] if table else []
 
 
-def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_Outcome]:
+def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_ParsedRow]:
     if table.header is None or not table.readable:
         if table.may_hold_positions:
             first = table.header or table.rows[0]
-            yield _Outcome(first.number, None, ["its table has no Ticker and Qty columns"])
+            yield _ParsedRow(first.number, None, ["its table has no Ticker and Qty columns"])
         return
     by_row = [(row, rows.cells_of(row.cells, table.columns)) for row in table.rows]
     decimal = rows.decimal_mark([cells for _, cells in by_row])
@@ -128,29 +128,29 @@ def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_Outco
     @cache  # A long book has few expiries.
     def expiry_of(written: str) -> tuple[date | None, bool]:
         expires_on = read_expiry(written, written_on, day_first=day_first)
-        return expires_on, _year_is_doubtful(written, written_on, day_first)
+        return expires_on, _year_is_ambiguous(written, written_on, day_first)
 
     for row, cells in by_row:
         if table.columns["ticker"] in row.struck or rows.is_no_position(row.cells, cells):
             continue
         try:
             _check_width(row, len(table.header.cells), table.columns)
-            position, remarks = rows.read_position(cells, decimal)
+            position, notes = rows.read_position(cells, decimal)
         except rows.BadRow as error:
-            yield _Outcome(row.number, None, [str(error)])
+            yield _ParsedRow(row.number, None, [str(error)])
             continue
         if position.expiration:
-            expires_on, is_doubtful = expiry_of(position.expiration)
+            expires_on, is_ambiguous = expiry_of(position.expiration)
             expired = expires_on is not None and expires_on < today
             position = replace(position, expires_on=expires_on, expired=expired)
-            if expires_on and not expired and is_doubtful:
-                remarks.append(
+            if expires_on and not expired and is_ambiguous:
+                notes.append(
                     f"the expiry {position.expiration!r} of {position.ticker} has no year and is "
                     f"taken for {show_date(expires_on)}: "
                     "add the year, or remove the row if it has expired"
                 )
         if position.quantity:
-            yield _Outcome(row.number, position, remarks + _expiry_remarks(position))
+            yield _ParsedRow(row.number, position, notes + _expiry_notes(position))
 
 
 def _check_width(row: Line, width: int, columns: rows.Columns) -> None:
@@ -163,15 +163,15 @@ def _check_width(row: Line, width: int, columns: rows.Columns) -> None:
         )
 
 
-def _year_is_doubtful(expiry: str, written_on: date, day_first: bool) -> bool:
+def _year_is_ambiguous(expiry: str, written_on: date, day_first: bool) -> bool:
     day = read_expiry(expiry, written_on, day_first=day_first)
-    if day is None or day - written_on <= DOUBTFUL_AHEAD:
+    if day is None or day - written_on <= AMBIGUOUS_AHEAD:
         return False
     # Only a date with no year of its own reads differently a year later.
     return day != read_expiry(expiry, day + timedelta(days=365), day_first=day_first)
 
 
-def _expiry_remarks(position: Position) -> list[str]:
+def _expiry_notes(position: Position) -> list[str]:
     if position.expired and position.expires_on:
         return [
             f"{position.ticker} expired on {show_date(position.expires_on)}, and is not counted"

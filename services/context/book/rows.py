@@ -1,11 +1,11 @@
-"""One row of a positions table, under whatever names and order its columns have."""
+"""Parse one row of a positions table, whatever its columns' names and order."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from services.context.book.instruments import Cells, doubt_of_prices, is_option, read_instrument
+from services.context.book.instruments import Cells, is_option, price_mismatch, read_instrument
 from shared.events.alerts import TICKER_PATTERN
 from shared.events.contexts import Position
 from shared.formats.numbers import read_number
@@ -53,7 +53,7 @@ _TOTAL = re.compile(r"\b(sub-?)?totals?\b", re.IGNORECASE)
 _DONE = re.compile(r"\W*(closed|exited|expired|stopped|cancell?ed|pending|watching)\b", re.I)
 _SHORT = re.compile(r"\W*(short|sell|sold|sto|s)\b", re.IGNORECASE)
 _UNITS = re.compile(r"^[x×]\s?|\s?([x×]|sh|shs|shares?|contracts?|cts?|lots?)$", re.IGNORECASE)
-_ORNAMENT = re.compile("[\u2190-\u21ff\u2300-\u2bff\ufe0f\U0001f000-\U0001faff]")
+_EMOJI = re.compile("[\u2190-\u21ff\u2300-\u2bff\ufe0f\U0001f000-\U0001faff]")
 
 Columns = Mapping[str, int]
 
@@ -63,7 +63,7 @@ class BadRow(Exception):
 
 
 def columns_of(header: Sequence[str]) -> Columns:
-    """Where each column that we know stands."""
+    """The index of each known column."""
     names = [re.sub(r"\([^()]*\)|[^a-z%]", "", cell.lower()) for cell in header]
     columns = {
         column: names.index(name)
@@ -80,7 +80,7 @@ def columns_of(header: Sequence[str]) -> Columns:
 
 def cells_of(row: Sequence[str], columns: Columns) -> Cells:
     """A row's cells by column, with blanks such as `—` and `N/A` left out."""
-    cells = {name: _ORNAMENT.sub("", row[i]).strip() for name, i in columns.items() if i < len(row)}
+    cells = {name: _EMOJI.sub("", row[i]).strip() for name, i in columns.items() if i < len(row)}
     cells = {
         name: cell
         for name, cell in cells.items()
@@ -118,7 +118,7 @@ def decimal_mark(rows: Sequence[Cells]) -> str | None:
 
 
 def read_position(cells: Cells, decimal: str | None) -> tuple[Position, list[str]]:
-    """The position, and a remark on each lesser cell that could not be read."""
+    """The position, and a note on each optional cell that could not be read."""
     quantity = _quantity(cells.get("quantity", ""), decimal)
     held = read_instrument(cells, quantity)
     ticker, kind = _ticker(held.ticker), held.type
@@ -128,12 +128,12 @@ def read_position(cells: Cells, decimal: str | None) -> tuple[Position, list[str
         quantity = -abs(quantity)
 
     prices: dict[str, float | None] = {}
-    remarks = []
+    notes = []
     for name, label in (("avg_cost", "cost"), ("current_price", "current price")):
         try:
             prices[name] = _number(cells.get(name, ""), decimal)
         except ValueError as error:
-            remarks.append(f"the {label} {_quoted(cells[name])} of {ticker} is left out: {error}")
+            notes.append(f"the {label} {_quoted(cells[name])} of {ticker} is left out: {error}")
     position = Position(
         ticker=ticker,
         type=one_line(kind, MAX_CELL_CHARS),
@@ -145,16 +145,18 @@ def read_position(cells: Cells, decimal: str | None) -> tuple[Position, list[str
         pnl=_text(cells.get("pnl", "")),
     )
     # A P/L with no dollar sign may be a percentage.
-    profit = _sum(cells["pnl"], decimal) if "$" in cells.get("pnl", "") else None
-    doubt = held.doubt or doubt_of_prices(position, _sum(cells.get("value", ""), decimal), profit)
-    if doubt:
+    profit = _optional_usd(cells["pnl"], decimal) if "$" in cells.get("pnl", "") else None
+    ambiguity = held.ambiguity or price_mismatch(
+        position, _optional_usd(cells.get("value", ""), decimal), profit
+    )
+    if ambiguity:
         position = replace(position, current_price=None)
-        remarks.append(f"{ticker} is not valued, since {doubt}")
-    return position, remarks
+        notes.append(f"{ticker} is not valued, since {ambiguity}")
+    return position, notes
 
 
-def _sum(cell: str, decimal: str | None) -> float | None:
-    """Dollars that serve only as a check, so that one which cannot be read is no fault."""
+def _optional_usd(cell: str, decimal: str | None) -> float | None:
+    """An amount that is used only as a cross-check. None if it cannot be read."""
     try:
         return _number(re.sub(r" ?\([^()]*%\)$", "", cell), decimal)
     except ValueError:

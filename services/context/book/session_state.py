@@ -1,4 +1,4 @@
-"""Finding things in SESSION-STATE.md: the section of open positions, and the DEFCON line."""
+"""Find the open positions and the DEFCON line in SESSION-STATE.md."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,14 +23,14 @@ _NOT_OPEN = re.compile(
     r"|^(recently )?sold( today| this week)?$|^(yesterday|last week|last month)"
 )
 _EXAMPLE = re.compile(r"\b(examples?|templates?|samples?|format|like this|e\.g)\b", re.IGNORECASE)
-_ASIDE = re.compile(r"[(\[:,]|\s[-–—|]\s")
+_SUBTITLE_START = re.compile(r"[(\[:,]|\s[-–—|]\s")
 
 _LEVELS = "|".join(get_args(Defcon))
 _DEFCON = r"(?:^|[|·•;,—–(]|\s-\s)[\W\d]{0,12}(?:(?:current|market) )?defcon(?: level| status)?"
 _STATED = re.compile(_DEFCON + r"(?: ?\([^)]*\))? ?(?:[:=|]+|[-–—] )(.*)", re.IGNORECASE)
 # With no colon, "DEFCON RED: no new longs" is a rule and not a state.
 _BARE = re.compile(_DEFCON + rf"(?: is)?[\W\d]{{1,12}}({_LEVELS})\W*(?:$|[(|])", re.IGNORECASE)
-_GLOSSED = re.compile(rf"[\W\d]*defcon\W+({_LEVELS})\W*? [-–—] ", re.IGNORECASE)
+_WITH_COMMENT = re.compile(rf"[\W\d]*defcon\W+({_LEVELS})\W*? [-–—] ", re.IGNORECASE)
 _ALONE = re.compile(r"[\W\d]*(?:current )?defcon(?: level| status)?\W*", re.IGNORECASE)
 _CHANGE = rf"(?:[\W\d]{{0,12}}(?:{_LEVELS})\W*?(?:→|[-=]+>| to ))*"
 _VALUE = re.compile(rf"{_CHANGE}[\W\d]*(?:(?:current|level|now)[\W\d]+)?({_LEVELS})\b", re.I)
@@ -74,7 +74,7 @@ def states_flat(line: Line) -> bool:
 
 
 def position_sections(lines: Sequence[Line]) -> list[list[Line]]:
-    """Each section of open positions, from its heading on, less subsections of other things."""
+    """Each section of open positions, from its heading on, without unrelated subsections."""
     return list(_sections(lines, plain=True)) or list(_sections(lines, plain=False))
 
 
@@ -107,23 +107,23 @@ def _sections(lines: Sequence[Line], *, plain: bool) -> Iterator[list[Line]]:
 
 
 def _opens(line: Line, plain: bool) -> bool:
-    title, *asides = (_words(part) for part in _ASIDE.split(line.text))
+    title, *subtitles = (_words(part) for part in _SUBTITLE_START.split(line.text))
     if _NOT_OPEN.search(title):
         return False
-    if any(_NOT_OPEN.fullmatch(aside) for aside in asides):
+    if any(_NOT_OPEN.fullmatch(subtitle) for subtitle in subtitles):
         return False
     if not line.level:
         return plain and bool(_OPEN.fullmatch(title))
     if plain:
-        return any(_OPEN.search(part) for part in (title, *asides, _words(line.text)))
+        return any(_OPEN.search(part) for part in (title, *subtitles, _words(line.text)))
     return bool(_PERHAPS_OPEN.fullmatch(title))
 
 
 def _is_not_open(line: Line) -> bool:
-    title, *asides = (_words(part) for part in _ASIDE.split(line.text))
-    if line.level == LABEL_LEVEL and len(title.split()) > 4:  # A remark, not a heading.
+    title, *subtitles = (_words(part) for part in _SUBTITLE_START.split(line.text))
+    if line.level == LABEL_LEVEL and len(title.split()) > 4:  # A sentence, not a heading.
         return False
-    return bool(_NOT_OPEN.search(title)) or any(_NOT_OPEN.fullmatch(each) for each in asides)
+    return bool(_NOT_OPEN.search(title)) or any(_NOT_OPEN.fullmatch(each) for each in subtitles)
 
 
 def _words(text: str) -> str:
@@ -134,7 +134,7 @@ def stated_defcons(lines: Sequence[Line]) -> list[Defcon]:
     """The level of each DEFCON line. Raises UserError if such lines name no level at all."""
     try:
         return _defcons(without_wrapping(lines))
-    except UserError:  # Doubt about which block is the book is no doubt of a line outside them.
+    except UserError:  # Ambiguous code blocks do not affect a DEFCON line outside them.
         if outside := _defcons(lines):
             return outside
         raise
@@ -158,8 +158,10 @@ def _defcons(lines: Sequence[Line]) -> list[Defcon]:
         elif stated:
             unreadable = line
     if not found:  # "DEFCON RED — sell-off" is a state, unless it is one of a legend's lines.
-        glossed = {match[1].upper() for line in shown if (match := _GLOSSED.match(line.text))}
-        found = [level for level in get_args(Defcon) if {level} == glossed]
+        commented = {
+            match[1].upper() for line in shown if (match := _WITH_COMMENT.match(line.text))
+        }
+        found = [level for level in get_args(Defcon) if {level} == commented]
     if unreadable and not found:
         raise UserError(
             f"line {unreadable.number}, {one_line(unreadable.text, 40)!r},"

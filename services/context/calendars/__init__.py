@@ -1,1 +1,1 @@
-"""The trader's calendar files, and the catalysts that they give. All of it is pure."""
+"""Parse the trader's calendar files and list their catalysts. No I/O."""

@@ -17,7 +17,7 @@ from shared.trading.hours import new_york_date
 
 CALENDAR = "calendar files"
 
-CALENDAR_KEEPS = timedelta(days=14)
+CALENDAR_MAX_AGE = timedelta(days=14)
 WEEK_AHEAD = timedelta(days=7)  # As far as a card warns of economic events.
 MAX_CATALYSTS = 60
 _MAX_NOTES = 4
@@ -60,7 +60,7 @@ def with_us_releases(
     economies: Sequence[str],
     now: datetime,
 ) -> Fact[Catalysts]:
-    """Current files stand for the days that they cover, so that no release is listed twice."""
+    """Add the market's releases, but only after the last day that up-to-date files cover."""
     if fact.status == "ok" and fact.value:
         answer = [each for each in answer if each.date > fact.value[-1].date]
     if len(economies) > 1:
@@ -85,7 +85,7 @@ def of_stock(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[
 
 
 def of_other_asset(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[Catalysts]:
-    """An index, a future, a currency or a coin has no earnings to miss."""
+    """An index, a future, a currency or a coin has no earnings, so none can be missing."""
     value, notes = _in_window(_listed(files, ticker), now)
     return Fact(source=CALENDAR, status="ok", at=now, value=value, note=_note(notes))
 
@@ -93,7 +93,7 @@ def of_other_asset(files: Sequence[CalendarFile], ticker: str, now: datetime) ->
 def next_earnings(
     files: Sequence[CalendarFile], ticker: str, now: datetime, of_market: Iterable[Catalyst] = ()
 ) -> Catalyst | None:
-    """However far off: an option may expire well past the 30 days of listed catalysts."""
+    """The next earnings, however far off: an option may expire past the 30 days listed."""
     known, today = (*_listed(files, ticker), *of_market), new_york_date(now)
     coming = [each for each in known if each.type == EARNINGS and each.date >= today]
     return min(coming, key=lambda each: each.date, default=None)
@@ -102,7 +102,7 @@ def next_earnings(
 def with_market(
     fact: Fact[Catalysts], answer: Iterable[Catalyst], market: str, now: datetime
 ) -> Fact[Catalysts]:
-    """The market's answer is current, so it makes good whatever the files lack."""
+    """Merge in the market's events. They are current, so the result is not stale."""
     tidy = (replace(each, event=one_line(each.event)) for each in answer)
     value, cut = _in_window([*(fact.value or ()), *tidy], now)
     source = market if fact.value is None else f"{CALENDAR} and {market}"
@@ -124,10 +124,10 @@ def _from_files(
     ticker: str | None,
 ) -> Fact[Catalysts]:
     value, cut = _in_window(events, now)
-    lost = [row for file in files for row in file.bad_rows]
-    doubts = [file.fault for file in files if file.fault]
-    doubts += [row.note for row in lost if row.ticker in ("", ticker)]
-    bad_rows = [row.note for row in lost if row.ticker not in ("", ticker)]
+    unreadable = [row for file in files for row in file.bad_rows]
+    stale_reasons = [file.fault for file in files if file.fault]
+    stale_reasons += [row.note for row in unreadable if row.ticker in ("", ticker)]
+    bad_rows = [row.note for row in unreadable if row.ticker not in ("", ticker)]
     saved = []
     for file in files:
         dates = [entry.catalyst.date for entry in file.entries if covers(entry)]
@@ -135,19 +135,19 @@ def _from_files(
             continue
         saved.append(file.saved_at)
         if max(dates) < new_york_date(now):
-            doubts.append(f"{file.name} ran out of {what} on {show_date(max(dates))}")
-        elif now - file.saved_at > CALENDAR_KEEPS:
-            doubts.append(f"{file.name} was last saved {show_span(now - file.saved_at)} ago")
+            stale_reasons.append(f"{file.name} ran out of {what} on {show_date(max(dates))}")
+        elif now - file.saved_at > CALENDAR_MAX_AGE:
+            stale_reasons.append(f"{file.name} was last saved {show_span(now - file.saved_at)} ago")
     if not saved and not value:
-        return Fact(source=CALENDAR, status="unavailable", note=_note(doubts + bad_rows))
+        return Fact(source=CALENDAR, status="unavailable", note=_note(stale_reasons + bad_rows))
     if not saved:
-        doubts.append(f"no calendar file lists {what}")
+        stale_reasons.append(f"no calendar file lists {what}")
     return Fact(
         source=CALENDAR,
-        status="stale" if doubts else "ok",
+        status="stale" if stale_reasons else "ok",
         at=min(saved, default=None),
         value=value,
-        note=_note(doubts + cut + bad_rows),
+        note=_note(stale_reasons + cut + bad_rows),
     )
 
 

@@ -1,4 +1,4 @@
-"""Whose economy an event is of, and whose economies move a ticker. Each goes by its currency."""
+"""Map countries and tickers to economies, each identified by its currency."""
 
 import re
 from typing import NamedTuple

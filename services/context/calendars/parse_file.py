@@ -1,4 +1,4 @@
-"""A calendar file, read into dated events of companies and of the economy."""
+"""Parse a calendar file into dated company and economic events."""
 
 import json
 import re
@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from services.context.calendars.countries import economy_named, labelled
 from services.context.calendars.rows import (
-    A_REPORT,
+    COMPANY_TOPIC,
     COUNTRY_KEYS,
     EVENT_KEYS,
-    OF_A_COMPANY,
+    REPORT_NAME,
     TICKER_KEYS,
     TYPE_KEYS,
     Row,
@@ -29,7 +29,7 @@ from shared.trading.hours import new_york_date
 EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"
 
 _COMPANY_EVENT = re.compile(r"\$?[A-Z.]{1,6} (Q\d )?(?i:earnings|ex[- ]?div)")
-_OF_A_REPORT = re.compile("eps|revenue|fiscal|(next_)?earning|dividend|ex_", re.IGNORECASE)
+_REPORT_KEY = re.compile("eps|revenue|fiscal|(next_)?earning|dividend|ex_", re.IGNORECASE)
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _CAPITALS = re.compile(r"(?<![\w.])(?!Q\d)[A-Z][A-Z0-9]{0,5}(?:[.-][A-Z])?\b")
 _NO_TICKER = ("", "-", "N/A", "NONE", "MACRO", "MARKET")
@@ -37,13 +37,13 @@ _NO_TICKER = ("", "-", "N/A", "NONE", "MACRO", "MARKET")
 
 class Entry(NamedTuple):
     catalyst: Catalyst
-    tickers: tuple[str, ...]  # None at all for an event of the whole economy.
-    economy: str | None = None  # Whose, by its currency. None if the row does not say.
+    tickers: tuple[str, ...]  # Empty for an economic event.
+    economy: str | None = None  # Its currency code. None if the row does not say.
 
 
 class BadRow(NamedTuple):
     note: str
-    ticker: str  # Empty where there is no telling whose event was lost.
+    ticker: str  # Empty if the row's ticker is unknown.
 
 
 class CalendarFile(NamedTuple):
@@ -55,7 +55,7 @@ class CalendarFile(NamedTuple):
 
 
 def read_calendar(name: str, text: str, saved_at: datetime) -> CalendarFile:
-    """Raises UserError if the file is no calendar at all."""
+    """Raises UserError if the file is not a calendar."""
     stem = name.rpartition(".")[0]
     document = _parse(name, text)
     rows = list(find_rows(document, stem))
@@ -79,7 +79,7 @@ def read_calendar(name: str, text: str, saved_at: datetime) -> CalendarFile:
 
 
 def _ticker(row: Row) -> str:
-    """Some feeds give an economic series a symbol of its own, which is no ticker."""
+    """Some feeds give an economic series a symbol of its own, which is not a ticker."""
     ticker = first_of(row, TICKER_KEYS).upper()
     is_economic = re.search("macro|econ", first_of(row, TYPE_KEYS).lower())
     if ticker in _NO_TICKER or ticker.startswith("ECONOMICS:") or is_economic or _is_release(row):
@@ -91,9 +91,9 @@ def _is_release(row: Row) -> bool:
     """A country's figure with its previous value, whatever symbol or category it is filed under."""
     if not first_of(row, COUNTRY_KEYS) or row.keys().isdisjoint(("previous", "prev")):
         return False
-    if A_REPORT.match(first_of(row, EVENT_KEYS)):
+    if REPORT_NAME.match(first_of(row, EVENT_KEYS)):
         return False
-    return not any(map(_OF_A_REPORT.match, (*row, first_of(row, TYPE_KEYS))))
+    return not any(map(_REPORT_KEY.match, (*row, first_of(row, TYPE_KEYS))))
 
 
 def _tickers_in(text: str) -> tuple[str, ...]:
@@ -138,7 +138,7 @@ def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[En
         kind = _kind(key_kind or stated, topic, event, of_ticker=bool(ticker))
         kind = ECONOMIC if _is_release(row) else kind
         tickers: tuple[str, ...] = (ticker,) if ticker else ()
-        if not ticker and _is_of_a_company(kind, topic):
+        if not ticker and _is_company_event(kind, topic):
             tickers = _tickers_in(event) or _tickers_in(stem)
             if not tickers:
                 raise ValueError("it names no ticker")
@@ -156,20 +156,20 @@ def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[En
 
 
 def _kind(stated: str, topic: str, event: str, *, of_ticker: bool) -> str:
-    # "Average Hourly Earnings" is no company's.
-    telling = of_ticker or _COMPANY_EVENT.match(event)
-    for words in [stated] if stated else [snake_case(event) if telling else "", topic]:
+    # "Average Hourly Earnings" is not a company's earnings.
+    is_company_event = of_ticker or _COMPANY_EVENT.match(event)
+    for words in [stated] if stated else [snake_case(event) if is_company_event else "", topic]:
         if "earning" in words or words == "report":
             return EARNINGS
         if re.search("dividend|ex_?div|^ex$", words):
             return EX_DIVIDEND
-    return stated or ("event" if of_ticker or OF_A_COMPANY.search(topic) else ECONOMIC)
+    return stated or ("event" if of_ticker or COMPANY_TOPIC.search(topic) else ECONOMIC)
 
 
-def _is_of_a_company(kind: str, topic: str) -> bool:
+def _is_company_event(kind: str, topic: str) -> bool:
     if re.search("macro|econ", kind):
         return False
-    return bool(OF_A_COMPANY.search(f"{kind} {topic}"))
+    return bool(COMPANY_TOPIC.search(f"{kind} {topic}"))
 
 
 def _day(when: Any, day_first: bool | None) -> date:

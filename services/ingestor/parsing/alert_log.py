@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from shared.formats.dates import as_utc, detect_day_first, read_time
+from shared.formats.tables import Header, find_header
 from shared.formats.text import one_line
-from shared.market.folder.table import Header, find_header
 
 _HEADINGS = {
     "ticker": ("ticker", "symbol"),
@@ -24,7 +24,7 @@ class Logged(NamedTuple):
     line: int
     message: str
     ticker: str | None
-    at: datetime | str  # Text is what is wrong with the row.
+    at: datetime | str  # Or the error, for a bad row.
 
 
 def read_alert_log(text: str) -> list[Logged]:
@@ -32,7 +32,7 @@ def read_alert_log(text: str) -> list[Logged]:
     header = find_header(text, _HEADINGS, ("description", "time"), _NEEDS)
     rows = list(_rows(text, header))
     day_first = None
-    with suppress(ValueError):  # With both orders in one file, each doubtful row is refused.
+    with suppress(ValueError):  # With both orders in one file, each ambiguous row is refused.
         day_first = detect_day_first(_cell(cells, header, "time") for _, cells in rows)
     return [_logged(line, cells, header, day_first) for line, cells in rows]
 
@@ -45,8 +45,8 @@ def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
         cells, length = _record(lines, done, header)
         if length > 1 and (any(cells[header.width :]) or not _cell(cells, header, "time")):
             cells, length = [lines[done]], 1
-        is_remark = not any(cells) or not header.holds_data(done + 1, cells)
-        if not is_remark and cells != headings:  # Two exports may have been joined.
+        is_comment = not any(cells) or not header.is_data_row(done + 1, cells)
+        if not is_comment and cells != headings:  # Two exports may have been joined.
             yield done + 1, cells
         done += length
 

@@ -1,4 +1,4 @@
-"""The rows of a file of bars that could not be used, and the holes that they leave."""
+"""The rows of a file of bars that could not be used, and the gaps that they leave."""
 
 from bisect import bisect, bisect_left
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class SkippedRow(NamedTuple):
 def locate_skipped_rows(
     undated: Sequence[Row], dated: Sequence[tuple[Session, Row]]
 ) -> list[SkippedRow]:
-    """Raises ValueError if the file is in no order of time, so that a row may be of any day."""
+    """Raises ValueError if the file is not sorted by time, since a row could then be any day's."""
     if not undated:
         return []
     spans, lines = [span for span, _ in dated], [row.line for _, row in dated]
@@ -45,16 +45,16 @@ def locate_skipped_rows(
 
 def without_days_of(rolled_up: Sequence[Bar], rows: Sequence[SkippedRow]) -> list[Bar]:
     """A day that lacks one of its bars may lack its high or its low."""
-    spoiled: set[int] = set()
+    incomplete: set[int] = set()
     for row in rows:
         first = bisect(rolled_up, row.opens_at, key=lambda day: day.closes_at)
         end = bisect_left(rolled_up, row.closes_at, key=lambda day: day.opens_at)
-        spoiled.update(range(first, end))
-    return [day for index, day in enumerate(rolled_up) if index not in spoiled]
+        incomplete.update(range(first, end))
+    return [day for index, day in enumerate(rolled_up) if index not in incomplete]
 
 
 def describe(rows: Sequence[SkippedRow], file_name: str) -> str | None:
-    """It names the latest, which matters most."""
+    """A note that counts the bad rows and describes the latest."""
     if not rows:
         return None
     latest = max(rows)
@@ -64,18 +64,18 @@ def describe(rows: Sequence[SkippedRow], file_name: str) -> str | None:
 def truncate_at_gaps(
     bar_window: BarWindow, rows: Sequence[SkippedRow], since: datetime
 ) -> BarWindow:
-    """A row that was left out may have hit a stop, so a grade sees nothing past it.
+    """Drop the bars after a skipped row, since its price may have hit a stop.
 
-    Nor does it see an ATR across one, since its levels would rest on that.
+    Also drop the bars before a recent one, so that the ATR is not computed across a gap.
     """
     before = bar_window.before
     atr_from = min((bar.opens_at for bar in before[-ATR_DAYS - 1 :]), default=since)
     if recent := [row for row in rows if atr_from < row.closes_at <= since]:
-        hole_ends = max(row.closes_at for row in recent)
-        before = [bar for bar in before if bar.opens_at >= hole_ends]
-    hole = min((row.opens_at for row in rows if row.closes_at > since), default=None)
+        gap_ends = max(row.closes_at for row in recent)
+        before = [bar for bar in before if bar.opens_at >= gap_ends]
+    gap = min((row.opens_at for row in rows if row.closes_at > since), default=None)
 
     def cut(bars: list[Bar]) -> list[Bar]:
-        return [bar for bar in bars if bar.closes_at <= hole] if hole else bars
+        return [bar for bar in bars if bar.closes_at <= gap] if gap else bars
 
     return BarWindow(before, cut(bar_window.daily), tuple(map(cut, bar_window.intraday)))

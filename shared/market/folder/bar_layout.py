@@ -1,4 +1,4 @@
-"""Which column of a file of bars is which, and whose clock its times are on."""
+"""Find the columns and the time zone of a file of bars."""
 
 import re
 from collections.abc import Sequence
@@ -9,8 +9,7 @@ from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from shared.formats.dates import read_time
-from shared.formats.text import one_line
-from shared.market.folder.table import (
+from shared.formats.tables import (
     DELIMITERS,
     MAX_TITLE_ROWS,
     Header,
@@ -18,6 +17,7 @@ from shared.market.folder.table import (
     find_header,
     records,
 )
+from shared.formats.text import one_line
 from shared.market.source import Bar
 
 PRICES = ("open", "high", "low", "close")
@@ -44,7 +44,7 @@ _STOOQ_5_MINUTES = re.compile(r"^[\w-]+\.US,5,\d{8},", re.MULTILINE)
 
 class Layout(NamedTuple):
     header: Header
-    zone: tzinfo | None  # Of the times that have none, if the file shows it.
+    zone: tzinfo | None  # For times with no zone, if the file states one.
 
     @property
     def has_headings(self) -> bool:

@@ -1,12 +1,12 @@
-"""Reading the prices in a file of bars. Raises ValueError with the cause."""
+"""Parse the prices in a file of bars. Raises ValueError with the cause."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from shared.formats.tables import Header, decimal_mark, number, records
 from shared.formats.text import one_line
 from shared.market.folder.bar_layout import PRICES, Layout, find_layout
-from shared.market.folder.table import Header, decimal_mark, number, records
 
 # Copied from Yahoo's page, the last headings come on lines of their own, with their tooltips.
 _BROKEN_HEADING = re.compile(
@@ -37,7 +37,7 @@ class _Cells(NamedTuple):
 
 
 def read_rows(text: str) -> tuple[list[Row], Layout]:
-    """The rows of bars, as they come, without titles, remarks, dividends and splits."""
+    """The rows of bars in file order, without titles, comments, dividends and splits."""
     text = _BROKEN_HEADING.sub(
         lambda m: "\tClose\tAdj Close\tVolume" + "\n" * m[0].count("\n"), text
     )
@@ -71,11 +71,11 @@ def _cells(text: str, header: Header) -> Iterator[_Cells]:
     for line, cells in records(text, header.delimiter):
         if cells[0] == "Ticker" and abs(line - header.line) == 1 and len({*cells[1:]} - {""}) > 1:
             raise ValueError(f"line {line} {_SEVERAL_TICKERS}")
-        if not header.holds_data(line, cells):
+        if not header.is_data_row(line, cells):
             continue
         cells += [""] * (header.width - len(cells))
         when, prices = cells[date_column], [cells[columns[name]] for name in PRICES]
-        if _is_no_bar(cells[0], when, prices):
+        if _is_not_a_bar(cells[0], when, prices):
             continue
         if "ticker" in columns and cells[columns["ticker"]]:
             tickers.add(cells[columns["ticker"]].upper())
@@ -86,7 +86,7 @@ def _cells(text: str, header: Header) -> Iterator[_Cells]:
         yield _Cells(line, when, clock, prices, volume, header.too_wide(line, cells))
 
 
-def _is_no_bar(first: str, when: str, prices: list[str]) -> bool:
+def _is_not_a_bar(first: str, when: str, prices: list[str]) -> bool:
     joined = "".join(prices)
     if not joined or first == "Ticker" or _CORPORATE_ACTION.search(joined):
         return True
@@ -116,7 +116,7 @@ def _prices(row: _Cells, decimal: str) -> tuple[float, float, float, float] | No
 
 
 def _volume(cell: str, decimal: str) -> float | None:
-    """No decision rests on volume, so one that cannot be read is unknown and the bar is kept."""
+    """None if it cannot be read. No decision depends on volume, so the bar is kept."""
     magnitude = _MAGNITUDES.get(cell[-1:].upper(), 1)
     digits = cell[:-1] if magnitude > 1 else cell
     try:

@@ -1,4 +1,4 @@
-"""Placing a file's rows in time. Raises ValueError with the cause."""
+"""Turn a file's rows into bars with opening and closing times. Raises ValueError with the cause."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
@@ -38,8 +38,8 @@ class History(NamedTuple):
 def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
     """A file's bars, oldest first, without one that was still forming when the file was saved."""
     rows, layout = read_rows(text)
-    rows = [_checked(row, asset) for row in rows if row.prices or row.problem]
-    stamped, undated = _stamp(rows)
+    rows = [_check_sign(row, asset) for row in rows if row.prices or row.problem]
+    stamped, undated = _with_timestamps(rows)
     _refuse_if_mostly_bad([*undated, *(row for _, row in stamped)])
     if layout.zone:
         stamped = [(at if at.tzinfo else at.replace(tzinfo=layout.zone), r) for at, r in stamped]
@@ -76,25 +76,25 @@ def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
     return History(without_days_of(daily, left_out), bars, left_out)
 
 
-def _checked(row: Row, asset: Asset) -> Row:
+def _check_sign(row: Row, asset: Asset) -> Row:
     if asset != "future" and row.prices and min(row.prices) < 0:
-        return _bad(row, f"line {row.line} has a negative price")
+        return _mark_bad(row, f"line {row.line} has a negative price")
     return row
 
 
-def _bad(row: Row, problem: str) -> Row:
+def _mark_bad(row: Row, problem: str) -> Row:
     return row._replace(prices=None, problem=row.problem or problem)
 
 
 def _refuse_if_mostly_bad(rows: list[Row]) -> None:
-    """Then the file is likely misread, and its other rows are no better."""
+    """If half the rows are bad, the file is probably misread and the rest cannot be trusted."""
     if not rows:
         raise ValueError("has no bars")
     if 2 * len(bad := [row for row in rows if row.problem]) >= len(rows):
         raise ValueError(f"{min(bad).problem} ({len(bad):,} of its {len(rows):,} rows are bad)")
 
 
-def _stamp(rows: list[Row]) -> tuple[_Stamped, list[Row]]:
+def _with_timestamps(rows: list[Row]) -> tuple[_Stamped, list[Row]]:
     """Each row with its time as written, and then the rows that have none."""
     try:
         return _read_times(rows, None)
@@ -120,7 +120,7 @@ def _read_times(
             stamped.append((read_time(row.when, day_first=day_first), row))
         except ValueError as error:
             problem = f"line {row.line}: {error}"
-            undated.append(_bad(row, problem))
+            undated.append(_mark_bad(row, problem))
             if isinstance(error, AmbiguousDate):
                 ambiguous.append(problem)
             if len(ambiguous) > may_be_ambiguous:
@@ -178,7 +178,7 @@ def _check_daily(bars: list[Bar]) -> None:
 
 
 def _daily_span(stamp: datetime, asset: Asset) -> Session:
-    """Yahoo labels a daily bar with its date; TradingView with its open, maybe on the eve."""
+    """Yahoo labels a daily bar with its date; TradingView with its open, maybe the day before."""
     if stamp.time() == time():
         # Yahoo's currency day runs to midnight in London, hours past New York's 17:00.
         day = stamp.date()
@@ -189,10 +189,12 @@ def _daily_span(stamp: datetime, asset: Asset) -> Session:
 
 
 def _without_conflicts(spans: _Spans) -> _Spans:
-    """Where two rows disagree about one bar, neither is believed."""
+    """Where two rows disagree about one bar, both are marked bad."""
     firsts: dict[Session, Row] = {}
     conflicts: dict[Session, str] = {}
     for span, row in spans:
         if (first := firsts.setdefault(span, row)).prices != row.prices:
             conflicts[span] = f"lines {first.line} and {row.line} give different prices for one bar"
-    return [(span, _bad(row, conflicts[span]) if span in conflicts else row) for span, row in spans]
+    return [
+        (span, _mark_bad(row, conflicts[span]) if span in conflicts else row) for span, row in spans
+    ]

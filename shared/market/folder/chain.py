@@ -1,4 +1,4 @@
-"""Reading a file of option quotes. Raises ValueError with the cause."""
+"""Parse a file of option quotes. Raises ValueError with the cause."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 from shared.events.options import Contract, Right
 from shared.formats.dates import AmbiguousDate, detect_day_first, read_time
+from shared.formats.tables import Header, decimal_mark, number, records
 from shared.formats.text import one_line
 from shared.market.bars import trading_hours
 from shared.market.chains import MAX_IV, contract_from_quote, is_adjusted, read_symbol
 from shared.market.folder.chain_layout import Side, find_sides
-from shared.market.folder.table import Header, decimal_mark, number, records
 from shared.market.source import OptionQuotes
 from shared.trading.hours import NEW_YORK
 
-ONE_SNAPSHOT = timedelta(minutes=5)  # A script stamps each expiry as it gets to it.
+ONE_SNAPSHOT = timedelta(minutes=5)  # A download script timestamps each expiry separately.
 
 _PRICES = ("strike", "bid", "ask")
 _STANDARD_SIZE = re.compile(r"|regular|100([.,]0*)?", re.IGNORECASE)
@@ -31,8 +31,8 @@ class TimedContract(NamedTuple):
     contract: Contract | str  # Or why its row cannot be read.
 
 
-class _Spelling(NamedTuple):
-    """What is settled for the whole file."""
+class _FileFormat(NamedTuple):
+    """How the whole file writes numbers and dates."""
 
     decimal: str
     day_first: bool | None
@@ -44,8 +44,8 @@ def read_chain(text: str) -> list[TimedContract]:
     rows = list(_rows(text, header, sides))
     prices = ((line, row[name]) for line, row in rows for name in _PRICES)
     dates = {row[name]: None for _, row in rows for name in ("quoted at", "expiry")}
-    spelling = _Spelling(decimal_mark(prices, header.delimiter), detect_day_first(dates))
-    iv_unit = _iv_unit([row.get("iv", "") for _, row in rows], spelling.decimal)
+    file_format = _FileFormat(decimal_mark(prices, header.delimiter), detect_day_first(dates))
+    iv_unit = _iv_unit([row.get("iv", "") for _, row in rows], file_format.decimal)
 
     found: dict[object, tuple[int, str, TimedContract]] = {}
     bad = []
@@ -53,8 +53,8 @@ def read_chain(text: str) -> list[TimedContract]:
     for line, row in sorted(rows, key=lambda each: len(each[1]["root"])):
         at = None
         try:
-            at = _instant(_read_time(row["quoted at"], day_first=spelling.day_first))
-            contract = _read_row(row, spelling, iv_unit)
+            at = _instant(_read_time(row["quoted at"], day_first=file_format.day_first))
+            contract = _read_row(row, file_format, iv_unit)
         except ValueError as error:
             if at is None or isinstance(error, AmbiguousDate):
                 raise ValueError(f"line {line}: {error}") from None
@@ -70,9 +70,9 @@ def read_chain(text: str) -> list[TimedContract]:
 
 
 def latest_snapshot(quotes: Sequence[TimedContract], as_of: datetime) -> OptionQuotes:
-    """The last quotes made by then, under the time of the oldest of them.
+    """The latest quotes as of that time, with the timestamp of the oldest of them.
 
-    A bad row spoils its own snapshot, and no other.
+    A bad row invalidates only its own snapshot.
     """
     if not (known := [each for each in quotes if each.at <= as_of]):
         raise ValueError("has no quotes from before then")
@@ -92,7 +92,7 @@ def _identity(contract: Contract) -> tuple[object, ...]:
 
 def _rows(text: str, header: Header, sides: Sequence[Side]) -> Iterator[tuple[int, _Cells]]:
     for line, cells in records(text, header.delimiter):
-        if not header.holds_data(line, cells):
+        if not header.is_data_row(line, cells):
             continue
         cells += [""] * (header.width - len(cells))
         for columns, implied in sides:
@@ -116,18 +116,18 @@ def _is_standard(row: _Cells) -> bool:
     return bool(sized) and not (row["root"] and is_adjusted(row["root"]))
 
 
-def _read_row(row: _Cells, spelling: _Spelling, iv_unit: float) -> Contract:
+def _read_row(row: _Cells, file_format: _FileFormat, iv_unit: float) -> Contract:
     if row["problem"]:
         raise ValueError(row["problem"])
     strike, bid, ask, open_interest = (
-        _figure(row, name, spelling.decimal) for name in (*_PRICES, "open interest")
+        _number_in(row, name, file_format.decimal) for name in (*_PRICES, "open interest")
     )
     if strike is None or strike < 0.01:
         raise ValueError("the strike is not a price")
-    iv = _iv(row.get("iv", ""), spelling.decimal)
+    iv = _iv(row.get("iv", ""), file_format.decimal)
     return contract_from_quote(
         _right(row["type"]),
-        _read_time(row["expiry"], day_first=spelling.day_first).date(),
+        _read_time(row["expiry"], day_first=file_format.day_first).date(),
         strike,
         bid=bid,
         ask=ask,
@@ -136,7 +136,7 @@ def _read_row(row: _Cells, spelling: _Spelling, iv_unit: float) -> Contract:
     )
 
 
-def _figure(row: _Cells, name: str, decimal: str) -> float | None:
+def _number_in(row: _Cells, name: str, decimal: str) -> float | None:
     try:
         return number(row[name], decimal)
     except ValueError:
@@ -152,14 +152,14 @@ def _right(cell: str) -> Right:
 
 
 def _instant(stamp: datetime) -> datetime:
-    """A bare date stands for its close, so that a day's last quotes are not seen that morning."""
+    """A date alone means its close, so that a day's last quotes are not seen that morning."""
     if stamp.time() == time():
         return trading_hours("stock", stamp.date()).closes
     return stamp.replace(tzinfo=stamp.tzinfo or NEW_YORK).astimezone(UTC)
 
 
 def _iv(cell: str, decimal: str) -> float | None:
-    """No price rests on it, so one that cannot be read is unknown and the quote is kept."""
+    """None if it cannot be read. No price depends on it, so the quote is kept."""
     try:
         return number(cell.removesuffix("%"), decimal)
     except ValueError:

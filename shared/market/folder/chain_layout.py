@@ -1,4 +1,4 @@
-"""Which column of a file of option quotes is which. Raises ValueError with the cause."""
+"""Find the columns of a file of option quotes. Raises ValueError with the cause."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from shared.formats.dates import read_time
-from shared.market.folder.table import Header, columns_of, find_header, lacking, normalize_heading
+from shared.formats.tables import (
+    Header,
+    columns_of,
+    find_header,
+    missing_headings,
+    normalize_heading,
+)
 
 _HEADINGS = {
     "quoted at": (
@@ -54,28 +60,26 @@ def find_sides(text: str) -> tuple[Header, list[Side]]:
         sides = _side_by_side(written, header.titles, stated)
     for columns, implied in sides:
         if missing := [name for name in _REQUIRED if name not in columns and name not in implied]:
-            raise lacking(missing, _NEEDS)
+            raise missing_headings(missing, _NEEDS)
     return header, sides
 
 
 def _side_by_side(
     written: Sequence[str], titles: Sequence[str], stated: dict[str, str]
 ) -> list[Side]:
-    """A heading is one side's if it names that side, or else by its turn if it comes twice."""
+    """Assign each heading to the side that it names, or by its position if it appears twice."""
     named = [_side_named(heading) for heading in written]
     above = (_side_named(title.lower()) for title in titles if len(title) <= len("calls"))
     left = next(filter(None, (*named, *above)), None)
     sides = []
-    for transaction, right in enumerate("pc" if left == "p" else "cp"):
+    for position, right in enumerate("pc" if left == "p" else "cp"):
         own = []
         for index, (heading, side) in enumerate(zip(written, named, strict=True)):
             if side:  # Cboe heads its column of symbols "Calls".
                 bare = _SIDE_WORD.sub("", heading).strip() or "symbol"
                 own.append(bare if side == right else "")
             else:
-                is_own = (
-                    written.count(heading) != 2 or written[:index].count(heading) == transaction
-                )
+                is_own = written.count(heading) != 2 or written[:index].count(heading) == position
                 own.append(heading if is_own else "")
         # With no label at all, only a Type column can say which side is which.
         sides.append(Side(columns_of(own, _HEADINGS), stated | ({"type": right} if left else {})))

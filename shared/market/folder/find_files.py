@@ -1,4 +1,4 @@
-"""Which file in a folder is a ticker's, as the folder stands now."""
+"""Find a ticker's file in a folder."""
 
 import asyncio
 import os
@@ -32,15 +32,15 @@ _EXPORTED = [
 
 
 class File(NamedTuple):
-    """One version of a file: when it is saved again it is another."""
+    """One version of a file: saving it again gives a different value."""
 
     path: Path
     modified: float
     size: int
 
 
-_Wanted = tuple[str, Asset, str]
-_Found = dict[_Wanted, File | str]  # Each file, or why there is none.
+_Request = tuple[str, Asset, str]
+_Found = dict[_Request, File | str]  # Each file, or why there is none.
 
 
 class Finder:
@@ -48,7 +48,7 @@ class Finder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._wanted: set[_Wanted] = set()
+        self._wanted: set[_Request] = set()
         self._next_search: asyncio.Task[_Found] | None = None
 
     async def find(self, ticker: str, asset: Asset, kind: str = "") -> File:
@@ -60,12 +60,12 @@ class Finder:
         return found
 
     async def _search(self) -> _Found:
-        """Whoever asks from now on gets another, so no answer is older than its question."""
+        """Later callers start a new search, so no result is older than its request."""
         wanted, self._wanted, self._next_search = self._wanted, set(), None
         return await asyncio.to_thread(_find_all, self._folder, wanted)
 
 
-def _find_all(folder: Path, wanted: Iterable[_Wanted]) -> _Found:
+def _find_all(folder: Path, wanted: Iterable[_Request]) -> _Found:
     found: _Found = {}
     listing = None
     for each in wanted:
@@ -88,9 +88,9 @@ def _version(path: Path) -> File:
 
 def _match(listing: tuple[str, ...], ticker: str, asset: Asset, kind: str) -> str:
     """The ticker is compared with the folder's names and never made into a path."""
-    names = {_plain(ticker + kind)}
+    names = {_normalize(ticker + kind)}
     with suppress(NoData):
-        names.add(_plain(yahoo_symbol(ticker, asset) + kind))
+        names.add(_normalize(yahoo_symbol(ticker, asset) + kind))
     for files in _index(listing):
         found = sorted(file for name in names for file in files.get(name, ()))
         if len(found) > 1:
@@ -108,13 +108,13 @@ def _index(listing: tuple[str, ...]) -> tuple[dict[str, list[str]], ...]:
     exported: dict[str, list[str]] = {}
     for path in map(Path, listing):
         if path.suffix.lower() == ".csv":
-            own.setdefault(_plain(path.stem), []).append(path.name)
+            own.setdefault(_normalize(path.stem), []).append(path.name)
         for pattern, kind in _EXPORTED:
             if export := pattern.fullmatch(path.name):
-                exported.setdefault(_plain(export[1] + kind), []).append(path.name)
+                exported.setdefault(_normalize(export[1] + kind), []).append(path.name)
                 break
     return own, exported
 
 
-def _plain(name: str) -> str:
+def _normalize(name: str) -> str:
     return re.sub("[._]", "-", name.strip().upper().removeprefix("^"))

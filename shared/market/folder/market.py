@@ -35,7 +35,7 @@ class FolderMarket(Market):
     def __init__(self, folder: Path, clock: Clock, *, backtest: bool = False) -> None:
         """In a backtest, a file that is added, saved again or removed later is not noticed."""
         self._finder, self._reads_once = Finder(folder), backtest
-        self._kept: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
         self._calls = CallCache(clock, at_once=2, remembered=256)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
@@ -49,12 +49,12 @@ class FolderMarket(Market):
     ) -> BarWindow:
         _, (daily, finest, left_out) = await self._history(ticker, asset)
         before, after = closed_by(daily, min(since, as_of)), closed_after(finest, since, as_of)
-        # Days that were rolled up would only hide the holes in the bars that they are made of.
+        # Days that were rolled up would only hide the gaps in the bars that they are made of.
         whole = BarWindow(before, after) if finest is daily else BarWindow(before, [], (after,))
         return truncate_at_gaps(whole, left_out, since)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
-        """Its note is of the rows left out among the 300 days that a card rests on."""
+        """The quote's note covers the rows skipped in the 300 days that a card uses."""
         name, (daily, finest, left_out) = await self._history(ticker, asset)
         if not (bars := closed_by(finest, as_of)):
             raise NoData(f"the file for {ticker} has no bar that had closed by then")
@@ -72,7 +72,7 @@ class FolderMarket(Market):
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
     ) -> OptionQuotes:
-        file = await self._kept_or(self._finder.find, ticker, asset, ".options")
+        file = await self._cached(self._finder.find, ticker, asset, ".options")
         quotes = await self._calls.share(timedelta.max, _read_chain, file)
         try:
             return latest_snapshot(quotes, as_of)
@@ -83,17 +83,17 @@ class FolderMarket(Market):
         return NoData(f"files of bars hold no {what}")
 
     async def _history(self, ticker: str, asset: Asset) -> tuple[str, History]:
-        return await self._kept_or(self._read_history, ticker, asset)
+        return await self._cached(self._read_history, ticker, asset)
 
-    async def _kept_or(self, read: Callable[..., Awaitable[T]], *arguments: str) -> T:
+    async def _cached(self, read: Callable[..., Awaitable[T]], *arguments: str) -> T:
         if not self._reads_once:
             return await read(*arguments)
-        if (key := (read, arguments)) not in self._kept:
+        if (key := (read, arguments)) not in self._cache:
             try:
-                self._kept[key] = await read(*arguments)
+                self._cache[key] = await read(*arguments)
             except NoData as error:
-                self._kept[key] = error
-        if isinstance(found := self._kept[key], NoData):
+                self._cache[key] = error
+        if isinstance(found := self._cache[key], NoData):
             raise NoData(str(found))  # A copy, or it would collect a traceback from every caller.
         return cast(T, found)
 
@@ -119,7 +119,7 @@ def _read_chain(file: File) -> list[TimedContract]:
 
 @contextmanager
 def _text_of(file: File, limit_bytes: int) -> Iterator[str]:
-    """Lend a file's text, and turn whatever is wrong with it into NoData."""
+    """Yield a file's text, and turn errors in reading or parsing it into NoData."""
     name = one_line(file.path.name)  # A card may show the cause, so it has no local path.
     try:
         yield read_text(file.path, limit_bytes)

@@ -1,4 +1,7 @@
-"""Finding the table in a CSV file as people save it. Raises ValueError with the cause."""
+"""Find the header and the rows of a CSV file. Raises ValueError with the cause.
+
+The delimiter is the one that gives the required headings. `csv.Sniffer` fails on title rows.
+"""
 
 import csv
 import io
@@ -16,10 +19,12 @@ DELIMITERS = ",;\t|"
 # Each column's headings, in lower case and without punctuation. Earlier patterns win.
 Headings = Mapping[str, tuple[str, ...]]
 
-# A spreadsheet's error, such as #REF!, is no remark.
-_REMARK = re.compile(r"(?!#[A-Z/0]+[!?]?$)#|(grand )?totals?\b|sum\b|average\b", re.IGNORECASE)
+# A spreadsheet's error, such as #REF!, is not a comment.
+_COMMENT_OR_TOTAL = re.compile(
+    r"(?!#[A-Z/0]+[!?]?$)#|(grand )?totals?\b|sum\b|average\b", re.IGNORECASE
+)
 _PLAIN = re.compile(r"[0-9]{1,15}(\.[0-9]{1,20})?")
-_TWO_WAYS = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
+_AMBIGUOUS_NUMBER = re.compile(r"[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*")
 
 
 class Header(NamedTuple):
@@ -30,8 +35,8 @@ class Header(NamedTuple):
     written: Sequence[str] = ()  # Its cells.
     titles: Sequence[str] = ()  # The cells of the rows above it.
 
-    def holds_data(self, line: int, cells: list[str]) -> bool:
-        return line > self.line and not _REMARK.match(next(filter(None, cells)))
+    def is_data_row(self, line: int, cells: list[str]) -> bool:
+        return line > self.line and not _COMMENT_OR_TOTAL.match(next(filter(None, cells)))
 
     def too_wide(self, line: int, cells: list[str]) -> str | None:
         if not any(cells[self.width :]):
@@ -60,19 +65,19 @@ def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def find_header(text: str, headings: Headings, required: Sequence[str], needs: str) -> Header:
-    nearest: dict[str, int] = {}
+    best_match: dict[str, int] = {}
     for delimiter in DELIMITERS:
         titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
             columns = columns_of([normalize_heading(cell) for cell in cells], headings)
             if all(name in columns for name in required):
                 return Header(delimiter, line, len(cells), columns, cells, titles)
-            nearest = max(nearest, columns, key=len)
+            best_match = max(best_match, columns, key=len)
             titles += cells
-    raise lacking([name for name in required if name not in nearest], needs)
+    raise missing_headings([name for name in required if name not in best_match], needs)
 
 
-def lacking(names: Sequence[str], needs: str) -> NoHeader:
+def missing_headings(names: Sequence[str], needs: str) -> NoHeader:
     return NoHeader(f"has no heading for {', '.join(map(str.title, names))}: it needs {needs}")
 
 
@@ -81,7 +86,7 @@ def normalize_heading(heading: str) -> str:
 
 
 def columns_of(written: Sequence[str], headings: Headings) -> dict[str, int]:
-    """Where each column stands, among headings that are already `plain`."""
+    """The index of each column, given headings from `normalize_heading`."""
     columns: dict[str, int] = {}
     for name, patterns in headings.items():
         for pattern in patterns:
@@ -93,17 +98,17 @@ def columns_of(written: Sequence[str], headings: Headings) -> dict[str, int]:
 
 
 def decimal_mark(prices: Iterable[tuple[int, str]], delimiter: str) -> str:
-    """The file's decimal mark, as shown by the first (line, price) that reads only one way."""
-    doubtful = None
+    """The file's decimal mark, as shown by the first (line, price) that is not ambiguous."""
+    ambiguous = None
     for line, cell in prices:
-        if _TWO_WAYS.fullmatch(cell):
-            # Beside semicolons, as in Europe, a point may well mark thousands.
+        if _AMBIGUOUS_NUMBER.fullmatch(cell):
+            # In a European file, with semicolons, a point may separate thousands.
             if "," in cell or delimiter == ";":
-                doubtful = doubtful or f"line {line}: {one_line(cell, 40)!r}"
+                ambiguous = ambiguous or f"line {line}: {one_line(cell, 40)!r}"
         elif marks := re.findall("[.,]", cell):
             return str(marks[-1]) if marks.count(marks[-1]) == 1 else ".,".strip(marks[-1])
-    if doubtful:
-        raise ValueError(f"{doubtful} may be thousands or decimals: save prices as 1234.50")
+    if ambiguous:
+        raise ValueError(f"{ambiguous} may be thousands or decimals: save prices as 1234.50")
     return "."
 
 
