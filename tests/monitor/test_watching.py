@@ -1,6 +1,5 @@
 import asyncio
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
@@ -88,11 +87,15 @@ def test_prices_from_before_the_cards_own_cross_nothing(quoted):
     assert notice.text.startswith("Price went from 100.00 on the card to 104.00")
 
 
-def test_the_notice_is_the_one_in_the_manual():
+def test_the_notice_gives_both_prices_the_level_and_the_expiry():
     _, notice = heard(known(99.5, source="Yahoo", at=LATER), 101)
 
-    manual = Path(__file__).parents[2] / "docs" / "context.md"
-    assert f"```\n{notice.title}\n{notice.text}\n```" in manual.read_text(encoding="utf-8")
+    assert notice.title == "SPY BEARISH crossed the entry"
+    assert notice.text.splitlines() == [
+        "Price went from 101.00 when you began to watch to 99.50 (Yahoo, Tue Mar 10 11:05 ET), "
+        "and crossed the entry of 100.00.",
+        "The card stays open until Tue Mar 10 15:00 ET.",
+    ]
 
 
 def test_the_notice_tells_of_a_change_of_regime():
