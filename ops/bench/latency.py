@@ -21,11 +21,13 @@ from pathlib import Path
 
 import aiohttp
 from aiohttp import web
+from msgspec.structs import replace
 
 from ops.bench.measuring import RUNS, SECRET, environment, report
 from services.replay.simulation import Simulation
 from shared.bus import Bus
 from shared.bus.history import last_seq
+from shared.bus.recovery.watermark_file import WatermarkFile
 from shared.bus.server.embedded import EmbeddedServer
 from shared.config.settings import settings_from
 from shared.core.clock import ManualClock, wall_clock
@@ -70,11 +72,14 @@ class Desk:
     url: str
     prices: dict[str, float]
     events_before: int
+    data_dir: Path
 
     async def day_of_cards(self) -> list[float]:
-        await self.bus.connection.call(
-            "DEL", f"{self.bus.connection.prefix}trail:{day_trail(wall_clock().date())}"
-        )
+        prefix = self.bus.connection.prefix
+        file = WatermarkFile(self.data_dir, prefix.removesuffix(":"))
+        async with file.locked(create=False):  # Or the desk would restore the trail from its copy.
+            await self.bus.connection.call("DEL", f"{prefix}trail:{day_trail(wall_clock().date())}")
+            await file.save(replace(file.mark, id=str(time.time_ns()), tails={}))
         return [await self._card_ms(ticker, price) for ticker, price in self.prices.items()]
 
     async def _card_ms(self, ticker: str, price: float) -> float:
@@ -144,7 +149,7 @@ async def open_desk(history: int) -> AsyncIterator[Desk]:
         await drained(bus, seconds=120)
         http = await stack.enter_async_context(aiohttp.ClientSession())
         url = f"http://127.0.0.1:{port}/api/signals/webhook?secret={SECRET}"
-        desk = Desk(bus, discord, http, url, prices, events)
+        desk = Desk(bus, discord, http, url, prices, events, data)
         await desk.day_of_cards()  # So that every file has been read once.
         yield desk
 

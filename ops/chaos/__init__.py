@@ -1,1 +1,1 @@
-"""Break a running desk on purpose, then check it from outside. docs/chaos.md has the method."""
+"""Injects faults into a running desk, then checks its guarantees from outside."""

@@ -1,4 +1,4 @@
-"""Break a running desk on purpose, then check it from outside.
+"""Inject faults into a running desk, then check its guarantees from outside.
 
 ops/uv run --frozen python -m ops.chaos [--alerts 10000] [--faults 150] [--seed 1]
 """
@@ -50,7 +50,7 @@ def read_plan() -> Plan:
     return Plan(given.alerts, given.faults, seconds, given.seed, fenced=not given.without_fence)
 
 
-def tell(seen: Evidence, done: Counter[str]) -> None:
+def print_report(seen: Evidence, done: Counter[str]) -> None:
     plan, kinds = seen.plan, Counter(alert.kind for alert in seen.sent)
     resent = sum(len(alert.ids) > 1 for alert in seen.sent)
     print(f"Sent: {_listed(kinds)}; {resent:,} of them twice at once")
@@ -67,14 +67,14 @@ def tell(seen: Evidence, done: Counter[str]) -> None:
     print(f"Expired before they could be shown: {too_late:,} cards, {unseen:,} whale prompts")
     found = breaches(seen)
     for check in CHECKS:
-        failures, promise = found.get(check.__name__, []), check.__name__.replace("_", " ")
-        print(f"FAIL  {promise} ({len(failures):,})" if failures else f"ok    {promise}")
+        failures, guarantee = found.get(check.__name__, []), check.__name__.replace("_", " ")
+        print(f"FAIL  {guarantee} ({len(failures):,})" if failures else f"ok    {guarantee}")
         for failure in failures[:_EXAMPLES]:
             print(f"        {failure}")
 
 
 def _waits(seen: Evidence) -> Iterator[str]:
-    """How long a signal took over each stage. No check rests on it."""
+    """How long signals took at each stage. No check uses it."""
     firsts: dict[str, dict[str, datetime]] = {stage: {} for stage in _STAGES}
     for stage, subject, data in seen.events:
         if stage in firsts:
@@ -93,12 +93,12 @@ def main() -> int:
     fence = "" if plan.fenced else ", without the fence"
     print(f"Seed {plan.seed}: {plan.alerts:,} alerts in {plan.seconds:.0f} s{fence}", flush=True)
     forget_own_settings(folder := Path(tempfile.mkdtemp(prefix="chaos-")))
-    # Our own servers would complain of every client that we kill.
+    # The fake servers would log an error for every client that is killed.
     logging.disable()
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())
 
     seen, done = asyncio.run(run(plan, folder))
-    tell(seen, done)
+    print_report(seen, done)
     print(f"Took {time.monotonic() - began:.0f} s")
     if breaches(seen):
         print(f"The data and each worker's log are kept in {folder}")

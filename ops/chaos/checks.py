@@ -1,4 +1,4 @@
-"""The promises. Each check yields whatever in the evidence breaks its own."""
+"""The guarantees. Each check yields a message for every violation in the evidence."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -8,8 +8,8 @@ from ops.chaos.evidence import Evidence, Stored
 
 _VERDICTS = ("signal.admitted", "signal.rejected", "whale.routed")
 _FINAL = ("TAKE", "PASS", "EXPIRED")
-_ASKED = {"take": "TAKE", "pass": "PASS", "watch": "WATCHING", "object": None}
-_SAID = {
+_DECISIONS = {"take": "TAKE", "pass": "PASS", "watch": "WATCHING", "object": None}
+_REPLY_OUTCOMES = {
     "Taken": "TAKE",
     "Already taken": "TAKE",
     "Passed": "PASS",
@@ -40,11 +40,11 @@ def each_signal_has_one_verdict(seen: Evidence) -> Iterator[str]:
         if verdicts[signal_id] != 1:
             yield f"{signal_id} has {verdicts[signal_id]} verdicts"
     admitted = seen.count("signal.admitted")
-    let_in = [alert for alert in seen.sent if alert.ids[0] in admitted]
-    for alert in let_in:
+    admitted_alerts = [alert for alert in seen.sent if alert.ids[0] in admitted]
+    for alert in admitted_alerts:
         if alert.kind in ("weak", "old", "whale"):
             yield f"{alert.ids[0]} was admitted, though {alert.kind}"
-    ideas = Counter(alert.ticker for alert in let_in if alert.kind != "ict")
+    ideas = Counter(alert.ticker for alert in admitted_alerts if alert.kind != "ict")
     yield from _repeats(ideas, "admissions")
 
 
@@ -65,11 +65,13 @@ def no_answer_of_the_trader_is_lost(seen: Evidence) -> Iterator[str]:
     for signal_id, verb, text in seen.told:
         is_true = all(
             outcome in outcomes[signal_id]
-            for said, outcome in _SAID.items()
+            for said, outcome in _REPLY_OUTCOMES.items()
             if text.startswith(said)
         )
         if text.startswith(("Stored", "Your click is recorded")):
-            is_true = _ASKED[verb] in [each.data.get("decision") for each in requests[signal_id]]
+            is_true = _DECISIONS[verb] in [
+                each.data.get("decision") for each in requests[signal_id]
+            ]
         if text.startswith("The committee will sit again"):
             is_true = signal_id in orders
         if not is_true:
@@ -100,18 +102,18 @@ def each_admission_has_one_true_card(seen: Evidence) -> Iterator[str]:
 
 
 def each_missed_card_was_out_of_time_and_told_of(seen: Evidence) -> Iterator[str]:
-    """Or else a desk could pass the check above by calling every lost card expired."""
+    """Otherwise a desk could pass the check above by marking every lost card as expired."""
     short_lived = {alert.ids[0] for alert in seen.sent if alert.kind == "ict"}
-    untold = []
+    unreported = []
     for kind, subject, data in seen.events:
         if kind == "digest.closed":
-            untold.clear()
+            unreported.clear()
         elif kind == "signal.expired":
-            untold.append(subject)
+            unreported.append(subject)
             at, deadline = (datetime.fromisoformat(data[key]) for key in ("at", "expires_at"))
             if subject not in short_lived or at < deadline:
-                yield f"{subject} was given up with time left"
-    yield from (f"{each} expired, and is in no digest" for each in untold)
+                yield f"{subject} expired before its deadline"
+    yield from (f"{each} expired, and is in no digest" for each in unreported)
 
 
 def each_whale_ends_one_way(seen: Evidence) -> Iterator[str]:
@@ -122,14 +124,16 @@ def each_whale_ends_one_way(seen: Evidence) -> Iterator[str]:
             yield f"{signal_id} has {len(endings[signal_id])} endings"
             continue
         deadlines = [datetime.fromisoformat(each.data["deadline"]) for each in prompted[signal_id]]
-        earned = [
+        expected = [
             ("whale.confirmed" if reply.kind == "image" else "whale.expired", reply.reply_id)
             for reply in seen.replied
             if reply.signal_id == signal_id and any(reply.sent_at < each for each in deadlines)
         ]
         (ending,) = endings[signal_id]
-        if (ending.type, ending.data.get("reply_id")) not in (earned or [("whale.expired", None)]):
-            yield f"{signal_id} ended in {ending.type}, where its replies earned {earned}"
+        if (ending.type, ending.data.get("reply_id")) not in (
+            expected or [("whale.expired", None)]
+        ):
+            yield f"{signal_id} ended in {ending.type}, but its replies should give {expected}"
 
 
 def each_notice_is_posted_once(seen: Evidence) -> Iterator[str]:
@@ -151,7 +155,7 @@ def the_budget_holds(seen: Evidence) -> Iterator[str]:
 
 
 def every_limit_was_reached_and_told_once(seen: Evidence) -> Iterator[str]:
-    """Or else the two checks above prove nothing."""
+    """Otherwise the two checks above prove nothing."""
     made = [event for event in seen.events if event.type == "recommendation.made"]
     failures = {chair.get("failure") or "" for each in made for chair in each.data["chairs"]}
     refusals = ("calls a day is reached", "could pass the cap of $")
@@ -207,7 +211,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
 
 
 def breaches(seen: Evidence) -> dict[str, list[str]]:
-    """What each failing check found."""
+    """The violations of each failing check."""
     return {check.__name__: found for check in CHECKS if (found := sorted(check(seen)))}
 
 

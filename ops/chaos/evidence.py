@@ -1,4 +1,4 @@
-"""What was seen from outside, and what the desk has on record, as plain data."""
+"""What was observed from outside, and what the desk stored, as plain data."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from ops.chaos.plan import Plan
 class Sent(NamedTuple):
     kind: str
     ticker: str
-    ids: tuple[str | None, ...]  # What each copy was acknowledged as.
+    ids: tuple[str | None, ...]  # The signal id returned for each copy.
 
 
 class Told(NamedTuple):
@@ -55,7 +55,9 @@ class Evidence:
     live_logs: dict[str, bytes] = field(default_factory=dict)
     rebuilt_logs: dict[str, bytes] = field(default_factory=dict)
     replay_changed: list[str] = field(default_factory=list)
-    ailments: list[str] = field(default_factory=list)  # Deaths, bad health, unclean stops.
+    ailments: list[str] = field(
+        default_factory=list
+    )  # Crashes, failed health checks, unclean stops.
 
     def about(self, *types: str) -> defaultdict[str, list[Stored]]:
         """The events of these types, in order, by subject."""

@@ -1,4 +1,4 @@
-"""What goes wrong, and when. Each fault undoes itself, also when it is cancelled."""
+"""The faults, and their schedule. Each fault cleans up after itself, even if cancelled."""
 
 import asyncio
 import itertools
@@ -12,57 +12,58 @@ from contextlib import suppress
 
 from ops.chaos.model import ERRORS
 from ops.chaos.plan import Plan
-from ops.chaos.stage import Stage
+from ops.chaos.stage import Deployment
 from shared.bus import ConsumerConfig
 from shared.core.errors import Outage
 from tests.fakes.models import HANG
 from tests.processes import Running
 from tests.support import eventually
 
-Fault = Callable[[Stage, random.Random], Awaitable[None]]
+Fault = Callable[[Deployment, random.Random], Awaitable[None]]
 
 
-async def inflict(plan: Plan, stage: Stage) -> Counter[str]:
-    """Faults overlap freely. When the time is up all is healed, and their count is returned."""
-    dice, done = plan.dice("faults"), Counter[str]()
-    victims = [(name, replica) for name, pair in stage.replicas.items() for replica in pair]
-    dice.shuffle(victims)
-    blows = zip(itertools.cycle(_BLOWS), itertools.cycle(victims))
+async def inject_faults(plan: Plan, deployment: Deployment) -> Counter[str]:
+    """Run overlapping faults until the time is up, then clear them all. Returns their counts."""
+    rng, done = plan.rng("faults"), Counter[str]()
+    targets = [(name, replica) for name, pair in deployment.replicas.items() for replica in pair]
+    rng.shuffle(targets)
+    worker_faults = zip(itertools.cycle(_WORKER_FAULTS), itertools.cycle(targets))
     faults = [
-        (label, blow(*victim)) for (label, blow), victim in itertools.islice(blows, plan.faults)
+        (label, make_fault(*target))
+        for (label, make_fault), target in itertools.islice(worker_faults, plan.faults)
     ]
-    faults += itertools.islice(itertools.cycle(_OTHERS), plan.faults // 2)
+    faults += itertools.islice(itertools.cycle(_OTHER_FAULTS), plan.faults // 2)
 
-    async def strike(label: str, fault: Fault, own_dice: random.Random) -> None:
+    async def inject(label: str, fault: Fault, own_rng: random.Random) -> None:
         # A long stall comes early enough to outlast the lease.
         latest = plan.seconds - (ConsumerConfig().lease + 2 if label == _LONG_STALL else 1)
-        await asyncio.sleep(own_dice.uniform(0, max(latest, 0)))
+        await asyncio.sleep(own_rng.uniform(0, max(latest, 0)))
         done[label] += 1
-        await fault(stage, own_dice)
+        await fault(deployment, own_rng)
 
     with suppress(TimeoutError):
-        async with asyncio.timeout(plan.seconds), asyncio.TaskGroup() as striking:
+        async with asyncio.timeout(plan.seconds), asyncio.TaskGroup() as tasks:
             for n, (label, fault) in enumerate(faults):
-                striking.create_task(strike(label, fault, plan.dice(f"fault/{n}")))
-    stage.discord.heal()
-    await eventually(lambda: _set_memory_limit(stage, 0), 60)
+                tasks.create_task(inject(label, fault, plan.rng(f"fault/{n}")))
+    deployment.discord.heal()
+    await eventually(lambda: _set_memory_limit(deployment, 0), 60)
     return done
 
 
 def _kill(name: str, replica: Running) -> Fault:
-    async def fault(stage: Stage, _: random.Random) -> None:
-        stage.restart(name, replica)
+    async def fault(deployment: Deployment, _: random.Random) -> None:
+        deployment.restart(name, replica)
 
     return fault
 
 
 def _stall(shortest: float, longest: float) -> Callable[[str, Running], Fault]:
     def of(_: str, replica: Running) -> Fault:
-        async def fault(_: Stage, dice: random.Random) -> None:
+        async def fault(_: Deployment, rng: random.Random) -> None:
             process = replica.process
             process.send_signal(signal.SIGSTOP)
             try:
-                await asyncio.sleep(dice.uniform(shortest, longest))
+                await asyncio.sleep(rng.uniform(shortest, longest))
             finally:
                 process.send_signal(signal.SIGCONT)
 
@@ -71,85 +72,93 @@ def _stall(shortest: float, longest: float) -> Callable[[str, Running], Fault]:
     return of
 
 
-async def _kill_redis(stage: Stage, _: random.Random) -> None:
-    """The stage starts it again, on its own files."""
+async def _kill_redis(deployment: Deployment, _: random.Random) -> None:
+    """The deployment restarts it from its own files."""
 
     async def process_id() -> int | None:
         with suppress(Outage):
-            return int(re.findall(rb"process_id:(\d+)", await stage.bus.connection.call("INFO"))[0])
+            return int(
+                re.findall(rb"process_id:(\d+)", await deployment.bus.connection.call("INFO"))[0]
+            )
 
     with suppress(ProcessLookupError):
         os.kill(await eventually(process_id, 60), signal.SIGKILL)
 
 
-async def _fill_redis(stage: Stage, dice: random.Random) -> None:
-    await eventually(lambda: _set_memory_limit(stage, 1), 60)
-    await asyncio.sleep(dice.uniform(1, 3))
-    await _set_memory_limit(stage, 0)  # If it is away, it comes back with no limit.
+async def _fill_redis(deployment: Deployment, rng: random.Random) -> None:
+    await eventually(lambda: _set_memory_limit(deployment, 1), 60)
+    await asyncio.sleep(rng.uniform(1, 3))
+    await _set_memory_limit(deployment, 0)  # If it is down, it restarts with no limit.
 
 
-async def _set_memory_limit(stage: Stage, size: int) -> bool:
+async def _set_memory_limit(deployment: Deployment, size: int) -> bool:
     with suppress(Outage):
-        return bool(await stage.bus.connection.call("CONFIG", "SET", "maxmemory", size))
+        return bool(await deployment.bus.connection.call("CONFIG", "SET", "maxmemory", size))
     return False
 
 
-async def _cut_connections(stage: Stage, _: random.Random) -> None:
-    stage.proxy.cut()
+async def _cut_connections(deployment: Deployment, _: random.Random) -> None:
+    deployment.proxy.cut()
 
 
-async def _lose_replies(stage: Stage, dice: random.Random) -> None:
-    stage.proxy.loss = 0.15
+async def _lose_replies(deployment: Deployment, rng: random.Random) -> None:
+    deployment.proxy.loss = 0.15
     try:
-        await asyncio.sleep(dice.uniform(1, 4))
+        await asyncio.sleep(rng.uniform(1, 4))
     finally:
-        stage.proxy.loss = 0
+        deployment.proxy.loss = 0
 
 
-async def _fail_the_model(stage: Stage, dice: random.Random) -> None:
-    stage.model.failing_with = dice.choice([ERRORS, (HANG,)])
+async def _fail_the_model(deployment: Deployment, rng: random.Random) -> None:
+    deployment.model.failing_with = rng.choice([ERRORS, (HANG,)])
     try:
-        await asyncio.sleep(dice.uniform(1, 5))
+        await asyncio.sleep(rng.uniform(1, 5))
     finally:
-        stage.model.failing_with = ()
+        deployment.model.failing_with = ()
 
 
-async def _fail_discord(stage: Stage, dice: random.Random) -> None:
-    discord = stage.discord
+async def _fail_discord(deployment: Deployment, rng: random.Random) -> None:
+    discord = deployment.discord
     for method in ("POST", "PATCH", "GET"):
-        discord.rate_limit(dice.uniform(0.1, 1), method=method)
-        discord.fail(dice.choice([500, 503]), stored=dice.random() < 0.5, method=method)
-        discord.cut(stored=dice.random() < 0.5, method=method)
+        discord.rate_limit(rng.uniform(0.1, 1), method=method)
+        discord.fail(rng.choice([500, 503]), stored=rng.random() < 0.5, method=method)
+        discord.cut(stored=rng.random() < 0.5, method=method)
     await discord.disconnect()
 
 
-async def _kill_in_mid_post(stage: Stage, _: random.Random) -> None:
-    """Discord has stored a message, no publisher will hear so, and the nonce is forgotten."""
-    discord = stage.discord
+async def _kill_in_mid_post(deployment: Deployment, _: random.Random) -> None:
+    """Discord stores a message, the publishers die before its reply, and the nonce expires."""
+    discord = deployment.discord
     answer = discord.hang(stored=True)
     try:
         await eventually(lambda: discord.is_holding(answer), 3600)
-        for replica in stage.replicas["discord-publisher"]:
-            stage.restart("discord-publisher", replica)
+        for replica in deployment.replicas["discord-publisher"]:
+            deployment.restart("discord-publisher", replica)
         discord.forget_nonces()
     finally:
         answer.set()
 
 
-async def _archive(stage: Stage, _: random.Random) -> None:
-    await stage.command("archive", "--days", "0")  # Any other fault may make it fail.
+async def _archive(deployment: Deployment, _: random.Random) -> None:
+    await deployment.command("archive", "--days", "0")  # Any other fault may make it fail.
 
 
 _LONG_STALL = "stalls past the lease"
 _KILL = ("worker kills", _kill)
-_BLOWS = (_KILL, (_LONG_STALL, _stall(12, 18)), _KILL, ("short stalls", _stall(0.5, 4)), _KILL)
-_OTHERS: tuple[tuple[str, Fault], ...] = (
+_WORKER_FAULTS = (
+    _KILL,
+    (_LONG_STALL, _stall(12, 18)),
+    _KILL,
+    ("short stalls", _stall(0.5, 4)),
+    _KILL,
+)
+_OTHER_FAULTS: tuple[tuple[str, Fault], ...] = (
     ("kills of both publishers in mid-post", _kill_in_mid_post),
-    ("spells of lost replies", _lose_replies),
+    ("periods of lost replies", _lose_replies),
     ("Redis kills", _kill_redis),
     ("cuts of every connection", _cut_connections),
-    ("spells of a full Redis", _fill_redis),
-    ("spells of a failing model", _fail_the_model),
-    ("spells of a failing Discord", _fail_discord),
+    ("periods of a full Redis", _fill_redis),
+    ("periods of a failing model", _fail_the_model),
+    ("periods of a failing Discord", _fail_discord),
     ("rounds of archiving", _archive),
 )

@@ -1,4 +1,4 @@
-"""The alerts, and senders that try until they are answered."""
+"""Generates the alerts, and sends each one until it is acknowledged."""
 
 import asyncio
 import itertools
@@ -13,7 +13,7 @@ from ops.chaos.evidence import Sent
 from ops.chaos.plan import Plan
 from ops.chaos.stage import SECRET
 
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _SHORT_CARD_MARGIN_SECONDS = 100  # A 2m candle's card lasts a minute, and must end within the run.
 
 
@@ -25,16 +25,16 @@ class Alert(NamedTuple):
 
 
 def alerts_for(plan: Plan) -> list[Alert]:
-    """Mostly weak ones, with enough that are fit to reach the cap about three quarters through."""
-    dice, cap = plan.dice("alerts"), plan.daily_cap
+    """Mostly weak alerts, with enough good ones to reach the cap about three quarters through."""
+    rng, cap = plan.rng("alerts"), plan.daily_cap
     shares = {"fit": 1, "ict": 0.3, "whale": 0.4, "repeat": 0.5, "old": 0.2, "malformed": 0.5}
     kinds = [kind for kind, share in shares.items() for _ in range(round(share * cap))]
     kinds += ["weak"] * (plan.alerts - len(kinds))
-    dice.shuffle(kinds)
-    alerts, last_fit = [], "T0"
+    rng.shuffle(kinds)
+    alerts, last_good = [], "T0"
     for n, kind in enumerate(kinds):
-        ticker = last_fit if kind == "repeat" else f"T{n}"
-        last_fit = ticker if kind == "fit" else last_fit
+        ticker = last_good if kind == "repeat" else f"T{n}"
+        last_good = ticker if kind == "fit" else last_good
         has_time = plan.seconds * (1 - n / len(kinds)) > _SHORT_CARD_MARGIN_SECONDS
         fields = {"ticker": ticker, "direction": "LONG", "price": 100, "stop": 98, "target": 105}
         fields |= {
@@ -42,10 +42,10 @@ def alerts_for(plan: Plan) -> list[Alert]:
             "old": {"score": 75, "timenow": "2020-01-02T15:00:00Z"},
             "ict": {"alert_type": "ict", "confidence": 0.9, "tf": "2m" if has_time else "4h"},
             "whale": {"alert_type": "whale_hunter"},
-            "malformed": dice.choice([{"direction": "sideways"}, {"price": "{{close}}"}]),
+            "malformed": rng.choice([{"direction": "sideways"}, {"price": "{{close}}"}]),
         }.get(kind, {"score": 75})
         body = json.dumps(fields | {"idempotency_key": f"key-{n}"})
-        alerts.append(Alert(kind, ticker, body, copies=2 if dice.random() < 0.1 else 1))
+        alerts.append(Alert(kind, ticker, body, copies=2 if rng.random() < 0.1 else 1))
     return alerts
 
 
@@ -63,15 +63,19 @@ async def send_alerts(plan: Plan, origins: list[str]) -> list[Sent]:
 
 async def _send(session: aiohttp.ClientSession, alert: Alert, origins: list[str]) -> Sent:
     orders = [origins, origins[::-1]][: alert.copies]
-    answers = await asyncio.gather(*(_insist(session, alert.body, each) for each in orders))
+    answers = await asyncio.gather(
+        *(_send_until_acknowledged(session, alert.body, each) for each in orders)
+    )
     return Sent(alert.kind, alert.ticker, tuple(answers))
 
 
-async def _insist(session: aiohttp.ClientSession, body: str, origins: list[str]) -> str | None:
-    """The id that it was stored under. After a failure nobody knows if it was: so, again."""
-    deadline, turns = time.monotonic() + _PATIENCE_SECONDS, itertools.cycle(origins)
+async def _send_until_acknowledged(
+    session: aiohttp.ClientSession, body: str, origins: list[str]
+) -> str | None:
+    """Resend until acknowledged, as a real sender would. Returns the stored signal id."""
+    deadline, ingestors = time.monotonic() + _TIMEOUT_SECONDS, itertools.cycle(origins)
     while time.monotonic() < deadline:
-        url = f"{next(turns)}/api/signals/webhook?secret={SECRET}"
+        url = f"{next(ingestors)}/api/signals/webhook?secret={SECRET}"
         with suppress(aiohttp.ClientError, TimeoutError):
             async with session.post(url, data=body) as reply:
                 if reply.status in (200, 202, 422):

@@ -1,4 +1,4 @@
-"""What the model server answers, and its own count of what that cost."""
+"""The fake model's replies, and its own count of their cost."""
 
 import random
 
@@ -11,19 +11,19 @@ _USUAL_FAILURES = 0.05
 
 
 class Model:
-    """A script for `fake_models`. It uses every token that it may, to press on the budget."""
+    """A script for `fake_models`. It uses every token allowed, so that the budget is reached."""
 
-    def __init__(self, dice: random.Random) -> None:
-        self._dice, self._answer = dice, says()
+    def __init__(self, rng: random.Random) -> None:
+        self._rng, self._answer = rng, says()
         self.failing_with: tuple[object, ...] = ()
         self.calls = self.failures = 0
         self.usd = 0.0
 
     def __call__(self, asked: Asked) -> object:
         tokens = len(asked.system + asked.user) // 4, asked.body["max_tokens"]
-        reply: object = Reply(self._answer(asked), self._dice.uniform(0, 0.4), tokens=tokens)
-        if self.failing_with or self._dice.random() < _USUAL_FAILURES:
-            reply = self._dice.choice(self.failing_with or (*ERRORS, HANG))
+        reply: object = Reply(self._answer(asked), self._rng.uniform(0, 0.4), tokens=tokens)
+        if self.failing_with or self._rng.random() < _USUAL_FAILURES:
+            reply = self._rng.choice(self.failing_with or (*ERRORS, HANG))
             self.failures += 1
         self.calls += 1
         # An answer that never arrives is billed all the same.

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-# Two models, so that one run meets both budgets: when the dollars are gone, the free one goes on.
+# Two models, so that one run reaches both budgets: after the dollar cap, the free one continues.
 PAID_MODEL, FREE_MODEL = "paid", "free"
 USD_PER_MILLION_TOKENS = 10
 
@@ -17,8 +17,8 @@ class Plan:
     seed: int
     fenced: bool = True
 
-    def dice(self, purpose: str) -> random.Random:
-        """Each part has its own, so that one's timing does not change what another draws."""
+    def rng(self, purpose: str) -> random.Random:
+        """A generator for each purpose, so that one's timing does not change another's draws."""
         return random.Random(f"{self.seed}/{purpose}")
 
     @property
@@ -43,10 +43,10 @@ class Plan:
         return min(30, self.seconds * 0.6)
 
     def rules(self) -> str:
-        where_it_is_midday = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"  # So the day cannot end.
+        midday_zone = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"  # So the day cannot end.
         price = USD_PER_MILLION_TOKENS
         return f"""
-            gates = {{ daily_cap = {self.daily_cap}, day_timezone = "{where_it_is_midday}" }}
+            gates = {{ daily_cap = {self.daily_cap}, day_timezone = "{midday_zone}" }}
             whale.reply_minutes = {self.reply_seconds / 60}
             briefing.time = "off"
             [llm]

@@ -1,4 +1,4 @@
-"""A TCP proxy before Redis, which can cut its connections and lose its replies."""
+"""A TCP proxy in front of Redis, which can cut connections and drop replies."""
 
 import asyncio
 import random
@@ -10,8 +10,8 @@ _CHUNK = 1 << 16
 
 
 class Proxy:
-    def __init__(self, socket: Path, dice: random.Random) -> None:
-        self._socket, self._dice = socket, dice
+    def __init__(self, socket: Path, rng: random.Random) -> None:
+        self._socket, self._rng = socket, rng
         self._clients: set[asyncio.StreamWriter] = set()
         self.loss = 0.0  # The share of replies to lose. Their commands have been carried out.
         self.lost_replies = self.cut_connections = 0
@@ -38,16 +38,18 @@ class Proxy:
         try:
             with suppress(OSError):
                 replies, server = await asyncio.open_unix_connection(self._socket)
-                await asyncio.gather(self._pass(commands, server), self._pass(replies, client))
+                await asyncio.gather(
+                    self._forward(commands, server), self._forward(replies, client)
+                )
         finally:
             client.close()
             self._clients.remove(client)
 
-    async def _pass(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    async def _forward(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
         """Closing the sink ends the other direction too."""
         with suppress(OSError):
             while (data := await source.read(_CHUNK)) and not sink.is_closing():
-                if sink in self._clients and self._dice.random() < self.loss:
+                if sink in self._clients and self._rng.random() < self.loss:
                     self.lost_replies += 1
                     break
                 sink.write(data)

@@ -1,4 +1,4 @@
-"""The desk under test: two replicas of each worker that the load reaches, and all they talk to."""
+"""The deployment under test: two replicas of each worker that gets load, and fake services."""
 
 import asyncio
 import re
@@ -23,11 +23,11 @@ from tests.processes import ROOT, Running
 from tests.support import eventually, free_port
 
 SECRET = "open-sesame"
-UNREACHED = ("assistant", "replay", "research", "earnings")  # The load holds no intent or job.
+_NOT_LOADED = ("assistant", "replay", "research", "earnings")  # The load holds no intent or job.
 
 
 @dataclass
-class Stage:
+class Deployment:
     folder: Path
     bus: Bus  # Straight to the server, past the proxy.
     proxy: Proxy
@@ -36,7 +36,7 @@ class Stage:
     env: dict[str, str]
     listeners: list[dict[str, str]]  # Each replica's own addresses.
     replicas: dict[str, list[Running]] = field(default_factory=dict)
-    deaths: list[str] = field(default_factory=list)  # Those that were not our doing.
+    crashes: list[str] = field(default_factory=list)  # Exits that no fault caused.
 
     def origins(self, variable: str) -> list[str]:
         return [f"http://{each[variable]}" for each in self.listeners]
@@ -45,22 +45,22 @@ class Stage:
         if (status := replica.process.poll()) is None:
             replica.kill_and_restart()
         else:
-            self.deaths.append(f"{name} exited with {status}: {replica.output[-300:]}")
+            self.crashes.append(f"{name} exited with {status}: {replica.output[-300:]}")
             replica.start()
 
-    def revive_the_dead(self) -> None:
+    def restart_crashed(self) -> None:
         for name, pair in self.replicas.items():
             for replica in pair:
                 if replica.process.poll() is not None:
                     self.restart(name, replica)
 
     async def all_are_up(self) -> bool:
-        self.revive_the_dead()
-        beating = Counter(beat.group for beat in await heartbeats(self.bus))
-        return all(beating[name] >= 2 for name in self.replicas)
+        self.restart_crashed()
+        running = Counter(beat.group for beat in await heartbeats(self.bus))
+        return all(running[name] >= 2 for name in self.replicas)
 
     async def command(self, *words: str | Path, **env: str) -> str | None:
-        """Run `committee` to its end, and return its complaint if it fails."""
+        """Run a `committee` command. Returns the end of its output if it fails."""
         with Running(*words, **self.env, **self.listeners[0], **env) as child:
             try:
                 status = await asyncio.to_thread(child.process.wait)
@@ -72,11 +72,11 @@ class Stage:
 def worker_services() -> dict[str, dict]:
     services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
     workers = {name: service for name, service in services.items() if "build" in service}
-    return {name: service for name, service in workers.items() if name not in UNREACHED}
+    return {name: service for name, service in workers.items() if name not in _NOT_LOADED}
 
 
 def copy_source(folder: Path, *, fenced: bool) -> None:
-    """Unfenced, the copy's commit never refuses: not for a done step, nor for a grown trail."""
+    """Without `fenced`, the copy's commit ignores done steps and trail guards."""
     for package in ("services", "shared"):
         shutil.copytree(ROOT / package, folder / package)
     if not fenced:
@@ -87,7 +87,7 @@ def copy_source(folder: Path, *, fenced: bool) -> None:
 
 
 @asynccontextmanager
-async def open_stage(plan: Plan, folder: Path) -> AsyncIterator[Stage]:
+async def deploy(plan: Plan, folder: Path) -> AsyncIterator[Deployment]:
     (data := folder / "data").mkdir(parents=True)
     (data / "rules.toml").write_text(plan.rules())
     copy_source(folder / "source", fenced=plan.fenced)
@@ -96,9 +96,9 @@ async def open_stage(plan: Plan, folder: Path) -> AsyncIterator[Stage]:
         server = await enter(EmbeddedServer(folder / "redis"))
         stack.callback(asyncio.create_task(server.supervise()).cancel)
         bus = await enter(Bus(server.url, archive=data / "archive"))
-        proxy = await enter(Proxy(server.socket, plan.dice("proxy")))
+        proxy = await enter(Proxy(server.socket, plan.rng("proxy")))
         discord = await enter(FakeDiscord())
-        models = await enter(fake_models(model := Model(plan.dice("model"))))
+        models = await enter(fake_models(model := Model(plan.rng("model"))))
         env = discord.env | models.env
         env |= {
             "PYTHONPATH": str(folder / "source"),
@@ -112,20 +112,20 @@ async def open_stage(plan: Plan, folder: Path) -> AsyncIterator[Stage]:
         }
         variables = ("COMMITTEE_LISTEN", "COMMITTEE_DESK_LISTEN")
         listeners = [{name: f"127.0.0.1:{free_port()}" for name in variables} for _ in range(2)]
-        stage = Stage(folder, bus, proxy, discord, model, env, listeners)
+        deployment = Deployment(folder, bus, proxy, discord, model, env, listeners)
         for name, service in worker_services().items():
-            stage.replicas[name] = [
+            deployment.replicas[name] = [
                 stack.enter_context(Running(*service["command"][1:], **env, **own))
                 for own in listeners
             ]
-        stack.callback(_put_down, stage)
-        await eventually(stage.all_are_up, 120)
-        yield stage
+        stack.callback(_kill_all, deployment)
+        await eventually(deployment.all_are_up, 120)
+        yield deployment
 
 
-def _put_down(stage: Stage) -> None:
-    """Whatever is left has failed already, and would wait in vain for our blocked proxy."""
-    for name, pair in stage.replicas.items():
+def _kill_all(deployment: Deployment) -> None:
+    """Kill whatever is left: it has failed already, and would block on the stopped proxy."""
+    for name, pair in deployment.replicas.items():
         for number, replica in enumerate(pair, 1):
             replica.process.kill()
-            (stage.folder / f"{name}-{number}.log").write_text(replica.output)
+            (deployment.folder / f"{name}-{number}.log").write_text(replica.output)

@@ -1,4 +1,4 @@
-"""A trader in two minds and on two screens, who notes down all that they are told."""
+"""A simulated trader, who races conflicting answers in Discord and at the desk."""
 
 import asyncio
 import random
@@ -9,11 +9,11 @@ import aiohttp
 
 from ops.chaos.evidence import Replied, Told, card_id, prompt_id
 from ops.chaos.plan import Plan
-from ops.chaos.stage import SECRET, Stage
+from ops.chaos.stage import SECRET, Deployment
 
 _SCREENSHOT = b"\x89PNG\r\n\x1a\nflow"
-# What is done to a card, in rounds. The answers of one round race each other.
-_HABITS = (
+# Sequences of actions on a card. The actions within one inner list race each other.
+_CARD_ACTIONS = (
     [],
     [["take"]],
     [["take", "pass"]],
@@ -28,36 +28,36 @@ _REPLIES = ([], ["image"], ["image"], ["skip"], ["image", "skip"], ["image", "im
 
 
 class Trader:
-    def __init__(self, plan: Plan, stage: Stage) -> None:
-        self._plan, self._discord = plan, stage.discord
-        self._desks = stage.origins("COMMITTEE_DESK_LISTEN")
+    def __init__(self, plan: Plan, deployment: Deployment) -> None:
+        self._plan, self._discord = plan, deployment.discord
+        self._desks = deployment.origins("COMMITTEE_DESK_LISTEN")
         self.told: list[Told] = []
         self.replied: list[Replied] = []
 
-    async def attend(self, closing_time: asyncio.Event) -> None:
+    async def answer_until(self, stop: asyncio.Event) -> None:
         """Answer each card and prompt as it appears in the channel."""
-        habits = (
+        handlers = (
             (self._discord.cards, card_id, self._answer_card),
             (self._discord.prompts, prompt_id, self._answer_prompt),
         )
         seen = set()
         async with asyncio.TaskGroup() as answering:
-            while not closing_time.is_set():
-                for messages, id_of, answer in habits:
+            while not stop.is_set():
+                for messages, id_of, answer in handlers:
                     for message in messages():
                         if (signal_id := id_of(message)) not in seen:
                             seen.add(signal_id)
-                            dice = self._plan.dice(f"trader/{len(seen)}")
-                            answering.create_task(answer(signal_id, message, dice))
+                            rng = self._plan.rng(f"trader/{len(seen)}")
+                            answering.create_task(answer(signal_id, message, rng))
                 await asyncio.sleep(0.2)
 
-    async def _answer_card(self, signal_id: str, card: dict, dice: random.Random) -> None:
-        for verbs in dice.choice(_HABITS):
-            await asyncio.sleep(dice.uniform(0, 1.5))
+    async def _answer_card(self, signal_id: str, card: dict, rng: random.Random) -> None:
+        for verbs in rng.choice(_CARD_ACTIONS):
+            await asyncio.sleep(rng.uniform(0, 1.5))
             await asyncio.gather(
                 *(
-                    self._on_the_desk(signal_id, verb, dice.choice(self._desks))
-                    if dice.random() < 0.5
+                    self._on_the_desk(signal_id, verb, rng.choice(self._desks))
+                    if rng.random() < 0.5
                     else self._in_discord(signal_id, verb, card)
                     for verb in verbs
                 )
@@ -88,9 +88,9 @@ class Trader:
                 text = answer.get("reply") or answer["error"]
         self.told.append(Told(signal_id, verb, text))
 
-    async def _answer_prompt(self, signal_id: str, prompt: dict, dice: random.Random) -> None:
-        await asyncio.sleep(dice.uniform(0, 3))
-        for kind in dice.choice(_REPLIES):
+    async def _answer_prompt(self, signal_id: str, prompt: dict, rng: random.Random) -> None:
+        await asyncio.sleep(rng.uniform(0, 3))
+        for kind in rng.choice(_REPLIES):
             if prompt in self._discord.messages:  # A double may have been deleted meanwhile.
                 text, image = ("skip", None) if kind == "skip" else ("", _SCREENSHOT)
                 reply = await self._discord.reply(prompt, text, image)

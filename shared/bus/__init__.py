@@ -1,4 +1,4 @@
-"""All that knows Redis. `docs/bus.md` explains the rules that it keeps."""
+"""Everything that talks to Redis. Business rules are passed in by its callers."""
 
 from shared.bus.bus import Bus
 from shared.bus.consume_loop import consume

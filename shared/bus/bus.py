@@ -1,4 +1,4 @@
-"""The bus: the one commit, and the trails that it keeps."""
+"""The bus: commits events atomically, and reads the trails that index them."""
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
@@ -33,8 +33,8 @@ from shared.events.bus_records import Loss
 E = TypeVar("E", bound=Event)
 
 _TIMERS_AT_ONCE = 100
-_WENT_BACK = -2
-_REMEMBERED_EVENTS, _REMEMBERED_BYTES_EACH = 256, 4096
+_HISTORY_LOST = -2
+_CACHED_EVENTS, _MAX_CACHED_BYTES = 256, 4096
 
 
 class Trail(NamedTuple):
@@ -43,15 +43,15 @@ class Trail(NamedTuple):
 
 
 class RedisTrail(NamedTuple):
-    """What Redis has of a trail."""
+    """The part of a trail that is still in Redis."""
 
     length: int
-    archived: int  # So many of its first events are only in the archive.
+    archived: int  # How many of its first events are only in the archive.
     entries: list[Entry | EntryLost]
 
 
 class Acks(msgspec.Struct):
-    """Entries of one stream, in ascending order, that one group has finished with."""
+    """Entries of one stream, in ascending order, that one group has finished processing."""
 
     stream: str
     group: str
@@ -60,16 +60,16 @@ class Acks(msgspec.Struct):
 
 
 class _Plan(msgspec.Struct, omit_defaults=True):
-    """What `lua/commit.lua` is to do."""
+    """The input of `lua/commit.lua`."""
 
     format: int
     labels: Sequence[Label]
     guards: Mapping[str, int] | None = None
     steps: Acks | None = None
-    strays: Sequence[tuple[str, str]] | None = None
+    manual_entries: Sequence[tuple[str, str]] | None = None
     timers: Sequence[tuple[str, str]] | None = None  # When each is due, and the timer itself.
     fired: Sequence[str] | None = None
-    min_seq: int = 0  # Redis is known to have reached it.
+    min_seq: int = 0  # The highest sequence number that Redis is known to have reached.
 
 
 class LossMonitor(Protocol):
@@ -86,7 +86,7 @@ class LossMonitor(Protocol):
 
 
 class Bus:
-    """An async context manager. Any method raises Outage while Redis is away."""
+    """An async context manager. Any method raises Outage while Redis is unreachable."""
 
     def __init__(
         self,
@@ -103,8 +103,8 @@ class Bus:
         self.clock = clock
         self.event_registry = EventRegistry(events)
         # Every signal reads the same lessons and admissions again, and an entry never changes.
-        self._decode_again = lru_cache(_REMEMBERED_EVENTS)(self.event_registry.decode)
-        # Held by an entry suspected of killing this process, so that two are never blamed at once.
+        self._decode_cached = lru_cache(_CACHED_EVENTS)(self.event_registry.decode)
+        # Held while an entry suspected of crashing workers runs, so only one can be blamed.
         self.isolation_lock = asyncio.Lock()
         self.watermark: LossMonitor | None = None  # Set by `monitor_data_loss`.
 
@@ -115,11 +115,11 @@ class Bus:
         await self.connection.close()
 
     async def append(self, *outputs: Output) -> None:
-        """Store what rests on nothing. After an Outage it may or may not have been stored."""
+        """Commit with no guards. After an Outage, the outputs may or may not have been stored."""
         await self.commit(outputs)
 
     async def check_writable(self) -> None:
-        """Commit nothing, which a full or read-only server refuses as it would anything."""
+        """Make an empty commit, which raises Outage if the server is full or read-only."""
         await self.commit(())
 
     async def commit(
@@ -128,31 +128,31 @@ class Bus:
         *,
         guards: Mapping[str, int] | None = None,
         steps: Acks | None = None,
-        strays: Sequence[tuple[str, str]] = (),
+        manual_entries: Sequence[tuple[str, str]] = (),
     ) -> bool:
-        """Store all of it, or nothing if a guarded trail has grown or a step is already done.
+        """Store all the outputs, or none if a guarded trail has grown or a step is already done.
 
-        `guards` gives each trail's length when it was read. `strays` are entries that someone
-        added by hand, as (trail, place): they join their trails here.
+        `guards` gives each trail's length when it was read. `manual_entries` are entries added with
+        XADD, as (trail, "stream id"): this commit adds them to their trails.
         """
         labels, lines = encode([each for each in outputs if not isinstance(each, Timer)])
         timers = [_stored_timer(each.event) for each in outputs if isinstance(each, Timer)]
-        plan = _Plan(FORMAT, labels, guards, steps, strays, timers)
+        plan = _Plan(FORMAT, labels, guards, steps, manual_entries, timers)
         return await self._commit(plan, lines)
 
     async def _commit(self, plan: _Plan, lines: str | bytes) -> bool:
-        """Nothing is written to a Redis that has gone back until the watermark has recovered it."""
+        """If Redis has lost history, recover from that before writing anything."""
         if not (watermark := self.watermark):
             return bool(await self.connection.script("commit", plan, lines))
         plan.min_seq = watermark.seq
-        while (reply := await self.connection.script("commit", plan, lines)) == _WENT_BACK:
+        while (reply := await self.connection.script("commit", plan, lines)) == _HISTORY_LOST:
             await watermark.check()
         if plan.labels:
             watermark.committed.set()
         return bool(reply)
 
     async def fire_timers(self) -> None:
-        """Append every timer that is due by our clock. Any number of processes may try at once."""
+        """Append every timer that is due. It is safe for several processes to do this at once."""
         now_ms = to_ms(self.clock())
         key = self.connection.prefix + "timers"
         while due := await self.connection.call(
@@ -181,14 +181,14 @@ class Bus:
     async def trails(
         self, subjects: Iterable[str], last: int | None = None, *, archived: bool = True
     ) -> dict[str, Trail]:
-        """Several trails as they stood at one instant: all that is asked for, or an Outage.
+        """Read several trails as of one instant. Raises Outage rather than return a partial trail.
 
-        Without `archived`, events that are only in the archive count in the length alone. So does
-        a deleted entry, unless the trail `shows_gaps`.
+        With `archived=False`, events that are only in the archive count towards the length but are
+        not returned. The same goes for a deleted entry, unless the trail `shows_gaps`.
         """
         listed = await self.in_redis(subjects, last)
         if self.watermark and (gaps := _gaps(listed)) and await self.watermark.explain(gaps):
-            listed = await self.in_redis(listed, last)  # It may have put copies back.
+            listed = await self.in_redis(listed, last)  # It may have restored entries.
         wanted = [
             (subject, positions)
             for subject, each in listed.items()
@@ -213,10 +213,10 @@ class Bus:
         self, subjects: Iterable[str], last: int | None = None
     ) -> dict[str, RedisTrail]:
         wanted = list(dict.fromkeys(subjects))
-        replies = await self.connection.script("trails", -last if last else 0, wanted)
+        replies = await self.connection.script("read_trails", -last if last else 0, wanted)
         return {
             subject: RedisTrail(
-                length, archived, [await self._listed(subject, *at) for at in found]
+                length, archived, [await self._trail_entry(subject, *at) for at in found]
             )
             for subject, (length, archived, found) in zip(wanted, replies, strict=True)
         }
@@ -232,7 +232,7 @@ class Bus:
             else await self.archive_reader.entry(stream, entry_id)
         )
 
-    async def _listed(
+    async def _trail_entry(
         self, subject: str, stream: bytes, raw: RawEntry | bytes
     ) -> Entry | EntryLost:
         if not isinstance(raw, bytes):
@@ -246,9 +246,9 @@ class Bus:
         if isinstance(entry, EntryLost):
             return entry
         try:
-            is_small = len(entry.data) <= _REMEMBERED_BYTES_EACH
-            return self._decode_again(entry) if is_small else self.event_registry.decode(entry)
-        except Malformed as error:  # No fault of the entry being handled, and unsafe to skip.
+            is_small = len(entry.data) <= _MAX_CACHED_BYTES
+            return self._decode_cached(entry) if is_small else self.event_registry.decode(entry)
+        except Malformed as error:  # Not the current entry's fault, and unsafe to skip.
             raise ArchiveUnreadable(
                 f"{entry.stream} {entry.id} needs a newer version of Committee: {error}"
             ) from None

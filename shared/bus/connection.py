@@ -1,4 +1,4 @@
-"""The line to Redis: commands and scripts go out, and plain replies or an Outage come back."""
+"""The connection to Redis: sends commands and scripts, and turns server failures into Outage."""
 
 import asyncio
 import hashlib
@@ -18,17 +18,26 @@ from redis.backoff import NoBackoff
 
 from shared.core.errors import Outage, UserError
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _MAX_CONNECTIONS = 1000  # One for each call in flight. A busy `up` can pass redis-py's own 100.
-# Replies that blame the server's state and not the request.
-_UNWELL = ("OOM", "MISCONF", "BUSY ", "READONLY", "NOGROUP", "UNBLOCKED", "NOREPLICAS", "NOPERM")
+# Error replies that are caused by the server's state, not by the request.
+_STATE_ERRORS = (
+    "OOM",
+    "MISCONF",
+    "BUSY ",
+    "READONLY",
+    "NOGROUP",
+    "UNBLOCKED",
+    "NOREPLICAS",
+    "NOPERM",
+)
 _INCLUDE = re.compile(r"^-- include: (\w+)$", re.MULTILINE)
 
 Command = tuple[str | int | bytes, ...]
 
 
 def client_for(url: str) -> Redis:
-    """A client that never resends: after a lost reply, only the bus knows what is safe."""
+    """A client that never retries: after a lost reply, only the bus knows if that is safe."""
     try:
         client: Redis = Redis.from_url(
             url,
@@ -36,7 +45,7 @@ def client_for(url: str) -> Redis:
             retry=Retry(NoBackoff(), 0),
             max_connections=_MAX_CONNECTIONS,
             socket_connect_timeout=1,
-            socket_timeout=None,  # It would put off each send by a turn of the event loop.
+            socket_timeout=None,  # A timeout would delay each send by one event loop iteration.
         )
     except ValueError:  # Not quoted back: the URL may hold a password.
         raise UserError("REDIS_URL has an option that Redis clients do not accept") from None
@@ -51,10 +60,10 @@ def address_of(url: str) -> str:
 
 
 class RedisConnection:
-    """Owns its client, whose replies it leaves as Redis shaped them.
+    """Owns a client, and returns its replies unparsed.
 
-    It keeps the connections that it takes from the client's pool: the pool's own accounting costs
-    more than a round trip on a local socket. So does the client's way of packing a long command.
+    It keeps the connections that it takes from the client's pool, and packs commands with hiredis.
+    The client's own pooling and packing each cost more than a round trip on a local socket.
     """
 
     def __init__(self, client: Redis, namespace: str) -> None:
@@ -66,12 +75,12 @@ class RedisConnection:
         return await _reply(self._send(command))
 
     async def calls(self, *commands: Command) -> list[Any]:
-        """Several in one round trip. Each runs once the one before it has its reply."""
+        """Send several commands in one round trip. Redis runs them in order."""
         replies: list[Any] = await _reply(self._exchange(commands))
         return replies
 
     async def script(self, name: str, *arguments: object) -> Any:
-        """Run a script from `lua/`. It gets the key prefix first, and structures as JSON."""
+        """Run a script from `lua/`. Its first argument is the key prefix; structures go as JSON."""
         plain = [
             a if isinstance(a, str | int | bytes) else msgspec.json.encode(a) for a in arguments
         ]
@@ -92,7 +101,7 @@ class RedisConnection:
         return reply
 
     async def _exchange(self, commands: Sequence[Command]) -> list[Any]:
-        """A connection that fails or is cancelled in mid-call closes itself, and opens anew."""
+        """A connection that fails or is cancelled during a call closes, and reconnects on reuse."""
         pool = self._client.connection_pool
         connection = self._idle.pop() if self._idle else await pool.get_connection()
         try:
@@ -101,19 +110,19 @@ class RedisConnection:
             await connection.send_packed_command(b"".join(packed))
             return [await connection.read_response() for _ in commands]
         except exceptions.ResponseError as error:
-            is_demoted = isinstance(error, exceptions.ReadOnlyError)
-            if is_demoted or len(commands) > 1:  # Replies left must not reach the next caller.
+            is_read_only = isinstance(error, exceptions.ReadOnlyError)
+            if is_read_only or len(commands) > 1:  # The next caller must not get unread replies.
                 await connection.disconnect()
-            if is_demoted:
-                await self._hang_up_idle()
+            if is_read_only:
+                await self._disconnect_idle()
             raise
         finally:
             self._idle.append(connection)
 
-    async def _hang_up_idle(self) -> None:
-        """After a failover only a new connection finds the primary that now has the name.
+    async def _disconnect_idle(self) -> None:
+        """After a failover, only a new connection reaches the new primary.
 
-        One that lay idle would otherwise refuse a write in the next burst, however much later.
+        An idle connection would otherwise fail a write whenever it is next used.
         """
         stale, self._idle = self._idle, []  # No caller may take one while it is closing.
         try:
@@ -125,7 +134,7 @@ class RedisConnection:
 
 @cache
 def _script(name: str) -> tuple[str, str]:
-    """Its text, with another file in place of each `-- include: name` line, and its SHA-1."""
+    """A script's source, with each `-- include: name` line expanded, and its SHA-1."""
     source = (files("shared.bus") / "lua" / f"{name}.lua").read_text()
     source = _INCLUDE.sub(lambda line: _script(line[1])[0], source)
     return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
@@ -136,13 +145,13 @@ async def _reply(request: Awaitable[Any]) -> Any:
     assert task
     cancellations = task.cancelling()
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             reply = await request
     except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
         raise Outage(f"Redis is away: {str(error) or 'it does not answer'}") from error
     except (exceptions.InvalidResponse, exceptions.ResponseError) as error:
         plain = type(error) is exceptions.ResponseError
-        if not plain or any(word in str(error) for word in _UNWELL):
+        if not plain or any(word in str(error) for word in _STATE_ERRORS):
             raise Outage(f"Redis refuses to work: {error}") from error
         raise
     # On Python 3.11 a client's `wait_for` swallows a cancellation that comes just with its reply.

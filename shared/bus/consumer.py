@@ -1,4 +1,4 @@
-"""One member's dealings with its consumer group: reading, claiming and keeping accounts."""
+"""One consumer in a consumer group: reads, claims, leases, heartbeats and failure counts."""
 
 import os
 import secrets
@@ -14,16 +14,16 @@ from shared.bus.bus import Bus
 from shared.bus.entries import Batch, Entry, entries_from, id_sort_key, pairs_to_dict
 from shared.events.bus_records import Heartbeat
 
-_SILENCE = timedelta(seconds=30)
-_FLOOR_STRIDE = 500
-_FORGET_AFTER_MS = 24 * 3600 * 1000
+_HEARTBEAT_TIMEOUT = timedelta(seconds=30)
+_FLOOR_STEP = 500
+_MAX_IDLE_MS = 24 * 3600 * 1000
 
 
 class EntryFailures(msgspec.Struct):
-    """What has gone wrong with one entry so far."""
+    """The failures of one entry so far."""
 
     failures: int = 0
-    unreturned: set[str] = set()  # Members that began it alone, and were not heard of again.
+    unreturned: set[str] = set()  # Consumers that started it in isolation and never finished.
 
 
 async def heartbeats(bus: Bus) -> list[Heartbeat]:
@@ -33,8 +33,8 @@ async def heartbeats(bus: Bus) -> list[Heartbeat]:
 
 
 async def hosts_running(bus: Bus, group: str) -> set[str]:
-    """The machines on which a worker of this group has lately had a heartbeat."""
-    since = bus.clock() - _SILENCE
+    """The hosts on which a worker of this group has had a recent heartbeat."""
+    since = bus.clock() - _HEARTBEAT_TIMEOUT
     return {beat.host for beat in await heartbeats(bus) if beat.group == group and beat.at > since}
 
 
@@ -51,8 +51,8 @@ class Consumer:
         self.group = group
         self.streams = streams
         self._clock = bus.clock
-        self._started = self._moved = bus.clock()
-        self._link = bus.connection
+        self._started = self._progressed = bus.clock()
+        self._connection = bus.connection
         self._lease_ms = int(lease_seconds * 1000)
 
     async def join(self) -> None:
@@ -60,47 +60,47 @@ class Consumer:
         for stream in self.streams:
             key = self._key(stream)
             try:
-                await self._link.call("XGROUP", "CREATE", key, self.group, "0", "MKSTREAM")
+                await self._connection.call("XGROUP", "CREATE", key, self.group, "0", "MKSTREAM")
             except ResponseError as error:
                 if "BUSYGROUP" not in str(error):
                     raise
-            await self._forget_the_long_dead(key)
+            await self._delete_idle_consumers(key)
 
     async def leave(self) -> None:
-        """Hand back whatever we hold, so that a replica need not wait out the lease."""
+        """Release our pending entries, so that a replica need not wait for their leases to end."""
         for stream in self.streams:
-            held = await self._link.call(
+            held = await self._connection.call(
                 "XPENDING", self._key(stream), self.group, "-", "+", 10_000, self.name
             )
             await self.release_lease(stream, [entry_id.decode() for entry_id, *_ in held], 0)
-        await self._link.call("HDEL", self._key("workers"), self.name)
+        await self._connection.call("HDEL", self._key("workers"), self.name)
 
     def record_progress(self) -> None:
-        self._moved = self._clock()
+        self._progressed = self._clock()
 
     async def beat(self, busy_since: datetime | None = None, cause: str | None = None) -> None:
         host, now = socket.gethostname(), self._clock()
-        beat = Heartbeat(self.group, host, now, self._started, self._moved, busy_since, cause)
-        if await self._link.call(
+        beat = Heartbeat(self.group, host, now, self._started, self._progressed, busy_since, cause)
+        if await self._connection.call(
             "HSET", self._key("workers"), self.name, msgspec.json.encode(beat)
-        ):  # Our first. The roster outlasts a clean stop, so that the worker is missed.
-            await self._link.call("SADD", self._key("roster"), self.group)
+        ):  # Our first heartbeat. The roster survives a clean stop, so the stop is reported.
+            await self._connection.call("SADD", self._key("roster"), self.group)
 
     async def read(self, count: int, wait_seconds: float) -> list[Batch]:
-        """New entries: a batch of up to `count` from each stream that has some.
+        """Read new entries: a batch of up to `count` from each stream that has some.
 
-        What the group has done comes back with them, which spares most batches a `sift`.
+        The group's floors are read in the same round trip, so most batches need no `ack_completed`.
         """
         waiting = ["BLOCK", str(max(1, int(wait_seconds * 1000)))] if wait_seconds else []
         keys = [self._key(stream) for stream in self.streams]
         pairs = [f"{stream}:{self.group}" for stream in self.streams]
         lease_ends = time.monotonic() + self._lease_ms / 1000
-        replies, has_marks, floors = await self._link.calls(
+        replies, has_marks, floors = await self._connection.calls(
             (
                 *("XREADGROUP", "GROUP", self.group, self.name, "COUNT", str(count), *waiting),
                 *("STREAMS", *keys, *">" * len(keys)),
             ),
-            # Marks first, since one that is dropped meanwhile is then below the floor.
+            # Read done marks before floors: a mark dropped in between is then below the floor.
             ("EXISTS", *(self._key(f"done:{pair}") for pair in pairs)),
             ("MGET", *(self._key(f"floor:{pair}") for pair in pairs)),
         )
@@ -113,62 +113,69 @@ class Consumer:
         return batches
 
     async def streams_with_pending(self) -> Sequence[str]:
-        """Those on which any member holds an entry: one call, however many the streams."""
-        pending = await self._link.script("pending", self.group, self.streams)
+        """The streams on which the group has pending entries, in one round trip."""
+        pending = await self._connection.script("pending_streams", self.group, self.streams)
         return [stream.decode() for stream in pending]
 
     async def overdue(self, stream: str, count: int) -> dict[str, int]:
         """Entries whose lease has run out, with how often each has been delivered."""
-        pending = await self._link.call(
+        pending = await self._connection.call(
             "XPENDING", self._key(stream), self.group, "IDLE", self._lease_ms, "-", "+", count
         )
         return {entry_id.decode(): deliveries for entry_id, _, _, deliveries in pending}
 
     async def claim(self, stream: str, ids: Sequence[str]) -> Batch:
         """Take over those of the overdue entries that no other replica has taken meanwhile."""
-        claimed = await self._link.call(
+        claimed = await self._connection.call(
             "XCLAIM", self._key(stream), self.group, self.name, self._lease_ms, *ids
         )
         return Batch(stream, entries_from(stream, [raw for raw in claimed if raw and raw[1]]))
 
     async def renew(self, batch: Batch) -> bool:
-        """Renew our lease on a batch; False if none of it is ours any longer."""
-        lost = await self._link.script("hold", batch.stream, self.group, self.name, 0, 0, batch.ids)
+        """Renew our lease on a batch. False if other consumers now own all of it."""
+        lost = await self._connection.script(
+            "set_lease", batch.stream, self.group, self.name, 0, 0, batch.ids
+        )
         return len(lost) < len(batch.entries)
 
     async def release_lease(self, stream: str, ids: Sequence[str], after_seconds: float) -> None:
-        """Let our lease on entries run out after a delay, for any member to try them again."""
+        """End our lease on entries after a delay, so that any consumer can retry them."""
         idle_ms = max(0, self._lease_ms - int(after_seconds * 1000))
-        await self._link.script("hold", stream, self.group, self.name, idle_ms, 1, ids)
+        await self._connection.script("set_lease", stream, self.group, self.name, idle_ms, 1, ids)
 
     async def ack_completed(self, batch: Batch) -> set[str]:
         """Acknowledge the entries that are already done, and return their ids."""
-        done = await self._link.script("sift", batch.stream, self.group, batch.ids)
+        done = await self._connection.script("ack_completed", batch.stream, self.group, batch.ids)
         return {entry_id.decode() for entry_id in done}
 
     async def advance_floor(self, stream: str) -> None:
-        while await self._link.script("floor", stream, self.group, _FLOOR_STRIDE) == _FLOOR_STRIDE:
+        while (
+            await self._connection.script("advance_floor", stream, self.group, _FLOOR_STEP)
+            == _FLOOR_STEP
+        ):
             pass
 
-    async def trouble(self, entry: Entry) -> EntryFailures:
-        stored = await self._link.call("HGET", self._trouble_key(entry), entry.id)
+    async def failures_of(self, entry: Entry) -> EntryFailures:
+        stored = await self._connection.call("HGET", self._failures_key(entry), entry.id)
         return msgspec.json.decode(stored, type=EntryFailures) if stored else EntryFailures()
 
-    async def record_failure(self, entry: Entry, trouble: EntryFailures) -> None:
-        await self._link.call(
-            "HSET", self._trouble_key(entry), entry.id, msgspec.json.encode(trouble)
+    async def record_failure(self, entry: Entry, record: EntryFailures) -> None:
+        await self._connection.call(
+            "HSET", self._failures_key(entry), entry.id, msgspec.json.encode(record)
         )
 
-    async def _forget_the_long_dead(self, key: str) -> None:
-        for flat in await self._link.call("XINFO", "CONSUMERS", key, self.group):
-            member = pairs_to_dict(flat)
+    async def _delete_idle_consumers(self, key: str) -> None:
+        for flat in await self._connection.call("XINFO", "CONSUMERS", key, self.group):
+            consumer = pairs_to_dict(flat)
             # Deleting a consumer drops its pending entries, so one that has any stays.
-            if member[b"pending"] == 0 and member[b"idle"] > _FORGET_AFTER_MS:
-                await self._link.call("XGROUP", "DELCONSUMER", key, self.group, member[b"name"])
-                await self._link.call("HDEL", self._key("workers"), member[b"name"])
+            if consumer[b"pending"] == 0 and consumer[b"idle"] > _MAX_IDLE_MS:
+                await self._connection.call(
+                    "XGROUP", "DELCONSUMER", key, self.group, consumer[b"name"]
+                )
+                await self._connection.call("HDEL", self._key("workers"), consumer[b"name"])
 
-    def _trouble_key(self, entry: Entry) -> str:
+    def _failures_key(self, entry: Entry) -> str:
         return self._key(f"trouble:{entry.stream}:{self.group}")
 
     def _key(self, name: str) -> str:
-        return self._link.prefix + name
+        return self._connection.prefix + name

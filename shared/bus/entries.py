@@ -12,7 +12,7 @@ MAX_DATA_BYTES = 1024 * 1024
 
 # Where the commit script is to put an event: its stream, its type, then each of its trails.
 Label = tuple[str, ...]
-# An entry as Redis returns it: its id, then names and values by turns.
+# An entry as Redis returns it: its id, then alternating names and values.
 RawEntry = tuple[bytes, list[bytes]]
 
 FIELDS = [b"seq", b"type", b"subject", b"data"]
@@ -20,11 +20,11 @@ _encoder = msgspec.json.Encoder()
 
 
 class Malformed(Exception):
-    """An entry is no event that this version knows."""
+    """An entry cannot be decoded as any event that this version knows."""
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False):
-    """A field that an entry lacks is empty here. Only one added by hand lacks any."""
+    """A stream entry. A missing field is empty; only entries added by hand miss any."""
 
     stream: str
     id: str
@@ -35,7 +35,7 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def seq(self) -> int | None:
-        """The commit ends an id with its sequence number, which an entry added by hand lacks."""
+        """The sequence number that a commit puts at the end of an id. None if added by hand."""
         number = self.id.partition("-")[2]
         return (int(number) or None) if number.encode() == self.stamp else None
 
@@ -46,7 +46,7 @@ class Batch(msgspec.Struct, frozen=True):
     stream: str
     entries: list[Entry]
     unbroken: bool = False  # No other entry of the stream lies between them.
-    # None was done when it was read, and no replica can take one over before this monotonic time.
+    # Until this monotonic time, no entry is done and no replica can take one over.
     new_until: float = 0
 
     @property
@@ -71,7 +71,7 @@ class StreamPosition(NamedTuple):
 
 
 def id_sort_key(entry_id: str | bytes) -> tuple[int, int]:
-    """An id as it sorts."""
+    """An entry id as a pair of numbers, which sorts correctly."""
     ms, number = entry_id.split("-") if isinstance(entry_id, str) else entry_id.split(b"-")
     return int(ms), int(number)
 
@@ -91,7 +91,7 @@ def entries_from(stream: str, raw: Iterable[RawEntry]) -> list[Entry]:
 
 
 def pairs_to_dict(flat: list[Any]) -> dict[bytes, Any]:
-    """A reply that gives names and values by turns."""
+    """Convert a reply of alternating names and values."""
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
@@ -101,7 +101,7 @@ def _pick(flat: list[bytes]) -> list[bytes]:
 
 
 def encode(events: Sequence[Event]) -> tuple[list[Label], bytes]:
-    """Each event's label, and their data a line each: Lua cuts lines faster than it parses JSON."""
+    """Each event's label, and their JSON one per line: Lua splits lines faster than it parses."""
     lines = _encoder.encode_lines(events)
     if len(lines) > MAX_DATA_BYTES and max(map(len, lines.splitlines())) > MAX_DATA_BYTES:
         raise ValueError("an event is over the limit of 1 MiB")

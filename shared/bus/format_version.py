@@ -1,4 +1,4 @@
-"""The version of the stored data, and a link that goes no further if it is a newer one."""
+"""The version of the stored data, and a connection that refuses data of a newer version."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -9,19 +9,19 @@ from redis.exceptions import ResponseError
 from shared.bus.connection import Command, RedisConnection
 from shared.core.errors import Outage, UserError
 
-FORMAT = 1  # Data that names none is of format 1.
+FORMAT = 1  # Data with no format key is of format 1.
 
 
 class NewerFormat(UserError):
-    def __init__(self, holder: str, found: object) -> None:
+    def __init__(self, source: str, found: object) -> None:
         super().__init__(
-            f"{holder} holds data of format {found}, and this version of Committee reads only up "
+            f"{source} holds data of format {found}, and this version of Committee reads only up "
             f"to format {FORMAT}: upgrade it"
         )
 
 
 class FormatCheckedConnection(RedisConnection):
-    """Checks the format before its first command, and again whenever Redis has been away."""
+    """Checks the format before its first command, and again after every outage."""
 
     def __init__(self, client: Redis, namespace: str) -> None:
         super().__init__(client, namespace)
@@ -34,16 +34,16 @@ class FormatCheckedConnection(RedisConnection):
             raise NewerFormat("Redis", found[:20].decode(errors="replace"))
 
     async def call(self, *command: str | int | bytes) -> Any:
-        return await self._once_checked(super().call, *command)
+        return await self._send_checked(super().call, *command)
 
     async def calls(self, *commands: Command) -> list[Any]:
-        replies: list[Any] = await self._once_checked(super().calls, *commands)
+        replies: list[Any] = await self._send_checked(super().calls, *commands)
         return replies
 
     async def script(self, name: str, *arguments: object) -> Any:
-        return await self._once_checked(super().script, name, *arguments)
+        return await self._send_checked(super().script, name, *arguments)
 
-    async def _once_checked(self, send: Callable[..., Awaitable[Any]], *request: object) -> Any:
+    async def _send_checked(self, send: Callable[..., Awaitable[Any]], *request: object) -> Any:
         if not self._checked:
             await self.check_format()
         try:

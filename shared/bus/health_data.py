@@ -1,4 +1,4 @@
-"""The signs of health that Redis holds: leaving them, and reading them in one round trip."""
+"""Writes the health data that Redis holds, and reads all of it in one round trip."""
 
 import asyncio
 from collections.abc import Collection, Mapping
@@ -16,11 +16,11 @@ from shared.core.clock import from_ms, to_ms
 from shared.core.errors import Outage
 from shared.events.bus_records import Backlog, Failures, HealthData, Heartbeat, Memory, Poll
 
-MAX_SOURCES = 100  # A sender chooses the names, so only the most lately heard are kept.
+MAX_SOURCES = 100  # Senders choose the names, so only the most recently seen are kept.
 
 
 async def read_health_data(bus: Bus) -> HealthData:
-    reply = await bus.connection.script("vitals", bus.event_registry.streams)
+    reply = await bus.connection.script("health_data", bus.event_registry.streams)
     (seconds, micros), backlogs, used, names, beats, roster, heard, poll, failed, raw_calls = reply
     now = int(seconds) + int(micros) / 1e6  # Entry ids are by the server's clock.
 
@@ -50,7 +50,7 @@ async def read_health_data(bus: Bus) -> HealthData:
 
 
 async def read_info(bus: Bus, *sections: str) -> dict[str, str]:
-    """The server's INFO, by name. A hosted one may not say."""
+    """The server's INFO fields. Empty if the server refuses, as a hosted one may."""
     with suppress(Outage, ResponseError):
         lines = (await bus.connection.call("INFO", *sections)).decode(errors="replace").splitlines()
         return dict(line.partition(":")[::2] for line in lines)
@@ -58,7 +58,7 @@ async def read_info(bus: Bus, *sections: str) -> dict[str, str]:
 
 
 def parse_memory(info: Mapping[str, str]) -> Memory | None:
-    """None if the server has no limit, or does not tell."""
+    """None if the server has no memory limit, or does not report it."""
     if not (limit := int(info.get("maxmemory", 0))):
         return None
     used = int(info.get("used_memory", 0)) - int(info.get("mem_not_counted_for_evict", 0))
@@ -66,18 +66,18 @@ def parse_memory(info: Mapping[str, str]) -> Memory | None:
 
 
 async def run_heartbeat(bus: Bus, name: str, consumer_config: ConsumerConfig | None = None) -> None:
-    """The heartbeat of a worker that has no consume loop, until cancelled."""
+    """Send heartbeats for a worker that has no consume loop, until cancelled."""
     consumer_config = consumer_config or ConsumerConfig()
-    member = Consumer(bus, name, (), consumer_config.lease)
+    consumer = Consumer(bus, name, (), consumer_config.lease)
     try:
         while True:
             with suppress(Outage):
-                await member.beat()
+                await consumer.beat()
             await asyncio.sleep(consumer_config.heartbeat)
     finally:
         with suppress(Outage, TimeoutError):
             async with asyncio.timeout(consumer_config.grace):
-                await member.leave()
+                await consumer.leave()
 
 
 async def forget_replicas(bus: Bus, names: Collection[str]) -> None:
@@ -91,7 +91,7 @@ async def record_poll(bus: Bus, failure: str | None) -> None:
 
 
 async def record_archive_result(bus: Bus, failure: str | None) -> None:
-    """Count the rounds that fail in a row. Redis being away has an alarm of its own."""
+    """Count consecutive failed archive runs. A Redis outage has its own alarm."""
     key = bus.connection.prefix + "archiving"
     with suppress(Outage):
         if failure is None:

@@ -1,4 +1,4 @@
-"""Every committed event, across all streams, in the order of its sequence number."""
+"""Reads committed events from all streams, in sequence order."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -19,7 +19,7 @@ _PAGE = 500
 Cursor = dict[str, StreamPosition]
 
 
-class _Found(NamedTuple):
+class _Committed(NamedTuple):
     seq: int
     entry: Entry
     event: Event
@@ -27,7 +27,7 @@ class _Found(NamedTuple):
 
 async def last_seq(bus: Bus) -> int:
     seq = int(await bus.connection.call("GET", bus.connection.prefix + "seq") or 0)
-    if bus.watermark:  # A reader's cursor may now rest on it.
+    if bus.watermark:  # A reader's cursor may now depend on this number.
         bus.watermark.seq = max(bus.watermark.seq, seq)
     return seq
 
@@ -35,9 +35,9 @@ async def last_seq(bus: Bus) -> int:
 async def history(
     bus: Bus, cursor: Cursor | None = None, streams: Iterable[str] | None = None
 ) -> AsyncIterator[list[Event]]:
-    """Pages of the events stored by now, from `cursor`, which moves past each page given.
+    """Yield pages of the events stored so far, and advance `cursor` past each page.
 
-    An entry added by hand is an input and not history: it has no sequence number of its own.
+    Entries added by hand are left out, since they have no sequence number.
     """
     cursor = {} if cursor is None else cursor
     head = await last_seq(bus)
@@ -45,30 +45,29 @@ async def history(
         stream: cursor.get(stream, StreamPosition())
         for stream in streams or bus.event_registry.streams
     }
-    waiting: list[_Found] = []
-    safe = max((place.seq for place in unread.values()), default=0)
+    waiting: list[_Committed] = []
+    safe = max((position.seq for position in unread.values()), default=0)
     while unread:
-        behind = {stream: place for stream, place in unread.items() if place.seq <= safe}
+        behind = {stream: position for stream, position in unread.items() if position.seq <= safe}
         pages = await _read(bus, behind)
-        released = (
-            await bus.archive_reader.released()
-        )  # Asked second, so that it shows any gap in a page.
-        for stream, place in behind.items():
+        # Read after the pages, so that it reveals entries archived in the meantime.
+        released = await bus.archive_reader.released()
+        for stream, position in behind.items():
             page = pages.get(stream, [])
             is_last = len(page) < _PAGE
-            if released.get(stream, place).is_past(place):
-                rows = await bus.archive_reader.after(stream, place)
+            if released.get(stream, position).is_past(position):
+                rows = await bus.archive_reader.after(stream, position)
                 page, is_last = [row.entry(stream) for row in rows], False
-            found = list(_committed(bus, page, place.seq))
+            found = list(_committed(bus, page, position.seq))
             waiting += (each for each in found if each.seq <= head)
-            seq = found[-1].seq if found else place.seq
+            seq = found[-1].seq if found else position.seq
             if is_last or seq >= head:
                 del unread[stream]
             else:
                 unread[stream] = StreamPosition(page[-1].id, seq)
 
         # Nothing earlier can still come from a stream that has been read past this number.
-        safe = min((place.seq for place in unread.values()), default=head)
+        safe = min((position.seq for position in unread.values()), default=head)
         ready = sorted((each for each in waiting if each.seq <= safe), key=lambda each: each.seq)
         waiting = [each for each in waiting if each.seq > safe]
         if ready:
@@ -79,7 +78,7 @@ async def history(
 
 
 async def is_valid_cursor(bus: Bus, cursor: Cursor) -> bool:
-    """Whether a cursor came from this history, and not another server's or one since lost."""
+    """Whether a cursor belongs to this history, rather than another server's or a lost one."""
     if not cursor:
         return True
     stream, (entry_id, seq) = max(cursor.items(), key=lambda item: item[1].seq)
@@ -107,40 +106,40 @@ def cursor_before(at: datetime, streams: Iterable[str]) -> Cursor:
 
 
 async def follow(bus: Bus, cursor: Cursor | None) -> AsyncIterator[Event]:
-    """Events as they are committed: from `end_of`, or else from whenever Redis first answers.
+    """Yield events as they are committed, from `cursor` or else from when Redis first answers.
 
-    An outage delays events and skips none.
+    An outage delays events but skips none.
     """
     seen: Cursor = {}  # Goes past entries added by hand, which `cursor` does not.
     while True:
         try:
             cursor = cursor or await end_cursor(bus)
             seen = seen or dict(cursor)
-            news = await _read(bus, seen, "BLOCK", 5000)
-            await asyncio.sleep(ConsumerConfig.low_priority_delay)  # A follower only looks on.
+            new_entries = await _read(bus, seen, "BLOCK", 5000)
+            await asyncio.sleep(ConsumerConfig.low_priority_delay)  # Let urgent workers go first.
             async for page in history(bus, cursor):
                 for event in page:
                     yield event
             seen |= {
                 stream: StreamPosition(entries[-1].id)
-                for stream, entries in news.items()
+                for stream, entries in new_entries.items()
                 if entries
             }
         except Outage:
             await asyncio.sleep(1)
 
 
-def _committed(bus: Bus, page: list[Entry], after: int) -> Iterator[_Found]:
+def _committed(bus: Bus, page: list[Entry], after: int) -> Iterator[_Committed]:
     for entry in page:
         if (seq := entry.seq) and seq > after:  # A copy's id may end in its old number by chance.
             after = seq
             with suppress(Malformed):  # Its readers dead-letter it.
-                yield _Found(seq, entry, bus.event_registry.decode(entry))
+                yield _Committed(seq, entry, bus.event_registry.decode(entry))
 
 
 async def _read(bus: Bus, after: Cursor, *options: str | int) -> dict[str, list[Entry]]:
     streams = {bus.connection.prefix + stream: stream for stream in after}
-    ids = (place.entry_id for place in after.values())
+    ids = (position.entry_id for position in after.values())
     replies = await bus.connection.call(
         "XREAD", "COUNT", _PAGE, *options, "STREAMS", *streams, *ids
     )

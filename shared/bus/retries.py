@@ -1,4 +1,4 @@
-"""Seeing one batch through to its end: a commit, a later retry or a dead letter."""
+"""Processes one batch until it is committed, scheduled for a retry or dead-lettered."""
 
 import asyncio
 import re
@@ -20,54 +20,49 @@ from shared.formats.text import one_line
 
 log = structlog.get_logger()
 
-_OUTAGES_BEFORE_HANDING_BACK = 3
+_OUTAGES_BEFORE_RELEASE = 3
 
 
-class Attempts:
+class BatchRunner:
     def __init__(
         self,
         bus: Bus,
         worker: Worker,
-        member: Consumer,
-        consumer_config: ConsumerConfig,
+        consumer: Consumer,
+        config: ConsumerConfig,
         *,
         expects_replays: bool = True,
     ) -> None:
-        """Either way the commit refuses a done step: looking first only spares its handler."""
+        """`expects_replays` checks for done entries first. The commit refuses them either way."""
         self._expects_replays = expects_replays
-        self._bus, self._worker, self._member, self._consumer_config = (
-            bus,
-            worker,
-            member,
-            consumer_config,
-        )
+        self._bus, self._worker, self._consumer, self._config = bus, worker, consumer, config
         self._outages, self._cause = 0, ""
         self.saw_completed_entries = False
         self.retry_at = 0.0  # No work should be taken before this monotonic time.
 
     async def run_with_retries(self, batch: Batch, *, alone: bool = False) -> None:
-        """Wait out any outage, and count any other error against the entry that caused it."""
+        """Retry through an outage, and count any other error against the entry that caused it."""
         while True:
             try:
                 await self.try_once(batch, alone=alone)
             except Outage as outage:
-                if await self._wait_or_hand_back(batch, outage):
+                if await self._wait_or_release(batch, outage):
                     return
                 batch = replace(batch, new_until=0)  # Only the commit's reply may have been lost.
             else:
                 self._outages, self._cause = 0, ""
                 return
 
-    async def _wait_or_hand_back(self, batch: Batch, outage: Outage) -> bool:
-        """An outage that lasts may be ours alone, so we rest long enough for a replica to try."""
+    async def _wait_or_release(self, batch: Batch, outage: Outage) -> bool:
+        """Back off. After several outages, release the batch: they may affect only this replica."""
         if str(outage) != self._cause:
             log.warning("waiting", worker=self._worker.group, cause=str(outage))
         self._outages, self._cause = self._outages + 1, str(outage)
-        pause = self._consumer_config.back_off(self._outages)
-        if self._outages >= _OUTAGES_BEFORE_HANDING_BACK:
+        pause = self._config.back_off(self._outages)
+        if self._outages >= _OUTAGES_BEFORE_RELEASE:
             with suppress(Outage):
-                await self._member.release_lease(batch.stream, batch.ids, 0)
-                self.retry_at = time.monotonic() + max(pause, 2 * self._consumer_config.reclaim)
+                await self._consumer.release_lease(batch.stream, batch.ids, 0)
+                self.retry_at = time.monotonic() + max(pause, 2 * self._config.reclaim)
                 return True
         await asyncio.sleep(pause)
         return False
@@ -75,13 +70,13 @@ class Attempts:
     async def try_once(self, batch: Batch, *, alone: bool = False) -> None:
         """Raise an Outage, and count any other error against the entry that caused it."""
         try:
-            await (self._run_alone(batch) if alone else self._run(batch))
+            await (self._run_isolated(batch) if alone else self._run(batch))
         except Outage:
             raise
         except Exception as error:
             if len(batch.entries) == 1:
                 await self._fail(batch.entries[0], error)
-            else:  # Find the one at fault, and let the others through in order.
+            else:  # Run them one by one, to find the failing entry and let the others through.
                 for single in batch.singles():
                     await self.try_once(single, alone=alone)
 
@@ -90,7 +85,7 @@ class Attempts:
         if is_new and await self._decide_and_commit(batch):
             return
         while True:
-            if done := await self._member.ack_completed(batch):
+            if done := await self._consumer.ack_completed(batch):
                 self.saw_completed_entries = True
                 batch = batch.without(done)
             if not batch.entries or await self._decide_and_commit(batch):
@@ -108,45 +103,45 @@ class Attempts:
             await worker.handle(step) if step.events else (),
             guards=step.guards,
             steps=Acks(batch.stream, worker.group, batch.ids, batch.unbroken),
-            strays=_strays(batch.entries, events),
+            manual_entries=_manual_entries(batch.entries, events),
         )
 
-    async def _run_alone(self, batch: Batch) -> None:
-        """Run a suspect with our name against it, which stays there only if we die."""
+    async def _run_isolated(self, batch: Batch) -> None:
+        """Run an entry suspected of crashing workers. Our name stays on its record if we crash."""
         (entry,) = batch.entries
         async with self._bus.isolation_lock:
-            trouble = await self._member.trouble(entry)
-            deaths = len(trouble.unreturned - {self._member.name})
-            if deaths >= self._consumer_config.max_crashes:
-                await self._bury(entry, f"{deaths} workers died while running it alone")
+            record = await self._consumer.failures_of(entry)
+            crashes = len(record.unreturned - {self._consumer.name})
+            if crashes >= self._config.max_crashes:
+                await self._dead_letter(entry, f"{crashes} workers died while running it alone")
                 return
-            trouble.unreturned.add(self._member.name)
-            await self._member.record_failure(entry, trouble)
+            record.unreturned.add(self._consumer.name)
+            await self._consumer.record_failure(entry, record)
             try:
                 await self._run(batch)
             except BaseException:
-                trouble.unreturned.discard(self._member.name)
+                record.unreturned.discard(self._consumer.name)
                 with suppress(Outage):
-                    await self._member.record_failure(entry, trouble)
+                    await self._consumer.record_failure(entry, record)
                 raise
 
     async def _fail(self, entry: Entry, error: Exception) -> None:
         if isinstance(error, Malformed):
-            await self._bury(entry, str(error))
+            await self._dead_letter(entry, str(error))
             return
         cause = f"{type(error).__name__}: {error}"
-        trouble = await self._member.trouble(entry)
-        trouble.failures += 1
-        if trouble.failures >= self._consumer_config.max_failures:
-            await self._bury(entry, f"failed {trouble.failures} times: {cause}")
+        record = await self._consumer.failures_of(entry)
+        record.failures += 1
+        if record.failures >= self._config.max_failures:
+            await self._dead_letter(entry, f"failed {record.failures} times: {cause}")
             return
         log.error("step failed", worker=self._worker.group, entry=entry.id, exc_info=error)
-        await self._member.record_failure(entry, trouble)
-        await self._member.release_lease(
-            entry.stream, [entry.id], self._consumer_config.back_off(trouble.failures)
+        await self._consumer.record_failure(entry, record)
+        await self._consumer.release_lease(
+            entry.stream, [entry.id], self._config.back_off(record.failures)
         )
 
-    async def _bury(self, entry: Entry, cause: str) -> None:
+    async def _dead_letter(self, entry: Entry, cause: str) -> None:
         subject = entry.subject.decode(errors="replace")
         letter = EntryDeadLettered(
             at=self._bus.clock(),
@@ -161,8 +156,8 @@ class Attempts:
             log.error("dead letter", worker=letter.worker, entry=entry.id, cause=letter.error)
 
 
-def _strays(entries: list[Entry], events: list[Event]) -> list[tuple[str, str]]:
-    """Entries added by hand are on no trail yet."""
+def _manual_entries(entries: list[Entry], events: list[Event]) -> list[tuple[str, str]]:
+    """The entries that were added by hand, and so are on no trail yet."""
     return [
         (trail, f"{entry.stream} {entry.id}")
         for entry, event in zip(entries, events, strict=True)

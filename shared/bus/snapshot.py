@@ -1,4 +1,4 @@
-"""A namespace as plain values, cut at one sequence number, which any server can take back."""
+"""Exports a namespace as plain values at one sequence number, and imports it on any server."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Literal, NamedTuple
@@ -11,17 +11,17 @@ from shared.core.errors import UserError
 
 _PAGE = 500  # Even, so that no pair is cut in two.
 _KEYS_AT_ONCE = 100
-_WORDS_AT_ONCE = 10_000
-_HEARTBEATS = (b"workers", b"roster", b"archiving", b"backup")  # They speak of the old machine.
-_ACCOUNTS = (b"floor:", b"done:", b"trouble:")
-_STAGING = b"~restoring:"  # Keys wait under this until the last of them is in.
+_ARGUMENTS_AT_ONCE = 10_000
+_STATUS_KEYS = (b"workers", b"roster", b"archiving", b"backup")  # Specific to one machine.
+_GROUP_STATE = (b"floor:", b"done:", b"trouble:")
+_STAGING = b"~restoring:"  # The prefix of restored keys until all have been written.
 _WRITES = {"string": b"SET", "list": b"RPUSH", "set": b"SADD", "hash": b"HSET", "zset": b"ZADD"}
 
 Command = list[bytes]
 
 
 class Values(msgspec.Struct, tag="values"):
-    """Part of a key. A hash gives fields and values by turns; a sorted set, members and scores."""
+    """Part of a key. A hash alternates fields and values; a sorted set, members and scores."""
 
     name: bytes
     kind: Literal["string", "list", "set", "hash", "zset"]
@@ -55,22 +55,22 @@ SnapshotChunk = Values | Entries | StreamEnd
 
 class SnapshotPoint(NamedTuple):
     streams: list[StreamEnd]
-    accounts: list[Values]  # The keys that commits change in place.
+    mutable_keys: list[Values]  # The keys that commits change in place.
 
     @property
     def seq(self) -> int:
-        return next((int(key.items[0]) for key in self.accounts if key.name == b"seq"), 0)
+        return next((int(key.items[0]) for key in self.mutable_keys if key.name == b"seq"), 0)
 
 
 async def take_snapshot_point(bus: Bus) -> SnapshotPoint:
-    """Nothing may be archived from now until the last of its `pieces` has been read."""
+    """Nothing may be archived from now until `snapshot_chunks` has been read to the end."""
     names = set(bus.event_registry.streams)
     async for page in _names(bus, b"", "TYPE", "stream"):
         names.update(name.decode() for name in page if not name.startswith(_STAGING))
     readers: dict[str, bool] = {}  # A floor outlives its group, and is then known by name alone.
     async for page in _names(bus):
-        readers |= {n.partition(b":")[2].decode(): True for n in page if n.startswith(_ACCOUNTS)}
-    streams, keys = await bus.connection.script("cut", sorted(names), readers)
+        readers |= {n.partition(b":")[2].decode(): True for n in page if n.startswith(_GROUP_STATE)}
+    streams, keys = await bus.connection.script("snapshot_point", sorted(names), readers)
     return SnapshotPoint(
         [
             StreamEnd(name, last, n, [Group(*g) for g in groups])
@@ -80,19 +80,19 @@ async def take_snapshot_point(bus: Bus) -> SnapshotPoint:
     )
 
 
-async def snapshot_chunks(bus: Bus, cut: SnapshotPoint) -> AsyncIterator[SnapshotChunk]:
-    """Every key as it was at the cut, a page at a time, but for the heartbeats."""
-    for account in cut.accounts:
-        yield account
-    for stream in cut.streams:
+async def snapshot_chunks(bus: Bus, point: SnapshotPoint) -> AsyncIterator[SnapshotChunk]:
+    """Every key as it was at the snapshot point, a page at a time, except the status keys."""
+    for key in point.mutable_keys:
+        yield key
+    for stream in point.streams:
         async for entries in _entries(bus, stream):
             yield entries
         yield stream
 
-    ends = {stream.name: id_sort_key(stream.last_id) for stream in cut.streams}
-    seq, seen = cut.seq, {*_HEARTBEATS, b"seq", b"timers", *ends}
+    ends = {stream.name: id_sort_key(stream.last_id) for stream in point.streams}
+    seq, seen = point.seq, {*_STATUS_KEYS, b"seq", b"timers", *ends}
     async for page in _names(bus):
-        names = [name for name in {*page} - seen if not name.startswith((_STAGING, *_ACCOUNTS))]
+        names = [name for name in {*page} - seen if not name.startswith((_STAGING, *_GROUP_STATE))]
         seen.update(names)  # A scan may give a key twice.
         async for values in _values(bus, names):
             if values.name.startswith(b"trail:") and values.kind == "list":
@@ -105,9 +105,9 @@ def _is_within(place: bytes, ends: dict[bytes, tuple[int, int]], seq: int) -> bo
     stream, _, entry_id = place.partition(b" ")
     try:
         order = id_sort_key(entry_id)
-    except ValueError:  # Put there by hand, and copied as it is.
+    except ValueError:  # Added by hand, so copied unchanged.
         return True
-    # A stream that the cut lacks was either begun since, or deleted before.
+    # A stream missing from the snapshot point was either created after it or deleted before.
     return order <= ends[stream] if stream in ends else 0 < order[1] <= seq
 
 
@@ -125,7 +125,7 @@ async def _values(bus: Bus, names: list[bytes]) -> AsyncIterator[Values]:
     unread = [(name, b"0") for name in names]
     while unread:
         asked, unread = unread[:_KEYS_AT_ONCE], unread[_KEYS_AT_ONCE:]
-        pages = await bus.connection.script("page", *(word for pair in asked for word in pair))
+        pages = await bus.connection.script("read_keys", *(word for pair in asked for word in pair))
         for (name, _), (kind, cursor, items) in zip(asked, pages, strict=True):
             if items:
                 yield Values(name, kind.decode(), items)
@@ -134,7 +134,7 @@ async def _values(bus: Bus, names: list[bytes]) -> AsyncIterator[Values]:
 
 
 async def is_empty(bus: Bus) -> bool:
-    """What an interrupted restore left behind does not count."""
+    """Whether the namespace has no keys, apart from those of an interrupted restore."""
     async for page in _names(bus):
         if any(not name.startswith(_STAGING) for name in page):
             return False
@@ -142,16 +142,16 @@ async def is_empty(bus: Bus) -> bool:
 
 
 async def stage(bus: Bus, stored: Iterable[SnapshotChunk]) -> None:
-    """Write pieces where no worker looks, in place of any left there before."""
+    """Write chunks under a staging prefix that no worker reads, replacing any earlier ones."""
     await discard_staged(bus)
-    words: list[bytes | int] = []
-    for piece in stored:
-        for command in _commands(_prefix(bus) + _STAGING + piece.name, piece):
-            words += (len(command), *command)
-        if len(words) >= _WORDS_AT_ONCE:
-            await bus.connection.script("fill", *words)
-            words = []
-    await bus.connection.script("fill", *words)
+    arguments: list[bytes | int] = []
+    for chunk in stored:
+        for command in _commands(_prefix(bus) + _STAGING + chunk.name, chunk):
+            arguments += (len(command), *command)
+        if len(arguments) >= _ARGUMENTS_AT_ONCE:
+            await bus.connection.script("run_commands", *arguments)
+            arguments = []
+    await bus.connection.script("run_commands", *arguments)
 
 
 async def discard_staged(bus: Bus) -> None:
@@ -160,25 +160,25 @@ async def discard_staged(bus: Bus) -> None:
 
 
 async def promote_staged(bus: Bus) -> bool:
-    """Make all that is staged the namespace, in one step. False if it is no longer empty."""
-    return bool(await bus.connection.script("unveil", _STAGING))
+    """Atomically give staged keys their real names. False if the namespace is no longer empty."""
+    return bool(await bus.connection.script("promote_staged", _STAGING))
 
 
-def _commands(key: bytes, piece: SnapshotChunk) -> Iterator[Command]:
-    match piece:
+def _commands(key: bytes, chunk: SnapshotChunk) -> Iterator[Command]:
+    match chunk:
         case Values(kind=kind, items=items):
             for page in _pages(items):
                 yield [_WRITES[kind], key, *(reversed(page) if kind == "zset" else page)]
         case Entries(entries=entries):
             yield from ([b"XADD", key, entry_id, *fields] for entry_id, fields in entries)
         case StreamEnd(last_id=last_id):
-            if last_id != b"0-0" and piece.length:
+            if last_id != b"0-0" and chunk.length:
                 yield [b"XSETID", key, last_id]
             elif last_id != b"0-0":  # An empty stream is made by adding an entry and keeping none.
                 yield [b"XADD", key, b"MAXLEN", b"0", last_id, b"", b""]
-            for group in piece.groups:
+            for group in chunk.groups:
                 yield [b"XGROUP", b"CREATE", key, group.name, group.last_delivered, b"MKSTREAM"]
-                # Pending since long ago, so the first member to start takes them over.
+                # Marked as idle for a long time, so the first consumer to start claims them.
                 overdue = b"TIME 1 RETRYCOUNT 0 FORCE JUSTID".split()
                 for ids in _pages(group.pending):
                     yield [b"XCLAIM", key, group.name, b"restored", b"0", *ids, *overdue]

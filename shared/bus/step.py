@@ -1,4 +1,4 @@
-"""What a decision may do before it commits: read trails, and ask the outside once."""
+"""Transactions: guarded trail reads, and external calls that are recorded and made only once."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 class Transaction:
-    """One try at a decision. It commits only if no trail that it read has grown since."""
+    """One attempt at a decision. It commits only if no trail that it read has grown since."""
 
     def __init__(self, bus: Bus) -> None:
         self.bus = bus
@@ -39,7 +39,7 @@ class Transaction:
 async def transact(
     bus: Bus, decide: Callable[[Transaction], Awaitable[Sequence[Output]]]
 ) -> Sequence[Output]:
-    """Decide and commit outside the consume loop, deciding again while others get in first."""
+    """Decide and commit outside the consume loop, and retry if a trail changed in between."""
     while True:
         transaction = Transaction(bus)
         outputs = await decide(transaction)
@@ -48,7 +48,7 @@ async def transact(
 
 
 class Step(Transaction, Generic[E_co]):
-    """A turn over input events: one of them, unless the worker asks for batches."""
+    """A transaction over input events: one event, unless the worker asks for batches."""
 
     def __init__(self, bus: Bus, key: str, events: Sequence[E_co]) -> None:
         super().__init__(bus)
@@ -61,10 +61,10 @@ class Step(Transaction, Generic[E_co]):
         return event
 
     async def once(self, name: str, call: Callable[[], Awaitable[T]], kind: type[T]) -> T:
-        """This step's recorded answer of that name; with none, make the call and record it.
+        """Return this step's recorded answer of that name, or make the call and record its answer.
 
-        A call that is in flight at a crash is made again. If two replicas both call, the first
-        answer stored is the one that both get.
+        A call that is in flight at a crash is made again. If two replicas both call, both get the
+        answer that was stored first.
         """
         subject, trail = self.event.subject, answer_trail(self.key, name)
         while True:

@@ -1,4 +1,4 @@
-"""What a service tells the consume loop about itself."""
+"""A worker's definition, and the consume loop's settings."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -13,23 +13,24 @@ from shared.events.base import Event, Output
 class Worker:
     """A consumer group and its handler.
 
-    The handler returns what to commit, and may be run again on the same input. If it raises
-    Outage, the input waits; if it raises anything else too often, the input is dead-lettered.
+    The handler returns what to commit, and may be run again on the same input. If it raises Outage,
+    the input is retried without limit. If it raises anything else too often, the input is dead-
+    lettered.
     """
 
     group: str
-    reads: tuple[type[Event], ...]  # Other events on the same streams are passed over.
+    reads: tuple[type[Event], ...]  # Other events on the same streams are skipped.
     handle: Callable[[Step[Any]], Awaitable[Sequence[Output]]]
     batch: int = 1  # How many events one step may hold, up to 1,000.
     concurrency: int = 1  # How many steps may run at once; with 1 they keep their order.
     on_rewind: Callable[[Bus], Awaitable[None]] | None = None
-    # No card waits for it, so it lets the others in its process go first. It does so only while
-    # its batches are not full, and so needs a `batch` above 1.
+    # Wait `low_priority_delay` before a batch that is not full, so that urgent workers in the
+    # same process run first. That takes about 5 ms off the path from an alert to its card.
     low_priority: bool = False
 
     def __post_init__(self) -> None:
         if self.low_priority and self.batch == 1:
-            raise ValueError(f"{self.group} cannot give way with a batch of 1")
+            raise ValueError(f"{self.group} cannot be low priority with a batch of 1")
 
     @property
     def streams(self) -> tuple[str, ...]:
@@ -38,7 +39,7 @@ class Worker:
 
 @dataclass(frozen=True)
 class ConsumerConfig:
-    """The loop's own timing, in seconds. It is about processes, so it is always real time."""
+    """The consume loop's settings. Times are in seconds of real time, not of the injected clock."""
 
     tick: float = 1  # Leases are renewed, timers fired and floors raised this often.
     lease: float = 10
@@ -47,11 +48,11 @@ class ConsumerConfig:
     low_priority_delay: float = 0.1  # Long enough for an alert to become a card.
     first_retry: float = 0.5  # Doubles with each failure or outage.
     longest_retry: float = 15
-    grace: float = 5  # How long a stop waits for work in hand.
+    grace: float = 5  # How long a shutdown waits for work in progress.
     max_failures: int = 4
     max_crashes: int = 3
-    is_one_off: bool = False  # Run for one errand. It has no heartbeat, so is never missed.
-    should_skip: Callable[[Event], bool] | None = None  # What a guest leaves to the other members.
+    is_one_off: bool = False  # Runs for one command. It has no heartbeat, so raises no alarm.
+    should_skip: Callable[[Event], bool] | None = None  # Events to leave to other consumers.
 
     def back_off(self, tries: int) -> float:
         return min(self.longest_retry, self.first_retry * 2.0 ** min(tries - 1, 20))

@@ -1,4 +1,4 @@
-"""The raw signs from which health is judged."""
+"""The records that the bus stores beside its events: heartbeats, backlogs and losses."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -18,19 +18,19 @@ _TITLES: dict[LossKind, str] = {
 
 
 class Heartbeat(msgspec.Struct, frozen=True):
-    """One replica's last word. A clean stop removes it, and a kill leaves it to grow old."""
+    """One replica's latest heartbeat. A clean stop removes it; after a crash it goes stale."""
 
     group: str
     host: str
     at: datetime
     started: datetime | None = None
     moved: datetime | None = None  # When it last finished a step, or else started.
-    busy_since: datetime | None = None  # When it began the oldest step that it has in hand.
-    cause: str | None = None  # The outage that it is waiting out.
+    busy_since: datetime | None = None  # When its oldest running step started.
+    cause: str | None = None  # The outage that is blocking it.
 
 
 class Backlog(msgspec.Struct, frozen=True):
-    """What one group has yet to finish on one stream, whether unread or held."""
+    """The entries of one stream that one group has not finished, whether unread or pending."""
 
     group: str
     stream: str
@@ -46,7 +46,7 @@ class Poll(msgspec.Struct, frozen=True):
 
 
 class Failures(msgspec.Struct, frozen=True):
-    """Rounds that have failed since the last that worked."""
+    """Consecutive failed runs, and the latest cause."""
 
     rounds: int
     cause: str
@@ -60,7 +60,7 @@ class Memory(msgspec.Struct, frozen=True):
 
     @property
     def is_full(self) -> bool:
-        """A command's own bytes count, so near the limit a probe passes and a card fails."""
+        """True slightly below the limit, where a small write succeeds but a large one fails."""
         return self.used_bytes > self.limit_bytes - 256 * 1024
 
 
@@ -76,7 +76,7 @@ class HealthData(msgspec.Struct, frozen=True):
 
 
 class Loss(msgspec.Struct, frozen=True):
-    """History that Redis once held and no longer does."""
+    """Entries that Redis has lost."""
 
     id: str
     at: datetime  # When it was noticed.
@@ -91,7 +91,7 @@ class Loss(msgspec.Struct, frozen=True):
 
 
 class Reattached(NamedTuple):
-    """What became of the archive's segments that Redis had forgotten."""
+    """How many archive segments were registered again after a loss, and how many could not be."""
 
     recorded: int = 0
     left_out: int = 0

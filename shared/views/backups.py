@@ -1,4 +1,4 @@
-"""How the daily backup is doing, for status, doctor and the watchdog."""
+"""The daily backup's status, for `status`, `doctor` and the watchdog."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple

@@ -18,6 +18,6 @@ def open_dead_letters(trail: Iterable[Event]) -> list[EntryDeadLettered]:
 
 
 def dead_letter_id(letter: EntryDeadLettered) -> str:
-    """Short enough to type, and the same if the entry fails again."""
+    """An id that is short enough to type, and stays the same if the entry fails again."""
     step = f"{letter.worker}/{letter.source}/{letter.entry_id}"
     return hashlib.sha256(step.encode()).hexdigest()[:8]

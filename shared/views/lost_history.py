@@ -1,4 +1,4 @@
-"""Lost history: which trails must outlive a loss, and how a loss is told."""
+"""Which trails must survive a loss of history, and the text of the alarm."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -24,7 +24,7 @@ _TAKES_NAMED, _STREAMS_NAMED = 5, 8
 
 
 def safety_trails(now: datetime) -> dict[str, int]:
-    """The trails on which limits rest, and how many of the last events of each are copied."""
+    """The trails that limits depend on, and how many of the last events of each to copy."""
     today = now.astimezone(UTC).date()
     trails = {HALT_TRAIL: 1, PIN_TRAIL: 1, REGIME_TRAIL: 1, TAKES_TRAIL: _TAKES}
     trails[PASSES_TRAIL] = _TAKES
@@ -37,7 +37,7 @@ def safety_trails(now: datetime) -> dict[str, int]:
 def describe(
     entries: Mapping[str, int], copied: Sequence[Event], segments: Reattached, now: datetime
 ) -> str:
-    """`copied` are the lost events of which there was a copy."""
+    """The text of the alarm. `copied` are the lost events that were restored from a copy."""
     parts = [f"Noticed {show_time(now)}.", _show_entries(entries)]
     if kept := list(_show_copied(copied, now)):
         parts.append(f"Among them, and still counted from a copy: {'; '.join(kept)}.")

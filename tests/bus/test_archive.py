@@ -75,14 +75,14 @@ async def read_by(bus, *groups):
         await Consumer(bus, group, [stream], 1).advance_floor(stream)
 
 
-async def tell_stories(bus, count=3):
+async def store_signals(bus, count=3):
     for n in range(count):
         idea = a_signal(id=f"s{n}")
         await bus.append(observed(), received(idea), admitted(idea), built(idea), recommended(idea))
     await read_by(bus, *GROUPS)
 
 
-async def all_that_reads(bus):
+async def read_everything(bus):
     return await stored(bus), await bus.trails(SUBJECTS), await bus.trails(SUBJECTS, last=2)
 
 
@@ -100,16 +100,16 @@ def logs_in(folder):
     return {path.name: path.read_bytes() for path in folder.glob("*.jsonl")}
 
 
-async def test_history_trails_and_logs_are_the_same_once_redis_has_let_go(bus, tmp_path):
-    await tell_stories(bus)
-    before = await all_that_reads(bus)
+async def test_history_trails_and_logs_are_the_same_after_archiving(bus, tmp_path):
+    await store_signals(bus)
+    before = await read_everything(bus)
     await project(bus, tmp_path / "before")
 
     report = await archive_a_year_on(bus)
 
     assert (report.archived, report.released, await in_streams(bus)) == (15, 15, 0)
     assert await bus.connection.call("KEYS", f"{bus.connection.prefix}*:s[0-9]") == []
-    assert await all_that_reads(bus) == before
+    assert await read_everything(bus) == before
     await project(bus, tmp_path / "after")
     assert logs_in(tmp_path / "after") == logs_in(tmp_path / "before")
     assert any(logs_in(tmp_path / "after").values())
@@ -136,7 +136,7 @@ async def test_an_alert_waits_in_its_stream_for_a_gatekeeper_that_has_never_run(
     assert (await archive_a_year_on(bus)).released == 1
 
 
-async def test_a_group_that_a_setting_has_switched_off_stops_holding_its_stream(toy_bus, clock):
+async def test_a_group_that_a_setting_has_switched_off_no_longer_blocks_trimming(toy_bus, clock):
     await toy_bus.append(ping("seen"))
     await read_by(toy_bus, "filings")
     await toy_bus.append(ping("unseen"))
@@ -168,70 +168,72 @@ def beat(group, started=60, last=0):
         ("study-files", [beat("earnings")], False),
     ],
 )
-def test_a_group_is_switched_off_only_if_its_worker_has_long_run_without_it(group, beats, is_off):
+def test_a_group_is_switched_off_only_if_its_worker_has_run_for_a_while_without_it(
+    group, beats, is_off
+):
     assert retention.is_group_disabled(group, beats, NOW) == is_off
 
 
-async def test_a_failure_at_any_step_loses_and_doubles_nothing(
+async def test_a_failure_at_any_step_loses_and_duplicates_nothing(
     redis_url, namespace, clock, tmp_path, monkeypatch
 ):
     class Killed(BaseException):
         pass
 
-    def fused(step, is_async):
-        def burn():
-            nonlocal fuse
-            if (fuse := fuse - 1) == 0:
+    def failing(step, is_async):
+        def count_down():
+            nonlocal steps_left
+            if (steps_left := steps_left - 1) == 0:
                 raise Killed
 
         async def later(name, *arguments):
             reply = await step(name, *arguments)
-            if name in ("record", "release", "retire"):
-                burn()
+            if name in ("record_segment", "trim_stream", "evict_trails"):
+                count_down()
             return reply
 
-        return later if is_async else lambda *arguments: (burn(), step(*arguments))[1]
+        return later if is_async else lambda *arguments: (count_down(), step(*arguments))[1]
 
-    monkeypatch.setattr(os, "fsync", fused(os.fsync, is_async=False))
+    monkeypatch.setattr(os, "fsync", failing(os.fsync, is_async=False))
     for steps in itertools.count(1):
-        clock.now, fuse = NOW, -1
+        clock.now, steps_left = NOW, -1
         folder = tmp_path / str(steps) / "archive"
         async with Bus(redis_url, f"{namespace}-{steps}", clock, TOYS, folder) as bus:
             await bus.append(*(make(f"s{n}") for n in range(3) for make in (ping, pong)))
             await read_by(bus, "reader")
-            before = await all_that_reads(bus)
-            bus.connection.script, fuse = fused(bus.connection.script, is_async=True), steps
+            before = await read_everything(bus)
+            bus.connection.script, steps_left = failing(bus.connection.script, is_async=True), steps
             try:
                 await archive_a_year_on(bus)
             except Killed:
-                assert await all_that_reads(bus) == before
+                assert await read_everything(bus) == before
             else:
                 break
             await archive_a_year_on(bus)
-            assert (await all_that_reads(bus), await in_streams(bus)) == (before, 0)
+            assert (await read_everything(bus), await in_streams(bus)) == (before, 0)
             assert sum(each.entries for each in await bus.archive_reader.recorded()) == 6
     assert steps > 12
 
 
 async def test_the_command_finishes_what_a_killed_archiver_began(bus, redis_url, namespace, folder):
-    await tell_stories(bus)
-    before = await all_that_reads(bus)
-    doomed = await asyncio.create_subprocess_exec(
+    await store_signals(bus)
+    before = await read_everything(bus)
+    child = await asyncio.create_subprocess_exec(
         sys.executable, "-m", __name__, redis_url, namespace, folder, cwd=ROOT
     )
-    assert await doomed.wait() == -signal.SIGKILL
+    assert await child.wait() == -signal.SIGKILL
     assert 0 < await in_streams(bus) < 15
-    assert await all_that_reads(bus) == before
+    assert await read_everything(bus) == before
 
     said = committee_json(
         "archive", "--days", 0, REDIS_URL=redis_url, COMMITTEE_NAMESPACE=namespace
     )
 
     assert (said["entries"], await in_streams(bus)) == (15, 0)
-    assert await all_that_reads(bus) == before
+    assert await read_everything(bus) == before
 
 
-async def test_the_hourly_round_takes_whole_days_and_tells_of_its_failures(
+async def test_the_hourly_run_takes_whole_days_and_reports_its_failures(
     toy_bus, start, monkeypatch
 ):
     bus, faults, seen = toy_bus, [Outage("the disk is full"), ValueError("a bug")], []
@@ -263,26 +265,28 @@ async def test_the_hourly_round_takes_whole_days_and_tells_of_its_failures(
 
 
 @pytest.mark.parametrize("holder", ["newcomer", "reader"])
-async def test_an_entry_that_is_wanted_just_as_it_is_released_stays(toy_bus, monkeypatch, holder):
-    """A new group joins, or a retried letter lowers a floor, after the archiver has looked."""
-    link, script = toy_bus.connection, toy_bus.connection.script
+async def test_an_entry_that_a_group_needs_just_as_it_is_trimmed_stays(
+    toy_bus, monkeypatch, holder
+):
+    """A new group joins, or a retried dead letter lowers a floor, after the archiver's check."""
+    connection, script = toy_bus.connection, toy_bus.connection.script
     await toy_bus.append(ping("a"))
     await read_by(toy_bus, "reader")
 
-    async def too_late(name, *arguments):
-        if name == "release":
+    async def race(name, *arguments):
+        if name == "trim_stream":
             await Consumer(toy_bus, holder, ["pings"], 1).join()
-            await link.call("DEL", f"{link.prefix}floor:pings:{holder}")
+            await connection.call("DEL", f"{connection.prefix}floor:pings:{holder}")
         return await script(name, *arguments)
 
-    monkeypatch.setattr(link, "script", too_late)
+    monkeypatch.setattr(connection, "script", race)
     report = await archive_a_year_on(toy_bus)
 
     assert (report.held_by, await in_streams(toy_bus)) == ({"pings": [holder]}, 1)
 
 
 async def test_two_archivers_archive_each_event_once(bus):
-    await tell_stories(bus)
+    await store_signals(bus)
     reports = await asyncio.gather(archive_a_year_on(bus), archive_a_year_on(bus))
     assert sum(report.archived for report in reports) == len(await stored(bus)) == 15
 
@@ -312,10 +316,10 @@ async def test_a_rewound_group_and_a_new_one_change_nothing(toy_bus, start):
     assert len(before) == 6
 
 
-async def test_an_open_card_pins_no_stream_and_is_taken_where_there_is_no_archive(
+async def test_an_open_card_blocks_no_trimming_and_is_taken_where_there_is_no_archive(
     bus, redis_url, namespace, clock
 ):
-    await tell_stories(bus)
+    await store_signals(bus)
     before = await bus.trails(SUBJECTS, last=1)
     await archive(bus, retention, NOW)
     assert await in_streams(bus) == 0
@@ -333,7 +337,7 @@ async def test_an_open_card_pins_no_stream_and_is_taken_where_there_is_no_archiv
 
 
 async def test_a_guard_outlasts_archiving_and_an_old_signal_still_gets_a_fill(bus):
-    await tell_stories(bus)
+    await store_signals(bus)
     transaction, fill = Transaction(bus), FillRecorded(at=NOW, signal_id="s0", by=TRADER, entry=1.5)
     story = await transaction.trail("s0")
     await archive_a_year_on(bus)
@@ -384,10 +388,10 @@ async def test_entries_added_by_hand_keep_their_bytes_and_their_place_on_a_trail
     assert (await toy_bus.entry("pings", junk.decode())).data == b"\xff\x00"
 
 
-async def test_a_reader_of_history_misses_nothing_that_is_archived_under_it(bus, monkeypatch):
+async def test_a_reader_of_history_misses_nothing_that_is_archived_meanwhile(bus, monkeypatch):
     monkeypatch.setattr("shared.bus.history._PAGE", 2)
     start = await end_cursor(bus)
-    await tell_stories(bus, 6)
+    await store_signals(bus, 6)
     events, cursor = await stored(bus), {}
     reader = history(bus, cursor)
     seen = await anext(reader)
@@ -403,17 +407,17 @@ async def test_a_reader_of_history_misses_nothing_that_is_archived_under_it(bus,
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("damage", "cause"),
     [(os.unlink, "cannot be read"), (lambda path: os.truncate(path, 99), "is damaged")],
 )
-async def test_a_spoiled_segment_is_an_error_and_never_a_shorter_history(
-    bus, folder, tmp_path, spoil, cause
+async def test_a_damaged_segment_is_an_error_and_never_a_shorter_history(
+    bus, folder, tmp_path, damage, cause
 ):
-    await tell_stories(bus)
+    await store_signals(bus)
     await catch_up(bus, tmp_path / "logs")
     logs = logs_in(tmp_path / "logs")
     await archive_a_year_on(bus)
-    spoil(last := max(folder.iterdir()))
+    damage(last := max(folder.iterdir()))
 
     for reading in (stored(bus), bus.trail("s2"), project(bus, tmp_path / "logs")):
         with pytest.raises(Outage, match=f"{last.name} {cause}"):
@@ -423,7 +427,7 @@ async def test_a_spoiled_segment_is_an_error_and_never_a_shorter_history(
 
 
 async def test_a_folder_without_the_segments_does_not_add_to_them(bus, redis_url, tmp_path):
-    await tell_stories(bus)
+    await store_signals(bus)
     await archive(bus, retention, NOW)
     async with Bus(
         redis_url, bus.connection.prefix[:-1], archive=tmp_path / "far" / "archive"
@@ -432,8 +436,8 @@ async def test_a_folder_without_the_segments_does_not_add_to_them(bus, redis_url
             await archive(far, retention, NOW)
 
 
-async def test_a_spoiled_index_is_made_afresh(bus, folder):
-    await tell_stories(bus)
+async def test_a_damaged_index_is_rebuilt(bus, folder):
+    await store_signals(bus)
     story = await bus.trail("s1")
     await archive_a_year_on(bus)
     folder.with_name("archive.index").write_bytes(b"no database" * 99)

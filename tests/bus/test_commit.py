@@ -62,35 +62,37 @@ async def test_a_done_step_commits_nothing_again_even_if_it_emitted_nothing(bus)
     assert await stored(bus) == [pong("b")]
 
 
-@pytest.mark.parametrize("spoiled", ["trail:@pongs", "pongs", "timers", "trouble:pings:echo"])
-async def test_a_commit_that_cannot_finish_writes_nothing(real_bus, spoiled):
-    link = real_bus.connection
-    await link.call("SET", link.prefix + spoiled, "of the wrong type")
+@pytest.mark.parametrize("damaged", ["trail:@pongs", "pongs", "timers", "trouble:pings:echo"])
+async def test_a_commit_that_cannot_finish_writes_nothing(real_bus, damaged):
+    connection = real_bus.connection
+    await connection.call("SET", connection.prefix + damaged, "of the wrong type")
 
     with pytest.raises(ResponseError, match="WRONGTYPE"):
         await real_bus.commit(
             [ping("a"), pong("a"), Timer(ping("b"))], steps=Acks("pings", "echo", ["1-1"])
         )
 
-    assert await link.call("KEYS", link.prefix + "*") == [(link.prefix + spoiled).encode()]
+    assert await connection.call("KEYS", connection.prefix + "*") == [
+        (connection.prefix + damaged).encode()
+    ]
 
 
 async def test_a_commit_with_a_gap_leaves_the_entry_in_the_gap_undone(bus):
     await bus.append(ping("a"), ping("b"), ping("c"))
-    member = Consumer(bus, "echo", ["pings"], 10)
-    await member.join()
-    [batch] = await member.read(10, 0)
+    consumer = Consumer(bus, "echo", ["pings"], 10)
+    await consumer.join()
+    [batch] = await consumer.read(10, 0)
     a, b, c = batch.ids
     rest = batch.without({b})
 
     await bus.commit([], steps=Acks("pings", "echo", rest.ids, rest.unbroken))
-    await member.advance_floor("pings")
+    await consumer.advance_floor("pings")
 
-    assert await member.ack_completed(batch) == {a, c}
+    assert await consumer.ack_completed(batch) == {a, c}
 
 
 @pytest.mark.parametrize("by_hand", ["9999999999999-0", "9999999999999-77"])
-async def test_an_entry_from_the_future_is_not_in_the_way(bus, by_hand):
+async def test_an_entry_from_the_future_does_not_block_a_commit(bus, by_hand):
     await bus.connection.call("XADD", bus.connection.prefix + "pings", by_hand, "junk", "1")
 
     await bus.append(ping("a"))
@@ -133,7 +135,7 @@ async def test_an_entry_that_one_replica_has_just_claimed_is_not_taken_by_anothe
     await dead.release_lease("pings", batch.ids, 0)
     await dead.renew(batch)  # One that was already on its way changes nothing.
 
-    claims = [await member.claim("pings", batch.ids) for member in (first, second)]
+    claims = [await consumer.claim("pings", batch.ids) for consumer in (first, second)]
 
     assert [claim.ids for claim in claims] == [batch.ids, []]
 
@@ -142,11 +144,11 @@ async def test_a_timer_that_another_process_has_just_fired_is_not_fired_again(bu
     await bus.append(Timer(ping("wake")))
     both_have_seen_it, script = asyncio.Barrier(2), bus.connection.script
 
-    async def in_step(*arguments):
+    async def synchronised(*arguments):
         await both_have_seen_it.wait()
         return await script(*arguments)
 
-    monkeypatch.setattr(bus.connection, "script", in_step)
+    monkeypatch.setattr(bus.connection, "script", synchronised)
     await asyncio.gather(bus.fire_timers(), bus.fire_timers())
 
     assert await stored(bus) == [ping("wake")]

@@ -116,7 +116,7 @@ async def test_a_failing_entry_is_dead_lettered_and_holds_nothing_up(bus, start)
     assert await bus.trail("bad") == [ping("bad"), letter]
 
 
-async def test_an_entry_that_recovers_leaves_no_record_of_trouble(bus, start):
+async def test_an_entry_that_recovers_leaves_no_failure_record(bus, start):
     failures = [ValueError()] * 3
 
     async def handle(step):
@@ -162,7 +162,7 @@ async def test_one_replicas_outage_does_not_keep_work_from_another(real_bus, sta
     assert await arrival(real_bus, Pong) == [pong("a")]
 
 
-async def test_the_suspects_of_two_workers_in_one_process_run_one_at_a_time(real_bus, start):
+async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(real_bus, start):
     running, most = set(), []
 
     async def handle(step):
@@ -236,7 +236,7 @@ async def test_a_dead_workers_entries_are_taken_over(real_bus, start):
     assert await arrival(real_bus, Pong, 2) == [pong("a"), pong("b")]
 
 
-def test_a_worker_whose_every_batch_is_full_cannot_be_told_to_give_way():
+def test_a_worker_with_a_batch_of_one_cannot_be_low_priority():
     with pytest.raises(ValueError, match="batch of 1"):
         echo(low_priority=True)
 
@@ -283,7 +283,7 @@ async def test_work_that_a_replica_took_over_is_cancelled(real_bus, start):
     assert owner == b"replica"
 
 
-async def test_a_stop_finishes_quick_work_and_hands_back_the_rest(real_bus, start):
+async def test_a_stop_finishes_quick_work_and_releases_the_rest(real_bus, start):
     began = []
 
     async def handle(step):
@@ -333,7 +333,7 @@ async def test_an_entry_that_kills_workers_is_dead_lettered_and_its_batch_is_not
     assert deaths == 5
 
 
-async def test_an_outside_answer_is_bought_once_however_often_the_step_runs(bus, start):
+async def test_an_external_call_is_made_once_however_often_the_step_runs(bus, start):
     calls, failures = [], [ValueError()] * 2
 
     async def ask():
@@ -354,7 +354,7 @@ async def test_an_outside_answer_is_bought_once_however_often_the_step_runs(bus,
     assert [type(event) for event in await bus.trail("a")][1:] == [AnswerRecorded]
 
 
-async def test_the_same_event_added_again_is_asked_about_afresh(bus, start):
+async def test_the_same_event_added_again_makes_its_external_call_again(bus, start):
     answers = ["second", "first"]
 
     async def ask():
@@ -369,7 +369,7 @@ async def test_the_same_event_added_again_is_asked_about_afresh(bus, start):
     assert await arrival(bus, Pong, 2) == [pong("first"), pong("second")]
 
 
-async def test_a_running_worker_fires_timers_and_beats(bus, start, clock):
+async def test_a_running_worker_fires_timers_and_sends_heartbeats(bus, start, clock):
     await start(bus, echo())
     clock.advance(hours=1)
     await bus.append(Timer(ping("wake", at=clock())))

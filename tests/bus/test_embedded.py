@@ -53,7 +53,7 @@ async def test_users_share_one_server_and_the_last_out_stops_it(tmp_path):
     assert await pid_of(users[0]) is None
 
 
-async def test_an_orphan_is_adopted(tmp_path):
+async def test_a_server_left_running_is_reused(tmp_path):
     orphan_it = (
         "import asyncio, os, pathlib, sys; from shared.bus.server.embedded import EmbeddedServer; "
         "asyncio.run(EmbeddedServer(pathlib.Path(sys.argv[1])).__aenter__()); os._exit(0)"
@@ -77,10 +77,10 @@ async def test_a_dead_server_is_restarted_and_its_workers_carry_on(tmp_path, sta
 
         os.kill(first, signal.SIGKILL)
 
-        async def reborn():
+        async def restarted():
             return await pid_of(server) not in (None, first)
 
-        await eventually(reborn)
+        await eventually(restarted)
         await bus.append(ping("b"))
         assert await arrival(bus, Pong, 2) == [pong("a"), pong("b")]
         for task in tasks:
@@ -123,7 +123,7 @@ async def test_a_data_folder_too_deep_for_a_socket_still_works(tmp_path):
 async def test_a_server_that_cannot_start_says_why(tmp_path):
     async with EmbeddedServer(tmp_path):
         pass
-    next(tmp_path.glob("server/appendonlydir/*.manifest")).write_text("spoiled\n")
+    next(tmp_path.glob("server/appendonlydir/*.manifest")).write_text("damaged\n")
 
     with pytest.raises(UserError, match=r"did not start: .*manifest"):
         await EmbeddedServer(tmp_path).__aenter__()
@@ -144,9 +144,9 @@ async def test_a_folder_keeps_to_the_flavour_that_made_it(tmp_path, monkeypatch)
     assert await find_server("redis") == (tmp_path / "redis-server", "redis")
 
 
-@pytest.mark.parametrize("impostor", ["Valkey server v=9.1.0", "Redis server v=6.2.1"])
-async def test_redis_files_are_not_handed_to_another_server(tmp_path, monkeypatch, impostor):
-    put_on_path(monkeypatch, tmp_path, redis=impostor)
+@pytest.mark.parametrize("fake_server", ["Valkey server v=9.1.0", "Redis server v=6.2.1"])
+async def test_redis_files_are_not_handed_to_another_server(tmp_path, monkeypatch, fake_server):
+    put_on_path(monkeypatch, tmp_path, redis=fake_server)
     (tmp_path / "server").mkdir()
     (tmp_path / "server" / "made-by").write_text("redis\n")
 

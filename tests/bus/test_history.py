@@ -16,10 +16,10 @@ def _small_pages(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(4))
 async def test_history_follows_the_commits_across_streams_and_pages(bus, seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     events, seen, cursor = [], [], {}
     for _ in range(6):
-        kinds = dice.choices([ping, pong], [dice.random(), dice.random()], k=dice.randrange(30))
+        kinds = rng.choices([ping, pong], [rng.random(), rng.random()], k=rng.randrange(30))
         more = [kind(f"n{len(events) + i}") for i, kind in enumerate(kinds)]
         events += more
         await bus.append(*more)

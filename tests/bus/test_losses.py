@@ -1,4 +1,4 @@
-"""Slips in redis-cli, on a real server: what is noticed, what is kept, and what goes on."""
+"""Data loss on a real server: what is detected, what is restored, and what keeps working."""
 
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -46,7 +46,7 @@ async def bus(redis_url, namespace, clock, data):
 
 @pytest.fixture
 def running(redis_url, namespace, clock, data):
-    """A process of the desk, for the length of a block."""
+    """A process that watches for data loss, for the length of a block."""
 
     @asynccontextmanager
     async def running(folder=data):
@@ -116,8 +116,8 @@ def a_call(usd):
     )
 
 
-@pytest.mark.parametrize("slip", ["flush", "older copy", "delete every stream"])
-async def test_a_loss_is_told_and_lifts_no_limit(bus, running, slip):
+@pytest.mark.parametrize("mistake", ["flush", "older copy", "delete every stream"])
+async def test_a_loss_is_reported_and_lifts_no_limit(bus, running, mistake):
     async with running() as desk:
         await a_card(desk, "SPY")
         older = await save(bus)
@@ -127,17 +127,17 @@ async def test_a_loss_is_told_and_lifts_no_limit(bus, running, slip):
         await halt_switch.halt(desk, TRADER, "lunch")
         assert await open_losses(desk) == []
 
-        if slip == "delete every stream":
+        if mistake == "delete every stream":
             await bus.connection.call(
                 "DEL", *(bus.connection.prefix + s for s in bus.event_registry.streams)
             )
         else:
-            await load(bus, older if slip == "older copy" else {})
+            await load(bus, older if mistake == "older copy" else {})
 
         [loss] = await open_losses(desk)
         assert "1 Take (SPY BEARISH sig_SPY)" in loss.text
         assert "the halt by trader in Discord" in loss.text
-        assert loss.entries["recommendations"] == (1 if slip == "older copy" else 2)
+        assert loss.entries["recommendations"] == (1 if mistake == "older copy" else 2)
         assert (await halt_switch.read_halt(desk)).reason == "lunch"
         assert day_spend(await desk.trail(budget_trail(NOW.date()), last=1)).usd == 1.5
         assert (await desk.trail(REGIME_TRAIL, last=1))[0].measured.defcon == "YELLOW"
@@ -162,7 +162,7 @@ async def test_nothing_is_committed_between_a_loss_and_its_recovery(bus, running
         assert await last_seq(bus) > before + 1
 
 
-async def test_an_older_copy_is_noticed_after_new_events_have_passed_the_mark(bus, running):
+async def test_an_older_copy_is_noticed_after_new_events_have_passed_the_watermark(bus, running):
     async with running() as desk:
         await a_card(desk, "SPY")
         older = await save(bus)
@@ -197,7 +197,7 @@ async def test_an_alarm_outlives_restarts_and_a_second_loss_until_acknowledged(b
         assert await open_losses(desk) == []
 
 
-async def test_two_machines_tell_of_one_trim_once(bus, running, tmp_path):
+async def test_two_machines_report_one_trim_once(bus, running, tmp_path):
     await a_card(bus, "SPY")
     async with running() as here, running(tmp_path / "elsewhere") as there:
         await trim(bus, "contexts")
@@ -233,6 +233,21 @@ async def test_one_deleted_entry_is_counted(bus, running):
         assert [loss.entries for loss in await open_losses(desk)] == [{"contexts": 1}]
 
 
+async def test_deleted_timers_are_a_loss_and_fired_ones_are_not(running, clock):
+    async with running() as desk:
+        await a_card(desk, "SPY")
+        days = (NOW + timedelta(days=n) for n in (1, 2, 3))
+        await desk.append(*(Timer(CardDue(at=at, signal_id="due")) for at in days))
+        await open_losses(desk)
+        clock.advance(days=1)
+        await desk.fire_timers()
+        assert await open_losses(desk) == []
+
+        await desk.connection.call("DEL", desk.connection.prefix + "timers")
+
+        assert [loss.entries for loss in await open_losses(desk)] == [{"timers": 2}]
+
+
 async def test_with_no_copy_a_deleted_entry_is_read_the_safe_way(bus):
     await a_card(bus, "SPY")
     await answer(bus, "SPY")
@@ -251,7 +266,7 @@ async def test_with_no_copy_a_deleted_entry_is_read_the_safe_way(bus):
     assert "deleted" in cards_cap(LlmRules(), spent).refuses(0.01).cause
 
 
-async def test_a_gap_that_no_count_shows_is_told_when_a_trail_meets_it(bus, running):
+async def test_a_gap_that_no_count_shows_is_reported_when_a_trail_is_read(bus, running):
     await a_card(bus, "SPY")
     await bus.connection.call("DEL", bus.connection.prefix + "verdicts")
 
@@ -275,9 +290,9 @@ async def test_a_deleted_answer_is_asked_for_once_more(bus):
     assert [await step.once("name", ask, int) for _ in range(2)] == [2, 2]
 
 
-@pytest.mark.parametrize("slip", ["flush", "older copy"])
+@pytest.mark.parametrize("mistake", ["flush", "older copy"])
 async def test_the_archive_is_read_and_added_to_after_redis_has_forgotten_it(
-    bus, running, data, slip
+    bus, running, data, mistake
 ):
     async with running() as desk:
         await a_card(desk, "SPY")
@@ -287,7 +302,7 @@ async def test_the_archive_is_read_and_added_to_after_redis_has_forgotten_it(
         await archive_all(desk)
         past, story = await stored(desk), await desk.trail("sig_SPY")
     segments = {path: path.read_bytes() for path in (data / "archive").iterdir()}
-    await load(bus, older if slip == "older copy" else {})
+    await load(bus, older if mistake == "older copy" else {})
 
     async with running() as desk:
         assert (await stored(desk), await desk.trail("sig_SPY")) == (past, story)
@@ -327,7 +342,7 @@ async def test_an_older_copy_does_not_reopen_a_card_that_was_passed(bus, running
         assert [refusal.cause for refusal in await answer(desk, "SPY")] == ["decided"]
 
 
-async def test_a_standing_trail_leaves_redis_past_a_deleted_entry(bus):
+async def test_a_permanent_trail_leaves_redis_past_a_deleted_entry(bus):
     await bus.append(observed(defcon="RED"))
     await trim(bus, "regime")
     await bus.append(observed(defcon="YELLOW"), observed())
@@ -338,8 +353,8 @@ async def test_a_standing_trail_leaves_redis_past_a_deleted_entry(bus):
     assert await bus.trail(REGIME_TRAIL) == [observed(defcon="YELLOW"), observed()]
 
 
-@pytest.mark.parametrize("slip", ["flush", "older copy", "trim"])
-async def test_the_logs_keep_their_lines_through_a_loss_and_a_rebuild(bus, running, data, slip):
+@pytest.mark.parametrize("mistake", ["flush", "older copy", "trim"])
+async def test_the_logs_keep_their_lines_through_a_loss_and_a_rebuild(bus, running, data, mistake):
     async with running() as desk:
         await a_card(desk, "SPY")
         older = await save(bus)
@@ -347,7 +362,9 @@ async def test_the_logs_keep_their_lines_through_a_loss_and_a_rebuild(bus, runni
         await catch_up(desk, data)
         before = contents(data)
         await (
-            trim(bus, "decisions") if slip == "trim" else load(bus, older if " " in slip else {})
+            trim(bus, "decisions")
+            if mistake == "trim"
+            else load(bus, older if " " in mistake else {})
         )
 
         await catch_up(desk, data)

@@ -1,1 +1,1 @@
-"""Old events, in files. `docs/archive.md` explains how they get there and are read back."""
+"""The archive's files, and how they are read. `shared.bus.archiver` writes them."""

@@ -1,4 +1,4 @@
-"""Reading the archive: the segments that Redis records, from this machine's folder."""
+"""Reads the archive: the segments that Redis lists, from this machine's folder."""
 
 import asyncio
 from bisect import bisect_left, bisect_right
@@ -14,17 +14,17 @@ from shared.bus.archive.segments import ArchiveUnreadable, Row, Segment
 from shared.bus.connection import RedisConnection
 from shared.bus.entries import Entry, StreamPosition, id_sort_key, pairs_to_dict
 
-_RUNS_AT_HAND = 16  # Trails that are read together mostly share their segments.
+_CACHED_RUNS = 16  # Trails that are read together mostly share their segments.
 
 
 class ArchiveReader:
-    def __init__(self, link: RedisConnection, folder: Path | None) -> None:
-        self._link, self._folder = link, folder
+    def __init__(self, connection: RedisConnection, folder: Path | None) -> None:
+        self._connection, self._folder = connection, folder
         self._recorded: list[Segment] = []
         self._by_stream: dict[str, list[Segment]] = {}
         self._last_record: list[bytes] = []
         self._refreshing = asyncio.Lock()
-        self._run_by_id = lru_cache(_RUNS_AT_HAND)(self._read_run_by_id)
+        self._run_by_id = lru_cache(_CACHED_RUNS)(self._read_run_by_id)
 
     @property
     def has_folder(self) -> bool:
@@ -40,12 +40,14 @@ class ArchiveReader:
 
     async def recorded(self) -> list[Segment]:
         """Every segment, in order."""
-        key = self._link.prefix + "archive:segments"
+        key = self._connection.prefix + "archive:segments"
         async with self._refreshing:
-            records = await self._link.call("LRANGE", key, max(len(self._recorded) - 1, 0), -1)
-            if records[: len(self._last_record)] != self._last_record:  # Another history now.
+            records = await self._connection.call(
+                "LRANGE", key, max(len(self._recorded) - 1, 0), -1
+            )
+            if records[: len(self._last_record)] != self._last_record:  # Redis was replaced.
                 self._recorded, self._by_stream, self._last_record = [], {}, []
-                records = await self._link.call("LRANGE", key, 0, -1)
+                records = await self._connection.call("LRANGE", key, 0, -1)
             for record in records[len(self._last_record) :]:
                 segment = msgspec.json.decode(record, type=Segment)
                 self._recorded.append(segment)
@@ -55,39 +57,49 @@ class ArchiveReader:
             return list(self._recorded)
 
     async def released(self) -> dict[str, StreamPosition]:
-        """How far each stream's entries have left Redis."""
-        flat = await self._link.call("HGETALL", self._link.prefix + "archive:released")
+        """The position up to which each stream's entries have been removed from Redis."""
+        flat = await self._connection.call("HGETALL", self._connection.prefix + "archive:released")
         return {
-            stream.decode(): msgspec.json.decode(place, type=StreamPosition)
-            for stream, place in pairs_to_dict(flat).items()
+            stream.decode(): msgspec.json.decode(position, type=StreamPosition)
+            for stream, position in pairs_to_dict(flat).items()
         }
 
-    async def after(self, stream: str, place: StreamPosition) -> list[Row]:
+    async def after(self, stream: str, position: StreamPosition) -> list[Row]:
         """The next run of a stream's entries, which the caller knows to be archived."""
-        holders, start = await self._holders(stream), id_sort_key(place.entry_id)
-        n = bisect_right(holders, start, key=lambda each: id_sort_key(each.ends[stream].entry_id))
-        if place.seq:
-            n = max(n, bisect_right(holders, place.seq, key=lambda each: each.ends[stream].seq))
-        if n == len(holders):
+        candidates, start = await self._segments_of(stream), id_sort_key(position.entry_id)
+        n = bisect_right(
+            candidates, start, key=lambda each: id_sort_key(each.ends[stream].entry_id)
+        )
+        if position.seq:
+            n = max(
+                n, bisect_right(candidates, position.seq, key=lambda each: each.ends[stream].seq)
+            )
+        if n == len(candidates):
             raise ArchiveUnreadable(f"Redis has lost its record of the segments that hold {stream}")
-        return [row for row in await self._run(holders[n], stream) if id_sort_key(row.id) > start]
+        return [
+            row for row in await self._run(candidates[n], stream) if id_sort_key(row.id) > start
+        ]
 
     async def entry(self, stream: str, entry_id: str) -> Entry | None:
-        holders, wanted = await self._holders(stream), id_sort_key(entry_id)
-        n = bisect_left(holders, wanted, key=lambda each: id_sort_key(each.ends[stream].entry_id))
-        run = await self._run(holders[n], stream) if n < len(holders) else []
+        candidates, wanted = await self._segments_of(stream), id_sort_key(entry_id)
+        n = bisect_left(
+            candidates, wanted, key=lambda each: id_sort_key(each.ends[stream].entry_id)
+        )
+        run = await self._run(candidates[n], stream) if n < len(candidates) else []
         return next((row.entry(stream) for row in run if row.id == entry_id), None)
 
     async def trails(self, wanted: Sequence[tuple[str, range]]) -> list[list[Entry]]:
         """For each subject, the entries at those positions of its trail."""
-        has_gaps = await self._link.call("EXISTS", self._link.prefix + "archive:has-gaps")
+        has_gaps = await self._connection.call(
+            "EXISTS", self._connection.prefix + "archive:has-gaps"
+        )
         index = ArchiveIndex(self.folder, has_gaps=bool(has_gaps))
         return await asyncio.to_thread(self._read_trails, index, await self.recorded(), wanted)
 
     async def sync_index(self) -> None:
         await asyncio.to_thread(ArchiveIndex(self.folder).look_up, await self.recorded(), [])
 
-    async def _holders(self, stream: str) -> list[Segment]:
+    async def _segments_of(self, stream: str) -> list[Segment]:
         await self.recorded()
         return self._by_stream.get(stream, [])
 
@@ -98,8 +110,11 @@ class ArchiveReader:
         self, index: ArchiveIndex, recorded: list[Segment], wanted: Sequence[tuple[str, range]]
     ) -> list[list[Entry]]:
         return [
-            [self._run_by_id(at.segment, at.stream)[at.entry_id].entry(at.stream) for at in places]
-            for places in index.look_up(recorded, wanted)
+            [
+                self._run_by_id(at.segment, at.stream)[at.entry_id].entry(at.stream)
+                for at in locations
+            ]
+            for locations in index.look_up(recorded, wanted)
         ]
 
     def _read_run_by_id(self, segment: Segment, stream: str) -> dict[str, Row]:

@@ -17,16 +17,16 @@ from shared.core.errors import Outage
 
 
 class ArchiveUnreadable(Outage):
-    """Part of history cannot be had. Whatever rests on it waits, rather than make do with less."""
+    """Part of history cannot be read. Work that needs it waits, rather than use partial data."""
 
 
 class Row(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """An entry, with every field as it was in its stream."""
 
     id: str
-    fields: list[str]  # Names and values by turns.
+    fields: list[str]  # Alternating names and values.
     seq: int = 0  # Zero for an entry added by hand.
-    trails: dict[str, int] = {}  # Its position on each.
+    trails: dict[str, int] = {}  # Its position on each trail.
     encoding: str = "utf-8"
 
     @classmethod
@@ -62,9 +62,9 @@ class Segment(msgspec.Struct, frozen=True):
 def write(
     folder: Path, number: int, rows: Mapping[str, Sequence[Row]], ends: dict[str, StreamPosition]
 ) -> Segment:
-    """Return once the segment is on the disk, and has been read back the same."""
+    """Write a segment to disk, and verify that it reads back the same."""
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as zipped:  # With no dates: the same rows, the same file.
+    with zipfile.ZipFile(packed, "w") as zipped:  # No dates, so equal rows give equal files.
         zipped.writestr(zipfile.ZipInfo("format"), str(FORMAT))
         for stream, run in rows.items():
             lines = msgspec.json.Encoder().encode_lines(run)

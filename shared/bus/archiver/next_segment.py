@@ -1,4 +1,4 @@
-"""Choosing the next segment's entries: an unbroken run of sequence numbers, across all streams."""
+"""Selects the next segment's entries: consecutive sequence numbers, across all streams."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,7 +13,7 @@ from shared.bus.entries import Malformed, RawEntry, StreamPosition, entries_from
 from shared.bus.history import last_seq
 from shared.core.clock import to_ms
 
-PAGE = 500  # The most that one stream gives a segment.
+PAGE = 500  # The most entries of one stream in a segment.
 
 _PLACES_AT_ONCE = 250
 
@@ -27,11 +27,11 @@ class _Candidate(NamedTuple):
 async def collect_segment_rows(
     bus: Bus, rules: RetentionRules, ends: Mapping[str, StreamPosition], before: datetime
 ) -> dict[str, list[Row]]:
-    """What follows `ends`, up to the first event of any stream that is later than `before`."""
+    """The entries after `ends`, up to the first event of any stream that is later than `before`."""
     limit = await last_seq(bus)
     old: dict[str, list[_Candidate]] = {}
     for stream in bus.event_registry.streams:
-        old[stream], limit = await _old(
+        old[stream], limit = await _old_entries(
             bus, rules, stream, ends.get(stream, StreamPosition()), before, limit
         )
     runs = {}
@@ -42,10 +42,10 @@ async def collect_segment_rows(
     return runs
 
 
-async def _old(
+async def _old_entries(
     bus: Bus, rules: RetentionRules, stream: str, end: StreamPosition, before: datetime, limit: int
 ) -> tuple[list[_Candidate], int]:
-    """A stream's next old entries, and `limit` lowered to below any event that they leave out."""
+    """A stream's next old entries, and `limit` lowered to below the first event left out."""
     key = bus.connection.prefix + stream
     page = await bus.connection.call("XRANGE", key, f"({end.entry_id}", "+", "COUNT", PAGE)
     old: list[_Candidate] = []
@@ -58,10 +58,10 @@ async def _old(
         with suppress(Malformed):  # It has no age, and is archived as it is.
             event = bus.event_registry.decode(entry)
         if event and not stopped:
-            # By either time, so that one event dated far ahead holds nothing up.
+            # Old by either its event time or its id, so a future-dated event blocks nothing.
             stored_since = id_sort_key(entry.id)[0] > to_ms(before)
             stopped = (event.at > before and stored_since) or not (
-                own or await _was_taken(bus, rules, stream, entry.id, event.subject)
+                own or await _is_settled(bus, rules, stream, entry.id, event.subject)
             )
         if stopped and own:
             return old, own - 1
@@ -73,11 +73,11 @@ async def _old(
     return old, limit
 
 
-async def _was_taken(
+async def _is_settled(
     bus: Bus, rules: RetentionRules, stream: str, entry_id: str, subject: str
 ) -> bool:
-    """Whether an entry added by hand has joined its trails, or else never will."""
-    if await bus.connection.script("locate", [(subject, f"{stream} {entry_id}")]) != [-1]:
+    """Whether an entry added by hand is on its trails already, or never will be."""
+    if await bus.connection.script("trail_positions", [(subject, f"{stream} {entry_id}")]) != [-1]:
         return True
     return id_sort_key(entry_id) <= min(
         (await group_floors(bus, rules, stream)).values(), default=(0, 0)
@@ -93,7 +93,7 @@ async def _rows(bus: Bus, stream: str, candidates: list[_Candidate]) -> list[Row
     ]
     for first in range(0, len(asked), _PLACES_AT_ONCE):
         some = asked[first : first + _PLACES_AT_ONCE]
-        positions = await bus.connection.script("locate", [each[1:] for each in some])
+        positions = await bus.connection.script("trail_positions", [each[1:] for each in some])
         for (found, subject, _), position in zip(some, positions, strict=True):
             if position >= 0:
                 found[subject] = position

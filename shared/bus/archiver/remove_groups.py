@@ -1,6 +1,6 @@
-"""Removing the groups that a setting has switched off, or they would hold their streams for ever.
+"""Removes consumer groups that a setting has switched off, so that their streams can be trimmed.
 
-A group's floor outlives it, so one that is switched on again repeats nothing.
+A group's floor is kept, so a group that is switched on again repeats nothing.
 """
 
 import structlog

@@ -1,4 +1,4 @@
-"""Moving old events to the archive. Each step is safe to be killed in, and to do again."""
+"""Moves old events to the archive. Each step is safe to interrupt and to repeat."""
 
 import asyncio
 from datetime import datetime, timedelta
@@ -27,11 +27,11 @@ _ROUND_SECONDS = 3600
 class ArchiveResult(msgspec.Struct):
     archived: int = 0  # Entries written to new segments.
     released: int = 0  # Entries that left their streams.
-    held_by: dict[str, list[str]] = {}  # Streams that still have archived entries, and for whom.
+    held_by: dict[str, list[str]] = {}  # By stream, the groups that keep archived entries in it.
 
 
 async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveResult:
-    """Archive all that happened by then, and let go of as much as the groups are done with."""
+    """Archive events up to `before`, and remove from Redis those that every group has processed."""
     folder, report = bus.archive_reader.folder, ArchiveResult()
     await asyncio.to_thread(folder.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
     async with FileLock(folder.with_name("archive.lock")):
@@ -40,7 +40,7 @@ async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveR
         while True:
             recorded = await bus.archive_reader.recorded()
             ends = {stream: end for each in recorded for stream, end in each.ends.items()}
-            await _let_go(bus, rules, ends, report)
+            await _trim(bus, rules, ends, report)
             if not (runs := await collect_segment_rows(bus, rules, ends, before)):
                 return report
             new_ends = {
@@ -52,13 +52,13 @@ async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveR
             }
             number = len(recorded) + 1
             segment = await asyncio.to_thread(segments.write, folder, number, runs, new_ends)
-            if not await bus.connection.script("record", number, segment):
+            if not await bus.connection.script("record_segment", number, segment):
                 raise Outage("an archiver with another data folder is at work on this Redis")
             report.archived += segment.entries
 
 
 async def verify(bus: Bus) -> list[Segment]:
-    """Every segment, once each has been found whole."""
+    """Verify every segment's checksum, and return the segments."""
     recorded = await bus.archive_reader.recorded()
     for segment in recorded:
         await asyncio.to_thread(segments.read, bus.archive_reader.folder, segment, [])
@@ -66,7 +66,7 @@ async def verify(bus: Bus) -> list[Segment]:
 
 
 async def run_archiver(bus: Bus, rules: RetentionRules, after_days: float) -> None:
-    """Runs until cancelled. It takes whole days, so as to make one segment a day and not 24."""
+    """Archive every hour, until cancelled. It takes whole days, to make one segment a day."""
     await asyncio.sleep(_FIRST_ROUND_SECONDS)
     while True:
         before = bus.clock() - timedelta(days=after_days)
@@ -75,9 +75,9 @@ async def run_archiver(bus: Bus, rules: RetentionRules, after_days: float) -> No
                 bus, rules, before.replace(hour=0, minute=0, second=0, microsecond=0)
             )
         except (Outage, OSError) as error:
-            log.warning("archiving waits", cause=str(error))
+            log.warning("archiving is postponed", cause=str(error))
             await record_archive_result(bus, str(error))
-        except Exception as error:  # No reason for the alerts to stop.
+        except Exception as error:  # The rest of the process must keep running.
             log.exception("archiving failed")
             await record_archive_result(bus, f"{type(error).__name__}: {error}")
         else:
@@ -87,7 +87,7 @@ async def run_archiver(bus: Bus, rules: RetentionRules, after_days: float) -> No
         await asyncio.sleep(_ROUND_SECONDS)
 
 
-async def _let_go(
+async def _trim(
     bus: Bus, rules: RetentionRules, ends: dict[str, StreamPosition], report: ArchiveResult
 ) -> None:
     if not ends:
@@ -103,7 +103,7 @@ async def _let_go(
 
 
 def _check_present(bus: Bus, recorded: list[Segment]) -> None:
-    """Only the folder that has the archive may add to it, or it would end up split in two."""
+    """Only the folder that has the archive may add to it, or the archive would be split in two."""
     for segment in recorded:
         path = bus.archive_reader.folder / segment.name
         try:

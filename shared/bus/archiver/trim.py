@@ -1,4 +1,4 @@
-"""Letting go of what is archived: entries leave their streams, and then trails leave Redis."""
+"""Removes archived entries from their streams, and then their trails from Redis."""
 
 from datetime import datetime
 
@@ -30,16 +30,16 @@ async def group_floors(bus: Bus, rules: RetentionRules, stream: str) -> dict[str
 async def trim_archived(
     bus: Bus, rules: RetentionRules, stream: str, end: StreamPosition
 ) -> tuple[int, list[str]]:
-    """Take off a stream what is archived, up to `end`, and done by every group.
+    """Remove the entries up to `end` that are archived and that every group has processed.
 
-    Returns how many entries left, and the groups that hold back any more.
+    Returns how many were removed, and the groups that prevent removing more.
     """
     count = 0
     while (before := (await bus.archive_reader.released()).get(stream, StreamPosition())) != end:
         groups = await group_floors(bus, rules, stream)
-        floor = min(groups.values(), default=(0, 0))  # What nobody has read waits for a reader.
+        floor = min(groups.values(), default=(0, 0))  # A stream with no group is not trimmed.
         rows = []
-        if floor > id_sort_key(before.entry_id):  # From the file: only what is safe there can go.
+        if floor > id_sort_key(before.entry_id):  # Read the file, so only readable entries go.
             rows = await bus.archive_reader.after(stream, StreamPosition(before.entry_id))
         if not (rows := [row for row in rows if id_sort_key(row.id) <= floor]):
             return count, [name for name, at in groups.items() if at < id_sort_key(end.entry_id)]
@@ -47,7 +47,7 @@ async def trim_archived(
             some = rows[first : first + _AT_ONCE]
             after = StreamPosition(some[-1].id, max(before.seq, *(row.seq for row in some)))
             if not await bus.connection.script(
-                "release", _plan(stream, list(groups), some, before, after)
+                "trim_stream", _plan(stream, list(groups), some, before, after)
             ):
                 break
             before, count = after, count + len(some)
@@ -68,7 +68,7 @@ def _plan(
 
 
 async def evict_trails(bus: Bus, rules: RetentionRules) -> None:
-    """Drop from Redis whatever has left its stream and has no reason to stay."""
+    """Remove from Redis the archived part of each trail that the retention rules do not keep."""
     now, key = bus.clock(), bus.connection.prefix + "archive:review"
     now_ms = to_ms(now)
     while due := await bus.connection.call(
@@ -76,17 +76,17 @@ async def evict_trails(bus: Bus, rules: RetentionRules) -> None:
     ):
         subjects = [each.decode() for each in due]
         try:
-            await _retire(bus, rules, subjects, now)
-        except ArchiveUnreadable:  # One trail's fault must not keep all the others in Redis.
+            await _evict(bus, rules, subjects, now)
+        except ArchiveUnreadable:  # One unreadable trail must not keep all the others in Redis.
             for subject in subjects:
                 try:
-                    await _retire(bus, rules, [subject], now)
+                    await _evict(bus, rules, [subject], now)
                 except ArchiveUnreadable as error:
                     log.warning("a trail stays in Redis", cause=str(error))
                     await bus.connection.call("ZREM", key, subject)
 
 
-async def _retire(bus: Bus, rules: RetentionRules, subjects: list[str], now: datetime) -> None:
+async def _evict(bus: Bus, rules: RetentionRules, subjects: list[str], now: datetime) -> None:
     signals = {each for each in subjects if not each.startswith("@")}
     found = await bus.in_redis(signals) | await bus.in_redis(set(subjects) - signals, last=1)
     plans = []
@@ -94,6 +94,6 @@ async def _retire(bus: Bus, rules: RetentionRules, subjects: list[str], now: dat
         last, until = rules.retention_of(
             subject, [bus.on_trail(entry) for entry in trail.entries], now
         )
-        again_ms = to_ms(until) if until else 0
-        plans.append((subject, trail.length, last, again_ms))
-    await bus.connection.script("retire", plans)
+        review_ms = to_ms(until) if until else 0
+        plans.append((subject, trail.length, last, review_ms))
+    await bus.connection.script("evict_trails", plans)

@@ -1,4 +1,4 @@
-"""Finding segments that are missing or damaged, without reading the whole archive each time."""
+"""Finds missing or damaged segments, without reading the whole archive each time."""
 
 import asyncio
 import hashlib
@@ -17,8 +17,8 @@ from shared.bus.bus import Bus
 from shared.core.files import write_atomically
 
 _BYTES_A_LOOK = 16 * 1024 * 1024
-_READ_AGAIN_AFTER = timedelta(days=1)  # A disk can spoil a file and leave its times alone.
-_REST = 1000  # Times a look's own CPU time, so that looking takes 0.1% of a core at most.
+_READ_AGAIN_AFTER = timedelta(days=1)  # A disk can corrupt a file without changing its times.
+_PAUSE_FACTOR = 1000  # Times the CPU time of a check, so checks use at most 0.1% of a core.
 
 
 class _Checked(NamedTuple):
@@ -27,32 +27,32 @@ class _Checked(NamedTuple):
     is_whole: bool
 
 
-_last_look: WeakKeyDictionary[Bus, tuple[float, dict[str, str]]] = WeakKeyDictionary()
+_last_check: WeakKeyDictionary[Bus, tuple[float, dict[str, str]]] = WeakKeyDictionary()
 
 
 async def faulty_segments(bus: Bus, *, read_all: bool = False) -> dict[str, str]:
-    """What is wrong with each, by path. Empty on a machine that has never had the archive."""
-    retry_at, faults = _last_look.get(bus, (0, {}))
+    """What is wrong with each faulty segment, by path. Empty if this machine never had any."""
+    retry_at, faults = _last_check.get(bus, (0, {}))
     if time.monotonic() < retry_at and not read_all:
         return faults
     if not (bus.archive_reader.has_folder and (recorded := await bus.archive_reader.recorded())):
         return {}
     faults, cost = await asyncio.to_thread(
-        _look, bus.archive_reader.folder, recorded, bus.clock(), read_all
+        _check, bus.archive_reader.folder, recorded, bus.clock(), read_all
     )
-    _last_look[bus] = time.monotonic() + min(_REST * cost, 60), faults
+    _last_check[bus] = time.monotonic() + min(_PAUSE_FACTOR * cost, 60), faults
     return faults
 
 
-def _look(
+def _check(
     folder: Path, recorded: Sequence[Segment], now: datetime, read_all: bool
 ) -> tuple[dict[str, str], float]:
-    began, notes = time.thread_time(), folder.with_name(".archive.checked")
-    if not any(path.exists() for path in (folder, notes, folder.with_name("archive.index"))):
+    began, cache = time.thread_time(), folder.with_name(".archive.checked")
+    if not any(path.exists() for path in (folder, cache, folder.with_name("archive.index"))):
         return {}, 0
     earlier: dict[str, _Checked] = {}
     with suppress(OSError, msgspec.DecodeError):
-        earlier = msgspec.json.decode(notes.read_bytes(), type=dict[str, _Checked])
+        earlier = msgspec.json.decode(cache.read_bytes(), type=dict[str, _Checked])
 
     checked, faults, budget = {}, {}, _BYTES_A_LOOK
     for segment in recorded:
@@ -76,5 +76,5 @@ def _look(
                 faults.setdefault(str(path), "is damaged")
     if checked != earlier:
         with suppress(OSError):  # It is only a cache.
-            write_atomically(notes, msgspec.json.encode(checked))
+            write_atomically(cache, msgspec.json.encode(checked))
     return faults, time.thread_time() - began

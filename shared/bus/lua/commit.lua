@@ -1,7 +1,7 @@
--- The one commit: events, trail entries, timers, done marks and acknowledgements, or nothing.
--- Returns 1; 0 if the plan rests on something that no longer holds; -2 if history has gone back.
--- include: done
--- include: archived
+-- Atomically write events, trail entries, timers, done marks and acknowledgements. Returns 1; 0 if
+-- a guard fails or the work is already done; -2 if Redis has lost history.
+-- include: done_entries
+-- include: archived_length
 local prefix, plan, lines = ARGV[1], cjson.decode(ARGV[2]), ARGV[3]
 local call, steps, labels = redis.call, plan.steps, plan.labels
 local trail = prefix .. 'trail:'
@@ -15,10 +15,10 @@ if stored_format and (tonumber(stored_format) or math.huge) > our_format then
   return redis.error_reply('NEWERFORMAT the data is of a newer format')
 end
 if plan.min_seq and last_seq < plan.min_seq then return -2 end
-local troubled
+local has_failures
 if steps then
   if #done_among(prefix, steps.stream, steps.group, steps.ids) > 0 then return 0 end
-  troubled = call('HLEN', prefix .. 'trouble:' .. steps.stream .. ':' .. steps.group) > 0
+  has_failures = call('HLEN', prefix .. 'trouble:' .. steps.stream .. ':' .. steps.group) > 0
   call('XLEN', prefix .. steps.stream)
 end
 local guards = plan.guards or {}
@@ -38,8 +38,8 @@ local function id_start(key)
   for i = 1, #info, 2 do
     if info[i] == 'last-generated-id' then
       local last_ms, last_n = string.match(info[i + 1], '(%d+)-(%d+)')
-      local in_the_way = tonumber(last_n) > last_seq
-      ms = math.max(ms, last_ms + (in_the_way and 1 or 0))
+      local would_collide = tonumber(last_n) > last_seq
+      ms = math.max(ms, last_ms + (would_collide and 1 or 0))
     end
   end
   assert(ms < 2 ^ 53, key .. ' has an id that no other can follow')
@@ -59,26 +59,26 @@ for n = 1, #labels do
     trail_keys[#trail_keys + 1] = key
   end
 end
-local strays = {}
-for _, stray in ipairs(plan.strays or {}) do
-  if not call('LPOS', trail .. stray[1], stray[2]) then strays[#strays + 1] = stray end
+local manual_entries = {}
+for _, entry in ipairs(plan.manual_entries or {}) do
+  if not call('LPOS', trail .. entry[1], entry[2]) then manual_entries[#manual_entries + 1] = entry end
 end
 
 -- A full server refuses only a script's first write, so the first is one that it can refuse.
 local seq = call('INCRBY', prefix .. 'seq', #labels) - #labels
 if #labels > 0 and not stored_format then call('SET', prefix .. 'format', our_format) end
 
-for _, stray in ipairs(strays) do
-  call('RPUSH', trail .. stray[1], stray[2])
+for _, entry in ipairs(manual_entries) do
+  call('RPUSH', trail .. entry[1], entry[2])
 end
-local find, cut, format = string.find, string.sub, string.format
+local find, substring, format = string.find, string.sub, string.format
 local from, pushed = 1, 0
 for n = 1, #labels do
   local label = labels[n]
   local stream, number = streams[label[1]], format('%d', seq + n)
   local id, line_end = stream.id_start .. number, find(lines, '\n', from, true)
   call('XADD', stream.key, id,
-    'seq', number, 'type', label[2], 'subject', label[3], 'data', cut(lines, from, line_end - 1))
+    'seq', number, 'type', label[2], 'subject', label[3], 'data', substring(lines, from, line_end - 1))
   for _ = 3, #label do
     pushed = pushed + 1
     call('RPUSH', trail_keys[pushed], label[1] .. ' ' .. id)
@@ -101,7 +101,7 @@ if steps then
   else
     call('SADD', prefix .. 'done:' .. pair, unpack(steps.ids))
   end
-  if troubled then call('HDEL', prefix .. 'trouble:' .. pair, unpack(steps.ids)) end
+  if has_failures then call('HDEL', prefix .. 'trouble:' .. pair, unpack(steps.ids)) end
   call('XACK', prefix .. steps.stream, steps.group, unpack(steps.ids))
 end
 return 1

@@ -1,6 +1,6 @@
--- Numbers that change whenever history does: four counters, then the given streams' and trails'
--- lengths. It reads no entry, so it is cheap enough to ask every second.
--- include: archived
+-- Numbers that change whenever history does: five counters, then the given streams' and trails'
+-- lengths. It reads no entry, so it is cheap enough to run every second.
+-- include: archived_length
 local prefix, call = ARGV[1], redis.call
 
 local numbers = {
@@ -8,6 +8,7 @@ local numbers = {
   call('LLEN', prefix .. 'archive:segments'),
   call('HLEN', prefix .. 'losses'),
   call('SCARD', prefix .. 'losses:acknowledged'),
+  call('ZCARD', prefix .. 'timers'),
 }
 for _, stream in ipairs(cjson.decode(ARGV[2])) do
   numbers[#numbers + 1] = call('XLEN', prefix .. stream)

@@ -1,5 +1,5 @@
--- Commit a plan and, with it, make one done entry a group's to do again.
--- Returns what the commit does, or -1 if the entry is no longer on its stream.
+-- Commit a plan, and atomically make one done entry pending again for a group. Returns the commit's
+-- result, or -1 if the entry is no longer on its stream.
 local function commit()
 -- include: commit
 end
@@ -14,7 +14,7 @@ call('SCARD', marks) -- Fails here, before the first write, if it is of the wron
 local committed = commit()
 if committed ~= 1 then return committed end
 
--- The floor sinks below the entry, and all that it uncovers is marked as done in its stead.
+-- Lower the floor to below the entry, and mark the entries that it covered as done.
 local from = id
 repeat
   local ids = {}
@@ -27,7 +27,7 @@ repeat
 until #ids < 500
 call('SREM', marks, id)
 
--- Pending since long ago, so the next member to look takes it. A group that is gone needs no
--- telling: it will be made again, and read from the start.
+-- Marked as idle for a long time, so the next consumer claims it. An error is ignored: a deleted
+-- group is created again, and reads from the start.
 redis.pcall('XCLAIM', key, group, 'retry', 0, id, 'TIME', 1, 'RETRYCOUNT', 0, 'FORCE', 'JUSTID')
 return 1

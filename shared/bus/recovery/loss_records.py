@@ -1,4 +1,4 @@
-"""The record of lost history. Redis and the data folder each hold it, in case one loses it."""
+"""Records of lost history. They are kept in both Redis and the data folder, in case one is lost."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
@@ -38,7 +38,7 @@ async def read_losses(bus: Bus) -> Losses:
 
 
 async def store_losses(bus: Bus, losses: Losses, stored: Losses) -> None:
-    """Give Redis what `stored` lacks. Acknowledgements go first, so that no alarm flickers."""
+    """Write to Redis what `stored` lacks. Acknowledgements go first, to avoid a false alarm."""
     await _acknowledge(bus, losses.acknowledged - stored.acknowledged)
     for loss in losses.found.values():
         if loss.id not in stored.found:
@@ -47,27 +47,27 @@ async def store_losses(bus: Bus, losses: Losses, stored: Losses) -> None:
 
 
 async def all_losses(bus: Bus) -> Losses:
-    """As of now: the streams are checked first."""
+    """Check for a new loss, then return all of them."""
     if bus.watermark:
         await bus.watermark.check()
     return await read_losses(bus)
 
 
 async def open_losses(bus: Bus) -> list[Loss]:
-    """Those that nobody has acknowledged, oldest first."""
+    """The losses that nobody has acknowledged, oldest first."""
     return (await all_losses(bus)).open
 
 
 async def acknowledge(bus: Bus) -> list[Loss]:
-    """End the alarm about every open loss, and return them."""
+    """Acknowledge every open loss, which clears its alarm, and return them."""
     losses = await open_losses(bus)
     await _acknowledge(bus, (loss.id for loss in losses))
-    await all_losses(bus)  # Now the data folder has it too.
+    await all_losses(bus)  # This saves the acknowledgements to the data folder.
     return losses
 
 
 async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-    """Run `work`, and start it afresh whenever history has been lost. Runs until cancelled."""
+    """Run `work`, and restart it whenever history is lost. Runs until cancelled."""
     while True:
         lost = bus.watermark.next_loss if bus.watermark else asyncio.Event()
         async with asyncio.TaskGroup() as tasks:
@@ -79,10 +79,10 @@ async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, No
 async def keep_timers_set(
     bus: Bus, timers: Callable[[], Sequence[Timer]], consumer_config: ConsumerConfig
 ) -> None:
-    """Set a schedule's next timers now, and again after each loss, which may have taken them."""
+    """Set a schedule's next timers now, and again after each loss, which may have deleted them."""
 
     async def set_them() -> None:
-        due = timers()  # Before any outage, so that one that falls due in it still fires.
+        due = timers()  # Computed once, so that a timer due during an outage still fires.
         for tries in count(1):
             with suppress(Outage):
                 await bus.append(*due)

@@ -1,4 +1,4 @@
-"""Recording segments again after Redis has forgotten them, so that the archive stays readable."""
+"""Registers segments again after Redis has lost its record of them."""
 
 import asyncio
 from collections import Counter
@@ -17,7 +17,7 @@ _TRAILS_AT_ONCE, _PAGE = 1000, 500
 
 
 async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
-    """The record comes last, so it is safe to stop and to repeat."""
+    """The segment list is written last, so this is safe to interrupt and to repeat."""
     recorded = await bus.archive_reader.recorded()
     names = {each.name for each in recorded}
     forgotten = [each for each in known if each.name not in names]
@@ -30,7 +30,7 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
         for stream, end in ends.items()
     }
     lengths, rows = await asyncio.to_thread(_read, bus, forgotten, unmatched)
-    if any(unmatched.values()):  # They would be trimmed as archived, and they are not.
+    if any(unmatched.values()):  # These entries are in no segment, so trimming would lose them.
         return Reattached(left_out=len(forgotten))
 
     call, prefix = bus.connection.call, bus.connection.prefix
@@ -38,7 +38,7 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
     pairs = [(subject, str(length)) for subject, length in lengths.items()]
     ids = {stream: end.entry_id for stream, end in (earlier | ends).items()}
     for first in range(0, len(pairs), _TRAILS_AT_ONCE):
-        await bus.connection.script("readopt", ids, pairs[first : first + _TRAILS_AT_ONCE])
+        await bus.connection.script("reattach_trails", ids, pairs[first : first + _TRAILS_AT_ONCE])
     commands: list[tuple[str | int | bytes, ...]] = [
         ("RPUSH", prefix + "archive:segments", msgspec.json.encode(each)) for each in forgotten
     ]
@@ -48,9 +48,11 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
             ("HINCRBY", prefix + "archive:released-count", stream, count),
             ("XTRIM", prefix + stream, "MINID", id_after(ids[stream])),
         ]
-    if await call("LLEN", prefix + "archive:segments") == len(recorded):  # Or another was first.
+    if await call("LLEN", prefix + "archive:segments") == len(
+        recorded
+    ):  # No other process was first.
         await bus.connection.script(
-            "fill", *(word for each in commands for word in (len(each), *each))
+            "run_commands", *(word for each in commands for word in (len(each), *each))
         )
     return Reattached(recorded=len(forgotten))
 
@@ -70,14 +72,12 @@ async def _ids_between(
 def _read(
     bus: Bus, forgotten: Sequence[Segment], unmatched: dict[str, set[str]]
 ) -> tuple[dict[str, int], Counter[str]]:
-    """Each trail's archived length and each stream's rows. What is found leaves `unmatched`."""
+    """Each trail's archived length and each stream's row count. Found ids leave `unmatched`."""
     lengths: dict[str, int] = {}
     counts = Counter[str]()
     for segment in forgotten:
         counts.update(dict.fromkeys(segment.ends, 0))
-        with suppress(
-            ArchiveUnreadable
-        ):  # It is recorded all the same, and so reported as damaged.
+        with suppress(ArchiveUnreadable):  # Still registered, and so reported as damaged.
             for stream, run in segments.read(
                 bus.archive_reader.folder, segment, list(segment.ends)
             ).items():

@@ -1,4 +1,4 @@
-"""Copies of the last entries of a few trails, and putting back those that Redis has lost."""
+"""Keeps copies of the last entries of a few trails, and restores those that Redis has lost."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -29,14 +29,14 @@ async def read_tail(bus: Bus, subject: str, last: int) -> Tail:
 
 
 async def reload_trail_tails(bus: Bus, tails: Mapping[str, Tail]) -> None:
-    """After segments are recorded again: so that no card needs a file to learn of a halt."""
+    """Load archived trail ends back into Redis, so that reading them needs no archive file."""
     copies = [
         (subject, row.trails[subject], f"{stream} {row.id}", _as_stored(row))
         for subject, tail in tails.items()
         for stream, row in reversed(tail.copies)
         if await _is_archived(bus, stream, row)
     ]
-    await bus.connection.script("unretire", copies)
+    await bus.connection.script("reload_trail_tails", copies)
 
 
 async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Event]]:
@@ -47,18 +47,18 @@ async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Ev
         for stream, row in tails[subject].copies:
             if row.id in readable or (listed.archived and await _is_archived(bus, stream, row)):
                 continue
-            with suppress(Malformed):  # Of a newer version, which has a copy of its own.
+            with suppress(Malformed):  # Written by a newer version, which keeps its own copy.
                 lost.append((row.entry(stream), bus.event_registry.decode(row.entry(stream))))
     return sorted(lost, key=lambda pair: id_sort_key(pair[0].id))
 
 
 async def restore_copies(bus: Bus, lost: list[tuple[Entry, Event]]) -> None:
     copies = [(f"{e.stream} {e.id}", _as_stored(_row(e, {})), event.trails) for e, event in lost]
-    await bus.connection.script("put_back", copies)
+    await bus.connection.script("restore_copies", copies)
 
 
 async def read_restored_copies(bus: Bus, kind: type[E]) -> list[E]:
-    """The events of one kind that are now only copies, oldest first."""
+    """The events of one kind that exist only as restored copies, oldest first."""
     copies = await bus.connection.call("HGETALL", bus.connection.prefix + "lost-entries")
     entries = [
         Row(*msgspec.json.decode(copy)).entry(kind.stream)
@@ -83,5 +83,5 @@ def _row(entry: Entry, positions: dict[str, int]) -> Row:
 
 
 def _as_stored(row: Row) -> str:
-    """As `trails.lua` reads a copy."""
+    """The form in which `read_trails.lua` reads a copy."""
     return msgspec.json.encode((row.id, row.fields)).decode()

@@ -1,4 +1,4 @@
-"""Noticing that Redis has lost history, and making it safe to go on. `docs/lost-history.md`."""
+"""Detects lost history by comparing Redis with a watermark in the data folder, and recovers."""
 
 import asyncio
 import secrets
@@ -34,12 +34,12 @@ from shared.views import lost_history
 
 log = structlog.get_logger()
 
-# Numbers may have been given out after the last look, so the sequence goes on from well past it.
+# More numbers may have been used since the last check, so the sequence resumes well past it.
 SEQ_JUMP = 1_000_000
 
-_PATIENCE_SECONDS = 1  # At a command's start and end, which a silent server must not hold up.
+_TIMEOUT_SECONDS = 1  # So that an unresponsive server cannot delay a command's start or end.
 _AFTER_AN_ERROR_SECONDS = 30
-_UNKNOWN = -1  # A count that the next look must read again.
+_UNKNOWN = -1  # A count that the next check must read again.
 
 
 class LossRules(Protocol):
@@ -63,9 +63,10 @@ class LossRules(Protocol):
 async def monitor_data_loss(
     bus: Bus, data_dir: Path, server: str, rules: LossRules = lost_history, *, may_move: bool
 ) -> AsyncIterator[None]:
-    """Check the bus against the folder's watermark: at the start, as it changes and at the end.
+    """Check Redis against the folder's watermark: on entry, whenever it changes, and on exit.
 
-    A watermark of another server is left alone, unless this process `may_move` the desk to its own.
+    If the watermark belongs to another server, nothing is checked, unless `may_move` allows this
+    process to move the watermark to its own server.
     """
     file = WatermarkFile(data_dir, bus.connection.prefix.removesuffix(":"))
     if file.mark.server not in ("", server) and not may_move:
@@ -78,12 +79,12 @@ async def monitor_data_loss(
         return
     bus.watermark = watermark = Watermark(bus, file, server, rules)
     await watermark.check_if_reachable()
-    watching = asyncio.create_task(watermark.run_checks())
+    checks = asyncio.create_task(watermark.run_checks())
     try:
         yield
     finally:
-        watching.cancel()
-        await asyncio.wait([watching])
+        checks.cancel()
+        await asyncio.wait([checks])
         await watermark.check_if_reachable()
         bus.watermark = None
 
@@ -93,8 +94,8 @@ class Watermark:
         self._bus, self._file, self._server, self._rules = bus, file, server, rules
         self._checking = asyncio.Lock()
         self._lengths: list[int] = []
-        self._told = set(self._file.mark.losses.found)
-        self._gaps: dict[str, tuple[int, int]] = {}  # The latest that is accounted for, by stream.
+        self._reported = set(self._file.mark.losses.found)
+        self._gaps: dict[str, tuple[int, int]] = {}  # The latest recorded gap of each stream.
         self.seq = self._file.mark.seq
         self.committed = asyncio.Event()
         self.next_loss = asyncio.Event()
@@ -104,7 +105,7 @@ class Watermark:
         return self._file.mark.losses.open
 
     async def run_checks(self) -> None:
-        """Each second, and just after a commit of ours. A busy bus is checked less often."""
+        """Check every second, and shortly after our own commits, but less often when busy."""
         cost = 0.0
         while True:
             with suppress(TimeoutError):
@@ -121,22 +122,22 @@ class Watermark:
 
     async def check_if_reachable(self) -> None:
         with suppress(Outage, TimeoutError):
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
                 await self._bus.connection.call("PING")
             await self._try_check()
 
     async def _try_check(self) -> bool:
-        """False after an error other than an outage, which whoever needs Redis will report."""
+        """False after any error but an outage, which the code that needs Redis reports."""
         try:
             with suppress(Outage):
                 await self.check()
-        except Exception as error:  # No reason for the alerts, or a halt, to fail too.
+        except Exception as error:  # The rest of the process must keep running.
             log.error("the check for lost history failed", cause=f"{type(error).__name__}: {error}")
             return False
         return True
 
     async def explain(self, gaps: Mapping[str, str]) -> bool:
-        """Account for ids that trails list and streams lack. False if that was done before."""
+        """Record a loss for ids that trails list and streams lack. False if already recorded."""
         if all(id_sort_key(gap) <= self._gaps.get(stream, ()) for stream, gap in gaps.items()):
             return False
         with suppress(Outage):  # A full server can still be read, gaps and all.
@@ -147,7 +148,7 @@ class Watermark:
         return True
 
     async def check(self, gaps: Mapping[str, str] | None = None) -> None:
-        """Recover from any loss, and move the mark. With no change, it is one round trip."""
+        """Recover from any loss, and update the watermark. With no change, it is one round trip."""
         async with self._checking:
             seen, wanted = self.seq, self._rules.safety_trails(self._bus.clock())
             lengths = await self._read_lengths(wanted)
@@ -163,29 +164,32 @@ class Watermark:
                     await self._compare(wanted, seen, gaps or {})
             mark = self._file.mark
             self._lengths, self.seq = mark.lengths, max(self.seq, mark.seq)
-            if not self._told.issuperset(mark.losses.found):
-                self._told.update(mark.losses.found)
+            if not self._reported.issuperset(mark.losses.found):
+                self._reported.update(mark.losses.found)
                 self.next_loss.set()
                 self.next_loss = asyncio.Event()
 
     async def _compare(self, wanted: dict[str, int], seen: int, gaps: Mapping[str, str]) -> None:
         bus, mark = self._bus, self._file.mark
         seen = max(seen, mark.seq)
-        # Read before the census, which then vouches for them.
+        # Read before the stream counts, which then show whether they are complete.
         lengths, tails = await self._read_tails(wanted, mark.tails)
-        census, stored = await read_bus_stats(bus, mark.counts), await read_losses(bus)
+        stats, stored = await read_bus_stats(bus, mark.counts), await read_losses(bus)
         losses = mark.losses.merged(stored)
 
-        lost = _unexplained(gaps, losses) | census.lost
-        is_behind = census.seq < seen or lengths[1] < mark.segments
+        lost = _unexplained(gaps, losses) | stats.lost
+        # A timer leaves only by firing, and that uses up a sequence number.
+        if 0 <= (committed := stats.seq - mark.seq) < mark.timers - stats.timers:
+            lost["timers"] = mark.timers - stats.timers - committed
+        is_behind = stats.seq < seen or lengths[1] < mark.segments
         has_shrunk = any(
             tails[subject].length < tail.length
             for subject, tail in mark.tails.items()
             if subject in tails
         )
         if lost or is_behind or has_shrunk:
-            await self._recover(census, lost, seen, stored)
-            await self._compare(wanted, seen, {})  # A second slip may have followed the first.
+            await self._recover(stats, lost, seen, stored)
+            await self._compare(wanted, seen, {})  # A second loss may have followed the first.
             return
 
         await store_losses(bus, losses, stored)
@@ -194,18 +198,16 @@ class Watermark:
             await bus.archive_reader.recorded()
         ):
             segments = lengths[1]
-        if census.seq or mark.id:
-            seq, counts = census.seq, census.counts
+        if stats.seq or mark.id:
+            mark = WatermarkState(_new_id(), lengths, stats.seq, stats.counts, tails, segments)
             await self._file.save(
-                WatermarkState(
-                    _new_id(), lengths, seq, counts, tails, segments, losses, self._server
-                )
+                replace(mark, losses=losses, server=self._server, timers=stats.timers)
             )
 
     async def _recover(
-        self, census: BusStats, lost: dict[str, int], seen: int, stored: Losses
+        self, stats: BusStats, lost: dict[str, int], seen: int, stored: Losses
     ) -> None:
-        """Every step can be repeated. Commits wait for the last, which moves the sequence on."""
+        """Every step is safe to repeat. Commits wait for the last, which advances the sequence."""
         bus, mark, now = self._bus, self._file.mark, self._bus.clock()
         segments = await reregister_segments(bus, self._file.read_segments())
         if segments.recorded:
@@ -213,26 +215,28 @@ class Watermark:
         copied = await find_lost(bus, mark.tails)
         losses = mark.losses.merged(stored)
 
-        # Another machine, or an earlier desk whose backup this is, may have told of it already.
-        told = [loss for loss in stored.found.values() if loss.id not in mark.losses.found]
-        is_told = bool(told) and set(lost) <= {stream for loss in told for stream in loss.entries}
+        # Another machine, or the one that made this backup, may have reported it already.
+        reported = [loss for loss in stored.found.values() if loss.id not in mark.losses.found]
+        is_reported = bool(reported) and set(lost) <= {
+            stream for loss in reported for stream in loss.entries
+        }
         name = mark.id or _new_id()
-        if name not in losses.found and (census.seq < seen or not is_told):
-            kind: LossKind = "rolled back" if census.seq else "emptied"
+        if name not in losses.found and (stats.seq < seen or not is_reported):
+            kind: LossKind = "rolled back" if stats.seq else "emptied"
             text = self._rules.describe(lost, [event for _, event in copied], segments, now)
-            kind = kind if census.seq < seen else "deleted"
-            loss = Loss(name, now, kind, lost, text, census.server_ms)
+            kind = kind if stats.seq < seen else "deleted"
+            loss = Loss(name, now, kind, lost, text, stats.server_ms)
             losses = losses.merged(Losses({name: loss}))
             await self._file.save(replace(mark, losses=losses))
             log.error(f"history was lost: {loss.title}", detail=text)
 
         await restore_copies(bus, copied)
         await store_losses(bus, losses, stored)
-        if census.seq < seen:
+        if stats.seq < seen:
             await bus.connection.call(
-                "INCRBY", bus.connection.prefix + "seq", seen + SEQ_JUMP - census.seq
+                "INCRBY", bus.connection.prefix + "seq", seen + SEQ_JUMP - stats.seq
             )
-        counts = (await read_bus_stats(bus, {})).counts if segments.recorded else census.counts
+        counts = (await read_bus_stats(bus, {})).counts if segments.recorded else stats.counts
         tails = {subject: replace(tail, length=_UNKNOWN) for subject, tail in mark.tails.items()}
         await self._file.save(
             WatermarkState(_new_id(), [], seen, counts, tails, _UNKNOWN, losses, self._server)
@@ -260,7 +264,7 @@ def _new_id() -> str:
 
 
 def _unexplained(gaps: Mapping[str, str], losses: Losses) -> dict[str, int]:
-    """Streams that were trimmed before there was a mark to count from."""
+    """Streams with gaps that no recorded loss covers, as when trimmed before the first check."""
     return {
         stream: 0
         for stream, gap in gaps.items()

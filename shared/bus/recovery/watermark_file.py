@@ -1,4 +1,4 @@
-"""The watermark as it is kept in the data folder, where no slip in Redis can reach it."""
+"""Stores the watermark in the data folder, where data loss in Redis cannot affect it."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -26,9 +26,9 @@ _LOCK_SECONDS = 5
 
 
 class WatermarkState(msgspec.Struct, frozen=True):
-    """What Redis held at the last look."""
+    """What Redis held at the last check."""
 
-    id: str = ""  # New at each look. It names the loss that the next look finds, if any.
+    id: str = ""  # New at each check. If the next check finds a loss, this becomes its id.
     lengths: list[int] = []  # The reply of `lengths.lua`.
     seq: int = 0
     counts: dict[str, StreamStats] = {}
@@ -36,10 +36,11 @@ class WatermarkState(msgspec.Struct, frozen=True):
     segments: int = 0
     losses: Losses = Losses()
     server: str = ""  # Its address, with no password.
+    timers: int = 0  # How many were set at `seq`.
 
 
 class WatermarkFile:
-    """If the disk is full or read-only, the mark lives on in memory until it can be saved."""
+    """If the disk is full or read-only, the watermark stays in memory until it can be saved."""
 
     def __init__(self, data_dir: Path, namespace: str) -> None:
         self._folder = data_dir / ".history"
@@ -51,7 +52,7 @@ class WatermarkFile:
 
     @asynccontextmanager
     async def locked(self, *, create: bool) -> AsyncIterator[None]:
-        """Hold the folder against other processes, with `mark` as the last of them left it."""
+        """Lock the folder against other processes, and reload `mark` from the file."""
         async with AsyncExitStack() as held:
             try:
                 if create:
@@ -63,7 +64,7 @@ class WatermarkFile:
             except TimeoutError:
                 raise Outage("another process is checking Redis for lost history") from None
             except (OSError, UserError) as error:
-                self._note_failure(error)
+                self._log_failure(error)
             self._reload()
             yield
 
@@ -76,7 +77,7 @@ class WatermarkFile:
         return _read(self._segments_path, list[Segment]) or []
 
     async def save_segments(self, segments: list[Segment]) -> bool:
-        """Apart from the mark, since they are many and seldom change."""
+        """Segments have their own file, since they are many and seldom change."""
         return await self._write(self._segments_path, segments)
 
     def _reload(self) -> None:
@@ -89,12 +90,12 @@ class WatermarkFile:
         try:
             await asyncio.to_thread(write_atomically, path, msgspec.json.encode(value))
         except OSError as error:
-            self._note_failure(error)
+            self._log_failure(error)
             return False
         self._is_failing = False
         return True
 
-    def _note_failure(self, error: Exception) -> None:
+    def _log_failure(self, error: Exception) -> None:
         if not self._is_failing:
             log.info("the watermark cannot be saved", folder=str(self._folder), cause=str(error))
         self._is_failing = True

@@ -1,6 +1,6 @@
 """Installs conda-forge programs without root. Run it with `python -m`: FOLDER PACKAGE...
 
-It is a process of its own so that a worker does not carry the solver for life.
+It runs as a separate process so that the solver does not stay in a worker's memory.
 """
 
 import asyncio

@@ -1,4 +1,4 @@
-"""Whether the server keeps what it is given. Nothing here changes it."""
+"""Reads the server settings that decide whether data survives a restart."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from shared.events.bus_records import Memory
 
 
 class Durability(NamedTuple):
-    """Each setting by the server's own name for it. None if the server will not tell."""
+    """Settings under the server's own names. None if the server does not report one."""
 
     appendonly: str | None
     appendfsync: str | None
@@ -21,7 +21,7 @@ class Durability(NamedTuple):
 
 
 async def read_durability(bus: Bus) -> Durability:
-    """Hosted servers forbid CONFIG, and INFO then tells two of the three."""
+    """Hosted servers forbid CONFIG, but INFO still reports two of the three settings."""
     await bus.check_writable()
     info, fsync = await read_info(bus), None
     with suppress(ResponseError, Outage):

@@ -1,7 +1,7 @@
 """The embedded server: one per data folder, started by its first user and stopped by its last.
 
-Three locks arrange that. The server holds `server.lock` for life, every user shares `users.lock`,
-and whoever is starting or stopping the server holds `door.lock`.
+The server holds `server.lock` while it runs, and every user holds a shared `users.lock`. A process
+holds `door.lock` while it starts or stops the server.
 """
 
 import asyncio
@@ -25,8 +25,9 @@ from shared.core.locks import FileLock
 log = structlog.get_logger()
 
 _SOCKET = "redis.sock"
+_START_STOP_LOCK = "door"  # Released versions use this name, and may share the folder.
 _MAX_SOCKET_BYTES = 100  # The system's limit is 108, or 104 on macOS.
-_PATIENCE_SECONDS = 120  # Loading a long history takes a while.
+_TIMEOUT_SECONDS = 120  # Loading a long history takes a while.
 _CONFIG = {
     "port": "0",
     "unixsocket": _SOCKET,
@@ -34,7 +35,7 @@ _CONFIG = {
     "appendonly": "yes",
     "appendfsync": "always",
     "save": "",
-    "hz": "2",  # Its idle rounds. A blocking read may then time out half a second late.
+    "hz": "2",  # Background task frequency. A blocking read may time out half a second late.
     "maxmemory-policy": "noeviction",
 }
 
@@ -60,7 +61,7 @@ class EmbeddedServer:
                 shortcut = Path(held.enter_context(tempfile.TemporaryDirectory(dir="/tmp"))) / "s"
                 shortcut.symlink_to(self._folder)
                 self.socket = shortcut / _SOCKET
-            async with self._lock("door"):
+            async with self._lock(_START_STOP_LOCK):
                 self._users = held.enter_context(closing(self._lock("users")))
                 self._users.take(shared=True)
                 await self._ensure_running()
@@ -68,7 +69,7 @@ class EmbeddedServer:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        async with self._lock("door"):
+        async with self._lock(_START_STOP_LOCK):
             with self._held:
                 if self._users.take():
                     await self._stop()
@@ -78,20 +79,20 @@ class EmbeddedServer:
         while True:
             await asyncio.sleep(1)
             try:
-                async with self._lock("door"):
+                async with self._lock(_START_STOP_LOCK):
                     if not self._is_alive():
                         log.warning("the embedded server died; starting it again")
                         await self._ensure_running()
-            except (UserError, OSError) as error:  # A full disk kills it, and then stops us too.
+            except (UserError, OSError) as error:  # A full disk kills it, and prevents a restart.
                 log.error(str(error))
 
     async def _ensure_running(self) -> None:
         started = False
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not await self._ask("PING"):
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
+        while not await self._send("PING"):
             if not self._is_alive():
                 if started:
-                    raise UserError(f"the embedded server did not start: {self._last_words()}")
+                    raise UserError(f"the embedded server did not start: {self._failure_cause()}")
                 await self._start()
                 started = True
             if time.monotonic() > deadline:
@@ -105,44 +106,44 @@ class EmbeddedServer:
         if not flavour:
             made_by.write_text(binary.flavour + "\n")
         options = [word for name, value in _CONFIG.items() for word in (f"--{name}", value)]
-        with closing(self._lock("server")) as life, self._log_file.open("wb") as output:
-            if life.take():
+        with closing(self._lock("server")) as server_lock, self._log_file.open("wb") as output:
+            if server_lock.take():
                 self._child = subprocess.Popen(  # noqa: ASYNC220 - it may outlive our event loop
                     [binary.path, *options],
                     cwd=self._folder,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
-                    pass_fds=[life.fd],
-                    start_new_session=True,  # Ctrl-C is for the workers, which need it to the end.
+                    pass_fds=[server_lock.fd],
+                    start_new_session=True,  # It must outlive the workers after Ctrl-C.
                 )
 
     async def _stop(self) -> None:
-        await self._ask("SHUTDOWN")
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        await self._send("SHUTDOWN")
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while self._is_alive() and time.monotonic() < deadline:
             await asyncio.sleep(0.01)
         if self._child:
             with suppress(subprocess.TimeoutExpired):
                 self._child.wait(1)
 
-    async def _ask(self, command: str) -> bool:
-        link = RedisConnection(client_for(self.url), "")
+    async def _send(self, command: str) -> bool:
+        connection = RedisConnection(client_for(self.url), "")
         try:
-            await link.call(command)
+            await connection.call(command)
         except Outage:
             return False
         finally:
-            await link.close()
+            await connection.close()
         return True
 
     def _is_alive(self) -> bool:
         if self._child:
             self._child.poll()  # Reaps it, if it has died.
-        with closing(self._lock("server")) as life:
-            return not life.take()
+        with closing(self._lock("server")) as server_lock:
+            return not server_lock.take()
 
-    def _last_words(self) -> str:
+    def _failure_cause(self) -> str:
         if not shutil.disk_usage(self._folder).free:  # It could not even write its log.
             return f"the disk that holds {self._folder} is full"
         lines = self._log_file.read_text(errors="replace").strip().splitlines()

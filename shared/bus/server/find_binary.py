@@ -39,14 +39,14 @@ def _identify(name: str) -> Binary | None:
     if (path := shutil.which(name)) is None:
         return None
     try:
-        said = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=10)
+        result = subprocess.run([path, "--version"], capture_output=True, text=True, timeout=10)
     except (OSError, subprocess.TimeoutExpired):
         return None
-    version = re.search(r"\bv=(\d+)", said.stdout)
+    version = re.search(r"\bv=(\d+)", result.stdout)
     if not version or int(version[1]) < 7:
         return None
-    # Valkey also installs itself as redis-server, so the name says nothing.
-    return Binary(Path(path), "redis" if said.stdout.startswith("Redis") else "valkey")
+    # Valkey also installs itself as redis-server, so the file name is not enough.
+    return Binary(Path(path), "redis" if result.stdout.startswith("Redis") else "valkey")
 
 
 async def _fetched_valkey() -> Path:

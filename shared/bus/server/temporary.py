@@ -1,4 +1,4 @@
-"""A server for one run. It writes nothing to disk, and nothing else can find it."""
+"""A private, in-memory server for one run."""
 
 import asyncio
 import subprocess
@@ -11,12 +11,12 @@ from pathlib import Path
 from shared.bus.server.find_binary import find_server
 from shared.core.errors import UserError
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 @asynccontextmanager
 async def temporary_server() -> AsyncIterator[str]:
-    """Its URL. Leaving awaits nothing, so no cancellation can leave the server behind."""
+    """Yields its URL. The cleanup awaits nothing, so a cancellation cannot leak the server."""
     binary = await find_server()
     with tempfile.TemporaryDirectory(prefix="committee-", dir="/tmp") as folder:  # A short path.
         socket = Path(folder) / "redis.sock"
@@ -37,20 +37,20 @@ def _start(program: Path, socket: Path) -> subprocess.Popen[str]:
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        start_new_session=True,  # Ctrl-C is for the run, which then ends the server.
+        start_new_session=True,  # Ctrl-C goes to the parent, which then stops the server.
     )
 
 
 async def _until_listening(server: subprocess.Popen[str], socket: Path) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         try:
-            _, line = await asyncio.open_unix_connection(socket)
+            _, writer = await asyncio.open_unix_connection(socket)
         except OSError:
             await asyncio.sleep(0.01)
         else:
-            line.close()
+            writer.close()
             return
     server.kill()
-    last_words = server.communicate()[0].strip().rpartition("\n")[2]
-    raise UserError(f"the throwaway server did not start: {last_words or 'it does not answer'}")
+    last_line = server.communicate()[0].strip().rpartition("\n")[2]
+    raise UserError(f"the temporary server did not start: {last_line or 'it does not answer'}")

@@ -1,5 +1,5 @@
 -- Acknowledge and return those of the given entries that the group has already done.
--- include: done
+-- include: done_entries
 local prefix, stream, group, ids = ARGV[1], ARGV[2], ARGV[3], cjson.decode(ARGV[4])
 
 local done = done_among(prefix, stream, group, ids)

@@ -1,7 +1,7 @@
--- Make trails start with what forgotten segments hold of them. Given the last archived id of each
--- stream, and pairs of a subject and how many of its events the segments hold.
--- include: archived
--- include: ids
+-- Reconnect trails to their archived start. Given the last archived id of each stream, and pairs of
+-- a subject and how many of its events the segments hold.
+-- include: archived_length
+-- include: compare_ids
 local prefix, call, ends = ARGV[1], redis.call, cjson.decode(ARGV[2])
 
 for _, pair in ipairs(cjson.decode(ARGV[3])) do

@@ -1,6 +1,6 @@
--- Bring the last archived entries of trails back into Redis, as archiving would have left them.
--- Given, newest first: a subject, the entry's position on its trail, its place and the entry.
--- include: archived
+-- Load the last archived entries of trails back into Redis, as archiving would have left them.
+-- Given, newest first: a subject, the entry's position on its trail, "stream id" and the entry.
+-- include: archived_length
 local prefix, call = ARGV[1], redis.call
 
 for _, copy in ipairs(cjson.decode(ARGV[2])) do

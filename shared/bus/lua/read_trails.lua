@@ -1,6 +1,6 @@
 -- Read trails at one instant. Returns, for each, its length, how much of that is only in the
 -- archive, and the rest from `first` on: a stream and an entry, or its id if Redis has lost it.
--- include: archived
+-- include: archived_length
 local prefix, first = ARGV[1], ARGV[2]
 
 local trails = {}

@@ -1,6 +1,6 @@
--- Take archived entries off the front of a stream, leaving a copy with each of their trails.
--- Returns 1, or 0 if another archiver was first or the stream's groups are not as they were seen.
--- include: ids
+-- Remove archived entries from the front of a stream, keeping a copy with each of their trails.
+-- Returns 1, or 0 if another archiver was first or the stream's groups have changed.
+-- include: compare_ids
 local prefix, plan = ARGV[1], cjson.decode(ARGV[2])
 local call, stream, released = redis.call, prefix .. plan.stream, prefix .. 'archive:released'
 

@@ -1,5 +1,5 @@
--- Raise a group's floor over the unbroken run of done entries above it, and drop their marks.
--- Returns how many it rose over.
+-- Advance a group's floor over the consecutive done entries above it, and drop their marks. Returns
+-- how many entries it passed.
 local prefix, stream, group, most = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 local floor = prefix .. 'floor:' .. stream .. ':' .. group
 local marks = prefix .. 'done:' .. stream .. ':' .. group

@@ -1,10 +1,10 @@
-"""A batch that is known to be new goes straight to its handler, and any other is sifted first."""
+"""A batch known to be new goes straight to its handler; any other is checked for done entries."""
 
 from dataclasses import replace
 
 from shared.bus import Worker
 from shared.bus.consumer import Consumer
-from shared.bus.retries import Attempts
+from shared.bus.retries import BatchRunner
 from shared.core.errors import Outage
 from tests.bus.toys import Ping, Pong, answer, echo, ping, pong
 from tests.support import QUICK, drained, rewind, stored
@@ -13,12 +13,12 @@ from tests.support import QUICK, drained, rewind, stored
 class Replica:
     def __init__(self, bus, lease=60):
         self.handled = []
-        self.member = Consumer(bus, "echo", ["pings"], lease)
-        self.attempts = Attempts(bus, echo(self._handle), self.member, QUICK)
+        self.consumer = Consumer(bus, "echo", ["pings"], lease)
+        self.attempts = BatchRunner(bus, echo(self._handle), self.consumer, QUICK)
 
     async def read(self):
-        await self.member.join()
-        [batch] = await self.member.read(1, 0)
+        await self.consumer.join()
+        [batch] = await self.consumer.read(1, 0)
         return batch
 
     async def _handle(self, step):
@@ -61,7 +61,7 @@ async def test_a_worker_that_stalled_past_its_lease_does_not_run_what_another_ha
     stalled, other = Replica(real_bus, lease=0), Replica(real_bus, lease=0)
     await real_bus.append(ping("a"))
     batch = await stalled.read()
-    await other.attempts.run_with_retries(await other.member.claim("pings", batch.ids))
+    await other.attempts.run_with_retries(await other.consumer.claim("pings", batch.ids))
 
     await stalled.attempts.run_with_retries(batch)
 

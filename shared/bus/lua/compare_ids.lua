@@ -1,4 +1,4 @@
--- Put before the scripts that compare entry ids. Each is a bare id, or a place that ends with one.
+-- Included by scripts that compare entry ids. Each argument is an id, or "stream id".
 local function is_after(one, other)
   local ms, n = string.match(one, '(%d+)-(%d+)$')
   local other_ms, other_n = string.match(other, '(%d+)-(%d+)$')

@@ -1,4 +1,5 @@
--- Given names and cursors by turns: each key's type, its next cursor ('0' at the end) and a page.
+-- Given alternating names and cursors: each key's type, its next cursor ('0' at the end) and a
+-- page.
 local prefix, call, most = ARGV[1], redis.call, 500
 local scans = { set = 'SSCAN', hash = 'HSCAN', zset = 'ZSCAN' }
 

@@ -54,11 +54,11 @@ async def test_a_backlog_of_many_pages_is_drained_in_the_workers_own_batches(rea
 
 async def test_a_timer_fires_when_the_clock_reaches_it_to_the_millisecond(bus, clock):
     stepper = await stepping(bus, echo())
-    dues = [NOW + timedelta(microseconds=1000 * n + 1) for n in range(20)]
-    await bus.append(*(Timer(ping(str(n), due)) for n, due in enumerate(dues)))
+    due_events = [NOW + timedelta(microseconds=1000 * n + 1) for n in range(20)]
+    await bus.append(*(Timer(ping(str(n), due)) for n, due in enumerate(due_events)))
     await stepper.drain()
 
-    for fired, due in enumerate(dues):
+    for fired, due in enumerate(due_events):
         assert len(await names(bus)) == fired
         assert timedelta(0) <= stepper.next_timer - due < timedelta(milliseconds=1)
         clock.now = stepper.next_timer
@@ -68,32 +68,32 @@ async def test_a_timer_fires_when_the_clock_reaches_it_to_the_millisecond(bus, c
 
 
 async def test_a_step_that_fails_is_a_dead_letter_and_the_rest_go_on(bus):
-    async def choke(step):
-        if step.event.name == "bone":
+    async def fail(step):
+        if step.event.name == "bad":
             raise ValueError("stuck")
         return await answer(step)
 
-    stepper = await stepping(bus, echo(choke))
-    await bus.append(ping("a"), ping("bone"), ping("b"))
+    stepper = await stepping(bus, echo(fail))
+    await bus.append(ping("a"), ping("bad"), ping("b"))
     await stepper.drain()
 
     [letter] = await stored(bus, EntryDeadLettered)
-    assert (letter.about, await names(bus)) == ("bone", ["a", "b"])
+    assert (letter.about, await names(bus)) == ("bad", ["a", "b"])
     assert "ValueError: stuck" in letter.error
 
 
 async def test_an_outage_ends_the_run_with_its_cause(bus):
     async def away(step):
-        raise Outage("the feed is away")
+        raise Outage("the feed is down")
 
     stepper = await stepping(bus, echo(away))
     await bus.append(ping("a"))
 
-    with pytest.raises(Outage, match="the feed is away"):
+    with pytest.raises(Outage, match="the feed is down"):
         await stepper.drain()
 
 
-async def test_workers_that_never_settle_end_the_run(bus):
+async def test_workers_that_never_go_idle_end_the_run(bus):
     async def again(step):
         return [ping("again")]
 
@@ -117,7 +117,7 @@ async def test_a_live_worker_carries_on_where_the_steps_ended(bus, start):
     assert await names(bus) == ["stepped", "live"]
 
 
-async def test_a_throwaway_server_keeps_nothing_on_disk_and_leaves_nothing():
+async def test_a_temporary_server_keeps_nothing_on_disk_and_leaves_nothing():
     async with temporary_server() as url, Bus(url, events=TOYS) as bus:
         await bus.append(ping("a"))
         folder = Path(url.removeprefix("unix://")).parent

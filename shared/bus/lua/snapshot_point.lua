@@ -1,5 +1,6 @@
--- All that commits change in place, at one instant: where each stream ends, how far its groups have
--- got, the sequence number and the timers. The rest only grows, so can be read at leisure.
+-- Everything that commits change in place, at one instant: each stream's end, its groups'
+-- positions, the sequence number and the timers. All other keys only grow, so they can be read
+-- later.
 local prefix, call = ARGV[1], redis.call
 local names, readers = cjson.decode(ARGV[2]), cjson.decode(ARGV[3])
 local streams, keys = {}, {}

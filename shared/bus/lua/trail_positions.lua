@@ -1,5 +1,5 @@
--- Given pairs of a subject and a place: where on that trail the place is, or -1 if it is not.
--- include: archived
+-- For each pair of a subject and "stream id": the entry's position on that trail, or -1.
+-- include: archived_length
 local prefix = ARGV[1]
 
 local positions, following = {}, {}

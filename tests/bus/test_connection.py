@@ -1,4 +1,4 @@
-"""What the line to Redis makes of a real server's replies."""
+"""How the connection treats a real server's replies."""
 
 import asyncio
 from contextlib import suppress
@@ -18,18 +18,18 @@ def refuse(bus, error):
 @pytest.mark.parametrize(
     "code", ["LOADING", "OOM", "READONLY", "MISCONF", "BUSY", "MASTERDOWN", "NOREPLICAS", "NOPERM"]
 )
-async def test_a_reply_that_blames_the_server_is_an_outage(real_bus, code):
+async def test_a_server_state_error_is_an_outage(real_bus, code):
     with pytest.raises(Outage, match="its own words"):
         await refuse(real_bus, f"{code} its own words")
 
 
 @pytest.mark.parametrize("code", ["ERR", "WRONGTYPE", "BUSYGROUP"])
-async def test_a_reply_that_blames_the_request_is_not(real_bus, code):
+async def test_a_request_error_is_not_an_outage(real_bus, code):
     with pytest.raises(ResponseError):
         await refuse(real_bus, f"{code} its own words")
 
 
-async def test_a_server_that_has_become_read_only_is_dialled_afresh_on_every_line(real_bus):
+async def test_a_server_that_has_become_read_only_makes_every_connection_reconnect(real_bus):
     async def lines():
         return set(
             await asyncio.gather(*(real_bus.connection.call("CLIENT", "ID") for _ in range(5)))
@@ -63,13 +63,13 @@ async def test_a_refused_read_leaves_no_reply_for_the_next_caller(real_bus):
 async def test_a_cancellation_that_the_client_swallows_still_ends_the_caller(real_bus, monkeypatch):
     waiting = asyncio.Event()
 
-    async def deaf(*_, **__):
+    async def swallow_cancellation(*_, **__):
         waiting.set()
         with suppress(asyncio.CancelledError):
             await asyncio.Future()
 
     await real_bus.connection.check_format()
-    monkeypatch.setattr(AbstractConnection, "read_response", deaf)
+    monkeypatch.setattr(AbstractConnection, "read_response", swallow_cancellation)
     asking = asyncio.create_task(real_bus.connection.call("PING"))
     await waiting.wait()
 

@@ -1,4 +1,4 @@
--- Heartbeats, backlogs and the other signs of health, at one instant. Nothing here reads history.
+-- Heartbeats, backlogs and the other health data, at one instant. It scans no history.
 local prefix, streams, call = ARGV[1], cjson.decode(ARGV[2]), redis.call
 local COUNT_UP_TO, LATEST_CALLS = 1000, 24
 

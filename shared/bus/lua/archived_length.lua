@@ -1,5 +1,5 @@
--- For the scripts that must know a trail's whole length. Its start may be in the archive,
--- and then all that Redis has of that is a count, filed under 64 bits of the subject's hash.
+-- Included by scripts that need a trail's full length. For the archived start of a trail, Redis
+-- keeps only a count, stored under 64 bits of the subject's hash.
 local has_archive = redis.call('EXISTS', ARGV[1] .. 'archive:segments') == 1
 
 -- Both the field and the count are whole numbers in a small hash, which Redis packs tightly.

@@ -1,4 +1,4 @@
--- Put before the scripts that must tell which of a group's entries are done.
+-- Included by scripts that need to know which of a group's entries are done.
 
 -- The ids, among those given, that lie at or below the group's floor or carry a done mark.
 local function done_among(prefix, stream, group, ids)

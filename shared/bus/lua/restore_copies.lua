@@ -1,6 +1,6 @@
--- Put copies of lost entries back on their trails, in order of id. Each is a place, the entry and
--- its trails. They join no stream, so no worker acts on them again.
--- include: ids
+-- Put copies of lost entries back on their trails, in id order. Each copy is "stream id", the entry
+-- and its trails. They are added to no stream, so no worker processes them again.
+-- include: compare_ids
 local prefix, call = ARGV[1], redis.call
 
 for _, copy in ipairs(cjson.decode(ARGV[2])) do

@@ -1,5 +1,5 @@
--- Each stream's counts at one instant. Given the first and last id of an earlier census, also how
--- many of those entries are left, which is counted only if the last has gone.
+-- Each stream's counts at one instant. Given the first and last id of an earlier call, also how
+-- many of those entries are left. That is counted only if the last one is gone.
 local prefix, call = ARGV[1], redis.call
 
 local function count(key, first, last)
@@ -29,4 +29,4 @@ for i, asked in ipairs(cjson.decode(ARGV[2])) do
     last ~= '' and count(key, last, last) == 0 and count(key, first, last),
   }
 end
-return { call('TIME'), call('GET', prefix .. 'seq') or '0', streams }
+return { call('TIME'), call('GET', prefix .. 'seq') or '0', call('ZCARD', prefix .. 'timers'), streams }

@@ -1,5 +1,5 @@
--- Given streams and their lengths at the last look: when the next timer is due, in epoch
--- milliseconds; their lengths now; and the type of each entry that has been added since.
+-- Given streams and their earlier lengths: when the next timer is due, in epoch milliseconds; their
+-- lengths now; and the type of each entry added since.
 local prefix, streams, before = ARGV[1], cjson.decode(ARGV[2]), cjson.decode(ARGV[3])
 
 local lengths, types = {}, {}
