@@ -1,1 +1,1 @@
-"""The one owner of decisions, wherever they come from."""
+"""Accepts or refuses every decision on a card, whichever surface it comes from."""

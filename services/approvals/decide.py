@@ -1,7 +1,7 @@
-"""Settling a card: every waiting attempt in order, and then whatever its clock calls for.
+"""Settle a card: answer its pending requests in order, then expire it or send its reminder.
 
-Any event about a card leads to the same question, asked of its whole trail. So it makes no
-difference which replica hears of what first, and a click that came in time beats a late timer.
+Every event about a card triggers the same check of its whole trail. So the order in which replicas
+see events does not matter, and a click that was made in time wins over a late timer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested
 from shared.views.card import CardView, card_price, evolve
 
-Barrier = Literal["not_allowed", "no_card", "decided", "expired", "stale", "watching", "halted"]
+Cause = Literal["not_allowed", "no_card", "decided", "expired", "stale", "watching", "halted"]
 
 
 def expiry_timer(made: RecommendationMade) -> Timer:
@@ -37,7 +37,7 @@ def expiry_timer(made: RecommendationMade) -> Timer:
 
 
 def awaits_price(card: CardView) -> bool:
-    """Whether an attempt that may succeed has yet to hear the price at its click."""
+    """Whether a request that may succeed is still waiting for the price at its click."""
     return any(
         request.wants_price and card.is_open(request.at) and request.request_id not in card.quotes
         for request in card.undecided
@@ -64,15 +64,15 @@ def settle(
     for request in card.unanswered:
         add(_expiry(card, request.at, now))
         if isinstance(request, RevisionRequested):
-            add(_hear(request, card, now, is_halted))
+            add(_answer_objection(request, card, now, is_halted))
         else:
-            add(_answer(request, card, regime, takes, rules, now, is_halted))
+            add(_answer_decision(request, card, regime, takes, rules, now, is_halted))
     add(_expiry(card, now, now))
     add(_reminder(card, rules, now))
     return outputs
 
 
-def _answer(
+def _answer_decision(
     request: DecisionRequested,
     card: CardView,
     regime: Regime,
@@ -82,7 +82,7 @@ def _answer(
     is_halted: bool,
 ) -> Iterator[Output]:
     made, decision = card.made, request.decision
-    cause: Barrier | None = _barrier(request, card)
+    cause: Cause | None = _refusal(request, card)
     if not cause and card.watch and decision == "WATCHING":
         cause = "watching"
     if not cause and is_halted and decision == "TAKE":
@@ -91,7 +91,7 @@ def _answer(
         yield DecisionRefused(
             at=now,
             request=request,
-            card=_showing(made, card) if made else None,
+            card=_shown_card(made, card) if made else None,
             cause=cause,
             reply=replies.refusal(cause, request, card),
         )
@@ -99,48 +99,48 @@ def _answer(
 
     assert made
     others = uncounted_takes(made, card.built_at or made.at, takes) if decision == "TAKE" else ()
-    found = recheck(made, card.quotes.get(request.request_id), regime, others)
+    price_check = recheck(made, card.quotes.get(request.request_id), regime, others)
     remind_at = request.at + timedelta(minutes=rules.remind_minutes)
     match decision:
         case "TAKE":
-            reply = replies.taken(made, found, now)
+            reply = replies.taken(made, price_check, now)
         case "PASS":
             reply = replies.passed(made)
         case "WATCHING":
-            reply = replies.watching(made, found, remind_at)
+            reply = replies.watching(made, price_check, remind_at)
             yield Timer(CardDue(at=remind_at, signal_id=request.signal_id))
     yield DecisionMade(
         at=now,
         request=request,
         reply=reply,
-        card=_showing(made, card),
+        card=_shown_card(made, card),
         overrode=decision != "WATCHING" and (decision == "TAKE") != (made.action == "TAKE"),
-        recheck=found if request.wants_price else None,
-        snapshot=freeze(made, found, request.at) if decision == "TAKE" else None,
+        recheck=price_check if request.wants_price else None,
+        snapshot=freeze(made, price_check, request.at) if decision == "TAKE" else None,
     )
 
 
-def _hear(
+def _answer_objection(
     request: RevisionRequested, card: CardView, now: datetime, is_halted: bool
 ) -> Iterator[Output]:
-    cause = _barrier(request, card) or _barrier_to_sitting(request, card, is_halted)
+    cause = _refusal(request, card) or _objection_refusal(request, card, is_halted)
     if cause:
         reply = replies.refusal(cause, request, card)
         yield RevisionRefused(at=now, request=request, cause=cause, reply=reply)
         return
     assert card.made
-    # A sitting that failed keeps its number, so that nothing of it can pass for the next.
+    # A failed re-evaluation keeps its number, so its events are not mistaken for the next one's.
     revision = max(card.revision, card.objections + 1) + 1
     yield RevisionOrdered(
         at=now,
         request=request,
-        reply=replies.ordered(card.made, revision, card.objections_left - 1),
-        card=_showing(card.made, card),
+        reply=replies.revision_ordered(card.made, revision, card.objections_left - 1),
+        card=_shown_card(card.made, card),
         revision=revision,
     )
 
 
-def _barrier(request: CardRequest, card: CardView) -> Barrier | None:
+def _refusal(request: CardRequest, card: CardView) -> Cause | None:
     if not request.by.allowed:
         return "not_allowed"
     if card.is_closed:
@@ -150,7 +150,7 @@ def _barrier(request: CardRequest, card: CardView) -> Barrier | None:
     return "stale" if card.seen_by(request) != card.revision else None
 
 
-def _barrier_to_sitting(request: RevisionRequested, card: CardView, is_halted: bool) -> str | None:
+def _objection_refusal(request: RevisionRequested, card: CardView, is_halted: bool) -> str | None:
     if is_halted:
         return "halted"
     if not request.objection.strip():
@@ -162,14 +162,14 @@ def _barrier_to_sitting(request: RevisionRequested, card: CardView, is_halted: b
 
 def _expiry(card: CardView, as_of: datetime, now: datetime) -> Iterator[Output]:
     if card.made and not card.is_closed and as_of >= card.made.expires_at:
-        yield CardExpired(at=now, card=_showing(card.made, card))
+        yield CardExpired(at=now, card=_shown_card(card.made, card))
 
 
 def _reminder(card: CardView, rules: CardRules, now: datetime) -> Iterator[Output]:
     if not (card.made and card.watch) or card.reminded or not card.is_open(now):
         return
     if now >= card.watch.request.at + timedelta(minutes=rules.remind_minutes):
-        yield ReminderSent(at=now, card=_showing(card.made, card))
+        yield ReminderSent(at=now, card=_shown_card(card.made, card))
         yield NoticeRequested(
             at=now,
             topic="reminder",
@@ -181,7 +181,7 @@ def _reminder(card: CardView, rules: CardRules, now: datetime) -> Iterator[Outpu
         )
 
 
-def _showing(made: RecommendationMade, card: CardView) -> ShownCard:
+def _shown_card(made: RecommendationMade, card: CardView) -> ShownCard:
     price = card_price(made)
     return ShownCard(
         signal=made.signal,

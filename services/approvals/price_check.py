@@ -1,4 +1,4 @@
-"""The market and the trader's exposure at the click, against those on the card."""
+"""Compare the price, the regime and the trader's exposure at the click with the card."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -23,19 +23,19 @@ def recheck(
     regime: Regime,
     takes_since: tuple[Take, ...] = (),
 ) -> Recheck:
-    quote, before = quote or _NO_QUOTE, card_price(made)
+    quote, on_card = quote or _NO_QUOTE, card_price(made)
     # Only a current quote, no older than the card's price, shows a move or breaks a stop.
-    fresh = quote.value if quote.status == "ok" else None
+    price = quote.value if quote.status == "ok" else None
     # An alert on a daily bar fires just after the session's last trade, and gives its price.
-    is_the_close = made.context.market_closed and before is not None and fresh == before.value
-    if fresh and before and quote.at and quote.at < before.at and not is_the_close:
-        fresh, quote = None, replace(quote, note="older than the price on the card")
+    is_the_close = made.context.market_closed and on_card is not None and price == on_card.value
+    if price and on_card and quote.at and quote.at < on_card.at and not is_the_close:
+        price, quote = None, replace(quote, note="older than the price on the card")
     return Recheck(
-        status="checked" if fresh else "unchecked",
-        card_price=before.value if before else None,
+        status="checked" if price else "unchecked",
+        card_price=on_card.value if on_card else None,
         quote=quote,
-        moved_pct=round((fresh / before.value - 1) * 100, 2) if fresh and before else None,
-        through_stop=fresh is not None and is_through_stop(made, fresh),
+        moved_pct=round((price / on_card.value - 1) * 100, 2) if price and on_card else None,
+        through_stop=price is not None and is_through_stop(made, price),
         regime=regime,
         defcon_block=defcon_block(made.signal, regime),
         takes_since=takes_since,

@@ -1,4 +1,4 @@
-"""What approvals tells the trader, in plain text. Any warning comes first."""
+"""The replies to the trader, in plain text. Any warning comes first."""
 
 from datetime import datetime
 
@@ -18,37 +18,37 @@ from shared.views.recommendation_text import differences
 _MAX_TICKERS = 10
 
 
-def taken(made: RecommendationMade, found: Recheck, now: datetime) -> str:
+def taken(made: RecommendationMade, check: Recheck, now: datetime) -> str:
     lines = [f"Taken: {made.signal.idea}."]
-    if found.through_stop and made.plan:
+    if check.through_stop and made.plan:
         lines.append(f"WARNING: price is already through the stop of {show_price(made.plan.stop)}.")
-    if found.defcon_block:
-        lines.append(f"WARNING: DEFCON {found.regime.defcon} now blocks this side.")
+    if check.defcon_block:
+        lines.append(f"WARNING: DEFCON {check.regime.defcon} now blocks this side.")
     if len(lines) > 1:
-        lines.append("The Take stands all the same.")
-    lines.append(_price(made, found, now))
-    lines += regime_change(made, found.regime)
-    lines += _other_takes(found.takes_since)
-    holds = "holds until" if now < made.expires_at else "came in time, but ran out"
-    return "\n".join([*lines, f"The approval {holds} {show_time(made.expires_at)}."])
+        lines.append("The Take is still recorded.")
+    lines.append(_price_line(made, check, now))
+    lines += regime_change(made, check.regime)
+    lines += _other_takes(check.takes_since)
+    validity = "holds until" if now < made.expires_at else "came in time, but ran out"
+    return "\n".join([*lines, f"The approval {validity} {show_time(made.expires_at)}."])
 
 
 def passed(made: RecommendationMade) -> str:
     return f"Passed: {made.signal.idea}."
 
 
-def watching(made: RecommendationMade, found: Recheck, remind_at: datetime) -> str:
+def watching(made: RecommendationMade, check: Recheck, remind_at: datetime) -> str:
     lines = [
         f"Watching {made.signal.idea}. The card stays open until {show_time(made.expires_at)}."
     ]
     if remind_at < made.expires_at:
         lines.append(f"You will be reminded {show_time(remind_at)}.")
-    if (plan := made.plan) and not found.through_stop:
+    if (plan := made.plan) and not check.through_stop:
         levels = f"the stop of {show_price(plan.stop)}"
-        if found.price is not None and not is_at_entry(made, found.price):
+        if check.price is not None and not is_at_entry(made, check.price):
             levels = f"the entry of {show_price(plan.entry)} or {levels}"
         lines.append(f"You will hear once if price crosses {levels}.")
-        if found.status == "unchecked":
+        if check.status == "unchecked":
             lines.append("That takes a current quote, and there is none just now.")
     elif plan:
         lines.append(f"WARNING: price is already through the stop of {show_price(plan.stop)}.")
@@ -60,7 +60,7 @@ def reminder(made: RecommendationMade, now: datetime) -> str:
     return f"Take or pass: the card expires in {left}, {show_time(made.expires_at)}."
 
 
-def ordered(made: RecommendationMade, revision: int, left: int) -> str:
+def revision_ordered(made: RecommendationMade, revision: int, left: int) -> str:
     more = {0: "That was the last re-evaluation.", 1: "1 re-evaluation is left."}
     return (
         f"The committee will sit again on {made.signal.idea}.\n"
@@ -73,12 +73,12 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
     if cause == "not_allowed":
         return "You are not one of the users who may decide. Nothing was changed."
     if card.made is None:
-        return "This signal has no card to decide on. `committee review` convenes the committee."
+        return "This signal has no card to decide on. `committee review` requests one."
     match cause:
         case "no_card":
             return "The card came after your answer. Read it, and answer again."
         case "stale":
-            return _stale(card.seen_by(request), card.made, card)
+            return _stale_revision(card.seen_by(request), card.made, card)
         case "watching":
             return f"You are already watching {card.made.signal.idea}."
         case "halted" if isinstance(request, RevisionRequested):
@@ -89,7 +89,7 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
         case "empty":
             return "Say what you object to: the committee needs something to answer."
         case "sitting":
-            return "The committee is already sitting again. Wait for its revision."
+            return "A re-evaluation is already running. Wait for its revision."
         case "used_up":
             return f"All {MAX_OBJECTIONS} re-evaluations of {card.made.signal.idea} are used up."
     if isinstance(card.final, DecisionMade):
@@ -104,7 +104,7 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
     return f"Too late: the card expired {show_time(card.made.expires_at)}."
 
 
-def _stale(seen: int, made: RecommendationMade, card: CardView) -> str:
+def _stale_revision(seen: int, made: RecommendationMade, card: CardView) -> str:
     idea = made.signal.idea
     old = next((each for each in card.revisions if each.revision == seen), None)
     if old is None:
@@ -118,20 +118,20 @@ def _stale(seen: int, made: RecommendationMade, card: CardView) -> str:
     )
 
 
-def _price(made: RecommendationMade, found: Recheck, now: datetime) -> str:
-    quote = found.quote
+def _price_line(made: RecommendationMade, check: Recheck, now: datetime) -> str:
+    quote = check.quote
     if quote.value is None or quote.at is None:
         return f"The price is unchecked: {quote.note or 'there is no quote'}."
     price = f"{show_price(quote.value)} ({quote.source}, {show_time(quote.at)})"
-    if found.status == "unchecked":
+    if check.status == "unchecked":
         cause = quote.note if quote.status == "ok" else "stale"
         return f"The price is unchecked: the last quote, {price}, is {cause}."
     subject = "The last price" if is_closed_for(made.signal.asset, now) else "Price"
-    if found.card_price is None or found.moved_pct is None:
+    if check.card_price is None or check.moved_pct is None:
         return f"{subject} is {price}; the card had none."
-    way = "up" if found.moved_pct > 0 else "down"
-    move = f"{way} {show_number(abs(found.moved_pct))}%" if found.moved_pct else "unchanged"
-    return f"{subject} is {price}, {move} from {show_price(found.card_price)} on the card."
+    direction = "up" if check.moved_pct > 0 else "down"
+    move = f"{direction} {show_number(abs(check.moved_pct))}%" if check.moved_pct else "unchanged"
+    return f"{subject} is {price}, {move} from {show_price(check.card_price)} on the card."
 
 
 def _other_takes(takes: tuple[Take, ...]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Freezing a Take, and checking it before it is handed on."""
+"""The immutable snapshot of a Take, and the checks before it is exported."""
 
 import hashlib
 import json
@@ -24,18 +24,18 @@ _NOT_TAKEN = {
 }
 
 
-def freeze(made: RecommendationMade, found: Recheck, at: datetime) -> Snapshot:
+def freeze(made: RecommendationMade, check: Recheck, at: datetime) -> Snapshot:
     signal, plan = made.signal, made.plan
     context = {
         "timeframe": signal.timeframe,
         "alert_type": signal.alert_type,
-        "bias_regime": found.regime.bias,
-        "defcon": found.regime.defcon,
+        "bias_regime": check.regime.bias,
+        "defcon": check.regime.defcon,
         "committee": made.seats.pivot,
         "plan": plan,
         "size": made.seats.risk.size,
         "options": made.options,
-        "recheck": found,
+        "recheck": check,
         "unknowns": made.unknowns,
         "facts": made.context,
     }
@@ -45,8 +45,8 @@ def freeze(made: RecommendationMade, found: Recheck, at: datetime) -> Snapshot:
         direction=signal.direction,
         htf_bias="BIAS_UP" if signal.direction == "BULLISH" else "BIAS_DOWN",
         reasoning_mode="entry_evaluation",
-        price=found.price,
-        reference_price=plan.entry if plan else found.card_price,
+        price=check.price,
+        reference_price=plan.entry if plan else check.card_price,
         sl_offset_pct=round(plan.stop / plan.entry - 1, 8) if plan else None,
         tp_offset_pct=round(plan.targets[0] / plan.entry - 1, 8) if plan else None,
         position_size=float(plan.shares) if plan and plan.shares is not None else None,
@@ -69,7 +69,7 @@ def content_hash(snapshot: Snapshot) -> str:
 def approved(
     signal_id: str, card: CardView, now: datetime, halt: DeskHalted | None = None
 ) -> Snapshot:
-    """The snapshot of a Take that still holds. Raises UserError, saying why, for anything else."""
+    """The snapshot of a Take that is still valid. Otherwise raises UserError with the cause."""
     snapshot = card.final.snapshot if isinstance(card.final, DecisionMade) else None
     if snapshot is None:
         raise UserError(f"{signal_id} {_NOT_TAKEN[card.outcome] if card.made else 'has no card'}")

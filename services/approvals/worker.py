@@ -1,7 +1,6 @@
 """Connects decisions to the streams."""
 
 from dataclasses import replace
-from datetime import datetime
 
 from services.approvals.decide import awaits_price, expiry_timer, settle
 from services.approvals.price_check import NOT_ASKED
@@ -14,7 +13,7 @@ from shared.events.base import Event, Output
 from shared.events.decisions import TAKES_TRAIL, CardDue
 from shared.events.recommendations import RecommendationMade
 from shared.events.requests import RECHECK_WAIT, DecisionRequested, RevisionRequested
-from shared.views.card import CardView, card_view
+from shared.views.card import card_view
 
 GROUP = "approvals"
 MAX_TAKES = 100
@@ -34,15 +33,15 @@ def worker(rules: Rules) -> Worker:
 async def settle_card(
     transaction: Transaction, signal_id: str, rules: Rules, *, expect_quote: bool = True
 ) -> list[Output]:
-    """Rests on the card's trail, so of two that race, one commits and the other looks again."""
+    """Guarded by the card's trail: of two replicas that race, one commits and one retries."""
     if expect_quote:
         await _wait_for_price(transaction, signal_id)
     regime = await read_regime(transaction)
     card, now = card_view(await transaction.trail(signal_id)), transaction.now()
     if not expect_quote:
-        unasked = {request.request_id: NOT_ASKED for request in card.undecided}
-        card = replace(card, quotes=unasked | card.quotes)
-    # A Take rests on the other Takes too: of two made at once, the second hears of the first.
+        no_quotes = {request.request_id: NOT_ASKED for request in card.undecided}
+        card = replace(card, quotes=no_quotes | card.quotes)
+    # Reading the other Takes guards them too: of two made at once, the second lists the first.
     taking = card.final is None and any(each.decision == "TAKE" for each in card.undecided)
     takes = await transaction.trail(TAKES_TRAIL, last=MAX_TAKES) if taking else []
     is_halted = await read_halt(transaction) is not None
@@ -50,14 +49,10 @@ async def settle_card(
 
 
 async def _wait_for_price(transaction: Transaction, signal_id: str) -> None:
-    """Context hears each click too, and has a second in which to put a quote on the trail."""
+    """The monitor reads each click too, and has a second to put a quote on the trail."""
 
     def ready(trail: list[Event]) -> bool | None:
-        card = card_view(trail)
-        return not awaits_price(card) or _has_waited(card, transaction.now()) or None
+        card, now = card_view(trail), transaction.now()
+        return not awaits_price(card) or now >= card.undecided[-1].at + RECHECK_WAIT or None
 
     await wait_for(transaction.bus, signal_id, ready, RECHECK_WAIT.total_seconds())
-
-
-def _has_waited(card: CardView, now: datetime) -> bool:
-    return now >= card.undecided[-1].at + RECHECK_WAIT

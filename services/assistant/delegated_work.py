@@ -1,4 +1,4 @@
-"""An errand is a job or a decision that an intent asked of another worker: its id, and its end."""
+"""Jobs and decisions that an intent delegates to another worker: their ids, and the replies."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from shared.events.requests import DecisionRequested
 from shared.views.dead_letters import dead_letter_id
 
 _PREFIX = "asked-"
-_MAY_LAND = "The decision is stored and may still land: do not treat the card as undecided."
+_STORED = "The decision is stored and may still take effect: do not treat the card as undecided."
 _ERRORS: dict[str, ErrorType] = {
     "halted": "HALTED",
     "not_allowed": "DOCTRINE_REJECT",
@@ -23,32 +23,32 @@ _ERRORS: dict[str, ErrorType] = {
 }
 
 
-def errand_id(intent_id: str) -> str:
+def request_id_for(intent_id: str) -> str:
     """Only the first arrival under an id is ever acted on, so the id alone will do."""
     return _PREFIX + intent_id
 
 
-def intent_behind(event: Event) -> str | None:
+def intent_id_of(event: Event) -> str | None:
     match event:
         case IntentEvent():
             return event.intent_id
         case (
-            JobEvent(job_id=errand)
-            | DecisionRequested(request_id=errand)
-            | DecisionAnswered(request=DecisionRequested(request_id=errand))
-        ) if errand.startswith(_PREFIX):
-            return errand.removeprefix(_PREFIX)
+            JobEvent(job_id=request_id)
+            | DecisionRequested(request_id=request_id)
+            | DecisionAnswered(request=DecisionRequested(request_id=request_id))
+        ) if request_id.startswith(_PREFIX):
+            return request_id.removeprefix(_PREFIX)
     return None
 
 
-def ending(event: Event) -> Reply | None:
-    """The other worker's own words, if this event ends an errand."""
+def final_reply(event: Event) -> Reply | None:
+    """The other worker's reply, if this event ends delegated work."""
     match event:
         case JobFinished():
             return _finished(event)
         case DecisionRefused():  # For any other cause, the card has moved on.
-            look = f"READ:TRAIL {{signal_id: {event.subject}}}"
-            refusal = failure(_ERRORS.get(event.cause, "STATE_CONFLICT"), "", look)
+            next_action = f"READ:TRAIL {{signal_id: {event.subject}}}"
+            refusal = failure(_ERRORS.get(event.cause, "STATE_CONFLICT"), "", next_action)
             return replace(refusal, lines=event.reply.split("\n"), detail=event.reply)
         case DecisionAnswered():
             return Reply(event.reply.split("\n"), detail=event.reply)
@@ -58,14 +58,14 @@ def ending(event: Event) -> Reply | None:
 def _finished(job: JobFinished) -> Reply:
     lines = job.summary.split("\n")
     if job.failure:
-        told = list(dict.fromkeys([job.failure, *lines]))
-        return replace(failure("INFRA_ERROR", ""), lines=told, job_id=job.job_id, file=job.file)
+        lines = list(dict.fromkeys([job.failure, *lines]))
+        return replace(failure("INFRA_ERROR", ""), lines=lines, job_id=job.job_id, file=job.file)
     has_result = job.result and not job.file
     detail = yaml.safe_dump(job.result, sort_keys=False, allow_unicode=True) if has_result else ""
     return Reply(lines, detail=detail, job_id=job.job_id, file=job.file)
 
 
-def still_going(job: Job, job_id: str) -> Reply:
+def still_running(job: Job, job_id: str) -> Reply:
     return Reply(
         [f"The {job.kind} job {job_id} is not done yet. It goes on, and its answer will follow."],
         next_actions=[_look_up(job_id)],
@@ -83,19 +83,19 @@ def left_queued(job: Job, job_id: str) -> Reply:
     return replace(reply, job_id=job_id)
 
 
-def nobody_to_decide() -> Reply:
+def approvals_not_running() -> Reply:
     cause = "Nothing was decided or queued: the approvals worker is not running."
     return failure("INFRA_ERROR", cause, _start("approvals"))
 
 
 def undecided() -> Reply:
-    return failure("TIMEOUT", f"Approvals has not answered in time. {_MAY_LAND}", "READ:TRAIL")
+    return failure("TIMEOUT", f"Approvals has not answered in time. {_STORED}", "READ:TRAIL")
 
 
-def given_up(letter: EntryDeadLettered, *, may_land: bool) -> Reply:
+def dead_lettered(letter: EntryDeadLettered, *, may_still_apply: bool) -> Reply:
     lines = [
         f"The {letter.worker} worker gave up, and left dead letter {dead_letter_id(letter)}.",
-        *([_MAY_LAND] if may_land else []),
+        *([_STORED] if may_still_apply else []),
         letter.error,
     ]
     return replace(failure("INFRA_ERROR", "", "Tell the trader: `committee dead`"), lines=lines)

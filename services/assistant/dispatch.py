@@ -1,4 +1,4 @@
-"""From an intent to its answer, or to the errand that will bring one."""
+"""Check an intent, then answer it or delegate it to another worker."""
 
 import asyncio
 import time
@@ -38,14 +38,14 @@ from shared.events.sessions import session_trail
 from shared.views.card import card_view
 
 CHECKS_SECONDS = 5
-START_UP_SECONDS = 1  # Workers that start together do not all beat at the same instant.
+START_UP_SECONDS = 1  # Workers that start together do not send their heartbeats at once.
 APPROVALS = "approvals"
 
 
 async def dispatch(
     transaction: Transaction, received: IntentReceived, sources: Sources
 ) -> list[Output]:
-    """Rests on the trails of the intent, its session and the halt."""
+    """The commit is guarded by the trails of the intent, its session and the halt."""
     rules = sources.settings.rules
     earlier = await transaction.trail(received.subject)
     if is_settled(received.arrival, earlier) or any(
@@ -54,7 +54,7 @@ async def dispatch(
         return []
     try:
         async with asyncio.timeout(CHECKS_SECONDS):
-            case, session = await _gather(transaction, received, rules)
+            case, session = await _load_case(transaction, received, rules)
     except TimeoutError:
         cause = f"Nothing was done: this intent's checks took over {CHECKS_SECONDS} s."
         return await answer(transaction, received, failure("TIMEOUT", cause, "READ:STATUS"), rules)
@@ -82,21 +82,21 @@ async def is_running(bus: Bus, group: str) -> bool:
     return bool(hosts)
 
 
-async def _gather(
+async def _load_case(
     transaction: Transaction, received: IntentReceived, rules: Rules
 ) -> tuple[Case, Session | None]:
     intent = received.intent
     session = session_of(await transaction.trail(session_trail(intent.session_id or "")))
-    heirs = (await line_of(transaction, intent.session_id))[1:]
+    successors = (await line_of(transaction, intent.session_id))[1:]
     case = Case(
         received,
         transaction.now(),
         session_status=session.status if session else None,
-        successor=heirs[-1] if heirs else None,
+        successor=successors[-1] if successors else None,
         halt=await read_halt(transaction),
     )
     if intent.type == "APPROVE" and isinstance(signal_id := intent.payload.get("signal_id"), str):
-        # Subjects that are no signal's start with "@", and their trails may be long.
+        # Subjects other than signals start with "@", and their trails may be long.
         trail = [] if signal_id.startswith("@") else await transaction.trail(signal_id)
         current = await state_hash(transaction.bus, rules)
         case = replace(case, revision=card_view(trail).revision, state_hash=current)
@@ -113,7 +113,7 @@ async def _read(passed: Passed, session: Session, sources: Sources) -> Reply:
             return await READINGS[passed.name].read(sources, passed.payload)
     except UserError as error:
         return failure("DOCTRINE_REJECT", str(error))
-    except Outage as outage:  # If it is Redis that is away, this is not stored either.
+    except Outage as outage:  # If Redis is what is unreachable, this is not stored either.
         return failure("INFRA_ERROR", str(outage), "READ:STATUS")
     except TimeoutError:
         cause = f"{':'.join(passed.name)} ran past its time limit, and was stopped."
@@ -127,9 +127,7 @@ async def _ask_for_job(
     payload: msgspec.Struct,
     rules: Rules,
 ) -> list[Output]:
-    if isinstance(
-        payload, allowed_requests.WhatIf
-    ):  # Or a slip of the pen would pass for a failed job.
+    if isinstance(payload, allowed_requests.WhatIf):  # Or a typo would look like a failed job.
         try:
             overlay(rules, payload.rules)
         except UserError as error:
@@ -140,7 +138,7 @@ async def _ask_for_job(
     has_worker = await is_running(transaction.bus, job.group)
     request = JobRequested(
         at=transaction.now(),
-        job_id=delegated_work.errand_id(received.intent_id),
+        job_id=delegated_work.request_id_for(received.intent_id),
         kind=job.kind,
         arguments=msgspec.to_builtins(payload) | requester,
     )
@@ -161,12 +159,12 @@ async def _ask_approvals(
     approval: allowed_requests.Approval,
     rules: Rules,
 ) -> list[Output]:
-    """Unlike a job, a decision is not queued for a worker that may be away for hours."""
+    """Unlike a job, a decision is not queued for a worker that may be down for hours."""
     if not await is_running(transaction.bus, APPROVALS):
-        return await answer(transaction, received, delegated_work.nobody_to_decide(), rules)
+        return await answer(transaction, received, delegated_work.approvals_not_running(), rules)
     request = decision_request(
         transaction.now(),
-        Caller(TRADER, request_id=delegated_work.errand_id(received.intent_id)),
+        Caller(TRADER, request_id=delegated_work.request_id_for(received.intent_id)),
         approval.signal_id,
         DECISION_WORDS[word.lower()],
         without_tokens(approval.reason or ""),

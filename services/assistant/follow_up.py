@@ -1,6 +1,6 @@
-"""Seeing an intent through, once an errand ends, its time is up or a worker gives up on it.
+"""Answer an intent when its delegated work ends, times out or is dead-lettered.
 
-Each rests on the intent's trail, so of any that race, only one answers it.
+Each answer is guarded by the intent's trail, so of any that race, only one is stored.
 """
 
 from typing import NamedTuple
@@ -22,17 +22,17 @@ from shared.events.requests import request_trail
 
 
 class Waiting(NamedTuple):
-    """An intent whose errand is out."""
+    """An intent that is waiting for another worker."""
 
     received: IntentReceived
     job: Job | None  # None for an approval.
-    was_told_to_wait: bool
+    has_partial_answer: bool
 
 
 async def follow_up(transaction: Transaction, event: Event, rules: Rules) -> list[Output]:
     if (waiting := await _waiting_on(transaction, event)) is None:
         return []
-    reply = delegated_work.ending(event) or await _ending(transaction, waiting)
+    reply = delegated_work.final_reply(event) or await _final_reply(transaction, waiting)
     if reply is None and isinstance(event, IntentDue):
         reply = await _overdue(transaction, waiting)
     return await answer(transaction, waiting.received, reply, rules) if reply else []
@@ -46,45 +46,45 @@ async def report_letter(
         if is_settled(event.arrival, await transaction.trail(event.subject)):
             return []
         return await answer(
-            transaction, event, delegated_work.given_up(letter, may_land=False), rules
+            transaction, event, delegated_work.dead_lettered(letter, may_still_apply=False), rules
         )
     if event is None or (waiting := await _waiting_on(transaction, event)) is None:
         return []
     if letter.worker not in (GROUP, waiting.job.group if waiting.job else APPROVALS):
-        return []  # Another reader's failure does not stop the errand.
-    # If it is we who failed on the errand's end, reading that again would fail again.
-    ended = None if letter.worker == GROUP else await _ending(transaction, waiting)
-    reply = ended or delegated_work.given_up(letter, may_land=waiting.job is None)
+        return []  # Another reader's failure does not stop the work.
+    # If this worker failed on the final event, reading it again would fail again.
+    ended = None if letter.worker == GROUP else await _final_reply(transaction, waiting)
+    reply = ended or delegated_work.dead_lettered(letter, may_still_apply=waiting.job is None)
     return await answer(transaction, waiting.received, reply, rules)
 
 
 async def _waiting_on(transaction: Transaction, event: Event) -> Waiting | None:
-    if (intent_id := delegated_work.intent_behind(event)) is None:
+    if (intent_id := delegated_work.intent_id_of(event)) is None:
         return None
     trail = await transaction.trail(intent_trail(intent_id))
-    out = {each.arrival for each in trail if isinstance(each, IntentDispatched)}
+    dispatched = {each.arrival for each in trail if isinstance(each, IntentDispatched)}
     for each in trail:
-        if isinstance(each, IntentReceived) and each.arrival in out:
+        if isinstance(each, IntentReceived) and each.arrival in dispatched:
             job = job_for((each.intent.type, each.intent.subtype))
             waiting = Waiting(each, job, bool(answers_to(each.arrival, trail)))
             return None if is_settled(each.arrival, trail) else waiting
     return None
 
 
-async def _ending(transaction: Transaction, waiting: Waiting) -> Reply | None:
-    errand = delegated_work.errand_id(waiting.received.intent_id)
-    trail = await transaction.trail(job_trail(errand) if waiting.job else request_trail(errand))
-    return next(filter(None, map(delegated_work.ending, trail)), None)
+async def _final_reply(transaction: Transaction, waiting: Waiting) -> Reply | None:
+    work_id = delegated_work.request_id_for(waiting.received.intent_id)
+    trail = await transaction.trail(job_trail(work_id) if waiting.job else request_trail(work_id))
+    return next(filter(None, map(delegated_work.final_reply, trail)), None)
 
 
 async def _overdue(transaction: Transaction, waiting: Waiting) -> Reply | None:
     if waiting.job is None:
         return delegated_work.undecided()
-    if waiting.was_told_to_wait:
+    if waiting.has_partial_answer:
         return None
-    job_id = delegated_work.errand_id(waiting.received.intent_id)
+    job_id = delegated_work.request_id_for(waiting.received.intent_id)
     if await is_running(transaction.bus, waiting.job.group):
-        return delegated_work.still_going(waiting.job, job_id)
+        return delegated_work.still_running(waiting.job, job_id)
     return delegated_work.left_queued(waiting.job, job_id)
 
 

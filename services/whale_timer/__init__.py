@@ -1,1 +1,1 @@
-"""Owns the whale flow: a prompt, and then a confirmed signal or an expiry."""
+"""Prompts the trader about a whale alert, which then becomes a confirmed signal or expires."""

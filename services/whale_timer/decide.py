@@ -1,4 +1,4 @@
-"""Whether to prompt for a whale alert, and how its prompt ends: in exactly one way."""
+"""Whether to prompt for a whale alert, and how to answer replies. A prompt has one outcome."""
 
 import hashlib
 import re
@@ -35,7 +35,7 @@ def prompt(routed: WhaleRouted, last: WhaleView, rules: WhaleRules, now: datetim
     if last.prompted and last.outcome is None and routed.at < last.prompted.deadline:
         return [WhaleMerged(at=now, signal=signal, into=last.prompted.signal.id)]
     deadline = routed.at + timedelta(minutes=rules.reply_minutes)
-    if now >= deadline:  # It sat in a backlog, and nobody could answer a prompt in time.
+    if now >= deadline:  # It was delayed in a backlog, and it is too late to prompt.
         return [WhaleExpired(at=now, signal=signal, regime=routed.regime, cause="unseen")]
     return [
         WhalePrompted(at=now, signal=signal, deadline=deadline),
@@ -46,7 +46,7 @@ def prompt(routed: WhaleRouted, last: WhaleView, rules: WhaleRules, now: datetim
 def prompt_again(
     merged: Iterable[WhaleRouted], last: WhaleView, rules: WhaleRules, now: datetime
 ) -> list[Output]:
-    """A prompt that was never shown stood for nothing: the alerts merged into it start over."""
+    """Start over with the alerts that were merged into a prompt that was never shown."""
     outputs: list[Output] = []
     for routed in merged:
         outputs += (latest := prompt(routed, last, rules, now))
@@ -64,17 +64,17 @@ def confirmed_id(signal_id: str, *, is_used: bool = False) -> str:
 
 
 def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool) -> list[Event]:
-    """Answer each reply in the order in which it was sent; then, if it is time, give up.
+    """Answer each reply in the order in which it was sent, then expire the prompt if it is due.
 
-    Where replies can be missed, it is not time until the channel has been read past the deadline.
+    With Discord a reply can be missed, so expiry waits until the channel is read past the deadline.
     """
     if not (whale.routed and whale.prompted):
         return []
     routed, deadline = whale.routed, whale.prompted.deadline
     events: list[Event] = []
     for reply in sorted(whale.unanswered, key=lambda reply: reply.sent_at):
-        objection = _objection(reply, whale, deadline, now)
-        for event in _answer(reply, routed, objection, new_id, now):
+        refusal = _refusal_reason(reply, whale, deadline, now)
+        for event in _answer(reply, routed, refusal, new_id, now):
             events.append(event)
             whale = evolve(whale, event)
     if whale.outcome is None and (
@@ -85,7 +85,7 @@ def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool
     return events
 
 
-def _objection(
+def _refusal_reason(
     reply: ReplyReceived, whale: WhaleView, deadline: datetime, now: datetime
 ) -> str | None:
     if not reply.by.allowed:
@@ -98,23 +98,23 @@ def _objection(
         return f"Too late: the prompt expired {show_time(deadline)}."
     if reply.image or _SKIP.match(reply.text):
         return None
-    fault = f"That is no confirmation: {reply.problem or 'it has no image'}."
+    problem = f"That is no confirmation: {reply.problem or 'it has no image'}."
     if now >= deadline:
-        return f"{fault} The time to answer ran out {show_time(deadline)}."
-    return f"{fault} Reply with a screenshot, or with skip, by {show_time(deadline)}."
+        return f"{problem} The time to answer ran out {show_time(deadline)}."
+    return f"{problem} Reply with a screenshot, or with skip, by {show_time(deadline)}."
 
 
 def _answer(
-    reply: ReplyReceived, routed: WhaleRouted, objection: str | None, new_id: str, now: datetime
+    reply: ReplyReceived, routed: WhaleRouted, refusal: str | None, new_id: str, now: datetime
 ) -> Iterator[Event]:
     signal, reply_id = routed.signal, reply.reply_id
-    if objection:
-        yield ReplyRefused(at=now, signal=signal, reply_id=reply_id, reason=objection)
+    if refusal:
+        yield ReplyRefused(at=now, signal=signal, reply_id=reply_id, reason=refusal)
         yield NoticeRequested(
             at=now,
             topic="whale",
             title=f"{signal.idea}: nothing was changed",
-            text=objection,
+            text=refusal,
             signal_id=signal.id,
             reply_to=reply_id if reply.by.surface == "discord" else None,
         )
@@ -124,16 +124,16 @@ def _answer(
         )
     else:
         yield WhaleConfirmed(at=now, signal=signal, reply_id=reply_id, confirmed_id=new_id)
-        confirmed = _confirmed(routed, reply, reply.image, new_id, now)
+        confirmed = _confirmed_signal(routed, reply, reply.image, new_id, now)
         yield SignalReceived(at=now, receipt=Receipt(origin="whale"), signal=confirmed)
 
 
-def _confirmed(
+def _confirmed_signal(
     routed: WhaleRouted, reply: ReplyReceived, image: str, new_id: str, now: datetime
 ) -> Signal:
-    original, words = routed.signal, one_line(reply.text, 500)
+    original, reply_text = routed.signal, one_line(reply.text, 500)
     description = SCREENSHOT_UNREAD + (
-        f"The reply's own text: {words}" if words else "The reply had no text."
+        f"The reply's own text: {reply_text}" if reply_text else "The reply had no text."
     )
     return replace(
         original,
@@ -141,7 +141,7 @@ def _confirmed(
         alert_type="whale_flow_confirmed",
         fired_at=now,  # So that a reply made in time is not then too old for the gates.
         score=None,
-        price=None,  # It would pass for the price now.
+        price=None,  # It would be mistaken for the current price.
         entry=original.entry or original.price,
         whale=WhaleEvidence(
             alert_id=original.id,

@@ -41,7 +41,7 @@ async def _last_prompt(step: Step[Event], signal: Signal) -> WhaleView:
 
 
 async def _merged_into(step: Step[Event], expired: WhaleExpired) -> list[WhaleRouted]:
-    """Less any that were merged into an earlier run of the same alert."""
+    """The alerts merged into this prompt, but not those merged into an earlier run of it."""
     prompted = whale_view(await step.trail(expired.subject)).prompted
     merges = await step.trail(merged_trail(expired.subject))
     trails = await step.trails(m.subject for m in merges if prompted and m.at >= prompted.at)

@@ -1,6 +1,6 @@
 """The token with which a trader lets an assistant answer one revision of one card.
 
-It is worked out whenever it is shown or checked, and stored nowhere.
+It is computed each time that it is shown or checked, and is never stored.
 """
 
 import base64
@@ -9,7 +9,7 @@ import re
 
 from shared.events.requests import MAX_OBJECTIONS
 
-_LIKE_A_TOKEN = re.compile(r"(?<![A-Z0-9])OK-?[A-Z2-7]{5}-[A-Z2-7]{5}(?![A-Z0-9])", re.IGNORECASE)
+_TOKEN_PATTERN = re.compile(r"(?<![A-Z0-9])OK-?[A-Z2-7]{5}-[A-Z2-7]{5}(?![A-Z0-9])", re.IGNORECASE)
 
 
 def token_for(secret: str, signal_id: str, revision: int) -> str:
@@ -28,4 +28,4 @@ def revision_of(token: str, secret: str, signal_id: str) -> int | None:
 
 
 def without_tokens(text: str) -> str:
-    return _LIKE_A_TOKEN.sub("[token]", text)
+    return _TOKEN_PATTERN.sub("[token]", text)

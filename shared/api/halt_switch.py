@@ -1,4 +1,4 @@
-"""The halt switch. Each surface throws it for itself, so it works with no worker running."""
+"""Halt and resume. The caller commits the change itself, so no worker needs to be running."""
 
 from typing import NamedTuple
 
@@ -29,41 +29,41 @@ class HaltResult(NamedTuple):
 
 
 async def read_halt(reader: Transaction | Bus) -> DeskHalted | None:
-    """Read through a turn, it guards the commit: a halt that lands before that wins."""
+    """A transaction that reads this commits only if there was no halt or resume meanwhile."""
     return active_halt(await reader.trail(HALT_TRAIL, last=1))
 
 
 async def halt(
     bus: Bus, by: Requester, reason: object = None, request_id: str | None = None
 ) -> HaltResult:
-    switch = DeskHalted(at=bus.clock(), by=by, request_id=request_id, reason=_read_reason(reason))
-    return await _throw(bus, switch, f"Halted {show_halt(switch)}.\n{WHILE_HALTED}")
+    event = DeskHalted(at=bus.clock(), by=by, request_id=request_id, reason=_read_reason(reason))
+    return await _switch(bus, event, f"Halted {show_halt(event)}.\n{WHILE_HALTED}")
 
 
 async def resume(bus: Bus, by: Requester, request_id: str | None = None) -> HaltResult:
-    switch = DeskResumed(at=bus.clock(), by=by, request_id=request_id)
-    return await _throw(bus, switch, f"Resumed by {by.label}.\n{AFTER_A_HALT}")
+    event = DeskResumed(at=bus.clock(), by=by, request_id=request_id)
+    return await _switch(bus, event, f"Resumed by {by.label}.\n{AFTER_A_HALT}")
 
 
-async def _throw(bus: Bus, switch: HaltEvent, news: str) -> HaltResult:
-    wanted = active_halt([switch])
+async def _switch(bus: Bus, event: HaltEvent, text: str) -> HaltResult:
+    wanted = active_halt([event])
     title = "The desk is halted" if wanted else "The desk has resumed"
-    halt_result = HaltResult(wanted, changed=True)
+    result = HaltResult(wanted, changed=True)
 
     async def decide(transaction: Transaction) -> list[Event]:
-        nonlocal halt_result
-        standing = await read_halt(transaction)
-        if switch.request_id and await transaction.trail(request_trail(switch.request_id)):
-            # Another replica heard the same command, and a later one may have undone it.
-            halt_result = HaltResult(standing, changed=bool(standing) == bool(wanted))
-        elif bool(standing) == bool(wanted):
-            halt_result = HaltResult(standing, changed=False)
+        nonlocal result
+        current = await read_halt(transaction)
+        if event.request_id and await transaction.trail(request_trail(event.request_id)):
+            # Another replica received the same command, and a later one may have undone it.
+            result = HaltResult(current, changed=bool(current) == bool(wanted))
+        elif bool(current) == bool(wanted):
+            result = HaltResult(current, changed=False)
         else:
-            return [switch, NoticeRequested(at=switch.at, topic="halt", title=title, text=news)]
+            return [event, NoticeRequested(at=event.at, topic="halt", title=title, text=text)]
         return []
 
     await transact(bus, decide)
-    return halt_result
+    return result
 
 
 def _read_reason(text: object) -> str | None:

@@ -31,11 +31,11 @@ from shared.views.regime import regime_view
 from shared.views.worker_health import WORKERS, Limits, lens_health, worker_health
 
 HEALTH_TIMEOUT_SECONDS = 4
-_LATEST_LETTERS = 1000
+_MAX_DEAD_LETTERS = 1000
 
 
 async def read_health(bus: Bus, settings: Settings, limits: Limits | None = None) -> Health:
-    """It does not raise while Redis is away: that is a trouble like any other."""
+    """Does not raise if Redis is unreachable: that is reported like any other problem."""
     health, _ = await read_health_and_data(bus, settings, limits or Limits())
     return health
 
@@ -43,22 +43,22 @@ async def read_health(bus: Bus, settings: Settings, limits: Limits | None = None
 async def read_health_and_data(
     bus: Bus, settings: Settings, limits: Limits
 ) -> tuple[Health, HealthData]:
-    """Health, and the vitals on which it rests."""
+    """Health, and the raw data that it was computed from."""
     settings = settings.with_defaults()
     try:
         async with asyncio.timeout(HEALTH_TIMEOUT_SECONDS):
             await bus.check_writable()
             health_data = await read_health_data(bus)
-            signs = await _signs(bus, settings, health_data, limits)
+            health = await _collect(bus, settings, health_data, limits)
     except (Outage, TimeoutError) as error:
         cause, health_data = str(error) or "Redis is away: it does not answer", HealthData()
         losses = tuple(bus.watermark.open_losses) if bus.watermark else ()
-        signs = Health(at=bus.clock(), redis_outage=cause, losses=losses)
-    signs = replace(signs, disk=_disk(settings.data_dir), setting_faults=dict(settings.faults))
-    return diagnose(signs, settings.rules.watchdog), health_data
+        health = Health(at=bus.clock(), redis_outage=cause, losses=losses)
+    health = replace(health, disk=_disk(settings.data_dir), setting_faults=dict(settings.faults))
+    return diagnose(health, settings.rules.watchdog), health_data
 
 
-async def _signs(bus: Bus, settings: Settings, health_data: HealthData, limits: Limits) -> Health:
+async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits: Limits) -> Health:
     now, rules = bus.clock(), settings.rules
     providers = settings.llm.providers if settings.llm else {}
     accounts = {name: provider.account for name, provider in providers.items()}
@@ -67,8 +67,8 @@ async def _signs(bus: Bus, settings: Settings, health_data: HealthData, limits: 
     pauses = map(provider_trail, accounts.values())
     subjects = HALT_TRAIL, REGIME_TRAIL, DEAD_LETTERS_TRAIL, cards, jobs, *pauses
     last = {name: trail.events for name, trail in (await bus.trails(subjects, last=1)).items()}
-    letters = (
-        await bus.trail(DEAD_LETTERS_TRAIL, last=_LATEST_LETTERS)
+    dead_letters = (
+        await bus.trail(DEAD_LETTERS_TRAIL, last=_MAX_DEAD_LETTERS)
         if last[DEAD_LETTERS_TRAIL]
         else []
     )
@@ -76,8 +76,8 @@ async def _signs(bus: Bus, settings: Settings, health_data: HealthData, limits: 
     limits = limits._replace(
         sitting=rules.llm.deadline_seconds if settings.card_llm else 0,
         work=60 * rules.assistant.work_minutes,
-        research=60 * (rules.research.max_minutes + 5),  # Its last data may come after that.
-        study=rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # And its reading.
+        research=60 * (rules.research.max_minutes + 5),  # Data requests can overrun.
+        study=rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # Plus downloads.
         backlog_entries=rules.watchdog.max_backlog,
     )
     info = await read_info(bus, "server", "memory")
@@ -93,7 +93,7 @@ async def _signs(bus: Bus, settings: Settings, health_data: HealthData, limits: 
         ),
         backlogs=tuple(health_data.backlogs),
         halt=active_halt(last[HALT_TRAIL]),
-        dead_letters=tuple(open_dead_letters(letters)),
+        dead_letters=tuple(open_dead_letters(dead_letters)),
         feeds=(
             feed_health.regime_feed(observed, settings.poll_seconds, now),
             Feed("market-data", "off")

@@ -1,4 +1,4 @@
-"""What the workers of long jobs have in common."""
+"""Helpers for the workers that run long jobs: reading a request, progress and the result."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,7 +38,7 @@ async def refuse_if_halted(step: Step[JobRequested]) -> None:
 
 
 def failed(step: Step[JobRequested], cause: str) -> JobFinished:
-    """The end of a job that has nothing to show but why."""
+    """The final event of a job that failed."""
     job, cause = step.event, one_line(cause, MAX_CAUSE_CHARS)
     return JobFinished(
         at=step.now(), job_id=job.job_id, kind=job.kind, summary=cause, failure=cause
@@ -46,7 +46,7 @@ def failed(step: Step[JobRequested], cause: str) -> JobFinished:
 
 
 def save_file(job: JobRequested, data_dir: Path, suffix: str, text: str) -> str:
-    """Write the job's report, and give its path within the data folder. Raises OSError."""
+    """Write the job's report, and return its path within the data folder. Raises OSError."""
     file = f"{job.kind}/{quote(job.job_id, safe='')}{suffix}"
     (data_dir / job.kind).mkdir(parents=True, exist_ok=True)
     write_atomically(data_dir / file, text.encode())
@@ -54,19 +54,19 @@ def save_file(job: JobRequested, data_dir: Path, suffix: str, text: str) -> str:
 
 
 async def finish(step: Step[JobRequested], *outputs: Output) -> Sequence[Output]:
-    """A job ends once, even if it was asked for twice. Its trail is guarded only from here."""
+    """The outputs, unless the job has finished already. The commit is guarded from here on."""
     return [] if await _is_finished(step, step.event.job_id) else outputs
 
 
 async def report_progress(
     step: Step[JobRequested], part: str, stage: Stage, note: str = ""
 ) -> None:
-    """Told at once, and only once, however often the job is resumed."""
+    """Committed immediately, and only once, however often the job is resumed."""
     job = step.event
-    news = JobProgressed(
+    progress = JobProgressed(
         at=step.now(), job_id=job.job_id, kind=job.kind, part=part, stage=stage, note=note
     )
-    await step.bus.commit([news], guards={news.trails[-1]: 0})
+    await step.bus.commit([progress], guards={progress.trails[-1]: 0})
 
 
 async def _is_finished(reader: Bus | Transaction, job_id: str) -> bool:

@@ -15,8 +15,8 @@ _STREAMS = (RecommendationMade.stream,)
 async def open_cards(bus: Bus, rules: Rules) -> dict[str, CardView]:
     """By signal id, oldest first.
 
-    Approvals sets a timer for each card's deadline, whatever life the rules then gave it. A card
-    that it has yet to see is found in history, of which only one card's life is read.
+    Approvals sets a timer for each card's deadline, so the timers list the cards that it has seen.
+    Newer cards are found in recent history, going back one card lifetime.
     """
     now = bus.clock()
     since = now - timedelta(minutes=rules.cards.expire_minutes)

@@ -15,7 +15,7 @@ from shared.views.research_runs import Run, deep_dive, run_view
 
 class Started(NamedTuple):
     job_id: str
-    earlier: Run | None  # The run as it stands, if it had been asked for already.
+    earlier: Run | None  # The existing run, if it had been requested already.
 
 
 async def start_deep_dive(bus: Bus, signal_id: str, by: Requester) -> Started:

@@ -1,4 +1,4 @@
-"""Builders for attempts at a decision, and a way to settle a trail."""
+"""Builders for requests about a card, and a way to settle a trail."""
 
 import itertools
 from datetime import timedelta
@@ -80,7 +80,7 @@ def settled(*trail, now=None, regime=None, takes=()):
 
 
 def played(*trail):
-    """A trail on which approvals has answered each attempt as it came."""
+    """A trail on which approvals has answered each request as it came."""
     whole = []
     for event in trail:
         whole += [event, *settled(*whole, event)]

@@ -43,7 +43,7 @@ def take_at(price, card=CARD, regime=None, **quote):
 
 @pytest.mark.parametrize("first", ["TAKE", "PASS"])
 @pytest.mark.parametrize("second", ["TAKE", "PASS", "WATCHING"])
-def test_of_two_that_arrive_together_the_first_wins_and_the_other_is_told(first, second):
+def test_of_two_that_arrive_together_the_first_wins_and_the_other_is_refused(first, second):
     won, lost = settled(CARD, click(first), click(second))
 
     assert (type(won), won.request.decision) == (DecisionMade, first)
@@ -51,7 +51,7 @@ def test_of_two_that_arrive_together_the_first_wins_and_the_other_is_told(first,
     assert lost.reply.startswith(f"Already {'taken' if first == 'TAKE' else 'passed'} by trader")
 
 
-def test_an_answered_attempt_is_never_answered_again():
+def test_an_answered_request_is_never_answered_again():
     assert settled(*played(CARD, click(), click("PASS")), now=after(days=1)) == []
 
 
@@ -70,7 +70,7 @@ def test_a_click_at_the_deadline_is_too_late_even_if_no_timer_has_fired():
     assert refused.reply == "Too late: the card expired Tue Mar 10 15:00 ET."
 
 
-def test_a_click_made_in_time_counts_however_late_it_is_heard():
+def test_a_click_made_in_time_counts_however_late_it_is_processed():
     [made] = settled(CARD, click(at=after(hours=3)), now=after(hours=5))
 
     assert isinstance(made, DecisionMade)
@@ -131,7 +131,7 @@ def test_watching_leaves_the_card_open_and_reminds_once():
 
 
 @pytest.mark.parametrize(
-    ("price", "told"),
+    ("price", "expected"),
     [
         (101.0, "You will hear once if price crosses the entry of 100.00 or the stop of 103.00."),
         (100.0, "You will hear once if price crosses the stop of 103.00."),
@@ -139,12 +139,12 @@ def test_watching_leaves_the_card_open_and_reminds_once():
         (None, "That takes a current quote, and there is none just now."),
     ],
 )
-def test_watching_promises_only_what_it_can_watch(price, told):
+def test_watching_promises_only_what_it_can_watch(price, expected):
     watch = click("WATCHING")
 
     [made] = settled(CARD, watch, *([priced(watch, price)] if price else []))
 
-    assert made.reply.splitlines()[-1] == told
+    assert made.reply.splitlines()[-1] == expected
 
 
 def test_no_reminder_comes_for_a_card_that_has_closed():
@@ -169,14 +169,14 @@ def test_a_take_says_what_moved():
     ("card", "price", "warned"),
     [(CARD, 103.0, True), (CARD, 102.99, False), (LONG, 97.0, True), (LONG, 104.0, False)],
 )
-def test_a_take_through_the_stop_is_warned_and_stands(card, price, warned):
+def test_a_take_through_the_stop_is_accepted_with_a_warning(card, price, warned):
     made = take_at(price, card)
 
     assert made.snapshot
     assert ("WARNING: price is already through the stop" in made.reply) is warned
 
 
-def test_a_take_that_defcon_now_blocks_is_warned_and_stands():
+def test_a_take_that_defcon_now_blocks_is_accepted_with_a_warning():
     made = take_at(100.0, LONG, a_regime("URSA_MINOR", "RED"))
 
     assert made.snapshot
@@ -215,7 +215,7 @@ def test_a_quote_older_than_the_cards_price_is_no_move(quoted):
 
 
 @pytest.mark.parametrize(("alerted", "status"), [(100.0, "checked"), (104.0, "unchecked")])
-def test_after_the_bell_the_close_checks_an_alert_at_that_price_only(alerted, status):
+def test_after_hours_the_close_checks_an_alert_at_that_price_only(alerted, status):
     context = a_context(quote=known(100.0, at=after(minutes=-1)), market_closed=True)
     card = replace(LONG, signal=replace(LONG.signal, price=alerted), context=context)
 
@@ -248,7 +248,7 @@ def test_a_second_recommendation_neither_reopens_a_card_nor_changes_its_plan():
     assert (card.made, card.outcome) == (CARD, "PASS")
 
 
-def test_a_take_freezes_the_hand_off():
+def test_a_take_stores_a_snapshot():
     snapshot = json.loads(msgspec.json.encode(take_at(100.4, LONG).snapshot))
 
     context, digest = snapshot["reasoning_context"], snapshot.pop("content_hash")
@@ -279,7 +279,7 @@ def test_a_snapshot_invents_no_level_and_no_size():
     assert (bare.sl_offset_pct, bare.tp_offset_pct, bare.position_size) == (None, None, None)
 
 
-def test_a_snapshot_is_handed_on_only_while_it_is_unexpired_and_whole():
+def test_a_snapshot_is_exported_only_while_it_is_unexpired_and_unaltered():
     made = msgspec.json.decode(msgspec.json.encode(take_at(100.0)), type=DecisionMade)
     altered = replace(made, snapshot=replace(made.snapshot, position_size=999.0))
 
@@ -300,6 +300,6 @@ def test_a_snapshot_is_handed_on_only_while_it_is_unexpired_and_whole():
         ([CARD, click(at=DEADLINE)], "expired without being taken"),
     ],
 )
-def test_nothing_but_a_take_is_handed_on(trail, cause):
+def test_only_a_take_is_exported(trail, cause):
     with pytest.raises(UserError, match=cause):
         approved("sig_SPY", card_view(played(*trail)), NOW)

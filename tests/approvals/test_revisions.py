@@ -22,8 +22,8 @@ from tests.approvals.cards import (
 from tests.builders import NOW, built, received, recommended
 
 CARD = recommended()
-SITTING = played(CARD, shown(), objection())
-REVISED = [*SITTING, revised()]
+REEVALUATING = played(CARD, shown(), objection())
+REVISED = [*REEVALUATING, revised()]
 
 
 def test_an_objection_orders_the_next_revision_once():
@@ -31,7 +31,7 @@ def test_an_objection_orders_the_next_revision_once():
 
     assert (type(order), order.revision) == (RevisionOrdered, 2)
     assert order.reply.endswith("2 re-evaluations are left.")
-    assert settled(*SITTING) == []
+    assert settled(*REEVALUATING) == []
 
 
 @pytest.mark.parametrize(
@@ -67,23 +67,23 @@ def test_a_fourth_objection_is_refused_and_the_card_can_still_be_taken():
         RevisionDropped(at=NOW, signal_id="sig_SPY", revision=2, reason="no room"),
     ],
 )
-def test_a_sitting_that_comes_to_nothing_leaves_the_card_open_to_another(end):
-    [order] = settled(*SITTING, end, objection(revision=1))
+def test_a_failed_reevaluation_leaves_the_card_open_to_another(end):
+    [order] = settled(*REEVALUATING, end, objection(revision=1))
 
-    assert (order.revision, state_of([*SITTING, end])) == (3, "carded")
-
-
-def test_another_workers_dead_letter_ends_no_sitting():
-    assert settled(*SITTING, given_up("projector"), objection())[0].cause == "sitting"
+    assert (order.revision, state_of([*REEVALUATING, end])) == (3, "carded")
 
 
-def test_while_the_committee_sits_the_old_card_can_be_taken_and_then_stays():
-    trail = played(*SITTING, click(revision=1), revised())
+def test_another_workers_dead_letter_does_not_end_a_reevaluation():
+    assert settled(*REEVALUATING, given_up("projector"), objection())[0].cause == "sitting"
+
+
+def test_during_a_reevaluation_the_old_card_can_be_taken_and_then_stays():
+    trail = played(*REEVALUATING, click(revision=1), revised())
 
     assert (card_view(trail).outcome, card_view(trail).made) == ("TAKE", CARD)
 
 
-def test_a_click_on_a_stale_revision_is_told_what_changed():
+def test_a_click_on_a_stale_revision_gets_the_differences():
     [refused] = settled(*REVISED, click(revision=1))
 
     assert refused.reply.splitlines() == [
@@ -96,12 +96,12 @@ def test_a_click_on_a_stale_revision_is_told_what_changed():
 
 @pytest.mark.parametrize("revision", [None, 1, 2])
 def test_an_answer_is_never_applied_to_a_card_that_was_stored_after_it(revision):
-    assert settled(*SITTING, click(revision=revision), revised())[0].cause == "stale"
+    assert settled(*REEVALUATING, click(revision=revision), revised())[0].cause == "stale"
     assert settled(received(), click(revision=revision), CARD)[0].cause == "no_card"
 
 
 @pytest.mark.parametrize("revision", [None, 2])
-def test_a_take_of_a_revision_freezes_its_levels_and_is_weighed_against_its_call(revision):
+def test_a_take_of_a_revision_freezes_its_levels_and_is_compared_with_its_call(revision):
     [taken] = settled(*REVISED, click(revision=revision))
 
     assert (type(taken), taken.overrode, taken.snapshot.sl_offset_pct) == (DecisionMade, True, 0.02)
@@ -115,12 +115,12 @@ def test_a_watch_its_reminder_and_the_deadline_outlast_a_revision():
     assert type(settled(*trail, now=CARD.expires_at)[0]) is CardExpired
 
 
-def test_a_revision_has_its_own_chart_and_its_own_time_of_gathering():
+def test_a_revision_has_its_own_chart_and_its_own_context_time():
     old = ChartDrawn(at=NOW, signal_id="sig_SPY", image="a" * 64 + ".png")
     rebuilt = replace(built(at=after(minutes=9)), revision=2)
-    sitting = [built(), *SITTING, old, rebuilt]
+    trail = [built(), *REEVALUATING, old, rebuilt]
 
-    before, now = card_view(sitting), card_view([*sitting, revised(), old])
+    before, now = card_view(trail), card_view([*trail, revised(), old])
 
     assert (before.chart, before.built_at) == (old.image, NOW)
     assert (now.chart, now.built_at, state_of(REVISED)) == (None, rebuilt.at, "carded")

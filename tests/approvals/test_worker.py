@@ -70,8 +70,8 @@ async def test_a_click_at_the_moment_of_expiry_gives_one_outcome(real_bus, repli
     await drained(real_bus)
 
     assert await outcomes(real_bus) == Counter(card.subject for card in CARDS)
-    told_too_late = {answer.subject for answer in answers if "Too late" in answer.reply}
-    assert told_too_late == {event.subject for event in await stored(real_bus, CardExpired)}
+    too_late = {answer.subject for answer in answers if "Too late" in answer.reply}
+    assert too_late == {event.subject for event in await stored(real_bus, CardExpired)}
 
 
 @pytest.mark.parametrize("decision", ["TAKE", "PASS"])
@@ -103,7 +103,7 @@ async def test_replicas_that_settle_a_click_and_its_expiry_at_once_give_one_outc
     assert outcome.request == request
 
 
-async def test_takes_made_at_once_each_hear_of_those_before(real_bus, replicas):
+async def test_takes_made_at_once_each_list_the_earlier_ones(real_bus, replicas):
     takes = [click(signal_id=card.subject) for card in CARDS[:5]]
 
     await real_bus.append(*takes, *(priced(take, 100.0) for take in takes))
@@ -112,7 +112,7 @@ async def test_takes_made_at_once_each_hear_of_those_before(real_bus, replicas):
     assert [len(each.recheck.takes_since) for each in made] == [0, 1, 2, 3, 4]
 
 
-async def test_with_nobody_to_ask_for_a_quote_a_take_says_so(bus):
+async def test_with_no_monitor_running_a_take_says_so(bus):
     await bus.append(recommended(), click())
 
     [made] = await transact(
@@ -138,13 +138,12 @@ async def test_a_reminder_and_an_expiry_outlast_a_restart(bus, start, clock):
     assert len(await arrival(bus, CardExpired)) == len(await stored(bus, ReminderSent)) == 1
 
 
-async def test_a_take_waits_for_its_price_and_meets_the_regime_now(bus, start, monkeypatch):
-    monkeypatch.setattr("services.approvals.worker.RECHECK_WAIT", timedelta(minutes=1))
+async def test_a_take_waits_for_its_price_and_uses_the_current_regime(bus, start):
     await start(bus, worker(Rules()))
     take = click()
     await bus.append(recommended(a_signal("SPY", "BULLISH")), observed(defcon="RED"), take)
 
-    await asyncio.sleep(0.1)  # Long enough, as a rule, for one that did not wait to answer.
+    await asyncio.sleep(0.1)  # A worker that did not wait would usually have answered by now.
     await bus.append(priced(take, 104.0))
 
     [made] = await arrival(bus, DecisionMade)

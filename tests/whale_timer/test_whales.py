@@ -78,7 +78,7 @@ def test_skip_ends_the_prompt(text, image):
 
 
 @pytest.mark.parametrize(
-    ("heard", "told"),
+    ("answer", "expected"),
     [
         (reply(image=IMAGE, by=STRANGER), "not one of the users"),
         (reply("skip", by=STRANGER), "not one of the users"),
@@ -88,13 +88,13 @@ def test_skip_ends_the_prompt(text, image):
         (reply(image=IMAGE, sent_at=DEADLINE), "Too late"),
     ],
 )
-def test_any_other_reply_is_answered_once_and_changes_nothing(heard, told):
-    refused, notice = settled(heard)
+def test_any_other_reply_is_answered_once_and_changes_nothing(answer, expected):
+    refused, notice = settled(answer)
 
     assert type(refused) is ReplyRefused
-    assert (told in notice.text, notice.reply_to) == (True, heard.reply_id)
-    assert settled(heard, refused) == []
-    assert type(settled(heard, refused, reply(image=IMAGE))[0]) is WhaleConfirmed
+    assert (expected in notice.text, notice.reply_to) == (True, answer.reply_id)
+    assert settled(answer, refused) == []
+    assert type(settled(answer, refused, reply(image=IMAGE))[0]) is WhaleConfirmed
 
 
 def test_only_a_reply_made_in_discord_is_answered_as_a_discord_message():
@@ -109,7 +109,7 @@ def test_at_the_desk_the_button_decides_whatever_the_note_says():
     assert type(settled(reply("Skip-strike fly", IMAGE, by=at_the_desk))[0]) is WhaleConfirmed
 
 
-def test_the_reply_that_was_sent_first_wins_whichever_is_heard_first():
+def test_the_reply_that_was_sent_first_wins_whichever_is_received_first():
     late_skip, early_image = reply("skip", sent_at=after(minutes=2)), reply(image=IMAGE)
 
     confirmed, _, refused, _ = settled(late_skip, early_image)
@@ -182,7 +182,7 @@ async def test_alerts_merged_into_a_prompt_that_was_never_shown_start_over(bus, 
 
 
 @pytest.mark.parametrize("signal_id", ["used", "x" * 80])
-async def test_an_id_that_is_used_or_too_long_gives_way_to_a_derived_one(bus, start, signal_id):
+async def test_an_id_that_is_used_or_too_long_is_replaced_by_a_derived_one(bus, start, signal_id):
     await start(bus, worker(Rules(), has_discord=True))
     await bus.append(received(a_signal(id="whale_used")), routed(signal_id))
     await arrival(bus, WhalePrompted)
@@ -194,17 +194,17 @@ async def test_an_id_that_is_used_or_too_long_gives_way_to_a_derived_one(bus, st
     assert await bus.trail(entered.subject) == [entered]
 
 
-@pytest.mark.parametrize("rival", [WhaleDue, RepliesRead])
+@pytest.mark.parametrize("competitor", [WhaleDue, RepliesRead])
 async def test_a_reply_racing_the_end_of_its_prompt_gives_one_outcome(
-    real_bus, start, clock, rival
+    real_bus, start, clock, competitor
 ):
     """One replica decides to expire and the other to confirm, before either commits."""
-    timer = worker(Rules(), has_discord=rival is RepliesRead)
+    timer = worker(Rules(), has_discord=competitor is RepliesRead)
     holding, both_have_decided, decided = asyncio.Event(), asyncio.Barrier(2), []
 
     async def held(step):
         outputs = await timer.handle(step)
-        if isinstance(step.event, rival | ReplyReceived) and len(decided) < 2:
+        if isinstance(step.event, competitor | ReplyReceived) and len(decided) < 2:
             decided.append(type(outputs[0]))
             holding.set()
             await both_have_decided.wait()
@@ -216,7 +216,7 @@ async def test_a_reply_racing_the_end_of_its_prompt_gives_one_outcome(
     await arrival(real_bus, WhalePrompted)
     await drained(real_bus)
 
-    if rival is RepliesRead:
+    if competitor is RepliesRead:
         await real_bus.append(RepliesRead(at=DEADLINE, signal_id="w1"))
     else:
         clock.now = DEADLINE
