@@ -14,7 +14,7 @@ from shared.trading.regime import defcon_block
 from shared.views.card import card_price, is_through_stop
 
 _NO_QUOTE = Fact[float](source="market data", status="unavailable", note="no quote within a second")
-NOT_ASKED = replace(_NO_QUOTE, note="no context worker is running to ask for a quote")
+NOT_ASKED = replace(_NO_QUOTE, note="no monitor worker is running to ask for a quote")
 
 
 def recheck(

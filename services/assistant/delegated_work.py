@@ -15,7 +15,7 @@ from shared.events.requests import DecisionRequested
 from shared.views.dead_letters import dead_letter_id
 
 _PREFIX = "asked-"
-_STORED = "The decision is stored and may still take effect: do not treat the card as undecided."
+_STORED = "The decision is stored and may still land: do not treat the card as undecided."
 _ERRORS: dict[str, ErrorType] = {
     "halted": "HALTED",
     "not_allowed": "DOCTRINE_REJECT",

@@ -15,7 +15,7 @@ WHILE_HALTED = (
 NO_EVALUATION_WHILE_HALTED = (
     "The desk is halted, so the committee cannot sit. No re-evaluation was used up."
 )
-AFTER_A_HALT = "Alerts that were rejected meanwhile stay rejected: a review takes one up."
+AFTER_A_HALT = "Alerts that were rejected meanwhile stay rejected: ask for a review to evaluate one."
 
 
 def active_halt(trail: Sequence[Event]) -> DeskHalted | None:

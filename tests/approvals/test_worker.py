@@ -119,7 +119,7 @@ async def test_with_no_monitor_running_a_take_says_so(bus):
         bus, lambda transaction: settle_card(transaction, "sig_SPY", Rules(), expect_quote=False)
     )
 
-    assert "unchecked: no context worker is running to ask for a quote." in made.reply
+    assert "unchecked: no monitor worker is running to ask for a quote." in made.reply
 
 
 async def test_a_reminder_and_an_expiry_outlast_a_restart(bus, start, clock):

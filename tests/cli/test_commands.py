@@ -182,7 +182,7 @@ async def test_a_card_can_be_decided_with_no_worker_running(shared_bus):
     told = committee_json("decide", "sig_SPY", "TAKE")
 
     assert (told["accepted"], told["recheck"]["status"]) == (True, "unchecked")
-    assert "no context worker is running to ask for a quote" in told["reply"]
+    assert "no monitor worker is running to ask for a quote" in told["reply"]
     assert committee_json("approved", "sig_SPY")["htf_bias"] == "BIAS_DOWN"
 
 
