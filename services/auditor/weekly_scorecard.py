@@ -3,12 +3,13 @@
 from calendar import SATURDAY
 from datetime import UTC, datetime, time, timedelta
 
-from shared.api.scorecard import read_scorecard_builder
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.events.base import Output, Timer
 from shared.events.notices import NoticeRequested, notice_trail
 from shared.events.outcomes import ScorecardDue, SignalGraded
 from shared.formats.times import show_date
+from shared.store import queries
+from shared.store.read_models import ReadModels
 from shared.trading.hours import NEW_YORK, new_york_date
 from shared.views.scorecard_text import scorecard_post
 
@@ -16,7 +17,7 @@ TOPIC = "scorecard"
 
 _HOUR = time(9)  # In New York, when Friday's bars have been graded.
 _WEEK = timedelta(weeks=1)
-_NEARLY_DUE = timedelta(days=1)  # A late post this close to the next one stands for it too.
+_NEARLY_DUE = timedelta(days=1)  # A late post this close to the next one replaces it.
 
 
 async def run(bus: Bus, consumer_config: ConsumerConfig | None = None) -> None:
@@ -43,14 +44,14 @@ async def _handle(step: Step[SignalGraded | ScorecardDue]) -> list[Output]:
     if last and now < next_post(last + _NEARLY_DUE):
         return [timer]
 
-    tally = await read_scorecard_builder(step.bus)
-    if not (card := tally.scorecard()).graded:
+    read_models = ReadModels(step.bus)
+    if not (card := await read_models.read(queries.scorecard)).graded:
         return []
     today = new_york_date(now)
     notice = NoticeRequested(
         at=now,
         topic=TOPIC,
         title=f"Weekly scorecard, {show_date(today)}",
-        text=scorecard_post(card, tally.ended_since(today - _WEEK)),
+        text=scorecard_post(card, await read_models.read(queries.graded_since, today - _WEEK)),
     )
     return [notice, timer]

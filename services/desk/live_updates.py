@@ -1,131 +1,80 @@
-"""Keeping the ledger and the counts level with history, and telling open pages of changes."""
+"""Keeps the read models up to date, and notifies open pages of changes."""
 
 import asyncio
-import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeVar
 
 from aiohttp import web
 
-from services.desk.earnings_studies import Studies
-from services.desk.research_runs import Runs
-from services.desk.totals import Totals
 from shared.bus import Bus
-from shared.bus.history import Cursor, StreamPosition, follow, history
+from shared.bus.history import Cursor, end_cursor, follow
 from shared.bus.recovery.loss_records import restart_after_loss
-from shared.bus.recovery.trail_copies import read_restored_copies
 from shared.core.errors import Outage
-from shared.events.base import Event
-from shared.events.decisions import DecisionMade
-from shared.views.scorecard import ScorecardBuilder
-from shared.views.signal_history import SignalHistory
-from shared.views.signal_state import next_state
+from shared.store.read_models import ReadModels, StoreChanged
 
-_GATHER_SECONDS = 0.15  # A signal's events come in a burst, and one refresh does for them all.
-_QUIET_SECONDS = 20  # Ages, the positions file and Redis all change with no event to say so.
-_FIRST_STATES = ("received", "refused")
+T = TypeVar("T")
+
+_REFRESH_SECONDS = 0.15  # A signal's events come in a burst, and one refresh covers them all.
+_IDLE_SECONDS = 20  # Ages, the positions file and Redis all change without an event.
 
 
 class Live:
     def __init__(self, bus: Bus) -> None:
-        self._bus = bus
-        self._changed = asyncio.Event()
-        self._burst_ends = 0.0
-        self._forget()
-
-    def _forget(self) -> None:
-        self.signal_history = SignalHistory()
-        self.tally = ScorecardBuilder()
-        self.totals = Totals()
-        self.runs = Runs()
-        self.studies = Studies()
+        self._bus, self._read_models = bus, ReadModels(bus)
+        self._changed, self._is_behind = asyncio.Event(), asyncio.Event()
         self.caught_up = False
 
     async def keep_up(self) -> None:
         """Runs until cancelled. Pages are served meanwhile, and say if history is still loading."""
-        await restart_after_loss(self._bus, self._read_and_follow)
+        await restart_after_loss(self._bus, self._follow)
 
-    async def _read_and_follow(self) -> None:
-        """The archive only grows, so until it is read a ledger of what is in Redis stands in."""
-        self._forget()
-        whole, cursor = self.signal_history, self._beginning()
-        recent = await self._read_recent()
-        async with asyncio.TaskGroup() as tasks:
-            standing_in = tasks.create_task(self._follow_recent(recent)) if recent else None
-            await self._read_all(whole, cursor)
-            if standing_in:
-                await self._read_all(whole, cursor)  # What came meanwhile must not blink out.
-                standing_in.cancel()
-        self.signal_history, self.caught_up = whole, True
-        self.announce()
-        async for event in follow(self._bus, cursor):
-            self._note(whole, event)
-            self.announce()
+    async def read(self, query: Callable[..., T], *arguments: object) -> T | None:
+        """The answer to one of `shared.store.queries`, or None while the store is being rebuilt."""
+        try:
+            return await self._read_models.read_stored(query, *arguments)
+        except StoreChanged:
+            self.caught_up = False
+            self._is_behind.set()
+            return None
 
     async def stream(self, request: web.Request) -> web.StreamResponse:
-        """Server-sent events that say only "look again". The first comes at once."""
+        """Server-sent events that only tell a page to refresh. The first is sent at once."""
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         with suppress(ConnectionError):
             while True:
                 changed = self._changed
                 await response.write(b"retry: 2000\ndata: changed\n\n")
+                await asyncio.sleep(_REFRESH_SECONDS)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_QUIET_SECONDS):
+                    async with asyncio.timeout(_IDLE_SECONDS):
                         await changed.wait()
-                await asyncio.sleep(_GATHER_SECONDS)
         return response
 
     def announce(self) -> None:
-        self._burst_ends = time.monotonic() + _GATHER_SECONDS
         self._changed.set()
         self._changed = asyncio.Event()
 
-    async def _read_recent(self) -> Cursor | None:
-        """Show what has not left Redis, and return how far that goes; None if nothing has left."""
-        while True:
-            try:
-                if not (released := await self._bus.archive_reader.released()):
-                    return None
-                self.signal_history, cursor = SignalHistory(), self._beginning() | released
-                async for page in history(self._bus, cursor):
-                    for event in page:
-                        self._note_recent(event)
-            except Outage:
-                await asyncio.sleep(1)
-            else:
+    async def _follow(self) -> None:
+        self.caught_up, watching = False, None
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                self._is_behind.clear()
+                try:
+                    watching = watching or tasks.create_task(
+                        self._watch_events(await end_cursor(self._bus))
+                    )
+                    await self._read_models.update()
+                except Outage:
+                    await asyncio.sleep(1)
+                    continue
+                self.caught_up = True
                 self.announce()
-                return cursor
+                await self._is_behind.wait()
 
-    async def _follow_recent(self, cursor: Cursor) -> None:
-        async for event in follow(self._bus, cursor):
-            self._note_recent(event)
-            self.announce()
-
-    async def _read_all(self, signal_history: SignalHistory, cursor: Cursor) -> None:
-        """Under `up` the workers share this process, so it gives way to a signal on its way."""
-        while True:
-            try:
-                async for page in history(self._bus, cursor):
-                    for event in page:
-                        self._note(signal_history, event)
-                    await asyncio.sleep(self._burst_ends - time.monotonic())
-                signal_history.apply_recovered(await read_restored_copies(self._bus, DecisionMade))
-            except Outage:
-                await asyncio.sleep(1)
-            else:
-                return
-
-    def _note_recent(self, event: Event) -> None:
-        """The end of a story that began in the archive would make a row of half the truth."""
-        if event.subject in self.signal_history or next_state(None, event) in _FIRST_STATES:
-            self.signal_history.note(event)
-
-    def _note(self, signal_history: SignalHistory, event: Event) -> None:
-        signal_history.note(event)
-        self.tally.note(event)
-        self.totals.note(event)
-        self.runs.note(event)
-        self.studies.note(event)
-
-    def _beginning(self) -> Cursor:
-        return dict.fromkeys(self._bus.event_registry.streams, StreamPosition())
+    async def _watch_events(self, cursor: Cursor) -> None:
+        async for _ in follow(self._bus, cursor):
+            self._is_behind.set()
+            if not self.caught_up:  # Open cards are shown during a rebuild too.
+                self.announce()

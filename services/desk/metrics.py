@@ -8,14 +8,14 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from services.desk.live_updates import Live
 from shared.views.health import Health
+from shared.views.totals import Totals
 from shared.views.worker_health import WORKERS
 
 MAX_SOURCES = 50  # Senders name them, so nothing else limits their number.
 
 _GROUPS = {group for name, others in WORKERS.items() for group in (name, *others)}
-_TROUBLES = (
+_PROBLEM_KINDS = (
     "redis",
     "workers",
     "worker",
@@ -34,12 +34,12 @@ Samples = Mapping[str, float] | Mapping[tuple[str, str], float] | float
 @dataclass(frozen=True)
 class Scrape(Collector):
     health: Health
-    live: Live
+    history: tuple[Totals, int] | None  # With the number of open cards. None during a rebuild.
 
     def collect(self) -> Iterator[Metric]:
         health = self.health
-        kinds = Counter(dict.fromkeys(_TROUBLES, 0) if not health.redis_outage else {})
-        kinds.update(trouble.key.partition(":")[0] for trouble in health.troubles)
+        kinds = Counter(dict.fromkeys(_PROBLEM_KINDS, 0) if not health.redis_outage else {})
+        kinds.update(problem.key.partition(":")[0] for problem in health.troubles)
         yield _metric("redis_up", "Whether Redis can store", not health.redis_outage)
         yield _metric("troubles", "What is wrong now", kinds, "kind")
         if health.disk:
@@ -48,8 +48,8 @@ class Scrape(Collector):
             return
         yield from _of_workers(health)
         yield from _of_the_day(health)
-        if self.live.caught_up:  # A count over a part of history would look like a reset.
-            yield from _of_history(self.live)
+        if self.history:  # A count over a part of history would look like a reset.
+            yield from _of_history(*self.history)
 
 
 def _of_workers(health: Health) -> Iterator[Metric]:
@@ -81,13 +81,14 @@ def _of_the_day(health: Health) -> Iterator[Metric]:
         yield _metric("job_model_usd_today", "Counted against jobs_daily_usd", jobs.usd)
 
 
-def _of_history(live: Live) -> Iterator[Metric]:
-    totals = live.totals
-    yield _metric("alerts_total", "What became of alerts", totals.alerts, "outcome", "gate")
+def _of_history(totals: Totals, open_cards: int) -> Iterator[Metric]:
+    alerts = {(outcome, ""): count for outcome, count in totals.outcomes.items()}
+    alerts |= {("rejected", gate): count for gate, count in totals.rejected.items()}
+    yield _metric("alerts_total", "What became of alerts", alerts, "outcome", "gate")
     yield _metric(
         "decisions_total", "What became of cards and clicks", totals.decisions, "decision"
     )
-    yield _metric("open_cards", "Neither decided nor expired", live.signal_history.open_cards())
+    yield _metric("open_cards", "Neither decided nor expired", open_cards)
     yield _metric("model_calls_total", "Calls that have ended", totals.calls, "outcome")
     yield _metric("model_usd_total", "What those calls cost", totals.usd)
 

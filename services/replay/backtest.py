@@ -28,6 +28,7 @@ from shared.market.source import Market
 from shared.trading.hours import NEW_YORK, new_york_date
 from shared.views import scorecard
 from shared.views.model_spending import add_spend
+from shared.views.scorecard_signals import Idea, evolve
 from shared.views.scorecard_text import scorecard_lines
 
 SCORECARD_JSON, SCORECARD_TEXT = "scorecard.json", "scorecard.txt"
@@ -79,14 +80,16 @@ async def backtest(
 
 
 async def _sum_up(bus: Bus, resent: list[int]) -> Result:
-    tally, counts, spent = scorecard.ScorecardBuilder(), Counter[type](), Spent()
+    counts, spent = Counter[type](), Spent()
+    ideas: dict[str, Idea] = {}
     reasons: dict[str, str] = {}
     failures = []
     # Nobody was there to answer the cards, so their expiries say nothing of the trader.
     streams = {*scorecard.STREAMS, "calls", "dead"} - {"decisions"}
     async for page in history(bus, streams=streams):
         for event in page:
-            tally.note(event)
+            if idea := evolve(ideas.get(event.subject), event):
+                ideas[event.subject] = idea
             counts[type(event)] += 1
             match event:
                 case GradePending():
@@ -106,7 +109,7 @@ async def _sum_up(bus: Bus, resent: list[int]) -> Result:
         pending=dict(Counter(reasons.values()).most_common()),
         spent=spent,
         failures=failures,
-        scorecard=tally.scorecard(),
+        scorecard=scorecard.score(list(ideas.values())),
     )
 
 

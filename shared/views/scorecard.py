@@ -1,7 +1,4 @@
-"""The gates, the committee and the trader, compared on graded signals.
-
-`docs/scorecard.md` says what each figure counts.
-"""
+"""The gates, the committee and the trader, compared on graded signals."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +9,6 @@ from typing import TypeVar, cast, get_args
 import msgspec
 from msgspec.structs import asdict, replace
 
-from shared.events.base import Event
 from shared.events.outcomes import Result
 from shared.events.recommendations import Action, Conviction
 from shared.events.regime import Bias, Defcon
@@ -26,15 +22,15 @@ from shared.trading.confidence_intervals import (
     round_statistic,
     sample_of,
 )
-from shared.views.scorecard_figures import Group, PathPredicate, TradeStats
-from shared.views.scorecard_signals import Idea, Ideas, SignalPath
+from shared.views.scorecard_figures import Cell, Group, PathPredicate, TradeStats
+from shared.views.scorecard_signals import Idea, SignalPath, mark_extra_cards
 
 STREAMS: tuple[str, ...] = ("verdicts", "recommendations", "decisions", "whales", "outcomes")
 
 WHAT_R_IS = "R is the underlying's move in units of the risk to the stop, not option profit."
 
-_SWING_OF_A_DELAY_R = 0.5
-# For each family, the chance that pure luck makes it claim anything.
+_MAX_LIKELY_SLIP_R = 0.5
+# For each family of tests, the chance of a false claim by luck alone.
 _ALPHA_OF_WAYS, _ALPHA_OF_EDGES, _ALPHA_OF_ROWS = 0.05, 0.025, 0.025
 
 
@@ -95,26 +91,17 @@ _WAYS: dict[str, PathPredicate] = {
 _CHARTED = ("every_card", "committee", "trader")
 
 
-class ScorecardBuilder:
-    """Give it events in their order. It passes over those that it does not need."""
+def score(
+    ideas: Sequence[Idea], since: datetime | None = None, cells: Sequence[Cell] = ()
+) -> Scorecard:
+    """Of the `ideas` (oldest first) that reached the gates at `since` or later.
 
-    def __init__(self) -> None:
-        self._ideas = Ideas()
-
-    def note(self, event: Event) -> None:
-        self._ideas.note(event)
-
-    def ended_since(self, day: date) -> int:
-        """How many grades became final on a New York date or later."""
-        return sum(idea.ended >= day for idea in self._ideas.since(None) if idea.ended)
-
-    def scorecard(self, since: datetime | None = None) -> Scorecard:
-        """Of the signals that reached the gates at `since` or later."""
-        return score(list(self._ideas.since(since)), since)
-
-
-def score(ideas: Sequence[Idea], since: datetime | None = None) -> Scorecard:
-    signals, carded = Group.of(ideas), [idea for idea in ideas if idea.revision]
+    `cells` adds signals of that period that have no card or fill, already grouped by path.
+    """
+    mark_extra_cards(ideas)
+    ideas = [idea for idea in ideas if not since or idea.at >= since]
+    signals = Group([*cells, *Group.of(ideas).cells])
+    carded = [idea for idea in ideas if idea.revision]
     ways = {name: signals.where(test) for name, test in _WAYS.items()}
     alerts, cards = ways["every_signal"], signals.where(lambda c: c.is_card)
     advised, taken = ways["committee"], ways["trader"]
@@ -132,7 +119,7 @@ def score(ideas: Sequence[Idea], since: datetime | None = None) -> Scorecard:
             "taken_against": against.figure(),
             "declined": declined.figure(),
             "reviews_taken": taken.where(lambda c: c.is_review).figure(),
-            "reviews_left": cards.where(lambda c: c.is_review and _was_left(c)).figure(),
+            "reviews_left": cards.where(lambda c: c.is_review and _was_not_taken(c)).figure(),
         },
         gates=signals.by(lambda c: c.gate),
         by_alert_type=alerts.by(lambda c: c.alert_type),
@@ -144,7 +131,7 @@ def score(ideas: Sequence[Idea], since: datetime | None = None) -> Scorecard:
         fills=_fills(ideas),
         curves=_curves(carded),
     )
-    return _allowing_for_many(card)
+    return _adjust_for_multiple_tests(card)
 
 
 def means_in(part: object) -> Iterator[Mean]:
@@ -156,13 +143,13 @@ def means_in(part: object) -> Iterator[Mean]:
             yield from means_in(each)
 
 
-def _allowing_for_many(card: Scorecard) -> Scorecard:
-    """In three families, so that the few main questions do not pay for dozens of other rows."""
+def _adjust_for_multiple_tests(card: Scorecard) -> Scorecard:
+    """Adjust in three families, so that dozens of rows do not weaken the few main tests."""
     rows = replace(card, edges={})
-    # A row of the same trades as a way reads as that way does.
+    # A row with the same trades as one of the ways gets that way's result.
     judged = adjust_for_multiple_tests(means_in(rows), _ALPHA_OF_ROWS)
     judged |= adjust_for_multiple_tests(means_in(card.ways), _ALPHA_OF_WAYS)
-    # The whole record is one question, and need not pay for the smaller samples drawn from it.
+    # The whole record is a single test, so it is not adjusted for its own subsets.
     whole = card.ways["every_signal"].mean_r
     judged[whole] = whole
     edges = _with_means(card.edges, adjust_for_multiple_tests(card.edges.values(), _ALPHA_OF_EDGES))
@@ -180,26 +167,26 @@ def _with_means(part: _Part, judged: dict[Mean, Mean]) -> _Part:
     return cast("_Part", changed)
 
 
-def _was_left(signal_path: SignalPath) -> bool:
+def _was_not_taken(signal_path: SignalPath) -> bool:
     return signal_path.is_settled and signal_path.answer != "TAKE"
 
 
 def _edges(alerts: Group, cards: Group) -> dict[str, Mean]:
-    """The ways share trades, so each is set against what it left, and never against another."""
+    """The ways share trades, so each is compared with what it skipped, and not with another."""
 
     def edge(among: Group, chosen: PathPredicate, left: PathPredicate) -> Mean:
         return difference(among.where(chosen).sample(), among.where(left).sample())
 
     advised = cards.where(lambda c: c.action == "TAKE")
-    # Where the trader and the committee agree they earn the same, so only the rest can tell.
+    # Where the trader and the committee agree they earn the same, so only the rest counts.
     gained = cards.where(lambda c: c.answer == "TAKE" and c.action != "TAKE")
-    forgone = advised.where(_was_left)
+    forgone = advised.where(_was_not_taken)
     return {
         "gates": edge(
             alerts, lambda c: c.is_admitted and not c.is_review, lambda c: c.is_stopped_by_rule
         ),
         "committee": edge(cards, lambda c: c.action == "TAKE", lambda c: c.action != "TAKE"),
-        "trader": edge(cards, lambda c: c.answer == "TAKE", _was_left),
+        "trader": edge(cards, lambda c: c.answer == "TAKE", _was_not_taken),
         "trader_over_committee": mean(gained.less(forgone).sample()),
         "models_over_rules": edge(
             advised, lambda c: c.made_by == "models", lambda c: c.made_by == "rules"
@@ -216,7 +203,7 @@ def _delay(carded: Iterable[Idea], unanswered: TradeStats) -> Delay:
     taken = [idea for idea in carded if _WAYS["trader"](idea.signal_path)]
     days = [idea.day for idea in taken if idea.slip_r is not None]
     sample = sample_of(days, [idea.slip_r for idea in taken if idea.slip_r is not None])
-    slip_r = mean(sample, _SWING_OF_A_DELAY_R)
+    slip_r = mean(sample, _MAX_LIKELY_SLIP_R)
     return Delay(slip_r, round_statistic(sample.total), len(taken) - sample.size, unanswered)
 
 

@@ -35,8 +35,8 @@ class TradeStats(msgspec.Struct, frozen=True):
     total_r: float
 
 
-class _Cell(msgspec.Struct, gc=False):
-    """The signals that took one course. The lists are of those that were trades."""
+class Cell(msgspec.Struct, gc=False):
+    """The signals that share one path. The lists cover those that were trades."""
 
     signal_path: SignalPath
     signals: int = 0
@@ -45,14 +45,14 @@ class _Cell(msgspec.Struct, gc=False):
 
 
 class Group(NamedTuple):
-    cells: list[_Cell]
+    cells: list[Cell]
 
     @staticmethod
     def of(ideas: Iterable[Idea]) -> "Group":
-        cells: dict[SignalPath, _Cell] = {}
+        cells: dict[SignalPath, Cell] = {}
         for idea in ideas:
             if (cell := cells.get(idea.signal_path)) is None:
-                cell = cells[idea.signal_path] = _Cell(idea.signal_path)
+                cell = cells[idea.signal_path] = Cell(idea.signal_path)
             cell.signals += 1
             if idea.r is not None:
                 cell.days.append(idea.day)
@@ -63,7 +63,7 @@ class Group(NamedTuple):
         return Group([cell for cell in self.cells if test(cell.signal_path)])
 
     def less(self, other: "Group") -> "Group":
-        """These trades, and the other side of each of those."""
+        """These trades, and the opposite of each trade in `other`."""
         opposite = [replace(cell, rs=[-r for r in cell.rs]) for cell in other.cells]
         return Group([*self.cells, *opposite])
 

@@ -1,6 +1,6 @@
-"""What became of each signal, in the few words by which the scorecard sorts it."""
+"""A signal's row in the scorecard, folded from its events."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from datetime import date, datetime
 
 import msgspec
@@ -16,16 +16,16 @@ from shared.trading.confidence_intervals import day_of
 from shared.trading.hours import new_york_date
 
 
-class SignalPath(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
-    """The way that a signal went. Many share one, so figures are worked out course by course."""
+class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
+    """What happened to a signal. Many signals share a path, so figures are summed by path."""
 
     alert_type: str  # `review` for the trader's own.
     bias: str
     defcon: str
     gate: str = ""  # The one that stopped it.
     is_admitted: bool = False
-    is_repeat: bool = False  # Another signal stands for the same idea, among the alerts.
-    is_extra_card: bool = False  # Another review of the same alert stands for it, among the cards.
+    is_repeat: bool = False  # Another alert is counted for the same idea.
+    is_extra_card: bool = False  # Another review of the same alert is counted instead.
     action: str = ""  # This and the next two are of the card's last revision.
     conviction: str = ""
     made_by: str = ""
@@ -42,7 +42,7 @@ class SignalPath(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
 
     @property
     def is_stopped_by_rule(self) -> bool:
-        """A halt is the trader's doing, and neither to the gates' credit nor against it."""
+        """A halt is the trader's choice, so it counts neither for nor against the gates."""
         return self.gate not in ("", HALTED)
 
     @property
@@ -54,9 +54,9 @@ class SignalPath(msgspec.Struct, frozen=True, cache_hash=True, gc=False):
         return self.answer not in ("", "WATCHING")
 
 
-class Idea(msgspec.Struct, gc=False):
+class Idea(msgspec.Struct, array_like=True, gc=False):
     at: datetime  # When the gates saw it.
-    day: int  # The same, as `intervals.day_of` gives it.
+    day: int  # The same, as `day_of` gives it.
     signal_path: SignalPath
     review_of: str | None = None
     revision: int = 0
@@ -67,51 +67,47 @@ class Idea(msgspec.Struct, gc=False):
     fill: FillRecorded | None = None
 
 
-class Ideas:
-    def __init__(self) -> None:
-        self._ideas: dict[str, Idea] = {}
-        self._reviews: dict[str, list[Idea]] = {}  # By the alert that they take up, oldest first.
-        self._courses: dict[
-            SignalPath, SignalPath
-        ] = {}  # One copy of each, which is quicker to sort by.
-
-    def since(self, start: datetime | None) -> Iterator[Idea]:
-        ideas = self._ideas.values()
-        return (idea for idea in ideas if idea.at >= start) if start else iter(ideas)
-
-    def note(self, event: Event) -> None:
-        if isinstance(event, SignalVerdict):
-            self._note_verdict(event)
-        elif idea := self._ideas.get(event.subject):
-            _evolve(idea, event)
-            idea.signal_path = self._courses.setdefault(idea.signal_path, idea.signal_path)
-            if idea.review_of and isinstance(event, RecommendationMade | DecisionMade):
-                _keep_one_card(self._reviews[idea.review_of])
-
-    def _note_verdict(self, verdict: SignalVerdict) -> None:
-        """An alert that is added again keeps its first verdict, unless it now gets through."""
-        signal, is_admitted = verdict.signal, isinstance(verdict, SignalAdmitted)
-        known = self._ideas.get(signal.id)
-        if known and (known.signal_path.is_admitted or not is_admitted):
-            return
-        review_of = signal.override.of if signal.override else None
-        signal_path = SignalPath(
-            alert_type="review" if signal.override else signal.alert_type,
-            bias=verdict.regime.bias,
-            defcon=verdict.regime.defcon,
-            gate=verdict.gate if isinstance(verdict, SignalRejected) else "",
-            is_admitted=is_admitted,
-            is_repeat=review_of is not None,
-        )
-        if known:
-            known.signal_path = replace(signal_path, result=known.signal_path.result)
-            return
-        idea = self._ideas[signal.id] = Idea(verdict.at, day_of(verdict.at), signal_path, review_of)
-        if review_of:
-            self._reviews.setdefault(review_of, []).append(idea)
+def evolve(idea: Idea | None, event: Event) -> Idea | None:
+    """The row after an event about its signal. It is changed in place."""
+    if isinstance(event, SignalVerdict):
+        return _after_verdict(idea, event)
+    if idea:
+        _update(idea, event)
+    return idea
 
 
-def _evolve(idea: Idea, event: Event) -> None:
+def mark_extra_cards(ideas: Sequence[Idea]) -> None:
+    """Of the reviews of one alert, the first that was taken counts, or else the latest."""
+    reviews: dict[str, list[Idea]] = {}
+    for idea in ideas:
+        if idea.review_of and idea.signal_path.action:
+            reviews.setdefault(idea.review_of, []).append(idea)
+    for cards in reviews.values():
+        counted = next((card for card in cards if card.signal_path.answer == "TAKE"), cards[-1])
+        for card in cards:
+            card.signal_path = replace(card.signal_path, is_extra_card=card is not counted)
+
+
+def _after_verdict(known: Idea | None, verdict: SignalVerdict) -> Idea:
+    """An alert that is added again keeps its first verdict, unless it is now admitted."""
+    signal, is_admitted = verdict.signal, isinstance(verdict, SignalAdmitted)
+    if known and (known.signal_path.is_admitted or not is_admitted):
+        return known
+    review_of = signal.override.of if signal.override else None
+    signal_path = SignalPath(
+        alert_type="review" if signal.override else signal.alert_type,
+        bias=verdict.regime.bias,
+        defcon=verdict.regime.defcon,
+        gate=verdict.gate if isinstance(verdict, SignalRejected) else "",
+        is_admitted=is_admitted,
+        is_repeat=review_of is not None,
+    )
+    if known:
+        known.signal_path = replace(signal_path, result=known.signal_path.result)
+    return known or Idea(verdict.at, day_of(verdict.at), signal_path, review_of)
+
+
+def _update(idea: Idea, event: Event) -> None:
     signal_path = idea.signal_path
     match event:
         case SignalGraded(grade=grade) if signal_path.result == "PENDING":
@@ -149,13 +145,3 @@ def _slip_r(decided: DecisionMade, risk: float | None) -> float | None:
         return None
     rise = (found.price - found.card_price) / risk
     return -rise if decided.card.signal.direction == "BULLISH" else rise
-
-
-def _keep_one_card(reviews: list[Idea]) -> None:
-    """Of the reviews of one alert, the first that was taken counts, or else the latest."""
-    cards = [review for review in reviews if review.signal_path.action]
-    taken = [card for card in cards if card.signal_path.answer == "TAKE"]
-    for card in cards:
-        card.signal_path = replace(
-            card.signal_path, is_extra_card=card is not (taken or cards[-1:])[0]
-        )

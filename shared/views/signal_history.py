@@ -1,10 +1,8 @@
-"""A short row for every signal, folded from history: what is searched and counted."""
+"""A signal's row in History, folded from its events."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice, takewhile
 from typing import NamedTuple
 
 import msgspec
@@ -35,15 +33,15 @@ STATUSES = (
 )
 
 _OPEN = ("recommended", "carded", "watching", "prompted")
-_NEWS_IN_ANY_STATE = (RecommendationMade, SignalGraded, GradePending)
-_STALLED = ("dead-lettered", "retried")  # A card that Discord refused is needed here all the more.
+_UPDATES_IN_ANY_STATE = (RecommendationMade, SignalGraded, GradePending)
+_STALLED = ("dead-lettered", "retried")  # A card that Discord refused stays open on the desk.
 _SIDES = {"BULLISH": "bullish long", "BEARISH": "bearish short"}
 
 
-class Row(msgspec.Struct, gc=False):
+class Row(msgspec.Struct, array_like=True, gc=False):
     id: str
     at: datetime
-    state: str = "received"
+    state: str = ""
     ticker: str = ""
     direction: str = ""
     alert_type: str = ""
@@ -55,12 +53,23 @@ class Row(msgspec.Struct, gc=False):
     result: str = ""  # Its grade.
     r: float | None = None
     pending: str = ""  # Why it has none yet.
-    words: str = ""  # All that a search looks through, in lower case.
+    is_open: bool = False  # It has a card or a prompt that nothing has closed.
 
     @property
     def status(self) -> str:
         """Its state, saying which way a decided card went."""
         return PAST_TENSE[self.decision] if self.state == "decided" else self.state
+
+    @property
+    def words(self) -> str:
+        """The text that a search looks through, in lower case."""
+        names = (self.id, self.ticker, _SIDES.get(self.direction, ""), self.alert_type)
+        return " ".join((*names, self.status, self.reason, self.excerpt, self.result)).lower()
+
+    @property
+    def symbols(self) -> list[str]:
+        """Its ticker, and anything that may be one in an alert that could not be read."""
+        return [self.ticker, *re.findall(r"[A-Z0-9.!]+", self.excerpt.upper())]
 
 
 class Query(NamedTuple):
@@ -68,112 +77,54 @@ class Query(NamedTuple):
     status: str = ""
     gate: str = ""
     since: datetime | None = None
+    ticker: str = ""
 
 
-class Funnel(NamedTuple):
-    alerts: int
-    refused: int
-    gates: Counter[str]
-    outcomes: Counter[str]  # Of those admitted.
+class Funnel(msgspec.Struct):
+    alerts: int = 0
+    refused: int = 0
+    gates: Counter[str] = msgspec.field(default_factory=Counter)
+    outcomes: Counter[str] = msgspec.field(default_factory=Counter)  # Of those admitted.
 
 
-class SignalHistory:
-    def __init__(self) -> None:
-        self._rows: dict[str, Row] = {}  # Oldest first.
-        self._open: dict[str, Row] = {}
-        self._tickers: set[str] = set()
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __contains__(self, signal_id: str) -> bool:
-        return signal_id in self._rows
-
-    def note(self, event: Event) -> None:
-        subject = event.subject
-        row = self._rows.get(subject)
-        if subject.startswith("@") or not (state := next_state(row.state if row else None, event)):
-            return
-        if row is None:
-            row = self._rows[subject] = Row(subject, event.at)
-        if state != row.state or not row.words or isinstance(event, _NEWS_IN_ANY_STATE):
-            row.state = state
-            _fill_in(row, event)
-            parts = (row.id, row.ticker, _SIDES.get(row.direction, ""), row.alert_type, row.status)
-            row.words = " ".join((*parts, row.reason, row.excerpt, row.result)).lower()
-            self._tickers.add(row.ticker)
-        if state in _OPEN:
-            self._open[subject] = row
-        elif state not in _STALLED:
-            self._open.pop(subject, None)
-
-    def apply_recovered(self, decisions: Sequence[DecisionMade]) -> None:
-        """Decisions that were lost from their stream, often with the rest of their signal."""
-        unlisted = {each.subject: each for each in decisions if each.subject not in self._rows}
-        for subject, decision in unlisted.items():
-            row = self._rows[subject] = Row(subject, decision.card.made_at, gate="passed")
-            _name(row, decision.card.signal)
-            row.action = decision.card.action
-        if unlisted:
-            self._rows = dict(sorted(self._rows.items(), key=lambda pair: pair[1].at))
-        for decision in decisions:
-            self.note(decision)
-
-    def keep_newest(self, count: int) -> int:
-        """Forget the other rows, and return how many they were."""
-        older = list(islice(self._rows, max(0, len(self._rows) - count)))
-        for subject in older:
-            del self._rows[subject]
-            self._open.pop(subject, None)
-        return len(older)
-
-    def open_ids(self) -> list[str]:
-        """The cards and prompts that nothing has closed yet, newest first."""
-        return list(reversed(self._open))
-
-    def open_cards(self) -> int:
-        return sum(bool(row.action) for row in self._open.values())
-
-    def search(self, query: Query, page: int = 1) -> tuple[list[Row], int]:
-        """A page of the rows that match, newest first, and how many match in all."""
-        rows = list(self._newest_first(query.since))
-        for word in query.text.lower().split():
-            rows = [row for row in rows if word in row.words]
-            if (ticker := word.upper()) in self._tickers:  # Or T and F would match every row.
-                rows = [row for row in rows if ticker in (row.ticker, *_tokens(row.excerpt))]
-        if query.gate:
-            rows = [row for row in rows if row.gate == query.gate]
-        if query.status:
-            rows = [row for row in rows if row.status == query.status]
-        return rows[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], len(rows)
-
-    def funnel(self, since: datetime) -> Funnel:
-        rows = list(self._newest_first(since))
-        return Funnel(
-            alerts=len(rows),
-            refused=sum(row.state == "refused" for row in rows),
-            gates=Counter(row.gate for row in rows),
-            outcomes=Counter(row.status for row in rows if row.gate == "passed"),
-        )
-
-    def _newest_first(self, since: datetime | None) -> Iterator[Row]:
-        rows = reversed(self._rows.values())
-        return takewhile(lambda row: row.at >= since, rows) if since else rows
+class Today(msgspec.Struct):
+    open_ids: list[str]  # Of the cards and prompts that nothing has closed yet, newest first.
+    latest: list[Row] = []
+    funnel: Funnel = msgspec.field(default_factory=Funnel)
+    is_empty: bool = False  # There has never been a signal.
 
 
-def _tokens(text: str) -> list[str]:
-    return re.findall(r"[A-Z0-9.!]+", text.upper()) if text else []
+def evolve(row: Row | None, event: Event) -> Row | None:
+    """The row after an event about its signal. It is changed in place."""
+    state = next_state(row.state if row else None, event)
+    if event.subject.startswith("@") or not state:
+        return row
+    row = row or Row(event.subject, event.at)
+    if state != row.state or isinstance(event, _UPDATES_IN_ANY_STATE):
+        row.state = state
+        _copy_details(row, event)
+    if state not in _STALLED:
+        row.is_open = state in _OPEN
+    return row
 
 
-def _name(row: Row, signal: Signal) -> None:
+def restore_decision(row: Row | None, event: Event) -> Row | None:
+    """Apply a decision that was lost from its stream, often with the rest of its signal."""
+    if row is None and isinstance(event, DecisionMade):
+        row = Row(event.subject, event.card.made_at, gate="passed", action=event.card.action)
+        _copy_signal(row, event.card.signal)
+    return evolve(row, event)
+
+
+def _copy_signal(row: Row, signal: Signal) -> None:
     row.ticker, row.direction = signal.ticker, signal.direction
     row.alert_type = "review" if signal.override else signal.alert_type
 
 
-def _fill_in(row: Row, event: Event) -> None:
-    """Take in what the event that changed a row's state has to say."""
+def _copy_details(row: Row, event: Event) -> None:
+    """Copy the details of the event that changed the row's state."""
     if isinstance(event, SignalReceived | SignalVerdict):
-        _name(row, event.signal)
+        _copy_signal(row, event.signal)
     match event:
         case BreakerReceived() | BreakerStored():
             row.alert_type, row.gate = "circuit_breaker", "routing"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.assistant.queries import READINGS, Sources, memory
+from services.assistant.queries import READINGS, Sources
 from services.assistant.queries.base import reply
 from services.assistant.replies import answered
 from shared.api import halt_switch
@@ -122,17 +122,16 @@ async def test_signals_are_found_by_ticker_state_and_age(real_bus, read):
     assert "(2 carded, 1 rejected)" in (await read("SIGNALS", days=50)).lines[0]
 
 
-async def test_a_search_that_could_not_hold_every_alert_says_so(real_bus, read, monkeypatch):
-    monkeypatch.setattr(memory, "MAX_SEARCHED", 60)
+async def test_a_search_counts_the_signals_that_it_does_not_list(real_bus, read):
     await real_bus.append(*(event for n in range(70) for event in rejected(a_signal(f"T{n}"))))
 
     said = await read("SIGNALS")
 
     head, *rows, more = said.lines
-    assert "60 signals in 30 days, among the newest 60 (10 older were not searched)" in head
+    assert "70 signals in 30 days" in head
     assert rows[0].startswith("sig_T69 ")
-    assert more == f"+{60 - len(rows)} more not shown"
-    assert said.detail.endswith("+10 more not shown")
+    assert more == f"+{70 - len(rows)} more not shown"
+    assert said.detail.endswith("+20 more not shown")
 
 
 async def test_lessons_are_those_known_by_now_with_their_record(real_bus, read):

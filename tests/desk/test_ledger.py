@@ -1,21 +1,38 @@
 from datetime import timedelta
 
+import pytest
+
 from services.gatekeeper.filters import FILTERS
 from shared.events.alerts import AlertRefused, Receipt
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.verdicts import SignalRejected
+from shared.store import queries
+from shared.store.read_models import ReadModels
 from shared.views.scorecard_sections import GATES
-from shared.views.signal_history import Query, SignalHistory
+from shared.views.signal_history import Query
 from tests.approvals.cards import click, played, shown
 from tests.builders import NOW, a_regime, a_signal, admitted, observed, received, recommended
 from tests.whale_timer.test_whales import routed
 
 
-def ledger_of(*events):
-    signal_history = SignalHistory()
-    for event in events:
-        signal_history.note(event)
-    return signal_history
+@pytest.fixture
+def read(real_bus):
+    return ReadModels(real_bus).read
+
+
+@pytest.fixture
+async def day(real_bus, read):
+    await real_bus.append(*DAY)
+    return await read(queries.today, NOW)
+
+
+@pytest.fixture
+def found(read, day):
+    async def found(**query):
+        rows, _ = await read(queries.search, Query(**query))
+        return [row.ticker or row.id for row in rows]
+
+    return found
 
 
 def rejected(ticker, gate="score", reason="Score 45 below threshold 60", at=NOW):
@@ -32,7 +49,7 @@ def carded(ticker, *decisions):
     )
 
 
-DAY = ledger_of(
+DAY = (
     *rejected("OLD", at=NOW - timedelta(days=1)),
     observed(),
     *rejected("KO"),
@@ -47,12 +64,8 @@ DAY = ledger_of(
 )
 
 
-def found(**query):
-    return [row.ticker or row.id for row in DAY.search(Query(**query))[0]]
-
-
-def test_the_funnel_accounts_for_each_of_the_days_alerts():
-    funnel = DAY.funnel(since=NOW)
+def test_the_funnel_accounts_for_each_of_the_days_alerts(day):
+    funnel = day.funnel
 
     assert (funnel.alerts, funnel.refused) == (7, 1)
     assert funnel.gates == {"": 1, "score": 1, "defcon": 1, "routing": 1, "passed": 3}
@@ -63,39 +76,43 @@ def test_the_funnel_names_the_gatekeepers_filters_in_their_order():
     assert list(GATES) == ["halted", *(check.__name__ for check in FILTERS)]
 
 
-def test_only_what_is_still_open_is_waiting():
-    assert DAY.open_ids() == ["sig_SPY", "sig_AMD"]
+def test_only_what_is_still_open_is_waiting(day):
+    assert day.open_ids == ["sig_SPY", "sig_AMD"]
 
 
-def test_a_search_needs_every_word_in_any_case_and_gives_the_newest_first():
-    assert found(text="below THRESHOLD") == ["KO", "OLD"]
-    assert found(text="threshold ko") == ["KO"]
-    assert found(text="no ticker") == ["bad"]
-    assert found(status="taken") == ["QQQ"]
-    assert found(gate="score", since=NOW) == ["KO"]
+async def test_a_search_needs_every_word_in_any_case_and_gives_the_newest_first(found):
+    assert await found(text="below THRESHOLD") == ["KO", "OLD"]
+    assert await found(text="threshold ko") == ["KO"]
+    assert await found(text="no ticker") == ["bad"]
+    assert await found(status="taken") == ["QQQ"]
+    assert await found(gate="score", since=NOW) == ["KO"]
+    for odd in ("%", "k_", "{signals}", "' OR 1 --", "\udcff\udcff", "ko\0"):
+        assert await found(text=odd) == await found(status=odd) == []
 
 
-def test_a_ticker_finds_its_own_alerts_even_those_that_could_not_be_read():
-    one_letter = ledger_of(*rejected("T"), *rejected("TLT"))
+async def test_a_ticker_finds_its_own_alerts_even_those_that_could_not_be_read(real_bus, found):
+    await real_bus.append(*rejected("T"), *rejected("TLT"))
 
-    assert found(text="ko") == ["bad", "KO"]
-    assert found(text="foo") == ["bad"]
-    assert found(text="short amd") == ["AMD"]
-    assert [row.ticker for row in one_letter.search(Query("t"))[0]] == ["T"]
+    assert await found(text="ko") == ["bad", "KO"]
+    assert await found(text="foo") == ["bad"]
+    assert await found(text="short amd") == ["AMD"]
+    assert await found(text="t") == ["T"]
 
 
-def test_a_card_that_discord_gave_up_on_is_still_waiting():
+@pytest.mark.parametrize(("card", "expected"), [([recommended()], ["sig_SPY"]), ([], [])])
+async def test_a_card_that_discord_gave_up_on_is_still_waiting(real_bus, read, card, expected):
     where = {"worker": "discord-publisher", "source": "", "entry_id": "", "entry_type": ""}
     letter = EntryDeadLettered(at=NOW, about="sig_SPY", error="400", **where)
 
-    assert ledger_of(admitted(), recommended(), letter).open_ids() == ["sig_SPY"]
-    assert ledger_of(admitted(), letter).open_ids() == []
+    await real_bus.append(admitted(), *card, letter)
+
+    assert (await read(queries.today, NOW)).open_ids == expected
 
 
-def test_pages_cover_every_match_once():
-    signal_history = ledger_of(*(event for n in range(120) for event in rejected(f"T{n}")))
+async def test_pages_cover_every_match_once(real_bus, read):
+    await real_bus.append(*(event for n in range(120) for event in rejected(f"T{n}")))
 
-    pages = [signal_history.search(Query(), page) for page in (1, 2, 3, 4)]
+    pages = [await read(queries.search, Query(), page) for page in (1, 2, 3, 4)]
 
     assert [(len(rows), total) for rows, total in pages] == [
         (50, 120),

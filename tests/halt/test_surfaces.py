@@ -8,7 +8,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from services.cli.wiring import Wiring
-from services.desk.live_updates import Live
 from services.desk.metrics import MAX_SOURCES, Scrape
 from shared.api import halt_switch
 from shared.bus import Bus
@@ -132,7 +131,7 @@ async def test_with_redis_away_the_desk_says_so_and_claims_nothing_else(settings
 def test_senders_cannot_make_labels_without_end_nor_crowd_out_a_quiet_source():
     sources = [*(Source(f"a{n}", NOW, "ok", 1) for n in range(500)), Source("z", NOW, "quiet", 1)]
 
-    metrics = Scrape(Health(at=NOW, sources=tuple(sources)), Live(None)).collect()
+    metrics = Scrape(Health(at=NOW, sources=tuple(sources)), None).collect()
 
     [silence] = [each for each in metrics if each.name == "committee_source_silence_seconds"]
     assert len(silence.samples) == MAX_SOURCES

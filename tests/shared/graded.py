@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from shared.events.outcomes import FillRecorded, Grade, Levels, SignalGraded
 from shared.events.verdicts import SignalRejected
-from shared.views.scorecard import ScorecardBuilder
+from shared.views.scorecard import score
+from shared.views.scorecard_signals import evolve
 from tests.approvals.cards import TRADER, click, priced, settled
 from tests.builders import NOW, a_regime, a_signal, admitted, recommended
 
@@ -60,7 +61,8 @@ def each(results, story, *args, days_apart=7, **fields):
 
 
 def scorecard_of(*events, since=None):
-    tally = ScorecardBuilder()
+    ideas = {}
     for event in events:
-        tally.note(event)
-    return tally.scorecard(since)
+        if idea := evolve(ideas.get(event.subject), event):
+            ideas[event.subject] = idea
+    return score(list(ideas.values()), since)

@@ -1,25 +1,21 @@
 """QUERY_MEMORY: past signals, the lessons that they left, and the scorecard."""
 
-import asyncio
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Annotated
 
 from msgspec import Meta
 
 from services.assistant.queries.base import Payload, Sources, reply
 from services.assistant.replies import Reply
-from shared.api.scorecard import read_scorecard_builder
 from shared.bus import Bus
-from shared.bus.history import cursor_before, history
+from shared.bus.history import history
 from shared.core.errors import UserError
-from shared.events.alerts import AlertRefused, BreakerReceived, SignalReceived
 from shared.events.base import Event
-from shared.events.contexts import ContextBuilt
-from shared.events.intents import IntentEvent
 from shared.events.lessons import Lesson, LessonLearned, kind_trail, ticker_trail
-from shared.events.requests import ReviewRequested
 from shared.formats.text import counted, one_line
+from shared.store import queries
+from shared.store.read_models import ReadModels
 from shared.trading.hours import new_york_date
 from shared.views import scorecard_sections as words
 from shared.views.lessons import (
@@ -32,16 +28,10 @@ from shared.views.lessons import (
 )
 from shared.views.scorecard_headline import headline
 from shared.views.scorecard_text import scorecard_lines
-from shared.views.signal_history import STATUSES, Query, Row, SignalHistory
-
-MAX_SEARCHED = 20_000  # Alerts held in memory by one search.
+from shared.views.signal_history import STATUSES, Query, Row
 
 Days = Annotated[int, Meta(ge=1, le=36_500)]
 Name = Annotated[str, Meta(min_length=1, max_length=80, pattern=r"\S")]
-
-_ARRIVALS = (SignalReceived, BreakerReceived, AlertRefused, ReviewRequested)
-_NO_NEWS_OF_A_ROW = {ContextBuilt.stream, IntentEvent.stream}
-_CLOCKS_DIFFER_BY = timedelta(days=1)  # At most: a cursor goes by the server's.
 
 
 class Search(Payload, frozen=True):
@@ -65,14 +55,12 @@ async def signals(sources: Sources, asked: Search) -> Reply:
     if state and state not in STATUSES:
         raise UserError(f"state must be one of {', '.join(STATUSES)}")
     since = sources.bus.clock() - timedelta(days=asked.days)
-    signal_history, forgotten = await _read_ledger(sources.bus, ticker, since)
-    rows, total = signal_history.search(Query(text=asked.text, status=state))
+    query = Query(asked.text, state, since=since, ticker=ticker.rpartition(":")[2])
+    rows, total = await ReadModels(sources.bus).read(queries.search, query)
 
     what = counted(total, " ".join(filter(None, (state, ticker, "signal"))))
     matching = f' with "{one_line(asked.text)}"' if asked.text else ""
     head = f"{what}{matching} in {counted(asked.days, 'day')}"
-    if forgotten:
-        head += f", among the newest {MAX_SEARCHED:,} ({forgotten:,} older were not searched)"
     if not rows:
         return reply([f"{head}."], (), "QUERY_MEMORY:SIGNALS with more days or fewer filters")
     if 1 < len(rows) == total and not state:
@@ -108,7 +96,7 @@ async def lessons(sources: Sources, asked: Topic) -> Reply:
 
 async def scorecard(sources: Sources, asked: Period) -> Reply:
     since = sources.bus.clock() - timedelta(days=asked.days) if asked.days else None
-    card = await asyncio.to_thread((await read_scorecard_builder(sources.bus)).scorecard, since)
+    card = await ReadModels(sources.bus).read(queries.scorecard, since)
     if not card.graded:
         return reply(words.nothing_graded(card).replace(". ", ".\n").splitlines())
     ways = [
@@ -128,26 +116,6 @@ async def scorecard(sources: Sources, asked: Period) -> Reply:
     return reply(lines, scorecard_lines(card), action, "QUERY_MEMORY:LESSONS")
 
 
-async def _read_ledger(bus: Bus, ticker: str, since: datetime) -> tuple[SignalHistory, int]:
-    """The alerts since then, and how many of the oldest there was no room for."""
-    streams = [stream for stream in bus.event_registry.streams if stream not in _NO_NEWS_OF_A_ROW]
-    signal_history, forgotten = SignalHistory(), 0
-    async for page in history(bus, cursor_before(since - _CLOCKS_DIFFER_BY, streams), streams):
-        for event in page:
-            if event.subject in signal_history or (
-                event.at >= since and _begins_a_row(event, ticker)
-            ):
-                signal_history.note(event)
-        forgotten += signal_history.keep_newest(MAX_SEARCHED)
-    return signal_history, forgotten
-
-
-def _begins_a_row(event: Event, ticker: str) -> bool:
-    if not ticker:
-        return isinstance(event, _ARRIVALS)
-    return isinstance(event, SignalReceived) and event.signal.ticker == ticker.rpartition(":")[2]
-
-
 async def _latest_lessons(bus: Bus) -> list[Event]:
     latest: list[Event] = []
     async for page in history(bus, streams=[LessonLearned.stream]):
@@ -156,7 +124,7 @@ async def _latest_lessons(bus: Bus) -> list[Event]:
 
 
 def _ticker(written: str | None) -> str:
-    """In capitals, but for an asset that is named before it: `future:ES`."""
+    """In upper case, except for an asset prefix, as in `future:ES`."""
     prefix, colon, symbol = (written or "").strip().lstrip("$").rpartition(":")
     return prefix + colon + symbol.upper()
 

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from services.desk.render import page
 from services.desk.request_context import Site, page_number, trail_of
+from shared.api.open_cards import open_cards
 from shared.api.regime import read_regime
 from shared.bus import Transaction
 from shared.events.alerts import AlertRefused
@@ -21,8 +22,9 @@ from shared.events.outcomes import FillRecorded, GradePending, SignalGraded
 from shared.events.requests import request_trail
 from shared.events.verdicts import SignalRejected
 from shared.events.whales import WhaleConfirmed
+from shared.store import queries
 from shared.views.card import card_view
-from shared.views.signal_history import PAGE_ROWS, STATUSES, Query
+from shared.views.signal_history import PAGE_ROWS, STATUSES, Query, Today
 from shared.views.signal_state import state_of
 from shared.views.whale import whale_view
 
@@ -41,24 +43,22 @@ routes = web.RouteTableDef()
 @routes.get("/")
 async def today(request: web.Request) -> web.Response:
     site = Site.of(request)
-    signal_history, now, transaction = (
-        site.live.signal_history,
-        site.bus.clock(),
-        Transaction(site.bus),
-    )
-    open_ids, midnight = signal_history.open_ids(), _midnight(site)
-    trails = (await transaction.trails(open_ids[:MAX_OPEN])).values()
+    now, transaction = site.bus.clock(), Transaction(site.bus)
+    day = await site.live.read(queries.today, _midnight(site))
+    if day is None:  # No card may wait for the store to be rebuilt.
+        day = Today(open_ids=list(reversed(await open_cards(site.bus, site.rules))))
+    trails = (await transaction.trails(day.open_ids[:MAX_OPEN])).values()
     regime = await read_regime(transaction)
     book, takes = await site.dependencies.read_book()
     return page(
         request,
         "today",
-        is_empty=site.live.caught_up and len(signal_history) == 0,
+        is_empty=day.is_empty,
         cards=[card for card in map(card_view, trails) if card.is_open(now)],
         prompts=[w.prompted for w in map(whale_view, trails) if w.prompted and not w.outcome],
-        more_open=max(0, len(open_ids) - MAX_OPEN),
-        latest=signal_history.search(Query(since=midnight))[0][:8],
-        funnel=signal_history.funnel(midnight),
+        more_open=max(0, len(day.open_ids) - MAX_OPEN),
+        latest=day.latest[:8],
+        funnel=day.funnel,
         gates=site.rules.gates,
         regime=regime.in_force(now),
         pin=regime.active_pin(now),
@@ -79,7 +79,7 @@ async def history(request: web.Request) -> web.Response:
         gate=asked["gate"],
         since=_midnight(site) if asked["day"] else None,
     )
-    rows, total = site.live.signal_history.search(query, number)
+    rows, total = await site.live.read(queries.search, query, number) or ([], 0)
     kept = {key: value for key, value in asked.items() if value}
     return page(
         request,

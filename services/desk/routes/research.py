@@ -14,15 +14,16 @@ from services.desk.actions import TRADER, read_text
 from services.desk.plots import chart
 from services.desk.render import page, see
 from services.desk.request_context import Site, page_number, trail_of
-from services.desk.research_runs import PAGE_RUNS
 from shared.api.research import start_deep_dive, start_once
 from shared.core.errors import UserError
 from shared.events.earnings_studies import study_trail
 from shared.events.jobs import job_trail
 from shared.events.research import MAX_QUESTION_CHARS, Objective, ResearchArguments
+from shared.store import queries
 from shared.trading.tickers import normalize_ticker
 from shared.views import earnings_study_table, research_report
 from shared.views.earnings_study import headline, quarters_of
+from shared.views.research_run_rows import PAGE_RUNS
 from shared.views.research_runs import NO_WORKER, lacks_a_worker, request_for, run_view
 
 OBJECTIVES = get_args(Objective)
@@ -82,17 +83,18 @@ async def _runs_page(
     request: web.Request, status: int, typed: Mapping[str, str], refusal: str | None
 ) -> web.Response:
     site, number = Site.of(request), page_number(request)
+    rows, total = await site.live.read(queries.research_runs, number) or ([], 0)
     return page(
         request,
         "research",
         status,
-        rows=site.live.runs.page(number),
-        studies=site.live.studies.listed(),
+        rows=rows,
+        studies=await site.live.read(queries.earnings_studies),
         headline=headline,
         wording=earnings_study_table,
-        total=len(site.live.runs),
+        total=total,
         number=number,
-        last=max(1, math.ceil(len(site.live.runs) / PAGE_RUNS)),
+        last=max(1, math.ceil(total / PAGE_RUNS)),
         obstacles=await _obstacles(site),
         objectives=OBJECTIVES,
         max_chars=MAX_QUESTION_CHARS,

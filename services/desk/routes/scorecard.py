@@ -1,4 +1,4 @@
-"""The scorecard, as a page and as JSON. Both come from the tally that follows the events."""
+"""The scorecard, as a page and as JSON."""
 
 import re
 from datetime import timedelta
@@ -10,7 +10,8 @@ from services.desk import plots
 from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.core.errors import UserError
-from shared.views.scorecard import Scorecard
+from shared.store import queries
+from shared.views.scorecard import Scorecard, score
 from shared.views.scorecard_headline import headline
 
 MAX_DAYS = 36_500
@@ -21,7 +22,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/scorecard")
 async def scorecard(request: web.Request) -> web.Response:
-    card = _scorecard(request)
+    card = await _scorecard(request) or score([])  # The page then says that history is loading.
     return page(
         request,
         "scorecard",
@@ -37,13 +38,14 @@ async def scorecard(request: web.Request) -> web.Response:
 
 @routes.get("/api/scorecard")
 async def as_json(request: web.Request) -> web.Response:
-    if not Site.of(request).live.caught_up:  # A part of history would pass for the whole.
+    if not (card := await _scorecard(request)):
         return reply(503, error="history is still being read, so look again in a moment")
-    return reply(200, **msgspec.structs.asdict(_scorecard(request)))
+    return reply(200, **msgspec.structs.asdict(card))
 
 
-def _scorecard(request: web.Request) -> Scorecard:
+async def _scorecard(request: web.Request) -> Scorecard | None:
     site, days = Site.of(request), request.query.get("days", "")
     if days and not (re.fullmatch("[1-9][0-9]{0,4}", days) and int(days) <= MAX_DAYS):
         raise UserError(f"days must be a whole number from 1 to {MAX_DAYS:,}")
-    return site.live.tally.scorecard(site.bus.clock() - timedelta(int(days)) if days else None)
+    since = site.bus.clock() - timedelta(int(days)) if days else None
+    return await site.live.read(queries.scorecard, since)

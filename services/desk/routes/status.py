@@ -1,4 +1,4 @@
-"""Health, for a person, a program and Prometheus. Each answers while Redis is away."""
+"""Health, for a person, a program and Prometheus. Each answers while Redis is unreachable."""
 
 import asyncio
 from datetime import timedelta
@@ -9,6 +9,7 @@ from aiohttp import web
 from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.core.errors import Outage
+from shared.store import queries
 
 routes = web.RouteTableDef()
 
@@ -32,7 +33,7 @@ async def metrics(request: web.Request) -> web.Response:
     from services.desk.metrics import Scrape
 
     site = Site.of(request)
-    body = generate_latest(Scrape(await site.pulse.take(), site.live))
+    body = generate_latest(Scrape(await site.pulse.take(), await site.live.read(queries.totals)))
     kind = "text/plain; version=0.0.4; charset=utf-8"
     return web.Response(body=body, headers={"Content-Type": kind})
 

@@ -1,0 +1,110 @@
+"""What can be asked of the read models. Pass one of these to `ReadModels.read`."""
+
+from collections import Counter
+from datetime import date, datetime
+
+import msgspec
+
+from shared.store.projection import Projection
+from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, TOTALS, microseconds
+from shared.views.earnings_study import Quarter, quarters_of
+from shared.views.research_run_rows import PAGE_RUNS, RunRow
+from shared.views.scorecard import Scorecard, score
+from shared.views.scorecard_figures import Cell
+from shared.views.scorecard_signals import SignalPath
+from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
+from shared.views.totals import Totals
+
+_NEWEST_FIRST = "ORDER BY at DESC, number DESC"
+_ALL_TIME = -(2**63)
+
+
+def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
+    """A page of the signals that match, newest first, and how many match in all."""
+    filters: list[tuple[str, object]] = [("at >= ?", _start(query.since))]
+    for column in ("status", "gate", "ticker"):
+        if value := getattr(query, column):
+            filters.append((f"{column} = ?", _valid_text(value)))
+    for word in dict.fromkeys(_valid_text(query.text).lower().split()):
+        filters.append(("instr(words, ?)", word))
+        # A ticker must match whole, or T and F would match every row.
+        if store.execute("SELECT 1 FROM {signals} WHERE ticker = ? LIMIT 1", word.upper()):
+            filters.append(("instr(symbols, ?)", f" {word.upper()} "))
+    conditions, values = zip(*filters, strict=True)
+    matches = "FROM {signals} WHERE " + " AND ".join(conditions)
+    [(total,)] = store.execute(f"SELECT count(*) {matches}", *values)
+    first = (page - 1) * PAGE_ROWS
+    if first >= total:
+        return [], total
+    numbers = f"SELECT number {matches} {_NEWEST_FIRST} LIMIT {PAGE_ROWS} OFFSET {first}"
+    return store.rows(SIGNALS, f"WHERE number IN ({numbers}) {_NEWEST_FIRST}", *values), total
+
+
+def today(store: Projection, midnight: datetime) -> Today:
+    sql = f"SELECT gate, status FROM {{signals}} WHERE at >= ? {_NEWEST_FIRST}"
+    rows = store.execute(sql, _start(midnight))
+    funnel = Funnel(
+        alerts=len(rows),
+        refused=sum(status == "refused" for _, status in rows),
+        gates=Counter(gate for gate, _ in rows),
+        outcomes=Counter(status for gate, status in rows if gate == "passed"),
+    )
+    return Today(
+        open_ids=[row.id for row in _open_signals(store)],
+        latest=search(store, Query(since=midnight))[0],
+        funnel=funnel,
+        is_empty=not store.execute("SELECT 1 FROM {signals} LIMIT 1"),
+    )
+
+
+def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
+    """Of the signals that reached the gates at `since` or later."""
+    cells = []
+    for path, signals, trades in store.execute(
+        "SELECT path, count(*), group_concat(trade) FROM {ideas} "
+        "WHERE path > x'' AND at >= ? GROUP BY path",
+        _start(since),
+    ):
+        signal_path = msgspec.json.decode(path, type=SignalPath)
+        days_and_rs = msgspec.json.decode(f"[{trades or ''}]")
+        cells.append(Cell(signal_path, signals, days_and_rs[::2], days_and_rs[1::2]))
+    return score(store.rows(IDEAS, "WHERE path IS NULL ORDER BY number"), since, cells)
+
+
+def graded_since(store: Projection, day: date) -> int:
+    """How many grades became final on a New York date or later."""
+    [(count,)] = store.execute("SELECT count(*) FROM {ideas} WHERE ended >= ?", day.toordinal())
+    return int(count)
+
+
+def research_runs(store: Projection, page: int) -> tuple[list[RunRow], int]:
+    """A page of runs, newest first, and how many there are in all."""
+    [(total,)] = store.execute("SELECT count(*) FROM {runs}")
+    limits = PAGE_RUNS, (page - 1) * PAGE_RUNS
+    return store.rows(RUNS, "ORDER BY number DESC LIMIT ? OFFSET ?", *limits), total
+
+
+def earnings_studies(store: Projection) -> dict[str, list[Quarter]]:
+    """By ticker, the latest release first."""
+    studies = [quarters_of(events) for events in store.rows(STUDIES)]
+    studies.sort(key=lambda quarters: quarters[-1].release.accepted_at, reverse=True)
+    return {quarters[0].release.ticker: quarters for quarters in studies}
+
+
+def totals(store: Projection) -> tuple[Totals, int]:
+    """The counters, and the number of open cards."""
+    open_cards = sum(bool(row.action) for row in _open_signals(store))
+    return next(iter(store.rows(TOTALS)), Totals()), open_cards
+
+
+def _open_signals(store: Projection) -> list[Row]:
+    return store.rows(SIGNALS, "WHERE is_open = 1 ORDER BY number DESC")
+
+
+def _start(since: datetime | None) -> int:
+    return microseconds(since) if since else _ALL_TIME
+
+
+def _valid_text(text: str) -> str:
+    """SQLite refuses the lone surrogates that stand for bytes which are not UTF-8."""
+    return text.encode(errors="replace").decode()

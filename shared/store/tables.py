@@ -1,0 +1,88 @@
+"""The read models: for each table, the fold that makes its rows and the columns that find them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from shared.events.base import Event
+from shared.events.earnings_studies import (
+    QuarterAttributed,
+    QuarterMeasured,
+    QuarterPredicted,
+    QuarterSkipped,
+)
+from shared.views import research_run_rows, scorecard_signals, signal_history, totals
+from shared.views.research_run_rows import RunRow
+from shared.views.scorecard_signals import Idea
+from shared.views.signal_history import Row
+from shared.views.totals import Totals
+
+T = TypeVar("T")
+
+StudyEvent = QuarterMeasured | QuarterPredicted | QuarterAttributed | QuarterSkipped
+
+_EPOCH, _MICROSECOND = datetime.fromtimestamp(0, UTC), timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Table(Generic[T]):
+    """Every table also has `number` (the order of creation), `key` and `data` (the row's JSON)."""
+
+    name: str
+    row_type: type[T]
+    evolve: Callable[[T | None, Event], T | None]  # None until an event starts a row.
+    key: Callable[[Event], str] = attrgetter("subject")
+    columns: Sequence[str] = ()
+    values: Callable[[T], tuple[Any, ...]] = lambda _: ()
+    indexes: Sequence[str] = ()
+
+    def decode(self, data: bytes) -> T:
+        return msgspec.json.decode(data, type=self.row_type)
+
+
+def microseconds(at: datetime) -> int:
+    return (at - _EPOCH) // _MICROSECOND
+
+
+def _signal_values(row: Row) -> tuple[Any, ...]:
+    symbols = f" {' '.join(row.symbols)} "
+    return microseconds(row.at), row.status, row.gate, row.ticker, symbols, row.words, row.is_open
+
+
+def _idea_values(idea: Idea) -> tuple[Any, ...]:
+    """Most signals have neither a card nor a fill. The scorecard needs only their path and R."""
+    path = None if idea.revision or idea.fill else msgspec.json.encode(idea.signal_path)
+    trade = None if idea.r is None else f"{idea.day},{idea.r!r}"
+    return path, microseconds(idea.at), trade, idea.ended and idea.ended.toordinal()
+
+
+def _add_study_event(events: list[StudyEvent] | None, event: Event) -> list[StudyEvent] | None:
+    return [*(events or ()), event] if isinstance(event, StudyEvent) else events
+
+
+SIGNALS = Table(
+    "signals",
+    Row,
+    signal_history.evolve,
+    columns=("at", "status", "gate", "ticker", "symbols", "words", "is_open"),
+    values=_signal_values,
+    # The first has all that a search reads, so that it need not touch the table.
+    indexes=("at, number, status, gate, symbols, words", "ticker", "is_open"),
+)
+IDEAS = Table(
+    "ideas",
+    Idea,
+    scorecard_signals.evolve,
+    columns=("path", "at", "trade", "ended"),
+    values=_idea_values,
+    indexes=("path, at, trade",),
+)
+RUNS = Table("runs", RunRow, research_run_rows.evolve)
+STUDIES = Table("studies", list[StudyEvent], _add_study_event)
+TOTALS = Table("totals", Totals, totals.evolve, key=lambda _: "all")
+
+TABLES: tuple[Table[Any], ...] = (SIGNALS, IDEAS, RUNS, STUDIES, TOTALS)
