@@ -1,8 +1,9 @@
 """Start-up time and Redis's memory, with a history and with ten times as much.
 
 Each day has 100 signals, of which ten are carded and decided, and all are graded. The real archiver
-takes all but 35 days, and `up` runs once to write its logs. Then `up` is timed from its start, with
-its server stopped, to a new alert's card in a loopback Discord and to Today with its open cards.
+takes all but 35 days, and `up` runs once to write its logs and its store. Then `up` is timed from
+its start, with its server stopped, to a new alert's card in a loopback Discord and to Today with
+its open cards.
 """
 
 import asyncio
@@ -19,10 +20,11 @@ import aiohttp
 from ops.bench.desk import story, wait_until_loaded
 from ops.bench.measuring import RUNS, SECRET, environment, report, server_figure
 from shared.bus import Bus
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.bus.history import end_cursor
 from shared.bus.server.embedded import EmbeddedServer
 from shared.core.clock import wall_clock
+from shared.views import retention
 from tests.fakes.discord import FakeDiscord
 from tests.processes import Running, post
 from tests.support import eventually, free_port
@@ -34,7 +36,7 @@ TARGET_GROWTH = 0.2
 class Start(NamedTuple):
     card: float
     today: float
-    history: float  # Until the desk has read it all.
+    history: float  # Until History is complete.
 
 
 async def groups_of_up() -> list[tuple[str, str]]:
@@ -69,10 +71,10 @@ async def fill(folder: Path, signals: int) -> None:
         await save(bus)
 
 
-async def put_away(folder: Path) -> None:
+async def archive_old_days(folder: Path) -> None:
     async with EmbeddedServer(folder) as server, Bus(server.url, archive=folder / "archive") as bus:
         await bus.connection.call("CONFIG", "SET", "appendonly", "no")
-        assert not (await archive(bus, bus.clock() - timedelta(days=35))).held_by
+        assert not (await archive(bus, retention, bus.clock() - timedelta(days=35))).held_by
         await save(bus)
 
 
@@ -139,7 +141,7 @@ def compare(measure: str, unit: str, small: float, large: float) -> None:
 async def measure(folders: dict[int, Path]) -> None:
     compare("Redis memory", "MB", *[await megabytes(folder) for folder in folders.values()])
     starts: dict[int, list[Start]] = {size: [] for size in folders}
-    for run in range(RUNS):  # By turns, so that a busy minute falls on both.
+    for run in range(RUNS):  # Alternately, so that a busy minute affects both.
         for size, folder in folders.items():
             starts[size].append(await start(folder, f"NEW{run}", f"/sig_{size - 10}/decision"))
     small, large = (
@@ -155,6 +157,6 @@ async def main(*, signals: int = 10_000) -> None:
         folders = {size: Path(scratch) / str(size) for size in (signals, 10 * signals)}
         for size, folder in folders.items():
             await fill(folder, size)
-            await put_away(folder)
+            await archive_old_days(folder)
             await start(folder, "LOGS")
         await measure(folders)

@@ -2,7 +2,8 @@
 
 The desk is a process of its own on the embedded server. One signal in ten is carded, by the real
 committee, and most of those are decided; the latest twenty cards are still open. All but the
-open cards are graded.
+open cards are graded. The desk's first start builds the store; the second start is timed, and so
+is `committee scorecard` with no worker running.
 """
 
 import asyncio
@@ -30,7 +31,7 @@ from shared.events.verdicts import SignalRejected
 from shared.views.scorecard_sections import GATES
 from tests.approvals.cards import click, settled, shown
 from tests.builders import a_regime, a_signal, admitted, built, received
-from tests.processes import Running
+from tests.processes import COMMITTEE, Running
 from tests.shared.graded import graded
 from tests.support import free_port
 
@@ -38,14 +39,15 @@ KINDS = ("cta_scanner", "sniper", "exhaustion", "ict", "custom")
 OPEN_CARDS = 20
 REQUESTS = 20
 TARGET_MS = 200
+TARGET_AFTER_START_MS = 1000
 
 
 def story(n: int, at: datetime, *, is_open: bool) -> Iterator[Event]:
-    luck = random.Random(n)  # The more kinds of signal, the more work a scorecard is.
-    kind, gate = luck.choice(KINDS), luck.choice(list(GATES))
-    regime = a_regime(luck.choice(get_args(Bias)), luck.choice(get_args(Defcon)))
+    rng = random.Random(n)  # The more kinds of signal, the more work a scorecard is.
+    kind, gate = rng.choice(KINDS), rng.choice(list(GATES))
+    regime = a_regime(rng.choice(get_args(Bias)), rng.choice(get_args(Defcon)))
     signal = a_signal(f"T{n % 997}", id=f"sig_{n}", alert_type=kind, fired_at=at, price=100.0)
-    grade = graded(signal, luck.choice((-1, -1, 2, None)), at=at)
+    grade = graded(signal, rng.choice((-1, -1, 2, None)), at=at)
     yield received(signal, at)
     if n % 10:
         reason = "Score 45 below threshold 60"
@@ -75,12 +77,21 @@ async def wait_until_loaded(session: aiohttp.ClientSession) -> None:
         with suppress(aiohttp.ClientConnectionError):
             if 'id="loading"' not in await (await session.get("/history")).text():
                 return
-        await asyncio.sleep(0.25)
+        await asyncio.sleep(0.05)
 
 
 async def milliseconds(session: aiohttp.ClientSession, path: str) -> float:
     began = time.perf_counter()
     await (await session.get(path, raise_for_status=True)).read()
+    return (time.perf_counter() - began) * 1000
+
+
+async def scorecard_command_ms(env: dict[str, str]) -> float:
+    began = time.perf_counter()
+    command = await asyncio.create_subprocess_exec(
+        COMMITTEE, "scorecard", env=env, stdout=asyncio.subprocess.DEVNULL
+    )
+    assert await command.wait() == 0
     return (time.perf_counter() - began) * 1000
 
 
@@ -94,18 +105,27 @@ async def main(*, signals: int = 100_000) -> None:
         env = environment(folder) | {"COMMITTEE_DESK_LISTEN": str(port)}
         async with EmbeddedServer(Path(folder)) as server, Bus(server.url) as bus:
             await fill(bus, signals)
-            began = time.perf_counter()
-            with Running("run", "desk", **env):
-                async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", headers=bearer) as web:
-                    await wait_until_loaded(web)
-                    print(f"{signals:,} signals, read in {time.perf_counter() - began:.1f} s")
-                    timings = {
-                        p: [await milliseconds(web, p) for _ in range(REQUESTS)] for p in paths
-                    }
+            async with aiohttp.ClientSession(f"http://127.0.0.1:{port}", headers=bearer) as web:
+                for start in ("with no store", "with its store"):
+                    began = time.perf_counter()
+                    with Running("run", "desk", **env):
+                        await wait_until_loaded(web)
+                        report(f"A start {start}", f"{time.perf_counter() - began:.1f} s")
+                        timings = {
+                            p: [await milliseconds(web, p) for _ in range(REQUESTS)] for p in paths
+                        }
+            command = statistics.median([await scorecard_command_ms(env) for _ in range(3)])
 
     for path, taken in timings.items():
         print(
             f"  {path:<58} median {statistics.median(taken):4.0f} ms, slowest {max(taken):4.0f} ms"
         )
+    for name, ms in {
+        "The first History page": timings["/history"][0],
+        "The first scorecard page": timings["/scorecard"][0],
+        "`committee scorecard`": command,
+    }.items():
+        target = TARGET_AFTER_START_MS
+        report(name, f"{ms:.0f} ms", f"under {target}", met=ms < target)
     slowest = max(map(max, timings.values()))
     report("The slowest of all", f"{slowest:.0f} ms", f"under {TARGET_MS}", met=slowest < TARGET_MS)

@@ -3,8 +3,9 @@ from datetime import timedelta
 import pytest
 
 from shared.bus import Bus
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.core.database import FILE_NAME
+from shared.views import retention
 from tests.builders import NOW, a_signal, admitted, received, recommended
 from tests.bus.test_archive import GROUPS, read_by
 from tests.desk.visits import BEARER, TOKEN, showing, text_of
@@ -24,7 +25,7 @@ async def real_bus(redis_url, namespace, clock, tmp_path):
         await bus.append(received(OLD, NOW - timedelta(days=40)))
         await bus.append(admitted(OLD), received(OPEN), admitted(OPEN), recommended(OPEN))
         await read_by(bus, *GROUPS)
-        assert (await archive(bus, NOW - timedelta(days=35))).released == 1
+        assert (await archive(bus, retention, NOW - timedelta(days=35))).released == 1
         bus.archive_reader.folder.rename(tmp_path / "moved")
         yield bus
 

@@ -10,11 +10,12 @@ import pytest
 from structlog.testing import capture_logs
 
 from shared.bus import Bus
-from shared.bus.archive.archiver import archive
+from shared.bus.archiver.run import archive
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.core.database import FILE_NAME
 from shared.store import queries
 from shared.store.read_models import ReadModels
+from shared.views import retention
 from shared.views.signal_history import Query
 from tests.builders import NOW, a_signal, admitted, received
 from tests.bus.test_archive import GROUPS, read_by
@@ -111,7 +112,7 @@ async def test_a_new_process_reads_no_old_events(bus, tmp_path):
     await bus.append(received(old, NOW - timedelta(days=40)), received())
     await ReadModels(bus).update()
     await read_by(bus, *GROUPS)
-    await archive(bus, NOW - timedelta(days=35))
+    await archive(bus, retention, NOW - timedelta(days=35))
     bus.archive_reader.folder.rename(tmp_path / "moved")
 
     assert await listed(bus) == ["sig_SPY", "old"]
@@ -210,7 +211,7 @@ async def test_the_released_archive_index_is_imported_without_reading_the_segmen
     await bus.append(received(at=NOW - timedelta(days=40)))
     await bus.append(received(a_signal(id="recent")))
     await read_by(bus, *GROUPS)
-    await archive(bus, NOW - timedelta(days=35))
+    await archive(bus, retention, NOW - timedelta(days=35))
     old = file.rename(file.with_name("archive.index"))  # Its two tables have not changed.
     bus.archive_reader.folder.rename(file.with_name("moved"))
 
