@@ -15,7 +15,7 @@ from shared.bus.recovery.watermark import monitor_data_loss
 from shared.core.database import FILE_NAME
 from shared.store import queries
 from shared.store.read_models import ReadModels
-from shared.views import retention
+from shared.views import lost_history, retention
 from shared.views.signal_history import Query
 from tests.builders import NOW, a_signal, admitted, received
 from tests.bus.test_archive import GROUPS, read_by
@@ -58,7 +58,7 @@ def file(tmp_path):
 async def bus(redis_url, namespace, clock, tmp_path):
     async with (
         Bus(redis_url, namespace, clock, archive=tmp_path / "archive") as bus,
-        monitor_data_loss(bus, tmp_path, "test", may_move=True),
+        monitor_data_loss(bus, tmp_path, "test", lost_history, may_move=True),
     ):
         yield bus
 
