@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from shared.config.rules import RiskRules
 from shared.events.alerts import Signal
 from shared.events.contexts import Catalyst, Context, Fact
+from shared.facts.technicals import averages_by_days
 from shared.formats.numbers import show_price
 from shared.formats.times import show_day, show_time
 from shared.trading.hours import new_york_date
@@ -98,7 +99,7 @@ class Sitting:
         """The moving averages that are known, by their length in days."""
         if (technicals := usable(self.context.technicals)) is None:
             return {}
-        levels = {20: technicals.sma_20, 50: technicals.sma_50, 200: technicals.sma_200}
+        levels = averages_by_days(technicals)
         return {days: self.rounded(level) for days, level in levels.items() if level}
 
     @property

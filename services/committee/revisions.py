@@ -7,9 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from services.committee.phrasing import fitted, percent, sentence
-from shared.events.contexts import Context, ContextBuilt, Fact, Objection
+from shared.events.contexts import ContextBuilt, Fact, Objection
 from shared.events.recommendations import RecommendationMade, RevisionChange, RevisionDropped
 from shared.events.requests import DecisionRequested
+from shared.facts import relevant_facts
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
 from shared.views.card import CardView, card_price, regime_change
@@ -57,8 +58,8 @@ def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:
         yield f"Price went from {show_price(was.value)} to {show_price(now.value)}."
     yield from regime_change(old, new.context.regime)
     yield from _option_changes(old, new)
-    before, after = _facts(old.context), _facts(new.context)
-    differ = [name for name in after if before[name] != after[name]]
+    before, after = _facts(old), _facts(new)
+    differ = [name for name in after if before.get(name) != after[name]]
     if old.plan != new.plan:
         differ.insert(0, "levels")
     if differ:
@@ -77,13 +78,15 @@ def _implied(made: RecommendationMade) -> str:
     return percent(volatility.implied if volatility else None)
 
 
-def _facts(context: Context) -> dict[str, object]:
+def _facts(made: RecommendationMade) -> dict[str, object]:
     def known(fact: Fact[Any]) -> tuple[str, object]:
         return fact.status, fact.value
 
+    context = made.context
+    facts = relevant_facts(context, made.signal)
     return {
         "quote's freshness": context.quote.status,
-        "price history": known(context.technicals),
+        **{each.name: known(fact) for each, fact in facts if each.listed_if_changed},
         "circuit breakers": known(context.breakers),
         "calendar": (
             known(context.ticker_events),

@@ -4,6 +4,7 @@ import asyncio
 import time
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import structlog
 
@@ -20,8 +21,9 @@ from shared.events.alerts import Signal
 from shared.events.contexts import Book, Context, Fact, Take
 from shared.events.decisions import TAKES_TRAIL
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
+from shared.facts import FACTS
+from shared.facts.read import read_fact
 from shared.market.deadlines import seconds_left
-from shared.market.facts import read_quote
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Market
 from shared.trading.cfds import is_market_closed
@@ -36,18 +38,20 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     now, started = bus.clock(), time.monotonic()
     stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
     own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
-    facts = asyncio.gather(
-        sources.breakers(own, now),
-        sources.catalysts(signal, now),
-        read_positions(sources.settings.positions_file, sources.market, now),
-        sources.sector(signal, now),
-        read_quote(sources.market, signal, now),
-        sources.technicals(signal, now),
+    view, hindsight, values, (breakers, catalysts, book), chain = await asyncio.gather(
+        refresh(bus, sources),
+        recall(bus, signal, now),
+        asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in FACTS)),
+        asyncio.gather(
+            sources.breakers(own, now),
+            sources.catalysts(signal, now),
+            read_positions(sources.settings.positions_file, sources.market, now),
+        ),
+        sources.chain(signal, now),
     )
-    view, hindsight, answers, chain = await asyncio.gather(
-        refresh(bus, sources), recall(bus, signal, now), facts, sources.chain(signal, now)
-    )
-    breakers, (ticker_events, macro_events, earnings), book, sector, quote, technicals = answers
+    facts: dict[str, Any] = {each.field: value for each, value in zip(FACTS, values, strict=True)}
+    quote, sector = facts["quote"], facts["sector"]
+    ticker_events, macro_events, earnings = catalysts
     if book.value is None and sources.settings.positions_file is not NOT_KEPT:
         log.warning("positions unknown", cause=book.note)
     held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
@@ -65,14 +69,12 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         book=book,
         exposure=exposure,
         takes=await _read_takes(bus, book, now),
-        sector=sector,
-        quote=quote,
-        technicals=technicals,
         market_closed=is_market_closed(signal, now),
         chain=chain and near_the_money(chain, signal, quote),
         next_earnings=earnings,
         hindsight=hindsight,
         earnings=outlook,
+        **facts,
     )
 
 

@@ -1,31 +1,20 @@
 """Turning what the sources said into facts: how old each may be, and how much of it is kept."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from services.context.book.exposure import measure_exposure
 from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, worst
-from services.context.technicals import (
-    are_bars_stale,
-    measure_technicals,
-    missing_sessions,
-    realised_volatility,
-    show_missing,
-)
-from shared.events.alerts import Asset, Breaker
+from shared.events.alerts import Breaker
 from shared.events.base import Event
-from shared.events.contexts import Book, Exposure, Fact, Take, Technicals
+from shared.events.contexts import Book, Exposure, Fact, Take
 from shared.events.decisions import DecisionMade
 from shared.events.regime import Defcon, Reading
 from shared.formats.numbers import show_span
 from shared.formats.text import clip
-from shared.market.bars import keeps_nyse_hours
-from shared.market.quotes import quote_fact  # noqa: F401
 from shared.market.sectors import UNKNOWN
-from shared.market.source import Bar, NoData
 
 OWN_RECORD = "stored alerts"
 
@@ -158,25 +147,6 @@ def _shortened(breaker: Breaker) -> Breaker:
         trigger=clip(breaker.trigger, 80),
         severity=breaker.severity and clip(breaker.severity, 40),
         details=breaker.details and clip(breaker.details, 200),
-    )
-
-
-def technicals_fact(
-    bars: Sequence[Bar], source: str, asset: Asset, now: datetime
-) -> Fact[Technicals]:
-    technicals, at = measure_technicals(bars), bars[-1].closes_at
-    if not all(math.isfinite(value or 0) for value in astuple(technicals)):
-        raise NoData("the daily bars hold values that are not prices")
-    missing = missing_sessions(bars, asset, now)
-    if keeps_nyse_hours(asset):
-        technicals = replace(technicals, realised_vol_20=realised_volatility(bars, 20, missing))
-    stale = are_bars_stale(bars, asset, now)
-    return Fact(
-        source=source,
-        status="stale" if stale else "ok",
-        at=at,
-        value=technicals,
-        note=f"the last daily bar is {show_span(now - at)} old" if stale else show_missing(missing),
     )
 
 

@@ -20,12 +20,13 @@ from services.context.upstream import fetch_breakers
 from shared.config.settings import Settings
 from shared.core.clock import Clock
 from shared.events.alerts import Breaker, Signal
-from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact, Technicals
+from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact
 from shared.events.options import Chain
+from shared.facts.read import fact_or_unavailable, listed_abroad
+from shared.facts.sector import fetch_stock_sector
 from shared.formats.text import one_line
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.edgar.client import Edgar
-from shared.market.facts import listed_abroad, read_fact
 from shared.market.sectors import FUND_SECTORS, UNKNOWN
 from shared.market.source import Market, NoData
 from shared.net.upstream import Upstream
@@ -45,7 +46,9 @@ class Sources:
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
         if self.api is None:
             return decide.merge_breakers(own, None, now)
-        theirs = await read_fact(UPSTREAM, fetch_breakers(self.api, now), Fact[decide.Breakers])
+        theirs = await fact_or_unavailable(
+            UPSTREAM, fetch_breakers(self.api, now), Fact[decide.Breakers]
+        )
         return decide.merge_breakers(own, theirs, now)
 
     async def catalysts(
@@ -100,16 +103,6 @@ class Sources:
             return catalysts.without_market(fact, answer.note)
         return catalysts.with_market(fact, answer, self.market.name, now)
 
-    async def technicals(self, signal: Signal, now: datetime) -> Fact[Technicals]:
-        if signal.foreign_venue:
-            return listed_abroad(signal)
-
-        async def fetch() -> Fact[Technicals]:
-            bars = await self.market.daily_bars(signal.ticker, signal.asset, now)
-            return decide.technicals_fact(bars, self.market.name, signal.asset, now)
-
-        return await read_fact(self.market.name, fetch(), Fact[Technicals])
-
     async def chain(
         self,
         signal: Signal,
@@ -132,16 +125,7 @@ class Sources:
             quotes = await self.market.chain(signal.ticker, signal.asset, now, after)
             return option_chain.chain_fact(quotes, self.market.name, signal.asset, now, after)
 
-        return await read_fact(self.market.name, fetch(), Fact[Chain], within_seconds)
-
-    async def sector(self, signal: Signal, now: datetime) -> Fact[str]:
-        if signal.foreign_venue:
-            return listed_abroad(signal)
-        if signal.asset != "stock":
-            return Fact(source="alert", status="ok", at=now, value=signal.asset.capitalize())
-        return await read_fact(
-            self.market.name, _sector(self.market, signal.ticker, now), Fact[str]
-        )
+        return await fact_or_unavailable(self.market.name, fetch(), Fact[Chain], within_seconds)
 
 
 @asynccontextmanager
@@ -156,26 +140,21 @@ async def open_sources(settings: Settings, market: Market, clock: Clock) -> Asyn
 
 async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book]:
     """The whole book in a positions file, with sectors."""
-    fact = await read_fact(one_line(path.name), trader_files.load_book(path, now), Fact[Book])
+    fact = await fact_or_unavailable(
+        one_line(path.name), trader_files.load_book(path, now), Fact[Book]
+    )
     if fact.value is None:
         return fact
     slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
 
     async def in_turn(ticker: str) -> Fact[str]:
         async with slots:
-            return await _sector(market, ticker, now)
+            return await fetch_stock_sector(market, ticker, now)
 
     held = dict.fromkeys(position.ticker for position in fact.value.positions)
     tickers = [ticker for ticker in held if ticker not in FUND_SECTORS][:MAX_SECTOR_LOOKUPS]
     answers = await asyncio.gather(
-        *(read_fact(market.name, in_turn(t), Fact[str]) for t in tickers)
+        *(fact_or_unavailable(market.name, in_turn(t), Fact[str]) for t in tickers)
     )
     sectors = {t: answer.value or UNKNOWN for t, answer in zip(tickers, answers, strict=True)}
     return replace(fact, value=decide.with_sectors(fact.value, sectors | FUND_SECTORS))
-
-
-async def _sector(market: Market, ticker: str, now: datetime) -> Fact[str]:
-    if ticker in FUND_SECTORS:
-        return Fact(source="known funds", status="ok", at=now, value=FUND_SECTORS[ticker])
-    sector = one_line(await market.sector(ticker, now), 40)
-    return Fact(source=market.name, status="ok", at=now, value=sector)

@@ -16,6 +16,7 @@ from services.context.regime.refresh import refresh
 from services.context.sources import Sources, open_sources
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.periodic import repeat
+from shared.config.market_sources import market_source
 from shared.config.settings import Settings
 from shared.events.base import Event
 from shared.events.contexts import ContextBuilt, Objection
@@ -25,7 +26,7 @@ from shared.events.notices import SignalExpired
 from shared.events.regime import RegimePinned, RegimeUnpinned
 from shared.events.requests import BookRequested
 from shared.events.verdicts import BreakerStored, SignalAdmitted
-from shared.market.facts import warm_up
+from shared.market.deadlines import warm_up
 from shared.market.source import Market
 
 GROUP = "context"
@@ -41,8 +42,7 @@ async def run(
 ) -> None:
     """Consume, refresh the regime and prefetch, until cancelled."""
     consumer_config, seconds = consumer_config or ConsumerConfig(), settings.poll_seconds
-    # Files answer at once, so only Yahoo is read ahead.
-    warm = asyncio.Event() if settings.market_data == "yahoo" else None
+    warm = asyncio.Event() if market_source(settings.market_data).is_remote else None
     async with open_sources(settings, market, bus.clock) as sources, asyncio.TaskGroup() as tasks:
         for worker in workers(sources, warm):
             tasks.create_task(consume(bus, worker, consumer_config))

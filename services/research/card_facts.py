@@ -6,6 +6,7 @@ from typing import Any
 from services.research.evidence import Exhibit
 from shared.events.contexts import Fact
 from shared.events.recommendations import RecommendationMade
+from shared.facts import relevant_facts
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.views.card import card_price
@@ -28,23 +29,21 @@ def _lines(made: RecommendationMade) -> Iterator[str]:
         yield f"Planned entry: {show_price(plan.entry)}"
         yield f"Planned stop: {show_price(plan.stop)}"
         yield f"Planned targets: {', '.join(map(show_price, plan.targets))}"
-    if seen := context.technicals.value:
-        measures = {
-            "ATR(14)": seen.atr_14,
-            "20-day average": seen.sma_20,
-            "50-day average": seen.sma_50,
-            "200-day average": seen.sma_200,
-        }
-        for label, value in measures.items():
-            if value is not None:
-                yield f"{label}{_doubt(context.technicals)}: {show_price(value)}"
+    for definition, fact in relevant_facts(context, made.signal):
+        if fact.value is None:
+            continue
+        if definition.research_figures:
+            figures = definition.research_figures(fact.value)
+        else:
+            figures = {definition.label: definition.describe(fact.value, made.signal.asset)}
+        yield from (f"{label}{_status_label(fact)}: {text}" for label, text in figures.items())
     if earnings := context.next_earnings:
-        yield f"Next earnings{_doubt(context.ticker_events)}: {earnings.date}"
+        yield f"Next earnings{_status_label(context.ticker_events)}: {earnings.date}"
     if context.macro_events.value is None:
         yield "Economic calendar: unavailable"
     for event in (context.macro_events.value or ())[:5]:
-        yield f"Coming event{_doubt(context.macro_events)}: {event.event}, {event.date}"
+        yield f"Coming event{_status_label(context.macro_events)}: {event.event}, {event.date}"
 
 
-def _doubt(fact: Fact[Any]) -> str:
+def _status_label(fact: Fact[Any]) -> str:
     return "" if fact.status == "ok" else f" ({fact.status})"

@@ -20,7 +20,7 @@ class Fact(Record, Generic[T], frozen=True, kw_only=True):
 
     source: str
     status: Status
-    at: Time | None = None  # The time of the data, not of the asking.
+    at: Time | None = None  # The time of the data, not of the request.
     value: T | None = None
     note: str | None = None  # Why it is stale, unavailable or incomplete, for the trader.
 
@@ -65,7 +65,7 @@ class ExpiryCluster(Record, frozen=True, kw_only=True):
 
 
 class Exposure(Record, frozen=True, kw_only=True):
-    """How a signal sits with the book. Expired rows count for nothing here."""
+    """How a signal overlaps the book. Expired rows are not counted."""
 
     open_count: int = 0
     total_usd: float = 0.0  # The market value of the priced positions, shorts counted as positive.
@@ -108,7 +108,7 @@ class EarningsOutlook(Record, frozen=True, kw_only=True):
 
 
 class Context(Record, frozen=True, kw_only=True):
-    """Everything that the committee may cite."""
+    """Everything that the committee may cite. `shared.facts` fills the market facts by name."""
 
     regime: Regime
     readings: tuple[Reading, ...] = ()
@@ -129,14 +129,14 @@ class Context(Record, frozen=True, kw_only=True):
 
 
 class Objection(Record, frozen=True, kw_only=True):
-    """Why the trader wants the committee to sit again."""
+    """Why the trader wants the committee to reconsider."""
 
     by: Requester
     text: str  # The trader's own.
 
 
 class ContextBuilt(Event, frozen=True, kw_only=True, tag="context.built.v1"):
-    """The sources were asked about a signal."""
+    """The facts about a signal were gathered."""
 
     stream: ClassVar[str] = "contexts"
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Coroutine, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
@@ -12,13 +13,14 @@ import structlog
 
 from shared.core.errors import Outage, UserError
 from shared.formats.text import one_line
-from shared.market.source import NoData
+from shared.market.source import Market, NoData
 from shared.net.upstream import UpstreamError
 
 log = structlog.get_logger()
 
 DEADLINE_SECONDS = 4.0
 UNHURRIED_SECONDS = 30.0
+WARM_UP_SECONDS = 20
 MAX_NOTE_CHARS = 300
 _LEAST_SECONDS = 0.1
 
@@ -72,6 +74,11 @@ async def ask(
     except Exception as error:
         log.exception("source failed")
         return NoAnswer(f"it failed unexpectedly ({type(error).__name__}): see the log")
+
+
+async def warm_up(market: Market, now: datetime) -> None:
+    """Load the source's library now, so that the first read with a deadline need not."""
+    await ask(market.daily_bars("SPY", "stock", now), within_seconds=WARM_UP_SECONDS)
 
 
 async def _in_time(call: Coroutine[Any, Any, T], seconds: float) -> T:

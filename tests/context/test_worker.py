@@ -8,12 +8,12 @@ import pytest
 from structlog.testing import capture_logs
 
 from services.context.book.exposure import measure_exposure
-from services.context.technicals import measure_technicals
 from shared.bus import Bus
 from shared.events.alerts import Breaker
 from shared.events.contexts import ContextBuilt, ExpiryCluster, Position
 from shared.events.notices import NoticeRequested, SignalExpired
 from shared.events.verdicts import BreakerStored
+from shared.facts.technicals import measure_technicals
 from shared.market.off import NoMarket
 from shared.market.source import Bar, NoData, Quote
 from tests.builders import NOW, a_regime, a_signal, admitted

@@ -3,13 +3,13 @@
 import asyncio
 
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
-from services.context.decide import quote_fact
 from services.ingestor.upstream_lists import ACTIVE, first_listing, pages
 from shared.config.llm import LlmSettings
 from shared.config.market_sources import market_source
 from shared.config.rules import LlmRules
 from shared.config.settings import Settings
 from shared.core.clock import wall_clock
+from shared.facts.quote import quote_fact
 from shared.llm.key_check import look_up_model
 from shared.llm.prices import find_price
 from shared.market import open_market

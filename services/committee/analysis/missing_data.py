@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from services.committee.evaluation import Sitting, usable
-from shared.events.contexts import Fact
+from shared.facts import relevant_facts
 from shared.formats.text import capital, counted, join_words, one_line
 from shared.views.regime import NEVER_MEASURED
 
@@ -23,9 +23,9 @@ class Gap(NamedTuple):
 def find_gaps(sitting: Sitting) -> list[Gap]:
     """Each fact that bears on this signal and is not whole and fresh."""
     context, regime = sitting.context, sitting.context.regime
-    facts: dict[str, Fact[Any]] = {"quote": context.quote, "price history": context.technicals}
+    facts = {each.name: fact for each, fact in relevant_facts(context, sitting.signal)}
     if sitting.signal.asset == "stock":
-        facts |= {"sector": context.sector, "earnings dates": context.ticker_events}
+        facts["earnings dates"] = context.ticker_events
     facts |= {"macro calendar": context.macro_events, "positions": context.book}
     if sitting.follows_equities:
         facts["circuit breakers"] = context.breakers

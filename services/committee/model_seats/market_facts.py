@@ -2,23 +2,22 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import TypeVar
+from typing import Any
 
 from services.committee.evaluation import Sitting, usable
 from services.committee.phrasing import dollars, tenths, when
 from shared.events.alerts import Breaker
-from shared.events.contexts import Book, Catalyst, Fact, Position, Technicals
+from shared.events.contexts import Book, Catalyst, Fact, Position
 from shared.events.regime import Reading
+from shared.facts import relevant_facts
 from shared.formats.numbers import show_number, show_price, show_span
 from shared.formats.text import counted
 from shared.formats.times import show_day, show_time
 from shared.llm.untrusted_text import data
 from shared.trading.catalysts import is_high_impact
 from shared.trading.timeframes import candle_length
-
-T = TypeVar("T")
 
 MAX_LISTED = 4
 MAX_POSITIONS = 8
@@ -58,13 +57,15 @@ def alert_lines(sitting: Sitting) -> Iterator[str]:
 
 def market_lines(sitting: Sitting) -> Iterator[str]:
     context = sitting.context
-    yield _line(sitting, "Quote", context.quote, lambda price: show_price(sitting.rounded(price)))
-    yield _line(sitting, "Daily bars", context.technicals, lambda bars: _bars(sitting, bars))
-    if sitting.signal.asset == "stock":
-        yield _line(sitting, "Sector", context.sector, lambda name: data(name, 30))
+    for definition, fact in relevant_facts(context, sitting.signal):
+        value = usable(fact)
+        text = None if value is None else definition.describe(value, sitting.signal.asset)
+        yield _line(sitting, definition.label, fact, text)
     yield _regime(sitting)
     yield from (_reading(sitting, reading) for reading in context.readings[:MAX_LISTED])
-    yield _line(sitting, "Circuit breakers", context.breakers, _breakers)
+    yield _line(
+        sitting, "Circuit breakers", context.breakers, _breakers(context.breakers.value or ())
+    )
     if sitting.signal.asset == "stock":
         yield _calendar(sitting, "Ticker events", context.ticker_events)
     yield _calendar(sitting, "Macro events", context.macro_events)
@@ -72,7 +73,7 @@ def market_lines(sitting: Sitting) -> Iterator[str]:
 
 def book_lines(sitting: Sitting) -> Iterator[str]:
     context = sitting.context
-    yield _line(sitting, "Positions", context.book, lambda book: _book(sitting, book))
+    yield _line(sitting, "Positions", context.book, _book(sitting, context.book.value or Book()))
     if (exposure := context.exposure) and exposure.open_count and usable(context.book):
         said = [counted(exposure.open_count, "position")]
         if exposure.unpriced_count < exposure.open_count:
@@ -95,9 +96,8 @@ def stamp(sitting: Sitting, source: str, at: datetime | None, status: str) -> st
     return f"[{_source(source)}, {time}, {status if status == 'ok' else status.upper()}]"
 
 
-def _line(sitting: Sitting, name: str, fact: Fact[T], show: Callable[[T], str]) -> str:
-    value = usable(fact)
-    said = "unknown" if value is None else show(value)
+def _line(sitting: Sitting, name: str, fact: Fact[Any], text: str | None) -> str:
+    said = "unknown" if usable(fact) is None else text
     note = f"; note {data(fact.note, 100)}" if fact.note else ""
     return f"{name} {stamp(sitting, fact.source, fact.at, fact.status)}: {said}{note}"
 
@@ -112,20 +112,6 @@ def _aged(sitting: Sitting, at: datetime) -> str:
 
 def _some(items: Sequence[str], most: int = MAX_LISTED) -> str:
     return "; ".join([*items[:most], *(["and more"] if len(items) > most else [])]) or "none"
-
-
-def _bars(sitting: Sitting, bars: Technicals) -> str:
-    said = [f"last close {show_price(sitting.rounded(bars.close))}"]
-    if atr := sitting.atr:
-        shown = round(atr, sitting.places(bars.close)) or float(f"{atr:.2g}")
-        share = f" ({tenths(atr / bars.close * 100)}% of price)" if bars.close > 0 else ""
-        said.append(f"ATR(14) {show_price(shown)}{share}")
-    else:
-        said.append("ATR unknown")
-    for days in (20, 50, 200):
-        average = sitting.averages.get(days)
-        said.append(f"{days}-day average {show_price(average) if average else 'unknown'}")
-    return "; ".join(said)
 
 
 def _regime(sitting: Sitting) -> str:
@@ -185,7 +171,7 @@ def _calendar(sitting: Sitting, name: str, calendar: Fact[tuple[Catalyst, ...]])
     coming.sort(key=lambda event: (event.type != "earnings", not is_high_impact(event)))
     shown = sorted(coming[:MAX_LISTED], key=lambda event: event.date)
     events = [_event(sitting, event) for event in [*shown, *coming[MAX_LISTED:]]]
-    return _line(sitting, name, calendar, lambda _: _some(events))
+    return _line(sitting, name, calendar, _some(events))
 
 
 def _event(sitting: Sitting, event: Catalyst) -> str:

@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from services.context.technicals import (
-    are_bars_stale,
-    missing_sessions,
-    moving_average,
-    show_missing,
-)
 from shared.events.regime import Bias, Defcon, Reading
+from shared.facts.daily_bars import are_bars_stale, missing_sessions, show_missing
 from shared.formats.numbers import show_span
 from shared.market.quotes import is_quote_stale
 from shared.market.source import Bar, Quote
 from shared.trading.hours import new_york_date
+from shared.trading.indicators import moving_average
 
 RULE = "SPY and VIX"
 

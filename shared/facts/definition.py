@@ -1,0 +1,27 @@
+"""What a fact's module must define."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Generic, TypeVar, get_args
+
+from shared.events.alerts import Asset, Signal
+from shared.events.contexts import Fact
+from shared.market.source import Market
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FactDefinition(Generic[T]):
+    field: str  # Its field in `Context`.
+    type: type[Fact[T]]  # A fetched fact that would not decode as this is unavailable.
+    name: str  # In the card's list of unknowns, and in a revision's list of changes.
+    label: str  # The start of its line on the models' fact sheet.
+    # Marks the fact stale if its data is too old, and raises NoData if there is none.
+    fetch: Callable[[Market, Signal, datetime], Coroutine[Any, Any, Fact[T]]]
+    describe: Callable[[T, Asset], str]  # The rest of its line on the fact sheet.
+    assets: tuple[Asset, ...] = get_args(Asset)  # For others, it is stored but not shown.
+    # Its figures for a deep dive, by label. By default these are `label` and `describe`.
+    research_figures: Callable[[T], dict[str, str]] | None = None
+    listed_if_changed: bool = True  # By a revised card.

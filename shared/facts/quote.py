@@ -1,0 +1,55 @@
+"""The ticker's last price."""
+
+import math
+from datetime import datetime
+
+from shared.events.alerts import Asset, Signal
+from shared.events.contexts import Fact
+from shared.facts.definition import FactDefinition
+from shared.formats.numbers import show_price, show_span
+from shared.market.quotes import QUOTE_LAG, is_quote_stale
+from shared.market.source import Market, NoData, Quote
+from shared.trading.cfds import is_cfd
+from shared.trading.levels import quoted_places
+
+
+async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[float]:
+    quote = await market.quote(signal.ticker, signal.asset, now)
+    return quote_fact(quote, market.name, signal.asset, now, is_cfd(signal))
+
+
+def quote_fact(
+    quote: Quote, source: str, asset: Asset, now: datetime, is_cfd: bool = False
+) -> Fact[float]:
+    if not 0 < quote.price < math.inf:
+        raise NoData(f"{quote.price} is not a price")
+    # The close of a cash index is not the price of a CFD, which trades on.
+    stale = quote.at < now - QUOTE_LAG if is_cfd else is_quote_stale(quote, asset, now)
+    age = f"the last price is {show_span(now - quote.at)} old"
+    if is_cfd:
+        age += ", and a CFD trades on while its index is closed"
+    return Fact(
+        source=source,
+        status="stale" if stale else "ok",
+        at=quote.at,
+        value=quote.price,
+        note="; ".join(filter(None, (quote.note, age if stale else None))) or None,
+    )
+
+
+def show_quoted(price: float, asset: Asset) -> str:
+    """A price, rounded to the decimals that the asset is quoted in."""
+    return show_price(round(price, quoted_places(asset, price)))
+
+
+QUOTE = FactDefinition(
+    field="quote",
+    type=Fact[float],
+    name="quote",
+    label="Quote",
+    fetch=_fetch,
+    describe=show_quoted,
+    # A deep dive and a revision both state the card's own price instead.
+    research_figures=lambda _: {},
+    listed_if_changed=False,
+)

@@ -1,0 +1,74 @@
+"""The last close, ATR, moving averages and realised volatility, from daily bars."""
+
+import math
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec.structs import astuple, replace
+
+from shared.events.alerts import Asset, Signal
+from shared.events.contexts import Fact, Technicals
+from shared.facts.daily_bars import fact_from_bars, missing_sessions
+from shared.facts.definition import FactDefinition
+from shared.facts.quote import show_quoted
+from shared.formats.numbers import show_number, show_price
+from shared.market.bars import keeps_nyse_hours
+from shared.market.source import Bar, Market, NoData
+from shared.trading.indicators import average_true_range, moving_average, realised_volatility
+from shared.trading.levels import quoted_places
+
+
+async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Technicals]:
+    bars = await market.daily_bars(signal.ticker, signal.asset, now)
+    technicals = measure_technicals(bars)
+    if not all(math.isfinite(value or 0) for value in astuple(technicals)):
+        raise NoData("the daily bars hold values that are not prices")
+    missing = missing_sessions(bars, signal.asset, now)
+    if keeps_nyse_hours(signal.asset):
+        technicals = replace(technicals, realised_vol_20=realised_volatility(bars, 20, missing))
+    return fact_from_bars(technicals, bars, missing, market.name, signal.asset, now)
+
+
+def measure_technicals(bars: Sequence[Bar]) -> Technicals:
+    return Technicals(
+        close=bars[-1].close,
+        atr_14=average_true_range(bars),
+        sma_20=moving_average(bars, 20),
+        sma_50=moving_average(bars, 50),
+        sma_200=moving_average(bars, 200),
+    )
+
+
+def averages_by_days(technicals: Technicals) -> dict[int, float | None]:
+    return {20: technicals.sma_20, 50: technicals.sma_50, 200: technicals.sma_200}
+
+
+def _describe(technicals: Technicals, asset: Asset) -> str:
+    close, atr = technicals.close, technicals.atr_14
+    parts = [f"last close {show_quoted(close, asset)}"]
+    if atr and atr > 0:
+        rounded = round(atr, quoted_places(asset, close)) or float(f"{atr:.2g}")
+        share = f" ({show_number(round(atr / close * 100, 1))}% of price)" if close > 0 else ""
+        parts.append(f"ATR(14) {show_price(rounded)}{share}")
+    else:
+        parts.append("ATR unknown")
+    for days, level in averages_by_days(technicals).items():
+        parts.append(f"{days}-day average {show_quoted(level, asset) if level else 'unknown'}")
+    return "; ".join(parts)
+
+
+def _research_figures(technicals: Technicals) -> dict[str, str]:
+    figures = {"ATR(14)": technicals.atr_14}
+    figures |= {f"{days}-day average": sma for days, sma in averages_by_days(technicals).items()}
+    return {label: show_price(value) for label, value in figures.items() if value is not None}
+
+
+TECHNICALS = FactDefinition(
+    field="technicals",
+    type=Fact[Technicals],
+    name="price history",
+    label="Daily bars",
+    fetch=_fetch,
+    describe=_describe,
+    research_figures=_research_figures,
+)

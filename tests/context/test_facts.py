@@ -1,0 +1,32 @@
+"""Every fact in `FACTS` goes from the market to the context, the unknowns and the fact sheet."""
+
+import pytest
+from msgspec.structs import replace
+
+from services.committee.analysis.prepare import prepare
+from services.committee.decide import build_recommendation
+from services.committee.model_seats.fact_sheet import fact_sheet
+from shared.config.rules import Rules
+from shared.facts import FACTS
+from tests.builders import NOW, a_signal, built, unknown
+
+
+def unknowns_and_sheet(context):
+    analysis = prepare(built(a_signal("XLK"), context), Rules(), NOW)
+    unknowns = "\n".join(build_recommendation(analysis).unknowns).lower()
+    return unknowns, fact_sheet(analysis, with_positions=False).text.splitlines()
+
+
+@pytest.mark.parametrize("definition", FACTS, ids=lambda each: each.field)
+async def test_a_fact_is_on_the_sheet_if_known_and_among_the_unknowns_if_not(desk, definition):
+    desk.save_bars("XLK", [100 + day % 7 for day in range(250)])
+
+    context = await desk.context("XLK")
+
+    value = getattr(context, definition.field).value
+    _, sheet = unknowns_and_sheet(context)
+    (line,) = [each for each in sheet if each.startswith(f"{definition.label} [")]
+    assert f"]: {definition.describe(value, 'stock')}" in line
+
+    unknowns, _ = unknowns_and_sheet(replace(context, **{definition.field: unknown("no feed")}))
+    assert f"{definition.name.lower()} unavailable: no feed" in unknowns
