@@ -1,1 +1,1 @@
-"""The four seats, which argue a signal over its facts and recommend what to do."""
+"""Turns a signal's context into a recommendation from four seats: TORO, URSA, RISK and PIVOT."""

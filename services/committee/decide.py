@@ -1,10 +1,10 @@
-"""A sitting of the rules committee: each seat has its say on the papers."""
+"""Build the rule-based recommendation from the analysis."""
 
 from datetime import datetime
 
 from services.committee.analysis.earnings import card_lines
 from services.committee.analysis.missing_data import unknown_lines
-from services.committee.analysis.prepare import Papers
+from services.committee.analysis.prepare import Analysis
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.risk import risk
 from services.committee.rules_seats.toro_and_ursa import toro, ursa
@@ -13,7 +13,7 @@ from shared.events.notices import SignalExpired
 from shared.events.recommendations import AgentOutputs, RecommendationMade
 
 
-def expired(built: ContextBuilt, now: datetime) -> SignalExpired | None:
+def check_expired(built: ContextBuilt, now: datetime) -> SignalExpired | None:
     if now < built.expires_at:
         return None
     return SignalExpired(
@@ -21,19 +21,19 @@ def expired(built: ContextBuilt, now: datetime) -> SignalExpired | None:
     )
 
 
-def build_recommendation(papers: Papers) -> RecommendationMade:
-    sitting = papers.sitting
+def build_recommendation(analysis: Analysis) -> RecommendationMade:
+    evaluation = analysis.evaluation
     return RecommendationMade(
-        at=sitting.now,
-        signal=sitting.signal,
-        expires_at=papers.expires_at,
-        context=sitting.context,
+        at=evaluation.now,
+        signal=evaluation.signal,
+        expires_at=analysis.expires_at,
+        context=evaluation.context,
         seats=AgentOutputs(
-            toro=toro(papers), ursa=ursa(papers), risk=risk(papers), pivot=pivot(papers)
+            toro=toro(analysis), ursa=ursa(analysis), risk=risk(analysis), pivot=pivot(analysis)
         ),
-        plan=papers.plan,
-        unknowns=unknown_lines(papers.gaps),
-        options=papers.options,
-        earnings=card_lines(sitting, papers.options),
-        revision=sitting.revision,
+        plan=analysis.plan,
+        unknowns=unknown_lines(analysis.gaps),
+        options=analysis.options,
+        earnings=card_lines(evaluation, analysis.options),
+        revision=evaluation.revision,
     )

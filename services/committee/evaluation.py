@@ -1,4 +1,4 @@
-"""What is before the committee, and how far each fact in it can be trusted."""
+"""The inputs of one recommendation, and the values derived from them, such as the latest price."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from shared.trading.levels import quoted_places, side_of, sign_of
 T = TypeVar("T")
 
 # Funds and indices that do not rise with the stock market, or that rise when it falls.
-APART_FROM_EQUITIES = frozenset(
+NON_EQUITY_TICKERS = frozenset(
     {"VIX", "VXX", "VIXY", "UVXY", "UVIX"}
     | {"SH", "SDS", "SPXS", "SPXU", "PSQ", "QID", "SQQQ", "SOXS", "TZA"}
     | {"TLT", "IEF", "GLD", "SLV", "USO", "UNG", "DXY"}
@@ -28,7 +28,7 @@ _QUOTE_LAG = timedelta(minutes=2)  # A quote is stamped with its bar, so it may 
 
 
 class Mark(NamedTuple):
-    """A price of the ticker, and words for it that never make an old one sound new."""
+    """A price and its description, which includes its time if it is old."""
 
     price: float
     name: str
@@ -46,8 +46,8 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sitting:
-    """One signal, its facts and the trader's limits, at the time the committee sits."""
+class Evaluation:
+    """One signal, its context and the trader's risk limits, at one moment."""
 
     signal: Signal
     context: Context
@@ -73,19 +73,18 @@ class Sitting:
         return self.signal.override is None or self.signal.override.of is not None
 
     @property
-    def is_revived(self) -> bool:
-        """Whether the trader has brought back an old alert, by a review or an objection."""
-        is_asked_for = self.signal.override is not None or self.revision > 1
-        return is_asked_for and self.has_alert and self.now - self.signal.fired_at > OLD_ALERT
+    def is_reopened(self) -> bool:
+        """Whether the trader has reopened an old alert, with a review or an objection."""
+        is_requested = self.signal.override is not None or self.revision > 1
+        return is_requested and self.has_alert and self.now - self.signal.fired_at > OLD_ALERT
 
     @property
     def follows_equities(self) -> bool:
-        """Whether the stock market's bias, VIX, DEFCON and breakers bear on this ticker."""
+        """Whether the stock market's bias, VIX, DEFCON and breakers apply to this ticker."""
         if self.signal.asset == "future":
             return _EQUITY_FUTURE.fullmatch(self.signal.ticker) is not None
         return (
-            self.signal.asset in ("stock", "index")
-            and self.signal.ticker not in APART_FROM_EQUITIES
+            self.signal.asset in ("stock", "index") and self.signal.ticker not in NON_EQUITY_TICKERS
         )
 
     @property
@@ -104,7 +103,7 @@ class Sitting:
 
     @property
     def atr_text(self) -> str:
-        """The ATR in words, for a sentence that has made sure there is one."""
+        """The ATR as a phrase. The caller must have checked that there is one."""
         stale = "stale " if self.context.technicals.status == "stale" else ""
         atr = self.atr or 0
         shown = round(atr, 2) if atr >= 0.1 else float(f"{atr:.2g}")
@@ -134,7 +133,7 @@ class Sitting:
             return quote
         if quote and quote.current and quoted_at and quoted_at >= self.signal.fired_at - _QUOTE_LAG:
             return quote
-        if self.is_revived:
+        if self.is_reopened:
             return Mark(price, "alert's price", current=False, dated=self.signal.fired_at)
         return Mark(price, "alert's price", current=True)
 
@@ -150,7 +149,7 @@ class Sitting:
         return (report := self.next_earnings) is not None and "estimated" in report.event
 
     def earnings_day(self, on: date) -> str:
-        """The day of the next report, with any doubt about it."""
+        """The day of the next report, marked if it is estimated or stale."""
         stale = stale_label(self.context.ticker_events.status == "stale")
         return show_day(on) + (" (estimated)" if self.is_earnings_estimated else stale)
 

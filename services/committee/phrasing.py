@@ -1,4 +1,4 @@
-"""The seats' phrasing: waits, money, and paragraphs that fit a card."""
+"""Text helpers for the seats: dates, money, and paragraphs that fit a card."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -9,22 +9,22 @@ from shared.formats.times import show_day
 
 MAX_SEAT_CHARS = 700
 _MAX_CAUSE_CHARS = 240
-_CUT = "More is left out for length."
+_TRUNCATED = "More is left out for length."
 
 
 def paragraph(sentences: Sequence[str], closing: str = "") -> str:
-    """As many whole sentences as fit a seat, so the weightiest must come first."""
+    """As many whole sentences as fit a seat, so put the most important first."""
     room = MAX_SEAT_CHARS - len(f" {closing}".rstrip())  # A closing sentence is never left out.
-    return f"{fitted([sentence(each) for each in sentences], room)} {closing}".rstrip()
+    return f"{fit_sentences([sentence(each) for each in sentences], room)} {closing}".rstrip()
 
 
-def fitted(sentences: Sequence[str], room: int = MAX_SEAT_CHARS) -> str:
-    """The same, of sentences that are already finished."""
+def fit_sentences(sentences: Sequence[str], room: int = MAX_SEAT_CHARS) -> str:
+    """Join complete sentences, dropping the last ones until they fit."""
     kept = list(filter(None, sentences))
     text = " ".join(kept)
     while len(text) > room and len(kept) > 1:
         kept.pop()
-        text = " ".join([*kept, _CUT])
+        text = " ".join([*kept, _TRUNCATED])
     return clip(text, room)
 
 
@@ -38,10 +38,10 @@ def cause(note: str | None) -> str:
 
 
 def percent(fraction: float | None) -> str:
-    return "unknown" if fraction is None else f"{tenths(fraction * 100)}%"
+    return "unknown" if fraction is None else f"{one_decimal(fraction * 100)}%"
 
 
-def tenths(value: float) -> str:
+def one_decimal(value: float) -> str:
     return show_number(round(value, 1))
 
 

@@ -1,4 +1,4 @@
-"""Sitting again: whether there is still a card to replace, and what is different this time."""
+"""Revised cards: whether the old card can still be replaced, and what has changed since."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from services.committee.phrasing import fitted, percent, sentence
+from services.committee.phrasing import fit_sentences, percent, sentence
 from shared.events.contexts import ContextBuilt, Fact, Objection
 from shared.events.recommendations import RecommendationMade, RevisionChange, RevisionDropped
 from shared.events.requests import DecisionRequested
@@ -16,15 +16,15 @@ from shared.formats.text import join_words
 from shared.views.card import CardView, card_price, regime_change
 from shared.views.recommendation_text import call_change, option_trade
 
-_ENDINGS = {"TAKE": "was taken", "PASS": "was passed"}
+_OUTCOME_TEXT = {"TAKE": "was taken", "PASS": "was passed"}
 _NO_CHANGE = "What is known of the price, regime, levels, options, calendar and book is the same."
 
 
-def dropped(built: ContextBuilt, card: CardView, now: datetime) -> RevisionDropped | None:
+def check_dropped(built: ContextBuilt, card: CardView, now: datetime) -> RevisionDropped | None:
     if card.made is None or card.made.revision >= built.revision:
         reason = "there is no earlier card for it to replace"
     elif not card.is_open(now):
-        reason = f"the card {_ENDINGS.get(card.outcome or '', 'expired')} first"
+        reason = f"the card {_OUTCOME_TEXT.get(card.outcome or '', 'expired')} first"
     elif any(_would_close(request, card) for request in card.undecided):
         reason = "the card was answered first"
     else:
@@ -33,15 +33,15 @@ def dropped(built: ContextBuilt, card: CardView, now: datetime) -> RevisionDropp
 
 
 def _would_close(request: DecisionRequested, card: CardView) -> bool:
-    """A click that approvals has yet to settle came first, and must not be made stale."""
+    """A click that approvals has yet to process came first, and must not be made stale."""
     is_current = request.revision in (None, card.revision)
     return request.by.allowed and request.decision != "WATCHING" and is_current
 
 
-def revised(
+def with_revision_summary(
     old: RecommendationMade, new: RecommendationMade, objection: Objection, answer: str | None
 ) -> RecommendationMade:
-    """`answer` is what a model in PIVOT's seat said to the objection."""
+    """`answer` is the reply of PIVOT's model to the objection, if there is one."""
     if answer is None:
         answer = "PIVOT's seat is held by the rules, which cannot weigh an objection's words."
     rethink = RevisionChange(
@@ -49,7 +49,7 @@ def revised(
     )
     outcome = sentence(call_change(replace(new, rethink=rethink)))
     changes = list(_changes(old, new)) or [_NO_CHANGE]
-    return replace(new, rethink=replace(rethink, why=fitted([outcome, answer, *changes])))
+    return replace(new, rethink=replace(rethink, why=fit_sentences([outcome, answer, *changes])))
 
 
 def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:

@@ -4,10 +4,10 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from services.committee.analysis.prepare import Papers, prepare
-from services.committee.decide import build_recommendation, expired
-from services.committee.model_seats.debate import Debate, Debated, load_prompts
-from services.committee.revisions import dropped, revised
+from services.committee.analysis.prepare import Analysis, prepare
+from services.committee.decide import build_recommendation, check_expired
+from services.committee.model_seats.debate import Debate, DebateResult, load_prompts
+from services.committee.revisions import check_dropped, with_revision_summary
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.rules import Rules
 from shared.config.settings import Settings
@@ -19,11 +19,12 @@ from shared.store.images import Images
 from shared.views.card import card_view
 
 GROUP = "committee"
-SITTINGS_AT_ONCE = 4
+DEBATE_CONCURRENCY = 4
 
-# Given the papers, the rules committee's recommendation, and the card that it would replace.
-Debater = Callable[
-    [Step[ContextBuilt], Papers, RecommendationMade, RecommendationMade | None], Awaitable[Debated]
+# Takes the analysis, the rule-based recommendation, and the card that it would replace.
+RunDebate = Callable[
+    [Step[ContextBuilt], Analysis, RecommendationMade, RecommendationMade | None],
+    Awaitable[DebateResult],
 ]
 
 
@@ -41,44 +42,48 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
         return
     prompts, images = load_prompts(settings.prompts_dir), Images(settings.data_dir)
 
-    async def debate(
+    async def run_debate(
         step: Step[ContextBuilt],
-        papers: Papers,
+        analysis: Analysis,
         by_rules: RecommendationMade,
         previous: RecommendationMade | None,
-    ) -> Debated:
-        # However short a card's life, the trader gets half of what is left of it.
-        half_life = (by_rules.expires_at - by_rules.at).total_seconds() / 2
-        seconds = min(rules.llm.deadline_seconds, half_life)
-        sitting = Debate(step, models, prompts, images, time.monotonic(), seconds)
-        return await sitting.hold(papers, by_rules, previous)
+    ) -> DebateResult:
+        # Leave the trader at least half of the time until the card expires.
+        half_remaining = (by_rules.expires_at - by_rules.at).total_seconds() / 2
+        seconds = min(rules.llm.deadline_seconds, half_remaining)
+        debate = Debate(step, models, prompts, images, time.monotonic(), seconds)
+        return await debate.run(analysis, by_rules, previous)
 
     async with Models(settings) as models:
-        yield worker(rules, debate)
+        yield worker(rules, run_debate)
 
 
-def worker(rules: Rules, debate: Debater | None = None) -> Worker:
-    async def sit(step: Step[ContextBuilt], previous: RecommendationMade | None) -> Output:
+def worker(rules: Rules, debate: RunDebate | None = None) -> Worker:
+    async def recommend(step: Step[ContextBuilt], previous: RecommendationMade | None) -> Output:
         now = step.now()
-        if too_late := expired(step.event, now):
+        if too_late := check_expired(step.event, now):
             return too_late
-        papers = prepare(step.event, rules, now)
-        made, answer = build_recommendation(papers), None
+        analysis = prepare(step.event, rules, now)
+        made, answer = build_recommendation(analysis), None
         if debate:
-            made, answer = await debate(step, papers, made, previous)
+            made, answer = await debate(step, analysis, made, previous)
         objection = step.event.objection
-        return revised(previous, made, objection, answer) if previous and objection else made
+        return (
+            with_revision_summary(previous, made, objection, answer)
+            if previous and objection
+            else made
+        )
 
     async def handle(step: Step[ContextBuilt]) -> list[Output]:
         built = step.event
         if built.revision == 1:
-            return [await sit(step, None)]
+            return [await recommend(step, None)]
         card = card_view(await step.bus.trail(built.subject))
-        if too_late := dropped(built, card, step.now()):
+        if too_late := check_dropped(built, card, step.now()):
             return [too_late]
-        made = await sit(step, card.made)
-        # This look is the guarded one: a card that was answered meanwhile stays as it was seen.
+        made = await recommend(step, card.made)
+        # This read guards the commit, so a card that was answered meanwhile is not replaced.
         card = card_view(await step.trail(built.subject))
-        return [dropped(built, card, step.now()) or made]
+        return [check_dropped(built, card, step.now()) or made]
 
-    return Worker(GROUP, (ContextBuilt,), handle, concurrency=SITTINGS_AT_ONCE if debate else 1)
+    return Worker(GROUP, (ContextBuilt,), handle, concurrency=DEBATE_CONCURRENCY if debate else 1)

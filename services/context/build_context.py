@@ -1,4 +1,4 @@
-"""Putting one signal's context together from the sources and the stored trails."""
+"""Build one signal's context from the sources and the stored trails."""
 
 import asyncio
 import time
@@ -8,10 +8,10 @@ from typing import Any
 
 import structlog
 
-from services.context.decide import MAX_TAKES, cut_book, takes_since, weigh_book
+from services.context.decide import MAX_TAKES, book_exposure, takes_since, truncate_book
 from services.context.earnings.moves import is_in_window
-from services.context.earnings.outlook import look_ahead
-from services.context.lessons import recall
+from services.context.earnings.outlook import build_outlook
+from services.context.lessons import read_past_outcomes
 from services.context.option_chain import near_the_money
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, read_positions
@@ -34,13 +34,13 @@ _OWN_BREAKERS = 48
 
 
 async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
-    """Trails are read from the bus, not the step: a new breaker is no reason to ask again."""
+    """Trails are read from the bus, not the step: a new breaker should not cause a retry."""
     now, started = bus.clock(), time.monotonic()
     stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
     own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
     view, hindsight, values, (breakers, catalysts, book), chain = await asyncio.gather(
         refresh(bus, sources),
-        recall(bus, signal, now),
+        read_past_outcomes(bus, signal, now),
         asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in FACTS)),
         asyncio.gather(
             sources.breakers(own, now),
@@ -55,11 +55,11 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     if book.value is None and sources.settings.positions_file is not NOT_KEPT:
         log.warning("positions unknown", cause=book.note)
     held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
-    book, exposure = weigh_book(book, held_as, sector.value or UNKNOWN)
+    book, exposure = book_exposure(book, held_as, sector.value or UNKNOWN)
     outlook = None
     if earnings and is_in_window(earnings, chain, now):
         seconds = seconds_left(started)
-        outlook = await look_ahead(bus, sources, signal, quote, earnings.date, now, seconds)
+        outlook = await build_outlook(bus, sources, signal, quote, earnings.date, now, seconds)
     return Context(
         regime=view.in_force(bus.clock()),
         readings=view.observed.readings if view.observed else (),
@@ -81,7 +81,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
 async def read_book(bus: Bus, path: Path, market: Market) -> tuple[Fact[Book], tuple[Take, ...]]:
     """The positions, and the Takes that are newer than their file."""
     now = bus.clock()
-    book = cut_book(await read_positions(path, market, now))
+    book = truncate_book(await read_positions(path, market, now))
     return book, await _read_takes(bus, book, now)
 
 

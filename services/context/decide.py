@@ -1,4 +1,4 @@
-"""Turning what the sources said into facts: how old each may be, and how much of it is kept."""
+"""Rules for the book, recent Takes and circuit breakers: how old and how long each may be."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -18,11 +18,11 @@ from shared.market.sectors import UNKNOWN
 
 OWN_RECORD = "stored alerts"
 
-POSITIONS_KEEP = timedelta(days=3)  # So that a file saved on Friday lasts the weekend.
-TAKES_KEEP = timedelta(days=3)  # With no positions file to say what became of them.
+POSITIONS_MAX_AGE = timedelta(days=3)  # So that a file saved on Friday lasts the weekend.
+TAKES_MAX_AGE = timedelta(days=3)  # Applies when there is no positions file.
 CLOCK_SKEW = timedelta(minutes=5)
 BREAKER_WINDOW = timedelta(hours=2)
-ACTIVE_BREAKER_KEEPS = timedelta(days=1)  # In our own record, which never hears that it cleared.
+ACTIVE_BREAKER_MAX_AGE = timedelta(days=1)  # Stored alerts never say that one has cleared.
 SAME_BREAKER_WITHIN = timedelta(minutes=2)
 
 MAX_POSITIONS = 100
@@ -33,14 +33,14 @@ Breakers = tuple[Breaker, ...]
 
 
 def book_fact(book: Book, name: str, saved_at: datetime, now: datetime) -> Fact[Book]:
-    note = _too_old(saved_at, now)
+    note = _age_note(saved_at, now)
     return Fact(source=name, status="stale" if note else "ok", at=saved_at, value=book, note=note)
 
 
 def defcon_reading(levels: Sequence[Defcon], saved_at: datetime, now: datetime) -> Reading | None:
     if not levels:
         return None
-    old = _too_old(saved_at, now)
+    old = _age_note(saved_at, now)
     differ = (
         "the file has lines that differ, and the worst counts" if len(set(levels)) > 1 else None
     )
@@ -53,9 +53,9 @@ def defcon_reading(levels: Sequence[Defcon], saved_at: datetime, now: datetime) 
     )
 
 
-def _too_old(saved_at: datetime, now: datetime) -> str | None:
+def _age_note(saved_at: datetime, now: datetime) -> str | None:
     age = now - saved_at
-    return f"the file was last saved {show_span(age)} ago" if age > POSITIONS_KEEP else None
+    return f"the file was last saved {show_span(age)} ago" if age > POSITIONS_MAX_AGE else None
 
 
 def with_sectors(book: Book, sectors: Mapping[str, str]) -> Book:
@@ -63,8 +63,8 @@ def with_sectors(book: Book, sectors: Mapping[str, str]) -> Book:
     return replace(book, positions=tuple(positions))
 
 
-def weigh_book(fact: Fact[Book], ticker: str, sector: str) -> tuple[Fact[Book], Exposure | None]:
-    """The exposure of the whole book, and then both of them cut to fit in an event."""
+def book_exposure(fact: Fact[Book], ticker: str, sector: str) -> tuple[Fact[Book], Exposure | None]:
+    """The exposure of the whole book, with both then truncated to fit in an event."""
     if (book := fact.value) is None:
         return fact, None
     whole = measure_exposure(book.positions, ticker, sector)
@@ -77,19 +77,19 @@ def weigh_book(fact: Fact[Book], ticker: str, sector: str) -> tuple[Fact[Book], 
             for cluster in whole.expiry_clusters[:MAX_LISTED]
         ),
     )
-    fact = cut_book(fact)
+    fact = truncate_book(fact)
     overlaps = f"overlaps and clusters are cut at {MAX_LISTED}" if exposure != whole else None
     return replace(fact, note=_joined(fact.note, overlaps)), exposure
 
 
-def cut_book(fact: Fact[Book]) -> Fact[Book]:
+def truncate_book(fact: Fact[Book]) -> Fact[Book]:
     """As much of the book as fits in an event."""
     if (book := fact.value) is None:
         return fact
     note = _joined(
         fact.note,
-        _cut(book.positions, MAX_POSITIONS, "positions"),
-        _cut(book.warnings, MAX_LISTED, "warnings"),
+        _truncation_note(book.positions, MAX_POSITIONS, "positions"),
+        _truncation_note(book.warnings, MAX_LISTED, "warnings"),
     )
     book = Book(positions=book.positions[:MAX_POSITIONS], warnings=book.warnings[:MAX_LISTED])
     return replace(fact, value=book, note=note)
@@ -97,7 +97,7 @@ def cut_book(fact: Fact[Book]) -> Fact[Book]:
 
 def takes_since(book: Fact[Book], trail: Iterable[Event], now: datetime) -> tuple[Take, ...]:
     """The Takes that the positions file is too old to show, oldest first."""
-    since = now - TAKES_KEEP
+    since = now - TAKES_MAX_AGE
     # A file that is dated in the future would hide every Take until then.
     if book.value is not None and book.at and book.at <= now + CLOCK_SKEW:
         since = book.at
@@ -117,7 +117,7 @@ def merge_breakers(
         _shortened(breaker)
         for breaker in own
         if _is_recent(breaker, now)
-        or (breaker.active and now - breaker.fired_at <= ACTIVE_BREAKER_KEEPS)
+        or (breaker.active and now - breaker.fired_at <= ACTIVE_BREAKER_MAX_AGE)
         if not any(_is_same(breaker, other) for other in theirs)
     ]
     found = sorted([*theirs, *ours], key=lambda each: (each.active, each.fired_at), reverse=True)
@@ -126,9 +126,11 @@ def merge_breakers(
         status="ok" if upstream is None or upstream.status == "ok" else "stale",
         at=now,
         value=tuple(found[:MAX_LISTED]),
-        note=_joined(upstream.note if upstream else None, _cut(found, MAX_LISTED, "breakers")),
+        note=_joined(
+            upstream.note if upstream else None, _truncation_note(found, MAX_LISTED, "breakers")
+        ),
     )
-    # Hearing of none ourselves is no all-clear while the upstream cannot be asked.
+    # While the upstream is unavailable, having none stored does not mean that there are none.
     return upstream if upstream and upstream.value is None and not found else fact
 
 
@@ -150,7 +152,7 @@ def _shortened(breaker: Breaker) -> Breaker:
     )
 
 
-def _cut(items: Sequence[object], limit: int, what: str) -> str | None:
+def _truncation_note(items: Sequence[object], limit: int, what: str) -> str | None:
     return f"only {limit} of {len(items)} {what} are listed" if len(items) > limit else None
 
 

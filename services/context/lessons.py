@@ -1,4 +1,4 @@
-"""Reading the lessons that bear on a signal, at a cost that does not grow with history."""
+"""Read the lessons that apply to a signal, at a cost that does not grow with history."""
 
 from datetime import datetime
 
@@ -15,14 +15,14 @@ from shared.views.lessons import (
 )
 
 
-async def recall(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:
+async def read_past_outcomes(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:
     subjects = [ticker_trail(ticker_of(signal)), kind_trail(kind_of(signal))]
     on_ticker, on_kind = await _known_by(now, bus, subjects)
     return past_outcomes(signal, on_ticker, on_kind)
 
 
 async def _known_by(now: datetime, bus: Bus, subjects: list[str]) -> list[list[Lesson]]:
-    """A lesson from the future, or from a study, must push no other out, so read on past any."""
+    """Lessons from the future or from a study are skipped, so read on until there are enough."""
     last = MAX_RECENT_LESSONS
     while True:
         trails = (await bus.trails(subjects, last)).values()

@@ -17,8 +17,8 @@ from shared.market.source import NoData, OptionQuotes
 from shared.trading.hours import last_close, new_york_date
 
 NEAREST_STRIKES = 5
-# Further out, where a spread's short leg lies, one strike is kept between each pair of these.
-RUNGS_PCT = (0.5, 1, 1.5, 2, 3, 4, 5, 6.5, 8, 10, 13, 16, 20)
+# Further out, where a spread's short leg lies, one strike is kept in each of these bands.
+STRIKE_BANDS_PCT = (0.5, 1, 1.5, 2, 3, 4, 5, 6.5, 8, 10, 13, 16, 20)
 
 
 def chain_fact(
@@ -60,12 +60,12 @@ def near_the_money(fact: Fact[Chain], signal: Signal, quote: Fact[float]) -> Fac
 def _slice(contracts: Sequence[Contract], signal: Signal, price: float) -> list[Contract]:
     right, sign = ("call", 1) if signal.direction == "BULLISH" else ("put", -1)
     nearest_first = sorted(contracts, key=lambda each: abs(each.strike - price))
-    ours = [each for each in nearest_first if each.right == right]
+    same_right = [each for each in nearest_first if each.right == right]
     for_the_straddle = [each for each in nearest_first if each.right != right][:3]
-    most_held = {
-        bisect(RUNGS_PCT, out_pct): each
-        for each in sorted(ours[NEAREST_STRIKES:], key=lambda each: each.open_interest or 0)
-        if 0 < (out_pct := sign * (each.strike / price - 1) * 100) < RUNGS_PCT[-1]
+    highest_interest = {
+        bisect(STRIKE_BANDS_PCT, out_pct): each
+        for each in sorted(same_right[NEAREST_STRIKES:], key=lambda each: each.open_interest or 0)
+        if 0 < (out_pct := sign * (each.strike / price - 1) * 100) < STRIKE_BANDS_PCT[-1]
     }
-    kept = [*ours[:NEAREST_STRIKES], *most_held.values(), *for_the_straddle]
+    kept = [*same_right[:NEAREST_STRIKES], *highest_interest.values(), *for_the_straddle]
     return sorted(kept, key=lambda each: (each.right, each.strike))

@@ -1,4 +1,4 @@
-"""Reading Yahoo's slow facts ahead of time, so that a card finds them in the cache."""
+"""Read a remote source's slow facts ahead of time, so that a card finds them in the cache."""
 
 import asyncio
 from contextlib import suppress
@@ -10,7 +10,7 @@ from shared.market.deadlines import with_long_deadlines
 
 PREFETCH_SECONDS = 300  # A round that finds everything cached sends no request.
 START_SECONDS = 20  # How long after a start the first signals wait for the first round.
-_SHARE_OF_LIFE = 0.25  # The rest is for the card, and for the trader to act on it.
+_MAX_WAIT_SHARE = 0.25  # The rest is for the card, and for the trader to act on it.
 
 
 async def prefetch(sources: Sources, clock: Clock) -> None:
@@ -26,5 +26,5 @@ async def wait_until_warm(warm: asyncio.Event | None, time_left: timedelta) -> N
     """A signal on a 1-minute candle lasts 30 seconds, and must not expire waiting."""
     if warm:
         with suppress(TimeoutError):
-            async with asyncio.timeout(time_left.total_seconds() * _SHARE_OF_LIFE):
+            async with asyncio.timeout(time_left.total_seconds() * _MAX_WAIT_SHARE):
                 await warm.wait()

@@ -1,4 +1,4 @@
-"""Every source, asked in parallel. No method here fails because a source did."""
+"""Read breakers, calendars, option chains and positions. A failed source raises nothing here."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -14,7 +14,7 @@ from services.context.calendars import catalysts
 from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
 from services.context.calendars.parse_file import CalendarFile
-from services.context.earnings.edgar_moves import FiledMoves
+from services.context.earnings.edgar_moves import EdgarMoves
 from services.context.regime.combine_readings import UPSTREAM
 from services.context.upstream import fetch_breakers
 from shared.config.settings import Settings
@@ -41,7 +41,7 @@ class Sources:
     settings: Settings
     market: Market
     api: Upstream | None
-    filed_moves: FiledMoves | None = None  # None on a simulated clock.
+    edgar_moves: EdgarMoves | None = None  # None on a simulated clock.
 
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
         if self.api is None:
@@ -57,12 +57,13 @@ class Sources:
         """The ticker's own events, the economy's, and the ticker's next earnings."""
         found = await self._calendar_files()
         (own, earnings), economy = await asyncio.gather(
-            self._of_ticker(found, signal, now), self._of_economy(found, economies_of(signal), now)
+            self._ticker_events(found, signal, now),
+            self._economic_events(found, economies_of(signal), now),
         )
         return own, economy, earnings
 
     async def macro_events(self, now: datetime) -> Fact[Catalysts]:
-        return await self._of_economy(await self._calendar_files(), (US,), now)
+        return await self._economic_events(await self._calendar_files(), (US,), now)
 
     async def _calendar_files(self) -> Sequence[CalendarFile]:
         found = await ask(trader_files.load_calendars(self.settings.calendar_dir))
@@ -70,7 +71,7 @@ class Sources:
             return [CalendarFile("calendar", fault=f"the calendar folder: {found.note}")]
         return found
 
-    async def _of_ticker(
+    async def _ticker_events(
         self, calendars: Sequence[CalendarFile], signal: Signal, now: datetime
     ) -> tuple[Fact[Catalysts], Catalyst | None]:
         ticker = signal.ticker
@@ -78,14 +79,14 @@ class Sources:
             return listed_abroad(signal), None
         if signal.asset != "stock":
             return catalysts.of_other_asset(calendars, ticker, now), None
-        fact, of_market = catalysts.of_stock(calendars, ticker, now), list[Catalyst]()
+        fact, from_market = catalysts.of_stock(calendars, ticker, now), list[Catalyst]()
         if fact.status != "ok" or not catalysts.next_earnings(calendars, ticker, now):
             answer = await ask(self.market.ticker_events(ticker, now), list[Catalyst])
-            fact = self._filled_in(fact, answer, now)
-            of_market = [] if isinstance(answer, NoAnswer) else answer
-        return fact, catalysts.next_earnings(calendars, ticker, now, of_market)
+            fact = self._merge_market_events(fact, answer, now)
+            from_market = [] if isinstance(answer, NoAnswer) else answer
+        return fact, catalysts.next_earnings(calendars, ticker, now, from_market)
 
-    async def _of_economy(
+    async def _economic_events(
         self, calendars: Sequence[CalendarFile], economies: Sequence[str], now: datetime
     ) -> Fact[Catalysts]:
         fact = catalysts.events_for_economies(calendars, now, economies)
@@ -96,7 +97,7 @@ class Sources:
             return catalysts.without_market(fact, answer.note)
         return catalysts.with_us_releases(fact, answer, self.market.name, economies, now)
 
-    def _filled_in(
+    def _merge_market_events(
         self, fact: Fact[Catalysts], answer: list[Catalyst] | NoAnswer, now: datetime
     ) -> Fact[Catalysts]:
         if isinstance(answer, NoAnswer):
@@ -133,9 +134,9 @@ async def open_sources(settings: Settings, market: Market, clock: Clock) -> Asyn
     async with (
         Upstream(settings.upstream) if settings.upstream else nullcontext() as api,
         Edgar(settings, clock) as edgar,
-        aclosing(FiledMoves(edgar, market)) as filed_moves,
+        aclosing(EdgarMoves(edgar, market)) as edgar_moves,
     ):
-        yield Sources(settings, market, api, filed_moves)
+        yield Sources(settings, market, api, edgar_moves)
 
 
 async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book]:
@@ -147,14 +148,14 @@ async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book
         return fact
     slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
 
-    async def in_turn(ticker: str) -> Fact[str]:
+    async def look_up_sector(ticker: str) -> Fact[str]:
         async with slots:
             return await fetch_stock_sector(market, ticker, now)
 
     held = dict.fromkeys(position.ticker for position in fact.value.positions)
     tickers = [ticker for ticker in held if ticker not in FUND_SECTORS][:MAX_SECTOR_LOOKUPS]
     answers = await asyncio.gather(
-        *(fact_or_unavailable(market.name, in_turn(t), Fact[str]) for t in tickers)
+        *(fact_or_unavailable(market.name, look_up_sector(t), Fact[str]) for t in tickers)
     )
     sectors = {t: answer.value or UNKNOWN for t, answer in zip(tickers, answers, strict=True)}
     return replace(fact, value=decide.with_sectors(fact.value, sectors | FUND_SECTORS))

@@ -1,4 +1,4 @@
-"""The trader's own files: SESSION-STATE.md and the calendar folder."""
+"""Read the trader's own files: SESSION-STATE.md and the calendar folder."""
 
 import asyncio
 import threading
@@ -25,7 +25,7 @@ MAX_POSITIONS_BYTES = 512 * 1024
 MAX_CALENDAR_BYTES = 4 * 1024 * 1024
 MAX_CALENDAR_FILES = 200
 
-# Stands for the positions file and the calendar folder in a replay: only today's are kept.
+# A replay's placeholder for the positions file and calendar folder, which have no history.
 NOT_KEPT = Path("your files")
 
 T = TypeVar("T")
@@ -49,11 +49,11 @@ async def load_book(path: Path, now: datetime) -> Fact[Book]:
             raise UserError(f"{path.name}: {book}")
         return book_fact(book, path.name, saved_at, now)
 
-    return await _off_loop(read)
+    return await _in_thread(read)
 
 
 async def load_defcon(path: Path, now: datetime, *, expected: bool) -> Reading | None:
-    """None if there is no DEFCON line. A missing file is a fault only where one was `expected`."""
+    """None if there is no DEFCON line. A missing file is an error only if one was `expected`."""
     if path is NOT_KEPT:
         return None
 
@@ -67,7 +67,7 @@ async def load_defcon(path: Path, now: datetime, *, expected: bool) -> Reading |
             levels = _defcons_in(text)
         return defcon_reading(levels, saved_at, now)
 
-    return await _off_loop(read)
+    return await _in_thread(read)
 
 
 async def load_calendars(folder: Path) -> list[CalendarFile]:
@@ -89,17 +89,17 @@ async def load_calendars(folder: Path) -> list[CalendarFile]:
             _CALENDARS.pop(gone, None)
         return [_load_calendar(path) for path in paths]
 
-    return await _off_loop(read)
+    return await _in_thread(read)
 
 
-@lru_cache(maxsize=1)  # Most signals and polls find the file as the last one did.
+@lru_cache(maxsize=1)  # The file seldom changes between signals.
 def _lines_in(text: str) -> Sequence[Line]:
     return read_lines(text)
 
 
 @lru_cache(maxsize=1)
 def _book_in(text: str, written_on: date, today: date) -> Book | str:
-    """The book, or why it is unknown: that is remembered too."""
+    """The book, or the error as text, so that errors are cached too."""
     try:
         return parse_book(_lines_in(text), written_on, today)
     except UserError as error:
@@ -135,5 +135,5 @@ def _read(path: Path, limit_bytes: int) -> tuple[str, datetime]:
         raise UserError(str(error).replace(str(path), path.name)) from None
 
 
-async def _off_loop(read: Callable[[], T]) -> T:
+async def _in_thread(read: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(_READERS, read)

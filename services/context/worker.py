@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from services.context.build_context import gather_context, read_book
-from services.context.earnings.prefetch import READ_AHEAD_SECONDS, read_ahead
+from services.context.earnings.prefetch import PREFETCH_MOVES_SECONDS, prefetch_moves
 from services.context.prefetch import (
     PREFETCH_SECONDS,
     START_SECONDS,
@@ -57,14 +57,14 @@ async def run(
         tasks.create_task(
             repeat("regime refresh", regime, seconds, consumer_config, on_first_refresh)
         )
-        filings = partial(read_ahead, sources, bus.clock)
+        filings = partial(prefetch_moves, sources, bus.clock)
         tasks.create_task(
-            repeat("earnings read-ahead", filings, READ_AHEAD_SECONDS, consumer_config)
+            repeat("earnings read-ahead", filings, PREFETCH_MOVES_SECONDS, consumer_config)
         )
 
 
 def workers(sources: Sources, warm: asyncio.Event | None = None) -> list[Worker]:
-    """A group for each job, so that slow work never holds up quick work.
+    """One consumer group for each job, so that slow work never holds up quick work.
 
     Signals wait for `warm` before their deadlines start.
     """

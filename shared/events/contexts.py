@@ -99,7 +99,7 @@ class Technicals(Record, frozen=True, kw_only=True):
 
 
 class EarningsOutlook(Record, frozen=True, kw_only=True):
-    """What bears on a report that falls inside a trade's window."""
+    """Facts about an earnings report that falls inside a trade's window."""
 
     on: dt.date
     moves: Fact[tuple[Move, ...]]  # At earlier reports, newest first.

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
+from itertools import pairwise
+from statistics import fmean, stdev
 
 from msgspec.structs import astuple, replace
 
@@ -14,19 +16,27 @@ from shared.facts.quote import show_quoted
 from shared.formats.numbers import show_number, show_price
 from shared.market.bars import keeps_nyse_hours
 from shared.market.source import Bar, Market, NoData
-from shared.trading.indicators import average_true_range, moving_average, realised_volatility
+from shared.trading.indicators import average_true_range
 from shared.trading.levels import quoted_places
+
+SESSIONS_A_YEAR = 252
 
 
 async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Technicals]:
     bars = await market.daily_bars(signal.ticker, signal.asset, now)
+    return technicals_fact(bars, market.name, signal.asset, now)
+
+
+def technicals_fact(
+    bars: Sequence[Bar], source: str, asset: Asset, now: datetime
+) -> Fact[Technicals]:
     technicals = measure_technicals(bars)
     if not all(math.isfinite(value or 0) for value in astuple(technicals)):
         raise NoData("the daily bars hold values that are not prices")
-    missing = missing_sessions(bars, signal.asset, now)
-    if keeps_nyse_hours(signal.asset):
+    missing = missing_sessions(bars, asset, now)
+    if keeps_nyse_hours(asset):
         technicals = replace(technicals, realised_vol_20=realised_volatility(bars, 20, missing))
-    return fact_from_bars(technicals, bars, missing, market.name, signal.asset, now)
+    return fact_from_bars(technicals, bars, missing, source, asset, now)
 
 
 def measure_technicals(bars: Sequence[Bar]) -> Technicals:
@@ -37,6 +47,27 @@ def measure_technicals(bars: Sequence[Bar]) -> Technicals:
         sma_50=moving_average(bars, 50),
         sma_200=moving_average(bars, 200),
     )
+
+
+def moving_average(bars: Sequence[Bar], days: int) -> float | None:
+    return fmean([bar.close for bar in bars[-days:]]) if len(bars) >= days else None
+
+
+def realised_volatility(
+    bars: Sequence[Bar], days: int, missing: Sequence[date] = ()
+) -> float | None:
+    """The standard deviation of the last daily log returns, scaled to a year.
+
+    A return across a `missing` session is that of several days, and is scaled down to one.
+    """
+    last = bars[-days - 1 :]
+    if len(last) <= days or not all(0 < bar.close < math.inf for bar in last):
+        return None
+    returns = []
+    for before, bar in pairwise(last):
+        skipped = sum(before.closes_at.date() < day < bar.closes_at.date() for day in missing)
+        returns.append((math.log(bar.close) - math.log(before.close)) / math.sqrt(1 + skipped))
+    return round(stdev(returns) * math.sqrt(SESSIONS_A_YEAR), 4)
 
 
 def averages_by_days(technicals: Technicals) -> dict[int, float | None]:

@@ -1,4 +1,4 @@
-"""What the models in the seats say, unless a test has one of them say something else."""
+"""Scripted model replies for each seat, which a test can override."""
 
 import re
 

@@ -106,7 +106,7 @@ def test_a_seat_with_no_facts_says_so_and_says_when_it_could_not_look():
         ("SPX", "index", 6),
     ],
 )
-def test_the_equity_regime_speaks_only_of_equities(ticker, asset, against):
+def test_the_equity_regime_applies_only_to_equities(ticker, asset, against):
     assert weights(long(ticker, asset=asset, score=None), **PANIC) == (0, against)
 
 

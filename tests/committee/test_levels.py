@@ -74,7 +74,7 @@ def test_targets_sent_farthest_first_are_put_in_order_and_that_is_said():
     assert "out of order" in made.seats.risk.analysis
 
 
-def test_a_bare_price_far_from_the_quote_gives_way_to_it():
+def test_a_bare_price_far_from_the_quote_is_replaced_by_it():
     made = strong(long(score=85, price=120))
 
     assert levels(made) == (100, 97, (106, 109))

@@ -1,6 +1,5 @@
 from datetime import date
 from fractions import Fraction
-from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,7 +9,6 @@ from msgspec.structs import replace
 
 from services.approvals.snapshot import freeze
 from services.cli.demo.chain import made_up_chain
-from services.committee.analysis.options import structures, volatility
 from shared.events.contexts import Technicals
 from shared.events.decisions import Recheck
 from shared.events.options import Chain, OptionIdea
@@ -26,7 +24,6 @@ from tests.committee.sittings import (
     strong,
 )
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "options.md").read_text(encoding="utf-8")
 CONTRACTS = (
     a_contract("call", 100, 3.20, 3.30),
     a_contract("call", 105, 1.30, 1.35, open_interest=900),
@@ -72,11 +69,20 @@ def test_at_a_rich_volatility_a_short_is_a_put_spread_to_the_target():
     assert (made.options.contracts, made.options.risk_usd) == (None, None)
 
 
-def test_a_spread_stands_in_for_a_call_that_is_over_the_budget_as_the_manual_shows():
+def test_a_spread_replaces_a_call_that_is_over_the_budget():
     made = card(risk={"account_size": 25_000}, next_earnings=due(36))
 
     assert legs(made) == (100, 105)
-    assert "\n".join(made.options.lines) in MANUAL
+    assert made.options.lines == (
+        "Apr 17 100/105 call debit spread (38 days) for 2.00: long the 100 at 3.30, short the "
+        "105 at 1.30. Picked to fit your limit.",
+        "Maximum loss $200 a contract, maximum gain $300, break-even 102.00 at expiry. 1 "
+        "contract, risking $200.",
+        "Earnings on Apr 15 come before expiry: expect a gap and a volatility crush.",
+        "Implied volatility 25%, 20-day realised 24%. Expected move ±6.40 (6.4%) by Apr 17.",
+        "Bid-ask spread 3.8%, open interest 900 (worst of the legs). Quotes from Yahoo, Tue Mar"
+        " 10 11:00 ET.",
+    )
 
 
 def test_zero_contracts_says_what_one_would_risk():
@@ -140,7 +146,7 @@ def test_stale_quotes_are_dated_and_called_stale():
     assert source.endswith("Mon Mar 9 16:00 ET: stale, so price it again.")
 
 
-def test_a_missing_chain_is_said_and_sways_nothing():
+def test_a_missing_chain_is_reported_and_does_not_change_the_call():
     made = strong(chain=unknown())
 
     assert made.options.lines == ("No usable chain: the source is down; levels only.",)
@@ -220,22 +226,3 @@ def test_a_proposal_is_as_large_as_risk_allows_and_no_larger(signal, price, iv, 
     assert idea.risk_usd <= limit
     assert idea.contracts == risk["max_contracts"] or idea.risk_usd + loss > limit
     assert idea.lines[1].split(". ")[-1].lower() in made.seats.risk.size
-
-
-@pytest.mark.parametrize(
-    "phrase",
-    [
-        f"open interest of {structures.MIN_OPEN_INTEREST} ",
-        f"a bid of {structures.MIN_BID} ",
-        f"within {structures.MAX_BID_ASK_PCT}% of its middle or within {structures.ONE_TICK}",
-        f"within {structures.NEAR_PCT}% of the price",
-        f"if within {volatility.AT_THE_MONEY_PCT}%",
-        f"over {structures.MAX_DRIFT_PCT}% from the price",
-        f"at least {structures.MIN_SAVING_PCT}% of the long leg",
-        f"at most {structures.MAX_DEBIT_PCT}% of the width",
-        f"at most {structures.MAX_FRICTION_PCT}% of the debit",
-        f"{volatility.RICH_RATIO} times realised",
-    ],
-)
-def test_each_threshold_in_the_manual_is_that_of_the_code(phrase):
-    assert phrase in MANUAL

@@ -1,4 +1,4 @@
-"""Signals that the trader had a hand in: reviews and confirmed whales."""
+"""Signals that come from the trader: reviews and confirmed whales."""
 
 from datetime import timedelta
 
@@ -22,7 +22,7 @@ def test_a_review_of_a_blocked_side_is_a_pass_that_was_never_admitted():
     assert not any("admitted" in text or "now blocks" in text for text in texts(made))
 
 
-def test_the_price_of_an_old_alert_that_is_taken_up_does_not_pass_as_the_price_now():
+def test_the_price_of_an_old_alert_that_is_reopened_is_not_shown_as_current():
     override, fired_at = Override(by=TRADER, of="sig_rejected"), NOW - timedelta(hours=3)
 
     made = sit(long(price=101, fired_at=fired_at, override=override), quote=unknown())

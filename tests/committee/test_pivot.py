@@ -65,7 +65,7 @@ def test_no_weight_of_evidence_makes_a_take_without_levels():
 
 
 @pytest.mark.parametrize(("price", "why"), [(98.0, "through the stop"), (103.0, "the target")])
-def test_a_plan_that_price_has_left_behind_is_a_pass(price, why):
+def test_a_plan_that_price_has_moved_past_is_a_pass(price, why):
     made = strong(SNIPER, quote=known(price), regime=BULL_MARKET)
 
     assert call(made) == ("PASS", "HIGH")
@@ -103,7 +103,7 @@ def test_a_plan_that_risks_more_than_it_can_make_is_not_taken():
 
 
 @pytest.mark.parametrize(("days", "action"), [(0, "WATCHING"), (3, "WATCHING"), (4, "TAKE")])
-def test_imminent_earnings_bar_a_take(days, action):
+def test_imminent_earnings_block_a_take(days, action):
     assert strong(ticker_events=known((due(days),))).seats.pivot.action == action
 
 
@@ -120,7 +120,7 @@ def test_defcon_does_not_block_what_the_gate_exempts():
     assert strong(euro, regime=a_regime(defcon="RED")).seats.pivot.action == "TAKE"
 
 
-def test_small_concerns_add_up_to_turn_a_take():
+def test_small_concerns_add_up_to_prevent_a_take():
     amd = held("AMD")
     overlap = holding(amd, same_ticker=(amd,))
     cpi = known((due(1, "CPI", "economic"),))

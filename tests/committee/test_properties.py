@@ -12,7 +12,7 @@ from services.committee.phrasing import MAX_SEAT_CHARS
 from shared.events.recommendations import RecommendationMade
 from shared.trading.regime import defcon_block
 from tests.builders import a_regime, known
-from tests.committee.dice import Dice
+from tests.committee.random_inputs import RandomInputs
 from tests.committee.sittings import bars, call, levels, long, short, sit, texts
 
 PERCENTS = st.integers(1, 10_000).map(lambda hundredths: hundredths / 100)
@@ -22,9 +22,9 @@ def test_any_recommendation_is_sound():
     actions = set()
     for seed in range(600):
         print(f"{seed=}")
-        dice = Dice(seed)
+        inputs = RandomInputs(seed)
 
-        made = sit(dice.signal(), dice.limits(), **dice.facts())
+        made = sit(inputs.signal(), inputs.limits(), **inputs.facts())
 
         levels_are_positive_and_in_order_and_a_take_is_tradable(made)
         it_is_short_plain_text_that_survives_the_wire(made)
@@ -93,7 +93,7 @@ def test_shares_are_the_most_that_both_limits_allow(entry, distance, account, ri
 def test_a_short_in_a_mirrored_market_gets_the_mirrored_call(
     score, bias, aligned, quote, stop, targets, averages
 ):
-    def sitting(side, sign):
+    def mirrored(side, sign):
         def at(offset):
             return None if offset is None else 100.0 + sign * offset
 
@@ -104,7 +104,7 @@ def test_a_short_in_a_mirrored_market_gets_the_mirrored_call(
             technicals=bars(averages=tuple(map(at, averages))),
         )
 
-    bull, bear = sitting(long, 1), sitting(short, -1)
+    bull, bear = mirrored(long, 1), mirrored(short, -1)
 
     entry, stop, targets = levels(bull)
     assert levels(bear) == (200 - entry, 200 - stop, tuple(200 - each for each in targets))

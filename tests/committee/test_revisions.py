@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from services.committee.analysis.prepare import prepare
 from services.committee.decide import build_recommendation
 from services.committee.model_seats.debate import Debated
-from services.committee.revisions import revised
+from services.committee.revisions import with_revision_summary
 from services.committee.worker import run, worker
 from shared.config.rules import Rules
 from shared.events.contexts import Objection
@@ -56,7 +56,7 @@ def test_dearer_options_are_a_change_even_if_the_stock_has_not_moved():
     dearer = [replace(c, bid=c.bid + 1, ask=c.ask + 1, iv=0.28) for c in CONTRACTS]
     old, new = (card(risk={"account_size": 70_000}, contracts=each) for each in (CONTRACTS, dearer))
 
-    why = revised(old, new, OBJECTION, "Noted.").rethink.why
+    why = with_revision_summary(old, new, OBJECTION, "Noted.").rethink.why
 
     was, now = "2 × Apr 17 100 call at 3.30", "1 × Apr 17 100 call at 4.30"
     assert f"The option trade was {was}, and is now {now}." in why
@@ -70,7 +70,7 @@ def test_the_same_quotes_at_another_time_are_no_change():
     assert differences(card(chain=earlier), card()) == []
 
 
-def test_a_new_size_is_told_in_whole_figures():
+def test_a_new_size_is_shown_in_whole_figures():
     old, new = (card(risk={"account_size": size}) for size in (25_000, 10_000))
 
     assert differences(old, new) == [
@@ -85,10 +85,15 @@ def test_a_new_size_is_told_in_whole_figures():
     ("facts", "name"), [({"next_earnings": due(35)}, "calendar"), ({"quote": unknown()}, "quote")]
 )
 def test_a_moved_earnings_date_or_a_lost_quote_is_not_called_the_same(facts, name):
-    assert name in revised(card(), card(**facts), OBJECTION, None).rethink.why.split("differs")[1]
+    assert (
+        name
+        in with_revision_summary(card(), card(**facts), OBJECTION, None).rethink.why.split(
+            "differs"
+        )[1]
+    )
 
 
-def test_an_hour_on_the_alerts_price_no_longer_passes_for_the_market():
+def test_an_hour_later_the_alerts_price_is_not_shown_as_current():
     context = replace(built(long(price=100), a_context(quote=unknown())), revision=2)
 
     made = build_recommendation(prepare(context, Rules(), NOW + timedelta(hours=1)))
@@ -96,7 +101,7 @@ def test_an_hour_on_the_alerts_price_no_longer_passes_for_the_market():
     assert "The alert is 60m old" in made.seats.risk.analysis
 
 
-async def test_models_hear_the_objection_and_pivot_answers_it(real_bus, start, make_settings):
+async def test_models_get_the_objection_and_pivot_answers_it(real_bus, start, make_settings):
     await real_bus.append(FIRST, again())
 
     async with fake_models(says(PIVOT={"action": "PASS"})) as server:
@@ -109,8 +114,8 @@ async def test_models_hear_the_objection_and_pivot_answers_it(real_bus, start, m
 
 
 @pytest.mark.parametrize(("events", "word"), [(taken(), "taken"), (taken()[:1], "answered")])
-async def test_a_card_taken_while_the_committee_sits_is_not_replaced(bus, start, events, word):
-    async def slow_debate(step, papers, by_rules, previous):
+async def test_a_card_taken_during_a_revision_is_not_replaced(bus, start, events, word):
+    async def slow_debate(step, analysis, by_rules, previous):
         await bus.append(*events)
         return Debated(by_rules)
 

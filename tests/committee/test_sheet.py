@@ -34,7 +34,7 @@ def test_a_model_may_repeat_any_line_of_its_sheet(name):
     assert unverified(sheet.text, sheet.known) == []
 
 
-def test_only_a_sheet_with_positions_tells_of_the_book_or_vouches_for_it():
+def test_only_a_sheet_with_positions_shows_the_book_or_verifies_its_figures():
     without, with_them = sheets()["etf"], sheets()["etf_book"]
 
     for secret in ("QQQ", "IWM", "$3,180", "$25,000", "$250"):

@@ -39,7 +39,7 @@ def test_stale_and_incomplete_facts_give_their_reasons():
     )
 
 
-def test_what_does_not_bear_on_a_coin_is_not_missed():
+def test_stock_facts_are_not_listed_as_unknown_for_a_coin():
     facts = dict.fromkeys(("sector", "ticker_events", "breakers"), unknown())
 
     assert sit(long("BTCUSD", asset="crypto"), **facts).unknowns == ()
@@ -54,7 +54,7 @@ def test_rows_skipped_for_one_cause_share_a_line():
     )
 
 
-def test_a_file_full_of_faults_does_not_fill_the_card():
+def test_a_file_full_of_errors_does_not_fill_the_card():
     warnings = tuple(f"Line {n} was skipped: {n}x is no quantity" for n in range(50))
 
     lines = sit(book=known(Book(warnings=warnings))).unknowns

@@ -62,7 +62,7 @@ class Desk:
         return run(self.bus, self.settings, self._market(), QUICK, **options)
 
     async def refresh(self):
-        """The regime in force after one look at the sources."""
+        """The regime in force after one poll of the sources."""
         async with open_sources(self.settings, self._market(), self.clock) as sources:
             view = await refresh(self.bus, sources)
         return view.in_force(self.clock())

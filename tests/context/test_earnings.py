@@ -5,9 +5,9 @@ import pytest
 
 from services.context.build_context import gather_context
 from services.context.earnings import edgar_moves
-from services.context.earnings.outlook import look_ahead
-from services.context.earnings.prefetch import read_ahead
-from services.context.lessons import recall
+from services.context.earnings.outlook import build_outlook
+from services.context.earnings.prefetch import prefetch_moves
+from services.context.lessons import read_past_outcomes
 from services.context.sources import Sources, open_sources
 from shared.events.lessons import LessonLearned
 from shared.market import open_market
@@ -52,7 +52,7 @@ def sources_of(desk):
 async def once_read(desk):
     """The moves on a card, once the read that an earlier card started has ended."""
     async with sources_of(desk) as sources:
-        await sources.filed_moves.refresh("AMD", NOW)
+        await sources.edgar_moves.refresh("AMD", NOW)
         return await moves_on_a_card(desk, sources)
 
 
@@ -67,7 +67,7 @@ async def test_a_card_never_waits_for_edgar_and_the_next_has_its_moves(desk, sec
             first = await asyncio.wait_for(moves_on_a_card(desk, sources), 3)
         await eventually(lambda: sec.requests)
         sec.answering.set()
-        await sources.filed_moves.refresh("AMD", NOW)
+        await sources.edgar_moves.refresh("AMD", NOW)
         second = await moves_on_a_card(desk, sources)
 
     assert (first.status, first.note) == ("unavailable", edgar_moves.STILL_READING)
@@ -85,13 +85,13 @@ async def test_a_held_or_watched_stock_has_its_moves_on_its_first_card(
         desk.variables["COMMITTEE_RULES"] = tmp_path / "watch.toml"
 
     async with sources_of(desk) as sources:
-        await read_ahead(sources, desk.clock)
+        await prefetch_moves(sources, desk.clock)
         sec.answering.clear()
 
         assert pcts(await moves_on_a_card(desk, sources)) == [10]
 
 
-async def test_a_report_outside_the_window_asks_nothing_and_brings_no_lesson(desk, sec):
+async def test_a_report_outside_the_window_reads_no_moves_and_no_lesson(desk, sec):
     report_on(desk, date(2026, 4, 10))
     await desk.bus.append(*attributed(80))
 
@@ -100,7 +100,7 @@ async def test_a_report_outside_the_window_asks_nothing_and_brings_no_lesson(des
     assert (context.earnings, context.hindsight.notes, sec.requests) == (None, (), [])
 
 
-async def test_a_current_study_spares_edgar_and_nothing_later_is_seen(desk, sec):
+async def test_a_current_study_is_used_instead_of_edgar_and_only_up_to_now(desk, sec):
     await desk.bus.append(*A_YEAR, measured(-11, 30), *attributed(80), *attributed(-11))
 
     outlook = (await desk.context("AMD")).earnings
@@ -109,7 +109,7 @@ async def test_a_current_study_spares_edgar_and_nothing_later_is_seen(desk, sec)
     assert outlook.lessons == (a_lesson(80),)
 
 
-async def test_an_old_study_gives_way_to_edgar_and_is_stale_without_it(desk, sec):
+async def test_an_old_study_is_replaced_by_edgar_and_is_stale_without_it(desk, sec):
     await desk.bus.append(*A_YEAR[1:], measured(450, 3))
 
     assert pcts(await once_read(desk)) == [10]
@@ -134,10 +134,10 @@ async def test_without_a_user_agent_the_cause_is_given(desk, sec):
 async def test_reads_are_bounded_and_their_moves_outlast_a_slow_or_failed_one(
     desk, sec, monkeypatch
 ):
-    monkeypatch.setattr(edgar_moves, "MAX_READING", 1)
-    later = NOW + edgar_moves.KEEP
+    monkeypatch.setattr(edgar_moves, "MAX_CONCURRENT_READS", 1)
+    later = NOW + edgar_moves.CACHE_TTL
     async with sources_of(desk) as sources:
-        filed = sources.filed_moves
+        filed = sources.edgar_moves
         filed.of("AMD", NOW)
         assert filed.of("NVDA", NOW).problem == "EDGAR is busy with other tickers"
         await filed.refresh("AMD", NOW)
@@ -156,17 +156,17 @@ async def test_a_replay_asks_no_edgar_and_takes_the_first_expiry_after_the_repor
     market = ChainMarket(*(a_contract("call", 100, 3.0, 3.1, expiry=each) for each in expiries))
     sources = Sources(desk.settings, market, api=None)
 
-    outlook = await look_ahead(desk.bus, sources, a_signal("AMD"), known(100.0), REPORT, NOW, 1)
+    outlook = await build_outlook(desk.bus, sources, a_signal("AMD"), known(100.0), REPORT, NOW, 1)
 
     assert (outlook.moves.status, sec.requests) == ("unavailable", [])
     assert [each.expiry for each in outlook.chain.value.contracts] == [date(2026, 3, 27)]
 
 
-async def test_a_study_crowds_out_no_note_of_a_card(real_bus):
+async def test_a_studys_lessons_do_not_displace_those_of_cards(real_bus):
     note = a_lesson(900, kind="sniper", r=1.5, won=True)
     studied = [event for days in range(1, MAX_RECENT_LESSONS + 2) for event in attributed(days)]
     await real_bus.append(LessonLearned(at=NOW, about="sig_0", lesson=note), *studied)
 
-    hindsight = await recall(real_bus, a_signal("AMD"), NOW)
+    hindsight = await read_past_outcomes(real_bus, a_signal("AMD"), NOW)
 
     assert (hindsight.notes, hindsight.on_ticker.count) == ((note,), 1)

@@ -25,7 +25,7 @@ class ChainMarket(NoMarket):
         return [Catalyst(date=APRIL - timedelta(days=2), event="AMD earnings", type="earnings")]
 
 
-async def test_a_huge_chain_is_cut_to_the_money_and_the_most_held_strikes_beyond(desk):
+async def test_a_huge_chain_is_cut_to_the_money_and_the_strikes_with_most_open_interest(desk):
     desk.market = ChainMarket(
         *(
             a_contract(

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.context.regime.combine_readings import UPSTREAM, Look, observe, record
+from services.context.regime.combine_readings import UPSTREAM, Poll, observe, record
 from services.context.regime.spy_vix_rule import Spy, read_by_rule
 from shared.events.notices import NoticeRequested
 from shared.events.regime import Reading, RegimeObserved, RegimePinned, RegimeUnpinned
@@ -85,11 +85,11 @@ def test_losing_one_of_spy_and_vix_does_not_lift_the_level_that_it_set():
     assert [(each.defcon, each.status) for each in (no_vix, no_spy)] == [("RED", "stale")] * 2
 
 
-def test_an_older_look_does_not_overwrite_a_newer_one():
+def test_an_older_poll_does_not_overwrite_a_newer_one():
     view = RegimeView(observed("URSA_MAJOR", "RED"))
     calm = Reading(source=UPSTREAM, status="ok", bias="NEUTRAL", defcon="GREEN")
 
-    late = observe(view, Look(NOW - timedelta(seconds=3), [calm]), NOW)
+    late = observe(view, Poll(NOW - timedelta(seconds=3), [calm]), NOW)
 
     assert (late.in_force, record(view, late, NOW)) == (("URSA_MAJOR", "RED"), [])
 
@@ -98,7 +98,7 @@ def test_an_observation_from_a_clock_that_ran_fast_does_not_freeze_the_regime():
     view = RegimeView(observed(at=NOW + timedelta(days=1)))
     crash = Reading(source=UPSTREAM, status="ok", bias="NEUTRAL", defcon="RED")
 
-    assert observe(view, Look(NOW, [crash]), NOW).in_force == ("NEUTRAL", "RED")
+    assert observe(view, Poll(NOW, [crash]), NOW).in_force == ("NEUTRAL", "RED")
 
 
 async def test_the_composite_gives_regime_defcon_vix_and_factors(desk, upstream):
@@ -171,7 +171,7 @@ async def test_an_outage_never_lifts_defcon_red(desk, upstream, fault):
     assert len(await stored(desk.bus, RegimeObserved)) == 2
 
 
-async def test_a_silent_feed_keeps_the_bias_for_a_day_and_then_our_rule_has_it(desk, upstream):
+async def test_a_silent_feed_keeps_the_bias_for_a_day_and_then_our_rule_sets_it(desk, upstream):
     desk.use_upstream(upstream)
     desk.save_bars("SPY", RISING)
     upstream.replies[COMPOSITE] = {"bias_level": "URSA_MINOR"}
@@ -220,7 +220,7 @@ async def test_old_bars_do_not_pass_as_fresh(desk):
     assert regime.warnings == ("SPY and VIX: the last SPY bar is 29d old",)
 
 
-async def test_the_files_level_holds_while_it_is_missing_and_goes_with_the_line(desk):
+async def test_the_files_level_holds_while_it_is_missing_and_ends_when_the_line_is_removed(desk):
     desk.save_state("DEFCON: RED")
     await desk.refresh()
 
@@ -242,7 +242,7 @@ async def test_an_idle_desk_writes_one_event_ever(desk):
     assert [type(event) for event in await stored(desk.bus)] == [RegimeObserved]
 
 
-async def test_a_steady_regime_is_restated_only_every_quarter_hour(desk, upstream):
+async def test_a_steady_regime_is_stored_again_only_every_quarter_hour(desk, upstream):
     desk.use_upstream(upstream)
     for minute in range(0, 40, 4):
         upstream.replies[COMPOSITE] = {"regime": "NEUTRAL", "vix": 15 + minute / 100}

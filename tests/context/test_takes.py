@@ -46,7 +46,7 @@ async def test_with_no_file_to_go_by_the_takes_of_three_days_count(desk, text, h
     assert [take.ticker for take in (await desk.context()).takes] == ["MU"]
 
 
-async def test_whoever_asks_gets_the_book_and_the_latest_takes_within_their_limits(desk, start):
+async def test_a_book_request_gets_the_book_and_the_latest_takes_within_their_limits(desk, start):
     desk.save_state(session_state(*[SPY_PUT] * 120), days=1)
     await desk.bus.append(*(taken(f"T{number}", minutes=60 - number) for number in range(60)))
     await start(desk.worker())

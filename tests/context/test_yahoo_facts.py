@@ -1,12 +1,12 @@
-"""What a card's facts make of Yahoo's gaps and oddities."""
+"""How facts handle Yahoo's gaps and oddities."""
 
 from datetime import UTC, date, datetime, time, timedelta
 
 import pytest
 from msgspec.structs import replace
 
-from services.context.decide import technicals_fact
 from shared.events.contexts import ContextBuilt
+from shared.facts.technicals import technicals_fact
 from shared.market.bars import trading_hours
 from shared.market.source import Bar
 from shared.trading.catalysts import is_high_impact
@@ -107,7 +107,7 @@ async def test_the_cleveland_feds_cpi_is_not_the_cpi(desk, yahoo):
     assert [each.event for each in events if is_high_impact(each)] == ["CPI MM, SA"]
 
 
-async def test_a_short_lived_signal_does_not_spend_its_life_waiting_for_the_start(
+async def test_a_short_lived_signal_does_not_expire_waiting_for_the_prefetch(
     desk, yahoo, monkeypatch
 ):
     monkeypatch.setattr("shared.market.deadlines.DEADLINE_SECONDS", 0.5)

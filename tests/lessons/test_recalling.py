@@ -3,7 +3,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from services.committee.phrasing import MAX_SEAT_CHARS, paragraph
-from services.context.lessons import recall
+from services.context.lessons import read_past_outcomes
 from shared.events.lessons import PastOutcomes
 from shared.llm.fact_check import unverified
 from shared.views.lessons import MAX_RECENT_LESSONS, past_outcomes, show_record, track_record
@@ -38,24 +38,24 @@ async def test_a_later_context_has_the_record_of_its_ticker_and_its_type(
 async def test_a_lesson_is_seen_from_the_moment_that_its_outcome_was_known(bus):
     await bus.append(learned(hours_ago=0))
 
-    assert await recall(bus, a_signal(), NOW - timedelta(seconds=1)) == PastOutcomes()
-    assert (await recall(bus, a_signal(), NOW)).on_ticker.count == 1
+    assert await read_past_outcomes(bus, a_signal(), NOW - timedelta(seconds=1)) == PastOutcomes()
+    assert (await read_past_outcomes(bus, a_signal(), NOW)).on_ticker.count == 1
 
 
 async def test_outcomes_still_to_come_change_no_note_and_no_total(real_bus):
     await real_bus.append(*(learned(hours_ago=n) for n in range(60, 0, -1)))
-    before = await recall(real_bus, a_signal(), NOW)
+    before = await read_past_outcomes(real_bus, a_signal(), NOW)
 
     await real_bus.append(*(learned(hours_ago=-n, **WIN) for n in range(1, 100)))
 
-    assert await recall(real_bus, a_signal(), NOW) == before
+    assert await read_past_outcomes(real_bus, a_signal(), NOW) == before
     assert before.on_kind.count == MAX_RECENT_LESSONS
 
 
 async def test_an_old_outcome_that_was_graded_late_is_not_the_latest_note(real_bus):
     await real_bus.append(*(learned(hours_ago=n) for n in (2, 1, 900)))
 
-    notes = (await recall(real_bus, a_signal(), NOW)).notes
+    notes = (await read_past_outcomes(real_bus, a_signal(), NOW)).notes
 
     assert [NOW - note.known_at for note in notes] == [timedelta(hours=n) for n in (1, 2)]
 

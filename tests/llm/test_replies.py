@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.committee.model_seats.reply_types import Caution, Description, SecondRuling
+from services.committee.model_seats.reply_types import RevisionReply, RiskReply, ScreenshotReply
 from services.earnings.reply_types import Call, Plan, Review, Wants
 from services.research.reply_types import FirstOpinion, Opinion, Outline, Verdict
 from shared.llm.reply_schema import InvalidReply, read_reply, schema_of
@@ -59,7 +59,18 @@ def over_every_limit(schema, text):
 @pytest.mark.parametrize("text", ["Some words. ", "no stop ", "unbroken"])
 @pytest.mark.parametrize(
     "kind",
-    [Caution, SecondRuling, Description, FirstOpinion, Outline, Verdict, Plan, Call, Wants, Review],
+    [
+        RiskReply,
+        RevisionReply,
+        ScreenshotReply,
+        FirstOpinion,
+        Outline,
+        Verdict,
+        Plan,
+        Call,
+        Wants,
+        Review,
+    ],
 )
 def test_a_reply_that_is_over_every_limit_is_cut_and_kept(kind, text):
     assert isinstance(read_reply(json.dumps(over_every_limit(schema_of(kind), text)), kind), kind)

@@ -1,1 +1,1 @@
-"""All that code works out before any seat speaks: evidence, levels, size and concerns."""
+"""What code computes for the seats to use: evidence, levels, size and concerns."""

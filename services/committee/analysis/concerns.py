@@ -7,21 +7,21 @@ from shared.events.recommendations import Action
 
 class Effect(NamedTuple):
     cost: float = 0  # Taken off the weight of evidence for the trade.
-    at_best: Action = "TAKE"
+    best_action: Action = "TAKE"
 
 
-# The gravest first, which is the order in which they are told.
+# The most severe first, which is the order on the card.
 EFFECTS = {
-    "side_blocked": Effect(at_best="PASS"),
-    "through_stop": Effect(at_best="PASS"),
-    "past_target": Effect(at_best="PASS"),
-    "no_levels": Effect(at_best="WATCHING"),
-    "far_from_quote": Effect(at_best="WATCHING"),
-    "bad_levels": Effect(at_best="WATCHING"),
-    "earnings_imminent": Effect(at_best="WATCHING"),
-    "old_price": Effect(at_best="WATCHING"),
-    "chasing": Effect(at_best="WATCHING"),
-    "poor_reward": Effect(cost=2, at_best="WATCHING"),
+    "side_blocked": Effect(best_action="PASS"),
+    "through_stop": Effect(best_action="PASS"),
+    "past_target": Effect(best_action="PASS"),
+    "no_levels": Effect(best_action="WATCHING"),
+    "far_from_quote": Effect(best_action="WATCHING"),
+    "bad_levels": Effect(best_action="WATCHING"),
+    "earnings_imminent": Effect(best_action="WATCHING"),
+    "old_price": Effect(best_action="WATCHING"),
+    "chasing": Effect(best_action="WATCHING"),
+    "poor_reward": Effect(cost=2, best_action="WATCHING"),
     "side_crowded": Effect(cost=3),
     "ticker_taken": Effect(cost=1),
     "sector_taken": Effect(cost=1),
@@ -38,8 +38,8 @@ EFFECTS = {
 class Concern(NamedTuple):
     kind: str
     text: str  # RISK's clause, with its numbers.
-    gist: str = ""  # PIVOT's: a clause if it bars a TAKE, a name if it only costs.
-    cure: str = ""  # What would lift the bar.
+    summary: str = ""  # For PIVOT: a clause if it blocks a TAKE, otherwise a noun phrase.
+    remedy: str = ""  # What would unblock a TAKE.
 
     @property
     def effect(self) -> Effect:
@@ -47,9 +47,9 @@ class Concern(NamedTuple):
 
 
 def note(text: str) -> Concern:
-    """Something that the trader should know, which does not sway the call."""
+    """Something that the trader should know, which does not affect the call."""
     return Concern("note", text)
 
 
-def gravest_first(concerns: list[Concern]) -> list[Concern]:
+def by_severity(concerns: list[Concern]) -> list[Concern]:
     return sorted(concerns, key=lambda concern: list(EFFECTS).index(concern.kind))

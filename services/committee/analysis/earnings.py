@@ -1,4 +1,4 @@
-"""A report inside the trade's window: what past ones did, beside what options price in."""
+"""Card lines for an earnings report during the trade: past moves, and the expected move."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,8 @@ from services.committee.analysis.options.structures import (
     drifted_from,
 )
 from services.committee.analysis.options.volatility import measure_volatility
-from services.committee.evaluation import Sitting, stale_label, usable
-from services.committee.phrasing import cause, percent, sentence, tenths
+from services.committee.evaluation import Evaluation, stale_label, usable
+from services.committee.phrasing import cause, one_decimal, percent, sentence
 from shared.events.contexts import CATALYST_DAYS, EarningsOutlook
 from shared.events.earnings_studies import Move
 from shared.events.options import OptionIdea
@@ -23,16 +23,20 @@ from shared.llm.fact_check import KnownFigures, unverified
 _DIGIT = re.compile(r"\d")
 
 
-def card_lines(sitting: Sitting, options: OptionIdea | None) -> tuple[str, ...]:
-    if (outlook := in_window(sitting, options)) is None:
+def card_lines(evaluation: Evaluation, options: OptionIdea | None) -> tuple[str, ...]:
+    if (outlook := in_window(evaluation, options)) is None:
         return ()
-    lines = [*_past(outlook), _expected(sitting, outlook), *_lesson(outlook)]
-    return (f"{_due(sitting, outlook)} {lines[0]}", *lines[1:])
+    lines = [
+        *_past_move_lines(outlook),
+        _expected_move_line(evaluation, outlook),
+        *_lesson_lines(outlook),
+    ]
+    return (f"{_due_line(evaluation, outlook)} {lines[0]}", *lines[1:])
 
 
-def against_the_stop(sitting: Sitting, plan: Plan | None) -> str:
+def past_moves_vs_stop(evaluation: Evaluation, plan: Plan | None) -> str:
     """A clause for RISK's warning, if past moves are known."""
-    outlook = sitting.context.earnings
+    outlook = evaluation.context.earnings
     if outlook is None or plan is None or not (moves := usable(outlook.moves)):
         return ""
     room_pct = abs(plan.entry - plan.stop) / plan.entry * 100
@@ -40,32 +44,32 @@ def against_the_stop(sitting: Sitting, plan: Plan | None) -> str:
     return (
         f"; {larger} of {counted(len(moves), 'past report')}"
         f"{stale_label(outlook.moves.status == 'stale')} moved it, one way or the other, "
-        f"by more than the {tenths(room_pct)}% to the stop"
+        f"by more than the {one_decimal(room_pct)}% to the stop"
     )
 
 
-def in_window(sitting: Sitting, options: OptionIdea | None) -> EarningsOutlook | None:
+def in_window(evaluation: Evaluation, options: OptionIdea | None) -> EarningsOutlook | None:
     """A distant report counts only if the option that was picked spans it."""
-    if (outlook := sitting.context.earnings) is None or outlook.on < sitting.today:
+    if (outlook := evaluation.context.earnings) is None or outlook.on < evaluation.today:
         return None
-    is_near = (outlook.on - sitting.today).days <= CATALYST_DAYS
+    is_near = (outlook.on - evaluation.today).days <= CATALYST_DAYS
     return outlook if is_near or (options and options.earnings == "before_expiry") else None
 
 
-def _due(sitting: Sitting, outlook: EarningsOutlook) -> str:
-    due = f"Due {sitting.earnings_day(outlook.on)}"
-    if outlook.on == sitting.today:  # A calendar gives the day, and not the hour.
+def _due_line(evaluation: Evaluation, outlook: EarningsOutlook) -> str:
+    due = f"Due {evaluation.earnings_day(outlook.on)}"
+    if outlook.on == evaluation.today:  # A calendar gives the day, and not the hour.
         return f"{due}, today: it may be out already."
     return f"{due}."
 
 
-def _past(outlook: EarningsOutlook) -> Iterator[str]:
+def _past_move_lines(outlook: EarningsOutlook) -> Iterator[str]:
     fact = outlook.moves
     if not (moves := usable(fact)):
         yield f"Past moves are unknown: {cause(fact.note)}."
         return
     yield sentence(move_sizes(moves))
-    if fact.note:  # At the head of a line, since Discord cuts a full card's lines from their ends.
+    if fact.note:  # On its own line, since Discord truncates the ends of long lines.
         yield f"{'Stale' if fact.status == 'stale' else 'Incomplete'}: {cause(fact.note)}."
     origin = f"{one_line(fact.source, 20)}, closes from {one_line(moves[0].source, 20)}"
     yield f"Close to close: {each_move(moves)} ({origin})."
@@ -74,10 +78,10 @@ def _past(outlook: EarningsOutlook) -> Iterator[str]:
 def move_sizes(moves: Sequence[Move]) -> str:
     sizes = [abs(move.pct) for move in moves]
     if len(sizes) == 1:
-        return f"in one past report it moved {tenths(sizes[0])}%"
+        return f"in one past report it moved {one_decimal(sizes[0])}%"
     return (
-        f"in {len(sizes)} past reports it moved {tenths(fmean(sizes))}% on average, "
-        f"and {tenths(max(sizes))}% at most"
+        f"in {len(sizes)} past reports it moved {one_decimal(fmean(sizes))}% on average, "
+        f"and {one_decimal(max(sizes))}% at most"
     )
 
 
@@ -86,37 +90,37 @@ def each_move(moves: Sequence[Move]) -> str:
 
 
 def _signed(pct: float) -> str:
-    return f"{'-' if round(pct, 1) < 0 else '+'}{tenths(abs(pct))}"
+    return f"{'-' if round(pct, 1) < 0 else '+'}{one_decimal(abs(pct))}"
 
 
-def _expected(sitting: Sitting, outlook: EarningsOutlook) -> str:
-    if priced := priced_in(sitting, outlook):
+def _expected_move_line(evaluation: Evaluation, outlook: EarningsOutlook) -> str:
+    if priced := priced_in(evaluation, outlook):
         return sentence(priced)
     if outlook.chain and usable(outlook.chain):
         return "No expected move: the first expiry after it has no straddle that fits the price."
     return f"No expected move: {cause(outlook.chain.note if outlook.chain else None)}."
 
 
-def priced_in(sitting: Sitting, outlook: EarningsOutlook) -> str | None:
-    fact, mark = outlook.chain, sitting.latest
+def priced_in(evaluation: Evaluation, outlook: EarningsOutlook) -> str | None:
+    fact, mark = outlook.chain, evaluation.latest
     if not (fact and fact.at and mark and (chain := usable(fact)) and chain.contracts):
         return None
-    volatility = measure_volatility(sitting, chain.contracts, mark.price)
+    volatility = measure_volatility(evaluation, chain.contracts, mark.price)
     move, expiry = volatility.expected_move, volatility.expiry
     if not move or drifted_from(chain.contracts, mark.price, MAX_DRIFT_PCT):
         return None
     stale = f" (stale quotes, {show_time(fact.at)})" if fact.status == "stale" else ""
-    doubt = ". If the report comes later than estimated, this may leave it out"
+    caveat = ". If the report comes later than estimated, this may leave it out"
     return (
         f"options price in ±{show_price(move)} ({percent(move / mark.price)}) "
         f"by {show_day(expiry)}, the first quoted expiry after the report{stale}. That is for all "
-        f"{counted((expiry - sitting.today).days, 'day')}, not the report's day alone"
-        f"{doubt if sitting.is_earnings_estimated else ''}"
+        f"{counted((expiry - evaluation.today).days, 'day')}, not the report's day alone"
+        f"{caveat if evaluation.is_earnings_estimated else ''}"
     )
 
 
-def _lesson(outlook: EarningsOutlook) -> list[str]:
-    """The newest that holds no figure, since nothing on this card could vouch for one."""
+def _lesson_lines(outlook: EarningsOutlook) -> list[str]:
+    """The newest lesson without a figure, since this card's facts could not verify one."""
     lines = (line for each in outlook.lessons for line in each.lessons if not _has_figure(line))
     return [f"A model's lesson from its study: “{one_line(line, 160)}”" for line in lines][:1]
 

@@ -1,11 +1,11 @@
-"""What lies ahead of the trade: a DEFCON block, the calendar and the market's hours."""
+"""Concerns from a DEFCON block, upcoming events and a closed market."""
 
 from collections.abc import Iterator
 
 from services.committee.analysis.concerns import Concern, note
-from services.committee.analysis.earnings import against_the_stop
+from services.committee.analysis.earnings import past_moves_vs_stop
 from services.committee.analysis.evidence import is_stale
-from services.committee.evaluation import Sitting, stale_label, usable
+from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import when
 from shared.events.contexts import Catalyst
 from shared.events.recommendations import Plan
@@ -15,49 +15,51 @@ from shared.formats.times import show_day
 from shared.trading.catalysts import high_impact_releases
 from shared.trading.regime import defcon_block
 
-EARNINGS_IMMINENT_DAYS = 3  # So that Friday sees Monday.
+EARNINGS_IMMINENT_DAYS = 3  # So that Monday's report counts on Friday.
 EVENT_NEAR_DAYS = 14
 MACRO_IMMINENT_DAYS = 1
 MACRO_NEAR_DAYS = 7
 
 
-def hazards(sitting: Sitting, plan: Plan | None) -> Iterator[Concern]:
-    yield from _block(sitting)
-    if sitting.is_revived:
-        yield note(f"the alert is {show_span(sitting.now - sitting.signal.fired_at)} old")
-    yield from _ticker_events(sitting, plan)
-    yield from _macro_events(sitting)
-    if sitting.context.market_closed:
+def event_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+    yield from _block(evaluation)
+    if evaluation.is_reopened:
+        yield note(f"the alert is {show_span(evaluation.now - evaluation.signal.fired_at)} old")
+    yield from _ticker_events(evaluation, plan)
+    yield from _macro_events(evaluation)
+    if evaluation.context.market_closed:
         yield note("the market is closed, and the open may gap past these prices")
 
 
-def _block(sitting: Sitting) -> Iterator[Concern]:
-    """The DEFCON gate, asked now, with the same exception that the gatekeeper makes."""
-    signal, regime = sitting.signal, sitting.context.regime
+def _block(evaluation: Evaluation) -> Iterator[Concern]:
+    """Apply the gatekeeper's DEFCON rule again, to the current regime."""
+    signal, regime = evaluation.signal, evaluation.context.regime
     if defcon_block(signal, regime):
         level = f"DEFCON {regime.defcon}{stale_label(is_stale(regime, regime.defcon_source))}"
         bias = f" with a {regime.bias} bias" if regime.defcon == "ORANGE" else ""
         if signal.override:
-            text = f"{level}{bias} blocks {sitting.side}s, and you asked past the gates"
-            yield Concern("side_blocked", text, f"{level} blocks {sitting.side}s")
+            text = f"{level}{bias} blocks {evaluation.side}s, and you asked past the gates"
+            yield Concern("side_blocked", text, f"{level} blocks {evaluation.side}s")
         else:
-            text = f"{level}{bias} has come to block {sitting.side}s since the alert was admitted"
-            yield Concern("side_blocked", text, f"{level} now blocks {sitting.side}s")
+            text = (
+                f"{level}{bias} has come to block {evaluation.side}s since the alert was admitted"
+            )
+            yield Concern("side_blocked", text, f"{level} now blocks {evaluation.side}s")
     elif signal.override:
         yield note("you asked for this review, so no gate was applied")
 
 
-def _ticker_events(sitting: Sitting, plan: Plan | None) -> Iterator[Concern]:
-    fact = sitting.context.ticker_events
-    if usable(fact) is None and sitting.signal.asset == "stock":
+def _ticker_events(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+    fact = evaluation.context.ticker_events
+    if usable(fact) is None and evaluation.signal.asset == "stock":
         yield note("the earnings date is unknown")
     label = stale_label(fact.status == "stale")
-    next_of_each_type = {event.type: event for event in reversed(sitting.coming(fact))}
+    next_of_each_type = {event.type: event for event in reversed(evaluation.coming(fact))}
     for event in sorted(next_of_each_type.values(), key=lambda event: event.date):
-        days, due = (event.date - sitting.today).days, when(event.date, sitting.today) + label
+        days, due = (event.date - evaluation.today).days, when(event.date, evaluation.today) + label
         if event.type == "earnings":
             concern = _earnings(event, days, due)
-            yield concern._replace(text=concern.text + against_the_stop(sitting, plan))
+            yield concern._replace(text=concern.text + past_moves_vs_stop(evaluation, plan))
         elif days > EVENT_NEAR_DAYS:
             continue
         elif event.type == "ex_dividend":
@@ -81,9 +83,9 @@ def _earnings(event: Catalyst, days: int, due: str) -> Concern:
     return note(f"earnings are {due}: mind the expiry you pick")
 
 
-def _macro_events(sitting: Sitting) -> Iterator[Concern]:
-    fact, today = sitting.context.macro_events, sitting.today
-    coming = sitting.coming(fact)
+def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
+    fact, today = evaluation.context.macro_events, evaluation.today
+    coming = evaluation.coming(fact)
     near = high_impact_releases(e for e in coming if (e.date - today).days <= MACRO_NEAR_DAYS)
     if not near:
         return

@@ -1,11 +1,11 @@
-"""The evidence: each fact that bears on the ticker is a weighted point for a rise or a fall."""
+"""The evidence: each relevant fact becomes a weighted point for a rise or a fall."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from services.committee.evaluation import Sitting, stale_label, usable
-from services.committee.phrasing import percent, tenths
+from services.committee.evaluation import Evaluation, stale_label, usable
+from services.committee.phrasing import one_decimal, percent
 from shared.events.alerts import PRE_QUALIFIED
 from shared.events.base import Direction
 from shared.events.regime import Regime
@@ -33,7 +33,7 @@ WEIGHTS = {
     "stress_breaker": 2,
     "easing_breaker": 1,
 }
-# Of a point for the trade. One against it keeps its weight: an outage is no help.
+# Stale evidence for the trade counts this much. Evidence against it keeps its full weight.
 STALE_SHARE = 0.5
 
 SCORE_GRADES = {"strong_alert": 80, "good_alert": 70, "fair_alert": 60}
@@ -42,7 +42,7 @@ STRETCH_GRADES = {"very_stretched": 5, "stretched": 3}  # ATRs from the 20-day a
 CALM_VIX = 15
 HIGH_VIX = 25
 
-_ALERT_GISTS = {
+_ALERT_SUMMARIES = {
     "strong_alert": "a strong alert",
     "good_alert": "a good alert",
     "fair_alert": "a middling alert",
@@ -55,21 +55,21 @@ class Point(NamedTuple):
     side: Direction
     weight: float
     text: str  # A clause that states the fact, with its numbers.
-    gist: str  # A name for it, by which PIVOT refers back.
+    summary: str  # A short name for it, which PIVOT uses.
     stale: bool
 
 
-def gather_evidence(sitting: Sitting) -> list[Point]:
-    """Every point, the weightiest first."""
+def gather_evidence(evaluation: Evaluation) -> list[Point]:
+    """Every point, the heaviest first."""
     finders = [_alert, _trend, _stretch]
-    if sitting.follows_equities:
+    if evaluation.follows_equities:
         finders += [_bias, _defcon, _vix, _breaker]
     points = [
         point._replace(weight=point.weight * STALE_SHARE)
-        if point.stale and point.side == sitting.signal.direction
+        if point.stale and point.side == evaluation.signal.direction
         else point
         for find in finders
-        for point in find(sitting)
+        for point in find(evaluation)
     ]
     return sorted(points, key=lambda point: -point.weight)
 
@@ -78,9 +78,9 @@ def weight_of(points: Iterable[Point]) -> float:
     return sum(point.weight for point in points)
 
 
-def _alert(sitting: Sitting) -> Iterator[Point]:
+def _alert(evaluation: Evaluation) -> Iterator[Point]:
     """One point at most: a score, a confidence and a type are three views of the same setup."""
-    signal = sitting.signal
+    signal = evaluation.signal
     claims = []
     if signal.score is not None and (grade := _grade(signal.score, SCORE_GRADES)):
         claims.append((grade, f"scores {show_number(signal.score)} out of 100"))
@@ -94,7 +94,7 @@ def _alert(sitting: Sitting) -> Iterator[Point]:
         setup = signal.strategy or signal.metadata.get("ict_model")
         strategy = f' ("{one_line(str(setup), 40)}")' if setup and not kind else ""
         text = f"the {chart}alert{strategy} {claim}"
-        gist = _ALERT_GISTS[name]
+        summary = _ALERT_SUMMARIES[name]
         if whale := signal.whale:
             confirmed = (
                 f"a whale alert fired {show_time(whale.fired_at)} and you confirmed it "
@@ -102,61 +102,61 @@ def _alert(sitting: Sitting) -> Iterator[Point]:
                 "with a screenshot that the rules cannot read"
             )
             text = confirmed if name == "prequalified_alert" else f"{text}: {confirmed}"
-            gist = "the whale flow that you confirmed"
-        yield _point(name, signal.direction, text, gist)
+            summary = "the whale flow that you confirmed"
+        yield _point(name, signal.direction, text, summary)
 
 
-def _trend(sitting: Sitting) -> Iterator[Point]:
-    averages, mark = sitting.averages, sitting.latest
+def _trend(evaluation: Evaluation) -> Iterator[Point]:
+    averages, mark = evaluation.averages, evaluation.latest
     if mark is None:
         return
-    stale = sitting.context.technicals.status == "stale" or not mark.current
+    stale = evaluation.context.technicals.status == "stale" or not mark.current
     sides: list[tuple[Direction, str, str, list[int]]] = [
         ("BULLISH", "above", "uptrend", [d for d in averages if mark.price > averages[d]]),
         ("BEARISH", "below", "downtrend", [d for d in averages if mark.price < averages[d]]),
     ]
-    for side, where, trend, cleared in sides:
-        if not cleared:
+    for side, where, trend, crossed in sides:
+        if not crossed:
             continue
-        noun = "average" if len(cleared) == 1 else "averages"
-        levels = join_words([f"{days}-day ({show_price(averages[days])})" for days in cleared])
+        noun = "average" if len(crossed) == 1 else "averages"
+        levels = join_words([f"{days}-day ({show_price(averages[days])})" for days in crossed])
         text = f"{mark.text} is {where} the {levels} {noun}"
-        gist = f"price {where} the {'/'.join(map(str, cleared))}-day {noun}"
-        if len(cleared) == len(averages) > 2:
-            gist = f"the {trend}"
-        point = _point("moving_average", side, text, gist, stale)
-        yield point._replace(weight=point.weight * len(cleared))
+        summary = f"price {where} the {'/'.join(map(str, crossed))}-day {noun}"
+        if len(crossed) == len(averages) > 2:
+            summary = f"the {trend}"
+        point = _point("moving_average", side, text, summary, stale)
+        yield point._replace(weight=point.weight * len(crossed))
 
 
-def _stretch(sitting: Sitting) -> Iterator[Point]:
-    """A price far from its average is a point for the way back."""
-    average, mark, atr = sitting.averages.get(20), sitting.latest, sitting.atr
+def _stretch(evaluation: Evaluation) -> Iterator[Point]:
+    """A price far from its average is evidence for a reversion."""
+    average, mark, atr = evaluation.averages.get(20), evaluation.latest, evaluation.atr
     if not (average and mark and atr):
         return
     atrs = round((mark.price - average) / atr, 1)
     if math.isfinite(atrs) and (grade := _grade(abs(atrs), STRETCH_GRADES)):
-        stale = sitting.context.technicals.status == "stale" or not mark.current
+        stale = evaluation.context.technicals.status == "stale" or not mark.current
         where = "above" if atrs > 0 else "below"
         text = (
-            f"{mark.text} is stretched, {tenths(abs(atrs))} ATRs {where} "
+            f"{mark.text} is stretched, {one_decimal(abs(atrs))} ATRs {where} "
             f"the 20-day average of {show_price(average)}"
         )
         yield _point(grade, "BEARISH" if atrs > 0 else "BULLISH", text, "a stretched price", stale)
 
 
-def _bias(sitting: Sitting) -> Iterator[Point]:
-    regime = sitting.context.regime
+def _bias(evaluation: Evaluation) -> Iterator[Point]:
+    regime = evaluation.context.regime
     if (side := favoured_side(regime.bias)) and _is_known(regime, regime.bias_source):
         name = "major_bias" if regime.bias.endswith("MAJOR") else "minor_bias"
         lean = f"{'strongly' if name == 'major_bias' else 'mildly'} {side.lower()}"
         whose = "your pinned bias" if regime.bias_source == "pin" else "the market bias"
         text = f"{whose} is {lean} at {regime.bias}"
-        gist = f"a {side.lower()} market bias"
-        yield _point(name, side, text, gist, is_stale(regime, regime.bias_source))
+        summary = f"a {side.lower()} market bias"
+        yield _point(name, side, text, summary, is_stale(regime, regime.bias_source))
 
 
-def _defcon(sitting: Sitting) -> Iterator[Point]:
-    regime = sitting.context.regime
+def _defcon(evaluation: Evaluation) -> Iterator[Point]:
+    regime = evaluation.context.regime
     if regime.defcon != "GREEN" and _is_known(regime, regime.defcon_source):
         text = f"DEFCON is {'pinned at ' if regime.defcon_source == 'pin' else ''}{regime.defcon}"
         stale = is_stale(regime, regime.defcon_source)
@@ -164,26 +164,30 @@ def _defcon(sitting: Sitting) -> Iterator[Point]:
         yield _point(name, "BEARISH", text, f"DEFCON {regime.defcon}", stale)
 
 
-def _vix(sitting: Sitting) -> Iterator[Point]:
-    regime = sitting.context.regime
+def _vix(evaluation: Evaluation) -> Iterator[Point]:
+    regime = evaluation.context.regime
     if regime.vix is None or regime.status == "unavailable":
         return
     # A full pin makes the regime "ok", but its VIX is still only as fresh as its source.
-    sources = [each for each in sitting.context.readings if each.vix == regime.vix]
+    sources = [each for each in evaluation.context.readings if each.vix == regime.vix]
     stale = all(each.status != "ok" for each in sources) if sources else regime.status == "stale"
     vix = round(regime.vix, 1)
     if vix >= HIGH_VIX:
-        yield _point("high_vix", "BEARISH", f"VIX is high at {tenths(vix)}", "a high VIX", stale)
+        yield _point(
+            "high_vix", "BEARISH", f"VIX is high at {one_decimal(vix)}", "a high VIX", stale
+        )
     elif vix < CALM_VIX:
-        yield _point("calm_vix", "BULLISH", f"VIX is calm at {tenths(vix)}", "a calm VIX", stale)
+        yield _point(
+            "calm_vix", "BULLISH", f"VIX is calm at {one_decimal(vix)}", "a calm VIX", stale
+        )
 
 
-def _breaker(sitting: Sitting) -> Iterator[Point]:
-    """Only the last word counts: several breakers in one sell-off are one piece of news."""
-    if not (breakers := usable(sitting.context.breakers)):
+def _breaker(evaluation: Evaluation) -> Iterator[Point]:
+    """Only the latest counts: several breakers in one sell-off are one piece of news."""
+    if not (breakers := usable(evaluation.context.breakers)):
         return
     last = max(breakers, key=lambda breaker: (breaker.active, breaker.fired_at))
-    stale = sitting.context.breakers.status == "stale"
+    stale = evaluation.context.breakers.status == "stale"
     fired = f'the "{one_line(last.trigger, 40)}" circuit breaker fired {show_time(last.fired_at)}'
     if last.trigger.strip().lower() in _EASING_TRIGGERS:
         yield _point(
@@ -195,7 +199,7 @@ def _breaker(sitting: Sitting) -> Iterator[Point]:
 
 
 def is_stale(regime: Regime, source: str) -> bool:
-    """Whether the half of the regime that came from this source is out of date."""
+    """Whether the bias or DEFCON that came from this source is out of date."""
     return regime.status == "stale" and source != "pin"
 
 
@@ -207,6 +211,6 @@ def _grade(value: float, grades: Mapping[str, float]) -> str | None:
     return next((name for name, least in grades.items() if value >= least), None)
 
 
-def _point(name: str, side: Direction, text: str, gist: str, stale: bool = False) -> Point:
+def _point(name: str, side: Direction, text: str, summary: str, stale: bool = False) -> Point:
     label = stale_label(stale)
-    return Point(side, WEIGHTS[name], text + label, gist + label, stale)
+    return Point(side, WEIGHTS[name], text + label, summary + label, stale)

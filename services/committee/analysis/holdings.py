@@ -1,9 +1,9 @@
-"""How the trade would sit with what the trader already holds."""
+"""Concerns from the trader's open positions: overlap, sector weight and expiries."""
 
 from collections.abc import Iterator, Sequence
 
 from services.committee.analysis.concerns import Concern, note
-from services.committee.evaluation import Sitting, stale_label, usable
+from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import dollars
 from shared.events.contexts import Exposure, Position
 from shared.formats.numbers import show_number
@@ -13,23 +13,23 @@ from shared.formats.times import show_day
 HEAVY_SECTOR_PCT = 40
 
 
-def holding_concerns(sitting: Sitting) -> Iterator[Concern]:
-    fact, exposure = sitting.context.book, sitting.context.exposure
+def holding_concerns(evaluation: Evaluation) -> Iterator[Concern]:
+    fact, exposure = evaluation.context.book, evaluation.context.exposure
     if (book := usable(fact)) is None or exposure is None:
         yield note("your positions are unknown, so check overlap and exposure yourself")
         return
     stale = fact.status == "stale"
-    yield from _overlap(sitting, exposure, stale)
-    yield from _sector(sitting, exposure, stale)
+    yield from _overlap(evaluation, exposure, stale)
+    yield from _sector(evaluation, exposure, stale)
 
     whose = "the book"
     if stale:
         whose = f"the stale book of {show_day(fact.at)}" if fact.at else "the stale book"
     if exposure.open_count:
-        yield note(f"{whose} shows {_total(sitting, exposure)}")
+        yield note(f"{whose} shows {_total(evaluation, exposure)}")
     elif book.warnings:  # Rows that were skipped are not a flat book.
         yield note("no open position could be read, so check overlap and exposure yourself")
-    elif sitting.context.takes:
+    elif evaluation.context.takes:
         yield note(f"{whose} lists no position, but was saved before your latest Take")
     else:
         yield note(f"{whose} is flat")
@@ -42,20 +42,22 @@ def holding_concerns(sitting: Sitting) -> Iterator[Concern]:
         yield note(f"{counted(len(expired), 'expired row')} ignored: {_tickers(expired)}")
 
 
-def _overlap(sitting: Sitting, exposure: Exposure, stale: bool) -> Iterator[Concern]:
+def _overlap(evaluation: Evaluation, exposure: Exposure, stale: bool) -> Iterator[Concern]:
     # The book is taken to hold US listings, where the symbol may be another company's.
-    if (held := exposure.same_ticker) and not sitting.signal.foreign_venue:
-        ticker, label = sitting.signal.ticker, stale_label(stale)
+    if (held := exposure.same_ticker) and not evaluation.signal.foreign_venue:
+        ticker, label = evaluation.signal.ticker, stale_label(stale)
         rows = join_words([_describe(position) for position in held], most=2)
         text = f"you already hold {ticker}{label}: {rows}"
         yield Concern("ticker_overlap", text, f"the {ticker} you already hold{label}")
 
 
-def _sector(sitting: Sitting, exposure: Exposure, stale: bool) -> Iterator[Concern]:
-    # With nothing else in the sector, the overlap has said it all.
+def _sector(evaluation: Evaluation, exposure: Exposure, stale: bool) -> Iterator[Concern]:
+    # With nothing else in the sector, the ticker overlap already covers it.
     if all(position in exposure.same_ticker for position in exposure.same_sector):
         return
-    sector = f'"{one_line(usable(sitting.context.sector) or exposure.same_sector[0].sector, 30)}"'
+    sector = (
+        f'"{one_line(usable(evaluation.context.sector) or exposure.same_sector[0].sector, 30)}"'
+    )
     tickers = _tickers([position.ticker for position in exposure.same_sector])
     if exposure.sector_pct is None:
         yield note(f"you already hold {tickers} in the {sector} sector{stale_label(stale)}")
@@ -68,12 +70,12 @@ def _sector(sitting: Sitting, exposure: Exposure, stale: bool) -> Iterator[Conce
         yield note(text)
 
 
-def _total(sitting: Sitting, exposure: Exposure) -> str:
+def _total(evaluation: Evaluation, exposure: Exposure) -> str:
     text = counted(exposure.open_count, "position")
     if exposure.unpriced_count == exposure.open_count:
         return f"{text}, unpriced"
     text += f" worth {dollars(round(exposure.total_usd, 0))}"
-    if account := sitting.limits.account_size:
+    if account := evaluation.limits.account_size:
         text += f" ({exposure.total_usd / account:.0%} of the account)"
     if exposure.unpriced_count:
         text += f", {exposure.unpriced_count} of them unpriced"

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from services.committee.analysis.concerns import Concern, note
-from services.committee.evaluation import Sitting
-from services.committee.phrasing import tenths
+from services.committee.evaluation import Evaluation
+from services.committee.phrasing import one_decimal
 from shared.events.recommendations import LevelSource, Plan
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
 from shared.trading.levels import stop_for, targets_for, valid_targets
 
 FAR_ATRS = 2
-FAR_PCT = 5  # Stands in when there is no ATR.
+FAR_PCT = 5  # Used when there is no ATR.
 
 
 class Entry(NamedTuple):
@@ -21,34 +21,38 @@ class Entry(NamedTuple):
 
 
 class Levels(NamedTuple):
-    """The plan, if there can be one, and whatever was wrong with the makings of it."""
+    """The plan, if there can be one, and any problems with its inputs."""
 
     entry: Entry | None
     plan: Plan | None
     concerns: list[Concern]
 
 
-def set_levels(sitting: Sitting) -> Levels:
-    entry = _entry(sitting)
+def set_levels(evaluation: Evaluation) -> Levels:
+    entry = _entry(evaluation)
     if entry is None:
-        lack = "no price in the alert and no quote" if sitting.has_alert else "no quote"
-        return Levels(None, None, [_no_levels(f"there is {lack}, so there is no plan")])
+        reason = "no price in the alert and no quote" if evaluation.has_alert else "no quote"
+        return Levels(None, None, [_no_levels(f"there is {reason}, so there is no plan")])
 
-    concerns = [*_far_from_quote(sitting, entry), *_misplaced(sitting, entry)]
-    stop, stop_source = stop_for(sitting.signal, entry.price, sitting.atr)
+    concerns = [*_far_from_quote(evaluation, entry), *_misplaced_levels(evaluation, entry)]
+    stop, stop_source = stop_for(evaluation.signal, entry.price, evaluation.atr)
     if stop is None:
-        lack = "the ATR does not fit this price" if sitting.atr else "there is no ATR to set one"
-        given = "no other" if sitting.signal.stop else "no"
-        if "stop" in sitting.signal.unread_levels:
+        reason = (
+            "the ATR does not fit this price" if evaluation.atr else "there is no ATR to set one"
+        )
+        given = "no other" if evaluation.signal.stop else "no"
+        if "stop" in evaluation.signal.unread_levels:
             given = "no readable"
-        giver = "the alert" if sitting.has_alert else "your request"
-        concerns.append(_no_levels(f"{giver} gives {given} stop and {lack}, so there is no plan"))
+        origin = "the alert" if evaluation.has_alert else "your request"
+        concerns.append(
+            _no_levels(f"{origin} gives {given} stop and {reason}, so there is no plan")
+        )
         return Levels(entry, None, concerns)
 
-    targets, target_source = targets_for(sitting.signal, entry.price, stop, sitting.atr)
+    targets, target_source = targets_for(evaluation.signal, entry.price, stop, evaluation.atr)
     if not targets:
-        lack = f"no target above zero would pay for a stop at {show_price(stop)}"
-        return Levels(entry, None, [*concerns, _no_levels(f"{lack}, so there is no plan")])
+        reason = f"no target above zero would pay for a stop at {show_price(stop)}"
+        return Levels(entry, None, [*concerns, _no_levels(f"{reason}, so there is no plan")])
 
     plan = Plan(
         entry=entry.price,
@@ -61,43 +65,48 @@ def set_levels(sitting: Sitting) -> Levels:
     return Levels(entry, plan, concerns)
 
 
-def _entry(sitting: Sitting) -> Entry | None:
-    signal, quote = sitting.signal, sitting.quote
+def _entry(evaluation: Evaluation) -> Entry | None:
+    signal, quote = evaluation.signal, evaluation.quote
     if signal.entry:
         return Entry(signal.entry, "alert")
     if signal.price is None:
         return Entry(quote.price, "quote") if quote else None
-    # A stop or target belongs with the price it was set from, so only a bare price gives way.
+    # A stop or target belongs with the price it was set from, so only a bare price is replaced.
     bare = signal.stop is None and not signal.targets
-    if bare and quote and quote == sitting.latest and _is_far(sitting, signal.price, quote.price):
+    if (
+        bare
+        and quote
+        and quote == evaluation.latest
+        and _is_far(evaluation, signal.price, quote.price)
+    ):
         return Entry(quote.price, "quote")
     return Entry(signal.price, "alert")
 
 
-def _misplaced(sitting: Sitting, entry: Entry) -> Iterator[Concern]:
-    signal, sound = sitting.signal, valid_targets(sitting.signal, entry.price)
+def _misplaced_levels(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]:
+    signal, valid = evaluation.signal, valid_targets(evaluation.signal, entry.price)
     wrong = []
-    if signal.stop and sitting.sign * (entry.price - signal.stop) <= 0:
+    if signal.stop and evaluation.sign * (entry.price - signal.stop) <= 0:
         wrong.append(f"stop at {show_price(signal.stop)}")
-    wrong += [f"target at {show_price(each)}" for each in signal.targets if each not in sound]
+    wrong += [f"target at {show_price(each)}" for each in signal.targets if each not in valid]
     if wrong:
         yield Concern(
             "bad_levels",
-            f"the alert's {join_words(wrong, most=3)} cannot belong to a {sitting.side} from "
+            f"the alert's {join_words(wrong, most=3)} cannot belong to a {evaluation.side} from "
             f"{show_price(entry.price)} and {'was' if len(wrong) == 1 else 'were'} set aside",
-            f"the alert's own levels do not fit a {sitting.side}",
+            f"the alert's own levels do not fit a {evaluation.side}",
             "Check the alert's side and levels",
         )
-    if sound != sorted(sound, key=lambda target: sitting.sign * target):
+    if valid != sorted(valid, key=lambda target: evaluation.sign * target):
         yield note("the alert's targets were out of order, and are shown nearest first")
 
 
-def _far_from_quote(sitting: Sitting, entry: Entry) -> Iterator[Concern]:
-    if (quote := sitting.quote) is None:
+def _far_from_quote(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]:
+    if (quote := evaluation.quote) is None:
         return
-    for name, price in (("price", sitting.signal.price), ("entry", sitting.signal.entry)):
-        if price and _is_far(sitting, price, quote.price):
-            gap = tenths(abs(price - quote.price) / quote.price * 100)
+    for name, price in (("price", evaluation.signal.price), ("entry", evaluation.signal.entry)):
+        if price and _is_far(evaluation, price, quote.price):
+            gap = one_decimal(abs(price - quote.price) / quote.price * 100)
             where = "above" if price > quote.price else "below"
             text = f"the alert's {name} of {show_price(price)} is {gap}% {where} {quote.text}"
             yield Concern(
@@ -109,8 +118,10 @@ def _far_from_quote(sitting: Sitting, entry: Entry) -> Iterator[Concern]:
             return
 
 
-def _is_far(sitting: Sitting, price: float, quote: float) -> bool:
-    return abs(price - quote) > (FAR_ATRS * sitting.atr if sitting.atr else quote * FAR_PCT / 100)
+def _is_far(evaluation: Evaluation, price: float, quote: float) -> bool:
+    return abs(price - quote) > (
+        FAR_ATRS * evaluation.atr if evaluation.atr else quote * FAR_PCT / 100
+    )
 
 
 def _no_levels(text: str) -> Concern:

@@ -1,10 +1,10 @@
-"""What the committee did not know, or knew only from old data."""
+"""The card's list of unknowns: facts that are unavailable, stale or incomplete."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from services.committee.evaluation import Sitting, usable
+from services.committee.evaluation import Evaluation, usable
 from shared.facts import relevant_facts
 from shared.formats.text import capital, counted, join_words, one_line
 from shared.views.regime import NEVER_MEASURED
@@ -14,58 +14,58 @@ _MAX_CAUSE_CHARS = 140
 _LINE_NUMBER = re.compile(r"\ALine [0-9]+")
 
 
-class Gap(NamedTuple):
+class DataGap(NamedTuple):
     name: str
     state: str  # stale, unavailable, incomplete or could not be read.
     cause: str
 
 
-def find_gaps(sitting: Sitting) -> list[Gap]:
-    """Each fact that bears on this signal and is not whole and fresh."""
-    context, regime = sitting.context, sitting.context.regime
-    facts = {each.name: fact for each, fact in relevant_facts(context, sitting.signal)}
-    if sitting.signal.asset == "stock":
+def find_gaps(evaluation: Evaluation) -> list[DataGap]:
+    """Each fact that matters for this signal and is not complete and fresh."""
+    context, regime = evaluation.context, evaluation.context.regime
+    facts = {each.name: fact for each, fact in relevant_facts(context, evaluation.signal)}
+    if evaluation.signal.asset == "stock":
         facts["earnings dates"] = context.ticker_events
     facts |= {"macro calendar": context.macro_events, "positions": context.book}
-    if sitting.follows_equities:
+    if evaluation.follows_equities:
         facts["circuit breakers"] = context.breakers
 
     gaps = [
-        Gap(f"alert's {level}", "could not be read", f'"{one_line(text)}" is not a plain price')
-        for level, text in sitting.signal.unread_levels.items()
+        DataGap(f"alert's {level}", "could not be read", f'"{one_line(text)}" is not a plain price')
+        for level, text in evaluation.signal.unread_levels.items()
     ]
     gaps += [
-        Gap(name, "incomplete" if fact.status == "ok" else fact.status, fact.note or "")
+        DataGap(name, "incomplete" if fact.status == "ok" else fact.status, fact.note or "")
         for name, fact in facts.items()
         if fact.status != "ok" or fact.note
     ]
-    if sitting.follows_equities and (regime.status != "ok" or regime.warnings):
+    if evaluation.follows_equities and (regime.status != "ok" or regime.warnings):
         state = "incomplete" if regime.status == "ok" else regime.status
         causes = [each for each in regime.warnings if each not in NEVER_MEASURED.warnings]
         never = "it has never been measured" if regime.status == "unavailable" else ""
-        gaps.append(Gap("market regime", state, "; ".join(causes) or never))
+        gaps.append(DataGap("market regime", state, "; ".join(causes) or never))
     if book := usable(context.book):
-        gaps += [Gap("positions", "incomplete", warning) for warning in book.warnings]
+        gaps += [DataGap("positions", "incomplete", warning) for warning in book.warnings]
     return gaps
 
 
-def unknown_lines(gaps: Sequence[Gap]) -> tuple[str, ...]:
-    """A line for each cause, naming all that it spoiled."""
+def unknown_lines(gaps: Sequence[DataGap]) -> tuple[str, ...]:
+    """A line for each cause, naming every fact that it affects."""
     rows = [gap for gap in gaps if (gap.name, gap.state) == ("positions", "incomplete")]
     facts = [gap for gap in gaps if gap not in rows]
     return (*_fact_lines(facts), *_row_lines([row.cause for row in rows]))
 
 
-def _fact_lines(gaps: Sequence[Gap]) -> Iterator[str]:
+def _fact_lines(gaps: Sequence[DataGap]) -> Iterator[str]:
     # A note lists what each source said in turn, and facts often share the last one tried.
-    by_cause: dict[tuple[str, str], list[Gap]] = {}
+    by_cause: dict[tuple[str, str], list[DataGap]] = {}
     for gap in gaps:
         by_cause.setdefault((gap.state, gap.cause.split("; ")[-1]), []).append(gap)
     for (state, _), alike in by_cause.items():
         causes = dict.fromkeys(part for gap in alike for part in gap.cause.split("; "))
         because = one_line("; ".join(causes), _MAX_CAUSE_CHARS)
-        spoiled = f"{capital(join_words([gap.name for gap in alike]))} {state}"
-        yield f"{spoiled}: {because}" if because else spoiled
+        affected = f"{capital(join_words([gap.name for gap in alike]))} {state}"
+        yield f"{affected}: {because}" if because else affected
 
 
 def _row_lines(warnings: Sequence[str]) -> Iterator[str]:

@@ -1,9 +1,9 @@
-"""How the trade would sit with the cards already taken, which the positions file does not show."""
+"""Concerns from cards that were taken recently and are not yet in the positions file."""
 
 from collections.abc import Iterator, Sequence
 
 from services.committee.analysis.concerns import Concern, note
-from services.committee.evaluation import Sitting, usable
+from services.committee.evaluation import Evaluation, usable
 from shared.events.contexts import Take
 from shared.formats.text import counted, join_words, one_line
 from shared.formats.times import show_time
@@ -14,20 +14,20 @@ LEANING_TAKES = 2
 CROWDED_TAKES = 4
 
 
-def take_concerns(sitting: Sitting) -> Iterator[Concern]:
-    takes = sorted(sitting.context.takes, key=lambda take: take.taken_at, reverse=True)
+def take_concerns(evaluation: Evaluation) -> Iterator[Concern]:
+    takes = sorted(evaluation.context.takes, key=lambda take: take.taken_at, reverse=True)
     if not takes:
         return
-    listing = (sitting.signal.ticker, sitting.signal.foreign_venue)
+    listing = (evaluation.signal.ticker, evaluation.signal.foreign_venue)
     same_ticker = [take for take in takes if (take.ticker, take.foreign_venue) == listing]
-    yield from _ticker(sitting, same_ticker)
-    yield from _sector(sitting, [take for take in takes if take not in same_ticker])
-    yield _side(sitting, takes)
+    yield from _ticker(evaluation, same_ticker)
+    yield from _sector(evaluation, [take for take in takes if take not in same_ticker])
+    yield _side(evaluation, takes)
 
 
-def _ticker(sitting: Sitting, takes: Sequence[Take]) -> Iterator[Concern]:
+def _ticker(evaluation: Evaluation, takes: Sequence[Take]) -> Iterator[Concern]:
     if takes:
-        ticker = sitting.signal.ticker
+        ticker = evaluation.signal.ticker
         times = join_words(
             [f"{side_of(take.direction)} on {show_time(take.taken_at)}" for take in takes], most=2
         )
@@ -35,31 +35,31 @@ def _ticker(sitting: Sitting, takes: Sequence[Take]) -> Iterator[Concern]:
         yield Concern("ticker_taken", text, f"the {ticker} you already took")
 
 
-def _sector(sitting: Sitting, takes: Sequence[Take]) -> Iterator[Concern]:
+def _sector(evaluation: Evaluation, takes: Sequence[Take]) -> Iterator[Concern]:
     # Gold and the S&P are both filed under "Future", and are not one bet.
-    if sitting.signal.asset not in ("stock", "crypto"):
+    if evaluation.signal.asset not in ("stock", "crypto"):
         return
-    sector = usable(sitting.context.sector) or UNKNOWN
+    sector = usable(evaluation.context.sector) or UNKNOWN
     if alike := [take for take in takes if share_a_sector(sector, take.sector or UNKNOWN)]:
         text = f'in the "{one_line(sector, 30)}" sector you already took {_named(alike)}'
-        if any(take.direction == sitting.signal.direction for take in alike):
-            yield Concern("sector_taken", text, f"another {sitting.side} in the sector")
+        if any(take.direction == evaluation.signal.direction for take in alike):
+            yield Concern("sector_taken", text, f"another {evaluation.side} in the sector")
         else:
             yield note(text)
 
 
-def _side(sitting: Sitting, takes: Sequence[Take]) -> Concern:
-    alike = [take for take in takes if take.direction == sitting.signal.direction]
+def _side(evaluation: Evaluation, takes: Sequence[Take]) -> Concern:
+    alike = [take for take in takes if take.direction == evaluation.signal.direction]
     recent = f"{counted(len(takes), 'recent Take')} of unknown size"
     if not alike:
         return note(f"you have {recent}, on the other side: {_named(takes)}")
     share = "" if alike == takes else f"{len(alike)} "
     tickers = join_words(list(dict.fromkeys(take.ticker for take in alike)), most=4)
-    text = f"you have {recent}, {share}on the {sitting.side} side already: {tickers}"
+    text = f"you have {recent}, {share}on the {evaluation.side} side already: {tickers}"
     if len(alike) < LEANING_TAKES:
         return note(text)
     kind = "side_crowded" if len(alike) >= CROWDED_TAKES else "side_leaning"
-    return Concern(kind, text, f"the {len(alike)} {sitting.side}s you already took")
+    return Concern(kind, text, f"the {len(alike)} {evaluation.side}s you already took")
 
 
 def _named(takes: Sequence[Take]) -> str:

@@ -1,4 +1,4 @@
-"""What the plan pays for its risk, and whether price has already left it behind."""
+"""The plan's reward to risk, and whether price has already moved past its levels."""
 
 import sys
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from services.committee.analysis.concerns import Concern, note
 from services.committee.analysis.sizing import exact, stop_distance
-from services.committee.evaluation import Mark, Sitting
+from services.committee.evaluation import Evaluation, Mark
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import join_words
@@ -18,13 +18,13 @@ TIGHT_STOP_ATRS = 0.5
 _HIGHEST_RATIO = Fraction(sys.float_info.max)
 
 
-def payoff_concerns(sitting: Sitting, plan: Plan) -> Iterator[Concern]:
-    yield from _overtaken(sitting, plan)
+def payoff_concerns(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
+    yield from _price_moved(evaluation, plan)
     yield _reward(plan)
-    if (atr := sitting.atr) and abs(plan.entry - plan.stop) < TIGHT_STOP_ATRS * atr:
+    if (atr := evaluation.atr) and abs(plan.entry - plan.stop) < TIGHT_STOP_ATRS * atr:
         yield note(
             f"the stop is {show_price(float(stop_distance(plan)))} away, "
-            f"well inside {sitting.atr_text}"
+            f"well inside {evaluation.atr_text}"
         )
 
 
@@ -32,28 +32,28 @@ def _reward(plan: Plan) -> Concern:
     ratios = [_reward_to_risk(plan.entry, plan.stop, target) for target in plan.targets]
     text = f"reward to risk is {join_words([f'{show_number(ratio)}:1' for ratio in ratios])}"
     if ratios[-1] < POOR_REWARD:
-        gist = "the plan risks more than it can make"
-        return Concern("poor_reward", f"{text}, which is poor", gist, "Wait for a better entry")
+        summary = "the plan risks more than it can make"
+        return Concern("poor_reward", f"{text}, which is poor", summary, "Wait for a better entry")
     if ratios[-1] < THIN_REWARD:
         return Concern("thin_reward", f"{text}, which is thin", "thin reward")
     return note(text)
 
 
-def _overtaken(sitting: Sitting, plan: Plan) -> Iterator[Concern]:
-    if (mark := sitting.latest) is None:
+def _price_moved(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
+    if (mark := evaluation.latest) is None:
         return
     stop, target = plan.stop, plan.targets[0]
     if plan.entry_source == "quote":  # The alert's levels still count, even if set aside.
-        stop = sitting.signal.stop or stop
-        target = min(sitting.signal.targets or [target], key=lambda each: sitting.sign * each)
-    through = sitting.sign * (mark.price - stop) <= 0
-    past = sitting.sign * (mark.price - target) >= 0
+        stop = evaluation.signal.stop or stop
+        target = min(evaluation.signal.targets or [target], key=lambda each: evaluation.sign * each)
+    through = evaluation.sign * (mark.price - stop) <= 0
+    past = evaluation.sign * (mark.price - target) >= 0
 
     if not mark.current:
         if through or past or plan.entry_source == "quote":
             role = "the levels rest on" if plan.entry_source == "quote" else "the plan does not fit"
-            gist = "there is no current price"
-            yield Concern("old_price", f"{role} {mark.text}", gist, "Check a live quote first")
+            summary = "there is no current price"
+            yield Concern("old_price", f"{role} {mark.text}", summary, "Check a live quote first")
     elif through:
         text = f"{mark.text} is already at or through the stop at {show_price(stop)}"
         yield Concern("through_stop", text, "price is already through the stop")
@@ -76,6 +76,6 @@ def _chasing(plan: Plan, mark: Mark) -> Iterator[Concern]:
 
 
 def _reward_to_risk(entry: float, stop: float, target: float) -> float:
-    """To the tenth that is shown, so that the words and the call cannot disagree."""
+    """Rounded as it is shown, so that the text and the call cannot disagree."""
     ratio = (exact(target) - exact(entry)) / (exact(entry) - exact(stop))
     return float(round(min(ratio, _HIGHEST_RATIO), 1))

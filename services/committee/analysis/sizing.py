@@ -1,10 +1,10 @@
-"""How much the trader's `[risk]` rules allow. Exact arithmetic, always rounded down."""
+"""Position size under the trader's `[risk]` rules. Exact arithmetic, always rounded down."""
 
 import math
 from fractions import Fraction
 from typing import NamedTuple
 
-from services.committee.evaluation import Sitting
+from services.committee.evaluation import Evaluation
 from services.committee.phrasing import dollars
 from shared.config.rules import RiskRules
 from shared.events.options import Structure
@@ -51,13 +51,13 @@ def allowance(limits: RiskRules) -> Allowance | None:
 
 
 def option_limit(limits: RiskRules) -> Fraction | None:
-    """A bought option can lose all that it cost, so the budget and the cap both bind it."""
+    """A bought option can lose all that it cost, so the budget and the cap both limit it."""
     return min(allowed) if (allowed := allowance(limits)) else None
 
 
-def size_up(sitting: Sitting, plan: Plan, structure: Structure | None) -> Size:
+def size_position(evaluation: Evaluation, plan: Plan, structure: Structure | None) -> Size:
     """A count of shares or contracts is given only where its risk in dollars is known."""
-    signal, limits = sitting.signal, sitting.limits
+    signal, limits = evaluation.signal, evaluation.limits
     distance, future = show_price(float(stop_distance(plan))), future_of(signal)
     if venue := signal.foreign_venue:
         return Size(

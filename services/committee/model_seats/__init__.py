@@ -1,1 +1,1 @@
-"""Models in the seats: what each is shown, and what is kept of its reply."""
+"""Seats filled by language models: their prompts, their calls and the checks on replies."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from services.committee.analysis.earnings import each_move, move_sizes, priced_in
 from services.committee.analysis.track_record import track_records
-from services.committee.evaluation import Sitting, usable
+from services.committee.evaluation import Evaluation, usable
 from services.committee.model_seats.market_facts import stamp
 from shared.events.contexts import EarningsOutlook
 from shared.formats.times import show_day, show_time
@@ -14,31 +14,31 @@ from shared.views.lessons import show_lesson, show_record
 MAX_LESSON_CHARS = 1200
 
 
-def record_lines(sitting: Sitting) -> Iterator[str]:
-    for about, record in track_records(sitting.context.hindsight):
+def record_lines(evaluation: Evaluation) -> Iterator[str]:
+    for about, record in track_records(evaluation.context.hindsight):
         yield (
             f"Track record [auditor, {show_time(record.known_at)}, ok]: recent cards {about}, "
             f"whatever their call, {show_record(record)} on the underlying"
         )
 
 
-def earnings_lines(sitting: Sitting, outlook: EarningsOutlook | None) -> Iterator[str]:
+def earnings_lines(evaluation: Evaluation, outlook: EarningsOutlook | None) -> Iterator[str]:
     if outlook is None:
         return
     fact = outlook.moves
     moves = usable(fact)
-    said = f"{move_sizes(moves)}; newest first, {each_move(moves)}" if moves else "unknown"
+    text = f"{move_sizes(moves)}; newest first, {each_move(moves)}" if moves else "unknown"
     yield (
         f"Past earnings moves, close to close, before the report of {show_day(outlook.on)} "
-        f"{stamp(sitting, fact.source, fact.at, fact.status)}: {said}"
+        f"{stamp(evaluation, fact.source, fact.at, fact.status)}: {text}"
     )
-    priced = priced_in(sitting, outlook)
+    priced = priced_in(evaluation, outlook)
     yield f"Expected move over earnings [code, from option quotes]: {priced or 'unknown'}"
 
 
-def lesson_lines(sitting: Sitting, outlook: EarningsOutlook | None) -> Iterator[str]:
-    """As data: their figures are of other trades, or a model's guesses, and vouch for nothing."""
-    for note in sitting.context.hindsight.notes:
+def lesson_lines(evaluation: Evaluation, outlook: EarningsOutlook | None) -> Iterator[str]:
+    """In data tags: their figures come from other trades or a model, and must not be cited."""
+    for note in evaluation.context.hindsight.notes:
         yield (
             f"Lesson from another card, {sanitize_line(note.ticker, 40)} "
             f"{sanitize_line(note.kind, 40)} "

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from services.committee.evaluation import Sitting, usable
-from services.committee.phrasing import dollars, tenths, when
+from services.committee.evaluation import Evaluation, usable
+from services.committee.phrasing import dollars, one_decimal, when
 from shared.events.alerts import Breaker
 from shared.events.contexts import Book, Catalyst, Fact, Position
 from shared.events.regime import Reading
@@ -26,21 +26,23 @@ _PLAIN_SOURCE = re.compile(r"[A-Za-z][A-Za-z_.+-]{0,23}")
 _PLAIN_IMPACT = ("low", "medium", "high", "critical")
 
 
-def alert_lines(sitting: Sitting) -> Iterator[str]:
-    signal = sitting.signal
+def alert_lines(evaluation: Evaluation) -> Iterator[str]:
+    signal = evaluation.signal
     venue = f", listed on {data(signal.foreign_venue, 30)}" if signal.foreign_venue else ""
-    said = [f"{signal.ticker} ({signal.asset}{venue}) {signal.direction}, a {sitting.side}"]
-    said.append(signal.alert_type if sitting.has_alert else "the trader's own idea, with no alert")
+    parts = [f"{signal.ticker} ({signal.asset}{venue}) {signal.direction}, a {evaluation.side}"]
+    parts.append(
+        signal.alert_type if evaluation.has_alert else "the trader's own idea, with no alert"
+    )
     if chart := signal.timeframe:
-        said.append(f"{chart if candle_length(chart) else data(chart, 12)} chart")
+        parts.append(f"{chart if candle_length(chart) else data(chart, 12)} chart")
     if signal.score is not None:
-        said.append(f"score {show_number(signal.score)} out of 100")
+        parts.append(f"score {show_number(signal.score)} out of 100")
     if (confidence := signal.confidence) is not None:
-        said.append(f"confidence {show_number(confidence)} ({tenths(confidence * 100)}%)")
+        parts.append(f"confidence {show_number(confidence)} ({one_decimal(confidence * 100)}%)")
     prices = [("price", signal.price), ("entry", signal.entry), ("stop", signal.stop)]
     prices += [("target", target) for target in signal.targets[:MAX_LISTED]]
-    said += [f"{name} {show_price(price)}" for name, price in prices if price]
-    yield f"Alert [sender, {_aged(sitting, signal.fired_at)}]: {'; '.join(said)}"
+    parts += [f"{name} {show_price(price)}" for name, price in prices if price]
+    yield f"Alert [sender, {_time_and_age(evaluation, signal.fired_at)}]: {'; '.join(parts)}"
 
     if signal.strategy:
         yield f"Sender's strategy: {data(signal.strategy, 80)}"
@@ -55,96 +57,104 @@ def alert_lines(sitting: Sitting) -> Iterator[str]:
         )
 
 
-def market_lines(sitting: Sitting) -> Iterator[str]:
-    context = sitting.context
-    for definition, fact in relevant_facts(context, sitting.signal):
+def market_lines(evaluation: Evaluation) -> Iterator[str]:
+    context = evaluation.context
+    for definition, fact in relevant_facts(context, evaluation.signal):
         value = usable(fact)
-        text = None if value is None else definition.describe(value, sitting.signal.asset)
-        yield _line(sitting, definition.label, fact, text)
-    yield _regime(sitting)
-    yield from (_reading(sitting, reading) for reading in context.readings[:MAX_LISTED])
+        text = None if value is None else definition.describe(value, evaluation.signal.asset)
+        yield _line(evaluation, definition.label, fact, text)
+    yield _regime(evaluation)
+    yield from (_reading(evaluation, reading) for reading in context.readings[:MAX_LISTED])
     yield _line(
-        sitting, "Circuit breakers", context.breakers, _breakers(context.breakers.value or ())
+        evaluation, "Circuit breakers", context.breakers, _breakers(context.breakers.value or ())
     )
-    if sitting.signal.asset == "stock":
-        yield _calendar(sitting, "Ticker events", context.ticker_events)
-    yield _calendar(sitting, "Macro events", context.macro_events)
+    if evaluation.signal.asset == "stock":
+        yield _calendar(evaluation, "Ticker events", context.ticker_events)
+    yield _calendar(evaluation, "Macro events", context.macro_events)
 
 
-def book_lines(sitting: Sitting) -> Iterator[str]:
-    context = sitting.context
-    yield _line(sitting, "Positions", context.book, _book(sitting, context.book.value or Book()))
+def book_lines(evaluation: Evaluation) -> Iterator[str]:
+    context = evaluation.context
+    yield _line(
+        evaluation, "Positions", context.book, _book(evaluation, context.book.value or Book())
+    )
     if (exposure := context.exposure) and exposure.open_count and usable(context.book):
-        said = [counted(exposure.open_count, "position")]
+        parts = [counted(exposure.open_count, "position")]
         if exposure.unpriced_count < exposure.open_count:
-            said.append(f"worth {dollars(round(exposure.total_usd, 0))}")
+            parts.append(f"worth {dollars(round(exposure.total_usd, 0))}")
         if exposure.unpriced_count:
-            said.append(f"{exposure.unpriced_count} unpriced")
+            parts.append(f"{exposure.unpriced_count} unpriced")
         if exposure.sector_pct is not None:
-            said.append(f"{tenths(exposure.sector_pct)}% in this sector")
-        yield f"Exposure [code, from the positions]: {', '.join(said)}"
+            parts.append(f"{one_decimal(exposure.sector_pct)}% in this sector")
+        yield f"Exposure [code, from the positions]: {', '.join(parts)}"
     if takes := sorted(context.takes, key=lambda take: take.taken_at, reverse=True):
         taken = [f"{each.ticker} {each.direction} {show_time(each.taken_at)}" for each in takes]
-        yield f"Recent Takes, not yet in the positions [trader]: {_some(taken)}"
-    if account := sitting.limits.account_size:
+        yield f"Recent Takes, not yet in the positions [trader]: {_join_first(taken)}"
+    if account := evaluation.limits.account_size:
         yield f"Account [rules]: {dollars(account)}"
 
 
-def stamp(sitting: Sitting, source: str, at: datetime | None, status: str) -> str:
+def stamp(evaluation: Evaluation, source: str, at: datetime | None, status: str) -> str:
     """A fact's source, time and status."""
-    time = "undated" if at is None else _aged(sitting, at) if status == "stale" else show_time(at)
+    time = (
+        "undated"
+        if at is None
+        else _time_and_age(evaluation, at)
+        if status == "stale"
+        else show_time(at)
+    )
     return f"[{_source(source)}, {time}, {status if status == 'ok' else status.upper()}]"
 
 
-def _line(sitting: Sitting, name: str, fact: Fact[Any], text: str | None) -> str:
-    said = "unknown" if usable(fact) is None else text
+def _line(evaluation: Evaluation, name: str, fact: Fact[Any], text: str | None) -> str:
+    shown = "unknown" if usable(fact) is None else text
     note = f"; note {data(fact.note, 100)}" if fact.note else ""
-    return f"{name} {stamp(sitting, fact.source, fact.at, fact.status)}: {said}{note}"
+    return f"{name} {stamp(evaluation, fact.source, fact.at, fact.status)}: {shown}{note}"
 
 
 def _source(source: str) -> str:
     return source if _PLAIN_SOURCE.fullmatch(source) else data(source, 40)
 
 
-def _aged(sitting: Sitting, at: datetime) -> str:
-    return f"{show_time(at)}, {show_span(sitting.now - at)} ago"
+def _time_and_age(evaluation: Evaluation, at: datetime) -> str:
+    return f"{show_time(at)}, {show_span(evaluation.now - at)} ago"
 
 
-def _some(items: Sequence[str], most: int = MAX_LISTED) -> str:
+def _join_first(items: Sequence[str], most: int = MAX_LISTED) -> str:
     return "; ".join([*items[:most], *(["and more"] if len(items) > most else [])]) or "none"
 
 
-def _regime(sitting: Sitting) -> str:
-    regime = sitting.context.regime
-    halves = (
+def _regime(evaluation: Evaluation) -> str:
+    regime = evaluation.context.regime
+    components = (
         ("bias", regime.bias, regime.bias_source),
         ("DEFCON", regime.defcon, regime.defcon_source),
     )
-    said = [
+    parts = [
         f"{name} unknown"
         if regime.status == "unavailable" and source != "pin"
         else f"{name} {value} (from {_source(source)})"
-        for name, value, source in halves
+        for name, value, source in components
     ]
     known = regime.vix is not None and regime.status != "unavailable"
-    said.append(f"VIX {tenths(regime.vix or 0) if known else 'unknown'}")
-    if not sitting.follows_equities:
-        said.append("this is the stock market's, and may not bear on the ticker")
+    parts.append(f"VIX {one_decimal(regime.vix or 0) if known else 'unknown'}")
+    if not evaluation.follows_equities:
+        parts.append("this is the stock market's, and may not bear on the ticker")
     if regime.warnings:
-        said.append(f"note {data('; '.join(regime.warnings), 120)}")
-    return f"Regime {stamp(sitting, 'code', regime.at, regime.status)}: {'; '.join(said)}"
+        parts.append(f"note {data('; '.join(regime.warnings), 120)}")
+    return f"Regime {stamp(evaluation, 'code', regime.at, regime.status)}: {'; '.join(parts)}"
 
 
-def _reading(sitting: Sitting, reading: Reading) -> str:
-    said: list[str] = []
+def _reading(evaluation: Evaluation, reading: Reading) -> str:
+    parts: list[str] = []
     if reading.status != "unavailable":
-        said += filter(None, (reading.bias, reading.defcon))
+        parts += filter(None, (reading.bias, reading.defcon))
         numbers = (("VIX", reading.vix, 1), ("score", reading.score, 2))
-        said += [f"{name} {show_number(round(n, to))}" for name, n, to in numbers if n is not None]
-        said += _factors(reading)
+        parts += [f"{name} {show_number(round(n, to))}" for name, n, to in numbers if n is not None]
+        parts += _factors(reading)
     note = f"; note {data(reading.note, 80)}" if reading.note else ""
-    stamped = stamp(sitting, reading.source, reading.at, reading.status)
-    return f"Regime reading {stamped}: {', '.join(said) or 'unknown'}{note}"
+    stamped = stamp(evaluation, reading.source, reading.at, reading.status)
+    return f"Regime reading {stamped}: {', '.join(parts) or 'unknown'}{note}"
 
 
 def _factors(reading: Reading) -> list[str]:
@@ -157,50 +167,50 @@ def _factors(reading: Reading) -> list[str]:
 
 
 def _breakers(breakers: Sequence[Breaker]) -> str:
-    said = []
+    parts = []
     for each in sorted(breakers, key=lambda each: (each.active, each.fired_at), reverse=True):
         words = " / ".join(filter(None, (each.trigger, each.severity, each.details)))
         active = ", still active" if each.active else ""
-        said.append(f"{data(words, 100)} fired {show_time(each.fired_at)}{active}")
-    return _some(said)
+        parts.append(f"{data(words, 100)} fired {show_time(each.fired_at)}{active}")
+    return _join_first(parts)
 
 
-def _calendar(sitting: Sitting, name: str, calendar: Fact[tuple[Catalyst, ...]]) -> str:
+def _calendar(evaluation: Evaluation, name: str, calendar: Fact[tuple[Catalyst, ...]]) -> str:
     """The coming ones by date. If there are too many, earnings and high impact keep their place."""
-    coming = sitting.coming(calendar)
+    coming = evaluation.coming(calendar)
     coming.sort(key=lambda event: (event.type != "earnings", not is_high_impact(event)))
     shown = sorted(coming[:MAX_LISTED], key=lambda event: event.date)
-    events = [_event(sitting, event) for event in [*shown, *coming[MAX_LISTED:]]]
-    return _line(sitting, name, calendar, _some(events))
+    events = [_event(evaluation, event) for event in [*shown, *coming[MAX_LISTED:]]]
+    return _line(evaluation, name, calendar, _join_first(events))
 
 
-def _event(sitting: Sitting, event: Catalyst) -> str:
+def _event(evaluation: Evaluation, event: Catalyst) -> str:
     kind = f"{event.type} " if event.type in ("earnings", "ex_dividend") else ""
     rating = (event.impact or "").strip().lower()
     impact = f", {rating} impact" if rating in _PLAIN_IMPACT else ""
-    due = when(event.date, sitting.today).replace("(", f"({event.date:%a} ")
+    due = when(event.date, evaluation.today).replace("(", f"({event.date:%a} ")
     return f"{kind}{data(event.event, 50)} {due}{impact}"
 
 
-def _book(sitting: Sitting, book: Book) -> str:
+def _book(evaluation: Evaluation, book: Book) -> str:
     held = [position for position in book.positions if not position.expired]
-    held.sort(key=lambda position: position.ticker != sitting.signal.ticker)
-    rows = _some([_position(each) for each in held[: MAX_POSITIONS + 1]], MAX_POSITIONS)
+    held.sort(key=lambda position: position.ticker != evaluation.signal.ticker)
+    rows = _join_first([_position(each) for each in held[: MAX_POSITIONS + 1]], MAX_POSITIONS)
     if book.warnings:
         return f"{rows if held else 'none could be read'}; INCOMPLETE: {data(book.warnings[0], 80)}"
     return rows
 
 
 def _position(position: Position) -> str:
-    said = ["short" if position.quantity < 0 else "long", show_number(abs(position.quantity))]
-    said.append(data(f"{position.ticker} {position.type}", 32))
+    parts = ["short" if position.quantity < 0 else "long", show_number(abs(position.quantity))]
+    parts.append(data(f"{position.ticker} {position.type}", 32))
     if strike := position.strike:
         is_price = re.fullmatch(r"[$0-9./ ]{1,24}", strike)
-        said.append(f"strike {strike if is_price else data(strike, 24)}")
+        parts.append(f"strike {strike if is_price else data(strike, 24)}")
     if position.expires_on:
-        said.append(f"expiring {show_day(position.expires_on)}")
+        parts.append(f"expiring {show_day(position.expires_on)}")
     if position.avg_cost is not None:
-        said.append(f"cost {show_price(position.avg_cost)}")
+        parts.append(f"cost {show_price(position.avg_cost)}")
     if position.current_price is not None:
-        said.append(f"now {show_price(position.current_price)}")
-    return " ".join(said)
+        parts.append(f"now {show_price(position.current_price)}")
+    return " ".join(parts)

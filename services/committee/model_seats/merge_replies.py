@@ -1,4 +1,4 @@
-"""Putting checked replies in the seats. Where there is none, the rules keep the seat."""
+"""Use each seat's checked reply, or fall back to the rules."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from services.committee.analysis.concerns import Concern
-from services.committee.model_seats.reply_types import Argument, Caution, Heard, Ruling
-from services.committee.phrasing import fitted, sentence
+from services.committee.model_seats.reply_types import (
+    CaseReply,
+    ModelReply,
+    PivotReply,
+    RiskReply,
+)
+from services.committee.phrasing import fit_sentences, sentence
 from shared.events.recommendations import (
     Action,
     Case,
@@ -18,72 +23,74 @@ from shared.events.recommendations import (
 from shared.formats.text import join_words
 from shared.llm.fact_check import sentences
 
-_BOLDNESS: tuple[Action, ...] = ("PASS", "WATCHING", "TAKE")
-_LOWER: dict[Conviction, Conviction] = {"HIGH": "MEDIUM", "MEDIUM": "LOW", "LOW": "LOW"}
+_ACTIONS_BY_RISK: tuple[Action, ...] = ("PASS", "WATCHING", "TAKE")
+_LOWERED: dict[Conviction, Conviction] = {"HIGH": "MEDIUM", "MEDIUM": "LOW", "LOW": "LOW"}
 
 
-class Ceiling(NamedTuple):
-    """The boldest call that the risks allow."""
+class ActionLimit(NamedTuple):
+    """The riskiest action that the concerns allow."""
 
     action: Action
     reason: str = ""
 
 
-def ceiling(concerns: Sequence[Concern], caution: Caution | None) -> Ceiling:
-    for action in _BOLDNESS[:-1]:
-        if gists := [each.gist for each in concerns if each.effect.at_best == action]:
-            return Ceiling(action, join_words(gists[:2]))
-    if caution and caution.danger == "HIGH":
-        return Ceiling("WATCHING", "RISK rates the danger high")
-    return Ceiling("TAKE")
+def action_limit(concerns: Sequence[Concern], risk_reply: RiskReply | None) -> ActionLimit:
+    for action in _ACTIONS_BY_RISK[:-1]:
+        if summaries := [each.summary for each in concerns if each.effect.best_action == action]:
+            return ActionLimit(action, join_words(summaries[:2]))
+    if risk_reply and risk_reply.danger == "HIGH":
+        return ActionLimit("WATCHING", "RISK rates the danger high")
+    return ActionLimit("TAKE")
 
 
-def seat_case(by_rules: Case, heard: Heard[Argument] | None) -> Case:
-    if heard is None or heard.reply is None:
+def merge_case(by_rules: Case, checked: ModelReply[CaseReply] | None) -> Case:
+    if checked is None or checked.reply is None:
         return by_rules
-    conviction = heard.reply.conviction
+    conviction = checked.reply.conviction
     return replace(
         by_rules,
-        analysis=" ".join(sentences(heard.reply.analysis)[:3]),  # The contract allows three.
-        conviction=_LOWER[conviction] if heard.struck else conviction,
+        analysis=" ".join(sentences(checked.reply.analysis)[:3]),  # The contract allows three.
+        conviction=_LOWERED[conviction] if checked.struck else conviction,
     )
 
 
-def seat_risk(
-    by_rules: RiskAssessment, caution: Caution | None, concerns: Sequence[Concern]
+def merge_risk(
+    by_rules: RiskAssessment, risk_reply: RiskReply | None, concerns: Sequence[Concern]
 ) -> RiskAssessment:
-    """Levels and size stay code's, and a model cannot leave out what code has found."""
-    if caution is None:
+    """Levels and size always come from code, and the rules' concerns follow the model's text."""
+    if risk_reply is None:
         return by_rules
     found = [sentence(concern.text) for concern in concerns]
     if found:
         found[0] = f"From the rules: {found[0]}"
-    return replace(by_rules, analysis=fitted([_closed(caution.analysis), *found]))
+    return replace(by_rules, analysis=fit_sentences([_with_full_stop(risk_reply.analysis), *found]))
 
 
-def seat_pivot(
-    by_rules: Synthesis, ruling: Ruling | None, limit: Ceiling, *, struck: bool
+def merge_pivot(
+    by_rules: Synthesis, pivot_reply: PivotReply | None, limit: ActionLimit, *, struck: bool
 ) -> Synthesis:
-    """`struck` says whether any seat had a sentence struck."""
+    """`struck` says whether the fact check removed a sentence from any seat."""
     call = by_rules
-    if ruling:
+    if pivot_reply:
         call = Synthesis(
-            synthesis=fitted([_closed(ruling.synthesis), _closed(ruling.disagreement)]),
-            conviction=ruling.conviction,
-            action=ruling.action,
-            invalidation=ruling.invalidation or by_rules.invalidation,
+            synthesis=fit_sentences(
+                [_with_full_stop(pivot_reply.synthesis), _with_full_stop(pivot_reply.disagreement)]
+            ),
+            conviction=pivot_reply.conviction,
+            action=pivot_reply.action,
+            invalidation=pivot_reply.invalidation or by_rules.invalidation,
         )
-    if _BOLDNESS.index(call.action) > _BOLDNESS.index(limit.action):
+    if _ACTIONS_BY_RISK.index(call.action) > _ACTIONS_BY_RISK.index(limit.action):
         held = f"Held to {limit.action}: {limit.reason}. PIVOT would have said {call.action}:"
         call = replace(
             call,
-            synthesis=fitted([held, *sentences(call.synthesis)]),
+            synthesis=fit_sentences([held, *sentences(call.synthesis)]),
             action=limit.action,
             conviction=by_rules.conviction if limit.action == "PASS" else "LOW",
         )
-    return replace(call, conviction=_LOWER[call.conviction]) if struck else call
+    return replace(call, conviction=_LOWERED[call.conviction]) if struck else call
 
 
-def _closed(text: str) -> str:
-    """A model may stop short of its full stop, and run into the words that follow."""
+def _with_full_stop(text: str) -> str:
+    """A model may omit its final full stop, and more text is appended to it."""
     return f"{text}." if text[-1:].isalnum() else text

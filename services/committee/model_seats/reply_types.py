@@ -1,4 +1,4 @@
-"""What a model in each seat must answer with, and what is left of it after the fact check."""
+"""The schema of each seat's reply, and the fact check of a reply."""
 
 from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
@@ -17,23 +17,23 @@ _CHOICES = ("action", "conviction", "danger")
 
 
 class Reply(msgspec.Struct, frozen=True):
-    """Its first field is the one that it is worth nothing without.
+    """A reply fails if nothing is left of its first field.
 
-    No reply has a place for a level or a size: those are code's.
+    No reply has a field for a level or a size: code computes those.
     """
 
 
-class Argument(Reply, frozen=True):
+class CaseReply(Reply, frozen=True):
     analysis: Long
     conviction: Conviction
 
 
-class Caution(Reply, frozen=True):
+class RiskReply(Reply, frozen=True):
     analysis: Long
     danger: Literal["LOW", "MEDIUM", "HIGH"]
 
 
-class Ruling(Reply, frozen=True):
+class PivotReply(Reply, frozen=True):
     synthesis: Long
     disagreement: Short
     invalidation: Short
@@ -41,18 +41,18 @@ class Ruling(Reply, frozen=True):
     conviction: Conviction
 
 
-class SecondRuling(Ruling, frozen=True):
+class RevisionReply(PivotReply, frozen=True):
     answer_to_objection: Short
 
 
-class Description(Reply, frozen=True):
+class ScreenshotReply(Reply, frozen=True):
     description: Long
 
 
 R = TypeVar("R", bound=Reply)
 
 
-class Heard(NamedTuple, Generic[R]):
+class ModelReply(NamedTuple, Generic[R]):
     """A checked reply, or else why there is none."""
 
     reply: R | None
@@ -63,23 +63,23 @@ class Heard(NamedTuple, Generic[R]):
     struck: int = 0
 
 
-def doubts(reply: Reply, known: KnownFigures) -> list[str]:
+def unverified_figures(reply: Reply, known: KnownFigures) -> list[str]:
     """The figures in a reply that match no fact."""
     found = (figure for text in _texts(reply).values() for figure in unverified(text, known))
     return list(dict.fromkeys(found))
 
 
-def vet(heard: Heard[R], known: KnownFigures) -> Heard[R]:
-    """Strike each sentence that holds such a figure. With nothing left, the seat has failed."""
-    if heard.reply is None:
-        return heard
-    kept = {name: remove_unverified(text, known) for name, text in _texts(heard.reply).items()}
+def drop_unverified(checked: ModelReply[R], known: KnownFigures) -> ModelReply[R]:
+    """Remove each sentence with a figure that matches no fact. If none is left, the seat fails."""
+    if checked.reply is None:
+        return checked
+    kept = {name: remove_unverified(text, known) for name, text in _texts(checked.reply).items()}
     struck = sum(each.count for each in kept.values())
     prose = {name: each.text if is_prose(each.text) else "" for name, each in kept.items()}
     if not next(iter(prose.values())):
         cause = "nothing that it said passed the fact check" if struck else "it gave no argument"
-        return heard._replace(reply=None, failure=cause, struck=struck)
-    return heard._replace(reply=replace(heard.reply, **prose), struck=struck)
+        return checked._replace(reply=None, failure=cause, struck=struck)
+    return checked._replace(reply=replace(checked.reply, **prose), struck=struck)
 
 
 def _texts(reply: Reply) -> dict[str, str]:

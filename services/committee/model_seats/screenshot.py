@@ -1,20 +1,24 @@
-"""What a card says of a whale's screenshot, once a model has been asked to look at it."""
+"""Add a model's description of a whale screenshot to the card."""
 
 from msgspec.structs import replace
 
-from services.committee.model_seats.reply_types import Description, Heard
+from services.committee.model_seats.reply_types import ModelReply, ScreenshotReply
 from shared.events.alerts import SCREENSHOT_UNREAD
 from shared.events.recommendations import RecommendationMade
 from shared.formats.text import counted
 
 
-def with_reading(made: RecommendationMade, seen: Heard[Description]) -> RecommendationMade:
+def with_description(
+    made: RecommendationMade, described: ModelReply[ScreenshotReply]
+) -> RecommendationMade:
     signal = made.signal
-    if seen.reply is None or signal.whale is None:
-        return replace(made, screenshot=f"None: {seen.failure}.")
-    reading = seen.reply.description
-    if seen.struck:
-        reading += f" ({counted(seen.struck, 'sentence')} struck, for figures that match no fact.)"
+    if described.reply is None or signal.whale is None:
+        return replace(made, screenshot=f"None: {described.failure}.")
+    reading = described.reply.description
+    if described.struck:
+        reading += (
+            f" ({counted(described.struck, 'sentence')} struck, for figures that match no fact.)"
+        )
     own_words = signal.whale.description.removeprefix(SCREENSHOT_UNREAD)
     signal = replace(
         signal,

@@ -1,1 +1,1 @@
-"""The four seats as fixed rules fill them, with no model."""
+"""The rule-based version of each seat, used where no model is configured or a model fails."""

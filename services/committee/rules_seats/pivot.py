@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from services.committee.analysis.concerns import Concern
 from services.committee.analysis.evidence import Point, weight_of
-from services.committee.analysis.prepare import Papers
+from services.committee.analysis.prepare import Analysis
 from services.committee.analysis.track_record import track_records
-from services.committee.evaluation import Sitting
+from services.committee.evaluation import Evaluation
 from services.committee.phrasing import paragraph, sentence
 from shared.events.recommendations import Action, Conviction, Plan, Synthesis
 from shared.formats.numbers import show_price
@@ -20,141 +20,144 @@ HIGH_PASS_EDGE = -3
 MANY_UNKNOWNS = 4
 
 
-class Scales(NamedTuple):
-    """The evidence and the concerns, as they bear on the side that the alert took."""
+class Tally(NamedTuple):
+    """The evidence and the concerns, grouped by their effect on the alert's side."""
 
-    backing: list[Point]
+    supporting: list[Point]
     opposing: list[Point]
-    costs: list[Concern]
+    penalties: list[Concern]
     vetoes: list[Concern]
-    bars: list[Concern]
+    blockers: list[Concern]
 
     @property
     def edge(self) -> float:
-        cost = sum(concern.effect.cost for concern in self.costs + self.bars)
-        return weight_of(self.backing) - weight_of(self.opposing) - cost
+        cost = sum(concern.effect.cost for concern in self.penalties + self.blockers)
+        return weight_of(self.supporting) - weight_of(self.opposing) - cost
 
     @property
     def action(self) -> Action:
         if self.vetoes or self.edge < 0:
             return "PASS"
-        return "TAKE" if self.edge >= TAKE_EDGE and not self.bars else "WATCHING"
+        return "TAKE" if self.edge >= TAKE_EDGE and not self.blockers else "WATCHING"
 
 
-def pivot(papers: Papers) -> Synthesis:
-    sitting, points, concerns = papers.sitting, papers.points, papers.concerns
-    scales = Scales(
-        backing=[each for each in points if each.side == sitting.signal.direction],
-        opposing=[each for each in points if each.side != sitting.signal.direction],
-        costs=[each for each in concerns if each.effect.at_best == "TAKE" and each.effect.cost],
-        vetoes=[each for each in concerns if each.effect.at_best == "PASS"],
-        bars=[each for each in concerns if each.effect.at_best == "WATCHING"],
+def pivot(analysis: Analysis) -> Synthesis:
+    evaluation, points, concerns = analysis.evaluation, analysis.points, analysis.concerns
+    tally = Tally(
+        supporting=[each for each in points if each.side == evaluation.signal.direction],
+        opposing=[each for each in points if each.side != evaluation.signal.direction],
+        penalties=[
+            each for each in concerns if each.effect.best_action == "TAKE" and each.effect.cost
+        ],
+        vetoes=[each for each in concerns if each.effect.best_action == "PASS"],
+        blockers=[each for each in concerns if each.effect.best_action == "WATCHING"],
     )
-    unsure = list(dict.fromkeys(gap.name for gap in papers.gaps))
-    said = [_call(sitting, scales), _disagreement(sitting, scales), *_objections(scales)]
-    if len(unsure) >= MANY_UNKNOWNS and not scales.vetoes:
-        said.append("with this much unknown, I would not lean on the call")
-    elif unsure and not scales.vetoes:
-        said.append(f"I would be surer with better data on the {join_words(unsure)}")
+    missing = list(dict.fromkeys(gap.name for gap in analysis.gaps))
+    clauses = [_call(evaluation, tally), _disagreement(evaluation, tally), *_objections(tally)]
+    if len(missing) >= MANY_UNKNOWNS and not tally.vetoes:
+        clauses.append("with this much unknown, I would not lean on the call")
+    elif missing and not tally.vetoes:
+        clauses.append(f"I would be surer with better data on the {join_words(missing)}")
     return Synthesis(
-        synthesis=paragraph(said, closing=_for_the_record(sitting)),
-        conviction=_conviction(scales, len(unsure)),
-        action=scales.action,
-        invalidation=_invalidation(sitting, scales, papers.plan),
+        synthesis=paragraph(clauses, closing=_track_record_sentence(evaluation)),
+        conviction=_conviction(tally, len(missing)),
+        action=tally.action,
+        invalidation=_invalidation(evaluation, tally, analysis.plan),
     )
 
 
-def _conviction(scales: Scales, unknowns: int) -> Conviction:
-    if scales.vetoes:  # Nothing that is unknown could lift one.
+def _conviction(tally: Tally, unknowns: int) -> Conviction:
+    if tally.vetoes:  # No missing fact could overturn a veto.
         return "HIGH"
-    clear = scales.edge >= HIGH_TAKE_EDGE or scales.edge <= HIGH_PASS_EDGE
-    rank = 2 if clear and scales.action != "WATCHING" else 1
+    clear = tally.edge >= HIGH_TAKE_EDGE or tally.edge <= HIGH_PASS_EDGE
+    rank = 2 if clear and tally.action != "WATCHING" else 1
     rank -= (unknowns > 0) + (unknowns >= MANY_UNKNOWNS)
     return "HIGH" if rank == 2 else "MEDIUM" if rank == 1 else "LOW"
 
 
-def _call(sitting: Sitting, scales: Scales) -> str:
-    if scales.vetoes:
-        return f"pass: {_gists(scales.vetoes)}"
-    if scales.action == "PASS":
-        return f"pass: more stands against this {sitting.side} than for it"
-    if scales.action == "TAKE":
-        return f"take the {sitting.side}"
-    if scales.bars:
-        return f"not yet: {_gists(scales.bars[:2])}"
-    if weight_of(scales.backing) >= TAKE_EDGE:
+def _call(evaluation: Evaluation, tally: Tally) -> str:
+    if tally.vetoes:
+        return f"pass: {_summaries(tally.vetoes)}"
+    if tally.action == "PASS":
+        return f"pass: more stands against this {evaluation.side} than for it"
+    if tally.action == "TAKE":
+        return f"take the {evaluation.side}"
+    if tally.blockers:
+        return f"not yet: {_summaries(tally.blockers[:2])}"
+    if weight_of(tally.supporting) >= TAKE_EDGE:
         return "not yet: too little is left once the objections are counted"
-    return f"not yet: the case for the {sitting.side} is too thin"
+    return f"not yet: the case for the {evaluation.side} is too thin"
 
 
-def _disagreement(sitting: Sitting, scales: Scales) -> str:
-    """Who has what, the stronger first."""
-    ally, rival = ("TORO", "URSA") if sitting.sign > 0 else ("URSA", "TORO")
-    backing, opposing = _gists(scales.backing), _gists(scales.opposing)
-    lead = weight_of(scales.backing) - weight_of(scales.opposing)
-    if not (backing or opposing):
-        bare = "alert" if sitting.has_alert else "idea"
+def _disagreement(evaluation: Evaluation, tally: Tally) -> str:
+    """Each side's evidence, the stronger side first."""
+    ally, rival = ("TORO", "URSA") if evaluation.sign > 0 else ("URSA", "TORO")
+    supporting, opposing = _summaries(tally.supporting), _summaries(tally.opposing)
+    lead = weight_of(tally.supporting) - weight_of(tally.opposing)
+    if not (supporting or opposing):
+        bare = "alert" if evaluation.has_alert else "idea"
         return f"neither side has a fact to stand on, and a bare {bare} is not evidence"
-    if not backing:
+    if not supporting:
         return f"{rival} has {opposing}, and {ally} has nothing"
     if not opposing and lead >= TAKE_EDGE:
-        return f"{ally} has {backing}, and {rival} has no answer in the known facts"
+        return f"{ally} has {supporting}, and {rival} has no answer in the known facts"
     if not opposing:
-        return f"all {ally} has is {backing}"
+        return f"all {ally} has is {supporting}"
     if lead < 0:
-        return f"{rival} has {opposing}; {ally} has only {backing}"
+        return f"{rival} has {opposing}; {ally} has only {supporting}"
     if lead >= TAKE_EDGE:
-        return f"{ally} has {backing}; {rival} has only {opposing}"
-    return f"{ally} has {backing}, but {rival} answers with {opposing}"
+        return f"{ally} has {supporting}; {rival} has only {opposing}"
+    return f"{ally} has {supporting}, but {rival} answers with {opposing}"
 
 
-def _objections(scales: Scales) -> list[str]:
-    if scales.vetoes:
-        return ["that no longer matters"] if scales.edge >= TAKE_EDGE else []
-    said = []
-    if scales.action == "PASS" and scales.bars:
-        said.append(f"besides, {_gists(scales.bars[:2])}")
-    if scales.costs and scales.action == "TAKE":
-        said.append(f"the case survives RISK's objection to {_gists(scales.costs)}")
-    elif scales.costs:
-        said.append(f"RISK objects to {_gists(scales.costs)}")
-    if scales.action == "WATCHING" and scales.bars:
-        said.append(scales.bars[0].cure)
-    return said
+def _objections(tally: Tally) -> list[str]:
+    if tally.vetoes:
+        return ["that no longer matters"] if tally.edge >= TAKE_EDGE else []
+    clauses = []
+    if tally.action == "PASS" and tally.blockers:
+        clauses.append(f"besides, {_summaries(tally.blockers[:2])}")
+    if tally.penalties and tally.action == "TAKE":
+        clauses.append(f"the case survives RISK's objection to {_summaries(tally.penalties)}")
+    elif tally.penalties:
+        clauses.append(f"RISK objects to {_summaries(tally.penalties)}")
+    if tally.action == "WATCHING" and tally.blockers:
+        clauses.append(tally.blockers[0].remedy)
+    return clauses
 
 
-def _for_the_record(sitting: Sitting) -> str:
-    """Nothing, until a card has been graded."""
-    said = [
-        f"{about} {show_record(each)}" for about, each in track_records(sitting.context.hindsight)
+def _track_record_sentence(evaluation: Evaluation) -> str:
+    """Empty until a card has been graded."""
+    clauses = [
+        f"{about} {show_record(each)}"
+        for about, each in track_records(evaluation.context.hindsight)
     ]
-    if not said:
+    if not clauses:
         return ""
-    return sentence(f"for the record, on the underlying, recent cards {join_words(said)}")
+    return sentence(f"for the record, on the underlying, recent cards {join_words(clauses)}")
 
 
-def _invalidation(sitting: Sitting, scales: Scales, plan: Plan | None) -> str:
-    if scales.vetoes:
-        return paragraph([f"already invalid: {scales.vetoes[0].text}"])
-    beyond = "below" if sitting.sign > 0 else "above"
+def _invalidation(evaluation: Evaluation, tally: Tally, plan: Plan | None) -> str:
+    if tally.vetoes:
+        return paragraph([f"already invalid: {tally.vetoes[0].text}"])
+    beyond = "below" if evaluation.sign > 0 else "above"
     if plan is None:
-        extreme = "low" if sitting.sign > 0 else "high"
-        bar = "the alert's bar" if sitting.has_alert else "the bar you enter on"
+        extreme = "low" if evaluation.sign > 0 else "high"
+        bar = "the alert's bar" if evaluation.has_alert else "the bar you enter on"
         return f"There is no stop: go by a close {beyond} the {extreme} of {bar}."
-    said = [f"a trade at or {beyond} {show_price(plan.stop)} kills the {sitting.side}"]
-    if support := _support(sitting, plan):
-        said.append(f"a close {beyond} {support} is the early warning")
-    return paragraph(said)
+    clauses = [f"a trade at or {beyond} {show_price(plan.stop)} kills the {evaluation.side}"]
+    if support := _support(evaluation, plan):
+        clauses.append(f"a close {beyond} {support} is the early warning")
+    return paragraph(clauses)
 
 
-def _support(sitting: Sitting, plan: Plan) -> str | None:
+def _support(evaluation: Evaluation, plan: Plan) -> str | None:
     """The first moving average that price would cross on its way to the stop."""
-    if sitting.context.technicals.status != "ok" or (mark := sitting.latest) is None:
+    if evaluation.context.technicals.status != "ok" or (mark := evaluation.latest) is None:
         return None
     between = [
         (abs(mark.price - level), days, level)
-        for days, level in sitting.averages.items()
-        if sitting.sign * plan.stop < sitting.sign * level < sitting.sign * mark.price
+        for days, level in evaluation.averages.items()
+        if evaluation.sign * plan.stop < evaluation.sign * level < evaluation.sign * mark.price
     ]
     if not between:
         return None
@@ -162,5 +165,5 @@ def _support(sitting: Sitting, plan: Plan) -> str | None:
     return f"the {days}-day average ({show_price(level)})"
 
 
-def _gists(items: Sequence[Point] | Sequence[Concern]) -> str:
-    return join_words([item.gist for item in items], most=4)
+def _summaries(items: Sequence[Point] | Sequence[Concern]) -> str:
+    return join_words([item.summary for item in items], most=4)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from services.committee.analysis.evidence import weight_of
-from services.committee.analysis.prepare import Papers
+from services.committee.analysis.prepare import Analysis
 from services.committee.evaluation import usable
 from services.committee.phrasing import paragraph
 from shared.events.base import Direction
@@ -14,20 +14,25 @@ HIGH_CASE = 6
 MEDIUM_CASE = 3
 
 
-def toro(papers: Papers) -> Case:
-    return _argue(papers, "TORO", "BULLISH", "rise")
+def toro(analysis: Analysis) -> Case:
+    return _build_case(analysis, "TORO", "BULLISH", "rise")
 
 
-def ursa(papers: Papers) -> Case:
-    return _argue(papers, "URSA", "BEARISH", "fall")
+def ursa(analysis: Analysis) -> Case:
+    return _build_case(analysis, "URSA", "BEARISH", "fall")
 
 
-def _argue(papers: Papers, agent: Literal["TORO", "URSA"], side: Direction, move: str) -> Case:
-    sitting, points = papers.sitting, [each for each in papers.points if each.side == side]
+def _build_case(
+    analysis: Analysis, agent: Literal["TORO", "URSA"], side: Direction, move: str
+) -> Case:
+    evaluation, points = (
+        analysis.evaluation,
+        [each for each in analysis.points if each.side == side],
+    )
     texts = [point.text for point in points]
     if not texts:
-        texts = [f"no known fact argues for a {move} in {sitting.signal.ticker}"]
-        if usable(sitting.context.technicals) is None:
+        texts = [f"no known fact argues for a {move} in {evaluation.signal.ticker}"]
+        if usable(evaluation.context.technicals) is None:
             texts[0] += ", but I have no price history to look at"
     elif len(texts) > 3:  # The contract allows three sentences, so the lesser points share one.
         texts = [*texts[:2], f"also, {join_words(texts[2:])}"]

@@ -1,1 +1,1 @@
-"""What a card is told when a report falls inside its trade's window."""
+"""Facts about an earnings report that falls inside a trade's window."""

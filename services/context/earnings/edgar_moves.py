@@ -13,50 +13,50 @@ from shared.market.edgar.filings import releases
 from shared.market.source import Market, NoData
 
 READ_SECONDS = 120
-MAX_READING = 4
-MAX_REMEMBERED = 200
-KEEP = timedelta(hours=6)
-KEEP_PARTIAL = timedelta(minutes=30)
-KEEP_FAILURES = timedelta(minutes=1)
+MAX_CONCURRENT_READS = 4
+MAX_CACHED = 200
+CACHE_TTL = timedelta(hours=6)
+PARTIAL_TTL = timedelta(minutes=30)
+FAILURE_TTL = timedelta(minutes=1)
 STILL_READING = "EDGAR is still being read; re-evaluate to see them"
 
 
-class Filed(NamedTuple):
+class MovesFound(NamedTuple):
     moves: list[Move]
     problem: str | None  # The first reason why one is missing.
 
 
 class _Read(NamedTuple):
     as_of: datetime
-    task: asyncio.Task[Filed | NoAnswer]
-    earlier: list[Move]  # Past moves do not change, so they stand until a read does better.
+    task: asyncio.Task[MovesFound | NoAnswer]
+    earlier: list[Move]  # Past moves do not change, so these are used until a read succeeds.
 
     @property
-    def filed(self) -> Filed:
+    def filed(self) -> MovesFound:
         if not self.task.done():
-            return Filed(self.earlier, None if self.earlier else STILL_READING)
+            return MovesFound(self.earlier, None if self.earlier else STILL_READING)
         answer = self.task.result()
-        filed = Filed([], answer.note) if isinstance(answer, NoAnswer) else answer
+        filed = MovesFound([], answer.note) if isinstance(answer, NoAnswer) else answer
         return filed if filed.moves else filed._replace(moves=self.earlier)
 
     def is_stale(self, now: datetime) -> bool:
         if not self.task.done():
             return False
         if isinstance(filed := self.task.result(), NoAnswer) or not filed.moves:
-            return abs(now - self.as_of) >= KEEP_FAILURES
-        return abs(now - self.as_of) >= (KEEP_PARTIAL if filed.problem else KEEP)
+            return abs(now - self.as_of) >= FAILURE_TTL
+        return abs(now - self.as_of) >= (PARTIAL_TTL if filed.problem else CACHE_TTL)
 
 
-class FiledMoves:
+class EdgarMoves:
     def __init__(self, edgar: Edgar, market: Market) -> None:
         self._edgar, self._market = edgar, market
         self._reads: dict[str, _Read] = {}  # Oldest first.
 
-    def of(self, ticker: str, now: datetime) -> Filed:
+    def of(self, ticker: str, now: datetime) -> MovesFound:
         """What is known so far. This starts a read if one is due, which all cards share."""
         self._start(ticker, now)
         read = self._reads.get(ticker)
-        return read.filed if read else Filed([], "EDGAR is busy with other tickers")
+        return read.filed if read else MovesFound([], "EDGAR is busy with other tickers")
 
     async def refresh(self, ticker: str, now: datetime) -> None:
         """Start a read if one is due, and wait for its end."""
@@ -74,16 +74,16 @@ class FiledMoves:
         if (last := self._reads.get(ticker)) and not last.is_stale(now):
             return
         finished = [each for each, read in self._reads.items() if read.task.done()]
-        if len(self._reads) - len(finished) >= MAX_READING:
+        if len(self._reads) - len(finished) >= MAX_CONCURRENT_READS:
             return
-        if self._reads.pop(ticker, None) is None and len(self._reads) >= MAX_REMEMBERED:
+        if self._reads.pop(ticker, None) is None and len(self._reads) >= MAX_CACHED:
             del self._reads[finished[0]]
-        reading = ask(self._read(ticker, now), Filed, READ_SECONDS)
+        reading = ask(self._read(ticker, now), MovesFound, READ_SECONDS)
         self._reads[ticker] = _Read(
             now, asyncio.create_task(reading), last.filed.moves if last else []
         )
 
-    async def _read(self, ticker: str, now: datetime) -> Filed:
+    async def _read(self, ticker: str, now: datetime) -> MovesFound:
         found = await releases(self._edgar, ticker, now, MAX_MOVES)
         moves, problems = [], list(found.problems)
         for release in reversed(found.releases):
@@ -91,4 +91,4 @@ class FiledMoves:
                 moves.append(await measure_move(self._market, release, now))
             except NoData as error:
                 problems.append(str(error))
-        return Filed(moves, problems[0] if problems else None)
+        return MovesFound(moves, problems[0] if problems else None)

@@ -1,4 +1,4 @@
-"""Whether earnings fall inside a trade's window, and what of earlier ones may then be said."""
+"""Whether earnings fall inside a trade's window, and the fact of past earnings moves."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
@@ -14,9 +14,9 @@ from shared.views.lessons import newest_first
 Moves = tuple[Move, ...]  # Newest first.
 
 MAX_MOVES = 8
-ENOUGH_MOVES = 4  # A study of one release is no reason to leave EDGAR unasked.
+ENOUGH_MOVES = 4  # With fewer from a study, EDGAR is read too.
 MAX_LESSONS = 4
-LONGEST_QUARTER = timedelta(days=135)  # Over this between two reports, there was another.
+LONGEST_QUARTER = timedelta(days=135)  # A longer gap means that a report is missing.
 
 
 def is_in_window(earnings: Catalyst, chain: Fact[Chain] | None, now: datetime) -> bool:
@@ -44,17 +44,17 @@ def moves_fact(
     if not known:
         return Fact(source=source, status="unavailable", note=problem or "no report was found")
     is_current = reports_on - known[0].to_day <= LONGEST_QUARTER
-    doubts = [None if is_current else "the latest report is missing", problem]
+    notes = [None if is_current else "the latest report is missing", problem]
     return Fact(
         source=source,
         status="ok" if is_current else "stale",
         at=known[0].known_at,
         value=tuple(known[:MAX_MOVES]),
-        note="; ".join(filter(None, doubts)) or None,
+        note="; ".join(filter(None, notes)) or None,
     )
 
 
-def suffices(fact: Fact[Moves]) -> bool:
+def is_enough(fact: Fact[Moves]) -> bool:
     return fact.status == "ok" and len(fact.value or ()) >= ENOUGH_MOVES
 
 

@@ -1,17 +1,17 @@
-"""Gathering what bears on a report that falls inside a trade's window."""
+"""Gather past moves, the option chain and lessons for a coming earnings report."""
 
 from collections.abc import Sequence
 from datetime import date, datetime
 from functools import partial
 
-from services.context.earnings.edgar_moves import Filed
+from services.context.earnings.edgar_moves import MovesFound
 from services.context.earnings.moves import (
     Moves,
     best_of,
+    is_enough,
     moves_fact,
     recorded_moves,
     study_lessons,
-    suffices,
 )
 from services.context.option_chain import near_the_money
 from services.context.sources import Sources
@@ -26,10 +26,10 @@ from shared.market.edgar.client import Edgar
 
 _STUDY = "earnings study"
 _STUDY_EVENTS = 500  # Ten years of quarters, with room for those that were skipped.
-_NOT_ASKED = Filed([], "a replay does not ask EDGAR")
+_NOT_ASKED = MovesFound([], "a replay does not ask EDGAR")
 
 
-async def look_ahead(
+async def build_outlook(
     bus: Bus,
     sources: Sources,
     signal: Signal,
@@ -51,11 +51,11 @@ def _past_moves(
     sources: Sources, ticker: str, trail: Sequence[Event], on: date, now: datetime
 ) -> Fact[Moves]:
     studied = recorded_moves(trail)
-    if suffices(recorded := moves_fact(studied, _STUDY, on, now)):
+    if is_enough(recorded := moves_fact(studied, _STUDY, on, now)):
         return recorded
-    read = sources.filed_moves.of(ticker, now) if sources.filed_moves else _NOT_ASKED
+    read = sources.edgar_moves.of(ticker, now) if sources.edgar_moves else _NOT_ASKED
     problem = read.problem and one_line(read.problem, MAX_NOTE_CHARS)
-    # Where the study's few have to stand, the card still says why EDGAR gave no more.
+    # If only the study's few moves are known, the card says why EDGAR gave no more.
     recorded = moves_fact(studied, _STUDY, on, now, problem)
     filed = moves_fact(read.moves, Edgar.name, on, now, problem)
     return best_of([filed, recorded])

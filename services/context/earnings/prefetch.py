@@ -1,4 +1,4 @@
-"""Reading past earnings moves before a card needs them, since no card waits for EDGAR."""
+"""Read past earnings moves before a card needs them, since no card waits for EDGAR."""
 
 from services.context import trader_files
 from services.context.sources import Sources
@@ -7,14 +7,14 @@ from shared.market.deadlines import NoAnswer, ask
 from shared.market.sectors import FUND_SECTORS
 from shared.trading.tickers import normalize_ticker
 
-READ_AHEAD_SECONDS = 1800
-MAX_TICKERS = 100  # Half of what is remembered.
+PREFETCH_MOVES_SECONDS = 1800
+MAX_TICKERS = 100  # Half of the cache.
 
 
-async def read_ahead(sources: Sources, clock: Clock) -> None:
+async def prefetch_moves(sources: Sources, clock: Clock) -> None:
     """The stocks that are held or watched, one at a time, so that a card's own read has room."""
     settings = sources.settings
-    if settings.sec is None or sources.filed_moves is None:
+    if settings.sec is None or sources.edgar_moves is None:
         return
     book = await ask(trader_files.load_book(settings.positions_file, clock()))
     positions = () if isinstance(book, NoAnswer) or not book.value else book.value.positions
@@ -24,4 +24,4 @@ async def read_ahead(sources: Sources, clock: Clock) -> None:
     ]
     stocks = [each for each in dict.fromkeys(tickers) if each not in FUND_SECTORS]
     for ticker in stocks[:MAX_TICKERS]:
-        await sources.filed_moves.refresh(ticker, clock())
+        await sources.edgar_moves.refresh(ticker, clock())

@@ -1,1 +1,1 @@
-"""The bias and DEFCON: our own rule, the weighing of all sources, and keeping them fresh."""
+"""The bias and DEFCON: read from each source, combined, and refreshed."""

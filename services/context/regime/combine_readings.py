@@ -1,4 +1,4 @@
-"""Weighing the sources' readings into one regime, and deciding when that is worth an event."""
+"""Combine the sources' readings into one regime, and decide when to store it."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -16,13 +16,13 @@ from shared.views.regime import NEVER_MEASURED, RegimeView
 UPSTREAM = "upstream"
 DEFCON_LINE = "DEFCON line"
 
-UPSTREAM_BIAS_KEEPS = timedelta(days=1)
-RESTATE_AFTER = timedelta(minutes=15)
+UPSTREAM_BIAS_MAX_AGE = timedelta(days=1)
+STORE_EVERY = timedelta(minutes=15)
 _CLOCK_SKEW = timedelta(minutes=1)
 
 
-class Look(NamedTuple):
-    """What each configured source said when asked. One that failed is `unavailable`."""
+class Poll(NamedTuple):
+    """One reading from each configured source. One that failed is `unavailable`."""
 
     at: datetime
     readings: Sequence[Reading]
@@ -37,17 +37,17 @@ def last_reading(view: RegimeView, source: str) -> Reading | None:
     return next((r for r in readings if r.source == source and r.status != "unavailable"), None)
 
 
-def observe(view: RegimeView, look: Look, now: datetime) -> RegimeObserved:
-    """The regime after a look. Its `at` is that of the look, by which two are put in order."""
+def observe(view: RegimeView, poll: Poll, now: datetime) -> RegimeObserved:
+    """The regime after a poll. It takes the poll's time, so an older poll never replaces it."""
     last = view.observed
-    # One dated in the future came from a wrong clock, and must not shut out every later look.
-    if last and look.at < last.at <= now + _CLOCK_SKEW:
+    # One dated in the future came from a wrong clock, and must not shut out every later poll.
+    if last and poll.at < last.at <= now + _CLOCK_SKEW:
         observed = last
     else:
-        readings = tuple(_or_last(reading, view) for reading in look.readings)
-        measured = _weigh(readings, last.measured if last else NEVER_MEASURED, now)
+        readings = tuple(_fall_back_to_last(reading, view) for reading in poll.readings)
+        measured = _combine(readings, last.measured if last else NEVER_MEASURED, now)
         observed = RegimeObserved(
-            at=look.at, measured=measured, readings=readings, in_force=_pair(measured)
+            at=poll.at, measured=measured, readings=readings, in_force=_pair(measured)
         )
     return replace(observed, in_force=_pair(view._replace(observed=observed).in_force(now)))
 
@@ -58,20 +58,20 @@ def record(view: RegimeView, observed: RegimeObserved, now: datetime) -> list[Ev
     before = last.in_force if last else _pair(NEVER_MEASURED)
     if observed.in_force != before:
         return [observed, _notice(before, view._replace(observed=observed), now)]
-    if last is None or _substance(observed) != _substance(last):
+    if last is None or _comparison_key(observed) != _comparison_key(last):
         return [observed]
     answered = any(reading.status == "ok" for reading in observed.readings)
     moved = [r.at for r in observed.readings] != [r.at for r in last.readings]
-    return [observed] if (answered or moved) and abs(observed.at - last.at) > RESTATE_AFTER else []
+    return [observed] if (answered or moved) and abs(observed.at - last.at) > STORE_EVERY else []
 
 
-def _or_last(reading: Reading, view: RegimeView) -> Reading:
+def _fall_back_to_last(reading: Reading, view: RegimeView) -> Reading:
     if reading.status == "unavailable" and (last := last_reading(view, reading.source)):
         return replace(last, status="stale", note=f"{reading.note}; its last reading stands")
     return reading
 
 
-def _weigh(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime:
+def _combine(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime:
     warnings = [f"{each.source}: {each.note}" for each in readings if each.note]
     rated = [reading for reading in readings if reading.defcon]
     defcon = worst(["GREEN", *(reading.defcon for reading in readings if reading.defcon)])
@@ -106,7 +106,7 @@ def _weigh(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime:
 def _bias_reading(readings: Sequence[Reading], now: datetime) -> Reading | None:
     biased = {reading.source: reading for reading in readings if reading.bias}
     feed = biased.get(UPSTREAM)
-    if feed and (feed.status == "ok" or (feed.at and now - feed.at <= UPSTREAM_BIAS_KEEPS)):
+    if feed and (feed.status == "ok" or (feed.at and now - feed.at <= UPSTREAM_BIAS_MAX_AGE)):
         return feed
     return biased.get(RULE) or feed
 
@@ -120,8 +120,8 @@ def _pair(regime: Regime) -> tuple[Bias, Defcon]:
     return regime.bias, regime.defcon
 
 
-def _substance(observed: RegimeObserved) -> object:
-    """All but the numbers and times, which change at every look."""
+def _comparison_key(observed: RegimeObserved) -> object:
+    """All but the numbers and times, which change at every poll."""
     measured = observed.measured
     sources = [(r.source, r.status, r.bias, r.defcon) for r in observed.readings]
     return _pair(measured), measured.status, measured.bias_source, sources

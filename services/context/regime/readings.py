@@ -1,4 +1,4 @@
-"""What each source says of the regime. Nothing here fails because a source did."""
+"""Read the regime from each source. A failed source gives an unavailable reading."""
 
 import asyncio
 import math
@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from services.context import trader_files
-from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, Look, last_reading
+from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, Poll, last_reading
 from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream import fetch_composite
@@ -22,7 +22,7 @@ from shared.net.upstream import Upstream
 from shared.views.regime import RegimeView
 
 
-async def look(sources: Sources, view: RegimeView, now: datetime) -> Look:
+async def poll_sources(sources: Sources, view: RegimeView, now: datetime) -> Poll:
     """Ask each configured source about the regime."""
     had_line = last_reading(view, DEFCON_LINE) is not None
     calls: dict[str, Coroutine[Any, Any, Reading | NoAnswer | None]] = {}
@@ -38,7 +38,7 @@ async def look(sources: Sources, view: RegimeView, now: datetime) -> Look:
         for source, answer in zip(calls, await asyncio.gather(*calls.values()), strict=True)
         if answer is not None
     ]
-    return Look(now, readings)
+    return Poll(now, readings)
 
 
 # A stop can cancel a gathered task before its first step. So each task makes its own call:

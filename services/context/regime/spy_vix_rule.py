@@ -1,4 +1,4 @@
-"""Our own reading of the regime, from SPY and VIX. `docs/regime.md` states the rule."""
+"""Our own reading of the regime, from SPY and VIX."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,7 +10,7 @@ from shared.formats.numbers import show_span
 from shared.market.quotes import is_quote_stale
 from shared.market.source import Bar, Quote
 from shared.trading.hours import new_york_date
-from shared.trading.indicators import moving_average
+from shared.facts.technicals import moving_average
 
 RULE = "SPY and VIX"
 
@@ -34,51 +34,51 @@ class Spy(NamedTuple):
 def read_by_rule(
     spy: Spy | None, vix: Quote | None, last: Reading | None, now: datetime
 ) -> Reading:
-    """Needs one of the two. For the other, what it last measured stands, flagged."""
+    """Needs SPY or VIX. If one is missing, its last values are used and the reading is stale."""
     measures = dict(last.factors) if last else {}
     bias = last.bias if last else None
-    doubts, gaps, times = [], [], []
+    stale_notes, gaps, times = [], [], []
     if spy:
         measures |= _spy_measures(spy)
         bias = _trend(spy.bars)
         times.append(spy.quote.at)
         if are_bars_stale(spy.bars, "stock", now):
-            doubts.append(f"the last SPY bar is {show_span(now - spy.bars[-1].closes_at)} old")
+            stale_notes.append(f"the last SPY bar is {show_span(now - spy.bars[-1].closes_at)} old")
         elif is_quote_stale(spy.quote, "stock", now):
-            doubts.append(f"the SPY price is {show_span(now - spy.quote.at)} old")
+            stale_notes.append(f"the SPY price is {show_span(now - spy.quote.at)} old")
         if missing := show_missing(missing_sessions(spy.bars, "stock", now)):
             gaps.append(f"for SPY, {missing}")
         if bias is None:
             gaps.append("a bias needs 50 bars of SPY")
     elif FALL in measures:
-        doubts.append("SPY is unavailable, so its last values stand")
+        stale_notes.append("SPY is unavailable, so its last values stand")
     else:
         gaps.append("SPY is unavailable")
     if vix:
         measures[VIX] = round(vix.price, 2)
         times.append(vix.at)
         if is_quote_stale(vix, "index", now):
-            doubts.append(f"VIX is {show_span(now - vix.at)} old")
+            stale_notes.append(f"VIX is {show_span(now - vix.at)} old")
     elif VIX in measures:
-        doubts.append("VIX is unavailable, so its last value stands")
+        stale_notes.append("VIX is unavailable, so its last value stands")
     else:
         gaps.append("VIX is unavailable")
 
     gaps += [quote.note for quote in (spy and spy.quote, vix) if quote and quote.note]
 
-    defcon = _stress(measures, held=last.defcon if last else None)
+    defcon = _defcon(measures, previous=last.defcon if last else None)
     # ORANGE blocks what goes against the bias, which must not be the shorts as a rally breaks.
     if bias in ("TORO_MAJOR", "TORO_MINOR") and defcon in ("ORANGE", "RED"):
         bias = "NEUTRAL"
     return Reading(
         source=RULE,
-        status="stale" if doubts else "ok",
+        status="stale" if stale_notes else "ok",
         at=min(times),
         bias=bias,
         defcon=defcon,
         vix=measures.get(VIX),
         factors=measures,
-        note="; ".join(doubts + gaps) or None,
+        note="; ".join(stale_notes + gaps) or None,
     )
 
 
@@ -107,10 +107,10 @@ def _trend(bars: Sequence[Bar]) -> Bias | None:
     return "NEUTRAL"
 
 
-def _stress(measures: dict[str, float | None], held: Defcon | None) -> Defcon:
+def _defcon(measures: dict[str, float | None], previous: Defcon | None) -> Defcon:
     share = 1.0
     for level, thresholds in THRESHOLDS.items():
-        if level == held:
+        if level == previous:
             share = EASING
         if any((measures.get(name) or 0) >= share * limit for name, limit in thresholds.items()):
             return level

@@ -13,7 +13,7 @@ from services.committee.analysis.options.volatility import (
     straddle,
 )
 from services.committee.analysis.sizing import exact
-from services.committee.evaluation import Sitting, usable
+from services.committee.evaluation import Evaluation, usable
 from shared.events.options import Contract, Structure, Volatility
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
@@ -37,30 +37,32 @@ class Choice(NamedTuple):
     volatility: Volatility
     target: float  # The plan's first, which a short leg aims at.
     quoted_near: float | None = None  # The price that its quotes fit, if that has moved since.
-    for_the_limit: bool = False  # The first choice cost too much.
+    picked_for_limit: bool = False  # The first choice cost too much.
 
 
 class NoChoice(NamedTuple):
     cause: str
-    volatility: Volatility | None = None  # Known if the chain itself is sound.
+    volatility: Volatility | None = None  # Known if the chain itself is usable.
 
 
-def choose(sitting: Sitting, plan: Plan | None, limit_usd: Fraction | None) -> Choice | NoChoice:
+def choose(
+    evaluation: Evaluation, plan: Plan | None, limit_usd: Fraction | None
+) -> Choice | NoChoice:
     """The best structure of which one contract is within the limit, or else the cheapest."""
-    fact, mark = sitting.context.chain, sitting.latest
+    fact, mark = evaluation.context.chain, evaluation.latest
     if fact is None or (chain := usable(fact)) is None:
         return NoChoice((fact and fact.note) or "the source gave none")
     if mark is None:
         return NoChoice("there is no price to pick strikes by")
     quoted = [each for each in chain.contracts if 0 < _bid(each) <= _ask(each)]
-    expiries = _by_preference(sitting, [each.expiry for each in quoted])
+    expiries = _by_preference(evaluation, [each.expiry for each in quoted])
     if not expiries:
         return NoChoice(NO_EXPIRY)
     all_series = [[each for each in quoted if each.expiry == expiry] for expiry in expiries]
     if any(drifted_from(series, mark.price, MAX_DRIFT_PCT) for series in all_series):
         return NoChoice(f"its quotes do not fit {mark.text}")
 
-    volatilities = [measure_volatility(sitting, series, mark.price) for series in all_series]
+    volatilities = [measure_volatility(evaluation, series, mark.price) for series in all_series]
     if plan is None:
         return NoChoice("there is no plan to build one on", volatilities[0])
     choices = [
@@ -71,11 +73,11 @@ def choose(sitting: Sitting, plan: Plan | None, limit_usd: Fraction | None) -> C
             drifted_from(series, mark.price, WARN_DRIFT_PCT),
         )
         for series, volatility in zip(all_series, volatilities, strict=True)
-        for structure in _structures(sitting, plan, series, mark.price, rich=volatility.rich)
+        for structure in _structures(evaluation, plan, series, mark.price, rich=volatility.rich)
     ]
     if not choices:
         cause = (
-            f"no {_right_for(sitting)} near {show_price(mark.price)} has open interest of "
+            f"no {_right_for(evaluation)} near {show_price(mark.price)} has open interest of "
             f"{MIN_OPEN_INTEREST} and a bid-ask spread within {MAX_BID_ASK_PCT}%"
         )
         return NoChoice(cause, volatilities[0])
@@ -83,16 +85,16 @@ def choose(sitting: Sitting, plan: Plan | None, limit_usd: Fraction | None) -> C
         c for c in choices if limit_usd is None or exact(c.structure.max_loss_usd) <= limit_usd
     )
     best = next(within, min(choices, key=lambda each: each.structure.max_loss_usd))
-    return best._replace(for_the_limit=best != choices[0])
+    return best._replace(picked_for_limit=best != choices[0])
 
 
-def _right_for(sitting: Sitting) -> str:
-    return "call" if sitting.sign > 0 else "put"
+def _right_for(evaluation: Evaluation) -> str:
+    return "call" if evaluation.sign > 0 else "put"
 
 
-def _by_preference(sitting: Sitting, listed: Sequence[date]) -> list[date]:
-    reports_on = earnings.date if (earnings := sitting.next_earnings) else date.max
-    return sorted(pick_expiries(listed, sitting.today), key=lambda expiry: expiry >= reports_on)
+def _by_preference(evaluation: Evaluation, listed: Sequence[date]) -> list[date]:
+    reports_on = earnings.date if (earnings := evaluation.next_earnings) else date.max
+    return sorted(pick_expiries(listed, evaluation.today), key=lambda expiry: expiry >= reports_on)
 
 
 def drifted_from(series: Sequence[Contract], price: float, pct: int) -> float | None:
@@ -108,25 +110,31 @@ def drifted_from(series: Sequence[Contract], price: float, pct: int) -> float | 
 
 
 def _structures(
-    sitting: Sitting, plan: Plan, series: Sequence[Contract], price: float, *, rich: bool
+    evaluation: Evaluation, plan: Plan, series: Sequence[Contract], price: float, *, rich: bool
 ) -> Iterator[Structure]:
     """Those of one expiry, the best first."""
-    ours = [each for each in series if each.right == _right_for(sitting)]
-    ours.sort(key=lambda each: abs(each.strike - price))
+    same_right = [each for each in series if each.right == _right_for(evaluation)]
+    same_right.sort(key=lambda each: abs(each.strike - price))
     near = [
         each
-        for rank, each in enumerate(ours)
+        for rank, each in enumerate(same_right)
         if abs(each.strike - price) <= price * NEAR_PCT / 100
         or (rank < 2 and is_at_the_money(each, price))
     ]
-    # Nobody sells an option for less than it is worth at once, so such a quote is an old one.
-    sound = [c for c in ours if _is_liquid(c) and _ask(c) > sitting.sign * (price - c.strike)]
-    if (long := next((each for each in near if each in sound), None)) is None:
+    # Nobody sells an option for less than its intrinsic value, so such a quote is stale.
+    tradable = [
+        c for c in same_right if _is_liquid(c) and _ask(c) > evaluation.sign * (price - c.strike)
+    ]
+    if (long := next((each for each in near if each in tradable), None)) is None:
         return
-    shorts = [c for c in sound if sitting.sign * (c.strike - long.strike) > 0 and _pays(long, c)]
+    shorts = [
+        c
+        for c in tradable
+        if evaluation.sign * (c.strike - long.strike) > 0 and _is_worthwhile_spread(long, c)
+    ]
     shorts.sort(key=lambda each: abs(each.strike - plan.targets[0]))
     legs = [*shorts, None] if rich else [None, *shorts]
-    yield from (_priced(long, short, sitting.sign) for short in legs)
+    yield from (_priced(long, short, evaluation.sign) for short in legs)
 
 
 def _is_liquid(contract: Contract) -> bool:
@@ -136,8 +144,7 @@ def _is_liquid(contract: Contract) -> bool:
     )
 
 
-def _pays(long: Contract, short: Contract) -> bool:
-    """Whether a spread of the two is worth having."""
+def _is_worthwhile_spread(long: Contract, short: Contract) -> bool:
     debit = _ask(long) - _bid(short)
     return (
         _bid(short) * 100 >= _ask(long) * MIN_SAVING_PCT

@@ -1,18 +1,20 @@
-"""What the options of an expiry price in, against what the stock has been doing."""
+"""An expiry's implied volatility and expected move, compared with realised volatility."""
 
 from collections.abc import Sequence
 from statistics import fmean
 
-from services.committee.evaluation import Sitting, usable
+from services.committee.evaluation import Evaluation, usable
 from shared.events.options import Contract, Volatility
 
-RICH_RATIO = 1.25  # Implied volatility runs somewhat over realised at the best of times.
+RICH_RATIO = 1.25  # Implied volatility is normally somewhat above realised.
 AT_THE_MONEY_PCT = 7  # Strikes $5 apart, on a $40 stock, still have one this near.
 
 
-def measure_volatility(sitting: Sitting, series: Sequence[Contract], price: float) -> Volatility:
+def measure_volatility(
+    evaluation: Evaluation, series: Sequence[Contract], price: float
+) -> Volatility:
     """`series` is the quoted contracts of one expiry."""
-    technicals = usable(sitting.context.technicals)
+    technicals = usable(evaluation.context.technicals)
     realised = technicals.realised_vol_20 if technicals else None
     nearest = min(series, key=lambda each: abs(each.strike - price)).strike
     ivs = [c.iv for c in series if c.iv and c.strike == nearest and is_at_the_money(c, price)]

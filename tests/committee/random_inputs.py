@@ -16,7 +16,7 @@ STATUSES = "ok", "ok", "stale", "unavailable"
 SIDES = "BULLISH", "BEARISH"
 
 
-class Dice(random.Random):
+class RandomInputs(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         self.exponent = self.randint(-10, 2)
