@@ -5,7 +5,8 @@ from datetime import timedelta
 from shared.bus import Step
 from shared.events.lookups import PriceChecked
 from shared.events.requests import RECHECK_WAIT, DecisionRequested
-from shared.market.facts import read_quote
+from shared.facts.quote import QUOTE
+from shared.facts.read import read_fact
 from shared.market.source import Market
 from shared.views.card import card_view
 
@@ -22,7 +23,9 @@ async def check_price(market: Market, step: Step[DecisionRequested]) -> list[Pri
     left = min(request.at, now) + RECHECK_WAIT - MARGIN - now
     if card.made is None or not card.is_open(request.at) or left <= timedelta(0):
         return []
-    quote = await read_quote(market, card.made.signal, now, within_seconds=left.total_seconds())
+    quote = await read_fact(
+        QUOTE, market, card.made.signal, now, within_seconds=left.total_seconds()
+    )
     return [
         PriceChecked(
             at=step.now(), signal_id=request.signal_id, request_id=request.request_id, quote=quote

@@ -9,7 +9,8 @@ from shared.bus import Bus, Transaction, transact
 from shared.events.base import Event
 from shared.events.contexts import Fact
 from shared.events.decisions import WATCHES_TRAIL, DecisionMade
-from shared.market.facts import read_quote
+from shared.facts.quote import QUOTE
+from shared.facts.read import read_fact
 from shared.market.source import Market
 from shared.views.card import card_view
 
@@ -25,7 +26,7 @@ async def poll_watches(bus: Bus, market: Market) -> None:
     async def follow(signal_id: str) -> None:
         async with slots:
             if watch := watch_on(card_view(await bus.trail(signal_id)), bus.clock()):
-                quote = await read_quote(market, watch.made.signal, bus.clock())
+                quote = await read_fact(QUOTE, market, watch.made.signal, bus.clock())
                 await transact(bus, partial(_weigh, signal_id, quote))
 
     unexpired = {

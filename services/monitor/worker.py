@@ -11,7 +11,7 @@ from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
 from shared.events.requests import DecisionRequested
-from shared.market.facts import warm_up
+from shared.market.deadlines import warm_up
 from shared.market.source import Market
 
 

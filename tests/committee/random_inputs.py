@@ -8,7 +8,7 @@ from shared.events.alerts import AlertType, Asset, Breaker
 from shared.events.contexts import Book, ExpiryCluster, Exposure, Fact, Technicals
 from shared.events.regime import Bias, Defcon
 from tests.builders import NOW, a_regime, a_signal
-from tests.committee.sittings import due, held, took
+from tests.committee.builders import due, held, took
 
 SENDERS_TEXTS = "CPI", "spy_recovery", "two\nlines\x1b[2J", "long " * 400
 TIMES = NOW, NOW - timedelta(minutes=20), NOW - timedelta(days=3)

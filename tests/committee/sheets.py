@@ -12,7 +12,7 @@ from shared.events.options import OptionIdea
 from shared.events.regime import Reading
 from shared.llm.fact_check import unverified
 from tests.builders import NOW, a_regime, known, unknown
-from tests.committee.sittings import due, held, holding, long, papers, short, took
+from tests.committee.builders import analyse, due, held, holding, long, short, took
 
 CASES = Path(__file__).parents[1] / "cases"
 MACRO = known(
@@ -22,7 +22,7 @@ MACRO = known(
 
 
 def a_sheet(signal=None, lines=(), with_positions=False, **facts):
-    prepared = papers(signal, {"account_size": 25_000}, **facts)
+    prepared = analyse(signal, {"account_size": 25_000}, **facts)
     # The labelled sentences are about sheets with these lines on options, and no public concern.
     options = OptionIdea(lines=lines) if lines else None
     prepared = prepared._replace(options=options, public_concerns=[])

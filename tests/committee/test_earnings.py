@@ -2,15 +2,15 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.committee.revisions import revised
+from services.committee.revisions import with_revision_summary
 from shared.events.contexts import EarningsOutlook, Objection
 from shared.events.options import Chain
 from shared.llm.fact_check import unverified
 from shared.render.recommendation_card import recommendation_card
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_contract, known, unknown
+from tests.committee.builders import call, due, long, recommend
 from tests.committee.sheets import a_sheet
-from tests.committee.sittings import call, due, long, sit
 from tests.context.reports import a_lesson, a_move
 
 MOVES = known((a_move(90, -9.4), a_move(181, 1.2), a_move(272, 5.9)), source="SEC EDGAR")
@@ -32,7 +32,7 @@ def reporting(days=8, **fields):
 
 
 def test_the_card_sets_past_moves_beside_the_expected_move():
-    made = sit(SIGNAL, **reporting())
+    made = recommend(SIGNAL, **reporting())
 
     section = next(
         each for each in recommendation_card(made, NOW).sections if each.name == "Earnings"
@@ -47,7 +47,10 @@ def test_the_card_sets_past_moves_beside_the_expected_move():
 
 
 def test_risk_holds_past_moves_against_the_stop_and_the_call_stays():
-    made, without = sit(SIGNAL, **reporting()), sit(SIGNAL, **reporting() | {"earnings": None})
+    made, without = (
+        recommend(SIGNAL, **reporting()),
+        recommend(SIGNAL, **reporting() | {"earnings": None}),
+    )
 
     assert "2 of 3 past reports moved it, one way or the other, by more than the 3%" in (
         made.seats.risk.analysis
@@ -57,7 +60,9 @@ def test_risk_holds_past_moves_against_the_stop_and_the_call_stays():
 
 
 def test_what_cannot_be_had_is_said_with_its_cause():
-    made = sit(SIGNAL, **reporting(moves=unknown("set SEC_USER_AGENT"), chain=unknown("no file")))
+    made = recommend(
+        SIGNAL, **reporting(moves=unknown("set SEC_USER_AGENT"), chain=unknown("no file"))
+    )
 
     assert made.earnings == (
         "Due Mar 18. Past moves are unknown: set SEC_USER_AGENT.",
@@ -66,7 +71,7 @@ def test_what_cannot_be_had_is_said_with_its_cause():
 
 
 def test_a_straddle_quoted_at_another_price_is_no_expected_move():
-    made = sit(SIGNAL, **reporting(chain=straddle(call=6, put=1)))
+    made = recommend(SIGNAL, **reporting(chain=straddle(call=6, put=1)))
 
     assert made.earnings[-1].startswith("No expected move")
 
@@ -74,7 +79,7 @@ def test_a_straddle_quoted_at_another_price_is_no_expected_move():
 def test_stale_moves_and_quotes_say_so():
     moves = known(MOVES.value, status="stale", note="the latest report is missing")
 
-    made = sit(SIGNAL, **reporting(moves=moves, chain=straddle(status="stale")))
+    made = recommend(SIGNAL, **reporting(moves=moves, chain=straddle(status="stale")))
 
     assert made.earnings[1] == "Stale: the latest report is missing."
     assert "(stale quotes, Tue Mar 10 11:00 ET)" in made.earnings[3]
@@ -84,22 +89,24 @@ def test_stale_moves_and_quotes_say_so():
 def test_an_estimated_date_may_lie_past_the_expiry_that_was_priced():
     guess = due(8, "AMD earnings (estimated, by 2026-03-24)")
 
-    made = sit(SIGNAL, **reporting() | {"next_earnings": guess})
+    made = recommend(SIGNAL, **reporting() | {"next_earnings": guess})
 
     assert made.earnings[0].startswith("Due Mar 18 (estimated).")
     assert made.earnings[-1].endswith("later than estimated, this may leave it out.")
 
 
 def test_a_report_of_today_is_not_taken_to_be_still_to_come():
-    made = sit(SIGNAL, **reporting(0))
+    made = recommend(SIGNAL, **reporting(0))
 
     assert made.earnings[0].startswith("Due Mar 10, today: it may be out already.")
 
 
 def test_a_revision_says_that_the_moves_have_come():
-    first = sit(SIGNAL, **reporting(moves=unknown("EDGAR is still being read")))
+    first = recommend(SIGNAL, **reporting(moves=unknown("EDGAR is still being read")))
 
-    second = revised(first, sit(SIGNAL, **reporting()), Objection(by=TRADER, text="Again."), None)
+    second = with_revision_summary(
+        first, recommend(SIGNAL, **reporting()), Objection(by=TRADER, text="Again."), None
+    )
 
     assert second.rethink.why.endswith("What else differs: the past earnings moves.")
 
@@ -108,7 +115,7 @@ def test_a_revision_says_that_the_moves_have_come():
 def test_a_distant_report_is_shown_only_if_the_option_spans_it(expiry_days, is_shown):
     chain = straddle(expiry=NOW.date() + timedelta(expiry_days))
 
-    made = sit(SIGNAL, chain=chain, **reporting(35))
+    made = recommend(SIGNAL, chain=chain, **reporting(35))
 
     assert made.options.structure
     assert bool(made.earnings) == is_shown
@@ -125,4 +132,4 @@ def test_a_model_may_cite_the_moves_but_not_what_a_model_once_predicted():
     assert unverified(cited, sheet.known) == []
     assert "up 13.7%" in sheet.text
     assert unverified("It could move 13.7% on the report.", sheet.known) == ["13.7%"]
-    assert sit(SIGNAL, **facts).earnings[-1].endswith("“read the guidance”")
+    assert recommend(SIGNAL, **facts).earnings[-1].endswith("“read the guidance”")

@@ -6,16 +6,16 @@ from shared.events.alerts import Breaker
 from shared.events.contexts import Fact
 from shared.events.regime import Reading
 from tests.builders import NOW, a_regime, known
-from tests.committee.sittings import (
+from tests.committee.builders import (
     DOWNTREND,
     NO_PRICES,
     UPTREND,
     YESTERDAYS_CLOSE,
+    analyse,
     bars,
     long,
-    papers,
+    recommend,
     short,
-    sit,
     texts,
 )
 
@@ -27,7 +27,7 @@ PANIC = {
 
 def weights(signal=None, **facts):
     """The weight for a rise and the weight for a fall."""
-    points = papers(signal or long(score=None), **facts).points
+    points = analyse(signal or long(score=None), **facts).points
     return tuple(sum(p.weight for p in points if p.side == side) for side in ("BULLISH", "BEARISH"))
 
 
@@ -71,7 +71,7 @@ def test_each_fact_weighs_for_the_side_it_favours(facts, expected):
 
 
 def test_toro_argues_for_a_rise_even_when_the_alert_is_a_short():
-    seats = sit(short(score=82), technicals=UPTREND).seats
+    seats = recommend(short(score=82), technicals=UPTREND).seats
 
     assert seats.toro.analysis == (
         "The quote of 100.00 is above the 20-day (98.00), 50-day (95.00) and 200-day (90.00) "
@@ -81,7 +81,7 @@ def test_toro_argues_for_a_rise_even_when_the_alert_is_a_short():
 
 
 def test_a_seat_with_many_facts_cites_them_all_in_three_sentences():
-    ursa = sit(short(), technicals=DOWNTREND, **PANIC).seats.ursa
+    ursa = recommend(short(), technicals=DOWNTREND, **PANIC).seats.ursa
 
     assert ursa.analysis.count(". ") == 2
     assert ursa.conviction == "HIGH"
@@ -90,8 +90,8 @@ def test_a_seat_with_many_facts_cites_them_all_in_three_sentences():
 
 
 def test_a_seat_with_no_facts_says_so_and_says_when_it_could_not_look():
-    assert sit().seats.ursa.analysis == "No known fact argues for a fall in AMD."
-    assert "no price history" in sit(**NO_PRICES).seats.ursa.analysis
+    assert recommend().seats.ursa.analysis == "No known fact argues for a fall in AMD."
+    assert "no price history" in recommend(**NO_PRICES).seats.ursa.analysis
 
 
 @pytest.mark.parametrize(
@@ -129,26 +129,26 @@ def test_an_unavailable_fact_is_not_cited_even_if_it_carries_a_value():
 def test_a_pinned_bias_counts_though_the_regime_was_never_measured():
     regime = a_regime("TORO_MAJOR", status="unavailable", bias_source="pin")
 
-    assert "Your pinned bias is strongly bullish" in sit(regime=regime).seats.toro.analysis
+    assert "Your pinned bias is strongly bullish" in recommend(regime=regime).seats.toro.analysis
 
 
 def test_a_stale_fact_is_labelled_and_loses_weight_only_if_it_helps_the_trade():
     regime = a_regime("TORO_MAJOR", "YELLOW", status="stale")
 
     assert weights(regime=regime) == (1, 1)
-    assert sit(regime=regime).seats.ursa.analysis == "DEFCON is YELLOW (stale)."
+    assert recommend(regime=regime).seats.ursa.analysis == "DEFCON is YELLOW (stale)."
 
 
 def test_a_pin_does_not_freshen_an_old_vix():
     pinned = a_regime(vix=12, bias_source="pin", defcon_source="pin")
-    made = sit(regime=pinned, readings=(Reading(source="upstream", status="stale", vix=12),))
+    made = recommend(regime=pinned, readings=(Reading(source="upstream", status="stale", vix=12),))
 
     assert "VIX is calm at 12 (stale)" in made.seats.toro.analysis
 
 
 @pytest.mark.parametrize("status", ["ok", "stale"])
 def test_yesterdays_price_always_carries_its_date(status):
-    made = sit(quote=known(100.0, at=YESTERDAYS_CLOSE, status=status), technicals=UPTREND)
+    made = recommend(quote=known(100.0, at=YESTERDAYS_CLOSE, status=status), technicals=UPTREND)
 
     mentions = [text for text in texts(made) if "100.00" in text]
     assert len(mentions) >= 2
@@ -156,13 +156,13 @@ def test_yesterdays_price_always_carries_its_date(status):
 
 
 def test_the_alerts_price_is_used_when_it_is_newer_than_the_quote():
-    made = sit(long(price=101), quote=known(99.0, at=YESTERDAYS_CLOSE))
+    made = recommend(long(price=101), quote=known(99.0, at=YESTERDAYS_CLOSE))
 
     assert "The alert's price of 101.00 is above" in made.seats.toro.analysis
 
 
 def test_a_senders_text_is_quoted_on_one_short_line():
-    made = sit(long(strategy="gap\nand\x1b[2J go" + "!" * 500))
+    made = recommend(long(strategy="gap\nand\x1b[2J go" + "!" * 500))
 
     assert made.seats.toro.analysis.startswith('The alert ("gap and\ufffd[2J go!')
     assert made.seats.toro.analysis.endswith('…") scores 75 out of 100.')
@@ -171,4 +171,4 @@ def test_a_senders_text_is_quoted_on_one_short_line():
 def test_an_ict_alert_is_called_by_its_model():
     ict = long(alert_type="ict", score=None, confidence=0.9, metadata={"ict_model": "CHOCH"})
 
-    assert 'alert ("CHOCH") has 90% confidence' in sit(ict).seats.toro.analysis
+    assert 'alert ("CHOCH") has 90% confidence' in recommend(ict).seats.toro.analysis

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import known, unknown
-from tests.committee.sittings import NO_PRICES, bars, levels, long, short, sit, strong
+from tests.committee.builders import NO_PRICES, bars, levels, long, recommend, short, strong
 
 
 def sources(made):
@@ -9,7 +9,7 @@ def sources(made):
 
 
 def test_the_alerts_own_levels_are_kept_as_sent():
-    made = sit(long(price=100.1, entry=100.005, stop=98.5, targets=(103, 106)))
+    made = recommend(long(price=100.1, entry=100.005, stop=98.5, targets=(103, 106)))
 
     assert levels(made) == (100.005, 98.5, (103, 106))
     assert sources(made) == ("alert", "alert", "alert")
@@ -17,7 +17,7 @@ def test_the_alerts_own_levels_are_kept_as_sent():
 
 
 def test_an_alert_with_no_levels_gets_them_from_the_quote_and_atr():
-    made = sit(short(), quote=known(100.00000762))
+    made = recommend(short(), quote=known(100.00000762))
 
     assert levels(made) == (100, 103, (94, 91))
     assert sources(made) == ("quote", "atr", "atr")
@@ -25,12 +25,12 @@ def test_an_alert_with_no_levels_gets_them_from_the_quote_and_atr():
 
 
 def test_whatever_the_alert_leaves_out_is_filled_in():
-    assert levels(sit(long(price=101, stop=99))) == (101, 99, (107, 110))
-    assert levels(sit(long(price=101, targets=(108,)))) == (101, 98, (108,))
+    assert levels(recommend(long(price=101, stop=99))) == (101, 99, (107, 110))
+    assert levels(recommend(long(price=101, targets=(108,)))) == (101, 98, (108,))
 
 
 def test_with_a_stop_but_no_atr_the_targets_are_multiples_of_the_risk():
-    made = sit(long(price=50, stop=49), **NO_PRICES)
+    made = recommend(long(price=50, stop=49), **NO_PRICES)
 
     assert levels(made) == (50, 49, (52, 53))
     assert made.seats.risk.target == "52.00, then 53.00 (2 and 3 × risk)"
@@ -44,7 +44,7 @@ def test_with_no_quote_the_last_close_is_used_under_its_own_name():
 
 
 def test_no_price_at_all_means_no_plan():
-    made = sit(**NO_PRICES)
+    made = recommend(**NO_PRICES)
 
     assert made.plan is None
     assert made.seats.risk.analysis.startswith("There is no price in the alert and no quote")
@@ -52,7 +52,7 @@ def test_no_price_at_all_means_no_plan():
 
 
 def test_a_stop_is_never_invented_from_a_price_alone():
-    made = sit(long(price=50, targets=(55,)), **NO_PRICES)
+    made = recommend(long(price=50, targets=(55,)), **NO_PRICES)
 
     assert made.plan is None
     assert made.seats.risk.entry == "50.00 (alert)"
@@ -68,7 +68,7 @@ def test_levels_on_the_wrong_side_are_named_and_set_aside():
 
 
 def test_targets_sent_farthest_first_are_put_in_order_and_that_is_said():
-    made = sit(short(price=100, stop=102, targets=(90, 95, 95)))
+    made = recommend(short(price=100, stop=102, targets=(90, 95, 95)))
 
     assert made.plan.targets == (95, 90)
     assert "out of order" in made.seats.risk.analysis
@@ -91,9 +91,9 @@ def test_an_entry_far_from_the_quote_is_kept_and_called_out():
 
 
 def test_no_level_is_at_or_below_zero():
-    assert sit(short(), technicals=bars(atr=25)).plan.targets == (25,)
-    assert sit(short(), technicals=bars(atr=40)).plan is None
-    assert sit(long(), technicals=bars(atr=70)).plan is None
+    assert recommend(short(), technicals=bars(atr=25)).plan.targets == (25,)
+    assert recommend(short(), technicals=bars(atr=40)).plan is None
+    assert recommend(long(), technicals=bars(atr=70)).plan is None
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,6 @@ def test_no_level_is_at_or_below_zero():
     ],
 )
 def test_computed_levels_are_as_fine_as_the_price_needs(asset, price, atr, stop):
-    made = sit(long(asset=asset, price=price), quote=known(price), technicals=bars(atr=atr))
+    made = recommend(long(asset=asset, price=price), quote=known(price), technicals=bars(atr=atr))
 
     assert made.plan.stop == stop

@@ -13,8 +13,8 @@ from shared.events.recommendations import RecommendationMade
 from shared.llm.client import Models
 from shared.store.images import Images
 from tests.builders import NOW, a_context, built, known
+from tests.committee.builders import UPTREND, call, due, held, holding, long, strong, texts, took
 from tests.committee.scripts import says, seat_of
-from tests.committee.sittings import UPTREND, call, due, held, holding, long, strong, texts, took
 from tests.fakes.models import (
     BAD_KEY,
     CUT_OFF,
@@ -113,7 +113,7 @@ async def test_only_risk_sees_the_positions(card_from_models, server, risk):
 
 
 @pytest.mark.parametrize(
-    "aside",
+    "mention",
     ["You hold SPY puts.", "Your Nvidia calls lean this way.", "The book is heavy in chips."],
 )
 async def test_risks_mentions_of_positions_are_hidden_from_pivot(card_from_models, server, mention):

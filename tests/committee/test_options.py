@@ -13,14 +13,14 @@ from shared.events.contexts import Technicals
 from shared.events.decisions import Recheck
 from shared.events.options import Chain, OptionIdea
 from tests.builders import NOW, a_contract, a_regime, known, unknown
-from tests.committee.sittings import (
+from tests.committee.builders import (
     NO_PRICES,
     YESTERDAYS_CLOSE,
     call,
     due,
     long,
+    recommend,
     short,
-    sit,
     strong,
 )
 
@@ -41,7 +41,7 @@ def card(signal=None, risk=None, contracts=CONTRACTS, realised=0.24, **facts):
         "sector": known("Technology"),
         "next_earnings": due(50),
     }
-    return sit(signal, risk, **usual | facts)
+    return recommend(signal, risk, **usual | facts)
 
 
 def legs(made):

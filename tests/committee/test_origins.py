@@ -7,7 +7,7 @@ import pytest
 from shared.events.alerts import Override, WhaleEvidence
 from shared.events.base import Requester
 from tests.builders import NOW, a_regime, unknown
-from tests.committee.sittings import NOTHING_SET_UP, long, sit, texts
+from tests.committee.builders import NOTHING_SET_UP, long, recommend, texts
 
 TRADER = Requester(surface="cli", user_id="nick")
 
@@ -15,7 +15,7 @@ TRADER = Requester(surface="cli", user_id="nick")
 def test_a_review_of_a_blocked_side_is_a_pass_that_was_never_admitted():
     signal = long(override=Override(by=TRADER, of="sig_rejected"))
 
-    made = sit(signal, regime=a_regime(defcon="RED"))
+    made = recommend(signal, regime=a_regime(defcon="RED"))
 
     assert made.action == "PASS"
     assert "DEFCON RED blocks longs, and you asked past the gates." in made.seats.risk.analysis
@@ -25,7 +25,7 @@ def test_a_review_of_a_blocked_side_is_a_pass_that_was_never_admitted():
 def test_the_price_of_an_old_alert_that_is_reopened_is_not_shown_as_current():
     override, fired_at = Override(by=TRADER, of="sig_rejected"), NOW - timedelta(hours=3)
 
-    made = sit(long(price=101, fired_at=fired_at, override=override), quote=unknown())
+    made = recommend(long(price=101, fired_at=fired_at, override=override), quote=unknown())
 
     assert "The alert is 3h old." in made.seats.risk.analysis
     assert "alert's price of 101.00 (Tue Mar 10 08:00 ET)" in made.seats.toro.analysis
@@ -33,7 +33,7 @@ def test_the_price_of_an_old_alert_that_is_reopened_is_not_shown_as_current():
 
 @pytest.mark.parametrize("facts", [{}, {"technicals": unknown()}, NOTHING_SET_UP])
 def test_the_traders_own_idea_is_never_called_an_alert(facts):
-    made = sit(long(alert_type="custom", score=None, override=Override(by=TRADER)), **facts)
+    made = recommend(long(alert_type="custom", score=None, override=Override(by=TRADER)), **facts)
 
     assert "You asked for this review, so no gate was applied." in made.seats.risk.analysis
     assert [text for text in texts(made) if "alert" in text] == []
@@ -49,7 +49,7 @@ def test_a_whale_is_cited_as_confirmed_by_the_trader_alone(confidence):
         description="9,000 calls swept",
     )
 
-    made = sit(
+    made = recommend(
         long(alert_type="whale_flow_confirmed", score=None, confidence=confidence, whale=whale)
     )
 

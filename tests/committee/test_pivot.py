@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import a_regime, known, unknown
-from tests.committee.sittings import (
+from tests.committee.builders import (
     DOWNTREND,
     NO_PRICES,
     NOTHING_SET_UP,
@@ -12,8 +12,8 @@ from tests.committee.sittings import (
     held,
     holding,
     long,
+    recommend,
     short,
-    sit,
     strong,
 )
 
@@ -36,21 +36,21 @@ def test_a_strong_aligned_alert_is_a_take():
 
 
 def test_a_middling_alert_against_the_trend_is_a_pass():
-    made = sit(short(score=64), technicals=UPTREND)
+    made = recommend(short(score=64), technicals=UPTREND)
 
     assert call(made) == ("PASS", "MEDIUM")
     assert "TORO has the uptrend; URSA has only a middling alert." in made.seats.pivot.synthesis
 
 
 def test_a_real_disagreement_is_named_and_watched():
-    made = sit(long(score=85), technicals=DOWNTREND, regime=BULL_MARKET)
+    made = recommend(long(score=85), technicals=DOWNTREND, regime=BULL_MARKET)
 
     assert call(made) == ("WATCHING", "MEDIUM")
     assert "but URSA answers with the downtrend" in made.seats.pivot.synthesis
 
 
 def test_a_newcomers_first_alert_gets_its_levels_and_an_honest_call():
-    made = sit(SNIPER, **NOTHING_SET_UP)
+    made = recommend(SNIPER, **NOTHING_SET_UP)
 
     assert call(made) == ("WATCHING", "LOW")
     assert "All TORO has is a pre-qualified setup." in made.seats.pivot.synthesis

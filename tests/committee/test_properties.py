@@ -12,8 +12,8 @@ from services.committee.phrasing import MAX_SEAT_CHARS
 from shared.events.recommendations import RecommendationMade
 from shared.trading.regime import defcon_block
 from tests.builders import a_regime, known
+from tests.committee.builders import bars, call, levels, long, recommend, short, texts
 from tests.committee.random_inputs import RandomInputs
-from tests.committee.sittings import bars, call, levels, long, short, sit, texts
 
 PERCENTS = st.integers(1, 10_000).map(lambda hundredths: hundredths / 100)
 
@@ -24,7 +24,7 @@ def test_any_recommendation_is_sound():
         print(f"{seed=}")
         inputs = RandomInputs(seed)
 
-        made = sit(inputs.signal(), inputs.limits(), **inputs.facts())
+        made = recommend(inputs.signal(), inputs.limits(), **inputs.facts())
 
         levels_are_positive_and_in_order_and_a_take_is_tradable(made)
         it_is_short_plain_text_that_survives_the_wire(made)
@@ -33,7 +33,7 @@ def test_any_recommendation_is_sound():
 
 
 def test_the_least_atr_that_a_float_holds_makes_no_infinite_stretch():
-    made = sit(technicals=bars(atr=5e-324, averages=(90, 90, 90)))
+    made = recommend(technicals=bars(atr=5e-324, averages=(90, 90, 90)))
 
     levels_are_positive_and_in_order_and_a_take_is_tradable(made)
     it_is_short_plain_text_that_survives_the_wire(made)
@@ -71,7 +71,7 @@ def test_shares_are_the_most_that_both_limits_allow(entry, distance, account, ri
     }
     budget, cap = (account * Decimal(str(pct)) / 100 for pct in (risk_pct, cap_pct))
 
-    plan = sit(long(entry=entry / 100, stop=(entry - distance) / 100), limits).plan
+    plan = recommend(long(entry=entry / 100, stop=(entry - distance) / 100), limits).plan
 
     def allowed(shares):
         return shares * distance <= budget and shares * entry <= cap
@@ -97,7 +97,7 @@ def test_a_short_in_a_mirrored_market_gets_the_mirrored_call(
         def at(offset):
             return None if offset is None else 100.0 + sign * offset
 
-        return sit(
+        return recommend(
             side(score=score, price=100, stop=at(stop), targets=tuple(map(at, targets))),
             regime=a_regime(f"{'TORO' if (sign > 0) == aligned else 'URSA'}_{bias}"),
             quote=known(at(quote)),

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from services.committee.analysis.prepare import prepare
 from services.committee.decide import build_recommendation
-from services.committee.model_seats.debate import Debated
+from services.committee.model_seats.debate import DebateResult
 from services.committee.revisions import with_revision_summary
 from services.committee.worker import run, worker
 from shared.config.rules import Rules
@@ -15,8 +15,8 @@ from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.views.recommendation_text import differences
 from tests.approvals.cards import TRADER, click, settled
 from tests.builders import NOW, a_context, built, known, unknown
+from tests.committee.builders import UPTREND, YESTERDAYS_CLOSE, due, long, strong
 from tests.committee.scripts import says
-from tests.committee.sittings import UPTREND, YESTERDAYS_CLOSE, due, long, strong
 from tests.committee.test_options import CONTRACTS, card
 from tests.fakes.models import fake_models
 from tests.support import QUICK, arrival, stored
@@ -117,7 +117,7 @@ async def test_models_get_the_objection_and_pivot_answers_it(real_bus, start, ma
 async def test_a_card_taken_during_a_revision_is_not_replaced(bus, start, events, word):
     async def slow_debate(step, analysis, by_rules, previous):
         await bus.append(*events)
-        return Debated(by_rules)
+        return DebateResult(by_rules)
 
     await bus.append(FIRST, again())
 

@@ -4,11 +4,11 @@ import pytest
 
 from shared.events.contexts import Book, ExpiryCluster
 from tests.builders import NOW, a_regime, known, unknown
-from tests.committee.sittings import due, held, holding, long, short, sit
+from tests.committee.builders import due, held, holding, long, recommend, short
 
 
 def analysis(signal=None, **facts):
-    return sit(signal, **facts).seats.risk.analysis
+    return recommend(signal, **facts).seats.risk.analysis
 
 
 def test_a_quiet_day_and_a_flat_book_take_two_sentences():

@@ -1,13 +1,13 @@
 import pytest
 
-from tests.committee.sittings import NO_PRICES, long, short, sit
+from tests.committee.builders import NO_PRICES, long, recommend, short
 
 ACCOUNT = {"account_size": 25_000}
 UNCAPPED = ACCOUNT | {"max_position_pct": 100}
 
 
 def test_a_long_stock_gets_the_whole_shares_that_its_risk_allows():
-    made = sit(risk=UNCAPPED)
+    made = recommend(risk=UNCAPPED)
 
     assert (made.plan.risk_usd, made.plan.shares) == (250, 83)
     assert "That is 83 shares, risking $249." in made.seats.risk.size
@@ -16,11 +16,11 @@ def test_a_long_stock_gets_the_whole_shares_that_its_risk_allows():
 def test_float_error_does_not_cost_a_share():
     assert 250 // (1.10 - 1.00) < 2500
 
-    assert sit(long(price=1.10, stop=1.00), UNCAPPED, **NO_PRICES).plan.shares == 2500
+    assert recommend(long(price=1.10, stop=1.00), UNCAPPED, **NO_PRICES).plan.shares == 2500
 
 
 def test_the_position_cap_says_when_it_binds():
-    made = sit(risk=ACCOUNT)
+    made = recommend(risk=ACCOUNT)
 
     assert made.plan.shares == 12
     assert "Held to 12 shares by the 5% position cap of $1,250" in made.seats.risk.size
@@ -31,7 +31,7 @@ def test_the_position_cap_says_when_it_binds():
     [(1000, 700, "one share would risk more"), (2000, 1990, "one share costs more than the 5%")],
 )
 def test_zero_shares_says_why(price, stop, why):
-    made = sit(long(price=price, stop=stop), ACCOUNT, **NO_PRICES)
+    made = recommend(long(price=price, stop=stop), ACCOUNT, **NO_PRICES)
 
     assert made.plan.shares == 0
     assert why in made.seats.risk.size
@@ -39,14 +39,14 @@ def test_zero_shares_says_why(price, stop, why):
 
 @pytest.mark.parametrize("signal", [short(), long(asset="crypto"), long(asset="index")])
 def test_any_other_idea_gets_dollars_and_no_shares(signal):
-    made = sit(signal, ACCOUNT)
+    made = recommend(signal, ACCOUNT)
 
     assert (made.plan.risk_usd, made.plan.shares) == (250, None)
     assert made.seats.risk.size.startswith("Risk up to $250 (1% of the account)")
 
 
 def test_with_no_account_size_there_is_risk_per_share_and_no_size():
-    made = sit()
+    made = recommend()
 
     assert (made.plan.risk_usd, made.plan.shares) == (None, None)
     assert made.seats.risk.size.startswith("Not sized: risk is $3.00 a share to the stop.")
@@ -54,7 +54,7 @@ def test_with_no_account_size_there_is_risk_per_share_and_no_size():
 
 @pytest.mark.parametrize("signal", [long(), short(), long(asset="index")])
 def test_with_no_structure_there_is_a_most_to_pay_and_no_count_of_contracts(signal):
-    size = sit(signal, ACCOUNT).seats.risk.size
+    size = recommend(signal, ACCOUNT).seats.risk.size
 
     assert size.endswith("pay no more than $250 in all.")
     assert "contract" not in size
@@ -62,7 +62,7 @@ def test_with_no_structure_there_is_a_most_to_pay_and_no_count_of_contracts(sign
 
 def future(ticker, price, stop, account=25_000, **fields):
     signal = long(ticker, asset="future", price=price, stop=stop, **fields)
-    return sit(signal, {"account_size": account}, **NO_PRICES)
+    return recommend(signal, {"account_size": account}, **NO_PRICES)
 
 
 def test_a_future_over_the_limit_gets_no_contract_and_its_micro_is_offered():
@@ -105,4 +105,4 @@ def test_a_future_of_unknown_point_value_is_not_sized(ticker, sent):
 
 @pytest.mark.parametrize(("ticker", "shares"), [("VOD.L", None), ("SHOP.TO", None), ("BRK.B", 83)])
 def test_shares_that_are_not_priced_in_dollars_are_not_counted(ticker, shares):
-    assert sit(long(ticker), UNCAPPED).plan.shares == shares
+    assert recommend(long(ticker), UNCAPPED).plan.shares == shares

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import known
-from tests.committee.sittings import DOWNTREND, NOTHING_SET_UP, papers, short, sit, took
+from tests.committee.builders import DOWNTREND, NOTHING_SET_UP, analyse, recommend, short, took
 
 CHIPS = tuple(map(took, ["NVDA", "INTC", "MU", "AVGO"]))
 TECHNOLOGY = known("Technology")
@@ -9,11 +9,11 @@ TECHNOLOGY = known("Technology")
 
 def after(*takes, **facts):
     facts = {"technicals": DOWNTREND, "sector": TECHNOLOGY} | facts
-    return sit(short(score=85), takes=takes, **facts)
+    return recommend(short(score=85), takes=takes, **facts)
 
 
 def cost(*takes, signal=None, sector=TECHNOLOGY):
-    concerns = papers(signal or short(), takes=takes, sector=sector).concerns
+    concerns = analyse(signal or short(), takes=takes, sector=sector).concerns
     return sum(concern.effect.cost for concern in concerns)
 
 

@@ -3,7 +3,7 @@ from shared.config.rules import RiskRules, Rules
 from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
 from tests.builders import built
-from tests.committee.sittings import long
+from tests.committee.builders import long
 from tests.support import arrival, drained, rewind, stored
 
 

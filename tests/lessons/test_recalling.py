@@ -8,8 +8,8 @@ from shared.events.lessons import PastOutcomes
 from shared.llm.fact_check import unverified
 from shared.views.lessons import MAX_RECENT_LESSONS, past_outcomes, show_record, track_record
 from tests.builders import NOW, a_signal
+from tests.committee.builders import call, long, strong
 from tests.committee.sheets import a_sheet
-from tests.committee.sittings import call, long, strong
 from tests.context.desk import Desk
 from tests.lessons.notes import learned
 

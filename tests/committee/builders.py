@@ -61,18 +61,18 @@ def took(ticker, direction="BEARISH", sector="Technology", **fields):
     return Take(ticker=ticker, direction=direction, sector=sector, **usual | fields)
 
 
-def papers(signal=None, risk=None, **facts):
+def analyse(signal=None, risk=None, **facts):
     rules = Rules(risk=RiskRules(**risk or {}))
     return prepare(built(signal or long(), a_context(**facts)), rules, NOW)
 
 
-def sit(signal=None, risk=None, **facts):
-    return build_recommendation(papers(signal, risk, **facts))
+def recommend(signal=None, risk=None, **facts):
+    return build_recommendation(analyse(signal, risk, **facts))
 
 
 def strong(signal=None, **facts):
-    """A sitting that is a TAKE unless the test spoils it."""
-    return sit(signal or long(score=85), **{"technicals": UPTREND} | facts)
+    """A recommendation that is a TAKE unless the test changes that."""
+    return recommend(signal or long(score=85), **{"technicals": UPTREND} | facts)
 
 
 def levels(made):
