@@ -1,4 +1,4 @@
-"""The `briefings` folder. A reader finds the old file or the new one, never a part of either."""
+"""Saves briefings in the `briefings` folder, atomically."""
 
 from datetime import date
 from pathlib import Path
@@ -11,15 +11,15 @@ def path_of(data_dir: Path, day: date) -> Path:
     return data_dir / "briefings" / f"morning_{day}.md"
 
 
-def save(data_dir: Path, day: date, text: str, earlier: str | None) -> None:
-    """A briefing of the same day is kept with `earlier` in its name, as its news is told once."""
+def save(data_dir: Path, day: date, text: str, earlier_suffix: str | None) -> None:
+    """Each event is reported only once, so keep the same day's earlier briefing under a suffix."""
     path = path_of(data_dir, day)
     make_data_dir(data_dir)
     path.parent.mkdir(exist_ok=True)
     if (
-        earlier
+        earlier_suffix
         and path.exists()
-        and not (kept := path.with_stem(f"{path.stem}_{earlier}")).exists()
+        and not (kept := path.with_stem(f"{path.stem}_{earlier_suffix}")).exists()
     ):
         write_atomically(kept, path.read_bytes())
     write_atomically(path, text.encode())

@@ -1,4 +1,4 @@
-"""What has happened since the last briefing, folded from its events."""
+"""Sections on the events since the last briefing: alerts, outcomes, violations and spending."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,41 +28,43 @@ STREAMS = (
     "outcomes", "calls", "control", "alarms", "dead",
 )  # fmt: skip
 
-_LIMIT_TOPICS = ("cap", "budget", "jobs-budget")  # Each is noticed at most once a day.
+_LIMIT_TOPICS = ("cap", "budget", "jobs-budget")  # Each has at most one notice a day.
 
 
 @dataclass
-class Night:
+class Overnight:
     zone: tzinfo
-    heard: dict[str, str] = field(default_factory=dict)  # By signal id, as is the next.
-    fates: dict[str, tuple[str, str]] = field(default_factory=dict)  # A word, and its details.
+    received: dict[str, str] = field(default_factory=dict)  # Both by signal id.
+    states: dict[str, tuple[str, str]] = field(default_factory=dict)  # State and details.
     grades: list[SignalGraded] = field(default_factory=list)
-    breaches: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    violation_lines: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     calls: dict[str, CallEvent] = field(default_factory=dict)
     failed_calls: int = 0
 
-    def note(self, event: Event) -> None:
-        for kind, line in _breaches(event):
-            self.breaches[kind].append(f"{self.when(event.at)} {line}")
+    def add(self, event: Event) -> None:
+        for kind, line in _violations(event):
+            self.violation_lines[kind].append(f"{self._time(event.at)} {line}")
         if isinstance(event, AlertStored):
-            self.heard[event.subject] = f"{self.when(event.at)} {_alert(event)}"
-        if fate := _fate(event):
-            self.fates[event.subject] = fate
+            self.received[event.subject] = f"{self._time(event.at)} {_describe_alert(event)}"
+        if state := _alert_state(event):
+            self.states[event.subject] = state
         match event:
             case SignalGraded():
                 self.grades.append(event)
-            case CallEvent():  # Its end replaces its reservation.
+            case CallEvent():  # The finished call replaces its reservation.
                 self.calls[event.call_id] = event
                 self.failed_calls += isinstance(event, CallFinished) and event.outcome != "ok"
 
-    def when(self, at: datetime) -> str:
+    def _time(self, at: datetime) -> str:
         return show_time(at, zone=self.zone)
 
     def alerts(self) -> Section:
-        fates = {each: self.fates.get(each, ("waiting", "")) for each in self.heard}
-        words = Counter(word for word, _ in fates.values())
-        lines = [f"{self.heard[each]}: {word}{more}" for each, (word, more) in fates.items()]
-        gist = ", ".join(f"{count:,} {word}" for word, count in words.most_common())
+        states = {each: self.states.get(each, ("waiting", "")) for each in self.received}
+        counts = Counter(state for state, _ in states.values())
+        lines = [
+            f"{self.received[each]}: {state}{details}" for each, (state, details) in states.items()
+        ]
+        gist = ", ".join(f"{count:,} {state}" for state, count in counts.most_common())
         return section("Alerts", gist or "none", lines)
 
     def outcomes(self) -> Section:
@@ -79,7 +81,7 @@ class Night:
         return section("Outcomes", f"{len(lines):,} graded{total}", [caveat, *lines])
 
     def violations(self, oversized: Sequence[str]) -> Section:
-        found = {**self.breaches, "oversized position": list(oversized)}
+        found = {**self.violation_lines, "oversized position": list(oversized)}
         gist = ", ".join(counted(len(lines), kind) for kind, lines in found.items() if lines)
         # The rarest first, so that a flood of one kind cannot push another off the page.
         lines = [line for lines in sorted(found.values(), key=len) for line in lines]
@@ -104,7 +106,7 @@ def idea_and_id(signal: Signal) -> str:
     return f"{signal.idea} ({signal.id})"
 
 
-def _alert(event: AlertStored) -> str:
+def _describe_alert(event: AlertStored) -> str:
     if isinstance(event, SignalReceived):
         return idea_and_id(event.signal)
     if isinstance(event, BreakerReceived):
@@ -112,7 +114,7 @@ def _alert(event: AlertStored) -> str:
     return event.subject
 
 
-def _fate(event: Event) -> tuple[str, str] | None:
+def _alert_state(event: Event) -> tuple[str, str] | None:
     match event:
         case AlertRefused():
             return "unreadable", f", {event.reason}"
@@ -134,7 +136,7 @@ def _fate(event: Event) -> tuple[str, str] | None:
     return None
 
 
-def _breaches(event: Event) -> Iterator[tuple[str, str]]:
+def _violations(event: Event) -> Iterator[tuple[str, str]]:
     match event:
         case DeskHalted():
             yield "halt", f"Halted by {event.by.label}: {event.reason or 'no reason given'}"
@@ -142,14 +144,14 @@ def _breaches(event: Event) -> Iterator[tuple[str, str]]:
             yield "alarm", f"Alarm: {event.title}"
         case EntryDeadLettered():
             about = event.about or event.entry_id
-            yield "dead letter", f"The {event.worker} worker gave up on {about}: {event.error}"
+            yield "dead letter", f"The {event.worker} worker failed on {about}: {event.error}"
         case DecisionRequested() | RevisionRequested() | ReplyReceived() if not event.by.allowed:
             yield "refused attempt", f"{event.by.label} may not answer, and tried {event.subject}"
         case RecommendationMade():
-            for chair in filter(lambda chair: chair.struck, event.chairs):
-                lost = f"{chair.seat} lost {counted(chair.struck, 'sentence')}"
+            for result in filter(lambda result: result.struck, event.chairs):
+                lost = f"{result.seat} lost {counted(result.struck, 'sentence')}"
                 card = idea_and_id(event.signal)
-                yield "struck seat", f"{lost} on {card}, for figures of its own"
+                yield "struck seat", f"{lost} on {card}, for figures that the facts do not support"
         case DecisionMade(recheck=recheck) if recheck and event.request.decision == "TAKE":
             faults = [recheck.defcon_block, "through its stop" if recheck.through_stop else None]
             if why := "; ".join(filter(None, faults)):

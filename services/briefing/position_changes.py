@@ -18,7 +18,7 @@ class Holding(msgspec.Struct, frozen=True):
     """All the rows of one instrument."""
 
     quantity: float
-    profit_usd: float | None  # Only as the file states it: nothing is worked out from prices.
+    profit_usd: float | None  # As the file states it, never computed from prices.
     mark: str  # The P/L as written, or else the price.
 
 
@@ -34,7 +34,7 @@ def name_of(position: Position) -> str:
 def compare(
     before: Holdings | None, fact: Fact[Book], takes: Sequence[Take]
 ) -> tuple[Section, Holdings | None]:
-    """The section, and what the next briefing is to compare with."""
+    """The Book section, and the holdings for the next briefing to compare with."""
     notes = [f"Taken, and not yet in the file: {each.ticker} {each.direction}" for each in takes]
     if fact.value is None:
         return section("Book", "unknown", [f"It cannot be read: {fact.note}", *notes]), before
@@ -46,18 +46,18 @@ def compare(
     if len(now) > MAX_HOLDINGS:
         return section("Book", f"{held}, too many to compare", notes), before
     if before is None:
-        lines = [f"Held: {_tell(name, each)}" for name, each in now.items()]
+        lines = [f"Held: {_describe(name, each)}" for name, each in now.items()]
         return section("Book", f"{held}, nothing earlier to compare", [*lines, *notes]), now
 
     absent = {
         name: each for name, each in before.items() if name not in now and name not in expired
     }
-    # A row that was skipped may be any of them, so they are remembered until all rows read.
-    in_doubt = any("was skipped" in each for each in book.warnings)
+    # A skipped row could be any absent holding, so keep those until every row parses.
+    has_skipped_rows = any("was skipped" in each for each in book.warnings)
     kept = [(name, before[name], each) for name, each in now.items() if name in before]
     changes = {
-        "opened": [_tell(name, each) for name, each in now.items() if name not in before],
-        "missing" if in_doubt else "closed": [
+        "opened": [_describe(name, each) for name, each in now.items() if name not in before],
+        "missing" if has_skipped_rows else "closed": [
             f"{name}, last seen at {each.mark}" for name, each in absent.items()
         ],
         "expired": [name for name in before if name in expired],
@@ -71,9 +71,11 @@ def compare(
     parts = [held, *(f"{len(found)} {how}" for how, found in changes.items() if found)]
     moves = []
     for name, was, each in kept:
-        if was.quantity != each.quantity:  # Its P/L moved with its size, which is no profit.
+        if was.quantity != each.quantity:  # A P/L change from resizing is not a profit or a loss.
             continue
-        line = f"Held: {_tell(name, each)}" + (f", was {was.mark}" if was.mark != each.mark else "")
+        line = f"Held: {_describe(name, each)}" + (
+            f", was {was.mark}" if was.mark != each.mark else ""
+        )
         if was.profit_usd is not None and each.profit_usd is not None:
             moves.append(move := each.profit_usd - was.profit_usd)
             line += f" ({show_usd(move)})" if move else ""
@@ -82,7 +84,9 @@ def compare(
         parts.append(f"P/L change {show_usd(sum(moves))} on {len(moves)}")
     elif now:
         parts.append("P/L change unknown")
-    return section("Book", ", ".join(parts), [*lines, *notes]), (absent | now if in_doubt else now)
+    return section("Book", ", ".join(parts), [*lines, *notes]), (
+        absent | now if has_skipped_rows else now
+    )
 
 
 def _holdings(positions: Iterable[Position]) -> Holdings:
@@ -115,5 +119,5 @@ def _dollars_in(pnl: str) -> float | None:
         return None
 
 
-def _tell(name: str, holding: Holding) -> str:
+def _describe(name: str, holding: Holding) -> str:
     return f"{name}, quantity {show_number(holding.quantity)}, {holding.mark}"

@@ -1,4 +1,4 @@
-"""When a briefing is due. Days are those of the trader's own zone."""
+"""When a briefing is due. Days are in the trader's time zone."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from shared.config.rules import BriefingRules
 
 _DAY = timedelta(days=1)
-_NEARLY_DUE = timedelta(hours=6)  # A late briefing this close to the next is left to that one.
+_NEARLY_DUE = timedelta(hours=6)  # A late briefing is skipped if the next is this close.
 
 
 class Schedule(NamedTuple):
@@ -18,17 +18,17 @@ class Schedule(NamedTuple):
         return at.astimezone(self.zone).date()
 
     def next_after(self, now: datetime) -> datetime | None:
-        return min((due for due in self._around(now).values() if due > now), default=None)
+        return min((due for due in self._due_times(now).values() if due > now), default=None)
 
-    def owed(self, set_for: datetime, now: datetime) -> date | None:
-        """The day whose briefing a timer calls for. It may be late, or set under other rules."""
-        coming = self.next_after(now)
-        if coming is None or coming - now < _NEARLY_DUE:
+    def day_due(self, timer_at: datetime, now: datetime) -> date | None:
+        """The day to brief when a timer fires, if any. The timer may be late or use an old time."""
+        upcoming = self.next_after(now)
+        if upcoming is None or upcoming - now < _NEARLY_DUE:
             return None
-        day = max(day for day, due in self._around(now).items() if due <= now)
-        return day if day >= self.day_of(set_for) else None
+        day = max(day for day, due in self._due_times(now).items() if due <= now)
+        return day if day >= self.day_of(timer_at) else None
 
-    def _around(self, now: datetime) -> dict[date, datetime]:
+    def _due_times(self, now: datetime) -> dict[date, datetime]:
         """In UTC, where an hour that the clocks skip or repeat is still one instant."""
         if self.hour is None:
             return {}

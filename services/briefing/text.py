@@ -15,7 +15,7 @@ MAX_LINE_LENGTH = 300
 
 class Section(msgspec.Struct, frozen=True):
     title: str
-    gist: str  # Its line in the summary.
+    gist: str  # Its line in the summary. The name is a JSON key of `brief --json`.
     lines: tuple[str, ...]
 
 
@@ -30,14 +30,14 @@ class Briefing(msgspec.Struct, frozen=True):
 
 
 def section(title: str, gist: str, lines: Sequence[str] = ()) -> Section:
-    """All text comes in by here, and so is bounded and has no line breaks."""
+    """Build a section, limiting its length and removing line breaks from its text."""
     kept = [one_line(line, MAX_LINE_LENGTH) for line in lines[:MAX_LINES]]
     more = [f"And {len(lines) - MAX_LINES:,} more"] if len(lines) > MAX_LINES else []
     return Section(title, one_line(gist, MAX_LINE_LENGTH), (*kept, *more))
 
 
 def summary(briefing: Briefing) -> str:
-    """A line for each section, which with the title fit in a summary."""
+    """One line per section, shortened so that they and the title fit the summary limit."""
     lines = (f"{each.title}: {each.gist}" for each in briefing.sections)
     return fit_summary(lines, MAX_SUMMARY_BYTES - len(briefing.title) - 1)
 

@@ -1,4 +1,4 @@
-"""The briefing as a job. Starting sets the next timer, and so does each timer that fires."""
+"""Writes the briefing, on a daily timer or on request. The watchdog's process runs it."""
 
 import asyncio
 import secrets
@@ -11,7 +11,7 @@ import msgspec
 
 from services.briefing import files
 from services.briefing.inputs import BriefingSources, read_inputs
-from services.briefing.overnight import STREAMS, Night
+from services.briefing.overnight import STREAMS, Overnight
 from services.briefing.position_changes import Holdings, compare
 from services.briefing.schedule import Schedule, schedule_of
 from services.briefing.text import Briefing, Section, markdown, summary
@@ -38,8 +38,8 @@ from shared.trading.hours import new_york_date
 
 KIND = "briefing"  # The job, its consumer group and its notice's topic.
 
-_FIRST_STRETCH = timedelta(days=1)
-_CLOCKS_DIFFER_BY = timedelta(hours=4)  # At most: a cursor goes by the server's.
+_FIRST_PERIOD = timedelta(days=1)
+_MAX_CLOCK_SKEW = timedelta(hours=4)  # Between our clock and Redis's, which cursors use.
 
 
 class Bookmark(msgspec.Struct):
@@ -47,7 +47,7 @@ class Bookmark(msgspec.Struct):
 
     day: date | None = None
     cursor: Cursor = {}
-    holdings: Holdings | None = None  # As last read, however many briefings ago that was.
+    holdings: Holdings | None = None  # From the last briefing that could read the book.
 
 
 @dataclass(frozen=True)
@@ -61,20 +61,20 @@ class BriefingWorker:
         return schedule_of(self.settings.rules.briefing)
 
     async def brief_now(self) -> tuple[Briefing, JobFinished]:
-        """Ask for the job and do it in one commit, so that no worker need be running."""
+        """Request and finish the job in one commit, so that no worker has to be running."""
         now = self.bus.clock()
         request = JobRequested(at=now, job_id=f"{KIND}-{secrets.token_hex(6)}", kind=KIND)
-        tries = []
+        attempts = []
 
         async def decide(transaction: Transaction) -> list[Output]:
             briefing, finished = await self._write(
                 transaction, request.job_id, self.schedule.day_of(now)
             )
-            tries.append((briefing, finished))
+            attempts.append((briefing, finished))
             return [request, finished, _notice(briefing, finished)]
 
         await transact(self.bus, decide)
-        return tries[-1]
+        return attempts[-1]
 
     async def handle(self, step: Step[JobRequested]) -> list[Output]:
         request, outputs = step.event, list[Output]()
@@ -84,9 +84,9 @@ class BriefingWorker:
         job_id, day = request.job_id, self.schedule.day_of(now)
         if request.arguments.get("scheduled"):
             outputs += self.next_timer(now)
-            if (owed := self.schedule.owed(request.at, now)) is None:
+            if (due := self.schedule.day_due(request.at, now)) is None:
                 return outputs
-            job_id, day = _daily_id(owed), owed
+            job_id, day = _daily_id(due), due
         if any(isinstance(each, JobFinished) for each in await step.trail(job_trail(job_id))):
             return outputs
         briefing, finished = await self._write(step, job_id, day)
@@ -104,16 +104,16 @@ class BriefingWorker:
         self, transaction: Transaction, job_id: str, day: date
     ) -> tuple[Briefing, JobFinished]:
         now, zone = transaction.now(), self.schedule.zone
-        ended = await transaction.trail(finished_trail(KIND), last=1)
-        last = next((each for each in ended if isinstance(each, JobFinished)), None)
-        mark = msgspec.convert(last.result if last else {}, Bookmark)
-        briefing, next_mark = await self._compose(day, mark, last.at if last else None, now)
-        earlier = f"{last.at.astimezone(zone):%H%M%S}" if last and mark.day == day else None
+        trail = await transaction.trail(finished_trail(KIND), last=1)
+        last = next((each for each in trail if isinstance(each, JobFinished)), None)
+        bookmark = msgspec.convert(last.result if last else {}, Bookmark)
+        briefing, next_bookmark = await self._compose(day, bookmark, last.at if last else None, now)
+        suffix = f"{last.at.astimezone(zone):%H%M%S}" if last and bookmark.day == day else None
         failure = None
         try:
             text = markdown(briefing)
-            await asyncio.to_thread(files.save, self.settings.data_dir, day, text, earlier)
-        except (OSError, UserError) as error:  # A full disk is when the summary is most wanted.
+            await asyncio.to_thread(files.save, self.settings.data_dir, day, text, suffix)
+        except (OSError, UserError) as error:  # Post the summary even if the disk is full.
             cause = error.strerror if isinstance(error, OSError) else error
             failure = f"the briefing could not be saved: {cause}"
             unsaved = Section("File", "not saved", ())
@@ -123,49 +123,53 @@ class BriefingWorker:
             job_id=job_id,
             kind=KIND,
             summary=summary(briefing),
-            result=to_json(next_mark),
+            result=to_json(next_bookmark),
             failure=failure,
             file=None if failure else files.path_of(Path(), day).as_posix(),
         )
 
     async def _compose(
-        self, day: date, mark: Bookmark, last_at: datetime | None, now: datetime
+        self, day: date, bookmark: Bookmark, last_at: datetime | None, now: datetime
     ) -> tuple[Briefing, Bookmark]:
-        """Trails are read from the bus, not the turn: fresh news is no reason to start again."""
-        bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_STRETCH
+        """Reads from the bus, not the transaction, so that new events do not force a retry."""
+        bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_PERIOD
         inputs = await read_inputs(self.sources, self.settings.rules.risk, now)
-        night, cursor = await self._read_night(mark.cursor, since)
+        overnight, cursor = await self._read_overnight(bookmark.cursor, since)
         cards = await open_cards(bus, self.settings.rules)
         regime = await read_regime(Transaction(bus))
-        book, holdings = compare(mark.holdings, inputs.book, inputs.takes)
+        book, holdings = compare(bookmark.holdings, inputs.book, inputs.takes)
         trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
         sections = (
-            health_section(await read_health(bus, self.settings), await _time_a_halt(bus)),
+            health_section(await read_health(bus, self.settings), await _halt_latency(bus)),
             book,
-            night.alerts(),
+            overnight.alerts(),
             regime_section(regime.in_force(now)),
             catalysts_section(
                 trading_day, inputs.macro_events, inputs.ticker_events, inputs.skipped
             ),
             cards_section(list(cards.values()), zone),
-            night.outcomes(),
-            night.violations(inputs.oversized),
-            night.spending(self.settings.rules.llm),
+            overnight.outcomes(),
+            overnight.violations(inputs.oversized),
+            overnight.spending(self.settings.rules.llm),
         )
         start, end = (show_time(at, zone=zone) for at in (since, now))
         briefing = Briefing(day, f"From {start} to {end}.", sections)
         return briefing, Bookmark(day, cursor, holdings)
 
-    async def _read_night(self, left_at: Cursor, since: datetime) -> tuple[Night, Cursor]:
-        """From the last briefing's cursor, which misses nothing; with none, by the clock."""
-        exact = bool(left_at) and await is_valid_cursor(self.bus, left_at)
-        cursor = cursor_before(since - _CLOCKS_DIFFER_BY, STREAMS) | (left_at if exact else {})
-        night = Night(self.schedule.zone)
+    async def _read_overnight(
+        self, last_cursor: Cursor, since: datetime
+    ) -> tuple[Overnight, Cursor]:
+        """The events after the last briefing's cursor or, if that is unusable, after `since`."""
+        has_cursor = bool(last_cursor) and await is_valid_cursor(self.bus, last_cursor)
+        cursor = cursor_before(since - _MAX_CLOCK_SKEW, STREAMS) | (
+            last_cursor if has_cursor else {}
+        )
+        overnight = Overnight(self.schedule.zone)
         async for page in history(self.bus, cursor, STREAMS):
             for event in page:
-                if exact or event.at > since:
-                    night.note(event)
-        return night, cursor
+                if has_cursor or event.at > since:
+                    overnight.add(event)
+        return overnight, cursor
 
 
 async def run(
@@ -184,8 +188,8 @@ async def run(
         await consume(bus, Worker(KIND, (JobRequested,), worker.handle), consumer_config)
 
 
-async def _time_a_halt(bus: Bus) -> float:
-    """The seconds that a halt's two trips to Redis take now, with nothing stored."""
+async def _halt_latency(bus: Bus) -> float:
+    """Time the two Redis round trips that a halt takes, without storing anything."""
     began = time.perf_counter()
     await read_halt(bus)
     await bus.check_writable()

@@ -1,4 +1,4 @@
-"""Whether a watched card's price has crossed a level, and what the trader is then told."""
+"""Decides whether a watched card's price has crossed a level, and writes the notice."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -23,11 +23,11 @@ class Watch(NamedTuple):
     plan: Plan
     price: float
     at: datetime
-    origin: str
+    origin: str  # Where the baseline is from, as the notice says it.
 
 
 def watch_on(card: CardView, now: datetime) -> Watch | None:
-    """None unless the card is watched and open, has levels, and has not spoken up yet."""
+    """None unless the card is watched and open, has levels, and has no crossing yet."""
     made = card.made
     if not (made and made.plan and card.watch and card.is_open(now)) or card.crossed:
         return None
@@ -35,7 +35,7 @@ def watch_on(card: CardView, now: datetime) -> Watch | None:
 
 
 def _from_click(made: RecommendationMade, plan: Plan, click: DecisionMade) -> Watch | None:
-    if click.card.revision != made.revision:  # The new levels rest on a newer price.
+    if click.card.revision != made.revision:  # The revised levels use a newer price.
         return None
     if not (click.recheck and click.recheck.status == "checked"):
         return None

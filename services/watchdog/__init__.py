@@ -1,1 +1,1 @@
-"""Raises the alarm when anything is unwell, and writes the morning briefing."""
+"""Checks the desk's health, and sends alarms to Discord and Telegram."""

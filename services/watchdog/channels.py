@@ -1,4 +1,4 @@
-"""Alarms to Discord and Telegram by plain HTTP, which needs neither Redis nor the publisher."""
+"""Sends alarms to Discord and Telegram by plain HTTP, needing neither Redis nor the publisher."""
 
 import asyncio
 import hashlib
@@ -24,8 +24,8 @@ log = structlog.get_logger()
 
 _TIMEOUT_SECONDS = 10
 _LONGEST_RETRY_SECONDS = 60
-_LONGEST_HOLD_SECONDS = 600  # Whatever is asked: an alarm is worth one more request.
-_SET_UP_WRONGLY = (400, 401, 403, 404)  # The token, the chat or a permission.
+_LONGEST_WAIT_SECONDS = 600  # Caps Retry-After: an alarm is worth one more request.
+_MISCONFIGURED = (400, 401, 403, 404)  # The token, the chat or a permission.
 _MAX_CHARACTERS = 900  # Discord takes 2,000, and escaping may double them.
 _NO_LINK_PREVIEWS = 1 << 2
 
@@ -36,51 +36,51 @@ class Request(NamedTuple):
     headers: Mapping[str, str] | None = None
 
 
-class Refusal(Outage):
-    """The service answered, and did not accept."""
+class HttpError(Outage):
+    """The service answered with an error status."""
 
     def __init__(self, name: str, status: int, retry_after: str) -> None:
         super().__init__(f"{name} answered {status}")
         self.status = status
-        self.hold_seconds = min(read_retry_after(retry_after) or 0, _LONGEST_HOLD_SECONDS)
+        self.retry_after_seconds = min(read_retry_after(retry_after) or 0, _LONGEST_WAIT_SECONDS)
 
 
 class Channel:
-    """One place where alarms are heard. It keeps their order, and waits for no other channel."""
+    """One destination for alarms. It sends them in order, independently of other channels."""
 
-    def __init__(self, name: str, request_for: Callable[[AlarmEvent], Request]) -> None:
-        self.name, self._request_for = name, request_for
-        self._turn = asyncio.Lock()
+    def __init__(self, name: str, build_request: Callable[[AlarmEvent], Request]) -> None:
+        self.name, self._build_request = name, build_request
+        self._lock = asyncio.Lock()
         self._sent: deque[str] = deque(maxlen=100)  # Telegram has no nonce.
-        self._held_until = 0.0  # Both services punish a sender who ignores their Retry-After.
+        self._retry_at = 0.0  # Both services penalise a sender that ignores Retry-After.
 
     async def send(self, alarm: AlarmEvent) -> None:
-        """One try, which raises Outage if it fails."""
-        async with self._turn:
-            await self._try(alarm)
+        """Try once, and raise Outage on failure."""
+        async with self._lock:
+            await self._post(alarm)
 
-    async def insist(self, alarm: AlarmEvent, pause: float) -> None:
-        """Try until it is taken, pausing longer each time."""
-        async with self._turn:
+    async def send_until_accepted(self, alarm: AlarmEvent, pause: float) -> None:
+        """Retry with exponential back-off."""
+        async with self._lock:
             while True:
                 try:
-                    return await self._try(alarm)
+                    return await self._post(alarm)
                 except Outage as outage:
                     log.warning("an alarm is waiting", cause=str(outage))
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
 
-    async def _try(self, alarm: AlarmEvent) -> None:
+    async def _post(self, alarm: AlarmEvent) -> None:
         if (nonce := _nonce(alarm)) in self._sent:
             return
-        if time.monotonic() < self._held_until:
+        if time.monotonic() < self._retry_at:
             raise Outage(f"{self.name} has asked us to wait")
         try:
-            await fetch(self.name, self._request_for(alarm))
-        except Refusal as refusal:
-            self._held_until = time.monotonic() + refusal.hold_seconds
-            if refusal.status in _SET_UP_WRONGLY:
-                raise Outage(f"{refusal}: run committee doctor") from None
+            await fetch(self.name, self._build_request(alarm))
+        except HttpError as error:
+            self._retry_at = time.monotonic() + error.retry_after_seconds
+            if error.status in _MISCONFIGURED:
+                raise Outage(f"{error}: run committee doctor") from None
             raise
         self._sent.append(nonce)
 
@@ -88,14 +88,14 @@ class Channel:
 def channels(settings: Settings) -> list[Channel]:
     found = []
     if settings.discord:
-        found.append(Channel("discord", partial(_to_discord, settings.discord)))
+        found.append(Channel("discord", partial(_discord_request, settings.discord)))
     if settings.telegram:
-        found.append(Channel("telegram", partial(_to_telegram, settings.telegram)))
+        found.append(Channel("telegram", partial(_telegram_request, settings.telegram)))
     return found
 
 
 async def fetch(name: str, request: Request) -> None:
-    """Raise Outage unless it is accepted. The URL may be a secret, so no message holds it."""
+    """Raise Outage unless the request is accepted. The URL may be secret, so errors omit it."""
     import aiohttp
 
     try:
@@ -108,12 +108,12 @@ async def fetch(name: str, request: Request) -> None:
             timeout=aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS),
         ) as reply:
             if reply.status >= 300:
-                raise Refusal(name, reply.status, reply.headers.get("Retry-After", ""))
+                raise HttpError(name, reply.status, reply.headers.get("Retry-After", ""))
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         raise Outage(f"{name} cannot be reached: {type(error).__name__}") from None
 
 
-def _words(alarm: AlarmEvent) -> str:
+def _message_text(alarm: AlarmEvent) -> str:
     heading = "ALARM" if isinstance(alarm, AlarmRaised) else "ALL CLEAR"
     text = f"{heading}: {alarm.title}\n{alarm.text}\n{show_time(alarm.at)}"
     return clip(printable(text), _MAX_CHARACTERS)
@@ -123,9 +123,9 @@ def _nonce(alarm: AlarmEvent) -> str:
     return hashlib.sha256(f"{tag_of(alarm)} {alarm.spell}".encode()).hexdigest()[:24]
 
 
-def _to_discord(discord: DiscordSettings, alarm: AlarmEvent) -> Request:
+def _discord_request(discord: DiscordSettings, alarm: AlarmEvent) -> Request:
     body = {
-        "content": escape(_words(alarm)),
+        "content": escape(_message_text(alarm)),
         "nonce": _nonce(alarm),
         "enforce_nonce": True,
         "allowed_mentions": {"parse": []},
@@ -136,10 +136,10 @@ def _to_discord(discord: DiscordSettings, alarm: AlarmEvent) -> Request:
     return Request(f"{discord.api}/channels/{channel_id}/messages", body, headers)
 
 
-def _to_telegram(telegram: TelegramSettings, alarm: AlarmEvent) -> Request:
+def _telegram_request(telegram: TelegramSettings, alarm: AlarmEvent) -> Request:
     body = {
         "chat_id": telegram.chat_id,
-        "text": _words(alarm),
+        "text": _message_text(alarm),
         "link_preview_options": {"is_disabled": True},
     }
     return Request(f"{telegram.api_url}/bot{telegram.token}/sendMessage", body)

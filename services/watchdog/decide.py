@@ -1,4 +1,4 @@
-"""When a trouble deserves its alarm, and an alarm its all-clear."""
+"""Rules for when to raise an alarm and when to clear it."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -10,143 +10,148 @@ from shared.formats.numbers import show_span
 from shared.views.health import Health
 from shared.views.problems import REDIS, Problem
 
-Open = Mapping[str, OpenAlarm]
+OpenAlarms = Mapping[str, OpenAlarm]
 
-# Two troubles that no single look at health can show.
-RESTARTED = Problem(
+# Two problems that a single health check cannot show.
+REDIS_RESTARTED = Problem(
     REDIS,
     "Redis stopped, and was started again",
     "A webhook that came meanwhile was refused.",
     "See whether an alert fired just now, and whether the machine is short of memory or disk.",
 )
-BLIND = Problem(
+CHECK_FAILING = Problem(
     "health-check",
     "The health check keeps failing",
-    "No other trouble can be seen meanwhile.",
+    "Until it works, no other problem can be detected.",
     "Read the watchdog's log.",
 )
 
+_PER_HOST_KINDS = ("disk", "segments", "setting")
+_NO_GRACE_PERIOD = ("dead-letters", "disk", "history:", "memory", "segments")
 
-_OF_ONE_MACHINE = ("disk", "segments", "setting")
-_NEVER_LEFT_OVER = ("dead-letters", "disk", "history:", "memory", "segments")
 
-
-class Patience(NamedTuple):
+class Timing(NamedTuple):
     """In seconds."""
 
-    look: float = 5
-    confirm: float = 4  # So it takes two looks to believe anything.
-    restart: float = 18  # How long a worker may be stopped, or Redis away, unremarked.
-    settle: float = 20  # For all to find their feet after a start, a sleep or Redis's return.
-    clear: float = 9
-    steady: float = 130  # A feed must outlast two rounds at the usual pace to be well again.
-    ping: float = 60
+    check_interval: float = 5
+    raise_after: float = 4  # So a problem must show in two checks.
+    restart_allowance: float = 18  # How long a worker or Redis may be stopped with no alarm.
+    grace_period: float = 20  # After a start, a system sleep or a Redis outage.
+    clear_after: float = 9
+    flapping_clear_after: float = 130  # For feeds and the disk: two polls at the default interval.
+    ping_interval: float = 60
 
 
 class Change(NamedTuple):
-    """Something that is so, and that the trader has not been told."""
+    """A problem that has no alarm yet, or an alarm whose problem has ended."""
 
     key: str
-    is_bad: bool
+    is_problem: bool
 
 
-class Voice(NamedTuple):
-    """Who is speaking, and which channels are left to hear it from the stream."""
-
+class Sender(NamedTuple):
     host: str
-    owed_to: tuple[str, ...] = ()
+    stream_channels: tuple[str, ...] = ()  # Those that get its alarms from the stream.
 
 
-def open_alarms(trail: Sequence[Event]) -> Open:
+def open_alarms(trail: Sequence[Event]) -> OpenAlarms:
     return trail[-1].still_open if trail and isinstance(trail[-1], AlarmEvent) else {}
 
 
-def changes(health: Health, told: Open, host: str) -> set[Change]:
-    """Where health differs from what was last said."""
-    wrong = {trouble.key for trouble in health.troubles}
-    over = [key for key in told if key not in wrong and _can_tell(key, health, told[key], host)]
-    return {Change(key, True) for key in wrong - set(told)} | {Change(key, False) for key in over}
+def changes(health: Health, alarms: OpenAlarms, host: str) -> set[Change]:
+    """How health differs from the open alarms."""
+    problems = {problem.key for problem in health.troubles}
+    ended = [key for key in alarms.keys() - problems if _can_clear(key, health, alarms[key], host)]
+    return {Change(key, True) for key in problems - alarms.keys()} | {
+        Change(key, False) for key in ended
+    }
 
 
-def _can_tell(key: str, health: Health, alarm: OpenAlarm, host: str) -> bool:
+def _can_clear(key: str, health: Health, alarm: OpenAlarm, host: str) -> bool:
     workers = {worker.name: worker for worker in health.workers}
     kind, _, name = key.partition(":")
-    if kind == "replica":  # That its fellows have died too is no recovery.
+    if kind == "replica":  # If the other replicas have died too, nothing has recovered.
         return name not in workers or workers[name].is_running
-    if kind in _OF_ONE_MACHINE:  # Another machine's is for its own watchdog, while it has one.
+    if kind in _PER_HOST_KINDS:  # Another host's watchdog clears its own, while it is running.
         return alarm.host == host or alarm.host not in workers["watchdog"].hosts
     return True
 
 
-def wait_for(change: Change, health: Health, patience: Patience, poll_seconds: float) -> float:
-    """How long a change must last to be told."""
+def required_duration(change: Change, health: Health, timing: Timing, poll_seconds: float) -> float:
+    """How many seconds a change must last before it is announced."""
     kind, _, name = change.key.partition(":")
-    if not change.is_bad:
-        steady = min(patience.steady, 2 * poll_seconds)
-        return max(patience.clear, steady if kind in ("feed", "disk") else 0)
+    if not change.is_problem:
+        two_polls = min(timing.flapping_clear_after, 2 * poll_seconds)
+        return max(timing.clear_after, two_polls if kind in ("feed", "disk") else 0)
     stopped = {each.name for each in health.workers if each.state in ("stopped", "missing")}
-    return patience.restart if kind == "worker" and name in stopped else patience.confirm
+    return timing.restart_allowance if kind == "worker" and name in stopped else timing.raise_after
 
 
-def settling_for(change: Change, patience: Patience, poll_seconds: float) -> float:
-    """How long after a fresh start this change may be a leftover from before it."""
-    if not change.is_bad or change.key.startswith(_NEVER_LEFT_OVER):
+def grace_period(change: Change, timing: Timing, poll_seconds: float) -> float:
+    """For how many seconds after a start this problem may just be left over from before it."""
+    if not change.is_problem or change.key.startswith(_NO_GRACE_PERIOD):
         return 0
-    return patience.settle + (poll_seconds if change.key == "feed:regime" else 0)
+    return timing.grace_period + (poll_seconds if change.key == "feed:regime" else 0)
 
 
 def announce(
-    due: Iterable[Change], troubles: Iterable[Problem], told: Open, voice: Voice, now: datetime
+    due: Iterable[Change],
+    problems: Iterable[Problem],
+    alarms: OpenAlarms,
+    sender: Sender,
+    now: datetime,
 ) -> list[AlarmEvent]:
-    """An event for each change that a replica has not announced meanwhile."""
-    by_key, events = {trouble.key: trouble for trouble in troubles}, list[AlarmEvent]()
-    for key, is_bad in sorted(due):
-        if is_bad and key not in told:
-            events.append(raised(by_key[key], f"{key}/{now.isoformat()}", told, voice, now))
-        elif not is_bad and key in told:
-            events.append(cleared(key, told, voice, now))
-        told = open_alarms(events) if events else told
+    """An event for each change that another replica has not announced already."""
+    by_key, events = {problem.key: problem for problem in problems}, list[AlarmEvent]()
+    for key, is_problem in sorted(due):
+        if is_problem and key not in alarms:
+            events.append(raised(by_key[key], f"{key}/{now.isoformat()}", alarms, sender, now))
+        elif not is_problem and key in alarms:
+            events.append(cleared(key, alarms, sender, now))
+        alarms = open_alarms(events) if events else alarms
     return events
 
 
-def raised(trouble: Problem, spell: str, told: Open, voice: Voice, now: datetime) -> AlarmRaised:
-    alarm = OpenAlarm(title=trouble.title, spell=spell, since=now, host=voice.host)
+def raised(
+    problem: Problem, incident_id: str, alarms: OpenAlarms, sender: Sender, now: datetime
+) -> AlarmRaised:
+    alarm = OpenAlarm(title=problem.title, spell=incident_id, since=now, host=sender.host)
     return AlarmRaised(
         at=now,
-        key=trouble.key,
-        title=trouble.title,
-        text=f"{trouble.text}\n{trouble.mend}",
-        spell=spell,
-        owed_to=voice.owed_to,
-        still_open={**told, trouble.key: alarm},
+        key=problem.key,
+        title=problem.title,
+        text=f"{problem.text}\n{problem.mend}",
+        spell=incident_id,
+        owed_to=sender.stream_channels,
+        still_open={**alarms, problem.key: alarm},
     )
 
 
-def cleared(key: str, told: Open, voice: Voice, now: datetime) -> AlarmCleared:
-    alarm = told[key]
+def cleared(key: str, alarms: OpenAlarms, sender: Sender, now: datetime) -> AlarmCleared:
+    alarm = alarms[key]
     return AlarmCleared(
         at=now,
         key=key,
-        title=_all_clear(key) or f"No longer so: {alarm.title}",
+        title=_all_clear_title(key) or f"Resolved: {alarm.title}",
         text=f"The alarm was raised {show_span(max(now - alarm.since, timedelta()))} ago.",
         spell=alarm.spell,
-        owed_to=voice.owed_to,
-        still_open={other: each for other, each in told.items() if other != key},
+        owed_to=sender.stream_channels,
+        still_open={other: each for other, each in alarms.items() if other != key},
     )
 
 
-def _all_clear(key: str) -> str | None:
+def _all_clear_title(key: str) -> str | None:
     kind, _, name = key.partition(":")
     return {
         REDIS: "Redis is back",
-        "worker": f"The {name} worker is no longer in trouble",
-        "replica": f"No replica of the {name} worker is awaited",
+        "worker": f"The {name} worker has recovered",
+        "replica": f"No replica of the {name} worker is missing",
         "feed": f"The {name} feed is no longer stale",
-        "source": f"The alert source {name} is no longer missed",
+        "source": f"The alert source {name} is no longer overdue",
         "model": f"The {name} models' outage is over",
         "dead-letters": "No dead letter is open",
         "archive": "Archiving works again",
-        BLIND.key: "The health check works again",
+        CHECK_FAILING.key: "The health check works again",
         "disk": "The disk has room again",
         "history": "The loss of history was acknowledged",
         "memory": "Redis has memory to spare again",

@@ -1,4 +1,4 @@
-"""An alarm that Redis cannot be trusted to keep: it waits in the data folder until it can."""
+"""Keeps an alarm in the data folder until Redis can store it."""
 
 import os
 import tempfile
@@ -10,14 +10,14 @@ import msgspec
 from shared.events.alarms import AlarmRaised
 
 
-class OutageNote:
-    """Of the processes that share the folder, the one that writes the note is the one to speak."""
+class OutageFile:
+    """Of the processes that share the folder, the one that creates the file sends the alarm."""
 
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / ".redis-away"
-        self._unwritten: AlarmRaised | None = None  # The disk may be why Redis is away.
+        self._in_memory: AlarmRaised | None = None  # A full disk may be why Redis is down.
 
-    def claim(self, alarm: AlarmRaised, *, even_unwritten: bool) -> bool:
+    def claim(self, alarm: AlarmRaised, *, fall_back_to_memory: bool) -> bool:
         if self.read():
             return False
         try:
@@ -26,23 +26,23 @@ class OutageNote:
         except FileExistsError:
             return False
         except OSError:
-            self._unwritten = alarm if even_unwritten else None
-            return even_unwritten
+            self._in_memory = alarm if fall_back_to_memory else None
+            return fall_back_to_memory
         return True
 
     def read(self) -> AlarmRaised | None:
         with suppress(OSError, msgspec.DecodeError):
             return msgspec.json.decode(self._path.read_bytes(), type=AlarmRaised)
-        return self._unwritten
+        return self._in_memory
 
-    def drop(self) -> None:
-        self._unwritten = None
+    def delete(self) -> None:
+        self._in_memory = None
         with suppress(OSError):
             self._path.unlink()
 
     def _write(self, alarm: AlarmRaised) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._path.parent, prefix=".") as draft:
-            draft.write(msgspec.json.encode(alarm))
-            draft.flush()
-            os.fsync(draft.fileno())
-            self._path.hardlink_to(draft.name)
+        with tempfile.NamedTemporaryFile(dir=self._path.parent, prefix=".") as temporary:
+            temporary.write(msgspec.json.encode(alarm))
+            temporary.flush()
+            os.fsync(temporary.fileno())
+            self._path.hardlink_to(temporary.name)

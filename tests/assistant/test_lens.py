@@ -15,7 +15,7 @@ from services.assistant.replies import Reply, answered
 from services.assistant.response_files import worker as projection
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import CheckpointNotes
-from services.watchdog.decide import Patience as WatchdogPatience
+from services.watchdog.decide import Timing
 from shared.api.halt_switch import read_halt
 from shared.api.health import read_health
 from shared.bus.consumer import Consumer, heartbeats
@@ -311,8 +311,8 @@ async def test_a_killed_lens_is_missed_and_its_answer_is_still_written(mend, sce
     await stop(call)
     await scene.bus.append(scene.answer(received, "kept"))
 
-    watchdog = WatchdogPatience()
-    clock.advance(seconds=60 - 2 * watchdog.look - watchdog.confirm)
+    watchdog = Timing()
+    clock.advance(seconds=60 - 2 * watchdog.check_interval - watchdog.raise_after)
 
     assert "MCP client" in (await scene.troubles())["worker:lens"].mend
     path = scene.settings.data_dir / "responses" / f"{received.intent_id}.md"

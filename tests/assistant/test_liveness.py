@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from services.cli.wiring import Wiring
 from services.watchdog import worker as watchdog
-from services.watchdog.decide import Patience
+from services.watchdog.decide import Timing
 from shared.bus import Bus, ConsumerConfig
 from shared.bus.consumer import hosts_running
 from tests.builders import NOW
@@ -20,7 +20,7 @@ async def test_an_assistant_that_falls_silent_rings_telegram_within_a_minute(
         settings = make_settings(**telegram.env)
         await start(Wiring(frozen, settings).run("assistant"))
         await eventually(lambda: hosts_running(real_bus, "assistant"))
-        await start(watchdog.run(real_bus, settings, BRISK, Patience(look=0.01)))
+        await start(watchdog.run(real_bus, settings, BRISK, Timing(check_interval=0.01)))
 
         def rings():
             clock.now = min(clock.now + timedelta(seconds=1), NOW + timedelta(seconds=60))

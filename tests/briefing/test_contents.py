@@ -78,7 +78,7 @@ async def test_an_option_past_its_date_has_expired_and_is_not_held(brief, clock,
     assert (await brief())["Book"].gist == "0 positions, 1 expired"
 
 
-async def test_selling_half_is_no_loss(brief):
+async def test_selling_half_is_not_reported_as_a_loss(brief):
     await brief(AAPL)
 
     book = (await brief("| AAPL | STOCK | 5 | 200 | +$50 |"))["Book"]
@@ -99,7 +99,9 @@ async def test_catalysts_are_todays_and_unknown_is_not_none(brief, folder):
     assert (await brief())["Today"].gist == "AAPL earnings; CPI"
 
 
-async def test_news_is_told_once_and_an_open_card_until_it_ends(brief, real_bus, clock, folder):
+async def test_events_are_reported_once_and_an_open_card_until_it_expires(
+    brief, real_bus, clock, folder
+):
     levels = Levels(entry=100, stop=103, targets=(94,), source="card")
     grade = Grade(result="WIN", r=2, levels=levels, known_at=NOW)
     call = {"call_id": "1", "about": "x", "agent": "TORO", "model": "openai:m", "provider": "p"}
@@ -178,7 +180,7 @@ async def test_halt_latency_is_measured_without_halting(brief, real_bus):
     assert await stored(real_bus, DeskHalted) == []
 
 
-async def test_the_summary_goes_out_though_the_files_cannot_be_saved(brief, real_bus, folder):
+async def test_the_summary_is_posted_even_if_the_files_cannot_be_saved(brief, real_bus, folder):
     (folder / "briefings").write_text("in the way")
 
     await brief()

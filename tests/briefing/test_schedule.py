@@ -12,23 +12,23 @@ from tests.support import QUICK, arrival, drained, eventually, in_background, re
 
 
 @pytest.mark.parametrize("time", ["06:00", "2:30", "01:30", "00:00", "23:59"])
-def test_every_date_of_a_year_has_one_briefing_whatever_the_clocks_do(time):
+def test_every_date_of_a_year_has_one_briefing_across_daylight_saving_changes(time):
     schedule = schedule_of(BriefingRules(time=time))
     due, days = datetime(2026, 1, 1, 4, 59, 30, tzinfo=UTC), []
 
     for _ in range(365):
         due = schedule.next_after(due)
-        days.append(schedule.owed(due, due))
+        days.append(schedule.day_due(due, due))
 
     assert days == [date(2026, 1, 1) + timedelta(days=n) for n in range(365)]
 
 
-def test_a_late_briefing_gives_way_to_one_that_is_nearly_due():
+def test_a_late_briefing_is_skipped_when_the_next_is_nearly_due():
     schedule = schedule_of(BriefingRules(timezone="UTC"))
-    set_for = datetime(2026, 3, 1, 6, tzinfo=UTC)
+    timer_at = datetime(2026, 3, 1, 6, tzinfo=UTC)
 
-    assert schedule.owed(set_for, datetime(2026, 3, 9, 3, tzinfo=UTC)) is None
-    assert schedule.owed(set_for, datetime(2026, 3, 9, 9, tzinfo=UTC)) == date(2026, 3, 9)
+    assert schedule.day_due(timer_at, datetime(2026, 3, 9, 3, tzinfo=UTC)) is None
+    assert schedule.day_due(timer_at, datetime(2026, 3, 9, 9, tzinfo=UTC)) == date(2026, 3, 9)
 
 
 @pytest.fixture

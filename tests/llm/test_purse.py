@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from services.briefing.overnight import Night
+from services.briefing.overnight import Overnight
 from services.cli.doctor_checks.feeds import check_models
 from shared.api.health import read_health
 from shared.events.control import DeskHalted
@@ -133,11 +133,11 @@ async def test_a_jobs_usage_counts_a_call_that_was_lost(job_worker, server, real
 async def test_status_and_the_briefing_show_jobs_apart(job_worker, replica, settings_for, real_bus):
     for_job, for_card = await job_worker(rules=PRICED), await replica(rules=PRICED)
     await asyncio.gather(for_job(), for_job(), for_card())
-    settings, night = settings_for(), Night(NOW.tzinfo)
+    settings, night = settings_for(), Overnight(NOW.tzinfo)
 
     health = await read_health(real_bus, settings)
     for event in await stored(real_bus):
-        night.note(event)
+        night.add(event)
 
     assert health.spent == Spent(calls=1, usd=0.003, prices=("own",))
     assert health.jobs_spent == Spent(calls=2, usd=0.006, prices=("own",))

@@ -42,7 +42,7 @@ async def test_a_source_that_fails_or_is_too_slow_gives_its_cause(real_bus, star
     }
 
 
-async def test_a_click_that_needs_no_price_or_is_heard_too_late_asks_for_none(
+async def test_a_click_that_needs_no_price_or_arrives_too_late_fetches_none(
     real_bus, start_monitor
 ):
     market = Tape(QQQ=500)

@@ -20,7 +20,7 @@ LONG = recommended(a_signal("SPY", "BULLISH"), plan=replace(SHORT.plan, stop=97,
 LATER = NOW + timedelta(minutes=5)
 
 
-def heard(quote, baseline=None, made=SHORT, regime=None):
+def crossing(quote, baseline=None, made=SHORT, regime=None):
     card = card_view([made, decided(made, "WATCHING", baseline and known(baseline))])
     return announce_crossing(card, quote, regime or a_regime(), LATER)
 
@@ -45,27 +45,27 @@ def heard(quote, baseline=None, made=SHORT, regime=None):
     ],
 )
 def test_a_level_is_crossed_only_from_its_other_side(baseline, price, level):
-    as_short = heard(known(price), baseline)
-    as_long = heard(known(200 - price), baseline and 200 - baseline, LONG)
+    as_short = crossing(known(price), baseline)
+    as_long = crossing(known(200 - price), baseline and 200 - baseline, LONG)
 
     for events in (as_short, as_long):
         assert (events[0].level if events else None) == level
 
 
 def test_after_a_revision_a_watch_follows_the_new_levels_from_the_new_cards_price():
-    trail = [SHORT, decided(SHORT, "WATCHING", known(101)), *heard(known(99.5), 101), revised()]
+    trail = [SHORT, decided(SHORT, "WATCHING", known(101)), *crossing(known(99.5), 101), revised()]
 
-    def news(price):
+    def after_revision(price):
         return announce_crossing(card_view(trail), known(price), a_regime(), LATER)
 
-    assert news(99.5) == []
-    assert (news(102.5)[0].level, news(102.5)[0].level_price) == ("stop", 102)
+    assert after_revision(99.5) == []
+    assert (after_revision(102.5)[0].level, after_revision(102.5)[0].level_price) == ("stop", 102)
 
 
 def test_an_entry_that_is_the_quote_rounded_is_not_crossed_by_moving_off_it():
     made = recommended(context=a_context(quote=known(100.004)))
 
-    assert heard(known(99.9), made=made) == []
+    assert crossing(known(99.9), made=made) == []
 
 
 @pytest.mark.parametrize("baseline", [101, None])
@@ -73,7 +73,7 @@ def test_an_entry_that_is_the_quote_rounded_is_not_crossed_by_moving_off_it():
     "quote", [unknown(), known(104, status="stale"), known(104, at=NOW - timedelta(seconds=1))]
 )
 def test_a_quote_that_is_missing_stale_or_older_than_the_baseline_crosses_nothing(quote, baseline):
-    assert heard(quote, baseline) == []
+    assert crossing(quote, baseline) == []
 
 
 @pytest.mark.parametrize("quoted", [99.0, 100.0])
@@ -88,7 +88,7 @@ def test_prices_from_before_the_cards_own_cross_nothing(quoted):
 
 
 def test_the_notice_gives_both_prices_the_level_and_the_expiry():
-    _, notice = heard(known(99.5, source="Yahoo", at=LATER), 101)
+    _, notice = crossing(known(99.5, source="Yahoo", at=LATER), 101)
 
     assert notice.title == "SPY BEARISH crossed the entry"
     assert notice.text.splitlines() == [
@@ -98,8 +98,8 @@ def test_the_notice_gives_both_prices_the_level_and_the_expiry():
     ]
 
 
-def test_the_notice_tells_of_a_change_of_regime():
-    _, notice = heard(known(96), made=LONG, regime=a_regime("URSA_MAJOR", "RED"))
+def test_the_notice_mentions_a_change_of_regime():
+    _, notice = crossing(known(96), made=LONG, regime=a_regime("URSA_MAJOR", "RED"))
 
     assert notice.text.splitlines()[:3] == [
         "Price went from 100.00 on the card to 96.00 (test, Tue Mar 10 11:00 ET), "
@@ -109,7 +109,9 @@ def test_the_notice_tells_of_a_change_of_regime():
     ]
 
 
-async def test_a_watched_card_is_polled_and_speaks_up_in_reply_to_itself(real_bus, start_monitor):
+async def test_a_watched_card_is_polled_and_a_crossing_is_posted_as_a_reply_to_it(
+    real_bus, start_monitor
+):
     market = Tape(SPY=101)
     posted = CardPosted(at=NOW, signal_id="sig_SPY", post=Post(surface="discord", message_id="77"))
     await real_bus.append(SHORT, posted, decided(SHORT, "WATCHING", known(101)))
@@ -152,13 +154,13 @@ async def test_a_card_that_is_closed_or_has_no_plan_costs_no_market_call(real_bu
     assert market.asked == ["SPY"]
 
 
-async def test_a_card_taken_while_its_quote_is_on_the_way_stays_quiet(real_bus):
-    class Overtaken(Tape):
+async def test_a_card_taken_while_its_quote_is_on_the_way_gets_no_notice(real_bus):
+    class TakenMeanwhile(Tape):
         async def quote(self, *arguments):
             await real_bus.append(decided(SHORT, "TAKE"))
             return await super().quote(*arguments)
 
-    market = Overtaken(SPY=104)
+    market = TakenMeanwhile(SPY=104)
     await real_bus.append(SHORT, decided(SHORT, "WATCHING"))
 
     await poll_watches(real_bus, market)

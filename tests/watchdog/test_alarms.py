@@ -1,36 +1,37 @@
-"""From a failure to the trader's phone, on a clock that moves five seconds at each look."""
+"""From a failure to an alarm in Discord and Telegram, on a clock that moves 5 s per check."""
 
 import asyncio
-from functools import partial
+import os
+import signal
 
 import fakeredis
 import pytest
 
 from services.watchdog import worker as watchdog
-from services.watchdog.decide import Patience
+from services.watchdog.decide import Timing
 from shared.api.health import read_health
 from shared.bus import Bus, ConsumerConfig, Worker
 from shared.bus.consumer import Consumer
-from shared.bus.health_data import record_archive_result
+from shared.bus.health_data import read_info, record_archive_result
+from shared.bus.server.embedded import EmbeddedServer
 from shared.config.workers import WORKERS
 from shared.core.errors import Outage
 from shared.events.alarms import AlarmEvent
 from shared.events.alerts import SignalReceived
-from shared.views.health import Disk
 from shared.views.worker_health import Limits
 from tests.builders import a_signal, received
 from tests.fakes.discord import CHANNEL_ID, FakeDiscord
 from tests.fakes.telegram import FakeTelegram
 from tests.support import eventually, stop, stored
 
-BRISK = ConsumerConfig(
+FAST = ConsumerConfig(
     tick=0.01, heartbeat=0, lease=1, reclaim=0.05, first_retry=0.02, longest_retry=0.05
 )
 OTHERS = [name for name in WORKERS if name != "watchdog"]
 
 
-class Scene:
-    """Heartbeats that can be silenced, and whatever has been heard at Discord and Telegram."""
+class Harness:
+    """Worker heartbeats that a test can stop, and the messages that Discord and Telegram got."""
 
     def __init__(self, bus, clock, settings, start, discord, telegram):
         self.bus, self.clock, self.settings, self.start = bus, clock, settings, start
@@ -38,18 +39,22 @@ class Scene:
         self.beating = {name: Consumer(bus, name, (), 10) for name in OTHERS}
 
     async def watchdog(self):
-        return await self.start(watchdog.run(self.bus, self.settings, BRISK, Patience(look=0.01)))
+        return await self.start(
+            watchdog.run(self.bus, self.settings, FAST, Timing(check_interval=0.01))
+        )
 
-    async def deputy(self):
-        await self.start(watchdog.monitor_watchdog(self.bus, self.settings, Patience(look=0.01)))
+    async def backup_check(self):
+        await self.start(
+            watchdog.monitor_watchdog(self.bus, self.settings, Timing(check_interval=0.01))
+        )
 
-    def revive(self, name):
+    def restart(self, name):
         self.beating[name] = Consumer(self.bus, name, (), 10)
 
-    async def passing(self, seconds):
+    async def advance(self, seconds):
         for _ in range(seconds // 5):
             self.clock.advance(seconds=5)
-            beats = (member.beat() for member in self.beating.values())
+            beats = (consumer.beat() for consumer in self.beating.values())
             await asyncio.gather(*beats, return_exceptions=True)
             await asyncio.sleep(0.03)
 
@@ -58,130 +63,136 @@ class Scene:
         at_telegram = [message["text"] for message in self.telegram.messages]
         return [[text.split("\n")[0] for text in texts] for texts in (at_discord, at_telegram)]
 
-    async def hears(self, *headings):
-        """Let time pass until both have heard as much, and a while longer for any double."""
+    async def advance_until(self, count):
+        async def has_enough():
+            await self.advance(5)
+            return min(map(len, self.headings())) >= count
 
-        async def enough():
-            await self.passing(5)
-            return min(map(len, self.headings())) >= len(headings)
+        await eventually(has_enough)
 
-        await eventually(enough)
-        await self.passing(35)
+    async def expect(self, *headings):
+        """Advance until both channels have that many messages, then longer to catch duplicates."""
+        await self.advance_until(len(headings))
+        await self.advance(35)
         assert self.headings() == [list(headings)] * 2
 
 
 @pytest.fixture
-async def scene_on(clock, make_settings, start):
+async def harness_on(clock, make_settings, start):
     async with FakeDiscord() as discord, FakeTelegram() as telegram:
         ping = {"COMMITTEE_PING_URL": f"{telegram.url}/ping/"}
         channels = {"COMMITTEE_CHANNEL_ID": 1, "COMMITTEE_ALARM_CHANNEL_ID": CHANNEL_ID}
-        settings = make_settings(**discord.env | channels | telegram.env | ping)
-        yield partial(
-            Scene, clock=clock, settings=settings, start=start, discord=discord, telegram=telegram
-        )
+        variables = discord.env | channels | telegram.env | ping
+        yield lambda bus: Harness(bus, clock, make_settings(**variables), start, discord, telegram)
 
 
 @pytest.fixture
-def scene(real_bus, scene_on):
-    return scene_on(real_bus)
+def harness(real_bus, harness_on):
+    return harness_on(real_bus)
 
 
 def down(name):
     return f"ALARM: The {name} worker is down"
 
 
-def well(name):
-    return f"ALL CLEAR: The {name} worker is no longer in trouble"
+def recovered(name):
+    return f"ALL CLEAR: The {name} worker has recovered"
 
 
-async def test_each_worker_killed_gives_one_alarm_and_one_all_clear_from_two_watchdogs(scene):
-    first, _ = await scene.watchdog(), await scene.watchdog()
-    await scene.passing(30)
+async def test_each_worker_killed_gives_one_alarm_and_one_all_clear_from_two_watchdogs(harness):
+    first, _ = await harness.watchdog(), await harness.watchdog()
+    await harness.advance(30)
 
     for name in OTHERS:
-        del scene.beating[name]
-        await scene.passing(5)
-    await eventually(lambda: told(scene, len(OTHERS)))
+        del harness.beating[name]
+        await harness.advance(5)
+    await harness.advance_until(len(OTHERS))
     await stop(first)
-    await scene.watchdog()
-    await scene.passing(30)
+    await harness.watchdog()
+    await harness.advance(30)
     for name in OTHERS:
-        scene.revive(name)
-    await eventually(lambda: told(scene, 2 * len(OTHERS)))
-    await scene.passing(35)
+        harness.restart(name)
+    await harness.advance_until(2 * len(OTHERS))
+    await harness.advance(35)
 
-    expected = sorted([*map(down, OTHERS), *map(well, OTHERS)])
-    assert [sorted(each) for each in scene.headings()] == [expected] * 2
-    assert scene.telegram.pings == 3  # Each watchdog's first.
-
-
-async def told(scene, count):
-    await scene.passing(5)
-    return min(map(len, scene.headings())) >= count
+    expected = sorted([*map(down, OTHERS), *map(recovered, OTHERS)])
+    assert [sorted(each) for each in harness.headings()] == [expected] * 2
+    assert harness.telegram.pings == 3  # Each watchdog's first.
 
 
-async def test_the_workers_miss_the_watchdog_with_one_voice(scene):
-    await Consumer(scene.bus, "watchdog", (), 10).beat()
+async def test_three_workers_raise_one_alarm_for_a_dead_watchdog(harness):
+    await Consumer(harness.bus, "watchdog", (), 10).beat()
     for _ in range(3):
-        await scene.deputy()
-    await scene.hears(down("watchdog"))
+        await harness.backup_check()
+    await harness.expect(down("watchdog"))
 
-    await scene.watchdog()
+    await harness.watchdog()
 
-    await scene.hears(down("watchdog"), well("watchdog"))
+    await harness.expect(down("watchdog"), recovered("watchdog"))
 
 
 @pytest.mark.parametrize("watchdogs", [2, 0])
-async def test_redis_away_is_one_alarm_and_is_recorded_afterwards(scene_on, clock, watchdogs):
+async def test_a_redis_outage_is_one_alarm_and_is_recorded_afterwards(harness_on, clock, watchdogs):
     server = fakeredis.FakeServer()
-    scene = scene_on(Bus(fakeredis.FakeAsyncRedis(server=server, protocol=2), clock=clock))
-    await scene.deputy()
+    harness = harness_on(Bus(fakeredis.FakeAsyncRedis(server=server, protocol=2), clock=clock))
+    await harness.backup_check()
     for _ in range(watchdogs):
-        await scene.watchdog()
-    await scene.passing(10)
+        await harness.watchdog()
+    await harness.advance(10)
 
     server.connected = False
-    await scene.hears("ALARM: Redis is away")
-    assert (await read_health(scene.bus, scene.settings)).tier == "DOWN"
+    await harness.expect("ALARM: Redis is away")
+    assert (await read_health(harness.bus, harness.settings)).tier == "DOWN"
     server.connected = True
 
-    await scene.hears("ALARM: Redis is away", "ALL CLEAR: Redis is back")
-    assert [event.key for event in await stored(scene.bus, AlarmEvent)] == ["redis", "redis"]
+    await harness.expect("ALARM: Redis is away", "ALL CLEAR: Redis is back")
+    assert [event.key for event in await stored(harness.bus, AlarmEvent)] == ["redis", "redis"]
 
 
-async def test_redis_away_on_a_full_disk_says_so(scene_on, clock, monkeypatch):
-    monkeypatch.setattr("shared.api.health._disk", lambda _: Disk(free_bytes=0, total_bytes=1))
-    away = fakeredis.FakeAsyncRedis(connected=False, protocol=2)
-    scene = scene_on(Bus(away, clock=clock))
-    await scene.watchdog()
+async def test_a_redis_outage_alarm_mentions_a_disk_that_is_short_of_space(
+    harness_on, clock, tmp_path
+):
+    (tmp_path / "data").mkdir(exist_ok=True)
+    (tmp_path / "data/rules.toml").write_text("watchdog.min_free_mb = 1_000_000_000")
+    harness = harness_on(Bus(fakeredis.FakeAsyncRedis(connected=False, protocol=2), clock=clock))
+    await harness.watchdog()
 
-    await scene.hears("ALARM: Redis is away")
+    await harness.expect("ALARM: Redis is away")
 
-    assert "disk has 0 MB free" in scene.telegram.messages[0]["text"]
-
-
-async def test_a_redis_that_is_back_before_it_is_missed_is_still_told_once(scene, monkeypatch):
-    await scene.watchdog()
-    await scene.watchdog()
-    await scene.passing(30)
-
-    async def another_life(*_):
-        return {"run_id": "another"}
-
-    monkeypatch.setattr("shared.api.health.read_info", another_life)
-
-    await scene.hears("ALARM: Redis stopped, and was started again", "ALL CLEAR: Redis is back")
+    assert "MB free. Free some space." in harness.telegram.messages[0]["text"]
 
 
-async def test_a_health_check_that_keeps_failing_is_an_alarm_too(scene):
-    await scene.watchdog()
-    heartbeats = scene.bus.connection.prefix + "workers"
+async def test_a_redis_restart_between_two_checks_raises_one_alarm(harness_on, clock, tmp_path):
+    async with EmbeddedServer(tmp_path / "redis") as server, Bus(server.url, clock=clock) as bus:
+        harness = harness_on(bus)
+        tasks = [
+            await harness.start(server.supervise()),
+            await harness.watchdog(),
+            await harness.watchdog(),
+        ]
+        await eventually(lambda: harness.telegram.pings == 2)  # Each has made its first check.
 
-    await scene.bus.connection.call("HSET", heartbeats, "garbled", "{")
-    await scene.hears(alarm := "ALARM: The health check keeps failing")
-    await scene.bus.connection.call("HDEL", heartbeats, "garbled")
+        os.kill(int((await read_info(bus, "server"))["process_id"]), signal.SIGKILL)
+        await eventually(
+            lambda: harness.telegram.messages, 20
+        )  # The clock does not move meanwhile.
 
-    await scene.hears(alarm, "ALL CLEAR: The health check works again")
+        await harness.expect(
+            "ALARM: Redis stopped, and was started again", "ALL CLEAR: Redis is back"
+        )
+        for each in tasks:
+            await stop(each)
+
+
+async def test_a_health_check_that_keeps_failing_is_an_alarm_too(harness):
+    await harness.watchdog()
+    heartbeats = harness.bus.connection.prefix + "workers"
+
+    await harness.bus.connection.call("HSET", heartbeats, "garbled", "{")
+    await harness.expect(alarm := "ALARM: The health check keeps failing")
+    await harness.bus.connection.call("HDEL", heartbeats, "garbled")
+
+    await harness.expect(alarm, "ALL CLEAR: The health check works again")
 
 
 async def test_archiving_may_fail_once_but_not_twice(real_bus, make_settings):
@@ -195,62 +206,62 @@ async def test_archiving_may_fail_once_but_not_twice(real_bus, make_settings):
     assert await after(None) == []
 
 
-async def test_an_alarm_outlasts_telegram_being_down_and_a_restart_and_is_not_doubled(scene):
-    scene.telegram.is_up = False
-    first = await scene.watchdog()
-    await scene.passing(10)
-    await scene.beating.pop("auditor").leave()
+async def test_an_alarm_survives_a_telegram_outage_and_a_restart_without_duplicates(harness):
+    harness.telegram.is_up = False
+    first = await harness.watchdog()
+    await harness.advance(10)
+    await harness.beating.pop("auditor").leave()
 
-    async def only_discord_heard():
-        await scene.passing(5)
-        return scene.discord.messages and scene.telegram.refusals > 3
+    async def only_discord_got_it():
+        await harness.advance(5)
+        return harness.discord.messages and harness.telegram.refusals > 3
 
-    await eventually(only_discord_heard)
+    await eventually(only_discord_got_it)
     await stop(first)
-    scene.telegram.is_up = True
-    await scene.watchdog()
+    harness.telegram.is_up = True
+    await harness.watchdog()
 
-    await scene.hears(down("auditor"))
-    assert len(scene.discord.posts) == 1
+    await harness.expect(down("auditor"))
+    assert len(harness.discord.posts) == 1
 
 
-async def test_a_night_asleep_is_no_trouble(scene):
-    await scene.watchdog()
-    await scene.passing(30)
-    beating, scene.beating = scene.beating, {}
+async def test_a_night_asleep_raises_no_alarm(harness):
+    await harness.watchdog()
+    await harness.advance(30)
+    beating, harness.beating = harness.beating, {}
 
-    scene.clock.advance(hours=8)
-    await scene.passing(10)
-    scene.beating = beating
+    harness.clock.advance(hours=8)
+    await harness.advance(10)
+    harness.beating = beating
 
-    await scene.hears()
+    await harness.expect()
 
 
 async def test_a_stuck_worker_says_what_it_is_waiting_for(real_bus, clock, start, make_settings):
     async def handle(_):
-        raise Outage("the moon is away")
+        raise Outage("the feed is unreachable")
 
-    await start(real_bus, Worker("gatekeeper", (SignalReceived,), handle), BRISK)
+    await start(real_bus, Worker("gatekeeper", (SignalReceived,), handle), FAST)
     await real_bus.append(received(a_signal()))
 
-    async def troubles():
+    async def problems():
         clock.advance(seconds=1)
         health = await read_health(real_bus, make_settings(), Limits(stall=0.1))
-        return [each for each in health.troubles if "the moon is away" in each.text]
+        return [each for each in health.troubles if "the feed is unreachable" in each.text]
 
-    [trouble] = await eventually(troubles)
-    assert trouble.title == "The gatekeeper worker is stuck"
+    [problem] = await eventually(problems)
+    assert problem.title == "The gatekeeper worker is stuck"
 
 
-async def test_a_source_that_goes_quiet_is_named_as_plain_text(scene):
-    await scene.bus.append(received(a_signal(strategy="@everyone *Sniper*")))
-    await scene.watchdog()
-    scene.clock.advance(days=7)
+async def test_a_source_that_goes_quiet_is_named_as_plain_text(harness):
+    await harness.bus.append(received(a_signal(strategy="@everyone *Sniper*")))
+    await harness.watchdog()
+    harness.clock.advance(days=7)
 
-    await eventually(lambda: told(scene, 1))
+    await harness.advance_until(1)
 
-    assert scene.headings() == [
+    assert harness.headings() == [
         ["ALARM: The alert source @\u200beveryone \\*sniper\\* has gone quiet"],
         ["ALARM: The alert source @everyone *sniper* has gone quiet"],
     ]
-    assert scene.discord.posts[0]["allowed_mentions"] == {"parse": []}
+    assert harness.discord.posts[0]["allowed_mentions"] == {"parse": []}

@@ -1,4 +1,4 @@
-"""What a channel makes of a refusal."""
+"""How a channel handles error responses."""
 
 import pytest
 
@@ -29,22 +29,22 @@ async def test_nothing_is_sent_while_the_service_has_asked_us_to_wait(telegram, 
 
 
 @pytest.mark.parametrize("retry_after", [0.01, "soon"])
-async def test_the_alarm_goes_once_the_wait_is_over(telegram, make_settings, retry_after):
+async def test_the_alarm_is_sent_once_the_wait_is_over(telegram, make_settings, retry_after):
     [channel] = channels(make_settings(**telegram.env))
     telegram.retry_after = retry_after
     with pytest.raises(Outage):
         await channel.send(ALARM)
     telegram.retry_after = None
 
-    await channel.insist(ALARM, pause=0.01)
+    await channel.send_until_accepted(ALARM, pause=0.01)
 
     assert len(telegram.messages) == 1
 
 
-async def test_a_wrong_chat_is_sent_to_the_doctor_without_the_token(telegram, make_settings):
+async def test_a_wrong_chat_error_suggests_doctor_and_hides_the_token(telegram, make_settings):
     [channel] = channels(make_settings(**telegram.env | {"TELEGRAM_CHAT_ID": "7"}))
 
-    with pytest.raises(Outage, match="telegram answered 400: run committee doctor") as refusal:
+    with pytest.raises(Outage, match="telegram answered 400: run committee doctor") as error:
         await channel.send(ALARM)
 
-    assert TOKEN not in str(refusal.value)
+    assert TOKEN not in str(error.value)

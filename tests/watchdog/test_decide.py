@@ -1,15 +1,15 @@
-"""When an all-clear would be untrue, or too soon."""
+"""When an alarm must not be cleared yet."""
 
 import pytest
 
-from services.watchdog.decide import Change, Patience, changes, wait_for
+from services.watchdog.decide import Change, Timing, changes, required_duration
 from shared.events.alarms import OpenAlarm
 from shared.views.health import Health
 from shared.views.worker_health import WorkerHealth
 from tests.builders import NOW
 
 
-def told_of(key, host="here"):
+def open_alarm(key, host="here"):
     return {key: OpenAlarm(title=key, spell=key, since=NOW, host=host)}
 
 
@@ -17,33 +17,33 @@ def health_of(*workers):
     return Health(at=NOW, workers=workers)
 
 
-@pytest.mark.parametrize(("state", "replicas", "is_over"), [("ok", 2, True), ("dead", 0, False)])
-def test_a_lost_replica_is_not_cleared_by_the_death_of_the_others(state, replicas, is_over):
+@pytest.mark.parametrize(("state", "replicas", "is_cleared"), [("ok", 2, True), ("dead", 0, False)])
+def test_a_lost_replica_is_not_cleared_by_the_death_of_the_others(state, replicas, is_cleared):
     health = health_of(WorkerHealth("context", state, replicas))
 
-    found = changes(health, told_of("replica:context"), "here")
+    found = changes(health, open_alarm("replica:context"), "here")
 
-    assert (Change("replica:context", False) in found) == is_over
+    assert (Change("replica:context", False) in found) == is_cleared
 
 
 @pytest.mark.parametrize(
-    ("raised_on", "watchdogs", "is_over"),
+    ("raised_on", "watchdogs", "is_cleared"),
     [
         ("here", ("here", "there"), True),
         ("there", ("here", "there"), False),
         ("there", ("here",), True),
     ],
 )
-def test_another_machines_disk_is_left_to_its_own_watchdog(raised_on, watchdogs, is_over):
+def test_another_machines_disk_is_left_to_its_own_watchdog(raised_on, watchdogs, is_cleared):
     health = health_of(WorkerHealth("watchdog", "ok", len(watchdogs), hosts=watchdogs))
 
-    found = changes(health, told_of("disk", raised_on), "here")
+    found = changes(health, open_alarm("disk", raised_on), "here")
 
-    assert (Change("disk", False) in found) == is_over
+    assert (Change("disk", False) in found) == is_cleared
 
 
 @pytest.mark.parametrize(("poll_seconds", "seconds"), [(1, 9), (60, 120), (600, 130)])
-def test_a_feed_must_stay_well_for_two_polls(poll_seconds, seconds):
+def test_a_feed_must_stay_healthy_for_two_polls(poll_seconds, seconds):
     recovery = Change("feed:upstream", False)
 
-    assert wait_for(recovery, health_of(), Patience(), poll_seconds) == seconds
+    assert required_duration(recovery, health_of(), Timing(), poll_seconds) == seconds

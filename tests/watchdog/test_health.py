@@ -34,7 +34,7 @@ def committee(*beats, waiting=0, oldest=None, **limits):
     return worker_health("committee", health_data, Limits(**limits), NOW)
 
 
-def test_one_of_two_replicas_is_missed_until_another_takes_its_place():
+def test_one_of_two_replicas_is_reported_lost_until_it_is_replaced():
     survivor, killed, successor = a_beat(), a_beat(silent=40), a_beat(started=5)
 
     assert committee(survivor, killed).lost_replicas == 1
@@ -44,9 +44,9 @@ def test_one_of_two_replicas_is_missed_until_another_takes_its_place():
 
 
 def test_a_lone_worker_restarted_twice_has_lost_no_replica():
-    lives = a_beat(silent=90), a_beat(started=80, silent=50), a_beat(started=40)
+    heartbeats = a_beat(silent=90), a_beat(started=80, silent=50), a_beat(started=40)
 
-    assert committee(*lives).lost_replicas == 0
+    assert committee(*heartbeats).lost_replicas == 0
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_lone_worker_restarted_twice_has_lost_no_replica():
         (a_beat(silent=50), {"waiting": 500, "oldest": 50}, "dead"),
     ],
 )
-def test_a_worker_is_judged_by_whether_its_work_moves(beat, backlog, state):
+def test_a_worker_is_judged_by_whether_it_makes_progress(beat, backlog, state):
     assert committee(beat, **backlog).state == state
 
 
@@ -111,31 +111,33 @@ def test_a_model_is_out_when_paused_or_after_three_failures_in_a_row():
     assert model_outage("x", [], calls("ok", "busy", "timeout", "busy")) is None
 
 
-def test_a_full_disk_is_a_trouble_unless_it_is_ignored():
-    signs = Health(at=NOW, workers=(committee(a_beat()),), disk=Disk(10**6, 10**10))
+def test_a_full_disk_is_a_problem_unless_it_is_ignored():
+    health = Health(at=NOW, workers=(committee(a_beat()),), disk=Disk(10**6, 10**10))
 
-    assert [each.key for each in diagnose(signs, WatchdogRules()).troubles] == ["disk"]
-    assert diagnose(signs, WatchdogRules(ignore=("disk",))).tier == "NORMAL"
+    assert [each.key for each in diagnose(health, WatchdogRules()).troubles] == ["disk"]
+    assert diagnose(health, WatchdogRules(ignore=("disk",))).tier == "NORMAL"
 
 
-def test_every_worker_fits_on_one_line_of_a_briefing_with_the_unwell_first():
+def test_every_worker_fits_on_one_line_of_a_briefing_with_the_unhealthy_first():
     *others, last = WORKERS
-    well = [WorkerHealth(name, "ok", 2, heartbeat_age_seconds=3) for name in others]
+    healthy = [WorkerHealth(name, "ok", 2, heartbeat_age_seconds=3) for name in others]
     dead = WorkerHealth(last, "dead", heartbeat_age_seconds=40)
 
-    line = health_lines(Health(at=NOW, workers=(*well, dead)))[1]
+    line = health_lines(Health(at=NOW, workers=(*healthy, dead)))[1]
 
-    assert line.startswith(f"Workers: {last} dead (heard 40s ago), {len(well)} ok (heard at most")
+    assert line.startswith(
+        f"Workers: {last} dead (heard 40s ago), {len(healthy)} ok (heard at most"
+    )
     assert line.endswith(f"{others[-1]} x2")
     assert len(line) <= MAX_LINE_LENGTH
 
 
-async def test_troubles_come_and_go_with_their_causes(bus, make_settings):
+async def test_problems_come_and_go_with_their_causes(bus, make_settings):
     settings = make_settings(RAILWAY_API_URL="http://upstream.invalid")
     letter = {"at": NOW, "about": None, "worker": "context", "source": "verdicts", "entry_id": "1"}
 
     async def keys():
-        return [trouble.key for trouble in (await read_health(bus, settings)).troubles]
+        return [problem.key for problem in (await read_health(bus, settings)).troubles]
 
     assert await keys() == ["workers"]
     await Consumer(bus, "ingestor", (), 10).beat()

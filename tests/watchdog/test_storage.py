@@ -1,4 +1,4 @@
-"""A damaged archive, a full Redis and a full disk, as the health view tells them."""
+"""A damaged archive, a full Redis and a full disk, as the health view reports them."""
 
 import pytest
 
@@ -14,15 +14,15 @@ from tests.bus.test_losses import archive_all
 
 
 @pytest.fixture
-def look(redis_url, namespace, clock, make_settings):
-    """The troubles that a new process finds, by key."""
+def problems(redis_url, namespace, clock, make_settings):
+    """The problems that a new process finds, by key."""
 
-    async def look(**variables):
+    async def problems(**variables):
         settings = make_settings(**variables)
         async with Bus(redis_url, namespace, clock, archive=settings.data_dir / "archive") as bus:
             return {each.key: each for each in (await read_health(bus, settings)).troubles}
 
-    return look
+    return problems
 
 
 @pytest.fixture
@@ -34,24 +34,28 @@ async def segments(redis_url, namespace, clock, tmp_path):
         return sorted(bus.archive_reader.folder.iterdir())
 
 
-async def test_a_damaged_or_missing_segment_is_a_trouble_until_it_is_back(look, segments, tmp_path):
-    path, whole = segments[0], segments[0].read_bytes()
-    assert "segments" not in await look()
+async def test_a_damaged_or_missing_segment_is_a_problem_until_it_is_back(
+    problems, segments, tmp_path
+):
+    path, original = segments[0], segments[0].read_bytes()
+    assert "segments" not in await problems()
 
-    path.write_bytes(whole[:-1] + b"?")
-    assert f"{path} is damaged" in (await look())["segments"].text
+    path.write_bytes(original[:-1] + b"?")
+    assert f"{path} is damaged" in (await problems())["segments"].text
     path.unlink()
-    assert f"{path} is missing" in (await look())["segments"].text
-    assert "segments" not in await look(COMMITTEE_DATA_DIR=tmp_path / "another machine")
-    path.write_bytes(whole)
-    assert "segments" not in await look()
+    assert f"{path} is missing" in (await problems())["segments"].text
+    assert "segments" not in await problems(COMMITTEE_DATA_DIR=tmp_path / "another machine")
+    path.write_bytes(original)
+    assert "segments" not in await problems()
 
 
-async def test_each_look_reads_only_so_much_and_the_next_goes_on(look, segments, monkeypatch):
+async def test_each_check_reads_a_limited_amount_and_the_next_continues(
+    problems, segments, monkeypatch
+):
     monkeypatch.setattr(verify_segments, "_BYTES_A_LOOK", 1)
     segments[1].write_bytes(b"?")
 
-    assert ["segments" in await look() for _ in range(2)] == [False, True]
+    assert ["segments" in await problems() for _ in range(2)] == [False, True]
 
 
 async def test_a_redis_that_takes_a_probe_but_has_no_room_for_a_card_is_down(make_settings):
