@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -28,7 +29,8 @@ from shared.views.earnings_study import Quarter, headline, quarters_of, score
 async def earnings(study: StudyArguments, as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
-        service = jobs.Service(EARNINGS, Wiring(bus, settings).earnings, _obstacle(settings, bus))
+        run_worker = partial(Wiring(bus, settings).run, EARNINGS)
+        service = jobs.Service(EARNINGS, run_worker, _obstacle(settings, bus))
         await jobs.check_ready(bus, service)
         before = quarters_of(await bus.trail(study_trail(study.ticker)))
         finished = await jobs.run_job(bus, service, msgspec.to_builtins(study))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ async def research(options: Options, folder: Path | None, as_json: bool) -> None
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
         obstacle = settings.missing_model_hint(_SEAT)
-        service = jobs.Service(RESEARCH, Wiring(bus, settings).research, obstacle)
+        service = jobs.Service(RESEARCH, partial(Wiring(bus, settings).run, RESEARCH), obstacle)
         await jobs.check_ready(bus, service)
         intake, task = _take_in(folder, settings.data_dir) if folder else (None, materials.Task())
         inquiry = inquiry_of(options, task, intake)

@@ -14,6 +14,7 @@ from shared.bus.health_data import parse_memory, read_health_data, read_info
 from shared.bus.recovery.loss_records import read_losses
 from shared.bus.status import read_status
 from shared.config.settings import Settings
+from shared.config.workers import WORKERS
 from shared.core.errors import Outage
 from shared.events.bus_events import DEAD_LETTERS_TRAIL
 from shared.events.bus_records import HealthData
@@ -28,7 +29,7 @@ from shared.views.halt import active_halt
 from shared.views.health import Disk, Health, diagnose
 from shared.views.model_spending import day_spend
 from shared.views.regime import regime_view
-from shared.views.worker_health import WORKERS, Limits, lens_health, worker_health
+from shared.views.worker_health import Limits, lens_health, worker_health
 
 HEALTH_TIMEOUT_SECONDS = 4
 _MAX_DEAD_LETTERS = 1000

@@ -1,16 +1,19 @@
-"""Starting a research run from a button, so that no click is paid for twice."""
+"""Starting a research run from a button or a form, so that no click is paid for twice."""
 
-from collections.abc import Callable
-from functools import partial
+import hashlib
 from typing import NamedTuple
+
+import msgspec
 
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, Transaction
 from shared.core.errors import UserError
 from shared.events.base import Requester
 from shared.events.jobs import JobRequested
+from shared.events.research import RESEARCH, ResearchArguments
+from shared.trading.levels import side_of
 from shared.views.card import card_view
-from shared.views.research_runs import Run, deep_dive, run_view
+from shared.views.research_runs import Run, run_view
 
 
 class Started(NamedTuple):
@@ -19,23 +22,34 @@ class Started(NamedTuple):
 
 
 async def start_deep_dive(bus: Bus, signal_id: str, by: Requester) -> Started:
+    """Research a card's idea. Each revision of the card gets one run."""
     made = card_view(await bus.trail(signal_id)).made
     if made is None:
         raise UserError(f"{signal_id} has no card")
-    return await start_once(bus, partial(deep_dive, made, by, bus.clock()))
+    signal, side = made.signal, side_of(made.signal.direction)
+    inquiry = ResearchArguments(
+        question=f"Is a {side} position in {signal.ticker} worth taking now?",
+        objective="invest",
+        tickers=(signal.ticker,),
+        signal_id=signal.id,
+        by=by,
+    )
+    return await start_research(bus, inquiry, f"card {signal.id} {made.revision}")
 
 
-async def start_once(bus: Bus, request_at: Callable[[int], JobRequested]) -> Started:
-    """Store the first attempt that has not failed, unless it is stored already."""
-    attempt = 1
+async def start_research(bus: Bus, inquiry: ResearchArguments, key: str) -> Started:
+    """The same key gives the same run, whoever asks and however often, unless that run failed."""
+    attempt, arguments = 1, msgspec.to_builtins(inquiry)
     while True:
-        transaction, request = Transaction(bus), request_at(attempt)
+        job_id = f"{RESEARCH}_{hashlib.sha256(f'{attempt} {key}'.encode()).hexdigest()[:16]}"
+        request = JobRequested(at=bus.clock(), job_id=job_id, kind=RESEARCH, arguments=arguments)
+        transaction = Transaction(bus)
         run = run_view(await transaction.trail(request.subject))
         if run and run.state == "failed":
             attempt += 1
         elif run:
-            return Started(request.job_id, run)
+            return Started(job_id, run)
         elif await read_halt(transaction):
             raise UserError("the desk is halted, so no research can start")
         elif await bus.commit([request], guards=transaction.guards):
-            return Started(request.job_id, None)
+            return Started(job_id, None)

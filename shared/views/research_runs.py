@@ -1,6 +1,5 @@
-"""A research run: the request that starts one, and where it stands."""
+"""The state of a research run, from its trail."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -9,12 +8,10 @@ from typing import Literal, TypeVar
 
 import msgspec
 
-from shared.events.base import Event, Requester
+from shared.events.base import Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
-from shared.events.recommendations import RecommendationMade
 from shared.events.research import RESEARCH, Report, ResearchArguments
-from shared.trading.levels import side_of
 from shared.views.health import Health
 
 T = TypeVar("T")
@@ -53,31 +50,6 @@ class Run:
     @property
     def report(self) -> Report | None:
         return _read(self.finished.result, Report) if self.finished else None
-
-
-def request_for(
-    inquiry: ResearchArguments, cause: str, at: datetime, attempt: int = 1
-) -> JobRequested:
-    """The same cause gives the same job, whoever asks and however often."""
-    digest = hashlib.sha256(f"{attempt} {cause}".encode()).hexdigest()[:16]
-    arguments = msgspec.to_builtins(inquiry)
-    return JobRequested(at=at, job_id=f"{RESEARCH}_{digest}", kind=RESEARCH, arguments=arguments)
-
-
-def deep_dive(
-    made: RecommendationMade, by: Requester, at: datetime, attempt: int = 1
-) -> JobRequested:
-    """What a card's Deep dive button asks for."""
-    signal = made.signal
-    side = side_of(signal.direction)
-    inquiry = ResearchArguments(
-        question=f"Is a {side} position in {signal.ticker} worth taking now?",
-        objective="invest",
-        tickers=(signal.ticker,),
-        signal_id=signal.id,
-        by=by,
-    )
-    return request_for(inquiry, f"card {signal.id} {made.revision}", at, attempt)
 
 
 def run_view(trail: Iterable[Event]) -> Run | None:

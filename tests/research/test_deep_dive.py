@@ -9,7 +9,7 @@ from shared.events.base import Requester
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.jobs import JobRequested, job_trail
 from shared.events.research import ResearchArguments
-from shared.views.research_runs import deep_dive
+from tests.approvals.cards import objection, played, revised
 from tests.builders import NOW, received, recommended
 from tests.research.reports import failed
 from tests.support import stored
@@ -17,9 +17,13 @@ from tests.support import stored
 NICK = Requester(surface="discord", user_id="1", name="nick")
 
 
-def test_a_card_asks_about_its_ticker_and_side_and_each_revision_is_another_job():
-    made = recommended()
-    job = deep_dive(made, NICK, NOW)
+async def test_a_card_asks_about_its_ticker_and_side_and_each_revision_is_another_job(bus):
+    await bus.append(recommended())
+    await start_deep_dive(bus, "sig_SPY", NICK)
+    await bus.append(*played(recommended(), objection())[1:], revised())
+    await start_deep_dive(bus, "sig_SPY", NICK)
+
+    job, second = await stored(bus, JobRequested)
 
     assert msgspec.convert(job.arguments, ResearchArguments) == ResearchArguments(
         question="Is a short position in SPY worth taking now?",
@@ -28,7 +32,7 @@ def test_a_card_asks_about_its_ticker_and_side_and_each_revision_is_another_job(
         signal_id="sig_SPY",
         by=NICK,
     )
-    assert deep_dive(msgspec.structs.replace(made, revision=2), NICK, NOW).job_id != job.job_id
+    assert second.job_id != job.job_id
 
 
 async def test_racing_clicks_start_one_run_and_one_more_after_it_fails(bus):
@@ -40,7 +44,7 @@ async def test_racing_clicks_start_one_run_and_one_more_after_it_fails(bus):
     await bus.append(recommended())
 
     first = await clicks()
-    await bus.append(failed("The model is away", first))
+    await bus.append(failed("The model is unreachable", first))
     second = await clicks()
 
     assert [job.job_id for job in await stored(bus, JobRequested)] == [first, second]

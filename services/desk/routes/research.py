@@ -4,17 +4,17 @@ import math
 import re
 import secrets
 from collections.abc import Mapping
-from functools import partial
 from typing import get_args
 
 import msgspec
 from aiohttp import web
 
-from services.desk.actions import TRADER, read_text
+from services.desk.actions import TRADER
 from services.desk.plots import chart
 from services.desk.render import page, see
 from services.desk.request_context import Site, page_number, trail_of
-from shared.api.research import start_deep_dive, start_once
+from shared.api.requests import read_text
+from shared.api.research import start_deep_dive, start_research
 from shared.core.errors import UserError
 from shared.events.earnings_studies import study_trail
 from shared.events.jobs import job_trail
@@ -24,7 +24,7 @@ from shared.trading.tickers import normalize_ticker
 from shared.views import earnings_study_table, research_report
 from shared.views.earnings_study import headline, quarters_of
 from shared.views.research_run_rows import PAGE_RUNS
-from shared.views.research_runs import NO_WORKER, lacks_a_worker, request_for, run_view
+from shared.views.research_runs import NO_WORKER, lacks_a_worker, run_view
 
 OBJECTIVES = get_args(Objective)
 
@@ -42,8 +42,8 @@ async def ask(request: web.Request) -> web.Response:
     bus, form = Site.of(request).bus, await request.post()
     try:
         inquiry = _read_inquiry(form)
-        cause = repr((form.get("nonce"), inquiry.objective, inquiry.question))
-        started = await start_once(bus, partial(request_for, inquiry, cause, bus.clock()))
+        key = repr((form.get("nonce"), inquiry.objective, inquiry.question))
+        started = await start_research(bus, inquiry, key)
     except UserError as error:
         typed = {name: str(form.get(name, ""))[:10_000] for name in ("question", "objective")}
         return await _runs_page(request, 422, typed, str(error))
