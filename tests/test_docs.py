@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ops.update_docs import BLANK, PAGES, ROOT, updated
+from services.cli.doctor_checks.setting_names import NAMES
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
@@ -45,3 +46,11 @@ def test_an_update_corrects_what_the_code_knows_and_keeps_what_was_written_by_ha
     assert "| `gates.daily_cap` | `20` | Mine |\n" in page
     assert f"| `gates.min_score` | `60` | {BLANK} |\n" in page
     assert "gates.gone" not in page
+
+
+def test_the_manual_names_every_setting_and_no_other():
+    pages = prose(ROOT / "docs/reference/settings.md") + prose(ROOT / "docs/deploy.md")
+    documented = set(re.findall(r"`([A-Z]+_[A-Z_]+)`", pages))
+
+    assert {name for name in NAMES if not name.startswith("COMMITTEE_LLM_")} <= documented
+    assert documented <= set(NAMES)

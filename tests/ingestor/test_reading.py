@@ -11,7 +11,7 @@ from tests.builders import NOW
 from tests.ingestor.alerts import a_body, accepted, reading_of, refusal
 
 CASES = Path(__file__).parents[1] / "cases" / "alerts.jsonl"
-MANUAL = Path(__file__).parents[2] / "docs" / "alerts.md"
+DOCS = Path(__file__).parents[2] / "docs"
 TIMES = {
     "@NOW_ISO@": NOW.isoformat(),
     "@NOW_EPOCH_S@": f"{NOW.timestamp():.0f}",
@@ -66,10 +66,10 @@ def test_the_template_is_refused_until_tradingview_fills_it():
 
 
 def test_the_manual_shows_the_template_and_bodies_that_are_accepted():
-    manual = MANUAL.read_text("utf-8")
-    examples = re.findall(r"`([^`]+)` \|$", manual.split("## Bodies")[1].split("##")[0], re.M)
+    formats = (DOCS / "reference" / "alert-formats.md").read_text("utf-8")
+    examples = re.findall(r"`([^`]+)` \|$", formats.split("## Bodies")[1].split("##")[0], re.M)
 
-    assert TEMPLATE in manual
+    assert TEMPLATE in (DOCS / "alerts.md").read_text("utf-8")
     assert [accepted(example).ticker for example in examples] == ["SPY"] * 5
 
 

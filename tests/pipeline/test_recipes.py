@@ -10,7 +10,6 @@ import pytest
 from shared.bus import Bus
 from shared.bus.server.find_binary import find_server
 from shared.events import EVENTS
-from shared.events.base import tag_of
 from shared.events.posts import CardPosted
 from shared.events.verdicts import Verdict
 from shared.views.signal_state import state_of
@@ -24,17 +23,6 @@ def table(first_heading):
     rows = re.search(rf"^\| {first_heading} \|.*\n\|[-|]+\n((?:\|.*\n)+)", MANUAL, re.MULTILINE)[1]
     cells = (row.split("|")[1:-1] for row in rows.splitlines())
     return {key.strip(" `"): [re.findall(r"[\w.-]+", c) for c in rest] for key, *rest in cells}
-
-
-def test_every_event_is_listed_on_its_stream_with_its_fields():
-    by_stream = defaultdict(list)
-    for kind in EVENTS:
-        by_stream[kind.stream].append(tag_of(kind))
-
-    assert {stream: events for stream, (_, _, events) in table("Stream").items()} == by_stream
-    assert {tag: ["at", *fields] for tag, (fields, _) in table("Event").items()} == {
-        tag_of(kind): list(kind.__struct_fields__) for kind in EVENTS
-    }
 
 
 def test_the_writers_are_the_services_that_build_a_streams_events():

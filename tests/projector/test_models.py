@@ -66,7 +66,7 @@ async def test_the_documented_queries_tell_who_used_which_document_and_what_each
             await ask("two")
     (logs := tmp_path / "logs").mkdir()
     await project(real_bus, logs)
-    page = (Path(__file__).parents[2] / "docs/logs.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/logs.md").read_text()
     monkeypatch.chdir(logs)
 
     with duckdb.connect() as db:
