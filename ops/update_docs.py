@@ -21,6 +21,7 @@ import typer.main
 
 from services.cli.main import app
 from shared.config.rules import Rules
+from shared.config.workers import WORKERS
 from shared.events import EVENTS
 from shared.events.base import tag_of
 
@@ -101,7 +102,15 @@ def events() -> Rows:
         }
 
 
-TABLES = {each.__name__: each for each in (commands, rules, evidence, concerns, streams, events)}
+def workers() -> Rows:
+    for name, worker in WORKERS.items():
+        yield {"Worker": _code(name), "Job": worker.job}
+
+
+TABLES = {
+    table.__name__: table
+    for table in (commands, rules, evidence, concerns, streams, events, workers)
+}
 
 
 def _table(match: re.Match[str]) -> str:

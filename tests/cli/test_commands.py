@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from shared.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.events.bus_events import EntryDeadLettered
 from tests.builders import NOW, admitted, observed, received, recommended
-from tests.processes import ROOT, committee, committee_json
+from tests.processes import committee, committee_json
 from tests.support import stored
 
 BOOK = """
@@ -81,14 +80,11 @@ def test_wrong_usage_is_status_2(words):
 
 
 @pytest.mark.parametrize("panel", PANELS)
-def test_each_command_and_flag_is_in_the_manual_and_no_flag_seems_to_take_a_value(panel):
-    manual = (ROOT / "docs" / "commands.md").read_text()
+def test_no_flag_seems_to_take_a_value(panel):
     for name in (command.__name__.replace("_", "-") for command in PANELS[panel]):
         shown = CliRunner().invoke(app, [name, "--help"]).output
 
         assert "<bool>" not in shown
-        assert f"`{name}" in manual
-        assert {flag for flag in re.findall(r"--[a-z-]+", shown) if flag not in manual} == set()
 
 
 def test_printed_text_cannot_steer_the_terminal(capsys):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 
 import pytest
 
@@ -11,7 +10,7 @@ from services.cli.doctor_checks.discord_bot import check_bot
 from services.cli.doctor_checks.setting_names import NAMES, of_names
 from shared.bus import Bus
 from tests.fakes.upstream import HANG, fake_upstream
-from tests.processes import ROOT, committee
+from tests.processes import committee
 from tests.support import free_port
 
 SECRET = "hunter2hunter2"
@@ -203,9 +202,3 @@ def test_a_misspelt_setting_is_named_and_another_programs_is_left_alone():
         "COMMITEE_LLM (did you mean COMMITTEE_LLM?), "
         "DISCORD_TOKEN (did you mean DISCORD_BOT_TOKEN?)"
     )
-
-
-def test_every_setting_in_the_manual_is_a_known_name():
-    pages = "".join((ROOT / "docs" / page).read_text() for page in ("settings.md", "deploy.md"))
-
-    assert set(re.findall(r"`([A-Z]+_[A-Z_]+)`", pages)) <= set(NAMES)

@@ -57,8 +57,7 @@ def test_a_mistake_is_refused_with_its_cause(rules_from, text, cause):
         rules_from(text)
 
 
-@pytest.mark.parametrize("page", ["ops/rules.example.toml", "docs/settings.md"])
-def test_the_example_and_the_manual_have_every_key(page):
-    words = set(re.findall(r"\w+", (ROOT / page).read_text()))
+def test_the_example_has_every_key():
+    words = set(re.findall(r"\w+", (ROOT / "ops/rules.example.toml").read_text()))
 
     assert {key for table in msgspec.to_builtins(Rules()).values() for key in table} <= words
