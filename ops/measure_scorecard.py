@@ -2,7 +2,7 @@
 
     ops/uv run --frozen ops/measure_scorecard.py [--runs 400]
 
-It prints the tables of `docs/scorecard.md`. `tests/shared/worlds.py` makes the worlds.
+It prints the figures behind `docs/dev/benchmarks.md`. `tests/shared/worlds.py` makes the worlds.
 """
 
 import argparse

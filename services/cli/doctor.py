@@ -67,7 +67,11 @@ async def diagnose(
         ("upstream", feeds.check_upstream(settings), network),
         ("market data", feeds.check_market(settings), network),
         ("filings", check_filings(settings), network),
-        ("positions", files.check_positions(settings), "Mend the file: see docs/context.md"),
+        (
+            "positions",
+            files.check_positions(settings),
+            "Fix the file: see docs/reference/positions.md",
+        ),
         ("calendars", files.check_calendars(settings), "Check COMMITTEE_CALENDAR_DIR"),
         ("prompts", files.check_prompts(settings), "Mend the file, or delete it"),
         ("data folder", files.check_data_folder(settings), "Make COMMITTEE_DATA_DIR writable"),

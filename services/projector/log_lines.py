@@ -1,4 +1,4 @@
-"""What each log says of an event. `docs/logs.md` has every key."""
+"""What each log says of an event. `docs/reference/logs.md` has every key."""
 
 from typing import Any
 

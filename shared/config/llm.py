@@ -85,7 +85,7 @@ def no_model(seat: str) -> str:
     """The error message for a job that needs a model when none is set."""
     return (
         f"No model is set for {seat.lower()}. Set {_SETTING}, or {_SETTING}_{seat} for this alone, "
-        "to anthropic:MODEL or openai:MODEL, and restart. See docs/providers.md"
+        "to anthropic:MODEL or openai:MODEL, and restart. See docs/models.md"
     )
 
 

@@ -47,7 +47,7 @@ class Recheck(Record, frozen=True, kw_only=True):
 
 
 class Snapshot(Record, frozen=True, kw_only=True):
-    """A Take, frozen, in the shape in which it is handed on. `docs/decisions.md` has each field."""
+    """A Take, frozen for other programs. `docs/reference/decisions.md` has each field."""
 
     advisory_id: str
     symbol: str

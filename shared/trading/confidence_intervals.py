@@ -1,7 +1,7 @@
 """Means, rates and differences with 95% intervals, for trades that overlap in time.
 
 Trades that are open together ride the same market, so the unit of evidence is a block of two weeks
-and not a trade. `docs/scorecard.md` gives the method and how often it errs.
+and not a trade. `docs/dev/testing.md` gives the method.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The user's task and reference documents. `docs/reference-materials.md` gives the rules."""
+"""The user's task and reference documents. `docs/reference/research.md` gives the rules."""
 
 from services.research.materials.excerpts import passages
 from services.research.materials.intake import read_manifest, take_in, text_of
