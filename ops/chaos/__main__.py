@@ -19,7 +19,7 @@ from statistics import median
 
 import structlog
 
-from ops.chaos.checks import CHECKS, breaches
+from ops.chaos.checks import CHECKS, violations
 from ops.chaos.evidence import Evidence
 from ops.chaos.plan import Plan
 from ops.chaos.run import run
@@ -54,7 +54,9 @@ def print_report(seen: Evidence, done: Counter[str]) -> None:
     plan, kinds = seen.plan, Counter(alert.kind for alert in seen.sent)
     resent = sum(len(alert.ids) > 1 for alert in seen.sent)
     print(f"Sent: {_listed(kinds)}; {resent:,} of them twice at once")
-    print(f"Trader: {len(seen.told):,} clicks and objections, {len(seen.replied):,} whale replies")
+    print(
+        f"Trader: {len(seen.actions):,} clicks and objections, {len(seen.replied):,} whale replies"
+    )
     print(f"Faults: {_listed(done)}")
     print(
         f"Seen: {len(seen.events):,} events, {len(seen.cards):,} cards of {plan.daily_cap:,}, "
@@ -64,8 +66,8 @@ def print_report(seen: Evidence, done: Counter[str]) -> None:
     print(f"Waits: {', '.join(_waits(seen))}")
     too_late = seen.count("signal.expired").total()
     unseen = sum(event.data.get("cause") == "unseen" for event in seen.events)
-    print(f"Expired before they could be shown: {too_late:,} cards, {unseen:,} whale prompts")
-    found = breaches(seen)
+    print(f"Expired before they could be posted_card: {too_late:,} cards, {unseen:,} whale prompts")
+    found = violations(seen)
     for check in CHECKS:
         failures, guarantee = found.get(check.__name__, []), check.__name__.replace("_", " ")
         print(f"FAIL  {guarantee} ({len(failures):,})" if failures else f"ok    {guarantee}")
@@ -100,7 +102,7 @@ def main() -> int:
     seen, done = asyncio.run(run(plan, folder))
     print_report(seen, done)
     print(f"Took {time.monotonic() - began:.0f} s")
-    if breaches(seen):
+    if violations(seen):
         print(f"The data and each worker's log are kept in {folder}")
         return 1
     shutil.rmtree(folder)

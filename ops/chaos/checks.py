@@ -54,7 +54,7 @@ def each_card_is_decided_once(seen: Evidence) -> Iterator[str]:
         if len(finals := [each for each in all_of_them if each in _FINAL]) > 1:
             yield f"{signal_id} ended as {finals}"
     wins = Counter(
-        told.signal_id for told in seen.told if told.text.startswith(("Taken", "Passed"))
+        each.signal_id for each in seen.actions if each.text.startswith(("Taken", "Passed"))
     )
     yield from _repeats(wins, "clicks that were told they had won")
 
@@ -62,7 +62,7 @@ def each_card_is_decided_once(seen: Evidence) -> Iterator[str]:
 def no_answer_of_the_trader_is_lost(seen: Evidence) -> Iterator[str]:
     outcomes, orders = _outcomes(seen), seen.count("revision.ordered")
     requests = seen.about("decision.requested", "revision.requested")
-    for signal_id, verb, text in seen.told:
+    for signal_id, verb, text in seen.actions:
         is_true = all(
             outcome in outcomes[signal_id]
             for said, outcome in _REPLY_OUTCOMES.items()
@@ -84,7 +84,7 @@ def no_answer_of_the_trader_is_lost(seen: Evidence) -> Iterator[str]:
                 yield f"{signal_id}: request {request_id} has {answers[request_id]} answers"
 
 
-def each_admission_has_one_true_card(seen: Evidence) -> Iterator[str]:
+def each_admission_has_one_correct_card(seen: Evidence) -> Iterator[str]:
     admitted, outcomes = seen.count("signal.admitted"), _outcomes(seen)
     made, too_late = seen.about("recommendation.made"), seen.count("signal.expired")
     cards, posts = Counter(card.signal_id for card in seen.cards), seen.count("card.posted")
@@ -101,7 +101,7 @@ def each_admission_has_one_true_card(seen: Evidence) -> Iterator[str]:
             yield f"{signal_id} shows {shows}, after {outcomes[signal_id]}"
 
 
-def each_missed_card_was_out_of_time_and_told_of(seen: Evidence) -> Iterator[str]:
+def each_missed_card_expired_and_is_in_a_digest(seen: Evidence) -> Iterator[str]:
     """Otherwise a desk could pass the check above by marking every lost card as expired."""
     short_lived = {alert.ids[0] for alert in seen.sent if alert.kind == "ict"}
     unreported = []
@@ -154,7 +154,7 @@ def the_budget_holds(seen: Evidence) -> Iterator[str]:
         yield f"the model billed ${seen.model_usd:.2f}, of ${seen.plan.daily_usd:.2f} allowed"
 
 
-def every_limit_was_reached_and_told_once(seen: Evidence) -> Iterator[str]:
+def every_limit_was_reached_and_announced_once(seen: Evidence) -> Iterator[str]:
     """Otherwise the two checks above prove nothing."""
     made = [event for event in seen.events if event.type == "recommendation.made"]
     failures = {chair.get("failure") or "" for each in made for chair in each.data["chairs"]}
@@ -187,8 +187,8 @@ def a_replay_changes_nothing(seen: Evidence) -> Iterator[str]:
     yield from (f"rewinding every group changed the {each}" for each in seen.replay_changed)
 
 
-def workers_stay_well_and_stop_cleanly(seen: Evidence) -> Iterator[str]:
-    yield from seen.ailments
+def workers_stay_healthy_and_stop_cleanly(seen: Evidence) -> Iterator[str]:
+    yield from seen.worker_problems
 
 
 CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
@@ -196,21 +196,21 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     each_signal_has_one_verdict,
     each_card_is_decided_once,
     no_answer_of_the_trader_is_lost,
-    each_admission_has_one_true_card,
-    each_missed_card_was_out_of_time_and_told_of,
+    each_admission_has_one_correct_card,
+    each_missed_card_expired_and_is_in_a_digest,
     each_whale_ends_one_way,
     each_notice_is_posted_once,
     the_cap_holds,
     the_budget_holds,
-    every_limit_was_reached_and_told_once,
+    every_limit_was_reached_and_announced_once,
     nothing_is_dead_lettered,
     rebuilt_logs_equal_live_ones,
     a_replay_changes_nothing,
-    workers_stay_well_and_stop_cleanly,
+    workers_stay_healthy_and_stop_cleanly,
 )
 
 
-def breaches(seen: Evidence) -> dict[str, list[str]]:
+def violations(seen: Evidence) -> dict[str, list[str]]:
     """The violations of each failing check."""
     return {check.__name__: found for check in CHECKS if (found := sorted(check(seen)))}
 

@@ -14,13 +14,13 @@ class Sent(NamedTuple):
     ids: tuple[str | None, ...]  # The signal id returned for each copy.
 
 
-class Told(NamedTuple):
+class TraderAction(NamedTuple):
     signal_id: str
     verb: str
     text: str  # Empty if no answer came.
 
 
-class Replied(NamedTuple):
+class WhaleReply(NamedTuple):
     signal_id: str
     reply_id: str
     kind: str
@@ -33,7 +33,7 @@ class Stored(NamedTuple):
     data: dict[str, Any]
 
 
-class Shown(NamedTuple):
+class PostedCard(NamedTuple):
     signal_id: str
     headline: str
     revision: int
@@ -43,9 +43,9 @@ class Shown(NamedTuple):
 class Evidence:
     plan: Plan
     sent: list[Sent]
-    told: list[Told]
-    replied: list[Replied]
-    cards: list[Shown]
+    actions: list[TraderAction]
+    replied: list[WhaleReply]
+    cards: list[PostedCard]
     prompts: list[str]  # The signal id of each.
     notices: list[str]  # The first line of every other message from the bot, alarms aside.
     model_calls: int
@@ -55,7 +55,7 @@ class Evidence:
     live_logs: dict[str, bytes] = field(default_factory=dict)
     rebuilt_logs: dict[str, bytes] = field(default_factory=dict)
     replay_changed: list[str] = field(default_factory=list)
-    ailments: list[str] = field(
+    worker_problems: list[str] = field(
         default_factory=list
     )  # Crashes, failed health checks, unclean stops.
 
@@ -79,9 +79,9 @@ def prompt_id(message: dict) -> str:
     return _footer(message).removeprefix("Whale alert: ")
 
 
-def shown(card: dict) -> Shown:
+def posted_card(card: dict) -> PostedCard:
     take = card["components"][0]["components"][0]["custom_id"].partition("_")[0]
-    return Shown(card_id(card), card["content"], int(take.removeprefix("take") or 1))
+    return PostedCard(card_id(card), card["content"], int(take.removeprefix("take") or 1))
 
 
 def _footer(message: dict) -> str:

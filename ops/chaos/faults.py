@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from ops.chaos.deployment import Deployment
 from ops.chaos.model import ERRORS
 from ops.chaos.plan import Plan
-from ops.chaos.stage import Deployment
 from shared.bus import ConsumerConfig
 from shared.core.errors import Outage
 from tests.fakes.models import HANG

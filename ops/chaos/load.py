@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import aiohttp
 
+from ops.chaos.deployment import SECRET
 from ops.chaos.evidence import Sent
 from ops.chaos.plan import Plan
-from ops.chaos.stage import SECRET
 
 _TIMEOUT_SECONDS = 120
 _SHORT_CARD_MARGIN_SECONDS = 100  # A 2m candle's card lasts a minute, and must end within the run.

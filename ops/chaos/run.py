@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from ops.chaos import checks
-from ops.chaos.evidence import Evidence, Sent, Stored, prompt_id, shown
+from ops.chaos.deployment import Deployment, deploy, worker_services
+from ops.chaos.evidence import Evidence, Sent, Stored, posted_card, prompt_id
 from ops.chaos.faults import inject_faults
 from ops.chaos.load import send_alerts
 from ops.chaos.plan import Plan
-from ops.chaos.stage import Deployment, deploy, worker_services
 from ops.chaos.trader import Trader
 from tests.fakes.discord import BOT_ID
 from tests.processes import log_lines
@@ -23,8 +23,8 @@ _DRAIN_SECONDS = 90
 _SETTLE_SECONDS = 75
 _SETTLED_BY_TIMERS = (
     checks.each_whale_ends_one_way,
-    checks.each_admission_has_one_true_card,
-    checks.each_missed_card_was_out_of_time_and_told_of,
+    checks.each_admission_has_one_correct_card,
+    checks.each_missed_card_expired_and_is_in_a_digest,
 )
 
 
@@ -59,7 +59,7 @@ async def run(plan: Plan, folder: Path) -> tuple[Evidence, Counter[str]]:
         if is_drained:
             await _replay(deployment, seen, trader)
         else:
-            seen.ailments.append(f"work was still waiting after {_DRAIN_SECONDS} s")
+            seen.worker_problems.append(f"work was still waiting after {_DRAIN_SECONDS} s")
         await _check_health_and_stop(deployment, seen)
         return seen, done
 
@@ -86,9 +86,9 @@ async def _collect_evidence(
     return Evidence(
         plan,
         sent,
-        trader.told,
+        trader.actions,
         trader.replied,
-        cards=[shown(card) for card in cards],
+        cards=[posted_card(card) for card in cards],
         prompts=[prompt_id(prompt) for prompt in prompts],
         notices=[
             message["content"]
@@ -107,7 +107,7 @@ async def _compare_logs(deployment: Deployment, seen: Evidence) -> None:
     rebuild = ("project", "--out", deployment.folder / "rebuilt")
     # With a different hash seed, to catch any line that depends on the order of a set.
     if error := await deployment.command(*rebuild, PYTHONHASHSEED="random"):
-        seen.ailments.append(error)
+        seen.worker_problems.append(error)
     seen.live_logs, seen.rebuilt_logs = _logs(deployment, "data"), _logs(deployment, "rebuilt")
     seen.logged = [
         line["signal_id"] for line in log_lines(deployment.folder / "data", "gatekeeper")
@@ -117,7 +117,7 @@ async def _compare_logs(deployment: Deployment, seen: Evidence) -> None:
 async def _replay(deployment: Deployment, before: Evidence, trader: Trader) -> None:
     await rewind(deployment.bus)
     if not await _drain(deployment):
-        before.ailments.append("the replay did not end")
+        before.worker_problems.append("the replay did not end")
     after = await _collect_evidence(before.plan, deployment, before.sent, trader)
 
     def comparable(seen: Evidence, logs: dict[str, bytes]) -> dict[str, object]:
@@ -140,10 +140,10 @@ async def _check_health_and_stop(deployment: Deployment, seen: Evidence) -> None
     deployment.restart_crashed()
     replicas = [(name, replica) for name, pair in deployment.replicas.items() for replica in pair]
     statuses = await asyncio.gather(*(replica.stop() for _, replica in replicas))
-    seen.ailments += [*filter(None, errors), *deployment.crashes]
+    seen.worker_problems += [*filter(None, errors), *deployment.crashes]
     for (name, _), status in zip(replicas, statuses, strict=True):
         if status:
-            seen.ailments.append(f"{name} stopped with {status}")
+            seen.worker_problems.append(f"{name} stopped with {status}")
 
 
 def _logs(deployment: Deployment, folder: str) -> dict[str, bytes]:

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import aiohttp
 
-from ops.chaos.evidence import Replied, Told, card_id, prompt_id
+from ops.chaos.deployment import SECRET, Deployment
+from ops.chaos.evidence import TraderAction, WhaleReply, card_id, prompt_id
 from ops.chaos.plan import Plan
-from ops.chaos.stage import SECRET, Deployment
 
 _SCREENSHOT = b"\x89PNG\r\n\x1a\nflow"
 # Sequences of actions on a card. The actions within one inner list race each other.
@@ -31,8 +31,8 @@ class Trader:
     def __init__(self, plan: Plan, deployment: Deployment) -> None:
         self._plan, self._discord = plan, deployment.discord
         self._desks = deployment.origins("COMMITTEE_DESK_LISTEN")
-        self.told: list[Told] = []
-        self.replied: list[Replied] = []
+        self.actions: list[TraderAction] = []
+        self.replied: list[WhaleReply] = []
 
     async def answer_until(self, stop: asyncio.Event) -> None:
         """Answer each card and prompt as it appears in the channel."""
@@ -71,7 +71,7 @@ class Trader:
                 text = await self._discord.send_form(form, "Earnings are near")
             else:
                 text = await self._discord.click(card, verb)
-        self.told.append(Told(signal_id, verb, text))
+        self.actions.append(TraderAction(signal_id, verb, text))
 
     async def _on_the_desk(self, signal_id: str, verb: str, origin: str) -> None:
         route, value = ("objection", "Too late") if verb == "object" else ("decision", verb)
@@ -86,7 +86,7 @@ class Trader:
             ) as reply:
                 answer = await reply.json()
                 text = answer.get("reply") or answer["error"]
-        self.told.append(Told(signal_id, verb, text))
+        self.actions.append(TraderAction(signal_id, verb, text))
 
     async def _answer_prompt(self, signal_id: str, prompt: dict, rng: random.Random) -> None:
         await asyncio.sleep(rng.uniform(0, 3))
@@ -95,4 +95,4 @@ class Trader:
                 text, image = ("skip", None) if kind == "skip" else ("", _SCREENSHOT)
                 reply = await self._discord.reply(prompt, text, image)
                 sent_at = datetime.fromisoformat(reply["timestamp"])
-                self.replied.append(Replied(signal_id, reply["id"], kind, sent_at))
+                self.replied.append(WhaleReply(signal_id, reply["id"], kind, sent_at))

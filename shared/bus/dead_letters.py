@@ -1,6 +1,6 @@
-"""Giving a dead letter's entry back to the one group that gave up on it.
+"""Makes a dead-lettered entry pending again for the group that failed on it.
 
-The entry is not copied. It runs as the step that it always was, and so finds its recorded answers.
+The entry is not copied. It runs as the same step as before, and so reuses its recorded answers.
 """
 
 from shared.bus.bus import Bus

@@ -33,6 +33,7 @@ from shared.config.llm import CARD_SEATS, LlmSettings, llm_settings, no_model
 from shared.config.market_sources import NAMED_SOURCES, MarketSetting
 from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
+from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
 from shared.core.files import read_text
 
@@ -192,14 +193,6 @@ def _namespace(env: Mapping[str, str]) -> str:
             env, "COMMITTEE_NAMESPACE", "up to 64 letters, digits, dots and dashes"
         )
     return namespace
-
-
-def make_data_dir(path: Path) -> None:
-    """Create the data folder, for its owner alone."""
-    try:
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"the data folder {path} cannot be made: {error.strerror}") from None
 
 
 def _stored_secret(path: Path) -> str:

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 from ops.chaos import checks
-from ops.chaos.evidence import Evidence, Replied, Sent, Shown, Stored, Told
+from ops.chaos.deployment import copy_source
+from ops.chaos.evidence import Evidence, PostedCard, Sent, Stored, TraderAction, WhaleReply
 from ops.chaos.plan import Plan
 from ops.chaos.proxy import Proxy
-from ops.chaos.stage import copy_source
 from shared.bus import Bus
 from shared.core.errors import Outage
 from tests.builders import NOW
@@ -19,12 +19,12 @@ from tests.builders import NOW
 PLAN = Plan(alerts=100, faults=0, seconds=1, seed=1)
 TAKE = {"request_id": "r1", "decision": "TAKE"}
 REFUSED = ["the cap of 50 calls a day is reached", "a call could pass the cap of $0.40 a day"]
-CARD = Shown("spy", "✅ TAKEN · SPY", 1)
-SOUND = Evidence(
+CARD = PostedCard("spy", "✅ TAKEN · SPY", 1)
+VALID = Evidence(
     PLAN,
     sent=[Sent("fit", "SPY", ("spy", "spy")), Sent("whale", "QQQ", ("qqq",))],
-    told=[Told("spy", "take", "Taken: SPY BULLISH.")],
-    replied=[Replied("qqq", "m1", "skip", NOW)],
+    actions=[TraderAction("spy", "take", "Taken: SPY BULLISH.")],
+    replied=[WhaleReply("qqq", "m1", "skip", NOW)],
     cards=[CARD],
     prompts=["qqq"],
     notices=["Daily cap reached (20/20)", "Model budget reached"],
@@ -55,29 +55,29 @@ SOUND = Evidence(
 
 
 def without(kind):
-    return {"events": [event for event in SOUND.events if event.type != kind]}
+    return {"events": [event for event in VALID.events if event.type != kind]}
 
 
 def twice(kind):
-    return also(*(event for event in SOUND.events if event.type == kind))
+    return also(*(event for event in VALID.events if event.type == kind))
 
 
 def also(*events):
-    return {"events": [*SOUND.events, *events]}
+    return {"events": [*VALID.events, *events]}
 
 
 def expired(kind="ict", seconds_late=0, then=("digest.closed",)):
     times = {"at": str(NOW + timedelta(seconds=seconds_late)), "expires_at": str(NOW)}
     events = [Stored("signal.expired", "spy", times), *(Stored(each, "@", {}) for each in then)]
-    return also(*events) | {"sent": [Sent(kind, "SPY", ("spy",)), SOUND.sent[1]], "cards": []}
+    return also(*events) | {"sent": [Sent(kind, "SPY", ("spy",)), VALID.sent[1]], "cards": []}
 
 
-DOCTORED = {
+VIOLATIONS = {
     checks.alerts_are_stored_once: [
         without("signal.received"),
         twice("signal.received"),
         also(Stored("signal.received", "unsent", {})),
-        {"sent": [Sent("fit", "SPY", ("spy", "qqq")), SOUND.sent[1]]},
+        {"sent": [Sent("fit", "SPY", ("spy", "qqq")), VALID.sent[1]]},
     ],
     checks.each_signal_has_one_verdict: [
         without("signal.admitted"),
@@ -86,16 +86,20 @@ DOCTORED = {
     ],
     checks.each_card_is_decided_once: [
         also(Stored("card.expired", "spy", {})),
-        {"told": [*SOUND.told, Told("spy", "pass", "Passed: SPY BULLISH.")]},
+        {"actions": [*VALID.actions, TraderAction("spy", "pass", "Passed: SPY BULLISH.")]},
     ],
     checks.no_answer_of_the_trader_is_lost: [
         without("decision.made"),
         twice("decision.made"),
-        {"told": [Told("spy", "pass", "Passed: SPY BULLISH.")]},
-        {"told": [Told("spy", "pass", "Stored. Approvals has not answered yet.")]},
-        {"told": [Told("spy", "object", "The committee will sit again on SPY BULLISH.")]},
+        {"actions": [TraderAction("spy", "pass", "Passed: SPY BULLISH.")]},
+        {"actions": [TraderAction("spy", "pass", "Stored. Approvals has not answered yet.")]},
+        {
+            "actions": [
+                TraderAction("spy", "object", "The committee will sit again on SPY BULLISH.")
+            ]
+        },
     ],
-    checks.each_admission_has_one_true_card: [
+    checks.each_admission_has_one_correct_card: [
         {"cards": []},
         {"cards": [CARD, CARD]},
         {"cards": [CARD._replace(headline="TAKE · SPY")]},
@@ -103,7 +107,7 @@ DOCTORED = {
         twice("recommendation.made"),
         without("signal.admitted"),
     ],
-    checks.each_missed_card_was_out_of_time_and_told_of: [
+    checks.each_missed_card_expired_and_is_in_a_digest: [
         expired("fit"),
         expired(seconds_late=-1),
         expired(then=()),
@@ -112,33 +116,36 @@ DOCTORED = {
         without("whale.expired"),
         twice("whale.expired"),
         {"prompts": ["qqq", "qqq"]},
-        {"replied": [Replied("qqq", "m1", "image", NOW)]},
-        {"replied": [Replied("qqq", "m1", "skip", NOW + timedelta(hours=1))]},
+        {"replied": [WhaleReply("qqq", "m1", "image", NOW)]},
+        {"replied": [WhaleReply("qqq", "m1", "skip", NOW + timedelta(hours=1))]},
     ],
-    checks.each_notice_is_posted_once: [{"notices": SOUND.notices * 2}, {"notices": []}],
+    checks.each_notice_is_posted_once: [{"notices": VALID.notices * 2}, {"notices": []}],
     checks.the_cap_holds: [also(*(Stored("signal.admitted", f"s{n}", {}) for n in range(20)))],
     checks.the_budget_holds: [{"model_calls": 51}, {"model_usd": 0.41}],
-    checks.every_limit_was_reached_and_told_once: [without("recommendation.made"), {"notices": []}],
+    checks.every_limit_was_reached_and_announced_once: [
+        without("recommendation.made"),
+        {"notices": []},
+    ],
     checks.nothing_is_dead_lettered: [
         also(Stored("entry.dead_lettered", "spy", {"worker": "context", "error": "failed"}))
     ],
     checks.rebuilt_logs_equal_live_ones: [{"rebuilt_logs": {}}, {"logged": ["spy", "spy"]}],
     checks.a_replay_changes_nothing: [{"replay_changed": ["events"]}],
-    checks.workers_stay_well_and_stop_cleanly: [{"ailments": ["desk exited with 1"]}],
+    checks.workers_stay_healthy_and_stop_cleanly: [{"worker_problems": ["desk exited with 1"]}],
 }
 
 
 @pytest.mark.parametrize("check", checks.CHECKS, ids=lambda check: check.__name__)
-def test_a_check_passes_sound_evidence_and_fails_doctored_evidence(check):
-    assert list(check(SOUND)) == []
-    for change in DOCTORED[check]:
-        assert check.__name__ in checks.breaches(replace(SOUND, **change)), change
+def test_a_check_passes_valid_evidence_and_fails_altered_evidence(check):
+    assert list(check(VALID)) == []
+    for change in VIOLATIONS[check]:
+        assert check.__name__ in checks.violations(replace(VALID, **change)), change
 
 
-def test_a_short_lived_signal_may_expire_unposted_if_a_digest_tells_of_it():
-    seen = replace(SOUND, **expired())
+def test_a_short_lived_signal_may_expire_unposted_if_a_digest_lists_it():
+    seen = replace(VALID, **expired())
 
-    assert list(checks.each_missed_card_was_out_of_time_and_told_of(seen)) == []
+    assert list(checks.each_missed_card_expired_and_is_in_a_digest(seen)) == []
 
 
 async def test_a_command_whose_reply_the_proxy_loses_has_been_carried_out(redis_url, namespace):

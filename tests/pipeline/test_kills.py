@@ -2,7 +2,7 @@
 
 import pytest
 
-from ops.chaos.checks import breaches
+from ops.chaos.checks import violations
 from ops.chaos.plan import Plan
 from ops.chaos.run import run
 
@@ -16,7 +16,7 @@ async def test_nothing_is_lost_and_nothing_happens_twice(tmp_path):
 
     seen, done = await run(PLAN, tmp_path)
 
-    assert breaches(seen) == {}
+    assert violations(seen) == {}
     assert len(seen.sent) == PLAN.alerts
     assert len(seen.cards) == PLAN.daily_cap
     assert seen.count("decision.made")

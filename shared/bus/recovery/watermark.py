@@ -30,7 +30,6 @@ from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
 from shared.events.base import Event
 from shared.events.bus_records import Loss, LossKind, Reattached
-from shared.views import lost_history
 
 log = structlog.get_logger()
 
@@ -61,7 +60,7 @@ class LossRules(Protocol):
 
 @asynccontextmanager
 async def monitor_data_loss(
-    bus: Bus, data_dir: Path, server: str, rules: LossRules = lost_history, *, may_move: bool
+    bus: Bus, data_dir: Path, server: str, rules: LossRules, *, may_move: bool
 ) -> AsyncIterator[None]:
     """Check Redis against the folder's watermark: on entry, whenever it changes, and on exit.
 

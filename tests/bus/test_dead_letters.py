@@ -23,10 +23,10 @@ async def bus(redis_url, namespace, clock):
 
 
 class Flaky:
-    """Pays for an answer about "bad", and then fails on it until it is mended."""
+    """Pays for an answer about "bad", and then fails on it until it is fixed."""
 
     def __init__(self):
-        self.mended, self.calls = False, 0
+        self.fixed, self.calls = False, 0
 
     async def ask(self):
         self.calls += 1
@@ -35,7 +35,7 @@ class Flaky:
     async def __call__(self, step):
         if step.event.name == "bad":
             await step.once("ask", self.ask, str)
-            assert self.mended
+            assert self.fixed
         return [pong(step.event.name)]
 
 
@@ -65,7 +65,7 @@ async def test_a_retry_runs_once_for_one_worker_with_its_recorded_answers(bus, s
         return ()
 
     await start(bus, Worker("bystander", (Ping,), watch))
-    [letter], flaky.mended = await still_open(bus), True
+    [letter], flaky.fixed = await still_open(bus), True
 
     asked = await asyncio.gather(*(close_dead_letter(bus, letter, retry=True) for _ in range(3)))
     await rewind(bus)
@@ -81,7 +81,7 @@ async def test_a_retry_runs_once_for_one_worker_with_its_recorded_answers(bus, s
     assert await still_open(bus) == []
 
 
-async def test_a_retry_that_fails_is_a_letter_again_under_the_same_id(bus, flaky):
+async def test_a_retry_that_fails_is_dead_lettered_again_under_the_same_id(bus, flaky):
     [first] = await still_open(bus)
 
     await close_dead_letter(bus, first, retry=True)
@@ -97,7 +97,7 @@ def failure_and_retry(worker):
     )
 
 
-def test_a_story_reads_as_retried_until_it_moves_on_or_fails_again():
+def test_a_signal_shows_as_retried_until_it_moves_on_or_fails_again():
     letter, retry = failure_and_retry("committee")
     trail = [admitted(), letter, retry, letter, retry, recommended()]
 
@@ -107,7 +107,7 @@ def test_a_story_reads_as_retried_until_it_moves_on_or_fails_again():
 
 
 @pytest.mark.parametrize("worker", ["charts", "card-editor", "auditor", "projector", "committee"])
-def test_the_letter_of_a_step_that_no_card_waits_for_changes_no_state(worker):
+def test_the_dead_letter_of_a_step_that_no_card_waits_for_changes_no_state(worker):
     letter, retry = failure_and_retry(worker)
     trail = [admitted(), recommended(), letter]
 
@@ -121,8 +121,8 @@ def test_a_prompt_that_is_posted_on_a_retry_is_open_again():
     assert state_of([prompted, *failure_and_retry("discord-publisher"), posted]) == "prompted"
 
 
-async def test_a_dismissed_letter_is_never_run(bus, flaky):
-    [letter], flaky.mended = await still_open(bus), True
+async def test_a_dismissed_dead_letter_is_never_run(bus, flaky):
+    [letter], flaky.fixed = await still_open(bus), True
 
     assert await close_dead_letter(bus, letter, retry=False)
     assert not await close_dead_letter(bus, letter, retry=True)
@@ -132,7 +132,7 @@ async def test_a_dismissed_letter_is_never_run(bus, flaky):
     assert pong("bad") not in await stored(bus, Pong)
 
 
-async def test_a_letter_whose_entry_has_left_redis_says_so_and_stays_open(bus, flaky):
+async def test_a_dead_letter_whose_entry_has_left_redis_says_so_and_stays_open(bus, flaky):
     [letter] = await still_open(bus)
     await bus.connection.call("XTRIM", bus.connection.prefix + "pings", "MAXLEN", 1)
 
