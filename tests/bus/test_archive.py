@@ -440,7 +440,7 @@ async def test_a_damaged_index_is_rebuilt(bus, folder):
     await store_signals(bus)
     story = await bus.trail("s1")
     await archive_a_year_on(bus)
-    folder.with_name("archive.index").write_bytes(b"no database" * 99)
+    folder.with_name(".store.sqlite").write_bytes(b"no database" * 99)
     assert await bus.trail("s1") == story
 
 
