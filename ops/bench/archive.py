@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import aiohttp
 
-from ops.bench.desk import story, wait_until_loaded
+from ops.bench.desk import scorecard_command_ms, story, wait_until_loaded
 from ops.bench.measuring import RUNS, SECRET, environment, report, server_figure
 from shared.bus import Bus
 from shared.bus.archiver.run import archive
@@ -150,6 +150,11 @@ async def measure(folders: dict[int, Path]) -> None:
     compare("From `up` to the first card", "s", small.card, large.card)
     compare("From `up` to Today's open cards", "s", small.today, large.today)
     report("From `up` to all of History", f"{small.history:.1f} s, and {large.history:.1f} s")
+    commands = [await scorecard_command_ms(environment(folder)) for folder in folders.values()]
+    report(
+        "`committee scorecard`, with its server stopped",
+        "{:.0f} ms, and {:.0f} ms".format(*commands),
+    )
 
 
 async def main(*, signals: int = 10_000) -> None:

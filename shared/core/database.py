@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -31,6 +32,7 @@ class Database:
         self._path = folder / FILE_NAME if folder else None
         self._memory = sqlite3.connect(":memory:", check_same_thread=False)
         self._memory_lock = threading.Lock()
+        weakref.finalize(self, self._memory.close)
 
     def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Run `work` and commit. It runs again on an empty database if the file fails."""

@@ -5,6 +5,7 @@ the one that the writer read, so no event is applied twice.
 """
 
 import asyncio
+import dataclasses
 import secrets
 import sqlite3
 from collections.abc import Callable, Sequence
@@ -29,7 +30,7 @@ from shared.views.signal_history import restore_decision
 T = TypeVar("T")
 
 _UNUSED_STREAMS = (ContextBuilt.stream, IntentEvent.stream)  # Large, and no table reads them.
-_RESTORED_SIGNALS = Table(**vars(SIGNALS) | {"evolve": restore_decision})
+_RESTORED_SIGNALS = dataclasses.replace(SIGNALS, evolve=restore_decision)
 
 
 class StoreChanged(Exception):

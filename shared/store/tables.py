@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -40,8 +41,9 @@ class Table(Generic[T]):
     values: Callable[[T], tuple[Any, ...]] = lambda _: ()
     indexes: Sequence[str] = ()
 
-    def decode(self, data: bytes) -> T:
-        return msgspec.json.decode(data, type=self.row_type)
+    @cached_property
+    def decode(self) -> Callable[[bytes], T]:
+        return msgspec.json.Decoder(self.row_type).decode
 
 
 def microseconds(at: datetime) -> int:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
+from functools import cache
 from itertools import accumulate
 from typing import TypeVar, cast, get_args
 
@@ -223,11 +224,11 @@ def _fills(ideas: Iterable[Idea]) -> Fills:
 
 def _curves(carded: Iterable[Idea]) -> Curves:
     daily: defaultdict[date, dict[str, float]] = defaultdict(lambda: dict.fromkeys(_CHARTED, 0.0))
+    ways_of = cache(lambda path: [way for way in _CHARTED if _WAYS[way](path)])
     for idea in carded:
         if idea.ended and idea.r is not None:
-            for way in _CHARTED:
-                if _WAYS[way](idea.signal_path):
-                    daily[idea.ended][way] += idea.r
+            for way in ways_of(idea.signal_path):
+                daily[idea.ended][way] += idea.r
     days = sorted(daily)
     sums = {way: accumulate([daily[day][way] for day in days]) for way in _CHARTED}
     return Curves(days, {way: list(map(round_statistic, so_far)) for way, so_far in sums.items()})
