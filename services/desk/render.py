@@ -1,7 +1,7 @@
 """Responses: a page, in which everything is escaped, JSON, or a redirect."""
 
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 
 import jinja2
 import msgspec
@@ -102,6 +102,8 @@ def _templates() -> jinja2.Environment:
         "kind": lambda event: tag_of(event).rpartition(".")[0],
         "pretty": lambda value: msgspec.json.format(msgspec.json.encode(value)).decode(),
     }
+    body = vars(templates.get_template("card_sections.html").module)["body"]
+    templates.globals["card_body"] = lru_cache(maxsize=128)(body)  # Most of a card never changes.
     return templates
 
 

@@ -76,7 +76,7 @@ async def _run_in_discord(
     bus: Bus, settings: Settings, bot: DiscordSettings, consumer_config: ConsumerConfig
 ) -> None:
     """Each job has its own connection, so that uploads and downloads never delay a card."""
-    from services.discord_publisher.bot.actions import Asking
+    from services.discord_publisher.bot.actions import InteractionActions
     from services.discord_publisher.bot.card_editor import CardEditor
     from services.discord_publisher.bot.channel import Channel
     from services.discord_publisher.bot.gateway import Gateway
@@ -93,7 +93,9 @@ async def _run_in_discord(
         replies = ReplyReader(bus, reads, images)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(
-                Gateway(bot, partial(Asking, bus, settings), replies, consumer_config).run()
+                Gateway(
+                    bot, partial(InteractionActions, bus, settings), replies, consumer_config
+                ).run()
             )
             for worker in _publisher(poster), editor.worker, _reader(replies.read_all):
                 tasks.create_task(consume(bus, worker, consumer_config))

@@ -24,6 +24,8 @@ class DiscordSettings:
     api_url: str | None = None
     gateway_url: str | None = None
     alarm_channel_id: int | None = None
+    request_seconds: float = 35  # Longer than discord.py's own waits and retries.
+    answer_seconds: float = 10  # How long a click or a command waits for a worker.
 
     @property
     def api(self) -> str:

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 from structlog.testing import capture_logs
@@ -63,8 +62,3 @@ def card_of(real_bus, discord, publish, start):
         return discord.cards()[0]
 
     return card_of
-
-
-@pytest.fixture(autouse=True)
-def _no_wait_for_a_price(monkeypatch):
-    monkeypatch.setattr("services.approvals.worker.RECHECK_WAIT", timedelta(0))

@@ -3,7 +3,6 @@
 import asyncio
 
 from services.approvals.worker import worker as approvals
-from services.discord_publisher.bot import actions
 from shared.config.rules import Rules
 from shared.core.errors import Outage
 from shared.events.decisions import DecisionMade, DecisionRefused
@@ -86,7 +85,7 @@ async def test_a_click_is_acknowledged_while_redis_hangs_and_then_reports_the_ou
 
     async def hanging(*_, **__):
         await gave_up.wait()
-        raise Outage("Redis is away")
+        raise Outage("Redis is unreachable")
 
     monkeypatch.setattr(real_bus, "trail", hanging)
 
@@ -94,15 +93,16 @@ async def test_a_click_is_acknowledged_while_redis_hangs_and_then_reports_the_ou
     await eventually(lambda: any(each.acknowledgement for each in discord.interactions.values()))
     gave_up.set()
 
-    assert await click == "Redis is away, so your click may not have been recorded. Try again."
+    assert (
+        await click == "Redis is unreachable, so your click may not have been recorded. Try again."
+    )
 
 
 async def test_a_click_that_approvals_has_not_answered_is_reported_as_recorded(
-    real_bus, discord, publish, monkeypatch
+    real_bus, discord, publish
 ):
-    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
     await real_bus.append(recommended())
-    await publish(real_bus)
+    await publish(real_bus, answer_seconds=0)
     await discord.connected()
     [card] = await eventually(discord.cards)
 

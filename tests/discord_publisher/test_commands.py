@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.discord_publisher.bot import actions
 from services.discord_publisher.bot.command_replies import MAX_MESSAGES, messages_for
 from shared.api.approval_tokens import token_for
 from shared.events.alerts import AlertRefused
@@ -31,7 +30,7 @@ async def listening(real_bus, discord, publish):
 @pytest.mark.parametrize(
     ("reading", "expected"),
     [
-        (lambda key: received(a_signal(id=key)), "The committee is convened on SPY BEARISH"),
+        (lambda key: received(a_signal(id=key)), "The committee is reviewing SPY BEARISH"),
         (lambda key: AlertRefused(at=NOW, signal_id=key, reason="*no*"), r"Refused: \*no\*."),
     ],
 )
@@ -49,8 +48,9 @@ async def test_review_reports_how_the_ingestor_read_it(
     assert request.signal_id == f"review_{interaction_id}"
 
 
-async def test_a_worker_that_does_not_answer_is_named(discord, listening, monkeypatch):
-    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
+async def test_a_worker_that_does_not_answer_is_named(real_bus, discord, publish):
+    await publish(real_bus, answer_seconds=0)
+    await discord.connected()
 
     assert "ingestor has not read it" in await discord.command("review", ticker="a", side="b")
     assert "unknown, which is not flat" in await discord.command("positions")
@@ -93,9 +93,10 @@ def test_an_unknown_book_is_not_flat_and_still_shows_the_takes():
 
 
 async def test_halt_and_resume_each_post_a_notice_and_a_review_is_refused(
-    real_bus, discord, listening, monkeypatch
+    real_bus, discord, publish
 ):
-    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
+    await publish(real_bus, answer_seconds=0)
+    await discord.connected()
 
     assert (await discord.command("halt", reason="*CPI*")).startswith("Halted.")
     assert r"\*CPI\*" in await discord.command("halt")

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from structlog.testing import capture_logs
 
-from services.discord_publisher.bot import connection
 from shared.bus import Bus
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import SignalExpired
@@ -68,12 +67,11 @@ async def test_a_duplicate_from_the_librarys_own_resend_is_deleted(real_bus, dis
     assert int(double["id"]) > int(discord.cards()[0]["id"])
 
 
-async def test_a_reply_that_never_comes_times_out(real_bus, discord, publish, monkeypatch):
-    monkeypatch.setattr(connection, "DEADLINE_SECONDS", 0.5)
+async def test_a_reply_that_never_comes_times_out(real_bus, discord, publish):
     discord.hang(stored=True)
     await real_bus.append(recommended())
 
-    await publish(real_bus)
+    await publish(real_bus, request_seconds=0.5)
 
     await assert_one_card_recorded(real_bus, discord)
 

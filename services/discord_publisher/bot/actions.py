@@ -15,24 +15,22 @@ from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError
 from shared.events.base import Requester
 from shared.events.decisions import CardRequestAnswered
-from shared.events.requests import (
-    Decision,
-)
+from shared.events.requests import Decision
 from shared.views.book import book_lines
 from shared.views.halt import NO_EVALUATION_WHILE_HALTED
 from shared.views.health import health_lines
 from shared.views.research_runs import NO_WORKER, lacks_a_worker
 
-ANSWER_SECONDS = 10
 _HALT_CHECK_SECONDS = 0.5
 
 
-class Asking:
+class InteractionActions:
     """One interaction. Its id is the request's, so replicas that both receive it store it once."""
 
     def __init__(self, bus: Bus, settings: Settings, interaction_id: int, by: Requester) -> None:
         self._bus, self._settings = bus, settings
-        self._caller = Caller(by, ANSWER_SECONDS, f"discord_{interaction_id}")
+        assert settings.discord
+        self._caller = Caller(by, settings.discord.answer_seconds, f"discord_{interaction_id}")
 
     async def decide(self, signal_id: str, decision: Decision, revision: int) -> list[str]:
         """A stranger's click is stored too: approvals refuses it, and the audit shows it."""
@@ -40,7 +38,7 @@ class Asking:
             decisions.decide(self._bus, self._caller, signal_id, decision, revision=revision)
         )
 
-    async def push_back(self, signal_id: str, text: str, revision: int) -> list[str]:
+    async def reevaluate(self, signal_id: str, text: str, revision: int) -> list[str]:
         return await _click_reply(
             decisions.reevaluate(self._bus, self._caller, signal_id, text, revision)
         )
@@ -53,7 +51,7 @@ class Asking:
         except (Outage, TimeoutError):
             return False
 
-    async def refuse_sitting(self) -> list[str]:
+    async def refuse_reevaluation(self) -> list[str]:
         return [NO_EVALUATION_WHILE_HALTED]
 
     async def review(self, ticker: str, side: str) -> list[str]:
@@ -61,10 +59,10 @@ class Asking:
         signal_id, signal = await reviews.review(self._bus, self._caller, ticker, side)
         if signal:
             idea = signal.idea
-            return [f"The committee is convened on {idea}, as {signal_id}. A card will follow."]
+            return [f"The committee is reviewing {idea}, as {signal_id}. A card will follow."]
         return [f"Your request is recorded as {signal_id}, but the ingestor has not read it yet."]
 
-    async def dive(self, signal_id: str) -> list[str]:
+    async def deep_dive(self, signal_id: str) -> list[str]:
         self._check_allowed()
         job_id, earlier = await start_deep_dive(self._bus, signal_id, self._caller.by)
         page = f"On the desk: /research/{job_id}"
@@ -83,7 +81,7 @@ class Asking:
     async def trail(self, signal_id: str) -> list[str]:
         self._check_allowed()
         signal_id = signal_id.strip()
-        return command_replies.story(signal_id, await read_trail(self._bus, signal_id))
+        return command_replies.trail_lines(signal_id, await read_trail(self._bus, signal_id))
 
     async def positions(self) -> list[str]:
         self._check_allowed()
@@ -120,7 +118,7 @@ async def _click_reply(command: Awaitable[CardRequestAnswered | None]) -> list[s
     try:
         answer = await command
     except Outage:
-        return ["Redis is away, so your click may not have been recorded. Try again."]
+        return ["Redis is unreachable, so your click may not have been recorded. Try again."]
     if answer is None:
         return [
             "Your click is recorded, but approvals has not answered yet. "

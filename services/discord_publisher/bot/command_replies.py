@@ -21,7 +21,7 @@ _ROOM_FOR_THE_COUNT = 80
 
 
 def messages_for(lines: Sequence[str]) -> list[str]:
-    """The lines made inert, in as few messages as hold them. What is left out is counted."""
+    """Escape the lines and pack them into few messages. Lines that do not fit are counted."""
     messages: list[str] = []
     for index, line in enumerate(lines):
         text = escape(one_line(line, MAX_LINE))
@@ -36,11 +36,11 @@ def messages_for(lines: Sequence[str]) -> list[str]:
     return messages
 
 
-def story(signal_id: str, trail: Sequence[Event]) -> list[str]:
-    told = (event for event in trail if not isinstance(event, AnswerRecorded))
+def trail_lines(signal_id: str, trail: Sequence[Event]) -> list[str]:
+    events = (event for event in trail if not isinstance(event, AnswerRecorded))
     return [
         f"{signal_id}: {show_state(trail) or 'unknown'}",
-        *(f"{show_time(event.at)} · {describe_event(event)}" for event in told),
+        *(f"{show_time(event.at)} · {describe_event(event)}" for event in events),
     ]
 
 

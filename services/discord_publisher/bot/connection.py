@@ -19,7 +19,6 @@ log = structlog.get_logger()
 
 # discord.py waits out a rate limit of up to 30 s by itself, and retries five server errors in 25 s.
 LONGEST_RATE_LIMIT_SECONDS = 30
-DEADLINE_SECONDS = 35
 
 BAD_TOKEN = "Discord refuses the token: set DISCORD_BOT_TOKEN to the one on the bot's Bot page"
 
@@ -76,7 +75,7 @@ class Connection:
             if time.monotonic() < self._rate_limited_until:
                 raise Outage(self._last_error)
             try:
-                async with asyncio.timeout(DEADLINE_SECONDS):
+                async with asyncio.timeout(self._settings.request_seconds):
                     self._client = self._client or await self._log_in()
                     yield self._client.get_partial_messageable(self.id)
             except discord.RateLimited as error:

@@ -16,10 +16,10 @@ import yarl
 from discord import app_commands
 from discord.gateway import DiscordWebSocket
 
-from services.discord_publisher.bot.actions import Asking
+from services.discord_publisher.bot.actions import InteractionActions
 from services.discord_publisher.bot.buttons import CardButton, Click, objection_form, objection_in
-from services.discord_publisher.bot.connection import BAD_TOKEN, DEADLINE_SECONDS, log_in, requester
-from services.discord_publisher.bot.interactions import Question, add_commands, answer, open_form
+from services.discord_publisher.bot.connection import BAD_TOKEN, log_in, requester
+from services.discord_publisher.bot.interactions import Command, add_commands, answer, open_form
 from services.discord_publisher.bot.whale_replies import ReplyReader, replied_to
 from shared.bus import ConsumerConfig
 from shared.config.external_services import DiscordSettings
@@ -40,11 +40,11 @@ class Gateway:
     def __init__(
         self,
         settings: DiscordSettings,
-        asking: Callable[[int, Requester], Asking],
+        actions_for: Callable[[int, Requester], InteractionActions],
         replies: ReplyReader,
         consumer_config: ConsumerConfig,
     ) -> None:
-        self.settings, self.asking, self.replies = settings, asking, replies
+        self.settings, self.actions_for, self.replies = settings, actions_for, replies
         self.consumer_config = consumer_config
         self.has_commands = False
         self._reads_content = True
@@ -144,12 +144,12 @@ class _Bot(discord.Client):
         self._resume_timeout = asyncio.timeout(None)
         self._answering: set[asyncio.Task[None]] = set()
         self._tree = app_commands.CommandTree(self)
-        add_commands(self._tree, self._ask)
+        add_commands(self._tree, self._run)
         self.add_dynamic_items(CardButton)
 
     async def listen(self) -> None:
         settings = self._gateway.settings
-        async with asyncio.timeout(DEADLINE_SECONDS):
+        async with asyncio.timeout(settings.request_seconds):
             self._traders = await log_in(self, settings)
             url = settings.gateway_url
             if settings.api_url and not url:  # A custom API server names its own gateway.
@@ -194,13 +194,13 @@ class _Bot(discord.Client):
             return
         verb, signal_id, revision = click
         if decision := DECISION_WORDS.get(verb):
-            self._ask(interaction, lambda asking: asking.decide(signal_id, decision, revision))
+            self._run(interaction, lambda actions: actions.decide(signal_id, decision, revision))
         elif verb == "dive":
-            self._ask(interaction, lambda asking: asking.dive(signal_id))
+            self._run(interaction, lambda actions: actions.deep_dive(signal_id))
         elif interaction.user.id not in self._traders:  # Refused now, and not after typing.
             self._submit_objection(interaction, click, "")
-        elif await self._asking(interaction).is_halted():
-            self._ask(interaction, Asking.refuse_sitting)
+        elif await self._actions(interaction).is_halted():
+            self._run(interaction, InteractionActions.refuse_reevaluation)
         else:
             await open_form(interaction, objection_form(click))
 
@@ -215,16 +215,16 @@ class _Bot(discord.Client):
             gateway.spawn(gateway.retry(lambda: gateway.replies.receive(message)))
 
     def _submit_objection(self, interaction: discord.Interaction, click: Click, text: str) -> None:
-        self._ask(
-            interaction, lambda asking: asking.push_back(click.signal_id, text, click.revision)
+        self._run(
+            interaction, lambda actions: actions.reevaluate(click.signal_id, text, click.revision)
         )
 
-    def _asking(self, interaction: discord.Interaction) -> Asking:
-        return self._gateway.asking(interaction.id, requester(interaction.user, self._traders))
+    def _actions(self, interaction: discord.Interaction) -> InteractionActions:
+        return self._gateway.actions_for(interaction.id, requester(interaction.user, self._traders))
 
-    def _ask(self, interaction: discord.Interaction, question: Question) -> None:
-        asking = self._asking(interaction)
-        self._answering.add(task := self._gateway.spawn(answer(interaction, asking, question)))
+    def _run(self, interaction: discord.Interaction, command: Command) -> None:
+        actions = self._actions(interaction)
+        self._answering.add(task := self._gateway.spawn(answer(interaction, actions, command)))
         task.add_done_callback(self._answering.discard)
 
     async def _register_commands(self) -> None:

@@ -8,21 +8,21 @@ import discord
 import structlog
 from discord import app_commands
 
-from services.discord_publisher.bot.actions import Asking
+from services.discord_publisher.bot.actions import InteractionActions
 from services.discord_publisher.bot.command_replies import messages_for
 from shared.core.errors import Outage, UserError
 from shared.events.requests import MAX_REASON_CHARS
 
 log = structlog.get_logger()
 
-Question = Callable[[Asking], Awaitable[list[str]]]
+Command = Callable[[InteractionActions], Awaitable[list[str]]]
 
 _ALREADY_ACKNOWLEDGED = 40060
 _FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 
 
 def add_commands(
-    tree: app_commands.CommandTree, ask: Callable[[discord.Interaction, Question], None]
+    tree: app_commands.CommandTree, run: Callable[[discord.Interaction, Command], None]
 ) -> None:
     @tree.command(description="Have the committee review your own idea, skipping the gates")
     @app_commands.describe(ticker="Such as SPY", side="long or short")
@@ -31,7 +31,7 @@ def add_commands(
         ticker: app_commands.Range[str, 1, 60],
         side: app_commands.Range[str, 1, 20],
     ) -> None:
-        ask(interaction, lambda asking: asking.review(ticker, side))
+        run(interaction, lambda actions: actions.review(ticker, side))
 
     @tree.command(description="Show all that has happened to a signal")
     @app_commands.rename(signal_id="id")
@@ -39,11 +39,11 @@ def add_commands(
     async def trail(
         interaction: discord.Interaction, signal_id: app_commands.Range[str, 1, 100]
     ) -> None:
-        ask(interaction, lambda asking: asking.trail(signal_id))
+        run(interaction, lambda actions: actions.trail(signal_id))
 
     @tree.command(description="Show the book, and the Takes that it does not hold yet")
     async def positions(interaction: discord.Interaction) -> None:
-        ask(interaction, Asking.positions)
+        run(interaction, InteractionActions.positions)
 
     @tree.command(description="Admit nothing, call no model and approve nothing, until resumed")
     @app_commands.describe(reason="Why, for the record")
@@ -51,24 +51,26 @@ def add_commands(
         interaction: discord.Interaction,
         reason: app_commands.Range[str, 1, MAX_REASON_CHARS] | None = None,
     ) -> None:
-        ask(interaction, lambda asking: asking.halt(reason))
+        run(interaction, lambda actions: actions.halt(reason))
 
     @tree.command(description="End a halt")
     async def resume(interaction: discord.Interaction) -> None:
-        ask(interaction, Asking.resume)
+        run(interaction, InteractionActions.resume)
 
     @tree.command(description="Show the health of the workers, the feeds and the budget")
     async def status(interaction: discord.Interaction) -> None:
-        ask(interaction, Asking.status)
+        run(interaction, InteractionActions.status)
 
     @tree.command(description="Show, to you alone, the open cards' tokens for your assistant")
     async def token(interaction: discord.Interaction) -> None:
-        ask(interaction, Asking.tokens)
+        run(interaction, InteractionActions.tokens)
 
 
-async def answer(interaction: discord.Interaction, asking: Asking, question: Question) -> None:
+async def answer(
+    interaction: discord.Interaction, actions: InteractionActions, command: Command
+) -> None:
     """Acknowledge and act concurrently: Discord allows only 3 s, and prices move."""
-    ours, lines = await asyncio.gather(_acknowledge(interaction), _lines(asking, question))
+    ours, lines = await asyncio.gather(_acknowledge(interaction), _lines(actions, command))
     if not ours:
         return
     first, *more = messages_for(lines)
@@ -100,9 +102,9 @@ async def _respond(response: Awaitable[object]) -> bool:
     return True
 
 
-async def _lines(asking: Asking, question: Question) -> list[str]:
+async def _lines(actions: InteractionActions, command: Command) -> list[str]:
     try:
-        return await question(asking)
+        return await command(actions)
     except UserError as error:
         return [f"Refused: {error}."]
     except Outage:
