@@ -1,4 +1,4 @@
-"""How things stand this morning: health, the regime, the catalysts and the open cards."""
+"""Sections on the current state: health, the regime, today's catalysts and the open cards."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, tzinfo
@@ -16,9 +16,9 @@ Catalysts = Fact[tuple[Catalyst, ...]]
 
 
 def health_section(health: Health, halt_seconds: float) -> Section:
-    titles = "; ".join(trouble.title for trouble in health.troubles)
+    titles = "; ".join(problem.title for problem in health.troubles)
     gist = f"{health.tier}, {titles}" if titles else health.tier
-    latency = f"Halt latency: {1000 * halt_seconds:,.1f} ms, in a rehearsal that stores nothing"
+    latency = f"Halt latency: {1000 * halt_seconds:,.1f} ms, measured without halting"
     return section("Health", gist, [*health_lines(health)[1:], latency])
 
 
@@ -28,25 +28,25 @@ def regime_section(regime: Regime) -> Section:
 
 
 def catalysts_section(
-    day: date, macro: Catalysts, held: Mapping[str, Catalysts], unasked: str | None
+    day: date, macro: Catalysts, held: Mapping[str, Catalysts], skipped: str | None
 ) -> Section:
-    """`unasked` says why some held tickers were not looked up, if any were not."""
+    """`skipped` says why some held tickers were not looked up, if any were not."""
     events: list[str] = []
     lines: list[str] = []
-    doubts = [unasked] if unasked else []
-    for whose, fact in [*held.items(), ("", macro)]:
+    caveats = [skipped] if skipped else []
+    for ticker, fact in [*held.items(), ("", macro)]:
         for each in (each for each in fact.value or () if each.date == day):
-            events.append(each.event if whose in each.event else f"{whose} {each.event}")
+            events.append(each.event if ticker in each.event else f"{ticker} {each.event}")
             impact = f", {each.impact.lower()} impact" if each.impact else ""
-            lines.append(f"{events[-1]}{impact}{', which you hold' if whose else ''}")
+            lines.append(f"{events[-1]}{impact}{', which you hold' if ticker else ''}")
         if fact.status != "ok":
             state = "stale" if fact.status == "stale" else "unknown"
-            doubts.append(f"Events of {whose or 'the economy'} are {state}: {fact.note}")
-    if doubts:
+            caveats.append(f"Events of {ticker or 'the economy'} are {state}: {fact.note}")
+    if caveats:
         gist = f"(partly known) {'; '.join(events)}" if events else "catalysts unknown"
     else:
         gist = "; ".join(events) or "no catalysts"
-    return section("Today", gist, [*lines, *doubts])
+    return section("Today", gist, [*lines, *caveats])
 
 
 def cards_section(cards: Sequence[CardView], zone: tzinfo) -> Section:

@@ -8,13 +8,13 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
+from shared.config.workers import WORKERS, groups_of_worker
 from shared.views.health import Health
 from shared.views.totals import Totals
-from shared.views.worker_health import WORKERS
 
 MAX_SOURCES = 50  # Senders name them, so nothing else limits their number.
 
-_GROUPS = {group for name, others in WORKERS.items() for group in (name, *others)}
+_GROUPS = {group for name in WORKERS for group in groups_of_worker(name)}
 _PROBLEM_KINDS = (
     "redis",
     "workers",

@@ -1,4 +1,4 @@
-"""The price at a click, for which approvals waits a second and no longer."""
+"""Fetches the price at a click. Approvals waits one second for it."""
 
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ async def check_price(market: Market, step: Step[DecisionRequested]) -> list[Pri
     request = step.event
     if not request.wants_price:
         return []
-    # From the bus, not the step: another click on the card is no reason to ask again.
+    # Read from the bus, not the step, so that another click does not force a retry.
     card, now = card_view(await step.bus.trail(request.signal_id)), step.now()
     # The click may be stamped by a clock that is ahead of ours.
     left = min(request.at, now) + RECHECK_WAIT - MARGIN - now

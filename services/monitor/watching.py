@@ -1,4 +1,4 @@
-"""Following the price of each card that the trader is watching."""
+"""Polls the price of each card that the trader is watching."""
 
 import asyncio
 from functools import partial
@@ -16,31 +16,31 @@ from shared.views.card import card_view
 
 LONGEST_POLL_SECONDS = 60
 MAX_WATCHES = 200
-_QUOTES_AT_ONCE = 2  # The source must have room left for the price at a click.
+_QUOTES_AT_ONCE = 2  # Leaves the source free for the price at a click.
 
 
 async def poll_watches(bus: Bus, market: Market) -> None:
-    """Any number of replicas may poll: the card's trail lets only one of them speak up."""
+    """Any number of replicas may poll: the card's trail lets only one report a crossing."""
     slots = asyncio.Semaphore(_QUOTES_AT_ONCE)
 
-    async def follow(signal_id: str) -> None:
+    async def poll(signal_id: str) -> None:
         async with slots:
             if watch := watch_on(card_view(await bus.trail(signal_id)), bus.clock()):
                 quote = await read_fact(QUOTE, market, watch.made.signal, bus.clock())
-                await transact(bus, partial(_weigh, signal_id, quote))
+                await transact(bus, partial(_decide, signal_id, quote))
 
     unexpired = {
         event.subject
         for event in await bus.trail(WATCHES_TRAIL, last=MAX_WATCHES)
         if isinstance(event, DecisionMade) and bus.clock() < event.card.expires_at
     }
-    # Every card has its turn before the fault of one is raised.
-    for fault in await asyncio.gather(*map(follow, unexpired), return_exceptions=True):
-        if fault:
-            raise fault
+    # One card's error is raised only after every card has been polled.
+    for error in await asyncio.gather(*map(poll, unexpired), return_exceptions=True):
+        if error:
+            raise error
 
 
-async def _weigh(signal_id: str, quote: Fact[float], transaction: Transaction) -> list[Event]:
+async def _decide(signal_id: str, quote: Fact[float], transaction: Transaction) -> list[Event]:
     regime = await read_regime(transaction)
     card, now = card_view(await transaction.trail(signal_id)), transaction.now()
     return announce_crossing(card, quote, regime.in_force(now), now)

@@ -18,7 +18,7 @@ from shared.events.alerts import SignalReceived
 from shared.views.feed_health import source_of
 from shared.views.health import Health
 from shared.views.problems import worker_problem
-from shared.views.worker_health import Limits, replaced, worker_health
+from shared.views.worker_health import Limits, replaced_replicas, worker_health
 
 log = structlog.get_logger()
 
@@ -58,7 +58,7 @@ async def monitor_watchdog(bus: Bus, settings: Settings, timing: Timing = _DEFAU
 
 async def _read_health(bus: Bus, settings: Settings) -> Health:
     health, health_data = await read_health_and_data(bus, settings, Limits())
-    await forget_replicas(bus, replaced(health_data, Limits(), health.at))
+    await forget_replicas(bus, replaced_replicas(health_data, Limits(), health.at))
     return health
 
 

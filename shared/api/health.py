@@ -52,7 +52,7 @@ async def read_health_and_data(
             health_data = await read_health_data(bus)
             health = await _collect(bus, settings, health_data, limits)
     except (Outage, TimeoutError) as error:
-        cause, health_data = str(error) or "Redis is away: it does not answer", HealthData()
+        cause, health_data = str(error) or "Redis is unreachable: it does not answer", HealthData()
         losses = tuple(bus.watermark.open_losses) if bus.watermark else ()
         health = Health(at=bus.clock(), redis_outage=cause, losses=losses)
     health = replace(health, disk=_disk(settings.data_dir), setting_faults=dict(settings.faults))
@@ -74,13 +74,15 @@ async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits
         else []
     )
     observed = regime_view(last).observed
-    limits = limits._replace(
-        sitting=rules.llm.deadline_seconds if settings.card_llm else 0,
-        work=60 * rules.assistant.work_minutes,
-        research=60 * (rules.research.max_minutes + 5),  # Data requests can overrun.
-        study=rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # Plus downloads.
-        backlog_entries=rules.watchdog.max_backlog,
-    )
+    extra_stall = {
+        "committee": rules.llm.deadline_seconds if settings.card_llm else 0,
+        "assistant": 60 * rules.assistant.work_minutes,
+        "replay": 60 * rules.assistant.work_minutes,
+        "research": 60 * (rules.research.max_minutes + 5),  # Its last data may come after that.
+        "earnings": rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # With reading.
+        "filings": 120,  # One poll of EDGAR for every watched ticker.
+    }
+    limits = limits._replace(extra_stall=extra_stall, backlog_entries=rules.watchdog.max_backlog)
     info = await read_info(bus, "server", "memory")
     return Health(
         at=now,

@@ -1,4 +1,4 @@
-"""The `alarms` stream: what has gone wrong, and when it came right."""
+"""The `alarms` stream: problems, and their ends."""
 
 from typing import ClassVar
 
@@ -7,9 +7,9 @@ from shared.events.base import Event, Record, Time
 ALARMS_TRAIL = "@alarms"
 
 
-def incident_trail(spell: str) -> str:
-    """The trail of one spell of trouble: its alarm, and then its all-clear."""
-    return f"@alarm/{spell}"
+def incident_trail(incident_id: str) -> str:
+    """The trail of one incident: its alarm, and then its all-clear."""
+    return f"@alarm/{incident_id}"
 
 
 class OpenAlarm(Record, frozen=True, kw_only=True):
@@ -22,15 +22,17 @@ class OpenAlarm(Record, frozen=True, kw_only=True):
 
 
 class AlarmEvent(Event, frozen=True, kw_only=True):
-    """Either end of one spell of trouble."""
+    """Either end of one incident."""
 
     stream: ClassVar[str] = "alarms"
 
     key: str  # What is wrong, such as worker:gatekeeper.
     title: str
     text: str = ""
-    spell: str = ""
-    owed_to: tuple[str, ...] = ()  # The channels that are yet to hear. None, if sent directly.
+    spell: str = ""  # The incident's id.
+    owed_to: tuple[
+        str, ...
+    ] = ()  # The channels that get it from the stream; none if sent directly.
     still_open: dict[str, OpenAlarm] = {}  # After this event, so that only the last need be read.
 
     @property
@@ -47,4 +49,4 @@ class AlarmRaised(AlarmEvent, frozen=True, kw_only=True, tag="alarm.raised.v1"):
 
 
 class AlarmCleared(AlarmEvent, frozen=True, kw_only=True, tag="alarm.cleared.v1"):
-    """It has come right."""
+    """The problem has ended."""

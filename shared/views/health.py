@@ -36,7 +36,7 @@ _MB = 1024 * 1024
 
 
 class Disk(msgspec.Struct, frozen=True):
-    """The one that holds the data folder, on the machine that asked."""
+    """The disk that holds the data folder on this machine."""
 
     free_bytes: int
     total_bytes: int
@@ -47,7 +47,7 @@ class Disk(msgspec.Struct, frozen=True):
 
 
 class Health(msgspec.Struct, frozen=True, kw_only=True):
-    """While Redis is away only the disk, the losses and the settings are known."""
+    """While Redis is unreachable only the disk, the losses and the settings are known."""
 
     at: datetime
     tier: Tier = "NORMAL"
@@ -72,76 +72,76 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     setting_faults: dict[str, str] = {}  # The message, by setting.
 
 
-def diagnose(signs: Health, rules: WatchdogRules) -> Health:
-    """The same signs, with their troubles and their tier."""
-    troubles = tuple(each for each in _troubles(signs, rules) if each.key not in rules.ignore)
-    keys = {trouble.key for trouble in troubles}
+def diagnose(health: Health, rules: WatchdogRules) -> Health:
+    """Fill in the problems and the tier."""
+    problems = tuple(each for each in _problems(health, rules) if each.key not in rules.ignore)
+    keys = {problem.key for problem in problems}
     critical = {name for name, spec in WORKERS.items() if spec.is_critical}
-    broken = [w for w in signs.workers if w.name in critical and w.state != "behind"]
-    tier: Tier = "DEGRADED" if troubles else "NORMAL"
+    broken = [w for w in health.workers if w.name in critical and w.state != "behind"]
+    tier: Tier = "DEGRADED" if problems else "NORMAL"
     if keys & {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}:
         tier = "DOWN"
-    if "memory" in keys and signs.memory and signs.memory.is_full:
+    if "memory" in keys and health.memory and health.memory.is_full:
         tier = "DOWN"
-    if signs.halt:
+    if health.halt:
         tier = "HALTED"
-    return msgspec.structs.replace(signs, troubles=troubles, tier=tier)
+    return msgspec.structs.replace(health, troubles=problems, tier=tier)
 
 
-def _troubles(signs: Health, rules: WatchdogRules) -> Iterator[Problem]:
-    yield from _of_storage(signs, rules)  # First, since they cause many of the others.
-    for name, fault in signs.setting_faults.items():
+def _problems(health: Health, rules: WatchdogRules) -> Iterator[Problem]:
+    yield from _storage_problems(health, rules)  # First, since they cause many of the others.
+    for name, fault in health.setting_faults.items():
         title = "rules.toml is invalid" if name == "rules" else "A setting is invalid"
-        mend = "Correct it: the desk cannot start until then. This status uses the defaults."
-        yield Problem(f"setting:{name}", title, one_line(fault, 400), mend)
-    if signs.redis_outage:
-        yield redis_problem(signs.redis_outage)
+        fix = "Correct it: the desk cannot start until then. This status uses the defaults."
+        yield Problem(f"setting:{name}", title, one_line(fault, 400), fix)
+    if health.redis_outage:
+        yield redis_problem(health.redis_outage)
     else:
-        yield from _of_workers(signs)
-        yield from _of_the_outside(signs)
-    if letters := signs.dead_letters:
+        yield from _worker_problems(health)
+        yield from _external_problems(health)
+    if letters := health.dead_letters:
         last = letters[-1]
         text = f"{len(letters):,} open. The latest is from {last.worker}: {last.error}"
-        mend = "Retry or dismiss each: committee dead"
-        yield Problem("dead-letters", "A dead letter is waiting", one_line(text, 400), mend)
-    if (failures := signs.archiving) and failures.rounds > 1:
+        fix = "Retry or dismiss each: committee dead"
+        yield Problem("dead-letters", "A dead letter is waiting", one_line(text, 400), fix)
+    if (failures := health.archiving) and failures.rounds > 1:
         text = f"{failures.rounds} rounds in a row, so Redis grows: {one_line(failures.cause, 300)}"
         yield Problem("archive", "Archiving keeps failing", text, "Try it: committee archive")
-    if signs.faulty_segments:
-        yield segments_problem(signs.faulty_segments)
-    if signs.backup and (problem := backup_problem(signs.backup, signs.at)):
+    if health.faulty_segments:
+        yield segments_problem(health.faulty_segments)
+    if health.backup and (problem := backup_problem(health.backup, health.at)):
         yield Problem("backup", *problem)
 
 
-def _of_storage(signs: Health, rules: WatchdogRules) -> Iterator[Problem]:
-    if (disk := signs.disk) and (disk.is_full or disk.free_bytes < rules.min_free_mb * _MB):
+def _storage_problems(health: Health, rules: WatchdogRules) -> Iterator[Problem]:
+    if (disk := health.disk) and (disk.is_full or disk.free_bytes < rules.min_free_mb * _MB):
         title = "The disk is full" if disk.is_full else "The disk is nearly full"
         text = f"The data folder's disk has {disk.free_bytes // _MB:,} MB free."
         effect = " A Redis on that disk stops at each write." if disk.is_full else ""
         yield Problem("disk", title, text + effect, "Free some space.")
-    if signs.memory and (trouble := memory_problem(signs.memory)):
-        yield trouble
-    yield from map(loss_problem, signs.losses)
+    if health.memory and (problem := memory_problem(health.memory)):
+        yield problem
+    yield from map(loss_problem, health.losses)
 
 
-def _what_is_full(signs: Health) -> str | None:
-    if signs.disk and signs.disk.is_full:
+def _what_is_full(health: Health) -> str | None:
+    if health.disk and health.disk.is_full:
         return "the disk is full"
-    return "Redis is out of memory" if signs.memory and signs.memory.is_full else None
+    return "Redis is out of memory" if health.memory and health.memory.is_full else None
 
 
-def _of_workers(signs: Health) -> Iterator[Problem]:
-    if not any(worker.is_running for worker in signs.workers if worker.name != LENS):
+def _worker_problems(health: Health) -> Iterator[Problem]:
+    if not any(worker.is_running for worker in health.workers if worker.name != LENS):
         title, text = "Nothing is running", "No worker has a heartbeat."
-        mend = "Start it: committee up"
-        if full := _what_is_full(signs):
+        fix = "Start it: committee up"
+        if full := _what_is_full(health):
             title, text = "No worker can be heard", f"A heartbeat cannot be saved while {full}."
-            mend = "Make room. A desk that is running then goes on by itself."
-        yield Problem("workers", title, text, mend)
+            fix = "Make room. A desk that is running then goes on by itself."
+        yield Problem("workers", title, text, fix)
         return
-    for worker in signs.workers:
-        if trouble := worker_problem(worker):
-            yield trouble
+    for worker in health.workers:
+        if problem := worker_problem(worker):
+            yield problem
         if worker.lost_replicas:
             yield Problem(
                 f"replica:{worker.name}",
@@ -151,17 +151,17 @@ def _of_workers(signs: Health) -> Iterator[Problem]:
             )
 
 
-def _of_the_outside(signs: Health) -> Iterator[Problem]:
-    running = {worker.name for worker in signs.workers if worker.is_running}
-    for feed in signs.feeds:
-        # With no context worker nobody measures the regime, and that is already told.
+def _external_problems(health: Health) -> Iterator[Problem]:
+    running = {worker.name for worker in health.workers if worker.is_running}
+    for feed in health.feeds:
+        # With no context worker nobody measures the regime, which is already reported.
         if feed.state == "stale" and (feed.name != "regime" or "context" in running):
             title, text = f"The {feed.name} feed is stale", one_line(feed.note or "No answer", 400)
             yield Problem(f"feed:{feed.name}", title, text, "Check it: committee doctor")
-    for provider, cause in signs.model_outages.items():
-        title, mend = f"The {provider} models do not answer", "Check the key and the credit."
-        yield Problem(f"model:{provider}", title, one_line(cause, 400), mend)
-    for source in signs.sources:
+    for provider, cause in health.model_outages.items():
+        title, fix = f"The {provider} models do not answer", "Check the key and the credit."
+        yield Problem(f"model:{provider}", title, one_line(cause, 400), fix)
+    for source in health.sources:
         if source.state == "quiet":
             yield Problem(
                 f"source:{source.name}",
@@ -178,8 +178,8 @@ def health_lines(health: Health) -> list[str]:
     lines = [f"{health.tier} at {show_time(health.at)}"]
     if health.halt:
         lines.append(one_line(f"Halted {show_halt(health.halt)}", 300))
-    for trouble in health.troubles:
-        lines += [f"! {trouble.title}. {trouble.text}", f"  {trouble.mend}"]
+    for problem in health.troubles:
+        lines += [f"! {problem.title}. {problem.text}", f"  {problem.mend}"]
     if not health.redis_outage:
         lines += [f"{label}: {', '.join(parts) or 'none'}" for label, parts in _parts(health)]
     if health.spent:
@@ -194,7 +194,7 @@ def health_lines(health: Health) -> list[str]:
 
 
 def _show_workers(workers: Sequence[WorkerHealth]) -> list[str]:
-    """The unwell first. The rest share one heartbeat, or the line would outgrow a briefing's."""
+    """Unhealthy workers first. The rest share one heartbeat age, to fit a briefing's line."""
 
     def name(each: WorkerHealth) -> str:
         return f"{each.name} x{each.replicas}" if each.replicas > 1 else each.name
@@ -207,10 +207,10 @@ def _show_workers(workers: Sequence[WorkerHealth]) -> list[str]:
         for each in workers
         if each.state not in ("ok", "unused")
     ]
-    if well := [each for each in workers if each.state == "ok"]:
-        oldest = max(each.heartbeat_age_seconds or 0 for each in well)
+    if healthy := [each for each in workers if each.state == "ok"]:
+        oldest = max(each.heartbeat_age_seconds or 0 for each in healthy)
         shown.append(
-            f"{len(well)} ok{heard('heard at most', oldest)}: {', '.join(map(name, well))}"
+            f"{len(healthy)} ok{heard('heard at most', oldest)}: {', '.join(map(name, healthy))}"
         )
     return shown
 

@@ -1,4 +1,4 @@
-"""A trouble, and the words for those that more than one surface tells."""
+"""`Problem`, and the wording of those that more than one surface shows."""
 
 from collections.abc import Iterable, Mapping
 
@@ -18,19 +18,19 @@ class Problem(msgspec.Struct, frozen=True):
     key: str  # The same for as long as it lasts, such as worker:gatekeeper.
     title: str
     text: str
-    mend: str
+    mend: str  # How to fix it. The name is a JSON key.
 
 
 def redis_problem(cause: str, others: Iterable[Problem] = ()) -> Problem:
-    """A full disk is the likely cause, and gets no alarm of its own while Redis is away."""
+    """A full disk is the likely cause, and has no alarm while Redis is unreachable."""
     refuses = cause.startswith("Redis refuses")
-    mend = "Free its memory or its disk." if refuses else "Start Redis, or check REDIS_URL."
+    fix = "Free its memory or its disk." if refuses else "Start Redis, or check REDIS_URL."
     disk = [f"{each.text} {each.mend}" for each in others if each.key == "disk"]
     return Problem(
         REDIS,
-        "Redis refuses to work" if refuses else "Redis is away",
+        "Redis refuses to work" if refuses else "Redis is unreachable",
         f"No alert can be stored and no card made. {one_line(cause, 300)}",
-        " ".join([*disk, mend]),
+        " ".join([*disk, fix]),
     )
 
 
@@ -52,12 +52,12 @@ def segments_problem(faults: Mapping[str, str]) -> Problem:
 
 def memory_problem(memory: Memory) -> Problem | None:
     text = f"It uses {memory.used_bytes / _MB:,.1f} MB of {memory.limit_bytes / _MB:,.1f} MB"
-    mend = "Raise maxmemory, and then make room: committee archive --days 7"
+    fix = "Raise maxmemory, and then make room: committee archive --days 7"
     if memory.is_full:
-        return Problem("memory", "Redis is out of memory", f"{text}, so any write may fail.", mend)
+        return Problem("memory", "Redis is out of memory", f"{text}, so any write may fail.", fix)
     if memory.used_bytes > 0.9 * memory.limit_bytes:
         text += ", and at that limit it refuses alerts."
-        return Problem("memory", "Redis is nearly out of memory", text, mend)
+        return Problem("memory", "Redis is nearly out of memory", text, fix)
     return None
 
 
@@ -66,11 +66,11 @@ def worker_problem(worker: WorkerHealth) -> Problem | None:
     text = f"{one_line(worker.note or '', 400).rstrip('.')}."
     match worker.state:
         case "dead" if name == LENS:
-            mend = "Restart your MCP client. Answers are still written to the responses folder."
-            return Problem(key, "The assistant's lens is down", text.capitalize(), mend)
+            fix = "Restart your MCP client. Answers are still written to the responses folder."
+            return Problem(key, "The assistant's lens is down", text.capitalize(), fix)
         case "dead" | "stopped" | "missing":
-            mend = f"Start it: committee run {name}"
-            return Problem(key, f"The {name} worker is down", text.capitalize(), mend)
+            fix = f"Start it: committee run {name}"
+            return Problem(key, f"The {name} worker is down", text.capitalize(), fix)
         case "stuck":
             return Problem(key, f"The {name} worker is stuck", text, "Read its log, or restart it.")
         case "behind":

@@ -1,34 +1,29 @@
-"""Which workers are at work, from their heartbeats and their backlogs."""
+"""Each worker's state, judged from its heartbeats and its backlogs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 import msgspec
 
-from shared.config import workers
+from shared.config.workers import WORKERS, groups_of_worker
 from shared.events.bus_records import Backlog, HealthData, Heartbeat
 from shared.formats.numbers import show_span
 
-WORKERS = {name: spec.groups for name, spec in workers.WORKERS.items()}
-# An MCP client starts and stops it at will, so only a killed one is missed, and not for long.
+# The MCP server. Its client starts and stops it, so only a killed one is reported, and briefly.
 LENS = "lens"
-_LENS_MISSED_FOR = timedelta(minutes=10)
+_LENS_REPORTED_FOR = timedelta(minutes=10)
 _FORGET_AFTER = timedelta(days=1)
-_LONGEST_POLL_SECONDS = 120  # Of EDGAR, for every watched ticker at its pace.
 
 State = Literal["ok", "behind", "stuck", "dead", "stopped", "missing", "unused"]
 
 
 class Limits(NamedTuple):
-    """In seconds, but for the count."""
+    """In seconds, except for `backlog_entries`."""
 
     silence: float = 20  # Three heartbeats missed.
     stall: float = 35  # Longer than a takeover, or all of an entry's retries.
-    sitting: float = 0  # What the committee may take on top, if it asks models.
-    work: float = 0  # What an assistant's reading or a what-if may take on top.
-    research: float = 0  # What a research run may take on top.
-    study: float = 0  # What an earnings study may take on top.
+    extra_stall: Mapping[str, float] = {}  # By group, for those whose work is slow.
     backlog_entries: int = 100
     longest_wait: float = 600
 
@@ -50,11 +45,11 @@ class WorkerHealth(msgspec.Struct, frozen=True):
 def worker_health(
     name: str, health_data: HealthData, limits: Limits, now: datetime
 ) -> WorkerHealth:
-    beats = _of(name, health_data)
+    beats = _heartbeats_of(name, health_data)
     age = round(max(0, min((_age(b.at, now) for b in beats), default=0)), 1) if beats else None
     if live := _live(beats, limits.silence, now):
         state, note = _progress(name, health_data, limits, now)
-        # Replicas that die together fall silent a heartbeat apart, and that is one trouble.
+        # Replicas that die together go silent up to a heartbeat apart: report one problem.
         lost = _lost(beats, _live(beats, 1.5 * limits.silence, now), now)
         hosts = tuple(sorted({beat.host for beat in live}))
         return WorkerHealth(name, state, len(live), lost, age, hosts, note)
@@ -63,41 +58,41 @@ def worker_health(
         return WorkerHealth(name, "dead", heartbeat_age_seconds=age, note=note)
     if name in health_data.roster:
         return WorkerHealth(name, "stopped", note="it was stopped, and not started again")
-    spec = workers.WORKERS[name]
+    spec = WORKERS[name]
     if spec.input_stream in health_data.used_streams:
         return WorkerHealth(name, "missing", note="it has never started, and work is waiting")
-    if spec.split_from and _live(_of(spec.split_from, health_data), limits.silence, now):
+    if spec.split_from and _live(_heartbeats_of(spec.split_from, health_data), limits.silence, now):
         return WorkerHealth(name, "missing", note=f"it has never started, so nothing {spec.job}")
     return WorkerHealth(name, "unused")
 
 
 def lens_health(health_data: HealthData, limits: Limits, now: datetime) -> list[WorkerHealth]:
-    """Nothing, unless a lens is open or is missed."""
-    beats = _of(LENS, health_data)
+    """Empty unless an MCP server is running or was recently killed."""
+    beats = _heartbeats_of(LENS, health_data)
     live = _live(beats, limits.silence, now)
-    missed = [b for b in beats if b not in live and not _is_past_missing(b, beats, now)]
-    if not (telling := missed or live):
+    killed = [b for b in beats if b not in live and not _is_forgotten(b, beats, now)]
+    if not (shown := killed or live):
         return []
-    age = round(max(0, min(_age(beat.at, now) for beat in telling)), 1)
-    note = f"its last heartbeat was {_span(age)} ago" if missed else None
+    age = round(max(0, min(_age(beat.at, now) for beat in shown)), 1)
+    note = f"its last heartbeat was {_span(age)} ago" if killed else None
     hosts = tuple(sorted({beat.host for beat in live}))
-    return [WorkerHealth(LENS, "dead" if missed else "ok", len(live), 0, age, hosts, note)]
+    return [WorkerHealth(LENS, "dead" if killed else "ok", len(live), 0, age, hosts, note)]
 
 
-def _is_past_missing(lens: Heartbeat, lenses: Sequence[Heartbeat], now: datetime) -> bool:
-    is_followed = any((other.started or other.at) > lens.at for other in lenses)
-    return is_followed or now - lens.at > _LENS_MISSED_FOR
+def _is_forgotten(lens: Heartbeat, lenses: Sequence[Heartbeat], now: datetime) -> bool:
+    is_replaced = any((other.started or other.at) > lens.at for other in lenses)
+    return is_replaced or now - lens.at > _LENS_REPORTED_FOR
 
 
-def replaced(health_data: HealthData, limits: Limits, now: datetime) -> list[str]:
-    """Replicas that were killed, and whose places have since been filled."""
+def replaced_replicas(health_data: HealthData, limits: Limits, now: datetime) -> list[str]:
+    """The names of killed replicas that have since been replaced."""
     names = []
     for name, beat in health_data.beats.items():
         if _age(beat.at, now) > 1.5 * limits.silence:
-            beats = _of(beat.group, health_data)
+            beats = _heartbeats_of(beat.group, health_data)
             live = _live(beats, limits.silence, now)
             if beat.group == LENS:
-                if _is_past_missing(beat, beats, now):
+                if _is_forgotten(beat, beats, now):
                     names.append(name)
             elif live and not _lost(beats, live, now):
                 names.append(name)
@@ -105,7 +100,7 @@ def replaced(health_data: HealthData, limits: Limits, now: datetime) -> list[str
 
 
 def _lost(beats: Sequence[Heartbeat], live: Sequence[Heartbeat], now: datetime) -> int:
-    """How many more ran side by side, when some replica last spoke, than run now."""
+    """How many fewer replicas run now than at the last heartbeat of a dead one."""
 
     def running_at(moment: datetime) -> int:
         return sum((b.started or b.at) <= moment and (b in live or moment <= b.at) for b in beats)
@@ -117,22 +112,14 @@ def _lost(beats: Sequence[Heartbeat], live: Sequence[Heartbeat], now: datetime) 
 def _progress(
     name: str, health_data: HealthData, limits: Limits, now: datetime
 ) -> tuple[State, str | None]:
-    on_top = {
-        "committee": limits.sitting,
-        "assistant": limits.work,
-        "replay": limits.work,
-        "research": limits.research,
-        "earnings": limits.study,
-        "filings": _LONGEST_POLL_SECONDS,
-    }
     found: tuple[State, str | None] = ("ok", None)
     for backlog in health_data.backlogs:
         age = backlog.oldest_age_seconds or 0
-        allowed = limits.stall + on_top.get(backlog.group, 0)
-        if age <= allowed or backlog.group not in workers.groups_of_worker(name):
+        allowed = limits.stall + limits.extra_stall.get(backlog.group, 0)
+        if age <= allowed or backlog.group not in groups_of_worker(name):
             continue
         # A group with no heartbeat, in a worker that has one, is switched off.
-        if not (live := _live(_of(backlog.group, health_data), limits.silence, now)):
+        if not (live := _live(_heartbeats_of(backlog.group, health_data), limits.silence, now)):
             continue
         idle = min(_age(beat.moved or beat.at, now) for beat in live)
         busy = max(_age(beat.busy_since or now, now) for beat in live)
@@ -152,7 +139,7 @@ def _waiting(backlog: Backlog) -> str:
     )
 
 
-def _of(group: str, health_data: HealthData) -> list[Heartbeat]:
+def _heartbeats_of(group: str, health_data: HealthData) -> list[Heartbeat]:
     return [beat for beat in health_data.beats.values() if beat.group == group]
 
 

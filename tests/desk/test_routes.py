@@ -33,7 +33,7 @@ from tests.whale_timer.test_whales import routed
 async def wiring(wiring, start):
     """With a whale prompt open beside the card."""
     await wiring.bus.append(routed())
-    await start(wiring.whale_timer())
+    await start(wiring.run("whale-timer"))
     await arrival(wiring.bus, WhalePrompted)
     return wiring
 
@@ -190,7 +190,7 @@ async def test_a_whale_that_is_confirmed_and_then_rejected_says_so(
     form.add_field("screenshot", SCREENSHOT, filename="flow.png")
     await visitor.post("/signals/w1/confirm", data=form)
 
-    await start(wiring.gatekeeper())
+    await start(wiring.run("gatekeeper"))
 
     await showing(visitor, "/?whale=w1", "confirmed, and then rejected: Duplicate XLF")
 
@@ -221,7 +221,7 @@ async def test_a_rejection_says_why_and_a_second_review_leads_to_the_open_one(
     post, shows, wiring, start
 ):
     await wiring.bus.append(*rejected("KO"))
-    await start(wiring.ingestor())
+    await start(wiring.run("ingestor"))
     await shows("/signals/sig_KO", 'class="note down">Rejected: Score 45 below threshold 60')
     await post("/signals/sig_KO/review")
     [asked] = await stored(wiring.bus, ReviewRequested)
@@ -275,7 +275,7 @@ async def test_a_signals_json_has_its_state_and_its_events(visitor):
 
 
 async def test_of_two_decisions_by_json_one_is_a_conflict(visitor, wiring, start):
-    await start(wiring.approvals())
+    await start(wiring.run("approvals"))
 
     def decide(word):
         return visitor.post(
@@ -289,7 +289,7 @@ async def test_of_two_decisions_by_json_one_is_a_conflict(visitor, wiring, start
 
 
 async def test_a_late_decision_by_json_is_a_conflict(visitor, wiring, start, clock):
-    await start(wiring.approvals())
+    await start(wiring.run("approvals"))
     clock.advance(hours=4)
 
     reply = await visitor.post(
@@ -307,7 +307,7 @@ async def test_with_approvals_away_a_decision_is_stored_and_counts_later(
     reply = await visitor.post(
         "/api/signals/sig_SPY/decision", json={"decision": "pass"}, headers=BEARER
     )
-    await start(wiring.approvals())
+    await start(wiring.run("approvals"))
 
     assert reply.status == 202
     assert len(await arrival(wiring.bus, DecisionMade)) == 1
@@ -333,7 +333,7 @@ async def test_a_bad_json_body_is_refused(visitor, nothing_changes, body, status
 async def test_with_redis_away_a_page_says_so_and_tries_again(make_settings, tmp_path, start):
     async with Bus(f"unix://{tmp_path}/none.sock") as bus:
         wiring = Wiring(bus, make_settings(COMMITTEE_DESK_TOKEN="open-sesame"))
-        await start(wiring.desk())
+        await start(wiring.run("desk"))
 
         async with aiohttp.request(
             "GET", f"http://{await wiring.desk_at}", headers=BEARER
@@ -349,7 +349,7 @@ async def test_an_objection_by_json_is_ordered_once_and_a_stale_decision_is_refu
         reply = await visitor.post(f"/api/signals/sig_SPY/{route}", json=body, headers=BEARER)
         return reply.status, await reply.json()
 
-    await start(wiring.approvals())
+    await start(wiring.run("approvals"))
 
     status, told = await post("objection", objection="CPI is tomorrow", revision=1)
     assert (status, told["revision"]) == (200, 2)
@@ -362,7 +362,7 @@ async def test_an_objection_by_json_is_ordered_once_and_a_stale_decision_is_refu
 
 async def test_a_page_that_has_fallen_behind_cannot_take_a_revised_card(post, wiring, start):
     await wiring.bus.append(revised())
-    await start(wiring.approvals())
+    await start(wiring.run("approvals"))
 
     await post("/signals/sig_SPY/decision", decision="take", revision="1")
 

@@ -33,7 +33,7 @@ def settings(make_settings):
 async def a_desk(bus, settings):
     wiring, jar = Wiring(bus, settings), aiohttp.CookieJar(unsafe=True)
     async with (
-        in_background(wiring.desk()),
+        in_background(wiring.run("desk")),
         aiohttp.ClientSession(f"http://{await wiring.desk_at}", cookie_jar=jar) as visitor,
     ):
         yield visitor
@@ -87,10 +87,10 @@ async def test_a_program_halts_and_the_metrics_show_what_followed(
     visitor, real_bus, settings, start
 ):
     wiring = Wiring(real_bus, settings)
-    await start(wiring.approvals())
+    await start(wiring.run("approvals"))
     first = await visitor.post("/api/halt", headers=BEARER)
     again = await visitor.post("/api/halt", headers=BEARER, json={"reason": "CPI"})
-    await start(wiring.gatekeeper())
+    await start(wiring.run("gatekeeper"))
     take = await visitor.post(
         "/api/signals/sig_SPY/decision", headers=BEARER, json={"decision": "take"}
     )
@@ -125,7 +125,7 @@ async def test_with_redis_away_the_desk_says_so_and_claims_nothing_else(settings
         assert samples.pop(("disk_free_bytes",)) > 0
         assert samples == {("redis_up",): 0, ("troubles", "redis"): 1}
         assert status.status == 200
-        assert "⚠ Redis is away" in await other.text()
+        assert "⚠ Redis is unreachable" in await other.text()
 
 
 def test_senders_cannot_make_labels_without_end_nor_crowd_out_a_quiet_source():

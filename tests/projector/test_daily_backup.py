@@ -180,7 +180,7 @@ async def test_the_projector_takes_one_with_no_setting(desk, real_bus, start, mo
     monkeypatch.setattr("services.projector.backup.daily._FIRST_CHECK_SECONDS", 0)
     await real_bus.append(admitted())
 
-    await start(Wiring(real_bus, desk.settings("")).projector())
+    await start(Wiring(real_bus, desk.settings("")).run("projector"))
 
     [file] = await eventually(desk.files)
     assert len(contents_of(file).events) == 1

@@ -8,7 +8,11 @@ from tests.builders import NOW
 
 
 @pytest.mark.parametrize(
-    ("worker", "limits"), [("research", Limits(research=1800)), ("earnings", Limits(study=1800))]
+    ("worker", "limits"),
+    [
+        ("research", Limits(extra_stall={"research": 1800})),
+        ("earnings", Limits(extra_stall={"earnings": 1800})),
+    ],
 )
 @pytest.mark.parametrize(("minutes", "state"), [(29, "ok"), (31, "stuck")])
 def test_a_long_job_within_its_limit_is_not_called_stuck(worker, limits, minutes, state):

@@ -141,11 +141,11 @@ async def test_a_redis_outage_is_one_alarm_and_is_recorded_afterwards(harness_on
     await harness.advance(10)
 
     server.connected = False
-    await harness.expect("ALARM: Redis is away")
+    await harness.expect("ALARM: Redis is unreachable")
     assert (await read_health(harness.bus, harness.settings)).tier == "DOWN"
     server.connected = True
 
-    await harness.expect("ALARM: Redis is away", "ALL CLEAR: Redis is back")
+    await harness.expect("ALARM: Redis is unreachable", "ALL CLEAR: Redis is back")
     assert [event.key for event in await stored(harness.bus, AlarmEvent)] == ["redis", "redis"]
 
 
@@ -157,7 +157,7 @@ async def test_a_redis_outage_alarm_mentions_a_disk_that_is_short_of_space(
     harness = harness_on(Bus(fakeredis.FakeAsyncRedis(connected=False, protocol=2), clock=clock))
     await harness.watchdog()
 
-    await harness.expect("ALARM: Redis is away")
+    await harness.expect("ALARM: Redis is unreachable")
 
     assert "MB free. Free some space." in harness.telegram.messages[0]["text"]
 

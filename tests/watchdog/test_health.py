@@ -16,7 +16,7 @@ from shared.events.model_calls import CallFinished, ProviderPaused, Spent
 from shared.events.regime import Reading
 from shared.views.feed_health import model_outage, regime_feed, sources_in
 from shared.views.health import Disk, Health, diagnose, health_lines
-from shared.views.worker_health import Limits, WorkerHealth, replaced, worker_health
+from shared.views.worker_health import Limits, WorkerHealth, replaced_replicas, worker_health
 from tests.builders import NOW, observed, received
 
 
@@ -40,7 +40,7 @@ def test_one_of_two_replicas_is_reported_lost_until_it_is_replaced():
     assert committee(survivor, killed).lost_replicas == 1
     assert committee(survivor, killed, successor).lost_replicas == 0
     beats = {"a": survivor, "b": killed, "c": successor}
-    assert replaced(HealthData(beats=beats), Limits(), NOW) == ["b"]
+    assert replaced_replicas(HealthData(beats=beats), Limits(), NOW) == ["b"]
 
 
 def test_a_lone_worker_restarted_twice_has_lost_no_replica():
@@ -55,7 +55,11 @@ def test_a_lone_worker_restarted_twice_has_lost_no_replica():
         (a_beat(moved=900), {"waiting": 1, "oldest": 2}, "ok"),
         (a_beat(moved=50), {"waiting": 1, "oldest": 50}, "stuck"),
         (a_beat(busy=50), {"waiting": 1, "oldest": 50}, "stuck"),
-        (a_beat(moved=50, busy=50), {"waiting": 1, "oldest": 50, "sitting": 60}, "ok"),
+        (
+            a_beat(moved=50, busy=50),
+            {"waiting": 1, "oldest": 50, "extra_stall": {"committee": 60}},
+            "ok",
+        ),
         (a_beat(), {"waiting": 5, "oldest": 50}, "ok"),
         (a_beat(), {"waiting": 500, "oldest": 50}, "behind"),
         (a_beat(silent=50), {"waiting": 500, "oldest": 50}, "dead"),
@@ -74,7 +78,9 @@ def test_an_assistants_work_within_its_limit_is_not_called_stuck(group, seconds,
     beats = {each: Heartbeat(each, "vps", NOW, busy_since=since) for each in ("assistant", group)}
     health_data = HealthData(beats=beats, backlogs=[Backlog(group, "intents", 1, seconds)])
 
-    assert worker_health("assistant", health_data, Limits(work=300), NOW).state == state
+    limits = Limits(extra_stall={"assistant": 300})
+
+    assert worker_health("assistant", health_data, limits, NOW).state == state
 
 
 def test_quiet_is_counted_in_trading_hours_and_a_source_can_be_retired():

@@ -1,10 +1,11 @@
 """A damaged archive, a full Redis and a full disk, as the health view reports them."""
 
+import os
+
 import pytest
 
 from shared.api.health import read_health
 from shared.bus import Bus
-from shared.bus.archiver import verify_segments
 from shared.bus.health_data import read_info
 from shared.bus.server.temporary import temporary_server
 from shared.config.rules import WatchdogRules
@@ -49,13 +50,13 @@ async def test_a_damaged_or_missing_segment_is_a_problem_until_it_is_back(
     assert "segments" not in await problems()
 
 
-async def test_each_check_reads_a_limited_amount_and_the_next_continues(
-    problems, segments, monkeypatch
-):
-    monkeypatch.setattr(verify_segments, "_BYTES_A_LOOK", 1)
+async def test_a_check_reads_about_16_mb_and_the_next_one_continues(problems, segments):
+    os.truncate(segments[0], 17 * 2**20)
     segments[1].write_bytes(b"?")
 
-    assert ["segments" in await problems() for _ in range(2)] == [False, True]
+    first, second = [(await problems())["segments"].text for _ in range(2)]
+
+    assert ["and 1 more" in first, "and 1 more" in second] == [False, True]
 
 
 async def test_a_redis_that_takes_a_probe_but_has_no_room_for_a_card_is_down(make_settings):
