@@ -10,7 +10,7 @@ import structlog
 
 from services.context.decide import MAX_TAKES, book_exposure, takes_since, truncate_book
 from services.context.earnings.moves import is_in_window
-from services.context.earnings.outlook import build_outlook
+from services.context.earnings_outlook import build_outlook
 from services.context.lessons import read_past_outcomes
 from services.context.option_chain import near_the_money
 from services.context.regime.refresh import refresh

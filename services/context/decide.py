@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import get_args
 
 from msgspec.structs import replace
 
 from services.context.book.exposure import measure_exposure
-from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, worst
 from shared.events.alerts import Breaker
 from shared.events.base import Event
 from shared.events.contexts import Book, Exposure, Fact, Take
@@ -16,6 +16,9 @@ from shared.formats.numbers import show_span
 from shared.formats.text import clip
 from shared.market.sectors import UNKNOWN
 
+# Source names, as cards show them.
+UPSTREAM = "upstream"
+DEFCON_LINE = "DEFCON line"
 OWN_RECORD = "stored alerts"
 
 POSITIONS_MAX_AGE = timedelta(days=3)  # So that a file saved on Friday lasts the weekend.
@@ -51,6 +54,10 @@ def defcon_reading(levels: Sequence[Defcon], saved_at: datetime, now: datetime) 
         defcon=worst(levels),
         note=_joined(old, differ),
     )
+
+
+def worst(levels: Iterable[Defcon]) -> Defcon:
+    return max(levels, key=get_args(Defcon).index)
 
 
 def _age_note(saved_at: datetime, now: datetime) -> str | None:

@@ -14,8 +14,8 @@ from services.context.calendars import catalysts
 from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
 from services.context.calendars.parse_file import CalendarFile
+from services.context.decide import UPSTREAM
 from services.context.earnings.edgar_moves import EdgarMoves
-from services.context.regime.combine_readings import UPSTREAM
 from services.context.upstream import fetch_breakers
 from shared.config.settings import Settings
 from shared.core.clock import Clock

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 from typing import Any, get_args
 
-from services.context.regime.combine_readings import UPSTREAM
+from services.context.decide import UPSTREAM
 from shared.events.alerts import Breaker
 from shared.events.contexts import Fact
 from shared.events.regime import Bias, Defcon, Reading

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from services.context.build_context import gather_context, read_book
-from services.context.earnings.prefetch import PREFETCH_MOVES_SECONDS, prefetch_moves
 from services.context.prefetch import (
+    PREFETCH_MOVES_SECONDS,
     PREFETCH_SECONDS,
     START_SECONDS,
     prefetch,
+    prefetch_moves,
     wait_until_warm,
 )
 from services.context.regime.refresh import refresh

@@ -23,7 +23,11 @@ def test_the_position_cap_says_when_it_binds():
     made = recommend(risk=ACCOUNT)
 
     assert made.plan.shares == 12
-    assert "Held to 12 shares by the 5% position cap of $1,250" in made.seats.risk.size
+    assert made.seats.risk.size == (
+        "Risk up to $250 (1% of the account), at $3.00 a share to the stop. "
+        "Held to 12 shares by the 5% position cap of $1,250, risking $36. "
+        "In options instead, pay no more than $250 in all."
+    )
 
 
 @pytest.mark.parametrize(

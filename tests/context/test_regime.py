@@ -3,7 +3,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.context.regime.combine_readings import UPSTREAM, Poll, observe, record
+from services.context.decide import UPSTREAM
+from services.context.regime.combine_readings import Poll, observe, record
 from services.context.regime.spy_vix_rule import Spy, read_by_rule
 from shared.events.notices import NoticeRequested
 from shared.events.regime import Reading, RegimeObserved, RegimePinned, RegimeUnpinned

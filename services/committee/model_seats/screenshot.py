@@ -16,9 +16,8 @@ def with_description(
         return replace(made, screenshot=f"None: {described.failure}.")
     reading = described.reply.description
     if described.struck:
-        reading += (
-            f" ({counted(described.struck, 'sentence')} struck, for figures that match no fact.)"
-        )
+        removed = counted(described.struck, "sentence")
+        reading += f" ({removed} struck, for figures that match no fact.)"
     own_words = signal.whale.description.removeprefix(SCREENSHOT_UNREAD)
     signal = replace(
         signal,

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from services.context.decide import UPSTREAM, worst
 from services.context.regime.spy_vix_rule import RULE
 from shared.events.base import Event
 from shared.events.notices import NoticeRequested
 from shared.events.regime import Bias, Defcon, Reading, Regime, RegimeObserved
 from shared.formats.numbers import show_span
 from shared.views.regime import NEVER_MEASURED, RegimeView
-
-UPSTREAM = "upstream"
-DEFCON_LINE = "DEFCON line"
 
 UPSTREAM_BIAS_MAX_AGE = timedelta(days=1)
 STORE_EVERY = timedelta(minutes=15)
@@ -26,10 +24,6 @@ class Poll(NamedTuple):
 
     at: datetime
     readings: Sequence[Reading]
-
-
-def worst(levels: Iterable[Defcon]) -> Defcon:
-    return max(levels, key=get_args(Defcon).index)
 
 
 def last_reading(view: RegimeView, source: str) -> Reading | None:

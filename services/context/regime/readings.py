@@ -10,7 +10,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from services.context import trader_files
-from services.context.regime.combine_readings import DEFCON_LINE, UPSTREAM, Poll, last_reading
+from services.context.decide import DEFCON_LINE, UPSTREAM
+from services.context.regime.combine_readings import Poll, last_reading
 from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream import fetch_composite
