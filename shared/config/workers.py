@@ -1,7 +1,7 @@
 """The one list of workers. A new worker is a folder in `services/` and an entry here.
 
-`run`, `up`, `alive`, `status`, the watchdog and the metrics all read it, and a test checks
-`compose.yaml` against it. It imports nothing, so that `committee --help` stays quick.
+`run`, `up`, `alive`, `status`, the watchdog, the archiver and the metrics read it, and a test
+checks `compose.yaml` against it. It has no heavy import, so `committee --help` stays quick.
 """
 
 from typing import NamedTuple
@@ -13,11 +13,12 @@ class WorkerSpec(NamedTuple):
     # a `Worker` to consume or a coroutine to await. `Wiring` fills in its parameters by name.
     entry_points: tuple[str, ...]
     groups: tuple[str, ...] = ()  # Its consumer groups, besides any of its own name.
+    optional_groups: tuple[str, ...] = ()  # Name prefixes of groups that a setting switches off.
     is_critical: bool = False  # Without it no alert becomes a card.
-    # A worker that has never started is reported as missing once this stream has an entry,
+    # This stream's entries are kept for it even if it has never started. If it is critical, it is
+    # then reported as missing.
     input_stream: str | None = None
-    # or while this worker, which did its job in an earlier release, is running.
-    split_from: str | None = None
+    split_from: str | None = None  # Did its job in an earlier release, so must not run without it.
 
 
 WORKERS = {
@@ -45,10 +46,13 @@ WORKERS = {
         "posts cards",
         ("discord_publisher.worker:run", "discord_publisher.charts:worker"),
         groups=("card-editor", "reply-reader", "charts"),
+        optional_groups=("card-editor",),
         is_critical=True,
         input_stream="recommendations",
     ),
-    "approvals": WorkerSpec("records decisions", ("approvals.worker:worker",)),
+    "approvals": WorkerSpec(
+        "records decisions", ("approvals.worker:worker",), input_stream="recommendations"
+    ),
     "monitor": WorkerSpec(
         "checks prices for clicks and watched cards",
         ("monitor.worker:run",),
@@ -63,12 +67,16 @@ WORKERS = {
         "raises alarms and writes the briefing",
         ("watchdog.worker:run", "briefing.worker:run"),
         groups=("briefing",),
+        optional_groups=("alarms-",),
     ),
     "assistant": WorkerSpec("answers intents", ("assistant.worker:run",), groups=("responses",)),
     "replay": WorkerSpec("runs what-if jobs", ("replay.worker:worker",)),
     "research": WorkerSpec("runs research jobs", ("research.worker:run",)),
     "earnings": WorkerSpec(
-        "runs earnings studies", ("earnings.worker:run",), groups=("filings", "study-files")
+        "runs earnings studies",
+        ("earnings.worker:run",),
+        groups=("filings", "study-files"),
+        optional_groups=("filings",),
     ),
 }
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import MAXYEAR, datetime, timedelta
 from typing import NamedTuple
 
+from shared.config.workers import WORKERS
 from shared.events.alerts import AlertRefused, BreakerReceived
 from shared.events.base import ONE_OFF_RESEND_WINDOW, Event
 from shared.events.bus_records import Heartbeat
@@ -49,19 +50,7 @@ _PERMANENT = {
     "@whale/": 1,
 }
 _KEPT_BY_DEFAULT = 500
-# The groups between an alert and its card. Entries wait for them even if they have never run.
-_REQUIRED_GROUPS = {
-    "alerts": ("gatekeeper",),
-    "verdicts": ("context",),
-    "contexts": ("committee",),
-    "recommendations": ("discord-publisher", "approvals"),
-}
-# Groups that run only under some setting, by name prefix, and the worker that runs each.
-_OPTIONAL_GROUPS = {
-    "card-editor": "discord-publisher",
-    "filings": "earnings",
-    "alarms-": "watchdog",
-}
+_OPTIONAL_GROUPS = {group: name for name, spec in WORKERS.items() for group in spec.optional_groups}
 _STARTUP_TIME = timedelta(minutes=2)  # A worker's groups do not all start at the same instant.
 
 
@@ -89,7 +78,7 @@ def retention_of(subject: str, events: Sequence[Event], now: datetime) -> Retent
 
 
 def required_groups(stream: str) -> tuple[str, ...]:
-    return _REQUIRED_GROUPS.get(stream, ())
+    return tuple(name for name, spec in WORKERS.items() if spec.input_stream == stream)
 
 
 def is_group_disabled(group: str, beats: Sequence[Heartbeat], now: datetime) -> bool:

@@ -59,7 +59,7 @@ def worker_health(
     if name in health_data.roster:
         return WorkerHealth(name, "stopped", note="it was stopped, and not started again")
     spec = WORKERS[name]
-    if spec.input_stream in health_data.used_streams:
+    if spec.is_critical and spec.input_stream in health_data.used_streams:
         return WorkerHealth(name, "missing", note="it has never started, and work is waiting")
     if spec.split_from and _live(_heartbeats_of(spec.split_from, health_data), limits.silence, now):
         return WorkerHealth(name, "missing", note=f"it has never started, so nothing {spec.job}")
