@@ -84,20 +84,18 @@ class ReadModels:
         stored = await self._transaction("BEGIN", Projection.position)
         losses = sorted((await read_losses(self._bus)).found)
         if stored and stored.version != VERSION:
-            # Two versions that run together must not keep undoing each other's rebuilds.
-            conflict = self._build and "another version of Committee has rebuilt it"
-        elif stored and not (
-            stored.losses == losses and await is_valid_cursor(self._bus, stored.cursor)
-        ):
-            # A command on another Redis server must not throw away the desk's tables.
-            conflict = not self._bus.watermark and "it was built from another history"
+            if self._build:  # Two running versions must not keep undoing each other's rebuilds.
+                self._leave_file("another version of Committee has rebuilt it")
         elif stored:
-            return stored
-        else:
-            conflict = None
-        if conflict and self._database.switch_to_memory(conflict):
-            raise StoreChanged
+            if stored.losses == losses and await is_valid_cursor(self._bus, stored.cursor):
+                return stored
+            if not self._bus.watermark:  # A command on another server keeps the desk's tables.
+                self._leave_file("it was built from another history")
         return await self._write(stored, Position(VERSION, secrets.token_hex(8), losses))
+
+    def _leave_file(self, cause: str) -> None:
+        if self._database.switch_to_memory(cause):
+            raise StoreChanged
 
     async def _write(
         self,

@@ -1,4 +1,4 @@
-"""The scorecard's answer in a sentence or two. It only repeats claims that stand below it."""
+"""The scorecard's answer in a sentence or two. It makes no claim that the tables do not."""
 
 from shared.formats.text import capital, join_words
 from shared.trading.confidence_intervals import MIN_BLOCKS, MIN_TRADES, Mean
@@ -19,7 +19,7 @@ def headline(card: Scorecard) -> str:
     means = {way: figure.mean_r for way, figure in card.ways.items()}
     money = _claims(means, _TRADES, "made money", "lost money")
     credit = _claims(card.edges, _CHOOSERS, "chose well", "chose badly")
-    # This is no sign of skill: in a falling market, whoever takes fewer longs comes out ahead.
+    # This does not show skill: in a falling market, whoever takes fewer longs comes out ahead.
     lead = _claims(card.edges, _YOU, "are ahead of the committee", "are behind the committee")
     if money or lead or credit:
         money = money or ["Nobody has clearly made or lost money."]

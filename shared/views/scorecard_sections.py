@@ -1,4 +1,4 @@
-"""What a scorecard says, for every surface to lay out. No claim goes past its interval."""
+"""The scorecard's tables and sentences. Each claim is limited by its confidence interval."""
 
 from typing import NamedTuple
 
@@ -54,7 +54,7 @@ class Line(NamedTuple):
 
     @property
     def is_good(self) -> bool | None:
-        """None if the record does not say."""
+        """None if the evidence is not enough to say."""
         sign = self.figure.mean_r.sign
         return None if sign in ("unclear", "too few") else (sign == "positive") != self.was_skipped
 
@@ -74,18 +74,18 @@ class Section(NamedTuple):
 
 def findings(card: Scorecard) -> list[str]:
     """Whether each of the three chooses well, and whether the trader beats the committee."""
-    duel = card.edges["trader_over_committee"]
-    standing = {
+    edge = card.edges["trader_over_committee"]
+    verdict = {
         "positive": "you came out ahead",
         "negative": "you came out behind",
         "unclear": "neither is clearly ahead",
         "too few": "there are too few trades to say who is ahead",
-    }[duel.sign]
-    if duel.is_borderline:
-        standing = f"you look {'ahead' if (duel.value or 0) > 0 else 'behind'}, {_BUT_LUCK}"
+    }[edge.sign]
+    if edge.is_borderline:
+        verdict = f"you look {'ahead' if (edge.value or 0) > 0 else 'behind'}, {_BUT_LUCK}"
     return [
         *(_comparison(card, edge) for edge in ("gates", "committee", "trader")),
-        f"Where you and the committee differed, {standing}{show_evidence(duel)}.",
+        f"Where you and the committee differed, {verdict}{show_evidence(edge)}.",
     ]
 
 
@@ -149,12 +149,12 @@ def delay(card: Scorecard) -> Section:
     )
     if unchecked:
         note += f" {counted(unchecked, 'Take')} could not be measured."
-    lapsed = Line("TAKEs that expired unanswered", card.delay.unanswered, was_skipped=True)
-    return Section("The delay in answering", [lapsed], (note,))
+    unanswered = Line("TAKEs that expired unanswered", card.delay.unanswered, was_skipped=True)
+    return Section("The delay in answering", [unanswered], (note,))
 
 
 def sections(card: Scorecard) -> list[Section]:
-    """Every table after the first, less those with no rows."""
+    """Every table after the first, except those with no rows."""
     calls = [
         Line(f"{action}, {conviction.lower()}", figure, was_skipped=action != "TAKE")
         for action, figures in card.by_conviction.items()
@@ -208,7 +208,7 @@ def show_rate(found: Rate) -> str:
 
 
 def show_count(found: Mean) -> str:
-    """With the blocks, where it is they that are too few."""
+    """The number of trades, and of blocks if there are too few of those."""
     trades = counted(found.count, "trade")
     return (
         f"{trades}, worth {counted(found.blocks, 'block')}" if found.has_too_few_blocks else trades

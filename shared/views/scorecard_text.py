@@ -59,7 +59,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
 
 
 def _rows(line: Line) -> list[tuple[str, ...]]:
-    """The figures, and under them their reading and ranges: side by side they pass the width."""
+    """The figures, with their verdict and ranges on a second row: one row would be too wide."""
     name, figure = f"  {line.name}", line.figure
     rate, mean = figure.win_rate, figure.mean_r
     if not figure.trades:

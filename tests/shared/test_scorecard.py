@@ -46,7 +46,7 @@ def test_each_way_gets_the_trades_that_it_would_have_taken():
     }
 
 
-def test_overrides_and_lapses_account_for_the_gap_between_trader_and_committee():
+def test_overrides_and_expiries_account_for_the_gap_between_trader_and_committee():
     card = scorecard_of(*A_WEEK)
 
     assert totals(card.overrides)["taken_against"] == (1, -1)

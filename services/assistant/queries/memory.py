@@ -1,4 +1,4 @@
-"""QUERY_MEMORY: past signals, the lessons that they left, and the scorecard."""
+"""QUERY_MEMORY: past signals, their lessons, and the scorecard."""
 
 from collections import Counter
 from datetime import timedelta
@@ -50,17 +50,17 @@ class Period(Payload, frozen=True):
     days: Days | None = None
 
 
-async def signals(sources: Sources, asked: Search) -> Reply:
-    ticker, state = _ticker(asked.ticker), (asked.state or "").strip().lower()
+async def signals(sources: Sources, request: Search) -> Reply:
+    ticker, state = _ticker(request.ticker), (request.state or "").strip().lower()
     if state and state not in STATUSES:
         raise UserError(f"state must be one of {', '.join(STATUSES)}")
-    since = sources.bus.clock() - timedelta(days=asked.days)
-    query = Query(asked.text, state, since=since, ticker=ticker.rpartition(":")[2])
+    since = sources.bus.clock() - timedelta(days=request.days)
+    query = Query(request.text, state, since=since, ticker=ticker.rpartition(":")[2])
     rows, total = await ReadModels(sources.bus).read(queries.search, query)
 
     what = counted(total, " ".join(filter(None, (state, ticker, "signal"))))
-    matching = f' with "{one_line(asked.text)}"' if asked.text else ""
-    head = f"{what}{matching} in {counted(asked.days, 'day')}"
+    matching = f' with "{one_line(request.text)}"' if request.text else ""
+    head = f"{what}{matching} in {counted(request.days, 'day')}"
     if not rows:
         return reply([f"{head}."], (), "QUERY_MEMORY:SIGNALS with more days or fewer filters")
     if 1 < len(rows) == total and not state:
@@ -71,11 +71,11 @@ async def signals(sources: Sources, asked: Search) -> Reply:
     return reply(lines, (), action, unlisted=total - len(rows))
 
 
-async def lessons(sources: Sources, asked: Topic) -> Reply:
-    bus, ticker = sources.bus, _ticker(asked.ticker)
-    if ticker and asked.kind:
+async def lessons(sources: Sources, request: Topic) -> Reply:
+    bus, ticker = sources.bus, _ticker(request.ticker)
+    if ticker and request.kind:
         raise UserError("ask for the lessons of a ticker or of a kind, not both")
-    if topic := ticker or (asked.kind or "").strip().lower():
+    if topic := ticker or (request.kind or "").strip().lower():
         subject = ticker_trail(topic) if ticker else kind_trail(topic)
         events = await bus.trail(subject, last=MAX_RECENT_LESSONS)
     else:
@@ -94,8 +94,8 @@ async def lessons(sources: Sources, asked: Topic) -> Reply:
     return reply([head, *lines], [head, *detail], action)
 
 
-async def scorecard(sources: Sources, asked: Period) -> Reply:
-    since = sources.bus.clock() - timedelta(days=asked.days) if asked.days else None
+async def scorecard(sources: Sources, request: Period) -> Reply:
+    since = sources.bus.clock() - timedelta(days=request.days) if request.days else None
     card = await ReadModels(sources.bus).read(queries.scorecard, since)
     if not card.graded:
         return reply(words.nothing_graded(card).replace(". ", ".\n").splitlines())
