@@ -23,7 +23,7 @@ from shared.store.images import MAX_IMAGE_BYTES, Images
 from tests.approvals.cards import revised
 from tests.builders import NOW, a_signal, admitted, observed, recommended
 from tests.desk.pictures import SCREENSHOT
-from tests.desk.test_ledger import rejected
+from tests.desk.test_history_search import rejected
 from tests.desk.visits import BEARER, MARKUP, showing, text_of
 from tests.support import arrival, stored
 from tests.whale_timer.test_whales import routed

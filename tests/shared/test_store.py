@@ -19,7 +19,7 @@ from shared.views import lost_history, retention
 from shared.views.signal_history import Query
 from tests.builders import NOW, a_signal, admitted, received
 from tests.bus.test_archive import GROUPS, read_by
-from tests.desk.test_ledger import DAY
+from tests.desk.test_history_search import DAY
 from tests.shared.graded import carded, filled, scorecard_of, stopped
 from tests.shared.test_scorecard import A_WEEK
 
