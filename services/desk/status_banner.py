@@ -28,7 +28,7 @@ class Pulse:
     def __init__(self, bus: Bus, settings: Settings, on_change: Callable[[], None]) -> None:
         self._bus, self._settings, self._on_change = bus, settings, on_change
         self._is_away = False
-        self.halt: DeskHalted | None = None  # While Redis is away, as it last stood.
+        self.halt: DeskHalted | None = None  # While Redis is unreachable, the last known one.
         self.troubles: tuple[Problem, ...] = ()
 
     async def keep_up(self) -> None:

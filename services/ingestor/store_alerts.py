@@ -33,7 +33,7 @@ class Intake:
         alert_type: str | None = None,
         damage: str | None = None,
     ) -> Outcome:
-        """Return once the alert, or its refusal, is stored. Raises Outage while Redis is away."""
+        """Return once the alert, or its refusal, is stored. Raises Outage if Redis is down."""
         now = self._bus.clock()
         reading = read_alert(
             body,

@@ -20,7 +20,7 @@ from services.monitor import worker as monitor
 from services.replay.model_budget import open_committee
 from services.whale_timer import worker as whale_timer
 from shared.bus import Bus
-from shared.bus.sequential_runner import Stepper
+from shared.bus.sequential_runner import SequentialRunner
 from shared.config.settings import Settings
 from shared.core.clock import ManualClock
 from shared.market.deadlines import without_deadlines
@@ -55,8 +55,8 @@ class Simulation:
                 whale_timer.worker(rules, has_discord=False),
                 auditor.worker(self._sources.market),
             ]
-            self._stepper = Stepper(self._bus, workers)
-            await self._stepper.join()
+            self._runner = SequentialRunner(self._bus, workers)
+            await self._runner.join()
             await self.drain()
             self._opened = opened.pop_all()
         return self
@@ -67,7 +67,7 @@ class Simulation:
     async def drain(self) -> None:
         """Let the workers finish, as after appending an event. The clock stands still."""
         with without_deadlines():
-            await self._stepper.drain()
+            await self._runner.drain()
 
     async def submit(self, body: bytes, *, ticker: str | None = None) -> Outcome:
         """An alert arrives now, and goes as far as it can."""
@@ -80,10 +80,10 @@ class Simulation:
         """Stop at each timer, and at each close: a DEFCON level depends on those before it."""
         while self._clock() < at:
             close = next_close(self._clock())
-            self._clock.set(stop := min(at, close, self._stepper.next_timer or at))
+            self._clock.set(stop := min(at, close, self._runner.next_timer or at))
             if stop == close:
                 await self._measure_regime()
-            if stop in (close, self._stepper.next_timer):
+            if stop in (close, self._runner.next_timer):
                 await self.drain()
 
     async def _measure_regime(self) -> None:

@@ -148,7 +148,7 @@ async def _reply(request: Awaitable[Any]) -> Any:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             reply = await request
     except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
-        raise Outage(f"Redis is away: {str(error) or 'it does not answer'}") from error
+        raise Outage(f"Redis is unreachable: {str(error) or 'it does not answer'}") from error
     except (exceptions.InvalidResponse, exceptions.ResponseError) as error:
         plain = type(error) is exceptions.ResponseError
         if not plain or any(word in str(error) for word in _STATE_ERRORS):

@@ -20,7 +20,7 @@ _PAGE = 1000
 _CONFIG = ConsumerConfig(max_failures=1)
 
 
-class Stepper:
+class SequentialRunner:
     """Runs workers for a simulation. Nothing else may consume for their groups meanwhile.
 
     A step that fails is dead-lettered at once, and an Outage is raised rather than retried.

@@ -74,7 +74,7 @@ async def test_a_crash_between_a_halt_and_its_answer_halts_once(bus, monkeypatch
 
     async def halt_and_fail(*args, **named):
         await halt(*args, **named)
-        raise Outage("Redis is away")
+        raise Outage("Redis is unreachable")
 
     with monkeypatch.context() as patch:
         patch.setattr(halt_switch, "halt", halt_and_fail)

@@ -8,7 +8,7 @@ from services.assistant.response_files.worker import write_files
 from shared.bus import Bus, Worker
 from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
-from shared.bus.sequential_runner import Stepper
+from shared.bus.sequential_runner import SequentialRunner
 from shared.events.sessions import SessionOpened
 from shared.views import retention
 from tests.assistant.test_dispatch import SPY, Seam
@@ -28,7 +28,7 @@ async def lost_segment(redis_url, namespace, clock, tmp_path):
         old = SessionOpened(at=clock(), session_id=OLD), recommended(SPY)
         await bus.append(*old)
         for group in ("approvals", "discord-publisher"):  # A card stays until these have read it.
-            readers = Stepper(bus, [Worker(group, tuple(map(type, old)), does_nothing)])
+            readers = SequentialRunner(bus, [Worker(group, tuple(map(type, old)), does_nothing)])
             await readers.join()
             await readers.drain()
             for event in old:

@@ -19,7 +19,7 @@ from shared.api.halt_switch import read_halt
 from shared.bus import Bus, Worker
 from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
-from shared.bus.sequential_runner import Stepper
+from shared.bus.sequential_runner import SequentialRunner
 from shared.events.control import DeskHalted
 from shared.events.intents import IntentAnswered, IntentReceived, intent_trail
 from shared.events.notices import NoticeRequested
@@ -333,7 +333,7 @@ async def lost_segment(redis_url, namespace, clock, inbox, watcher, tmp_path):
     async with Bus(redis_url, namespace, clock, archive=tmp_path / "archive") as bus:
         (inbox.acting / "old").write_text(an_intent(1))
         await empty(inbox, watcher(bus))
-        readers = Stepper(bus, [Worker("assistant", (IntentReceived,), does_nothing)])
+        readers = SequentialRunner(bus, [Worker("assistant", (IntentReceived,), does_nothing)])
         await readers.join()
         await readers.drain()
         await Consumer(bus, "assistant", ["intents"], 1).advance_floor("intents")

@@ -22,7 +22,7 @@ from shared.bus.consumer import Consumer
 from shared.bus.format_version import FORMAT, NewerFormat
 from shared.bus.health_data import read_health_data
 from shared.bus.history import StreamPosition, end_cursor, history, is_valid_cursor
-from shared.bus.sequential_runner import Stepper
+from shared.bus.sequential_runner import SequentialRunner
 from shared.config.rules import Rules
 from shared.core.errors import Outage
 from shared.events.base import Event, Requester
@@ -68,9 +68,11 @@ async def nothing(step):
 
 
 async def read_by(bus, *groups):
-    stepper = Stepper(bus, [Worker(each, bus.event_registry.kinds, nothing) for each in groups])
-    await stepper.join()
-    await stepper.drain()
+    runner = SequentialRunner(
+        bus, [Worker(each, bus.event_registry.kinds, nothing) for each in groups]
+    )
+    await runner.join()
+    await runner.drain()
     for group, stream in itertools.product(groups, bus.event_registry.streams):
         await Consumer(bus, group, [stream], 1).advance_floor(stream)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from shared.bus import Bus, Worker
-from shared.bus.sequential_runner import Stepper
+from shared.bus.sequential_runner import SequentialRunner
 from shared.bus.server.temporary import temporary_server
 from shared.core.errors import Outage
 from shared.events.base import Timer
@@ -17,9 +17,9 @@ from tests.support import arrival, drained, stored
 
 
 async def stepping(bus, *workers):
-    stepper = Stepper(bus, workers)
-    await stepper.join()
-    return stepper
+    runner = SequentialRunner(bus, workers)
+    await runner.join()
+    return runner
 
 
 async def names(bus, kind=Pong):
@@ -31,10 +31,10 @@ async def test_a_concurrent_worker_is_stepped_in_the_order_of_its_stream(bus):
         await asyncio.sleep(0.03 if step.event.name == "a" else 0)
         return await answer(step)
 
-    stepper = await stepping(bus, echo(first_is_slowest, concurrency=8))
+    runner = await stepping(bus, echo(first_is_slowest, concurrency=8))
     await bus.append(ping("a"), ping("b"), ping("c"))
 
-    await stepper.drain()
+    await runner.drain()
 
     assert await names(bus) == ["a", "b", "c"]
 
@@ -53,18 +53,18 @@ async def test_a_backlog_of_many_pages_is_drained_in_the_workers_own_batches(rea
 
 
 async def test_a_timer_fires_when_the_clock_reaches_it_to_the_millisecond(bus, clock):
-    stepper = await stepping(bus, echo())
+    runner = await stepping(bus, echo())
     due_events = [NOW + timedelta(microseconds=1000 * n + 1) for n in range(20)]
     await bus.append(*(Timer(ping(str(n), due)) for n, due in enumerate(due_events)))
-    await stepper.drain()
+    await runner.drain()
 
     for fired, due in enumerate(due_events):
         assert len(await names(bus)) == fired
-        assert timedelta(0) <= stepper.next_timer - due < timedelta(milliseconds=1)
-        clock.now = stepper.next_timer
-        await stepper.drain()
+        assert timedelta(0) <= runner.next_timer - due < timedelta(milliseconds=1)
+        clock.now = runner.next_timer
+        await runner.drain()
 
-    assert stepper.next_timer is None
+    assert runner.next_timer is None
 
 
 async def test_a_step_that_fails_is_a_dead_letter_and_the_rest_go_on(bus):
@@ -73,9 +73,9 @@ async def test_a_step_that_fails_is_a_dead_letter_and_the_rest_go_on(bus):
             raise ValueError("stuck")
         return await answer(step)
 
-    stepper = await stepping(bus, echo(fail))
+    runner = await stepping(bus, echo(fail))
     await bus.append(ping("a"), ping("bad"), ping("b"))
-    await stepper.drain()
+    await runner.drain()
 
     [letter] = await stored(bus, EntryDeadLettered)
     assert (letter.about, await names(bus)) == ("bad", ["a", "b"])
@@ -86,28 +86,28 @@ async def test_an_outage_ends_the_run_with_its_cause(bus):
     async def away(step):
         raise Outage("the feed is down")
 
-    stepper = await stepping(bus, echo(away))
+    runner = await stepping(bus, echo(away))
     await bus.append(ping("a"))
 
     with pytest.raises(Outage, match="the feed is down"):
-        await stepper.drain()
+        await runner.drain()
 
 
 async def test_workers_that_never_go_idle_end_the_run(bus):
     async def again(step):
         return [ping("again")]
 
-    stepper = await stepping(bus, Worker("loop", (Ping,), again))
+    runner = await stepping(bus, Worker("loop", (Ping,), again))
     await bus.append(ping("a"))
 
     with pytest.raises(Outage, match="still answering each other"):
-        await stepper.drain()
+        await runner.drain()
 
 
 async def test_a_live_worker_carries_on_where_the_steps_ended(bus, start):
-    stepper = await stepping(bus, echo())
+    runner = await stepping(bus, echo())
     await bus.append(ping("stepped"))
-    await stepper.drain()
+    await runner.drain()
 
     await start(bus, echo())
     await bus.append(ping("live"))

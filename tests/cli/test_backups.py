@@ -220,7 +220,7 @@ async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
     real_bus, empty, new, file, monkeypatch
 ):
     async def away(bus):
-        raise Outage("Redis is away")
+        raise Outage("Redis is unreachable")
 
     with monkeypatch.context() as patch:
         patch.setattr(snapshot, "promote_staged", away)

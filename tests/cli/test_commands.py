@@ -111,7 +111,7 @@ def test_a_narrow_terminal_wraps_sentences_and_breaks_no_id(capsys, monkeypatch)
 def test_with_redis_away_a_command_says_so(tmp_path):
     done = committee("dead", REDIS_URL=f"unix://:hunter2@{tmp_path}/none.sock")
 
-    assert (done.returncode, "Redis is away" in done.stderr) == (1, True)
+    assert (done.returncode, "Redis is unreachable" in done.stderr) == (1, True)
     assert "hunter2" not in done.stderr
 
 

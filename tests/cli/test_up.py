@@ -140,7 +140,7 @@ async def test_with_redis_away_up_waits_and_the_webhook_says_so(tmp_path):
         status, _ = await post(url, {"ticker": "SPY", "direction": "LONG"})
 
         assert (status, await up.stop()) == (503, 0)
-        assert "Redis is away" in up.output
+        assert "Redis is unreachable" in up.output
 
 
 @pytest.mark.long

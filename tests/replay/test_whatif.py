@@ -11,7 +11,7 @@ from services.replay.whatif import what_if
 from services.replay.whatif_text import findings
 from shared.bus import Bus
 from shared.bus.history import last_seq
-from shared.bus.sequential_runner import Stepper
+from shared.bus.sequential_runner import SequentialRunner
 from shared.config.rules import GateRules, Rules
 from shared.events.alerts import AlertType, Override
 from shared.events.regime import Bias, Defcon
@@ -118,7 +118,7 @@ async def really_judged(redis_url, namespace, seed, rules):
     """The real worker's verdicts on some days of alerts, which the seed alone decides."""
     dice, clock = random.Random(seed), FakeClock()
     async with Bus(redis_url, namespace, clock) as bus:
-        await (gatekeeper := Stepper(bus, [worker(rules)])).join()
+        await (gatekeeper := SequentialRunner(bus, [worker(rules)])).join()
         for _ in range(16):
             clock.advance(hours=dice.uniform(0, 6))
             regime = observed(dice.choice(get_args(Bias)), dice.choice(get_args(Defcon)), clock.now)

@@ -44,5 +44,5 @@ async def can_store(request: web.Request) -> web.Response:
         async with asyncio.timeout(2):
             await Site.of(request).bus.check_writable()
     except (Outage, TimeoutError):
-        return reply(503, error="Redis is away")
+        return reply(503, error="Redis is unreachable")
     return reply(200, status="ok")

@@ -56,8 +56,7 @@ class WatermarkFile:
         async with AsyncExitStack() as held:
             try:
                 if create:
-                    make_data_dir(self._folder.parent)
-                    make_data_dir(self._folder)
+                    self._make_folder()
                 if self._folder.is_dir():
                     async with asyncio.timeout(_LOCK_SECONDS):
                         await held.enter_async_context(FileLock(self._folder))
@@ -88,12 +87,17 @@ class WatermarkFile:
 
     async def _write(self, path: Path, value: object) -> bool:
         try:
+            self._make_folder()  # The first commit may have come after `locked`.
             await asyncio.to_thread(write_atomically, path, msgspec.json.encode(value))
-        except OSError as error:
+        except (OSError, UserError) as error:
             self._log_failure(error)
             return False
         self._is_failing = False
         return True
+
+    def _make_folder(self) -> None:
+        make_data_dir(self._folder.parent)
+        make_data_dir(self._folder)
 
     def _log_failure(self, error: Exception) -> None:
         if not self._is_failing:
