@@ -7,7 +7,7 @@ import jinja2
 import msgspec
 from aiohttp import web
 
-from services.desk.actions import MAX_NUMBER_CHARS
+from services.desk.inputs import MAX_NUMBER_CHARS
 from services.desk.request_context import Site
 from shared.events.base import tag_of
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS

@@ -6,7 +6,6 @@ import aiohttp
 import pytest
 
 from services.cli.wiring import Wiring
-from services.desk import actions
 from services.desk.auth import own_path
 from shared.api.approval_tokens import token_for
 from shared.bus import Bus
@@ -299,11 +298,7 @@ async def test_a_late_decision_by_json_is_a_conflict(visitor, wiring, start, clo
     assert (reply.status, (await reply.json())["error"][:8]) == (409, "Too late")
 
 
-async def test_with_approvals_away_a_decision_is_stored_and_counts_later(
-    visitor, wiring, start, monkeypatch
-):
-    monkeypatch.setattr(actions, "ANSWER_SECONDS", 0)
-
+async def test_with_approvals_away_a_decision_is_stored_and_counts_later(visitor, wiring, start):
     reply = await visitor.post(
         "/api/signals/sig_SPY/decision", json={"decision": "pass"}, headers=BEARER
     )

@@ -3,7 +3,7 @@
 import msgspec
 from aiohttp import web
 
-from services.desk.actions import TRADER, new_caller, read_decision, read_revision
+from services.desk.inputs import TRADER, new_caller, read_decision, read_revision
 from services.desk.render import reply
 from services.desk.request_context import Site, trail_of
 from shared.api import decisions, halt_switch

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from services.desk.actions import TRADER, new_caller, read_decision, read_fill, read_revision
+from services.desk.inputs import TRADER, new_caller, read_decision, read_fill, read_revision
 from services.desk.render import page, see
 from services.desk.request_context import Site, trail_of
 from shared.api import decisions, halt_switch

@@ -9,7 +9,7 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
-from services.desk.actions import TRADER
+from services.desk.inputs import TRADER
 from services.desk.plots import chart
 from services.desk.render import page, see
 from services.desk.request_context import Site, page_number, trail_of

@@ -9,14 +9,13 @@ from shared.events.base import Requester
 from shared.events.requests import DECISION_WORDS, Decision
 from shared.formats.numbers import read_number
 
-ANSWER_SECONDS = 3
 MAX_NUMBER_CHARS = 30
 
 TRADER = Requester(surface="desk", user_id="trader")
 
 
 def new_caller() -> Caller:
-    return Caller(TRADER, ANSWER_SECONDS)
+    return Caller(TRADER, wait_seconds=3)
 
 
 def read_decision(word: object) -> Decision:
