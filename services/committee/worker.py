@@ -67,12 +67,9 @@ def worker(rules: Rules, debate: RunDebate | None = None) -> Worker:
         made, answer = build_recommendation(analysis), None
         if debate:
             made, answer = await debate(step, analysis, made, previous)
-        objection = step.event.objection
-        return (
-            with_revision_summary(previous, made, objection, answer)
-            if previous and objection
-            else made
-        )
+        if previous and step.event.objection:
+            return with_revision_summary(previous, made, step.event.objection, answer)
+        return made
 
     async def handle(step: Step[ContextBuilt]) -> list[Output]:
         built = step.event

@@ -26,12 +26,9 @@ _DIGIT = re.compile(r"\d")
 def card_lines(evaluation: Evaluation, options: OptionIdea | None) -> tuple[str, ...]:
     if (outlook := in_window(evaluation, options)) is None:
         return ()
-    lines = [
-        *_past_move_lines(outlook),
-        _expected_move_line(evaluation, outlook),
-        *_lesson_lines(outlook),
-    ]
-    return (f"{_due_line(evaluation, outlook)} {lines[0]}", *lines[1:])
+    first, *rest = _past_move_lines(outlook)
+    expected = _expected_move_line(evaluation, outlook)
+    return (f"{_due_line(evaluation, outlook)} {first}", *rest, expected, *_lesson_lines(outlook))
 
 
 def past_moves_vs_stop(evaluation: Evaluation, plan: Plan | None) -> str:

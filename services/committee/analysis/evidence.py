@@ -174,11 +174,11 @@ def _vix(evaluation: Evaluation) -> Iterator[Point]:
     vix = round(regime.vix, 1)
     if vix >= HIGH_VIX:
         yield _point(
-            "high_vix", "BEARISH", f"VIX is high at {one_decimal(vix)}", "a high VIX", stale
+            "high_vix", "BEARISH", f"VIX is high at {show_number(vix)}", "a high VIX", stale
         )
     elif vix < CALM_VIX:
         yield _point(
-            "calm_vix", "BULLISH", f"VIX is calm at {one_decimal(vix)}", "a calm VIX", stale
+            "calm_vix", "BULLISH", f"VIX is calm at {show_number(vix)}", "a calm VIX", stale
         )
 
 

@@ -55,9 +55,8 @@ def _sector(evaluation: Evaluation, exposure: Exposure, stale: bool) -> Iterator
     # With nothing else in the sector, the ticker overlap already covers it.
     if all(position in exposure.same_ticker for position in exposure.same_sector):
         return
-    sector = (
-        f'"{one_line(usable(evaluation.context.sector) or exposure.same_sector[0].sector, 30)}"'
-    )
+    name = usable(evaluation.context.sector) or exposure.same_sector[0].sector
+    sector = f'"{one_line(name, 30)}"'
     tickers = _tickers([position.ticker for position in exposure.same_sector])
     if exposure.sector_pct is None:
         yield note(f"you already hold {tickers} in the {sector} sector{stale_label(stale)}")

@@ -35,21 +35,18 @@ def set_levels(evaluation: Evaluation) -> Levels:
         return Levels(None, None, [_no_levels(f"there is {reason}, so there is no plan")])
 
     concerns = [*_far_from_quote(evaluation, entry), *_misplaced_levels(evaluation, entry)]
-    stop, stop_source = stop_for(evaluation.signal, entry.price, evaluation.atr)
+    signal, atr = evaluation.signal, evaluation.atr
+    stop, stop_source = stop_for(signal, entry.price, atr)
     if stop is None:
-        reason = (
-            "the ATR does not fit this price" if evaluation.atr else "there is no ATR to set one"
-        )
-        given = "no other" if evaluation.signal.stop else "no"
-        if "stop" in evaluation.signal.unread_levels:
+        reason = "the ATR does not fit this price" if atr else "there is no ATR to set one"
+        given = "no other" if signal.stop else "no"
+        if "stop" in signal.unread_levels:
             given = "no readable"
         origin = "the alert" if evaluation.has_alert else "your request"
-        concerns.append(
-            _no_levels(f"{origin} gives {given} stop and {reason}, so there is no plan")
-        )
-        return Levels(entry, None, concerns)
+        problem = _no_levels(f"{origin} gives {given} stop and {reason}, so there is no plan")
+        return Levels(entry, None, [*concerns, problem])
 
-    targets, target_source = targets_for(evaluation.signal, entry.price, stop, evaluation.atr)
+    targets, target_source = targets_for(signal, entry.price, stop, atr)
     if not targets:
         reason = f"no target above zero would pay for a stop at {show_price(stop)}"
         return Levels(entry, None, [*concerns, _no_levels(f"{reason}, so there is no plan")])
@@ -72,13 +69,8 @@ def _entry(evaluation: Evaluation) -> Entry | None:
     if signal.price is None:
         return Entry(quote.price, "quote") if quote else None
     # A stop or target belongs with the price it was set from, so only a bare price is replaced.
-    bare = signal.stop is None and not signal.targets
-    if (
-        bare
-        and quote
-        and quote == evaluation.latest
-        and _is_far(evaluation, signal.price, quote.price)
-    ):
+    replaceable = signal.stop is None and not signal.targets and quote == evaluation.latest
+    if replaceable and quote and _is_far(evaluation, signal.price, quote.price):
         return Entry(quote.price, "quote")
     return Entry(signal.price, "alert")
 
@@ -119,9 +111,8 @@ def _far_from_quote(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]:
 
 
 def _is_far(evaluation: Evaluation, price: float, quote: float) -> bool:
-    return abs(price - quote) > (
-        FAR_ATRS * evaluation.atr if evaluation.atr else quote * FAR_PCT / 100
-    )
+    atr = evaluation.atr
+    return abs(price - quote) > (FAR_ATRS * atr if atr else quote * FAR_PCT / 100)
 
 
 def _no_levels(text: str) -> Concern:

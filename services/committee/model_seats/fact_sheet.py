@@ -189,11 +189,8 @@ def _levels(evaluation: Evaluation, plan: Plan | None) -> Iterator[Level]:
 
 
 def _option_levels(options: OptionIdea | None) -> Iterator[Level]:
-    text = (
-        without_data("\n".join(map(_mark_quoted_text, options.lines[:MAX_OPTION_LINES])))
-        if options
-        else ""
-    )
+    lines = options.lines[:MAX_OPTION_LINES] if options else ()
+    text = without_data("\n".join(map(_mark_quoted_text, lines)))
     for pattern, aliases in _OPTION_LEVELS.items():
         if found := re.search(pattern, text):
             yield from (Level(float(price), aliases) for price in found.groups() if price)

@@ -35,9 +35,7 @@ def extras(
         parts.append(quoted("A model's reading of the whale screenshot", screenshot))
     if objection and previous:
         call = f"{previous.action} with {previous.seats.pivot.conviction} conviction"
-        parts.append(
-            f"The committee has reviewed this before, and said {call}. The trader objects."
-        )
+        parts.append(f"The committee's earlier call was {call}. The trader objects.")
         parts.append(quoted("The trader's objection", objection.text))
     return parts
 
@@ -50,12 +48,9 @@ def first_round(
         quoted(f"{case.agent}, with {case.conviction} conviction", case.analysis) for case in cases
     ]
     if risk_reply:
-        text_for_pivot = _without_holdings(risk_reply.analysis, analysis, known)
-        text_for_pivot = (
-            text_for_pivot
-            or "My objections concern the trader's positions, which you are not shown."
-        )
-        return [*parts, quoted(f"RISK, who rates the danger {risk_reply.danger}", text_for_pivot)]
+        text = _without_holdings(risk_reply.analysis, analysis, known)
+        text = text or "My objections concern the trader's positions, which you are not shown."
+        return [*parts, quoted(f"RISK, who rates the danger {risk_reply.danger}", text)]
     return [*parts, quoted("RISK", paragraph([each.text for each in analysis.public_concerns]))]
 
 

@@ -75,9 +75,8 @@ def market_lines(evaluation: Evaluation) -> Iterator[str]:
 
 def book_lines(evaluation: Evaluation) -> Iterator[str]:
     context = evaluation.context
-    yield _line(
-        evaluation, "Positions", context.book, _book(evaluation, context.book.value or Book())
-    )
+    book = context.book.value or Book()
+    yield _line(evaluation, "Positions", context.book, _book(evaluation, book))
     if (exposure := context.exposure) and exposure.open_count and usable(context.book):
         parts = [counted(exposure.open_count, "position")]
         if exposure.unpriced_count < exposure.open_count:
@@ -96,13 +95,9 @@ def book_lines(evaluation: Evaluation) -> Iterator[str]:
 
 def stamp(evaluation: Evaluation, source: str, at: datetime | None, status: str) -> str:
     """A fact's source, time and status."""
-    time = (
-        "undated"
-        if at is None
-        else _time_and_age(evaluation, at)
-        if status == "stale"
-        else show_time(at)
-    )
+    time = "undated"
+    if at is not None:
+        time = _time_and_age(evaluation, at) if status == "stale" else show_time(at)
     return f"[{_source(source)}, {time}, {status if status == 'ok' else status.upper()}]"
 
 

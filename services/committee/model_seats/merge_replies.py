@@ -6,12 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from services.committee.analysis.concerns import Concern
-from services.committee.model_seats.reply_types import (
-    CaseReply,
-    ModelReply,
-    PivotReply,
-    RiskReply,
-)
+from services.committee.model_seats.reply_types import CaseReply, ModelReply, PivotReply, RiskReply
 from services.committee.phrasing import fit_sentences, sentence
 from shared.events.recommendations import (
     Action,
@@ -67,18 +62,18 @@ def merge_risk(
 
 
 def merge_pivot(
-    by_rules: Synthesis, pivot_reply: PivotReply | None, limit: ActionLimit, *, struck: bool
+    by_rules: Synthesis, reply: PivotReply | None, limit: ActionLimit, *, struck: bool
 ) -> Synthesis:
     """`struck` says whether the fact check removed a sentence from any seat."""
     call = by_rules
-    if pivot_reply:
+    if reply:
         call = Synthesis(
             synthesis=fit_sentences(
-                [_with_full_stop(pivot_reply.synthesis), _with_full_stop(pivot_reply.disagreement)]
+                [_with_full_stop(reply.synthesis), _with_full_stop(reply.disagreement)]
             ),
-            conviction=pivot_reply.conviction,
-            action=pivot_reply.action,
-            invalidation=pivot_reply.invalidation or by_rules.invalidation,
+            conviction=reply.conviction,
+            action=reply.action,
+            invalidation=reply.invalidation or by_rules.invalidation,
         )
     if _ACTIONS_BY_RISK.index(call.action) > _ACTIONS_BY_RISK.index(limit.action):
         held = f"Held to {limit.action}: {limit.reason}. PIVOT would have said {call.action}:"

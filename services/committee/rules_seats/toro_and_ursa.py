@@ -25,10 +25,8 @@ def ursa(analysis: Analysis) -> Case:
 def _build_case(
     analysis: Analysis, agent: Literal["TORO", "URSA"], side: Direction, move: str
 ) -> Case:
-    evaluation, points = (
-        analysis.evaluation,
-        [each for each in analysis.points if each.side == side],
-    )
+    evaluation = analysis.evaluation
+    points = [each for each in analysis.points if each.side == side]
     texts = [point.text for point in points]
     if not texts:
         texts = [f"no known fact argues for a {move} in {evaluation.signal.ticker}"]

@@ -121,20 +121,17 @@ def _structures(
         if abs(each.strike - price) <= price * NEAR_PCT / 100
         or (rank < 2 and is_at_the_money(each, price))
     ]
+    sign = evaluation.sign
     # Nobody sells an option for less than its intrinsic value, so such a quote is stale.
-    tradable = [
-        c for c in same_right if _is_liquid(c) and _ask(c) > evaluation.sign * (price - c.strike)
-    ]
+    tradable = [c for c in same_right if _is_liquid(c) and _ask(c) > sign * (price - c.strike)]
     if (long := next((each for each in near if each in tradable), None)) is None:
         return
     shorts = [
-        c
-        for c in tradable
-        if evaluation.sign * (c.strike - long.strike) > 0 and _is_worthwhile_spread(long, c)
+        c for c in tradable if sign * (c.strike - long.strike) > 0 and _is_worthwhile(long, c)
     ]
     shorts.sort(key=lambda each: abs(each.strike - plan.targets[0]))
     legs = [*shorts, None] if rich else [None, *shorts]
-    yield from (_priced(long, short, evaluation.sign) for short in legs)
+    yield from (_priced(long, short, sign) for short in legs)
 
 
 def _is_liquid(contract: Contract) -> bool:
@@ -144,7 +141,7 @@ def _is_liquid(contract: Contract) -> bool:
     )
 
 
-def _is_worthwhile_spread(long: Contract, short: Contract) -> bool:
+def _is_worthwhile(long: Contract, short: Contract) -> bool:
     debit = _ask(long) - _bid(short)
     return (
         _bid(short) * 100 >= _ask(long) * MIN_SAVING_PCT
