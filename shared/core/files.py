@@ -1,6 +1,6 @@
 """Read a user's file as text, and write a file atomically."""
 
-import codecs
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -27,7 +27,20 @@ def read_text(path: Path, limit_bytes: int) -> str:
 def read_stream(stream: BinaryIO, name: str, limit_bytes: int) -> str:
     if len(data := stream.read(limit_bytes + 1)) > limit_bytes:
         raise UserError(f"{name} is over the limit of {limit_bytes // 1024:,} KiB")
-    return _decode(data, name)
+    import charset_normalizer  # Most processes read no file.
+
+    # A one-byte sample turns off its statistics, which misread short files such as a UTF-8 "€5".
+    found = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        preemptive_behaviour=False,
+    ).best()
+    if found is None or "\0" in str(found):
+        raise UserError(f"{name} is not text: save it as UTF-8")
+    return io.StringIO(str(found), newline=None).read()  # With "\n" for every line ending.
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -50,24 +63,3 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
-
-
-def _decode(data: bytes, name: str) -> str:
-    """Decode UTF-8, UTF-16 or Windows-1252, leaving no byte-order mark and only `\\n`.
-
-    Statistical detectors misread short files: charset-normalizer takes a UTF-8 `€5` for `â‚¬5`.
-    """
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in data[:2]:
-        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise UserError(f"{name} is not text: save it as UTF-8")
