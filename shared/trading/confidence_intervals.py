@@ -53,12 +53,12 @@ class Mean(msgspec.Struct, frozen=True):
 
     @property
     def has_too_few_blocks(self) -> bool:
-        """There are trades enough, but in too few blocks."""
+        """There are enough trades, but in too few blocks."""
         return self.count >= MIN_TRADES and 0 < self.blocks < MIN_BLOCKS
 
     @property
     def is_borderline(self) -> bool:
-        """Its interval leaves out zero, but by no more than one of many may by chance."""
+        """Its interval excludes zero, but not after the adjustment for multiple tests."""
         return self.sign == "unclear" and self.p_value is not None and self.p_value < ALPHA
 
 
@@ -115,7 +115,7 @@ def rate(hits: Sample) -> Rate:
 
 
 def adjust_for_multiple_tests(family: Iterable[Mean], alpha: float) -> dict[Mean, Mean]:
-    """Each, without its claim if so many tries could give it by luck (Benjamini and Hochberg)."""
+    """Each mean, marked unclear if it fails the Benjamini-Hochberg procedure."""
     means = list(family)
     ranked = sorted(each.p_value for each in means if each.p_value is not None)
     passed = (p for rank, p in enumerate(ranked, 1) if p <= alpha * rank / len(ranked))
