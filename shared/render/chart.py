@@ -25,10 +25,10 @@ CANDLES = 60
 FAR_RANGES = 2  # A level further than this many ranges from the candles would flatten them.
 
 _LEAST_RANGE = 0.1  # Of the price: a few quiet bars must not push a sound plan off the scale.
-_FEWEST_SLOTS = 20  # So that three bars do not become three slabs.
+_FEWEST_SLOTS = 20  # So that a few bars are not drawn very wide.
 _INCHES, _DPI = (8, 5.4), 150
 _BOTTOM, _TOP, _MARGIN, _LEADER = 0.15, 0.87, 0.02, 0.035  # Shares of the figure.
-_LABEL_GAP = 0.098  # A label's height and some air, as a share of the plot's.
+_LABEL_GAP = 0.098  # A label's height with padding, as a share of the plot's height.
 _PAPER, _GRID, _INK, _FAINT = "#1e1f22", "#313338", "#f2f3f5", "#a3a9b2"
 _UP, _DOWN = "#2aa99b", "#e0605c"
 _ENTRY, _STOP, _TARGET = "#7db7ff", "#ff8a80", "#6fe09a"
@@ -43,14 +43,14 @@ class Level(NamedTuple):
 
 
 def draw_chart(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str) -> bytes:
-    """A PNG of the last bars, of which there must be one. It blocks: call it in a thread."""
-    # With no writable home it uses a temporary folder, and would say so at length on stderr.
+    """A PNG of the latest bars. Needs at least one bar. It blocks, so call it in a thread."""
+    # With no writable home matplotlib uses a temporary folder, and warns about it on stderr.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     with _drawing:
         import matplotlib
 
         with matplotlib.rc_context():
-            matplotlib.rcdefaults()  # The machine's own matplotlibrc has no say.
+            matplotlib.rcdefaults()  # Ignore the machine's matplotlibrc.
             matplotlib.rcParams.update({"text.parse_math": False, "font.size": 14})
             png = io.BytesIO()
             lay_out(signal, plan, bars, source).savefig(png, format="png")
@@ -58,7 +58,7 @@ def draw_chart(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: s
 
 
 def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str) -> "Figure":
-    """The figure is good until the next call."""
+    """The returned figure is reused by the next call."""
     bars, levels = bars[-CANDLES:], _levels(plan)
     days = [day_of(signal.asset, bar) for bar in bars]
     figure = _figure()
@@ -85,7 +85,7 @@ def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str)
 
 @cache
 def _figure() -> "Figure":
-    """One for all charts: a figure's 4 MB of pixels would outlive it until a full collection."""
+    """One shared figure, because each holds 4 MB until a full garbage collection."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
@@ -116,12 +116,12 @@ def _price_range(bars: Sequence[Bar], levels: Sequence[Level]) -> tuple[float, f
 
 
 def _draw_candles(axes: "Axes", bars: Sequence[Bar]) -> None:
-    """Each stands at its place in the list, so weekends and holidays leave no gap."""
+    """Candles are placed by index, so weekends and holidays leave no gap."""
     places = range(len(bars))
     colours = [_UP if bar.close >= bar.open else _DOWN for bar in bars]
     axes.vlines(places, [b.low for b in bars], [b.high for b in bars], colours, lw=1.2, zorder=3)
     heights, bottoms = [b.close - b.open for b in bars], [b.open for b in bars]
-    # The edge keeps a candle that closed where it opened in sight.
+    # The edge keeps a candle visible when its open equals its close.
     axes.bar(places, heights, 0.58, bottoms, color=colours, edgecolor=colours, lw=1, zorder=3)
 
 
@@ -144,7 +144,7 @@ def _draw_scales(axes: "Axes", days: Sequence[date]) -> float:
 
 
 def _draw_levels(axes: "Axes", levels: Sequence[Level]) -> float:
-    """Returns the width of the widest label, in pixels. One off the scale gets no line."""
+    """Returns the width of the widest label, in pixels. Off-scale levels get no line."""
     low, high = axes.get_ylim()
     heights = [(level.price - low) / (high - low) for level in levels]
     widest = 0.0
@@ -170,7 +170,7 @@ def _draw_levels(axes: "Axes", levels: Sequence[Level]) -> float:
 
 
 def _spread(heights: Sequence[float]) -> list[float]:
-    """Places for labels at these rising heights: a crowd is stacked about its own middle."""
+    """Positions for labels at ascending heights. Overlapping ones stack around their mean."""
     crowds: list[list[float]] = []
 
     def lowest(crowd: list[float]) -> float:

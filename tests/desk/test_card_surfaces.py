@@ -10,14 +10,15 @@ import pytest
 from services.discord_publisher.bot.buttons import buttons_for
 from services.discord_publisher.terminal import render
 from shared.events.alerts import Override, WhaleEvidence
+from shared.events.lookups import LevelCrossed
 from shared.events.options import OptionIdea
 from shared.events.recommendations import SeatResult, Usage
 from shared.events.whales import WhalePrompted
-from shared.render.outcome_card import posted_card
+from shared.render.outcome_card import live_card, posted_card
 from shared.render.whale_card import whale_card
 from shared.views.card import card_view
 from tests.approvals.cards import TRADER, click, objection, played, revised
-from tests.builders import NOW, a_signal, received, recommended
+from tests.builders import NOW, a_regime, a_signal, known, received, recommended
 from tests.desk.visits import text_of
 from tests.discord_publisher.builders import as_read, body_of
 
@@ -115,3 +116,43 @@ async def test_every_part_of_a_whale_prompt_reaches_every_surface(visitor, form_
 
     for shown in in_discord(card), in_terminal(card), await on_desk(visitor):
         assert missing([*texts, "Put sweeps", "screenshot", "skip"], shown) == []
+
+
+def live(*trail, now=NOW, defcon="GREEN", halted=False):
+    card = live_card(card_view(played(*trail)), now, a_regime(defcon=defcon), halted=halted)
+    return card, {action.verb: action for action in card.actions}
+
+
+def test_an_open_card_on_the_desk_warns_when_defcon_starts_to_block_it():
+    made = recommended(a_signal("SPY", "BULLISH"))
+
+    assert lines_of(live(made, defcon="RED")[0])[-1].text == "DEFCON RED now blocks this side."
+    assert "since" not in [section.key for section in live(made)[0].sections]
+
+
+def test_an_open_card_on_the_desk_says_that_its_stop_was_crossed():
+    crossed = LevelCrossed(
+        at=NOW, signal_id="sig_SPY", level="stop", level_price=103.0, quote=known(103.5)
+    )
+
+    card, _ = live(recommended(), click("WATCHING"), crossed)
+
+    assert lines_of(card)[-1].text == "Price crossed the stop of 103.00, Tue Mar 10 11:00 ET."
+
+
+def test_the_desk_says_why_a_card_cannot_be_reevaluated():
+    revisions = [event for n in (2, 3, 4) for event in (objection(), revised(n))]
+
+    halted = live(recommended(), halted=True)[1]["reevaluate"]
+    used_up = live(recommended(), *revisions)[1]["reevaluate"]
+
+    assert (halted.enabled, halted.detail) == (False, "No re-evaluation while the desk is halted.")
+    assert (used_up.enabled, used_up.detail) == (False, "No re-evaluations are left.")
+
+
+@pytest.mark.parametrize(("answers", "hours"), [([click("PASS")], 0), ([], 5)])
+def test_a_closed_card_on_the_desk_offers_only_a_deep_dive(answers, hours):
+    card, actions = live(recommended(), *answers, now=NOW + timedelta(hours=hours))
+
+    assert [verb for verb in actions if card.offers(verb)] == ["dive"]
+    assert not any(line.countdown for line in card.lines)

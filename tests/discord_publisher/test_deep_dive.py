@@ -47,7 +47,7 @@ async def test_how_the_run_ended_arrives_as_a_notice(
     real_bus, discord, card_of, start, make_settings
 ):
     card = await card_of()
-    await start(Wiring(real_bus, make_settings()).research())
+    await start(Wiring(real_bus, make_settings()).run("research"))
 
     await discord.click(card, "dive")
 
