@@ -72,7 +72,7 @@ def no_answer_of_the_trader_is_lost(seen: Evidence) -> Iterator[str]:
             is_true = _DECISIONS[verb] in [
                 each.data.get("decision") for each in requests[signal_id]
             ]
-        if text.startswith("The committee will sit again"):
+        if text.startswith("The committee will re-evaluate"):
             is_true = signal_id in orders
         if not is_true:
             yield f"{signal_id}: the trader was told {text[:40]!r}, which is not on record"

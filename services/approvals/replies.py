@@ -63,7 +63,7 @@ def reminder(made: RecommendationMade, now: datetime) -> str:
 def revision_ordered(made: RecommendationMade, revision: int, left: int) -> str:
     more = {0: "That was the last re-evaluation.", 1: "1 re-evaluation is left."}
     return (
-        f"The committee will sit again on {made.signal.idea}.\n"
+        f"The committee will re-evaluate {made.signal.idea}.\n"
         f"You can still answer this card until revision {revision} replaces it. "
         + more.get(left, f"{left} re-evaluations are left.")
     )

@@ -1,4 +1,4 @@
-"""Whether the desk is halted, and the words for it."""
+"""Whether the desk is halted, and the messages about it."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,11 @@ WHILE_HALTED = (
     "Open cards still expire."
 )
 NO_EVALUATION_WHILE_HALTED = (
-    "The desk is halted, so the committee cannot sit. No re-evaluation was used up."
+    "The desk is halted, so the card cannot be re-evaluated. No re-evaluation was used up."
 )
-AFTER_A_HALT = "Alerts that were rejected meanwhile stay rejected: ask for a review to evaluate one."
+AFTER_A_HALT = (
+    "Alerts that were rejected meanwhile stay rejected: ask for a review to evaluate one."
+)
 
 
 def active_halt(trail: Sequence[Event]) -> DeskHalted | None:
@@ -36,5 +38,5 @@ def show_halt(halt: DeskHalted) -> str:
 
 def refuse_review(review_id: str) -> UserError:
     return UserError(
-        f"the desk is halted, so the committee cannot sit on {review_id}: resume, and ask again"
+        f"the desk is halted, so the committee cannot evaluate {review_id}: resume, and ask again"
     )

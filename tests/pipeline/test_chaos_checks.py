@@ -93,11 +93,7 @@ VIOLATIONS = {
         twice("decision.made"),
         {"actions": [TraderAction("spy", "pass", "Passed: SPY BULLISH.")]},
         {"actions": [TraderAction("spy", "pass", "Stored. Approvals has not answered yet.")]},
-        {
-            "actions": [
-                TraderAction("spy", "object", "The committee will sit again on SPY BULLISH.")
-            ]
-        },
+        {"actions": [TraderAction("spy", "object", "The committee will re-evaluate SPY BULLISH.")]},
     ],
     checks.each_admission_has_one_correct_card: [
         {"cards": []},
