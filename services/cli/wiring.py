@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import structlog
@@ -129,11 +128,6 @@ class Wiring:
             # Alerts are stored meanwhile, and then judged in today's regime rather than the last.
             await self.regime_measured.wait()
             await self.run("gatekeeper")
-
-    def __getattr__(self, name: str) -> Any:
-        if (name := name.replace("_", "-")) not in WORKERS:
-            raise AttributeError(name)
-        return partial(self.run, name)
 
     def webhook_url(self, origin: str | None = None) -> str:
         from services.ingestor.webhook import ROUTES
