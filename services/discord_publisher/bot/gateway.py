@@ -107,8 +107,10 @@ class Gateway:
 
     async def _session(self, bot: "_Bot") -> str | None:
         """One session, with its resumes. Returns why it ended, unless that is logged already."""
+        # In its own task, because discord.py can swallow a cancellation while it connects.
+        listening = self.spawn(bot.listen())
         try:
-            await bot.listen()
+            await asyncio.shield(listening)
         except discord.LoginFailure:
             return BAD_TOKEN
         except discord.ConnectionClosed as closed:
@@ -123,6 +125,7 @@ class Gateway:
         except Exception as error:  # Only its kind: its text can hold a URL with a password.
             return f"Discord's gateway is out of reach ({type(error).__name__})"
         finally:
+            listening.cancel()
             await bot.shut_down()
         return "Discord closed the connection"
 
