@@ -13,7 +13,7 @@ from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.earnings_studies import Move, QuarterMeasured, Release
 from shared.market.bars import closed_after, closed_by
-from shared.market.source import Bar, BarWindow, NoData, OptionQuotes, Quote
+from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
 from shared.trading.hours import NEW_YORK, last_close, new_york_date, session
 
 
@@ -54,7 +54,7 @@ _BOLT_REPORTS = {  # The day after each, and its move in percent.
 }
 
 
-class DemoMarket:
+class DemoMarket(Market):
     name = "made-up data"
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
