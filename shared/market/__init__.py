@@ -1,4 +1,4 @@
-"""Bars, quotes, option chains and calendars from outside."""
+"""Market data: bars, quotes, option chains, calendars and company data."""
 
 from collections.abc import Callable
 from pkgutil import resolve_name

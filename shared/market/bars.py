@@ -1,4 +1,4 @@
-"""When a bar opens and closes, and what was known by a given time."""
+"""Bar times: when a bar opens and closes, and which bars had closed by a given time."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ def closed_by(bars: Sequence[Bar], as_of: datetime) -> list[Bar]:
 
 
 def closed_after(bars: Sequence[Bar], since: datetime, as_of: datetime) -> list[Bar]:
-    """The bars of the aftermath that begins at `since`, as far as they had closed by `as_of`."""
+    """The bars in the window that begins at `since` that had closed by `as_of`."""
     first = bisect_right(bars, since, key=_CLOSES_AT)
     end = bisect_right(bars, min(as_of, since + BAR_WINDOW), key=_CLOSES_AT)
     return list(bars[first:end])
 
 
 def rescaled(bars: Sequence[Bar], factor: float) -> list[Bar]:
-    """The bars in other shares. Six digits are kept, so that 33.33333 times 3 touches 100."""
+    """The bars adjusted by a split factor, to six digits, so that 33.33333 times 3 is 100."""
     if factor == 1:
         return list(bars)
 
@@ -52,7 +52,7 @@ def keeps_nyse_hours(asset: Asset) -> bool:
 
 @lru_cache(maxsize=4096)
 def trading_hours(asset: Asset, day: date) -> Session:
-    """The span of a daily bar. A date on which the NYSE was shut is given its usual hours."""
+    """The span of a daily bar. A date on which the NYSE was closed gets the usual hours."""
     if asset == "crypto":
         return whole_day(day, UTC)
     if keeps_nyse_hours(asset):
@@ -61,7 +61,7 @@ def trading_hours(asset: Asset, day: date) -> Session:
 
 
 def intraday_span(opens: datetime, asset: Asset, length: timedelta) -> Session:
-    """The last bar of a session ends at the bell."""
+    """The span of an intraday bar. The last one of a session ends at the close."""
     if keeps_nyse_hours(asset):
         bell = trading_hours(asset, trading_day(asset, opens)).closes
         if opens < bell < opens + length:

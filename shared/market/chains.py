@@ -1,4 +1,4 @@
-"""What holds for an option chain from any source: which expiries and which quotes count."""
+"""Option chain rules for every source: which expiries to fetch and which quotes are valid."""
 
 import math
 import re
@@ -18,7 +18,7 @@ _OCC_SYMBOL = re.compile(r"([A-Z][A-Z0-9.-]{0,5}) *[0-9]{6}([CP])[0-9]{8}")
 
 
 def pick_expiries(listed: Iterable[date], today: date, after: date | None = None) -> list[date]:
-    """At most two: the likeliest to be liquid, then the soonest, which may come before earnings.
+    """At most two: the most likely to be liquid, then the soonest, which may precede earnings.
 
     Given a report's day, only the first `after` it: that day's own may expire before the report.
     """
@@ -48,7 +48,7 @@ def read_symbol(symbol: str) -> tuple[str, Right] | None:
 
 
 def is_adjusted(root: str) -> bool:
-    """After a split or a merger `AMD1` delivers something other than 100 shares."""
+    """Whether the root, such as `AMD1` after a split, delivers other than 100 shares."""
     return root[-1].isdigit()
 
 
@@ -62,16 +62,16 @@ def contract_from_quote(
     open_interest: float | None,
     iv: float | None,
 ) -> Contract:
-    """A contract with what can be believed of its quote. A zero or crossed one is no quote."""
+    """A contract without its implausible values. A zero or crossed quote is dropped."""
     bid, ask = (round(price or 0, 2) for price in (bid, ask))
     two_sided = 0 < bid <= ask < math.inf  # NaN fails every comparison.
-    counted = open_interest is not None and 0 <= open_interest < 1e9
+    has_interest = open_interest is not None and 0 <= open_interest < 1e9
     return Contract(
         right=right,
         expiry=expiry,
         strike=round(strike, 3),
         bid=bid if two_sided else None,
         ask=ask if two_sided else None,
-        open_interest=int(open_interest or 0) if counted else None,
+        open_interest=int(open_interest or 0) if has_interest else None,
         iv=round(iv, 4) if two_sided and iv and MIN_IV < iv < MAX_IV else None,
     )

@@ -1,4 +1,4 @@
-"""What is known of a company, beyond its price. What a source lacks is left out, never zero."""
+"""Company data types. A value that the source lacks is omitted, never zero."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -10,7 +10,7 @@ Span = Literal["quarter", "part of a year", "year", "instant"]
 class Company(NamedTuple):
     symbol: str
     name: str | None
-    is_company: bool  # And not a fund, an index or a coin.
+    is_company: bool  # False for a fund, an index or a coin.
     sector: str | None
     industry: str | None
     industry_key: str | None
@@ -35,8 +35,6 @@ class Entry(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """What analysts expect."""
-
     item: Literal["EPS", "Revenue"]
     period: str  # Such as `next fiscal year`.
     mean: float

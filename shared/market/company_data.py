@@ -1,4 +1,4 @@
-"""The financial data layer: facts as lines, each answer with its source and time."""
+"""Fetch one topic of company data as lines of text, with its source and time."""
 
 import asyncio
 import re
@@ -55,7 +55,7 @@ class CompanyData:
     async def fetch(
         self, topic: Topic, ticker: str, as_of: datetime, asset: Asset = "stock"
     ) -> TopicData:
-        """What was known at `as_of`. A refusal or a failure is an unavailable datum."""
+        """What was known at `as_of`. A bad request or a failure gives an unavailable result."""
         source, ticker = self._source_of(topic), one_line(ticker.upper(), 30)
         try:
             _check_request(topic, ticker, asset)
@@ -77,7 +77,7 @@ class CompanyData:
         return sources.get(topic, self._companies.name)
 
     async def _bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
-        """Past prices come in the shares of their day, so that they tell of no later split."""
+        """Past prices are not adjusted for later splits, which would leak the future."""
         if self._clock() - as_of <= LIVE_TOLERANCE:
             return await self.market.daily_bars(ticker, asset, as_of)
         if bars := (await self.market.bars_after(ticker, asset, as_of, as_of)).before:

@@ -1,4 +1,4 @@
-"""Ratios, estimates, peers and insider trades as facts: one a line, with its period and unit."""
+"""Format ratios, estimates, peers and insider trades, one fact per line."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
@@ -9,8 +9,8 @@ from shared.market.company import Company, Estimate, InsiderTrade
 
 INSIDER_WINDOW = timedelta(days=182)
 MAX_TRADES = 8
-FROM_THE_PRICE = "from the share price"  # It marks a line that gives the price of the moment away.
-_YAHOO_LISTS_TRADES = 150
+FROM_THE_PRICE = "from the share price"  # Marks a line that reveals the current price.
+_YAHOO_MAX_TRADES = 150
 
 _EARNINGS_MULTIPLES = {
     "trailingPE": "Price to earnings (P/E), trailing year",
@@ -89,9 +89,9 @@ def peers(company: Company, others: Mapping[str, Company | None]) -> list[str]:
     )
     return [
         f"Sector: {sector}; industry: {industry}",
-        _sized(company),
+        _size_line(company),
         *(
-            f"Peer {_sized(peer)}"
+            f"Peer {_size_line(peer)}"
             if peer
             else f"Peer {sanitize_line(symbol, 20)}: could not be read"
             for symbol, peer in others.items()
@@ -100,27 +100,27 @@ def peers(company: Company, others: Mapping[str, Company | None]) -> list[str]:
 
 
 def insiders(company: Company, trades: Sequence[InsiderTrade], today: date) -> list[str]:
-    """Grants, gifts and exercises are left out: they show no view of the price."""
+    """Purchases and sales only: grants, gifts and exercises imply no view of the price."""
     since = today - INSIDER_WINDOW
-    if len(trades) >= _YAHOO_LISTS_TRADES:  # The list was cut, perhaps within its oldest day.
+    if len(trades) >= _YAHOO_MAX_TRADES:  # The list was cut, perhaps within its oldest day.
         since = max(since, trades[-1].on + timedelta(days=1))
     lines = []
     if held := company.numbers.get("heldPercentInsiders"):
         lines.append(f"Shares held by insiders: {held:.2%}")
     for kind in ("purchase", "sale"):
         recent = [each for each in trades if each.kind == kind and each.on >= since]
-        total = f"{len(recent)}, in all {_traded(recent, company)}" if recent else "none listed"
+        total = f"{len(recent)}, in all {_trade_size(recent, company)}" if recent else "none listed"
         lines.append(f"Insider {kind}s since {since}: {total}")
     for each in [each for each in trades if each.kind != "other"][:MAX_TRADES]:
         who = sanitize_line(each.insider, 40) + (
             f" ({sanitize_line(each.role, 40)})" if each.role else ""
         )
-        lines.append(f"{each.kind.title()} on {each.on} by {who}: {_traded([each], company)}")
+        lines.append(f"{each.kind.title()} on {each.on} by {who}: {_trade_size([each], company)}")
     return lines
 
 
-def _traded(trades: Sequence[InsiderTrade], company: Company) -> str:
-    """Yahoo names no currency for a trade, so a value is given only where it can be but one."""
+def _trade_size(trades: Sequence[InsiderTrade], company: Company) -> str:
+    """Shares and value. Yahoo names no currency, so the value is given only if it must be USD."""
     shares = f"{show_count(sum(each.shares for each in trades))} shares"
     values = [each.value for each in trades if each.value]
     if len(values) == len(trades) and company.quoted_in == company.reports_in == "USD":
@@ -128,7 +128,7 @@ def _traded(trades: Sequence[InsiderTrade], company: Company) -> str:
     return shares
 
 
-def _sized(company: Company) -> str:
+def _size_line(company: Company) -> str:
     cap, multiple = company.numbers.get("marketCap"), company.numbers.get("trailingPE", 0)
     name = sanitize_line(company.symbol, 20) + (
         f" ({sanitize_line(company.name, 40)})" if company.name else ""
@@ -140,6 +140,6 @@ def _sized(company: Company) -> str:
 
 
 def _price(value: float, company: Company) -> str:
-    """In whole units, so that pence are never read as pounds."""
+    """Format a price in whole currency units, so that pence are never read as pounds."""
     in_hundredths = company.quoted_in != company.valued_in
     return show_money(value / 100 if in_hundredths else value, company.valued_in)

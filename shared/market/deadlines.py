@@ -1,4 +1,4 @@
-"""Asking a source so that nothing it does, or fails to do, can lose a signal."""
+"""Call a data source with a deadline, so that no failure or hang can lose a signal."""
 
 import asyncio
 import time
@@ -22,12 +22,12 @@ DEADLINE_SECONDS = 4.0
 UNHURRIED_SECONDS = 30.0
 WARM_UP_SECONDS = 20
 MAX_NOTE_CHARS = 300
-_LEAST_SECONDS = 0.1
+_MIN_SECONDS = 0.1
 
 T = TypeVar("T")
 
 _has_deadlines = ContextVar("has_deadlines", default=True)
-_is_unhurried = ContextVar("is_unhurried", default=False)
+_is_long = ContextVar("is_unhurried", default=False)
 
 
 class NoAnswer(NamedTuple):
@@ -35,13 +35,13 @@ class NoAnswer(NamedTuple):
 
 
 def without_deadlines() -> AbstractContextManager[None]:
-    """For a simulated clock: how long a source really takes must not change what it says."""
+    """Turn deadlines off, so that real latency cannot change a run on a simulated clock."""
     return _setting(_has_deadlines, False)
 
 
 def with_long_deadlines() -> AbstractContextManager[None]:
-    """Where no card is waiting, there is time to load a source's library and page its calendar."""
-    return _setting(_is_unhurried, True)
+    """Allow a source longer, for reads that no card is waiting for."""
+    return _setting(_is_long, True)
 
 
 @contextmanager
@@ -54,18 +54,18 @@ def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
 
 
 def seconds_left(started: float) -> float:
-    """Of a deadline that began at that `time.monotonic()`; never too little for a quick answer."""
-    return max(started + DEADLINE_SECONDS - time.monotonic(), _LEAST_SECONDS)
+    """The time left of a deadline that began at `started` (monotonic), with a small minimum."""
+    return max(started + DEADLINE_SECONDS - time.monotonic(), _MIN_SECONDS)
 
 
 async def ask(
     call: Coroutine[Any, Any, T], kind: type[T] | None = None, within_seconds: float | None = None
 ) -> T | NoAnswer:
-    """The answer, if it comes in time. Given its `kind`, it must also read back from an event."""
+    """The call's result, or why there is none. With `kind`, it must also decode as that type."""
     try:
         if _has_deadlines.get():
-            usual = UNHURRIED_SECONDS if _is_unhurried.get() else DEADLINE_SECONDS
-            answer = await _in_time(call, within_seconds or usual)
+            usual = UNHURRIED_SECONDS if _is_long.get() else DEADLINE_SECONDS
+            answer = await _with_timeout(call, within_seconds or usual)
         else:
             answer = await call
         return msgspec.json.decode(msgspec.json.encode(answer), type=kind) if kind else answer
@@ -81,7 +81,7 @@ async def warm_up(market: Market, now: datetime) -> None:
     await ask(market.daily_bars("SPY", "stock", now), within_seconds=WARM_UP_SECONDS)
 
 
-async def _in_time(call: Coroutine[Any, Any, T], seconds: float) -> T:
+async def _with_timeout(call: Coroutine[Any, Any, T], seconds: float) -> T:
     task = asyncio.create_task(call)
     try:
         # Not `timeout`, which would go on waiting for a source that ignores being cancelled.

@@ -1,4 +1,4 @@
-"""Measuring the move at an earnings release, from any source of bars."""
+"""Measure the price move at an earnings release, from any source of bars."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -17,28 +17,23 @@ async def measure_move(market: Market, release: Release, as_of: datetime) -> Mov
     known_at = first_close_after(release.accepted_at)
     if as_of < known_at:
         raise NoData(f"the move is not known until the close of {show_time(known_at)}")
-    # Unlike `daily_bars`, this gives prices in the shares of that day, whatever split came later.
-    around = await market.bars_after(release.ticker, "stock", known_at, known_at)
-    move = move_of(
-        release.accepted_at, around.before, market.name, knows_splits=around.knows_splits
-    )
-    if isinstance(move, str):
-        raise NoData(move)
-    return move
+    # Unlike `daily_bars`, this does not adjust prices for later splits.
+    window = await market.bars_after(release.ticker, "stock", known_at, known_at)
+    return move_of(release.accepted_at, window.before, market.name, window.knows_splits)
 
 
 def move_of(
-    accepted_at: datetime, bars: Sequence[Bar], source: str, *, knows_splits: bool = False
-) -> Move | str:
-    """The move, or why there is none. The calendar picks the two days: no other bar stands in."""
+    accepted_at: datetime, bars: Sequence[Bar], source: str, knows_splits: bool = False
+) -> Move:
+    """The move between the two closes around a release. Raises NoData if either is missing."""
     known_at = first_close_after(accepted_at)
     from_day, to_day = new_york_date(last_close(accepted_at)), new_york_date(known_at)
     by_day = {day_of("stock", bar): bar for bar in bars if bar.open > 0 and bar.close > 0}
     if missing := [show_date(day) for day in (from_day, to_day) if day not in by_day]:
-        return f"there is no close for {' or '.join(missing)} in {source}"
+        raise NoData(f"there is no close for {' or '.join(missing)} in {source}")
     before, after = by_day[from_day], by_day[to_day]
     if not knows_splits and is_like_a_split(before.close, after.open):
-        return (
+        raise NoData(
             f"price leaps from {show_price(before.close)} to {show_price(after.open)} on "
             f"{show_date(to_day)}, as in a split, which {source} cannot rule out"
         )

@@ -1,4 +1,4 @@
-"""Daily bars as facts. A measure that needs more bars than there are is left out."""
+"""Summarise daily bars, one fact per line. A measure with too few bars is omitted."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -28,12 +28,12 @@ def price_lines(bars: Sequence[Bar], asset: Asset) -> list[str]:
     lines = [f"Close on {day_of(asset, last)}: {show_price(last.close)}", *_returns(bars, asset)]
     for days in _AVERAGES:
         if len(bars) >= days and (mean := fmean(bar.close for bar in bars[-days:])) > 0:
-            gap = _against(last.close, mean)
+            gap = _distance(last.close, mean)
             lines.append(f"{days}-day average: {price(mean)}; the close is {gap} it")
     for name, within in _ranges(bars, asset).items():
         high, low = max(within, key=lambda bar: bar.high), min(within, key=lambda bar: bar.low)
         for side, bar, level in (("High", high, high.high), ("Low", low, low.low)):
-            gap = f"; the close is {_against(last.close, level)} it" if level > 0 else ""
+            gap = f"; the close is {_distance(last.close, level)} it" if level > 0 else ""
             lines.append(f"{side}, {name}: {show_price(level)} on {day_of(asset, bar)}{gap}")
     if atr := average_true_range(bars):
         lines.append(f"Average true range, ATR(14): {price(atr)}")
@@ -69,5 +69,5 @@ def _volume(bars: Sequence[Bar], asset: Asset) -> Iterator[str]:
             yield f"Last volume against that average: {volume / mean:.2f}x"
 
 
-def _against(close: float, level: float) -> str:
+def _distance(close: float, level: float) -> str:
     return f"{abs(close / level - 1):.1%} {'below' if close < level else 'above'}"

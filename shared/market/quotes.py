@@ -10,7 +10,7 @@ QUOTE_LAG = timedelta(minutes=20)  # Free feeds run 15 minutes late.
 
 
 def latest_trading(asset: Asset, now: datetime) -> datetime:
-    """Now, or the last close while the market is shut: no price can be newer."""
+    """The newest time that a price can have: now, or the last close if the market is closed."""
     return last_close(now) if is_closed_for(asset, now) else now
 
 

@@ -1,4 +1,4 @@
-"""The sectors of well-known funds, for which no source is needed, and which sectors are one bet."""
+"""The sectors of well-known funds, and which sectors count as the same exposure."""
 
 UNKNOWN = "Unknown"
 
@@ -53,5 +53,5 @@ _HOLDS = {
 
 
 def share_a_sector(one: str, other: str) -> bool:
-    """Two unknowns have nothing in common."""
+    """Whether both are the same exposure. Two unknown sectors are not."""
     return one != UNKNOWN and _HOLDS.get(one, one) == _HOLDS.get(other, other)

@@ -15,11 +15,11 @@ class NoData(Exception):
 
 
 class NotListed(NoData):
-    """The source answered that it has no such thing."""
+    """The source has no such symbol or data."""
 
 
 class SourceFailed(NoData):
-    """The source was down, or refused us. It may answer in a few minutes."""
+    """The source was down or refused the request. A later retry may succeed."""
 
 
 class Bar(NamedTuple):
@@ -38,12 +38,12 @@ class BarWindow(NamedTuple):
     before: list[Bar]  # Up to 300 daily bars that had closed by then.
     daily: list[Bar]  # Those that closed after it.
     intraday: tuple[list[Bar], ...] = ()  # Likewise, finest first. Any may cover only a part.
-    knows_splits: bool = False  # If so, every price is in the shares of that moment.
+    knows_splits: bool = False  # If so, every price is split-adjusted to that moment.
 
 
 class Quote(NamedTuple):
     price: float
-    at: datetime  # When that was the price, which may be long before the asking.
+    at: datetime  # The time of the price, which may be long before the request.
     note: str | None = None  # What the source left out of the ticker's recent prices.
 
 

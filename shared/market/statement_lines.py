@@ -1,4 +1,4 @@
-"""Financial statements as facts. Yahoo's and the SEC's are worded alike, to be compared."""
+"""Format financial statements, one fact per line. Yahoo's and the SEC's share one format."""
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
@@ -18,15 +18,15 @@ _A_YEAR_IN_DAYS = range(357, 374)  # A fiscal year may have 52 or 53 weeks.
 def reported(entries: Sequence[Entry], currency: str | None) -> list[str]:
     return [
         f"{each.item}, {_period(each)}: {show_money(each.value, currency)}{_growth(each, entries)}"
-        for each in _chosen(entries)
+        for each in _select(entries)
     ]
 
 
 def filed(figures: Sequence[FiledFigure]) -> list[str]:
     return [
         f"{each.item}, {_period(each)}: {show_money(each.value, each.currency)}"
-        f"{_in_full(each)}{_growth(each, figures)} ({_origin(each)})"
-        for each in _chosen(figures)
+        f"{_exact_amount(each)}{_growth(each, figures)} ({_origin(each)})"
+        for each in _select(figures)
     ]
 
 
@@ -35,8 +35,8 @@ def _origin(figure: FiledFigure) -> str:
     return f"derived: the year less its earlier quarters; {filing}" if figure.is_derived else filing
 
 
-def _in_full(figure: FiledFigure) -> str:
-    """A claim may quote the filing's own digits, which the rounded amount cannot vouch for."""
+def _exact_amount(figure: FiledFigure) -> str:
+    """The exact amount, so that a claim which quotes the filing's digits can be verified."""
     amount = abs(figure.value)
     if amount < 1e6 or float(f"{amount:.3g}") == amount:
         return ""
@@ -45,8 +45,8 @@ def _in_full(figure: FiledFigure) -> str:
     return f" ({sign}{digits})"
 
 
-def _chosen(figures: Sequence[F]) -> Iterator[F]:
-    """Of figures that are latest first: the headlines, the rest, then what to compare them to."""
+def _select(figures: Sequence[F]) -> Iterator[F]:
+    """Headline items, then the others, then the headlines a year earlier. Input is latest first."""
     latest: dict[tuple[str, str], F] = {}
     for each in figures:
         if figures[0].end - each.end <= _DISCONTINUED:
@@ -75,7 +75,7 @@ def _a_year_before(figure: F, figures: Sequence[F]) -> F | None:
 
 
 def _growth(figure: F, figures: Sequence[F]) -> str:
-    """Not of EPS, which a split may have changed on one side alone; and never from or to a loss."""
+    """Growth on the year, unless either is a loss. Not for EPS, which a split may distort."""
     before = _a_year_before(figure, figures) if figure.item in ("Revenue", "Net income") else None
     if before is None or min(before.value, figure.value) <= 0:
         return ""

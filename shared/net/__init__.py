@@ -1,1 +1,1 @@
-"""HTTP: serving it, and calling the upstream API."""
+"""The HTTP server, and the client for the upstream API."""

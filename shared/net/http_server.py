@@ -1,4 +1,4 @@
-"""Serving HTTP, for the webhook and the desk. A request can hold a secret, so none is logged."""
+"""The HTTP server for the webhook and the desk. A request can hold a secret, so none is logged."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ class Timeouts(NamedTuple):
 
     headers: float = 10
     body: float = 120  # Enough for a screenshot from a phone.
-    idle: float = 150  # Longer than Caddy's, so that it is never we who hang up.
+    idle: float = 150  # Longer than Caddy's, so that the proxy always closes first.
 
 
 DEFAULT_TIMEOUTS = Timeouts()
@@ -39,7 +39,7 @@ async def serving(
     grace: float,
     timeouts: Timeouts = DEFAULT_TIMEOUTS,
 ) -> AsyncIterator[Address]:
-    """Serve for the length of the block, which is given the address that was really bound.
+    """Serve until the block ends, and yield the address that was bound.
 
     Reading a body that is late raises HTTPRequestTimeout in the handler.
     """

@@ -1,4 +1,4 @@
-"""HTTP to the upstream API, which has both signals to poll and market context."""
+"""The HTTP client for the upstream API, which provides signals and market context."""
 
 import json
 from typing import Any
@@ -16,7 +16,7 @@ class UpstreamError(Exception):
 
 
 class NoSuchRoute(UpstreamError):
-    """A 404 or 405: the API is up, and perhaps of its other form."""
+    """A 404 or 405: the API is up, but may be the other variant, with different routes."""
 
 
 class Upstream:

@@ -184,9 +184,9 @@ async def test_a_silent_sec_is_given_up(sec, make_settings, clock, monkeypatch):
 
 
 async def test_an_absent_sec_is_named(sec, make_settings, clock):
-    away = {"SEC_BASE_URL": f"http://127.0.0.1:{free_port()}"}
+    unreachable = {"SEC_BASE_URL": f"http://127.0.0.1:{free_port()}"}
 
-    async with Edgar(make_settings(**sec.env | away), clock) as edgar:
+    async with Edgar(make_settings(**sec.env | unreachable), clock) as edgar:
         with pytest.raises(NoData, match="ClientConnectorError"):
             await edgar.cik("ACME")
 

@@ -184,7 +184,7 @@ async def test_an_older_page_that_fails_leaves_the_recent_quarters(edgar, acme, 
 
 async def test_no_more_than_so_many_pages_are_read_or_kept(edgar, acme, sec, monkeypatch):
     monkeypatch.setattr(filings, "MAX_OLDER_PAGES", 1)
-    monkeypatch.setattr(client, "MAX_KEPT", 1)
+    monkeypatch.setattr(client, "MAX_CACHED", 1)
     accessions, acme.page_size = [acme.reports(at) for at in YEAR], 1
 
     await found(edgar)

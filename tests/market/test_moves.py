@@ -71,16 +71,16 @@ def test_a_move_into_a_half_day_is_known_at_its_early_close():
 def test_no_other_day_stands_in_for_a_missing_close(day, prices):
     bars = [bar for bar in BARS if bar.closes_at.date() != day]
 
-    why = move_of(new_york("2025-01-29 16:05"), bars + [a_bar(day, p) for p in prices], "a file")
-
-    assert why == f"there is no close for {show_date(day)} in a file"
+    with pytest.raises(NoData, match=f"^there is no close for {show_date(day)} in a file$"):
+        move_of(new_york("2025-01-29 16:05"), bars + [a_bar(day, p) for p in prices], "a file")
 
 
 def test_a_halving_is_a_move_only_if_the_source_knows_of_splits():
     at = new_york("2025-01-29 16:05")
     bars = [a_bar(date(2025, 1, 29), 100), a_bar(date(2025, 1, 30), 51)]
 
-    assert "as in a split" in move_of(at, bars, "a file")
+    with pytest.raises(NoData, match="as in a split"):
+        move_of(at, bars, "a file")
     assert move_of(at, bars, "Yahoo", knows_splits=True).pct == -49
 
 

@@ -219,10 +219,10 @@ async def test_a_request_that_hangs_times_out(yahoo, market, monkeypatch):
 
 
 async def test_only_the_most_recently_used_answers_are_remembered(clock):
-    memory, asked = request_cache.CallCache(clock, at_once=1, remembered=2), []
+    memory, asked = request_cache.CallCache(clock, threads=1, size=2), []
 
     for key in "abacab":
-        await memory.share(timedelta(days=1), asked.append, key)
+        await memory.get(timedelta(days=1), asked.append, key)
 
     assert asked == list("abcb")
 
@@ -234,7 +234,7 @@ from shared.core.clock import wall_clock
 from shared.market import open_market, request_cache
 
 async def main():
-    hang = request_cache.CallCache(wall_clock, at_once=1, remembered=1).share
+    hang = request_cache.CallCache(wall_clock, threads=1, size=1).get
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(hang(datetime.timedelta(), threading.Event().wait), 0.05)
 

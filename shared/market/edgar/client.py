@@ -1,4 +1,4 @@
-"""HTTP to the SEC's EDGAR, within its rules: say who you are, and do not hurry."""
+"""The HTTP client for the SEC's EDGAR, with the User-Agent and rate limit that it requires."""
 
 import asyncio
 import time
@@ -30,10 +30,10 @@ PAUSE = timedelta(minutes=10)  # The length of the SEC's block, which any reques
 TIMEOUT_SECONDS = 30
 MAX_REPLY_MIB = 32  # Once unpacked.
 TICKERS_TTL = timedelta(hours=24)
-MAX_KEPT = 4096  # Readings of pages that cannot change, most of them a few hundred bytes.
+MAX_CACHED = 4096  # Parsed pages, most of them a few hundred bytes.
 
 NOT_SET_UP = (
-    "the SEC asks who is reading: set SEC_USER_AGENT to your name and email address, "
+    "the SEC requires a contact: set SEC_USER_AGENT to your name and email address, "
     "such as 'My Desk me@example.com'"
 )
 _REFUSALS = {
@@ -41,12 +41,12 @@ _REFUSALS = {
     "email address, or has blocked this network",
     429: "the SEC is limiting requests from this network (HTTP 429)",
 }
-# In the same words all through a pause, so that the quarters which it stops share one reason.
+# The text is constant during a pause, so that the skipped quarters share one reason.
 _WAIT = f"wait {show_span(PAUSE)} before trying again"
 
 
 class NotOnEdgar(NoData):
-    """EDGAR is well, and has no such company or document."""
+    """EDGAR answered that it has no such company or document."""
 
 
 class _Listed(msgspec.Struct):
@@ -55,24 +55,24 @@ class _Listed(msgspec.Struct):
 
 
 @dataclass
-class _Gate:
-    """The pace and the pause, which every client in a process shares."""
+class _RateLimiter:
+    """The rate limit and the pause after a refusal, shared by every client in a process."""
 
-    next_turn: float = 0  # In real seconds, as the SEC counts them.
+    next_slot: float = 0  # In real seconds, as the SEC counts them.
     refusal: tuple[datetime, str] | None = None
 
-    async def take_turn(self, clock: Clock) -> None:
-        # Turns are not booked ahead, or a stalled event loop would let several go at once.
-        while (wait := self.next_turn - time.monotonic()) > 0:
+    async def acquire(self, clock: Clock) -> None:
+        # Slots are not reserved ahead, or a stalled event loop would release several at once.
+        while (wait := self.next_slot - time.monotonic()) > 0:
             await asyncio.sleep(wait)
         if self.refusal and clock() < self.refusal[0] + PAUSE:
             raise NoData(self.refusal[1])
-        self.next_turn = time.monotonic() + 1 / REQUESTS_A_SECOND
+        self.next_slot = time.monotonic() + 1 / REQUESTS_A_SECOND
 
 
 @cache
-def _gate(_: SecSettings) -> _Gate:
-    return _Gate()
+def _limiter(_: SecSettings) -> _RateLimiter:
+    return _RateLimiter()
 
 
 class Edgar:
@@ -86,7 +86,7 @@ class Edgar:
         self._ciks: dict[str, int] = {}
         self._listed_at: datetime | None = None
         self._listing = asyncio.Lock()
-        self._kept: dict[Hashable, Any] = {}
+        self._cache: dict[Hashable, Any] = {}
 
     async def __aenter__(self) -> "Edgar":
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS))
@@ -105,7 +105,7 @@ class Edgar:
         return cik
 
     async def _list_tickers(self) -> dict[str, int]:
-        """A missing or empty list is EDGAR's failure, or every company would pass for a fund."""
+        """A missing or empty list is a failure, or every company would look like a fund."""
         try:
             listed = await self.get_json(
                 "www", "/files/company_tickers.json", "list of tickers", dict[str, _Listed]
@@ -117,7 +117,7 @@ class Edgar:
         return {normalize_ticker(each.ticker): each.cik_str for each in listed.values()}
 
     async def figures(self, ticker: str, as_of: datetime) -> list[FiledFigure]:
-        """The main figures of each period, as they stood at `as_of`, latest period first."""
+        """The main figures of each period as known at `as_of`, latest period first."""
         path = f"/api/xbrl/companyfacts/CIK{await self.cik(ticker):010}.json"
         facts = await self.get_json("data", path, f"filed figures for {ticker}", CompanyFacts)
         # A fact has a filing date and no hour, so a past day's own filings may have come later.
@@ -134,22 +134,22 @@ class Edgar:
         host: Host,
         path: str,
         subject: str,
-        reader: Callable[[bytes], T],
-        keep_as: Hashable = None,
+        parse: Callable[[bytes], T],
+        cache_key: Hashable = None,
     ) -> T:
-        """What `reader` makes of a page. One that cannot change is read once, under `keep_as`."""
-        if keep_as in self._kept:
-            return cast(T, self._kept[keep_as])
+        """Fetch and parse a page. With `cache_key`, for a page that cannot change, only once."""
+        if cache_key in self._cache:
+            return cast(T, self._cache[cache_key])
         body = await self.get(host, path, subject)
         try:
-            reading = reader(body)
+            parsed = parse(body)
         except (ValueError, msgspec.DecodeError, RecursionError):
             raise NoData(f"the SEC's {subject} came in a form that cannot be read") from None
-        if keep_as is not None:
-            self._kept[keep_as] = reading
-            if len(self._kept) > MAX_KEPT:
-                del self._kept[next(iter(self._kept))]
-        return reading
+        if cache_key is not None:
+            self._cache[cache_key] = parsed
+            if len(self._cache) > MAX_CACHED:
+                del self._cache[next(iter(self._cache))]
+        return parsed
 
     async def get(self, host: Host, path: str, subject: str) -> bytes:
         """What is at `path` on that host of sec.gov. `subject` names it in a failure."""
@@ -157,14 +157,14 @@ class Edgar:
             raise NoData("market data is off")
         if (sec := self._sec) is None:
             raise NoData(NOT_SET_UP)
-        await _gate(sec).take_turn(self._clock)
+        await _limiter(sec).acquire(self._clock)
         url = (sec.base_url or f"https://{host}.sec.gov") + path
         headers = {"User-Agent": sec.user_agent, "Accept-Encoding": "gzip, deflate"}
         try:
             async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
                 if reply.status in _REFUSALS:
                     refusal = f"{_REFUSALS[reply.status]}; {_WAIT}"
-                    _gate(sec).refusal = (self._clock(), refusal)
+                    _limiter(sec).refusal = (self._clock(), refusal)
                     raise NoData(refusal)
                 return await _body(reply, subject)
         except TimeoutError:

@@ -17,7 +17,7 @@ _QUARTER = timedelta(weeks=13)
 _YEAR = timedelta(weeks=52)
 _SHORTEST_QUARTER = timedelta(weeks=11)
 _SAME_NEWS = timedelta(days=6)  # An 8-K is due within four business days of its event.
-_CLOSING_THE_BOOKS = timedelta(days=5)  # The quickest companies take over a week.
+_MIN_REPORTING_LAG = timedelta(days=5)  # The quickest companies take over a week.
 _ONLY_RESULTS = {RESULTS, "9.01"}  # The other is its list of exhibits.
 _OPENING_CHARS = 3000  # A dateline may follow a list of highlights.
 _WORDED_DATE = re.compile(r"\b[A-Za-z]{3,9}\.?\s+[0-9]{1,2}(?:st|nd|rd|th)?,?\s+[0-9]{4}\b")
@@ -43,7 +43,7 @@ def one_a_quarter(filings: Iterable[Filing]) -> list[Filing]:
         if each.form in REPORTS and each.period:
             reported.setdefault(each.period, each.filed)
     quarters = defaultdict(list)
-    for each in _news([each for each in in_order if not _is_too_soon(each, reported)]):
+    for each in _news([each for each in in_order if not _is_preview(each, reported)]):
         end = _quarter_before(each.filed, reported)
         # A late filer's release comes with its report, perhaps after the next quarter has ended.
         with_it = [period for period, day in reported.items() if day == each.filed]
@@ -86,7 +86,7 @@ def _dateline(text: str, accepted_on: date) -> date | None:
 
 
 def _news(in_order: Sequence[Filing]) -> list[Filing]:
-    """The filings of results, without those that only follow one up: a transcript, a correction."""
+    """The filings of results, without follow-ups such as a transcript or a correction."""
     news: list[Filing] = []
     for each in in_order:
         if not each.has_results or (news and each.filed - news[-1].filed <= _SAME_NEWS):
@@ -96,13 +96,13 @@ def _news(in_order: Sequence[Filing]) -> list[Filing]:
     return news
 
 
-def _is_too_soon(filing: Filing, reported: Mapping[date, date]) -> bool:
-    """A preview, such as a count of deliveries, known for one before the release has come."""
+def _is_preview(filing: Filing, reported: Mapping[date, date]) -> bool:
+    """Whether it came too soon after the quarter to be more than a preview, such as deliveries."""
     if not any(end < filing.filed for end in reported):
         return False  # Its fiscal quarters are not known.
     if any(abs(filing.filed - day) <= _SAME_NEWS for day in reported.values()):
         return False  # It came with a report, perhaps a late one.
-    return filing.filed - _quarter_before(filing.filed, reported) <= _CLOSING_THE_BOOKS
+    return filing.filed - _quarter_before(filing.filed, reported) <= _MIN_REPORTING_LAG
 
 
 def _quarter_before(day: date, ends: Iterable[date]) -> date:

@@ -1,4 +1,4 @@
-"""Reading EDGAR's lists of filings and a filing's header. What makes no sense is a ValueError."""
+"""Parse EDGAR's lists of filings and a filing's header. Raises ValueError if malformed."""
 
 import html
 import re

@@ -1,4 +1,4 @@
-"""A company's earnings 8-Ks on EDGAR: which they are, when each was accepted, what it said."""
+"""Fetch a company's earnings 8-Ks from EDGAR, with their times and press releases."""
 
 import asyncio
 import io
@@ -31,7 +31,7 @@ MAX_TEXT_CHARS = 200_000
 TRUNCATION_NOTE = "\n[The rest of the release is left out.]"
 
 _DATED_AHEAD = timedelta(days=5)  # An evening's filing bears the next business day's date.
-_CAPTION_CHARS = 200  # With no more text than this, a page of pictures says nothing.
+_CAPTION_CHARS = 200  # A page of images with less text than this counts as empty.
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
 
@@ -45,20 +45,20 @@ async def releases(
 ) -> ReleaseSearch:
     """The releases of the last `most` quarters accepted by `as_of`, or else the one named.
 
-    One filing's failure is among the problems. With nothing to go on at all, it is a NoData.
+    A filing that fails is listed in `problems`. Raises NoData if there are no filings at all.
     """
     filings, older = await _submissions(edgar, ticker)
     filings = await _known_by(edgar, ticker, filings, as_of)
     found = ReleaseSearch([], [])
 
-    def suffice() -> bool:
+    def has_enough() -> bool:
         if accession:
             return any(each.accession == accession for each in filings)
         return len(one_a_quarter(filings)) > most  # The oldest may go on in the next page.
 
     pages = [page for page in older if page.filing_from <= new_york_date(as_of) + _DATED_AHEAD]
     for count, page in enumerate(pages):
-        if suffice():
+        if has_enough():
             break
         try:
             if count == MAX_OLDER_PAGES:
@@ -86,7 +86,7 @@ async def releases(
 
 
 async def newest_accession(edgar: Edgar, ticker: str) -> tuple[str, date] | None:
-    """The latest release and its filing date, for the price of one request."""
+    """The latest release and its filing date, in one request."""
     filings, _ = await _submissions(edgar, ticker)
     chosen = one_a_quarter(filings)
     return (chosen[-1].accession, chosen[-1].filed) if chosen else None
@@ -113,11 +113,11 @@ async def press_release(edgar: Edgar, release: Release) -> str:
     text = await asyncio.to_thread(text_of, document, is_html=not name.lower().endswith(".txt"))
     if not text or (len(text) < _CAPTION_CHARS and "<img" in document.lower()):
         raise NoData(f"the {subject} has no text to read: it is empty, or only pictures")
-    return text if len(text) <= MAX_TEXT_CHARS else _cut(text)
+    return text if len(text) <= MAX_TEXT_CHARS else _truncate(text)
 
 
-def _cut(text: str) -> str:
-    """Between words, so that no part of a figure passes for the whole."""
+def _truncate(text: str) -> str:
+    """Truncate between words, so that no figure is cut in half."""
     return text[: MAX_TEXT_CHARS - len(TRUNCATION_NOTE)].rsplit(maxsplit=1)[0] + TRUNCATION_NOTE
 
 
@@ -146,7 +146,7 @@ async def _release(edgar: Edgar, ticker: str, filing: Filing, as_of: datetime) -
 async def _known_by(
     edgar: Edgar, ticker: str, filings: list[Filing], as_of: datetime
 ) -> list[Filing]:
-    """A filing's date settles it, except around that very day, when only its header can."""
+    """The filings made by `as_of`. Near that day, the header's time decides and not the date."""
     day = new_york_date(as_of)
 
     async def is_known(filing: Filing) -> bool:
@@ -155,7 +155,7 @@ async def _known_by(
         try:
             return (await _header(edgar, ticker, filing.accession)).accepted_at <= as_of
         except NoData:
-            return True  # It keeps its place, to be refused with the reason in its turn.
+            return True  # Kept, so that `_release` reports the failure.
 
     return [each for each in filings if await is_known(each)]
 
@@ -174,13 +174,15 @@ async def _submissions(edgar: Edgar, ticker: str) -> tuple[list[Filing], list[Ol
 
 async def _older(edgar: Edgar, ticker: str, page: OlderPage) -> list[Filing]:
     path, subject = f"/submissions/{page.name}", f"older list of {ticker}'s filings"
-    # Kept under its dates as well as its name, which passes to other filings as the list grows.
-    return await edgar.read("data", path, subject, read_older_page, keep_as=page)
+    # Cached by dates and name, since EDGAR reuses the name as the list grows.
+    return await edgar.read("data", path, subject, read_older_page, cache_key=page)
 
 
 async def _header(edgar: Edgar, ticker: str, accession: str) -> Header:
     path = f"{await _folder(edgar, ticker, accession)}/{accession}-index-headers.html"
-    return await edgar.read("www", path, "header with the filing's time", read_header, keep_as=path)
+    return await edgar.read(
+        "www", path, "header with the filing's time", read_header, cache_key=path
+    )
 
 
 async def _folder(edgar: Edgar, ticker: str, accession: str) -> str:

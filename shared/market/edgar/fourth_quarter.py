@@ -14,17 +14,17 @@ _ROUNDING = 0.001  # A filer that goes from thousands to millions has restated n
 
 
 def fourth_quarters(
-    standing: Sequence[FiledFigure], versions: Sequence[FiledFigure]
+    current: Sequence[FiledFigure], versions: Sequence[FiledFigure]
 ) -> Iterator[FiledFigure]:
     """For one item in one currency, from each period's figure and every filing's version of it."""
-    if not standing or standing[0].item not in _ADDITIVE:
+    if not current or current[0].item not in _ADDITIVE:
         return
-    filed_quarters = {each.end for each in standing if each.span == "quarter"}
+    filed_quarters = {each.end for each in current if each.span == "quarter"}
     restated_on = _days_of_restatements(versions)
-    for year in standing:
+    for year in current:
         if year.span != "year" or year.end in filed_quarters:
             continue
-        if not (part := next((each for each in standing if _is_first_three(each, year)), None)):
+        if not (part := next((each for each in current if _is_first_three(each, year)), None)):
             continue
         # After a restatement, such as for a business that was sold, the two count different things.
         earlier, later = sorted((part.filed, year.filed))
@@ -46,13 +46,13 @@ def _is_first_three(part: FiledFigure, year: FiledFigure) -> bool:
 
 
 def _concepts(figure: FiledFigure, versions: Sequence[FiledFigure]) -> set[str]:
-    """The names that it was filed under. A total less a subtotal would be no quarter."""
+    """The XBRL concepts that it was filed under. Only matching ones may be subtracted."""
     same = (figure.span, figure.end, figure.value)
     return {each.concept for each in versions if (each.span, each.end, each.value) == same}
 
 
 def _days_of_restatements(versions: Sequence[FiledFigure]) -> set[date]:
-    """When a filing changed any period's figure. A 10-K shows that in the year before's."""
+    """The dates of the filings that changed any period's figure."""
     days = set()
     values = defaultdict[tuple[str, str, date], list[float]](list)
     for each in sorted(versions, key=lambda version: version.filed):

@@ -1,7 +1,7 @@
 """EDGAR's XBRL `companyfacts`, reduced to one figure for each item and period.
 
 Every filing repeats earlier periods, and stamps them all with its own `fy` and `fp`. So those two
-fields are never read: a period is told from its dates alone.
+fields are never read: a period is identified by its dates alone.
 """
 
 import re
@@ -78,8 +78,8 @@ def filed_figures(facts: CompanyFacts, before: date | None) -> list[FiledFigure]
         for figure in known:
             # Filings differ by a day or two on when a period began.
             versions[figure.span, figure.end].append(figure)
-        standing = [_standing(each) for each in versions.values()]
-        figures += [*standing, *fourth_quarters(standing, known)]
+        current = [_current_version(each) for each in versions.values()]
+        figures += [*current, *fourth_quarters(current, known)]
     return sorted(figures, key=lambda figure: figure.end, reverse=True)
 
 
@@ -88,7 +88,7 @@ def _read(facts: CompanyFacts, item: str) -> Iterator[FiledFigure]:
         for unit, fact in _facts_of(facts, concept):
             if fact.val is None or not _MONEY.fullmatch(unit) or not (span := _span(fact)):
                 continue
-            # A period that ends after it was filed is a slip of the filer's, or a forecast.
+            # A period that ends after it was filed is a filing error, or a forecast.
             if _STATEMENTS.fullmatch(fact.form) and fact.end <= fact.filed:
                 period, filing = (span, fact.start, fact.end), (fact.form, fact.filed, fact.accn)
                 yield FiledFigure(item, *period, fact.val, unit[:3], *filing, concept)
@@ -122,7 +122,7 @@ def _in_the_reporting_currency(figures: Sequence[FiledFigure]) -> list[FiledFigu
     return [each for each in figures if each.currency == currency]
 
 
-def _standing(versions: Sequence[FiledFigure]) -> FiledFigure:
+def _current_version(versions: Sequence[FiledFigure]) -> FiledFigure:
     """The last filing's value, credited to the first filing that gave it."""
     concepts = CONCEPTS[versions[0].item]
     last = max(versions, key=lambda v: (v.filed, v.accession, -concepts.index(v.concept)))

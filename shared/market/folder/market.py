@@ -36,7 +36,7 @@ class FolderMarket(Market):
         """In a backtest, a file that is added, saved again or removed later is not noticed."""
         self._finder, self._reads_once = Finder(folder), backtest
         self._cache: dict[Hashable, Any] = {}
-        self._calls = CallCache(clock, at_once=2, remembered=256)
+        self._calls = CallCache(clock, threads=2, size=256)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         _, history = await self._history(ticker, asset)
@@ -73,7 +73,7 @@ class FolderMarket(Market):
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
     ) -> OptionQuotes:
         file = await self._cached(self._finder.find, ticker, asset, ".options")
-        quotes = await self._calls.share(timedelta.max, _read_chain, file)
+        quotes = await self._calls.get(timedelta.max, _read_chain, file)
         try:
             return latest_snapshot(quotes, as_of)
         except ValueError as error:
@@ -99,7 +99,7 @@ class FolderMarket(Market):
 
     async def _read_history(self, ticker: str, asset: Asset) -> tuple[str, History]:
         file = await self._finder.find(ticker, asset)
-        return await self._calls.share(timedelta.max, _read, file, asset)
+        return await self._calls.get(timedelta.max, _read, file, asset)
 
 
 def _read(file: File, asset: Asset) -> tuple[str, History]:

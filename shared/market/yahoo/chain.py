@@ -1,4 +1,4 @@
-"""Yahoo's rows of option quotes, and how much of them can be believed."""
+"""Parse Yahoo's option quotes, dropping stale quotes and non-standard contracts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta

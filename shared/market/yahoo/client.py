@@ -23,11 +23,11 @@ HISTORY = timedelta(days=460)  # 300 sessions, and some to spare.
 # How far back Yahoo keeps bars of so many minutes, less a margin.
 INTRADAY_LOOKBACK = {1: timedelta(days=29), 5: timedelta(days=58), 60: timedelta(days=728)}
 _US_ZONES = ("America/New_York", "America/Chicago")
-_HAS_NONE = re.compile("no (price )?data found|data not available", re.IGNORECASE)  # Or it failed.
+_NO_DATA = re.compile("no (price )?data found|data not available", re.IGNORECASE)
 
 
 class History(NamedTuple):
-    bars: list[Bar]  # In today's shares.
+    bars: list[Bar]  # Adjusted for every split.
     splits: dict[datetime, float]  # New shares for each old one, by the start of their first day.
 
 
@@ -37,24 +37,20 @@ class YahooClient:
     def __init__(self, clock: Clock) -> None:
         self._clock, self.session = clock, YahooSession(clock)
 
-    def daily_bars(self, symbol: str, asset: Asset, day: date) -> list[Bar]:
-        """The bars from well before `day` until now, without the one that is still forming."""
-        return self.history(symbol, asset, day - HISTORY).bars
-
     def history(self, symbol: str, asset: Asset, first: date) -> History:
-        """The closed daily bars from `first` until now, and the splits that they allow for."""
-        asked_at = self._clock()
-        with self.session.asking(f"bars for {symbol}") as yf:
+        """The closed daily bars from `first` until now, and the splits applied to them."""
+        now = self._clock()
+        with self.session.request(f"bars for {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             # No `end`: yfinance would keep the answer for a range in the past for ever.
             frame = ticker.history(start=str(first), auto_adjust=False, timeout=TIMEOUT_SECONDS)
-            about = ticker.get_history_metadata()
-            bars = _closed_bars(frame, lambda at: _hours(asset, at.date(), about), asked_at)
+            metadata = ticker.get_history_metadata()
+            bars = _closed_bars(frame, lambda at: _hours(asset, at.date(), metadata), now)
             ratios = frame["Stock Splits"].items()
             splits = {to_datetime(at): float(ratio) for at, ratio in ratios if ratio > 0}
         if asset == "forex":
             hourly = self.intraday_bars(
-                symbol, asset, 60, max(first, asked_at.date() - INTRADAY_LOOKBACK[60])
+                symbol, asset, 60, max(first, now.date() - INTRADAY_LOOKBACK[60])
             )
             bars = list(with_true_closes(bars, hourly))
         return History(bars, splits)
@@ -62,11 +58,11 @@ class YahooClient:
     def intraday_bars(
         self, symbol: str, asset: Asset, minutes: int, first: date, days: int | None = None
     ) -> list[Bar]:
-        """The closed bars of the regular session, for so many UTC days or else until now."""
-        asked_at, start = self._clock(), whole_day(first, UTC).opens
-        # The same goes for an `end` here, but only what is over for good is given one.
-        end = start + days * DAY if days and start + (days + 1) * DAY < asked_at else None
-        with self.session.asking(f"{minutes}-minute bars for {symbol}") as yf:
+        """The closed bars of the regular session, for `days` UTC days or else until now."""
+        now, start = self._clock(), whole_day(first, UTC).opens
+        # yfinance caches a range with an `end` for ever, so only a finished range gets one.
+        end = start + days * DAY if days and start + (days + 1) * DAY < now else None
+        with self.session.request(f"{minutes}-minute bars for {symbol}") as yf:
             try:
                 frame = yf.Ticker(symbol).history(
                     start=start,
@@ -77,29 +73,29 @@ class YahooClient:
                     timeout=TIMEOUT_SECONDS,
                 )
             except yf.exceptions.YFPricesMissingError as error:
-                if not _HAS_NONE.search(str(error)) or "status_code" in str(error):
+                if not _NO_DATA.search(str(error)) or "status_code" in str(error):
                     raise
                 return []
             length = timedelta(minutes=minutes)
             return _closed_bars(
-                frame, lambda at: intraday_span(to_datetime(at), asset, length), asked_at
+                frame, lambda at: intraday_span(to_datetime(at), asset, length), now
             )
 
     def quote(self, symbol: str) -> Quote:
         """The last trade of the regular session."""
-        with self.session.asking(f"price for {symbol}") as yf:
+        with self.session.request(f"price for {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             ticker.history(period="5d", auto_adjust=False, actions=False, timeout=TIMEOUT_SECONDS)
-            about = ticker.get_history_metadata()
-            price, at = about.get("regularMarketPrice"), about.get("regularMarketTime")
+            metadata = ticker.get_history_metadata()
+            price, at = metadata.get("regularMarketPrice"), metadata.get("regularMarketTime")
             if not (price and at and math.isfinite(price)):
                 raise NoData(f"Yahoo has no price for {symbol}")
             return Quote(float(price), to_datetime(at))
 
     def chain(self, symbol: str, today: date, after: date | None = None) -> OptionQuotes:
-        """One request for the list of expiries, and one for each that suits."""
+        """Makes one request for the list of expiries, and one for each chosen expiry."""
         at = self._clock() - DELAY
-        with self.session.asking(f"options on {symbol}") as yf:
+        with self.session.request(f"options on {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             if not ticker.options:
                 raise NoData(f"Yahoo lists no options on {symbol}")
@@ -120,7 +116,7 @@ class YahooClient:
             return OptionQuotes(tuple(contracts), at)
 
 
-def _closed_bars(frame: Any, span: Callable[[Any], Session], asked_at: datetime) -> list[Bar]:
+def _closed_bars(frame: Any, span: Callable[[Any], Session], now: datetime) -> list[Bar]:
     frame = frame.dropna(subset=["Open", "High", "Low", "Close"])
     # Yahoo's prices are 32-bit floats: 580.14 arrives as 580.1400146484375.
     prices = frame[["Open", "High", "Low", "Close"]].to_numpy("float32").astype(str)
@@ -128,19 +124,19 @@ def _closed_bars(frame: Any, span: Callable[[Any], Session], asked_at: datetime)
     for at, row, volume in zip(frame.index, prices, frame["Volume"], strict=True):
         opens, closes = span(at)
         opening, high, low, close = map(float, row)
-        if closes <= asked_at and 0 not in (opening, high, low, close):
+        if closes <= now and 0 not in (opening, high, low, close):
             bars.append(Bar(opens, closes, opening, high, low, close, volume or None))
     return bars
 
 
-def _hours(asset: Asset, day: date, about: Any) -> Session:
+def _hours(asset: Asset, day: date, metadata: Any) -> Session:
     """Outside US stock hours, Yahoo goes on changing a bar until midnight at its exchange."""
-    zone = about["exchangeTimezoneName"]
+    zone = metadata["exchangeTimezoneName"]
     if not keeps_nyse_hours(asset) or zone not in _US_ZONES:
         return whole_day(day, ZoneInfo(zone))
     opens, closes = trading_hours(asset, day)
     # Some indices, the VIX among them, are still moving after the bell.
-    ends = about.get("currentTradingPeriod", {}).get("regular", {}).get("end")
+    ends = metadata.get("currentTradingPeriod", {}).get("regular", {}).get("end")
     if ends and new_york_date(to_datetime(ends)) == day:
         closes = max(closes, to_datetime(ends))
     return Session(opens, closes)

@@ -18,14 +18,14 @@ MAX_PEERS = 6  # Each costs three requests.
 
 
 class Companies:
-    """Each method raises NoData rather than answer with nothing, and may be cancelled."""
+    """Each method raises NoData instead of returning an empty result, and may be cancelled."""
 
     name = "Yahoo"
 
     def __init__(self, clock: Clock, why_unavailable: str | None = None) -> None:
         self._clock, self._why_unavailable = clock, why_unavailable
         self._client = CompanyClient(clock)
-        self._calls = CallCache(clock, at_once=2, remembered=256)
+        self._calls = CallCache(clock, threads=2, size=256)
 
     async def company(self, ticker: str, as_of: datetime) -> Company:
         company = await self._read(as_of, self._client.company, yahoo_symbol(ticker, "stock"))
@@ -69,4 +69,4 @@ class Companies:
             raise NoData(self._why_unavailable)
         if self._clock() - as_of > LIVE_TOLERANCE:
             raise NoData("Yahoo's company data cannot be read as of a past time")
-        return await self._calls.share(LIVE_TOLERANCE, read, subject)
+        return await self._calls.get(LIVE_TOLERANCE, read, subject)

@@ -1,4 +1,4 @@
-"""The reads of yfinance that are about a company. Every method blocks."""
+"""Company data from yfinance. Every method blocks."""
 
 import math
 from typing import Any, Literal
@@ -32,10 +32,10 @@ _PERIODS = {
 
 class CompanyClient:
     def __init__(self, clock: Clock) -> None:
-        self._asking = YahooSession(clock).asking
+        self._request = YahooSession(clock).request
 
     def company(self, symbol: str) -> Company:
-        with self._asking(f"profile of {symbol}") as yf:
+        with self._request(f"profile of {symbol}") as yf:
             info = yf.Ticker(symbol).info
             if not info.get("quoteType") or info["quoteType"] == "NONE":
                 raise NoData(f"Yahoo has no profile of {symbol}")
@@ -53,8 +53,8 @@ class CompanyClient:
 
     def statements(self, symbol: str) -> list[Entry]:
         """Up to five quarters and four years, latest first."""
-        with self._asking(f"statements of {symbol}") as yf:
-            yf.data.YfData.cache_get.cache_clear()  # Or this morning's would outlive tonight's.
+        with self._request(f"statements of {symbol}") as yf:
+            yf.data.YfData.cache_get.cache_clear()  # This cache never expires by itself.
             ticker = yf.Ticker(symbol)
             tables: list[tuple[Span, Any]] = [
                 ("quarter", ticker.get_income_stmt(freq="quarterly")),
@@ -72,7 +72,7 @@ class CompanyClient:
             return sorted(entries, key=lambda entry: entry.end, reverse=True)
 
     def estimates(self, symbol: str) -> list[Estimate]:
-        with self._asking(f"estimates for {symbol}") as yf:
+        with self._request(f"estimates for {symbol}") as yf:
             ticker = yf.Ticker(symbol)
             return [
                 *_estimates("EPS", ticker.get_earnings_estimate()),
@@ -81,13 +81,13 @@ class CompanyClient:
 
     def industry_leaders(self, key: str) -> list[str]:
         """The symbols of an industry's largest US-listed companies, largest first."""
-        with self._asking(f"list of the industry {key}") as yf:
+        with self._request(f"list of the industry {key}") as yf:
             table = yf.Industry(key).top_companies
             return [] if table is None else [name for each in table.index if (name := _text(each))]
 
     def insider_trades(self, symbol: str) -> list[InsiderTrade]:
         """Latest first."""
-        with self._asking(f"insider trades in {symbol}") as yf:
+        with self._request(f"insider trades in {symbol}") as yf:
             table = yf.Ticker(symbol).get_insider_transactions()
             rows = [] if table.empty else table.dropna(subset="Start Date").to_dict("records")
             trades = [
@@ -106,7 +106,7 @@ class CompanyClient:
 
 
 def _estimates(item: Literal["EPS", "Revenue"], table: Any) -> list[Estimate]:
-    """Where no analyst has a view, Yahoo gives zeros."""
+    """Skips periods with no analysts, for which Yahoo gives zeros."""
     return [
         Estimate(
             item=item,

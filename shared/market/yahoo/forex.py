@@ -7,14 +7,14 @@ from itertools import zip_longest
 
 from shared.market.source import Bar
 
-_LATE_ENOUGH = timedelta(hours=4)  # On Fridays, trading ends up to three hours before the bar.
+_MAX_GAP = timedelta(hours=4)  # On Fridays, trading ends up to three hours before the bar.
 
 
 def with_true_closes(daily: Sequence[Bar], hourly: Sequence[Bar]) -> Iterator[Bar]:
     """Each day closes with its last hour, or else at the next open. With neither it is left out."""
     for bar, following in zip_longest(daily, daily[1:]):
         ended = bisect_right(hourly, bar.closes_at, key=lambda hour: hour.closes_at)
-        if ended and bar.closes_at - hourly[ended - 1].closes_at <= _LATE_ENOUGH:
+        if ended and bar.closes_at - hourly[ended - 1].closes_at <= _MAX_GAP:
             close = hourly[ended - 1].close
         elif following:
             close = following.open

@@ -34,7 +34,7 @@ BARS_TTL = timedelta(minutes=5)
 BAR_WINDOW_TTL = timedelta(minutes=30)  # Longer than a night's grading takes.
 CALENDAR_TTL = timedelta(hours=6)
 PROFILE_TTL = timedelta(hours=24)
-# How long these still serve, while a new read is under way or failing.
+# How long an expired result is still used while its refresh is running or failing.
 RELEASES_MAX_AGE = timedelta(days=2)
 PROFILE_MAX_AGE = timedelta(days=30)
 
@@ -43,59 +43,59 @@ class YahooMarket(Market):
     name = "Yahoo"
 
     def __init__(self, _setting: str, clock: Clock, *, backtest: bool = False) -> None:
-        """In a backtest, no time is recent enough to be answered with today's data."""
+        """In a backtest, current data is never returned, however recent `as_of` is."""
         self._clock, self._backtest = clock, backtest
-        # Apart, so that neither a queue of other reads nor a rate limit on them holds up a price.
+        # Separate clients and caches, so that a queue or rate limit elsewhere delays no price.
         self._price_client, self._reference_client = YahooClient(clock), ReferenceClient(clock)
-        self._quotes = CallCache(clock, at_once=16, remembered=256)
-        self._bars = CallCache(clock, at_once=4, remembered=256)
-        self._profiles = CallCache(clock, at_once=6, remembered=512)
-        self._calendars = CallCache(clock, at_once=4, remembered=512)
+        self._quotes = CallCache(clock, threads=16, size=256)
+        self._bars = CallCache(clock, threads=4, size=256)
+        self._profiles = CallCache(clock, threads=6, size=512)
+        self._calendars = CallCache(clock, threads=4, size=512)
         self._chain_client = YahooClient(clock)
-        self._chains = CallCache(clock, at_once=4, remembered=32)
+        self._chains = CallCache(clock, threads=4, size=32)
         self._history_client = YahooClient(clock)
-        self._histories = CallCache(clock, at_once=2, remembered=512)
+        self._histories = CallCache(clock, threads=2, size=512)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         if self._backtest:  # Unadjusted for later splits, and one request serves a year of alerts.
             if past := (await self.bars_after(ticker, asset, as_of, as_of)).before:
                 return past
             raise NoData(f"Yahoo has no bar of {ticker} that had closed by then")
-        symbol, day = yahoo_symbol(ticker, asset), new_york_date(as_of)
+        symbol, first = yahoo_symbol(ticker, asset), new_york_date(as_of) - HISTORY
         now = self._clock()
-        keep = min(BARS_TTL, next_close(now) - now)  # Alerts on daily bars fire at the bell.
-        bars = await self._bars.share(keep, self._price_client.daily_bars, symbol, asset, day)
-        if closed := closed_by(bars, as_of):
+        ttl = min(BARS_TTL, next_close(now) - now)  # Alerts on daily bars fire at the bell.
+        found = await self._bars.get(ttl, self._price_client.history, symbol, asset, first)
+        if closed := closed_by(found.bars, as_of):
             return closed
         raise NoData(f"Yahoo has no bar of {symbol} that had closed by then")
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
     ) -> BarWindow:
-        """Each request is for a range that many signals share, and not for this one's own."""
+        """Requests use fixed date ranges, so that many signals share each cached result."""
         symbol, client, now = yahoo_symbol(ticker, asset), self._history_client, self._clock()
-        keep, day = min(BAR_WINDOW_TTL, next_close(now) - now), trading_day(asset, since)
+        ttl, day = min(BAR_WINDOW_TTL, next_close(now) - now), trading_day(asset, since)
         first = date((day - HISTORY).year, 1, 1)
-        history = await self._histories.share(
-            keep, self._read_past, client.history, symbol, asset, first
+        history = await self._histories.get(
+            ttl, self._read_past, client.history, symbol, asset, first
         )
         factor = math.prod(ratio for at, ratio in history.splits.items() if at > since)
         before = rescaled(closed_by(history.bars, min(since, as_of)), factor)
         daily = rescaled(closed_after(history.bars, since, as_of), factor)
         intraday = []
         if daily:
-            # Whole days only: until a day is over, nobody knows which of the series will cover it.
+            # Whole days only: until a day ends, it is not known which series will cover it.
             until = min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes)
             for wanted in _intraday_ranges(day, now.date()):
-                bars = await self._histories.share(
-                    keep, self._read_past, client.intraday_bars, symbol, asset, *wanted
+                bars = await self._histories.get(
+                    ttl, self._read_past, client.intraday_bars, symbol, asset, *wanted
                 )
                 bars = rescaled(closed_after(bars, since, until), factor)
-                intraday.append(bars if _in_the_same_shares(bars, daily) else [])
+                intraday.append(bars if _same_scale(bars, daily) else [])
         return BarWindow(before, daily, tuple(intraday), knows_splits=True)
 
     def _read_past(self, read: Callable[..., T], *arguments: Hashable) -> T:
-        """A backtest asks only once, so it waits for a rate limit to end."""
+        """In a backtest, which never retries later, wait for a rate limit to end."""
         while True:
             try:
                 return read(*arguments)
@@ -108,7 +108,7 @@ class YahooMarket(Market):
         if self._is_past(as_of):
             last = (await self.daily_bars(ticker, asset, as_of))[-1]
             return Quote(last.close, last.closes_at)
-        return await self._quotes.share(
+        return await self._quotes.get(
             QUOTE_TTL, self._price_client.quote, yahoo_symbol(ticker, asset)
         )
 
@@ -118,7 +118,7 @@ class YahooMarket(Market):
         if self._is_past(as_of):
             raise NoData("Yahoo's option chains cannot be read as of a past time")
         symbol, today = option_symbol(ticker, asset), new_york_date(as_of)
-        return await self._chains.share(CHAIN_TTL, self._chain_client.chain, symbol, today, after)
+        return await self._chains.get(CHAIN_TTL, self._chain_client.chain, symbol, today, after)
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         if self._backtest:
@@ -132,17 +132,17 @@ class YahooMarket(Market):
         if ticker in FUND_SECTORS:  # Yahoo would answer 404, which costs yfinance its crumb.
             return []
         read, symbol = self._reference_client.calendar, yahoo_symbol(ticker, "stock")
-        calendar = await self._calendars.share(CALENDAR_TTL, read, symbol)
+        calendar = await self._calendars.get(CALENDAR_TTL, read, symbol)
         # A fund has no earnings. A company has, whether or not Yahoo knows when.
         if not calendar.earnings and not (await self._profile(ticker)).is_fund:
             raise NoData(f"Yahoo gives no earnings date for {ticker}")
-        return _coming(ticker, calendar, new_york_date(as_of))
+        return _upcoming(ticker, calendar, new_york_date(as_of))
 
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
         self._check_present(as_of)
         read, today = self._reference_client.us_releases, new_york_date(as_of)
-        releases = await self._calendars.share(
-            CALENDAR_TTL, read, days + RELEASES_MAX_AGE.days, usable=RELEASES_MAX_AGE
+        releases = await self._calendars.get(
+            CALENDAR_TTL, read, days + RELEASES_MAX_AGE.days, max_age=RELEASES_MAX_AGE
         )
         return [
             Catalyst(date=day, event=name, type="economic")
@@ -152,7 +152,7 @@ class YahooMarket(Market):
 
     async def _profile(self, ticker: str) -> Profile:
         read, symbol = self._reference_client.profile, yahoo_symbol(ticker, "stock")
-        return await self._profiles.share(PROFILE_TTL, read, symbol, usable=PROFILE_MAX_AGE)
+        return await self._profiles.get(PROFILE_TTL, read, symbol, max_age=PROFILE_MAX_AGE)
 
     def _check_present(self, as_of: datetime) -> None:
         if self._is_past(as_of):
@@ -163,30 +163,27 @@ class YahooMarket(Market):
 
 
 def _intraday_ranges(day: date, today: date) -> list[tuple[int, date, int | None]]:
-    """Minutes a bar, first day and days. One request holds no more than a week of minutes."""
+    """Bar minutes, first day and days for each request. Minute bars come a week at a time."""
     saturday = day - timedelta(days=(day.weekday() + 2) % 7)
     ranges: list[tuple[int, date, int | None]] = []
     if saturday >= today - INTRADAY_LOOKBACK[1]:
         ranges.append((1, saturday, 7))
     if minutes := next((each for each in (5, 60) if day > today - INTRADAY_LOOKBACK[each]), None):
         # Nightly grading looks no more than a few weeks back, so it need not fetch the rest.
-        reach = (
-            INTRADAY_LOOKBACK[1]
-            if day > today - INTRADAY_LOOKBACK[1]
-            else INTRADAY_LOOKBACK[minutes]
-        )
-        ranges.append((minutes, today - reach, None))
+        recent = today - INTRADAY_LOOKBACK[1]
+        first = recent if day > recent else today - INTRADAY_LOOKBACK[minutes]
+        ranges.append((minutes, first, None))
     return ranges
 
 
-def _in_the_same_shares(finer: list[Bar], daily: list[Bar]) -> bool:
-    """Just after a split, intraday bars may not yet allow for it as the daily ones do."""
+def _same_scale(finer: list[Bar], daily: list[Bar]) -> bool:
+    """Just after a split, the daily bars may be adjusted and the intraday ones not yet."""
     low, high = min(bar.low for bar in daily), max(bar.high for bar in daily)
     return all(low - abs(low) / 10 <= bar.close <= high + abs(high) / 10 for bar in finer)
 
 
-def _coming(ticker: str, calendar: Calendar, today: date) -> list[Catalyst]:
-    """Yahoo goes on showing the last dates until it learns the next."""
+def _upcoming(ticker: str, calendar: Calendar, today: date) -> list[Catalyst]:
+    """The upcoming events. Yahoo keeps showing past dates until it has the next ones."""
     events = []
     if calendar.earnings and (latest := max(calendar.earnings)) >= today:
         earliest, name = max(min(calendar.earnings), today), f"{ticker} earnings"

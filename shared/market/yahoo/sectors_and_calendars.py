@@ -29,11 +29,11 @@ class Calendar(NamedTuple):
 
 class ReferenceClient:
     def __init__(self, clock: Clock) -> None:
-        self._clock, self._asking = clock, YahooSession(clock).asking
+        self._clock, self._request = clock, YahooSession(clock).request
 
     def profile(self, symbol: str) -> Profile:
         """The first of the three requests behind `Ticker.info`. The others add nothing to this."""
-        with self._asking(f"profile of {symbol}") as yf:
+        with self._request(f"profile of {symbol}") as yf:
             reply = yf.data.YfData().get_raw_json(f"{_SUMMARY_URL}/{symbol}", _PROFILE_QUERY)
             modules = reply["quoteSummary"]["result"][0].values()
             info = {key: value for module in modules for key, value in module.items() if value}
@@ -45,7 +45,7 @@ class ReferenceClient:
 
     def calendar(self, symbol: str) -> Calendar:
         try:
-            with self._asking(f"calendar for {symbol}") as yf:
+            with self._request(f"calendar for {symbol}") as yf:
                 dates = yf.Ticker(symbol).calendar
         except NotListed:  # As for every fund.
             return Calendar()
@@ -56,14 +56,14 @@ class ReferenceClient:
         )
 
     def us_releases(self, days: int) -> list[tuple[date, str]]:
-        """Those of at least so many days from now.
+        """US economic releases for at least the next `days` days.
 
         Yahoo lists every country's, latest first: a list cut short would lack the nearest.
         """
         now = self._clock()
         first, end = new_york_date(now - LIVE_TOLERANCE), new_york_date(now) + (days + 2) * DAY
         releases: set[tuple[date, str]] = set()
-        with self._asking("economic calendar") as yf:
+        with self._request("economic calendar") as yf:
             calendars = yf.Calendars(start=str(first), end=str(end))
             for offset in range(0, MAX_PAGES * PAGE_ROWS, PAGE_ROWS):
                 page = calendars.get_economic_events_calendar(limit=PAGE_ROWS, offset=offset)
@@ -71,12 +71,12 @@ class ReferenceClient:
                     for name, at in page[page["Region"] == "US"]["Event Time"].dropna().items():
                         releases.add((_release_date(to_datetime(at)), one_line(name).rstrip(" *")))
                 if len(page) < PAGE_ROWS:
-                    if offset == 0 and page.empty:  # The whole world is never that quiet.
+                    if offset == 0 and page.empty:  # The worldwide calendar is never empty.
                         raise SourceFailed("Yahoo's economic calendar came back empty")
                     return sorted(releases)
         raise NoData(f"Yahoo's economic calendar runs past {MAX_PAGES * PAGE_ROWS:,} rows")
 
 
 def _release_date(at: datetime) -> date:
-    """Midnight UTC stands for a date with no hour, and in New York would be the day before."""
+    """Midnight UTC means a date with no time, and must not become the day before in New York."""
     return at.date() if (at.hour, at.minute) == (0, 0) else new_york_date(at)

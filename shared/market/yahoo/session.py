@@ -46,9 +46,9 @@ class YahooSession:
         self._waits = 0
 
     @contextmanager
-    def asking(self, subject: str) -> Iterator[Any]:
-        """Lend yfinance, and raise NoData for whatever goes wrong in the block."""
-        if refusal := self._paused_for():
+    def request(self, subject: str) -> Iterator[Any]:
+        """Yield the yfinance module, and turn any error in the block into NoData."""
+        if refusal := self._pause_reason():
             raise SourceFailed(refusal)
         with _loading:
             yf = load_yfinance()
@@ -59,10 +59,10 @@ class YahooSession:
         except Exception as error:
             # This cache has no expiry, and has just kept whatever error page Yahoo sent.
             yf.data.YfData.cache_get.cache_clear()
-            raise self._explain(error, subject, yf) from None
+            raise self._to_no_data(error, subject, yf) from None
 
     def wait_for_rate_limit(self) -> bool:
-        """For a run on a stopped clock, where no pause ends. False if waiting would not help."""
+        """Sleep through a pause, which a stopped clock never ends. False if that cannot help."""
         if not self._refusal or self._refusal[1] != _REFUSALS[429] or self._waits >= MAX_WAITS:
             return False
         self._waits += 1
@@ -70,13 +70,13 @@ class YahooSession:
         self._refusal = None
         return True
 
-    def _paused_for(self) -> str | None:
+    def _pause_reason(self) -> str | None:
         refusal = self._refusal
         return refusal[1] if refusal and self._clock() - refusal[0] < PAUSE else None
 
-    def _explain(self, error: Exception, subject: str, yf: Any) -> NoData:
+    def _to_no_data(self, error: Exception, subject: str, yf: Any) -> NoData:
         if refusal := _REFUSALS.get(_last.status):
-            if not self._paused_for():  # Several requests may have been under way.
+            if not self._pause_reason():  # Several requests may have been under way.
                 self._refusal = self._clock(), refusal
                 log.warning(refusal.replace(" our ", " "), pause_seconds=PAUSE.seconds)
             return SourceFailed(refusal)
@@ -91,7 +91,7 @@ class YahooSession:
 
 
 def raise_for_status() -> None:
-    """Inside `asking`, after a call to which yfinance may have given an error page as an answer."""
+    """Raise NoData if the last response was an error page, which yfinance may have ignored."""
     if _has_failed():
         raise NoData(f"HTTP {_last.status}")
 

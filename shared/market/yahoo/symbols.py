@@ -53,7 +53,7 @@ _PAIR = re.compile(r"(.{2,}?)[-_]?(?:USD[TC]?|(EUR|GBP|BTC|ETH))(?:\.P|[-_]?PERP
 
 
 def yahoo_symbol(ticker: str, asset: Asset) -> str:
-    """Raises NoData where Yahoo has only a near relative, whose prices would mislead."""
+    """Raises NoData if Yahoo has only a related instrument, whose prices would mislead."""
     match asset:
         case "stock":
             # Other endings, such as .L and .TO, name an exchange and are Yahoo's own.
