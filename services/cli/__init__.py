@@ -1,1 +1,1 @@
-"""The `committee` command: the only place where things are wired together."""
+"""The `committee` command. It is the only place that wires services together."""

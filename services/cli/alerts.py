@@ -1,4 +1,4 @@
-"""`send` and `check-alert`: alerts from a file."""
+"""`send` and `check-alert`: submit or parse alerts from a file."""
 
 import asyncio
 import sys
@@ -23,7 +23,7 @@ from shared.formats.numbers import show_number
 from shared.formats.times import show_time
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
-_ALWAYS_GIVEN = dict.fromkeys(("ticker", "direction", "alert_type", "score", "price", "timeframe"))
+_BASE_FIELDS = dict.fromkeys(("ticker", "direction", "alert_type", "score", "price", "timeframe"))
 
 
 @command
@@ -45,9 +45,8 @@ async def send(file: str, ticker: str | None, alert_type: str | None, as_json: b
                 if as_json:
                     say_json({"line": body.line, **outcome._asdict()})
                 elif not outcome.error:
-                    say(
-                        f"{outcome.signal_id} {'was already' if outcome.duplicate else 'is'} stored"
-                    )
+                    verb = "was already" if outcome.duplicate else "is"
+                    say(f"{outcome.signal_id} {verb} stored")
     if refused:
         sys.exit(1)
 
@@ -78,7 +77,7 @@ def _read_bodies(file: str) -> list[Body]:
 
 
 def _fields(alert: Signal | Breaker) -> dict[str, object]:
-    fields = _ALWAYS_GIVEN | {"alert_type": "circuit_breaker"} | msgspec.to_builtins(alert)
+    fields = _BASE_FIELDS | {"alert_type": "circuit_breaker"} | msgspec.to_builtins(alert)
     return {name: value for name, value in fields.items() if name not in ("id", "active")}
 
 
@@ -86,18 +85,18 @@ def _rows(alert: Signal | Breaker) -> Iterator[tuple[str, str]]:
     for name, value in _fields(alert).items():
         if isinstance(at := getattr(alert, name, None), datetime):
             yield name, show_time(at)
-        elif value or isinstance(value, float):  # A score of 0 is stated.
-            yield name, _shown(value)
+        elif value or isinstance(value, float):  # Show a score of 0 too.
+            yield name, _format(value)
 
 
-def _shown(value: object) -> str:
+def _format(value: object) -> str:
     match value:
         case True:
             return "yes"
         case float():
             return show_number(value)
         case tuple() | list():
-            return ", ".join(map(_shown, value))
+            return ", ".join(map(_format, value))
         case dict():
             return msgspec.json.encode(value).decode()
     return str(value)

@@ -27,7 +27,7 @@ async def archive(days: float | None, as_json: bool) -> None:
         return
     say(
         f"Entries archived now: {report.archived:,}. Taken off their streams: {report.released:,}.",
-        f"Entries in {folder}: {entries:,}. Segments: {len(segments):,}, all sound.",
+        f"Entries in {folder}: {entries:,}. Segments: {len(segments):,}, all intact.",
         *(
             f"Some of {stream} stays in Redis for {' and '.join(groups)} to finish."
             for stream, groups in report.held_by.items()

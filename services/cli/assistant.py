@@ -1,4 +1,4 @@
-"""`mcp` and `session`."""
+"""`mcp` and `session`: serve a desktop assistant, and manage its sessions."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ from shared.views.worker_health import LENS
 
 
 @until_stopped
-async def serve_lens(session_id: str | None) -> None:
+async def serve_mcp(session_id: str | None) -> None:
     from services.assistant.mcp.conversation import Lens
     from services.assistant.mcp.server import serve_stdio
 
@@ -33,15 +33,15 @@ async def serve_lens(session_id: str | None) -> None:
                 if last.status != "ACTIVE":
                     raise UserError(why_ended(last))
             serving = asyncio.create_task(serve_stdio(Lens(bus, settings, session_id)))
-            beating = asyncio.create_task(run_heartbeat(bus, LENS))
+            heartbeat = asyncio.create_task(run_heartbeat(bus, LENS))
             try:
                 await asyncio.shield(serving)
             finally:
-                beating.cancel()
-                await asyncio.wait([beating])
+                heartbeat.cancel()
+                await asyncio.wait([heartbeat])
     finally:
         if serving and not serving.done():
-            os._exit(0)  # We were told to stop, and have; the thread that reads stdin never would.
+            os._exit(0)  # The thread that reads stdin cannot be stopped, and would block the exit.
 
 
 @command
@@ -53,13 +53,13 @@ async def new(as_json: bool) -> None:
 @command
 async def checkpoint(session_id: str | None, snapshot: Mapping[str, object], as_json: bool) -> None:
     try:
-        handover = msgspec.convert(snapshot, CheckpointNotes)
+        notes = msgspec.convert(snapshot, CheckpointNotes)
     except msgspec.ValidationError as error:
         raise UserError(f"the snapshot is too long, so nothing was changed: {error}") from None
     async with open_bus(settings := load_settings()) as bus:
         if session_id is None:
             session_id = (await lifecycle.last_used(bus)).id
-        successor = await lifecycle.checkpoint(bus, session_id, handover)
+        successor = await lifecycle.checkpoint(bus, session_id, notes)
         await _save_and_show(bus, settings, successor, as_json)
 
 
@@ -95,7 +95,7 @@ async def _save(bus: Bus, settings: Settings, *session_ids: str) -> None:
     try:
         await write_sessions(bus, settings.data_dir, session_ids)
     except Outage as outage:
-        warn(f"the session is stored, and only its file is behind: {outage}")
+        warn(f"the session is stored, but its file is out of date: {outage}")
 
 
 def _as_json(session: Session) -> dict[str, object]:

@@ -1,10 +1,10 @@
-"""`backup` and `restore`: all that a desk has stored, in one file."""
+"""`backup` and `restore`: write everything stored to one file, and read it back."""
 
 from pathlib import Path
 
 from services.cli.output import say, say_json, warn
 from services.cli.process import command
-from services.cli.wiring import open_bus, open_unwatched_bus, server_of
+from services.cli.wiring import open_bus, open_plain_bus, server_of
 from services.projector import worker as projector
 from services.projector.backup.contents import Contents
 from services.projector.backup.create import back_up
@@ -26,7 +26,7 @@ async def backup(file: Path, as_json: bool) -> None:
     settings = load_settings()
     async with open_bus(settings) as bus:
         contents = await back_up(bus, settings, file)
-    _tell("Backed up", "to", file, contents, as_json)
+    _report("Backed up", "to", file, contents, as_json)
     if not as_json and any(name in contents.manifest.files for name in SECRETS):
         say("It holds the secrets that the desk generated, so keep it private. It has no .env.")
 
@@ -36,7 +36,7 @@ async def restore(file: Path, as_json: bool) -> None:
     settings = load_settings()
     with disk_errors(f"the restore from {file} failed"), open_backup(file) as checked:
         contents = Contents(checked)
-        async with open_unwatched_bus(settings) as bus:
+        async with open_plain_bus(settings) as bus:
             await restore_backup(bus, settings, checked)
             async with monitor_data_loss(
                 bus, settings.data_dir, server_of(settings), lost_history, may_move=True
@@ -44,18 +44,18 @@ async def restore(file: Path, as_json: bool) -> None:
                 await _rebuild_logs(bus, settings.data_dir)
                 for loss in await open_losses(bus):
                     warn(f"{loss.title}. {loss.text}")
-    _tell("Restored", "from", file, contents, as_json)
+    _report("Restored", "from", file, contents, as_json)
 
 
 async def _rebuild_logs(bus: Bus, folder: Path) -> None:
     try:
         for copy in await projector.project(bus, folder):
-            warn(f"a log held lines that the events do not give, and is kept as {copy}")
+            warn(f"a log had lines that match no event, and is kept as {copy}")
     except Outage as outage:
         warn(f"the restore is done, but the logs were not rebuilt: {outage}")
 
 
-def _tell(verb: str, way: str, file: Path, contents: Contents, as_json: bool) -> None:
+def _report(verb: str, preposition: str, file: Path, contents: Contents, as_json: bool) -> None:
     made_at, events = contents.manifest.made_at, len(contents.events)
     files = len(contents.manifest.files)
     if as_json:
@@ -63,7 +63,7 @@ def _tell(verb: str, way: str, file: Path, contents: Contents, as_json: bool) ->
         say_json({"file": str(file), "made_at": made_at, **counts})
     else:
         held = f"{counted(events, 'event')} and {counted(files, 'file')}"
-        say(f"{verb} {held} {way} {file}, as of {show_time(made_at, year=True)}")
+        say(f"{verb} {held} {preposition} {file}, as of {show_time(made_at, year=True)}")
     if contents.lacks:
         lacks = "; ".join(contents.lacks)
         warn(f"this backup is incomplete, so keep any older one. It lacks {lacks}")

@@ -1,4 +1,4 @@
-"""`positions`: the book, as it is read from its file."""
+"""`positions`: show how the positions file is read."""
 
 from pathlib import Path
 

@@ -18,8 +18,8 @@ async def brief(as_json: bool) -> None:
         briefing, finished = await BriefingWorker(bus, settings, sources).brief_now()
     path = None if finished.failure else str(path_of(settings.data_dir, briefing.day))
     if as_json:
-        whole = {"day": briefing.day, "covers": briefing.covers, "sections": briefing.sections}
-        say_json(whole | {"summary": finished.summary, "file": path})
+        fields = {"day": briefing.day, "covers": briefing.covers, "sections": briefing.sections}
+        say_json(fields | {"summary": finished.summary, "file": path})
     else:
         say_wrapped(*plain(briefing), *(["", f"Saved as {path}"] if path else []))
     if finished.failure:

@@ -19,8 +19,8 @@ async def resume(as_json: bool) -> None:
         _show(await halt_switch.resume(bus, me()), as_json)
 
 
-def _show(halt_result: halt_switch.HaltResult, as_json: bool) -> None:
+def _show(result: halt_switch.HaltResult, as_json: bool) -> None:
     if as_json:
-        say_json(halt_result.as_json())
+        say_json(result.as_json())
     else:
-        say(halt_result.reply)
+        say(result.reply)

@@ -142,7 +142,7 @@ async def review(ticker: str, side: str, as_json: bool) -> None:
         pivot = made.seats.pivot
         say(f"{signal_id}: {pivot.action}, {pivot.conviction} conviction", pivot.synthesis)
     else:
-        say(f"{signal_id} is stored. Its card comes once the workers have got to it.")
+        say(f"{signal_id} is stored. Its card comes once the workers have processed it.")
 
 
 async def _wait_for_card(bus: Bus, signal_id: str) -> RecommendationMade | None:

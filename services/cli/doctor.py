@@ -1,4 +1,4 @@
-"""`doctor`: every check at once, each with its mend."""
+"""`doctor`: runs every check concurrently, and prints a fix for each problem."""
 
 import asyncio
 import os
@@ -10,11 +10,9 @@ from services.cli.doctor_checks.backups import check_backup
 from services.cli.doctor_checks.discord_bot import check_bot
 from services.cli.doctor_checks.edgar import check_filings
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
-from services.cli.doctor_checks.history import check_history
-from services.cli.doctor_checks.redis_server import check_redis
-from services.cli.doctor_checks.setting_names import of_names
+from services.cli.doctor_checks.redis_server import check_history, check_redis, check_workers
+from services.cli.doctor_checks.setting_names import check_names
 from services.cli.doctor_checks.telegram import check_telegram
-from services.cli.doctor_checks.workers import check_workers
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from shared.config.environment import with_dotenv
@@ -26,7 +24,7 @@ DEADLINE_SECONDS = 8.0
 
 
 @command
-async def examine(as_json: bool) -> None:
+async def doctor(as_json: bool) -> None:
     findings = await diagnose(os.environ)
     counts = Counter(each.status for each in findings)
     if as_json:
@@ -35,7 +33,7 @@ async def examine(as_json: bool) -> None:
         rows: list[tuple[str, str, str]] = []
         for each in findings:
             rows.append((each.status, each.check, one_line(each.text, 1000)))
-            rows += [("", "", f"Mend: {each.mend}")] if each.mend else []
+            rows += [("", "", f"Fix: {each.mend}")] if each.mend else []
         say_table(rows)
         say("", ", ".join(counted(counts[status], status) for status in ("failure", "warning")))
     if failed := dict.fromkeys(each.check for each in findings if each.status == "failure"):
@@ -50,8 +48,8 @@ async def diagnose(
         settings = read_settings(environment).with_defaults()
         has_own_server, _ = bool(settings.redis_url), settings.namespace  # Either may raise.
     except (UserError, OSError) as error:
-        mend = "Correct it in .env or the environment. Nothing else can be checked until then"
-        return [failure("settings", str(error), mend)]
+        fix = "Correct it in .env or the environment. Nothing else can be checked until then"
+        return [failure("settings", str(error), fix)]
 
     network = "Check the network, and any address that you have set for it"
     embedded = "Check COMMITTEE_DATA_DIR, and server/server.log in it"
@@ -67,25 +65,21 @@ async def diagnose(
         ("upstream", feeds.check_upstream(settings), network),
         ("market data", feeds.check_market(settings), network),
         ("filings", check_filings(settings), network),
-        (
-            "positions",
-            files.check_positions(settings),
-            "Fix the file: see docs/reference/positions.md",
-        ),
+        ("positions", files.check_positions(settings), "Fix it: see docs/reference/positions.md"),
         ("calendars", files.check_calendars(settings), "Check COMMITTEE_CALENDAR_DIR"),
-        ("prompts", files.check_prompts(settings), "Mend the file, or delete it"),
+        ("prompts", files.check_prompts(settings), "Fix the file, or delete it"),
         ("data folder", files.check_data_folder(settings), "Make COMMITTEE_DATA_DIR writable"),
     ]
-    found = await asyncio.gather(*(_within(seconds, *check) for check in checks))
+    found = await asyncio.gather(*(_run_check(seconds, *check) for check in checks))
     return [
-        *_of_settings(settings, variables),
+        *_check_settings(settings, variables),
         *(finding for findings in found for finding in findings),
-        _of_alarms(settings),
+        _check_alarms(settings),
     ]
 
 
-async def _within(
-    seconds: float, name: str, check: Awaitable[list[Finding]], mend: str
+async def _run_check(
+    seconds: float, name: str, check: Awaitable[list[Finding]], fix: str
 ) -> list[Finding]:
     try:
         async with asyncio.timeout(seconds):
@@ -94,35 +88,35 @@ async def _within(
         cause = f"No answer within {seconds:g} s"
     except (UserError, Outage) as error:
         cause = str(error)
-    except Exception as error:  # Not its text, which can hold a URL, and that a password.
-        why = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else None
-        cause = f"The check failed: {type(error).__name__}" + (f" ({why})" if why else "")
-    return [failure(name, cause, mend)]
+    except Exception as error:  # Its message may hold a URL with a password.
+        reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else None
+        cause = f"The check failed: {type(error).__name__}" + (f" ({reason})" if reason else "")
+    return [failure(name, cause, fix)]
 
 
-def _of_settings(settings: Settings, variables: Mapping[str, str]) -> list[Finding]:
-    """The defaults stand in for what is invalid, so that one mistake does not hide every other."""
+def _check_settings(settings: Settings, variables: Mapping[str, str]) -> list[Finding]:
+    """Invalid settings fall back to defaults, so that one mistake does not hide the others."""
     faults = dict(settings.faults)
     bad_rules = faults.pop("rules", None)
-    mend = "Correct it in .env or the environment"
-    found = [failure("settings", fault, mend) for fault in dict.fromkeys(faults.values())]
-    found = found or [of_names(variables)]
+    fix = "Correct it in .env or the environment"
+    found = [failure("settings", fault, fix) for fault in dict.fromkeys(faults.values())]
+    found = found or [check_names(variables)]
     if bad_rules:
-        mend = "Correct it: ops/rules.example.toml has every key"
-        return [*found, failure("rules", bad_rules, mend)]
+        fix = "Correct it: ops/rules.example.toml has every key"
+        return [*found, failure("rules", bad_rules, fix)]
     if (size := settings.rules.risk.account_size) is None:
-        mend = "Set account_size under [risk] in your rules"
-        account = warning("account size", "Not set, so cards give no size", mend)
+        fix = "Set account_size under [risk] in your rules"
+        account = warning("account size", "Not set, so cards give no size", fix)
     else:
         account = ok("account size", f"${size:,.0f}")
-    return [*found, ok("rules", "The rules read"), account]
+    return [*found, ok("rules", "The rules are valid"), account]
 
 
-def _of_alarms(settings: Settings) -> Finding:
-    ways = {"Discord": settings.discord, "Telegram": settings.telegram}
-    if not (told := " and ".join(name for name, way in ways.items() if way)):
-        mend = "Set up Discord, or set TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID"
-        return warning("alarms", "No alarm can reach your phone", mend)
+def _check_alarms(settings: Settings) -> Finding:
+    channels = {"Discord": settings.discord, "Telegram": settings.telegram}
+    if not (names := " and ".join(name for name, channel in channels.items() if channel)):
+        fix = "Set up Discord, or set TELEGRAM_BOT_TOKEN and TELEGRAM_CHAT_ID"
+        return warning("alarms", "No alarm can reach your phone", fix)
     if settings.ping_url:
-        return ok("alarms", f"They go to {told}, and a ping covers the loss of this machine")
-    return ok("alarms", f"They go to {told}. With no COMMITTEE_PING_URL, a dead machine is silent")
+        return ok("alarms", f"They go to {names}, and a ping covers the loss of this machine")
+    return ok("alarms", f"They go to {names}. Set COMMITTEE_PING_URL to learn if this machine dies")

@@ -1,4 +1,4 @@
-"""`earnings`: study a ticker's releases, and show predicted against actual."""
+"""`earnings`: study a ticker's releases, and show predicted against actual moves."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ async def earnings(study: StudyArguments, as_json: bool) -> None:
         before = quarters_of(await bus.trail(study_trail(study.ticker)))
         finished = await jobs.run_job(bus, service, msgspec.to_builtins(study))
         quarters = quarters_of(await bus.trail(study_trail(study.ticker)))
-        folder = await _saved(bus, settings.data_dir, study.ticker) if quarters else None
+        folder = await _save_files(bus, settings.data_dir, study.ticker) if quarters else None
     if as_json:
         say_json(_as_json(study.ticker, quarters, finished, folder))
     elif quarters:
@@ -43,19 +43,19 @@ async def earnings(study: StudyArguments, as_json: bool) -> None:
         if completion := finished.result.get("completion"):
             say("", completion)
     if finished.failure:
-        if not _was_of_use(finished.failure, before, quarters):
+        if not _made_progress(finished.failure, before, quarters):
             raise UserError(finished.failure)
         warn(finished.failure)
 
 
-def _was_of_use(failure: str, before: Sequence[Quarter], after: Sequence[Quarter]) -> bool:
-    """With no model, the moves are all that can be had. With one, some quarter must have got on."""
+def _made_progress(failure: str, before: Sequence[Quarter], after: Sequence[Quarter]) -> bool:
+    """Without a model, a measured move counts. With one, only a new prediction or feedback."""
     if no_model("EARNINGS") in failure:
         return any(each.move for each in after)
-    return _model_work(after) > _model_work(before)
+    return _model_steps(after) > _model_steps(before)
 
 
-def _model_work(quarters: Sequence[Quarter]) -> int:
+def _model_steps(quarters: Sequence[Quarter]) -> int:
     return sum(bool(each.prediction) + bool(each.feedback) for each in quarters)
 
 
@@ -85,7 +85,7 @@ def show(ticker: str, quarters: Sequence[Quarter], folder: Path | None) -> None:
             f"  Baseline  {each.baseline}",
         )
     ]
-    notes = [words.WARNING] if _model_work(quarters) else []
+    notes = [words.WARNING] if _model_steps(quarters) else []
     saved = [f"Saved in {folder}"] if folder else []
     for lines in (
         words.skips(quarters),
@@ -110,12 +110,12 @@ def _obstacle(settings: Settings, bus: Bus) -> str | None:
     if settings.sec is None:
         return NOT_SET_UP
     if Edgar(settings, bus.clock).is_off:
-        return "COMMITTEE_MARKET_DATA is off, so EDGAR is not asked"
+        return "COMMITTEE_MARKET_DATA is off, so EDGAR is not used"
     return None
 
 
-async def _saved(bus: Bus, data_dir: Path, ticker: str) -> Path | None:
-    """The worker that writes the files runs a moment behind, and may have ended with the job."""
+async def _save_files(bus: Bus, data_dir: Path, ticker: str) -> Path | None:
+    """Write the files here, since their worker lags and may have ended with the job."""
     try:
         await files.project(bus, data_dir, ticker)
     except Outage as outage:

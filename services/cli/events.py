@@ -1,4 +1,4 @@
-"""`trail` and `tail`: the events, for people to read."""
+"""`trail` and `tail`: print one signal's events, or all events as they happen."""
 
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command, until_stopped

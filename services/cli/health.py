@@ -1,4 +1,4 @@
-"""`status`: how the desk is. `acknowledge`: end a loss's alarm. `alive`: a worker's probe."""
+"""The `status`, `acknowledge` and `alive` commands."""
 
 import socket
 
@@ -41,12 +41,12 @@ async def acknowledge(as_json: bool) -> None:
 async def alive(service: str) -> None:
     settings = load_settings()
     address = {"ingestor": settings.listen, "desk": settings.desk_listen}.get(service)
-    if not await (_is_healthy(address) if address else _beats(settings, service)):
+    if not await (_is_healthy(address) if address else _has_heartbeat(settings, service)):
         raise UserError(f"no {service} is working on this machine")
     say(f"{service} is alive")
 
 
-async def _beats(settings: Settings, group: str) -> bool:
+async def _has_heartbeat(settings: Settings, group: str) -> bool:
     async with open_bus(settings) as bus:
         return socket.gethostname() in await hosts_running(bus, group)
 

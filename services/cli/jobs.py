@@ -1,4 +1,4 @@
-"""Running a long job from the command line, in this process if its worker is not running."""
+"""Requests a long job and waits for it. Runs its worker here if none is running."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -15,10 +15,7 @@ from shared.bus import Bus, ConsumerConfig
 from shared.bus.consumer import hosts_running
 from shared.core.errors import UserError
 from shared.events.base import Event
-from shared.events.bus_events import (
-    DEAD_LETTERS_TRAIL,
-    EntryDeadLettered,
-)
+from shared.events.bus_events import DEAD_LETTERS_TRAIL, EntryDeadLettered
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested, job_trail
 from shared.views.dead_letters import dead_letter_id
 from shared.views.halt import show_halt

@@ -1,4 +1,4 @@
-"""`project`: the JSONL logs, written afresh."""
+"""`project`: rebuild the JSONL logs from the events."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ async def project(out: Path | None, as_json: bool) -> None:
     async with open_bus(settings) as bus:
         backups = await projector.project(bus, folder)
     for backup in backups:
-        warn(f"a log held lines that the events do not give, and is kept as {backup}")
+        warn(f"a log had lines that match no event, and is kept as {backup}")
     counts = {path.name: _count_lines(path) for log in LOGS for path in log_files(folder, log)}
     if as_json:
         say_json({"folder": str(folder), "lines": counts})

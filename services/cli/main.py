@@ -1,4 +1,4 @@
-"""The command line."""
+"""The entry point: builds the Typer app and reports expected errors."""
 
 import gc
 import sys
@@ -55,7 +55,7 @@ app.add_typer(assistant.sessions, name="session", cls=_Group, rich_help_panel="A
 
 
 def main() -> None:
-    gc.set_threshold(20_000, 20, 20)  # By default, a third of a large import goes on collecting.
+    gc.set_threshold(20_000, 20, 20)  # By default, GC takes a third of a large import.
     try:
         app(prog_name="committee")
     except (UserError, Outage, OSError) as error:

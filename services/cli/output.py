@@ -1,4 +1,4 @@
-"""Printing for people, for programs and to the log. Whatever is printed stays text."""
+"""Prints text, tables, JSON and logs, with terminal control characters replaced."""
 
 import io
 import logging
@@ -15,7 +15,7 @@ from structlog.typing import EventDict
 
 from shared.formats.text import printable
 
-_NARROWEST_PROSE = 14
+_MIN_TEXT_WIDTH = 14
 _GAP = "  "
 
 
@@ -28,7 +28,7 @@ def configure_logging(log_level: int = logging.ERROR) -> None:
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="%Y-%m-%d %H:%M:%S", utc=False),
             structlog.processors.format_exc_info,
-            _as_text,
+            _sanitize,
             structlog.dev.ConsoleRenderer(
                 colors=sys.stderr.isatty(),
                 pad_event_to=0,
@@ -40,7 +40,7 @@ def configure_logging(log_level: int = logging.ERROR) -> None:
     )
 
 
-def _as_text(_logger: object, _method: str, record: EventDict) -> EventDict:
+def _sanitize(_logger: object, _method: str, record: EventDict) -> EventDict:
     return {key: printable(v) if isinstance(v, str) else v for key, v in record.items()}
 
 
@@ -50,7 +50,7 @@ def say(*lines: str) -> None:
 
 
 def say_wrapped(*lines: str) -> None:
-    """On a terminal, a long line goes on under itself, indented, with no word or name broken."""
+    """On a terminal, wrap long lines with a hanging indent, never inside a word."""
     say(*(map(_wrapped, lines) if sys.stdout.isatty() else lines))
 
 
@@ -90,7 +90,7 @@ def say_table(
     ]
     widths = [max(map(cell_len, column)) for column in columns]
     if on_terminal := sys.stdout.isatty():
-        _narrow(widths, [i for i, column in enumerate(columns) if any(" " in c for c in column)])
+        _shrink(widths, [i for i, column in enumerate(columns) if any(" " in c for c in column)])
 
     def padded(text: str, index: int) -> str:
         padding = " " * (widths[index] - cell_len(text))
@@ -98,7 +98,7 @@ def say_table(
 
     lines = []
     for number, row in enumerate(cells):
-        for parts in zip_longest(*map(_folded, row, widths), fillvalue=""):
+        for parts in zip_longest(*map(_wrap_cell, row, widths), fillvalue=""):
             line = _GAP.join(map(padded, parts, range(len(parts)))).rstrip()
             lines.append(
                 f"\x1b[1m{line}\x1b[0m" if heading and on_terminal and not number else line
@@ -106,15 +106,15 @@ def say_table(
     print("\n".join(lines), flush=True)
 
 
-def _narrow(widths: list[int], prose: list[int]) -> None:
-    """Take from the widest column of sentences until the table fits, or none can give more."""
+def _shrink(widths: list[int], prose: list[int]) -> None:
+    """Narrow the widest text column until the table fits, or all are at the minimum."""
     excess = sum(widths) + len(_GAP) * (len(widths) - 1) - shutil.get_terminal_size().columns
     for _ in range(excess if prose else 0):
         widest = max(prose, key=widths.__getitem__)
-        widths[widest] -= widths[widest] > _NARROWEST_PROSE
+        widths[widest] -= widths[widest] > _MIN_TEXT_WIDTH
 
 
-def _folded(cell: str, width: int) -> list[str]:
+def _wrap_cell(cell: str, width: int) -> list[str]:
     if len(cell) <= width and "\n" not in cell:
         return [cell]
     wrap = partial(textwrap.wrap, width=width, break_on_hyphens=False)

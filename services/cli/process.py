@@ -1,4 +1,4 @@
-"""A command as a process: how it is run, what stops it, and who runs it."""
+"""Runs a coroutine as a command, handles stop signals, and identifies the user."""
 
 import asyncio
 import getpass
@@ -18,7 +18,7 @@ Work = Coroutine[Any, Any, None]
 
 
 def command(work: Callable[P, Work]) -> Callable[P, None]:
-    """Make a command of a coroutine function that ends by itself."""
+    """Turn a coroutine function into a blocking command."""
 
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         output.configure_logging()
@@ -28,12 +28,12 @@ def command(work: Callable[P, Work]) -> Callable[P, None]:
 
 
 def until_stopped(work: Callable[P, Work]) -> Callable[P, None]:
-    """Make a command that runs until Ctrl-C or SIGTERM, and then winds down and exits 0."""
+    """Make a command that runs until Ctrl-C or SIGTERM, then shuts down and exits 0."""
 
     async def stoppable(running: Work) -> None:
         task = asyncio.ensure_future(running)
         for stop in stop_signals():
-            # A wrapper may pass on the Ctrl-C that we got too; a second must not cut us short.
+            # A wrapper may forward the same Ctrl-C, which must not interrupt the shutdown.
             asyncio.get_running_loop().add_signal_handler(
                 stop, lambda: task.cancelling() or task.cancel()
             )
@@ -45,17 +45,17 @@ def until_stopped(work: Callable[P, Work]) -> Callable[P, None]:
         try:
             asyncio.run(stoppable(work(*args, **kwargs)))
         except ExceptionGroup as group:
-            raise _first(group) from None
+            raise _first_error(group) from None
 
     return run
 
 
-def _first(error: Exception) -> Exception:
-    return _first(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+def _first_error(error: Exception) -> Exception:
+    return _first_error(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 def stop_signals() -> list[signal.Signals]:
-    """Ctrl-C, SIGTERM and, unless nohup has it ignored, the closing of the terminal."""
+    """SIGINT, SIGTERM and, except under nohup, SIGHUP."""
     is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM, *([] if is_nohup else [signal.SIGHUP])]
 
@@ -63,6 +63,6 @@ def stop_signals() -> list[signal.Signals]:
 def me() -> Requester:
     try:
         user = one_line(getpass.getuser())
-    except (KeyError, OSError):  # A container may run as a number that has no name.
+    except (KeyError, OSError):  # A container may run under a UID with no user name.
         user = str(os.getuid())
     return Requester(surface="cli", user_id=user)

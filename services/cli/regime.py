@@ -1,4 +1,4 @@
-"""`regime`: show it, pin it or unpin it."""
+"""`regime`: show, pin or unpin the bias and DEFCON."""
 
 from datetime import datetime
 
@@ -30,7 +30,7 @@ async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_j
             await pin_regime(bus, None, None)
         elif bias or defcon:
             await pin_regime(bus, bias, defcon)
-        # With an invalid setting the sources cannot be asked, and a pin must still be confirmed.
+        # With an invalid setting the sources cannot be read, and a pin must still be confirmed.
         if await hosts_running(bus, context.GROUP) or settings.faults.keys() - {"rules"}:
             view = await read_regime(Transaction(bus))
         else:

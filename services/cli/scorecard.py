@@ -1,4 +1,4 @@
-"""`scorecard`: the gates, the committee and the trader, compared."""
+"""`scorecard`: compare the gates, the committee and the trader."""
 
 from datetime import timedelta
 

@@ -43,9 +43,9 @@ async def run(service: str) -> None:
 async def up() -> None:
     settings = load_settings().checked()
     async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
-        await start_narrating(bus, tasks)
+        await print_outcomes(bus, tasks)
         wiring = Wiring(bus, settings)
-        tasks.create_task(wiring.everything())
+        tasks.create_task(wiring.run_all())
         await wiring.webhook_at
         say(*_welcome(settings, wiring.webhook_url(), await wiring.sign_in_link()))
 
@@ -71,15 +71,15 @@ def _outcome_line(event: Event) -> str | None:
     return None
 
 
-async def start_narrating(bus: Bus, tasks: asyncio.TaskGroup) -> None:
+async def print_outcomes(bus: Bus, tasks: asyncio.TaskGroup) -> None:
     """Print the outcome of each alert from now on, so that no rejection is silent."""
     cursor = None
     with suppress(Outage):
         cursor = await end_cursor(bus)
-    tasks.create_task(_narrate(bus, cursor))
+    tasks.create_task(_print_from(bus, cursor))
 
 
-async def _narrate(bus: Bus, cursor: Cursor | None) -> None:
+async def _print_from(bus: Bus, cursor: Cursor | None) -> None:
     async for event in follow(bus, cursor):
         if line := _outcome_line(event):
             with suppress(OSError):  # The publisher reports a closed stdout.

@@ -1,11 +1,11 @@
-"""`whatif`: the verdicts that other rules would have flipped."""
+"""`whatif`: list the verdicts that other rules would have changed."""
 
 import gc
 from pathlib import Path
 
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
-from services.cli.wiring import open_unwatched_bus
+from services.cli.wiring import open_plain_bus
 from services.replay.verdicts import read_verdicts
 from services.replay.whatif import what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
@@ -18,8 +18,8 @@ MAX_ROWS = 50
 @command
 async def show(rules_file: Path, as_json: bool) -> None:
     tried, settings = load_rules(rules_file), load_settings()
-    gc.disable()  # Events form no cycles, and looking for some among so many is slow.
-    async with open_unwatched_bus(settings) as bus:  # It writes nothing, not even a watermark.
+    gc.disable()  # Events form no cycles, and scanning so many is slow.
+    async with open_plain_bus(settings) as bus:  # It writes nothing, not even a watermark.
         verdicts, grades = await read_verdicts(bus)
     report = what_if(verdicts, grades, tried, settings.rules)
     if as_json:

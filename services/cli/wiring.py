@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import pkgutil
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -39,9 +39,9 @@ log = structlog.get_logger()
 async def open_bus(
     settings: Settings, clock: Clock = wall_clock, *, for_workers: bool = False
 ) -> AsyncIterator[Bus]:
-    """The bus, checked for lost history meanwhile. That writes to a Redis that was emptied."""
+    """Open the bus and watch for lost history, which writes even to an emptied Redis."""
     async with (
-        open_unwatched_bus(settings, clock) as bus,
+        open_plain_bus(settings, clock) as bus,
         monitor_data_loss(
             bus, settings.data_dir, server_of(settings), lost_history, may_move=for_workers
         ),
@@ -50,33 +50,24 @@ async def open_bus(
 
 
 @asynccontextmanager
-async def open_unwatched_bus(settings: Settings, clock: Clock = wall_clock) -> AsyncIterator[Bus]:
-    """The bus on `REDIS_URL`, or else on the embedded server, which is kept alive meanwhile."""
-    if settings.redis_url:
-        async with _bus_on(settings.redis_url, settings, clock) as bus:
-            yield bus
-        return
-    async with EmbeddedServer(settings.data_dir) as server:
-        supervisor = asyncio.create_task(server.supervise())
-        try:
-            async with _bus_on(server.url, settings, clock) as bus:
-                yield bus
-        finally:
-            supervisor.cancel()
-            await asyncio.wait([supervisor])
-
-
-def server_of(settings: Settings) -> str:
-    return address_of(settings.redis_url) if settings.redis_url else "embedded"
-
-
-@asynccontextmanager
-async def _bus_on(url: str, settings: Settings, clock: Clock) -> AsyncIterator[Bus]:
-    async with Bus(url, settings.namespace, clock, archive=settings.data_dir / "archive") as bus:
+async def open_plain_bus(settings: Settings, clock: Clock = wall_clock) -> AsyncIterator[Bus]:
+    """Open the bus on `REDIS_URL`, or else on the embedded server, which is kept running."""
+    async with AsyncExitStack() as stack:
+        if not (url := settings.redis_url):
+            server = await stack.enter_async_context(EmbeddedServer(settings.data_dir))
+            url, supervisor = server.url, asyncio.create_task(server.supervise())
+            stack.push_async_callback(asyncio.wait, [supervisor])
+            stack.callback(supervisor.cancel)
+        bus = Bus(url, settings.namespace, clock, archive=settings.data_dir / "archive")
+        await stack.enter_async_context(bus)
         with suppress(Outage, TimeoutError):  # Then the bus checks as soon as Redis answers.
             async with asyncio.timeout(1):
                 await bus.connection.check_format()
         yield bus
+
+
+def server_of(settings: Settings) -> str:
+    return address_of(settings.redis_url) if settings.redis_url else "embedded"
 
 
 @dataclass
@@ -119,7 +110,7 @@ class Wiring:
 
         await gather_or_cancel(start, WORKERS[name].entry_points)
 
-    async def everything(self) -> None:
+    async def run_all(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._desk_on_any_port())
             for name in WORKERS:

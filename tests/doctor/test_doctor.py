@@ -7,7 +7,7 @@ import pytest
 
 from services.cli.doctor import diagnose
 from services.cli.doctor_checks.discord_bot import check_bot
-from services.cli.doctor_checks.setting_names import NAMES, of_names
+from services.cli.doctor_checks.setting_names import NAMES, check_names
 from shared.bus import Bus
 from tests.fakes.upstream import HANG, fake_upstream
 from tests.processes import committee
@@ -196,7 +196,7 @@ def test_a_new_desk_passes_and_a_bad_setting_exits_1(listen, code):
 def test_a_misspelt_setting_is_named_and_another_programs_is_left_alone():
     names = ["COMMITEE_LLM", "DISCORD_TOKEN", "REDIS_HOST", "COMMITTEE_LLM_RISK", "PATH", *NAMES]
 
-    found = of_names(dict.fromkeys(names, SECRET))
+    found = check_names(dict.fromkeys(names, SECRET))
 
     assert found.text.partition(": ")[2] == (
         "COMMITEE_LLM (did you mean COMMITTEE_LLM?), "

@@ -28,7 +28,7 @@ def open_desk(discord, make_settings, start):
     async def open_desk(bus, **variables):
         variables |= {"COMMITTEE_LISTEN": "127.0.0.1:0", "WEBHOOK_SECRET": "open-sesame"}
         wiring = Wiring(bus, make_settings(**discord.env | variables))
-        await start(wiring.everything())
+        await start(wiring.run_all())
         await asyncio.gather(wiring.regime_measured.wait(), wiring.webhook_at)
         return wiring.webhook_url()
 

@@ -92,7 +92,7 @@ async def test_replies_made_while_the_bot_was_down_count_if_they_were_in_time(
     env = discord.env | {"COMMITTEE_LISTEN": "0"}
     async with EmbeddedServer(data) as same, Bus(same.url, clock=clock) as an_hour_ago:
         wiring = Wiring(an_hour_ago, make_settings(**env))
-        async with in_background(wiring.everything()):
+        async with in_background(wiring.run_all()):
             await wiring.webhook_at
             for alert in (whale("early", "XLF"), whale("late", "KRE")):
                 await post(wiring.webhook_url(), alert)

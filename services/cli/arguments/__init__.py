@@ -1,8 +1,8 @@
-"""Each command's arguments and help. It imports its work when run, so `--help` stays quick."""
+"""Each command's arguments and help. Implementations are imported late, so `--help` is fast."""
 
 from typing import Annotated
 
 import typer
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, on stdout.")]
-SignalId = Annotated[str, typer.Argument(metavar="ID", help="As on the card's last line.")]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON on stdout.")]
+SignalId = Annotated[str, typer.Argument(metavar="ID", help="The ID on the card's last line.")]

@@ -1,4 +1,4 @@
-"""The desktop assistant, and its sessions."""
+"""Arguments of `mcp` and `session`."""
 
 from typing import Annotated
 
@@ -9,13 +9,13 @@ from services.cli.arguments import Json
 
 def mcp(
     session: Annotated[
-        str | None, typer.Option(metavar="ID", help="Go on with this session.")
+        str | None, typer.Option(metavar="ID", help="Continue this session.")
     ] = None,
 ) -> None:
     """Serve the desk to a desktop assistant, as one MCP tool on stdin and stdout."""
     from services.cli import assistant
 
-    assistant.serve_lens(session)
+    assistant.serve_mcp(session)
 
 
 COMMANDS = (mcp,)
@@ -39,11 +39,11 @@ def checkpoint_session(
     hypothesis: Annotated[str | None, typer.Option(help="What you now believe.")] = None,
     intuition: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
     question: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
-    stance: Annotated[str | None, typer.Option(help="Where your thinking was going.")] = None,
+    stance: Annotated[str | None, typer.Option(help="Your current line of thought.")] = None,
     discarded: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
     json: Json = False,
 ) -> None:
-    """End a session, and hand its last five snapshots to a new one."""
+    """End a session, and start a new one with its last five snapshots."""
     from services.cli import assistant
 
     snapshot = {
@@ -67,7 +67,7 @@ def list_sessions(json: Json = False) -> None:
 def close_session(
     session_id: Annotated[str, typer.Argument(metavar="ID")], json: Json = False
 ) -> None:
-    """End a session, with no successor."""
+    """End a session without starting a new one."""
     from services.cli import assistant
 
     assistant.close(session_id, json)

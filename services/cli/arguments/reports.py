@@ -1,4 +1,4 @@
-"""Looking ahead, and looking back."""
+"""Arguments of the commands for research, grading and replay."""
 
 from pathlib import Path
 from typing import Annotated, get_args
@@ -19,7 +19,7 @@ def brief(json: Json = False) -> None:
 def research(
     question: Annotated[
         str | None,
-        typer.Argument(metavar="QUESTION", help="May be left out if the intake's task.md asks it."),
+        typer.Argument(metavar="QUESTION", help="Optional if the intake's task.md has one."),
     ] = None,
     objective: Annotated[
         Objective | None,
@@ -34,21 +34,21 @@ def research(
     ] = None,
     ticker: Annotated[
         list[str] | None,
-        typer.Option("--ticker", metavar="TICKER", help="Up to five. Default: those asked about."),
+        typer.Option("--ticker", metavar="TICKER", help="Up to five. Default: from the question."),
     ] = None,
     constraint: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="What must hold. May be repeated.")
+        list[str] | None, typer.Option(metavar="TEXT", help="A requirement. May be repeated.")
     ] = None,
     non_goal: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="What to leave out. May be repeated.")
     ] = None,
     verify: Annotated[
         list[str] | None,
-        typer.Option(metavar="AGENT", help="Check its claims at once. May be repeated."),
+        typer.Option(metavar="AGENT", help="Verify its claims straight away. May be repeated."),
     ] = None,
     json: Json = False,
 ) -> None:
-    """Put a question to a panel of specialists, and get a report whose claims were checked."""
+    """Ask a panel of specialists a question, and get a report with checked claims."""
     if question is None and intake is None:
         raise typer.BadParameter("give a QUESTION, or an --intake whose task.md asks one")
     agents = [each.lower() for each in verify or ()]
@@ -71,7 +71,7 @@ def earnings(
         str | None, typer.Option(metavar="NUMBER", help="Only the 8-K with this accession number.")
     ] = None,
     quarters: Annotated[
-        int | None, typer.Option(min=1, max=40, metavar="N", help="Default: as your rules say.")
+        int | None, typer.Option(min=1, max=40, metavar="N", help="Default: from your rules.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -82,7 +82,7 @@ def earnings(
 
 
 def grade(json: Json = False) -> None:
-    """Grade every signal that has no final grade yet, on what price has done since."""
+    """Grade every signal that has no final grade yet against later prices."""
     from services.cli import grading
 
     grading.grade(json)
@@ -91,19 +91,19 @@ def grade(json: Json = False) -> None:
 def fill(
     signal_id: SignalId,
     entry: Annotated[
-        float, typer.Option(metavar="PRICE", help="The price that you really got, for one share.")
+        float, typer.Option(metavar="PRICE", help="Your actual entry price, per share.")
     ],
     exit_price: Annotated[
         float | None,
-        typer.Option("--exit", metavar="PRICE", help="The price at which you got out."),
+        typer.Option("--exit", metavar="PRICE", help="Your exit price."),
     ] = None,
     quantity: Annotated[
         float, typer.Option(metavar="N", help="Contracts; negative if you sold first.")
     ] = 1,
-    shares: Annotated[bool, typer.Option("--shares", help="The quantity is of shares.")] = False,
+    shares: Annotated[bool, typer.Option("--shares", help="The quantity is in shares.")] = False,
     json: Json = False,
 ) -> None:
-    """Record your real fill and exit, which are shown apart from the grade."""
+    """Record your real fill and exit, which are shown separately from the grade."""
     from services.cli import grading
 
     grading.fill(signal_id, entry, exit_price, quantity, shares, json)
@@ -136,12 +136,12 @@ def backtest(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="JSON Lines, or TradingView's alert log as CSV.")
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the logs and the scorecard.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for logs and scorecard.")],
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Default: your own rules.")
     ] = None,
     models: Annotated[
-        bool, typer.Option("--models", help="Seat COMMITTEE_LLM, and pay for its calls.")
+        bool, typer.Option("--models", help="Use COMMITTEE_LLM, and pay for its calls.")
     ] = False,
     json: Json = False,
 ) -> None:

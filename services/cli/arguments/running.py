@@ -1,4 +1,4 @@
-"""Starting and stopping the desk, and seeing how it is."""
+"""Arguments of the commands that start, halt and monitor the desk."""
 
 from enum import StrEnum
 from typing import Annotated
@@ -17,7 +17,7 @@ ServiceName = Annotated[
 
 def up(
     demo: Annotated[
-        bool, typer.Option("--demo", help="Play a made-up day, apart from your own data.")
+        bool, typer.Option("--demo", help="Play a made-up day, without using your data.")
     ] = False,
 ) -> None:
     """Run every worker in one process, until Ctrl-C."""
@@ -32,7 +32,7 @@ def up(
 
 
 def run(service: ServiceName) -> None:
-    """Run one worker. Any number of each may run at once."""
+    """Run one worker. Any number of replicas may run at once."""
     from services.cli import serve
 
     serve.run(service)
@@ -68,7 +68,7 @@ def doctor(json: Json = False) -> None:
     """Check the set-up, and say how to fix each problem."""
     from services.cli import doctor
 
-    doctor.examine(json)
+    doctor.doctor(json)
 
 
 def alive(service: ServiceName) -> None:
@@ -87,16 +87,16 @@ def tail(json: Json = False) -> None:
 
 def dead(
     retry: Annotated[
-        str | None, typer.Option(metavar="LETTER", help="Give one back to its worker, or all.")
+        str | None, typer.Option(metavar="LETTER", help="Retry one dead letter, or all.")
     ] = None,
     dismiss: Annotated[
-        str | None, typer.Option(metavar="LETTER", help="Leave one undone for good, or all.")
+        str | None, typer.Option(metavar="LETTER", help="Dismiss one for good, or all.")
     ] = None,
     json: Json = False,
 ) -> None:
-    """List the entries that a worker gave up on, or try one again."""
+    """List, retry or dismiss dead letters: entries that a worker failed to process."""
     if retry and dismiss:
-        raise typer.BadParameter("--retry goes without --dismiss")
+        raise typer.BadParameter("--retry cannot be used with --dismiss")
     from services.cli import dead_letters
 
     dead_letters.dead(retry, dismiss, json)

@@ -1,4 +1,4 @@
-"""From an alert to your decision."""
+"""Arguments of the commands for alerts, cards and decisions."""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -81,7 +81,7 @@ def regime(
 ) -> None:
     """Show the regime, pin it until the next close, or unpin it."""
     if auto and (bias or defcon):
-        raise typer.BadParameter("--auto removes the pin, so it goes without --bias and --defcon")
+        raise typer.BadParameter("--auto removes the pin, so it cannot go with --bias or --defcon")
     from services.cli import regime
 
     regime.show_or_pin(bias, defcon, auto, json)
@@ -92,7 +92,7 @@ def review(
     side: Annotated[str, typer.Argument(metavar="SIDE", help="long or short, bullish or bearish.")],
     json: Json = False,
 ) -> None:
-    """Convene the committee on your own idea or a rejected one, past the gates."""
+    """Send your own idea, or a rejected one, to the committee, skipping the gates."""
     from services.cli import decisions
 
     decisions.review(ticker, side, json)
@@ -122,7 +122,7 @@ def reevaluate(
     revision: Revision = None,
     json: Json = False,
 ) -> None:
-    """Object to a card, and have the committee sit again. At most three times a signal."""
+    """Object to a card, and have the committee re-evaluate it. At most three times a signal."""
     from services.cli import decisions
 
     decisions.reevaluate(signal_id, objection, revision, json)
@@ -136,7 +136,7 @@ def approved(signal_id: SignalId, json: Json = False) -> None:
 
 
 def trail(signal_id: SignalId, json: Json = False) -> None:
-    """Tell a signal's story, from its alert to your decision."""
+    """List a signal's events, from its alert to your decision."""
     from services.cli import events
 
     events.trail(signal_id, json)

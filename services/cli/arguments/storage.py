@@ -1,4 +1,4 @@
-"""Keeping what has been stored."""
+"""Arguments of the commands for the archive, backups and logs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -32,17 +32,17 @@ def backup(
 
 
 def restore(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that backup wrote.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup file.")],
     json: Json = False,
 ) -> None:
-    """Put a backup into an empty server and data folder."""
+    """Restore a backup into an empty server and data folder."""
     from services.cli import backups
 
     backups.restore(file, json)
 
 
 def acknowledge(json: Json = False) -> None:
-    """Show what Redis has lost, and end the alarm about it."""
+    """Show what Redis has lost, and clear the alarm."""
     from services.cli import health
 
     health.acknowledge(json)
@@ -54,7 +54,7 @@ def project(
     ] = None,
     json: Json = False,
 ) -> None:
-    """Write every JSONL log afresh from the events."""
+    """Rebuild every JSONL log from the events."""
     from services.cli import logs
 
     logs.project(out, json)

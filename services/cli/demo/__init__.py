@@ -1,1 +1,1 @@
-"""`up --demo`: a made-up trading day, through the real workers."""
+"""`up --demo`: runs a made-up trading day through the real workers."""

@@ -1,4 +1,4 @@
-"""A made-up option chain, priced by Black and Scholes so that its quotes fit each other."""
+"""A made-up option chain, priced with Black-Scholes so that its quotes are consistent."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from shared.events.options import Contract, Right
 from shared.market.chains import contract_from_quote
 
 EXPIRIES = (date(2026, 2, 20), date(2026, 3, 20), date(2026, 4, 17), date(2026, 5, 15))
-_SKEW = 0.4  # Lower strikes are dearer.
+_SKEW = 0.4  # Lower strikes have higher IV.
 
 
 def made_up_chain(price: float, iv: float, today: date) -> Iterator[Contract]:
@@ -28,14 +28,14 @@ def _contract(
     deviation = iv * math.sqrt((expiry - today).days / 365)
     d1, cdf = math.log(price / strike) / deviation + deviation / 2, NormalDist().cdf
     call = price * cdf(d1) - strike * cdf(d1 - deviation)
-    worth = call if right == "call" else call + strike - price
-    half_spread = 0.01 + worth * 0.012
+    value = call if right == "call" else call + strike - price
+    half_spread = 0.01 + value * 0.012
     return contract_from_quote(
         right,
         expiry,
         strike,
-        bid=worth - half_spread,
-        ask=worth + half_spread,
+        bid=value - half_spread,
+        ask=value + half_spread,
         open_interest=(4200 if strike % 5 == 0 else 1500) * math.exp(-d1 * d1 / 2),
         iv=iv,
     )

@@ -92,7 +92,7 @@ class DemoMarket(Market):
 
 
 def past_reports(now: datetime) -> Iterator[QuarterMeasured]:
-    """What a study would have recorded of the one company that is about to report."""
+    """Past earnings moves of BOLT, the company that is about to report."""
     for number, (day, pct) in enumerate(_BOLT_REPORTS.items(), 1):
         eve, close = day - timedelta(days=1), LISTINGS["BOLT"].close - 4 * (6 - number)
         release = Release(
@@ -115,13 +115,13 @@ def past_reports(now: datetime) -> Iterator[QuarterMeasured]:
 
 @cache
 def _bars(ticker: str) -> list[Bar]:
-    listing, dice = _listing(ticker), random.Random(ticker)
+    listing, rng = _listing(ticker), random.Random(ticker)
     bars: list[Bar] = []
-    jitter = random.Random(f"{ticker} jitter")  # About the trend, as much as real closes have.
+    jitter = random.Random(f"{ticker} jitter")  # Realistic noise around the trend.
     close = trend = listing.close
     closes_at = last_close(datetime.combine(DAY, time(), NEW_YORK))
     while len(bars) < 260 and (hours := session(new_york_date(closes_at))):
-        trend /= 1 + (listing.drift_pct + dice.uniform(-0.6, 0.6)) / 100
+        trend /= 1 + (listing.drift_pct + rng.uniform(-0.6, 0.6)) / 100
         opened = round(trend * jitter.uniform(0.988, 1.012), 2)
         high, low = max(opened, close) * 1.003, min(opened, close) * 0.997
         bars.append(Bar(*hours, opened, round(high, 2), round(low, 2), close))
@@ -130,7 +130,7 @@ def _bars(ticker: str) -> list[Bar]:
 
 
 def _price(ticker: str, at: datetime) -> float:
-    """On a past day, it goes straight from the open to the close."""
+    """On a past day, the price moves linearly from the open to the close."""
     if at >= _SELL_OFF_BEGINS:
         return SELL_OFF.get(ticker, _listing(ticker).close)
     bars = _bars(ticker)
@@ -141,5 +141,5 @@ def _price(ticker: str, at: datetime) -> float:
 
 def _listing(ticker: str) -> Listing:
     if ticker not in LISTINGS:
-        raise NoData(f"the demo has made up no {ticker}")
+        raise NoData(f"the demo has no data for {ticker}")
     return LISTINGS[ticker]

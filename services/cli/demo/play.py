@@ -1,4 +1,4 @@
-"""Playing the day in a throwaway folder, on a clock that skips from one alert to the next."""
+"""Plays the demo day in a temporary folder, on a clock that skips from alert to alert."""
 
 import asyncio
 import logging
@@ -19,7 +19,7 @@ from services.cli.demo.history import simulate_history
 from services.cli.demo.market import DemoMarket
 from services.cli.output import say
 from services.cli.process import until_stopped
-from services.cli.serve import start_narrating
+from services.cli.serve import print_outcomes
 from services.cli.wiring import Wiring, open_bus
 from services.ingestor.store_alerts import Intake
 from shared.api.decisions import decide
@@ -34,11 +34,11 @@ from shared.views.signal_state import state_of
 _BANNER = "DEMO: a made-up day. Every company, price and position in it is made up."
 _OPENING = time(9, 35)
 _ADDRESSES = ("COMMITTEE_LISTEN", "COMMITTEE_DESK_LISTEN")
-_UNDER_WAY = ("received", "admitted", "recommended", "routed")
+_IN_PROGRESS = ("received", "admitted", "recommended", "routed")
 
 
 class DemoClock:
-    """Runs at the speed of the real one, from wherever it was last set."""
+    """Runs in real time from the time last set."""
 
     def __init__(self) -> None:
         self.set(_OPENING)
@@ -58,21 +58,19 @@ async def play() -> None:
         async with open_bus(settings, clock) as bus, asyncio.TaskGroup() as tasks:
             wiring = Wiring(bus, settings, DemoMarket(), _BANNER)
             say(_BANNER, "")
-            output.configure_logging(
-                logging.ERROR
-            )  # What the workers say of past weeks is no news.
+            output.configure_logging(logging.ERROR)  # Hide the logs of the simulated weeks.
             await simulate_history(settings, until=datetime.combine(script.DAY, _OPENING, NEW_YORK))
             output.configure_logging(logging.INFO)
             clock.set(_OPENING)
-            await start_narrating(bus, tasks)
-            tasks.create_task(wiring.everything())
+            await print_outcomes(bus, tasks)
+            tasks.create_task(wiring.run_all())
             await wiring.webhook_at
             link = await wiring.sign_in_link()
             await wiring.regime_measured.wait()
             await _send_alerts(bus, clock)
             await _await_heartbeats(bus, settings)
             await asyncio.sleep(1.5)  # For the last timers, and for the desk's header.
-            look = f"REDIS_URL= COMMITTEE_DATA_DIR={folder} {_this_command()}"
+            command = f"REDIS_URL= COMMITTEE_DATA_DIR={folder} {_this_command()}"
             say(
                 "",
                 "That was the made-up day. Ctrl-C ends the demo and deletes it. Until then:",
@@ -80,8 +78,8 @@ async def play() -> None:
                 f"  Desk     {link}",
                 f"  Webhook  {wiring.webhook_url()}",
                 f"  Logs     {folder}",
-                f"  A story  {look} trail demo-1",
-                f"  Scores   {look} scorecard",
+                f"  A trail  {command} trail demo-1",
+                f"  Scores   {command} scorecard",
             )
 
 
@@ -91,7 +89,7 @@ def _this_command() -> str:
 
 
 def _set_up(folder: Path, now: datetime) -> Settings:
-    """Of the user's settings only addresses are taken: never their Redis, Discord or upstream."""
+    """Only the user's listen addresses are used: never their Redis, Discord or upstream."""
     (folder / "rules.toml").write_text(script.RULES)
     book = folder / "SESSION-STATE.md"
     book.write_text(script.POSITIONS)
@@ -112,7 +110,7 @@ async def _send_alerts(bus: Bus, clock: DemoClock) -> None:
         await asyncio.sleep(1.2 if sys.stdout.isatty() else 0.2)  # Time to read the last one.
         clock.set(fired_at)
         outcome = await intake.submit(orjson.dumps({"id": f"demo-{number}"} | body))
-        while state_of(await bus.trail(outcome.signal_id)) in _UNDER_WAY:
+        while state_of(await bus.trail(outcome.signal_id)) in _IN_PROGRESS:
             await asyncio.sleep(0.02)
         if decision := script.DECISIONS.get(outcome.signal_id):
             clock.set(fired_at.replace(minute=fired_at.minute + 1))
@@ -121,7 +119,7 @@ async def _send_alerts(bus: Bus, clock: DemoClock) -> None:
 
 
 async def _await_heartbeats(bus: Bus, settings: Settings) -> None:
-    """After a skip of the clock every worker seems long silent, until its next beat."""
+    """After the clock skips, every worker looks dead until its next heartbeat."""
     with suppress(TimeoutError):
         async with asyncio.timeout(2 * ConsumerConfig().heartbeat):
             while (await read_health(bus, settings)).troubles:

@@ -1,4 +1,4 @@
-"""What happens on the made-up day: the trader's files, and the alerts with their New York times."""
+"""The demo day's rules, positions, decisions and alerts. Times are New York's."""
 
 from datetime import date, time
 
@@ -49,5 +49,5 @@ POSITIONS = """
 | CRUX | PUT SPREAD | 55/50 | 05/15 | 4 | 1.55 | 1.80 | +$100 |
 """
 
-# What the made-up trader does about a card, a minute after it comes.
+# Each decision is made a minute after its card.
 DECISIONS: dict[str, Decision] = {"demo-1": "TAKE", "demo-7": "WATCHING", "demo-8": "PASS"}

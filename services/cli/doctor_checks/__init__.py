@@ -1,1 +1,1 @@
-"""What `doctor` looks at. A check posts nothing, and quotes no secret."""
+"""The checks that `doctor` runs. No check posts anything or prints a secret."""

@@ -1,4 +1,4 @@
-"""The daily backup: whether it is on, and whether the latest attempt worked."""
+"""Checks that the daily backup is on, and that the latest one succeeded."""
 
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.cli.wiring import open_bus
@@ -20,7 +20,7 @@ async def check_backup(settings: Settings) -> list[Finding]:
             status, now = await read_status(bus, BACKUP_STATUS, BackupStatus), bus.clock()
             is_running = bool(await hosts_running(bus, "projector"))
     except Outage:
-        return []  # The check of Redis reports it.
+        return []  # The Redis check reports it.
     if status is None:
         return [ok(_CHECK, "The first daily backup is taken once the desk is running")]
     if problem := backup_problem(status, now):

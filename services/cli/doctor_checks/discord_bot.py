@@ -1,4 +1,4 @@
-"""The Discord bot: its token, its intent, and what it may do in each channel."""
+"""Checks the Discord bot's token, intent and channel permissions."""
 
 from typing import TypeVar
 
@@ -54,7 +54,7 @@ class _Member(msgspec.Struct):
 
 
 class _Refused(Outage):
-    """Discord knows no such token or thing, or hides it from this bot."""
+    """Discord answered 401, 403 or 404."""
 
 
 async def check_bot(discord: DiscordSettings | None) -> list[Finding]:
@@ -70,37 +70,37 @@ async def check_bot(discord: DiscordSettings | None) -> list[Finding]:
         try:
             bot = await _get(api, "users/@me", _User)
         except _Refused:
-            mend = "Reset the token on the application's Bot page, and set DISCORD_BOT_TOKEN"
-            return [failure("discord token", "Discord refuses the token", mend)]
+            fix = "Reset the token on the application's Bot page, and set DISCORD_BOT_TOKEN"
+            return [failure("discord token", "Discord refuses the token", fix)]
         findings = [
             ok("discord token", "Discord accepts the token"),
-            *_of_application(await _get(api, "oauth2/applications/@me", _Application)),
-            await _of_channel(api, "discord permissions", bot, discord.channel_id, _FOR_CARDS),
+            *_check_application(await _get(api, "oauth2/applications/@me", _Application)),
+            await _check_channel(api, "discord permissions", bot, discord.channel_id, _FOR_CARDS),
         ]
         if alarms := discord.alarm_channel_id:
-            findings.append(await _of_channel(api, "alarm channel", bot, alarms, _TO_POST))
+            findings.append(await _check_channel(api, "alarm channel", bot, alarms, _TO_POST))
         return findings
 
 
-def _of_application(application: _Application) -> list[Finding]:
+def _check_application(application: _Application) -> list[Finding]:
     findings = [ok("discord intent", "Message Content Intent is on")]
     if not application.flags & _CONTENT_INTENT:
         text = "Message Content Intent is off, so a reply to a whale prompt can arrive blank"
         findings = [warning("discord intent", text, "Turn it on, on the application's Bot page")]
     if application.interactions_endpoint_url:
-        mend = "Empty the application's Interactions Endpoint URL"
-        findings.append(failure("discord clicks", "Clicks are sent elsewhere", mend))
+        fix = "Empty the application's Interactions Endpoint URL"
+        findings.append(failure("discord clicks", "Clicks are sent elsewhere", fix))
     return findings
 
 
-async def _of_channel(
+async def _check_channel(
     api: aiohttp.ClientSession, check: str, bot: _User, channel_id: int, needs: dict[str, int]
 ) -> Finding:
     try:
         channel = await _get(api, f"channels/{channel_id}", _Channel)
     except _Refused:
-        mend = "Copy the channel's id again, invite the bot, and give it View Channel there"
-        return failure(check, f"The bot cannot see channel {channel_id}", mend)
+        fix = "Copy the channel's id again, invite the bot, and give it View Channel there"
+        return failure(check, f"The bot cannot see channel {channel_id}", fix)
     if channel.type in _WITHOUT_MESSAGES:
         text = f"{channel_id} is a category or a forum, which takes no messages"
         return failure(check, text, "Copy the id of a text channel")
@@ -111,13 +111,13 @@ async def _of_channel(
     member = await _get(api, f"guilds/{channel.guild_id}/members/{bot.id}", _Member)
     granted = _granted(channel, roles, member, bot)
     if missing := ", ".join(name for name, bit in needs.items() if not granted & bit):
-        mend = f"In the channel's settings, under Permissions, allow the bot {missing}"
-        return failure(check, f"The bot lacks {missing} in channel {channel_id}", mend)
+        fix = f"In the channel's settings, under Permissions, allow the bot {missing}"
+        return failure(check, f"The bot lacks {missing} in channel {channel_id}", fix)
     return ok(check, f"The bot has all that it needs in channel {channel_id}")
 
 
 def _granted(channel: _Channel, roles: list[_Role], member: _Member, bot: _User) -> int:
-    """Its roles' permissions, under the overwrites for everyone, for its roles, and for itself."""
+    """The bot's role permissions, after the overwrites for everyone, its roles and itself."""
     everyone, granted = channel.guild_id, 0
     for role in roles:
         if role.id == everyone or role.id in member.roles:
@@ -136,6 +136,6 @@ def _granted(channel: _Channel, roles: list[_Role], member: _Member, bot: _User)
 async def _get(api: aiohttp.ClientSession, path: str, kind: type[T]) -> T:
     async with api.get(path, allow_redirects=False) as reply:
         if reply.status != 200:
-            trouble = _Refused if reply.status in (401, 403, 404) else Outage
-            raise trouble(f"Discord answered {reply.status} to GET /{path}")
+            error = _Refused if reply.status in (401, 403, 404) else Outage
+            raise error(f"Discord answered {reply.status} to GET /{path}")
         return msgspec.json.decode(await reply.read(), type=kind, strict=False)

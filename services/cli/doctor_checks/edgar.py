@@ -1,4 +1,4 @@
-"""The SEC, which is otherwise never asked until a claim is to be checked."""
+"""Checks access to SEC EDGAR, which is otherwise first used in the middle of a job."""
 
 from services.cli.doctor_checks.finding import Finding, failure, ok
 from shared.config.settings import Settings

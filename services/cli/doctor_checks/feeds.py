@@ -1,4 +1,4 @@
-"""The models, the upstream API and the market data."""
+"""Checks the model providers, the upstream API and the market data."""
 
 import asyncio
 
@@ -19,7 +19,7 @@ from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
 async def check_models(settings: Settings) -> list[Finding]:
     if (llm := settings.llm) is None:
-        return [ok("model", "Not set up: the rules keep every seat")]
+        return [ok("model", "Not set up: the rules fill every seat")]
     models = sorted({*llm.models.values()})
     return await asyncio.gather(*(_check_model(llm, settings.rules.llm, each) for each in models))
 
@@ -76,7 +76,7 @@ async def check_market(settings: Settings) -> list[Finding]:
 async def _check_quote(market: Market, *, live: bool) -> list[Finding]:
     check, now = "market data", wall_clock()
     fix = "Check the network, or set COMMITTEE_MARKET_DATA to a folder of bars"
-    fix = fix if live else "Keep current bars of SPY in the folder: the regime rests on them"
+    fix = fix if live else "Keep current bars of SPY in the folder: the regime depends on them"
     try:
         quote = quote_fact(await market.quote("SPY", "stock", now), market.name, "stock", now)
     except NoData as error:

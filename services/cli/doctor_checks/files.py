@@ -1,4 +1,4 @@
-"""The trader's files, the data folder and its disk."""
+"""Checks the trader's files, the data folder and free disk space."""
 
 import asyncio
 import shutil
@@ -19,13 +19,13 @@ _MB = 1024 * 1024
 async def check_positions(settings: Settings) -> list[Finding]:
     path = settings.positions_file
     if not path.exists():
-        mend = "Put your positions there, or set COMMITTEE_POSITIONS_FILE"
-        return [warning("positions", f"There is no {path}, so cards know no book", mend)]
+        fix = "Put your positions there, or set COMMITTEE_POSITIONS_FILE"
+        return [warning("positions", f"There is no {path}, so cards show no positions", fix)]
     fact = await load_book(path, wall_clock())
-    held, doubts = (fact.value.positions, fact.value.warnings) if fact.value else ((), ())
-    if notes := [each for each in (fact.note, *doubts) if each]:
-        mend = "Bring the file up to date. `committee positions` shows how it is read"
-        return [warning("positions", "; ".join(notes), mend)]
+    held, warnings = (fact.value.positions, fact.value.warnings) if fact.value else ((), ())
+    if notes := [each for each in (fact.note, *warnings) if each]:
+        fix = "Bring the file up to date. `committee positions` shows how it is read"
+        return [warning("positions", "; ".join(notes), fix)]
     return [ok("positions", f"{counted(len(held), 'position')} in {path}")]
 
 
@@ -33,14 +33,14 @@ async def check_calendars(settings: Settings) -> list[Finding]:
     check, folder = "calendars", settings.calendar_dir
     if not (files := await load_calendars(folder)):
         return [ok(check, f"Not set up: {folder} has none, so only market data gives catalysts")]
-    mend = f"Mend or renew it, in {folder}"
-    if faults := [failure(check, file.fault, mend) for file in files if file.fault]:
+    fix = f"Fix or update it, in {folder}"
+    if faults := [failure(check, file.fault, fix) for file in files if file.fault]:
         return faults
-    doubts = [row.note for file in files for row in file.bad_rows]
+    warnings = [row.note for file in files for row in file.bad_rows]
     if (macro := events_for_economies(files, wall_clock())).status == "stale" and macro.note:
-        doubts = [macro.note]
-    if doubts:
-        return [warning(check, "; ".join(doubts), mend)]
+        warnings = [macro.note]
+    if warnings:
+        return [warning(check, "; ".join(warnings), fix)]
     events = sum(len(file.entries) for file in files)
     return [ok(check, f"{counted(events, 'event')} in {counted(len(files), 'file')}")]
 
@@ -55,11 +55,11 @@ async def check_prompts(settings: Settings) -> list[Finding]:
 async def check_data_folder(settings: Settings) -> list[Finding]:
     folder = settings.data_dir
     make_data_dir(folder)
-    with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
-        trial.write(b"\n")
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+        probe.write(b"\n")
     free = shutil.disk_usage(folder).free // _MB
-    text, mend = f"{free:,} MB is free", "Free some space, or move the data folder"
+    text, fix = f"{free:,} MB is free", "Free some space, or move the data folder"
     disk = ok("disk", text)
-    if free < 2 * (least := settings.rules.watchdog.min_free_mb):
-        disk = (failure if free < least else warning)("disk", text, mend)
+    if free < 2 * (minimum := settings.rules.watchdog.min_free_mb):
+        disk = (failure if free < minimum else warning)("disk", text, fix)
     return [ok("data folder", f"{folder} can be written"), disk]

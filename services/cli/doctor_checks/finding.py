@@ -9,16 +9,16 @@ class Finding(msgspec.Struct, frozen=True):
     status: Literal["ok", "warning", "failure"]
     check: str
     text: str
-    mend: str | None = None
+    mend: str | None = None  # How to fix it. The name is a JSON key.
 
 
 def ok(check: str, text: str) -> Finding:
     return Finding("ok", check, text)
 
 
-def warning(check: str, text: str, mend: str) -> Finding:
-    return Finding("warning", check, text, mend)
+def warning(check: str, text: str, fix: str) -> Finding:
+    return Finding("warning", check, text, fix)
 
 
-def failure(check: str, text: str, mend: str) -> Finding:
-    return Finding("failure", check, text, mend)
+def failure(check: str, text: str, fix: str) -> Finding:
+    return Finding("failure", check, text, fix)

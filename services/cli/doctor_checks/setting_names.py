@@ -1,4 +1,4 @@
-"""The names of the settings: one that is misspelt is never read, so nothing else notices it."""
+"""Checks for misspelt setting names, which would otherwise be silently ignored."""
 
 import difflib
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from services.cli.doctor_checks.finding import Finding, ok, warning
 from shared.formats.text import one_line
 
-_FAMILIES = {
+_BY_PREFIX = {
     "COMMITTEE": "DATA_DIR RULES NAMESPACE LISTEN DESK_LISTEN DESK_TOKEN POLL_SECONDS POLL_HOURS "
     "CHANNEL_ID ALARM_CHANNEL_ID PING_URL MARKET_DATA POSITIONS_FILE CALENDAR_DIR PROMPTS_DIR LLM "
     "LLM_EFFORT POSITIONS_DIR DOMAIN",
@@ -19,19 +19,19 @@ _FAMILIES = {
     "REDIS": "URL",
     "WEBHOOK": "SECRET",
 }
-NAMES = [f"{family}_{name}" for family, names in _FAMILIES.items() for name in names.split()]
-_LIKENESS = 0.85  # DISCORD_TOKEN is like a setting, and another program's REDIS_HOST is not.
+NAMES = [f"{prefix}_{name}" for prefix, names in _BY_PREFIX.items() for name in names.split()]
+_SIMILARITY = 0.85  # Matches DISCORD_TOKEN, but not another program's REDIS_HOST.
 
 
-def of_names(variables: Mapping[str, str]) -> Finding:
-    """A seat's own model is checked with the other settings."""
-    slips = [
-        f"{one_line(name)} (did you mean {meant[0]}?)"
+def check_names(variables: Mapping[str, str]) -> Finding:
+    """Skips COMMITTEE_LLM_<SEAT>, which is validated when the settings load."""
+    typos = [
+        f"{one_line(name)} (did you mean {similar[0]}?)"
         for name, value in variables.items()
         if value.strip() and name not in NAMES and not name.startswith("COMMITTEE_LLM_")
-        if (meant := difflib.get_close_matches(name.upper(), NAMES, 1, _LIKENESS))
+        if (similar := difflib.get_close_matches(name.upper(), NAMES, 1, _SIMILARITY))
     ]
-    if slips:
-        text = f"Not a setting, so it is passed over: {', '.join(slips)}"
+    if typos:
+        text = f"Not a setting, so it is ignored: {', '.join(typos)}"
         return warning("settings", text, "Correct the name in .env or the environment")
-    return ok("settings", "Every setting reads")
+    return ok("settings", "Every setting is valid")

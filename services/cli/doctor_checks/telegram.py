@@ -1,4 +1,4 @@
-"""The Telegram bot, which is otherwise never tried until an alarm needs it."""
+"""Checks the Telegram bot, which is otherwise first used when an alarm is sent."""
 
 import aiohttp
 
@@ -14,11 +14,11 @@ async def check_telegram(telegram: TelegramSettings | None) -> list[Finding]:
     async with aiohttp.request("GET", url, params=chat, allow_redirects=False) as reply:
         status = reply.status
     if status in (401, 404):
-        mend = "Copy TELEGRAM_BOT_TOKEN again from BotFather"
-        return [failure("telegram", "Telegram refuses the token", mend)]
+        fix = "Copy TELEGRAM_BOT_TOKEN again from BotFather"
+        return [failure("telegram", "Telegram refuses the token", fix)]
     if status in (400, 403):
-        mend = "Send the bot a message first, and check TELEGRAM_CHAT_ID"
-        return [failure("telegram", "The bot does not know that chat", mend)]
+        fix = "Send the bot a message first, and check TELEGRAM_CHAT_ID"
+        return [failure("telegram", "The bot does not know that chat", fix)]
     if status != 200:
         raise Outage(f"Telegram answered {status}")
     return [ok("telegram", "The bot knows the chat")]
