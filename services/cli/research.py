@@ -12,7 +12,8 @@ from services.cli import jobs
 from services.cli.output import say, say_json, warn
 from services.cli.process import command, me
 from services.cli.wiring import Wiring, open_bus
-from services.research import materials
+from services.research.materials.intake import read_manifest, store_intake
+from services.research.materials.manifest import Task
 from shared.config.settings import load_settings
 from shared.core.errors import UserError
 from shared.events.jobs import JobFinished
@@ -42,7 +43,7 @@ async def research(options: Options, folder: Path | None, as_json: bool) -> None
         obstacle = settings.missing_model_hint(_SEAT)
         service = jobs.Service(RESEARCH, partial(Wiring(bus, settings).run, RESEARCH), obstacle)
         await jobs.check_ready(bus, service)
-        intake, task = _take_in(folder, settings.data_dir) if folder else (None, materials.Task())
+        intake, task = _store_intake(folder, settings.data_dir) if folder else (None, Task())
         inquiry = inquiry_of(options, task, intake)
         finished = await jobs.run_job(bus, service, msgspec.to_builtins(inquiry))
     _show(finished, settings.data_dir, as_json)
@@ -50,7 +51,7 @@ async def research(options: Options, folder: Path | None, as_json: bool) -> None
         raise UserError(finished.failure)
 
 
-def inquiry_of(options: Options, task: materials.Task, intake: str | None) -> ResearchArguments:
+def inquiry_of(options: Options, task: Task, intake: str | None) -> ResearchArguments:
     """A typed question or objective replaces the task's. Constraints and non-goals add up."""
     if not (question := flattened(options.question) or flattened(task.question)):
         raise UserError('there is no question: type one, or put it under "Question" in task.md')
@@ -85,9 +86,9 @@ def _distinct(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(flattened, texts))))
 
 
-def _take_in(folder: Path, data_dir: Path) -> tuple[str, materials.Task]:
-    intake = materials.take_in(folder, data_dir)
-    manifest = materials.read_manifest(data_dir, intake)
+def _store_intake(folder: Path, data_dir: Path) -> tuple[str, Task]:
+    intake = store_intake(folder, data_dir)
+    manifest = read_manifest(data_dir, intake)
     task = manifest.task
     found = {
         "document": manifest.documents,

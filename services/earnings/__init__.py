@@ -1,1 +1,1 @@
-"""Earnings studies: each release is predicted as of its filing, and teaches the next."""
+"""Earnings studies: predict each release as of its filing, and learn from the result."""

@@ -1,4 +1,4 @@
-"""The context bundle: JSON as the contract, from which the predictor's text is rendered."""
+"""The context bundle: the stored JSON from which the predictor's prompt is rendered."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -9,20 +9,20 @@ from shared.events.base import Record, Status, Time
 from shared.events.lessons import Lesson
 
 
-class Reading(Record, frozen=True, kw_only=True):
+class SourceData(Record, frozen=True, kw_only=True):
     """One source's answer. An unavailable one has no lines."""
 
     source: str  # Its name in the catalogue.
     status: Status
     as_of: Time
     lines: tuple[str, ...] = ()
-    cause: str | None = None  # For people alone, since an error may quote later data.
+    cause: str | None = None  # Never shown to a model, since an error may quote later data.
 
 
 class Fetched(Record, frozen=True, kw_only=True):
     question: str
-    tier: int | None  # The one that answered, counted from 1.
-    sources: tuple[Reading, ...]  # All that were asked.
+    tier: int | None  # The tier that answered, counted from 1.
+    sources: tuple[SourceData, ...]  # All that were asked.
 
 
 class Bundle(Record, frozen=True, kw_only=True):
@@ -36,12 +36,12 @@ class Bundle(Record, frozen=True, kw_only=True):
     fetched_data: dict[str, Fetched] = {}
 
 
-def nothing(source: str, as_of: datetime, cause: str) -> Reading:
-    return Reading(source=source, status="unavailable", as_of=as_of, cause=cause)
+def unavailable(source: str, as_of: datetime, cause: str) -> SourceData:
+    return SourceData(source=source, status="unavailable", as_of=as_of, cause=cause)
 
 
-def flaw_in(stored: dict[str, Any], filed_at: datetime) -> str | None:
-    """Why a bundle is malformed or not of its time, if it is."""
+def bundle_error(stored: dict[str, Any], filed_at: datetime) -> str | None:
+    """Return an error if a bundle is malformed or holds data dated after the filing."""
     try:
         bundle = msgspec.convert(stored, Bundle)
     except msgspec.ValidationError as error:

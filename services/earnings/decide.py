@@ -1,11 +1,11 @@
-"""A study's rules: what may be seen and when, and what a model's replies come to."""
+"""Pure rules for a study: which data is visible when, and how replies are validated."""
 
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from itertools import count
 
-from services.earnings.reply_types import Call, Plan, Query, Review
+from services.earnings.reply_types import Plan, PredictionReply, Query, Review
 from shared.events.base import Event
 from shared.events.earnings_studies import EARNINGS, Move, Prediction, QuarterPredicted, Release
 from shared.events.lessons import Lesson
@@ -23,28 +23,28 @@ MAX_WHY_SENTENCES = 3
 MAX_MOVE_PCT = 100
 FIRST_RETRY, LONGEST_RETRY = timedelta(hours=1), timedelta(days=1)
 
-_AT_ODDS = {("long", "down"), ("short", "up")}
+_CONTRADICTIONS = {("long", "down"), ("short", "up")}
 
 
 def feedback_before(release: Release, quarters: Iterable[Quarter]) -> tuple[Lesson, ...]:
-    """All that earlier quarters had taught by the filing, oldest first."""
+    """Return the lessons from earlier quarters that were known by the filing, oldest first."""
     filed = release.accepted_at
     lessons = (each.feedback for each in quarters if each.release.accepted_at < filed)
     return tuple(each for each in lessons if each and each.known_at <= filed)
 
 
 def original_of(release: Release, others: Iterable[Release]) -> Release | None:
-    """An earlier filing with the very same move, which must not be called and counted twice."""
+    """Return an earlier filing with the same price move, so that the move is not counted twice."""
     close = first_close_after(release.accepted_at)
     earlier = (each for each in others if each.accepted_at < release.accepted_at)
     return next((each for each in earlier if first_close_after(each.accepted_at) == close), None)
 
 
-def tidy(plan: Plan, known: KnownFigures) -> Plan:
-    """Within its bounds, with keys that are plain and distinct, and no figure of its own."""
+def normalize_plan(plan: Plan, known: KnownFigures) -> Plan:
+    """Apply the plan's size limits, make its keys unique, and remove unverified figures."""
     questions: dict[str, Query] = {}
     for each in plan.questions[:MAX_QUESTIONS]:
-        stem = _plain(each.output_key) or "data"
+        stem = _slug(each.output_key) or "data"
         keys = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         key = next(key for key in keys if key not in questions)
         tiers = [names[:MAX_SOURCES] for tier in each.fetch if (names := source_names(tier))]
@@ -55,32 +55,32 @@ def tidy(plan: Plan, known: KnownFigures) -> Plan:
 
 
 def source_names(written: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(_plain, written))))
+    return tuple(dict.fromkeys(filter(None, map(_slug, written))))
 
 
-def prediction_from(call: Call, known: KnownFigures, model: str) -> Prediction | str:
-    """Or why it is none. A fall may be written without its sign."""
-    if not abs(call.move_pct) <= MAX_MOVE_PCT:
+def prediction_from(reply: PredictionReply, known: KnownFigures, model: str) -> Prediction | str:
+    """Return the prediction, or why it is invalid. A fall may be written without its sign."""
+    if not abs(reply.move_pct) <= MAX_MOVE_PCT:
         return f"the predictor's move is over {MAX_MOVE_PCT}%"
-    if _contradicts_itself(call):
+    if _contradicts_itself(reply):
         return "the predictor's call contradicts itself"
-    checked = [remove_unverified(each, known) for each in call.reasons]
+    checked = [remove_unverified(each, known) for each in reply.reasons]
     return Prediction(
-        signal=call.signal,
-        direction=call.direction,
-        move_pct=round(-abs(call.move_pct) if call.direction == "down" else call.move_pct, 2),
-        confidence=call.confidence,
+        signal=reply.signal,
+        direction=reply.direction,
+        move_pct=round(-abs(reply.move_pct) if reply.direction == "down" else reply.move_pct, 2),
+        confidence=reply.confidence,
         reasons=tuple(one_line(each.text, 280) for each in checked if each.text)[:MAX_REASONS],
         struck=sum(each.count for each in checked),
         model=model,
     )
 
 
-def _contradicts_itself(call: Call) -> bool:
+def _contradicts_itself(reply: PredictionReply) -> bool:
     return (
-        (call.signal, call.direction) in _AT_ODDS
-        or (call.direction == "up" and call.move_pct < 0)
-        or (call.direction == "flat" and abs(call.move_pct) > FLAT_PCT)
+        (reply.signal, reply.direction) in _CONTRADICTIONS
+        or (reply.direction == "up" and reply.move_pct < 0)
+        or (reply.direction == "flat" and abs(reply.move_pct) > FLAT_PCT)
     )
 
 
@@ -92,7 +92,7 @@ def feedback_from(
     move: Move,
     end: datetime,
 ) -> Lesson:
-    """The comparison is code's. The rest is the learner's, less any figure that it made up."""
+    """Build a lesson from the computed comparison and the learner's fact-checked review."""
 
     def checked(lines: Sequence[str]) -> tuple[str, ...]:
         return tuple(
@@ -123,7 +123,7 @@ def show_move(move: Move) -> str:
     return f"{show_pct(move.pct)} from the close of {move.from_day} to that of {move.to_day}"
 
 
-def label(release: Release) -> str:
+def release_date(release: Release) -> str:
     return str(new_york_date(release.accepted_at))
 
 
@@ -135,7 +135,7 @@ def attribution_time(release: Release, after_days: float) -> datetime:
 def window_end(
     release: Release, move: Move, following: Release | None, after_days: float, now: datetime
 ) -> datetime:
-    """How far the learner may look: not into the next release, which is to read its lesson."""
+    """Return the learner's cutoff. It precedes the next release, which will read this lesson."""
     ends = [now, attribution_time(release, after_days)]
     ends += [following.accepted_at - timedelta(seconds=1)] if following else []
     return max(move.known_at, min(ends))
@@ -144,7 +144,7 @@ def window_end(
 def waits_until(
     release: Release, trail: Iterable[Event], following: Release | None, now: datetime
 ) -> datetime | None:
-    """When its timer is due, if it waits for one. The next release closes its window sooner."""
+    """Return when a pending attribution is due, or None. A later release ends the wait early."""
     for event in trail:
         if isinstance(event, QuarterPredicted) and event.release.accession == release.accession:
             due = event.attribute_at
@@ -152,9 +152,9 @@ def waits_until(
     return None
 
 
-def next_try(first_due: datetime, now: datetime) -> datetime:
+def next_retry(first_due: datetime, now: datetime) -> datetime:
     return now + min(LONGEST_RETRY, max(FIRST_RETRY, now - first_due))
 
 
-def _plain(name: str) -> str:
+def _slug(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")

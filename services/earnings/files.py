@@ -1,4 +1,4 @@
-"""The `earnings` folder: each study as files, which its events can always write again."""
+"""Write each study to the `earnings` folder. The files can be rebuilt from events."""
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from services.earnings.study_store import read_bundle, read_quarters
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
 from shared.config.settings import Settings
@@ -25,12 +26,10 @@ from shared.events.earnings_studies import (
     QuarterPredicted,
     QuarterSkipped,
     Release,
-    bundle_trail,
-    study_trail,
 )
 from shared.events.lessons import Lesson
 from shared.trading.hours import new_york_date
-from shared.views.earnings_study import Quarter, is_hit, move_direction, quarters_of
+from shared.views.earnings_study import Quarter, is_hit, move_direction
 
 GROUP = "study-files"
 READS = (QuarterMeasured, QuarterSkipped, BundleAssembled, QuarterPredicted, QuarterAttributed)
@@ -51,20 +50,20 @@ def worker(settings: Settings) -> Worker:
 
 
 def folder_of(data_dir: Path, ticker: str) -> Path:
-    return data_dir / "earnings" / _as_a_name(ticker)
+    return data_dir / "earnings" / _safe_name(ticker)
 
 
 async def project(bus: Bus, data_dir: Path, ticker: str) -> None:
-    """The events are read under the lock, so a slow replica cannot put older files over newer."""
+    """Write a ticker's files. Events are read under the lock, so stale files never win."""
     folder = folder_of(data_dir, ticker)
     try:
         make_data_dir(data_dir)
         folder.mkdir(parents=True, exist_ok=True)
         async with FileLock(folder):
-            quarters = quarters_of(await bus.trail(study_trail(ticker)))
-            bundles = await _bundles(bus, quarters)
+            quarters = await read_quarters(bus, ticker)
+            bundles = [await read_bundle(bus, each.release) for each in quarters]
             await asyncio.to_thread(_save, folder, _render(ticker, quarters, bundles))
-    except OSError as error:  # A full disk is no fault of any event.
+    except OSError as error:  # Retry later: the event is not at fault.
         raise Outage(f"the files in {folder} cannot be written: {error.strerror}") from error
 
 
@@ -72,32 +71,21 @@ def _tickers(events: Iterable[Event]) -> list[str]:
     return sorted({each.release.ticker for each in events if isinstance(each, READS)})
 
 
-async def _bundles(bus: Bus, quarters: Sequence[Quarter]) -> dict[str, BundleAssembled]:
-    """The last of each quarter, oldest quarter first."""
-    subjects = [bundle_trail(each.release.ticker, each.release.accession) for each in quarters]
-    return {
-        event.release.accession: event
-        for trail in (await bus.trails(subjects, last=1)).values()
-        for event in trail.events
-        if isinstance(event, BundleAssembled)
-    }
-
-
 def _render(
-    ticker: str, quarters: Sequence[Quarter], bundles: Mapping[str, BundleAssembled]
+    ticker: str, quarters: Sequence[Quarter], bundles: Sequence[BundleAssembled | None]
 ) -> dict[str, bytes]:
     files = {"event.json": _json({"ticker": ticker, "filings": list(map(_filing, quarters))})}
-    for quarter in quarters:
-        name, about = _name_of(quarter.release), msgspec.structs.asdict(quarter.release)
-        if assembled := bundles.get(quarter.release.accession):
+    for quarter, assembled in zip(quarters, bundles, strict=True):
+        name, about = _quarter_folder(quarter.release), msgspec.structs.asdict(quarter.release)
+        if assembled:
             files["guidance.md"] = f"{assembled.bundle.get('guidance_history', '')}\n".encode()
             files[f"{name}/fetch_plan.json"] = _json(assembled.plan)
             files[f"{name}/context_bundle.json"] = _json(assembled.bundle)
-        if said := quarter.prediction:
-            result = about | {"live": quarter.live} | msgspec.structs.asdict(said)
+        if prediction := quarter.prediction:
+            result = about | {"live": quarter.live} | msgspec.structs.asdict(prediction)
             files[f"{name}/prediction/result.json"] = _json(result)
-        if said and quarter.move and quarter.feedback:
-            feedback = _feedback(said, quarter.move, quarter.feedback)
+        if prediction and quarter.move and quarter.feedback:
+            feedback = _feedback(prediction, quarter.move, quarter.feedback)
             result = about | {"move": quarter.move, "feedback": feedback}
             files[f"{name}/attribution/result.json"] = _json(result)
     return files
@@ -107,21 +95,21 @@ def _filing(quarter: Quarter) -> dict[str, object]:
     return {
         "accession": quarter.release.accession,
         "filed_8k": quarter.release.accepted_at,
-        "folder": _name_of(quarter.release),
+        "folder": _quarter_folder(quarter.release),
         "move": quarter.move,
         "skipped": quarter.skipped,
     }
 
 
-def _feedback(said: Prediction, move: Move, lesson: Lesson) -> dict[str, object]:
+def _feedback(prediction: Prediction, move: Move, lesson: Lesson) -> dict[str, object]:
     return {
         "prediction_comparison": {
-            "predicted_signal": said.signal,
-            "predicted_direction": said.direction,
-            "predicted_move_pct": said.move_pct,
+            "predicted_signal": prediction.signal,
+            "predicted_direction": prediction.direction,
+            "predicted_move_pct": prediction.move_pct,
             "actual_direction": move_direction(move.pct),
             "actual_move_pct": move.pct,
-            "correct": is_hit(said, move),
+            "correct": is_hit(prediction, move),
         },
         "what_worked": lesson.what_worked,
         "what_failed": lesson.what_failed,
@@ -138,12 +126,12 @@ def _save(folder: Path, files: Mapping[str, bytes]) -> None:
             write_atomically(path, data)
 
 
-def _name_of(release: Release) -> str:
-    return _as_a_name(f"{new_york_date(release.accepted_at)}_{release.accession}")
+def _quarter_folder(release: Release) -> str:
+    return _safe_name(f"{new_york_date(release.accepted_at)}_{release.accession}")
 
 
-def _as_a_name(text: str) -> str:
-    """One plain part of a path, whatever slashes or dots the text has."""
+def _safe_name(text: str) -> str:
+    """Escape text into one safe path component."""
     name = quote(text, safe="")
     return name if name[:1].isalnum() else f"_{name}"
 

@@ -1,4 +1,4 @@
-"""A press release's outlook, picked out by code, so that every figure in it is the company's."""
+"""Extract a press release's outlook without a model, so every figure is the company's own."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ _OUTLOOK = re.compile(r"\b(?:outlook|guidance|expectations|forecasts?)\b", re.I)
 _EXPECTS = re.compile(
     r"\b(?:outlook|guidance|expects?|expected to|anticipates?|forecasts?|reaffirm\w*)\b", re.I
 )
-_SMALL_PRINT = re.compile(r"forward[- ]looking statement|safe harbor|reform act", re.I)
+_DISCLAIMER = re.compile(r"forward[- ]looking statement|safe harbor|reform act", re.I)
 _ANOTHER_SECTION = re.compile(
     r"^about\b|conference call|webcast|forward[- ]looking|safe harbor|cautionary|highlights"
     r"|contacts?\b|financial measures|consolidated|reconciliation|commentary|results$",
@@ -27,12 +27,12 @@ _ANOTHER_SECTION = re.compile(
 
 
 def outlook(text: str) -> list[str]:
-    """What stands under a heading such as Outlook, then any other expectation with a figure."""
+    """Return the lines under a heading such as Outlook, then other forecasts that have a figure."""
     lines = [line for each in text.splitlines() if (line := each.strip())]
     elsewhere = (
         sentence
         for line in lines
-        if not _SMALL_PRINT.search(line) and not _is_heading(line) and _EXPECTS.search(line)
+        if not _DISCLAIMER.search(line) and not _is_heading(line) and _EXPECTS.search(line)
         for sentence in sentences(line)
         if _EXPECTS.search(sentence) and re.search(r"[$%€£]", sentence)
     )
@@ -41,21 +41,21 @@ def outlook(text: str) -> list[str]:
 
 
 def history(earlier: Iterable[tuple[Release, str | None]]) -> str:
-    """Markdown, from releases and their texts, oldest first. None is one that could not be read."""
+    """Render earlier releases' outlooks as Markdown. A text of None could not be read."""
     sections = []
     for release, text in earlier:
         lines = "\n".join(f"- {line}" for line in outlook(text or ""))
-        lack = "The release could not be read." if text is None else "No outlook was found in it."
-        sections.append(f"## Release of {new_york_date(release.accepted_at)}\n\n{lines or lack}")
+        note = "The release could not be read." if text is None else "No outlook was found in it."
+        sections.append(f"## Release of {new_york_date(release.accepted_at)}\n\n{lines or note}")
     return "\n\n".join(sections)
 
 
-def bounded(text: str) -> str:
-    """A release at a length fit for a prompt: its start, and its outlook wherever that stood."""
+def truncate_release(text: str) -> str:
+    """Truncate a release for a prompt, keeping its start and its outlook."""
     if len(text) <= MAX_RELEASE_CHARS:
         return text
     start = text[: MAX_RELEASE_CHARS - MAX_OUTLOOK_CHARS]
-    # At the end of a line or a word: half a figure is another figure.
+    # Cut at the end of a line or word, since a truncated figure is a wrong figure.
     end = start.rfind("\n", len(start) // 2)
     start = start[:end] if end > 0 else start.rpartition(" ")[0]
     later = outlook(text)
@@ -72,7 +72,7 @@ def _under_headings(lines: Sequence[str]) -> Iterator[str]:
         elif _is_heading(line) and _OUTLOOK.search(line) and not _is_headline(line):
             is_within = True
             yield line
-        elif is_within and not _SMALL_PRINT.search(line):
+        elif is_within and not _DISCLAIMER.search(line):
             yield from sentences(line)
 
 
@@ -81,5 +81,5 @@ def _is_heading(line: str) -> bool:
 
 
 def _is_headline(line: str) -> bool:
-    """Such as "Acme Reports Record Quarter, Raises Guidance", under which all the rest stands."""
+    """Match a title such as "Acme Reports Record Quarter, Raises Guidance", which is no section."""
     return bool(re.search(r"\b(?:reports|announces|raises|lowers|delivers)\b", line, re.I))

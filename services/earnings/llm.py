@@ -1,10 +1,10 @@
-"""A study's dealings with its model."""
+"""Model calls and prompts for one earnings study."""
 
 import hashlib
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from services.earnings.prompt_inputs import Sheet
+from services.earnings.prompt_inputs import Input
 from shared.core.errors import UserError
 from shared.events.earnings_studies import EARNINGS
 from shared.llm.job_model import JobModel
@@ -26,17 +26,17 @@ def load_prompts(overrides: Path) -> dict[str, Prompt]:
     return {name: load_prompt(name, ours, overrides / EARNINGS) for name in agents}
 
 
-class Asking(NamedTuple):
+class StudyLlm(NamedTuple):
     model: JobModel
     seconds: float  # For each call.
 
-    async def ask(self, agent: str, sheet: Sheet, kind: type[T]) -> T:
-        """A cap or a halt is a UserError, which ends the run."""
-        # Named by its text, so that a resumed run never takes the answer to another question.
-        name = f"{agent}/{hashlib.sha256(sheet.text.encode()).hexdigest()[:16]}"
-        answer = await self.model.ask(name, agent, sheet.text, kind, self.seconds)
+    async def ask(self, agent: str, prompt: Input, kind: type[T]) -> T:
+        """Return the agent's reply. A cap or a halt raises UserError, which ends the run."""
+        # Keyed by the prompt's hash, so a resumed run never reuses another prompt's answer.
+        name = f"{agent}/{hashlib.sha256(prompt.text.encode()).hexdigest()[:16]}"
+        answer = await self.model.ask(name, agent, prompt.text, kind, self.seconds)
         if answer.refused_by:
-            raise UserError(f"Stopped: {answer.failure}. Another run goes on from here")
+            raise UserError(f"Stopped: {answer.failure}. Run it again to continue")
         if answer.reply is None:
             raise QuarterFailed(f"the {agent} gave no answer: {answer.failure}")
         return answer.reply

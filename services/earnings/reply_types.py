@@ -1,4 +1,4 @@
-"""What the planner, the predictor and the learner must answer with."""
+"""Reply schemas for the planner, predictor and learner. Class docstrings are sent to the model."""
 
 from typing import Annotated, Literal
 
@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from shared.events.earnings_studies import MoveDirection
 from shared.events.lessons import MAX_LINE_CHARS, MAX_WHY_CHARS
 
-# Lists have no limit here. Code cuts them, so that one item too many costs no quarter.
+# Lists are truncated later, so that one item too many does not fail a quarter.
 Line = Annotated[str, Meta(max_length=MAX_LINE_CHARS)]
 Name = Annotated[str, Meta(max_length=40)]
 
@@ -22,7 +22,7 @@ class Plan(Struct, frozen=True):
     questions: tuple[Query, ...]
 
 
-class Call(Struct, frozen=True):
+class PredictionReply(Struct, frozen=True):
     """Reasons come first, so that a model has argued before it calls."""
 
     reasons: tuple[Annotated[str, Meta(max_length=280)], ...]
@@ -32,7 +32,7 @@ class Call(Struct, frozen=True):
     confidence: Literal["high", "medium", "low"]
 
 
-class Wants(Struct, frozen=True):
+class SourceRequest(Struct, frozen=True):
     sources: tuple[Name, ...]
 
 

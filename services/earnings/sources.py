@@ -1,10 +1,11 @@
-"""The catalogues that the planner and the learner choose from, and the tiered fetch."""
+"""The data sources that the planner and learner can choose from, and the tiered fetch."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
+from typing import cast
 
-from services.earnings.context_bundle import Fetched, Reading, nothing
+from services.earnings.context_bundle import Fetched, SourceData, unavailable
 from services.earnings.decide import show_move
 from services.earnings.reply_types import Plan, Query
 from shared.core.tasks import gather_or_cancel
@@ -16,8 +17,8 @@ from shared.market.source import LIVE_TOLERANCE
 BUNDLE = "context_bundle"
 BENCHMARK = "SPY"
 
-# Ratios and peers are left out: they rest on the price of the moment, which shows the reaction.
-BEFORE = {
+# Ratios and peers are left out: they use the current price, which reveals the reaction.
+FOR_PLANNER = {
     "prices": "the stock's trend, range and volume, up to its last close",
     "market": f"the same for {BENCHMARK}",
     "filings": "the figures of its earlier quarterly and annual reports to the SEC",
@@ -26,60 +27,53 @@ BEFORE = {
     "estimates": "analysts' estimates from that vendor, likewise",
     "insiders": "insiders' trades from that vendor, likewise",
 }
-AFTER = {
+FOR_LEARNER = {
     "prices": "the stock's trend, range and volume in the weeks after the release",
     "market": f"the same for {BENCHMARK}",
     "filings": "the figures that it had filed with the SEC by then",
     "past_moves": "how the stock moved at each earnings release so far",
     BUNDLE: "the release, and all else that the predictor was shown",
 }
-_TOPICS: Mapping[str, Topic] = {
-    "prices": "prices",
-    "market": "prices",
-    "filings": "filings",
-    "statements": "statements",
-    "estimates": "estimates",
-    "insiders": "insiders",
-}
 
-Read = Callable[[str], Awaitable[Reading]]
+Read = Callable[[str], Awaitable[SourceData]]
 
 
 async def read(
     data: CompanyData, ticker: str, moves: Sequence[Move], as_of: datetime, source: str
-) -> Reading:
-    """What a source knew by `as_of`. Its word for that is not taken: the dates are checked."""
+) -> SourceData:
+    """Read a source as of a time, and reject any answer that is dated later."""
     if source == "past_moves":
         if lines := tuple(show_move(each) for each in moves if each.known_at <= as_of):
-            return Reading(source=source, status="ok", as_of=as_of, lines=lines)
-        return nothing(source, as_of, "no earlier release has been measured")
-    if source not in _TOPICS:
-        return nothing(source, as_of, "there is no such source")
+            return SourceData(source=source, status="ok", as_of=as_of, lines=lines)
+        return unavailable(source, as_of, "no earlier release has been measured")
+    if source not in FOR_PLANNER:
+        return unavailable(source, as_of, "there is no such source")
     # A filed figure has no hour. Asked about the present, EDGAR would give the day's own too.
     asked = as_of - 2 * LIVE_TOLERANCE if source == "filings" else as_of
-    datum = await data.fetch(_TOPICS[source], BENCHMARK if source == "market" else ticker, asked)
-    if datum.as_of > as_of:
-        return nothing(source, as_of, f"{datum.source} answered with data from a later time")
-    # The price of the moment would show the reaction.
-    lines = tuple(line for line in datum.lines if FROM_THE_PRICE not in line)
-    return Reading(
-        source=source, status=datum.status, as_of=datum.as_of, lines=lines, cause=datum.cause
+    topic, ticker = ("prices", BENCHMARK) if source == "market" else (source, ticker)
+    result = await data.fetch(cast(Topic, topic), ticker, asked)
+    if result.as_of > as_of:
+        return unavailable(source, as_of, f"{result.source} answered with data from a later time")
+    # The current price would reveal the reaction.
+    lines = tuple(line for line in result.lines if FROM_THE_PRICE not in line)
+    return SourceData(
+        source=source, status=result.status, as_of=result.as_of, lines=lines, cause=result.cause
     )
 
 
 async def fetch(plan: Plan, read: Read) -> dict[str, Fetched]:
-    """A tier's sources side by side, and the next tier only if they gave nothing."""
-    readings: dict[str, Reading] = {}
-    turns: dict[str, asyncio.Lock] = {}
+    """Read each tier's sources concurrently, and the next tier only if they returned nothing."""
+    results: dict[str, SourceData] = {}
+    locks: dict[str, asyncio.Lock] = {}
 
-    async def read_once(source: str) -> Reading:
-        async with turns.setdefault(source, asyncio.Lock()):
-            if source not in readings:
-                readings[source] = await read(source)
-        return readings[source]
+    async def read_once(source: str) -> SourceData:
+        async with locks.setdefault(source, asyncio.Lock()):
+            if source not in results:
+                results[source] = await read(source)
+        return results[source]
 
     async def answer(query: Query) -> tuple[str, Fetched]:
-        asked: list[Reading] = []
+        asked: list[SourceData] = []
         answered = None
         for number, tier in enumerate(query.fetch, 1):
             asked += await gather_or_cancel(read_once, tier)

@@ -5,10 +5,10 @@ from collections import defaultdict
 from datetime import datetime
 
 from services.earnings import decide, guidance, study_store
-from services.earnings.context_bundle import flaw_in
+from services.earnings.context_bundle import bundle_error
 from services.earnings.learner import attribute
-from services.earnings.llm import Asking, QuarterFailed
-from services.earnings.predictor import Predicting
+from services.earnings.llm import QuarterFailed, StudyLlm
+from services.earnings.predictor import Predictor
 from shared.api.jobs import report_progress
 from shared.bus import Step
 from shared.config.rules import EarningsRules
@@ -30,8 +30,8 @@ from shared.market.source import NoData
 from shared.trading.earnings import first_close_after
 
 
-class Run:
-    """What is done is read from the trail, so a run goes on from wherever any other stopped."""
+class StudyRun:
+    """Progress is read from the trail, so a run continues wherever an earlier one stopped."""
 
     def __init__(
         self,
@@ -44,50 +44,51 @@ class Run:
         self._rules = rules
         self._releases: list[Release] = []  # All that are known, oldest first.
         self._targets: list[Release] = []
-        self._unlisted: list[str] = []
+        self._list_errors: list[str] = []
         self._unmeasured: dict[Release, str] = {}
         self._failures: dict[Release, str] = {}
 
     async def discover(self) -> None:
         """Raises UserError if there is nothing to study."""
-        study, most = self._study, self._study.quarters or self._rules.quarters
+        study, limit = self._study, self._study.quarters or self._rules.quarters
         await report_progress(self._step, "discovery", "started")
-        wanted = 1 if study.live else most
-        self._targets, self._unlisted = await self._list(self._step.now(), wanted, study.accession)
+        wanted = 1 if study.live else limit
+        self._targets, self._list_errors = await self._search(
+            self._step.now(), wanted, study.accession
+        )
         if not self._targets:
-            raise UserError(f"{study.ticker} has no release to study: {'; '.join(self._unlisted)}")
-        if not study.accession:  # Now, in case EDGAR has begun to refuse us.
+            raise UserError(
+                f"{study.ticker} has no release to study: {'; '.join(self._list_errors)}"
+            )
+        if not study.accession:  # First, in case EDGAR rate-limits the next listing.
             await self._measure(self._targets)
-        listed = await self._around(self._targets[-1], most)
+        listed = await self._nearby_releases(self._targets[-1], limit)
         if first := decide.original_of(self._targets[-1], listed):
             raise UserError(f"that filing only follows up {first.accession}: study that one")
-        recorded = [
-            each.release for each in await study_store.read_quarters(self._bus, study.ticker)
-        ]
+        quarters = await study_store.read_quarters(self._bus, study.ticker)
+        recorded = [each.release for each in quarters]
         known = {each.accession: each for each in [*recorded, *listed, *self._targets]}
         self._releases = sorted(known.values(), key=lambda each: each.accepted_at)
         await report_progress(
             self._step, "discovery", "done", counted(len(self._targets), "release")
         )
         last = self._targets[-1].accepted_at
-        await self._measure([each for each in self._releases if each.accepted_at <= last][-most:])
+        await self._measure([each for each in self._releases if each.accepted_at <= last][-limit:])
 
-    async def go_through(self, asking: Asking) -> None:
-        """Strictly oldest first, since each quarter reads what those before it taught."""
-        predicting = Predicting(
-            asking, self._data, self._releases, self._rules.attribute_after_days
-        )
+    async def process_quarters(self, llm: StudyLlm) -> None:
+        """Predict and attribute oldest first, since each quarter reads the earlier lessons."""
+        predictor = Predictor(llm, self._data, self._releases, self._rules.attribute_after_days)
         for release in self._releases[: self._releases.index(self._targets[-1]) + 1]:
             quarter = await study_store.read_quarter(self._bus, release)
             is_predicted = bool(quarter and quarter.prediction)
             if (quarter and quarter.feedback) or not (is_predicted or release in self._targets):
                 continue
-            part = f"{decide.label(release)} ({release.accession})"
+            part = f"{decide.release_date(release)} ({release.accession})"
             await report_progress(self._step, part, "started")
             try:
                 if not is_predicted:
-                    await self._predict(predicting, release)
-                await self._attribute(asking, release)
+                    await self._predict(predictor, release)
+                await self._attribute(llm, release)
             except (QuarterFailed, NoData) as error:
                 await self._skip(release, str(error))
                 await report_progress(self._step, part, "failed", self._failures[release])
@@ -95,27 +96,27 @@ class Run:
                 await report_progress(self._step, part, "done")
 
     async def validate(self) -> list[str]:
-        """What keeps the study from being complete, judged by what is stored."""
+        """Return the problems that make the stored study incomplete."""
         quarters_with = defaultdict(list)
         for release in self._targets:
-            if flaw := await self._flaw(release):
-                quarters_with[flaw].append(decide.label(release))
-        flaws = (f"{', '.join(labels)}: {flaw}" for flaw, labels in quarters_with.items())
-        return [*self._unlisted, *flaws]
+            if problem := await self._problem(release):
+                quarters_with[problem].append(decide.release_date(release))
+        problems = (f"{', '.join(labels)}: {problem}" for problem, labels in quarters_with.items())
+        return [*self._list_errors, *problems]
 
-    async def _list(
-        self, as_of: datetime, most: int, accession: str | None = None
+    async def _search(
+        self, as_of: datetime, limit: int, accession: str | None = None
     ) -> ReleaseSearch:
         try:
-            return await releases(self._data.edgar, self._study.ticker, as_of, most, accession)
+            return await releases(self._data.edgar, self._study.ticker, as_of, limit, accession)
         except NoData as error:
             raise UserError(str(error)) from None
 
-    async def _around(self, release: Release, most: int) -> list[Release]:
-        """Those before it, for their guidance, and any that closes its learner's window."""
+    async def _nearby_releases(self, release: Release, limit: int) -> list[Release]:
+        """List earlier releases, for their guidance, and any that ends the learner's window."""
         window = decide.attribution_time(release, self._rules.attribute_after_days)
-        count = most + guidance.MAX_RELEASES + 1
-        return (await self._list(min(self._step.now(), window), count)).releases
+        count = limit + guidance.MAX_RELEASES + 1
+        return (await self._search(min(self._step.now(), window), count)).releases
 
     async def _measure(self, wanted: list[Release]) -> None:
         for release in wanted:
@@ -141,39 +142,39 @@ class Run:
                 return move
         raise NoData(f"the move cannot be measured: {self._unmeasured[release]}")
 
-    async def _predict(self, predicting: Predicting, release: Release) -> None:
-        # A past quarter is called only once, so not while it could teach the next one nothing.
+    async def _predict(self, predictor: Predictor, release: Release) -> None:
+        # A past quarter is predicted only once, so wait until its move can be measured.
         if not self._study.live and self._step.now() >= first_close_after(release.accepted_at):
             await self._move(release)
-        await predicting.predict(release, is_live_run=self._study.live)
+        await predictor.predict(release, is_live_run=self._study.live)
 
-    async def _attribute(self, asking: Asking, release: Release) -> None:
+    async def _attribute(self, llm: StudyLlm, release: Release) -> None:
         quarter = await study_store.read_quarter(self._bus, release)
-        if not quarter or not quarter.prediction or quarter.feedback or await self._wait(release):
+        if not quarter or not quarter.prediction or quarter.feedback or await self._due_at(release):
             return
         move, days = await self._move(release), self._rules.attribute_after_days
-        end = decide.window_end(release, move, self._following(release), days, self._step.now())
-        await attribute(asking, self._data, release, quarter.prediction, move, end)
+        end = decide.window_end(release, move, self._next_release(release), days, self._step.now())
+        await attribute(llm, self._data, release, quarter.prediction, move, end)
 
     async def _skip(self, release: Release, reason: str) -> None:
         self._failures[release] = reason = one_line(reason, 300)
         skip = QuarterSkipped(at=self._step.now(), release=release, reason=reason)
-        await study_store.write_skip(self._bus, skip)
+        await study_store.write_once(self._bus, skip)
 
-    async def _flaw(self, release: Release) -> str | None:
+    async def _problem(self, release: Release) -> str | None:
         quarter = await study_store.read_quarter(self._bus, release)
         if not quarter or not quarter.prediction:
             return self._failures.get(release, "it is not predicted")
-        if not quarter.feedback and not await self._wait(release):
+        if not quarter.feedback and not await self._due_at(release):
             return self._failures.get(release, "it is not attributed")
         stored = await study_store.read_bundle(self._bus, release)
-        return flaw_in(stored.bundle, release.accepted_at) if stored else "it has no bundle"
+        return bundle_error(stored.bundle, release.accepted_at) if stored else "it has no bundle"
 
-    async def _wait(self, release: Release) -> datetime | None:
+    async def _due_at(self, release: Release) -> datetime | None:
         trail = await self._bus.trail(study_trail(release.ticker))
-        return decide.waits_until(release, trail, self._following(release), self._step.now())
+        return decide.waits_until(release, trail, self._next_release(release), self._step.now())
 
-    def _following(self, release: Release) -> Release | None:
+    def _next_release(self, release: Release) -> Release | None:
         return next(
             (each for each in self._releases if each.accepted_at > release.accepted_at), None
         )

@@ -1,4 +1,4 @@
-"""Connects studies to the bus: a job or a timer in, and quarters, lessons and notices out."""
+"""The earnings worker: reads jobs and timers, and writes quarters, lessons and notices."""
 
 import asyncio
 from collections import defaultdict
@@ -9,8 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from services.earnings import decide, files, poll_filings, study_store
-from services.earnings.llm import SEAT, Asking, load_prompts
-from services.earnings.study import Run
+from services.earnings.llm import SEAT, StudyLlm, load_prompts
+from services.earnings.study import StudyRun
 from shared.api.halt_switch import read_halt
 from shared.api.jobs import (
     MAX_CAUSE_CHARS,
@@ -33,12 +33,11 @@ from shared.market.company_data import CompanyData, open_company_data
 from shared.market.source import Market
 from shared.trading.tickers import read_ticker
 from shared.views.earnings_study import summary
-from shared.views.model_spending import JobBudget
 
-RUNS_AT_ONCE = 4
+MAX_CONCURRENT_RUNS = 4
 COMPLETE = "ORCHESTRATOR_COMPLETE"
-_ON_A_TIMER = "attribution-"  # How the id of a timer's job begins.
-_TRIED_AGAIN = "Its attribution is tried again, at least once a day."
+_TIMER_PREFIX = "attribution-"  # Marks a job that a timer started.
+_RETRY_NOTE = "Its attribution is tried again, at least once a day."
 
 
 async def run(
@@ -55,8 +54,8 @@ async def run(
 
 
 def worker(settings: Settings, data: CompanyData) -> Worker:
-    # The trail keeps a quarter to one prediction. Taking turns saves paying for a second.
-    turns = defaultdict[str, asyncio.Lock](asyncio.Lock)
+    # The trail guard allows one prediction a quarter. The lock avoids paying for a second.
+    locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def handle(step: Step[Any]) -> Sequence[Output]:
         if isinstance(step.event, AttributionDue):
@@ -67,23 +66,23 @@ def worker(settings: Settings, data: CompanyData) -> Worker:
             study = read_arguments(step.event, StudyArguments)
             study = replace(study, ticker=read_ticker(study.ticker))
         except UserError as error:
-            return await _end(step, failed(step, str(error)))
-        async with turns[study.ticker]:
+            return await _finish(step, failed(step, str(error)))
+        async with locks[study.ticker]:
             return await _on_job(settings, data, step, study)
 
-    return Worker(EARNINGS, (JobRequested, AttributionDue), handle, concurrency=RUNS_AT_ONCE)
+    return Worker(EARNINGS, (JobRequested, AttributionDue), handle, concurrency=MAX_CONCURRENT_RUNS)
 
 
 async def _on_timer(settings: Settings, step: Step[AttributionDue]) -> Sequence[Output]:
-    """A job, which has a purse of its own, and the timer again in case that job fails."""
+    """Request an attribution job, and set the timer again in case that job fails."""
     release, now = step.event.release, step.now()
     if (quarter := await study_store.read_quarter(step.bus, release)) and quarter.feedback:
         return []
     due = decide.attribution_time(release, settings.rules.earnings.attribute_after_days)
-    again = Timer(AttributionDue(at=decide.next_try(due, now), release=release))
+    again = Timer(AttributionDue(at=decide.next_retry(due, now), release=release))
     if await read_halt(step.bus):
         return [again]
-    job_id = f"{_ON_A_TIMER}{release.accession}-{step.event.at:%Y%m%dT%H%M%S}-{release.ticker}"
+    job_id = f"{_TIMER_PREFIX}{release.accession}-{step.event.at:%Y%m%dT%H%M%S}-{release.ticker}"
     study = StudyArguments(ticker=release.ticker, accession=release.accession)
     return [JobRequested(at=now, job_id=job_id, kind=EARNINGS, arguments=to_json(study)), again]
 
@@ -91,46 +90,45 @@ async def _on_timer(settings: Settings, step: Step[AttributionDue]) -> Sequence[
 async def _on_job(
     settings: Settings, data: CompanyData, step: Step[JobRequested], study: StudyArguments
 ) -> Sequence[Output]:
-    run = Run(step, study, data, settings.rules.earnings)
+    run = StudyRun(step, study, data, settings.rules.earnings)
     count_events = partial(study_store.count_events, step.bus, study.ticker)
-    events_before = await step.once("begun", count_events, int)  # A resumed job keeps its news.
-    stop = await _go(settings, step, run)
+    events_before = await step.once("begun", count_events, int)  # Survives a resume.
+    stop_reason = await _run_study(settings, step, run)
     problems = await run.validate()
-    cause = stop or (f"Not complete. {'; '.join(problems)}" if problems else "")
+    cause = stop_reason or (f"Not complete. {'; '.join(problems)}" if problems else "")
     failure = one_line(cause, MAX_CAUSE_CHARS) or None
     result: dict[str, Any] = {"ticker": study.ticker, "problems": problems}
     if not failure:
         result["completion"] = f"{COMPLETE} {study.ticker}"
-    is_timed = step.event.job_id.startswith(_ON_A_TIMER)
-    if is_timed and stop:
-        await _note_stop(step, study, one_line(stop, MAX_CAUSE_CHARS))
+    is_timed = step.event.job_id.startswith(_TIMER_PREFIX)
+    if is_timed and stop_reason:
+        await _record_stop(step, study, one_line(stop_reason, MAX_CAUSE_CHARS))
     quarters = await study_store.read_quarters(step.bus, study.ticker)
-    standing = summary(study.ticker, quarters) if quarters else f"{study.ticker} was not studied."
+    overview = summary(study.ticker, quarters) if quarters else f"{study.ticker} was not studied."
     if is_timed and failure:
-        standing = f"{_TRIED_AGAIN}\n{standing}"
-    has_news = await count_events() > events_before
+        overview = f"{_RETRY_NOTE}\n{overview}"
+    has_changed = await count_events() > events_before
     # A timer may fail day after day for one cause, and a live prediction has its own notice.
-    is_told = has_news if is_timed else bool(failure) or (has_news and not study.live)
+    notify = has_changed if is_timed else bool(failure) or (has_changed and not study.live)
     finished = JobFinished(
         at=step.now(),
         job_id=step.event.job_id,
         kind=EARNINGS,
-        summary=f"{failure}\n{standing}" if failure else standing,
+        summary=f"{failure}\n{overview}" if failure else overview,
         result=result,
         failure=failure,
     )
-    return await _end(step, finished, is_told=is_told)
+    return await _finish(step, finished, notify=notify)
 
 
-async def _go(settings: Settings, step: Step[JobRequested], run: Run) -> str | None:
-    """Take the run as far as it goes, and say what stopped it, if anything did."""
+async def _run_study(settings: Settings, step: Step[JobRequested], run: StudyRun) -> str | None:
+    """Run the study, and return the reason if it stopped early."""
     rules = settings.rules.earnings
-    purse = JobBudget(rules.max_calls, rules.max_usd)
     try:
         await refuse_if_halted(step)
         await run.discover()
-        async with open_job_model(step, settings, SEAT, purse, load_prompts) as model:
-            await run.go_through(Asking(model, rules.call_seconds))
+        async with open_job_model(step, settings, SEAT, rules, load_prompts) as model:
+            await run.process_quarters(StudyLlm(model, rules.call_seconds))
     except NoModel as error:
         return f"Only the moves are measured. {error}"
     except UserError as error:
@@ -138,18 +136,18 @@ async def _go(settings: Settings, step: Step[JobRequested], run: Run) -> str | N
     return None
 
 
-async def _note_stop(step: Step[JobRequested], study: StudyArguments, cause: str) -> None:
-    """Nobody waits on a timer's job, so what stopped it is kept with its quarter."""
+async def _record_stop(step: Step[JobRequested], study: StudyArguments, cause: str) -> None:
+    """Record on the quarter why a timer's job stopped, since no user is waiting for it."""
     for each in await study_store.read_quarters(step.bus, study.ticker):
         if each.release.accession == study.accession:
             skip = QuarterSkipped(at=step.now(), release=each.release, reason=cause)
-            await study_store.write_skip(step.bus, skip)
+            await study_store.write_once(step.bus, skip)
 
 
-async def _end(
-    step: Step[JobRequested], finished: JobFinished, *, is_told: bool = True
+async def _finish(
+    step: Step[JobRequested], finished: JobFinished, *, notify: bool = True
 ) -> Sequence[Output]:
-    if not is_told:
+    if not notify:
         return await finish(step, finished)
     title = "Earnings study not complete" if finished.failure else "Earnings study"
     notice = NoticeRequested(at=finished.at, topic=EARNINGS, title=title, text=finished.summary)

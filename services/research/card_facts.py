@@ -1,9 +1,9 @@
-"""The facts of the card that prompted a deep dive. The trader's positions are never among them."""
+"""Turn the card that prompted a deep dive into evidence. Positions are never included."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from services.research.evidence import Exhibit
+from services.research.evidence import Evidence
 from shared.events.contexts import Fact
 from shared.events.recommendations import RecommendationMade
 from shared.facts import relevant_facts
@@ -12,11 +12,11 @@ from shared.formats.times import show_time
 from shared.views.card import card_price
 
 
-def card_exhibit(made: RecommendationMade) -> Exhibit:
-    """Only what code measured: the seats' words may speak of holdings, and are no evidence."""
+def card_evidence(made: RecommendationMade) -> Evidence:
+    """Use measured facts only: the seats' text may mention holdings, and is not evidence."""
     ticker = made.signal.ticker
     source = f"The {ticker} card, {show_time(made.at)}"
-    return Exhibit(source=source, text="\n".join(_lines(made)), ticker=ticker)
+    return Evidence(source=source, text="\n".join(_lines(made)), ticker=ticker)
 
 
 def _lines(made: RecommendationMade) -> Iterator[str]:

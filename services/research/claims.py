@@ -1,20 +1,20 @@
-"""What the panel has said so far, and what checking it has shown."""
+"""The panel's claims and opinions so far, with their verification results."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from services.research.reply_types import ClaimKind, Opinion, Outline
+from services.research.reply_types import ClaimKind, Opinion, Synthesis
 from services.research.select_specialists import Seat
 from shared.events.research import Check, Confidence
 from shared.formats.text import one_line
 from shared.llm.prose import is_prose
 
 
-class Ruling(NamedTuple):
+class CheckResult(NamedTuple):
     check: Check
     basis: str
-    unfounded: tuple[str, ...] = ()  # Its figures that match no evidence.
+    unmatched: tuple[str, ...] = ()  # Its figures that match no evidence.
 
 
 @dataclass
@@ -25,73 +25,73 @@ class Claim:
     kind: ClaimKind = "fact"
     confidence: Confidence = "medium"
     is_core: bool = False  # Its author's main conclusion, or one that it calls decisive.
-    is_current: bool = True  # Until its author speaks again.
-    ruling: Ruling | None = None
+    is_current: bool = True  # False once its author gives a new opinion.
+    result: CheckResult | None = None
 
     @property
-    def saying(self) -> tuple[str, str | None]:
-        """Alike for the same words on the same subject."""
+    def identity(self) -> tuple[str, str | None]:
+        """Equal for claims with the same text about the same ticker."""
         return self.text.casefold(), self.seat.ticker
 
     @property
     def is_verified(self) -> bool:
-        return self.ruling is not None and self.ruling.check == "verified"
+        return self.result is not None and self.result.check == "verified"
 
     @property
-    def has_fallen(self) -> bool:
-        ruling = self.ruling
-        return ruling is not None and (ruling.check == "contradicted" or bool(ruling.unfounded))
+    def has_failed(self) -> bool:
+        result = self.result
+        return result is not None and (result.check == "contradicted" or bool(result.unmatched))
 
 
 @dataclass
-class Minutes:
+class PanelState:
     claims: dict[str, Claim] = field(default_factory=dict)
     opinions: dict[Seat, Opinion] = field(default_factory=dict)  # Each seat's latest.
-    outline: Outline | None = None
+    synthesis: Synthesis | None = None
 
-    def enter(self, seat: Seat, opinion: Opinion) -> None:
-        """A seat's opinion takes the place of any that it gave before."""
-        for earlier in self.of(seat):
+    def add_opinion(self, seat: Seat, opinion: Opinion) -> None:
+        """Add a seat's opinion, replacing any earlier one."""
+        for earlier in self.claims_of(seat):
             earlier.is_current = False
         self.opinions[seat] = opinion
         points = (point for point in opinion.findings if is_prose(point.claim))
-        for place, point in enumerate(points):
+        for index, point in enumerate(points):
             name, text = f"F{len(self.claims) + 1}", one_line(point.claim, 1000)
-            is_core = place == 0 or point.is_decisive
+            is_core = index == 0 or point.is_decisive
             self.claims[name] = Claim(name, seat, text, point.kind, point.confidence, is_core)
 
     def refute_repeats(self) -> None:
-        """What was contradicted does not come back by being said again, by anyone."""
+        """Mark any repeat of a contradicted claim as contradicted, whoever made it."""
         refuted = {
-            claim.saying: claim.ruling
+            claim.identity: claim.result
             for claim in self.claims.values()
-            if claim.ruling and claim.ruling.check == "contradicted"
+            if claim.result and claim.result.check == "contradicted"
         }
         for claim in self.current:
-            claim.ruling = refuted.get(claim.saying, claim.ruling)
+            claim.result = refuted.get(claim.identity, claim.result)
 
     @property
     def current(self) -> list[Claim]:
         return [claim for claim in self.claims.values() if claim.is_current]
 
     @property
-    def standing(self) -> list[Claim]:
-        return [claim for claim in self.current if not claim.has_fallen]
+    def valid_claims(self) -> list[Claim]:
+        return [claim for claim in self.current if not claim.has_failed]
 
     @property
-    def fallen_core(self) -> list[Claim]:
-        return [claim for claim in self.current if claim.is_core and claim.has_fallen]
+    def failed_core(self) -> list[Claim]:
+        return [claim for claim in self.current if claim.is_core and claim.has_failed]
 
     @property
-    def sound_opinions(self) -> dict[Seat, Opinion]:
-        """A lean or an estimate counts for nothing once a claim that it rests on has fallen."""
-        shaken = {claim.seat for claim in self.fallen_core}
-        return {seat: each for seat, each in self.opinions.items() if seat not in shaken}
+    def valid_opinions(self) -> dict[Seat, Opinion]:
+        """The opinions of the seats that have no failed core claim."""
+        discredited = {claim.seat for claim in self.failed_core}
+        return {seat: each for seat, each in self.opinions.items() if seat not in discredited}
 
-    def of(self, seat: Seat) -> list[Claim]:
+    def claims_of(self, seat: Seat) -> list[Claim]:
         return [claim for claim in self.current if claim.seat == seat]
 
-    def named(self, ids: Iterable[str]) -> list[Claim]:
-        """The claims that a model points at, less any that it made up."""
+    def by_ids(self, ids: Iterable[str]) -> list[Claim]:
+        """Look up the claim ids that a model cited, ignoring unknown ones."""
         names = dict.fromkeys(each.strip().upper() for each in ids)
         return [self.claims[name] for name in names if name in self.claims]

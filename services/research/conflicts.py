@@ -1,17 +1,17 @@
-"""The rules for disagreements. The synthesiser may point one out, but code settles it."""
+"""Resolve disagreements. The synthesiser may report one, but these rules decide it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from services.research.claims import Claim, Minutes
-from services.research.estimates import Guess
+from services.research.claims import Claim, PanelState
+from services.research.estimates import SeatEstimate, valid_estimates
 from services.research.reply_types import ConflictKind, Opinion
 from services.research.select_specialists import Seat
-from services.research.text_checks import vetted, without_figures
+from services.research.text_checks import fact_checked, without_figures
 from shared.events.research import Conflict, Position
 from shared.llm.fact_check import KnownFigures
 
-_DANGER = {"low": 0, "medium": 1, "high": 2}
+_RISK_ORDER = {"low": 0, "medium": 1, "high": 2}
 
 
 class Dispute(NamedTuple):
@@ -20,33 +20,36 @@ class Dispute(NamedTuple):
     sides: Sequence[Claim]
 
 
-class Settled(NamedTuple):
+class Resolution(NamedTuple):
     conflict: Conflict
     sides: Sequence[Claim] = ()
     overruled: Sequence[Claim] = ()  # By a verified fact.
 
 
-def disputes(minutes: Minutes, known: KnownFigures) -> list[Dispute]:
-    """Those that the synthesiser saw, and those that the seats' own ratings show."""
-    seen = [
-        Dispute(
-            vetted(each.topic, known) or "A disagreement", each.kind, minutes.named(each.findings)
-        )
-        for each in (minutes.outline.conflicts if minutes.outline else ())
+def disputes(state: PanelState, known: KnownFigures) -> list[Dispute]:
+    """Return the disputes that the synthesiser reported or that the seats' ratings imply."""
+    reported = [
+        Dispute(fact_checked(each.topic, known) or "A disagreement", each.kind, sides)
+        for each in (state.synthesis.conflicts if state.synthesis else ())
+        if _has_two_seats(sides := state.by_ids(each.findings))
     ]
-    seen = [each for each in seen if len({claim.seat for claim in each.sides}) > 1]
-    kinds = {each.kind for each in seen}
+    kinds = {each.kind for each in reported}
+    implied = [each for each in _rating_disputes(state) if each.kind not in kinds]
     found: dict[tuple[ConflictKind, frozenset[str]], Dispute] = {}
-    for each in [*seen, *(rated for rated in _rated(minutes) if rated.kind not in kinds)]:
+    for each in reported + implied:
         found.setdefault((each.kind, frozenset(claim.id for claim in each.sides)), each)
     return list(found.values())
 
 
-def _rated(minutes: Minutes) -> Iterator[Dispute]:
-    """Seats at opposite poles, each with its main conclusion."""
-    opinions = minutes.sound_opinions
-    leans = {each.lean: minutes.of(seat)[0] for seat, each in opinions.items()}
-    risks = {each.risk: minutes.of(seat)[0] for seat, each in opinions.items()}
+def _has_two_seats(claims: Sequence[Claim]) -> bool:
+    return len({claim.seat for claim in claims}) > 1
+
+
+def _rating_disputes(state: PanelState) -> Iterator[Dispute]:
+    """Yield disputes between seats with opposite leans or risk ratings."""
+    opinions = state.valid_opinions
+    leans = {each.lean: state.claims_of(seat)[0] for seat, each in opinions.items()}
+    risks = {each.risk: state.claims_of(seat)[0] for seat, each in opinions.items()}
     if "positive" in leans and "negative" in leans:
         up, down = leans["positive"], leans["negative"]
         topic = f"The lean: positive for {up.seat.name}, negative for {down.seat.name}"
@@ -57,31 +60,33 @@ def _rated(minutes: Minutes) -> Iterator[Dispute]:
         yield Dispute(topic, "risk", [high, low])
 
 
-def settle(dispute: Dispute, opinions: Mapping[Seat, Opinion]) -> Settled | None:
-    """None if it has lapsed, because the check has left only one view."""
-    standing = [claim for claim in dispute.sides if not claim.has_fallen]
+def resolve(dispute: Dispute, opinions: Mapping[Seat, Opinion]) -> Resolution | None:
+    """Resolve a dispute. Return None if verification has left only one side."""
+    remaining = [claim for claim in dispute.sides if not claim.has_failed]
     if dispute.kind == "factual":
-        return _by_verification(dispute, standing)
-    if len({claim.seat for claim in standing}) < 2:
+        return _resolve_by_verification(dispute, remaining)
+    if not _has_two_seats(remaining):
         return None
-    dispute = dispute._replace(sides=standing)
+    dispute = dispute._replace(sides=remaining)
     if dispute.kind == "interpretive":
-        return _settled(dispute, "Both readings are shown: the choice is yours.")
+        return _resolution(dispute, "Both readings are shown: the choice is yours.")
     if dispute.kind == "valuation":
-        return _settled(dispute, "Neither wins. They gave no like estimates to make a range of.")
-    wary = max(
-        (claim.seat for claim in standing),
-        key=lambda seat: (_DANGER[opinions[seat].risk], seat.specialist == "inversion"),
+        return _resolution(dispute, "Neither wins. They gave no comparable estimates for a range.")
+    most_cautious = max(
+        (claim.seat for claim in remaining),
+        key=lambda seat: (_RISK_ORDER[opinions[seat].risk], seat.specialist == "inversion"),
     )
-    return _settled(dispute, f"The cautious view stands: that of {wary.name}.")
+    return _resolution(dispute, f"The more cautious view is used: that of {most_cautious.name}.")
 
 
-def ranges(guesses: Sequence[Guess]) -> list[Conflict]:
-    """Where estimates of one thing differ, a price is a range and a risk is the worst of them."""
+def ranges(estimates: Sequence[SeatEstimate]) -> list[Conflict]:
+    """Compare differing estimates: prices become a range, and the worst risk is used."""
     conflicts = []
-    for subject in dict.fromkeys(guess.subject for guess in guesses):
-        alike = sorted((each for each in guesses if each.subject == subject), key=lambda g: g.value)
-        low, high = alike[0], alike[-1]
+    for subject in dict.fromkeys(estimate.subject for estimate in estimates):
+        group = sorted(
+            (each for each in estimates if each.subject == subject), key=lambda g: g.value
+        )
+        low, high = group[0], group[-1]
         if low.shown == high.shown:
             continue
         is_risk = high.measure == "chance_of_loss_pct"
@@ -89,8 +94,8 @@ def ranges(guesses: Sequence[Guess]) -> list[Conflict]:
             Conflict(
                 topic=f"The {subject}",
                 kind="risk" if is_risk else "valuation",
-                positions=tuple(Position(source=each.seat.name, text=each.text) for each in alike),
-                resolution=f"The cautious estimate stands: {high.shown}, by {high.seat.name}."
+                positions=tuple(Position(source=each.seat.name, text=each.text) for each in group),
+                resolution=f"The more cautious estimate is used: {high.shown}, by {high.seat.name}."
                 if is_risk
                 else f"Their estimates range from {low.shown} to {high.shown}. None wins.",
                 is_open=False,
@@ -99,35 +104,35 @@ def ranges(guesses: Sequence[Guess]) -> list[Conflict]:
     return conflicts
 
 
-def settle_all(minutes: Minutes, known: KnownFigures, guesses: Sequence[Guess]) -> list[Settled]:
-    ranged = ranges(guesses)
+def resolve_all(state: PanelState, known: KnownFigures, tickers: Sequence[str]) -> list[Resolution]:
+    ranged = ranges(valid_estimates(state, tickers))
     in_a_range = {side.source for c in ranged if c.kind == "valuation" for side in c.positions}
-    settled = (
-        settle(each, minutes.opinions)
-        for each in disputes(minutes, known)
+    resolved = (
+        resolve(each, state.opinions)
+        for each in disputes(state, known)
         if each.kind != "valuation" or not {claim.seat.name for claim in each.sides} <= in_a_range
     )
-    return [*filter(None, settled), *map(Settled, ranged)]
+    return [*filter(None, resolved), *map(Resolution, ranged)]
 
 
-def _by_verification(dispute: Dispute, standing: Sequence[Claim]) -> Settled:
-    verified = [claim for claim in standing if claim.is_verified]
+def _resolve_by_verification(dispute: Dispute, remaining: Sequence[Claim]) -> Resolution:
+    verified = [claim for claim in remaining if claim.is_verified]
     if len(verified) == 1:
         winner = verified[0]
-        settled = _settled(dispute, f"The claim of {winner.seat.name} was verified, and wins.")
-        return settled._replace(overruled=[claim for claim in standing if claim is not winner])
-    if len(standing) > 1:
+        resolved = _resolution(dispute, f"The claim of {winner.seat.name} was verified, and wins.")
+        return resolved._replace(overruled=[claim for claim in remaining if claim is not winner])
+    if len(remaining) > 1:
         why = "The evidence supports more than one side" if verified else "No side was verified"
-        return _settled(dispute, f"{why}, so it stays open.", is_open=True)
-    left = f"That of {standing[0].seat.name} is left, unverified" if standing else "None is left"
-    return _settled(dispute, f"Claims that failed the check are withdrawn. {left}.")
+        return _resolution(dispute, f"{why}, so it stays open.", is_open=True)
+    left = f"That of {remaining[0].seat.name} is left, unverified" if remaining else "None is left"
+    return _resolution(dispute, f"Claims that failed the check are withdrawn. {left}.")
 
 
-def _settled(dispute: Dispute, resolution: str, *, is_open: bool = False) -> Settled:
+def _resolution(dispute: Dispute, resolution: str, *, is_open: bool = False) -> Resolution:
     positions = tuple(
         Position(
             source=claim.seat.name,
-            text=f"Withdrawn: {without_figures(claim.text)}" if claim.has_fallen else claim.text,
+            text=f"Withdrawn: {without_figures(claim.text)}" if claim.has_failed else claim.text,
         )
         for claim in dispute.sides
     )
@@ -138,4 +143,4 @@ def _settled(dispute: Dispute, resolution: str, *, is_open: bool = False) -> Set
         resolution=resolution,
         is_open=is_open,
     )
-    return Settled(conflict, dispute.sides)
+    return Resolution(conflict, dispute.sides)

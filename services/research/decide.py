@@ -1,65 +1,66 @@
-"""Ranking the findings, when to stop, which way it all points, and how sure that is."""
+"""Pure rules: rank findings, plan the next round, and derive direction and confidence."""
 
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.research.claims import Claim, Minutes
-from services.research.conflicts import Settled
+from services.research.claims import Claim, PanelState
+from services.research.conflicts import Resolution
 from services.research.select_specialists import Seat
 from services.research.text_checks import overlap
 from shared.events.research import Confidence, ResearchDirection
 from shared.llm.prose import is_prose
 
-KEY_FINDINGS = 5
 LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")
 
 
-class Next(NamedTuple):
-    """Another round, of these seats with these errands; with none, a stop."""
+class NextRound(NamedTuple):
+    """The follow-up tasks for each seat in the next round. No tasks means that the run stops."""
 
-    because: str
-    errands: dict[Seat, list[str]]
+    reason: str
+    tasks: dict[Seat, list[str]]
 
 
 def confidence_in(claim: Claim) -> Confidence:
-    """Its author's, but never high unless it was verified."""
+    """Return the author's confidence, capped at medium unless the claim was verified."""
     return "medium" if claim.confidence == "high" and not claim.is_verified else claim.confidence
 
 
 def ranked(claims: Sequence[Claim], question: str, picked: Sequence[Claim] = ()) -> list[Claim]:
-    """By confidence, verified first; then by relevance; then by what it would change."""
-    places = {claim.id: place for place, claim in enumerate(picked)}
+    """Sort by confidence, then verified first, then relevance, then core claims first."""
+    indexes = {claim.id: index for index, claim in enumerate(picked)}
     return sorted(
         claims,
         key=lambda claim: (
             LEVELS.index(confidence_in(claim)),
             not claim.is_verified,
-            places.get(claim.id, len(places)),
+            indexes.get(claim.id, len(indexes)),
             -overlap(claim.text, question),
             not claim.is_core,
         ),
     )
 
 
-def next_step(minutes: Minutes, conflicts: Sequence[Settled], done: int, most: int) -> Next:
-    if done >= most:
-        return Next("max iterations reached", {})
+def plan_next_round(
+    state: PanelState, conflicts: Sequence[Resolution], rounds_done: int, max_rounds: int
+) -> NextRound:
+    if rounds_done >= max_rounds:
+        return NextRound("max iterations reached", {})
     wanted = {
-        "a critical conflict is open": _conflict_errands(conflicts),
-        "a high-priority question is open": _question_errands(minutes),
-        "a core claim failed the check": _revision_errands(minutes),
-        "the question is not yet addressed": _plan_errands(minutes),
+        "a critical conflict is open": _conflict_tasks(conflicts),
+        "a high-priority question is open": _question_tasks(state),
+        "a core claim failed the check": _revision_tasks(state),
+        "the question is not yet addressed": _plan_tasks(state),
     }
-    errands: dict[Seat, list[str]] = {}
+    tasks: dict[Seat, list[str]] = {}
     for each in wanted.values():
-        for seat, errand in each:
-            errands.setdefault(seat, []).append(errand)
-    because = ", and ".join(why for why, each in wanted.items() if each)
-    return Next(because or "nothing is left that another round could settle", errands)
+        for seat, task in each:
+            tasks.setdefault(seat, []).append(task)
+    reason = ", and ".join(why for why, each in wanted.items() if each)
+    return NextRound(reason or "nothing is left that another round could settle", tasks)
 
 
-def _conflict_errands(conflicts: Sequence[Settled]) -> list[tuple[Seat, str]]:
+def _conflict_tasks(conflicts: Sequence[Resolution]) -> list[tuple[Seat, str]]:
     return [
         (claim.seat, f"{other.seat.name} disputes your facts: {other.text}")
         for each in conflicts
@@ -70,48 +71,48 @@ def _conflict_errands(conflicts: Sequence[Settled]) -> list[tuple[Seat, str]]:
     ]
 
 
-def _question_errands(minutes: Minutes) -> list[tuple[Seat, str]]:
-    """The synthesiser's questions or, if it failed, the seats' own."""
-    own = [query for each in minutes.sound_opinions.values() for query in each.open_questions]
+def _question_tasks(state: PanelState) -> list[tuple[Seat, str]]:
+    """Assign the synthesiser's open questions or, if it failed, the seats' own."""
+    own = [query for each in state.valid_opinions.values() for query in each.open_questions]
     return [
         (seat, f"Answer this: {query.question}")
-        for query in (minutes.outline.open_questions if minutes.outline else own)
-        for seat in minutes.opinions
+        for query in (state.synthesis.open_questions if state.synthesis else own)
+        for seat in state.opinions
         if query.priority == "high" and query.owner == seat.specialist and is_prose(query.question)
     ]
 
 
-def _revision_errands(minutes: Minutes) -> list[tuple[Seat, str]]:
+def _revision_tasks(state: PanelState) -> list[tuple[Seat, str]]:
     return [
-        (claim.seat, f"This claim of yours failed the check: {claim.text} {claim.ruling.basis}")
-        for claim in minutes.fallen_core
-        if claim.ruling
+        (claim.seat, f"This claim of yours failed the check: {claim.text} {claim.result.basis}")
+        for claim in state.failed_core
+        if claim.result
     ]
 
 
-def _plan_errands(minutes: Minutes) -> list[tuple[Seat, str]]:
-    if minutes.outline is None or minutes.outline.is_question_addressed:
+def _plan_tasks(state: PanelState) -> list[tuple[Seat, str]]:
+    if state.synthesis is None or state.synthesis.is_question_addressed:
         return []
     return [
         (seat, f"The question is not yet addressed. {step.action}")
-        for step in minutes.outline.deep_dive_plan
-        for seat in minutes.opinions
+        for step in state.synthesis.deep_dive_plan
+        for seat in state.opinions
         if seat.specialist in step.agents
     ]
 
 
-def direction(minutes: Minutes) -> tuple[ResearchDirection, str]:
-    """The synthesiser's, if a seat whose case stands shares it. Or else those seats' own."""
-    leans = {seat.name: opinion.lean for seat, opinion in minutes.sound_opinions.items()}
+def direction(state: PanelState) -> tuple[ResearchDirection, str]:
+    """Use the synthesiser's direction if a valid opinion shares it, or else the majority's."""
+    leans = {seat.name: opinion.lean for seat, opinion in state.valid_opinions.items()}
     if not leans:
-        return "needs_more_info", "No specialist made a case that stands."
+        return "needs_more_info", "No specialist's case passed the check."
     count = " ".join(
         f"{lean.replace('_', ' ').capitalize()}: "
         f"{', '.join(name for name in leans if leans[name] == lean)}."
         for lean in dict.fromkeys(leans.values())
     )
-    if minutes.outline and (drawn := minutes.outline.preliminary_direction) in leans.values():
-        return drawn, f"The synthesiser's reading of the panel. {count}"
+    if state.synthesis and (proposed := state.synthesis.preliminary_direction) in leans.values():
+        return proposed, f"The synthesiser's reading of the panel. {count}"
     lean, votes = Counter(leans.values()).most_common(1)[0]
     if 2 * votes > len(leans):
         return lean, f"The lean of most of the panel. {count}"
@@ -121,7 +122,7 @@ def direction(minutes: Minutes) -> tuple[ResearchDirection, str]:
 def confidence(
     key: Sequence[Claim], *, open_conflicts: int, doubts: Sequence[str]
 ) -> tuple[Confidence, list[str]]:
-    """That of the middle key finding: a step lower for an open conflict, and one for any doubt."""
+    """Take the median key finding's confidence, less one level each for conflicts and doubts."""
     if not key:
         return "low", ["No usable finding came of this run.", *doubts]
     verified = sum(claim.is_verified for claim in key)

@@ -1,9 +1,9 @@
-"""A specialist's own numbers, which are only ever shown as that."""
+"""A specialist's numeric estimates, which are always labelled as estimates."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from services.research.claims import Minutes
+from services.research.claims import PanelState
 from services.research.reply_types import Measure
 from services.research.select_specialists import Seat
 from shared.formats.numbers import show_price
@@ -11,7 +11,7 @@ from shared.trading.tickers import normalize_ticker
 
 
 class _Scale(NamedTuple):
-    called: str
+    label: str
     lowest: float
     highest: float
 
@@ -24,7 +24,7 @@ _SCALES: Mapping[Measure, _Scale] = {
 }
 
 
-class Guess(NamedTuple):
+class SeatEstimate(NamedTuple):
     seat: Seat
     measure: Measure
     ticker: str | None
@@ -32,26 +32,28 @@ class Guess(NamedTuple):
 
     @property
     def subject(self) -> str:
-        called = _SCALES[self.measure].called
-        return f"{called} for {self.ticker}" if self.ticker else called
+        label = _SCALES[self.measure].label
+        return f"{label} for {self.ticker}" if self.ticker else label
 
     @property
     def shown(self) -> str:
-        is_share = self.measure.endswith("_pct")
-        return f"{round(self.value, 1):g}%" if is_share else show_price(self.value)
+        is_percent = self.measure.endswith("_pct")
+        return f"{round(self.value, 1):g}%" if is_percent else show_price(self.value)
 
     @property
     def text(self) -> str:
         return f"The estimate of {self.seat.name}, not a fact: {self.subject}, {self.shown}."
 
 
-def guesses(minutes: Minutes, tickers: Sequence[str]) -> list[Guess]:
-    """Those that are possible, of a ticker in question, and from a seat whose case stands."""
+def valid_estimates(state: PanelState, tickers: Sequence[str]) -> list[SeatEstimate]:
+    """Return estimates that are in range, about the run's tickers, and from a valid opinion."""
     kept = {}
-    for seat, opinion in minutes.sound_opinions.items():
+    for seat, opinion in state.valid_opinions.items():
         for each in opinion.estimates:
             scale, ticker = _SCALES[each.measure], normalize_ticker(each.ticker) or seat.ticker
             has_subject = ticker in tickers if ticker else each.measure.endswith("_pct")
             if has_subject and scale.lowest <= each.value <= scale.highest:
-                kept[seat, each.measure, ticker] = Guess(seat, each.measure, ticker, each.value)
+                kept[seat, each.measure, ticker] = SeatEstimate(
+                    seat, each.measure, ticker, each.value
+                )
     return list(kept.values())

@@ -1,11 +1,11 @@
-"""A run's dealings with its model: its prompts, what it has spent, and what it keeps back."""
+"""Model calls and budget for one research run."""
 
 import asyncio
 import time
 from pathlib import Path
 from typing import TypeVar, get_args
 
-from services.research.prompt_inputs import Sheet
+from services.research.prompt_inputs import PromptInput
 from shared.config.rules import ResearchRules
 from shared.events.model_calls import Limit, job_budget_trail
 from shared.events.recommendations import Usage
@@ -20,13 +20,13 @@ T = TypeVar("T")
 
 SEAT = "RESEARCH"
 SYNTHESIS, VERIFIER = "synthesis", "verifier"
-KEPT_BACK = 1 / 3  # Of the calls, dollars and time that a round starts with, for its last check.
+RESERVED_SHARE = 1 / 3  # Of a round's calls, dollars and time, for its final check.
 
-_LAST_MOMENT_SECONDS = 0.1  # A call is given up just before its deadline.
+_DEADLINE_MARGIN_SECONDS = 0.1  # A call is given up just before its deadline.
 
 
 def load_prompts(overrides: Path) -> dict[str, Prompt]:
-    """Each agent's instructions. A specialist's follow the panel's ground rules."""
+    """Load each agent's prompt. A specialist's is appended to the panel's ground rules."""
 
     def load(name: str) -> Prompt:
         return load_prompt(name, Path(__file__).with_name("prompts"), overrides / "research")
@@ -36,14 +36,14 @@ def load_prompts(overrides: Path) -> dict[str, Prompt]:
     return {name: load(name) for name in (SYNTHESIS, VERIFIER)} | specialists
 
 
-class Asking:
-    """Plans rest on recorded answers and are made between batches, so a resumed run plans alike."""
+class ResearchLlm:
+    """Plans use recorded answers and are made between batches, so a resumed run plans the same."""
 
-    def __init__(self, model: JobModel, rules: ResearchRules, usual_usd: float) -> None:
+    def __init__(self, model: JobModel, rules: ResearchRules, typical_usd: float) -> None:
         self._model, self._rules = model, rules
-        self._usual_usd = usual_usd  # What a call is taken to cost until one has been made.
-        self._ends = time.monotonic() + 60 * rules.max_minutes
-        self._turn = asyncio.Semaphore(MAX_JOB_CALLS)  # Time in the queue counts against the run.
+        self._typical_usd = typical_usd  # The assumed cost of a call until one has been made.
+        self._deadline = time.monotonic() + 60 * rules.max_minutes
+        self._slots = asyncio.Semaphore(MAX_JOB_CALLS)  # Time in the queue counts against the run.
         self._refusals: dict[Limit, str] = {}
         self.ran_out_of_time = False
         self.models: set[str] = set()
@@ -52,47 +52,44 @@ class Asking:
 
     def plan_round(self) -> None:
         rules, used = self._rules, self._usage
-        self._kept_calls = round(KEPT_BACK * (rules.max_calls - used.calls))
-        self._kept_usd = KEPT_BACK * (rules.max_usd - (used.usd or 0))
-        self._kept_seconds = KEPT_BACK * max(0, self._ends - time.monotonic())
+        self._reserved_calls = round(RESERVED_SHARE * (rules.max_calls - used.calls))
+        self._reserved_usd = RESERVED_SHARE * (rules.max_usd - (used.usd or 0))
+        self._reserved_seconds = RESERVED_SHARE * max(0, self._deadline - time.monotonic())
 
     @property
     def refusal(self) -> str | None:
         """Why a call was refused, if one was."""
         return self._refusals.get("halt") or min(self._refusals.values(), default=None)
 
-    @property
-    def is_halted(self) -> bool:
-        return "halt" in self._refusals
-
     def calls_left(self, *, is_final: bool = False) -> int:
-        if self.is_halted or (self._refusals and not is_final):
+        if "halt" in self._refusals or (self._refusals and not is_final):
             return 0
         rules, used = self._rules, self._usage
         left = rules.max_calls - used.calls
-        if is_final:  # It goes on until it is refused, so it needs no guess at the price.
+        if is_final:  # It runs until refused, so it needs no price estimate.
             return max(0, left)
-        left -= self._kept_calls
-        if each := used.usd / used.calls if used.usd else self._usual_usd:
-            left = min(left, int((rules.max_usd - self._kept_usd - (used.usd or 0)) / each))
+        left -= self._reserved_calls
+        if per_call := used.usd / used.calls if used.usd else self._typical_usd:
+            left = min(left, int((rules.max_usd - self._reserved_usd - (used.usd or 0)) / per_call))
         return max(0, left)
 
     async def cost(self) -> Usage:
-        """From the books, which also hold the calls that were lost in a crash."""
+        """Read usage from the budget trail, which also has the calls lost in a crash."""
         step = self._model.step
         return usage_in(await step.bus.trail(job_budget_trail(step.event.job_id)))
 
-    def why_not(self) -> str:
+    def skip_reason(self) -> str:
         return self.refusal or "the run's cap left no call for it"
 
     async def ask(
-        self, name: str, agent: str, sheet: Sheet, kind: type[T], *, is_final: bool = False
+        self, name: str, agent: str, prompt: PromptInput, kind: type[T], *, is_final: bool = False
     ) -> Answer[T]:
-        ends = self._ends - (0 if is_final else self._kept_seconds)
-        async with self._turn:
-            seconds = max(0, min(self._rules.call_seconds, ends - time.monotonic()))
-            answer = await self._model.ask(name, agent, sheet.text, kind, seconds, sheet.documents)
-        if answer.failure and ends - time.monotonic() < _LAST_MOMENT_SECONDS:
+        text, documents = prompt
+        deadline = self._deadline - (0 if is_final else self._reserved_seconds)
+        async with self._slots:
+            seconds = max(0, min(self._rules.call_seconds, deadline - time.monotonic()))
+            answer = await self._model.ask(name, agent, text, kind, seconds, documents)
+        if answer.failure and deadline - time.monotonic() < _DEADLINE_MARGIN_SECONDS:
             self.ran_out_of_time = True
         self._usage = total([self._usage, answer.usage])
         self.models.add(answer.model)

@@ -1,4 +1,4 @@
-"""What a specialist, the synthesiser and the verifier must answer with."""
+"""Reply schemas for the research agents. Class docstrings are sent to the model."""
 
 from typing import Annotated, Literal
 
@@ -17,7 +17,7 @@ Measure = Literal["fair_value", "price_target", "expected_return_pct", "chance_o
 ConflictKind = Literal["factual", "interpretive", "valuation", "risk"]
 
 
-class Point(Struct, frozen=True):
+class ReportedFinding(Struct, frozen=True):
     claim: Sentence
     kind: ClaimKind
     confidence: Confidence
@@ -39,7 +39,7 @@ class Query(Struct, frozen=True):
 
 
 class Opinion(Struct, frozen=True):
-    findings: Annotated[tuple[Point, ...], Meta(max_length=3)]
+    findings: Annotated[tuple[ReportedFinding, ...], Meta(max_length=3)]
     estimates: Annotated[tuple[Estimate, ...], Meta(max_length=2)]
     open_questions: Annotated[tuple[Query, ...], Meta(max_length=1)]
     lean: ResearchDirection
@@ -60,7 +60,7 @@ class FirstOpinion(Opinion, frozen=True):
     document_requests: Annotated[tuple[Phrase, ...], Meta(max_length=1)]
 
 
-class Clash(Struct, frozen=True):
+class ReportedConflict(Struct, frozen=True):
     topic: Phrase
     kind: ConflictKind
     findings: Annotated[tuple[Name, ...], Meta(max_length=3)]
@@ -72,11 +72,11 @@ class NextStep(Struct, frozen=True):
     rationale: Phrase
 
 
-class Outline(Struct, frozen=True):
+class Synthesis(Struct, frozen=True):
     """The synthesiser's reply, which points at findings by id."""
 
     key_findings: Annotated[tuple[Name, ...], Meta(max_length=5)]
-    conflicts: Annotated[tuple[Clash, ...], Meta(max_length=4)]
+    conflicts: Annotated[tuple[ReportedConflict, ...], Meta(max_length=4)]
     deep_dive_plan: Annotated[tuple[NextStep, ...], Meta(max_length=3)]
     open_questions: Annotated[tuple[Query, ...], Meta(max_length=3)]
     is_question_addressed: bool

@@ -1,98 +1,70 @@
-"""From the minutes to the report. No model writes it, and no model's text enters it unchecked."""
+"""Build the report from the panel's state. All model text in it has been fact-checked."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 
 import msgspec
 
-from services.research.claims import Claim, Minutes
-from services.research.conflicts import Settled, disputes
-from services.research.decide import (
-    KEY_FINDINGS,
-    LEVELS,
-    confidence,
-    confidence_in,
-    direction,
-    ranked,
-)
-from services.research.estimates import Guess, guesses
-from services.research.run_plan import Assignment
+from services.research.claims import Claim, PanelState
+from services.research.conflicts import Resolution, disputes, resolve_all
+from services.research.decide import LEVELS, confidence, confidence_in, direction, ranked
+from services.research.estimates import SeatEstimate, valid_estimates
+from services.research.run_context import Run
 from services.research.select_specialists import Seat
-from services.research.text_checks import vetted, without_figures
+from services.research.text_checks import fact_checked, without_figures
 from shared.events.recommendations import Usage
 from shared.events.research import DeepDive, Finding, OpenQuestion, Report
 from shared.llm.fact_check import KnownFigures
 
+KEY_FINDINGS = 5
 MAX_OPEN_QUESTIONS = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class Proceedings:
-    assignment: Assignment
-    minutes: Minutes
-    conflicts: Sequence[Settled]
-    known: KnownFigures
-    seats: Sequence[Seat]
-    failures: Sequence[str]
-    gaps: Sequence[str]
-    sources: Sequence[str]
-    rounds: int
-    stopped_because: str
-    cut_short: str | None
-    models: Sequence[str]
-    usage: Usage
-
-
-def write_up(run: Proceedings, now: datetime) -> Report:
-    assignment, minutes = run.assignment, run.minutes
-    overruled = {claim.id: claim for each in run.conflicts for claim in each.overruled}
-    fallen = [claim for claim in minutes.claims.values() if claim.has_fallen]
-    standing = _each_once([c for c in _in_order(assignment, minutes) if c.id not in overruled])
-    key, others = standing[:KEY_FINDINGS], standing[KEY_FINDINGS:]
-    still_open = sum(each.conflict.is_open for each in run.conflicts)
-    level, why = confidence(key, open_conflicts=still_open, doubts=list(_doubts(run)))
-    lean, lean_why = direction(minutes) if key else ("needs_more_info", "No finding stands.")
-    estimates = guesses(minutes, assignment.tickers) if key else []
-    cut_short = [f"The run was cut short: {run.cut_short}"] if run.cut_short else []
+def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage) -> Report:
+    plan, state, known = run.plan, run.state, run.citable()
+    conflicts = resolve_all(state, known, plan.tickers)
+    overruled = {claim.id: claim for each in conflicts for claim in each.overruled}
+    failed = [claim for claim in state.claims.values() if claim.has_failed]
+    valid_claims = _deduplicate([c for c in _ranked_claims(run) if c.id not in overruled])
+    key, others = valid_claims[:KEY_FINDINGS], valid_claims[KEY_FINDINGS:]
+    still_open = sum(each.conflict.is_open for each in conflicts)
+    level, why = confidence(key, open_conflicts=still_open, doubts=list(_doubts(run, seats)))
+    lean, lean_why = direction(state) if key else ("needs_more_info", "No finding stands.")
+    estimates = valid_estimates(state, plan.tickers) if key else []
+    cut_short = [f"The run was cut short: {run.llm.refusal}"] if run.llm.refusal else []
     return Report(
-        question=assignment.question,
-        objective=assignment.objective,
-        tickers=assignment.tickers,
-        made_at=now,
+        question=plan.question,
+        objective=plan.objective,
+        tickers=plan.tickers,
+        made_at=run.step.now(),
         key_findings=tuple(map(_finding, key)),
-        conflicts=tuple(each.conflict for each in run.conflicts),
-        deep_dive_plan=_plan(minutes, run.known),
-        open_questions=_questions(minutes, run.known, run.conflicts),
+        conflicts=tuple(each.conflict for each in conflicts),
+        deep_dive_plan=_deep_dive_plan(state, known),
+        open_questions=_questions(state, known, conflicts),
         direction=lean,
         direction_why=lean_why,
         confidence=level,
         confidence_why=tuple(why),
         other_findings=(*map(_finding, others), *map(_estimate, estimates)),
-        withdrawn=tuple(dict.fromkeys(map(_withdrawn, [*fallen, *overruled.values()]))),
-        panel=tuple(seat.name for seat in run.seats),
-        gaps=(*cut_short, *run.failures, *assignment.gaps, *run.gaps),
-        sources=tuple(dict.fromkeys(run.sources)),
-        constraints=assignment.constraints,
-        non_goals=assignment.non_goals,
-        rounds=run.rounds,
-        stopped_because=run.stopped_because,
-        models=tuple(run.models),
-        usage=run.usage,
+        withdrawn=tuple(dict.fromkeys(map(_withdrawn, [*failed, *overruled.values()]))),
+        panel=tuple(seat.name for seat in seats),
+        gaps=(*cut_short, *run.failures, *plan.gaps, *run.store.gaps),
+        sources=tuple(dict.fromkeys(each.source for each in run.store.all_evidence)),
+        constraints=plan.constraints,
+        non_goals=plan.non_goals,
+        rounds=run.round,
+        stopped_because=stop_reason,
+        models=tuple(sorted(run.llm.models)),
+        usage=usage,
     )
 
 
-def synthesis_of(
-    assignment: Assignment,
-    minutes: Minutes,
-    known: KnownFigures,
-    triggers: Sequence[tuple[Claim, str]],
-) -> dict[str, object]:
-    """A round's synthesis, for the record. It comes before the last check, so it names findings."""
+def synthesis_of(run: Run, triggers: Sequence[tuple[Claim, str]]) -> dict[str, object]:
+    """Return a round's synthesis record. It precedes the final check, so it cites ids."""
+    state, known = run.state, run.citable()
     return {
         "key_findings": [
             {"finding": claim.id, "source": claim.seat.name, "confidence": confidence_in(claim)}
-            for claim in _in_order(assignment, minutes)[:KEY_FINDINGS]
+            for claim in _ranked_claims(run)[:KEY_FINDINGS]
         ],
         "conflicts": [
             {
@@ -100,62 +72,62 @@ def synthesis_of(
                 "positions": {claim.seat.name: claim.id for claim in each.sides},
                 "resolution_needed": each.kind == "factual",
             }
-            for each in disputes(minutes, known)
+            for each in disputes(state, known)
         ],
-        "deep_dive_plan": msgspec.to_builtins(_plan(minutes, known)),
-        "open_questions": msgspec.to_builtins(_questions(minutes, known, ())),
+        "deep_dive_plan": msgspec.to_builtins(_deep_dive_plan(state, known)),
+        "open_questions": msgspec.to_builtins(_questions(state, known, ())),
         "cove_triggers": [
             {"agent": claim.seat.name, "reason": f"{claim.id}: {why}"} for claim, why in triggers
         ],
-        "preliminary_direction": direction(minutes)[0],
-        "findings": {claim.id: claim.text for claim in minutes.current},
+        "preliminary_direction": direction(state)[0],
+        "findings": {claim.id: claim.text for claim in state.current},
     }
 
 
-def _in_order(assignment: Assignment, minutes: Minutes) -> list[Claim]:
-    picked = minutes.named(minutes.outline.key_findings if minutes.outline else ())
-    return ranked(minutes.standing, assignment.question, picked)
+def _ranked_claims(run: Run) -> list[Claim]:
+    picked = run.state.by_ids(run.state.synthesis.key_findings if run.state.synthesis else ())
+    return ranked(run.state.valid_claims, run.plan.question, picked)
 
 
-def _each_once(claims: Sequence[Claim]) -> list[Claim]:
+def _deduplicate(claims: Sequence[Claim]) -> list[Claim]:
     first: dict[tuple[str, str | None], Claim] = {}
     for claim in claims:
-        first.setdefault(claim.saying, claim)
+        first.setdefault(claim.identity, claim)
     return list(first.values())
 
 
-def _doubts(run: Proceedings) -> Iterator[str]:
-    if run.cut_short:
-        yield f"The run was cut short: {run.cut_short}."
-    if silent := [seat.name for seat in run.seats if seat not in run.minutes.opinions]:
-        yield f"Not heard: {', '.join(silent)}."
-    if shaken := dict.fromkeys(claim.seat.name for claim in run.minutes.fallen_core):
-        yield f"A core claim failed the check and was not put right: {', '.join(shaken)}."
+def _doubts(run: Run, seats: Sequence[Seat]) -> Iterator[str]:
+    if run.llm.refusal:
+        yield f"The run was cut short: {run.llm.refusal}."
+    if missing := [seat.name for seat in seats if seat not in run.state.opinions]:
+        yield f"No answer from: {', '.join(missing)}."
+    if discredited := dict.fromkeys(claim.seat.name for claim in run.state.failed_core):
+        yield f"A core claim failed the check and was not corrected: {', '.join(discredited)}."
 
 
 def _finding(claim: Claim) -> Finding:
-    assert claim.ruling, "every claim is checked before the report"
+    assert claim.result, "every claim is checked before the report"
     return Finding(
         text=claim.text,
         source=claim.seat.name,
         confidence=confidence_in(claim),
-        check=claim.ruling.check,
-        basis=claim.ruling.basis,
+        check=claim.result.check,
+        basis=claim.result.basis,
         is_assumption=claim.kind == "assumption",
     )
 
 
 def _withdrawn(claim: Claim) -> Finding:
     finding = msgspec.structs.replace(_finding(claim), text=without_figures(claim.text))
-    if claim.has_fallen:
+    if claim.has_failed:
         return finding
     return msgspec.structs.replace(finding, basis="It conflicts with a claim that was verified.")
 
 
-def _estimate(guess: Guess) -> Finding:
+def _estimate(estimate: SeatEstimate) -> Finding:
     return Finding(
-        text=guess.text,
-        source=guess.seat.name,
+        text=estimate.text,
+        source=estimate.seat.name,
         confidence="low",
         check="unverifiable",
         basis="It is a model's own judgement, which no data can confirm.",
@@ -163,40 +135,40 @@ def _estimate(guess: Guess) -> Finding:
     )
 
 
-def _plan(minutes: Minutes, known: KnownFigures) -> tuple[DeepDive, ...]:
+def _deep_dive_plan(state: PanelState, known: KnownFigures) -> tuple[DeepDive, ...]:
     steps = (
         DeepDive(
             action=action,
             agents=tuple(dict.fromkeys(step.agents)),
-            rationale=vetted(step.rationale, known),
+            rationale=fact_checked(step.rationale, known),
         )
-        for step in (minutes.outline.deep_dive_plan if minutes.outline else ())
-        if (action := vetted(step.action, known))
+        for step in (state.synthesis.deep_dive_plan if state.synthesis else ())
+        if (action := fact_checked(step.action, known))
     )
     return tuple(dict.fromkeys(steps))
 
 
 def _questions(
-    minutes: Minutes, known: KnownFigures, conflicts: Sequence[Settled]
+    state: PanelState, known: KnownFigures, conflicts: Sequence[Resolution]
 ) -> tuple[OpenQuestion, ...]:
     """An open conflict is always put to the user, however many other questions there are."""
-    yours = [
+    for_user = [
         OpenQuestion(
             question=f"{each.topic.rstrip('.?')}: whom do you believe, "
             f"{' or '.join(dict.fromkeys(side.source for side in each.positions))}?",
             owner="you",
             priority="high",
         )
-        for each in (settled.conflict for settled in conflicts)
+        for each in (resolved.conflict for resolved in conflicts)
         if each.is_open
     ]
     queries = [
-        *(minutes.outline.open_questions if minutes.outline else ()),
-        *(query for opinion in minutes.sound_opinions.values() for query in opinion.open_questions),
+        *(state.synthesis.open_questions if state.synthesis else ()),
+        *(query for opinion in state.valid_opinions.values() for query in opinion.open_questions),
     ]
     asked: dict[str, OpenQuestion] = {}
     for query in sorted(queries, key=lambda query: LEVELS.index(query.priority)):
-        if text := vetted(query.question, known):
+        if text := fact_checked(query.question, known):
             question = OpenQuestion(question=text, owner=query.owner, priority=query.priority)
             asked.setdefault(text, question)
-    return (*yours, *list(asked.values())[:MAX_OPEN_QUESTIONS])
+    return (*for_user, *list(asked.values())[:MAX_OPEN_QUESTIONS])

@@ -1,10 +1,10 @@
-"""What a run is to do, settled once from its arguments, its materials and its card."""
+"""A run's plan, built once from its arguments, reference materials and card."""
 
 from datetime import date, datetime
 
-from services.research.card_facts import card_exhibit
-from services.research.evidence import Exhibit
-from services.research.materials import Manifest
+from services.research.card_facts import card_evidence
+from services.research.evidence import Evidence
+from services.research.materials.manifest import Manifest
 from services.research.scope import MAX_TICKERS, objective_of, tickers_in
 from shared.core.errors import UserError
 from shared.events.alerts import Asset
@@ -15,7 +15,7 @@ from shared.trading.hours import new_york_date
 from shared.trading.tickers import read_ticker
 
 
-class Assignment(Record, frozen=True, kw_only=True):
+class RunPlan(Record, frozen=True, kw_only=True):
     question: str
     objective: Objective
     at: Time
@@ -26,7 +26,7 @@ class Assignment(Record, frozen=True, kw_only=True):
     verify: tuple[Specialist, ...] = ()
     intake: str | None = None
     manifest: Manifest = Manifest()
-    card: Exhibit | None = None
+    card: Evidence | None = None
     gaps: tuple[str, ...] = ()
 
     @property
@@ -34,35 +34,35 @@ class Assignment(Record, frozen=True, kw_only=True):
         return new_york_date(self.at)
 
 
-def assign(
-    inquiry: ResearchArguments, manifest: Manifest, card: RecommendationMade | None, now: datetime
-) -> Assignment:
-    question, task = inquiry.question.strip(), manifest.task
+def plan_run(
+    arguments: ResearchArguments, manifest: Manifest, card: RecommendationMade | None, now: datetime
+) -> RunPlan:
+    question, task = arguments.question.strip(), manifest.task
     if not question:
         raise UserError("the question is empty")
-    given = [read_ticker(each) for each in inquiry.tickers]
-    # A card's question is ours, and full of capitals that are no tickers.
+    given = [read_ticker(each) for each in arguments.tickers]
+    # A card's question is generated, and has capitalised words that are not tickers.
     named = given or ([card.signal.ticker] if card else tickers_in(question))
     tickers = tuple(dict.fromkeys(named))
-    objective = inquiry.objective or task.objective
+    objective = arguments.objective or task.objective
     objective = objective or objective_of(question, has_tickers=bool(tickers))
 
     gaps = [f"{each.name} was not read: {each.cause}" for each in manifest.unread]
     if extra := tickers[MAX_TICKERS:]:
         gaps.append(f"A run takes {MAX_TICKERS} tickers, so it left out {', '.join(extra)}")
-    if inquiry.signal_id and card is None:
-        gaps.append(f"Signal {inquiry.signal_id} has no card, so no card's facts were given")
-    return Assignment(
+    if arguments.signal_id and card is None:
+        gaps.append(f"Signal {arguments.signal_id} has no card, so no card's facts were given")
+    return RunPlan(
         question=question,
         objective=objective,
         at=now,
         tickers=tickers[:MAX_TICKERS],
         assets={card.signal.ticker: card.signal.asset} if card else {},
-        constraints=tuple(dict.fromkeys([*inquiry.constraints, *task.constraints])),
-        non_goals=tuple(dict.fromkeys([*inquiry.non_goals, *task.non_goals])),
-        verify=inquiry.verify,
-        intake=inquiry.intake,
+        constraints=tuple(dict.fromkeys([*arguments.constraints, *task.constraints])),
+        non_goals=tuple(dict.fromkeys([*arguments.non_goals, *task.non_goals])),
+        verify=arguments.verify,
+        intake=arguments.intake,
         manifest=manifest,
-        card=card_exhibit(card) if card else None,
+        card=card_evidence(card) if card else None,
         gaps=tuple(gaps),
     )

@@ -1,4 +1,4 @@
-"""What a question is about, when the user has not said: its objective and its tickers."""
+"""Infer a question's objective and tickers when the user has not given them."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Who sits on the panel."""
+"""Choose the specialists for a run."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -45,7 +45,7 @@ class Seat(NamedTuple):
 
 
 def select(objective: Objective, task: str, tickers: Sequence[str]) -> list[Seat]:
-    """The required seats first, as they are the last to go if the purse is short."""
+    """Return the seats, required ones first, since the last are dropped if the budget is short."""
     seats = [Seat(each) for each in _REQUIRED[objective]]
     seats += [Seat(each) for each, cue in _IF_MENTIONED[objective].items() if cue.search(task)]
     if objective == "invest":

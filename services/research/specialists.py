@@ -1,60 +1,76 @@
-"""Hearing one specialist, who may ask once for more before it answers."""
+"""Ask the specialists for their opinions. Each may request more data or a document once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 from services.research import prompt_inputs
-from services.research.data_sources import Library
-from services.research.evidence import Exhibit
-from services.research.llm import Asking
+from services.research.data_sources import topics_for
+from services.research.evidence import Evidence
 from services.research.reply_types import FirstOpinion, Opinion
-from services.research.run_plan import Assignment
+from services.research.run_context import Run
 from services.research.select_specialists import Seat
+from shared.api.jobs import report_progress
+from shared.core.tasks import gather_or_cancel
 from shared.llm.prose import is_prose
 
 
-@dataclass(frozen=True)
-class Hearing:
-    assignment: Assignment
-    library: Library
-    asking: Asking
+async def ask_specialists(run: Run, tasks: Mapping[Seat, Sequence[str]]) -> bool:
+    """Add each seat's opinion to the run, and return whether any gave one."""
+    calls = run.llm.calls_left()
+    if calls > len(tasks):
+        calls -= 1  # Reserved for the synthesiser.
+    seats, skip_reason = list(tasks), run.llm.skip_reason()
 
-    async def hear(
-        self, seat: Seat, name: str, notes: Sequence[str], *, may_ask: bool
-    ) -> Opinion | str:
-        """Its opinion, or why there is none."""
-        papers = await self.library.papers_for(seat)
-        if missing := self.library.missing_for(seat):
-            notes = [f"Unavailable, and so unknown: {', '.join(missing)}.", *notes]
-        topics = self.library.topics_for(seat.specialist)
-        has_documents = bool(self.assignment.manifest.documents)
-        kind: type[Opinion] = Opinion
-        offer = []
-        if may_ask and (topics or has_documents):
-            kind, offer = FirstOpinion, [prompt_inputs.offer(topics, has_documents=has_documents)]
+    async def ask(seat: Seat) -> Opinion | str:
+        part, index = run.part(seat.name), seats.index(seat)
+        opinion: Opinion | str = skip_reason
+        if index < calls:
+            await report_progress(run.step, part, "started")
+            opinion = await _ask(run, seat, tasks[seat], may_ask=len(seats) + index < calls)
+        failure = opinion if isinstance(opinion, str) else ""
+        await report_progress(run.step, part, "failed" if failure else "done", failure)
+        return opinion
 
-        sheet = prompt_inputs.for_specialist(self.assignment, seat, papers, [*notes, *offer])
-        first = await self.asking.ask(name, seat.specialist, sheet, kind)
-        opinions = [first.reply]
-        if isinstance(first.reply, FirstOpinion):
-            more, told = await self._grant(seat, first.reply)
-            if more:
-                notes = [*notes, *told, "You now have what you asked for. Give your answer."]
-                sheet = prompt_inputs.for_specialist(self.assignment, seat, papers, notes, more)
-                second = await self.asking.ask(f"{name}, again", seat.specialist, sheet, Opinion)
-                opinions.insert(0, second.reply)
-        usable = (o for o in opinions if o and any(is_prose(each.claim) for each in o.findings))
-        return next(usable, first.failure or "it gave no finding")
+    opinions = await gather_or_cancel(ask, seats)
+    for seat, opinion in zip(seats, opinions, strict=True):
+        if isinstance(opinion, str):
+            run.failures.append(f"{run.part(seat.name)} failed: {opinion}")
+        else:
+            run.state.add_opinion(seat, opinion)
+    return not all(isinstance(each, str) for each in opinions)
 
-    async def _grant(self, seat: Seat, opinion: FirstOpinion) -> tuple[list[Exhibit], list[str]]:
-        more, told = [], []
-        for request in opinion.data_requests:
-            if exhibit := await self.library.more_data(seat, request):
-                more.append(exhibit)
-        for name in opinion.document_requests:
-            if found := await self.library.whole_document(seat, name):
-                exhibit, is_cut = found
-                more.append(exhibit)
-                if is_cut:
-                    told.append("The document was too long, so it is cut to the likeliest parts.")
-        return more, told
+
+async def _ask(run: Run, seat: Seat, tasks: Sequence[str], *, may_ask: bool) -> Opinion | str:
+    """Return the seat's opinion, or the reason that there is none."""
+    plan, name, agent = run.plan, run.part(seat.name), seat.specialist
+    notes = prompt_inputs.second_round(run.state.claims_of(seat), tasks) if tasks else []
+    evidence = await run.store.evidence_for_seat(seat)
+    if missing := run.store.missing_for(seat):
+        notes.insert(0, f"Unavailable, and so unknown: {', '.join(missing)}.")
+    topics, has_documents = topics_for(agent, plan.objective), bool(plan.manifest.documents)
+    offer = []
+    if may_ask and (topics or has_documents):
+        offer = [prompt_inputs.request_instructions(topics, has_documents=has_documents)]
+
+    prompt = prompt_inputs.for_specialist(plan, seat, evidence, [*notes, *offer])
+    first = await run.llm.ask(name, agent, prompt, FirstOpinion if offer else Opinion)
+    opinions = [first.reply]
+    if isinstance(first.reply, FirstOpinion):
+        more, is_cut = await _requested(run, seat, first.reply)
+        if is_cut:
+            notes.append("The document was too long, so it is cut to the likeliest parts.")
+        if more:
+            notes.append("You now have what you asked for. Give your answer.")
+            prompt = prompt_inputs.for_specialist(plan, seat, evidence, notes, more)
+            opinions.insert(0, (await run.llm.ask(f"{name}, again", agent, prompt, Opinion)).reply)
+    usable = (o for o in opinions if o and any(is_prose(each.claim) for each in o.findings))
+    return next(usable, first.failure or "it gave no finding")
+
+
+async def _requested(run: Run, seat: Seat, reply: FirstOpinion) -> tuple[list[Evidence], bool]:
+    """Return the new evidence, and whether its one document was truncated."""
+    more = [await run.store.more_data(seat, each) for each in reply.data_requests]
+    is_cut = False
+    for name in reply.document_requests:
+        document, is_cut = await run.store.whole_document(seat, name)
+        more.append(document)
+    return list(filter(None, more)), is_cut

@@ -1,67 +1,63 @@
-"""Checking claims, each alone and apart from its author's argument."""
+"""Verify each claim on its own, without its author's reasoning."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from services.research import prompt_inputs
-from services.research.claims import Claim, Ruling
-from services.research.data_sources import Library
-from services.research.evidence import Exhibit, rule
-from services.research.llm import VERIFIER, Asking
+from services.research.claims import Claim
+from services.research.evidence import Evidence, check_claim
+from services.research.llm import VERIFIER
 from services.research.reply_types import Verdict
-from services.research.run_plan import Assignment
+from services.research.run_context import Run
+from shared.api.jobs import report_progress
 from shared.core.tasks import gather_or_cancel
 
 
-class _Case(NamedTuple):
-    """The same words on the same evidence get one ruling, whoever says them."""
+class _Group(NamedTuple):
+    """Claims with the same text and evidence, which share one result."""
 
     claims: list[Claim]
-    evidence: list[Exhibit]
-
-    def close(self, ruling: Ruling | None) -> None:
-        for claim in self.claims:
-            claim.ruling = ruling
+    evidence: list[Evidence]
 
 
-@dataclass(frozen=True)
-class Verification:
-    assignment: Assignment
-    library: Library
-    asking: Asking
+async def verify(run: Run, claims: Sequence[Claim], *, is_final: bool) -> None:
+    """Verify claims in order while calls remain. A final check fact-checks any that are left."""
+    unchecked = list({claim.id: claim for claim in claims if claim.result is None}.values())
+    if not unchecked:
+        return
+    part = run.part("verifier" if is_final else "triggered checks")
+    await report_progress(run.step, part, "started")
+    calls, skip_reason = run.llm.calls_left(is_final=is_final), run.llm.skip_reason()
+    calls = calls if is_final else max(0, calls - 1)  # The synthesiser comes next.
+    groups = await _group(run, unchecked)
 
-    async def check(self, claims: Sequence[Claim], *, is_final: bool) -> None:
-        """Rule on them in order, while calls last. At the end, the rest get the number checker."""
-        calls, why_not = self.asking.calls_left(is_final=is_final), self.asking.why_not()
-        calls = calls if is_final else max(0, calls - 1)  # The synthesiser comes next.
-        cases = await self._cases(claims)
+    def set_result(group: _Group, verdict: Verdict | None, why: str) -> None:
+        result = check_claim(group.claims[0].text, group.evidence, run.plan.today, verdict, why)
+        for claim in group.claims:
+            claim.result = result
 
-        async def judge(case: _Case) -> None:
-            case.close(await self._ask(case.claims[0], case.evidence, is_final=is_final))
+    async def ask(group: _Group) -> None:
+        prompt = prompt_inputs.for_verifier(run.plan, group.claims[0].text, group.evidence)
+        name = f"{'last check' if is_final else 'check'} of {group.claims[0].id}"
+        answer = await run.llm.ask(name, VERIFIER, prompt, Verdict, is_final=is_final)
+        if answer.reply or is_final:  # Otherwise the final check tries again.
+            set_result(group, answer.reply, f"the verifier gave no verdict, as {answer.failure}")
 
-        await gather_or_cancel(judge, [case for case in cases if case.evidence][:calls])
-        for case in cases:
-            first = case.claims[0]
-            if first.ruling is None and (is_final or not case.evidence):
-                case.close(rule(first.text, case.evidence, self.assignment.today, None, why_not))
+    await gather_or_cancel(ask, [group for group in groups if group.evidence][:calls])
+    for group in groups:
+        if group.claims[0].result is None and (is_final or not group.evidence):
+            set_result(group, None, skip_reason)
+    run.state.refute_repeats()
+    verified = sum(claim.is_verified for claim in unchecked)
+    failed = sum(claim.has_failed for claim in unchecked)
+    note = f"{verified} of {len(unchecked)} verified, {failed} withdrawn"
+    await report_progress(run.step, part, "done", note)
 
-    async def _cases(self, claims: Sequence[Claim]) -> list[_Case]:
-        cases: dict[tuple[str, frozenset[Exhibit]], _Case] = {}
-        for claim in claims:
-            evidence = await self.library.evidence_on(claim.text, claim.id, claim.seat)
-            key = claim.text, frozenset(evidence)
-            cases.setdefault(key, _Case([], evidence)).claims.append(claim)
-        return list(cases.values())
 
-    async def _ask(
-        self, claim: Claim, evidence: Sequence[Exhibit], *, is_final: bool
-    ) -> Ruling | None:
-        """None if the verifier failed, and can be asked again at the end."""
-        sheet = prompt_inputs.for_verifier(self.assignment, claim.text, evidence)
-        name = f"{'last check' if is_final else 'check'} of {claim.id}"
-        answer = await self.asking.ask(name, VERIFIER, sheet, Verdict, is_final=is_final)
-        if answer.reply is None and not is_final:
-            return None
-        silence = f"the verifier gave no verdict, as {answer.failure}"
-        return rule(claim.text, evidence, self.assignment.today, answer.reply, silence)
+async def _group(run: Run, claims: Sequence[Claim]) -> list[_Group]:
+    groups: dict[tuple[str, frozenset[Evidence]], _Group] = {}
+    for claim in claims:
+        evidence = await run.store.evidence_for_claim(claim.text, claim.id, claim.seat)
+        key = claim.text, frozenset(evidence)
+        groups.setdefault(key, _Group([], evidence)).claims.append(claim)
+    return list(groups.values())

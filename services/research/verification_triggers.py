@@ -1,4 +1,4 @@
-"""Which claims are verified at once, ahead of the synthesis. The rest are before the report."""
+"""Decide which claims are verified before the synthesis. The rest wait for the final check."""
 
 from collections.abc import Collection, Mapping
 

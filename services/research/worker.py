@@ -1,4 +1,4 @@
-"""Connects research to the bus: a job in, and its progress, its report and a notice out."""
+"""The research worker: reads jobs, and writes progress, a report and a notice."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,10 +7,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from services.research.llm import SEAT, Asking, load_prompts
-from services.research.materials import Manifest, read_manifest
-from services.research.panel import Panel
-from services.research.run_plan import Assignment, assign
+from services.research.data_sources import EvidenceStore
+from services.research.llm import SEAT, ResearchLlm, load_prompts
+from services.research.materials.intake import read_manifest
+from services.research.materials.manifest import Manifest
+from services.research.panel import run_panel
+from services.research.run_context import Run
+from services.research.run_plan import RunPlan, plan_run
 from shared.api.jobs import (
     failed,
     finish,
@@ -28,17 +31,16 @@ from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
 from shared.events.research import RESEARCH, Report, ResearchArguments
 from shared.formats.text import capital, one_line
-from shared.llm.job_model import JobModel, open_job_model
+from shared.llm.job_model import open_job_model
 from shared.llm.results import Tokens
 from shared.market.company_data import CompanyData, open_company_data
 from shared.market.source import Market
 from shared.views.card import card_view
-from shared.views.model_spending import JobBudget
 from shared.views.research_report import markdown, summary
 
-RUNS_AT_ONCE = 4
+MAX_CONCURRENT_RUNS = 4
 _QUOTED_CHARS = 300
-_USUAL_TOKENS = Tokens(3000, 500)  # For a guess at what a run can afford.
+_TYPICAL_TOKENS = Tokens(3000, 500)  # For a guess at what a run can afford.
 
 
 async def run(
@@ -46,11 +48,8 @@ async def run(
 ) -> None:
     async with open_company_data(settings, market, bus.clock) as data:
         handle = partial(_handle, settings, data)
-        await consume(
-            bus,
-            Worker(RESEARCH, (JobRequested,), handle, concurrency=RUNS_AT_ONCE),
-            consumer_config,
-        )
+        worker = Worker(RESEARCH, (JobRequested,), handle, concurrency=MAX_CONCURRENT_RUNS)
+        await consume(bus, worker, consumer_config)
 
 
 async def _handle(
@@ -58,67 +57,59 @@ async def _handle(
 ) -> Sequence[Output]:
     if not await is_pending_job(step, RESEARCH):
         return []
-    inquiry = None
+    arguments = None
     try:
-        inquiry = read_arguments(step.event, ResearchArguments)
-        report = await _research(settings, data, step, inquiry)
+        arguments = read_arguments(step.event, ResearchArguments)
+        report = await _research(settings, data, step, arguments)
     except UserError as error:
         finished = failed(step, str(error))
     else:
-        finished = await asyncio.to_thread(_filed, step.event, report, settings.data_dir)
-    return await finish(step, finished, _notice(finished, inquiry))
+        finished = await asyncio.to_thread(_save_report, step.event, report, settings.data_dir)
+    return await finish(step, finished, _notice(finished, arguments))
 
 
-def _notice(finished: JobFinished, inquiry: ResearchArguments | None) -> NoticeRequested:
-    """Several runs may be under way, so a failure says which it was, as a report's summary does."""
+def _notice(finished: JobFinished, arguments: ResearchArguments | None) -> NoticeRequested:
+    """Build the notice. A failure names its question, since several runs may be in progress."""
     title, text = "Research report", finished.summary
     if finished.failure:
-        tickers = one_line(", ".join(inquiry.tickers)) if inquiry else ""
+        tickers = one_line(", ".join(arguments.tickers)) if arguments else ""
         title = f"Research{f' on {tickers}' if tickers else ''} could not be done"
-        if inquiry and (question := one_line(inquiry.question, _QUOTED_CHARS)):
+        if arguments and (question := one_line(arguments.question, _QUOTED_CHARS)):
             text = f"You asked: {question}\n{capital(text)}"
-    signal_id = inquiry.signal_id if inquiry else None
+    signal_id = arguments.signal_id if arguments else None
     return NoticeRequested(
         at=finished.at, topic=RESEARCH, title=title, text=text, signal_id=signal_id
     )
 
 
 async def _research(
-    settings: Settings, data: CompanyData, step: Step[JobRequested], inquiry: ResearchArguments
+    settings: Settings, data: CompanyData, step: Step[JobRequested], arguments: ResearchArguments
 ) -> Report:
-    rules = settings.rules.research
-    purse = JobBudget(rules.max_calls, rules.max_usd)
-    async with open_job_model(step, settings, SEAT, purse, load_prompts) as model:
-        assignment = await step.once(
-            "assignment", partial(_assign, step, inquiry, settings.data_dir), Assignment
-        )
-        # A resumed run must plan as it did before, though the purse keeps it to today's caps.
-        terms, usual_usd = await step.once(
-            "terms", partial(_terms, settings, model), tuple[ResearchRules, float]
-        )
-        asking = Asking(model, terms, usual_usd)
-        return await Panel(step, assignment, asking, data, settings.data_dir).sit(terms.rounds)
+    rules, data_dir = settings.rules.research, settings.data_dir
+
+    async def load_plan() -> RunPlan:
+        await refuse_if_halted(step)
+        manifest, card = Manifest(), None
+        if arguments.intake:
+            manifest = await asyncio.to_thread(read_manifest, data_dir, arguments.intake)
+        if arguments.signal_id:
+            card = card_view(await step.bus.trail(arguments.signal_id)).made
+        return plan_run(arguments, manifest, card, step.now())
+
+    async def read_limits() -> tuple[ResearchRules, float]:
+        return rules, (await model.price()).usd(_TYPICAL_TOKENS)
+
+    async with open_job_model(step, settings, SEAT, rules, load_prompts) as model:
+        plan = await step.once("assignment", load_plan, RunPlan)
+        # A resumed run plans with its recorded limits, though the budget enforces today's.
+        limits, typical_usd = await step.once("terms", read_limits, tuple[ResearchRules, float])
+        llm = ResearchLlm(model, limits, typical_usd)
+        store = EvidenceStore(step, plan, data, data_dir)
+        return await run_panel(Run(step, plan, llm, store), limits.rounds)
 
 
-async def _terms(settings: Settings, model: JobModel) -> tuple[ResearchRules, float]:
-    """The caps, and what a call is likely to cost."""
-    return settings.rules.research, (await model.price()).usd(_USUAL_TOKENS)
-
-
-async def _assign(
-    step: Step[JobRequested], inquiry: ResearchArguments, data_dir: Path
-) -> Assignment:
-    await refuse_if_halted(step)
-    manifest, card = Manifest(), None
-    if inquiry.intake:
-        manifest = await asyncio.to_thread(read_manifest, data_dir, inquiry.intake)
-    if inquiry.signal_id:
-        card = card_view(await step.bus.trail(inquiry.signal_id)).made
-    return assign(inquiry, manifest, card, step.now())
-
-
-def _filed(job: JobRequested, report: Report, data_dir: Path) -> JobFinished:
-    """The event holds the whole report, so a full disk costs only the file."""
+def _save_report(job: JobRequested, report: Report, data_dir: Path) -> JobFinished:
+    """The event has the whole report, so a full disk loses only the file."""
     file = None
     try:
         file = save_file(job, data_dir, ".md", markdown(report))

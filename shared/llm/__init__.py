@@ -1,1 +1,1 @@
-"""Asking models within a budget, and checking the figures in what they say."""
+"""Model calls within a budget, and the fact check on their replies."""

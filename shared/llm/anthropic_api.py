@@ -6,18 +6,13 @@ import anthropic
 import msgspec
 
 from shared.config.llm import ProviderSettings
-from shared.llm.provider import Provider, Request, Response, TokenCount
+from shared.llm.provider import ContentPart, Provider, Request, Response, TokenCount, text_of
 from shared.llm.results import Result, Tokens, result_for_stop_reason, unreachable
 
 
-class _Block(msgspec.Struct):
-    type: str
-    text: str = ""
-
-
 class _Usage(msgspec.Struct):
-    input_tokens: TokenCount | None = None  # Only those that are neither of the cache's.
-    output_tokens: TokenCount | None = None  # With the thinking.
+    input_tokens: TokenCount | None = None  # Excludes cache reads and writes.
+    output_tokens: TokenCount | None = None  # Includes thinking.
     cache_read_input_tokens: TokenCount | None = None
     cache_creation_input_tokens: TokenCount | None = None
 
@@ -25,13 +20,13 @@ class _Usage(msgspec.Struct):
     def billed(self) -> Tokens | None:
         read, written = self.cache_read_input_tokens or 0, self.cache_creation_input_tokens or 0
         prompt = (self.input_tokens or 0) + read + written
-        if not prompt or self.output_tokens is None:  # No prompt is empty: it was not counted.
+        if not prompt or self.output_tokens is None:  # Zero means uncounted.
             return None
         return Tokens(prompt, self.output_tokens, read, written)
 
 
 class _Message(msgspec.Struct):
-    content: list[_Block]
+    content: list[ContentPart]
     stop_reason: str | None = None
     usage: _Usage | None = None
 
@@ -57,7 +52,7 @@ class AnthropicApi(Provider):
         schema = anthropic.transform_schema(request.schema)
         config: Any = {"format": {"type": "json_schema", "schema": schema}}
         if effort := request.thinking.effort:
-            config["effort"] = "low" if effort == "none" else effort  # Its lowest.
+            config["effort"] = "low" if effort == "none" else effort  # Anthropic has no "none".
         try:
             raw = await self._messages.create(
                 model=request.model,
@@ -75,10 +70,5 @@ class AnthropicApi(Provider):
 
     def read(self, body: bytes) -> Result:
         message = msgspec.json.decode(body, type=_Message)
-        text = "".join(block.text for block in message.content if block.type == "text")
-        return result_for_stop_reason(
-            message.stop_reason, text, message.usage.billed if message.usage else None
-        )
-
-    async def close(self) -> None:
-        await self._client.close()
+        tokens = message.usage.billed if message.usage else None
+        return result_for_stop_reason(message.stop_reason, text_of(message.content), tokens)

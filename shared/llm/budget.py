@@ -1,4 +1,4 @@
-"""The budget: each request is reserved before it is sent, and settled afterwards."""
+"""The model budget: reserve each call's worst-case cost, then settle the actual cost."""
 
 import asyncio
 import time
@@ -47,8 +47,8 @@ from shared.views.model_spending import (
 
 PAUSE_MINUTES = 15
 
-_RECENT_NOTICES = 20  # One a day, and their posts.
-_LOOK_AGAIN_SECONDS = 0.2
+_RECENT_NOTICES = 20  # Enough to cover a day's notice and its post events.
+_POLL_SECONDS = 0.2
 
 
 class Call(NamedTuple):
@@ -61,20 +61,20 @@ class Call(NamedTuple):
     job_id: str | None
 
 
-class _Books(NamedTuple):
-    """What a call's fate rests on."""
+class _BudgetState(NamedTuple):
+    """The stored totals and pause that decide whether a call is allowed."""
 
-    day: Spent  # By the cards, or by all jobs if it is a job's.
+    day: Spent  # Card spending, or the spending of all jobs for a job's call.
     job: Spent | None
     pause: ProviderPaused | None
 
 
 class Budget:
-    """Guarded trails keep it true across replicas. The lock only saves us racing ourselves."""
+    """Trail guards keep the totals right across replicas. The lock only avoids local retries."""
 
-    def __init__(self, rules: Rules, purse: JobBudget | None) -> None:
+    def __init__(self, rules: Rules, job_budget: JobBudget | None) -> None:
         self._rules, self._zone = rules.llm, ZoneInfo(rules.gates.day_timezone)
-        self._purse = purse
+        self._job_budget = job_budget
         self._lock = asyncio.Lock()
         self._in_flight = Counter[str | None]()  # By job.
 
@@ -82,21 +82,21 @@ class Budget:
     async def reservation(
         self, bus: Bus, call: Call, wait_until: float
     ) -> AsyncIterator[CallReserved | Refusal]:
-        """Leave to make a call, or the reason for refusing it. Left unsettled, it stays counted.
+        """Yield a reservation or a refusal. A reservation that is never settled stays counted.
 
-        Calls in flight hold far more dollars than they will cost. So while we have some, a call
-        that does not fit waits for them, up to a monotonic time.
+        Calls in flight reserve far more than they will cost, so a call that does not fit waits for
+        them to settle, until the monotonic time `wait_until`.
         """
         while True:
             async with self._lock:
-                awaited = self._may_ease(call) if time.monotonic() < wait_until else ()
+                awaited = self._caps_to_await(call) if time.monotonic() < wait_until else ()
                 answer = await self._reserve(bus, call, awaited)
                 if isinstance(answer, CallReserved):
                     self._in_flight[call.job_id] += 1
                     break
             if answer.by not in awaited:
                 break
-            await asyncio.sleep(_LOOK_AGAIN_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
         try:
             yield answer
         finally:
@@ -106,23 +106,23 @@ class Budget:
     async def settle(
         self, bus: Bus, reserved: CallReserved, result: Result, price: Price, seconds: float
     ) -> CallFinished:
-        """Count the real cost in place of the worst, and pause a provider that will not serve."""
+        """Replace the reserved cost with the actual one. A bad key or no credit pauses calls."""
         tokens = result.tokens
         counted = price.usd(tokens) if tokens else reserved.counted_usd
         change = (counted or 0) - (reserved.counted_usd or 0)
 
         async def decide(transaction: Transaction) -> list[Event]:
-            books = await _read_books(transaction, reserved.day, reserved.provider, reserved.job_id)
-            pause, now = books.pause, transaction.now()
-            # A call that set out before the pause ran out says nothing new about the provider.
-            news = pause is None or reserved.at >= pause.until
+            state = await _read_state(transaction, reserved.day, reserved.provider, reserved.job_id)
+            pause, now = state.pause, transaction.now()
+            # A call that started before the pause ended says nothing new about the provider.
+            is_current = pause is None or reserved.at >= pause.until
             settled = replace(
                 reserved,
                 at=now,
                 counted_usd=counted,
                 price=price.kind,
-                spent=add_spend(books.day, 0, change, price.kind),
-                job_spent=add_spend(books.job, 0, change, price.kind) if books.job else None,
+                spent=add_spend(state.day, 0, change, price.kind),
+                job_spent=add_spend(state.job, 0, change, price.kind) if state.job else None,
             )
             finished = CallFinished(
                 **asdict(settled),
@@ -131,10 +131,10 @@ class Budget:
                 input_tokens=tokens.input if tokens else None,
                 output_tokens=tokens.output if tokens else None,
                 latency_ms=round(seconds * 1000),
-                ends_pause=pause is not None and news and result.outcome == "ok",
+                ends_pause=pause is not None and is_current and result.outcome == "ok",
             )
-            if news and result.outcome in ("bad_key", "no_credit"):
-                return [finished, *_pausing(finished, pause)]
+            if is_current and result.outcome in ("bad_key", "no_credit"):
+                return [finished, *_pause_events(finished, pause)]
             return [finished]
 
         async with self._lock:
@@ -142,52 +142,54 @@ class Budget:
         assert isinstance(finished, CallFinished)
         return finished
 
-    def _may_ease(self, call: Call) -> tuple[Limit, ...]:
-        """The caps that will have more room once our calls in flight are settled."""
+    def _caps_to_await(self, call: Call) -> tuple[Limit, ...]:
+        """Return the caps that will have more room once our calls in flight are settled."""
         if self._in_flight[call.job_id]:
             return ("daily_usd", "jobs_daily_usd", "max_usd")
         return ("jobs_daily_usd",) if self._in_flight else ()
 
-    def _caps(self, call: Call, books: _Books) -> list[Cap]:
-        if self._purse and books.job:
+    def _caps(self, call: Call, state: _BudgetState) -> list[Cap]:
+        if self._job_budget and state.job:
             return [
-                job_budget_cap(self._purse, books.job, call.seat),
-                jobs_cap(self._rules, books.day),
+                job_budget_cap(self._job_budget, state.job, call.seat),
+                jobs_cap(self._rules, state.day),
             ]
-        return [cards_cap(self._rules, books.day)]
+        return [cards_cap(self._rules, state.day)]
 
     async def _reserve(
         self, bus: Bus, call: Call, awaited: tuple[Limit, ...]
     ) -> CallReserved | Refusal:
         request, price = call.request, call.price
-        worst = price.usd(Tokens(request.max_input_tokens, request.max_output_tokens))
+        worst_case_usd = price.usd(Tokens(request.max_input_tokens, request.max_output_tokens))
         answers: list[CallReserved | Refusal] = []
 
         async def decide(transaction: Transaction) -> list[Event]:
             now = transaction.now()
             day = self._day(now)
-            books = await _read_books(transaction, day, call.provider, call.job_id)
-            caps = self._caps(call, books)
+            state = await _read_state(transaction, day, call.provider, call.job_id)
+            caps = self._caps(call, state)
             is_halted = active_halt(await transaction.trail(HALT_TRAIL, last=1)) is not None
-            if refused := refusal(worst, caps, books.pause, now, is_halted=is_halted):
+            if refused := refusal(worst_case_usd, caps, state.pause, now, is_halted=is_halted):
                 answers.append(refused)
-                # An empty purse is the job's own news, which its result gives.
+                # A job reports its own exhausted budget in its result.
                 capped = "daily" in refused.by and refused.by not in awaited
                 return await self._cap_notice(transaction, call, refused) if capped else []
             reserved = CallReserved(
                 at=now,
-                call_id=f"{day}/{'j' if call.job_id else ''}{books.day.calls + 1}",
+                call_id=f"{day}/{'j' if call.job_id else ''}{state.day.calls + 1}",
                 about=call.about,
                 agent=request.question.agent,
                 model=call.model,
                 day=day,
                 provider=call.provider,
                 prompt_hash=request.question.prompt_hash,
-                counted_usd=worst,
+                counted_usd=worst_case_usd,
                 price=price.kind,
-                spent=add_spend(books.day, 1, worst, price.kind),
+                spent=add_spend(state.day, 1, worst_case_usd, price.kind),
                 job_id=call.job_id,
-                job_spent=add_spend(books.job, 1, worst, price.kind) if books.job else None,
+                job_spent=add_spend(state.job, 1, worst_case_usd, price.kind)
+                if state.job
+                else None,
                 documents=request.question.documents,
             )
             answers.append(reserved)
@@ -199,20 +201,20 @@ class Budget:
     async def _cap_notice(
         self, transaction: Transaction, call: Call, refused: Refusal
     ) -> list[Event]:
-        """The day's one notice for cards, or its one for jobs, unless it has been given."""
+        """Return the budget notice, at most once a day for cards and once for jobs."""
         topic, title = "budget", "Model budget reached"
-        effect = "The rules take its seat, and cards still go out"
-        mend = f"To allow more, raise [llm] {refused.by} in rules.toml and restart"
+        effect = "The seat falls back to the rules, and cards still go out"
+        advice = f"To allow more, raise [llm] {refused.by} in rules.toml and restart"
         if call.job_id:
             topic, title = "jobs-budget", "Model budget for jobs reached"
-            effect = "Jobs go without its answers, and cards have a budget of their own"
-            mend = "A change to rules.toml needs a restart"
+            effect = "Jobs get no model answers. Cards have a separate budget"
+            advice = "A change to rules.toml needs a restart"
         notice = NoticeRequested(
             at=transaction.now(),
             topic=topic,
             title=title,
-            text=f"A model was not asked: {refused.cause}. {effect}. "
-            f"The count starts again at midnight, {self._zone.key}. {mend}.",
+            text=f"A model call was skipped: {refused.cause}. {effect}. "
+            f"The count resets at midnight, {self._zone.key}. {advice}.",
         )
         earlier = await transaction.trail(notice.subject, last=_RECENT_NOTICES)
         days = {self._day(each.at) for each in earlier if isinstance(each, NoticeRequested)}
@@ -222,25 +224,25 @@ class Budget:
         return at.astimezone(self._zone).date()
 
 
-async def _read_books(
+async def _read_state(
     transaction: Transaction, day: date, provider: str, job_id: str | None
-) -> _Books:
+) -> _BudgetState:
     subjects = [budget_trail(day, of_jobs=job_id is not None), provider_trail(provider)]
     subjects += [job_budget_trail(job_id)] if job_id else []
-    budget, pauses, *purse = (await transaction.trails(subjects, last=1)).values()
-    return _Books(day_spend(budget), job_spend(*purse) if purse else None, last_pause(pauses))
+    budget, pauses, *job = (await transaction.trails(subjects, last=1)).values()
+    return _BudgetState(day_spend(budget), job_spend(*job) if job else None, last_pause(pauses))
 
 
-def _pausing(failed: CallFinished, before: ProviderPaused | None) -> list[Event]:
-    """A pause, with a notice unless it only prolongs the one before."""
+def _pause_events(failed: CallFinished, before: ProviderPaused | None) -> list[Event]:
+    """Return a pause, with a notice unless it only extends the previous pause."""
     cause, until = str(failed.failure), failed.at + timedelta(minutes=PAUSE_MINUTES)
     pause = ProviderPaused(at=failed.at, provider=failed.provider, cause=cause, until=until)
-    effect = "Jobs go without its answers" if failed.job_id else "The rules take its seats"
+    effect = "Jobs get no model answers" if failed.job_id else "Seats fall back to rules"
     notice = NoticeRequested(
         at=failed.at,
         topic="provider",
         title="Model calls paused",
-        text=f"{failed.model} cannot be asked: {cause}. {effect}, and cards still go out. "
+        text=f"{failed.model} cannot be called: {cause}. {effect}, and cards still go out. "
         f"It is tried again after {PAUSE_MINUTES} minutes, or at once with a new key.",
         ping=True,
     )

@@ -1,4 +1,4 @@
-"""The one way to ask a model: within the budget, within a deadline, and only once."""
+"""The model client: every call has a budget, a deadline, retries and a recorded answer."""
 
 import asyncio
 import time
@@ -22,30 +22,28 @@ from shared.llm.results import Result
 from shared.llm.thinking import Thinking, fallback_thinking, initial_thinking
 from shared.views.model_spending import JobBudget, Refusal, usage_in
 
-__all__ = ["JobBudget", "Models"]
-
 log = structlog.get_logger()
 
 T = TypeVar("T")
 
-MAX_ATTEMPTS = 3  # Of which one may be a repeat, and the others ask with other thinking.
+MAX_ATTEMPTS = 3  # At most one is a plain retry; the others change the thinking settings.
 MAX_JOB_CALLS = 4  # In flight at once, so that a provider has room left for cards.
 _RETRY_SECONDS = 0.5  # Unless the provider names a wait.
-_RECORDING_SECONDS = 0.05  # Kept back from a deadline, to store what happened.
+_RECORDING_SECONDS = 0.05  # Reserved before a deadline, to store the result.
 
 
 class Models:
-    """The cards' models or, given a purse, those of long jobs: each job has that much to spend.
+    """Calls the card seats' models or, given a per-job budget, the models of long jobs.
 
-    An async context manager. Entering loads the cards' SDKs and prices, so that no card waits for
-    that. Jobs are rare, so theirs are loaded at the first question.
+    An async context manager. Entering loads the SDKs and prices for cards, so that no card waits
+    for them. Jobs are rare, so theirs load on the first call.
     """
 
-    def __init__(self, settings: Settings, purse: JobBudget | None = None) -> None:
-        seated = settings.llm.of(JOB_SEATS if purse else CARD_SEATS) if settings.llm else None
-        self._llm, self._rules = seated or LlmSettings({}, {}), settings.rules.llm
-        self._budget, self._for_jobs = Budget(settings.rules, purse), purse is not None
-        self._slot = asyncio.Semaphore(MAX_JOB_CALLS) if purse else nullcontext()
+    def __init__(self, settings: Settings, job_budget: JobBudget | None = None) -> None:
+        llm = settings.llm.of(JOB_SEATS if job_budget else CARD_SEATS) if settings.llm else None
+        self._llm, self._rules = llm or LlmSettings({}, {}), settings.rules.llm
+        self._budget, self._for_jobs = Budget(settings.rules, job_budget), job_budget is not None
+        self._concurrency = asyncio.Semaphore(MAX_JOB_CALLS) if job_budget else nullcontext()
         self._providers: dict[str, Provider] = {}
         self._prices: dict[str, Price] = {}  # By model.
         self._thinking: dict[str, Thinking] = {}  # By seat, where the first choice failed.
@@ -54,8 +52,8 @@ class Models:
     async def __aenter__(self) -> Self:
         for provider in self._llm.providers.values():
             if provider.key is None:
-                effect = "jobs cannot ask" if self._for_jobs else "the rules will sit in for"
-                log.warning(f"{effect} a model", not_set=provider.key_variable)
+                effect = "jobs cannot run" if self._for_jobs else "its seats use the rules"
+                log.warning(f"a model has no key, so {effect}", not_set=provider.key_variable)
             elif not self._for_jobs:
                 await self._provider(provider)
         if not self._for_jobs:
@@ -68,11 +66,11 @@ class Models:
             await self._providers.popitem()[1].close()
 
     def model_for(self, seat: str) -> str | None:
-        """The seat's `provider:model`, or None if it has none."""
+        """Return the seat's `provider:model`, or None if it has none."""
         return self._llm.models.get(seat)
 
     async def price_of(self, model: str) -> Price:
-        """The price of a `provider:model` that has a seat."""
+        """Return the price of a configured `provider:model`."""
         if model not in self._prices:
             provider = self._llm.providers[model.partition(":")[0]]
             async with self._loading:
@@ -83,7 +81,7 @@ class Models:
     async def ask(
         self, step: Step[Any], name: str, question: Question, kind: type[T], seconds: float
     ) -> Answer[T]:
-        """This step's answer of that name. Whatever a provider does is an answer, and is kept."""
+        """Call the model once per step and `name`. A failure is recorded as an answer too."""
         about = step.event.subject
         return await step.once(
             name,
@@ -110,8 +108,8 @@ class Models:
         price = await self.price_of(model)
         call = Call(about, model, settings.account, request, price, seat, job_id)
         provider = await self._provider(settings)
-        async with self._slot:
-            answer = await self._attempts(bus, provider, call, kind, seconds)
+        async with self._concurrency:
+            answer = await self._call_with_retries(bus, provider, call, kind, seconds)
         if cause := answer.failure:
             log.warning("a model gave no answer", agent=question.agent, about=about, cause=cause)
         return answer
@@ -119,10 +117,10 @@ class Models:
     async def _provider(self, settings: ProviderSettings) -> Provider:
         async with self._loading:
             if settings.name not in self._providers:
-                self._providers[settings.name] = await asyncio.to_thread(_load, settings)
+                self._providers[settings.name] = await asyncio.to_thread(_load_provider, settings)
         return self._providers[settings.name]
 
-    async def _attempts(
+    async def _call_with_retries(
         self, bus: Bus, provider: Provider, call: Call, kind: type[T], seconds: float
     ) -> Answer[T]:
         deadline = time.monotonic() + seconds - _RECORDING_SECONDS
@@ -130,15 +128,15 @@ class Models:
         reply: T | None = None
         failure: str | None = "no time was left to ask"
         refused_by: Limit | None = None
-        first, may_repeat = call.request.thinking, True
+        first, may_retry = call.request.thinking, True
         while time.monotonic() < deadline and len(attempts) < MAX_ATTEMPTS:
             async with self._budget.reservation(bus, call, deadline - seconds / 2) as reserved:
                 if isinstance(reserved, Refusal):
-                    if not attempts:  # Else the first attempt's failure is the news.
+                    if not attempts:  # Otherwise report the first attempt's failure.
                         refused_by, failure = reserved
                     break
                 sent = time.monotonic()
-                reply, result = _read(await _send(provider, call, deadline, seconds), kind)
+                reply, result = _parse_result(await _send(provider, call, deadline, seconds), kind)
                 took = time.monotonic() - sent
                 if result.is_charged and call.price is LOCAL:
                     self._prices[call.model], call = ASSUMED, call._replace(price=ASSUMED)
@@ -147,13 +145,13 @@ class Models:
             failure, request = result.failure, call.request
             if thinking := fallback_thinking(request.thinking, result, request.question.max_tokens):
                 call, wait = call._replace(request=request._replace(thinking=thinking)), 0.0
-                needs = 2 * took if result.outcome == "cut_off" else 0
-            elif result.is_retryable and may_repeat:
+                seconds_needed = 2 * took if result.outcome == "cut_off" else 0
+            elif result.outcome in ("busy", "unreachable") and may_retry:
                 wait = _RETRY_SECONDS if result.retry_after is None else result.retry_after
-                needs, may_repeat = 2 * wait, False  # The reply needs its share too.
+                seconds_needed, may_retry = 2 * wait, False  # The reply needs time too.
             else:
                 break
-            if needs >= deadline - time.monotonic():
+            if seconds_needed >= deadline - time.monotonic():
                 break
             await asyncio.sleep(wait)
         if reply is not None and call.request.thinking != first:
@@ -168,7 +166,7 @@ class Models:
         )
 
 
-def _load(settings: ProviderSettings) -> Provider:
+def _load_provider(settings: ProviderSettings) -> Provider:
     if settings.name == "anthropic":
         from shared.llm.anthropic_api import AnthropicApi
 
@@ -184,11 +182,11 @@ async def _send(provider: Provider, call: Call, deadline: float, seconds: float)
             return await provider.send(call.request)
     except TimeoutError:
         return Result("timeout", f"no reply within {round(seconds, 1 if seconds < 10 else 0):g} s")
-    except Exception as error:  # Whatever an SDK raises must not cost the card, nor be quoted.
+    except Exception as error:  # An SDK error must not lose the card, and may quote the key.
         return Result("rejected", f"the request failed with {type(error).__name__}")
 
 
-def _read(result: Result, kind: type[T]) -> tuple[T | None, Result]:
+def _parse_result(result: Result, kind: type[T]) -> tuple[T | None, Result]:
     try:
         return read_reply(result.text, kind) if result.outcome == "ok" else None, result
     except InvalidReply as error:

@@ -1,6 +1,6 @@
-"""Whether a model runs on the trader's own hardware, or somebody charges for it.
+"""Decide whether a model runs on the trader's own hardware, and so is free.
 
-A private address alone does not settle that: a gateway on loopback may front a paid model.
+A private address is not enough: a gateway on loopback may proxy a paid model.
 """
 
 import ipaddress

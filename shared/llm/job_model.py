@@ -1,4 +1,4 @@
-"""The model of one long job: its seat, its purse and its agents' prompts."""
+"""The model client for one long job, with that job's seat, budget and prompts."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from shared.bus import Step
 from shared.config.llm import no_model
+from shared.config.rules import EarningsRules, ResearchRules
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.jobs import JobRequested
@@ -47,7 +48,7 @@ class JobModel:
         seconds: float,
         documents: tuple[str, ...] = (),
     ) -> Answer[T]:
-        """The job's answer of that name: the recorded one, or else the agent's to `text`."""
+        """Send `text` to `agent`, or return the answer already recorded under `name`."""
         prompt = self._prompts[agent]
         question = Question(
             agent=agent,
@@ -66,11 +67,11 @@ async def open_job_model(
     step: Step[JobRequested],
     settings: Settings,
     seat: str,
-    purse: JobBudget,
+    limits: ResearchRules | EarningsRules,
     load_prompts: Callable[[Path], Mapping[str, Prompt]],
 ) -> AsyncIterator[JobModel]:
-    """One for each job, so an idle worker loads no SDK and an edited prompt needs no restart."""
-    models = Models(settings, purse)
+    """Opened per job, so an idle worker loads no SDK and an edited prompt needs no restart."""
+    models = Models(settings, JobBudget(limits.max_calls, limits.max_usd))
     if (name := models.model_for(seat)) is None:
         raise NoModel(no_model(seat))
     prompts = await asyncio.to_thread(load_prompts, settings.prompts_dir)

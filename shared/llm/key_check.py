@@ -1,4 +1,4 @@
-"""Trying a key with a request that costs nothing."""
+"""Check an API key with a free request."""
 
 from urllib.parse import quote
 
@@ -13,9 +13,9 @@ _ERROR_BYTES = 4000
 
 
 async def look_up_model(provider: ProviderSettings, model: str) -> int:
-    """The status with which the provider answers about a model, asked as a card would ask.
+    """Request a model's details, authenticating as the SDK does, and return the HTTP status.
 
-    A refused key is given as 401 and a lack of credit as 402, even if they came as 400 or 429.
+    A bad key is reported as 401 and no credit as 402, even if the provider sent 400 or 429.
     """
     base, name = provider.base_url.rstrip("/"), quote(model, safe=":")
     headers = {"Authorization": f"Bearer {provider.key}"}
@@ -23,7 +23,7 @@ async def look_up_model(provider: ProviderSettings, model: str) -> int:
         url = f"{base}/v1/models/{name}"
         headers["anthropic-version"] = _ANTHROPIC_VERSION
     elif is_hosted_by(base, "openrouter.ai"):
-        url = f"{base}/key"  # It shows its models to anyone, so they prove nothing.
+        url = f"{base}/key"  # Its model list is public, so it does not test the key.
     else:
         url = f"{base}/models/{name}"
     async with (

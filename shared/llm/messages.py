@@ -1,4 +1,4 @@
-"""What is asked of a model, and what comes back."""
+"""A question for a model, its answer, and usage totals."""
 
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
@@ -12,13 +12,13 @@ T = TypeVar("T")
 
 
 class Question(NamedTuple):
-    agent: str  # Who speaks, such as TORO or verifier.
+    agent: str  # The role, such as TORO or verifier.
     system: str
     user: str
     prompt_hash: str
     max_tokens: int  # For the visible reply; room for thinking is added to it.
     images: tuple[bytes, ...] = ()  # As `shared.store.images` keeps them.
-    seat: str | None = None  # It picks the model. By default it is the agent's own.
+    seat: str | None = None  # Selects the model. Defaults to `agent`.
     documents: tuple[str, ...] = ()  # The reference materials in the prompt, for the record.
 
 
@@ -29,11 +29,11 @@ class Answer(Record, Generic[T], frozen=True, kw_only=True):
     reply: T | None = None
     failure: str | None = None  # A short cause in our own words, fit for a card.
     usage: Usage = Usage()  # Over every attempt.
-    refused_by: Limit | None = None  # What kept the call from being made.
+    refused_by: Limit | None = None  # The limit that blocked the call.
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    """The sum, whose cost is unknown if that of any part is."""
+    """Sum the usages. The cost is unknown if any part's cost is."""
     parts = list(usages)
     costs = [part.usd for part in parts if part.usd is not None]
     return Usage(

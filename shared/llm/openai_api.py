@@ -6,24 +6,13 @@ import msgspec
 import openai
 
 from shared.config.llm import Effort, ProviderSettings, is_hosted_by
-from shared.llm.provider import Provider, Request, Response, TokenCount
+from shared.llm.provider import ContentPart, Provider, Request, Response, TokenCount, text_of
 from shared.llm.results import Result, Tokens, result_for_stop_reason, unreachable
 
 
-class _Part(msgspec.Struct):
-    type: str
-    text: str = ""
-
-
 class _Message(msgspec.Struct):
-    content: str | list[_Part] | None = None  # Mistral's thinking models answer in parts.
+    content: str | list[ContentPart] | None = None  # Mistral's thinking models answer in parts.
     refusal: str | None = None
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "".join(part.text for part in self.content if part.type == "text")
-        return self.content or ""
 
 
 class _Choice(msgspec.Struct):
@@ -37,7 +26,7 @@ class _PromptDetails(msgspec.Struct):
 
 
 class _Usage(msgspec.Struct):
-    prompt_tokens: TokenCount | None = None  # With the images and the cache's.
+    prompt_tokens: TokenCount | None = None  # Includes images and cached tokens.
     completion_tokens: TokenCount | None = None
     total_tokens: TokenCount | None = None
     prompt_tokens_details: _PromptDetails | None = None
@@ -58,13 +47,13 @@ class _Completion(msgspec.Struct):
     usage: _Usage | None = None
 
 
-def provider_parameters(base_url: str, most_tokens: int, effort: Effort | None) -> dict[str, Any]:
-    """The part of a request on which servers differ."""
+def provider_parameters(base_url: str, max_tokens: int, effort: Effort | None) -> dict[str, Any]:
+    """Return the request parameters that differ between servers."""
     if is_hosted_by(base_url, "openrouter.ai"):  # Or it may pick a host that ignores the schema.
-        body = {"max_tokens": most_tokens, "provider": {"require_parameters": True}}
+        body = {"max_tokens": max_tokens, "provider": {"require_parameters": True}}
         return body | ({"reasoning": {"effort": effort}} if effort else {})
     is_openai = is_hosted_by(base_url, "openai.com", "azure.com")
-    limit = {"max_completion_tokens" if is_openai else "max_tokens": most_tokens}
+    limit = {"max_completion_tokens" if is_openai else "max_tokens": max_tokens}
     return limit | ({"reasoning_effort": effort} if effort else {})
 
 
@@ -113,7 +102,6 @@ class OpenAiApi(Provider):
         completion = msgspec.json.decode(body, type=_Completion)
         choice, usage = completion.choices[0], completion.usage
         reason = "refusal" if choice.message.refusal else choice.finish_reason
-        return result_for_stop_reason(reason, choice.message.text, usage.billed if usage else None)
-
-    async def close(self) -> None:
-        await self._client.close()
+        return result_for_stop_reason(
+            reason, text_of(choice.message.content), usage.billed if usage else None
+        )

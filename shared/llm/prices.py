@@ -1,4 +1,4 @@
-"""A model's price: the trader's own, none if it is local, the list price, or an assumed one."""
+"""Find a model's price: the trader's own, free if local, the list price, or an assumed one."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,11 +35,11 @@ def _flat(kind: PriceKind, price: ModelPrice) -> Price:
 
 
 LOCAL = _flat("local", ModelPrice(0, 0))
-ASSUMED = _flat("assumed", ModelPrice(10, 50))  # As much as the dearest current flagships.
+ASSUMED = _flat("assumed", ModelPrice(10, 50))  # Matches the most expensive current models.
 
 
 def find_price(rules: LlmRules, provider: ProviderSettings, model: str) -> Price:
-    """The price of `provider:model`. Loading the list blocks for a moment, once."""
+    """Return the price of `provider:model`. The first call blocks while the price list loads."""
     if own := rules.price_of(model):
         return _flat("own", own)
     name = model.partition(":")[2]
@@ -56,7 +56,7 @@ def find_price(rules: LlmRules, provider: ProviderSettings, model: str) -> Price
 
 
 def _list_price(model: str, url: str | None, tokens: Tokens) -> float:
-    """From the data inside genai-prices, which is never told to fetch more."""
+    """Use the prices bundled with genai-prices; nothing is downloaded."""
     from genai_prices import Usage, calc_price
 
     cache_read = min(tokens.cache_read, tokens.input)

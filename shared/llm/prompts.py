@@ -1,4 +1,4 @@
-"""Prompts are files: ours, unless the trader has put one of the same name in their folder."""
+"""Load prompt files. The trader's own file overrides the built-in one of the same name."""
 
 import hashlib
 from pathlib import Path
@@ -12,10 +12,10 @@ MAX_PROMPT_BYTES = 32 * 1024
 
 class Prompt(NamedTuple):
     text: str
-    hash: str  # Of the text, so the same however the file was saved.
+    hash: str  # Of the decoded text, so the file's encoding does not matter.
 
     def then(self, other: "Prompt") -> "Prompt":
-        """The two as one, such as ground rules and an agent's own. Its hash names both."""
+        """Concatenate two prompts, such as ground rules and a role. The hash includes both."""
         return Prompt(f"{self.text}\n\n{other.text}", f"{self.hash}+{other.hash}")
 
 

@@ -1,18 +1,18 @@
-"""Judging and shortening what a model wrote."""
+"""Detect filler in a model's text, and shorten text without splitting a number."""
 
 import re
 
-# A stop after a digit at the very end may be a decimal point that lost its cents.
+# A final period after a digit may be a truncated decimal.
 _SENTENCE_END = re.compile(r"[.!?][\"')”’]?(?=\s)|(?<![0-9])[.!?][\"')”’]?\Z")
 
 
 def is_prose(text: str) -> bool:
-    """A weak model that is held to a schema fills it with a stray word, which says nothing."""
+    """Whether it has two or more words. Weak models fill required fields with one stray word."""
     return len(re.findall(r"[^\W\d]{2,}", text)) > 1
 
 
 def shortened(text: str, limit: int) -> str:
-    """Whole sentences within the limit; failing that, whole words; and never half a number."""
+    """Cut to whole sentences within the limit, or else to whole words. Never split a number."""
     ends = [end.end() for end in _SENTENCE_END.finditer(text) if end.end() <= limit]
     if ends:
         return text[: ends[-1]]

@@ -1,4 +1,4 @@
-"""What the two SDKs are made to look like."""
+"""The common interface over the Anthropic and OpenAI SDKs."""
 
 import base64
 import re
@@ -18,7 +18,7 @@ TokenCount = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 
 _FRAMING_TOKENS = 1000  # What a provider adds around a prompt.
 _IMAGE_TOKENS = 10_000
-_SHORTEST_KEY = 12  # Less is a stand-in for a local server, such as "none", and may be a word.
+_MIN_KEY_CHARS = 12  # A shorter key is a placeholder, such as "none", and may be a word.
 _IMAGE_KINDS = {b"\xff": "jpeg", b"G": "gif", b"R": "webp"}
 
 
@@ -30,7 +30,7 @@ class Request(NamedTuple):
 
     @property
     def max_input_tokens(self) -> int:
-        """No token is shorter than a byte."""
+        """An upper bound, since no token is shorter than a byte."""
         text = f"{self.question.system}{self.question.user}{self.schema}".encode(errors="replace")
         return len(text) + _FRAMING_TOKENS + _IMAGE_TOKENS * len(self.question.images)
 
@@ -52,20 +52,33 @@ class Response(NamedTuple):
     body: bytes
 
 
+class ContentPart(msgspec.Struct):
+    type: str
+    text: str = ""
+
+
+def text_of(content: str | list[ContentPart] | None) -> str:
+    if isinstance(content, list):
+        return "".join(part.text for part in content if part.type == "text")
+    return content or ""
+
+
 class _Envelope(msgspec.Struct):
     error: Any = None
     model: Any = None
     usage: Any = None
 
     def shows_a_charge(self, headers: Mapping[str, str]) -> bool:
-        """A gateway gives itself away by the model that answered, or by stating a cost."""
+        """Whether the reply names a hosted model or a cost, which reveals a paid gateway."""
         stated = self.usage.get("cost") if isinstance(self.usage, dict) else None
         costs = f"{stated} {headers.get('x-litellm-response-cost')}"
         return bool(re.search(r"[1-9]", costs)) or is_hosted_only(str(self.model))
 
 
 class Provider(ABC):
-    """Its client neither retries nor follows redirects, so one `send` is one HTTP request."""
+    """An API client that neither retries nor follows redirects: one `send` is one request."""
+
+    _client: Any  # The SDK's.
 
     def __init__(self, settings: ProviderSettings) -> None:
         self.settings = settings
@@ -75,27 +88,27 @@ class Provider(ABC):
         if isinstance(response, Result):
             return response
         if response.status >= 300:
-            return self._failed(request, response)
+            return self._error_result(request, response)
         try:  # The SDKs do not check what they parse, so we read the body ourselves.
             envelope = msgspec.json.decode(response.body, type=_Envelope)
             if error := envelope.error:
                 code = error.get("code") if isinstance(error, dict) else None
                 if isinstance(code, int) and 400 <= code < 600:
-                    return self._failed(request, response._replace(status=code))
+                    return self._error_result(request, response._replace(status=code))
                 return Result("busy", "the provider sent an error in place of a reply")
-            result = self._keyless(self.read(response.body))
+            result = self._reject_leaked_key(self.read(response.body))
             return result._replace(is_charged=envelope.shows_a_charge(response.headers))
         except (ValueError, RecursionError):
             return NOT_A_REPLY
 
-    def _keyless(self, result: Result) -> Result:
-        """A gateway may pass its complaint off as a reply, which would be stored and shown."""
+    def _reject_leaked_key(self, result: Result) -> Result:
+        """Reject a reply that quotes the key: a gateway may return its error as a reply."""
         key = self.settings.key or ""
-        if len(key) >= _SHORTEST_KEY and key in result.text:
+        if len(key) >= _MIN_KEY_CHARS and key in result.text:
             return Result("malformed", "the reply quotes the API key", result.tokens)
         return result
 
-    def _failed(self, request: Request, response: Response) -> Result:
+    def _error_result(self, request: Request, response: Response) -> Result:
         status, headers, body = response
         images = bool(request.question.images)
         text = body.decode(errors="replace")
@@ -103,10 +116,10 @@ class Provider(ABC):
 
     @abstractmethod
     async def post(self, request: Request) -> Response | Result:
-        """The server's response, whatever its status, or the reason that there is none."""
+        """Return the HTTP response, whatever its status, or a failed result if there is none."""
 
     @abstractmethod
     def read(self, body: bytes) -> Result: ...
 
-    @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        await self._client.close()

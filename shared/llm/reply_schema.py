@@ -1,4 +1,4 @@
-"""The schema that a model is held to, and reading what it wrote."""
+"""Build the JSON schema for a reply type, and parse replies leniently against it."""
 
 import re
 from contextlib import suppress
@@ -22,11 +22,11 @@ _PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
 
 
 class InvalidReply(Exception):
-    """A reply is not what was asked for. The message quotes none of it."""
+    """A reply does not match its schema. The message never quotes the reply."""
 
 
 def schema_of(kind: type[Any]) -> Schema:
-    """A struct's schema as strict modes want it: no references, every key required, no others."""
+    """Return a strict-mode schema: no references, every key required, no extra keys."""
     whole = msgspec.json.schema(kind)
 
     def strict(node: Schema) -> Schema:
@@ -48,16 +48,16 @@ def schema_of(kind: type[Any]) -> Schema:
 
 
 def read_reply(text: str, kind: type[T]) -> T:
-    """Keep what is usable of a reply, which has been paid for. Nothing is made up for it.
+    """Parse a reply, keeping whatever is usable and inventing nothing.
 
-    Providers enforce little of a schema's limits, so text and lists that run over are cut, and a
-    list's unusable item is dropped. Only a required value that is missing or wrong is fatal.
+    Providers enforce few of a schema's limits, so long text and lists are truncated, and invalid
+    list items are dropped. Only a missing or invalid required value is an error.
     """
     text = _THOUGHTS.sub("", text)
     start, end = text.find("{"), text.rfind("}")
     try:
         value = msgspec.json.decode(text[start : end + 1] if 0 <= start < end else text)
-        return _converted(_mended(value, schema_of(kind)), kind)
+        return _convert_dropping_bad_items(_repair(value, schema_of(kind)), kind)
     except msgspec.ValidationError as error:
         where = re.search(r"(?:required field `|at `\$\.)([\w.]{1,40})[^`]*`\Z", str(error))
         part = f"has no usable {where[1]}" if where else "is not in the form asked for"
@@ -66,7 +66,7 @@ def read_reply(text: str, kind: type[T]) -> T:
         raise InvalidReply("the reply is not JSON") from None
 
 
-def _converted(value: Any, kind: type[T]) -> T:
+def _convert_dropping_bad_items(value: Any, kind: type[T]) -> T:
     for _ in range(MAX_DROPPED_ITEMS):
         try:
             return msgspec.convert(value, kind)
@@ -90,21 +90,21 @@ def _drop_item(value: Any, path: str) -> bool:
     return innermost is not None
 
 
-def _mended(value: Any, schema: Schema) -> Any:
+def _repair(value: Any, schema: Schema) -> Any:
     for choice in schema.get("anyOf", ()):
-        value = _mended(value, choice)
+        value = _repair(value, choice)
     if schema.get("type") == "array":
         items = value if isinstance(value, list) else [] if value is None else [value]
-        return [_mended(each, schema.get("items", {})) for each in items[: schema.get("maxItems")]]
+        return [_repair(each, schema.get("items", {})) for each in items[: schema.get("maxItems")]]
     if isinstance(value, dict):
         fields = schema.get("properties", {})
         if value.keys() & fields.keys():  # Else it answers some other question.
             value = {name: [] for name in fields if fields[name].get("type") == "array"} | value
-        return {name: _mended(each, fields[name]) for name, each in value.items() if name in fields}
-    return _mended_text(value, schema) if isinstance(value, str) else value
+        return {name: _repair(each, fields[name]) for name, each in value.items() if name in fields}
+    return _repair_text(value, schema) if isinstance(value, str) else value
 
 
-def _mended_text(text: str, schema: Schema) -> Any:
+def _repair_text(text: str, schema: Schema) -> Any:
     for choice in schema.get("enum", ()):
         if str(choice).lower() == re.sub(r"[ -]", "_", text.strip().lower()):
             return choice

@@ -1,4 +1,4 @@
-"""How hard a model is asked to think, and how many tokens it may spend on that."""
+"""A model's reasoning effort and its token allowance for thinking."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _TOKENS: dict[Effort, int] = {
     "xhigh": 32_000,
     "max": 32_000,
 }
-_MOST_TOKENS = 32_000
+_MAX_TOKENS = 32_000
 _GROWTH = 3
 
 
@@ -29,12 +29,12 @@ def initial_thinking(effort: Effort | None, *, is_local: bool) -> Thinking:
 
 
 def fallback_thinking(thinking: Thinking, result: Result, reply_tokens: int) -> Thinking | None:
-    """What to ask with instead, if the failure may be due to `thinking`."""
+    """Return other settings to retry with, if the failure may be due to `thinking`."""
     if thinking.effort and result.is_parameter_error:
         return thinking._replace(effort=None)
-    if result.outcome == "cut_off" and result.tokens and thinking.tokens < _MOST_TOKENS:
+    if result.outcome == "cut_off" and result.tokens and thinking.tokens < _MAX_TOKENS:
         # A reply that rambled up to the limit would only ramble for longer.
         is_short = len(result.text) < 4 * reply_tokens
         if is_short and result.tokens.output >= thinking.tokens:
-            return thinking._replace(tokens=min(_GROWTH * thinking.tokens, _MOST_TOKENS))
+            return thinking._replace(tokens=min(_GROWTH * thinking.tokens, _MAX_TOKENS))
     return None

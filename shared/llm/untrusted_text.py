@@ -1,4 +1,4 @@
-"""Setting what others wrote apart from our own words, in what a model reads."""
+"""Quote untrusted text in prompts, so that a model treats it as data."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _BRACKETS = str.maketrans("<>", "‹›")
 
 
 def quoted(label: str, text: str) -> str:
-    """Untrusted text as one line of data, which nothing in it can end."""
+    """Return a labelled `<data>` line that the text cannot break out of."""
     return f"{sanitize_line(label, 80)}: {data(text, MAX_QUOTED_CHARS)}"
 
 
@@ -21,10 +21,10 @@ def data(text: str, limit: int) -> str:
 
 
 def sanitize_line(text: str, limit: int) -> str:
-    """One line with no tag in it, and none of the characters that only a model would see."""
+    """Return one line with no tags and no invisible characters."""
     folded = unicodedata.normalize("NFKC", clip(text, 4 * limit))
-    seen = "".join(each for each in folded if unicodedata.category(each) != "Cf")
-    return one_line(seen.translate(_BRACKETS), limit)
+    visible = "".join(each for each in folded if unicodedata.category(each) != "Cf")
+    return one_line(visible.translate(_BRACKETS), limit)
 
 
 def without_data(text: str) -> str:

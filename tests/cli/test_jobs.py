@@ -10,7 +10,7 @@ import pytest
 
 from services.cli import jobs
 from services.cli.research import Options, inquiry_of, research
-from services.research.materials import Task
+from services.research.materials.manifest import Task
 from shared.api import halt_switch
 from shared.api.job_requests import request_job
 from shared.api.jobs import report_progress

@@ -1,4 +1,4 @@
-"""A company with three releases, each with markers of its own, and a model that answers by rote."""
+"""A company with three releases, each with its own marker words, and a scripted model."""
 
 import re
 from datetime import date, timedelta
@@ -42,12 +42,12 @@ def write_bars(folder):
     (folder / "ACME.csv").write_text("\n".join(rows))
 
 
-def plans(questions):
+def a_plan(questions):
     listed = [{"question": "What then?", "output_key": k, "fetch": tiers} for k, tiers in questions]
     return {"questions": listed}
 
 
-def calls(**changes):
+def a_prediction(**changes):
     usual = {"reasons": ["Revenue rose 12%."], "direction": "up", "move_pct": 4.0}
     return usual | {"signal": "long", "confidence": "medium"} | changes
 
@@ -58,7 +58,7 @@ def quarter_of(asked):
     return re.search(r"Quarter (\w+):", asked.user)[1]
 
 
-def reviews(asked):
+def a_review(asked):
     name = quarter_of(asked)
     return {
         "what_worked": ["The trend."],
@@ -74,7 +74,9 @@ class Script(dict):
 
     def __init__(self, folder):
         wants = {"sources": ["prices", "filings", "past_moves"]}
-        super().__init__(planner=plans(PLAN), predictor=calls(), wants=wants, review=reviews)
+        super().__init__(
+            planner=a_plan(PLAN), predictor=a_prediction(), wants=wants, review=a_review
+        )
         self._agents = {prompt.text: name for name, prompt in load_prompts(folder).items()}
 
     def stage_of(self, asked):
@@ -94,9 +96,9 @@ async def request(bus, job_id, **arguments):
     )
 
 
-async def ending(bus, job_id):
-    async def look():
+async def job_result(bus, job_id):
+    async def find():
         trail = await bus.trail(job_trail(job_id))
         return next((each for each in trail if isinstance(each, JobFinished)), None)
 
-    return await eventually(look)
+    return await eventually(find)

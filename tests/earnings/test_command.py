@@ -9,7 +9,7 @@ from tests.fakes.edgar import fake_edgar
 from tests.processes import committee
 
 
-async def test_with_no_model_the_moves_are_shown_and_a_stranger_is_refused(
+async def test_with_no_model_the_moves_are_shown_and_an_unknown_ticker_is_refused(
     tmp_path, redis_url, namespace
 ):
     days = [day for n in range(150) if session(day := date(2025, 1, 2) + timedelta(days=n))]

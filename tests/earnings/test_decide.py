@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from services.earnings.context_bundle import Bundle, flaw_in
+from services.earnings.context_bundle import Bundle, bundle_error
 from services.earnings.decide import feedback_before, prediction_from
-from services.earnings.reply_types import Call
+from services.earnings.reply_types import PredictionReply
 from shared.events.base import to_json
 from shared.events.earnings_studies import Release
 from shared.events.lessons import Lesson
@@ -34,8 +34,8 @@ def test_a_bundle_that_is_malformed_or_holds_a_later_lesson_is_refused():
         u1_feedback=(a_lesson(NOW + timedelta(seconds=1)),),
     )  # fmt: skip
 
-    assert "dated after the filing" in flaw_in(to_json(bundle), NOW)
-    assert "malformed" in flaw_in(to_json(bundle) | {"schema": "context_bundle.v0"}, NOW)
+    assert "dated after the filing" in bundle_error(to_json(bundle), NOW)
+    assert "malformed" in bundle_error(to_json(bundle) | {"schema": "context_bundle.v0"}, NOW)
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,8 @@ def test_a_bundle_that_is_malformed_or_holds_a_later_lesson_is_refused():
     ],
 )
 def test_a_call_must_agree_with_itself(direction, pct, signal, outcome):
-    made = prediction_from(Call((), direction, pct, signal, "low"), KnownFigures(""), "small")
+    made = prediction_from(
+        PredictionReply((), direction, pct, signal, "low"), KnownFigures(""), "small"
+    )
 
     assert getattr(made, "move_pct", made) == outcome

@@ -1,4 +1,4 @@
-from services.earnings.guidance import CUT, MAX_RELEASE_CHARS, bounded, outlook
+from services.earnings.guidance import CUT, MAX_RELEASE_CHARS, outlook, truncate_release
 
 RELEASE = """Acme Reports Record Quarter and Raises Guidance
 Revenue was $90 million. Acme now expects to spend $7 million on plant.
@@ -20,9 +20,9 @@ def test_an_outlook_is_its_section_and_any_other_expected_amount():
 
 
 def test_a_long_release_is_cut_says_so_and_keeps_its_outlook():
-    text = bounded("Sales of widgets were $1,234 million.\n" * 2000 + RELEASE)
+    text = truncate_release("Sales of widgets were $1,234 million.\n" * 2000 + RELEASE)
 
     assert len(text) < MAX_RELEASE_CHARS + 100
     assert f"$1,234 million.\n{CUT}" in text
     assert "Gross margin | 41% to 42%" in text
-    assert bounded(RELEASE) == RELEASE
+    assert truncate_release(RELEASE) == RELEASE

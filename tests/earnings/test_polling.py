@@ -33,7 +33,7 @@ class Desk:
 
     def __init__(self, bus, sec, settings, edgar):
         self.bus, self.sec, self.settings, self.edgar = bus, sec, settings, edgar
-        self.watch = poll_filings.Watch(settings, edgar, self.read_book)
+        self.poller = poll_filings.FilingsPoller(settings, edgar, self.read_book)
         self.takes = ()
         self.holds()
 
@@ -47,11 +47,11 @@ class Desk:
     async def poll(self, times=1):
         step = Step(self.bus, "key", [FilingsDue(at=self.bus.clock())])
         for _ in range(times):
-            await transact(self.bus, lambda _: self.watch.handle(step))
+            await transact(self.bus, lambda _: self.poller.handle(step))
             step.guards.clear()
         return [job.arguments["ticker"] for job in await stored(self.bus, JobRequested)]
 
-    async def told(self):
+    async def notice_titles(self):
         return [
             e.title
             for e in await stored(self.bus, NoticeRequested)
@@ -107,10 +107,10 @@ async def test_two_replicas_poll_once_and_a_fresh_release_starts_one_job(desk, s
     [job] = await stored(desk.bus, JobRequested)
     assert (job.job_id, job.arguments["live"]) == ("earnings-ACME-0009000002-26-000001", True)
     assert (len(await stored(desk.bus, FilingsDue)), await desk.timers()) == (2, 1)
-    assert await desk.told() == ["TYPO cannot be watched for earnings"]
+    assert await desk.notice_titles() == ["TYPO cannot be watched for earnings"]
 
 
-async def test_a_guest_or_a_desk_with_no_model_or_no_agent_sets_no_timer(desk, start):
+async def test_a_one_off_worker_or_a_desk_with_no_model_or_user_agent_sets_no_timer(desk, start):
     await start(desk.run(replace(QUICK, is_one_off=True)))
     await start(desk.run(settings=replace(desk.settings, llm=None)))
     await start(desk.run(settings=replace(desk.settings, sec=None)))
@@ -162,29 +162,29 @@ async def test_a_release_waits_out_a_halt_while_it_is_fresh(desk, clock, hours, 
 
 
 @pytest.mark.parametrize("reply", [(404, ""), (200, "{}")])
-async def test_a_lost_list_of_tickers_is_trouble_and_not_a_book_of_funds(desk, reply):
+async def test_a_lost_list_of_tickers_is_reported_as_an_outage(desk, reply):
     desk.holds("ACME")
     desk.sec.failures[TICKERS] = reply
-    await desk.poll(poll_filings.LASTING_POLLS)
-    assert await desk.told() == ["EDGAR cannot be read, so earnings may be missed"]
+    await desk.poll(poll_filings.FAILURES_BEFORE_NOTICE)
+    assert await desk.notice_titles() == ["EDGAR cannot be read, so earnings may be missed"]
 
     desk.sec.failures.clear()
 
     assert await desk.poll() == ["ACME"]
 
 
-async def test_a_lasting_failure_is_told_once_and_an_unread_book_is_not_an_empty_one(desk):
+async def test_a_lasting_failure_is_reported_once_and_an_unread_book_is_not_an_empty_one(desk):
     desk.holds("ACME")
     desk.sec.failures["/submissions/"] = (503, "")
     await desk.poll(2)
-    assert len(await desk.told()) == 1
+    assert len(await desk.notice_titles()) == 1
     await desk.poll(3)
 
     desk.sec.failures.clear()
     desk.book = Fact(source="positions", status="unavailable", note="it is not text")
 
     assert await desk.poll(4) == ["ACME"]
-    assert (await desk.told())[1:] == [
+    assert (await desk.notice_titles())[1:] == [
         "EDGAR cannot be read, so earnings may be missed",
         "EDGAR can be read again",
         "Your positions cannot be read, so earnings may be missed",

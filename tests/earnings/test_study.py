@@ -29,7 +29,15 @@ from shared.market.company_data import open_company_data
 from shared.trading.hours import NEW_YORK
 from tests.builders import NOW
 from tests.earnings import studies
-from tests.earnings.studies import FILED, calls, ending, plans, quarter_of, request, reviews
+from tests.earnings.studies import (
+    FILED,
+    a_plan,
+    a_prediction,
+    a_review,
+    job_result,
+    quarter_of,
+    request,
+)
 from tests.fakes.edgar import fake_edgar
 from tests.fakes.models import HANG, NONSENSE, fake_models
 from tests.processes import Running, committee
@@ -60,7 +68,7 @@ class Desk:
         if not self.task:
             await self.restart()
         await request(self.bus, job_id := f"job-{next(self._numbers)}", **arguments)
-        return await ending(self.bus, job_id)
+        return await job_result(self.bus, job_id)
 
     def prompts(self, stage, quarter=None):
         asked = [each for each in self.server.requests if self.script.stage_of(each) == stage]
@@ -90,7 +98,7 @@ async def desk(real_bus, make_settings, start, tmp_path):
         yield Desk(real_bus, sec, server, tmp_path, open_worker)
 
 
-def assert_of_its_time(prompt, name):
+def assert_no_lookahead(prompt, name):
     place = list(FILED).index(name)
     later = [*list(FILED)[place + 1 :], f"{name}-LESSON", f"{name}-PLANNING"]
     later += [str(close) for close in list(studies.CLOSES.values())[place + 1 :]]
@@ -106,8 +114,8 @@ async def test_each_quarter_sees_nothing_after_its_filing_and_every_earlier_less
     assert [quarter_of(each) for each in desk.server.requests] == sorted([*FILED] * 4)
     for place, name in enumerate(FILED):
         [plan], [call] = desk.prompts("planner", name), desk.prompts("predictor", name)
-        assert_of_its_time(plan, name)
-        assert_of_its_time(call, name)
+        assert_no_lookahead(plan, name)
+        assert_no_lookahead(call, name)
         for earlier in list(FILED)[:place]:
             assert all(f"{earlier}-{each}" in call for each in ("LESSON", "PLANNING", "NEXT"))
             assert all(f"{earlier}-{each}" in plan for each in ("PLANNING", "NEXT"))
@@ -164,7 +172,7 @@ async def test_an_old_release_studied_last_sees_nothing_of_those_studied_first(d
     assert finished.result["completion"] == COMPLETE
     assert await desk.names(QuarterPredicted) == ["BRAVO", "CHARLIE", "ALPHA"]
     for stage in ("planner", "predictor"):
-        assert_of_its_time(desk.prompts(stage, "ALPHA")[0], "ALPHA")
+        assert_no_lookahead(desk.prompts(stage, "ALPHA")[0], "ALPHA")
 
 
 async def test_a_short_study_still_has_the_guidance_of_earlier_releases(desk):
@@ -215,11 +223,11 @@ async def test_a_source_that_answers_with_later_data_gives_nothing(desk):
     prices = assembled.bundle["fetched_data"]["trend"]["sources"][1]
     assert prices["cause"] == "CSV files answered with data from a later time"
     assert "prices: it could not answer" in call
-    assert_of_its_time(call, "BRAVO")
+    assert_no_lookahead(call, "BRAVO")
 
 
 async def test_the_next_tier_is_read_only_if_the_last_gave_nothing(desk):
-    desk.script["planner"] = plans(
+    desk.script["planner"] = a_plan(
         [("Trend", [["prices"], ["filings"]]), ("trend", [["oracle", "estimates"], [], ["prices"]])]
         + [("more", [["market"]])] * 9
     )
@@ -239,10 +247,10 @@ async def test_the_next_tier_is_read_only_if_the_last_gave_nothing(desk):
     ]  # fmt: skip
 
 
-async def test_made_up_figures_are_struck_and_feedback_is_capped(desk):
-    desk.script["predictor"] = calls(reasons=["Revenue rose 12%.", "Margins hit 94%."])
+async def test_made_up_figures_are_removed_and_feedback_is_capped(desk):
+    desk.script["predictor"] = a_prediction(reasons=["Revenue rose 12%.", "Margins hit 94%."])
     desk.script["review"] = lambda asked: (
-        reviews(asked)
+        a_review(asked)
         | {
             "what_worked": ["It rose 94%.", "It rose 9.1%.", "Luck.", "More luck."],
             "why": "First. Second. Third. Fourth.",
@@ -262,16 +270,18 @@ async def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(
 ):
     env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace, **desk.sec.env}
     env |= {"COMMITTEE_LLM": "openai:small", "COMMITTEE_MARKET_DATA": str(desk.folder)}
-    desk.script["predictor"] = lambda asked: HANG if quarter_of(asked) == "BRAVO" else calls()
+    desk.script["predictor"] = lambda asked: (
+        HANG if quarter_of(asked) == "BRAVO" else a_prediction()
+    )
     with Running("earnings", "ACME", **env, **desk.server.env) as command:
         await eventually(lambda: desk.prompts("predictor", "BRAVO"), 60)
         await command.stop(signal.SIGKILL)
     [job] = await stored(desk.bus, JobRequested)
-    desk.script["predictor"], clock.now = calls(), datetime.now(UTC)
+    desk.script["predictor"], clock.now = a_prediction(), datetime.now(UTC)
 
     await desk.restart()  # Here, where a dead worker's claim lapses sooner.
 
-    assert (await ending(desk.bus, job.job_id)).result["completion"] == COMPLETE
+    assert (await job_result(desk.bus, job.job_id)).result["completion"] == COMPLETE
     again = await asyncio.to_thread(committee, "earnings", "ACME", **env, **desk.server.env)
     assert again.stdout.splitlines()[-1] == COMPLETE
     assert len(desk.server.requests) == 13
@@ -299,10 +309,10 @@ async def test_a_cap_stops_the_run_and_the_next_goes_on(desk):
 
 async def test_a_failed_quarter_is_skipped_and_later_finished_without_a_second_prediction(desk):
     desk.script["review"] = lambda asked: (
-        NONSENSE if quarter_of(asked) == "BRAVO" else reviews(asked)
+        NONSENSE if quarter_of(asked) == "BRAVO" else a_review(asked)
     )
     first = await desk.study(quarters=2)
-    desk.script["review"] = reviews
+    desk.script["review"] = a_review
     second = await desk.study(quarters=2)
 
     assert "2025-07-24: the learner gave no answer" in first.failure
@@ -349,7 +359,7 @@ async def test_a_late_live_run_does_not_see_the_reaction_or_count_as_live(desk, 
 
     [predicted] = await stored(desk.bus, QuarterPredicted)
     assert (predicted.live, await stored(desk.bus, QuarterAttributed)) == (False, [])
-    assert_of_its_time(desk.prompts("predictor")[0], "BRAVO")
+    assert_no_lookahead(desk.prompts("predictor")[0], "BRAVO")
 
 
 async def test_the_next_release_closes_the_window_of_a_quarter_that_still_waits(desk, clock):
@@ -360,7 +370,7 @@ async def test_the_next_release_closes_the_window_of_a_quarter_that_still_waits(
 
     [call] = desk.prompts("predictor", "CHARLIE")
     assert "BRAVO-LESSON" in call
-    assert_of_its_time(call, "CHARLIE")
+    assert_no_lookahead(call, "CHARLIE")
     assert await desk.names(QuarterAttributed) == ["BRAVO"]
 
 

@@ -29,15 +29,15 @@ def test_both_are_scored_on_the_same_quarters_and_live_ones_apart():
 
 
 @pytest.mark.parametrize(
-    ("count", "said", "reading"),
+    ("count", "predicted", "reading"),
     [
         (21, -3.0, "too few to tell"),
         (22, -3.0, "the baseline leads"),
         (22, 3.0, "no clear difference"),
     ],
 )
-def test_nobody_leads_until_there_are_enough_quarters(count, said, reading):
-    trail = [event for number in range(count) for event in a_quarter(number, 3.0, said)]
+def test_nobody_leads_until_there_are_enough_quarters(count, predicted, reading):
+    trail = [event for number in range(count) for event in a_quarter(number, 3.0, predicted)]
 
     assert score(quarters_of(trail), live=False).reading == reading
 

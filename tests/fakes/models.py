@@ -4,7 +4,7 @@
         settings = make_settings(COMMITTEE_LLM="openai:small", **server.env)
 
 A script is given each `Asked`. It returns a `Reply`, a `Fault`, a `Raw`, HANG or HANG_UP; a dict
-or a string stands for a `Reply` of it.
+or a string is short for a `Reply` with that content.
 
 As with the real services, thinking spends the request's limit on tokens, older models refuse an
 effort, no schema's limits on length are enforced, and each vendor words its errors in its own way.
@@ -137,8 +137,8 @@ class FakeModels:
         self.script = script
         self.url = None
         self.requests = []
-        self.lookups = []  # The headers of each question about a model.
-        self.refusal = None  # A `Raw` for every such question.
+        self.lookups = []  # The headers of each model lookup.
+        self.refusal = None  # If set, the `Raw` response to every lookup.
         self.released = asyncio.Event()
 
     @property

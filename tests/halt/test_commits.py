@@ -27,7 +27,7 @@ from shared.views.recommendation_text import seat_warnings, show_models_used
 from tests.approvals.cards import TRADER, click
 from tests.builders import NOW, a_signal, built, received, recommended
 from tests.fakes.models import fake_models
-from tests.llm.asking import GOOD, asking
+from tests.llm.questions import GOOD, card_client
 from tests.support import QUICK, arrival, drained, rewind, stored
 
 
@@ -137,7 +137,7 @@ async def test_a_halt_overtakes_a_model_call(real_bus, make_settings, monkeypatc
 
     async with (
         fake_models(lambda _: GOOD) as server,
-        asking(real_bus, make_settings(**server.env, COMMITTEE_LLM="openai:small")) as ask,
+        card_client(real_bus, make_settings(**server.env, COMMITTEE_LLM="openai:small")) as ask,
     ):
         assert (await ask()).failure == "the desk is halted"
         assert overtaken

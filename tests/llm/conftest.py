@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tests.fakes.models import fake_models
-from tests.llm.asking import GOOD, asking
+from tests.llm.questions import GOOD, card_client
 
 
 @pytest.fixture
@@ -27,5 +27,5 @@ async def replica(real_bus, settings_for):
     """`ask = await replica(provider, rules)` is one worker's way to ask the fake server."""
     async with AsyncExitStack() as stack:
         yield lambda *args, **variables: stack.enter_async_context(
-            asking(real_bus, settings_for(*args, **variables))
+            card_client(real_bus, settings_for(*args, **variables))
         )

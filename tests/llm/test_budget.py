@@ -20,7 +20,7 @@ from tests.fakes.models import (
     Reply,
     in_turn,
 )
-from tests.llm.asking import GOOD, PRICED, QUESTION
+from tests.llm.questions import GOOD, PRICED, QUESTION
 from tests.support import eventually, stop, stored
 
 
@@ -53,7 +53,7 @@ async def test_the_cap_and_its_notice_start_again_at_the_traders_midnight(replic
     assert len(await stored(real_bus, NoticeRequested)) == 2
 
 
-async def test_the_dollar_cap_is_never_passed_even_by_the_dearest_replies(
+async def test_the_dollar_cap_is_never_exceeded_even_by_the_costliest_replies(
     replica, server, real_bus
 ):
     server.script = in_turn(Reply(GOOD, tokens=(1000, 4500)))  # $0.047 each.
@@ -130,7 +130,7 @@ async def test_without_redis_no_request_is_sent(replica, server, monkeypatch):
         *(("openai", each, "no credit") for each in NO_CREDITS.values()),
     ],
 )
-async def test_three_seats_turned_away_at_once_give_one_notice_and_a_lasting_pause(
+async def test_three_seats_rejected_at_once_give_one_notice_and_a_lasting_pause(
     replica, server, real_bus, provider, fault, cause
 ):
     server.script = in_turn(fault)
@@ -146,7 +146,9 @@ async def test_three_seats_turned_away_at_once_give_one_notice_and_a_lasting_pau
     assert "hunter2" not in repr(await stored(real_bus))
 
 
-async def test_a_failed_probe_is_quiet_but_a_relapse_is_news(replica, server, real_bus, clock):
+async def test_a_failed_retry_sends_no_notice_but_a_new_outage_does(
+    replica, server, real_bus, clock
+):
     server.script = in_turn(NO_CREDIT, NO_CREDIT, GOOD, NO_CREDIT)
     ask, notices = await replica(), []
 
@@ -170,7 +172,7 @@ async def test_a_pause_spares_the_other_provider_and_a_new_key(replica, server):
     assert (await (await replica(OPENAI_API_KEY="sk-new"))()).reply
 
 
-async def test_a_trail_tells_of_each_call(replica, real_bus):
+async def test_a_trail_records_each_call(replica, real_bus):
     await (await replica(rules=PRICED))()
 
     reserved, finished, _ = await real_bus.trail("sig_SPY")

@@ -8,7 +8,7 @@ from shared.llm.results import Tokens
 from shared.views.model_spending import show_spent
 from shared.views.recommendation_text import show_usage
 from tests.fakes.models import KEY, Reply, in_turn
-from tests.llm.asking import GOOD, QUESTION
+from tests.llm.questions import GOOD, QUESTION
 from tests.support import stored
 
 FLAGSHIP = "claude-fable-5-2"  # $8 in and $40 out; $0.20 to read its cache and $10 to write it.

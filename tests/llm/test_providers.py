@@ -14,7 +14,7 @@ from shared.llm.key_check import look_up_model
 from shared.llm.openai_api import provider_parameters
 from tests.fakes import models as fake
 from tests.fakes.models import KEY, Fault, Raw, Reply, in_turn
-from tests.llm.asking import GOOD, PRICED, QUESTION, View, a_step, asking
+from tests.llm.questions import GOOD, PRICED, QUESTION, View, a_step, card_client
 from tests.support import stored
 
 JPEG = b"\xff\xd8\xff a picture"
@@ -112,7 +112,7 @@ async def test_a_busy_provider_gets_a_second_try_which_is_counted(ask, server):
     assert (answer.usage.calls, answer.usage.usd) == (2, 0.003)
 
 
-async def test_an_image_is_sent_with_its_type_and_a_blind_model_is_not_paused(ask, server):
+async def test_an_image_is_sent_with_its_type_and_a_text_only_model_is_not_paused(ask, server):
     blind = Fault(500, "image input is not supported - hint: you may need to provide the mmproj")
     server.script = lambda asked: blind if asked.images else GOOD
 
@@ -125,7 +125,7 @@ async def test_an_image_is_sent_with_its_type_and_a_blind_model_is_not_paused(as
     assert (await ask()).reply == View(**GOOD)
 
 
-async def test_a_rate_limit_on_images_is_not_taken_for_blindness(ask, server):
+async def test_a_rate_limit_on_images_is_not_taken_for_no_image_support(ask, server):
     server.script = in_turn(Fault(429, "Rate limit reached on input-images per min"), GOOD)
 
     assert (await ask(QUESTION._replace(images=(JPEG,)))).reply == View(**GOOD)
@@ -160,7 +160,7 @@ async def test_doctor_knows_a_key_that_is_refused_with_a_400(server, settings_fo
 
 
 @pytest.mark.parametrize("reply", [GOOD, fake.REFUSAL], ids=["reply", "failure"])
-async def test_a_restart_buys_nothing_again(replica, server, real_bus, reply):
+async def test_a_restart_repeats_no_call(replica, server, real_bus, reply):
     server.script = in_turn(reply, fake.NONSENSE)
     before, after = await replica(), await replica()
 
@@ -181,7 +181,7 @@ async def test_a_missing_key_is_a_cause_and_not_a_crash(real_bus, settings_for, 
     settings = settings_for()
     keyless = {"openai": replace(settings.llm.providers["openai"], key=None)}
 
-    async with asking(
+    async with card_client(
         real_bus, replace(settings, llm=LlmSettings(settings.llm.models, keyless))
     ) as ask:
         assert (await ask()).failure == "OPENAI_API_KEY is not set"
@@ -197,7 +197,7 @@ async def test_a_server_that_is_down_costs_nothing(replica, provider):
     assert (answer.failure, answer.usage.usd) == ("the provider cannot be reached", 0)
 
 
-def test_each_host_gets_the_words_that_it_knows():
+def test_each_host_gets_the_parameters_that_it_supports():
     assert provider_parameters("https://api.openai.com/v1", 9, None) == {"max_completion_tokens": 9}
     assert provider_parameters("http://127.0.0.1:11434/v1", 9, None) == {"max_tokens": 9}
     assert provider_parameters("https://openrouter.ai/api/v1", 9, "low") == {

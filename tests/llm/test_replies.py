@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from services.committee.model_seats.reply_types import RevisionReply, RiskReply, ScreenshotReply
-from services.earnings.reply_types import Call, Plan, Review, Wants
-from services.research.reply_types import FirstOpinion, Opinion, Outline, Verdict
+from services.earnings.reply_types import Plan, PredictionReply, Review, SourceRequest
+from services.research.reply_types import FirstOpinion, Opinion, Synthesis, Verdict
 from shared.llm.reply_schema import InvalidReply, read_reply, schema_of
-from tests.llm.asking import GOOD, View
+from tests.llm.questions import GOOD, View
 
 
 class Panel(msgspec.Struct):
@@ -30,7 +30,7 @@ def test_a_schema_has_no_references_and_no_optional_keys():
     assert schema["properties"]["views"]["items"]["additionalProperties"] is False
 
 
-def test_a_fence_and_an_enums_case_are_forgiven_at_any_depth():
+def test_a_fence_and_an_enums_case_are_accepted_at_any_depth():
     written = {"views": [GOOD | {"conviction": "High "}], "call": "take", "extra": 1}
 
     read = read_reply(f"```json\n{json.dumps(written)}\n```\n", Panel)
@@ -39,7 +39,7 @@ def test_a_fence_and_an_enums_case_are_forgiven_at_any_depth():
 
 
 @pytest.mark.parametrize("wrapped", ["Here it is: %s Good luck!", "<think>Say {up}?</think>\n%s"])
-def test_words_around_the_reply_are_passed_over(wrapped):
+def test_words_around_the_reply_are_ignored(wrapped):
     assert read_reply(wrapped % json.dumps(GOOD), View) == View(**GOOD)
 
 
@@ -64,11 +64,11 @@ def over_every_limit(schema, text):
         RevisionReply,
         ScreenshotReply,
         FirstOpinion,
-        Outline,
+        Synthesis,
         Verdict,
         Plan,
-        Call,
-        Wants,
+        PredictionReply,
+        SourceRequest,
         Review,
     ],
 )
@@ -102,9 +102,9 @@ def test_an_unusable_item_costs_only_itself():
 
 
 def test_a_lone_item_is_a_list_but_an_answer_to_something_else_is_not():
-    assert read_reply('{"sources": "prices"}', Wants).sources == ("prices",)
+    assert read_reply('{"sources": "prices"}', SourceRequest).sources == ("prices",)
     with pytest.raises(InvalidReply, match="no usable sources"):
-        read_reply('{"error": "none"}', Wants)
+        read_reply('{"error": "none"}', SourceRequest)
 
 
 def test_unbroken_text_is_not_cut_inside_a_number():

@@ -20,7 +20,7 @@ def test_a_seat_may_have_its_own_model_or_none(make_settings):
     assert llm.models == seats | {"PIVOT": "anthropic:large"}
 
 
-def test_a_key_alone_seats_no_model(make_settings):
+def test_a_key_alone_configures_no_model(make_settings):
     assert make_settings(OPENAI_API_KEY="k", OPENAI_BASE_URL="nonsense").llm is None
 
 

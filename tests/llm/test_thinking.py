@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fakes.models import OVERLOADED, Fault, Reply, in_turn
-from tests.llm.asking import GOOD, QUESTION, View
+from tests.llm.questions import GOOD, QUESTION, View
 
 
 def sent(server):
@@ -72,7 +72,7 @@ async def test_more_thinking_is_within_the_cap(replica, server):
     assert (answer.failure, len(server.requests)) == ("the reply was cut off", 1)
 
 
-async def test_a_reply_that_rambles_to_the_limit_is_not_bought_again(replica, server):
+async def test_a_reply_that_rambles_to_the_limit_is_not_retried(replica, server):
     server.script = in_turn(Reply("up and " * 2000, end="max_tokens", tokens=(1000, 4500)))
 
     assert (await (await replica())()).usage.calls == 1

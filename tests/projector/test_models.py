@@ -11,11 +11,11 @@ from shared.events.decisions import RevisionRefused
 from shared.events.options import OptionIdea
 from shared.events.recommendations import SeatResult, Usage
 from shared.events.requests import RevisionRequested
-from shared.llm.client import JobBudget
+from shared.views.model_spending import JobBudget
 from tests.approvals.cards import TRADER, click, played
 from tests.builders import NOW, recommended
 from tests.fakes.models import Fault, fake_models, in_turn
-from tests.llm.asking import FOR_A_JOB, GOOD, PRICED, asking, asking_for_jobs
+from tests.llm.questions import FOR_A_JOB, GOOD, PRICED, card_client, job_client
 from tests.projector.logs import contents, lines_of
 from tests.support import stored
 
@@ -24,7 +24,7 @@ async def test_each_request_to_a_model_has_a_line(real_bus, make_settings, tmp_p
     (rules := tmp_path / "rules.toml").write_text(PRICED)
     async with fake_models(in_turn(Fault(504), GOOD)) as server:
         settings = make_settings(COMMITTEE_LLM="openai:small", COMMITTEE_RULES=rules, **server.env)
-        async with asking(real_bus, settings) as ask:
+        async with card_client(real_bus, settings) as ask:
             await ask()
 
     lost, answered = lines_of(CALL_LOG, *await stored(real_bus))
@@ -57,10 +57,10 @@ async def test_the_documented_queries_tell_who_used_which_document_and_what_each
     (rules := tmp_path / "rules.toml").write_text(PRICED)
     async with fake_models(in_turn(GOOD)) as server:
         settings = make_settings(COMMITTEE_LLM="openai:small", COMMITTEE_RULES=rules, **server.env)
-        async with asking(real_bus, settings) as ask:
+        async with card_client(real_bus, settings) as ask:
             await ask()
         clock.advance(days=31)  # The older month's file has no job and no document in it.
-        async with asking_for_jobs(real_bus, settings, JobBudget(9, 1)) as ask:
+        async with job_client(real_bus, settings, JobBudget(9, 1)) as ask:
             await ask("one", FOR_A_JOB._replace(documents=("10-K.pdf", "call.txt")))
             await ask("one", FOR_A_JOB._replace(agent="verifier", documents=("10-K.pdf",)))
             await ask("two")

@@ -1,14 +1,14 @@
 import pytest
 
-from services.research.evidence import Exhibit, rule
+from services.research.evidence import Evidence, check_claim
 from services.research.reply_types import Verdict
 from services.research.text_checks import without_figures
 from services.research.verification_triggers import trigger
 from tests.builders import NOW
-from tests.research.sayings import a_claim
+from tests.research.replies import a_claim
 
 FIGURE, WORDS = "The margin is 41%.", "The moat is wide."
-EVIDENCE = [Exhibit(source="a filing", text="Revenue growth: 55%\nGross margin: 41%")]
+EVIDENCE = [Evidence(source="a filing", text="Revenue growth: 55%\nGross margin: 41%")]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_the_trigger_table_and_requests(specialist, kind, text, is_triggered):
 
 
 @pytest.mark.parametrize(
-    ("claim", "verdict", "quotation", "check", "unfounded"),
+    ("claim", "verdict", "quotation", "check", "unmatched"),
     [
         ("Revenue grew 55%.", "verified", "revenue  growth: 55%", "verified", ()),
         ("Its growth is 55%.", "verified", "growth: 55% | Gross margin", "verified", ()),
@@ -57,19 +57,19 @@ def test_the_trigger_table_and_requests(specialist, kind, text, is_triggered):
     ],
 )
 def test_a_verdict_counts_only_as_far_as_code_can_confirm_it(
-    claim, verdict, quotation, check, unfounded
+    claim, verdict, quotation, check, unmatched
 ):
-    ruling = rule(claim, EVIDENCE, NOW.date(), Verdict((quotation,), verdict))
+    result = check_claim(claim, EVIDENCE, NOW.date(), Verdict((quotation,), verdict))
 
-    assert (ruling.check, ruling.unfounded) == (check, unfounded)
+    assert (result.check, result.unmatched) == (check, unmatched)
 
 
 def test_a_quotation_cannot_cut_a_figure_short():
     verdict = Verdict(("Revenue growth: 5",), "contradicted")
 
-    ruling = rule("Revenue is shrinking.", EVIDENCE, NOW.date(), verdict)
+    result = check_claim("Revenue is shrinking.", EVIDENCE, NOW.date(), verdict)
 
-    assert ruling.basis == "“Revenue growth: 55%” (a filing)"
+    assert result.basis == "“Revenue growth: 55%” (a filing)"
 
 
 @pytest.mark.parametrize(
@@ -80,20 +80,24 @@ def test_a_quotation_cannot_cut_a_figure_short():
     ],
 )
 def test_a_quotation_is_shown_with_the_rest_of_its_sentence(sentence, quotation):
-    evidence = [Exhibit(source="a filing", text=f"It was a hard year. {sentence} Costs rose.")]
+    evidence = [Evidence(source="a filing", text=f"It was a hard year. {sentence} Costs rose.")]
 
-    ruling = rule("Orders are fine.", evidence, NOW.date(), Verdict((quotation,), "verified"))
+    result = check_claim(
+        "Orders are fine.", evidence, NOW.date(), Verdict((quotation,), "verified")
+    )
 
-    assert ruling.basis == f"“{sentence}” (a filing)"
+    assert result.basis == f"“{sentence}” (a filing)"
 
 
 def test_a_year_in_a_heading_need_not_be_quoted():
-    evidence = [Exhibit(source="a filing", text="Results for 2024\nRevenue growth: 55%")]
+    evidence = [Evidence(source="a filing", text="Results for 2024\nRevenue growth: 55%")]
     verdict = Verdict(("Revenue growth: 55%",), "verified")
 
-    assert rule("Revenue grew 55% in 2024.", evidence, NOW.date(), verdict).check == "verified"
+    assert (
+        check_claim("Revenue grew 55% in 2024.", evidence, NOW.date(), verdict).check == "verified"
+    )
 
 
 @pytest.mark.parametrize("figure", ["94%", "$9.4 billion", "ninety-four percent"])
-def test_a_fallen_claim_is_shown_without_its_figure(figure):
+def test_a_failed_claim_is_shown_without_its_figure(figure):
     assert without_figures(f"Sales rose {figure} in all.") == "Sales rose [figure left out] in all."

@@ -1,36 +1,37 @@
 import pytest
 
-from services.research.conflicts import settle_all
-from services.research.decide import confidence, direction, next_step, ranked
-from services.research.estimates import guesses
+from services.research.conflicts import resolve_all
+from services.research.decide import confidence, direction, plan_next_round, ranked
 from shared.llm.fact_check import KnownFigures
-from tests.research.sayings import (
+from tests.research.replies import (
     CONTRADICTED,
     UNFOUNDED,
     UNVERIFIABLE,
     VERIFIED,
     a_claim,
-    minutes_of,
-    outlines,
-    says,
+    a_synthesis,
+    an_opinion,
+    state_of,
 )
 
 UP, DOWN = "Orders are rising.", "Orders are falling."
 
 
-def clash(kind, *ids):
-    return outlines(
+def a_conflict(kind, *ids):
+    return a_synthesis(
         conflicts=[{"topic": "The orders", "kind": kind, "findings": ids or ["F1", "F2"]}]
     )
 
 
-def settled(minutes):
-    return settle_all(minutes, KnownFigures(""), guesses(minutes, ["ACME"]))
+def resolved(state):
+    return resolve_all(state, KnownFigures(""), ["ACME"])
 
 
-def two_sides(outline, first=UNVERIFIABLE, second=UNVERIFIABLE, **of_the_first):
-    return minutes_of(
-        outline, systems=(says(UP, **of_the_first), first), inversion=(says(DOWN), second)
+def two_sides(synthesis, first=UNVERIFIABLE, second=UNVERIFIABLE, **of_the_first):
+    return state_of(
+        synthesis,
+        systems=(an_opinion(UP, **of_the_first), first),
+        inversion=(an_opinion(DOWN), second),
     )
 
 
@@ -49,7 +50,7 @@ def two_sides(outline, first=UNVERIFIABLE, second=UNVERIFIABLE, **of_the_first):
     ],
 )
 def test_the_conflict_rules(kind, first, second, risk, resolution, is_open, overruled):
-    (outcome,) = settled(two_sides(clash(kind), first, second, risk=risk))
+    (outcome,) = resolved(two_sides(a_conflict(kind), first, second, risk=risk))
 
     assert resolution in outcome.conflict.resolution
     assert [side.source for side in outcome.conflict.positions] == ["systems", "inversion"]
@@ -61,7 +62,7 @@ def test_the_conflict_rules(kind, first, second, risk, resolution, is_open, over
     ("measure", "values", "resolutions"),
     [
         ("fair_value", (180, 120), ["Their estimates range from 120.00 to 180.00. None wins."]),
-        ("chance_of_loss_pct", (40, 10), ["The cautious estimate stands: 40%, by systems."]),
+        ("chance_of_loss_pct", (40, 10), ["The more cautious estimate is used: 40%, by systems."]),
         ("fair_value", (120, 120), []),
         ("fair_value", (120, -5), []),
         ("chance_of_loss_pct", (40, 400), []),
@@ -69,30 +70,31 @@ def test_the_conflict_rules(kind, first, second, risk, resolution, is_open, over
 )
 def test_code_sets_estimates_side_by_side(measure, values, resolutions):
     one, other = ([{"measure": measure, "ticker": "acme", "value": each}] for each in values)
-    minutes = minutes_of(
-        systems=(says(UP, estimates=one), VERIFIED), allocator=(says(UP, estimates=other), VERIFIED)
+    state = state_of(
+        systems=(an_opinion(UP, estimates=one), VERIFIED),
+        allocator=(an_opinion(UP, estimates=other), VERIFIED),
     )
 
-    assert [each.conflict.resolution for each in settled(minutes)] == resolutions
+    assert [each.conflict.resolution for each in resolved(state)] == resolutions
 
 
 @pytest.mark.parametrize(
-    ("minutes", "kinds"),
+    ("state", "kinds"),
     [
-        (two_sides(clash("factual", "F1", "F9")), []),
-        (two_sides(clash("risk"), CONTRADICTED), []),
+        (two_sides(a_conflict("factual", "F1", "F9")), []),
+        (two_sides(a_conflict("risk"), CONTRADICTED), []),
         (two_sides(None, lean="negative"), ["interpretive"]),
     ],
 )
-def test_a_conflict_needs_two_real_sides_but_no_synthesiser(minutes, kinds):
-    assert [each.conflict.kind for each in settled(minutes)] == kinds
+def test_a_conflict_needs_two_real_sides_but_no_synthesiser(state, kinds):
+    assert [each.conflict.kind for each in resolved(state)] == kinds
 
 
 @pytest.mark.parametrize(
     ("better", "worse"),
     [
-        ({"confidence": "medium"}, {"confidence": "low", "ruling": VERIFIED}),
-        ({"ruling": VERIFIED}, {"confidence": "high"}),
+        ({"confidence": "medium"}, {"confidence": "low", "result": VERIFIED}),
+        ({"result": VERIFIED}, {"confidence": "high"}),
         ({"name": "F7"}, {"text": "Margins matter.", "is_core": True}),
         ({"text": "Margins matter."}, {"is_core": True}),
         ({"is_core": True}, {}),
@@ -106,7 +108,7 @@ def test_the_ranking(better, worse):
 
 def asks(owner, priority):
     query = {"question": "Who buys it?", "owner": owner, "priority": priority}
-    return outlines(open_questions=[query])
+    return a_synthesis(open_questions=[query])
 
 
 def asks_itself(owner):
@@ -114,64 +116,64 @@ def asks_itself(owner):
 
 
 PLAN = [{"action": "Speak to the question.", "agents": ["systems"], "rationale": ""}]
-A_SIDE_POINT_FALLS = minutes_of(systems=(says(UP, DOWN), VERIFIED, CONTRADICTED))
+A_MINOR_CLAIM_FAILS = state_of(systems=(an_opinion(UP, DOWN), VERIFIED, CONTRADICTED))
 
 
 @pytest.mark.parametrize(
-    ("minutes", "done", "because", "seats"),
+    ("state", "done", "reason", "seats"),
     [
-        (two_sides(clash("factual"), CONTRADICTED), 2, "max iterations reached", ""),
-        (two_sides(clash("factual")), 1, "critical conflict", "systems inversion"),
-        (two_sides(clash("interpretive")), 1, "nothing is left", ""),
+        (two_sides(a_conflict("factual"), CONTRADICTED), 2, "max iterations reached", ""),
+        (two_sides(a_conflict("factual")), 1, "critical conflict", "systems inversion"),
+        (two_sides(a_conflict("interpretive")), 1, "nothing is left", ""),
         (two_sides(asks("inversion", "high")), 1, "high-priority question", "inversion"),
         (two_sides(asks("inversion", "medium")), 1, "nothing is left", ""),
         (two_sides(None, **asks_itself("inversion")), 1, "high-priority question", "inversion"),
         (two_sides(asks("you", "high")), 1, "nothing is left", ""),
         (two_sides(None, CONTRADICTED), 1, "core claim", "systems"),
         (two_sides(None, UNFOUNDED), 1, "core claim", "systems"),
-        (A_SIDE_POINT_FALLS, 1, "nothing is left", ""),
-        (two_sides(outlines(deep_dive_plan=PLAN)), 1, "nothing is left", ""),
+        (A_MINOR_CLAIM_FAILS, 1, "nothing is left", ""),
+        (two_sides(a_synthesis(deep_dive_plan=PLAN)), 1, "nothing is left", ""),
         (
-            two_sides(outlines(deep_dive_plan=PLAN, is_question_addressed=False)),
+            two_sides(a_synthesis(deep_dive_plan=PLAN, is_question_addressed=False)),
             1,
             "not yet addressed",
             "systems",
         ),
     ],
 )
-def test_the_stop_rules(minutes, done, because, seats):
-    following = next_step(minutes, settled(minutes), done, 2)
+def test_the_stop_rules(state, done, reason, seats):
+    next_round = plan_next_round(state, resolved(state), done, 2)
 
-    assert because in following.because
-    assert [seat.name for seat in following.errands] == seats.split()
+    assert reason in next_round.reason
+    assert [seat.name for seat in next_round.tasks] == seats.split()
 
 
 @pytest.mark.parametrize(
-    ("drawn", "ruling", "lean"),
+    ("drawn", "result", "lean"),
     [
         ("negative", VERIFIED, "negative"),
         ("negative", CONTRADICTED, "positive"),
         ("neutral", VERIFIED, "needs_more_info"),
     ],
 )
-def test_the_direction_needs_a_seat_whose_case_stands(drawn, ruling, lean):
-    minutes = two_sides(outlines(preliminary_direction=drawn), ruling, lean="negative")
+def test_the_direction_needs_a_seat_with_no_failed_core_claim(drawn, result, lean):
+    state = two_sides(a_synthesis(preliminary_direction=drawn), result, lean="negative")
 
-    assert direction(minutes)[0] == lean
+    assert direction(state)[0] == lean
 
 
 @pytest.mark.parametrize(
-    ("rulings", "open_conflicts", "doubts", "level"),
+    ("results", "open_conflicts", "doubts", "level"),
     [
         ([VERIFIED, VERIFIED, UNVERIFIABLE], 0, [], "high"),
         ([VERIFIED, UNVERIFIABLE, UNVERIFIABLE], 0, [], "medium"),
         ([VERIFIED], 1, [], "medium"),
-        ([VERIFIED], 1, ["Not heard: systems."], "low"),
+        ([VERIFIED], 1, ["No answer from: systems."], "low"),
         ([UNVERIFIABLE], 0, [], "low"),
         ([], 0, [], "low"),
     ],
 )
-def test_confidence(rulings, open_conflicts, doubts, level):
-    key = [a_claim(confidence="high", ruling=each) for each in rulings]
+def test_confidence(results, open_conflicts, doubts, level):
+    key = [a_claim(confidence="high", result=each) for each in results]
 
     assert confidence(key, open_conflicts=open_conflicts, doubts=doubts)[0] == level

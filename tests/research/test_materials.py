@@ -6,19 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from services.research.materials import (
-    Document,
-    Manifest,
-    folder,
-    passages,
-    pdf,
-    read_manifest,
-    routed,
-    take_in,
-    text_of,
-)
-from services.research.materials.excerpts import SUMMARY_CHARS, summary_of
-from services.research.materials.routing import kinds_of
+from services.research.materials import folder, pdf
+from services.research.materials.excerpts import SUMMARY_CHARS, passages, summary_of
+from services.research.materials.intake import read_manifest, store_intake, text_of
+from services.research.materials.manifest import Document, Manifest
+from services.research.materials.routing import documents_for, kinds_of
 from services.research.materials.tables import as_table
 from services.research.materials.task import read_task
 from shared.core.errors import UserError
@@ -28,11 +20,11 @@ DATA, MINE = Path("data"), Path("mine")
 QUESTION = "Is NVDA worth holding?"
 
 
-def taken(files):
+def stored_intake(files):
     for name, content in files.items():
         (MINE / name).parent.mkdir(parents=True, exist_ok=True)
         (MINE / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    intake = take_in(MINE, DATA)
+    intake = store_intake(MINE, DATA)
     return intake, read_manifest(DATA, intake)
 
 
@@ -40,8 +32,8 @@ def causes(manifest):
     return {each.name: each.cause for each in manifest.unread}
 
 
-def test_every_kind_of_file_is_kept_as_text_wherever_it_lies():
-    intake, manifest = taken(
+def test_every_kind_of_file_is_kept_as_text_in_any_subfolder():
+    intake, manifest = stored_intake(
         {
             "Task.md": f"{QUESTION}\r\n".encode("utf-16"),
             "reference_materials/originals/10-K.pdf": a_pdf("Sales were 26.0", b"", password=""),
@@ -65,11 +57,11 @@ def test_every_kind_of_file_is_kept_as_text_wherever_it_lies():
     assert len(manifest.unread) == 1
 
 
-def test_the_id_follows_the_contents_and_asking_again_mends_an_intake():
-    first, _ = taken({"a.txt": "One"})
+def test_the_id_follows_the_contents_and_asking_again_repairs_an_intake():
+    first, _ = stored_intake({"a.txt": "One"})
     (DATA / "intakes" / first / folder.PROCESSED / "a.txt").unlink()
 
-    assert taken({})[0] == first != taken({"a.txt": "Two"})[0]
+    assert stored_intake({})[0] == first != stored_intake({"a.txt": "Two"})[0]
     assert text_of(DATA, first, "a") == "One"
     assert len(list((DATA / "intakes").iterdir())) == 2
 
@@ -92,7 +84,7 @@ def test_the_id_follows_the_contents_and_asking_again_mends_an_intake():
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_and_the_rest_are_read(name, content, cause):
-    _, manifest = taken({name: content(), "z.md": "Fine"})
+    _, manifest = stored_intake({name: content(), "z.md": "Fine"})
 
     assert cause in causes(manifest)[name]
     assert [each.name for each in manifest.documents] == ["z.md"]
@@ -105,32 +97,37 @@ def test_links_and_pipes_are_named_and_never_opened(tmp_path):
     (MINE / "loop").symlink_to(tmp_path)
     os.mkfifo(MINE / "pipe.txt")
 
-    _, manifest = taken({})
+    _, manifest = stored_intake({})
 
     assert (list(causes(manifest)), manifest.documents) == (["file.txt", "loop", "pipe.txt"], ())
 
 
-@pytest.mark.parametrize(
-    ("module", "limit", "value"),
-    [(pdf, "MAX_SECONDS", 0), (folder, "MAX_SECONDS", -1), (folder, "MAX_DOCUMENTS", 1)],
-)
-def test_what_lies_past_a_limit_is_named(monkeypatch, module, limit, value):
-    monkeypatch.setattr(module, limit, value)
+def test_a_file_past_the_document_limit_is_named():
+    _, manifest = stored_intake({f"{number:02}.md": "Text" for number in range(51)})
 
-    _, manifest = taken({"a.md": "First", "b.pdf": a_pdf("Second")})
+    assert len(manifest.documents) == 50
+    assert "limit of 50 documents" in causes(manifest)["50.md"]
+
+
+@pytest.mark.parametrize(("module", "value"), [(pdf, 0), (folder, -1)])
+def test_a_file_past_a_time_limit_is_named(monkeypatch, module, value):
+    monkeypatch.setattr(module, "MAX_SECONDS", value)
+
+    _, manifest = stored_intake({"a.md": "First", "b.pdf": a_pdf("Second")})
 
     assert f"limit of {value} " in causes(manifest)["b.pdf"]
 
 
 def test_a_task_that_cannot_be_read_stops_the_intake():
     with pytest.raises(UserError, match=r"task\.md is over the limit of 32 KiB"):
-        taken({"task.md": "a" * 40_000})
+        stored_intake({"task.md": "a" * 40_000})
     assert not DATA.exists()
 
 
 def test_an_id_is_never_a_path():
-    intake, _ = taken({"a.txt": "One"})
+    intake, _ = stored_intake({"a.txt": "One"})
 
+    assert text_of(DATA, intake, "a") == "One"
     for ids in ((f"../intakes/{intake}", "a"), (intake, "../processed/a"), ("0" * 12, "a")):
         with pytest.raises(UserError):
             text_of(DATA, *ids)
@@ -183,7 +180,7 @@ def test_a_document_goes_to_those_who_read_its_kind(name, text, readers):
     manifest = Manifest(documents=(Document("a", name, kinds_of(name, text), "", 0),))
     agents = "systems inversion allocator incentives screener fundamental technical epistemic"
 
-    shown = [each for each in [*agents.split(), "verifier"] if routed(manifest, each)]
+    shown = [each for each in [*agents.split(), "verifier"] if documents_for(manifest, each)]
 
     assert shown == [*readers.split(), "epistemic", "verifier"]
 
@@ -192,7 +189,7 @@ def test_a_document_goes_to_those_who_read_its_kind(name, text, readers):
     "text",
     ['Name,Sales\nAMD,"1,5"', "sep=;\nName;Sales;\n\nAMD;1,5;\n;;", "Name\tSales\nAMD\t1,5\n"],
 )
-def test_a_table_keeps_its_cells_whatever_parts_them(text):
+def test_a_table_keeps_its_cells_whatever_the_delimiter(text):
     assert as_table(text) == "| Name | Sales |\n| AMD | 1,5 |"
 
 
@@ -217,5 +214,5 @@ def test_an_extract_keeps_to_its_limit_and_makes_no_new_figure(words, limit):
         (summary_of(text), SUMMARY_CHARS),
         (passages(text, "fell", limit), limit),
     ):
-        assert len(extract) <= most
+        assert 0 < len(extract) <= most
         assert set(re.findall(r"\S+", extract)) <= {*words, "[…]"}

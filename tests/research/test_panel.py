@@ -10,7 +10,7 @@ import pytest
 
 from services.research import worker
 from services.research.llm import load_prompts
-from services.research.materials import take_in
+from services.research.materials.intake import store_intake
 from shared.api.halt_switch import halt
 from shared.events.base import Requester
 from shared.events.contexts import Book, Position
@@ -22,7 +22,7 @@ from shared.llm.untrusted_text import without_data
 from shared.market import open_market
 from tests.builders import NOW, a_context, a_signal, known, recommended
 from tests.fakes.models import HANG, NONSENSE, Reply, fake_models
-from tests.research.sayings import outlines, says
+from tests.research.replies import a_synthesis, an_opinion
 from tests.support import QUICK, arrival, eventually, stop, stored
 
 FILING = "Annual report on Form 10-K.\nRevenue grew 12% in the year.\nGross margin was 41%.\n"
@@ -41,8 +41,8 @@ def verifier(asked):
 async def desk(real_bus, make_settings, start, tmp_path):
     """Put an agent's reply, or a function of what it is asked, in `script`."""
     agents = {prompt.text: name for name, prompt in load_prompts(tmp_path).items()}
-    script = {name: says(f"The {name} view is mild.", kind="reading") for name in SEATS}
-    script |= {"fundamental": says(TRUE), "synthesis": outlines(), "verifier": verifier}
+    script = {name: an_opinion(f"The {name} view is mild.", kind="reading") for name in SEATS}
+    script |= {"fundamental": an_opinion(TRUE), "synthesis": a_synthesis(), "verifier": verifier}
     data, folder = tmp_path / "data", tmp_path / "intake"
     data.mkdir(exist_ok=True)
     folder.mkdir()
@@ -55,7 +55,7 @@ async def desk(real_bus, make_settings, start, tmp_path):
     async def begin(rules="", model="openai:small", **arguments):
         (data / "rules.toml").write_text(f"[research]\n{rules}")
         desk.settings = make_settings(COMMITTEE_LLM=model, **server.env)
-        usual = {"question": "Is ACME worth holding?", "intake": take_in(folder, data)}
+        usual = {"question": "Is ACME worth holding?", "intake": store_intake(folder, data)}
         job = JobRequested(at=NOW, job_id="job-1", kind="research", arguments=usual | arguments)
         await real_bus.commit([job])
         return await work()
@@ -64,12 +64,12 @@ async def desk(real_bus, make_settings, start, tmp_path):
         market = open_market(tmp_path, real_bus.clock)
         return await start(worker.run(real_bus, desk.settings, market, QUICK))
 
-    async def ending():
+    async def finished_job():
         (finished,) = await arrival(real_bus, JobFinished)
         return finished
 
     async def report():
-        return msgspec.convert((await ending()).result, Report)
+        return msgspec.convert((await finished_job()).result, Report)
 
     async def research(**options):
         await begin(**options)
@@ -81,12 +81,12 @@ async def desk(real_bus, make_settings, start, tmp_path):
     async with fake_models(answer) as server:
         desk = SimpleNamespace(
             bus=real_bus, script=script, data=data, folder=folder, server=server, asked=asked,
-            begin=begin, work=work, ending=ending, report=report, research=research,
+            begin=begin, work=work, finished_job=finished_job, report=report, research=research,
         )  # fmt: skip
         yield desk
 
 
-def standing(report):
+def kept_findings(report):
     return [*report.key_findings, *report.other_findings]
 
 
@@ -95,7 +95,7 @@ async def test_a_run_ends_in_a_checked_report_a_file_and_a_notice(desk):
 
     report = await desk.research(constraints=["No <leverage>"], non_goals=["Day trading"])
 
-    first, finished = report.key_findings[0], await desk.ending()
+    first, finished = report.key_findings[0], await desk.finished_job()
     assert (first.text, first.source, first.check) == (TRUE, "fundamental ACME", "verified")
     assert "Revenue grew 12% in the year." in first.basis
     assert (report.rounds, report.direction, report.usage.calls) == (1, "positive", 15)
@@ -115,8 +115,10 @@ async def test_a_run_ends_in_a_checked_report_a_file_and_a_notice(desk):
 @pytest.mark.parametrize(
     ("agent", "second"), [("fundamental", TRUE), ("fundamental", FALSE), ("systems", TRUE)]
 )
-async def test_a_planted_figure_is_contradicted_and_its_author_heard_again(desk, agent, second):
-    desk.script[agent] = lambda asked: says(second if "Answer afresh" in asked.user else FALSE)
+async def test_a_planted_figure_is_contradicted_and_its_author_asked_again(desk, agent, second):
+    desk.script[agent] = lambda asked: an_opinion(
+        second if "Answer afresh" in asked.user else FALSE
+    )
 
     report = await desk.research()
 
@@ -125,17 +127,19 @@ async def test_a_planted_figure_is_contradicted_and_its_author_heard_again(desk,
     assert [(each.text, each.check) for each in report.withdrawn] == [
         ("Revenue grew [figure left out].", "contradicted")
     ]
-    assert (TRUE in [each.text for each in standing(report)]) == (second == TRUE)
+    assert (TRUE in [each.text for each in kept_findings(report)]) == (second == TRUE)
     assert "94" not in str(report)
 
 
-async def test_no_invented_figure_is_in_any_text_and_the_question_vouches_for_none(desk):
+async def test_no_invented_figure_is_in_any_text_and_the_question_verifies_none(desk):
     query = {"question": "Will it reach $777 soon?", "owner": "you", "priority": "low"}
     estimate = {"measure": "price_target", "ticker": "ACME", "value": 150}
     desk.script |= {
-        "systems": says("Demand is firm.", "It trades at $777 today.", open_questions=[query]),
-        "technical": says("The trend is up.", estimates=[estimate]),
-        "synthesis": outlines(
+        "systems": an_opinion(
+            "Demand is firm.", "It trades at $777 today.", open_questions=[query]
+        ),
+        "technical": an_opinion("The trend is up.", estimates=[estimate]),
+        "synthesis": a_synthesis(
             conflicts=[{"topic": "The $777 price", "kind": "factual", "findings": ["F2", "F3"]}],
             deep_dive_plan=[
                 {"action": "Buy at $777 now.", "agents": [], "rationale": "It is cheap."},
@@ -149,7 +153,7 @@ async def test_no_invented_figure_is_in_any_text_and_the_question_vouches_for_no
     report = await desk.research(question="Is ACME worth holding at $777?")
 
     assert "777" not in str(msgspec.structs.replace(report, question=""))
-    assert {each.check for each in standing(report)} == {"unverifiable"}
+    assert {each.check for each in kept_findings(report)} == {"unverifiable"}
     assert [step.action for step in report.deep_dive_plan] == ["Read the filing."]
     assert report.other_findings[-1].text == (
         "The estimate of technical ACME, not a fact: price target for ACME, 150.00."
@@ -160,8 +164,8 @@ async def test_a_true_figure_that_was_misused_does_not_live_on_in_the_synthesis(
     steps = ["Buy for the revenue growth of 41%.", "Ask if growth of 12% can last."]
     plan = [{"action": each, "agents": [], "rationale": ""} for each in steps]
     desk.script |= {
-        "systems": says("Demand is firm.", "Revenue grew 41%."),
-        "synthesis": outlines(deep_dive_plan=plan),
+        "systems": an_opinion("Demand is firm.", "Revenue grew 41%."),
+        "synthesis": a_synthesis(deep_dive_plan=plan),
         "verifier": lambda asked: (
             verifier(asked) | ({"verdict": "contradicted"} if "grew 41%" in asked.user else {})
         ),
@@ -186,7 +190,7 @@ async def test_a_document_cannot_end_its_quoting(desk):
 async def test_a_conflict_that_stays_open_is_put_to_the_user(desk):
     def synthesis(asked):
         ids = re.findall(r"(F\d+) \((?:systems|inversion)", asked.user)
-        return outlines(conflicts=[{"topic": "The orders", "kind": "factual", "findings": ids}])
+        return a_synthesis(conflicts=[{"topic": "The orders", "kind": "factual", "findings": ids}])
 
     desk.script["synthesis"] = synthesis
 
@@ -205,16 +209,20 @@ async def test_a_failed_specialist_and_synthesiser_are_named(desk):
         "inversion failed: the reply is not JSON",
         "synthesis failed, so code ranked the findings: the reply is not JSON",
     )
-    assert "Not heard: inversion." in report.confidence_why
+    assert "No answer from: inversion." in report.confidence_why
     assert report.key_findings[0].text == TRUE
 
 
 async def test_with_no_usable_finding_the_report_says_so(desk):
-    desk.script |= dict.fromkeys(SEATS, says("Yes"))
+    desk.script |= dict.fromkeys(SEATS, an_opinion("Yes"))
 
     report = await desk.research()
 
-    assert (standing(report), report.direction, report.confidence) == ([], "needs_more_info", "low")
+    assert (kept_findings(report), report.direction, report.confidence) == (
+        [],
+        "needs_more_info",
+        "low",
+    )
     assert report.confidence_why[0] == "No usable finding came of this run."
 
 
@@ -222,9 +230,9 @@ async def test_an_agent_may_ask_once_for_a_document_and_for_data_that_it_is_enti
     (desk.folder / "notes.txt").write_text("Nothing much happened today.\n\n" * 2000)
     wish = {"topic": "prices", "ticker": "OTHER", "reason": "To compare."}
     desk.script |= {
-        "epistemic": says("Little is known.", document_requests=["notes.txt"]),
-        "technical": says("The trend is up.", data_requests=[wish]),
-        "systems": says("Demand is firm.", data_requests=[wish | {"ticker": "NOPE"}]),
+        "epistemic": an_opinion("Little is known.", document_requests=["notes.txt"]),
+        "technical": an_opinion("The trend is up.", data_requests=[wish]),
+        "systems": an_opinion("Demand is firm.", data_requests=[wish | {"ticker": "NOPE"}]),
     }
 
     report = await desk.research()
@@ -239,13 +247,13 @@ async def test_an_agent_may_ask_once_for_a_document_and_for_data_that_it_is_enti
     assert (len(used["epistemic"]), used["synthesis"]) == (2, ())
 
 
-async def test_data_reaches_only_its_agent_and_vouches_only_for_its_ticker(desk, tmp_path):
+async def test_data_reaches_only_its_agent_and_verifies_only_its_ticker(desk, tmp_path):
     days = [NOW.date() - timedelta(back) for back in range(30, 0, -1)]
     for ticker, close in ("ACME", 123.45), ("BETA", 67.89):
         rows = (f"{day},{close},{close},{close},{close},1000" for day in days if day.weekday() < 5)
         text = "\n".join(["date,open,high,low,close,volume", *rows])
         (tmp_path / f"{ticker}.csv").write_text(text)
-    desk.script["technical"] = says("The trend is flat.", "The last close was 123.45.")
+    desk.script["technical"] = an_opinion("The trend is flat.", "The last close was 123.45.")
     desk.script["verifier"] = lambda asked: {
         "quotations": re.findall(r"[^|>]*123\.45[^|<]*", asked.user)[:3],
         "verdict": "verified",
@@ -253,7 +261,9 @@ async def test_data_reaches_only_its_agent_and_vouches_only_for_its_ticker(desk,
 
     report = await desk.research(question="ACME or BETA?")
 
-    assert [each.source for each in standing(report) if "123.45" in each.text] == ["technical ACME"]
+    assert [each.source for each in kept_findings(report) if "123.45" in each.text] == [
+        "technical ACME"
+    ]
     assert (report.key_findings[0].check, report.withdrawn[0].source) == (
         "verified",
         "technical BETA",
@@ -279,7 +289,7 @@ async def test_a_kill_in_mid_run_repeats_no_recorded_call(desk):
     await eventually(lambda: desk.asked("synthesis"))
     await stop(first)
 
-    desk.script["synthesis"] = outlines()
+    desk.script["synthesis"] = a_synthesis()
     await desk.work()
     report = await desk.report()
 
@@ -287,8 +297,8 @@ async def test_a_kill_in_mid_run_repeats_no_recorded_call(desk):
     assert sorted(times.values()) == [*[1] * 14, 2]
     assert (len(desk.asked("synthesis")), report.usage.calls) == (2, 16)
     assert report.key_findings[0].check == "verified"
-    told = Counter((each.part, each.stage) for each in await stored(desk.bus, JobProgressed))
-    assert set(told.values()) == {1}
+    progress = Counter((each.part, each.stage) for each in await stored(desk.bus, JobProgressed))
+    assert set(progress.values()) == {1}
 
 
 async def test_a_run_resumed_under_other_rules_keeps_to_its_plan(desk, make_settings):
@@ -299,7 +309,7 @@ async def test_a_run_resumed_under_other_rules_keeps_to_its_plan(desk, make_sett
 
     (desk.data / "rules.toml").write_text("[research]\nmax_calls = 80")
     desk.settings = make_settings(COMMITTEE_LLM="openai:small", **desk.server.env)
-    desk.script["synthesis"] = outlines()
+    desk.script["synthesis"] = a_synthesis()
     await desk.work()
     report = await desk.report()
 
@@ -308,14 +318,14 @@ async def test_a_run_resumed_under_other_rules_keeps_to_its_plan(desk, make_sett
 
 
 async def test_a_small_cap_is_kept_with_calls_held_back_for_the_check(desk):
-    desk.script["systems"] = says(TRUE)
+    desk.script["systems"] = an_opinion(TRUE)
 
     report = await desk.research(rules="max_calls = 6")
 
     assert (len(desk.asked()), len(desk.asked("verifier"))) == (6, 2)
     assert "screener failed: the run's cap left no call for it" in report.gaps
     assert report.key_findings[0].check == "verified"
-    assert "Only the number checker" in report.key_findings[-1].basis
+    assert "Only its figures were checked" in report.key_findings[-1].basis
 
 
 async def test_when_calls_are_short_the_trigger_table_says_what_is_checked(desk):
@@ -326,7 +336,7 @@ async def test_when_calls_are_short_the_trigger_table_says_what_is_checked(desk)
 
 
 async def test_the_dollar_cap_is_kept_too(desk):
-    desk.script["systems"] = says(TRUE)
+    desk.script["systems"] = an_opinion(TRUE)
     prices = '[llm.prices]\n"openai:small" = { input = 100, output = 0 }'
 
     report = await desk.research(rules=f"max_usd = 2.0\n{prices}")
@@ -341,14 +351,14 @@ async def test_a_halted_desk_begins_no_run(desk):
 
     await desk.begin(tickers=["ACME"])
 
-    assert (await desk.ending()).failure == "the desk is halted"
+    assert (await desk.finished_job()).failure == "the desk is halted"
     [notice] = [each for each in await stored(desk.bus, NoticeRequested) if each.topic != "halt"]
     assert notice.title == "Research on ACME could not be done"
     assert notice.text == "You asked: Is ACME worth holding?\nThe desk is halted"
 
 
 async def test_a_halt_in_mid_run_ends_it_with_what_it_has(desk):
-    desk.script["synthesis"] = Reply(outlines(), delay=20)
+    desk.script["synthesis"] = Reply(a_synthesis(), delay=20)
     await desk.begin()
     await eventually(lambda: desk.asked("synthesis"))
     made = len(desk.asked())
@@ -375,7 +385,7 @@ async def test_a_halt_in_mid_run_ends_it_with_what_it_has(desk):
 async def test_what_cannot_be_run_fails_with_its_cause(desk, options, cause):
     await desk.begin(**options)
 
-    assert cause in (await desk.ending()).failure
+    assert cause in (await desk.finished_job()).failure
     assert desk.asked() == []
 
 

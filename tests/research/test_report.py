@@ -54,13 +54,13 @@ def test_a_positive_report_of_low_confidence_is_not_green(confidence, tone):
 
 
 @pytest.mark.parametrize(("direction", "answer"), [("positive", "yes"), ("negative", "no")])
-def test_the_direction_is_told_as_an_answer_to_the_question(direction, answer):
-    told = sections(a_report(direction=direction))["Preliminary Direction"]
+def test_the_direction_is_worded_as_an_answer_to_the_question(direction, answer):
+    text = sections(a_report(direction=direction))["Preliminary Direction"]
 
-    assert f"a {answer} to the question" in told
+    assert f"a {answer} to the question" in text
 
 
-def test_a_withdrawn_claim_appears_only_as_one_that_does_not_stand():
+def test_a_withdrawn_claim_appears_only_as_withdrawn():
     found = {title: text for title, text in sections(a_report()).items() if "91%" in text}
 
     assert list(found) == ["Withdrawn Claims"]

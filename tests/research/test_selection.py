@@ -1,8 +1,8 @@
 import pytest
 
 from services.research.data_sources import topics_for
-from services.research.materials import Manifest, Task
-from services.research.run_plan import assign
+from services.research.materials.manifest import Manifest, Task
+from services.research.run_plan import plan_run
 from services.research.scope import objective_of, tickers_in
 from services.research.select_specialists import select
 from shared.events.research import ResearchArguments
@@ -53,7 +53,7 @@ def test_a_question_gives_its_tickers_and_objective(question, tickers, objective
         ("invent", "A kettle for a crowded market", "", "systems,inversion,epistemic,incentives"),
     ],
 )
-def test_the_matrix(objective, task, tickers, panel):
+def test_the_objective_and_task_select_the_specialists(objective, task, tickers, panel):
     assert [seat.name for seat in select(objective, task, tickers.split())] == panel.split(",")
 
 
@@ -74,18 +74,18 @@ def test_an_agent_may_ask_only_for_its_own_data_and_only_to_invest(agent, topics
 
 
 def test_a_card_gives_its_own_ticker():
-    inquiry = ResearchArguments(question="Does the BEARISH card (WHALE) hold?", signal_id="sig_F")
+    arguments = ResearchArguments(question="Does the BEARISH card (WHALE) hold?", signal_id="sig_F")
 
-    assignment = assign(inquiry, Manifest(), recommended(a_signal("F")), NOW)
+    plan = plan_run(arguments, Manifest(), recommended(a_signal("F")), NOW)
 
-    assert (assignment.tickers, assignment.objective) == (("F",), "invest")
+    assert (plan.tickers, plan.objective) == (("F",), "invest")
 
 
-def test_the_task_adds_its_wishes_and_a_sixth_ticker_is_named_as_left_out():
-    inquiry = ResearchArguments(question="AA BB CC DD EE FF", constraints=("No debt",))
+def test_the_task_adds_its_constraints_and_a_sixth_ticker_is_named_as_left_out():
+    arguments = ResearchArguments(question="AA BB CC DD EE FF", constraints=("No debt",))
     manifest = Manifest(Task(objective="decide", constraints=("No debt", "No options")))
 
-    assignment = assign(inquiry, manifest, None, NOW)
+    plan = plan_run(arguments, manifest, None, NOW)
 
-    assert (assignment.objective, assignment.constraints) == ("decide", ("No debt", "No options"))
-    assert assignment.gaps == ("A run takes 5 tickers, so it left out FF",)
+    assert (plan.objective, plan.constraints) == ("decide", ("No debt", "No options"))
+    assert plan.gaps == ("A run takes 5 tickers, so it left out FF",)

@@ -1,4 +1,4 @@
-"""Parts of a document in its own words. No cut falls inside a word, so none makes a new figure."""
+"""Verbatim excerpts of a document. Cuts never split a word, so they create no new figure."""
 
 import math
 import re
@@ -10,19 +10,19 @@ from services.research.materials.tables import heading_rows
 
 SUMMARY_CHARS = 600
 
-_PIECE_CHARS = 400
+_CHUNK_CHARS = 400
 _GAP = "[…]"
 _TERM = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]{2,}")
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
 
 
-class _Piece(NamedTuple):
+class _Chunk(NamedTuple):
     text: str
-    headings: range = range(0)  # For a table's row, the places of those that name its columns.
+    headings: range = range(0)  # For a table row, the indexes of its header rows.
 
 
 def summary_of(text: str) -> str:
-    """The opening, and then whatever is most about the words that the whole uses most."""
+    """Return the opening, then the passages that best match the most frequent words."""
     if len(text) <= SUMMARY_CHARS:
         return " ".join(text.split())
     opening = _opening(text, SUMMARY_CHARS // 2)
@@ -33,54 +33,54 @@ def summary_of(text: str) -> str:
 
 
 def passages(text: str, about: str, limit_chars: int) -> str:
-    """The parts that bear most on a claim or a question, in their own order; all, if it fits."""
+    """Return the passages most relevant to `about`, in order, or the whole text if it fits."""
     if len(text) <= limit_chars:
         return text
-    pieces = list(_pieces(text, max(1, min(_PIECE_CHARS, limit_chars // 2))))
+    chunks = list(_chunks(text, max(1, min(_CHUNK_CHARS, limit_chars // 2))))
     chosen: set[int] = set()
     room = limit_chars
-    for place in _ranked(pieces, about):
-        new = {place, *pieces[place].headings} - chosen
-        if (cost := sum(len(pieces[each].text) + len(_GAP) + 2 for each in new)) <= room:
+    for index in _ranked(chunks, about):
+        new = {index, *chunks[index].headings} - chosen
+        if (cost := sum(len(chunks[each].text) + len(_GAP) + 2 for each in new)) <= room:
             chosen |= new
             room -= cost
     return "\n".join(
-        pieces[each].text if each - 1 in chosen or each == 0 else f"{_GAP} {pieces[each].text}"
+        chunks[each].text if each - 1 in chosen or each == 0 else f"{_GAP} {chunks[each].text}"
         for each in sorted(chosen)
     )
 
 
-def _ranked(pieces: list[_Piece], about: str) -> list[int]:
-    """A shared term counts for more, the fewer pieces have it. Ties go to the earlier."""
+def _ranked(chunks: list[_Chunk], about: str) -> list[int]:
+    """Rank chunks by shared terms, weighting rare terms higher. Ties go to the earlier chunk."""
     wanted = set(_terms(about))
-    shared = [sorted(wanted.intersection(_terms(each.text))) for each in pieces]
+    shared = [sorted(wanted.intersection(_terms(each.text))) for each in chunks]
     counts = Counter(term for terms in shared for term in terms)
-    scores = [sum(math.log(1 + len(pieces) / counts[term]) for term in terms) for terms in shared]
-    return sorted(range(len(pieces)), key=lambda place: -scores[place])
+    scores = [sum(math.log(1 + len(chunks) / counts[term]) for term in terms) for terms in shared]
+    return sorted(range(len(chunks)), key=lambda index: -scores[index])
 
 
 def _terms(text: str) -> list[str]:
     return [each.replace(",", "").removesuffix("s") for each in _TERM.findall(text.lower())]
 
 
-def _pieces(text: str, size: int) -> Iterator[_Piece]:
-    """Each row of a table, and prose in runs of whole sentences."""
+def _chunks(text: str, size: int) -> Iterator[_Chunk]:
+    """Split text into table rows and groups of whole sentences."""
     count = 0
     for block in re.split(r"(?m)\n\s*\n|((?:^\|.*\n?)+)", text):
         if block and block.startswith("|"):
             rows = block.splitlines()
             headings = range(count, count + heading_rows(rows))
-            found = [_Piece(row, headings) for row in rows]
+            found = [_Chunk(row, headings) for row in rows]
         else:
-            found = [_Piece(run) for run in _runs(block or "", size)]
+            found = [_Chunk(run) for run in _sentence_groups(block or "", size)]
         count += len(found)
         yield from found
 
 
-def _runs(prose: str, size: int) -> Iterator[str]:
+def _sentence_groups(prose: str, size: int) -> Iterator[str]:
     run = ""
     for sentence in _SENTENCE_END.split(" ".join(prose.split())):
-        for part in _parts(sentence, size):
+        for part in _split_long_sentence(sentence, size):
             if run and len(run) + 1 + len(part) > size:
                 yield run
                 run = ""
@@ -89,7 +89,7 @@ def _runs(prose: str, size: int) -> Iterator[str]:
         yield run
 
 
-def _parts(sentence: str, size: int) -> Iterator[str]:
+def _split_long_sentence(sentence: str, size: int) -> Iterator[str]:
     start = 0
     while start < len(sentence):
         part = _opening(sentence[start : start + size + 1], size)
@@ -98,7 +98,7 @@ def _parts(sentence: str, size: int) -> Iterator[str]:
 
 
 def _opening(text: str, size: int) -> str:
-    """Up to the last space that fits; in a script with no spaces, the last letter."""
+    """Cut at the last space that fits or, in a script with no spaces, the last letter."""
     if len(text) <= size:
         return text
     cut = re.match(r"(?s).+(?=\s)|.*[^\W\d]", text[: size + 1])

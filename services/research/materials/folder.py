@@ -1,4 +1,4 @@
-"""Reading the user's folder: every file in it ends as text, or as a name with a cause."""
+"""Read the user's folder. Each file is converted to text, or listed with why it was not."""
 
 import csv
 import io
@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from services.research.materials.manifest import Task, Unread
+from services.research.materials.manifest import Task, UnreadFile
 from services.research.materials.pdf import Unreadable, pages_of
 from services.research.materials.tables import as_table
 from services.research.materials.task import read_task
@@ -32,8 +32,8 @@ MANIFEST = MATERIALS / "manifest.json"
 
 _TABLES = (".csv", ".tsv")
 _SUFFIXES = (".pdf", ".txt", ".text", ".md", ".markdown", *_TABLES)
-_TASK_NAMES = ("task.md", "task.md.txt", "task.txt")  # Notepad adds an ending of its own.
-_LITTER = (".ds_store", "thumbs.db", "desktop.ini", "__macosx")
+_TASK_NAMES = ("task.md", "task.md.txt", "task.txt")  # Notepad appends ".txt".
+_SYSTEM_FILES = (".ds_store", "thumbs.db", "desktop.ini", "__macosx")
 
 
 class Original(NamedTuple):
@@ -46,7 +46,7 @@ class Original(NamedTuple):
 class Contents:
     task: Task = field(default_factory=Task)
     originals: list[Original] = field(default_factory=list)
-    unread: list[Unread] = field(default_factory=list)
+    unread: list[UnreadFile] = field(default_factory=list)
 
 
 def read_folder(folder: Path) -> Contents:
@@ -66,30 +66,30 @@ def read_folder(folder: Path) -> Contents:
     for path in paths:
         name = _name(path.relative_to(folder))
         try:
-            _check_room(contents, deadline)
+            _check_limits(contents, deadline)
             data = _load(path)
-            text, textless = _text(data, path.suffix.lower())
+            text, textless = _extract_text(data, path.suffix.lower())
         except Unreadable as error:
-            contents.unread.append(Unread(name, str(error)))
+            contents.unread.append(UnreadFile(name, str(error)))
         except OSError as error:
-            contents.unread.append(Unread(name, f"it cannot be read: {error.strerror}"))
+            contents.unread.append(UnreadFile(name, f"it cannot be read: {error.strerror}"))
         else:
             contents.originals.append(Original(name, data, text))
             if textless:
                 pages = one_line(", ".join(map(str, textless)))
                 cause = f"these pages have no text, and may be scans: {pages}. The rest was read"
-                contents.unread.append(Unread(name, cause))
+                contents.unread.append(UnreadFile(name, cause))
     return contents
 
 
 def _walk(folder: Path, top: Path) -> Iterator[Path]:
-    """Every file, and each folder that is not to be entered or cannot be."""
+    """Yield every file, and each folder that is hidden, a link or unreadable."""
     for path in sorted(folder.iterdir()):
-        if path.name.lower() in _LITTER or path.relative_to(top) in (MANIFEST, PROCESSED):
+        if path.name.lower() in _SYSTEM_FILES or path.relative_to(top) in (MANIFEST, PROCESSED):
             continue
         try:
-            is_open = path.is_dir() and not (path.is_symlink() or path.name.startswith("."))
-            yield from _walk(path, top) if is_open else [path]
+            should_enter = path.is_dir() and not (path.is_symlink() or path.name.startswith("."))
+            yield from _walk(path, top) if should_enter else [path]
         except OSError:
             yield path
 
@@ -99,18 +99,18 @@ def _is_task(path: Path) -> bool:
 
 
 def _read_task(path: Path) -> Task:
-    """A run without the user's constraints would be the wrong run, so this fault stops it."""
+    """Raise if it is unreadable, since a run without the user's constraints would be wrong."""
     if path.is_symlink() or not path.is_file():
         raise UserError(f"{path} is a link or not a plain file: put a copy in its place")
     return read_task(_clean(read_text(path, MAX_TASK_BYTES)))
 
 
-def _name(within: Path) -> str:
-    within = within.relative_to(ORIGINALS) if ORIGINALS in within.parents else within
-    return one_line(within.as_posix(), 200)
+def _name(relative: Path) -> str:
+    relative = relative.relative_to(ORIGINALS) if ORIGINALS in relative.parents else relative
+    return one_line(relative.as_posix(), 200)
 
 
-def _check_room(contents: Contents, deadline: float) -> None:
+def _check_limits(contents: Contents, deadline: float) -> None:
     if len(contents.originals) >= MAX_DOCUMENTS:
         raise Unreadable(f"the limit of {MAX_DOCUMENTS} documents was reached before it")
     if sum(len(each.data) for each in contents.originals) >= MAX_TOTAL_MIB << 20:
@@ -135,11 +135,14 @@ def _load(path: Path) -> bytes:
     return data
 
 
-def _text(data: bytes, suffix: str) -> tuple[str, list[int]]:
-    """Its text, and the number of each page that has none."""
+def _extract_text(data: bytes, suffix: str) -> tuple[str, list[int]]:
+    """Return a file's text, and the numbers of the pages that have none."""
     is_pdf = bool(data) and (suffix == ".pdf" or data.startswith(b"%PDF-"))
     try:
-        pages = pages_of(data, MAX_CHARS) if is_pdf else [_decoded(data)]
+        if is_pdf:
+            pages = pages_of(data, MAX_CHARS)
+        else:
+            pages = [read_stream(io.BytesIO(data), "it", len(data))]
         if sum(map(len, pages)) > MAX_CHARS:
             raise Unreadable(f"its text is over the limit of {MAX_CHARS:,} characters")
         text = "\n\n".join(pages)
@@ -147,16 +150,12 @@ def _text(data: bytes, suffix: str) -> tuple[str, list[int]]:
     except UserError as error:
         raise Unreadable(str(error)) from None
     except csv.Error as error:
-        raise Unreadable(f"it is not sound CSV, perhaps for a stray quote: {error}") from None
+        raise Unreadable(f"it is not valid CSV, perhaps due to a stray quote: {error}") from None
     if not text:
         raise Unreadable(
             "it has no text, as with a scan: run OCR on it" if is_pdf else "it is empty"
         )
     return text, [number for number, page in enumerate(pages, 1) if not page.strip()]
-
-
-def _decoded(data: bytes) -> str:
-    return read_stream(io.BytesIO(data), "it", len(data))
 
 
 def _clean(text: str) -> str:

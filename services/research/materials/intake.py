@@ -1,4 +1,4 @@
-"""An intake: a folder's contents, kept in the data folder where any worker can read them."""
+"""Store and read intakes: copies of a user's folder, in the data folder that workers share."""
 
 import hashlib
 import re
@@ -18,7 +18,7 @@ from shared.core.files import write_atomically
 from shared.formats.text import one_line
 
 
-def take_in(folder: Path, data_dir: Path) -> str:
+def store_intake(folder: Path, data_dir: Path) -> str:
     """Store a folder's task and documents. The same contents always get the same id."""
     contents = read_folder(folder)
     files = {Path("task.md"): contents.task.text.encode()}
@@ -49,14 +49,14 @@ def text_of(data_dir: Path, intake: str, document_id: str) -> str:
     return _read(data_dir, intake, PROCESSED / f"{document_id}.txt").decode(errors="replace")
 
 
-def _read(data_dir: Path, intake: str, within: Path) -> bytes:
+def _read(data_dir: Path, intake: str, relative: Path) -> bytes:
     if not re.fullmatch(r"[0-9a-f]{12}", intake):
         raise UserError(f"{one_line(intake)} is not an intake's id")
     try:
-        return (data_dir / "intakes" / intake / within).read_bytes()
+        return (data_dir / "intakes" / intake / relative).read_bytes()
     except OSError as error:
         raise UserError(
-            f"{within.name} of intake {intake} cannot be read in this data folder "
+            f"{relative.name} of intake {intake} cannot be read in this data folder "
             f"({error.strerror}): `committee research --intake DIR` stores it"
         ) from None
 
@@ -67,19 +67,19 @@ def _unused_id(name: str, used: Container[str]) -> str:
     return next(each for each in candidates if each not in used)
 
 
-def _store(files: dict[Path, bytes], home: Path) -> None:
-    """A new intake appears whole or not at all. One that is there already is mended."""
-    home.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=home.parent, prefix=".draft-") as scratch:
-        draft = Path(scratch) / home.name
+def _store(files: dict[Path, bytes], target: Path) -> None:
+    """Create an intake atomically. If it already exists, rewrite its files to repair it."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".draft-") as scratch:
+        draft = Path(scratch) / target.name
         _write(files, draft)
         try:
-            draft.rename(home)
+            draft.rename(target)
         except OSError:
-            _write(files, home)
+            _write(files, target)
 
 
 def _write(files: dict[Path, bytes], folder: Path) -> None:
-    for within, data in files.items():
-        (folder / within).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / within, data)
+    for relative, data in files.items():
+        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / relative, data)

@@ -1,4 +1,4 @@
-"""What an intake holds."""
+"""The manifest of an intake: its task, its documents, and the files that were not read."""
 
 from typing import Literal
 
@@ -11,7 +11,7 @@ Kind = Literal[
 
 
 class Task(Record, frozen=True):
-    """`task.md`, whole, and what could be picked out of it."""
+    """The text of `task.md`, and the fields parsed from it."""
 
     text: str = ""
     question: str = ""
@@ -23,14 +23,14 @@ class Task(Record, frozen=True):
 class Document(Record, frozen=True):
     """A file that was read."""
 
-    id: str  # Made from its name, so that a log of ids can be read.
+    id: str  # Derived from the name, so that logs are readable.
     name: str
     kinds: tuple[Kind, ...]
-    summary: str  # Its own words.
+    summary: str  # A verbatim excerpt.
     chars: int
 
 
-class Unread(Record, frozen=True):
+class UnreadFile(Record, frozen=True):
     """A file, or some pages of one, that no agent will see."""
 
     name: str
@@ -42,4 +42,4 @@ class Manifest(Record, frozen=True):
 
     task: Task = Task()
     documents: tuple[Document, ...] = ()
-    unread: tuple[Unread, ...] = ()
+    unread: tuple[UnreadFile, ...] = ()

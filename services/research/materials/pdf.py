@@ -1,4 +1,4 @@
-"""A PDF's pages as text. A small file can unpack to any size, so a child process reads it."""
+"""Extract a PDF's text in a child process, since a small file can decompress to any size."""
 
 import io
 import json
@@ -13,18 +13,20 @@ MAX_MEMORY_MIB = 512
 
 
 class Unreadable(Exception):
-    """Its message says why, of a file that the caller names."""
+    """A file cannot be read. The message gives the reason, and the caller adds the name."""
 
 
 def pages_of(data: bytes, max_chars: int) -> list[str]:
-    """It stops at the page that takes the text past `max_chars`."""
+    """Return each page's text, stopping at the page that passes `max_chars`."""
     command = [sys.executable, "-P", __file__, str(max_chars)]
     try:
         child = subprocess.run(command, input=data, capture_output=True, timeout=MAX_SECONDS)
     except subprocess.TimeoutExpired:
         raise Unreadable(f"it was not read within the limit of {MAX_SECONDS} s") from None
     if child.returncode:
-        raise Unreadable(f"its reader died, perhaps at the limit of {MAX_MEMORY_MIB} MiB of memory")
+        raise Unreadable(
+            f"the PDF reader crashed, perhaps at its {MAX_MEMORY_MIB} MiB memory limit"
+        )
     answer: list[str] | str = json.loads(child.stdout)
     if isinstance(answer, str):
         raise Unreadable(answer)
@@ -32,7 +34,7 @@ def pages_of(data: bytes, max_chars: int) -> list[str]:
 
 
 def _extract(data: bytes, max_chars: int) -> list[str] | str:
-    """The pages, or why there are none."""
+    """Return the pages, or an error message."""
     from pypdf import PdfReader
     from pypdf.errors import LimitReachedError
 
@@ -54,14 +56,14 @@ def _extract(data: bytes, max_chars: int) -> list[str] | str:
         return "it is damaged, or is not a PDF"
 
 
-def _serve() -> None:
+def _main() -> None:
     # The limit on CPU ends a child whose parent was killed.
     limits = {resource.RLIMIT_AS: MAX_MEMORY_MIB << 20, resource.RLIMIT_CPU: MAX_SECONDS + 5}
     for kind, limit in limits.items():
-        with suppress(ValueError, OSError):  # A lower limit stands, and macOS may refuse one.
+        with suppress(ValueError, OSError):  # A lower limit may be set, or macOS may refuse.
             resource.setrlimit(kind, (limit, limit))
     json.dump(_extract(sys.stdin.buffer.read(), int(sys.argv[1])), sys.stdout)
 
 
 if __name__ == "__main__":
-    _serve()
+    _main()

@@ -1,10 +1,10 @@
-"""What kind of document a file is, and who is shown each kind."""
+"""Classify documents by keyword, and route each kind to the specialists who read it."""
 
 import re
 
 from services.research.materials.manifest import Document, Kind, Manifest
 
-_SIGNS: dict[Kind, str] = {
+_KEYWORDS: dict[Kind, str] = {
     "industry": r"industry|market (?:analysis|size|share|report|outlook|research)|supply chain"
     r"|addressable market|value chain",
     "risk": r"risks?|lawsuits?|litigation|complaint|class action|plaintiffs?|investigation"
@@ -19,7 +19,7 @@ _SIGNS: dict[Kind, str] = {
     "technical": r"technicals?|charts?|moving average|rsi|macd|resistance|price history|ohlcv?"
     r"|open high low close",
 }
-_PATTERNS = {kind: re.compile(rf"\b(?:{signs})\b") for kind, signs in _SIGNS.items()}
+_PATTERNS = {kind: re.compile(rf"\b(?:{keywords})\b") for kind, keywords in _KEYWORDS.items()}
 _TITLE_CHARS = 200
 
 _READS: dict[str, set[Kind]] = {
@@ -30,29 +30,29 @@ _READS: dict[str, set[Kind]] = {
     "fundamental": {"earnings", "filing", "model"},
     "technical": {"technical"},
 }
-# Any document may be the source of a claim, so the verifier is kept from none.
+# Any document may be the source of a claim, so the verifier sees them all.
 _READ_ALL = ("epistemic", "verifier")
-_READ_THE_UNKNOWN = ("systems", "inversion", "fundamental")
+_READ_UNCLASSIFIED = ("systems", "inversion", "fundamental")
 
 
 def kinds_of(name: str, text: str) -> tuple[Kind, ...]:
-    """One sign in the name or the title is enough. In the body it takes three different ones."""
+    """Classify by one keyword in the name or title, or three different keywords in the body."""
     title, body = _words(f"{name} {text[:_TITLE_CHARS]}"), _words(text)
     return tuple(
         kind
-        for kind, signs in _PATTERNS.items()
-        if signs.search(title) or len({each.rstrip("s") for each in signs.findall(body)}) >= 3
+        for kind, keywords in _PATTERNS.items()
+        if keywords.search(title) or len({each.rstrip("s") for each in keywords.findall(body)}) >= 3
     )
 
 
-def routed(manifest: Manifest, agent: str) -> tuple[Document, ...]:
+def documents_for(manifest: Manifest, agent: str) -> tuple[Document, ...]:
     return tuple(each for each in manifest.documents if _is_for(agent, each.kinds))
 
 
 def _is_for(agent: str, kinds: tuple[Kind, ...]) -> bool:
     if agent in _READ_ALL:
         return True
-    return bool(_READS.get(agent, set()) & set(kinds)) if kinds else agent in _READ_THE_UNKNOWN
+    return bool(_READS.get(agent, set()) & set(kinds)) if kinds else agent in _READ_UNCLASSIFIED
 
 
 def _words(text: str) -> str:

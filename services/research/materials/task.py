@@ -1,4 +1,4 @@
-"""Picking the question, objective, constraints and non-goals out of `task.md`."""
+"""Parse the question, objective, constraints and non-goals from `task.md`."""
 
 import re
 from collections import defaultdict
@@ -17,31 +17,31 @@ _LISTS, _PROSE = ("constraints", "non_goals"), ("question", "loose")
 _MARKER = re.compile(r"(?:[-*+•–]|\d{1,2}[.)])\s+(?:\[[ xX]\]\s+)?")
 _RULE = re.compile(r"[-=*_ ]{3,}|```\w*")
 _OTHER_LABEL = re.compile(r"[^:]{1,30}:")
-_NOTHING = ("none", "n/a", "-", "")
+_EMPTY_ITEMS = ("none", "n/a", "-", "")
 
 
 def read_task(text: str) -> Task:
-    outline = _Outline()
+    parser = _TaskParser()
     for written in re.sub(r"(?s)<!--.*?(?:-->|\Z)", "", text).splitlines():
-        outline.add(written)
-    parts = outline.parts
-    aim, loose = " ".join(parts["objective"]), parts["loose"] + parts["title"]
-    asked = [each for each in (aim, *loose) if each.endswith("?")]
-    stated = [aim] if len(aim.split()) > 1 else []
+        parser.add(written)
+    parts = parser.parts
+    goal, loose = " ".join(parts["objective"]), parts["loose"] + parts["title"]
+    asked = [each for each in (goal, *loose) if each.endswith("?")]
+    stated = [goal] if len(goal.split()) > 1 else []
     question = " ".join(parts["question"]) or next(iter(asked + stated + loose), "")
     constraints, non_goals = tuple(parts["constraints"]), tuple(parts["non_goals"])
     return Task(text, question, _objective(parts["objective"]), constraints, non_goals)
 
 
 def _objective(items: list[str]) -> Objective | None:
-    """The word must stand by itself: "Build a position" is no wish to build something."""
+    """Match the word only on its own: "Build a position" is not the `build` objective."""
     first = items[0].lower() if items else ""
     named = (each for each in get_args(Objective) if re.match(rf"\W*{each}\s*($|[^\w\s])", first))
     return next(named, None)
 
 
-class _Outline:
-    """The items under each label: a bullet or a line, with any lines that it was wrapped onto."""
+class _TaskParser:
+    """Collects the items under each label: a bullet or a line, with its continuation lines."""
 
     def __init__(self) -> None:
         self.parts: defaultdict[str, list[str]] = defaultdict(list)
@@ -50,7 +50,7 @@ class _Outline:
     def add(self, written: str) -> None:
         line = re.sub(r"\*\*|__", "", written).strip()
         if not line or _RULE.fullmatch(line):
-            self._runs_on = False
+            self._can_continue = False
         elif level := len(line) - len(line.lstrip("#")):
             self._heading(line.strip("# "), level)
         elif marker := _MARKER.match(line):
@@ -85,7 +85,7 @@ class _Outline:
             self._open(named, rest)
         elif is_label and items and not self._level and self._section in _LABELS:
             self._open("other")
-        elif self._runs_on and (is_indented or line[0].islower() or self._section in _PROSE):
+        elif self._can_continue and (is_indented or line[0].islower() or self._section in _PROSE):
             items[-1] += f" {line}"
         else:
             self._item(line)
@@ -97,13 +97,13 @@ class _Outline:
         self._item(first)
 
     def _item(self, line: str) -> None:
-        self._runs_on = line.lower().rstrip(".") not in _NOTHING
-        if self._runs_on:
+        self._can_continue = line.lower().rstrip(".") not in _EMPTY_ITEMS
+        if self._can_continue:
             self.parts[self._section].append(line)
 
 
 def _label(line: str) -> tuple[str | None, str]:
-    """The part that a line opens, if any, and what follows its colon."""
+    """Return the section that a line starts, if any, and the text after its colon."""
     label, _, rest = line.partition(":")
     bare = re.sub(r"\(.*|^[\W\d]+|\W+$", "", label[:60].lower()).strip()
     bare = re.sub(r"^(?:the|my|our|main|core|key|hard|research|user|specific) ", "", bare)

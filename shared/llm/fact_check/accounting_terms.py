@@ -1,31 +1,31 @@
-"""What the words of a company's accounts say about the figures that follow them.
+"""Infer a figure's sign, unit and scale from the accounting terms around it.
 
-Each is given text that `spelled.plain` has been over.
+Each function takes text that has been through `normalize_text`.
 """
 
 import re
 
-_REACH = 80  # Characters, so that the work for one figure is bounded.
+_LOOKBEHIND_CHARS = 80  # Bounds the work for each figure.
 
 _LOSS = re.compile(r"\b(?:negative|minus|(?:loss(?:es)?|deficit)(?: per share)?(?::| of| was)) $")
 _GAIN = re.compile(
     r"\b(?:income|profit|earnings|eps|ebitda|cash flow|revenue)\b(?:[^:;]*:| of| was) $"
 )
 _MARGIN = re.compile(r"\bmargin\b(?:[^:;]*:| of) $")
-_A_CHANGE = re.compile(r"\b(?:(?:decline|decrease|drop|fall|change)s? in|lost|lower|down)\b")
+_CHANGE = re.compile(r"\b(?:(?:decline|decrease|drop|fall|change)s? in|lost|lower|down)\b")
 _LOWER = (" lower", " less", " below", " short", " down", " loss", " in the red")
 _SHARES = re.compile(r"\b(?:shares|share count|volume)\b[^:;]*: $")
 _HEADING = re.compile(r"\bin (thousand|million|billion)s\b(?! of (?!(?:u\.?s\.? )?dollars|usd))")
-_WORTH = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
+_MULTIPLIERS = {"thousand": 1e3, "million": 1e6, "billion": 1e9}
 
 
 def implied_sign(body: str, start: int, end: int, unit: str) -> int:
-    """-1 for "a loss of $2", 1 for "net income: $2", so that neither vouches for the other."""
+    """Return -1 for "a loss of $2" and 1 for "net income: $2", so that the two never match."""
     before = _before(body, start)
     if _LOSS.search(before):
         return -1
     label = {"money": _GAIN, "number": _GAIN, "percent": _MARGIN}.get(unit)
-    if label is None or _A_CHANGE.search(before) or body.startswith(_LOWER, end):
+    if label is None or _CHANGE.search(before) or body.startswith(_LOWER, end):
         return 0
     return 1 if label.search(before) else 0
 
@@ -35,9 +35,9 @@ def counts_shares(body: str, start: int) -> bool:
 
 
 def scale_of_table(line: str) -> float | None:
-    """A million, for a heading such as "(In millions, except per share data)"."""
-    return _WORTH[found[1]] if (found := _HEADING.search(line)) else None
+    """Return 1e6 for a heading such as "(In millions, except per share data)"."""
+    return _MULTIPLIERS[found[1]] if (found := _HEADING.search(line)) else None
 
 
 def _before(body: str, start: int) -> str:
-    return body[max(start - _REACH, 0) : start]
+    return body[max(start - _LOOKBEHIND_CHARS, 0) : start]

@@ -1,4 +1,4 @@
-"""Finding the figures in a text, and what each may mean."""
+"""Parse the amounts, dates and times in a text, with every meaning that each may have."""
 
 import re
 from collections.abc import Iterator
@@ -24,15 +24,15 @@ Unit = Literal[
     "days",
     "sessions",
 ]
-Qualifier = Literal["about", "over", "under"]
+Hedge = Literal["about", "over", "under"]
 
 
 class Amount(NamedTuple):
     unit: Unit
     size: float  # Never negative.
-    step: float = 0  # The worth of the last digit written.
+    step: float = 0  # The place value of the last digit written.
     sign: int = 0  # Zero if none was written. Time that has passed is negative.
-    hedge: Qualifier | None = None
+    hedge: Hedge | None = None
 
 
 class Day(NamedTuple):
@@ -53,7 +53,7 @@ Meaning = Amount | Day | Clock
 
 class Figure(NamedTuple):
     written: str
-    meanings: tuple[Meaning, ...]  # It is true if any of them is.
+    meanings: tuple[Meaning, ...]  # The figure is verified if any meaning is.
 
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -86,13 +86,13 @@ _UNITS: dict[str, tuple[tuple[Unit, ...], float]] = {
     r"minutes?|mins?": (("minutes",), 1),
     r"seconds|secs?|s(?= ago| old|$)": (("minutes",), 1 / 60),
 }
-_HEDGES: dict[Qualifier, str] = {
+_HEDGES: dict[Hedge, str] = {
     "about": r"(?:[~≈]|\b(?:about|around|roughly|approx(?:imately|\.)?|near(?:ly)?|almost|some"
     r"|circa|close to))",
     "over": r"(?:>|\b(?:over|more than|better than|at least|north of))",
     "under": r"(?:<|\b(?:under|less than|shy of|within|inside))",
 }
-_MOST_COUNTED = 10  # "Two seats" is prose, "VIX at sixteen" a figure.
+_MAX_PROSE_COUNT = 10  # "Two seats" is prose, "VIX at sixteen" a figure.
 
 _END = r"(?![a-z&])"
 _MONTH = (
@@ -101,9 +101,9 @@ _MONTH = (
 )
 _WEEKDAY = r"(?:\b(?P<weekday>mon|tue|wed|thu|fri|sat|sun)(?:s|r|rs|nes|ur)?(?:day)?\.?,? \(?)?"
 _NTH = r"(?:st|nd|rd|th)"
-_WHOLE = r"(?![\d%]|[.:]\d|,\d{3})"
-_DAY = rf"(?P<day>[0-3]?\d){_WHOLE}{_NTH}?{_END}"
-_YEAR = rf"(?P<year>(?:19|20)\d\d){_WHOLE}"
+_NUM_END = r"(?![\d%]|[.:]\d|,\d{3})"
+_DAY = rf"(?P<day>[0-3]?\d){_NUM_END}{_NTH}?{_END}"
+_YEAR = rf"(?P<year>(?:19|20)\d\d){_NUM_END}"
 _DIGITS = r"\d{1,3}(?:,\d{3})++(?!\d)(?:\.\d++)?|\d++(?:\.\d++|,\d\d?(?![\d,]))?|(?<![\w.])\.\d++"
 _NUMBER = rf"(?:{_DIGITS}|{SPELLED})"
 
@@ -111,12 +111,12 @@ _DATES = tuple(
     re.compile(_WEEKDAY + form)
     for form in (
         rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)t?",
-        rf"\b(?P<month>{_MONTH})\.? ?(?:the )?{_DAY}(?:-(?P<last>[0-3]?\d){_WHOLE}{_NTH}?)?"
+        rf"\b(?P<month>{_MONTH})\.? ?(?:the )?{_DAY}(?:-(?P<last>[0-3]?\d){_NUM_END}{_NTH}?)?"
         rf"(?:,? {_YEAR})?",
         rf"{_DAY}[ -](?:of )?(?P<month>{_MONTH})(?!(?<=may) [a-z]|\.? \d\d?\b(?![:.]\d))"
         rf"(?:,?[ -]{_YEAR})?",
         rf"\b(?P<month>{_MONTH})\.? {_YEAR}",
-        rf"(?P<month>0?[1-9]|1[0-2])/(?P<day>[0-3]?\d)(?:/(?P<year>(?:20)?\d\d))?{_WHOLE}",
+        rf"(?P<month>0?[1-9]|1[0-2])/(?P<day>[0-3]?\d)(?:/(?P<year>(?:20)?\d\d))?{_NUM_END}",
         rf"(?:the )?(?P<day>[0-3]?\d){_NTH}\b(?! percentile)",
     )
 )
@@ -147,19 +147,19 @@ _START = re.compile(r"\b[a-z]|[\d.+$€£¥(/#-]")
 _HEDGE = re.compile(
     f"(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _HEDGES.items())}) ?(?:an? |the )?$"
 )
-_LOOSELY = re.compile(r"-?ish\b| (?:area|zone|region|or so|stock|name)\b")
-_SINCE = (" ago", " straight", " running", " in a row")
+_APPROXIMATE_SUFFIX = re.compile(r"-?ish\b| (?:area|zone|region|or so|stock|name)\b")
+_PAST_SUFFIXES = (" ago", " straight", " running", " in a row")
 _RANGE = re.compile(r"-| ?(?:-|to|and|or|/) ?")
 
 
 def figures(text: str) -> Iterator[Figure]:
-    """Every figure in the text, in order, in time that grows only with its length."""
+    """Yield every figure in the text, in order, in linear time."""
     body, origins = normalize_text(text)
     at = 0
     while start := _START.search(body, at):
         at = start.start()
-        forms = _fiscal_year, _date, _name, _clock, _amount
-        if found := next(filter(None, (form(body, at) for form in forms)), None):
+        parsers = _fiscal_year, _date, _name, _clock, _amount
+        if found := next(filter(None, (form(body, at) for form in parsers)), None):
             end, readings = found
             for meanings in readings:
                 yield Figure(text[origins[at] : origins[end - 1] + 1], meanings)
@@ -168,15 +168,15 @@ def figures(text: str) -> Iterator[Figure]:
             at += 1
 
 
-# Where a form ends, and the meanings of each figure in it.
-_Found = tuple[int, list[tuple[Meaning, ...]]] | None
+# A match's end position, and the meanings of each figure in it.
+_Parsed = tuple[int, list[tuple[Meaning, ...]]] | None
 
 
-def _name(body: str, at: int) -> _Found:
+def _name(body: str, at: int) -> _Parsed:
     return (found.end(), []) if (found := _NAME.match(body, at)) else None
 
 
-def _fiscal_year(body: str, at: int) -> _Found:
+def _fiscal_year(body: str, at: int) -> _Parsed:
     """A company's year may be named for the calendar year in which it starts, or ends."""
     if (found := _FISCAL.match(body, at)) is None:
         return None
@@ -184,7 +184,7 @@ def _fiscal_year(body: str, at: int) -> _Found:
     return found.end(), [tuple(Day(year + off, None, None) for off in (0, -1, 1))]
 
 
-def _date(body: str, at: int) -> _Found:
+def _date(body: str, at: int) -> _Parsed:
     found = next(filter(None, (form.match(body, at) for form in _DATES)), None)
     if found is None or (body[at].isdigit() and _NAME.match(body, at)):
         return None
@@ -209,7 +209,7 @@ def _is_spread(body: str, at: int) -> bool:
     return body.startswith((" call", " put", " spread", " debit", " bull", " bear"), at)
 
 
-def _clock(body: str, at: int) -> _Found:
+def _clock(body: str, at: int) -> _Parsed:
     if (found := _CLOCK.match(body, at)) is None:
         return None
     hour, minute = int(found["hour"]), int(found["minute"] or 0)
@@ -219,7 +219,7 @@ def _clock(body: str, at: int) -> _Found:
     return found.end(), [tuple(Clock(each * 60 + minute) for each in hours)]
 
 
-def _amount(body: str, at: int) -> _Found:
+def _amount(body: str, at: int) -> _Parsed:
     if (found := _AMOUNT.match(body, at)) is None:
         return None
     hedge = _hedge(body, found)
@@ -227,18 +227,19 @@ def _amount(body: str, at: int) -> _Found:
         return ratio.end(), [(amount._replace(hedge=hedge),)]
 
     meanings = _meanings(found, found, hedge)
-    joint = _RANGE.match(body, found.end())
-    last = _AMOUNT.match(body, joint.end()) if joint and not found["unit"] else None
-    if joint and last and (last["unit"] or last["scale"]) and not found["scale"]:
+    separator = _RANGE.match(body, found.end())
+    last = _AMOUNT.match(body, separator.end()) if separator and not found["unit"] else None
+    if separator and last and (last["unit"] or last["scale"]) and not found["scale"]:
         # "1-2%" is two percentages, but "612.40 - 2%" may be a price and one.
         shared = _meanings(found, last, hedge)
-        meanings = shared if joint[0] == "-" else meanings + shared
+        meanings = shared if separator[0] == "-" else meanings + shared
     return found.end(), [] if _is_prose(found) else [meanings]
 
 
 def _ratio(found: re.Match[str]) -> Amount | None:
     """`2:1` and `1:2` are one ratio, as traders write it both ways round."""
-    (left, left_step), (right, right_step) = _read(found["left"]), _read(found["right"])
+    left, left_step = _parse_number(found["left"])
+    right, right_step = _parse_number(found["right"])
     if right == 1:
         return Amount("multiple", left, left_step)
     if found["by"] != ":" and (found["by"] != "-to-" or left != 1):
@@ -249,25 +250,27 @@ def _ratio(found: re.Match[str]) -> Amount | None:
 
 
 def _meanings(
-    found: re.Match[str], ending: re.Match[str], hedge: Qualifier | None
+    found: re.Match[str], ending: re.Match[str], hedge: Hedge | None
 ) -> tuple[Meaning, ...]:
-    """What a number means with the scale and unit of `ending`, which is mostly its own."""
-    size, step = _read(found["number"])
+    """Return a number's meanings, with the scale and unit of `ending` (usually the same match)."""
+    size, step = _parse_number(found["number"])
     sign = {"+": 1, "-": -1, "(": -1}.get(found["inner"] or found["sign"], 0)
     units: tuple[Unit, ...] = ("money",) if found["money"] else ("number",)
-    worth = 1.0
+    multiplier = 1.0
     if ending["unit"] and not found["money"]:
-        units, worth = next(v for form, v in _UNITS.items() if re.fullmatch(form, ending["unit"]))
+        units, multiplier = next(
+            v for form, v in _UNITS.items() if re.fullmatch(form, ending["unit"])
+        )
     if units[0] in ("days", "sessions", "minutes"):
-        sign = -1 if _looks_back(ending) else sign
+        sign = -1 if _is_in_past(ending) else sign
     else:
         sign = sign or implied_sign(found.string, found.start(), ending.end(), units[0])
     if units == ("number",) and counts_shares(found.string, found.start()):
         units = ("shares", "number")
-    worth *= float(f"1{found['power'] or ''}")
+    multiplier *= float(f"1{found['power'] or ''}")
     if ending["scale"]:
-        worth *= next(v for form, v in _SCALES.items() if re.fullmatch(form, ending["scale"]))
-    meanings = [Amount(unit, size * worth, step * worth, sign, hedge) for unit in units]
+        multiplier *= next(v for form, v in _SCALES.items() if re.fullmatch(form, ending["scale"]))
+    meanings = [Amount(unit, size * multiplier, step * multiplier, sign, hedge) for unit in units]
     if ending["scale"] == "m" and units == ("number",):
         meanings.append(Amount("minutes", size, step, sign, hedge))
     if re.fullmatch(r"(?:19|20)\d\d", found[0]):
@@ -275,31 +278,33 @@ def _meanings(
     return tuple(meanings)
 
 
-def _looks_back(found: re.Match[str]) -> bool:
+def _is_in_past(found: re.Match[str]) -> bool:
     body, start = found.string, found.start()
-    return body.endswith(("last ", "past "), 0, start) or body.startswith(_SINCE, found.end())
+    return body.endswith(("last ", "past "), 0, start) or body.startswith(
+        _PAST_SUFFIXES, found.end()
+    )
 
 
-def _read(number: str) -> tuple[float, float]:
-    """A number's size, and the worth of its last digit."""
+def _parse_number(number: str) -> tuple[float, float]:
+    """Return a number's value, and the place value of its last digit."""
     digits = in_digits(number) if number[0].isalpha() else number
     digits = re.sub(r",(?=\d{3})", "", digits).replace(",", ".")
     return float(digits), 10.0 ** -len(digits.partition(".")[2])
 
 
-def _hedge(body: str, found: re.Match[str]) -> Qualifier | None:
+def _hedge(body: str, found: re.Match[str]) -> Hedge | None:
     if found["plus"]:
         return "over"
     if before := _HEDGE.search(body, max(found.start() - 24, 0), found.start()):
         return next(name for name in _HEDGES if before[name])
-    return "about" if _LOOSELY.match(body, found.end()) else None
+    return "about" if _APPROXIMATE_SUFFIX.match(body, found.end()) else None
 
 
 def _is_prose(found: re.Match[str]) -> bool:
-    """Whether it is a word that counts, as in "two seats", or stands for "a": "one day"."""
+    """Whether it is a small count in words ("two seats") or just means "a" ("one day")."""
     if not found["number"][0].isalpha() or found["scale"] or found["money"]:
         return False
     if unit := found["unit"]:
         return found["number"] == "one" and not unit.startswith(("per", "atr", "dollar"))
-    size, step = _read(found["number"])
-    return size <= _MOST_COUNTED and step == 1
+    size, step = _parse_number(found["number"])
+    return size <= _MAX_PROSE_COUNT and step == 1

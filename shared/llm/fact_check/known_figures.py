@@ -1,4 +1,4 @@
-"""The figures that a text may cite, and how closely it must cite them."""
+"""The figures that a text may cite, and the rounding that is allowed."""
 
 import math
 import re
@@ -15,14 +15,14 @@ from shared.trading.hours import session
 
 MAX_ROUNDING = 0.2  # Of the true value: 0.6% is not "1%".
 MAX_RATIO_ROUNDING = 0.1  # A reward of 1.7 is not "2:1".
-# How far trailing zeros may stand from the truth: "67,400", "about 610", "about $5,000".
-ROUND_NUMBER = 0.001
-ABOUT_A_LEVEL = 0.005  # Also the most that a level is rounded unannounced: 13.65 is not "$14".
-ABOUT = 0.05
+# Tolerances for round numbers: "67,400", "about 610", "about $5,000".
+ROUND_NUMBER_TOLERANCE = 0.001
+LEVEL_TOLERANCE = 0.005  # Also the limit for a level with no "about": 13.65 is not "$14".
+ABOUT_TOLERANCE = 0.05
 MAX_SESSIONS_DAYS = 60
 
-# For the unit that a figure is written in, those that a fact may have besides.
-_ALSO: dict[Unit, tuple[Unit, ...]] = {
+# For each unit of a cited figure, the other units that a matching fact may have.
+_COMPATIBLE_UNITS: dict[Unit, tuple[Unit, ...]] = {
     "number": (
         "money",
         "points",
@@ -38,14 +38,14 @@ _ALSO: dict[Unit, tuple[Unit, ...]] = {
     "multiple": ("number",),
 }
 _MEASURES = ("percent", "multiple", "atrs", "points", "pips", "days", "minutes")
-_LARGE = 1e6  # From here "over $30 billion" bounds an amount, and names no price.
+_LARGE = 1e6  # From this size, "over $30 billion" is a bound and not a price.
 
 
 class Level(NamedTuple):
-    """A price from which a distance may be worked out, in a sentence that speaks of it."""
+    """A price level. A sentence that mentions two levels may cite the distance between them."""
 
     price: float
-    called: str = ""  # A pattern for its names, in lower case. With none it is always spoken of.
+    name_pattern: str = ""  # A lower-case regex for its names. Empty matches every sentence.
 
 
 class KnownFigures:
@@ -62,58 +62,64 @@ class KnownFigures:
     ) -> None:
         self._levels, self._atr, self._pip = levels, atr, pip
         self._prices = {level.price for level in levels}
-        stated = set(_stated_in(text))
+        stated = set(_trusted_meanings(text))
         self._clocks = {each for each in stated if isinstance(each, Clock)}
-        self._days = {_in_full(each, today) for each in stated if isinstance(each, Day)}
+        self._days = {_complete_date(each, today) for each in stated if isinstance(each, Day)}
         self._amounts = {each for each in stated if isinstance(each, Amount)}
         self._amounts |= {Amount("number", price) for price in self._prices}
         if today:
-            self._amounts |= {wait for day in self._days for wait in _waits(day, today)}
+            self._amounts |= {wait for day in self._days for wait in _time_until(day, today)}
         if atr:
-            self._amounts |= {Amount("atr", atr), *self._lengths(atr)}
+            self._amounts |= {Amount("atr", atr), *self._distances(atr)}
 
-    def lacks(self, sentence: str) -> list[Figure]:
-        """The figures of one sentence that match nothing."""
+    def unmatched(self, sentence: str) -> list[Figure]:
+        """Return the figures in one sentence that match no known fact."""
         if not (found := list(figures(sentence))):
             return []
-        gaps = list(self._gaps(self._spoken_of(sentence, found)))
-        return [each for each in found if not any(self._has(one, gaps) for one in each.meanings)]
+        gaps = list(self._gaps(self._levels_mentioned(sentence, found)))
+        return [
+            each for each in found if not any(self._is_known(one, gaps) for one in each.meanings)
+        ]
 
-    def _has(self, meaning: Meaning, gaps: Sequence[Amount]) -> bool:
+    def _is_known(self, meaning: Meaning, gaps: Sequence[Amount]) -> bool:
         if isinstance(meaning, Clock):
             return meaning in self._clocks
         if isinstance(meaning, Day):
-            return any(_is_day(meaning, day) for day in self._days)
-        units = (meaning.unit, *_ALSO.get(meaning.unit, ()))
-        worked_out = "points" if meaning.unit in ("number", "money") else meaning.unit
+            return any(_day_matches(meaning, day) for day in self._days)
+        units = (meaning.unit, *_COMPATIBLE_UNITS.get(meaning.unit, ()))
+        gap_unit = "points" if meaning.unit in ("number", "money") else meaning.unit
         return any(
-            fact.unit in units and self._fits(meaning, fact) for fact in self._amounts
-        ) or any(gap.unit == worked_out and self._fits(meaning, gap) for gap in gaps)
+            fact.unit in units and self._matches(meaning, fact) for fact in self._amounts
+        ) or any(gap.unit == gap_unit and self._matches(meaning, gap) for gap in gaps)
 
-    def _fits(self, cited: Amount, fact: Amount) -> bool:
+    def _matches(self, cited: Amount, fact: Amount) -> bool:
         if cited.sign * fact.sign < 0 or not math.isfinite(cited.size):
             return False
-        if cited.unit == "number" and fact.unit == "percent":  # Or 14.87% would vouch for "15".
+        if cited.unit == "number" and fact.unit == "percent":  # Or 14.87% would match "15".
             return cited.size == fact.size
         error = fact.size - cited.size
-        off = abs(error) - fact.size * 1e-12  # Floats must not decide a half.
+        off = abs(error) - fact.size * 1e-12  # Float error must not break a tie.
         is_level = fact.size in self._prices
         if is_level and cited.hedge != "about":  # "A close over 620" names a price exactly.
             cited = cited._replace(hedge=None)
-        most = MAX_ROUNDING
+        max_rounding = MAX_ROUNDING
         if not cited.hedge and (is_level or cited.unit == "multiple"):
-            most = ABOUT_A_LEVEL if is_level else MAX_RATIO_ROUNDING
-        if off <= min(cited.step / 2, fact.size * most):
+            max_rounding = LEVEL_TOLERANCE if is_level else MAX_RATIO_ROUNDING
+        if off <= min(cited.step / 2, fact.size * max_rounding):
             return True
         if cited.hedge in ("over", "under") and (fact.unit in _MEASURES or fact.size >= _LARGE):
             if (error > 0) != (cited.hedge == "over"):
                 return False
-            if off < min(_roundness(cited), fact.size * MAX_ROUNDING):
+            if off < min(_rounding_unit(cited), fact.size * MAX_ROUNDING):
                 return True
-        share = (ABOUT_A_LEVEL if is_level else ABOUT) if cited.hedge else ROUND_NUMBER
-        return off <= fact.size * share and off <= _roundness(cited) / 2
+        tolerance = (
+            (LEVEL_TOLERANCE if is_level else ABOUT_TOLERANCE)
+            if cited.hedge
+            else ROUND_NUMBER_TOLERANCE
+        )
+        return off <= fact.size * tolerance and off <= _rounding_unit(cited) / 2
 
-    def _spoken_of(self, sentence: str, found: Sequence[Figure]) -> set[float]:
+    def _levels_mentioned(self, sentence: str, found: Sequence[Figure]) -> set[float]:
         words = normalize_text(sentence)[0]
         cited = {
             meaning
@@ -123,49 +129,49 @@ class KnownFigures:
         }
         return {
             price
-            for price, called in self._levels
-            if re.search(called, words)
-            or any(self._fits(each, Amount("number", price)) for each in cited)
+            for price, name_pattern in self._levels
+            if re.search(name_pattern, words)
+            or any(self._matches(each, Amount("number", price)) for each in cited)
         }
 
     def _gaps(self, prices: set[float]) -> Iterator[Amount]:
         for low, high in combinations(sorted(price for price in prices if price > 0), 2):
             gap = high - low
-            yield from self._lengths(gap)
+            yield from self._distances(gap)
             yield Amount("percent", gap / low * 100)
             yield Amount("percent", gap / high * 100)
             if self._atr:
                 yield Amount("atrs", gap / self._atr)
 
-    def _lengths(self, points: float) -> Iterator[Amount]:
+    def _distances(self, points: float) -> Iterator[Amount]:
         yield Amount("points", points)
         if self._pip:
             yield Amount("pips", points / self._pip)
 
 
-def _stated_in(text: str) -> Iterator[Meaning]:
-    """Under a heading such as "in millions", a figure with no scale of its own has that one too."""
+def _trusted_meanings(text: str) -> Iterator[Meaning]:
+    """Yield a trusted text's figures. Under "in millions", a bare figure is also yielded scaled."""
     scale = None
     for line in text.splitlines():
         scale = scale_of_table(normalize_text(line)[0]) or scale
         for figure in figures(line):
-            yield from (meanings := _as_stated(figure))
+            yield from (meanings := _trusted_meaning(figure))
             if scale and len(meanings) == 1 and not figure.written[-1].isalpha():
                 bare = meanings[0]
                 if isinstance(bare, Amount) and bare.unit in ("number", "money", "shares"):
                     yield bare._replace(size=bare.size * scale, step=bare.step * scale)
 
 
-def _as_stated(figure: Figure) -> Sequence[Meaning]:
-    """A trusted figure vouches for one thing: its hours run to 24, and `15m` is a time."""
+def _trusted_meaning(figure: Figure) -> Sequence[Meaning]:
+    """Return a trusted figure's one meaning: it uses a 24-hour clock, and `15m` is minutes."""
     first, last = figure.meanings[0], figure.meanings[-1]
     if isinstance(last, Amount) and last.unit == "minutes" and figure.written.endswith("m"):
         return [last]
     return figure.meanings if isinstance(first, Amount) and isinstance(last, Day) else [first]
 
 
-def _roundness(cited: Amount) -> float:
-    """What a figure may have been rounded to: 100 for `67,400`, and a half for `about 7.5`."""
+def _rounding_unit(cited: Amount) -> float:
+    """Return the unit of rounding: 100 for `67,400`, and 0.5 for `about 7.5`."""
     digits = f"{cited.size / cited.step:.0f}" if cited.step else ""
     if not digits.isdigit() or (cited.step < 1 and not cited.hedge):
         return cited.step
@@ -174,12 +180,12 @@ def _roundness(cited: Amount) -> float:
     return 5 * step if cited.hedge and significant.endswith("5") else step
 
 
-def _is_day(cited: Day, fact: Day) -> bool:
+def _day_matches(cited: Day, fact: Day) -> bool:
     return all(part is None or part == true for part, true in zip(cited, fact, strict=True))
 
 
-def _in_full(day: Day, today: date | None) -> Day:
-    """With its weekday, and the year that puts it nearest to today if it names none."""
+def _complete_date(day: Day, today: date | None) -> Day:
+    """Add the weekday and, if it is missing, the year that puts the date nearest to today."""
     years = [day.year] if day.year else [today.year + n for n in (0, 1, -1)] if today else []
     dates = []
     for year in years:
@@ -192,7 +198,7 @@ def _in_full(day: Day, today: date | None) -> Day:
     return Day(on.year, on.month, on.day, on.weekday())
 
 
-def _waits(day: Day, today: date) -> Iterator[Amount]:
+def _time_until(day: Day, today: date) -> Iterator[Amount]:
     with suppress(ValueError):
         days = (date(day.year or 0, day.month or 0, day.day or 0) - today).days
         yield Amount("days", abs(days), sign=1 if days > 0 else -1)

@@ -1,4 +1,4 @@
-"""Names that hold digits but claim nothing: S&P 500, the 20-day, ATR(14), 8-K, Q3."""
+"""Names that contain digits but are not figures: S&P 500, the 20-day, ATR(14), 8-K, Q3."""
 
 _AVERAGE = r"(?:[sed]?mas?|moving averages?)\b"
 _INDICATOR = r"(?:atr|rsi|adx|[se]?ma)"
@@ -15,7 +15,7 @@ _TIMED = (
     r"|expiration|structure|window|runway|(?:losing |winning )?streak|slide|rally)s?\b)"
 )
 
-# Each is tried on text that `spelled.plain` has been over.
+# Matched against text that has been through `normalize_text`.
 NAME = "|".join(
     (
         r"\b(?:s&p|sp|nasdaq|russell|dow|ftse|nikkei|dax|stoxx|cac|asx|fortune)"

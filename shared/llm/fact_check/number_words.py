@@ -1,4 +1,4 @@
-"""Numbers in words, and digits in any script, as plain digits."""
+"""Convert spelled-out numbers, and digits in any script, to ASCII digits."""
 
 import re
 import unicodedata
@@ -27,7 +27,7 @@ _EMPHASIS = "*`"
 
 
 def in_digits(words: str) -> str:
-    """What `SPELLED` matched: `six hundred and twelve` is `612`, `two and a half` is `2.5`."""
+    """Convert a `SPELLED` match: `six hundred and twelve` is `612`, `two and a half` is `2.5`."""
     if words.startswith("half"):
         return "0.5"
     if words in _IDIOMS:
@@ -46,20 +46,20 @@ def in_digits(words: str) -> str:
 
 
 def normalize_text(text: str) -> tuple[str, list[int]]:
-    """The text in lower case, ASCII digits and single spaces, and where each character was."""
+    """Return lower-case text with ASCII digits and single spaces, and each character's origin."""
     characters: list[str] = []
     origins: list[int] = []
     for origin, written in enumerate(text):
-        for character in _plain(written):
+        for character in _normalize_character(written):
             if character != " " or characters[-1:] != [" "]:
                 characters.append(character)
                 origins.append(origin)
     return "".join(characters), origins
 
 
-def _plain(character: str) -> str:
+def _normalize_character(character: str) -> str:
     category = unicodedata.category(character)
-    if category in ("Cf", "Mn") or character in _EMPHASIS:  # Unseen, these could split a number.
+    if category in ("Cf", "Mn") or character in _EMPHASIS:  # Invisible; could split a number.
         return ""
     if category.startswith("N"):
         return f"{unicodedata.numeric(character):g}".replace("0.", ".")

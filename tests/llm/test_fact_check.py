@@ -88,7 +88,7 @@ def test_both_ends_of_a_range_are_checked_in_its_unit():
     assert unverified("Expect 3-1.26% by March 12-13.", KNOWN) == ["3", "March 12-13"]
 
 
-def test_a_distance_holds_only_in_a_sentence_that_speaks_of_its_level():
+def test_a_distance_holds_only_in_a_sentence_that_mentions_its_level():
     gap = "is 40.44 points, 6.6% or 5.9 ATRs below."
 
     assert unverified(f"The 200-day {gap} Yes, 571.96 {gap}", KNOWN) == []
@@ -103,7 +103,7 @@ def test_a_level_is_rounded_far_only_by_saying_so():
     assert unverified("Sell under $14.", known) == ["$14"]
 
 
-def test_days_ahead_do_not_vouch_for_days_behind():
+def test_days_ahead_do_not_verify_days_behind():
     assert unverified("It broke down two days ago.", KNOWN) == ["two days"]
 
 
@@ -116,7 +116,7 @@ def test_a_filing_is_checked_in_its_own_units():
     assert unverified("It shows $4.2M, 15.2x and 53 bps.", known) == ["$4.2M", "15.2x", "53 bps"]
 
 
-def test_striking_drops_whole_sentences_and_keeps_the_rest_as_it_was():
+def test_removal_drops_whole_sentences_and_keeps_the_rest_as_it_was():
     text = "Price is 612.40. Support is 598.50 vs. 612.40!\nCPI is on Mar. 12.\nRSI is 38"
 
     assert remove_unverified(text, KNOWN) == ("Price is 612.40. CPI is on Mar. 12.", 2)
@@ -133,7 +133,7 @@ def test_sentences_end_at_stops_and_lines_but_not_inside_figures():
     ]
 
 
-def test_whatever_the_text_what_is_left_after_striking_passes():
+def test_whatever_the_text_what_is_left_after_removal_passes():
     dice = random.Random(5)
     parts = [*"0123456789.,:/-$%x \n½²", "9" * 400, "e99", "Mar", " to ", "one", " 612.40", ". "]
     for _ in range(1500):

@@ -13,12 +13,12 @@ from shared.events.jobs import job_trail
 from shared.events.model_calls import CallEvent, CallReserved, Spent
 from shared.events.notices import NoticeRequested
 from shared.llm import client
-from shared.llm.client import MAX_JOB_CALLS, JobBudget, Models
-from shared.views.model_spending import usage_in
+from shared.llm.client import MAX_JOB_CALLS, Models
+from shared.views.model_spending import JobBudget, usage_in
 from tests.approvals.cards import TRADER
 from tests.builders import NOW
 from tests.fakes.models import HANG, NO_CREDIT, Reply, in_turn
-from tests.llm.asking import GOOD, PRICED, asking_for_jobs
+from tests.llm.questions import GOOD, PRICED, job_client
 from tests.support import eventually, stop, stored
 
 AMPLE = JobBudget(calls=100, usd=100)
@@ -26,14 +26,14 @@ AMPLE = JobBudget(calls=100, usd=100)
 
 @pytest.fixture
 async def job_worker(real_bus, settings_for):
-    """`ask = await job_worker(purse, rules)`, and then `await ask(job_id)`."""
+    """`ask = await job_worker(budget, rules)`, and then `await ask(job_id)`."""
     async with AsyncExitStack() as stack:
-        yield lambda purse=AMPLE, rules="": stack.enter_async_context(
-            asking_for_jobs(real_bus, settings_for(rules=rules), purse)
+        yield lambda budget=AMPLE, rules="": stack.enter_async_context(
+            job_client(real_bus, settings_for(rules=rules), budget)
         )
 
 
-async def test_each_job_keeps_to_its_own_purse_across_replicas(job_worker, server, real_bus):
+async def test_each_job_keeps_to_its_own_budget_across_replicas(job_worker, server, real_bus):
     replicas = [await job_worker(JobBudget(calls=3, usd=1)) for _ in range(2)]
 
     answers = await asyncio.gather(*(ask(job) for ask in replicas * 3 for job in ("one", "two")))
@@ -47,7 +47,7 @@ async def test_each_job_keeps_to_its_own_purse_across_replicas(job_worker, serve
     assert await stored(real_bus, NoticeRequested) == []
 
 
-async def test_a_purse_is_not_passed_by_the_dearest_replies_nor_filled_at_midnight(
+async def test_a_job_budget_holds_for_the_costliest_replies_and_does_not_reset_at_midnight(
     job_worker, server, real_bus, clock
 ):
     server.script = in_turn(Reply(GOOD, tokens=(1000, 4500)))  # $0.047 each.
@@ -77,7 +77,7 @@ async def test_jobs_and_cards_spend_nothing_of_each_others(job_worker, replica, 
     assert [answer.refused_by for answer in answers] == refusals
     assert len({call.call_id for call in await stored(real_bus, CallReserved)}) == 3
     of_cards, of_jobs = await stored(real_bus, NoticeRequested)
-    assert "The rules take its seat" in of_cards.text
+    assert "falls back to the rules" in of_cards.text
     assert "raise [llm] jobs_daily_calls" in of_jobs.text
     assert "seat" not in of_jobs.text
 
@@ -97,7 +97,7 @@ async def test_a_pause_and_a_halt_stop_a_jobs_calls(job_worker, server, real_bus
 
     assert [each.refused_by for each in (failed, paused, await ask())] == [None, "pause", "halt"]
     [notice] = await stored(real_bus, NoticeRequested)
-    assert "Jobs go without its answers" in notice.text
+    assert "Jobs get no model answers" in notice.text
 
 
 async def test_a_call_waits_its_turn_with_its_time_unspent(job_worker, server, monkeypatch):
@@ -144,12 +144,14 @@ async def test_status_and_the_briefing_show_jobs_apart(job_worker, replica, sett
     assert "openai:small, for jobs: 2 calls, $0.0060" in night.spending(settings.rules.llm).lines
 
 
-async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(make_settings, monkeypatch):
-    monkeypatch.setattr(client, "_load", lambda _: pytest.fail("an SDK was loaded"))
-    for_jobs = make_settings(COMMITTEE_LLM_RESEARCH="openai:large", OPENAI_API_KEY="k")
-    for_cards = make_settings(COMMITTEE_LLM_TORO="openai:small", OPENAI_API_KEY="k")
+async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(make_settings, capsys):
+    for_jobs = make_settings(COMMITTEE_LLM_RESEARCH="openai:large")
+    for_cards = make_settings(COMMITTEE_LLM_TORO="openai:small")
 
     async with Models(for_jobs) as cards, Models(for_cards, AMPLE) as jobs:
         assert for_jobs.card_llm is cards.model_for("RESEARCH") is jobs.model_for("TORO") is None
+    assert "has no key" not in str(capsys.readouterr())  # Neither set up the other's provider.
+    async with Models(for_cards):
+        assert "has no key" in str(capsys.readouterr())
     [finding] = await check_models(make_settings(COMMITTEE_LLM_EARNINGS="anthropic:large"))
     assert "anthropic:large has no key" in str(finding)

@@ -1,4 +1,4 @@
-"""Whole runs against the outside: company data on loopback, and a model that is too slow."""
+"""Whole runs with company data on loopback, and with a model that is too slow."""
 
 import pytest
 
@@ -10,7 +10,7 @@ from tests.fakes.edgar import fake_edgar
 from tests.fakes.models import HANG
 from tests.fakes.yahoo import fake_yahoo
 from tests.research import test_panel
-from tests.research.sayings import says
+from tests.research.replies import an_opinion
 from tests.support import QUICK
 
 desk = test_panel.desk
@@ -36,7 +36,7 @@ async def company(desk):
 async def test_the_panel_reads_yahoo_and_is_checked_against_the_filing(
     desk, company, make_settings, start
 ):
-    desk.script["fundamental"] = says(CLAIM)
+    desk.script["fundamental"] = an_opinion(CLAIM)
     desk.script["verifier"] = {"quotations": [FILED], "verdict": "verified"}
     settings = make_settings(COMMITTEE_LLM="openai:small", **desk.server.env, **company)
     arguments = {"question": "Is ACME worth holding?"}
@@ -61,4 +61,5 @@ async def test_a_run_that_is_out_of_time_ends_with_what_it_has(desk):
 
     assert (report.key_findings, report.confidence) == ((), "low")
     assert "max_minutes" in report.stopped_because
+    assert report.panel
     assert all(any(seat in gap for gap in report.gaps) for seat in report.panel)

@@ -1,4 +1,4 @@
-"""A question, and a way to put it to the fake server through the real SDKs."""
+"""A sample question, and clients that send it to the fake server through the real SDKs."""
 
 import itertools
 from contextlib import asynccontextmanager
@@ -35,8 +35,8 @@ def a_job_step(bus, job_id):
 
 
 @asynccontextmanager
-async def asking_for_jobs(bus, settings, purse):
-    async with Models(settings, purse) as models:
+async def job_client(bus, settings, budget):
+    async with Models(settings, budget) as models:
 
         async def ask(job_id="one", question=FOR_A_JOB, seconds=20):
             return await models.ask(a_job_step(bus, job_id), "view", question, View, seconds)
@@ -45,7 +45,7 @@ async def asking_for_jobs(bus, settings, purse):
 
 
 @asynccontextmanager
-async def asking(bus, settings):
+async def card_client(bus, settings):
     async with Models(settings) as models:
 
         async def ask(question=QUESTION, seconds=20, step=None):
