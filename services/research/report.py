@@ -28,7 +28,7 @@ def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage
     key, others = valid_claims[:KEY_FINDINGS], valid_claims[KEY_FINDINGS:]
     still_open = sum(each.conflict.is_open for each in conflicts)
     level, why = confidence(key, open_conflicts=still_open, doubts=list(_doubts(run, seats)))
-    lean, lean_why = direction(state) if key else ("needs_more_info", "No finding stands.")
+    lean, lean_why = direction(state) if key else ("needs_more_info", "No finding is usable.")
     estimates = valid_estimates(state, plan.tickers) if key else []
     cut_short = [f"The run was cut short: {run.llm.refusal}"] if run.llm.refusal else []
     return Report(
