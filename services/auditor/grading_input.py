@@ -1,4 +1,4 @@
-"""What a signal's trail says is to be graded: which levels, and from when."""
+"""Extracts the levels and start time to grade from a signal's trail."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from shared.events.verdicts import SignalAdmitted, SignalVerdict
 from shared.trading.hours import is_closed_for, last_close
 from shared.views.card import CardView, is_at_entry, is_evaluation_failure
 
-_QUOTE_KEEPS = timedelta(minutes=20)  # Free feeds run 15 minutes late.
+_QUOTE_MAX_AGE = timedelta(minutes=20)  # Free feeds run 15 minutes late.
 
 
 class GradingInputs(NamedTuple):
@@ -33,49 +33,49 @@ class GradingInputs(NamedTuple):
         return self.signal.price_is_entry and self.price == self.signal.entry
 
 
-def terms_in(own: Sequence[Event], card: CardView) -> GradingInputs | None:
-    """`own` is a signal's trail without its reviews. None if it holds no signal with a side."""
+def grading_inputs(own: Sequence[Event], card: CardView) -> GradingInputs | None:
+    """`own` is a signal's trail without its reviews. Returns None if it has no signal."""
     alerts = [event for event in own if isinstance(event, SignalReceived | SignalVerdict)]
     if not alerts:
         return None
     admitted = next((event for event in alerts if isinstance(event, SignalAdmitted)), None)
     signal = (admitted or alerts[0]).signal
     arrived_at = next(event.at for event in alerts if event.signal == signal)
-    if signal.override:  # A review carries the time and the price of the alert that it takes up.
-        terms = GradingInputs(signal, arrived_at, None)
+    if signal.override:  # A review carries the time and the price of the alert that it reviews.
+        inputs = GradingInputs(signal, arrived_at, None)
     else:
-        terms = GradingInputs(signal, min(signal.fired_at, arrived_at), signal.price)
+        inputs = GradingInputs(signal, min(signal.fired_at, arrived_at), signal.price)
     if card.made:
-        return _as_carded(terms, card.revisions)
+        return _from_card(inputs, card.revisions)
     given_up = any(
         isinstance(event, SignalExpired) or is_evaluation_failure(event) for event in own
     )
-    return terms._replace(
+    return inputs._replace(
         awaits_card_until=admitted.expires_at if admitted and not given_up else None
     )
 
 
-def _as_carded(terms: GradingInputs, revisions: Sequence[RecommendationMade]) -> GradingInputs:
-    """The latest levels count, and never on bars from before what they were made of."""
+def _from_card(inputs: GradingInputs, revisions: Sequence[RecommendationMade]) -> GradingInputs:
+    """Use the card's latest levels, starting no earlier than the data that they came from."""
     planned = [(made, made.plan) for made in revisions if made.plan]
     if not planned:
-        return terms
+        return inputs
     made, plan = planned.pop()
     while planned and _levels_of(planned[-1][1]) == _levels_of(plan):  # Back to their first use.
         made, plan = planned.pop()
     quote, bars = made.context.quote, made.context.technicals
-    times = [terms.starts_at, made.at if made.revision > 1 else None]
+    times = [inputs.starts_at, made.at if made.revision > 1 else None]
     if plan.entry_source == "quote":
         times.append(quote.at if quote.value else bars.at)
     if "atr" in (plan.stop_source, plan.target_source):
         times.append(bars.at)
     starts_at = max(filter(None, times))
-    price = terms.price
+    price = inputs.price
     if price is None or made.revision > 1 or plan.entry_source == "quote":
         price = _quote_at(made, starts_at)
         if price and is_at_entry(made, price):
             price = plan.entry
-    return GradingInputs(terms.signal, starts_at, price, _levels_of(plan))
+    return GradingInputs(inputs.signal, starts_at, price, _levels_of(plan))
 
 
 def _levels_of(plan: Plan) -> Levels:
@@ -83,8 +83,8 @@ def _levels_of(plan: Plan) -> Levels:
 
 
 def _quote_at(made: RecommendationMade, at: datetime) -> float | None:
-    """The card's quote, if it can pass for the price at that time: yesterday's close cannot."""
+    """Return the card's quote if it was current at that time. Yesterday's close is not."""
     quote = made.context.quote
     latest = last_close(at) if is_closed_for(made.signal.asset, at) else at
-    is_current = quote.at and latest - _QUOTE_KEEPS <= quote.at <= at + _QUOTE_KEEPS
+    is_current = quote.at and latest - _QUOTE_MAX_AGE <= quote.at <= at + _QUOTE_MAX_AGE
     return quote.value if is_current else None

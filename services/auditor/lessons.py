@@ -1,4 +1,4 @@
-"""The note that a graded card leaves. It speaks in R, so that no old price passes for today's."""
+"""Writes the lesson of a graded card. It uses R, so an old price is never read as today's."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from shared.trading.regime import is_counter_bias
 from shared.views.card import CardView
 from shared.views.lessons import kind_of, ticker_of
 
-NEAR_R = 0.25  # A move smaller than this is hardly one.
+NEAR_R = 0.25  # A move smaller than this is negligible.
 WELL_AHEAD_R = 1.0
 NEARLY_STOPPED_R = 0.75
 
@@ -26,7 +26,7 @@ _WHY = {
 
 
 def lessons_from(graded: SignalGraded, card: CardView) -> list[Event]:
-    """Only what the numbers show: nothing of the book, and nothing of what the trader did."""
+    """Use only the grade's numbers, never the trader's positions or decision."""
     if (made := card.made) is None:
         return []
     signal, grade = graded.signal, graded.grade

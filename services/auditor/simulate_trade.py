@@ -1,4 +1,4 @@
-"""One trade followed through bars. Where a bar hides the order of things, the worse one counts."""
+"""Simulates one trade over bars, assuming the worse order of events within a bar."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Trade:
     stop: float
     targets: list[float]
     last: float | None  # While it is not filled, this says from which side price will come.
-    bar: int = -1  # The latest one followed; -1 is the moment of the signal.
+    bar: int = -1  # The latest one applied; -1 is the moment of the signal.
     fill: float | None = None
     fill_bar: int = -1
     exit: float | None = None  # All of it, at the first target, the stop or the last close.
@@ -30,7 +30,7 @@ class Trade:
 
     @property
     def result(self) -> Result:
-        """What it is if nothing more happens."""
+        """The result if nothing more happens."""
         if self.fill is None:
             return "NOT_FILLED"
         if self.reached:
@@ -43,7 +43,7 @@ class Trade:
             return None
         return round((price - self.fill) / (self.entry - self.stop), 4) + 0.0  # Never -0.0.
 
-    def follow(self, opening: float, high: float, low: float, close: float) -> None:
+    def apply_bar(self, opening: float, high: float, low: float, close: float) -> None:
         self.bar += 1
         is_stopped = low <= self.stop and opening < self.targets[0]
         if self.fill is None and self.may_have_filled and is_stopped:
@@ -51,31 +51,31 @@ class Trade:
         if self.fill is None:
             before = opening if self.last is None else self.last
             if min(before, opening) <= self.entry <= max(before, opening):
-                if opening >= self.targets[0]:  # It leapt the whole trade: nothing was left to win.
+                if opening >= self.targets[0]:  # It gapped past the whole trade.
                     self.is_over = True
                     return
                 self.fill_at(opening)
             elif low <= self.entry <= high:
                 if opening > self.entry:  # The high may have come first. The close did not.
-                    self._doubt(high)
+                    self._flag_possible_win(high)
                     high = max(self.entry, close)
                 self.fill_at(opening := self.entry)
         if self.fill is not None:
-            self._visit(opening, leapt=True)
-            self._visit(low)
-            self._visit(high)
+            self._move_to(opening, gapped=True)
+            self._move_to(low)
+            self._move_to(high)
         self.last = close
 
-    def follow_part(self, high: float, low: float, close: float) -> None:
-        """The bar in which the signal fired: only its close is sure to have come afterwards."""
+    def apply_partial_bar(self, high: float, low: float, close: float) -> None:
+        """Apply the bar in which the signal fired. Only its close surely came after the signal."""
         self.may_have_filled |= self.fill is None and low <= self.entry <= high
         if low <= self.stop and (self.fill is not None or self.may_have_filled):
-            self.follow(self.stop, self.stop, self.stop, close)
+            self.apply_bar(self.stop, self.stop, self.stop, close)
             return
         start = close if self.last is None else self.last
-        self.follow(start, max(start, close), min(start, close), close)
+        self.apply_bar(start, max(start, close), min(start, close), close)
         if self.fill is not None:
-            self._doubt(high)
+            self._flag_possible_win(high)
 
     def fill_at(self, price: float) -> None:
         self.fill = self.best = self.worst = price
@@ -85,22 +85,22 @@ class Trade:
         if self.fill is not None and self.last is not None:
             self._exit_at(self.last)
 
-    def _doubt(self, high: float) -> None:
-        """Such a high is no win, but the trade may have left there, so a later gap pays no more."""
+    def _flag_possible_win(self, high: float) -> None:
+        """Such a high is not a win, but the trade may have exited there, so it caps a gap."""
         self.may_have_won = high >= self.targets[0]
 
-    def _visit(self, price: float, *, leapt: bool = False) -> None:
-        """Price gets here. Unless it leapt, it trades at each level on the way."""
+    def _move_to(self, price: float, *, gapped: bool = False) -> None:
+        """Move price here. Unless it gapped, it trades at each level on the way."""
         if self.is_over:
             return
         if price <= self.stop:
-            price, self.is_over = price if leapt else self.stop, True
+            price, self.is_over = price if gapped else self.stop, True
             self._exit_at(price)
         elif price >= self.targets[0]:
-            self._exit_at(price if leapt and not self.may_have_won else self.targets[0])
+            self._exit_at(price if gapped and not self.may_have_won else self.targets[0])
             self.reached = max(self.reached, sum(price >= target for target in self.targets))
             if self.reached == len(self.targets):
-                price, self.is_over = price if leapt else self.targets[-1], True
+                price, self.is_over = price if gapped else self.targets[-1], True
         self.best, self.worst = max(self.best, price), min(self.worst, price)
 
     def _exit_at(self, price: float) -> None:
@@ -108,7 +108,7 @@ class Trade:
             self.exit, self.exit_bar = price, self.bar
 
 
-def play(
+def simulate(
     levels: Levels, sign: int, starts_at: datetime, price: float | None, bars: Sequence[Bar]
 ) -> Trade:
     """`price` is the price at `starts_at`, if that is known."""
@@ -120,9 +120,9 @@ def play(
         # A settlement can lie outside the range that was traded.
         prices = [sign * each for each in (bar.open, bar.high, bar.low, bar.close)]
         if bar.opens_at < starts_at:
-            trade.follow_part(max(prices), min(prices), prices[3])
+            trade.apply_partial_bar(max(prices), min(prices), prices[3])
         else:
-            trade.follow(prices[0], max(prices), min(prices), prices[3])
+            trade.apply_bar(prices[0], max(prices), min(prices), prices[3])
         if trade.is_over:
             break
     return trade

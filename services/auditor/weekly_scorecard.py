@@ -1,16 +1,16 @@
-"""The scorecard, posted once a week. The first grade sets its timer, and each post the next."""
+"""Posts the weekly scorecard. The first grade sets the timer, and each post sets the next."""
 
 from calendar import SATURDAY
-from datetime import UTC, datetime, time, timedelta
+from datetime import datetime, time, timedelta
 
-from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.bus import Step, Worker
 from shared.events.base import Output, Timer
 from shared.events.notices import NoticeRequested, notice_trail
 from shared.events.outcomes import ScorecardDue, SignalGraded
 from shared.formats.times import show_date
 from shared.store import queries
 from shared.store.read_models import ReadModels
-from shared.trading.hours import NEW_YORK, new_york_date
+from shared.trading.hours import new_york_date, new_york_time
 from shared.views.scorecard_text import scorecard_post
 
 TOPIC = "scorecard"
@@ -20,17 +20,15 @@ _WEEK = timedelta(weeks=1)
 _NEARLY_DUE = timedelta(days=1)  # A late post this close to the next one replaces it.
 
 
-async def run(bus: Bus, consumer_config: ConsumerConfig | None = None) -> None:
-    await consume(
-        bus, Worker("scorecard", (SignalGraded, ScorecardDue), _handle, batch=500), consumer_config
-    )
+def worker() -> Worker:
+    return Worker("scorecard", (SignalGraded, ScorecardDue), _handle, batch=500)
 
 
 def next_post(after: datetime) -> datetime:
     today = new_york_date(after)
     saturday = today + timedelta(days=(SATURDAY - today.weekday()) % 7)
-    times = (datetime.combine(day, _HOUR, NEW_YORK) for day in (saturday, saturday + _WEEK))
-    return next(at for at in times if at > after).astimezone(UTC)
+    this_week = new_york_time(saturday, _HOUR)
+    return this_week if this_week > after else new_york_time(saturday + _WEEK, _HOUR)
 
 
 async def _handle(step: Step[SignalGraded | ScorecardDue]) -> list[Output]:

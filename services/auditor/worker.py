@@ -1,4 +1,4 @@
-"""Puts each signal down for the next night, and grades those whose night has come."""
+"""Schedules each signal for nightly grading, and grades those that are due."""
 
 import asyncio
 from collections.abc import Iterable, Sequence
@@ -8,11 +8,11 @@ from typing import NamedTuple
 import structlog
 
 from services.auditor import weekly_scorecard
-from services.auditor.decide import Pending, grade, hindrance
+from services.auditor.decide import Pending, blocker, grade
 from services.auditor.grading_input import GradingInputs
 from services.auditor.lessons import lessons_from
 from services.auditor.schedule import timers
-from services.auditor.ungraded_signals import Case, Cases
+from services.auditor.ungraded_signals import Ungraded, UngradedCache
 from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume
 from shared.bus.history import history
 from shared.events.base import Event, Output
@@ -30,9 +30,9 @@ TRAILS_AT_ONCE = 100  # Redis does nothing else while it reads them.
 
 
 class Audit(NamedTuple):
-    """One look at a signal that had no grade."""
+    """The result of one attempt to grade a signal."""
 
-    terms: GradingInputs
+    inputs: GradingInputs
     found: Grade | Pending
     events: list[Event]
     source_failed: bool = False
@@ -41,22 +41,22 @@ class Audit(NamedTuple):
 async def run(bus: Bus, market: Market, consumer_config: ConsumerConfig | None = None) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(consume(bus, worker(market), consumer_config))
-        tasks.create_task(weekly_scorecard.run(bus, consumer_config))
+        tasks.create_task(consume(bus, weekly_scorecard.worker(), consumer_config))
 
 
 def worker(market: Market) -> Worker:
-    cases = Cases()
+    cache = UngradedCache()
 
     async def handle(step: Step[Event]) -> list[Output]:
         now = step.now()
         due = {each for e in step.events if isinstance(e, GradingDue) for each in e.signal_ids}
-        audits = await audit(step, market, sorted(due), cases)
+        audits = await audit(step, market, sorted(due), cache)
         ages = dict.fromkeys(_judged(step.events), timedelta()) | {
-            each.terms.signal.id: now - each.terms.starts_at
+            each.inputs.signal.id: now - each.inputs.starts_at
             for each in audits
             if isinstance(each.found, Pending)
         }
-        failed = {each.terms.signal.id for each in audits if each.source_failed}
+        failed = {each.inputs.signal.id for each in audits if each.source_failed}
         return [*(event for each in audits for event in each.events), *timers(ages, now, failed)]
 
     return Worker(GROUP, READS, handle, batch=250, low_priority=True)
@@ -73,48 +73,48 @@ async def ungraded(bus: Bus) -> list[str]:
 
 
 async def audit(
-    transaction: Transaction, market: Market, signal_ids: Sequence[str], cases: Cases | None = None
+    transaction: Transaction, market: Market, ids: Sequence[str], cache: UngradedCache | None = None
 ) -> list[Audit]:
-    """Each grade rests on its signal's trail, so it is stored once whoever else is at it."""
-    now, cases, audits = transaction.now(), cases or Cases(), []
-    for first in range(0, len(signal_ids), TRAILS_AT_ONCE):
-        for case in await cases.read(transaction, signal_ids[first : first + TRAILS_AT_ONCE]):
-            audits.append(done := await _audit_one(case, market, now))
+    """Grade these signals. Each trail guards its grade, so concurrent graders store it once."""
+    now, cache, audits = transaction.now(), cache or UngradedCache(), []
+    for first in range(0, len(ids), TRAILS_AT_ONCE):
+        for item in await cache.read(transaction, ids[first : first + TRAILS_AT_ONCE]):
+            audits.append(done := await _audit_one(item, market, now))
             if done.events:
-                cases.forget(case.terms.signal.id)
-    return sorted(audits, key=_as_they_became_known)
+                cache.forget(item.inputs.signal.id)
+    return sorted(audits, key=_by_known_time)
 
 
-async def _audit_one(case: Case, market: Market, now: datetime) -> Audit:
-    terms, card, last = case
+async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
+    inputs, card, last = item
     failed = False
     try:
-        found = hindrance(terms, now) or await _graded(terms, market, now)
+        found = blocker(inputs, now) or await _fetch_and_grade(inputs, market, now)
     except NoData as error:
         found, failed = Pending("bars", one_line(str(error), 300)), isinstance(error, SourceFailed)
     if isinstance(found, Grade):
-        graded = SignalGraded(at=now, signal=terms.signal, grade=found)
-        return Audit(terms, found, [graded, *lessons_from(graded, card)])
+        graded = SignalGraded(at=now, signal=inputs.signal, grade=found)
+        return Audit(inputs, found, [graded, *lessons_from(graded, card)])
     if last and last.kind == found.kind:
-        return Audit(terms, found, [], failed)
-    news = GradePending(at=now, signal_id=terms.signal.id, kind=found.kind, reason=found.reason)
-    return Audit(terms, found, [news], failed)
+        return Audit(inputs, found, [], failed)
+    pending = GradePending(at=now, signal_id=inputs.signal.id, kind=found.kind, reason=found.reason)
+    return Audit(inputs, found, [pending], failed)
 
 
-async def _graded(terms: GradingInputs, market: Market, now: datetime) -> Grade | Pending:
-    signal = terms.signal
+async def _fetch_and_grade(inputs: GradingInputs, market: Market, now: datetime) -> Grade | Pending:
+    signal = inputs.signal
     try:
-        bar_window = await market.bars_after(signal.ticker, signal.asset, terms.starts_at, now)
-        return grade(terms, bar_window, now)
+        bar_window = await market.bars_after(signal.ticker, signal.asset, inputs.starts_at, now)
+        return grade(inputs, bar_window, now)
     except NoData:
         raise
-    except Exception as error:  # As a dead letter, it would take all of its timer's signals along.
+    except Exception as error:  # Raising would dead-letter every signal of the same timer.
         log.exception("grading failed", signal_id=signal.id)
         return Pending("error", f"grading failed with {type(error).__name__}")
 
 
 def _judged(events: Iterable[Event]) -> list[str]:
-    """The signals that these events show to be past the gatekeeper, with a verdict or without."""
+    """Return the ids of signals that the gatekeeper judged or dead-lettered."""
     return [
         event.subject
         for event in events
@@ -123,6 +123,6 @@ def _judged(events: Iterable[Event]) -> list[str]:
     ]
 
 
-def _as_they_became_known(audit: Audit) -> tuple[datetime, datetime]:
-    starts_at = audit.terms.starts_at
+def _by_known_time(audit: Audit) -> tuple[datetime, datetime]:
+    starts_at = audit.inputs.starts_at
     return audit.found.known_at if isinstance(audit.found, Grade) else starts_at, starts_at

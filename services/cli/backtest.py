@@ -17,8 +17,8 @@ from services.cli.output import say, say_json, warn
 from services.cli.process import command, stop_signals
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
 from services.projector.log_files import read_checkpoint
-from services.replay.backtest import Result, backtest, in_words
-from services.replay.market import gaps_in, needs_of, open_past_market
+from services.replay.backtest import Result, backtest, format_scorecard
+from services.replay.market import bars_needed, gaps_in, open_past_market
 from shared.config.settings import Settings, read_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
@@ -37,7 +37,7 @@ async def run(file: Path, out: Path, rules: Path | None, models: bool, as_json: 
     _stop_as_on_ctrl_c()
     market = open_past_market(settings.market_data, now)
     with _progress_bar() as bar:
-        gaps = await gaps_in(market, bar.track(needs_of(alerts), description="Bars"))
+        gaps = await gaps_in(market, bar.track(bars_needed(alerts), description="Bars"))
     _warn_of(gaps)
     gc.freeze()  # The alerts and bars last the run, so looking through them for garbage is wasted.
     gc.set_threshold(50_000)
@@ -53,7 +53,7 @@ async def run(file: Path, out: Path, rules: Path | None, models: bool, as_json: 
         facts = {"folder": str(out), "alerts": len(alerts), "bad_rows": rows}
         say_json(facts | {"warnings": gaps} | result._asdict())
     else:
-        say(*in_words(result), "", *_summary(alerts, bad_rows, result, out))
+        say(*format_scorecard(result), "", *_summary(alerts, bad_rows, result, out))
     if result.failures:
         raise UserError(f"the results are incomplete: {len(result.failures):,} steps failed")
 

@@ -38,12 +38,12 @@ async def grade(as_json: bool) -> None:
             audits += await _audit(bus, market, ids[first : first + SIGNALS_A_COMMIT])
         await projector.catch_up(bus, settings.data_dir)
     graded = [event for each in audits for event in each.events if isinstance(event, SignalGraded)]
-    pending = [(each.terms, each.found) for each in audits if isinstance(each.found, Pending)]
+    pending = [(each.inputs, each.found) for each in audits if isinstance(each.found, Pending)]
     if as_json:
         waiting = [
-            {"signal_id": terms.signal.id, "ticker": terms.signal.ticker, "result": "PENDING"}
+            {"signal_id": inputs.signal.id, "ticker": inputs.signal.ticker, "result": "PENDING"}
             | why._asdict()
-            for terms, why in pending
+            for inputs, why in pending
         ]
         lines = [outcome_line(each) for each in graded]
         say_json({"graded": lines, "pending": waiting, "measures": UNDERLYING})
@@ -90,8 +90,8 @@ def _show_pending(pending: Sequence[tuple[GradingInputs, Pending]]) -> None:
     if not pending:
         return
     alike = defaultdict(list)
-    for terms, why in pending:
-        alike[terms.signal.ticker, why.reason].append(terms.signal.id)
+    for inputs, why in pending:
+        alike[inputs.signal.ticker, why.reason].append(inputs.signal.id)
     rows = [
         (ids[0] + (f" and {len(ids) - 1:,} more" if ids[1:] else ""), ticker, "PENDING", reason)
         for (ticker, reason), ids in alike.items()

@@ -1,4 +1,4 @@
-"""One verdict for each alert: routed aside, rejected or admitted."""
+"""Gives each alert one verdict: admitted, rejected or routed elsewhere."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
@@ -35,12 +35,12 @@ def day_so_far(
     todays_events: Sequence[Event],
     *,
     is_halted: bool = False,
-    passed_on: Iterable[Signal] = (),
+    downstream: Iterable[Signal] = (),
 ) -> Day:
-    """A deleted admission still counts. `passed_on` are the day's signals at a later stage."""
+    """Build the day's state. A deleted admission still counts; `downstream` helps identify it."""
     admitted = {dedup_key(e.signal) for e in todays_events if isinstance(e, SignalAdmitted)}
     lost = [each.entry_id for each in todays_events if isinstance(each, EntryLost)]
-    known = {dedup_key(signal) for signal in passed_on if not signal.override} - admitted
+    known = {dedup_key(signal) for signal in downstream if not signal.override} - admitted
     admitted |= {*known, *lost[len(known) :]}
     return Day(now, regime, admitted, used_ids=set(), is_halted=is_halted)
 
@@ -79,7 +79,7 @@ def judge(alert: Alert, day: Day, rules: Rules) -> Verdict:
             at=now, regime=regime, signal_id=alert.signal_id, breaker=alert.breaker
         )
     signal = alert.signal
-    if day.is_halted:  # Whale alerts too: their prompt would ask for a screenshot in vain.
+    if day.is_halted:  # Whale alerts too: their prompt would ask for a screenshot for nothing.
         return SignalRejected(
             at=now, regime=regime, signal=signal, gate=HALTED, reason="The desk was halted"
         )
@@ -110,9 +110,9 @@ def _lifetime(signal: Signal, rules: Rules) -> timedelta:
 
 
 def _rejection_notice(rejected: SignalRejected) -> NoticeRequested:
-    """The trader has just confirmed this one, and is waiting for its card."""
+    """Notify the trader, who has just confirmed this whale and is waiting for its card."""
     signal = rejected.signal
-    when = "once you resume" if rejected.gate == HALTED else "all the same"
+    when = "once you resume" if rejected.gate == HALTED else "anyway"
     return NoticeRequested(
         at=rejected.at,
         topic="whale",

@@ -1,4 +1,4 @@
-"""The filters that a trade idea must pass. Each gives its reason to reject, or None."""
+"""The filters that a signal must pass. Each returns its reason to reject, or None."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -86,5 +86,5 @@ def bias_alignment(signal: Signal, day: Day, rules: GateRules) -> str | None:
     )
 
 
-# In order: the first to object rejects, and its name is the log's `filter_reached`.
+# In order: the first to fail rejects, and its name is the log's `filter_reached`.
 FILTERS = (score, age, market_hours, duplicate, daily_cap, defcon, bias_alignment)

@@ -25,15 +25,15 @@ def worker(rules: Rules) -> Worker:
         regime = regime_view(latest).in_force(now)
         today = await step.trail(day_trail(admission_date(now, rules)))
         lost = [each.at for each in today if isinstance(each, EntryLost)]
-        passed_on = await _passed_on(step.bus, since=min(lost)) if lost else []
-        day = day_so_far(now, regime, today, is_halted=is_halted, passed_on=passed_on)
+        downstream = await _downstream_signals(step.bus, since=min(lost)) if lost else []
+        day = day_so_far(now, regime, today, is_halted=is_halted, downstream=downstream)
         return await _judge(step, day, rules)
 
     return Worker("gatekeeper", (SignalReceived, BreakerReceived), handle, batch=250)
 
 
-async def _passed_on(bus: Bus, since: datetime) -> list[Signal]:
-    """The signals that reached the context worker, which name the admissions that were deleted."""
+async def _downstream_signals(bus: Bus, since: datetime) -> list[Signal]:
+    """Return the signals that reached the context worker, to identify deleted admissions."""
     streams = [ContextBuilt.stream]
     return [
         event.signal
@@ -44,7 +44,7 @@ async def _passed_on(bus: Bus, since: datetime) -> list[Signal]:
 
 
 async def _judge(step: Step[Alert], day: Day, rules: Rules) -> list[Event]:
-    """Most alerts are rejected, so only those about to be admitted have their past looked up."""
+    """Judge the batch. Most alerts are rejected, so only admitted ids are checked for reuse."""
     while True:
         events = list(judge_all(step.events, day, rules))
         ids = [event.subject for event in events if isinstance(event, SignalAdmitted)]

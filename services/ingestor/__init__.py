@@ -1,1 +1,1 @@
-"""The way in: alerts arrive by webhook, poll or file, and each is stored once."""
+"""Receives alerts by webhook, polling or file, and stores each one once."""

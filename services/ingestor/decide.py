@@ -1,4 +1,4 @@
-"""Identity: whether an alert is a resend, and under which id a new one is stored."""
+"""Deduplicates resent alerts and assigns signal ids."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from services.ingestor.parsing.alert import Reading, digest
+from services.ingestor.parsing.alert import ParsedAlert, digest
 from shared.events.alerts import (
     AlertRefused,
     AlertStored,
@@ -28,42 +28,40 @@ Origin = Literal["webhook", "poll", "send", "manual"]
 
 
 class Arrival(Struct, frozen=True):
-    reading: Reading
+    parsed: ParsedAlert
     origin: Origin
     at: datetime
     stored_as: str | None = None  # The identity of a polled row with the same trade.
 
     @property
     def refused(self) -> bool:
-        return isinstance(self.reading.alert, str)
+        return isinstance(self.parsed.alert, str)
 
     @property
     def identity(self) -> str:
-        """The upstream API may revise a row, so it is known by its id, or else by its trade."""
-        if self.origin == "poll" and self.reading.sender_id:
-            return digest("poll", self.reading.sender_id)
-        return self.reading.trade or self.reading.content
+        """The upstream API may revise a row, so identify it by its id, or else by its trade."""
+        if self.origin == "poll" and self.parsed.sender_id:
+            return digest("poll", self.parsed.sender_id)
+        return self.parsed.trade or self.parsed.content
 
     @property
     def resend_trails(self) -> list[str]:
-        reading = self.reading
-        if reading.sender_id:  # A copy with no id may have come first, which only a time can show.
-            copy = reading.trade if reading.fired_at else None
-        else:
-            copy = self.stored_as
-        return [identity_trail(each) for each in (self.identity, reading.content, copy) if each]
+        parsed, copy = self.parsed, self.stored_as
+        if parsed.sender_id:  # A copy with no id may have come first, which only a time can show.
+            copy = parsed.trade if parsed.fired_at else None
+        return [identity_trail(each) for each in (self.identity, parsed.content, copy) if each]
 
     @property
     def wanted_id(self) -> str | None:
-        """A refusal leaves the id free for the mended alert, which a polled row never gets."""
-        wanted = self.reading.sender_id
+        """The sender's id. A refusal leaves it free for a corrected alert, unless it was polled."""
+        wanted = self.parsed.sender_id
         if self.refused and self.origin != "poll":
             return None
         return wanted if wanted and _SIGNAL_ID.match(wanted) else None
 
 
 class Outcome(NamedTuple):
-    """What the sender is told."""
+    """The reply to the sender."""
 
     signal_id: str
     duplicate: bool
@@ -77,21 +75,21 @@ def trails_to_read(arrivals: Iterable[Arrival]) -> list[str]:
 def decide(
     arrivals: Sequence[Arrival], latest: Mapping[str, Event | None]
 ) -> tuple[list[AlertStored], list[Outcome]]:
-    """What to store, and each arrival's outcome.
+    """Return the events to store and each arrival's outcome.
 
-    `latest` ends each trail that has begun: with None if that is archived, and so older than
-    any resend window.
+    `latest` has the last event of each existing trail, or None if that event is archived and so
+    older than any resend window.
     """
     latest = dict(latest)
     events, outcomes = [], []
     for arrival in arrivals:
         event = _original(arrival, latest)
         duplicate = event is not None
-        if not duplicate and _was_polled_long_ago(arrival, latest):
+        if not duplicate and _is_archived_poll(arrival, latest):
             outcomes.append(Outcome(arrival.wanted_id or "", duplicate=True))
             continue
         if event is None:
-            event = _stored(arrival, _signal_id(arrival, latest))
+            event = _to_event(arrival, _signal_id(arrival, latest))
             events.append(event)
             latest.update(dict.fromkeys(event.trails, event))
         error = event.reason if isinstance(event, AlertRefused) else None
@@ -100,8 +98,8 @@ def decide(
 
 
 def _original(arrival: Arrival, latest: Mapping[str, Event | None]) -> AlertStored | None:
-    """The stored alert of which this one is a resend."""
-    window = ONE_OFF_RESEND_WINDOW if arrival.reading.one_off else RESEND_WINDOW
+    """Return the stored alert that this one repeats."""
+    window = ONE_OFF_RESEND_WINDOW if arrival.parsed.one_off else RESEND_WINDOW
     for earlier in map(latest.get, arrival.resend_trails):
         if not isinstance(earlier, AlertStored):
             continue
@@ -112,7 +110,7 @@ def _original(arrival: Arrival, latest: Mapping[str, Event | None]) -> AlertStor
     return None
 
 
-def _was_polled_long_ago(arrival: Arrival, latest: Mapping[str, Event | None]) -> bool:
+def _is_archived_poll(arrival: Arrival, latest: Mapping[str, Event | None]) -> bool:
     return arrival.origin == "poll" and any(trail in latest for trail in arrival.resend_trails)
 
 
@@ -122,10 +120,10 @@ def _signal_id(arrival: Arrival, used: Mapping[str, object]) -> str:
     return "sig_" + digest(arrival.identity, arrival.at.timestamp(), arrival.refused)[:16]
 
 
-def _stored(arrival: Arrival, signal_id: str) -> AlertStored:
+def _to_event(arrival: Arrival, signal_id: str) -> AlertStored:
     at = arrival.at
-    receipt = Receipt(origin=arrival.origin, body=arrival.reading.body, identity=arrival.identity)
-    match arrival.reading.alert:
+    receipt = Receipt(origin=arrival.origin, body=arrival.parsed.body, identity=arrival.identity)
+    match arrival.parsed.alert:
         case Signal() as signal:
             return SignalReceived(at=at, receipt=receipt, signal=replace(signal, id=signal_id))
         case Breaker() as breaker:

@@ -1,4 +1,4 @@
-"""Recognising a polled row that has no id, when it was stored under something other than its trade.
+"""Recognises a polled row with no id that was stored under an identity other than its trade.
 
 Its copy in another list may have had an id, and earlier versions stored it under its content.
 """
@@ -24,17 +24,16 @@ class PolledRows:
         self._identities: dict[str, str] = {}
         self._loaded = False
 
-    def identity_of(self, trade: str) -> str | None:
-        return self._identities.get(trade)
-
-    def add(self, trade: str, identity: str) -> None:
+    def add(self, trade: str, identity: str) -> str | None:
+        """Return the first other identity under which this trade was stored, if any."""
         if identity != trade:
             self._identities.setdefault(trade, identity)
         if len(self._identities) > MAX_ROWS:
             del self._identities[next(iter(self._identities))]
+        return self._identities.get(trade)
 
     async def load(self) -> None:
-        """Read the recent rows, the first time that it is called."""
+        """Load recent rows, on the first call only."""
         if self._loaded:
             return
         cursor = cursor_before(self._bus.clock() - LOOKBACK, _STREAMS)

@@ -1,4 +1,4 @@
-"""Polling the upstream API for signals: storing each row, and knowing how far back to read."""
+"""Polls the upstream API for signals and stores each row."""
 
 import asyncio
 import json
@@ -20,48 +20,48 @@ log = structlog.get_logger()
 
 
 class Poller:
-    """It may take a row twice: the intake knows each one that it has stored, on any replica."""
+    """May submit a row twice, which is safe: the intake deduplicates across replicas."""
 
     def __init__(
         self, upstream: Upstream, intake: Intake, clock: Clock, max_age: timedelta
     ) -> None:
         self._upstream, self._intake = upstream, intake
         self._clock, self._max_age = clock, max_age
-        self._caught_up_to: list[str] = []  # The first page of the last round that left no gap.
-        self._troubled = False
+        self._caught_up_to: list[str] = []  # The first page of the last poll that left no gap.
+        self._failing = False
 
     async def poll(self) -> str | None:
-        """One round, and why it failed. Trouble is logged when it starts and when it ends."""
+        """Poll once and return the failure, if any. Logs when failures start and stop."""
         try:
-            await self._take_rows()
+            await self._poll_once()
         except Exception as error:
-            foreseen = isinstance(error, UpstreamError | Outage)
-            if not self._troubled:
-                log.warning("polling is failing", cause=str(error) if foreseen else repr(error))
-            self._troubled = True
-            if isinstance(error, Outage):  # No fault of the upstream's.
+            expected = isinstance(error, UpstreamError | Outage)
+            if not self._failing:
+                log.warning("polling is failing", cause=str(error) if expected else repr(error))
+            self._failing = True
+            if isinstance(error, Outage):  # Redis failed, not the upstream API.
                 return None
-            return str(error) if foreseen else type(error).__name__
-        if self._troubled:
+            return str(error) if expected else type(error).__name__
+        if self._failing:
             log.info("polling works again")
-        self._troubled = False
+        self._failing = False
         return None
 
-    async def _take_rows(self) -> None:
+    async def _poll_once(self) -> None:
         listing = await first_listing(self._upstream)
-        await self._take_all(listing.rows, mark=listing.route == PENDING)
+        await self._store_all(listing.rows, mark=listing.route == PENDING)
         # Whatever its `has_more` says, since that counts tickers and not signals.
         if listing.route == ACTIVE:
-            await self._read_on()
+            await self._read_pages()
 
-    async def _read_on(self) -> None:
-        """Page back to where the last whole round began, or to what is too old for the gates.
+    async def _read_pages(self) -> None:
+        """Page back to where the last complete poll began, or to rows too old for the gates.
 
-        A row that is merely stored proves nothing of older ones: its round may have been cut short.
+        A stored row proves nothing about older ones: its poll may have been interrupted.
         """
         newest: list[str] = []
         async for rows in pages(self._upstream):
-            ids = await self._take_all(rows, mark=False)
+            ids = await self._store_all(rows, mark=False)
             newest = newest or ids
             if ids[-1] in self._caught_up_to or all(map(self._is_too_old, rows)):
                 break
@@ -72,20 +72,20 @@ class Poller:
         fired_at = read_alert(_body(row), now).fired_at
         return fired_at is not None and now - fired_at > self._max_age
 
-    async def _take_all(self, rows: list[Any], *, mark: bool) -> list[str]:
-        """The id of each, once every one has had its try."""
+    async def _store_all(self, rows: list[Any], *, mark: bool) -> list[str]:
+        """Return the rows' signal ids. A failure is raised only after every row has been tried."""
         if not all(map(_id_in_url, rows)):
-            with suppress(Outage):  # A row taken twice is better than none taken.
+            with suppress(Outage):  # Better to store a row twice than not at all.
                 await self._intake.polled.load()
-        takes = (self._take(row, mark) for row in rows)
+        stores = (self._store(row, mark) for row in rows)
         ids = []
-        for result in await asyncio.gather(*takes, return_exceptions=True):
+        for result in await asyncio.gather(*stores, return_exceptions=True):
             if isinstance(result, BaseException):
                 raise result
             ids.append(result)
         return ids
 
-    async def _take(self, row: Any, mark: bool) -> str:
+    async def _store(self, row: Any, mark: bool) -> str:
         outcome = await self._intake.submit(_body(row), "poll")
         if mark and (segment := _id_in_url(row)):
             await self._upstream.post(f"/api/signals/{segment}/processed")

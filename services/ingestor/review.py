@@ -1,4 +1,4 @@
-"""The trader's own idea as a signal: a rejected one taken up again, or a new one."""
+"""Turns a trader's review request into a signal, from a rejected alert or from scratch."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -21,43 +21,43 @@ _RECEIPT = Receipt(origin="review")
 
 
 def read_idea(request: ReviewRequested, now: datetime) -> Signal | AlertRefused:
-    """A ticker and a side are read as they would be in any alert."""
+    """Parse the request's ticker and side like any alert's."""
     if plain_side(request.side) is None:
         return _refused(request, f"the side must be long or short, not {quoted(request.side)}", now)
     body = json.dumps({"ticker": request.ticker, "direction": request.side}).encode()
-    asked = read_alert(body, request.at).alert
-    return asked if isinstance(asked, Signal) else _refused(request, str(asked), now)
+    idea = read_alert(body, request.at).alert
+    return idea if isinstance(idea, Signal) else _refused(request, str(idea), now)
 
 
-def take_up(
+def build_review(
     request: ReviewRequested,
-    asked: Signal,
+    idea: Signal,
     trail: Sequence[Event],
     rules: CardRules,
     now: datetime,
 ) -> SignalReceived | AlertRefused:
-    """A rejected signal brings its levels and its true age.
+    """Build the review's signal. It reuses a rejected signal's levels and firing time.
 
-    The one that the request names may be of any age. Any other lasts as long as a card would.
+    A signal that the request names may be of any age. Any other must be newer than a card's expiry.
     """
     rejected = next((e.signal for e in reversed(trail) if isinstance(e, SignalRejected)), None)
     if request.of:
         if rejected is None:
             return _refused(request, f"{request.of} has no rejection to review", now)
-        if rejected.idea != asked.idea:
-            return _refused(request, f"{request.of} is {rejected.idea}, not {asked.idea}", now)
+        if rejected.idea != idea.idea:
+            return _refused(request, f"{request.of} is {rejected.idea}, not {idea.idea}", now)
     elif rejected and (
-        rejected.foreign_venue != asked.foreign_venue
+        rejected.foreign_venue != idea.foreign_venue
         or request.at - rejected.fired_at >= timedelta(minutes=rules.expire_minutes)
     ):
         rejected = None
     override = Override(by=request.by, of=rejected.id if rejected else None)
-    signal = replace(rejected or asked, id=request.signal_id, override=override)
+    signal = replace(rejected or idea, id=request.signal_id, override=override)
     return SignalReceived(at=now, receipt=_RECEIPT, signal=signal)
 
 
-def rivals(signal: Signal, reviews: Sequence[Event]) -> list[str]:
-    """The ids of the other reviews of this listing."""
+def other_reviews(signal: Signal, reviews: Sequence[Event]) -> list[str]:
+    """Return the ids of other reviews of the same listing."""
     return [
         review.subject
         for review in reviews
@@ -70,7 +70,7 @@ def rivals(signal: Signal, reviews: Sequence[Event]) -> list[str]:
 def refuse_repeat(
     request: ReviewRequested, signal: Signal, earlier: Mapping[str, Sequence[Event]], now: datetime
 ) -> AlertRefused | None:
-    """Two open cards for one idea could both be taken."""
+    """Refuse an idea that is already under review: both of its cards could be taken."""
     for review_id, trail in earlier.items():
         if _is_live(trail, now):
             return _refused(request, f"{signal.idea} is already under review as {review_id}", now)

@@ -1,4 +1,4 @@
-"""The webhook's secret: finding it in a request, and keeping it out of what is stored.
+"""Finds the webhook secret in a request, and redacts secrets from what is stored.
 
 Both work on raw text, so a body that cannot be read can still be authenticated and kept.
 """
@@ -11,11 +11,11 @@ from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import unquote_plus
 
-HIDDEN = "REDACTED"  # A bare word, so that it can stand wherever the secret stood.
+REDACTED = "REDACTED"  # A bare word, so it is valid wherever the secret was.
 SHORT_SECRET_CHARS = 8
 
 _NAMES = r"secret(?:[ _-]?key)?|pass(?:phrase|word)|token|api[ _-]?key"
-_PART_OF_A_NAME = re.compile("secret|pass|token|key")  # Each of those holds one.
+_NAME_HINT = re.compile("secret|pass|token|key")  # Each of those holds one.
 _LONGEST_NAME_CHARS = 32  # Room for any of them.
 _VALUE = r"""
     (?P<label>(?:\\*+["'“”‘’])?\s{0,9}[:=]\s{0,9})
@@ -25,24 +25,24 @@ _VALUE = r"""
 """
 _SECRET_NAME = re.compile(rf"(?:{_NAMES})$", re.IGNORECASE)
 _SECRET_FIELD = re.compile(rf"(?:{_NAMES}){_VALUE}", re.IGNORECASE | re.VERBOSE)
-_OFFERING_FIELD = re.compile(rf"(?:{_NAMES}|key|auth){_VALUE}", re.IGNORECASE | re.VERBOSE)
-# Bridges whose text holds a credential by its place: PineConnector's licence, WunderTrading's bot.
-_BY_PLACE = re.compile(r"^[0-9]{10,16}(?= {0,9},)|(?<=[0-9][MHDW]_)[0-9a-f]{24}\b", re.MULTILINE)
+_CREDENTIAL_FIELD = re.compile(rf"(?:{_NAMES}|key|auth){_VALUE}", re.IGNORECASE | re.VERBOSE)
+# Bridges whose text holds a credential by position: PineConnector's licence, WunderTrading's bot.
+_POSITIONAL = re.compile(r"^[0-9]{10,16}(?= {0,9},)|(?<=[0-9][MHDW]_)[0-9a-f]{24}\b", re.MULTILINE)
 
 
 def as_text(body: bytes) -> str:
-    """Any bytes as text. Without its zero bytes, even UTF-16 shows the secret that it holds."""
+    """Decode any bytes. Dropping zero bytes exposes a secret even in UTF-16."""
     return body.decode(errors="replace").replace("\0", "")
 
 
-def is_among(offered: Iterable[str], secret: str) -> bool:
+def any_matches(offered: Iterable[str], secret: str) -> bool:
     wanted = secret.encode(errors="replace")
     return any(hmac.compare_digest(each.encode(errors="replace"), wanted) for each in offered)
 
 
-def offered_in(body: bytes) -> Iterator[str]:
+def credentials_in(body: bytes) -> Iterator[str]:
     """The value of each field that is named like a secret, with and without its escapes."""
-    for field in _OFFERING_FIELD.finditer(as_text(body)):
+    for field in _CREDENTIAL_FIELD.finditer(as_text(body)):
         value = field["quoted"] or field["curled"] or field["bare"] or ""
         yield from (value.strip(), value.rstrip("."), unquote_plus(value))
         with suppress(ValueError):
@@ -50,31 +50,29 @@ def offered_in(body: bytes) -> Iterator[str]:
                 yield (value := json.loads(f'"{value}"'))
 
 
-def names_a_secret(key: str) -> bool:
-    return _ends_as_a_secret(key.strip()[-_LONGEST_NAME_CHARS:])
+def is_secret_key(key: str) -> bool:
+    return _has_secret_suffix(key.strip()[-_LONGEST_NAME_CHARS:])
 
 
 @lru_cache(maxsize=1024)
-def _ends_as_a_secret(ending: str) -> bool:
+def _has_secret_suffix(ending: str) -> bool:
     return bool(_SECRET_NAME.search(ending))
 
 
-def hide_secret(text: str, secret: str | None) -> str:
-    """Hide our own secret, wherever it stands and however it is escaped."""
+def redact(text: str, secret: str | None) -> str:
+    """Redact the webhook secret, however it is escaped."""
     # Every escape has one of these marks.
     if secret and (secret in text or "\\" in text or "%" in text or "+" in text):
-        return _spellings(secret).sub(HIDDEN, text)
+        return _spellings(secret).sub(REDACTED, text)
     return text
 
 
-def hide_secret_fields(text: str) -> str:
-    """Hide what the sender calls a secret: it may be an old one, or another service's."""
-    text = _BY_PLACE.sub(HIDDEN, text)
-    if not _PART_OF_A_NAME.search(text.casefold()):  # Far quicker than a search that ignores case.
+def redact_fields(text: str) -> str:
+    """Redact fields named like a secret: it may be an old one, or another service's."""
+    text = _POSITIONAL.sub(REDACTED, text)
+    if not _NAME_HINT.search(text.casefold()):  # Far quicker than a search that ignores case.
         return text
-    return _SECRET_FIELD.sub(
-        lambda field: field.string[field.start() : field.start(field.lastindex or 0)] + HIDDEN, text
-    )
+    return _SECRET_FIELD.sub(lambda m: text[m.start() : m.start(m.lastindex or 0)] + REDACTED, text)
 
 
 @lru_cache(maxsize=4)

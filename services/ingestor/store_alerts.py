@@ -1,4 +1,4 @@
-"""Storing alerts. Those that arrive while one commit is under way share the next."""
+"""Stores alerts, batching those that arrive while a commit is in progress."""
 
 import asyncio
 from collections import deque
@@ -31,23 +31,22 @@ class Intake:
         *,
         ticker: str | None = None,
         alert_type: str | None = None,
-        damage: str | None = None,
+        upload_error: str | None = None,
     ) -> Outcome:
         """Return once the alert, or its refusal, is stored. Raises Outage if Redis is down."""
         now = self._bus.clock()
-        reading = read_alert(
+        parsed = read_alert(
             body,
             now,
             ticker=ticker,
             alert_type=alert_type,
             secret=self._secret,
-            damage=damage,
+            upload_error=upload_error,
             polled=origin == "poll",
         )
-        arrival = Arrival(reading, origin, now)
-        if reading.trade:
-            self.polled.add(reading.trade, arrival.identity)
-            arrival = replace(arrival, stored_as=self.polled.identity_of(reading.trade))
+        arrival = Arrival(parsed, origin, now)
+        if parsed.trade:
+            arrival = replace(arrival, stored_as=self.polled.add(parsed.trade, arrival.identity))
         outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self._waiting.append((arrival, outcome))
         if self._committer is None or self._committer.done():
@@ -57,17 +56,16 @@ class Intake:
     async def _commit_waiting(self) -> None:
         while self._waiting:
             taken = [self._waiting.popleft() for _ in range(min(MAX_BATCH, len(self._waiting)))]
-            # Whoever gave up waiting was told that the alert is not stored.
-            if batch := [(arrival, future) for arrival, future in taken if not future.done()]:
-                arrivals, futures = zip(*batch, strict=True)
+            # A caller that timed out has already reported that its alert was not stored.
+            if batch := {future: arrival for arrival, future in taken if not future.done()}:
                 try:
-                    outcomes = await self._commit(arrivals)
+                    outcomes = await self._commit(list(batch.values()))
                 except Exception as error:
-                    for future in futures:
+                    for future in batch:
                         if not future.done():
                             future.set_exception(error)
                 else:
-                    for future, outcome in zip(futures, outcomes, strict=True):
+                    for future, outcome in zip(batch, outcomes, strict=True):
                         if not future.done():
                             future.set_result(outcome)
 
@@ -76,7 +74,7 @@ class Intake:
 
         async def decide_batch(transaction: Transaction) -> Sequence[Event]:
             trails = await transaction.trails(trails_to_read(arrivals), last=1, archived=False)
-            # By length, since an id stays used once it is archived. So no alert waits on a file.
+            # A trail's length shows that an archived id is used, without reading the archive.
             latest = {
                 subject: events[-1] if events else None
                 for subject, events in trails.items()

@@ -1,4 +1,4 @@
-"""The upstream API's lists of signals, in whichever of its two forms it answers."""
+"""Fetches signals from the upstream API's pending or active lists."""
 
 from collections.abc import AsyncIterator
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
 PENDING = "/api/signals/pending"  # Lists a row until it is marked processed.
-ACTIVE = "/api/signals/active"  # The newest few, one for each ticker. It takes no marks.
+ACTIVE = "/api/signals/active"  # The newest few, one for each ticker. Never marked.
 PAGED = "/api/signals/active/paged"  # Every active row, newest first.
 
 PAGE_ROWS, MAX_PAGES = 50, 10
@@ -27,7 +27,7 @@ async def first_listing(upstream: Upstream) -> Listing:
 
 
 async def pages(upstream: Upstream) -> AsyncIterator[list[Any]]:
-    """None from a server without the route. Asking for more than the limit is an error."""
+    """Yield pages of rows; none if the server lacks the route. Raises past MAX_PAGES."""
     offset = 0
     for _ in range(MAX_PAGES):
         try:
@@ -50,6 +50,6 @@ async def _listing(upstream: Upstream, route: str, query: str = "") -> Listing:
     if not isinstance(rows := fields.get("signals"), list):
         raise UpstreamError(f"GET {route} did not answer with a list of signals")
     # Signals against the bias that did not fit in the first list come in one of their own.
-    if isinstance(against := fields.get("counter_trend_signals"), list):
-        rows += against
+    if isinstance(counter_trend := fields.get("counter_trend_signals"), list):
+        rows += counter_trend
     return Listing(route, rows, fields.get("has_more") is True)

@@ -1,9 +1,8 @@
-"""The HTTP side: authenticate, store, answer. TradingView hangs up after three seconds."""
+"""The webhook server: authenticates, stores and replies within TradingView's 3 s timeout."""
 
 import asyncio
 import traceback
 from contextlib import AbstractAsyncContextManager
-from typing import NamedTuple
 
 import orjson
 import structlog
@@ -12,7 +11,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from services.ingestor.parsing import MAX_BODY_BYTES
-from services.ingestor.secret import is_among, offered_in
+from services.ingestor.secret import any_matches, credentials_in
 from services.ingestor.store_alerts import Intake
 from shared.bus import Bus
 from shared.config.settings import Address
@@ -24,12 +23,6 @@ STORE_SECONDS = 1.5
 BODY_SECONDS = 5.0
 
 log = structlog.get_logger()
-
-
-class Upload(NamedTuple):
-    body: bytes
-    status_if_refused: int = 422
-    damage: str | None = None
 
 
 class Webhook:
@@ -45,7 +38,7 @@ class Webhook:
         return serving(app, address, "COMMITTEE_LISTEN", grace=STORE_SECONDS, timeouts=timeouts)
 
     async def _receive(self, request: web.Request) -> web.Response:
-        body, status_if_refused, damage = await _read_upload(request)
+        body, status_if_refused, upload_error = await _read_upload(request)
         if not self._is_authentic(request, body):
             if len(body) > MAX_BODY_BYTES:  # The secret may be in the part that was not read.
                 return _reply(413, error=f"the body is over {MAX_BODY_BYTES // 1024} KiB")
@@ -57,7 +50,7 @@ class Webhook:
                     "webhook",
                     ticker=request.query.get("ticker"),
                     alert_type=request.query.get("alert_type"),
-                    damage=damage,
+                    upload_error=upload_error,
                 )
         except (Outage, TimeoutError) as error:
             return self._unavailable(error)
@@ -82,7 +75,7 @@ class Webhook:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             offered.append(token.strip())
-        return is_among(offered, self._secret) or is_among(offered_in(body), self._secret)
+        return any_matches(offered, self._secret) or any_matches(credentials_in(body), self._secret)
 
     def _unavailable(self, error: Exception) -> web.Response:
         if self._storing:
@@ -91,17 +84,17 @@ class Webhook:
         return _reply(503, error="alerts cannot be stored just now: try again")
 
 
-async def _read_upload(request: web.Request) -> Upload:
-    """Read to one byte past the limit, counting after any decompression."""
+async def _read_upload(request: web.Request) -> tuple[bytes, int, str | None]:
+    """Return the decompressed body (to one byte past the limit), a refusal status and any error."""
     body = bytearray()
     try:
         while not request.content.at_eof() and len(body) <= MAX_BODY_BYTES:
             body += await request.content.read(MAX_BODY_BYTES + 1 - len(body))
     except web.HTTPRequestTimeout as late:
-        return Upload(bytes(body), 408, late.reason)
+        return bytes(body), 408, late.reason
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
-        return Upload(bytes(body), 422, "the body is cut off, or not encoded as its headers say")
-    return Upload(bytes(body), 413 if len(body) > MAX_BODY_BYTES else 422)
+        return bytes(body), 422, "the body is cut off, or not encoded as its headers say"
+    return bytes(body), 413 if len(body) > MAX_BODY_BYTES else 422, None
 
 
 @web.middleware
@@ -111,10 +104,10 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     except web.HTTPException as error:
         return _reply(error.status, error=f"{error.reason.lower()}: POST alerts to {ROUTES[0]}")
     except Exception as error:
-        # Where it happened, but neither its text nor its variables, which may hold the secret.
+        # Log only the stack: the message and local variables may hold the secret.
         where = "".join(traceback.format_tb(error.__traceback__))
         log.error("request failed", error=type(error).__name__, where=where)
-        return _reply(500, error="the alert was not stored, through a fault of ours")
+        return _reply(500, error="the alert was not stored, because of an internal error")
 
 
 def _reply(status: int, /, **fields: object) -> web.Response:

@@ -1,4 +1,4 @@
-"""The ingestor: the webhook, the trader's reviews, and the poller if there is an upstream API."""
+"""Runs the webhook, the review handler and, if there is an upstream API, the poller."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 from services.ingestor.poller import Poller
-from services.ingestor.review import read_idea, refuse_repeat, rivals, take_up
+from services.ingestor.review import build_review, other_reviews, read_idea, refuse_repeat
 from services.ingestor.store_alerts import Intake
 from services.ingestor.webhook import Webhook
 from shared.bus import Bus, Step, Worker, consume
@@ -65,9 +65,10 @@ async def _review(rules: Rules, step: Step[ReviewRequested]) -> list[Event]:
         rejections = await step.bus.trail(request.of)
     else:
         rejections = await step.bus.trail(rejections_trail(idea.ticker, idea.direction), last=1)
-    if isinstance(review := take_up(request, idea, rejections, rules.cards, now), AlertRefused):
+    review = build_review(request, idea, rejections, rules.cards, now)
+    if isinstance(review, AlertRefused):
         return [review]
-    # Through the step: of two replicas that race, one commits and the other looks again.
+    # Through the step: of two replicas that race, one commits and the other retries.
     reviews = await step.trail(reviews_trail(idea.ticker, idea.direction), last=_RECENT_REVIEWS)
-    earlier = {each: await step.bus.trail(each) for each in rivals(review.signal, reviews)}
+    earlier = {each: await step.bus.trail(each) for each in other_reviews(review.signal, reviews)}
     return [refuse_repeat(request, review.signal, earlier, now) or review]

@@ -1,1 +1,1 @@
-"""Keeps the JSONL logs, which are projections of the events."""
+"""Writes the JSONL logs, and runs the archiver and the daily backup."""

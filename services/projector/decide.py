@@ -1,10 +1,10 @@
-"""The one renderer: to which log and month each event adds a line, and which lines it amends."""
+"""Renders events into log lines, and into amendments to lines already written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import orjson
@@ -22,9 +22,7 @@ from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused
 from shared.events.model_calls import CallFinished
 from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import RecommendationMade
-from shared.events.verdicts import (
-    Verdict,
-)
+from shared.events.verdicts import Verdict
 from shared.events.whales import WhaleExpired
 
 GATEKEEPER_LOG = "gatekeeper_log.jsonl"
@@ -32,25 +30,20 @@ COMMITTEE_LOG = "committee_log.jsonl"
 DECISION_LOG = "decision_log.jsonl"
 CALL_LOG = "agent_calls.jsonl"
 OUTCOME_LOG = "outcome_log.jsonl"
-LOGS = (GATEKEEPER_LOG, COMMITTEE_LOG, DECISION_LOG, CALL_LOG, OUTCOME_LOG)
-# Those of the events that give or change a line. No other need be read.
-STREAMS = frozenset(
-    kind.stream
-    for kind in (
-        Verdict,
-        WhaleExpired,
-        RecommendationMade,
-        DecisionMade,
-        DecisionRefused,
-        CardExpired,
-        CallFinished,
-        SignalGraded,
-    )
-)
+# For each log, the events that add a line to it and the function that builds the line.
+_SOURCES: dict[str, tuple[tuple[type[Event], ...], Callable[[Any], Line]]] = {
+    GATEKEEPER_LOG: ((Verdict, WhaleExpired), verdict_line),
+    COMMITTEE_LOG: ((RecommendationMade,), recommendation_line),
+    DECISION_LOG: ((DecisionMade, DecisionRefused, CardExpired), audit_line),
+    CALL_LOG: ((CallFinished,), call_line),
+    OUTCOME_LOG: ((SignalGraded,), outcome_line),
+}
+LOGS = tuple(_SOURCES)
+STREAMS = frozenset(kind.stream for kinds, _ in _SOURCES.values() for kind in kinds)
 
 
-class Run(NamedTuple):
-    """Lines that follow each other in one log, and are of one month."""
+class LogChunk(NamedTuple):
+    """Consecutive lines of one log and one month."""
 
     log: str
     month: str  # As `2026-03`. Empty for a log that is kept whole.
@@ -71,26 +64,26 @@ Amendments = dict[bytes, Amendment]
 _AMENDABLE = re.compile(rb'"nick_decision":(null|"\w+"),"outcome":(null|"\w+")')
 
 
-def render(events: Iterable[Event]) -> dict[str, bytes]:
-    """What these events add to each log."""
-    return {log: b"".join(map(_encode, lines)) for log, lines in _lines(events).items()}
+def render(events: Sequence[Event]) -> dict[str, bytes]:
+    """Return the lines that these events add to each log."""
+    return {log: b"".join(map(_encode, _lines(events, log))) for log in LOGS}
 
 
-def runs(events: Iterable[Event], *, monthly: bool = True) -> list[Run]:
-    """The same, cut wherever the month changes."""
+def render_chunks(events: Sequence[Event], *, monthly: bool = True) -> list[LogChunk]:
+    """Like `render`, but split wherever the month changes."""
     if not monthly:
-        return [Run(log, "", lines) for log, lines in render(events).items()]
+        return [LogChunk(log, "", lines) for log, lines in render(events).items()]
     return [
-        Run(log, month, b"".join(map(_encode, run)))
-        for log, lines in _lines(events).items()
-        for month, run in groupby(lines, lambda line: month_of(line["timestamp"]))
+        LogChunk(log, month, b"".join(map(_encode, run)))
+        for log in LOGS
+        for month, run in groupby(_lines(events, log), lambda line: month_of(line["timestamp"]))
     ]
 
 
 def first_month_amended(changes: Amendments) -> str:
-    """No earlier month is touched. A grade does not say when its cards were made, so any may be."""
+    """Return the earliest month to amend. A grade does not date its cards, so it may be any."""
     if any(change.key == "outcome" for change in changes.values()):
-        return ""
+        return "0000-00"
     return month_of(min(change.at for change in changes.values()))
 
 
@@ -99,20 +92,9 @@ def month_of(at: datetime) -> str:
     return f"{utc.year:04}-{utc.month:02}"
 
 
-def _lines(events: Iterable[Event]) -> dict[str, list[Line]]:
-    lines: dict[str, list[Line]] = {log: [] for log in LOGS}
-    for event in events:
-        if isinstance(event, Verdict | WhaleExpired):
-            lines[GATEKEEPER_LOG].append(verdict_line(event))
-        elif isinstance(event, RecommendationMade):
-            lines[COMMITTEE_LOG].append(recommendation_line(event))
-        elif isinstance(event, DecisionMade | DecisionRefused | CardExpired):
-            lines[DECISION_LOG].append(audit_line(event))
-        elif isinstance(event, CallFinished):
-            lines[CALL_LOG].append(call_line(event))
-        elif isinstance(event, SignalGraded):
-            lines[OUTCOME_LOG].append(outcome_line(event))
-    return lines
+def _lines(events: Sequence[Event], log: str) -> list[Line]:
+    kinds, build = _SOURCES[log]
+    return [build(event) for event in events if isinstance(event, kinds)]
 
 
 def amendments(events: Iterable[Event]) -> Amendments:
@@ -122,9 +104,8 @@ def amendments(events: Iterable[Event]) -> Amendments:
         if isinstance(event, DecisionMade | CardExpired):
             start = _encode({"timestamp": event.card.made_at, "signal_id": event.subject})
             decision = event.request.decision if isinstance(event, DecisionMade) else "EXPIRED"
-            found[start.removesuffix(b"}\n")] = Amendment(
-                event.card.made_at, "nick_decision", decision
-            )
+            prefix = start.removesuffix(b"}\n")
+            found[prefix] = Amendment(event.card.made_at, "nick_decision", decision)
         elif isinstance(event, SignalGraded):
             signal_id = msgspec.json.encode(event.subject)  # orjson's bytes each hold a big buffer.
             found[signal_id] = Amendment(event.at, "outcome", event.grade.result)
@@ -144,7 +125,7 @@ def amended(line: bytes, changes: Amendments) -> bytes:
 
 
 def unamended(line: bytes) -> bytes:
-    """A line without the parts that later events may change, and open to more keys."""
+    """Strip the amendable values and the closing brace, to compare lines by prefix."""
     return _AMENDABLE.sub(b"", line).removesuffix(b"}\n")
 
 

@@ -1,4 +1,4 @@
-"""After history has been lost, a rebuild keeps the lines that the events no longer give."""
+"""Keeps log lines whose events were lost, when the logs are rebuilt."""
 
 import heapq
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from services.projector.decide import Run, month_of
+from services.projector.decide import LogChunk, month_of
 
 _IDENTITY = ("timestamp", "signal_id", "call_id", "decision", "revision")
 _AMENDED = ("nick_decision", "outcome")
@@ -23,8 +23,8 @@ class _Line(NamedTuple):
     text: bytes
 
 
-def merged(log: str, old: Iterable[bytes], new: Iterable[bytes]) -> Iterator[Run]:
-    """The new lines and, in their place by time, the old ones that are not among them."""
+def merged(log: str, old: Iterable[bytes], new: Iterable[bytes]) -> Iterator[LogChunk]:
+    """Merge the new lines, by time, with the old ones that are not among them."""
     unmatched = list(_read(old))
     amended = {line.identity: line.values for line in unmatched if "nick_decision" in line.values}
     given = [_with_amendments(line, amended.get(line.identity, {})) for line in _read(new)]
@@ -35,11 +35,11 @@ def merged(log: str, old: Iterable[bytes], new: Iterable[bytes]) -> Iterator[Run
             kept.append(line)
     lines = heapq.merge(kept, given, key=lambda line: line.at)
     for month, run in groupby(lines, lambda line: month_of(line.at)):
-        yield Run(log, month, b"".join(line.text for line in run))
+        yield LogChunk(log, month, b"".join(line.text for line in run))
 
 
 def _read(lines: Iterable[bytes]) -> Iterator[_Line]:
-    """A line that is not ours is passed over, and so survives in the file's `.bak` copy."""
+    """Skip lines that we did not write. They survive in the file's `.bak` copy."""
     for text in lines:
         try:
             values = orjson.loads(text)

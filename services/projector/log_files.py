@@ -1,4 +1,4 @@
-"""The log files in a folder, and the checkpoint that says how far they go.
+"""Writes the log files and the checkpoint that records how far they go.
 
 A step that would leave the checkpoint wrong removes it first, so that a crash there rebuilds.
 """
@@ -15,11 +15,12 @@ from services.projector.decide import (
     COMMITTEE_LOG,
     LOGS,
     Amendments,
-    Run,
+    LogChunk,
     amended,
     first_month_amended,
     unamended,
 )
+from services.projector.disk import sync
 from services.projector.keep_lost_lines import merged
 from services.projector.log_lines import FORMAT
 from shared.bus.history import Cursor
@@ -38,7 +39,7 @@ class Checkpoint(msgspec.Struct):
 
 def log_files(folder: Path, log: str) -> list[Path]:
     """The files of a log, oldest first."""
-    return [*sorted(folder.glob(_rolled(log, _ANY_MONTH))), *folder.glob(log)]
+    return [*sorted(folder.glob(_monthly_name(log, _ANY_MONTH))), *folder.glob(log)]
 
 
 def read_checkpoint(folder: Path) -> Checkpoint | None:
@@ -58,32 +59,32 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     draft.replace(folder / _CHECKPOINT)
 
 
-def extend(folder: Path, checkpoint: Checkpoint, additions: Iterable[Run]) -> None:
-    """Add lines, which count once `settle` has moved the checkpoint past them.
+def extend(folder: Path, checkpoint: Checkpoint, additions: Iterable[LogChunk]) -> None:
+    """Add lines, which count once `commit` has moved the checkpoint past them.
 
     Lines are added at the checkpoint and not at the end of the file: after a crash between the
     two, the same bytes land in the same place.
     """
     for log, month, lines in additions:
         if month > checkpoint.months.setdefault(log, month):
-            _roll(folder, checkpoint, log, month)
+            _rotate(folder, checkpoint, log, month)
         with (folder / log).open("r+b") as file:
             file.seek(checkpoint.sizes[log])
             checkpoint.sizes[log] += file.write(lines)
             file.truncate()
 
 
-def settle(folder: Path, checkpoint: Checkpoint, changes: Amendments) -> None:
+def commit(folder: Path, checkpoint: Checkpoint, changes: Amendments) -> None:
     """Amend the committee log, in one pass however many the changes, and save the checkpoint."""
     if changes:
-        oldest = _rolled(COMMITTEE_LOG, first_month_amended(changes) or "0000-00")
+        oldest = _monthly_name(COMMITTEE_LOG, first_month_amended(changes))
         for path in log_files(folder, COMMITTEE_LOG):
-            in_reach = path.name == COMMITTEE_LOG or path.name >= oldest
-            if in_reach and path.name in checkpoint.sizes and _is_touched(path, changes):
+            in_range = path.name == COMMITTEE_LOG or path.name >= oldest
+            if in_range and path.name in checkpoint.sizes and _needs_amending(path, changes):
                 _drop_checkpoint(folder)
                 checkpoint.sizes[path.name] = _amend(path, changes)
     for log in LOGS:
-        _sync(folder / log)
+        sync(folder / log)
     write_checkpoint(folder, checkpoint)
 
 
@@ -98,7 +99,7 @@ def begin_drafts(folder: Path) -> Path:
 
 
 def keep_old_lines(folder: Path, checkpoint: Checkpoint) -> None:
-    """Write the drafts again, with the lines that only the logs still hold."""
+    """Rewrite the drafts to include lines that only the old logs still hold."""
     drafts = folder / _DRAFTS
     for log in LOGS:
         new = log_files(drafts, log)
@@ -110,7 +111,7 @@ def keep_old_lines(folder: Path, checkpoint: Checkpoint) -> None:
         checkpoint.sizes[log] = 0
         checkpoint.months.pop(log, None)
         extend(drafts, checkpoint, additions)
-        _sync(drafts / log)
+        sync(drafts / log)
 
 
 def publish_drafts(folder: Path, checkpoint: Checkpoint) -> list[Path]:
@@ -133,20 +134,20 @@ def publish_drafts(folder: Path, checkpoint: Checkpoint) -> list[Path]:
     return kept
 
 
-def _roll(folder: Path, checkpoint: Checkpoint, log: str, month: str) -> None:
+def _rotate(folder: Path, checkpoint: Checkpoint, log: str, month: str) -> None:
     _drop_checkpoint(folder)
-    path, rolled = folder / log, folder / _rolled(log, checkpoint.months[log])
+    path, rolled = folder / log, folder / _monthly_name(log, checkpoint.months[log])
     if rolled.exists():  # Someone else's, since we roll each month once.
         rolled.replace(_unused_backup(rolled))
     os.truncate(path, checkpoint.sizes[log])
-    _sync(path)
+    sync(path)
     path.replace(rolled)
     path.touch()
     checkpoint.sizes |= {rolled.name: checkpoint.sizes[log], log: 0}
     checkpoint.months[log] = month
 
 
-def _rolled(log: str, month: str) -> str:
+def _monthly_name(log: str, month: str) -> str:
     return log.replace(".", f".{month}.")
 
 
@@ -154,17 +155,17 @@ def _drop_checkpoint(folder: Path) -> None:
     (folder / _CHECKPOINT).unlink(missing_ok=True)
 
 
-def _is_touched(path: Path, changes: Amendments) -> bool:
+def _needs_amending(path: Path, changes: Amendments) -> bool:
     with path.open("rb") as lines:
         return any(amended(line, changes) != line for line in lines)
 
 
 def _amend(path: Path, changes: Amendments) -> int:
-    """Replace a file with its amended self, in one move. Returns the new size."""
+    """Amend a file atomically, and return its new size."""
     draft = path.with_name(".amended.draft")
     with path.open("rb") as old, draft.open("wb") as new:
         new.writelines(amended(line, changes) for line in old)
-    _sync(draft)
+    sync(draft)
     return draft.replace(path).stat().st_size
 
 
@@ -178,11 +179,6 @@ def _lines(paths: list[Path]) -> Generator[bytes, None, None]:
     for path in paths:
         with path.open("rb") as file:
             yield from file
-
-
-def _sync(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
 
 
 def _unused_backup(path: Path) -> Path:

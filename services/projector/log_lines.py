@@ -1,4 +1,4 @@
-"""What each log says of an event. `docs/reference/logs.md` has every key."""
+"""Builds each log's line from its event. `docs/reference/logs.md` lists the keys."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ FORMAT = 7
 Line = dict[str, Any]
 
 _ROUTING = "alert_type_routing"
-# The decision log speaks the vocabulary of approvals, and no other log does.
+# Only the decision log uses these approval terms.
 _OUTCOMES = {"TAKE": "APPROVED", "PASS": "REJECTED", "WATCHING": "PENDING"}
 
 
@@ -36,15 +36,15 @@ def verdict_line(verdict: Verdict | WhaleExpired) -> Line:
     reason: str | None
     match verdict:
         case SignalAdmitted():
-            about, reason = _about(verdict.signal), None
+            about, reason = _signal_fields(verdict.signal), None
             reached = "override" if verdict.signal.override else "all_passed"
         case SignalRejected():
-            about, reached, reason = _about(verdict.signal), verdict.gate, verdict.reason
+            about, reached, reason = _signal_fields(verdict.signal), verdict.gate, verdict.reason
         case WhaleRouted():
-            about, reached = _about(verdict.signal), _ROUTING
+            about, reached = _signal_fields(verdict.signal), _ROUTING
             reason = "Whale alert routed away from the committee until confirmed"
         case WhaleExpired():
-            about, reached, reason = _about(verdict.signal), "whale_flow", "whale_expired"
+            about, reached, reason = _signal_fields(verdict.signal), "whale_flow", "whale_expired"
         case BreakerStored():
             about = {"signal_id": verdict.signal_id, "ticker": None, "direction": None}
             about |= {"score": None, "alert_type": "circuit_breaker"}
@@ -69,7 +69,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
     override, usage = made.signal.override, made.usage or Usage()
     return {
         "timestamp": made.at,
-        **_about(made.signal),
+        **_signal_fields(made.signal),
         "bias_regime": context.regime.bias,
         "defcon": context.regime.defcon,
         "vix": context.regime.vix,
@@ -96,7 +96,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "cost_usd": usage.usd,
         "fallback_seats": {chair.seat: chair.failure for chair in made.chairs if chair.failure},
         "struck": {chair.seat: chair.struck for chair in made.chairs if chair.struck},
-        "options": _figures(made.options) if made.options else None,
+        "options": _option_fields(made.options) if made.options else None,
     }
 
 
@@ -163,7 +163,7 @@ def outcome_line(graded: SignalGraded) -> Line:
     grade = graded.grade
     return {
         "timestamp": graded.at,
-        **_about(graded.signal),
+        **_signal_fields(graded.signal),
         "result": grade.result,
         "r": grade.r,
         "entry": grade.levels.entry,
@@ -183,7 +183,7 @@ def outcome_line(graded: SignalGraded) -> Line:
     }
 
 
-def _about(signal: Signal) -> Line:
+def _signal_fields(signal: Signal) -> Line:
     score = signal.score
     return {
         "signal_id": signal.id,
@@ -194,7 +194,7 @@ def _about(signal: Signal) -> Line:
     }
 
 
-def _figures(idea: OptionIdea) -> Line:
+def _option_fields(idea: OptionIdea) -> Line:
     return {key: value for key, value in msgspec.to_builtins(idea).items() if key != "lines"}
 
 

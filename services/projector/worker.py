@@ -1,4 +1,4 @@
-"""Keeps the logs level with history.
+"""Keeps the logs up to date with the event history.
 
 The group's entries only wake the projector. What it writes is read from history in sequence
 order, under a lock on the folder, so replicas and `committee project` all give the same bytes.
@@ -12,8 +12,8 @@ from pathlib import Path
 import structlog
 
 from services.projector import log_files
-from services.projector.decide import STREAMS, Amendments, amendments, runs
-from services.projector.threads import in_thread
+from services.projector.decide import STREAMS, Amendments, amendments, render_chunks
+from services.projector.disk import in_thread
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.history import history, is_valid_cursor
 from shared.bus.recovery.loss_records import all_losses
@@ -24,8 +24,8 @@ from shared.events.base import Event
 
 log = structlog.get_logger()
 
-_LAST_LOOK_SECONDS = 2
-_MOST_AMENDMENTS = 100_000  # Held in memory for one pass over the committee log.
+_SHUTDOWN_SECONDS = 2
+_MAX_AMENDMENTS = 100_000  # Held in memory for one pass over the committee log.
 
 
 async def run(bus: Bus, folder: Path, consumer_config: ConsumerConfig | None = None) -> None:
@@ -34,21 +34,21 @@ async def run(bus: Bus, folder: Path, consumer_config: ConsumerConfig | None = N
         return ()
 
     async def rebuild(bus: Bus) -> None:
-        _report(await project(bus, folder))
+        _warn_of_backups(await project(bus, folder))
 
     with suppress(Outage):  # The next event will try again, and report it.
         await catch_up(bus, folder)
     worker = Worker("projector", EVENTS, handle, batch=1000, on_rewind=rebuild, low_priority=True)
     try:
         await consume(bus, worker, consumer_config)
-    finally:  # It runs a moment behind, which a clean stop must not leave out of the logs.
+    finally:  # The worker lags slightly, so catch up before a clean stop.
         with suppress(Outage, TimeoutError):
-            async with asyncio.timeout(_LAST_LOOK_SECONDS):
+            async with asyncio.timeout(_SHUTDOWN_SECONDS):
                 await catch_up(bus, folder)
 
 
 async def project(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]:
-    """Write every log afresh, each in one move. Returns copies of any that held other lines."""
+    """Rebuild every log atomically. Returns backup copies of any that held other lines."""
     async with _locked(folder):
         return await _rebuild(bus, folder, monthly=monthly)
 
@@ -57,36 +57,37 @@ async def catch_up(bus: Bus, folder: Path) -> None:
     async with _locked(folder):
         checkpoint = log_files.read_checkpoint(folder)
         if checkpoint is None or not await is_valid_cursor(bus, checkpoint.cursor):
-            _report(await _rebuild(bus, folder))
+            _warn_of_backups(await _rebuild(bus, folder))
             return
-        await _write_on(bus, folder, checkpoint)
+        await _append_new(bus, folder, checkpoint)
 
 
 async def _rebuild(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]:
     checkpoint = log_files.Checkpoint()
-    await _write_on(bus, log_files.begin_drafts(folder), checkpoint, monthly=monthly)
+    await _append_new(bus, log_files.begin_drafts(folder), checkpoint, monthly=monthly)
     if monthly and (await all_losses(bus)).found:
         await in_thread(log_files.keep_old_lines, folder, checkpoint)
     return await in_thread(log_files.publish_drafts, folder, checkpoint)
 
 
-async def _write_on(
+async def _append_new(
     bus: Bus, folder: Path, checkpoint: log_files.Checkpoint, *, monthly: bool = True
 ) -> None:
-    """Bring a folder's logs from their checkpoint to the end of history."""
+    """Append the events after the checkpoint to a folder's logs."""
     changes: Amendments = {}
     began_at = dict(checkpoint.cursor)
     async for events in history(bus, checkpoint.cursor, STREAMS):
-        await in_thread(log_files.extend, folder, checkpoint, runs(events, monthly=monthly))
+        chunks = render_chunks(events, monthly=monthly)
+        await in_thread(log_files.extend, folder, checkpoint, chunks)
         changes |= amendments(events)
-        if len(changes) >= _MOST_AMENDMENTS:
-            await in_thread(log_files.settle, folder, checkpoint, changes)
+        if len(changes) >= _MAX_AMENDMENTS:
+            await in_thread(log_files.commit, folder, checkpoint, changes)
             changes = {}
     if checkpoint.cursor != began_at:
-        await in_thread(log_files.settle, folder, checkpoint, changes)
+        await in_thread(log_files.commit, folder, checkpoint, changes)
 
 
-def _report(backups: list[Path]) -> None:
+def _warn_of_backups(backups: list[Path]) -> None:
     for backup in backups:
         log.warning("a log held lines that the events do not give", kept_as=str(backup))
 
@@ -97,10 +98,10 @@ async def _locked(folder: Path) -> AsyncIterator[None]:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # noqa: ASYNC240
         async with FileLock(folder):
             yield
-    except OSError as error:  # A full disk is no fault of any event.
+    except OSError as error:  # A full disk must not dead-letter an event.
         raise Outage(f"the logs in {folder} cannot be written: {error.strerror}") from error
     except Outage:
         raise
     except Exception as error:
-        # Nor is a bug of ours: each dead letter would wake us to fail again.
+        # Nor must a bug: each dead letter would wake us to fail again.
         raise Outage(f"the logs cannot be rendered: {type(error).__name__}: {error}") from error

@@ -1,1 +1,1 @@
-"""What-if and backtest: the same rules and workers, over the past."""
+"""What-if and backtest: runs the live rules and workers over past data."""

@@ -1,4 +1,4 @@
-"""Past alerts in; the desk's logs and a scorecard out."""
+"""Runs past alerts through the pipeline, and writes the logs and a scorecard."""
 
 import tempfile
 from collections import Counter
@@ -32,7 +32,7 @@ from shared.views.scorecard_signals import Idea, evolve
 from shared.views.scorecard_text import scorecard_lines
 
 SCORECARD_JSON, SCORECARD_TEXT = "scorecard.json", "scorecard.txt"
-RUN_OUT = timedelta(days=45)  # Past any grade's ten trading days, and any holidays among them.
+GRADING_PERIOD = timedelta(days=45)  # Covers any grade's ten trading days, holidays included.
 
 
 class Result(NamedTuple):
@@ -50,7 +50,7 @@ class Result(NamedTuple):
 def end_of_run(last_alert: datetime, now: datetime) -> datetime:
     """Never past the start of today, so that a second run stops where the first did."""
     today = datetime.combine(new_york_date(now), time(), NEW_YORK)
-    return max(last_alert, min(last_alert + RUN_OUT, today))
+    return max(last_alert, min(last_alert + GRADING_PERIOD, today))
 
 
 async def backtest(
@@ -74,12 +74,12 @@ async def backtest(
                     on_alert()
                 await desk.advance_to(end_of_run(alerts[-1].at, now))
             await projector.project(bus, draft, monthly=False)
-            result = await _sum_up(bus, sorted(resent))
+            result = await _summarize(bus, sorted(resent))
         _publish(draft, result, out)
     return result
 
 
-async def _sum_up(bus: Bus, resent: list[int]) -> Result:
+async def _summarize(bus: Bus, resent: list[int]) -> Result:
     counts, spent = Counter[type](), Spent()
     ideas: dict[str, Idea] = {}
     reasons: dict[str, str] = {}
@@ -113,8 +113,8 @@ async def _sum_up(bus: Bus, resent: list[int]) -> Result:
     )
 
 
-def in_words(result: Result) -> list[str]:
-    """The scorecard. `committee grade` cannot reach a backtest, so an empty one gives the cause."""
+def format_scorecard(result: Result) -> list[str]:
+    """Format the scorecard. An empty one says why, as `committee grade` cannot help a backtest."""
     if reason := next(iter(result.pending), None):
         empty = f"Nothing could be graded. The commonest reason: {reason}."
     else:
@@ -123,8 +123,8 @@ def in_words(result: Result) -> list[str]:
 
 
 def _publish(draft: Path, result: Result, out: Path) -> None:
-    """The projector's checkpoint stays behind: it holds stream ids, which are real time."""
-    card, text = result.scorecard, "".join(line + "\n" for line in in_words(result))
+    """Move the results to `out`, except the checkpoint, whose stream ids are wall-clock times."""
+    card, text = result.scorecard, "".join(line + "\n" for line in format_scorecard(result))
     (draft / SCORECARD_TEXT).write_bytes(text.encode())
     (draft / SCORECARD_JSON).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
     for name in (*LOGS, SCORECARD_JSON, SCORECARD_TEXT):

@@ -1,4 +1,4 @@
-"""The market of a backtest: each thing is read once, and only as it was known then."""
+"""Opens market data for a backtest, and checks it for missing bars."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -22,12 +22,12 @@ class Need(NamedTuple):
 
 
 def open_past_market(setting: MarketSetting, now: datetime) -> Market:
-    """Its clock is stopped, so no answer grows stale, however long the run takes."""
+    """Open it on a stopped clock, so that cached data never expires during the run."""
     return open_market(setting, ManualClock(now), backtest=True)
 
 
-def needs_of(alerts: list[PastAlert]) -> list[Need]:
-    """Whose bars a run will ask for, and when it first will."""
+def bars_needed(alerts: list[PastAlert]) -> list[Need]:
+    """List the tickers whose bars a run needs, and from when."""
     firsts = dict.fromkeys(_REGIME_TICKERS.items(), alerts[0].at)
     for each in alerts:
         if isinstance(signal := each.alert, Signal) and not signal.foreign_venue:
@@ -36,7 +36,7 @@ def needs_of(alerts: list[PastAlert]) -> list[Need]:
 
 
 async def gaps_in(market: Market, needs: Iterable[Need]) -> list[str]:
-    """What the trader should know of the bars before believing the results."""
+    """Return warnings about missing or bad bars."""
     gaps, bad_rows, causes, asked = [], [], [], 0
     for ticker, asset, since in needs:
         asked += 1

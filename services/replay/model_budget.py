@@ -1,4 +1,4 @@
-"""Models in a replay, whose days pass in seconds: the whole run gets one day's caps."""
+"""Limits a whole replay to one day's model budget, since its days pass in seconds."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -18,18 +18,18 @@ from shared.views.model_spending import add_spend, day_spend
 
 @asynccontextmanager
 async def open_committee(settings: Settings) -> AsyncIterator[Worker]:
-    async with open_worker(settings) as committee, AsyncExitStack() as opened:
+    async with open_worker(settings) as committee, AsyncExitStack() as stack:
         if settings.card_llm is None:
             yield committee
         else:
-            yield replace(committee, handle=_Allowance(settings, committee, opened).handle)
+            yield replace(committee, handle=_RunBudget(settings, committee, stack).handle)
 
 
-class _Allowance:
-    """Each new day, seats the committee again with what the days before have left of the caps."""
+class _RunBudget:
+    """Reopens the committee each simulated day with the budget that is left."""
 
-    def __init__(self, settings: Settings, committee: Worker, opened: AsyncExitStack) -> None:
-        self._settings, self._committee, self._opened = settings, committee, opened
+    def __init__(self, settings: Settings, committee: Worker, stack: AsyncExitStack) -> None:
+        self._settings, self._committee, self._stack = settings, committee, stack
         self._zone = ZoneInfo(settings.rules.gates.day_timezone)
         self._day: date | None = None
         self._spent = Spent()
@@ -45,15 +45,13 @@ class _Allowance:
         spent = day_spend(await bus.trail(budget_trail(day), last=1))
         if spent.calls:
             self._spent = add_spend(self._spent, spent.calls, spent.usd)
-            await self._opened.aclose()
-            self._committee = await self._opened.enter_async_context(open_worker(self._left()))
+            await self._stack.aclose()
+            self._committee = await self._stack.enter_async_context(open_worker(self._remaining()))
 
-    def _left(self) -> Settings:
+    def _remaining(self) -> Settings:
         rules = self._settings.rules
-        calls, usd = (
-            rules.llm.daily_calls - self._spent.calls,
-            rules.llm.daily_usd - self._spent.usd,
-        )
+        calls = rules.llm.daily_calls - self._spent.calls
+        usd = rules.llm.daily_usd - self._spent.usd
         if calls <= 0:
             return replace(self._settings, llm=None)
         left = msgspec.structs.replace(rules.llm, daily_calls=calls, daily_usd=max(usd, 0))

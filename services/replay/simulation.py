@@ -1,4 +1,4 @@
-"""The desk's own workers, on a clock that moves only when they have nothing left to do."""
+"""Runs the real workers on a simulated clock that advances only when they are idle."""
 
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -65,12 +65,12 @@ class Simulation:
         await self._opened.aclose()
 
     async def drain(self) -> None:
-        """Let the workers finish, as after appending an event. The clock stands still."""
+        """Let the workers finish, as after appending an event. The clock does not move."""
         with without_deadlines():
             await self._runner.drain()
 
     async def submit(self, body: bytes, *, ticker: str | None = None) -> Outcome:
-        """An alert arrives now, and goes as far as it can."""
+        """Submit an alert now, and run the workers until they are idle."""
         await self._measure_regime()
         outcome = await self._intake.submit(body, ticker=ticker)
         await self.drain()

@@ -1,4 +1,4 @@
-"""Reading what a what-if judges again."""
+"""Loads the recorded verdicts and grades for a what-if."""
 
 from shared.bus import Bus
 from shared.bus.history import history

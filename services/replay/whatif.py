@@ -1,4 +1,4 @@
-"""Recorded verdicts judged again under other rules, each at its own time and in its own regime."""
+"""Re-evaluates recorded verdicts under other rules, each at its own time and regime."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -61,14 +61,14 @@ class WhatIf(Record, frozen=True, kw_only=True):
 
 
 class _Admissions:
-    """Who has been let in, in one version of history."""
+    """The signals admitted in one version of history."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self._days: defaultdict[date, set[str]] = defaultdict(set)
         self._ids: set[str] = set()
 
-    def judge_again(self, recorded: SignalVerdict) -> Verdict:
+    def rejudge(self, recorded: SignalVerdict) -> Verdict:
         alert = SignalReceived(at=recorded.at, signal=recorded.signal)
         return judge(alert, self._day_of(recorded), self._rules)
 
@@ -86,12 +86,12 @@ class _Admissions:
 def what_if(
     verdicts: Sequence[SignalVerdict], grades: Mapping[str, Grade], tried: Rules, current: Rules
 ) -> WhatIf:
-    """`verdicts` are in the order in which they were given. Grades bear on none of them."""
+    """`verdicts` must be in their original order. Grades do not affect them."""
     flipped = _flipped(verdicts, tried)
     anyway = _flipped(verdicts, current) if flipped and tried.gates != current.gates else flipped
     flips = [
-        _flip(verdicts[place], verdict, grades, knock_on=knock_on, anyway=place in anyway)
-        for place, (verdict, knock_on) in flipped.items()
+        _flip(verdicts[index], verdict, grades, knock_on=knock_on, anyway=index in anyway)
+        for index, (verdict, knock_on) in flipped.items()
     ]
     traded = [flip for flip in flips if flip.r is not None]
     return WhatIf(
@@ -111,15 +111,15 @@ def change_in_r(flips: Sequence[Flip]) -> float:
 
 
 def _flipped(verdicts: Sequence[SignalVerdict], rules: Rules) -> dict[int, tuple[Verdict, bool]]:
-    """At each place that flips, the new verdict and whether it is a knock-on."""
-    replayed, as_it_was, flipped = _Admissions(rules), _Admissions(rules), {}
-    for place, recorded in enumerate(verdicts):
-        verdict = replayed.judge_again(recorded)
+    """Map the index of each flip to its new verdict and whether it is a knock-on."""
+    replayed, original, flipped = _Admissions(rules), _Admissions(rules), {}
+    for index, recorded in enumerate(verdicts):
+        verdict = replayed.rejudge(recorded)
         if _outcome(verdict) != _outcome(recorded):
-            by_itself = as_it_was.judge_again(recorded)
-            flipped[place] = verdict, _outcome(by_itself) == _outcome(recorded)
+            by_itself = original.rejudge(recorded)
+            flipped[index] = verdict, _outcome(by_itself) == _outcome(recorded)
         replayed.add(verdict)
-        as_it_was.add(recorded)
+        original.add(recorded)
     return flipped
 
 

@@ -1,4 +1,4 @@
-"""A what-if in words: for the terminal, for a job's summary and for its report."""
+"""Formats a what-if for the terminal, a job's summary and its report."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from shared.views.scorecard_sections import show_evidence
 HEADING = ("Time (ET)", "Signal", "Idea", "Would be", "Its R", "Because")
 NO_CHANGE = "These are the rules in force."
 
-_READINGS = {
+_CONCLUSIONS = {
     "positive": "These rules did better",
     "negative": "These rules did worse",
     "unclear": "That could be luck",
@@ -21,8 +21,8 @@ _READINGS = {
 
 
 def show_change(change: Change) -> str:
-    moot = "" if change.can_flip else ", which cannot flip a verdict"
-    return f"{change.key}: {_value(change.current)} to {_value(change.tried)}{moot}"
+    caveat = "" if change.can_flip else ", which cannot flip a verdict"
+    return f"{change.key}: {_value(change.current)} to {_value(change.tried)}{caveat}"
 
 
 def _value(value: object) -> str:
@@ -48,10 +48,10 @@ def findings(report: WhatIf) -> Iterator[str]:
     if not flips:
         yield f"No verdict flips, of {report.signals:,} on record."
         return
-    let_in = sum(flip.now == "admitted" for flip in flips)
+    admitted = sum(flip.now == "admitted" for flip in flips)
     yield (
-        f"Flips: {count:,} of {report.signals:,} verdicts. Admitted: {let_in:,}. "
-        f"Rejected: {count - let_in:,}. Knock-on: {sum(flip.knock_on for flip in flips):,}."
+        f"Flips: {count:,} of {report.signals:,} verdicts. Admitted: {admitted:,}. "
+        f"Rejected: {count - admitted:,}. Knock-on: {sum(flip.knock_on for flip in flips):,}."
     )
     if report.ungraded == count:
         yield "Change in R: unknown, as no flip is graded yet."
@@ -61,7 +61,7 @@ def findings(report: WhatIf) -> Iterator[str]:
             f"{report.ungraded:,} ungraded left out. That is the underlying's move, not option "
             "profit, had every admitted signal been taken."
         )
-        yield f"{_READINGS[report.mean_r_change.sign]}{show_evidence(report.mean_r_change)}."
+        yield f"{_CONCLUSIONS[report.mean_r_change.sign]}{show_evidence(report.mean_r_change)}."
     if anyway := [flip for flip in flips if flip.under_current_rules]:
         r = f", worth {change_in_r(anyway):+,.2f}R" if any(flip.result for flip in anyway) else ""
         yield (

@@ -1,4 +1,4 @@
-"""What-if as a job: some rules, laid over those in force, are tried on recorded history."""
+"""Runs a what-if job: tries changed rules on the recorded history."""
 
 import asyncio
 from collections.abc import Sequence
@@ -30,10 +30,10 @@ def worker(settings: Settings) -> Worker:
 async def _handle(settings: Settings, step: Step[JobRequested]) -> Sequence[Output]:
     if not await is_pending_job(step, KIND):
         return []
-    return await finish(step, await _try(settings, step))
+    return await finish(step, await _run_job(settings, step))
 
 
-async def _try(settings: Settings, step: Step[JobRequested]) -> JobFinished:
+async def _run_job(settings: Settings, step: Step[JobRequested]) -> JobFinished:
     try:
         await refuse_if_halted(step)
         tried = overlay(settings.rules, step.event.arguments.get("rules"))
@@ -45,7 +45,7 @@ async def _try(settings: Settings, step: Step[JobRequested]) -> JobFinished:
 
 
 def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) -> JobFinished:
-    """The flips go to a file, as they can be too many for an event. Without it the rest stands."""
+    """Save the flips to a file, as an event may not hold them. The job succeeds without it."""
     changes = [*map(show_change, report.changes)] or [NO_CHANGE]
     lines = [*findings(report)]
     rows = [HEADING, *map(cells, report.flips)] if report.flips else []

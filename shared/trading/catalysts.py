@@ -1,4 +1,4 @@
-"""Which events on a calendar matter most."""
+"""Picks out the high-impact events in an economic calendar."""
 
 import re
 from collections.abc import Iterable

@@ -63,7 +63,7 @@ class Mean(msgspec.Struct, frozen=True):
 
 
 class Sample(NamedTuple):
-    """Results by their day."""
+    """Trade results, summed by day."""
 
     counts: dict[int, int]
     totals: dict[int, float]
@@ -103,7 +103,7 @@ def mean(sample: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
 
 
 def difference(first: Sample, second: Sample) -> Mean:
-    """One mean R less another, for groups with no trade in common. They may share their days."""
+    """The difference of two mean Rs, for groups that share no trade but may share days."""
     return _estimate([(1, first), (-1, second)], UNSEEN_RESULT_R)
 
 
@@ -177,15 +177,8 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
     low, high = value - inverse(lambda d: t_at(-d), critical), value + inverse(t_at, critical)
     p = float(f"{p:.3g}")
     sign_: Sign = "unclear" if p >= ALPHA else "positive" if value > 0 else "negative"
-    return Mean(
-        sum(sizes),
-        round_statistic(value),
-        round_statistic(low),
-        round_statistic(high),
-        sign_,
-        blocks,
-        p,
-    )
+    value, low, high = map(round_statistic, (value, low, high))
+    return Mean(sum(sizes), value, low, high, sign_, blocks, p)
 
 
 def _block_starts(days: Iterable[int]) -> dict[int, int]:

@@ -22,7 +22,7 @@ def session(day: date) -> Session | None:
     if day.weekday() >= 5 or day in _special_days(day.year, "public"):
         return None
     closes = time(13) if day in _special_days(day.year, "half_day") else time(16)
-    return Session(_on(day, time(9, 30)), _on(day, closes))
+    return Session(new_york_time(day, time(9, 30)), new_york_time(day, closes))
 
 
 def is_open(at: datetime) -> bool:
@@ -55,7 +55,7 @@ def new_york_date(at: datetime) -> date:
     return at.astimezone(NEW_YORK).date()
 
 
-def _on(day: date, clock_time: time) -> datetime:
+def new_york_time(day: date, clock_time: time) -> datetime:
     return datetime.combine(day, clock_time, NEW_YORK).astimezone(UTC)
 
 

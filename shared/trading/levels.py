@@ -38,7 +38,7 @@ def quoted_places(asset: Asset, price: float) -> int:
 def stop_for(signal: Signal, entry: float, atr: float | None) -> tuple[float | None, LevelSource]:
     if signal.stop and sign_of(signal) * (entry - signal.stop) > 0:
         return signal.stop, "alert"
-    found = _measured(signal, entry, atr or 0, [-STOP_ATRS])
+    found = _offset_levels(signal, entry, atr or 0, [-STOP_ATRS])
     return (found[0] if found else None), "atr"
 
 
@@ -48,9 +48,9 @@ def targets_for(
     if given := valid_targets(signal, entry):
         nearest_first = sorted(given, key=lambda target: sign_of(signal) * target)
         return tuple(nearest_first[:MAX_TARGETS]), "alert"
-    if found := _measured(signal, entry, atr or 0, TARGET_ATRS):
+    if found := _offset_levels(signal, entry, atr or 0, TARGET_ATRS):
         return found, "atr"
-    return _measured(signal, entry, abs(entry - stop), TARGET_RISKS), "risk_multiple"
+    return _offset_levels(signal, entry, abs(entry - stop), TARGET_RISKS), "risk_multiple"
 
 
 def valid_targets(signal: Signal, entry: float) -> list[float]:
@@ -59,10 +59,10 @@ def valid_targets(signal: Signal, entry: float) -> list[float]:
     return [target for target in targets if sign_of(signal) * (target - entry) > 0]
 
 
-def _measured(
+def _offset_levels(
     signal: Signal, entry: float, unit: float, multiples: Sequence[float]
 ) -> tuple[float, ...]:
-    """The levels above zero that lie so many units from the entry, in the trade's favour."""
+    """Return the positive levels that are these multiples of `unit` from the entry."""
     if unit < entry * _FINEST_STEP or unit == 0:
         return ()
     # With a tick of half a unit at most, rounding cannot bring two levels together.

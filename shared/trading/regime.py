@@ -1,4 +1,4 @@
-"""What a regime means for one side of a trade."""
+"""Checks a trade's side against the market bias and DEFCON."""
 
 from shared.events.alerts import Signal
 from shared.events.base import Direction
@@ -13,18 +13,18 @@ def favoured_side(bias: Bias) -> Direction | None:
 
 
 def is_counter_bias(signal: Signal, bias: Bias) -> bool:
-    return _answers_to_regime(signal) and favoured_side(bias) not in (None, signal.direction)
+    return _regime_applies(signal) and favoured_side(bias) not in (None, signal.direction)
 
 
 def defcon_block(signal: Signal, regime: Regime) -> str | None:
     """Why DEFCON forbids this signal's side, if it does."""
-    if regime.defcon == "RED" and signal.direction == "BULLISH" and _answers_to_regime(signal):
+    if regime.defcon == "RED" and signal.direction == "BULLISH" and _regime_applies(signal):
         return "DEFCON RED: BULLISH signals blocked"
     if regime.defcon == "ORANGE" and is_counter_bias(signal, regime.bias):
         return f"DEFCON ORANGE + {regime.bias}: blocking non-aligned {signal.direction}"
     return None
 
 
-def _answers_to_regime(signal: Signal) -> bool:
+def _regime_applies(signal: Signal) -> bool:
     """The regime is the stock market's, and `ict` alerts are often about gold or currencies."""
     return signal.alert_type != "ict" or signal.asset == "stock"

@@ -1,11 +1,11 @@
-"""Telling a split from a move, in bars that may not allow for it."""
+"""Detects a likely stock split in unadjusted bars."""
 
 MIN_SPLIT_RATIO = 1.4  # No smaller gap is taken for a split.
 
 
 def is_like_a_split(close: float, opening: float) -> bool:
     """Near 3-for-2, 2-for-1 or 5-for-2, or beyond them. A crash of that size looks the same."""
-    leap = close / opening if close > opening else opening / close
-    if leap <= MIN_SPLIT_RATIO:
+    ratio = close / opening if close > opening else opening / close
+    if ratio <= MIN_SPLIT_RATIO:
         return False
-    return leap > 2.7 or any(abs(leap / each - 1) < 0.06 for each in (1.5, 2, 2.5))
+    return ratio > 2.7 or any(abs(ratio / each - 1) < 0.06 for each in (1.5, 2, 2.5))

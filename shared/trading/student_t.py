@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import cache
 
 
-def p_value(t: float, freedom: int) -> float:
+def p_value(t: float, df: int) -> float:
     """The chance of a t this far from zero, either way. The series is finite, and exact."""
-    angle = math.atan(abs(t) / math.sqrt(freedom))
-    is_odd, cosine = freedom % 2, math.cos(angle)
+    angle = math.atan(abs(t) / math.sqrt(df))
+    is_odd, cosine = df % 2, math.cos(angle)
     term, series = cosine if is_odd else 1.0, 0.0
-    for power in range(is_odd, freedom - 1, 2):
+    for power in range(is_odd, df - 1, 2):
         series += term
         term *= cosine**2 * (power + 1) / (power + 2)
     inside = math.sin(angle) * series
@@ -18,8 +18,8 @@ def p_value(t: float, freedom: int) -> float:
 
 
 @cache
-def critical_t(alpha: float, freedom: int) -> float:
-    return inverse(lambda t: 1 - p_value(t, freedom), 1 - alpha)
+def critical_t(alpha: float, df: int) -> float:
+    return inverse(lambda t: 1 - p_value(t, df), 1 - alpha)
 
 
 def inverse(rising: Callable[[float], float], target: float) -> float:

@@ -1,4 +1,4 @@
-"""One spelling for a ticker that someone typed: the one that signals have."""
+"""Normalizes and validates a ticker that a user typed."""
 
 import re
 
@@ -11,7 +11,7 @@ _SHARE_CLASS = re.compile(r"\A([A-Z]+)[-_/ ]([ABC])\Z")
 
 
 def normalize_ticker(typed: str) -> str:
-    """`$brk-b` is `BRK.B`. What is no ticker stays none."""
+    """Turn `$brk-b` into `BRK.B`. Does not validate."""
     return _SHARE_CLASS.sub(r"\1.\2", typed.strip().upper().removeprefix("$"))
 
 

@@ -1,10 +1,10 @@
-"""Bars in few words. The usual signal is a long from 100 at Monday's close, risking 2."""
+"""Builders for bars. The usual signal is a long from 100 at Monday's close, risking 2."""
 
 from datetime import UTC, date, datetime, timedelta
 from itertools import count, islice
 
 from services.auditor.decide import grade
-from services.auditor.grading_input import terms_in
+from services.auditor.grading_input import grading_inputs
 from shared.market.bars import closed_after, closed_by, trading_hours
 from shared.market.source import Bar, BarWindow
 from shared.trading.hours import session
@@ -44,16 +44,16 @@ def intraday(opens_at, *rows, minutes=30):
     ]
 
 
-def terms_of(*trail):
-    return terms_in(trail, card_view(trail))
+def inputs_of(*trail):
+    return grading_inputs(trail, card_view(trail))
 
 
 def graded(signal, bars, *series, now=LATER, knows_splits=False, trail=()):
-    terms = terms_of(*trail or [received(signal, signal.fired_at)])
-    since = terms.starts_at
+    inputs = inputs_of(*trail or [received(signal, signal.fired_at)])
+    since = inputs.starts_at
     finer = tuple(closed_after(each, since, now) for each in series)
     after = closed_after(bars, since, now)
-    return grade(terms, BarWindow(closed_by(bars, since), after, finer, knows_splits), now)
+    return grade(inputs, BarWindow(closed_by(bars, since), after, finer, knows_splits), now)
 
 
 def save(folder, ticker, bars):

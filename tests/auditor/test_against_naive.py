@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from services.auditor.decide import Pending, grade
 from shared.market import open_market
-from tests.auditor.bars import a_long, daily, graded, terms_of
+from tests.auditor.bars import a_long, daily, graded, inputs_of
 from tests.auditor.naive import naive_grade
 from tests.builders import a_signal, received
 
@@ -46,7 +46,7 @@ def figures(found, closes):
 
 
 def test_both_graders_agree_on_random_bars():
-    seen = Counter()
+    coverage = Counter()
     for seed in range(4000):
         signal, rows, expected = a_case(seed)
         bars = daily(*rows)
@@ -54,11 +54,12 @@ def test_both_graders_agree_on_random_bars():
         found = figures(graded(signal, bars), [bar.closes_at for bar in bars])
 
         assert found == expected, f"seed {seed}"
-        seen[found and found[0]] += 1
-    assert all(seen[result] > 50 for result in (*RESULTS, None)), seen
+        coverage[found and found[0]] += 1
+    assert all(coverage[result] > 50 for result in (*RESULTS, None)), coverage
 
 
 def test_a_grade_is_the_same_whenever_it_is_worked_out_and_is_never_early():
+    checked = 0
     for seed in range(300):
         signal, rows, _ = a_case(seed)
         bars = daily(*rows)
@@ -69,6 +70,8 @@ def test_a_grade_is_the_same_whenever_it_is_worked_out_and_is_never_early():
 
         assert early.kind == "open", f"seed {seed}"
         assert graded(signal, bars, now=final.known_at) == final, f"seed {seed}"
+        checked += 1
+    assert checked > 100
 
 
 @pytest.mark.parametrize("index", ["sp500", "nasdaq"])
@@ -83,7 +86,7 @@ async def test_both_agree_on_five_years_of_real_bars(index, tmp_path, clock):
     }
     saved = (",".join([day, *map(str, row)]) for day, row in days.items())
     (tmp_path / "IDX.csv").write_text("\n".join(["Date,Open,High,Low,Close", *saved]))
-    market, rows, seen = open_market(tmp_path, clock), list(days.values()), Counter()
+    market, rows, coverage = open_market(tmp_path, clock), list(days.values()), Counter()
 
     for n, day in enumerate(days):
         evening = datetime.strptime(day, "%m/%d/%Y").replace(hour=22, tzinfo=UTC)
@@ -93,12 +96,14 @@ async def test_both_agree_on_five_years_of_real_bars(index, tmp_path, clock):
         entry = price + (n % 3 - 1) * (risk // 2)
         stop, targets = entry - way * risk, (entry + way * risk, entry + way * 2 * risk)
         levels = {"price": price, "entry": entry, "stop": stop, "targets": targets}
-        terms = terms_of(received(a_signal("IDX", direction, fired_at=evening, **levels), evening))
+        inputs = inputs_of(
+            received(a_signal("IDX", direction, fired_at=evening, **levels), evening)
+        )
         bar_window = await market.bars_after("IDX", "stock", evening, clock())
 
-        found = figures(grade(terms, bar_window, clock()), [b.closes_at for b in bar_window.daily])
+        found = figures(grade(inputs, bar_window, clock()), [b.closes_at for b in bar_window.daily])
 
         assert found == naive_grade(side, price, entry, stop, targets, rows[n + 1 : n + 11]), day
-        seen[found and found[0]] += 1
-    assert seen.total() == 1258
-    assert all(seen[result] > 20 for result in RESULTS), seen
+        coverage[found and found[0]] += 1
+    assert coverage.total() == 1258
+    assert all(coverage[result] > 20 for result in RESULTS), coverage

@@ -3,13 +3,13 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from services.auditor.decide import hindrance
+from services.auditor.decide import blocker
 from shared.events.alerts import Override
 from shared.events.base import Requester
 from shared.events.outcomes import Levels
 from shared.events.recommendations import Plan
 from shared.market.bars import rescaled
-from tests.auditor.bars import BELL, QUIET, a_long, daily, graded, intraday, past, terms_of
+from tests.auditor.bars import BELL, QUIET, a_long, daily, graded, inputs_of, intraday, past
 from tests.builders import NOW, a_context, admitted, known, received, recommended
 
 FIRST, SECOND, STOP = (100, 104, 99, 103), (103, 107, 102, 106), (100, 101, 97, 98)
@@ -107,7 +107,7 @@ def test_a_bar_that_has_not_closed_is_not_missing():
     assert graded(a_long(), daily(STOP), now=NOW).kind == "open"
 
 
-def test_a_hole_leaves_it_pending_unless_it_was_over_by_then():
+def test_a_missing_day_leaves_it_pending_unless_it_was_over_by_then():
     pending = graded(a_long(), daily(FIRST, None, SECOND))
 
     assert pending.kind == "bars"
@@ -223,13 +223,13 @@ def test_the_intraday_bar_in_which_the_signal_fired_can_stop_it_but_its_high_is_
     assert graded(signal, [], intraday(NOW, *rows)).result == "LOSS"
 
 
-def test_hours_that_are_missing_from_an_intraday_file_are_a_hole():
+def test_hours_that_are_missing_from_an_intraday_file_leave_it_pending():
     bars = intraday(OPEN, QUIET, None, None, SECOND, *[QUIET] * 9)
 
     assert graded(a_long(), [], bars).reason.startswith("bars are missing for Mar 10, 2026")
 
 
-def test_levels_on_the_wrong_side_give_way_to_the_atr_as_it_was():
+def test_levels_on_the_wrong_side_are_replaced_from_the_atr_at_that_time():
     grade = graded(a_long(stop=105, targets=(90,)), past() + daily((100, 120, 99, 110)))
 
     assert grade.levels == Levels(entry=100, stop=97, targets=(106, 109), source="atr")
@@ -257,7 +257,7 @@ def test_with_no_stop_and_no_history_there_is_nothing_to_grade_against():
 
 
 @pytest.mark.parametrize("factor", [1 / 2, 1 / 3, 2 / 3, 10])
-def test_bars_that_were_adjusted_for_a_later_split_are_put_back(factor):
+def test_bars_that_were_adjusted_for_a_later_split_are_rescaled(factor):
     signal, bars = a_long(stop=None, targets=()), past() + daily((100, 110, 99, 108))
 
     grade = graded(signal, rescaled(bars, factor))
@@ -274,7 +274,7 @@ def test_a_split_in_an_unadjusted_file_is_no_loss_but_a_crash_that_is_known_for_
     assert graded(a_long(), past() + daily((78, 80, 75, 76))).r == -11
 
 
-def test_an_earlier_split_does_not_swell_the_atr():
+def test_an_earlier_split_does_not_inflate_the_atr():
     bars = rescaled(past()[:15], 4) + past()[15:] + daily((100, 101, 90, 95))
 
     assert graded(a_long(stop=None), bars).levels.stop == 97
@@ -299,8 +299,8 @@ def test_the_cards_levels_count_from_the_signal_and_changed_ones_from_their_revi
     signal, soon = a_long(), BELL + timedelta(minutes=1)
     trail = [received(signal, BELL), a_card(signal, at=soon)]
 
-    same = terms_of(*trail, a_card(signal, at=NOW, revision=2))
-    changed = terms_of(*trail, a_card(signal, 102, "quote", at=NOW, revision=2))
+    same = inputs_of(*trail, a_card(signal, at=NOW, revision=2))
+    changed = inputs_of(*trail, a_card(signal, 102, "quote", at=NOW, revision=2))
 
     assert (same.starts_at, same.levels.targets) == (BELL, (105, 107))
     assert (changed.starts_at, changed.price, changed.levels.entry) == (NOW, 102, 102)
@@ -309,7 +309,7 @@ def test_the_cards_levels_count_from_the_signal_and_changed_ones_from_their_revi
 def test_an_entry_at_a_later_quote_starts_at_that_quote():
     signal = a_long(price=None)
 
-    assert terms_of(received(signal, BELL), a_card(signal, 102, "quote", NOW)).starts_at == NOW
+    assert inputs_of(received(signal, BELL), a_card(signal, 102, "quote", NOW)).starts_at == NOW
 
 
 def test_an_entry_at_yesterdays_close_has_to_be_touched():
@@ -324,23 +324,23 @@ def test_an_entry_at_yesterdays_close_has_to_be_touched():
 def test_a_review_starts_at_its_own_time_and_not_at_the_old_price():
     review = a_long(override=Override(by=Requester(surface="cli", user_id="me"), of="old"))
 
-    terms = terms_of(received(review, NOW))
+    inputs = inputs_of(received(review, NOW))
 
-    assert (terms.starts_at, terms.price) == (NOW, None)
+    assert (inputs.starts_at, inputs.price) == (NOW, None)
 
 
 def test_a_signal_cannot_have_fired_after_it_arrived():
-    assert terms_of(received(a_long(fired_at=NOW), BELL)).starts_at == BELL
+    assert inputs_of(received(a_long(fired_at=NOW), BELL)).starts_at == BELL
 
 
 def test_a_card_is_waited_for_until_there_can_be_none():
     verdict = admitted(a_long())
 
-    assert hindrance(terms_of(verdict), NOW).kind == "card"
-    assert hindrance(terms_of(verdict), verdict.expires_at) is None
+    assert blocker(inputs_of(verdict), NOW).kind == "card"
+    assert blocker(inputs_of(verdict), verdict.expires_at) is None
 
 
-def test_a_listing_abroad_is_not_graded_on_its_american_namesake():
+def test_a_listing_abroad_is_not_graded_on_the_us_ticker_of_that_name():
     abroad = replace(a_long(), foreign_venue="LSE")
 
-    assert "LSE" in hindrance(terms_of(received(abroad)), NOW).reason
+    assert "LSE" in blocker(inputs_of(received(abroad)), NOW).reason

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from services.auditor import weekly_scorecard
+from shared.bus import consume
 from shared.events.base import Timer
 from shared.events.notices import NoticeRequested
 from shared.events.outcomes import ScorecardDue
@@ -18,7 +19,7 @@ WEEK = timedelta(weeks=1)
 
 @pytest.fixture
 def replica(bus, start):
-    return lambda: start(weekly_scorecard.run(bus, QUICK))
+    return lambda: start(consume(bus, weekly_scorecard.worker(), QUICK))
 
 
 async def posts_by(bus, now):

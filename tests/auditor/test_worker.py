@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from services.auditor.schedule import next_look, timers
+from services.auditor.schedule import next_attempt, timers
 from services.auditor.worker import audit, ungraded, worker
 from services.projector.worker import catch_up, project
 from shared.bus import Bus, transact
@@ -68,7 +68,7 @@ async def test_every_signal_with_a_side_is_graded_once_on_the_night_it_ends(
     assert await ungraded(bus) == []
 
 
-async def test_a_pending_signal_is_told_of_again_only_for_a_new_kind_of_reason(
+async def test_a_pending_signal_is_reported_again_only_for_a_new_kind_of_reason(
     real_bus, clock, tmp_path, start
 ):
     market = open_market(save(tmp_path / "bars", "ACME", past() + daily(QUIET, QUIET)), clock)
@@ -80,7 +80,7 @@ async def test_a_pending_signal_is_told_of_again_only_for_a_new_kind_of_reason(
     assert [event.kind for event in await stored(real_bus, GradePending)] == ["open", "bars"]
 
 
-async def test_those_who_race_to_grade_a_signal_write_one_grade(real_bus, clock, market):
+async def test_concurrent_graders_write_one_grade(real_bus, clock, market):
     async def decide(transaction):
         return [e for each in await audit(transaction, market, ["sig_ACME"]) for e in each.events]
 
@@ -92,7 +92,7 @@ async def test_those_who_race_to_grade_a_signal_write_one_grade(real_bus, clock,
     assert len(await stored(real_bus, SignalGraded)) == 1
 
 
-async def test_one_signal_that_cannot_be_graded_holds_up_no_other(real_bus, clock, market, start):
+async def test_one_signal_that_cannot_be_graded_blocks_no_other(real_bus, clock, market, start):
     class Flawed:
         async def bars_after(self, ticker, *rest):
             return await market.bars_after(ticker, *rest) if ticker == "ACME" else None
@@ -107,11 +107,11 @@ async def test_one_signal_that_cannot_be_graded_holds_up_no_other(real_bus, cloc
     assert [event.kind for event in await stored(real_bus, GradePending)] == ["error"]
 
 
-def test_signals_that_lack_bars_are_looked_at_ever_more_rarely():
-    looks = [next_look(timedelta(days=age), NOW) for age in (0, 30, 100, 400)]
+def test_signals_that_lack_bars_are_retried_less_and_less_often():
+    looks = [next_attempt(timedelta(days=age), NOW) for age in (0, 30, 100, 400)]
 
     assert looks == [NIGHT, NIGHT + timedelta(days=3), NIGHT + timedelta(days=24), None]
-    assert next_look(timedelta(), NIGHT) == NIGHT + timedelta(days=1)
+    assert next_attempt(timedelta(), NIGHT) == NIGHT + timedelta(days=1)
 
 
 def test_signals_share_timers_of_a_bounded_size():

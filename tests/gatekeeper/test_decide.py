@@ -52,7 +52,7 @@ def test_a_signal_older_than_30_minutes_is_rejected():
     )
 
 
-def test_the_same_side_of_a_ticker_is_heard_once_a_day():
+def test_the_same_side_of_a_ticker_is_admitted_once_a_day():
     earlier = [admitted(a_signal("SPY", "BEARISH"))]
 
     assert outcome(a_signal("SPY", "BEARISH"), after=earlier) == (
@@ -126,7 +126,7 @@ def test_a_pre_qualified_alert_meets_every_other_filter(kind):
     assert verdict_on(signal, defcon="RED").gate == "defcon"
 
 
-def test_the_first_filter_to_object_gives_the_reason():
+def test_the_first_failing_filter_gives_the_reason():
     def gate(score=65, minutes_old=0, after=(), defcon="GREEN"):
         fired_at = NOW - timedelta(minutes=minutes_old)
         signal = a_signal("T0", "BULLISH", score=score, fired_at=fired_at)
@@ -170,7 +170,7 @@ def test_an_ict_alert_is_a_duplicate_only_on_the_same_timeframe():
     )
 
 
-def test_the_regime_binds_an_ict_alert_only_on_a_stock():
+def test_the_regime_applies_to_an_ict_alert_only_on_a_stock():
     stock = {"ticker": "AAPL", "asset": "stock"}
 
     assert outcome(an_ict(0.75), "URSA_MAJOR", "RED") == "PASS"
@@ -244,7 +244,7 @@ def test_an_override_passes_every_gate_and_counts_against_nothing():
     assert first.trails == (mine.id,)
 
 
-def test_the_trader_is_told_when_a_whale_that_they_confirmed_is_rejected():
+def test_the_trader_is_notified_when_a_whale_that_they_confirmed_is_rejected():
     evidence = WhaleEvidence(alert_id="w", fired_at=NOW, confirmed_at=NOW, image="", description="")
     signal = a_signal("XLF", "BULLISH", alert_type="whale_flow_confirmed", whale=evidence)
 

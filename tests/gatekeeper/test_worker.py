@@ -72,7 +72,7 @@ async def test_with_no_regime_on_record_neutral_and_green_are_assumed_and_flagge
     assert (regime.bias, regime.defcon, regime.status) == ("NEUTRAL", "GREEN", "unavailable")
 
 
-async def test_a_regime_that_nobody_has_looked_at_for_days_still_holds_and_is_flagged(bus, start):
+async def test_a_regime_that_is_days_old_still_applies_and_is_flagged(bus, start):
     await start(bus, worker(Rules()))
     last_week = observed(defcon="RED", at=NOW - timedelta(days=7))
     await bus.append(last_week, received(a_signal("SPY", "BULLISH")))

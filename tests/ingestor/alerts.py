@@ -14,17 +14,17 @@ def a_body(**fields):
     return json.dumps({key: value for key, value in fields.items() if value is not ...}).encode()
 
 
-def reading_of(body, **options):
+def parse(body, **options):
     return read_alert(body.encode() if isinstance(body, str) else body, NOW, **options)
 
 
 def accepted(body, **options):
-    alert = reading_of(body, **options).alert
+    alert = parse(body, **options).alert
     assert not isinstance(alert, str), f"refused: {alert}"
     return alert
 
 
 def refusal(body, **options):
-    alert = reading_of(body, **options).alert
+    alert = parse(body, **options).alert
     assert isinstance(alert, str), f"accepted: {alert}"
     return alert

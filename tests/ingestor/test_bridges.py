@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ingestor.alerts import a_body, accepted, reading_of, refusal
-from tests.ingestor.test_doubts import ORDERS, an_order
+from tests.ingestor.alerts import a_body, accepted, parse, refusal
+from tests.ingestor.test_ambiguous_alerts import ORDERS, an_order
 
 BOT = "0123456789abcdef01234567"
 # Each takes the order, the position that it leaves and the one before, with their sizes.
@@ -177,7 +177,7 @@ def test_an_entry_is_read_in_each_layout(body):
     ],
 )
 def test_a_command_is_read_with_no_price_and_stored_with_no_credential(body, ticker, direction):
-    signal, stored = accepted(body), reading_of(body).body
+    signal, stored = accepted(body), parse(body).body
 
     assert (signal.ticker, signal.direction, signal.price) == (ticker, direction, None)
     assert "60123456789" not in stored
@@ -229,7 +229,7 @@ def test_a_remark_only_fills_gaps():
 
 def test_a_remark_sets_nothing_that_the_gates_judge():
     text = "ID: 7\nScore: 4\nType: sniper\nTimestamp: 2026-03-10 09:00"
-    plain, remarked = accepted(a_body()), reading_of(a_body(message=text))
+    plain, remarked = accepted(a_body()), parse(a_body(message=text))
 
     assert (remarked.sender_id, remarked.alert.metadata) == (None, {"message": text})
     assert (remarked.alert.score, remarked.alert.alert_type) == (None, "custom")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.ingestor.alerts import a_body, accepted, refusal
-from tests.ingestor.test_doubts import ORDERS, an_order
+from tests.ingestor.test_ambiguous_alerts import ORDERS, an_order
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from tests.ingestor.test_doubts import ORDERS, an_order
     ],
     ids=str,
 )
-def test_a_view_stands_whatever_its_sender_or_others_hold(fields):
+def test_a_view_is_accepted_whatever_positions_it_mentions(fields):
     assert accepted(a_body(**fields)).direction == "BULLISH"
 
 

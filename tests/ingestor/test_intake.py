@@ -95,13 +95,13 @@ async def test_alerts_that_arrive_together_share_one_commit(bus, submit, monkeyp
     assert sizes == [32]
 
 
-async def test_a_refusal_is_stored_once_and_leaves_its_id_to_the_mended_alert(bus, submit):
+async def test_a_refusal_is_stored_once_and_leaves_its_id_to_the_corrected_alert(bus, submit):
     refused, again = [await submit(a_body(id="tv-1", direction=...)) for _ in range(2)]
-    mended = await submit(a_body(id="tv-1"))
+    corrected = await submit(a_body(id="tv-1"))
 
     (event,) = await stored(bus, AlertRefused)
     assert refused.error == again.error == event.reason
-    assert mended == ("tv-1", False, None)
+    assert corrected == ("tv-1", False, None)
 
 
 async def test_a_circuit_breaker_is_stored_as_one(bus, submit):

@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from services.ingestor.parsing import past_alerts
 from services.ingestor.parsing.past_alerts import read_past
 from tests.builders import NOW
 
@@ -50,7 +49,7 @@ def test_tradingviews_log_is_newest_first_even_within_one_second():
     assert read(text) == ([(4, "A"), (3, "B"), (2, "C")], {})
 
 
-def test_a_logged_message_may_span_lines_and_lean_on_the_ticker_column():
+def test_a_logged_message_may_span_lines_and_use_the_ticker_column():
     text = HEADINGS + row("SPY", "2024-03-05T15:00:00Z", '{\n "side": "sell",\n "price": 5\n}')
     text += row("IWM", "2024-03-04T15:00:00Z", "IWM Crossing 200")
 
@@ -101,8 +100,6 @@ def test_another_kind_of_file_is_refused_whole(text, cause):
         read(text)
 
 
-def test_there_is_a_limit_on_rows(monkeypatch):
-    monkeypatch.setattr(past_alerts, "MAX_ALERTS", 2)
-
-    with pytest.raises(ValueError, match="has 3 rows, which is over the limit of 2"):
-        read(line("A") * 3)
+def test_there_is_a_limit_on_rows():
+    with pytest.raises(ValueError, match="has 100,001 rows, which is over the limit of 100,000"):
+        read("[" + "0," * 100_000 + "0]")

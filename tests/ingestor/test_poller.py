@@ -6,7 +6,6 @@ import pytest
 from aiohttp import web
 from structlog.testing import capture_logs
 
-from services.ingestor import upstream_lists
 from services.ingestor.poller import Poller
 from services.ingestor.store_alerts import Intake
 from services.ingestor.worker import run
@@ -235,15 +234,14 @@ async def test_a_row_dismissed_between_two_pages_hides_no_other(bus, feed, poll)
     assert len(await stored(bus)) == 60
 
 
-async def test_a_burst_past_the_limit_is_a_fault(bus, feed, poll, monkeypatch):
-    monkeypatch.setattr(upstream_lists, "MAX_PAGES", 2)
-    list_actively(feed, burst("a", 100))
+async def test_a_burst_past_the_limit_is_an_error(bus, feed, poll):
+    list_actively(feed, burst("a", 460))
 
-    assert "over 2 pages of new signals, so some were not read" in await poll()
-    assert len(await stored(bus)) == 95
+    assert "over 10 pages of new signals, so some were not read" in await poll()
+    assert len(await stored(bus)) == 455
 
 
-async def test_an_empty_list_is_no_fault_but_a_reply_with_no_list_is(feed, poll):
+async def test_an_empty_list_is_no_error_but_a_reply_with_no_list_is(feed, poll):
     assert await poll() is None
 
     feed.rows = {"detail": "Try again"}
@@ -251,7 +249,7 @@ async def test_an_empty_list_is_no_fault_but_a_reply_with_no_list_is(feed, poll)
     assert await poll() == "GET /api/signals/pending did not answer with a list of signals"
 
 
-async def test_a_reply_over_the_limit_is_a_fault(feed, poll):
+async def test_a_reply_over_the_limit_is_an_error(feed, poll):
     feed.rows = [a_row("a", note="x" * MAX_REPLY_BYTES)]
 
     assert await poll() == "GET /api/signals/pending answered with over 4 MiB"

@@ -3,14 +3,14 @@
 import json
 
 import msgspec
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from services.ingestor.decide import Arrival, decide
 from services.ingestor.parsing import split_bodies
 from shared.events.alerts import Signal
 from tests.builders import NOW
-from tests.ingestor.alerts import SECRET, a_body, accepted, reading_of, refusal
+from tests.ingestor.alerts import SECRET, a_body, accepted, parse, refusal
 
 KEYS = """ticker symbol direction action type signal alert_type strategy score confidence price
     entry stop tp1 targets timeframe timestamp timenow id idempotency_key trigger metadata message
@@ -36,7 +36,7 @@ soup = st.lists(pieces, max_size=25).map(lambda parts: "".join(parts).encode())
 
 @given(st.one_of(alerts, alerts, soup, st.binary(max_size=40)))
 def test_any_body_becomes_one_event_that_survives_the_bus(body):
-    (event,), _ = decide([Arrival(reading_of(body, secret=SECRET), "webhook", NOW)], {})
+    (event,), _ = decide([Arrival(parse(body, secret=SECRET), "webhook", NOW)], {})
 
     data = msgspec.json.encode(event).decode()
 
@@ -46,10 +46,10 @@ def test_any_body_becomes_one_event_that_survives_the_bus(body):
 
 @given(alerts)
 def test_no_other_field_turns_a_long_into_a_short(body):
-    alert = reading_of(body).alert
+    alert = parse(body).alert
 
-    if isinstance(alert, Signal) and json.loads(body)["direction"] == "LONG":
-        assert alert.direction == "BULLISH"
+    assume(isinstance(alert, Signal) and json.loads(body)["direction"] == "LONG")
+    assert alert.direction == "BULLISH"
 
 
 @given(st.floats(0.01, 1e6), st.data())

@@ -33,7 +33,7 @@ async def review(bus, start, make_settings):
     return review
 
 
-async def test_a_review_takes_up_the_rejected_signal_with_its_levels_and_its_age(review):
+async def test_a_review_reuses_the_rejected_signal_with_its_levels_and_its_age(review):
     signal = (await review("nasdaq:nvda", "short", after(hours=1))).signal
 
     assert (signal.score, signal.stop, signal.fired_at) == (45, 190, NOW)
@@ -54,7 +54,7 @@ async def test_a_side_is_not_guessed_for_the_trader_either(review):
     assert refused.reason == "the side must be long or short, not 'sideways'"
 
 
-async def test_a_named_rejection_is_taken_up_whatever_its_age(bus, review):
+async def test_a_named_rejection_is_reviewed_whatever_its_age(bus, review):
     newer = a_signal("NVDA", id="newer", stop=195.0)
     await bus.append(SignalRejected(at=NOW, regime=a_regime(), signal=newer, gate="", reason=""))
 
@@ -87,14 +87,14 @@ async def test_an_idea_is_not_reviewed_again_until_its_card_has_closed(bus, revi
     assert isinstance(await review("NVDA", "short"), SignalReceived)
 
 
-async def test_a_review_that_ran_out_with_no_card_holds_up_no_other(bus, review, clock):
+async def test_a_review_that_ran_out_with_no_card_blocks_no_other(bus, review, clock):
     await bus.append(admitted((await review("NVDA", "short")).signal))
     clock.advance(hours=4)
 
     assert isinstance(await review("NVDA", "short"), SignalReceived)
 
 
-async def test_nor_does_one_that_was_rejected_in_a_halt(bus, review):
+async def test_a_review_rejected_in_a_halt_blocks_no_other(bus, review):
     first = (await review("AMD", "long")).signal
     await bus.append(
         SignalRejected(at=NOW, regime=a_regime(), signal=first, gate="halt", reason="")
@@ -103,7 +103,7 @@ async def test_nor_does_one_that_was_rejected_in_a_halt(bus, review):
     assert isinstance(await review("AMD", "long"), SignalReceived)
 
 
-async def test_replicas_let_in_one_of_many_reviews_of_an_idea(bus, review, start, make_settings):
+async def test_replicas_accept_one_of_many_reviews_of_an_idea(bus, review, start, make_settings):
     await start(run(bus, make_settings(COMMITTEE_LISTEN="127.0.0.1:0")))
     await review("AMD", "long")
 

@@ -135,7 +135,7 @@ async def test_a_body_that_is_not_compressed_as_it_claims_is_refused(call):
     assert "not encoded as its headers say" in reply["error"]
 
 
-async def test_a_body_that_stalls_is_refused_and_holds_up_no_other(real_bus, serve, monkeypatch):
+async def test_a_body_that_stalls_is_refused_and_blocks_no_other(real_bus, serve, monkeypatch):
     monkeypatch.setattr(webhook, "BODY_SECONDS", 0.2)
     call = await serve(real_bus)
     stalled = f"POST {SIGNED} HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\nticker=F side=buy"
@@ -156,13 +156,13 @@ async def test_no_request_is_logged_not_even_a_malformed_one(call, caplog, capsy
     assert SECRET not in caplog.text + "".join(capsys.readouterr())
 
 
-async def test_a_wrong_route_or_method_is_told_the_right_one(call):
+async def test_a_wrong_route_or_method_names_the_right_one(call):
     for (status, reply), wanted in [(await call("/", b"x"), 404), (await call(HOOK), 405)]:
         assert status == wanted
         assert HOOK in reply["error"]
 
 
-async def test_it_starts_and_answers_503_while_redis_is_away(serve, tmp_path):
+async def test_it_starts_and_answers_503_while_redis_is_unreachable(serve, tmp_path):
     async with Bus(f"unix://{tmp_path}/none") as bus:
         call = await serve(bus)
 

@@ -26,13 +26,14 @@ async def test_a_later_context_has_the_record_of_its_ticker_and_its_type(
         learned(a_signal("AMD", alert_type="sniper"), hours_ago=2),
     )
 
-    seen = (await Desk(real_bus, make_settings, tmp_path).context("SPY")).hindsight
+    coverage = (await Desk(real_bus, make_settings, tmp_path).context("SPY")).hindsight
 
     records = [
-        (each.of, each.count, each.wins, each.mean_r) for each in (seen.on_ticker, seen.on_kind)
+        (each.of, each.count, each.wins, each.mean_r)
+        for each in (coverage.on_ticker, coverage.on_kind)
     ]
     assert records == [("SPY", 2, 1, 0.5), ("cta_scanner", 1, 0, -1)]
-    assert [NOW - note.known_at for note in seen.notes] == [timedelta(hours=n) for n in (3, 4)]
+    assert [NOW - note.known_at for note in coverage.notes] == [timedelta(hours=n) for n in (3, 4)]
 
 
 async def test_a_lesson_is_seen_from_the_moment_that_its_outcome_was_known(bus):

@@ -69,7 +69,7 @@ def test_a_lesson_is_filed_under_what_it_is_really_about(fields, ticker, kind):
     )
 
 
-def test_whoever_writes_a_lesson_is_held_to_its_caps():
+def test_a_lessons_size_limits_are_enforced():
     long = "word " * 500
     texts = dict.fromkeys(("predicted", "actual", "why"), long)
     lists = dict.fromkeys(("what_worked", "what_failed", "lessons"), (long,) * 9)

@@ -102,7 +102,7 @@ async def test_the_last_backup_from_before_each_loss_is_never_removed(desk, real
     assert (files[:2], len(files)) == ([before_first, before_second], 5)
 
 
-async def test_a_damaged_backup_stands_in_for_no_other_and_todays_is_taken_again(desk):
+async def test_a_damaged_backup_replaces_no_other_and_todays_is_taken_again(desk):
     files = await desk.live(days=3)
     for file in files[1:]:
         file.write_bytes(file.read_bytes()[:-50])

@@ -103,7 +103,7 @@ async def test_the_committee_log_follows_each_decision_as_project_would(bus, sta
     assert contents(tmp_path / "out") == contents(live)
 
 
-async def test_a_crash_just_after_a_line_is_amended_spoils_nothing(bus, tmp_path, monkeypatch):
+async def test_a_crash_just_after_a_line_is_amended_corrupts_nothing(bus, tmp_path, monkeypatch):
     live, story = tmp_path / "live", played(recommended(), click("WATCHING"))
     await bus.append(story[0])
     await project(bus, live)

@@ -154,7 +154,7 @@ async def test_a_deleted_log_comes_back_whole_with_the_next_event(bus, start, fo
     await eventually(lambda: contents(folder) == render(a_day(3)))
 
 
-async def test_logs_from_another_history_are_kept_aside(real_bus, redis_url, start, folder):
+async def test_logs_from_another_history_are_backed_up(real_bus, redis_url, start, folder):
     await real_bus.append(*a_day(2))
     await project(real_bus, folder)
 

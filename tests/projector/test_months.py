@@ -50,7 +50,7 @@ async def test_a_decision_rewrites_only_the_month_of_its_card(bus, tmp_path):
     assert [path.name for path in before if path.stat().st_ino != before[path]] == [MARCH]
 
 
-async def test_a_log_that_never_rolled_is_cut_up_and_no_copy_is_kept(bus, tmp_path):
+async def test_a_log_that_never_rotated_is_split_and_no_copy_is_kept(bus, tmp_path):
     await bus.append(*SPRING)
     await project(bus, tmp_path, monthly=False)
     assert set(logs_in(tmp_path)) == set(LOGS)
@@ -59,7 +59,7 @@ async def test_a_log_that_never_rolled_is_cut_up_and_no_copy_is_kept(bus, tmp_pa
     assert set(logs_in(tmp_path)) == {*LOGS, MARCH, APRIL}
 
 
-async def test_a_month_that_the_events_do_not_give_is_kept_aside(bus, tmp_path):
+async def test_a_month_that_the_events_do_not_give_is_backed_up(bus, tmp_path):
     (tmp_path / APRIL).write_text("mine\n")
 
     [kept] = await project(bus, tmp_path)
@@ -68,7 +68,7 @@ async def test_a_month_that_the_events_do_not_give_is_kept_aside(bus, tmp_path):
 
 
 @pytest.mark.parametrize("write", [catch_up, project])
-async def test_a_crash_at_any_step_of_rolling_spoils_nothing(
+async def test_a_crash_at_any_step_of_rotation_corrupts_nothing(
     real_bus, tmp_path, monkeypatch, write
 ):
     folders = [tmp_path / str(n) for n in range(40)]

@@ -8,7 +8,7 @@ import pytest
 
 from services.cli import backtest, output
 from services.projector.decide import LOGS
-from services.replay.backtest import RUN_OUT, end_of_run
+from services.replay.backtest import GRADING_PERIOD, end_of_run
 from shared.core.errors import UserError
 from tests.builders import NOW
 from tests.processes import Running, committee, committee_json, log_lines
@@ -123,6 +123,6 @@ def test_a_run_ends_at_the_same_time_all_day_and_never_in_the_future():
     old, recent = NOW - timedelta(days=400), NOW - timedelta(days=2)
     midnight = datetime(2026, 3, 10, 4, tzinfo=UTC)
 
-    assert end_of_run(old, NOW) == old + RUN_OUT
+    assert end_of_run(old, NOW) == old + GRADING_PERIOD
     assert end_of_run(recent, NOW) == end_of_run(recent, NOW + timedelta(hours=5)) == midnight
     assert end_of_run(NOW - timedelta(minutes=1), NOW) == NOW - timedelta(minutes=1)

@@ -35,7 +35,7 @@ def finish(real_bus, settings, start):
     return finish
 
 
-async def test_rules_are_laid_over_those_in_force_and_each_flip_is_filed(finish, settings):
+async def test_rules_override_the_current_ones_and_each_flip_is_filed(finish, settings):
     [done] = await finish(asked(job_id="../job"))
 
     tried, flips, change, reading = done.summary.splitlines()
@@ -48,7 +48,7 @@ async def test_rules_are_laid_over_those_in_force_and_each_flip_is_filed(finish,
     assert "strong | SPY BEARISH | rejected, knock-on | +2.00" in report.read_text()
 
 
-async def test_a_job_is_done_once_and_other_kinds_are_passed_over(finish):
+async def test_a_job_is_done_once_and_other_kinds_are_skipped(finish):
     finished = await finish(asked(job_id="other", kind="briefing"), asked(), asked())
 
     assert [done.job_id for done in finished] == ["job"]
@@ -79,7 +79,7 @@ async def test_bad_rules_fail_the_job_by_name(finish, rules, cause):
     assert cause in done.failure
 
 
-async def test_the_answer_stands_when_its_report_cannot_be_saved(finish, settings):
+async def test_the_job_succeeds_when_its_report_cannot_be_saved(finish, settings):
     settings.data_dir.mkdir(exist_ok=True)
     (settings.data_dir / "whatif").touch()
 

@@ -40,9 +40,12 @@ async def test_a_rate_limit_is_waited_out_but_not_for_ever(clock, monkeypatch):
             await market.daily_bars("OTHER", "stock", NOW)
 
 
-async def test_a_file_that_goes_during_a_run_is_still_known_and_a_missing_one_is_named(tmp_path):
+async def test_a_file_deleted_during_a_run_stays_cached_and_a_missing_one_is_named(tmp_path):
     _, bars = made_up_past(days=1, a_day=1, tickers=1).save(tmp_path)
-    market, needs = open_past_market(bars, NOW), [Need(t, "stock", NOW) for t in ("ZAA", "GONE")]
+    market, needs = (
+        open_past_market(bars, NOW),
+        [Need(t, "stock", NOW) for t in ("ZAA", "GONE")],
+    )
 
     [gap] = await gaps_in(market, needs)
     (bars / "ZAA.csv").unlink()

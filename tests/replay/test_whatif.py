@@ -38,7 +38,7 @@ A_DAY = [rejected(WEAK), admitted(STRONG), rejected(a_signal("AMD", score=55))]
 GRADES = [graded(WEAK, "LOSS", -1), graded(STRONG, "WIN", 2)]
 
 
-def test_a_signal_that_is_let_in_makes_a_duplicate_of_a_later_one():
+def test_a_signal_that_is_admitted_makes_a_duplicate_of_a_later_one():
     grades = {each.subject: each.grade for each in GRADES}
 
     report = what_if(A_DAY, grades, gates(min_score=50), Rules())
@@ -52,7 +52,7 @@ def test_a_signal_that_is_let_in_makes_a_duplicate_of_a_later_one():
     assert (report.r_change, report.ungraded) == (-3, 1)
 
 
-def test_a_signal_that_is_kept_out_makes_room_under_the_cap():
+def test_a_signal_that_is_rejected_makes_room_under_the_cap():
     day = [admitted(STRONG), rejected(a_signal("AMD", score=90), "Daily cap reached (1/1)")]
 
     report = what_if(day, {}, gates(daily_cap=1, min_score=80), gates(daily_cap=1))
@@ -60,7 +60,7 @@ def test_a_signal_that_is_kept_out_makes_room_under_the_cap():
     assert [(f.now, f.knock_on) for f in report.flips] == [("rejected", False), ("admitted", True)]
 
 
-def test_flips_that_the_rules_in_force_would_give_too_are_told_apart():
+def test_flips_that_the_rules_in_force_would_give_too_are_marked():
     report = what_if(A_DAY, {}, gates(min_score=50), gates(min_score=55))
 
     assert [flip.under_current_rules for flip in report.flips] == [False, False, True]

@@ -1,4 +1,4 @@
-"""One body in, and one reading out: a signal, a circuit breaker or the cause of a refusal."""
+"""Parses one alert body into a signal, a circuit breaker or the reason that it is refused."""
 
 import hashlib
 import json
@@ -15,28 +15,28 @@ from services.ingestor.parsing.refusal import Refusal
 from services.ingestor.parsing.sides import read_direction
 from services.ingestor.parsing.symbols import read_symbol
 from services.ingestor.parsing.times import read_firing_time, read_stated_time, read_timeframe
-from services.ingestor.secret import HIDDEN, as_text, hide_secret, hide_secret_fields
+from services.ingestor.secret import REDACTED, as_text, redact, redact_fields
 from shared.events.alerts import AlertType, Breaker, Signal
 from shared.formats.text import clip
 
-# For the message box of an alert in TradingView. Its side is for the trader to set.
+# For the message box of a TradingView alert. The trader sets the direction.
 TEMPLATE = (
     '{"ticker": "{{ticker}}", "exchange": "{{exchange}}", "direction": "LONG", '
     '"price": "{{close}}", "interval": "{{interval}}", "timenow": "{{timenow}}"}'
 )
-UNNAMED = "unnamed"  # The id of a signal that is read but not yet stored.
+UNASSIGNED_ID = "unnamed"  # The id of a signal that is read but not yet stored.
 CLIPPED_BODY_CHARS = 2000
 
 _OTHER_TIME_KEYS = ("time", "date", "datetime", "bartime", "signaltime", "alerttime", "ts")
 
 
-class Reading(msgspec.Struct, frozen=True):
-    alert: Signal | Breaker | str  # Text is the cause of a refusal.
-    body: str  # Fit to be stored: it holds no secret.
+class ParsedAlert(msgspec.Struct, frozen=True):
+    alert: Signal | Breaker | str  # A string is the reason for a refusal.
+    body: str  # With secrets redacted, so safe to store.
     content: str  # A digest, which a resend shares.
     sender_id: str | None = None
-    one_off: bool = False  # It carries its firing time or a key, so it never recurs by chance.
-    fired_at: datetime | None = None  # If it says.
+    one_off: bool = False  # It carries its firing time or a key, so a repeat is a resend.
+    fired_at: datetime | None = None  # If the alert states it.
     trade: str | None = None  # For a polled signal, a digest that its revised copies share.
 
 
@@ -47,25 +47,25 @@ def read_alert(
     ticker: str | None = None,
     alert_type: str | None = None,
     secret: str | None = None,
-    damage: str | None = None,
+    upload_error: str | None = None,
     polled: bool = False,
-) -> Reading:
-    """Read one body; this never raises. `ticker` and `alert_type` fill what the body lacks.
+) -> ParsedAlert:
+    """Parse one body without raising. `ticker` and `alert_type` fill in what the body lacks.
 
-    `damage` is why the body did not arrive whole, and so the cause of its refusal.
+    `upload_error` says why the body did not arrive intact, and becomes the refusal's reason.
     """
-    text = hide_secret(as_text(body), secret)
-    ticker, alert_type = hide_secret(ticker or "", secret), hide_secret(alert_type or "", secret)
-    kept = hide_secret_fields(text)
-    content: object = kept
+    text = redact(as_text(body), secret)
+    ticker, alert_type = redact(ticker or "", secret), redact(alert_type or "", secret)
+    redacted = redact_fields(text)
+    content: object = redacted
     sender_id, one_off, fired_at, trade = None, False, None, None
     alert: Signal | Breaker | str
     try:
-        if damage:
-            raise Refusal(damage)
+        if upload_error:
+            raise Refusal(upload_error)
         check_bytes(body)
         pairs = read_body(text)
-        pairs[:] = [pair for pair in pairs if pair[1] != HIDDEN]
+        pairs[:] = [pair for pair in pairs if pair[1] != REDACTED]
         content, fields = sorted(pairs, key=itemgetter(0)), Fields(pairs)
         sender_id = fields.text(("signalid", "id"), MAX_BODY_BYTES)
         fired_at = read_firing_time(fields, arrival)
@@ -78,9 +78,9 @@ def read_alert(
             trade = _trade_digest(alert, fields) if polled else None
     except Refusal as refusal:
         alert = str(refusal)
-    return Reading(
+    return ParsedAlert(
         alert=alert,
-        body=clip(kept, CLIPPED_BODY_CHARS) if len(body) > MAX_BODY_BYTES else kept,
+        body=clip(redacted, CLIPPED_BODY_CHARS) if len(body) > MAX_BODY_BYTES else redacted,
         content=digest(content, ticker, alert_type),
         sender_id=sender_id,
         one_off=one_off,
@@ -94,9 +94,9 @@ def digest(*parts: object) -> str:
 
 
 def _trade_digest(signal: Signal, fields: Fields) -> str:
-    """The upstream API rescores a row, and adds other fields to it in each of its lists.
+    """Identify a polled row by its trade, since the API rescores rows and adds fields to them.
 
-    So a row is known by its trade. With no time or price, only its score tells it from the next.
+    With no time or price, only the score and targets distinguish one row from the next.
     """
     fired_at = read_stated_time(fields)
     times = [str(field.value) for field in fields.stated(_OTHER_TIME_KEYS)]
@@ -125,7 +125,7 @@ def _signal(fields: Fields, alert_type: AlertType, fired_at: datetime, ticker: s
     direction = read_direction(fields, symbol.ticker)
     entry, price = levels.read_entry(fields), price_and_score.read_price(fields)
     return Signal(
-        id=UNNAMED,
+        id=UNASSIGNED_ID,
         ticker=symbol.ticker,
         asset=symbol.asset,
         foreign_venue=symbol.foreign_venue,

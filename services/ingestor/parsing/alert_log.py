@@ -1,4 +1,4 @@
-"""The CSV file that TradingView exports from its log of alerts."""
+"""Reads the CSV file that TradingView exports from its alert log."""
 
 import csv
 import re
@@ -20,21 +20,21 @@ _NEEDS = "the headings of TradingView's alert log: Ticker, Description and Time"
 _HAS_TIME_OF_DAY = re.compile(r"\d:\d\d|^\d{10}|^\d{5}[.,]\d")  # Or Unix time, or a serial date.
 
 
-class Logged(NamedTuple):
+class AlertRow(NamedTuple):
     line: int
-    message: str
-    ticker: str | None
-    at: datetime | str  # Or the error, for a bad row.
+    text: str
+    ticker: str | None = None
+    at: datetime | str | None = None  # A string is the error, for a bad row.
 
 
-def read_alert_log(text: str) -> list[Logged]:
+def read_alert_log(text: str) -> list[AlertRow]:
     """Every row, in the file's order. Raises ValueError if the file is no such log."""
     header = find_header(text, _HEADINGS, ("description", "time"), _NEEDS)
     rows = list(_rows(text, header))
     day_first = None
     with suppress(ValueError):  # With both orders in one file, each ambiguous row is refused.
         day_first = detect_day_first(_cell(cells, header, "time") for _, cells in rows)
-    return [_logged(line, cells, header, day_first) for line, cells in rows]
+    return [_parse_row(line, cells, header, day_first) for line, cells in rows]
 
 
 def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
@@ -52,7 +52,7 @@ def _rows(text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
 
 
 def _record(lines: list[str], first: int, header: Header) -> tuple[list[str], int]:
-    """The cells of the record that starts there, and how many lines it takes."""
+    """Return the cells of the record that starts at line `first`, and its number of lines."""
     rest = (lines[number] for number in range(first, len(lines)))
     reader = csv.reader(rest, delimiter=header.delimiter, skipinitialspace=True)
     try:
@@ -61,19 +61,19 @@ def _record(lines: list[str], first: int, header: Header) -> tuple[list[str], in
         return [lines[first]], 1
 
 
-def _logged(line: int, cells: list[str], header: Header, day_first: bool | None) -> Logged:
+def _parse_row(line: int, cells: list[str], header: Header, day_first: bool | None) -> AlertRow:
     at: datetime | str
     try:
         if len(cells) <= header.columns["time"] or any(cells[header.width :]):
             raise ValueError("its cells do not match the headings: check its quotes and length")
-        at = _moment(_cell(cells, header, "time"), day_first)
+        at = _parse_time(_cell(cells, header, "time"), day_first)
     except ValueError as error:
         at = str(error)
     ticker = _cell(cells, header, "ticker").partition(",")[0]  # `BATS:SPY, 15m`
-    return Logged(line, _cell(cells, header, "description"), ticker or None, at)
+    return AlertRow(line, _cell(cells, header, "description"), ticker or None, at)
 
 
-def _moment(text: str, day_first: bool | None) -> datetime:
+def _parse_time(text: str, day_first: bool | None) -> datetime:
     if not _HAS_TIME_OF_DAY.search(text):
         raise ValueError(f"its Time, {one_line(text, 40)!r}, is not like 2026-02-23T14:30:00Z")
     return as_utc(read_time(text, day_first=day_first))

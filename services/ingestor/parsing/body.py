@@ -1,4 +1,4 @@
-"""From the text of a body to its named values, whatever its content type claims to be."""
+"""Decodes an alert body into key-value pairs, ignoring its declared content type."""
 
 import re
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from services.ingestor.parsing.loose_json import TOO_DEEP, Pairs, read_json
 from services.ingestor.parsing.plain_text import read_plain_text
 from services.ingestor.parsing.refusal import PLACEHOLDER, Refusal, refuse_placeholder
-from services.ingestor.secret import names_a_secret
+from services.ingestor.secret import is_secret_key
 from shared.formats.text import printable
 
 MAX_BODY_BYTES = 64 * 1024
@@ -28,15 +28,15 @@ def check_bytes(body: bytes) -> None:
 
 
 def read_body(text: str) -> Pairs:
-    """The body's fields, with no secret among them and nothing that an event could not hold."""
+    """Return the body's fields, without secrets or unprintable characters."""
     value: Any = text
     # A relay may have encoded the message again, or put it in a list.
     for _ in range(MAX_DEPTH):
         match value:
             case Pairs():
-                return Pairs(_cleaned(value, 1))
+                return Pairs(_clean(value, 1))
             case str():
-                value = _decoded((value if value.isascii() else _INVISIBLE.sub("", value)).strip())
+                value = _decode((value if value.isascii() else _INVISIBLE.sub("", value)).strip())
             case [only]:
                 value = only
             case [_, *_]:
@@ -46,7 +46,7 @@ def read_body(text: str) -> Pairs:
     raise Refusal(TOO_DEEP)
 
 
-def _decoded(text: str) -> Any:
+def _decode(text: str) -> Any:
     if not text:
         raise Refusal("the body is empty")
     if JSON_START.match(text) or (text.startswith("{") and not PLACEHOLDER.match(text)):
@@ -58,7 +58,7 @@ def _decoded(text: str) -> Any:
     return pairs
 
 
-def _cleaned(value: Any, depth: int) -> Any:
+def _clean(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return printable(value)
     if not isinstance(value, list):
@@ -67,8 +67,8 @@ def _cleaned(value: Any, depth: int) -> Any:
         raise Refusal(TOO_DEEP)
     if isinstance(value, Pairs):
         return Pairs(
-            (printable(key), _cleaned(each, depth + 1))
+            (printable(key), _clean(each, depth + 1))
             for key, each in value
-            if not names_a_secret(key)
+            if not is_secret_key(key)
         )
-    return [_cleaned(each, depth + 1) for each in value]
+    return [_clean(each, depth + 1) for each in value]

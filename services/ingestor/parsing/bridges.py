@@ -1,4 +1,4 @@
-"""The command languages of trading bridges, as ordinary fields."""
+"""Parses the command syntax of PineConnector, WunderTrading and Alertatron into fields."""
 
 import re
 
@@ -6,7 +6,7 @@ from services.ingestor.parsing.loose_json import Pairs
 
 # `LICENSE,buy,EURUSD,risk=1,sl=50`
 _PINECONNECTOR = re.compile(r"(?:[0-9]{10,16}|REDACTED) *, *(\w{1,30}) *, *([^,=\n]{1,40})(,.*)?")
-_SET_IN_THE_TERMINAL = ("price", "sl", "tp")  # A setting makes these pips, percent or a price.
+_UNITLESS_KEYS = ("price", "sl", "tp")  # A setting makes these pips, percent or a price.
 # `keys(BTCUSD) { market(side=buy, amount=1); }`
 _ALERTATRON = re.compile(r"\w\(([^()\s]{1,40})\)\s{0,9}\{([^{}]*+)\}")
 _ALERTATRON_ORDER = re.compile(r"\b(?:market|limit|aggressive)\s{0,9}\(([^()]*+)\)", re.IGNORECASE)
@@ -18,7 +18,7 @@ _WUNDERTRADING = re.compile(
 
 
 def read_command(text: str) -> Pairs:
-    """Nothing, if the text is in none of these languages."""
+    """Return no fields if the text is in none of these formats."""
     return _pineconnector(text) or _wundertrading(text) or _alertatron(text)
 
 
@@ -27,7 +27,7 @@ def _pineconnector(text: str) -> Pairs:
         return Pairs()
     pairs = Pairs([("action", found[1]), ("ticker", found[2])])
     for name, value in _arguments(found[3] or ""):
-        if name.lower() in _SET_IN_THE_TERMINAL:
+        if name.lower() in _UNITLESS_KEYS:
             pairs.append((name.lower().replace("price", "entry"), f"{value} (pips, % or price)"))
         else:
             pairs.append((name, value))
@@ -45,7 +45,7 @@ def _wundertrading(text: str) -> Pairs:
 
 
 def _alertatron(text: str) -> Pairs:
-    """The first order of each block. Those after it are its stop and its targets."""
+    """Read the first order of each block. Later ones are its stop and targets."""
     pairs = Pairs()
     for ticker, commands in _ALERTATRON.findall(text):
         orders = [_arguments(each) for each in _ALERTATRON_ORDER.findall(commands)]

@@ -1,4 +1,4 @@
-"""Words that tell an exit from an entry which only mentions its stop or its target."""
+"""Distinguishes an exit alert from an entry that only mentions its stop or target."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,8 +16,8 @@ from services.ingestor.parsing.side_words import (
     PAST_WORDS,
     SIDE_KEYS,
     SIDES,
-    describes_the_market,
-    names_a_rule,
+    is_market_key,
+    is_rule_key,
     spaced,
     words,
 )
@@ -34,7 +34,7 @@ _BRACKET = re.compile(
     r"|levels|rules?)\b"
 )
 # Under these, `type` is the kind of an entry's own stop, target or trigger.
-_PARTS_OF_AN_ENTRY = {"orders", "legs", "risk", "trigger", "settings"}
+_ENTRY_SECTIONS = {"orders", "legs", "risk", "trigger", "settings"}
 _NOW_FLAT = re.compile(
     r"(?P<lead>(\w+ ){0,2})\b(pos|position)( size)?( is| now|\W)+(flat|zero|0(\.0+)?(?![.,]?\d))\b"
     r"|(^|[.,;!-] ?|\b(we are|we.re|i am|i.m|strategy( is)?) )(now|go|going|went|back to) flat\b"
@@ -45,7 +45,7 @@ _EXIT = re.compile(
     r"|cover(ed)?|reduce|trim|liquidate|scale out|tp|sl|stc|take ?profits?|stop ?loss"
     r"|trailing stop|stopped|(stop|target) (hit|out|reached))\b"
 )
-_SURE_EXIT = re.compile(
+_CERTAIN_EXIT = re.compile(
     r"(exit(ed|ing)?|flatten|stopped out|margin call|(taking|took) profits?"
     r"|(exit|clos(e|ed|ing)|cover|reduce) (buy|sell|position|trade|all|entry)|position closed"
     r"|(tp|sl|target|(trailing )?stop|stop loss|take profit) (was )?(hit|reached|triggered))\b"
@@ -56,7 +56,7 @@ _BARE_EXIT = re.compile(
     r"|[ls]x|x[ls]"
 )
 _HELD = r"(?P<held>long|short)"
-_ENDS_A_TRADE = (
+_TRADE_CLOSED = (
     re.compile(
         r"\b(exit(ed|ing)?|clos(e|ed|ing)( out)?|cover(ed|ing)?|reduc(e|ed|ing)|trim(med|ming)?"
         r"|flatten(ed|ing)?|liquidat(e|ed|ing)|(stopped|scal(e|ed|ing)) out)"
@@ -71,7 +71,7 @@ _ENDS_A_TRADE = (
     ),
 )
 # `Long TP` is a level beside a buy, and the reason for a sell.
-_LEVEL_OF_A_TRADE = (
+_TRADE_LEVEL = (
     re.compile(rf"\b{_HELD} (stop|sl|tp|target|take profit|trail(ing)?|cover)\d?\b"),
     re.compile(rf"\b(stop|sl|tp\d?|loss|profits?)( on| for)?( the| my)? {_HELD}$"),
 )
@@ -80,28 +80,28 @@ _OPENS = r"\b(go(ing)?|open(ed|ing)?|enter(ed|ing)?|now|(revers|flip)\w*( to)?)(
 
 
 class Order(NamedTuple):
-    """What the rest of an alert says, against which its text is read."""
+    """What the rest of the alert says, as context for interpreting its text."""
 
     ticker: str
     side: Direction | None
     is_order: bool  # It buys or sells, where another alert only states a view.
-    on_its_side: bool  # A position on the order's side is stated, perhaps only as a size.
+    same_side: bool  # A position on the order's side is stated, perhaps only as a size.
     opens: bool  # That position is named as the one that the order leaves.
 
 
-def signs_of_exit(fields: Fields, order: Order, position: Iterable[Field]) -> Iterator[Field]:
-    """Beside an order, every section is searched. Beside a view, only those that are read."""
+def exit_evidence(fields: Fields, order: Order, position: Iterable[Field]) -> Iterator[Field]:
+    """Yield fields that indicate an exit. Unknown sections are searched only for an order."""
     read = fields.stated(_READ_KEYS)
-    yield from (field for field in read if _is_sign(field, order))
-    yield from (field for field in position if _tells_of_exit(field.key, field.value, order))
+    yield from (field for field in read if _signals_exit(field, order))
+    yield from (field for field in position if _text_says_exit(field.key, field.value, order))
     if order.is_order:
         seen = set(map(id, read))
-        for field in fields.everywhere():
-            if id(field) not in seen and _is_sign(field, order) and _is_about_the_order(field):
+        for field in fields.leaves:
+            if id(field) not in seen and _signals_exit(field, order) and _is_about_order(field):
                 yield field
 
 
-def _is_sign(field: Field, order: Order) -> bool:
+def _signals_exit(field: Field, order: Order) -> bool:
     key, value = field.key, field.value
     if key in _EXIT_FLAGS and str(value).lower() in ("true", "yes", "1" if key != "close" else ""):
         return True
@@ -110,34 +110,34 @@ def _is_sign(field: Field, order: Order) -> bool:
     if key in SIDE_KEYS and not field.is_remark:
         return bool(_EXIT.search(phrase) or (key in ORDER_KEYS and _BARE_EXIT.fullmatch(phrase)))
     if key in SIDE_KEYS or key in _EXIT_KEYS:
-        return _tells_of_exit(key, value, order)
+        return _text_says_exit(key, value, order)
     # Under any other key, only words that can mean nothing else: `close` may be a price source.
     if _ORDER_TO_CLOSE.fullmatch(phrase) or _says_now_flat(spaced(value)):
         return not order.opens
-    found = _ENDS_A_TRADE[0].match(phrase) or _ENDS_A_TRADE[1].match(phrase)
+    found = _TRADE_CLOSED[0].match(phrase) or _TRADE_CLOSED[1].match(phrase)
     return bool(found and SIDES[found["held"]] != order.side and not _reverses(phrase, order))
 
 
-def _is_about_the_order(field: Field) -> bool:
-    """And not about the market, an earlier order or a later one."""
+def _is_about_order(field: Field) -> bool:
+    """Whether the field describes this order, and not the market or another order."""
     section, name = words(field.section), words(field.name)
-    is_a_part = name[-1:] == ("type",) and not _PARTS_OF_AN_ENTRY.isdisjoint(section)
-    is_later = is_a_part or _BRACKET.search(" ".join(section)) or names_a_rule(field.name)
+    is_a_part = name[-1:] == ("type",) and not _ENTRY_SECTIONS.isdisjoint(section)
+    is_later = is_a_part or _BRACKET.search(" ".join(section)) or is_rule_key(field.name)
     is_earlier = not PAST_WORDS.isdisjoint(section + name) or "last" in name
-    return not (is_later or is_earlier or describes_the_market(field.section, field.name))
+    return not (is_later or is_earlier or is_market_key(field.section, field.name))
 
 
-def _tells_of_exit(key: str, value: Any, order: Order) -> bool:
+def _text_says_exit(key: str, value: Any, order: Order) -> bool:
     text = _without_ticker(value, order.ticker)
     names_a_trade = "long" in text or "short" in text  # Each of the patterns needs one.
-    patterns = _ENDS_A_TRADE + _LEVEL_OF_A_TRADE if names_a_trade else ()
+    patterns = _TRADE_CLOSED + _TRADE_LEVEL if names_a_trade else ()
     for pattern in patterns:
         if not (found := pattern.search(text)):
             continue
         if order.side and SIDES[found["held"]] != order.side:
             return not _reverses(text, order)
         # Further on, it is an entry's plan or a name, as in `Chandelier Exit Long`.
-        if pattern in _ENDS_A_TRADE and not words(text[: found.start()]):
+        if pattern in _TRADE_CLOSED and not words(text[: found.start()]):
             return True
     if key in NAME_KEYS:  # A strategy may well be called `Trailing Stop`.
         return False
@@ -167,13 +167,13 @@ def _without_ticker(value: Any, ticker: str) -> str:
 
 def _reverses(text: str, order: Order) -> bool:
     opened = "long" if order.side == "BULLISH" else "short"
-    return order.on_its_side or bool(re.search(rf"{_OPENS}{opened}\b(?! term)", text))
+    return order.same_side or bool(re.search(rf"{_OPENS}{opened}\b(?! term)", text))
 
 
 def _is_exit(text: str) -> bool:
     """`TP1 hit` and `Close Long` are exits. `Close above VWAP` and `Long, TP 105` are not."""
     phrase = " ".join(words(text))
-    if _SURE_EXIT.match(phrase):
+    if _CERTAIN_EXIT.match(phrase):
         return True
     rest, exits = _EXIT.subn("", phrase)
     if not exits or not _EXIT_FILLER.issuperset(rest.split()):

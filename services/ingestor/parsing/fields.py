@@ -1,4 +1,4 @@
-"""An alert's fields, found by name however the sender spelled or nested them."""
+"""Looks up an alert's fields by name, however the sender spelled or nested them."""
 
 from collections.abc import Callable, Collection, Iterable
 from operator import attrgetter
@@ -20,12 +20,12 @@ _rank = attrgetter("is_remark", "depth")
 
 
 class Fields:
-    """A reader takes one value, and returns None to pass it over or raises ValueError to refuse."""
+    """Each `read` callback parses a value: it returns None to skip it, or raises ValueError."""
 
     def __init__(self, pairs: Pairs) -> None:
         found = Flattened(pairs)
-        self._by_key, self._own_counts, self._all = found.by_key, found.own_counts, found.everywhere
-        self._understood: set[str] = set()
+        self._by_key, self._own_counts, self.leaves = found.by_key, found.own_counts, found.leaves
+        self._used: set[str] = set()
         self._keys = frozenset(self._by_key)
 
     def has(self, key: str) -> bool:
@@ -33,7 +33,7 @@ class Fields:
         return key in self._by_key
 
     def stated(self, keys: Collection[str]) -> list[Field]:
-        """Every value under these keys that is not blank."""
+        """Return the non-blank fields with these keys."""
         found: list[Field] = []
         if not self._keys.isdisjoint(keys):  # An alert uses few of the names that it might.
             for key in keys:
@@ -42,16 +42,12 @@ class Fields:
         return found
 
     def leading(self, keys: Collection[str]) -> list[Field]:
-        """As `stated`, but with remarks only if the alert itself has none of these keys."""
+        """Like `stated`, but fall back to remarks only if the alert has none of these keys."""
         stated = self.stated(keys)
         return [field for field in stated if not field.is_remark] or stated
 
-    def everywhere(self) -> list[Field]:
-        """Every single value, even in a list or in a section whose other fields are not read."""
-        return self._all
-
-    def mark_understood(self, fields: Iterable[Field]) -> None:
-        self._understood.update(field.key for field in fields)
+    def mark_used(self, fields: Iterable[Field]) -> None:
+        self._used.update(field.key for field in fields)
 
     def agreed(
         self,
@@ -59,13 +55,13 @@ class Fields:
         keys: Collection[str],
         read: Callable[[Any], T | None],
         *,
-        vital: bool = True,
+        strict: bool = True,
         at_any_depth: bool = False,
     ) -> T | None:
-        """The one value that these keys give. Only a vital field refuses a placeholder.
+        """Return the value that these keys agree on. A `strict` field refuses a placeholder.
 
-        A section may have a score or a time of its own, so an outer value stands over an inner
-        one, unless they must agree `at_any_depth`. A remark that is unclear is passed over.
+        A section may have its own score or time, so an outer value overrides an inner one,
+        unless they must agree `at_any_depth`. An unreadable remark is skipped.
         """
         if self._keys.isdisjoint(keys):
             return None
@@ -76,7 +72,7 @@ class Fields:
         for field in stated:
             if found and _rank(field) > found_rank and not at_any_depth:
                 break
-            if vital and not field.is_remark:
+            if strict and not field.is_remark:
                 refuse_placeholder(what, field.value)
             try:
                 value = read(field.value)
@@ -87,7 +83,7 @@ class Fields:
             if value is not None:
                 found.setdefault(value, field)
                 found_rank = _rank(field)
-                self._understood.add(field.key)
+                self._used.add(field.key)
         if len(found) > 1:
             if not at_any_depth and all(field.is_remark for field in found.values()):
                 return None
@@ -96,21 +92,21 @@ class Fields:
         return next(iter(found), None)
 
     def first(self, what: str, keys: Collection[str], read: Callable[[Any], T | None]) -> T | None:
-        """The value of the first key that gives one, for keys that may rightly differ."""
+        """Return the value of the first key that has one, for keys that may differ."""
         for key in dict.fromkeys(field.key for field in self.leading(keys)):
             if (value := self.agreed(what, (key,), read)) is not None:
                 return value
         return None
 
     def if_readable(self, keys: Collection[str], read: Callable[[Any], T | None]) -> T | None:
-        """For what an alert can do without: the first value that reads, and never a refusal."""
+        """Return the first value that parses, for optional fields. Never refuses."""
         for field in self.stated(keys):
             try:
                 value = read(field.value)
             except ValueError:
                 continue
             if value is not None:
-                self._understood.add(field.key)
+                self._used.add(field.key)
                 return value
         return None
 
@@ -120,17 +116,17 @@ class Fields:
         )
 
     def extras(self) -> dict[str, Any]:
-        """Whatever no reader has understood, as far as an event has room for it."""
+        """Return the fields that no parser used, clipped to fit in an event."""
         left = [
             field
             for key, count in self._own_counts.items()
-            if key not in self._understood
+            if key not in self._used
             for field in self._by_key[key][:count]
         ]
-        return {one_line(field.name): _bounded(field.value) for field in left[:MAX_EXTRAS]}
+        return {one_line(field.name): _clip_value(field.value) for field in left[:MAX_EXTRAS]}
 
 
-def _bounded(value: Any) -> Any:
+def _clip_value(value: Any) -> Any:
     if not isinstance(value, list):
         return clip(value, MAX_EXTRA_CHARS) if isinstance(value, str) else value
     plain = _with_dicts(value)

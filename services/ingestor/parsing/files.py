@@ -1,4 +1,4 @@
-"""Finding the alerts in a user's file: one body, JSON Lines, or a JSON array."""
+"""Splits a user's file into alert bodies: a single body, JSON Lines or a JSON array."""
 
 import re
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from services.ingestor.parsing.plain_text import read_plain_text
 from services.ingestor.parsing.symbols import TICKER_KEYS
 
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]')
-_ASIDE = re.compile(r"^[ \t]*+(```\w*[ \t]*|//.*|# .*)$", re.MULTILINE)  # Fences and comments.
+_COMMENT = re.compile(r"^[ \t]*+(```\w*[ \t]*|//.*|# .*)$", re.MULTILINE)  # Fences and comments.
 _DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
 
 
@@ -20,8 +20,8 @@ class Body(NamedTuple):
 
 
 def split_bodies(text: str) -> list[Body]:
-    """Each body with the line that it starts on. A file with none gives one, to be refused."""
-    text = _ASIDE.sub("", text.removeprefix("\ufeff"))
+    """Return each body with its first line's number. An empty file gives one empty body."""
+    text = _COMMENT.sub("", text.removeprefix("\ufeff"))
     lines = [Body(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         return [Body(1, "")]
@@ -35,7 +35,7 @@ def split_bodies(text: str) -> list[Body]:
 
 
 def _array_elements(text: str) -> list[Body]:
-    """Nothing, unless the file is one whole array."""
+    """Return no elements unless the whole file is one array."""
     if not (text.lstrip().startswith("[") and text.rstrip().endswith("]")):
         return []
     elements, depth, start, line = [], 0, 0, 1
@@ -57,7 +57,7 @@ def _json_values(lines: list[Body]) -> list[Body]:
     groups: list[list[Body]] = []
     depth = 0
     for line in lines:
-        if depth <= 0 or _interrupts(line.text, groups[-1]):
+        if depth <= 0 or _starts_new_value(line.text, groups[-1]):
             groups.append([])
             depth = 0
         groups[-1].append(line)
@@ -69,10 +69,10 @@ def _json_values(lines: list[Body]) -> list[Body]:
     ]
 
 
-def _interrupts(line: str, group: list[Body]) -> bool:
+def _starts_new_value(line: str, group: list[Body]) -> bool:
     """Whether the line opens a value that cannot be a part of the one before."""
-    awaited = group[0].text.strip() in ("{", "[") and group[-1].text.rstrip()[-1] in "[,:"
-    return _opens_json(line) and _indent(line) <= _indent(group[0].text) and not awaited
+    expected = group[0].text.strip() in ("{", "[") and group[-1].text.rstrip()[-1] in "[,:"
+    return _opens_json(line) and _indent(line) <= _indent(group[0].text) and not expected
 
 
 def _opens_json(line: str) -> bool:

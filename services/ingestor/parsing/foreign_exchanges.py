@@ -20,10 +20,10 @@ _PLACES = (
     "STOCKHOLM COPENHAGEN HELSINKI OSLO NORDIC TOKYO HONG SHANGHAI SHENZHEN KOREA TAIWAN SINGAPORE "
     "INDIA BOMBAY AUSTRALIA AUSTRALIAN"
 )
-_ABROAD = frozenset(f"{_TRADINGVIEW} {_OTHER_CODES} {_PLACES}".split())
+_FOREIGN = frozenset(f"{_TRADINGVIEW} {_OTHER_CODES} {_PLACES}".split())
 
 
 @lru_cache(maxsize=256)
-def is_abroad(exchange: str) -> bool:
-    """By any word of the name, as in `LSE_DLY`, `TSX-V` or `Nasdaq Stockholm`."""
-    return not _ABROAD.isdisjoint(re.findall("[A-Z]+", exchange.upper()))
+def is_foreign(exchange: str) -> bool:
+    """Match any word of the name, as in `LSE_DLY`, `TSX-V` or `Nasdaq Stockholm`."""
+    return not _FOREIGN.isdisjoint(re.findall("[A-Z]+", exchange.upper()))

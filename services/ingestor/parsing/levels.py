@@ -1,4 +1,4 @@
-"""An alert's own entry, stop and targets, and whichever of them could not be read."""
+"""Parses an alert's entry, stop and targets, and reports those that are not prices."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.loose_json import Pairs
 from services.ingestor.parsing.price_and_score import as_price, order_type, signal_price
 from services.ingestor.parsing.refusal import refuse_placeholder
-from services.ingestor.parsing.sections import squashed
+from services.ingestor.parsing.sections import normalize_key
 from shared.events.base import Direction
 from shared.formats.text import one_line
 
@@ -23,18 +23,18 @@ _TARGET_KEYS = [
 _RANKED_KEYS = [key for keys in _TARGET_KEYS[1:] for key in keys]
 _LIST_KEYS = ("targets", "takeprofits", "tps", *_TARGET_NAMES)
 _ANY_TARGET_KEY = (*_LIST_KEYS, *_RANKED_KEYS)
-# In a bracket order. A stop-limit is set off at its stop price, so that comes first.
+# In a bracket order. A stop-limit triggers at its stop price, so that comes first.
 _INNER_KEYS = ("stopprice", "triggerprice", "price", "limitprice", "level")
 _DISTANCES = ("pct", "percent", "pips", "ticks", "points", "atr")
 
-_REMARKED = re.compile(r"([^()]{1,40}?) ?\(([^()]{1,80})\)")
+_WITH_COMMENT = re.compile(r"([^()]{1,40}?) ?\(([^()]{1,80})\)")
 _UNIT = re.compile(r"[%$×]|\b(pct|percent|pips?|ticks?|points?|pts?|atrs?|cents?|bps|r|x)\b", re.I)
 _BETWEEN_PRICES = re.compile(r",\s|[;|/]|\s(?:and|then)\s")
 _ONE_OR_SEVERAL = re.compile(r"[0-9]{3}(( [0-9]{3})+|(,[0-9]{3}){2,})")
 
 
 def read_entry(fields: Fields) -> float | None:
-    """As it is stated, or else the price at which a limit or a stop order enters."""
+    """Return the stated entry, or else the price of a limit or stop order."""
     keys: tuple[str, ...] = ()
     if _enters_on_a_stop(fields):
         keys = ("stopprice",)
@@ -48,7 +48,7 @@ def read_stop(fields: Fields) -> float | None:
 
 
 def read_targets(fields: Fields, direction: Direction) -> tuple[float, ...]:
-    """Nearest first."""
+    """Return the targets, nearest first."""
     used = {field.key for field in fields.leading(_ANY_TARGET_KEY)}
     ranks = (keys for keys in _TARGET_KEYS if not used.isdisjoint(keys))
     targets = {fields.agreed("target", keys, _level) for keys in ranks}
@@ -58,18 +58,18 @@ def read_targets(fields: Fields, direction: Direction) -> tuple[float, ...]:
 
 
 def unread_levels(fields: Fields, entry: float | None, stop: float | None) -> dict[str, str]:
-    """What the sender wrote for each level that it gave and that is no price."""
-    targets = [each for field in fields.stated(_LIST_KEYS) for each in _listed(field.value)]
+    """Return the sender's text for each level that is not a price."""
+    targets = [each for field in fields.stated(_LIST_KEYS) for each in _as_list(field.value)]
     targets += [field.value for field in fields.stated(_RANKED_KEYS)]
     given = {
         "entry": [] if entry else [f.value for f in fields.stated(_ENTRY_KEYS)],
-        "stop": [] if stop else _or_distances(fields, _stop_keys(fields)),
-        "target": targets or _or_distances(fields, _TARGET_NAMES),
+        "stop": [] if stop else _with_distances(fields, _stop_keys(fields)),
+        "target": targets or _with_distances(fields, _TARGET_NAMES),
     }
     return {
         level: one_line(", ".join(unread), 60)
         for level, values in given.items()
-        if values and (unread := [_shown(value) for value in values if _is_unread(value)])
+        if values and (unread := [_format(value) for value in values if _is_unread(value)])
     }
 
 
@@ -83,8 +83,8 @@ def _stop_keys(fields: Fields) -> tuple[str, ...]:
     return _STOP_KEYS
 
 
-def _or_distances(fields: Fields, keys: tuple[str, ...]) -> list[Any]:
-    """The values of these keys, and of such as `stop_pct`, which never hold a price."""
+def _with_distances(fields: Fields, keys: tuple[str, ...]) -> list[Any]:
+    """Return the values of these keys and of distance keys such as `stop_pct`."""
     distances = fields.stated([key + unit for key in keys for unit in _DISTANCES])
     return [
         *(field.value for field in fields.stated(keys)),
@@ -100,14 +100,14 @@ def _is_unread(value: Any) -> bool:
     return False
 
 
-def _shown(value: Any) -> str:
+def _format(value: Any) -> str:
     if isinstance(value, Pairs):
-        return ", ".join(f"{key} {_shown(each)}" for key, each in value)
-    return ", ".join(map(_shown, value)) if isinstance(value, list) else str(value)
+        return ", ".join(f"{key} {_format(each)}" for key, each in value)
+    return ", ".join(map(_format, value)) if isinstance(value, list) else str(value)
 
 
 def _level(value: Any) -> float | None:
-    """`2%` or `trailing` is no price and is passed over; `1,234` is one, and reads two ways."""
+    """Skip a non-price such as `2%` or `trailing`, but refuse an ambiguous one like `1,234`."""
     try:
         return _as_level(value)
     except ValueError:
@@ -118,11 +118,11 @@ def _level(value: Any) -> float | None:
 
 
 def _as_level(value: Any) -> float | None:
-    """Also `{"stopPrice": 1220}` and `1220 (swing low)`, but not `20 (pips)`."""
+    """Parse a price, `{"stopPrice": 1220}` or `1220 (swing low)`, but not `20 (pips)`."""
     if value is None or value == []:
         return None
     if isinstance(value, Pairs):
-        inner = {squashed(key[:80]): each for key, each in value if each}
+        inner = {normalize_key(key[:80]): each for key, each in value if each}
         units = " ".join(each for each in inner.values() if isinstance(each, str))
         key = next((key for key in _INNER_KEYS if key in inner), None)
         if key is None or _UNIT.search(units.replace("$", "")):
@@ -131,21 +131,21 @@ def _as_level(value: Any) -> float | None:
     if isinstance(value, str):
         if _ONE_OR_SEVERAL.fullmatch(value):
             raise ValueError("it may be one price or several")
-        remarked = _REMARKED.fullmatch(value)
-        if remarked and (re.search("[0-9]", remarked[2]) or not _UNIT.search(remarked[2])):
-            value = remarked[1]
+        commented = _WITH_COMMENT.fullmatch(value)
+        if commented and (re.search("[0-9]", commented[2]) or not _UNIT.search(commented[2])):
+            value = commented[1]
     return as_price(value)
 
 
 def _levels(value: Any) -> tuple[float | None, ...] | None:
-    listed = list(_listed(value))
+    listed = list(_as_list(value))
     for each in listed:
         refuse_placeholder("targets", each)
     levels = tuple(map(_level, listed))
     return levels if any(levels) else None
 
 
-def _listed(value: Any) -> Iterator[Any]:
+def _as_list(value: Any) -> Iterator[Any]:
     if isinstance(value, list) and not isinstance(value, Pairs):
         yield from value
     elif isinstance(value, str) and _is_unread(value) and len(value) <= 200:

@@ -1,4 +1,4 @@
-"""JSON as Pine scripts print it and as people type it. A repair never adds or changes a value."""
+"""Parses sloppy JSON from Pine scripts and people. A repair never adds or changes a value."""
 
 import json
 import math
@@ -43,16 +43,16 @@ def read_json(text: str) -> Any:
 
 def _decode_repaired(text: str) -> Any:
     # Curly quotes may be part of a value, so they are straightened only as a last resort.
-    for draft in (text, text.translate(STRAIGHT_QUOTES)):
+    for candidate in (text, text.translate(STRAIGHT_QUOTES)):
         try:
-            return _decode(repaired := _TOKEN.sub(_repair, draft))
+            return _decode(repaired := _TOKEN.sub(_repair, candidate))
         except json.JSONDecodeError as error:
-            fault, position = error.msg.removesuffix(" at").lower(), error.pos
-    if position >= len(repaired.rstrip()) or fault.startswith("unterminated"):
+            problem, position = error.msg.removesuffix(" at").lower(), error.pos
+    if position >= len(repaired.rstrip()) or problem.startswith("unterminated"):
         raise Refusal("the JSON is cut off before its end")
-    if fault == "extra data":
+    if problem == "extra data":
         raise Refusal("there is more after the end of the JSON: send one alert at a time")
-    raise Refusal(f"the JSON is malformed near character {position + 1}: {fault}")
+    raise Refusal(f"the JSON is malformed near character {position + 1}: {problem}")
 
 
 def _repair(token: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""Alerts about options. To buy a put is bearish, so beside one an order's side is no view."""
+"""Refuses orders for puts: buying a put is bearish, so the order's side is not a direction."""
 
 import re
 from typing import Any
@@ -38,36 +38,36 @@ _PUT_TRADED = re.compile(
 _VIEWS = {"bull", "bullish", "bear", "bearish"}
 
 
-def refuse_doubtful_put(fields: Fields) -> None:
+def refuse_put_order(fields: Fields) -> None:
     """`BEARISH` is a view of the underlying. `buy` or `short` may be said of the put itself."""
     stated = fields.stated(SIDE_KEYS + MIXED_KEYS)
     sides = [f for f in stated if plain_side(f.value)]
     trades = [f for f in sides if _VIEWS.isdisjoint(words(f.value))]
     if sides and not trades:
         return
-    puts = [f for f in fields.stated(_CONTRACT_KEYS) if _names_a_put(f.value)]
+    puts = [f for f in fields.stated(_CONTRACT_KEYS) if _mentions_put(f.value)]
     puts += [f for f in fields.stated(("put", "isput")) if str(f.value).lower() == "true"]
-    puts += [f for f in stated if _is_or_trades_a_put(f)]
+    puts += [f for f in stated if _is_or_trades_put(f)]
     # A short idea may well suggest puts in its text.
     if fields.stated(ORDER_KEYS) or any(plain_side(f.value) == "BULLISH" for f in trades):
         texts = fields.stated(LABEL_KEYS + NOTE_KEYS + NAME_KEYS)
-        puts += [f for f in texts if _trades_a_put(f.value)]
+        puts += [f for f in texts if _trades_put(f.value)]
     if puts:
-        sign = f"{puts[0].name} is {quoted(puts[0].value)}"
-        raise Refusal(f"{sign}, and a put leaves no single side: {SEND_THE_UNDERLYING}")
+        evidence = f"{puts[0].name} is {quoted(puts[0].value)}"
+        raise Refusal(f"{evidence}, and a put leaves no single side: {SEND_THE_UNDERLYING}")
 
 
-def _names_a_put(value: Any) -> bool:
+def _mentions_put(value: Any) -> bool:
     if isinstance(value, list | tuple):
-        return any(map(_names_a_put, value))
+        return any(map(_mentions_put, value))
     return not {"p", "pe", "put", "puts"}.isdisjoint(words(value))
 
 
-def _is_or_trades_a_put(field: Field) -> bool:
-    return spaced(field.value) in ("p", "pe", "option put") or _trades_a_put(field.value)
+def _is_or_trades_put(field: Field) -> bool:
+    return spaced(field.value) in ("p", "pe", "option put") or _trades_put(field.value)
 
 
-def _trades_a_put(value: Any) -> bool:
+def _trades_put(value: Any) -> bool:
     """`Buy 570 puts` does. `Bounce off the put wall` does not."""
     if not isinstance(value, str):
         return False

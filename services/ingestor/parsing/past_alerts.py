@@ -1,4 +1,4 @@
-"""A file of past alerts: when each arrived, and which rows cannot be run."""
+"""Reads a file of past alerts for a backtest, and lists the rows that cannot be used."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from services.ingestor.parsing.alert import read_alert
-from services.ingestor.parsing.alert_log import read_alert_log
+from services.ingestor.parsing.alert_log import AlertRow, read_alert_log
 from services.ingestor.parsing.files import split_bodies
 from shared.events.alerts import Breaker, Signal
 
@@ -32,15 +32,8 @@ class BadRow(NamedTuple):
     cause: str
 
 
-class _Row(NamedTuple):
-    line: int
-    text: str
-    ticker: str | None = None
-    at: datetime | str | None = None  # Text is what is wrong with the row.
-
-
 def read_past(text: str, now: datetime, secret: str | None) -> tuple[list[PastAlert], list[BadRow]]:
-    """Alerts in the order of their arrival. Raises ValueError if the whole file is at fault."""
+    """Return alerts in arrival order. Raises ValueError if the whole file is unusable."""
     rows = _rows(text)
     if len(rows) > MAX_ALERTS:
         raise ValueError(f"has {len(rows):,} rows, which is over the limit of {MAX_ALERTS:,}")
@@ -49,34 +42,34 @@ def read_past(text: str, now: datetime, secret: str | None) -> tuple[list[PastAl
     return alerts, [each for each in read if isinstance(each, BadRow)]
 
 
-def _rows(text: str) -> list[_Row]:
+def _rows(text: str) -> list[AlertRow]:
     if not text.strip():
         raise ValueError("is empty")
     if not text.lstrip().startswith(("{", "[")):
         try:
-            return [_Row(*row) for row in read_alert_log(text)]
+            return read_alert_log(text)
         except ValueError as error:
             if len(split_bodies(text)) == 1 and "{" not in text and "=" not in text:
                 raise ValueError(f"is not JSON Lines, and {error}") from None
-    return [_Row(*body) for body in split_bodies(text)]
+    return [AlertRow(*body) for body in split_bodies(text)]
 
 
-def _read(row: _Row, now: datetime, secret: str | None) -> PastAlert | BadRow:
+def _read(row: AlertRow, now: datetime, secret: str | None) -> PastAlert | BadRow:
     if isinstance(row.at, str):
         return BadRow(row.line, row.at)
     body = row.text.encode()
-    reading = read_alert(body, row.at or now, ticker=row.ticker, secret=secret)
-    if isinstance(reading.alert, str):
-        return BadRow(row.line, reading.alert)
-    if (at := row.at or reading.fired_at) is None:
+    parsed = read_alert(body, row.at or now, ticker=row.ticker, secret=secret)
+    if isinstance(parsed.alert, str):
+        return BadRow(row.line, parsed.alert)
+    if (at := row.at or parsed.fired_at) is None:
         return BadRow(row.line, _UNDATED)
     if not EARLIEST <= at < now:
         return BadRow(row.line, f"its time is not between {EARLIEST.year} and now")
-    return PastAlert(row.line, at, body, row.ticker, reading.alert)
+    return PastAlert(row.line, at, body, row.ticker, parsed.alert)
 
 
 def _in_order(alerts: list[PastAlert]) -> list[PastAlert]:
-    """Order within one second decides who gets the last place under the cap, so it is kept."""
+    """Sort by time, keeping the order within a second: it decides who gets in under the cap."""
     steps = [later.at > one.at for one, later in pairwise(alerts) if later.at != one.at]
     oldest_first: Iterable[PastAlert] = reversed(alerts) if sum(steps) < len(steps) / 2 else alerts
     return sorted(oldest_first, key=lambda alert: alert.at)

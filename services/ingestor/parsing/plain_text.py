@@ -1,4 +1,4 @@
-"""Alerts that are not JSON: TradingView's strategy sentence, forms, commands and `key=value`."""
+"""Parses non-JSON alerts: TradingView's strategy sentence, forms, commands and `key=value`."""
 
 import re
 from urllib.parse import parse_qsl
@@ -14,16 +14,16 @@ STRATEGY_SENTENCE = re.compile(
 _FORM = re.compile(r"[\w.%+\[\]-]++=[^\s&;|,]*+(&[\w.%+\[\]-]++=[^\s&]*+)*+&?")
 _KEY = r"[A-Za-z][\w.-]{0,30}+"
 _SPACED_KEY = rf"{_KEY}(?: \w{{1,20}}+){{0,2}}"
-# A comma or a space parts two fields only before a key: `1,234.50` and `NYSE:F` stay whole.
+# A comma or a space separates two fields only before a key: `1,234.50` and `NYSE:F` stay whole.
 _PUNCTUATION_BEFORE_KEY = re.compile(rf"[,;&|](?=[\s*]{{0,9}}{_SPACED_KEY}[\s*]{{0,9}}[:=])")
-# Where only spaces part fields, a key is one word. But a `Stop Price` is not the `Price`.
+# Where only spaces separate fields, a key is one word. But a `Stop Price` is not the `Price`.
 _QUALIFIER = "(?i:stop|loss|target|take|profit|entry|sl|tp|market|prev|alert) "
 _SPACE_AND_KEY = re.compile(rf"(?<=\S)\s{{1,9}}((?:{_QUALIFIER}){{0,2}}{_KEY})(?:=|: )")
 _FIELD = re.compile(rf"\W{{0,9}}({_SPACED_KEY})[\s*]*+[:=](.*)")
 
 
 def read_plain_text(text: str) -> Pairs:
-    """The fields that the text states. A line that is no field is kept as a `message`."""
+    """Return the text's fields. A line that is not a field becomes a `message`."""
     if _FORM.fullmatch(text):
         return Pairs(parse_qsl(text))
     if command := read_command(text):

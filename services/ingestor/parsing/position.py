@@ -1,4 +1,4 @@
-"""The sender's position before and after its order, under whatever key or section it is stated.
+"""Parses the sender's position before and after its order, from any key or section.
 
 Senders name these keys freely (`market_position`, `pos`, `prevPosSize`, `position.side`), so a key
 is recognised by its words and not from a list.
@@ -17,8 +17,8 @@ from services.ingestor.parsing.side_words import (
     PAST_WORDS,
     SIDE_KEYS,
     buys_or_sells,
-    describes_the_market,
-    names_a_rule,
+    is_market_key,
+    is_rule_key,
     plain_side,
     says_it_opens,
     words,
@@ -41,7 +41,7 @@ _ABOUT_SIZING = re.compile("risk|sizing")
 
 class Position(NamedTuple):
     side: Direction | None = None
-    size: float | None = None  # Without its sign.
+    size: float | None = None  # Absolute.
     is_flat: Field | None = None  # The field that says so.
     stated: tuple[Field, ...] = ()
     is_stated_as_result: bool = False  # Its key says that this is what the order leaves.
@@ -54,15 +54,15 @@ class _Key(NamedTuple):
 
 
 def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]:
-    """Before the order, and after it."""
+    """Return the position before the order and after it."""
     before: list[tuple[Field, frozenset[str]]] = []
     after: list[tuple[Field, frozenset[str]]] = []
     flat, sentiments = None, fields.stated(("sentiment",)) if fields.stated(ORDER_KEYS) else []
-    for field in fields.everywhere():
+    for field in fields.leaves:
         key = _key(field.section, field.name)
         # Beside an order, `sentiment` is some relays' name for the position. Alone, it is a mood.
         is_sentiment = field in sentiments
-        if is_sentiment or _is_the_senders(field, key, fields, has_order):
+        if is_sentiment or _is_own_position(field, key, fields, has_order):
             refuse_placeholder("position", field.value)
             (before if key.is_before else after).append((field, key.words))
         elif has_order and field.key in ("state", "strategystate") and _is_long_or_short(field):
@@ -70,22 +70,22 @@ def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]
         elif not key.is_before and _says_flat(field, key, has_order):
             flat = flat or field
     now = _position(after, fields)
-    if flat and not (now.side and now.is_stated_as_result):  # Else it is said of something else.
+    if flat and not (now.side and now.is_stated_as_result):  # Else it describes something else.
         now = now._replace(is_flat=flat)
     return _position(before, fields), now
 
 
-def _is_the_senders(field: Field, key: _Key, fields: Fields, has_order: bool) -> bool:
-    """Not an indicator's, as in `{"vwap": {"position": 0}}`, nor the account's beside a view.
+def _is_own_position(field: Field, key: _Key, fields: Fields, has_order: bool) -> bool:
+    """Exclude an indicator's position, as in `{"vwap": {"position": 0}}`, and the account's.
 
-    A view such as `direction: LONG` closes nothing, so beside one only the plainest keys count.
+    A view such as `direction: LONG` closes nothing, so with one only the plain keys count.
     """
     if key.words.isdisjoint(_POSITION):
         return False
     if key.words & _AFTER - {"mp"}:
         return True
     if has_order:
-        return not describes_the_market(field.section, field.name)
+        return not is_market_key(field.section, field.name)
     return field in fields.stated(_PLAIN_KEYS)
 
 
@@ -101,10 +101,8 @@ def _position(stated: list[tuple[Field, frozenset[str]]], fields: Fields) -> Pos
     signed = (size for size, field, key in sizes if size < 0 or _is_signed(field, key, fields))
     if not sides and (size := next(signed, None)):
         sides = {"BULLISH" if size > 0 else "BEARISH"}
-    read = [
-        field for field, _ in stated if plain_side(field.value) or _size(field.value) is not None
-    ]
-    fields.mark_understood(field for field in read if "pos" in field.key)
+    parsed = (f for f, _ in stated if plain_side(f.value) or _size(f.value) is not None)
+    fields.mark_used(field for field in parsed if "pos" in field.key)
     return Position(
         side=next(iter(sides), None),
         size=abs(sizes[0][0]) if sizes else None,
@@ -140,21 +138,21 @@ def _is_flat(field: Field, key: frozenset[str]) -> bool:
 
 
 def _says_flat(field: Field, key: _Key, has_order: bool) -> bool:
-    """Under any other key. `"trend": "flat"` is said of the market."""
+    """Whether a non-position key says flat. `"trend": "flat"` describes the market instead."""
     if field.key in ("flat", "isflat"):
         is_flat = str(field.value).lower() in ("true", "yes", "1")
     else:
         is_flat = words(field.value) == ("flat",)
-    if not is_flat or describes_the_market(field.section, field.name):
+    if not is_flat or is_market_key(field.section, field.name):
         return False
     if has_order:
-        return not names_a_rule(field.name)
+        return not is_rule_key(field.name)
     return bool(key.words) and _ALREADY_HELD.isdisjoint(words(field.section) + words(field.name))
 
 
 def _is_long_or_short(field: Field) -> bool:
     is_side = words(field.value) in (("long",), ("short",))
-    return is_side and not describes_the_market(field.section, field.name)
+    return is_side and not is_market_key(field.section, field.name)
 
 
 @lru_cache(maxsize=1024)

@@ -1,11 +1,11 @@
-"""An alert's numbers: its price, its score and its confidence."""
+"""Parses an alert's price, score and confidence."""
 
 import re
 from typing import Any
 
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.refusal import Refusal
-from services.ingestor.parsing.sections import squashed
+from services.ingestor.parsing.sections import normalize_key
 from shared.events.alerts import AlertType
 from shared.formats.numbers import read_number
 
@@ -18,7 +18,7 @@ _SIGNAL_PRICE_KEYS = ("signalprice", "alertprice", "triggerprice", "marketprice"
 
 
 def read_figure(value: Any) -> float | None:
-    """A number, or a number as text; None for a blank. Raises ValueError with the cause."""
+    """Parse a number or numeric text; None if blank. Raises ValueError with the reason."""
     if type(value) in (int, float):
         return float(value)
     if isinstance(value, str) and len(value) <= 40:
@@ -27,7 +27,7 @@ def read_figure(value: Any) -> float | None:
 
 
 def read_price(fields: Fields) -> float | None:
-    """In a limit order, `price` is the limit, so the market's price leads if it is given."""
+    """In a limit order `price` is the limit, so prefer the market price if it is given."""
     if order_type(fields) == "limit" and (price := signal_price(fields)):
         return price
     return fields.first("price", _PRICE_KEYS, as_price) or signal_price(fields)
@@ -41,11 +41,11 @@ def signal_price(fields: Fields) -> float | None:
 def order_type(fields: Fields) -> str:
     """Such as `market`, `limit` or `stoplimit`."""
     stated = fields.stated(("ordertype",))
-    return squashed(str(stated[0].value)[:80]) if stated else ""
+    return normalize_key(str(stated[0].value)[:80]) if stated else ""
 
 
 def read_score(fields: Fields, alert_type: AlertType) -> float | None:
-    """Strictly where a gate will judge it. Elsewhere an odd score stays in the metadata."""
+    """Refuse a bad score only if a gate uses it. Otherwise it stays in the metadata."""
     if alert_type in ("cta_scanner", "custom"):
         score = fields.agreed("score", ("score",), _score)
         if score is None and alert_type == "cta_scanner":

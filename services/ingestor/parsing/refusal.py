@@ -1,4 +1,4 @@
-"""How any step of a reading says no."""
+"""The exception for a refused alert, and helpers for its message."""
 
 import re
 

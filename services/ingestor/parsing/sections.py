@@ -1,4 +1,4 @@
-"""Flattening an alert: its own fields, its sections, and the fields inside its texts."""
+"""Flattens an alert's top-level fields, nested sections and fields embedded in text."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -30,16 +30,16 @@ _ATTACHMENTS = {
     ),
 }
 _ID_KEYS = {"id", "signalid"}
-# These decide how the gates treat an alert, so a passing remark must not set them.
+# These decide how the gates treat an alert, so a remark must not set them.
 _GATED_KEYS = {"timenow", "timestamp", "createdat", "firedat", "score", "confidence", "alerttype"}
 _GATED_KEYS |= {"type", "signal", "signaltype", "strategy", "strategyname", "idempotencykey"}
 # In these spellings only: NA and NAN are listed symbols.
 _BLANKS = {"", "-", "?", "na", "nan", "NaN", "n/a", "N/A", "null", "NULL", "None", "undefined"}
-_MARK_OF_FIELDS = re.compile("[:=@]")
+_FIELD_SEPARATOR = re.compile("[:=@]")
 
 
 class Field(msgspec.Struct, frozen=True):
-    key: str  # As we look for it.
+    key: str  # Normalized.
     name: str  # As the sender wrote it.
     value: Any
     depth: int
@@ -48,14 +48,14 @@ class Field(msgspec.Struct, frozen=True):
 
 
 @lru_cache(maxsize=1024)
-def squashed(name: str) -> str:
-    """One spelling for `Stop Loss`, `stop_loss` and `stopLoss`."""
+def normalize_key(name: str) -> str:
+    """Give `Stop Loss`, `stop_loss` and `stopLoss` one spelling."""
     plain = re.sub(r"[\W_]+", "", name.lower())
     return re.sub(r"^strategy(?=order|market|prev|position)", "", plain)
 
 
 class Flattened:
-    """`by_key` has the fields that are read. `everywhere` also has those of unknown sections.
+    """`by_key` has the fields that are read. `leaves` also has those of unknown sections.
 
     An unknown section may describe anything, such as another timeframe, so it never gives a side,
     a ticker or a price. It can still show that the alert is an exit.
@@ -63,7 +63,7 @@ class Flattened:
 
     def __init__(self, pairs: Pairs) -> None:
         self.by_key: dict[str, list[Field]] = {}  # A key with only blanks has an empty list.
-        self.everywhere: list[Field] = []
+        self.leaves: list[Field] = []
         self._has_side = False
         self._attachments: list[tuple[Field, Pairs]] = []
         self._gather(pairs, 0, "")
@@ -72,49 +72,49 @@ class Flattened:
         self._gather_attachments()
 
     def _gather(
-        self, pairs: Pairs, depth: int, section: str, left_out: Collection[str] = ()
+        self, pairs: Pairs, depth: int, section: str, excluded: Collection[str] = ()
     ) -> None:
-        """Fields come before those of the sections beside them."""
+        """Collect plain fields first, then those of nested sections."""
         sections = []
         for name, written in pairs:
             name = name[:80]
-            key, value = squashed(name), _unless_blank(written)
+            key, value = normalize_key(name), _nonblank(written)
             if isinstance(value, str) and key in _ENVELOPES and depth < MAX_DEPTH:
-                value = _opened(value)
+                value = _unwrap(value)
             if key in _SECTIONS and isinstance(value, Pairs):
-                sections.append((value, _under(section, name)))
+                sections.append((value, _join_path(section, name)))
             elif value is None:
                 self.by_key.setdefault(key, [])
             else:
                 field = Field(key, name, value, depth, section, self._has_side)
-                if key not in left_out:
+                if key not in excluded:
                     self.by_key.setdefault(key, []).append(field)
-                # A line of a text is not opened again.
-                may_open = key in _ATTACHMENTS and not left_out
-                if may_open and (attached := _attached(value)):
+                # A line of a text is not parsed again.
+                may_parse = key in _ATTACHMENTS and not excluded
+                if may_parse and (attached := _embedded_fields(value)):
                     self._attachments.append((field, attached))
                     if attached is value:
                         continue
-                self.everywhere += _leaves(field) if isinstance(value, list) else (field,)
+                self.leaves += _leaves(field) if isinstance(value, list) else (field,)
         for inner, path in sections:
-            self._gather(inner, depth + 1, path, left_out)
+            self._gather(inner, depth + 1, path, excluded)
 
     def _gather_attachments(self) -> None:
-        """If the alert has no side without them, they are the alert. If it has, they add to it."""
+        """Attachments are the alert if it has no side of its own. Otherwise they are remarks."""
         if not self._attachments:
             return
         sides = (field for key in SIDE_KEYS + MIXED_KEYS for field in self.by_key.get(key, ()))
         self._has_side = any(plain_side(field.value) for field in sides)
-        left_out = _ID_KEYS | _GATED_KEYS if self._has_side else _ID_KEYS
+        excluded = _ID_KEYS | _GATED_KEYS if self._has_side else _ID_KEYS
         for field, pairs in self._attachments:
-            self._gather(pairs, field.depth + 1, _under(field.section, field.name), left_out)
+            self._gather(pairs, field.depth + 1, _join_path(field.section, field.name), excluded)
 
 
-def _under(section: str, name: str) -> str:
+def _join_path(section: str, name: str) -> str:
     return f"{section}.{name}"[-160:] if section else name
 
 
-def _unless_blank(value: Any) -> Any:
+def _nonblank(value: Any) -> Any:
     if isinstance(value, str):
         return None if (text := value.strip()) in _BLANKS else text
     return value
@@ -122,28 +122,28 @@ def _unless_blank(value: Any) -> Any:
 
 def _leaves(field: Field) -> Iterator[Field]:
     if isinstance(field.value, Pairs):
-        section = _under(field.section, field.name)
+        section = _join_path(field.section, field.name)
         for name, value in field.value:
             name = name[:80]
-            inner = Field(squashed(name), name, _unless_blank(value), field.depth + 1, section)
+            inner = Field(normalize_key(name), name, _nonblank(value), field.depth + 1, section)
             yield from _leaves(inner)
     elif isinstance(field.value, list):
         for each in field.value:
-            yield from _leaves(msgspec.structs.replace(field, value=_unless_blank(each)))
+            yield from _leaves(msgspec.structs.replace(field, value=_nonblank(each)))
     elif field.value is not None:
         yield field
 
 
-def _opened(text: str) -> str | Pairs:
-    """An envelope's text, or its fields if it is an alert in its own right."""
+def _unwrap(text: str) -> str | Pairs:
+    """Parse an envelope's text if it is a whole alert, or else return it unchanged."""
     is_alert = text.startswith("{") or STRATEGY_SENTENCE.search(text)
-    return (is_alert and _attached(text)) or text
+    return (is_alert and _embedded_fields(text)) or text
 
 
-def _attached(value: Any) -> Pairs | None:
+def _embedded_fields(value: Any) -> Pairs | None:
     if isinstance(value, Pairs):
         return value
-    if isinstance(value, str) and (_MARK_OF_FIELDS.search(value) or read_command(value)):
+    if isinstance(value, str) and (_FIELD_SEPARATOR.search(value) or read_command(value)):
         with suppress(Refusal):
             return read_body(value)
     return None

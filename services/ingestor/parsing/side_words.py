@@ -1,4 +1,4 @@
-"""The keys under which senders state a side, and the words that they state it in."""
+"""The keys and words that senders use for a trade's side, and word splitting."""
 
 import re
 from functools import lru_cache
@@ -15,7 +15,7 @@ SIDE_KEYS = ("direction", "dir", "tradedirection", "tradeside", "lean", *ORDER_K
 MIXED_KEYS = (
     *("signal", "type", "signaltype", "alerttype", "order", "ordertype", "trade", "event", "data"),
 )
-# What this one order is called or says of itself.
+# The order's own label or comment.
 LABEL_KEYS = (
     *("comment", "ordercomment", "orderid", "message", "alertmessage", "orderalertmessage"),
     *("status", "reason", "intent", "positioneffect", "id", "alertname", "signalname"),
@@ -45,11 +45,11 @@ _MARKET_WORDS = re.compile(
 _RULE = re.compile(r"^(on|only|opposite)\b|\b(if|when|eod|end of day|sizing)\b")
 
 _WORD = re.compile(r"[^\W\d_]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _RUN_TOGETHER = re.compile(
     r"\b(enter|entry|open|go|buy|sell)(long|short|limit)\b|\b(long|short)(entry)\b"
 )
-_JOINT = re.compile(r"_|-(?<=\w-)(?=\w)")
+_SEPARATOR = re.compile(r"_|-(?<=\w-)(?=\w)")
 
 
 def plain_side(value: Any) -> Direction | None:
@@ -67,12 +67,12 @@ def says_it_opens(value: Any) -> bool:
     return bool(plain_side(value)) and not _OPENING_WORDS.isdisjoint(words(value))
 
 
-def describes_the_market(section: str, name: str) -> bool:
+def is_market_key(section: str, name: str) -> bool:
     return bool(_MARKET_WORDS.search(" ".join(words(section) + words(name))))
 
 
-def names_a_rule(name: str) -> bool:
-    """As in `"on_reversal": "exit"`, which is not what this order does."""
+def is_rule_key(name: str) -> bool:
+    """Whether the key is a rule for later, as in `"on_reversal": "exit"`."""
     return bool(_RULE.search(" ".join(words(name))))
 
 
@@ -81,7 +81,7 @@ def words(value: Any) -> tuple[str, ...]:
 
 
 def spaced(value: Any) -> str:
-    """`closeLong` and `CLOSE_LONG` are `close long`. What is not text has no words."""
+    """Turn `closeLong` or `CLOSE_LONG` into `close long`, and a non-string into nothing."""
     return _spaced(value[:200]) if isinstance(value, str) else ""
 
 
@@ -99,6 +99,6 @@ def _words(text: str) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def _spaced(text: str) -> str:
     if not text.islower() and text.lower() not in SIDES:
-        text = _HUMP.sub(" ", text)
-    text = _JOINT.sub(" ", text).lower()
+        text = _CAMEL_CASE.sub(" ", text)
+    text = _SEPARATOR.sub(" ", text).lower()
     return " ".join(_RUN_TOGETHER.sub(r"\1\3 \2\4", text).split())

@@ -1,4 +1,4 @@
-"""Which side an alert takes, and whether it opens a trade at all.
+"""Determines an alert's direction, and refuses exits.
 
 A sell may only close a long. Read as a short, it would be a card for the opposite of what
 its sender meant, so every sign of an exit is looked for before any side is.
@@ -6,9 +6,9 @@ its sender meant, so every sign of an exit is looked for before any side is.
 
 from typing import Any
 
-from services.ingestor.parsing.exits import Order, signs_of_exit
+from services.ingestor.parsing.exits import Order, exit_evidence
 from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.options import refuse_doubtful_put
+from services.ingestor.parsing.options import refuse_put_order
 from services.ingestor.parsing.position import Position, read_positions
 from services.ingestor.parsing.refusal import Refusal, quoted, refuse_placeholder
 from services.ingestor.parsing.sections import Field
@@ -33,20 +33,20 @@ def read_direction(fields: Fields, ticker: str) -> Direction:
     has_order = any(map(_is_order, sides))
     before, after = read_positions(fields, has_order)
     first_side = plain_side(sides[0].value) if sides else None
-    on_its_side = first_side is not None and first_side == after.side
-    opens = on_its_side and after.is_stated_as_result and has_order
-    order = Order(ticker, first_side, has_order, on_its_side, opens)
-    if sign := after.is_flat or next(signs_of_exit(fields, order, after.stated), None):
-        raise _an_exit(f"{one_line(sign.name)} is {quoted(sign.value)}")
+    same_side = first_side is not None and first_side == after.side
+    opens = same_side and after.is_stated_as_result and has_order
+    order = Order(ticker, first_side, has_order, same_side, opens)
+    if evidence := after.is_flat or next(exit_evidence(fields, order, after.stated), None):
+        raise _exit_refusal(f"{one_line(evidence.name)} is {quoted(evidence.value)}")
     for field in fields.stated(("status",)):
         if " ".join(words(field.value)) in _NO_SIGNAL:
             raise Refusal(f"its sender says to ignore it: {field.name} is {quoted(field.value)}")
-    refuse_doubtful_put(fields)
+    refuse_put_order(fields)
     fields.agreed("direction", SIDE_KEYS, _stated_side, at_any_depth=True)
     side = fields.agreed(
-        "direction", SIDE_KEYS + MIXED_KEYS, plain_side, vital=False, at_any_depth=True
+        "direction", SIDE_KEYS + MIXED_KEYS, plain_side, strict=False, at_any_depth=True
     )
-    if side := _checked_against_position(side, before, after):
+    if side := _check_position(side, before, after):
         return side
     for field in fields.stated(SIDE_KEYS + MIXED_KEYS):
         refuse_placeholder(field.name, field.value)
@@ -62,25 +62,23 @@ def _stated_side(value: Any) -> Direction | None:
 
 
 def _is_order(field: Field) -> bool:
-    """`direction: LONG` is a view, which closes nothing. A buy or a sell may."""
+    """Whether it is a buy or sell, which may close a trade. `direction: LONG` cannot."""
     return field.key in ORDER_KEYS or buys_or_sells(field.value)
 
 
-def _checked_against_position(
-    side: Direction | None, before: Position, after: Position
-) -> Direction | None:
+def _check_position(side: Direction | None, before: Position, after: Position) -> Direction | None:
     """An order opens a trade only if the strategy's position is then on the order's side."""
     held = after.side
     shrank = bool(before.size and after.size and after.size < before.size)
     if side and held and side != held:
-        raise _an_exit(f"the direction is {side} but the position is still {held}")
+        raise _exit_refusal(f"the direction is {side} but the position is still {held}")
     if side and held is None and (shrank or before.side not in (None, side)):
         raise Refusal("this may be an exit or a reversal: add market_position to tell them apart")
     grew = (after.size or 0) > (before.size or 0)
     if held and held == before.side and (shrank or (side is None and not grew)):
-        raise _an_exit(f"the position was already {held} and is not known to have grown")
+        raise _exit_refusal(f"the position was already {held} and is not known to have grown")
     return side or (held if after.may_give_direction else None)
 
 
-def _an_exit(sign: str) -> Refusal:
-    return Refusal(f"this is an exit, not a trade idea: {sign}")
+def _exit_refusal(evidence: str) -> Refusal:
+    return Refusal(f"this is an exit, not a trade idea: {evidence}")

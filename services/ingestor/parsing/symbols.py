@@ -1,11 +1,11 @@
-"""Tickers in TradingView's spelling, and the kind of asset that each one is."""
+"""Normalizes a ticker to TradingView's spelling, and detects its asset class."""
 
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.foreign_exchanges import is_abroad
+from services.ingestor.parsing.foreign_exchanges import is_foreign
 from services.ingestor.parsing.options import OPTION_SYMBOL, SEND_THE_UNDERLYING
 from services.ingestor.parsing.refusal import Refusal, refuse_placeholder
 from shared.events.alerts import TICKER_PATTERN, Asset
@@ -24,14 +24,14 @@ _KEY_GROUPS = (
 _EXCHANGE_KEYS = ("exchange", "tvexchange")
 _VENUE_KEYS = (*_EXCHANGE_KEYS, "exch", "exchangename", "primaryexchange", "venue", "mic", "prefix")
 
-_MONEY = (
+_CURRENCY = (
     "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNH|CNY|HKD|SGD|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|BRL"
     "|INR|KRW|ILS|THB|XAU|XAG|XPT|XPD)"
 )
 _COIN_QUOTE = "(?:USDT|USDC|BUSD|FDUSD|USD|EUR|GBP|BTC|ETH)"
 _TICKER, _PREFIX = re.compile(TICKER_PATTERN), re.compile(r"[\w.]*")
 _DELAYED = re.compile(r"_DLY?$")  # TradingView's mark on an exchange whose feed is late.
-_PAIR = re.compile(rf"([A-Z0-9]{{2,12}})[/_ -]({_COIN_QUOTE}|{_MONEY})(\.P)?")
+_PAIR = re.compile(rf"([A-Z0-9]{{2,12}})[/_ -]({_COIN_QUOTE}|{_CURRENCY})(\.P)?")
 _INDEX = re.compile(
     "SPX|NDX|DJI|DJIA|RUT|OEX|XSP|GSPC|IXIC|VIX|VIX9D|VIX3M|VVIX|VXN|DXY|TNX|US[0-9]{2}Y|USDX|NI225"
 )
@@ -45,10 +45,10 @@ _SETTLED_PAIR = re.compile(r"(\w+)/(USD[TC]?):\w+$")  # CCXT's perpetual: BTC/US
 # Futures' roots that no US stock shares. ES, CL and most others need an exchange.
 _BARE_FUTURE = re.compile("NQ|MNQ|MES|RTY|M2K|YM|MYM|M?6[ABCEJS]")
 _MONTH_CODES = "FGHJKMNQUVXZ"
-_SHAPES: dict[Asset, re.Pattern[str]] = {
+_PATTERNS: dict[Asset, re.Pattern[str]] = {
     "index": _INDEX,
     "future": re.compile(r".+[0-9]!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](?:20[0-9]{2}|[0-9]{1,2})"),
-    "forex": re.compile(rf"{_MONEY}{_MONEY}"),
+    "forex": re.compile(rf"{_CURRENCY}{_CURRENCY}"),
     "crypto": re.compile(rf"[A-Z0-9]{{3,}}{_COIN_QUOTE}|.+USD[TC]?\.P|.+-PERP|.+USD[TC]"),
 }
 _VENUES: dict[Asset, str] = {
@@ -97,12 +97,12 @@ def _exchange(written: str) -> str:
 
 def _foreign_venue(fields: Fields, prefix: str) -> str | None:
     named = (one_line(str(field.value), 30).upper() for field in fields.stated(_VENUE_KEYS))
-    venue = next(filter(is_abroad, (prefix[:30], *named)), None)
+    venue = next(filter(is_foreign, (prefix[:30], *named)), None)
     return venue and _DELAYED.sub("", venue)
 
 
 def _split(value: Any) -> tuple[str, str]:
-    """The exchange prefix, or nothing, and the ticker."""
+    """Return the exchange prefix, which may be empty, and the ticker."""
     if type(value) not in (str, int) or not str(value).isascii():
         raise ValueError("it is not one symbol")
     text = str(value)
@@ -117,20 +117,20 @@ def _split_symbol(symbol: str) -> tuple[str, str]:
     exchange, _, ticker = _SETTLED_PAIR.sub(r"\1\2.P", symbol.upper()).rpartition(":")
     if OPTION_SYMBOL.search(ticker):
         raise ValueError(f"it is an option, so {SEND_THE_UNDERLYING}")
-    ticker = _respelled(ticker.strip().lstrip("$#^"))
+    ticker = _normalize(ticker.strip().lstrip("$#^"))
     if not _TICKER.match(ticker) or not _PREFIX.fullmatch(exchange.strip()):
         raise ValueError("it is not one symbol")
     return exchange.strip(), ticker
 
 
-def _respelled(ticker: str) -> str:
-    """One spelling for each symbol, so that the gate on duplicates knows it again."""
+def _normalize(ticker: str) -> str:
+    """Give each symbol one spelling, so that the duplicate gate recognises it."""
     if perpetual := _PERPETUAL.fullmatch(ticker):
         coin, quote = perpetual.groups()
         return f"{coin}{quote}.P" if quote else f"{coin}-PERP"
     for name in (ticker, _BROKER_SUFFIX.sub("", ticker)):
         joined = re.sub(r"[._/ -]", "", name)
-        if cash_index(joined) or _SHAPES["forex"].fullmatch(joined):
+        if cash_index(joined) or _PATTERNS["forex"].fullmatch(joined):
             return joined
     if ticker.isalnum():  # Other spellings differ only in their punctuation.
         return ticker
@@ -142,15 +142,15 @@ def _respelled(ticker: str) -> str:
         return f"{future[1] or future[2]}1!"
     if future := re.fullmatch(r"([A-Z0-9]{1,4}) (0[1-9]|1[0-2])-([0-9]{2})", ticker):  # MES 12-26
         return f"{future[1]}{_MONTH_CODES[int(future[2]) - 1]}20{future[3]}"
-    return re.sub(rf"^({_MONEY}{_MONEY})=X$", r"\1", normalize_ticker(ticker))
+    return re.sub(rf"^({_CURRENCY}{_CURRENCY})=X$", r"\1", normalize_ticker(ticker))
 
 
 def _asset(ticker: str, exchange: str) -> Asset:
-    """Brokers list every kind, so the shape leads, except on exchanges that list only one."""
+    """Go by the ticker's pattern, except on exchanges that list only one asset class."""
     venue = _ASSET_AT.get(exchange)
     if cash_index(ticker) and (venue, ticker) != ("crypto", "SPXUSD"):  # SPX is also a coin.
         return "index"
-    shape = next((asset for asset, shape in _SHAPES.items() if shape.fullmatch(ticker)), None)
+    shape = next((asset for asset, shape in _PATTERNS.items() if shape.fullmatch(ticker)), None)
     if venue == "crypto" or (venue == "stock" and shape != "index" and "!" not in ticker):
         return venue
     if not exchange and _BARE_FUTURE.fullmatch(ticker):

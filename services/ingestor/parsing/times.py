@@ -1,6 +1,7 @@
-"""When an alert fired, and on which timeframe."""
+"""Parses an alert's firing time and timeframe."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
@@ -20,7 +21,7 @@ _TIMEFRAME_KEYS = ("timeframe", "tf", "interval", "resolution")
 _NOT_A_TIME = "write it like 2026-02-23T14:30:00Z, or as epoch seconds or milliseconds"
 
 _EPOCH_COUNT = re.compile(r"[0-9]{1,19}(\.[0-9]+)?([eE]\+?[0-9]{1,2})?")
-_AS_IN_EMAIL = re.compile(r"\w{3}, .* (GMT|UTC|[+-][0-9]{4})")
+_RFC_2822 = re.compile(r"\w{3}, .* (GMT|UTC|[+-][0-9]{4})")
 _NAMED_UTC = re.compile(r" ?(UTC|GMT)$")
 _YEAR_AND_MONTH = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]")
 
@@ -36,7 +37,7 @@ _LARGER = {"s": (60, "m"), "m": (60, "h"), "h": (24, "d")}
 
 
 def read_firing_time(fields: Fields, arrival: datetime) -> datetime | None:
-    """The stated firing time, and never later than the arrival."""
+    """Return the stated firing time, capped at the arrival time."""
     fired_at = read_stated_time(fields)
     if fired_at and fired_at - arrival > MAX_AHEAD:
         raise Refusal(f"the timestamp {fired_at:%Y-%m-%d %H:%M} UTC is over a day in the future")
@@ -44,22 +45,20 @@ def read_firing_time(fields: Fields, arrival: datetime) -> datetime | None:
 
 
 def read_stated_time(fields: Fields) -> datetime | None:
-    return fields.first("timestamp", _FIRING_KEYS, _moment)
+    return fields.first("timestamp", _FIRING_KEYS, _parse_time)
 
 
 def read_timeframe(fields: Fields) -> str | None:
     return fields.if_readable(_TIMEFRAME_KEYS, _timeframe)
 
 
-def _moment(value: Any) -> datetime | None:
+def _parse_time(value: Any) -> datetime | None:
     text = str(value)
-    try:
+    with suppress(ValueError, OverflowError):
         if _EPOCH_COUNT.fullmatch(text):
             return _from_epoch(float(text))
         if isinstance(value, str) and len(text) <= 60 and ":" in text:
             return as_utc(_from_text(text))
-    except (ValueError, OverflowError):
-        raise ValueError(_NOT_A_TIME) from None
     raise ValueError(_NOT_A_TIME)
 
 
@@ -74,7 +73,7 @@ def _from_epoch(count: float) -> datetime | None:
 
 
 def _from_text(text: str) -> datetime:
-    if _AS_IN_EMAIL.fullmatch(text):
+    if _RFC_2822.fullmatch(text):
         return parsedate_to_datetime(text)
     text = _NAMED_UTC.sub("Z", text.upper())
     if start := _YEAR_AND_MONTH.match(text):
@@ -83,11 +82,11 @@ def _from_text(text: str) -> datetime:
 
 
 def _timeframe(value: Any) -> str | None:
-    return _timeframe_written(str(value)[:40])  # Nothing so long is one, even when cut.
+    return _parse_timeframe(str(value)[:40])  # Clipped to bound the cache.
 
 
 @lru_cache(maxsize=256)
-def _timeframe_written(text: str) -> str | None:
+def _parse_timeframe(text: str) -> str | None:
     text = re.sub(r"^([MHDW]|MN)([0-9]+)$", r"\2 \1", text.removesuffix(".0"))  # H4, M15
     found = re.fullmatch(r"([0-9]{0,5})[ -]?([A-Za-z]*)", text)
     if not found or not text:

@@ -1,1 +1,1 @@
-"""Backups: all that a desk has stored, in one file. They are taken where the archive is."""
+"""Backs up all of a desk's data to one file, and restores it."""

@@ -1,4 +1,4 @@
-"""What a backup holds and lacks, judged from the file alone."""
+"""Works out, from the file alone, what a backup holds and what it lacks."""
 
 import io
 import zipfile
@@ -19,7 +19,7 @@ from shared.formats.text import counted, join_words, one_line
 
 _COPIES = (b"archive:kept:", b"lost-entries")  # Hashes of entries that trails can still read.
 _BLOCK = 4096
-_MOST_NAMED = 3
+_MAX_NAMES = 3
 
 
 class _Row(msgspec.Struct, gc=False):
@@ -70,7 +70,7 @@ class Contents:
         self.lacks = tuple(self._describe_gaps())
 
     def not_in(self, other: "Contents") -> str | None:
-        """What would be lost if only `other` were kept, in words; None if nothing."""
+        """Describe what would be lost if only `other` were kept; None if nothing."""
         ours, theirs = self.events, other.events
         if gone := sum(ours.stored_at(seq) != theirs.stored_at(seq) for seq in ours):
             return counted(gone, "event")
@@ -83,27 +83,27 @@ class Contents:
             for name in sorted(self.manifest.files.keys() - other.manifest.files.keys())
             if any(map(Path(name).is_relative_to, roots))
         ]
-        return _named(files) if files else None
+        return _list_names(files) if files else None
 
     def _read_keys(self, backup: Backup) -> list[Segment]:
         """Streams come before trails in the file."""
         subjects: dict[bytes, tuple[bytes, int]] = {}  # Of events not yet seen on their trails.
         stored: set[bytes] = set()
         segments = []
-        for piece in backup.pieces():
-            match piece:
+        for chunk in backup.chunks():
+            match chunk:
                 case Entries(name=stream):
-                    for entry in entries_from(stream.decode(), piece.entries):
+                    for entry in entries_from(stream.decode(), chunk.entries):
                         stored.add(place := b"%b %b" % (stream, entry.id.encode()))
                         if seq := entry.seq:
                             self.events.add(seq, entry.id)
                             subjects[place] = (b"trail:" + entry.subject, seq)
                 case Values(name=b"archive:segments"):
-                    segments += [msgspec.json.decode(each, type=Segment) for each in piece.items]
+                    segments += [msgspec.json.decode(each, type=Segment) for each in chunk.items]
                 case Values(name=name) if name.startswith(_COPIES):
-                    stored.update(piece.items[::2])
+                    stored.update(chunk.items[::2])
                 case Values(name=name, kind="list") if name.startswith(b"trail:"):
-                    for place in piece.items:
+                    for place in chunk.items:
                         if place in subjects and subjects[place][0] == name:
                             del subjects[place]
                         if place not in stored:
@@ -140,14 +140,14 @@ class Contents:
             yield f"{counted(missing, 'event')} that the desk no longer had"
         if trails := {name for names in self._dangling.values() for name in names}:
             streams = {place.partition(b" ")[0] for place in self._dangling}
-            named = _named(sorted(each.decode(errors="replace") for each in streams))
+            named = _list_names(sorted(each.decode(errors="replace") for each in streams))
             yield f"entries of {named} that are on {counted(len(trails), 'trail')}"
         if self._off_trail:
             yield f"the trails of {counted(len(self._off_trail), 'event')}"
         if self._lost_segments:
-            yield f"of the archive, {_named(self._lost_segments)}"
+            yield f"of the archive, {_list_names(self._lost_segments)}"
         if unreadable := sorted(self.manifest.unreadable.items()):
-            yield _named([f"{name} ({cause})" for name, cause in unreadable])
+            yield _list_names([f"{name} ({cause})" for name, cause in unreadable])
 
 
 def contents_of(path: Path) -> Contents:
@@ -155,5 +155,5 @@ def contents_of(path: Path) -> Contents:
         return Contents(backup)
 
 
-def _named(names: list[str]) -> str:
-    return join_words([one_line(name, 120) for name in names], _MOST_NAMED)
+def _list_names(names: list[str]) -> str:
+    return join_words([one_line(name, 120) for name in names], _MAX_NAMES)

@@ -1,4 +1,4 @@
-"""Taking a backup: write a draft, read it back, and only then give it the file's name."""
+"""Creates a backup: writes a temporary file, verifies it, then renames it into place."""
 
 import os
 from pathlib import Path
@@ -9,14 +9,14 @@ from services.projector.backup.data_files import ARCHIVE_LOCK, files_to_keep
 from services.projector.backup.file import (
     FORMAT,
     Backup,
-    Damaged,
+    BadBackup,
     Manifest,
     Writer,
     disk_errors,
+    durable_writer,
     is_backup,
-    lasting_draft,
 )
-from services.projector.threads import in_thread
+from services.projector.disk import in_thread
 from shared.bus import Bus, snapshot
 from shared.bus.format_version import FORMAT as DATA_FORMAT
 from shared.config.settings import Settings
@@ -26,20 +26,20 @@ from shared.core.locks import FileLock
 
 
 async def back_up(bus: Bus, settings: Settings, file: Path, reserve_mb: float = 0) -> Contents:
-    """The file appears whole and for its owner alone, or else is left as it was."""
+    """Write the file atomically, readable only by its owner."""
     make_data_dir(settings.data_dir)
     with disk_errors(f"the backup to {file} failed"):
         _check_destination(file)
-        with lasting_draft(file) as draft:
+        with durable_writer(file) as draft:
             async with FileLock(settings.data_dir / ARCHIVE_LOCK):
-                cut = await snapshot.take_snapshot_point(bus)
-                if not cut.seq and not any(stream.length for stream in cut.streams):
+                point = await snapshot.take_snapshot_point(bus)
+                if not point.seq and not any(stream.length for stream in point.streams):
                     raise UserError(
                         f"the namespace {settings.namespace} holds no events to back up"
                     )
-                manifest = Manifest(FORMAT, bus.clock(), settings.namespace, cut.seq, DATA_FORMAT)
+                manifest = Manifest(FORMAT, bus.clock(), settings.namespace, point.seq, DATA_FORMAT)
                 await Writer(draft, manifest, file.parent, reserve_mb).write(
-                    snapshot.snapshot_chunks(bus, cut),
+                    snapshot.snapshot_chunks(bus, point),
                     settings.data_dir,
                     files_to_keep(settings, manifest.unreadable),
                 )
@@ -59,7 +59,7 @@ def _read_back(file: Path, draft: IO[bytes]) -> Contents:
     with os.fdopen(os.dup(draft.fileno()), "rb") as written:
         try:
             return Contents(Backup(file, written))
-        except Damaged:
+        except BadBackup:
             raise UserError(
                 f"the backup to {file} did not read back as it was written: check that disk"
             ) from None
@@ -68,7 +68,7 @@ def _read_back(file: Path, draft: IO[bytes]) -> Contents:
 def _check_replaceable(file: Path, new: Contents) -> None:
     try:
         lost = contents_of(file).not_in(new) if file.exists() else None
-    except Damaged:
+    except BadBackup:
         return
     if lost:
         raise UserError(

@@ -1,7 +1,6 @@
-"""A backup for each day, and the removal of older ones.
+"""Takes a daily backup and prunes old ones.
 
-The folder is the record of what has been done, so replicas, restarts and an emptied Redis change
-nothing about it.
+The folder is the only state, so replicas, restarts and an emptied Redis do not affect it.
 """
 
 import asyncio
@@ -18,7 +17,7 @@ from msgspec.structs import replace
 from services.projector.backup.contents import Contents, contents_of
 from services.projector.backup.create import back_up
 from services.projector.backup.file import disk_errors, is_backup
-from services.projector.threads import in_thread
+from services.projector.disk import in_thread
 from shared.bus import Bus
 from shared.bus.history import last_seq
 from shared.bus.status import write_status
@@ -47,14 +46,13 @@ class DailyBackup:
         self._failed_at: datetime | None = None
 
     async def run(self) -> None:
-        """Runs until cancelled."""
         await asyncio.sleep(_FIRST_CHECK_SECONDS)
         while True:
             await self.check()
             await asyncio.sleep(_CHECK_SECONDS)
 
     async def check(self) -> None:
-        """Take today's backup if it is due, and report how things stand."""
+        """Take today's backup if it is due, and publish the status."""
         now = self._bus.clock()
         today = self._folder / f"{self._settings.namespace}-{now.astimezone(UTC):%Y-%m-%d}.backup"
         is_waiting = self._failed_at and abs(now - self._failed_at) < _RETRY_AFTER
@@ -66,7 +64,7 @@ class DailyBackup:
             await write_status(self._bus, BACKUP_STATUS, self._status if self._keep else None)
 
     async def _attempt(self, today: Path) -> str | None:
-        """The cause, if it fails."""
+        """Return the error, if it fails."""
         try:
             with disk_errors(f"the folder {self._folder} cannot be used"):
                 if self._done != today or not await in_thread(today.exists):
@@ -76,7 +74,7 @@ class DailyBackup:
             if str(error) != self._status.failure:
                 log.warning("the daily backup failed", cause=str(error))
             return str(error)
-        except Exception as error:  # No reason for the alerts to stop.
+        except Exception as error:  # A failed backup must not stop alerts.
             log.exception("the daily backup failed")
             return f"{type(error).__name__}: {error}"
         return None
@@ -85,14 +83,12 @@ class DailyBackup:
         await in_thread(self._make_folder)
         async with FileLock(self._folder / ".lock"):
             read = cache(_read)
-            await in_thread(
-                self._tidy, today, read
-            )  # First too, in case that is what makes the room.
+            await in_thread(self._prune, today, read)  # First too, as it may free the space.
             if not await in_thread(read, today):
                 reserve_mb = self._settings.rules.watchdog.min_free_mb
                 made = await back_up(self._bus, self._settings, today, reserve_mb)
                 log.info("backed up", file=str(today), events=len(made.events), lacks=made.lacks)
-                await in_thread(self._tidy, today, lambda p: made if p == today else read(p))
+                await in_thread(self._prune, today, lambda p: made if p == today else read(p))
             self._done = today
 
     def _make_folder(self) -> None:
@@ -100,14 +96,14 @@ class DailyBackup:
         # Not its parents: they may be a disk that is not mounted.
         self._folder.mkdir(mode=0o700, exist_ok=True)
 
-    def _tidy(self, today: Path, read: Read) -> None:
-        """Remove what a killed backup left and what is surplus, and note the latest backup."""
+    def _prune(self, today: Path, read: Read) -> None:
+        """Delete leftover drafts and redundant backups, and record the latest backup."""
         for draft in self._folder.glob(".draft-*"):
             if is_backup(draft):
                 draft.unlink()
         pattern = f"{self._settings.namespace}-????-??-??.backup"
         newest_first = sorted(self._folder.glob(pattern), reverse=True)
-        for path in surplus(newest_first, self._keep, read):
+        for path in redundant(newest_first, self._keep, read):
             path.unlink()
         for path in newest_first:
             if path <= today and (latest := read(path)):  # The clock may once have been ahead.
@@ -119,20 +115,20 @@ class DailyBackup:
         self._status = replace(self._status, file=None, lacks=())
 
 
-def surplus(newest_first: list[Path], keep: int, read: Read) -> list[Path]:
-    """Those past the first `keep` for which a newer one that stays can stand in.
+def redundant(newest_first: list[Path], keep: int, read: Read) -> list[Path]:
+    """Return the backups past the first `keep` that a newer, kept backup fully covers.
 
-    So the last one from before a loss of history stays for good, as does one that cannot be read.
+    So the last one from before a loss of history is never deleted, nor is an unreadable one.
     """
-    staying, going = newest_first[:keep], []
+    kept, removable = newest_first[:keep], []
     for path in newest_first[keep:]:
-        old, newer = read(path), filter(None, map(read, staying))
+        old, newer = read(path), filter(None, map(read, kept))
         if old and any(old.not_in(each) is None for each in newer):
-            going.append(path)
+            removable.append(path)
         else:
             log.info("an older backup is kept, as no newer one holds all of it", file=str(path))
-            staying.append(path)
-    return going
+            kept.append(path)
+    return removable
 
 
 def _read(path: Path) -> Contents | None:

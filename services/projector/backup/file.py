@@ -1,6 +1,7 @@
 """The backup file: a zip of the stored keys, the data folder's files, and their checksums."""
 
 import hashlib
+import io
 import os
 import shutil
 import zipfile
@@ -9,11 +10,11 @@ from collections.abc import AsyncIterable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, cast
 
 import msgspec
 
-from services.projector.threads import in_thread
+from services.projector.disk import in_thread, sync
 from shared.bus import format_version as stored
 from shared.bus.snapshot import SnapshotChunk
 from shared.core.errors import UserError
@@ -24,7 +25,7 @@ MAX_MANIFEST_BYTES = 64 * 1024 * 1024
 
 _MANIFEST, _KEYS, _FILES = "committee-backup.json", "keys.msgpack", "data/"
 _MB = 1024 * 1024
-_DAMAGE = (
+_READ_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
     EOFError,
@@ -36,7 +37,7 @@ _DAMAGE = (
 )
 
 
-class Damaged(UserError):
+class BadBackup(UserError):
     """A backup that cannot be restored."""
 
 
@@ -65,26 +66,26 @@ class Writer:
         self._file, self._manifest, self._disk, self._reserve_mb = file, manifest, disk, reserve_mb
 
     async def write(
-        self, pieces: AsyncIterable[SnapshotChunk], folder: Path, names: Iterable[str]
+        self, chunks: AsyncIterable[SnapshotChunk], folder: Path, names: Iterable[str]
     ) -> None:
-        with zipfile.ZipFile(self._file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as bundle:
-            with bundle.open(_KEYS, "w", force_zip64=True) as member:
+        with zipfile.ZipFile(self._file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as zipped:
+            with zipped.open(_KEYS, "w", force_zip64=True) as member:
                 digest = hashlib.sha256()
-                async for frames in _framed(pieces):
+                async for frames in _framed(chunks):
                     await in_thread(self._append, member, frames)
                     digest.update(frames)
             self._manifest.keys = digest.hexdigest()
             for name in await in_thread(sorted, names):
-                await in_thread(self._add_file, bundle, folder, name)
-            bundle.writestr(_MANIFEST, msgspec.json.encode(self._manifest))
+                await in_thread(self._add_file, zipped, folder, name)
+            zipped.writestr(_MANIFEST, msgspec.json.encode(self._manifest))
         self._file.flush()
         await in_thread(os.fsync, self._file.fileno())
 
-    def _add_file(self, bundle: zipfile.ZipFile, folder: Path, name: str) -> None:
+    def _add_file(self, zipped: zipfile.ZipFile, folder: Path, name: str) -> None:
         digest = hashlib.sha256()
         try:
-            with bundle.open(_FILES + name, "w", force_zip64=True) as member:
-                for chunk in _chunks(folder / name):
+            with zipped.open(_FILES + name, "w", force_zip64=True) as member:
+                for chunk in _read_blocks(folder / name):
                     self._append(member, chunk)
                     digest.update(chunk)
         except _SourceError as error:  # A member that the manifest does not list is never read.
@@ -100,11 +101,11 @@ class Writer:
         member.write(data)
 
 
-async def _framed(pieces: AsyncIterable[SnapshotChunk]) -> AsyncIterable[bytes]:
-    """Each piece after its length, about a megabyte at a time."""
+async def _framed(chunks: AsyncIterable[SnapshotChunk]) -> AsyncIterable[bytes]:
+    """Yield length-prefixed chunks, about a megabyte at a time."""
     frames = bytearray()
-    async for piece in pieces:
-        body = msgspec.msgpack.encode(piece)
+    async for chunk in chunks:
+        body = msgspec.msgpack.encode(chunk)
         frames += len(body).to_bytes(4) + body
         if len(frames) >= _MB:
             yield bytes(frames)
@@ -112,7 +113,7 @@ async def _framed(pieces: AsyncIterable[SnapshotChunk]) -> AsyncIterable[bytes]:
     yield bytes(frames)
 
 
-def _chunks(path: Path) -> Iterator[bytes]:
+def _read_blocks(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
             while chunk := file.read(_MB):
@@ -125,23 +126,23 @@ class Backup:
     """A file that has been checked from end to end."""
 
     def __init__(self, path: Path, file: IO[bytes]) -> None:
-        if not _starts_as_backup(file):
-            raise Damaged(f"{path} is not a file that `committee backup` wrote")
+        if not _has_signature(file):
+            raise BadBackup(f"{path} is not a file that `committee backup` wrote")
         try:
-            self._bundle = zipfile.ZipFile(file)
+            self._zip = zipfile.ZipFile(file)
             self.manifest = self._read_manifest(path)
             sums = {_FILES + name: each for name, each in self.manifest.files.items()}
             for name, expected in {_KEYS: self.manifest.keys, **sums}.items():
-                with self._bundle.open(name) as member:
+                with self._zip.open(name) as member:
                     if checksum(member) != expected:
                         raise ValueError(f"{name} does not match its checksum")
-            for _ in self.pieces():
+            for _ in self.chunks():
                 pass
-        except _DAMAGE as error:
-            raise Damaged(f"{path} is damaged or cut short ({error}): use another copy") from None
+        except _READ_ERRORS as error:
+            raise BadBackup(f"{path} is damaged or cut short ({error}): use another copy") from None
 
     def _read_manifest(self, path: Path) -> Manifest:
-        with self._bundle.open(_MANIFEST) as member:
+        with self._zip.open(_MANIFEST) as member:
             text = member.read(MAX_MANIFEST_BYTES)
         if (found := msgspec.json.decode(text, type=_Version).format) > FORMAT:
             raise UserError(
@@ -153,17 +154,17 @@ class Backup:
             raise stored.NewerFormat(str(path), manifest.data_format)
         return manifest
 
-    def pieces(self) -> Iterator[SnapshotChunk]:
+    def chunks(self) -> Iterator[SnapshotChunk]:
         decode = msgspec.msgpack.Decoder(SnapshotChunk).decode
-        with self._bundle.open(_KEYS) as member:
+        with self._zip.open(_KEYS) as member:
             while size := member.read(4):
                 yield decode(member.read(int.from_bytes(size)))
 
     def read(self, name: str) -> bytes:
-        return self._bundle.read(_FILES + name)
+        return self._zip.read(_FILES + name)
 
     def extract(self, name: str, target: Path) -> None:
-        with self._bundle.open(_FILES + name) as member, lasting_draft(target) as draft:
+        with self._zip.open(_FILES + name) as member, durable_writer(target) as draft:
             shutil.copyfileobj(member, draft)
 
 
@@ -176,22 +177,15 @@ def open_backup(path: Path) -> Iterator[Backup]:
 
 
 def checksum(file: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while chunk := file.read(_MB):
-        digest.update(chunk)
-    return digest.hexdigest()
+    return hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
 
 
 @contextmanager
-def lasting_draft(path: Path) -> Iterator[IO[bytes]]:
-    """Its new name outlasts a power cut too."""
+def durable_writer(path: Path) -> Iterator[IO[bytes]]:
+    """Write atomically, and sync the folder so that the rename survives a power cut."""
     with atomic_writer(path) as draft:
         yield draft
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync(path.parent)
 
 
 @contextmanager
@@ -206,11 +200,11 @@ def disk_errors(failed: str) -> Iterator[None]:
 
 def is_backup(path: Path) -> bool:
     with path.open("rb") as file:
-        return _starts_as_backup(file)
+        return _has_signature(file)
 
 
-def _starts_as_backup(file: IO[bytes]) -> bool:
-    """By its first bytes, which even a damaged one may have."""
+def _has_signature(file: IO[bytes]) -> bool:
+    """Check only the first bytes, so that a damaged backup is recognised too."""
     file.seek(0)
     start = file.read(128)
     return start.startswith(b"PK") and _KEYS.encode() in start

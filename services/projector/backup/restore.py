@@ -1,8 +1,8 @@
-"""Putting a backup into an empty namespace and data folder."""
+"""Restores a backup into an empty namespace and data folder."""
 
 from pathlib import Path
 
-from services.projector.backup.data_files import ARCHIVE_LOCK, may_travel
+from services.projector.backup.data_files import ARCHIVE_LOCK, is_backed_up
 from services.projector.backup.file import Backup, checksum
 from shared.bus import Bus, snapshot
 from shared.config.settings import Settings
@@ -20,7 +20,7 @@ async def restore_backup(bus: Bus, settings: Settings, backup: Backup) -> None:
         if not await snapshot.is_empty(bus):
             raise _in_use(settings)
         missing = _missing_files(folder, backup)
-        await snapshot.stage(bus, backup.pieces())
+        await snapshot.stage(bus, backup.chunks())
         for name in missing:
             make_data_dir((folder / name).parent)
             backup.extract(name, folder / name)
@@ -41,11 +41,11 @@ def _in_use(settings: Settings) -> UserError:
 
 
 def _missing_files(folder: Path, backup: Backup) -> list[str]:
-    """Those that are not there already. One that differs, or leads elsewhere, stops the restore."""
+    """List the files to extract. Raises if one differs on disk or lies outside the folder."""
     missing, differing = [], []
     for name, expected in backup.manifest.files.items():
         path = folder / name
-        if not may_travel(Path(name)) or not path.resolve().is_relative_to(folder.resolve()):
+        if not is_backed_up(Path(name)) or not path.resolve().is_relative_to(folder.resolve()):
             raise UserError(f"the backup's {name!r} does not lead to a place for it in {folder}")
         if not path.exists():
             missing.append(name)

@@ -1,4 +1,4 @@
-from services.auditor.ungraded_signals import Cases
+from services.auditor.ungraded_signals import UngradedCache
 from shared.bus import Transaction
 from tests.builders import a_signal, admitted, recommended
 from tests.lessons.notes import graded
@@ -7,7 +7,7 @@ SIGNAL = a_signal()
 
 
 async def test_a_trail_is_read_again_only_once_it_has_grown(bus):
-    cases, ids = Cases(), [SIGNAL.id]
+    cases, ids = UngradedCache(), [SIGNAL.id]
     await bus.append(admitted(SIGNAL))
 
     [first] = await cases.read(Transaction(bus), ids)

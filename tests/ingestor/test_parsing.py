@@ -8,7 +8,7 @@ import pytest
 from services.ingestor.parsing import MAX_BODY_BYTES, TEMPLATE
 from shared.events.alerts import Breaker
 from tests.builders import NOW
-from tests.ingestor.alerts import a_body, accepted, reading_of, refusal
+from tests.ingestor.alerts import a_body, accepted, parse, refusal
 
 CASES = Path(__file__).parents[1] / "cases" / "alerts.jsonl"
 DOCS = Path(__file__).parents[2] / "docs"
@@ -199,7 +199,7 @@ def test_a_strategy_order_that_reverses_its_position_is_an_entry():
     ],
     ids=lambda fields: ",".join(fields),
 )
-def test_an_oddity_beside_the_trade_does_not_lose_it(fields):
+def test_an_odd_extra_field_does_not_lose_the_alert(fields):
     assert accepted(a_body(direction="SHORT", **fields)).direction == "BEARISH"
 
 
@@ -335,11 +335,11 @@ def test_a_breaker_keeps_its_trigger_even_when_it_names_a_ticker():
 
 
 def test_an_oversized_body_is_kept_only_in_part():
-    assert len(reading_of("x" * 100_000).body) == 2000
+    assert len(parse("x" * 100_000).body) == 2000
 
 
 @pytest.mark.parametrize(
     "name", ["Secret", "secret_key", "passphrase", "PASSWORD", "Token", "apiKey"]
 )
 def test_a_field_named_like_a_secret_is_hidden_in_the_stored_body(name):
-    assert "hunter2" not in reading_of(a_body(**{name: "hunter2"})).body
+    assert "hunter2" not in parse(a_body(**{name: "hunter2"})).body

@@ -37,7 +37,7 @@ def test_an_order_for_an_option_is_no_view_of_the_underlying(action, fields):
     assert "send the underlying" in refusal(an_order(action, **fields))
 
 
-def test_only_a_stated_view_stands_beside_a_put():
+def test_an_alert_about_a_put_needs_a_stated_view():
     assert accepted(a_body(direction="BEARISH", type="put")).direction == "BEARISH"
     assert accepted(a_body(direction="SHORT", note="buy 570 puts")).direction == "BEARISH"
     assert accepted(an_order("buy", type="call")).direction == "BULLISH"
@@ -86,7 +86,7 @@ def test_an_order_that_ends_a_trade_is_an_exit(action, fields):
     ],
     ids=str,
 )
-def test_an_entry_may_mention_its_way_out_or_the_trade_that_it_reverses(action, fields):
+def test_an_entry_may_mention_its_exit_plan_or_the_trade_that_it_reverses(action, fields):
     wanted = "BEARISH" if action == "sell" else "BULLISH"
 
     assert accepted(an_order(action, **fields)).direction == wanted
