@@ -8,7 +8,7 @@ from shared.bus import Step, Worker
 from shared.config.settings import Settings
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RecommendationMade
-from shared.market.deadlines import UNHURRIED_SECONDS, NoAnswer, ask
+from shared.market.deadlines import LONG_DEADLINE_SECONDS, NoAnswer, ask
 from shared.market.source import Bar, Market
 from shared.render.chart import draw_chart
 from shared.store.images import Images
@@ -28,7 +28,7 @@ async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) 
         return []
     # The long deadline leaves time to import the source's library for the first chart.
     read = market.daily_bars(signal.ticker, signal.asset, made.at)
-    bars = await ask(read, list[Bar], UNHURRIED_SECONDS)
+    bars = await ask(read, list[Bar], LONG_DEADLINE_SECONDS)
     if isinstance(bars, NoAnswer):
         return []
 

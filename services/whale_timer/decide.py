@@ -80,7 +80,9 @@ def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool
     if whale.outcome is None and (
         whale.all_replies_read or (now >= deadline and not awaits_history)
     ):
-        cause: Literal["silence", "unseen"] = "silence" if whale.posted or whale.heard else "unseen"
+        cause: Literal["silence", "unseen"] = (
+            "silence" if whale.posted or whale.replies else "unseen"
+        )
         events.append(WhaleExpired(at=now, signal=routed.signal, regime=routed.regime, cause=cause))
     return events
 

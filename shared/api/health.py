@@ -29,7 +29,7 @@ from shared.views.halt import active_halt
 from shared.views.health import Disk, Health, diagnose
 from shared.views.model_spending import day_spend
 from shared.views.regime import regime_view
-from shared.views.worker_health import Limits, lens_health, worker_health
+from shared.views.worker_health import Limits, mcp_health, worker_health
 
 HEALTH_TIMEOUT_SECONDS = 4
 _MAX_DEAD_LETTERS = 1000
@@ -92,7 +92,7 @@ async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits
         faulty_segments=await faulty_segments(bus),
         workers=(
             *(worker_health(name, health_data, limits, now) for name in WORKERS),
-            *lens_health(health_data, limits, now),
+            *mcp_health(health_data, limits, now),
         ),
         backlogs=tuple(health_data.backlogs),
         halt=active_halt(last[HALT_TRAIL]),

@@ -1,4 +1,4 @@
-"""The `alarms` stream: problems, and their ends."""
+"""The `alarms` stream: problems that were raised and cleared."""
 
 from typing import ClassVar
 
@@ -13,31 +13,24 @@ def incident_trail(incident_id: str) -> str:
 
 
 class OpenAlarm(Record, frozen=True, kw_only=True):
-    """An alarm that has had no all-clear yet."""
+    """An alarm that has not been cleared."""
 
     title: str
-    spell: str
+    spell: str  # The incident's id.
     since: Time
     host: str  # Where it was raised.
 
 
 class AlarmEvent(Event, frozen=True, kw_only=True):
-    """Either end of one incident."""
-
     stream: ClassVar[str] = "alarms"
+    subject = ALARMS_TRAIL
 
     key: str  # What is wrong, such as worker:gatekeeper.
     title: str
     text: str = ""
     spell: str = ""  # The incident's id.
-    owed_to: tuple[
-        str, ...
-    ] = ()  # The channels that get it from the stream; none if sent directly.
+    owed_to: tuple[str, ...] = ()  # The channels to deliver it to; none if it was sent directly.
     still_open: dict[str, OpenAlarm] = {}  # After this event, so that only the last need be read.
-
-    @property
-    def subject(self) -> str:
-        return ALARMS_TRAIL
 
     @property
     def trails(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The `alerts` stream: what was sent to us, and how it was read."""
+"""The `alerts` stream: each alert that arrived, and how it was parsed."""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -16,7 +16,7 @@ AlertType = Literal[
     "ict",
     "custom",
 ]
-# Vetted by their own script or by the trader, so no score is asked of them. As a card names each.
+# Vetted by their own script or by the trader, so they need no score. Values are card labels.
 PRE_QUALIFIED: dict[AlertType, str] = {
     "sniper": "Sniper",
     "scout_early_warning": "Scout",
@@ -45,7 +45,7 @@ class Override(Record, frozen=True, kw_only=True):
     """The trader asked for this review, so no gate applies."""
 
     by: Requester
-    of: SignalId | None = None  # The rejected signal that it takes up, if any.
+    of: SignalId | None = None  # The rejected signal that it reviews, if any.
 
 
 class Signal(Record, frozen=True, kw_only=True):
@@ -61,12 +61,12 @@ class Signal(Record, frozen=True, kw_only=True):
     score: Annotated[float, msgspec.Meta(ge=0, le=100)] | None = None
     confidence: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     price: Price | None = None
-    price_is_entry: bool = False  # The alert gave only an entry, which stands in for its price.
+    price_is_entry: bool = False  # The alert gave only an entry, which is used as its price.
     timeframe: str | None = None  # As `shared.trading.timeframes` spells it: 15m, 4h, 1d.
     entry: Price | None = None
     stop: Price | None = None
     targets: tuple[Price, ...] = ()  # Nearest first.
-    unread_levels: dict[str, str] = {}  # As written, where it is no price: {"stop": "2%"}.
+    unread_levels: dict[str, str] = {}  # As written, if it is not a price: {"stop": "2%"}.
     strategy: str | None = None  # The sender's own text, like all of `metadata`.
     metadata: dict[str, Any] = {}
     whale: WhaleEvidence | None = None  # Neither of these two can come from a sender.
@@ -74,7 +74,7 @@ class Signal(Record, frozen=True, kw_only=True):
 
     @property
     def idea(self) -> str:
-        """As the trader is told it: `SPY BEARISH`."""
+        """The ticker and direction: `SPY BEARISH`."""
         return f"{self.ticker} {self.direction}"
 
 
@@ -89,7 +89,7 @@ class Breaker(Record, frozen=True, kw_only=True):
 
 
 class Receipt(Record, frozen=True, kw_only=True):
-    """How an alert arrived, and what would mark another as a resend of it."""
+    """How an alert arrived, and the identity by which a resend is recognised."""
 
     origin: Literal["webhook", "poll", "send", "manual", "whale", "review"] = "manual"
     body: str = ""  # Without its secret.

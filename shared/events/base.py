@@ -1,4 +1,4 @@
-"""What every event has in common, and the words that events share."""
+"""The base classes of events, and the types that they share."""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Any, ClassVar, Literal
@@ -12,14 +12,14 @@ Price = Annotated[float, msgspec.Meta(gt=0)]
 SIGNAL_ID_PATTERN = r"\A[A-Za-z0-9][A-Za-z0-9_.:-]{0,79}\Z"
 SignalId = Annotated[str, msgspec.Meta(pattern=SIGNAL_ID_PATTERN)]
 
-# For so long, an alert that carries its firing time or a key is a resend of its like.
+# Within this window, an identical alert with a firing time or a key counts as a resend.
 ONE_OFF_RESEND_WINDOW = timedelta(days=30)
 
 # The name under which `shared.store.images` keeps a picture.
 IMAGE_PATTERN = r"\A[0-9a-f]{64}\.(png|jpg|gif|webp)\Z"
 Image = Annotated[str, msgspec.Meta(pattern=IMAGE_PATTERN)]
 
-TIMERS_TRAIL = "@timers"  # Of the timers that only ask for a look, once they have fired.
+TIMERS_TRAIL = "@timers"  # Fired timers that only trigger a recheck.
 
 Direction = Literal["BULLISH", "BEARISH"]
 Status = Literal["ok", "stale", "unavailable"]
@@ -42,7 +42,7 @@ class Requester(Record, frozen=True, kw_only=True):
     surface: Literal["discord", "cli", "desk", "assistant"]
     user_id: str
     name: str | None = None  # The user's own text.
-    allowed: bool = True  # The surface's word on whether this user is the trader.
+    allowed: bool = True  # Whether the surface recognised this user as the trader.
 
     @property
     def label(self) -> str:
@@ -71,8 +71,6 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
 
 
 class SignalEvent(Event, frozen=True, kw_only=True):
-    """Any event that names its signal by id."""
-
     signal_id: SignalId
 
     @property
@@ -81,11 +79,9 @@ class SignalEvent(Event, frozen=True, kw_only=True):
 
 
 class SignalTimerEvent(SignalEvent, frozen=True, kw_only=True):
-    """Any timer that asks for a look at a signal. It may find nothing, so is not in its story."""
+    """A timer that rechecks a signal. It may change nothing, so is not on the signal's trail."""
 
-    @property
-    def subject(self) -> str:
-        return TIMERS_TRAIL
+    subject = TIMERS_TRAIL
 
 
 class Timer(Record, frozen=True):
@@ -98,7 +94,7 @@ Output = Event | Timer
 
 
 def to_json(value: object) -> Any:
-    """As it reads back from a stream, with lists for tuples, to go in a field of no fixed shape."""
+    """The value as plain JSON data, with lists for tuples, for an untyped event field."""
     return msgspec.json.decode(msgspec.json.encode(value))
 
 

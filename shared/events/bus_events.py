@@ -13,7 +13,7 @@ def answer_trail(step: str, name: str) -> str:
 
 
 class AnswerRecorded(Event, frozen=True, kw_only=True, tag="answer.recorded.v1"):
-    """An outside call was answered, so that step need never make it again."""
+    """The result of an external call was stored, so that a retry need not repeat the call."""
 
     stream: ClassVar[str] = "answers"
 
@@ -46,8 +46,6 @@ class EntryLost(Event, frozen=True, kw_only=True, tag="entry.lost.v1"):
 
 
 class DeadLetterEvent(Event, frozen=True, kw_only=True):
-    """Anything about one worker's failure with one entry."""
-
     stream: ClassVar[str] = "dead"
 
     about: str | None  # The entry's subject, if it names one.
@@ -65,13 +63,13 @@ class DeadLetterEvent(Event, frozen=True, kw_only=True):
 
 
 class EntryDeadLettered(DeadLetterEvent, frozen=True, kw_only=True, tag="entry.dead_lettered.v1"):
-    """A worker gave up on an entry, which stays whole on its own stream."""
+    """A worker failed to process an entry. The entry stays on its own stream."""
 
     entry_type: str
     error: str
 
 
 class DeadLetterClosed(DeadLetterEvent, frozen=True, kw_only=True, tag="letter.closed.v1"):
-    """The trader gave a dead letter back to its worker, or dismissed it."""
+    """The trader retried or dismissed a dead letter."""
 
     retried: bool

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Fact(Record, Generic[T], frozen=True, kw_only=True):
-    """One source's answer. An unavailable fact has no value, which is not an empty one."""
+    """One source's answer. If unavailable its value is None, which differs from empty."""
 
     source: str
     status: Status

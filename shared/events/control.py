@@ -9,17 +9,14 @@ HALT_TRAIL = "@halt"
 
 
 class HaltEvent(Event, frozen=True, kw_only=True):
-    """Either way of the switch. The last one on the trail stands."""
+    """A halt or a resume. The last one on the trail is in force."""
 
     stream: ClassVar[str] = "control"
+    subject = HALT_TRAIL
     gap_trails: ClassVar[tuple[str, ...]] = (HALT_TRAIL,)
 
     by: Requester
-    request_id: str | None = None  # From a surface whose replicas all hear one command.
-
-    @property
-    def subject(self) -> str:
-        return HALT_TRAIL
+    request_id: str | None = None  # From a surface whose replicas all receive one command.
 
     @property
     def trails(self) -> tuple[str, ...]:
@@ -27,7 +24,7 @@ class HaltEvent(Event, frozen=True, kw_only=True):
 
 
 class DeskHalted(HaltEvent, frozen=True, kw_only=True, tag="desk.halted.v1"):
-    """From here nothing is admitted, asked of a model or approved."""
+    """Trading was halted: no admissions, model calls or Takes until it is resumed."""
 
     reason: str | None = None  # The trader's own text.
 

@@ -1,4 +1,4 @@
-"""The `decisions` stream: what became of each card, and of every attempt to answer it."""
+"""The `decisions` stream: the outcome of each card, and of every request about it."""
 
 from typing import Any, ClassVar, Literal
 
@@ -29,7 +29,7 @@ class ShownCard(Record, frozen=True, kw_only=True):
 
 
 class Recheck(Record, frozen=True, kw_only=True):
-    """The market at the click, against the card. It warns, and never refuses."""
+    """The market at the click, compared with the card. It only warns, and never refuses."""
 
     status: Literal["checked", "unchecked"]
     card_price: float | None
@@ -66,12 +66,10 @@ class Snapshot(Record, frozen=True, kw_only=True):
 
 
 class CardRequestAnswered(Event, frozen=True, kw_only=True):
-    """Any answer to a request about a card."""
-
     stream: ClassVar[str] = "decisions"
 
     request: CardRequest
-    reply: str  # What the asker is told, in plain text.
+    reply: str  # For the requester, in plain text.
 
     @property
     def subject(self) -> str:
@@ -83,8 +81,6 @@ class CardRequestAnswered(Event, frozen=True, kw_only=True):
 
 
 class DecisionAnswered(CardRequestAnswered, frozen=True, kw_only=True):
-    """Any answer to an attempt at a decision."""
-
     request: DecisionRequested
 
 
@@ -114,34 +110,30 @@ class DecisionMade(DecisionAnswered, frozen=True, kw_only=True, tag="decision.ma
 
 
 class DecisionRefused(DecisionAnswered, frozen=True, kw_only=True, tag="decision.refused.v1"):
-    """An attempt changed nothing."""
+    """A decision was refused, and the card is unchanged."""
 
     card: ShownCard | None
     cause: Literal["not_allowed", "no_card", "decided", "expired", "watching", "stale", "halted"]
 
 
 class ObjectionAnswered(CardRequestAnswered, frozen=True, kw_only=True):
-    """Any answer to a request that the committee sit again."""
-
     request: RevisionRequested
 
 
 class RevisionOrdered(ObjectionAnswered, frozen=True, kw_only=True, tag="revision.ordered.v1"):
-    """The facts are to be gathered again, and the committee is to sit on them."""
+    """An objection was accepted: the facts are gathered again and the card is re-evaluated."""
 
     card: ShownCard
     revision: int  # The one to be made.
 
 
 class RevisionRefused(ObjectionAnswered, frozen=True, kw_only=True, tag="revision.refused.v1"):
-    """An objection changed nothing."""
+    """An objection was refused, and the card is unchanged."""
 
     cause: str
 
 
 class CardEvent(Event, frozen=True, kw_only=True):
-    """Anything that time alone does to a card."""
-
     stream: ClassVar[str] = "decisions"
 
     card: ShownCard
@@ -160,6 +152,6 @@ class ReminderSent(CardEvent, frozen=True, kw_only=True, tag="reminder.sent.v1")
 
 
 class CardDue(SignalTimerEvent, frozen=True, kw_only=True, tag="card.due.v1"):
-    """A timer: see whether a card has expired or wants its reminder."""
+    """A timer: check whether a card has expired or needs its reminder."""
 
     stream: ClassVar[str] = "decisions"

@@ -1,4 +1,4 @@
-"""The `studies` stream: what was predicted of each earnings release, and what came of it."""
+"""The `studies` stream: the prediction and the actual move for each earnings release."""
 
 from datetime import date
 from typing import Annotated, Any, ClassVar, Literal
@@ -25,8 +25,6 @@ def bundle_trail(ticker: str, accession: str) -> str:
 
 
 class StudyArguments(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """An earnings job's arguments."""
-
     ticker: Annotated[str, Meta(min_length=1, max_length=12)]
     live: bool = False  # The newest release, to be attributed on a timer.
     accession: Annotated[str, Meta(pattern=ACCESSION_PATTERN)] | None = None  # Only that one.
@@ -56,7 +54,7 @@ class Move(Record, frozen=True, kw_only=True):
 
 
 class Prediction(Record, frozen=True, kw_only=True):
-    """A model's call on a release. Its reasons have passed the fact check."""
+    """A model's prediction for a release. Its reasons have passed the fact check."""
 
     signal: Literal["long", "short", "hold"]
     direction: MoveDirection
@@ -68,8 +66,6 @@ class Prediction(Record, frozen=True, kw_only=True):
 
 
 class QuarterEvent(Event, frozen=True, kw_only=True):
-    """Anything about one release."""
-
     stream: ClassVar[str] = "studies"
 
     release: Release
@@ -80,7 +76,7 @@ class QuarterEvent(Event, frozen=True, kw_only=True):
 
 
 class QuarterMeasured(QuarterEvent, frozen=True, kw_only=True, tag="quarter.measured.v1"):
-    """What price did at a release. It takes no model."""
+    """The price move at a release was measured. No model is needed."""
 
     move: Move
 
@@ -103,7 +99,7 @@ class BundleAssembled(QuarterEvent, frozen=True, kw_only=True, tag="bundle.assem
 
 
 class QuarterPredicted(QuarterEvent, frozen=True, kw_only=True, tag="quarter.predicted.v1"):
-    """A release was called. It is called only once."""
+    """A release's move was predicted. Each is predicted only once."""
 
     prediction: Prediction
     live: bool = False  # Made before the move was known, so the model cannot have remembered it.
@@ -111,7 +107,7 @@ class QuarterPredicted(QuarterEvent, frozen=True, kw_only=True, tag="quarter.pre
 
 
 class QuarterAttributed(QuarterEvent, frozen=True, kw_only=True, tag="quarter.attributed.v1"):
-    """A prediction was held against the move, which finishes its quarter."""
+    """A prediction was compared with the actual move, which finishes its quarter."""
 
     prediction: Prediction
     move: Move
@@ -121,16 +117,11 @@ class QuarterAttributed(QuarterEvent, frozen=True, kw_only=True, tag="quarter.at
 class AttributionDue(QuarterEvent, frozen=True, kw_only=True, tag="attribution.due.v1"):
     """A timer: a live prediction is old enough to learn from."""
 
-    @property
-    def subject(self) -> str:
-        return TIMERS_TRAIL
+    subject = TIMERS_TRAIL
 
 
 class FilingsDue(Event, frozen=True, kw_only=True, tag="filings.due.v1"):
-    """A timer: see whether a held or listed ticker has filed its earnings."""
+    """A timer: check whether a held or listed ticker has filed its earnings."""
 
     stream: ClassVar[str] = "studies"
-
-    @property
-    def subject(self) -> str:
-        return TIMERS_TRAIL
+    subject = TIMERS_TRAIL

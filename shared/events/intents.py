@@ -1,4 +1,4 @@
-"""The `intents` stream: what a desktop assistant asked of the desk, and what it was told."""
+"""The `intents` stream: a desktop assistant's requests, and the responses to them."""
 
 from typing import Any, ClassVar, Literal
 
@@ -13,7 +13,7 @@ ErrorType = Literal[
 
 
 def intent_trail(intent_id: str) -> str:
-    """The trail of every arrival under one id, and of what became of each."""
+    """The trail of every intent with this id, and of their responses."""
     return f"@intent/{intent_id}"
 
 
@@ -36,7 +36,7 @@ class Intent(Record, frozen=True, kw_only=True):
 
 
 class Response(Record, frozen=True, kw_only=True):
-    """All that enters the assistant's conversation."""
+    """The part of an answer that enters the assistant's conversation."""
 
     response_id: str
     status: ResponseStatus
@@ -48,8 +48,6 @@ class Response(Record, frozen=True, kw_only=True):
 
 
 class IntentEvent(Event, frozen=True, kw_only=True):
-    """Anything about one arrival of an intent."""
-
     stream: ClassVar[str] = "intents"
 
     intent_id: str  # If none could be read, its file's name. Either is safe as a file's name.
@@ -74,15 +72,15 @@ class IntentDispatched(IntentEvent, frozen=True, kw_only=True, tag="intent.dispa
 
 
 class IntentDue(IntentEvent, frozen=True, kw_only=True, tag="intent.due.v1"):
-    """A timer: see whether a dispatched intent is still unanswered."""
+    """A timer: check whether a dispatched intent is still unanswered."""
 
 
 class IntentAnswered(IntentEvent, frozen=True, kw_only=True, tag="intent.answered.v1"):
-    """An intent was done or refused. Only a PARTIAL answer is followed by another."""
+    """An intent was carried out or refused. Only a PARTIAL answer is followed by another."""
 
     session_id: str | None = None
     response: Response
-    detail: str = ""  # All that the summary stands for, up to 10 kB.
+    detail: str = ""  # The full text behind the summary, up to 10 kB.
     file: str | None = None  # Or else the report that holds it, within the data folder.
 
     @property
@@ -92,12 +90,12 @@ class IntentAnswered(IntentEvent, frozen=True, kw_only=True, tag="intent.answere
 
 
 class ResponseDelivered(Event, frozen=True, kw_only=True, tag="response.delivered.v1"):
-    """A session's responses, up to this one, or else its header, were put into its conversation."""
+    """A session's header, or its responses up to this one, reached the conversation."""
 
     stream: ClassVar[str] = "intents"
 
     session_id: str
-    response_id: str | None  # None for the header, with which a lens takes the session.
+    response_id: str | None  # None for the header, by which an MCP server claims the session.
 
     @property
     def subject(self) -> str:

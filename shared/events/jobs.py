@@ -1,4 +1,4 @@
-"""The `jobs` stream: work that takes a while, whoever asks for it and whichever worker does it."""
+"""The `jobs` stream: long-running work, such as a briefing or a research run."""
 
 from typing import Any, ClassVar, Literal
 
@@ -13,13 +13,11 @@ def job_trail(job_id: str) -> str:
 
 
 def finished_trail(kind: str) -> str:
-    """The trail of every job of one kind that has ended, on which the next finds the last."""
+    """The trail of the finished jobs of one kind."""
     return f"@jobs/{kind}"
 
 
 class JobEvent(Event, frozen=True, kw_only=True):
-    """Anything about one job."""
-
     stream: ClassVar[str] = "jobs"
 
     job_id: str
@@ -31,7 +29,7 @@ class JobEvent(Event, frozen=True, kw_only=True):
 
 
 class JobRequested(JobEvent, frozen=True, kw_only=True, tag="job.requested.v1"):
-    """Someone, or a timer, wants a job done."""
+    """A user or a timer requested a job."""
 
     arguments: dict[str, Any] = {}
 

@@ -1,4 +1,4 @@
-"""The `lessons` stream: what was predicted against what happened, for whoever decides next."""
+"""The `lessons` stream: predictions compared with outcomes, for later decisions."""
 
 from typing import ClassVar
 
@@ -21,7 +21,7 @@ def kind_trail(kind: str) -> str:
 
 
 class Lesson(Record, frozen=True, kw_only=True):
-    """A short note. Whoever writes one, it is cut to its caps as it is made.
+    """A short note, truncated to its limits when it is created.
 
     Every seat may read it, so it holds no position and no decision of the trader's.
     """
@@ -70,7 +70,7 @@ class PastOutcomes(Record, frozen=True, kw_only=True):
 
 
 class LessonLearned(Event, frozen=True, kw_only=True, tag="lesson.learned.v1"):
-    """An outcome left a lesson."""
+    """A lesson was recorded from an outcome."""
 
     stream: ClassVar[str] = "lessons"
 

@@ -1,4 +1,4 @@
-"""The `lookups` stream: what context finds out after a card is made, or on request."""
+"""The `lookups` stream: prices, charts and positions fetched after a card is made."""
 
 from typing import ClassVar, Literal
 
@@ -8,13 +8,11 @@ from shared.events.requests import request_trail
 
 
 class SignalLookup(SignalEvent, frozen=True, kw_only=True):
-    """Anything found out about a card."""
-
     stream: ClassVar[str] = "lookups"
 
 
 class PriceChecked(SignalLookup, frozen=True, kw_only=True, tag="price.checked.v1"):
-    """The market was asked for a price at the moment of a click."""
+    """The price was fetched at the moment of a click."""
 
     request_id: str
     quote: Fact[float]

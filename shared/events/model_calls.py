@@ -1,4 +1,4 @@
-"""The `calls` stream: what was asked of models, and what it cost."""
+"""The `calls` stream: model calls and their cost."""
 
 from datetime import date
 from typing import ClassVar, Literal
@@ -17,12 +17,12 @@ Limit = Literal[
 
 
 def budget_trail(day: date, *, of_jobs: bool = False) -> str:
-    """The trail of one day's calls, for cards or for long jobs, on which their caps rest."""
+    """The trail of one day's calls, for cards or for jobs, from which the caps are enforced."""
     return f"@budget/{day}/jobs" if of_jobs else f"@budget/{day}"
 
 
 def job_budget_trail(job_id: str) -> str:
-    """The trail of one job's calls, whatever their day, on which its own caps rest."""
+    """The trail of one job's calls, from which its own caps are enforced."""
     return f"@purse/{job_id}"
 
 
@@ -41,8 +41,6 @@ class Spent(Record, frozen=True, kw_only=True):
 
 
 class CallEvent(Event, frozen=True, kw_only=True):
-    """Anything about one request to a model."""
-
     stream: ClassVar[str] = "calls"
     gap_trails: ClassVar[tuple[str, ...]] = ("@budget/", "@purse/")
 
@@ -51,7 +49,7 @@ class CallEvent(Event, frozen=True, kw_only=True):
     agent: str
     model: str
     day: date
-    provider: str  # Its name and a mark of the key in use, so that a new key is not paused.
+    provider: str  # Its name and a hash of the key in use, so that a new key is not paused.
     prompt_hash: str
     counted_usd: float | None  # This call's part in `spent`. Older events may have None.
     spent: Spent  # The day's totals after this event, so that only the last need be read.
@@ -76,7 +74,7 @@ class CallReserved(CallEvent, frozen=True, kw_only=True, tag="call.reserved.v1")
 
 
 class CallFinished(CallEvent, frozen=True, kw_only=True, tag="call.finished.v1"):
-    """A call was answered, or failed. If its tokens are not known, its reservation stands."""
+    """A call succeeded or failed. If its token count is unknown, the reserved cost is kept."""
 
     outcome: Outcome
     failure: str | None

@@ -1,4 +1,4 @@
-"""The `notices` stream: what the trader should hear that is not a card."""
+"""The `notices` stream: messages to the trader other than cards."""
 
 from datetime import UTC, date
 from typing import ClassVar
@@ -18,7 +18,7 @@ def digest_trail(day: date) -> str:
 
 
 class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1"):
-    """A worker has something to tell the trader. Title and text are plain text."""
+    """A worker has a message for the trader. Title and text are plain text."""
 
     stream: ClassVar[str] = "notices"
 
@@ -57,7 +57,7 @@ class SignalExpired(Event, frozen=True, kw_only=True, tag="signal.expired.v1"):
 
 
 class DigestDue(Event, frozen=True, kw_only=True, tag="digest.due.v1"):
-    """A timer: it is time to see whether a run of expiries has ended."""
+    """A timer: check whether a burst of expiries has ended."""
 
     stream: ClassVar[str] = "notices"
 

@@ -1,4 +1,4 @@
-"""What contexts and recommendations say of a ticker's options."""
+"""The option records in contexts and recommendations."""
 
 import datetime as dt
 from typing import Literal
@@ -21,7 +21,7 @@ class Contract(Record, frozen=True, kw_only=True):
 
 
 class Chain(Record, frozen=True, kw_only=True):
-    """The part of an option chain that bears on a signal."""
+    """The part of an option chain that is relevant to a signal."""
 
     contracts: tuple[Contract, ...]
 
@@ -30,7 +30,7 @@ class Volatility(Record, frozen=True, kw_only=True):
     """What the options of one expiry price in, at the money."""
 
     expiry: dt.date
-    implied: float | None = None  # Yearly fractions, these two.
+    implied: float | None = None  # Both are yearly fractions.
     realised: float | None = None
     rich: bool = False
     expected_move: float | None = None  # Either way, by the expiry: the price of the straddle.
@@ -50,7 +50,7 @@ class Structure(Record, frozen=True, kw_only=True):
 
 
 class OptionIdea(Record, frozen=True, kw_only=True):
-    """How to take the trade in options, or why that cannot be said. Code computes all of it."""
+    """An option trade for the signal, or why there is none. Code computes all of it."""
 
     lines: tuple[str, ...]  # For the card, in plain text.
     structure: Structure | None = None

@@ -1,4 +1,4 @@
-"""The `outcomes` stream: what price did after each signal, and what that teaches."""
+"""The `outcomes` stream: each signal's grade, and the trader's real fills."""
 
 from typing import ClassVar, Literal
 
@@ -60,7 +60,7 @@ class SignalGraded(Event, frozen=True, kw_only=True, tag="signal.graded.v1"):
 
 
 class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1"):
-    """A signal cannot be graded yet, for another kind of reason than the last time."""
+    """A signal cannot be graded yet. Recorded only when the kind of reason changes."""
 
     stream: ClassVar[str] = "outcomes"
 
@@ -69,19 +69,16 @@ class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1
 
 
 class GradingDue(Event, frozen=True, kw_only=True, tag="grading.due.v1"):
-    """A timer: see whether these signals can be graded."""
+    """A timer: check whether these signals can be graded."""
 
     stream: ClassVar[str] = "outcomes"
+    subject = TIMERS_TRAIL
 
     signal_ids: tuple[SignalId, ...]
 
-    @property
-    def subject(self) -> str:
-        return TIMERS_TRAIL
-
 
 class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1"):
-    """The trader said what they really paid and got. A later one replaces it."""
+    """The trader recorded their real entry and exit. A later one replaces it."""
 
     stream: ClassVar[str] = "outcomes"
 
@@ -102,7 +99,4 @@ class ScorecardDue(Event, frozen=True, kw_only=True, tag="scorecard.due.v1"):
     """A timer: a week has ended."""
 
     stream: ClassVar[str] = "outcomes"
-
-    @property
-    def subject(self) -> str:
-        return TIMERS_TRAIL
+    subject = TIMERS_TRAIL

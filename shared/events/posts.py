@@ -1,4 +1,4 @@
-"""The `posts` stream: what reached the trader, and where."""
+"""The `posts` stream: what was shown to the trader, and where."""
 
 from typing import ClassVar, Literal
 
@@ -20,7 +20,7 @@ class Post(Record, frozen=True, kw_only=True):
 
 
 class CardPosted(SignalEvent, frozen=True, kw_only=True, tag="card.posted.v1"):
-    """A recommendation was put before the trader."""
+    """A card was shown to the trader."""
 
     stream: ClassVar[str] = "posts"
 
@@ -42,7 +42,7 @@ class PromptPosted(SignalEvent, frozen=True, kw_only=True, tag="prompt.posted.v1
 
 
 class NoticePosted(Event, frozen=True, kw_only=True, tag="notice.posted.v1"):
-    """A notice was put before the trader."""
+    """A notice was shown to the trader."""
 
     stream: ClassVar[str] = "posts"
 

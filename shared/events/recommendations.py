@@ -43,7 +43,7 @@ class Synthesis(Record, frozen=True, kw_only=True):
 
 
 class AgentOutputs(Record, frozen=True, kw_only=True):
-    """The response contract, which holds whoever sits in the seats."""
+    """The four seats' outputs, in the same shape whether from rules or from models."""
 
     toro: Case
     ursa: Case
@@ -69,17 +69,17 @@ class Plan(Record, frozen=True, kw_only=True):
 
 
 class SeatResult(Record, frozen=True, kw_only=True):
-    """What came of asking a model to sit in one seat."""
+    """The result of the model call for one seat."""
 
     seat: SeatName
     model: str  # As in `COMMITTEE_LLM`.
     prompt_hash: str
-    failure: str | None = None  # Why the rules sat in its place.
+    failure: str | None = None  # Why the rules were used instead.
     struck: int = 0  # Sentences left out, for a figure that matches no fact.
 
 
 class Usage(Record, frozen=True, kw_only=True):
-    """What some model calls came to, failed ones included."""
+    """The totals of some model calls, failed ones included."""
 
     calls: int = 0
     input_tokens: int = 0
@@ -98,7 +98,7 @@ class RevisionChange(Record, frozen=True, kw_only=True):
 
 
 class RecommendationMade(Event, frozen=True, kw_only=True, tag="recommendation.made.v1"):
-    """The committee sat. The event holds all that a card shows."""
+    """The committee evaluated a signal. The event holds all that a card shows."""
 
     stream: ClassVar[str] = "recommendations"
 
@@ -108,12 +108,12 @@ class RecommendationMade(Event, frozen=True, kw_only=True, tag="recommendation.m
     seats: AgentOutputs
     plan: Plan | None = None  # None when there was nothing to compute levels from.
     unknowns: tuple[str, ...] = ()  # What was stale or missing, a short line each.
-    made_by: str = "rules"  # Or "models", or "mixed" if the rules sat in some of the seats.
+    made_by: str = "rules"  # Or "models", or "mixed" if some seats fell back to the rules.
     options: OptionIdea | None = None  # None for an asset that has no listed options.
     earnings: tuple[str, ...] = ()  # The card's lines on a report inside the trade's window.
     chairs: tuple[SeatResult, ...] = ()  # One for each seat that a model was asked to take.
     usage: Usage | None = None
-    screenshot: str | None = None  # What a model made of a whale's screenshot, or why none did.
+    screenshot: str | None = None  # A model's reading of a whale's screenshot, or why it has none.
     revision: int = 1
     rethink: RevisionChange | None = None  # From the second revision on.
 
@@ -127,7 +127,7 @@ class RecommendationMade(Event, frozen=True, kw_only=True, tag="recommendation.m
 
 
 class RevisionDropped(SignalEvent, frozen=True, kw_only=True, tag="revision.dropped.v1"):
-    """A card was decided or expired before the committee could finish sitting again."""
+    """A card was decided or expired before its re-evaluation finished."""
 
     stream: ClassVar[str] = "recommendations"
 

@@ -42,35 +42,26 @@ class RegimeObserved(Event, frozen=True, kw_only=True, tag="regime.observed.v1")
     """The sources were read and weighed."""
 
     stream: ClassVar[str] = "regime"
+    subject = REGIME_TRAIL
 
-    measured: Regime  # Leaves any pin aside.
+    measured: Regime  # Ignores any pin.
     readings: tuple[Reading, ...] = ()
     in_force: tuple[Bias, Defcon]  # With the pin: what the trader was last told.
-
-    @property
-    def subject(self) -> str:
-        return REGIME_TRAIL
 
 
 class RegimePinned(Event, frozen=True, kw_only=True, tag="regime.pinned.v1"):
     """The trader set the bias, DEFCON or both by hand."""
 
     stream: ClassVar[str] = "regime"
+    subject = PIN_TRAIL
 
     bias: Bias | None = None
     defcon: Defcon | None = None
     until: Time
 
-    @property
-    def subject(self) -> str:
-        return PIN_TRAIL
-
 
 class RegimeUnpinned(Event, frozen=True, kw_only=True, tag="regime.unpinned.v1"):
-    """The trader handed the regime back to its sources."""
+    """The trader removed the pin, so the measured regime applies again."""
 
     stream: ClassVar[str] = "regime"
-
-    @property
-    def subject(self) -> str:
-        return PIN_TRAIL
+    subject = PIN_TRAIL

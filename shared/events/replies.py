@@ -1,4 +1,4 @@
-"""The `replies` stream: what was said in answer to a whale prompt."""
+"""The `replies` stream: replies to whale prompts."""
 
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ MAX_REPLY_CHARS = 1000
 
 
 class ReplyReceived(SignalEvent, frozen=True, kw_only=True, tag="reply.heard.v1"):
-    """Someone replied to a prompt. It was heard `at`, which may be long after it was sent."""
+    """Someone replied to a prompt. `at` is when it was read, which may be long after `sent_at`."""
 
     stream: ClassVar[str] = "replies"
 
@@ -17,7 +17,7 @@ class ReplyReceived(SignalEvent, frozen=True, kw_only=True, tag="reply.heard.v1"
     by: Requester
     text: str = ""
     image: Image | None = None  # Already saved.
-    problem: str | None = None  # Why its attachment or its text could not be had.
+    problem: str | None = None  # Why its attachment or its text could not be read.
 
 
 class RepliesRead(SignalEvent, frozen=True, kw_only=True, tag="replies.read.v1"):

@@ -34,8 +34,6 @@ class Request(Event, frozen=True, kw_only=True):
 
 
 class SignalRequest(Request, frozen=True, kw_only=True):
-    """Any request that is about a signal."""
-
     signal_id: SignalId
 
     @property
@@ -48,7 +46,7 @@ class SignalRequest(Request, frozen=True, kw_only=True):
 
 
 class DecisionRequested(SignalRequest, frozen=True, kw_only=True, tag="decision.requested.v1"):
-    """Someone answered a card. Nothing is decided until approvals says so."""
+    """Someone answered a card. It takes effect only if the approvals worker accepts it."""
 
     decision: Decision
     reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON_CHARS)] | None = None
@@ -70,7 +68,7 @@ CardRequest = DecisionRequested | RevisionRequested
 
 
 class ReviewRequested(SignalRequest, frozen=True, kw_only=True, tag="review.requested.v1"):
-    """The trader wants the committee on an idea, whatever the gates say. It gets a new id."""
+    """The trader asked the committee to evaluate an idea, bypassing the gates, under a new id."""
 
     ticker: str  # Both as typed: the ingestor parses them.
     side: str

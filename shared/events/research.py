@@ -1,4 +1,4 @@
-"""What a research job is asked, and the report that it ends in."""
+"""The arguments of a research job, and its report."""
 
 from typing import Annotated, Literal
 
@@ -19,17 +19,17 @@ Confidence = Literal["high", "medium", "low"]
 Check = Literal["verified", "contradicted", "unverifiable"]
 ResearchDirection = Literal["positive", "negative", "neutral", "needs_more_info"]
 
-_Wishes = Annotated[tuple[Annotated[str, Meta(max_length=500)], ...], Meta(max_length=20)]
+_Notes = Annotated[tuple[Annotated[str, Meta(max_length=500)], ...], Meta(max_length=20)]
 
 
 class ResearchArguments(Record, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A research job's arguments. All of its text is the user's own."""
 
     question: Annotated[str, Meta(min_length=1, max_length=MAX_QUESTION_CHARS)]
-    objective: Objective | None = None  # None: it is told from the question.
+    objective: Objective | None = None  # None: inferred from the question.
     tickers: Annotated[tuple[str, ...], Meta(max_length=5)] = ()  # Likewise, if there are none.
-    constraints: _Wishes = ()
-    non_goals: _Wishes = ()
+    constraints: _Notes = ()
+    non_goals: _Notes = ()
     verify: tuple[Specialist, ...] = ()  # Checked at once, whatever the trigger table says.
     intake: Annotated[str, Meta(pattern=r"\A[0-9a-f]{12}\Z")] | None = None
     signal_id: SignalId | None = None  # The card that prompted it.
@@ -55,7 +55,7 @@ class Position(Record, frozen=True, kw_only=True):
 
 
 class Conflict(Record, frozen=True, kw_only=True):
-    """A disagreement, and what the rule for its kind made of it."""
+    """A disagreement, and how the rule for its kind resolved it."""
 
     topic: str
     kind: Literal["factual", "interpretive", "valuation", "risk"]

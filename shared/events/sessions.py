@@ -1,4 +1,4 @@
-"""The `sessions` stream: an assistant's conversations, and what each hands on to the next."""
+"""The `sessions` stream: an assistant's conversations, and the context passed between them."""
 
 from typing import ClassVar
 
@@ -30,8 +30,6 @@ class ContextSnapshot(Record, frozen=True, kw_only=True):
 
 
 class SessionEvent(Event, frozen=True, kw_only=True):
-    """Either end of a session."""
-
     stream: ClassVar[str] = "sessions"
 
     session_id: str

@@ -1,4 +1,4 @@
-"""The `verdicts` stream: what the gates made of each alert."""
+"""The `verdicts` stream: the gates' verdict on each alert."""
 
 from datetime import date
 from typing import ClassVar
@@ -12,7 +12,7 @@ HALTED = "halted"  # The gate that stops every idea while the desk is halted.
 
 
 def day_trail(day: date) -> str:
-    """The trail of one day's admissions, on which dedup and the cap rest."""
+    """The trail of one day's admissions, read by the duplicate and daily cap gates."""
     return f"@day/{day}"
 
 
@@ -31,8 +31,6 @@ class Verdict(Event, frozen=True, kw_only=True):
 
 
 class SignalVerdict(Verdict, frozen=True, kw_only=True):
-    """Any answer about a trade idea."""
-
     signal: Signal
 
     @property
@@ -65,7 +63,7 @@ class SignalRejected(SignalVerdict, frozen=True, kw_only=True, tag="signal.rejec
 
 
 class WhaleRouted(SignalVerdict, frozen=True, kw_only=True, tag="whale.routed.v1"):
-    """A whale alert was kept from the committee: it is no trade idea until confirmed."""
+    """A whale alert was held back from the committee until the trader confirms it."""
 
 
 class BreakerStored(Verdict, frozen=True, kw_only=True, tag="breaker.stored.v1"):

@@ -17,13 +17,11 @@ def whale_trail(signal: Signal) -> str:
 
 
 def merged_trail(signal_id: str) -> str:
-    """The trail of the alerts that one prompt stands for, besides its own."""
+    """The trail of the alerts that were merged into one prompt."""
     return f"@merged/{signal_id}"
 
 
 class WhaleEvent(Event, frozen=True, kw_only=True):
-    """Anything that happens to a whale alert."""
-
     stream: ClassVar[str] = "whales"
 
     signal: Signal
@@ -44,7 +42,7 @@ class WhalePrompted(WhaleEvent, frozen=True, kw_only=True, tag="whale.prompted.v
 
 
 class WhaleMerged(WhaleEvent, frozen=True, kw_only=True, tag="whale.merged.v1"):
-    """A prompt about the same side of the ticker was open already, and stands for this alert."""
+    """The alert was merged into an open prompt for the same ticker and direction."""
 
     into: SignalId
 
@@ -61,7 +59,7 @@ class WhaleConfirmed(WhaleEvent, frozen=True, kw_only=True, tag="whale.confirmed
 
 
 class WhaleExpired(WhaleEvent, frozen=True, kw_only=True, tag="whale.expired.v1"):
-    """The trader said skip, said nothing, or was never shown the prompt."""
+    """The trader skipped the prompt, did not reply, or was never shown it."""
 
     regime: Regime  # As it was when the alert came.
     cause: Literal["skip", "silence", "unseen"]
@@ -74,7 +72,7 @@ class WhaleExpired(WhaleEvent, frozen=True, kw_only=True, tag="whale.expired.v1"
 
 
 class ReplyRefused(WhaleEvent, frozen=True, kw_only=True, tag="reply.refused.v1"):
-    """A reply to a prompt changed nothing."""
+    """A reply to a prompt was refused."""
 
     reply_id: str
     reason: str

@@ -19,7 +19,7 @@ from shared.net.upstream import UpstreamError
 log = structlog.get_logger()
 
 DEADLINE_SECONDS = 4.0
-UNHURRIED_SECONDS = 30.0
+LONG_DEADLINE_SECONDS = 30.0
 WARM_UP_SECONDS = 20
 MAX_NOTE_CHARS = 300
 _MIN_SECONDS = 0.1
@@ -64,7 +64,7 @@ async def ask(
     """The call's result, or why there is none. With `kind`, it must also decode as that type."""
     try:
         if _has_deadlines.get():
-            usual = UNHURRIED_SECONDS if _is_long.get() else DEADLINE_SECONDS
+            usual = LONG_DEADLINE_SECONDS if _is_long.get() else DEADLINE_SECONDS
             answer = await _with_timeout(call, within_seconds or usual)
         else:
             answer = await call

@@ -9,7 +9,7 @@ from shared.formats.times import show_time
 
 
 def book_lines(fact: Fact[Book], unshown: Sequence[Take], now: datetime) -> list[str]:
-    """Doubts and takes come before the rows, so that a long book cannot crowd them out."""
+    """Warnings and Takes come before the rows, so that a long book cannot crowd them out."""
     takes = [
         f"Taken, and not in the file yet: {take.ticker} {take.direction}, "
         f"{show_time(take.taken_at)} ({take.signal_id})"

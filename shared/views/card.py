@@ -1,4 +1,4 @@
-"""Where a card stands: its recommendation, and all that has happened to it since."""
+"""A card's state: its recommendation, and everything that has happened to it since."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -31,13 +31,13 @@ from shared.events.requests import (
 
 Outcome = Decision | Literal["EXPIRED"]
 
-_STEPS_OF_A_REVISION = (("context", tag_of(RevisionOrdered)), ("committee", tag_of(ContextBuilt)))
+_REVISION_STEPS = (("context", tag_of(RevisionOrdered)), ("committee", tag_of(ContextBuilt)))
 
 
 @dataclass(frozen=True)
 class CardView:
     revisions: tuple[RecommendationMade, ...] = ()  # Oldest first.
-    gathered: dict[int, datetime] = field(default_factory=dict)  # When, for each revision.
+    built: dict[int, datetime] = field(default_factory=dict)  # When each context was built.
     posted: CardPosted | None = None
     chart: str | None = None
     watch: DecisionMade | None = None
@@ -47,7 +47,7 @@ class CardView:
     unanswered: tuple[CardRequest, ...] = ()
     latest_at: dict[str, int] = field(default_factory=dict)  # The revision, at each request's id.
     quotes: dict[str, Fact[float]] = field(default_factory=dict)  # By request id.
-    objections: int = 0  # Those that were taken up, whatever came of them.
+    objections: int = 0  # Those accepted, whether or not a revision followed.
     sitting: RevisionOrdered | None = None  # The one that is under way.
     evaluation_failed: bool = False  # Whether the last ended in a dead letter.
     answer_lost: bool = False  # A deleted entry may have been a Take, so the card is closed.
@@ -63,7 +63,7 @@ class CardView:
 
     @property
     def built_at(self) -> datetime | None:
-        return self.gathered.get(self.revision)
+        return self.built.get(self.revision)
 
     @property
     def objections_left(self) -> int:
@@ -71,7 +71,7 @@ class CardView:
 
     @property
     def undecided(self) -> tuple[DecisionRequested, ...]:
-        """The attempts at a decision that approvals has yet to answer."""
+        """The decision requests that the approvals worker has not answered yet."""
         return tuple(each for each in self.unanswered if isinstance(each, DecisionRequested))
 
     @property
@@ -107,7 +107,7 @@ def evolve(card: CardView, event: Event) -> CardView:
         card = replace(card, sitting=None, evaluation_failed=isinstance(event, EntryDeadLettered))
     match event:
         case ContextBuilt() if event.revision > card.revision:
-            return replace(card, gathered=card.gathered | {event.revision: event.at})
+            return replace(card, built=card.built | {event.revision: event.at})
         case RecommendationMade() if event.revision > card.revision and card.final is None:
             # A watch goes on, but its chart and its crossing were of the old levels.
             return replace(card, revisions=(*card.revisions, event), chart=None, crossed=None)
@@ -138,10 +138,9 @@ def evolve(card: CardView, event: Event) -> CardView:
 
 
 def is_evaluation_failure(event: Event) -> bool:
-    """Whether a worker gave up on the way to a recommendation."""
+    """Whether the event is a dead letter from a step that leads to a recommendation."""
     return (
-        isinstance(event, EntryDeadLettered)
-        and (event.worker, event.entry_type) in _STEPS_OF_A_REVISION
+        isinstance(event, EntryDeadLettered) and (event.worker, event.entry_type) in _REVISION_STEPS
     )
 
 
@@ -157,7 +156,7 @@ class CardPrice(NamedTuple):
 
 
 def card_price(made: RecommendationMade) -> CardPrice | None:
-    """The price that the card rests on: the newer of its quote and the alert's own."""
+    """The card's reference price: the newer of its quote and the alert's own."""
     quote, signal = made.context.quote, made.signal
     quoted_at = quote.at or made.at
     if quote.value is not None and (signal.price is None or quoted_at >= signal.fired_at):
@@ -175,7 +174,7 @@ def is_through_stop(made: RecommendationMade, price: float) -> bool:
 
 
 def is_at_entry(made: RecommendationMade, price: float) -> bool:
-    """From here a price can move off the entry, but cannot cross it."""
+    """Whether the price is the entry itself, so that moving away from it is not a crossing."""
     if made.plan is None:
         return False
     rounded_from = made.context.quote.value if made.plan.entry_source == "quote" else None

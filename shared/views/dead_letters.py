@@ -1,4 +1,4 @@
-"""The dead letters that the trader has yet to deal with."""
+"""The dead letters that have not been retried or dismissed."""
 
 import hashlib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""A ticker's study, quarter by quarter, and how its predictions stand beside a naive guess."""
+"""A ticker's earnings study by quarter, and its predictions scored against a naive baseline."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ from shared.formats.times import show_date
 from shared.trading.confidence_intervals import day_of, rate, sample_of
 
 FLAT_PCT = 1.0
-MIN_BASELINE_QUARTERS = 2  # For a baseline.
+MIN_BASELINE_QUARTERS = 2
 MIN_QUARTERS_TO_COMPARE = 20
 
 _SIGNS = {"up": 1, "down": -1, "flat": 0}
@@ -81,8 +81,8 @@ def _evolve(quarter: Quarter, event: Event) -> Quarter:
             return replace(quarter, move=event.move, skipped=None)
         case QuarterPredicted():
             return replace(quarter, prediction=event.prediction, live=event.live, skipped=None)
-        case QuarterAttributed(prediction=said, move=move, feedback=feedback):
-            return replace(quarter, prediction=said, move=move, feedback=feedback, skipped=None)
+        case QuarterAttributed(prediction=guess, move=move, feedback=feedback):
+            return replace(quarter, prediction=guess, move=move, feedback=feedback, skipped=None)
         case QuarterSkipped() if not quarter.feedback:
             return replace(quarter, skipped=event.reason)
     return quarter
@@ -101,12 +101,12 @@ def _baseline(release: Release, moves: Sequence[Move]) -> Forecast | None:
     earlier = [move.pct for move in moves if move.known_at < release.accepted_at]
     if len(earlier) < MIN_BASELINE_QUARTERS:
         return None
-    [(way, _)] = Counter(map(move_direction, reversed(earlier))).most_common(1)
-    return Forecast(way, round(_SIGNS[way] * median(map(abs, earlier)), 2))
+    [(direction, _)] = Counter(map(move_direction, reversed(earlier))).most_common(1)
+    return Forecast(direction, round(_SIGNS[direction] * median(map(abs, earlier)), 2))
 
 
 def score(quarters: Iterable[Quarter], *, live: bool) -> Score | None:
-    """Live predictions are scored apart: they alone cannot have been remembered."""
+    """Live and past predictions are scored separately, since a model may remember past quarters."""
     rows = [
         (each.prediction, each.baseline, each.move)
         for each in quarters
@@ -114,20 +114,20 @@ def score(quarters: Iterable[Quarter], *, live: bool) -> Score | None:
     ]
     if not rows:
         return None
-    model = _marks([(said, move) for said, _, move in rows])
-    baseline = _marks([(guess, move) for _, guess, move in rows])
-    return Score(len(rows), model, baseline, _reading(rows))
+    model = _accuracy([(predicted, move) for predicted, _, move in rows])
+    baseline = _accuracy([(guess, move) for _, guess, move in rows])
+    return Score(len(rows), model, baseline, _comparison(rows))
 
 
-def _marks(pairs: Sequence[tuple[Forecast | Prediction, Move]]) -> Accuracy:
+def _accuracy(pairs: Sequence[tuple[Forecast | Prediction, Move]]) -> Accuracy:
     errors = [abs(guess.move_pct - move.pct) for guess, move in pairs]
     return Accuracy(sum(is_hit(*pair) for pair in pairs), round(fmean(errors), 2))
 
 
-def _reading(rows: Sequence[tuple[Prediction, Forecast, Move]]) -> str:
-    """One leads only if the intervals of the two hit rates do not meet."""
+def _comparison(rows: Sequence[tuple[Prediction, Forecast, Move]]) -> str:
+    """Which of the two leads. One does only if the hit rates' intervals do not overlap."""
     days = [day_of(move.known_at) for _, _, move in rows]
-    model = rate(sample_of(days, [is_hit(said, move) for said, _, move in rows]))
+    model = rate(sample_of(days, [is_hit(predicted, move) for predicted, _, move in rows]))
     naive = rate(sample_of(days, [is_hit(guess, move) for _, guess, move in rows]))
     if len(rows) < MIN_QUARTERS_TO_COMPARE or model.low is None or naive.low is None:
         return "too few to tell"
@@ -144,9 +144,9 @@ def show_forecast(guess: Forecast | Prediction) -> str:
     return f"{guess.direction} {show_pct(guess.move_pct)}"
 
 
-def show_accuracy(marks: Accuracy, count: int) -> str:
-    hits = f"{marks.hits} of {count} ({marks.hits / count:.0%})"
-    return f"{hits}, off by {marks.mean_error_pct:.1f} points"
+def show_accuracy(accuracy: Accuracy, count: int) -> str:
+    hits = f"{accuracy.hits} of {count} ({accuracy.hits / count:.0%})"
+    return f"{hits}, off by {accuracy.mean_error_pct:.1f} points"
 
 
 def headline(quarters: Sequence[Quarter]) -> str:
@@ -174,7 +174,7 @@ def summary(ticker: str, quarters: Sequence[Quarter]) -> str:
 
 
 def _latest(quarter: Quarter) -> str:
-    said, live = quarter.prediction, " live" if quarter.live else ""
-    parts = [f"predicted{live} {show_forecast(said)}"] if said else []
+    predicted, live = quarter.prediction, " live" if quarter.live else ""
+    parts = [f"predicted{live} {show_forecast(predicted)}"] if predicted else []
     parts += [f"moved {show_pct(quarter.move.pct)}" if quarter.move else "move not known"]
     return f"Latest, {show_date(quarter.release.accepted_at)}: {', '.join(parts)}."

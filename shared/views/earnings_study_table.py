@@ -1,4 +1,4 @@
-"""A study's table and notes, in the same words for the command and the desk."""
+"""An earnings study's table and notes, shared by the command line and the desk."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,20 +24,15 @@ WARNING = (
     "A model may remember past quarters from its training, so those predictions can flatter it. "
     "Only a live one is a real test."
 )
-WHAT_A_MOVE_IS = (
+NOTES = (
     "A move is the stock's, from the last close before the release to the first after it. It is "
-    "not option profit, and much of it is over before a prediction can be read."
-)
-WHAT_THE_BASELINE_IS = (
+    "not option profit, and much of it is over before a prediction can be read.",
     "The baseline guesses the usual direction and the median size of the earlier moves, once "
-    f"there are {MIN_BASELINE_QUARTERS}."
-)
-HOW_IT_IS_SCORED = (
+    f"there are {MIN_BASELINE_QUARTERS}.",
     f"A hit is the right direction; under {FLAT_PCT:g}% is flat. Both are scored on the same "
     f"quarters, and fewer than {MIN_QUARTERS_TO_COMPARE} are too few to tell. "
-    f"Off by is the mean error."
+    "Off by is the mean error.",
 )
-NOTES = (WHAT_A_MOVE_IS, WHAT_THE_BASELINE_IS, HOW_IT_IS_SCORED)
 HEADINGS = ("Release", "When", "Actual", "Predicted", "Baseline", "State")
 
 _TIMINGS = {

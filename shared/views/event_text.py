@@ -1,4 +1,4 @@
-"""A trail told in words: a line for each event."""
+"""One line of text for each event."""
 
 import msgspec
 
@@ -43,8 +43,8 @@ from shared.events.whales import (
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import one_line
 from shared.formats.times import show_time
-from shared.views.earnings_study_events import describe_study_event
-from shared.views.intents import describe_intent_event
+from shared.views.earnings_event_text import describe_study_event
+from shared.views.intent_text import describe_intent_event
 from shared.views.lessons import describe_lesson_event
 from shared.views.model_spending import describe_call_event
 from shared.views.outcomes import describe_outcome_event
@@ -52,20 +52,12 @@ from shared.views.recommendation_text import call_change
 
 
 def as_json(event: Event) -> dict[str, object]:
-    """An event as programs are given it."""
+    """An event in the shape that `--json` and the API give."""
     return {"type": tag_of(event), "at": event.at, "data": msgspec.to_builtins(event)}
 
 
 def describe_event(event: Event) -> str:
     """One line of plain text, which may quote a sender."""
-    here = (_tell_of_signal, _tell_of_decision, _tell_of_whale, _tell_of_upkeep)
-    for teller in (*here, describe_outcome_event, describe_intent_event, describe_study_event):
-        if (words := teller(event)) is not None:
-            return words
-    raise TypeError(f"no words for {type(event).__name__}")
-
-
-def _tell_of_signal(event: Event) -> str | None:
     match event:
         case SignalReceived(signal=signal) if signal.override and signal.override.of:
             return f"{_idea(signal)}: {signal.override.of} is reviewed as {signal.id}"
@@ -76,7 +68,7 @@ def _tell_of_signal(event: Event) -> str | None:
         case AlertRefused():
             return f"Refused: {event.reason}"
         case SignalAdmitted(signal=signal) if signal.override:
-            return f"Let past the gates, as an override by {signal.override.by.label}"
+            return f"Skipped the gates, as an override by {signal.override.by.label}"
         case SignalAdmitted():
             return f"Passed every gate in {event.regime.bias}, DEFCON {event.regime.defcon}"
         case SignalRejected():
@@ -101,12 +93,7 @@ def _tell_of_signal(event: Event) -> str | None:
         case AnswerRecorded():
             return f"Recorded {event.name}"
         case EntryDeadLettered():
-            return f"Given up by {event.worker}: {event.error}"
-    return None
-
-
-def _tell_of_decision(event: Event) -> str | None:
-    match event:
+            return f"Failed in {event.worker}: {event.error}"
         case DecisionRequested():
             reason = f": {one_line(event.reason, 200)}" if event.reason else ""
             return f"{event.decision} asked for by {event.by.label}{reason}"
@@ -135,12 +122,7 @@ def _tell_of_decision(event: Event) -> str | None:
         case ReminderSent():
             return "Reminded"
         case CardDue():
-            return f"Time to look at the card of {event.signal_id}"
-    return None
-
-
-def _tell_of_upkeep(event: Event) -> str | None:
-    match event:
+            return f"Check the card of {event.signal_id}"
         case RegimeObserved():
             regime = event.measured
             return f"Measured {regime.bias}, DEFCON {regime.defcon} ({regime.status})"
@@ -156,7 +138,7 @@ def _tell_of_upkeep(event: Event) -> str | None:
         case NoticeRequested():
             return event.title
         case DigestDue():
-            return "Time to look for expiries to report"
+            return "Check for expiries to report"
         case DigestClosed():
             return "Expiries gathered into a digest"
         case LessonLearned():
@@ -177,18 +159,13 @@ def _tell_of_upkeep(event: Event) -> str | None:
         case JobFinished():
             return f"Job finished: {event.kind}"
         case DeadLetterClosed():
-            return f"Given back to {event.worker}" if event.retried else "Dead letter dismissed"
-    return None
-
-
-def _tell_of_whale(event: Event) -> str | None:
-    match event:
+            return f"Retried in {event.worker}" if event.retried else "Dead letter dismissed"
         case WhalePrompted():
-            return f"A screenshot is wanted by {show_time(event.deadline)}"
+            return f"A screenshot is needed by {show_time(event.deadline)}"
         case PromptPosted():
             return f"Prompt {_where(event.post)}"
         case WhaleMerged():
-            return f"The open prompt for {event.into} stands for this alert too"
+            return f"Merged into the open prompt for {event.into}"
         case ReplyReceived():
             image = " with an image" if event.image else ""
             text = f": {one_line(event.text)}" if event.text else ""
@@ -204,8 +181,11 @@ def _tell_of_whale(event: Event) -> str | None:
         case WhaleExpired():
             return "Skipped" if event.cause == "skip" else "Expired with no screenshot"
         case WhaleDue() | RepliesDue():
-            return f"Time to look at the prompt for {event.signal_id}"
-    return None
+            return f"Check the prompt for {event.signal_id}"
+    for describe in (describe_outcome_event, describe_intent_event, describe_study_event):
+        if line := describe(event):
+            return line
+    raise TypeError(f"no description for {type(event).__name__}")
 
 
 def _idea(signal: Signal) -> str:

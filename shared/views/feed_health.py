@@ -1,4 +1,4 @@
-"""Whether what comes from outside is still coming: feeds, alert sources and models."""
+"""The health of external inputs: data feeds, alert sources and model providers."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ from shared.views.model_spending import last_pause
 from shared.views.regime import REGIME_MAX_AGE
 
 _FAILURES_IN_A_ROW = 3
-_NO_SERVICE = ("timeout", "busy", "unreachable", "bad_key", "no_credit", "rejected")
+_OUTAGE_OUTCOMES = ("timeout", "busy", "unreachable", "bad_key", "no_credit", "rejected")
 
 
 class Feed(msgspec.Struct, frozen=True):
@@ -37,16 +37,16 @@ class Source(msgspec.Struct, frozen=True):
 
 
 def regime_feed(observed: RegimeObserved | None, poll_seconds: float, now: datetime) -> Feed:
-    """Whether the sources are being looked at. Only a sound reading is restated."""
+    """Whether the regime is still being measured. Only a good reading is repeated on a timer."""
     if observed is None:
         return Feed("regime", "unknown")
     if not observed.readings:
         return Feed("regime", "off")
     age = now - observed.at
-    is_sound = any(reading.status == "ok" for reading in observed.readings)
-    if is_sound and age > REGIME_MAX_AGE + timedelta(seconds=poll_seconds):
+    is_good = any(reading.status == "ok" for reading in observed.readings)
+    if is_good and age > REGIME_MAX_AGE + timedelta(seconds=poll_seconds):
         return Feed("regime", "stale", observed.at, f"it was last measured {show_span(age)} ago")
-    return Feed("regime", "ok" if is_sound else "unknown", observed.at)
+    return Feed("regime", "ok" if is_good else "unknown", observed.at)
 
 
 def reading_feed(name: str, source: str, observed: RegimeObserved | None) -> Feed:
@@ -65,17 +65,19 @@ def upstream_feed(poll: Poll | None, observed: RegimeObserved | None) -> Feed:
 
 
 def source_of(alert: SignalReceived) -> str | None:
-    """Its strategy, else its type. What the trader asked for or confirmed has no source."""
+    """The alert's strategy, or else its type. A review or a confirmed whale has no source."""
     signal = alert.signal
     if signal.override or signal.whale:
         return None
     return one_line(signal.strategy or "", 60).lower() or signal.alert_type
 
 
-def sources_in(heard: Mapping[str, datetime], rules: WatchdogRules, now: datetime) -> list[Source]:
+def sources_in(
+    last_seen: Mapping[str, datetime], rules: WatchdogRules, now: datetime
+) -> list[Source]:
     own_hours = {name.lower(): hours for name, hours in rules.sources.items()}
     sources = []
-    for name, at in sorted(heard.items()):
+    for name, at in sorted(last_seen.items()):
         if hours := own_hours.get(name, rules.quiet_hours):
             sources.append(Source(name, at, "quiet" if _traded(hours, at, now) else "ok", hours))
         else:
@@ -84,7 +86,7 @@ def sources_in(heard: Mapping[str, datetime], rules: WatchdogRules, now: datetim
 
 
 def _traded(hours: float, since: datetime, now: datetime) -> bool:
-    """Whether the NYSE has been open for so long between two times."""
+    """Whether the NYSE has been open for at least `hours` between two times."""
     left, day = timedelta(hours=hours), new_york_date(since)
     if now - since < left:
         return False
@@ -96,11 +98,11 @@ def _traded(hours: float, since: datetime, now: datetime) -> bool:
 
 
 def model_outage(account: str, pauses: Sequence[Event], calls: Sequence[Event]) -> str | None:
-    """Why a provider does not serve. Only a call that it answers ends that."""
+    """Why a provider is down, if it is. Only a call that it answers clears the outage."""
     if pause := last_pause(pauses):
         return pause.cause
     ended = [call for call in calls if isinstance(call, CallFinished) and call.provider == account]
-    failed = [call for call in ended[:_FAILURES_IN_A_ROW] if call.outcome in _NO_SERVICE]
+    failed = [call for call in ended[:_FAILURES_IN_A_ROW] if call.outcome in _OUTAGE_OUTCOMES]
     if len(failed) < _FAILURES_IN_A_ROW:
         return None
     return f"its last {len(failed)} calls failed: {failed[0].failure or failed[0].outcome}"

@@ -135,7 +135,7 @@ def _worker_problems(health: Health) -> Iterator[Problem]:
         title, text = "Nothing is running", "No worker has a heartbeat."
         fix = "Start it: committee up"
         if full := _what_is_full(health):
-            title, text = "No worker can be heard", f"A heartbeat cannot be saved while {full}."
+            title, text = "No heartbeat can be saved", f"Workers cannot report while {full}."
             fix = "Make room. A desk that is running then goes on by itself."
         yield Problem("workers", title, text, fix)
         return
@@ -166,7 +166,7 @@ def _external_problems(health: Health) -> Iterator[Problem]:
             yield Problem(
                 f"source:{source.name}",
                 f"The alert source {source.name} has gone quiet",
-                f"Last heard {show_time(source.last_heard)}, "
+                f"Its last alert came {show_time(source.last_heard)}, "
                 f"over {source.quiet_after_hours:g} trading hours ago.",
                 "See whether its alert has expired. To retire it, give it 0 hours under "
                 "[watchdog.sources] in rules.toml.",
@@ -199,18 +199,18 @@ def _show_workers(workers: Sequence[WorkerHealth]) -> list[str]:
     def name(each: WorkerHealth) -> str:
         return f"{each.name} x{each.replicas}" if each.replicas > 1 else each.name
 
-    def heard(label: str, age: float | None) -> str:
+    def ago(label: str, age: float | None) -> str:
         return "" if age is None else f" ({label} {show_span(timedelta(seconds=age))} ago)"
 
     shown = [
-        f"{name(each)} {each.state}{heard('heard', each.heartbeat_age_seconds)}"
+        f"{name(each)} {each.state}{ago('heartbeat', each.heartbeat_age_seconds)}"
         for each in workers
         if each.state not in ("ok", "unused")
     ]
     if healthy := [each for each in workers if each.state == "ok"]:
         oldest = max(each.heartbeat_age_seconds or 0 for each in healthy)
         shown.append(
-            f"{len(healthy)} ok{heard('heard at most', oldest)}: {', '.join(map(name, healthy))}"
+            f"{len(healthy)} ok{ago('heartbeat at most', oldest)}: {', '.join(map(name, healthy))}"
         )
     return shown
 

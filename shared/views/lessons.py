@@ -1,4 +1,4 @@
-"""What earlier outcomes teach about a signal, as of a given time."""
+"""The lessons and track records that are relevant to a signal, as of a given time."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -9,14 +9,12 @@ from shared.events.earnings_studies import EARNINGS
 from shared.events.lessons import Lesson, LessonLearned, PastOutcomes, TrackRecord
 from shared.trading.confidence_intervals import MIN_TRADES, day_of, mean, sample_of
 
-MAX_RECENT_LESSONS = (
-    40  # Lessons of one ticker or kind, so that a long history costs no more to read.
-)
+MAX_RECENT_LESSONS = 40  # Per ticker or kind, so that a long history is no slower to read.
 MAX_NOTES_PER_TRAIL = 2
 
 
 def ticker_of(signal: Signal) -> str:
-    """The same letters abroad, or on a future, are another thing with another record."""
+    """The key for a signal's lessons. A foreign listing or a future has its own record."""
     if signal.foreign_venue:
         return f"{signal.foreign_venue}:{signal.ticker}"
     is_listed = signal.asset in ("stock", "index")
@@ -24,7 +22,7 @@ def ticker_of(signal: Signal) -> str:
 
 
 def kind_of(signal: Signal) -> str:
-    """An idea that the trader brought says nothing about any type of alert."""
+    """The alert type, or `review` for the trader's own idea, which says nothing about any type."""
     return "review" if signal.override and signal.override.of is None else signal.alert_type
 
 
@@ -66,7 +64,7 @@ def newest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
 
 
 def track_record(of: str, lessons: Sequence[Lesson]) -> TrackRecord | None:
-    """A lesson has only the day on which its trade ended, which shows overlap as well."""
+    """Trades are grouped by their end date, the only date that a lesson has."""
     if not (filled := [lesson for lesson in lessons if lesson.r is not None]):
         return None
     days = [day_of(lesson.known_at) for lesson in filled]
@@ -84,7 +82,7 @@ def track_record(of: str, lessons: Sequence[Lesson]) -> TrackRecord | None:
 
 
 def show_record(record: TrackRecord) -> str:
-    """It gives a mean only with its range."""
+    """The win count, and the mean R only if it has a confidence interval."""
     low, high = record.low_r, record.high_r
     if low is None or high is None:
         worth = "too few to judge" if record.count < MIN_TRADES else "too close in time to judge"

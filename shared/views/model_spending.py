@@ -1,4 +1,4 @@
-"""What models have been asked, what that has cost, and whether one more call may be made."""
+"""Model usage and cost, and the caps that decide whether another call may be made."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -36,14 +36,14 @@ class JobBudget(NamedTuple):
 
 
 class Cap(NamedTuple):
-    """A limit on calls and one on dollars, and how much of them is gone."""
+    """A limit on calls and one on dollars, and how much of each is spent."""
 
     calls: int
     usd: float
     spent: Spent
     keys: tuple[Limit, Limit]
     per: str
-    table: str | None = None  # Of the rules, if a refusal is to say what to raise.
+    table: str | None = None  # The table of rules.toml to name in a refusal.
 
     def refuses(self, worst_usd: float) -> Refusal | None:
         if self.spent.lost:
@@ -58,7 +58,7 @@ class Cap(NamedTuple):
 
 
 def cards_cap(rules: LlmRules, spent: Spent) -> Cap:
-    """Its refusal goes on a card, which has no room for the key. The day's notice names it."""
+    """The daily cap for cards. A card has no room to name the key, so a notice does that."""
     return Cap(rules.daily_calls, rules.daily_usd, spent, ("daily_calls", "daily_usd"), "a day")
 
 
@@ -67,8 +67,8 @@ def jobs_cap(rules: LlmRules, spent: Spent) -> Cap:
     return Cap(calls, usd, spent, ("jobs_daily_calls", "jobs_daily_usd"), "a day for jobs", "llm")
 
 
-def job_budget_cap(purse: JobBudget, spent: Spent, seat: str) -> Cap:
-    return Cap(*purse, spent, ("max_calls", "max_usd"), "for one run", seat.lower())
+def job_budget_cap(budget: JobBudget, spent: Spent, seat: str) -> Cap:
+    return Cap(*budget, spent, ("max_calls", "max_usd"), "for one run", seat.lower())
 
 
 def day_spend(budget: Sequence[Event]) -> Spent:
@@ -78,15 +78,17 @@ def day_spend(budget: Sequence[Event]) -> Spent:
     return budget[-1].spent if budget and isinstance(budget[-1], CallEvent) else Spent()
 
 
-def job_spend(purse: Sequence[Event]) -> Spent:
-    """A job's totals, from the end of its purse's trail."""
-    if purse and isinstance(purse[-1], EntryLost):
+def job_spend(budget: Sequence[Event]) -> Spent:
+    """A job's totals, from the end of its budget trail."""
+    if budget and isinstance(budget[-1], EntryLost):
         return Spent(lost=True)
-    return (purse[-1].job_spent if purse and isinstance(purse[-1], CallEvent) else None) or Spent()
+    return (
+        budget[-1].job_spent if budget and isinstance(budget[-1], CallEvent) else None
+    ) or Spent()
 
 
 def usage_in(trail: Iterable[Event]) -> Usage:
-    """What the calls in a trail came to. One lost in a crash counts as the most it could cost."""
+    """The totals of a trail's calls. One lost in a crash counts at its reserved cost."""
     calls = {each.call_id: each for each in trail if isinstance(each, CallEvent)}.values()
     ended = [call for call in calls if isinstance(call, CallFinished)]
     costs = [call.counted_usd for call in calls if call.counted_usd is not None]
@@ -100,7 +102,7 @@ def usage_in(trail: Iterable[Event]) -> Usage:
 
 
 def last_pause(provider: Sequence[Event]) -> ProviderPaused | None:
-    """A provider's latest pause, run out or not, unless a call has gone through since."""
+    """A provider's latest pause, even if expired, unless a call has succeeded since."""
     return provider[-1] if provider and isinstance(provider[-1], ProviderPaused) else None
 
 
@@ -139,7 +141,7 @@ def at_prices(dollars: str, prices: Sequence[PriceKind]) -> str:
 
 
 def show_spent(spent: Spent) -> str:
-    """Calls that were stored with no price count for nothing, which must not read as free."""
+    """Calls and cost. Calls that were stored with no price must not be shown as free."""
     if spent.lost:
         return "unknown, since its record was deleted"
     is_counted = spent.usd or spent.prices or not spent.calls

@@ -1,4 +1,4 @@
-"""Grades and real fills, in words."""
+"""Text for grades and real fills."""
 
 from shared.events.base import Event
 from shared.events.outcomes import (

@@ -67,7 +67,7 @@ def worker_problem(worker: WorkerHealth) -> Problem | None:
     match worker.state:
         case "dead" if name == LENS:
             fix = "Restart your MCP client. Answers are still written to the responses folder."
-            return Problem(key, "The assistant's lens is down", text.capitalize(), fix)
+            return Problem(key, "The assistant's MCP server is down", text.capitalize(), fix)
         case "dead" | "stopped" | "missing":
             fix = f"Start it: committee run {name}"
             return Problem(key, f"The {name} worker is down", text.capitalize(), fix)

@@ -26,7 +26,7 @@ def show_models_used(made: RecommendationMade) -> str:
 
 
 def seat_warnings(made: RecommendationMade, seat: SeatName) -> list[str]:
-    """What the trader must know before trusting a seat's words."""
+    """Warnings about a seat's text: a fallback to the rules, or struck sentences."""
     if (result := _seat_result(made, seat)) is None:
         return []
     flags = []
@@ -48,20 +48,20 @@ def show_usage(usage: Usage) -> str:
 
 
 def call_change(made: RecommendationMade) -> str:
-    """A revision's call against that of the card before it."""
-    rethink, conviction = made.rethink, made.seats.pivot.conviction
-    if rethink is None:
+    """How a revision's call differs from that of the previous card."""
+    change, conviction = made.rethink, made.seats.pivot.conviction
+    if change is None:
         return f"the call is {made.action}"
-    if rethink.was != made.action:
-        return f"the call changed from {rethink.was} to {made.action}"
-    if rethink.was_conviction != conviction:
-        moved = f"from {rethink.was_conviction} to {conviction}"
+    if change.was != made.action:
+        return f"the call changed from {change.was} to {made.action}"
+    if change.was_conviction != conviction:
+        moved = f"from {change.was_conviction} to {conviction}"
         return f"the call is still {made.action}, but conviction went {moved}"
     return f"the call is still {made.action}"
 
 
 def differences(old: RecommendationMade, new: RecommendationMade) -> list[str]:
-    """A sentence for each thing that a trader acts on, if it is not as it was."""
+    """A sentence for each term of the trade that changed."""
     before, after = _terms(old), _terms(new)
     return [
         f"{name}: was {before[name]}, now {now}."

@@ -20,7 +20,7 @@ from shared.events.regime import (
 # The last event of each of these trails is all that the view needs.
 REGIME_TRAILS = (REGIME_TRAIL, PIN_TRAIL)
 
-# Context restates a sound regime every quarter of an hour, so by now it has stopped looking.
+# The context worker repeats a good regime every 15 minutes, so after this it has stopped.
 REGIME_MAX_AGE = timedelta(hours=1)
 
 NEVER_MEASURED = Regime(
@@ -48,7 +48,7 @@ class RegimeView(NamedTuple):
             regime = replace(regime, bias=pin.bias, bias_source="pin")
         if pin.defcon:
             regime = replace(regime, defcon=pin.defcon, defcon_source="pin")
-        if pin.bias and pin.defcon:  # Nothing rests on the sources, so their state is moot.
+        if pin.bias and pin.defcon:  # Fully pinned, so the sources' status does not matter.
             regime = replace(regime, status="ok", at=pin.at, warnings=())
         return regime
 
@@ -70,7 +70,7 @@ def regime_view(trails: Mapping[str, Iterable[Event]]) -> RegimeView:
 
 
 def show_regime(regime: Regime) -> str:
-    """In a few words, with any doubt first."""
-    doubt = {"ok": "", "stale": "STALE: ", "unavailable": "NOT MEASURED: "}[regime.status]
+    """The regime in a few words, with any warning first."""
+    warning = {"ok": "", "stale": "STALE: ", "unavailable": "NOT MEASURED: "}[regime.status]
     vix = "" if regime.vix is None else f", VIX {regime.vix:.1f}"
-    return f"{doubt}{regime.bias}, DEFCON {regime.defcon}{vix}"
+    return f"{warning}{regime.bias}, DEFCON {regime.defcon}{vix}"

@@ -1,4 +1,4 @@
-"""A research report in words: laid out once, then shown as Markdown, plain text or a page."""
+"""A research report's layout, and its rendering as Markdown or plain text."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -15,7 +15,7 @@ Tone = Literal["good", "warn", "down", "lost"]
 _OPEN_CONFLICT = "Open Conflict"
 
 _QUESTION_BYTES = 140  # Of a summary.
-_RULINGS = {
+_RESOLUTIONS = {
     "factual": "Settled",
     "interpretive": "Both views",
     "valuation": "Range",
@@ -37,7 +37,7 @@ _LEANS: dict[str, Tone] = {"positive": "good", "negative": "down", "needs_more_i
 
 
 class Badge(NamedTuple):
-    """Always our own words, so no model's text can pass for one."""
+    """A label with fixed text, so that a model's text can never pass for one."""
 
     word: str
     tone: Tone = "lost"
@@ -57,7 +57,7 @@ class Part(NamedTuple):
 
 
 def parts(report: Report) -> list[Part]:
-    """The six parts, which are there even when they are empty, then whichever others are not."""
+    """The six main parts, even if empty, and then any other part that has items."""
     findings = _part(
         "findings",
         "Summary of Key Findings",
@@ -73,19 +73,19 @@ def parts(report: Report) -> list[Part]:
         _part("direction", "Preliminary Direction", [_direction(report)]),
         _part("confidence", "Confidence Assessment", [_confidence(report)]),
     ]
-    wishes = [
+    limits = [
         *(Item(text, Badge("Constraint")) for text in report.constraints),
         *(Item(text, Badge("Non-goal")) for text in report.non_goals),
     ]
     withdrawn = _part("withdrawn", "Withdrawn Claims", map(_withdrawn, report.withdrawn))
     others = [
         _part("others", "Other Findings", map(_finding, report.other_findings)),
-        withdrawn._replace(note="These do not stand. Do not rely on them, or on their figures."),
+        withdrawn._replace(note="Do not rely on these claims, or on their figures."),
         _part("gaps", "Gaps", map(Item, report.gaps)),
-        _part("wishes", "Your Limits", wishes),
+        _part("wishes", "Your Limits", limits),
         _part("panel", "The Panel", map(_seat, report.panel)),
         _part("sources", "Sources", map(Item, report.sources)),
-        _part("cost", "Cost", [Item(show_cost(report.usage), details=_making(report))]),
+        _part("cost", "Cost", [Item(show_cost(report.usage), details=_run_details(report))]),
     ]
     return six + [part for part in others if part.items]
 
@@ -96,10 +96,10 @@ def byline(report: Report) -> str:
 
 
 def lean(report: Report) -> Badge:
-    """Green reads as "go ahead", which a report of low confidence has not earned."""
+    """The direction's badge. A positive one with low confidence is amber, not green."""
     tone = _LEANS.get(report.direction, "lost")
-    is_shaky = tone == "good" and report.confidence == "low"
-    return Badge(report.direction.replace("_", " ").capitalize(), "warn" if is_shaky else tone)
+    is_weak = tone == "good" and report.confidence == "low"
+    return Badge(report.direction.replace("_", " ").capitalize(), "warn" if is_weak else tone)
 
 
 def verdict(report: Report) -> str:
@@ -107,17 +107,17 @@ def verdict(report: Report) -> str:
 
 
 def tally(report: Report) -> str:
-    """How much of it held up, and what is still wrong with it."""
-    standing = (*report.key_findings, *report.other_findings)
-    verified = sum(finding.check == "verified" for finding in standing)
-    flaws = {
+    """How many findings were verified, and the counts of withdrawn claims, conflicts and gaps."""
+    findings = (*report.key_findings, *report.other_findings)
+    verified = sum(finding.check == "verified" for finding in findings)
+    issues = {
         "withdrawn claim": len(report.withdrawn),
         _OPEN_CONFLICT: sum(conflict.is_open for conflict in report.conflicts),
         "gap": len(report.gaps),
     }
-    held = f"{verified} of {counted(len(standing), 'finding')} verified"
-    told = (counted(count, flaw) for flaw, count in flaws.items() if count)
-    return ", ".join([held if standing else "No finding stands", *told]) + "."
+    checked = f"{verified} of {counted(len(findings), 'finding')} verified"
+    listed = (counted(count, name) for name, count in issues.items() if count)
+    return ", ".join([checked if findings else "No finding stands", *listed]) + "."
 
 
 def show_cost(usage: Usage) -> str:
@@ -129,7 +129,7 @@ def show_cost(usage: Usage) -> str:
 
 
 def summary(report: Report) -> str:
-    """A finding is whole or left out: cut short, it could say the opposite."""
+    """A short summary. Findings are never truncated, since that could reverse their meaning."""
     above = [
         fit_summary([flattened(report.question)], _QUESTION_BYTES),
         f"{verdict(report)}. {tally(report)}",
@@ -205,7 +205,7 @@ def _conflict(conflict: Conflict) -> Item:
         mark = Badge(_OPEN_CONFLICT, "warn")
         outcome.append("Your call: which of these do you go by?")
     else:
-        mark = Badge(_RULINGS[conflict.kind])
+        mark = Badge(_RESOLUTIONS[conflict.kind])
     return Item(f"{conflict.topic} ({conflict.kind})", mark, (*sides, *outcome))
 
 
@@ -220,7 +220,7 @@ def _open(question: OpenQuestion) -> Item:
 
 
 def _direction(report: Report) -> Item:
-    """Asked about a short, "positive" is a fall in the price, so the word needs its meaning."""
+    """Explains "positive" as a yes: for a question about a short, it means a falling price."""
     answer = {"positive": "yes", "negative": "no"}.get(report.direction)
     meaning = (f"That is a {answer} to the question as it was asked.",) if answer else ()
     return Item(report.direction_why, lean(report), meaning)
@@ -237,7 +237,7 @@ def _seat(name: str) -> Item:
     return Item(f"{name}: {role}" if role else name)
 
 
-def _making(report: Report) -> tuple[str, ...]:
+def _run_details(report: Report) -> tuple[str, ...]:
     return _labelled(
         Models=", ".join(report.models),
         Rounds=str(report.rounds),

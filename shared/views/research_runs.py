@@ -27,7 +27,7 @@ class Run:
     job_id: str
     asked_at: datetime
     inquiry: ResearchArguments
-    parts: dict[str, JobProgressed] = field(default_factory=dict)  # The latest word of each.
+    parts: dict[str, JobProgressed] = field(default_factory=dict)  # The latest event of each.
     finished: JobFinished | None = None
     dead_letter: EntryDeadLettered | None = None
 
@@ -66,7 +66,7 @@ def evolve(run: Run | None, event: Event) -> Run | None:
         )
         return Run(event.job_id, event.at, inquiry)
     match event:
-        case JobProgressed():  # After a dead letter, this shows that it was given back.
+        case JobProgressed():  # After a dead letter, this shows that it was retried.
             return replace(run, parts=run.parts | {event.part: event}, dead_letter=None)
         case JobFinished():
             return replace(run, finished=event)

@@ -1,4 +1,4 @@
-"""Where a signal stands, from its trail."""
+"""A signal's state, folded from its trail."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -6,16 +6,11 @@ from functools import reduce
 from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
 from shared.events.bus_events import DeadLetterClosed, DeadLetterEvent
-from shared.events.decisions import (
-    CardExpired,
-    DecisionMade,
-)
+from shared.events.decisions import CardExpired, DecisionMade
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.recommendations import RecommendationMade
-from shared.events.requests import (
-    ReviewRequested,
-)
+from shared.events.requests import ReviewRequested
 from shared.events.verdicts import (
     BreakerStored,
     SignalAdmitted,
@@ -23,12 +18,7 @@ from shared.events.verdicts import (
     SignalVerdict,
     WhaleRouted,
 )
-from shared.events.whales import (
-    WhaleConfirmed,
-    WhaleExpired,
-    WhaleMerged,
-    WhalePrompted,
-)
+from shared.events.whales import WhaleConfirmed, WhaleExpired, WhaleMerged, WhalePrompted
 
 PAST_TENSE = {"TAKE": "taken", "PASS": "passed"}
 
@@ -51,7 +41,7 @@ _STATES: dict[type[Event], str] = {
 }
 _PAST_THE_GATES = ("admitted", "recommended", "carded")
 _ANSWERED = ("watching", "decided")
-# Each worker that moves a signal on, and the states in which it is waited for.
+# Each worker that advances a signal, and the states in which a signal waits for it.
 _AWAITED_IN = {
     "ingestor": ("received",),
     "gatekeeper": ("received",),
@@ -74,7 +64,7 @@ def signal_in(trail: Sequence[Event]) -> Signal | None:
 
 
 def show_state(trail: Sequence[Event]) -> str | None:
-    """Its state for people, which says which way a decided card went."""
+    """The state to display: `taken` or `passed` in place of `decided`."""
     if (state := state_of(trail)) != "decided":
         return state
     own = [e for e in trail if isinstance(e, DecisionMade) and e.subject == trail[0].subject]
@@ -83,7 +73,7 @@ def show_state(trail: Sequence[Event]) -> str | None:
 
 def next_state(state: str | None, event: Event) -> str | None:
     if isinstance(event, DeadLetterEvent):
-        return _after_letter(state, event)
+        return _after_dead_letter(state, event)
     if isinstance(event, PromptPosted) and state == "retried":
         return "prompted"
     if isinstance(event, DecisionMade):
@@ -91,16 +81,16 @@ def next_state(state: str | None, event: Event) -> str | None:
     if isinstance(event, CardExpired):
         return "expired"
     if state in ("recommended", "carded") and _is_revision(event):
-        return state  # A card stands while the committee sits again, whatever comes of that.
+        return state  # A revision does not change the card's state.
     new = _STATES.get(type(event))
     if new is None or state in _ANSWERED or (state == "expired" and new == "carded"):
-        return state  # Whatever is posted after it, an outcome stands.
+        return state  # An outcome is final, whatever is posted after it.
     if state in _PAST_THE_GATES and new in ("received", "rejected"):
-        return state  # If its alert is added again and rejected, its card still stands.
+        return state  # If its alert is added again and rejected, its card is kept.
     return new
 
 
-def _after_letter(state: str | None, letter: DeadLetterEvent) -> str | None:
+def _after_dead_letter(state: str | None, letter: DeadLetterEvent) -> str | None:
     """A failed side step, such as a chart, an edit or a grade, leaves a signal where it was."""
     if letter.worker not in _AWAITED_IN:
         return state

@@ -1,4 +1,4 @@
-"""Where a whale alert's prompt stands."""
+"""The state of a whale alert's prompt, folded from its trail."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -16,14 +16,14 @@ class WhaleView:
     routed: WhaleRouted | None = None
     prompted: WhalePrompted | None = None
     posted: PromptPosted | None = None
-    heard: tuple[ReplyReceived, ...] = ()
+    replies: tuple[ReplyReceived, ...] = ()
     answered: frozenset[str | None] = frozenset()  # Reply ids.
     all_replies_read: bool = False
     outcome: WhaleConfirmed | WhaleExpired | None = None
 
     @property
     def unanswered(self) -> list[ReplyReceived]:
-        return [reply for reply in self.heard if reply.reply_id not in self.answered]
+        return [reply for reply in self.replies if reply.reply_id not in self.answered]
 
 
 def whale_view(trail: Iterable[Event]) -> WhaleView:
@@ -34,12 +34,12 @@ def evolve(whale: WhaleView, event: Event) -> WhaleView:
     match event:
         case WhaleRouted():
             return replace(whale, routed=event)
-        case WhalePrompted():  # An alert that is run afresh gets a new prompt.
+        case WhalePrompted():  # An alert that is processed again gets a new prompt.
             return WhaleView(whale.routed, event)
         case PromptPosted():
             return replace(whale, posted=event)
         case ReplyReceived():
-            return replace(whale, heard=(*whale.heard, event))
+            return replace(whale, replies=(*whale.replies, event))
         case RepliesRead():
             return replace(whale, all_replies_read=True)
         case ReplyRefused():

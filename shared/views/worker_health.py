@@ -12,7 +12,7 @@ from shared.formats.numbers import show_span
 
 # The MCP server. Its client starts and stops it, so only a killed one is reported, and briefly.
 LENS = "lens"
-_LENS_REPORTED_FOR = timedelta(minutes=10)
+_MCP_REPORTED_FOR = timedelta(minutes=10)
 _FORGET_AFTER = timedelta(days=1)
 
 State = Literal["ok", "behind", "stuck", "dead", "stopped", "missing", "unused"]
@@ -42,13 +42,11 @@ class WorkerHealth(msgspec.Struct, frozen=True):
         return self.replicas > 0
 
 
-def worker_health(
-    name: str, health_data: HealthData, limits: Limits, now: datetime
-) -> WorkerHealth:
-    beats = _heartbeats_of(name, health_data)
+def worker_health(name: str, data: HealthData, limits: Limits, now: datetime) -> WorkerHealth:
+    beats = _heartbeats_of(name, data)
     age = round(max(0, min((_age(b.at, now) for b in beats), default=0)), 1) if beats else None
     if live := _live(beats, limits.silence, now):
-        state, note = _progress(name, health_data, limits, now)
+        state, note = _progress(name, data, limits, now)
         # Replicas that die together go silent up to a heartbeat apart: report one problem.
         lost = _lost(beats, _live(beats, 1.5 * limits.silence, now), now)
         hosts = tuple(sorted({beat.host for beat in live}))
@@ -56,19 +54,19 @@ def worker_health(
     if age is not None:
         note = f"its last heartbeat was {_span(age)} ago"
         return WorkerHealth(name, "dead", heartbeat_age_seconds=age, note=note)
-    if name in health_data.roster:
+    if name in data.roster:
         return WorkerHealth(name, "stopped", note="it was stopped, and not started again")
     spec = WORKERS[name]
-    if spec.is_critical and spec.input_stream in health_data.used_streams:
+    if spec.is_critical and spec.input_stream in data.used_streams:
         return WorkerHealth(name, "missing", note="it has never started, and work is waiting")
-    if spec.split_from and _live(_heartbeats_of(spec.split_from, health_data), limits.silence, now):
+    if spec.split_from and _live(_heartbeats_of(spec.split_from, data), limits.silence, now):
         return WorkerHealth(name, "missing", note=f"it has never started, so nothing {spec.job}")
     return WorkerHealth(name, "unused")
 
 
-def lens_health(health_data: HealthData, limits: Limits, now: datetime) -> list[WorkerHealth]:
+def mcp_health(data: HealthData, limits: Limits, now: datetime) -> list[WorkerHealth]:
     """Empty unless an MCP server is running or was recently killed."""
-    beats = _heartbeats_of(LENS, health_data)
+    beats = _heartbeats_of(LENS, data)
     live = _live(beats, limits.silence, now)
     killed = [b for b in beats if b not in live and not _is_forgotten(b, beats, now)]
     if not (shown := killed or live):
@@ -79,17 +77,17 @@ def lens_health(health_data: HealthData, limits: Limits, now: datetime) -> list[
     return [WorkerHealth(LENS, "dead" if killed else "ok", len(live), 0, age, hosts, note)]
 
 
-def _is_forgotten(lens: Heartbeat, lenses: Sequence[Heartbeat], now: datetime) -> bool:
-    is_replaced = any((other.started or other.at) > lens.at for other in lenses)
-    return is_replaced or now - lens.at > _LENS_REPORTED_FOR
+def _is_forgotten(beat: Heartbeat, beats: Sequence[Heartbeat], now: datetime) -> bool:
+    is_replaced = any((other.started or other.at) > beat.at for other in beats)
+    return is_replaced or now - beat.at > _MCP_REPORTED_FOR
 
 
-def replaced_replicas(health_data: HealthData, limits: Limits, now: datetime) -> list[str]:
+def replaced_replicas(data: HealthData, limits: Limits, now: datetime) -> list[str]:
     """The names of killed replicas that have since been replaced."""
     names = []
-    for name, beat in health_data.beats.items():
+    for name, beat in data.beats.items():
         if _age(beat.at, now) > 1.5 * limits.silence:
-            beats = _heartbeats_of(beat.group, health_data)
+            beats = _heartbeats_of(beat.group, data)
             live = _live(beats, limits.silence, now)
             if beat.group == LENS:
                 if _is_forgotten(beat, beats, now):
@@ -110,16 +108,16 @@ def _lost(beats: Sequence[Heartbeat], live: Sequence[Heartbeat], now: datetime) 
 
 
 def _progress(
-    name: str, health_data: HealthData, limits: Limits, now: datetime
+    name: str, data: HealthData, limits: Limits, now: datetime
 ) -> tuple[State, str | None]:
     found: tuple[State, str | None] = ("ok", None)
-    for backlog in health_data.backlogs:
+    for backlog in data.backlogs:
         age = backlog.oldest_age_seconds or 0
         allowed = limits.stall + limits.extra_stall.get(backlog.group, 0)
         if age <= allowed or backlog.group not in groups_of_worker(name):
             continue
         # A group with no heartbeat, in a worker that has one, is switched off.
-        if not (live := _live(_heartbeats_of(backlog.group, health_data), limits.silence, now)):
+        if not (live := _live(_heartbeats_of(backlog.group, data), limits.silence, now)):
             continue
         idle = min(_age(beat.moved or beat.at, now) for beat in live)
         busy = max(_age(beat.busy_since or now, now) for beat in live)
@@ -139,8 +137,8 @@ def _waiting(backlog: Backlog) -> str:
     )
 
 
-def _heartbeats_of(group: str, health_data: HealthData) -> list[Heartbeat]:
-    return [beat for beat in health_data.beats.values() if beat.group == group]
+def _heartbeats_of(group: str, data: HealthData) -> list[Heartbeat]:
+    return [beat for beat in data.beats.values() if beat.group == group]
 
 
 def _live(beats: Sequence[Heartbeat], silence: float, now: datetime) -> list[Heartbeat]:

@@ -36,7 +36,7 @@ def test_every_kind_of_event_is_registered_and_has_a_sample():
 
 
 @pytest.mark.parametrize("line", SAMPLES, ids=lambda line: json.loads(line)["type"])
-async def test_a_stored_event_opens_whole_and_can_be_told(real_bus, line):
+async def test_a_stored_event_decodes_whole_and_has_a_description(real_bus, line):
     stored = json.loads(line)
 
     event = msgspec.json.decode(line, type=KINDS[stored["type"]])

@@ -132,7 +132,7 @@ def test_every_worker_fits_on_one_line_of_a_briefing_with_the_unhealthy_first():
     line = health_lines(Health(at=NOW, workers=(*healthy, dead)))[1]
 
     assert line.startswith(
-        f"Workers: {last} dead (heard 40s ago), {len(healthy)} ok (heard at most"
+        f"Workers: {last} dead (heartbeat 40s ago), {len(healthy)} ok (heartbeat at most"
     )
     assert line.endswith(f"{others[-1]} x2")
     assert len(line) <= MAX_LINE_LENGTH

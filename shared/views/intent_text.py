@@ -1,4 +1,4 @@
-"""An assistant's intents and sessions, in a line each."""
+"""One line of text for each event of an assistant's intents and sessions."""
 
 from shared.events.base import Event
 from shared.events.intents import (
@@ -17,9 +17,9 @@ def describe_intent_event(event: Event) -> str | None:
         case IntentReceived(intent=intent):
             return one_line(f"An assistant asks for {intent.type} {intent.subtype}")
         case IntentDispatched():
-            return "Handed to a worker"
+            return "Dispatched to a worker"
         case IntentDue():
-            return "Time to look for an answer"
+            return "Check for an answer"
         case IntentAnswered(response=response):
             return f"{response.error_type or response.status}: {one_line(response.summary)}"
         case ResponseDelivered():
@@ -27,7 +27,7 @@ def describe_intent_event(event: Event) -> str | None:
         case SessionOpened():
             return "Session opened"
         case SessionCheckpointed():
-            return f"Session handed on to {event.successor}"
+            return f"Session continued as {event.successor}"
         case SessionClosed():
             return "Session closed"
     return None

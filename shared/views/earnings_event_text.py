@@ -1,4 +1,4 @@
-"""A study's events, in a line each."""
+"""One line of text for each event of an earnings study."""
 
 from shared.events.base import Event
 from shared.events.earnings_studies import (
@@ -27,5 +27,5 @@ def describe_study_event(event: Event) -> str | None:
         case AttributionDue():
             return f"Time to attribute {event.release.accession}"
         case FilingsDue():
-            return "Time to look for new filings"
+            return "Check for new filings"
     return None
