@@ -20,7 +20,7 @@ class GradingInputs(NamedTuple):
     signal: Signal
     starts_at: datetime
     price: float | None  # The price at that time, if it is known.
-    levels: Levels | None = None  # The card's.
+    levels: Levels | None = None  # The card's levels, if there is a card.
     awaits_card_until: datetime | None = None
 
     @property
@@ -29,7 +29,7 @@ class GradingInputs(NamedTuple):
 
     @property
     def price_may_be_an_order(self) -> bool:
-        """An alert with only an entry is read as giving that price, but may mean to wait for it."""
+        """Whether the price is only the alert's entry, which may be a resting order."""
         return self.signal.price_is_entry and self.price == self.signal.entry
 
 
@@ -61,7 +61,7 @@ def _from_card(inputs: GradingInputs, revisions: Sequence[RecommendationMade]) -
     if not planned:
         return inputs
     made, plan = planned.pop()
-    while planned and _levels_of(planned[-1][1]) == _levels_of(plan):  # Back to their first use.
+    while planned and _levels_of(planned[-1][1]) == _levels_of(plan):  # When they were first set.
         made, plan = planned.pop()
     quote, bars = made.context.quote, made.context.technicals
     times = [inputs.starts_at, made.at if made.revision > 1 else None]

@@ -19,11 +19,13 @@ class Trade:
     bar: int = -1  # The latest one applied; -1 is the moment of the signal.
     fill: float | None = None
     fill_bar: int = -1
-    exit: float | None = None  # All of it, at the first target, the stop or the last close.
+    exit: float | None = (
+        None  # The whole position, at the first target, the stop or the last close.
+    )
     exit_bar: int = -1
     best: float = 0
     worst: float = 0
-    reached: int = 0  # How many of the targets.
+    reached: int = 0  # The number of targets reached.
     is_over: bool = False
     may_have_won: bool = False  # A bar reached the first target, but perhaps before the fill.
     may_have_filled: bool = False  # The signal's own bar reached the entry, but perhaps too early.

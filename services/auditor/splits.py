@@ -18,7 +18,7 @@ _LEVEL_TOLERANCE = 1.4  # An entry or a stop is not a price that traded.
 
 class Aligned(NamedTuple):
     before: Sequence[Bar]
-    bars: Sequence[Bar]  # As far as they can be trusted.
+    bars: Sequence[Bar]  # Up to the first one that cannot be trusted.
     problem: str | None = None  # Why they go no further.
     factor: float = 1  # What both were multiplied by.
 

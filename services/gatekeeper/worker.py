@@ -52,4 +52,4 @@ async def _judge(step: Step[Alert], day: Day, rules: Rules) -> list[Event]:
         used = {e.subject for past in trails.values() for e in past if shows_admission(e)}
         if not used:
             return events
-        day = day._replace(used_ids=day.used_ids | used)  # Which may make room for another.
+        day = day._replace(used_ids=day.used_ids | used)  # This may free a place under the cap.

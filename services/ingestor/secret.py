@@ -16,7 +16,7 @@ SHORT_SECRET_CHARS = 8
 
 _NAMES = r"secret(?:[ _-]?key)?|pass(?:phrase|word)|token|api[ _-]?key"
 _NAME_HINT = re.compile("secret|pass|token|key")  # Each of those holds one.
-_LONGEST_NAME_CHARS = 32  # Room for any of them.
+_LONGEST_NAME_CHARS = 32  # Longer than any of those names.
 _VALUE = r"""
     (?P<label>(?:\\*+["'“”‘’])?\s{0,9}[:=]\s{0,9})
     (?: (?P<quote>\\{0,3}")(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){0,512}+)
@@ -78,7 +78,9 @@ def redact_fields(text: str) -> str:
 @lru_cache(maxsize=4)
 def _spellings(secret: str) -> re.Pattern[str]:
     pattern = "".join(map(_spellings_of_character, secret))
-    if len(secret) < SHORT_SECRET_CHARS:  # It would turn up inside prices and words by chance.
+    if (
+        len(secret) < SHORT_SECRET_CHARS
+    ):  # A short one would occur inside prices and words by chance.
         pattern = rf"(?<![^\W_])(?<![0-9]\.){pattern}(?![^\W_]|\.[0-9])"
     return re.compile(pattern)
 

@@ -58,7 +58,7 @@ class Amendment(NamedTuple):
     value: str
 
 
-# By the bytes with which one line begins, or by the signal's id for all of its lines.
+# Keyed by a line's prefix, or by a signal's id for all of its lines.
 Amendments = dict[bytes, Amendment]
 
 _AMENDABLE = re.compile(rb'"nick_decision":(null|"\w+"),"outcome":(null|"\w+")')

@@ -34,7 +34,7 @@ class Checkpoint(msgspec.Struct):
     format: int = FORMAT
     cursor: Cursor = {}
     sizes: dict[str, int] = msgspec.field(default_factory=lambda: dict.fromkeys(LOGS, 0))
-    months: dict[str, str] = {}  # Of the file under each log's plain name.
+    months: dict[str, str] = {}  # The month in each log's current file.
 
 
 def log_files(folder: Path, log: str) -> list[Path]:
@@ -121,7 +121,7 @@ def publish_drafts(folder: Path, checkpoint: Checkpoint) -> list[Path]:
     for log in LOGS:
         old, new = log_files(folder, log), log_files(folder / _DRAFTS, log)
         for path in old:
-            # What has the plain name may be of any month, or of many if it never rolled.
+            # The current file may hold any month, or several if it was never rotated.
             if not any(_begins_with(new[first:], path) for first in range(len(new))):
                 kept.append(shutil.copyfile(path, _unused_backup(path)))
         for draft in new:
@@ -137,7 +137,7 @@ def publish_drafts(folder: Path, checkpoint: Checkpoint) -> list[Path]:
 def _rotate(folder: Path, checkpoint: Checkpoint, log: str, month: str) -> None:
     _drop_checkpoint(folder)
     path, rolled = folder / log, folder / _monthly_name(log, checkpoint.months[log])
-    if rolled.exists():  # Someone else's, since we roll each month once.
+    if rolled.exists():  # Not ours, since we rotate each month once.
         rolled.replace(_unused_backup(rolled))
     os.truncate(path, checkpoint.sizes[log])
     sync(path)

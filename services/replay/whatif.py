@@ -15,7 +15,7 @@ from shared.events.alerts import SignalReceived
 from shared.events.base import Direction, Record
 from shared.events.outcomes import Grade, Result
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict, Verdict
-from shared.trading.confidence_intervals import Mean, day_of, mean, sample_of
+from shared.trading.confidence_intervals import Mean, day_of, mean, round_statistic, sample_of
 
 Outcome = Literal["admitted", "rejected"]
 
@@ -78,7 +78,7 @@ class _Admissions:
 
     def _day_of(self, verdict: Verdict) -> Day:
         admitted = self._days[admission_date(verdict.at, self._rules)]
-        # A halt is the first gate, so each verdict says whether one was in force. Times could not.
+        # A halt is checked first, so each verdict shows exactly whether one was in force.
         is_halted = isinstance(verdict, SignalRejected) and verdict.gate == HALTED
         return Day(verdict.at, verdict.regime, admitted, self._ids, is_halted)
 
@@ -107,7 +107,7 @@ def what_if(
 
 
 def change_in_r(flips: Sequence[Flip]) -> float:
-    return round(fsum(flip.r_change for flip in flips), 4) or 0.0  # Never a negative zero.
+    return round_statistic(fsum(flip.r_change for flip in flips))
 
 
 def _flipped(verdicts: Sequence[SignalVerdict], rules: Rules) -> dict[int, tuple[Verdict, bool]]:

@@ -47,7 +47,7 @@ class Mean(msgspec.Struct, frozen=True):
     value: float | None = None
     low: float | None = None
     high: float | None = None
-    sign: Sign = "too few"  # What may be claimed. The whole interval then lies on that side.
+    sign: Sign = "too few"  # Positive or negative only if the whole interval is.
     blocks: int = 0  # Independent ones: uneven blocks count for less than their number.
     p_value: float | None = None  # Against a true mean of zero.
 
@@ -98,7 +98,7 @@ def sample_of(days: Sequence[int], values: Sequence[float]) -> Sample:
 
 
 def mean(sample: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
-    """`swing` is how far off a result of a kind not yet seen would lie."""
+    """`swing` is the assumed distance from the mean of an outcome not yet seen."""
     return _estimate([(1, sample)], swing)
 
 
@@ -127,7 +127,7 @@ def adjust_for_multiple_tests(family: Iterable[Mean], alpha: float) -> dict[Mean
 
 
 def round_statistic(value: float) -> float:
-    return round(value, 4) + 0.0  # Adding zero takes the sign off a negative one.
+    return round(value, 4) + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
 _ordinal = cache(date.toordinal)  # One copy of each number, which is quicker to group by.

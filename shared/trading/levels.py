@@ -13,7 +13,9 @@ TARGET_ATRS = (3, 4.5)
 TARGET_RISKS = (2, 3)
 MAX_TARGETS = 3
 
-_FINEST_STEP = 1e-9  # Of the price. Anything finer is lost in the digits that are shown.
+_FINEST_STEP = (
+    1e-9  # As a fraction of the price. Anything finer is lost in the digits that are shown.
+)
 
 
 def side_of(direction: Direction) -> str:
@@ -21,7 +23,7 @@ def side_of(direction: Direction) -> str:
 
 
 def sign_of(signal: Signal) -> int:
-    """Times a change in price, this is positive when the trade gains."""
+    """Return 1 for a long and -1 for a short."""
     return 1 if signal.direction == "BULLISH" else -1
 
 

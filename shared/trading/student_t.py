@@ -6,7 +6,7 @@ from functools import cache
 
 
 def p_value(t: float, df: int) -> float:
-    """The chance of a t this far from zero, either way. The series is finite, and exact."""
+    """Return the two-sided p-value, from the exact finite series."""
     angle = math.atan(abs(t) / math.sqrt(df))
     is_odd, cosine = df % 2, math.cos(angle)
     term, series = cosine if is_odd else 1.0, 0.0

@@ -14,6 +14,6 @@ UNITS = {
 
 
 def candle_length(timeframe: str | None) -> timedelta | None:
-    """How long one candle lasts; None for no timeframe, or one that is not a span of time."""
+    """Return one candle's duration, or None if the timeframe is missing or not a duration."""
     found = re.fullmatch(r"([1-9][0-9]{0,3})(s|m|h|d|w|mo)", timeframe or "")
     return int(found[1]) * UNITS[found[2]] if found else None

@@ -142,6 +142,6 @@ def _signal(fields: Fields, alert_type: AlertType, fired_at: datetime, ticker: s
         targets=levels.read_targets(fields, direction),
         unread_levels=levels.unread_levels(fields, entry, stop),
         strategy=fields.text(("strategy", "strategyname")),
-        # Last, since it takes whatever the readers above have left.
+        # Last, since it takes the fields that the parsers above did not use.
         metadata=fields.extras() | ({"exchange": symbol.exchange} if symbol.exchange else {}),
     )

@@ -86,7 +86,7 @@ class Order(NamedTuple):
     side: Direction | None
     is_order: bool  # It buys or sells, where another alert only states a view.
     same_side: bool  # A position on the order's side is stated, perhaps only as a size.
-    opens: bool  # That position is named as the one that the order leaves.
+    opens: bool  # That position is stated as the order's result.
 
 
 def exit_evidence(fields: Fields, order: Order, position: Iterable[Field]) -> Iterator[Field]:
@@ -159,7 +159,7 @@ def _says_now_flat(text: str) -> bool:
 
 
 def _without_ticker(value: Any, ticker: str) -> str:
-    is_named = isinstance(value, str) and ticker in value  # Each ticker costs a new pattern.
+    is_named = isinstance(value, str) and ticker in value  # Avoids compiling a pattern.
     if is_named and ticker.lower() not in SIDES and not _EXIT.match(ticker.lower()):
         value = re.sub(rf"\$?\b{re.escape(ticker)}\b", "", value[:200])
     return spaced(value)

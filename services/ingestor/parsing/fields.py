@@ -35,7 +35,7 @@ class Fields:
     def stated(self, keys: Collection[str]) -> list[Field]:
         """Return the non-blank fields with these keys."""
         found: list[Field] = []
-        if not self._keys.isdisjoint(keys):  # An alert uses few of the names that it might.
+        if not self._keys.isdisjoint(keys):  # Fast path: most lookups match nothing.
             for key in keys:
                 if key in self._keys:
                     found += self._by_key[key]

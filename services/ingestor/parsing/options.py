@@ -68,7 +68,7 @@ def _is_or_trades_put(field: Field) -> bool:
 
 
 def _trades_put(value: Any) -> bool:
-    """`Buy 570 puts` does. `Bounce off the put wall` does not."""
+    """True for `Buy 570 puts`, and false for `Bounce off the put wall`."""
     if not isinstance(value, str):
         return False
     text = spaced(value)

@@ -44,8 +44,8 @@ class Position(NamedTuple):
     size: float | None = None  # Absolute.
     is_flat: Field | None = None  # The field that says so.
     stated: tuple[Field, ...] = ()
-    is_stated_as_result: bool = False  # Its key says that this is what the order leaves.
-    may_give_direction: bool = False  # With no order beside it, it is the idea itself.
+    is_stated_as_result: bool = False  # Its key marks it as the position after the order.
+    may_give_direction: bool = False  # Without an order, it gives the alert's direction.
 
 
 class _Key(NamedTuple):

@@ -34,7 +34,7 @@ def read_price(fields: Fields) -> float | None:
 
 
 def signal_price(fields: Fields) -> float | None:
-    """Other senders put words under these keys, as in `"trigger_price": "above the high"`."""
+    """Ignore words under these keys, as in `"trigger_price": "above the high"`."""
     return fields.if_readable(_SIGNAL_PRICE_KEYS, as_price)
 
 

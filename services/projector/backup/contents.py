@@ -23,7 +23,7 @@ _MAX_NAMES = 3
 
 
 class _Row(msgspec.Struct, gc=False):
-    """As much of a segment's row as identifies it."""
+    """The fields that identify a row of an archive segment."""
 
     id: str
     seq: int = 0
@@ -44,7 +44,7 @@ class _Events:
         block[seq % _BLOCK] = min(block[seq % _BLOCK] or ms, ms)  # A later one is a copy.
 
     def stored_at(self, seq: int) -> int:
-        """In milliseconds, or 0 if it is not here."""
+        """Return when the event was stored, in milliseconds, or 0 if it is absent."""
         block = self._blocks.get(seq // _BLOCK)
         return block[seq % _BLOCK] if block else 0
 
