@@ -19,9 +19,7 @@ class Trade:
     bar: int = -1  # The latest one applied; -1 is the moment of the signal.
     fill: float | None = None
     fill_bar: int = -1
-    exit: float | None = (
-        None  # The whole position, at the first target, the stop or the last close.
-    )
+    exit: float | None = None  # In full, at the first target, the stop or the last close.
     exit_bar: int = -1
     best: float = 0
     worst: float = 0

@@ -78,9 +78,7 @@ def redact_fields(text: str) -> str:
 @lru_cache(maxsize=4)
 def _spellings(secret: str) -> re.Pattern[str]:
     pattern = "".join(map(_spellings_of_character, secret))
-    if (
-        len(secret) < SHORT_SECRET_CHARS
-    ):  # A short one would occur inside prices and words by chance.
+    if len(secret) < SHORT_SECRET_CHARS:  # It could occur inside prices and words by chance.
         pattern = rf"(?<![^\W_])(?<![0-9]\.){pattern}(?![^\W_]|\.[0-9])"
     return re.compile(pattern)
 

@@ -13,9 +13,7 @@ TARGET_ATRS = (3, 4.5)
 TARGET_RISKS = (2, 3)
 MAX_TARGETS = 3
 
-_FINEST_STEP = (
-    1e-9  # As a fraction of the price. Anything finer is lost in the digits that are shown.
-)
+_FINEST_STEP = 1e-9  # A fraction of the price. Anything finer is lost when it is displayed.
 
 
 def side_of(direction: Direction) -> str:
