@@ -27,7 +27,7 @@ _MIN_SECONDS = 0.1
 T = TypeVar("T")
 
 _has_deadlines = ContextVar("has_deadlines", default=True)
-_is_long = ContextVar("is_unhurried", default=False)
+_is_long = ContextVar("is_long", default=False)
 
 
 class NoAnswer(NamedTuple):

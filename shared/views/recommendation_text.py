@@ -26,16 +26,16 @@ def show_models_used(made: RecommendationMade) -> str:
 
 
 def seat_warnings(made: RecommendationMade, seat: SeatName) -> list[str]:
-    """Warnings about a seat's text: a fallback to the rules, or struck sentences."""
+    """Warnings about a seat's text: a fallback to the rules, or removed sentences."""
     if (result := _seat_result(made, seat)) is None:
         return []
     flags = []
     if result.failure:
         flags.append(f"Rules replaced the model for {seat}: {one_line(result.failure, _MAX_CAUSE)}")
     if result.struck == 1:
-        flags.append("1 sentence struck: it held a figure that matches no fact")
+        flags.append("1 sentence removed: it held a figure that matches no fact")
     elif result.struck:
-        flags.append(f"{result.struck} sentences struck: each held a figure that matches no fact")
+        flags.append(f"{result.struck} sentences removed: each held a figure that matches no fact")
     return flags
 
 

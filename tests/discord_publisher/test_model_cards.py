@@ -23,7 +23,7 @@ def seat_result(seat, model="openai:small", **fields):
     return SeatResult(seat=seat, model=model, prompt_hash="0", **fields)
 
 
-def test_a_failure_and_a_struck_sentence_are_flagged_beside_their_seats():
+def test_a_failure_and_a_removed_sentence_are_flagged_beside_their_seats():
     chairs = (seat_result("TORO", failure="no reply in 30 s"), seat_result("URSA", struck=1))
     made = recommended(
         chairs=(*chairs, seat_result("RISK"), seat_result("PIVOT", struck=2)), made_by="mixed"
@@ -33,10 +33,10 @@ def test_a_failure_and_a_struck_sentence_are_flagged_beside_their_seats():
         "Little favours a rise.",
         "⚠ Rules replaced the model for TORO: no reply in 30 s",
         "The trend is down.",
-        "⚠ 1 sentence struck: it held a figure that matches no fact",
+        "⚠ 1 sentence removed: it held a figure that matches no fact",
         "The book is flat.",
     ]
-    assert "2 sentences struck" in section(made, "Pivot's Take")[1][1]
+    assert "2 sentences removed" in section(made, "Pivot's Take")[1][1]
     assert facts(made)["Made by"] == "rules as TORO; openai:small as URSA, RISK, PIVOT"
 
 
@@ -100,7 +100,7 @@ def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flag
     sent = embed["description"] + "".join(field["value"] for field in embed["fields"])
     assert broken_limits(body) == []
     assert "@everyone" not in sent
-    assert sent.count("3 sentences struck: each held a figure that matches no fact") == 4
+    assert sent.count("3 sentences removed: each held a figure that matches no fact") == 4
     for part in (
         *levels.values(),
         *made.options.lines,

@@ -205,7 +205,7 @@ class FakeEdgar:
 
 @asynccontextmanager
 async def fake_edgar():
-    """While it runs, this process does not keep to the SEC's pace."""
+    """While it runs, the SEC's rate limit is lifted in this process."""
     fake, app = FakeEdgar(), web.Application()
     app.router.add_get("/{path:.*}", fake.answer)
     async with TestServer(app, host="127.0.0.1") as server:

@@ -11,7 +11,7 @@ MONDAY_NOON = datetime(2026, 3, 9, 16, tzinfo=UTC)
 ROW = (*QUIET, 1000)
 
 
-async def test_a_folder_parts_its_bars_at_the_moment_and_hides_the_unclosed(tmp_path, clock):
+async def test_a_folder_splits_its_bars_at_the_given_time_and_omits_unclosed_ones(tmp_path, clock):
     after = daily(QUIET, QUIET)
     folder = open_market(save(tmp_path, "ACME", past() + after), clock)
 
@@ -29,7 +29,7 @@ async def test_an_intraday_file_gives_its_own_bars(tmp_path, clock):
     assert (found.daily, found.intraday) == ([], (bars[:2],))
 
 
-async def test_yahoos_prices_are_put_back_into_the_shares_of_the_time(yahoo, market):
+async def test_yahoos_prices_are_not_adjusted_for_later_splits(yahoo, market):
     yahoo.add("ACME", price=25).splits = {date(2026, 2, 2): 2, date(2026, 3, 5): 4}
 
     found = await market.bars_after("ACME", "stock", BELL - timedelta(days=7), NOW)
@@ -38,7 +38,7 @@ async def test_yahoos_prices_are_put_back_into_the_shares_of_the_time(yahoo, mar
     assert found.knows_splits
 
 
-async def test_intraday_bars_that_do_not_yet_allow_for_a_split_are_not_used(yahoo, market):
+async def test_intraday_bars_not_yet_adjusted_for_a_split_are_not_used(yahoo, market):
     acme = yahoo.add("ACME", price=25)
     acme.splits, acme.intraday = {NOW.date(): 4}, {"1m": {MONDAY_NOON: ROW}}
 
@@ -75,7 +75,7 @@ async def test_the_signals_of_a_ticker_share_their_requests(yahoo, market):
     assert len(yahoo.requests) == asked
 
 
-async def test_a_failure_to_get_finer_bars_is_not_having_none(yahoo, market):
+async def test_a_failed_intraday_request_is_an_error_and_not_an_empty_result(yahoo, market):
     yahoo.add("ACME")
     await market.bars_after("ACME", "stock", NOW - timedelta(days=8), NOW)
     error = {"code": "Internal Server Error", "description": "Try again"}

@@ -34,7 +34,7 @@ def ask(data, clock):
     return ask
 
 
-async def test_what_is_no_company_s_ticker_is_not_looked_up(ask, yahoo):
+async def test_a_ticker_that_is_not_a_company_is_not_looked_up(ask, yahoo):
     assert (await ask("ratios", "the chip maker")).cause == "'THE CHIP MAKER' is not a ticker"
     assert (await ask("ratios", "ES", asset="future")).cause == "ES is not a company's stock"
     assert yahoo.requests == []
@@ -247,7 +247,7 @@ async def test_a_long_answer_keeps_its_headlines_in_whole_lines(ask, sec):
     assert all(line.endswith("(restated, 10-K/A filed 2026-03-05)") for line in lines)
 
 
-async def test_a_source_that_hangs_is_given_up(ask, sec, monkeypatch):
+async def test_a_source_that_hangs_times_out(ask, sec, monkeypatch):
     monkeypatch.setattr(layer, "DEADLINE_SECONDS", 0.05)
     sec.failures["/"] = HANG
 

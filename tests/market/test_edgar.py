@@ -174,7 +174,7 @@ async def test_each_failure_names_its_cause(edgar, acme, sec, clock, monkeypatch
         await edgar.figures("ACME", clock())
 
 
-async def test_a_silent_sec_is_given_up(sec, make_settings, clock, monkeypatch):
+async def test_a_request_to_the_sec_times_out(sec, make_settings, clock, monkeypatch):
     monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.1)
     sec.failures[TICKERS] = HANG
 
@@ -183,7 +183,7 @@ async def test_a_silent_sec_is_given_up(sec, make_settings, clock, monkeypatch):
             await edgar.cik("ACME")
 
 
-async def test_an_absent_sec_is_named(sec, make_settings, clock):
+async def test_an_unreachable_sec_is_reported(sec, make_settings, clock):
     unreachable = {"SEC_BASE_URL": f"http://127.0.0.1:{free_port()}"}
 
     async with Edgar(make_settings(**sec.env | unreachable), clock) as edgar:
@@ -208,7 +208,7 @@ async def test_a_refusal_pauses_every_client(edgar, acme, sec, make_settings, cl
     assert await edgar.cik("ACME") == acme.cik
 
 
-async def test_the_clients_of_a_process_share_one_pace(edgar, sec, make_settings, clock):
+async def test_the_clients_of_a_process_share_one_rate_limit(edgar, sec, make_settings, clock):
     began = asyncio.get_running_loop().time()
 
     with patch.object(client, "REQUESTS_A_SECOND", 25):

@@ -182,7 +182,7 @@ async def test_an_older_page_that_fails_leaves_the_recent_quarters(edgar, acme, 
     assert problem.startswith("filings up to 2025-07-29 were not read")
 
 
-async def test_no_more_than_so_many_pages_are_read_or_kept(edgar, acme, sec, monkeypatch):
+async def test_older_pages_and_the_cache_are_limited(edgar, acme, sec, monkeypatch):
     monkeypatch.setattr(filings, "MAX_OLDER_PAGES", 1)
     monkeypatch.setattr(client, "MAX_CACHED", 1)
     accessions, acme.page_size = [acme.reports(at) for at in YEAR], 1

@@ -68,7 +68,7 @@ def test_a_move_into_a_half_day_is_known_at_its_early_close():
 
 @pytest.mark.parametrize("day", [date(2025, 1, 29), date(2025, 1, 30)])
 @pytest.mark.parametrize("prices", [[], [0.0], [float("nan")]])
-def test_no_other_day_stands_in_for_a_missing_close(day, prices):
+def test_a_missing_close_is_not_replaced_by_another_day(day, prices):
     bars = [bar for bar in BARS if bar.closes_at.date() != day]
 
     with pytest.raises(NoData, match=f"^there is no close for {show_date(day)} in a file$"):

@@ -154,12 +154,12 @@ async def test_us_releases_are_found_behind_pages_of_foreign_ones(yahoo, market)
     ]
 
 
-async def test_an_empty_world_calendar_is_no_all_clear(market):
+async def test_an_empty_economic_calendar_is_a_failure(market):
     with pytest.raises(NoData, match="came back empty"):
         await market.macro_events(NOW, 30)
 
 
-async def test_an_error_page_is_forgotten_soon(yahoo, market, clock):
+async def test_an_error_page_is_cached_only_briefly(yahoo, market, clock):
     yahoo.add("SPY")
     yahoo.failures["/"] = (500, "<html>Will be right back</html>")
     with pytest.raises(NoData, match="Yahoo gave no bars for SPY"):
@@ -218,7 +218,7 @@ async def test_a_request_that_hangs_times_out(yahoo, market, monkeypatch):
         await market.quote("SPY", "stock", NOW)
 
 
-async def test_only_the_most_recently_used_answers_are_remembered(clock):
+async def test_the_cache_evicts_the_least_recently_used(clock):
     memory, asked = request_cache.CallCache(clock, threads=1, size=2), []
 
     for key in "abacab":

@@ -1,4 +1,4 @@
-"""How often the scorecards of a simulated world miss its truth, and how often they claim."""
+"""How often a simulated market's scorecards miss the true value, or make a claim."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -32,8 +32,8 @@ def calibrate(world, seeds):
     mean_r, win_rate = truth(world)
     hits, tries = Counter(), Counter()
 
-    def count(name, is_so):
-        hits[name] += is_so
+    def count(name, happened):
+        hits[name] += happened
         tries[name] += 1
 
     def check(name, found, true):

@@ -1,4 +1,4 @@
-"""Builders for the whole story of a graded signal."""
+"""Builders for all the events of a graded signal."""
 
 import itertools
 from datetime import timedelta

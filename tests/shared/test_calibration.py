@@ -16,7 +16,7 @@ from tests.shared.worlds import World, truth
         (World(250, arrivals="bursty"), 150),
     ],
 )
-def test_with_no_edge_intervals_hold_the_truth_and_little_is_claimed(world, runs):
+def test_with_no_edge_intervals_cover_the_true_value_and_little_is_claimed(world, runs):
     found = calibrate(world, range(runs))
 
     assert found.rows_shown > 0.75

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from shared.trading.confidence_intervals import (
+    MIN_BLOCKS,
+    MIN_TRADES,
     Mean,
     Rate,
     adjust_for_multiple_tests,
@@ -84,7 +86,7 @@ def test_a_difference_needs_enough_on_both_sides():
     assert difference(many, spread([])) == Mean(150)
 
 
-def test_a_market_that_both_sides_rode_cancels_out_of_their_difference():
+def test_a_trend_common_to_both_sides_cancels_out_of_their_difference():
     market = np.random.default_rng(1).normal(size=60).repeat(30)
     better, worse = spread(market + 0.25, each_day=30), spread(market, each_day=30)
     in_other_years = sample_of([1000 + n // 30 * 14 for n in range(1800)], market)
@@ -121,10 +123,11 @@ def test_a_way_that_only_breaks_even_is_seldom_said_to_win_or_lose(target):
 
 
 @given(st.lists(st.tuples(st.integers(1, 400), st.floats(-1e12, 1e12)), min_size=10, max_size=40))
-def test_whatever_the_results_a_claim_is_never_at_odds_with_its_interval(trades):
+def test_a_claim_always_agrees_with_its_interval(trades):
     found = mean(sample_of(*zip(*trades, strict=True)))
 
     if found.sign == "too few":
+        assert found.count < MIN_TRADES or found.blocks < MIN_BLOCKS
         assert (found.low, found.high) == (None, None)
     else:
         assert found.low <= found.value <= found.high

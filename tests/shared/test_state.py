@@ -6,7 +6,7 @@ from tests.builders import recommended
 
 
 @pytest.mark.parametrize(("decision", "shown"), [("TAKE", "taken"), ("PASS", "passed")])
-def test_people_are_told_which_way_a_decided_card_went(decision, shown):
+def test_a_decided_card_is_shown_as_taken_or_passed(decision, shown):
     trail = played(recommended(), click(decision))
 
     assert (state_of(trail), show_state(trail)) == ("decided", shown)

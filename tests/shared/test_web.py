@@ -66,7 +66,7 @@ async def test_a_connection_that_falls_silent_before_its_headers_end_is_closed(s
 
 
 @pytest.mark.parametrize("requests_before", [0, 1])
-async def test_dripping_headers_buys_no_time(requests_before):
+async def test_sending_headers_slowly_does_not_extend_the_timeout(requests_before):
     async with connected(headers=SOON) as (reader, writer):
         for _ in range(requests_before):
             writer.write(GET)

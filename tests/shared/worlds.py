@@ -34,19 +34,19 @@ class World:
     drift: float = 0.0  # The share of steps that go the trade's way, whatever the market does.
 
 
-def trades(world, dice):
+def trades(world, rng):
     """Each trade's first and last session, its R, whether it won, and the market's trend."""
-    starts = np.repeat(np.arange(world.days), _arrivals(world, dice))
+    starts = np.repeat(np.arange(world.days), _arrivals(world, rng))
     length, shape = (world.days + HOLD + 1) * world.steps, (len(starts), HOLD * world.steps)
-    first = starts * world.steps + dice.integers(world.steps, size=len(starts))
+    first = starts * world.steps + rng.integers(world.steps, size=len(starts))
     times = first[:, None] + np.arange(shape[1])
-    follows = dice.random(shape) < world.correlation**0.5
-    market = dice.choice((-1, 1), length)
-    moves = np.where(follows, market[times], dice.choice((-1, 1), shape))
-    moves *= np.where(dice.random((len(starts), 1)) < world.shorts, -1, 1)
-    moves[dice.random(shape) < world.drift] = 1
+    follows = rng.random(shape) < world.correlation**0.5
+    market = rng.choice((-1, 1), length)
+    moves = np.where(follows, market[times], rng.choice((-1, 1), shape))
+    moves *= np.where(rng.random((len(starts), 1)) < world.shorts, -1, 1)
+    moves[rng.random(shape) < world.drift] = 1
     if world.storms:
-        moves *= _sizes(world, length, dice)[times]
+        moves *= _sizes(world, length, rng)[times]
     path = moves.cumsum(axis=1) * STEP_R
     is_over = (path <= -world.stop_r) | (path >= world.target_r)
     is_over[:, -1] = True
@@ -69,18 +69,18 @@ def truth(world):
 def ideas(world, seed, days=None):
     """After `days`, or the last day, when some are still open. No choice has any skill."""
     days = days or world.days
-    dice = np.random.default_rng(seed)
-    starts, ends, rs, wins, trends = (each.tolist() for each in trades(world, dice))
-    biases = _regimes(("URSA_MINOR", "NEUTRAL", "TORO_MINOR"), world.days, dice)
-    defcons = _regimes(("GREEN", "GREEN", "YELLOW", "ORANGE"), world.days, dice)
-    draws = dice.random((len(starts), 7)).tolist()
+    rng = np.random.default_rng(seed)
+    starts, ends, rs, wins, trends = (each.tolist() for each in trades(world, rng))
+    biases = _regimes(("URSA_MINOR", "NEUTRAL", "TORO_MINOR"), world.days, rng)
+    defcons = _regimes(("GREEN", "GREEN", "YELLOW", "ORANGE"), world.days, rng)
+    draws = rng.random((len(starts), 7)).tolist()
     found = []
     for start, end, r, won, trend, draw in zip(starts, ends, rs, wins, trends, draws, strict=True):
         if start >= days:
             break
         is_graded = end < days
         result = "WIN" if won else "LOSS" if r <= -1 else "EXPIRED"
-        signal_path = _course(
+        signal_path = _signal_path(
             biases[start], defcons[start], result if is_graded else "PENDING", draw
         )
         if world.follows_trend:
@@ -94,29 +94,29 @@ def ideas(world, seed, days=None):
     return found
 
 
-def _arrivals(world, dice):
+def _arrivals(world, rng):
     if world.arrivals == "bursty":  # Runs of about three days, with a trickle between them.
-        is_on = np.convolve(dice.random(world.days) < 0.07, np.ones(3), "same") > 0
-        return dice.poisson(np.where(is_on, dice.lognormal(2.5, 0.8, world.days), 0.3))
+        is_on = np.convolve(rng.random(world.days) < 0.07, np.ones(3), "same") > 0
+        return rng.poisson(np.where(is_on, rng.lognormal(2.5, 0.8, world.days), 0.3))
     if world.arrivals == "sparse":
-        return dice.poisson(0.4, world.days)
+        return rng.poisson(0.4, world.days)
     return np.full(world.days, {"steady": 5, "busy": 20}[world.arrivals])
 
 
-def _sizes(world, length, dice):
+def _sizes(world, length, rng):
     """How far each step goes: often nowhere in a calm month, and now and then a whole R or two."""
-    activity = np.repeat(_regimes((0.25, 0.5, 1), length // world.steps, dice), world.steps)
-    gaps = np.where(dice.random(length) < 0.01, dice.integers(4, 9, length), 1)
-    return gaps * (dice.random(length) < activity)
+    activity = np.repeat(_regimes((0.25, 0.5, 1), length // world.steps, rng), world.steps)
+    gaps = np.where(rng.random(length) < 0.01, rng.integers(4, 9, length), 1)
+    return gaps * (rng.random(length) < activity)
 
 
-def _regimes(names, days, dice):
+def _regimes(names, days, rng):
     """One for each day. Each lasts about a month."""
-    changes = (dice.random(days) < 0.05).cumsum()
-    return dice.choice(names, days + 1)[changes].tolist()
+    changes = (rng.random(days) < 0.05).cumsum()
+    return rng.choice(names, days + 1)[changes].tolist()
 
 
-def _course(bias, defcon, result, draw):
+def _signal_path(bias, defcon, result, draw):
     def pick(n, *names):
         return names[int(draw[n] * len(names))]
 
