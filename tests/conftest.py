@@ -51,7 +51,7 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(autouse=True)
-def _no_settings_of_the_developer(monkeypatch, tmp_path):
+def _isolate_settings(monkeypatch, tmp_path):
     ours = ("ANTHROPIC_", "COMMITTEE_", "DISCORD_", "OPENAI_", "RAILWAY_", "REDIS_", "WEBHOOK_")
     for name in list(os.environ):
         if name.startswith((*ours, "SEC_", "TELEGRAM_")):

@@ -1,4 +1,4 @@
-"""The command as a fork of a process that has its libraries loaded, which is most of a start.
+"""Starts the command by forking a process with its libraries loaded, to save start-up time.
 
 A fork is a process like any other, with its own environment, output, signals and exit status.
 But its code is the tests' own, whatever its PYTHONPATH says.

@@ -28,7 +28,7 @@ def _start(command, env, stdin, stdout, stderr):
     return start(command, env=os.environ | env, stdin=stdin, stdout=stdout, stderr=stderr)
 
 
-def _text_of(file):
+def _read_text(file):
     return os.pread(file.fileno(), 1 << 24, 0).decode(errors="replace")
 
 
@@ -43,7 +43,7 @@ def committee(*words, stdin=None, **env):
             status = process.wait(60)
         finally:
             process.kill()
-        done = subprocess.CompletedProcess(command, status, _text_of(out), _text_of(errors))
+        done = subprocess.CompletedProcess(command, status, _read_text(out), _read_text(errors))
     assert "Traceback" not in done.stderr, done.stderr
     return done
 
@@ -74,14 +74,14 @@ class Running:
 
     @property
     def output(self):
-        return _text_of(self._output)
+        return _read_text(self._output)
 
     async def says(self, text, seconds=60):
-        def said():
+        def printed():
             assert text in self.output or self.process.poll() is None, self.output
             return text in self.output
 
-        await eventually(said, seconds)
+        await eventually(printed, seconds)
 
     async def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)

@@ -1,4 +1,4 @@
-"""Clocks, waiting, and looking at a bus from outside."""
+"""Test helpers: a fake clock, waiting, and inspecting a bus."""
 
 import asyncio
 import inspect
@@ -34,16 +34,16 @@ class FakeClock:
         self.now += timedelta(**span)
 
 
-async def eventually(look, seconds=20):
-    """Wait until `look()`, plain or async, gives something true, and return that."""
+async def eventually(check, seconds=20):
+    """Wait until `check()`, plain or async, gives something true, and return that."""
     deadline = time.monotonic() + seconds
     while True:
         began = time.thread_time()
-        seen = look()
+        seen = check()
         if seen := (await seen if inspect.isawaitable(seen) else seen):
             return seen
         assert time.monotonic() < deadline, f"still {seen!r} after {seconds} s"
-        cost = time.thread_time() - began  # A costly look must leave time for what it waits on.
+        cost = time.thread_time() - began  # A slow check must leave time for the work it awaits.
         await asyncio.sleep(min(0.01 + 3 * cost, 0.25))
 
 

@@ -1,4 +1,4 @@
-"""What the parent of the forks has loaded: the libraries, and what every command begins with.
+"""Preloads the fork server with the libraries and the modules that every command imports.
 
 The workers are left out, so that each command must still import its own.
 """

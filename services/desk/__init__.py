@@ -1,1 +1,1 @@
-"""The whole product in a browser. It shows the views, and asks others for any change."""
+"""The web desk. It renders the views, and makes changes only through the command API."""

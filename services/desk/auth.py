@@ -1,4 +1,4 @@
-"""Who gets in. A program shows the token; a browser trades it once for a cookie."""
+"""Authentication. Programs send the token; browsers exchange it for a session cookie."""
 
 import hmac
 import re
@@ -10,7 +10,7 @@ from shared.api.approval_tokens import token_for
 
 SESSION_SECONDS = 30 * 24 * 3600
 
-_OWN_PATH = re.compile(r"/(\w[\w/.:%?&=+~-]{0,999})?", re.ASCII)  # Never `//host`.
+_LOCAL_PATH = re.compile(r"/(\w[\w/.:%?&=+~-]{0,999})?", re.ASCII)  # Never `//host`.
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -23,20 +23,20 @@ HEADERS = {
 
 
 class Access:
-    """All that a browser holds derives from the token, so a new token signs everyone out."""
+    """The cookie and form key derive from the token, so a new token signs everyone out."""
 
     def __init__(self, token: str) -> None:
         self._token = token
         self._session = self._derive("session")
-        # Cookies take no account of ports, so two desks on one host need a name each.
+        # Cookies ignore ports, so two desks on one host need different cookie names.
         self._cookie = f"desk-{self._derive('cookie')[:8]}"
         self.form_key = self._derive("forms")
 
     def approval_token(self, signal_id: str, revision: int) -> str:
         return token_for(self._token, signal_id, revision)
 
-    def is_token(self, offered: str) -> bool:
-        return _same(offered.strip(), self._token)
+    def is_token(self, given: str) -> bool:
+        return _same(given.strip(), self._token)
 
     def has_bearer(self, request: web.Request) -> bool:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -45,8 +45,8 @@ class Access:
     def has_session(self, request: web.Request) -> bool:
         return _same(request.cookies.get(self._cookie, ""), self._session)
 
-    def is_form_key(self, offered: object) -> bool:
-        return isinstance(offered, str) and _same(offered, self.form_key)
+    def is_form_key(self, given: object) -> bool:
+        return isinstance(given, str) and _same(given, self.form_key)
 
     def sign_in(self, request: web.Request, response: web.StreamResponse) -> None:
         response.set_cookie(
@@ -70,7 +70,7 @@ def is_https(request: web.Request) -> bool:
 
 
 def is_cross_site(request: web.Request) -> bool:
-    """By the browser's own account, which a page cannot alter."""
+    """Uses headers that the browser sets and a page cannot alter."""
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     try:
@@ -81,18 +81,17 @@ def is_cross_site(request: web.Request) -> bool:
         return True
 
 
-def own_path(offered: object) -> str:
-    """Where to lead a browser back to: a path of this desk, or else Today."""
-    return offered if isinstance(offered, str) and _OWN_PATH.fullmatch(offered) else "/"
+def local_path(given: object) -> str:
+    """A safe redirect target: the given path if it is on this desk, or else Today."""
+    return given if isinstance(given, str) and _LOCAL_PATH.fullmatch(given) else "/"
 
 
-def came_from(request: web.Request) -> str:
-    """The page whose form was sent."""
-    return own_path(re.sub("^https?://[^/]*", "", request.headers.get("Referer", "")))
+def referrer_path(request: web.Request) -> str:
+    return local_path(re.sub("^https?://[^/]*", "", request.headers.get("Referer", "")))
 
 
-def _same(offered: str, secret: str) -> bool:
-    return hmac.compare_digest(_bytes(offered), _bytes(secret))
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(_bytes(given), _bytes(secret))
 
 
 def _bytes(text: str) -> bytes:

@@ -1,4 +1,4 @@
-"""The desk as a caller of the command API, and parsers for the fields of its forms and JSON."""
+"""Parses form and JSON fields, and identifies the desk to the command API."""
 
 import re
 from collections.abc import Mapping

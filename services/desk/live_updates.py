@@ -25,7 +25,7 @@ class Live:
         self._changed, self._is_behind = asyncio.Event(), asyncio.Event()
         self.caught_up = False
 
-    async def keep_up(self) -> None:
+    async def run(self) -> None:
         """Runs until cancelled. Pages are served meanwhile, and say if history is still loading."""
         await restart_after_loss(self._bus, self._follow)
 
@@ -52,7 +52,7 @@ class Live:
                         await changed.wait()
         return response
 
-    def announce(self) -> None:
+    def notify(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 
@@ -70,11 +70,11 @@ class Live:
                     await asyncio.sleep(1)
                     continue
                 self.caught_up = True
-                self.announce()
+                self.notify()
                 await self._is_behind.wait()
 
     async def _watch_events(self, cursor: Cursor) -> None:
         async for _ in follow(self._bus, cursor):
             self._is_behind.set()
             if not self.caught_up:  # Open cards are shown during a rebuild too.
-                self.announce()
+                self.notify()

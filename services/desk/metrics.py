@@ -1,4 +1,4 @@
-"""Health and the totals, as Prometheus reads them. What is not known is left out, and is not 0."""
+"""Health and totals as Prometheus metrics. An unknown value is omitted, not reported as 0."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -40,19 +40,19 @@ class Scrape(Collector):
         health = self.health
         kinds = Counter(dict.fromkeys(_PROBLEM_KINDS, 0) if not health.redis_outage else {})
         kinds.update(problem.key.partition(":")[0] for problem in health.troubles)
-        yield _metric("redis_up", "Whether Redis can store", not health.redis_outage)
-        yield _metric("troubles", "What is wrong now", kinds, "kind")
+        yield _metric("redis_up", "Whether Redis accepts writes", not health.redis_outage)
+        yield _metric("troubles", "Current problems", kinds, "kind")
         if health.disk:
-            yield _metric("disk_free_bytes", "Room for the data folder", health.disk.free_bytes)
+            yield _metric("disk_free_bytes", "Free in the data folder", health.disk.free_bytes)
         if health.redis_outage:
             return
-        yield from _of_workers(health)
-        yield from _of_the_day(health)
+        yield from _worker_metrics(health)
+        yield from _daily_metrics(health)
         if self.history:  # A count over a part of history would look like a reset.
-            yield from _of_history(*self.history)
+            yield from _history_metrics(*self.history)
 
 
-def _of_workers(health: Health) -> Iterator[Metric]:
+def _worker_metrics(health: Health) -> Iterator[Metric]:
     replicas = {worker.name: worker.replicas for worker in health.workers}
     ages = {w.name: age for w in health.workers if (age := w.heartbeat_age_seconds) is not None}
     backlogs = {
@@ -63,11 +63,11 @@ def _of_workers(health: Health) -> Iterator[Metric]:
     yield _metric("worker_replicas", "Replicas with a heartbeat", replicas, "worker")
     yield _metric("worker_heartbeat_age_seconds", "Since the newest heartbeat", ages, "worker")
     yield _metric("backlog_entries", "Entries not yet done", waiting, "group", "stream")
-    yield _metric("backlog_age_seconds", "The oldest one's wait", oldest, "group", "stream")
+    yield _metric("backlog_age_seconds", "Age of the oldest entry", oldest, "group", "stream")
     yield _metric("dead_letters", "Neither retried nor dismissed", len(health.dead_letters))
 
 
-def _of_the_day(health: Health) -> Iterator[Metric]:
+def _daily_metrics(health: Health) -> Iterator[Metric]:
     watched = [source for source in health.sources if source.state != "retired"]
     watched.sort(key=lambda source: (source.state != "quiet", source.name))
     silence = {s.name: (health.at - s.last_heard).total_seconds() for s in watched[:MAX_SOURCES]}
@@ -81,21 +81,19 @@ def _of_the_day(health: Health) -> Iterator[Metric]:
         yield _metric("job_model_usd_today", "Counted against jobs_daily_usd", jobs.usd)
 
 
-def _of_history(totals: Totals, open_cards: int) -> Iterator[Metric]:
+def _history_metrics(totals: Totals, open_cards: int) -> Iterator[Metric]:
     alerts = {(outcome, ""): count for outcome, count in totals.outcomes.items()}
     alerts |= {("rejected", gate): count for gate, count in totals.rejected.items()}
-    yield _metric("alerts_total", "What became of alerts", alerts, "outcome", "gate")
-    yield _metric(
-        "decisions_total", "What became of cards and clicks", totals.decisions, "decision"
-    )
+    yield _metric("alerts_total", "Alerts by outcome", alerts, "outcome", "gate")
+    yield _metric("decisions_total", "Card and click outcomes", totals.decisions, "decision")
     yield _metric("open_cards", "Neither decided nor expired", open_cards)
-    yield _metric("model_calls_total", "Calls that have ended", totals.calls, "outcome")
-    yield _metric("model_usd_total", "What those calls cost", totals.usd)
+    yield _metric("model_calls_total", "Finished model calls", totals.calls, "outcome")
+    yield _metric("model_usd_total", "Cost of finished model calls", totals.usd)
 
 
-def _metric(name: str, meaning: str, samples: Samples, *labels: str) -> Metric:
+def _metric(name: str, help_text: str, samples: Samples, *labels: str) -> Metric:
     family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    metric = family(f"committee_{name}", meaning, labels=labels)
+    metric = family(f"committee_{name}", help_text, labels=labels)
     if isinstance(samples, Mapping):
         for key, value in samples.items():
             metric.add_metric([key] if isinstance(key, str) else key, value)

@@ -1,10 +1,10 @@
-"""The one door that every request goes through: who may pass, and how a failure is told."""
+"""Authentication, CSRF, security headers and error handling."""
 
 import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from services.desk.auth import HEADERS, came_from, is_cross_site, own_path
+from services.desk.auth import HEADERS, is_cross_site, local_path, referrer_path
 from services.desk.render import page, reply
 from services.desk.request_context import Site, read_form
 from services.desk.routes.api import MAX_BODY_BYTES
@@ -14,47 +14,47 @@ from shared.store.images import MAX_IMAGE_BYTES
 
 log = structlog.get_logger()
 
-_NO_PAGES = ("/static/", "/images/", "/live", "/login", "/healthz")
+_PATHS_WITHOUT_BANNER = ("/static/", "/images/", "/live", "/login", "/healthz")
 _RETRY_SECONDS = 5
 
 
 @web.middleware
-async def door(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        if (refusal := await _turn_away(request)) is not None:
+        if (refusal := await _authenticate(request)) is not None:
             return refusal
-        if not (_is_api(request) or request.path.startswith(_NO_PAGES)):
-            await Site.of(request).pulse.check_halt()
+        if not (_is_api(request) or request.path.startswith(_PATHS_WITHOUT_BANNER)):
+            await Site.of(request).status_banner.check_halt()
         if request.match_info.http_exception:
-            return _unrouted(request, request.match_info.http_exception.status)
+            return _no_route(request, request.match_info.http_exception.status)
         return await handler(request)
     except web.HTTPRequestEntityTooLarge:
-        return _refusal(request, 413, f"that is too large: the limit is {_size_limit(request)}")
+        return _error(request, 413, f"that is too large: the limit is {_size_limit(request)}")
     except web.HTTPException as error:
-        return _refusal(request, error.status, error.reason)
+        return _error(request, error.status, error.reason)
     except UserError as error:
-        return _refusal(request, 422, str(error))
+        return _error(request, 422, str(error))
     except Outage:
-        return _refusal(request, 503, "Redis or the disk is away, so look again in a moment")
+        return _error(request, 503, "Redis or the disk is unavailable, so try again in a moment")
     except Exception:
         log.exception("request failed", path=request.path)
-        return _refusal(request, 500, "that failed, through a fault of ours")
+        return _error(request, 500, "that failed with an internal error")
 
 
-async def _turn_away(request: web.Request) -> web.Response | None:
+async def _authenticate(request: web.Request) -> web.Response | None:
     access, path = Site.of(request).access, request.path
     if path in ("/login", "/healthz") or path.startswith("/static/") or access.has_bearer(request):
         return None
     if _is_api(request):
         return reply(401, error="the Bearer token is missing or wrong")
     if not access.has_session(request):
-        back = own_path(request.raw_path) if request.method == "GET" else came_from(request)
+        back = local_path(request.raw_path) if request.method == "GET" else referrer_path(request)
         return page(request, "login", 401, refused=False, back=back)
     if request.method in ("GET", "HEAD"):
         return None
     form = {} if is_cross_site(request) else await read_form(request)
     if not access.is_form_key(form.get("form_key")):
-        return _refusal(request, 403, "that form is out of date, or did not come from this desk")
+        return _error(request, 403, "that form is out of date, or did not come from this desk")
     return None
 
 
@@ -64,21 +64,21 @@ async def add_headers(request: web.Request, response: web.StreamResponse) -> Non
     response.headers.setdefault("Cache-Control", "no-cache" if is_static else "no-store")
 
 
-def _unrouted(request: web.Request, status: int) -> web.Response:
+def _no_route(request: web.Request, status: int) -> web.Response:
     if status == 405 and _is_api(request):
-        return _refusal(request, status, f"that route does not take {request.method}")
-    return _refusal(request, status, "the desk has nothing at that address")
+        return _error(request, status, f"that route does not take {request.method}")
+    return _error(request, status, "the desk has nothing at that address")
 
 
-def _refusal(request: web.Request, status: int, cause: str) -> web.Response:
+def _error(request: web.Request, status: int, cause: str) -> web.Response:
     if _is_api(request):
         return reply(status, error=cause)
     is_post = request.method == "POST"
-    back = came_from(request) if is_post else "/"
-    told = page(request, "refusal", status, cause=cause, code=status, is_post=is_post, back=back)
-    if status == 503 and not is_post:  # Or a tab that was left open would never show a card again.
-        told.headers["Refresh"] = str(_RETRY_SECONDS)
-    return told
+    back = referrer_path(request) if is_post else "/"
+    html = page(request, "error", status, cause=cause, code=status, is_post=is_post, back=back)
+    if status == 503 and not is_post:  # Otherwise an open tab would never recover.
+        html.headers["Refresh"] = str(_RETRY_SECONDS)
+    return html
 
 
 def _size_limit(request: web.Request) -> str:

@@ -1,4 +1,4 @@
-"""Where the scorecard's and a study's marks go, in percent of a plot, so that any screen fits."""
+"""Coordinates for the scorecard and earnings charts, in percent so that they fit any screen."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,12 +10,12 @@ from shared.views.earnings_study import Quarter
 from shared.views.scorecard import Curves
 
 _MAX_POINTS = 400
-_MAX_GAPS = 5  # Between the lines of the grid.
+_MAX_STEPS = 5  # Between grid lines.
 
 
 class Plot(NamedTuple):
-    points: dict[str, str]  # Each way's, as a polyline takes them.
-    levels: list[tuple[float, float]]  # An R, and how far down it is.
+    points: dict[str, str]  # SVG polyline points, by curve.
+    levels: list[tuple[float, float]]  # Grid lines, as (R, y).
     first: date
     last: date
 
@@ -27,15 +27,15 @@ class Whisker(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """A study's moves, with zero in the middle."""
+    """The scale of an earnings chart, with zero in the middle."""
 
-    reach_pct: float
-    slot: float  # The width that each quarter has.
+    limit_pct: float
+    slot: float  # The width of one quarter.
 
-    def down(self, pct: float) -> float:
-        return round(50 - 50 * max(-1, min(1, pct / self.reach_pct)), 2)
+    def y(self, pct: float) -> float:
+        return round(50 - 50 * max(-1, min(1, pct / self.limit_pct)), 2)
 
-    def across(self, index: float) -> float:
+    def x(self, index: float) -> float:
         return round((index + 0.5) * self.slot, 2)
 
 
@@ -44,33 +44,33 @@ def plot(curves: Curves) -> Plot | None:
     if not curves.days:
         return None
     days = [curves.days[0] - timedelta(days=1), *curves.days]
-    totals = {way: [0.0, *so_far] for way, so_far in curves.total_r.items()}
+    totals = {way: [0.0, *series] for way, series in curves.total_r.items()}
     levels = _round_levels(min(map(min, totals.values())), max(map(max, totals.values())))
     kept = [*range(0, len(days) - 1, math.ceil(len(days) / _MAX_POINTS)), len(days) - 1]
 
-    def across(day: date) -> float:
+    def x(day: date) -> float:
         return round(100 * (day - days[0]) / (days[-1] - days[0]), 2)
 
-    def down(r: float) -> float:
+    def y(r: float) -> float:
         return round(100 * (levels[-1] - r) / (levels[-1] - levels[0]), 2)
 
     points = {
-        way: " ".join(f"{across(days[n])},{down(so_far[n])}" for n in kept)
-        for way, so_far in totals.items()
+        way: " ".join(f"{x(days[n])},{y(series[n])}" for n in kept)
+        for way, series in totals.items()
     }
-    return Plot(points, [(level, down(level)) for level in levels], days[0], days[-1])
+    return Plot(points, [(level, y(level)) for level in levels], days[0], days[-1])
 
 
-def reach(means: Iterable[Mean]) -> float:
-    """How far from zero a table's whiskers go."""
+def axis_limit(means: Iterable[Mean]) -> float:
+    """The largest distance from zero among a table's whiskers, rounded up."""
     ends = [abs(end or 0) for m in means for end in (m.low, m.high)]
     return math.ceil(2 * max([1.0, *ends])) / 2
 
 
-def whisker(found: Mean, reach_r: float) -> Whisker | None:
-    if found.low is None or found.value is None or found.high is None:
+def whisker(mean: Mean, limit_r: float) -> Whisker | None:
+    if mean.low is None or mean.value is None or mean.high is None:
         return None
-    places = (50 + 50 * r / reach_r for r in (found.low, found.value, found.high))
+    places = (50 + 50 * r / limit_r for r in (mean.low, mean.value, mean.high))
     return Whisker(*(round(min(max(place, 0), 100), 1) for place in places))
 
 
@@ -83,7 +83,7 @@ def chart(quarters: Sequence[Quarter]) -> Chart | None:
 
 
 def _round_levels(lowest: float, highest: float) -> list[float]:
-    least = max(highest - lowest, _MAX_GAPS) / _MAX_GAPS
+    least = max(highest - lowest, _MAX_STEPS) / _MAX_STEPS
     unit = 10.0 ** math.floor(math.log10(least))
     step = next(unit * times for times in (1, 2, 5, 10) if unit * times >= least)
     bottom = math.floor(lowest / step)

@@ -1,4 +1,4 @@
-"""Responses: a page, in which everything is escaped, JSON, or a redirect."""
+"""Builds responses: auto-escaped pages, JSON and redirects."""
 
 from datetime import UTC, datetime
 from functools import cache, lru_cache
@@ -38,7 +38,7 @@ def page(
             form_key=site.access.form_key if signed_in else None,
             approval_token=site.access.approval_token,
             banner=site.dependencies.banner,
-            pulse=site.pulse,
+            status_banner=site.status_banner,
             loading=not site.live.caught_up,
             **values,
         )
@@ -51,12 +51,12 @@ def reply(status: int, /, **fields: object) -> web.Response:
     return web.Response(status=status, body=body, content_type="application/json")
 
 
-def see(location: str) -> web.Response:
+def redirect(location: str) -> web.Response:
     return web.Response(status=303, headers={"Location": location})
 
 
 def compile_templates() -> None:
-    """Left to the first request, this would take several times as long as its page does."""
+    """Compile ahead of the first request, which would otherwise be several times slower."""
     templates = _templates()
     for name in templates.list_templates():
         if name.endswith(".html") and not name.startswith("."):  # Finder and editors leave files.

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from services.desk.auth import Access
 from services.desk.live_updates import Live
-from services.desk.status_banner import Pulse
+from services.desk.status_banner import StatusBanner
 from shared.api.requests import read_trail
 from shared.bus import Bus
 from shared.config.rules import Rules
@@ -37,7 +37,7 @@ class Site:
     images: Images
     access: Access
     live: Live
-    pulse: Pulse
+    status_banner: StatusBanner
     dependencies: DeskDependencies
     no_research_model: str | None  # How to set one, if none is set.
 
@@ -65,5 +65,5 @@ async def read_form(request: web.Request) -> Mapping[str, object]:
 
 
 def page_number(request: web.Request) -> int:
-    asked = request.query.get("page", "1")
-    return int(asked) if re.fullmatch(r"[1-9][0-9]{0,8}", asked) else 1
+    text = request.query.get("page", "1")
+    return int(text) if re.fullmatch(r"[1-9][0-9]{0,8}", text) else 1

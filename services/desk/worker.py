@@ -1,4 +1,4 @@
-"""The desk's server: its routes behind the door, and what keeps them up to date."""
+"""Runs the desk's HTTP server and its background tasks."""
 
 import asyncio
 from collections.abc import Callable
@@ -8,11 +8,11 @@ from aiohttp import web
 
 from services.desk.auth import Access
 from services.desk.live_updates import Live
-from services.desk.middleware import add_headers, door
+from services.desk.middleware import add_headers, guard
 from services.desk.render import compile_templates
 from services.desk.request_context import SITE, DeskDependencies, Site
 from services.desk.routes import api, forms, login, pages, research, scorecard, setup, status
-from services.desk.status_banner import Pulse
+from services.desk.status_banner import StatusBanner
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
 from shared.config.settings import Address, Settings
@@ -20,7 +20,6 @@ from shared.net.http_server import serving
 from shared.store.images import MAX_IMAGE_BYTES, Images
 
 _FORM_BYTES = 64 * 1024  # Room for the fields beside an image.
-_SEAT = "RESEARCH"
 
 
 async def run(
@@ -31,10 +30,10 @@ async def run(
 ) -> None:
     """Serve until cancelled. Redis need not be up for it to start."""
     live, access = Live(bus), Access(settings.desk_token())
-    pulse, images = Pulse(bus, settings, live.announce), Images(settings.data_dir)
-    lack = settings.missing_model_hint(_SEAT)
-    app = web.Application(middlewares=[door], client_max_size=MAX_IMAGE_BYTES + _FORM_BYTES)
-    app[SITE] = Site(bus, settings.rules, images, access, live, pulse, dependencies, lack)
+    banner, images = StatusBanner(bus, settings, live.notify), Images(settings.data_dir)
+    no_model = settings.missing_model_hint("RESEARCH")
+    app = web.Application(middlewares=[guard], client_max_size=MAX_IMAGE_BYTES + _FORM_BYTES)
+    app[SITE] = Site(bus, settings.rules, images, access, live, banner, dependencies, no_model)
     for part in (pages, forms, api, research, scorecard, setup, login, status):
         app.add_routes(part.routes)
     app.router.add_get("/live", live.stream)
@@ -45,5 +44,5 @@ async def run(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(asyncio.to_thread(compile_templates))
             tasks.create_task(run_heartbeat(bus, "desk"))
-            tasks.create_task(pulse.keep_up())
-            await live.keep_up()
+            tasks.create_task(banner.run())
+            await live.run()

@@ -219,11 +219,11 @@ async def test_a_backup_under_load_has_each_step_done_once(
 async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
     real_bus, empty, new, file, monkeypatch
 ):
-    async def away(bus):
+    async def fail(bus):
         raise Outage("Redis is unreachable")
 
     with monkeypatch.context() as patch:
-        patch.setattr(snapshot, "promote_staged", away)
+        patch.setattr(snapshot, "promote_staged", fail)
         with pytest.raises(Outage):
             await restore(empty, new, file)
     assert await stored(empty) == []
@@ -233,7 +233,7 @@ async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
     assert await keys_of(empty) == await keys_of(real_bus)
 
 
-async def test_a_namespace_that_a_worker_has_joined_is_refused_with_the_mend(empty, new, file):
+async def test_a_namespace_that_a_worker_has_joined_is_refused_with_the_fix(empty, new, file):
     await Consumer(empty, "gatekeeper", ["alerts"], 1).join()
 
     with pytest.raises(UserError, match=r"not empty.*Stop the desk, .* move .*server away"):

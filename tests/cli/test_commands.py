@@ -5,7 +5,6 @@ import pytest
 from typer.testing import CliRunner
 
 from services.cli.main import PANELS, app
-from services.cli.output import say, say_table, warn
 from shared.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.events.bus_events import EntryDeadLettered
@@ -87,28 +86,7 @@ def test_no_flag_seems_to_take_a_value(panel):
         assert "<bool>" not in shown
 
 
-def test_printed_text_cannot_steer_the_terminal(capsys):
-    text = "a\x1b[2J[red]b"
-
-    say(text)
-    say_table([(text,)])
-    warn(text)
-
-    assert "".join(capsys.readouterr()).count("a\ufffd[2J[red]b") == 3
-
-
-def test_a_narrow_terminal_wraps_sentences_and_breaks_no_id(capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "30")
-    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
-
-    say_table([("review_a37428e398ddcc8f", "1,234.50", "Passed every gate in NEUTRAL")])
-
-    first, *rest = capsys.readouterr().out.splitlines()
-    assert first.startswith("review_a37428e398ddcc8f  1,234.50  Passed every")
-    assert rest[-1].endswith("NEUTRAL")
-
-
-def test_with_redis_away_a_command_says_so(tmp_path):
+def test_with_redis_down_a_command_says_so(tmp_path):
     done = committee("dead", REDIS_URL=f"unix://:hunter2@{tmp_path}/none.sock")
 
     assert (done.returncode, "Redis is unreachable" in done.stderr) == (1, True)
@@ -175,10 +153,10 @@ async def test_showing_the_regime_under_other_settings_changes_nothing(shared_bu
 async def test_a_card_can_be_decided_with_no_worker_running(shared_bus):
     await shared_bus.append(recommended(at=shared_bus.clock()))
 
-    told = committee_json("decide", "sig_SPY", "TAKE")
+    answer = committee_json("decide", "sig_SPY", "TAKE")
 
-    assert (told["accepted"], told["recheck"]["status"]) == (True, "unchecked")
-    assert "no monitor worker is running to ask for a quote" in told["reply"]
+    assert (answer["accepted"], answer["recheck"]["status"]) == (True, "unchecked")
+    assert "no monitor worker is running to ask for a quote" in answer["reply"]
     assert committee_json("approved", "sig_SPY")["htf_bias"] == "BIAS_DOWN"
 
 

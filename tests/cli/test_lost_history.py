@@ -1,4 +1,4 @@
-"""Lost history as the commands meet it."""
+"""How the commands report lost history."""
 
 import asyncio
 import json

@@ -1,8 +1,42 @@
 import sys
 
-from services.cli.output import say_table
+import pytest
+
+from services.cli.output import say, say_table, say_wrapped, warn
 
 ROWS = [("Id", "Qty", "Why"), ("sig-2026-03-10", "5", "Score 40 is below the least of 60")]
+
+
+@pytest.fixture
+def terminal(capsys, monkeypatch):
+    """`terminal(columns)` makes the captured stdout look like a terminal of that width."""
+
+    def attach(columns):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+
+    return attach
+
+
+def test_control_characters_never_reach_the_terminal(capsys):
+    text = "a\x1b[2J[red]b"
+
+    say(text)
+    say_table([(text,)])
+    warn(text)
+
+    assert "".join(capsys.readouterr()).count("a\ufffd[2J[red]b") == 3
+
+
+def test_a_long_line_is_wrapped_between_names_but_only_on_a_terminal(capsys, terminal):
+    line = "Workers: 3 ok: context, whale-timer, desk, " + "x" * 80
+
+    say_wrapped(line)
+    terminal(32)
+    say_wrapped(line)
+
+    wrapped = ["Workers: 3 ok: context,", "  whale-timer, desk,", "  " + "x" * 80]
+    assert capsys.readouterr().out.splitlines() == [line, *wrapped]
 
 
 def test_a_table_is_aligned_by_what_the_terminal_shows(capsys):
@@ -16,9 +50,8 @@ def test_a_table_is_aligned_by_what_the_terminal_shows(capsys):
     ]
 
 
-def test_a_narrow_terminal_wraps_sentences_and_never_an_id(capsys, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "20")
-    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+def test_a_narrow_terminal_wraps_sentences_and_never_an_id(capsys, terminal):
+    terminal(20)
 
     say_table(ROWS[1:])
 

@@ -25,9 +25,9 @@ async def test_an_objection_brings_a_revision_and_the_old_one_can_no_longer_be_d
                 await eventually(partial(hosts_running, bus, group))
 
             blank = await run("reevaluate", "sig_SPY", " ")
-            told = json.loads((await run("reevaluate", "sig_SPY", "CPI is due", "--json")).stdout)
+            answer = json.loads((await run("reevaluate", "sig_SPY", "CPI is due", "--json")).stdout)
             stale = await run("decide", "sig_SPY", "take", "--revision", "1")
 
     assert (blank.returncode, "1 to 500 characters" in blank.stderr) == (1, True)
-    assert (told["revision"], told["rethink"]["objection"]["text"]) == (2, "CPI is due")
+    assert (answer["revision"], answer["rethink"]["objection"]["text"]) == (2, "CPI is due")
     assert (stale.returncode, "has replaced revision 1" in stale.stderr) == (1, True)

@@ -52,6 +52,8 @@ def test_its_backup_restores(redis_url, namespace):
 
     assert (restored["events"], restored["lacks"]) == (16, [])
     assert_the_same_trails(**env)
-    for log in Path("data").glob("*.jsonl"):
+    logs = list(Path("data").glob("*.jsonl"))
+    assert logs
+    for log in logs:
         then, now = (each.read_text().splitlines() for each in (log, Path("new", log.name)))
         assert holds(list(map(json.loads, now)), list(map(json.loads, then))), log.name

@@ -1,4 +1,4 @@
-"""`committee up` as a newcomer meets it: a real process on the embedded server."""
+"""`committee up` as a real process on the embedded server."""
 
 import asyncio
 import json
@@ -87,7 +87,7 @@ async def test_a_rejected_idea_is_reviewed_taken_and_handed_on(tmp_path):
     assert log_lines(tmp_path / "data", "decision")[0]["reason"] == "My own read"
 
 
-async def test_alerts_sent_while_nothing_was_up_are_heard_when_it_is():
+async def test_alerts_sent_while_nothing_was_up_are_processed_when_it_is():
     sent = committee("send", "-", stdin='{"id": "early", "ticker": "SPY", "direction": "LONG"}')
 
     with Running("up", **ANY_PORT) as up:
@@ -132,7 +132,7 @@ async def test_a_desk_port_in_use_does_not_stop_the_alerts():
             assert address not in re.search(r"Desk +(\S+/login\?token=\w+)", up.output)[1]
 
 
-async def test_with_redis_away_up_waits_and_the_webhook_says_so(tmp_path):
+async def test_with_redis_down_up_waits_and_the_webhook_says_so(tmp_path):
     with Running("up", **ANY_PORT, REDIS_URL=f"unix://{tmp_path}/none.sock") as up:
         await up.says("curl ")
         url = re.search(r"Webhook +(\S+)", up.output)[1]
@@ -187,11 +187,11 @@ async def test_tail_follows_events_as_json(redis_url, namespace):
     env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
     with Running("tail", "--json", **env) as tail:
 
-        async def pin_is_heard():
+        async def pin_is_printed():
             await asyncio.to_thread(committee, "regime", "--defcon", "RED", **env)
             return "regime.pinned.v1" in tail.output
 
-        await eventually(pin_is_heard)
+        await eventually(pin_is_printed)
 
         assert await tail.stop(signal.SIGINT) == 0
         assert all(json.loads(line)["subject"][0] == "@" for line in tail.output.splitlines())

@@ -30,7 +30,7 @@ async def a_page(**options):
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE)
         page, errors = await browser.new_page(**options), []
-        page.on("console", lambda said: said.type == "error" and errors.append(said.text))
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error))
         yield page
         await browser.close()

@@ -51,7 +51,7 @@ async def test_a_refusal_names_its_cause_keeps_the_question_and_starts_nothing(r
 async def test_runs_are_listed_newest_first_with_progress_and_failures(real_bus, shows):
     await real_bus.append(
         requested("old", "First?"),
-        failed("The model is away", "old"),
+        failed("The model is down", "old"),
         requested(question="Second?"),
         progressed("systems", "started"),
         progressed("inversion", "started"),
@@ -60,7 +60,7 @@ async def test_runs_are_listed_newest_first_with_progress_and_failures(real_bus,
 
     page = await shows("/research", "✓ systems")
 
-    assert page.index("Second?") < page.index("First?") < page.index("The model is away")
+    assert page.index("Second?") < page.index("First?") < page.index("The model is down")
     assert re.search('running">inversion', page)
     await shows("/research/old", "This run failed")
     await real_bus.append(finished())
@@ -79,14 +79,14 @@ async def test_a_report_is_shown_from_its_event_and_its_text_stays_text(real_bus
     await shows("/research/nothing", "No research run has that id")
 
 
-async def test_a_missing_model_and_a_missing_worker_are_both_told(shows):
+async def test_a_missing_model_and_a_missing_worker_are_both_reported(shows):
     page = await shows("/research", "No model is set for research. Set COMMITTEE_LLM")
 
     assert "No research worker is running" in page
 
 
 @pytest.mark.parametrize("variables", [{"COMMITTEE_LLM_RESEARCH": "openai:small"}])
-async def test_with_a_model_and_a_worker_nothing_is_in_the_way(real_bus, start, shows):
+async def test_with_a_model_and_a_worker_there_is_no_warning(real_bus, start, shows):
     await start(run_heartbeat(real_bus, "research"))
 
     await shows("/research", '<div id="obstacles" role="status"></div>')

@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 
 from services.cli.wiring import Wiring
-from services.desk.auth import own_path
+from services.desk.auth import local_path
 from shared.api.approval_tokens import token_for
 from shared.bus import Bus
 from shared.events.alerts import AlertRefused, Receipt
@@ -47,8 +47,8 @@ async def nothing_changes(wiring, tmp_path):
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
 async def test_without_the_token_nothing_is_shown_or_done(visitor, headers, nothing_changes):
-    looks = ["/", "/history", "/setup", "/live", "/signals/sig_SPY", "/api/signals/sig_SPY"]
-    looks += ["/login?token=wrong", f"/images/{'a' * 64}.png", "/scorecard", "/api/scorecard"]
+    pages = ["/", "/history", "/setup", "/live", "/signals/sig_SPY", "/api/signals/sig_SPY"]
+    pages += ["/login?token=wrong", f"/images/{'a' * 64}.png", "/scorecard", "/api/scorecard"]
     deeds = ["/signals/sig_SPY/decision", "/api/signals/sig_SPY/decision", "/signals/w1/skip"]
     deeds += [
         "/signals/sig_SPY/objection",
@@ -56,7 +56,7 @@ async def test_without_the_token_nothing_is_shown_or_done(visitor, headers, noth
         "/signals/sig_SPY/fill",
     ]
 
-    replies = [await visitor.get(path, headers=headers) for path in looks]
+    replies = [await visitor.get(path, headers=headers) for path in pages]
     replies += [await visitor.post(p, headers=headers, data={"decision": "take"}) for p in deeds]
 
     assert {reply.status for reply in replies} == {401}
@@ -90,7 +90,7 @@ async def test_signing_in_sets_a_guarded_cookie_that_is_not_the_token(visitor):
     ],
 )
 def test_a_browser_is_only_ever_led_back_to_this_desk(back, location):
-    assert own_path(back) == location
+    assert local_path(back) == location
 
 
 async def test_signing_in_leads_to_the_page_that_was_asked_for(visitor):
@@ -298,7 +298,7 @@ async def test_a_late_decision_by_json_is_a_conflict(visitor, wiring, start, clo
     assert (reply.status, (await reply.json())["error"][:8]) == (409, "Too late")
 
 
-async def test_with_approvals_away_a_decision_is_stored_and_counts_later(visitor, wiring, start):
+async def test_with_approvals_down_a_decision_is_stored_and_counts_later(visitor, wiring, start):
     reply = await visitor.post(
         "/api/signals/sig_SPY/decision", json={"decision": "pass"}, headers=BEARER
     )
@@ -325,7 +325,7 @@ async def test_a_bad_json_body_is_refused(visitor, nothing_changes, body, status
     assert (reply.status, "error" in await reply.json()) == (status, True)
 
 
-async def test_with_redis_away_a_page_says_so_and_tries_again(make_settings, tmp_path, start):
+async def test_with_redis_down_a_page_says_so_and_tries_again(make_settings, tmp_path, start):
     async with Bus(f"unix://{tmp_path}/none.sock") as bus:
         wiring = Wiring(bus, make_settings(COMMITTEE_DESK_TOKEN="open-sesame"))
         await start(wiring.run("desk"))
@@ -346,12 +346,12 @@ async def test_an_objection_by_json_is_ordered_once_and_a_stale_decision_is_refu
 
     await start(wiring.run("approvals"))
 
-    status, told = await post("objection", objection="CPI is tomorrow", revision=1)
-    assert (status, told["revision"]) == (200, 2)
+    status, body = await post("objection", objection="CPI is tomorrow", revision=1)
+    assert (status, body["revision"]) == (200, 2)
     assert (await post("objection", objection="And another thing"))[0] == 409
     await wiring.bus.append(revised())
-    status, told = await post("decision", decision="pass", revision=1)
-    assert (status, "Stop: was 103.00, now 102.00." in told["error"]) == (409, True)
+    status, body = await post("decision", decision="pass", revision=1)
+    assert (status, "Stop: was 103.00, now 102.00." in body["error"]) == (409, True)
     assert (await post("decision", decision="pass", revision=2))[0] == 200
 
 

@@ -128,7 +128,7 @@ def test_years_of_nothing_are_drawn_flat_and_in_few_points():
 
 
 def test_whiskers_share_a_scale_and_too_few_trades_have_none():
-    sound, few = Mean(50, 0.6, 0, 1.2, "unclear"), Mean(2, 19)
+    enough, few = Mean(50, 0.6, 0, 1.2, "unclear"), Mean(2, 19)
 
-    assert plots.reach([sound, few]) == 1.5
-    assert (plots.whisker(sound, 1.5), plots.whisker(few, 1.5)) == ((50, 70, 90), None)
+    assert plots.axis_limit([enough, few]) == 1.5
+    assert (plots.whisker(enough, 1.5), plots.whisker(few, 1.5)) == ((50, 70, 90), None)

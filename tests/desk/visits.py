@@ -1,4 +1,4 @@
-"""Looking at the desk as a browser or a program does."""
+"""Helpers that fetch the desk's pages."""
 
 from tests.support import eventually
 
@@ -14,7 +14,7 @@ async def text_of(visitor, path):
 async def showing(visitor, path, words):
     """The page, once it has those words."""
 
-    async def look():
+    async def fetch():
         return words in (text := await text_of(visitor, path)) and text
 
-    return await eventually(look)
+    return await eventually(fetch)

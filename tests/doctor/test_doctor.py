@@ -1,4 +1,4 @@
-"""Outside services are a loopback server that answers each path as it is told."""
+"""The doctor's checks, against a loopback server that stands in for outside services."""
 
 import json
 import os
@@ -51,7 +51,7 @@ async def outside():
         yield server
 
 
-async def test_a_sound_set_up_passes_and_nothing_is_posted(doctor, outside):
+async def test_a_correct_set_up_passes_and_nothing_is_posted(doctor, outside):
     found = await doctor(**outside.env)
 
     for check in (
@@ -149,10 +149,10 @@ async def test_a_channels_overwrites_apply_in_discords_order(doctor, outside):
     assert "lacks Attach Files in" in (await doctor(**outside.env))["discord permissions"].text
 
 
-async def test_what_hangs_or_is_away_is_a_finding_that_quotes_no_secret(doctor, outside):
+async def test_what_hangs_or_is_down_is_a_finding_that_quotes_no_secret(doctor, outside):
     outside.replies["/users/@me"] = HANG
-    away = f"user:{SECRET}@127.0.0.1:{free_port()}"
-    urls = {"REDIS_URL": f"redis://{away}", "TELEGRAM_API_URL": f"http://{away}"}
+    closed = f"user:{SECRET}@127.0.0.1:{free_port()}"
+    urls = {"REDIS_URL": f"redis://{closed}", "TELEGRAM_API_URL": f"http://{closed}"}
 
     found = await doctor(0.3, **outside.env | urls)
 
@@ -160,7 +160,7 @@ async def test_what_hangs_or_is_away_is_a_finding_that_quotes_no_secret(doctor, 
     assert found["redis"].status == found["telegram"].status == "failure"
 
 
-async def test_a_forgetful_server_fails_even_where_config_is_forbidden(doctor, redis_url):
+async def test_a_server_that_can_lose_data_fails_even_where_config_is_forbidden(doctor, redis_url):
     async with Bus(redis_url) as bus:
         await bus.connection.call(
             "ACL", "SETUSER", "hosted", "on", f">{SECRET}", "~*", "+@all", "-config"

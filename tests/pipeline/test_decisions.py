@@ -120,7 +120,7 @@ async def test_replies_made_while_the_bot_was_down_count_if_they_were_in_time(
     ]
 
 
-async def test_racing_clicks_heard_by_two_replicas_give_one_outcome(discord, data, server):
+async def test_racing_clicks_received_by_two_replicas_give_one_outcome(discord, data, server):
     ids = [f"sig_{n}" for n in range(6)]
     with ExitStack() as stack:
         for _ in range(2):
@@ -131,8 +131,8 @@ async def test_racing_clicks_heard_by_two_replicas_give_one_outcome(discord, dat
 
         for each in ids:
             [card] = discord.cards(each)
-            told = await asyncio.gather(discord.click(card, "take"), discord.click(card, "pass"))
-            assert sum(text.startswith("Already") for text in told) == 1, told
+            replies = await asyncio.gather(discord.click(card, "take"), discord.click(card, "pass"))
+            assert sum(text.startswith("Already") for text in replies) == 1, replies
         await drained(server)
 
     made = await stored(server, DecisionMade)

@@ -1,1 +1,1 @@
-"""The desk's addresses, a module for each subject."""
+"""The desk's routes, one module per subject."""

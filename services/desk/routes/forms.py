@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from aiohttp import web
 
 from services.desk.inputs import TRADER, new_caller, read_decision, read_fill, read_revision
-from services.desk.render import page, see
+from services.desk.render import page, redirect
 from services.desk.request_context import Site, trail_of
 from shared.api import decisions, halt_switch
 from shared.api.fills import record_fill
@@ -25,7 +25,7 @@ async def decide(request: web.Request) -> web.Response:
     decision, revision = read_decision(form.get("decision")), read_revision(form.get("revision"))
     bus, caller = Site.of(request).bus, new_caller()
     await decisions.decide(bus, caller, signal_id, decision, form.get("reason"), revision)
-    return see(_return_url(signal_id, caller, form))
+    return redirect(_return_url(signal_id, caller, form))
 
 
 @routes.post("/signals/{id}/objection")
@@ -35,7 +35,7 @@ async def reevaluate(request: web.Request) -> web.Response:
     answer = await decisions.reevaluate(bus, caller, signal_id, form.get("objection"), revision)
     # The revision will come on the card, and a refusal is at the top of the page.
     anchor = f"#card-{signal_id}" if isinstance(answer, RevisionOrdered) else ""
-    return see(_return_url(signal_id, caller, form) + anchor)
+    return redirect(_return_url(signal_id, caller, form) + anchor)
 
 
 def _return_url(signal_id: str, caller: Caller, form: Mapping[str, object]) -> str:
@@ -46,7 +46,8 @@ def _return_url(signal_id: str, caller: Caller, form: Mapping[str, object]) -> s
 @routes.post("/signals/{id}/review")
 async def review(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
-    return see(f"/signals/{await review_rejected(Site.of(request).bus, new_caller(), signal_id)}")
+    review_id = await review_rejected(Site.of(request).bus, new_caller(), signal_id)
+    return redirect(f"/signals/{review_id}")
 
 
 @routes.post("/signals/{id}/confirm")
@@ -67,7 +68,7 @@ async def skip(request: web.Request) -> web.Response:
 async def _answer_prompt(request: web.Request, image: bytes | None, note: object) -> web.Response:
     site, signal_id = Site.of(request), (await trail_of(request))[0].subject
     await answer_prompt(site.bus, new_caller(), signal_id, site.images, image, note)
-    return see(f"/?whale={signal_id}")
+    return redirect(f"/?whale={signal_id}")
 
 
 @routes.post("/signals/{id}/fill")
@@ -78,16 +79,16 @@ async def fill(request: web.Request) -> web.Response:
     except UserError as error:
         typed = {name: value for name, value in form.items() if isinstance(value, str)}
         return page(request, "fill", 422, cause=str(error), signal_id=signal_id, typed=typed)
-    return see(f"/signals/{signal_id}#fill")
+    return redirect(f"/signals/{signal_id}#fill")
 
 
 @routes.post("/halt")
 async def halt(request: web.Request) -> web.Response:
     await halt_switch.halt(Site.of(request).bus, TRADER, (await request.post()).get("reason"))
-    return see("/status")
+    return redirect("/status")
 
 
 @routes.post("/resume")
 async def resume(request: web.Request) -> web.Response:
     await halt_switch.resume(Site.of(request).bus, TRADER)
-    return see("/")
+    return redirect("/")

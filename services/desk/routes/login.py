@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from services.desk.auth import own_path
-from services.desk.render import page, see
+from services.desk.auth import local_path
+from services.desk.render import page, redirect
 from services.desk.request_context import Site, read_form
 
 MAX_LOGIN_BYTES = 4096
@@ -15,21 +15,21 @@ routes = web.RouteTableDef()
 
 @routes.route("*", "/login")
 async def login(request: web.Request) -> web.Response:
-    """The link that `up` prints, and the form. The redirect takes the token out of the address."""
+    """Sign in by link or form. The redirect removes the token from the address bar."""
     access = Site.of(request).access
     fields: Mapping[str, object] = request.query
     if request.method == "POST":
         fields = await read_form(request.clone(client_max_size=MAX_LOGIN_BYTES))
-    token, back = fields.get("token"), own_path(fields.get("back"))
+    token, back = fields.get("token"), local_path(fields.get("back"))
     if not (isinstance(token, str) and access.is_token(token)):
         return page(request, "login", 401, refused=token is not None, back=back)
-    response = see(back)
+    response = redirect(back)
     access.sign_in(request, response)
     return response
 
 
 @routes.post("/logout")
 async def logout(request: web.Request) -> web.Response:
-    response = see("/login")
+    response = redirect("/login")
     Site.of(request).access.sign_out(response)
     return response

@@ -1,4 +1,4 @@
-"""The pages about signals: Today, History and a signal's own."""
+"""The Today, History and signal pages."""
 
 import asyncio
 import math
@@ -64,29 +64,29 @@ async def today(request: web.Request) -> web.Response:
         pin=regime.active_pin(now),
         book=book,
         takes=takes,
-        news=await _news(request),
+        last_result=await _last_result(request),
     )
 
 
 @routes.get("/history")
 async def history(request: web.Request) -> web.Response:
     site = Site.of(request)
-    asked = {key: request.query.get(key, "")[:200] for key in ("q", "status", "gate", "day")}
+    filters = {key: request.query.get(key, "")[:200] for key in ("q", "status", "gate", "day")}
     number = page_number(request)
     query = Query(
-        text=" ".join(asked["q"].split()[:MAX_SEARCH_WORDS]),
-        status=asked["status"],
-        gate=asked["gate"],
-        since=_midnight(site) if asked["day"] else None,
+        text=" ".join(filters["q"].split()[:MAX_SEARCH_WORDS]),
+        status=filters["status"],
+        gate=filters["gate"],
+        since=_midnight(site) if filters["day"] else None,
     )
     rows, total = await site.live.read(queries.search, query, number) or ([], 0)
-    kept = {key: value for key, value in asked.items() if value}
+    kept = {key: value for key, value in filters.items() if value}
     return page(
         request,
         "history",
         rows=rows,
         total=total,
-        asked=asked,
+        filters=filters,
         statuses=STATUSES,
         number=number,
         last=max(1, math.ceil(total / PAGE_ROWS)),
@@ -114,7 +114,7 @@ async def signal(request: web.Request) -> web.Response:
         graded=latest.get(SignalGraded),
         pending=latest.get(GradePending),
         fill=latest.get(FillRecorded),
-        news=await _news(request),
+        last_result=await _last_result(request),
     )
 
 
@@ -128,12 +128,12 @@ async def image(request: web.Request) -> web.Response:
     return web.Response(body=data, content_type=f"image/{kind}", headers=keep)
 
 
-async def _news(request: web.Request) -> Event | None:
-    """What came of the last click. The address only names it, so no link can put words here."""
+async def _last_result(request: web.Request) -> Event | None:
+    """The last click's result. The URL holds only its id, so a link cannot inject text."""
     bus, query = Site.of(request).bus, request.query
     if re.fullmatch(r"[0-9a-f]{16}", request_id := query.get("answer", "")):
         answer = next(iter(await bus.trail(request_trail(request_id), last=1)), None)
-        return None if isinstance(answer, RevisionOrdered) else answer  # Its card tells of that.
+        return None if isinstance(answer, RevisionOrdered) else answer  # The card shows that.
     if re.match(SIGNAL_ID_PATTERN, signal_id := query.get("whale", "")):
         whale = whale_view(await bus.trail(signal_id))
         if isinstance(whale.outcome, WhaleConfirmed):
@@ -145,6 +145,6 @@ async def _news(request: web.Request) -> Event | None:
 
 
 def _midnight(site: Site) -> datetime:
-    """The start of the day that the cap counts."""
+    """The start of today, in the daily cap's time zone."""
     zone = ZoneInfo(site.rules.gates.day_timezone)
     return datetime.combine(site.bus.clock().astimezone(zone).date(), time(), zone)

@@ -1,4 +1,4 @@
-"""Research: the list of runs, the page of each, the two ways to start one, and the studies."""
+"""Routes that list, show and start research runs, and show earnings studies."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from aiohttp import web
 
 from services.desk.inputs import TRADER
 from services.desk.plots import chart
-from services.desk.render import page, see
+from services.desk.render import page, redirect
 from services.desk.request_context import Site, page_number, trail_of
 from shared.api.requests import read_text
 from shared.api.research import start_deep_dive, start_research
@@ -47,18 +47,18 @@ async def ask(request: web.Request) -> web.Response:
     except UserError as error:
         typed = {name: str(form.get(name, ""))[:10_000] for name in ("question", "objective")}
         return await _runs_page(request, 422, typed, str(error))
-    return see(f"/research/{started.job_id}")
+    return redirect(f"/research/{started.job_id}")
 
 
 @routes.post("/signals/{id}/research")
-async def dive(request: web.Request) -> web.Response:
+async def deep_dive(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
     started = await start_deep_dive(Site.of(request).bus, signal_id, TRADER)
-    return see(f"/research/{started.job_id}")
+    return redirect(f"/research/{started.job_id}")
 
 
 @routes.get("/research/{job_id}")
-async def one_run(request: web.Request) -> web.Response:
+async def show_run(request: web.Request) -> web.Response:
     site, job_id = Site.of(request), request.match_info["job_id"]
     is_id = re.fullmatch(r"[\w.:-]{1,200}", job_id, re.ASCII)
     run = run_view(await site.bus.trail(job_trail(job_id))) if is_id else None
@@ -71,7 +71,7 @@ async def one_run(request: web.Request) -> web.Response:
 
 
 @routes.get("/research/earnings/{ticker}")
-async def one_study(request: web.Request) -> web.Response:
+async def show_study(request: web.Request) -> web.Response:
     ticker = normalize_ticker(request.match_info["ticker"])
     if not (quarters := quarters_of(await Site.of(request).bus.trail(study_trail(ticker)))):
         raise web.HTTPNotFound(reason="that ticker has no earnings study")
@@ -106,7 +106,7 @@ async def _runs_page(
 
 
 async def _obstacles(site: Site) -> list[str]:
-    no_worker = NO_WORKER if lacks_a_worker(await site.pulse.take()) else None
+    no_worker = NO_WORKER if lacks_a_worker(await site.status_banner.refresh()) else None
     return list(filter(None, [site.no_research_model, no_worker]))
 
 

@@ -29,7 +29,7 @@ async def scorecard(request: web.Request) -> web.Response:
         card=card,
         headline=headline(card),
         plot=plots.plot(card.curves),
-        reach_of=plots.reach,
+        axis_limit=plots.axis_limit,
         whisker=plots.whisker,
         periods=PERIODS,
         days=request.query.get("days", ""),
@@ -39,7 +39,7 @@ async def scorecard(request: web.Request) -> web.Response:
 @routes.get("/api/scorecard")
 async def as_json(request: web.Request) -> web.Response:
     if not (card := await _scorecard(request)):
-        return reply(503, error="history is still being read, so look again in a moment")
+        return reply(503, error="history is still being read, so try again in a moment")
     return reply(200, **msgspec.structs.asdict(card))
 
 

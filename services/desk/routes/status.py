@@ -1,4 +1,4 @@
-"""Health, for a person, a program and Prometheus. Each answers while Redis is unreachable."""
+"""Health as a page, JSON and Prometheus metrics. Each responds while Redis is unreachable."""
 
 import asyncio
 from datetime import timedelta
@@ -17,13 +17,13 @@ routes = web.RouteTableDef()
 @routes.get("/status")
 async def status(request: web.Request) -> web.Response:
     site = Site.of(request)
-    health = await site.pulse.take()
+    health = await site.status_banner.refresh()
     return page(request, "status", health=health, caps=site.rules.llm, timedelta=timedelta)
 
 
 @routes.get("/api/status")
 async def as_json(request: web.Request) -> web.Response:
-    return reply(200, **msgspec.structs.asdict(await Site.of(request).pulse.take()))
+    return reply(200, **msgspec.structs.asdict(await Site.of(request).status_banner.refresh()))
 
 
 @routes.get("/metrics")
@@ -33,13 +33,13 @@ async def metrics(request: web.Request) -> web.Response:
     from services.desk.metrics import Scrape
 
     site = Site.of(request)
-    body = generate_latest(Scrape(await site.pulse.take(), await site.live.read(queries.totals)))
+    scrape = Scrape(await site.status_banner.refresh(), await site.live.read(queries.totals))
     kind = "text/plain; version=0.0.4; charset=utf-8"
-    return web.Response(body=body, headers={"Content-Type": kind})
+    return web.Response(body=generate_latest(scrape), headers={"Content-Type": kind})
 
 
 @routes.get("/healthz")
-async def can_store(request: web.Request) -> web.Response:
+async def healthz(request: web.Request) -> web.Response:
     try:
         async with asyncio.timeout(2):
             await Site.of(request).bus.check_writable()

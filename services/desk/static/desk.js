@@ -23,13 +23,13 @@ function remaining(seconds) {
 function tick() {
   for (const time of document.querySelectorAll("time[data-since], time[data-until]")) {
     const seconds = (Date.parse(time.dateTime) - Date.now() - skew) / 1000;
-    const counts = "until" in time.dataset;
-    time.textContent = counts ? remaining(seconds) : span(Math.max(0, -seconds));
-    time.classList.toggle("soon", counts && seconds < 300);
+    const isCountdown = "until" in time.dataset;
+    time.textContent = isCountdown ? remaining(seconds) : span(Math.max(0, -seconds));
+    time.classList.toggle("soon", isCountdown && seconds < 300);
   }
 }
 
-// What the server last sent for each element, its clocks aside.
+// What the server last sent for each element, ignoring its timers.
 const sent = new WeakMap();
 const markupOf = (element) => element.outerHTML.replace(/(<time [^>]*>)[^<]*/g, "$1");
 
@@ -64,83 +64,83 @@ function merge(region, fresh) {
 
 // A new card moves the others, and a revision changes what its buttons mean. A click that was
 // aimed a moment ago must not land on the wrong Take.
-const buttonPlaces = () =>
+const buttonPositions = () =>
   [...document.querySelectorAll(".answers")]
     .map((form) => [form.action, form.elements.revision?.value, form.getBoundingClientRect().top])
     .join();
 
-function holdButtons() {
+function lockButtons() {
   document.body.classList.add("moving");
-  clearTimeout(holdButtons.timer);
-  holdButtons.timer = setTimeout(() => document.body.classList.remove("moving"), 600);
+  clearTimeout(lockButtons.timer);
+  lockButtons.timer = setTimeout(() => document.body.classList.remove("moving"), 600);
 }
 
 let title = document.title;
 
-function showLink(isUp) {
+function showConnection(isUp) {
   const link = document.getElementById("link");
   link.textContent = isUp ? "Live" : "Not live";
   link.className = isUp ? "link up" : "link down";
-  // A tab out of sight shows nothing but its title, whose count of cards is now unknown.
+  // A hidden tab shows nothing but its title, whose count of cards is now unknown.
   document.title = isUp ? title : "Not live · Committee";
 }
 
-let looking = false;
-let lookAgain = false;
+let refreshing = false;
+let refreshAgain = false;
 
-async function look() {
-  if (looking) return void (lookAgain = true);
-  looking = true;
+async function refresh() {
+  if (refreshing) return void (refreshAgain = true);
+  refreshing = true;
   try {
-    // A page that stands still has only its header kept live, and every page has the same.
-    const moves = document.querySelector("main [data-live]");
-    const response = await fetch(moves ? location.href : "/status", { signal: AbortSignal.timeout(8000) });
+    // On a static page only the header is refreshed, and every page has the same header.
+    const isLive = document.querySelector("main [data-live]");
+    const response = await fetch(isLive ? location.href : "/status", { signal: AbortSignal.timeout(8000) });
     if (response.ok || response.status === 503) {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       setClock(page);
-      if (moves && response.ok) title = page.title;
-      const places = buttonPlaces();
-      // With Redis away the page stays as it was, and the header says why.
-      const regions = response.ok ? outerRegions(document) : [document.getElementById("pulse")];
+      if (isLive && response.ok) title = page.title;
+      const positions = buttonPositions();
+      // While Redis is unreachable the page stays as it was, and the header says why.
+      const regions = response.ok ? outerRegions(document) : [document.getElementById("banners")];
       for (const region of regions) merge(region, page.getElementById(region.id));
-      if (buttonPlaces() !== places) holdButtons();
+      if (buttonPositions() !== positions) lockButtons();
       tick();
     }
-    showLink(response.ok);
+    showConnection(response.ok);
   } catch {
-    showLink(false);
+    showConnection(false);
   }
-  looking = false;
-  if (lookAgain) {
-    lookAgain = false;
-    look();
+  refreshing = false;
+  if (refreshAgain) {
+    refreshAgain = false;
+    refresh();
   }
 }
 
 const outerRegions = (page) => page.querySelectorAll("[data-live]:not([data-live] *)");
 
-function goLive() {
+function startLiveUpdates() {
   outerRegions(document).forEach(remember);
   let changes;
   const connect = () => {
     changes?.close();
     changes = new EventSource("/live");
-    changes.onmessage = look;
+    changes.onmessage = refresh;
     changes.onerror = () => {
-      showLink(false);
-      // The browser retries a dropped line by itself, but not a proxy's 502.
+      showConnection(false);
+      // The browser retries a dropped connection by itself, but not a proxy's 502.
       if (changes.readyState === EventSource.CLOSED) setTimeout(connect, 5000);
     };
   };
-  // A browser allows a host six connections, so a tab out of sight gives its own up, and polls.
+  // A browser allows a host six connections, so a hidden tab closes its own and polls.
   const adjust = () => (document.hidden ? changes?.close() : connect());
-  setInterval(() => document.hidden && look(), 15000);
+  setInterval(() => document.hidden && refresh(), 15000);
   addEventListener("pageshow", adjust);
   document.addEventListener("visibilitychange", adjust);
   addEventListener("pagehide", () => changes?.close());
 }
 
-function offerCopying() {
+function enableCopyButtons() {
   for (const button of navigator.clipboard ? document.querySelectorAll("[data-copy]") : []) {
     button.hidden = false;
     button.onclick = async () => {
@@ -151,13 +151,13 @@ function offerCopying() {
 }
 
 // The second click of a double click would land on the next page, and so on the next card.
-holdButtons();
+lockButtons();
 document.addEventListener("click", (click) => {
   if (click.detail > 1 && click.target.closest("form[method=post] button")) click.preventDefault();
 });
 
 setClock(document);
-if (outerRegions(document).length) goLive();
-offerCopying();
+if (outerRegions(document).length) startLiveUpdates();
+enableCopyButtons();
 tick();
 setInterval(tick, 1000);
