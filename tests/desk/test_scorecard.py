@@ -90,7 +90,7 @@ async def test_a_fill_is_recorded_and_then_closed(desk):
         ("sig_SPY", {"exit": "lots"}, "exit cannot be read"),
         ("sig_SPY", {"quantity": "1.5"}, "whole numbers"),
         ("sig_SPY", {"unit": "lots"}, "contracts or shares"),
-        ("unread", {}, "no trade idea"),
+        ("unread", {}, "not a trade idea"),
     ],
 )
 async def test_a_bad_fill_is_refused_with_its_cause(desk, real_bus, signal_id, fields, cause):
