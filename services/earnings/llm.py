@@ -21,9 +21,9 @@ class QuarterFailed(Exception):
 
 
 def load_prompts(overrides: Path) -> dict[str, Prompt]:
-    ours = Path(__file__).with_name("prompts")
+    built_in = Path(__file__).with_name("prompts")
     agents = PLANNER, PREDICTOR, LEARNER
-    return {name: load_prompt(name, ours, overrides / EARNINGS) for name in agents}
+    return {name: load_prompt(name, built_in, overrides / EARNINGS) for name in agents}
 
 
 class StudyLlm(NamedTuple):

@@ -44,7 +44,7 @@ class StudyRun:
         self._rules = rules
         self._releases: list[Release] = []  # All that are known, oldest first.
         self._targets: list[Release] = []
-        self._list_errors: list[str] = []
+        self._unlisted: list[str] = []  # Why a filing could not be listed.
         self._unmeasured: dict[Release, str] = {}
         self._failures: dict[Release, str] = {}
 
@@ -53,14 +53,12 @@ class StudyRun:
         study, limit = self._study, self._study.quarters or self._rules.quarters
         await report_progress(self._step, "discovery", "started")
         wanted = 1 if study.live else limit
-        self._targets, self._list_errors = await self._search(
+        self._targets, self._unlisted = await self._search(
             self._step.now(), wanted, study.accession
         )
         if not self._targets:
-            raise UserError(
-                f"{study.ticker} has no release to study: {'; '.join(self._list_errors)}"
-            )
-        if not study.accession:  # First, in case EDGAR rate-limits the next listing.
+            raise UserError(f"{study.ticker} has no release to study: {'; '.join(self._unlisted)}")
+        if not study.accession:  # First, in case EDGAR rate-limits the next search.
             await self._measure(self._targets)
         listed = await self._nearby_releases(self._targets[-1], limit)
         if first := decide.original_of(self._targets[-1], listed):
@@ -80,13 +78,12 @@ class StudyRun:
         predictor = Predictor(llm, self._data, self._releases, self._rules.attribute_after_days)
         for release in self._releases[: self._releases.index(self._targets[-1]) + 1]:
             quarter = await study_store.read_quarter(self._bus, release)
-            is_predicted = bool(quarter and quarter.prediction)
-            if (quarter and quarter.feedback) or not (is_predicted or release in self._targets):
+            if quarter.feedback or not (quarter.prediction or release in self._targets):
                 continue
             part = f"{decide.release_date(release)} ({release.accession})"
             await report_progress(self._step, part, "started")
             try:
-                if not is_predicted:
+                if not quarter.prediction:
                     await self._predict(predictor, release)
                 await self._attribute(llm, release)
             except (QuarterFailed, NoData) as error:
@@ -102,7 +99,7 @@ class StudyRun:
             if problem := await self._problem(release):
                 quarters_with[problem].append(decide.release_date(release))
         problems = (f"{', '.join(labels)}: {problem}" for problem, labels in quarters_with.items())
-        return [*self._list_errors, *problems]
+        return [*self._unlisted, *problems]
 
     async def _search(
         self, as_of: datetime, limit: int, accession: str | None = None
@@ -128,8 +125,8 @@ class StudyRun:
                         await self._skip(release, str(error))
 
     async def _move(self, release: Release) -> Move:
-        if (quarter := await study_store.read_quarter(self._bus, release)) and quarter.move:
-            return quarter.move
+        if move := (await study_store.read_quarter(self._bus, release)).move:
+            return move
         if release not in self._unmeasured:
             try:
                 async with asyncio.timeout(DEADLINE_SECONDS):
@@ -150,7 +147,7 @@ class StudyRun:
 
     async def _attribute(self, llm: StudyLlm, release: Release) -> None:
         quarter = await study_store.read_quarter(self._bus, release)
-        if not quarter or not quarter.prediction or quarter.feedback or await self._due_at(release):
+        if not quarter.prediction or quarter.feedback or await self._due_at(release):
             return
         move, days = await self._move(release), self._rules.attribute_after_days
         end = decide.window_end(release, move, self._next_release(release), days, self._step.now())
@@ -163,7 +160,7 @@ class StudyRun:
 
     async def _problem(self, release: Release) -> str | None:
         quarter = await study_store.read_quarter(self._bus, release)
-        if not quarter or not quarter.prediction:
+        if not quarter.prediction:
             return self._failures.get(release, "it is not predicted")
         if not quarter.feedback and not await self._due_at(release):
             return self._failures.get(release, "it is not attributed")

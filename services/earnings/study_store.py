@@ -21,9 +21,10 @@ async def read_quarters(bus: Bus, ticker: str) -> list[Quarter]:
     return quarters_of(await bus.trail(study_trail(ticker)))
 
 
-async def read_quarter(bus: Bus, release: Release) -> Quarter | None:
-    quarters = await read_quarters(bus, release.ticker)
-    return next((each for each in quarters if each.release.accession == release.accession), None)
+async def read_quarter(bus: Bus, release: Release) -> Quarter:
+    """Return the release's quarter, which is empty if nothing is stored for it."""
+    quarters = {each.release.accession: each for each in await read_quarters(bus, release.ticker)}
+    return quarters.get(release.accession, Quarter(release))
 
 
 async def count_events(bus: Bus, ticker: str) -> int:

@@ -76,7 +76,7 @@ def worker(settings: Settings, data: CompanyData) -> Worker:
 async def _on_timer(settings: Settings, step: Step[AttributionDue]) -> Sequence[Output]:
     """Request an attribution job, and set the timer again in case that job fails."""
     release, now = step.event.release, step.now()
-    if (quarter := await study_store.read_quarter(step.bus, release)) and quarter.feedback:
+    if (await study_store.read_quarter(step.bus, release)).feedback:
         return []
     due = decide.attribution_time(release, settings.rules.earnings.attribute_after_days)
     again = Timer(AttributionDue(at=decide.next_retry(due, now), release=release))

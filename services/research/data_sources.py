@@ -75,10 +75,7 @@ class EvidenceStore:
         if seat not in self._shown:
             plan = self._plan
             data = await self._default_data(seat.specialist, self._tickers_of(seat))
-            documents = sorted(
-                documents_for(plan.manifest, seat.specialist),
-                key=lambda each: -overlap(f"{each.name} {each.summary}", plan.question),
-            )
+            documents = self._documents(seat.specialist, plan.question)
             if extra := len(documents[MAX_SUMMARIES:]):
                 self._gaps.add(f"{seat.name} had no room for {extra} of its documents")
             summaries = [_excerpt(each, each.summary) for each in documents[:MAX_SUMMARIES]]
@@ -122,17 +119,14 @@ class EvidenceStore:
             *(each for each in seen if each.ticker not in others),
             *(each for each in self.all_evidence if each.ticker in tickers),
         ]
-        ids = {each.document for each in seen}
-        ids |= {each.id for each in documents_for(plan.manifest, "verifier")}
-        documents = sorted(
-            (each for each in plan.manifest.documents if each.id in ids),
-            key=lambda each: -overlap(f"{each.name} {each.summary}", claim),
-        )
-        read = [
-            await self._read(each, name, claim, PASSAGE_CHARS)
-            for each in documents[:DOCUMENTS_PER_CLAIM]
-        ]
+        documents = self._documents("verifier", claim)[:DOCUMENTS_PER_CLAIM]
+        read = [await self._read(each, name, claim, PASSAGE_CHARS) for each in documents]
         return list(dict.fromkeys([*filter(None, read), *data]))
+
+    def _documents(self, agent: str, about: str) -> list[Document]:
+        """Return the agent's documents, the most relevant first."""
+        documents = documents_for(self._plan.manifest, agent)
+        return sorted(documents, key=lambda each: -overlap(f"{each.name} {each.summary}", about))
 
     def _tickers_of(self, seat: Seat) -> Sequence[str]:
         return [seat.ticker] if seat.ticker else self._plan.tickers
@@ -144,11 +138,8 @@ class EvidenceStore:
         return item
 
     async def _default_data(self, agent: str, tickers: Sequence[str]) -> list[Evidence]:
-        wanted = [
-            (topic, ticker)
-            for ticker in tickers
-            for topic in topics_for(agent, self._plan.objective)
-        ]
+        topics = topics_for(agent, self._plan.objective)
+        wanted = [(topic, ticker) for ticker in tickers for topic in topics]
         data = await gather_or_cancel(lambda each: self._fetch(*each), wanted)
         return [_data_evidence(each) for each in data if each.lines]
 

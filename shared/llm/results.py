@@ -87,7 +87,7 @@ def from_error(
     is_forbidden = status == 403 and not mentions(_NO_MODEL)
     if status == 401 or is_forbidden or (status == 400 and mentions(_BAD_KEY)):
         return Result("bad_key", f"the provider refused {provider.key_variable}", NO_TOKENS)
-    # llama.cpp says this with a 500, but a 429 that speaks of images is a rate limit.
+    # llama.cpp says this with a 500, but a 429 that mentions images is a rate limit.
     if images and status != 429 and (status == 413 or mentions(r"image|\bvision|multi-?modal")):
         return Result("rejected", "the model does not take this image", NO_TOKENS)
     if status in (400, 422, 500) and mentions(_NO_EFFORT):  # A gateway may say this with a 500.

@@ -3,7 +3,8 @@ from datetime import timedelta
 
 import pytest
 
-from shared.bus.connection import RedisConnection
+from shared.bus import Bus
+from shared.bus.server.embedded import EmbeddedServer
 from shared.core.errors import Outage
 from shared.events.model_calls import CallEvent, CallFinished, CallReserved, ProviderPaused, Spent
 from shared.events.notices import NoticeRequested
@@ -20,7 +21,7 @@ from tests.fakes.models import (
     Reply,
     in_turn,
 )
-from tests.llm.questions import GOOD, PRICED, QUESTION
+from tests.llm.questions import GOOD, PRICED, QUESTION, card_client
 from tests.support import eventually, stop, stored
 
 
@@ -102,17 +103,15 @@ async def test_a_reply_with_no_token_count_is_not_taken_to_be_free(
     assert answer.usage.usd == reserved.counted_usd > 0
 
 
-async def test_without_redis_no_request_is_sent(replica, server, monkeypatch):
-    ask, script = await replica(), RedisConnection.script
+async def test_no_request_is_sent_if_redis_cannot_store_its_reservation(
+    server, settings_for, tmp_path
+):
+    async with EmbeddedServer(tmp_path) as redis, Bus(redis.url) as bus:
+        await bus.connection.call("CONFIG", "SET", "maxmemory", "1")
 
-    async def reads_only(link, name, *args):
-        if name == "commit":
-            raise Outage("Redis is full")
-        return await script(link, name, *args)
-
-    monkeypatch.setattr(RedisConnection, "script", reads_only)
-    with pytest.raises(Outage):
-        await ask()
+        async with card_client(bus, settings_for()) as ask:
+            with pytest.raises(Outage):
+                await ask()
     assert server.requests == []
 
 
