@@ -1,4 +1,4 @@
-"""Keeping the benchmarks and the chaos run away from a real desk."""
+"""Keeps the benchmarks and the chaos run from using the settings of a real desk."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ _SETTINGS = (
 )
 
 
-def forget_own_settings(folder: Path) -> None:
+def clear_settings(folder: Path) -> None:
     """Clear the shell's settings, and move to a folder that has no `.env`."""
     for name in [name for name in os.environ if name.startswith(_SETTINGS)]:
         del os.environ[name]

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))  # For the tests' sheets.
+sys.path.insert(0, str(Path(__file__).parents[1]))  # To import the tests' fact sheets.
 
 from shared.llm.fact_check import unverified
 from tests.committee.sheets import CASES, score, sheets
@@ -22,31 +22,31 @@ _LEVEL = re.compile(r"(?m)^(Quote|Entry|Stop|Target) \[.*\]: ([\d.]+\d)|(\d+-day
 _PERCENT = re.compile(r"(?m)^(Stop|Target) .*\(([\d.]+)%|\(([\d.]+)%[^)]*\) \w+ the (\d+-day)")
 
 
-def wrong_prices(sheet: str, dice: random.Random, *, fewer_places: int) -> Iterator[str]:
+def wrong_prices(sheet: str, rng: random.Random, *, fewer_places: int) -> Iterator[str]:
     """A level of the sheet, moved by up to 3%."""
     levels = [(m[1] or m[3], m[2] or m[4]) for m in _LEVEL.finditer(sheet)]
     while True:
-        name, true = dice.choice(levels)
-        places = max(len(true.partition(".")[2]) - fewer_places, 0)
-        wrong = f"{float(true) * dice.uniform(0.97, 1.03):.{places}f}"
-        if wrong != f"{float(true):.{places}f}":
+        name, actual = rng.choice(levels)
+        places = max(len(actual.partition(".")[2]) - fewer_places, 0)
+        wrong = f"{float(actual) * rng.uniform(0.97, 1.03):.{places}f}"
+        if wrong != f"{float(actual):.{places}f}":
             yield f"The {name.lower()} is at {wrong}."
 
 
-def wrong_percents(sheet: str, dice: random.Random, *, places: int) -> Iterator[str]:
+def wrong_percents(sheet: str, rng: random.Random, *, places: int) -> Iterator[str]:
     """The distance to a level, moved by up to half of itself or by one, whichever is more."""
     gaps = [(m[1] or m[4], float(m[2] or m[3])) for m in _PERCENT.finditer(sheet)]
     while True:
-        name, true = dice.choice(gaps)
-        wrong = f"{abs(true + dice.uniform(-1, 1) * max(true / 2, 1)):.{places}f}"
-        if wrong != f"{true:.{places}f}":
+        name, actual = rng.choice(gaps)
+        wrong = f"{abs(actual + rng.uniform(-1, 1) * max(actual / 2, 1)):.{places}f}"
+        if wrong != f"{actual:.{places}f}":
             yield f"The {name.lower()} is {wrong}% away."
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    dice = random.Random(parser.parse_args().seed)
+    rng = random.Random(parser.parse_args().seed)
 
     for path in sorted(CASES.glob("figures-*.jsonl")):
         wrong, missed, right, flagged = score(path.name)
@@ -57,11 +57,11 @@ def main() -> None:
             print(*(f"  {label}: {line}\n" for line in lines), sep="", end="")
 
     kinds = {
-        "prices in full": lambda text: wrong_prices(text, dice, fewer_places=0),
-        "prices, two decimals fewer": lambda text: wrong_prices(text, dice, fewer_places=2),
-        "percents to two decimals": lambda text: wrong_percents(text, dice, places=2),
-        "percents to one decimal": lambda text: wrong_percents(text, dice, places=1),
-        "whole percents": lambda text: wrong_percents(text, dice, places=0),
+        "prices in full": lambda text: wrong_prices(text, rng, fewer_places=0),
+        "prices, two decimals fewer": lambda text: wrong_prices(text, rng, fewer_places=2),
+        "percents to two decimals": lambda text: wrong_percents(text, rng, places=2),
+        "percents to one decimal": lambda text: wrong_percents(text, rng, places=1),
+        "whole percents": lambda text: wrong_percents(text, rng, places=0),
     }
     print("Random wrong figures that slip through:")
     for kind, make in kinds.items():

@@ -1,8 +1,8 @@
-"""How often the scorecard errs, in seeded worlds whose truth is known.
+"""How often the scorecard is wrong, in seeded simulated markets whose true edge is known.
 
     ops/uv run --frozen ops/measure_scorecard.py [--runs 400]
 
-It prints the figures behind `docs/dev/benchmarks.md`. `tests/shared/worlds.py` makes the worlds.
+It prints the figures behind `docs/dev/benchmarks.md`. `tests/shared/worlds.py` simulates them.
 """
 
 import argparse
@@ -11,13 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
-sys.path.insert(0, str(Path(__file__).parents[1]))  # For the tests' worlds.
+sys.path.insert(0, str(Path(__file__).parents[1]))  # To import the tests' simulations.
 
 from shared.views.scorecard import score
 from tests.shared.calibration import calibrate, claims_anything
 from tests.shared.worlds import World, ideas, truth
 
-FIRST_SEED = 10_000  # The tests have lower ones, and so had the choice of the method.
+FIRST_SEED = 10_000  # Lower seeds are used by the tests, and were used to choose the method.
 EDGE_R = 0.4
 WORLDS = {
     "Longs": World(),
@@ -33,7 +33,7 @@ WORLDS = {
 
 
 def with_edge(world: World) -> World:
-    """The drift is scaled until the true mean is the one wanted."""
+    """Scale the drift until the true mean is EDGE_R."""
     world = replace(world, days=500, drift=0.05)
     while abs((mean_r := truth(world)[0]) - EDGE_R) > 0.005:
         world = replace(world, drift=world.drift * EDGE_R / mean_r)
@@ -53,7 +53,7 @@ def heading(*names: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=400, help="scorecards for each world")
+    parser.add_argument("--runs", type=int, default=400, help="scorecards for each market")
     seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().runs)
 
     kinds = ("every signal", "all rows", "win rates", "comparisons")

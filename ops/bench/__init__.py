@@ -1,1 +1,1 @@
-"""The benchmarks, a module each. docs/dev/benchmarks.md has their methods and figures."""
+"""The benchmarks, one module each. docs/dev/benchmarks.md has their methods and figures."""

@@ -1,4 +1,4 @@
-"""Run the usual benchmarks in turn, or one by name, with any options of its own.
+"""Run the default benchmarks, or one by name with its own options.
 
 ops/uv run --frozen --group bench python -m ops.bench [NAME [OPTION ...]]
 
@@ -14,27 +14,27 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from ops.isolation import forget_own_settings
+from ops.isolation import clear_settings
 
-USUAL = ("bus", "webhook", "latency", "project", "footprint", "archive", "assistant")
+DEFAULTS = ("bus", "webhook", "latency", "project", "footprint", "archive", "assistant")
 OTHERS = ("desk", "models", "whatif", "backtest")
 
 
-def run_one(name: str, words: list[str]) -> None:
-    """Its options are the keyword parameters of its module's `main`."""
+def run_one(name: str, options: list[str]) -> None:
+    """A benchmark's options are the keyword-only parameters of its `main`."""
     with tempfile.TemporaryDirectory() as folder:
-        forget_own_settings(Path(folder))
+        clear_settings(Path(folder))
         module = import_module(f"ops.bench.{name}")
         parser = argparse.ArgumentParser(f"python -m ops.bench {name}", description=module.__doc__)
-        for option, usual in (module.main.__kwdefaults__ or {}).items():
-            parser.add_argument(f"--{option}", type=type(usual), default=usual, help=f"({usual})")
-        asyncio.run(module.main(**vars(parser.parse_args(words))))
+        for option, value in (module.main.__kwdefaults__ or {}).items():
+            parser.add_argument(f"--{option}", type=type(value), default=value, help=f"({value})")
+        asyncio.run(module.main(**vars(parser.parse_args(options))))
 
 
-def run_the_usual() -> None:
-    """A process each, so that one's memory and imports do not weigh on the next."""
+def run_defaults() -> None:
+    """Each runs in its own process, so that its memory and imports do not affect the next."""
     failed = []
-    for name in USUAL:
+    for name in DEFAULTS:
         print(f"== {name}", flush=True)
         if subprocess.run([sys.executable, "-m", "ops.bench", name], check=False).returncode:
             failed.append(name)
@@ -44,14 +44,14 @@ def run_the_usual() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m ops.bench", description="Run benchmarks.")
-    parser.add_argument("name", nargs="?", choices=USUAL + OTHERS, help="the first seven, if none")
+    parser.add_argument("name", nargs="?", choices=DEFAULTS + OTHERS, help="default: the first 7")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="see NAME --help")
-    given = parser.parse_args()
+    args = parser.parse_args()
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parents[2])  # For child processes.
-    if given.name:
-        run_one(given.name, given.options)
+    if args.name:
+        run_one(args.name, args.options)
     else:
-        run_the_usual()
+        run_defaults()
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import aiohttp
 
-from ops.bench.desk import scorecard_command_ms, story, wait_until_loaded
-from ops.bench.measuring import RUNS, SECRET, environment, report, server_figure
+from ops.bench.desk import events_for, scorecard_command_ms, wait_until_loaded
+from ops.bench.measuring import RUNS, SECRET, environment, info_field, report
 from shared.bus import Bus
 from shared.bus.archiver.run import archive
 from shared.bus.history import end_cursor
@@ -33,7 +33,7 @@ SIGNALS_A_DAY = 100
 TARGET_GROWTH = 0.2
 
 
-class Start(NamedTuple):
+class StartTimes(NamedTuple):
     card: float
     today: float
     history: float  # Until History is complete.
@@ -54,7 +54,7 @@ async def groups_of_up() -> list[tuple[str, str]]:
 
 
 async def fill(folder: Path, signals: int) -> None:
-    """History, with every group of `up` done with it."""
+    """Store a history, and mark it as processed by every group of `up`."""
     async with EmbeddedServer(folder) as server, Bus(server.url) as bus:
         call, prefix, now = bus.connection.call, bus.connection.prefix, wall_clock()
         await call("CONFIG", "SET", "appendonly", "no")
@@ -62,7 +62,7 @@ async def fill(folder: Path, signals: int) -> None:
             events = []
             for n in range(first, first + 100):
                 at = now - timedelta(days=(signals - n) / SIGNALS_A_DAY)
-                events += story(n, at, is_open=n == signals - 10)
+                events += events_for(n, at, is_open=n == signals - 10)
             await bus.append(*events)
         ends = await end_cursor(bus)
         for stream, group in await groups_of_up():
@@ -80,16 +80,16 @@ async def archive_old_days(folder: Path) -> None:
 
 async def save(bus: Bus) -> None:
     await bus.connection.call("CONFIG", "SET", "appendonly", "yes")
-    while await server_figure(bus, "aof_rewrite_in_progress"):
+    while await info_field(bus, "aof_rewrite_in_progress"):
         await asyncio.sleep(0.1)
 
 
 async def megabytes(folder: Path) -> float:
     async with EmbeddedServer(folder) as server, Bus(server.url) as bus:
-        return await server_figure(bus, "used_memory") / 1e6
+        return await info_field(bus, "used_memory") / 1e6
 
 
-async def start(folder: Path, ticker: str, open_card: str = "") -> Start:
+async def start(folder: Path, ticker: str, open_card: str = "") -> StartTimes:
     webhook, desk = (f"127.0.0.1:{free_port()}" for _ in range(2))
     bearer = {"Authorization": f"Bearer {SECRET}"}
 
@@ -122,12 +122,12 @@ async def start(folder: Path, ticker: str, open_card: str = "") -> Start:
             card, today = await asyncio.gather(until_card(), until_today())
             await wait_until_loaded(web)
             loaded = time.perf_counter() - began
-            await eventually(lambda: logs_hold(folder, ticker), 120)
+            await eventually(lambda: is_logged(folder, ticker), 120)
             await up.stop()
-    return Start(card, today, loaded)
+    return StartTimes(card, today, loaded)
 
 
-def logs_hold(folder: Path, ticker: str) -> bool:
+def is_logged(folder: Path, ticker: str) -> bool:
     log = folder / "committee_log.jsonl"
     return log.exists() and f'"ticker":"{ticker}"' in log.read_text()
 
@@ -140,12 +140,12 @@ def compare(measure: str, unit: str, small: float, large: float) -> None:
 
 async def measure(folders: dict[int, Path]) -> None:
     compare("Redis memory", "MB", *[await megabytes(folder) for folder in folders.values()])
-    starts: dict[int, list[Start]] = {size: [] for size in folders}
+    starts: dict[int, list[StartTimes]] = {size: [] for size in folders}
     for run in range(RUNS):  # Alternately, so that a busy minute affects both.
         for size, folder in folders.items():
             starts[size].append(await start(folder, f"NEW{run}", f"/sig_{size - 10}/decision"))
     small, large = (
-        Start(*map(statistics.median, zip(*runs, strict=True))) for runs in starts.values()
+        StartTimes(*map(statistics.median, zip(*runs, strict=True))) for runs in starts.values()
     )
     compare("From `up` to the first card", "s", small.card, large.card)
     compare("From `up` to Today's open cards", "s", small.today, large.today)

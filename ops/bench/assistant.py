@@ -1,7 +1,7 @@
 """How long the official MCP client waits for the morning briefing.
 
 `committee up` and `committee mcp` are processes of their own, on the embedded server, with a new
-data folder and no market data. Every call has a briefing written afresh.
+data folder and no market data. Every call writes a new briefing.
 """
 
 import statistics
@@ -33,15 +33,15 @@ async def milliseconds(client: Client) -> float:
 async def main(*, calls: int = 20) -> None:
     with tempfile.TemporaryDirectory() as folder:
         env = environment(folder)
-        lens = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=env)
+        mcp = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=env)
         async with EmbeddedServer(Path(folder)) as server, Bus(server.url) as bus:
             with Running("up", **env):
                 await eventually(lambda: hosts_running(bus, "gatekeeper"), 60)  # The last to start.
                 began = time.perf_counter()
-                async with Client(lens) as client:
-                    report("The lens starts in", f"{time.perf_counter() - began:.1f} s")
-                    taken = [await milliseconds(client) for _ in range(calls)]
+                async with Client(mcp) as client:
+                    report("Start of the MCP server", f"{time.perf_counter() - began:.1f} s")
+                    times = [await milliseconds(client) for _ in range(calls)]
 
-    first, usual, slowest = taken[0], statistics.median(taken), max(taken)
-    figure = f"first {first:.0f} ms, median {usual:.0f} ms, slowest {slowest:.0f} ms"
+    first, median, slowest = times[0], statistics.median(times), max(times)
+    figure = f"first {first:.0f} ms, median {median:.0f} ms, slowest {slowest:.0f} ms"
     report("The briefing", figure, f"under {TARGET_MS}", met=slowest < TARGET_MS)

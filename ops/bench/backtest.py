@@ -23,18 +23,18 @@ TARGET_SECONDS = 120  # For 10,000 alerts.
 
 
 def measure(alerts: int) -> tuple[float, float]:
-    """Seconds on the clock, and seconds of CPU."""
+    """Wall-clock seconds and CPU seconds."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         past = made_up_past(alerts // ALERTS_A_DAY, ALERTS_A_DAY, TICKERS, warm_up=MAX_BARS)
         file, bars = past.save(folder)
         env = environment(folder / "data") | {"COMMITTEE_MARKET_DATA": str(bars)}
-        words = [COMMITTEE, "backtest", file, "--out", "out"]
+        command = [COMMITTEE, "backtest", file, "--out", "out"]
         before, began = os.times(), time.perf_counter()
-        said = subprocess.check_output([*words, "--json"], cwd=folder, env=os.environ | env)
+        output = subprocess.check_output([*command, "--json"], cwd=folder, env=os.environ | env)
         seconds, after = time.perf_counter() - began, os.times()
     cpu = sum(after[2:4]) - sum(before[2:4])
-    run = json.loads(said)
+    run = json.loads(output)
     pending = run["scorecard"]["results"]["PENDING"]
     print(
         f"{run['alerts']:>7,} alerts, {run['cards'] / run['alerts']:.0%} admitted and carded, "

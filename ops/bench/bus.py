@@ -2,7 +2,7 @@
 
 Each side gets one process, five consumer groups and the same embedded server. A hop decodes an
 event, builds the next and stores it. The clock runs from a full first stream to a full last one.
-FastStream publishes each batch in one pipeline, which is three times as fast as its usual way.
+FastStream publishes each batch in one pipeline, which is three times as fast as its default.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ BATCHES = (100, 250, 500)
 TARGET = 3.0
 
 
-class Parcel(Event, frozen=True, kw_only=True):
+class Message(Event, frozen=True, kw_only=True):
     name: str
     padding: str
 
@@ -41,28 +41,28 @@ class Parcel(Event, frozen=True, kw_only=True):
 
 KINDS: list[Any] = [
     msgspec.defstruct(
-        f"Hop{hop}", [], bases=(Parcel,), tag=f"hop{hop}.v1", namespace={"stream": f"hop{hop}"}
+        f"Hop{hop}", [], bases=(Message,), tag=f"hop{hop}.v1", namespace={"stream": f"hop{hop}"}
     )
     for hop in range(HOPS + 1)
 ]
-Runner = Callable[[str, list[Parcel], int], AbstractAsyncContextManager[None]]
+Runner = Callable[[str, list[Message], int], AbstractAsyncContextManager[None]]
 
 
-def parcels(count: int) -> list[Parcel]:
+def messages(count: int) -> list[Message]:
     now = wall_clock()
     bare = len(msgspec.json.encode(KINDS[0](at=now, name=f"{0:012}", padding="")))
     padding = "x" * (EVENT_BYTES - bare)
     return [KINDS[0](at=now, name=f"{n:012}", padding=padding) for n in range(count)]
 
 
-def forward(parcel: Parcel, hop: int) -> Any:
-    return KINDS[hop + 1](at=parcel.at, name=parcel.name, padding=parcel.padding)
+def forward(message: Message, hop: int) -> Any:
+    return KINDS[hop + 1](at=message.at, name=message.name, padding=message.padding)
 
 
 @asynccontextmanager
-async def our_bus(url: str, load: list[Parcel], batch: int) -> AsyncIterator[None]:
-    async def handle(hop: int, step: Step[Parcel]) -> list[Parcel]:
-        return [forward(parcel, hop) for parcel in step.events]
+async def our_bus(url: str, load: list[Message], batch: int) -> AsyncIterator[None]:
+    async def handle(hop: int, step: Step[Message]) -> list[Message]:
+        return [forward(message, hop) for message in step.events]
 
     async with Bus(url, "bench", events=KINDS) as bus:
         for start in range(0, len(load), 1000):
@@ -77,16 +77,16 @@ async def our_bus(url: str, load: list[Parcel], batch: int) -> AsyncIterator[Non
 
 
 @asynccontextmanager
-async def faststream(url: str, load: list[Parcel], batch: int) -> AsyncIterator[None]:
+async def faststream(url: str, load: list[Message], batch: int) -> AsyncIterator[None]:
     # No logger and no pydantic: msgspec does the decoding, as it does for the bus.
     broker = RedisBroker(url, logger=None, apply_types=False, serializer=None)
     client = await broker.connect()
 
-    async def publish(hop: int, outputs: list[Parcel]) -> None:
+    async def publish(hop: int, outputs: list[Message]) -> None:
         async with client.pipeline(transaction=False) as pipeline:
-            for parcel in outputs:
+            for message in outputs:
                 await broker.publish(
-                    msgspec.json.encode(parcel), stream=f"bench:hop{hop}", pipeline=pipeline
+                    msgspec.json.encode(message), stream=f"bench:hop{hop}", pipeline=pipeline
                 )
             await pipeline.execute()
 
@@ -98,7 +98,7 @@ async def faststream(url: str, load: list[Parcel], batch: int) -> AsyncIterator[
         @broker.subscriber(stream=stream)
         async def handle(bodies: list[Any]) -> None:
             inputs = msgspec.convert(bodies, list[KINDS[hop]])  # type: ignore[valid-type]
-            await publish(hop + 1, [forward(parcel, hop) for parcel in inputs])
+            await publish(hop + 1, [forward(message, hop) for message in inputs])
 
     for hop in range(HOPS):
         await client.xgroup_create(f"bench:hop{hop}", "hop", id="0", mkstream=True)
@@ -110,7 +110,7 @@ async def faststream(url: str, load: list[Parcel], batch: int) -> AsyncIterator[
     await broker.stop()
 
 
-async def rate(url: str, runner: Runner, load: list[Parcel], batch: int) -> float:
+async def rate(url: str, runner: Runner, load: list[Message], batch: int) -> float:
     """Events a second through all five hops."""
     async with Bus(url) as observer:
         await observer.connection.call("FLUSHALL")
@@ -123,13 +123,13 @@ async def rate(url: str, runner: Runner, load: list[Parcel], batch: int) -> floa
 
 async def main(*, events: int = 10_000, fsync: str = "always") -> None:
     runners: dict[str, Runner] = {"bus, with trails": our_bus, "FastStream, pipelined": faststream}
-    load = parcels(events)
+    load = messages(events)
     rates: dict[tuple[str, int], list[float]] = {(n, b): [] for n in runners for b in BATCHES}
     with tempfile.TemporaryDirectory() as folder:
         async with EmbeddedServer(Path(folder)) as server:
             async with Bus(server.url) as bus:
                 await set_fsync(bus, fsync)
-            for _ in range(RUNS):  # Taking turns, so that a busy moment hits every side.
+            for _ in range(RUNS):  # Interleaved, so that background load affects every side.
                 for (name, batch), found in rates.items():
                     found.append(await rate(server.url, runners[name], load, batch))
 

@@ -42,8 +42,8 @@ TARGET_MS = 200
 TARGET_AFTER_START_MS = 1000
 
 
-def story(n: int, at: datetime, *, is_open: bool) -> Iterator[Event]:
-    rng = random.Random(n)  # The more kinds of signal, the more work a scorecard is.
+def events_for(n: int, at: datetime, *, is_open: bool) -> Iterator[Event]:
+    rng = random.Random(n)  # More kinds of signal make a scorecard slower.
     kind, gate = rng.choice(KINDS), rng.choice(list(GATES))
     regime = a_regime(rng.choice(get_args(Bias)), rng.choice(get_args(Defcon)))
     signal = a_signal(f"T{n % 997}", id=f"sig_{n}", alert_type=kind, fired_at=at, price=100.0)
@@ -67,8 +67,8 @@ async def fill(bus: Bus, signals: int) -> None:
     for first in range(0, signals, 250):
         events = []
         for n in range(first, min(first + 250, signals)):
-            to_go = signals - n
-            events += story(n, now - timedelta(minutes=to_go), is_open=to_go <= OPEN_CARDS * 10)
+            left = signals - n
+            events += events_for(n, now - timedelta(minutes=left), is_open=left <= OPEN_CARDS * 10)
         await bus.append(*events)
 
 
@@ -116,9 +116,9 @@ async def main(*, signals: int = 100_000) -> None:
                         }
             command = statistics.median([await scorecard_command_ms(env) for _ in range(3)])
 
-    for path, taken in timings.items():
+    for path, times in timings.items():
         print(
-            f"  {path:<58} median {statistics.median(taken):4.0f} ms, slowest {max(taken):4.0f} ms"
+            f"  {path:<58} median {statistics.median(times):4.0f} ms, slowest {max(times):4.0f} ms"
         )
     for name, ms in {
         "The first History page": timings["/history"][0],

@@ -1,8 +1,8 @@
 """From sending a webhook to Discord's receiving the card, under a real `committee up`.
 
-Two desks take turns, with `--history` past alerts and ten times as many, all in Redis. Each has
+Two desks alternate, with `--history` past alerts and ten times as many, all in Redis. Each has
 the rules committee, its embedded server, a folder of bars, a positions file and a Discord on
-loopback. Alerts come one at a time. The chart, which follows its card, is set aside: its group's
+loopback. Alerts come one at a time. The chart, which follows its card, is skipped: its group's
 floor is put past every entry. After each 20 cards the day's trail is deleted, as if at midnight.
 """
 
@@ -96,8 +96,8 @@ class Desk:
         return (arrived - began) * 1000
 
 
-async def live_through(alerts: int, url: str, folder: Path) -> None:
-    """Leave on the server what the real workers make of so many past alerts."""
+async def simulate_past(alerts: int, url: str, folder: Path) -> None:
+    """Run that many past alerts through the real workers."""
     past = made_up_past(max(1, alerts // PAST_ALERTS_A_DAY), PAST_ALERTS_A_DAY, CARDS_A_DAY)
     _, bars = past.save(folder)
     times = [datetime.fromisoformat(alert["timenow"]) for alert in past.alerts]
@@ -117,10 +117,10 @@ async def live_through(alerts: int, url: str, folder: Path) -> None:
 
 def save_bars(folder: Path) -> dict[str, float]:
     """A year of bars up to the last close, in a calm market. Returns each ticker's price."""
-    now, dice = wall_clock(), random.Random(8)
+    now, rng = wall_clock(), random.Random(8)
     year = [hours for hours in sessions(300, now.date() - timedelta(days=365)) if hours[1] <= now]
-    bars = {f"ZA{chr(65 + n)}": walk(dice, year, 100, 0.015) for n in range(CARDS_A_DAY)}
-    calm = {"SPY": walk(dice, year, 380, 0.001), "VIX": walk(dice, year, 13, 0.001)}
+    bars = {f"ZA{chr(65 + n)}": walk(rng, year, 100, 0.015) for n in range(CARDS_A_DAY)}
+    calm = {"SPY": walk(rng, year, 380, 0.001), "VIX": walk(rng, year, 13, 0.001)}
     Past(bars | calm, alerts=[]).save(folder)
     return {ticker: each[-1].close for ticker, each in bars.items()}
 
@@ -130,7 +130,7 @@ async def open_desk(history: int) -> AsyncIterator[Desk]:
     async with AsyncExitStack() as stack:
         data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = await stack.enter_async_context(EmbeddedServer(data))
-        await live_through(history, server.url, data / "past")
+        await simulate_past(history, server.url, data / "past")
         bus = await stack.enter_async_context(Bus(server.url))
         await bus.connection.call(
             "SET", bus.connection.prefix + "floor:recommendations:charts", f"{2**52}-0"
@@ -156,18 +156,18 @@ async def open_desk(history: int) -> AsyncIterator[Desk]:
 
 def fsync_ms() -> float:
     """The median cost of appending a kilobyte to a file, and waiting for the disk."""
-    took = []
+    times = []
     with tempfile.TemporaryFile(buffering=0) as file:
         for _ in range(200):
             began = time.perf_counter()
             file.write(b"x" * 1024)
             os.fsync(file.fileno())
-            took.append((time.perf_counter() - began) * 1000)
-    return statistics.median(took)
+            times.append((time.perf_counter() - began) * 1000)
+    return statistics.median(times)
 
 
-async def rounds_of(desks: list[Desk], cards: int) -> list[list[list[float]]]:
-    """Each desk's rounds. They take turns by the day, so that a busy moment hits both."""
+async def run_rounds(desks: list[Desk], cards: int) -> list[list[list[float]]]:
+    """Each desk's rounds. They alternate daily, so that background load affects both."""
     found: list[list[list[float]]] = [[[] for _ in range(RUNS)] for _ in desks]
     for number in range(RUNS):
         for _ in range(0, cards, CARDS_A_DAY):
@@ -177,20 +177,23 @@ async def rounds_of(desks: list[Desk], cards: int) -> list[list[list[float]]]:
 
 
 def percentile(rank: int, rounds: list[list[float]]) -> float:
-    each = (statistics.quantiles(took, n=100, method="inclusive")[rank - 1] for took in rounds)
+    each = (statistics.quantiles(times, n=100, method="inclusive")[rank - 1] for times in rounds)
     return statistics.median(each)
 
 
 async def main(*, history: int = 240, cards: int = 200) -> None:
-    async with open_desk(history) as young, open_desk(history * 10) as old:
-        found = await rounds_of([young, old], cards)
+    async with open_desk(history) as small, open_desk(history * 10) as large:
+        found = await run_rounds([small, large], cards)
     print(f"{cards} cards a round, median of {RUNS}; an fsync here takes {fsync_ms():.2f} ms")
     p50, p99 = ([percentile(rank, rounds) for rounds in found] for rank in (50, 99))
-    for desk, usual, slow in zip((young, old), p50, p99, strict=True):
-        print(f"  after {desk.events_before:>7,} events: p50 {usual:.1f} ms, p99 {slow:.1f} ms")
-    for name, took, target in ("p50", p50[0], TARGET_P50_MS), ("p99", p99[0], TARGET_P99_MS):
+    for desk, median, slow in zip((small, large), p50, p99, strict=True):
+        print(f"  after {desk.events_before:>7,} events: p50 {median:.1f} ms, p99 {slow:.1f} ms")
+    for name, ms, target in ("p50", p50[0], TARGET_P50_MS), ("p99", p99[0], TARGET_P99_MS):
         report(
-            f"Webhook to Discord, {name}", f"{took:.1f} ms", f"under {target}", met=took < target
+            f"Webhook to Discord, {name}",
+            f"{ms:.1f} ms",
+            f"under {target}",
+            met=ms < target,
         )
     for name, (before, after) in ("p50", p50), ("p99", p99):
         growth = after / before - 1

@@ -1,4 +1,4 @@
-"""What the benchmarks share. Memory and CPU time are read from Linux's /proc."""
+"""Helpers for the benchmarks. Memory and CPU time are read from Linux's /proc."""
 
 import os
 from pathlib import Path
@@ -27,7 +27,7 @@ def environment(folder: Path | str) -> dict[str, str]:
 
 
 def peak_megabytes(pid: int) -> float:
-    """The most that a process has had resident. Nought once it has ended."""
+    """A process's peak resident memory, or 0 once it has exited."""
     _, found, rest = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
     return int(rest.split()[0]) * 1024 / 1e6 if found else 0
 
@@ -38,11 +38,11 @@ def cpu_seconds(pid: int) -> float:
 
 
 async def set_fsync(bus: Bus, fsync: str) -> None:
-    """And put off any rewrite of the server's files, which would fall on one side alone."""
+    """Also disable AOF rewrites, which would slow only one side of a comparison."""
     await bus.connection.call("CONFIG", "SET", "appendfsync", fsync)
     await bus.connection.call("CONFIG", "SET", "auto-aof-rewrite-percentage", 0)
 
 
-async def server_figure(bus: Bus, name: str) -> int:
+async def info_field(bus: Bus, name: str) -> int:
     info = await bus.connection.call("INFO")
     return int(info.partition(f"\n{name}:".encode())[2].split()[0])

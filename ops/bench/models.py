@@ -15,11 +15,10 @@ from tests.fakes.models import Reply, fake_models
 from tests.processes import Running, post
 from tests.support import eventually, free_port
 
-CARDS = 10
 CALL_SECONDS = 1
 
 
-async def measure(model: str, folder: str) -> None:
+async def measure(model: str, folder: str, cards: int) -> None:
     script, address = says(), f"127.0.0.1:{free_port()}"
     async with (
         fake_models(lambda asked: Reply(script(asked), delay=CALL_SECONDS)) as server,
@@ -37,15 +36,15 @@ async def measure(model: str, folder: str) -> None:
 
         with Running("up", **env) as desk:
             await desk.says("/api/signals/webhook")
-            times = [await time_card(n) for n in range(CARDS)]
+            times = [await time_card(n) for n in range(cards)]
             await desk.stop()
     print(
         f"{model}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s, "
-        f"{len(server.requests) / CARDS:g} calls a card, over {CARDS} cards"
+        f"{len(server.requests) / cards:g} calls a card, over {cards} cards"
     )
 
 
-async def main() -> None:
+async def main(*, cards: int = 10) -> None:
     for model in "anthropic:bench", "openai:bench":
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-            await measure(model, folder)
+            await measure(model, folder, cards)

@@ -1,6 +1,6 @@
 """How fast `committee project` writes the logs of a million events, and in how much memory.
 
-The events are the demo's past weeks, lived through by the real workers: alerts, cards, decisions
+The events are the demo's past weeks, as the real workers process them: alerts, cards, decisions
 and grades. They are repeated under new ids, 100 signals a trading day, until there are enough.
 All are in Redis, which takes about 2 GB for them.
 """
@@ -48,21 +48,21 @@ async def demo_events() -> list[Event]:
 def repeated(events: list[Event]) -> Iterator[Event]:
     for period in count():
         for event in events:
-            data = later(msgspec.json.encode(event), timedelta(weeks=WEEKS * period))
+            data = shift_dates(msgspec.json.encode(event), timedelta(weeks=WEEKS * period))
             for copy in range(COPIES):
                 renamed = data.replace(b"past-", b"past-%d-%d-" % (period, copy))
                 yield msgspec.json.decode(renamed, type=type(event))
 
 
-def later(data: bytes, span: timedelta) -> bytes:
+def shift_dates(data: bytes, span: timedelta) -> bytes:
     return _DATE.sub(lambda day: str(date.fromisoformat(day[0].decode()) + span).encode(), data)
 
 
 async def fill(url: str, total: int) -> None:
     events = islice(repeated(await demo_events()), total)
     async with Bus(url) as bus:
-        while some := list(islice(events, 500)):
-            await bus.append(*some)
+        while batch := list(islice(events, 500)):
+            await bus.append(*batch)
 
 
 def project(url: str) -> tuple[float, float]:

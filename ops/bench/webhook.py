@@ -33,7 +33,7 @@ STREAMS = {OURS: "committee:alerts", BARE: "bare:alerts"}
 
 
 def serve_bare(url: str, port: int) -> None:
-    """It checks no secret, reads no field and knows no resend."""
+    """The baseline: no authentication, parsing or deduplication."""
     client = Redis.from_url(url, socket_timeout=None)
 
     async def receive(request: web.Request) -> web.Response:
@@ -45,26 +45,23 @@ def serve_bare(url: str, port: int) -> None:
     web.run_app(app, host="127.0.0.1", port=port, access_log=None, print=partial(print, flush=True))
 
 
-def made_up(count: int, dice: random.Random) -> dict[str, bytes]:
+def random_alerts(count: int, rng: random.Random) -> dict[str, bytes]:
     """Bodies as a TradingView script sends them, each under an id of its own."""
     bodies = {}
     for _ in range(count):
-        name, price, way = (
-            f"tv-{dice.getrandbits(64):x}",
-            dice.uniform(20, 600),
-            dice.choice([1, -1]),
-        )
+        name, price = f"tv-{rng.getrandbits(64):x}", rng.uniform(20, 600)
+        sign = rng.choice([1, -1])
         alert = {
             "id": name,
-            "ticker": "".join(dice.choices("ABCDEFGHIJKLMNOPQRSTUVWXYZ", k=4)),
+            "ticker": "".join(rng.choices("ABCDEFGHIJKLMNOPQRSTUVWXYZ", k=4)),
             "exchange": "NASDAQ",
-            "direction": "LONG" if way > 0 else "SHORT",
+            "direction": "LONG" if sign > 0 else "SHORT",
             "strategy": "Range Breakout",
-            "score": dice.randint(30, 95),
+            "score": rng.randint(30, 95),
             "price": round(price, 2),
-            "stop": round(price * (1 - way * 0.02), 2),
-            "target": round(price * (1 + way * 0.05), 2),
-            "interval": dice.choice(["5", "15", "60", "D"]),
+            "stop": round(price * (1 - sign * 0.02), 2),
+            "target": round(price * (1 + sign * 0.05), 2),
+            "interval": rng.choice(["5", "15", "60", "D"]),
             "timenow": f"{wall_clock():%Y-%m-%dT%H:%M:%SZ}",
         }
         bodies[name] = json.dumps(alert).encode()
@@ -75,7 +72,7 @@ class Sender(asyncio.Protocol):
     """One connection, which sends its next request as soon as the last is answered."""
 
     def __init__(self, requests: Iterator[bytes]) -> None:
-        self._requests, self._heard = requests, b""
+        self._requests, self._buffer = requests, b""
         self.statuses: list[int] = []
         self.closed = asyncio.Event()
 
@@ -93,11 +90,11 @@ class Sender(asyncio.Protocol):
             self._transport.close()
 
     def data_received(self, data: bytes) -> None:
-        self._heard += data
-        head, gap, body = self._heard.partition(b"\r\n\r\n")
+        self._buffer += data
+        head, gap, body = self._buffer.partition(b"\r\n\r\n")
         if gap and len(body) == int(head.partition(b"Content-Length: ")[2].partition(b"\r")[0]):
             self.statuses.append(int(head[9:12]))
-            self._heard = b""
+            self._buffer = b""
             self.send_next()
 
 
@@ -114,8 +111,8 @@ async def rate(port: int, bodies: list[bytes]) -> float:
     for sender in senders:
         await sender.closed.wait()
     seconds = time.perf_counter() - began
-    if (taken := sum(sender.statuses.count(202) for sender in senders)) != len(bodies):
-        raise SystemExit(f"only {taken:,} of {len(bodies):,} alerts were answered with 202")
+    if (accepted := sum(sender.statuses.count(202) for sender in senders)) != len(bodies):
+        raise SystemExit(f"only {accepted:,} of {len(bodies):,} alerts were answered with 202")
     return len(bodies) / seconds
 
 
@@ -127,7 +124,7 @@ async def check_stored(bus: Bus, side: str, sent: dict[str, bytes]) -> None:
 
 
 async def measure(url: str, folder: str, count: int, fsync: str) -> dict[str, float]:
-    ports, dice = {OURS: free_port(), BARE: free_port()}, random.Random(8)
+    ports, rng = {OURS: free_port(), BARE: free_port()}, random.Random(8)
     env = environment(folder) | {"REDIS_URL": url, "COMMITTEE_LISTEN": str(ports[OURS])}
     serve = ("-m", "ops.bench.webhook", url, str(ports[BARE]))
     rates: dict[str, list[float]] = {side: [] for side in ports}
@@ -139,7 +136,7 @@ async def measure(url: str, folder: str, count: int, fsync: str) -> dict[str, fl
         async with Bus(url) as bus:
             await set_fsync(bus, fsync)
             for size in (count // 10, *[count] * RUNS):  # The first round only warms up.
-                sent = made_up(size, dice)
+                sent = random_alerts(size, rng)
                 for side, port in ports.items():
                     rates[side].append(await rate(port, list(sent.values())))
                     await check_stored(bus, side, sent)
@@ -158,5 +155,5 @@ async def main(*, alerts: int = 6000, fsync: str = "always") -> None:
     report("Stored webhooks", figure, f"{TARGET:.1f}", met=ratio >= TARGET)
 
 
-if __name__ == "__main__":  # The other side, which `measure` starts.
+if __name__ == "__main__":  # The baseline server, which `measure` starts.
     serve_bare(sys.argv[1], int(sys.argv[2]))

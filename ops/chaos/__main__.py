@@ -23,10 +23,10 @@ from ops.chaos.checks import CHECKS, violations
 from ops.chaos.evidence import Evidence
 from ops.chaos.plan import Plan
 from ops.chaos.run import run
-from ops.isolation import forget_own_settings
+from ops.isolation import clear_settings
 
 _ALERTS_A_SECOND = 35
-_FEWEST_ALERTS, _SHORTEST_SECONDS = 100, 15
+_MIN_ALERTS, _MIN_SECONDS = 100, 15
 _EXAMPLES = 3
 _STAGES = (
     "signal.received",
@@ -43,11 +43,11 @@ def read_plan() -> Plan:
     parser.add_argument("--faults", type=int, default=150, help="kills and stalls of workers")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--without-fence", action="store_true", help="the checks must then fail")
-    given = parser.parse_args()
-    if given.alerts < _FEWEST_ALERTS or given.faults < 0:
-        parser.error(f"--alerts must be {_FEWEST_ALERTS} or more, and --faults 0 or more")
-    seconds = max(_SHORTEST_SECONDS, given.alerts / _ALERTS_A_SECOND)
-    return Plan(given.alerts, given.faults, seconds, given.seed, fenced=not given.without_fence)
+    args = parser.parse_args()
+    if args.alerts < _MIN_ALERTS or args.faults < 0:
+        parser.error(f"--alerts must be {_MIN_ALERTS} or more, and --faults 0 or more")
+    seconds = max(_MIN_SECONDS, args.alerts / _ALERTS_A_SECOND)
+    return Plan(args.alerts, args.faults, seconds, args.seed, fenced=not args.without_fence)
 
 
 def print_report(seen: Evidence, done: Counter[str]) -> None:
@@ -66,7 +66,7 @@ def print_report(seen: Evidence, done: Counter[str]) -> None:
     print(f"Waits: {', '.join(_waits(seen))}")
     too_late = seen.count("signal.expired").total()
     unseen = sum(event.data.get("cause") == "unseen" for event in seen.events)
-    print(f"Expired before they could be posted_card: {too_late:,} cards, {unseen:,} whale prompts")
+    print(f"Expired before they could be posted: {too_late:,} cards, {unseen:,} whale prompts")
     found = violations(seen)
     for check in CHECKS:
         failures, guarantee = found.get(check.__name__, []), check.__name__.replace("_", " ")
@@ -94,7 +94,7 @@ def main() -> int:
     plan, began = read_plan(), time.monotonic()
     fence = "" if plan.fenced else ", without the fence"
     print(f"Seed {plan.seed}: {plan.alerts:,} alerts in {plan.seconds:.0f} s{fence}", flush=True)
-    forget_own_settings(folder := Path(tempfile.mkdtemp(prefix="chaos-")))
+    clear_settings(folder := Path(tempfile.mkdtemp(prefix="chaos-")))
     # The fake servers would log an error for every client that is killed.
     logging.disable()
     structlog.configure(logger_factory=structlog.ReturnLoggerFactory())

@@ -157,7 +157,7 @@ def the_budget_holds(seen: Evidence) -> Iterator[str]:
 def every_limit_was_reached_and_announced_once(seen: Evidence) -> Iterator[str]:
     """Otherwise the two checks above prove nothing."""
     made = [event for event in seen.events if event.type == "recommendation.made"]
-    failures = {chair.get("failure") or "" for each in made for chair in each.data["chairs"]}
+    failures = {seat.get("failure") or "" for each in made for seat in each.data["chairs"]}
     refusals = ("calls a day is reached", "could pass the cap of $")
     unmet = [each for each in refusals if not any(each in failure for failure in failures)]
     if len(refusals) - len(unmet) < seen.plan.budgets_to_reach:

@@ -55,9 +55,7 @@ class Evidence:
     live_logs: dict[str, bytes] = field(default_factory=dict)
     rebuilt_logs: dict[str, bytes] = field(default_factory=dict)
     replay_changed: list[str] = field(default_factory=list)
-    worker_problems: list[str] = field(
-        default_factory=list
-    )  # Crashes, failed health checks, unclean stops.
+    worker_problems: list[str] = field(default_factory=list)  # Crashes, failed checks, bad exits.
 
     def about(self, *types: str) -> defaultdict[str, list[Stored]]:
         """The events of these types, in order, by subject."""

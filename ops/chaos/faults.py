@@ -58,7 +58,7 @@ def _kill(name: str, replica: Running) -> Fault:
 
 
 def _stall(shortest: float, longest: float) -> Callable[[str, Running], Fault]:
-    def of(_: str, replica: Running) -> Fault:
+    def make_fault(_: str, replica: Running) -> Fault:
         async def fault(_: Deployment, rng: random.Random) -> None:
             process = replica.process
             process.send_signal(signal.SIGSTOP)
@@ -69,7 +69,7 @@ def _stall(shortest: float, longest: float) -> Callable[[str, Running], Fault]:
 
         return fault
 
-    return of
+    return make_fault
 
 
 async def _kill_redis(deployment: Deployment, _: random.Random) -> None:

@@ -7,7 +7,7 @@ from tests.committee.scripts import says
 from tests.fakes.models import HANG, HANG_UP, OVERLOADED, RATE_LIMITED, Asked, Fault, Reply
 
 ERRORS = (Fault(500), RATE_LIMITED, OVERLOADED, HANG_UP)
-_USUAL_FAILURES = 0.05
+_BASE_FAILURE_RATE = 0.05
 
 
 class Model:
@@ -22,7 +22,7 @@ class Model:
     def __call__(self, asked: Asked) -> object:
         tokens = len(asked.system + asked.user) // 4, asked.body["max_tokens"]
         reply: object = Reply(self._answer(asked), self._rng.uniform(0, 0.4), tokens=tokens)
-        if self.failing_with or self._rng.random() < _USUAL_FAILURES:
+        if self.failing_with or self._rng.random() < _BASE_FAILURE_RATE:
             reply = self._rng.choice(self.failing_with or (*ERRORS, HANG))
             self.failures += 1
         self.calls += 1

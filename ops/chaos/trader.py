@@ -91,7 +91,7 @@ class Trader:
     async def _answer_prompt(self, signal_id: str, prompt: dict, rng: random.Random) -> None:
         await asyncio.sleep(rng.uniform(0, 3))
         for kind in rng.choice(_REPLIES):
-            if prompt in self._discord.messages:  # A double may have been deleted meanwhile.
+            if prompt in self._discord.messages:  # A duplicate may have been deleted meanwhile.
                 text, image = ("skip", None) if kind == "skip" else ("", _SCREENSHOT)
                 reply = await self._discord.reply(prompt, text, image)
                 sent_at = datetime.fromisoformat(reply["timestamp"])
