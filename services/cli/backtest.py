@@ -1,4 +1,4 @@
-"""`backtest`: past alerts through the same workers, on a simulated clock."""
+"""`backtest`: run past alerts through the real workers, on a simulated clock."""
 
 import asyncio
 import gc
@@ -26,28 +26,28 @@ from shared.core.files import read_text
 from shared.formats.times import show_date
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
-_MOST_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
+_MAX_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
 
 
 @command
 async def run(file: Path, out: Path, rules: Path | None, models: bool, as_json: bool) -> None:
     settings, now = _settings(rules, models), wall_clock()
     alerts, bad_rows = _read_alerts(file, now, settings)
-    _prepare(out, settings.data_dir)
-    _stop_as_on_ctrl_c()
+    _make_out_folder(out, settings.data_dir)
+    _exit_cleanly_on_signals()
     market = open_past_market(settings.market_data, now)
     with _progress_bar() as bar:
         gaps = await gaps_in(market, bar.track(bars_needed(alerts), description="Bars"))
-    _warn_of(gaps)
-    gc.freeze()  # The alerts and bars last the run, so looking through them for garbage is wasted.
+    _warn_some(gaps)
+    gc.freeze()  # The alerts and bars live for the whole run, so GC need not scan them.
     gc.set_threshold(50_000)
     with _progress_bar() as bar:
         task = bar.add_task("Alerts", total=len(alerts))
         result = await backtest(alerts, settings, market, out, now, lambda: bar.advance(task))
 
-    _warn_of(f"line {line} repeats an earlier alert, and counts once" for line in result.resent)
-    _warn_of(f"{count:,} not graded: {reason}" for reason, count in result.pending.items())
-    _warn_of(f"{each.worker} gave up on {each.subject}: {each.error}" for each in result.failures)
+    _warn_some(f"line {line} repeats an earlier alert, and counts once" for line in result.resent)
+    _warn_some(f"{count:,} not graded: {reason}" for reason, count in result.pending.items())
+    _warn_some(f"{each.worker} gave up on {each.subject}: {each.error}" for each in result.failures)
     if as_json:
         rows = [row._asdict() for row in bad_rows]
         facts = {"folder": str(out), "alerts": len(alerts), "bad_rows": rows}
@@ -59,8 +59,8 @@ async def run(file: Path, out: Path, rules: Path | None, models: bool, as_json: 
 
 
 def _settings(rules: Path | None, models: bool) -> Settings:
-    instead = {"COMMITTEE_RULES": str(rules)} if rules else {}
-    settings = read_settings(os.environ | instead).checked()
+    overrides = {"COMMITTEE_RULES": str(rules)} if rules else {}
+    settings = read_settings(os.environ | overrides).checked()
     if not models:
         return replace(settings, llm=None)
     if settings.card_llm is None:
@@ -89,7 +89,7 @@ def _read_alerts(
     return alerts, bad_rows
 
 
-def _prepare(out: Path, data_dir: Path) -> None:
+def _make_out_folder(out: Path, data_dir: Path) -> None:
     try:
         if out.resolve() == data_dir.resolve() or read_checkpoint(out):
             raise UserError(f"{out} is for a desk's own logs: give --out another folder")
@@ -98,8 +98,8 @@ def _prepare(out: Path, data_dir: Path) -> None:
         raise UserError(f"{out} cannot be used as a folder: {error.strerror}") from None
 
 
-def _stop_as_on_ctrl_c() -> None:
-    """The throwaway server is a process of its own, which only an orderly exit ends."""
+def _exit_cleanly_on_signals() -> None:
+    """The temporary Redis is a separate process, which only a clean exit stops."""
     for stop in set(stop_signals()) - {signal.SIGINT}:
         asyncio.get_running_loop().add_signal_handler(stop, sys.exit, 128 + stop)
 
@@ -115,12 +115,12 @@ def _progress_bar() -> Progress:
     )
 
 
-def _warn_of(texts: Iterable[str]) -> None:
-    every = list(texts)
-    for text in every[:_MOST_WARNINGS]:
+def _warn_some(texts: Iterable[str]) -> None:
+    warnings = list(texts)
+    for text in warnings[:_MAX_WARNINGS]:
         warn(text)
-    if len(every) > _MOST_WARNINGS:
-        warn(f"and {len(every) - _MOST_WARNINGS:,} more like those")
+    if len(warnings) > _MAX_WARNINGS:
+        warn(f"and {len(warnings) - _MAX_WARNINGS:,} more like those")
 
 
 def _summary(

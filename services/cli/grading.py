@@ -1,4 +1,4 @@
-"""`grade` and `fill`: what price did after each signal, and what the trader really got."""
+"""`grade` and `fill`: grade signals against later prices, and record real fills."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,8 +24,10 @@ from shared.market import open_market
 from shared.market.source import Market
 from shared.views.outcomes import UNDERLYING, show_fill
 
-SIGNALS_A_COMMIT = 500
+SIGNALS_PER_COMMIT = 500
 MAX_ROWS = 50
+
+Row = Sequence[str]
 
 
 @command
@@ -34,8 +36,8 @@ async def grade(as_json: bool) -> None:
     audits = []
     async with open_bus(settings) as bus:
         market, ids = open_market(settings.market_data, bus.clock), await auditor.ungraded(bus)
-        for first in range(0, len(ids), SIGNALS_A_COMMIT):
-            audits += await _audit(bus, market, ids[first : first + SIGNALS_A_COMMIT])
+        for first in range(0, len(ids), SIGNALS_PER_COMMIT):
+            audits += await _audit(bus, market, ids[first : first + SIGNALS_PER_COMMIT])
         await projector.catch_up(bus, settings.data_dir)
     graded = [event for each in audits for event in each.events if isinstance(event, SignalGraded)]
     pending = [(each.inputs, each.found) for each in audits if isinstance(each.found, Pending)]
@@ -65,8 +67,6 @@ async def _audit(bus: Bus, market: Market, ids: Sequence[str]) -> list[auditor.A
 
 
 def _show_graded(graded: Sequence[SignalGraded]) -> None:
-    if not graded:
-        return
     rows = [
         (
             each.signal.id,
@@ -76,30 +76,29 @@ def _show_graded(graded: Sequence[SignalGraded]) -> None:
             "" if each.grade.days_held is None else str(each.grade.days_held),
             " ".join(each.grade.notes),
         )
-        for each in graded[-MAX_ROWS:]
+        for each in graded
     ]
-    say("")
-    say_table(
-        [("Signal", "Idea", "Result", "R", "Days", "Note"), *rows], heading=True, right=(3, 4)
-    )
-    if len(graded) > MAX_ROWS:
-        say(f"These are the last {MAX_ROWS}. {OUTCOME_LOG} has them all.")
+    heading = ("Signal", "Idea", "Result", "R", "Days", "Note")
+    _show_last(heading, rows, OUTCOME_LOG, right=(3, 4))
 
 
 def _show_pending(pending: Sequence[tuple[GradingInputs, Pending]]) -> None:
-    if not pending:
-        return
-    alike = defaultdict(list)
+    grouped = defaultdict(list)
     for inputs, why in pending:
-        alike[inputs.signal.ticker, why.reason].append(inputs.signal.id)
+        grouped[inputs.signal.ticker, why.reason].append(inputs.signal.id)
     rows = [
         (ids[0] + (f" and {len(ids) - 1:,} more" if ids[1:] else ""), ticker, "PENDING", reason)
-        for (ticker, reason), ids in alike.items()
+        for (ticker, reason), ids in grouped.items()
     ]
-    say("")
-    say_table([("Signal", "Ticker", "Result", "Why"), *rows[-MAX_ROWS:]], heading=True)
+    _show_last(("Signal", "Ticker", "Result", "Why"), rows, "`committee grade --json`")
+
+
+def _show_last(heading: Row, rows: Sequence[Row], source: str, right: Sequence[int] = ()) -> None:
+    if rows:
+        say("")
+        say_table([heading, *rows[-MAX_ROWS:]], heading=True, right=right)
     if len(rows) > MAX_ROWS:
-        say(f"These are the last {MAX_ROWS}. `committee grade --json` lists them all.")
+        say(f"These are the last {MAX_ROWS}. {source} has them all.")
 
 
 @command

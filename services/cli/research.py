@@ -1,4 +1,4 @@
-"""`research`: from a question and a folder of materials to a report."""
+"""`research`: run a research job on a question and a folder of documents."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,11 +22,9 @@ from shared.formats.text import counted, flattened
 from shared.trading.tickers import read_ticker
 from shared.views.research_report import plain_text
 
-_SEAT = "RESEARCH"
-
 
 class Options(NamedTuple):
-    """As they were typed."""
+    """The command's options, before validation."""
 
     question: str = ""
     objective: Objective | None = None
@@ -40,7 +38,7 @@ class Options(NamedTuple):
 async def research(options: Options, folder: Path | None, as_json: bool) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
-        obstacle = settings.missing_model_hint(_SEAT)
+        obstacle = settings.missing_model_hint("RESEARCH")
         service = jobs.Service(RESEARCH, partial(Wiring(bus, settings).run, RESEARCH), obstacle)
         await jobs.check_ready(bus, service)
         intake, task = _store_intake(folder, settings.data_dir) if folder else (None, Task())
@@ -68,10 +66,10 @@ def inquiry_of(options: Options, task: Task, intake: str | None) -> ResearchArgu
     try:
         return msgspec.convert(fields, ResearchArguments)
     except msgspec.ValidationError as error:
-        raise UserError(_in_words(str(error))) from None
+        raise UserError(_limit_message(str(error))) from None
 
 
-def _in_words(fault: str) -> str:
+def _limit_message(fault: str) -> str:
     if not (found := re.search(r"<= (\d+) - at `\$\.(\w+)(\[)?", fault)):
         return fault
     limit, what = int(found[1]), found[2].replace("_", "-")
@@ -104,8 +102,8 @@ def _store_intake(folder: Path, data_dir: Path) -> tuple[str, Task]:
 def _show(finished: JobFinished, data_dir: Path, as_json: bool) -> None:
     path = str(data_dir / finished.file) if finished.file else None
     if as_json:
-        told = {"job_id": finished.job_id, "summary": finished.summary, "failure": finished.failure}
-        say_json(told | {"file": path, "report": finished.result or None})
+        job = {"job_id": finished.job_id, "summary": finished.summary, "failure": finished.failure}
+        say_json(job | {"file": path, "report": finished.result or None})
     elif finished.result:
         report = msgspec.convert(finished.result, Report)
         say(*plain_text(report), *(["", f"Saved as {path}"] if path else []))
