@@ -1,1 +1,1 @@
-"""The morning briefing: when it is due, what it says, and where it is kept."""
+"""The morning briefing: its schedule, contents and files."""

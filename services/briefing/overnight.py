@@ -151,7 +151,8 @@ def _violations(event: Event) -> Iterator[tuple[str, str]]:
             for result in filter(lambda result: result.struck, event.chairs):
                 lost = f"{result.seat} lost {counted(result.struck, 'sentence')}"
                 card = idea_and_id(event.signal)
-                yield "struck seat", f"{lost} on {card}, for figures that the facts do not support"
+                why = "for figures that the facts do not support"
+                yield "failed fact check", f"{lost} on {card}, {why}"
         case DecisionMade(recheck=recheck) if recheck and event.request.decision == "TAKE":
             faults = [recheck.defcon_block, "through its stop" if recheck.through_stop else None]
             if why := "; ".join(filter(None, faults)):

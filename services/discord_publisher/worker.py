@@ -58,22 +58,19 @@ def workers(surface: Surface) -> list[Worker]:
 
 async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
     """Publish, edit and listen until cancelled."""
-    if settings.discord is None:
-        await _run_in_terminal(bus, consumer_config or ConsumerConfig())
-    else:
-        await _run_in_discord(bus, settings, settings.discord, consumer_config or ConsumerConfig())
-
-
-async def _run_in_terminal(bus: Bus, consumer_config: ConsumerConfig) -> None:
+    config = consumer_config or ConsumerConfig()
+    if settings.discord:
+        await _run_in_discord(bus, settings, settings.discord, config)
+        return
     from services.discord_publisher.terminal import Terminal
 
     async with asyncio.TaskGroup() as tasks:
         for worker in workers(Terminal()):
-            tasks.create_task(consume(bus, worker, consumer_config))
+            tasks.create_task(consume(bus, worker, config))
 
 
 async def _run_in_discord(
-    bus: Bus, settings: Settings, bot: DiscordSettings, consumer_config: ConsumerConfig
+    bus: Bus, settings: Settings, bot: DiscordSettings, config: ConsumerConfig
 ) -> None:
     """Each job has its own connection, so that uploads and downloads never delay a card."""
     from services.discord_publisher.bot.actions import InteractionActions
@@ -88,17 +85,14 @@ async def _run_in_discord(
         posts, edits, uploads, reads = [
             await stack.enter_async_context(aclosing(Channel(bot))) for _ in range(4)
         ]
-        poster = await stack.enter_async_context(DiscordPoster(posts, consumer_config))
-        editor = CardEditor(edits, uploads, images, consumer_config)
+        poster = await stack.enter_async_context(DiscordPoster(posts, config))
+        editor = CardEditor(edits, uploads, images, config)
         replies = ReplyReader(bus, reads, images)
+        gateway = Gateway(bot, partial(InteractionActions, bus, settings), replies, config)
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(
-                Gateway(
-                    bot, partial(InteractionActions, bus, settings), replies, consumer_config
-                ).run()
-            )
+            tasks.create_task(gateway.run())
             for worker in _publisher(poster), editor.worker, _reader(replies.read_all):
-                tasks.create_task(consume(bus, worker, consumer_config))
+                tasks.create_task(consume(bus, worker, config))
 
 
 def _publisher(surface: Surface) -> Worker:

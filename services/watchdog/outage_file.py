@@ -1,12 +1,11 @@
 """Keeps an alarm in the data folder until Redis can store it."""
 
-import os
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from shared.core.files import create_atomically
 from shared.events.alarms import AlarmRaised
 
 
@@ -22,7 +21,7 @@ class OutageFile:
             return False
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._write(alarm)
+            create_atomically(self._path, msgspec.json.encode(alarm))
         except FileExistsError:
             return False
         except OSError:
@@ -39,10 +38,3 @@ class OutageFile:
         self._in_memory = None
         with suppress(OSError):
             self._path.unlink()
-
-    def _write(self, alarm: AlarmRaised) -> None:
-        with tempfile.NamedTemporaryFile(dir=self._path.parent, prefix=".") as temporary:
-            temporary.write(msgspec.json.encode(alarm))
-            temporary.flush()
-            os.fsync(temporary.fileno())
-            self._path.hardlink_to(temporary.name)

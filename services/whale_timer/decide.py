@@ -100,7 +100,7 @@ def _refusal_reason(
         return f"Too late: the prompt expired {show_time(deadline)}."
     if reply.image or _SKIP.match(reply.text):
         return None
-    problem = f"That is no confirmation: {reply.problem or 'it has no image'}."
+    problem = f"Not confirmed: {reply.problem or 'it has no image'}."
     if now >= deadline:
         return f"{problem} The time to answer ran out {show_time(deadline)}."
     return f"{problem} Reply with a screenshot, or with skip, by {show_time(deadline)}."

@@ -1,6 +1,7 @@
 """Connects the whale flow to the streams."""
 
 from collections.abc import Sequence
+from typing import get_args
 
 from services.whale_timer.decide import confirmed_id, prompt, prompt_again, settle
 from shared.bus import Step, Worker
@@ -12,13 +13,11 @@ from shared.events.verdicts import WhaleRouted
 from shared.events.whales import WhaleDue, WhaleExpired, merged_trail, whale_trail
 from shared.views.whale import WhaleView, whale_view
 
-READS = (WhaleRouted, ReplyReceived, RepliesRead, WhaleDue, WhaleExpired)
+Input = WhaleRouted | ReplyReceived | RepliesRead | WhaleDue | WhaleExpired
 
 
 def worker(rules: Rules, *, has_discord: bool) -> Worker:
-    async def handle(
-        step: Step[WhaleRouted | ReplyReceived | RepliesRead | WhaleDue | WhaleExpired],
-    ) -> Sequence[Output]:
+    async def handle(step: Step[Input]) -> Sequence[Output]:
         if isinstance(event := step.event, WhaleRouted):
             return prompt(event, await _last_prompt(step, event.signal), rules.whale, step.now())
         if isinstance(event, WhaleExpired):
@@ -32,7 +31,7 @@ def worker(rules: Rules, *, has_discord: bool) -> Worker:
         new_id = confirmed_id(event.signal_id, is_used=is_used)
         return settle(whale, new_id, step.now(), awaits_history=has_discord)
 
-    return Worker("whale-timer", READS, handle)
+    return Worker("whale-timer", get_args(Input), handle)
 
 
 async def _last_prompt(step: Step[Event], signal: Signal) -> WhaleView:

@@ -22,7 +22,7 @@ async def close_dead_letters(
     ]
     if not letters and wanted != "all":
         raise UserError(
-            f"no open letter has the id {one_line(name)!r}: `committee dead` lists them"
+            f"no open dead letter has the id {one_line(name)!r}: `committee dead` lists them"
         )
     closed, refusals = [], []
     for letter in letters:

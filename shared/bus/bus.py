@@ -82,7 +82,7 @@ class LossMonitor(Protocol):
     @property
     def open_losses(self) -> list[Loss]: ...
     async def check(self) -> None: ...
-    async def explain(self, gaps: Mapping[str, str]) -> bool: ...
+    async def record_gaps(self, gaps: Mapping[str, str]) -> bool: ...
 
 
 class Bus:
@@ -186,9 +186,9 @@ class Bus:
         With `archived=False`, events that are only in the archive count towards the length but are
         not returned. The same goes for a deleted entry, unless the trail `shows_gaps`.
         """
-        listed = await self.in_redis(subjects, last)
-        if self.watermark and (gaps := _gaps(listed)) and await self.watermark.explain(gaps):
-            listed = await self.in_redis(listed, last)  # It may have restored entries.
+        listed = await self.redis_trails(subjects, last)
+        if self.watermark and (gaps := _gaps(listed)) and await self.watermark.record_gaps(gaps):
+            listed = await self.redis_trails(listed, last)  # It may have restored entries.
         wanted = [
             (subject, positions)
             for subject, each in listed.items()
@@ -204,12 +204,12 @@ class Bus:
         return {
             subject: Trail(
                 each.length,
-                [self.on_trail(e) for e in each.entries if type(e) is Entry or shows_gaps(subject)],
+                [self.to_event(e) for e in each.entries if type(e) is Entry or shows_gaps(subject)],
             )
             for subject, each in listed.items()
         }
 
-    async def in_redis(
+    async def redis_trails(
         self, subjects: Iterable[str], last: int | None = None
     ) -> dict[str, RedisTrail]:
         wanted = list(dict.fromkeys(subjects))
@@ -242,7 +242,7 @@ class Bus:
         lost = EntryLost(at=at, about=subject, source=source, entry_id=entry_id)
         return await self.archive_reader.entry(source, entry_id) or lost
 
-    def on_trail(self, entry: Entry | EntryLost) -> Event:
+    def to_event(self, entry: Entry | EntryLost) -> Event:
         if isinstance(entry, EntryLost):
             return entry
         try:

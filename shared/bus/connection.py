@@ -47,7 +47,7 @@ def client_for(url: str) -> Redis:
             socket_connect_timeout=1,
             socket_timeout=None,  # A timeout would delay each send by one event loop iteration.
         )
-    except ValueError:  # Not quoted back: the URL may hold a password.
+    except ValueError:  # Not echoed: the URL may hold a password.
         raise UserError("REDIS_URL has an option that Redis clients do not accept") from None
     return client
 

@@ -149,11 +149,9 @@ class Consumer:
         return {entry_id.decode() for entry_id in done}
 
     async def advance_floor(self, stream: str) -> None:
-        while (
-            await self._connection.script("advance_floor", stream, self.group, _FLOOR_STEP)
-            == _FLOOR_STEP
-        ):
-            pass
+        moved = _FLOOR_STEP
+        while moved == _FLOOR_STEP:
+            moved = await self._connection.script("advance_floor", stream, self.group, _FLOOR_STEP)
 
     async def failures_of(self, entry: Entry) -> EntryFailures:
         stored = await self._connection.call("HGET", self._failures_key(entry), entry.id)

@@ -128,7 +128,7 @@ class EventRegistry:
         decode = self._decoders.get((entry.stream, entry.type))
         if decode is None:
             kind = one_line(entry.type.decode(errors="replace"))
-            raise Malformed(f"type {kind!r} is no event of the {entry.stream} stream")
+            raise Malformed(f"type {kind!r} is not an event of the {entry.stream} stream")
         if not 0 < len(entry.data) <= MAX_DATA_BYTES:
             raise Malformed("the data field is missing, or over the limit of 1 MiB")
         try:

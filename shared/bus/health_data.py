@@ -11,6 +11,7 @@ from redis.exceptions import ResponseError
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Malformed, entries_from, id_sort_key, pairs_to_dict
+from shared.bus.status import write_status
 from shared.bus.worker import ConsumerConfig
 from shared.core.clock import from_ms, to_ms
 from shared.core.errors import Outage
@@ -21,7 +22,7 @@ MAX_SOURCES = 100  # Senders choose the names, so only the most recently seen ar
 
 async def read_health_data(bus: Bus) -> HealthData:
     reply = await bus.connection.script("health_data", bus.event_registry.streams)
-    (seconds, micros), backlogs, used, names, beats, roster, heard, poll, failed, raw_calls = reply
+    (seconds, micros), backlogs, used, names, beats, roster, seen, poll, failed, raw_calls = reply
     now = int(seconds) + int(micros) / 1e6  # Entry ids are by the server's clock.
 
     def age(entry_id: bytes | None) -> float | None:
@@ -42,7 +43,7 @@ async def read_health_data(bus: Bus) -> HealthData:
             for group, stream, waiting, oldest in backlogs
         ],
         used_streams=frozenset(stream.decode() for stream in used),
-        heard={name.decode(): from_ms(int(float(ms))) for name, ms in pairs_to_dict(heard).items()},
+        heard={name.decode(): from_ms(int(float(ms))) for name, ms in pairs_to_dict(seen).items()},
         poll=msgspec.json.decode(poll, type=Poll) if poll else None,
         archiving=Failures(int(failed[0]), failed[1].decode()) if all(failed) else None,
         calls=calls,
@@ -86,8 +87,7 @@ async def forget_replicas(bus: Bus, names: Collection[str]) -> None:
 
 
 async def record_poll(bus: Bus, failure: str | None) -> None:
-    poll = Poll(bus.clock(), failure)
-    await bus.connection.call("SET", bus.connection.prefix + "poll", msgspec.json.encode(poll))
+    await write_status(bus, "poll", Poll(bus.clock(), failure))
 
 
 async def record_archive_result(bus: Bus, failure: str | None) -> None:
@@ -101,9 +101,9 @@ async def record_archive_result(bus: Bus, failure: str | None) -> None:
             await bus.connection.call("HINCRBY", key, "rounds", 1)
 
 
-async def record_last_seen(bus: Bus, heard: Mapping[str, datetime]) -> None:
+async def record_last_seen(bus: Bus, last_seen: Mapping[str, datetime]) -> None:
     """A source's time only moves forward, so a replay changes nothing."""
     key = bus.connection.prefix + "sources"
-    for name, at in heard.items():
+    for name, at in last_seen.items():
         await bus.connection.call("ZADD", key, "GT", to_ms(at), name)
     await bus.connection.call("ZREMRANGEBYRANK", key, 0, -MAX_SOURCES - 1)

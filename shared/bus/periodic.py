@@ -25,7 +25,7 @@ async def repeat(
             outages = 0
         except Outage:  # The consume loop reports it.
             outages += 1
-        except Exception:  # Signals must go on, and the next round may do better.
+        except Exception:  # Other workers must keep running, and the next run may succeed.
             log.exception(f"{name} failed")
             outages = 0
         if (task := asyncio.current_task()) and task.cancelling():

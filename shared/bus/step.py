@@ -78,5 +78,5 @@ class Step(Transaction, Generic[E_co]):
             )
             if await self.bus.commit([answer], guards={trail: earlier.length}):
                 if subject in self.guards:
-                    self.guards[subject] += 1  # Our own answer is no reason to decide again.
+                    self.guards[subject] += 1  # Our own answer must not force a retry.
                 return msgspec.convert(value, kind)

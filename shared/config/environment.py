@@ -94,7 +94,7 @@ def read_url(env: Mapping[str, str], name: str, *schemes: str) -> str | None:
         is_valid = is_valid and bool(parts.path if parts.scheme == "unix" else parts.hostname)
     except ValueError:
         is_valid = False
-    if not is_valid:  # Not quoted back: a URL may hold a password.
+    if not is_valid:  # Not echoed: a URL may hold a password.
         raise UserError(f"{name} must be a URL that starts with {' or '.join(schemes)}://")
     return env[name].rstrip("/")
 

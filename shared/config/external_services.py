@@ -78,7 +78,7 @@ def telegram_settings(env: Mapping[str, str]) -> TelegramSettings | None:
     token, chat_id = env.get("TELEGRAM_BOT_TOKEN"), env.get("TELEGRAM_CHAT_ID", "")
     if token is None:
         return None
-    # Neither is quoted back: they are easily swapped.
+    # Neither is echoed: they are easily swapped.
     if not re.fullmatch(r"[\w:-]{1,200}", token, re.ASCII):
         raise UserError("TELEGRAM_BOT_TOKEN holds a space or an odd character: copy it again")
     if not re.fullmatch(r"-?[0-9]{1,20}|@\w{1,64}", chat_id, re.ASCII):
@@ -91,7 +91,7 @@ def sec_settings(env: Mapping[str, str]) -> SecSettings | None:
     base_url = read_url(env, "SEC_BASE_URL", "http", "https")
     if (agent := env.get("SEC_USER_AGENT")) is None:
         return None
-    # Not quoted back: it names a person.
+    # Not echoed: it names a person.
     if not re.fullmatch(r"[ -~]{1,200}", agent) or not re.search(r"\S@[\w-]+\.\w", agent):
         raise UserError(
             "SEC_USER_AGENT must be a name and an email address, such as "

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 from urllib.parse import urlsplit
 
 from shared.config.environment import read_url
@@ -44,7 +44,7 @@ class ProviderSettings:
 
     @property
     def account(self) -> str:
-        """A name that changes with the key, and is far too short to give the key away."""
+        """A name that changes with the key, and is too short to reveal it."""
         digest = hashlib.sha256(f"{self.base_url} {self.key}".encode(errors="replace"))
         return f"{self.name}/{digest.hexdigest()[:4]}"
 
@@ -104,7 +104,7 @@ def _model(env: Mapping[str, str], name: str, default: str | None) -> str | None
         return None
     provider, _, model = (part.strip() for part in env[name].partition(":"))
     if provider.lower() not in _HOSTED or not re.fullmatch(r"[!-~]{1,200}", model):
-        raise UserError(  # Not quoted back: a key is easily pasted here.
+        raise UserError(  # Not echoed: the value may be a pasted key.
             f"{name} must be anthropic:MODEL, openai:MODEL or rules. "
             "For Ollama, OpenRouter and the like, use openai:MODEL and set OPENAI_BASE_URL"
         )
@@ -114,11 +114,9 @@ def _model(env: Mapping[str, str], name: str, default: str | None) -> str | None
 def _effort(env: Mapping[str, str], name: str) -> Effort | None:
     if name not in env:
         return None
-    efforts: tuple[Effort, ...] = get_args(Effort)
-    for effort in efforts:
-        if env[name].lower() == effort:
-            return effort
-    raise UserError(f"{name} must be one of {', '.join(efforts)}")
+    if (effort := env[name].lower()) not in get_args(Effort):
+        raise UserError(f"{name} must be one of {', '.join(get_args(Effort))}")
+    return cast(Effort, effort)
 
 
 def _provider(env: Mapping[str, str], name: str) -> ProviderSettings:

@@ -3,8 +3,8 @@
 import os
 import re
 import secrets
-import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -35,7 +35,7 @@ from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
 from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
-from shared.core.files import read_text
+from shared.core.files import create_atomically, read_text
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Settings:
         return self.given_webhook_secret or _stored_secret(self.data_dir / "webhook-secret")
 
     def desk_token(self) -> str:
-        """`COMMITTEE_DESK_TOKEN`, or else one that is generated and stored likewise."""
+        """`COMMITTEE_DESK_TOKEN`, or else one that is generated once and stored."""
         return self.given_desk_token or _stored_secret(self.data_dir / "desk-token")
 
 
@@ -128,12 +128,12 @@ def load_settings() -> Settings:
 
 
 def read_settings(environment: Mapping[str, str]) -> Settings:
-    """Likewise, from that environment and `.env`."""
+    """The settings in that environment and `.env`."""
     return _read(with_dotenv(environment))
 
 
 def settings_from(environment: Mapping[str, str]) -> Settings:
-    """From that environment alone, with every setting checked at once."""
+    """The settings in that environment alone, all validated immediately."""
     return _read(Variables(environment)).checked()
 
 
@@ -198,14 +198,8 @@ def _namespace(env: Mapping[str, str]) -> str:
 def _stored_secret(path: Path) -> str:
     if not path.exists():
         make_data_dir(path.parent)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-            draft.write(secrets.token_hex(20) + "\n")
-            draft.flush()
-            os.fsync(draft.fileno())
-            try:
-                os.link(draft.name, path)
-            except FileExistsError:
-                return _stored_secret(path)  # Another process created it first.
+        with suppress(FileExistsError):  # Another process created it first.
+            create_atomically(path, f"{secrets.token_hex(20)}\n".encode())
     if secret := read_text(path, 4096).strip():
         return secret
     raise UserError(f"{path} is empty: delete it, and a new secret will be made")

@@ -48,6 +48,24 @@ def write_atomically(path: Path, data: bytes) -> None:
         temporary.write(data)
 
 
+def create_atomically(path: Path, data: bytes) -> None:
+    """Like `write_atomically`, but raises FileExistsError rather than replace a file."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".draft-") as temporary:
+        temporary.write(data)
+        temporary.flush()
+        os.fsync(temporary.fileno())
+        path.hardlink_to(temporary.name)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's new file names survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 @contextmanager
 def atomic_writer(path: Path) -> Iterator[BinaryIO]:
     """Write a temporary file of mode 600, which replaces `path` unless the block raises.

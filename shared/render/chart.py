@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 CANDLES = 60
 FAR_RANGES = 2  # A level further than this many ranges from the candles would flatten them.
 
-_LEAST_RANGE = 0.1  # Of the price: a few quiet bars must not push a sound plan off the scale.
-_FEWEST_SLOTS = 20  # So that a few bars are not drawn very wide.
+_MIN_RANGE = 0.1  # Of the price: a few quiet bars must not push a sound plan off the scale.
+_MIN_SLOTS = 20  # So that a few bars are not drawn very wide.
 _INCHES, _DPI = (8, 5.4), 150
 _BOTTOM, _TOP, _MARGIN, _LEADER = 0.15, 0.87, 0.02, 0.035  # Shares of the figure.
 _LABEL_GAP = 0.098  # A label's height with padding, as a share of the plot's height.
-_PAPER, _GRID, _INK, _FAINT = "#1e1f22", "#313338", "#f2f3f5", "#a3a9b2"
+_BACKGROUND, _GRID, _TEXT, _MUTED = "#1e1f22", "#313338", "#f2f3f5", "#a3a9b2"
 _UP, _DOWN = "#2aa99b", "#e0605c"
 _ENTRY, _STOP, _TARGET = "#7db7ff", "#ff8a80", "#6fe09a"
 
@@ -63,8 +63,8 @@ def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str)
     days = [day_of(signal.asset, bar) for bar in bars]
     figure = _figure()
     figure.clear()
-    axes = figure.add_axes((0, _BOTTOM, 1, _TOP - _BOTTOM), facecolor=_PAPER)
-    axes.set_xlim(len(bars) - max(len(bars), _FEWEST_SLOTS) - 1, len(bars) + 0.5)
+    axes = figure.add_axes((0, _BOTTOM, 1, _TOP - _BOTTOM), facecolor=_BACKGROUND)
+    axes.set_xlim(len(bars) - max(len(bars), _MIN_SLOTS) - 1, len(bars) + 0.5)
     axes.set_ylim(*_price_range(bars, levels))
 
     _draw_candles(axes, bars)
@@ -74,12 +74,12 @@ def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str)
 
     side = side_of(signal.direction)
     title = figure.text(
-        _MARGIN, 0.915, f"{signal.ticker} {side}", color=_INK, size=21, weight="bold"
+        _MARGIN, 0.915, f"{signal.ticker} {side}", color=_TEXT, size=21, weight="bold"
     )
     title.set_fontsize(21 * min(1, 0.72 * figure.bbox.width / title.get_window_extent().width))
-    figure.text(1 - _MARGIN, 0.915, "Daily" if plan else "Daily, no plan", color=_FAINT, ha="right")
-    last = f"last bar {show_date(days[-1])}, close {_shown(bars[-1].close)}"
-    figure.text(_MARGIN, 0.03, f"{source} · {last}", color=_FAINT, size=13)
+    figure.text(1 - _MARGIN, 0.915, "Daily" if plan else "Daily, no plan", color=_MUTED, ha="right")
+    last = f"last bar {show_date(days[-1])}, close {_price_text(bars[-1].close)}"
+    figure.text(_MARGIN, 0.03, f"{source} · {last}", color=_MUTED, size=13)
     return figure
 
 
@@ -89,7 +89,7 @@ def _figure() -> "Figure":
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=_INCHES, dpi=_DPI, facecolor=_PAPER)
+    figure = Figure(figsize=_INCHES, dpi=_DPI, facecolor=_BACKGROUND)
     FigureCanvasAgg(figure)
     return figure
 
@@ -106,13 +106,11 @@ def _levels(plan: Plan | None) -> list[Level]:
 
 def _price_range(bars: Sequence[Bar], levels: Sequence[Level]) -> tuple[float, float]:
     low, high = min(bar.low for bar in bars), max(bar.high for bar in bars)
-    reach = FAR_RANGES * max(
-        high - low, abs(high) * _LEAST_RANGE if len(bars) < _FEWEST_SLOTS else 0
-    )
+    reach = FAR_RANGES * max(high - low, abs(high) * _MIN_RANGE if len(bars) < _MIN_SLOTS else 0)
     near = [level.price for level in levels if low - reach <= level.price <= high + reach]
     low, high = min([low, *near]), max([high, *near])
-    air = 0.07 * (high - low) or 0.01 * abs(high) or 1
-    return low - air, high + air
+    padding = 0.07 * (high - low) or 0.01 * abs(high) or 1
+    return low - padding, high + padding
 
 
 def _draw_candles(axes: "Axes", bars: Sequence[Bar]) -> None:
@@ -134,9 +132,9 @@ def _draw_scales(axes: "Axes", days: Sequence[date]) -> float:
     decimals = max(0, -math.floor(math.log10((ticks[1] - ticks[0]) * 1.001)))
     prices = [price for price in ticks if low <= price <= high]
     axes.set_yticks(prices, [f"{price:.{decimals}f}" for price in prices])
-    places = range(len(days) - 1, -1, -math.ceil(max(len(days), _FEWEST_SLOTS) / 3.5))
+    places = range(len(days) - 1, -1, -math.ceil(max(len(days), _MIN_SLOTS) / 3.5))
     axes.set_xticks(places, [show_day(days[place]) for place in places])
-    axes.tick_params(colors=_FAINT, length=0, pad=7, labelsize=13)
+    axes.tick_params(colors=_MUTED, length=0, pad=7, labelsize=13)
     axes.grid(color=_GRID, linewidth=0.8)
     axes.set_axisbelow(True)
     axes.set_frame_on(False)
@@ -158,10 +156,10 @@ def _draw_levels(axes: "Axes", levels: Sequence[Level]) -> float:
         label = axes.text(
             1.06,
             place,
-            f"{arrow}{level.name} {_shown(level.price)}",
+            f"{arrow}{level.name} {_price_text(level.price)}",
             transform=axes.transAxes,
             va="center",
-            color=_PAPER,
+            color=_BACKGROUND,
             weight="bold",
             bbox={"boxstyle": "round,pad=0.28", "facecolor": level.colour, "linewidth": 0},
         )
@@ -171,22 +169,22 @@ def _draw_levels(axes: "Axes", levels: Sequence[Level]) -> float:
 
 def _spread(heights: Sequence[float]) -> list[float]:
     """Positions for labels at ascending heights. Overlapping ones stack around their mean."""
-    crowds: list[list[float]] = []
+    stacks: list[list[float]] = []
 
-    def lowest(crowd: list[float]) -> float:
-        span = _LABEL_GAP * (len(crowd) - 1)
+    def lowest(stack: list[float]) -> float:
+        span = _LABEL_GAP * (len(stack) - 1)
         return min(
-            max(sum(crowd) / len(crowd) - span / 2, _LABEL_GAP / 2), 1 - span - _LABEL_GAP / 2
+            max(sum(stack) / len(stack) - span / 2, _LABEL_GAP / 2), 1 - span - _LABEL_GAP / 2
         )
 
     for height in heights:
-        crowd = [min(max(height, 0), 1)]
-        while crowds and lowest(crowds[-1]) + _LABEL_GAP * len(crowds[-1]) > lowest(crowd):
-            crowd = crowds.pop() + crowd
-        crowds.append(crowd)
-    return [lowest(crowd) + _LABEL_GAP * rank for crowd in crowds for rank in range(len(crowd))]
+        stack = [min(max(height, 0), 1)]
+        while stacks and lowest(stacks[-1]) + _LABEL_GAP * len(stacks[-1]) > lowest(stack):
+            stack = stacks.pop() + stack
+        stacks.append(stack)
+    return [lowest(stack) + _LABEL_GAP * rank for stack in stacks for rank in range(len(stack))]
 
 
-def _shown(price: float) -> str:
+def _price_text(price: float) -> str:
     """As on the card, unless so many digits would leave no room for the candles."""
     return text if len(text := show_price(price)) <= 13 else f"{price:.7g}"

@@ -1,1 +1,1 @@
-"""What is kept on disk beside the event streams."""
+"""Data kept on disk beside the event streams: read models in SQLite, and images."""

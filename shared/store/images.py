@@ -26,7 +26,7 @@ class Images:
         self._folder = data_dir / "images"
 
     def save(self, data: bytes) -> str:
-        """Keep an image, and return its name. Its kind is told by its bytes, not by its label."""
+        """Store an image, and return its name. Its format is detected from its bytes."""
         if len(data) > MAX_IMAGE_BYTES:
             raise UserError(TOO_LARGE)
         kind = next((k for k, start in _KINDS.items() if re.match(start, data, re.DOTALL)), None)

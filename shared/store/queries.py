@@ -1,4 +1,4 @@
-"""What can be asked of the read models. Pass one of these to `ReadModels.read`."""
+"""Queries on the read models. Pass one of these to `ReadModels.read`."""
 
 from collections import Counter
 from datetime import date, datetime

@@ -85,15 +85,15 @@ class ReadModels:
         losses = sorted((await read_losses(self._bus)).found)
         if stored and stored.version != VERSION:
             if self._build:  # Two running versions must not keep undoing each other's rebuilds.
-                self._leave_file("another version of Committee has rebuilt it")
+                self._switch_to_memory("another version of Committee has rebuilt it")
         elif stored:
             if stored.losses == losses and await is_valid_cursor(self._bus, stored.cursor):
                 return stored
             if not self._bus.watermark:  # A command on another server keeps the desk's tables.
-                self._leave_file("it was built from another history")
+                self._switch_to_memory("it was built from another history")
         return await self._write(stored, Position(VERSION, secrets.token_hex(8), losses))
 
-    def _leave_file(self, cause: str) -> None:
+    def _switch_to_memory(self, cause: str) -> None:
         if self._database.switch_to_memory(cause):
             raise StoreChanged
 

@@ -2,11 +2,24 @@ import pytest
 
 from shared.bus import Bus
 from tests.bus.toys import TOYS
+from tests.fakes.redis_proxy import redis_proxy
 
 
 @pytest.fixture
 async def bus(redis, namespace, clock):
     async with Bus(redis, namespace, clock, TOYS) as bus:
+        yield bus
+
+
+@pytest.fixture
+async def proxy(redis_url):
+    async with redis_proxy(redis_url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+async def proxied_bus(proxy, namespace, clock, tmp_path):
+    async with Bus(proxy.url, namespace, clock, TOYS, tmp_path / "archive") as bus:
         yield bus
 
 

@@ -17,7 +17,7 @@ from shared.bus import Bus, Transaction, Worker, transact
 from shared.bus.archive.segments import ArchiveUnreadable
 from shared.bus.archiver import next_segment
 from shared.bus.archiver import run as archiver
-from shared.bus.archiver.run import archive
+from shared.bus.archiver.run import archive, run_archiver
 from shared.bus.consumer import Consumer
 from shared.bus.format_version import FORMAT, NewerFormat
 from shared.bus.health_data import read_health_data
@@ -26,7 +26,7 @@ from shared.bus.sequential_runner import SequentialRunner
 from shared.config.rules import Rules
 from shared.core.errors import Outage
 from shared.events.base import Event, Requester
-from shared.events.bus_records import Failures, Heartbeat
+from shared.events.bus_records import Heartbeat
 from shared.events.decisions import DecisionMade
 from shared.events.outcomes import FillRecorded
 from shared.events.requests import DecisionRequested
@@ -235,30 +235,37 @@ async def test_the_command_finishes_what_a_killed_archiver_began(bus, redis_url,
     assert await read_everything(bus) == before
 
 
-async def test_the_hourly_run_takes_whole_days_and_reports_its_failures(
-    toy_bus, start, monkeypatch
-):
-    bus, faults, seen = toy_bus, [Outage("the disk is full"), ValueError("a bug")], []
+async def test_the_hourly_run_takes_whole_days_and_reports_its_failures(toy_bus, start):
+    bus, faults = toy_bus, [Outage("the disk is full"), ValueError("a bug")]
 
-    async def archive_after_faults(*arguments):
-        seen.append((await read_health_data(bus)).archiving)
-        if faults:
-            raise faults.pop()
-        return await archive(*arguments)
+    class FailingRules:
+        retention_of = staticmethod(retention.retention_of)
+        required_groups = staticmethod(retention.required_groups)
 
-    monkeypatch.setattr(archiver, "archive", archive_after_faults)
-    monkeypatch.setattr(archiver, "_FIRST_ROUND_SECONDS", 0)
-    monkeypatch.setattr(archiver, "_ROUND_SECONDS", 0.01)
+        def is_group_disabled(self, *_):
+            if faults:
+                raise faults[-1]
+
+    async def reported(cause):
+        failures = (await read_health_data(bus)).archiving
+        return failures if failures and failures.cause == cause else None
+
+    async def has_recovered():
+        return (await read_health_data(bus)).archiving is None
+
     next_morning = NOW.replace(hour=1) + timedelta(days=1)
     await bus.append(ping("old"), replace(ping("old enough, but its day is not"), at=next_morning))
     await read_by(bus, "echo")
     bus.clock.advance(days=3)
 
-    await start(archiver.run_archiver(bus, retention, after_days=2))
-    await eventually(lambda: len(seen) >= 4)
+    await start(run_archiver(bus, FailingRules(), after_days=2, interval=0.01))
+    first = await eventually(lambda: reported("ValueError: a bug"))
+    faults.pop()
+    second = await eventually(lambda: reported("the disk is full"))
+    faults.pop()
+    await eventually(has_recovered)
 
-    failed = [Failures(1, "ValueError: a bug"), Failures(2, "the disk is full")]
-    assert seen[:4] == [None, *failed, None]
+    assert 0 < first.rounds < second.rounds
     assert (
         [each.entries for each in await bus.archive_reader.recorded()]
         == [await in_streams(bus)]
@@ -268,21 +275,20 @@ async def test_the_hourly_run_takes_whole_days_and_reports_its_failures(
 
 @pytest.mark.parametrize("holder", ["newcomer", "reader"])
 async def test_an_entry_that_a_group_needs_just_as_it_is_trimmed_stays(
-    toy_bus, monkeypatch, holder
+    proxy, proxied_bus, toy_bus, holder
 ):
     """A new group joins, or a retried dead letter lowers a floor, after the archiver's check."""
-    connection, script = toy_bus.connection, toy_bus.connection.script
+    connection = toy_bus.connection
     await toy_bus.append(ping("a"))
     await read_by(toy_bus, "reader")
 
-    async def race(name, *arguments):
-        if name == "trim_stream":
+    async def race(command):
+        if any(b'"first_to_stay":' in word for word in command):
             await Consumer(toy_bus, holder, ["pings"], 1).join()
             await connection.call("DEL", f"{connection.prefix}floor:pings:{holder}")
-        return await script(name, *arguments)
 
-    monkeypatch.setattr(connection, "script", race)
-    report = await archive_a_year_on(toy_bus)
+    proxy.intercept = race
+    report = await archive_a_year_on(proxied_bus)
 
     assert (report.held_by, await in_streams(toy_bus)) == ({"pings": [holder]}, 1)
 
@@ -454,7 +460,7 @@ async def test_an_entry_deleted_by_hand_is_marked_on_its_own_trail_alone(toy_bus
 
     lost, kept = await toy_bus.trail("a")
     assert (lost.source, kept) == ("pings", pong("a"))
-    assert (await toy_bus.in_redis(["b"]))["b"] == (1, 1, [])
+    assert (await toy_bus.redis_trails(["b"]))["b"] == (1, 1, [])
 
 
 async def test_data_of_a_newer_format_is_refused_before_anything_is_written(

@@ -11,6 +11,7 @@ from shared.core.errors import Outage
 from shared.events.base import Timer
 from tests.builders import NOW
 from tests.bus.toys import Ping, ping, pong
+from tests.fakes.redis_proxy import is_commit
 from tests.support import stored
 
 
@@ -140,18 +141,18 @@ async def test_an_entry_that_one_replica_has_just_claimed_is_not_taken_by_anothe
     assert [claim.ids for claim in claims] == [batch.ids, []]
 
 
-async def test_a_timer_that_another_process_has_just_fired_is_not_fired_again(bus, monkeypatch):
-    await bus.append(Timer(ping("wake")))
-    both_have_seen_it, script = asyncio.Barrier(2), bus.connection.script
+async def test_a_timer_that_another_process_has_just_fired_is_not_fired_again(proxy, proxied_bus):
+    await proxied_bus.append(Timer(ping("wake")))
+    both_have_seen_it, commits = asyncio.Barrier(2), []
 
-    async def synchronised(*arguments):
-        await both_have_seen_it.wait()
-        return await script(*arguments)
+    async def synchronise(command):
+        if is_commit(command):
+            commits.append(await both_have_seen_it.wait())
 
-    monkeypatch.setattr(bus.connection, "script", synchronised)
-    await asyncio.gather(bus.fire_timers(), bus.fire_timers())
+    proxy.intercept = synchronise
+    await asyncio.gather(proxied_bus.fire_timers(), proxied_bus.fire_timers())
 
-    assert await stored(bus) == [ping("wake")]
+    assert (len(commits), await stored(proxied_bus)) == (2, [ping("wake")])
 
 
 async def test_racing_decisions_never_pass_a_limit(bus):

@@ -306,7 +306,7 @@ async def test_the_archive_is_read_and_added_to_after_redis_has_forgotten_it(
 
     async with running() as desk:
         assert (await stored(desk), await desk.trail("sig_SPY")) == (past, story)
-        assert (await desk.in_redis([TAKES_TRAIL]))[TAKES_TRAIL][:2] == (1, 0)
+        assert (await desk.redis_trails([TAKES_TRAIL]))[TAKES_TRAIL][:2] == (1, 0)
         await desk.append(late := click("PASS"))
         await archive_all(desk)
 
@@ -349,7 +349,7 @@ async def test_a_permanent_trail_leaves_redis_past_a_deleted_entry(bus):
 
     await archive_all(bus)
 
-    assert (await bus.in_redis([REGIME_TRAIL]))[REGIME_TRAIL][:2] == (3, 2)
+    assert (await bus.redis_trails([REGIME_TRAIL]))[REGIME_TRAIL][:2] == (3, 2)
     assert await bus.trail(REGIME_TRAIL) == [observed(defcon="YELLOW"), observed()]
 
 

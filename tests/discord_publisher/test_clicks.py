@@ -4,7 +4,6 @@ import asyncio
 
 from services.approvals.worker import worker as approvals
 from shared.config.rules import Rules
-from shared.core.errors import Outage
 from shared.events.decisions import DecisionMade, DecisionRefused
 from shared.events.posts import CardPosted
 from shared.events.requests import DecisionRequested
@@ -79,16 +78,19 @@ async def test_editing_one_card_leaves_the_buttons_of_others_working(real_bus, d
 
 
 async def test_a_click_is_acknowledged_while_redis_hangs_and_then_reports_the_outage(
-    real_bus, discord, card_of, monkeypatch
+    proxy, proxied_bus, real_bus, discord, publish
 ):
-    card, gave_up = await card_of(), asyncio.Event()
+    await real_bus.append(recommended())
+    await publish(proxied_bus)
+    await arrival(real_bus, CardPosted)
+    await discord.connected()
+    [card], gave_up = discord.cards(), asyncio.Event()
 
-    async def hanging(*_, **__):
+    async def hang(_):
         await gave_up.wait()
-        raise Outage("Redis is unreachable")
+        return "LOADING Redis is loading the dataset in memory"
 
-    monkeypatch.setattr(real_bus, "trail", hanging)
-
+    proxy.intercept = hang
     click = asyncio.create_task(discord.click(card, "take"))
     await eventually(lambda: any(each.acknowledgement for each in discord.interactions.values()))
     gave_up.set()

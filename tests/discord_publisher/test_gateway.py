@@ -20,7 +20,7 @@ async def test_cards_are_posted_while_the_gateway_is_down_and_it_reconnects(
 
     await discord.connected()
     [warning] = warnings_in(logs)
-    assert "gateway is out of reach" in warning
+    assert "gateway is unreachable" in warning
 
 
 async def test_only_attempts_that_start_a_session_are_slowed(real_bus, discord, publish):

@@ -45,7 +45,7 @@ async def test_a_refused_card_waits_for_the_fix_that_the_log_names(
         (lambda _: {"channel_id": 7}, "COMMITTEE_CHANNEL_ID"),
         (lambda _: {"token": f"{TOKEN}\nsecond line"}, "DISCORD_BOT_TOKEN"),
         (lambda discord: {"api_url": discord.url.removesuffix("/v10")}, "DISCORD_API_URL"),
-        (lambda _: {"api_url": f"http://127.0.0.1:{free_port()}/api/v10"}, "out of reach"),
+        (lambda _: {"api_url": f"http://127.0.0.1:{free_port()}/api/v10"}, "unreachable"),
     ],
 )
 async def test_a_wrong_setting_is_logged_before_any_card_is_due(

@@ -12,7 +12,6 @@ from structlog.testing import capture_logs
 
 from services.discord_publisher.terminal import MAX_COLUMNS, render
 from services.discord_publisher.worker import run
-from shared.core.errors import Outage
 from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
 from shared.events.replies import RepliesRead
@@ -21,6 +20,7 @@ from shared.render.notice_card import notice_card
 from shared.render.recommendation_card import recommendation_card
 from tests.builders import NOW, a_signal, recommended
 from tests.discord_publisher.builders import a_notice, saying
+from tests.fakes.redis_proxy import is_commit
 from tests.support import QUICK, arrival, eventually
 
 WITHOUT_DISCORD = """
@@ -30,6 +30,7 @@ from shared.bus import Bus
 from shared.events.posts import CardPosted
 from shared.config.settings import settings_from
 from tests.builders import recommended
+from tests.fakes.redis_proxy import is_commit
 from tests.support import FakeClock, arrival, in_background
 
 async def main():
@@ -150,18 +151,17 @@ async def test_a_card_waits_while_nobody_reads_the_pipe(real_bus, start, setting
 
 
 async def test_a_card_is_not_printed_again_while_its_commit_fails(
-    real_bus, start, settings, monkeypatch, capsys
+    proxy, proxied_bus, real_bus, start, settings, capsys
 ):
     await real_bus.append(recommended())
-    commit, outages = real_bus.commit, [Outage("Redis is full")] * 3
+    errors = ["OOM command not allowed when used memory > 'maxmemory'."] * 3
 
-    async def unwilling(*arguments, **options):
-        if outages:
-            raise outages.pop()
-        return await commit(*arguments, **options)
+    async def refuse(command):
+        return errors.pop() if errors and is_commit(command) else None
 
-    monkeypatch.setattr(real_bus, "commit", unwilling)
-    await start(run(real_bus, settings, QUICK))
+    proxy.intercept = refuse
+    await start(run(proxied_bus, settings, QUICK))
 
     await arrival(real_bus, CardPosted)
+    assert not errors
     assert capsys.readouterr().out.count("Signal ID") == 1

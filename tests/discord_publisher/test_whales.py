@@ -121,7 +121,7 @@ async def test_thirty_minutes_of_silence_expire_the_alert(real_bus, prompt, cloc
     [
         ({"image": PNG, "user_id": STRANGER_ID}, "not one of the users", 0),
         ({"text": "skip", "user_id": STRANGER_ID}, "not one of the users", 0),
-        ({"text": "looks good"}, "That is no confirmation: it has no image.", 0),
+        ({"text": "looks good"}, "Not confirmed: it has no image.", 0),
         ({"image": PNG, "size": MAX_IMAGE_BYTES + 1}, "the image is over 10 MiB", 0),
         ({"image": PNG + bytes(MAX_IMAGE_BYTES), "size": 9}, "the image is over 10 MiB", 1),
         ({"image": b"%PDF-1.7", "name": "flow.pdf"}, "not a PNG, JPEG, GIF or WebP", 1),

@@ -84,7 +84,7 @@ def test_skip_ends_the_prompt(text, image):
         (reply("skip", by=STRANGER), "not one of the users"),
         (reply("don't skip this"), "it has no image"),
         (reply("skipping lunch"), "it has no image"),
-        (reply(problem="the image is over 10 MiB"), "no confirmation: the image is over 10 MiB."),
+        (reply(problem="the image is over 10 MiB"), "Not confirmed: the image is over 10 MiB."),
         (reply(image=IMAGE, sent_at=DEADLINE), "Too late"),
     ],
 )

@@ -55,7 +55,6 @@ class InteractionActions:
         return [NO_EVALUATION_WHILE_HALTED]
 
     async def review(self, ticker: str, side: str) -> list[str]:
-        self._check_allowed()
         signal_id, signal = await reviews.review(self._bus, self._caller, ticker, side)
         if signal:
             idea = signal.idea
@@ -63,7 +62,6 @@ class InteractionActions:
         return [f"Your request is recorded as {signal_id}, but the ingestor has not read it yet."]
 
     async def deep_dive(self, signal_id: str) -> list[str]:
-        self._check_allowed()
         job_id, earlier = await start_deep_dive(self._bus, signal_id, self._caller.by)
         page = f"On the desk: /research/{job_id}"
         if earlier and earlier.finished:
@@ -72,46 +70,38 @@ class InteractionActions:
                 *earlier.finished.summary.splitlines(),
                 page,
             ]
-        status = "This card's deep dive is asked for already" if earlier else "Deep dive asked for"
+        status = "This card's deep dive is already requested" if earlier else "Deep dive requested"
         warnings = (
             [NO_WORKER] if lacks_a_worker(await read_health(self._bus, self._settings)) else []
         )
         return [f"{status}. Its summary will be posted here.", *warnings, page]
 
     async def trail(self, signal_id: str) -> list[str]:
-        self._check_allowed()
         signal_id = signal_id.strip()
         return command_replies.trail_lines(signal_id, await read_trail(self._bus, signal_id))
 
     async def positions(self) -> list[str]:
-        self._check_allowed()
         if read := await request_book(self._bus, self._caller):
             return book_lines(read.book, read.takes, self._bus.clock())
         return ["The book is unknown, which is not flat: the context worker has not answered."]
 
     async def halt(self, reason: str | None) -> list[str]:
-        self._check_allowed()
         by, request_id = self._caller.by, self._caller.request_id
         return [(await halt_switch.halt(self._bus, by, reason, request_id)).reply]
 
     async def resume(self) -> list[str]:
-        self._check_allowed()
-        return [
-            (await halt_switch.resume(self._bus, self._caller.by, self._caller.request_id)).reply
-        ]
+        by, request_id = self._caller.by, self._caller.request_id
+        return [(await halt_switch.resume(self._bus, by, request_id)).reply]
 
     async def status(self) -> list[str]:
-        self._check_allowed()
         return health_lines(await read_health(self._bus, self._settings))
 
     async def tokens(self) -> list[str]:
-        self._check_allowed()
         cards = await open_cards(self._bus, self._settings.rules)
         return command_replies.tokens([*cards.values()], self._settings.desk_token())
 
-    def _check_allowed(self) -> None:
-        if not self._caller.by.allowed:
-            raise UserError("you are not one of the users who may use this desk")
+    async def refuse_stranger(self) -> list[str]:
+        raise UserError("you are not one of the users who may use this desk")
 
 
 async def _click_reply(command: Awaitable[CardRequestAnswered | None]) -> list[str]:

@@ -44,10 +44,10 @@ class CardEditor:
     """Text and images use separate connections, so that an outcome never waits for an upload."""
 
     def __init__(
-        self, edits: Channel, uploads: Channel, images: Images, consumer_config: ConsumerConfig
+        self, edits: Channel, uploads: Channel, images: Images, config: ConsumerConfig
     ) -> None:
         self._edits, self._uploads, self._images = edits, uploads, images
-        self._consumer_config = consumer_config
+        self._config = config
         self._uploading = asyncio.Lock()
         reads = (*_CARD_EVENTS, *_REVISION_EVENTS, *_PROMPT_EVENTS, CardDue)
         self.worker = Worker(GROUP, reads, self._handle, concurrency=STEPS_AT_ONCE)
@@ -104,7 +104,7 @@ class CardEditor:
                     if all(file.filename != name for file in files):
                         files = await self._add(message_id, files, name, image)
             except Outage:
-                await asyncio.sleep(self._consumer_config.back_off(tries))
+                await asyncio.sleep(self._config.back_off(tries))
             else:
                 return
         log.warning("an image is left off its card", cause="its upload keeps failing")

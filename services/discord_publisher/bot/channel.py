@@ -79,10 +79,6 @@ class Channel(Connection):
                 return
             after = page[-1].id
 
-    async def is_deleted(self, message_id: int) -> bool:
-        """Also False if the bot may not read history."""
-        return await self.files(message_id) is None
-
     async def copies(self, fingerprint: Fingerprint, after: int) -> list[int]:
         """The bot's messages with this fingerprint, oldest first, as far as it may see."""
         copies = []

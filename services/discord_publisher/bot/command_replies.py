@@ -17,7 +17,7 @@ MAX_MESSAGE = 2000
 MAX_MESSAGES = 4
 MAX_LINE = 900  # Escaped and counted in UTF-16, it still fits a message.
 
-_ROOM_FOR_THE_COUNT = 80
+_OVERFLOW_NOTE_CHARS = 80
 
 
 def messages_for(lines: Sequence[str]) -> list[str]:
@@ -26,7 +26,7 @@ def messages_for(lines: Sequence[str]) -> list[str]:
     for index, line in enumerate(lines):
         text = escape(one_line(line, MAX_LINE))
         joined = f"{messages[-1]}\n{text}" if messages else None
-        if joined and size_of(joined) <= MAX_MESSAGE - _ROOM_FOR_THE_COUNT:
+        if joined and size_of(joined) <= MAX_MESSAGE - _OVERFLOW_NOTE_CHARS:
             messages[-1] = joined
         elif len(messages) < MAX_MESSAGES:
             messages.append(text)

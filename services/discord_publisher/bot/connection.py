@@ -87,7 +87,7 @@ class Connection:
                 await self.aclose()
                 # Only the kind of error: its text can hold the URL, and a URL can hold a password.
                 raise self._outage(
-                    f"Discord is out of reach ({type(error).__name__}): check the network"
+                    f"Discord is unreachable ({type(error).__name__}): check the network"
                 ) from None
 
     async def _log_in(self) -> discord.Client:

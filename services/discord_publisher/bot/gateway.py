@@ -42,10 +42,10 @@ class Gateway:
         settings: DiscordSettings,
         actions_for: Callable[[int, Requester], InteractionActions],
         replies: ReplyReader,
-        consumer_config: ConsumerConfig,
+        config: ConsumerConfig,
     ) -> None:
         self.settings, self.actions_for, self.replies = settings, actions_for, replies
-        self.consumer_config = consumer_config
+        self.config = config
         self.has_commands = False
         self._reads_content = True
         self._last_error: str | None = None
@@ -53,11 +53,8 @@ class Gateway:
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
-        slow = replace(
-            self.consumer_config,
-            longest_retry=self.consumer_config.longest_retry * _BACKOFF_FACTOR,
-        )
-        sessions = misses = 0  # Consecutive short sessions, and failures since the last one.
+        slow = replace(self.config, longest_retry=self.config.longest_retry * _BACKOFF_FACTOR)
+        sessions = failures = 0  # Consecutive short sessions, and failures since the last one.
         try:
             while True:
                 began = time.monotonic()
@@ -68,10 +65,10 @@ class Gateway:
                 self._last_error = cause
                 if bot.has_identified:
                     sessions = 1 if time.monotonic() - began > _STEADY_SECONDS else sessions + 1
-                    misses, pause = 0, slow.back_off(sessions)
+                    failures, pause = 0, slow.back_off(sessions)
                 else:  # It started no session, so Discord has not counted it.
-                    misses += 1
-                    pause = self.consumer_config.back_off(misses)
+                    failures += 1
+                    pause = self.config.back_off(failures)
                 await asyncio.sleep(slow.longest_retry if cause == BAD_TOKEN else pause)
         finally:
             for task in self._tasks:
@@ -91,7 +88,7 @@ class Gateway:
                 await work()
                 return
             except Outage:
-                await asyncio.sleep(self.consumer_config.back_off(tries))
+                await asyncio.sleep(self.config.back_off(tries))
             except Exception:
                 log.exception("a reply could not be read")
                 return
@@ -123,7 +120,7 @@ class Gateway:
                 return None
             return BAD_TOKEN if closed.code == _BAD_TOKEN else f"closed with code {closed.code}"
         except Exception as error:  # Only its kind: its text can hold a URL with a password.
-            return f"Discord's gateway is out of reach ({type(error).__name__})"
+            return f"Discord's gateway is unreachable ({type(error).__name__})"
         finally:
             listening.cancel()
             await bot.shut_down()
@@ -147,7 +144,7 @@ class _Bot(discord.Client):
         self._resume_timeout = asyncio.timeout(None)
         self._answering: set[asyncio.Task[None]] = set()
         self._tree = app_commands.CommandTree(self)
-        add_commands(self._tree, self._run)
+        add_commands(self._tree, self._run_if_allowed)
         self.add_dynamic_items(CardButton)
 
     async def listen(self) -> None:
@@ -165,7 +162,7 @@ class _Bot(discord.Client):
 
     async def shut_down(self) -> None:
         """Wait briefly for pending answers, and as briefly for the connection to close."""
-        grace = self._gateway.consumer_config.grace
+        grace = self._gateway.config.grace
         try:
             if self._answering:
                 await asyncio.wait(self._answering, timeout=grace)
@@ -199,7 +196,7 @@ class _Bot(discord.Client):
         if decision := DECISION_WORDS.get(verb):
             self._run(interaction, lambda actions: actions.decide(signal_id, decision, revision))
         elif verb == "dive":
-            self._run(interaction, lambda actions: actions.deep_dive(signal_id))
+            self._run_if_allowed(interaction, lambda actions: actions.deep_dive(signal_id))
         elif interaction.user.id not in self._traders:  # Refused now, and not after typing.
             self._submit_objection(interaction, click, "")
         elif await self._actions(interaction).is_halted():
@@ -224,6 +221,10 @@ class _Bot(discord.Client):
 
     def _actions(self, interaction: discord.Interaction) -> InteractionActions:
         return self._gateway.actions_for(interaction.id, requester(interaction.user, self._traders))
+
+    def _run_if_allowed(self, interaction: discord.Interaction, command: Command) -> None:
+        is_allowed = interaction.user.id in self._traders
+        self._run(interaction, command if is_allowed else InteractionActions.refuse_stranger)
 
     def _run(self, interaction: discord.Interaction, command: Command) -> None:
         actions = self._actions(interaction)

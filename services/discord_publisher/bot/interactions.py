@@ -70,7 +70,8 @@ async def answer(
     interaction: discord.Interaction, actions: InteractionActions, command: Command
 ) -> None:
     """Acknowledge and act concurrently: Discord allows only 3 s, and prices move."""
-    ours, lines = await asyncio.gather(_acknowledge(interaction), _lines(actions, command))
+    acknowledge = _respond(interaction.response.defer(ephemeral=True, thinking=True))
+    ours, lines = await asyncio.gather(acknowledge, _lines(actions, command))
     if not ours:
         return
     first, *more = messages_for(lines)
@@ -85,10 +86,6 @@ async def answer(
 
 async def open_form(interaction: discord.Interaction, form: discord.ui.Modal) -> None:
     await _respond(interaction.response.send_modal(form))
-
-
-async def _acknowledge(interaction: discord.Interaction) -> bool:
-    return await _respond(interaction.response.defer(ephemeral=True, thinking=True))
 
 
 async def _respond(response: Awaitable[object]) -> bool:

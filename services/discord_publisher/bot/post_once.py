@@ -39,8 +39,8 @@ class _TooLate(Exception):
 class DiscordPoster:
     """The Discord surface. On exit, this context manager waits briefly for posts in flight."""
 
-    def __init__(self, channel: Channel, consumer_config: ConsumerConfig) -> None:
-        self._channel, self._consumer_config = channel, consumer_config
+    def __init__(self, channel: Channel, config: ConsumerConfig) -> None:
+        self._channel, self._config = channel, config
         self._in_flight: set[asyncio.Task[int]] = set()
         self._unchecked: set[tuple[Fingerprint, int]] = set()
 
@@ -51,7 +51,7 @@ class DiscordPoster:
     async def __aexit__(self, *_: object) -> None:
         try:
             if self._in_flight:
-                await asyncio.wait(self._in_flight, timeout=self._consumer_config.grace)
+                await asyncio.wait(self._in_flight, timeout=self._config.grace)
         finally:
             tasks = [self._cleanup, *self._in_flight]
             for task in tasks:
@@ -65,14 +65,14 @@ class DiscordPoster:
         """Returns where and when the card was posted, or None if it expired first."""
         attempt = secrets.token_hex(8)
 
-        async def intend() -> Intent:
+        async def make_intent() -> Intent:
             if card.has_expired(step.now()):
                 raise _TooLate
             bookmark = await self._channel.bookmark(step.now())
             return Intent(attempt=attempt, after_message_id=str(bookmark))
 
         try:
-            intent = await step.once("intent to post", intend, Intent)
+            intent = await step.once("intent to post", make_intent, Intent)
         except _TooLate:
             return None
         after = int(intent.after_message_id)
@@ -118,7 +118,7 @@ class DiscordPoster:
         with suppress(Outage):  # Log a bad setting at startup, before a card needs it.
             await self._channel.check()
         while True:
-            await asyncio.sleep(self._consumer_config.longest_retry)
+            await asyncio.sleep(self._config.longest_retry)
             while self._unchecked:
                 pending = self._unchecked.pop()
                 try:

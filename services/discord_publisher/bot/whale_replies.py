@@ -53,9 +53,9 @@ class ReplyReader:
 
     async def receive(self, message: discord.Message) -> None:
         """Record a live reply, after any earlier one that was missed."""
-        if (signal_id := await self._whale_of(replied_to(message))) is None:
+        if (signal_id := await self._whale_id(replied_to(message))) is None:
             return
-        async with self._in_order(signal_id):
+        async with self._lock_for(signal_id):
             whale = whale_view(await self._bus.trail(signal_id))
             if whale.posted is None:
                 return
@@ -72,14 +72,14 @@ class ReplyReader:
 
     async def catch_up(self, posted: PromptPosted) -> None:
         """Record the replies to this prompt that the bot may see."""
-        async with self._in_order(posted.signal_id):
+        async with self._lock_for(posted.signal_id):
             with suppress(HistoryHidden):
                 await self._read(posted)
 
     async def read_all(self, posted: PromptPosted) -> bool:
         """Record every reply to this prompt so far. Returns False if some could not be read."""
         try:
-            async with self._in_order(posted.signal_id):
+            async with self._lock_for(posted.signal_id):
                 await self._read(posted)
         except HistoryHidden:
             log.warning(
@@ -92,11 +92,11 @@ class ReplyReader:
             return False
         return True
 
-    def _in_order(self, signal_id: str) -> asyncio.Lock:
+    def _lock_for(self, signal_id: str) -> asyncio.Lock:
         """A lock per prompt, so that no reply overtakes one whose image is still downloading."""
         return self._locks.setdefault(signal_id, asyncio.Lock())
 
-    async def _whale_of(self, message_id: int | None) -> str | None:
+    async def _whale_id(self, message_id: int | None) -> str | None:
         """The whale alert that a prompt or a notice is about."""
         match await self._bus.trail(message_trail(str(message_id)), last=1):
             case [PromptPosted() as prompt]:
@@ -115,12 +115,12 @@ class ReplyReader:
         async for message in self._channel.history(after=prompt_id - 1):
             saw_any = True
             if answered := replied_to(message):
-                if answered in ours or await self._whale_of(answered) == signal_id:
+                if answered in ours or await self._whale_id(answered) == signal_id:
                     theirs.add(message.id)
                     await self._record(signal_id, message)
             elif self._channel.is_ours(message) and _referred_to(message) in theirs:
                 ours.add(message.id)
-        if not (saw_any or await self._channel.is_deleted(prompt_id)):
+        if not saw_any and await self._channel.files(prompt_id) is not None:  # Not deleted.
             raise HistoryHidden
 
     async def _record(self, signal_id: str, message: discord.Message) -> None:

@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import os
-import secrets
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ import msgspec
 from shared.bus.entries import Entry, RawEntry, StreamPosition, entries_from
 from shared.bus.format_version import FORMAT, NewerFormat
 from shared.core.errors import Outage
+from shared.core.files import sync_folder, write_atomically
 
 
 class ArchiveUnreadable(Outage):
@@ -30,7 +29,7 @@ class Row(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     encoding: str = "utf-8"
 
     @classmethod
-    def of(cls, raw: RawEntry, seq: int, trails: dict[str, int]) -> Self:
+    def from_raw(cls, raw: RawEntry, seq: int, trails: dict[str, int]) -> Self:
         entry_id, flat = raw[0].decode(), raw[1]
         try:
             return cls(entry_id, [each.decode() for each in flat], seq, trails)
@@ -43,7 +42,7 @@ class Row(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Segment(msgspec.Struct, frozen=True):
-    """What Redis records of a segment. A file with no such record is no part of the archive."""
+    """What Redis records of a segment. A file with no such record is not part of the archive."""
 
     number: int
     sha256: str
@@ -105,21 +104,12 @@ def missing(path: Path, error: OSError) -> ArchiveUnreadable:
 
 def _store(path: Path, data: bytes) -> None:
     folder = path.parent
-    draft = folder / f"{secrets.token_hex(4)}.draft"
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for abandoned in folder.glob("*.draft"):
+        for abandoned in (*folder.glob(".draft-*"), *folder.glob("*.draft")):
             abandoned.unlink(missing_ok=True)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        for each in (folder, folder.parent):
-            descriptor = os.open(each, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        write_atomically(path, data)
+        sync_folder(folder)
+        sync_folder(folder.parent)
     except OSError as error:
         raise Outage(f"the archive in {folder} cannot be written: {error.strerror}") from error

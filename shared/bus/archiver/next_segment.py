@@ -15,7 +15,7 @@ from shared.core.clock import to_ms
 
 PAGE = 500  # The most entries of one stream in a segment.
 
-_PLACES_AT_ONCE = 250
+_POSITIONS_AT_ONCE = 250
 
 
 class _Candidate(NamedTuple):
@@ -51,8 +51,8 @@ async def _old_entries(
     old: list[_Candidate] = []
     seq, stopped = end.seq, False
     for raw, entry in zip(page, entries_from(stream, page), strict=True):
-        own = entry.seq if entry.seq and entry.seq > seq else 0
-        if own > limit:
+        number = entry.seq if entry.seq and entry.seq > seq else 0
+        if number > limit:
             return old, limit
         event = None
         with suppress(Malformed):  # It has no age, and is archived as it is.
@@ -61,13 +61,13 @@ async def _old_entries(
             # Old by either its event time or its id, so a future-dated event blocks nothing.
             stored_since = id_sort_key(entry.id)[0] > to_ms(before)
             stopped = (event.at > before and stored_since) or not (
-                own or await _is_settled(bus, rules, stream, entry.id, event.subject)
+                number or await _is_settled(bus, rules, stream, entry.id, event.subject)
             )
-        if stopped and own:
-            return old, own - 1
+        if stopped and number:
+            return old, number - 1
         if not stopped:
-            old.append(_Candidate(raw, own, event.trails if event else ()))
-            seq = own or seq
+            old.append(_Candidate(raw, number, event.trails if event else ()))
+            seq = number or seq
     if len(page) == PAGE:  # The stream's next event may have any number above its last.
         limit = min(limit, seq)
     return old, limit
@@ -91,10 +91,10 @@ async def _rows(bus: Bus, stream: str, candidates: list[_Candidate]) -> list[Row
         for found, each in zip(trails, candidates, strict=True)
         for subject in each.trails
     ]
-    for first in range(0, len(asked), _PLACES_AT_ONCE):
-        some = asked[first : first + _PLACES_AT_ONCE]
+    for first in range(0, len(asked), _POSITIONS_AT_ONCE):
+        some = asked[first : first + _POSITIONS_AT_ONCE]
         positions = await bus.connection.script("trail_positions", [each[1:] for each in some])
         for (found, subject, _), position in zip(some, positions, strict=True):
             if position >= 0:
                 found[subject] = position
-    return [Row.of(c.raw, c.seq, found) for c, found in zip(candidates, trails, strict=True)]
+    return [Row.from_raw(c.raw, c.seq, at) for c, at in zip(candidates, trails, strict=True)]

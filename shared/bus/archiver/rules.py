@@ -1,4 +1,4 @@
-"""What the application tells the archiver about its trails and consumer groups."""
+"""The application's retention rules for trails and consumer groups."""
 
 from collections.abc import Sequence
 from datetime import datetime

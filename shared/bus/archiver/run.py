@@ -20,9 +20,6 @@ from shared.core.locks import FileLock
 
 log = structlog.get_logger()
 
-_FIRST_ROUND_SECONDS = 300  # After a start, the backlog comes first.
-_ROUND_SECONDS = 3600
-
 
 class ArchiveResult(msgspec.Struct):
     archived: int = 0  # Entries written to new segments.
@@ -32,7 +29,7 @@ class ArchiveResult(msgspec.Struct):
 
 async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveResult:
     """Archive events up to `before`, and remove from Redis those that every group has processed."""
-    folder, report = bus.archive_reader.folder, ArchiveResult()
+    folder, result = bus.archive_reader.folder, ArchiveResult()
     await asyncio.to_thread(folder.parent.mkdir, mode=0o700, parents=True, exist_ok=True)
     async with FileLock(folder.with_name("archive.lock")):
         await asyncio.to_thread(_check_present, bus, await bus.archive_reader.recorded())
@@ -40,9 +37,9 @@ async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveR
         while True:
             recorded = await bus.archive_reader.recorded()
             ends = {stream: end for each in recorded for stream, end in each.ends.items()}
-            await _trim(bus, rules, ends, report)
+            await _trim(bus, rules, ends, result)
             if not (runs := await collect_segment_rows(bus, rules, ends, before)):
-                return report
+                return result
             new_ends = {
                 stream: StreamPosition(
                     rows[-1].id,
@@ -53,8 +50,8 @@ async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveR
             number = len(recorded) + 1
             segment = await asyncio.to_thread(segments.write, folder, number, runs, new_ends)
             if not await bus.connection.script("record_segment", number, segment):
-                raise Outage("an archiver with another data folder is at work on this Redis")
-            report.archived += segment.entries
+                raise Outage("an archiver with another data folder is using this Redis")
+            result.archived += segment.entries
 
 
 async def verify(bus: Bus) -> list[Segment]:
@@ -65,15 +62,16 @@ async def verify(bus: Bus) -> list[Segment]:
     return recorded
 
 
-async def run_archiver(bus: Bus, rules: RetentionRules, after_days: float) -> None:
+async def run_archiver(
+    bus: Bus, rules: RetentionRules, after_days: float, interval: float = 3600
+) -> None:
     """Archive every hour, until cancelled. It takes whole days, to make one segment a day."""
-    await asyncio.sleep(_FIRST_ROUND_SECONDS)
+    await asyncio.sleep(interval / 12)  # After a start, the backlog comes first.
     while True:
         before = bus.clock() - timedelta(days=after_days)
+        midnight = before.replace(hour=0, minute=0, second=0, microsecond=0)
         try:
-            report = await archive(
-                bus, rules, before.replace(hour=0, minute=0, second=0, microsecond=0)
-            )
+            result = await archive(bus, rules, midnight)
         except (Outage, OSError) as error:
             log.warning("archiving is postponed", cause=str(error))
             await record_archive_result(bus, str(error))
@@ -82,23 +80,23 @@ async def run_archiver(bus: Bus, rules: RetentionRules, after_days: float) -> No
             await record_archive_result(bus, f"{type(error).__name__}: {error}")
         else:
             await record_archive_result(bus, None)
-            if report.archived or report.released or report.held_by:
-                log.info("archived", **msgspec.structs.asdict(report))
-        await asyncio.sleep(_ROUND_SECONDS)
+            if result.archived or result.released or result.held_by:
+                log.info("archived", **msgspec.structs.asdict(result))
+        await asyncio.sleep(interval)
 
 
 async def _trim(
-    bus: Bus, rules: RetentionRules, ends: dict[str, StreamPosition], report: ArchiveResult
+    bus: Bus, rules: RetentionRules, ends: dict[str, StreamPosition], result: ArchiveResult
 ) -> None:
     if not ends:
         return
     await bus.archive_reader.sync_index()
-    report.held_by = {}
+    result.held_by = {}
     for stream, end in ends.items():
         count, holders = await trim_archived(bus, rules, stream, end)
-        report.released += count
+        result.released += count
         if holders:
-            report.held_by[stream] = holders
+            result.held_by[stream] = holders
     await evict_trails(bus, rules)
 
 

@@ -88,11 +88,12 @@ async def evict_trails(bus: Bus, rules: RetentionRules) -> None:
 
 async def _evict(bus: Bus, rules: RetentionRules, subjects: list[str], now: datetime) -> None:
     signals = {each for each in subjects if not each.startswith("@")}
-    found = await bus.in_redis(signals) | await bus.in_redis(set(subjects) - signals, last=1)
+    found = await bus.redis_trails(signals)
+    found |= await bus.redis_trails(set(subjects) - signals, last=1)
     plans = []
     for subject, trail in found.items():
         last, until = rules.retention_of(
-            subject, [bus.on_trail(entry) for entry in trail.entries], now
+            subject, [bus.to_event(entry) for entry in trail.entries], now
         )
         review_ms = to_ms(until) if until else 0
         plans.append((subject, trail.length, last, review_ms))

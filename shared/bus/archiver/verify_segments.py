@@ -16,7 +16,7 @@ from shared.bus.archive.segments import Segment
 from shared.bus.bus import Bus
 from shared.core.files import write_atomically
 
-_BYTES_A_LOOK = 16 * 1024 * 1024
+_BYTES_PER_CHECK = 16 * 1024 * 1024
 _READ_AGAIN_AFTER = timedelta(days=1)  # A disk can corrupt a file without changing its times.
 _PAUSE_FACTOR = 1000  # Times the CPU time of a check, so checks use at most 0.1% of a core.
 
@@ -54,7 +54,7 @@ def _check(
     with suppress(OSError, msgspec.DecodeError):
         earlier = msgspec.json.decode(cache.read_bytes(), type=dict[str, _Checked])
 
-    checked, faults, budget = {}, {}, _BYTES_A_LOOK
+    checked, faults, budget = {}, {}, _BYTES_PER_CHECK
     for segment in recorded:
         path, last = folder / segment.name, earlier.get(segment.name)
         try:
@@ -62,7 +62,7 @@ def _check(
             stamp = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
             has_changed = last is not None and last.stamp != stamp
             is_due = last is None or abs(now - last.at) > _READ_AGAIN_AFTER
-            if read_all or (has_changed and budget > -_BYTES_A_LOOK) or (is_due and budget > 0):
+            if read_all or (has_changed and budget > -_BYTES_PER_CHECK) or (is_due and budget > 0):
                 with path.open("rb") as file:
                     digest = hashlib.file_digest(file, "sha256").hexdigest()
                 last, budget = _Checked(stamp, now, digest == segment.sha256), budget - stamp[0]

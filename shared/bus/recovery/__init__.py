@@ -1,1 +1,1 @@
-"""Noticing that Redis has lost history, and recovering from it."""
+"""Detects that Redis has lost history, and recovers from it."""

@@ -23,8 +23,8 @@ class Losses(msgspec.Struct, frozen=True):
 
     @property
     def open(self) -> list[Loss]:
-        unseen = (loss for loss in self.found.values() if loss.id not in self.acknowledged)
-        return sorted(unseen, key=lambda loss: loss.server_ms)
+        remaining = (loss for loss in self.found.values() if loss.id not in self.acknowledged)
+        return sorted(remaining, key=lambda loss: loss.server_ms)
 
     def merged(self, other: Self) -> "Losses":
         return Losses(other.found | self.found, self.acknowledged | other.acknowledged)
@@ -81,7 +81,7 @@ async def keep_timers_set(
 ) -> None:
     """Set a schedule's next timers now, and again after each loss, which may have deleted them."""
 
-    async def set_them() -> None:
+    async def set_timers() -> None:
         due = timers()  # Computed once, so that a timer due during an outage still fires.
         for tries in count(1):
             with suppress(Outage):
@@ -89,7 +89,7 @@ async def keep_timers_set(
                 return
             await asyncio.sleep(consumer_config.back_off(tries))
 
-    await restart_after_loss(bus, set_them)
+    await restart_after_loss(bus, set_timers)
 
 
 async def _acknowledge(bus: Bus, ids: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ import msgspec
 from shared.bus.archive import segments
 from shared.bus.archive.segments import ArchiveUnreadable, Segment
 from shared.bus.bus import Bus
+from shared.bus.connection import Command
 from shared.bus.entries import StreamPosition, id_after
 from shared.events.bus_records import Reattached
 
@@ -20,18 +21,18 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
     """The segment list is written last, so this is safe to interrupt and to repeat."""
     recorded = await bus.archive_reader.recorded()
     names = {each.name for each in recorded}
-    forgotten = [each for each in known if each.name not in names]
-    if not forgotten or recorded != list(known[: len(recorded)]):
-        return Reattached(left_out=len(forgotten))
-    ends = {stream: end for each in forgotten for stream, end in each.ends.items()}
+    unlisted = [each for each in known if each.name not in names]
+    if not unlisted or recorded != list(known[: len(recorded)]):
+        return Reattached(left_out=len(unlisted))
+    ends = {stream: end for each in unlisted for stream, end in each.ends.items()}
     earlier = {stream: end for each in recorded for stream, end in each.ends.items()}
     unmatched = {
         stream: await _ids_between(bus, stream, earlier.get(stream, StreamPosition()), end)
         for stream, end in ends.items()
     }
-    lengths, rows = await asyncio.to_thread(_read, bus, forgotten, unmatched)
+    lengths, rows = await asyncio.to_thread(_read, bus, unlisted, unmatched)
     if any(unmatched.values()):  # These entries are in no segment, so trimming would lose them.
-        return Reattached(left_out=len(forgotten))
+        return Reattached(left_out=len(unlisted))
 
     call, prefix = bus.connection.call, bus.connection.prefix
     await call("SET", prefix + "archive:has-gaps", 1)
@@ -39,8 +40,8 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
     ids = {stream: end.entry_id for stream, end in (earlier | ends).items()}
     for first in range(0, len(pairs), _TRAILS_AT_ONCE):
         await bus.connection.script("reattach_trails", ids, pairs[first : first + _TRAILS_AT_ONCE])
-    commands: list[tuple[str | int | bytes, ...]] = [
-        ("RPUSH", prefix + "archive:segments", msgspec.json.encode(each)) for each in forgotten
+    commands: list[Command] = [
+        ("RPUSH", prefix + "archive:segments", msgspec.json.encode(each)) for each in unlisted
     ]
     for stream, count in rows.items():
         commands += [
@@ -48,13 +49,12 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
             ("HINCRBY", prefix + "archive:released-count", stream, count),
             ("XTRIM", prefix + stream, "MINID", id_after(ids[stream])),
         ]
-    if await call("LLEN", prefix + "archive:segments") == len(
-        recorded
-    ):  # No other process was first.
+    # Another process may have been first.
+    if await call("LLEN", prefix + "archive:segments") == len(recorded):
         await bus.connection.script(
             "run_commands", *(word for each in commands for word in (len(each), *each))
         )
-    return Reattached(recorded=len(forgotten))
+    return Reattached(recorded=len(unlisted))
 
 
 async def _ids_between(
@@ -70,12 +70,12 @@ async def _ids_between(
 
 
 def _read(
-    bus: Bus, forgotten: Sequence[Segment], unmatched: dict[str, set[str]]
+    bus: Bus, unlisted: Sequence[Segment], unmatched: dict[str, set[str]]
 ) -> tuple[dict[str, int], Counter[str]]:
     """Each trail's archived length and each stream's row count. Found ids leave `unmatched`."""
     lengths: dict[str, int] = {}
     counts = Counter[str]()
-    for segment in forgotten:
+    for segment in unlisted:
         counts.update(dict.fromkeys(segment.ends, 0))
         with suppress(ArchiveUnreadable):  # Still registered, and so reported as damaged.
             for stream, run in segments.read(

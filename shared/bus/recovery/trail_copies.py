@@ -19,7 +19,7 @@ class Tail(msgspec.Struct, frozen=True):
 
 
 async def read_tail(bus: Bus, subject: str, last: int) -> Tail:
-    listed = (await bus.in_redis([subject], last))[subject]
+    listed = (await bus.redis_trails([subject], last))[subject]
     copies = [
         (each.stream, _row(each, {subject: position}))
         for position, each in enumerate(listed.entries, listed.length - len(listed.entries))
@@ -42,7 +42,7 @@ async def reload_trail_tails(bus: Bus, tails: Mapping[str, Tail]) -> None:
 async def find_lost(bus: Bus, tails: Mapping[str, Tail]) -> list[tuple[Entry, Event]]:
     """The copied entries that can no longer be read from their trails, oldest first."""
     lost = []
-    for subject, listed in (await bus.in_redis(tails)).items():
+    for subject, listed in (await bus.redis_trails(tails)).items():
         readable = {each.id for each in listed.entries if isinstance(each, Entry)}
         for stream, row in tails[subject].copies:
             if row.id in readable or (listed.archived and await _is_archived(bus, stream, row)):
@@ -65,7 +65,7 @@ async def read_restored_copies(bus: Bus, kind: type[E]) -> list[E]:
         for place, copy in pairs_to_dict(copies).items()
         if place.startswith(f"{kind.stream} ".encode())
     ]
-    events = map(bus.on_trail, sorted(entries, key=lambda entry: id_sort_key(entry.id)))
+    events = map(bus.to_event, sorted(entries, key=lambda entry: id_sort_key(entry.id)))
     return [event for event in events if isinstance(event, kind)]
 
 

@@ -37,7 +37,7 @@ log = structlog.get_logger()
 SEQ_JUMP = 1_000_000
 
 _TIMEOUT_SECONDS = 1  # So that an unresponsive server cannot delay a command's start or end.
-_AFTER_AN_ERROR_SECONDS = 30
+_ERROR_PAUSE_SECONDS = 30
 _UNKNOWN = -1  # A count that the next check must read again.
 
 
@@ -116,7 +116,7 @@ class Watermark:
             self.committed.clear()
             began = time.thread_time()
             if not await self._try_check():
-                await asyncio.sleep(_AFTER_AN_ERROR_SECONDS)
+                await asyncio.sleep(_ERROR_PAUSE_SECONDS)
             cost = time.thread_time() - began
 
     async def check_if_reachable(self) -> None:
@@ -135,7 +135,7 @@ class Watermark:
             return False
         return True
 
-    async def explain(self, gaps: Mapping[str, str]) -> bool:
+    async def record_gaps(self, gaps: Mapping[str, str]) -> bool:
         """Record a loss for ids that trails list and streams lack. False if already recorded."""
         if all(id_sort_key(gap) <= self._gaps.get(stream, ()) for stream, gap in gaps.items()):
             return False
@@ -176,7 +176,7 @@ class Watermark:
         stats, stored = await read_bus_stats(bus, mark.counts), await read_losses(bus)
         losses = mark.losses.merged(stored)
 
-        lost = _unexplained(gaps, losses) | stats.lost
+        lost = _unrecorded(gaps, losses) | stats.lost
         # A timer leaves only by firing, and that uses up a sequence number.
         if 0 <= (committed := stats.seq - mark.seq) < mark.timers - stats.timers:
             lost["timers"] = mark.timers - stats.timers - committed
@@ -262,7 +262,7 @@ def _new_id() -> str:
     return secrets.token_hex(4)
 
 
-def _unexplained(gaps: Mapping[str, str], losses: Losses) -> dict[str, int]:
+def _unrecorded(gaps: Mapping[str, str], losses: Losses) -> dict[str, int]:
     """Streams with gaps that no recorded loss covers, as when trimmed before the first check."""
     return {
         stream: 0

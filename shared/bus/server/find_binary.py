@@ -32,7 +32,7 @@ async def find_server(flavour: str | None = None) -> Binary:
             "the data folder was made by Redis, whose files Valkey may not read: "
             "put redis-server 7 or later on PATH"
         )
-    return Binary(await _fetched_valkey(), "valkey")
+    return Binary(await _fetch_valkey(), "valkey")
 
 
 def _identify(name: str) -> Binary | None:
@@ -49,7 +49,7 @@ def _identify(name: str) -> Binary | None:
     return Binary(Path(path), "redis" if result.stdout.startswith("Redis") else "valkey")
 
 
-async def _fetched_valkey() -> Path:
+async def _fetch_valkey() -> Path:
     folder = platformdirs.user_cache_path("committee") / f"valkey-{PINNED_VALKEY}"
     folder.mkdir(parents=True, exist_ok=True)
     prefix, complete = folder / "env", folder / "complete"
