@@ -1,24 +1,12 @@
 """Build the rule-based recommendation from the analysis."""
 
-from datetime import datetime
-
 from services.committee.analysis.earnings import card_lines
 from services.committee.analysis.missing_data import unknown_lines
 from services.committee.analysis.prepare import Analysis
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.risk import risk
 from services.committee.rules_seats.toro_and_ursa import toro, ursa
-from shared.events.contexts import ContextBuilt
-from shared.events.notices import SignalExpired
 from shared.events.recommendations import AgentOutputs, RecommendationMade
-
-
-def check_expired(built: ContextBuilt, now: datetime) -> SignalExpired | None:
-    if now < built.expires_at:
-        return None
-    return SignalExpired(
-        at=now, signal=built.signal, expires_at=built.expires_at, stage="committee"
-    )
 
 
 def build_recommendation(analysis: Analysis) -> RecommendationMade:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from services.committee.analysis.prepare import Analysis, prepare
-from services.committee.decide import build_recommendation, check_expired
+from services.committee.decide import build_recommendation
 from services.committee.model_seats.debate import Debate, DebateResult, load_prompts
 from services.committee.revisions import check_dropped, with_revision_summary
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
@@ -13,6 +13,7 @@ from shared.config.rules import Rules
 from shared.config.settings import Settings
 from shared.events.base import Output
 from shared.events.contexts import ContextBuilt
+from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
 from shared.llm.client import Models
 from shared.store.images import Images
@@ -61,8 +62,9 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
 def worker(rules: Rules, debate: RunDebate | None = None) -> Worker:
     async def recommend(step: Step[ContextBuilt], previous: RecommendationMade | None) -> Output:
         now = step.now()
-        if too_late := check_expired(step.event, now):
-            return too_late
+        if now >= (expires_at := step.event.expires_at):
+            signal = step.event.signal
+            return SignalExpired(at=now, signal=signal, expires_at=expires_at, stage=GROUP)
         analysis = prepare(step.event, rules, now)
         made, answer = build_recommendation(analysis), None
         if debate:

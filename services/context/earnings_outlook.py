@@ -7,7 +7,6 @@ from functools import partial
 from services.context.earnings.edgar_moves import MovesFound
 from services.context.earnings.moves import (
     Moves,
-    best_of,
     is_enough,
     moves_fact,
     recorded_moves,
@@ -58,4 +57,4 @@ def _past_moves(
     # If only the study's few moves are known, the card says why EDGAR gave no more.
     recorded = moves_fact(studied, _STUDY, on, now, problem)
     filed = moves_fact(read.moves, Edgar.name, on, now, problem)
-    return best_of([filed, recorded])
+    return max(filed, recorded, key=lambda fact: (fact.status == "ok", len(fact.value or ())))

@@ -44,9 +44,7 @@ class Sources:
     edgar_moves: EdgarMoves | None = None  # None on a simulated clock.
 
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
-        if self.api is None:
-            return decide.merge_breakers(own, None, now)
-        theirs = await fact_or_unavailable(
+        theirs = self.api and await fact_or_unavailable(
             UPSTREAM, fetch_breakers(self.api, now), Fact[decide.Breakers]
         )
         return decide.merge_breakers(own, theirs, now)
@@ -82,8 +80,11 @@ class Sources:
         fact, from_market = catalysts.of_stock(calendars, ticker, now), list[Catalyst]()
         if fact.status != "ok" or not catalysts.next_earnings(calendars, ticker, now):
             answer = await ask(self.market.ticker_events(ticker, now), list[Catalyst])
-            fact = self._merge_market_events(fact, answer, now)
-            from_market = [] if isinstance(answer, NoAnswer) else answer
+            if isinstance(answer, NoAnswer):
+                fact = catalysts.without_market(fact, answer.note)
+            else:
+                fact = catalysts.with_market(fact, answer, self.market.name, now)
+                from_market = answer
         return fact, catalysts.next_earnings(calendars, ticker, now, from_market)
 
     async def _economic_events(
@@ -96,13 +97,6 @@ class Sources:
         if isinstance(answer, NoAnswer):
             return catalysts.without_market(fact, answer.note)
         return catalysts.with_us_releases(fact, answer, self.market.name, economies, now)
-
-    def _merge_market_events(
-        self, fact: Fact[Catalysts], answer: list[Catalyst] | NoAnswer, now: datetime
-    ) -> Fact[Catalysts]:
-        if isinstance(answer, NoAnswer):
-            return catalysts.without_market(fact, answer.note)
-        return catalysts.with_market(fact, answer, self.market.name, now)
 
     async def chain(
         self,

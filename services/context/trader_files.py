@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
-from services.context.book.markdown import Line, read_lines
+from services.context.book.markdown import read_lines
 from services.context.book.positions import parse_book
 from services.context.book.session_state import stated_defcons
 from services.context.calendars.parse_file import CalendarFile, read_calendar
@@ -92,9 +92,7 @@ async def load_calendars(folder: Path) -> list[CalendarFile]:
     return await _in_thread(read)
 
 
-@lru_cache(maxsize=1)  # The file seldom changes between signals.
-def _lines_in(text: str) -> Sequence[Line]:
-    return read_lines(text)
+_lines_in = lru_cache(maxsize=1)(read_lines)  # The file seldom changes between signals.
 
 
 @lru_cache(maxsize=1)

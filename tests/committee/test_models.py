@@ -298,7 +298,7 @@ async def test_a_whales_screenshot_is_described_to_every_seat(card_from_models, 
 
     made = await card_from_models(says(SCREENSHOT=seen), a_whale(data))
 
-    assert made.screenshot == "Call sweeps. (1 sentence struck, for figures that match no fact.)"
+    assert made.screenshot == "Call sweeps. (1 sentence removed, for figures that match no fact.)"
     assert made.signal.whale.description == "The reply had no text."
     assert {seat_of(asked) for asked in server.requests if asked.images} == {"SCREENSHOT"}
     assert all("Call sweeps." in shown(server, each.seat)[0] for each in made.chairs)

@@ -18,7 +18,7 @@ def test_a_review_of_a_blocked_side_is_a_pass_that_was_never_admitted():
     made = recommend(signal, regime=a_regime(defcon="RED"))
 
     assert made.action == "PASS"
-    assert "DEFCON RED blocks longs, and you asked past the gates." in made.seats.risk.analysis
+    assert "DEFCON RED blocks longs, and your review skipped the gates." in made.seats.risk.analysis
     assert not any("admitted" in text or "now blocks" in text for text in texts(made))
 
 

@@ -112,4 +112,4 @@ def test_a_closed_market_is_mentioned():
 def test_a_block_that_came_after_admission_is_listed_first():
     said = analysis(short(), regime=a_regime("TORO_MINOR", "ORANGE"))
 
-    assert said.startswith("DEFCON ORANGE with a TORO_MINOR bias has come to block shorts")
+    assert said.startswith("DEFCON ORANGE with a TORO_MINOR bias has begun to block shorts")

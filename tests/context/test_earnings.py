@@ -131,16 +131,16 @@ async def test_without_a_user_agent_the_cause_is_given(desk, sec):
     assert "SEC_USER_AGENT" in moves.note
 
 
-async def test_reads_are_bounded_and_their_moves_outlast_a_slow_or_failed_one(
-    desk, sec, monkeypatch
-):
-    monkeypatch.setattr(edgar_moves, "MAX_CONCURRENT_READS", 1)
+async def test_reads_are_bounded_and_their_moves_outlast_a_slow_or_failed_one(desk, sec):
     later = NOW + edgar_moves.CACHE_TTL
     async with sources_of(desk) as sources:
         filed = sources.edgar_moves
-        filed.of("AMD", NOW)
+        tickers = ["AMD", *(f"T{n}" for n in range(1, edgar_moves.MAX_CONCURRENT_READS))]
+        for ticker in tickers:
+            filed.of(ticker, NOW)
         assert filed.of("NVDA", NOW).problem == "EDGAR is busy with other tickers"
-        await filed.refresh("AMD", NOW)
+        for ticker in tickers:
+            await filed.refresh(ticker, NOW)
         moves, asked = filed.of("AMD", NOW).moves, len(sec.requests)
         await filed.refresh("AMD", NOW + timedelta(hours=1))
         assert (len(moves), len(sec.requests)) == (1, asked)

@@ -108,9 +108,8 @@ async def test_the_cleveland_feds_cpi_is_not_the_cpi(desk, yahoo):
 
 
 async def test_a_short_lived_signal_does_not_expire_waiting_for_the_prefetch(
-    desk, yahoo, monkeypatch
+    desk, yahoo, short_deadline
 ):
-    monkeypatch.setattr("shared.market.deadlines.DEADLINE_SECONDS", 0.5)
     yahoo.giving_cookies.clear()  # So the macro calendar is never read.
     lasting, brief = (admitted(a_signal("SPY", id=name), at=NOW) for name in ("lasting", "brief"))
     await desk.bus.append(lasting)

@@ -38,11 +38,11 @@ def _block(evaluation: Evaluation) -> Iterator[Concern]:
         level = f"DEFCON {regime.defcon}{stale_label(is_stale(regime, regime.defcon_source))}"
         bias = f" with a {regime.bias} bias" if regime.defcon == "ORANGE" else ""
         if signal.override:
-            text = f"{level}{bias} blocks {evaluation.side}s, and you asked past the gates"
+            text = f"{level}{bias} blocks {evaluation.side}s, and your review skipped the gates"
             yield Concern("side_blocked", text, f"{level} blocks {evaluation.side}s")
         else:
             text = (
-                f"{level}{bias} has come to block {evaluation.side}s since the alert was admitted"
+                f"{level}{bias} has begun to block {evaluation.side}s since the alert was admitted"
             )
             yield Concern("side_blocked", text, f"{level} now blocks {evaluation.side}s")
     elif signal.override:

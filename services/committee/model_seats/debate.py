@@ -110,6 +110,7 @@ class Debate:
 
         replies = zip(SEATS, (toro, ursa, risk, pivot), strict=True)
         checked = {seat: reply for seat, reply in replies if reply}
+        answered = sum(each.reply is not None for each in checked.values())
         struck = any(each.struck for each in checked.values())
         made = replace(
             by_rules,
@@ -120,7 +121,7 @@ class Debate:
                 risk=merge_risk(by_rules.seats.risk, risk_reply, analysis.concerns),
                 pivot=merge_pivot(by_rules.seats.pivot, pivot_reply, limit, struck=struck),
             ),
-            made_by=_made_by(sum(each.reply is not None for each in checked.values())),
+            made_by={0: "rules", len(SEATS): "models"}.get(answered, "mixed"),
             chairs=tuple(_seat_result(seat, each) for seat, each in checked.items()),
             usage=total(each.usage for each in (described, *checked.values()) if each),
         )
@@ -170,10 +171,6 @@ class Debate:
             usage = total([checked.usage, again.usage])
             checked = (again if is_no_worse else checked)._replace(usage=usage)
         return drop_unverified(checked, known)
-
-
-def _made_by(model_replies: int) -> str:
-    return {0: "rules", len(SEATS): "models"}.get(model_replies, "mixed")
 
 
 def _seat_result(seat: SeatName, checked: ModelReply[Any]) -> SeatResult:

@@ -17,7 +17,7 @@ def with_description(
     reading = described.reply.description
     if described.struck:
         removed = counted(described.struck, "sentence")
-        reading += f" ({removed} struck, for figures that match no fact.)"
+        reading += f" ({removed} removed, for figures that match no fact.)"
     own_words = signal.whale.description.removeprefix(SCREENSHOT_UNREAD)
     signal = replace(
         signal,

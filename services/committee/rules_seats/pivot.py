@@ -55,7 +55,7 @@ def pivot(analysis: Analysis) -> Synthesis:
     missing = list(dict.fromkeys(gap.name for gap in analysis.gaps))
     clauses = [_call(evaluation, tally), _disagreement(evaluation, tally), *_objections(tally)]
     if len(missing) >= MANY_UNKNOWNS and not tally.vetoes:
-        clauses.append("with this much unknown, I would not lean on the call")
+        clauses.append("with this much unknown, I would not rely on the call")
     elif missing and not tally.vetoes:
         clauses.append(f"I would be surer with better data on the {join_words(missing)}")
     return Synthesis(
@@ -79,7 +79,7 @@ def _call(evaluation: Evaluation, tally: Tally) -> str:
     if tally.vetoes:
         return f"pass: {_summaries(tally.vetoes)}"
     if tally.action == "PASS":
-        return f"pass: more stands against this {evaluation.side} than for it"
+        return f"pass: there is more against this {evaluation.side} than for it"
     if tally.action == "TAKE":
         return f"take the {evaluation.side}"
     if tally.blockers:
@@ -96,7 +96,7 @@ def _disagreement(evaluation: Evaluation, tally: Tally) -> str:
     lead = weight_of(tally.supporting) - weight_of(tally.opposing)
     if not (supporting or opposing):
         bare = "alert" if evaluation.has_alert else "idea"
-        return f"neither side has a fact to stand on, and a bare {bare} is not evidence"
+        return f"neither side has a supporting fact, and a bare {bare} is not evidence"
     if not supporting:
         return f"{rival} has {opposing}, and {ally} has nothing"
     if not opposing and lead >= TAKE_EDGE:

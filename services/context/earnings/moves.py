@@ -1,6 +1,6 @@
 """Whether earnings fall inside a trade's window, and the fact of past earnings moves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
 from shared.events.base import Event
@@ -56,8 +56,3 @@ def moves_fact(
 
 def is_enough(fact: Fact[Moves]) -> bool:
     return fact.status == "ok" and len(fact.value or ()) >= ENOUGH_MOVES
-
-
-def best_of(facts: Sequence[Fact[Moves]]) -> Fact[Moves]:
-    """The current one, then the longer, then the first."""
-    return max(facts, key=lambda fact: (fact.status == "ok", len(fact.value or ())))

@@ -61,7 +61,7 @@ def record(view: RegimeView, observed: RegimeObserved, now: datetime) -> list[Ev
 
 def _fall_back_to_last(reading: Reading, view: RegimeView) -> Reading:
     if reading.status == "unavailable" and (last := last_reading(view, reading.source)):
-        return replace(last, status="stale", note=f"{reading.note}; its last reading stands")
+        return replace(last, status="stale", note=f"{reading.note}; using its last reading")
     return reading
 
 

@@ -51,7 +51,7 @@ def read_by_rule(
         if bias is None:
             gaps.append("a bias needs 50 bars of SPY")
     elif FALL in measures:
-        stale_notes.append("SPY is unavailable, so its last values stand")
+        stale_notes.append("SPY is unavailable, so its last values are used")
     else:
         gaps.append("SPY is unavailable")
     if vix:
@@ -60,7 +60,7 @@ def read_by_rule(
         if is_quote_stale(vix, "index", now):
             stale_notes.append(f"VIX is {show_span(now - vix.at)} old")
     elif VIX in measures:
-        stale_notes.append("VIX is unavailable, so its last value stands")
+        stale_notes.append("VIX is unavailable, so its last value is used")
     else:
         gaps.append("VIX is unavailable")
 
