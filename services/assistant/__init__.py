@@ -1,6 +1,6 @@
-"""The seam to a desktop assistant: intents come in, and short answers go out.
+"""The interface for a desktop assistant: it sends intents and gets short answers.
 
-`intake` stores an intent, and `decide` checks it against the `doctrine`. `dispatch` then answers
-from one of the `readings`, or sends one of the `errands`, which `following` sees through. Every
-answer is an event: the `lens` tells it to its conversation, and the `projection` writes its file.
+`intake` stores an intent, and `decide` checks it against `allowed_requests`. `dispatch` answers it
+or delegates it to another worker, and `follow_up` answers when that work ends. Every answer is an
+event, which `mcp` delivers to its conversation and `response_files` writes to a file.
 """

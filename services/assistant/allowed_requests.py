@@ -1,12 +1,13 @@
-"""All that an assistant may ask for. A new kind of job is one more row."""
+"""Every request that an assistant may make, and the help that lists them."""
 
 from typing import Annotated, Any
 
 import msgspec
 
 from services.assistant.decide import Allowed, Job, Name
-from services.assistant.queries import READINGS
+from services.assistant.queries import current_state, memory
 from services.assistant.queries.base import Payload
+from services.assistant.queries.current_state import OneJob, OneSignal
 from services.assistant.replies import Reply
 from services.assistant.sessions.session import CheckpointNotes
 from shared.core.errors import UserError
@@ -28,7 +29,7 @@ class WhatIf(Payload, frozen=True):
 
 
 def _payload_of(arguments: type[msgspec.Struct]) -> type[msgspec.Struct]:
-    """A job's arguments, but for who asks, which is not the assistant's to say."""
+    """A job's arguments without `by`: an assistant may not choose the requester."""
     keys = [
         (f.name, f.type, f.default) for f in msgspec.structs.fields(arguments) if f.name != "by"
     ]
@@ -36,29 +37,35 @@ def _payload_of(arguments: type[msgspec.Struct]) -> type[msgspec.Struct]:
 
 
 class Approval(Payload, frozen=True):
-    """Its token was checked and taken out before the intent was stored."""
+    """Its token was checked and removed before the intent was stored."""
 
     signal_id: SignalId
     reason: Reason | None = None
 
 
 class Halt(Payload, frozen=True):
-    """Listed for the help alone: a halt is thrown as it is taken in."""
+    """Only for the help: `intake` applies a halt as it stores it."""
 
     reason: Reason | None = None
 
 
-SESSION, HELP = ("READ", "SESSION"), ("READ", "HELP")
 BRIEFING = Job("briefing", group="briefing", worker="watchdog")
 WHATIF = Job("whatif", group="replay", worker="replay")
 DEEP_DIVE = Job(RESEARCH, group=RESEARCH, worker=RESEARCH)
 STUDY = Job(EARNINGS, group=EARNINGS, worker=EARNINGS)
-SIGNED_JOBS = (DEEP_DIVE, STUDY)  # Their arguments say who asked.
+JOBS_WITH_REQUESTER = (DEEP_DIVE, STUDY)
 
-DOCTRINE: dict[Name, Allowed] = {
-    **{name: Allowed(each.payload, each.about) for name, each in READINGS.items()},
-    SESSION: Allowed(Payload, "this session, and what it was handed"),
-    HELP: Allowed(Help, "every intent, or one subtype in full"),
+ALLOWED_REQUESTS: dict[Name, Allowed] = {
+    ("READ", "STATUS"): Allowed(Payload, "health, any halt and the regime", current_state.status),
+    ("READ", "CARDS"): Allowed(Payload, "the open cards", current_state.cards),
+    ("READ", "POSITIONS"): Allowed(Payload, "the trader's book", current_state.positions),
+    ("READ", "TRAIL"): Allowed(OneSignal, "a signal's card and events", current_state.trail),
+    ("READ", "JOB"): Allowed(OneJob, "a long job's result", current_state.job),
+    ("QUERY_MEMORY", "SIGNALS"): Allowed(memory.Search, "past signals", memory.signals),
+    ("QUERY_MEMORY", "LESSONS"): Allowed(memory.Topic, "what outcomes taught", memory.lessons),
+    ("QUERY_MEMORY", "SCORECARD"): Allowed(memory.Period, "who makes money", memory.scorecard),
+    ("READ", "SESSION"): Allowed(Payload, "this session, and the notes that it inherited"),
+    ("READ", "HELP"): Allowed(Help, "every intent, or one subtype in full"),
     ("DISPATCH", "MORNING_BRIEF"): Allowed(
         Payload, "the briefing, from the last one until now", acts=True, job=BRIEFING
     ),
@@ -93,14 +100,14 @@ DOCTRINE: dict[Name, Allowed] = {
 
 
 def explain(asked: Help) -> Reply:
-    """The summary has room only for the keys that are required; one subtype's has them all."""
+    """List every request with its required keys, or one subtype with all of its keys."""
     if asked.subtype is not None:
         wanted = asked.subtype.upper().rpartition(":")[2]
-        if not (rows := [_in_full(name) for name in DOCTRINE if wanted in name]):
+        if not (rows := [_in_full(name) for name in ALLOWED_REQUESTS if wanted in name]):
             raise UserError(f"there is no subtype {one_line(wanted)}")
         return Reply(rows)
     by_type: dict[str, dict[str, list[str]]] = {}
-    for (kind, subtype), allowed in DOCTRINE.items():
+    for (kind, subtype), allowed in ALLOWED_REQUESTS.items():
         required = _keys(allowed, optional=False)
         by_type.setdefault(kind, {}).setdefault(required, []).append(subtype)
     lines = [
@@ -109,12 +116,12 @@ def explain(asked: Help) -> Reply:
     ]
     return Reply(
         [*lines, "READ HELP{subtype} gives one in full, with its optional keys."],
-        detail="\n".join(f"- {_in_full(name)}" for name in DOCTRINE),
+        detail="\n".join(f"- {_in_full(name)}" for name in ALLOWED_REQUESTS),
     )
 
 
 def _in_full(name: Name) -> str:
-    allowed = DOCTRINE[name]
+    allowed = ALLOWED_REQUESTS[name]
     also = ". It needs last_known_state_hash" if allowed.payload is Approval else ""
     return f"{' '.join(name).strip()}{_keys(allowed, optional=True)}: {allowed.about}{also}"
 
@@ -125,7 +132,3 @@ def _keys(allowed: Allowed, *, optional: bool) -> str:
     keys += ["approval_token"] if allowed.payload is Approval else []
     keys += [f"{each.encode_name}?" for each in fields if optional and not each.required]
     return f"{{{','.join(keys)}}}" if keys else ""
-
-
-def job_for(name: Name) -> Job | None:
-    return DOCTRINE[name].job if name in DOCTRINE else None

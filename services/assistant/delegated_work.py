@@ -15,7 +15,7 @@ from shared.events.requests import DecisionRequested
 from shared.views.dead_letters import dead_letter_id
 
 _PREFIX = "asked-"
-_STORED = "The decision is stored and may still land: do not treat the card as undecided."
+_STORED = "The decision is stored and may still be applied: do not treat the card as undecided."
 _ERRORS: dict[str, ErrorType] = {
     "halted": "HALTED",
     "not_allowed": "DOCTRINE_REJECT",
@@ -48,8 +48,8 @@ def final_reply(event: Event) -> Reply | None:
             return _finished(event)
         case DecisionRefused():  # For any other cause, the card has moved on.
             next_action = f"READ:TRAIL {{signal_id: {event.subject}}}"
-            refusal = failure(_ERRORS.get(event.cause, "STATE_CONFLICT"), "", next_action)
-            return replace(refusal, lines=event.reply.split("\n"), detail=event.reply)
+            error = _ERRORS.get(event.cause, "STATE_CONFLICT")
+            return replace(failure(error, event.reply.split("\n"), next_action), detail=event.reply)
         case DecisionAnswered():
             return Reply(event.reply.split("\n"), detail=event.reply)
     return None
@@ -59,7 +59,7 @@ def _finished(job: JobFinished) -> Reply:
     lines = job.summary.split("\n")
     if job.failure:
         lines = list(dict.fromkeys([job.failure, *lines]))
-        return replace(failure("INFRA_ERROR", ""), lines=lines, job_id=job.job_id, file=job.file)
+        return replace(failure("INFRA_ERROR", lines), job_id=job.job_id, file=job.file)
     has_result = job.result and not job.file
     detail = yaml.safe_dump(job.result, sort_keys=False, allow_unicode=True) if has_result else ""
     return Reply(lines, detail=detail, job_id=job.job_id, file=job.file)
@@ -67,7 +67,7 @@ def _finished(job: JobFinished) -> Reply:
 
 def still_running(job: Job, job_id: str) -> Reply:
     return Reply(
-        [f"The {job.kind} job {job_id} is not done yet. It goes on, and its answer will follow."],
+        [f"The {job.kind} job {job_id} is not done yet. Its answer will follow."],
         next_actions=[_look_up(job_id)],
         status="PARTIAL",
         job_id=job_id,
@@ -98,7 +98,7 @@ def dead_lettered(letter: EntryDeadLettered, *, may_still_apply: bool) -> Reply:
         *([_STORED] if may_still_apply else []),
         letter.error,
     ]
-    return replace(failure("INFRA_ERROR", "", "Tell the trader: `committee dead`"), lines=lines)
+    return failure("INFRA_ERROR", lines, "Tell the trader: `committee dead`")
 
 
 def _look_up(job_id: str) -> str:

@@ -8,14 +8,15 @@ from datetime import timedelta
 import msgspec
 
 from services.assistant import allowed_requests, delegated_work
-from services.assistant.decide import TRADER, Case, Job, Passed, inquire, is_settled
-from services.assistant.queries import READINGS, Sources
+from services.assistant.allowed_requests import Approval
+from services.assistant.decide import TRADER, Accepted, Case, Job, check_intent, is_answered
+from services.assistant.queries.base import Sources
 from services.assistant.replies import Reply, failure
-from services.assistant.respond import answer, line_of
+from services.assistant.respond import answer, session_chain
 from services.assistant.sessions.session import (
     CheckpointNotes,
     Session,
-    hand_on,
+    checkpoint_events,
     header,
     session_of,
 )
@@ -30,7 +31,7 @@ from shared.bus.consumer import hosts_running
 from shared.config.rules import Rules
 from shared.config.rules_file import overlay
 from shared.core.errors import Outage, UserError
-from shared.events.base import Output, Timer
+from shared.events.base import Event, Output, Timer
 from shared.events.intents import IntentDispatched, IntentDue, IntentReceived
 from shared.events.jobs import JobRequested
 from shared.events.requests import DECISION_WORDS
@@ -41,6 +42,8 @@ CHECKS_SECONDS = 5
 START_UP_SECONDS = 1  # Workers that start together do not send their heartbeats at once.
 APPROVALS = "approvals"
 
+_Result = tuple[list[Event], Reply | None]  # No reply means that another worker was asked.
+
 
 async def dispatch(
     transaction: Transaction, received: IntentReceived, sources: Sources
@@ -48,31 +51,45 @@ async def dispatch(
     """The commit is guarded by the trails of the intent, its session and the halt."""
     rules = sources.settings.rules
     earlier = await transaction.trail(received.subject)
-    if is_settled(received.arrival, earlier) or any(
+    if is_answered(received.arrival, earlier) or any(
         isinstance(each, IntentDispatched) and each.arrival == received.arrival for each in earlier
     ):
         return []
+    events, reply = await _handle(transaction, received, earlier, sources)
+    if reply:
+        return [*events, *await answer(transaction, received, reply, rules)]
+    now, intent_id, arrival = transaction.now(), received.intent_id, received.arrival
+    until = now + timedelta(minutes=rules.assistant.work_minutes)
+    return [
+        *events,
+        IntentDispatched(at=now, intent_id=intent_id, arrival=arrival, until=until),
+        Timer(IntentDue(at=until, intent_id=intent_id, arrival=arrival)),
+    ]
+
+
+async def _handle(
+    transaction: Transaction, received: IntentReceived, earlier: list[Event], sources: Sources
+) -> _Result:
+    rules = sources.settings.rules
     try:
         async with asyncio.timeout(CHECKS_SECONDS):
             case, session = await _load_case(transaction, received, rules)
     except TimeoutError:
         cause = f"Nothing was done: this intent's checks took over {CHECKS_SECONDS} s."
-        return await answer(transaction, received, failure("TIMEOUT", cause, "READ:STATUS"), rules)
-    except ArchiveUnreadable as lost:  # To wait for the file would slow every other intent.
-        reply = failure("INFRA_ERROR", f"Nothing was done: {lost}", "Tell the trader")
-        return await answer(transaction, received, reply, rules)
-    verdict = inquire(replace(case, earlier=earlier), allowed_requests.DOCTRINE)
+        return [], failure("TIMEOUT", cause, "READ:STATUS")
+    except ArchiveUnreadable as lost:  # Waiting for the file would slow every other intent.
+        return [], failure("INFRA_ERROR", f"Nothing was done: {lost}", "Tell the trader")
+    verdict = check_intent(replace(case, earlier=earlier), allowed_requests.ALLOWED_REQUESTS)
     if isinstance(verdict, Reply):
-        return await answer(transaction, received, verdict, rules)
+        return [], verdict
     if job := verdict.allowed.job:
-        return await _ask_for_job(transaction, received, job, verdict.payload, rules)
-    if isinstance(verdict.payload, allowed_requests.Approval):
-        return await _ask_approvals(transaction, received, verdict.name[1], verdict.payload, rules)
+        return await _request_job(transaction.bus, received, job, verdict.payload, rules)
+    if isinstance(verdict.payload, Approval):
+        return await _request_decision(transaction.bus, received, verdict.name[1], verdict.payload)
     assert session, "no intent passes without one"
     if isinstance(verdict.payload, CheckpointNotes):
-        events, reply = hand_on(session, verdict.payload, transaction.now(), received.intent_id)
-        return [*events, *await answer(transaction, received, reply, rules)]
-    return await answer(transaction, received, await _read(verdict, session, sources), rules)
+        return checkpoint_events(session, verdict.payload, transaction.now(), received.intent_id)
+    return [], await _read(verdict, session, sources)
 
 
 async def is_running(bus: Bus, group: str) -> bool:
@@ -87,7 +104,7 @@ async def _load_case(
 ) -> tuple[Case, Session | None]:
     intent = received.intent
     session = session_of(await transaction.trail(session_trail(intent.session_id or "")))
-    successors = (await line_of(transaction, intent.session_id))[1:]
+    successors = (await session_chain(transaction, intent.session_id))[1:]
     case = Case(
         received,
         transaction.now(),
@@ -103,80 +120,50 @@ async def _load_case(
     return case, session
 
 
-async def _read(passed: Passed, session: Session, sources: Sources) -> Reply:
+async def _read(accepted: Accepted, session: Session, sources: Sources) -> Reply:
     try:
         async with asyncio.timeout(60 * sources.settings.rules.assistant.work_minutes):
-            if isinstance(passed.payload, allowed_requests.Help):
-                return allowed_requests.explain(passed.payload)
-            if passed.name == allowed_requests.SESSION:
-                return header(session)
-            return await READINGS[passed.name].read(sources, passed.payload)
+            if isinstance(accepted.payload, allowed_requests.Help):
+                return allowed_requests.explain(accepted.payload)
+            query = accepted.allowed.query  # Of the rest, only READ:SESSION has none.
+            return await query(sources, accepted.payload) if query else header(session)
     except UserError as error:
         return failure("DOCTRINE_REJECT", str(error))
     except Outage as outage:  # If Redis is what is unreachable, this is not stored either.
         return failure("INFRA_ERROR", str(outage), "READ:STATUS")
     except TimeoutError:
-        cause = f"{':'.join(passed.name)} ran past its time limit, and was stopped."
+        cause = f"{':'.join(accepted.name)} ran past its time limit, and was stopped."
         return failure("TIMEOUT", cause, "Ask for less, such as fewer days")
 
 
-async def _ask_for_job(
-    transaction: Transaction,
-    received: IntentReceived,
-    job: Job,
-    payload: msgspec.Struct,
-    rules: Rules,
-) -> list[Output]:
+async def _request_job(
+    bus: Bus, received: IntentReceived, job: Job, payload: msgspec.Struct, rules: Rules
+) -> _Result:
     if isinstance(payload, allowed_requests.WhatIf):  # Or a typo would look like a failed job.
         try:
             overlay(rules, payload.rules)
         except UserError as error:
-            return await answer(
-                transaction, received, failure("SCHEMA_ERROR", f"rules: {error}"), rules
-            )
-    requester = {"by": msgspec.to_builtins(TRADER)} if job in allowed_requests.SIGNED_JOBS else {}
-    has_worker = await is_running(transaction.bus, job.group)
-    request = JobRequested(
-        at=transaction.now(),
-        job_id=delegated_work.request_id_for(received.intent_id),
-        kind=job.kind,
-        arguments=msgspec.to_builtins(payload) | requester,
-    )
-    if has_worker:
-        return [request, *_awaiting(transaction, received, rules)]
-    return [
-        request,
-        *await answer(
-            transaction, received, delegated_work.left_queued(job, request.job_id), rules
-        ),
-    ]
+            return [], failure("SCHEMA_ERROR", f"rules: {error}")
+    arguments = msgspec.to_builtins(payload)
+    if job in allowed_requests.JOBS_WITH_REQUESTER:
+        arguments["by"] = msgspec.to_builtins(TRADER)
+    job_id = delegated_work.request_id_for(received.intent_id)
+    reply = None if await is_running(bus, job.group) else delegated_work.left_queued(job, job_id)
+    return [JobRequested(at=bus.clock(), job_id=job_id, kind=job.kind, arguments=arguments)], reply
 
 
-async def _ask_approvals(
-    transaction: Transaction,
-    received: IntentReceived,
-    word: str,
-    approval: allowed_requests.Approval,
-    rules: Rules,
-) -> list[Output]:
+async def _request_decision(
+    bus: Bus, received: IntentReceived, word: str, approval: Approval
+) -> _Result:
     """Unlike a job, a decision is not queued for a worker that may be down for hours."""
-    if not await is_running(transaction.bus, APPROVALS):
-        return await answer(transaction, received, delegated_work.approvals_not_running(), rules)
+    if not await is_running(bus, APPROVALS):
+        return [], delegated_work.approvals_not_running()
     request = decision_request(
-        transaction.now(),
+        bus.clock(),
         Caller(TRADER, request_id=delegated_work.request_id_for(received.intent_id)),
         approval.signal_id,
         DECISION_WORDS[word.lower()],
         without_tokens(approval.reason or ""),
         received.intent.token_revision,
     )
-    return [request, *_awaiting(transaction, received, rules)]
-
-
-def _awaiting(transaction: Transaction, received: IntentReceived, rules: Rules) -> list[Output]:
-    now, intent_id, arrival = transaction.now(), received.intent_id, received.arrival
-    until = now + timedelta(minutes=rules.assistant.work_minutes)
-    return [
-        IntentDispatched(at=now, intent_id=intent_id, arrival=arrival, until=until),
-        Timer(IntentDue(at=until, intent_id=intent_id, arrival=arrival)),
-    ]
+    return [request], None

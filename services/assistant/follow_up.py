@@ -6,8 +6,8 @@ Each answer is guarded by the intent's trail, so of any that race, only one is s
 from typing import NamedTuple
 
 from services.assistant import delegated_work
-from services.assistant.allowed_requests import job_for
-from services.assistant.decide import GROUP, Job, answers_to, is_settled
+from services.assistant.allowed_requests import ALLOWED_REQUESTS
+from services.assistant.decide import GROUP, Job, answers_to, is_answered
 from services.assistant.dispatch import APPROVALS, is_running
 from services.assistant.replies import Reply
 from services.assistant.respond import answer
@@ -38,16 +38,15 @@ async def follow_up(transaction: Transaction, event: Event, rules: Rules) -> lis
     return await answer(transaction, waiting.received, reply, rules) if reply else []
 
 
-async def report_letter(
+async def report_dead_letter(
     transaction: Transaction, letter: EntryDeadLettered, rules: Rules
 ) -> list[Output]:
     event = await _event_in(transaction, letter)
     if isinstance(event, IntentReceived) and letter.worker == GROUP:
-        if is_settled(event.arrival, await transaction.trail(event.subject)):
+        if is_answered(event.arrival, await transaction.trail(event.subject)):
             return []
-        return await answer(
-            transaction, event, delegated_work.dead_lettered(letter, may_still_apply=False), rules
-        )
+        reply = delegated_work.dead_lettered(letter, may_still_apply=False)
+        return await answer(transaction, event, reply, rules)
     if event is None or (waiting := await _waiting_on(transaction, event)) is None:
         return []
     if letter.worker not in (GROUP, waiting.job.group if waiting.job else APPROVALS):
@@ -65,9 +64,10 @@ async def _waiting_on(transaction: Transaction, event: Event) -> Waiting | None:
     dispatched = {each.arrival for each in trail if isinstance(each, IntentDispatched)}
     for each in trail:
         if isinstance(each, IntentReceived) and each.arrival in dispatched:
-            job = job_for((each.intent.type, each.intent.subtype))
+            allowed = ALLOWED_REQUESTS.get((each.intent.type, each.intent.subtype))
+            job = allowed.job if allowed else None
             waiting = Waiting(each, job, bool(answers_to(each.arrival, trail)))
-            return None if is_settled(each.arrival, trail) else waiting
+            return None if is_answered(each.arrival, trail) else waiting
     return None
 
 

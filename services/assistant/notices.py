@@ -1,4 +1,4 @@
-"""Telling the trader of a trouble once, however many intents and replicas meet it."""
+"""Deduplicate notices to the trader, across intents and replicas."""
 
 from datetime import timedelta
 
@@ -8,15 +8,16 @@ from shared.events.notices import NoticeRequested
 _RECENT_NOTICES = 10
 
 
-async def unless_told(
+async def unless_recent(
     transaction: Transaction, notice: NoticeRequested, within: timedelta
 ) -> list[NoticeRequested]:
-    """The notice, or nothing if one of its title is that recent. The archive has none such."""
+    """The notice, unless one with its title was sent `within` that time."""
+    # Archived notices are too old to matter.
     trails = await transaction.trails([notice.subject], _RECENT_NOTICES, archived=False)
-    is_told = any(
+    is_repeat = any(
         isinstance(earlier, NoticeRequested)
         and earlier.title == notice.title
         and notice.at - earlier.at < within
         for earlier in trails[notice.subject]
     )
-    return [] if is_told else [notice]
+    return [] if is_repeat else [notice]

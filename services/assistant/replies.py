@@ -1,4 +1,4 @@
-"""What any part of the assistant has to say, and the response that is made of it."""
+"""A reply to an intent, and the stored response that is built from it."""
 
 import uuid
 from collections.abc import Sequence
@@ -25,9 +25,10 @@ class Reply:
     file: str | None = None
 
 
-def failure(error_type: ErrorType, cause: str, *next_actions: str) -> Reply:
+def failure(error_type: ErrorType, cause: str | list[str], *next_actions: str) -> Reply:
     status: ResponseStatus = "STATE_CONFLICT" if error_type == "STATE_CONFLICT" else "FAILED"
-    return Reply([cause], next_actions=next_actions, status=status, error_type=error_type)
+    lines = [cause] if isinstance(cause, str) else cause
+    return Reply(lines, next_actions=next_actions, status=status, error_type=error_type)
 
 
 def answered(
@@ -39,7 +40,7 @@ def answered(
     session_id: str | None = None,
     state_hash: str | None = None,
 ) -> IntentAnswered:
-    """Every response is made here, and so is bounded and holds no approval token."""
+    """Build the event for a reply, within the size limits and without any approval token."""
     whole = without_tokens(reply.detail).encode(errors="replace")
     warning = f"\n{_CUT}" if len(whole) > MAX_DETAIL_BYTES else ""
     lines = [one_line(without_tokens(line), 2 * MAX_SUMMARY_BYTES) for line in reply.lines]

@@ -1,4 +1,4 @@
-"""What an approval rests on, and a short hash of it."""
+"""A short hash of the state on which an approval depends."""
 
 import hashlib
 

@@ -4,10 +4,10 @@ import asyncio
 
 from services.assistant.decide import GROUP
 from services.assistant.dispatch import dispatch
-from services.assistant.follow_up import follow_up, report_letter
+from services.assistant.follow_up import follow_up, report_dead_letter
 from services.assistant.intake import watcher
-from services.assistant.queries import ReadBook, Sources
-from services.assistant.response_files import worker as projection
+from services.assistant.queries.base import ReadBook, Sources
+from services.assistant.response_files import worker as response_files
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.settings import Settings
 from shared.events.base import Event, Output
@@ -24,8 +24,8 @@ async def run(
 ) -> None:
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(watcher.watch(bus, settings))
-        tasks.create_task(consume(bus, worker(Sources(bus, settings, read_book)), consumer_config))
-        tasks.create_task(consume(bus, projection.worker(settings), consumer_config))
+        for each in (worker(Sources(bus, settings, read_book)), response_files.worker(settings)):
+            tasks.create_task(consume(bus, each, consumer_config))
 
 
 def worker(sources: Sources) -> Worker:
@@ -36,8 +36,8 @@ def worker(sources: Sources) -> Worker:
             case IntentReceived() as received:
                 return await dispatch(step, received, sources)
             case EntryDeadLettered() as letter:
-                return await report_letter(step, letter, rules)
+                return await report_dead_letter(step, letter, rules)
         return await follow_up(step, step.event, rules)
 
-    # Side by side, so that a slow reading holds up no other.
+    # Concurrent, so that a slow query delays no other.
     return Worker(GROUP, READS, handle, concurrency=16)

@@ -12,11 +12,10 @@ from services.approvals import worker as approvals
 from services.assistant import dispatch
 from services.assistant import worker as assistant
 from services.assistant.intake.schema import MAX_PAYLOAD_BYTES
-from services.assistant.intake.store import take_in
-from services.assistant.mcp.conversation import Lens
-from services.assistant.queries import READINGS, Sources
-from services.assistant.replies import Reply
-from services.assistant.response_files import worker as projection
+from services.assistant.intake.store import submit
+from services.assistant.mcp.conversation import Conversation
+from services.assistant.queries.base import Sources
+from services.assistant.response_files import worker as response_files
 from services.assistant.state_hash import state_hash
 from services.briefing import worker as briefing_worker
 from services.cli.wiring import Wiring
@@ -39,30 +38,31 @@ from shared.events.notices import NoticeRequested
 from shared.events.requests import DecisionRequested
 from shared.events.research import ResearchArguments
 from shared.events.sessions import SessionCheckpointed, SessionOpened
-from tests.builders import a_signal, observed, recommended
+from tests.builders import a_signal, observed, recommended, unknown
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
 OURS, THEIRS = str(uuid.UUID(int=1)), str(uuid.UUID(int=2))
 TRADER = Requester(surface="cli", user_id="trader")
 SPY = a_signal(id="spy")
-LIVELY = replace(QUICK, heartbeat=0)  # Or a jump of the clock would leave every worker for dead.
+FAST_HEARTBEAT = replace(QUICK, heartbeat=0)  # Or a clock jump would make workers look dead.
 
 
-class Seam:
+class Desk:
     def __init__(self, bus, settings, start):
         self.bus, self.settings, self.start = bus, settings, start
+        self.read_book = Wiring(bus, settings)._read_book
 
     async def open(self):
         await self.bus.append(
             *(SessionOpened(at=self.bus.clock(), session_id=each) for each in (OURS, THEIRS))
         )
-        sources = Sources(self.bus, self.settings, Wiring(self.bus, self.settings)._read_book)
+        sources = Sources(self.bus, self.settings, lambda: self.read_book())
         for _ in range(2):
             await self.start(self.bus, assistant.worker(sources))
         return self
 
     async def run(self, worker):
-        task = await self.start(self.bus, worker, LIVELY)
+        task = await self.start(self.bus, worker, FAST_HEARTBEAT)
         await eventually(lambda: hosts_running(self.bus, worker.group))
         return task
 
@@ -72,7 +72,7 @@ class Seam:
         intent |= {"subtype": subtype, "timestamp": self.bus.clock(), "payload": payload or {}}
         data = yaml.dump(intent | fields, Dumper=yaml.CSafeDumper).encode()
         secret = self.settings.desk_token()
-        return await take_in(self.bus, secret, data, name="a.yaml", arrival=uuid.uuid4().hex)
+        return await submit(self.bus, secret, data, name="a.yaml", arrival=uuid.uuid4().hex)
 
     async def answers(self, intent_id, count=1):
         async def enough():
@@ -93,7 +93,7 @@ class Seam:
         payload = {"signal_id": "spy", "approval_token": self.token()} | payload
         return await self.send(f"APPROVE:{subtype}", payload, last_known_state_hash=known)
 
-    async def is_unmoved_by_a_rewind(self):
+    async def is_unchanged_by_a_rewind(self):
         await drained(self.bus)
         before = await stored(self.bus)
         await rewind(self.bus)
@@ -104,19 +104,12 @@ class Seam:
 @pytest.fixture
 def unopened(real_bus, make_settings, start, monkeypatch):
     monkeypatch.setattr(dispatch, "START_UP_SECONDS", 0)
-    monkeypatch.setattr(approvals, "awaits_price", lambda _: False)  # No context worker runs here.
-    return Seam(real_bus, make_settings(), start)
+    return Desk(real_bus, make_settings(), start)
 
 
 @pytest.fixture
-async def seam(unopened):
+async def desk(unopened):
     return await unopened.open()
-
-
-@pytest.fixture
-def status_is(monkeypatch):
-    name = "READ", "STATUS"
-    return lambda read: monkeypatch.setitem(READINGS, name, replace(READINGS[name], read=read))
 
 
 def idle(group, reads):
@@ -128,6 +121,15 @@ def idle(group, reads):
     return Worker(group, (reads,), handle)
 
 
+def approvals_without_quotes():
+    """No monitor runs here, so the real worker would wait for a price at each click."""
+
+    async def handle(step):
+        return await approvals.settle_card(step, step.event.subject, Rules(), expect_quote=False)
+
+    return Worker("approvals", (DecisionRequested,), handle)
+
+
 async def fail(*_):
     raise RuntimeError("out of paper")
 
@@ -136,249 +138,251 @@ async def hang(*_):
     await asyncio.Event().wait()
 
 
-async def test_five_bad_intents_get_five_typed_errors(seam):
-    used = await seam.send("READ:HELP")
-    await seam.answers(used)
-    await seam.bus.append(recommended(SPY))
+async def test_five_bad_intents_get_five_typed_errors(desk):
+    used = await desk.send("READ:HELP")
+    await desk.answers(used)
+    await desk.bus.append(recommended(SPY))
 
     asked = [
-        await seam.send("DISPATCH:WHATIF", {"rules": {"gates": {"min_scor": 70}}}),
-        await seam.send("READ:STATUS", session_id=str(uuid.uuid4())),
-        await seam.send("READ:STATUS", {"filler": "a" * 2**21}),
-        await seam.approve(known="0123456789ab"),
+        await desk.send("DISPATCH:WHATIF", {"rules": {"gates": {"min_scor": 70}}}),
+        await desk.send("READ:STATUS", session_id=str(uuid.uuid4())),
+        await desk.send("READ:STATUS", {"filler": "a" * 2**21}),
+        await desk.approve(known="0123456789ab"),
     ]
-    told = [(await seam.answers(each))[0].response for each in asked]
-    told.append((await seam.answers(await seam.send("READ:HELP", intent_id=used), 2))[1].response)
+    answers = [(await desk.answers(each))[0].response for each in asked]
+    answers.append(
+        (await desk.answers(await desk.send("READ:HELP", intent_id=used), 2))[1].response
+    )
 
-    assert [(each.status, each.error_type) for each in told] == [
+    assert [(each.status, each.error_type) for each in answers] == [
         ("FAILED", "SCHEMA_ERROR"),
         ("FAILED", "DOCTRINE_REJECT"),
         ("FAILED", "PAYLOAD_TOO_LARGE"),
         ("STATE_CONFLICT", "STATE_CONFLICT"),
         ("FAILED", "DUPLICATE_INTENT"),
     ]
-    assert await stored(seam.bus, JobRequested | DecisionRequested) == []
+    assert await stored(desk.bus, JobRequested | DecisionRequested) == []
 
 
 @pytest.mark.parametrize(("spare", "error"), [(1, "SCHEMA_ERROR"), (0, "PAYLOAD_TOO_LARGE")])
-async def test_a_payload_just_under_the_limit_reaches_the_inquisitor(seam, spare, error):
+async def test_a_payload_just_under_the_limit_reaches_the_checks(desk, spare, error):
     filler = "a" * (MAX_PAYLOAD_BYTES - len('{"filler":""}') - spare)
 
-    response = await seam.ask("READ:STATUS", {"filler": filler})
+    response = await desk.ask("READ:STATUS", {"filler": filler})
 
     assert (response.error_type, "`filler`" in response.summary) == (error, bool(spare))
 
 
-async def test_the_morning_briefing_comes_through_the_seam(seam):
-    sources = Wiring(seam.bus, seam.settings).briefing_sources()
-    await seam.start(briefing_worker.run(seam.bus, seam.settings, sources, QUICK))
-    await eventually(lambda: hosts_running(seam.bus, "briefing"))
+async def test_the_morning_briefing_comes_through_an_intent(desk):
+    sources = Wiring(desk.bus, desk.settings).briefing_sources()
+    await desk.start(briefing_worker.run(desk.bus, desk.settings, sources, QUICK))
+    await eventually(lambda: hosts_running(desk.bus, "briefing"))
 
-    [answer] = await seam.answers(await seam.send("DISPATCH:MORNING_BRIEF"))
+    [answer] = await desk.answers(await desk.send("DISPATCH:MORNING_BRIEF"))
 
-    [job] = await stored(seam.bus, JobFinished)
+    [job] = await stored(desk.bus, JobFinished)
     assert (answer.response.status, answer.response.summary) == ("COMPLETE", job.summary)
-    assert answer.response.state_hash == await state_hash(seam.bus, Rules())
-    report = (seam.settings.data_dir / answer.file).read_text()
+    assert answer.response.state_hash == await state_hash(desk.bus, Rules())
+    report = (desk.settings.data_dir / answer.file).read_text()
     assert all(f"# {part}" in report for part in ("Health", "Alerts", "Violations"))
-    assert await seam.is_unmoved_by_a_rewind()
+    assert await desk.is_unchanged_by_a_rewind()
 
 
-async def test_a_what_if_is_tried_by_the_replay_worker(seam):
-    await seam.run(replay.worker(seam.settings))
+async def test_a_what_if_is_tried_by_the_replay_worker(desk):
+    await desk.run(replay.worker(desk.settings))
 
-    response = await seam.ask("DISPATCH:WHATIF", {"rules": {"gates": {"min_score": 70}}})
+    response = await desk.ask("DISPATCH:WHATIF", {"rules": {"gates": {"min_score": 70}}})
 
     assert response.status == "COMPLETE"
     assert "60 to 70" in response.summary
 
 
-async def test_research_is_asked_in_the_assistants_name_and_its_failure_is_told(seam, clock):
-    await seam.run(idle("research", JobRequested))
-    intent_id = await seam.send("DISPATCH:RESEARCH", {"question": "Why?", "intake": "0" * 12})
-    [job] = await arrival(seam.bus, JobRequested)
+async def test_research_is_asked_in_the_assistants_name_and_its_failure_is_reported(desk, clock):
+    await desk.run(idle("research", JobRequested))
+    intent_id = await desk.send("DISPATCH:RESEARCH", {"question": "Why?", "intake": "0" * 12})
+    [job] = await arrival(desk.bus, JobRequested)
 
     cause = no_model("RESEARCH")
-    await seam.bus.append(
+    await desk.bus.append(
         JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary=cause, failure=cause)
     )
 
-    inquiry, [answer] = (
+    arguments, [answer] = (
         msgspec.convert(job.arguments, ResearchArguments),
-        await seam.answers(intent_id),
+        await desk.answers(intent_id),
     )
-    assert (job.kind, inquiry.intake, inquiry.by.surface) == ("research", "0" * 12, "assistant")
+    assert (job.kind, arguments.intake, arguments.by.surface) == ("research", "0" * 12, "assistant")
     assert (answer.response.error_type, answer.response.summary) == ("INFRA_ERROR", cause)
 
 
 @pytest.mark.parametrize("extra", [{"by": {"surface": "cli", "user_id": "a"}}, {"intake": "../a"}])
-async def test_research_takes_no_asker_and_no_path(seam, extra):
-    response = await seam.ask("DISPATCH:RESEARCH", {"question": "Why?"} | extra)
+async def test_research_takes_no_asker_and_no_path(desk, extra):
+    response = await desk.ask("DISPATCH:RESEARCH", {"question": "Why?"} | extra)
 
-    assert (response.error_type, await stored(seam.bus, JobRequested)) == ("SCHEMA_ERROR", [])
+    assert (response.error_type, await stored(desk.bus, JobRequested)) == ("SCHEMA_ERROR", [])
 
 
-async def test_an_earnings_study_is_asked_in_the_assistants_name_and_its_summary_told(seam, clock):
-    await seam.run(idle("earnings", JobRequested))
-    intent_id = await seam.send("DISPATCH:EARNINGS", {"ticker": "ACME", "live": True})
-    [job] = await arrival(seam.bus, JobRequested)
+async def test_an_earnings_study_is_asked_in_the_assistants_name_and_summarised(desk, clock):
+    await desk.run(idle("earnings", JobRequested))
+    intent_id = await desk.send("DISPATCH:EARNINGS", {"ticker": "ACME", "live": True})
+    [job] = await arrival(desk.bus, JobRequested)
 
-    await seam.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Up."))
+    await desk.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Up."))
 
-    study, [answer] = msgspec.convert(job.arguments, StudyArguments), await seam.answers(intent_id)
+    study, [answer] = msgspec.convert(job.arguments, StudyArguments), await desk.answers(intent_id)
     assert (study.ticker, study.live, study.by.surface) == ("ACME", True, "assistant")
     assert (job.kind, answer.response.summary) == ("earnings", "Up.")
-    refused = await seam.ask("DISPATCH:EARNINGS", {"ticker": "ACME", "accession": "../1"})
+    refused = await desk.ask("DISPATCH:EARNINGS", {"ticker": "ACME", "accession": "../1"})
     assert refused.error_type == "SCHEMA_ERROR"
 
 
-async def test_a_worker_that_throws_is_an_infra_error_and_no_hang(seam):
-    await seam.run(Worker("briefing", (JobRequested,), fail))
+async def test_a_worker_that_throws_is_an_infra_error_and_no_hang(desk):
+    await desk.run(Worker("briefing", (JobRequested,), fail))
 
-    response = await seam.ask("DISPATCH:MORNING_BRIEF")
+    response = await desk.ask("DISPATCH:MORNING_BRIEF")
 
     assert response.error_type == "INFRA_ERROR"
     assert "out of paper" in response.summary
-    assert [each.worker for each in await stored(seam.bus, EntryDeadLettered)] == ["briefing"]
+    assert [each.worker for each in await stored(desk.bus, EntryDeadLettered)] == ["briefing"]
 
 
 @pytest.mark.parametrize("error", [RuntimeError, Outage])
-async def test_a_reading_that_breaks_is_answered_too(seam, status_is, error):
+async def test_a_query_that_breaks_is_answered_too(desk, error):
     async def read(*_):
         raise error("out of paper")
 
-    status_is(read)
+    desk.read_book = read
 
-    response = await seam.ask("READ:STATUS")
+    response = await desk.ask("READ:POSITIONS")
 
     assert (response.error_type, "out of paper" in response.summary) == ("INFRA_ERROR", True)
 
 
-async def test_a_halted_desk_dispatches_nothing_and_can_still_be_read(seam):
-    await halt_switch.halt(seam.bus, TRADER)
+async def test_a_halted_desk_dispatches_nothing_and_can_still_be_read(desk):
+    await halt_switch.halt(desk.bus, TRADER)
 
-    assert (await seam.ask("DISPATCH:MORNING_BRIEF")).error_type == "HALTED"
-    assert (await seam.ask("READ:POSITIONS")).status == "COMPLETE"
-    assert await stored(seam.bus, JobRequested) == []
+    assert (await desk.ask("DISPATCH:MORNING_BRIEF")).error_type == "HALTED"
+    assert (await desk.ask("READ:POSITIONS")).status == "COMPLETE"
+    assert await stored(desk.bus, JobRequested) == []
 
 
-async def test_a_long_job_answers_partial_and_then_finally_once(seam, clock, monkeypatch):
-    await seam.run(idle("briefing", JobRequested))
-    intent_id = await seam.send("DISPATCH:MORNING_BRIEF")
-    [job] = await arrival(seam.bus, JobRequested)
+async def test_a_long_job_answers_partial_and_then_finally_once(desk, clock, monkeypatch):
+    await desk.run(idle("briefing", JobRequested))
+    intent_id = await desk.send("DISPATCH:MORNING_BRIEF")
+    [job] = await arrival(desk.bus, JobRequested)
 
     monkeypatch.setattr(dispatch, "START_UP_SECONDS", 20)  # For the next heartbeat.
     clock.advance(minutes=5)
-    [partial] = await seam.answers(intent_id)
+    [partial] = await desk.answers(intent_id)
     done = JobFinished(
         at=clock(), job_id=job.job_id, kind=job.kind, summary="Done", result={"a": 1}
     )
-    await seam.bus.append(*await stored(seam.bus, IntentDue), done, done)
-    await drained(seam.bus)
+    await desk.bus.append(*await stored(desk.bus, IntentDue), done, done)
+    await drained(desk.bus)
 
     assert (partial.response.status, partial.response.job_id) == ("PARTIAL", job.job_id)
-    [_, final] = await seam.answers(intent_id)
+    [_, final] = await desk.answers(intent_id)
     assert (final.response.status, final.detail) == ("COMPLETE", "a: 1\n")
-    assert await seam.is_unmoved_by_a_rewind()
+    assert await desk.is_unchanged_by_a_rewind()
 
 
-async def test_a_job_with_no_worker_says_so_and_stays_queued(seam):
-    response = await seam.ask("DISPATCH:WHATIF", {"rules": {"gates": {"min_score": 70}}})
+async def test_a_job_with_no_worker_says_so_and_stays_queued(desk):
+    response = await desk.ask("DISPATCH:WHATIF", {"rules": {"gates": {"min_score": 70}}})
     assert (response.error_type, "stays queued" in response.summary) == ("INFRA_ERROR", True)
 
-    await seam.run(replay.worker(seam.settings))
-    await arrival(seam.bus, JobFinished)
+    await desk.run(replay.worker(desk.settings))
+    await arrival(desk.bus, JobFinished)
 
-    assert "60 to 70" in (await seam.ask("READ:JOB", {"job_id": response.job_id})).summary
-    await drained(seam.bus)
-    assert len(await stored(seam.bus, IntentAnswered)) == 2
+    assert "60 to 70" in (await desk.ask("READ:JOB", {"job_id": response.job_id})).summary
+    await drained(desk.bus)
+    assert len(await stored(desk.bus, IntentAnswered)) == 2
 
 
-async def test_slow_readings_hold_up_no_other(seam, status_is):
+async def test_slow_queries_hold_up_no_other(desk):
     async def read(*_):
         await release.wait()
-        return Reply(["At last."])
+        return unknown("no file"), ()
 
     release = asyncio.Event()
-    status_is(read)
+    desk.read_book = read
 
-    for name in ("READ:STATUS", "READ:STATUS", "READ:STATUS", "READ:HELP"):
-        last = await seam.send(name)
+    for name in ["READ:POSITIONS"] * 3 + ["READ:HELP"]:
+        last = await desk.send(name)
 
-    assert [each.intent_id for each in await arrival(seam.bus, IntentAnswered)] == [last]
+    assert [each.intent_id for each in await arrival(desk.bus, IntentAnswered)] == [last]
     release.set()
 
 
-async def test_a_reading_is_stopped_at_its_time_limit(unopened, status_is):
+async def test_a_query_is_stopped_at_its_time_limit(unopened):
     rules = Rules(assistant=AssistantRules(work_minutes=0.0005))
     unopened.settings = replace(unopened.settings, rules=rules)
-    seam = await unopened.open()
-    status_is(hang)
+    desk = await unopened.open()
+    desk.read_book = hang
 
-    assert (await seam.ask("READ:STATUS")).error_type == "TIMEOUT"
+    assert (await desk.ask("READ:POSITIONS")).error_type == "TIMEOUT"
 
 
-async def test_checks_that_stall_time_out_with_one_notice(seam, monkeypatch):
+async def test_checks_that_stall_time_out_with_one_notice(desk, monkeypatch):
     monkeypatch.setattr(dispatch, "CHECKS_SECONDS", 0.02)
     monkeypatch.setattr(dispatch, "read_halt", hang)
 
-    told = [await seam.ask("DISPATCH:MORNING_BRIEF") for _ in range(2)]
+    answers = [await desk.ask("DISPATCH:MORNING_BRIEF") for _ in range(2)]
 
-    assert [each.error_type for each in told] == ["TIMEOUT"] * 2
-    assert [each.text for each in await stored(seam.bus, NoticeRequested)] == [told[0].summary]
-    assert await stored(seam.bus, JobRequested) == []
+    assert [each.error_type for each in answers] == ["TIMEOUT"] * 2
+    assert [each.text for each in await stored(desk.bus, NoticeRequested)] == [answers[0].summary]
+    assert await stored(desk.bus, JobRequested) == []
 
 
-async def test_an_approval_goes_through_approvals_and_leaves_its_token_nowhere(seam, capsys):
-    await seam.run(approvals.worker(Rules()))
-    await seam.start(seam.bus, projection.worker(seam.settings))
-    await seam.bus.append(recommended(SPY))
+async def test_an_approval_goes_through_approvals_and_leaves_its_token_nowhere(desk, capsys):
+    await desk.run(approvals_without_quotes())
+    await desk.start(desk.bus, response_files.worker(desk.settings))
+    await desk.bus.append(recommended(SPY))
 
-    intent_id = await seam.approve(reason=f"the trader gave me {seam.token()}")
-    [answer] = await seam.answers(intent_id)
-    await eventually((seam.settings.data_dir / "responses" / f"{intent_id}.md").exists)
+    intent_id = await desk.approve(reason=f"the trader gave me {desk.token()}")
+    [answer] = await desk.answers(intent_id)
+    await eventually((desk.settings.data_dir / "responses" / f"{intent_id}.md").exists)
 
-    [made] = await stored(seam.bus, DecisionMade)
+    [made] = await stored(desk.bus, DecisionMade)
     assert (made.request.decision, made.request.revision) == ("TAKE", 1)
     assert (answer.response.status, answer.detail) == ("COMPLETE", made.reply)
     assert audit_line(made)["surface"] == "assistant"
-    assert await seam.is_unmoved_by_a_rewind()
-    files = [each.read_text() for each in seam.settings.data_dir.rglob("*") if each.is_file()]
-    events = msgspec.json.encode(await stored(seam.bus)).decode()
-    assert seam.token() not in "".join([events, *files, *capsys.readouterr()])
+    assert await desk.is_unchanged_by_a_rewind()
+    files = [each.read_text() for each in desk.settings.data_dir.rglob("*") if each.is_file()]
+    events = msgspec.json.encode(await stored(desk.bus)).decode()
+    assert desk.token() not in "".join([events, *files, *capsys.readouterr()])
 
 
-async def test_a_second_answer_to_a_card_is_refused_in_approvals_own_words(seam):
-    await seam.run(approvals.worker(Rules()))
-    await seam.bus.append(recommended(SPY))
-    await seam.answers(await seam.approve("PASS"))
+async def test_a_second_answer_to_a_card_is_refused_in_approvals_own_words(desk):
+    await desk.run(approvals_without_quotes())
+    await desk.bus.append(recommended(SPY))
+    await desk.answers(await desk.approve("PASS"))
 
-    [answer] = await seam.answers(await seam.approve("TAKE"))
+    [answer] = await desk.answers(await desk.approve("TAKE"))
 
     assert answer.response.error_type == "STATE_CONFLICT"
     assert answer.response.summary.startswith("Already passed by trader through an assistant")
 
 
-async def test_an_approval_is_not_queued_for_a_worker_that_is_away(seam):
-    await seam.bus.append(recommended(SPY))
+async def test_an_approval_is_not_queued_for_a_worker_that_is_down(desk):
+    await desk.bus.append(recommended(SPY))
 
-    [answer] = await seam.answers(await seam.approve())
+    [answer] = await desk.answers(await desk.approve())
 
     assert answer.response.error_type == "INFRA_ERROR"
-    assert await stored(seam.bus, DecisionRequested) == []
+    assert await stored(desk.bus, DecisionRequested) == []
 
 
-async def test_an_unanswered_approval_times_out_saying_that_it_may_land(seam, clock):
-    await seam.run(idle("approvals", DecisionRequested))
-    await seam.bus.append(recommended(SPY))
-    intent_id = await seam.approve()
-    await arrival(seam.bus, IntentDispatched)
+async def test_an_unanswered_approval_times_out_saying_that_it_may_be_applied(desk, clock):
+    await desk.run(idle("approvals", DecisionRequested))
+    await desk.bus.append(recommended(SPY))
+    intent_id = await desk.approve()
+    await arrival(desk.bus, IntentDispatched)
 
     clock.advance(minutes=5)
 
-    [answer] = await seam.answers(intent_id)
+    [answer] = await desk.answers(intent_id)
     assert answer.response.error_type == "TIMEOUT"
-    assert "may still land" in answer.response.summary
+    assert "may still be applied" in answer.response.summary
 
 
 async def test_the_hash_moves_with_what_an_approval_rests_on_and_nothing_else(real_bus, clock):
@@ -396,73 +400,75 @@ async def test_the_hash_moves_with_what_an_approval_rests_on_and_nothing_else(re
     assert len({calm, *seen, await after()}) == 5
 
 
-async def test_two_sessions_at_once_each_get_only_their_own_answers(seam):
+async def test_two_sessions_at_once_each_get_only_their_own_answers(desk):
     async def converse(session_id):
-        ids = [await seam.send("READ:SESSION", session_id=session_id) for _ in range(10)]
-        answers = [answer for each in ids for answer in await seam.answers(each)]
+        ids = [await desk.send("READ:SESSION", session_id=session_id) for _ in range(10)]
+        answers = [answer for each in ids for answer in await desk.answers(each)]
         return [(each.session_id, each.response.summary.split(",")[0]) for each in answers]
 
-    heard = await asyncio.gather(converse(OURS), converse(THEIRS))
+    texts = await asyncio.gather(converse(OURS), converse(THEIRS))
 
-    assert heard == [[(each, f"Session {each}")] * 10 for each in (OURS, THEIRS)]
+    assert texts == [[(each, f"Session {each}")] * 10 for each in (OURS, THEIRS)]
 
 
-async def test_work_in_flight_at_a_checkpoint_is_finished_or_cleanly_refused(
-    seam, status_is, clock
-):
+async def test_work_in_flight_at_a_checkpoint_is_finished_or_cleanly_refused(desk, clock):
     begun, release = asyncio.Event(), asyncio.Event()
 
     async def read(*_):
         begun.set()
         await release.wait()
-        return Reply(["Too late."])
+        return unknown("no file"), ()
 
-    status_is(read)
-    await seam.run(idle("briefing", JobRequested))
-    briefing, reading = await seam.send("DISPATCH:MORNING_BRIEF"), await seam.send("READ:STATUS")
-    [job] = await arrival(seam.bus, JobRequested)
+    desk.read_book = read
+    await desk.run(idle("briefing", JobRequested))
+    briefing = await desk.send("DISPATCH:MORNING_BRIEF")
+    reading = await desk.send("READ:POSITIONS")
+    [job] = await arrival(desk.bus, JobRequested)
     await begun.wait()
 
-    rivals = [await seam.send("DISPATCH:CHECKPOINT", {"hypothesis": "Fade it"}) for _ in range(2)]
-    await arrival(seam.bus, SessionCheckpointed)
+    rivals = [await desk.send("DISPATCH:CHECKPOINT", {"hypothesis": "Fade it"}) for _ in range(2)]
+    await arrival(desk.bus, SessionCheckpointed)
     release.set()
-    await seam.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Done"))
+    await desk.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Done"))
 
-    answers = [(await seam.answers(each))[0] for each in (briefing, reading, *rivals)]
+    answers = [(await desk.answers(each))[0] for each in (briefing, reading, *rivals)]
     errors = [each.response.error_type for each in answers]
-    assert len(await stored(seam.bus, SessionCheckpointed)) == 1
+    assert len(await stored(desk.bus, SessionCheckpointed)) == 1
     assert errors[:2] == [None, "DOCTRINE_REJECT"]
     assert set(errors[2:]) == {None, "DOCTRINE_REJECT"}
 
 
-async def hears(lens, kind, subtype):
-    return "\n".join((await lens.ask({"type": kind, "subtype": subtype}, hang)).paragraphs)
+async def text_from(chat, kind, subtype):
+    return "\n".join((await chat.ask({"type": kind, "subtype": subtype}, hang)).paragraphs)
 
 
 @pytest.mark.parametrize("checkpoints", [1, 3])
-async def test_a_job_that_outlasts_checkpoints_is_told_once_to_the_conversation(
-    seam, clock, checkpoints
+async def test_a_job_that_outlasts_checkpoints_is_delivered_once_to_the_conversation(
+    desk, clock, checkpoints
 ):
-    await seam.run(idle("briefing", JobRequested))
-    lens, briefing = Lens(seam.bus, seam.settings, OURS), await seam.send("DISPATCH:MORNING_BRIEF")
-    [job] = await arrival(seam.bus, JobRequested)
-    heard = [await hears(lens, "DISPATCH", "CHECKPOINT") for _ in range(checkpoints)]
+    await desk.run(idle("briefing", JobRequested))
+    chat, briefing = (
+        Conversation(desk.bus, desk.settings, OURS),
+        await desk.send("DISPATCH:MORNING_BRIEF"),
+    )
+    [job] = await arrival(desk.bus, JobRequested)
+    texts = [await text_from(chat, "DISPATCH", "CHECKPOINT") for _ in range(checkpoints)]
 
-    await seam.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Calm"))
-    await seam.answers(briefing)
+    await desk.bus.append(JobFinished(at=clock(), job_id=job.job_id, kind=job.kind, summary="Calm"))
+    await desk.answers(briefing)
 
-    heard += [await hears(lens, "READ", "HELP") for _ in range(2)]
-    assert "".join(heard).count("Calm") == 1
-    assert "".join(heard).count("Checkpointed.") == checkpoints
+    texts += [await text_from(chat, "READ", "HELP") for _ in range(2)]
+    assert "".join(texts).count("Calm") == 1
+    assert "".join(texts).count("Checkpointed.") == checkpoints
 
 
-async def test_editing_a_sessions_file_changes_nothing(seam):
-    await seam.ask("DISPATCH:CHECKPOINT")
-    (folder := seam.settings.data_dir / "sessions").mkdir(exist_ok=True)
+async def test_editing_a_sessions_file_changes_nothing(desk):
+    await desk.ask("DISPATCH:CHECKPOINT")
+    (folder := desk.settings.data_dir / "sessions").mkdir(exist_ok=True)
     made_up = str(uuid.uuid4())
     for session_id, status in ((OURS, "ACTIVE"), (made_up, "ACTIVE"), (THEIRS, "CLOSED")):
         (folder / f"{session_id}.yaml").write_text(f"session_id: {session_id}\nstatus: {status}")
 
-    told = [await seam.ask("READ:HELP", session_id=each) for each in (OURS, made_up, THEIRS)]
+    answers = [await desk.ask("READ:HELP", session_id=each) for each in (OURS, made_up, THEIRS)]
 
-    assert [each.error_type for each in told] == ["DOCTRINE_REJECT", "DOCTRINE_REJECT", None]
+    assert [each.error_type for each in answers] == ["DOCTRINE_REJECT", "DOCTRINE_REJECT", None]

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from services.assistant.intake.store import take_in
+from services.assistant.intake.store import submit
 from shared.api import halt_switch
 from shared.core.errors import Outage
 from shared.events.base import Requester
@@ -15,7 +15,7 @@ TRADER = Requester(surface="cli", user_id="trader")
 
 
 async def send(bus, text, arrival="first", name="intent.yaml"):
-    return await take_in(bus, SECRET, text.encode(), name=name, arrival=arrival)
+    return await submit(bus, SECRET, text.encode(), name=name, arrival=arrival)
 
 
 async def test_an_arrival_is_stored_once_and_a_resend_again(bus):
@@ -37,7 +37,7 @@ async def test_with_no_id_the_answer_is_under_a_safe_form_of_the_name(bus):
     assert await send(bus, "?", name="../my plan\udcff.yaml") == "_my_plan_.yaml"
 
 
-async def test_a_halt_is_thrown_recorded_and_answered_however_long_its_reason(bus):
+async def test_a_halt_is_applied_recorded_and_answered_however_long_its_reason(bus):
     await send(bus, a_halt(reason="why " * 5_000))
 
     assert (await halt_switch.read_halt(bus)).reason.startswith("why why")
@@ -86,7 +86,7 @@ async def test_a_crash_between_a_halt_and_its_answer_halts_once(bus, monkeypatch
     assert len(await stored(bus, DeskHalted)) == len(await stored(bus, IntentAnswered)) == 1
 
 
-async def test_an_unknown_type_is_against_the_doctrine(bus):
+async def test_an_unknown_type_is_rejected(bus):
     await send(bus, an_intent(kind="RESUME"))
 
     [answer] = await stored(bus)

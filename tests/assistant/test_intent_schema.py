@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.assistant.intake.schema import Refused, Understood, read_intent, safe_name
+from services.assistant.intake.schema import Parsed, Refused, read_intent, safe_name
 from shared.api.approval_tokens import token_for
 from shared.events.intents import Intent
 from tests.assistant.intent_files import SECRET, SESSION, a_halt, an_id, an_intent
@@ -45,7 +45,7 @@ def payload_of(text):
     ids=range(11),
 )
 def test_an_intent_reads_alike_however_it_was_saved(saved):
-    assert read(saved) == Understood(
+    assert read(saved) == Parsed(
         an_id(),
         Intent(
             type="READ",
@@ -64,7 +64,7 @@ def test_yaml_does_not_guess_at_a_value(word):
     assert payload_of(f"{{x: [{word}]}}") == {"x": [word]}
 
 
-def test_numbers_and_truth_are_read_except_where_text_belongs():
+def test_numbers_and_booleans_are_read_except_where_text_belongs():
     written = "{days: 7, a: 0.70, b: false, c: '7', d: null, ticker: 7203, job_id: 1e5}"
 
     assert payload_of(written) == {
@@ -125,7 +125,7 @@ def test_a_malformed_intent_is_refused_under_its_id_with_details_but_no_quotes(t
     ],
     ids=range(13),
 )
-def test_corrupt_and_explosive_files_are_refused(text, cause):
+def test_corrupt_and_oversized_files_are_refused(text, cause):
     refused = read(text)
 
     assert refused.error_type == "SCHEMA_ERROR"

@@ -11,7 +11,7 @@ from shared.bus.consumer import Consumer
 from shared.bus.sequential_runner import SequentialRunner
 from shared.events.sessions import SessionOpened
 from shared.views import retention
-from tests.assistant.test_dispatch import SPY, Seam
+from tests.assistant.test_dispatch import SPY, Desk
 from tests.builders import recommended
 
 OLD = str(uuid.UUID(int=3))
@@ -40,20 +40,20 @@ async def lost_segment(redis_url, namespace, clock, tmp_path):
 
 
 @pytest.fixture
-async def seam(lost_segment, make_settings, start):
-    return await Seam(lost_segment, make_settings(), start).open()
+async def desk(lost_segment, make_settings, start):
+    return await Desk(lost_segment, make_settings(), start).open()
 
 
-async def test_an_intent_of_a_lost_session_is_told_why_and_its_answer_can_be_filed(seam):
-    [answer] = await seam.answers(await seam.send("READ:STATUS", session_id=OLD))
+async def test_an_intent_of_a_lost_session_gets_the_cause_and_its_answer_can_be_filed(desk):
+    [answer] = await desk.answers(await desk.send("READ:STATUS", session_id=OLD))
 
     assert answer.response.error_type == "INFRA_ERROR"
     assert "Nothing was done: the archive's segment" in answer.response.summary
-    await write_files(seam.bus, seam.settings.data_dir, [answer])
+    await write_files(desk.bus, desk.settings.data_dir, [answer])
 
 
-async def test_an_approval_of_a_lost_card_is_told_why(seam):
-    [answer] = await seam.answers(await seam.approve())
+async def test_an_approval_of_a_lost_card_gets_the_cause(desk):
+    [answer] = await desk.answers(await desk.approve())
 
     assert answer.response.error_type == "INFRA_ERROR"
     assert "Nothing was done: the archive's segment" in answer.response.summary

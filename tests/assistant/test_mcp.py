@@ -18,13 +18,13 @@ async def test_the_official_client_gets_the_briefing_and_the_answer_to_a_file(
 
     env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
     settings = make_settings(**env)
-    lens = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=os.environ | env)
+    chat = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=os.environ | env)
     async with Bus(redis_url, namespace) as bus:
         wiring = Wiring(bus, settings)
         await start(wiring.run("assistant"))
         await start(wiring.run("watchdog"))
         await eventually(lambda: hosts_running(bus, "assistant"))
-        async with Client(lens) as client:
+        async with Client(chat) as client:
             brief = await client.call_tool("desk", {"type": "DISPATCH", "subtype": "MORNING_BRIEF"})
             [session], intent_id = await stored(bus, SessionOpened), uuid.uuid4()
             (settings.data_dir / "intents" / "acting" / "intent.yaml").write_text(

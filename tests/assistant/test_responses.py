@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from services.assistant.replies import Reply, answered
-from services.assistant.response_files import worker as projection
+from services.assistant.response_files import worker as response_files
 from services.assistant.sessions import lifecycle
 from tests.assistant.answers import an_answer, front_matter
 from tests.support import drained, eventually, rewind
@@ -18,7 +18,7 @@ def folder(make_settings):
 
 @pytest.fixture
 async def store(real_bus, make_settings, start):
-    await start(real_bus, projection.worker(make_settings()))
+    await start(real_bus, response_files.worker(make_settings()))
 
     async def store(*answers):
         for answer in answers:

@@ -4,12 +4,12 @@ import json
 import pytest
 
 from services.assistant.response_files import files as session_files
-from services.assistant.response_files import worker as projection
+from services.assistant.response_files import worker as response_files
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import (
     CheckpointNotes,
     Session,
-    hand_on,
+    checkpoint_events,
     header,
     session_of,
 )
@@ -24,11 +24,11 @@ class Crash(BaseException):
     pass
 
 
-def test_a_checkpoint_hands_on_the_last_five_snapshots_and_no_token():
+def test_a_checkpoint_passes_on_the_last_five_snapshots_and_no_token():
     session = Session("first", NOW)
     for n in range(7):
         handover = CheckpointNotes(f"idea {n} OK-ABCDE-FGHIJ", cognitive_momentum="wary")
-        events, _ = hand_on(session, handover, NOW, "asked")
+        events, _ = checkpoint_events(session, handover, NOW, "asked")
         session = session_of(events[1:])
 
     assert [each.hypothesis for each in session.snapshots] == [
@@ -69,7 +69,7 @@ async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
 ):
     bus, settings = real_bus, make_settings()
     first = await lifecycle.open_session(bus)
-    await projection.write_sessions(bus, settings.data_dir, [first.id])
+    await response_files.write_sessions(bus, settings.data_dir, [first.id])
     commit, save = bus.commit, session_files.save_session
 
     async def crashing_commit(*args, **options):
@@ -86,15 +86,15 @@ async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
         save(folder, session, answers)
 
     async def checkpoint():
-        heir = await lifecycle.checkpoint(bus, first.id, CheckpointNotes("gaps fill"))
-        await projection.write_sessions(bus, settings.data_dir, [heir.id, first.id])
+        successor = await lifecycle.checkpoint(bus, first.id, CheckpointNotes("gaps fill"))
+        await response_files.write_sessions(bus, settings.data_dir, [successor.id, first.id])
 
     with monkeypatch.context() as patch:
         patch.setattr(bus, "commit", crashing_commit)
         patch.setattr(session_files, "save_session", crashing_save)
         with pytest.raises(Crash):
             await checkpoint()
-    await start(bus, projection.worker(settings))
+    await start(bus, response_files.worker(settings))
     await drained(bus)
 
     files = [session_file(settings, each.id) for each in await lifecycle.all_sessions(bus)]
@@ -112,7 +112,7 @@ async def test_a_sessions_file_follows_its_responses(real_bus, make_settings, st
     clock.advance(seconds=3)
     await real_bus.append(an_answer("two", clock(), session.id), an_answer("x", clock(), "nobody"))
 
-    await start(real_bus, projection.worker(settings))
+    await start(real_bus, response_files.worker(settings))
     await drained(real_bus)
 
     file = session_file(settings, session.id)
@@ -134,8 +134,8 @@ def test_the_commands_need_no_worker(redis_url, namespace, make_settings, monkey
     with pytest.raises(UserError, match="too long"):
         command.checkpoint(first, {"hypothesis": "x" * 1001}, True)
     printed(command.close, other)
-    heir = printed(command.checkpoint, None, {"questions": ["why?"]})["session_id"]
+    successor = printed(command.checkpoint, None, {"questions": ["why?"]})["session_id"]
 
-    expected = {first: "CHECKPOINTED", other: "CLOSED", heir: "ACTIVE"}
+    expected = {first: "CHECKPOINTED", other: "CLOSED", successor: "ACTIVE"}
     assert {key: session_file(make_settings(), key)["status"] for key in expected} == expected
     assert {each["session_id"]: each["status"] for each in printed(command.show_all)} == expected

@@ -14,7 +14,7 @@ import yaml
 from services.assistant.intake import watcher as watching
 from services.assistant.intake.inbox import Inbox
 from services.assistant.intake.schema import MAX_INTENT_BYTES
-from services.assistant.intake.watcher import BATCH_FILES, Patience, Watcher, watch
+from services.assistant.intake.watcher import BATCH_FILES, Delays, Watcher, watch
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, Worker
 from shared.bus.archiver.run import archive
@@ -27,7 +27,7 @@ from shared.views import retention
 from tests.assistant.intent_files import SECRET, a_halt, an_id, an_intent
 from tests.support import arrival, eventually, stored
 
-NONE = Patience(settle=0, grace=0, held_open=0, retry=0, sweep=60)
+NO_DELAYS = Delays(settle=0, grace=0, held_open=0, retry=0, sweep=60)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs leases and raw names")
 
 
@@ -50,13 +50,13 @@ def acting(inbox):
 
 @pytest.fixture
 def watcher(bus, inbox):
-    return lambda bus=bus, **patience: Watcher(bus, inbox, SECRET, replace(NONE, **patience))
+    return lambda bus=bus, **delays: Watcher(bus, inbox, SECRET, replace(NO_DELAYS, **delays))
 
 
-async def swept_until(watcher, look, *args):
+async def swept_until(watcher, read, *args):
     async def swept():
         await watcher.sweep()
-        return await look(*args)
+        return await read(*args)
 
     return await eventually(swept)
 
@@ -84,17 +84,15 @@ def processed(acting):
     return sorted(path.read_text() for path in (acting / ".processed").iterdir())
 
 
-async def test_only_the_acting_folder_is_heard(bus, make_settings, start):
+async def test_only_the_acting_folder_is_read(bus, make_settings, start):
     """A draft leaves no event, and so can start no worker and no query."""
     settings = make_settings()
     acting, explore = (settings.data_dir / "intents" / name for name in ("acting", "explore"))
-    await start(watch(bus, settings, replace(NONE, settle=0.02, grace=60)))
+    await start(watch(bus, settings, replace(NO_DELAYS, settle=0.02, grace=60)))
     await eventually((acting / ".processed").exists)
 
-    for transaction in range(10):
-        (explore / f"{transaction}.yaml").write_text(
-            a_halt(transaction) if transaction % 2 else an_intent(transaction)
-        )
+    for n in range(10):
+        (explore / f"{n}.yaml").write_text(a_halt(n) if n % 2 else an_intent(n))
     (acting / "intent.yaml").write_text(an_intent(99))
     await eventually(lambda: len(list(acting.iterdir())) == 1)
 
@@ -105,7 +103,7 @@ async def test_only_the_acting_folder_is_heard(bus, make_settings, start):
 
 @linux_only
 async def test_any_name_will_do_and_none_ends_the_watch(bus, acting, make_settings, start):
-    await start(watch(bus, make_settings(), replace(NONE, grace=0.2, sweep=0.2)))
+    await start(watch(bus, make_settings(), replace(NO_DELAYS, grace=0.2, sweep=0.2)))
     (acting / "first").write_text(an_intent(0))
     await arrival(bus, IntentReceived)
     names = [os.fsdecode(b"\xff\xfe"), "x" * 255, "a b\n.yml", ".hidden", "intent.yaml~", "-"]
@@ -139,7 +137,7 @@ async def test_a_file_that_is_moved_back_is_a_new_arrival(bus, inbox, acting, wa
 
 @pytest.mark.parametrize("renames_done", [0, 1])
 @pytest.mark.parametrize("text", [an_intent(), "no id"], ids=["sound", "nameless"])
-async def test_a_crash_on_the_way_out_stores_once(
+async def test_a_crash_while_moving_a_file_stores_once(
     bus, inbox, acting, watcher, monkeypatch, renames_done, text
 ):
     (acting / "intent.yaml").write_text(text)
@@ -184,12 +182,12 @@ async def test_a_file_replaced_at_the_last_instant_is_not_lost(
 
 @linux_only
 async def test_a_valid_first_half_waits_while_its_writer_has_it_open(bus, inbox, acting, watcher):
-    patient = watcher()
+    sweeper = watcher()
     with (acting / "intent.yaml").open("w") as file:
         print(an_intent(), end="", file=file, flush=True)
-        assert await swept_until(patient, notices, bus) == ["An intent is still being written"]
+        assert await swept_until(sweeper, notices, bus) == ["An intent is still being written"]
         file.write("payload: {days: 3}\n")
-    await empty(inbox, patient)
+    await empty(inbox, sweeper)
 
     [event] = await stored(bus, IntentReceived)
     assert event.intent.payload == {"days": 3}
@@ -197,13 +195,13 @@ async def test_a_valid_first_half_waits_while_its_writer_has_it_open(bus, inbox,
 
 @pytest.mark.parametrize("cut", [0, 30, len(an_intent(more="")), len(an_intent()) - 3])
 async def test_a_writer_may_come_back_to_append(bus, inbox, acting, watcher, cut):
-    whole, patient = an_intent() + "payload: {days: 3}\n", watcher(grace=60)
+    whole, sweeper = an_intent() + "payload: {days: 3}\n", watcher(grace=60)
     (acting / "intent.yaml").write_text(whole[:cut])
-    await patient.sweep()
+    await sweeper.sweep()
 
     with (acting / "intent.yaml").open("a") as file:
         file.write(whole[cut:])
-    await empty(inbox, patient)
+    await empty(inbox, sweeper)
 
     [event] = await stored(bus)
     assert event.intent.payload == {"days": 3}
@@ -220,9 +218,9 @@ async def test_even_a_file_that_looks_whole_is_left_to_settle(bus, inbox, acting
 async def test_an_approval_waits_in_case_more_is_written_and_json_does_not(bus, acting, watcher):
     (acting / "approval").write_text(an_intent(1, "APPROVE", "subtype: TAKE\n"))
     (acting / "json").write_text(json.dumps(yaml.load(an_intent(2), yaml.BaseLoader)))
-    patient = watcher(grace=60)
+    sweeper = watcher(grace=60)
 
-    assert await swept_until(patient, received, bus) == [an_id(2)]
+    assert await swept_until(sweeper, received, bus) == [an_id(2)]
 
 
 async def test_the_time_that_a_file_lay_in_the_folder_is_stored(bus, inbox, acting, watcher):
@@ -237,11 +235,11 @@ async def test_the_time_that_a_file_lay_in_the_folder_is_stored(bus, inbox, acti
 
 @linux_only
 async def test_a_halt_does_not_wait_for_its_writer_to_close_it(bus, inbox, acting, watcher):
-    patient = watcher()
+    sweeper = watcher()
     with (acting / "halt.yaml").open("w") as file:
         print(a_halt(), file=file, flush=True)
-        await swept_until(patient, stored, bus, DeskHalted)
-    await empty(inbox, patient)
+        await swept_until(sweeper, stored, bus, DeskHalted)
+    await empty(inbox, sweeper)
 
     assert await refusals(bus) == {an_id(): None}
     assert await received(bus) == [an_id()]
@@ -251,9 +249,9 @@ async def test_a_draft_or_an_unfinished_file_holds_up_no_other(bus, acting, watc
     (acting / "intent.yaml.tmp").write_text(an_intent(1))
     (acting / "unfinished").touch()
     (acting / "whole").write_text(an_intent(2))
-    patient = watcher(grace=60)
+    sweeper = watcher(grace=60)
 
-    await swept_until(patient, received, bus)
+    await swept_until(sweeper, received, bus)
 
     assert [event.intent_id for event in await stored(bus)] == [an_id(2)]
 
@@ -303,7 +301,7 @@ async def test_a_forbidden_file_is_an_infra_error_and_a_notice(
     assert await notices(bus) == ["An intent cannot be read"]
 
 
-async def test_a_file_that_cannot_be_put_away_is_stored_once_and_reported(bus, acting, watcher):
+async def test_a_file_that_cannot_be_moved_is_stored_once_and_reported(bus, acting, watcher):
     (acting / ".processed").rmdir()
     (acting / ".processed").touch()
     (acting / "intent.yaml").write_text(an_intent())
@@ -312,14 +310,14 @@ async def test_a_file_that_cannot_be_put_away_is_stored_once_and_reported(bus, a
         await swept_until(watcher(), notices, bus)
 
     assert await received(bus) == [an_id()]
-    assert await notices(bus) == ["An intent cannot be put away"]
+    assert await notices(bus) == ["An intent cannot be moved"]
 
 
-async def test_files_wait_while_redis_is_away(bus, inbox, acting, watcher, tmp_path):
+async def test_files_wait_while_redis_is_unreachable(bus, inbox, acting, watcher, tmp_path):
     (acting / "a").write_text(an_intent(1))
     (acting / "b").write_text(a_halt(2))
-    async with Bus(f"unix://{tmp_path}/none") as away:
-        await watcher(away).sweep()
+    async with Bus(f"unix://{tmp_path}/none") as down:
+        await watcher(down).sweep()
     assert sorted(inbox.listing()) == ["a", "b"]
 
     await empty(inbox, watcher())
@@ -347,7 +345,7 @@ async def does_nothing(_step):
     return []
 
 
-async def test_a_resend_that_only_a_lost_segment_could_tell_waits_alone_and_is_reported(
+async def test_a_resend_that_only_a_lost_segment_could_detect_waits_alone_and_is_reported(
     lost_segment, inbox, acting, watcher, tmp_path
 ):
     bus, sweeper = lost_segment, watcher(lost_segment)

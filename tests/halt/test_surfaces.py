@@ -116,7 +116,7 @@ async def test_a_program_halts_and_the_metrics_show_what_followed(
     assert (await (await visitor.post("/api/resume", headers=BEARER)).json())["halted"] is False
 
 
-async def test_with_redis_away_the_desk_says_so_and_claims_nothing_else(settings, tmp_path):
+async def test_with_redis_unreachable_the_desk_says_so_and_claims_nothing_else(settings, tmp_path):
     async with Bus(f"unix://{tmp_path}/none") as bus, a_desk(bus, settings) as visitor:
         samples = await scraped(visitor)
         status = await visitor.get("/status", headers=BEARER)
@@ -151,7 +151,7 @@ async def test_the_commands_work_with_no_worker_running(redis_url, namespace):
     assert committee_json("approved", "sig_SPY", **there)["symbol"] == "SPY"
 
 
-def test_status_exits_1_while_redis_is_away_and_still_reports(tmp_path):
+def test_status_exits_1_while_redis_is_unreachable_and_still_reports(tmp_path):
     done = committee("status", "--json", REDIS_URL=f"unix://{tmp_path}/none")
 
     assert (done.returncode, json.loads(done.stdout)["tier"]) == (1, "DOWN")

@@ -1,1 +1,1 @@
-"""The way in: a file or a call is read as an intent, and stored once."""
+"""Parse a file or an MCP call as an intent, and store it once."""

@@ -1,4 +1,4 @@
-"""The folder of intents: listing it, reading a file safely, and putting one away. It all blocks."""
+"""Blocking operations on the intents folder: list it, read a file safely, move one out."""
 
 import fcntl
 import hashlib
@@ -47,8 +47,8 @@ class Contents(NamedTuple):
         return hashlib.sha256(repr(tuple(self.stamp)).encode() + self.data).hexdigest()[:24]
 
 
-def given_name(name: str) -> str:
-    """The name under which a file was sent, though a crash left it on its way out."""
+def original_name(name: str) -> str:
+    """The name under which a file was sent, even if a crash interrupted its move."""
     return _MOVING.sub("", name)
 
 
@@ -58,11 +58,11 @@ class Inbox:
         self.acting = data_dir / "intents" / "acting"
 
     def listing(self) -> dict[str, Stamp]:
-        """All that waits. A folder that is missing is made."""
+        """The waiting files. Creates any folder that is missing."""
         make_data_dir(self._data_dir)
         for folder in (self.acting, self.acting.with_name("explore")):
             folder.mkdir(parents=True, exist_ok=True)
-        with suppress(OSError):  # Then no file can be put away, but a halt must still be heard.
+        with suppress(OSError):  # No file can then be moved, but a halt must still be read.
             (self.acting / PROCESSED).mkdir()
         found = {}
         with os.scandir(self.acting) as entries:
@@ -73,17 +73,16 @@ class Inbox:
         return found
 
     def read(self, name: str) -> Contents:
-        """At most one byte past the limit, and only of a plain file. Raises if it is gone."""
+        """Read a regular file, up to one byte past the limit. Raises if it is gone."""
         path = self.acting / name
         status = path.lstat()
-        if refused := _not_a_plain_file(status):
+        if refused := _check_regular_file(status):
             return Contents(Stamp.of(status), refused=refused)
         try:
-            # The flags, and the second look, are for a file that was swapped since the first.
-            with os.fdopen(
-                os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb"
-            ) as file:
-                if refused := _not_a_plain_file(status := os.fstat(file.fileno())):
+            # The flags, and the second check, are for a file that was swapped since the first.
+            flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+            with os.fdopen(os.open(path, flags), "rb") as file:
+                if refused := _check_regular_file(status := os.fstat(file.fileno())):
                     return Contents(Stamp.of(status), refused=refused)
                 has_writer = _has_writer(file.fileno())
                 data = file.read(min(status.st_size, MAX_INTENT_BYTES) + 1)
@@ -95,28 +94,28 @@ class Inbox:
             refused = Refused("INFRA_ERROR", cause, may_be_unfinished=True)
             return Contents(Stamp.of(status), refused=refused)
 
-    def put_away(self, name: str, stored: Contents) -> None:
+    def move_to_processed(self, name: str, stored: Contents) -> None:
         """Move a file to `.processed`, unless it is no longer what was stored.
 
-        It is first given a name that no writer knows, and checked under that. A newer file that
-        was caught instead stays in the folder, and so is read in its turn.
+        It is first renamed to a name that no writer knows, and checked again. If a newer file was
+        renamed instead, that one stays in the folder and is read later.
         """
         if Stamp.of(status := (self.acting / name).lstat()) != stored.stamp:
             return
-        plain = safe_name(given_name(name))
+        plain = safe_name(original_name(name))
         moving = self.acting / f".moving-{secrets.token_hex(8)}-{plain}"
-        with self._free_name(plain, is_folder=stat.S_ISDIR(status.st_mode)) as kept:
+        with self._reserve_name(plain, is_folder=stat.S_ISDIR(status.st_mode)) as target:
             (self.acting / name).rename(moving)
-            caught = self.read(moving.name)
-            if caught.arrival == stored.arrival and not caught.has_writer:
-                moving.rename(kept)
+            moved = self.read(moving.name)
+            if moved.arrival == stored.arrival and not moved.has_writer:
+                moving.rename(target)
                 if not stored.refused:
                     with suppress(OSError):
-                        os.utime(kept)  # If it is ever moved back, that is a new arrival.
+                        os.utime(target)  # If it is ever moved back, that is a new arrival.
 
     @contextmanager
-    def _free_name(self, name: str, *, is_folder: bool) -> Iterator[Path]:
-        """A name in `.processed`, held by an empty stand-in, since a rename would overwrite."""
+    def _reserve_name(self, name: str, *, is_folder: bool) -> Iterator[Path]:
+        """Reserve a name in `.processed` with a placeholder, since a rename would overwrite."""
         path = self.acting / PROCESSED / name
         make, remove = (Path.mkdir, Path.rmdir) if is_folder else (Path.touch, Path.unlink)
         while True:
@@ -125,15 +124,15 @@ class Inbox:
                 break
             except FileExistsError:
                 path = path.with_stem(f"{Path(name).stem}-{secrets.token_hex(4)}")
-        stand_in = path.lstat().st_ino
+        placeholder = path.lstat().st_ino
         try:
             yield path
         finally:
-            if path.lstat().st_ino == stand_in:
+            if path.lstat().st_ino == placeholder:
                 remove(path)
 
 
-def _not_a_plain_file(status: os.stat_result) -> Refused | None:
+def _check_regular_file(status: os.stat_result) -> Refused | None:
     if stat.S_ISDIR(status.st_mode):
         cause = "it is a folder, and only files directly in intents/acting are read"
         return Refused("SCHEMA_ERROR", cause, may_be_unfinished=True)

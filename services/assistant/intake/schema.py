@@ -1,8 +1,8 @@
-"""Bytes in, an intent or a refusal out: version 1.1 of the schema."""
+"""Parse bytes as an intent (schema version 1.1), or say why they are refused."""
 
 import re
 from datetime import UTC, datetime
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 import msgspec
 
@@ -24,7 +24,7 @@ _MAX_NAME_BYTES = 120
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
 
-class Understood(NamedTuple):
+class Parsed(NamedTuple):
     intent_id: str
     intent: Intent
 
@@ -34,21 +34,21 @@ class Refused(NamedTuple):
     cause: str
     intent_id: str | None = None
     session_id: str | None = None
-    may_be_unfinished: bool = False  # The rest of it, if more is coming, could mend it.
+    may_be_unfinished: bool = False  # It may be valid once the rest is written.
 
 
 class _UnknownType(UserError):
-    """The type is one word, as it should be, but no doctrine allows it."""
+    """The type is well formed, but is not one of the allowed types."""
 
 
-def read_intent(data: bytes, secret: str) -> Understood | Refused:
+def read_intent(data: bytes, secret: str) -> Parsed | Refused:
     """Of anything too large, `data` need only be the first `MAX_INTENT_BYTES` and one more."""
     if len(data) > MAX_INTENT_BYTES:
         return Refused("PAYLOAD_TOO_LARGE", "it is over the limit of 1 MiB", *_ids_in_head(data))
     fields = None
     try:
         fields = load(data)
-        read = _understood(fields, secret)
+        read = _parse(fields, secret)
     except UserError as error:
         intent_id, session_id = _ids_in(fields) if isinstance(fields, dict) else _ids_in_head(data)
         unfinished = not isinstance(error, InvalidDocument)
@@ -60,18 +60,18 @@ def read_intent(data: bytes, secret: str) -> Understood | Refused:
     return read
 
 
-def is_halt(reading: Understood | Refused) -> bool:
-    return isinstance(reading, Understood) and reading.intent.type == "HALT"
+def is_halt(parsed: Parsed | Refused) -> bool:
+    return isinstance(parsed, Parsed) and parsed.intent.type == "HALT"
 
 
-def may_go_on(data: bytes, reading: Understood | Refused) -> bool:
-    """Whether a file may be only the first half of an intent. YAML is valid at many a cut."""
-    if isinstance(reading, Refused):
-        return reading.may_be_unfinished
+def may_be_partial(data: bytes, parsed: Parsed | Refused) -> bool:
+    """Whether a file may be only the first half of an intent. Truncated YAML often parses."""
+    if isinstance(parsed, Refused):
+        return parsed.may_be_unfinished
     text = data.replace(b"\0", b"").decode("ascii", errors="ignore")
     if text.lstrip().startswith(("{", "```", "~~~")):  # It was read, so this has been closed.
         return False
-    intent = reading.intent
+    intent = parsed.intent
     return not text.endswith(("\n", "\r")) or not intent.subtype or intent.type == "APPROVE"
 
 
@@ -81,7 +81,7 @@ def safe_name(name: str) -> str:
     return plain.encode()[:_MAX_NAME_BYTES].decode(errors="ignore") or "unnamed"
 
 
-def glimpse(data: bytes, key: str, pattern: str) -> str | None:
+def peek(data: bytes, key: str, pattern: str) -> str | None:
     """A key's value near the start of a file, without parsing it. The outermost one counts."""
     head = data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", errors="ignore")
     found = re.finditer(rf"""\b{key}["']?[ \t]*:[ \t]*["']?({pattern})(?![\w-])""", head)
@@ -92,7 +92,7 @@ def glimpse(data: bytes, key: str, pattern: str) -> str | None:
 
 
 def _ids_in_head(data: bytes) -> tuple[str | None, str | None]:
-    return _ids_in({key: glimpse(data, key, _UUID) for key in ("intent_id", "session_id")})
+    return _ids_in({key: peek(data, key, _UUID) for key in ("intent_id", "session_id")})
 
 
 def _ids_in(fields: dict[str, Any]) -> tuple[str | None, str | None]:
@@ -102,7 +102,7 @@ def _ids_in(fields: dict[str, Any]) -> tuple[str | None, str | None]:
     return uuid(fields.get("intent_id")), uuid(fields.get("session_id"))
 
 
-def _understood(fields: object, secret: str) -> Understood:
+def _parse(fields: object, secret: str) -> Parsed:
     if fields is None:
         raise UserError("the file is empty")
     if not isinstance(fields, dict):
@@ -121,15 +121,15 @@ def _understood(fields: object, secret: str) -> Understood:
         revision = revision_of(token, secret, scrubbed(signal_id))
     intent = Intent(
         type=kind,
-        subtype=_word(fields, "subtype").upper(),
+        subtype=_short_text(fields, "subtype").upper(),
         timestamp=_time(fields["timestamp"]),
         payload=_all_scrubbed(payload),
         session_id=session_id,
-        last_known_state_hash=_word(fields, "last_known_state_hash") or None,
+        last_known_state_hash=_short_text(fields, "last_known_state_hash") or None,
         token="right" if revision else "wrong" if token else "none",
         token_revision=revision,
     )
-    return Understood(intent_id, intent)
+    return Parsed(intent_id, intent)
 
 
 def _check_keys(fields: dict[str, Any]) -> None:
@@ -144,15 +144,14 @@ def _check_keys(fields: dict[str, Any]) -> None:
 
 
 def _type(value: object) -> IntentType:
-    kinds: tuple[IntentType, ...] = get_args(IntentType)
-    for kind in kinds:
-        if isinstance(value, str) and value.strip().upper() == kind:
-            return kind
-    fault = _UnknownType if isinstance(value, str) and value.isidentifier() else UserError
-    raise fault(f"type must be one of {', '.join(kinds)}")
+    kinds = get_args(IntentType)
+    if isinstance(value, str) and (kind := value.strip().upper()) in kinds:
+        return cast(IntentType, kind)
+    error = _UnknownType if isinstance(value, str) and value.isidentifier() else UserError
+    raise error(f"type must be one of {', '.join(kinds)}")
 
 
-def _word(fields: dict[str, Any], key: str) -> str:
+def _short_text(fields: dict[str, Any], key: str) -> str:
     value = "" if fields.get(key) is None else fields[key]
     if not isinstance(value, str) or len(value) > 80:
         raise UserError(f"{key} must be text of up to 80 characters")
@@ -168,7 +167,7 @@ def _time(value: Any) -> datetime:
 
 
 def _payload(value: object, kind: IntentType) -> dict[str, Any]:
-    if kind == "HALT":  # Nothing about its reason may stand in the way of a halt.
+    if kind == "HALT":  # A malformed reason must not prevent a halt.
         reason = value.get("reason") if isinstance(value, dict) else value
         return {"reason": one_line(scrubbed(str(reason)), MAX_REASON_CHARS)} if reason else {}
     if not isinstance(value, dict | None):

@@ -1,4 +1,4 @@
-"""The lens: one conversation's way to the desk. An intent goes in, and summaries come out."""
+"""One MCP conversation: submits each intent, waits for its answer and returns summaries."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ import msgspec
 import structlog
 
 from services.assistant.decide import GROUP
-from services.assistant.intake.store import take_in
+from services.assistant.intake.store import submit
 from services.assistant.mcp import delivery
 from services.assistant.replies import Reply, failure
 from services.assistant.response_files.files import detail_path
@@ -33,83 +33,87 @@ from shared.formats.summaries import fit_summary
 
 log = structlog.get_logger()
 
-Progress = Callable[[float], Awaitable[None]]  # Is told the seconds that have passed.
+Progress = Callable[[float], Awaitable[None]]  # Called with the seconds elapsed.
 
 _RECENT_EVENTS = 200
 _HASH = "last_known_state_hash"
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """In seconds."""
 
     progress: float = 5
     answer: float = 330  # The desk answers within five minutes, done or not.
-    glance: float = 0.02
+    retry: float = 0.02
 
 
-class Told(NamedTuple):
+class ToolResult(NamedTuple):
     paragraphs: list[str]
     failed: bool
 
 
-class Lens:
+class Conversation:
     def __init__(
         self,
         bus: Bus,
         settings: Settings,
         session_id: str | None = None,
-        patience: Patience | None = None,
+        timeouts: Timeouts | None = None,
     ) -> None:
-        self._bus, self._settings, self._patience = bus, settings, patience or Patience()
+        self._bus, self._settings, self._timeouts = bus, settings, timeouts or Timeouts()
         self._session_id = session_id
         self._state_hash: str | None = None
-        self._heard_until: datetime | None = None
-        self._awaited: set[str] = set()  # Intents whose own calls will tell their answers.
-        self._one_at_a_time = asyncio.Lock()
+        self._delivered_until: datetime | None = None
+        self._awaited: set[str] = set()  # Intents whose own calls will return their answers.
+        self._lock = asyncio.Lock()
         # Marked as delivered, and not yet returned: a cancelled call leaves them to the next.
-        self._owed_header: Session | None = None
-        self._owed: dict[str, IntentAnswered] = {}
+        self._pending_header: Session | None = None
+        self._pending: dict[str, IntentAnswered] = {}
 
-    async def ask(self, asked: Mapping[str, Any], progress: Progress) -> Told:
+    async def ask(self, arguments: Mapping[str, Any], progress: Progress) -> ToolResult:
         intent_id = str(uuid.uuid4())
         self._awaited.add(intent_id)
-        ticking = asyncio.create_task(self._keep_telling(progress))
+        reporter = asyncio.create_task(self._report_progress(progress))
         try:
-            return await self._ask(intent_id, asked)
+            return await self._ask(intent_id, arguments)
         except (Outage, UserError) as error:
             return _failed(failure("INFRA_ERROR", str(error)))
         finally:
-            ticking.cancel()
+            reporter.cancel()
             self._awaited.discard(intent_id)
 
-    async def _ask(self, intent_id: str, asked: Mapping[str, Any]) -> Told:
-        kind = str(asked.get("type", "")).strip().upper()
+    async def _ask(self, intent_id: str, arguments: Mapping[str, Any]) -> ToolResult:
+        kind = str(arguments.get("type", "")).strip().upper()
         # It is not left in the queue, to be acted on when nobody expects it any more.
         if not kind.startswith("HALT") and not await self._desk_is_running():
             cause = "The desk is not running, so nothing was asked. HALT still works."
-            mend = "Ask the trader to start it: `committee up`"
-            return _failed(failure("INFRA_ERROR", cause, mend))
-        async with self._one_at_a_time:
+            fix = "Ask the trader to start it: `committee up`"
+            return _failed(failure("INFRA_ERROR", cause, fix))
+        async with self._lock:
             session = await self._session()
         ours = {"intent_id": intent_id, "timestamp": self._bus.clock(), "session_id": session.id}
-        intent = {**ours, **asked, **ours}  # Ours first, as only the start of a huge one is read.
+        intent = {
+            **ours,
+            **arguments,
+            **ours,
+        }  # Ours first: only a huge one's start is read.
         if kind.startswith("APPROVE") and not intent.get(_HASH):
             intent[_HASH] = self._state_hash
         data, secret = msgspec.json.encode(intent), self._settings.desk_token()
-        await take_in(self._bus, secret, data, name=intent_id, arrival=intent_id)
-        if isinstance(answer := await self._answer_to(intent_id), Reply):
+        await submit(self._bus, secret, data, name=intent_id, arrival=intent_id)
+        if isinstance(answer := await self._await_answer(intent_id), Reply):
             return _failed(answer)
         while True:
-            async with self._one_at_a_time:
+            async with self._lock:
                 if await self._mark_delivered(session, answer):
-                    return await self._tell(answer)
-            await asyncio.sleep(self._patience.glance)
+                    return await self._deliver(answer)
+            await asyncio.sleep(self._timeouts.retry)
 
-    async def _keep_telling(self, progress: Progress) -> None:
+    async def _report_progress(self, progress: Progress) -> None:
         began = time.monotonic()
         while True:
-            await asyncio.sleep(self._patience.progress)
+            await asyncio.sleep(self._timeouts.progress)
             await progress(time.monotonic() - began)
 
     async def _desk_is_running(self) -> bool:
@@ -120,36 +124,36 @@ class Lens:
         if self._session_id:
             session = await lifecycle.latest_successor(self._bus, self._session_id)
             if session.status == "ACTIVE":
-                await self._take(session)
+                await self._join(session)
                 return session
         recent = sessions_in(await self._bus.trail(SESSIONS_TRAIL, last=_RECENT_EVENTS))
-        for heir in [each for each in recent if each.predecessor][-1:]:
-            is_unused = not await self._bus.trail(responses_trail(heir.id), last=1)
-            if heir.status == "ACTIVE" and is_unused and await self._take(heir):
-                return heir
-        await self._take(session := await lifecycle.open_session(self._bus))
+        for successor in [each for each in recent if each.predecessor][-1:]:
+            is_unused = not await self._bus.trail(responses_trail(successor.id), last=1)
+            if successor.status == "ACTIVE" and is_unused and await self._join(successor):
+                return successor
+        await self._join(session := await lifecycle.open_session(self._bus))
         return session
 
-    async def _take(self, session: Session) -> bool:
-        """True if this lens is the first to use the session, and so owes its header."""
+    async def _join(self, session: Session) -> bool:
+        """Use the session. True if it is the first use, which must deliver its header."""
         self._session_id, subject = session.id, responses_trail(session.id)
         while True:
             trail = (await self._bus.trails([subject], _RECENT_EVENTS))[subject]
             if any(isinstance(event, ResponseDelivered) for event in trail.events):
                 return False
-            self._owed_header = session
+            self._pending_header = session
             mark = self._mark(session.id, response_id=None)
             if await self._bus.commit([mark], guards={subject: trail.length}):
                 return True
-            self._owed_header = None
+            self._pending_header = None
 
-    async def _answer_to(self, intent_id: str) -> IntentAnswered | Reply:
-        deadline = time.monotonic() + self._patience.answer
-        look = partial(wait_for, self._bus, intent_trail(intent_id), _first_answer)
+    async def _await_answer(self, intent_id: str) -> IntentAnswered | Reply:
+        deadline = time.monotonic() + self._timeouts.answer
+        poll = partial(wait_for, self._bus, intent_trail(intent_id), _first_answer)
         later = f"Intent {intent_id} is stored, and its answer will come with a later call."
         while time.monotonic() < deadline:
             try:
-                if answer := await look(self._patience.progress):
+                if answer := await poll(self._timeouts.progress):
                     return answer
                 if not await self._desk_is_running():
                     return failure("INFRA_ERROR", f"The desk has stopped. {later}")
@@ -158,7 +162,7 @@ class Lens:
         return failure("TIMEOUT", f"The desk has not answered. {later}")
 
     async def _mark_delivered(self, session: Session, own: IntentAnswered) -> bool:
-        """False if it is not this call's turn, since another has an earlier answer to tell."""
+        """False if this call must retry, as when another has an earlier answer to return."""
         # A job that began before a checkpoint ends in the session that asked for it.
         subjects = {
             responses_trail(each): each for each in (session.predecessor, session.id) if each
@@ -167,52 +171,52 @@ class Lens:
         of_others = self._awaited - {own.intent_id}
         due, marks = list[IntentAnswered](), list[Event]()
         for subject, trail in trails.items():
-            waiting, heard_until = delivery.unheard(trail.events)
+            waiting, delivered_until = delivery.undelivered(trail.events)
             free = list(takewhile(lambda answer: answer.intent_id not in of_others, waiting))
             if own in waiting[len(free) :]:
                 return False
-            self._hear(heard_until)
+            self._advance_to(delivered_until)
             due += free
             marks += [
                 self._mark(subjects[subject], last.response.response_id) for last in free[-1:]
             ]
-        before = self._owed
-        self._owed = before | {each.response.response_id: each for each in due}
+        before = self._pending
+        self._pending = before | {each.response.response_id: each for each in due}
         guards = {subject: trail.length for subject, trail in trails.items()}
         if not (is_marked := await self._bus.commit(marks, guards=guards)):
-            self._owed = before
+            self._pending = before
         return is_marked
 
-    async def _tell(self, own: IntentAnswered) -> Told:
-        others = [each for each in self._owed.values() if each != own]
-        shown = delivery.to_show(own, others, self._heard_until)
+    async def _deliver(self, own: IntentAnswered) -> ToolResult:
+        others = [each for each in self._pending.values() if each != own]
+        shown = delivery.to_show(own, others, self._delivered_until)
         unsaved = await self._save(shown)
-        # Nothing is awaited from here on, so what is forgotten is also returned.
-        opening = fit_summary(header(self._owed_header).lines) if self._owed_header else None
+        # Nothing is awaited from here on, so a cancellation cannot lose what is cleared below.
+        opening = fit_summary(header(self._pending_header).lines) if self._pending_header else None
         paragraphs = [opening] if opening and opening != own.response.summary else []
-        if passed_over := len(others) + 1 - len(shown):
-            log.warning("older responses were not delivered", count=passed_over)
-            paragraphs.append(f"Older responses, only in the responses folder: {passed_over}.")
+        if skipped := len(others) + 1 - len(shown):
+            log.warning("older responses were not delivered", count=skipped)
+            paragraphs.append(f"Older responses, only in the responses folder: {skipped}.")
         for answer in shown:
             detail = unsaved or f"Detail: {detail_path(self._settings.data_dir, answer)}"
-            paragraphs.append(delivery.in_words(answer, detail, is_own=answer == own))
+            paragraphs.append(delivery.format_answer(answer, detail, is_own=answer == own))
             # A refusal does not show what changed, so a blind retry must meet the same conflict.
             if answer.response.error_type is None:
                 self._state_hash = answer.response.state_hash or self._state_hash
-            self._hear(answer.at)
-        self._owed_header, self._owed = None, {}
-        return Told(paragraphs, failed=own.response.error_type is not None)
+            self._advance_to(answer.at)
+        self._pending_header, self._pending = None, {}
+        return ToolResult(paragraphs, failed=own.response.error_type is not None)
 
     async def _save(self, answers: list[IntentAnswered]) -> str | None:
-        """A path is given only once its file is there. Returns what to say instead, if not."""
+        """Write the detail files. If that fails, returns the text to show in place of paths."""
         try:
             await write_files(self._bus, self._settings.data_dir, answers)
         except (Outage, UserError) as error:
             return f"INFRA_ERROR for the file alone, which will be tried again: {error}"
         return None
 
-    def _hear(self, at: datetime | None) -> None:
-        self._heard_until = max(filter(None, (self._heard_until, at)), default=None)
+    def _advance_to(self, at: datetime | None) -> None:
+        self._delivered_until = max(filter(None, (self._delivered_until, at)), default=None)
 
     def _mark(self, session_id: str, response_id: str | None) -> ResponseDelivered:
         now = self._bus.clock()
@@ -223,5 +227,5 @@ def _first_answer(trail: list[Event]) -> IntentAnswered | None:
     return next((event for event in trail if isinstance(event, IntentAnswered)), None)
 
 
-def _failed(reply: Reply) -> Told:
-    return Told([delivery.failure_in_words(reply)], failed=True)
+def _failed(reply: Reply) -> ToolResult:
+    return ToolResult([delivery.format_failure(reply)], failed=True)

@@ -1,8 +1,7 @@
-"""Which responses enter a conversation, in what order and in what words. No I/O."""
+"""Choose, order and format the responses that a conversation gets. No I/O."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
 
 from services.assistant.replies import Reply
 from shared.events.base import Event
@@ -12,35 +11,30 @@ from shared.formats.summaries import fit_summary
 EARLIER_PER_CALL = 3
 
 
-class Unheard(NamedTuple):
-    answers: list[IntentAnswered]  # In the order in which they were stored.
-    heard_until: datetime | None  # The time of the newest that was delivered.
-
-
-def unheard(trail: Sequence[Event]) -> Unheard:
-    """What one session's responses hold beyond the last that was delivered."""
+def undelivered(trail: Sequence[Event]) -> tuple[list[IntentAnswered], datetime | None]:
+    """A session's answers after the last delivered one, and the latest time among the rest."""
     answers = [event for event in trail if isinstance(event, IntentAnswered)]
     marks = {event.response_id for event in trail if isinstance(event, ResponseDelivered)}
-    heard = max(
+    delivered = max(
         (n for n, answer in enumerate(answers, 1) if answer.response.response_id in marks),
         default=0,
     )
-    return Unheard(answers[heard:], max((answer.at for answer in answers[:heard]), default=None))
+    return answers[delivered:], max((answer.at for answer in answers[:delivered]), default=None)
 
 
 def to_show(
-    own: IntentAnswered, others: Iterable[IntentAnswered], heard_until: datetime | None
+    own: IntentAnswered, others: Iterable[IntentAnswered], delivered_until: datetime | None
 ) -> list[IntentAnswered]:
     """A call's own answer, and the newest few others that are not stale, by their times."""
-    fresh = [each for each in others if heard_until is None or each.at >= heard_until]
+    fresh = [each for each in others if delivered_until is None or each.at >= delivered_until]
     newest = sorted(fresh, key=lambda answer: answer.at)[-EARLIER_PER_CALL:]
-    # In a tie, the end of a job still follows the word that it was under way.
+    # In a tie, the end of a job still follows its PARTIAL answer.
     return sorted(
         [*newest, own], key=lambda each: (each.at, each != own and each.arrival == own.arrival)
     )
 
 
-def in_words(answer: IntentAnswered, detail: str, *, is_own: bool) -> str:
+def format_answer(answer: IntentAnswered, detail: str, *, is_own: bool) -> str:
     response = answer.response
     label = "" if is_own else f"Meanwhile, intent {answer.intent_id}: "
     state = f" (state {response.state_hash})" if response.state_hash else ""
@@ -50,7 +44,7 @@ def in_words(answer: IntentAnswered, detail: str, *, is_own: bool) -> str:
     return "\n".join(filter(None, [*lines, detail, _next(response.next_actions)]))
 
 
-def failure_in_words(reply: Reply) -> str:
+def format_failure(reply: Reply) -> str:
     """For what goes wrong before the desk has answered."""
     lines = [_status(reply.status, reply.error_type), fit_summary(reply.lines)]
     return "\n".join(filter(None, [*lines, _next(reply.next_actions)]))

@@ -1,4 +1,4 @@
-"""The lens as an MCP server. Its one tool is defined in few words, which every chat pays for."""
+"""The MCP server. Its one tool has a short definition, since every chat pays for those tokens."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from services.assistant.mcp.conversation import Lens
+from services.assistant.mcp.conversation import Conversation
 
 TOOL = types.Tool(
     name="desk",
@@ -28,7 +28,7 @@ TOOL = types.Tool(
 _Context = ServerRequestContext[Any]
 
 
-def server_for(lens: Lens) -> Server[Any]:
+def server_for(conversation: Conversation) -> Server[Any]:
     async def list_tools(_context: _Context, _page: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[TOOL])
 
@@ -38,31 +38,31 @@ def server_for(lens: Lens) -> Server[Any]:
 
         if request.name != TOOL.name:
             return _result(f"The only tool is {TOOL.name}.", failed=True)
-        told = await lens.ask(_as_meant(request.arguments or {}), progress)
-        return _result("\n\n".join(told.paragraphs), failed=told.failed)
+        result = await conversation.ask(_normalize(request.arguments or {}), progress)
+        return _result("\n\n".join(result.paragraphs), failed=result.failed)
 
     return Server("committee", on_list_tools=list_tools, on_call_tool=call)
 
 
-async def serve_stdio(lens: Lens) -> None:
+async def serve_stdio(conversation: Conversation) -> None:
     """Until the client closes stdin."""
-    server = server_for(lens)
+    server = server_for(conversation)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def _as_meant(arguments: dict[str, Any]) -> dict[str, Any]:
+def _normalize(arguments: dict[str, Any]) -> dict[str, Any]:
     """Next actions are written `READ:CARDS`, and some clients send an object as JSON text."""
-    meant = dict(arguments)
-    if both := re.fullmatch(r"(\w+)[: ]+(\w+)", str(meant.get("type")).upper()):
+    normalized = dict(arguments)
+    if both := re.fullmatch(r"(\w+)[: ]+(\w+)", str(normalized.get("type")).upper()):
         kind, subtype = both.groups()
-        if str(meant.get("subtype") or subtype).upper() == subtype:
-            meant |= {"type": kind, "subtype": subtype}
-    if isinstance(payload := meant.get("payload"), str):
+        if str(normalized.get("subtype") or subtype).upper() == subtype:
+            normalized |= {"type": kind, "subtype": subtype}
+    if isinstance(payload := normalized.get("payload"), str):
         # If it is no JSON, the desk says what is wrong with it.
         with suppress(msgspec.DecodeError, RecursionError):
-            meant["payload"] = msgspec.json.decode(payload, type=dict[str, Any])
-    return meant
+            normalized["payload"] = msgspec.json.decode(payload, type=dict[str, Any])
+    return normalized
 
 
 def _result(text: str, *, failed: bool) -> types.CallToolResult:

@@ -1,4 +1,4 @@
-"""READ: how things stand now."""
+"""READ queries: status, open cards, positions, one signal and one job."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -45,16 +45,16 @@ async def status(sources: Sources, _: Payload) -> Reply:
     health = await read_health(bus, sources.settings)
     head, *parts = health_lines(health)
     halt = [f"Halted {show_halt(health.halt)}"] if health.halt else []
-    troubles = [f"! {trouble.title}" for trouble in health.troubles]
+    problems = [f"! {each.title}" for each in health.troubles]
     if health.redis_outage:
-        standing = ["The regime and the open cards are unknown"]
+        state = ["The regime and the open cards are unknown"]
     else:
         regime = (await read_regime(Transaction(bus))).in_force(health.at)
         count = len(await open_cards(bus, sources.settings.rules))
-        standing = [f"Regime: {show_regime(regime)}. Open cards: {count:,}"]
-    mends = (f"Tell the trader: {trouble.mend}" for trouble in health.troubles[:2])
-    lines = [head, *halt, *standing, *troubles]
-    return reply(lines, [head, *standing, *parts], *mends, "READ:CARDS")
+        state = [f"Regime: {show_regime(regime)}. Open cards: {count:,}"]
+    fixes = (f"Tell the trader: {each.mend}" for each in health.troubles[:2])
+    lines = [head, *halt, *state, *problems]
+    return reply(lines, [head, *state, *parts], *fixes, "READ:CARDS")
 
 
 async def cards(sources: Sources, _: Payload) -> Reply:
@@ -65,9 +65,9 @@ async def cards(sources: Sources, _: Payload) -> Reply:
         return reply(["No card is open."], (), "QUERY_MEMORY:SIGNALS {days: 1}")
     shown.sort(key=lambda each: (each[1].action != "TAKE", each[1].expires_at))
     head = f"{counted(len(shown), 'open card')}, with the committee's call:"
-    lines = [f"{made.subject} {_gist(card, made, now)}" for card, made in shown]
+    lines = [f"{made.subject} {_card_summary(card, made, now)}" for card, made in shown]
     first = shown[0][1].subject
-    return reply([head, *lines], (), f"READ:TRAIL {{signal_id: {first}}}", _approving(first))
+    return reply([head, *lines], (), f"READ:TRAIL {{signal_id: {first}}}", _approve_action(first))
 
 
 async def positions(sources: Sources, _: Payload) -> Reply:
@@ -75,24 +75,25 @@ async def positions(sources: Sources, _: Payload) -> Reply:
     return reply(book_lines(book, takes, sources.bus.clock()), (), "READ:CARDS")
 
 
-async def trail(sources: Sources, asked: OneSignal) -> Reply:
-    signal_id, now = asked.signal_id, sources.bus.clock()
+async def trail(sources: Sources, request: OneSignal) -> Reply:
+    signal_id, now = request.signal_id, sources.bus.clock()
     if not (events := await sources.bus.trail(signal_id)):
         raise unknown_signal(signal_id, "QUERY_MEMORY:SIGNALS lists the ids")
     card = card_view(event for event in events if event.subject == signal_id)
     head = full = [f"{signal_id}: {state_of(events) or 'unknown'}"]
     if made := card.made:
-        gist = _gist(card, made, now)
-        full = [*head, gist, *_card_text(posted_card(card, now))]
-        head = [*head, gist, *_unknowns(made), f"PIVOT: {made.seats.pivot.synthesis}"]
-    told = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
-    story = [f"{show_time(event.at)} · {describe_event(event)}" for event in told]
-    actions = [_approving(signal_id)] if card.is_open(now) else []
-    return reply([*head, *story], [*full, "", "Newest first:", *story], *actions)
+        summary = _card_summary(card, made, now)
+        full = [*head, summary, *_card_text(posted_card(card, now))]
+        unknowns = [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
+        head = [*head, summary, *unknowns, f"PIVOT: {made.seats.pivot.synthesis}"]
+    shown = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
+    history = [f"{show_time(event.at)} · {describe_event(event)}" for event in shown]
+    actions = [_approve_action(signal_id)] if card.is_open(now) else []
+    return reply([*head, *history], [*full, "", "Newest first:", *history], *actions)
 
 
-async def job(sources: Sources, asked: OneJob) -> Reply:
-    job_id = asked.job_id
+async def job(sources: Sources, request: OneJob) -> Reply:
+    job_id = request.job_id
     events = {type(each): each for each in await sources.bus.trail(job_trail(job_id))}
     if isinstance(end := events.get(JobFinished), JobFinished):
         failed = [f"It failed: {end.failure}"] if end.failure else []
@@ -101,13 +102,13 @@ async def job(sources: Sources, asked: OneJob) -> Reply:
         return replace(reply(lines), job_id=job_id, file=end.file)
     if isinstance(request := events.get(JobRequested), JobRequested):
         waited = show_span(sources.bus.clock() - request.at)
-        line = f"{request.kind} was asked for {waited} ago, and has not ended."
+        line = f"{request.kind} was requested {waited} ago, and has not ended."
         again = f"READ:JOB {{job_id: {job_id}}}"
         return replace(reply([line], (), again, "READ:STATUS"), job_id=job_id)
     raise UserError(f"no job has the id {one_line(job_id, 200)}")
 
 
-def _gist(card: CardView, made: RecommendationMade, now: datetime) -> str:
+def _card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str:
     signal, plan = made.signal, made.plan
     parts = [f"{signal.idea}: {made.action} {made.seats.pivot.conviction}"]
     if plan:
@@ -126,10 +127,6 @@ def _gist(card: CardView, made: RecommendationMade, now: datetime) -> str:
     return ", ".join(parts)
 
 
-def _unknowns(made: RecommendationMade) -> list[str]:
-    return [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
-
-
 def _card_text(card: Card) -> Iterator[str]:
     def text(line: Line) -> str:
         return f"{line.label}: {line.text}" if line.label else line.text
@@ -140,5 +137,5 @@ def _card_text(card: Card) -> Iterator[str]:
         yield from (f"- {text(line)}" for line in section.lines)
 
 
-def _approving(signal_id: str) -> str:
+def _approve_action(signal_id: str) -> str:
     return f"APPROVE {{signal_id: {signal_id}, approval_token}}, if the trader gives you its token"

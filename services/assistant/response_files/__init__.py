@@ -1,1 +1,1 @@
-"""The `responses` and `sessions` folders, which are drawn from events."""
+"""The `responses` and `sessions` folders, a projection of events."""

@@ -1,4 +1,4 @@
-"""The `responses` and `sessions` folders. Each file is drawn from events, and can be again."""
+"""Write response and session files. Each can be rebuilt from events."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -25,26 +25,22 @@ def detail_path(data_dir: Path, answer: IntentAnswered) -> Path:
     return data_dir / RESPONSES / "details" / f"{answer.response.response_id}.md"
 
 
-def save_detail(data_dir: Path, answer: IntentAnswered) -> None:
-    if not answer.file:
-        text = printable(answer.detail or answer.response.summary)
-        _save(detail_path(data_dir, answer), text.rstrip("\n") + "\n")
-
-
 def save_response(data_dir: Path, answer: IntentAnswered, *, is_replaced: bool) -> None:
-    # The latest has its name already, and a disk may not tell capitals apart.
+    # response.md is reserved for the latest, and a file system may ignore case.
     is_taken = re.fullmatch("response_*", answer.intent_id, re.IGNORECASE)
     name = f"{answer.intent_id}_" if is_taken else answer.intent_id
     if is_replaced:
         name = f".archive/{name}.{answer.response.response_id}"
-    save_detail(data_dir, answer)
+    if not answer.file:
+        text = printable(answer.detail or answer.response.summary)
+        _save(detail_path(data_dir, answer), text.rstrip("\n") + "\n")
     _save(data_dir / RESPONSES / f"{name}.md", _page(data_dir, answer))
 
 
 def save_latest(data_dir: Path, answer: IntentAnswered, now: datetime) -> None:
-    """Unless a newer one is there. One from the future was written by a clock that was wrong."""
+    """Write response.md, unless it is newer. A future date there means a wrong clock."""
     path = data_dir / RESPONSES / _LATEST
-    with suppress(FileNotFoundError, ValueError, TypeError):  # Then it is not as we left it.
+    with suppress(FileNotFoundError, ValueError, TypeError):  # Missing or edited.
         found = _TIMESTAMP.search(path.read_text("utf-8"))
         if found and answer.at < datetime.fromisoformat(found[1]) <= now:
             return
@@ -97,7 +93,7 @@ class _Dumper(yaml.SafeDumper):
 
 def _yaml(fields: Mapping[str, object]) -> str:
     text = yaml.dump(fields, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
-    return text.replace("---", r"-\x2D-")  # Some readers split at a fence wherever it stands.
+    return text.replace("---", r"-\x2D-")  # Some readers split at any `---`.
 
 
 def _iso(at: datetime) -> str:

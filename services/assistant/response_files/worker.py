@@ -1,4 +1,4 @@
-"""The `responses` group: answers and sessions in, their files out."""
+"""The `responses` group: writes the files of answers and sessions."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -40,26 +40,30 @@ def worker(settings: Settings) -> Worker:
 
 
 async def write_files(bus: Bus, data_dir: Path, events: Sequence[Event]) -> None:
-    """Bring up to date every file on which these events bear. Any process may, at any time."""
+    """Update every file that these events affect. Safe to call from any process."""
     answers = _answers(events)
-    about = [each.session_id for each in events if isinstance(each, IntentAnswered | SessionEvent)]
-    if not about:
+    sessions = [
+        each.session_id for each in events if isinstance(each, IntentAnswered | SessionEvent)
+    ]
+    if not sessions:
         return
     # Trails are read under the lock, so that nobody writes an older state over a newer one.
-    async with _writing(data_dir):
+    async with _locked(data_dir):
         for answer in answers:
             await _write_response(bus, data_dir, answer)
         if answers:
             newest = max(reversed(answers), key=lambda answer: answer.at)
             await asyncio.to_thread(files.save_latest, data_dir, newest, bus.clock())
     # A successor first, so that no file names a session that has none.
-    await write_sessions(bus, data_dir, dict.fromkeys(filter(None, reversed(about))))
+    await write_sessions(bus, data_dir, dict.fromkeys(filter(None, reversed(sessions))))
 
 
 async def write_sessions(bus: Bus, data_dir: Path, session_ids: Iterable[str]) -> None:
-    async with _writing(data_dir):
+    async with _locked(data_dir):
         for session_id in session_ids:
-            await _write_session(bus, data_dir, session_id)
+            if session := session_of(await bus.trail(session_trail(session_id))):
+                trail = await bus.trail(responses_trail(session_id), last=_RECENT_EVENTS)
+                await asyncio.to_thread(files.save_session, data_dir, session, _answers(trail))
 
 
 async def _write_response(bus: Bus, data_dir: Path, answer: IntentAnswered) -> None:
@@ -69,20 +73,14 @@ async def _write_response(bus: Bus, data_dir: Path, answer: IntentAnswered) -> N
     await asyncio.to_thread(files.save_response, data_dir, last, is_replaced=False)
 
 
-async def _write_session(bus: Bus, data_dir: Path, session_id: str) -> None:
-    if session := session_of(await bus.trail(session_trail(session_id))):
-        answers = _answers(await bus.trail(responses_trail(session_id), last=_RECENT_EVENTS))
-        await asyncio.to_thread(files.save_session, data_dir, session, answers)
-
-
 async def _rebuild(bus: Bus, data_dir: Path) -> None:
     async for page in history(bus, streams=(IntentAnswered.stream, SessionEvent.stream)):
         await write_files(bus, data_dir, page)
 
 
 @asynccontextmanager
-async def _writing(data_dir: Path) -> AsyncIterator[None]:
-    """A full disk is waited out, and the watchdog tells of a group that waits."""
+async def _locked(data_dir: Path) -> AsyncIterator[None]:
+    """Lock the folder. A full disk is an outage, which is retried and the watchdog reports."""
     try:
         make_data_dir(data_dir)
         (folder := data_dir / files.RESPONSES).mkdir(exist_ok=True)

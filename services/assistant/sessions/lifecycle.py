@@ -6,7 +6,7 @@ from datetime import datetime
 from services.assistant.sessions.session import (
     CheckpointNotes,
     Session,
-    hand_on,
+    checkpoint_events,
     session_of,
     sessions_in,
     why_ended,
@@ -45,7 +45,7 @@ async def latest_successor(bus: Bus, session_id: str) -> Session:
 
 
 async def last_used(bus: Bus) -> Session:
-    """Of the active sessions, which outlive their lenses, the one last opened or answered."""
+    """The active session last opened or answered. Sessions outlive their MCP servers."""
     active = [session for session in await all_sessions(bus) if session.status == "ACTIVE"]
     if not active:
         raise UserError("no session is active: open one with committee session new")
@@ -58,12 +58,12 @@ async def last_used(bus: Bus) -> Session:
     return max(reversed(active), key=used_at)
 
 
-async def checkpoint(bus: Bus, session_id: str, handover: CheckpointNotes) -> Session:
+async def checkpoint(bus: Bus, session_id: str, notes: CheckpointNotes) -> Session:
     """Returns the successor."""
 
     async def decide(transaction: Transaction) -> list[Event]:
         session = await _active(transaction, session_id)
-        events, _ = hand_on(session, handover, transaction.now(), cause="command")
+        events, _ = checkpoint_events(session, notes, transaction.now(), cause="command")
         return events
 
     await transact(bus, decide)
@@ -72,11 +72,8 @@ async def checkpoint(bus: Bus, session_id: str, handover: CheckpointNotes) -> Se
 
 async def close(bus: Bus, session_id: str) -> Session:
     async def decide(transaction: Transaction) -> list[Event]:
-        return [
-            SessionClosed(
-                at=transaction.now(), session_id=(await _active(transaction, session_id)).id
-            )
-        ]
+        session = await _active(transaction, session_id)
+        return [SessionClosed(at=transaction.now(), session_id=session.id)]
 
     await transact(bus, decide)
     return await find_session(bus, session_id)

@@ -1,4 +1,4 @@
-"""A session: one conversation with an assistant, and what it hands on to the next. No I/O."""
+"""A session: one conversation with an assistant, and the notes that the next inherits. No I/O."""
 
 import uuid
 from collections.abc import Iterable, Iterator
@@ -21,7 +21,7 @@ from shared.events.sessions import (
 from shared.formats.text import one_line
 from shared.formats.times import show_time
 
-SNAPSHOTS_HANDED_ON = 5
+INHERITED_SNAPSHOTS = 5
 _MAX_NOTE_CHARS = 1000
 
 _Note = Annotated[str, msgspec.Meta(max_length=_MAX_NOTE_CHARS)]
@@ -72,52 +72,52 @@ def session_of(trail: Iterable[Event]) -> Session | None:
 
 def why_ended(session: Session) -> str:
     if session.successor:
-        return f"session {session.id} was checkpointed, and goes on as {session.successor}"
+        return f"session {session.id} was checkpointed, and continues as {session.successor}"
     return f"session {session.id} is closed"
 
 
-def hand_on(
-    session: Session, handover: CheckpointNotes, now: datetime, cause: str
+def checkpoint_events(
+    session: Session, notes: CheckpointNotes, now: datetime, cause: str
 ) -> tuple[list[Event], Reply]:
     """The end of an active session and the start of its successor, which go in one commit."""
     successor = str(uuid.uuid5(uuid.NAMESPACE_URL, f"checkpoint/{session.id}/{cause}"))
-    snapshot = _snapshot(handover, now)
-    snapshots = (*session.snapshots, snapshot)[-SNAPSHOTS_HANDED_ON:]
+    snapshot = _snapshot(notes, now)
+    snapshots = (*session.snapshots, snapshot)[-INHERITED_SNAPSHOTS:]
     events: list[Event] = [
         SessionCheckpointed(at=now, session_id=session.id, successor=successor, snapshot=snapshot),
         SessionOpened(at=now, session_id=successor, predecessor=session.id, snapshots=snapshots),
     ]
-    lines = [f"Checkpointed. The session is now {successor}.", _inheritance(snapshots)]
-    return events, Reply(lines, _in_full(snapshots), ["READ:SESSION"])
+    lines = [f"Checkpointed. The session is now {successor}.", _show_count(snapshots)]
+    return events, Reply(lines, _show_snapshots(snapshots), ["READ:SESSION"])
 
 
 def header(session: Session) -> Reply:
-    """What a conversation is told first."""
+    """The first thing that a conversation receives."""
     lines = [f"Session {session.id}, {session.status}, since {show_time(session.started_at)}."]
     if session.snapshots:
-        lines += [_inheritance(session.snapshots), *_notes(session.snapshots[-1])]
-    return Reply(lines, _in_full(session.snapshots))
+        lines += [_show_count(session.snapshots), *_notes(session.snapshots[-1])]
+    return Reply(lines, _show_snapshots(session.snapshots))
 
 
-def _snapshot(handover: CheckpointNotes, now: datetime) -> ContextSnapshot:
-    def kept(note: str) -> str:
+def _snapshot(notes: CheckpointNotes, now: datetime) -> ContextSnapshot:
+    def clean(note: str) -> str:
         return one_line(without_tokens(note), _MAX_NOTE_CHARS)
 
-    given = handover.cognitive_momentum
+    given = notes.cognitive_momentum
     stance = Stance(given) if isinstance(given, str) else given
     return ContextSnapshot(
         taken_at=now,
-        hypothesis=kept(handover.hypothesis),
-        intuitions=tuple(map(kept, handover.intuitions)),
-        questions=tuple(map(kept, handover.questions)),
+        hypothesis=clean(notes.hypothesis),
+        intuitions=tuple(map(clean, notes.intuitions)),
+        questions=tuple(map(clean, notes.questions)),
         cognitive_momentum=CognitiveMomentum(
-            operator_stance=kept(stance.operator_stance),
-            discarded_paths=tuple(map(kept, stance.discarded_paths)),
+            operator_stance=clean(stance.operator_stance),
+            discarded_paths=tuple(map(clean, stance.discarded_paths)),
         ),
     )
 
 
-def _inheritance(snapshots: tuple[ContextSnapshot, ...]) -> str:
+def _show_count(snapshots: tuple[ContextSnapshot, ...]) -> str:
     return f"It inherits {len(snapshots)} snapshot{'s' if len(snapshots) > 1 else ''}."
 
 
@@ -132,7 +132,7 @@ def _notes(snapshot: ContextSnapshot) -> Iterator[str]:
     return (f"{label}: {text}" for label, text in notes.items() if text)
 
 
-def _in_full(snapshots: tuple[ContextSnapshot, ...]) -> str:
+def _show_snapshots(snapshots: tuple[ContextSnapshot, ...]) -> str:
     """Newest first, so that it is the oldest that a cut loses."""
     return "\n\n".join(
         "\n".join([f"Snapshot of {show_time(each.taken_at)}", *_notes(each)])

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.assistant.queries import READINGS, Sources
-from services.assistant.queries.base import reply
+from services.assistant.allowed_requests import ALLOWED_REQUESTS
+from services.assistant.queries.base import Sources, reply
 from services.assistant.replies import answered
 from shared.api import halt_switch
 from shared.core.errors import UserError
@@ -18,7 +18,7 @@ from tests.approvals.cards import TRADER, shown
 from tests.builders import NOW, a_regime, a_signal, admitted, received, recommended, unknown
 from tests.lessons.notes import graded, learned
 
-BY_NAME = {subtype: reading for (_, subtype), reading in READINGS.items()}
+BY_NAME = {subtype: allowed for (_, subtype), allowed in ALLOWED_REQUESTS.items()}
 
 
 @pytest.fixture
@@ -27,8 +27,8 @@ def read(real_bus, make_settings):
         return unknown("the file is missing"), ()
 
     async def read(name, **payload):
-        reading, sources = BY_NAME[name], Sources(real_bus, make_settings(), no_book)
-        return await reading.read(sources, msgspec.convert(payload, reading.payload))
+        allowed, sources = BY_NAME[name], Sources(real_bus, make_settings(), no_book)
+        return await allowed.query(sources, msgspec.convert(payload, allowed.payload))
 
     return read
 
@@ -54,7 +54,7 @@ def test_a_summary_needs_no_further_cut_and_counts_what_it_leaves_out(lines):
     assert more == f"+{len(lines) + 3 - len(kept)} more not shown"
 
 
-async def test_status_puts_a_halt_and_an_unmeasured_regime_before_the_troubles(real_bus, read):
+async def test_status_puts_a_halt_and_an_unmeasured_regime_before_the_problems(real_bus, read):
     await real_bus.append(*carded(a_signal()))
     await halt_switch.halt(real_bus, TRADER, "CPI", "request")
 
@@ -87,7 +87,7 @@ async def test_an_unknown_book_is_not_flat(read):
     assert line == "The book is unknown, which is not flat: the file is missing"
 
 
-async def test_a_trail_gives_the_card_with_its_doubts(real_bus, read):
+async def test_a_trail_gives_the_card_with_its_unknowns(real_bus, read):
     made = recommended(unknowns=("No quote",))
     await real_bus.append(received(), admitted(), made)
 
@@ -98,7 +98,7 @@ async def test_a_trail_gives_the_card_with_its_doubts(real_bus, read):
     assert "Passed every gate" in said.detail
 
 
-async def test_a_job_is_told_as_running_and_then_as_it_ended(real_bus, read):
+async def test_a_job_is_shown_as_running_and_then_as_it_ended(real_bus, read):
     job = {"at": NOW, "job_id": "j", "kind": "whatif"}
     await real_bus.append(JobRequested(**job))
     assert "has not ended" in (await read("JOB", job_id="j")).lines[0]
@@ -167,6 +167,6 @@ async def test_the_scorecard_leads_with_how_little_it_rests_on(real_bus, read):
         ("SCORECARD", {"days": 0}, "days"),
     ],
 )
-async def test_a_bad_ask_is_refused_by_its_cause(read, name, payload, cause):
+async def test_a_bad_query_is_refused_by_its_cause(read, name, payload, cause):
     with pytest.raises((UserError, msgspec.ValidationError), match=cause):
         await read(name, **payload)

@@ -3,8 +3,8 @@ from datetime import timedelta
 import msgspec
 import pytest
 
-from services.assistant.allowed_requests import DOCTRINE, Help, explain
-from services.assistant.decide import Case, Passed, inquire
+from services.assistant.allowed_requests import ALLOWED_REQUESTS, Help, explain
+from services.assistant.decide import Accepted, Case, check_intent
 from services.assistant.replies import Reply, answered
 from shared.events.base import Requester
 from shared.events.control import DeskHalted
@@ -28,7 +28,7 @@ def approval(**fields):
 
 def verdict(received, **facts):
     usual = {"now": NOW, "session_status": "ACTIVE", "revision": 2, "state_hash": "now"}
-    return inquire(Case(received, **usual | facts), DOCTRINE)
+    return check_intent(Case(received, **usual | facts), ALLOWED_REQUESTS)
 
 
 FIRST = arriving(arrival="first")
@@ -81,14 +81,14 @@ def test_each_check_refuses_with_its_own_error_and_cause(received, facts, error,
         ),
     ],
 )
-def test_a_sound_intent_passes_and_a_halt_stops_only_what_acts(received, halt, name):
+def test_a_valid_intent_passes_and_a_halt_stops_only_what_acts(received, halt, name):
     passed = verdict(received, earlier=[received], halt=halt)
 
-    assert isinstance(passed, Passed)
+    assert isinstance(passed, Accepted)
     assert passed.name == name
 
 
-def test_another_session_that_reuses_an_id_is_not_told_the_first_answer():
+def test_another_session_that_reuses_an_id_is_not_given_the_first_answer():
     refusal = verdict(arriving(session_id="theirs"), earlier=[FIRST, TOLD])
 
     assert refusal.error_type == "DUPLICATE_INTENT"
@@ -96,7 +96,7 @@ def test_another_session_that_reuses_an_id_is_not_told_the_first_answer():
 
 
 def test_every_payload_refuses_a_key_that_it_does_not_know():
-    for allowed in DOCTRINE.values():
+    for allowed in ALLOWED_REQUESTS.values():
         with pytest.raises(msgspec.ValidationError, match="unknown field"):
             msgspec.convert({"tickr": "SPY"}, allowed.payload)
 
@@ -105,5 +105,5 @@ def test_the_help_names_every_intent_within_one_summary():
     summary = answered(explain(Help()), at=NOW, intent_id="one", arrival="a").response.summary
 
     assert "…" not in summary
-    assert all(kind in summary and subtype in summary for kind, subtype in DOCTRINE)
+    assert all(kind in summary and subtype in summary for kind, subtype in ALLOWED_REQUESTS)
     assert "{signal_id,approval_token,reason?}" in explain(Help("take")).lines[0]
