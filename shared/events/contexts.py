@@ -118,9 +118,9 @@ class Context(Record, frozen=True, kw_only=True):
     book: Fact[Book]
     exposure: Exposure | None = None  # None when the book is unknown.
     takes: tuple[Take, ...] = ()  # Exposure too, whether or not the book is known.
-    sector: Fact[str]
     quote: Fact[float]
     technicals: Fact[Technicals]
+    sector: Fact[str]
     market_closed: bool = False  # Only stocks and indices keep NYSE hours.
     chain: Fact[Chain] | None = None  # Only for stocks and indices.
     next_earnings: Catalyst | None = None  # From the sources of `ticker_events`, however far off.

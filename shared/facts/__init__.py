@@ -1,19 +1,22 @@
 """Market facts about a signal's ticker, one module each. Only `read.py` does I/O.
 
-To add one, write its module, list it in `FACTS`, and give `Context` a field that defaults to None.
+To add one, give `Context` a field such as `rsi`, and define `RSI` in a module named `rsi.py`.
 """
 
 from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from shared.events.alerts import Signal
 from shared.events.contexts import Context, Fact
 from shared.facts.definition import FactDefinition
-from shared.facts.quote import QUOTE
-from shared.facts.sector import SECTOR
-from shared.facts.technicals import TECHNICALS
 
-FACTS: tuple[FactDefinition[Any], ...] = (QUOTE, TECHNICALS, SECTOR)  # In the order shown.
+FACTS: tuple[FactDefinition[Any], ...] = tuple(
+    getattr(import_module(f"{__name__}.{field}"), field.upper())
+    for field in Context.__struct_fields__  # Which is also the order in which they are shown.
+    if find_spec(f"{__name__}.{field}")
+)
 
 
 def relevant_facts(

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, kw_only=True)
 class FactDefinition(Generic[T]):
-    field: str  # Its field in `Context`.
+    field: str  # Its field in `Context`, and the name of its module.
     type: type[Fact[T]]  # A fetched fact that would not decode as this is unavailable.
     name: str  # In the card's list of unknowns, and in a revision's list of changes.
     label: str  # The start of its line on the models' fact sheet.

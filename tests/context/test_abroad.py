@@ -1,6 +1,7 @@
 from services.context.sources import Sources
-from shared.facts import FACTS, TECHNICALS
+from shared.facts import FACTS
 from shared.facts.read import read_fact
+from shared.facts.technicals import TECHNICALS
 from shared.market import open_market
 from tests.builders import NOW, a_signal
 

@@ -1,13 +1,18 @@
 """Every fact in `FACTS` goes from the market to the context, the unknowns and the fact sheet."""
 
+import pkgutil
+from importlib import import_module
+
 import pytest
 from msgspec.structs import replace
 
 from services.committee.analysis.prepare import prepare
 from services.committee.decide import build_recommendation
 from services.committee.model_seats.fact_sheet import fact_sheet
+from shared import facts
 from shared.config.rules import Rules
 from shared.facts import FACTS
+from shared.facts.definition import FactDefinition
 from tests.builders import NOW, a_signal, built, unknown
 
 
@@ -15,6 +20,15 @@ def unknowns_and_sheet(context):
     analysis = prepare(built(a_signal("XLK"), context), Rules(), NOW)
     unknowns = "\n".join(build_recommendation(analysis).unknowns).lower()
     return unknowns, fact_sheet(analysis, with_positions=False).text.splitlines()
+
+
+def test_no_definition_is_missed_for_a_wrong_name_or_a_missing_context_field():
+    modules = pkgutil.iter_modules(facts.__path__, "shared.facts.")
+    values = [value for each in modules for value in vars(import_module(each.name)).values()]
+
+    defined = {each.field for each in values if isinstance(each, FactDefinition)}
+
+    assert defined == {each.field for each in FACTS}
 
 
 @pytest.mark.parametrize("definition", FACTS, ids=lambda each: each.field)
