@@ -44,9 +44,10 @@ class Sources:
     edgar_moves: EdgarMoves | None = None  # None on a simulated clock.
 
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
-        theirs = self.api and await fact_or_unavailable(
-            UPSTREAM, fetch_breakers(self.api, now), Fact[decide.Breakers]
-        )
+        theirs = None
+        if self.api:
+            call = fetch_breakers(self.api, now)
+            theirs = await fact_or_unavailable(UPSTREAM, call, Fact[decide.Breakers])
         return decide.merge_breakers(own, theirs, now)
 
     async def catalysts(

@@ -100,9 +100,9 @@ async def job(sources: Sources, request: OneJob) -> Reply:
         lines = [f"{end.kind} ended {show_time(end.at)}", *failed]
         lines += [line for line in end.summary.splitlines() if line != end.failure]
         return replace(reply(lines), job_id=job_id, file=end.file)
-    if isinstance(request := events.get(JobRequested), JobRequested):
-        waited = show_span(sources.bus.clock() - request.at)
-        line = f"{request.kind} was requested {waited} ago, and has not ended."
+    if isinstance(start := events.get(JobRequested), JobRequested):
+        waited = show_span(sources.bus.clock() - start.at)
+        line = f"{start.kind} was requested {waited} ago, and has not ended."
         again = f"READ:JOB {{job_id: {job_id}}}"
         return replace(reply([line], (), again, "READ:STATUS"), job_id=job_id)
     raise UserError(f"no job has the id {one_line(job_id, 200)}")
