@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from services.assistant.intake.schema import Parsed, Refused, read_intent, safe_name
@@ -133,10 +133,13 @@ def test_corrupt_and_oversized_files_are_refused(text, cause):
 
 
 @given(st.lists(st.sampled_from([*"[]{}:,-?&*!|>'\"%#\\\n\t 1é", "a: ", "\\ud800", "!%ff", "1e"])))
+@example(["1", "é"])
 def test_whatever_is_written_is_refused_or_can_be_stored(pieces):
     reading = read(an_intent(more="payload:\n  x: " + "".join(pieces)))
 
-    if not isinstance(reading, Refused):
+    if isinstance(reading, Refused):
+        assert not "".join(pieces).isalnum()  # A plain word is never refused.
+    else:
         stored = msgspec.json.encode(reading.intent)
         assert msgspec.json.decode(stored, type=Intent) == reading.intent
 
