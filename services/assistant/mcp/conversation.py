@@ -53,7 +53,7 @@ class ToolResult(NamedTuple):
     failed: bool
 
 
-class Conversation:
+class Lens:
     def __init__(
         self,
         bus: Bus,
