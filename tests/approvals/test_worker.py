@@ -34,9 +34,9 @@ async def outcomes(bus):
 
 async def test_racing_clicks_give_one_outcome_and_each_gets_an_answer(real_bus, replicas, clock):
     clock.advance(seconds=1)  # No quote is waited for.
-    dice = random.Random(3)
+    rng = random.Random(3)
     clicks = [
-        click(dice.choice(["TAKE", "PASS"]), signal_id=card.subject)
+        click(rng.choice(["TAKE", "PASS"]), signal_id=card.subject)
         for card in CARDS
         for _ in range(4)
     ]

@@ -132,7 +132,7 @@ async def test_an_entry_that_recovers_leaves_no_failure_record(bus, start):
 
 
 async def test_an_outage_uses_up_no_attempts(bus, start):
-    outages = [Outage("away")] * 10
+    outages = [Outage("unreachable")] * 10
 
     async def handle(step):
         if outages:
@@ -187,15 +187,15 @@ async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        (["junk", "1"], "no event of the pings stream"),
-        (["type", "pong.v1", "data", "{}"], "no event of the pings stream"),
+        (["junk", "1"], "not an event of the pings stream"),
+        (["type", "pong.v1", "data", "{}"], "not an event of the pings stream"),
         (["type", "ping.v1"], "data field is missing"),
         (["type", "ping.v1", "data", '{"name":'], "malformed"),
         (["type", "ping.v1", "data", '{"name":"a"}'], "missing required field `at`"),
         (["type", "ping.v1", "data", '{"name":"a","at":"2026-03-10T15:00:00"}'], "timezone"),
         (["type", "ping.v1", "subject", b"\xff", "data", b'{"name":"\xff"}'], "malformed"),
         (["type", "ping.v1", "data", '{"x":' + "[" * 100_000], "malformed"),
-        (["seq", "999", "type", "\x1b[2J"], "no event"),
+        (["seq", "999", "type", "\x1b[2J"], "not an event"),
     ],
 )
 async def test_a_malformed_entry_is_dead_lettered_and_the_next_goes_through(

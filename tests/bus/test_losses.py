@@ -380,11 +380,11 @@ async def test_the_logs_keep_their_lines_through_a_loss_and_a_rebuild(bus, runni
 
 
 async def test_a_follower_and_a_schedule_go_on_after_a_flush(bus, running):
-    timer, heard = Timer(CardDue(at=NOW + timedelta(days=1), signal_id="due")), []
+    timer, seen = Timer(CardDue(at=NOW + timedelta(days=1), signal_id="due")), []
 
     async def listen(desk, cursor):
         async for event in follow(desk, cursor):
-            heard.append(event)
+            seen.append(event)
 
     async with running() as desk:
         await a_card(desk, "SPY")
@@ -396,5 +396,5 @@ async def test_a_follower_and_a_schedule_go_on_after_a_flush(bus, running):
             await load(bus, {})
             await desk.append(observed())
 
-            await eventually(lambda: heard == [observed()])
+            await eventually(lambda: seen == [observed()])
             await eventually(lambda: bus.timers(CardDue))

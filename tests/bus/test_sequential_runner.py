@@ -83,10 +83,10 @@ async def test_a_step_that_fails_is_a_dead_letter_and_the_rest_go_on(bus):
 
 
 async def test_an_outage_ends_the_run_with_its_cause(bus):
-    async def away(step):
+    async def unreachable(step):
         raise Outage("the feed is down")
 
-    runner = await stepping(bus, echo(away))
+    runner = await stepping(bus, echo(unreachable))
     await bus.append(ping("a"))
 
     with pytest.raises(Outage, match="the feed is down"):

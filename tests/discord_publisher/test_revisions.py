@@ -20,7 +20,7 @@ from tests.discord_publisher.builders import PNG, enabled, shows
 from tests.fakes.discord import STRANGER_ID
 from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
-SITTING = played(recommended(), objection())
+REEVALUATING = played(recommended(), objection())
 REVISION = revised(at=after(minutes=1))
 
 
@@ -100,7 +100,7 @@ async def test_a_revision_that_overtakes_the_first_post_leaves_one_card(
     real_bus, discord, publish, crashes
 ):
     in_flight = discord.hang(stored=crashes)
-    await real_bus.append(*SITTING)
+    await real_bus.append(*REEVALUATING)
     first = await publish(real_bus)
     await eventually(lambda: discord.posts)
     if crashes:
@@ -120,7 +120,7 @@ async def test_a_revision_that_overtakes_the_first_post_leaves_one_card(
 async def test_a_card_revised_while_the_publisher_was_down_is_posted_as_revised(
     real_bus, discord, publish
 ):
-    await real_bus.append(*SITTING, REVISION)
+    await real_bus.append(*REEVALUATING, REVISION)
 
     await publish(real_bus)
 
@@ -132,7 +132,7 @@ async def test_a_card_revised_while_the_publisher_was_down_is_posted_as_revised(
 
 async def test_a_revision_posts_the_card_that_discord_refused(real_bus, discord, publish):
     discord.fail(400, times=QUICK.max_failures)
-    await real_bus.append(*SITTING)
+    await real_bus.append(*REEVALUATING)
     await publish(real_bus)
     await arrival(real_bus, EntryDeadLettered)
 
@@ -147,7 +147,7 @@ async def test_an_edit_in_flight_at_a_restart_does_not_bring_back_the_old_card(
     real_bus, discord, publish, clock
 ):
     late = discord.hang(method="PATCH")
-    await real_bus.append(*SITTING)
+    await real_bus.append(*REEVALUATING)
     first = await publish(real_bus)
     await arrival(real_bus, CardPosted)
     await eventually(lambda: discord.edits)
@@ -186,7 +186,7 @@ async def test_failed_and_dropped_reevaluations_are_reported_and_the_third_is_th
 
 async def test_a_long_answer_reaches_the_notice_with_its_last_figure(real_bus, discord, publish):
     why = "That is no argument. " * 25 + "Price went from 100.00 to 94.00."
-    await real_bus.append(*SITTING, revised(why=why))
+    await real_bus.append(*REEVALUATING, revised(why=why))
 
     await publish(real_bus)
 
@@ -195,7 +195,7 @@ async def test_a_long_answer_reaches_the_notice_with_its_last_figure(real_bus, d
 
 
 async def test_the_terminal_prints_each_revision_once(real_bus, start, settings, capsys):
-    await real_bus.append(*SITTING, REVISION)
+    await real_bus.append(*REEVALUATING, REVISION)
     await start(run(real_bus, settings, QUICK))
     await arrival(real_bus, NoticePosted)
 

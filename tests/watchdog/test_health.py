@@ -85,11 +85,12 @@ def test_an_assistants_work_within_its_limit_is_not_called_stuck(group, seconds,
 
 def test_quiet_is_counted_in_trading_hours_and_a_source_can_be_retired():
     thursday_close = datetime(2026, 4, 2, 20, tzinfo=UTC)  # Good Friday follows.
-    heard = {"sniper": thursday_close, "scout": thursday_close}
+    last_seen = {"sniper": thursday_close, "scout": thursday_close}
     rules = WatchdogRules(quiet_hours=2, sources={"Scout": 0})
 
     def states(hour):
-        return [s.state for s in sources_in(heard, rules, datetime(2026, 4, 6, hour, tzinfo=UTC))]
+        now = datetime(2026, 4, 6, hour, tzinfo=UTC)
+        return [s.state for s in sources_in(last_seen, rules, now)]
 
     assert (states(15), states(16)) == (["retired", "ok"], ["retired", "quiet"])
 
