@@ -76,9 +76,9 @@ def show(ticker: str, quarters: Sequence[Quarter], folder: Path | None) -> None:
     say(f"{ticker}: {headline(quarters)}", "")
     rows = [[str(cell) or "-" for cell in words.row(each)] for each in quarters]
     say_table([words.HEADINGS, *rows], heading=True, right=[2])
-    standings = [
+    score_rows = [
         line
-        for each in words.standings(quarters)
+        for each in words.score_rows(quarters)
         for line in (
             f"Hits in {each.title}: {each.reading}",
             f"  Model     {each.model}",
@@ -89,7 +89,7 @@ def show(ticker: str, quarters: Sequence[Quarter], folder: Path | None) -> None:
     saved = [f"Saved in {folder}"] if folder else []
     for lines in (
         words.skips(quarters),
-        standings,
+        score_rows,
         _lessons(quarters),
         [*notes, *words.NOTES],
         saved,

@@ -22,7 +22,7 @@ from shared.events.base import Output
 from shared.events.outcomes import SignalGraded
 from shared.market import open_market
 from shared.market.source import Market
-from shared.views.outcomes import UNDERLYING, show_fill
+from shared.views.grade_text import UNDERLYING, show_fill
 
 SIGNALS_PER_COMMIT = 500
 MAX_ROWS = 50

@@ -11,8 +11,7 @@ from shared.events.earnings_studies import EARNINGS, Move, Prediction, QuarterPr
 from shared.events.lessons import Lesson
 from shared.formats.text import one_line
 from shared.llm.fact_check import KnownFigures, remove_unverified, sentences
-from shared.trading.earnings import first_close_after
-from shared.trading.hours import new_york_date
+from shared.trading.hours import new_york_date, next_close
 from shared.views.earnings_study import FLAT_PCT, Quarter, show_forecast, show_pct
 
 MAX_QUESTIONS = 6
@@ -35,9 +34,9 @@ def feedback_before(release: Release, quarters: Iterable[Quarter]) -> tuple[Less
 
 def original_of(release: Release, others: Iterable[Release]) -> Release | None:
     """Return an earlier filing with the same price move, so that the move is not counted twice."""
-    close = first_close_after(release.accepted_at)
+    close = next_close(release.accepted_at)
     earlier = (each for each in others if each.accepted_at < release.accepted_at)
-    return next((each for each in earlier if first_close_after(each.accepted_at) == close), None)
+    return next((each for each in earlier if next_close(each.accepted_at) == close), None)
 
 
 def normalize_plan(plan: Plan, known: KnownFigures) -> Plan:
@@ -129,7 +128,7 @@ def release_date(release: Release) -> str:
 
 def attribution_time(release: Release, after_days: float) -> datetime:
     filed = release.accepted_at
-    return max(filed + timedelta(days=after_days), first_close_after(filed))
+    return max(filed + timedelta(days=after_days), next_close(filed))
 
 
 def window_end(

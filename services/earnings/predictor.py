@@ -23,7 +23,7 @@ from shared.events.notices import NoticeRequested
 from shared.market.company_data import CompanyData
 from shared.market.edgar import filings
 from shared.market.source import NoData
-from shared.trading.earnings import first_close_after
+from shared.trading.hours import next_close
 
 
 class Predictor:
@@ -42,7 +42,7 @@ class Predictor:
         if isinstance(prediction, str):
             raise QuarterFailed(prediction)
         now = self._bus.clock()
-        is_live = now < first_close_after(release.accepted_at)
+        is_live = now < next_close(release.accepted_at)
         due = decide.attribution_time(release, self._after_days) if is_live_run or is_live else None
         predicted = QuarterPredicted(
             at=now, release=release, prediction=prediction, live=is_live, attribute_at=due

@@ -27,7 +27,7 @@ from shared.market.company_data import DEADLINE_SECONDS, CompanyData
 from shared.market.earnings_moves import measure_move
 from shared.market.edgar.filings import ReleaseSearch, releases
 from shared.market.source import NoData
-from shared.trading.earnings import first_close_after
+from shared.trading.hours import next_close
 
 
 class StudyRun:
@@ -117,7 +117,7 @@ class StudyRun:
 
     async def _measure(self, wanted: list[Release]) -> None:
         for release in wanted:
-            if self._step.now() >= first_close_after(release.accepted_at):
+            if self._step.now() >= next_close(release.accepted_at):
                 try:
                     await self._move(release)
                 except NoData as error:
@@ -141,7 +141,7 @@ class StudyRun:
 
     async def _predict(self, predictor: Predictor, release: Release) -> None:
         # A past quarter is predicted only once, so wait until its move can be measured.
-        if not self._study.live and self._step.now() >= first_close_after(release.accepted_at):
+        if not self._study.live and self._step.now() >= next_close(release.accepted_at):
             await self._move(release)
         await predictor.predict(release, is_live_run=self._study.live)
 

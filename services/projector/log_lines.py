@@ -19,7 +19,7 @@ from shared.events.verdicts import (
     WhaleRouted,
 )
 from shared.events.whales import WhaleExpired
-from shared.views.outcomes import UNDERLYING
+from shared.views.grade_text import UNDERLYING
 
 # Raise this with any change to a line, and live logs are rebuilt in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.

@@ -15,7 +15,7 @@ from shared.market.source import Market, NoData
 _REGIME_TICKERS: dict[str, Asset] = {"SPY": "stock", "VIX": "index"}
 
 
-class Need(NamedTuple):
+class BarsNeeded(NamedTuple):
     ticker: str
     asset: Asset
     since: datetime
@@ -26,16 +26,16 @@ def open_past_market(setting: MarketSetting, now: datetime) -> Market:
     return open_market(setting, ManualClock(now), backtest=True)
 
 
-def bars_needed(alerts: list[PastAlert]) -> list[Need]:
+def bars_needed(alerts: list[PastAlert]) -> list[BarsNeeded]:
     """List the tickers whose bars a run needs, and from when."""
     firsts = dict.fromkeys(_REGIME_TICKERS.items(), alerts[0].at)
     for each in alerts:
         if isinstance(signal := each.alert, Signal) and not signal.foreign_venue:
             firsts.setdefault((signal.ticker, signal.asset), each.at)
-    return [Need(*symbol, since) for symbol, since in firsts.items()]
+    return [BarsNeeded(*symbol, since) for symbol, since in firsts.items()]
 
 
-async def gaps_in(market: Market, needs: Iterable[Need]) -> list[str]:
+async def gaps_in(market: Market, needs: Iterable[BarsNeeded]) -> list[str]:
     """Return warnings about missing or bad bars."""
     gaps, bad_rows, causes, asked = [], [], [], 0
     for ticker, asset, since in needs:

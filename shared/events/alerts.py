@@ -106,6 +106,16 @@ def reviews_trail(ticker: str, direction: Direction) -> str:
     return f"@reviews/{ticker}_{direction}"
 
 
+class FullSignalEvent(Event, frozen=True, kw_only=True):
+    """An event that carries its whole signal, and not only the id."""
+
+    signal: Signal
+
+    @property
+    def subject(self) -> str:
+        return self.signal.id
+
+
 class AlertStored(Event, frozen=True, kw_only=True):
     """Any alert that got past authentication; `at` is its arrival."""
 

@@ -3,8 +3,8 @@
 import datetime as dt
 from typing import ClassVar, Generic, TypeVar
 
-from shared.events.alerts import Breaker, Signal
-from shared.events.base import Direction, Event, Record, Requester, SignalId, Status, Time
+from shared.events.alerts import Breaker, FullSignalEvent
+from shared.events.base import Direction, Record, Requester, SignalId, Status, Time
 from shared.events.earnings_studies import Move
 from shared.events.lessons import Lesson, PastOutcomes
 from shared.events.options import Chain
@@ -135,17 +135,12 @@ class Objection(Record, frozen=True, kw_only=True):
     text: str  # The trader's own.
 
 
-class ContextBuilt(Event, frozen=True, kw_only=True, tag="context.built.v1"):
+class ContextBuilt(FullSignalEvent, frozen=True, kw_only=True, tag="context.built.v1"):
     """The facts about a signal were gathered."""
 
     stream: ClassVar[str] = "contexts"
 
-    signal: Signal
     expires_at: Time
     context: Context
     revision: int = 1
     objection: Objection | None = None  # From the second revision on.
-
-    @property
-    def subject(self) -> str:
-        return self.signal.id

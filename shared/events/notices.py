@@ -3,7 +3,7 @@
 from datetime import UTC, date
 from typing import ClassVar
 
-from shared.events.alerts import Signal
+from shared.events.alerts import FullSignalEvent
 from shared.events.base import Event, SignalId, Time
 
 
@@ -38,18 +38,13 @@ class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1
         return (self.subject, self.signal_id) if self.signal_id else (self.subject,)
 
 
-class SignalExpired(Event, frozen=True, kw_only=True, tag="signal.expired.v1"):
+class SignalExpired(FullSignalEvent, frozen=True, kw_only=True, tag="signal.expired.v1"):
     """An admitted signal ran out of time before it became a card."""
 
     stream: ClassVar[str] = "notices"
 
-    signal: Signal
     expires_at: Time
     stage: str  # The worker that found it too late.
-
-    @property
-    def subject(self) -> str:
-        return self.signal.id
 
     @property
     def trails(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal
 
-from shared.events.alerts import Signal
+from shared.events.alerts import FullSignalEvent
 from shared.events.base import (
     TIMERS_TRAIL,
     Event,
@@ -46,17 +46,12 @@ class Grade(Record, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # Such as that the bars were adjusted for a split.
 
 
-class SignalGraded(Event, frozen=True, kw_only=True, tag="signal.graded.v1"):
+class SignalGraded(FullSignalEvent, frozen=True, kw_only=True, tag="signal.graded.v1"):
     """A signal got its final grade. It gets only one."""
 
     stream: ClassVar[str] = "outcomes"
 
-    signal: Signal
     grade: Grade
-
-    @property
-    def subject(self) -> str:
-        return self.signal.id
 
 
 class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1"):

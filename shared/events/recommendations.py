@@ -2,8 +2,8 @@
 
 from typing import ClassVar, Literal
 
-from shared.events.alerts import Signal
-from shared.events.base import Event, Price, Record, SignalEvent, Time
+from shared.events.alerts import FullSignalEvent
+from shared.events.base import Price, Record, SignalEvent, Time
 from shared.events.contexts import Context, Objection
 from shared.events.options import OptionIdea
 
@@ -97,12 +97,11 @@ class RevisionChange(Record, frozen=True, kw_only=True):
     why: str  # Whether the call changed, and why, in whole sentences.
 
 
-class RecommendationMade(Event, frozen=True, kw_only=True, tag="recommendation.made.v1"):
+class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recommendation.made.v1"):
     """The committee evaluated a signal. The event holds all that a card shows."""
 
     stream: ClassVar[str] = "recommendations"
 
-    signal: Signal
     expires_at: Time
     context: Context
     seats: AgentOutputs
@@ -120,10 +119,6 @@ class RecommendationMade(Event, frozen=True, kw_only=True, tag="recommendation.m
     @property
     def action(self) -> Action:
         return self.seats.pivot.action
-
-    @property
-    def subject(self) -> str:
-        return self.signal.id
 
 
 class RevisionDropped(SignalEvent, frozen=True, kw_only=True, tag="revision.dropped.v1"):

@@ -3,8 +3,8 @@
 from datetime import UTC
 from typing import ClassVar, Literal
 
-from shared.events.alerts import Signal
-from shared.events.base import Event, SignalId, SignalTimerEvent, Time
+from shared.events.alerts import FullSignalEvent, Signal
+from shared.events.base import SignalId, SignalTimerEvent, Time
 from shared.events.notices import digest_trail
 from shared.events.regime import Regime
 
@@ -21,14 +21,8 @@ def merged_trail(signal_id: str) -> str:
     return f"@merged/{signal_id}"
 
 
-class WhaleEvent(Event, frozen=True, kw_only=True):
+class WhaleEvent(FullSignalEvent, frozen=True, kw_only=True):
     stream: ClassVar[str] = "whales"
-
-    signal: Signal
-
-    @property
-    def subject(self) -> str:
-        return self.signal.id
 
 
 class WhalePrompted(WhaleEvent, frozen=True, kw_only=True, tag="whale.prompted.v1"):

@@ -8,13 +8,13 @@ from shared.formats.numbers import show_price
 from shared.formats.times import show_date, show_time
 from shared.market.bars import day_of
 from shared.market.source import Bar, Market, NoData
-from shared.trading.earnings import first_close_after, timing_of
-from shared.trading.hours import last_close, new_york_date
+from shared.trading.earnings import timing_of
+from shared.trading.hours import last_close, new_york_date, next_close
 from shared.trading.splits import is_like_a_split
 
 
 async def measure_move(market: Market, release: Release, as_of: datetime) -> Move:
-    known_at = first_close_after(release.accepted_at)
+    known_at = next_close(release.accepted_at)
     if as_of < known_at:
         raise NoData(f"the move is not known until the close of {show_time(known_at)}")
     # Unlike `daily_bars`, this does not adjust prices for later splits.
@@ -26,7 +26,7 @@ def move_of(
     accepted_at: datetime, bars: Sequence[Bar], source: str, knows_splits: bool = False
 ) -> Move:
     """The move between the two closes around a release. Raises NoData if either is missing."""
-    known_at = first_close_after(accepted_at)
+    known_at = next_close(accepted_at)
     from_day, to_day = new_york_date(last_close(accepted_at)), new_york_date(known_at)
     by_day = {day_of("stock", bar): bar for bar in bars if bar.open > 0 and bar.close > 0}
     if missing := [show_date(day) for day in (from_day, to_day) if day not in by_day]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from shared.events.earnings_studies import Timing
-from shared.trading.hours import new_york_date, next_close, session
+from shared.trading.hours import new_york_date, session
 
 
 def timing_of(accepted_at: datetime) -> Timing:
@@ -13,8 +13,3 @@ def timing_of(accepted_at: datetime) -> Timing:
     if accepted_at < today.opens:
         return "before_open"
     return "during_day" if accepted_at < today.closes else "after_close"
-
-
-def first_close_after(accepted_at: datetime) -> datetime:
-    """When the move is known. A release at the bell itself is too late for that day's close."""
-    return next_close(accepted_at)

@@ -93,7 +93,7 @@ def _state(quarter: Quarter) -> str:
     return "skipped" if quarter.skipped else "past" if quarter.prediction else "move only"
 
 
-def standings(quarters: Sequence[Quarter]) -> list[ScoreRow]:
+def score_rows(quarters: Sequence[Quarter]) -> list[ScoreRow]:
     return [
         ScoreRow(
             counted(found.quarters, f"{name} quarter"),

@@ -44,10 +44,10 @@ from shared.formats.numbers import show_number, show_price
 from shared.formats.text import one_line
 from shared.formats.times import show_time
 from shared.views.earnings_event_text import describe_study_event
+from shared.views.grade_text import describe_outcome_event
 from shared.views.intent_text import describe_intent_event
-from shared.views.lessons import describe_lesson_event
+from shared.views.lessons import show_lesson
 from shared.views.model_spending import describe_call_event
-from shared.views.outcomes import describe_outcome_event
 from shared.views.recommendation_text import call_change
 
 
@@ -142,7 +142,7 @@ def describe_event(event: Event) -> str:
         case DigestClosed():
             return "Expiries gathered into a digest"
         case LessonLearned():
-            return describe_lesson_event(event)
+            return f"Lesson recorded. {show_lesson(event.lesson)}"
         case DeskHalted():
             reason = f": {one_line(event.reason, 200)}" if event.reason else ""
             return f"Halted by {event.by.label}{reason}"

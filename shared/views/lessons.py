@@ -103,7 +103,3 @@ def show_lesson(lesson: Lesson) -> str:
         "Lessons": lesson.lessons,
     }
     return " ".join(f"{name}: {'; '.join(lines)}." for name, lines in parts.items() if lines)
-
-
-def describe_lesson_event(event: LessonLearned) -> str:
-    return f"Left a lesson. {show_lesson(event.lesson)}"

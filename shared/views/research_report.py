@@ -62,7 +62,7 @@ def parts(report: Report) -> list[Part]:
         "findings",
         "Summary of Key Findings",
         map(_finding, report.key_findings),
-        "No finding stands.",
+        "No findings remain.",
     )
     conflicts = sorted(report.conflicts, key=lambda conflict: not conflict.is_open)
     six = [
@@ -117,7 +117,7 @@ def tally(report: Report) -> str:
     }
     checked = f"{verified} of {counted(len(findings), 'finding')} verified"
     listed = (counted(count, name) for name, count in issues.items() if count)
-    return ", ".join([checked if findings else "No finding stands", *listed]) + "."
+    return ", ".join([checked if findings else "No findings remain", *listed]) + "."
 
 
 def show_cost(usage: Usage) -> str:
@@ -191,7 +191,7 @@ def _finding(finding: Finding) -> Item:
 def _withdrawn(finding: Finding) -> Item:
     why = "Contradicted" if finding.check == "contradicted" else "Unsupported"
     details = (f"From {_author(finding)}", f"{why}: {finding.basis}")
-    return Item(finding.text, Badge("Does not stand", "down"), details)
+    return Item(finding.text, Badge("Withdrawn", "down"), details)
 
 
 def _author(finding: Finding) -> str:

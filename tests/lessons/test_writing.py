@@ -5,7 +5,7 @@ from services.auditor.lessons import lessons_from
 from shared.events.alerts import Override
 from shared.events.lessons import MAX_LINE_CHARS, MAX_WHY_CHARS, Lesson
 from shared.views.card import card_view
-from shared.views.lessons import describe_lesson_event
+from shared.views.event_text import describe_event
 from tests.builders import NOW, a_signal, recommended
 from tests.context.cards import TRADER, decided
 from tests.lessons.notes import graded, learned
@@ -14,8 +14,8 @@ from tests.lessons.notes import graded, learned
 def test_a_lost_card_leaves_what_was_predicted_against_what_happened():
     event = learned(best_r=1.4, worst_r=-1, days_held=3)
 
-    assert describe_lesson_event(event) == (
-        "Left a lesson. Predicted: TAKE with MEDIUM conviction on a short with its first target "
+    assert describe_event(event) == (
+        "Lesson recorded. Predicted: TAKE with MEDIUM conviction on a short with its first target "
         "2.00R away. Actual: LOSS, -1.00R on the underlying in 3 trading days. "
         "Failed: the call to go in lost 1.00R. "
         "Why: price reached the stop before the first target, or within the same bar. "

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from services.cli.doctor_checks.feeds import check_market
-from services.replay.market import Need, gaps_in
+from services.replay.market import BarsNeeded, gaps_in
 from shared.market.source import NoData
 from tests.builders import NOW
 from tests.context.desk import trading_days
@@ -105,7 +105,7 @@ async def test_a_bad_row_too_old_for_a_card_is_still_reported(
     market, save, tmp_path, make_settings
 ):
     save(damaged(table(*trading_days(310)), 3, "{},1,1,1,9"), "VIX.csv")
-    need = Need("VIX", "index", NOW - timedelta(days=9))
+    need = BarsNeeded("VIX", "index", NOW - timedelta(days=9))
 
     findings = await check_market(make_settings(COMMITTEE_MARKET_DATA=tmp_path / "bars"))
 

@@ -8,8 +8,7 @@ from shared.market import open_market
 from shared.market.bars import trading_hours
 from shared.market.earnings_moves import measure_move, move_of
 from shared.market.source import Bar, NoData
-from shared.trading.earnings import first_close_after
-from shared.trading.hours import NEW_YORK
+from shared.trading.hours import NEW_YORK, next_close
 
 
 def new_york(text):
@@ -63,7 +62,7 @@ def test_a_move_runs_between_the_closes_around_its_release(accepted, timing, fro
 
 
 def test_a_move_into_a_half_day_is_known_at_its_early_close():
-    assert first_close_after(new_york("2025-11-26 16:05")) == datetime(2025, 11, 28, 18, tzinfo=UTC)
+    assert next_close(new_york("2025-11-26 16:05")) == datetime(2025, 11, 28, 18, tzinfo=UTC)
 
 
 @pytest.mark.parametrize("day", [date(2025, 1, 29), date(2025, 1, 30)])

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.replay.market import Need, gaps_in, open_past_market
+from services.replay.market import BarsNeeded, gaps_in, open_past_market
 from shared.market.source import NoData
 from tests.builders import NOW
 from tests.fakes.yahoo import TOO_MANY, fake_yahoo
@@ -44,7 +44,7 @@ async def test_a_file_deleted_during_a_run_stays_cached_and_a_missing_one_is_nam
     _, bars = made_up_past(days=1, a_day=1, tickers=1).save(tmp_path)
     market, needs = (
         open_past_market(bars, NOW),
-        [Need(t, "stock", NOW) for t in ("ZAA", "GONE")],
+        [BarsNeeded(t, "stock", NOW) for t in ("ZAA", "GONE")],
     )
 
     [gap] = await gaps_in(market, needs)

@@ -28,7 +28,7 @@ def test_the_six_parts_are_there_even_when_empty():
 
     assert list(sections(bare))[:6] == SIX_PARTS
     assert [line for line in plain_text(bare) if line in SIX_PARTS] == SIX_PARTS
-    assert "No finding stands." in sections(bare)[SIX_PARTS[0]]
+    assert "No findings remain." in sections(bare)[SIX_PARTS[0]]
 
 
 def test_a_finding_has_its_mark_its_author_and_its_basis():
@@ -64,7 +64,7 @@ def test_a_withdrawn_claim_appears_only_as_withdrawn():
     found = {title: text for title, text in sections(a_report()).items() if "91%" in text}
 
     assert list(found) == ["Withdrawn Claims"]
-    assert "**Does not stand.** Gross margin is 91%." in found["Withdrawn Claims"]
+    assert "**Withdrawn.** Gross margin is 91%." in found["Withdrawn Claims"]
     assert "91%" not in summary(a_report())
 
 
