@@ -1,9 +1,7 @@
-"""Helpers for disk work: running it in a thread, and syncing files."""
+"""Runs disk work in a thread."""
 
 import asyncio
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -18,12 +16,3 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     finally:
         if not working.done():
             await asyncio.wait([working])
-
-
-def sync(path: Path) -> None:
-    """Flush a file or a folder to disk."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -20,10 +20,10 @@ from services.projector.decide import (
     first_month_amended,
     unamended,
 )
-from services.projector.disk import sync
 from services.projector.keep_lost_lines import merged
 from services.projector.log_lines import FORMAT
 from shared.bus.history import Cursor
+from shared.core.files import sync
 
 _CHECKPOINT = ".logs.json"
 _DRAFTS = ".logs.draft"

@@ -57,9 +57,9 @@ def create_atomically(path: Path, data: bytes) -> None:
         path.hardlink_to(temporary.name)
 
 
-def sync_folder(folder: Path) -> None:
-    """Make the folder's new file names survive a power cut."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Flush a file or a folder to disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

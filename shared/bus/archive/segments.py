@@ -12,7 +12,7 @@ import msgspec
 from shared.bus.entries import Entry, RawEntry, StreamPosition, entries_from
 from shared.bus.format_version import FORMAT, NewerFormat
 from shared.core.errors import Outage
-from shared.core.files import sync_folder, write_atomically
+from shared.core.files import sync, write_atomically
 
 
 class ArchiveUnreadable(Outage):
@@ -109,7 +109,7 @@ def _store(path: Path, data: bytes) -> None:
         for abandoned in (*folder.glob(".draft-*"), *folder.glob("*.draft")):
             abandoned.unlink(missing_ok=True)
         write_atomically(path, data)
-        sync_folder(folder)
-        sync_folder(folder.parent)
+        sync(folder)
+        sync(folder.parent)
     except OSError as error:
         raise Outage(f"the archive in {folder} cannot be written: {error.strerror}") from error
