@@ -155,7 +155,7 @@ def _objection_refusal(request: RevisionRequested, card: CardView, is_halted: bo
         return "halted"
     if not request.objection.strip():
         return "empty"
-    if card.sitting:
+    if card.pending_revision:
         return "sitting"
     return None if card.objections_left else "used_up"
 

@@ -17,7 +17,7 @@ from shared.bus.health_data import run_heartbeat
 from shared.config.settings import Settings, load_settings
 from shared.core.errors import Outage, UserError
 from shared.formats.times import show_time
-from shared.views.worker_health import LENS
+from shared.views.worker_health import MCP_GROUP
 
 
 @until_stopped
@@ -33,7 +33,7 @@ async def serve_mcp(session_id: str | None) -> None:
                 if last.status != "ACTIVE":
                     raise UserError(why_ended(last))
             serving = asyncio.create_task(serve_stdio(Lens(bus, settings, session_id)))
-            heartbeat = asyncio.create_task(run_heartbeat(bus, LENS))
+            heartbeat = asyncio.create_task(run_heartbeat(bus, MCP_GROUP))
             try:
                 await asyncio.shield(serving)
             finally:

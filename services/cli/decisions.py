@@ -93,7 +93,7 @@ async def _wait_for_revision(bus: Bus, order: RevisionOrdered) -> CardView | Non
 
     def ended(trail: list[Event]) -> CardView | None:
         card = card_view(trail)
-        return None if card.sitting == order else card
+        return None if card.pending_revision == order else card
 
     return await wait_for(bus, order.subject, ended, await _timeout(bus, "context", "committee"))
 

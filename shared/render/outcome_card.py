@@ -85,9 +85,9 @@ def _price_check(view: CardView) -> list[Line]:
 
 
 def _reevaluation_status(view: CardView) -> list[Line]:
-    if view.sitting:
+    if view.pending_revision:
         text = "The committee is re-evaluating. This card is valid until it finishes."
-        objection = f"“{view.sitting.request.objection}”"
+        objection = f"“{view.pending_revision.request.objection}”"
         return [Line("Re-evaluation", text, detail=one_line(objection, 600), warning=True)]
     if view.evaluation_failed:
         text = "The committee could not re-evaluate, so this card is still valid."
@@ -99,7 +99,7 @@ def _availability(action: Action, view: CardView) -> Action:
     match action.verb:
         case "watch" if view.watch:
             return action._replace(enabled=False)
-        case "reevaluate" if view.sitting:
+        case "reevaluate" if view.pending_revision:
             return action._replace(enabled=False)
         case "reevaluate" if not view.objections_left:
             return action._replace(enabled=False, detail="No re-evaluations are left.")

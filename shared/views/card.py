@@ -48,7 +48,7 @@ class CardView:
     latest_at: dict[str, int] = field(default_factory=dict)  # The revision, at each request's id.
     quotes: dict[str, Fact[float]] = field(default_factory=dict)  # By request id.
     objections: int = 0  # Those accepted, whether or not a revision followed.
-    sitting: RevisionOrdered | None = None  # The one that is under way.
+    pending_revision: RevisionOrdered | None = None
     evaluation_failed: bool = False  # Whether the last ended in a dead letter.
     answer_lost: bool = False  # A deleted entry may have been a Take, so the card is closed.
 
@@ -103,8 +103,9 @@ def evolve(card: CardView, event: Event) -> CardView:
         answered = event.request.request_id
         waiting = tuple(each for each in card.unanswered if each.request_id != answered)
         card = replace(card, unanswered=waiting)
-    if card.sitting and _ends(card.sitting, event):
-        card = replace(card, sitting=None, evaluation_failed=isinstance(event, EntryDeadLettered))
+    if card.pending_revision and _ends(card.pending_revision, event):
+        failed = isinstance(event, EntryDeadLettered)
+        card = replace(card, pending_revision=None, evaluation_failed=failed)
     match event:
         case ContextBuilt() if event.revision > card.revision:
             return replace(card, built=card.built | {event.revision: event.at})
@@ -113,7 +114,10 @@ def evolve(card: CardView, event: Event) -> CardView:
             return replace(card, revisions=(*card.revisions, event), chart=None, crossed=None)
         case RevisionOrdered():
             return replace(
-                card, objections=card.objections + 1, sitting=event, evaluation_failed=False
+                card,
+                objections=card.objections + 1,
+                pending_revision=event,
+                evaluation_failed=False,
             )
         case CardPosted():
             return replace(card, posted=event)
@@ -144,9 +148,9 @@ def is_evaluation_failure(event: Event) -> bool:
     )
 
 
-def _ends(sitting: RevisionOrdered, event: Event) -> bool:
+def _ends(order: RevisionOrdered, event: Event) -> bool:
     if isinstance(event, RecommendationMade | RevisionDropped):
-        return event.revision >= sitting.revision
+        return event.revision >= order.revision
     return is_evaluation_failure(event)
 
 

@@ -28,7 +28,7 @@ from shared.views.problems import (
     segments_problem,
     worker_problem,
 )
-from shared.views.worker_health import LENS, WorkerHealth
+from shared.views.worker_health import MCP_GROUP, WorkerHealth
 
 Tier = Literal["NORMAL", "DEGRADED", "HALTED", "DOWN"]
 
@@ -131,7 +131,7 @@ def _what_is_full(health: Health) -> str | None:
 
 
 def _worker_problems(health: Health) -> Iterator[Problem]:
-    if not any(worker.is_running for worker in health.workers if worker.name != LENS):
+    if not any(worker.is_running for worker in health.workers if worker.name != MCP_GROUP):
         title, text = "Nothing is running", "No worker has a heartbeat."
         fix = "Start it: committee up"
         if full := _what_is_full(health):

@@ -7,7 +7,7 @@ import msgspec
 from shared.events.bus_records import Loss, Memory
 from shared.formats.text import one_line
 from shared.views.lost_history import FIX
-from shared.views.worker_health import LENS, WorkerHealth
+from shared.views.worker_health import MCP_GROUP, WorkerHealth
 
 REDIS = "redis"
 
@@ -65,7 +65,7 @@ def worker_problem(worker: WorkerHealth) -> Problem | None:
     name, key = worker.name, f"worker:{worker.name}"
     text = f"{one_line(worker.note or '', 400).rstrip('.')}."
     match worker.state:
-        case "dead" if name == LENS:
+        case "dead" if name == MCP_GROUP:
             fix = "Restart your MCP client. Answers are still written to the responses folder."
             return Problem(key, "The assistant's MCP server is down", text.capitalize(), fix)
         case "dead" | "stopped" | "missing":

@@ -11,7 +11,7 @@ from shared.events.bus_records import Backlog, HealthData, Heartbeat
 from shared.formats.numbers import show_span
 
 # The MCP server. Its client starts and stops it, so only a killed one is reported, and briefly.
-LENS = "lens"
+MCP_GROUP = "lens"
 _MCP_REPORTED_FOR = timedelta(minutes=10)
 _FORGET_AFTER = timedelta(days=1)
 
@@ -66,7 +66,7 @@ def worker_health(name: str, data: HealthData, limits: Limits, now: datetime) ->
 
 def mcp_health(data: HealthData, limits: Limits, now: datetime) -> list[WorkerHealth]:
     """Empty unless an MCP server is running or was recently killed."""
-    beats = _heartbeats_of(LENS, data)
+    beats = _heartbeats_of(MCP_GROUP, data)
     live = _live(beats, limits.silence, now)
     killed = [b for b in beats if b not in live and not _is_forgotten(b, beats, now)]
     if not (shown := killed or live):
@@ -74,7 +74,7 @@ def mcp_health(data: HealthData, limits: Limits, now: datetime) -> list[WorkerHe
     age = round(max(0, min(_age(beat.at, now) for beat in shown)), 1)
     note = f"its last heartbeat was {_span(age)} ago" if killed else None
     hosts = tuple(sorted({beat.host for beat in live}))
-    return [WorkerHealth(LENS, "dead" if killed else "ok", len(live), 0, age, hosts, note)]
+    return [WorkerHealth(MCP_GROUP, "dead" if killed else "ok", len(live), 0, age, hosts, note)]
 
 
 def _is_forgotten(beat: Heartbeat, beats: Sequence[Heartbeat], now: datetime) -> bool:
@@ -89,7 +89,7 @@ def replaced_replicas(data: HealthData, limits: Limits, now: datetime) -> list[s
         if _age(beat.at, now) > 1.5 * limits.silence:
             beats = _heartbeats_of(beat.group, data)
             live = _live(beats, limits.silence, now)
-            if beat.group == LENS:
+            if beat.group == MCP_GROUP:
                 if _is_forgotten(beat, beats, now):
                     names.append(name)
             elif live and not _lost(beats, live, now):

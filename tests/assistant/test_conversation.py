@@ -21,7 +21,7 @@ from shared.api.health import read_health
 from shared.bus.consumer import Consumer, heartbeats
 from shared.bus.health_data import run_heartbeat
 from shared.events.intents import IntentAnswered, IntentReceived
-from shared.views.worker_health import LENS, Limits
+from shared.views.worker_health import MCP_GROUP, Limits
 from tests.assistant.answers import an_answer, front_matter
 from tests.support import QUICK, arrival, eventually, stop, stored
 
@@ -308,7 +308,7 @@ async def test_a_full_disk_loses_nothing_and_is_reported(fake, start, monkeypatc
 @pytest.mark.parametrize("recovery", ["another opens", "time passes"])
 async def test_a_killed_server_is_reported_and_its_answer_is_written(recovery, fake, start, clock):
     await start(fake.bus, response_files.worker(fake.settings))
-    await Consumer(fake.bus, LENS, (), 10).beat()
+    await Consumer(fake.bus, MCP_GROUP, (), 10).beat()
     call, received = await fake.begin()
     await stop(call)
     await fake.bus.append(fake.answer(received, "kept"))
@@ -320,7 +320,7 @@ async def test_a_killed_server_is_reported_and_its_answer_is_written(recovery, f
     path = fake.settings.data_dir / "responses" / f"{received.intent_id}.md"
     await eventually(lambda: front_matter(path).get("summary") == "kept")
     if recovery == "another opens":
-        await Consumer(fake.bus, LENS, (), 10).beat()
+        await Consumer(fake.bus, MCP_GROUP, (), 10).beat()
     else:
         clock.advance(minutes=10)
     assert "worker:lens" not in await fake.problems()
@@ -328,9 +328,9 @@ async def test_a_killed_server_is_reported_and_its_answer_is_written(recovery, f
 
 async def test_a_closed_server_is_not_reported(fake, start, clock):
     async def beating():
-        return LENS in {beat.group for beat in await heartbeats(fake.bus)}
+        return MCP_GROUP in {beat.group for beat in await heartbeats(fake.bus)}
 
-    chat = await start(run_heartbeat(fake.bus, LENS))
+    chat = await start(run_heartbeat(fake.bus, MCP_GROUP))
     await eventually(beating)
     await stop(chat)
     clock.advance(seconds=60)

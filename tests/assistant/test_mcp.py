@@ -6,7 +6,7 @@ from shared.bus import Bus
 from shared.bus.consumer import hosts_running
 from shared.events.intents import IntentAnswered
 from shared.events.sessions import SessionOpened
-from shared.views.worker_health import LENS
+from shared.views.worker_health import MCP_GROUP
 from tests.processes import COMMITTEE
 from tests.support import arrival, eventually, stored
 
@@ -33,9 +33,9 @@ async def test_the_official_client_gets_the_briefing_and_the_answer_to_a_file(
             )
             briefing, cards = await arrival(bus, IntentAnswered, 2)
             status = await client.call_tool("desk", {"type": "READ", "subtype": "STATUS"})
-            assert await hosts_running(bus, LENS)
+            assert await hosts_running(bus, MCP_GROUP)
 
-        assert not await hosts_running(bus, LENS)
+        assert not await hosts_running(bus, MCP_GROUP)
 
     assert not brief.is_error
     assert briefing.response.summary in brief.content[0].text

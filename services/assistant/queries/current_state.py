@@ -121,7 +121,7 @@ def _card_summary(card: CardView, made: RecommendationMade, now: datetime) -> st
     if card.outcome:
         parts.append("expired" if card.outcome == "EXPIRED" else f"trader said {card.outcome}")
     if card.is_open(now):
-        parts += ["being re-evaluated"] if card.sitting else []
+        parts += ["being re-evaluated"] if card.pending_revision else []
         parts += [counted(len(made.unknowns), "unknown")] if made.unknowns else []
         parts.append(f"{show_span(made.expires_at - now)} left")
     return ", ".join(parts)
