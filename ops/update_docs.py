@@ -17,9 +17,9 @@ from importlib import import_module
 from pathlib import Path
 
 import msgspec
-import typer.main
 
-from services.cli.main import app
+from services.cli.command_list import COMMANDS
+from services.cli.main import load_command
 from shared.config.rules import Rules
 from shared.config.workers import WORKERS
 from shared.events import EVENTS
@@ -58,11 +58,12 @@ def _usage(param) -> str:
 
 
 def commands(group=None, prefix: str = "") -> Rows:
-    for name, command in (group or typer.main.get_command(app)).commands.items():
+    found = group.commands if group else {name: load_command(name) for name in COMMANDS}
+    for name, command in found.items():
         if hasattr(command, "commands"):
             yield from commands(command, f"{name} ")
             continue
-        usage = " ".join(_usage(param) for param in command.params if param.name != "json")
+        usage = " ".join(_usage(param) for param in command.params if param.name != "as_json")
         yield {
             "Command": _code(prefix + name),
             "Arguments": usage and _code(usage),

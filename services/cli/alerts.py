@@ -5,9 +5,12 @@ import sys
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
+import typer
 
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -22,12 +25,23 @@ from shared.events.alerts import Breaker, Signal
 from shared.formats.numbers import show_number
 from shared.formats.times import show_time
 
+AlertFile = Annotated[str, typer.Argument(metavar="FILE", help="A file, or - for standard input.")]
+Ticker = Annotated[
+    str | None, typer.Option("--ticker", metavar="TICKER", help="For a body that names no ticker.")
+]
+AlertType = Annotated[
+    str | None, typer.Option(metavar="TYPE", help="For a body that names no alert type.")
+]
+
+
 MAX_FILE_BYTES = 32 * 1024 * 1024
 _BASE_FIELDS = dict.fromkeys(("ticker", "direction", "alert_type", "score", "price", "timeframe"))
 
 
 @command
-async def send(file: str, ticker: str | None, alert_type: str | None, as_json: bool) -> None:
+async def send(
+    file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
+) -> None:
     settings, bodies = load_settings(), _read_bodies(file)
     refused = 0
     async with open_bus(settings) as bus:
@@ -52,7 +66,9 @@ async def send(file: str, ticker: str | None, alert_type: str | None, as_json: b
 
 
 @command
-async def check(file: str, ticker: str | None, alert_type: str | None, as_json: bool) -> None:
+async def check_alert(
+    file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
+) -> None:
     secret, bodies = load_settings().given_webhook_secret, _read_bodies(file)
     refusals = []
     for body in bodies:

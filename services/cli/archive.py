@@ -1,9 +1,12 @@
 """`archive`: move old events out of Redis now, and check every segment."""
 
 from datetime import timedelta
+from typing import Annotated
 
 import msgspec
+import typer
 
+from services.cli.arguments import Json
 from services.cli.output import say, say_json
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -13,7 +16,13 @@ from shared.views import retention
 
 
 @command
-async def archive(days: float | None, as_json: bool) -> None:
+async def archive(
+    days: Annotated[
+        float | None,
+        typer.Option(min=0, max=36_500, metavar="N", help="Default: after_days in the rules."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     settings = load_settings()
     age = timedelta(days=settings.rules.archive.after_days if days is None else days)
     async with open_bus(settings) as bus:

@@ -2,13 +2,15 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+from typing import Annotated
 
 import msgspec
+import typer
 
 from services.assistant.response_files.worker import write_sessions
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import CheckpointNotes, Session, why_ended
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command, until_stopped
 from services.cli.wiring import open_bus
@@ -19,9 +21,15 @@ from shared.core.errors import Outage, UserError
 from shared.formats.times import show_time
 from shared.views.worker_health import MCP_GROUP
 
+session = typer.Typer(no_args_is_help=True)
+
 
 @until_stopped
-async def serve_mcp(session_id: str | None) -> None:
+async def mcp(
+    session_id: Annotated[
+        str | None, typer.Option("--session", metavar="ID", help="Continue this session.")
+    ] = None,
+) -> None:
     from services.assistant.mcp.conversation import Lens
     from services.assistant.mcp.server import serve_stdio
 
@@ -44,14 +52,34 @@ async def serve_mcp(session_id: str | None) -> None:
             os._exit(0)  # The thread that reads stdin cannot be stopped, and would block the exit.
 
 
+@session.command("new")
 @command
-async def new(as_json: bool) -> None:
+async def new_session(as_json: Json = False) -> None:
+    """Open a session, and print its id."""
     async with open_bus(settings := load_settings()) as bus:
         await _save_and_show(bus, settings, await lifecycle.open_session(bus), as_json)
 
 
+@session.command("checkpoint")
 @command
-async def checkpoint(session_id: str | None, snapshot: Mapping[str, object], as_json: bool) -> None:
+async def checkpoint_session(
+    session_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Default: the one last used.")
+    ] = None,
+    hypothesis: Annotated[str | None, typer.Option(help="What you now believe.")] = None,
+    intuition: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    question: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    stance: Annotated[str | None, typer.Option(help="Your current line of thought.")] = None,
+    discarded: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    as_json: Json = False,
+) -> None:
+    """End a session, and start a new one with its last five snapshots."""
+    snapshot = {
+        "hypothesis": hypothesis or "",
+        "intuitions": intuition or [],
+        "questions": question or [],
+        "cognitive_momentum": {"operator_stance": stance or "", "discarded_paths": discarded or []},
+    }
     try:
         notes = msgspec.convert(snapshot, CheckpointNotes)
     except msgspec.ValidationError as error:
@@ -63,14 +91,20 @@ async def checkpoint(session_id: str | None, snapshot: Mapping[str, object], as_
         await _save_and_show(bus, settings, successor, as_json)
 
 
+@session.command("close")
 @command
-async def close(session_id: str, as_json: bool) -> None:
+async def close_session(
+    session_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json = False
+) -> None:
+    """End a session without starting a new one."""
     async with open_bus(settings := load_settings()) as bus:
         await _save_and_show(bus, settings, await lifecycle.close(bus, session_id), as_json)
 
 
+@session.command("list")
 @command
-async def show_all(as_json: bool) -> None:
+async def list_sessions(as_json: Json = False) -> None:
+    """List the sessions, oldest first."""
     async with open_bus(settings := load_settings()) as bus:
         found = await lifecycle.all_sessions(bus)
         await _save(bus, settings, *(each.id for each in reversed(found)))

@@ -9,16 +9,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, warn
 from services.cli.process import command, stop_signals
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
 from services.projector.log_files import read_checkpoint
-from services.replay.backtest import Result, backtest, format_scorecard
-from services.replay.market import bars_needed, gaps_in, open_past_market
+from services.replay.backtest import Result, format_scorecard, run_backtest
+from services.replay.market import bars_needed, data_warnings, open_past_market
 from shared.config.settings import Settings, read_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
@@ -30,20 +33,32 @@ _MAX_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
 
 
 @command
-async def run(file: Path, out: Path, rules: Path | None, models: bool, as_json: bool) -> None:
+async def backtest(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="JSON Lines, or TradingView's alert log as CSV.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for logs and scorecard.")],
+    rules: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Default: your own rules.")
+    ] = None,
+    models: Annotated[
+        bool, typer.Option("--models", help="Use COMMITTEE_LLM, and pay for its calls.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     settings, now = _settings(rules, models), wall_clock()
     alerts, bad_rows = _read_alerts(file, now, settings)
     _make_out_folder(out, settings.data_dir)
     _exit_cleanly_on_signals()
     market = open_past_market(settings.market_data, now)
     with _progress_bar() as bar:
-        gaps = await gaps_in(market, bar.track(bars_needed(alerts), description="Bars"))
+        gaps = await data_warnings(market, bar.track(bars_needed(alerts), description="Bars"))
     _warn_some(gaps)
     gc.freeze()  # The alerts and bars live for the whole run, so GC need not scan them.
     gc.set_threshold(50_000)
     with _progress_bar() as bar:
         task = bar.add_task("Alerts", total=len(alerts))
-        result = await backtest(alerts, settings, market, out, now, lambda: bar.advance(task))
+        result = await run_backtest(alerts, settings, market, out, now, lambda: bar.advance(task))
 
     _warn_some(f"line {line} repeats an earlier alert, and counts once" for line in result.resent)
     _warn_some(f"{count:,} not graded: {reason}" for reason, count in result.pending.items())

@@ -1,7 +1,11 @@
 """`backup` and `restore`: write everything stored to one file, and read it back."""
 
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, warn
 from services.cli.process import command
 from services.cli.wiring import open_bus, open_plain_bus, server_of
@@ -22,7 +26,10 @@ from shared.views import lost_history
 
 
 @command
-async def backup(file: Path, as_json: bool) -> None:
+async def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write.")],
+    as_json: Json = False,
+) -> None:
     settings = load_settings()
     async with open_bus(settings) as bus:
         contents = await back_up(bus, settings, file)
@@ -32,7 +39,10 @@ async def backup(file: Path, as_json: bool) -> None:
 
 
 @command
-async def restore(file: Path, as_json: bool) -> None:
+async def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup file.")],
+    as_json: Json = False,
+) -> None:
     settings = load_settings()
     with disk_errors(f"the restore from {file} failed"), open_backup(file) as checked:
         contents = Contents(checked)

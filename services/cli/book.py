@@ -1,7 +1,11 @@
 """`positions`: show how the positions file is read."""
 
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command
 from services.context.book.exposure import value_usd
@@ -30,7 +34,12 @@ _HEADING = (
 
 
 @command
-async def positions(file: Path | None, as_json: bool) -> None:
+async def positions(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="FILE", help="Default: COMMITTEE_POSITIONS_FILE.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     settings, now = load_settings(), wall_clock()
     path = file or settings.positions_file
     with with_long_deadlines():

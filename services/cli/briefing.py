@@ -3,6 +3,7 @@
 from services.briefing.files import path_of
 from services.briefing.text import plain
 from services.briefing.worker import BriefingWorker
+from services.cli.arguments import Json
 from services.cli.output import say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import Wiring, open_bus
@@ -11,7 +12,7 @@ from shared.core.errors import UserError
 
 
 @command
-async def brief(as_json: bool) -> None:
+async def brief(as_json: Json = False) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
         sources = Wiring(bus, settings).briefing_sources()

@@ -1,5 +1,10 @@
 """`halt` and `resume`."""
 
+from typing import Annotated
+
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
@@ -8,13 +13,18 @@ from shared.config.settings import load_settings
 
 
 @command
-async def halt(reason: str | None, as_json: bool) -> None:
+async def halt(
+    reason: Annotated[
+        str | None, typer.Argument(metavar="REASON", help="Why, for the record.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     async with open_bus(load_settings()) as bus:
         _show(await halt_switch.halt(bus, me(), reason), as_json)
 
 
 @command
-async def resume(as_json: bool) -> None:
+async def resume(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         _show(await halt_switch.resume(bus, me()), as_json)
 

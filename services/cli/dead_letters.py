@@ -1,7 +1,11 @@
 """The `dead` command: list, retry or dismiss dead letters."""
 
-import msgspec
+from typing import Annotated
 
+import msgspec
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -15,7 +19,17 @@ from shared.views.dead_letters import dead_letter_id
 
 
 @command
-async def dead(retry: str | None, dismiss: str | None, as_json: bool) -> None:
+async def dead(
+    retry: Annotated[
+        str | None, typer.Option(metavar="LETTER", help="Retry one dead letter, or all.")
+    ] = None,
+    dismiss: Annotated[
+        str | None, typer.Option(metavar="LETTER", help="Dismiss one for good, or all.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    if retry and dismiss:
+        raise typer.BadParameter("--retry cannot be used with --dismiss")
     name = dismiss if retry is None else retry
     async with open_bus(load_settings()) as bus:
         if name is None:

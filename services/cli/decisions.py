@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
+import typer
 
 from services.approvals import worker as approvals
 from services.approvals.snapshot import approved as approved_snapshot
+from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
@@ -23,11 +25,22 @@ from shared.events.alerts import AlertRefused
 from shared.events.base import Event
 from shared.events.decisions import DecisionMade, RevisionOrdered
 from shared.events.recommendations import RecommendationMade
-from shared.events.requests import Decision
+from shared.events.requests import DECISION_WORDS
 from shared.events.verdicts import SignalRejected
 from shared.views.card import CardView, card_view
 from shared.views.halt import refuse_review
 from shared.views.recommendation_text import call_change, differences
+
+Revision = Annotated[
+    int | None,
+    typer.Option(
+        min=1,
+        max=999,
+        metavar="N",
+        help="The revision that you read. Refused if it is not the latest.",
+    ),
+]
+
 
 E = TypeVar("E", bound=Event)
 
@@ -37,9 +50,15 @@ COMMITTEE_SECONDS = 20
 
 @command
 async def decide(
-    signal_id: str, decision: Decision, reason: str | None, revision: int | None, as_json: bool
+    signal_id: SignalId,
+    word: Annotated[
+        Literal["take", "pass", "watch"], typer.Argument(metavar="ANSWER", case_sensitive=False)
+    ],
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
+    revision: Revision = None,
+    as_json: Json = False,
 ) -> None:
-    settings = load_settings()
+    settings, decision = load_settings(), DECISION_WORDS[word]
     async with open_bus(settings) as bus:
         answer = await _send_until_answered(
             bus,
@@ -58,7 +77,15 @@ async def decide(
 
 
 @command
-async def reevaluate(signal_id: str, objection: str, revision: int | None, as_json: bool) -> None:
+async def reevaluate(
+    signal_id: SignalId,
+    objection: Annotated[
+        str,
+        typer.Argument(metavar="OBJECTION", help="What the committee missed, in 500 characters."),
+    ],
+    revision: Revision = None,
+    as_json: Json = False,
+) -> None:
     settings = load_settings()
     async with open_bus(settings) as bus:
         answer = await _send_until_answered(
@@ -119,7 +146,7 @@ async def _send_until_answered(
 
 
 @command
-async def approved(signal_id: str, as_json: bool) -> None:
+async def approved(signal_id: SignalId, as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         card = card_view(await read_trail(bus, signal_id))
         snapshot = approved_snapshot(signal_id, card, bus.clock(), await read_halt(bus))
@@ -127,7 +154,11 @@ async def approved(signal_id: str, as_json: bool) -> None:
 
 
 @command
-async def review(ticker: str, side: str, as_json: bool) -> None:
+async def review(
+    ticker: Annotated[str, typer.Argument(metavar="TICKER", help="Such as SPY or BRK.B.")],
+    side: Annotated[str, typer.Argument(metavar="SIDE", help="long or short, bullish or bearish.")],
+    as_json: Json = False,
+) -> None:
     async with open_bus(load_settings()) as bus:
         caller, now = Caller(me(), await _timeout(bus, "ingestor")), bus.clock()
         idea = read_idea(reviews.review_request(now, caller, ticker, side), now)

@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Awaitable, Mapping
 
+from services.cli.arguments import Json
 from services.cli.doctor_checks import feeds, files
 from services.cli.doctor_checks.backups import check_backup
 from services.cli.doctor_checks.discord_bot import check_bot
@@ -24,7 +25,7 @@ DEADLINE_SECONDS = 8.0
 
 
 @command
-async def doctor(as_json: bool) -> None:
+async def doctor(as_json: Json = False) -> None:
     findings = await diagnose(os.environ)
     counts = Counter(each.status for each in findings)
     if as_json:

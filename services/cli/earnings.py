@@ -4,10 +4,13 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
+import typer
 
 from services.cli import jobs
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.process import command, me
 from services.cli.wiring import Wiring, open_bus
@@ -26,7 +29,21 @@ from shared.views.earnings_study import Quarter, headline, quarters_of, score
 
 
 @command
-async def earnings(study: StudyArguments, as_json: bool) -> None:
+async def earnings(
+    ticker: Annotated[str, typer.Argument(metavar="TICKER", help="A company that files 8-Ks.")],
+    live: Annotated[
+        bool, typer.Option("--live", help="Predict the newest release, and learn from it later.")
+    ] = False,
+    accession: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="Only the 8-K with this accession number.")
+    ] = None,
+    quarters_wanted: Annotated[
+        int | None,
+        typer.Option("--quarters", min=1, max=40, metavar="N", help="Default: from your rules."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    study = parse_study(ticker, live, accession, quarters_wanted)
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
         run_worker = partial(Wiring(bus, settings).run, EARNINGS)
@@ -59,7 +76,7 @@ def _model_steps(quarters: Sequence[Quarter]) -> int:
     return sum(bool(each.prediction) + bool(each.feedback) for each in quarters)
 
 
-def study_of(
+def parse_study(
     ticker: str, live: bool, accession: str | None, quarters: int | None
 ) -> StudyArguments:
     symbol = read_ticker(ticker)

@@ -1,5 +1,6 @@
 """`trail` and `tail`: print one signal's events, or all events as they happen."""
 
+from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command, until_stopped
 from services.cli.wiring import open_bus
@@ -16,7 +17,7 @@ from shared.views.signal_state import show_state, state_of
 
 
 @command
-async def trail(signal_id: str, as_json: bool) -> None:
+async def trail(signal_id: SignalId, as_json: Json = False) -> None:
     subject = one_line(signal_id, 200)
     async with open_bus(load_settings()) as bus:
         events = await bus.trail(subject)
@@ -36,7 +37,7 @@ async def trail(signal_id: str, as_json: bool) -> None:
 
 
 @until_stopped
-async def tail(as_json: bool) -> None:
+async def tail(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         async for event in follow(bus, await end_cursor(bus)):
             if as_json:

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Annotated
 
 import msgspec
+import typer
 
 from services.auditor import worker as auditor
 from services.auditor.decide import Pending
 from services.auditor.grading_input import GradingInputs
+from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
@@ -31,7 +34,7 @@ Row = Sequence[str]
 
 
 @command
-async def grade(as_json: bool) -> None:
+async def grade(as_json: Json = False) -> None:
     settings = load_settings()
     audits = []
     async with open_bus(settings) as bus:
@@ -103,12 +106,19 @@ def _show_last(heading: Row, rows: Sequence[Row], source: str, right: Sequence[i
 
 @command
 async def fill(
-    signal_id: str,
-    entry: float,
-    exit_price: float | None,
-    quantity: float,
-    shares: bool,
-    as_json: bool,
+    signal_id: SignalId,
+    entry: Annotated[
+        float, typer.Option(metavar="PRICE", help="Your actual entry price, per share.")
+    ],
+    exit_price: Annotated[
+        float | None,
+        typer.Option("--exit", metavar="PRICE", help="Your exit price."),
+    ] = None,
+    quantity: Annotated[
+        float, typer.Option(metavar="N", help="Contracts; negative if you sold first.")
+    ] = 1,
+    shares: Annotated[bool, typer.Option("--shares", help="The quantity is in shares.")] = False,
+    as_json: Json = False,
 ) -> None:
     async with open_bus(load_settings()) as bus:
         recorded = await record_fill(

@@ -2,6 +2,7 @@
 
 import socket
 
+from services.cli.arguments import Json, ServiceName
 from services.cli.output import say, say_json, say_wrapped
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -14,7 +15,7 @@ from shared.views.health import health_lines
 
 
 @command
-async def status(as_json: bool) -> None:
+async def status(as_json: Json = False) -> None:
     settings = load_settings()
     async with open_bus(settings) as bus:
         health = await read_health(bus, settings)
@@ -27,7 +28,7 @@ async def status(as_json: bool) -> None:
 
 
 @command
-async def acknowledge(as_json: bool) -> None:
+async def acknowledge(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         found = await loss_records.acknowledge(bus)
     if as_json:
@@ -38,7 +39,7 @@ async def acknowledge(as_json: bool) -> None:
 
 
 @command
-async def alive(service: str) -> None:
+async def alive(service: ServiceName) -> None:
     settings = load_settings()
     address = {"ingestor": settings.listen, "desk": settings.desk_listen}.get(service)
     if not await (_is_healthy(address) if address else _has_heartbeat(settings, service)):

@@ -1,7 +1,11 @@
 """`project`: rebuild the JSONL logs from the events."""
 
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, warn
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -13,7 +17,12 @@ from shared.formats.text import counted
 
 
 @command
-async def project(out: Path | None, as_json: bool) -> None:
+async def project(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the data folder.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     settings = load_settings()
     folder = out or settings.data_dir
     async with open_bus(settings) as bus:

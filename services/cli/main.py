@@ -2,22 +2,14 @@
 
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
 
-from services.cli.arguments import assistant, reports, running, signals, storage
+from services.cli.command_list import COMMANDS, PANELS
 from shared.core.errors import Outage, UserError
-
-PANELS: dict[str, Sequence[Callable[..., None]]] = {
-    "Run the desk": running.COMMANDS,
-    "Alerts and cards": signals.COMMANDS,
-    "Reports": reports.COMMANDS,
-    "Storage": storage.COMMANDS,
-    "Assistant": assistant.COMMANDS,
-}
 
 
 class _Command(TyperCommand):
@@ -30,6 +22,27 @@ class _Group(TyperGroup):
         return _with_bare_flags(super().get_params(ctx))
 
 
+class _LazyGroup(_Group):
+    """Lists the commands without importing any, so that `--help` is fast."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> tuple[str | None, Any, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, name and load_command(name), rest
+
+
+def load_command(name: str) -> Any:
+    module, summary = COMMANDS[name]
+    found = getattr(import_module(f"services.cli.{module}"), name.replace("-", "_"))
+    parent = typer.Typer()
+    if isinstance(found, typer.Typer):
+        for each in found.registered_commands:
+            each.cls = _Command
+        parent.add_typer(found, name=name, cls=_Group, help=summary)
+    else:
+        parent.command(name, cls=_Command, help=summary)(found)
+    return typer.main.get_group(parent).commands[name]
+
+
 def _with_bare_flags(params: list[Any]) -> list[Any]:
     """Typer's help would show `--json <bool>`, as if a value were to follow."""
     for each in params:
@@ -39,7 +52,7 @@ def _with_bare_flags(params: list[Any]) -> list[Any]:
 
 
 app = typer.Typer(
-    cls=_Group,
+    cls=_LazyGroup,
     help="A trade desk: alerts pass rule gates, a committee argues them, and you decide.",
     no_args_is_help=True,
     add_completion=False,
@@ -47,11 +60,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for panel, commands in PANELS.items():
-    for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(command)
-for session_command in assistant.sessions.registered_commands:
-    session_command.cls = _Command
-app.add_typer(assistant.sessions, name="session", cls=_Group, rich_help_panel="Assistant")
+    for name, (_, summary) in commands.items():
+        app.command(name, help=summary, rich_help_panel=panel)(lambda: None)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import os
 import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import wraps
 from typing import Any, ParamSpec
 
 from services.cli import output
@@ -20,6 +21,7 @@ Work = Coroutine[Any, Any, None]
 def command(work: Callable[P, Work]) -> Callable[P, None]:
     """Turn a coroutine function into a blocking command."""
 
+    @wraps(work)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         output.configure_logging()
         asyncio.run(work(*args, **kwargs))
@@ -40,6 +42,7 @@ def until_stopped(work: Callable[P, Work]) -> Callable[P, None]:
         with suppress(asyncio.CancelledError):
             await task
 
+    @wraps(work)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
         output.configure_logging(logging.INFO)
         try:

@@ -1,9 +1,12 @@
 """`regime`: show, pin or unpin the bias and DEFCON."""
 
 from datetime import datetime
+from typing import Annotated, get_args
 
 import msgspec
+import typer
 
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -23,7 +26,30 @@ from shared.views.regime import RegimeView
 
 
 @command
-async def show_or_pin(bias: Bias | None, defcon: Defcon | None, auto: bool, as_json: bool) -> None:
+async def regime(
+    bias: Annotated[
+        Bias | None,
+        typer.Option(
+            "--bias",
+            metavar="BIAS",
+            case_sensitive=False,
+            help=f"Pin it: {', '.join(get_args(Bias))}.",
+        ),
+    ] = None,
+    defcon: Annotated[
+        Defcon | None,
+        typer.Option(
+            "--defcon",
+            metavar="LEVEL",
+            case_sensitive=False,
+            help=f"Pin it: {', '.join(get_args(Defcon))}.",
+        ),
+    ] = None,
+    auto: Annotated[bool, typer.Option("--auto", help="Remove the pin.")] = False,
+    as_json: Json = False,
+) -> None:
+    if auto and (bias or defcon):
+        raise typer.BadParameter("--auto removes the pin, so it cannot go with --bias or --defcon")
     settings = load_settings()
     async with open_bus(settings) as bus:
         if auto:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, get_args
 
 import msgspec
+import typer
 
 from services.cli import jobs
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, warn
 from services.cli.process import command, me
 from services.cli.wiring import Wiring, open_bus
@@ -17,7 +19,7 @@ from services.research.materials.manifest import Task
 from shared.config.settings import load_settings
 from shared.core.errors import UserError
 from shared.events.jobs import JobFinished
-from shared.events.research import RESEARCH, Objective, Report, ResearchArguments
+from shared.events.research import RESEARCH, Objective, Report, ResearchArguments, Specialist
 from shared.formats.text import counted, flattened
 from shared.trading.tickers import read_ticker
 from shared.views.research_report import plain_text
@@ -35,7 +37,47 @@ class Options(NamedTuple):
 
 
 @command
-async def research(options: Options, folder: Path | None, as_json: bool) -> None:
+async def research(
+    question: Annotated[
+        str | None,
+        typer.Argument(metavar="QUESTION", help="Optional if the intake's task.md has one."),
+    ] = None,
+    objective: Annotated[
+        Objective | None,
+        typer.Option(
+            metavar="AIM",
+            case_sensitive=False,
+            help=f"One of {', '.join(get_args(Objective))}. Default: task.md's, or the question's.",
+        ),
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--intake", metavar="DIR", help="task.md, and PDF, text or CSV documents."),
+    ] = None,
+    ticker: Annotated[
+        list[str] | None,
+        typer.Option("--ticker", metavar="TICKER", help="Up to five. Default: from the question."),
+    ] = None,
+    constraint: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A requirement. May be repeated.")
+    ] = None,
+    non_goal: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="What to leave out. May be repeated.")
+    ] = None,
+    verify: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="Verify its claims straight away. May be repeated."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    if question is None and folder is None:
+        raise typer.BadParameter("give a QUESTION, or an --intake whose task.md asks one")
+    agents = [each.lower() for each in verify or ()]
+    if not set(agents) <= set(get_args(Specialist)):
+        raise typer.BadParameter(f"--verify takes {', '.join(get_args(Specialist))}")
+    options = Options(
+        question or "", objective, ticker or (), constraint or (), non_goal or (), agents
+    )
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
         obstacle = settings.missing_model_hint("RESEARCH")

@@ -1,7 +1,11 @@
 """`scorecard`: compare the gates, the committee and the trader."""
 
 from datetime import timedelta
+from typing import Annotated
 
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json
 from services.cli.process import command
 from services.cli.wiring import open_bus
@@ -12,7 +16,13 @@ from shared.views.scorecard_text import scorecard_lines
 
 
 @command
-async def show(days: int | None, as_json: bool) -> None:
+async def scorecard(
+    days: Annotated[
+        int | None,
+        typer.Option(min=1, max=36_500, metavar="N", help="Only the signals of the last N days."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
     async with open_bus(load_settings()) as bus:
         since = bus.clock() - timedelta(days=days) if days else None
         card = await ReadModels(bus).read(queries.scorecard, since)

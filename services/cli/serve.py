@@ -3,9 +3,12 @@
 import asyncio
 import sys
 from contextlib import suppress
+from typing import Annotated
 
 import structlog
+import typer
 
+from services.cli.arguments import ServiceName
 from services.cli.output import say
 from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
@@ -27,7 +30,7 @@ log = structlog.get_logger()
 
 
 @until_stopped
-async def run(service: str) -> None:
+async def run(service: ServiceName) -> None:
     settings = load_settings().checked()
     async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         log.info("started", worker=str(service))
@@ -40,7 +43,16 @@ async def run(service: str) -> None:
 
 
 @until_stopped
-async def up() -> None:
+async def up(
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Play a made-up day, without using your data.")
+    ] = False,
+) -> None:
+    if demo:
+        from services.cli.demo.play import play
+
+        await play()
+        return
     settings = load_settings().checked()
     async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         await print_outcomes(bus, tasks)

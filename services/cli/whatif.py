@@ -2,7 +2,11 @@
 
 import gc
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
 from services.cli.process import command
 from services.cli.wiring import open_plain_bus
@@ -16,8 +20,11 @@ MAX_ROWS = 50
 
 
 @command
-async def show(rules_file: Path, as_json: bool) -> None:
-    tried, settings = load_rules(rules_file), load_settings()
+async def whatif(
+    rules: Annotated[Path, typer.Option(metavar="FILE", help="The rules to try.")],
+    as_json: Json = False,
+) -> None:
+    tried, settings = load_rules(rules), load_settings()
     gc.disable()  # Events form no cycles, and scanning so many is slow.
     async with open_plain_bus(settings) as bus:  # It writes nothing, not even a watermark.
         verdicts, grades = await read_verdicts(bus)

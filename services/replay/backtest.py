@@ -53,7 +53,7 @@ def end_of_run(last_alert: datetime, now: datetime) -> datetime:
     return max(last_alert, min(last_alert + GRADING_PERIOD, today))
 
 
-async def backtest(
+async def run_backtest(
     alerts: Sequence[PastAlert],
     settings: Settings,
     market: Market,

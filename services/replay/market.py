@@ -35,7 +35,7 @@ def bars_needed(alerts: list[PastAlert]) -> list[BarsNeeded]:
     return [BarsNeeded(*symbol, since) for symbol, since in firsts.items()]
 
 
-async def gaps_in(market: Market, needs: Iterable[BarsNeeded]) -> list[str]:
+async def data_warnings(market: Market, needs: Iterable[BarsNeeded]) -> list[str]:
     """Return warnings about missing or bad bars."""
     gaps, bad_rows, causes, asked = [], [], [], 0
     for ticker, asset, since in needs:

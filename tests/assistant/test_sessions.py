@@ -124,18 +124,20 @@ def test_the_commands_need_no_worker(redis_url, namespace, make_settings, monkey
     monkeypatch.setenv("REDIS_URL", redis_url)
     monkeypatch.setenv("COMMITTEE_NAMESPACE", namespace)
 
-    def printed(run, *args):
-        run(*args, True)
+    def printed(run, *args, **options):
+        run(*args, **options, as_json=True)
         return json.loads(capsys.readouterr().out)
 
     with pytest.raises(UserError, match="no session is active"):
-        command.checkpoint(None, {}, True)
-    first, other = (printed(command.new)["session_id"] for _ in range(2))
+        command.checkpoint_session()
+    first, other = (printed(command.new_session)["session_id"] for _ in range(2))
     with pytest.raises(UserError, match="too long"):
-        command.checkpoint(first, {"hypothesis": "x" * 1001}, True)
-    printed(command.close, other)
-    successor = printed(command.checkpoint, None, {"questions": ["why?"]})["session_id"]
+        command.checkpoint_session(first, hypothesis="x" * 1001)
+    printed(command.close_session, other)
+    successor = printed(command.checkpoint_session, question=["why?"])["session_id"]
 
     expected = {first: "CHECKPOINTED", other: "CLOSED", successor: "ACTIVE"}
     assert {key: session_file(make_settings(), key)["status"] for key in expected} == expected
-    assert {each["session_id"]: each["status"] for each in printed(command.show_all)} == expected
+    assert {
+        each["session_id"]: each["status"] for each in printed(command.list_sessions)
+    } == expected

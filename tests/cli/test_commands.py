@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from services.cli.main import PANELS, app
+from services.cli.command_list import COMMANDS
+from services.cli.main import app
 from shared.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.events.bus_events import EntryDeadLettered
@@ -78,12 +79,12 @@ def test_wrong_usage_is_status_2(words):
     assert committee(*words).returncode == 2
 
 
-@pytest.mark.parametrize("panel", PANELS)
-def test_no_flag_seems_to_take_a_value(panel):
-    for name in (command.__name__.replace("_", "-") for command in PANELS[panel]):
-        shown = CliRunner().invoke(app, [name, "--help"]).output
+@pytest.mark.parametrize("name", [*COMMANDS, "session list"])
+def test_every_command_has_help_in_which_no_flag_seems_to_take_a_value(name):
+    shown = CliRunner().invoke(app, [*name.split(), "--help"])
 
-        assert "<bool>" not in shown
+    assert shown.exit_code == 0
+    assert "<bool>" not in shown.output
 
 
 def test_with_redis_down_a_command_says_so(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from services.approvals.worker import worker as approvals
 from services.assistant.mcp.conversation import Lens
-from services.cli.main import PANELS
+from services.cli.command_list import COMMANDS
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus
 from shared.bus.consumer import hosts_running
@@ -36,6 +36,7 @@ WORK = [
     "backup desk.backup",
     "acknowledge",
     "project",
+    "session list",
 ]
 REFUSE = [
     "up",
@@ -74,9 +75,8 @@ async def desk(redis_url, namespace, monkeypatch, tmp_path):
 
 def test_every_command_is_considered_here():
     tested = {line.split()[0] for line in (*WORK, *REFUSE, *ANSWER_FOR_THEMSELVES)}
-    names = {each.__name__.replace("_", "-") for panel in PANELS.values() for each in panel}
 
-    assert names - tested == {"status", "doctor", "tail", "mcp"}
+    assert COMMANDS.keys() - tested == {"status", "doctor", "tail", "mcp"}
 
 
 def test_what_needs_no_rules_works(desk):

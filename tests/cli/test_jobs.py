@@ -186,4 +186,4 @@ def test_research_with_no_model_says_how_to_set_one_before_it_reads_anything(
     monkeypatch.setenv("COMMITTEE_NAMESPACE", namespace)
 
     with pytest.raises(UserError, match="Set COMMITTEE_LLM"):
-        research(Options("Why?"), Path("nowhere"), as_json=False)
+        research("Why?", folder=Path("nowhere"))

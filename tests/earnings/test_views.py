@@ -69,10 +69,10 @@ def test_the_command_prints_each_quarter_the_skips_and_the_warning(capsys):
 
 
 def test_a_ticker_and_an_accession_are_read_as_people_type_them_or_refused():
-    study = earnings.study_of(" $brk-b", False, "000104581024000262", None)
+    study = earnings.parse_study(" $brk-b", False, "000104581024000262", None)
 
     assert (study.ticker, study.accession) == ("BRK.B", "0001045810-24-000262")
     with pytest.raises(UserError, match="is not a ticker"):
-        earnings.study_of("../A", False, None, None)
+        earnings.parse_study("../A", False, None, None)
     with pytest.raises(UserError, match="is not an accession number"):
-        earnings.study_of("A", False, "12", None)
+        earnings.parse_study("A", False, "12", None)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from services.cli.doctor_checks.feeds import check_market
-from services.replay.market import BarsNeeded, gaps_in
+from services.replay.market import BarsNeeded, data_warnings
 from shared.market.source import NoData
 from tests.builders import NOW
 from tests.context.desk import trading_days
@@ -111,4 +111,4 @@ async def test_a_bad_row_too_old_for_a_card_is_still_reported(
 
     assert (await market.quote("VIX", "index", NOW)).note is None
     assert "VIX.csv has 1 bad row" in str(findings[-1])
-    assert "VIX.csv has 1 bad row" in (await gaps_in(market, [need]))[0]
+    assert "VIX.csv has 1 bad row" in (await data_warnings(market, [need]))[0]

@@ -84,7 +84,7 @@ def test_a_run_that_cannot_be_what_was_meant_is_refused_before_it_starts(
     file, _ = made_up_past(days=1, a_day=1, tickers=1).save(tmp_path)
 
     with pytest.raises(UserError, match=cause):
-        backtest.run(file, Path(out), rules=None, models=models, as_json=False)
+        backtest.backtest(file, Path(out), rules=None, models=models, as_json=False)
 
     assert not (tmp_path / "data").exists()
 

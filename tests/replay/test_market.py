@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.replay.market import BarsNeeded, gaps_in, open_past_market
+from services.replay.market import BarsNeeded, data_warnings, open_past_market
 from shared.market.source import NoData
 from tests.builders import NOW
 from tests.fakes.yahoo import TOO_MANY, fake_yahoo
@@ -47,8 +47,8 @@ async def test_a_file_deleted_during_a_run_stays_cached_and_a_missing_one_is_nam
         [BarsNeeded(t, "stock", NOW) for t in ("ZAA", "GONE")],
     )
 
-    [gap] = await gaps_in(market, needs)
+    [gap] = await data_warnings(market, needs)
     (bars / "ZAA.csv").unlink()
 
     assert "there is no GONE.csv" in gap
-    assert await gaps_in(market, needs) == [gap]
+    assert await data_warnings(market, needs) == [gap]

@@ -18,7 +18,6 @@ from services.cli.demo import script
 from services.cli.demo.history import simulate_history
 from services.cli.demo.market import DemoMarket
 from services.cli.output import say
-from services.cli.process import until_stopped
 from services.cli.serve import print_outcomes
 from services.cli.wiring import Wiring, open_bus
 from services.ingestor.store_alerts import Intake
@@ -50,7 +49,6 @@ class DemoClock:
         return wall_clock() + self._offset
 
 
-@until_stopped
 async def play() -> None:
     clock = DemoClock()
     with tempfile.TemporaryDirectory(prefix="committee-demo-") as folder:

@@ -1,0 +1,96 @@
+"""Every command, by its panel in `--help`: its module, and its summary.
+
+A command is the function of its own name in that module, which is imported only when it runs.
+"""
+
+PANELS = {
+    "Run the desk": {
+        "up": ("serve", "Run every worker in one process, until Ctrl-C."),
+        "run": ("serve", "Run one worker. Any number of replicas may run at once."),
+        "halt": (
+            "control",
+            "Admit nothing, call no model and approve nothing until resumed. Alerts are kept.",
+        ),
+        "resume": ("control", "End a halt."),
+        "status": ("health", "Show the health of the workers, the feeds and the budget."),
+        "doctor": ("doctor", "Check the set-up, and say how to fix each problem."),
+        "alive": (
+            "health",
+            "Exit 0 if that worker is running on this machine: a container's health check.",
+        ),
+        "tail": ("events", "Print events as they happen, until Ctrl-C."),
+        "dead": (
+            "dead_letters",
+            "List, retry or dismiss dead letters: entries that a worker failed to process.",
+        ),
+    },
+    "Alerts and cards": {
+        "send": ("alerts", "Submit alerts: one body, or JSON Lines."),
+        "check-alert": ("alerts", "Show how an alert is read, and store nothing."),
+        "positions": ("book", "Show how the positions file is read."),
+        "regime": ("regime", "Show the regime, pin it until the next close, or unpin it."),
+        "review": (
+            "decisions",
+            "Send your own idea, or a rejected one, to the committee, skipping the gates.",
+        ),
+        "decide": ("decisions", "Answer a card. Take and pass are final."),
+        "reevaluate": (
+            "decisions",
+            "Object to a card, and have it re-evaluated. At most three times a signal.",
+        ),
+        "approved": (
+            "decisions",
+            "Print a Take's frozen snapshot. Exits 0 only while it is taken and unexpired.",
+        ),
+        "trail": ("events", "List a signal's events, from its alert to your decision."),
+    },
+    "Reports": {
+        "brief": ("briefing", "Write the morning briefing now."),
+        "research": (
+            "research",
+            "Ask a panel of specialists a question, and get a report with checked claims.",
+        ),
+        "earnings": (
+            "earnings",
+            "Study a company's earnings releases: predicted against actual, quarter by quarter.",
+        ),
+        "grade": (
+            "grading",
+            "Grade every signal that has no final grade yet against later prices.",
+        ),
+        "fill": (
+            "grading",
+            "Record your real fill and exit, which are shown separately from the grade.",
+        ),
+        "scorecard": ("scorecard", "Compare you, the committee and the gates, on graded signals."),
+        "whatif": (
+            "whatif",
+            "Replay history under other rules, and list the verdicts that flip. Writes nothing.",
+        ),
+        "backtest": (
+            "backtest",
+            "Run past alerts through the same workers, on a simulated clock. Posts nothing.",
+        ),
+    },
+    "Storage": {
+        "archive": (
+            "archive",
+            "Move old events from Redis to the archive now, and check every segment.",
+        ),
+        "backup": (
+            "backups",
+            "Write everything that is stored to one file, with the desk running or not.",
+        ),
+        "restore": ("backups", "Restore a backup into an empty server and data folder."),
+        "acknowledge": ("health", "Show what Redis has lost, and clear the alarm."),
+        "project": ("logs", "Rebuild every JSONL log from the events."),
+    },
+    "Assistant": {
+        "mcp": (
+            "assistant",
+            "Serve the desk to a desktop assistant, as one MCP tool on stdin and stdout.",
+        ),
+        "session": ("assistant", "Open, list and end an assistant's sessions."),
+    },
+}
+COMMANDS = {name: entry for panel in PANELS.values() for name, entry in panel.items()}
