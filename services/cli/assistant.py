@@ -30,7 +30,7 @@ async def mcp(
         str | None, typer.Option("--session", metavar="ID", help="Continue this session.")
     ] = None,
 ) -> None:
-    from services.assistant.mcp.conversation import Lens
+    from services.assistant.mcp.conversation import Conversation
     from services.assistant.mcp.server import serve_stdio
 
     settings, serving = load_settings(), None
@@ -40,7 +40,7 @@ async def mcp(
                 last = await lifecycle.latest_successor(bus, session_id)
                 if last.status != "ACTIVE":
                     raise UserError(why_ended(last))
-            serving = asyncio.create_task(serve_stdio(Lens(bus, settings, session_id)))
+            serving = asyncio.create_task(serve_stdio(Conversation(bus, settings, session_id)))
             heartbeat = asyncio.create_task(run_heartbeat(bus, MCP_GROUP))
             try:
                 await asyncio.shield(serving)

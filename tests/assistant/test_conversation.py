@@ -10,7 +10,7 @@ from datetime import timedelta
 
 import pytest
 
-from services.assistant.mcp.conversation import Lens, Timeouts
+from services.assistant.mcp.conversation import Conversation, Timeouts
 from services.assistant.replies import Reply, answered
 from services.assistant.response_files import worker as response_files
 from services.assistant.sessions import lifecycle
@@ -39,7 +39,7 @@ class FakeDesk:
         self.chat = self.new_chat()
 
     def new_chat(self, session_id=None, timeouts=FAST):
-        return Lens(self.bus, self.settings, session_id, timeouts)
+        return Conversation(self.bus, self.settings, session_id, timeouts)
 
     async def begin(self, chat=None, **asked):
         """A call that is waiting, and its intent."""

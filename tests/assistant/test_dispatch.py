@@ -13,7 +13,7 @@ from services.assistant import dispatch
 from services.assistant import worker as assistant
 from services.assistant.intake.schema import MAX_PAYLOAD_BYTES
 from services.assistant.intake.store import submit
-from services.assistant.mcp.conversation import Lens
+from services.assistant.mcp.conversation import Conversation
 from services.assistant.queries.base import Sources
 from services.assistant.response_files import worker as response_files
 from services.assistant.state_hash import state_hash
@@ -448,7 +448,7 @@ async def test_a_job_that_outlasts_checkpoints_is_delivered_once_to_the_conversa
 ):
     await desk.run(idle("briefing", JobRequested))
     chat, briefing = (
-        Lens(desk.bus, desk.settings, OURS),
+        Conversation(desk.bus, desk.settings, OURS),
         await desk.send("DISPATCH:MORNING_BRIEF"),
     )
     [job] = await arrival(desk.bus, JobRequested)

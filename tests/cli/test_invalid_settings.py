@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from services.approvals.worker import worker as approvals
-from services.assistant.mcp.conversation import Lens
+from services.assistant.mcp.conversation import Conversation
 from services.cli.command_list import COMMANDS
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus
@@ -117,7 +117,7 @@ async def test_a_running_worker_still_answers_a_decision(desk, start):
 
 
 async def test_an_assistant_can_halt(desk):
-    told = await Lens(desk, load_settings()).ask({"type": "HALT"}, progress=None)
+    told = await Conversation(desk, load_settings()).ask({"type": "HALT"}, progress=None)
 
     assert (told.failed, await read_halt(desk) is not None) == (False, True)
 

@@ -53,7 +53,7 @@ class ToolResult(NamedTuple):
     failed: bool
 
 
-class Lens:
+class Conversation:
     def __init__(
         self,
         bus: Bus,

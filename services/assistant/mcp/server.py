@@ -10,7 +10,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from services.assistant.mcp.conversation import Lens
+from services.assistant.mcp.conversation import Conversation
 
 TOOL = types.Tool(
     name="desk",
@@ -28,7 +28,7 @@ TOOL = types.Tool(
 _Context = ServerRequestContext[Any]
 
 
-def server_for(conversation: Lens) -> Server[Any]:
+def server_for(conversation: Conversation) -> Server[Any]:
     async def list_tools(_context: _Context, _page: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[TOOL])
 
@@ -44,7 +44,7 @@ def server_for(conversation: Lens) -> Server[Any]:
     return Server("committee", on_list_tools=list_tools, on_call_tool=call)
 
 
-async def serve_stdio(conversation: Lens) -> None:
+async def serve_stdio(conversation: Conversation) -> None:
     """Until the client closes stdin."""
     server = server_for(conversation)
     async with stdio_server() as (reading, writing):
