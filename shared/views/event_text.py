@@ -16,11 +16,34 @@ from shared.events.decisions import (
     ObjectionAnswered,
     ReminderSent,
 )
+from shared.events.earnings_studies import (
+    AttributionDue,
+    BundleAssembled,
+    FilingsDue,
+    QuarterAttributed,
+    QuarterMeasured,
+    QuarterPredicted,
+    QuarterSkipped,
+)
+from shared.events.intents import (
+    IntentAnswered,
+    IntentDispatched,
+    IntentDue,
+    IntentReceived,
+    ResponseDelivered,
+)
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
 from shared.events.lessons import LessonLearned
 from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PriceChecked
 from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
 from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
+from shared.events.outcomes import (
+    FillRecorded,
+    GradePending,
+    GradingDue,
+    ScorecardDue,
+    SignalGraded,
+)
 from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.regime import RegimeObserved, RegimePinned, RegimeUnpinned
@@ -31,6 +54,7 @@ from shared.events.requests import (
     ReviewRequested,
     RevisionRequested,
 )
+from shared.events.sessions import SessionCheckpointed, SessionClosed, SessionOpened
 from shared.events.verdicts import BreakerStored, SignalAdmitted, SignalRejected, WhaleRouted
 from shared.events.whales import (
     ReplyRefused,
@@ -41,11 +65,9 @@ from shared.events.whales import (
     WhalePrompted,
 )
 from shared.formats.numbers import show_number, show_price
-from shared.formats.text import one_line
+from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
-from shared.views.earnings_event_text import describe_study_event
-from shared.views.grade_text import describe_outcome_event
-from shared.views.intent_text import describe_intent_event
+from shared.views.grade_text import UNDERLYING, show_fill, show_grade
 from shared.views.lessons import show_lesson
 from shared.views.model_spending import describe_call_event
 from shared.views.recommendation_text import call_change
@@ -182,9 +204,46 @@ def describe_event(event: Event) -> str:
             return "Skipped" if event.cause == "skip" else "Expired with no screenshot"
         case WhaleDue() | RepliesDue():
             return f"Check the prompt for {event.signal_id}"
-    for describe in (describe_outcome_event, describe_intent_event, describe_study_event):
-        if line := describe(event):
-            return line
+        case SignalGraded(grade=grade):
+            return " ".join([f"{show_grade(grade)}: {UNDERLYING}.", *grade.notes])
+        case GradePending():
+            return f"No grade yet: {event.reason}"
+        case FillRecorded():
+            return f"Real fill, by {event.by.label}: {show_fill(event)}"
+        case GradingDue():
+            return f"Time to grade {counted(len(event.signal_ids), 'signal')}"
+        case ScorecardDue():
+            return "Time for the week's scorecard"
+        case IntentReceived(intent=intent):
+            return one_line(f"An assistant asks for {intent.type} {intent.subtype}")
+        case IntentDispatched():
+            return "Dispatched to a worker"
+        case IntentDue():
+            return "Check for an answer"
+        case IntentAnswered(response=response):
+            return f"{response.error_type or response.status}: {one_line(response.summary)}"
+        case ResponseDelivered():
+            return "Delivered to the assistant"
+        case SessionOpened():
+            return "Session opened"
+        case SessionCheckpointed():
+            return f"Session continued as {event.successor}"
+        case SessionClosed():
+            return "Session closed"
+        case QuarterMeasured():
+            return f"{event.release.accession} moved the price {event.move.pct:+.1f}%"
+        case QuarterSkipped():
+            return f"{event.release.accession} is unfinished: {event.reason}"
+        case BundleAssembled():
+            return "Context gathered for the predictor"
+        case QuarterPredicted():
+            return f"{event.release.accession} is predicted {event.prediction.direction}"
+        case QuarterAttributed():
+            return f"{event.release.accession} is attributed"
+        case AttributionDue():
+            return f"Time to attribute {event.release.accession}"
+        case FilingsDue():
+            return "Check for new filings"
     raise TypeError(f"no description for {type(event).__name__}")
 
 
