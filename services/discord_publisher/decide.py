@@ -8,6 +8,7 @@ from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, Sign
 from shared.events.recommendations import RecommendationMade
 from shared.events.replies import RepliesDue
 from shared.events.whales import WhaleExpired, WhalePrompted
+from shared.formats.text import counted, whole_lines
 from shared.formats.times import show_time
 from shared.views.card import CardView, card_view
 
@@ -69,7 +70,7 @@ def close_digest(due: DigestDue, trail: Sequence[Event], now: datetime) -> list[
             pending.clear()
     if not pending or any(due.at < expired.at + DIGEST_DELAY for expired in pending):
         return []
-    signals = "1 signal" if len(pending) == 1 else f"{len(pending)} signals"
+    signals = counted(len(pending), "signal")
     notice = NoticeRequested(
         at=now, topic="digest", title=f"{signals} expired with no card", text=_listing(pending)
     )
@@ -77,14 +78,9 @@ def close_digest(due: DigestDue, trail: Sequence[Event], now: datetime) -> list[
 
 
 def _listing(expiries: Sequence[Expiry]) -> str:
-    lines: list[str] = []
-    room = MAX_DIGEST_CHARACTERS
-    for expired in expiries:
-        line = _line(expired)
-        if (room := room - len(line) - 1) < 0:
-            lines.append(f"and {len(expiries) - len(lines)} more")
-            break
-        lines.append(line)
+    lines = whole_lines([_line(expired) for expired in expiries], MAX_DIGEST_CHARACTERS)
+    if more := len(expiries) - len(lines):
+        lines.append(f"and {more} more")
     return "\n".join(lines)
 
 

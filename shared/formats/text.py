@@ -23,6 +23,14 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
+def whole_words(text: str, limit: int) -> str:
+    """Cut at the last space that fits, or else the last letter, so that no number is split."""
+    if len(text) <= limit:
+        return text
+    cut = re.match(r"(?s).+(?=\s)|.*[^\W\d]", text[: limit + 1])
+    return cut[0][:limit] if cut else text[:limit]
+
+
 def whole_lines(lines: Sequence[str], limit: int) -> list[str]:
     """The first lines that fit in `limit` characters. None is cut, as that could alter a number."""
     ends = accumulate(len(line) + 1 for line in lines)
@@ -39,9 +47,9 @@ def one_line(text: str, limit: int = 80) -> str:
     return clip(flattened(text), limit)
 
 
-def escape_markdown(line: str) -> str:
-    """Escape a line so that Markdown shows it literally."""
-    return _NUMBERED.sub(r"\1\\\2", _MARKDOWN_SYNTAX.sub(r"\\\g<0>", line))
+def escape_markdown(text: str) -> str:
+    """Put text on one line, escaped so that Markdown shows it literally."""
+    return _NUMBERED.sub(r"\1\\\2", _MARKDOWN_SYNTAX.sub(r"\\\g<0>", flattened(text)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -159,8 +159,8 @@ def plain_text(report: Report) -> list[str]:
 
 def markdown(report: Report) -> str:
     blocks = [
-        f"# {_escaped(report.question)}",
-        _escaped(byline(report)),
+        f"# {escape_markdown(report.question)}",
+        escape_markdown(byline(report)),
         f"**{verdict(report)}.** {tally(report)}",
     ]
     for part in parts(report):
@@ -170,8 +170,8 @@ def markdown(report: Report) -> str:
 
 def _bullet(item: Item) -> str:
     mark = f"**{item.mark.word}.** " if item.mark else ""
-    details = (f"  - {_escaped(detail)}" for detail in item.details)
-    return "\n".join([f"- {mark}{_escaped(item.text)}".rstrip(), *details])
+    details = (f"  - {escape_markdown(detail)}" for detail in item.details)
+    return "\n".join([f"- {mark}{escape_markdown(item.text)}".rstrip(), *details])
 
 
 def _part(key: str, title: str, items: Iterable[Item], if_empty: str = "") -> Part:
@@ -247,7 +247,3 @@ def _run_details(report: Report) -> tuple[str, ...]:
 
 def _labelled(**texts: str) -> tuple[str, ...]:
     return tuple(f"{label}: {text}" for label, text in texts.items() if text)
-
-
-def _escaped(text: str) -> str:
-    return escape_markdown(flattened(text))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from services.research.materials.tables import heading_rows
+from shared.formats.text import whole_words
 
 SUMMARY_CHARS = 600
 
@@ -25,7 +26,7 @@ def summary_of(text: str) -> str:
     """Return the opening, then the passages that best match the most frequent words."""
     if len(text) <= SUMMARY_CHARS:
         return " ".join(text.split())
-    opening = _opening(text, SUMMARY_CHARS // 2)
+    opening = whole_words(text, SUMMARY_CHARS // 2)
     words = Counter(each for each in _terms(text) if len(each) > 5 and each.isalpha())
     themes = " ".join(word for word, _ in words.most_common(8))
     rest = passages(text[len(opening) :], themes, SUMMARY_CHARS - len(opening) - len(_GAP) - 2)
@@ -92,14 +93,6 @@ def _sentence_groups(prose: str, size: int) -> Iterator[str]:
 def _split_long_sentence(sentence: str, size: int) -> Iterator[str]:
     start = 0
     while start < len(sentence):
-        part = _opening(sentence[start : start + size + 1], size)
+        part = whole_words(sentence[start : start + size + 1], size)
         start += len(part)
         yield part.strip()
-
-
-def _opening(text: str, size: int) -> str:
-    """Cut at the last space that fits or, in a script with no spaces, the last letter."""
-    if len(text) <= size:
-        return text
-    cut = re.match(r"(?s).+(?=\s)|.*[^\W\d]", text[: size + 1])
-    return cut[0][:size] if cut else text[:size]

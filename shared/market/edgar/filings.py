@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shared.core.errors import UserError
 from shared.core.files import read_stream
 from shared.events.earnings_studies import Release
-from shared.formats.text import one_line
+from shared.formats.text import one_line, whole_words
 from shared.market.edgar.client import Edgar, NotOnEdgar
 from shared.market.edgar.earnings_releases import Filing, late_news_day, may_be_late, one_a_quarter
 from shared.market.edgar.exhibit_text import text_of
@@ -113,12 +113,9 @@ async def press_release(edgar: Edgar, release: Release) -> str:
     text = await asyncio.to_thread(text_of, document, is_html=not name.lower().endswith(".txt"))
     if not text or (len(text) < _CAPTION_CHARS and "<img" in document.lower()):
         raise NoData(f"the {subject} has no text to read: it is empty, or only pictures")
-    return text if len(text) <= MAX_TEXT_CHARS else _truncate(text)
-
-
-def _truncate(text: str) -> str:
-    """Truncate between words, so that no figure is cut in half."""
-    return text[: MAX_TEXT_CHARS - len(TRUNCATION_NOTE)].rsplit(maxsplit=1)[0] + TRUNCATION_NOTE
+    if len(text) <= MAX_TEXT_CHARS:
+        return text
+    return whole_words(text, MAX_TEXT_CHARS - len(TRUNCATION_NOTE)) + TRUNCATION_NOTE
 
 
 def _left_out(filings: list[Filing], why: str) -> str:
