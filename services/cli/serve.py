@@ -10,21 +10,13 @@ import typer
 
 from services.cli.arguments import ServiceName
 from services.cli.output import say
+from services.cli.print_outcomes import print_outcomes
 from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
 from services.watchdog import worker as watchdog
 from shared.bus import Bus
-from shared.bus.history import Cursor, end_cursor, follow
+from shared.bus.history import Cursor, follow
 from shared.config.settings import Settings, load_settings
-from shared.core.errors import Outage
-from shared.events.alerts import AlertRefused
-from shared.events.base import Event
-from shared.events.decisions import CardExpired, DecisionMade
-from shared.events.notices import SignalExpired
-from shared.events.posts import CardPosted, PromptPosted
-from shared.events.verdicts import SignalAdmitted, SignalVerdict, Verdict, WhaleRouted
-from shared.events.whales import WhaleConfirmed, WhaleExpired, WhaleMerged
-from shared.views.event_text import describe_event
 
 log = structlog.get_logger()
 
@@ -67,28 +59,6 @@ def _redact_for_log(url: str, chosen_secret: str | None, setting: str) -> str:
     return (
         f"{url.partition('=')[0]}=<{setting}>" if chosen_secret and not sys.stdout.isatty() else url
     )
-
-
-def _outcome_line(event: Event) -> str | None:
-    """A line for an alert's outcome, unless a card or a prompt shows it in this terminal."""
-    match event:
-        case SignalAdmitted() | WhaleRouted():
-            return None
-        case SignalVerdict() | SignalExpired() | WhaleConfirmed() | WhaleExpired() | WhaleMerged():
-            return f"{event.signal.idea} ({event.subject}): {describe_event(event)}"
-        case Verdict() | AlertRefused() | DecisionMade() | CardExpired():
-            return f"{event.subject}: {describe_event(event)}"
-        case CardPosted(post=post) | PromptPosted(post=post) if post.surface != "terminal":
-            return f"{event.subject}: {describe_event(event)}"
-    return None
-
-
-async def print_outcomes(bus: Bus, tasks: asyncio.TaskGroup) -> None:
-    """Print the outcome of each alert from now on, so that no rejection is silent."""
-    cursor = None
-    with suppress(Outage):
-        cursor = await end_cursor(bus)
-    tasks.create_task(_print_from(bus, cursor))
 
 
 async def _print_from(bus: Bus, cursor: Cursor | None) -> None:

@@ -18,7 +18,7 @@ from services.cli.demo import script
 from services.cli.demo.history import simulate_history
 from services.cli.demo.market import DemoMarket
 from services.cli.output import say
-from services.cli.serve import print_outcomes
+from services.cli.print_outcomes import print_outcomes
 from services.cli.wiring import Wiring, open_bus
 from services.ingestor.store_alerts import Intake
 from shared.api.decisions import decide
