@@ -13,8 +13,8 @@ from services.auditor.window import TRADING_DAYS, Coverage, Day, prices_at, sele
 from shared.events.outcomes import Grade, Levels, PendingKind
 from shared.formats.numbers import show_number, show_price
 from shared.formats.times import show_date, show_time
+from shared.market.indicators import ATR_DAYS, average_true_range
 from shared.market.source import Bar, BarWindow
-from shared.trading.indicators import ATR_DAYS, average_true_range
 from shared.trading.levels import sign_of, stop_for, targets_for, valid_targets
 
 _ATR_MAX_AGE = timedelta(days=7)

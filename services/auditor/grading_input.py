@@ -1,7 +1,7 @@
 """Extracts the levels and start time to grade from a signal's trail."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from shared.events.alerts import Signal, SignalReceived
@@ -10,10 +10,8 @@ from shared.events.notices import SignalExpired
 from shared.events.outcomes import Levels
 from shared.events.recommendations import Plan, RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalVerdict
-from shared.trading.hours import is_closed_for, last_close
+from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.views.card import CardView, is_at_entry, is_evaluation_failure
-
-_QUOTE_MAX_AGE = timedelta(minutes=20)  # Free feeds run 15 minutes late.
 
 
 class GradingInputs(NamedTuple):
@@ -85,6 +83,6 @@ def _levels_of(plan: Plan) -> Levels:
 def _quote_at(made: RecommendationMade, at: datetime) -> float | None:
     """Return the card's quote if it was current at that time. Yesterday's close is not."""
     quote = made.context.quote
-    latest = last_close(at) if is_closed_for(made.signal.asset, at) else at
-    is_current = quote.at and latest - _QUOTE_MAX_AGE <= quote.at <= at + _QUOTE_MAX_AGE
+    latest = latest_trading(made.signal.asset, at)
+    is_current = quote.at and latest - QUOTE_LAG <= quote.at <= at + QUOTE_LAG
     return quote.value if is_current else None

@@ -125,12 +125,11 @@ def _read(path: Path, limit_bytes: int) -> tuple[str, datetime]:
     """The text and when it was saved. A card may show the error, so it has no local path."""
     try:
         if path.is_fifo():  # Opening it would hold a thread until something wrote to it.
-            raise UserError(f"{path} is not a file")
-        return read_text(path, limit_bytes), datetime.fromtimestamp(path.stat().st_mtime, UTC)
+            raise UserError(f"{path.name} is not a file")
+        text = read_text(path, limit_bytes, path.name)
+        return text, datetime.fromtimestamp(path.stat().st_mtime, UTC)
     except OSError as error:
         raise UserError(f"{path.name} cannot be read: {error.strerror}") from None
-    except UserError as error:
-        raise UserError(str(error).replace(str(path), path.name)) from None
 
 
 async def _in_thread(read: Callable[[], T]) -> T:

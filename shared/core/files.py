@@ -11,17 +11,18 @@ from typing import BinaryIO
 from shared.core.errors import UserError
 
 
-def read_text(path: Path, limit_bytes: int) -> str:
-    """Read a user's file, whatever its encoding and line endings."""
+def read_text(path: Path, limit_bytes: int, name: str | None = None) -> str:
+    """Read a user's file, whatever its encoding and line endings. Errors call it `name`."""
+    name = name or str(path)
     try:
         if path.exists() and not (path.is_file() or path.is_fifo()):
-            raise UserError(f"{path} is not a file")
+            raise UserError(f"{name} is not a file")
         with path.open("rb") as file:
-            return read_stream(file, str(path), limit_bytes)
+            return read_stream(file, name, limit_bytes)
     except FileNotFoundError:
-        raise UserError(f"{path} does not exist") from None
+        raise UserError(f"{name} does not exist") from None
     except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}") from None
+        raise UserError(f"{name} cannot be read: {error.strerror}") from None
 
 
 def read_stream(stream: BinaryIO, name: str, limit_bytes: int) -> str:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import pairwise
-from statistics import fmean, stdev
+from statistics import stdev
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact, Technicals
@@ -15,8 +15,8 @@ from shared.facts.definition import FactDefinition
 from shared.facts.quote import show_quoted
 from shared.formats.numbers import show_number, show_price
 from shared.market.bars import keeps_nyse_hours
+from shared.market.indicators import average_true_range, moving_average
 from shared.market.source import Bar, Market, NoData
-from shared.trading.indicators import average_true_range
 from shared.trading.levels import quoted_places
 
 SESSIONS_A_YEAR = 252
@@ -30,27 +30,18 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Technica
 def technicals_fact(
     bars: Sequence[Bar], source: str, asset: Asset, now: datetime
 ) -> Fact[Technicals]:
-    technicals = measure_technicals(bars)
-    if not all(math.isfinite(value or 0) for value in astuple(technicals)):
-        raise NoData("the daily bars hold values that are not prices")
     missing = missing_sessions(bars, asset, now)
-    if keeps_nyse_hours(asset):
-        technicals = replace(technicals, realised_vol_20=realised_volatility(bars, 20, missing))
-    return fact_from_bars(technicals, bars, missing, source, asset, now)
-
-
-def measure_technicals(bars: Sequence[Bar]) -> Technicals:
-    return Technicals(
+    technicals = Technicals(
         close=bars[-1].close,
         atr_14=average_true_range(bars),
         sma_20=moving_average(bars, 20),
         sma_50=moving_average(bars, 50),
         sma_200=moving_average(bars, 200),
+        realised_vol_20=realised_volatility(bars, 20, missing) if keeps_nyse_hours(asset) else None,
     )
-
-
-def moving_average(bars: Sequence[Bar], days: int) -> float | None:
-    return fmean([bar.close for bar in bars[-days:]]) if len(bars) >= days else None
+    if not all(math.isfinite(value or 0) for value in astuple(technicals)):
+        raise NoData("the daily bars hold values that are not prices")
+    return fact_from_bars(technicals, bars, missing, source, asset, now)
 
 
 def realised_volatility(

@@ -73,6 +73,13 @@ def read_time(text: str, *, day_first: bool | None = None) -> datetime:
     )
 
 
+def is_date(text: str) -> bool:
+    """Whether `read_time` reads it, with either the day or the month first."""
+    with suppress(ValueError):
+        return bool(read_time(text, day_first=False))
+    return False
+
+
 def as_utc(at: datetime) -> datetime:
     """For the sources that write UTC with no offset, as TradingView and the upstream API do."""
     return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)

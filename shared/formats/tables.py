@@ -112,7 +112,10 @@ def decimal_mark(prices: Iterable[tuple[int, str]], delimiter: str) -> str:
     return "."
 
 
-def number(cell: str, decimal: str) -> float | None:
+def number(cell: str, decimal: str, column: str) -> float | None:
     if decimal == "." and _PLAIN.fullmatch(cell):  # Nearly every cell, and far quicker.
         return float(cell)
-    return read_number(cell.lstrip("'"), decimal=decimal)
+    try:
+        return read_number(cell.lstrip("'"), decimal=decimal)
+    except ValueError:
+        raise ValueError(f"the {column} {one_line(cell, 40)!r} is not a number") from None

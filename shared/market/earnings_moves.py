@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from shared.events.earnings_studies import Move, Release
+from shared.events.earnings_studies import Move, Release, Timing
 from shared.formats.numbers import show_price
 from shared.formats.times import show_date, show_time
 from shared.market.bars import day_of
 from shared.market.source import Bar, Market, NoData
-from shared.trading.earnings import timing_of
-from shared.trading.hours import last_close, new_york_date, next_close
+from shared.trading.hours import last_close, new_york_date, next_close, session
 from shared.trading.splits import is_like_a_split
 
 
@@ -38,7 +37,7 @@ def move_of(
             f"{show_date(to_day)}, as in a split, which {source} cannot rule out"
         )
     return Move(
-        timing=timing_of(accepted_at),
+        timing=_timing(accepted_at),
         from_day=from_day,
         from_close=before.close,
         to_day=to_day,
@@ -47,3 +46,12 @@ def move_of(
         known_at=known_at,
         source=source,
     )
+
+
+def _timing(accepted_at: datetime) -> Timing:
+    today = session(new_york_date(accepted_at))
+    if today is None:
+        return "closed_day"
+    if accepted_at < today.opens:
+        return "before_open"
+    return "during_day" if accepted_at < today.closes else "after_close"

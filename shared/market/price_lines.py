@@ -7,8 +7,8 @@ from statistics import fmean
 from shared.events.alerts import Asset
 from shared.formats.numbers import show_count, show_price
 from shared.market.bars import day_of
+from shared.market.indicators import average_true_range, moving_average
 from shared.market.source import Bar
-from shared.trading.indicators import average_true_range
 from shared.trading.levels import quoted_places
 
 _RETURNS = {"a week": 7, "a month": 30, "a quarter": 91, "half a year": 182, "a year": 365}
@@ -27,7 +27,7 @@ def price_lines(bars: Sequence[Bar], asset: Asset) -> list[str]:
 
     lines = [f"Close on {day_of(asset, last)}: {show_price(last.close)}", *_returns(bars, asset)]
     for days in _AVERAGES:
-        if len(bars) >= days and (mean := fmean(bar.close for bar in bars[-days:])) > 0:
+        if (mean := moving_average(bars, days)) and mean > 0:
             gap = _distance(last.close, mean)
             lines.append(f"{days}-day average: {price(mean)}; the close is {gap} it")
     for name, within in _ranges(bars, asset).items():

@@ -55,6 +55,11 @@ def new_york_date(at: datetime) -> date:
     return at.astimezone(NEW_YORK).date()
 
 
+def calendar_date(at: datetime) -> date:
+    """An event's New York date. Midnight in any zone is how programs write a date with no time."""
+    return new_york_date(at) if at.tzinfo and at.time() != time() else at.date()
+
+
 def new_york_time(day: date, clock_time: time) -> datetime:
     return datetime.combine(day, clock_time, NEW_YORK).astimezone(UTC)
 

@@ -13,7 +13,7 @@ from shared.events.alerts import Breaker
 from shared.events.contexts import ContextBuilt, ExpiryCluster, Position
 from shared.events.notices import NoticeRequested, SignalExpired
 from shared.events.verdicts import BreakerStored
-from shared.facts.technicals import measure_technicals
+from shared.facts.technicals import technicals_fact
 from shared.market.off import NoMarket
 from shared.market.source import Bar, NoData, Quote
 from tests.builders import NOW, a_regime, a_signal, admitted
@@ -209,10 +209,10 @@ async def test_a_breaker_refreshes_the_regime_at_once(desk, start):
 def test_the_average_true_range_is_wilders_and_counts_gaps():
     quiet, gap = Bar(NOW, NOW, 100, 101, 99, 100), Bar(NOW, NOW, 115, 116, 115, 116)
 
-    technicals = measure_technicals([quiet] * 19 + [gap])
+    technicals = technicals_fact([quiet] * 19 + [gap], "test", "stock", NOW).value
 
     assert (technicals.atr_14, technicals.sma_20, technicals.sma_50) == (3, 100.8, None)
-    assert measure_technicals([quiet] * 14).atr_14 is None
+    assert technicals_fact([quiet] * 14, "test", "stock", NOW).value.atr_14 is None
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from datetime import date, datetime, time
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from services.context.calendars.countries import economy_named, labelled
@@ -24,7 +24,7 @@ from shared.core.errors import UserError
 from shared.events.contexts import Catalyst
 from shared.formats.dates import detect_day_first, read_time
 from shared.formats.text import one_line
-from shared.trading.hours import new_york_date
+from shared.trading.hours import calendar_date
 
 EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"
 
@@ -146,7 +146,7 @@ def _entries(row: Row, topic: str, stem: str, day_first: bool | None) -> list[En
             raise ValueError("it names no event")
         country = "" if tickers else first_of(row, COUNTRY_KEYS)
         catalyst = Catalyst(
-            date=_day(when, day_first),
+            date=calendar_date(read_time(str(when), day_first=day_first)),
             event=one_line(labelled(event or f"{ticker} {kind.replace('_', '-')}", country)),
             type=one_line(kind, 40),
             impact=one_line(first_of(row, ("impact", "importance")).upper(), 20) or None,
@@ -170,9 +170,3 @@ def _is_company_event(kind: str, topic: str) -> bool:
     if re.search("macro|econ", kind):
         return False
     return bool(COMPANY_TOPIC.search(f"{kind} {topic}"))
-
-
-def _day(when: Any, day_first: bool | None) -> date:
-    """The New York date. Midnight in any zone is how programs write a date with no time."""
-    at = read_time(str(when), day_first=day_first)
-    return new_york_date(at) if at.tzinfo and at.time() != time() else at.date()

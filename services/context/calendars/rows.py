@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from services.context.calendars.countries import is_country
 from shared.events.alerts import TICKER_PATTERN
-from shared.formats.dates import read_time
+from shared.formats.dates import is_date
 
 MAX_DEPTH = 6
 
@@ -55,9 +55,9 @@ def _search(value: Any, parent: FoundRow, key: str, depth: int) -> Iterator[Foun
         for name, item in value.items():
             if name.isupper() or not _is_metadata(snake_case(name), item):
                 yield from _search(item, _under(parent, name, item), name, depth + 1)
-    elif isinstance(value, str) and _is_date(key):
+    elif isinstance(value, str) and is_date(key):
         yield parent._replace(row=parent.row | {"event": value})
-    elif isinstance(value, str) and (_is_date(value) or parent.row.get("ticker") == key):
+    elif isinstance(value, str) and (is_date(value) or parent.row.get("ticker") == key):
         named = {} if first_of(parent.row, TICKER_KEYS) else {"event": key}
         yield parent._replace(row=parent.row | named | {"date": value})
 
@@ -82,7 +82,7 @@ def _holds_company_events(value: Any) -> bool:
 
 def _under(parent: FoundRow, key: str, value: Any) -> FoundRow:
     words = snake_case(key)
-    if _is_date(key):
+    if is_date(key):
         return parent._replace(row=parent.row | {"date": key})
     if COMPANY_TOPIC.search(words) or _ECONOMIC_TOPIC.search(words):
         return parent._replace(topic=words)
@@ -130,11 +130,3 @@ def first_of(row: Row, keys: tuple[str, ...]) -> str:
 
 def snake_case(key: str) -> str:
     return "_".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()))
-
-
-def _is_date(text: str) -> bool:
-    try:
-        read_time(text, day_first=False)
-    except ValueError:
-        return False
-    return True

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from shared.events.regime import Bias, Defcon, Reading
 from shared.facts.daily_bars import are_bars_stale, missing_sessions, show_missing
-from shared.facts.technicals import moving_average
 from shared.formats.numbers import show_span
+from shared.market.indicators import moving_average
 from shared.market.quotes import is_quote_stale
 from shared.market.source import Bar, Quote
 from shared.trading.hours import new_york_date

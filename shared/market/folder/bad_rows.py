@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from shared.formats.text import counted
 from shared.market.folder.bar_rows import Row
+from shared.market.indicators import ATR_DAYS
 from shared.market.source import Bar, BarWindow
 from shared.trading.hours import Session
-from shared.trading.indicators import ATR_DAYS
 
 _LONG_AGO, _FAR_AHEAD = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from shared.formats.dates import read_time
+from shared.formats.dates import is_date, read_time
 from shared.formats.tables import (
     DELIMITERS,
     MAX_TITLE_ROWS,
@@ -88,7 +88,7 @@ def _implied_header(text: str) -> Header | None:
     for delimiter in DELIMITERS:
         titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
-            if len(cells) >= 5 and _is_date(cells[0]):
+            if len(cells) >= 5 and is_date(cells[0]):
                 has_time = len(cells) > 5 and bool(_CLOCK.fullmatch(cells[1]))
                 names = ["date", *["time"] * has_time, *PRICES, "volume"]
                 columns = {name: index for index, name in enumerate(names[: len(cells)])}
@@ -97,12 +97,6 @@ def _implied_header(text: str) -> Header | None:
                 break
             titles += cells
     return None
-
-
-def _is_date(cell: str) -> bool:
-    with suppress(ValueError):
-        return bool(read_time(cell, day_first=False))
-    return False
 
 
 def _stated_zone(titles: Sequence[str]) -> tzinfo | None:

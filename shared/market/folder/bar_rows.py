@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from shared.formats.tables import Header, decimal_mark, number, records
-from shared.formats.text import one_line
 from shared.market.folder.bar_layout import PRICES, Layout, find_layout
 
 # Copied from Yahoo's page, the last headings come on lines of their own, with their tooltips.
@@ -94,14 +93,11 @@ def _is_not_a_bar(first: str, when: str, prices: list[str]) -> bool:
 
 
 def _prices(row: _Cells, decimal: str) -> tuple[float, float, float, float] | None:
-    prices = []
-    for name, cell in zip(PRICES, row.prices, strict=True):
-        try:
-            prices.append(number(cell, decimal))
-        except ValueError:
-            raise ValueError(
-                f"line {row.line}: the {name} {one_line(cell, 40)!r} is not a number"
-            ) from None
+    named = zip(PRICES, row.prices, strict=True)
+    try:
+        prices = [number(cell, decimal, name) for name, cell in named]
+    except ValueError as error:
+        raise ValueError(f"line {row.line}: {error}") from None
     opening, high, low, close = prices
     if not any(prices):  # Blanks and zeros are Yahoo's two ways of saying that it has no prices.
         return None
@@ -119,8 +115,9 @@ def _volume(cell: str, decimal: str) -> float | None:
     """None if it cannot be read. No decision depends on volume, so the bar is kept."""
     magnitude = _MAGNITUDES.get(cell[-1:].upper(), 1)
     digits = cell[:-1] if magnitude > 1 else cell
+    digits = digits.replace(".", "") if digits.count(".") > 1 else digits
     try:
-        volume = number(digits.replace(".", "") if digits.count(".") > 1 else digits, decimal)
+        volume = number(digits, decimal, "volume")
     except ValueError:
         return None
     return None if volume is None else round(volume * magnitude, 8)

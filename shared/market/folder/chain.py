@@ -120,7 +120,7 @@ def _read_row(row: _Cells, file_format: _FileFormat, iv_unit: float) -> Contract
     if row["problem"]:
         raise ValueError(row["problem"])
     strike, bid, ask, open_interest = (
-        _number_in(row, name, file_format.decimal) for name in (*_PRICES, "open interest")
+        number(row[name], file_format.decimal, name) for name in (*_PRICES, "open interest")
     )
     if strike is None or strike < 0.01:
         raise ValueError("the strike is not a price")
@@ -134,13 +134,6 @@ def _read_row(row: _Cells, file_format: _FileFormat, iv_unit: float) -> Contract
         open_interest=open_interest,
         iv=iv and iv * (0.01 if "%" in row["iv"] else iv_unit),
     )
-
-
-def _number_in(row: _Cells, name: str, decimal: str) -> float | None:
-    try:
-        return number(row[name], decimal)
-    except ValueError:
-        raise ValueError(f"the {name} {one_line(row[name], 40)!r} is not a number") from None
 
 
 def _right(cell: str) -> Right:
@@ -161,7 +154,7 @@ def _instant(stamp: datetime) -> datetime:
 def _iv(cell: str, decimal: str) -> float | None:
     """None if it cannot be read. No price depends on it, so the quote is kept."""
     try:
-        return number(cell.removesuffix("%"), decimal)
+        return number(cell.removesuffix("%"), decimal, "IV")
     except ValueError:
         return None
 

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
-from shared.formats.dates import read_time
+from shared.formats.dates import is_date
 from shared.formats.tables import (
     Header,
     columns_of,
@@ -97,7 +96,6 @@ def _stated_time(titles: Sequence[str]) -> dict[str, str]:
         label = _TIME_LABEL.match(title)
         if label or re.search(r"\d:\d\d", title):  # Any other bare date may be the expiry.
             text = title[label.end() :] if label else title
-            with suppress(ValueError):
-                read_time(text, day_first=False)
+            if is_date(text):
                 return {"quoted at": text}
     return {}

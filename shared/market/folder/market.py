@@ -122,8 +122,8 @@ def _text_of(file: File, limit_bytes: int) -> Iterator[str]:
     """Yield a file's text, and turn errors in reading or parsing it into NoData."""
     name = one_line(file.path.name)  # A card may show the cause, so it has no local path.
     try:
-        yield read_text(file.path, limit_bytes)
+        yield read_text(file.path, limit_bytes, name)
     except UserError as error:
-        raise NoData(str(error).replace(str(file.path), name)) from None
+        raise NoData(str(error)) from None
     except ValueError as error:
         raise NoData(f"{name} {error}") from None

@@ -1,6 +1,6 @@
 """Sectors and calendars from yfinance. Every method blocks, and gives plain values or NoData."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import NamedTuple
 
 from shared.core.clock import Clock
@@ -8,7 +8,7 @@ from shared.formats.text import one_line
 from shared.market.bars import DAY
 from shared.market.source import LIVE_TOLERANCE, NoData, NotListed, SourceFailed
 from shared.market.yahoo.session import YahooSession, to_datetime
-from shared.trading.hours import new_york_date
+from shared.trading.hours import calendar_date, new_york_date
 
 PAGE_ROWS = 100
 MAX_PAGES = 60
@@ -69,14 +69,9 @@ class ReferenceClient:
                 page = calendars.get_economic_events_calendar(limit=PAGE_ROWS, offset=offset)
                 if not page.empty:
                     for name, at in page[page["Region"] == "US"]["Event Time"].dropna().items():
-                        releases.add((_release_date(to_datetime(at)), one_line(name).rstrip(" *")))
+                        releases.add((calendar_date(to_datetime(at)), one_line(name).rstrip(" *")))
                 if len(page) < PAGE_ROWS:
                     if offset == 0 and page.empty:  # The worldwide calendar is never empty.
                         raise SourceFailed("Yahoo's economic calendar came back empty")
                     return sorted(releases)
         raise NoData(f"Yahoo's economic calendar runs past {MAX_PAGES * PAGE_ROWS:,} rows")
-
-
-def _release_date(at: datetime) -> date:
-    """Midnight UTC means a date with no time, and must not become the day before in New York."""
-    return at.date() if (at.hour, at.minute) == (0, 0) else new_york_date(at)

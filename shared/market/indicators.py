@@ -2,21 +2,17 @@
 
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Protocol
+
+from shared.market.source import Bar
 
 ATR_DAYS = 14
 
 
-class PriceRange(Protocol):
-    @property
-    def high(self) -> float: ...
-    @property
-    def low(self) -> float: ...
-    @property
-    def close(self) -> float: ...
+def moving_average(bars: Sequence[Bar], days: int) -> float | None:
+    return fmean([bar.close for bar in bars[-days:]]) if len(bars) >= days else None
 
 
-def average_true_range(bars: Sequence[PriceRange]) -> float | None:
+def average_true_range(bars: Sequence[Bar]) -> float | None:
     """Wilder's: the mean of the first 14 ranges, then smoothed by one part in 14."""
     if len(bars) <= ATR_DAYS:
         return None
