@@ -3,8 +3,9 @@
 import asyncio
 from contextlib import suppress
 
+from services.cli.output import say
 from shared.bus import Bus
-from shared.bus.history import end_cursor
+from shared.bus.history import Cursor, end_cursor, follow
 from shared.core.errors import Outage
 from shared.events.alerts import AlertRefused
 from shared.events.base import Event
@@ -22,6 +23,13 @@ async def print_outcomes(bus: Bus, tasks: asyncio.TaskGroup) -> None:
     with suppress(Outage):
         cursor = await end_cursor(bus)
     tasks.create_task(_print_from(bus, cursor))
+
+
+async def _print_from(bus: Bus, cursor: Cursor | None) -> None:
+    async for event in follow(bus, cursor):
+        if line := _outcome_line(event):
+            with suppress(OSError):  # The publisher reports a closed stdout.
+                await asyncio.to_thread(say, line)
 
 
 def _outcome_line(event: Event) -> str | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-from contextlib import suppress
 from typing import Annotated
 
 import structlog
@@ -14,8 +13,6 @@ from services.cli.print_outcomes import print_outcomes
 from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
 from services.watchdog import worker as watchdog
-from shared.bus import Bus
-from shared.bus.history import Cursor, follow
 from shared.config.settings import Settings, load_settings
 
 log = structlog.get_logger()
@@ -59,13 +56,6 @@ def _redact_for_log(url: str, chosen_secret: str | None, setting: str) -> str:
     return (
         f"{url.partition('=')[0]}=<{setting}>" if chosen_secret and not sys.stdout.isatty() else url
     )
-
-
-async def _print_from(bus: Bus, cursor: Cursor | None) -> None:
-    async for event in follow(bus, cursor):
-        if line := _outcome_line(event):
-            with suppress(OSError):  # The publisher reports a closed stdout.
-                await asyncio.to_thread(say, line)
 
 
 def _welcome(settings: Settings, webhook: str, desk: str) -> list[str]:
