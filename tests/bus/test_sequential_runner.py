@@ -117,11 +117,16 @@ async def test_a_live_worker_carries_on_where_the_steps_ended(bus, start):
     assert await names(bus) == ["stepped", "live"]
 
 
-async def test_a_temporary_server_keeps_nothing_on_disk_and_leaves_nothing():
+async def test_a_temporary_server_keeps_no_data_on_disk_and_leaves_nothing():
     async with temporary_server() as url, Bus(url, events=TOYS) as bus:
         await bus.append(ping("a"))
         folder = Path(url.removeprefix("unix://")).parent
-        assert [path.name for path in folder.iterdir()] == ["redis.sock"]
+        assert {path.name for path in folder.iterdir()} == {
+            "redis.sock",
+            "made-by",
+            "server.lock",
+            "server.log",
+        }
         pid = (await bus.connection.call("INFO", "server")).split(b"process_id:")[1].split()[0]
 
     assert not folder.exists()
