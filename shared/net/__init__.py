@@ -1,1 +1,1 @@
-"""The HTTP server, and the client for the upstream API."""
+"""The HTTP server, a size limit for replies, and the client for the upstream API."""

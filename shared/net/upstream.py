@@ -6,6 +6,7 @@ from typing import Any
 import aiohttp
 
 from shared.config.external_services import UpstreamSettings
+from shared.net.http_client import read_body
 
 MAX_REPLY_BYTES = 4 * 1024 * 1024
 TIMEOUT_SECONDS = 10
@@ -53,12 +54,8 @@ class Upstream:
                 if reply.status >= 300:
                     kind = NoSuchRoute if reply.status in (404, 405) else UpstreamError
                     raise kind(f"{method} {path} answered {reply.status}")
-                body = bytearray()
-                async for chunk in reply.content.iter_any():
-                    body += chunk
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise UpstreamError(f"{method} {path} answered with over 4 MiB")
-                return bytes(body)
+                too_large = UpstreamError(f"{method} {path} answered with over 4 MiB")
+                return await read_body(reply, MAX_REPLY_BYTES, too_large)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             # Only the kind of error: its text can hold the URL, and a URL can hold a password.
             raise UpstreamError(f"{method} {path} failed: {type(error).__name__}") from None

@@ -6,6 +6,7 @@ import aiohttp
 import discord
 
 from shared.core.errors import Outage, UserError
+from shared.net.http_client import read_body
 from shared.store.images import MAX_IMAGE_BYTES, TOO_LARGE
 
 DOWNLOAD_SECONDS = 30
@@ -28,23 +29,14 @@ async def download(files: Sequence[discord.Attachment]) -> bytes:
     file = next((each for each in files if each.content_type in _IMAGE_TYPES), files[0])
     if file.size > MAX_IMAGE_BYTES:
         raise UserError(TOO_LARGE)
-    try:
-        return await _get(file.url)
+    timeout = aiohttp.ClientTimeout(total=DOWNLOAD_SECONDS)
+    try:  # `Attachment.read` has no size limit.
+        async with aiohttp.request("GET", file.url, timeout=timeout) as reply:
+            reply.raise_for_status()
+            return await read_body(reply, MAX_IMAGE_BYTES, UserError(TOO_LARGE))
     except aiohttp.ClientResponseError as error:
         if 400 <= error.status < 500 and error.status not in _TRY_LATER:
             raise UserError(NOT_DOWNLOADED) from None
         raise ImageDelayed(NOT_DOWNLOADED) from None
     except (aiohttp.ClientError, OSError):
         raise ImageDelayed(NOT_DOWNLOADED) from None
-
-
-async def _get(url: str) -> bytes:
-    """`Attachment.read` is not used because it has no size limit."""
-    timeout = aiohttp.ClientTimeout(total=DOWNLOAD_SECONDS)
-    async with aiohttp.request("GET", url, timeout=timeout, raise_for_status=True) as reply:
-        data = bytearray()
-        async for chunk in reply.content.iter_any():
-            data += chunk
-            if len(data) > MAX_IMAGE_BYTES:
-                raise UserError(TOO_LARGE)
-        return bytes(data)

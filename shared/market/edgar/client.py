@@ -19,6 +19,7 @@ from shared.formats.text import one_line
 from shared.market.edgar.figure import FiledFigure
 from shared.market.edgar.xbrl_facts import CompanyFacts, filed_figures
 from shared.market.source import LIVE_TOLERANCE, NoData
+from shared.net.http_client import read_body
 from shared.trading.hours import new_york_date
 from shared.trading.tickers import normalize_ticker
 
@@ -179,9 +180,5 @@ async def _body(reply: aiohttp.ClientResponse, subject: str) -> bytes:
         raise NotOnEdgar(f"the SEC has no {subject} (HTTP 404)")
     if reply.status != 200:
         raise NoData(f"the SEC gave no {subject} (HTTP {reply.status})")
-    body = bytearray()
-    async for chunk in reply.content.iter_any():
-        body += chunk
-        if len(body) > MAX_REPLY_MIB * 2**20:
-            raise NoData(f"the SEC's {subject} came to over {MAX_REPLY_MIB} MiB")
-    return bytes(body)
+    too_large = NoData(f"the SEC's {subject} came to over {MAX_REPLY_MIB} MiB")
+    return await read_body(reply, MAX_REPLY_MIB * 2**20, too_large)
