@@ -11,7 +11,7 @@ from services.assistant.response_files.worker import write_sessions
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import CheckpointNotes, Session, why_ended
 from services.cli.arguments import Json
-from services.cli.output import say, say_json, say_table, warn
+from services.cli.output import say, say_json, say_result, say_table, warn
 from services.cli.process import command, until_stopped
 from services.cli.wiring import open_bus
 from shared.bus import Bus
@@ -119,10 +119,8 @@ async def list_sessions(as_json: Json = False) -> None:
 
 async def _save_and_show(bus: Bus, settings: Settings, session: Session, as_json: bool) -> None:
     await _save(bus, settings, *filter(None, (session.id, session.predecessor)))
-    if as_json:
-        say_json(_as_json(session))
-    else:
-        say(session.id if session.status == "ACTIVE" else f"Closed {session.id}.")
+    text = session.id if session.status == "ACTIVE" else f"Closed {session.id}."
+    say_result(as_json, _as_json(session), text)
 
 
 async def _save(bus: Bus, settings: Settings, *session_ids: str) -> None:

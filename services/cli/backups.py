@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json, warn
+from services.cli.output import say, say_result, warn
 from services.cli.process import command
 from services.cli.wiring import open_bus, open_plain_bus, server_of
 from services.projector import worker as projector
@@ -68,12 +68,10 @@ async def _rebuild_logs(bus: Bus, folder: Path) -> None:
 def _report(verb: str, preposition: str, file: Path, contents: Contents, as_json: bool) -> None:
     made_at, events = contents.manifest.made_at, len(contents.events)
     files = len(contents.manifest.files)
-    if as_json:
-        counts = {"events": events, "files": files, "lacks": contents.lacks}
-        say_json({"file": str(file), "made_at": made_at, **counts})
-    else:
-        held = f"{counted(events, 'event')} and {counted(files, 'file')}"
-        say(f"{verb} {held} {preposition} {file}, as of {show_time(made_at, year=True)}")
+    counts = {"events": events, "files": files, "lacks": contents.lacks}
+    held = f"{counted(events, 'event')} and {counted(files, 'file')}"
+    text = f"{verb} {held} {preposition} {file}, as of {show_time(made_at, year=True)}"
+    say_result(as_json, {"file": str(file), "made_at": made_at, **counts}, text)
     if contents.lacks:
         lacks = "; ".join(contents.lacks)
         warn(f"this backup is incomplete, so keep any older one. It lacks {lacks}")

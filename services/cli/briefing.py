@@ -4,7 +4,7 @@ from services.briefing.files import path_of
 from services.briefing.text import plain
 from services.briefing.worker import BriefingWorker
 from services.cli.arguments import Json
-from services.cli.output import say_json, say_wrapped
+from services.cli.output import say_result
 from services.cli.process import command
 from services.cli.wiring import Wiring, open_bus
 from shared.config.settings import load_settings
@@ -18,10 +18,8 @@ async def brief(as_json: Json = False) -> None:
         sources = Wiring(bus, settings).briefing_sources()
         briefing, finished = await BriefingWorker(bus, settings, sources).brief_now()
     path = None if finished.failure else str(path_of(settings.data_dir, briefing.day))
-    if as_json:
-        fields = {"day": briefing.day, "covers": briefing.covers, "sections": briefing.sections}
-        say_json(fields | {"summary": finished.summary, "file": path})
-    else:
-        say_wrapped(*plain(briefing), *(["", f"Saved as {path}"] if path else []))
+    fields = {"day": briefing.day, "covers": briefing.covers, "sections": briefing.sections}
+    lines = [*plain(briefing), *(["", f"Saved as {path}"] if path else [])]
+    say_result(as_json, fields | {"summary": finished.summary, "file": path}, *lines, wrap=True)
     if finished.failure:
         raise UserError(finished.failure)

@@ -11,7 +11,7 @@ from services.auditor import worker as auditor
 from services.auditor.decide import Pending
 from services.auditor.grading_input import GradingInputs
 from services.cli.arguments import Json, SignalId
-from services.cli.output import say, say_json, say_table
+from services.cli.output import say, say_json, say_result, say_table
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
 from services.projector import worker as projector
@@ -124,7 +124,5 @@ async def fill(
         recorded = await record_fill(
             bus, Caller(me()), signal_id, entry, exit_price, quantity, shares
         )
-    if as_json:
-        say_json(msgspec.structs.asdict(recorded) | {"profit_usd": recorded.profit_usd})
-    else:
-        say(f"Recorded for {signal_id}: {show_fill(recorded)}.")
+    fields = msgspec.structs.asdict(recorded) | {"profit_usd": recorded.profit_usd}
+    say_result(as_json, fields, f"Recorded for {signal_id}: {show_fill(recorded)}.")

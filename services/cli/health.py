@@ -3,7 +3,7 @@
 import socket
 
 from services.cli.arguments import Json, ServiceName
-from services.cli.output import say, say_json, say_wrapped
+from services.cli.output import say, say_result
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from shared.api.health import read_health
@@ -19,10 +19,7 @@ async def status(as_json: Json = False) -> None:
     settings = load_settings()
     async with open_bus(settings) as bus:
         health = await read_health(bus, settings)
-    if as_json:
-        say_json(health)
-    else:
-        say_wrapped(*health_lines(health))
+    say_result(as_json, health, *health_lines(health), wrap=True)
     if health.redis_outage:
         raise UserError(health.redis_outage)
 
@@ -31,11 +28,9 @@ async def status(as_json: Json = False) -> None:
 async def acknowledge(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         found = await loss_records.acknowledge(bus)
-    if as_json:
-        say_json({"acknowledged": found})
-    else:
-        lines = [f"Acknowledged: {loss.title}. {loss.text}" for loss in found]
-        say_wrapped(*lines or ["No loss of history is waiting to be acknowledged."])
+    lines = [f"Acknowledged: {loss.title}. {loss.text}" for loss in found]
+    lines = lines or ["No loss of history is waiting to be acknowledged."]
+    say_result(as_json, {"acknowledged": found}, *lines, wrap=True)
 
 
 @command

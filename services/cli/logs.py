@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json, warn
+from services.cli.output import say_result, warn
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.projector import worker as projector
@@ -30,10 +30,8 @@ async def project(
     for backup in backups:
         warn(f"a log had lines that match no event, and is kept as {backup}")
     counts = {path.name: _count_lines(path) for log in LOGS for path in log_files(folder, log)}
-    if as_json:
-        say_json({"folder": str(folder), "lines": counts})
-    else:
-        say(*(f"{folder / log}: {counted(n, 'line')}" for log, n in counts.items()))
+    lines = [f"{folder / log}: {counted(n, 'line')}" for log, n in counts.items()]
+    say_result(as_json, {"folder": str(folder), "lines": counts}, *lines)
 
 
 def _count_lines(path: Path) -> int:

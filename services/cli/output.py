@@ -75,6 +75,14 @@ def say_json(value: object, indent: int = 0) -> None:
     sys.stdout.buffer.flush()
 
 
+def say_result(as_json: bool, value: object, *lines: str, wrap: bool = False) -> None:
+    """Print a command's result: the value with `--json`, and otherwise the lines."""
+    if as_json:
+        say_json(value)
+    else:
+        (say_wrapped if wrap else say)(*lines)
+
+
 def say_table(
     rows: Iterable[Sequence[str]], *, heading: bool = False, right: Sequence[int] = ()
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json
+from services.cli.output import say_result
 from services.cli.process import command
 from services.cli.wiring import open_bus
 from shared.config.settings import load_settings
@@ -26,7 +26,4 @@ async def scorecard(
     async with open_bus(load_settings()) as bus:
         since = bus.clock() - timedelta(days=days) if days else None
         card = await ReadModels(bus).read(queries.scorecard, since)
-    if as_json:
-        say_json(card)
-    else:
-        say(*scorecard_lines(card))
+    say_result(as_json, card, *scorecard_lines(card))

@@ -131,9 +131,8 @@ def _discord_request(discord: DiscordSettings, alarm: AlarmEvent) -> Request:
         "allowed_mentions": {"parse": []},
         "flags": _NO_LINK_PREVIEWS,
     }
-    headers = {"Authorization": f"Bot {discord.token}", "User-Agent": "DiscordBot (committee, 1)"}
     channel_id = discord.alarm_channel_id or discord.channel_id
-    return Request(f"{discord.api}/channels/{channel_id}/messages", body, headers)
+    return Request(f"{discord.api}/channels/{channel_id}/messages", body, discord.headers)
 
 
 def _telegram_request(telegram: TelegramSettings, alarm: AlarmEvent) -> Request:

@@ -32,6 +32,10 @@ class DiscordSettings:
         """Where plain HTTP calls go: `DISCORD_API_URL`, or else Discord's own."""
         return self.api_url or "https://discord.com/api/v10"
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bot {self.token}", "User-Agent": "DiscordBot (committee, 1)"}
+
 
 @dataclass(frozen=True)
 class TelegramSettings:

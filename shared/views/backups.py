@@ -1,13 +1,13 @@
 """The daily backup's status, for `status`, `doctor` and the watchdog."""
 
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 import msgspec
 
 from shared.formats.numbers import show_span
 from shared.formats.text import capital, one_line
 from shared.formats.times import show_time
+from shared.views.problems import Problem
 
 BACKUP_STATUS = "backup"  # Unset if daily backups are off, or no projector has run.
 
@@ -24,25 +24,17 @@ class BackupStatus(msgspec.Struct, frozen=True, kw_only=True):
     failure: str | None = None  # Of the latest attempt.
 
 
-class BackupProblem(NamedTuple):
-    title: str
-    text: str
-    fix: str
-
-
-def backup_problem(status: BackupStatus | None, now: datetime) -> BackupProblem | None:
-    if status is None:
-        return None
+def backup_problem(status: BackupStatus, now: datetime) -> Problem | None:
     latest = "There is no backup yet."
     if status.file:
         latest = f"The latest backup is from {show_time(status.since)}."
     if status.failure:
         text = f"{capital(one_line(status.failure, 300)).rstrip('.')}. {latest}"
         fix = "Fix the cause, or set folder under [backup] in rules.toml. It is retried by itself."
-        return BackupProblem("The daily backup failed", text, fix)
+        return Problem("backup", "The daily backup failed", text, fix)
     if now - status.since > _OVERDUE_AFTER:
         fix = "The projector takes it: start that, or read its log. Or run: committee backup FILE"
-        return BackupProblem("The daily backup is overdue", latest, fix)
+        return Problem("backup", "The daily backup is overdue", latest, fix)
     return None
 
 

@@ -110,7 +110,7 @@ def _problems(health: Health, rules: WatchdogRules) -> Iterator[Problem]:
     if health.faulty_segments:
         yield segments_problem(health.faulty_segments)
     if health.backup and (problem := backup_problem(health.backup, health.at)):
-        yield Problem("backup", *problem)
+        yield problem
 
 
 def _storage_problems(health: Health, rules: WatchdogRules) -> Iterator[Problem]:

@@ -47,9 +47,8 @@ def desk(real_bus, clock, make_settings, tmp_path, redis_url, namespace):
             return sorted(self.folder.glob("*.backup"))
 
         async def problem(self):
-            return backup_problem(
-                await read_status(real_bus, BACKUP_STATUS, BackupStatus), clock.now
-            )
+            status = await read_status(real_bus, BACKUP_STATUS, BackupStatus)
+            return status and backup_problem(status, clock.now)
 
     return Desk()
 

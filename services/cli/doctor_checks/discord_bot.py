@@ -60,13 +60,7 @@ class _Refused(Outage):
 async def check_bot(discord: DiscordSettings | None) -> list[Finding]:
     if discord is None:
         return [ok("discord", "Not set up: cards go to the terminal and the desk")]
-    async with aiohttp.ClientSession(
-        f"{discord.api}/",
-        headers={
-            "Authorization": f"Bot {discord.token}",
-            "User-Agent": "DiscordBot (committee, 1)",
-        },
-    ) as api:
+    async with aiohttp.ClientSession(f"{discord.api}/", headers=discord.headers) as api:
         try:
             bot = await _get(api, "users/@me", _User)
         except _Refused:
