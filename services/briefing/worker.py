@@ -23,15 +23,15 @@ from services.briefing.today import (
 )
 from shared.api.halt_switch import read_halt
 from shared.api.health import read_health
+from shared.api.jobs import is_finished
 from shared.api.open_cards import open_cards
 from shared.api.regime import read_regime
-from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
+from shared.bus import Bus, Step, Transaction, Worker, transact
 from shared.bus.history import Cursor, cursor_before, history, is_valid_cursor
-from shared.bus.recovery.loss_records import keep_timers_set
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import Output, Timer, to_json
-from shared.events.jobs import JobFinished, JobRequested, finished_trail, job_trail
+from shared.events.jobs import JobFinished, JobRequested, finished_trail
 from shared.events.notices import NoticeRequested
 from shared.formats.times import show_time
 from shared.trading.hours import new_york_date
@@ -87,7 +87,7 @@ class BriefingWorker:
             if (due := self.schedule.day_due(request.at, now)) is None:
                 return outputs
             job_id, day = _daily_id(due), due
-        if any(isinstance(each, JobFinished) for each in await step.trail(job_trail(job_id))):
+        if await is_finished(step, job_id):
             return outputs
         briefing, finished = await self._write(step, job_id, day)
         return [*outputs, finished, _notice(briefing, finished)]
@@ -172,20 +172,9 @@ class BriefingWorker:
         return overnight, cursor
 
 
-async def run(
-    bus: Bus,
-    settings: Settings,
-    briefing_sources: BriefingSources,
-    consumer_config: ConsumerConfig | None = None,
-) -> None:
-    """Write a briefing every morning and on request, until cancelled."""
-    consumer_config = consumer_config or ConsumerConfig()
-    worker = BriefingWorker(bus, settings, briefing_sources)
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(
-            keep_timers_set(bus, lambda: worker.next_timer(bus.clock()), consumer_config)
-        )
-        await consume(bus, Worker(KIND, (JobRequested,), worker.handle), consumer_config)
+def worker(bus: Bus, settings: Settings, briefing_sources: BriefingSources) -> Worker:
+    writer = BriefingWorker(bus, settings, briefing_sources)
+    return Worker(KIND, (JobRequested,), writer.handle, next_timers=writer.next_timer)
 
 
 async def _halt_latency(bus: Bus) -> float:

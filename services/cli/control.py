@@ -9,6 +9,7 @@ from services.cli.output import say, say_json
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.config.settings import load_settings
 
 
@@ -20,13 +21,13 @@ async def halt(
     as_json: Json = False,
 ) -> None:
     async with open_bus(load_settings()) as bus:
-        _show(await halt_switch.halt(bus, me(), reason), as_json)
+        _show(await halt_switch.halt(bus, Caller(me()), reason), as_json)
 
 
 @command
 async def resume(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
-        _show(await halt_switch.resume(bus, me()), as_json)
+        _show(await halt_switch.resume(bus, Caller(me())), as_json)
 
 
 def _show(result: halt_switch.HaltResult, as_json: bool) -> None:

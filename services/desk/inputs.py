@@ -11,11 +11,9 @@ from shared.formats.numbers import read_number
 
 MAX_NUMBER_CHARS = 30
 
-TRADER = Requester(surface="desk", user_id="trader")
-
 
 def new_caller() -> Caller:
-    return Caller(TRADER, wait_seconds=3)
+    return Caller(Requester(surface="desk", user_id="trader"), wait_seconds=3)
 
 
 def read_decision(word: object) -> Decision:

@@ -10,7 +10,6 @@ from services.earnings.llm import SEAT
 from services.earnings.study_store import read_quarters
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
-from shared.bus.recovery.loss_records import keep_timers_set
 from shared.config.settings import Settings
 from shared.events.base import Output, Timer, to_json
 from shared.events.contexts import Book, Fact, Take
@@ -46,15 +45,11 @@ async def run(
     consumer_config: ConsumerConfig | None = None,
 ) -> None:
     """Poll until cancelled. A worker started for a single command does not poll."""
-    consumer_config = consumer_config or ConsumerConfig()
     poller = FilingsPoller(settings, edgar, read_book)
-    if consumer_config.is_one_off or not poller.is_enabled:
+    if (consumer_config and consumer_config.is_one_off) or not poller.is_enabled:
         await asyncio.Future()
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(
-            keep_timers_set(bus, lambda: [poller.timer_after(bus.clock())], consumer_config)
-        )
-        await consume(bus, Worker(GROUP, (FilingsDue,), poller.handle), consumer_config)
+    worker = Worker(GROUP, (FilingsDue,), poller.handle, next_timers=poller.next_timers)
+    await consume(bus, worker, consumer_config)
 
 
 def next_poll(now: datetime, every: timedelta) -> datetime:
@@ -82,8 +77,8 @@ class FilingsPoller:
         self._held: set[str] = set()  # As last read.
         self._failures: Counter[str] = Counter()  # Consecutive. A restart only delays a notice.
 
-    def timer_after(self, now: datetime) -> Timer:
-        return Timer(FilingsDue(at=next_poll(now, timedelta(minutes=self._rules.poll_minutes))))
+    def next_timers(self, now: datetime) -> list[Timer]:
+        return [Timer(FilingsDue(at=next_poll(now, timedelta(minutes=self._rules.poll_minutes))))]
 
     async def handle(self, step: Step[FilingsDue]) -> list[Output]:
         jobs: list[JobRequested] = []
@@ -95,7 +90,7 @@ class FilingsPoller:
             jobs = await _new_jobs(step, answers)
             notices = await self._notices(step, book, answers)
         # The replica that fired it may have a faster clock.
-        return [*jobs, *notices, self.timer_after(max(step.now(), step.event.at))]
+        return [*jobs, *notices, *self.next_timers(max(step.now(), step.event.at))]
 
     def _holdings(self, book: Fact[Book]) -> set[str]:
         if book.value is not None:

@@ -12,14 +12,7 @@ from services.earnings import decide, files, poll_filings, study_store
 from services.earnings.llm import SEAT, StudyLlm, load_prompts
 from services.earnings.study import StudyRun
 from shared.api.halt_switch import read_halt
-from shared.api.jobs import (
-    MAX_CAUSE_CHARS,
-    failed,
-    finish,
-    is_pending_job,
-    read_arguments,
-    refuse_if_halted,
-)
+from shared.api.jobs import MAX_CAUSE_CHARS, failed, job_handler, read_arguments, refuse_if_halted
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.settings import Settings
 from shared.core.errors import UserError
@@ -57,18 +50,19 @@ def worker(settings: Settings, data: CompanyData) -> Worker:
     # The trail guard allows one prediction a quarter. The lock avoids paying for a second.
     locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
-    async def handle(step: Step[Any]) -> Sequence[Output]:
-        if isinstance(step.event, AttributionDue):
-            return await _on_timer(settings, step)
-        if not await is_pending_job(step, EARNINGS):
-            return []
+    async def run_job(step: Step[JobRequested]) -> Sequence[Output]:
         try:
             study = read_arguments(step.event, StudyArguments)
             study = replace(study, ticker=read_ticker(study.ticker))
         except UserError as error:
-            return await _finish(step, failed(step, str(error)))
+            return _with_notice(failed(step, str(error)))
         async with locks[study.ticker]:
             return await _on_job(settings, data, step, study)
+
+    async def handle(step: Step[Any]) -> Sequence[Output]:
+        if isinstance(step.event, AttributionDue):
+            return await _on_timer(settings, step)
+        return await job_handler(EARNINGS, run_job)(step)
 
     return Worker(EARNINGS, (JobRequested, AttributionDue), handle, concurrency=MAX_CONCURRENT_RUNS)
 
@@ -118,7 +112,7 @@ async def _on_job(
         result=result,
         failure=failure,
     )
-    return await _finish(step, finished, notify=notify)
+    return _with_notice(finished) if notify else [finished]
 
 
 async def _run_study(settings: Settings, step: Step[JobRequested], run: StudyRun) -> str | None:
@@ -144,11 +138,7 @@ async def _record_stop(step: Step[JobRequested], study: StudyArguments, cause: s
             await study_store.write_once(step.bus, skip)
 
 
-async def _finish(
-    step: Step[JobRequested], finished: JobFinished, *, notify: bool = True
-) -> Sequence[Output]:
-    if not notify:
-        return await finish(step, finished)
+def _with_notice(finished: JobFinished) -> list[Output]:
     title = "Earnings study not complete" if finished.failure else "Earnings study"
     notice = NoticeRequested(at=finished.at, topic=EARNINGS, title=title, text=finished.summary)
-    return await finish(step, finished, notice)
+    return [finished, notice]

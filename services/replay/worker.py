@@ -1,7 +1,6 @@
 """Runs a what-if job: tries changed rules on the recorded history."""
 
 import asyncio
-from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,12 @@ from pathlib import Path
 from services.replay.verdicts import read_verdicts
 from services.replay.whatif import WhatIf, what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
-from shared.api.jobs import failed, finish, is_pending_job, refuse_if_halted, save_file
+from shared.api.jobs import failed, job_handler, refuse_if_halted, save_file
 from shared.bus import Step, Worker
 from shared.config.rules_file import overlay
 from shared.config.settings import Settings
 from shared.core.errors import UserError
-from shared.events.base import Output, to_json
+from shared.events.base import to_json
 from shared.events.jobs import JobFinished, JobRequested
 from shared.formats.summaries import fit_summary
 from shared.formats.text import one_line
@@ -24,24 +23,18 @@ KIND = "whatif"
 
 
 def worker(settings: Settings) -> Worker:
-    return Worker(GROUP, (JobRequested,), partial(_handle, settings))
+    return Worker(GROUP, (JobRequested,), job_handler(KIND, partial(_run_job, settings)))
 
 
-async def _handle(settings: Settings, step: Step[JobRequested]) -> Sequence[Output]:
-    if not await is_pending_job(step, KIND):
-        return []
-    return await finish(step, await _run_job(settings, step))
-
-
-async def _run_job(settings: Settings, step: Step[JobRequested]) -> JobFinished:
+async def _run_job(settings: Settings, step: Step[JobRequested]) -> list[JobFinished]:
     try:
         await refuse_if_halted(step)
         tried = overlay(settings.rules, step.event.arguments.get("rules"))
     except UserError as error:
-        return failed(step, f"the rules cannot be tried: {error}")
+        return [failed(step, f"the rules cannot be tried: {error}")]
     verdicts, grades = await read_verdicts(step.bus)
     report = await asyncio.to_thread(what_if, verdicts, grades, tried, settings.rules)
-    return await asyncio.to_thread(_report, step.event, report, settings.data_dir, step.now())
+    return [await asyncio.to_thread(_report, step.event, report, settings.data_dir, step.now())]
 
 
 def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) -> JobFinished:

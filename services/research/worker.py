@@ -1,7 +1,6 @@
 """The research worker: reads jobs, and writes progress, a report and a notice."""
 
 import asyncio
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,14 +13,7 @@ from services.research.materials.manifest import Manifest
 from services.research.panel import run_panel
 from services.research.run_context import Run
 from services.research.run_plan import RunPlan, plan_run
-from shared.api.jobs import (
-    failed,
-    finish,
-    is_pending_job,
-    read_arguments,
-    refuse_if_halted,
-    save_file,
-)
+from shared.api.jobs import failed, job_handler, read_arguments, refuse_if_halted, save_file
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.rules import ResearchRules
 from shared.config.settings import Settings
@@ -47,16 +39,12 @@ async def run(
     bus: Bus, settings: Settings, market: Market, consumer_config: ConsumerConfig | None = None
 ) -> None:
     async with open_company_data(settings, market, bus.clock) as data:
-        handle = partial(_handle, settings, data)
+        handle = job_handler(RESEARCH, partial(_run_job, settings, data))
         worker = Worker(RESEARCH, (JobRequested,), handle, concurrency=MAX_CONCURRENT_RUNS)
         await consume(bus, worker, consumer_config)
 
 
-async def _handle(
-    settings: Settings, data: CompanyData, step: Step[JobRequested]
-) -> Sequence[Output]:
-    if not await is_pending_job(step, RESEARCH):
-        return []
+async def _run_job(settings: Settings, data: CompanyData, step: Step[JobRequested]) -> list[Output]:
     arguments = None
     try:
         arguments = read_arguments(step.event, ResearchArguments)
@@ -65,7 +53,7 @@ async def _handle(
         finished = failed(step, str(error))
     else:
         finished = await asyncio.to_thread(_save_report, step.event, report, settings.data_dir)
-    return await finish(step, finished, _notice(finished, arguments))
+    return [finished, _notice(finished, arguments)]
 
 
 def _notice(finished: JobFinished, arguments: ResearchArguments | None) -> NoticeRequested:

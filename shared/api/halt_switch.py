@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from shared.api.requests import Caller
 from shared.bus import Bus, Transaction, transact
 from shared.core.errors import UserError
-from shared.events.base import Event, Requester
+from shared.events.base import Event
 from shared.events.control import HALT_TRAIL, DeskHalted, DeskResumed, HaltEvent
 from shared.events.notices import NoticeRequested
-from shared.events.requests import MAX_REASON_CHARS, request_trail
+from shared.events.requests import MAX_REASON_CHARS
 from shared.formats.text import flattened
 from shared.views.halt import AFTER_A_HALT, WHILE_HALTED, active_halt, show_halt
 
@@ -33,16 +34,15 @@ async def read_halt(reader: Transaction | Bus) -> DeskHalted | None:
     return active_halt(await reader.trail(HALT_TRAIL, last=1))
 
 
-async def halt(
-    bus: Bus, by: Requester, reason: object = None, request_id: str | None = None
-) -> HaltResult:
-    event = DeskHalted(at=bus.clock(), by=by, request_id=request_id, reason=_read_reason(reason))
+async def halt(bus: Bus, caller: Caller, reason: object = None) -> HaltResult:
+    text = _read_reason(reason)
+    event = DeskHalted(at=bus.clock(), by=caller.by, request_id=caller.request_id, reason=text)
     return await _switch(bus, event, f"Halted {show_halt(event)}.\n{WHILE_HALTED}")
 
 
-async def resume(bus: Bus, by: Requester, request_id: str | None = None) -> HaltResult:
-    event = DeskResumed(at=bus.clock(), by=by, request_id=request_id)
-    return await _switch(bus, event, f"Resumed by {by.label}.\n{AFTER_A_HALT}")
+async def resume(bus: Bus, caller: Caller) -> HaltResult:
+    event = DeskResumed(at=bus.clock(), by=caller.by, request_id=caller.request_id)
+    return await _switch(bus, event, f"Resumed by {caller.by.label}.\n{AFTER_A_HALT}")
 
 
 async def _switch(bus: Bus, event: HaltEvent, text: str) -> HaltResult:
@@ -52,8 +52,9 @@ async def _switch(bus: Bus, event: HaltEvent, text: str) -> HaltResult:
 
     async def decide(transaction: Transaction) -> list[Event]:
         nonlocal result
-        current = await read_halt(transaction)
-        if event.request_id and await transaction.trail(request_trail(event.request_id)):
+        halts, same_request = (await transaction.trails(event.trails, last=1)).values()
+        current = active_halt(halts)
+        if same_request:
             # Another replica received the same command, and a later one may have undone it.
             result = HaltResult(current, changed=bool(current) == bool(wanted))
         elif bool(current) == bool(wanted):

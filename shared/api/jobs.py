@@ -1,6 +1,6 @@
 """Helpers for the workers that run long jobs: reading a request, progress and the result."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -16,13 +16,22 @@ from shared.events.jobs import JobFinished, JobProgressed, JobRequested, Stage, 
 from shared.formats.text import one_line
 
 T = TypeVar("T")
+Handler = Callable[[Step[JobRequested]], Awaitable[Sequence[Output]]]
 
 MAX_CAUSE_CHARS = 400
 
 
-async def is_pending_job(step: Step[JobRequested], kind: str) -> bool:
-    """Whether a request is of that kind, and its job not yet done."""
-    return step.event.kind == kind and not await _is_finished(step.bus, step.event.job_id)
+def job_handler(kind: str, run: Handler) -> Handler:
+    """A handler that runs each unfinished job of that kind, and commits only its first result."""
+
+    async def handle(step: Step[JobRequested]) -> Sequence[Output]:
+        if step.event.kind != kind or await is_finished(step.bus, step.event.job_id):
+            return []
+        outputs = await run(step)
+        # Read through the step only now, since the job's own progress would break the guard.
+        return [] if await is_finished(step, step.event.job_id) else outputs
+
+    return handle
 
 
 def read_arguments(job: JobRequested, kind: type[T]) -> T:
@@ -53,11 +62,6 @@ def save_file(job: JobRequested, data_dir: Path, suffix: str, text: str) -> str:
     return file
 
 
-async def finish(step: Step[JobRequested], *outputs: Output) -> Sequence[Output]:
-    """The outputs, unless the job has finished already. The commit is guarded from here on."""
-    return [] if await _is_finished(step, step.event.job_id) else outputs
-
-
 async def report_progress(
     step: Step[JobRequested], part: str, stage: Stage, note: str = ""
 ) -> None:
@@ -69,5 +73,5 @@ async def report_progress(
     await step.bus.commit([progress], guards={progress.trails[-1]: 0})
 
 
-async def _is_finished(reader: Bus | Transaction, job_id: str) -> bool:
+async def is_finished(reader: Bus | Transaction, job_id: str) -> bool:
     return any(isinstance(each, JobFinished) for each in await reader.trail(job_trail(job_id)))

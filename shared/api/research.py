@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from shared.api.halt_switch import read_halt
+from shared.api.requests import Caller
 from shared.bus import Bus, Transaction
 from shared.core.errors import UserError
-from shared.events.base import Requester
 from shared.events.jobs import JobRequested
 from shared.events.research import RESEARCH, ResearchArguments
 from shared.trading.levels import side_of
@@ -21,7 +21,7 @@ class Started(NamedTuple):
     earlier: Run | None  # The existing run, if it had been requested already.
 
 
-async def start_deep_dive(bus: Bus, signal_id: str, by: Requester) -> Started:
+async def start_deep_dive(bus: Bus, caller: Caller, signal_id: str) -> Started:
     """Research a card's idea. Each revision of the card gets one run."""
     made = card_view(await bus.trail(signal_id)).made
     if made is None:
@@ -32,14 +32,13 @@ async def start_deep_dive(bus: Bus, signal_id: str, by: Requester) -> Started:
         objective="invest",
         tickers=(signal.ticker,),
         signal_id=signal.id,
-        by=by,
     )
-    return await start_research(bus, inquiry, f"card {signal.id} {made.revision}")
+    return await start_research(bus, caller, inquiry, f"card {signal.id} {made.revision}")
 
 
-async def start_research(bus: Bus, inquiry: ResearchArguments, key: str) -> Started:
+async def start_research(bus: Bus, caller: Caller, inquiry: ResearchArguments, key: str) -> Started:
     """The same key gives the same run, whoever asks and however often, unless that run failed."""
-    attempt, arguments = 1, msgspec.to_builtins(inquiry)
+    attempt, arguments = 1, msgspec.to_builtins(msgspec.structs.replace(inquiry, by=caller.by))
     while True:
         job_id = f"{RESEARCH}_{hashlib.sha256(f'{attempt} {key}'.encode()).hexdigest()[:16]}"
         request = JobRequested(at=bus.clock(), job_id=job_id, kind=RESEARCH, arguments=arguments)

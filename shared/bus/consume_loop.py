@@ -14,6 +14,7 @@ import structlog
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Batch, Entry, Malformed
+from shared.bus.recovery.loss_records import keep_timers_set
 from shared.bus.retries import BatchRunner
 from shared.bus.step import Step
 from shared.bus.worker import ConsumerConfig, Worker
@@ -51,14 +52,16 @@ class _Loop:
 
     async def run(self) -> None:
         loops = [asyncio.create_task(self._read_loop()), asyncio.create_task(self._housekeeping())]
+        if timers := self._worker.next_timers:
+            loops.append(asyncio.create_task(keep_timers_set(self._bus, timers, self._config)))
         try:
             ended, _ = await asyncio.wait(loops, return_when=asyncio.FIRST_COMPLETED)
-            ended.pop().result()  # Both loops end only with an error, so raise it.
+            ended.pop().result()  # The loops end only with an error, so raise it.
         finally:
             await _cancel([loops[0]])
             if self._running:
                 await asyncio.wait(self._running, timeout=self._config.grace)
-            await _cancel([loops[1], *self._running])
+            await _cancel([*loops[1:], *self._running])
             with suppress(Outage, TimeoutError):
                 async with asyncio.timeout(self._config.grace):
                     await self._consumer.leave()

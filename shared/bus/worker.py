@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from shared.bus.bus import Bus
 from shared.bus.step import Step
-from shared.events.base import Event, Output
+from shared.events.base import Event, Output, Timer
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Worker:
     batch: int = 1  # How many events one step may hold, up to 1,000.
     concurrency: int = 1  # How many steps may run at once; with 1 they keep their order.
     on_rewind: Callable[[Bus], Awaitable[None]] | None = None
+    # A schedule's next timers after a given time. Set at the start, and after history is lost.
+    next_timers: Callable[[datetime], Sequence[Timer]] | None = None
     # Wait `low_priority_delay` before a batch that is not full, so that urgent workers in the
     # same process run first. That takes about 5 ms off the path from an alert to its card.
     low_priority: bool = False

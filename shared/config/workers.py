@@ -65,7 +65,7 @@ WORKERS = {
     "projector": WorkerSpec("writes logs, the archive and backups", ("projector.main:run",)),
     "watchdog": WorkerSpec(
         "raises alarms and writes the briefing",
-        ("watchdog.worker:run", "briefing.worker:run"),
+        ("watchdog.worker:run", "briefing.worker:worker"),
         groups=("briefing",),
         optional_groups=("alarms-",),
     ),

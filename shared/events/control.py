@@ -16,7 +16,7 @@ class HaltEvent(Event, frozen=True, kw_only=True):
     gap_trails: ClassVar[tuple[str, ...]] = (HALT_TRAIL,)
 
     by: Requester
-    request_id: str | None = None  # From a surface whose replicas all receive one command.
+    request_id: str | None = None  # So that a command which several replicas receive acts once.
 
     @property
     def trails(self) -> tuple[str, ...]:

@@ -23,7 +23,8 @@ from services.projector.log_lines import audit_line
 from services.replay import worker as replay
 from shared.api import halt_switch
 from shared.api.approval_tokens import token_for
-from shared.bus import Worker
+from shared.api.requests import Caller
+from shared.bus import Worker, consume
 from shared.bus.consumer import hosts_running
 from shared.config.llm import no_model
 from shared.config.rules import AssistantRules, Rules
@@ -175,7 +176,9 @@ async def test_a_payload_just_under_the_limit_reaches_the_checks(desk, spare, er
 
 async def test_the_morning_briefing_comes_through_an_intent(desk):
     sources = Wiring(desk.bus, desk.settings).briefing_sources()
-    await desk.start(briefing_worker.run(desk.bus, desk.settings, sources, QUICK))
+    await desk.start(
+        consume(desk.bus, briefing_worker.worker(desk.bus, desk.settings, sources), QUICK)
+    )
     await eventually(lambda: hosts_running(desk.bus, "briefing"))
 
     [answer] = await desk.answers(await desk.send("DISPATCH:MORNING_BRIEF"))
@@ -259,7 +262,7 @@ async def test_a_query_that_breaks_is_answered_too(desk, error):
 
 
 async def test_a_halted_desk_dispatches_nothing_and_can_still_be_read(desk):
-    await halt_switch.halt(desk.bus, TRADER)
+    await halt_switch.halt(desk.bus, Caller(TRADER))
 
     assert (await desk.ask("DISPATCH:MORNING_BRIEF")).error_type == "HALTED"
     assert (await desk.ask("READ:POSITIONS")).status == "COMPLETE"
@@ -396,7 +399,7 @@ async def test_the_hash_moves_with_what_an_approval_rests_on_and_nothing_else(re
     clock.advance(hours=4)
     assert await after() == calm
     seen.append(await after(observed(defcon="RED", at=clock())))
-    await halt_switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, Caller(TRADER))
     assert len({calm, *seen, await after()}) == 5
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from services.assistant.intake.store import submit
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.core.errors import Outage
 from shared.events.base import Requester
 from shared.events.control import DeskHalted
@@ -49,9 +50,9 @@ async def test_a_halt_is_applied_recorded_and_answered_however_long_its_reason(b
 @pytest.mark.parametrize("already_halted", [False, True])
 async def test_a_resent_halt_does_not_undo_a_resume(bus, already_halted):
     if already_halted:
-        await halt_switch.halt(bus, TRADER)
+        await halt_switch.halt(bus, Caller(TRADER))
     await send(bus, a_halt())
-    await halt_switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, Caller(TRADER))
 
     await send(bus, a_halt())
     await send(bus, a_halt(), arrival="second")
@@ -80,7 +81,7 @@ async def test_a_crash_between_a_halt_and_its_answer_halts_once(bus, monkeypatch
         patch.setattr(halt_switch, "halt", halt_and_fail)
         with pytest.raises(Outage):
             await send(bus, a_halt())
-    await halt_switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, Caller(TRADER))
     await send(bus, a_halt())
 
     assert len(await stored(bus, DeskHalted)) == len(await stored(bus, IntentAnswered)) == 1

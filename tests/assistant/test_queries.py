@@ -11,6 +11,7 @@ from services.assistant.allowed_requests import ALLOWED_REQUESTS
 from services.assistant.queries.base import Sources, reply
 from services.assistant.replies import answered
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.core.errors import UserError
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.verdicts import SignalRejected
@@ -56,7 +57,7 @@ def test_a_summary_needs_no_further_cut_and_counts_what_it_leaves_out(lines):
 
 async def test_status_puts_a_halt_and_an_unmeasured_regime_before_the_problems(real_bus, read):
     await real_bus.append(*carded(a_signal()))
-    await halt_switch.halt(real_bus, TRADER, "CPI", "request")
+    await halt_switch.halt(real_bus, Caller(TRADER, request_id="request"), "CPI")
 
     tier, halt, standing, trouble, *_ = (await read("STATUS")).lines
 

@@ -3,8 +3,9 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from services.briefing.schedule import schedule_of
-from services.briefing.worker import run
+from services.briefing.worker import worker
 from services.cli.wiring import Wiring
+from shared.bus import consume
 from shared.config.rules import BriefingRules
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
@@ -37,7 +38,7 @@ def briefing_at(real_bus, make_settings, tmp_path):
         (rules := tmp_path / "rules.toml").write_text(f'[briefing]\ntime = "{time}"')
         settings = make_settings(COMMITTEE_RULES=rules)
         sources = Wiring(real_bus, settings).briefing_sources()
-        return in_background(run(real_bus, settings, sources, QUICK))
+        return in_background(consume(real_bus, worker(real_bus, settings, sources), QUICK))
 
     return start_at
 

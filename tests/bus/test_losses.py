@@ -9,6 +9,7 @@ from services.approvals.worker import settle_card
 from services.gatekeeper import worker as gatekeeper
 from services.projector.worker import catch_up, project
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus import Bus, Step, transact
 from shared.bus.archiver.run import archive
 from shared.bus.history import end_cursor, follow, last_seq
@@ -124,7 +125,7 @@ async def test_a_loss_is_reported_and_lifts_no_limit(bus, running, mistake):
         await a_card(desk, "QQQ")
         await answer(desk, "SPY")
         await desk.append(a_call(1.5), observed(defcon="YELLOW"))
-        await halt_switch.halt(desk, TRADER, "lunch")
+        await halt_switch.halt(desk, Caller(TRADER), "lunch")
         assert await open_losses(desk) == []
 
         if mistake == "delete every stream":
@@ -142,7 +143,7 @@ async def test_a_loss_is_reported_and_lifts_no_limit(bus, running, mistake):
         assert day_spend(await desk.trail(budget_trail(NOW.date()), last=1)).usd == 1.5
         assert (await desk.trail(REGIME_TRAIL, last=1))[0].measured.defcon == "YELLOW"
         assert len(await desk.trail(TAKES_TRAIL)) == 1
-        await halt_switch.resume(desk, TRADER)
+        await halt_switch.resume(desk, Caller(TRADER))
         assert await verdict_on(desk, "QQQ") == "duplicate"
         assert await verdict_on(desk, "IWM") == "daily_cap"
         assert not any(isinstance(e, DecisionMade) for e in await answer(desk, "SPY", "PASS"))
@@ -151,7 +152,7 @@ async def test_a_loss_is_reported_and_lifts_no_limit(bus, running, mistake):
 
 async def test_nothing_is_committed_between_a_loss_and_its_recovery(bus, running):
     async with running() as desk:
-        await halt_switch.halt(desk, TRADER)
+        await halt_switch.halt(desk, Caller(TRADER))
         await open_losses(desk)
         before = await last_seq(bus)
         await load(bus, {})
@@ -209,7 +210,7 @@ async def test_two_machines_report_one_trim_once(bus, running, tmp_path):
 async def test_ordinary_work_is_no_loss(bus, running, tmp_path):
     async with running() as desk:
         await a_card(desk, "SPY")
-        await halt_switch.halt(desk, TRADER)
+        await halt_switch.halt(desk, Caller(TRADER))
     await bus.connection.call("XADD", bus.connection.prefix + "alerts", "*", "by", "hand")
     await a_card(bus, "QQQ")
     await archive_all(bus)
@@ -252,12 +253,12 @@ async def test_with_no_copy_a_deleted_entry_is_read_the_safe_way(bus):
     await a_card(bus, "SPY")
     await answer(bus, "SPY")
     await bus.append(a_call(0.01))
-    await halt_switch.halt(bus, TRADER)
+    await halt_switch.halt(bus, Caller(TRADER))
     for stream in "verdicts", "decisions", "calls", "control":
         await trim(bus, stream)
 
     assert await verdict_on(bus, "QQQ") == "halted"
-    await halt_switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, Caller(TRADER))
     verdicts = [await verdict_on(bus, ticker) for ticker in ("SPY", "QQQ", "IWM")]
     assert verdicts == ["duplicate", "admitted", "daily_cap"]
     bus.clock.advance(hours=5)  # Nor is the card said to have expired unanswered.
@@ -390,7 +391,7 @@ async def test_a_follower_and_a_schedule_go_on_after_a_flush(bus, running):
         await a_card(desk, "SPY")
         async with (
             in_background(listen(desk, await end_cursor(desk))),
-            in_background(keep_timers_set(desk, lambda: [timer], QUICK)),
+            in_background(keep_timers_set(desk, lambda now: [timer], QUICK)),
         ):
             await eventually(lambda: bus.timers(CardDue))
             await load(bus, {})

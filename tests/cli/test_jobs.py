@@ -14,6 +14,7 @@ from services.research.materials.manifest import Task
 from shared.api import halt_switch
 from shared.api.job_requests import request_job
 from shared.api.jobs import report_progress
+from shared.api.requests import Caller
 from shared.bus import Worker, consume
 from shared.bus.consumer import Consumer, hosts_running
 from shared.bus.health_data import read_health_data
@@ -148,7 +149,7 @@ async def test_a_command_with_no_model_can_only_wait_for_a_running_worker(real_b
 
 
 async def test_a_halted_desk_says_so(real_bus):
-    await halt_switch.halt(real_bus, Requester(surface="cli", user_id="trader"))
+    await halt_switch.halt(real_bus, Caller(Requester(surface="cli", user_id="trader")))
 
     with pytest.raises(UserError, match=r"halted.*committee resume"):
         await jobs.check_ready(real_bus, toy(real_bus, finish))

@@ -8,6 +8,7 @@ import aiohttp
 
 from services.cli.wiring import open_bus
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.bus.recovery.loss_records import open_losses
 from shared.bus.server.temporary import temporary_server
@@ -70,11 +71,11 @@ async def test_a_command_on_another_server_is_no_loss_and_lifts_no_halt(make_set
         desk = make_settings(REDIS_URL=url)
         elsewhere = make_settings(REDIS_URL=f"{url}?db=1")
         async with open_bus(desk, for_workers=True) as bus:
-            await halt_switch.halt(bus, TRADER, "lunch")
+            await halt_switch.halt(bus, Caller(TRADER), "lunch")
             await open_losses(bus)
 
             async with open_bus(elsewhere) as other:
-                await halt_switch.resume(other, TRADER)
+                await halt_switch.resume(other, Caller(TRADER))
                 assert await open_losses(other) == []
 
             status = await asyncio.to_thread(committee, "status")  # On the embedded server.

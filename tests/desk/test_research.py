@@ -4,6 +4,7 @@ import re
 import pytest
 
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus.health_data import run_heartbeat
 from shared.events.base import Requester
 from shared.events.jobs import JobRequested
@@ -41,7 +42,7 @@ async def test_a_refusal_names_its_cause_keeps_the_question_and_starts_nothing(r
     assert "type a question" in (await refusal(question=" "))[1]
     assert "up to 2000 characters" in (await refusal(question="x" * 2001))[1]
     assert "must be one of invest" in (await refusal(question="Why?", objective="win"))[1]
-    await halt_switch.halt(real_bus, Requester(surface="cli", user_id="nick"))
+    await halt_switch.halt(real_bus, Caller(Requester(surface="cli", user_id="nick")))
     assert "no research can start" in (await refusal("/signals/sig_SPY/research"))[1]
     status, page = await refusal(question="Why now?")
     assert (status, "is halted" in page, ">Why now?</textarea>" in page) == (422, True, True)

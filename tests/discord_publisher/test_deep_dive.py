@@ -2,6 +2,7 @@ import asyncio
 
 from services.cli.wiring import Wiring
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.api.research import start_deep_dive
 from shared.events.base import Requester
 from shared.events.jobs import JobRequested
@@ -20,7 +21,7 @@ async def test_two_clicks_two_replicas_and_the_desk_pay_for_one_run(
     await discord.connected(2)
 
     answers = await asyncio.gather(discord.click(card, "dive"), discord.click(card, "dive"))
-    await start_deep_dive(real_bus, "sig_SPY", AT_THE_DESK)
+    await start_deep_dive(real_bus, Caller(AT_THE_DESK), "sig_SPY")
 
     [job] = await stored(real_bus, JobRequested)
     assert job.arguments["by"]["user_id"] == str(OWNER_ID)
@@ -37,7 +38,7 @@ async def test_a_stranger_and_a_halt_are_refused(real_bus, discord, card_of):
     card = await card_of()
 
     assert "not one of the users" in await discord.click(card, "dive", user_id=STRANGER_ID)
-    await halt_switch.halt(real_bus, AT_THE_DESK)
+    await halt_switch.halt(real_bus, Caller(AT_THE_DESK))
     assert "the desk is halted" in await discord.click(card, "dive")
 
     assert await stored(real_bus, JobRequested) == []

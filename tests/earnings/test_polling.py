@@ -5,6 +5,7 @@ import pytest
 
 from services.earnings import poll_filings
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus import transact
 from shared.bus.step import Step
 from shared.events.base import Requester
@@ -152,11 +153,11 @@ async def test_a_take_is_watched_if_it_is_of_a_stock(desk, clock, asset, started
 @pytest.mark.parametrize(("hours", "started"), [(23, ["ACME"]), (24, [])])
 async def test_a_release_waits_out_a_halt_while_it_is_fresh(desk, clock, hours, started):
     desk.holds("ACME")
-    await halt_switch.halt(desk.bus, TRADER)
+    await halt_switch.halt(desk.bus, Caller(TRADER))
     assert await desk.poll() == []
 
     clock.advance(hours=hours)
-    await halt_switch.resume(desk.bus, TRADER)
+    await halt_switch.resume(desk.bus, Caller(TRADER))
 
     assert await desk.poll() == started
 

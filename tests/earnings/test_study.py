@@ -11,6 +11,7 @@ import pytest
 
 from services.earnings.worker import worker
 from shared.api.halt_switch import halt, resume
+from shared.api.requests import Caller
 from shared.events.base import Requester
 from shared.events.earnings_studies import (
     AttributionDue,
@@ -289,7 +290,7 @@ async def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(
 
 
 async def test_a_halted_desk_begins_no_study(desk):
-    await halt(desk.bus, ME)
+    await halt(desk.bus, Caller(ME))
 
     finished = await desk.study()
 
@@ -377,11 +378,11 @@ async def test_the_next_release_closes_the_window_of_a_quarter_that_still_waits(
 async def test_a_timer_outlasts_a_halt_missing_bars_and_a_failing_model(desk, clock):
     clock.now = filed("CHARLIE") + timedelta(minutes=5)
     await desk.study(live=True)
-    await halt(desk.bus, ME, "away")
+    await halt(desk.bus, Caller(ME), "away")
     clock.advance(days=36)
     await arrival(desk.bus, AttributionDue)
     await drained(desk.bus)
-    await resume(desk.bus, ME)
+    await resume(desk.bus, Caller(ME))
 
     (desk.folder / "ACME.csv").unlink()
     clock.advance(days=1)

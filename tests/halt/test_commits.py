@@ -11,6 +11,7 @@ from services.gatekeeper import worker as gatekeeper
 from services.projector.log_lines import audit_line
 from services.replay.whatif import what_if
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus import transact
 from shared.config.rules import GateRules, Rules
 from shared.core.errors import UserError
@@ -38,7 +39,7 @@ def halt_just_before(kind, bus, monkeypatch):
     async def overtake(outputs, **options):
         if not overtaken and any(isinstance(each, kind) for each in outputs):
             overtaken.append(outputs)
-            await halt_switch.halt(bus, TRADER)
+            await halt_switch.halt(bus, Caller(TRADER))
         return await commit(outputs, **options)
 
     monkeypatch.setattr(bus, "commit", overtake)
@@ -56,8 +57,10 @@ async def settled(bus, *requests):
 
 
 async def test_many_hands_on_the_switch_store_it_once_with_one_notice_each_way(bus):
-    halts = await asyncio.gather(*(halt_switch.halt(bus, TRADER, " CPI\nday ") for _ in range(5)))
-    resumes = await asyncio.gather(*(halt_switch.resume(bus, TRADER) for _ in range(5)))
+    halts = await asyncio.gather(
+        *(halt_switch.halt(bus, Caller(TRADER), " CPI\nday ") for _ in range(5))
+    )
+    resumes = await asyncio.gather(*(halt_switch.resume(bus, Caller(TRADER)) for _ in range(5)))
 
     assert sum(each.changed for each in halts) == sum(each.changed for each in resumes) == 1
     assert sum("Already halted" in each.reply and "(CPI day)" in each.reply for each in halts) == 4
@@ -67,12 +70,14 @@ async def test_many_hands_on_the_switch_store_it_once_with_one_notice_each_way(b
 
 
 async def test_a_slow_replicas_resume_does_not_lift_a_later_halt(bus):
-    await halt_switch.halt(bus, TRADER, request_id="first")
-    await halt_switch.resume(bus, TRADER, request_id="second")
-    assert (await halt_switch.resume(bus, TRADER, request_id="second")).reply.startswith("Resumed")
-    await halt_switch.halt(bus, TRADER, request_id="third")
+    await halt_switch.halt(bus, Caller(TRADER, request_id="first"))
+    await halt_switch.resume(bus, Caller(TRADER, request_id="second"))
+    assert (await halt_switch.resume(bus, Caller(TRADER, request_id="second"))).reply.startswith(
+        "Resumed"
+    )
+    await halt_switch.halt(bus, Caller(TRADER, request_id="third"))
 
-    await halt_switch.resume(bus, TRADER, request_id="second")
+    await halt_switch.resume(bus, Caller(TRADER, request_id="second"))
 
     assert (await halt_switch.read_halt(bus)).request_id == "third"
 
@@ -80,13 +85,13 @@ async def test_a_slow_replicas_resume_does_not_lift_a_later_halt(bus):
 @pytest.mark.parametrize("reason", ["x" * 501, 7])
 async def test_a_reason_that_cannot_be_kept_says_that_nothing_was_halted(real_bus, reason):
     with pytest.raises(UserError, match="500 characters, so nothing was halted"):
-        await halt_switch.halt(real_bus, TRADER, reason)
+        await halt_switch.halt(real_bus, Caller(TRADER), reason)
 
     assert await stored(real_bus) == []
 
 
 async def test_a_halt_rejects_every_idea_keeps_breakers_and_uses_up_nothing(real_bus, start):
-    await halt_switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, Caller(TRADER))
     await start(real_bus, gatekeeper.worker(Rules()))
     await real_bus.append(
         received(),
@@ -96,7 +101,7 @@ async def test_a_halt_rejects_every_idea_keeps_breakers_and_uses_up_nothing(real
     )
     await arrival(real_bus, Verdict, 4)
 
-    await halt_switch.resume(real_bus, TRADER)
+    await halt_switch.resume(real_bus, Caller(TRADER))
     await real_bus.append(received(a_signal(id="again")))
     await arrival(real_bus, Verdict, 5)
     await rewind(real_bus)
@@ -123,7 +128,7 @@ async def test_a_halt_overtakes_a_take_which_is_audited_and_can_be_made_later(bu
     overtaken = halt_just_before(DecisionMade, bus, monkeypatch)
 
     [refused] = await settled(bus, recommended(), click("TAKE"))
-    await halt_switch.resume(bus, TRADER)
+    await halt_switch.resume(bus, Caller(TRADER))
     [taken] = await settled(bus, click("TAKE"))
 
     assert overtaken
@@ -143,7 +148,7 @@ async def test_a_halt_overtakes_a_model_call(real_bus, make_settings, monkeypatc
         assert overtaken
         assert server.requests == await stored(real_bus, CallReserved) == []
 
-        await halt_switch.resume(real_bus, TRADER)
+        await halt_switch.resume(real_bus, Caller(TRADER))
         assert (await ask()).reply
 
 
@@ -151,7 +156,7 @@ async def test_a_signal_that_was_already_in_gets_its_card_by_the_rules(
     real_bus, make_settings, start
 ):
     await real_bus.append(built())
-    await halt_switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, Caller(TRADER))
 
     async with fake_models(lambda _: GOOD) as server:
         settings = make_settings(**server.env, COMMITTEE_LLM="openai:small")
@@ -167,7 +172,7 @@ async def test_while_halted_a_card_can_be_watched_and_passed_but_not_argued(real
     objection = RevisionRequested(
         at=NOW, request_id="o", by=TRADER, signal_id="sig_SPY", objection="Earnings"
     )
-    await halt_switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, Caller(TRADER))
 
     [refused] = await settled(real_bus, recommended(), objection)
     await settled(real_bus, click("WATCHING"), click("PASS"))
@@ -179,7 +184,7 @@ async def test_while_halted_a_card_can_be_watched_and_passed_but_not_argued(real
 
 async def test_a_card_expires_while_halted(real_bus, start, clock):
     await real_bus.append(recommended())
-    await halt_switch.halt(real_bus, TRADER)
+    await halt_switch.halt(real_bus, Caller(TRADER))
     await start(real_bus, approvals.worker(Rules()))
 
     clock.advance(hours=4)
@@ -193,7 +198,7 @@ async def test_no_rules_undo_a_halt_even_at_one_and_the_same_instant(real_bus, s
     for count, throw in enumerate(
         (halt_switch.resume, halt_switch.halt, halt_switch.resume), start=1
     ):
-        await throw(real_bus, TRADER)
+        await throw(real_bus, Caller(TRADER))
         weak = a_signal(f"WEAK{count}", score=50)
         await real_bus.append(received(a_signal(f"T{count}")), received(weak))
         verdicts = await arrival(real_bus, Verdict, 2 * count)

@@ -10,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from services.cli.wiring import Wiring
 from services.desk.metrics import MAX_SOURCES, Scrape
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.clock import wall_clock
 from shared.events.verdicts import SignalRejected
@@ -73,7 +74,7 @@ async def test_the_halt_form_puts_a_banner_on_every_page_until_resume(visitor, r
 
 
 async def test_without_the_token_there_is_no_switch_and_no_health(visitor, real_bus):
-    await halt_switch.halt(real_bus, TRADER, "private")
+    await halt_switch.halt(real_bus, Caller(TRADER), "private")
 
     replies = [await visitor.get(path) for path in ("/status", "/api/status", "/metrics")]
     replies += [await visitor.post(path) for path in ("/resume", "/api/resume", "/api/halt")]

@@ -4,6 +4,7 @@ import pytest
 
 from services.replay.worker import worker
 from shared.api.halt_switch import halt
+from shared.api.requests import Caller
 from shared.events.base import Requester
 from shared.events.jobs import JobFinished, JobRequested
 from tests.builders import NOW
@@ -55,7 +56,7 @@ async def test_a_job_is_done_once_and_other_kinds_are_skipped(finish):
 
 
 async def test_a_job_that_was_queued_before_a_halt_is_not_done(finish, real_bus):
-    await halt(real_bus, Requester(surface="cli", user_id="trader"))
+    await halt(real_bus, Caller(Requester(surface="cli", user_id="trader")))
 
     [done] = await finish(asked())
 

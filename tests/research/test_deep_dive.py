@@ -3,6 +3,7 @@ import asyncio
 import msgspec
 import pytest
 
+from shared.api.requests import Caller
 from shared.api.research import start_deep_dive
 from shared.core.errors import UserError
 from shared.events.base import Requester
@@ -19,9 +20,9 @@ NICK = Requester(surface="discord", user_id="1", name="nick")
 
 async def test_a_card_asks_about_its_ticker_and_side_and_each_revision_is_another_job(bus):
     await bus.append(recommended())
-    await start_deep_dive(bus, "sig_SPY", NICK)
+    await start_deep_dive(bus, Caller(NICK), "sig_SPY")
     await bus.append(*played(recommended(), objection())[1:], revised())
-    await start_deep_dive(bus, "sig_SPY", NICK)
+    await start_deep_dive(bus, Caller(NICK), "sig_SPY")
 
     job, second = await stored(bus, JobRequested)
 
@@ -37,7 +38,9 @@ async def test_a_card_asks_about_its_ticker_and_side_and_each_revision_is_anothe
 
 async def test_racing_clicks_start_one_run_and_one_more_after_it_fails(bus):
     async def clicks():
-        started = await asyncio.gather(*(start_deep_dive(bus, "sig_SPY", NICK) for _ in range(4)))
+        started = await asyncio.gather(
+            *(start_deep_dive(bus, Caller(NICK), "sig_SPY") for _ in range(4))
+        )
         [job_id] = {each.job_id for each in started}
         return job_id
 
@@ -52,16 +55,16 @@ async def test_racing_clicks_start_one_run_and_one_more_after_it_fails(bus):
 
 async def test_a_run_that_ended_in_a_dead_letter_can_be_started_again(bus):
     await bus.append(recommended())
-    first = await start_deep_dive(bus, "sig_SPY", NICK)
+    first = await start_deep_dive(bus, Caller(NICK), "sig_SPY")
     entry = {"source": "jobs", "entry_id": "1-0", "entry_type": "job.requested.v1"}
     about = job_trail(first.job_id)
     await bus.append(EntryDeadLettered(at=NOW, about=about, worker="research", error="x", **entry))
 
-    assert (await start_deep_dive(bus, "sig_SPY", NICK)).job_id != first.job_id
+    assert (await start_deep_dive(bus, Caller(NICK), "sig_SPY")).job_id != first.job_id
 
 
 async def test_an_alert_with_no_card_has_no_deep_dive(bus):
     await bus.append(received())
 
     with pytest.raises(UserError, match="sig_SPY has no card"):
-        await start_deep_dive(bus, "sig_SPY", NICK)
+        await start_deep_dive(bus, Caller(NICK), "sig_SPY")

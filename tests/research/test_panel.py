@@ -12,6 +12,7 @@ from services.research import worker
 from services.research.llm import load_prompts
 from services.research.materials.intake import store_intake
 from shared.api.halt_switch import halt
+from shared.api.requests import Caller
 from shared.events.base import Requester
 from shared.events.contexts import Book, Position
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
@@ -347,7 +348,7 @@ async def test_the_dollar_cap_is_kept_too(desk):
 
 
 async def test_a_halted_desk_begins_no_run(desk):
-    await halt(desk.bus, ME)
+    await halt(desk.bus, Caller(ME))
 
     await desk.begin(tickers=["ACME"])
 
@@ -363,7 +364,7 @@ async def test_a_halt_in_mid_run_ends_it_with_what_it_has(desk):
     await eventually(lambda: desk.asked("synthesis"))
     made = len(desk.asked())
 
-    await halt(desk.bus, ME)
+    await halt(desk.bus, Caller(ME))
     desk.server.released.set()
     report = await desk.report()
 

@@ -6,6 +6,7 @@ from services.assistant.decide import TO_RESUME, TRADER
 from services.assistant.intake.schema import Parsed, Refused, is_halt, read_intent, safe_name
 from services.assistant.replies import Reply, answered, failure
 from shared.api import halt_switch
+from shared.api.requests import Caller
 from shared.bus import Bus, Transaction, transact
 from shared.bus.archive.segments import ArchiveUnreadable
 from shared.events.base import Event
@@ -84,10 +85,7 @@ async def _halt(bus: Bus, received: IntentReceived, earlier: list[Event]) -> Rep
             f"{cause} The first answer: {answers[0].response.summary}",
             "To halt again, send HALT with a new intent_id",
         )
-    halt_result = await halt_switch.halt(
-        bus,
-        TRADER,
-        received.intent.payload.get("reason"),
-        request_id=f"halt-{received.intent_id}",  # So a crash before the answer halts only once.
-    )
+    # With this id, a crash before the answer halts only once.
+    caller = Caller(TRADER, request_id=f"halt-{received.intent_id}")
+    halt_result = await halt_switch.halt(bus, caller, received.intent.payload.get("reason"))
     return Reply([halt_result.reply], next_actions=[TO_RESUME])

@@ -3,7 +3,7 @@
 import msgspec
 from aiohttp import web
 
-from services.desk.inputs import TRADER, new_caller, read_decision, read_revision
+from services.desk.inputs import new_caller, read_decision, read_revision
 from services.desk.render import reply
 from services.desk.request_context import Site, trail_of
 from shared.api import decisions, halt_switch
@@ -58,13 +58,13 @@ async def reevaluate(request: web.Request) -> web.Response:
 @routes.post("/api/halt")
 async def halt(request: web.Request) -> web.Response:
     body = await _read_body(request, '{"reason": "CPI"}') if request.body_exists else {}
-    result = await halt_switch.halt(Site.of(request).bus, TRADER, body.get("reason"))
+    result = await halt_switch.halt(Site.of(request).bus, new_caller(), body.get("reason"))
     return reply(200, **result.as_json())
 
 
 @routes.post("/api/resume")
 async def resume(request: web.Request) -> web.Response:
-    return reply(200, **(await halt_switch.resume(Site.of(request).bus, TRADER)).as_json())
+    return reply(200, **(await halt_switch.resume(Site.of(request).bus, new_caller())).as_json())
 
 
 async def _read_body(request: web.Request, example: str) -> dict[str, object]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from aiohttp import web
 
-from services.desk.inputs import TRADER, new_caller, read_decision, read_fill, read_revision
+from services.desk.inputs import new_caller, read_decision, read_fill, read_revision
 from services.desk.render import page, redirect
 from services.desk.request_context import Site, trail_of
 from shared.api import decisions, halt_switch
@@ -84,11 +84,11 @@ async def fill(request: web.Request) -> web.Response:
 
 @routes.post("/halt")
 async def halt(request: web.Request) -> web.Response:
-    await halt_switch.halt(Site.of(request).bus, TRADER, (await request.post()).get("reason"))
+    await halt_switch.halt(Site.of(request).bus, new_caller(), (await request.post()).get("reason"))
     return redirect("/status")
 
 
 @routes.post("/resume")
 async def resume(request: web.Request) -> web.Response:
-    await halt_switch.resume(Site.of(request).bus, TRADER)
+    await halt_switch.resume(Site.of(request).bus, new_caller())
     return redirect("/")

@@ -9,7 +9,7 @@ from typing import get_args
 import msgspec
 from aiohttp import web
 
-from services.desk.inputs import TRADER
+from services.desk.inputs import new_caller
 from services.desk.plots import chart
 from services.desk.render import page, redirect
 from services.desk.request_context import Site, page_number, trail_of
@@ -43,7 +43,7 @@ async def ask(request: web.Request) -> web.Response:
     try:
         inquiry = _read_inquiry(form)
         key = repr((form.get("nonce"), inquiry.objective, inquiry.question))
-        started = await start_research(bus, inquiry, key)
+        started = await start_research(bus, new_caller(), inquiry, key)
     except UserError as error:
         typed = {name: str(form.get(name, ""))[:10_000] for name in ("question", "objective")}
         return await _runs_page(request, 422, typed, str(error))
@@ -53,7 +53,7 @@ async def ask(request: web.Request) -> web.Response:
 @routes.post("/signals/{id}/research")
 async def deep_dive(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
-    started = await start_deep_dive(Site.of(request).bus, signal_id, TRADER)
+    started = await start_deep_dive(Site.of(request).bus, new_caller(), signal_id)
     return redirect(f"/research/{started.job_id}")
 
 
@@ -118,6 +118,4 @@ def _read_inquiry(form: Mapping[str, object]) -> ResearchArguments:
         raise UserError("type a question to ask")
     if (objective := form.get("objective") or None) not in (None, *OBJECTIVES):
         raise UserError(f"the objective must be one of {', '.join(OBJECTIVES)}")
-    return msgspec.convert(
-        {"question": question, "objective": objective, "by": TRADER}, ResearchArguments
-    )
+    return msgspec.convert({"question": question, "objective": objective}, ResearchArguments)

@@ -62,7 +62,7 @@ class InteractionActions:
         return [f"Your request is recorded as {signal_id}, but the ingestor has not read it yet."]
 
     async def deep_dive(self, signal_id: str) -> list[str]:
-        job_id, earlier = await start_deep_dive(self._bus, signal_id, self._caller.by)
+        job_id, earlier = await start_deep_dive(self._bus, self._caller, signal_id)
         page = f"On the desk: /research/{job_id}"
         if earlier and earlier.finished:
             return [
@@ -86,12 +86,10 @@ class InteractionActions:
         return ["The book is unknown, which is not flat: the context worker has not answered."]
 
     async def halt(self, reason: str | None) -> list[str]:
-        by, request_id = self._caller.by, self._caller.request_id
-        return [(await halt_switch.halt(self._bus, by, reason, request_id)).reply]
+        return [(await halt_switch.halt(self._bus, self._caller, reason)).reply]
 
     async def resume(self) -> list[str]:
-        by, request_id = self._caller.by, self._caller.request_id
-        return [(await halt_switch.resume(self._bus, by, request_id)).reply]
+        return [(await halt_switch.resume(self._bus, self._caller)).reply]
 
     async def status(self) -> list[str]:
         return health_lines(await read_health(self._bus, self._settings))

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import count
 from typing import Any, Self
 
@@ -77,12 +78,12 @@ async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, No
 
 
 async def keep_timers_set(
-    bus: Bus, timers: Callable[[], Sequence[Timer]], consumer_config: ConsumerConfig
+    bus: Bus, timers: Callable[[datetime], Sequence[Timer]], consumer_config: ConsumerConfig
 ) -> None:
     """Set a schedule's next timers now, and again after each loss, which may have deleted them."""
 
     async def set_timers() -> None:
-        due = timers()  # Computed once, so that a timer due during an outage still fires.
+        due = timers(bus.clock())  # Once, so that a timer due during an outage still fires.
         for tries in count(1):
             with suppress(Outage):
                 await bus.append(*due)
