@@ -9,7 +9,7 @@ from aiohttp import web
 
 from shared.bus import Bus
 from shared.bus.history import Cursor, end_cursor, follow
-from shared.bus.recovery.loss_records import restart_after_loss
+from shared.bus.periodic import restart_after_loss
 from shared.core.errors import Outage
 from shared.store.read_models import ReadModels, StoreChanged
 

@@ -13,7 +13,7 @@ from shared.bus.history import history
 from shared.config.settings import Settings
 from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage
-from shared.core.files import write_atomically
+from shared.core.files import write_if_changed
 from shared.core.locks import FileLock
 from shared.events.base import Event, Output
 from shared.events.earnings_studies import (
@@ -121,9 +121,7 @@ def _feedback(prediction: Prediction, move: Move, lesson: Lesson) -> dict[str, o
 
 def _save(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, data in files.items():
-        if not (path := folder / name).is_file() or path.read_bytes() != data:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, data)
+        write_if_changed(folder / name, data)
 
 
 def _quarter_folder(release: Release) -> str:

@@ -14,7 +14,7 @@ import structlog
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Batch, Entry, Malformed
-from shared.bus.recovery.loss_records import keep_timers_set
+from shared.bus.periodic import keep_timers_set
 from shared.bus.retries import BatchRunner
 from shared.bus.step import Step
 from shared.bus.worker import ConsumerConfig, Worker

@@ -1,12 +1,18 @@
-"""Runs a job at intervals, backing off while Redis is unreachable."""
+"""Background work that outlasts an outage or lost history: repeated jobs and timers."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import count
+from typing import Any
 
 import structlog
 
+from shared.bus.bus import Bus
 from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
+from shared.events.base import Timer
 
 log = structlog.get_logger()
 
@@ -34,3 +40,29 @@ async def repeat(
             on_first()
             on_first = None
         await asyncio.sleep(consumer_config.back_off(outages) if outages else seconds)
+
+
+async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
+    """Run `work`, and restart it whenever history is lost. Runs until cancelled."""
+    while True:
+        lost = bus.watermark.next_loss if bus.watermark else asyncio.Event()
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(work())
+            await lost.wait()
+            running.cancel()
+
+
+async def keep_timers_set(
+    bus: Bus, timers: Callable[[datetime], Sequence[Timer]], consumer_config: ConsumerConfig
+) -> None:
+    """Set a schedule's next timers now, and again after each loss, which may have deleted them."""
+
+    async def set_timers() -> None:
+        due = timers(bus.clock())  # Once, so that a timer due during an outage still fires.
+        for tries in count(1):
+            with suppress(Outage):
+                await bus.append(*due)
+                return
+            await asyncio.sleep(consumer_config.back_off(tries))
+
+    await restart_after_loss(bus, set_timers)

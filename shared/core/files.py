@@ -49,6 +49,13 @@ def write_atomically(path: Path, data: bytes) -> None:
         temporary.write(data)
 
 
+def write_if_changed(path: Path, data: bytes) -> None:
+    """Like `write_atomically`, but creates the folder and leaves an identical file untouched."""
+    if not path.is_file() or path.read_bytes() != data:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, data)
+
+
 def create_atomically(path: Path, data: bytes) -> None:
     """Like `write_atomically`, but raises FileExistsError rather than replace a file."""
     with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".draft-") as temporary:

@@ -13,7 +13,8 @@ from shared.api.requests import Caller
 from shared.bus import Bus, Step, transact
 from shared.bus.archiver.run import archive
 from shared.bus.history import end_cursor, follow, last_seq
-from shared.bus.recovery.loss_records import acknowledge, keep_timers_set, open_losses
+from shared.bus.periodic import keep_timers_set
+from shared.bus.recovery.loss_records import acknowledge, open_losses
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.config.rules import GateRules, LlmRules, Rules
 from shared.events.base import Timer

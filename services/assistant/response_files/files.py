@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from services.assistant.sessions.session import Session
-from shared.core.files import write_atomically
+from shared.core.files import write_if_changed
 from shared.events.base import to_json
 from shared.events.intents import IntentAnswered
 from shared.formats.text import printable
@@ -33,8 +33,8 @@ def save_response(data_dir: Path, answer: IntentAnswered, *, is_replaced: bool) 
         name = f".archive/{name}.{answer.response.response_id}"
     if not answer.file:
         text = printable(answer.detail or answer.response.summary)
-        _save(detail_path(data_dir, answer), text.rstrip("\n") + "\n")
-    _save(data_dir / RESPONSES / f"{name}.md", _page(data_dir, answer))
+        write_if_changed(detail_path(data_dir, answer), text.rstrip("\n").encode() + b"\n")
+    write_if_changed(data_dir / RESPONSES / f"{name}.md", _page(data_dir, answer))
 
 
 def save_latest(data_dir: Path, answer: IntentAnswered, now: datetime) -> None:
@@ -44,7 +44,7 @@ def save_latest(data_dir: Path, answer: IntentAnswered, now: datetime) -> None:
         found = _TIMESTAMP.search(path.read_text("utf-8"))
         if found and answer.at < datetime.fromisoformat(found[1]) <= now:
             return
-    _save(path, _page(data_dir, answer))
+    write_if_changed(path, _page(data_dir, answer))
 
 
 def save_session(data_dir: Path, session: Session, answers: Sequence[IntentAnswered]) -> None:
@@ -59,10 +59,10 @@ def save_session(data_dir: Path, session: Session, answers: Sequence[IntentAnswe
         "successor": session.successor,
         "snapshots": to_json(session.snapshots),
     }
-    _save(data_dir / SESSIONS / f"{session.id}.yaml", _yaml(fields))
+    write_if_changed(data_dir / SESSIONS / f"{session.id}.yaml", _yaml(fields).encode())
 
 
-def _page(data_dir: Path, answer: IntentAnswered) -> str:
+def _page(data_dir: Path, answer: IntentAnswered) -> bytes:
     response = answer.response
     fields = {
         "response_id": response.response_id,
@@ -80,7 +80,7 @@ def _page(data_dir: Path, answer: IntentAnswered) -> str:
     }
     front = _yaml({name: value for name, value in fields.items() if value is not None})
     as_plain_text = "".join(f"    {line}\n" for line in response.summary.splitlines())
-    return f"---\n{front}---\n\n{as_plain_text}"
+    return f"---\n{front}---\n\n{as_plain_text}".encode()
 
 
 class _Dumper(yaml.SafeDumper):
@@ -98,12 +98,3 @@ def _yaml(fields: Mapping[str, object]) -> str:
 
 def _iso(at: datetime) -> str:
     return at.astimezone(UTC).isoformat()
-
-
-def _save(path: Path, text: str) -> None:
-    data = text.encode()
-    with suppress(FileNotFoundError):
-        if path.read_bytes() == data:
-            return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, data)

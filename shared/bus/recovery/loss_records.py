@@ -1,18 +1,11 @@
 """Records of lost history. They are kept in both Redis and the data folder, in case one is lost."""
 
-import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Sequence
-from contextlib import suppress
-from datetime import datetime
-from itertools import count
-from typing import Any, Self
+from collections.abc import Iterable
+from typing import Self
 
 import msgspec
 
 from shared.bus.bus import Bus
-from shared.bus.worker import ConsumerConfig
-from shared.core.errors import Outage
-from shared.events.base import Timer
 from shared.events.bus_records import Loss
 
 
@@ -65,32 +58,6 @@ async def acknowledge(bus: Bus) -> list[Loss]:
     await _acknowledge(bus, (loss.id for loss in losses))
     await all_losses(bus)  # This saves the acknowledgements to the data folder.
     return losses
-
-
-async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-    """Run `work`, and restart it whenever history is lost. Runs until cancelled."""
-    while True:
-        lost = bus.watermark.next_loss if bus.watermark else asyncio.Event()
-        async with asyncio.TaskGroup() as tasks:
-            running = tasks.create_task(work())
-            await lost.wait()
-            running.cancel()
-
-
-async def keep_timers_set(
-    bus: Bus, timers: Callable[[datetime], Sequence[Timer]], consumer_config: ConsumerConfig
-) -> None:
-    """Set a schedule's next timers now, and again after each loss, which may have deleted them."""
-
-    async def set_timers() -> None:
-        due = timers(bus.clock())  # Once, so that a timer due during an outage still fires.
-        for tries in count(1):
-            with suppress(Outage):
-                await bus.append(*due)
-                return
-            await asyncio.sleep(consumer_config.back_off(tries))
-
-    await restart_after_loss(bus, set_timers)
 
 
 async def _acknowledge(bus: Bus, ids: Iterable[str]) -> None:
