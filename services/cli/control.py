@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json
+from services.cli.output import say_result
 from services.cli.process import command, me
 from services.cli.wiring import open_bus
 from shared.api import halt_switch
@@ -21,17 +21,12 @@ async def halt(
     as_json: Json = False,
 ) -> None:
     async with open_bus(load_settings()) as bus:
-        _show(await halt_switch.halt(bus, Caller(me()), reason), as_json)
+        result = await halt_switch.halt(bus, Caller(me()), reason)
+    say_result(as_json, result.as_json(), result.reply)
 
 
 @command
 async def resume(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
-        _show(await halt_switch.resume(bus, Caller(me())), as_json)
-
-
-def _show(result: halt_switch.HaltResult, as_json: bool) -> None:
-    if as_json:
-        say_json(result.as_json())
-    else:
-        say(result.reply)
+        result = await halt_switch.resume(bus, Caller(me()))
+    say_result(as_json, result.as_json(), result.reply)
