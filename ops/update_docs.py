@@ -98,7 +98,7 @@ def events() -> Rows:
     for event in EVENTS:
         yield {
             "Event": _code(tag_of(event)),
-            "Fields": _code(*(field for field in event.__struct_fields__ if field != "at")),
+            "Fields": _code(*(field for field in event.__struct_encode_fields__ if field != "at")),
             "Meaning": _summary(inspect.getdoc(event)),
         }
 

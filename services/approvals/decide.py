@@ -10,7 +10,7 @@ from typing import Literal
 
 from services.approvals import replies
 from services.approvals.price_check import recheck, uncounted_takes
-from services.approvals.snapshot import freeze
+from services.approvals.snapshot import build_snapshot
 from shared.config.rules import CardRules
 from shared.events.base import Event, Output, Timer
 from shared.events.decisions import (
@@ -116,7 +116,7 @@ def _answer_decision(
         card=_shown_card(made, card),
         overrode=decision != "WATCHING" and (decision == "TAKE") != (made.action == "TAKE"),
         recheck=price_check if request.wants_price else None,
-        snapshot=freeze(made, price_check, request.at) if decision == "TAKE" else None,
+        snapshot=build_snapshot(made, price_check, request.at) if decision == "TAKE" else None,
     )
 
 

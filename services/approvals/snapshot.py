@@ -24,7 +24,7 @@ _NOT_TAKEN = {
 }
 
 
-def freeze(made: RecommendationMade, check: Recheck, at: datetime) -> Snapshot:
+def build_snapshot(made: RecommendationMade, check: Recheck, at: datetime) -> Snapshot:
     signal, plan = made.signal, made.plan
     context = {
         "timeframe": signal.timeframe,

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from shared.api.approval_tokens import without_tokens
 from shared.events.intents import ErrorType, IntentAnswered, Response, ResponseStatus
-from shared.formats.summaries import MAX_SUMMARY_BYTES, fit_summary
+from shared.formats.fit_summary import MAX_SUMMARY_BYTES, fit_summary
 from shared.formats.text import one_line
 
 MAX_DETAIL_BYTES = 10_000

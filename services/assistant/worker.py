@@ -4,7 +4,7 @@ import asyncio
 
 from services.assistant.decide import GROUP
 from services.assistant.dispatch import dispatch
-from services.assistant.follow_up import follow_up, report_dead_letter
+from services.assistant.finish_delegated_work import follow_up, report_dead_letter
 from services.assistant.intake import watcher
 from services.assistant.queries.base import ReadBook, Sources
 from services.assistant.response_files import worker as response_files

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from services.auditor.grading_input import GradingInputs
+from services.auditor.levels_and_start import GradingInputs
 from services.auditor.simulate_trade import Trade, simulate
 from services.auditor.splits import align
 from services.auditor.window import TRADING_DAYS, Coverage, Day, prices_at, select_bars, window

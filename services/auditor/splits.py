@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.auditor.grading_input import GradingInputs
+from services.auditor.levels_and_start import GradingInputs
 from shared.formats.numbers import show_price
 from shared.formats.times import show_date
 from shared.market.bars import rescaled

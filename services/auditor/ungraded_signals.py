@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.auditor.grading_input import GradingInputs, grading_inputs
+from services.auditor.levels_and_start import GradingInputs, grading_inputs
 from shared.bus import Transaction
 from shared.events.base import Event
 from shared.events.outcomes import GradePending, SignalGraded

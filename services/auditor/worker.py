@@ -9,8 +9,8 @@ import structlog
 
 from services.auditor import weekly_scorecard
 from services.auditor.decide import Pending, blocker, grade
-from services.auditor.grading_input import GradingInputs
 from services.auditor.lessons import lessons_from
+from services.auditor.levels_and_start import GradingInputs
 from services.auditor.schedule import timers
 from services.auditor.ungraded_signals import Ungraded, UngradedCache
 from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume

@@ -148,8 +148,8 @@ def _violations(event: Event) -> Iterator[tuple[str, str]]:
         case DecisionRequested() | RevisionRequested() | ReplyReceived() if not event.by.allowed:
             yield "refused attempt", f"{event.by.label} may not answer, and tried {event.subject}"
         case RecommendationMade():
-            for result in filter(lambda result: result.struck, event.chairs):
-                lost = f"{result.seat} lost {counted(result.struck, 'sentence')}"
+            for result in filter(lambda result: result.removed, event.seat_results):
+                lost = f"{result.seat} lost {counted(result.removed, 'sentence')}"
                 card = idea_and_id(event.signal)
                 why = "for figures that the facts do not support"
                 yield "failed fact check", f"{lost} on {card}, {why}"

@@ -5,7 +5,7 @@ from datetime import date
 
 import msgspec
 
-from shared.formats.summaries import MAX_SUMMARY_BYTES, fit_summary
+from shared.formats.fit_summary import MAX_SUMMARY_BYTES, fit_summary
 from shared.formats.text import escape_markdown, one_line
 from shared.formats.times import show_date
 

@@ -16,7 +16,7 @@ Catalysts = Fact[tuple[Catalyst, ...]]
 
 
 def health_section(health: Health, halt_seconds: float) -> Section:
-    titles = "; ".join(problem.title for problem in health.troubles)
+    titles = "; ".join(problem.title for problem in health.problems)
     gist = f"{health.tier}, {titles}" if titles else health.tier
     latency = f"Halt latency: {1000 * halt_seconds:,.1f} ms, measured without halting"
     return section("Health", gist, [*health_lines(health)[1:], latency])

@@ -12,9 +12,9 @@ from services.cli.wiring import open_bus, open_plain_bus, server_of
 from services.projector import worker as projector
 from services.projector.backup.contents import Contents
 from services.projector.backup.create import back_up
-from services.projector.backup.data_files import SECRETS
 from services.projector.backup.file import disk_errors, open_backup
 from services.projector.backup.restore import restore_backup
+from services.projector.backup.select_files import SECRETS
 from shared.bus import Bus
 from shared.bus.recovery.loss_records import open_losses
 from shared.bus.recovery.watermark import monitor_data_loss

@@ -99,7 +99,7 @@ async def reevaluate(
     made = card.made if card and order and card.revision == order.revision else None
     if as_json:
         result = {"signal_id": signal_id, "accepted": order is not None, "reply": answer.reply}
-        call = {"action": made and made.action, "rethink": made and made.rethink}
+        call = {"action": made and made.action, "rethink": made and made.change}
         say_json(result | {"revision": order and order.revision} | call)
     if order is None:
         raise UserError(answer.reply)
@@ -108,7 +108,7 @@ async def reevaluate(
     if as_json:
         return
     if card and made:
-        why = made.rethink.why if made.rethink else call_change(made)
+        why = made.change.why if made.change else call_change(made)
         changes = differences(card.revisions[-2], made)
         say(f"Revision {made.revision}: {why}", *changes)
     else:

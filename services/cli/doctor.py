@@ -34,7 +34,7 @@ async def doctor(as_json: Json = False) -> None:
         rows: list[tuple[str, str, str]] = []
         for each in findings:
             rows.append((each.status, each.check, one_line(each.text, 1000)))
-            rows += [("", "", f"Fix: {each.mend}")] if each.mend else []
+            rows += [("", "", f"Fix: {each.fix}")] if each.fix else []
         say_table(rows)
         say("", ", ".join(counted(counts[status], status) for status in ("failure", "warning")))
     if failed := dict.fromkeys(each.check for each in findings if each.status == "failure"):

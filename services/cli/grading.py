@@ -9,7 +9,7 @@ import typer
 
 from services.auditor import worker as auditor
 from services.auditor.decide import Pending
-from services.auditor.grading_input import GradingInputs
+from services.auditor.levels_and_start import GradingInputs
 from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json, say_result, say_table
 from services.cli.process import command, me
@@ -25,7 +25,7 @@ from shared.events.base import Output
 from shared.events.outcomes import SignalGraded
 from shared.market import open_market
 from shared.market.source import Market
-from shared.views.grade_text import UNDERLYING, show_fill
+from shared.views.grade_and_fill_text import UNDERLYING, show_fill
 
 SIGNALS_PER_COMMIT = 500
 MAX_ROWS = 50

@@ -44,12 +44,12 @@ def with_revision_summary(
     """`answer` is the reply of PIVOT's model to the objection, if there is one."""
     if answer is None:
         answer = "PIVOT's seat is held by the rules, which cannot weigh an objection's words."
-    rethink = RevisionChange(
+    change = RevisionChange(
         objection=objection, was=old.action, was_conviction=old.seats.pivot.conviction, why=""
     )
-    outcome = sentence(call_change(replace(new, rethink=rethink)))
+    outcome = sentence(call_change(replace(new, change=change)))
     changes = list(_changes(old, new)) or [_NO_CHANGE]
-    return replace(new, rethink=replace(rethink, why=fit_sentences([outcome, answer, *changes])))
+    return replace(new, change=replace(change, why=fit_sentences([outcome, answer, *changes])))
 
 
 def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:

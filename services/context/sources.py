@@ -16,7 +16,7 @@ from services.context.calendars.countries import US, economies_of
 from services.context.calendars.parse_file import CalendarFile
 from services.context.decide import UPSTREAM
 from services.context.earnings.edgar_moves import EdgarMoves
-from services.context.upstream import fetch_breakers
+from services.context.upstream_regime import fetch_breakers
 from shared.config.settings import Settings
 from shared.core.clock import Clock
 from shared.events.alerts import Breaker, Signal

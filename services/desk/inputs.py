@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from shared.api.requests import Caller, read_text
+from shared.api.requests import Caller, read_field
 from shared.core.errors import UserError
 from shared.events.base import Requester
 from shared.events.requests import DECISION_WORDS, Decision
@@ -43,6 +43,6 @@ def read_fill(form: Mapping[str, object]) -> tuple[float, float | None, float, b
 
 def _number(form: Mapping[str, object], name: str) -> float | None:
     try:
-        return read_number(read_text(form.get(name, ""), f"the {name}", MAX_NUMBER_CHARS))
+        return read_number(read_field(form.get(name, ""), f"the {name}", MAX_NUMBER_CHARS))
     except ValueError as error:
         raise UserError(f"the {name} cannot be read: {error}") from None

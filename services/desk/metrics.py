@@ -39,7 +39,7 @@ class Scrape(Collector):
     def collect(self) -> Iterator[Metric]:
         health = self.health
         kinds = Counter(dict.fromkeys(_PROBLEM_KINDS, 0) if not health.redis_outage else {})
-        kinds.update(problem.key.partition(":")[0] for problem in health.troubles)
+        kinds.update(problem.key.partition(":")[0] for problem in health.problems)
         yield _metric("redis_up", "Whether Redis accepts writes", not health.redis_outage)
         yield _metric("troubles", "Current problems", kinds, "kind")
         if health.disk:

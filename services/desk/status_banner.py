@@ -42,10 +42,10 @@ class StatusBanner:
 
     async def refresh(self) -> Health:
         health = await read_health(self._bus, self._settings)
-        changed = {each.key for each in health.troubles} != {each.key for each in self.problems}
+        changed = {each.key for each in health.problems} != {each.key for each in self.problems}
         if self._redis_down and not health.redis_outage:
             self.halt = health.halt
-        self.problems, self._redis_down = health.troubles, health.redis_outage is not None
+        self.problems, self._redis_down = health.problems, health.redis_outage is not None
         if changed:
             self._on_change()
         return health

@@ -29,7 +29,7 @@ def revision_notice(made: RecommendationMade, card: CardView, now: datetime) -> 
     if made not in card.revisions[1:]:
         return []
     before = card.revisions[card.revisions.index(made) - 1]
-    why = [made.rethink.why] if made.rethink else []
+    why = [made.change.why] if made.change else []
     title = f"revision {made.revision}: {call_change(made)}"
     ping = made.action != before.action and card.is_open(now)
     return [_notice(made, title, [*why, *differences(before, made)], now, ping=ping)]

@@ -70,7 +70,7 @@ def prediction_from(reply: PredictionReply, known: KnownFigures, model: str) -> 
         move_pct=round(-abs(reply.move_pct) if reply.direction == "down" else reply.move_pct, 2),
         confidence=reply.confidence,
         reasons=tuple(one_line(each.text, 280) for each in checked if each.text)[:MAX_REASONS],
-        struck=sum(each.count for each in checked),
+        removed=sum(each.count for each in checked),
         model=model,
     )
 

@@ -82,7 +82,7 @@ def _render(
             files[f"{name}/fetch_plan.json"] = _json(assembled.plan)
             files[f"{name}/context_bundle.json"] = _json(assembled.bundle)
         if prediction := quarter.prediction:
-            result = about | {"live": quarter.live} | msgspec.structs.asdict(prediction)
+            result = about | {"live": quarter.live} | msgspec.to_builtins(prediction)
             files[f"{name}/prediction/result.json"] = _json(result)
         if prediction and quarter.move and quarter.feedback:
             feedback = _feedback(prediction, quarter.move, quarter.feedback)

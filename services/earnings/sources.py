@@ -11,7 +11,7 @@ from services.earnings.reply_types import Plan, Query
 from shared.core.tasks import gather_or_cancel
 from shared.events.earnings_studies import Move
 from shared.market.company_data import CompanyData, Topic
-from shared.market.company_lines import FROM_THE_PRICE
+from shared.market.company_facts_text import FROM_THE_PRICE
 from shared.market.source import LIVE_TOLERANCE
 
 BUNDLE = "context_bundle"

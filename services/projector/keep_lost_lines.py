@@ -13,7 +13,10 @@ from services.projector.decide import LogChunk, month_of
 
 _IDENTITY = ("timestamp", "signal_id", "call_id", "decision", "revision")
 _AMENDED = ("nick_decision", "outcome")
-_FINAL = (("nick_decision", "TAKE"), ("nick_decision", "PASS"))  # A card may since have expired.
+_FINAL = (
+    ("nick_decision", "TAKE"),
+    ("nick_decision", "PASS"),
+)  # An old TAKE or PASS wins over a rebuilt value, which may say expired.
 
 
 class _Line(NamedTuple):
@@ -25,11 +28,11 @@ class _Line(NamedTuple):
 
 def merged(log: str, old: Iterable[bytes], new: Iterable[bytes]) -> Iterator[LogChunk]:
     """Merge the new lines, by time, with the old ones that are not among them."""
-    unmatched = list(_read(old))
-    amended = {line.identity: line.values for line in unmatched if "nick_decision" in line.values}
+    old_lines = list(_read(old))
+    amended = {line.identity: line.values for line in old_lines if "nick_decision" in line.values}
     given = [_with_amendments(line, amended.get(line.identity, {})) for line in _read(new)]
     counts, kept = Counter(line.identity for line in given), []
-    for line in unmatched:
+    for line in old_lines:
         counts[line.identity] -= 1
         if counts[line.identity] < 0:
             kept.append(line)

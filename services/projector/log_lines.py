@@ -19,9 +19,9 @@ from shared.events.verdicts import (
     WhaleRouted,
 )
 from shared.events.whales import WhaleExpired
-from shared.views.grade_text import UNDERLYING
+from shared.views.grade_and_fill_text import UNDERLYING
 
-# Raise this with any change to a line, and live logs are rebuilt in the new form. Put a new key
+# Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.
 FORMAT = 7
 
@@ -79,7 +79,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "conviction": pivot.conviction,
         "action": pivot.action,
         "sector": context.sector.value or "Unknown",
-        "nick_decision": None,
+        "nick_decision": None,  # The trader's decision, filled in later.
         "outcome": None,
         "entry": plan.entry if plan else None,
         "stop": plan.stop if plan else None,
@@ -90,12 +90,14 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "override": override is not None,
         "override_of": override.of if override else None,
         "revision": made.revision,
-        "models": {chair.seat: chair.model for chair in made.chairs},
+        "models": {result.seat: result.model for result in made.seat_results},
         "model_calls": usage.calls,
         "tokens": usage.input_tokens + usage.output_tokens,
         "cost_usd": usage.usd,
-        "fallback_seats": {chair.seat: chair.failure for chair in made.chairs if chair.failure},
-        "struck": {chair.seat: chair.struck for chair in made.chairs if chair.struck},
+        "fallback_seats": {
+            result.seat: result.failure for result in made.seat_results if result.failure
+        },
+        "struck": {result.seat: result.removed for result in made.seat_results if result.removed},
         "options": _option_fields(made.options) if made.options else None,
     }
 

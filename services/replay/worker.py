@@ -15,7 +15,7 @@ from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import to_json
 from shared.events.jobs import JobFinished, JobRequested
-from shared.formats.summaries import fit_summary
+from shared.formats.fit_summary import fit_summary
 from shared.formats.text import one_line
 
 GROUP = "replay"
@@ -38,7 +38,7 @@ async def _run_job(settings: Settings, step: Step[JobRequested]) -> list[JobFini
 
 
 def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) -> JobFinished:
-    """Save the flips to a file, as an event may not hold them. The job succeeds without it."""
+    """Save the changed verdicts, which may not fit in an event. The job succeeds if this fails."""
     changes = [*map(show_change, report.changes)] or [NO_CHANGE]
     lines = [*findings(report)]
     rows = [HEADING, *map(cells, report.flips)] if report.flips else []

@@ -120,7 +120,7 @@ def _message_text(alarm: AlarmEvent) -> str:
 
 
 def _nonce(alarm: AlarmEvent) -> str:
-    return hashlib.sha256(f"{tag_of(alarm)} {alarm.spell}".encode()).hexdigest()[:24]
+    return hashlib.sha256(f"{tag_of(alarm)} {alarm.incident_id}".encode()).hexdigest()[:24]
 
 
 def _discord_request(discord: DiscordSettings, alarm: AlarmEvent) -> Request:

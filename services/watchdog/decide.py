@@ -60,7 +60,7 @@ def open_alarms(trail: Sequence[Event]) -> OpenAlarms:
 
 def changes(health: Health, alarms: OpenAlarms, host: str) -> set[Change]:
     """How health differs from the open alarms."""
-    problems = {problem.key for problem in health.troubles}
+    problems = {problem.key for problem in health.problems}
     ended = [key for key in alarms.keys() - problems if _can_clear(key, health, alarms[key], host)]
     return {Change(key, True) for key in problems - alarms.keys()} | {
         Change(key, False) for key in ended
@@ -115,13 +115,13 @@ def announce(
 def raised(
     problem: Problem, incident_id: str, alarms: OpenAlarms, sender: Sender, now: datetime
 ) -> AlarmRaised:
-    alarm = OpenAlarm(title=problem.title, spell=incident_id, since=now, host=sender.host)
+    alarm = OpenAlarm(title=problem.title, incident_id=incident_id, since=now, host=sender.host)
     return AlarmRaised(
         at=now,
         key=problem.key,
         title=problem.title,
-        text=f"{problem.text}\n{problem.mend}",
-        spell=incident_id,
+        text=f"{problem.text}\n{problem.fix}",
+        incident_id=incident_id,
         owed_to=sender.stream_channels,
         still_open={**alarms, problem.key: alarm},
     )
@@ -134,7 +134,7 @@ def cleared(key: str, alarms: OpenAlarms, sender: Sender, now: datetime) -> Alar
         key=key,
         title=_all_clear_title(key) or f"Resolved: {alarm.title}",
         text=f"The alarm was raised {show_span(max(now - alarm.since, timedelta()))} ago.",
-        spell=alarm.spell,
+        incident_id=alarm.incident_id,
         owed_to=sender.stream_channels,
         still_open={other: each for other, each in alarms.items() if other != key},
     )

@@ -75,7 +75,7 @@ class HealthLoop:
                     await self._update_alarms(health)
                     self.redis_is_up.set()
                     return
-                problems = health.troubles
+                problems = health.problems
         except (Outage, TimeoutError) as error:
             cause = str(error) or "It does not answer."
         self.redis_is_up.clear()
@@ -133,7 +133,7 @@ class HealthLoop:
     async def _announce(self, due: list[Change], health: Health) -> None:
         async def decide_events(transaction: Transaction) -> Sequence[AlarmEvent]:
             alarms = decide.open_alarms(await transaction.trail(ALARMS_TRAIL, last=1))
-            return decide.announce(due, health.troubles, alarms, self._sender, transaction.now())
+            return decide.announce(due, health.problems, alarms, self._sender, transaction.now())
 
         for event in await transact(self._bus, decide_events):
             assert isinstance(event, AlarmEvent)
@@ -158,8 +158,10 @@ class HealthLoop:
 
     async def _record_outage(self, alarm: AlarmRaised) -> None:
         async def decide_events(transaction: Transaction) -> Sequence[AlarmEvent]:
-            trails = await transaction.trails([ALARMS_TRAIL, incident_trail(alarm.spell)], last=1)
-            if trails[incident_trail(alarm.spell)]:
+            trails = await transaction.trails(
+                [ALARMS_TRAIL, incident_trail(alarm.incident_id)], last=1
+            )
+            if trails[incident_trail(alarm.incident_id)]:
                 return []
             alarms = {**decide.open_alarms(trails[ALARMS_TRAIL]), **alarm.still_open}
             all_clear = decide.cleared(alarm.key, alarms, self._sender, transaction.now())

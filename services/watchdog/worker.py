@@ -67,7 +67,7 @@ async def _read_watchdog_health(bus: Bus, settings: Settings) -> Health:
     worker = worker_health(GROUP, await read_health_data(bus), Limits(), bus.clock())
     problem = None if worker.is_running else worker_problem(worker)
     problems = (problem,) if problem and problem.key not in settings.rules.watchdog.ignore else ()
-    return Health(at=bus.clock(), workers=(worker,), troubles=problems)
+    return Health(at=bus.clock(), workers=(worker,), problems=problems)
 
 
 async def _record_sources(step: Step[SignalReceived]) -> tuple[()]:

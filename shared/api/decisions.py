@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TypeVar
 
-from shared.api.requests import Caller, answer_to, read_text, submit
+from shared.api.requests import Caller, answer_to, read_field, submit
 from shared.bus import Bus
 from shared.core.errors import Outage, UserError
 from shared.events.decisions import CardRequestAnswered, DecisionAnswered, ObjectionAnswered
@@ -47,7 +47,7 @@ def decision_request(
         by=caller.by,
         signal_id=signal_id,
         decision=decision,
-        reason=read_text(reason or "", "the reason", MAX_REASON_CHARS) or None,
+        reason=read_field(reason or "", "the reason", MAX_REASON_CHARS) or None,
         revision=revision,
     )
 

@@ -106,7 +106,7 @@ async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits
             if settings.upstream
             else Feed("upstream", "off"),
         ),
-        sources=tuple(feed_health.sources_in(health_data.heard, rules.watchdog, now)),
+        sources=tuple(feed_health.sources_in(health_data.last_alerts, rules.watchdog, now)),
         model_outages={
             name: cause
             for name, account in accounts.items()

@@ -29,7 +29,7 @@ class Caller:
     request_id: str = field(default_factory=lambda: secrets.token_hex(8))
 
 
-def read_text(value: object, name: str, limit: int) -> str:
+def read_field(value: object, name: str, limit: int) -> str:
     """The user's text as one printable line. Raises UserError if it is too long or not text."""
     if not isinstance(value, str) or len(value) > limit:
         raise UserError(f"{name} must be text of up to {limit} characters")

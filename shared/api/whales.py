@@ -2,7 +2,7 @@
 
 import asyncio
 
-from shared.api.requests import Caller, read_text, read_trail, wait_for
+from shared.api.requests import Caller, read_field, read_trail, wait_for
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.replies import ReplyReceived
@@ -18,7 +18,7 @@ async def answer_prompt(
     whale = whale_view(await read_trail(bus, signal_id))
     if whale.prompted is None or whale.outcome or bus.clock() >= whale.prompted.deadline:
         raise UserError("that prompt is no longer open")
-    text = read_text(note or "", "the note", MAX_REASON_CHARS)
+    text = read_field(note or "", "the note", MAX_REASON_CHARS)
     reply = ReplyReceived(
         at=bus.clock(),
         signal_id=whale.prompted.signal.id,

@@ -43,7 +43,9 @@ async def read_health_data(bus: Bus) -> HealthData:
             for group, stream, waiting, oldest in backlogs
         ],
         used_streams=frozenset(stream.decode() for stream in used),
-        heard={name.decode(): from_ms(int(float(ms))) for name, ms in pairs_to_dict(seen).items()},
+        last_alerts={
+            name.decode(): from_ms(int(float(ms))) for name, ms in pairs_to_dict(seen).items()
+        },
         poll=msgspec.json.decode(poll, type=Poll) if poll else None,
         archiving=Failures(int(failed[0]), failed[1].decode()) if all(failed) else None,
         calls=calls,

@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+import msgspec
+
 from shared.events.base import Event, Record, Time
 
 ALARMS_TRAIL = "@alarms"
@@ -16,7 +18,7 @@ class OpenAlarm(Record, frozen=True, kw_only=True):
     """An alarm that has not been cleared."""
 
     title: str
-    spell: str  # The incident's id.
+    incident_id: str = msgspec.field(name="spell")
     since: Time
     host: str  # Where it was raised.
 
@@ -28,13 +30,14 @@ class AlarmEvent(Event, frozen=True, kw_only=True):
     key: str  # What is wrong, such as worker:gatekeeper.
     title: str
     text: str = ""
-    spell: str = ""  # The incident's id.
+    incident_id: str = msgspec.field(default="", name="spell")
     owed_to: tuple[str, ...] = ()  # The channels to deliver it to; none if it was sent directly.
     still_open: dict[str, OpenAlarm] = {}  # After this event, so that only the last need be read.
 
     @property
     def trails(self) -> tuple[str, ...]:
-        return (ALARMS_TRAIL, incident_trail(self.spell)) if self.spell else (ALARMS_TRAIL,)
+        incident = self.incident_id
+        return (ALARMS_TRAIL, incident_trail(incident)) if incident else (ALARMS_TRAIL,)
 
 
 class AlarmRaised(AlarmEvent, frozen=True, kw_only=True, tag="alarm.raised.v1"):

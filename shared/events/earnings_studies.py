@@ -3,6 +3,7 @@
 from datetime import date
 from typing import Annotated, Any, ClassVar, Literal
 
+import msgspec
 from msgspec import Meta
 
 from shared.events.base import TIMERS_TRAIL, Event, Record, Requester, Time
@@ -61,7 +62,7 @@ class Prediction(Record, frozen=True, kw_only=True):
     move_pct: float  # Signed. A forecast, never shown as a fact.
     confidence: Literal["high", "medium", "low"]
     reasons: tuple[str, ...] = ()
-    struck: int = 0  # Sentences whose figures matched nothing.
+    removed: int = msgspec.field(default=0, name="struck")  # Sentences that failed the fact check.
     model: str
 
 

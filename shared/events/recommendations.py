@@ -2,6 +2,8 @@
 
 from typing import ClassVar, Literal
 
+import msgspec
+
 from shared.events.alerts import FullSignalEvent
 from shared.events.base import Price, Record, SignalEvent, Time
 from shared.events.contexts import Context, Objection
@@ -75,7 +77,7 @@ class SeatResult(Record, frozen=True, kw_only=True):
     model: str  # As in `COMMITTEE_LLM`.
     prompt_hash: str
     failure: str | None = None  # Why the rules were used instead.
-    struck: int = 0  # Sentences left out, for a figure that matches no fact.
+    removed: int = msgspec.field(default=0, name="struck")  # Sentences that failed the fact check.
 
 
 class Usage(Record, frozen=True, kw_only=True):
@@ -110,11 +112,12 @@ class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recomm
     made_by: str = "rules"  # Or "models", or "mixed" if some seats fell back to the rules.
     options: OptionIdea | None = None  # None for an asset that has no listed options.
     earnings: tuple[str, ...] = ()  # The card's lines on a report inside the trade's window.
-    chairs: tuple[SeatResult, ...] = ()  # One for each seat that a model was asked to take.
+    # One for each seat that a model was asked to take.
+    seat_results: tuple[SeatResult, ...] = msgspec.field(default=(), name="chairs")
     usage: Usage | None = None
     screenshot: str | None = None  # A model's reading of a whale's screenshot, or why it has none.
     revision: int = 1
-    rethink: RevisionChange | None = None  # From the second revision on.
+    change: RevisionChange | None = msgspec.field(default=None, name="rethink")  # After revision 1.
 
     @property
     def action(self) -> Action:

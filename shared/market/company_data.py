@@ -13,10 +13,10 @@ from shared.core.clock import Clock
 from shared.events.alerts import TICKER_PATTERN, Asset
 from shared.events.base import Record, Status, Time
 from shared.formats.text import one_line, whole_lines
-from shared.market import company_lines, statement_lines
+from shared.market import company_facts_text, statement_facts_text
 from shared.market.bars import day_of
 from shared.market.edgar.client import Edgar
-from shared.market.price_lines import price_lines
+from shared.market.price_facts_text import price_lines
 from shared.market.source import LIVE_TOLERANCE, Bar, Market, NoData
 from shared.market.yahoo.companies import Companies
 from shared.trading.hours import new_york_date
@@ -94,24 +94,28 @@ class CompanyData:
             )
         if topic == "filings":
             figures = await self.edgar.figures(ticker, as_of)
-            return _Found(statement_lines.filed(figures), as_of, _why_stale(figures[0].end, as_of))
+            return _Found(
+                statement_facts_text.filed(figures), as_of, _why_stale(figures[0].end, as_of)
+            )
 
         companies = self._companies
         company = await companies.company(ticker, as_of)
         match topic:
             case "statements":
                 entries = await companies.statements(company, as_of)
-                lines = statement_lines.reported(entries, company.reports_in)
+                lines = statement_facts_text.reported(entries, company.reports_in)
                 return _Found(lines, as_of, _why_stale(entries[0].end, as_of))
             case "ratios":
-                lines = company_lines.ratios(company)
+                lines = company_facts_text.ratios(company)
             case "estimates":
-                lines = company_lines.estimates(company, await companies.estimates(company, as_of))
+                lines = company_facts_text.estimates(
+                    company, await companies.estimates(company, as_of)
+                )
             case "peers":
-                lines = company_lines.peers(company, await companies.peers(company, as_of))
+                lines = company_facts_text.peers(company, await companies.peers(company, as_of))
             case "insiders":
                 trades = await companies.insider_trades(company, as_of)
-                lines = company_lines.insiders(company, trades, new_york_date(as_of))
+                lines = company_facts_text.insiders(company, trades, new_york_date(as_of))
         return _Found(lines, as_of)
 
 

@@ -167,15 +167,15 @@ def _paragraphs(texts: tuple[str, ...], *, strong: bool) -> tuple[Line, ...]:
 
 
 def _revision(made: RecommendationMade) -> tuple[Section, ...]:
-    if (rethink := made.rethink) is None:
+    if (change := made.change) is None:
         return ()
     lines = (
-        Line("Re-evaluated", f"{show_time(made.at)}, on a call of {rethink.was}", essential=True),
-        Line("Objection", f"“{one_line(rethink.objection.text, MAX_TEXT)}”"),
-        Line("Answer", clean_text(rethink.why)),
+        Line("Re-evaluated", f"{show_time(made.at)}, on a call of {change.was}", essential=True),
+        Line("Objection", f"“{one_line(change.objection.text, MAX_TEXT)}”"),
+        Line("Answer", clean_text(change.why)),
     )
-    change = f"{rethink.was} → {made.action}" if rethink.was != made.action else ""
-    return (Section("revision", "🔄", f"Revision {made.revision}", lines, detail=change),)
+    detail = f"{change.was} → {made.action}" if change.was != made.action else ""
+    return (Section("revision", "🔄", f"Revision {made.revision}", lines, detail=detail),)
 
 
 def _whale(made: RecommendationMade) -> tuple[Line, ...]:

@@ -19,7 +19,7 @@ from shared.events.earnings_studies import (
     Release,
 )
 from shared.events.lessons import Lesson
-from shared.formats.summaries import fit_summary
+from shared.formats.fit_summary import fit_summary
 from shared.formats.text import counted
 from shared.formats.times import show_date
 from shared.trading.confidence_intervals import day_of, rate, sample_of

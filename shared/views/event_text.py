@@ -67,7 +67,7 @@ from shared.events.whales import (
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
-from shared.views.grade_text import UNDERLYING, show_fill, show_grade
+from shared.views.grade_and_fill_text import UNDERLYING, show_fill, show_grade
 from shared.views.lessons import show_lesson
 from shared.views.model_spending import describe_call_event
 from shared.views.recommendation_text import call_change

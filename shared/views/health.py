@@ -51,7 +51,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
 
     at: datetime
     tier: Tier = "NORMAL"
-    troubles: tuple[Problem, ...] = ()
+    problems: tuple[Problem, ...] = msgspec.field(default=(), name="troubles")
     redis_outage: str | None = None
     redis_run_id: str | None = None  # New at each start of the server.
     workers: tuple[WorkerHealth, ...] = ()
@@ -85,7 +85,7 @@ def diagnose(health: Health, rules: WatchdogRules) -> Health:
         tier = "DOWN"
     if health.halt:
         tier = "HALTED"
-    return msgspec.structs.replace(health, troubles=problems, tier=tier)
+    return msgspec.structs.replace(health, problems=problems, tier=tier)
 
 
 def _problems(health: Health, rules: WatchdogRules) -> Iterator[Problem]:
@@ -178,8 +178,8 @@ def health_lines(health: Health) -> list[str]:
     lines = [f"{health.tier} at {show_time(health.at)}"]
     if health.halt:
         lines.append(one_line(f"Halted {show_halt(health.halt)}", 300))
-    for problem in health.troubles:
-        lines += [f"! {problem.title}. {problem.text}", f"  {problem.mend}"]
+    for problem in health.problems:
+        lines += [f"! {problem.title}. {problem.text}", f"  {problem.fix}"]
     if not health.redis_outage:
         lines += [f"{label}: {', '.join(parts) or 'none'}" for label, parts in _parts(health)]
     if health.spent:

@@ -18,14 +18,14 @@ class Problem(msgspec.Struct, frozen=True):
     key: str  # The same for as long as it lasts, such as worker:gatekeeper.
     title: str
     text: str
-    mend: str  # How to fix it. The name is a JSON key.
+    fix: str = msgspec.field(name="mend")
 
 
 def redis_problem(cause: str, others: Iterable[Problem] = ()) -> Problem:
     """A full disk is the likely cause, and has no alarm while Redis is unreachable."""
     refuses = cause.startswith("Redis refuses")
     fix = "Free its memory or its disk." if refuses else "Start Redis, or check REDIS_URL."
-    disk = [f"{each.text} {each.mend}" for each in others if each.key == "disk"]
+    disk = [f"{each.text} {each.fix}" for each in others if each.key == "disk"]
     return Problem(
         REDIS,
         "Redis refuses to work" if refuses else "Redis is unreachable",

@@ -12,7 +12,7 @@ _MAX_MODEL = 60
 
 def show_models_used(made: RecommendationMade) -> str:
     """`rules, with no model`, a model's name, or each of several with its seats."""
-    if not made.chairs:
+    if not made.seat_results:
         return "rules, with no model" if made.made_by == "rules" else one_line(made.made_by, 60)
     seats: dict[str, list[str]] = {}
     for seat in ("TORO", "URSA", "RISK", "PIVOT"):
@@ -32,10 +32,10 @@ def seat_warnings(made: RecommendationMade, seat: SeatName) -> list[str]:
     flags = []
     if result.failure:
         flags.append(f"Rules replaced the model for {seat}: {one_line(result.failure, _MAX_CAUSE)}")
-    if result.struck == 1:
+    if result.removed == 1:
         flags.append("1 sentence removed: it held a figure that matches no fact")
-    elif result.struck:
-        flags.append(f"{result.struck} sentences removed: each held a figure that matches no fact")
+    elif result.removed:
+        flags.append(f"{result.removed} sentences removed: each held a figure that matches no fact")
     return flags
 
 
@@ -49,7 +49,7 @@ def show_usage(usage: Usage) -> str:
 
 def call_change(made: RecommendationMade) -> str:
     """How a revision's call differs from that of the previous card."""
-    change, conviction = made.rethink, made.seats.pivot.conviction
+    change, conviction = made.change, made.seats.pivot.conviction
     if change is None:
         return f"the call is {made.action}"
     if change.was != made.action:
@@ -97,4 +97,4 @@ def _terms(made: RecommendationMade) -> dict[str, str]:
 
 
 def _seat_result(made: RecommendationMade, seat: str) -> SeatResult | None:
-    return next((result for result in made.chairs if result.seat == seat), None)
+    return next((result for result in made.seat_results if result.seat == seat), None)

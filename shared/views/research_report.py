@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from shared.events.recommendations import Usage
 from shared.events.research import Conflict, DeepDive, Finding, OpenQuestion, Report
-from shared.formats.summaries import MAX_SUMMARY_BYTES, fit_summary
+from shared.formats.fit_summary import MAX_SUMMARY_BYTES, fit_summary
 from shared.formats.text import counted, escape_markdown, flattened
 from shared.formats.times import show_time
 from shared.views.model_spending import at_prices

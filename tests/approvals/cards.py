@@ -45,11 +45,11 @@ def objection(text="CPI is tomorrow", at=NOW, by=TRADER, **fields):
 def revised(revision=2, action="PASS", at=NOW, text="CPI is tomorrow", why="CPI it is.", **fields):
     """A later revision of the usual card, with its stop moved from 103 to 102."""
     first = recommended()
-    rethink = RevisionChange(
+    change = RevisionChange(
         objection=Objection(by=TRADER, text=text), was="TAKE", was_conviction="MEDIUM", why=why
     )
     usual = {"plan": replace(first.plan, stop=102.0), "expires_at": first.expires_at}
-    return recommended(action=action, at=at, revision=revision, rethink=rethink, **usual | fields)
+    return recommended(action=action, at=at, revision=revision, change=change, **usual | fields)
 
 
 def given_up(worker="committee", entry_type="context.built.v1"):

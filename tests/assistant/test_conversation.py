@@ -71,7 +71,7 @@ class FakeDesk:
     async def problems(self, limits=None):
         await self.desk.beat()
         health = await read_health(self.bus, self.settings, limits)
-        return {each.key: each for each in health.troubles}
+        return {each.key: each for each in health.problems}
 
 
 async def text_of(call):
@@ -316,7 +316,7 @@ async def test_a_killed_server_is_reported_and_its_answer_is_written(recovery, f
     watchdog = Timing()
     clock.advance(seconds=60 - 2 * watchdog.check_interval - watchdog.raise_after)
 
-    assert "MCP client" in (await fake.problems())["worker:lens"].mend
+    assert "MCP client" in (await fake.problems())["worker:lens"].fix
     path = fake.settings.data_dir / "responses" / f"{received.intent_id}.md"
     await eventually(lambda: front_matter(path).get("summary") == "kept")
     if recovery == "another opens":

@@ -12,7 +12,7 @@ from services.approvals import worker as approvals
 from services.assistant import dispatch
 from services.assistant import worker as assistant
 from services.assistant.intake.schema import MAX_PAYLOAD_BYTES
-from services.assistant.intake.store import submit
+from services.assistant.intake.submit import submit
 from services.assistant.mcp.conversation import Conversation
 from services.assistant.queries.base import Sources
 from services.assistant.response_files import worker as response_files

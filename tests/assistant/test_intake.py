@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from services.assistant.intake.store import submit
+from services.assistant.intake.submit import submit
 from shared.api import halt_switch
 from shared.api.requests import Caller
 from shared.core.errors import Outage

@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import count, islice
 
 from services.auditor.decide import grade
-from services.auditor.grading_input import grading_inputs
+from services.auditor.levels_and_start import grading_inputs
 from shared.market.bars import closed_after, closed_by, trading_hours
 from shared.market.source import Bar, BarWindow
 from shared.trading.hours import session

@@ -147,7 +147,7 @@ async def test_every_kind_of_violation_is_counted(brief, real_bus, folder):
         AlarmRaised(at=NOW, key="disk", title="The disk is nearly full"),
         EntryDeadLettered(at=NOW, about=None, worker="context", **entry),
         DecisionRequested(by=Requester(surface="discord", user_id="9", allowed=False), **click),
-        recommended(chairs=(SeatResult(seat="TORO", model="m", prompt_hash="", struck=2),)),
+        recommended(seat_results=(SeatResult(seat="TORO", model="m", prompt_hash="", removed=2),)),
         DecisionMade(
             at=NOW,
             request=DecisionRequested(by=TRADER, **click),

@@ -108,7 +108,7 @@ def test_a_revision_says_that_the_moves_have_come():
         first, recommend(SIGNAL, **reporting()), Objection(by=TRADER, text="Again."), None
     )
 
-    assert second.rethink.why.endswith("What else differs: the past earnings moves.")
+    assert second.change.why.endswith("What else differs: the past earnings moves.")
 
 
 @pytest.mark.parametrize(("expiry_days", "is_shown"), [(38, True), (31, False)])

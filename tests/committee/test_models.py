@@ -72,7 +72,7 @@ def shown(server, seat):
 
 
 def seat_result(made, seat):
-    return next(each for each in made.chairs if each.seat == seat)
+    return next(each for each in made.seat_results if each.seat == seat)
 
 
 @pytest.mark.parametrize("model", ["openai:small", "anthropic:small"])
@@ -85,7 +85,9 @@ async def test_four_calls_fill_the_seats_and_code_keeps_the_plan(card_from_model
     assert made.seats.pivot.synthesis.endswith("differ on the trend, and TORO is right.")
     assert (made.plan, made.options) == (by_rules.plan, by_rules.options)
     assert texts(made)[-4:] == texts(by_rules)[-4:]
-    assert {(each.model, each.failure, each.struck) for each in made.chairs} == {(model, None, 0)}
+    assert {(each.model, each.failure, each.removed) for each in made.seat_results} == {
+        (model, None, 0)
+    }
     assert "holds its trend" in shown(server, "PIVOT")[0]
 
 
@@ -133,7 +135,7 @@ async def test_a_wrong_number_that_is_repaired_costs_one_call_and_no_conviction(
     made = await card_from_models(says(TORO=[INVENTED, {"analysis": "The trend is up."}]))
 
     assert (made.seats.toro.analysis, made.usage.calls) == ("The trend is up.", 5)
-    assert (seat_result(made, "TORO").struck, call(made)) == (0, ("TAKE", "HIGH"))
+    assert (seat_result(made, "TORO").removed, call(made)) == (0, ("TAKE", "HIGH"))
     assert "91.37" in shown(server, "TORO")[1]
 
 
@@ -144,7 +146,7 @@ async def test_a_wrong_number_that_stays_is_removed_and_lowers_conviction(
     made = await card_from_models(says(TORO=[INVENTED, repair]))
 
     assert (made.seats.toro.analysis, made.seats.toro.conviction) == ("The trend is up.", "MEDIUM")
-    assert (seat_result(made, "TORO").struck, call(made)) == (1, ("TAKE", "MEDIUM"))
+    assert (seat_result(made, "TORO").removed, call(made)) == (1, ("TAKE", "MEDIUM"))
     assert len(shown(server, "TORO")) == 2
     assert "91.37" not in shown(server, "PIVOT")[0] + msgspec.json.encode(made).decode()
 
@@ -184,7 +186,12 @@ async def test_a_failure_is_never_an_opinion(card_from_models, data, failure):
     made = await card_from_models(lambda _: failure)
 
     assert (made.seats, made.made_by) == (strong().seats, "rules")
-    assert [each.seat for each in made.chairs if each.failure] == ["TORO", "URSA", "RISK", "PIVOT"]
+    assert [each.seat for each in made.seat_results if each.failure] == [
+        "TORO",
+        "URSA",
+        "RISK",
+        "PIVOT",
+    ]
 
 
 async def test_pivot_cannot_take_what_the_rules_block(card_from_models, server):
@@ -301,7 +308,7 @@ async def test_a_whales_screenshot_is_described_to_every_seat(card_from_models, 
     assert made.screenshot == "Call sweeps. (1 sentence removed, for figures that match no fact.)"
     assert made.signal.whale.description == "The reply had no text."
     assert {seat_of(asked) for asked in server.requests if asked.images} == {"SCREENSHOT"}
-    assert all("Call sweeps." in shown(server, each.seat)[0] for each in made.chairs)
+    assert all("Call sweeps." in shown(server, each.seat)[0] for each in made.seat_results)
 
 
 async def test_a_model_that_takes_no_images_still_fills_its_seat(card_from_models, data):

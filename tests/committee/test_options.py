@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from services.approvals.snapshot import freeze
+from services.approvals.snapshot import build_snapshot
 from services.cli.demo.chain import made_up_chain
 from shared.events.contexts import Technicals
 from shared.events.decisions import Recheck
@@ -187,7 +187,7 @@ def test_a_take_freezes_the_structure_and_its_size():
     made = card(risk={"account_size": 25_000})
     recheck = Recheck(status="checked", card_price=100.0, quote=known(100.0), regime=a_regime())
 
-    snapshot = freeze(made, recheck, NOW)
+    snapshot = build_snapshot(made, recheck, NOW)
 
     assert msgspec.convert(snapshot.reasoning_context["options"], OptionIdea) == made.options
 

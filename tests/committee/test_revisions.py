@@ -48,15 +48,15 @@ async def test_a_revision_says_whether_the_call_changed_and_why(bus, start, fact
     await start(bus, worker(Rules()))
 
     _, made = await arrival(bus, RecommendationMade, 2)
-    assert (made.revision, made.rethink.objection, made.rethink.was) == (2, OBJECTION, "TAKE")
-    assert [words for words in said if words not in made.rethink.why] == []
+    assert (made.revision, made.change.objection, made.change.was) == (2, OBJECTION, "TAKE")
+    assert [words for words in said if words not in made.change.why] == []
 
 
 def test_dearer_options_are_a_change_even_if_the_stock_has_not_moved():
     dearer = [replace(c, bid=c.bid + 1, ask=c.ask + 1, iv=0.28) for c in CONTRACTS]
     old, new = (card(risk={"account_size": 70_000}, contracts=each) for each in (CONTRACTS, dearer))
 
-    why = with_revision_summary(old, new, OBJECTION, "Noted.").rethink.why
+    why = with_revision_summary(old, new, OBJECTION, "Noted.").change.why
 
     was, now = "2 × Apr 17 100 call at 3.30", "1 × Apr 17 100 call at 4.30"
     assert f"The option trade was {was}, and is now {now}." in why
@@ -87,7 +87,7 @@ def test_a_new_size_is_shown_in_whole_figures():
 def test_a_moved_earnings_date_or_a_lost_quote_is_not_called_the_same(facts, name):
     assert (
         name
-        in with_revision_summary(card(), card(**facts), OBJECTION, None).rethink.why.split(
+        in with_revision_summary(card(), card(**facts), OBJECTION, None).change.why.split(
             "differs"
         )[1]
     )
@@ -110,7 +110,7 @@ async def test_models_get_the_objection_and_pivot_answers_it(real_bus, start, ma
         _, made = await arrival(real_bus, RecommendationMade, 2)
 
     assert [OBJECTION.text in asked.user for asked in server.requests] == [True] * 4
-    assert made.rethink.why.startswith("The call changed from TAKE to PASS. You are worried")
+    assert made.change.why.startswith("The call changed from TAKE to PASS. You are worried")
 
 
 @pytest.mark.parametrize(("events", "word"), [(taken(), "taken"), (taken()[:1], "answered")])

@@ -36,7 +36,9 @@ FULL = revised(
     ),
     options=OptionIdea(lines=("Buy the 100 put", "It risks $200")),
     earnings=("Due Mar 12",),
-    chairs=(SeatResult(seat="URSA", model="openai:small", prompt_hash="0", failure="a bad key"),),
+    seat_results=(
+        SeatResult(seat="URSA", model="openai:small", prompt_hash="0", failure="a bad key"),
+    ),
     usage=Usage(calls=4, usd=0.03),
     screenshot="Mostly April",
     unknowns=("the sector", "the book"),

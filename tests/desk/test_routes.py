@@ -384,7 +384,9 @@ async def test_a_models_card_shows_its_flags_and_its_raw_replies_are_marked(
         text=MARKUP,
         why=MARKUP,
         options=OptionIdea(lines=("Buy the 100 put",)),
-        chairs=(SeatResult(seat="URSA", model="openai:small", prompt_hash="0", failure=MARKUP),),
+        seat_results=(
+            SeatResult(seat="URSA", model="openai:small", prompt_hash="0", failure=MARKUP),
+        ),
         usage=Usage(calls=4, usd=0.03),
     )
     raw = AnswerRecorded(at=NOW, about="sig_SPY", step="committee/c/1", name="URSA", value=MARKUP)

@@ -24,9 +24,10 @@ def seat_result(seat, model="openai:small", **fields):
 
 
 def test_a_failure_and_a_removed_sentence_are_flagged_beside_their_seats():
-    chairs = (seat_result("TORO", failure="no reply in 30 s"), seat_result("URSA", struck=1))
+    seat_results = (seat_result("TORO", failure="no reply in 30 s"), seat_result("URSA", removed=1))
     made = recommended(
-        chairs=(*chairs, seat_result("RISK"), seat_result("PIVOT", struck=2)), made_by="mixed"
+        seat_results=(*seat_results, seat_result("RISK"), seat_result("PIVOT", removed=2)),
+        made_by="mixed",
     )
 
     assert [text for _, text in section(made, "Committee")] == [
@@ -44,7 +45,7 @@ def test_a_failure_and_a_removed_sentence_are_flagged_beside_their_seats():
     ("failure", "made_by"), [(None, "openai:small"), ("a bad key", "rules, as no model answered")]
 )
 def test_one_model_in_every_seat_is_named_once(failure, made_by):
-    made = recommended(chairs=tuple(seat_result(seat, failure=failure) for seat in SEATS))
+    made = recommended(seat_results=tuple(seat_result(seat, failure=failure) for seat in SEATS))
 
     assert facts(made)["Made by"] == made_by
 
@@ -86,7 +87,7 @@ def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flag
         why=text,
         seats=replace(seats, risk=replace(seats.risk, **levels)),
         options=OptionIdea(lines=("Buy 580/570 " * 58 + "puts",)),
-        chairs=tuple(seat_result(seat, failure=text, struck=3) for seat in SEATS),
+        seat_results=tuple(seat_result(seat, failure=text, removed=3) for seat in SEATS),
         usage=Usage(calls=8, usd=None),
         screenshot=text,
         unknowns=(text,) * 20,

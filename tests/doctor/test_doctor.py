@@ -23,7 +23,7 @@ def doctor(redis_url):
     async def doctor(seconds=20, **variables):
         findings = await diagnose({**os.environ, "REDIS_URL": redis_url, **variables}, seconds)
         assert SECRET not in repr(findings)
-        assert all(each.mend for each in findings if each.status != "ok")
+        assert all(each.fix for each in findings if each.status != "ok")
         return {each.check: each for each in findings}
 
     return doctor

@@ -261,7 +261,7 @@ async def test_made_up_figures_are_removed_and_feedback_is_capped(desk):
     await desk.study(quarters=1)
 
     [done] = await stored(desk.bus, QuarterAttributed)
-    assert (done.prediction.reasons, done.prediction.struck) == (("Revenue rose 12%.",), 1)
+    assert (done.prediction.reasons, done.prediction.removed) == (("Revenue rose 12%.",), 1)
     assert done.feedback.what_worked == ("It rose 9.1%.", "Luck.")
     assert done.feedback.why == "First. Second. Third."
 

@@ -6,7 +6,7 @@ import pytest
 
 from services.cli.doctor_checks.edgar import check_filings
 from shared.core.errors import UserError
-from shared.market import statement_lines
+from shared.market import statement_facts_text
 from shared.market.edgar import client
 from shared.market.edgar.client import Edgar
 from shared.market.source import NoData
@@ -101,7 +101,7 @@ async def test_the_fourth_quarter_is_derived_and_says_so_but_not_per_share(edgar
         amounts["EarningsPerShareDiluted"] = eps
         filer.files(form, filed, **{name: {period: value} for name, value in amounts.items()})
 
-    lines = statement_lines.filed(await edgar.figures("ACME", clock()))
+    lines = statement_facts_text.filed(await edgar.figures("ACME", clock()))
 
     assert await derived(edgar) == {
         "Revenue": 76_441e6,

@@ -35,7 +35,7 @@ async def test_calls_stay_within_the_cap_and_every_signal_gets_one_card(
 
     made = await stored(real_bus, RecommendationMade)
     assert sorted(each.subject for each in made) == sorted(alert["id"] for alert in alerts)
-    assert all(len([c for c in each.chairs if c.failure]) == 4 for each in made)
+    assert all(len([c for c in each.seat_results if c.failure]) == 4 for each in made)
     assert len(server.requests) == sum(each.usage.calls for each in made) == CALLS
     assert len((data / "agent_calls.jsonl").read_text().splitlines()) == CALLS
     assert len(log_lines(data, "committee")) == ALERTS

@@ -86,8 +86,8 @@ async def test_the_documented_queries_tell_who_used_which_document_and_what_each
 def test_a_committee_line_says_who_sat_and_what_it_cost():
     made = recommended(
         revision=2,
-        chairs=(
-            SeatResult(seat="TORO", model="openai:a", prompt_hash="1", struck=2),
+        seat_results=(
+            SeatResult(seat="TORO", model="openai:a", prompt_hash="1", removed=2),
             SeatResult(
                 seat="PIVOT", model="openai:b", prompt_hash="2", failure="the reply was cut off"
             ),

@@ -3,7 +3,7 @@ import re
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from shared.formats.summaries import fit_summary
+from shared.formats.fit_summary import fit_summary
 
 PIECES = [" ", " ", ",", ";", "/", "…", "a", "SPY", "é", "😀", "7", "-0.25", "$1,234,567.89"]
 LINES = st.lists(st.lists(st.sampled_from(PIECES), max_size=60).map("".join), max_size=12)

@@ -199,7 +199,7 @@ async def test_archiving_may_fail_once_but_not_twice(real_bus, make_settings):
     async def after(failure):
         await record_archive_result(real_bus, failure)
         health = await read_health(real_bus, make_settings())
-        return [each.text for each in health.troubles if each.key == "archive"]
+        return [each.text for each in health.problems if each.key == "archive"]
 
     assert await after("no room") == []
     assert await after("no room") == ["2 rounds in a row, so Redis grows: no room"]
@@ -247,7 +247,7 @@ async def test_a_stuck_worker_says_what_it_is_waiting_for(real_bus, clock, start
     async def problems():
         clock.advance(seconds=1)
         health = await read_health(real_bus, make_settings(), Limits(stall=0.1))
-        return [each for each in health.troubles if "the feed is unreachable" in each.text]
+        return [each for each in health.problems if "the feed is unreachable" in each.text]
 
     [problem] = await eventually(problems)
     assert problem.title == "The gatekeeper worker is stuck"

@@ -10,7 +10,7 @@ from tests.builders import NOW
 
 
 def open_alarm(key, host="here"):
-    return {key: OpenAlarm(title=key, spell=key, since=NOW, host=host)}
+    return {key: OpenAlarm(title=key, incident_id=key, since=NOW, host=host)}
 
 
 def health_of(*workers):

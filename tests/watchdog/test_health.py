@@ -121,7 +121,7 @@ def test_a_model_is_out_when_paused_or_after_three_failures_in_a_row():
 def test_a_full_disk_is_a_problem_unless_it_is_ignored():
     health = Health(at=NOW, workers=(committee(a_beat()),), disk=Disk(10**6, 10**10))
 
-    assert [each.key for each in diagnose(health, WatchdogRules()).troubles] == ["disk"]
+    assert [each.key for each in diagnose(health, WatchdogRules()).problems] == ["disk"]
     assert diagnose(health, WatchdogRules(ignore=("disk",))).tier == "NORMAL"
 
 
@@ -144,7 +144,7 @@ async def test_problems_come_and_go_with_their_causes(bus, make_settings):
     letter = {"at": NOW, "about": None, "worker": "context", "source": "verdicts", "entry_id": "1"}
 
     async def keys():
-        return [problem.key for problem in (await read_health(bus, settings)).troubles]
+        return [problem.key for problem in (await read_health(bus, settings)).problems]
 
     assert await keys() == ["workers"]
     await Consumer(bus, "ingestor", (), 10).beat()

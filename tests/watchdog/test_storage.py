@@ -21,7 +21,7 @@ def problems(redis_url, namespace, clock, make_settings):
     async def problems(**variables):
         settings = make_settings(**variables)
         async with Bus(redis_url, namespace, clock, archive=settings.data_dir / "archive") as bus:
-            return {each.key: each for each in (await read_health(bus, settings)).troubles}
+            return {each.key: each for each in (await read_health(bus, settings)).problems}
 
     return problems
 
@@ -68,13 +68,13 @@ async def test_a_redis_that_takes_a_probe_but_has_no_room_for_a_card_is_down(mak
         health = await read_health(bus, make_settings())
 
     assert (health.tier, health.redis_outage) == ("DOWN", None)
-    assert health.troubles[0].title == "Redis is out of memory"
+    assert health.problems[0].title == "Redis is out of memory"
 
 
 def test_a_full_disk_is_named_as_the_reason_for_silent_workers():
     health = diagnose(Health(at=NOW, disk=Disk(0, 2**30)), WatchdogRules())
 
     text = "\n".join(health_lines(health))
-    assert (health.tier, health.troubles[0].title) == ("DOWN", "The disk is full")
+    assert (health.tier, health.problems[0].title) == ("DOWN", "The disk is full")
     assert "Nothing is running" not in text
     assert "committee up" not in text

@@ -22,7 +22,7 @@ from services.assistant.intake.schema import (
     read_intent,
     safe_name,
 )
-from services.assistant.intake.store import store
+from services.assistant.intake.submit import store
 from services.assistant.notices import unless_recent
 from shared.bus import Bus, transact
 from shared.bus.archive.segments import ArchiveUnreadable

@@ -14,7 +14,7 @@ import msgspec
 import structlog
 
 from services.assistant.decide import GROUP
-from services.assistant.intake.store import submit
+from services.assistant.intake.submit import submit
 from services.assistant.mcp import delivery
 from services.assistant.replies import Reply, failure
 from services.assistant.response_files.files import detail_path
@@ -29,7 +29,7 @@ from shared.core.errors import Outage, UserError
 from shared.events.base import Event
 from shared.events.intents import IntentAnswered, ResponseDelivered, intent_trail, responses_trail
 from shared.events.sessions import SESSIONS_TRAIL
-from shared.formats.summaries import fit_summary
+from shared.formats.fit_summary import fit_summary
 
 log = structlog.get_logger()
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from services.assistant.replies import Reply
 from shared.events.base import Event
 from shared.events.intents import IntentAnswered, ResponseDelivered
-from shared.formats.summaries import fit_summary
+from shared.formats.fit_summary import fit_summary
 
 EARLIER_PER_CALL = 3
 

@@ -9,7 +9,7 @@ from services.assistant.replies import MAX_DETAIL_BYTES, Reply
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.events.contexts import Book, Fact, Take
-from shared.formats.summaries import MAX_SUMMARY_BYTES, fit_summary
+from shared.formats.fit_summary import MAX_SUMMARY_BYTES, fit_summary
 from shared.formats.text import one_line
 
 ReadBook = Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]]

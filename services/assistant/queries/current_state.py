@@ -45,14 +45,14 @@ async def status(sources: Sources, _: Payload) -> Reply:
     health = await read_health(bus, sources.settings)
     head, *parts = health_lines(health)
     halt = [f"Halted {show_halt(health.halt)}"] if health.halt else []
-    problems = [f"! {each.title}" for each in health.troubles]
+    problems = [f"! {each.title}" for each in health.problems]
     if health.redis_outage:
         state = ["The regime and the open cards are unknown"]
     else:
         regime = (await read_regime(Transaction(bus))).in_force(health.at)
         count = len(await open_cards(bus, sources.settings.rules))
         state = [f"Regime: {show_regime(regime)}. Open cards: {count:,}"]
-    fixes = (f"Tell the trader: {each.mend}" for each in health.troubles[:2])
+    fixes = (f"Tell the trader: {each.fix}" for each in health.problems[:2])
     lines = [head, *halt, *state, *problems]
     return reply(lines, [head, *state, *parts], *fixes, "READ:CARDS")
 

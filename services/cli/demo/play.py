@@ -120,5 +120,5 @@ async def _await_heartbeats(bus: Bus, settings: Settings) -> None:
     """After the clock skips, every worker looks dead until its next heartbeat."""
     with suppress(TimeoutError):
         async with asyncio.timeout(2 * ConsumerConfig().heartbeat):
-            while (await read_health(bus, settings)).troubles:
+            while (await read_health(bus, settings)).problems:
                 await asyncio.sleep(0.25)

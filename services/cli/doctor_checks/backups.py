@@ -26,5 +26,5 @@ async def check_backup(settings: Settings) -> list[Finding]:
     if problem := backup_problem(status, now):
         # A desk that has been switched off catches up when it starts.
         finding = failure if status.failure or is_running else warning
-        return [finding(_CHECK, f"{problem.title}. {problem.text}", problem.mend)]
+        return [finding(_CHECK, f"{problem.title}. {problem.text}", problem.fix)]
     return [ok(_CHECK, f"Latest: {show_backup(status, now)}")]

@@ -9,7 +9,7 @@ class Finding(msgspec.Struct, frozen=True):
     status: Literal["ok", "warning", "failure"]
     check: str
     text: str
-    mend: str | None = None  # How to fix it. The name is a JSON key.
+    fix: str | None = msgspec.field(default=None, name="mend")
 
 
 def ok(check: str, text: str) -> Finding:

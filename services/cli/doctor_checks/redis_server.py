@@ -19,7 +19,7 @@ async def check_redis(settings: Settings) -> list[Finding]:
     which = "The server at REDIS_URL" if settings.redis_url else "The embedded server"
     redis = ok("redis", f"{which} takes writes")
     if found.memory and (problem := memory_problem(found.memory)):
-        redis = (failure if found.memory.is_full else warning)("redis", problem.text, problem.mend)
+        redis = (failure if found.memory.is_full else warning)("redis", problem.text, problem.fix)
     return [redis, _persistence(found), _eviction(found)]
 
 
@@ -44,11 +44,11 @@ async def check_workers(settings: Settings) -> list[Finding]:
     except (Outage, UserError):
         return []  # `check_redis` reports it.
     missing = {f"worker:{worker.name}" for worker in health.workers if worker.state == "missing"}
-    return [_failure("workers", each) for each in health.troubles if each.key in missing]
+    return [_failure("workers", each) for each in health.problems if each.key in missing]
 
 
 def _failure(check: str, problem: Problem) -> Finding:
-    return failure(check, f"{problem.title}. {problem.text}", problem.mend)
+    return failure(check, f"{problem.title}. {problem.text}", problem.fix)
 
 
 def _persistence(found: Durability) -> Finding:

@@ -111,7 +111,7 @@ class Debate:
         replies = zip(SEATS, (toro, ursa, risk, pivot), strict=True)
         checked = {seat: reply for seat, reply in replies if reply}
         answered = sum(each.reply is not None for each in checked.values())
-        struck = any(each.struck for each in checked.values())
+        removed = any(each.removed for each in checked.values())
         made = replace(
             by_rules,
             at=self.step.now(),
@@ -119,10 +119,10 @@ class Debate:
                 toro=cases[0],
                 ursa=cases[1],
                 risk=merge_risk(by_rules.seats.risk, risk_reply, analysis.concerns),
-                pivot=merge_pivot(by_rules.seats.pivot, pivot_reply, limit, struck=struck),
+                pivot=merge_pivot(by_rules.seats.pivot, pivot_reply, limit, removed=removed),
             ),
             made_by={0: "rules", len(SEATS): "models"}.get(answered, "mixed"),
-            chairs=tuple(_seat_result(seat, each) for seat, each in checked.items()),
+            seat_results=tuple(_seat_result(seat, each) for seat, each in checked.items()),
             usage=total(each.usage for each in (described, *checked.values()) if each),
         )
         answer = pivot_reply.answer_to_objection if isinstance(pivot_reply, RevisionReply) else None
@@ -179,5 +179,5 @@ def _seat_result(seat: SeatName, checked: ModelReply[Any]) -> SeatResult:
         model=checked.model,
         prompt_hash=checked.prompt_hash,
         failure=checked.failure,
-        struck=checked.struck,
+        removed=checked.removed,
     )

@@ -45,7 +45,7 @@ def merge_case(by_rules: Case, checked: ModelReply[CaseReply] | None) -> Case:
     return replace(
         by_rules,
         analysis=" ".join(sentences(checked.reply.analysis)[:3]),  # The contract allows three.
-        conviction=_LOWERED[conviction] if checked.struck else conviction,
+        conviction=_LOWERED[conviction] if checked.removed else conviction,
     )
 
 
@@ -62,9 +62,9 @@ def merge_risk(
 
 
 def merge_pivot(
-    by_rules: Synthesis, reply: PivotReply | None, limit: ActionLimit, *, struck: bool
+    by_rules: Synthesis, reply: PivotReply | None, limit: ActionLimit, *, removed: bool
 ) -> Synthesis:
-    """`struck` says whether the fact check removed a sentence from any seat."""
+    """`removed` says whether the fact check removed a sentence from any seat."""
     call = by_rules
     if reply:
         call = Synthesis(
@@ -83,7 +83,7 @@ def merge_pivot(
             action=limit.action,
             conviction=by_rules.conviction if limit.action == "PASS" else "LOW",
         )
-    return replace(call, conviction=_LOWERED[call.conviction]) if struck else call
+    return replace(call, conviction=_LOWERED[call.conviction]) if removed else call
 
 
 def _with_full_stop(text: str) -> str:

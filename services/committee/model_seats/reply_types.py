@@ -60,7 +60,7 @@ class ModelReply(NamedTuple, Generic[R]):
     prompt_hash: str
     usage: Usage
     failure: str | None = None
-    struck: int = 0
+    removed: int = 0
 
 
 def unverified_figures(reply: Reply, known: KnownFigures) -> list[str]:
@@ -74,12 +74,12 @@ def drop_unverified(checked: ModelReply[R], known: KnownFigures) -> ModelReply[R
     if checked.reply is None:
         return checked
     kept = {name: remove_unverified(text, known) for name, text in _texts(checked.reply).items()}
-    struck = sum(each.count for each in kept.values())
+    removed = sum(each.count for each in kept.values())
     prose = {name: each.text if is_prose(each.text) else "" for name, each in kept.items()}
     if not next(iter(prose.values())):
-        cause = "nothing that it said passed the fact check" if struck else "it gave no argument"
-        return checked._replace(reply=None, failure=cause, struck=struck)
-    return checked._replace(reply=replace(checked.reply, **prose), struck=struck)
+        cause = "nothing that it said passed the fact check" if removed else "it gave no argument"
+        return checked._replace(reply=None, failure=cause, removed=removed)
+    return checked._replace(reply=replace(checked.reply, **prose), removed=removed)
 
 
 def _texts(reply: Reply) -> dict[str, str]:

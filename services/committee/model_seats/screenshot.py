@@ -15,8 +15,8 @@ def with_description(
     if described.reply is None or signal.whale is None:
         return replace(made, screenshot=f"None: {described.failure}.")
     reading = described.reply.description
-    if described.struck:
-        removed = counted(described.struck, "sentence")
+    if described.removed:
+        removed = counted(described.removed, "sentence")
         reading += f" ({removed} removed, for figures that match no fact.)"
     own_words = signal.whale.description.removeprefix(SCREENSHOT_UNREAD)
     signal = replace(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from services.context.book.contracts import RIGHTS, read_contract
+from services.context.book.option_cell import RIGHTS, read_contract
 from shared.events.contexts import Position
 
 SHARES_PER_CONTRACT = 100

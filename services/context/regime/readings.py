@@ -14,7 +14,7 @@ from services.context.decide import DEFCON_LINE, UPSTREAM
 from services.context.regime.combine_readings import Poll, last_reading
 from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
 from services.context.sources import Sources
-from services.context.upstream import fetch_composite
+from services.context.upstream_regime import fetch_composite
 from shared.events.alerts import Asset
 from shared.events.regime import Reading
 from shared.market.deadlines import NoAnswer, ask

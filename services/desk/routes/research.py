@@ -13,7 +13,7 @@ from services.desk.inputs import new_caller
 from services.desk.plots import chart
 from services.desk.render import page, redirect
 from services.desk.request_context import Site, page_number, trail_of
-from shared.api.requests import read_text
+from shared.api.requests import read_field
 from shared.api.research import start_deep_dive, start_research
 from shared.core.errors import UserError
 from shared.events.earnings_studies import study_trail
@@ -114,7 +114,7 @@ def _read_inquiry(form: Mapping[str, object]) -> ResearchArguments:
     text = form.get("question", "")
     if isinstance(text, str):  # A browser counts a line break as one character, and sends two.
         text = text.replace("\r\n", "\n")
-    if not (question := read_text(text, "the question", MAX_QUESTION_CHARS)):
+    if not (question := read_field(text, "the question", MAX_QUESTION_CHARS)):
         raise UserError("type a question to ask")
     if (objective := form.get("objective") or None) not in (None, *OBJECTIVES):
         raise UserError(f"the objective must be one of {', '.join(OBJECTIVES)}")

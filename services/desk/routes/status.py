@@ -23,7 +23,7 @@ async def status(request: web.Request) -> web.Response:
 
 @routes.get("/api/status")
 async def as_json(request: web.Request) -> web.Response:
-    return reply(200, **msgspec.structs.asdict(await Site.of(request).status_banner.refresh()))
+    return reply(200, **msgspec.to_builtins(await Site.of(request).status_banner.refresh()))
 
 
 @routes.get("/metrics")

@@ -5,9 +5,9 @@ from collections.abc import Awaitable
 
 from services.discord_publisher.bot import command_replies
 from shared.api import decisions, halt_switch, reviews
-from shared.api.book import request_book
 from shared.api.health import read_health
 from shared.api.open_cards import open_cards
+from shared.api.request_book import request_book
 from shared.api.requests import Caller, read_trail
 from shared.api.research import start_deep_dive
 from shared.bus import Bus

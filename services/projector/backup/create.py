@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import IO
 
 from services.projector.backup.contents import Contents, contents_of
-from services.projector.backup.data_files import ARCHIVE_LOCK, files_to_keep
 from services.projector.backup.file import (
     FORMAT,
     Backup,
@@ -16,6 +15,7 @@ from services.projector.backup.file import (
     durable_writer,
     is_backup,
 )
+from services.projector.backup.select_files import ARCHIVE_LOCK, files_to_keep
 from services.projector.disk import in_thread
 from shared.bus import Bus, snapshot
 from shared.bus.format_version import FORMAT as DATA_FORMAT

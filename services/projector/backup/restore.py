@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from services.projector.backup.data_files import ARCHIVE_LOCK, is_backed_up
 from services.projector.backup.file import Backup, checksum
+from services.projector.backup.select_files import ARCHIVE_LOCK, is_backed_up
 from shared.bus import Bus, snapshot
 from shared.config.settings import Settings
 from shared.core.data_dir import make_data_dir

@@ -77,7 +77,9 @@ class ArchiveReader:
         if n == len(candidates):
             raise ArchiveUnreadable(f"Redis has lost its record of the segments that hold {stream}")
         return [
-            row for row in await self._run(candidates[n], stream) if id_sort_key(row.id) > start
+            row
+            for row in await self._read_rows(candidates[n], stream)
+            if id_sort_key(row.id) > start
         ]
 
     async def entry(self, stream: str, entry_id: str) -> Entry | None:
@@ -85,7 +87,7 @@ class ArchiveReader:
         n = bisect_left(
             candidates, wanted, key=lambda each: id_sort_key(each.ends[stream].entry_id)
         )
-        run = await self._run(candidates[n], stream) if n < len(candidates) else []
+        run = await self._read_rows(candidates[n], stream) if n < len(candidates) else []
         return next((row.entry(stream) for row in run if row.id == entry_id), None)
 
     async def trails(self, wanted: Sequence[tuple[str, range]]) -> list[list[Entry]]:
@@ -103,7 +105,7 @@ class ArchiveReader:
         await self.recorded()
         return self._by_stream.get(stream, [])
 
-    async def _run(self, segment: Segment, stream: str) -> list[Row]:
+    async def _read_rows(self, segment: Segment, stream: str) -> list[Row]:
         return (await asyncio.to_thread(segments.read, self.folder, segment, [stream]))[stream]
 
     def _read_trails(

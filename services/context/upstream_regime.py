@@ -1,4 +1,4 @@
-"""The upstream API's bias composite and circuit breakers, in both of its forms."""
+"""The upstream API's bias composite and circuit breakers, in either reply format."""
 
 import re
 from datetime import datetime, timedelta
