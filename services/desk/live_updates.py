@@ -16,6 +16,7 @@ from shared.store.read_models import ReadModels, StoreChanged
 T = TypeVar("T")
 
 _REFRESH_SECONDS = 0.15  # A signal's events come in a burst, and one refresh covers them all.
+_CATCH_UP_SECONDS = 0.5
 _IDLE_SECONDS = 20  # Ages, the positions file and Redis all change without an event.
 
 
@@ -31,6 +32,10 @@ class Live:
 
     async def read(self, query: Callable[..., T], *arguments: object) -> T | None:
         """The answer to one of `shared.store.queries`, or None while the store is being rebuilt."""
+        with suppress(TimeoutError):  # After a start, the store is usually a moment from ready.
+            async with asyncio.timeout(_CATCH_UP_SECONDS):
+                while not self.caught_up:
+                    await self._changed.wait()
         try:
             return await self._read_models.read_stored(query, *arguments)
         except StoreChanged:

@@ -68,7 +68,9 @@ def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
         signal_path = msgspec.json.decode(path, type=SignalPath)
         days_and_rs = msgspec.json.decode(f"[{trades or ''}]")
         cells.append(Cell(signal_path, signals, days_and_rs[::2], days_and_rs[1::2]))
-    return score(store.rows(IDEAS, "WHERE path IS NULL ORDER BY number"), since, cells)
+    # An earlier review decides whether a later one of the same alert counts.
+    wanted = "WHERE path IS NULL AND (at >= ? OR review_of NOT NULL) ORDER BY number"
+    return score(store.rows(IDEAS, wanted, _start(since)), since, cells)
 
 
 def graded_since(store: Projection, day: date) -> int:

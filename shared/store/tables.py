@@ -59,7 +59,7 @@ def _idea_values(idea: Idea) -> tuple[Any, ...]:
     """Most signals have neither a card nor a fill. The scorecard needs only their path and R."""
     path = None if idea.revision or idea.fill else msgspec.json.encode(idea.signal_path)
     trade = None if idea.r is None else f"{idea.day},{idea.r!r}"
-    return path, microseconds(idea.at), trade, idea.ended and idea.ended.toordinal()
+    return path, microseconds(idea.at), trade, idea.review_of, idea.ended and idea.ended.toordinal()
 
 
 def _add_study_event(events: list[StudyEvent] | None, event: Event) -> list[StudyEvent] | None:
@@ -79,9 +79,9 @@ IDEAS = Table(
     "ideas",
     Idea,
     scorecard_signals.evolve,
-    columns=("path", "at", "trade", "ended"),
+    columns=("path", "at", "trade", "review_of", "ended"),
     values=_idea_values,
-    indexes=("path, at, trade",),
+    indexes=("path, at, trade, review_of",),
 )
 RUNS = Table("runs", RunRow, research_run_rows.evolve)
 STUDIES = Table("studies", list[StudyEvent], _add_study_event)
