@@ -70,7 +70,11 @@ FUTURES = {
     )
 }
 
-_CONTRACT = re.compile(r"(\w+?)(?:[0-9]!|[FGHJKMNQUVXZ](?:20[0-9]{2}|[0-9]{1,2}))?")
+MONTH_CODES = "FGHJKMNQUVXZ"
+_MONTH_AND_YEAR = rf"[{MONTH_CODES}](?:20[0-9]{{2}}|[0-9]{{1,2}})"
+DATED_CONTRACT = rf"[A-Z0-9]{{0,3}}[A-Z]{_MONTH_AND_YEAR}"  # ESH2027, ESH27 or ESH7.
+
+_CONTRACT = re.compile(rf"(\w+?)(?:[0-9]!|{_MONTH_AND_YEAR})?")
 _US_EXCHANGE = re.compile(r"(?:CME|CBOT|NYMEX|COMEX)(?:_MINI)?|GLOBEX|CBOE|CFE")
 
 

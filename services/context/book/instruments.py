@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from services.context.book.option_cell import RIGHTS, read_contract
 from shared.events.contexts import Position
+from shared.trading.futures import DATED_CONTRACT
 
 SHARES_PER_CONTRACT = 100
 
@@ -25,7 +26,7 @@ _NEITHER = re.compile(r"\b(BONDS?|BILLS?|NOTES?|TREASURY|CD|WARRANTS?|RIGHTS?|MI
 # Fewer than in a type, since a description may be a company's name.
 _DESCRIBED = re.compile(r"\b(CALL|PUT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR)S?\b(?! [A-Z]+ [A-Z])")
 _PARENTHESES = re.compile(r"\([^()]*\)")
-_FUTURE = re.compile(r".+!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](20\d\d|\d\d?)")
+_FUTURE = re.compile(rf".+!|{DATED_CONTRACT}")
 _ZERO = re.compile(r"\$?0+([.,]0+)?")
 # A row of shares may have `open` or `long-term` in that column.
 _AN_EXPIRY = re.compile(

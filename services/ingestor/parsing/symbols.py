@@ -11,6 +11,7 @@ from services.ingestor.parsing.refusal import Refusal, refuse_placeholder
 from shared.events.alerts import TICKER_PATTERN, Asset
 from shared.formats.text import one_line
 from shared.trading.cfds import cash_index
+from shared.trading.futures import DATED_CONTRACT, MONTH_CODES
 from shared.trading.tickers import normalize_ticker
 
 TICKER_KEYS = ("ticker", "symbol", "tickerid", "sym", "tickersymbol", "syminfoticker")
@@ -44,10 +45,9 @@ _PERPETUAL = re.compile(
 _SETTLED_PAIR = re.compile(r"(\w+)/(USD[TC]?):\w+$")  # CCXT's perpetual: BTC/USDT:USDT.
 # Futures' roots that no US stock shares. ES, CL and most others need an exchange.
 _BARE_FUTURE = re.compile("NQ|MNQ|MES|RTY|M2K|YM|MYM|M?6[ABCEJS]")
-_MONTH_CODES = "FGHJKMNQUVXZ"
 _PATTERNS: dict[Asset, re.Pattern[str]] = {
     "index": _INDEX,
-    "future": re.compile(r".+[0-9]!|[A-Z0-9]{0,3}[A-Z][FGHJKMNQUVXZ](?:20[0-9]{2}|[0-9]{1,2})"),
+    "future": re.compile(rf".+[0-9]!|{DATED_CONTRACT}"),
     "forex": re.compile(rf"{_CURRENCY}{_CURRENCY}"),
     "crypto": re.compile(rf"[A-Z0-9]{{3,}}{_COIN_QUOTE}|.+USD[TC]?\.P|.+-PERP|.+USD[TC]"),
 }
@@ -141,7 +141,7 @@ def _normalize(ticker: str) -> str:
     if future := re.fullmatch(r"/([A-Z0-9]{1,2}[A-Z])|([A-Z0-9]{2,4})=F", ticker):
         return f"{future[1] or future[2]}1!"
     if future := re.fullmatch(r"([A-Z0-9]{1,4}) (0[1-9]|1[0-2])-([0-9]{2})", ticker):  # MES 12-26
-        return f"{future[1]}{_MONTH_CODES[int(future[2]) - 1]}20{future[3]}"
+        return f"{future[1]}{MONTH_CODES[int(future[2]) - 1]}20{future[3]}"
     return re.sub(rf"^({_CURRENCY}{_CURRENCY})=X$", r"\1", normalize_ticker(ticker))
 
 
