@@ -15,7 +15,10 @@ TRADING_DAYS = 10
 # These markets have breaks and short days of their own, which we have no calendar of.
 _LONGEST_PAUSE = {"future": timedelta(hours=4), "forex": timedelta(hours=4)}
 
-_Slice = tuple[list[Bar], datetime | None]
+
+class _Slice(NamedTuple):
+    bars: list[Bar]
+    missing_at: datetime | None  # From when some are missing, if any are.
 
 
 class Day(NamedTuple):
@@ -62,8 +65,8 @@ def select_bars(bar_window: BarWindow, days: Sequence[Day], asset: Asset, at: da
     for day in days:
         hours = Session(max(day.hours.opens, at), day.hours.closes)
         slices = [_slice(series, hours, pause) for series in bar_window.intraday]
-        slices.sort(key=lambda each: (each[1] is not None, not each[0]))  # Complete ones first.
-        bars, missing_at = slices[0] if slices else ([], hours.opens)
+        slices.sort(key=lambda each: (each.missing_at is not None, not each.bars))  # Best first.
+        bars, missing_at = slices[0] if slices else _Slice([], hours.opens)
         is_due = day.trades and day.date not in closed and hours.closes - hours.opens > THIN_TRADING
         if missing_at and (whole := daily.get(day.date)):
             # Finer bars that start at the signal still show what came first.
@@ -86,16 +89,15 @@ def prices_at(bar_window: BarWindow, at: datetime) -> tuple[float, ...]:
 
 
 def _slice(series: Sequence[Bar], hours: Session, pause: timedelta) -> _Slice:
-    """Return the bars within the hours, and the time from which some are missing, if any."""
     first = bisect_right(series, hours.opens, key=lambda bar: bar.closes_at)
     end = bisect_left(series, hours.closes, key=lambda bar: bar.opens_at)
     bars, reached = list(series[first:end]), hours.opens
     for bar in bars:
         if bar.opens_at - reached > pause:
-            return bars, reached
+            return _Slice(bars, reached)
         reached = bar.closes_at
     is_whole = bars and hours.closes - reached <= pause and series[-1].closes_at >= hours.closes
-    return bars, None if is_whole else reached
+    return _Slice(bars, None if is_whole else reached)
 
 
 def _until(missing_at: datetime, bars: Sequence[Bar]) -> list[Bar]:
