@@ -52,12 +52,11 @@ def compare(
     absent = {
         name: each for name, each in before.items() if name not in now and name not in expired
     }
-    # A skipped row could be any absent holding, so keep those until every row parses.
-    has_skipped_rows = any("was skipped" in each for each in book.warnings)
     kept = [(name, before[name], each) for name, each in now.items() if name in before]
+    # A skipped row could be any absent holding, so keep those until every row parses.
     changes = {
         "opened": [_describe(name, each) for name, each in now.items() if name not in before],
-        "missing" if has_skipped_rows else "closed": [
+        "missing" if book.has_skipped_rows else "closed": [
             f"{name}, last seen at {each.mark}" for name, each in absent.items()
         ],
         "expired": [name for name in before if name in expired],
@@ -85,7 +84,7 @@ def compare(
     elif now:
         parts.append("P/L change unknown")
     return section("Book", ", ".join(parts), [*lines, *notes]), (
-        absent | now if has_skipped_rows else now
+        absent | now if book.has_skipped_rows else now
     )
 
 

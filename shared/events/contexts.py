@@ -11,6 +11,7 @@ from shared.events.options import Chain
 from shared.events.regime import Reading, Regime
 
 CATALYST_DAYS = 30  # How far ahead a context lists events.
+ROW_SKIPPED = "was skipped"  # In the warning about a position that could not be read. It is stored.
 
 T = TypeVar("T")
 
@@ -55,6 +56,10 @@ class Book(Record, frozen=True, kw_only=True):
 
     positions: tuple[Position, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def has_skipped_rows(self) -> bool:
+        return any(ROW_SKIPPED in each for each in self.warnings)
 
 
 class ExpiryCluster(Record, frozen=True, kw_only=True):

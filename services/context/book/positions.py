@@ -14,7 +14,7 @@ from services.context.book.expiries import puts_day_first, read_expiry
 from services.context.book.markdown import Line
 from services.context.book.session_state import position_sections, states_flat, without_wrapping
 from shared.core.errors import UserError
-from shared.events.contexts import Book, Position
+from shared.events.contexts import ROW_SKIPPED, Book, Position
 from shared.formats.text import one_line
 from shared.formats.times import show_date
 
@@ -72,14 +72,14 @@ def parse_book(lines: Sequence[Line], written_on: date, today: date) -> Book:
 
     positions: list[Position] = []
     unread = [
-        f"Line {line.number} was skipped: {one_line(line.text, 40)!r} is not in a table"
+        f"Line {line.number} {ROW_SKIPPED}: {one_line(line.text, 40)!r} is not in a table"
         for line in shown
         if not line.cells and not line.level and _HOLDING_IN_PROSE.match(line.text)
     ]
     for table in tables:
         for number, position, notes in _read_table(table, written_on, today):
             if position is None:
-                unread += [f"Line {number} was skipped: {note}" for note in notes]
+                unread += [f"Line {number} {ROW_SKIPPED}: {note}" for note in notes]
             else:
                 positions.append(position)
                 warnings += [f"Line {number}: {note}" for note in notes]
