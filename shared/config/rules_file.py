@@ -3,8 +3,9 @@
 import difflib
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -16,11 +17,6 @@ from shared.core.files import read_text
 from shared.formats.text import one_line
 
 MAX_RULES_BYTES = 64 * 1024
-
-_TYPES = {
-    table.name: {key.name: key.type for key in msgspec.structs.fields(table.type)}
-    for table in msgspec.structs.fields(Rules)
-}
 
 
 def load_rules(path: Path) -> Rules:
@@ -50,40 +46,41 @@ def overlay(rules: Rules, tables: object) -> Rules:
 
 
 def _rules_from(tables: dict[str, Any]) -> Rules:
-    _check_keys(tables)
-    rules = msgspec.convert(tables, Rules)
+    rules: Rules = _convert(tables, Rules)
     _check_zone("[gates] day_timezone", rules.gates.day_timezone)
     _check_zone("[briefing] timezone", rules.briefing.timezone)
     return rules
 
 
-def _check_keys(tables: dict[str, Any]) -> None:
-    all_keys = [f"[{table}] {key}" for table, keys in _TYPES.items() for key in keys]
-    for table, values in tables.items():
-        if not isinstance(values, dict):
-            if table in _TYPES:
-                raise ValueError(f"[{table}] must be a table of keys")
-            raise _unknown(table, all_keys)
-        if table not in _TYPES:
-            raise _unknown(f"[{table}]", [f"[{name}]" for name in _TYPES])
-        for key, value in values.items():
-            if key not in _TYPES[table]:
-                raise _unknown(f"[{table}] {key}", all_keys)
-            _check_value(table, key, value, _TYPES[table][key])
-
-
-def _check_value(table: str, key: str, value: object, kind: Any) -> None:
-    """Validate with msgspec, and reword its error for someone who does not know Python."""
-    shape = inspect.type_info(kind)
-    if isinstance(shape, inspect.DictType) and isinstance(value, dict):
-        for name, each in value.items():
-            _check_value(f"{table}.{key}", one_line(str(name)), each, get_args(kind)[1])
-        return
+def _convert(value: object, kind: Any, *place: str) -> Any:
+    """Validate with msgspec key by key, as its own errors leave out the keys of a dict."""
+    fields = _fields(kind)
+    if isinstance(value, dict) and (fields or get_origin(kind) is dict):
+        for key, each in value.items():
+            if fields and key not in fields:
+                raise _unknown(_name(*place, key, is_table=isinstance(each, dict)), place, fields)
+            _convert(each, fields[key] if fields else get_args(kind)[1], *place, key)
     try:
-        msgspec.convert(value, kind)
-    except msgspec.ValidationError:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError as error:
+        if isinstance(value, dict) and fields:  # A missing key, or keys that conflict.
+            raise ValueError(f"[{one_line('.'.join(place))}]: {error}") from None
         given = one_line(f'"{value}"' if isinstance(value, str) else str(value))
-        raise ValueError(f"[{table}] {key} must be {_expected(shape)}, not {given}") from None
+        expected = _expected(inspect.type_info(kind))
+        raise ValueError(f"{_name(*place)} must be {expected}, not {given}") from None
+
+
+def _fields(kind: Any) -> dict[str, Any]:
+    is_table = isinstance(kind, type) and issubclass(kind, msgspec.Struct)
+    return {each.name: each.type for each in msgspec.structs.fields(kind)} if is_table else {}
+
+
+def _name(*place: str, is_table: bool = False) -> str:
+    """A table or a key as the file has it, such as `[llm.prices] small`."""
+    *tables, key = (one_line(str(each)) for each in place)
+    if is_table or (not tables and key in _fields(Rules)):
+        return f"[{'.'.join([*tables, key])}]"
+    return f"[{'.'.join(tables)}] {key}" if tables else key
 
 
 def _expected(shape: inspect.Type) -> str:
@@ -102,15 +99,20 @@ def _expected(shape: inspect.Type) -> str:
             return "true or false"
         case inspect.VarTupleType(max_length=most):
             return f'a list of {f"up to {most} " if most else ""}names, such as ["A", "B"]'
-        case inspect.DictType():
+        case inspect.LiteralType(values=values):
+            return " or ".join(f'"{each}"' for each in values)
+        case inspect.DictType() | inspect.StructType():
             return "a table of keys"
     return "text in quotes"
 
 
-def _unknown(name: str, choices: list[str]) -> ValueError:
+def _unknown(name: str, place: tuple[str, ...], keys: Iterable[str]) -> ValueError:
+    """Suggests a key of the same table, or one that belongs in another."""
+    choices = [_name(*place, key) for key in keys]
+    choices += [_name(table, key) for table, of in _fields(Rules).items() for key in _fields(of)]
     closest = difflib.get_close_matches(name.lower(), choices, n=1)
     hint = f" (did you mean {closest[0]}?)" if closest else ""
-    return ValueError(f"unknown key {one_line(name)}{hint}")
+    return ValueError(f"unknown key {name}{hint}")
 
 
 def _check_zone(key: str, name: str) -> None:

@@ -44,6 +44,8 @@ def test_given_keys_replace_their_defaults_alone(rules_from, encoding):
         ("[briefing]\ntime = 06:00:00", 'in quotes, such as "06:00"'),
         ("[earnings]\ntickers = 'NVDA'", "must be a list of up to 100 names"),
         ("[watchdog.sources]\nsniper = -1", r"\[watchdog.sources\] sniper must be a number"),
+        ("[risk]\nmin_score = 70", r"\[risk\] min_score \(did you mean \[gates\] min_score"),
+        ("[llm.prizes]\na = 1", r"unknown key \[llm.prizes\] \(did you mean \[llm\] prices"),
         ("[gates]\nmin_score = nan", "min_score must be a number from 0 to 100, not nan"),
         ("[gates]\nday_timezone = 'Eastern'", "not a zone"),
         ("[risk]\naccount_size = 25,000", "line 2.*account_size = 25,000"),
