@@ -42,7 +42,7 @@ class YahooSession:
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._refusal: tuple[datetime, str] | None = None
+        self._refusal: tuple[datetime, int] | None = None  # When, and the HTTP status.
         self._waits = 0
 
     @contextmanager
@@ -63,7 +63,7 @@ class YahooSession:
 
     def wait_for_rate_limit(self) -> bool:
         """Sleep through a pause, which a stopped clock never ends. False if that cannot help."""
-        if not self._refusal or self._refusal[1] != _REFUSALS[429] or self._waits >= MAX_WAITS:
+        if not self._refusal or self._refusal[1] != 429 or self._waits >= MAX_WAITS:
             return False
         self._waits += 1
         time.sleep(PAUSE.total_seconds())
@@ -72,12 +72,12 @@ class YahooSession:
 
     def _pause_reason(self) -> str | None:
         refusal = self._refusal
-        return refusal[1] if refusal and self._clock() - refusal[0] < PAUSE else None
+        return _REFUSALS[refusal[1]] if refusal and self._clock() - refusal[0] < PAUSE else None
 
     def _to_no_data(self, error: Exception, subject: str, yf: Any) -> NoData:
         if refusal := _REFUSALS.get(_last.status):
             if not self._pause_reason():  # Several requests may have been under way.
-                self._refusal = self._clock(), refusal
+                self._refusal = self._clock(), _last.status
                 log.warning(refusal.replace(" our ", " "), pause_seconds=PAUSE.seconds)
             return SourceFailed(refusal)
         if _has_failed():
