@@ -1,6 +1,5 @@
 """The inputs of one recommendation, and the values derived from them, such as the latest price."""
 
-import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import NamedTuple, TypeVar
@@ -11,6 +10,7 @@ from shared.events.contexts import Catalyst, Context, Fact
 from shared.facts.technicals import averages_by_days
 from shared.formats.numbers import show_price
 from shared.formats.times import show_day, show_time
+from shared.trading.futures import EQUITY_INDEX_ROOTS, root_of
 from shared.trading.hours import new_york_date
 from shared.trading.levels import quoted_places, side_of, sign_of
 
@@ -23,7 +23,6 @@ NON_EQUITY_TICKERS = frozenset(
     | {"TLT", "IEF", "GLD", "SLV", "USO", "UNG", "DXY"}
 )
 OLD_ALERT = timedelta(minutes=30)
-_EQUITY_FUTURE = re.compile(r"(M?(ES|NQ|YM)|RTY|M2K)([0-9]!|[HMUZ][0-9]{1,4})?")
 _QUOTE_LAG = timedelta(minutes=2)  # A quote is stamped with its bar, so it may trail the alert.
 
 
@@ -82,7 +81,7 @@ class Evaluation:
     def follows_equities(self) -> bool:
         """Whether the stock market's bias, VIX, DEFCON and breakers apply to this ticker."""
         if self.signal.asset == "future":
-            return _EQUITY_FUTURE.fullmatch(self.signal.ticker) is not None
+            return root_of(self.signal.ticker) in EQUITY_INDEX_ROOTS
         return (
             self.signal.asset in ("stock", "index") and self.signal.ticker not in NON_EQUITY_TICKERS
         )

@@ -266,6 +266,9 @@ print({"pandas", "yfinance"} & set(sys.modules))
         ("ES1!", "future", "ES=F"),
         ("M2K1!", "future", "M2K=F"),
         ("CLZ2026", "future", "CLZ26.NYM"),
+        ("MNQH27", "future", "MNQH27.CME"),
+        ("ZNM2027", "future", "ZNM27.CBT"),
+        ("MHGH2027", "future", "MHGH27.CMX"),
         ("EURUSD", "forex", "EURUSD=X"),
         ("BTCUSDT.P", "crypto", "BTC-USD"),
         ("BTC-PERP", "crypto", "BTC-USD"),
@@ -279,7 +282,13 @@ def test_a_ticker_is_spelled_as_yahoo_spells_it(ticker, asset, symbol):
 
 @pytest.mark.parametrize(
     ("ticker", "asset"),
-    [("XAUUSD", "forex"), ("ES2!", "future"), ("CN50", "index"), ("US02Y", "index")],
+    [
+        ("XAUUSD", "forex"),
+        ("ES2!", "future"),
+        ("VXH2027", "future"),
+        ("CN50", "index"),
+        ("US02Y", "index"),
+    ],
 )
 def test_another_instruments_price_is_never_substituted(ticker, asset):
     with pytest.raises(NoData, match=ticker):

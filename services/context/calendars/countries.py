@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from shared.events.alerts import Signal
 from shared.trading.cfds import cash_index
+from shared.trading.futures import root_of
 
 US, WORLD = "USD", "WORLD"
 
@@ -47,7 +48,6 @@ _ECONOMIES = {
 _EURO_MEMBERS = {"Germany": "DE DEU", "France": "FR FRA", "Italy": "IT ITA", "Spain": "ES ESP"}
 _EVERYWHERE = ("ALL", "GLOBAL", "WORLD", "WW", "WL", "INTERNATIONAL")
 _UNSTATED = ("", "NONE", "NA", "NULL", "TBD", "UNKNOWN", "DOMESTIC", "NATIONAL")
-_CONTRACT_MONTH = re.compile(r"(\d!|[FGHJKMNQUVXZ](20\d)?\d\d?)$")
 
 
 def _letters(text: str) -> str:
@@ -91,7 +91,7 @@ def economies_of(signal: Signal) -> tuple[str, ...]:
     markets = re.findall("[A-Z]+", (signal.foreign_venue or "").upper())
     if signal.asset in ("index", "future"):
         ticker = signal.ticker
-        markets = [ticker, cash_index(ticker) or _CONTRACT_MONTH.sub("", ticker)]
+        markets = [ticker, cash_index(ticker) or root_of(ticker)]
     return (US, *[_BY_MARKET[each] for each in markets if each in _BY_MARKET][:1])
 
 

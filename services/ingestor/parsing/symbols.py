@@ -11,7 +11,7 @@ from services.ingestor.parsing.refusal import Refusal, refuse_placeholder
 from shared.events.alerts import TICKER_PATTERN, Asset
 from shared.formats.text import one_line
 from shared.trading.cfds import cash_index
-from shared.trading.futures import DATED_CONTRACT, MONTH_CODES
+from shared.trading.futures import DATED_CONTRACT, MONTH_CODES, is_unambiguous_root
 from shared.trading.tickers import normalize_ticker
 
 TICKER_KEYS = ("ticker", "symbol", "tickerid", "sym", "tickersymbol", "syminfoticker")
@@ -43,8 +43,6 @@ _PERPETUAL = re.compile(
     r"([A-Z0-9]{2,}?)(?:[/_ -]?(USD[TC]?)[._ -]?(?:PERP|PERPETUAL|SWAP)|[._ -]?PERP(?:ETUAL)?)"
 )
 _SETTLED_PAIR = re.compile(r"(\w+)/(USD[TC]?):\w+$")  # CCXT's perpetual: BTC/USDT:USDT.
-# Futures' roots that no US stock shares. ES, CL and most others need an exchange.
-_BARE_FUTURE = re.compile("NQ|MNQ|MES|RTY|M2K|YM|MYM|M?6[ABCEJS]")
 _PATTERNS: dict[Asset, re.Pattern[str]] = {
     "index": _INDEX,
     "future": re.compile(rf".+[0-9]!|{DATED_CONTRACT}"),
@@ -153,6 +151,6 @@ def _asset(ticker: str, exchange: str) -> Asset:
     shape = next((asset for asset, shape in _PATTERNS.items() if shape.fullmatch(ticker)), None)
     if venue == "crypto" or (venue == "stock" and shape != "index" and "!" not in ticker):
         return venue
-    if not exchange and _BARE_FUTURE.fullmatch(ticker):
+    if not exchange and is_unambiguous_root(ticker):
         return "future"
     return shape or venue or "stock"

@@ -5,6 +5,7 @@ import re
 from shared.events.alerts import Asset
 from shared.market.source import NoData
 from shared.trading.cfds import cash_index
+from shared.trading.futures import FUTURES, MONTH_CODES
 
 _INDICES = {
     "SPX": "^GSPC",
@@ -27,12 +28,7 @@ _INDICES = {
     "FTSEMIB": "FTSEMIB.MI",
 }
 _UNLISTED_INDEX = re.compile("XIN9|TX60|SIMSCI|US[0-9]{2}Y")
-_FUTURES_BY_EXCHANGE = {
-    "CME": "ES MES NQ MNQ RTY M2K BTC MBT ETH 6A 6B 6C 6E 6J 6S HE LE",
-    "CBT": "YM MYM ZB ZN ZF ZT UB ZC ZS ZW ZL ZM",
-    "NYM": "CL MCL NG RB HO PL PA",
-    "CMX": "GC MGC SI SIL HG",
-}
+_EXCHANGE_SUFFIXES = {"CME": "CME", "CBOT": "CBT", "NYMEX": "NYM", "COMEX": "CMX"}
 # On Yahoo these symbols belong to older, unrelated coins, and the well-known one has a number.
 _NUMBERED_COINS = {
     "APT": 21794,
@@ -82,11 +78,10 @@ def _index(ticker: str) -> str:
 
 
 def _future(ticker: str) -> str:
-    if found := re.fullmatch(r"(\w+?)([FGHJKMNQUVXZ])(?:20)?(\d\d)", ticker):
+    if found := re.fullmatch(rf"(\w+?)([{MONTH_CODES}])(?:20)?(\d\d)", ticker):
         root, month, year = found.groups()
-        for exchange, roots in _FUTURES_BY_EXCHANGE.items():
-            if root in roots.split():
-                return f"{root}{month}{year}.{exchange}"
+        if root in FUTURES and (suffix := _EXCHANGE_SUFFIXES.get(FUTURES[root].exchange)):
+            return f"{root}{month}{year}.{suffix}"
     elif found := re.fullmatch(r"(\w+?)(?:1!)?", ticker):
         return f"{found[1]}=F"
     raise NoData(f"Yahoo has no symbol for the contract {ticker}")
