@@ -1,11 +1,12 @@
 """Find the header and the rows of a CSV file. Raises ValueError with the cause.
 
-The delimiter is the one that gives the required headings. `csv.Sniffer` fails on title rows.
+Each delimiter is tried with `csv.reader`, since `csv.Sniffer` and CleverCSV misread title rows.
 """
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from shared.formats.numbers import read_number
 from shared.formats.text import one_line
 
 MAX_TITLE_ROWS = 30
-DELIMITERS = ",;\t|"
+_DELIMITERS = ",|;\t"
+_SAMPLE_CHARS = 20_000
 
 # Each column's headings, in lower case and without punctuation. Earlier patterns win.
 Headings = Mapping[str, tuple[str, ...]]
@@ -64,16 +66,33 @@ def records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
             yield line, cells
 
 
-def find_header(text: str, headings: Headings, required: Sequence[str], needs: str) -> Header:
-    best_match: dict[str, int] = {}
-    for delimiter in DELIMITERS:
+def guess_delimiter(text: str) -> str:
+    """For a table with unknown headings, the delimiter that splits the most rows alike."""
+
+    def rows_alike(delimiter: str) -> int:
+        sample = io.StringIO(text[:_SAMPLE_CHARS])
+        rows = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    return max(reversed(_DELIMITERS), key=rows_alike)  # A comma loses a tie: figures have them.
+
+
+def header_candidates(text: str) -> Iterator[Header]:
+    """The first rows, as each delimiter in turn splits them. None has its columns yet."""
+    for delimiter in _DELIMITERS:
         titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
-            columns = columns_of([normalize_heading(cell) for cell in cells], headings)
-            if all(name in columns for name in required):
-                return Header(delimiter, line, len(cells), columns, cells, titles)
-            best_match = max(best_match, columns, key=len)
-            titles += cells
+            yield Header(delimiter, line, len(cells), {}, cells, titles)
+            titles = titles + cells
+
+
+def find_header(text: str, headings: Headings, required: Sequence[str], needs: str) -> Header:
+    best_match: dict[str, int] = {}
+    for row in header_candidates(text):
+        columns = columns_of([normalize_heading(cell) for cell in row.written], headings)
+        if all(name in columns for name in required):
+            return row._replace(columns=columns)
+        best_match = max(best_match, columns, key=len)
     raise missing_headings([name for name in required if name not in best_match], needs)
 
 

@@ -3,20 +3,21 @@
 import csv
 import io
 import re
-from collections import Counter
 
-_DELIMITERS = "\t;|,"  # A tie goes to the first, since commas also occur within figures.
-_SAMPLE_CHARS = 20_000
+from shared.formats.tables import guess_delimiter
+
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-−($€£ ]*\d[\d., ]*[%)]?")
 
 
 def as_table(text: str) -> str:
     """Cells stay as they were written. Raises csv.Error."""
     text = re.sub(r"\Asep=.\n", "", text)
-    delimiter = max(_DELIMITERS, key=lambda each: _regularity(text[:_SAMPLE_CHARS], each))
+    delimiter = guess_delimiter(text)
     lines: list[str] = []
     has_begun = after_gap = False
-    for row in _rows(text, delimiter, strict=True):
+    for row in csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True
+    ):
         cells = [" ".join(cell.replace("|", "/").split()) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
@@ -34,14 +35,3 @@ def heading_rows(rows: list[str]) -> int:
         if any(_FIGURE.fullmatch(cell.strip()) for cell in row.split("|")):
             return max(1, place)
     return 1
-
-
-def _regularity(sample: str, delimiter: str) -> int:
-    """How many rows it splits alike. Unlike csv.Sniffer, this is not put off by a title."""
-    widths = Counter(len(row) for row in _rows(sample, delimiter) if len(row) > 1)
-    return max(widths.values(), default=0)
-
-
-def _rows(text: str, delimiter: str, *, strict: bool = False) -> list[list[str]]:
-    lines = io.StringIO(text)
-    return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict))

@@ -4,19 +4,12 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import tzinfo
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from shared.formats.dates import is_date, read_time
-from shared.formats.tables import (
-    DELIMITERS,
-    MAX_TITLE_ROWS,
-    Header,
-    NoHeader,
-    find_header,
-    records,
-)
+from shared.formats.tables import Header, NoHeader, find_header, header_candidates
 from shared.formats.text import one_line
 from shared.market.source import Bar
 
@@ -85,17 +78,15 @@ def check_implied_order(bars: Sequence[Bar]) -> None:
 
 def _implied_header(text: str) -> Header | None:
     """A date, perhaps a time, and four prices, with no row of headings above them."""
-    for delimiter in DELIMITERS:
-        titles: list[str] = []
-        for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
-            if len(cells) >= 5 and is_date(cells[0]):
-                has_time = len(cells) > 5 and bool(_CLOCK.fullmatch(cells[1]))
-                names = ["date", *["time"] * has_time, *PRICES, "volume"]
-                columns = {name: index for index, name in enumerate(names[: len(cells)])}
-                return Header(delimiter, line - 1, len(cells), columns, titles=titles)
-            if sum(map(bool, cells)) >= 5:  # Headings that we do not know, in any order.
-                break
-            titles += cells
+    ruled_out = set()
+    for delimiter, line, width, _, cells, titles in header_candidates(text):
+        if width >= 5 and is_date(cells[0]) and delimiter not in ruled_out:
+            has_time = width > 5 and bool(_CLOCK.fullmatch(cells[1]))
+            names = ["date", *["time"] * has_time, *PRICES, "volume"]
+            columns = {name: index for index, name in enumerate(names[:width])}
+            return Header(delimiter, line - 1, width, columns, titles=titles)
+        if sum(map(bool, cells)) >= 5:  # Headings that we do not know, in any order.
+            ruled_out.add(delimiter)
     return None
 
 
