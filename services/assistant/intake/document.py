@@ -1,14 +1,15 @@
 """Parse untrusted YAML or JSON into plain values, in bounded time and memory.
 
-This reads libyaml's events because `yaml.safe_load` has no limits, allows aliases and repeated
-keys, and guesses types: to it the ticker ON is true, and the id 0123 is 83.
+`yaml.safe_load` has no limits, allows aliases and repeated keys, and guesses types: to it the
+ticker ON is true, and the id 0123 is 83.
 """
 
 import io
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import yaml
@@ -35,8 +36,14 @@ class _Unquoted(str):
     """A scalar that was written without quotes."""
 
 
-class _Pairs(list[tuple[Any, Any]]):
-    """A mapping as it was written, with any key that it repeats."""
+class _Loader(yaml.CBaseLoader):
+    """Reads every scalar as text. Unlike PyYAML's own parser, libyaml quotes none in an error."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        return node.value if node.style else _Unquoted(node.value)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        return _mapping(self.construct_pairs(node))
 
 
 def load(data: bytes) -> Any:
@@ -46,14 +53,14 @@ def load(data: bytes) -> Any:
         # JSON goes first, since YAML refuses some of it, such as an escaped emoji.
         written = json.loads(
             text,
-            object_pairs_hook=_Pairs,
+            object_pairs_hook=_mapping,
             parse_int=_Unquoted,
             parse_float=_Unquoted,
             parse_constant=_Unquoted,
         )
     except (ValueError, RecursionError):
-        written = _LimitedReader().yaml(text)
-    return _LimitedReader().plain(written)
+        written = _load_yaml(text)
+    return _typed(written, "", 0, count(1))
 
 
 def scrubbed(text: str) -> str:
@@ -74,67 +81,54 @@ def _unfenced(text: str) -> str:
     return text
 
 
-class _LimitedReader:
-    """One pass over a document, which ends at the first value past a limit."""
+def _load_yaml(text: str) -> Any:
+    try:
+        _check_yaml(text)
+        documents = [each for each in yaml.load_all(text, _Loader) if each != ""]
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        raise UserError(f"the YAML is broken{where}: {error.problem}") from None
+    except (yaml.YAMLError, UnicodeError):
+        raise UserError("the file holds characters that YAML does not allow") from None
+    if len(documents) > 1:
+        raise InvalidDocument("the file holds several documents: give each intent its own file")
+    return documents[0] if documents else None
 
-    def __init__(self) -> None:
-        self._values = 0
 
-    def yaml(self, text: str) -> Any:
-        if re.search("(^|[\n\x85\u2028\u2029])%TAG", text):  # Many would stall the parser.
-            raise InvalidDocument("YAML tags are not allowed")
-        # Unlike PyYAML's own parser, libyaml never quotes the text in an error.
-        events = yaml.parse(text, yaml.CSafeLoader)
-        try:
-            documents = [
-                self._node(next(events), events, 0)
-                for event in events
-                if isinstance(event, yaml.DocumentStartEvent)
-            ]
-        except yaml.MarkedYAMLError as error:
-            mark = error.problem_mark
-            where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-            raise UserError(f"the YAML is broken{where}: {error.problem}") from None
-        except (yaml.YAMLError, UnicodeError):
-            raise UserError("the file holds characters that YAML does not allow") from None
-        documents = [each for each in documents if each != ""]
-        if len(documents) > 1:
-            raise InvalidDocument(
-                "the file holds several documents: give each intent a file of its own"
-            )
-        return documents[0] if documents else None
-
-    def _node(self, event: Any, events: Iterator[Any], depth: int) -> Any:
-        self._count(depth)
-        if event.anchor or event.tag:
+def _check_yaml(text: str) -> None:
+    """Refuse what would stall or crash the loader."""
+    if re.search("(^|[\n\x85\u2028\u2029])%TAG", text):
+        raise InvalidDocument("YAML tags are not allowed")
+    depth, values = 0, count(1)
+    events: Iterator[Any] = yaml.parse(text, _Loader)
+    for event in events:
+        if isinstance(event, yaml.NodeEvent):
+            _check_limits(depth, next(values))
+        if getattr(event, "anchor", None) or getattr(event, "tag", None):
             what = "anchors and aliases" if event.anchor else "tags"
             raise InvalidDocument(f"YAML {what} are not allowed (line {event.start_mark.line + 1})")
-        if isinstance(event, yaml.ScalarEvent):
-            return event.value if event.style else _Unquoted(event.value)
-        items = []
-        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
-            items.append(self._node(inner, events, depth + 1))
-        if isinstance(event, yaml.MappingStartEvent):
-            return _Pairs(zip(items[::2], items[1::2], strict=True))
-        return items
-
-    def plain(self, value: Any, key: str = "", depth: int = 0) -> Any:
-        self._count(depth)
-        if isinstance(value, _Pairs):
-            return {name: self.plain(each, name, depth + 1) for name, each in _distinct(value)}
-        if isinstance(value, list):
-            return [self.plain(each, key, depth + 1) for each in value]
-        return _scalar_value(str(value), key) if isinstance(value, _Unquoted) else value
-
-    def _count(self, depth: int) -> None:
-        self._values += 1
-        if depth > MAX_DEPTH:
-            raise InvalidDocument(f"the file is nested more than {MAX_DEPTH} deep")
-        if self._values > MAX_VALUES:
-            raise InvalidDocument(f"the file holds more than {MAX_VALUES:,} values")
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
 
 
-def _distinct(pairs: _Pairs) -> Iterable[tuple[str, Any]]:
+def _typed(value: Any, key: str, depth: int, values: Iterator[int]) -> Any:
+    _check_limits(depth, next(values))
+    if isinstance(value, dict):
+        return {name: _typed(each, name, depth + 1, values) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_typed(each, key, depth + 1, values) for each in value]
+    return _scalar_value(str(value), key) if isinstance(value, _Unquoted) else value
+
+
+def _check_limits(depth: int, values: int) -> None:
+    if depth > MAX_DEPTH:
+        raise InvalidDocument(f"the file is nested more than {MAX_DEPTH} deep")
+    if values > MAX_VALUES:
+        raise InvalidDocument(f"the file holds more than {MAX_VALUES:,} values")
+
+
+def _mapping(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if not isinstance(key, str):
@@ -142,7 +136,7 @@ def _distinct(pairs: _Pairs) -> Iterable[tuple[str, Any]]:
         if key in found:
             raise InvalidDocument(f"the key {show_key(key)} is given twice")
         found[str(key)] = value
-    return found.items()
+    return found
 
 
 def _scalar_value(text: str, key: str) -> str | float | bool | None:

@@ -1,7 +1,7 @@
 """Parse bytes as an intent (schema version 1.1), or say why they are refused."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, NamedTuple, cast, get_args
 
 import msgspec
@@ -11,6 +11,7 @@ from shared.api.approval_tokens import revision_of
 from shared.core.errors import UserError
 from shared.events.intents import ErrorType, Intent, IntentType
 from shared.events.requests import MAX_REASON_CHARS
+from shared.formats.dates import as_utc
 from shared.formats.text import one_line
 
 MAX_INTENT_BYTES = 1024 * 1024
@@ -160,8 +161,7 @@ def _short_text(fields: dict[str, Any], key: str) -> str:
 
 def _time(value: Any) -> datetime:
     try:
-        time = datetime.fromisoformat(value)
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return as_utc(datetime.fromisoformat(value))
     except (TypeError, ValueError, OverflowError):
         raise UserError("timestamp must be ISO 8601, such as 2026-01-27T14:30:00Z") from None
 
