@@ -1,4 +1,7 @@
-"""Parses sloppy JSON from Pine scripts and people. A repair never adds or changes a value."""
+"""Parses sloppy JSON from Pine scripts and people. A repair never adds or changes a value.
+
+json-repair does: it completes an alert that was cut off, so a stop of 412 may be read as 41.
+"""
 
 import json
 import math
