@@ -23,7 +23,7 @@ from services.cli.demo import script
 from services.cli.demo.history import ALERTS_A_DAY, WEEKS, simulate_history
 from shared.bus import Bus
 from shared.bus.history import history
-from shared.bus.server.temporary import temporary_server
+from shared.bus.server.process import temporary_server
 from shared.config.settings import settings_from
 from shared.events.base import Event
 from shared.trading.hours import NEW_YORK

@@ -12,7 +12,7 @@ from services.assistant.allowed_requests import Approval
 from services.assistant.decide import TRADER, Accepted, Case, Job, check_intent, is_answered
 from services.assistant.queries.base import Sources
 from services.assistant.replies import Reply, failure
-from services.assistant.respond import answer, session_chain
+from services.assistant.respond import answer, session_chain, state_hash
 from services.assistant.sessions.session import (
     CheckpointNotes,
     Session,
@@ -20,7 +20,6 @@ from services.assistant.sessions.session import (
     header,
     session_of,
 )
-from services.assistant.state_hash import state_hash
 from shared.api.approval_tokens import without_tokens
 from shared.api.decisions import decision_request
 from shared.api.halt_switch import read_halt

@@ -9,7 +9,7 @@ from services.cli.arguments import Json
 from services.cli.doctor_checks import feeds, files
 from services.cli.doctor_checks.backups import check_backup
 from services.cli.doctor_checks.discord_bot import check_bot
-from services.cli.doctor_checks.edgar import check_filings
+from services.cli.doctor_checks.feeds import check_filings
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.cli.doctor_checks.redis_server import check_history, check_redis, check_workers
 from services.cli.doctor_checks.setting_names import check_names

@@ -11,7 +11,6 @@ import structlog
 from services.context.decide import MAX_TAKES, book_exposure, takes_since, truncate_book
 from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
-from services.context.lessons import read_past_outcomes
 from services.context.option_chain import near_the_money
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, read_positions
@@ -20,6 +19,7 @@ from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.contexts import Book, Context, Fact, Take
 from shared.events.decisions import TAKES_TRAIL
+from shared.events.lessons import Lesson, PastOutcomes, kind_trail, ticker_trail
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
 from shared.facts.read import read_fact
@@ -27,6 +27,14 @@ from shared.market.deadlines import seconds_left
 from shared.market.sectors import UNKNOWN
 from shared.market.source import Market
 from shared.trading.cfds import is_market_closed
+from shared.views.lessons import (
+    MAX_RECENT_LESSONS,
+    card_lessons,
+    kind_of,
+    known_by,
+    past_outcomes,
+    ticker_of,
+)
 
 log = structlog.get_logger()
 
@@ -87,3 +95,24 @@ async def read_book(bus: Bus, path: Path, market: Market) -> tuple[Fact[Book], t
 
 async def _read_takes(bus: Bus, book: Fact[Book], now: datetime) -> tuple[Take, ...]:
     return takes_since(book, await bus.trail(TAKES_TRAIL, last=MAX_TAKES), now)
+
+
+async def read_past_outcomes(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:
+    """The lessons that apply to a signal, at a cost that does not grow with history."""
+    subjects = [ticker_trail(ticker_of(signal)), kind_trail(kind_of(signal))]
+    on_ticker, on_kind = await _known_by(now, bus, subjects)
+    return past_outcomes(signal, on_ticker, on_kind)
+
+
+async def _known_by(now: datetime, bus: Bus, subjects: list[str]) -> list[list[Lesson]]:
+    """Lessons from the future or from a study are skipped, so read on until there are enough."""
+    last = MAX_RECENT_LESSONS
+    while True:
+        trails = (await bus.trails(subjects, last)).values()
+        known = [known_by(now, card_lessons(trail.events)) for trail in trails]
+        if all(
+            len(lessons) == MAX_RECENT_LESSONS or trail.length <= last
+            for lessons, trail in zip(known, trails, strict=True)
+        ):
+            return known
+        last *= 2

@@ -11,9 +11,8 @@ from services.earnings.study_store import read_bundle, read_quarters
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
 from shared.config.settings import Settings
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage
-from shared.core.files import write_if_changed
+from shared.core.files import make_data_dir, write_if_changed
 from shared.core.locks import FileLock
 from shared.events.base import Event, Output
 from shared.events.earnings_studies import (

@@ -1,18 +1,31 @@
 """The monitor worker: checks the price at each click, and polls the prices of watched cards."""
 
 import asyncio
+from datetime import timedelta
 from functools import partial
 
-from services.monitor.recheck import check_price
-from services.monitor.watching import LONGEST_POLL_SECONDS, poll_watches
-from shared.bus import Bus, ConsumerConfig, Worker, consume
+from services.monitor.decide import announce_crossing, watch_on
+from shared.api.regime import read_regime
+from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
 from shared.bus.health_data import run_heartbeat
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
-from shared.events.requests import DecisionRequested
+from shared.events.base import Event
+from shared.events.contexts import Fact
+from shared.events.decisions import WATCHES_TRAIL, DecisionMade
+from shared.events.lookups import PriceChecked
+from shared.events.requests import RECHECK_WAIT, DecisionRequested
+from shared.facts.quote import QUOTE
+from shared.facts.read import read_fact
 from shared.market.deadlines import warm_up
 from shared.market.source import Market
+from shared.views.card import card_view
+
+MARGIN = timedelta(milliseconds=150)  # For the answer to be stored, and for approvals to see it.
+LONGEST_POLL_SECONDS = 60
+MAX_WATCHES = 200
+_QUOTES_AT_ONCE = 2  # Leaves the source free for the price at a click.
 
 
 def worker(market: Market) -> Worker:
@@ -31,3 +44,51 @@ async def run(
             # Importing yfinance takes longer than a click can wait.
             await warm_up(market, bus.clock())
         await repeat("watch poll", partial(poll_watches, bus, market), seconds, consumer_config)
+
+
+async def check_price(market: Market, step: Step[DecisionRequested]) -> list[PriceChecked]:
+    """Fetch the price at a click. Approvals waits one second for it."""
+    request = step.event
+    if not request.wants_price:
+        return []
+    # Read from the bus, not the step, so that another click does not force a retry.
+    card, now = card_view(await step.bus.trail(request.signal_id)), step.now()
+    # The click may be stamped by a clock that is ahead of ours.
+    left = min(request.at, now) + RECHECK_WAIT - MARGIN - now
+    if card.made is None or not card.is_open(request.at) or left <= timedelta(0):
+        return []
+    quote = await read_fact(
+        QUOTE, market, card.made.signal, now, within_seconds=left.total_seconds()
+    )
+    return [
+        PriceChecked(
+            at=step.now(), signal_id=request.signal_id, request_id=request.request_id, quote=quote
+        )
+    ]
+
+
+async def poll_watches(bus: Bus, market: Market) -> None:
+    """Any number of replicas may poll: the card's trail lets only one report a crossing."""
+    slots = asyncio.Semaphore(_QUOTES_AT_ONCE)
+
+    async def poll(signal_id: str) -> None:
+        async with slots:
+            if watch := watch_on(card_view(await bus.trail(signal_id)), bus.clock()):
+                quote = await read_fact(QUOTE, market, watch.made.signal, bus.clock())
+                await transact(bus, partial(_decide, signal_id, quote))
+
+    unexpired = {
+        event.subject
+        for event in await bus.trail(WATCHES_TRAIL, last=MAX_WATCHES)
+        if isinstance(event, DecisionMade) and bus.clock() < event.card.expires_at
+    }
+    # One card's error is raised only after every card has been polled.
+    for error in await asyncio.gather(*map(poll, unexpired), return_exceptions=True):
+        if error:
+            raise error
+
+
+async def _decide(signal_id: str, quote: Fact[float], transaction: Transaction) -> list[Event]:
+    regime = await read_regime(transaction)
+    card, now = card_view(await transaction.trail(signal_id)), transaction.now()
+    return announce_crossing(card, quote, regime.in_force(now), now)

@@ -13,12 +13,12 @@ import structlog
 
 from services.projector import log_files
 from services.projector.decide import STREAMS, Amendments, amendments, render_chunks
-from services.projector.disk import in_thread
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.history import history, is_valid_cursor
 from shared.bus.recovery.loss_records import all_losses
 from shared.core.errors import Outage
 from shared.core.locks import FileLock
+from shared.core.tasks import in_thread
 from shared.events import EVENTS
 from shared.events.base import Event
 

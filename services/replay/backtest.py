@@ -16,7 +16,7 @@ from services.projector.decide import LOGS
 from services.replay.simulation import Simulation
 from shared.bus import Bus
 from shared.bus.history import history
-from shared.bus.server.temporary import temporary_server
+from shared.bus.server.process import temporary_server
 from shared.config.settings import Settings
 from shared.core.clock import ManualClock
 from shared.events.bus_events import EntryDeadLettered

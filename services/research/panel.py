@@ -12,8 +12,7 @@ from services.research.report import build_report, synthesis_of
 from services.research.run_context import Run
 from services.research.select_specialists import Seat, select
 from services.research.specialists import ask_specialists
-from services.research.verification import verify
-from services.research.verification_triggers import trigger
+from services.research.verification import trigger, verify
 from shared.api.jobs import report_progress
 from shared.events.research import Report
 

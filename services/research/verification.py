@@ -1,16 +1,41 @@
-"""Verify each claim on its own, without its author's reasoning."""
+"""Decide when a claim is verified, and verify each on its own, without its author's reasoning."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from services.research import prompt_inputs
 from services.research.claims import Claim
 from services.research.evidence import Evidence, check_claim
 from services.research.llm import VERIFIER
-from services.research.reply_types import Verdict
+from services.research.reply_types import ClaimKind, Verdict
 from services.research.run_context import Run
+from services.research.text_checks import figures_in
 from shared.api.jobs import report_progress
 from shared.core.tasks import gather_or_cancel
+from shared.events.research import Specialist
+
+# These three are also checked on any figure, whatever kind they say that its claim is.
+_AUTOMATIC: Mapping[Specialist, Mapping[ClaimKind, str]] = {
+    "inversion": {"kill_criterion": "a kill criterion", "forecast": "a probability"},
+    "allocator": {"threshold": "a threshold", "forecast": "an expected return"},
+    "fundamental": {"valuation": "a valuation", "forecast": "a target"},
+}
+
+
+def trigger(
+    claim: Claim, by_user: Collection[Specialist] = (), *, by_author: bool = False
+) -> str | None:
+    """Why a claim is verified at once, or None if it can wait."""
+    specialist = claim.seat.specialist
+    if specialist in by_user:
+        return "you asked for it"
+    if by_author:
+        return "its author asked for it"
+    if (kinds := _AUTOMATIC.get(specialist)) is None:
+        return None
+    if claim.kind in kinds:
+        return f"it states {kinds[claim.kind]}"
+    return "it states a figure" if figures_in(claim.text) else None
 
 
 class _Group(NamedTuple):

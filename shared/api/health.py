@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from shared.bus import Bus
 from shared.bus.archiver.verify_segments import faulty_segments
-from shared.bus.health_data import parse_memory, read_health_data, read_info
+from shared.bus.health_data import parse_memory, read_health_data, read_info, read_status
 from shared.bus.recovery.loss_records import read_losses
-from shared.bus.status import read_status
 from shared.config.settings import Settings
 from shared.config.workers import WORKERS
 from shared.core.errors import Outage

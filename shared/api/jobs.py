@@ -1,8 +1,10 @@
-"""Helpers for the workers that run long jobs: reading a request, progress and the result."""
+"""Long jobs: requesting one, running it in a worker, and finding out how it ended."""
 
+import hashlib
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -12,13 +14,52 @@ from shared.bus import Bus, Step, Transaction
 from shared.core.errors import UserError
 from shared.core.files import write_atomically
 from shared.events.base import Output
+from shared.events.bus_events import (
+    DEAD_LETTERS_TRAIL,
+    DeadLetterClosed,
+    DeadLetterEvent,
+    EntryDeadLettered,
+)
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested, Stage, job_trail
 from shared.formats.text import one_line
+from shared.views.dead_letters import open_dead_letters
 
 T = TypeVar("T")
 Handler = Callable[[Step[JobRequested]], Awaitable[Sequence[Output]]]
 
 MAX_CAUSE_CHARS = 400
+JobEnd = JobFinished | EntryDeadLettered
+
+
+async def request_job(bus: Bus, kind: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+    """The job's id, and whether it is new. The same arguments rejoin a job that has not ended."""
+    encoded = msgspec.json.encode(arguments | {"by": None}, order="sorted")
+    for number in count(1):
+        job_id = f"{kind}-{hashlib.sha256(encoded).hexdigest()[:10]}-{number}"
+        request = JobRequested(at=bus.clock(), job_id=job_id, kind=kind, arguments=arguments)
+        is_new = await bus.commit([request], guards={request.subject: 0})
+        if is_new or not await read_job_end(bus, job_id, kind):
+            break
+    return job_id, bool(is_new)
+
+
+async def read_job_end(bus: Bus, job_id: str, group: str) -> JobEnd | None:
+    """A dead letter ends a job too, unless it was retried."""
+    subject = job_trail(job_id)
+    for event in await bus.trail(subject):
+        if isinstance(event, JobFinished):
+            return event
+    letters = [
+        each
+        for each in await bus.trail(DEAD_LETTERS_TRAIL)
+        if isinstance(each, DeadLetterEvent) and each.worker == group
+        if not isinstance(each, DeadLetterClosed) or each.retried
+    ]
+    for letter in open_dead_letters(letters):
+        entry = await bus.entry(letter.source, letter.entry_id)
+        if entry and entry.subject == subject.encode():
+            return letter
+    return None
 
 
 def job_handler(kind: str, run: Handler) -> Handler:

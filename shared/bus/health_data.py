@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import TypeVar
 
 import msgspec
 from redis.exceptions import ResponseError
@@ -11,13 +12,13 @@ from redis.exceptions import ResponseError
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Malformed, entries_from, id_sort_key, pairs_to_dict
-from shared.bus.status import write_status
 from shared.bus.worker import ConsumerConfig
 from shared.core.clock import from_ms, to_ms
 from shared.core.errors import Outage
 from shared.events.bus_records import Backlog, Failures, HealthData, Heartbeat, Memory, Poll
 
 MAX_SOURCES = 100  # Senders choose the names, so only the most recently seen are kept.
+T = TypeVar("T")
 
 
 async def read_health_data(bus: Bus) -> HealthData:
@@ -109,3 +110,17 @@ async def record_last_seen(bus: Bus, last_seen: Mapping[str, datetime]) -> None:
     for name, at in last_seen.items():
         await bus.connection.call("ZADD", key, "GT", to_ms(at), name)
     await bus.connection.call("ZREMRANGEBYRANK", key, 0, -MAX_SOURCES - 1)
+
+
+async def read_status(bus: Bus, name: str, kind: type[T]) -> T | None:
+    stored = await bus.connection.call("GET", bus.connection.prefix + name)
+    return msgspec.json.decode(stored, type=kind) if stored else None
+
+
+async def write_status(bus: Bus, name: str, status: object) -> None:
+    """Store the value, or delete it if it is None."""
+    key = bus.connection.prefix + name
+    if status is None:
+        await bus.connection.call("DEL", key)
+    else:
+        await bus.connection.call("SET", key, msgspec.json.encode(status))

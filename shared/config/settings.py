@@ -33,9 +33,8 @@ from shared.config.llm import CARD_SEATS, LlmSettings, llm_settings, no_model
 from shared.config.market_sources import NAMED_SOURCES, MarketSetting
 from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
-from shared.core.files import create_atomically, read_text
+from shared.core.files import create_atomically, make_data_dir, read_text
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Read a user's file as text, and write a file atomically."""
+"""Read a user's file as text, write a file atomically, and create the data folder."""
 
 import io
 import os
@@ -89,3 +89,11 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def make_data_dir(path: Path) -> None:
+    """Create the folder, readable by its owner alone."""
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"the data folder {path} cannot be made: {error.strerror}") from None

@@ -1,11 +1,12 @@
-"""Run coroutines concurrently."""
+"""Run coroutines concurrently, and blocking work in a thread."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 A = TypeVar("A")
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 async def gather_or_cancel(
@@ -18,3 +19,13 @@ async def gather_or_cancel(
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None  # The consume loop must see an Outage itself.
     return [task.result() for task in tasks]
+
+
+async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """A thread cannot be cancelled, so this waits for it: the caller's locks must outlast it."""
+    working = asyncio.ensure_future(asyncio.to_thread(work, *args, **kwargs))
+    try:
+        return await asyncio.shield(working)
+    finally:
+        if not working.done():
+            await asyncio.wait([working])

@@ -15,8 +15,8 @@ from services.assistant.intake.schema import MAX_PAYLOAD_BYTES
 from services.assistant.intake.submit import submit
 from services.assistant.mcp.conversation import Conversation
 from services.assistant.queries.base import Sources
+from services.assistant.respond import state_hash
 from services.assistant.response_files import worker as response_files
-from services.assistant.state_hash import state_hash
 from services.briefing import worker as briefing_worker
 from services.cli.wiring import Wiring
 from services.projector.log_lines import audit_line

@@ -7,7 +7,7 @@ import pytest
 
 from shared.bus import Bus, Worker
 from shared.bus.sequential_runner import SequentialRunner
-from shared.bus.server.temporary import temporary_server
+from shared.bus.server.process import temporary_server
 from shared.core.errors import Outage
 from shared.events.base import Timer
 from shared.events.bus_events import EntryDeadLettered

@@ -12,8 +12,7 @@ from services.cli import jobs
 from services.cli.research import Options, inquiry_of, research
 from services.research.materials.manifest import Task
 from shared.api import halt_switch
-from shared.api.job_requests import request_job
-from shared.api.jobs import report_progress
+from shared.api.jobs import report_progress, request_job
 from shared.api.requests import Caller
 from shared.bus import Worker, consume
 from shared.bus.consumer import Consumer, hosts_running

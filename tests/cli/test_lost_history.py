@@ -11,7 +11,7 @@ from shared.api import halt_switch
 from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.bus.recovery.loss_records import open_losses
-from shared.bus.server.temporary import temporary_server
+from shared.bus.server.process import temporary_server
 from tests.approvals.cards import TRADER
 from tests.processes import Running, committee, log_lines, post
 from tests.support import eventually

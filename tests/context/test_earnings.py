@@ -3,10 +3,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.context.build_context import gather_context
+from services.context.build_context import gather_context, read_past_outcomes
 from services.context.earnings import edgar_moves
 from services.context.earnings_outlook import build_outlook
-from services.context.lessons import read_past_outcomes
 from services.context.prefetch import prefetch_moves
 from services.context.sources import Sources, open_sources
 from shared.events.lessons import LessonLearned

@@ -3,7 +3,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from services.committee.phrasing import MAX_SEAT_CHARS, paragraph
-from services.context.lessons import read_past_outcomes
+from services.context.build_context import read_past_outcomes
 from shared.events.lessons import PastOutcomes
 from shared.llm.fact_check import unverified
 from shared.views.lessons import MAX_RECENT_LESSONS, past_outcomes, show_record, track_record

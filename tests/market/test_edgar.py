@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from services.cli.doctor_checks.edgar import check_filings
+from services.cli.doctor_checks.feeds import check_filings
 from shared.core.errors import UserError
 from shared.market import statement_facts_text
 from shared.market.edgar import client

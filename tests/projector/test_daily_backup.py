@@ -8,7 +8,7 @@ from services.projector.backup.contents import contents_of
 from services.projector.backup.daily import DailyBackup
 from shared.bus import Bus
 from shared.bus.consumer import Consumer
-from shared.bus.status import read_status
+from shared.bus.health_data import read_status
 from shared.core.clock import wall_clock
 from shared.views.backups import BACKUP_STATUS, BackupStatus, backup_problem
 from tests.builders import a_signal, admitted

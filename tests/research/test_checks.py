@@ -3,7 +3,7 @@ import pytest
 from services.research.evidence import Evidence, check_claim
 from services.research.reply_types import Verdict
 from services.research.text_checks import without_figures
-from services.research.verification_triggers import trigger
+from services.research.verification import trigger
 from tests.builders import NOW
 from tests.research.replies import a_claim
 

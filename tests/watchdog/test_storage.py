@@ -7,7 +7,7 @@ import pytest
 from shared.api.health import read_health
 from shared.bus import Bus
 from shared.bus.health_data import read_info
-from shared.bus.server.temporary import temporary_server
+from shared.bus.server.process import temporary_server
 from shared.config.rules import WatchdogRules
 from shared.views.health import Disk, Health, diagnose, health_lines
 from tests.builders import NOW, observed

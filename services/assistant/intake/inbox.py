@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from services.assistant.intake.schema import MAX_INTENT_BYTES, Refused, safe_name
-from shared.core.data_dir import make_data_dir
+from shared.core.files import make_data_dir
 
 PROCESSED = ".processed"
 _MOVING = re.compile(r"\A\.moving-[0-9a-f]{16}-")

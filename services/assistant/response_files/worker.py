@@ -11,8 +11,8 @@ from services.assistant.sessions.session import session_of
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
 from shared.config.settings import Settings
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage
+from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
 from shared.events.base import Event
 from shared.events.intents import IntentAnswered, responses_trail

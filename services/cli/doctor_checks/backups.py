@@ -3,7 +3,7 @@
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.cli.wiring import open_bus
 from shared.bus.consumer import hosts_running
-from shared.bus.status import read_status
+from shared.bus.health_data import read_status
 from shared.config.settings import Settings
 from shared.core.errors import Outage
 from shared.views.backups import BACKUP_STATUS, BackupStatus, backup_problem, show_backup

@@ -1,4 +1,4 @@
-"""Checks the model providers, the upstream API and the market data."""
+"""Checks the model providers, the upstream API, the market data and SEC EDGAR."""
 
 import asyncio
 
@@ -13,6 +13,7 @@ from shared.facts.quote import quote_fact
 from shared.llm.key_check import look_up_model
 from shared.llm.prices import find_price
 from shared.market import open_market
+from shared.market.edgar.client import Edgar
 from shared.market.source import Market, NoData
 from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
@@ -84,3 +85,17 @@ async def _check_quote(market: Market, *, live: bool) -> list[Finding]:
     if quote.status != "ok":
         return [warning(check, f"The quote for SPY is stale: {quote.note}", fix)]
     return [ok(check, f"{market.name} has a current quote for SPY")]
+
+
+async def check_filings(settings: Settings) -> list[Finding]:
+    """EDGAR is otherwise first used in the middle of a job."""
+    if settings.sec is None:
+        return []
+    async with Edgar(settings, wall_clock) as edgar:
+        if edgar.is_off:
+            return [ok("filings", "None are read while market data is off")]
+        try:
+            await edgar.cik("AAPL")
+        except NoData as error:
+            return [failure("filings", str(error), "Check SEC_USER_AGENT, and the network")]
+    return [ok("filings", "The SEC accepts SEC_USER_AGENT")]

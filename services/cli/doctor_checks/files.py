@@ -10,7 +10,7 @@ from services.context.calendars.catalysts import events_for_economies
 from services.context.trader_files import load_book, load_calendars
 from shared.config.settings import Settings
 from shared.core.clock import wall_clock
-from shared.core.data_dir import make_data_dir
+from shared.core.files import make_data_dir
 from shared.formats.text import counted
 
 _MB = 1024 * 1024

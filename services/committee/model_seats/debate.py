@@ -17,6 +17,7 @@ from services.committee.model_seats.merge_replies import (
     merge_case,
     merge_pivot,
     merge_risk,
+    with_description,
 )
 from services.committee.model_seats.reply_types import (
     CaseReply,
@@ -29,7 +30,6 @@ from services.committee.model_seats.reply_types import (
     drop_unverified,
     unverified_figures,
 )
-from services.committee.model_seats.screenshot import with_description
 from shared.bus import Step
 from shared.events.contexts import ContextBuilt
 from shared.events.recommendations import (

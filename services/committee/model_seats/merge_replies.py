@@ -6,16 +6,24 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from services.committee.analysis.concerns import Concern
-from services.committee.model_seats.reply_types import CaseReply, ModelReply, PivotReply, RiskReply
+from services.committee.model_seats.reply_types import (
+    CaseReply,
+    ModelReply,
+    PivotReply,
+    RiskReply,
+    ScreenshotReply,
+)
 from services.committee.phrasing import fit_sentences, sentence
+from shared.events.alerts import SCREENSHOT_UNREAD
 from shared.events.recommendations import (
     Action,
     Case,
     Conviction,
+    RecommendationMade,
     RiskAssessment,
     Synthesis,
 )
-from shared.formats.text import join_words
+from shared.formats.text import counted, join_words
 from shared.llm.fact_check import sentences
 
 _ACTIONS_BY_RISK: tuple[Action, ...] = ("PASS", "WATCHING", "TAKE")
@@ -89,3 +97,23 @@ def merge_pivot(
 def _with_full_stop(text: str) -> str:
     """A model may omit its final full stop, and more text is appended to it."""
     return f"{text}." if text[-1:].isalnum() else text
+
+
+def with_description(
+    made: RecommendationMade, described: ModelReply[ScreenshotReply]
+) -> RecommendationMade:
+    """Add a model's description of a whale screenshot to the card."""
+    signal = made.signal
+    if described.reply is None or signal.whale is None:
+        return replace(made, screenshot=f"None: {described.failure}.")
+    reading = described.reply.description
+    if described.removed:
+        removed = counted(described.removed, "sentence")
+        reading += f" ({removed} removed, for figures that match no fact.)"
+    own_words = signal.whale.description.removeprefix(SCREENSHOT_UNREAD)
+    signal = replace(
+        signal,
+        whale=replace(signal.whale, description=own_words),
+        metadata=signal.metadata | {"uw_screenshot_description": reading},
+    )
+    return replace(made, signal=signal, screenshot=reading)

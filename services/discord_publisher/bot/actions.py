@@ -7,15 +7,15 @@ from services.discord_publisher.bot import command_replies
 from shared.api import decisions, halt_switch, reviews
 from shared.api.health import read_health
 from shared.api.open_cards import open_cards
-from shared.api.request_book import request_book
-from shared.api.requests import Caller, read_trail
+from shared.api.requests import Caller, answer_to, read_trail, submit
 from shared.api.research import start_deep_dive
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError
 from shared.events.base import Requester
 from shared.events.decisions import CardRequestAnswered
-from shared.events.requests import Decision
+from shared.events.lookups import BookRead
+from shared.events.requests import BookRequested, Decision
 from shared.views.book import book_lines
 from shared.views.halt import NO_EVALUATION_WHILE_HALTED
 from shared.views.health import health_lines
@@ -81,7 +81,7 @@ class InteractionActions:
         return command_replies.trail_lines(signal_id, await read_trail(self._bus, signal_id))
 
     async def positions(self) -> list[str]:
-        if read := await request_book(self._bus, self._caller):
+        if read := await _request_book(self._bus, self._caller):
             return book_lines(read.book, read.takes, self._bus.clock())
         return ["The book is unknown, which is not flat: the context worker has not answered."]
 
@@ -113,3 +113,10 @@ async def _click_reply(command: Awaitable[CardRequestAnswered | None]) -> list[s
             "The card will show the outcome."
         ]
     return answer.reply.splitlines()
+
+
+async def _request_book(bus: Bus, caller: Caller) -> BookRead | None:
+    """Ask the context worker, since this process may have no access to the positions file."""
+    request = BookRequested(at=bus.clock(), request_id=caller.request_id, by=caller.by)
+    await submit(bus, request)
+    return await answer_to(bus, request, BookRead, caller.wait_seconds)

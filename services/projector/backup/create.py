@@ -16,13 +16,13 @@ from services.projector.backup.file import (
     is_backup,
 )
 from services.projector.backup.select_files import ARCHIVE_LOCK, files_to_keep
-from services.projector.disk import in_thread
 from shared.bus import Bus, snapshot
 from shared.bus.format_version import FORMAT as DATA_FORMAT
 from shared.config.settings import Settings
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
+from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
+from shared.core.tasks import in_thread
 
 
 async def back_up(bus: Bus, settings: Settings, file: Path, reserve_mb: float = 0) -> Contents:

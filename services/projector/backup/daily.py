@@ -17,14 +17,14 @@ from msgspec.structs import replace
 from services.projector.backup.contents import Contents, contents_of
 from services.projector.backup.create import back_up
 from services.projector.backup.file import disk_errors, is_backup
-from services.projector.disk import in_thread
 from shared.bus import Bus
+from shared.bus.health_data import write_status
 from shared.bus.history import last_seq
-from shared.bus.status import write_status
 from shared.config.settings import Settings
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage, UserError
+from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
+from shared.core.tasks import in_thread
 from shared.views.backups import BACKUP_STATUS, BackupStatus
 
 log = structlog.get_logger()

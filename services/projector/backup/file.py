@@ -14,11 +14,11 @@ from typing import IO, Annotated, cast
 
 import msgspec
 
-from services.projector.disk import in_thread
 from shared.bus import format_version as stored
 from shared.bus.snapshot import SnapshotChunk
 from shared.core.errors import UserError
 from shared.core.files import atomic_writer, sync
+from shared.core.tasks import in_thread
 
 FORMAT = 1
 MAX_MANIFEST_BYTES = 64 * 1024 * 1024

@@ -6,8 +6,8 @@ from services.projector.backup.file import Backup, checksum
 from services.projector.backup.select_files import ARCHIVE_LOCK, is_backed_up
 from shared.bus import Bus, snapshot
 from shared.config.settings import Settings
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
+from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
 from shared.formats.text import join_words
 

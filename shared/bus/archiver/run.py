@@ -9,9 +9,8 @@ import structlog
 from shared.bus.archive import segments
 from shared.bus.archive.segments import Segment
 from shared.bus.archiver.next_segment import collect_segment_rows
-from shared.bus.archiver.remove_groups import remove_disabled_groups
 from shared.bus.archiver.rules import RetentionRules
-from shared.bus.archiver.trim import evict_trails, trim_archived
+from shared.bus.archiver.trim import evict_trails, remove_disabled_groups, trim_archived
 from shared.bus.bus import Bus
 from shared.bus.entries import StreamPosition
 from shared.bus.health_data import record_archive_result

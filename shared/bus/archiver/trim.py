@@ -8,7 +8,7 @@ import structlog
 from shared.bus.archive.segments import ArchiveUnreadable, Row
 from shared.bus.archiver.rules import RetentionRules
 from shared.bus.bus import Bus
-from shared.bus.consumer import groups_of
+from shared.bus.consumer import groups_of, heartbeats
 from shared.bus.entries import StreamPosition, id_after, id_sort_key
 from shared.core.clock import to_ms
 
@@ -98,3 +98,18 @@ async def _evict(bus: Bus, rules: RetentionRules, subjects: list[str], now: date
         review_ms = to_ms(until) if until else 0
         plans.append((subject, trail.length, last, review_ms))
     await bus.connection.script("evict_trails", plans)
+
+
+async def remove_disabled_groups(bus: Bus, rules: RetentionRules) -> None:
+    """Remove groups that a setting has switched off, so that their streams can be trimmed.
+
+    A group's floor is kept, so a group that is switched on again repeats nothing.
+    """
+    beats, now = await heartbeats(bus), bus.clock()
+    for stream in bus.event_registry.streams:
+        for group in await groups_of(bus, stream):
+            if rules.is_group_disabled(group, beats, now):
+                await bus.connection.call(
+                    "XGROUP", "DESTROY", bus.connection.prefix + stream, group
+                )
+                log.info("removed a group that is switched off", group=group, stream=stream)

@@ -13,9 +13,8 @@ from shared.bus.archive.segments import Segment
 from shared.bus.recovery.loss_records import Losses
 from shared.bus.recovery.stream_counts import StreamStats
 from shared.bus.recovery.trail_copies import Tail
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import Outage, UserError
-from shared.core.files import write_atomically
+from shared.core.files import make_data_dir, write_atomically
 from shared.core.locks import FileLock
 
 log = structlog.get_logger()

@@ -13,8 +13,8 @@ from typing import Self
 import structlog
 
 from shared.bus.server.process import ServerProcess
-from shared.core.data_dir import make_data_dir
 from shared.core.errors import UserError
+from shared.core.files import make_data_dir
 
 log = structlog.get_logger()
 
