@@ -17,6 +17,7 @@ from shared.bus import Bus, Worker, consume
 from shared.bus.server.find_binary import find_server
 from shared.config.settings import settings_from
 from tests import processes
+from tests.fakes.redis_proxy import redis_proxy
 from tests.forks import Fork
 from tests.support import QUICK, FakeClock, eventually, in_background
 
@@ -119,6 +120,19 @@ async def bus(redis, namespace, clock):
 @pytest.fixture
 async def real_bus(redis_url, namespace, clock):
     async with Bus(redis_url, namespace, clock) as bus:
+        yield bus
+
+
+@pytest.fixture
+async def proxy(redis_url):
+    async with redis_proxy(redis_url) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+async def proxied_bus(proxy, namespace, clock):
+    """The same data as `real_bus`, reached through `proxy`."""
+    async with Bus(proxy.url, namespace, clock) as bus:
         yield bus
 
 

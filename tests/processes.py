@@ -20,6 +20,7 @@ COMMITTEE = Path(sys.executable).with_name("committee")
 # The test suite puts `Fork` here. The benchmarks and the long chaos run pay for every start.
 launch = subprocess.Popen
 _READ_AT_START = ("LANG", "LC_", "PYTHONHASHSEED", "PYTHONIO", "PYTHONUTF8", "TZ")
+NO_FORK = {"PYTHONHASHSEED": "random"}  # Read at start, so the installed command itself runs.
 
 
 def _start(command, env, stdin, stdout, stderr):

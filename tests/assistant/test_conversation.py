@@ -1,9 +1,7 @@
 """An MCP conversation with a fake desk, so that the test chooses when each answer arrives."""
 
 import asyncio
-import errno
 import json
-import os
 import re
 from dataclasses import replace
 from datetime import timedelta
@@ -281,26 +279,23 @@ async def test_a_desk_that_never_answers_is_a_timeout(fake):
     assert (await text_of(chat.ask({"type": "READ"}, no_progress))).startswith("FAILED:TIMEOUT")
 
 
-async def test_a_full_disk_loses_nothing_and_is_reported(fake, start, monkeypatch):
-    def full(_descriptor):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
+async def test_an_unwritable_folder_loses_nothing_and_is_reported(fake, start):
     async def stuck():
         fake.bus.clock.advance(seconds=1)
         return (await fake.problems(Limits(stall=0))).get("worker:assistant")
 
     async def blames_the_disk():
-        return (problem := await stuck()) and "No space left" in problem.text
+        return (problem := await stuck()) and "File exists" in problem.text
 
     fake.settings.desk_token()
+    (in_the_way := fake.settings.data_dir / "responses").touch()
     await start(fake.bus, response_files.worker(fake.settings), replace(QUICK, heartbeat=0))
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", full)
-        text = await fake.ask("<kept>")
-        await eventually(blames_the_disk)
+    text = await fake.ask("<kept>")
+    await eventually(blames_the_disk)
+    in_the_way.unlink()
 
     assert tags_in(text) == ["kept"]
-    assert re.search("INFRA_ERROR .* No space left", text)
+    assert re.search("INFRA_ERROR .* File exists", text)
     latest = fake.settings.data_dir / "responses" / "response.md"
     await eventually(lambda: front_matter(latest).get("summary") == "<kept>")
 

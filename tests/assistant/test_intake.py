@@ -10,6 +10,7 @@ from shared.events.base import Requester
 from shared.events.control import DeskHalted
 from shared.events.intents import IntentAnswered, IntentReceived
 from tests.assistant.intent_files import SECRET, SESSION, a_halt, an_id, an_intent
+from tests.fakes.redis_proxy import LOADING, commits
 from tests.support import stored
 
 TRADER = Requester(surface="cli", user_id="trader")
@@ -70,21 +71,19 @@ async def test_a_halt_under_the_id_of_something_else_still_halts(bus):
     assert await halt_switch.read_halt(bus)
 
 
-async def test_a_crash_between_a_halt_and_its_answer_halts_once(bus, monkeypatch):
-    halt = halt_switch.halt
+async def test_a_crash_between_a_halt_and_its_answer_halts_once(real_bus, proxy, proxied_bus):
+    async def refuse_the_answer(command):
+        return LOADING if commits(IntentAnswered, command) else None
 
-    async def halt_and_fail(*args, **named):
-        await halt(*args, **named)
-        raise Outage("Redis is unreachable")
+    proxy.intercept = refuse_the_answer
+    with pytest.raises(Outage):
+        await send(proxied_bus, a_halt())
+    assert (await halt_switch.resume(real_bus, Caller(TRADER))).changed
+    await send(real_bus, a_halt())
 
-    with monkeypatch.context() as patch:
-        patch.setattr(halt_switch, "halt", halt_and_fail)
-        with pytest.raises(Outage):
-            await send(bus, a_halt())
-    await halt_switch.resume(bus, Caller(TRADER))
-    await send(bus, a_halt())
-
-    assert len(await stored(bus, DeskHalted)) == len(await stored(bus, IntentAnswered)) == 1
+    assert (
+        len(await stored(real_bus, DeskHalted)) == len(await stored(real_bus, IntentAnswered)) == 1
+    )
 
 
 async def test_an_unknown_type_is_rejected(bus):

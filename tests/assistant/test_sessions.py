@@ -1,9 +1,9 @@
 import asyncio
 import json
+from contextlib import suppress
 
 import pytest
 
-from services.assistant.response_files import files as session_files
 from services.assistant.response_files import worker as response_files
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import (
@@ -14,14 +14,11 @@ from services.assistant.sessions.session import (
     session_of,
 )
 from services.cli import assistant as command
-from shared.core.errors import UserError
+from shared.core.errors import Outage, UserError
 from tests.assistant.answers import an_answer, session_file
 from tests.builders import NOW
+from tests.fakes.redis_proxy import LOADING, is_commit
 from tests.support import drained
-
-
-class Crash(BaseException):
-    pass
 
 
 def test_a_checkpoint_passes_on_the_last_five_snapshots_and_no_token():
@@ -65,35 +62,23 @@ async def test_the_default_session_is_the_active_one_that_was_last_used(real_bus
 
 @pytest.mark.parametrize("step", ["before the commit", "after the commit", "between the files"])
 async def test_a_checkpoint_is_whole_or_undone_after_a_crash(
-    step, real_bus, make_settings, start, monkeypatch
+    step, real_bus, proxy, proxied_bus, make_settings, start
 ):
     bus, settings = real_bus, make_settings()
     first = await lifecycle.open_session(bus)
     await response_files.write_sessions(bus, settings.data_dir, [first.id])
-    commit, save = bus.commit, session_files.save_session
+    commits_left = 0 if step == "before the commit" else 1
 
-    async def crashing_commit(*args, **options):
-        if step == "before the commit":
-            raise Crash
-        done = await commit(*args, **options)
-        if step == "after the commit":
-            raise Crash
-        return done
+    async def refuse_later_commits(command):
+        nonlocal commits_left
+        commits_left -= is_commit(command)
+        return LOADING if commits_left < 0 else None
 
-    def crashing_save(folder, session, answers):
-        if session.id == first.id:
-            raise Crash
-        save(folder, session, answers)
-
-    async def checkpoint():
-        successor = await lifecycle.checkpoint(bus, first.id, CheckpointNotes("gaps fill"))
-        await response_files.write_sessions(bus, settings.data_dir, [successor.id, first.id])
-
-    with monkeypatch.context() as patch:
-        patch.setattr(bus, "commit", crashing_commit)
-        patch.setattr(session_files, "save_session", crashing_save)
-        with pytest.raises(Crash):
-            await checkpoint()
+    proxy.intercept = refuse_later_commits
+    with suppress(Outage):
+        successor = await lifecycle.checkpoint(proxied_bus, first.id, CheckpointNotes("gaps fill"))
+    if step == "between the files":
+        await response_files.write_sessions(bus, settings.data_dir, [successor.id])
     await start(bus, response_files.worker(settings))
     await drained(bus)
 

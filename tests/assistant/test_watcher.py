@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from services.assistant.intake import watcher as watching
 from services.assistant.intake.inbox import Inbox
 from services.assistant.intake.schema import MAX_INTENT_BYTES
-from services.assistant.intake.watcher import BATCH_FILES, Delays, Watcher, watch
+from services.assistant.intake.watcher import BATCH_FILES, FLOOD_FILES, Delays, Watcher, watch
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, Worker
 from shared.bus.archiver.run import archive
@@ -396,15 +395,12 @@ async def test_a_halt_passes_ten_thousand_which_wait_their_turn(bus, inbox, acti
     assert sorted(await notices(bus)) == ["A flood of intents", "The desk is halted"]
 
 
-async def test_a_flood_ends_with_nothing_lost_and_one_notice(
-    bus, inbox, acting, watcher, monkeypatch
-):
-    monkeypatch.setattr(watching, "FLOOD_FILES", 10)
-    monkeypatch.setattr(watching, "BATCH_FILES", 7)
-    for number in range(40):
+async def test_a_flood_ends_with_nothing_lost_and_one_notice(bus, inbox, acting, watcher):
+    numbers = range(FLOOD_FILES + 1)
+    for number in numbers:
         (acting / str(number)).write_text(an_intent(number))
 
     await empty(inbox, watcher())
 
-    assert sorted(await received(bus)) == [an_id(number) for number in range(40)]
+    assert sorted(await received(bus)) == sorted(map(an_id, numbers))
     assert await notices(bus) == ["A flood of intents"]

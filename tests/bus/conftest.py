@@ -2,19 +2,12 @@ import pytest
 
 from shared.bus import Bus
 from tests.bus.toys import TOYS
-from tests.fakes.redis_proxy import redis_proxy
 
 
 @pytest.fixture
 async def bus(redis, namespace, clock):
     async with Bus(redis, namespace, clock, TOYS) as bus:
         yield bus
-
-
-@pytest.fixture
-async def proxy(redis_url):
-    async with redis_proxy(redis_url) as proxy:
-        yield proxy
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from services.projector.backup.create import back_up
 from services.projector.backup.file import open_backup
 from services.projector.backup.restore import restore_backup
 from services.projector.worker import project
-from shared.bus import Bus, Worker, consume, snapshot
+from shared.bus import Bus, Worker, consume
 from shared.bus.archiver.run import archive
 from shared.bus.consumer import Consumer
 from shared.bus.health_data import record_archive_result
@@ -28,6 +28,7 @@ from shared.views import retention
 from shared.views.card import card_view
 from tests.approvals.cards import click, played, shown
 from tests.builders import NOW, a_signal, admitted, recommended
+from tests.fakes.redis_proxy import LOADING
 from tests.processes import committee, committee_json
 from tests.support import QUICK, arrival, drained, eventually, in_background, rewind, stored
 
@@ -217,15 +218,15 @@ async def test_a_backup_under_load_has_each_step_done_once(
 
 
 async def test_an_interrupted_restore_shows_nothing_and_can_be_run_again(
-    real_bus, empty, new, file, monkeypatch
+    real_bus, empty, new, file, proxy, namespace, clock
 ):
-    async def fail(bus):
-        raise Outage("Redis is unreachable")
+    async def refuse_once_the_files_are_there(_):
+        return LOADING if (new.data_dir / "rules.toml").exists() else None
 
-    with monkeypatch.context() as patch:
-        patch.setattr(snapshot, "promote_staged", fail)
+    proxy.intercept = refuse_once_the_files_are_there
+    async with Bus(proxy.url, f"{namespace}-new", clock) as interrupted:
         with pytest.raises(Outage):
-            await restore(empty, new, file)
+            await restore(interrupted, new, file)
     assert await stored(empty) == []
 
     await restore(empty, new, file)

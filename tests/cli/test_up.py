@@ -5,7 +5,6 @@ import json
 import re
 import signal
 import socket
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,7 @@ from shared.bus import Bus
 from shared.core.clock import wall_clock
 from shared.core.errors import Outage
 from tests.fakes.discord import FakeDiscord
-from tests.processes import Running, committee, log_lines, post
+from tests.processes import NO_FORK, Running, committee, log_lines, post
 from tests.support import eventually
 
 ANY_PORT = {"COMMITTEE_LISTEN": "127.0.0.1:0"}
@@ -29,10 +28,9 @@ async def server_is_running(data):
     return True
 
 
-async def test_what_up_prints_turns_a_tradingview_alert_into_a_card(tmp_path, monkeypatch):
-    monkeypatch.setattr("tests.processes.launch", subprocess.Popen)  # The installed command itself.
+async def test_what_up_prints_turns_a_tradingview_alert_into_a_card(tmp_path):
     data = tmp_path / "data"
-    with Running("up", **ANY_PORT) as up:
+    with Running("up", **ANY_PORT, **NO_FORK) as up:
         await up.says("curl ")
         url = re.search(r"Webhook +(\S+)", up.output)[1]
         template = re.search(r"^ +(\{.*\{\{ticker\}\}.*)$", up.output, re.MULTILINE)[1]

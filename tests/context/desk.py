@@ -59,11 +59,11 @@ class Desk:
         self.variables["COMMITTEE_MARKET_DATA"] = path.parent
 
     def worker(self, **options):
-        return run(self.bus, self.settings, self._market(), QUICK, **options)
+        return run(self.bus, self.settings, self.source(), QUICK, **options)
 
     async def refresh(self):
         """The regime in force after one poll of the sources."""
-        async with open_sources(self.settings, self._market(), self.clock) as sources:
+        async with open_sources(self.settings, self.source(), self.clock) as sources:
             view = await refresh(self.bus, sources)
         return view.in_force(self.clock())
 
@@ -74,7 +74,7 @@ class Desk:
         async with in_background(self.worker()):
             return (await arrival(self.bus, ContextBuilt, before + 1))[-1].context
 
-    def _market(self):
+    def source(self):
         return self.market or open_market(self.settings.market_data, self.clock)
 
     def _save(self, path, content, age):

@@ -76,7 +76,7 @@ async def test_a_currencys_day_closes_with_its_last_hour_and_not_at_its_open(des
         datetime(2026, 3, *at, tzinfo=UTC): (1, 2, 1, close, 0) for at, close in last_hours.items()
     }
 
-    bars = await desk._market().daily_bars("EURUSD", "forex", NOW)
+    bars = await desk.source().daily_bars("EURUSD", "forex", NOW)
 
     assert [bar.close for bar in bars] == [1.02, 1.03, 1.06]
 

@@ -1,16 +1,21 @@
-import jinja2
-import pytest
+import shutil
+import subprocess
+import sys
 
-from services.desk import render
+from tests.processes import ROOT
+
+COMPILE = "from services.desk.render import compile_templates; compile_templates()"
 
 
-@pytest.mark.parametrize("stray", [".DS_Store", "._today.html", "today.html.swp"])
-def test_a_stray_file_among_the_templates_does_not_stop_the_desk(stray, tmp_path, monkeypatch):
-    (tmp_path / "today.html").write_text("Today")
-    (tmp_path / stray).write_bytes(b"\xff\xfe")
-    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(tmp_path), autoescape=True)
-    monkeypatch.setattr(render, "_templates", lambda: templates)
+def test_templates_are_compiled_and_stray_files_among_them_are_not(tmp_path):
+    shutil.copytree(ROOT / "services", tmp_path / "services")
+    templates = tmp_path / "services" / "desk" / "templates"
+    for stray in (".DS_Store", "._today.html", "today.html.swp"):
+        (templates / stray).write_bytes(b"\xff\xfe")
+    (templates / "zz_last.html").write_text("{% reached %}")
 
-    render.compile_templates()
+    done = subprocess.run(
+        [sys.executable, "-c", COMPILE], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
 
-    assert [each.name for each in templates.cache.values()] == ["today.html"]
+    assert "unknown tag 'reached'" in done.stderr  # So no earlier file stopped it.

@@ -5,13 +5,11 @@ from structlog.testing import capture_logs
 
 from services.approvals.worker import worker as approvals
 from services.discord_publisher.worker import run
-from shared.bus import Bus
 from shared.config.rules import Rules
 from shared.events.posts import CardPosted
 from shared.store.images import Images
 from tests.builders import recommended
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.redis_proxy import redis_proxy
 from tests.support import QUICK, arrival
 
 
@@ -43,18 +41,6 @@ def publish(discord, settings, start):
         return start(run(bus, replace(settings, discord=bot), consumer_config))
 
     return publish
-
-
-@pytest.fixture
-async def proxy(redis_url):
-    async with redis_proxy(redis_url) as proxy:
-        yield proxy
-
-
-@pytest.fixture
-async def proxied_bus(proxy, namespace, clock):
-    async with Bus(proxy.url, namespace, clock) as bus:
-        yield bus
 
 
 @pytest.fixture

@@ -5,7 +5,10 @@ from contextlib import asynccontextmanager, suppress
 
 import hiredis
 
+from shared.events.base import tag_of
+
 DROP_REPLY = object()
+LOADING = "LOADING Redis is loading the dataset in memory"
 
 
 class RedisProxy:
@@ -54,6 +57,11 @@ async def _read(stream, parser):
 
 def is_commit(command):
     return command[0] == b"EVALSHA" and any(b'"labels":' in word for word in command)
+
+
+def commits(kind, command):
+    """Whether the command stores an event of this class."""
+    return is_commit(command) and any(tag_of(kind).encode() in word for word in command)
 
 
 @asynccontextmanager

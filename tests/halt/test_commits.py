@@ -28,21 +28,21 @@ from shared.views.recommendation_text import seat_warnings, show_models_used
 from tests.approvals.cards import TRADER, click
 from tests.builders import NOW, a_signal, built, received, recommended
 from tests.fakes.models import fake_models
+from tests.fakes.redis_proxy import commits
 from tests.llm.questions import GOOD, card_client
 from tests.support import QUICK, arrival, drained, rewind, stored
 
 
-def halt_just_before(kind, bus, monkeypatch):
+def halt_just_before(kind, proxy, bus):
     """Land a halt after a step has read all that it reads, as it is about to commit `kind`."""
-    commit, overtaken = bus.commit, []
+    overtaken = []
 
-    async def overtake(outputs, **options):
-        if not overtaken and any(isinstance(each, kind) for each in outputs):
-            overtaken.append(outputs)
+    async def overtake(command):
+        if not overtaken and commits(kind, command):
+            overtaken.append(command)
             await halt_switch.halt(bus, Caller(TRADER))
-        return await commit(outputs, **options)
 
-    monkeypatch.setattr(bus, "commit", overtake)
+    proxy.intercept = overtake
     return overtaken
 
 
@@ -113,36 +113,38 @@ async def test_a_halt_rejects_every_idea_keeps_breakers_and_uses_up_nothing(real
     assert to_review.subject == "sig_SPY"
 
 
-async def test_a_halt_overtakes_an_admission(bus, start, monkeypatch):
-    overtaken = halt_just_before(SignalAdmitted, bus, monkeypatch)
-    await start(bus, gatekeeper.worker(Rules()))
+async def test_a_halt_overtakes_an_admission(real_bus, proxy, proxied_bus, start):
+    overtaken = halt_just_before(SignalAdmitted, proxy, real_bus)
+    await start(proxied_bus, gatekeeper.worker(Rules()))
 
-    await bus.append(received())
+    await real_bus.append(received())
 
-    [verdict] = await arrival(bus, Verdict)
+    [verdict] = await arrival(real_bus, Verdict)
     assert overtaken
     assert verdict.gate == "halted"
 
 
-async def test_a_halt_overtakes_a_take_which_is_audited_and_can_be_made_later(bus, monkeypatch):
-    overtaken = halt_just_before(DecisionMade, bus, monkeypatch)
+async def test_a_halt_overtakes_a_take_which_is_audited_and_can_be_made_later(
+    real_bus, proxy, proxied_bus
+):
+    overtaken = halt_just_before(DecisionMade, proxy, real_bus)
 
-    [refused] = await settled(bus, recommended(), click("TAKE"))
-    await halt_switch.resume(bus, Caller(TRADER))
-    [taken] = await settled(bus, click("TAKE"))
+    [refused] = await settled(proxied_bus, recommended(), click("TAKE"))
+    await halt_switch.resume(real_bus, Caller(TRADER))
+    [taken] = await settled(real_bus, click("TAKE"))
 
     assert overtaken
     assert audit_line(refused).items() >= {"refused_because": "halted", "accepted": False}.items()
-    assert await stored(bus, DecisionAnswered) == [refused, taken]
+    assert await stored(real_bus, DecisionAnswered) == [refused, taken]
     assert taken.snapshot
 
 
-async def test_a_halt_overtakes_a_model_call(real_bus, make_settings, monkeypatch):
-    overtaken = halt_just_before(CallReserved, real_bus, monkeypatch)
+async def test_a_halt_overtakes_a_model_call(real_bus, proxy, proxied_bus, make_settings):
+    overtaken = halt_just_before(CallReserved, proxy, real_bus)
 
     async with (
         fake_models(lambda _: GOOD) as server,
-        card_client(real_bus, make_settings(**server.env, COMMITTEE_LLM="openai:small")) as ask,
+        card_client(proxied_bus, make_settings(**server.env, COMMITTEE_LLM="openai:small")) as ask,
     ):
         assert (await ask()).failure == "the desk is halted"
         assert overtaken

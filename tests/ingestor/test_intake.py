@@ -8,6 +8,7 @@ import pytest
 from services.ingestor.store_alerts import Intake
 from shared.events.alerts import AlertRefused, BreakerReceived, SignalReceived
 from tests.builders import NOW
+from tests.fakes.redis_proxy import is_commit
 from tests.ingestor.alerts import SECRET, a_body
 from tests.support import stored
 
@@ -81,18 +82,18 @@ async def test_racing_replicas_store_each_alert_once_and_give_an_id_to_one(bus):
     assert sorted(each.signal_id for each in outcomes if not each.duplicate) == sorted(ids)
 
 
-async def test_alerts_that_arrive_together_share_one_commit(bus, submit, monkeypatch):
-    sizes, commit = [], bus.commit
+async def test_alerts_that_arrive_together_share_one_commit(proxy, proxied_bus):
+    submit, sent = Intake(proxied_bus, SECRET).submit, []
 
-    async def counted(outputs, **options):
-        sizes.append(len(outputs))
-        return await commit(outputs, **options)
+    async def record(command):
+        sent.append(command)
 
-    monkeypatch.setattr(bus, "commit", counted)
+    proxy.intercept = record
 
     await asyncio.gather(*(submit(a_body(price=price)) for price in range(1, 33)))
 
-    assert sizes == [32]
+    assert sum(map(is_commit, sent)) == 1
+    assert len(await stored(proxied_bus, SignalReceived)) == 32
 
 
 async def test_a_refusal_is_stored_once_and_leaves_its_id_to_the_corrected_alert(bus, submit):

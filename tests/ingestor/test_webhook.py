@@ -171,18 +171,15 @@ async def test_it_starts_and_answers_503_while_redis_is_unreachable(serve, tmp_p
 
 
 async def test_a_stalled_redis_gets_a_503_and_the_resend_is_stored_once(
-    real_bus, call, monkeypatch
+    real_bus, proxy, proxied_bus, serve
 ):
-    awake, script = asyncio.Event(), real_bus.connection.script
+    call, awake = await serve(proxied_bus), asyncio.Event()
 
-    async def stalled(*arguments):
+    async def stall(_):
         await awake.wait()
-        return await script(*arguments)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(real_bus.connection, "script", stalled)
-        patch.setattr(webhook, "STORE_SECONDS", 0.05)
-        assert (await call(SIGNED, a_body()))[0] == 503
+    proxy.intercept = stall
+    assert (await call(SIGNED, a_body()))[0] == 503
     awake.set()
 
     assert (await call(SIGNED, a_body()))[0] == 200

@@ -182,16 +182,26 @@ async def test_an_older_page_that_fails_leaves_the_recent_quarters(edgar, acme, 
     assert problem.startswith("filings up to 2025-07-29 were not read")
 
 
-async def test_older_pages_and_the_cache_are_limited(edgar, acme, sec, monkeypatch):
-    monkeypatch.setattr(filings, "MAX_OLDER_PAGES", 1)
-    monkeypatch.setattr(client, "MAX_CACHED", 1)
-    accessions, acme.page_size = [acme.reports(at) for at in YEAR], 1
+async def test_only_forty_older_pages_are_read(edgar, acme, sec):
+    acme.page_size = 1
+    acme.reports(YEAR[0])
+    for minute in range(40):
+        acme.reports(f"2025-07-29 16:{minute:02}", items="5.02")
+    latest = acme.reports(YEAR[3])
 
-    await found(edgar)
     kept, [problem] = await found(edgar)
 
-    assert kept == accessions[2:]
-    assert "the limit is 1 older pages" in problem
+    assert kept == [latest]
+    assert "the limit is 40 older pages" in problem
+    assert asked(sec, "-submissions-") == 40
+
+
+async def test_the_cache_is_limited(edgar, acme, sec, monkeypatch):
+    monkeypatch.setattr(client, "MAX_CACHED", 1)
+    acme.page_size = 1
+    accessions = [acme.reports(at) for at in YEAR[2:]]
+
+    assert await found(edgar) == await found(edgar) == (accessions, [])
     assert asked(sec, "-submissions-") == 2
 
 

@@ -4,6 +4,7 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+import yfinance
 
 from shared.market.source import NoData, NotListed, SourceFailed
 from shared.market.yahoo.market import CALENDAR_TTL, RELEASES_MAX_AGE
@@ -21,11 +22,8 @@ def amd(yahoo):
     yahoo.add_option("AMD", EXPIRY, "call", 100)
 
 
-async def test_one_cookie_serves_every_request_and_no_file_is_written(
-    yahoo, market, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("yfinance.cache._CookieDBManager._cache_dir", str(tmp_path / "cache"))
-    monkeypatch.setattr("yfinance.cache._TzDBManager._cache_dir", str(tmp_path / "cache"))
+async def test_one_cookie_serves_every_request_and_no_file_is_written(yahoo, market, tmp_path):
+    yfinance.set_tz_cache_location(str(tmp_path / "cache"))  # Of its cookies too.
     for number in range(10):
         yahoo.add(f"T{number}", sector="Energy")
 

@@ -1,6 +1,5 @@
 import pytest
 
-from services.projector import log_files
 from services.projector.decide import COMMITTEE_LOG, DECISION_LOG, GATEKEEPER_LOG
 from services.projector.worker import catch_up, project, run
 from shared.core.errors import Outage
@@ -103,19 +102,17 @@ async def test_the_committee_log_follows_each_decision_as_project_would(bus, sta
     assert contents(tmp_path / "out") == contents(live)
 
 
-async def test_a_crash_just_after_a_line_is_amended_corrupts_nothing(bus, tmp_path, monkeypatch):
+async def test_a_crash_just_after_a_line_is_amended_corrupts_nothing(bus, tmp_path):
     live, story = tmp_path / "live", played(recommended(), click("WATCHING"))
     await bus.append(story[0])
     await project(bus, live)
     await bus.append(*story[1:], recommended(a_signal("QQQ")))
 
-    def die(*_):
-        raise SystemError
-
-    with monkeypatch.context() as patch:
-        patch.setattr(log_files, "write_checkpoint", die)
-        with pytest.raises(Outage, match="SystemError"):
-            await catch_up(bus, live)
+    (in_the_way := live / ".logs.json.draft").mkdir()  # So the checkpoint cannot be saved.
+    with pytest.raises(Outage, match="directory"):
+        await catch_up(bus, live)
+    assert decisions_in(live)[0] == "WATCHING"
+    in_the_way.rmdir()
     await catch_up(bus, live)
 
     assert decisions_in(live) == ["WATCHING", None]

@@ -6,10 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from services.cli import backtest, output
 from services.projector.decide import LOGS
 from services.replay.backtest import GRADING_PERIOD, end_of_run
-from shared.core.errors import UserError
 from tests.builders import NOW
 from tests.processes import Running, committee, committee_json, log_lines
 from tests.replay.past import made_up_past
@@ -69,23 +67,21 @@ def test_bad_rows_and_missing_bars_are_named_and_the_live_desk_is_left_alone(tmp
 
 
 @pytest.mark.parametrize(
-    ("out", "models", "cause"),
+    ("out", "options", "cause"),
     [
-        ("elsewhere/../data", False, "is for a desk's own logs"),
-        ("out", True, "needs COMMITTEE_LLM"),
+        ("elsewhere/../data", [], "is for a desk's own logs"),
+        ("out", ["--models"], "needs COMMITTEE_LLM"),
     ],
 )
 def test_a_run_that_cannot_be_what_was_meant_is_refused_before_it_starts(
-    tmp_path, monkeypatch, out, models, cause
+    tmp_path, out, options, cause
 ):
-    monkeypatch.setattr(
-        output, "configure_logging", lambda: None
-    )  # It would take over this process's log.
     file, _ = made_up_past(days=1, a_day=1, tickers=1).save(tmp_path)
 
-    with pytest.raises(UserError, match=cause):
-        backtest.backtest(file, Path(out), rules=None, models=models, as_json=False)
+    done = committee("backtest", file, "--out", out, *options)
 
+    assert done.returncode != 0
+    assert cause in done.stderr
     assert not (tmp_path / "data").exists()
 
 
