@@ -160,8 +160,6 @@ def headline(quarters: Sequence[Quarter]) -> str:
 
 
 def summary(ticker: str, quarters: Sequence[Quarter]) -> str:
-    if not quarters:
-        return fit_summary([f"{ticker}: no earnings release has been studied."])
     lines = [f"{ticker}: {headline(quarters)}.", _latest(quarters[-1])]
     for name, live in (("Live", True), ("Past", False)):
         if found := score(quarters, live=live):
