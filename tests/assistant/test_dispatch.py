@@ -3,6 +3,7 @@
 import asyncio
 import uuid
 from dataclasses import replace
+from functools import partial
 
 import msgspec
 import pytest
@@ -19,6 +20,7 @@ from services.assistant.respond import state_hash
 from services.assistant.response_files import worker as response_files
 from services.briefing import worker as briefing_worker
 from services.cli.wiring import Wiring
+from services.context.build_context import read_book
 from services.projector.log_lines import audit_line
 from services.replay import worker as replay
 from shared.api import halt_switch
@@ -39,6 +41,7 @@ from shared.events.notices import NoticeRequested
 from shared.events.requests import DecisionRequested
 from shared.events.research import ResearchArguments
 from shared.events.sessions import SessionCheckpointed, SessionOpened
+from shared.market import open_market
 from tests.builders import a_signal, observed, recommended, unknown
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
@@ -51,7 +54,9 @@ FAST_HEARTBEAT = replace(QUICK, heartbeat=0)  # Or a clock jump would make worke
 class Desk:
     def __init__(self, bus, settings, start):
         self.bus, self.settings, self.start = bus, settings, start
-        self.read_book = Wiring(bus, settings)._read_book
+        self.read_book = partial(
+            read_book, bus, settings.positions_file, open_market("off", bus.clock)
+        )
 
     async def open(self):
         await self.bus.append(
@@ -103,8 +108,7 @@ class Desk:
 
 
 @pytest.fixture
-def unopened(real_bus, make_settings, start, monkeypatch):
-    monkeypatch.setattr(dispatch, "START_UP_SECONDS", 0)
+def unopened(real_bus, make_settings, start):
     return Desk(real_bus, make_settings(), start)
 
 
@@ -276,14 +280,14 @@ async def test_a_long_job_answers_partial_and_then_finally_once(desk, clock, mon
 
     monkeypatch.setattr(dispatch, "START_UP_SECONDS", 20)  # For the next heartbeat.
     clock.advance(minutes=5)
-    [partial] = await desk.answers(intent_id)
+    [interim] = await desk.answers(intent_id)
     done = JobFinished(
         at=clock(), job_id=job.job_id, kind=job.kind, summary="Done", result={"a": 1}
     )
     await desk.bus.append(*await stored(desk.bus, IntentDue), done, done)
     await drained(desk.bus)
 
-    assert (partial.response.status, partial.response.job_id) == ("PARTIAL", job.job_id)
+    assert (interim.response.status, interim.response.job_id) == ("PARTIAL", job.job_id)
     [_, final] = await desk.answers(intent_id)
     assert (final.response.status, final.detail) == ("COMPLETE", "a: 1\n")
     assert await desk.is_unchanged_by_a_rewind()

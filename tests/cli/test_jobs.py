@@ -20,6 +20,7 @@ from shared.bus.health_data import read_health_data
 from shared.core.errors import UserError
 from shared.events.base import Requester
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
+from tests.fakes.redis_proxy import LOADING
 from tests.support import QUICK, arrival, eventually, in_background, stop, stored
 
 ASKED = {"question": "Why?"}
@@ -96,9 +97,13 @@ async def test_another_job_is_handed_back_while_the_command_still_works(real_bus
         assert len(await Consumer(real_bus, "toy", ["jobs"], 600).overdue("jobs", 10)) == 1
 
 
-async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bus, monkeypatch):
-    monkeypatch.setattr(Consumer, "leave", lambda _: asyncio.sleep(0))  # A kill hands nothing back.
+async def test_a_killed_command_resumes_behind_another_job_and_pays_once(
+    real_bus, proxy, proxied_bus
+):
     paid = []
+
+    async def cut_off(_):
+        return LOADING
 
     async def pay_then(go_on, step):
         async def pay():
@@ -108,9 +113,10 @@ async def test_a_killed_command_resumes_behind_another_job_and_pays_once(real_bu
         return await go_on(step)
 
     await request_job(real_bus, "toy", {"question": "Who?"})
-    killed = jobs.run_job(real_bus, toy(real_bus, partial(pay_then, hang), lease=0.2), ASKED)
+    killed = jobs.run_job(proxied_bus, toy(proxied_bus, partial(pay_then, hang), lease=0.2), ASKED)
     async with in_background(killed):
         [begun] = await arrival(real_bus, JobProgressed)
+        proxy.intercept = cut_off  # Like a kill, this hands nothing back.
 
     finished = await jobs.run_job(
         real_bus, toy(real_bus, partial(pay_then, finish), lease=0.2), ASKED

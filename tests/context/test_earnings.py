@@ -24,9 +24,8 @@ A_YEAR = [measured(80 + 91 * n, pct) for n, pct in enumerate((4, -6, 2, 8))]
 
 
 @pytest.fixture
-async def sec(desk, monkeypatch):
+async def sec(desk):
     """AMD reported after the close of 16 December, and rose 10% the next day."""
-    monkeypatch.setattr("shared.market.edgar.client.REQUESTS_A_SECOND", 1000)
     desk.save_bars("AMD", [110 if day > date(2025, 12, 16) else 100 for day in trading_days(90)])
     report_on(desk, REPORT)
     async with fake_edgar() as fake:

@@ -206,13 +206,19 @@ class FakeEdgar:
 @asynccontextmanager
 async def fake_edgar():
     """While it runs, the SEC's rate limit is lifted in this process."""
+    with patch.object(client, "REQUESTS_A_SECOND", 1000):
+        async with rate_limited_edgar() as fake:
+            yield fake
+
+
+@asynccontextmanager
+async def rate_limited_edgar():
     fake, app = FakeEdgar(), web.Application()
     app.router.add_get("/{path:.*}", fake.answer)
     async with TestServer(app, host="127.0.0.1") as server:
         fake.url = str(server.make_url(""))
         try:
-            with patch.object(client, "REQUESTS_A_SECOND", 1000):
-                yield fake
+            yield fake
         finally:
             fake.answering.set()
             fake.released.set()

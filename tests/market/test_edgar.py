@@ -1,6 +1,5 @@
 import asyncio
 from datetime import UTC, date, datetime
-from unittest.mock import patch
 
 import pytest
 
@@ -10,7 +9,7 @@ from shared.market import statement_facts_text
 from shared.market.edgar import client
 from shared.market.edgar.client import Edgar
 from shared.market.source import NoData
-from tests.fakes.edgar import HANG, TICKERS
+from tests.fakes.edgar import HANG, TICKERS, rate_limited_edgar
 from tests.support import free_port
 
 QUARTER, YEAR_BEFORE = "2025-07-01/2025-09-30", "2024-07-01/2024-09-30"
@@ -162,12 +161,11 @@ async def test_a_class_of_shares_is_respelled_and_the_list_is_read_once(edgar, s
         ((503, ""), "gave no filed figures for ACME .HTTP 503"),
         ((200, "<html>Maintenance</html>"), "cannot be read"),
         ((200, '{"facts": {"us-gaap": {"Assets": {"units": 7}}}}'), "cannot be read"),
-        ((200, " " * (2**20 + 1)), "over 1 MiB"),
+        ((200, " " * (32 * 2**20 + 1)), "over 32 MiB"),
     ],
     ids=range(5),
 )
-async def test_each_failure_names_its_cause(edgar, acme, sec, clock, monkeypatch, failure, cause):
-    monkeypatch.setattr(client, "MAX_REPLY_MIB", 1)
+async def test_each_failure_names_its_cause(edgar, acme, sec, clock, failure, cause):
     sec.failures["companyfacts"] = failure
 
     with pytest.raises(NoData, match=cause):
@@ -208,14 +206,15 @@ async def test_a_refusal_pauses_every_client(edgar, acme, sec, make_settings, cl
     assert await edgar.cik("ACME") == acme.cik
 
 
-async def test_the_clients_of_a_process_share_one_rate_limit(edgar, sec, make_settings, clock):
-    began = asyncio.get_running_loop().time()
+async def test_the_clients_of_a_process_share_one_rate_limit(make_settings, clock):
+    async with rate_limited_edgar() as sec:
+        settings = make_settings(**sec.env)
+        began = asyncio.get_running_loop().time()
 
-    with patch.object(client, "REQUESTS_A_SECOND", 25):
-        async with Edgar(make_settings(**sec.env), clock) as other:
-            await asyncio.gather(*(each.get("www", TICKERS, "list") for each in [edgar, other] * 3))
+        async with Edgar(settings, clock) as one, Edgar(settings, clock) as other:
+            await asyncio.gather(*(each.get("www", TICKERS, "list") for each in [one, other, one]))
 
-    assert sec.requests[-1][2] - began >= 5 / 25
+    assert sec.requests[-1][2] - began >= 2 / 4  # Four requests a second.
 
 
 async def test_with_no_user_agent_nothing_is_asked(sec, make_settings, clock):
