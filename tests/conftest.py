@@ -13,13 +13,14 @@ import structlog
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from services.cli.doctor import diagnose
 from shared.bus import Bus, Worker, consume
 from shared.bus.server.find_binary import find_server
 from shared.config.settings import settings_from
 from tests import processes
 from tests.fakes.redis_proxy import redis_proxy
 from tests.forks import Fork
-from tests.support import QUICK, FakeClock, eventually, in_background
+from tests.support import QUICK, SECRET, FakeClock, eventually, in_background
 
 gc.set_threshold(20_000, 20, 20)  # As the command does.
 processes.launch = Fork
@@ -134,6 +135,20 @@ async def proxied_bus(proxy, namespace, clock):
     """The same data as `real_bus`, reached through `proxy`."""
     async with Bus(proxy.url, namespace, clock) as bus:
         yield bus
+
+
+@pytest.fixture
+def doctor(redis_url):
+    """All that `committee doctor` finds with these variables: the last finding of each check."""
+
+    async def doctor(seconds=20, **variables):
+        given = {name: str(value) for name, value in variables.items()}
+        findings = await diagnose({**os.environ, "REDIS_URL": redis_url, **given}, seconds)
+        assert SECRET not in repr(findings)
+        assert all(each.fix for each in findings if each.status != "ok")
+        return {each.check: each for each in findings}
+
+    return doctor
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from shared.bus.history import history
 from shared.events.base import Event
 from tests.builders import NOW
 
+SECRET = "hunter2hunter2"  # For any setting that must never be shown.
+
 QUICK = ConsumerConfig(
     low_priority_delay=0.01,
     tick=0.05,

@@ -1,5 +1,4 @@
 import asyncio
-import json
 from contextlib import suppress
 
 import pytest
@@ -13,11 +12,11 @@ from services.assistant.sessions.session import (
     header,
     session_of,
 )
-from services.cli import assistant as command
 from shared.core.errors import Outage, UserError
 from tests.assistant.answers import an_answer, session_file
 from tests.builders import NOW
 from tests.fakes.redis_proxy import LOADING, is_commit
+from tests.processes import committee, committee_json
 from tests.support import drained
 
 
@@ -105,24 +104,20 @@ async def test_a_sessions_file_follows_its_responses(real_bus, make_settings, st
     assert len(list((settings.data_dir / "sessions").iterdir())) == 1
 
 
-def test_the_commands_need_no_worker(redis_url, namespace, make_settings, monkeypatch, capsys):
+def test_the_commands_need_no_worker(redis_url, namespace, make_settings, monkeypatch):
     monkeypatch.setenv("REDIS_URL", redis_url)
     monkeypatch.setenv("COMMITTEE_NAMESPACE", namespace)
 
-    def printed(run, *args, **options):
-        run(*args, **options, as_json=True)
-        return json.loads(capsys.readouterr().out)
-
-    with pytest.raises(UserError, match="no session is active"):
-        command.checkpoint_session()
-    first, other = (printed(command.new_session)["session_id"] for _ in range(2))
-    with pytest.raises(UserError, match="too long"):
-        command.checkpoint_session(first, hypothesis="x" * 1001)
-    printed(command.close_session, other)
-    successor = printed(command.checkpoint_session, question=["why?"])["session_id"]
+    assert "no session is active" in committee("session", "checkpoint").stderr
+    first, other = (committee_json("session", "new")["session_id"] for _ in range(2))
+    assert (
+        "too long" in committee("session", "checkpoint", first, "--hypothesis", "x" * 1001).stderr
+    )
+    committee_json("session", "close", other)
+    successor = committee_json("session", "checkpoint", "--question", "why?")["session_id"]
 
     expected = {first: "CHECKPOINTED", other: "CLOSED", successor: "ACTIVE"}
     assert {key: session_file(make_settings(), key)["status"] for key in expected} == expected
     assert {
-        each["session_id"]: each["status"] for each in printed(command.list_sessions)
+        each["session_id"]: each["status"] for each in committee_json("session", "list")
     } == expected

@@ -1,32 +1,17 @@
 """The doctor's checks, against a loopback server that stands in for outside services."""
 
 import json
-import os
 
 import pytest
 
-from services.cli.doctor import diagnose
-from services.cli.doctor_checks.discord_bot import check_bot
 from services.cli.doctor_checks.setting_names import NAMES, check_names
 from shared.bus import Bus
 from tests.fakes.upstream import HANG, fake_upstream
 from tests.processes import committee
-from tests.support import free_port
+from tests.support import SECRET, free_port
 
-SECRET = "hunter2hunter2"
 GUILD, ROLE, BOT, ALL_FIVE, ATTACH = "1", "2", "3", "117760", "32768"
 TO_POST, ADMINISTRATOR = "3072", "8"
-
-
-@pytest.fixture
-def doctor(redis_url):
-    async def doctor(seconds=20, **variables):
-        findings = await diagnose({**os.environ, "REDIS_URL": redis_url, **variables}, seconds)
-        assert SECRET not in repr(findings)
-        assert all(each.fix for each in findings if each.status != "ok")
-        return {each.check: each for each in findings}
-
-    return doctor
 
 
 @pytest.fixture
@@ -125,16 +110,15 @@ async def test_telegrams_refusals_are_told_apart(doctor, outside, status, cause)
     ],
 )
 async def test_the_bot_has_what_its_own_roles_grant_and_alarms_need_less_than_cards(
-    outside, make_settings, everyone, own_role, cards, alarms
+    doctor, outside, everyone, own_role, cards, alarms
 ):
     grants = {GUILD: everyone, ROLE: own_role, "9": ADMINISTRATOR}
     outside.replies["/guilds/1/roles"] = [{"id": k, "permissions": v} for k, v in grants.items()]
-    settings = make_settings(**outside.env, COMMITTEE_ALARM_CHANNEL_ID=7)
 
-    found = {each.check: each.text for each in await check_bot(settings.discord)}
+    found = await doctor(**outside.env, COMMITTEE_ALARM_CHANNEL_ID=7)
 
-    assert cards in found["discord permissions"]
-    assert alarms in found["alarm channel"]
+    assert cards in found["discord permissions"].text
+    assert alarms in found["alarm channel"].text
 
 
 async def test_a_channels_overwrites_apply_in_discords_order(doctor, outside):

@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import pytest
 
 from services.briefing.overnight import Overnight
-from services.cli.doctor_checks.feeds import check_models
 from shared.api.health import read_health
 from shared.events.control import DeskHalted
 from shared.events.jobs import job_trail
@@ -144,7 +143,9 @@ async def test_status_and_the_briefing_show_jobs_apart(job_worker, replica, sett
     assert "openai:small, for jobs: 2 calls, $0.0060" in night.spending(settings.rules.llm).lines
 
 
-async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(make_settings, capsys):
+async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(
+    doctor, make_settings, capsys
+):
     for_jobs = make_settings(COMMITTEE_LLM_RESEARCH="openai:large")
     for_cards = make_settings(COMMITTEE_LLM_TORO="openai:small")
 
@@ -153,5 +154,5 @@ async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(make_sett
     assert "has no key" not in str(capsys.readouterr())  # Neither set up the other's provider.
     async with Models(for_cards):
         assert "has no key" in str(capsys.readouterr())
-    [finding] = await check_models(make_settings(COMMITTEE_LLM_EARNINGS="anthropic:large"))
-    assert "anthropic:large has no key" in str(finding)
+    found = await doctor(COMMITTEE_LLM_EARNINGS="anthropic:large")
+    assert "anthropic:large has no key" in found["model"].text

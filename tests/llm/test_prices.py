@@ -1,6 +1,5 @@
 import pytest
 
-from services.cli.doctor_checks.feeds import check_models
 from shared.events.model_calls import CallEvent
 from shared.llm.messages import total
 from shared.llm.prices import find_price
@@ -127,7 +126,7 @@ async def test_a_keyless_gateway_is_capped_once_its_reply_shows_a_charge(
         ("qwen3:8b", "as a local model, which is free"),
     ],
 )
-async def test_doctor_gives_each_models_price(settings_for, model, words):
-    [finding] = await check_models(settings_for(COMMITTEE_LLM=f"openai:{model}"))
+async def test_doctor_gives_each_models_price(doctor, server, model, words):
+    found = await doctor(**server.env, COMMITTEE_LLM=f"openai:{model}")
 
-    assert words in str(finding)
+    assert words in found["model"].text

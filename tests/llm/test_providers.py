@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import pytest
 
-from services.cli.doctor_checks.feeds import check_models
 from shared.config.llm import LlmSettings
 from shared.events.model_calls import CallFinished, ProviderPaused
 from shared.events.recommendations import Usage
@@ -151,12 +150,12 @@ async def test_doctor_presents_a_key_as_the_sdk_does(ask, server, settings_for, 
         assert probed.get(header) == asked.headers.get(header)
 
 
-async def test_doctor_knows_a_key_that_is_refused_with_a_400(server, settings_for):
+async def test_doctor_knows_a_key_that_is_refused_with_a_400(doctor, server):
     server.refusal = fake.BAD_KEYS["Gemini"]
 
-    [finding] = await check_models(settings_for())
+    found = await doctor(**server.env, COMMITTEE_LLM="openai:small")
 
-    assert "refuses OPENAI_API_KEY" in str(finding)
+    assert "refuses OPENAI_API_KEY" in found["model"].text
 
 
 @pytest.mark.parametrize("reply", [GOOD, fake.REFUSAL], ids=["reply", "failure"])

@@ -4,7 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from services.cli.doctor_checks.feeds import check_market
 from services.replay.market import BarsNeeded, data_warnings
 from shared.market.source import NoData
 from tests.builders import NOW
@@ -101,14 +100,12 @@ async def test_an_undated_row_in_an_unsorted_file_may_be_any_day(market, save):
         await market.quote("SPY", "stock", NOW)
 
 
-async def test_a_bad_row_too_old_for_a_card_is_still_reported(
-    market, save, tmp_path, make_settings
-):
+async def test_a_bad_row_too_old_for_a_card_is_still_reported(doctor, market, save, tmp_path):
     save(damaged(table(*trading_days(310)), 3, "{},1,1,1,9"), "VIX.csv")
     need = BarsNeeded("VIX", "index", NOW - timedelta(days=9))
 
-    findings = await check_market(make_settings(COMMITTEE_MARKET_DATA=tmp_path / "bars"))
+    found = await doctor(COMMITTEE_MARKET_DATA=tmp_path / "bars")
 
     assert (await market.quote("VIX", "index", NOW)).note is None
-    assert "VIX.csv has 1 bad row" in str(findings[-1])
+    assert "VIX.csv has 1 bad row" in found["market data"].text
     assert "VIX.csv has 1 bad row" in (await data_warnings(market, [need]))[0]

@@ -3,7 +3,6 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from services.cli.doctor_checks.feeds import check_filings
 from shared.core.errors import UserError
 from shared.market import statement_facts_text
 from shared.market.edgar import client
@@ -217,13 +216,15 @@ async def test_the_clients_of_a_process_share_one_rate_limit(make_settings, cloc
     assert sec.requests[-1][2] - began >= 2 / 4  # Four requests a second.
 
 
-async def test_with_no_user_agent_nothing_is_asked(sec, make_settings, clock):
-    settings = make_settings(SEC_BASE_URL=sec.url, COMMITTEE_MARKET_DATA=".")
+async def test_with_no_user_agent_nothing_is_asked(doctor, sec, make_settings, clock):
+    variables = {"SEC_BASE_URL": sec.url, "COMMITTEE_MARKET_DATA": "."}
+    settings = make_settings(**variables)
 
     async with Edgar(settings, clock) as edgar:
         with pytest.raises(NoData, match="set SEC_USER_AGENT"):
             await edgar.cik("ACME")
-    assert (sec.requests, await check_filings(settings)) == ([], [])
+    assert "filings" not in await doctor(**variables)
+    assert sec.requests == []
 
 
 def test_with_market_data_off_only_a_base_url_is_asked(sec, make_settings, clock):
@@ -238,12 +239,12 @@ def test_a_user_agent_that_the_sec_would_refuse_is_refused_unquoted(make_setting
     assert agent not in str(refusal.value)
 
 
-async def test_the_doctor_tries_the_user_agent_and_never_shows_it(sec, make_settings):
+async def test_the_doctor_tries_the_user_agent_and_never_shows_it(doctor, sec, make_settings):
     sec.add("AAPL")
     settings = make_settings(**sec.env)
-    [accepted] = await check_filings(settings)
+    accepted = (await doctor(**sec.env))["filings"]
     sec.failures[TICKERS] = (403, "")
-    [refused] = await check_filings(settings)
+    refused = (await doctor(**sec.env))["filings"]
 
     assert (accepted.status, refused.status) == ("ok", "failure")
     assert sec.user_agent not in repr((accepted, refused, settings))

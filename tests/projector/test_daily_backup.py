@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 
-from services.cli.doctor_checks.backups import check_backup
 from services.cli.wiring import Wiring
 from services.projector.backup.contents import contents_of
 from services.projector.backup.daily import DailyBackup
@@ -21,7 +20,7 @@ def clock():
 
 
 @pytest.fixture
-def desk(real_bus, clock, make_settings, tmp_path, redis_url, namespace):
+def desk(real_bus, clock, make_settings, tmp_path, redis_url, namespace, doctor):
     class Desk:
         folder = tmp_path / "data" / "backups"
 
@@ -45,6 +44,11 @@ def desk(real_bus, clock, make_settings, tmp_path, redis_url, namespace):
 
         def files(self):
             return sorted(self.folder.glob("*.backup"))
+
+        async def finding(self):
+            return (await doctor(COMMITTEE_RULES="rules.toml", COMMITTEE_NAMESPACE=namespace))[
+                "backup"
+            ]
 
         async def problem(self):
             status = await read_status(real_bus, BACKUP_STATUS, BackupStatus)
@@ -134,7 +138,7 @@ async def test_a_backup_that_would_fill_the_disk_fails_and_doctor_says_so(desk, 
 
     await desk.start("[backup]\nkeep = 3\n[watchdog]\nmin_free_mb = 1e9").check()
 
-    [finding] = await check_backup(desk.settings())
+    finding = await desk.finding()
     assert (finding.status, "has no room" in finding.text) == ("failure", True)
     assert (desk.files(), list(desk.folder.glob(".draft-*"))) == (files, [])
 
@@ -157,11 +161,11 @@ async def test_an_overdue_backup_fails_doctor_only_while_the_projector_runs(
 ):
     clock.advance(days=-4)
     await desk.live(days=1)
-    [stopped] = await check_backup(desk.settings())
+    stopped = await desk.finding()
     async with Bus(redis_url, namespace) as bus:
         await Consumer(bus, "projector", [], 1).beat()
 
-    [running] = await check_backup(desk.settings())
+    running = await desk.finding()
 
     assert (stopped.status, running.status) == ("warning", "failure")
 
