@@ -23,8 +23,8 @@ def show_date(on: date) -> str:
 def show_time(at: datetime, *, year: bool = False, zone: tzinfo = _EASTERN) -> str:
     """`Tue Mar 10 11:00 ET`: always with its day, so that yesterday is not mistaken for today."""
     local = at.astimezone(zone)
-    day = f"{show_date(local.date())}," if year else show_day(local.date())
-    return f"{local:%a} {day} {local:%H:%M} {'ET' if zone == _EASTERN else local.tzname()}"
+    day = f"{local.day}, {local.year}," if year else local.day
+    return local.strftime(f"%a %b {day} %H:%M {'ET' if zone == _EASTERN else '%Z'}")
 
 
 def show_time_from(at: datetime, now: datetime) -> str:

@@ -1,5 +1,6 @@
 """Queries on the read models. Pass one of these to `ReadModels.read`."""
 
+import glob
 from collections import Counter
 from datetime import date, datetime
 
@@ -11,38 +12,43 @@ from shared.views.earnings_study import Quarter, quarters_of
 from shared.views.research_run_rows import PAGE_RUNS, RunRow
 from shared.views.scorecard import Scorecard, score
 from shared.views.scorecard_figures import Cell
-from shared.views.scorecard_signals import SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.totals import Totals
 
 _NEWEST_FIRST = "ORDER BY at DESC, number DESC"
-_ALL_TIME = -(2**63)
 
 
 def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
     """A page of the signals that match, newest first, and how many match in all."""
-    filters: list[tuple[str, object]] = [("at >= ?", _start(query.since))]
+    words = dict.fromkeys(_valid_text(query.text).lower().split())
+    filters: list[tuple[str, object]] = []
+    if query.since:
+        filters.append(("at >= ?", microseconds(query.since)))
     for column in ("status", "gate", "ticker"):
         if value := getattr(query, column):
             filters.append((f"{column} = ?", _valid_text(value)))
-    for word in dict.fromkeys(_valid_text(query.text).lower().split()):
-        filters.append(("instr(words, ?)", word))
-        # A ticker must match whole, or T and F would match every row.
-        if store.execute("SELECT 1 FROM {signals} WHERE ticker = ? LIMIT 1", word.upper()):
-            filters.append(("instr(symbols, ?)", f" {word.upper()} "))
-    conditions, values = zip(*filters, strict=True)
-    matches = "FROM {signals} WHERE " + " AND ".join(conditions)
-    [(total,)] = store.execute(f"SELECT count(*) {matches}", *values)
-    first = (page - 1) * PAGE_ROWS
-    if first >= total:
-        return [], total
-    numbers = f"SELECT number {matches} {_NEWEST_FIRST} LIMIT {PAGE_ROWS} OFFSET {first}"
-    return store.rows(SIGNALS, f"WHERE number IN ({numbers}) {_NEWEST_FIRST}", *values), total
+    for word in map(str.upper, words):  # A ticker must match whole, or T would match every row.
+        if store.execute("SELECT 1 FROM {signals} WHERE ticker = ? LIMIT 1", word):
+            filters.append(("symbols GLOB ?", f"* {glob.escape(word)} *"))
+    filters += [("words GLOB ?", f"*{glob.escape(word)}*") for word in words]  # Faster than instr.
+    where = "WHERE " + " AND ".join(sql for sql, _ in filters) if filters else ""
+    values, first = [value for _, value in filters], (page - 1) * PAGE_ROWS
+    limits = f"{_NEWEST_FIRST} LIMIT {PAGE_ROWS} OFFSET {first}"
+    found = store.execute(f"SELECT at, number FROM {{signals}} {where} {limits}", *values)
+    numbers = ", ".join(str(number) for _, number in found)
+    rows = store.rows(SIGNALS, f"WHERE number IN ({numbers}) {_NEWEST_FIRST}")
+    count, counted = f"SELECT count(*) FROM {{signals}} {where}", first + len(rows)
+    if len(rows) < PAGE_ROWS and (rows or not first):  # This is the last page.
+        return rows, counted
+    if filters and rows:  # Count on from the end of the page, so that no row is searched twice.
+        older = store.execute(f"{count} AND (at, number) < (?, ?)", *values, *found[-1])
+        return rows, counted + older[0][0]
+    return rows, store.execute(count, *values)[0][0]
 
 
 def today(store: Projection, midnight: datetime) -> Today:
     sql = f"SELECT gate, status FROM {{signals}} WHERE at >= ? {_NEWEST_FIRST}"
-    rows = store.execute(sql, _start(midnight))
+    rows = store.execute(sql, microseconds(midnight))
     funnel = Funnel(
         alerts=len(rows),
         refused=sum(status == "refused" for _, status in rows),
@@ -59,18 +65,16 @@ def today(store: Projection, midnight: datetime) -> Today:
 
 def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
     """Of the signals that reached the gates at `since` or later."""
-    cells = []
-    for path, signals, trades in store.execute(
-        "SELECT path, count(*), group_concat(trade) FROM {ideas} "
+    start = microseconds(since) if since else -(2**63)
+    found = store.execute(
+        "SELECT printf('[%s,%d,[%s]]', path, count(*), group_concat(trade)) FROM {ideas} "
         "WHERE path > x'' AND at >= ? GROUP BY path",
-        _start(since),
-    ):
-        signal_path = msgspec.json.decode(path, type=SignalPath)
-        days_and_rs = msgspec.json.decode(f"[{trades or ''}]")
-        cells.append(Cell(signal_path, signals, days_and_rs[::2], days_and_rs[1::2]))
+        start,
+    )
+    cells = [msgspec.json.decode(cell, type=Cell) for (cell,) in found]
     # An earlier review decides whether a later one of the same alert counts.
     wanted = "WHERE path IS NULL AND (at >= ? OR review_of NOT NULL) ORDER BY number"
-    return score(store.rows(IDEAS, wanted, _start(since)), since, cells)
+    return score(store.rows(IDEAS, wanted, start), since, cells)
 
 
 def graded_since(store: Projection, day: date) -> int:
@@ -103,10 +107,6 @@ def _open_signals(store: Projection) -> list[Row]:
     return store.rows(SIGNALS, "WHERE is_open = 1 ORDER BY number DESC")
 
 
-def _start(since: datetime | None) -> int:
-    return microseconds(since) if since else _ALL_TIME
-
-
 def _valid_text(text: str) -> str:
-    """SQLite refuses the lone surrogates that stand for bytes which are not UTF-8."""
-    return text.encode(errors="replace").decode()
+    """SQLite ends a pattern at a NUL, and refuses the surrogates that stand for invalid UTF-8."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")

@@ -56,9 +56,10 @@ def _signal_values(row: Row) -> tuple[Any, ...]:
 
 
 def _idea_values(idea: Idea) -> tuple[Any, ...]:
-    """Most signals have neither a card nor a fill. The scorecard needs only their path and R."""
-    path = None if idea.revision or idea.fill else msgspec.json.encode(idea.signal_path)
-    trade = None if idea.r is None else f"{idea.day},{idea.r!r}"
+    """The scorecard reads reviews, Takes and fills whole. Of the rest, the path and the trade."""
+    is_read_whole = idea.review_of or idea.fill or idea.signal_path.answer == "TAKE"
+    path = None if is_read_whole else msgspec.json.encode(idea.signal_path)
+    trade = idea.trade and msgspec.json.encode(idea.trade)
     return path, microseconds(idea.at), trade, idea.review_of, idea.ended and idea.ended.toordinal()
 
 
@@ -73,7 +74,7 @@ SIGNALS = Table(
     columns=("at", "status", "gate", "ticker", "symbols", "words", "is_open"),
     values=_signal_values,
     # The first has all that a search reads, so that it need not touch the table.
-    indexes=("at, number, status, gate, symbols, words", "ticker", "is_open"),
+    indexes=("at, number, status, gate, symbols, words", "at", "ticker", "is_open"),
 )
 IDEAS = Table(
     "ideas",

@@ -7,8 +7,7 @@ and not a trade. `docs/dev/testing.md` gives the method.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
-from functools import cache
+from datetime import datetime
 from operator import mul
 from typing import Literal, NamedTuple
 
@@ -85,7 +84,7 @@ class Sample(NamedTuple):
 
 
 def day_of(at: datetime) -> int:
-    return _ordinal(new_york_date(at))
+    return new_york_date(at).toordinal()
 
 
 def sample_of(days: Sequence[int], values: Sequence[float]) -> Sample:
@@ -129,8 +128,6 @@ def adjust_for_multiple_tests(family: Iterable[Mean], alpha: float) -> dict[Mean
 def round_statistic(value: float) -> float:
     return round(value, 4) + 0.0  # Adding zero turns -0.0 into 0.0.
 
-
-_ordinal = cache(date.toordinal)  # One copy of each number, which is quicker to group by.
 
 _Terms = Sequence[tuple[int, Sample]]  # Each sample's mean is added or taken away.
 

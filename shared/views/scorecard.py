@@ -3,14 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
-from functools import cache
 from itertools import accumulate
 from typing import TypeVar, cast, get_args
 
 import msgspec
 from msgspec.structs import asdict, replace
 
-from shared.events.outcomes import Result
 from shared.events.recommendations import Action, Conviction
 from shared.events.regime import Bias, Defcon
 from shared.trading.confidence_intervals import (
@@ -97,23 +95,21 @@ def score(
 ) -> Scorecard:
     """Of the `ideas` (oldest first) that reached the gates at `since` or later.
 
-    `cells` adds signals of that period that have no card or fill, already grouped by path.
+    `cells` adds signals of that period that are already grouped: no review, Take or fill.
     """
     mark_extra_cards(ideas)
     ideas = [idea for idea in ideas if not since or idea.at >= since]
     signals = Group([*cells, *Group.of(ideas).cells])
-    carded = [idea for idea in ideas if idea.revision]
     ways = {name: signals.where(test) for name, test in _WAYS.items()}
     alerts, cards = ways["every_signal"], signals.where(lambda c: c.is_card)
     advised, taken = ways["committee"], ways["trader"]
     against = taken.where(lambda c: c.action != "TAKE")
     declined = advised.where(lambda c: c.answer in ("PASS", "WATCHED"))
     unanswered = advised.where(lambda c: c.answer == "UNANSWERED")
-    results = signals.results()
     card = Scorecard(
         about=WHAT_R_IS,
         since=since,
-        results={result: results[result] for result in (*get_args(Result), "PENDING")},
+        results=signals.results(),
         ways={name: way.figure() for name, way in ways.items()},
         edges=_edges(alerts, cards),
         overrides={
@@ -128,9 +124,9 @@ def score(
         by_defcon=alerts.by(lambda c: c.defcon, get_args(Defcon)),
         by_conviction={action: _by_conviction(cards, action) for action in get_args(Action)},
         by_made_by=advised.by(lambda c: c.made_by, ("rules", "models", "mixed")),
-        delay=_delay(carded, unanswered.figure()),
+        delay=_delay(ideas, unanswered.figure()),
         fills=_fills(ideas),
-        curves=_curves(carded),
+        curves=_curves(ways),
     )
     return _adjust_for_multiple_tests(card)
 
@@ -200,8 +196,8 @@ def _by_conviction(cards: Group, action: str) -> dict[str, TradeStats]:
     return called.by(lambda c: c.conviction, get_args(Conviction))
 
 
-def _delay(carded: Iterable[Idea], unanswered: TradeStats) -> Delay:
-    taken = [idea for idea in carded if _WAYS["trader"](idea.signal_path)]
+def _delay(ideas: Iterable[Idea], unanswered: TradeStats) -> Delay:
+    taken = [idea for idea in ideas if _WAYS["trader"](idea.signal_path)]
     days = [idea.day for idea in taken if idea.slip_r is not None]
     sample = sample_of(days, [idea.slip_r for idea in taken if idea.slip_r is not None])
     slip_r = mean(sample, _MAX_LIKELY_SLIP_R)
@@ -222,13 +218,13 @@ def _fills(ideas: Iterable[Idea]) -> Fills:
     )
 
 
-def _curves(carded: Iterable[Idea]) -> Curves:
-    daily: defaultdict[date, dict[str, float]] = defaultdict(lambda: dict.fromkeys(_CHARTED, 0.0))
-    ways_of = cache(lambda path: [way for way in _CHARTED if _WAYS[way](path)])
-    for idea in carded:
-        if idea.ended and idea.r is not None:
-            for way in ways_of(idea.signal_path):
-                daily[idea.ended][way] += idea.r
+def _curves(ways: dict[str, Group]) -> Curves:
+    daily: defaultdict[int, dict[str, float]] = defaultdict(lambda: dict.fromkeys(_CHARTED, 0.0))
+    for way in _CHARTED:
+        for cell in ways[way].cells:
+            for trade in cell.trades:
+                daily[trade.ended][way] += trade.r
     days = sorted(daily)
     sums = {way: accumulate([daily[day][way] for day in days]) for way in _CHARTED}
-    return Curves(days, {way: list(map(round_statistic, so_far)) for way, so_far in sums.items()})
+    totals = {way: list(map(round_statistic, so_far)) for way, so_far in sums.items()}
+    return Curves(list(map(date.fromordinal, days)), totals)

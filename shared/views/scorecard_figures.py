@@ -1,24 +1,14 @@
 """Groups of signals, and the figures of one row of the scorecard."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import msgspec
-from msgspec.structs import replace
 
-from shared.events.outcomes import WINS
-from shared.trading.confidence_intervals import (
-    Mean,
-    Rate,
-    Sample,
-    mean,
-    rate,
-    round_statistic,
-    sample_of,
-)
-from shared.views.scorecard_signals import Idea, SignalPath
+from shared.events.outcomes import WINS, Result
+from shared.trading.confidence_intervals import Mean, Rate, Sample, mean, rate, round_statistic
+from shared.views.scorecard_signals import Idea, SignalPath, Trade
 
 PathPredicate = Callable[[SignalPath], bool]
 
@@ -35,13 +25,19 @@ class TradeStats(msgspec.Struct, frozen=True):
     total_r: float
 
 
-class Cell(msgspec.Struct, gc=False):
-    """The signals that share one path. The lists cover those that were trades."""
+class Cell(msgspec.Struct, array_like=True, gc=False):
+    """The signals that share one path. A cell is in many rows, so it is summed only once."""
 
     signal_path: SignalPath
-    signals: int = 0
-    days: list[int] = []
-    rs: list[float] = []
+    signals: int
+    trades: list[Trade]
+    squares: float = 0
+    cubes: float = 0
+
+    def __post_init__(self) -> None:
+        for trade in self.trades:
+            self.squares += (square := trade.r * trade.r)
+            self.cubes += square * trade.r
 
 
 class Group(NamedTuple):
@@ -49,22 +45,20 @@ class Group(NamedTuple):
 
     @staticmethod
     def of(ideas: Iterable[Idea]) -> "Group":
-        cells: dict[SignalPath, Cell] = {}
+        paths = defaultdict[SignalPath, list[Trade | None]](list)
         for idea in ideas:
-            if (cell := cells.get(idea.signal_path)) is None:
-                cell = cells[idea.signal_path] = Cell(idea.signal_path)
-            cell.signals += 1
-            if idea.r is not None:
-                cell.days.append(idea.day)
-                cell.rs.append(idea.r)
-        return Group(list(cells.values()))
+            paths[idea.signal_path].append(idea.trade)
+        return Group([Cell(p, len(each), [*filter(None, each)]) for p, each in paths.items()])
 
     def where(self, test: PathPredicate) -> "Group":
         return Group([cell for cell in self.cells if test(cell.signal_path)])
 
     def less(self, other: "Group") -> "Group":
         """These trades, and the opposite of each trade in `other`."""
-        opposite = [replace(cell, rs=[-r for r in cell.rs]) for cell in other.cells]
+        opposite = [
+            Cell(cell.signal_path, cell.signals, [Trade(t.day, -t.r) for t in cell.trades])
+            for cell in other.cells
+        ]
         return Group([*self.cells, *opposite])
 
     def by(
@@ -77,24 +71,25 @@ class Group(NamedTuple):
         return {name: groups[name].figure() for name in names if name and name in groups}
 
     def sample(self) -> Sample:
-        days: list[int] = []
-        rs: list[float] = []
+        by_day = defaultdict[int, list[float]](list)
+        squares = cubes = 0.0
         for cell in self.cells:
-            days += cell.days
-            rs += cell.rs
-        return sample_of(days, rs)
+            squares += cell.squares
+            cubes += cell.cubes
+            for trade in cell.trades:
+                by_day[trade.day].append(trade.r)
+        counts = {day: len(rs) for day, rs in by_day.items()}
+        return Sample(counts, {day: sum(rs) for day, rs in by_day.items()}, squares, cubes)
 
-    def results(self) -> Counter[str]:
-        counts = Counter[str]()
+    def results(self) -> dict[str, int]:
+        counts = dict.fromkeys((*get_args(Result), "PENDING"), 0)
         for cell in self.cells:
             counts[cell.signal_path.result] += cell.signals
         return counts
 
     def figure(self) -> TradeStats:
         sample, results = self.sample(), self.results()
-        won = chain.from_iterable(
-            cell.days for cell in self.cells if cell.signal_path.result in WINS
-        )
+        won = [t.day for cell in self.cells if cell.signal_path.result in WINS for t in cell.trades]
         return TradeStats(
             trades=sample.size,
             wins=sum(results[result] for result in WINS),

@@ -54,6 +54,14 @@ class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, 
         return self.answer not in ("", "WATCHING")
 
 
+class Trade(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
+    """A graded and filled signal, with the details that differ too much to be in its path."""
+
+    day: int
+    r: float
+    ended: int = 0  # The ordinal of a date. Only cards have it, as only they are charted.
+
+
 class Idea(msgspec.Struct, array_like=True, gc=False):
     at: datetime  # When the gates saw it.
     day: int  # The same, as `day_of` gives it.
@@ -65,6 +73,11 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     r: float | None = None
     ended: date | None = None
     fill: FillRecorded | None = None
+
+    @property
+    def trade(self) -> Trade | None:
+        ended = self.ended.toordinal() if self.revision and self.ended else 0
+        return None if self.r is None else Trade(self.day, self.r, ended)
 
 
 def evolve(idea: Idea | None, event: Event) -> Idea | None:

@@ -86,7 +86,7 @@ async def test_a_search_needs_every_word_in_any_case_and_gives_the_newest_first(
     assert await found(text="no ticker") == ["bad"]
     assert await found(status="taken") == ["QQQ"]
     assert await found(gate="score", since=NOW) == ["KO"]
-    for odd in ("%", "k_", "{signals}", "' OR 1 --", "\udcff\udcff", "ko\0"):
+    for odd in ("%", "k_", "{signals}", "' OR 1 --", "\udcff\udcff", "ko\0", "*", "k?", "[k]o"):
         assert await found(text=odd) == await found(status=odd) == []
 
 
@@ -94,7 +94,7 @@ async def test_a_ticker_finds_its_own_alerts_even_those_that_could_not_be_read(r
     await real_bus.append(*rejected("T"), *rejected("TLT"))
 
     assert await found(text="ko") == ["bad", "KO"]
-    assert await found(text="foo") == ["bad"]
+    assert await found(text="foo") == await found(text="foo?") == ["bad"]
     assert await found(text="short amd") == ["AMD"]
     assert await found(text="t") == ["T"]
 
@@ -109,10 +109,11 @@ async def test_a_card_that_discord_gave_up_on_is_still_waiting(real_bus, read, c
     assert (await read(queries.today, NOW)).open_ids == expected
 
 
-async def test_pages_cover_every_match_once(real_bus, read):
+@pytest.mark.parametrize("query", [Query(), Query("below"), Query(gate="score", since=NOW)])
+async def test_pages_cover_every_match_once(real_bus, read, query):
     await real_bus.append(*(event for n in range(120) for event in rejected(f"T{n}")))
 
-    pages = [await read(queries.search, Query(), page) for page in (1, 2, 3, 4)]
+    pages = [await read(queries.search, query, page) for page in (1, 2, 3, 4)]
 
     assert [(len(rows), total) for rows, total in pages] == [
         (50, 120),
