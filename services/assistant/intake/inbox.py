@@ -152,8 +152,6 @@ def _has_writer(descriptor: int) -> bool:
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-    except BlockingIOError:
-        return True
-    except OSError:  # Another user's file, or a file system without leases.
-        return False
+    except OSError as error:  # Any other is for another user's file, or a system without leases.
+        return isinstance(error, BlockingIOError)
     return False

@@ -16,7 +16,6 @@ import structlog
 from services.assistant.decide import GROUP
 from services.assistant.intake.submit import submit
 from services.assistant.mcp import delivery
-from services.assistant.replies import Reply, failure
 from services.assistant.response_files.files import detail_path
 from services.assistant.response_files.worker import write_files
 from services.assistant.sessions import lifecycle
@@ -78,7 +77,7 @@ class Conversation:
         try:
             return await self._ask(intent_id, arguments)
         except (Outage, UserError) as error:
-            return _failed(failure("INFRA_ERROR", str(error)))
+            return _failed(str(error))
         finally:
             reporter.cancel()
             self._awaited.discard(intent_id)
@@ -86,24 +85,19 @@ class Conversation:
     async def _ask(self, intent_id: str, arguments: Mapping[str, Any]) -> ToolResult:
         kind = str(arguments.get("type", "")).strip().upper()
         # It is not left in the queue, to be acted on when nobody expects it any more.
-        if not kind.startswith("HALT") and not await self._desk_is_running():
+        if not kind.startswith("HALT") and not await hosts_running(self._bus, GROUP):
             cause = "The desk is not running, so nothing was asked. HALT still works."
-            fix = "Ask the trader to start it: `committee up`"
-            return _failed(failure("INFRA_ERROR", cause, fix))
+            return _failed(cause, "Ask the trader to start it: `committee up`")
         async with self._lock:
             session = await self._session()
         ours = {"intent_id": intent_id, "timestamp": self._bus.clock(), "session_id": session.id}
-        intent = {
-            **ours,
-            **arguments,
-            **ours,
-        }  # Ours first: only a huge one's start is read.
+        intent = {**ours, **arguments, **ours}  # Ours first: only a huge one's start is read.
         if kind.startswith("APPROVE") and not intent.get(_HASH):
             intent[_HASH] = self._state_hash
         data, secret = msgspec.json.encode(intent), self._settings.desk_token()
         await submit(self._bus, secret, data, name=intent_id, arrival=intent_id)
-        if isinstance(answer := await self._await_answer(intent_id), Reply):
-            return _failed(answer)
+        if isinstance(answer := await self._await_answer(intent_id), ToolResult):
+            return answer
         while True:
             async with self._lock:
                 if await self._mark_delivered(session, answer):
@@ -115,9 +109,6 @@ class Conversation:
         while True:
             await asyncio.sleep(self._timeouts.progress)
             await progress(time.monotonic() - began)
-
-    async def _desk_is_running(self) -> bool:
-        return bool(await hosts_running(self._bus, GROUP))
 
     async def _session(self) -> Session:
         """The one in use, or else the successor that a checkpoint left waiting, or a new one."""
@@ -147,7 +138,7 @@ class Conversation:
                 return True
             self._pending_header = None
 
-    async def _await_answer(self, intent_id: str) -> IntentAnswered | Reply:
+    async def _await_answer(self, intent_id: str) -> IntentAnswered | ToolResult:
         deadline = time.monotonic() + self._timeouts.answer
         poll = partial(wait_for, self._bus, intent_trail(intent_id), _first_answer)
         later = f"Intent {intent_id} is stored, and its answer will come with a later call."
@@ -155,11 +146,11 @@ class Conversation:
             try:
                 if answer := await poll(self._timeouts.progress):
                     return answer
-                if not await self._desk_is_running():
-                    return failure("INFRA_ERROR", f"The desk has stopped. {later}")
+                if not await hosts_running(self._bus, GROUP):
+                    return _failed(f"The desk has stopped. {later}")
             except Outage as outage:
-                return failure("INFRA_ERROR", f"{later} {outage}")
-        return failure("TIMEOUT", f"The desk has not answered. {later}")
+                return _failed(f"{later} {outage}")
+        return _failed(f"The desk has not answered. {later}", error_type="TIMEOUT")
 
     async def _mark_delivered(self, session: Session, own: IntentAnswered) -> bool:
         """False if this call must retry, as when another has an earlier answer to return."""
@@ -227,5 +218,5 @@ def _first_answer(trail: list[Event]) -> IntentAnswered | None:
     return next((event for event in trail if isinstance(event, IntentAnswered)), None)
 
 
-def _failed(reply: Reply) -> ToolResult:
-    return ToolResult([delivery.format_failure(reply)], failed=True)
+def _failed(cause: str, *next_actions: str, error_type: str = "INFRA_ERROR") -> ToolResult:
+    return ToolResult([delivery.format_failure(error_type, cause, next_actions)], failed=True)

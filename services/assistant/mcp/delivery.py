@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from services.assistant.replies import Reply
 from shared.events.base import Event
 from shared.events.intents import IntentAnswered, ResponseDelivered
 from shared.formats.fit_summary import fit_summary
@@ -38,20 +37,17 @@ def format_answer(answer: IntentAnswered, detail: str, *, is_own: bool) -> str:
     response = answer.response
     label = "" if is_own else f"Meanwhile, intent {answer.intent_id}: "
     state = f" (state {response.state_hash})" if response.state_hash else ""
-    lines = [label + _status(response.status, response.error_type) + state, response.summary]
+    status = f"FAILED:{response.error_type}" if response.status == "FAILED" else response.status
+    lines = [label + status + state, response.summary]
     if response.job_id and response.job_id not in response.summary:
         lines.append(f"Job: {response.job_id}")
     return "\n".join(filter(None, [*lines, detail, _next(response.next_actions)]))
 
 
-def format_failure(reply: Reply) -> str:
+def format_failure(error_type: str, cause: str, next_actions: Sequence[str]) -> str:
     """For what goes wrong before the desk has answered."""
-    lines = [_status(reply.status, reply.error_type), fit_summary(reply.lines)]
-    return "\n".join(filter(None, [*lines, _next(reply.next_actions)]))
-
-
-def _status(status: str, error_type: str | None) -> str:
-    return f"{status}:{error_type}" if status == "FAILED" else status
+    lines = [f"FAILED:{error_type}", fit_summary([cause]), _next(next_actions)]
+    return "\n".join(filter(None, lines))
 
 
 def _next(actions: Sequence[str]) -> str:

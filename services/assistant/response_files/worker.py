@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
 
 from services.assistant.response_files import files
@@ -30,13 +29,15 @@ _RECENT_EVENTS = 100
 
 
 def worker(settings: Settings) -> Worker:
-    folder = settings.data_dir
-
     async def handle(step: Step[Event]) -> tuple[()]:
-        await write_files(step.bus, folder, step.events)
+        await write_files(step.bus, settings.data_dir, step.events)
         return ()
 
-    return Worker(GROUP, _READS, handle, batch=50, on_rewind=partial(_rebuild, data_dir=folder))
+    async def rebuild(bus: Bus) -> None:
+        async for page in history(bus, streams=(IntentAnswered.stream, SessionEvent.stream)):
+            await write_files(bus, settings.data_dir, page)
+
+    return Worker(GROUP, _READS, handle, batch=50, on_rewind=rebuild)
 
 
 async def write_files(bus: Bus, data_dir: Path, events: Sequence[Event]) -> None:
@@ -71,11 +72,6 @@ async def _write_response(bus: Bus, data_dir: Path, answer: IntentAnswered) -> N
     for replaced in earlier[-1:] if answer == last else [answer]:
         await asyncio.to_thread(files.save_response, data_dir, replaced, is_replaced=True)
     await asyncio.to_thread(files.save_response, data_dir, last, is_replaced=False)
-
-
-async def _rebuild(bus: Bus, data_dir: Path) -> None:
-    async for page in history(bus, streams=(IntentAnswered.stream, SessionEvent.stream)):
-        await write_files(bus, data_dir, page)
 
 
 @asynccontextmanager

@@ -18,7 +18,7 @@ from shared.events.sessions import (
     SessionClosed,
     SessionOpened,
 )
-from shared.formats.text import one_line
+from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
 
 INHERITED_SNAPSHOTS = 5
@@ -118,7 +118,7 @@ def _snapshot(notes: CheckpointNotes, now: datetime) -> ContextSnapshot:
 
 
 def _show_count(snapshots: tuple[ContextSnapshot, ...]) -> str:
-    return f"It inherits {len(snapshots)} snapshot{'s' if len(snapshots) > 1 else ''}."
+    return f"It inherits {counted(len(snapshots), 'snapshot')}."
 
 
 def _notes(snapshot: ContextSnapshot) -> Iterator[str]:
