@@ -140,15 +140,14 @@ def window_end(
     return max(move.known_at, min(ends))
 
 
-def waits_until(
+def is_waiting(
     release: Release, trail: Iterable[Event], following: Release | None, now: datetime
-) -> datetime | None:
-    """Return when a pending attribution is due, or None. A later release ends the wait early."""
+) -> bool:
+    """Whether an attribution is not yet due. A later release ends the wait early."""
     for event in trail:
         if isinstance(event, QuarterPredicted) and event.release.accession == release.accession:
-            due = event.attribute_at
-            return due if due and now < due and not following else None
-    return None
+            return event.attribute_at is not None and now < event.attribute_at and not following
+    return False
 
 
 def next_retry(first_due: datetime, now: datetime) -> datetime:

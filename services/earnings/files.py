@@ -1,7 +1,7 @@
 """Write each study to the `earnings` folder. The files can be rebuilt from events."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -61,7 +61,7 @@ async def project(bus: Bus, data_dir: Path, ticker: str) -> None:
         async with FileLock(folder):
             quarters = await read_quarters(bus, ticker)
             bundles = [await read_bundle(bus, each.release) for each in quarters]
-            await asyncio.to_thread(_save, folder, _render(ticker, quarters, bundles))
+            await asyncio.to_thread(_save, folder, ticker, quarters, bundles)
     except OSError as error:  # Retry later: the event is not at fault.
         raise Outage(f"the files in {folder} cannot be written: {error.strerror}") from error
 
@@ -70,9 +70,9 @@ def _tickers(events: Iterable[Event]) -> list[str]:
     return sorted({each.release.ticker for each in events if isinstance(each, READS)})
 
 
-def _render(
-    ticker: str, quarters: Sequence[Quarter], bundles: Sequence[BundleAssembled | None]
-) -> dict[str, bytes]:
+def _save(
+    folder: Path, ticker: str, quarters: list[Quarter], bundles: list[BundleAssembled | None]
+) -> None:
     files = {"event.json": _json({"ticker": ticker, "filings": list(map(_filing, quarters))})}
     for quarter, assembled in zip(quarters, bundles, strict=True):
         name, about = _quarter_folder(quarter.release), msgspec.structs.asdict(quarter.release)
@@ -87,7 +87,8 @@ def _render(
             feedback = _feedback(prediction, quarter.move, quarter.feedback)
             result = about | {"move": quarter.move, "feedback": feedback}
             files[f"{name}/attribution/result.json"] = _json(result)
-    return files
+    for name, data in files.items():
+        write_if_changed(folder / name, data)
 
 
 def _filing(quarter: Quarter) -> dict[str, object]:
@@ -116,11 +117,6 @@ def _feedback(prediction: Prediction, move: Move, lesson: Lesson) -> dict[str, o
         "predictor_lessons": lesson.lessons,
         "planner_lessons": lesson.planner_lessons,
     }
-
-
-def _save(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, data in files.items():
-        write_if_changed(folder / name, data)
 
 
 def _quarter_folder(release: Release) -> str:

@@ -81,16 +81,15 @@ class FilingsPoller:
         return [Timer(FilingsDue(at=next_poll(now, timedelta(minutes=self._rules.poll_minutes))))]
 
     async def handle(self, step: Step[FilingsDue]) -> list[Output]:
-        jobs: list[JobRequested] = []
-        notices: list[NoticeRequested] = []
+        outputs: list[Output] = []
         if not await read_halt(step):
             book, takes = await self._read_book()
             watched = self._listed | self._holdings(book) | await _taken_tickers(step.bus, takes)
             answers = await self._latest_filings(sorted(set(map(normalize_ticker, watched))))
-            jobs = await _new_jobs(step, answers)
-            notices = await self._notices(step, book, answers)
+            outputs += await _new_jobs(step, answers)
+            outputs += await self._notices(step, book, answers)
         # The replica that fired it may have a faster clock.
-        return [*jobs, *notices, *self.next_timers(max(step.now(), step.event.at))]
+        return [*outputs, *self.next_timers(max(step.now(), step.event.at))]
 
     def _holdings(self, book: Fact[Book]) -> set[str]:
         if book.value is not None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from datetime import datetime
+from functools import partial
 
 from services.earnings import decide, guidance, study_store
 from services.earnings.context_bundle import bundle_error
@@ -25,7 +25,7 @@ from shared.events.jobs import JobRequested
 from shared.formats.text import counted, one_line
 from shared.market.company_data import DEADLINE_SECONDS, CompanyData
 from shared.market.earnings_moves import measure_move
-from shared.market.edgar.filings import ReleaseSearch, releases
+from shared.market.edgar.filings import releases
 from shared.market.source import NoData
 from shared.trading.hours import next_close
 
@@ -41,7 +41,7 @@ class StudyRun:
         rules: EarningsRules,
     ) -> None:
         self._step, self._bus, self._study, self._data = step, step.bus, study, data
-        self._rules = rules
+        self._limit, self._after_days = study.quarters or rules.quarters, rules.attribute_after_days
         self._releases: list[Release] = []  # All that are known, oldest first.
         self._targets: list[Release] = []
         self._unlisted: list[str] = []  # Why a filing could not be listed.
@@ -49,19 +49,21 @@ class StudyRun:
         self._failures: dict[Release, str] = {}
 
     async def discover(self) -> None:
-        """Raises UserError if there is nothing to study."""
-        study, limit = self._study, self._study.quarters or self._rules.quarters
+        """Raises UserError if there is nothing to study, and NoData if EDGAR cannot say."""
+        study, limit = self._study, self._limit
         await report_progress(self._step, "discovery", "started")
         wanted = 1 if study.live else limit
-        self._targets, self._unlisted = await self._search(
-            self._step.now(), wanted, study.accession
-        )
+        search = partial(releases, self._data.edgar, study.ticker)
+        self._targets, self._unlisted = await search(self._step.now(), wanted, study.accession)
         if not self._targets:
             raise UserError(f"{study.ticker} has no release to study: {'; '.join(self._unlisted)}")
         if not study.accession:  # First, in case EDGAR rate-limits the next search.
             await self._measure(self._targets)
-        listed = await self._nearby_releases(self._targets[-1], limit)
-        if first := decide.original_of(self._targets[-1], listed):
+        last = self._targets[-1]
+        # Earlier releases, for their guidance, and any that ends the learner's window.
+        until = min(self._step.now(), decide.attribution_time(last, self._after_days))
+        listed, _ = await search(until, limit + guidance.MAX_RELEASES + 1)
+        if first := decide.original_of(last, listed):
             raise UserError(f"that filing only follows up {first.accession}: study that one")
         quarters = await study_store.read_quarters(self._bus, study.ticker)
         recorded = [each.release for each in quarters]
@@ -70,12 +72,12 @@ class StudyRun:
         await report_progress(
             self._step, "discovery", "done", counted(len(self._targets), "release")
         )
-        last = self._targets[-1].accepted_at
-        await self._measure([each for each in self._releases if each.accepted_at <= last][-limit:])
+        filed = last.accepted_at
+        await self._measure([each for each in self._releases if each.accepted_at <= filed][-limit:])
 
     async def process_quarters(self, llm: StudyLlm) -> None:
         """Predict and attribute oldest first, since each quarter reads the earlier lessons."""
-        predictor = Predictor(llm, self._data, self._releases, self._rules.attribute_after_days)
+        predictor = Predictor(llm, self._data, self._releases, self._after_days)
         for release in self._releases[: self._releases.index(self._targets[-1]) + 1]:
             quarter = await study_store.read_quarter(self._bus, release)
             if quarter.feedback or not (quarter.prediction or release in self._targets):
@@ -100,20 +102,6 @@ class StudyRun:
                 quarters_with[problem].append(decide.release_date(release))
         problems = (f"{', '.join(labels)}: {problem}" for problem, labels in quarters_with.items())
         return [*self._unlisted, *problems]
-
-    async def _search(
-        self, as_of: datetime, limit: int, accession: str | None = None
-    ) -> ReleaseSearch:
-        try:
-            return await releases(self._data.edgar, self._study.ticker, as_of, limit, accession)
-        except NoData as error:
-            raise UserError(str(error)) from None
-
-    async def _nearby_releases(self, release: Release, limit: int) -> list[Release]:
-        """List earlier releases, for their guidance, and any that ends the learner's window."""
-        window = decide.attribution_time(release, self._rules.attribute_after_days)
-        count = limit + guidance.MAX_RELEASES + 1
-        return (await self._search(min(self._step.now(), window), count)).releases
 
     async def _measure(self, wanted: list[Release]) -> None:
         for release in wanted:
@@ -147,10 +135,10 @@ class StudyRun:
 
     async def _attribute(self, llm: StudyLlm, release: Release) -> None:
         quarter = await study_store.read_quarter(self._bus, release)
-        if not quarter.prediction or quarter.feedback or await self._due_at(release):
+        if not quarter.prediction or quarter.feedback or await self._is_waiting(release):
             return
-        move, days = await self._move(release), self._rules.attribute_after_days
-        end = decide.window_end(release, move, self._next_release(release), days, self._step.now())
+        move, following = await self._move(release), self._next_release(release)
+        end = decide.window_end(release, move, following, self._after_days, self._step.now())
         await attribute(llm, self._data, release, quarter.prediction, move, end)
 
     async def _skip(self, release: Release, reason: str) -> None:
@@ -162,14 +150,14 @@ class StudyRun:
         quarter = await study_store.read_quarter(self._bus, release)
         if not quarter.prediction:
             return self._failures.get(release, "it is not predicted")
-        if not quarter.feedback and not await self._due_at(release):
+        if not quarter.feedback and not await self._is_waiting(release):
             return self._failures.get(release, "it is not attributed")
         stored = await study_store.read_bundle(self._bus, release)
         return bundle_error(stored.bundle, release.accepted_at) if stored else "it has no bundle"
 
-    async def _due_at(self, release: Release) -> datetime | None:
+    async def _is_waiting(self, release: Release) -> bool:
         trail = await self._bus.trail(study_trail(release.ticker))
-        return decide.waits_until(release, trail, self._next_release(release), self._step.now())
+        return decide.is_waiting(release, trail, self._next_release(release), self._step.now())
 
     def _next_release(self, release: Release) -> Release | None:
         return next(

@@ -23,7 +23,7 @@ from shared.events.notices import NoticeRequested
 from shared.formats.text import one_line
 from shared.llm.job_model import NoModel, open_job_model
 from shared.market.company_data import CompanyData, open_company_data
-from shared.market.source import Market
+from shared.market.source import Market, NoData
 from shared.trading.tickers import read_ticker
 from shared.views.earnings_study import summary
 
@@ -125,7 +125,7 @@ async def _run_study(settings: Settings, step: Step[JobRequested], run: StudyRun
             await run.process_quarters(StudyLlm(model, rules.call_seconds))
     except NoModel as error:
         return f"Only the moves are measured. {error}"
-    except UserError as error:
+    except (UserError, NoData) as error:
         return str(error)
     return None
 
