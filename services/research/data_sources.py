@@ -49,7 +49,7 @@ class EvidenceStore:
         self._fetched: dict[tuple[Topic, str], TopicData] = {}
         self._locks: dict[tuple[Topic, str], asyncio.Lock] = {}
         self._shown: dict[Seat, list[Evidence]] = {}
-        self._gaps: set[str] = set()
+        self.gaps: set[str] = set()
 
     @property
     def all_evidence(self) -> list[Evidence]:
@@ -57,10 +57,6 @@ class EvidenceStore:
         data = (_data_evidence(each) for each in self._fetched.values() if each.lines)
         shown = (each for evidence in self._shown.values() for each in evidence)
         return sorted({*data, *shown}, key=lambda each: (each.source, each.text))
-
-    @property
-    def gaps(self) -> list[str]:
-        return sorted(self._gaps)
 
     def missing_for(self, seat: Seat) -> list[str]:
         return [
@@ -77,7 +73,7 @@ class EvidenceStore:
             data = await self._default_data(seat.specialist, self._tickers_of(seat))
             documents = self._documents(seat.specialist, plan.question)
             if extra := len(documents[MAX_SUMMARIES:]):
-                self._gaps.add(f"{seat.name} had no room for {extra} of its documents")
+                self.gaps.add(f"{seat.name} had no room for {extra} of its documents")
             summaries = [_excerpt(each, each.summary) for each in documents[:MAX_SUMMARIES]]
             self._shown[seat] = [*filter(None, [plan.card]), *data, *summaries]
         return self._shown[seat]
@@ -94,15 +90,14 @@ class EvidenceStore:
     async def whole_document(self, seat: Seat, name: str) -> tuple[Evidence | None, bool]:
         """Return the document if it is new to the seat, and whether it was truncated."""
         documents, wanted = self._plan.manifest.documents, name.strip().casefold()
-        found = [each for each in documents if wanted in (each.id, each.name.casefold())]
-        if not found:
+        document = next((d for d in documents if wanted in (d.id, d.name.casefold())), None)
+        if document is None:
             return None, False
-        document, about = found[0], self._plan.question
-        item = await self._read(document, "whole", about, WHOLE_DOCUMENT_CHARS)
+        item = await self._read(document, "whole", self._plan.question, WHOLE_DOCUMENT_CHARS)
         if not (item and self._add_if_new(seat, item)):
             return None, False
         if is_cut := document.chars > WHOLE_DOCUMENT_CHARS:
-            self._gaps.add(
+            self.gaps.add(
                 f"{document.name} was too long to give {seat.name} whole: "
                 "it read the passages most relevant to the question"
             )
@@ -154,7 +149,7 @@ class EvidenceStore:
                 )
         result = self._fetched[topic, ticker]
         if result.status != "ok":
-            self._gaps.add(f"{ticker} {topic}, {result.status}: {result.cause}")
+            self.gaps.add(f"{ticker} {topic}, {result.status}: {result.cause}")
         return result
 
     async def _read(self, document: Document, name: str, about: str, limit: int) -> Evidence | None:
@@ -169,7 +164,7 @@ class EvidenceStore:
             f"{document.id} for {name}", lambda: asyncio.to_thread(read), tuple[str, str]
         )
         if cause:
-            self._gaps.add(f"{document.name} could not be opened: {cause}")
+            self.gaps.add(f"{document.name} could not be opened: {cause}")
         return _excerpt(document, text) if text else None
 
 

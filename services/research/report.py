@@ -47,7 +47,7 @@ def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage
         other_findings=(*map(_finding, others), *map(_estimate, estimates)),
         withdrawn=tuple(dict.fromkeys(map(_withdrawn, [*failed, *overruled.values()]))),
         panel=tuple(seat.name for seat in seats),
-        gaps=(*cut_short, *run.failures, *plan.gaps, *run.store.gaps),
+        gaps=(*cut_short, *run.failures, *plan.gaps, *sorted(run.store.gaps)),
         sources=tuple(dict.fromkeys(each.source for each in run.store.all_evidence)),
         constraints=plan.constraints,
         non_goals=plan.non_goals,
@@ -118,10 +118,9 @@ def _finding(claim: Claim) -> Finding:
 
 
 def _withdrawn(claim: Claim) -> Finding:
-    finding = msgspec.structs.replace(_finding(claim), text=without_figures(claim.text))
-    if claim.has_failed:
-        return finding
-    return msgspec.structs.replace(finding, basis="It conflicts with a claim that was verified.")
+    finding = _finding(claim)
+    basis = finding.basis if claim.has_failed else "It conflicts with a claim that was verified."
+    return msgspec.structs.replace(finding, text=without_figures(claim.text), basis=basis)
 
 
 def _estimate(estimate: SeatEstimate) -> Finding:

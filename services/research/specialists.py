@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from services.research import prompt_inputs
 from services.research.data_sources import topics_for
-from services.research.evidence import Evidence
 from services.research.reply_types import FirstOpinion, Opinion
 from services.research.run_context import Run
 from services.research.select_specialists import Seat
@@ -55,22 +54,15 @@ async def _ask(run: Run, seat: Seat, tasks: Sequence[str], *, may_ask: bool) -> 
     first = await run.llm.ask(name, agent, prompt, FirstOpinion if offer else Opinion)
     opinions = [first.reply]
     if isinstance(first.reply, FirstOpinion):
-        more, is_cut = await _requested(run, seat, first.reply)
-        if is_cut:
-            notes.append("The document was too long, so it is cut to the likeliest parts.")
-        if more:
+        requested = [await run.store.more_data(seat, each) for each in first.reply.data_requests]
+        for wanted in first.reply.document_requests:
+            document, is_cut = await run.store.whole_document(seat, wanted)
+            requested.append(document)
+            if is_cut:
+                notes.append("The document was too long, so it is cut to the likeliest parts.")
+        if more := list(filter(None, requested)):
             notes.append("You now have what you asked for. Give your answer.")
             prompt = prompt_inputs.for_specialist(plan, seat, evidence, notes, more)
             opinions.insert(0, (await run.llm.ask(f"{name}, again", agent, prompt, Opinion)).reply)
     usable = (o for o in opinions if o and any(is_prose(each.claim) for each in o.findings))
     return next(usable, first.failure or "it gave no finding")
-
-
-async def _requested(run: Run, seat: Seat, reply: FirstOpinion) -> tuple[list[Evidence], bool]:
-    """Return the new evidence, and whether its one document was truncated."""
-    more = [await run.store.more_data(seat, each) for each in reply.data_requests]
-    is_cut = False
-    for name in reply.document_requests:
-        document, is_cut = await run.store.whole_document(seat, name)
-        more.append(document)
-    return list(filter(None, more)), is_cut

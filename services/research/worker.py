@@ -45,7 +45,7 @@ async def run(
 
 
 async def _run_job(settings: Settings, data: CompanyData, step: Step[JobRequested]) -> list[Output]:
-    arguments = None
+    arguments = ResearchArguments(question="")  # For the notice, if the real ones cannot be read.
     try:
         arguments = read_arguments(step.event, ResearchArguments)
         report = await _research(settings, data, step, arguments)
@@ -56,17 +56,16 @@ async def _run_job(settings: Settings, data: CompanyData, step: Step[JobRequeste
     return [finished, _notice(finished, arguments)]
 
 
-def _notice(finished: JobFinished, arguments: ResearchArguments | None) -> NoticeRequested:
+def _notice(finished: JobFinished, arguments: ResearchArguments) -> NoticeRequested:
     """Build the notice. A failure names its question, since several runs may be in progress."""
     title, text = "Research report", finished.summary
     if finished.failure:
-        tickers = one_line(", ".join(arguments.tickers)) if arguments else ""
+        tickers = one_line(", ".join(arguments.tickers))
         title = f"Research{f' on {tickers}' if tickers else ''} could not be done"
-        if arguments and (question := one_line(arguments.question, _QUOTED_CHARS)):
+        if question := one_line(arguments.question, _QUOTED_CHARS):
             text = f"You asked: {question}\n{capital(text)}"
-    signal_id = arguments.signal_id if arguments else None
     return NoticeRequested(
-        at=finished.at, topic=RESEARCH, title=title, text=text, signal_id=signal_id
+        at=finished.at, topic=RESEARCH, title=title, text=text, signal_id=arguments.signal_id
     )
 
 

@@ -60,7 +60,8 @@ def read_folder(folder: Path) -> Contents:
     if not paths:
         raise UserError(f"{folder} holds no task.md and no documents")
     contents, deadline = Contents(), time.monotonic() + MAX_SECONDS
-    if task := next((e for e in paths if e.parent == folder and _is_task(e)), None):
+    tasks = (each for each in paths if each.parent == folder and each.name.lower() in _TASK_NAMES)
+    if task := next(tasks, None):
         contents.task = _read_task(task)
         paths.remove(task)
     for path in paths:
@@ -69,7 +70,7 @@ def read_folder(folder: Path) -> Contents:
             _check_limits(contents, deadline)
             data = _load(path)
             text, textless = _extract_text(data, path.suffix.lower())
-        except Unreadable as error:
+        except (Unreadable, UserError) as error:
             contents.unread.append(UnreadFile(name, str(error)))
         except OSError as error:
             contents.unread.append(UnreadFile(name, f"it cannot be read: {error.strerror}"))
@@ -92,10 +93,6 @@ def _walk(folder: Path, top: Path) -> Iterator[Path]:
             yield from _walk(path, top) if should_enter else [path]
         except OSError:
             yield path
-
-
-def _is_task(path: Path) -> bool:
-    return path.name.lower() in _TASK_NAMES
 
 
 def _read_task(path: Path) -> Task:
@@ -138,17 +135,15 @@ def _load(path: Path) -> bytes:
 def _extract_text(data: bytes, suffix: str) -> tuple[str, list[int]]:
     """Return a file's text, and the numbers of the pages that have none."""
     is_pdf = bool(data) and (suffix == ".pdf" or data.startswith(b"%PDF-"))
+    if is_pdf:
+        pages = pages_of(data, MAX_CHARS)
+    else:
+        pages = [read_stream(io.BytesIO(data), "it", len(data))]
+    if sum(map(len, pages)) > MAX_CHARS:
+        raise Unreadable(f"its text is over the limit of {MAX_CHARS:,} characters")
+    text = "\n\n".join(pages)
     try:
-        if is_pdf:
-            pages = pages_of(data, MAX_CHARS)
-        else:
-            pages = [read_stream(io.BytesIO(data), "it", len(data))]
-        if sum(map(len, pages)) > MAX_CHARS:
-            raise Unreadable(f"its text is over the limit of {MAX_CHARS:,} characters")
-        text = "\n\n".join(pages)
         text = _clean(as_table(text) if suffix in _TABLES and not is_pdf else text)
-    except UserError as error:
-        raise Unreadable(str(error)) from None
     except csv.Error as error:
         raise Unreadable(f"it is not valid CSV, perhaps due to a stray quote: {error}") from None
     if not text:

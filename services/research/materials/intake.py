@@ -14,7 +14,7 @@ from services.research.materials.folder import MANIFEST, ORIGINALS, PROCESSED, r
 from services.research.materials.manifest import Document, Manifest
 from services.research.materials.routing import kinds_of
 from shared.core.errors import UserError
-from shared.core.files import write_atomically
+from shared.core.files import write_if_changed
 from shared.formats.text import one_line
 
 
@@ -81,5 +81,4 @@ def _store(files: dict[Path, bytes], target: Path) -> None:
 
 def _write(files: dict[Path, bytes], folder: Path) -> None:
     for relative, data in files.items():
-        (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / relative, data)
+        write_if_changed(folder / relative, data)
