@@ -19,7 +19,7 @@ from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.contexts import Book, Context, Fact, Take
 from shared.events.decisions import TAKES_TRAIL
-from shared.events.lessons import Lesson, PastOutcomes, kind_trail, ticker_trail
+from shared.events.lessons import PastOutcomes, kind_trail, ticker_trail
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
 from shared.facts.read import read_fact
@@ -100,19 +100,13 @@ async def _read_takes(bus: Bus, book: Fact[Book], now: datetime) -> tuple[Take, 
 async def read_past_outcomes(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:
     """The lessons that apply to a signal, at a cost that does not grow with history."""
     subjects = [ticker_trail(ticker_of(signal)), kind_trail(kind_of(signal))]
-    on_ticker, on_kind = await _known_by(now, bus, subjects)
-    return past_outcomes(signal, on_ticker, on_kind)
-
-
-async def _known_by(now: datetime, bus: Bus, subjects: list[str]) -> list[list[Lesson]]:
-    """Lessons from the future or from a study are skipped, so read on until there are enough."""
     last = MAX_RECENT_LESSONS
-    while True:
+    while True:  # Lessons from the future or from a study are skipped, so read on for enough.
         trails = (await bus.trails(subjects, last)).values()
         known = [known_by(now, card_lessons(trail.events)) for trail in trails]
         if all(
             len(lessons) == MAX_RECENT_LESSONS or trail.length <= last
             for lessons, trail in zip(known, trails, strict=True)
         ):
-            return known
+            return past_outcomes(signal, *known)
         last *= 2

@@ -23,19 +23,16 @@ def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) ->
     same_sector = [
         each for each in held if each.sector in related_sectors or (known and each.ticker == ticker)
     ]
+    sector_usd = sum(value_usd(each) or 0.0 for each in same_sector)
     return Exposure(
         open_count=len(held),
         total_usd=round(total, 2),
         unpriced_count=len(held) - len(values),
         same_ticker=tuple(each for each in held if each.ticker == ticker),
         same_sector=tuple(same_sector),
-        sector_pct=round(100 * _total_usd(same_sector) / total, 1) if known and total else None,
+        sector_pct=round(100 * sector_usd / total, 1) if known and total else None,
         expiry_clusters=_clusters(held),
     )
-
-
-def _total_usd(positions: Sequence[Position]) -> float:
-    return sum(value_usd(position) or 0.0 for position in positions)
 
 
 def value_usd(position: Position) -> float | None:

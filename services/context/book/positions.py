@@ -127,8 +127,12 @@ def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_Parse
 
     @cache  # A long book has few expiries.
     def expiry_of(written: str) -> tuple[date | None, bool]:
-        expires_on = read_expiry(written, written_on, day_first=day_first)
-        return expires_on, _year_is_ambiguous(written, written_on, day_first)
+        """Its date, and whether the year is in doubt."""
+        day = read_expiry(written, written_on, day_first=day_first)
+        if day is None or day - written_on <= AMBIGUOUS_AHEAD:
+            return day, False
+        # Only a date with no year of its own reads differently a year later.
+        return day, day != read_expiry(written, day + timedelta(days=365), day_first=day_first)
 
     for row, cells in by_row:
         if table.columns["ticker"] in row.struck or rows.is_no_position(row.cells, cells):
@@ -143,14 +147,9 @@ def _read_table(table: _Table, written_on: date, today: date) -> Iterator[_Parse
             expires_on, is_ambiguous = expiry_of(position.expiration)
             expired = expires_on is not None and expires_on < today
             position = replace(position, expires_on=expires_on, expired=expired)
-            if expires_on and not expired and is_ambiguous:
-                notes.append(
-                    f"the expiry {position.expiration!r} of {position.ticker} has no year and is "
-                    f"taken for {show_date(expires_on)}: "
-                    "add the year, or remove the row if it has expired"
-                )
+            notes += _expiry_notes(position, is_ambiguous)
         if position.quantity:
-            yield _ParsedRow(row.number, position, notes + _expiry_notes(position))
+            yield _ParsedRow(row.number, position, notes)
 
 
 def _check_width(row: Line, width: int, columns: rows.Columns) -> None:
@@ -163,19 +162,15 @@ def _check_width(row: Line, width: int, columns: rows.Columns) -> None:
         )
 
 
-def _year_is_ambiguous(expiry: str, written_on: date, day_first: bool) -> bool:
-    day = read_expiry(expiry, written_on, day_first=day_first)
-    if day is None or day - written_on <= AMBIGUOUS_AHEAD:
-        return False
-    # Only a date with no year of its own reads differently a year later.
-    return day != read_expiry(expiry, day + timedelta(days=365), day_first=day_first)
-
-
-def _expiry_notes(position: Position) -> list[str]:
-    if position.expired and position.expires_on:
+def _expiry_notes(position: Position, year_is_ambiguous: bool) -> list[str]:
+    expiry = f"the expiry {position.expiration!r} of {position.ticker}"
+    if (day := position.expires_on) is None:
+        return [f"{expiry} is not a date"]
+    if position.expired:
+        return [f"{position.ticker} expired on {show_date(day)}, and is not counted"]
+    if year_is_ambiguous:
         return [
-            f"{position.ticker} expired on {show_date(position.expires_on)}, and is not counted"
+            f"{expiry} has no year and is taken for {show_date(day)}: "
+            "add the year, or remove the row if it has expired"
         ]
-    if position.expiration and position.expires_on is None:
-        return [f"the expiry {position.expiration!r} of {position.ticker} is not a date"]
     return []

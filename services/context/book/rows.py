@@ -183,8 +183,6 @@ def _quantity(cell: str, decimal: str | None) -> float:
 
 
 def _number(cell: str, decimal: str | None) -> float | None:
-    if not cell:
-        return None
     value = read_number(re.sub(r"^[–—](?=\$?\d)", "-", cell), decimal=decimal)
     if value is not None and abs(value) >= _MAX_NUMBER:
         raise ValueError("it is too large")

@@ -108,9 +108,7 @@ def _sections(lines: Sequence[Line], *, plain: bool) -> Iterator[list[Line]]:
 
 def _opens(line: Line, plain: bool) -> bool:
     title, *subtitles = (_words(part) for part in _SUBTITLE_START.split(line.text))
-    if _NOT_OPEN.search(title):
-        return False
-    if any(_NOT_OPEN.fullmatch(subtitle) for subtitle in subtitles):
+    if _NOT_OPEN.search(title) or any(map(_NOT_OPEN.fullmatch, subtitles)):
         return False
     if not line.level:
         return plain and bool(_OPEN.fullmatch(title))
@@ -123,7 +121,7 @@ def _is_not_open(line: Line) -> bool:
     title, *subtitles = (_words(part) for part in _SUBTITLE_START.split(line.text))
     if line.level == LABEL_LEVEL and len(title.split()) > 4:  # A sentence, not a heading.
         return False
-    return bool(_NOT_OPEN.search(title)) or any(_NOT_OPEN.fullmatch(each) for each in subtitles)
+    return bool(_NOT_OPEN.search(title)) or any(map(_NOT_OPEN.fullmatch, subtitles))
 
 
 def _words(text: str) -> str:

@@ -1,6 +1,6 @@
 """The catalysts of the next 30 days, and whether the calendars can be trusted to hold them all."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 
 from msgspec.structs import replace
@@ -37,7 +37,7 @@ def events_for_economies(
         file if any(each.economy in wanted for each in file.entries) else file._replace(entries=())
         for file in files
     ]
-    fact = _from_files(covering, events, now, "economic events", _is_macro, ticker=None)
+    fact = _from_files(covering, events, now)
     covered = {entry.economy or US for entry in macro}
     if US in economies and US not in covered and fact.status == "ok":
         fact = replace(fact, status="stale", note="no calendar file lists US events")
@@ -72,13 +72,13 @@ def _is_macro(entry: Entry) -> bool:
     return not entry.tickers
 
 
+def _is_earnings(entry: Entry) -> bool:
+    return entry.catalyst.type == EARNINGS
+
+
 def of_stock(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[Catalysts]:
     """Files that list only dividends, say, do not show that no earnings are due."""
-
-    def is_earnings(entry: Entry) -> bool:
-        return entry.catalyst.type == EARNINGS
-
-    fact = _from_files(files, _listed(files, ticker), now, "earnings dates", is_earnings, ticker)
+    fact = _from_files(files, _listed(files, ticker), now, ticker)
     if fact.status != "ok" or ticker in FUND_SECTORS or next_earnings(files, ticker, now):
         return fact
     return replace(fact, note=_note([f"the files give no next earnings for {ticker}", fact.note]))
@@ -116,13 +116,10 @@ def without_market(fact: Fact[Catalysts], why: str) -> Fact[Catalysts]:
 
 
 def _from_files(
-    files: Sequence[CalendarFile],
-    events: Iterable[Catalyst],
-    now: datetime,
-    what: str,
-    covers: Callable[[Entry], bool],
-    ticker: str | None,
+    files: Sequence[CalendarFile], events: Iterable[Catalyst], now: datetime, ticker: str = ""
 ) -> Fact[Catalysts]:
+    """Stale unless up-to-date files list earnings, for a ticker, or else economic events."""
+    what, covers = ("earnings dates", _is_earnings) if ticker else ("economic events", _is_macro)
     value, cut = _in_window(events, now)
     unreadable = [row for file in files for row in file.bad_rows]
     stale_reasons = [file.fault for file in files if file.fault]

@@ -90,8 +90,7 @@ def economies_of(signal: Signal) -> tuple[str, ...]:
         return tuple(_BY_NAME.get(leg, leg) for leg in legs) or (US,)
     markets = re.findall("[A-Z]+", (signal.foreign_venue or "").upper())
     if signal.asset in ("index", "future"):
-        ticker = signal.ticker
-        markets = [ticker, cash_index(ticker) or root_of(ticker)]
+        markets = [signal.ticker, cash_index(signal.ticker) or root_of(signal.ticker)]
     return (US, *[_BY_MARKET[each] for each in markets if each in _BY_MARKET][:1])
 
 

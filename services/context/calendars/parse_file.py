@@ -29,6 +29,7 @@ from shared.trading.hours import calendar_date
 EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"
 
 _COMPANY_EVENT = re.compile(r"\$?[A-Z.]{1,6} (Q\d )?(?i:earnings|ex[- ]?div)")
+_ECONOMIC_KIND = re.compile("macro|econ")
 _REPORT_KEY = re.compile("eps|revenue|fiscal|(next_)?earning|dividend|ex_", re.IGNORECASE)
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
 _CAPITALS = re.compile(r"(?<![\w.])(?!Q\d)[A-Z][A-Z0-9]{0,5}(?:[.-][A-Z])?\b")
@@ -81,7 +82,7 @@ def read_calendar(name: str, text: str, saved_at: datetime) -> CalendarFile:
 def _ticker(row: Row) -> str:
     """Some feeds give an economic series a symbol of its own, which is not a ticker."""
     ticker = first_of(row, TICKER_KEYS).upper()
-    is_economic = re.search("macro|econ", first_of(row, TYPE_KEYS).lower())
+    is_economic = _ECONOMIC_KIND.search(first_of(row, TYPE_KEYS).lower())
     if ticker in _NO_TICKER or ticker.startswith("ECONOMICS:") or is_economic or _is_release(row):
         return ""
     return re.sub("[-/]", ".", ticker.rpartition(":")[2].removeprefix("$"))
@@ -104,15 +105,11 @@ def _parse(name: str, text: str) -> Any:
     if len(parts := _FENCE.split(text)) == 3:  # A chat's reply. Its lines keep their numbers.
         text = "\n" * parts[0].count("\n") + parts[1]
     try:
-        try:
-            return json.loads(text, parse_constant=lambda _: None)
-        except json.JSONDecodeError as error:
-            if error.msg != "Extra data":
-                raise
-            with suppress(ValueError):  # One row to a line.
-                return [json.loads(line) for line in text.split("\n") if line.strip()]
-            raise
+        return json.loads(text, parse_constant=lambda _: None)
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            with suppress(ValueError, RecursionError):  # One row to a line.
+                return [json.loads(line) for line in text.split("\n") if line.strip()]
         raise UserError(f"{name} is not JSON: {error.msg} at line {error.lineno}") from None
     except (ValueError, RecursionError):
         raise UserError(f"{name} is nested too deeply, or has a number too long") from None
@@ -167,6 +164,4 @@ def _kind(stated: str, topic: str, event: str, *, of_ticker: bool) -> str:
 
 
 def _is_company_event(kind: str, topic: str) -> bool:
-    if re.search("macro|econ", kind):
-        return False
-    return bool(COMPANY_TOPIC.search(f"{kind} {topic}"))
+    return not _ECONOMIC_KIND.search(kind) and bool(COMPANY_TOPIC.search(f"{kind} {topic}"))

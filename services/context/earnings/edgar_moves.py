@@ -54,14 +54,12 @@ class EdgarMoves:
 
     def of(self, ticker: str, now: datetime) -> MovesFound:
         """What is known so far. This starts a read if one is due, which all cards share."""
-        self._start(ticker, now)
-        read = self._reads.get(ticker)
+        read = self._latest_read(ticker, now)
         return read.filed if read else MovesFound([], "EDGAR is busy with other tickers")
 
     async def refresh(self, ticker: str, now: datetime) -> None:
         """Start a read if one is due, and wait for its end."""
-        self._start(ticker, now)
-        if read := self._reads.get(ticker):
+        if read := self._latest_read(ticker, now):
             await asyncio.wait([read.task])
 
     async def aclose(self) -> None:
@@ -70,18 +68,17 @@ class EdgarMoves:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _start(self, ticker: str, now: datetime) -> None:
+    def _latest_read(self, ticker: str, now: datetime) -> _Read | None:
         if (last := self._reads.get(ticker)) and not last.is_stale(now):
-            return
+            return last
         finished = [each for each, read in self._reads.items() if read.task.done()]
         if len(self._reads) - len(finished) >= MAX_CONCURRENT_READS:
-            return
+            return last
         if self._reads.pop(ticker, None) is None and len(self._reads) >= MAX_CACHED:
             del self._reads[finished[0]]
-        reading = ask(self._read(ticker, now), MovesFound, READ_SECONDS)
-        self._reads[ticker] = _Read(
-            now, asyncio.create_task(reading), last.filed.moves if last else []
-        )
+        task = asyncio.create_task(ask(self._read(ticker, now), MovesFound, READ_SECONDS))
+        self._reads[ticker] = _Read(now, task, last.filed.moves if last else [])
+        return self._reads[ticker]
 
     async def _read(self, ticker: str, now: datetime) -> MovesFound:
         found = await releases(self._edgar, ticker, now, MAX_MOVES)

@@ -67,9 +67,8 @@ def _fall_back_to_last(reading: Reading, view: RegimeView) -> Reading:
 
 def _combine(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime:
     warnings = [f"{each.source}: {each.note}" for each in readings if each.note]
-    rated = [reading for reading in readings if reading.defcon]
     defcon = worst(["GREEN", *(reading.defcon for reading in readings if reading.defcon)])
-    defcon_from = _freshest(reading for reading in rated if reading.defcon == defcon)
+    defcon_from = _freshest(reading for reading in readings if reading.defcon == defcon)
     bias_from = _bias_reading(readings, now)
     stale = any(reading.status == "stale" for reading in readings)
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import math
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from datetime import datetime
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,12 +15,12 @@ from services.context.regime.combine_readings import Poll, last_reading
 from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream_regime import fetch_composite
-from shared.events.alerts import Asset
 from shared.events.regime import Reading
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.source import Bar, Market, NoData, Quote
-from shared.net.upstream import Upstream
 from shared.views.regime import RegimeView
+
+T = TypeVar("T")
 
 
 async def poll_sources(sources: Sources, view: RegimeView, now: datetime) -> Poll:
@@ -28,8 +28,9 @@ async def poll_sources(sources: Sources, view: RegimeView, now: datetime) -> Pol
     had_line = last_reading(view, DEFCON_LINE) is not None
     calls: dict[str, Coroutine[Any, Any, Reading | NoAnswer | None]] = {}
     if sources.api:
-        calls[UPSTREAM] = _read_upstream(sources.api, now)
-    calls[DEFCON_LINE] = _read_line(sources.settings.positions_file, now, expected=had_line)
+        calls[UPSTREAM] = _ask(partial(fetch_composite, sources.api, now), Reading)
+    path = sources.settings.positions_file
+    calls[DEFCON_LINE] = _ask(partial(trader_files.load_defcon, path, now, expected=had_line))
     if sources.settings.market_data != "off":
         calls[RULE] = _read_by_rule(sources.market, last_reading(view, RULE), now)
     readings = [
@@ -42,27 +43,21 @@ async def poll_sources(sources: Sources, view: RegimeView, now: datetime) -> Pol
     return Poll(now, readings)
 
 
-# A stop can cancel a gathered task before its first step. So each task makes its own call:
-# one that was handed to it would never be awaited, and Python would print a warning.
+async def _ask(
+    call: Callable[[], Coroutine[Any, Any, T]], kind: type[T] | None = None
+) -> T | NoAnswer:
+    """A stop can cancel a gathered task before its first step, so the task makes its own call.
 
-
-async def _read_upstream(api: Upstream, now: datetime) -> Reading | NoAnswer:
-    return await ask(fetch_composite(api, now), Reading)
-
-
-async def _read_line(path: Path, now: datetime, *, expected: bool) -> Reading | NoAnswer | None:
-    return await ask(trader_files.load_defcon(path, now, expected=expected))
+    One that was handed to it would never be awaited, and Python would print a warning.
+    """
+    return await ask(call(), kind)
 
 
 async def _read_by_rule(market: Market, last: Reading | None, now: datetime) -> Reading | NoAnswer:
-    async def ask_bars() -> list[Bar] | NoAnswer:
-        return await ask(_spy_bars(market, now))
-
-    async def ask_quote(ticker: str, asset: Asset) -> Quote | NoAnswer:
-        return await ask(market.quote(ticker, asset, now), Quote)
-
     bars, quote, vix = await asyncio.gather(
-        ask_bars(), ask_quote("SPY", "stock"), ask_quote("VIX", "index")
+        _ask(partial(_spy_bars, market, now)),
+        _ask(partial(market.quote, "SPY", "stock", now), Quote),
+        _ask(partial(market.quote, "VIX", "index", now), Quote),
     )
 
     async def apply_rule() -> Reading:
