@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import date, datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
@@ -22,6 +22,8 @@ from shared.market.yahoo.companies import Companies
 from shared.trading.hours import new_york_date
 
 Topic = Literal["prices", "statements", "ratios", "estimates", "peers", "insiders", "filings"]
+# The lines, most important first; their time; and why they are stale, if they are.
+_Found = tuple[list[str], datetime, str | None]
 
 MAX_CHARS = 1600
 DEADLINE_SECONDS = 90
@@ -41,12 +43,6 @@ class TopicData(Record, frozen=True):
     cause: str | None = None  # Why it is stale or unavailable.
 
 
-class _Found(NamedTuple):
-    lines: Sequence[str]  # Those that matter most come first.
-    at: datetime
-    why_stale: str | None = None
-
-
 class CompanyData:
     def __init__(self, market: Market, companies: Companies, edgar: Edgar, clock: Clock) -> None:
         self._clock = clock
@@ -56,9 +52,13 @@ class CompanyData:
         self, topic: Topic, ticker: str, as_of: datetime, asset: Asset = "stock"
     ) -> TopicData:
         """What was known at `as_of`. A bad request or a failure gives an unavailable result."""
-        source, ticker = self._source_of(topic), one_line(ticker.upper(), 30)
+        sources = {"prices": self.market.name, "filings": self.edgar.name}
+        source, ticker = sources.get(topic, self._companies.name), one_line(ticker.upper(), 30)
         try:
-            _check_request(topic, ticker, asset)
+            if not re.match(TICKER_PATTERN, ticker):
+                raise NoData(f"{ticker!r} is not a ticker")
+            if asset != "stock" and topic != "prices":
+                raise NoData(f"{ticker} is not a company's stock")
             async with asyncio.timeout(DEADLINE_SECONDS):
                 lines, at, why_stale = await self._find(topic, ticker, asset, as_of)
             if lines:
@@ -71,10 +71,6 @@ class CompanyData:
         except TimeoutError:
             cause = f"{source} gave no answer within {DEADLINE_SECONDS:g} s"
         return TopicData(topic, ticker, source, as_of, "unavailable", cause=cause)
-
-    def _source_of(self, topic: Topic) -> str:
-        sources = {"prices": self.market.name, "filings": self.edgar.name}
-        return sources.get(topic, self._companies.name)
 
     async def _bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         """Past prices are not adjusted for later splits, which would leak the future."""
@@ -89,14 +85,10 @@ class CompanyData:
             bars = await self._bars(ticker, asset, as_of)
             at = max(bar.closes_at for bar in bars)
             why_stale = f"the last bar is of {day_of(asset, bars[-1])}"
-            return _Found(
-                price_lines(bars, asset), at, why_stale if as_of - at > STALE_BARS else None
-            )
+            return price_lines(bars, asset), at, why_stale if as_of - at > STALE_BARS else None
         if topic == "filings":
             figures = await self.edgar.figures(ticker, as_of)
-            return _Found(
-                statement_facts_text.filed(figures), as_of, _why_stale(figures[0].end, as_of)
-            )
+            return statement_facts_text.filed(figures), as_of, _why_stale(figures[0].end, as_of)
 
         companies = self._companies
         company = await companies.company(ticker, as_of)
@@ -104,7 +96,7 @@ class CompanyData:
             case "statements":
                 entries = await companies.statements(company, as_of)
                 lines = statement_facts_text.reported(entries, company.reports_in)
-                return _Found(lines, as_of, _why_stale(entries[0].end, as_of))
+                return lines, as_of, _why_stale(entries[0].end, as_of)
             case "ratios":
                 lines = company_facts_text.ratios(company)
             case "estimates":
@@ -116,7 +108,7 @@ class CompanyData:
             case "insiders":
                 trades = await companies.insider_trades(company, as_of)
                 lines = company_facts_text.insiders(company, trades, new_york_date(as_of))
-        return _Found(lines, as_of)
+        return lines, as_of, None
 
 
 @asynccontextmanager
@@ -127,13 +119,6 @@ async def open_company_data(
     async with Edgar(settings, clock) as edgar:
         companies = Companies(clock, market_source(settings.market_data).no_company_data)
         yield CompanyData(market, companies, edgar, clock)
-
-
-def _check_request(topic: Topic, ticker: str, asset: Asset) -> None:
-    if not re.match(TICKER_PATTERN, ticker):
-        raise NoData(f"{ticker!r} is not a ticker")
-    if asset != "stock" and topic != "prices":
-        raise NoData(f"{ticker} is not a company's stock")
 
 
 def _why_stale(last_period: date, as_of: datetime) -> str | None:

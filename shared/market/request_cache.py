@@ -26,10 +26,6 @@ class _Call:
     previous: "_Call | None" = None  # The last one that succeeded.
     future: Future[Any] = field(default_factory=Future)
 
-    @property
-    def succeeded(self) -> bool:
-        return self.future.done() and self.future.exception() is None
-
     def is_stale(self, now: datetime) -> bool:
         if not self.future.done():
             return False
@@ -98,7 +94,7 @@ class CallCache:
 
 
 def _last_success(call: _Call) -> _Call | None:
-    if call.succeeded:
+    if call.future.done() and call.future.exception() is None:
         call.previous = None  # Or each result would keep all the earlier ones in memory.
         return call
     return call.previous

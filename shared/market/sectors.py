@@ -20,36 +20,25 @@ _FUNDS = {
     "Treasury ETF": "TLT IEF SHY",
     "Corporate Bond ETF": "HYG LQD",
     "Volatility ETF": "VXX UVXY",
-    "Communications ETF": "XLC",
-    "Consumer Discretionary ETF": "XLY",
-    "Consumer Staples ETF": "XLP",
-    "Energy ETF": "XLE XOP",
-    "Financials ETF": "XLF KRE",
-    "Health Care ETF": "XLV XBI",
-    "Industrials ETF": "XLI",
-    "Materials ETF": "XLB GDX",
-    "Real Estate ETF": "XLRE VNQ",
-    "Semiconductors ETF": "SMH SOXX SOXL",
-    "Technology ETF": "XLK",
-    "Utilities ETF": "XLU",
 }
-FUND_SECTORS = {ticker: sector for sector, funds in _FUNDS.items() for ticker in funds.split()}
-
 # A sector fund holds that sector's stocks: XLE and XOM are the same bet.
-_HOLDS = {
-    "Communications ETF": "Communication Services",
-    "Consumer Discretionary ETF": "Consumer Cyclical",
-    "Consumer Staples ETF": "Consumer Defensive",
-    "Energy ETF": "Energy",
-    "Financials ETF": "Financial Services",
-    "Health Care ETF": "Healthcare",
-    "Industrials ETF": "Industrials",
-    "Materials ETF": "Basic Materials",
-    "Real Estate ETF": "Real Estate",
-    "Semiconductors ETF": "Technology",
-    "Technology ETF": "Technology",
-    "Utilities ETF": "Utilities",
+_SECTOR_FUNDS = {
+    "Communications ETF": ("XLC", "Communication Services"),
+    "Consumer Discretionary ETF": ("XLY", "Consumer Cyclical"),
+    "Consumer Staples ETF": ("XLP", "Consumer Defensive"),
+    "Energy ETF": ("XLE XOP", "Energy"),
+    "Financials ETF": ("XLF KRE", "Financial Services"),
+    "Health Care ETF": ("XLV XBI", "Healthcare"),
+    "Industrials ETF": ("XLI", "Industrials"),
+    "Materials ETF": ("XLB GDX", "Basic Materials"),
+    "Real Estate ETF": ("XLRE VNQ", "Real Estate"),
+    "Semiconductors ETF": ("SMH SOXX SOXL", "Technology"),
+    "Technology ETF": ("XLK", "Technology"),
+    "Utilities ETF": ("XLU", "Utilities"),
 }
+_FUNDS |= {name: funds for name, (funds, _) in _SECTOR_FUNDS.items()}
+_HOLDS = {name: stocks for name, (_, stocks) in _SECTOR_FUNDS.items()}
+FUND_SECTORS = {ticker: sector for sector, funds in _FUNDS.items() for ticker in funds.split()}
 
 
 def share_a_sector(one: str, other: str) -> bool:

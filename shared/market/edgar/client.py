@@ -107,10 +107,9 @@ class Edgar:
 
     async def _list_tickers(self) -> dict[str, int]:
         """A missing or empty list is a failure, or every company would look like a fund."""
+        parse = msgspec.json.Decoder(dict[str, _Listed]).decode
         try:
-            listed = await self.get_json(
-                "www", "/files/company_tickers.json", "list of tickers", dict[str, _Listed]
-            )
+            listed = await self.read("www", "/files/company_tickers.json", "list of tickers", parse)
         except NotOnEdgar as error:
             raise NoData(str(error)) from None
         if not listed:
@@ -120,15 +119,13 @@ class Edgar:
     async def figures(self, ticker: str, as_of: datetime) -> list[FiledFigure]:
         """The main figures of each period as known at `as_of`, latest period first."""
         path = f"/api/xbrl/companyfacts/CIK{await self.cik(ticker):010}.json"
-        facts = await self.get_json("data", path, f"filed figures for {ticker}", CompanyFacts)
+        parse = msgspec.json.Decoder(CompanyFacts).decode
+        facts = await self.read("data", path, f"filed figures for {ticker}", parse)
         # A fact has a filing date and no hour, so a past day's own filings may have come later.
         before = new_york_date(as_of) if self._clock() - as_of > LIVE_TOLERANCE else None
         if figures := filed_figures(facts, before):
             return figures
         raise NotOnEdgar(f"{ticker} had filed no financial statements with the SEC by then")
-
-    async def get_json(self, host: Host, path: str, subject: str, kind: type[T]) -> T:
-        return await self.read(host, path, subject, msgspec.json.Decoder(kind).decode)
 
     async def read(
         self,
@@ -167,18 +164,14 @@ class Edgar:
                     refusal = f"{_REFUSALS[reply.status]}; {_WAIT}"
                     _limiter(sec).refusal = (self._clock(), refusal)
                     raise NoData(refusal)
-                return await _body(reply, subject)
+                if reply.status == 404:
+                    raise NotOnEdgar(f"the SEC has no {subject} (HTTP 404)")
+                if reply.status != 200:
+                    raise NoData(f"the SEC gave no {subject} (HTTP {reply.status})")
+                too_large = NoData(f"the SEC's {subject} came to over {MAX_REPLY_MIB} MiB")
+                return await read_body(reply, MAX_REPLY_MIB * 2**20, too_large)
         except TimeoutError:
             raise NoData(f"the SEC gave no {subject} within {TIMEOUT_SECONDS:g} s") from None
         except (aiohttp.ClientError, ValueError) as error:
             # Only the kind of error: its text can hold the URL and our headers.
             raise NoData(f"the SEC gave no {subject} ({type(error).__name__})") from None
-
-
-async def _body(reply: aiohttp.ClientResponse, subject: str) -> bytes:
-    if reply.status == 404:
-        raise NotOnEdgar(f"the SEC has no {subject} (HTTP 404)")
-    if reply.status != 200:
-        raise NoData(f"the SEC gave no {subject} (HTTP {reply.status})")
-    too_large = NoData(f"the SEC's {subject} came to over {MAX_REPLY_MIB} MiB")
-    return await read_body(reply, MAX_REPLY_MIB * 2**20, too_large)

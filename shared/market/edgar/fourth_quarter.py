@@ -1,7 +1,6 @@
 """The fourth quarter, which few companies file: the year less its first three quarters."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
@@ -54,10 +53,10 @@ def _concepts(figure: FiledFigure, versions: Sequence[FiledFigure]) -> set[str]:
 def _days_of_restatements(versions: Sequence[FiledFigure]) -> set[date]:
     """The dates of the filings that changed any period's figure."""
     days = set()
-    values = defaultdict[tuple[str, str, date], list[float]](list)
+    last_values: dict[object, float] = {}
     for each in sorted(versions, key=lambda version: version.filed):
-        before = values[each.concept, each.span, each.end]
-        if before and not math.isclose(before[-1], each.value, rel_tol=_ROUNDING):
+        key = (each.concept, each.span, each.end)
+        if not math.isclose(last_values.get(key, each.value), each.value, rel_tol=_ROUNDING):
             days.add(each.filed)
-        before.append(each.value)
+        last_values[key] = each.value
     return days

@@ -57,8 +57,7 @@ def describe(rows: Sequence[SkippedRow], file_name: str) -> str | None:
     """A note that counts the bad rows and describes the latest."""
     if not rows:
         return None
-    latest = max(rows)
-    return f"{file_name} has {counted(len(rows), 'bad row')}, left out ({latest.problem})"
+    return f"{file_name} has {counted(len(rows), 'bad row')}, left out ({max(rows).problem})"
 
 
 def truncate_at_gaps(

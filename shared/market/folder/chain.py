@@ -31,21 +31,14 @@ class TimedContract(NamedTuple):
     contract: Contract | str  # Or why its row cannot be read.
 
 
-class _FileFormat(NamedTuple):
-    """How the whole file writes numbers and dates."""
-
-    decimal: str
-    day_first: bool | None
-
-
 def read_chain(text: str) -> list[TimedContract]:
     """Every quote of a standard contract, oldest first."""
     header, sides = find_sides(text)
     rows = list(_rows(text, header, sides))
     prices = ((line, row[name]) for line, row in rows for name in _PRICES)
     dates = {row[name]: None for _, row in rows for name in ("quoted at", "expiry")}
-    file_format = _FileFormat(decimal_mark(prices, header.delimiter), detect_day_first(dates))
-    iv_unit = _iv_unit([row.get("iv", "") for _, row in rows], file_format.decimal)
+    decimal, day_first = decimal_mark(prices, header.delimiter), detect_day_first(dates)
+    iv_unit = _iv_unit([row.get("iv", "") for _, row in rows], decimal)
 
     found: dict[object, tuple[int, str, TimedContract]] = {}
     bad = []
@@ -53,8 +46,8 @@ def read_chain(text: str) -> list[TimedContract]:
     for line, row in sorted(rows, key=lambda each: len(each[1]["root"])):
         at = None
         try:
-            at = _instant(_read_time(row["quoted at"], day_first=file_format.day_first))
-            contract = _read_row(row, file_format, iv_unit)
+            at = _instant(_read_time(row["quoted at"], day_first=day_first))
+            contract = _read_row(row, decimal, day_first, iv_unit)
         except ValueError as error:
             if at is None or isinstance(error, AmbiguousDate):
                 raise ValueError(f"line {line}: {error}") from None
@@ -107,27 +100,23 @@ def _rows(text: str, header: Header, sides: Sequence[Side]) -> Iterator[tuple[in
             symbol = read_symbol(row.get("symbol", ""))
             row["root"] = symbol[0] if symbol else ""
             row["problem"] = header.too_wide(line, cells) or ""
-            if _is_standard(row):
+            adjusted = symbol and is_adjusted(row["root"])
+            if _STANDARD_SIZE.fullmatch(row.get("size", "")) and not adjusted:
                 yield line, row
 
 
-def _is_standard(row: _Cells) -> bool:
-    sized = _STANDARD_SIZE.fullmatch(row.get("size", ""))
-    return bool(sized) and not (row["root"] and is_adjusted(row["root"]))
-
-
-def _read_row(row: _Cells, file_format: _FileFormat, iv_unit: float) -> Contract:
+def _read_row(row: _Cells, decimal: str, day_first: bool | None, iv_unit: float) -> Contract:
     if row["problem"]:
         raise ValueError(row["problem"])
     strike, bid, ask, open_interest = (
-        number(row[name], file_format.decimal, name) for name in (*_PRICES, "open interest")
+        number(row[name], decimal, name) for name in (*_PRICES, "open interest")
     )
     if strike is None or strike < 0.01:
         raise ValueError("the strike is not a price")
-    iv = _iv(row.get("iv", ""), file_format.decimal)
+    iv = _iv(row.get("iv", ""), decimal)
     return contract_from_quote(
         _right(row["type"]),
-        _read_time(row["expiry"], day_first=file_format.day_first).date(),
+        _read_time(row["expiry"], day_first=day_first).date(),
         strike,
         bid=bid,
         ask=ask,

@@ -1,7 +1,7 @@
 """Market data from a folder of `<TICKER>.csv` and `<TICKER>.options.csv` files."""
 
-from collections.abc import Awaitable, Callable, Hashable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,7 +16,7 @@ from shared.formats.text import one_line
 from shared.market.bars import MAX_BARS, closed_after, closed_by
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
 from shared.market.folder.bars import History, read_bars
-from shared.market.folder.chain import TimedContract, latest_snapshot, read_chain
+from shared.market.folder.chain import latest_snapshot, read_chain
 from shared.market.folder.find_files import File, Finder
 from shared.market.request_cache import CallCache
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
@@ -73,7 +73,7 @@ class FolderMarket(Market):
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
     ) -> OptionQuotes:
         file = await self._cached(self._finder.find, ticker, asset, ".options")
-        quotes = await self._calls.get(timedelta.max, _read_chain, file)
+        quotes = await self._calls.get(timedelta.max, _parse, file, MAX_CHAIN_BYTES, read_chain)
         try:
             return latest_snapshot(quotes, as_of)
         except ValueError as error:
@@ -104,25 +104,19 @@ class FolderMarket(Market):
 
 def _read(file: File, asset: Asset) -> tuple[str, History]:
     """The file's name, and its bars."""
-    with _text_of(file, MAX_FILE_BYTES) as text:
-        history = read_bars(text, asset, datetime.fromtimestamp(file.modified, UTC))
+    saved_at = datetime.fromtimestamp(file.modified, UTC)
+    history = _parse(file, MAX_FILE_BYTES, read_bars, asset, saved_at)
     name = one_line(file.path.name)
     if history.left_out:
         log.warning("rows left out", cause=describe(history.left_out, name))
     return name, history
 
 
-def _read_chain(file: File) -> list[TimedContract]:
-    with _text_of(file, MAX_CHAIN_BYTES) as text:
-        return read_chain(text)
-
-
-@contextmanager
-def _text_of(file: File, limit_bytes: int) -> Iterator[str]:
-    """Yield a file's text, and turn errors in reading or parsing it into NoData."""
+def _parse(file: File, limit_bytes: int, parse: Callable[..., T], *arguments: object) -> T:
+    """Turns errors in reading or parsing the file into NoData."""
     name = one_line(file.path.name)  # A card may show the cause, so it has no local path.
     try:
-        yield read_text(file.path, limit_bytes, name)
+        return parse(read_text(file.path, limit_bytes, name), *arguments)
     except UserError as error:
         raise NoData(str(error)) from None
     except ValueError as error:

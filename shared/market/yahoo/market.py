@@ -115,8 +115,7 @@ class YahooMarket(Market):
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
     ) -> OptionQuotes:
-        if self._is_past(as_of):
-            raise NoData("Yahoo's option chains cannot be read as of a past time")
+        self._check_present(as_of, "option chains")
         symbol, today = option_symbol(ticker, asset), new_york_date(as_of)
         return await self._chains.get(CHAIN_TTL, self._chain_client.chain, symbol, today, after)
 
@@ -128,7 +127,7 @@ class YahooMarket(Market):
         raise NoData(f"Yahoo gives no sector for {ticker}")
 
     async def ticker_events(self, ticker: str, as_of: datetime) -> list[Catalyst]:
-        self._check_present(as_of)
+        self._check_present(as_of, "calendars")
         if ticker in FUND_SECTORS:  # Yahoo would answer 404, which costs yfinance its crumb.
             return []
         read, symbol = self._reference_client.calendar, yahoo_symbol(ticker, "stock")
@@ -139,7 +138,7 @@ class YahooMarket(Market):
         return _upcoming(ticker, calendar, new_york_date(as_of))
 
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
-        self._check_present(as_of)
+        self._check_present(as_of, "calendars")
         read, today = self._reference_client.us_releases, new_york_date(as_of)
         releases = await self._calendars.get(
             CALENDAR_TTL, read, days + RELEASES_MAX_AGE.days, max_age=RELEASES_MAX_AGE
@@ -154,9 +153,9 @@ class YahooMarket(Market):
         read, symbol = self._reference_client.profile, yahoo_symbol(ticker, "stock")
         return await self._profiles.get(PROFILE_TTL, read, symbol, max_age=PROFILE_MAX_AGE)
 
-    def _check_present(self, as_of: datetime) -> None:
+    def _check_present(self, as_of: datetime, what: str) -> None:
         if self._is_past(as_of):
-            raise NoData("Yahoo's calendars cannot be read as of a past time")
+            raise NoData(f"Yahoo's {what} cannot be read as of a past time")
 
     def _is_past(self, as_of: datetime) -> bool:
         return self._backtest or self._clock() - as_of > LIVE_TOLERANCE
