@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from shared.core.files import create_atomically
+from shared.core.files import create_atomically, read_saved
 from shared.events.alarms import AlarmRaised
 
 
@@ -30,9 +30,7 @@ class OutageFile:
         return True
 
     def read(self) -> AlarmRaised | None:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self._path.read_bytes(), type=AlarmRaised)
-        return self._in_memory
+        return read_saved(self._path, AlarmRaised) or self._in_memory
 
     def delete(self) -> None:
         self._in_memory = None

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -72,11 +72,11 @@ class RedisConnection:
         self._idle: list[AbstractConnection] = []
 
     async def call(self, *command: str | int | bytes) -> Any:
-        return await _reply(self._send(command))
+        return await self._request(self._send, command)
 
     async def calls(self, *commands: Command) -> list[Any]:
         """Send several commands in one round trip. Redis runs them in order."""
-        replies: list[Any] = await _reply(self._exchange(commands))
+        replies: list[Any] = await self._request(self._exchange, commands)
         return replies
 
     async def script(self, name: str, *arguments: object) -> Any:
@@ -84,10 +84,29 @@ class RedisConnection:
         plain = [
             a if isinstance(a, str | int | bytes) else msgspec.json.encode(a) for a in arguments
         ]
-        return await _reply(self._run(name, (0, self.prefix, *plain)))
+        return await self._request(self._run, name, (0, self.prefix, *plain))
 
     async def close(self) -> None:
         await self._client.aclose()
+
+    async def _request(self, send: Callable[..., Awaitable[Any]], *arguments: object) -> Any:
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                reply = await send(*arguments)
+        except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
+            raise Outage(f"Redis is unreachable: {str(error) or 'it does not answer'}") from error
+        except (exceptions.InvalidResponse, exceptions.ResponseError) as error:
+            plain = type(error) is exceptions.ResponseError
+            if not plain or any(word in str(error) for word in _STATE_ERRORS):
+                raise Outage(f"Redis refuses to work: {error}") from error
+            raise
+        # On Python 3.11 a client's `wait_for` swallows a cancellation that comes with its reply.
+        if task.cancelling() > cancellations:
+            raise asyncio.CancelledError
+        return reply
 
     async def _run(self, name: str, arguments: Command) -> Any:
         source, digest = _script(name)
@@ -138,23 +157,3 @@ def _script(name: str) -> tuple[str, str]:
     source = (files("shared.bus") / "lua" / f"{name}.lua").read_text()
     source = _INCLUDE.sub(lambda line: _script(line[1])[0], source)
     return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
-
-
-async def _reply(request: Awaitable[Any]) -> Any:
-    task = asyncio.current_task()
-    assert task
-    cancellations = task.cancelling()
-    try:
-        async with asyncio.timeout(_TIMEOUT_SECONDS):
-            reply = await request
-    except (exceptions.ConnectionError, exceptions.TimeoutError, OSError) as error:
-        raise Outage(f"Redis is unreachable: {str(error) or 'it does not answer'}") from error
-    except (exceptions.InvalidResponse, exceptions.ResponseError) as error:
-        plain = type(error) is exceptions.ResponseError
-        if not plain or any(word in str(error) for word in _STATE_ERRORS):
-            raise Outage(f"Redis refuses to work: {error}") from error
-        raise
-    # On Python 3.11 a client's `wait_for` swallows a cancellation that comes just with its reply.
-    if task.cancelling() > cancellations:
-        raise asyncio.CancelledError
-    return reply

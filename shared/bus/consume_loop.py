@@ -178,11 +178,8 @@ class _Loop:
     async def _handle(self, step: Step[Event]) -> Sequence[Output]:
         try:
             outputs = await self._worker.handle(step)
-        except Outage as outage:
-            self._outage = str(outage)
-            raise
-        except Exception:
-            self._outage = None
+        except Exception as error:
+            self._outage = str(error) if isinstance(error, Outage) else None
             raise
         self._outage = None
         return outputs

@@ -3,10 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
-from shared.bus.connection import Command, RedisConnection
+from shared.bus.connection import RedisConnection
 from shared.core.errors import Outage, UserError
 
 FORMAT = 1  # Data with no format key is of format 1.
@@ -23,31 +22,19 @@ class NewerFormat(UserError):
 class FormatCheckedConnection(RedisConnection):
     """Checks the format before its first command, and again after every outage."""
 
-    def __init__(self, client: Redis, namespace: str) -> None:
-        super().__init__(client, namespace)
-        self._checked = False
+    _checked = False
 
     async def check_format(self) -> None:
-        found = await super().call("GET", self.prefix + "format") or b"1"
+        found = await super()._request(self._send, ("GET", self.prefix + "format")) or b"1"
         self._checked = found.isdigit() and int(found) <= FORMAT
         if not self._checked:
             raise NewerFormat("Redis", found[:20].decode(errors="replace"))
 
-    async def call(self, *command: str | int | bytes) -> Any:
-        return await self._send_checked(super().call, *command)
-
-    async def calls(self, *commands: Command) -> list[Any]:
-        replies: list[Any] = await self._send_checked(super().calls, *commands)
-        return replies
-
-    async def script(self, name: str, *arguments: object) -> Any:
-        return await self._send_checked(super().script, name, *arguments)
-
-    async def _send_checked(self, send: Callable[..., Awaitable[Any]], *request: object) -> Any:
+    async def _request(self, send: Callable[..., Awaitable[Any]], *arguments: object) -> Any:
         if not self._checked:
             await self.check_format()
         try:
-            return await send(*request)
+            return await super()._request(send, *arguments)
         except Outage:
             self._checked = False
             raise

@@ -99,8 +99,6 @@ def _expected(shape: inspect.Type) -> str:
             return "true or false"
         case inspect.VarTupleType(max_length=most):
             return f'a list of {f"up to {most} " if most else ""}names, such as ["A", "B"]'
-        case inspect.LiteralType(values=values):
-            return " or ".join(f'"{each}"' for each in values)
         case inspect.DictType() | inspect.StructType():
             return "a table of keys"
     return "text in quotes"

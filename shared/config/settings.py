@@ -107,17 +107,12 @@ class Settings:
         return self.given_desk_token or _stored_secret(self.data_dir / "desk-token")
 
 
-@dataclass(frozen=True)
-class _Invalid:
-    error: str
-
-
 class _PartlyInvalid(Settings):
     """Reading an invalid setting raises its error, so only what needs that setting fails."""
 
     def __getattribute__(self, name: str) -> Any:
-        if isinstance(value := super().__getattribute__(name), _Invalid):
-            raise UserError(value.error)
+        if isinstance(value := super().__getattribute__(name), UserError):
+            raise UserError(str(value))
         return value
 
 
@@ -145,7 +140,7 @@ def _read(env: Variables) -> Settings:
         try:
             values[name] = read(env)
         except (UserError, OSError) as error:
-            values[name], faults[name] = _Invalid(str(error)), str(error)
+            values[name], faults[name] = UserError(str(error)), str(error)
     if unreported := [line.error for line in env.bad_lines if line.error not in faults.values()]:
         faults[".env"] = "; ".join(unreported)
     return (_PartlyInvalid if faults else Settings)(data_dir=data_dir, faults=faults, **values)

@@ -4,11 +4,15 @@ import io
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
+
+import msgspec
 
 from shared.core.errors import UserError
+
+T = TypeVar("T")
 
 
 def read_text(path: Path, limit_bytes: int, name: str | None = None) -> str:
@@ -42,6 +46,13 @@ def read_stream(stream: BinaryIO, name: str, limit_bytes: int) -> str:
     if found is None or "\0" in str(found):
         raise UserError(f"{name} is not text: save it as UTF-8")
     return io.StringIO(str(found), newline=None).read()  # With "\n" for every line ending.
+
+
+def read_saved(path: Path, kind: type[T]) -> T | None:
+    """Read a JSON file that we wrote. None if it is missing, unreadable or damaged."""
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    return None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -38,70 +38,68 @@ class ArchiveLocation(NamedTuple):
     entry_id: str
 
 
-class ArchiveIndex:
-    def __init__(self, folder: Path, *, has_gaps: bool = False) -> None:
-        """With `has_gaps`, some entries were deleted before they could be archived."""
-        self._folder, self._has_gaps = folder, has_gaps
+def look_up(
+    folder: Path,
+    recorded: Sequence[Segment],
+    wanted: Sequence[tuple[str, range]],
+    has_gaps: bool = False,
+) -> list[list[ArchiveLocation]]:
+    """For each subject, where those positions of its trail are: all of them, or an error.
 
-    def look_up(
-        self, recorded: Sequence[Segment], wanted: Sequence[tuple[str, range]]
-    ) -> list[list[ArchiveLocation]]:
-        """For each subject, where those positions of its trail are: all of them, or an error."""
+    With `has_gaps`, some entries were deleted before they could be archived.
+    """
+    by_name = {segment.name: segment for segment in recorded}
 
-        def find(db: sqlite3.Connection) -> list[list[ArchiveLocation]]:
-            db.executescript(_SCHEMA)
-            self._import_old_file(db)
-            with suppress(LookupError):
-                return self._look_up(db, recorded, wanted)
-            db.executescript("BEGIN; DELETE FROM segments; DELETE FROM places; COMMIT;")
-            return self._look_up(db, recorded, wanted)
-
-        try:
-            return _database_in(self._folder.parent).run(find)
-        except LookupError as error:
-            raise ArchiveUnreadable(f"the archive's index is incomplete: {error}") from error
-
-    def _look_up(
-        self,
-        db: sqlite3.Connection,
-        recorded: Sequence[Segment],
-        wanted: Sequence[tuple[str, range]],
-    ) -> list[list[ArchiveLocation]]:
-        by_name = {segment.name: segment for segment in recorded}
+    def find(db: sqlite3.Connection) -> list[list[ArchiveLocation]]:
         known = {name for (name,) in db.execute("SELECT name FROM segments")}
         for name, segment in by_name.items():
             if name not in known:
-                self._add(db, segment)
+                _add(db, folder, segment)
         found = []
         for subject, positions in wanted:
             rows = db.execute(_LOOK_UP, (subject, positions.start, positions.stop))
             places = [ArchiveLocation(by_name[name], *at) for name, *at in rows if name in by_name]
-            if len(places) != len(positions) and not self._has_gaps:
+            if len(places) != len(positions) and not has_gaps:
                 raise LookupError(f"no segment holds the start of the trail of {subject}")
             found.append(places)
         return found
 
-    def _add(self, db: sqlite3.Connection, segment: Segment) -> None:
-        runs = segments.read(self._folder, segment, list(segment.ends))
-        with db:
-            added = db.execute("INSERT OR IGNORE INTO segments (name) VALUES (?)", (segment.name,))
-            if added.rowcount:  # Otherwise another process has added it.
-                db.executemany(
-                    "INSERT INTO places VALUES (?, ?, ?, ?, ?)",
-                    (
-                        (subject, position, added.lastrowid, stream, row.id)
-                        for stream, rows in runs.items()
-                        for row in rows
-                        for subject, position in row.trails.items()
-                    ),
-                )
+    def find_or_rebuild(db: sqlite3.Connection) -> list[list[ArchiveLocation]]:
+        db.executescript(_SCHEMA)
+        _import_old_file(db, folder)
+        with suppress(LookupError):
+            return find(db)
+        db.executescript("BEGIN; DELETE FROM segments; DELETE FROM places; COMMIT;")
+        return find(db)
 
-    def _import_old_file(self, db: sqlite3.Connection) -> None:
-        """Copy an earlier version's index, so that no card waits for every segment to be read."""
-        old = self._folder.with_name("archive.index")
-        if old.exists():
-            with suppress(sqlite3.DatabaseError), db:  # It is damaged, or already imported.
-                db.execute("ATTACH ? AS old", (str(old),))
-                db.executescript(_IMPORT)
-            with suppress(OSError):
-                old.unlink()
+    try:
+        return _database_in(folder.parent).run(find_or_rebuild)
+    except LookupError as error:
+        raise ArchiveUnreadable(f"the archive's index is incomplete: {error}") from error
+
+
+def _add(db: sqlite3.Connection, folder: Path, segment: Segment) -> None:
+    runs = segments.read(folder, segment, list(segment.ends))
+    with db:
+        added = db.execute("INSERT OR IGNORE INTO segments (name) VALUES (?)", (segment.name,))
+        if added.rowcount:  # Otherwise another process has added it.
+            db.executemany(
+                "INSERT INTO places VALUES (?, ?, ?, ?, ?)",
+                (
+                    (subject, position, added.lastrowid, stream, row.id)
+                    for stream, rows in runs.items()
+                    for row in rows
+                    for subject, position in row.trails.items()
+                ),
+            )
+
+
+def _import_old_file(db: sqlite3.Connection, folder: Path) -> None:
+    """Copy an earlier version's index, so that no card waits for every segment to be read."""
+    old = folder.with_name("archive.index")
+    if old.exists():
+        with suppress(sqlite3.DatabaseError), db:  # It is damaged, or already imported.
+            db.execute("ATTACH ? AS old", (str(old),))
+            db.executescript(_IMPORT)
+        with suppress(OSError):
+            old.unlink()

@@ -8,8 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from shared.bus.archive import segments
-from shared.bus.archive.index import ArchiveIndex
+from shared.bus.archive import index, segments
 from shared.bus.archive.segments import ArchiveUnreadable, Row, Segment
 from shared.bus.connection import RedisConnection
 from shared.bus.entries import Entry, StreamPosition, id_sort_key, pairs_to_dict
@@ -95,11 +94,16 @@ class ArchiveReader:
         has_gaps = await self._connection.call(
             "EXISTS", self._connection.prefix + "archive:has-gaps"
         )
-        index = ArchiveIndex(self.folder, has_gaps=bool(has_gaps))
-        return await asyncio.to_thread(self._read_trails, index, await self.recorded(), wanted)
+        recorded = await self.recorded()
+
+        def read() -> list[list[Entry]]:
+            trails = index.look_up(self.folder, recorded, wanted, bool(has_gaps))
+            return [[self._entry_at(*at) for at in locations] for locations in trails]
+
+        return await asyncio.to_thread(read)
 
     async def sync_index(self) -> None:
-        await asyncio.to_thread(ArchiveIndex(self.folder).look_up, await self.recorded(), [])
+        await asyncio.to_thread(index.look_up, self.folder, await self.recorded(), [])
 
     async def _segments_of(self, stream: str) -> list[Segment]:
         await self.recorded()
@@ -108,16 +112,8 @@ class ArchiveReader:
     async def _read_rows(self, segment: Segment, stream: str) -> list[Row]:
         return (await asyncio.to_thread(segments.read, self.folder, segment, [stream]))[stream]
 
-    def _read_trails(
-        self, index: ArchiveIndex, recorded: list[Segment], wanted: Sequence[tuple[str, range]]
-    ) -> list[list[Entry]]:
-        return [
-            [
-                self._run_by_id(at.segment, at.stream)[at.entry_id].entry(at.stream)
-                for at in locations
-            ]
-            for locations in index.look_up(recorded, wanted)
-        ]
+    def _entry_at(self, segment: Segment, stream: str, entry_id: str) -> Entry:
+        return self._run_by_id(segment, stream)[entry_id].entry(stream)
 
     def _read_run_by_id(self, segment: Segment, stream: str) -> dict[str, Row]:
         return {row.id: row for row in segments.read(self.folder, segment, [stream])[stream]}

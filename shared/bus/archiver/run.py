@@ -53,12 +53,10 @@ async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveR
             result.archived += segment.entries
 
 
-async def verify(bus: Bus) -> list[Segment]:
-    """Verify every segment's checksum, and return the segments."""
-    recorded = await bus.archive_reader.recorded()
-    for segment in recorded:
+async def verify(bus: Bus) -> None:
+    """Verify every segment's checksum."""
+    for segment in await bus.archive_reader.recorded():
         await asyncio.to_thread(segments.read, bus.archive_reader.folder, segment, [])
-    return recorded
 
 
 async def run_archiver(

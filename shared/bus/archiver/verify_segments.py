@@ -14,7 +14,7 @@ import msgspec
 
 from shared.bus.archive.segments import Segment
 from shared.bus.bus import Bus
-from shared.core.files import write_atomically
+from shared.core.files import read_saved, write_atomically
 
 _BYTES_PER_CHECK = 16 * 1024 * 1024
 _READ_AGAIN_AFTER = timedelta(days=1)  # A disk can corrupt a file without changing its times.
@@ -50,9 +50,7 @@ def _check(
     began, cache = time.thread_time(), folder.with_name(".archive.checked")
     if not any(path.exists() for path in (folder, cache, folder.with_name("archive.index"))):
         return {}, 0
-    earlier: dict[str, _Checked] = {}
-    with suppress(OSError, msgspec.DecodeError):
-        earlier = msgspec.json.decode(cache.read_bytes(), type=dict[str, _Checked])
+    earlier = read_saved(cache, dict[str, _Checked]) or {}
 
     checked, faults, budget = {}, {}, _BYTES_PER_CHECK
     for segment in recorded:

@@ -17,4 +17,3 @@ for _, pair in ipairs(cjson.decode(ARGV[3])) do
     end
   end
 end
-return 1

@@ -13,4 +13,3 @@ for _, copy in ipairs(cjson.decode(ARGV[2])) do
     call('ZADD', prefix .. 'archive:review', 0, subject)
   end
 end
-return 1

@@ -19,4 +19,3 @@ for _, copy in ipairs(cjson.decode(ARGV[2])) do
     end
   end
 end
-return 1

@@ -5,4 +5,3 @@ while n <= #ARGV do
   redis.call(unpack(ARGV, n + 1, last))
   n = last + 1
 end
-return 1

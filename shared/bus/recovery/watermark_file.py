@@ -2,9 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 import structlog
@@ -14,12 +13,10 @@ from shared.bus.recovery.loss_records import Losses
 from shared.bus.recovery.stream_counts import StreamStats
 from shared.bus.recovery.trail_copies import Tail
 from shared.core.errors import Outage, UserError
-from shared.core.files import make_data_dir, write_atomically
+from shared.core.files import make_data_dir, read_saved, write_atomically
 from shared.core.locks import FileLock
 
 log = structlog.get_logger()
-
-T = TypeVar("T")
 
 _LOCK_SECONDS = 5
 
@@ -72,14 +69,14 @@ class WatermarkFile:
             self._saved_id = mark.id
 
     def read_segments(self) -> list[Segment]:
-        return _read(self._segments_path, list[Segment]) or []
+        return read_saved(self._segments_path, list[Segment]) or []
 
     async def save_segments(self, segments: list[Segment]) -> bool:
         """Segments have their own file, since they are many and seldom change."""
         return await self._write(self._segments_path, segments)
 
     def _reload(self) -> None:
-        if saved := _read(self._path, WatermarkState):
+        if saved := read_saved(self._path, WatermarkState):
             newest = self.mark if saved.id == self._saved_id else saved
             losses = saved.losses.merged(self.mark.losses)
             self.mark, self._saved_id = msgspec.structs.replace(newest, losses=losses), saved.id
@@ -102,9 +99,3 @@ class WatermarkFile:
         if not self._is_failing:
             log.info("the watermark cannot be saved", folder=str(self._folder), cause=str(error))
         self._is_failing = True
-
-
-def _read(path: Path, kind: type[T]) -> T | None:
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    return None

@@ -33,11 +33,10 @@ class EmbeddedServer(ServerProcess):
     """An async context manager, inside which the server answers at `url`."""
 
     def __init__(self, data_dir: Path) -> None:
-        self._data_dir = data_dir
         super().__init__("embedded", data_dir / "server", _CONFIG)
 
     async def __aenter__(self) -> Self:
-        make_data_dir(self._data_dir)
+        make_data_dir(self._folder.parent)
         make_data_dir(self._folder)
         with ExitStack() as held:
             if len(bytes(self.socket)) > _MAX_SOCKET_BYTES:

@@ -25,6 +25,7 @@ class ServerProcess:
     def __init__(self, name: str, folder: Path, config: Mapping[str, str]) -> None:
         self._name, self._folder, self._config = name, folder, config
         self._child: subprocess.Popen[bytes] | None = None
+        self._log_file = folder / "server.log"
         self.socket = folder / _SOCKET
 
     @property
@@ -101,10 +102,6 @@ class ServerProcess:
             return f"the disk that holds {self._folder} is full"
         lines = self._log_file.read_text(errors="replace").strip().splitlines()
         return f"{' '.join(lines[-2:])} (from {self._log_file})"
-
-    @property
-    def _log_file(self) -> Path:
-        return self._folder / "server.log"
 
     def _lock(self, name: str) -> FileLock:
         return FileLock(self._folder / f"{name}.lock")
