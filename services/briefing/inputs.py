@@ -1,12 +1,13 @@
 """Reads the book and today's catalysts for a briefing."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from datetime import date, datetime
 from typing import NamedTuple
 
 from services.briefing.position_changes import name_of
-from services.briefing.today import Catalysts
+from services.briefing.text import Section
+from services.briefing.today import Catalysts, catalysts_section
 from shared.config.rules import RiskRules
 from shared.events.alerts import Signal
 from shared.events.contexts import Book, Fact, Position, Take
@@ -30,12 +31,12 @@ class BriefingInputs(NamedTuple):
     book: Fact[Book]
     takes: Sequence[Take]
     oversized: Sequence[str]
-    macro_events: Catalysts
-    ticker_events: Mapping[str, Catalysts]
-    skipped: str | None  # Why some held tickers were not looked up.
+    catalysts: Section
 
 
-async def read_inputs(sources: BriefingSources, risk: RiskRules, now: datetime) -> BriefingInputs:
+async def read_inputs(
+    sources: BriefingSources, risk: RiskRules, day: date, now: datetime
+) -> BriefingInputs:
     book, takes = await sources.read_book()
     held = [each for each in (book.value or Book()).positions if not each.expired]
     taken = [each.ticker for each in takes if not each.foreign_venue]
@@ -48,8 +49,8 @@ async def read_inputs(sources: BriefingSources, risk: RiskRules, now: datetime) 
     with with_long_deadlines():  # The macro calendar takes many requests.
         macro_events = await sources.macro_events(now)
     ticker_events = await _ticker_events(sources, tickers[:MAX_TICKERS], now)
-    oversized = list(_oversized(sources, held, risk))
-    return BriefingInputs(book, takes, oversized, macro_events, ticker_events, skipped)
+    catalysts = catalysts_section(day, macro_events, ticker_events, skipped)
+    return BriefingInputs(book, takes, list(_oversized(sources, held, risk)), catalysts)
 
 
 async def _ticker_events(

@@ -14,12 +14,7 @@ from services.briefing.overnight import STREAMS, Overnight
 from services.briefing.position_changes import Holdings, compare
 from services.briefing.schedule import Schedule, schedule_of
 from services.briefing.text import Briefing, Section, markdown, summary
-from services.briefing.today import (
-    cards_section,
-    catalysts_section,
-    health_section,
-    regime_section,
-)
+from services.briefing.today import cards_section, health_section, regime_section
 from shared.api.halt_switch import read_halt
 from shared.api.health import read_health
 from shared.api.jobs import is_finished
@@ -133,20 +128,18 @@ class BriefingWorker:
     ) -> tuple[Briefing, Bookmark]:
         """Reads from the bus, not the transaction, so that new events do not force a retry."""
         bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_PERIOD
-        inputs = await read_inputs(self.sources, self.settings.rules.risk, now)
+        trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
+        inputs = await read_inputs(self.sources, self.settings.rules.risk, trading_day, now)
         overnight, cursor = await self._read_overnight(bookmark.cursor, since)
         cards = await open_cards(bus, self.settings.rules)
         regime = await read_regime(Transaction(bus))
         book, holdings = compare(bookmark.holdings, inputs.book, inputs.takes)
-        trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
         sections = (
             health_section(await read_health(bus, self.settings), await _halt_latency(bus)),
             book,
             overnight.alerts(),
             regime_section(regime.in_force(now)),
-            catalysts_section(
-                trading_day, inputs.macro_events, inputs.ticker_events, inputs.skipped
-            ),
+            inputs.catalysts,
             cards_section(list(cards.values()), zone),
             overnight.outcomes(),
             overnight.violations(inputs.oversized),

@@ -1,7 +1,7 @@
 """Renders events into log lines, and into amendments to lines already written."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -64,20 +64,13 @@ Amendments = dict[bytes, Amendment]
 _AMENDABLE = re.compile(rb'"nick_decision":(null|"\w+"),"outcome":(null|"\w+")')
 
 
-def render(events: Sequence[Event]) -> dict[str, bytes]:
-    """Return the lines that these events add to each log."""
-    return {log: b"".join(map(_encode, _lines(events, log))) for log in LOGS}
-
-
-def render_chunks(events: Sequence[Event], *, monthly: bool = True) -> list[LogChunk]:
-    """Like `render`, but split wherever the month changes."""
-    if not monthly:
-        return [LogChunk(log, "", lines) for log, lines in render(events).items()]
-    return [
-        LogChunk(log, month, b"".join(map(_encode, run)))
-        for log in LOGS
-        for month, run in groupby(_lines(events, log), lambda line: month_of(line["timestamp"]))
-    ]
+def render_chunks(events: Sequence[Event], *, monthly: bool = True) -> Iterator[LogChunk]:
+    """Yield the lines that these events add to each log, split wherever the month changes."""
+    for log, (kinds, build) in _SOURCES.items():
+        lines = (build(event) for event in events if isinstance(event, kinds))
+        runs = groupby(lines, lambda line: month_of(line["timestamp"]) if monthly else "")
+        for month, run in runs:
+            yield LogChunk(log, month, b"".join(map(_encode, run)))
 
 
 def first_month_amended(changes: Amendments) -> str:
@@ -90,11 +83,6 @@ def first_month_amended(changes: Amendments) -> str:
 def month_of(at: datetime) -> str:
     utc = at.astimezone(UTC)
     return f"{utc.year:04}-{utc.month:02}"
-
-
-def _lines(events: Sequence[Event], log: str) -> list[Line]:
-    kinds, build = _SOURCES[log]
-    return [build(event) for event in events if isinstance(event, kinds)]
 
 
 def amendments(events: Iterable[Event]) -> Amendments:

@@ -77,7 +77,7 @@ async def _append_new(
     changes: Amendments = {}
     began_at = dict(checkpoint.cursor)
     async for events in history(bus, checkpoint.cursor, STREAMS):
-        chunks = render_chunks(events, monthly=monthly)
+        chunks = list(render_chunks(events, monthly=monthly))
         await in_thread(log_files.extend, folder, checkpoint, chunks)
         changes |= amendments(events)
         if len(changes) >= _MAX_AMENDMENTS:

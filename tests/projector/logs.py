@@ -2,7 +2,12 @@
 
 import json
 
-from services.projector.decide import LOGS, render
+from services.projector.decide import LOGS, render_chunks
+
+
+def render(events):
+    chunks = list(render_chunks(events))
+    return {log: b"".join(each.lines for each in chunks if each.log == log) for log in LOGS}
 
 
 def lines_of(log, *events):

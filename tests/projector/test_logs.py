@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 
 from services.projector import log_files
-from services.projector.decide import COMMITTEE_LOG, GATEKEEPER_LOG, render
+from services.projector.decide import COMMITTEE_LOG, GATEKEEPER_LOG
 from services.projector.worker import project, run
 from shared.bus import Bus
 from shared.events.alerts import Breaker
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.verdicts import BreakerStored, SignalRejected, WhaleRouted
 from tests.builders import NOW, a_context, a_regime, a_signal, admitted, recommended, unknown
-from tests.projector.logs import contents, lines_of
+from tests.projector.logs import contents, lines_of, render
 from tests.support import QUICK, drained, eventually, groups, rewind, stop, stored
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import duckdb
 from msgspec.structs import replace
 
-from services.projector.decide import CALL_LOG, COMMITTEE_LOG, DECISION_LOG, render
+from services.projector.decide import CALL_LOG, COMMITTEE_LOG, DECISION_LOG
 from services.projector.worker import catch_up, project
 from shared.events.decisions import RevisionRefused
 from shared.events.options import OptionIdea
@@ -16,7 +16,7 @@ from tests.approvals.cards import TRADER, click, played
 from tests.builders import NOW, recommended
 from tests.fakes.models import Fault, fake_models, in_turn
 from tests.llm.questions import FOR_A_JOB, GOOD, PRICED, card_client, job_client
-from tests.projector.logs import contents, lines_of
+from tests.projector.logs import contents, lines_of, render
 from tests.support import stored
 
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from services.projector.decide import COMMITTEE_LOG, LOGS, render
+from services.projector.decide import COMMITTEE_LOG, LOGS
 from services.projector.log_files import log_files
 from services.projector.worker import catch_up, project
 from shared.core.errors import Outage
 from tests.approvals.cards import click, played
 from tests.builders import NOW, a_signal, recommended
+from tests.projector.logs import render
 
 MARCH, APRIL = "committee_log.2026-03.jsonl", "committee_log.2026-04.jsonl"
 

@@ -80,7 +80,9 @@ class DailyBackup:
         return None
 
     async def _take(self, today: Path) -> None:
-        await in_thread(self._make_folder)
+        await in_thread(make_data_dir, self._settings.data_dir)
+        # Not its parents: they may be a disk that is not mounted.
+        await in_thread(self._folder.mkdir, mode=0o700, exist_ok=True)
         async with FileLock(self._folder / ".lock"):
             read = cache(_read)
             await in_thread(self._prune, today, read)  # First too, as it may free the space.
@@ -90,11 +92,6 @@ class DailyBackup:
                 log.info("backed up", file=str(today), events=len(made.events), lacks=made.lacks)
                 await in_thread(self._prune, today, lambda p: made if p == today else read(p))
             self._done = today
-
-    def _make_folder(self) -> None:
-        make_data_dir(self._settings.data_dir)
-        # Not its parents: they may be a disk that is not mounted.
-        self._folder.mkdir(mode=0o700, exist_ok=True)
 
     def _prune(self, today: Path, read: Read) -> None:
         """Delete leftover drafts and redundant backups, and record the latest backup."""
