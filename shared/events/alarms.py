@@ -1,7 +1,5 @@
 """The `alarms` stream: problems that were raised and cleared."""
 
-from typing import ClassVar
-
 import msgspec
 
 from shared.events.base import Event, Record, Time
@@ -24,7 +22,7 @@ class OpenAlarm(Record, frozen=True, kw_only=True):
 
 
 class AlarmEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "alarms"
+    stream = "alarms"
     subject = ALARMS_TRAIL
 
     key: str  # What is wrong, such as worker:gatekeeper.

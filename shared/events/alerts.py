@@ -1,6 +1,6 @@
 """The `alerts` stream: each alert that arrived, and how it was parsed."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -119,7 +119,7 @@ class FullSignalEvent(Event, frozen=True, kw_only=True):
 class AlertStored(Event, frozen=True, kw_only=True):
     """Any alert that got past authentication; `at` is its arrival."""
 
-    stream: ClassVar[str] = "alerts"
+    stream = "alerts"
 
     receipt: Receipt = Receipt()
 

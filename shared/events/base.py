@@ -70,6 +70,16 @@ class Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="type"):
         return (self.subject,)
 
 
+class SubjectEvent(Event, frozen=True, kw_only=True):
+    """An event that may be about anything, and so names its subject."""
+
+    about: str
+
+    @property
+    def subject(self) -> str:
+        return self.about
+
+
 class SignalEvent(Event, frozen=True, kw_only=True):
     signal_id: SignalId
 

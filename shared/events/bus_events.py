@@ -1,8 +1,8 @@
 """The `answers` and `dead` streams, which the bus writes on any worker's behalf."""
 
-from typing import Any, ClassVar
+from typing import Any
 
-from shared.events.base import Event
+from shared.events.base import Event, SubjectEvent
 
 DEAD_LETTERS_TRAIL = "@dead"
 
@@ -12,41 +12,31 @@ def answer_trail(step: str, name: str) -> str:
     return f"@answer/{step}/{name}"
 
 
-class AnswerRecorded(Event, frozen=True, kw_only=True, tag="answer.recorded.v1"):
+class AnswerRecorded(SubjectEvent, frozen=True, kw_only=True, tag="answer.recorded.v1"):
     """The result of an external call was stored, so that a retry need not repeat the call."""
 
-    stream: ClassVar[str] = "answers"
+    stream = "answers"
 
-    about: str
     step: str
     name: str
     value: Any
-
-    @property
-    def subject(self) -> str:
-        return self.about
 
     @property
     def trails(self) -> tuple[str, ...]:
         return (self.about, answer_trail(self.step, self.name))
 
 
-class EntryLost(Event, frozen=True, kw_only=True, tag="entry.lost.v1"):
+class EntryLost(SubjectEvent, frozen=True, kw_only=True, tag="entry.lost.v1"):
     """Read from a trail in place of an entry that was deleted. It is never committed."""
 
-    stream: ClassVar[str] = "dead"
+    stream = "dead"
 
-    about: str  # The trail.
     source: str
     entry_id: str
 
-    @property
-    def subject(self) -> str:
-        return self.about
-
 
 class DeadLetterEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "dead"
+    stream = "dead"
 
     about: str | None  # The entry's subject, if it names one.
     worker: str

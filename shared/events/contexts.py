@@ -1,7 +1,7 @@
 """The `contexts` stream: the facts gathered for an admitted signal."""
 
 import datetime as dt
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from shared.events.alerts import Breaker, FullSignalEvent
 from shared.events.base import Direction, Record, Requester, SignalId, Status, Time
@@ -143,7 +143,7 @@ class Objection(Record, frozen=True, kw_only=True):
 class ContextBuilt(FullSignalEvent, frozen=True, kw_only=True, tag="context.built.v1"):
     """The facts about a signal were gathered."""
 
-    stream: ClassVar[str] = "contexts"
+    stream = "contexts"
 
     expires_at: Time
     context: Context

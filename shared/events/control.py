@@ -1,7 +1,5 @@
 """The `control` stream: the trader's halt switch."""
 
-from typing import ClassVar
-
 from shared.events.base import Event, Requester
 from shared.events.requests import request_trail
 
@@ -11,9 +9,9 @@ HALT_TRAIL = "@halt"
 class HaltEvent(Event, frozen=True, kw_only=True):
     """A halt or a resume. The last one on the trail is in force."""
 
-    stream: ClassVar[str] = "control"
+    stream = "control"
     subject = HALT_TRAIL
-    gap_trails: ClassVar[tuple[str, ...]] = (HALT_TRAIL,)
+    gap_trails = (HALT_TRAIL,)
 
     by: Requester
     request_id: str | None = None  # So that a command which several replicas receive acts once.

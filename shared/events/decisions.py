@@ -1,6 +1,6 @@
 """The `decisions` stream: the outcome of each card, and of every request about it."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from shared.events.alerts import Signal
 from shared.events.base import Direction, Event, Record, SignalTimerEvent, Time
@@ -12,6 +12,8 @@ from shared.events.requests import CardRequest, DecisionRequested, RevisionReque
 TAKES_TRAIL = "@takes"
 PASSES_TRAIL = "@passes"
 WATCHES_TRAIL = "@watches"
+
+Cause = Literal["not_allowed", "no_card", "decided", "expired", "watching", "stale", "halted"]
 
 
 class ShownCard(Record, frozen=True, kw_only=True):
@@ -66,7 +68,7 @@ class Snapshot(Record, frozen=True, kw_only=True):
 
 
 class CardRequestAnswered(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "decisions"
+    stream = "decisions"
 
     request: CardRequest
     reply: str  # For the requester, in plain text.
@@ -113,7 +115,7 @@ class DecisionRefused(DecisionAnswered, frozen=True, kw_only=True, tag="decision
     """A decision was refused, and the card is unchanged."""
 
     card: ShownCard | None
-    cause: Literal["not_allowed", "no_card", "decided", "expired", "watching", "stale", "halted"]
+    cause: Cause
 
 
 class ObjectionAnswered(CardRequestAnswered, frozen=True, kw_only=True):
@@ -134,7 +136,7 @@ class RevisionRefused(ObjectionAnswered, frozen=True, kw_only=True, tag="revisio
 
 
 class CardEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "decisions"
+    stream = "decisions"
 
     card: ShownCard
 
@@ -154,4 +156,4 @@ class ReminderSent(CardEvent, frozen=True, kw_only=True, tag="reminder.sent.v1")
 class CardDue(SignalTimerEvent, frozen=True, kw_only=True, tag="card.due.v1"):
     """A timer: check whether a card has expired or needs its reminder."""
 
-    stream: ClassVar[str] = "decisions"
+    stream = "decisions"

@@ -1,7 +1,7 @@
 """The `studies` stream: the prediction and the actual move for each earnings release."""
 
 from datetime import date
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -67,7 +67,7 @@ class Prediction(Record, frozen=True, kw_only=True):
 
 
 class QuarterEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "studies"
+    stream = "studies"
 
     release: Release
 
@@ -124,5 +124,5 @@ class AttributionDue(QuarterEvent, frozen=True, kw_only=True, tag="attribution.d
 class FilingsDue(Event, frozen=True, kw_only=True, tag="filings.due.v1"):
     """A timer: check whether a held or listed ticker has filed its earnings."""
 
-    stream: ClassVar[str] = "studies"
+    stream = "studies"
     subject = TIMERS_TRAIL

@@ -1,6 +1,6 @@
 """The `intents` stream: a desktop assistant's requests, and the responses to them."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from shared.events.base import Event, Record, Time
 
@@ -48,7 +48,7 @@ class Response(Record, frozen=True, kw_only=True):
 
 
 class IntentEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "intents"
+    stream = "intents"
 
     intent_id: str  # If none could be read, its file's name. Either is safe as a file's name.
     arrival: str  # The same however often one file is read; another if it is sent again.
@@ -92,7 +92,7 @@ class IntentAnswered(IntentEvent, frozen=True, kw_only=True, tag="intent.answere
 class ResponseDelivered(Event, frozen=True, kw_only=True, tag="response.delivered.v1"):
     """A session's header, or its responses up to this one, reached the conversation."""
 
-    stream: ClassVar[str] = "intents"
+    stream = "intents"
 
     session_id: str
     response_id: str | None  # None for the header, by which an MCP server claims the session.

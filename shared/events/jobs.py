@@ -1,6 +1,6 @@
 """The `jobs` stream: long-running work, such as a briefing or a research run."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from shared.events.base import Event
 
@@ -18,7 +18,7 @@ def finished_trail(kind: str) -> str:
 
 
 class JobEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "jobs"
+    stream = "jobs"
 
     job_id: str
     kind: str  # Such as briefing.

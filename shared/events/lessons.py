@@ -1,10 +1,8 @@
 """The `lessons` stream: predictions compared with outcomes, for later decisions."""
 
-from typing import ClassVar
-
 from msgspec.structs import force_setattr
 
-from shared.events.base import Event, Record, Time
+from shared.events.base import Record, SubjectEvent, Time
 from shared.formats.text import clip
 
 MAX_LINE_CHARS = 160
@@ -69,17 +67,12 @@ class PastOutcomes(Record, frozen=True, kw_only=True):
     notes: tuple[Lesson, ...] = ()  # Newest first.
 
 
-class LessonLearned(Event, frozen=True, kw_only=True, tag="lesson.learned.v1"):
+class LessonLearned(SubjectEvent, frozen=True, kw_only=True, tag="lesson.learned.v1"):
     """A lesson was recorded from an outcome."""
 
-    stream: ClassVar[str] = "lessons"
+    stream = "lessons"
 
-    about: str
     lesson: Lesson
-
-    @property
-    def subject(self) -> str:
-        return self.about
 
     @property
     def trails(self) -> tuple[str, ...]:

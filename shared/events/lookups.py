@@ -1,6 +1,6 @@
 """The `lookups` stream: prices, charts and positions fetched after a card is made."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from shared.events.base import Event, Image, Price, SignalEvent
 from shared.events.contexts import Book, Fact, Take
@@ -8,7 +8,7 @@ from shared.events.requests import request_trail
 
 
 class SignalLookup(SignalEvent, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "lookups"
+    stream = "lookups"
 
 
 class PriceChecked(SignalLookup, frozen=True, kw_only=True, tag="price.checked.v1"):
@@ -36,7 +36,7 @@ class ChartDrawn(SignalLookup, frozen=True, kw_only=True, tag="chart.drawn.v1"):
 class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):
     """The positions file was read for someone who asked."""
 
-    stream: ClassVar[str] = "lookups"
+    stream = "lookups"
 
     request_id: str
     book: Fact[Book]

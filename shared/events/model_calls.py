@@ -1,7 +1,7 @@
 """The `calls` stream: model calls and their cost."""
 
 from datetime import date
-from typing import ClassVar, Literal
+from typing import Literal
 
 from shared.events.base import Event, Record, Time
 from shared.events.recommendations import PriceKind
@@ -41,8 +41,8 @@ class Spent(Record, frozen=True, kw_only=True):
 
 
 class CallEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "calls"
-    gap_trails: ClassVar[tuple[str, ...]] = ("@budget/", "@purse/")
+    stream = "calls"
+    gap_trails = ("@budget/", "@purse/")
 
     call_id: str  # The day, and the call's number in it. Jobs' calls are numbered apart.
     about: str
@@ -97,7 +97,7 @@ class CallFinished(CallEvent, frozen=True, kw_only=True, tag="call.finished.v1")
 class ProviderPaused(Event, frozen=True, kw_only=True, tag="provider.paused.v1"):
     """A provider refused its key or has no credit, and gets no calls for a while."""
 
-    stream: ClassVar[str] = "calls"
+    stream = "calls"
 
     provider: str
     cause: str

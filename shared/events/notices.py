@@ -1,7 +1,6 @@
 """The `notices` stream: messages to the trader other than cards."""
 
 from datetime import UTC, date
-from typing import ClassVar
 
 from shared.events.alerts import FullSignalEvent
 from shared.events.base import Event, SignalId, Time
@@ -20,7 +19,7 @@ def digest_trail(day: date) -> str:
 class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1"):
     """A worker has a message for the trader. Title and text are plain text."""
 
-    stream: ClassVar[str] = "notices"
+    stream = "notices"
 
     topic: str  # One word, such as cap or regime.
     title: str
@@ -41,7 +40,7 @@ class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1
 class SignalExpired(FullSignalEvent, frozen=True, kw_only=True, tag="signal.expired.v1"):
     """An admitted signal ran out of time before it became a card."""
 
-    stream: ClassVar[str] = "notices"
+    stream = "notices"
 
     expires_at: Time
     stage: str  # The worker that found it too late.
@@ -54,19 +53,16 @@ class SignalExpired(FullSignalEvent, frozen=True, kw_only=True, tag="signal.expi
 class DigestDue(Event, frozen=True, kw_only=True, tag="digest.due.v1"):
     """A timer: check whether a burst of expiries has ended."""
 
-    stream: ClassVar[str] = "notices"
+    stream = "notices"
+    subject = notice_trail("digest")
 
     day: date
-
-    @property
-    def subject(self) -> str:
-        return notice_trail("digest")
 
 
 class DigestClosed(Event, frozen=True, kw_only=True, tag="digest.closed.v1"):
     """Every expiry before this one on its trail has been put in a notice."""
 
-    stream: ClassVar[str] = "notices"
+    stream = "notices"
 
     day: date
 

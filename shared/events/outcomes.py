@@ -1,6 +1,6 @@
 """The `outcomes` stream: each signal's grade, and the trader's real fills."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from shared.events.alerts import FullSignalEvent
 from shared.events.base import (
@@ -49,7 +49,7 @@ class Grade(Record, frozen=True, kw_only=True):
 class SignalGraded(FullSignalEvent, frozen=True, kw_only=True, tag="signal.graded.v1"):
     """A signal got its final grade. It gets only one."""
 
-    stream: ClassVar[str] = "outcomes"
+    stream = "outcomes"
 
     grade: Grade
 
@@ -57,7 +57,7 @@ class SignalGraded(FullSignalEvent, frozen=True, kw_only=True, tag="signal.grade
 class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1"):
     """A signal cannot be graded yet. Recorded only when the kind of reason changes."""
 
-    stream: ClassVar[str] = "outcomes"
+    stream = "outcomes"
 
     reason: str
     kind: PendingKind = "open"
@@ -66,7 +66,7 @@ class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1
 class GradingDue(Event, frozen=True, kw_only=True, tag="grading.due.v1"):
     """A timer: check whether these signals can be graded."""
 
-    stream: ClassVar[str] = "outcomes"
+    stream = "outcomes"
     subject = TIMERS_TRAIL
 
     signal_ids: tuple[SignalId, ...]
@@ -75,7 +75,7 @@ class GradingDue(Event, frozen=True, kw_only=True, tag="grading.due.v1"):
 class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1"):
     """The trader recorded their real entry and exit. A later one replaces it."""
 
-    stream: ClassVar[str] = "outcomes"
+    stream = "outcomes"
 
     by: Requester
     entry: Price
@@ -93,5 +93,5 @@ class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1
 class ScorecardDue(Event, frozen=True, kw_only=True, tag="scorecard.due.v1"):
     """A timer: a week has ended."""
 
-    stream: ClassVar[str] = "outcomes"
+    stream = "outcomes"
     subject = TIMERS_TRAIL

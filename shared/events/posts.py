@@ -1,6 +1,6 @@
 """The `posts` stream: what was shown to the trader, and where."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from shared.events.base import Event, Record, SignalEvent, SignalId
 from shared.events.notices import notice_trail
@@ -22,7 +22,7 @@ class Post(Record, frozen=True, kw_only=True):
 class CardPosted(SignalEvent, frozen=True, kw_only=True, tag="card.posted.v1"):
     """A card was shown to the trader."""
 
-    stream: ClassVar[str] = "posts"
+    stream = "posts"
 
     post: Post
     revision: int = 1  # The latest when it was posted. Discord gets later ones as edits.
@@ -31,7 +31,7 @@ class CardPosted(SignalEvent, frozen=True, kw_only=True, tag="card.posted.v1"):
 class PromptPosted(SignalEvent, frozen=True, kw_only=True, tag="prompt.posted.v1"):
     """The trader was asked for a whale alert's screenshot."""
 
-    stream: ClassVar[str] = "posts"
+    stream = "posts"
 
     post: Post
 
@@ -44,7 +44,7 @@ class PromptPosted(SignalEvent, frozen=True, kw_only=True, tag="prompt.posted.v1
 class NoticePosted(Event, frozen=True, kw_only=True, tag="notice.posted.v1"):
     """A notice was shown to the trader."""
 
-    stream: ClassVar[str] = "posts"
+    stream = "posts"
 
     topic: str
     post: Post

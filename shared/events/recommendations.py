@@ -1,6 +1,6 @@
 """The `recommendations` stream: what the four seats said."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import msgspec
 
@@ -102,7 +102,7 @@ class RevisionChange(Record, frozen=True, kw_only=True):
 class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recommendation.made.v1"):
     """The committee evaluated a signal. The event holds all that a card shows."""
 
-    stream: ClassVar[str] = "recommendations"
+    stream = "recommendations"
 
     expires_at: Time
     context: Context
@@ -127,7 +127,7 @@ class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recomm
 class RevisionDropped(SignalEvent, frozen=True, kw_only=True, tag="revision.dropped.v1"):
     """A card was decided or expired before its re-evaluation finished."""
 
-    stream: ClassVar[str] = "recommendations"
+    stream = "recommendations"
 
     revision: int
     reason: str

@@ -1,6 +1,6 @@
 """The `regime` stream: the market's bias and stress, as measured or as pinned by the trader."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from shared.events.base import Event, Record, Status, Time
 
@@ -41,7 +41,7 @@ class Reading(Record, frozen=True, kw_only=True):
 class RegimeObserved(Event, frozen=True, kw_only=True, tag="regime.observed.v1"):
     """The sources were read and weighed."""
 
-    stream: ClassVar[str] = "regime"
+    stream = "regime"
     subject = REGIME_TRAIL
 
     measured: Regime  # Ignores any pin.
@@ -52,7 +52,7 @@ class RegimeObserved(Event, frozen=True, kw_only=True, tag="regime.observed.v1")
 class RegimePinned(Event, frozen=True, kw_only=True, tag="regime.pinned.v1"):
     """The trader set the bias, DEFCON or both by hand."""
 
-    stream: ClassVar[str] = "regime"
+    stream = "regime"
     subject = PIN_TRAIL
 
     bias: Bias | None = None
@@ -63,5 +63,5 @@ class RegimePinned(Event, frozen=True, kw_only=True, tag="regime.pinned.v1"):
 class RegimeUnpinned(Event, frozen=True, kw_only=True, tag="regime.unpinned.v1"):
     """The trader removed the pin, so the measured regime applies again."""
 
-    stream: ClassVar[str] = "regime"
+    stream = "regime"
     subject = PIN_TRAIL

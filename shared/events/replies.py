@@ -1,7 +1,5 @@
 """The `replies` stream: replies to whale prompts."""
 
-from typing import ClassVar
-
 from shared.events.base import Image, Requester, SignalEvent, SignalTimerEvent, Time
 
 MAX_REPLY_CHARS = 1000
@@ -10,7 +8,7 @@ MAX_REPLY_CHARS = 1000
 class ReplyReceived(SignalEvent, frozen=True, kw_only=True, tag="reply.heard.v1"):
     """Someone replied to a prompt. `at` is when it was read, which may be long after `sent_at`."""
 
-    stream: ClassVar[str] = "replies"
+    stream = "replies"
 
     reply_id: str  # From Discord, its id of the message.
     sent_at: Time
@@ -23,10 +21,10 @@ class ReplyReceived(SignalEvent, frozen=True, kw_only=True, tag="reply.heard.v1"
 class RepliesRead(SignalEvent, frozen=True, kw_only=True, tag="replies.read.v1"):
     """Every reply that was sent by a prompt's deadline is on its trail before this."""
 
-    stream: ClassVar[str] = "replies"
+    stream = "replies"
 
 
 class RepliesDue(SignalTimerEvent, frozen=True, kw_only=True, tag="replies.due.v1"):
     """A timer: a posted prompt's deadline has passed, so its replies can be read to the end."""
 
-    stream: ClassVar[str] = "replies"
+    stream = "replies"

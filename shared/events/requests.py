@@ -1,7 +1,7 @@
 """The `requests` stream: what the trader asks for, on any surface."""
 
 from datetime import timedelta
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -23,7 +23,7 @@ def request_trail(request_id: str) -> str:
 class Request(Event, frozen=True, kw_only=True):
     """Any request. The surface chooses the id, so that a resend has the same one."""
 
-    stream: ClassVar[str] = "requests"
+    stream = "requests"
 
     request_id: str
     by: Requester

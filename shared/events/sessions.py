@@ -1,7 +1,5 @@
 """The `sessions` stream: an assistant's conversations, and the context passed between them."""
 
-from typing import ClassVar
-
 from shared.events.base import Event, Record, Time
 
 SESSIONS_TRAIL = "@sessions"
@@ -30,7 +28,7 @@ class ContextSnapshot(Record, frozen=True, kw_only=True):
 
 
 class SessionEvent(Event, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "sessions"
+    stream = "sessions"
 
     session_id: str
 

@@ -1,7 +1,6 @@
 """The `verdicts` stream: the gates' verdict on each alert."""
 
 from datetime import date
-from typing import ClassVar
 
 from shared.events.alerts import Breaker, Signal
 from shared.events.base import Direction, Event, SignalId, Time
@@ -24,8 +23,8 @@ def rejections_trail(ticker: str, direction: Direction) -> str:
 class Verdict(Event, frozen=True, kw_only=True):
     """Any answer of the gatekeeper, with the regime that was in force."""
 
-    stream: ClassVar[str] = "verdicts"
-    gap_trails: ClassVar[tuple[str, ...]] = ("@day/",)
+    stream = "verdicts"
+    gap_trails = ("@day/",)
 
     regime: Regime
 

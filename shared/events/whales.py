@@ -1,7 +1,7 @@
 """The `whales` stream: a whale alert's wait for the trader's screenshot."""
 
 from datetime import UTC
-from typing import ClassVar, Literal
+from typing import Literal
 
 from shared.events.alerts import FullSignalEvent, Signal
 from shared.events.base import SignalId, SignalTimerEvent, Time
@@ -22,7 +22,7 @@ def merged_trail(signal_id: str) -> str:
 
 
 class WhaleEvent(FullSignalEvent, frozen=True, kw_only=True):
-    stream: ClassVar[str] = "whales"
+    stream = "whales"
 
 
 class WhalePrompted(WhaleEvent, frozen=True, kw_only=True, tag="whale.prompted.v1"):
@@ -75,4 +75,4 @@ class ReplyRefused(WhaleEvent, frozen=True, kw_only=True, tag="reply.refused.v1"
 class WhaleDue(SignalTimerEvent, frozen=True, kw_only=True, tag="whale.due.v1"):
     """A timer: a prompt's deadline has come."""
 
-    stream: ClassVar[str] = "whales"
+    stream = "whales"

@@ -11,9 +11,8 @@ from shared.events.bus_events import EntryDeadLettered, EntryLost
 from shared.events.contexts import ContextBuilt, Fact
 from shared.events.decisions import (
     CardExpired,
-    DecisionAnswered,
+    CardRequestAnswered,
     DecisionMade,
-    ObjectionAnswered,
     ReminderSent,
     RevisionOrdered,
 )
@@ -99,7 +98,7 @@ def card_view(trail: Iterable[Event]) -> CardView:
 
 
 def evolve(card: CardView, event: Event) -> CardView:
-    if isinstance(event, DecisionAnswered | ObjectionAnswered):
+    if isinstance(event, CardRequestAnswered):
         answered = event.request.request_id
         waiting = tuple(each for each in card.unanswered if each.request_id != answered)
         card = replace(card, unanswered=waiting)
@@ -170,11 +169,9 @@ def card_price(made: RecommendationMade) -> CardPrice | None:
 
 
 def is_through_stop(made: RecommendationMade, price: float) -> bool:
-    if made.plan is None:
+    if (plan := made.plan) is None:
         return False
-    return (
-        price <= made.plan.stop if made.signal.direction == "BULLISH" else price >= made.plan.stop
-    )
+    return price <= plan.stop if made.signal.direction == "BULLISH" else price >= plan.stop
 
 
 def is_at_entry(made: RecommendationMade, price: float) -> bool:

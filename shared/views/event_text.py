@@ -72,6 +72,25 @@ from shared.views.lessons import show_lesson
 from shared.views.model_spending import describe_call_event
 from shared.views.recommendation_text import call_change
 
+_FIXED_TEXTS: dict[type[Event], str] = {
+    WhaleRouted: "Kept from the committee: a whale alert is no trade idea until confirmed",
+    ChartDrawn: "Chart drawn",
+    CardExpired: "Expired with no Take and no Pass",
+    ReminderSent: "Reminded",
+    RegimeUnpinned: "Unpinned",
+    DigestDue: "Check for expiries to report",
+    DigestClosed: "Expiries gathered into a digest",
+    RepliesRead: "Replies read past the deadline",
+    ScorecardDue: "Time for the week's scorecard",
+    IntentDispatched: "Dispatched to a worker",
+    IntentDue: "Check for an answer",
+    ResponseDelivered: "Delivered to the assistant",
+    SessionOpened: "Session opened",
+    SessionClosed: "Session closed",
+    BundleAssembled: "Context gathered for the predictor",
+    FilingsDue: "Check for new filings",
+}
+
 
 def as_json(event: Event) -> dict[str, object]:
     """An event in the shape that `--json` and the API give."""
@@ -95,8 +114,6 @@ def describe_event(event: Event) -> str:
             return f"Passed every gate in {event.regime.bias}, DEFCON {event.regime.defcon}"
         case SignalRejected():
             return f"Rejected: {event.reason}"
-        case WhaleRouted():
-            return "Kept from the committee: a whale alert is no trade idea until confirmed"
         case BreakerStored():
             return f"Circuit breaker {event.breaker.trigger} stored as context"
         case ContextBuilt():
@@ -131,18 +148,12 @@ def describe_event(event: Event) -> str:
             return f"Price at the click: {price} ({quote.status})"
         case LevelCrossed():
             return f"Price crossed the {event.level} of {show_price(event.level_price)}"
-        case ChartDrawn():
-            return "Chart drawn"
         case RevisionRequested():
             return f"Objection by {event.by.label}: {one_line(event.objection, 500)}"
         case RevisionDropped():
             return f"Revision {event.revision} was dropped: {event.reason}"
         case DecisionMade() | DecisionRefused() | ObjectionAnswered():
             return " ".join(event.reply.splitlines())
-        case CardExpired():
-            return "Expired with no Take and no Pass"
-        case ReminderSent():
-            return "Reminded"
         case CardDue():
             return f"Check the card of {event.signal_id}"
         case RegimeObserved():
@@ -153,16 +164,10 @@ def describe_event(event: Event) -> str:
             return f"Pinned {pinned} until {show_time(event.until)}"
         case EntryLost():
             return f"An entry of {event.source} was deleted from Redis"
-        case RegimeUnpinned():
-            return "Unpinned"
         case NoticePosted():
             return f"Notice {_where(event.post)}"
         case NoticeRequested():
             return event.title
-        case DigestDue():
-            return "Check for expiries to report"
-        case DigestClosed():
-            return "Expiries gathered into a digest"
         case LessonLearned():
             return f"Lesson recorded. {show_lesson(event.lesson)}"
         case DeskHalted():
@@ -194,8 +199,6 @@ def describe_event(event: Event) -> str:
             return f"Reply{image} from {event.by.label}{text}"
         case ReplyRefused():
             return event.reason
-        case RepliesRead():
-            return "Replies read past the deadline"
         case WhaleConfirmed():
             return f"Confirmed, and sent to the gates as {event.confirmed_id}"
         case WhaleExpired(cause="unseen"):
@@ -212,38 +215,24 @@ def describe_event(event: Event) -> str:
             return f"Real fill, by {event.by.label}: {show_fill(event)}"
         case GradingDue():
             return f"Time to grade {counted(len(event.signal_ids), 'signal')}"
-        case ScorecardDue():
-            return "Time for the week's scorecard"
         case IntentReceived(intent=intent):
             return one_line(f"An assistant asks for {intent.type} {intent.subtype}")
-        case IntentDispatched():
-            return "Dispatched to a worker"
-        case IntentDue():
-            return "Check for an answer"
         case IntentAnswered(response=response):
             return f"{response.error_type or response.status}: {one_line(response.summary)}"
-        case ResponseDelivered():
-            return "Delivered to the assistant"
-        case SessionOpened():
-            return "Session opened"
         case SessionCheckpointed():
             return f"Session continued as {event.successor}"
-        case SessionClosed():
-            return "Session closed"
         case QuarterMeasured():
             return f"{event.release.accession} moved the price {event.move.pct:+.1f}%"
         case QuarterSkipped():
             return f"{event.release.accession} is unfinished: {event.reason}"
-        case BundleAssembled():
-            return "Context gathered for the predictor"
         case QuarterPredicted():
             return f"{event.release.accession} is predicted {event.prediction.direction}"
         case QuarterAttributed():
             return f"{event.release.accession} is attributed"
         case AttributionDue():
             return f"Time to attribute {event.release.accession}"
-        case FilingsDue():
-            return "Check for new filings"
+        case _ if text := _FIXED_TEXTS.get(type(event), ""):
+            return text
     raise TypeError(f"no description for {type(event).__name__}")
 
 

@@ -22,12 +22,11 @@ AFTER_A_HALT = (
 
 def active_halt(trail: Sequence[Event]) -> DeskHalted | None:
     """The halt in force, from the end of its trail. A deleted entry may have been one."""
-    if trail and isinstance(trail[-1], EntryLost):
+    last = trail[-1] if trail else None
+    if isinstance(last, EntryLost):
         reason = "the last halt or resume was deleted from Redis, so it counts as a halt"
-        return DeskHalted(
-            at=trail[-1].at, by=Requester(surface="cli", user_id="someone"), reason=reason
-        )
-    return trail[-1] if trail and isinstance(trail[-1], DeskHalted) else None
+        return DeskHalted(at=last.at, by=Requester(surface="cli", user_id="someone"), reason=reason)
+    return last if isinstance(last, DeskHalted) else None
 
 
 def show_halt(halt: DeskHalted) -> str:

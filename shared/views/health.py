@@ -75,16 +75,16 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
 def diagnose(health: Health, rules: WatchdogRules) -> Health:
     """Fill in the problems and the tier."""
     problems = tuple(each for each in _problems(health, rules) if each.key not in rules.ignore)
-    keys = {problem.key for problem in problems}
     critical = {name for name, spec in WORKERS.items() if spec.is_critical}
     broken = [w for w in health.workers if w.name in critical and w.state != "behind"]
+    fatal = {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}
+    if health.memory and health.memory.is_full:
+        fatal.add("memory")
     tier: Tier = "DEGRADED" if problems else "NORMAL"
-    if keys & {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}:
-        tier = "DOWN"
-    if "memory" in keys and health.memory and health.memory.is_full:
-        tier = "DOWN"
     if health.halt:
         tier = "HALTED"
+    elif any(problem.key in fatal for problem in problems):
+        tier = "DOWN"
     return msgspec.structs.replace(health, problems=problems, tier=tier)
 
 

@@ -45,16 +45,12 @@ def card_lessons(trail: Iterable[Event]) -> list[Event]:
 def past_outcomes(
     signal: Signal, on_ticker: Sequence[Lesson], on_kind: Sequence[Lesson]
 ) -> PastOutcomes:
-    notes = dict.fromkeys(
-        [
-            *newest_first(on_ticker)[:MAX_NOTES_PER_TRAIL],
-            *newest_first(on_kind)[:MAX_NOTES_PER_TRAIL],
-        ]
-    )
+    notes = newest_first(on_ticker)[:MAX_NOTES_PER_TRAIL]
+    notes += newest_first(on_kind)[:MAX_NOTES_PER_TRAIL]
     return PastOutcomes(
         on_ticker=track_record(signal.ticker, on_ticker),
         on_kind=track_record(kind_of(signal), on_kind),
-        notes=tuple(newest_first(notes)),
+        notes=tuple(newest_first(dict.fromkeys(notes))),
     )
 
 

@@ -73,18 +73,15 @@ def job_budget_cap(budget: JobBudget, spent: Spent, seat: str) -> Cap:
 
 def day_spend(budget: Sequence[Event]) -> Spent:
     """A day's totals, from the end of its trail."""
-    if budget and isinstance(budget[-1], EntryLost):
-        return Spent(lost=True)
-    return budget[-1].spent if budget and isinstance(budget[-1], CallEvent) else Spent()
+    last = budget[-1] if budget else None
+    return last.spent if isinstance(last, CallEvent) else Spent(lost=isinstance(last, EntryLost))
 
 
 def job_spend(budget: Sequence[Event]) -> Spent:
     """A job's totals, from the end of its budget trail."""
-    if budget and isinstance(budget[-1], EntryLost):
-        return Spent(lost=True)
-    return (
-        budget[-1].job_spent if budget and isinstance(budget[-1], CallEvent) else None
-    ) or Spent()
+    last = budget[-1] if budget else None
+    spent = last.job_spent if isinstance(last, CallEvent) else None
+    return spent or Spent(lost=isinstance(last, EntryLost))
 
 
 def usage_in(trail: Iterable[Event]) -> Usage:

@@ -58,15 +58,10 @@ class Part(NamedTuple):
 
 def parts(report: Report) -> list[Part]:
     """The six main parts, even if empty, and then any other part that has items."""
-    findings = _part(
-        "findings",
-        "Summary of Key Findings",
-        map(_finding, report.key_findings),
-        "No findings remain.",
-    )
+    findings = map(_finding, report.key_findings)
     conflicts = sorted(report.conflicts, key=lambda conflict: not conflict.is_open)
     six = [
-        findings,
+        _part("findings", "Summary of Key Findings", findings, "No findings remain."),
         _part("conflicts", "Conflict Report", map(_conflict, conflicts), "None was recorded."),
         _part("plan", "Deep-Dive Plan", map(_step, report.deep_dive_plan), "No step is proposed."),
         _part("open", "Open Questions", map(_open, report.open_questions), "None was recorded."),
@@ -85,7 +80,7 @@ def parts(report: Report) -> list[Part]:
         _part("wishes", "Your Limits", limits),
         _part("panel", "The Panel", map(_seat, report.panel)),
         _part("sources", "Sources", map(Item, report.sources)),
-        _part("cost", "Cost", [Item(show_cost(report.usage), details=_run_details(report))]),
+        _part("cost", "Cost", [_cost(report)]),
     ]
     return six + [part for part in others if part.items]
 
@@ -237,12 +232,10 @@ def _seat(name: str) -> Item:
     return Item(f"{name}: {role}" if role else name)
 
 
-def _run_details(report: Report) -> tuple[str, ...]:
-    return _labelled(
-        Models=", ".join(report.models),
-        Rounds=str(report.rounds),
-        Stopped=report.stopped_because,
-    )
+def _cost(report: Report) -> Item:
+    models = ", ".join(report.models)
+    details = _labelled(Models=models, Rounds=str(report.rounds), Stopped=report.stopped_because)
+    return Item(show_cost(report.usage), details=details)
 
 
 def _labelled(**texts: str) -> tuple[str, ...]:

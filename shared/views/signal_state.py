@@ -80,7 +80,8 @@ def next_state(state: str | None, event: Event) -> str | None:
         return "watching" if event.request.decision == "WATCHING" else "decided"
     if isinstance(event, CardExpired):
         return "expired"
-    if state in ("recommended", "carded") and _is_revision(event):
+    is_revision = isinstance(event, RecommendationMade) and event.revision > 1
+    if is_revision and state in ("recommended", "carded"):
         return state  # A revision does not change the card's state.
     new = _STATES.get(type(event))
     if new is None or state in _ANSWERED or (state == "expired" and new == "carded"):
@@ -97,7 +98,3 @@ def _after_dead_letter(state: str | None, letter: DeadLetterEvent) -> str | None
     if isinstance(letter, DeadLetterClosed):
         return "retried" if letter.retried and state == "dead-lettered" else state
     return "dead-lettered" if state in (None, "retried", *_AWAITED_IN[letter.worker]) else state
-
-
-def _is_revision(event: Event) -> bool:
-    return isinstance(event, RecommendationMade) and event.revision > 1

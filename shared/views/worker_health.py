@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from shared.config.workers import WORKERS, groups_of_worker
-from shared.events.bus_records import Backlog, HealthData, Heartbeat
+from shared.events.bus_records import HealthData, Heartbeat
 from shared.formats.numbers import show_span
 
 # The MCP server. Its client starts and stops it, so only a killed one is reported, and briefly.
@@ -44,7 +44,7 @@ class WorkerHealth(msgspec.Struct, frozen=True):
 
 def worker_health(name: str, data: HealthData, limits: Limits, now: datetime) -> WorkerHealth:
     beats = _heartbeats_of(name, data)
-    age = round(max(0, min((_age(b.at, now) for b in beats), default=0)), 1) if beats else None
+    age = round(max(0, min(_age(beat.at, now) for beat in beats)), 1) if beats else None
     if live := _live(beats, limits.silence, now):
         state, note = _progress(name, data, limits, now)
         # Replicas that die together go silent up to a heartbeat apart: report one problem.
@@ -121,20 +121,14 @@ def _progress(
             continue
         idle = min(_age(beat.moved or beat.at, now) for beat in live)
         busy = max(_age(beat.busy_since or now, now) for beat in live)
+        waiting = f"{backlog.group} has {backlog.waiting:,} waiting on {backlog.stream}"
+        note = f"{waiting}, the oldest for {_span(age)}"
         if max(idle, busy) > allowed:
             causes = [f": {beat.cause}" for beat in live if beat.cause]
-            return "stuck", _waiting(backlog) + "".join(causes[:1])
+            return "stuck", note + "".join(causes[:1])
         if backlog.waiting >= limits.backlog_entries or age > allowed + limits.longest_wait:
-            found = "behind", _waiting(backlog)
+            found = "behind", note
     return found
-
-
-def _waiting(backlog: Backlog) -> str:
-    oldest = _span(backlog.oldest_age_seconds or 0)
-    return (
-        f"{backlog.group} has {backlog.waiting:,} waiting on {backlog.stream}, "
-        f"the oldest for {oldest}"
-    )
 
 
 def _heartbeats_of(group: str, data: HealthData) -> list[Heartbeat]:
