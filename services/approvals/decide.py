@@ -6,7 +6,6 @@ see events does not matter, and a click that was made in time wins over a late t
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Literal
 
 from services.approvals import replies
 from services.approvals.price_check import recheck, uncounted_takes
@@ -16,6 +15,7 @@ from shared.events.base import Event, Output, Timer
 from shared.events.decisions import (
     CardDue,
     CardExpired,
+    Cause,
     DecisionMade,
     DecisionRefused,
     ReminderSent,
@@ -28,12 +28,6 @@ from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested
 from shared.views.card import CardView, card_price, evolve
-
-Cause = Literal["not_allowed", "no_card", "decided", "expired", "stale", "watching", "halted"]
-
-
-def expiry_timer(made: RecommendationMade) -> Timer:
-    return Timer(CardDue(at=made.expires_at, signal_id=made.signal.id))
 
 
 def awaits_price(card: CardView) -> bool:
@@ -82,7 +76,7 @@ def _answer_decision(
     is_halted: bool,
 ) -> Iterator[Output]:
     made, decision = card.made, request.decision
-    cause: Cause | None = _refusal(request, card)
+    cause = _refusal(request, card)
     if not cause and card.watch and decision == "WATCHING":
         cause = "watching"
     if not cause and is_halted and decision == "TAKE":

@@ -1,15 +1,16 @@
 """Connects decisions to the streams."""
 
 from dataclasses import replace
+from typing import get_args
 
-from services.approvals.decide import awaits_price, expiry_timer, settle
+from services.approvals.decide import awaits_price, settle
 from services.approvals.price_check import NOT_ASKED
 from shared.api.halt_switch import read_halt
 from shared.api.regime import read_regime
 from shared.api.requests import wait_for
 from shared.bus import Step, Transaction, Worker
 from shared.config.rules import Rules
-from shared.events.base import Event, Output
+from shared.events.base import Event, Output, Timer
 from shared.events.decisions import TAKES_TRAIL, CardDue
 from shared.events.recommendations import RecommendationMade
 from shared.events.requests import RECHECK_WAIT, DecisionRequested, RevisionRequested
@@ -17,17 +18,16 @@ from shared.views.card import card_view
 
 GROUP = "approvals"
 MAX_TAKES = 100
-READS = (RecommendationMade, DecisionRequested, RevisionRequested, CardDue)
 Input = RecommendationMade | DecisionRequested | RevisionRequested | CardDue
 
 
 def worker(rules: Rules) -> Worker:
     async def handle(step: Step[Input]) -> list[Output]:
-        if isinstance(step.event, RecommendationMade):
-            return [expiry_timer(step.event)]
-        return await settle_card(step, step.event.signal_id, rules)
+        if isinstance(event := step.event, RecommendationMade):
+            return [Timer(CardDue(at=event.expires_at, signal_id=event.signal.id))]
+        return await settle_card(step, event.signal_id, rules)
 
-    return Worker(GROUP, READS, handle, concurrency=8)
+    return Worker(GROUP, get_args(Input), handle, concurrency=8)
 
 
 async def settle_card(

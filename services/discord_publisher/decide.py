@@ -70,18 +70,12 @@ def close_digest(due: DigestDue, trail: Sequence[Event], now: datetime) -> list[
             pending.clear()
     if not pending or any(due.at < expired.at + DIGEST_DELAY for expired in pending):
         return []
-    signals = counted(len(pending), "signal")
-    notice = NoticeRequested(
-        at=now, topic="digest", title=f"{signals} expired with no card", text=_listing(pending)
-    )
-    return [DigestClosed(at=now, day=due.day), notice]
-
-
-def _listing(expiries: Sequence[Expiry]) -> str:
-    lines = whole_lines([_line(expired) for expired in expiries], MAX_DIGEST_CHARACTERS)
-    if more := len(expiries) - len(lines):
+    lines = whole_lines([_line(expired) for expired in pending], MAX_DIGEST_CHARACTERS)
+    if more := len(pending) - len(lines):
         lines.append(f"and {more} more")
-    return "\n".join(lines)
+    title = f"{counted(len(pending), 'signal')} expired with no card"
+    notice = NoticeRequested(at=now, topic="digest", title=title, text="\n".join(lines))
+    return [DigestClosed(at=now, day=due.day), notice]
 
 
 def _line(expired: Expiry) -> str:

@@ -136,16 +136,14 @@ class _Layout:
         return self._text(f"{icon} {name}".strip() if self._can_encode(icon) else name, "bold")
 
     def _text(self, text: str, style: str) -> Text:
-        shown = text if self._can_encode(text) else "".join(self._transliterate(text))
+        shown = text if self._can_encode(text) else "".join(map(self._transliterate, text))
         return Text.assemble((shown, style), overflow="fold")
 
-    def _transliterate(self, text: str) -> Iterable[str]:
-        for character in text:
-            if self._can_encode(character):
-                yield character
-            else:
-                unaccented = unicodedata.normalize("NFD", character)[0]
-                yield _ASCII_FALLBACKS.get(character, unaccented if unaccented.isascii() else "?")
+    def _transliterate(self, character: str) -> str:
+        if self._can_encode(character):
+            return character
+        unaccented = unicodedata.normalize("NFD", character)[0]
+        return _ASCII_FALLBACKS.get(character, unaccented if unaccented.isascii() else "?")
 
     def _can_encode(self, text: str) -> bool:
         return text.encode(self._encoding, "ignore").decode(self._encoding) == text

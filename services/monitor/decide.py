@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 from shared.events.base import Event
 from shared.events.contexts import Fact
-from shared.events.decisions import DecisionMade
 from shared.events.lookups import LevelCrossed
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import Plan, RecommendationMade
@@ -31,21 +30,13 @@ def watch_on(card: CardView, now: datetime) -> Watch | None:
     made = card.made
     if not (made and made.plan and card.watch and card.is_open(now)) or card.crossed:
         return None
-    return _from_click(made, made.plan, card.watch) or _from_card(made, made.plan)
-
-
-def _from_click(made: RecommendationMade, plan: Plan, click: DecisionMade) -> Watch | None:
-    if click.card.revision != made.revision:  # The revised levels use a newer price.
-        return None
-    if not (click.recheck and click.recheck.status == "checked"):
-        return None
-    quote, origin = click.recheck.quote, "when you began to watch"
-    return Watch(made, plan, quote.value, quote.at or click.at, origin) if quote.value else None
-
-
-def _from_card(made: RecommendationMade, plan: Plan) -> Watch:
-    price, at = card_price(made) or (plan.entry, made.signal.fired_at)
-    return Watch(made, plan, price, at, "on the card")
+    click, check = card.watch, card.watch.recheck
+    is_current = click.card.revision == made.revision  # Revised levels use a newer price.
+    if is_current and check and check.status == "checked" and check.price:
+        origin = "when you began to watch"
+        return Watch(made, made.plan, check.price, check.quote.at or click.at, origin)
+    price, at = card_price(made) or (made.plan.entry, made.signal.fired_at)
+    return Watch(made, made.plan, price, at, "on the card")
 
 
 def announce_crossing(
@@ -62,9 +53,11 @@ def announce_crossing(
     lines = [
         f"Price went from {show_price(watch.price)} {watch.origin} to {show_price(price)} "
         f"({quote.source}, {show_time(quote.at)}), and {what} of {show_price(level_price)}.",
-        *_regime_lines(watch.made, regime),
-        f"The card stays open until {show_time(watch.made.expires_at)}.",
+        *regime_change(watch.made, regime),
     ]
+    if defcon_block(signal, regime):
+        lines.append(f"WARNING: DEFCON {regime.defcon} blocks this side.")
+    lines.append(f"The card stays open until {show_time(watch.made.expires_at)}.")
     return [
         LevelCrossed(
             at=now, signal_id=signal.id, level=level, level_price=level_price, quote=quote
@@ -88,10 +81,3 @@ def _level_crossed(watch: Watch, price: float) -> Literal["entry", "stop"] | Non
     if is_at_entry(made, baseline):
         return None
     return "entry" if baseline < entry <= price or price <= entry < baseline else None
-
-
-def _regime_lines(made: RecommendationMade, regime: Regime) -> list[str]:
-    lines = regime_change(made, regime)
-    if defcon_block(made.signal, regime):
-        lines.append(f"WARNING: DEFCON {regime.defcon} blocks this side.")
-    return lines

@@ -65,15 +65,11 @@ class InteractionActions:
         job_id, earlier = await start_deep_dive(self._bus, self._caller, signal_id)
         page = f"On the desk: /research/{job_id}"
         if earlier and earlier.finished:
-            return [
-                "This card has had its deep dive.",
-                *earlier.finished.summary.splitlines(),
-                page,
-            ]
+            summary = earlier.finished.summary.splitlines()
+            return ["This card has had its deep dive.", *summary, page]
         status = "This card's deep dive is already requested" if earlier else "Deep dive requested"
-        warnings = (
-            [NO_WORKER] if lacks_a_worker(await read_health(self._bus, self._settings)) else []
-        )
+        health = await read_health(self._bus, self._settings)
+        warnings = [NO_WORKER] if lacks_a_worker(health) else []
         return [f"{status}. Its summary will be posted here.", *warnings, page]
 
     async def trail(self, signal_id: str) -> list[str]:
@@ -81,7 +77,11 @@ class InteractionActions:
         return command_replies.trail_lines(signal_id, await read_trail(self._bus, signal_id))
 
     async def positions(self) -> list[str]:
-        if read := await _request_book(self._bus, self._caller):
+        """Ask the context worker, since this process may have no access to the positions file."""
+        caller = self._caller
+        request = BookRequested(at=self._bus.clock(), request_id=caller.request_id, by=caller.by)
+        await submit(self._bus, request)
+        if read := await answer_to(self._bus, request, BookRead, caller.wait_seconds):
             return book_lines(read.book, read.takes, self._bus.clock())
         return ["The book is unknown, which is not flat: the context worker has not answered."]
 
@@ -113,10 +113,3 @@ async def _click_reply(command: Awaitable[CardRequestAnswered | None]) -> list[s
             "The card will show the outcome."
         ]
     return answer.reply.splitlines()
-
-
-async def _request_book(bus: Bus, caller: Caller) -> BookRead | None:
-    """Ask the context worker, since this process may have no access to the positions file."""
-    request = BookRequested(at=bus.clock(), request_id=caller.request_id, by=caller.by)
-    await submit(bus, request)
-    return await answer_to(bus, request, BookRead, caller.wait_seconds)

@@ -84,7 +84,8 @@ class Channel(Connection):
         copies = []
         with suppress(HistoryHidden):
             async for message in self.history(after):
-                if self.is_ours(message) and fingerprint in _fingerprints(message):
+                found = (Fingerprint.of(e.footer.text, e.timestamp) for e in message.embeds)
+                if self.is_ours(message) and fingerprint in found:
                     copies.append(message.id)
         return copies
 
@@ -93,8 +94,7 @@ class Channel(Connection):
             try:
                 message = await self._send(channel, card, nonce)
             except discord.HTTPException as error:
-                if _is_bad_message(error):
-                    raise MessageRefused(f"Discord answered {error}") from None
+                _raise_if_refused(error)
                 raise
         self._last_error = None
         if not message.embeds:
@@ -159,8 +159,7 @@ class Channel(Connection):
             try:
                 await channel.get_partial_message(message_id).edit(**parts)
             except discord.HTTPException as error:
-                if _is_bad_message(error):
-                    raise MessageRefused(f"Discord answered {error}") from None
+                _raise_if_refused(error)
                 if error.code not in (_UNKNOWN_MESSAGE, _ANOTHER_BOTS_MESSAGE):
                     raise
 
@@ -191,9 +190,6 @@ class Channel(Connection):
         return await send()
 
 
-def _is_bad_message(error: discord.HTTPException) -> bool:
-    return error.status == 400 and error.code not in _BAD_CHANNEL
-
-
-def _fingerprints(message: discord.Message) -> list[Fingerprint]:
-    return [Fingerprint.of(embed.footer.text, embed.timestamp) for embed in message.embeds]
+def _raise_if_refused(error: discord.HTTPException) -> None:
+    if error.status == 400 and error.code not in _BAD_CHANNEL:
+        raise MessageRefused(f"Discord answered {error}") from None

@@ -19,7 +19,7 @@ from discord.gateway import DiscordWebSocket
 from services.discord_publisher.bot.actions import InteractionActions
 from services.discord_publisher.bot.buttons import CardButton, Click, objection_form, objection_in
 from services.discord_publisher.bot.connection import BAD_TOKEN, log_in, requester
-from services.discord_publisher.bot.interactions import Command, add_commands, answer, open_form
+from services.discord_publisher.bot.interactions import Command, add_commands, answer, respond
 from services.discord_publisher.bot.whale_replies import ReplyReader, replied_to
 from shared.bus import ConsumerConfig
 from shared.config.external_services import DiscordSettings
@@ -202,7 +202,7 @@ class _Bot(discord.Client):
         elif await self._actions(interaction).is_halted():
             self._run(interaction, InteractionActions.refuse_reevaluation)
         else:
-            await open_form(interaction, objection_form(click))
+            await respond(interaction.response.send_modal(objection_form(click)))
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         is_ours = interaction.channel_id == self._gateway.settings.channel_id

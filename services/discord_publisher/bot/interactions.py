@@ -70,7 +70,7 @@ async def answer(
     interaction: discord.Interaction, actions: InteractionActions, command: Command
 ) -> None:
     """Acknowledge and act concurrently: Discord allows only 3 s, and prices move."""
-    acknowledge = _respond(interaction.response.defer(ephemeral=True, thinking=True))
+    acknowledge = respond(interaction.response.defer(ephemeral=True, thinking=True))
     ours, lines = await asyncio.gather(acknowledge, _lines(actions, command))
     if not ours:
         return
@@ -84,11 +84,7 @@ async def answer(
         log.warning("an answer did not reach Discord", cause=type(error).__name__)
 
 
-async def open_form(interaction: discord.Interaction, form: discord.ui.Modal) -> None:
-    await _respond(interaction.response.send_modal(form))
-
-
-async def _respond(response: Awaitable[object]) -> bool:
+async def respond(response: Awaitable[object]) -> bool:
     """Returns False if it failed, or if another replica responded first."""
     try:
         await response

@@ -87,9 +87,8 @@ class DiscordPoster:
             posting.add_done_callback(self._in_flight.discard)
             kept = await asyncio.shield(posting)
         post = Post(surface="discord", channel_id=str(self._channel.id), message_id=str(kept))
-        if not is_retry:
-            return Shown(post, step.now())
-        return Shown(post, min(discord.utils.snowflake_time(kept), step.now()))
+        at = min(discord.utils.snowflake_time(kept), step.now()) if is_retry else step.now()
+        return Shown(post, at)
 
     async def _post(self, card: Card, nonce: str, after: int) -> int:
         try:
