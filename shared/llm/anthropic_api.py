@@ -6,8 +6,8 @@ import anthropic
 import msgspec
 
 from shared.config.llm import ProviderSettings
-from shared.llm.provider import ContentPart, Provider, Request, Response, TokenCount, text_of
-from shared.llm.results import Result, Tokens, result_for_stop_reason, unreachable
+from shared.llm.provider import ContentPart, Provider, Request, TokenCount, text_of
+from shared.llm.results import Result, Tokens, result_for_stop_reason
 
 
 class _Usage(msgspec.Struct):
@@ -33,17 +33,10 @@ class _Message(msgspec.Struct):
 
 class AnthropicApi(Provider):
     def __init__(self, settings: ProviderSettings) -> None:
-        super().__init__(settings)
-        self._client = anthropic.AsyncAnthropic(
-            api_key=settings.key,
-            base_url=settings.base_url,
-            max_retries=0,
-            timeout=anthropic.Timeout(None, connect=5),
-            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
-        )
+        super().__init__(settings, anthropic, anthropic.AsyncAnthropic)
         self._messages = self._client.messages.with_raw_response
 
-    async def post(self, request: Request) -> Response | Result:
+    async def post(self, request: Request) -> Any:
         content: list[Any] = [
             {"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}}
             for kind, data in request.images()
@@ -53,20 +46,13 @@ class AnthropicApi(Provider):
         config: Any = {"format": {"type": "json_schema", "schema": schema}}
         if effort := request.thinking.effort:
             config["effort"] = "low" if effort == "none" else effort  # Anthropic has no "none".
-        try:
-            raw = await self._messages.create(
-                model=request.model,
-                system=request.question.system,
-                messages=[{"role": "user", "content": content}],
-                max_tokens=request.max_output_tokens,
-                output_config=config,
-            )
-            response = raw.http_response
-        except anthropic.APIStatusError as error:
-            response = error.response
-        except anthropic.APIConnectionError as error:
-            return unreachable(error)
-        return Response(response.status_code, response.headers, await response.aread())
+        return await self._messages.create(
+            model=request.model,
+            system=request.question.prompt.text,
+            messages=[{"role": "user", "content": content}],
+            max_tokens=request.max_output_tokens,
+            output_config=config,
+        )
 
     def read(self, body: bytes) -> Result:
         message = msgspec.json.decode(body, type=_Message)

@@ -122,7 +122,7 @@ class Budget:
                 counted_usd=counted,
                 price=price.kind,
                 spent=add_spend(state.day, 0, change, price.kind),
-                job_spent=add_spend(state.job, 0, change, price.kind) if state.job else None,
+                job_spent=state.job and add_spend(state.job, 0, change, price.kind),
             )
             finished = CallFinished(
                 **asdict(settled),
@@ -182,14 +182,12 @@ class Budget:
                 model=call.model,
                 day=day,
                 provider=call.provider,
-                prompt_hash=request.question.prompt_hash,
+                prompt_hash=request.question.prompt.hash,
                 counted_usd=worst_case_usd,
                 price=price.kind,
                 spent=add_spend(state.day, 1, worst_case_usd, price.kind),
                 job_id=call.job_id,
-                job_spent=add_spend(state.job, 1, worst_case_usd, price.kind)
-                if state.job
-                else None,
+                job_spent=state.job and add_spend(state.job, 1, worst_case_usd, price.kind),
                 documents=request.question.documents,
             )
             answers.append(reserved)

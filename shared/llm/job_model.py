@@ -51,13 +51,7 @@ class JobModel:
         """Send `text` to `agent`, or return the answer already recorded under `name`."""
         prompt = self._prompts[agent]
         question = Question(
-            agent=agent,
-            system=prompt.text,
-            user=text,
-            prompt_hash=prompt.hash,
-            max_tokens=MAX_REPLY_TOKENS,
-            seat=self._seat,
-            documents=documents,
+            agent, prompt, text, MAX_REPLY_TOKENS, seat=self._seat, documents=documents
         )
         return await self._models.ask(self.step, name, question, kind, seconds)
 

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from shared.events.base import Record
 from shared.events.model_calls import Limit
 from shared.events.recommendations import Usage
+from shared.llm.prompts import Prompt
 from shared.views.model_spending import price_kinds
 
 T = TypeVar("T")
@@ -13,9 +14,8 @@ T = TypeVar("T")
 
 class Question(NamedTuple):
     agent: str  # The role, such as TORO or verifier.
-    system: str
+    prompt: Prompt  # The system prompt.
     user: str
-    prompt_hash: str
     max_tokens: int  # For the visible reply; room for thinking is added to it.
     images: tuple[bytes, ...] = ()  # As `shared.store.images` keeps them.
     seat: str | None = None  # Selects the model. Defaults to `agent`.

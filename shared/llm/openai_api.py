@@ -6,8 +6,8 @@ import msgspec
 import openai
 
 from shared.config.llm import Effort, ProviderSettings, is_hosted_by
-from shared.llm.provider import ContentPart, Provider, Request, Response, TokenCount, text_of
-from shared.llm.results import Result, Tokens, result_for_stop_reason, unreachable
+from shared.llm.provider import ContentPart, Provider, Request, TokenCount, text_of
+from shared.llm.results import Result, Tokens, result_for_stop_reason
 
 
 class _Message(msgspec.Struct):
@@ -59,44 +59,30 @@ def provider_parameters(base_url: str, max_tokens: int, effort: Effort | None) -
 
 class OpenAiApi(Provider):
     def __init__(self, settings: ProviderSettings) -> None:
-        super().__init__(settings)
-        self._client = openai.AsyncOpenAI(
-            api_key=settings.key,
-            base_url=settings.base_url,
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=5),
-            http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
-        )
+        super().__init__(settings, openai, openai.AsyncOpenAI)
         self._completions = self._client.chat.completions.with_raw_response
 
-    async def post(self, request: Request) -> Response | Result:
+    async def post(self, request: Request) -> Any:
         question, effort = request.question, request.thinking.effort
         parts: list[Any] = [
             {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
             for kind, data in request.images()
         ]
         parts.append({"type": "text", "text": question.user})
-        try:
-            raw = await self._completions.create(
-                model=request.model,
-                messages=[
-                    {"role": "system", "content": question.system},
-                    {"role": "user", "content": parts if question.images else question.user},
-                ],
-                response_format={
-                    "type": "json_schema",
-                    "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
-                },
-                extra_body=provider_parameters(
-                    self.settings.base_url, request.max_output_tokens, effort
-                ),
-            )
-            response = raw.http_response
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APIConnectionError as error:
-            return unreachable(error)
-        return Response(response.status_code, response.headers, await response.aread())
+        return await self._completions.create(
+            model=request.model,
+            messages=[
+                {"role": "system", "content": question.prompt.text},
+                {"role": "user", "content": parts if question.images else question.user},
+            ],
+            response_format={
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
+            },
+            extra_body=provider_parameters(
+                self.settings.base_url, request.max_output_tokens, effort
+            ),
+        )
 
     def read(self, body: bytes) -> Result:
         completion = msgspec.json.decode(body, type=_Completion)

@@ -4,6 +4,7 @@ import base64
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from types import ModuleType
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -11,7 +12,7 @@ import msgspec
 from shared.config.llm import ProviderSettings
 from shared.llm.hosting import is_hosted_only
 from shared.llm.messages import Question
-from shared.llm.results import NOT_A_REPLY, Result, from_error
+from shared.llm.results import NOT_A_REPLY, Result, from_error, unreachable
 from shared.llm.thinking import Thinking
 
 TokenCount = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
@@ -31,8 +32,9 @@ class Request(NamedTuple):
     @property
     def max_input_tokens(self) -> int:
         """An upper bound, since no token is shorter than a byte."""
-        text = f"{self.question.system}{self.question.user}{self.schema}".encode(errors="replace")
-        return len(text) + _FRAMING_TOKENS + _IMAGE_TOKENS * len(self.question.images)
+        question = self.question
+        text = f"{question.prompt.text}{question.user}{self.schema}".encode(errors="replace")
+        return len(text) + _FRAMING_TOKENS + _IMAGE_TOKENS * len(question.images)
 
     @property
     def max_output_tokens(self) -> int:
@@ -44,12 +46,6 @@ class Request(NamedTuple):
             (f"image/{_IMAGE_KINDS.get(image[:1], 'png')}", base64.b64encode(image).decode())
             for image in self.question.images
         ]
-
-
-class Response(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    body: bytes
 
 
 class ContentPart(msgspec.Struct):
@@ -78,25 +74,40 @@ class _Envelope(msgspec.Struct):
 class Provider(ABC):
     """An API client that neither retries nor follows redirects: one `send` is one request."""
 
-    _client: Any  # The SDK's.
-
-    def __init__(self, settings: ProviderSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: ProviderSettings, sdk: ModuleType, client_type: type[Any]) -> None:
+        """The two SDKs give their options and errors the same names."""
+        self.settings, self._sdk = settings, sdk
+        self._client = client_type(
+            api_key=settings.key,
+            base_url=settings.base_url,
+            max_retries=0,
+            timeout=sdk.Timeout(None, connect=5),
+            http_client=sdk.DefaultAsyncHttpxClient(follow_redirects=False),
+        )
 
     async def send(self, request: Request) -> Result:
-        response = await self.post(request)
-        if isinstance(response, Result):
-            return response
-        if response.status >= 300:
-            return self._error_result(request, response)
+        try:
+            response = (await self.post(request)).http_response
+        except self._sdk.APIStatusError as error:
+            response = error.response
+        except self._sdk.APIConnectionError as error:
+            return unreachable(error)
+        body = await response.aread()
+
+        def error_result(status: int) -> Result:
+            text, images = body.decode(errors="replace"), bool(request.question.images)
+            return from_error(self.settings, status, text, response.headers, images=images)
+
+        if response.status_code >= 300:
+            return error_result(response.status_code)
         try:  # The SDKs do not check what they parse, so we read the body ourselves.
-            envelope = msgspec.json.decode(response.body, type=_Envelope)
-            if error := envelope.error:
-                code = error.get("code") if isinstance(error, dict) else None
+            envelope = msgspec.json.decode(body, type=_Envelope)
+            if envelope.error:
+                code = envelope.error.get("code") if isinstance(envelope.error, dict) else None
                 if isinstance(code, int) and 400 <= code < 600:
-                    return self._error_result(request, response._replace(status=code))
+                    return error_result(code)
                 return Result("busy", "the provider sent an error in place of a reply")
-            result = self._reject_leaked_key(self.read(response.body))
+            result = self._reject_leaked_key(self.read(body))
             return result._replace(is_charged=envelope.shows_a_charge(response.headers))
         except (ValueError, RecursionError):
             return NOT_A_REPLY
@@ -108,15 +119,9 @@ class Provider(ABC):
             return Result("malformed", "the reply quotes the API key", result.tokens)
         return result
 
-    def _error_result(self, request: Request, response: Response) -> Result:
-        status, headers, body = response
-        images = bool(request.question.images)
-        text = body.decode(errors="replace")
-        return from_error(self.settings, status, text, headers, images=images)
-
     @abstractmethod
-    async def post(self, request: Request) -> Response | Result:
-        """Return the HTTP response, whatever its status, or a failed result if there is none."""
+    async def post(self, request: Request) -> Any:
+        """Make the SDK's call, and return its raw response."""
 
     @abstractmethod
     def read(self, body: bytes) -> Result: ...

@@ -10,9 +10,10 @@ from shared.bus import Step
 from shared.events.jobs import JobRequested
 from shared.llm.client import Models
 from shared.llm.messages import Question
+from shared.llm.prompts import Prompt
 from tests.builders import NOW, built
 
-QUESTION = Question("TORO", "You are the bull.", "SPY is at 100.", "abc123", max_tokens=500)
+QUESTION = Question("TORO", Prompt("You are the bull.", "abc123"), "SPY is at 100.", max_tokens=500)
 FOR_A_JOB = QUESTION._replace(agent="fundamental", seat="RESEARCH")
 GOOD = {"analysis": "The trend is up.", "conviction": "HIGH"}
 PRICED = "[llm.prices]\nsmall = { input = 2, output = 10 }\n"  # A usual reply costs $0.003.

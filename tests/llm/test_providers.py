@@ -38,7 +38,7 @@ async def test_a_reply_is_held_to_the_schema_and_priced(ask, server, provider):
     )
     [asked] = server.requests
     assert (asked.provider, asked.model) == (provider, "small")
-    assert (asked.system, asked.user) == (QUESTION.system, QUESTION.user)
+    assert (asked.system, asked.user) == (QUESTION.prompt.text, QUESTION.user)
     assert asked.headers["Authorization"] == f"Bearer {KEY}"
     assert asked.body["max_tokens"] == 4500
     assert asked.schema["required"] == ["analysis", "conviction"]

@@ -156,8 +156,7 @@ class Debate:
         prompt = self.prompts[agent]
 
         async def ask(name: str, parts: Sequence[str]) -> ModelReply[R]:
-            text = "\n\n".join(parts)
-            question = Question(agent, prompt.text, text, prompt.hash, MAX_REPLY_TOKENS, images)
+            question = Question(agent, prompt, "\n\n".join(parts), MAX_REPLY_TOKENS, images)
             left = max(0, self.started + self.seconds * deadline_share - time.monotonic())
             answer = await self.models.ask(self.step, name, question, kind, left)
             return ModelReply(answer.reply, answer.model, prompt.hash, answer.usage, answer.failure)

@@ -149,6 +149,7 @@ _HEDGE = re.compile(
 )
 _APPROXIMATE_SUFFIX = re.compile(r"-?ish\b| (?:area|zone|region|or so|stock|name)\b")
 _PAST_SUFFIXES = (" ago", " straight", " running", " in a row")
+_SPREAD_SUFFIXES = (" call", " put", " spread", " debit", " bull", " bear")
 _RANGE = re.compile(r"-| ?(?:-|to|and|or|/) ?")
 
 
@@ -200,13 +201,10 @@ def _date(body: str, at: int) -> _Parsed:
         return found.end(), [(first,), (first._replace(day=int(parts["last"]), weekday=None),)]
     if pair := re.fullmatch(r"(\d\d?)/(\d\d?)", found[0]):  # Or the strikes of a spread.
         strikes = [Amount("number", float(each)) for each in pair.groups()]
-        if 0 < abs(strikes[0].size - strikes[1].size) <= 2 and _is_spread(body, found.end()):
+        is_spread = body.startswith(_SPREAD_SUFFIXES, found.end())
+        if is_spread and 0 < abs(strikes[0].size - strikes[1].size) <= 2:
             return found.end(), [(first, strike) for strike in strikes]
     return found.end(), [(first,)]
-
-
-def _is_spread(body: str, at: int) -> bool:
-    return body.startswith((" call", " put", " spread", " debit", " bull", " bear"), at)
 
 
 def _clock(body: str, at: int) -> _Parsed:
