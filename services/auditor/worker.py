@@ -1,19 +1,17 @@
 """Schedules each signal for nightly grading, and grades those that are due."""
 
-import asyncio
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import structlog
 
-from services.auditor import weekly_scorecard
 from services.auditor.decide import Pending, blocker, grade
 from services.auditor.lessons import lessons_from
 from services.auditor.levels_and_start import GradingInputs
 from services.auditor.schedule import timers
 from services.auditor.ungraded_signals import Ungraded, UngradedCache
-from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume
+from shared.bus import Bus, Step, Transaction, Worker
 from shared.bus.history import history
 from shared.events.base import Event, Output
 from shared.events.bus_events import EntryDeadLettered
@@ -36,12 +34,6 @@ class Audit(NamedTuple):
     found: Grade | Pending
     events: list[Event]
     source_failed: bool = False
-
-
-async def run(bus: Bus, market: Market, consumer_config: ConsumerConfig | None = None) -> None:
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(consume(bus, worker(market), consumer_config))
-        tasks.create_task(consume(bus, weekly_scorecard.worker(), consumer_config))
 
 
 def worker(market: Market) -> Worker:
@@ -87,30 +79,24 @@ async def audit(
 
 async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
     inputs, card, last = item
-    failed = False
+    signal, failed = inputs.signal, False
     try:
-        found = blocker(inputs, now) or await _fetch_and_grade(inputs, market, now)
+        found: Grade | Pending | None = blocker(inputs, now)
+        if found is None:
+            bar_window = await market.bars_after(signal.ticker, signal.asset, inputs.starts_at, now)
+            found = grade(inputs, bar_window, now)
     except NoData as error:
         found, failed = Pending("bars", one_line(str(error), 300)), isinstance(error, SourceFailed)
+    except Exception as error:  # Raising would dead-letter every signal of the same timer.
+        log.exception("grading failed", signal_id=signal.id)
+        found = Pending("error", f"grading failed with {type(error).__name__}")
     if isinstance(found, Grade):
-        graded = SignalGraded(at=now, signal=inputs.signal, grade=found)
+        graded = SignalGraded(at=now, signal=signal, grade=found)
         return Audit(inputs, found, [graded, *lessons_from(graded, card)])
     if last and last.kind == found.kind:
         return Audit(inputs, found, [], failed)
-    pending = GradePending(at=now, signal_id=inputs.signal.id, kind=found.kind, reason=found.reason)
+    pending = GradePending(at=now, signal_id=signal.id, kind=found.kind, reason=found.reason)
     return Audit(inputs, found, [pending], failed)
-
-
-async def _fetch_and_grade(inputs: GradingInputs, market: Market, now: datetime) -> Grade | Pending:
-    signal = inputs.signal
-    try:
-        bar_window = await market.bars_after(signal.ticker, signal.asset, inputs.starts_at, now)
-        return grade(inputs, bar_window, now)
-    except NoData:
-        raise
-    except Exception as error:  # Raising would dead-letter every signal of the same timer.
-        log.exception("grading failed", signal_id=signal.id)
-        return Pending("error", f"grading failed with {type(error).__name__}")
 
 
 def _judged(events: Iterable[Event]) -> list[str]:

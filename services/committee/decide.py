@@ -5,7 +5,7 @@ from services.committee.analysis.missing_data import unknown_lines
 from services.committee.analysis.prepare import Analysis
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.risk import risk
-from services.committee.rules_seats.toro_and_ursa import toro, ursa
+from services.committee.rules_seats.toro_and_ursa import build_case
 from shared.events.recommendations import AgentOutputs, RecommendationMade
 
 
@@ -17,7 +17,10 @@ def build_recommendation(analysis: Analysis) -> RecommendationMade:
         expires_at=analysis.expires_at,
         context=evaluation.context,
         seats=AgentOutputs(
-            toro=toro(analysis), ursa=ursa(analysis), risk=risk(analysis), pivot=pivot(analysis)
+            toro=build_case(analysis, "BULLISH"),
+            ursa=build_case(analysis, "BEARISH"),
+            risk=risk(analysis),
+            pivot=pivot(analysis),
         ),
         plan=analysis.plan,
         unknowns=unknown_lines(analysis.gaps),

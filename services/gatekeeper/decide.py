@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 from services.gatekeeper.filters import FILTERS, Day, dedup_key
@@ -79,20 +80,16 @@ def judge(alert: Alert, day: Day, rules: Rules) -> Verdict:
             at=now, regime=regime, signal_id=alert.signal_id, breaker=alert.breaker
         )
     signal = alert.signal
+    rejected = partial(SignalRejected, at=now, regime=regime, signal=signal)
     if day.is_halted:  # Whale alerts too: their prompt would ask for a screenshot for nothing.
-        return SignalRejected(
-            at=now, regime=regime, signal=signal, gate=HALTED, reason="The desk was halted"
-        )
+        return rejected(gate=HALTED, reason="The desk was halted")
     if signal.alert_type == "whale_hunter":
         return WhaleRouted(at=now, regime=regime, signal=signal)
     for check in () if signal.override else FILTERS:
         if reason := check(signal, day, rules.gates):
-            return SignalRejected(
-                at=now, regime=regime, signal=signal, gate=check.__name__, reason=reason
-            )
+            return rejected(gate=check.__name__, reason=reason)
     if signal.id in day.used_ids:  # A card's buttons carry only the id, so an id gets one card.
-        reason = f"Duplicate id {signal.id} already admitted"
-        return SignalRejected(at=now, regime=regime, signal=signal, gate="duplicate", reason=reason)
+        return rejected(gate="duplicate", reason=f"Duplicate id {signal.id} already admitted")
     return SignalAdmitted(
         at=now,
         regime=regime,

@@ -59,7 +59,7 @@ async def run_backtest(
     market: Market,
     out: Path,
     now: datetime,
-    on_alert: Callable[[], None] = lambda: None,
+    on_alert: Callable[[], None],
 ) -> Result:
     """Run alerts, oldest first. `out` changes only once the run is over."""
     clock, resent = ManualClock(alerts[0].at), []

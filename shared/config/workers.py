@@ -60,7 +60,11 @@ WORKERS = {
         split_from="context",
     ),
     "whale-timer": WorkerSpec("times whale prompts", ("whale_timer.worker:worker",)),
-    "auditor": WorkerSpec("grades signals", ("auditor.worker:run",), groups=("scorecard",)),
+    "auditor": WorkerSpec(
+        "grades signals",
+        ("auditor.worker:worker", "auditor.weekly_scorecard:worker"),
+        groups=("scorecard",),
+    ),
     "desk": WorkerSpec("serves the web desk", ("desk.worker:run",)),
     "projector": WorkerSpec("writes logs, the archive and backups", ("projector.main:run",)),
     "watchdog": WorkerSpec(

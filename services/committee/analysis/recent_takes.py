@@ -20,19 +20,13 @@ def take_concerns(evaluation: Evaluation) -> Iterator[Concern]:
         return
     listing = (evaluation.signal.ticker, evaluation.signal.foreign_venue)
     same_ticker = [take for take in takes if (take.ticker, take.foreign_venue) == listing]
-    yield from _ticker(evaluation, same_ticker)
+    if same_ticker:
+        ticker = evaluation.signal.ticker
+        times = [f"{side_of(take.direction)} on {show_time(take.taken_at)}" for take in same_ticker]
+        text = f"you already took {ticker} {join_words(times, most=2)}"
+        yield Concern("ticker_taken", text, f"the {ticker} you already took")
     yield from _sector(evaluation, [take for take in takes if take not in same_ticker])
     yield _side(evaluation, takes)
-
-
-def _ticker(evaluation: Evaluation, takes: Sequence[Take]) -> Iterator[Concern]:
-    if takes:
-        ticker = evaluation.signal.ticker
-        times = join_words(
-            [f"{side_of(take.direction)} on {show_time(take.taken_at)}" for take in takes], most=2
-        )
-        text = f"you already took {ticker} {times}"
-        yield Concern("ticker_taken", text, f"the {ticker} you already took")
 
 
 def _sector(evaluation: Evaluation, takes: Sequence[Take]) -> Iterator[Concern]:

@@ -19,13 +19,7 @@ class Size(NamedTuple):
     text: str
     risk_usd: float | None = None
     shares: int | None = None
-    contracts: int | None = None  # Of a future.
-
-
-class Contracts(NamedTuple):
-    text: str  # A clause.
-    number: int | None = None
-    risk_usd: float | None = None
+    contracts: int | None = None  # Of a future, or of an option structure.
 
 
 class Allowance(NamedTuple):
@@ -100,21 +94,26 @@ def size_position(evaluation: Evaluation, plan: Plan, structure: Structure | Non
     return Size(text, float(allowed.budget), shares, contracts)
 
 
-def count_contracts(limits: RiskRules, structure: Structure) -> Contracts:
+def count_contracts(limits: RiskRules, structure: Structure) -> Size:
+    """The size in options. Its text is a clause."""
     if (allowed := allowance(limits)) is None:
-        return Contracts("not sized, as account_size is not set")
+        return Size("not sized, as account_size is not set")
     loss, limit = exact(structure.max_loss_usd), min(allowed)
     if loss > limit:
         over = f"over your limit of {dollars(float(limit))}"
-        return Contracts(f"one contract risks {dollars(float(loss))}, {over}", 0, 0.0)
-    count = min(limit // loss, limits.max_contracts)
-    risk_usd = float(count * loss)
-    text = f"{counted(count, 'contract')}, risking {dollars(risk_usd)}"
-    if count < limit // loss:
-        text += ", held there by max_contracts"
-    elif count < allowed.budget // loss:
+        return Size(f"one contract risks {dollars(float(loss))}, {over}", risk_usd=0.0, contracts=0)
+    count, text = _contracts_within(limit, loss, limits, "contract")
+    if count == limit // loss < allowed.budget // loss:
         text += ", held there by the position cap"
-    return Contracts(text, count, risk_usd)
+    return Size(text, float(count * loss), contracts=count)
+
+
+def _contracts_within(
+    limit: Fraction, loss: Fraction, limits: RiskRules, noun: str
+) -> tuple[int, str]:
+    count = min(limit // loss, limits.max_contracts)
+    text = f"{counted(count, noun)}, risking {dollars(float(count * loss))}"
+    return count, f"{text}, held there by max_contracts" if count < limit // loss else text
 
 
 def _shares(plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str]:
@@ -137,10 +136,7 @@ def _futures(future: Future, plan: Plan, allowed: Allowance, limits: RiskRules) 
 
     def count(of: Future) -> tuple[int, str]:
         loss = _loss_at_stop(of, plan)
-        number = min(allowed.budget // loss, limits.max_contracts)
-        text = f"{counted(number, f'{of.root} contract')}, risking {dollars(float(number * loss))}"
-        held = number < allowed.budget // loss
-        return number, f"{text}, held there by max_contracts" if held else text
+        return _contracts_within(allowed.budget, loss, limits, f"{of.root} contract")
 
     if _loss_at_stop(future, plan) <= allowed.budget:
         number, text = count(future)

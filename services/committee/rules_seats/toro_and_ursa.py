@@ -1,7 +1,5 @@
 """TORO and URSA: the case for a rise and the case for a fall, whichever side the alert took."""
 
-from typing import Literal
-
 from services.committee.analysis.evidence import weight_of
 from services.committee.analysis.prepare import Analysis
 from services.committee.evaluation import usable
@@ -14,18 +12,8 @@ HIGH_CASE = 6
 MEDIUM_CASE = 3
 
 
-def toro(analysis: Analysis) -> Case:
-    return _build_case(analysis, "TORO", "BULLISH", "rise")
-
-
-def ursa(analysis: Analysis) -> Case:
-    return _build_case(analysis, "URSA", "BEARISH", "fall")
-
-
-def _build_case(
-    analysis: Analysis, agent: Literal["TORO", "URSA"], side: Direction, move: str
-) -> Case:
-    evaluation = analysis.evaluation
+def build_case(analysis: Analysis, side: Direction) -> Case:
+    evaluation, move = analysis.evaluation, "rise" if side == "BULLISH" else "fall"
     points = [each for each in analysis.points if each.side == side]
     texts = [point.text for point in points]
     if not texts:
@@ -36,7 +24,7 @@ def _build_case(
         texts = [*texts[:2], f"also, {join_words(texts[2:])}"]
     weight = weight_of(points)
     return Case(
-        agent=agent,
+        agent="TORO" if side == "BULLISH" else "URSA",
         analysis=paragraph(texts),
         conviction="HIGH" if weight >= HIGH_CASE else "MEDIUM" if weight >= MEDIUM_CASE else "LOW",
     )

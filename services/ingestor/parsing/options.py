@@ -38,16 +38,14 @@ _PUT_TRADED = re.compile(
 _VIEWS = {"bull", "bullish", "bear", "bearish"}
 
 
-def refuse_put_order(fields: Fields) -> None:
+def refuse_put_order(fields: Fields, sides: list[Field]) -> None:
     """`BEARISH` is a view of the underlying. `buy` or `short` may be said of the put itself."""
-    stated = fields.stated(SIDE_KEYS + MIXED_KEYS)
-    sides = [f for f in stated if plain_side(f.value)]
     trades = [f for f in sides if _VIEWS.isdisjoint(words(f.value))]
     if sides and not trades:
         return
     puts = [f for f in fields.stated(_CONTRACT_KEYS) if _mentions_put(f.value)]
     puts += [f for f in fields.stated(("put", "isput")) if str(f.value).lower() == "true"]
-    puts += [f for f in stated if _is_or_trades_put(f)]
+    puts += [f for f in fields.stated(SIDE_KEYS + MIXED_KEYS) if _is_or_trades_put(f)]
     # A short idea may well suggest puts in its text.
     if fields.stated(ORDER_KEYS) or any(plain_side(f.value) == "BULLISH" for f in trades):
         texts = fields.stated(LABEL_KEYS + NOTE_KEYS + NAME_KEYS)

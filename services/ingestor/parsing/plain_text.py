@@ -8,7 +8,7 @@ from services.ingestor.parsing.loose_json import Pairs
 
 STRATEGY_SENTENCE = re.compile(
     r"order (?P<action>\S{1,40}) @ (?P<contracts>\S{1,40}) filled on (?P<ticker>\S{1,60})\.\s+"
-    r"New strategy position is (?P<position>[^\s;&|]{0,40}[^\s;&|.,])",
+    r"New strategy position is (?P<position_size>[^\s;&|]{0,40}[^\s;&|.,])",
     re.IGNORECASE,
 )
 _FORM = re.compile(r"[\w.%+\[\]-]++=[^\s&;|,]*+(&[\w.%+\[\]-]++=[^\s&]*+)*+&?")
@@ -31,20 +31,11 @@ def read_plain_text(text: str) -> Pairs:
     pairs = Pairs()
     for line in text.splitlines():
         if sentence := STRATEGY_SENTENCE.search(line):
-            pairs += _strategy_fields(sentence)
+            strategy = line[: sentence.start()].strip(" :")
+            pairs += [("strategy", strategy), *sentence.groupdict().items()]
             line = line[sentence.end() :].lstrip(" .,;&|")
         pairs += _fields(line.strip())
     return pairs
-
-
-def _strategy_fields(sentence: re.Match[str]) -> list[tuple[str, str]]:
-    return [
-        ("strategy", sentence.string[: sentence.start()].strip(" :")),
-        ("action", sentence["action"]),
-        ("contracts", sentence["contracts"]),
-        ("ticker", sentence["ticker"]),
-        ("position_size", sentence["position"]),
-    ]
 
 
 def _fields(line: str) -> list[tuple[str, str]]:

@@ -61,8 +61,7 @@ def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]
     for field in fields.leaves:
         key = _key(field.section, field.name)
         # Beside an order, `sentiment` is some relays' name for the position. Alone, it is a mood.
-        is_sentiment = field in sentiments
-        if is_sentiment or _is_own_position(field, key, fields, has_order):
+        if field in sentiments or _is_own_position(field, key, fields, has_order):
             refuse_placeholder("position", field.value)
             (before if key.is_before else after).append((field, key.words))
         elif has_order and field.key in ("state", "strategystate") and _is_long_or_short(field):

@@ -41,7 +41,7 @@ def read_direction(fields: Fields, ticker: str) -> Direction:
     for field in fields.stated(("status",)):
         if " ".join(words(field.value)) in _NO_SIGNAL:
             raise Refusal(f"its sender says to ignore it: {field.name} is {quoted(field.value)}")
-    refuse_put_order(fields)
+    refuse_put_order(fields, sides)
     fields.agreed("direction", SIDE_KEYS, _stated_side, at_any_depth=True)
     side = fields.agreed(
         "direction", SIDE_KEYS + MIXED_KEYS, plain_side, strict=False, at_any_depth=True

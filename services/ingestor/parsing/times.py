@@ -23,7 +23,7 @@ _NOT_A_TIME = "write it like 2026-02-23T14:30:00Z, or as epoch seconds or millis
 _EPOCH_COUNT = re.compile(r"[0-9]{1,19}(\.[0-9]+)?([eE]\+?[0-9]{1,2})?")
 _RFC_2822 = re.compile(r"\w{3}, .* (GMT|UTC|[+-][0-9]{4})")
 _NAMED_UTC = re.compile(r" ?(UTC|GMT)$")
-_YEAR_AND_MONTH = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]")
+_YEAR_AND_MONTH = re.compile(r"^([0-9]{4})[/.]([0-9]{2})[/.]")
 
 _UNITS = {
     **dict.fromkeys(("s", "sec", "second"), "s"),
@@ -49,7 +49,8 @@ def read_stated_time(fields: Fields) -> datetime | None:
 
 
 def read_timeframe(fields: Fields) -> str | None:
-    return fields.if_readable(_TIMEFRAME_KEYS, _timeframe)
+    # Clipped to bound the cache.
+    return fields.if_readable(_TIMEFRAME_KEYS, lambda value: _parse_timeframe(str(value)[:40]))
 
 
 def _parse_time(value: Any) -> datetime | None:
@@ -76,13 +77,7 @@ def _from_text(text: str) -> datetime:
     if _RFC_2822.fullmatch(text):
         return parsedate_to_datetime(text)
     text = _NAMED_UTC.sub("Z", text.upper())
-    if start := _YEAR_AND_MONTH.match(text):
-        text = f"{start[1]}-{start[2]}-{text[start.end() :]}"
-    return datetime.fromisoformat(text)
-
-
-def _timeframe(value: Any) -> str | None:
-    return _parse_timeframe(str(value)[:40])  # Clipped to bound the cache.
+    return datetime.fromisoformat(_YEAR_AND_MONTH.sub(r"\1-\2-", text))
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from services.committee.analysis.concerns import Concern, note
 from services.committee.analysis.options.structures import Choice, NoChoice, choose
-from services.committee.analysis.sizing import Contracts, count_contracts, option_limit
+from services.committee.analysis.sizing import Size, count_contracts
 from services.committee.evaluation import Evaluation, stale_label
 from services.committee.phrasing import cause, dollars, percent, sentence
 from shared.events.options import OptionIdea, Structure, Volatility
@@ -21,7 +21,7 @@ def propose(evaluation: Evaluation, plan: Plan | None) -> tuple[OptionIdea | Non
     """The concerns are all notes: the call is on the idea, however it is traded."""
     if evaluation.context.chain is None:
         return None, []
-    choice = choose(evaluation, plan, option_limit(evaluation.limits))
+    choice = choose(evaluation, plan)
     if isinstance(choice, NoChoice):
         return _levels_only(evaluation, plan, choice), []
 
@@ -30,7 +30,7 @@ def propose(evaluation: Evaluation, plan: Plan | None) -> tuple[OptionIdea | Non
     idea = OptionIdea(
         lines=(),
         structure=structure,
-        contracts=size.number,
+        contracts=size.contracts,
         risk_usd=size.risk_usd,
         volatility=volatility,
     )
@@ -64,7 +64,7 @@ def _with_earnings(evaluation: Evaluation, idea: OptionIdea, structure: Structur
     return replace(idea, earnings="none" if is_fund or signal.asset == "index" else "unknown")
 
 
-def _legs(evaluation: Evaluation, choice: Choice, size: Contracts) -> str:
+def _legs(evaluation: Evaluation, choice: Choice, size: Size) -> str:
     long, short, debit = choice.structure.long, choice.structure.short, choice.structure.debit
     expiry, days = show_day(long.expiry), (long.expiry - evaluation.today).days
     strike, cost = show_number(long.strike), show_price(debit)
@@ -72,7 +72,7 @@ def _legs(evaluation: Evaluation, choice: Choice, size: Contracts) -> str:
         return f"Long {expiry} {strike} {long.right} ({days} days) for {cost} at the ask."
     why = ""
     if choice.picked_for_limit:
-        why = " Picked to fit your limit." if size.number else " It is the cheapest sound one."
+        why = " Picked to fit your limit." if size.contracts else " It is the cheapest sound one."
     elif choice.volatility.rich:
         why = " A spread, as volatility is rich."
     return (

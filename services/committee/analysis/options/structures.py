@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from fractions import Fraction
 from typing import NamedTuple
 
 from services.committee.analysis.options.volatility import (
@@ -12,7 +11,7 @@ from services.committee.analysis.options.volatility import (
     middle,
     straddle,
 )
-from services.committee.analysis.sizing import exact
+from services.committee.analysis.sizing import exact, option_limit
 from services.committee.evaluation import Evaluation, usable
 from shared.events.options import Contract, Structure, Volatility
 from shared.events.recommendations import Plan
@@ -45,9 +44,7 @@ class NoChoice(NamedTuple):
     volatility: Volatility | None = None  # Known if the chain itself is usable.
 
 
-def choose(
-    evaluation: Evaluation, plan: Plan | None, limit_usd: Fraction | None
-) -> Choice | NoChoice:
+def choose(evaluation: Evaluation, plan: Plan | None) -> Choice | NoChoice:
     """The best structure of which one contract is within the limit, or else the cheapest."""
     fact, mark = evaluation.context.chain, evaluation.latest
     if fact is None or (chain := usable(fact)) is None:
@@ -81,9 +78,8 @@ def choose(
             f"{MIN_OPEN_INTEREST} and a bid-ask spread within {MAX_BID_ASK_PCT}%"
         )
         return NoChoice(cause, volatilities[0])
-    within = (
-        c for c in choices if limit_usd is None or exact(c.structure.max_loss_usd) <= limit_usd
-    )
+    limit = option_limit(evaluation.limits)
+    within = (c for c in choices if limit is None or exact(c.structure.max_loss_usd) <= limit)
     best = next(within, min(choices, key=lambda each: each.structure.max_loss_usd))
     return best._replace(picked_for_limit=best != choices[0])
 
