@@ -12,7 +12,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
-from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.ingestor.parsing import read_alert, split_bodies
 from services.ingestor.parsing.files import Body
@@ -38,7 +37,6 @@ MAX_FILE_BYTES = 32 * 1024 * 1024
 _BASE_FIELDS = dict.fromkeys(("ticker", "direction", "alert_type", "score", "price", "timeframe"))
 
 
-@command
 async def send(
     file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
 ) -> None:
@@ -65,7 +63,6 @@ async def send(
         sys.exit(1)
 
 
-@command
 async def check_alert(
     file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
 ) -> None:

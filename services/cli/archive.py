@@ -7,15 +7,13 @@ import msgspec
 import typer
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json
-from services.cli.process import command
+from services.cli.output import say_result
 from services.cli.wiring import open_bus
 from shared.bus.archiver import run as archiver
 from shared.config.settings import load_settings
 from shared.views import retention
 
 
-@command
 async def archive(
     days: Annotated[
         float | None,
@@ -30,11 +28,10 @@ async def archive(
         report = await archiver.archive(bus, retention, bus.clock() - age)
         segments, folder = await bus.archive_reader.recorded(), bus.archive_reader.folder
     entries = sum(segment.entries for segment in segments)
-    if as_json:
-        totals = {"folder": str(folder), "segments": len(segments), "entries": entries}
-        say_json(msgspec.structs.asdict(report) | totals)
-        return
-    say(
+    totals = {"folder": str(folder), "segments": len(segments), "entries": entries}
+    say_result(
+        as_json,
+        msgspec.structs.asdict(report) | totals,
         f"Entries archived now: {report.archived:,}. Taken off their streams: {report.released:,}.",
         f"Entries in {folder}: {entries:,}. Segments: {len(segments):,}, all intact.",
         *(

@@ -12,7 +12,7 @@ from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import CheckpointNotes, Session, why_ended
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_result, say_table, warn
-from services.cli.process import command, until_stopped
+from services.cli.process import until_stopped
 from services.cli.wiring import open_bus
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
@@ -20,8 +20,6 @@ from shared.config.settings import Settings, load_settings
 from shared.core.errors import Outage, UserError
 from shared.formats.times import show_time
 from shared.views.worker_health import MCP_GROUP
-
-session = typer.Typer(no_args_is_help=True)
 
 
 @until_stopped
@@ -52,16 +50,12 @@ async def mcp(
             os._exit(0)  # The thread that reads stdin cannot be stopped, and would block the exit.
 
 
-@session.command("new")
-@command
 async def new_session(as_json: Json = False) -> None:
     """Open a session, and print its id."""
     async with open_bus(settings := load_settings()) as bus:
         await _save_and_show(bus, settings, await lifecycle.open_session(bus), as_json)
 
 
-@session.command("checkpoint")
-@command
 async def checkpoint_session(
     session_id: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="Default: the one last used.")
@@ -91,8 +85,6 @@ async def checkpoint_session(
         await _save_and_show(bus, settings, successor, as_json)
 
 
-@session.command("close")
-@command
 async def close_session(
     session_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json = False
 ) -> None:
@@ -101,8 +93,6 @@ async def close_session(
         await _save_and_show(bus, settings, await lifecycle.close(bus, session_id), as_json)
 
 
-@session.command("list")
-@command
 async def list_sessions(as_json: Json = False) -> None:
     """List the sessions, oldest first."""
     async with open_bus(settings := load_settings()) as bus:
@@ -115,6 +105,14 @@ async def list_sessions(as_json: Json = False) -> None:
         say_table([("Session", "Status", "Started", "Snapshots"), *rows], heading=True)
     else:
         say("There are no sessions.")
+
+
+session = {
+    "new": new_session,
+    "checkpoint": checkpoint_session,
+    "close": close_session,
+    "list": list_sessions,
+}
 
 
 async def _save_and_show(bus: Bus, settings: Settings, session: Session, as_json: bool) -> None:

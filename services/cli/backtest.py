@@ -16,8 +16,8 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json, warn
-from services.cli.process import command, stop_signals
+from services.cli.output import say_result, warn
+from services.cli.process import stop_signals
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
 from services.projector.log_files import read_checkpoint
 from services.replay.backtest import Result, format_scorecard, run_backtest
@@ -32,7 +32,6 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 _MAX_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
 
 
-@command
 async def backtest(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="JSON Lines, or TradingView's alert log as CSV.")
@@ -63,12 +62,10 @@ async def backtest(
     _warn_some(f"line {line} repeats an earlier alert, and counts once" for line in result.resent)
     _warn_some(f"{count:,} not graded: {reason}" for reason, count in result.pending.items())
     _warn_some(f"{each.worker} gave up on {each.subject}: {each.error}" for each in result.failures)
-    if as_json:
-        rows = [row._asdict() for row in bad_rows]
-        facts = {"folder": str(out), "alerts": len(alerts), "bad_rows": rows}
-        say_json(facts | {"warnings": gaps} | result._asdict())
-    else:
-        say(*format_scorecard(result), "", *_summary(alerts, bad_rows, result, out))
+    rows = [row._asdict() for row in bad_rows]
+    facts = {"folder": str(out), "alerts": len(alerts), "bad_rows": rows, "warnings": gaps}
+    summary = _summary(alerts, bad_rows, result, out)
+    say_result(as_json, facts | result._asdict(), *format_scorecard(result), "", *summary)
     if result.failures:
         raise UserError(f"the results are incomplete: {len(result.failures):,} steps failed")
 

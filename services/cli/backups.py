@@ -7,7 +7,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_result, warn
-from services.cli.process import command
 from services.cli.wiring import open_bus, open_plain_bus, server_of
 from services.projector import worker as projector
 from services.projector.backup.contents import Contents
@@ -25,7 +24,6 @@ from shared.formats.times import show_time
 from shared.views import lost_history
 
 
-@command
 async def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write.")],
     as_json: Json = False,
@@ -38,7 +36,6 @@ async def backup(
         say("It holds the secrets that the desk generated, so keep it private. It has no .env.")
 
 
-@command
 async def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup file.")],
     as_json: Json = False,

@@ -7,7 +7,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
-from services.cli.process import command
 from services.context.book.exposure import value_usd
 from services.context.sources import read_positions
 from shared.config.settings import load_settings
@@ -33,7 +32,6 @@ _HEADING = (
 )
 
 
-@command
 async def positions(
     file: Annotated[
         Path | None, typer.Argument(metavar="FILE", help="Default: COMMITTEE_POSITIONS_FILE.")

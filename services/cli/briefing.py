@@ -4,13 +4,11 @@ from services.briefing.text import plain
 from services.briefing.worker import BriefingWorker, path_of
 from services.cli.arguments import Json
 from services.cli.output import say_result
-from services.cli.process import command
 from services.cli.wiring import Wiring, open_bus
 from shared.config.settings import load_settings
 from shared.core.errors import UserError
 
 
-@command
 async def brief(as_json: Json = False) -> None:
     settings = load_settings().checked()
     async with open_bus(settings) as bus:

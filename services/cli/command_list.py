@@ -1,6 +1,7 @@
 """Every command, by its panel in `--help`: its module, and its summary.
 
-A command is the function of its own name in that module, which is imported only when it runs.
+A command is the async function of its own name in that module, or a dict of them for subcommands.
+The module is imported only when the command runs.
 """
 
 PANELS = {

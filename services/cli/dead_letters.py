@@ -7,7 +7,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
-from services.cli.process import command
 from services.cli.wiring import open_bus
 from shared.api.dead_letters import close_dead_letters, read_dead_letters
 from shared.bus import Bus
@@ -18,7 +17,6 @@ from shared.formats.times import show_time
 from shared.views.dead_letters import dead_letter_id
 
 
-@command
 async def dead(
     retry: Annotated[
         str | None, typer.Option(metavar="LETTER", help="Retry one dead letter, or all.")

@@ -11,7 +11,7 @@ from services.approvals import worker as approvals
 from services.approvals.snapshot import approved as approved_snapshot
 from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json
-from services.cli.process import command, me
+from services.cli.process import me
 from services.cli.wiring import open_bus
 from services.ingestor.review import read_idea
 from shared.api import decisions, reviews
@@ -48,7 +48,6 @@ ANSWER_SECONDS = 3
 COMMITTEE_SECONDS = 20
 
 
-@command
 async def decide(
     signal_id: SignalId,
     word: Annotated[
@@ -76,7 +75,6 @@ async def decide(
         say(answer.reply)
 
 
-@command
 async def reevaluate(
     signal_id: SignalId,
     objection: Annotated[
@@ -145,7 +143,6 @@ async def _send_until_answered(
     return answer
 
 
-@command
 async def approved(signal_id: SignalId, as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         card = card_view(await read_trail(bus, signal_id))
@@ -153,7 +150,6 @@ async def approved(signal_id: SignalId, as_json: Json = False) -> None:
     say_json(snapshot, indent=0 if as_json else 2)
 
 
-@command
 async def review(
     ticker: Annotated[str, typer.Argument(metavar="TICKER", help="Such as SPY or BRK.B.")],
     side: Annotated[str, typer.Argument(metavar="SIDE", help="long or short, bullish or bearish.")],

@@ -9,13 +9,11 @@ from services.cli.arguments import Json
 from services.cli.doctor_checks import feeds, files
 from services.cli.doctor_checks.backups import check_backup
 from services.cli.doctor_checks.discord_bot import check_bot
-from services.cli.doctor_checks.feeds import check_filings
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.cli.doctor_checks.redis_server import check_history, check_redis, check_workers
 from services.cli.doctor_checks.setting_names import check_names
 from services.cli.doctor_checks.telegram import check_telegram
 from services.cli.output import say, say_json, say_table
-from services.cli.process import command
 from shared.config.environment import with_dotenv
 from shared.config.settings import Settings, read_settings
 from shared.core.errors import Outage, UserError
@@ -24,7 +22,6 @@ from shared.formats.text import counted, one_line
 DEADLINE_SECONDS = 8.0
 
 
-@command
 async def doctor(as_json: Json = False) -> None:
     findings = await diagnose(os.environ)
     counts = Counter(each.status for each in findings)
@@ -65,7 +62,7 @@ async def diagnose(
         ("model", feeds.check_models(settings), network),
         ("upstream", feeds.check_upstream(settings), network),
         ("market data", feeds.check_market(settings), network),
-        ("filings", check_filings(settings), network),
+        ("filings", feeds.check_filings(settings), network),
         ("positions", files.check_positions(settings), "Fix it: see docs/reference/positions.md"),
         ("calendars", files.check_calendars(settings), "Check COMMITTEE_CALENDAR_DIR"),
         ("prompts", files.check_prompts(settings), "Fix the file, or delete it"),

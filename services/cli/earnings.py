@@ -12,7 +12,7 @@ import typer
 from services.cli import jobs
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
-from services.cli.process import command, me
+from services.cli.process import me
 from services.cli.wiring import Wiring, open_bus
 from services.earnings import files
 from shared.bus import Bus
@@ -28,7 +28,6 @@ from shared.views import earnings_study_table as words
 from shared.views.earnings_study import Quarter, headline, quarters_of, score
 
 
-@command
 async def earnings(
     ticker: Annotated[str, typer.Argument(metavar="TICKER", help="A company that files 8-Ks.")],
     live: Annotated[
@@ -93,26 +92,16 @@ def show(ticker: str, quarters: Sequence[Quarter], folder: Path | None) -> None:
     say(f"{ticker}: {headline(quarters)}", "")
     rows = [[str(cell) or "-" for cell in words.row(each)] for each in quarters]
     say_table([words.HEADINGS, *rows], heading=True, right=[2])
-    score_rows = [
-        line
-        for each in words.score_rows(quarters)
-        for line in (
-            f"Hits in {each.title}: {each.reading}",
-            f"  Model     {each.model}",
-            f"  Baseline  {each.baseline}",
-        )
-    ]
-    notes = [words.WARNING] if _model_steps(quarters) else []
-    saved = [f"Saved in {folder}"] if folder else []
-    for lines in (
-        words.skips(quarters),
-        score_rows,
-        _lessons(quarters),
-        [*notes, *words.NOTES],
-        saved,
-    ):
+    scores = []
+    for each in words.score_rows(quarters):
+        scores.append(f"Hits in {each.title}: {each.reading}")
+        scores += [f"  Model     {each.model}", f"  Baseline  {each.baseline}"]
+    notes = [words.WARNING, *words.NOTES] if _model_steps(quarters) else words.NOTES
+    for lines in (words.skips(quarters), scores, _lessons(quarters), notes):
         if lines:
             say("", *lines)
+    if folder:
+        say("", f"Saved in {folder}")
 
 
 def _lessons(quarters: Sequence[Quarter]) -> list[str]:

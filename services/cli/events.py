@@ -2,7 +2,7 @@
 
 from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json, say_table
-from services.cli.process import command, until_stopped
+from services.cli.process import until_stopped
 from services.cli.wiring import open_bus
 from shared.bus.history import end_cursor, follow
 from shared.config.settings import load_settings
@@ -16,7 +16,6 @@ from shared.views import event_text
 from shared.views.signal_state import show_state, state_of
 
 
-@command
 async def trail(signal_id: SignalId, as_json: Json = False) -> None:
     subject = one_line(signal_id, 200)
     async with open_bus(load_settings()) as bus:

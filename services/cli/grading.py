@@ -12,7 +12,7 @@ from services.auditor.decide import Pending
 from services.auditor.levels_and_start import GradingInputs
 from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json, say_result, say_table
-from services.cli.process import command, me
+from services.cli.process import me
 from services.cli.wiring import open_bus
 from services.projector import worker as projector
 from services.projector.decide import OUTCOME_LOG
@@ -33,7 +33,6 @@ MAX_ROWS = 50
 Row = Sequence[str]
 
 
-@command
 async def grade(as_json: Json = False) -> None:
     settings = load_settings()
     audits = []
@@ -104,7 +103,6 @@ def _show_last(heading: Row, rows: Sequence[Row], source: str, right: Sequence[i
         say(f"These are the last {MAX_ROWS}. {source} has them all.")
 
 
-@command
 async def fill(
     signal_id: SignalId,
     entry: Annotated[

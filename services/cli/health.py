@@ -4,7 +4,6 @@ import socket
 
 from services.cli.arguments import Json, ServiceName
 from services.cli.output import say, say_result
-from services.cli.process import command
 from services.cli.wiring import open_bus
 from shared.api.health import read_health
 from shared.bus.consumer import hosts_running
@@ -14,7 +13,6 @@ from shared.core.errors import UserError
 from shared.views.health import health_lines
 
 
-@command
 async def status(as_json: Json = False) -> None:
     settings = load_settings()
     async with open_bus(settings) as bus:
@@ -24,7 +22,6 @@ async def status(as_json: Json = False) -> None:
         raise UserError(health.redis_outage)
 
 
-@command
 async def acknowledge(as_json: Json = False) -> None:
     async with open_bus(load_settings()) as bus:
         found = await loss_records.acknowledge(bus)
@@ -33,7 +30,6 @@ async def acknowledge(as_json: Json = False) -> None:
     say_result(as_json, {"acknowledged": found}, *lines, wrap=True)
 
 
-@command
 async def alive(service: ServiceName) -> None:
     settings = load_settings()
     address = {"ingestor": settings.listen, "desk": settings.desk_listen}.get(service)

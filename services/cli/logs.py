@@ -7,7 +7,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say_result, warn
-from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.projector import worker as projector
 from services.projector.decide import LOGS
@@ -16,7 +15,6 @@ from shared.config.settings import load_settings
 from shared.formats.text import counted
 
 
-@command
 async def project(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: the data folder.")

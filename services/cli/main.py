@@ -31,15 +31,18 @@ class _LazyGroup(_Group):
 
 
 def load_command(name: str) -> Any:
+    from services.cli.process import command
+
     module, summary = COMMANDS[name]
     found = getattr(import_module(f"services.cli.{module}"), name.replace("-", "_"))
     parent = typer.Typer()
-    if isinstance(found, typer.Typer):
-        for each in found.registered_commands:
-            each.cls = _Command
-        parent.add_typer(found, name=name, cls=_Group, help=summary)
+    if isinstance(found, dict):
+        group = typer.Typer(name=name, cls=_Group, help=summary, no_args_is_help=True)
+        for subcommand, work in found.items():
+            group.command(subcommand, cls=_Command)(command(work))
+        parent.add_typer(group)
     else:
-        parent.command(name, cls=_Command, help=summary)(found)
+        parent.command(name, cls=_Command, help=summary)(command(found))
     return typer.main.get_group(parent).commands[name]
 
 

@@ -6,7 +6,6 @@ import logging
 import os
 import signal
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec
 
@@ -29,24 +28,22 @@ def command(work: Callable[P, Work]) -> Callable[P, None]:
     return run
 
 
-def until_stopped(work: Callable[P, Work]) -> Callable[P, None]:
-    """Make a command that runs until Ctrl-C or SIGTERM, then shuts down and exits 0."""
+def until_stopped(work: Callable[P, Work]) -> Callable[P, Work]:
+    """Make a command run until Ctrl-C or SIGTERM, then shut down and exit 0."""
 
-    async def stoppable(running: Work) -> None:
-        task = asyncio.ensure_future(running)
+    @wraps(work)
+    async def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        output.configure_logging(logging.INFO)
+        task = asyncio.create_task(work(*args, **kwargs))
         for stop in stop_signals():
             # A wrapper may forward the same Ctrl-C, which must not interrupt the shutdown.
             asyncio.get_running_loop().add_signal_handler(
                 stop, lambda: task.cancelling() or task.cancel()
             )
-        with suppress(asyncio.CancelledError):
-            await task
-
-    @wraps(work)
-    def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        output.configure_logging(logging.INFO)
         try:
-            asyncio.run(stoppable(work(*args, **kwargs)))
+            await task
+        except asyncio.CancelledError:
+            pass
         except ExceptionGroup as group:
             raise _first_error(group) from None
 

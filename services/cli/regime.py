@@ -8,7 +8,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
-from services.cli.process import command
 from services.cli.wiring import open_bus
 from services.context import worker as context
 from services.context.regime.refresh import preview
@@ -25,7 +24,6 @@ from shared.market.deadlines import with_long_deadlines
 from shared.views.regime import RegimeView
 
 
-@command
 async def regime(
     bias: Annotated[
         Bias | None,
@@ -52,9 +50,7 @@ async def regime(
         raise typer.BadParameter("--auto removes the pin, so it cannot go with --bias or --defcon")
     settings = load_settings()
     async with open_bus(settings) as bus:
-        if auto:
-            await pin_regime(bus, None, None)
-        elif bias or defcon:
+        if auto or bias or defcon:
             await pin_regime(bus, bias, defcon)
         # With an invalid setting the sources cannot be read, and a pin must still be confirmed.
         if await hosts_running(bus, context.GROUP) or settings.faults.keys() - {"rules"}:

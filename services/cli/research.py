@@ -1,10 +1,10 @@
 """`research`: run a research job on a question and a folder of documents."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, cast, get_args
 
 import msgspec
 import typer
@@ -12,7 +12,7 @@ import typer
 from services.cli import jobs
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, warn
-from services.cli.process import command, me
+from services.cli.process import me
 from services.cli.wiring import Wiring, open_bus
 from services.research.materials.intake import read_manifest, store_intake
 from services.research.materials.manifest import Task
@@ -25,18 +25,6 @@ from shared.trading.tickers import read_ticker
 from shared.views.research_report import plain_text
 
 
-class Options(NamedTuple):
-    """The command's options, before validation."""
-
-    question: str = ""
-    objective: Objective | None = None
-    tickers: Sequence[str] = ()
-    constraints: Sequence[str] = ()
-    non_goals: Sequence[str] = ()
-    verify: Sequence[str] = ()
-
-
-@command
 async def research(
     question: Annotated[
         str | None,
@@ -72,11 +60,16 @@ async def research(
 ) -> None:
     if question is None and folder is None:
         raise typer.BadParameter("give a QUESTION, or an --intake whose task.md asks one")
-    agents = [each.lower() for each in verify or ()]
+    agents = cast(tuple[Specialist, ...], tuple(each.lower() for each in verify or ()))
     if not set(agents) <= set(get_args(Specialist)):
         raise typer.BadParameter(f"--verify takes {', '.join(get_args(Specialist))}")
-    options = Options(
-        question or "", objective, ticker or (), constraint or (), non_goal or (), agents
+    typed = ResearchArguments(
+        question=question or "",
+        objective=objective,
+        tickers=tuple(ticker or ()),
+        constraints=tuple(constraint or ()),
+        non_goals=tuple(non_goal or ()),
+        verify=agents,
     )
     settings = load_settings().checked()
     async with open_bus(settings) as bus:
@@ -84,24 +77,24 @@ async def research(
         service = jobs.Service(RESEARCH, partial(Wiring(bus, settings).run, RESEARCH), obstacle)
         await jobs.check_ready(bus, service)
         intake, task = _store_intake(folder, settings.data_dir) if folder else (None, Task())
-        inquiry = inquiry_of(options, task, intake)
+        inquiry = inquiry_of(typed, task, intake)
         finished = await jobs.run_job(bus, service, msgspec.to_builtins(inquiry))
     _show(finished, settings.data_dir, as_json)
     if finished.failure:
         raise UserError(finished.failure)
 
 
-def inquiry_of(options: Options, task: Task, intake: str | None) -> ResearchArguments:
+def inquiry_of(typed: ResearchArguments, task: Task, intake: str | None) -> ResearchArguments:
     """A typed question or objective replaces the task's. Constraints and non-goals add up."""
-    if not (question := flattened(options.question) or flattened(task.question)):
+    if not (question := flattened(typed.question) or flattened(task.question)):
         raise UserError('there is no question: type one, or put it under "Question" in task.md')
     fields = {
         "question": question,
-        "objective": options.objective or task.objective,
-        "tickers": _distinct(map(read_ticker, " ".join(options.tickers).replace(",", " ").split())),
-        "constraints": _distinct([*options.constraints, *task.constraints]),
-        "non_goals": _distinct([*options.non_goals, *task.non_goals]),
-        "verify": _distinct(options.verify),
+        "objective": typed.objective or task.objective,
+        "tickers": _distinct(map(read_ticker, " ".join(typed.tickers).replace(",", " ").split())),
+        "constraints": _distinct([*typed.constraints, *task.constraints]),
+        "non_goals": _distinct([*typed.non_goals, *task.non_goals]),
+        "verify": _distinct(typed.verify),
         "intake": intake,
         "by": me(),
     }

@@ -7,7 +7,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say_result
-from services.cli.process import command
 from services.cli.wiring import open_bus
 from shared.config.settings import load_settings
 from shared.store import queries
@@ -15,7 +14,6 @@ from shared.store.read_models import ReadModels
 from shared.views.scorecard_text import scorecard_lines
 
 
-@command
 async def scorecard(
     days: Annotated[
         int | None,

@@ -8,7 +8,6 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
-from services.cli.process import command
 from services.cli.wiring import open_plain_bus
 from services.replay.whatif import what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
@@ -19,7 +18,6 @@ from shared.config.settings import load_settings
 MAX_ROWS = 50
 
 
-@command
 async def whatif(
     rules: Annotated[Path, typer.Option(metavar="FILE", help="The rules to try.")],
     as_json: Json = False,

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from services.cli import jobs
-from services.cli.research import Options, inquiry_of, research
+from services.cli.research import inquiry_of, research
 from services.research.materials.manifest import Task
 from shared.api import halt_switch
 from shared.api.jobs import report_progress, request_job
@@ -20,6 +20,7 @@ from shared.bus.health_data import read_health_data
 from shared.core.errors import UserError
 from shared.events.base import Requester
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
+from shared.events.research import ResearchArguments
 from tests.fakes.redis_proxy import LOADING
 from tests.support import QUICK, arrival, eventually, in_background, stop, stored
 
@@ -162,7 +163,9 @@ async def test_a_halted_desk_says_so(real_bus):
 
 def test_what_is_typed_replaces_the_tasks_question_and_adds_to_its_constraints():
     task = Task("", "Theirs?", "invest", ("No margin", "Small"))
-    typed = Options("Mine?", tickers=["$nvda, amd", "NVDA"], constraints=["Small"])
+    typed = ResearchArguments(
+        question="Mine?", tickers=["$nvda, amd", "NVDA"], constraints=["Small"]
+    )
 
     inquiry = inquiry_of(typed, task, None)
 
@@ -173,11 +176,17 @@ def test_what_is_typed_replaces_the_tasks_question_and_adds_to_its_constraints()
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        (Options(" "), "there is no question"),
-        (Options("a" * 2001), "the question is over the limit of 2,000 characters"),
-        (Options("?", tickers="ABCDEF"), "more tickers than the limit of 5"),
-        (Options("?", tickers=["../A"]), "not a ticker"),
-        (Options("?", non_goals=["a" * 501]), "one of the non-goals is over the limit of 500"),
+        (ResearchArguments(question=" "), "there is no question"),
+        (
+            ResearchArguments(question="a" * 2001),
+            "the question is over the limit of 2,000 characters",
+        ),
+        (ResearchArguments(question="?", tickers="ABCDEF"), "more tickers than the limit of 5"),
+        (ResearchArguments(question="?", tickers=["../A"]), "not a ticker"),
+        (
+            ResearchArguments(question="?", non_goals=["a" * 501]),
+            "one of the non-goals is over the limit of 500",
+        ),
     ],
 )
 def test_a_bad_inquiry_is_refused_by_name(typed, cause):
@@ -185,11 +194,11 @@ def test_a_bad_inquiry_is_refused_by_name(typed, cause):
         inquiry_of(typed, Task(), None)
 
 
-def test_research_with_no_model_says_how_to_set_one_before_it_reads_anything(
+async def test_research_with_no_model_says_how_to_set_one_before_it_reads_anything(
     monkeypatch, redis_url, namespace
 ):
     monkeypatch.setenv("REDIS_URL", redis_url)
     monkeypatch.setenv("COMMITTEE_NAMESPACE", namespace)
 
     with pytest.raises(UserError, match="Set COMMITTEE_LLM"):
-        research("Why?", folder=Path("nowhere"))
+        await research("Why?", folder=Path("nowhere"))
