@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from functools import partial
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -31,9 +32,7 @@ class Access:
         # Cookies ignore ports, so two desks on one host need different cookie names.
         self._cookie = f"desk-{self._derive('cookie')[:8]}"
         self.form_key = self._derive("forms")
-
-    def approval_token(self, signal_id: str, revision: int) -> str:
-        return token_for(self._token, signal_id, revision)
+        self.approval_token = partial(token_for, token)
 
     def is_token(self, given: str) -> bool:
         return _same(given.strip(), self._token)

@@ -20,12 +20,6 @@ class Plot(NamedTuple):
     last: date
 
 
-class Whisker(NamedTuple):
-    low: float
-    value: float
-    high: float
-
-
 class Chart(NamedTuple):
     """The scale of an earnings chart, with zero in the middle."""
 
@@ -67,11 +61,12 @@ def axis_limit(means: Iterable[Mean]) -> float:
     return math.ceil(2 * max([1.0, *ends])) / 2
 
 
-def whisker(mean: Mean, limit_r: float) -> Whisker | None:
+def whisker(mean: Mean, limit_r: float) -> tuple[float, ...] | None:
+    """The positions of the low end, the mean and the high end."""
     if mean.low is None or mean.value is None or mean.high is None:
         return None
     places = (50 + 50 * r / limit_r for r in (mean.low, mean.value, mean.high))
-    return Whisker(*(round(min(max(place, 0), 100), 1) for place in places))
+    return tuple(round(min(max(place, 0), 100), 1) for place in places)
 
 
 def chart(quarters: Sequence[Quarter]) -> Chart | None:

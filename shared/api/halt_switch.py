@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 from shared.api.requests import Caller
-from shared.bus import Bus, Transaction, transact
+from shared.bus import Bus, Transaction
 from shared.core.errors import UserError
-from shared.events.base import Event
 from shared.events.control import HALT_TRAIL, DeskHalted, DeskResumed, HaltEvent
 from shared.events.notices import NoticeRequested
 from shared.events.requests import MAX_REASON_CHARS
@@ -48,23 +47,18 @@ async def resume(bus: Bus, caller: Caller) -> HaltResult:
 async def _switch(bus: Bus, event: HaltEvent, text: str) -> HaltResult:
     wanted = active_halt([event])
     title = "The desk is halted" if wanted else "The desk has resumed"
-    result = HaltResult(wanted, changed=True)
-
-    async def decide(transaction: Transaction) -> list[Event]:
-        nonlocal result
+    notice = NoticeRequested(at=event.at, topic="halt", title=title, text=text)
+    while True:
+        transaction = Transaction(bus)
         halts, same_request = (await transaction.trails(event.trails, last=1)).values()
         current = active_halt(halts)
         if same_request:
             # Another replica received the same command, and a later one may have undone it.
-            result = HaltResult(current, changed=bool(current) == bool(wanted))
-        elif bool(current) == bool(wanted):
-            result = HaltResult(current, changed=False)
-        else:
-            return [event, NoticeRequested(at=event.at, topic="halt", title=title, text=text)]
-        return []
-
-    await transact(bus, decide)
-    return result
+            return HaltResult(current, changed=bool(current) == bool(wanted))
+        if bool(current) == bool(wanted):
+            return HaltResult(current, changed=False)
+        if await bus.commit([event, notice], guards=transaction.guards):
+            return HaltResult(wanted, changed=True)
 
 
 def _read_reason(text: object) -> str | None:

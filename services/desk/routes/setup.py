@@ -12,19 +12,14 @@ routes = web.RouteTableDef()
 
 
 @routes.get("/setup")
-async def setup(request: web.Request) -> web.Response:
-    return _setup_page(request, tried=None, reading=None)
-
-
 @routes.post("/setup")
-async def try_alert(request: web.Request) -> web.Response:
-    text = str((await request.post()).get("alert", "")).replace("\r\n", "\n")
-    reading = Site.of(request).dependencies.read_alert(text.encode(errors="replace"))
-    return _setup_page(request, tried=text[:_MAX_SHOWN_CHARS], reading=reading)
-
-
-def _setup_page(request: web.Request, **values: object) -> web.Response:
+async def setup(request: web.Request) -> web.Response:
     dependencies = Site.of(request).dependencies
+    tried = reading = None
+    if request.method == "POST":
+        text = str((await request.post()).get("alert", "")).replace("\r\n", "\n")
+        reading = dependencies.read_alert(text.encode(errors="replace"))
+        tried = text[:_MAX_SHOWN_CHARS]
     origin = f"https://{request.host}" if is_https(request) else None
     return page(
         request,
@@ -32,5 +27,6 @@ def _setup_page(request: web.Request, **values: object) -> web.Response:
         url=dependencies.webhook_url(origin),
         is_public=origin is not None,
         message=dependencies.alert_template,
-        **values,
+        tried=tried,
+        reading=reading,
     )

@@ -101,7 +101,7 @@ async function refresh() {
       if (isLive && response.ok) title = page.title;
       const positions = buttonPositions();
       // While Redis is unreachable the page stays as it was, and the header says why.
-      const regions = response.ok ? outerRegions(document) : [document.getElementById("banners")];
+      const regions = response.ok ? outerRegions() : [document.getElementById("banners")];
       for (const region of regions) merge(region, page.getElementById(region.id));
       if (buttonPositions() !== positions) lockButtons();
       tick();
@@ -117,10 +117,10 @@ async function refresh() {
   }
 }
 
-const outerRegions = (page) => page.querySelectorAll("[data-live]:not([data-live] *)");
+const outerRegions = () => document.querySelectorAll("[data-live]:not([data-live] *)");
 
 function startLiveUpdates() {
-  outerRegions(document).forEach(remember);
+  outerRegions().forEach(remember);
   let changes;
   const connect = () => {
     changes?.close();
@@ -157,7 +157,7 @@ document.addEventListener("click", (click) => {
 });
 
 setClock(document);
-if (outerRegions(document).length) startLiveUpdates();
+if (outerRegions().length) startLiveUpdates();
 enableCopyButtons();
 tick();
 setInterval(tick, 1000);
