@@ -11,7 +11,8 @@ from typing import TypeVar
 from shared.bus.bus import Bus
 from shared.core.errors import UserError, unknown_signal
 from shared.events.base import SIGNAL_ID_PATTERN, Event, Requester
-from shared.events.requests import CardRequest, Request, request_trail
+from shared.events.lookups import BookRead
+from shared.events.requests import BookRequested, CardRequest, Request, request_trail
 from shared.formats.text import flattened
 
 T = TypeVar("T")
@@ -49,6 +50,13 @@ async def submit(bus: Bus, request: Request) -> None:
         # A request for an unknown signal would start its trail, and so use up its id.
         await read_trail(bus, request.signal_id, last=1)
     await bus.commit([request], guards={request_trail(request.request_id): 0})
+
+
+async def request_book(bus: Bus, caller: Caller) -> BookRead | None:
+    """The positions, as the context worker reads them; None if it does not answer in time."""
+    request = BookRequested(at=bus.clock(), request_id=caller.request_id, by=caller.by)
+    await submit(bus, request)
+    return await answer_to(bus, request, BookRead, caller.wait_seconds)
 
 
 async def answer_to(bus: Bus, request: Request, kind: type[E], seconds: float) -> E | None:

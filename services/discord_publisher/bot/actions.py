@@ -7,15 +7,14 @@ from services.discord_publisher.bot import command_replies
 from shared.api import decisions, halt_switch, reviews
 from shared.api.health import read_health
 from shared.api.open_cards import open_cards
-from shared.api.requests import Caller, answer_to, read_trail, submit
+from shared.api.requests import Caller, read_trail, request_book
 from shared.api.research import start_deep_dive
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError
 from shared.events.base import Requester
 from shared.events.decisions import CardRequestAnswered
-from shared.events.lookups import BookRead
-from shared.events.requests import BookRequested, Decision
+from shared.events.requests import Decision
 from shared.views.book import book_lines
 from shared.views.halt import NO_EVALUATION_WHILE_HALTED
 from shared.views.health import health_lines
@@ -78,10 +77,7 @@ class InteractionActions:
 
     async def positions(self) -> list[str]:
         """Ask the context worker, since this process may have no access to the positions file."""
-        caller = self._caller
-        request = BookRequested(at=self._bus.clock(), request_id=caller.request_id, by=caller.by)
-        await submit(self._bus, request)
-        if read := await answer_to(self._bus, request, BookRead, caller.wait_seconds):
+        if read := await request_book(self._bus, self._caller):
             return book_lines(read.book, read.takes, self._bus.clock())
         return ["The book is unknown, which is not flat: the context worker has not answered."]
 
