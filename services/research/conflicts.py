@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from services.research.claims import Claim, PanelState
-from services.research.estimates import SeatEstimate, valid_estimates
 from services.research.reply_types import ConflictKind, Opinion
 from services.research.select_specialists import Seat
+from services.research.specialist_estimates import SeatEstimate, valid_estimates
 from services.research.text_checks import fact_checked, without_figures
 from shared.events.research import Conflict, Position
 from shared.llm.fact_check import KnownFigures

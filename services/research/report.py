@@ -7,9 +7,9 @@ import msgspec
 from services.research.claims import Claim, PanelState
 from services.research.conflicts import Resolution, disputes, resolve_all
 from services.research.decide import LEVELS, confidence, confidence_in, direction, ranked
-from services.research.estimates import SeatEstimate, valid_estimates
 from services.research.run_context import Run
 from services.research.select_specialists import Seat
+from services.research.specialist_estimates import SeatEstimate, valid_estimates
 from services.research.text_checks import fact_checked, without_figures
 from shared.events.recommendations import Usage
 from shared.events.research import DeepDive, Finding, OpenQuestion, Report

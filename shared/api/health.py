@@ -16,8 +16,8 @@ from shared.config.settings import Settings
 from shared.config.workers import WORKERS
 from shared.core.errors import Outage
 from shared.events.bus_events import DEAD_LETTERS_TRAIL
-from shared.events.bus_records import HealthData
 from shared.events.control import HALT_TRAIL
+from shared.events.health_records import HealthData
 from shared.events.model_calls import budget_trail, provider_trail
 from shared.events.regime import REGIME_TRAIL
 from shared.views import feed_health

@@ -28,7 +28,7 @@ from shared.core.clock import Clock, from_ms, to_ms, wall_clock
 from shared.events import EVENTS
 from shared.events.base import Event, Output, Timer, tag_of
 from shared.events.bus_events import EntryLost
-from shared.events.bus_records import Loss
+from shared.events.health_records import Loss
 
 E = TypeVar("E", bound=Event)
 

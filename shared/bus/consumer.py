@@ -12,7 +12,7 @@ from redis.exceptions import ResponseError
 
 from shared.bus.bus import Bus
 from shared.bus.entries import Batch, Entry, entries_from, id_sort_key, pairs_to_dict
-from shared.events.bus_records import Heartbeat
+from shared.events.health_records import Heartbeat
 
 _HEARTBEAT_TIMEOUT = timedelta(seconds=30)
 _FLOOR_STEP = 500

@@ -15,7 +15,7 @@ from shared.bus.entries import Malformed, entries_from, id_sort_key, pairs_to_di
 from shared.bus.worker import ConsumerConfig
 from shared.core.clock import from_ms, to_ms
 from shared.core.errors import Outage
-from shared.events.bus_records import Backlog, Failures, HealthData, Heartbeat, Memory, Poll
+from shared.events.health_records import Backlog, Failures, HealthData, Heartbeat, Memory, Poll
 
 MAX_SOURCES = 100  # Senders choose the names, so only the most recently seen are kept.
 T = TypeVar("T")

@@ -9,7 +9,7 @@ import msgspec
 from shared.config.rules import WatchdogRules
 from shared.events.alerts import SignalReceived
 from shared.events.base import Event
-from shared.events.bus_records import Poll
+from shared.events.health_records import Poll
 from shared.events.model_calls import CallFinished
 from shared.events.regime import RegimeObserved
 from shared.formats.numbers import show_span

@@ -9,8 +9,8 @@ import msgspec
 from shared.config.rules import WatchdogRules
 from shared.config.workers import WORKERS
 from shared.events.bus_events import EntryDeadLettered
-from shared.events.bus_records import Backlog, Failures, Loss, Memory
 from shared.events.control import DeskHalted
+from shared.events.health_records import Backlog, Failures, Loss, Memory
 from shared.events.model_calls import Spent
 from shared.formats.numbers import show_span
 from shared.formats.text import one_line

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from shared.events.base import Event
-from shared.events.bus_records import Reattached
 from shared.events.control import HALT_TRAIL, DeskHalted
 from shared.events.decisions import PASSES_TRAIL, TAKES_TRAIL, DecisionMade
+from shared.events.health_records import Reattached
 from shared.events.model_calls import CallEvent, budget_trail
 from shared.events.regime import PIN_TRAIL, REGIME_TRAIL, RegimePinned
 from shared.events.verdicts import SignalAdmitted, day_trail

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from shared.events.bus_records import Loss, Memory
+from shared.events.health_records import Loss, Memory
 from shared.formats.text import one_line
 from shared.views.lost_history import FIX
 from shared.views.worker_health import MCP_GROUP, WorkerHealth

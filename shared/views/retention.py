@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shared.config.workers import WORKERS
 from shared.events.alerts import AlertRefused, BreakerReceived
 from shared.events.base import ONE_OFF_RESEND_WINDOW, Event
-from shared.events.bus_records import Heartbeat
+from shared.events.health_records import Heartbeat
 from shared.events.outcomes import SignalGraded
 
 ALL = 2**31

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from shared.config.workers import WORKERS, groups_of_worker
-from shared.events.bus_records import HealthData, Heartbeat
+from shared.events.health_records import HealthData, Heartbeat
 from shared.formats.numbers import show_span
 
 # The MCP server. Its client starts and stops it, so only a killed one is reported, and briefly.

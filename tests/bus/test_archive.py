@@ -26,8 +26,8 @@ from shared.bus.sequential_runner import SequentialRunner
 from shared.config.rules import Rules
 from shared.core.errors import Outage
 from shared.events.base import Event, Requester
-from shared.events.bus_records import Heartbeat
 from shared.events.decisions import DecisionMade
+from shared.events.health_records import Heartbeat
 from shared.events.outcomes import FillRecorded
 from shared.events.requests import DecisionRequested
 from shared.views import retention

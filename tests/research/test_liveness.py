@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from shared.events.bus_records import Backlog, HealthData, Heartbeat
+from shared.events.health_records import Backlog, HealthData, Heartbeat
 from shared.views.worker_health import Limits, worker_health
 from tests.builders import NOW
 

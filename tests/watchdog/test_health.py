@@ -11,7 +11,7 @@ from shared.config.rules import WatchdogRules
 from shared.config.workers import WORKERS
 from shared.core.errors import UserError
 from shared.events.bus_events import DeadLetterClosed, EntryDeadLettered
-from shared.events.bus_records import Backlog, HealthData, Heartbeat
+from shared.events.health_records import Backlog, HealthData, Heartbeat
 from shared.events.model_calls import CallFinished, ProviderPaused, Spent
 from shared.events.regime import Reading
 from shared.views.feed_health import model_outage, regime_feed, sources_in

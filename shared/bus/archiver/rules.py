@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Protocol
 
 from shared.events.base import Event
-from shared.events.bus_records import Heartbeat
+from shared.events.health_records import Heartbeat
 
 
 class RetentionRules(Protocol):

@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 
 from shared.bus.bus import Bus
-from shared.events.bus_records import Loss
+from shared.events.health_records import Loss
 
 
 class Losses(msgspec.Struct, frozen=True):

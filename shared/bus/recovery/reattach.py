@@ -12,7 +12,7 @@ from shared.bus.archive.segments import ArchiveUnreadable, Segment
 from shared.bus.bus import Bus
 from shared.bus.connection import Command
 from shared.bus.entries import StreamPosition, id_after
-from shared.events.bus_records import Reattached
+from shared.events.health_records import Reattached
 
 _TRAILS_AT_ONCE, _PAGE = 1000, 500
 

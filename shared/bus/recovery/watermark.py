@@ -29,7 +29,7 @@ from shared.bus.recovery.watermark_file import WatermarkFile, WatermarkState
 from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
 from shared.events.base import Event
-from shared.events.bus_records import Loss, LossKind, Reattached
+from shared.events.health_records import Loss, LossKind, Reattached
 
 log = structlog.get_logger()
 

@@ -8,7 +8,7 @@ from redis.exceptions import ResponseError
 from shared.bus.bus import Bus
 from shared.bus.health_data import parse_memory, read_info
 from shared.core.errors import Outage
-from shared.events.bus_records import Memory
+from shared.events.health_records import Memory
 
 
 class Durability(NamedTuple):
