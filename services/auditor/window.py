@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from shared.events.alerts import Asset
-from shared.market.bars import DAY, THIN_TRADING, day_of, trading_day, trading_hours
+from shared.market.bars import DAY, THIN_TRADING, day_of
 from shared.market.source import Bar, BarWindow
-from shared.trading.hours import Session, session
+from shared.trading.hours import Session, session, trading_day, trading_hours
 
 TRADING_DAYS = 10
 # These markets have breaks and short days of their own, which we have no calendar of.

@@ -10,11 +10,10 @@ from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact
 from shared.events.options import Chain, Contract
 from shared.formats.numbers import show_span
-from shared.market.bars import trading_hours
 from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
 from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.market.source import NoData, OptionQuotes
-from shared.trading.hours import last_close, new_york_date
+from shared.trading.hours import last_close, new_york_date, trading_hours
 
 NEAREST_STRIKES = 5
 # Further out, where a spread's short leg lies, one strike is kept in each of these bands.

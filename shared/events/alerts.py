@@ -24,6 +24,11 @@ PRE_QUALIFIED: dict[AlertType, str] = {
     "whale_flow_confirmed": "confirmed whale flow",
 }
 Asset = Literal["stock", "index", "future", "forex", "crypto"]  # An ETF is a stock.
+Style = Literal["trend", "reversion"]
+
+# Minutes or hours of trading time, or sessions or weeks: 90m, 2h, 3d, 6w.
+HOLD_PATTERN = r"\A[1-9][0-9]{0,3}[mhdw]\Z"
+Hold = Annotated[str, msgspec.Meta(pattern=HOLD_PATTERN)]
 
 TICKER_PATTERN = r"\A[A-Z0-9][A-Z0-9.!_-]{0,23}\Z"
 Ticker = Annotated[str, msgspec.Meta(pattern=TICKER_PATTERN)]
@@ -71,6 +76,16 @@ class Signal(Record, frozen=True, kw_only=True):
     metadata: dict[str, Any] = {}
     whale: WhaleEvidence | None = None  # Neither of these two can come from a sender.
     override: Override | None = None
+    # The gatekeeper sets these three from the rules, so that later rules cannot change a grade.
+    declared: str | None = None  # The trader's `[strategies.NAME]` that it belongs to, if any.
+    hold: Hold | None = None
+    style: Style = "trend"
+
+    @property
+    def strategy_name(self) -> str:
+        """The declared strategy, else the built-in type, else the sender's own name for it."""
+        is_named = self.alert_type == "custom" and self.strategy
+        return self.declared or (self.strategy if is_named else None) or self.alert_type
 
     @property
     def idea(self) -> str:

@@ -9,9 +9,9 @@ from shared.events.contexts import Fact
 from shared.formats.numbers import show_span
 from shared.formats.text import join_words
 from shared.formats.times import show_day
-from shared.market.bars import DAY, day_of, keeps_nyse_hours, trading_day
+from shared.market.bars import DAY, day_of
 from shared.market.source import Bar
-from shared.trading.hours import last_close, new_york_date, session
+from shared.trading.hours import keeps_nyse_hours, last_close, new_york_date, session, trading_day
 
 BAR_LAG = timedelta(minutes=30)  # How long after the close its bar may still be missing.
 CHECKED_BARS = 50  # An older gap moves only the 200-day average, and that by very little.

@@ -14,9 +14,9 @@ from shared.facts.daily_bars import fact_from_bars, missing_sessions
 from shared.facts.definition import FactDefinition
 from shared.facts.quote import show_quoted
 from shared.formats.numbers import show_number, show_price
-from shared.market.bars import keeps_nyse_hours
 from shared.market.indicators import average_true_range, moving_average
 from shared.market.source import Bar, Market, NoData
+from shared.trading.hours import keeps_nyse_hours
 from shared.trading.levels import quoted_places
 
 SESSIONS_A_YEAR = 252

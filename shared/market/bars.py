@@ -2,14 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from functools import lru_cache
+from datetime import date, datetime, timedelta
 from itertools import groupby
 from operator import attrgetter
 
 from shared.events.alerts import Asset
 from shared.market.source import Bar
-from shared.trading.hours import NEW_YORK, Session, new_york_date, session
+from shared.trading.hours import Session, keeps_nyse_hours, trading_day, trading_hours
 
 MAX_BARS = 300
 DAY = timedelta(days=1)
@@ -46,20 +45,6 @@ def rescaled(bars: Sequence[Bar], factor: float) -> list[Bar]:
     ]
 
 
-def keeps_nyse_hours(asset: Asset) -> bool:
-    return asset in ("stock", "index")
-
-
-@lru_cache(maxsize=4096)
-def trading_hours(asset: Asset, day: date) -> Session:
-    """The span of a daily bar. A date on which the NYSE was closed gets the usual hours."""
-    if asset == "crypto":
-        return whole_day(day, UTC)
-    if keeps_nyse_hours(asset):
-        return session(day) or Session(_at(day, time(9, 30)), _at(day, time(16)))
-    return Session(_at(day - DAY, time(18 if asset == "future" else 17)), _at(day, time(17)))
-
-
 def intraday_span(opens: datetime, asset: Asset, length: timedelta) -> Session:
     """The span of an intraday bar. The last one of a session ends at the close."""
     if keeps_nyse_hours(asset):
@@ -67,17 +52,6 @@ def intraday_span(opens: datetime, asset: Asset, length: timedelta) -> Session:
         if opens < bell < opens + length:
             return Session(opens, bell)
     return Session(opens, opens + length)
-
-
-def whole_day(day: date, zone: tzinfo) -> Session:
-    return Session(_at(day, time(), zone), _at(day + DAY, time(), zone))
-
-
-def trading_day(asset: Asset, at: datetime) -> date:
-    """The day that a trade counts towards. Crypto's begins at 00:00 UTC, others' at 17:00 ET."""
-    if asset == "crypto":
-        return at.astimezone(UTC).date()
-    return new_york_date(at + timedelta(hours=7))
 
 
 def day_of(asset: Asset, daily: Bar) -> date:
@@ -110,7 +84,3 @@ def roll_up(bars: Sequence[Bar], asset: Asset) -> list[Bar]:
             )
         )
     return days
-
-
-def _at(day: date, clock_time: time, zone: tzinfo = NEW_YORK) -> datetime:
-    return datetime.combine(day, clock_time, zone).astimezone(UTC)

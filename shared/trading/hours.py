@@ -1,6 +1,7 @@
-"""NYSE trading hours, with holidays, half days and daylight saving."""
+"""Trading hours: the NYSE's, with holidays and half days, and those of other markets."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -32,7 +33,7 @@ def is_open(at: datetime) -> bool:
 
 def is_closed_for(asset: Asset, at: datetime) -> bool:
     """Stocks and indices keep NYSE hours; futures, forex and crypto are taken as always open."""
-    return asset in ("stock", "index") and not is_open(at)
+    return keeps_nyse_hours(asset) and not is_open(at)
 
 
 def next_close(at: datetime) -> datetime:
@@ -49,6 +50,55 @@ def last_close(at: datetime) -> datetime:
     while (found := session(day)) is None or found.closes > at:
         day -= _DAY
     return found.closes
+
+
+def keeps_nyse_hours(asset: Asset) -> bool:
+    return asset in ("stock", "index")
+
+
+@lru_cache(maxsize=4096)
+def trading_hours(asset: Asset, day: date) -> Session:
+    """The span of a daily bar. A date on which the NYSE was closed gets the usual hours."""
+    if asset == "crypto":
+        return whole_day(day, UTC)
+    if keeps_nyse_hours(asset):
+        return session(day) or Session(
+            new_york_time(day, time(9, 30)), new_york_time(day, time(16))
+        )
+    return Session(
+        new_york_time(day - _DAY, time(18 if asset == "future" else 17)),
+        new_york_time(day, time(17)),
+    )
+
+
+def whole_day(day: date, zone: tzinfo) -> Session:
+    return Session(*(datetime.combine(d, time(), zone).astimezone(UTC) for d in (day, day + _DAY)))
+
+
+def trading_day(asset: Asset, at: datetime) -> date:
+    """The day that a trade counts towards. Crypto's begins at 00:00 UTC, others' at 17:00 ET."""
+    if asset == "crypto":
+        return at.astimezone(UTC).date()
+    return new_york_date(at + timedelta(hours=7))
+
+
+def sessions_from(asset: Asset, at: datetime) -> Iterator[Session]:
+    """The asset's sessions that close after `at`, without end. Only crypto has no days off."""
+    day = trading_day(asset, at)
+    while True:
+        if (asset == "crypto" or session(day)) and (hours := trading_hours(asset, day)).closes > at:
+            yield hours
+        day += _DAY
+
+
+def add_trading_time(asset: Asset, at: datetime, span: timedelta) -> datetime:
+    """The time at which the asset's market will have been open for `span` since `at`."""
+    sessions = sessions_from(asset, at)
+    while True:
+        opens, closes = next(sessions)
+        if (ends := max(opens, at) + span) <= closes:
+            return ends
+        span = ends - closes
 
 
 def new_york_date(at: datetime) -> date:

@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+DAILY = "1d"
 UNITS = {
     "s": timedelta(seconds=1),
     "m": timedelta(minutes=1),

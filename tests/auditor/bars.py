@@ -5,9 +5,9 @@ from itertools import count, islice
 
 from services.auditor.decide import grade
 from services.auditor.levels_and_start import grading_inputs
-from shared.market.bars import closed_after, closed_by, trading_hours
+from shared.market.bars import closed_after, closed_by
 from shared.market.source import Bar, BarWindow
-from shared.trading.hours import session
+from shared.trading.hours import session, trading_hours
 from shared.views.card import card_view
 from tests.builders import a_signal, received
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from shared.events.contexts import ContextBuilt
 from shared.facts.technicals import technicals_fact
-from shared.market.bars import trading_hours
 from shared.market.source import Bar
 from shared.trading.catalysts import is_high_impact
+from shared.trading.hours import trading_hours
 from tests.builders import NOW, a_signal, admitted
 from tests.context.desk import trading_days
 from tests.fakes.yahoo import fake_yahoo

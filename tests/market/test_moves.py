@@ -5,10 +5,9 @@ import pytest
 from shared.events.earnings_studies import Release
 from shared.formats.times import show_date
 from shared.market import open_market
-from shared.market.bars import trading_hours
 from shared.market.earnings_moves import measure_move, move_of
 from shared.market.source import Bar, NoData
-from shared.trading.hours import NEW_YORK, next_close
+from shared.trading.hours import NEW_YORK, next_close, trading_hours
 
 
 def new_york(text):

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from shared.events.alerts import Asset
 from shared.formats.dates import AmbiguousDate, detect_day_first, read_date, read_time
-from shared.market.bars import (
-    DAY,
-    intraday_span,
-    keeps_nyse_hours,
-    roll_up,
-    trading_day,
-    trading_hours,
-    whole_day,
-)
+from shared.market.bars import DAY, intraday_span, roll_up
 from shared.market.folder.bad_rows import SkippedRow, locate_skipped_rows, without_days_of
 from shared.market.folder.bar_layout import TIME_ZONE_HINT, check_implied_order
 from shared.market.folder.bar_rows import Row, read_rows
 from shared.market.source import Bar
-from shared.trading.hours import NEW_YORK, Session, session
+from shared.trading.hours import (
+    NEW_YORK,
+    Session,
+    keeps_nyse_hours,
+    session,
+    trading_day,
+    trading_hours,
+    whole_day,
+)
 
 _LONGEST_INTRADAY = timedelta(hours=12)
 _LONG_WEEKEND_DAYS = 4

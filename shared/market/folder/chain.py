@@ -11,11 +11,10 @@ from shared.events.options import Contract, Right
 from shared.formats.dates import AmbiguousDate, detect_day_first, read_time
 from shared.formats.tables import Header, decimal_mark, number, records
 from shared.formats.text import one_line
-from shared.market.bars import trading_hours
 from shared.market.chains import MAX_IV, contract_from_quote, is_adjusted, read_symbol
 from shared.market.folder.chain_layout import Side, find_sides
 from shared.market.source import OptionQuotes
-from shared.trading.hours import NEW_YORK
+from shared.trading.hours import NEW_YORK, trading_hours
 
 ONE_SNAPSHOT = timedelta(minutes=5)  # A download script timestamps each expiry separately.
 

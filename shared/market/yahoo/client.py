@@ -10,13 +10,13 @@ from zoneinfo import ZoneInfo
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.options import Contract
-from shared.market.bars import DAY, intraday_span, keeps_nyse_hours, trading_hours, whole_day
+from shared.market.bars import DAY, intraday_span
 from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
 from shared.market.source import Bar, NoData, OptionQuotes, Quote
 from shared.market.yahoo.chain import DELAY, read_contracts
 from shared.market.yahoo.forex import with_true_closes
 from shared.market.yahoo.session import YahooSession, raise_for_status, to_datetime
-from shared.trading.hours import Session, new_york_date
+from shared.trading.hours import Session, keeps_nyse_hours, new_york_date, trading_hours, whole_day
 
 TIMEOUT_SECONDS = 10  # For prices. yfinance allows its other requests 30, and offers no choice.
 HISTORY = timedelta(days=460)  # 300 sessions, and some to spare.

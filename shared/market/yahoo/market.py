@@ -8,7 +8,7 @@ from typing import TypeVar
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
-from shared.market.bars import closed_after, closed_by, day_of, rescaled, trading_day, trading_hours
+from shared.market.bars import closed_after, closed_by, day_of, rescaled
 from shared.market.request_cache import CallCache
 from shared.market.sectors import FUND_SECTORS
 from shared.market.source import (
@@ -24,7 +24,7 @@ from shared.market.source import (
 from shared.market.yahoo.client import HISTORY, INTRADAY_LOOKBACK, YahooClient
 from shared.market.yahoo.sectors_and_calendars import Calendar, Profile, ReferenceClient
 from shared.market.yahoo.symbols import option_symbol, yahoo_symbol
-from shared.trading.hours import new_york_date, next_close
+from shared.trading.hours import new_york_date, next_close, trading_day, trading_hours
 
 T = TypeVar("T")
 
