@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from shared.events.alerts import Breaker, FullSignalEvent
 from shared.events.base import Direction, Record, Requester, SignalId, Status, Time
+from shared.events.charts import Chart, Strength
 from shared.events.earnings_studies import Move
 from shared.events.lessons import Lesson, PastOutcomes
 from shared.events.options import Chain
@@ -125,6 +126,8 @@ class Context(Record, frozen=True, kw_only=True):
     takes: tuple[Take, ...] = ()  # Exposure too, whether or not the book is known.
     quote: Fact[float]
     technicals: Fact[Technicals]
+    chart: Fact[Chart] | None = None
+    strength: Fact[Strength] | None = None  # None where SPY is no benchmark, as for gold.
     sector: Fact[str]
     market_closed: bool = False  # Only stocks and indices keep NYSE hours.
     chain: Fact[Chain] | None = None  # Only for stocks and indices.
