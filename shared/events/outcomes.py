@@ -38,6 +38,7 @@ class Grade(Record, frozen=True, kw_only=True):
     known_at: Time  # The close of the bar that made it final.
     starts_at: Time | None = None  # When the trade could first be entered.
     filled_at: Time | None = None  # The start, or the open of the bar that touched the entry.
+    exited_at: Time | None = None  # The close of the exit's bar. Older grades have only `known_at`.
     fill: float | None = None  # A future can trade below zero.
     exit: float | None = None
     best_r: float | None = None  # The excursions, from the fill until the grade was final.
@@ -52,6 +53,16 @@ class SignalGraded(FullSignalEvent, frozen=True, kw_only=True, tag="signal.grade
     stream = "outcomes"
 
     grade: Grade
+
+
+class BaselineMeasured(SignalEvent, frozen=True, kw_only=True, tag="baseline.measured.v1"):
+    """What a graded signal's trade made when it was entered at random times instead."""
+
+    stream = "outcomes"
+
+    r: float  # The mean of the entries.
+    entries: int
+    known_at: Time  # When the last of them had run its time.
 
 
 class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1"):

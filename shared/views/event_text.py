@@ -38,6 +38,7 @@ from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PriceCheck
 from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
 from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
 from shared.events.outcomes import (
+    BaselineMeasured,
     FillRecorded,
     GradePending,
     GradingDue,
@@ -209,6 +210,8 @@ def describe_event(event: Event) -> str:
             return f"Check the prompt for {event.signal_id}"
         case SignalGraded(grade=grade):
             return " ".join([f"{show_grade(grade)}: {UNDERLYING}.", *grade.notes])
+        case BaselineMeasured():
+            return f"The same trade, entered at random times, averaged {event.r:+.2f}R"
         case GradePending():
             return f"No grade yet: {event.reason}"
         case FillRecorded():
