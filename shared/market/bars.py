@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from itertools import groupby
 from operator import attrgetter
 
 from shared.events.alerts import Asset
@@ -57,30 +56,3 @@ def intraday_span(opens: datetime, asset: Asset, length: timedelta) -> Session:
 def day_of(asset: Asset, daily: Bar) -> date:
     """A daily bar's date. Sources differ on where a day ends, but not on its middle."""
     return trading_day(asset, daily.opens_at + (daily.closes_at - daily.opens_at) / 2)
-
-
-def roll_up(bars: Sequence[Bar], asset: Asset) -> list[Bar]:
-    """Daily bars from intraday ones. A day that they cover only in part is left out."""
-    days = []
-    for day, of_day in groupby(bars, lambda bar: trading_day(asset, bar.opens_at)):
-        opens, closes = trading_hours(asset, day)
-        inside = [bar for bar in of_day if bar.closes_at > opens and bar.opens_at < closes]
-        if not inside or bars[0].opens_at > opens + THIN_TRADING or bars[-1].closes_at < closes:
-            continue
-        missing = max(inside[0].opens_at - opens, closes - inside[-1].closes_at)
-        # Only the NYSE's short days are known; in other markets a short day may be a whole one.
-        if keeps_nyse_hours(asset) and missing > THIN_TRADING:
-            continue
-        volumes = [bar.volume for bar in inside if bar.volume is not None]
-        days.append(
-            Bar(
-                opens_at=opens,
-                closes_at=max(closes, inside[-1].closes_at),
-                open=inside[0].open,
-                high=max(bar.high for bar in inside),
-                low=min(bar.low for bar in inside),
-                close=inside[-1].close,
-                volume=sum(volumes) if len(volumes) == len(inside) else None,
-            )
-        )
-    return days

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.options import Contract
+from shared.trading.timeframes import DAILY, show_timeframe
 
 LIVE_TOLERANCE = timedelta(minutes=15)  # A read as of longer ago than this is about the past.
 
@@ -71,6 +72,12 @@ class Market:
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         """Up to 300 daily bars that had closed by `as_of`, oldest first."""
         raise self.unsupported("bars")
+
+    async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
+        """Up to 300 bars of the timeframe (`5m`, `1w`) that had closed by `as_of`, oldest first."""
+        if timeframe == DAILY:
+            return await self.daily_bars(ticker, asset, as_of)
+        raise self.unsupported(f"{show_timeframe(timeframe)} bars")
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime

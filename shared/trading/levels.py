@@ -7,6 +7,8 @@ from decimal import Decimal
 from shared.events.alerts import Asset, Signal
 from shared.events.base import Direction
 from shared.events.recommendations import LevelSource
+from shared.trading.holding import bars_timeframe, hold_sessions
+from shared.trading.timeframes import split_timeframe
 
 STOP_ATRS = 1.5
 TARGET_ATRS = (3, 4.5)
@@ -33,6 +35,28 @@ def quoted_places(asset: Asset, price: float) -> int:
     if asset == "stock" and price >= 1:
         return 2
     return max(2, four_digits)
+
+
+def atr_for(signal: Signal, atr: float | None, timeframe: str) -> float | None:
+    """The ATR for the signal's levels, given that of bars of `timeframe`.
+
+    If that is not the signal's own, it is scaled by the square root of trading time. A stop set
+    from the daily ATR could not be reached in the hold of a 5-minute alert.
+    """
+    if not atr or atr <= 0:
+        return None
+    own, given = (_sessions_a_bar(signal.asset, tf) for tf in (bars_timeframe(signal), timeframe))
+    return atr * math.sqrt(own / given)
+
+
+def _sessions_a_bar(asset: Asset, timeframe: str) -> float:
+    count, unit = split_timeframe(timeframe)
+    if unit == "mo":
+        return count * hold_sessions(asset, "52w") / 12
+    if unit == "s":
+        return count * hold_sessions(asset, "1m") / 60
+    sessions = hold_sessions(asset, timeframe)
+    return sessions if unit in ("d", "w") else min(sessions, 1)
 
 
 def stop_for(signal: Signal, entry: float, atr: float | None) -> tuple[float | None, LevelSource]:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from shared.events.alerts import Asset
 from shared.formats.dates import AmbiguousDate, detect_day_first, read_date, read_time
-from shared.market.bars import DAY, intraday_span, roll_up
+from shared.market.bars import DAY, intraday_span
 from shared.market.folder.bad_rows import SkippedRow, locate_skipped_rows, without_days_of
 from shared.market.folder.bar_layout import TIME_ZONE_HINT, check_implied_order
 from shared.market.folder.bar_rows import Row, read_rows
+from shared.market.roll_up import roll_up
 from shared.market.source import Bar
 from shared.trading.hours import (
     NEW_YORK,
