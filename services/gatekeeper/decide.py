@@ -20,6 +20,7 @@ from shared.events.verdicts import (
     Verdict,
     WhaleRouted,
 )
+from shared.trading.strategies import stamp, strategy_for
 from shared.trading.timeframes import candle_length
 
 Alert = SignalReceived | BreakerReceived
@@ -79,7 +80,8 @@ def judge(alert: Alert, day: Day, rules: Rules) -> Verdict:
         return BreakerStored(
             at=now, regime=regime, signal_id=alert.signal_id, breaker=alert.breaker
         )
-    signal = alert.signal
+    strategy = strategy_for(alert.signal, rules)
+    signal = stamp(alert.signal, strategy)
     rejected = partial(SignalRejected, at=now, regime=regime, signal=signal)
     if day.is_halted:  # Whale alerts too: their prompt would ask for a screenshot for nothing.
         return rejected(gate=HALTED, reason="The desk was halted")

@@ -155,6 +155,8 @@ def _reason(verdict: Verdict) -> str | None:
 
 def _changes(current: Rules, tried: Rules) -> Iterator[Change]:
     for table, keys in asdict(tried).items():
+        if table == "strategies":
+            continue
         for key, value in asdict(keys).items():
             if value != (was := getattr(getattr(current, table), key)):
                 name = f"[{table}] {key}"

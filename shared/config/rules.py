@@ -1,21 +1,24 @@
 """The trader's rules: every threshold that a gate, a card or a size depends on."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
 Score = Annotated[float, Meta(ge=0, le=100)]
+Confidence = Annotated[float, Meta(ge=0, le=1)]
+AccountSize = Annotated[float, Meta(gt=0, le=1e12)]
 Percent = Annotated[float, Meta(gt=0, le=100)]
 Minutes = Annotated[float, Meta(gt=0, le=366 * 24 * 60)]
 Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 TradingHours = Annotated[float, Meta(ge=0, le=2000)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
+_CLOCK = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 TimeOfDay = Annotated[
     str,
     Meta(
-        pattern=r"\A(([01]?[0-9]|2[0-3]):[0-5][0-9]|off)\Z",
+        pattern=rf"\A({_CLOCK}|off)\Z",
         description='a 24-hour time in quotes, such as "06:00", or "off"',
     ),
 ]
@@ -27,7 +30,7 @@ Folder = Annotated[
 
 class GateRules(msgspec.Struct, frozen=True):
     min_score: Score = 60
-    min_confidence: Annotated[float, Meta(ge=0, le=1)] = 0.70
+    min_confidence: Confidence = 0.70
     max_age_minutes: Minutes = 30
     daily_cap: Count = 20
     counter_bias_score: Score = 80
@@ -45,10 +48,69 @@ class CardRules(msgspec.Struct, frozen=True):
 
 
 class RiskRules(msgspec.Struct, frozen=True):
-    account_size: Annotated[float, Meta(gt=0, le=1e12)] | None = None
+    account_size: AccountSize | None = None
     risk_per_trade_pct: Percent = 1.0
     max_position_pct: Percent = 5.0
     max_contracts: Count = 3
+
+
+def _text(pattern: str, description: str) -> Meta:
+    return Meta(pattern=rf"\A({pattern})\Z", description=description)
+
+
+Name = Annotated[str, _text(r"(?=.*\S)[^\x00-\x1f]{1,60}", "a name of 1 to 60 characters")]
+Timeframe = Annotated[
+    str, _text("[1-9][0-9]{0,3}(s|m|h|d|w|mo)", 'a timeframe such as "5m", "4h", "1d" or "1w"')
+]
+Hold = Annotated[
+    str, _text("[1-9][0-9]{0,3}[mhdw]", 'a time in quotes, such as "90m", "2h", "3d" or "6w"')
+]
+Hours = Annotated[
+    str, _text(f"{_CLOCK} ?- ?{_CLOCK}", 'New York times in quotes, such as "09:45-15:30"')
+]
+Ticker = Annotated[str, _text("[A-Za-z0-9][A-Za-z0-9.!_-]{0,23}", 'a ticker such as "SPY"')]
+
+
+class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One `[strategies.NAME]`. A key that is None is left to the desk's rules."""
+
+    # How it is recognised, besides by its own name.
+    names: Annotated[tuple[Name, ...], Meta(max_length=20)] = ()
+    timeframes: Annotated[tuple[Timeframe, ...], Meta(max_length=20)] = ()
+    message: str | tuple[str, ...] = ()
+    # The trade.
+    hold: Hold | None = None
+    style: Literal["trend", "reversion"] | None = None
+    # Its gates.
+    tickers: Annotated[tuple[Ticker, ...], Meta(max_length=1000)] = ()
+    sides: tuple[Literal["long", "short"], ...] = ()
+    hours: Annotated[tuple[Hours, ...], Meta(max_length=20)] = ()
+    daily_cap: Count | None = None  # In addition to the desk's.
+    against_bias: bool | None = None
+    pre_qualified: bool | None = None  # Vetted by its own script, so the desk asks for no score.
+    needs_score: bool | None = None  # If None, it needs one when it sets its own minimum.
+    scored_by: Literal["score", "confidence"] | None = None
+    needs_screenshot: bool | None = None
+    duplicates_by_timeframe: bool | None = None
+    # Instead of the same keys in [gates].
+    min_score: Score | None = None
+    min_confidence: Confidence | None = None
+    counter_bias_score: Score | None = None
+    max_age_minutes: Minutes | None = None
+    market_hours_only: bool | None = None
+    # Instead of the same keys in [risk].
+    account_size: AccountSize | None = None
+    risk_per_trade_pct: Percent | None = None
+    max_position_pct: Percent | None = None
+    max_contracts: Count | None = None
+    # Its card.
+    label: Name | None = None  # What the evidence calls a pre-qualified alert.
+    expire_minutes: Minutes | None = None
+    expire_candles: Annotated[float, Meta(gt=0, le=100)] | None = None
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        return (self.message,) if isinstance(self.message, str) else self.message
 
 
 class ModelPrice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -126,6 +188,7 @@ class Rules(msgspec.Struct, frozen=True):
     whale: WhaleRules = WhaleRules()
     cards: CardRules = CardRules()
     risk: RiskRules = RiskRules()
+    strategies: dict[str, StrategyRules] = {}  # Without the built-in entries.
     llm: LlmRules = LlmRules()
     briefing: BriefingRules = BriefingRules()
     assistant: AssistantRules = AssistantRules()
