@@ -32,6 +32,8 @@ class _Message(msgspec.Struct):
 
 
 class AnthropicApi(Provider):
+    _client: anthropic.AsyncAnthropic
+
     def __init__(self, settings: ProviderSettings) -> None:
         super().__init__(settings, anthropic, anthropic.AsyncAnthropic)
         self._messages = self._client.messages.with_raw_response

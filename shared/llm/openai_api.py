@@ -58,6 +58,8 @@ def provider_parameters(base_url: str, max_tokens: int, effort: Effort | None) -
 
 
 class OpenAiApi(Provider):
+    _client: openai.AsyncOpenAI
+
     def __init__(self, settings: ProviderSettings) -> None:
         super().__init__(settings, openai, openai.AsyncOpenAI)
         self._completions = self._client.chat.completions.with_raw_response
