@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from services.briefing import files
 from services.briefing.inputs import BriefingSources, read_inputs
 from services.briefing.overnight import STREAMS, Overnight
 from services.briefing.position_changes import Holdings, compare
@@ -24,7 +25,6 @@ from shared.bus import Bus, Step, Transaction, Worker, transact
 from shared.bus.history import Cursor, cursor_before, history, is_valid_cursor
 from shared.config.settings import Settings
 from shared.core.errors import UserError
-from shared.core.files import make_data_dir, write_atomically
 from shared.events.base import Output, Timer, to_json
 from shared.events.jobs import JobFinished, JobRequested, finished_trail
 from shared.events.notices import NoticeRequested
@@ -107,7 +107,7 @@ class BriefingWorker:
         failure = None
         try:
             text = markdown(briefing)
-            await asyncio.to_thread(_save, self.settings.data_dir, day, text, suffix)
+            await asyncio.to_thread(files.save, self.settings.data_dir, day, text, suffix)
         except (OSError, UserError) as error:  # Post the summary even if the disk is full.
             cause = error.strerror if isinstance(error, OSError) else error
             failure = f"the briefing could not be saved: {cause}"
@@ -120,7 +120,7 @@ class BriefingWorker:
             summary=summary(briefing),
             result=to_json(next_bookmark),
             failure=failure,
-            file=None if failure else path_of(Path(), day).as_posix(),
+            file=None if failure else files.path_of(Path(), day).as_posix(),
         )
 
     async def _compose(
@@ -184,22 +184,3 @@ def _daily_id(day: date) -> str:
 
 def _notice(briefing: Briefing, finished: JobFinished) -> NoticeRequested:
     return NoticeRequested(at=finished.at, topic=KIND, title=briefing.title, text=finished.summary)
-
-
-def path_of(data_dir: Path, day: date) -> Path:
-    return data_dir / "briefings" / f"morning_{day}.md"
-
-
-def _save(data_dir: Path, day: date, text: str, earlier_suffix: str | None) -> None:
-    """Each event is reported only once, so keep the same day's earlier briefing under a suffix."""
-    path = path_of(data_dir, day)
-    make_data_dir(data_dir)
-    path.parent.mkdir(exist_ok=True)
-    if (
-        earlier_suffix
-        and path.exists()
-        and not (kept := path.with_stem(f"{path.stem}_{earlier_suffix}")).exists()
-    ):
-        write_atomically(kept, path.read_bytes())
-    write_atomically(path, text.encode())
-    write_atomically(path.with_name("latest.md"), text.encode())

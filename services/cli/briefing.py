@@ -1,7 +1,8 @@
 """`brief`: write the morning briefing now, and print it."""
 
+from services.briefing.files import path_of
 from services.briefing.text import plain
-from services.briefing.worker import BriefingWorker, path_of
+from services.briefing.worker import BriefingWorker
 from services.cli.arguments import Json
 from services.cli.output import say_result
 from services.cli.wiring import Wiring, open_bus

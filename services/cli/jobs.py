@@ -1,7 +1,6 @@
-"""Requests a long job and shows its progress. Runs its worker here if none is running."""
+"""Requests a long job and waits for it. Runs its worker here if none is running."""
 
 import asyncio
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from typing import Any
 
 from services.cli.output import warn
 from services.cli.process import Work, stop_signals
+from services.cli.progress import Show, showing_progress
 from shared.api.halt_switch import read_halt
 from shared.api.jobs import JobEnd, read_job_end, request_job
 from shared.bus import Bus, ConsumerConfig
@@ -17,15 +17,12 @@ from shared.core.errors import UserError
 from shared.events.base import Event
 from shared.events.bus_events import DEAD_LETTERS_TRAIL, EntryDeadLettered
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested, job_trail
-from shared.formats.text import one_line
 from shared.views.dead_letters import dead_letter_id
 from shared.views.halt import show_halt
 
 POLL_SECONDS = 0.1
 
 _TO_RESUME = "Run the same command to rejoin it; no recorded answer is paid for twice"
-
-Show = Callable[[JobProgressed], None]
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ async def run_job(bus: Bus, service: Service, arguments: dict[str, Any]) -> JobF
     with _stop_event() as stop:
         job_id, is_new = await request_job(bus, service.kind, arguments)
         warn(f"started {job_id}. If you stop, it is kept" if is_new else f"rejoined {job_id}")
-        with _showing_progress() as show:
+        with showing_progress() as show:
             end = await _follow(bus, service, job_id, show, stop)
     if isinstance(end, EntryDeadLettered):
         retry = f"`committee dead --retry {dead_letter_id(end)}` resumes it"
@@ -117,30 +114,3 @@ def _stop_event() -> Iterator[asyncio.Event]:
     finally:
         for each in stops:
             loop.remove_signal_handler(each)
-
-
-@contextmanager
-def _showing_progress() -> Iterator[Show]:
-    """On stderr: live rows on a terminal, and plain lines elsewhere."""
-    if not sys.stderr.isatty():
-        yield lambda event: print(_line(event), file=sys.stderr, flush=True)
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn
-
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False)
-    rows: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-
-        def show(event: JobProgressed) -> None:
-            if event.part not in rows:
-                rows[event.part] = progress.add_task("", total=1)
-            progress.update(
-                rows[event.part], description=_line(event), completed=event.stage != "started"
-            )
-
-        yield show
-
-
-def _line(event: JobProgressed) -> str:
-    return one_line(f"{event.part}: {event.stage}{f' ({event.note})' if event.note else ''}", 300)

@@ -9,9 +9,9 @@ import typer
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table
 from services.cli.wiring import open_plain_bus
+from services.replay.verdicts import read_verdicts
 from services.replay.whatif import what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
-from services.replay.worker import read_verdicts
 from shared.config.rules_file import load_rules
 from shared.config.settings import load_settings
 

@@ -5,18 +5,16 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from services.replay.verdicts import read_verdicts
 from services.replay.whatif import WhatIf, what_if
 from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
 from shared.api.jobs import failed, job_handler, refuse_if_halted, save_file
-from shared.bus import Bus, Step, Worker
-from shared.bus.history import history
+from shared.bus import Step, Worker
 from shared.config.rules_file import overlay
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import to_json
 from shared.events.jobs import JobFinished, JobRequested
-from shared.events.outcomes import Grade, SignalGraded
-from shared.events.verdicts import SignalVerdict
 from shared.formats.fit_summary import fit_summary
 from shared.formats.text import one_line
 
@@ -67,14 +65,3 @@ def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) ->
         },
         file=file,
     )
-
-
-async def read_verdicts(bus: Bus) -> tuple[list[SignalVerdict], dict[str, Grade]]:
-    """Every verdict in order, and the grades by signal id."""
-    verdicts: list[SignalVerdict] = []
-    grades: dict[str, Grade] = {}
-    async for page in history(bus, streams=[SignalVerdict.stream]):
-        verdicts += (event for event in page if isinstance(event, SignalVerdict))
-    async for page in history(bus, streams=[SignalGraded.stream]):
-        grades |= {e.subject: e.grade for e in page if isinstance(e, SignalGraded)}
-    return verdicts, grades

@@ -6,21 +6,20 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
-import aiohttp
 import discord
 import structlog
 
 from services.discord_publisher.bot.channel import Channel, HistoryHidden
 from services.discord_publisher.bot.connection import requester
+from services.discord_publisher.bot.screenshots import ImageDelayed, download
 from shared.bus import Bus, Transaction, transact
-from shared.core.errors import Outage, UserError
+from shared.core.errors import UserError
 from shared.events.base import Event
 from shared.events.posts import NoticePosted, PromptPosted, message_trail
 from shared.events.replies import MAX_REPLY_CHARS, ReplyReceived
 from shared.events.whales import PROMPTS_TRAIL
 from shared.formats.text import clip, printable
-from shared.net.http_client import read_body
-from shared.store.images import MAX_IMAGE_BYTES, TOO_LARGE, Images
+from shared.store.images import Images
 from shared.views.whale import whale_view
 
 log = structlog.get_logger()
@@ -32,12 +31,6 @@ _HIDDEN = (
     "Discord hid its text and image, since the bot lacks the Message Content intent "
     "(a reply with its @ ping on gets through)"
 )
-DOWNLOAD_SECONDS = 30
-
-NOT_DOWNLOADED = "the image could not be downloaded from Discord"
-
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_TRY_LATER = (408, 429)
 
 
 def replied_to(message: discord.Message) -> int | None:
@@ -177,28 +170,3 @@ class ReplyReader:
                 raise
             raise UserError(str(delay)) from None
         return await asyncio.to_thread(self._images.save, data)
-
-
-class ImageDelayed(Outage):
-    """An image cannot be downloaded yet. The message is written for the trader."""
-
-
-async def download(files: Sequence[discord.Attachment]) -> bytes:
-    """The first image, or else the first file, in case its label is wrong.
-
-    Raises UserError if it is too large or gone, and ImageDelayed if a retry may succeed.
-    """
-    file = next((each for each in files if each.content_type in _IMAGE_TYPES), files[0])
-    if file.size > MAX_IMAGE_BYTES:
-        raise UserError(TOO_LARGE)
-    timeout = aiohttp.ClientTimeout(total=DOWNLOAD_SECONDS)
-    try:  # `Attachment.read` has no size limit.
-        async with aiohttp.request("GET", file.url, timeout=timeout) as reply:
-            reply.raise_for_status()
-            return await read_body(reply, MAX_IMAGE_BYTES, UserError(TOO_LARGE))
-    except aiohttp.ClientResponseError as error:
-        if 400 <= error.status < 500 and error.status not in _TRY_LATER:
-            raise UserError(NOT_DOWNLOADED) from None
-        raise ImageDelayed(NOT_DOWNLOADED) from None
-    except (aiohttp.ClientError, OSError):
-        raise ImageDelayed(NOT_DOWNLOADED) from None
