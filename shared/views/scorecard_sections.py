@@ -22,11 +22,15 @@ HOW_TO_READ = (
 # In the order in which the gatekeeper applies them.
 GATES = {
     "halted": "Desk halted",
+    "tickers": "Not the strategy's ticker",
+    "sides": "Not the strategy's side",
+    "hours": "Outside the strategy's hours",
     "score": "Score too low",
     "age": "Too old",
     "market_hours": "Market closed",
     "duplicate": "Duplicate",
     "daily_cap": "Daily cap",
+    "strategy_cap": "The strategy's daily cap",
     "defcon": "DEFCON",
     "bias_alignment": "Against the bias",
 }
