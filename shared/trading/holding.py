@@ -59,6 +59,12 @@ def hold_sessions(asset: Asset, hold: str) -> float:
     return count * _MINUTES[unit] / 60 / hours_a_session
 
 
+def hold_calendar_days(signal: Signal) -> float:
+    """How much of the calendar the signal's hold takes up on average, weekends included."""
+    sessions = hold_sessions(signal.asset, hold_of(signal))
+    return sessions * 7 / _sessions(signal.asset, 1, "w")
+
+
 def show_hold(hold: str) -> str:
     """In words: `90 trading minutes`, `3 sessions`."""
     return counted(int(hold[:-1]), _NOUNS[hold[-1]])
