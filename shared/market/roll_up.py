@@ -26,6 +26,10 @@ def roll_up(bars: Sequence[Bar], asset: Asset, timeframe: str = DAILY) -> list[B
     return list(_from_intraday(bars, asset, min(length, DAY)))
 
 
+def in_regular_hours(bars: Sequence[Bar], asset: Asset) -> list[Bar]:
+    return [bar for _, inside in _intraday_groups(bars, asset, DAY) for bar in inside]
+
+
 def _from_intraday(bars: Sequence[Bar], asset: Asset, length: timedelta) -> Iterator[Bar]:
     late_start = THIN_TRADING if length == DAY else timedelta()
     for (opens, closes), inside in _intraday_groups(bars, asset, length):

@@ -30,13 +30,18 @@ _Stamped = list[tuple[datetime, Row]]
 _Spans = list[tuple[Session, Row]]
 
 
-class History(NamedTuple):
+class FileBars(NamedTuple):
     daily: list[Bar]
-    finest: list[Bar]  # The file's own bars, whether daily or intraday.
+    own: list[Bar]  # The file's own bars, whether daily or intraday.
+    length: timedelta  # Of its own bars.
     left_out: list[SkippedRow]
 
 
-def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
+class LongerThanDaily(ValueError):
+    """The file has weekly or monthly bars."""
+
+
+def read_bars(text: str, asset: Asset, saved_at: datetime) -> FileBars:
     """A file's bars, oldest first, without one that was still forming when the file was saved."""
     rows, layout = read_rows(text)
     rows = [_check_sign(row, asset) for row in rows if row.prices or row.problem]
@@ -70,11 +75,11 @@ def read_bars(text: str, asset: Asset, saved_at: datetime) -> History:
     if bars[-1].opens_at <= saved_at < bars[-1].closes_at:
         bars.pop()
     if not interval:
-        return History(bars, bars, left_out)
+        return FileBars(bars, bars, DAY, left_out)
     daily = roll_up(bars, asset)
     if keeps_nyse_hours(asset):
         _check_new_york_time(zoneless, daily)
-    return History(without_days_of(daily, left_out), bars, left_out)
+    return FileBars(without_days_of(daily, left_out), bars, interval, left_out)
 
 
 def _check_sign(row: Row, asset: Asset) -> Row:
@@ -175,7 +180,7 @@ def _check_new_york_time(zoneless: list[datetime], daily: list[Bar]) -> None:
 def _check_daily(bars: list[Bar]) -> None:
     gaps = [round((later.opens_at - bar.opens_at) / DAY) for bar, later in pairwise(bars)]
     if len(gaps) >= 3 and (usual := median_low(gaps)) > _LONG_WEEKEND_DAYS:
-        raise ValueError(f"has bars {usual} days apart: save daily or intraday ones")
+        raise LongerThanDaily(f"has bars {usual} days apart: save daily or intraday ones")
 
 
 def _daily_span(stamp: datetime, asset: Asset) -> Session:

@@ -1,4 +1,4 @@
-"""Find a ticker's file in a folder."""
+"""Find a ticker's files in a folder."""
 
 import asyncio
 import os
@@ -29,6 +29,10 @@ _EXPORTED = [
         (r"(.+)_quotedata\.csv", ".options"),
     )
 ]
+_WITH_TIMEFRAME = re.compile(  # AAPL.5m, AAPL_1h or AAPL-daily.
+    r"(.+)[._ -](?:\d{1,4} ?(?:s|m|min|h|d)|hourly|daily|intraday)", re.IGNORECASE
+)
+MAX_FILES = 8  # For one ticker.
 
 
 class File(NamedTuple):
@@ -37,10 +41,11 @@ class File(NamedTuple):
     path: Path
     modified: float
     size: int
+    is_export: bool
 
 
 _Request = tuple[str, Asset, str]
-_Found = dict[_Request, File | str]  # Each file, or why there is none.
+_Found = dict[_Request, tuple[File, ...] | str]  # The files, or why there are none.
 
 
 class Finder:
@@ -51,7 +56,8 @@ class Finder:
         self._wanted: set[_Request] = set()
         self._next_search: asyncio.Task[_Found] | None = None
 
-    async def find(self, ticker: str, asset: Asset, kind: str = "") -> File:
+    async def find(self, ticker: str, asset: Asset, kind: str = "") -> tuple[File, ...]:
+        """At least one file. Those that the trader named come first."""
         self._wanted.add(wanted := (ticker, asset, kind))
         self._next_search = self._next_search or asyncio.create_task(self._search())
         # One caller's deadline must not end the search for the others.
@@ -71,7 +77,8 @@ def _find_all(folder: Path, wanted: Iterable[_Request]) -> _Found:
     for each in wanted:
         try:
             listing = listing or tuple(os.listdir(folder))  # noqa: PTH208
-            found[each] = _version(folder / _match(listing, *each))
+            matches = _match(listing, *each)
+            found[each] = tuple(_version(folder / name, export) for export, name in matches)
         except NoData as error:
             found[each] = str(error)
         except OSError as error:
@@ -79,26 +86,28 @@ def _find_all(folder: Path, wanted: Iterable[_Request]) -> _Found:
     return found
 
 
-def _version(path: Path) -> File:
+def _version(path: Path, is_export: bool) -> File:
     status = path.stat()
     if not S_ISREG(status.st_mode):
         raise NoData(f"{one_line(path.name)} is not a file")
-    return File(path, status.st_mtime, status.st_size)
+    return File(path, status.st_mtime, status.st_size, is_export)
 
 
-def _match(listing: tuple[str, ...], ticker: str, asset: Asset, kind: str) -> str:
-    """The ticker is compared with the folder's names and never made into a path."""
+def _match(
+    listing: tuple[str, ...], ticker: str, asset: Asset, kind: str
+) -> list[tuple[bool, str]]:
+    """Whether each file is an export, and its name. The ticker is never made into a path."""
     names = {_normalize(ticker + kind)}
     with suppress(NoData):
         names.add(_normalize(yahoo_symbol(ticker, asset) + kind))
-    for files in _index(listing):
-        found = sorted(file for name in names for file in files.get(name, ()))
-        if len(found) > 1:
-            first, second = map(one_line, found[:2])
-            raise NoData(f"{first!r} and {second!r} are both for {ticker}: keep one")
-        if found:
-            return found[0]
-    raise NoData(f"there is no {one_line(ticker)}{kind}.csv in the folder of bars")
+    own, exported = (
+        {file for name in names for file in files.get(name, ())} for files in _index(listing)
+    )
+    if not (found := own | exported):
+        raise NoData(f"there is no {one_line(ticker)}{kind}.csv in the folder of bars")
+    if len(found) > MAX_FILES:
+        raise NoData(f"{len(found)} files are for {ticker}: keep at most {MAX_FILES}")
+    return sorted((name not in own, name) for name in found)
 
 
 @lru_cache(maxsize=4)
@@ -109,6 +118,8 @@ def _index(listing: tuple[str, ...]) -> tuple[dict[str, list[str]], ...]:
     for path in map(Path, listing):
         if path.suffix.lower() == ".csv":
             own.setdefault(_normalize(path.stem), []).append(path.name)
+            if named := _WITH_TIMEFRAME.fullmatch(path.stem):
+                own.setdefault(_normalize(named[1]), []).append(path.name)
         for pattern, kind in _EXPORTED:
             if export := pattern.fullmatch(path.name):
                 exported.setdefault(_normalize(export[1] + kind), []).append(path.name)

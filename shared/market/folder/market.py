@@ -1,4 +1,4 @@
-"""Market data from a folder of `<TICKER>.csv` and `<TICKER>.options.csv` files."""
+"""Market data from a folder of files such as `SPY.csv`, `SPY.5m.csv` and `SPY.options.csv`."""
 
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
@@ -13,13 +13,15 @@ from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.events.alerts import Asset
 from shared.formats.text import one_line
-from shared.market.bars import MAX_BARS, closed_after, closed_by
+from shared.market.bars import DAY, MAX_BARS, closed_after, closed_by
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
-from shared.market.folder.bars import History, read_bars
+from shared.market.folder.bars import LongerThanDaily, read_bars
 from shared.market.folder.chain import latest_snapshot, read_chain
 from shared.market.folder.find_files import File, Finder
+from shared.market.folder.history import BarFile, History, both_for
 from shared.market.request_cache import CallCache
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
+from shared.trading.timeframes import DAILY
 
 log = structlog.get_logger()
 
@@ -29,6 +31,10 @@ MAX_FILE_BYTES = 8 * 1024 * 1024
 MAX_CHAIN_BYTES = 4 * 1024 * 1024  # Twice this would take a card's whole deadline to read.
 
 
+class _Superfluous(NoData):
+    """The file has bars that are longer than a day."""
+
+
 class FolderMarket(Market):
     name = "CSV files"
 
@@ -36,43 +42,52 @@ class FolderMarket(Market):
         """In a backtest, a file that is added, saved again or removed later is not noticed."""
         self._finder, self._reads_once = Finder(folder), backtest
         self._cache: dict[Hashable, Any] = {}
-        self._calls = CallCache(clock, threads=2, size=256)
+        self._calls = CallCache(clock, threads=2, size=512)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
-        _, history = await self._history(ticker, asset)
-        if bars := closed_by(history.daily, as_of):
-            return bars
-        raise NoData(f"the file for {ticker} has no whole day that had closed by then")
+        return await self.bars(ticker, asset, DAILY, as_of)
+
+    async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
+        return (await self._history(ticker, asset)).bars(timeframe, as_of)
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
     ) -> BarWindow:
-        _, (daily, finest, left_out) = await self._history(ticker, asset)
-        before, after = closed_by(daily, min(since, as_of)), closed_after(finest, since, as_of)
-        # Days that were rolled up would only hide the gaps in the bars that they are made of.
-        whole = BarWindow(before, after) if finest is daily else BarWindow(before, [], (after,))
-        return truncate_at_gaps(whole, left_out, since)
+        history = await self._history(ticker, asset)
+        if history.problems:  # A grade never changes, so it waits for the file to be fixed.
+            raise NoData(history.problems[0])
+        before, daily, intraday = closed_by(history.daily, min(since, as_of)), [], []
+        for bars in (file.bars for file in history.files):
+            after = BarWindow(before, closed_after(bars.own, since, as_of))
+            after = truncate_at_gaps(after, bars.left_out, since)
+            # Days that were rolled up would only hide the gaps in the bars that they are made of.
+            if bars.length == DAY:
+                daily = after.daily
+            else:
+                intraday.append(after.daily)
+        return BarWindow(after.before, daily, tuple(intraday))
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
-        """The quote's note covers the rows skipped in the 300 days that a card uses."""
-        name, (daily, finest, left_out) = await self._history(ticker, asset)
-        if not (bars := closed_by(finest, as_of)):
+        """The newest close in any file. Its note covers the 300 days that a card uses."""
+        history = await self._history(ticker, asset)
+        lasts = [bar for file in history.files for bar in closed_by(file.bars.own, as_of)[-1:]]
+        if not lasts:
             raise NoData(f"the file for {ticker} has no bar that had closed by then")
-        if left_out and len(days := closed_by(daily, as_of)) == MAX_BARS:
-            left_out = [row for row in left_out if row.closes_at > days[0].opens_at]
-        note = describe([row for row in left_out if row.opens_at < as_of], name)
-        return Quote(bars[-1].close, bars[-1].closes_at, note)
+        last, days = max(lasts, key=lambda bar: bar.closes_at), closed_by(history.daily, as_of)
+        since = days[0].opens_at if len(days) == MAX_BARS else None
+        return Quote(last.close, last.closes_at, history.note(since, as_of))
 
     async def left_out(self, ticker: str, asset: Asset) -> str | None:
         with suppress(NoData):
-            name, history = await self._history(ticker, asset)
-            return describe(history.left_out, name)
+            return (await self._history(ticker, asset)).note()
         return None
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
     ) -> OptionQuotes:
-        file = await self._cached(self._finder.find, ticker, asset, ".options")
+        file, *others = await self._cached(self._finder.find, ticker, asset, ".options")
+        if others and others[0].is_export == file.is_export:
+            raise both_for(ticker, one_line(file.path.name), one_line(others[0].path.name))
         quotes = await self._calls.get(timedelta.max, _parse, file, MAX_CHAIN_BYTES, read_chain)
         try:
             return latest_snapshot(quotes, as_of)
@@ -82,7 +97,7 @@ class FolderMarket(Market):
     def unsupported(self, what: str) -> NoData:
         return NoData(f"files of bars hold no {what}")
 
-    async def _history(self, ticker: str, asset: Asset) -> tuple[str, History]:
+    async def _history(self, ticker: str, asset: Asset) -> History:
         return await self._cached(self._read_history, ticker, asset)
 
     async def _cached(self, read: Callable[..., Awaitable[T]], *arguments: str) -> T:
@@ -97,19 +112,27 @@ class FolderMarket(Market):
             raise NoData(str(found))  # A copy, or it would collect a traceback from every caller.
         return cast(T, found)
 
-    async def _read_history(self, ticker: str, asset: Asset) -> tuple[str, History]:
-        file = await self._finder.find(ticker, asset)
-        return await self._calls.get(timedelta.max, _read, file, asset)
+    async def _read_history(self, ticker: str, asset: Asset) -> History:
+        """Each file is cached apart, so saving one again does not cost reading the others."""
+        files = await self._finder.find(ticker, asset)
+        read, problems = [], []
+        for file in files:
+            try:
+                read.append(await self._calls.get(timedelta.max, _read, file, asset))
+            except NoData as error:
+                # Weekly bars are built from daily ones, so a file of them is only superfluous.
+                if not isinstance(error, _Superfluous) or (file is files[-1] and not read):
+                    problems.append(str(error))
+        return await self._calls.get(timedelta.max, History, ticker, asset, (*read,), (*problems,))
 
 
-def _read(file: File, asset: Asset) -> tuple[str, History]:
-    """The file's name, and its bars."""
+def _read(file: File, asset: Asset) -> BarFile:
     saved_at = datetime.fromtimestamp(file.modified, UTC)
-    history = _parse(file, MAX_FILE_BYTES, read_bars, asset, saved_at)
+    bars = _parse(file, MAX_FILE_BYTES, read_bars, asset, saved_at)
     name = one_line(file.path.name)
-    if history.left_out:
-        log.warning("rows left out", cause=describe(history.left_out, name))
-    return name, history
+    if bars.left_out:
+        log.warning("rows left out", cause=describe(bars.left_out, name))
+    return BarFile(name, file.is_export, bars)
 
 
 def _parse(file: File, limit_bytes: int, parse: Callable[..., T], *arguments: object) -> T:
@@ -119,5 +142,7 @@ def _parse(file: File, limit_bytes: int, parse: Callable[..., T], *arguments: ob
         return parse(read_text(file.path, limit_bytes, name), *arguments)
     except UserError as error:
         raise NoData(str(error)) from None
+    except LongerThanDaily as error:
+        raise _Superfluous(f"{name} {error}") from None
     except ValueError as error:
         raise NoData(f"{name} {error}") from None

@@ -1,6 +1,7 @@
 """Market data from Yahoo: its requests, how long each is cached, and what was known when."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from datetime import date, datetime, timedelta
 from typing import TypeVar
@@ -8,8 +9,9 @@ from typing import TypeVar
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
-from shared.market.bars import closed_after, closed_by, day_of, rescaled
+from shared.market.bars import DAY, MAX_BARS, closed_after, closed_by, day_of, rescaled
 from shared.market.request_cache import CallCache
+from shared.market.roll_up import roll_up
 from shared.market.sectors import FUND_SECTORS
 from shared.market.source import (
     LIVE_TOLERANCE,
@@ -21,10 +23,18 @@ from shared.market.source import (
     Quote,
     SourceFailed,
 )
-from shared.market.yahoo.client import HISTORY, INTRADAY_LOOKBACK, YahooClient
+from shared.market.yahoo.client import HISTORY, INTRADAY_LOOKBACK, History, YahooClient
+from shared.market.yahoo.ranges import first_daily_bar, first_live_day, interval_for, past_ranges
 from shared.market.yahoo.sectors_and_calendars import Calendar, Profile, ReferenceClient
 from shared.market.yahoo.symbols import option_symbol, yahoo_symbol
-from shared.trading.hours import new_york_date, next_close, trading_day, trading_hours
+from shared.trading.hours import (
+    keeps_nyse_hours,
+    new_york_date,
+    next_close,
+    trading_day,
+    trading_hours,
+)
+from shared.trading.timeframes import candle_length, show_timeframe
 
 T = TypeVar("T")
 
@@ -68,6 +78,61 @@ class YahooMarket(Market):
         if closed := closed_by(found.bars, as_of):
             return closed
         raise NoData(f"Yahoo has no bar of {symbol} that had closed by then")
+
+    async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
+        if (length := candle_length(timeframe) or DAY) == DAY:
+            return await self.daily_bars(ticker, asset, as_of)
+        symbol, name = yahoo_symbol(ticker, asset), show_timeframe(timeframe)
+        if length > DAY:
+            first = first_daily_bar(length, new_york_date(as_of))
+            history = await self._history(symbol, asset, first, as_of)
+            found = roll_up(history.bars, asset, timeframe)
+        elif minutes := interval_for(length):
+            found = await self._intraday(symbol, asset, length, minutes, as_of)
+            if (ratio := length // timedelta(minutes=minutes)) > 1:
+                _check_new_york_hours(symbol, asset, found)
+                end = bisect_right(found, as_of + length, key=lambda bar: bar.closes_at)
+                found = roll_up(found[max(end - (MAX_BARS + 2) * ratio, 0) : end], asset, timeframe)
+        else:
+            raise self.unsupported(f"{name} bars")
+        if not (closed := closed_by(found, as_of)):
+            raise NoData(f"Yahoo has no {name} bar of {symbol} that had closed by then")
+        if not self._backtest:
+            return closed
+        first = date((trading_day(asset, as_of) - HISTORY).year, 1, 1)
+        splits = (await self._history(symbol, asset, first, as_of)).splits
+        return rescaled(closed, math.prod(ratio for at, ratio in splits.items() if at > as_of))
+
+    async def _history(self, symbol: str, asset: Asset, first: date, as_of: datetime) -> History:
+        if self._is_past(as_of):
+            return await self._past(self._history_client.history, symbol, asset, first)
+        now = self._clock()
+        ttl = min(BARS_TTL, next_close(now) - now)  # Alerts on daily bars fire at the bell.
+        return await self._bars.get(ttl, self._price_client.history, symbol, asset, first)
+
+    async def _intraday(
+        self, symbol: str, asset: Asset, length: timedelta, minutes: int, as_of: datetime
+    ) -> list[Bar]:
+        now = self._clock()
+        if not self._is_past(as_of):
+            # An alert fires as a bar closes, so a result is kept only until the next one does.
+            step = min(minutes * 60, BARS_TTL.total_seconds())
+            ttl = timedelta(seconds=step - now.timestamp() % step)
+            first = first_live_day(asset, length, minutes, now.date())
+            read = self._price_client.intraday_bars
+            return await self._bars.get(ttl, read, symbol, asset, minutes, first)
+        if not (ranges := past_ranges(minutes, as_of.date(), now.date())):
+            days = INTRADAY_LOOKBACK[minutes].days
+            raise NoData(f"Yahoo keeps {minutes}-minute bars for only about {days} days")
+        read = self._history_client.intraday_bars
+        parts = [await self._past(read, symbol, asset, minutes, *each) for each in ranges]
+        # A range that ended lately is fetched up to now, and so overlaps the next.
+        return list({bar.opens_at: bar for part in parts for bar in part}.values())
+
+    async def _past(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        now = self._clock()
+        ttl = min(BAR_WINDOW_TTL, next_close(now) - now)
+        return await self._histories.get(ttl, self._read_past, read, *arguments)
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
@@ -173,6 +238,13 @@ def _intraday_ranges(day: date, today: date) -> list[tuple[int, date, int | None
         first = recent if day > recent else today - INTRADAY_LOOKBACK[minutes]
         ranges.append((minutes, first, None))
     return ranges
+
+
+def _check_new_york_hours(symbol: str, asset: Asset, bars: list[Bar]) -> None:
+    """A foreign index cannot be rolled up, since its session's open is not known."""
+    bells = (trading_hours(asset, day_of(asset, bar)).closes == bar.closes_at for bar in bars)
+    if bars and keeps_nyse_hours(asset) and not any(bells):
+        raise NoData(f"{symbol} does not keep New York's hours")
 
 
 def _same_scale(finer: list[Bar], daily: list[Bar]) -> bool:

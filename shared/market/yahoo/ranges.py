@@ -1,0 +1,48 @@
+"""Which of Yahoo's intervals and dates give the bars of a timeframe."""
+
+import math
+from datetime import date, timedelta
+
+from shared.events.alerts import Asset
+from shared.market.bars import DAY, MAX_BARS
+from shared.market.yahoo.client import INTRADAY_LOOKBACK
+from shared.trading.holding import hold_sessions
+
+_MINUTE = timedelta(minutes=1)
+_WEEK_DAYS = 7  # The most of 1-minute bars in one request.
+_LONG_WEEKEND_DAYS = 4
+_MOST_HISTORY = timedelta(days=3653)
+
+
+def interval_for(length: timedelta) -> int | None:
+    """The minutes of Yahoo's longest bars that make up an intraday bar of this length."""
+    fitting = (each for each in INTRADAY_LOOKBACK if not length % (each * _MINUTE))
+    return max(fitting, default=None)
+
+
+def first_daily_bar(length: timedelta, day: date) -> date:
+    """The start of a year, so that the signals of a whole year share one request."""
+    return date((day - min(MAX_BARS * length * 7 / 5, _MOST_HISTORY)).year, 1, 1)
+
+
+def first_live_day(asset: Asset, length: timedelta, minutes: int, today: date) -> date:
+    """The start of one request for the latest bars, no longer than it needs to be."""
+    sessions = hold_sessions(asset, f"{MAX_BARS * length // _MINUTE}m")
+    reach = (_WEEK_DAYS - 1) * DAY if minutes == 1 else INTRADAY_LOOKBACK[minutes]
+    return today - min((math.ceil(sessions * 1.6) + _LONG_WEEKEND_DAYS) * DAY, reach)
+
+
+def past_ranges(minutes: int, day: date, today: date) -> list[tuple[date, int | None]]:
+    """The first day and the days of each request for the bars up to a past day.
+
+    The ranges are fixed, so that many signals share each. There are none if Yahoo has no more.
+    """
+    oldest = today - INTRADAY_LOOKBACK[minutes]
+    if day < oldest:
+        return []
+    if minutes > 1:
+        return [(oldest, None)]
+    saturday = day - (day.weekday() + 2) % 7 * DAY
+    starts = (max(saturday - _WEEK_DAYS * DAY, oldest), max(saturday, oldest))
+    ends = (saturday, saturday + _WEEK_DAYS * DAY)
+    return [(a, (b - a).days) for a, b in zip(starts, ends, strict=True) if a < b]
