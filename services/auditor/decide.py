@@ -9,13 +9,17 @@ from msgspec.structs import replace
 from services.auditor.levels_and_start import GradingInputs
 from services.auditor.simulate_trade import Trade, simulate
 from services.auditor.splits import align
-from services.auditor.window import TRADING_DAYS, Coverage, Day, prices_at, select_bars, window
+from services.auditor.window import Coverage, prices_at, select_bars
 from shared.events.outcomes import Grade, Levels, PendingKind
 from shared.formats.numbers import show_number, show_price
+from shared.formats.text import counted
 from shared.formats.times import show_date, show_time
 from shared.market.indicators import ATR_DAYS, average_true_range
 from shared.market.source import Bar, BarWindow
-from shared.trading.levels import sign_of, stop_for, targets_for, valid_targets
+from shared.trading.holding import bars_timeframe, hold_of, show_hold
+from shared.trading.hours import trading_hours
+from shared.trading.levels import atr_for, sign_of, stop_for, targets_for, valid_targets
+from shared.trading.timeframes import DAILY, show_timeframe
 
 _ATR_MAX_AGE = timedelta(days=7)
 _SLIP_R = 0.1  # Feeds differ a little, and price moves while an alert travels.
@@ -37,16 +41,21 @@ def blocker(inputs: GradingInputs, now: datetime) -> Pending | None:
     return None
 
 
-def grade(inputs: GradingInputs, bar_window: BarWindow, now: datetime) -> Grade | Pending:
-    """`bar_window` must hold no bar that closes after `now`."""
-    asset = inputs.signal.asset
-    days = window(asset, inputs.starts_at)
-    coverage = select_bars(bar_window, days, asset, inputs.starts_at)
+def grade(
+    inputs: GradingInputs, bar_window: BarWindow, now: datetime, own_bars: Sequence[Bar] = ()
+) -> Grade | Pending:
+    """`bar_window` must hold no bar that closes after `now`.
+
+    `own_bars` are the earlier bars of the signal's timeframe, if its levels need their ATR.
+    """
+    window = inputs.window
+    coverage = select_bars(bar_window, window)
     if inputs.enters_at_next_open:
         coverage = coverage.opening_from(inputs.starts_at)
     if not coverage.bars:
-        return _pending(coverage, days, now, "no bar has closed since the signal")
-    before, bars, problem, factor = align(inputs, bar_window, coverage.bars)
+        return _pending(inputs, coverage, now, "no bar has closed since the signal")
+    for_atr = own_bars or bar_window.before
+    before, bars, problem, factor = align(inputs, bar_window, for_atr, coverage.bars)
     if problem and not bars:
         return Pending("prices", problem)
 
@@ -55,11 +64,15 @@ def grade(inputs: GradingInputs, bar_window: BarWindow, now: datetime) -> Grade 
         times = show_number(round(factor, 4))
         notes.append(f"The bars look adjusted for a later split, and were multiplied by {times}.")
     if inputs.levels is None:
-        derived = _derive_levels(inputs, before, bars[0].open)
+        atr = average_true_range(before) if own_bars else _atr_from_daily(inputs, before)
+        derived = _derive_levels(inputs, atr, bars[0].open)
         if isinstance(derived, Pending):
             return derived
         levels, price, level_notes = derived
         notes += level_notes
+        if levels.source == "atr" and not own_bars and bars_timeframe(inputs.signal) != DAILY:
+            name = show_timeframe(bars_timeframe(inputs.signal))
+            notes.append(f"Too few {name} bars came before it, so the daily ATR was scaled.")
     else:
         levels, price = inputs.levels, inputs.price
     if market := _price_off_entry(inputs, levels, bar_window, factor):
@@ -72,9 +85,11 @@ def grade(inputs: GradingInputs, bar_window: BarWindow, now: datetime) -> Grade 
         if problem:
             return Pending("prices", problem)
         if coverage.missing_day:
-            return _pending(coverage, days, now, _trade_status(trade))
+            return _pending(inputs, coverage, now, _trade_status(trade))
         trade.close_out()
-        known_at = max(known_at, days[-1].hours.closes)
+        known_at = max(known_at, window.ends_at)
+        if window.longest_bar and (last := bars[-1].closes_at) != window.ends_at:
+            notes.append(f"Its hold was rounded to the nearest close of a bar, {show_time(last)}.")
     if trade.result == "LOSS" and bars[trade.bar].opens_at < inputs.starts_at:
         notes.append("The signal's own bar reached the stop, and no finer bars rule that out.")
     elif trade.result == "LOSS" and trade.may_have_filled and trade.fill_bar == trade.bar:
@@ -88,8 +103,13 @@ def grade(inputs: GradingInputs, bar_window: BarWindow, now: datetime) -> Grade 
     return _build_grade(inputs, levels, trade, coverage, known_at, notes)
 
 
+def _atr_from_daily(inputs: GradingInputs, before: Sequence[Bar]) -> float | None:
+    is_recent = before and inputs.starts_at - before[-1].closes_at <= _ATR_MAX_AGE
+    return atr_for(inputs.signal, average_true_range(before), DAILY) if is_recent else None
+
+
 def _derive_levels(
-    inputs: GradingInputs, before: Sequence[Bar], first_open: float
+    inputs: GradingInputs, atr: float | None, first_open: float
 ) -> tuple[Levels, float | None, list[str]] | Pending:
     """Return the levels that a card would have given, the starting price and any notes."""
     signal, price, notes = inputs.signal, inputs.price, []
@@ -97,8 +117,6 @@ def _derive_levels(
     if entry is None:
         entry = price = first_open
         notes.append("The signal had no price, so its entry is the first open after it.")
-    is_recent = before and inputs.starts_at - before[-1].closes_at <= _ATR_MAX_AGE
-    atr = average_true_range(before) if is_recent else None
     stop, source = stop_for(signal, entry, atr) if entry > 0 else (None, "atr")
     if stop is None:
         why = "the ATR does not fit" if atr else f"an ATR needs the {ATR_DAYS + 1} days before it"
@@ -127,12 +145,16 @@ def _price_off_entry(
     return nearest if is_apart else None
 
 
-def _pending(coverage: Coverage, days: Sequence[Day], now: datetime, status: str) -> Pending:
-    if (day := coverage.missing_day) and day.hours.closes <= now:
+def _pending(inputs: GradingInputs, coverage: Coverage, now: datetime, status: str) -> Pending:
+    window, day, hold = inputs.window, coverage.missing_day, show_hold(hold_of(inputs.signal))
+    if coverage.is_too_coarse and window.longest_bar:
+        minutes = max(window.longest_bar // timedelta(minutes=1), 1)
+        needed = f"bars of {counted(minutes, 'minute')} or less"
+        return Pending("coarse", f"a hold of {hold} needs {needed}, and there are only longer ones")
+    if day and trading_hours(window.asset, day.date).closes <= now:
         so_far = f"; until then {status}" if coverage.bars else ""
         return Pending("bars", f"bars are missing for {show_date(day.date)}{so_far}")
-    ends = show_time(days[-1].hours.closes)
-    return Pending("open", f"{status}; its {TRADING_DAYS} trading days end {ends}")
+    return Pending("open", f"{status}; its hold of {hold} ends {show_time(window.ends_at)}")
 
 
 def _trade_status(trade: Trade) -> str:
@@ -168,6 +190,7 @@ def _build_grade(
         unfilled,
         r=trade.in_r(trade.exit),
         filled_at=max(filled_at, inputs.starts_at),
+        exited_at=coverage.bars[trade.exit_bar].closes_at,
         fill=sign * trade.fill,
         exit=sign * trade.exit,
         best_r=trade.in_r(trade.best),

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 
+from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.lessons import Lesson, LessonLearned
 from shared.events.outcomes import WINS, Grade, SignalGraded
 from shared.events.recommendations import RecommendationMade
-from shared.formats.text import counted
+from shared.trading.holding import hold_of, intraday_length, show_hold
 from shared.trading.levels import side_of
 from shared.trading.regime import is_counter_bias
 from shared.views.card import CardView
+from shared.views.grade_and_fill_text import show_time_held
 from shared.views.lessons import kind_of, ticker_of
 
 NEAR_R = 0.25  # A move smaller than this is negligible.
@@ -37,9 +39,9 @@ def lessons_from(graded: SignalGraded, card: CardView) -> list[Event]:
         kind=kind_of(signal),
         predicted=(
             f"{made.action} with {made.seats.pivot.conviction} conviction on a {side} "
-            f"with its first target {_r(_reward(grade))} away"
+            f"with its first target {_r(_reward(grade))} away{_hold(signal)}"
         ),
-        actual=_actual(grade),
+        actual=_actual(graded),
         what_worked=tuple(_what_worked(made, grade)),
         what_failed=tuple(_what_failed(made, grade)),
         why=_WHY[grade.result],
@@ -50,10 +52,16 @@ def lessons_from(graded: SignalGraded, card: CardView) -> list[Event]:
     return [LessonLearned(at=graded.at, about=signal.id, lesson=lesson)]
 
 
-def _actual(grade: Grade) -> str:
-    if grade.r is None:
+def _hold(signal: Signal) -> str:
+    """A ticker's lessons come from trades of every length."""
+    return f", to be held for {show_hold(signal.hold)}" if signal.hold else ""
+
+
+def _actual(graded: SignalGraded) -> str:
+    if (grade := graded.grade).r is None:
         return grade.result
-    held = f" in {counted(grade.days_held, 'trading day')}" if grade.days_held else ""
+    has_length = grade.days_held or intraday_length(hold_of(graded.signal))
+    held = f" in {show_time_held(graded)}" if has_length else ""
     return f"{grade.result}, {grade.r:+.2f}R on the underlying{held}"
 
 

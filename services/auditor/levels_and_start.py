@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from services.auditor.window import Window, hold_window
 from shared.events.alerts import Signal, SignalReceived
 from shared.events.base import Event
 from shared.events.notices import SignalExpired
@@ -11,6 +14,7 @@ from shared.events.outcomes import Levels
 from shared.events.recommendations import Plan, RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalVerdict
 from shared.market.quotes import QUOTE_LAG, latest_trading
+from shared.trading.holding import bars_timeframe, hold_of
 from shared.views.card import CardView, is_at_entry, is_evaluation_failure
 
 
@@ -20,6 +24,11 @@ class GradingInputs(NamedTuple):
     price: float | None  # The price at that time, if it is known.
     levels: Levels | None = None  # The card's levels, if there is a card.
     awaits_card_until: datetime | None = None
+
+    @property
+    def window(self) -> Window:
+        signal = self.signal
+        return hold_window(signal.asset, self.starts_at, hold_of(signal), bars_timeframe(signal))
 
     @property
     def enters_at_next_open(self) -> bool:
@@ -37,8 +46,9 @@ def grading_inputs(own: Sequence[Event], card: CardView) -> GradingInputs | None
     if not alerts:
         return None
     admitted = next((event for event in alerts if isinstance(event, SignalAdmitted)), None)
-    signal = (admitted or alerts[0]).signal
-    arrived_at = next(event.at for event in alerts if event.signal == signal)
+    verdict = next((event for event in alerts if isinstance(event, SignalVerdict)), None)
+    signal = (admitted or verdict or alerts[0]).signal  # Only a verdict's has its hold.
+    arrived_at = next(event.at for event in alerts if _as_sent(event.signal) == _as_sent(signal))
     if signal.override:  # A review carries the time and the price of the alert that it reviews.
         inputs = GradingInputs(signal, arrived_at, None)
     else:
@@ -51,6 +61,10 @@ def grading_inputs(own: Sequence[Event], card: CardView) -> GradingInputs | None
     return inputs._replace(
         awaits_card_until=admitted.expires_at if admitted and not given_up else None
     )
+
+
+def _as_sent(signal: Signal) -> Signal:
+    return replace(signal, declared=None, hold=None, style="trend")
 
 
 def _from_card(inputs: GradingInputs, revisions: Sequence[RecommendationMade]) -> GradingInputs:

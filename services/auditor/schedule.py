@@ -2,32 +2,54 @@
 
 from calendar import SATURDAY
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime, time, timedelta
 
+from services.auditor.window import Window
 from shared.events.base import Timer
-from shared.events.outcomes import GradingDue
-from shared.trading.hours import new_york_date, new_york_time
+from shared.events.outcomes import GradingDue, PendingKind
+from shared.trading.hours import new_york_date, new_york_time, sessions_from
 
 NIGHTLY_AT = time(0, 30)  # In New York, where the last daily bars close at midnight.
-NIGHTLY_FOR = timedelta(days=21)  # Ten trading days with their holidays, and a few to spare.
+AFTER_THE_CLOSE = timedelta(minutes=45)  # Past a source's delay, and the life of its cached bars.
+# How long a signal that lacks data is tried at each rate.
+NIGHTLY_FOR = timedelta(days=21)
 WEEKLY_FOR = timedelta(days=90)
 MONTHLY_FOR = timedelta(days=365)
+COARSE_FOR = timedelta(days=2)  # Finer bars that have not come by then are not on their way.
 IDS_PER_TIMER = 1000
 SHORTEST_RETRY = timedelta(minutes=5)  # Longer than a source's pause after a rate limit.
 LONGEST_RETRY = timedelta(hours=1)
 RETRIES_END_AT = time(8, 30)  # Grading must not bring on a rate limit during the session.
 
 
-def next_attempt(age: timedelta, now: datetime) -> datetime | None:
+def next_check(
+    window: Window, kind: PendingKind, since: datetime, now: datetime
+) -> datetime | None:
+    """When to try a signal that has been pending for this kind of reason since then.
+
+    A running trade is checked every night, and an intraday one after each close as well.
+    """
+    waited = now - min(now if kind == "open" else since, window.ends_at)
+    if kind == "coarse" and now - since >= COARSE_FOR:
+        return None
+    night = next_attempt(waited, now)
+    if night and window.longest_bar and kind in ("open", "card"):
+        opens, closes = next(sessions_from(window.asset, now - AFTER_THE_CLOSE))
+        if opens < window.ends_at:
+            return min(night, closes + AFTER_THE_CLOSE)
+    return night
+
+
+def next_attempt(waited: timedelta, now: datetime) -> datetime | None:
     """Return the next nightly attempt, or None once only `committee grade` should retry."""
-    if age > MONTHLY_FOR:
+    if waited > MONTHLY_FOR:
         return None
     day = new_york_date(now)
     while True:
         night = new_york_time(day, NIGHTLY_AT)
-        is_weekly = day.weekday() == SATURDAY and (age <= WEEKLY_FOR or day.day <= 7)
-        if night > now and (age <= NIGHTLY_FOR or is_weekly):
+        is_weekly = day.weekday() == SATURDAY and (waited <= WEEKLY_FOR or day.day <= 7)
+        if night > now and (waited <= NIGHTLY_FOR or is_weekly):
             return night
         day += timedelta(days=1)
 
@@ -39,16 +61,14 @@ def next_retry(now: datetime) -> datetime | None:
     return retry if retry <= ends else None
 
 
-def timers(
-    ages: Mapping[str, timedelta], now: datetime, failed: Collection[str] = ()
-) -> list[Timer]:
-    """Schedule each signal's next attempt. `failed` are those whose data source was down."""
-    nights, retry = defaultdict(list), next_retry(now) if failed else None
-    for signal_id, age in sorted(ages.items()):
-        if night := retry if retry and signal_id in failed else next_attempt(age, now):
-            nights[night].append(signal_id)
+def timers(times: Mapping[str, datetime | None]) -> list[Timer]:
+    """Group signals by the time of their next attempt."""
+    due = defaultdict(list)
+    for signal_id, at in sorted(times.items()):
+        if at:
+            due[at].append(signal_id)
     return [
-        Timer(GradingDue(at=night, signal_ids=tuple(ids[first : first + IDS_PER_TIMER])))
-        for night, ids in sorted(nights.items())
+        Timer(GradingDue(at=at, signal_ids=tuple(ids[first : first + IDS_PER_TIMER])))
+        for at, ids in sorted(due.items())
         for first in range(0, len(ids), IDS_PER_TIMER)
     ]

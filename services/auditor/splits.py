@@ -17,13 +17,15 @@ _LEVEL_TOLERANCE = 1.4  # An entry or a stop is not a price that traded.
 
 
 class Aligned(NamedTuple):
-    before: Sequence[Bar]
+    before: Sequence[Bar]  # For the ATR.
     bars: Sequence[Bar]  # Up to the first one that cannot be trusted.
     problem: str | None = None  # Why they go no further.
     factor: float = 1  # What both were multiplied by.
 
 
-def align(inputs: GradingInputs, bar_window: BarWindow, bars: Sequence[Bar]) -> Aligned:
+def align(
+    inputs: GradingInputs, bar_window: BarWindow, for_atr: Sequence[Bar], bars: Sequence[Bar]
+) -> Aligned:
     """`bars` are those that closed after the signal, and there is at least one."""
     signal, before, factor = inputs.signal, bar_window.before, 1.0
     may_hide_splits = signal.asset == "stock" and not bar_window.knows_splits
@@ -44,24 +46,24 @@ def align(inputs: GradingInputs, bar_window: BarWindow, bars: Sequence[Bar]) -> 
                 f"the signal's {show_price(anchor)} does not fit the bars of its time, which are "
                 f"near {show_price(bars[0].open)}: they may be adjusted, or another ticker's"
             )
-            return Aligned(before, [], problem)
+            return Aligned(for_atr, [], problem)
         [factor] = fitting
-        before, bars = rescaled(before, factor), rescaled(bars, factor)
+        for_atr, bars = rescaled(for_atr, factor), rescaled(bars, factor)
     if not may_hide_splits:
-        return Aligned(before, bars)
+        return Aligned(for_atr, bars)
 
     last = anchor
     if inputs.levels is None:  # They are only for the ATR, which a card's levels do not need.
-        before = _without_splits(before, anchor)
+        for_atr = _without_splits(for_atr, anchor)
     for count, bar in enumerate(bars):
         if bar.opens_at >= inputs.starts_at and is_like_a_split(last, bar.open):
             problem = (
                 f"price leaps from {show_price(last)} to {show_price(bar.open)} on "
                 f"{show_date(bar.opens_at)}, as in a split: it needs split-adjusted bars"
             )
-            return Aligned(before, bars[:count], problem, factor)
+            return Aligned(for_atr, bars[:count], problem, factor)
         last = bar.close
-    return Aligned(before, bars, None, factor)
+    return Aligned(for_atr, bars, None, factor)
 
 
 def _is_within(price: float, near: Sequence[float], tolerance: float) -> bool:

@@ -1,4 +1,4 @@
-"""Schedules each signal for nightly grading, and grades those that are due."""
+"""Schedules each signal for grading, grades those that are due, and later adds their baselines."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -6,24 +6,34 @@ from typing import NamedTuple
 
 import structlog
 
+from services.auditor.baseline import entries_window, measure, plan_entries
 from services.auditor.decide import Pending, blocker, grade
 from services.auditor.lessons import lessons_from
 from services.auditor.levels_and_start import GradingInputs
-from services.auditor.schedule import timers
+from services.auditor.read_bars import read_own_bars, read_window
+from services.auditor.schedule import NIGHTLY_FOR, next_attempt, next_check, next_retry, timers
 from services.auditor.ungraded_signals import Ungraded, UngradedCache
 from shared.bus import Bus, Step, Transaction, Worker
 from shared.bus.history import history
-from shared.events.base import Event, Output
+from shared.events.base import Event, Output, Timer
 from shared.events.bus_events import EntryDeadLettered
-from shared.events.outcomes import Grade, GradePending, GradingDue, SignalGraded
+from shared.events.outcomes import (
+    BaselineDue,
+    Grade,
+    GradePending,
+    GradingDue,
+    RandomEntries,
+    SignalGraded,
+)
 from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict, WhaleRouted
 from shared.formats.text import one_line
 from shared.market.source import Market, NoData, SourceFailed
+from shared.trading.holding import hold_of, intraday_length
 
 log = structlog.get_logger()
 
 GROUP = "auditor"
-READS = (SignalAdmitted, SignalRejected, WhaleRouted, EntryDeadLettered, GradingDue)
+READS = (SignalAdmitted, SignalRejected, WhaleRouted, EntryDeadLettered, GradingDue, BaselineDue)
 TRAILS_AT_ONCE = 100  # Redis does nothing else while it reads them.
 
 
@@ -32,8 +42,8 @@ class Audit(NamedTuple):
 
     inputs: GradingInputs
     found: Grade | Pending
-    events: list[Event]
-    source_failed: bool = False
+    events: list[Output]
+    retry_at: datetime | None = None
 
 
 def worker(market: Market) -> Worker:
@@ -43,13 +53,13 @@ def worker(market: Market) -> Worker:
         now = step.now()
         due = {each for e in step.events if isinstance(e, GradingDue) for each in e.signal_ids}
         audits = await audit(step, market, sorted(due), cache)
-        ages = dict.fromkeys(_judged(step.events), timedelta()) | {
-            each.inputs.signal.id: now - each.inputs.starts_at
-            for each in audits
-            if isinstance(each.found, Pending)
-        }
-        failed = {each.inputs.signal.id for each in audits if each.source_failed}
-        return [*(event for each in audits for event in each.events), *timers(ages, now, failed)]
+        times = _first_checks(step.events, now)
+        times |= {each.inputs.signal.id: each.retry_at for each in audits}
+        outputs = [event for each in audits for event in each.events]
+        for event in step.events:
+            if isinstance(event, BaselineDue):
+                outputs += await _baseline(event.entries, market, now)
+        return [*outputs, *timers(times)]
 
     return Worker(GROUP, READS, handle, batch=250, low_priority=True)
 
@@ -83,8 +93,8 @@ async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
     try:
         found: Grade | Pending | None = blocker(inputs, now)
         if found is None:
-            bar_window = await market.bars_after(signal.ticker, signal.asset, inputs.starts_at, now)
-            found = grade(inputs, bar_window, now)
+            bar_window = await read_window(market, signal.ticker, inputs.window, now)
+            found = grade(inputs, bar_window, now, await read_own_bars(market, inputs, bar_window))
     except NoData as error:
         found, failed = Pending("bars", one_line(str(error), 300)), isinstance(error, SourceFailed)
     except Exception as error:  # Raising would dead-letter every signal of the same timer.
@@ -92,11 +102,46 @@ async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
         found = Pending("error", f"grading failed with {type(error).__name__}")
     if isinstance(found, Grade):
         graded = SignalGraded(at=now, signal=signal, grade=found)
-        return Audit(inputs, found, [graded, *lessons_from(graded, card)])
-    if last and last.kind == found.kind:
-        return Audit(inputs, found, [], failed)
-    pending = GradePending(at=now, signal_id=signal.id, kind=found.kind, reason=found.reason)
-    return Audit(inputs, found, [pending], failed)
+        events: list[Output] = [graded, *lessons_from(graded, card)]
+        if entries := plan_entries(signal, found):
+            ends_at = max(entries_window(entries).ends_at, now)
+            events += _baseline_timer(entries, next_attempt(timedelta(), ends_at))
+        return Audit(inputs, found, events)
+    events = []
+    if last is None or last.kind != found.kind:
+        last = GradePending(at=now, signal_id=signal.id, kind=found.kind, reason=found.reason)
+        events.append(last)
+    retry_at = next_retry(now) if failed else None
+    return Audit(
+        inputs, found, events, retry_at or next_check(inputs.window, found.kind, last.at, now)
+    )
+
+
+async def _baseline(entries: RandomEntries, market: Market, now: datetime) -> Sequence[Output]:
+    """Nothing waits for a baseline, so one that lacks bars is tried weekly at most."""
+    window = entries_window(entries)
+    try:
+        bar_window = await read_window(market, entries.ticker, window, now)
+        if measured := measure(entries, window, bar_window, now):
+            return [measured]
+    except NoData:
+        pass
+    except Exception:  # Raising would dead-letter the grades of the same batch.
+        log.exception("baseline failed", signal_id=entries.signal_id)
+    return _baseline_timer(entries, next_attempt(NIGHTLY_FOR + (now - window.ends_at), now))
+
+
+def _baseline_timer(entries: RandomEntries, at: datetime | None) -> list[Timer]:
+    return [Timer(BaselineDue(at=at, entries=entries))] if at else []
+
+
+def _first_checks(events: Sequence[Event], now: datetime) -> dict[str, datetime | None]:
+    times = dict.fromkeys(_judged(events), next_attempt(timedelta(), now))
+    for event in events:
+        if isinstance(event, SignalVerdict) and intraday_length(hold_of(event.signal)):
+            window = GradingInputs(event.signal, now, None).window
+            times[event.subject] = next_check(window, "open", now, now)
+    return times
 
 
 def _judged(events: Iterable[Event]) -> list[str]:

@@ -19,6 +19,7 @@ from shared.render.whale_card import whale_card
 from shared.trading.hours import is_open
 from shared.views import scorecard_sections
 from shared.views.event_text import describe_event
+from shared.views.grade_and_fill_text import show_time_held
 from shared.views.halt import WHILE_HALTED, show_halt
 from shared.views.model_spending import at_prices
 from shared.views.scorecard import WHAT_R_IS
@@ -96,6 +97,7 @@ def _templates() -> jinja2.Environment:
         "date": show_date,
         "time": jinja2.pass_context(lambda shown, at: show_time_from(at, shown["now"])),
         "iso": _iso,
+        "time_held": show_time_held,
         "halt": show_halt,
         "describe": describe_event,
         "at_prices": at_prices,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from services.auditor.baseline import baseline_ends
 from services.ingestor.parsing.past_alerts import PastAlert
 from services.projector import worker as projector
 from services.projector.decide import LOGS
@@ -23,8 +24,9 @@ from shared.events.bus_events import EntryDeadLettered
 from shared.events.model_calls import CallFinished, Spent
 from shared.events.outcomes import GradePending, SignalGraded
 from shared.events.recommendations import RecommendationMade
-from shared.events.verdicts import SignalAdmitted, SignalRejected
+from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict
 from shared.market.source import Market
+from shared.trading.holding import hold_of
 from shared.trading.hours import NEW_YORK, new_york_date
 from shared.views import scorecard
 from shared.views.model_spending import add_spend
@@ -32,7 +34,7 @@ from shared.views.scorecard_signals import Idea, evolve
 from shared.views.scorecard_text import scorecard_lines
 
 SCORECARD_JSON, SCORECARD_TEXT = "scorecard.json", "scorecard.txt"
-GRADING_PERIOD = timedelta(days=45)  # Covers any grade's ten trading days, holidays included.
+MARGIN = timedelta(days=7)  # A trade may start after its alert, and is measured the night after.
 
 
 class Result(NamedTuple):
@@ -47,10 +49,10 @@ class Result(NamedTuple):
     scorecard: scorecard.Scorecard
 
 
-def end_of_run(last_alert: datetime, now: datetime) -> datetime:
+def end_of_run(last_alert: datetime, last_trade_ends: datetime, now: datetime) -> datetime:
     """Never past the start of today, so that a second run stops where the first did."""
     today = datetime.combine(new_york_date(now), time(), NEW_YORK)
-    return max(last_alert, min(last_alert + GRADING_PERIOD, today))
+    return max(last_alert, min(last_trade_ends + MARGIN, today))
 
 
 async def run_backtest(
@@ -72,11 +74,22 @@ async def run_backtest(
                     if (await desk.submit(alert.body, ticker=alert.ticker)).duplicate:
                         resent.append(alert.line)
                     on_alert()
-                await desk.advance_to(end_of_run(alerts[-1].at, now))
+                ends_at = await _last_trade_ends(bus, alerts[-1].at)
+                await desk.advance_to(end_of_run(alerts[-1].at, ends_at, now))
             await projector.project(bus, draft, monthly=False)
             result = await _summarize(bus, sorted(resent))
         _publish(draft, result, out)
     return result
+
+
+async def _last_trade_ends(bus: Bus, last_alert: datetime) -> datetime:
+    """When every signal's hold will be over, and those of the random entries after it."""
+    latest = {}
+    async for page in history(bus, streams={SignalAdmitted.stream, SignalRejected.stream}):
+        verdicts = (event for event in page if isinstance(event, SignalVerdict))
+        latest |= {(each.signal.asset, hold_of(each.signal)): each.at for each in verdicts}
+    ends = (baseline_ends(asset, at, hold) for (asset, hold), at in latest.items())
+    return max(ends, default=last_alert)
 
 
 async def _summarize(bus: Bus, resent: list[int]) -> Result:

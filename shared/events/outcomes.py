@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from shared.events.alerts import FullSignalEvent
+from shared.events.alerts import Asset, FullSignalEvent, Hold, Ticker
 from shared.events.base import (
     TIMERS_TRAIL,
     Event,
@@ -16,8 +16,8 @@ from shared.events.base import (
 
 Result = Literal["BIG_WIN", "WIN", "LOSS", "EXPIRED", "NOT_FILLED"]
 WINS: tuple[Result, ...] = ("WIN", "BIG_WIN")  # It reached its first target.
-# Still running; or it lacks its card, bars, levels or prices that can be trusted; or we failed.
-PendingKind = Literal["open", "card", "bars", "levels", "prices", "error"]
+# Still running; or it lacks its card, bars, finer bars, levels or trusted prices; or we failed.
+PendingKind = Literal["open", "card", "bars", "coarse", "levels", "prices", "error"]
 
 
 class Levels(Record, frozen=True, kw_only=True):
@@ -81,6 +81,27 @@ class GradingDue(Event, frozen=True, kw_only=True, tag="grading.due.v1"):
     subject = TIMERS_TRAIL
 
     signal_ids: tuple[SignalId, ...]
+
+
+class RandomEntries(Record, frozen=True, kw_only=True):
+    """A graded trade, and the other times at which to enter it."""
+
+    signal_id: SignalId
+    ticker: Ticker
+    asset: Asset
+    hold: Hold
+    timeframe: str
+    levels: Levels
+    times: tuple[Time, ...]  # Earliest first.
+
+
+class BaselineDue(Event, frozen=True, kw_only=True, tag="baseline.due.v1"):
+    """A timer: measure a signal's baseline. It needs no trail, which is archived by then."""
+
+    stream = "outcomes"
+    subject = TIMERS_TRAIL
+
+    entries: RandomEntries
 
 
 class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1"):

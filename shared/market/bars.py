@@ -11,7 +11,6 @@ from shared.trading.hours import Session, keeps_nyse_hours, trading_day, trading
 
 MAX_BARS = 300
 DAY = timedelta(days=1)
-BAR_WINDOW = timedelta(days=25)  # Ten trading days, whatever the holidays.
 THIN_TRADING = timedelta(minutes=30)  # A quiet stock has no bar for some minutes.
 
 _CLOSES_AT = attrgetter("closes_at")
@@ -24,9 +23,9 @@ def closed_by(bars: Sequence[Bar], as_of: datetime) -> list[Bar]:
 
 
 def closed_after(bars: Sequence[Bar], since: datetime, as_of: datetime) -> list[Bar]:
-    """The bars in the window that begins at `since` that had closed by `as_of`."""
+    """The bars that closed after `since` and by `as_of`."""
     first = bisect_right(bars, since, key=_CLOSES_AT)
-    end = bisect_right(bars, min(as_of, since + BAR_WINDOW), key=_CLOSES_AT)
+    end = bisect_right(bars, as_of, key=_CLOSES_AT)
     return list(bars[first:end])
 
 

@@ -41,11 +41,18 @@ def bars_timeframe(signal: Signal) -> str:
     return DAILY
 
 
+def intraday_length(hold: str) -> timedelta | None:
+    """The trading time of a hold in minutes or hours. None for one in whole sessions."""
+    minutes = _MINUTES.get(hold[-1])
+    return timedelta(minutes=int(hold[:-1]) * minutes) if minutes else None
+
+
 def hold_ends(asset: Asset, starts_at: datetime, hold: str) -> datetime:
     """When the time is up. A session that has already opened is not counted as a whole one."""
+    if length := intraday_length(hold):
+        # An alert comes seconds after its bar's close, which must not add a night to its hold.
+        return add_trading_time(asset, starts_at.replace(second=0, microsecond=0), length)
     count, unit = int(hold[:-1]), hold[-1]
-    if unit in _MINUTES:
-        return add_trading_time(asset, starts_at, timedelta(minutes=count * _MINUTES[unit]))
     whole = (each for each in sessions_from(asset, starts_at) if each.opens >= starts_at)
     return next(islice(whole, _sessions(asset, count, unit) - 1, None)).closes
 

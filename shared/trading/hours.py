@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import cache, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -99,6 +100,12 @@ def add_trading_time(asset: Asset, at: datetime, span: timedelta) -> datetime:
         if (ends := max(opens, at) + span) <= closes:
             return ends
         span = ends - closes
+
+
+def trading_time_between(asset: Asset, start: datetime, end: datetime) -> timedelta:
+    """How long the asset's market was open between the two times."""
+    sessions = takewhile(lambda each: each.opens < end, sessions_from(asset, start))
+    return sum((min(closes, end) - max(opens, start) for opens, closes in sessions), timedelta())
 
 
 def new_york_date(at: datetime) -> date:

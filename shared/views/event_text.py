@@ -38,6 +38,7 @@ from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PriceCheck
 from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
 from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
 from shared.events.outcomes import (
+    BaselineDue,
     BaselineMeasured,
     FillRecorded,
     GradePending,
@@ -216,6 +217,8 @@ def describe_event(event: Event) -> str:
             return f"No grade yet: {event.reason}"
         case FillRecorded():
             return f"Real fill, by {event.by.label}: {show_fill(event)}"
+        case BaselineDue():
+            return f"Time to compare {event.entries.signal_id} with random entries"
         case GradingDue():
             return f"Time to grade {counted(len(event.signal_ids), 'signal')}"
         case IntentReceived(intent=intent):

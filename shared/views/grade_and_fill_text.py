@@ -1,7 +1,12 @@
 """Text for grades and real fills."""
 
-from shared.events.outcomes import FillRecorded, Grade
+import math
+
+from shared.events.outcomes import FillRecorded, Grade, SignalGraded
 from shared.formats.numbers import show_number, show_price
+from shared.formats.text import counted
+from shared.trading.holding import hold_of, intraday_length
+from shared.trading.hours import trading_time_between
 
 UNDERLYING = "the underlying's move, not option profit"
 
@@ -15,6 +20,15 @@ def show_fill(fill: FillRecorded) -> str:
         return f"{opened}, still open"
     outcome = f"{'a loss' if profit < 0 else 'a profit'} of ${abs(profit):,.2f} before fees"
     return f"{opened}, out at {show_price(fill.exit)}, {outcome}"
+
+
+def show_time_held(graded: SignalGraded) -> str | None:
+    """In trading minutes if the hold was set in minutes or hours, and else in trading days."""
+    signal, grade = graded.signal, graded.grade
+    if grade.filled_at and grade.exited_at and intraday_length(hold_of(signal)):
+        held = trading_time_between(signal.asset, grade.filled_at, grade.exited_at)
+        return counted(math.ceil(held.total_seconds() / 60), "trading minute")
+    return None if grade.days_held is None else counted(grade.days_held, "trading day")
 
 
 def show_grade(grade: Grade) -> str:

@@ -22,8 +22,11 @@ def ticker_of(signal: Signal) -> str:
 
 
 def kind_of(signal: Signal) -> str:
-    """The alert type, or `review` for the trader's own idea, which says nothing about any type."""
-    return "review" if signal.override and signal.override.of is None else signal.alert_type
+    """The declared strategy, else the alert type. The trader's own idea says nothing of either."""
+    if signal.override and signal.override.of is None:
+        return "review"
+    is_declared = signal.declared not in (None, signal.alert_type)
+    return f"strategy {signal.declared}" if is_declared else signal.alert_type
 
 
 def known_by(now: datetime, trail: Iterable[Event]) -> list[Lesson]:

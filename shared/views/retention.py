@@ -12,12 +12,18 @@ from shared.config.workers import WORKERS
 from shared.events.alerts import AlertRefused, BreakerReceived
 from shared.events.base import ONE_OFF_RESEND_WINDOW, Event
 from shared.events.health_records import Heartbeat
-from shared.events.outcomes import SignalGraded
+from shared.events.outcomes import BaselineMeasured, SignalGraded
+from shared.events.verdicts import SignalVerdict
+from shared.trading.holding import hold_calendar_days
 
 ALL = 2**31
 
 _CLOSED = timedelta(days=2)
 _UNGRADED = timedelta(days=60)
+_AFTER_THE_HOLD = timedelta(
+    days=45
+)  # For holidays, and for bars that come late.
+_CLOSING = (SignalGraded, BaselineMeasured, AlertRefused, BreakerReceived)
 # Temporary trails, and how long each stays after its last event.
 _TEMPORARY = {
     # The exception: the ingestor assumes that an evicted alert is outside this window.
@@ -97,9 +103,12 @@ def is_group_disabled(group: str, beats: Sequence[Heartbeat], now: datetime) -> 
 
 
 def _signal_kept_until(events: Sequence[Event]) -> datetime:
-    closed = any(isinstance(e, SignalGraded | AlertRefused | BreakerReceived) for e in events)
     last = max(getattr(event, "expires_at", None) or event.at for event in events)
-    return _add(last, _CLOSED if closed else _UNGRADED)
+    if any(isinstance(event, _CLOSING) for event in events):
+        return _add(last, _CLOSED)
+    signals = [event.signal for event in events if isinstance(event, SignalVerdict)]
+    hold = timedelta(days=max(map(hold_calendar_days, signals), default=0))
+    return _add(last, max(_UNGRADED, hold + _AFTER_THE_HOLD))
 
 
 def _add(time: datetime, span: timedelta) -> datetime:

@@ -64,7 +64,7 @@ async def test_every_signal_with_a_side_is_graded_once_on_the_night_it_ends(
     assert {event.at for event in grades} == {NOW + timedelta(days=3)}
     assert len(await stored(bus, GradePending)) == 5, "one each, though they waited two nights"
     assert await stored(bus, LessonLearned)
-    assert await bus.connection.call("ZCARD", bus.connection.prefix + "timers") == 0
+    assert await bus.connection.call("ZCARD", bus.connection.prefix + "timers") == 5, "baselines"
     assert await ungraded(bus) == []
 
 
@@ -115,7 +115,7 @@ def test_signals_that_lack_bars_are_retried_less_and_less_often():
 
 
 def test_signals_share_timers_of_a_bounded_size():
-    shared = timers({f"s{n}": timedelta() for n in range(1500)}, NOW)
+    shared = timers({f"s{n}": NIGHT for n in range(1500)} | {"given up": None})
 
     assert [len(timer.event.signal_ids) for timer in shared] == [1000, 500]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from services.projector.decide import LOGS
-from services.replay.backtest import GRADING_PERIOD, end_of_run
+from services.replay.backtest import MARGIN, end_of_run
 from tests.builders import NOW
 from tests.processes import Running, committee, committee_json, log_lines
 from tests.replay.past import made_up_past
@@ -117,8 +117,9 @@ def servers_of(pid):
 
 def test_a_run_ends_at_the_same_time_all_day_and_never_in_the_future():
     old, recent = NOW - timedelta(days=400), NOW - timedelta(days=2)
-    midnight = datetime(2026, 3, 10, 4, tzinfo=UTC)
+    midnight, hold = datetime(2026, 3, 10, 4, tzinfo=UTC), timedelta(weeks=10)
 
-    assert end_of_run(old, NOW) == old + GRADING_PERIOD
-    assert end_of_run(recent, NOW) == end_of_run(recent, NOW + timedelta(hours=5)) == midnight
-    assert end_of_run(NOW - timedelta(minutes=1), NOW) == NOW - timedelta(minutes=1)
+    assert end_of_run(old, old + hold, NOW) == old + hold + MARGIN
+    for now in (NOW, NOW + timedelta(hours=5)):
+        assert end_of_run(recent, recent + hold, now) == midnight
+    assert end_of_run(NOW - timedelta(minutes=1), NOW + hold, NOW) == NOW - timedelta(minutes=1)
