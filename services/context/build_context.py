@@ -46,10 +46,11 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     now, started = bus.clock(), time.monotonic()
     stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
     own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
+    wanted = [each for each in FACTS if each.applies_to(signal)]
     view, hindsight, values, (breakers, catalysts, book), chain = await asyncio.gather(
         refresh(bus, sources),
         read_past_outcomes(bus, signal, now),
-        asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in FACTS)),
+        asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
         asyncio.gather(
             sources.breakers(own, now),
             sources.catalysts(signal, now),
@@ -57,7 +58,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         ),
         sources.chain(signal, now),
     )
-    facts: dict[str, Any] = {each.field: value for each, value in zip(FACTS, values, strict=True)}
+    facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     quote, sector = facts["quote"], facts["sector"]
     ticker_events, macro_events, earnings = catalysts
     if book.value is None and sources.settings.positions_file is not NOT_KEPT:

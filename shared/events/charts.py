@@ -49,6 +49,7 @@ class Chart(Record, frozen=True, kw_only=True):
     atr: float | None = None
     rsi: float | None = None  # Wilder's, over 14 bars.
     relative_volume: float | None = None  # The last bar's, as a multiple of that of similar bars.
+    volume_bars: int | None = None  # How many bars it was compared with.
     swing_high: Swing | None = None  # The latest.
     swing_low: Swing | None = None
     resistance: tuple[Level, ...] = ()  # Lowest first.

@@ -1,6 +1,6 @@
 """Market facts about a signal's ticker, one module each. Only `read.py` does I/O.
 
-To add one, give `Context` a field such as `rsi`, and define `RSI` in a module named `rsi.py`.
+To add one, give `Context` a field such as `adx`, and define `ADX` in a module named `adx.py`.
 """
 
 from collections.abc import Iterator
@@ -25,5 +25,8 @@ def relevant_facts(
     """The facts that matter for this asset. A context stored before a fact was added lacks it."""
     for definition in FACTS:
         fact = getattr(context, definition.field)
-        if fact is not None and signal.asset in definition.assets:
+        if fact is None or signal.asset not in definition.assets:
+            continue
+        has_no_bars = fact.status == context.technicals.status == "unavailable"
+        if not (definition.needs_daily_bars and has_no_bars):
             yield definition, fact

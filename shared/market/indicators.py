@@ -1,11 +1,16 @@
-"""Indicators over closed daily bars."""
+"""Indicators over closed bars."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import timedelta
+from itertools import pairwise
 from statistics import fmean
 
 from shared.market.source import Bar
 
 ATR_DAYS = 14
+RSI_BARS = 14
+_YEAR = timedelta(weeks=52)
 
 
 def moving_average(bars: Sequence[Bar], days: int) -> float | None:
@@ -25,3 +30,22 @@ def average_true_range(bars: Sequence[Bar]) -> float | None:
     for true_range in ranges[ATR_DAYS:]:
         average += (true_range - average) / ATR_DAYS
     return average
+
+
+def relative_strength_index(bars: Sequence[Bar]) -> float | None:
+    """Wilder's RSI(14), as TradingView's `ta.rsi` gives it. None if the close has never moved."""
+    if len(bars) <= RSI_BARS:
+        return None
+    changes = [bar.close - before.close for before, bar in pairwise(bars)]
+    # The mean gain is half the sum of these two, and the mean loss is half their difference.
+    change, size = fmean(changes[:RSI_BARS]), fmean(map(abs, changes[:RSI_BARS]))
+    for each in changes[RSI_BARS:]:
+        change += (each - change) / RSI_BARS
+        size += (abs(each) - size) / RSI_BARS
+    return 50 + 50 * change / size if size else None
+
+
+def last_year(daily: Sequence[Bar]) -> tuple[Sequence[Bar], bool]:
+    """The daily bars of the last 52 weeks, and whether they go back that far."""
+    first = bisect_right(daily, daily[-1].closes_at - _YEAR, key=lambda bar: bar.closes_at)
+    return daily[first:], first > 0

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from statistics import fmean
 
 from shared.events.alerts import Asset
 from shared.formats.numbers import show_count, show_price
+from shared.formats.text import counted
 from shared.market.bars import day_of
-from shared.market.indicators import average_true_range, moving_average
+from shared.market.indicators import (
+    average_true_range,
+    last_year,
+    moving_average,
+    relative_strength_index,
+)
 from shared.market.source import Bar
+from shared.market.swings import find_swings
+from shared.market.volume import relative_volume
 from shared.trading.levels import quoted_places
 
 _RETURNS = {"a week": 7, "a month": 30, "a quarter": 91, "half a year": 182, "a year": 365}
 _AVERAGES = (20, 50, 200)
 _RECENT = 20
-_YEAR = timedelta(weeks=52)
 _LONGEST_GAP = timedelta(days=5)
 
 
@@ -37,6 +43,9 @@ def price_lines(bars: Sequence[Bar], asset: Asset) -> list[str]:
             lines.append(f"{side}, {name}: {show_price(level)} on {day_of(asset, bar)}{gap}")
     if atr := average_true_range(bars):
         lines.append(f"Average true range, ATR(14): {price(atr)}")
+    if (rsi := relative_strength_index(bars)) is not None:
+        lines.append(f"Relative strength index, RSI(14): {rsi:.1f}")
+    lines += _levels(bars, asset, atr or 0)
     return [*lines, *_volume(bars, asset)]
 
 
@@ -52,21 +61,25 @@ def _returns(bars: Sequence[Bar], asset: Asset) -> Iterator[str]:
 
 def _ranges(bars: Sequence[Bar], asset: Asset) -> dict[str, Sequence[Bar]]:
     ranges = {f"{_RECENT}-day": bars[-_RECENT:]} if len(bars) > _RECENT else {}
-    a_year_ago = bars[-1].closes_at - _YEAR
-    if bars[0].closes_at > a_year_ago:
-        return ranges | {f"since {day_of(asset, bars[0])}": bars}
-    return ranges | {"52-week": [bar for bar in bars if bar.closes_at > a_year_ago]}
+    year, is_whole = last_year(bars)
+    return ranges | {"52-week" if is_whole else f"since {day_of(asset, bars[0])}": year}
+
+
+def _levels(bars: Sequence[Bar], asset: Asset, atr: float) -> Iterator[str]:
+    for name, side in (("resistance", "high"), ("support", "low")):
+        for level in find_swings(bars, side, atr).levels[:1]:
+            last = day_of(asset, bars[-1 - level.bars_ago])
+            swings = counted(level.touches, f"swing {side}")
+            yield f"Nearest {name}: {show_price(level.price)}; {swings}, the last on {last}"
 
 
 def _volume(bars: Sequence[Bar], asset: Asset) -> Iterator[str]:
     unit = " shares" if asset == "stock" else ""
-    volumes = [bar.volume for bar in bars[-_RECENT:] if bar.volume]
     if volume := bars[-1].volume:
         yield f"Volume on {day_of(asset, bars[-1])}: {show_count(volume)}{unit}"
-        if len(volumes) == _RECENT:
-            mean = fmean(volumes)
-            yield f"Volume, {_RECENT}-day average: {show_count(mean)}{unit}"
-            yield f"Last volume against that average: {volume / mean:.2f}x"
+    if relative := relative_volume(bars, asset):
+        yield f"Volume, {relative.bars}-day average before it: {show_count(relative.average)}{unit}"
+        yield f"Last volume against that average: {relative.ratio:.2f}x"
 
 
 def _distance(close: float, level: float) -> str:

@@ -39,6 +39,20 @@ _SECTOR_FUNDS = {
 _FUNDS |= {name: funds for name, (funds, _) in _SECTOR_FUNDS.items()}
 _HOLDS = {name: stocks for name, (_, stocks) in _SECTOR_FUNDS.items()}
 FUND_SECTORS = {ticker: sector for sector, funds in _FUNDS.items() for ticker in funds.split()}
+_MAIN_FUNDS = {  # The Select Sector SPDR of each sector.
+    stocks: funds[:3] for funds, stocks in _SECTOR_FUNDS.values() if funds.startswith("XL")
+}
+_NOT_STOCKS = ("Bitcoin", "Ethereum", "Gold", "Silver", "Oil", "Treasury", "Corporate Bond")
+
+
+def sector_fund(sector: str) -> str | None:
+    """The fund that tracks a stock's sector, or the sector that a narrower fund is part of."""
+    return _MAIN_FUNDS.get(_HOLDS.get(sector, sector))
+
+
+def has_spy_as_benchmark(ticker: str) -> bool:
+    """False for a known fund that holds the S&P 500 itself, or that holds no stocks."""
+    return not FUND_SECTORS.get(ticker, "").startswith(("S&P 500", *_NOT_STOCKS))
 
 
 def share_a_sector(one: str, other: str) -> bool:

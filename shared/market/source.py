@@ -46,6 +46,7 @@ class Quote(NamedTuple):
     price: float
     at: datetime  # The time of the price, which may be long before the request.
     note: str | None = None  # What the source left out of the ticker's recent prices.
+    open: float | None = None  # Of the price's session, from a source whose bars may lack it.
 
 
 class OptionQuotes(NamedTuple):

@@ -21,6 +21,7 @@ from shared.render.card import (
     clean_text,
     essential,
 )
+from shared.render.chart_lines import chart_lines
 from shared.trading.cfds import is_market_closed
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
 
@@ -147,6 +148,7 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
         Section("pivot", "🎯", "Pivot's Take", synthesis),
         Section("setup", "📋", "Setup", essential(*setup), inline=True),
         Section("meta", "📈", "Meta", essential(*meta), inline=True),
+        Section("technicals", "📐", "On the chart", tuple(chart_lines(made))),
         Section("options", "🧾", "Options", essential(*trade)),
         Section("earnings", "📣", "Earnings", _paragraphs(made.earnings, strong=True)),
         Section("invalidation", "💀", "Invalidation", (Line("", clean_text(pivot.invalidation)),)),

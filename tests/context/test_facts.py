@@ -33,7 +33,8 @@ def test_no_definition_is_missed_for_a_wrong_name_or_a_missing_context_field():
 
 @pytest.mark.parametrize("definition", FACTS, ids=lambda each: each.field)
 async def test_a_fact_is_on_the_sheet_if_known_and_among_the_unknowns_if_not(desk, definition):
-    desk.save_bars("XLK", [100 + day % 7 for day in range(250)])
+    for ticker in ("XLK", "SPY"):
+        desk.save_bars(ticker, [100 + day % 7 for day in range(250)])
 
     context = await desk.context("XLK")
 

@@ -52,8 +52,9 @@ async def test_prices_are_worked_out_from_closed_bars(ask, yahoo):
         "Price change over a year, since 2025-03-07: +20.0%",
         "20-day average: 101.00; the close is 18.8% above it",
         "High, 52-week: 121.00 on 2026-03-09; the close is 0.8% below it",
-        "Volume, 20-day average: 1,100 shares",
-        "Last volume against that average: 2.73x",
+        "Volume, 20-day average before it: 1,000 shares",
+        "Last volume against that average: 3.00x",
+        "Relative strength index, RSI(14): 100.0",
     } <= set(datum.lines)
 
 

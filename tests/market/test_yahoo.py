@@ -85,9 +85,9 @@ async def test_a_quote_is_kept_for_seconds(yahoo, market, clock):
     spy.price = 570
 
     clock.advance(seconds=2)
-    assert await market.quote("SPY", "stock", clock()) == Quote(580, NOW)
+    assert await market.quote("SPY", "stock", clock()) == Quote(580, NOW, open=580)
     clock.advance(seconds=1)
-    assert await market.quote("SPY", "stock", clock()) == Quote(570, clock())
+    assert await market.quote("SPY", "stock", clock()) == Quote(570, clock(), open=580)
 
 
 async def test_the_past_gets_the_close_before_it_and_no_calendar(yahoo, market, clock):

@@ -8,12 +8,14 @@ from services.committee.analysis.concerns import Concern
 from services.committee.analysis.earnings import in_window
 from services.committee.analysis.prepare import Analysis
 from services.committee.evaluation import Evaluation, usable
+from services.committee.model_seats.alert_facts import number_lines, number_topics
 from services.committee.model_seats.history_facts import earnings_lines, lesson_lines, record_lines
 from services.committee.model_seats.market_facts import (
     MAX_LISTED,
     alert_lines,
     book_lines,
     market_lines,
+    market_topics,
     stamp,
 )
 from services.committee.phrasing import one_decimal
@@ -69,16 +71,21 @@ def fact_sheet(analysis: Analysis, *, with_positions: bool) -> FactSheet:
         facts += book_lines(evaluation)
         if analysis.size:
             computed.append(f"Size [code]: {sanitize_line(analysis.size.text, 2 * MAX_LINE_CHARS)}")
-    computed += [f"Concern [code]: {_concern(each)}" for each in concerns[:MAX_CONCERNS]]
+    topics, trusted = list(market_topics(evaluation)), without_data("\n".join([*facts, *computed]))
+    for topic in topics:
+        trusted = trusted.replace(topic.text, "")
+    objections = [f"Concern [code]: {_concern(each)}" for each in concerns[:MAX_CONCERNS]]
     known = KnownFigures(
-        without_data("\n".join([*facts, *computed])),
+        "\n".join([trusted, *map(without_data, objections)]),
         [*_levels(evaluation, plan), *_option_levels(options)],
+        topics=[*topics, *number_topics(evaluation.signal, trusted)],
         today=evaluation.today,
         atr=evaluation.atr,
         pip=_pip(evaluation),
     )
     # The trend's figures are left to `KnownFigures` to derive, so each fits only its own average.
-    lines = [_PREFACE, *facts, *_trend(evaluation), *computed, *lesson_lines(evaluation, outlook)]
+    lines = [_PREFACE, *facts, *number_lines(evaluation.signal), *_trend(evaluation), *computed]
+    lines += [*objections, *lesson_lines(evaluation, outlook)]
     return FactSheet("\n".join(lines), known)
 
 

@@ -1,12 +1,12 @@
 """The fact sheet's lines on the alert, the market and the book."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 from services.committee.evaluation import Evaluation, usable
+from services.committee.model_seats.alert_facts import sender_lines
 from services.committee.phrasing import dollars, one_decimal, when
 from shared.events.alerts import Breaker
 from shared.events.contexts import Book, Catalyst, Fact, Position
@@ -15,6 +15,7 @@ from shared.facts import relevant_facts
 from shared.formats.numbers import show_number, show_price, show_span
 from shared.formats.text import counted
 from shared.formats.times import show_day, show_time
+from shared.llm.topic import Topic
 from shared.llm.untrusted_text import data
 from shared.trading.catalysts import is_high_impact
 from shared.trading.timeframes import candle_length
@@ -44,12 +45,7 @@ def alert_lines(evaluation: Evaluation) -> Iterator[str]:
     parts += [f"{name} {show_price(price)}" for name, price in prices if price]
     yield f"Alert [sender, {_time_and_age(evaluation, signal.fired_at)}]: {'; '.join(parts)}"
 
-    if signal.strategy:
-        yield f"Sender's strategy: {data(signal.strategy, 80)}"
-    for name, fields in (("unreadable levels", signal.unread_levels), ("notes", signal.metadata)):
-        if fields:
-            written = json.dumps(fields, ensure_ascii=False, default=str)
-            yield f"Sender's {name}: {data(written, 240)}"
+    yield from sender_lines(signal)
     if whale := signal.whale:
         yield (
             f"Whale flow [trader, confirmed {show_time(whale.confirmed_at)}]: "
@@ -71,6 +67,13 @@ def market_lines(evaluation: Evaluation) -> Iterator[str]:
     if evaluation.signal.asset == "stock":
         yield _calendar(evaluation, "Ticker events", context.ticker_events)
     yield _calendar(evaluation, "Macro events", context.macro_events)
+
+
+def market_topics(evaluation: Evaluation) -> Iterator[Topic]:
+    """The parts of the market's lines that a model may cite only by name."""
+    for definition, fact in relevant_facts(evaluation.context, evaluation.signal):
+        if definition.topics and (value := usable(fact)) is not None:
+            yield from definition.topics(value, evaluation.signal.asset)
 
 
 def book_lines(evaluation: Evaluation) -> Iterator[str]:

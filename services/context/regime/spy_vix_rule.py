@@ -85,7 +85,7 @@ def read_by_rule(
 def _spy_measures(spy: Spy) -> dict[str, float]:
     """Against two closes, so that a crash is not forgotten at the next open."""
     newest = spy.bars[-1]
-    price, at, _ = max(spy.quote, Quote(newest.close, newest.closes_at), key=lambda each: each.at)
+    price, at, *_ = max(spy.quote, Quote(newest.close, newest.closes_at), key=lambda each: each.at)
     day, latest = new_york_date(at), spy.bars[-21:]  # The newest may be of that day.
     closes = [bar.close for bar in latest if new_york_date(bar.closes_at) < day]
     return {

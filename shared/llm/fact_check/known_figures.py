@@ -2,15 +2,16 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 from shared.llm.fact_check.accounting_terms import scale_of_table
 from shared.llm.fact_check.figures import Amount, Clock, Day, Figure, Meaning, Unit, figures
 from shared.llm.fact_check.number_words import normalize_text
+from shared.llm.topic import Topic
 from shared.trading.hours import session
 
 MAX_ROUNDING = 0.2  # Of the true value: 0.6% is not "1%".
@@ -56,17 +57,20 @@ class KnownFigures:
         text: str,
         levels: Sequence[Level] = (),
         *,
+        topics: Sequence[Topic] = (),
         today: date | None = None,
         atr: float | None = None,
         pip: float | None = None,
     ) -> None:
         self._levels, self._atr, self._pip = levels, atr, pip
+        self._topics, self._today = topics, today
         self._prices = {level.price for level in levels}
         stated = set(_trusted_meanings(text))
         self._clocks = {each for each in stated if isinstance(each, Clock)}
         self._days = {_complete_date(each, today) for each in stated if isinstance(each, Day)}
         self._amounts = {each for each in stated if isinstance(each, Amount)}
         self._amounts |= {Amount("number", price) for price in self._prices}
+        self._prices |= {price for topic in topics for price in topic.prices}
         if today:
             self._amounts |= {wait for day in self._days for wait in _time_until(day, today)}
         if atr:
@@ -76,21 +80,35 @@ class KnownFigures:
         """Return the figures in one sentence that match no known fact."""
         if not (found := list(figures(sentence))):
             return []
-        gaps = list(self._gaps(self._levels_mentioned(sentence, found)))
+        words, cited = normalize_text(sentence)[0], _cited_prices(found)
+        topics = [
+            topic
+            for topic in self._topics
+            if re.search(topic.name_pattern, words) or any(c.size in topic.prices for c in cited)
+        ]
+        extra = {each for t in topics for each in _trusted_meanings(f"{t.text}\n{t.implied}")}
+        levels = self._levels_mentioned(words, cited)
+        gaps = list(self._gaps(combinations(levels, 2)))
+        for topic in topics:
+            gaps += self._gaps(product(topic.prices, levels))
         return [
-            each for each in found if not any(self._is_known(one, gaps) for one in each.meanings)
+            each
+            for each in found
+            if not any(self._is_known(one, gaps, extra) for one in each.meanings)
         ]
 
-    def _is_known(self, meaning: Meaning, gaps: Sequence[Amount]) -> bool:
+    def _is_known(self, meaning: Meaning, gaps: Sequence[Amount], extra: set[Meaning]) -> bool:
         if isinstance(meaning, Clock):
-            return meaning in self._clocks
+            return meaning in self._clocks or meaning in extra
         if isinstance(meaning, Day):
-            return any(_day_matches(meaning, day) for day in self._days)
+            days = {_complete_date(each, self._today) for each in extra if isinstance(each, Day)}
+            return any(_day_matches(meaning, day) for day in self._days | days)
+        amounts = self._amounts | {each for each in extra if isinstance(each, Amount)}
         units = (meaning.unit, *_COMPATIBLE_UNITS.get(meaning.unit, ()))
         gap_unit = "points" if meaning.unit in ("number", "money") else meaning.unit
-        return any(
-            fact.unit in units and self._matches(meaning, fact) for fact in self._amounts
-        ) or any(gap.unit == gap_unit and self._matches(meaning, gap) for gap in gaps)
+        return any(fact.unit in units and self._matches(meaning, fact) for fact in amounts) or any(
+            gap.unit == gap_unit and self._matches(meaning, gap) for gap in gaps
+        )
 
     def _matches(self, cited: Amount, fact: Amount) -> bool:
         if cited.sign * fact.sign < 0 or not math.isfinite(cited.size):
@@ -119,14 +137,7 @@ class KnownFigures:
         )
         return off <= fact.size * tolerance and off <= _rounding_unit(cited) / 2
 
-    def _levels_mentioned(self, sentence: str, found: Sequence[Figure]) -> set[float]:
-        words = normalize_text(sentence)[0]
-        cited = {
-            meaning
-            for figure in found
-            for meaning in figure.meanings
-            if isinstance(meaning, Amount) and meaning.unit in ("number", "money")
-        }
+    def _levels_mentioned(self, words: str, cited: set[Amount]) -> set[float]:
         return {
             price
             for price, name_pattern in self._levels
@@ -134,8 +145,10 @@ class KnownFigures:
             or any(self._matches(each, Amount("number", price)) for each in cited)
         }
 
-    def _gaps(self, prices: set[float]) -> Iterator[Amount]:
-        for low, high in combinations(sorted(price for price in prices if price > 0), 2):
+    def _gaps(self, pairs: Iterable[tuple[float, float]]) -> Iterator[Amount]:
+        for low, high in map(sorted, pairs):
+            if low <= 0:
+                continue
             gap = high - low
             yield from self._distances(gap)
             yield Amount("percent", gap / low * 100)
@@ -147,6 +160,15 @@ class KnownFigures:
         yield Amount("points", points)
         if self._pip:
             yield Amount("pips", points / self._pip)
+
+
+def _cited_prices(found: Sequence[Figure]) -> set[Amount]:
+    return {
+        meaning
+        for figure in found
+        for meaning in figure.meanings
+        if isinstance(meaning, Amount) and meaning.unit in ("number", "money")
+    }
 
 
 def _trusted_meanings(text: str) -> Iterator[Meaning]:

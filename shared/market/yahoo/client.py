@@ -85,12 +85,14 @@ class YahooClient:
         """The last trade of the regular session."""
         with self.session.request(f"price for {symbol}") as yf:
             ticker = yf.Ticker(symbol)
-            ticker.history(period="5d", auto_adjust=False, actions=False, timeout=TIMEOUT_SECONDS)
+            frame = ticker.history(
+                period="5d", auto_adjust=False, actions=False, timeout=TIMEOUT_SECONDS
+            )
             metadata = ticker.get_history_metadata()
             price, at = metadata.get("regularMarketPrice"), metadata.get("regularMarketTime")
             if not (price and at and math.isfinite(price)):
                 raise NoData(f"Yahoo has no price for {symbol}")
-            return Quote(float(price), to_datetime(at))
+            return Quote(float(price), to_datetime(at), open=_session_open(frame, to_datetime(at)))
 
     def chain(self, symbol: str, today: date, after: date | None = None) -> OptionQuotes:
         """Makes one request for the list of expiries, and one for each chosen expiry."""
@@ -114,6 +116,14 @@ class YahooClient:
             if not contracts:
                 raise NoData(f"Yahoo gave no standard contracts on {symbol}")
             return OptionQuotes(tuple(contracts), at)
+
+
+def _session_open(frame: Any, at: datetime) -> float | None:
+    """The open of the last daily row, if it is that day's. The day need not have ended."""
+    if frame.empty or frame.index[-1].date() != at.astimezone(frame.index.tz).date():
+        return None
+    opening = float(frame["Open"].to_numpy("float32").astype(str)[-1])
+    return opening if opening > 0 else None
 
 
 def _closed_bars(frame: Any, span: Callable[[Any], Session], now: datetime) -> list[Bar]:

@@ -1,0 +1,58 @@
+"""The numbers that an alert carries beside its prices, such as its own RSI or ADX."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from shared.events.alerts import Signal
+from shared.formats.numbers import show_number
+
+MAX_NUMBERS = 8
+_MAX_SIZE = 1e12
+
+_NAME = re.compile(r"[a-z][a-z0-9_]{0,23}")
+_NUMBER = re.compile(r"[+-]?[0-9]{1,12}(?:\.[0-9]{1,20})?%?")
+# Written in digits, but no measure of the market.
+_NOT_A_MEASURE = re.compile(
+    r"(?:^|_)(?:id|ts|time|timenow|timestamp|date|version|index|account|pin|token|key)(?:_|$)"
+)
+_COMMON = re.compile(r"rsi|adx")  # Never crowded out by other fields.
+
+
+class AlertNumber(NamedTuple):
+    field: str  # The key in the signal's `metadata` that holds it.
+    name: str
+    value: float
+    is_percent: bool
+
+    @property
+    def text(self) -> str:
+        return show_number(self.value) + ("%" if self.is_percent else "")
+
+
+def alert_numbers(signal: Signal) -> dict[str, float]:
+    """By name, in lower case. These are the sender's claims, and nothing has checked them."""
+    return {each.name: each.value for each in find_numbers(signal)}
+
+
+def find_numbers(signal: Signal) -> list[AlertNumber]:
+    """Numbers and quoted numbers with short, plain names, at the top level or one below it."""
+    found: dict[str, AlertNumber] = {}
+    for field, key, value in _fields(signal.metadata):
+        name = re.sub(r"[ ().-]+", "_", key.lower()).strip("_")
+        written = value.strip() if isinstance(value, str) else ""
+        is_number = type(value) in (int, float) or _NUMBER.fullmatch(written)
+        if is_number and _NAME.fullmatch(name) and not _NOT_A_MEASURE.search(name):
+            number = float(written.rstrip("%")) if written else value
+            if abs(number) < _MAX_SIZE:  # Also false for NaN.
+                is_percent = written.endswith("%") or bool(re.search("pct|percent", name))
+                found.setdefault(name, AlertNumber(field, name, round(number, 8), is_percent))
+    ranked = sorted(found.values(), key=lambda each: not _COMMON.match(each.name))
+    return ranked[:MAX_NUMBERS]
+
+
+def _fields(metadata: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    yield from ((key, key, value) for key, value in metadata.items())
+    for field, value in metadata.items():
+        if isinstance(value, dict):
+            yield from ((field, key, inner) for key, inner in value.items())

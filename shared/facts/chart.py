@@ -1,0 +1,154 @@
+"""What the signal's chart shows: swings, levels, RSI, volume, the 52-week range and the gap."""
+
+import math
+import time
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from shared.events.alerts import Asset, Signal
+from shared.events.charts import Chart, Gap, YearRange
+from shared.events.contexts import Fact
+from shared.facts.chart_text import chart_topics, research_figures
+from shared.facts.daily_bars import BAR_LAG
+from shared.facts.definition import FactDefinition, join_topics
+from shared.formats.numbers import show_span
+from shared.market.bars import DAY, day_of
+from shared.market.deadlines import NoAnswer, ask, seconds_left
+from shared.market.indicators import average_true_range, last_year, relative_strength_index
+from shared.market.signal_bars import SignalBars, read_signal_bars
+from shared.market.source import Bar, Market, NoData
+from shared.market.swings import find_swings
+from shared.market.volume import relative_volume
+from shared.trading.hours import (
+    add_trading_time,
+    keeps_nyse_hours,
+    last_close,
+    new_york_date,
+    sessions_from,
+    trading_hours,
+)
+from shared.trading.timeframes import candle_length, show_timeframe
+
+_AT_THE_CLOSE = timedelta(minutes=5)  # Of trading time. A later alert is about the next bar.
+_LONG_WEEKEND = timedelta(days=3)
+
+
+async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Chart]:
+    """The other facts make the same reads, so these add no request."""
+    started, ticker, asset = time.monotonic(), signal.ticker, signal.asset
+    own = await read_signal_bars(market, signal, now)
+    daily = await market.daily_bars(ticker, asset, now)
+    gap = None
+    if keeps_nyse_hours(asset):
+        opens = _latest_open(now)
+        price = next((bar.open for bar in _opening_at(opens, daily, own.bars)), None)
+        if price is None:
+            quote = await ask(market.quote(ticker, asset, now), None, seconds_left(started) / 2)
+            price = None if isinstance(quote, NoAnswer) or quote.at < opens else quote.open
+        gap = _gap(daily, opens, price)
+    return chart_fact(own, daily, gap, market.name, signal, now)
+
+
+def chart_fact(
+    own: SignalBars,
+    daily: Sequence[Bar],
+    gap: Gap | None,
+    source: str,
+    signal: Signal,
+    now: datetime,
+) -> Fact[Chart]:
+    """If a closed bar is missing, the fact is stale and omits the RSI and the volume."""
+    bars, asset, last = own.bars, signal.asset, own.bars[-1]
+    length = candle_length(own.timeframe) or DAY
+    due = min(max(signal.fired_at, now - BAR_LAG), now)
+    stale = _lacks_a_bar(last, daily[-1], length, asset, due)
+    # During a session, the last daily bar's volume says nothing about the alert.
+    is_alerts_bar = length < DAY or signal.fired_at < add_trading_time(
+        asset, last.closes_at, _AT_THE_CLOSE
+    )
+    volume = relative_volume(bars, asset, own.timeframe) if is_alerts_bar and not stale else None
+    rsi, atr = None if stale else relative_strength_index(bars), average_true_range(bars)
+    if not math.isfinite(last.close + (atr or 0)):
+        raise NoData("the daily bars hold values that are not prices")
+    highs, lows = find_swings(bars, "high", atr or 0), find_swings(bars, "low", atr or 0)
+    chart = Chart(
+        timeframe=own.timeframe,
+        close=last.close,
+        atr=atr and float(f"{atr:.6g}"),
+        rsi=rsi and round(rsi, 1),
+        relative_volume=volume and round(volume.ratio, 2),
+        volume_bars=volume and volume.bars,
+        swing_high=highs.latest,
+        swing_low=lows.latest,
+        resistance=highs.levels,
+        support=lows.levels,
+        year_range=_year_range(daily, bars, asset),
+        gap=gap,
+    )
+    age = f"the last {show_timeframe(own.timeframe)} bar is {show_span(now - last.closes_at)} old"
+    return Fact(
+        source=source,
+        status="stale" if stale else "ok",
+        at=last.closes_at,
+        value=chart,
+        note=age if stale else None,
+    )
+
+
+def _lacks_a_bar(
+    last: Bar, last_daily: Bar, length: timedelta, asset: Asset, due: datetime
+) -> bool:
+    """Whether the bar after `last` had closed by `due`."""
+    if length < DAY:
+        opens, closes = next(sessions_from(asset, last.closes_at))
+        return min(max(opens, last.closes_at) + length, closes) <= due
+    day_ends = trading_hours(asset, day_of(asset, last_daily)).closes
+    lacks_a_day = next(sessions_from(asset, day_ends)).closes <= due
+    if length == DAY:
+        return lacks_a_day
+    # Weeks and months differ in length, so `ends` is only roughly the next bar's close.
+    ends = last.closes_at + length
+    has_ended = next(sessions_from(asset, due)).closes > ends + DAY / 2
+    return (lacks_a_day and has_ended) or due > ends + _LONG_WEEKEND + DAY
+
+
+def _year_range(daily: Sequence[Bar], own: Sequence[Bar], asset: Asset) -> YearRange:
+    year, is_whole = last_year(daily)
+    bars = [*year, *(bar for bar in own if bar.opens_at >= daily[-1].closes_at)]
+    return YearRange(
+        high=max([bar.high for bar in bars]),
+        low=min([bar.low for bar in bars]),
+        since=None if is_whole else day_of(asset, daily[0]),
+    )
+
+
+def _latest_open(now: datetime) -> datetime:
+    opens = next(sessions_from("stock", now)).opens
+    return opens if opens <= now else trading_hours("stock", new_york_date(last_close(now))).opens
+
+
+def _opening_at(opens: datetime, daily: Sequence[Bar], own: Sequence[Bar]) -> list[Bar]:
+    """The bars that began with the session, and so have its opening price."""
+    return [bar for bar in (daily[-1], *own) if bar.opens_at == opens]
+
+
+def _gap(daily: Sequence[Bar], opens: datetime, price: float | None) -> Gap | None:
+    """None if the previous session has no bar, since an older close would overstate the gap."""
+    previous = new_york_date(last_close(opens))
+    before = next((bar for bar in daily[-2:] if day_of("stock", bar) == previous), None)
+    if not price or before is None or before.close <= 0:
+        return None
+    return Gap(on=new_york_date(opens), open=price, previous_close=before.close)
+
+
+CHART = FactDefinition(
+    field="chart",
+    type=Fact[Chart],
+    name="chart",
+    label="Chart",
+    fetch=_fetch,
+    describe=lambda chart, asset: join_topics(chart_topics(chart, asset)),
+    topics=chart_topics,
+    research_figures=research_figures,
+    needs_daily_bars=True,
+)

@@ -1,0 +1,97 @@
+"""A stock's price change over the last month, beside those of SPY and its sector's fund."""
+
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from shared.events.alerts import Asset, Signal
+from shared.events.charts import Benchmark, Strength
+from shared.events.contexts import Fact
+from shared.facts.daily_bars import fact_from_bars
+from shared.facts.definition import FactDefinition, join_topics
+from shared.facts.sector import fetch_stock_sector
+from shared.llm.topic import Topic
+from shared.market.deadlines import NoAnswer, ask, seconds_left
+from shared.market.sectors import has_spy_as_benchmark, sector_fund
+from shared.market.source import Bar, Market, NoData
+from shared.trading.regime import follows_equities
+
+SESSIONS = 20
+MARKET_FUND = "SPY"
+_NAMES = (
+    r"\bspy\b|s&p|market|sector|peers|relative|strength|perform|\blag|\blead|\btrail|\bbeat"
+    r"|month|sessions|20[ -](trading )?day"
+)
+
+
+def _applies_to(signal: Signal) -> bool:
+    is_stock = signal.asset == "stock" and not signal.foreign_venue
+    return is_stock and follows_equities(signal) and has_spy_as_benchmark(signal.ticker)
+
+
+async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Strength]:
+    """The regime has already fetched SPY, so the sector's fund is the only new request."""
+    started, ticker = time.monotonic(), signal.ticker
+    own = await market.daily_bars(ticker, "stock", now)
+    spy = await market.daily_bars(MARKET_FUND, "stock", now)
+    # One source may have the newest bar of one ticker before it has the other's.
+    latest = min(own[-1].opens_at, spy[-1].opens_at)
+    window = [bar for bar in spy[-2 * SESSIONS :] if bar.opens_at <= latest][-SESSIONS - 1 :]
+    change, spy_change = _change(own, window), _change(spy, window)
+    if change is None or spy_change is None:
+        raise NoData(f"there are not {SESSIONS} sessions of {ticker} and {MARKET_FUND} to compare")
+    # Asked for last and given less time, so that it delays no other fact and cannot lose this one.
+    sector = await ask(_sector(market, ticker, window, now), None, seconds_left(started) / 2)
+    strength = Strength(
+        sessions=SESSIONS,
+        change=change,
+        market=Benchmark(ticker=MARKET_FUND, change=spy_change),
+        sector=None if isinstance(sector, NoAnswer) else sector,
+    )
+    return fact_from_bars(strength, window, (), market.name, "stock", now)
+
+
+async def _sector(
+    market: Market, ticker: str, window: Sequence[Bar], now: datetime
+) -> Benchmark | None:
+    fund = sector_fund((await fetch_stock_sector(market, ticker, now)).value or "")
+    if fund is None or fund == ticker:
+        return None
+    change = _change(await market.daily_bars(fund, "stock", now), window)
+    return None if change is None else Benchmark(ticker=fund, change=change)
+
+
+def _change(bars: Sequence[Bar], window: Sequence[Bar]) -> float | None:
+    """From the close of the window's first session to that of its last, if both have a bar."""
+    days = {window[0].opens_at, window[-1].opens_at} if len(window) > SESSIONS else set()
+    ends = [bar for bar in bars[-2 * SESSIONS :] if bar.opens_at in days]
+    return round(ends[1].close / ends[0].close - 1, 4) if len(ends) == 2 and ends[0].close else None
+
+
+def _topics(strength: Strength, _: Asset) -> Iterator[Topic]:
+    funds = [strength.market, *filter(None, [strength.sector])]
+    against = " and the sector's fund ".join(f"{each.ticker} {each.change:+.1%}" for each in funds)
+    # The lead over each fund, from the exact changes and from the rounded ones that a model sees.
+    leads = {
+        f"{abs(round(strength.change, places) - round(each.change, places)) * 100:.2f}"
+        for each in funds
+        for places in (3, 4)
+    }
+    yield Topic(
+        f"{strength.change:+.1%} over {strength.sessions} sessions, against {against}",
+        "|".join([_NAMES, *(each.ticker.lower() for each in funds)]),
+        implied=", ".join(f"{lead}%, {lead} points" for lead in sorted(leads)),
+    )
+
+
+STRENGTH = FactDefinition(
+    field="strength",
+    type=Fact[Strength],
+    name="relative strength",
+    label="Relative strength",
+    fetch=_fetch,
+    describe=lambda strength, asset: join_topics(_topics(strength, asset)),
+    topics=_topics,
+    applies_to=_applies_to,
+    needs_daily_bars=True,
+)

@@ -1,0 +1,62 @@
+"""Relative volume: a bar's volume against that of earlier bars of the same kind."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from datetime import UTC, timedelta
+from itertools import islice
+from operator import attrgetter
+from statistics import fmean
+from typing import NamedTuple
+
+from shared.events.alerts import Asset
+from shared.market.bars import DAY
+from shared.market.source import Bar
+from shared.trading.hours import NEW_YORK
+from shared.trading.timeframes import DAILY, candle_length
+
+VOLUME_BARS = 20
+_MIN_SESSIONS = 3  # As many as 300 five-minute bars of a stock hold before the current one.
+_SAME_LENGTH = 0.15  # A half day or a short week differs from a whole one by more than this.
+
+
+class RelativeVolume(NamedTuple):
+    ratio: float
+    average: float
+    bars: int  # How many are in the average.
+
+
+def relative_volume(
+    bars: Sequence[Bar], asset: Asset, timeframe: str = DAILY
+) -> RelativeVolume | None:
+    """The last bar's volume against the mean of up to 20 earlier bars that are as long as it.
+
+    Volume is always heavy at the open and the close, so an intraday bar is compared with those
+    at the same time of day. None if there are too few, or if the asset has no volume of its own.
+    """
+    last = bars[-1]
+    if asset in ("forex", "index") or not last.volume:
+        return None
+    if (candle_length(timeframe) or DAY) < DAY:
+        earlier, fewest = list(islice(_at_same_time(bars, asset), VOLUME_BARS)), _MIN_SESSIONS
+    else:
+        earlier, fewest = list(bars[-VOLUME_BARS - 1 : -1]), VOLUME_BARS // 2
+    volumes = [
+        bar.volume
+        for bar in earlier
+        if bar.volume and abs(_length(bar) - _length(last)) <= _SAME_LENGTH * _length(last)
+    ]
+    if len(volumes) < fewest:
+        return None
+    return RelativeVolume(last.volume / fmean(volumes), fmean(volumes), len(volumes))
+
+
+def _at_same_time(bars: Sequence[Bar], asset: Asset) -> Iterator[Bar]:
+    """The earlier bars that opened at the last one's time of day, newest first."""
+    local = bars[-1].opens_at.astimezone(UTC if asset == "crypto" else NEW_YORK)
+    while (opens := (local := local - DAY).astimezone(UTC)) >= bars[0].opens_at:
+        if (bar := bars[bisect_left(bars, opens, key=attrgetter("opens_at"))]).opens_at == opens:
+            yield bar
+
+
+def _length(bar: Bar) -> timedelta:
+    return bar.closes_at - bar.opens_at
