@@ -13,7 +13,7 @@ import typer
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.wiring import open_bus
-from services.ingestor.parsing import read_alert, split_bodies
+from services.ingestor.parsing import Patterns, read_alert, split_bodies
 from services.ingestor.parsing.files import Body
 from services.ingestor.store_alerts import MAX_BATCH, Intake
 from shared.config.settings import load_settings
@@ -23,6 +23,7 @@ from shared.core.files import read_stream, read_text
 from shared.events.alerts import Breaker, Signal
 from shared.formats.numbers import show_number
 from shared.formats.times import show_time
+from shared.trading.strategies import stamp, strategy_for
 
 AlertFile = Annotated[str, typer.Argument(metavar="FILE", help="A file, or - for standard input.")]
 Ticker = Annotated[
@@ -40,10 +41,11 @@ _BASE_FIELDS = dict.fromkeys(("ticker", "direction", "alert_type", "score", "pri
 async def send(
     file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
 ) -> None:
-    settings, bodies = load_settings(), _read_bodies(file)
-    refused = 0
+    settings = load_settings()
+    patterns = Patterns(settings.rules.strategies)
+    bodies, refused = _read_bodies(file, patterns), 0
     async with open_bus(settings) as bus:
-        intake = Intake(bus, settings.webhook_secret())
+        intake = Intake(bus, settings.webhook_secret(), patterns)
         for first in range(0, len(bodies), MAX_BATCH):
             batch = bodies[first : first + MAX_BATCH]
             sending = (
@@ -66,12 +68,21 @@ async def send(
 async def check_alert(
     file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
 ) -> None:
-    secret, bodies = load_settings().given_webhook_secret, _read_bodies(file)
+    settings = load_settings()
+    secret, patterns = settings.given_webhook_secret, Patterns(settings.rules.strategies)
+    bodies = _read_bodies(file, patterns)
     refusals = []
     for body in bodies:
         alert = read_alert(
-            body.text.encode(), wall_clock(), ticker=ticker, alert_type=alert_type, secret=secret
+            body.text.encode(),
+            wall_clock(),
+            ticker=ticker,
+            alert_type=alert_type,
+            secret=secret,
+            patterns=patterns,
         ).alert
+        if isinstance(alert, Signal):
+            alert = stamp(alert, strategy_for(alert, settings.rules))
         if isinstance(alert, str):
             refusals.append(f"line {body.line}: {alert}" if len(bodies) > 1 else alert)
         elif as_json:
@@ -83,10 +94,12 @@ async def check_alert(
         raise UserError("refused: " + "\n".join(refusals))
 
 
-def _read_bodies(file: str) -> list[Body]:
+def _read_bodies(file: str, patterns: Patterns) -> list[Body]:
     if file == "-":
-        return split_bodies(read_stream(sys.stdin.buffer, "standard input", MAX_FILE_BYTES))
-    return split_bodies(read_text(Path(file), MAX_FILE_BYTES))
+        text = read_stream(sys.stdin.buffer, "standard input", MAX_FILE_BYTES)
+    else:
+        text = read_text(Path(file), MAX_FILE_BYTES)
+    return split_bodies(text, patterns)
 
 
 def _fields(alert: Signal | Breaker) -> dict[str, object]:

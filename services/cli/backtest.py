@@ -18,6 +18,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from services.cli.arguments import Json
 from services.cli.output import say_result, warn
 from services.cli.process import stop_signals
+from services.ingestor.parsing import Patterns
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
 from services.projector.log_files import read_checkpoint
 from services.replay.backtest import Result, format_scorecard, run_backtest
@@ -91,7 +92,8 @@ def _read_alerts(
 ) -> tuple[list[PastAlert], list[BadRow]]:
     text = read_text(file, MAX_FILE_BYTES)
     try:
-        alerts, bad_rows = read_past(text, now, settings.given_webhook_secret)
+        patterns = Patterns(settings.rules.strategies)
+        alerts, bad_rows = read_past(text, now, settings.given_webhook_secret, patterns)
     except ValueError as error:
         raise UserError(f"{file} {error}") from None
     for row in bad_rows:

@@ -5,7 +5,7 @@ Its copy in another list may have had an id, and earlier versions stored it unde
 
 from datetime import timedelta
 
-from services.ingestor.parsing import read_alert
+from services.ingestor.parsing import Patterns, read_alert
 from shared.bus import Bus
 from shared.bus.history import cursor_before, history
 from shared.events.alerts import SignalReceived
@@ -19,8 +19,8 @@ _STREAMS = (SignalReceived.stream,)
 class PolledRows:
     """A cache of the alerts stream: the identity under which each trade was stored."""
 
-    def __init__(self, bus: Bus) -> None:
-        self._bus = bus
+    def __init__(self, bus: Bus, patterns: Patterns) -> None:
+        self._bus, self._patterns = bus, patterns
         self._identities: dict[str, str] = {}
         self._loaded = False
 
@@ -40,7 +40,8 @@ class PolledRows:
         async for page in history(self._bus, cursor, _STREAMS):
             for event in page:
                 if isinstance(event, SignalReceived) and event.receipt.origin == "poll":
-                    trade = read_alert(event.receipt.body.encode(), event.at, polled=True).trade
+                    body = event.receipt.body.encode()
+                    trade = read_alert(body, event.at, polled=True, patterns=self._patterns).trade
                     if trade and event.receipt.identity:
                         self.add(trade, event.receipt.identity)
         self._loaded = True

@@ -69,7 +69,7 @@ class Poller:
 
     def _is_too_old(self, row: Any) -> bool:
         now = self._clock()
-        fired_at = read_alert(_body(row), now).fired_at
+        fired_at = read_alert(_body(row), now, patterns=self._intake.patterns).fired_at
         return fired_at is not None and now - fired_at > self._max_age
 
     async def _store_all(self, rows: list[Any], *, mark: bool) -> list[str]:

@@ -26,6 +26,10 @@ _VALUE = r"""
 _SECRET_NAME = re.compile(rf"(?:{_NAMES})$", re.IGNORECASE)
 _SECRET_FIELD = re.compile(rf"(?:{_NAMES}){_VALUE}", re.IGNORECASE | re.VERBOSE)
 _CREDENTIAL_FIELD = re.compile(rf"(?:{_NAMES}|key|auth){_VALUE}", re.IGNORECASE | re.VERBOSE)
+_REDACTED_FIELD = re.compile(
+    rf"[ ,;&|]{{0,9}}(?:\w{{1,20}}[_-])?(?:{_NAMES}|key|auth)\W{{1,12}}{REDACTED}[\"'”’]?[,;&|]?",
+    re.IGNORECASE,
+)
 # Bridges whose text holds a credential by position: PineConnector's licence, WunderTrading's bot.
 _POSITIONAL = re.compile(r"^[0-9]{10,16}(?= {0,9},)|(?<=[0-9][MHDW]_)[0-9a-f]{24}\b", re.MULTILINE)
 
@@ -73,6 +77,12 @@ def redact_fields(text: str) -> str:
     if not _NAME_HINT.search(text.casefold()):  # Far quicker than a search that ignores case.
         return text
     return _SECRET_FIELD.sub(lambda m: text[m.start() : m.start(m.lastindex or 0)] + REDACTED, text)
+
+
+def without_secrets(text: str) -> str:
+    """Remove each secret's field from a text, with its name and the punctuation around it."""
+    text = redact_fields(text)
+    return _REDACTED_FIELD.sub(" ", text).strip(" \n,;&|") if REDACTED in text else text
 
 
 @lru_cache(maxsize=4)

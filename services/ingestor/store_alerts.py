@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from services.ingestor.decide import Arrival, Origin, Outcome, decide, trails_to_read
-from services.ingestor.parsing import read_alert
+from services.ingestor.parsing import NO_PATTERNS, Patterns, read_alert
 from services.ingestor.polled_row_identity import PolledRows
 from shared.bus import Bus, Transaction, transact
 from shared.events.base import Event
@@ -18,9 +18,9 @@ MAX_BATCH = 100
 class Intake:
     """Callers authenticate. The secret is given here only so that it is never stored."""
 
-    def __init__(self, bus: Bus, secret: str | None) -> None:
-        self._bus, self._secret = bus, secret
-        self.polled = PolledRows(bus)
+    def __init__(self, bus: Bus, secret: str | None, patterns: Patterns = NO_PATTERNS) -> None:
+        self._bus, self._secret, self.patterns = bus, secret, patterns
+        self.polled = PolledRows(bus, patterns)
         self._waiting: deque[tuple[Arrival, asyncio.Future[Outcome]]] = deque()
         self._committer: asyncio.Task[None] | None = None
 
@@ -43,6 +43,7 @@ class Intake:
             secret=self._secret,
             upload_error=upload_error,
             polled=origin == "poll",
+            patterns=self.patterns,
         )
         arrival = Arrival(parsed, origin, now)
         if parsed.trade:

@@ -15,6 +15,7 @@ from services.discord_publisher import worker as publisher
 from services.discord_publisher.surface import NullSurface
 from services.gatekeeper import worker as gatekeeper
 from services.ingestor.decide import Outcome
+from services.ingestor.parsing import Patterns
 from services.ingestor.store_alerts import Intake
 from services.monitor import worker as monitor
 from services.replay.model_budget import open_committee
@@ -39,7 +40,9 @@ class Simulation:
         self._bus, self._clock = bus, clock
         self._settings = replace(settings, positions_file=NOT_KEPT, calendar_dir=NOT_KEPT)
         self._sources = Sources(self._settings, market, api=None)
-        self._intake = Intake(bus, settings.given_webhook_secret)
+        self._intake = Intake(
+            bus, settings.given_webhook_secret, Patterns(settings.rules.strategies)
+        )
         self._measured_at: datetime | None = None
 
     async def __aenter__(self) -> Self:

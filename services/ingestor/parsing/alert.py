@@ -4,18 +4,21 @@ import hashlib
 import json
 from datetime import datetime
 from operator import itemgetter
+from typing import cast
 
 import msgspec
 
 from services.ingestor.parsing import levels, price_and_score
-from services.ingestor.parsing.alert_types import read_kind, read_trigger
-from services.ingestor.parsing.body import MAX_BODY_BYTES, check_bytes, read_body
+from services.ingestor.parsing.alert_types import read_kind, read_strategy, read_trigger
+from services.ingestor.parsing.body import MAX_BODY_BYTES, check_bytes
 from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.refusal import Refusal
+from services.ingestor.parsing.refusal import Incomplete, Refusal
+from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
 from services.ingestor.parsing.sides import read_direction
 from services.ingestor.parsing.symbols import read_symbol
 from services.ingestor.parsing.times import read_firing_time, read_stated_time, read_timeframe
 from services.ingestor.secret import REDACTED, as_text, redact, redact_fields
+from shared.config.strategies import BUILT_IN
 from shared.events.alerts import AlertType, Breaker, Signal
 from shared.formats.text import clip
 
@@ -49,6 +52,7 @@ def read_alert(
     secret: str | None = None,
     upload_error: str | None = None,
     polled: bool = False,
+    patterns: Patterns = NO_PATTERNS,
 ) -> ParsedAlert:
     """Parse one body without raising. `ticker` and `alert_type` fill in what the body lacks.
 
@@ -59,23 +63,32 @@ def read_alert(
     redacted = redact_fields(text)
     content: object = redacted
     sender_id, one_off, fired_at, trade = None, False, None, None
+    claim = None
     alert: Signal | Breaker | str
     try:
         if upload_error:
             raise Refusal(upload_error)
         check_bytes(body)
-        pairs = read_body(text)
+        pairs, claim = patterns.read(text)
         pairs[:] = [pair for pair in pairs if pair[1] != REDACTED]
         content, fields = sorted(pairs, key=itemgetter(0)), Fields(pairs)
         sender_id = fields.text(("signalid", "id"), MAX_BODY_BYTES)
         fired_at = read_firing_time(fields, arrival)
         one_off = bool(fields.text(("idempotencykey",)) or fired_at)
-        kind = read_kind(fields, alert_type)
+        kind, strategy = read_kind(fields, alert_type), read_strategy(fields, alert_type)
+        if claim:
+            content = (content, claim.sentence)
+            if claim.strategy in BUILT_IN:
+                kind = cast(AlertType, claim.strategy)
+            else:
+                strategy = claim.strategy
         if kind == "circuit_breaker":
             alert = _breaker(fields, fired_at or arrival)
         else:
-            alert = _signal(fields, kind, fired_at or arrival, ticker)
+            alert = _signal(fields, kind, strategy, fired_at or arrival, ticker)
             trade = _trade_digest(alert, fields) if polled else None
+    except Incomplete as refusal:
+        alert = str(refusal) if claim else patterns.explain(text, str(refusal))
     except Refusal as refusal:
         alert = str(refusal)
     return ParsedAlert(
@@ -120,7 +133,9 @@ def _breaker(fields: Fields, fired_at: datetime) -> Breaker:
     )
 
 
-def _signal(fields: Fields, alert_type: AlertType, fired_at: datetime, ticker: str) -> Signal:
+def _signal(
+    fields: Fields, alert_type: AlertType, strategy: str | None, fired_at: datetime, ticker: str
+) -> Signal:
     symbol = read_symbol(fields, ticker)
     direction = read_direction(fields, symbol.ticker)
     entry, price = levels.read_entry(fields), price_and_score.read_price(fields)
@@ -141,7 +156,7 @@ def _signal(fields: Fields, alert_type: AlertType, fired_at: datetime, ticker: s
         stop=(stop := levels.read_stop(fields)),
         targets=levels.read_targets(fields, direction),
         unread_levels=levels.unread_levels(fields, entry, stop),
-        strategy=fields.text(("strategy", "strategyname")),
+        strategy=strategy,
         # Last, since it takes the fields that the parsers above did not use.
         metadata=fields.extras() | ({"exchange": symbol.exchange} if symbol.exchange else {}),
     )

@@ -7,8 +7,16 @@ from typing import Any, Literal, get_args
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.refusal import refuse_placeholder
 from services.ingestor.parsing.sections import normalize_key
-from services.ingestor.parsing.side_words import MIXED_KEYS, SIDE_KEYS, plain_side
+from services.ingestor.parsing.side_words import (
+    FILLER,
+    MIXED_KEYS,
+    SIDE_KEYS,
+    STRATEGY_KEYS,
+    plain_side,
+    words,
+)
 from shared.events.alerts import AlertType
+from shared.formats.text import one_line
 
 Kind = AlertType | Literal["circuit_breaker"]
 
@@ -39,6 +47,21 @@ def read_kind(fields: Fields, from_query: str | None) -> Kind:
         return "ict"
     refuse_placeholder("?alert_type=", from_query)
     return _lookup(from_query) or "custom"
+
+
+def read_strategy(fields: Fields, from_query: str | None) -> str | None:
+    """The sender's name for its strategy, which may be an `alert_type` that is not built in."""
+    return (
+        fields.text(STRATEGY_KEYS)
+        or fields.if_readable(("alerttype",), _own_type)
+        or _own_type(from_query)
+    )
+
+
+def _own_type(value: Any) -> str | None:
+    """Words such as `entry` and `buy` name no strategy."""
+    is_a_name = not FILLER.issuperset(words(value)) and not plain_side(value)
+    return one_line(value) if is_a_name and not _declared_type(value) else None
 
 
 def read_trigger(fields: Fields) -> str:

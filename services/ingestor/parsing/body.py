@@ -5,7 +5,7 @@ from typing import Any
 
 from services.ingestor.parsing.loose_json import TOO_DEEP, Pairs, read_json
 from services.ingestor.parsing.plain_text import read_plain_text
-from services.ingestor.parsing.refusal import PLACEHOLDER, Refusal, refuse_placeholder
+from services.ingestor.parsing.refusal import PLACEHOLDER, Incomplete, Refusal, refuse_placeholder
 from services.ingestor.secret import is_secret_key
 from shared.formats.text import printable
 
@@ -54,7 +54,9 @@ def _decode(text: str) -> Any:
     pairs = read_plain_text(text)
     if all(key == "message" for key, _ in pairs):
         refuse_placeholder("the body", text)
-        raise Refusal("the text has no ticker and direction fields: send JSON or key=value lines")
+        raise Incomplete(
+            "the text has no ticker and direction fields: send JSON or key=value lines"
+        )
     return pairs
 
 

@@ -1,7 +1,7 @@
 """Distinguishes an exit alert from an entry that only mentions its stop or target."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from services.ingestor.parsing.fields import Fields
@@ -16,6 +16,8 @@ from services.ingestor.parsing.side_words import (
     PAST_WORDS,
     SIDE_KEYS,
     SIDES,
+    all_spaced,
+    all_words,
     is_market_key,
     is_rule_key,
     spaced,
@@ -76,6 +78,12 @@ _TRADE_LEVEL = (
     re.compile(rf"\b(stop|sl|tp\d?|loss|profits?)( on| for)?( the| my)? {_HELD}$"),
 )
 _ORDER_TO_CLOSE = re.compile(r"exit( all)?|(sell|buy) to (close|cover)|(tp|sl|stop|target) hit")
+# Levels and conditions, whose words are also an exit's: `TP1: 105`, `SL 2%`, `close above VWAP`.
+_LEVEL = re.compile(
+    r"\b(tp|sl|take ?profits?|stop ?loss|trailing stop|close(?!\W{0,9}[0-9.]{1,9}%))"
+    r"( ?\d(?=[^\w.]{1,9}\d))?+\W{0,9}(at |price\W{1,9})?"
+    r"(\d[0-9.,%]++(?!\W{0,9}(hit|reached))|above|below|over|under|if)"
+)
 _OPENS = r"\b(go(ing)?|open(ed|ing)?|enter(ed|ing)?|now|(revers|flip)\w*( to)?)( an?)? "
 
 
@@ -99,6 +107,31 @@ def exit_evidence(fields: Fields, order: Order, position: Iterable[Field]) -> It
         for field in fields.leaves:
             if id(field) not in seen and _signals_exit(field, order) and _is_about_order(field):
                 yield field
+
+
+def exit_in_sentence(
+    sentence: str, free_texts: Sequence[str] = (), side: Direction | None = None, name: str = ""
+) -> str | None:
+    """Return the words that make an indicator's sentence an exit, if there are any.
+
+    `free_texts` are the parts that a pattern accepts whatever they say. There, any word for an
+    exit counts. `name` is the strategy's, which may well be `Chandelier Exit`.
+    """
+    text = all_spaced(sentence)
+    if " " in (name := all_spaced(name)):
+        text = text.replace(name, "")
+    order = Order("", side, is_order=True, same_side=False, opens=False)
+    for closed in (each for pattern in _TRADE_CLOSED for each in pattern.finditer(text)):
+        if not (side and SIDES[closed["held"]] != side and _reverses(text, order)):
+            return closed[0]
+    if found := _CERTAIN_EXIT.match(" ".join(words(text))):
+        return found[0]
+    for free in map(all_spaced, free_texts):
+        phrase = " ".join(all_words(_LEVEL.sub(" ", free)))
+        bare = None if re.search(r"[0-9]\.?[0-9]", free) else _BARE_EXIT.fullmatch(phrase)
+        if found := _EXIT.search(phrase) or _CERTAIN_EXIT.match(phrase) or bare:
+            return found[0]
+    return None
 
 
 def _signals_exit(field: Field, order: Order) -> bool:

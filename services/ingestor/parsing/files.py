@@ -1,12 +1,14 @@
 """Splits a user's file into alert bodies: a single body, JSON Lines or a JSON array."""
 
 import re
+from itertools import groupby
 from typing import NamedTuple
 
 from services.ingestor.parsing.body import JSON_START
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.loose_json import STRAIGHT_QUOTES
 from services.ingestor.parsing.plain_text import read_plain_text
+from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
 from services.ingestor.parsing.symbols import TICKER_KEYS
 
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]')
@@ -19,7 +21,7 @@ class Body(NamedTuple):
     text: str
 
 
-def split_bodies(text: str) -> list[Body]:
+def split_bodies(text: str, patterns: Patterns = NO_PATTERNS) -> list[Body]:
     """Return each body with its first line's number. An empty file gives one empty body."""
     text = _COMMENT.sub("", text.removeprefix("\ufeff"))
     lines = [Body(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
@@ -27,11 +29,28 @@ def split_bodies(text: str) -> list[Body]:
         return [Body(1, "")]
     if elements := _array_elements(text):
         return elements
+    if sentences := _sentences(text, lines, patterns):
+        return sentences
     if any(_opens_json(line.text) for line in lines):
         return _json_values(lines)
     if all(Fields(read_plain_text(line.text)).stated(TICKER_KEYS) for line in lines):
         return lines
     return [Body(lines[0].line, text.strip())]
+
+
+def _sentences(text: str, lines: list[Body], patterns: Patterns) -> list[Body]:
+    """Split by line, by paragraph or not at all: whichever gives the most matched sentences."""
+    if any(line.text.lstrip().startswith("{") for line in lines):
+        return []
+    runs = groupby(enumerate(lines), key=lambda each: each[1].line - each[0])
+    paragraphs = [_joined([line for _, line in run]) for _, run in runs]
+    splits = ([Body(lines[0].line, text.strip())], paragraphs, lines)
+    counts = [sum(patterns.matches(body.text) for body in bodies) for bodies in splits]
+    return splits[counts.index(max(counts))] if any(counts) else []
+
+
+def _joined(lines: list[Body]) -> Body:
+    return Body(lines[0].line, "\n".join(line.text for line in lines).strip().removesuffix(","))
 
 
 def _array_elements(text: str) -> list[Body]:
@@ -63,10 +82,7 @@ def _json_values(lines: list[Body]) -> list[Body]:
         groups[-1].append(line)
         tokens = _STRUCTURE.findall(line.text.translate(STRAIGHT_QUOTES))
         depth += sum(_DEPTH.get(token, 0) for token in tokens)
-    return [
-        Body(group[0].line, "\n".join(line.text for line in group).strip().removesuffix(","))
-        for group in groups
-    ]
+    return list(map(_joined, groups))
 
 
 def _starts_new_value(line: str, group: list[Body]) -> bool:

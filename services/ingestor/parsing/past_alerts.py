@@ -8,6 +8,7 @@ from typing import NamedTuple
 from services.ingestor.parsing.alert import read_alert
 from services.ingestor.parsing.alert_log import AlertRow, read_alert_log
 from services.ingestor.parsing.files import split_bodies
+from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
 from shared.events.alerts import Breaker, Signal
 
 MAX_ALERTS = 100_000
@@ -32,33 +33,38 @@ class BadRow(NamedTuple):
     cause: str
 
 
-def read_past(text: str, now: datetime, secret: str | None) -> tuple[list[PastAlert], list[BadRow]]:
+def read_past(
+    text: str, now: datetime, secret: str | None, patterns: Patterns = NO_PATTERNS
+) -> tuple[list[PastAlert], list[BadRow]]:
     """Return alerts in arrival order. Raises ValueError if the whole file is unusable."""
-    rows = _rows(text)
+    rows = _rows(text, patterns)
     if len(rows) > MAX_ALERTS:
         raise ValueError(f"has {len(rows):,} rows, which is over the limit of {MAX_ALERTS:,}")
-    read = [_read(row, now, secret) for row in rows]
+    read = [_read(row, now, secret, patterns) for row in rows]
     alerts = _in_order([each for each in read if isinstance(each, PastAlert)])
     return alerts, [each for each in read if isinstance(each, BadRow)]
 
 
-def _rows(text: str) -> list[AlertRow]:
+def _rows(text: str, patterns: Patterns) -> list[AlertRow]:
     if not text.strip():
         raise ValueError("is empty")
     if not text.lstrip().startswith(("{", "[")):
         try:
             return read_alert_log(text)
         except ValueError as error:
-            if len(split_bodies(text)) == 1 and "{" not in text and "=" not in text:
+            is_alert = "{" in text or "=" in text or patterns.matches(text)
+            if not is_alert and len(split_bodies(text, patterns)) == 1:
                 raise ValueError(f"is not JSON Lines, and {error}") from None
-    return [AlertRow(*body) for body in split_bodies(text)]
+    return [AlertRow(*body) for body in split_bodies(text, patterns)]
 
 
-def _read(row: AlertRow, now: datetime, secret: str | None) -> PastAlert | BadRow:
+def _read(
+    row: AlertRow, now: datetime, secret: str | None, patterns: Patterns
+) -> PastAlert | BadRow:
     if isinstance(row.at, str):
         return BadRow(row.line, row.at)
     body = row.text.encode()
-    parsed = read_alert(body, row.at or now, ticker=row.ticker, secret=secret)
+    parsed = read_alert(body, row.at or now, ticker=row.ticker, secret=secret, patterns=patterns)
     if isinstance(parsed.alert, str):
         return BadRow(row.line, parsed.alert)
     if (at := row.at or parsed.fired_at) is None:

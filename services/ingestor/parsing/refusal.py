@@ -11,6 +11,14 @@ class Refusal(Exception):
     """The alert cannot be read without guessing. The message tells its sender why."""
 
 
+class Incomplete(Refusal):
+    """The alert lacks a ticker or a side. It may be a sentence that needs a `message` pattern."""
+
+
+def exit_refusal(evidence: str) -> Refusal:
+    return Refusal(f"this is an exit, not a trade idea: {evidence}")
+
+
 def quoted(value: object) -> str:
     return repr(one_line(str(value), 60))
 

@@ -22,7 +22,8 @@ LABEL_KEYS = (
     *("label", "tag", "msg", "text", "alert"),
 )
 NOTE_KEYS = ("note", "notes", "comments", "description", "details", "remark", "remarks")
-NAME_KEYS = ("strategy", "strategyname", "name", "title", "setup")
+STRATEGY_KEYS = ("strategy", "strategyname")
+NAME_KEYS = (*STRATEGY_KEYS, "name", "title", "setup")
 
 SIDES: dict[str, Direction] = {
     **dict.fromkeys(("buy", "long", "bull", "bullish", "up"), "BULLISH"),
@@ -77,27 +78,29 @@ def is_rule_key(name: str) -> bool:
 
 
 def words(value: Any) -> tuple[str, ...]:
-    return _words(value[:200]) if isinstance(value, str) else ()
+    return all_words(value[:200]) if isinstance(value, str) else ()
+
+
+@lru_cache(maxsize=256)
+def all_words(text: str) -> tuple[str, ...]:
+    """Like `words`, for a text of any length."""
+    return tuple(_WORD.findall(all_spaced(text)))
 
 
 def spaced(value: Any) -> str:
     """Turn `closeLong` or `CLOSE_LONG` into `close long`, and a non-string into nothing."""
-    return _spaced(value[:200]) if isinstance(value, str) else ""
+    return all_spaced(value[:200]) if isinstance(value, str) else ""
 
 
 @lru_cache(maxsize=1024)  # Each check asks again about the same few values.
 def _plain_side(text: str) -> Direction | None:
-    sides = {SIDES.get(word) for word in _words(text) if word not in FILLER}
+    sides = {SIDES.get(word) for word in all_words(text) if word not in FILLER}
     return sides.pop() if len(sides) == 1 else None
 
 
-@lru_cache(maxsize=256)
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(_spaced(text)))
-
-
 @lru_cache(maxsize=1024)
-def _spaced(text: str) -> str:
+def all_spaced(text: str) -> str:
+    """Like `spaced`, for a text of any length."""
     if not text.islower() and text.lower() not in SIDES:
         text = _CAMEL_CASE.sub(" ", text)
     text = _SEPARATOR.sub(" ", text).lower()

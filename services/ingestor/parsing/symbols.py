@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.foreign_exchanges import is_foreign
 from services.ingestor.parsing.options import OPTION_SYMBOL, SEND_THE_UNDERLYING
-from services.ingestor.parsing.refusal import Refusal, refuse_placeholder
+from services.ingestor.parsing.refusal import Incomplete, Refusal, refuse_placeholder
 from shared.events.alerts import TICKER_PATTERN, Asset
 from shared.formats.text import one_line
 from shared.trading.cfds import cash_index
@@ -75,7 +75,7 @@ def read_symbol(fields: Fields, from_query: str | None) -> Symbol:
     stated = fields.leading(keys)
     written = [field.value for field in stated] or [from_query]
     if not written[0]:
-        raise Refusal("the alert has no ticker: add one to it, or ?ticker= to the webhook's URL")
+        raise Incomplete("the alert has no ticker: add one to it, or ?ticker= to the webhook's URL")
     refuse_placeholder("?ticker=", written[0])
     try:
         prefix, ticker = max(map(_split, written))  # One spelling of it may name the exchange.

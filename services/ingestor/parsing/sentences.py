@@ -1,0 +1,220 @@
+"""Reads an indicator's fixed sentence with the `message` patterns of the trader's strategies."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from services.ingestor.parsing.body import read_body
+from services.ingestor.parsing.exits import exit_in_sentence
+from services.ingestor.parsing.fields import Fields
+from services.ingestor.parsing.loose_json import Pairs
+from services.ingestor.parsing.pattern_match import Match, Sentence
+from services.ingestor.parsing.price_and_score import read_figure
+from services.ingestor.parsing.refusal import Refusal, exit_refusal, quoted
+from services.ingestor.parsing.sections import normalize_key
+from services.ingestor.parsing.side_words import (
+    NOTE_KEYS,
+    SIDES,
+    STRATEGY_KEYS,
+    all_words,
+    plain_side,
+)
+from services.ingestor.parsing.times import read_timeframe
+from services.ingestor.secret import without_secrets
+from shared.config.message_pattern import FIELDS, Pattern, compile_pattern
+from shared.config.rules import StrategyRules
+from shared.config.strategies import fold_name, names_of
+from shared.formats.text import printable
+from shared.trading.strategies import runs_on
+
+MAX_SENTENCE_CHARS = 2000
+MAX_SENTENCES = 4  # The texts of one alert that are tried.
+
+_SENTENCE_KEYS = {"message", "msg", "text", "content", "body", "alert", "alertmessage", "comment"}
+_SENTENCE_KEYS |= set(NOTE_KEYS)
+_JSON_OBJECT = re.compile(r"\[?\s*+\{(?!\{)")
+_SEVERAL = "the body holds two alerts' sentences: send one alert at a time"
+_HINT = "A strategy's `message` pattern in rules.toml can read an indicator's own sentence"
+
+
+class Claim(NamedTuple):
+    """A sentence that a strategy's pattern matches."""
+
+    strategy: str
+    sentence: str
+    pattern: Pattern
+    match: Match
+
+    @property
+    def pairs(self) -> Pairs:
+        values = ((name, _typed(name, value)) for name, value in self.match.values)
+        return Pairs([*values, *self.pattern.constants])
+
+
+class Patterns:
+    """The patterns of these strategies. Raises ValueError if one is not valid."""
+
+    def __init__(self, strategies: Mapping[str, StrategyRules]) -> None:
+        self._strategies = strategies
+        self._patterns = [
+            (name, compile_pattern(text, entry.sides))
+            for name, entry in strategies.items()
+            for text in entry.messages
+        ]
+
+    def read(self, text: str) -> tuple[Pairs, Claim | None]:
+        """Return a body's fields, and the claim of the strategy whose pattern read them."""
+        if not self._patterns:
+            return read_body(text), None
+        others = Pairs()
+        if not (claims := [each for whole in _whole(text) for each in self._claims(whole)]):
+            pairs = read_body(text)
+            found = {inner: each for inner in _inner(pairs) if (each := self._claims(inner))}
+            if not found:
+                return pairs, None
+            if len(found) > 1:
+                raise Refusal(_SEVERAL)
+            [(inner, claims)] = found.items()
+            others = _without(pairs, inner)
+        claim = self._only_claim(claims, Fields(others))
+        if _spans_several(claim):
+            raise Refusal(_SEVERAL)
+        _refuse_exit_or_other_side(claim)
+        return Pairs(claim.pairs + others), claim
+
+    def matches(self, text: str) -> bool:
+        """Whether the whole text is some strategy's sentence."""
+        try:
+            claims = [each for whole in _whole(text) for each in self._claims(whole)]
+            return bool(claims) and not _spans_several(claims[0])
+        except Refusal:
+            return True
+
+    def explain(self, text: str, reason: str) -> str:
+        """Add to the reason for refusing a text that no pattern matched."""
+        texts = _whole(text)
+        with suppress(Refusal):
+            texts = texts or _inner(read_body(text))
+        if not texts:
+            return reason
+        if len(texts[0]) > MAX_SENTENCE_CHARS:
+            return f"{reason}. A `message` pattern reads up to {MAX_SENTENCE_CHARS:,} characters"
+        sentence = Sentence(_cleaned(texts[0]))
+        if words := exit_in_sentence(sentence.text):
+            return str(exit_refusal(f"the sentence says {quoted(words)}"))
+        if not self._patterns:
+            return f"{reason}. {_HINT}"
+        misses = ((name, sentence.mismatch(pattern)) for name, pattern in self._patterns)
+        name, miss = max(misses, key=lambda each: each[1].parts_matched)
+        return f"{reason}. The nearest `message` pattern, of {_table(name)}, {miss.cause}"
+
+    def _claims(self, text: str) -> list[Claim]:
+        """Each strategy's claim, by the first of its patterns that matches."""
+        folded = text.casefold() if len(text) <= MAX_SENTENCE_CHARS else ""
+        if not (candidates := [each for each in self._patterns if each[1].keyword in folded]):
+            return []
+        sentence = Sentence(_cleaned(text))
+        claims: dict[str, Claim] = {}
+        for name, pattern in candidates:
+            try:
+                if name not in claims and (match := sentence.match(pattern)):
+                    claims[name] = Claim(name, sentence.text, pattern, match)
+            except Refusal as cause:
+                raise Refusal(f"the `message` of {_table(name)} fits twice: {cause}") from None
+        return list(claims.values())
+
+    def _only_claim(self, claims: list[Claim], others: Fields) -> Claim:
+        """Strategies may share a sentence if their `timeframes` tell them apart."""
+        stated, named = read_timeframe(others), fold_name(others.text(STRATEGY_KEYS) or "")
+        owners: dict[str, Claim | None] = {}
+        for claim in claims:
+            timeframe = read_timeframe(Fields(claim.pairs)) or stated
+            if runs_on(self._strategies[claim.strategy], timeframe):
+                owners[claim.strategy] = claim
+            if len(owners) > 1:
+                break
+        if not owners:
+            raise Refusal(
+                f"it fits the `message` of {_table(claims[0].strategy)}, but not its `timeframes`: "
+                + (f"it is on {timeframe}" if timeframe else "it gives no timeframe")
+            )
+        for name, entry in self._strategies.items() if named else ():
+            if named in names_of(name, entry) and runs_on(entry, timeframe):
+                owners.setdefault(name, None)
+        if len(owners) > 1:
+            one, other, *_ = map(_table, owners)
+            raise Refusal(f"both {one} and {other} claim it: make their `message` patterns differ")
+        return next(filter(None, owners.values()))
+
+
+NO_PATTERNS = Patterns({})
+
+
+def _table(name: str) -> str:
+    return f"[strategies.{name}]"
+
+
+def _whole(body: str) -> list[str]:
+    """The body as one sentence, unless it is a JSON object. A relay may have quoted it."""
+    if (text := body.strip().lstrip("\ufeff")).startswith('"'):
+        with suppress(ValueError):
+            text = json.loads(text).strip()
+    return [] if not text or _JSON_OBJECT.match(text) else [text]
+
+
+def _inner(pairs: Pairs) -> list[str]:
+    """The texts of fields such as `message`."""
+    return list(dict.fromkeys(islice(_texts(pairs), MAX_SENTENCES)))
+
+
+def _texts(pairs: Pairs) -> Iterator[str]:
+    for key, value in pairs:
+        if isinstance(value, Pairs):
+            yield from _texts(value)
+        elif value and isinstance(value, str) and normalize_key(key[:80]) in _SENTENCE_KEYS:
+            yield value
+
+
+def _without(pairs: Pairs, text: str) -> Pairs:
+    return Pairs(
+        (key, _without(value, text) if isinstance(value, Pairs) else value)
+        for key, value in pairs
+        if value != text
+    )
+
+
+def _cleaned(text: str) -> str:
+    return printable(without_secrets("\n".join(text.splitlines())))
+
+
+def _typed(name: str, value: str) -> Any:
+    """The alert's own figure is kept as a number, as it would be in JSON."""
+    if name not in FIELDS:
+        with suppress(ValueError):
+            return read_figure(value)
+    return value
+
+
+def _spans_several(claim: Claim) -> bool:
+    """Whether a `{_}` ran on into a second alert: a line or a paragraph reads otherwise alone."""
+    pieces = {*claim.sentence.splitlines(), *claim.sentence.split("\n\n")} - {claim.sentence}
+    matches = (Sentence(piece).match(claim.pattern) for piece in pieces)
+    return any(match and match.values != claim.match.values for match in matches)
+
+
+def _refuse_exit_or_other_side(claim: Claim) -> None:
+    """A loose pattern also fits the indicator's other sentences, such as its exits."""
+    free = [*claim.match.skipped, *(v for name, v in claim.match.values if name not in FIELDS)]
+    side = next(plain_side(value) for name, value in claim.pairs if FIELDS.get(name) == "side")
+    if words := exit_in_sentence(claim.sentence, free, side, claim.strategy):
+        raise exit_refusal(f"the sentence says {quoted(words)}")
+    if any(FIELDS.get(name) == "side" for name, _ in claim.pattern.constants):
+        for word in all_words(" ".join(free)):
+            if SIDES.get(word, side) != side:
+                raise Refusal(
+                    f"the `message` of {_table(claim.strategy)} makes it {side}, "
+                    f"but the sentence says {quoted(word)}"
+                )
