@@ -16,12 +16,13 @@ from shared.bus import Bus, ConsumerConfig, Worker, consume
 from shared.bus.connection import address_of
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.bus.server.embedded import EmbeddedServer
+from shared.config.rules import Rules
 from shared.config.settings import Address, Settings
 from shared.config.workers import WORKERS
 from shared.core.clock import Clock, wall_clock
 from shared.core.errors import Outage
 from shared.core.tasks import gather_or_cancel
-from shared.events.alerts import Signal
+from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import Book, Catalyst, Fact, Take
 from shared.events.decisions import TAKES_TRAIL
 from shared.market import open_market
@@ -151,11 +152,18 @@ class Wiring:
 
     def _desk_dependencies(self) -> "DeskDependencies":
         from services.desk.request_context import DeskDependencies
-        from services.ingestor.parsing import TEMPLATE, read_alert
+        from services.ingestor.parsing import TEMPLATE, Patterns, read_alert
+        from services.ingestor.parsing.alert import find_mismatch
+
+        def try_alert(body: bytes, ticker: str, rules: Rules) -> Signal | Breaker | str:
+            secret, patterns = self.settings.given_webhook_secret, Patterns(rules.strategies)
+            now = self.bus.clock()
+            return read_alert(body, now, ticker=ticker, secret=secret, patterns=patterns).alert
 
         return DeskDependencies(
             alert_template=TEMPLATE,
-            read_alert=lambda body: read_alert(body, self.bus.clock()).alert,
+            read_alert=try_alert,
+            find_mismatch=find_mismatch,
             read_book=self._read_book,
             webhook_url=self.webhook_url,
             banner=self.banner,

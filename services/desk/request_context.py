@@ -11,7 +11,7 @@ from services.desk.live_updates import Live
 from services.desk.status_banner import StatusBanner
 from shared.api.requests import read_trail
 from shared.bus import Bus
-from shared.config.rules import Rules
+from shared.config.rules import Rules, StrategyRules
 from shared.core.errors import UserError
 from shared.events.alerts import Breaker, Signal
 from shared.events.base import Event
@@ -24,7 +24,9 @@ class DeskDependencies:
     """Functions and values from other services, passed in by the CLI's wiring."""
 
     alert_template: str
-    read_alert: Callable[[bytes], Signal | Breaker | str]  # Text is the cause of a refusal.
+    # From a body, a ticker for one that has none, and the rules. Text is the cause of a refusal.
+    read_alert: Callable[[bytes, str, Rules], Signal | Breaker | str]
+    find_mismatch: Callable[[str, Mapping[str, StrategyRules]], str | None]
     read_book: Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]]
     webhook_url: Callable[[str | None], str]  # Under a public origin, or else on this machine.
     banner: str | None = None

@@ -243,21 +243,22 @@ def test_matching_agrees_with_trying_every_split():
             for skipped in range(len(words) + 1):
                 yield from splits(parts[1:], words[skipped:])
         elif words and (parts[0] == words[0] or (parts[0][0] == "{" and words[0].isdigit())):
-            value = (words[0],) if parts[0][0] == "{" else ()
+            value = ((words[0], len(words)),) if parts[0][0] == "{" else ()
             yield from (value + rest for rest in splits(parts[1:], words[1:]))
 
     rng, outcomes = random.Random(17), set()
     for _ in range(1500):
         parts = rng.sample(["a", "b", "{_}", "{_}", "{_}", "{price}", "{stop}"], rng.randint(1, 6))
         words = rng.choices(["a", "b", "1", "2"], k=rng.randint(0, 6))
-        readings = set(splits(parts, words))
+        readings = set(splits(parts, words))  # Each value with its distance from the end.
         pattern = compile_pattern(" ".join(["go", *parts]), ("long",))
         try:
             match = Sentence(" ".join(["go", *words])).match(pattern)
         except Refusal:
             assert len(readings) > 1, (parts, words)
         else:
-            assert readings == ({tuple(dict(match.values).values())} if match else set())
+            expected = [[value for value, _ in reading] for reading in readings]
+            assert expected == ([list(dict(match.values).values())] if match else [])
         outcomes.add(min(len(readings), 2))
     assert outcomes == {0, 1, 2}
 

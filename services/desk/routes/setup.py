@@ -1,32 +1,89 @@
 """Set-up: what TradingView needs, and a box that shows how an alert's text is read."""
 
+import json
+import re
+from typing import NamedTuple
+
+import msgspec
 from aiohttp import web
 
 from services.desk.auth import is_https
 from services.desk.render import page
-from services.desk.request_context import Site
+from services.desk.request_context import Site, read_form
+from shared.config.rules import Rules, StrategyRules
+from shared.config.rules_file import overlay
+from shared.config.strategies import fold_name
+from shared.core.errors import UserError
+from shared.events.alerts import Signal
+from shared.formats.text import flattened
+from shared.trading.holding import hold_of, show_hold
+from shared.trading.strategies import stamp, strategy_for
 
-_MAX_SHOWN_CHARS = 70_000  # More than an alert may have, so that a retry is refused as well.
+_MAX_FIELD_CHARS = 70_000  # More than an alert may have, so that a longer one is still refused.
+_DEFAULT_NAME = "my_indicator"
+_EXAMPLE = (
+    '{"ticker": "NASDAQ:NVDA", "side": "buy", "price": "181.40", "stop": 177.5, "interval": "60"}'
+)
 
 routes = web.RouteTableDef()
+
+
+class Form(NamedTuple):
+    alert: str = _EXAMPLE
+    pattern: str = ""  # One that is not saved yet.
+    strategy: str = ""
+    ticker: str = ""
 
 
 @routes.get("/setup")
 @routes.post("/setup")
 async def setup(request: web.Request) -> web.Response:
-    dependencies = Site.of(request).dependencies
-    tried = reading = None
+    site, form = Site.of(request), Form()
+    result: dict[str, object] = {"reading": None, "problem": None, "toml": None}
     if request.method == "POST":
-        text = str((await request.post()).get("alert", "")).replace("\r\n", "\n")
-        reading = dependencies.read_alert(text.encode(errors="replace"))
-        tried = text[:_MAX_SHOWN_CHARS]
+        posted = await read_form(request)
+        texts = (str(posted.get(name, "")).replace("\r\n", "\n") for name in Form._fields)
+        form = Form(*(text[:_MAX_FIELD_CHARS] for text in texts))
+        try:
+            result |= _try_pattern(site, form) if form.pattern.strip() else _read(site, form)
+        except UserError as error:
+            result["problem"] = str(error)
     origin = f"https://{request.host}" if is_https(request) else None
     return page(
         request,
         "setup",
-        url=dependencies.webhook_url(origin),
+        url=site.dependencies.webhook_url(origin),
         is_public=origin is not None,
-        message=dependencies.alert_template,
-        tried=tried,
-        reading=reading,
+        message=site.dependencies.alert_template,
+        form=form,
+        default_name=_DEFAULT_NAME,
+        **result,
     )
+
+
+def _read(site: Site, form: Form, rules: Rules | None = None) -> dict[str, object]:
+    rules = rules or site.rules
+    body = form.alert.encode(errors="replace")
+    alert = site.dependencies.read_alert(body, form.ticker.strip(), rules)
+    if not isinstance(alert, Signal):
+        return {"reading": alert}
+    signal = stamp(alert, strategy := strategy_for(alert, rules))
+    return {"reading": signal, "strategy": strategy, "hold": show_hold(hold_of(signal))}
+
+
+def _try_pattern(site: Site, form: Form) -> dict[str, object]:
+    """Read the alert as if the pattern were in `rules.toml`, beside the saved ones."""
+    name, pattern = fold_name(form.strategy) or _DEFAULT_NAME, flattened(form.pattern)
+    saved = site.rules.strategies.get(name)
+    entry = msgspec.to_builtins(saved or StrategyRules()) | {"message": pattern}
+    rules = overlay(site.rules, {"strategies": {name: entry}})
+    if mismatch := site.dependencies.find_mismatch(form.alert, {name: rules.strategies[name]}):
+        raise UserError(mismatch)
+    key = name if re.fullmatch("[a-z0-9_-]+", name) else _quoted(name)
+    toml = f"[strategies.{key}]\nmessage = {_quoted(pattern)}"
+    return _read(site, form, rules) | {"toml": toml, "is_declared": saved is not None}
+
+
+def _quoted(text: str) -> str:
+    """A JSON string is also a TOML string."""
+    return json.dumps(text, ensure_ascii=False)

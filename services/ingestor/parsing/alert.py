@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from operator import itemgetter
 from typing import cast
@@ -18,6 +19,7 @@ from services.ingestor.parsing.sides import read_direction
 from services.ingestor.parsing.symbols import read_symbol
 from services.ingestor.parsing.times import read_firing_time, read_stated_time, read_timeframe
 from services.ingestor.secret import REDACTED, as_text, redact, redact_fields
+from shared.config.rules import StrategyRules
 from shared.config.strategies import BUILT_IN
 from shared.events.alerts import AlertType, Breaker, Signal
 from shared.formats.text import clip
@@ -100,6 +102,18 @@ def read_alert(
         fired_at=fired_at,
         trade=trade,
     )
+
+
+def find_mismatch(text: str, strategies: Mapping[str, StrategyRules]) -> str | None:
+    """Say where a body leaves these strategies' patterns, unless one of them claims it."""
+    patterns = Patterns(strategies)
+    try:
+        _, claim = patterns.read(text)
+    except Incomplete:
+        claim = None
+    except Refusal:
+        return None
+    return None if claim else patterns.mismatch(text)
 
 
 def digest(*parts: object) -> str:

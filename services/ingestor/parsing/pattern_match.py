@@ -46,7 +46,7 @@ class Sentence:
                 self._spaces |= 1 << index
 
     def match(self, pattern: Pattern) -> Match | None:
-        """Raises Refusal if the sentence fits the pattern in two ways that give different values.
+        """Raises Refusal if the sentence fits the pattern in two ways.
 
         The reading that keeps the pattern's spaces, and has one word for each value, comes first.
         """
@@ -58,10 +58,19 @@ class Sentence:
                 break
         early = self._read_back(pattern, gaps, one_word, _lowest)
         late = self._read_back(pattern, gaps, one_word, _highest)
-        for (name, one), (_, other) in zip(early.values, late.values, strict=True):
-            if (plain_side(one) or one) != (plain_side(other) or other):
-                raise Refusal(f"{{{name}}} could be {quoted(one)} or {quoted(other)}")
-        return late
+        found = Match([], [])
+        for part, one, other in zip(pattern.parts, early, late, strict=True):
+            text = self._between(other)
+            if part.kind == "skip":
+                found.skipped.append(text)
+            elif part.kind != "fixed":
+                found.values.append((part.text, text))
+                # `Strong Buy` and its own `Buy` are one reading.
+                counts = self._sides if part.kind == "side" else -1
+                if (one ^ other) & counts:
+                    either = quoted(self._between(one))
+                    raise Refusal(f"{_show(part)} could be {either} or {quoted(text)}")
+        return found
 
     def mismatch(self, pattern: Pattern) -> Mismatch:
         """Say where a sentence that does not match parts from the pattern."""
@@ -71,7 +80,7 @@ class Sentence:
         wanted = "the end" if not rest else _show(rest[0])
         after_skip = matched and pattern.parts[matched - 1].kind == "skip"
         gap = (_lowest if after_skip else _highest)(gaps[matched])
-        found = self._between(gap, len(self._tokens))
+        found = self._between(self._end - (1 << gap))
         where = f"{'in' if after_skip else 'at'} {quoted(found)}" if found else "at the end"
         return Mismatch(matched, f"expected {wanted} {where}")
 
@@ -124,29 +133,29 @@ class Sentence:
 
     def _read_back(
         self, pattern: Pattern, gaps: list[int], one_word: bool, choose: Callable[[int], int]
-    ) -> Match:
-        """Walk back from the end, starting each part at the earliest or the latest gap."""
-        found, end = Match([], []), len(self._tokens)
+    ) -> list[int]:
+        """Each part's tokens. Walks back from the end, and starts each where `choose` says."""
+        spans, end = [], len(self._tokens)
         for part, starts in zip(reversed(pattern.parts), reversed(gaps[:-1]), strict=True):
+            before = (1 << end) - 1
             if part.kind == "fixed":
                 start = end - 1
             elif part.kind == "skip":
-                start = choose(starts & ((2 << end) - 1))
-                found.skipped.insert(0, self._between(start, end))
+                start = choose(starts & (before | 1 << end))
             else:
-                before = (1 << end) - 1
                 first = _highest(before & ~self._continues(part.kind, one_word) | 1)
                 if part.kind == "side":
                     before = (2 << _highest(before & self._sides)) - 1
                 start = choose(starts & self._fits[part.kind] & (before >> first << first))
-                found.values.insert(0, (part.text, self._between(start, end)))
+            spans.append((1 << end) - (1 << start))
             end = start
-        return found
+        return spans[::-1]
 
-    def _between(self, start: int, end: int) -> str:
-        if start >= end:
+    def _between(self, span: int) -> str:
+        """The text from the first to the last of these tokens."""
+        if not span:
             return ""
-        return self.text[self._tokens[start].start() : self._tokens[end - 1].end()]
+        return self.text[self._tokens[_lowest(span)].start() : self._tokens[_highest(span)].end()]
 
 
 def _extend(gaps: int, steps: int) -> int:

@@ -95,21 +95,20 @@ class Patterns:
 
     def explain(self, text: str, reason: str) -> str:
         """Add to the reason for refusing a text that no pattern matched."""
-        texts = _whole(text)
-        with suppress(Refusal):
-            texts = texts or _inner(read_body(text))
-        if not texts:
+        if not (sentence := _first_sentence(text)):
             return reason
-        if len(texts[0]) > MAX_SENTENCE_CHARS:
-            return f"{reason}. A `message` pattern reads up to {MAX_SENTENCE_CHARS:,} characters"
-        sentence = Sentence(_cleaned(texts[0]))
-        if words := exit_in_sentence(sentence.text):
+        if words := exit_in_sentence(sentence[:MAX_SENTENCE_CHARS]):
             return str(exit_refusal(f"the sentence says {quoted(words)}"))
-        if not self._patterns:
-            return f"{reason}. {_HINT}"
+        return f"{reason}. {self.mismatch(text) if self._patterns else _HINT}"
+
+    def mismatch(self, text: str) -> str:
+        """Say where a body that no pattern matches leaves the one that it follows furthest."""
+        if len(first := _first_sentence(text)) > MAX_SENTENCE_CHARS:
+            return f"A `message` pattern reads up to {MAX_SENTENCE_CHARS:,} characters"
+        sentence = Sentence(_cleaned(first))
         misses = ((name, sentence.mismatch(pattern)) for name, pattern in self._patterns)
         name, miss = max(misses, key=lambda each: each[1].parts_matched)
-        return f"{reason}. The nearest `message` pattern, of {_table(name)}, {miss.cause}"
+        return f"The `message` of {_table(name)} {miss.cause}"
 
     def _claims(self, text: str) -> list[Claim]:
         """Each strategy's claim, by the first of its patterns that matches."""
@@ -163,6 +162,12 @@ def _whole(body: str) -> list[str]:
         with suppress(ValueError):
             text = json.loads(text).strip()
     return [] if not text or _JSON_OBJECT.match(text) else [text]
+
+
+def _first_sentence(body: str) -> str:
+    with suppress(Refusal):
+        return next(iter(_whole(body) or _inner(read_body(body))), "")
+    return ""
 
 
 def _inner(pairs: Pairs) -> list[str]:
