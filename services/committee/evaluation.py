@@ -7,12 +7,15 @@ from typing import NamedTuple, TypeVar
 from shared.config.rules import RiskRules
 from shared.events.alerts import Signal
 from shared.events.contexts import Catalyst, Context, Fact
+from shared.facts.atr import show_atr
 from shared.facts.technicals import averages_by_days
 from shared.formats.numbers import show_price
 from shared.formats.times import show_day, show_time
 from shared.trading.futures import EQUITY_INDEX_ROOTS, root_of
+from shared.trading.holding import bars_timeframe
 from shared.trading.hours import new_york_date
-from shared.trading.levels import quoted_places, side_of, sign_of
+from shared.trading.levels import atr_for, quoted_places, side_of, sign_of
+from shared.trading.timeframes import DAILY, show_timeframe
 
 T = TypeVar("T")
 
@@ -88,6 +91,18 @@ class Evaluation:
 
     @property
     def atr(self) -> float | None:
+        """That of the signal's timeframe, estimated from the daily one if need be."""
+        if own := self._own_atr:
+            return own
+        return atr_for(self.signal, self.daily_atr, DAILY)
+
+    @property
+    def _own_atr(self) -> float | None:
+        atr = usable(self.context.atr) if self.context.atr else None
+        return atr.value if atr and atr.timeframe != DAILY and atr.value > 0 else None
+
+    @property
+    def daily_atr(self) -> float | None:
         technicals = usable(self.context.technicals)
         atr = technicals.atr_14 if technicals else None
         return atr if atr and atr > 0 else None
@@ -103,10 +118,14 @@ class Evaluation:
     @property
     def atr_text(self) -> str:
         """The ATR as a phrase. The caller must have checked that there is one."""
+        timeframe, shown = bars_timeframe(self.signal), show_atr(self.atr or 0)
+        name = f"{show_timeframe(timeframe)} ATR of {shown}"
+        if self._own_atr:
+            return f"the {name}"
         stale = "stale " if self.context.technicals.status == "stale" else ""
-        atr = self.atr or 0
-        shown = round(atr, 2) if atr >= 0.1 else float(f"{atr:.2g}")
-        return f"the {stale}daily ATR of {show_price(shown)}"
+        if timeframe == DAILY:
+            return f"the {stale}{name}"
+        return f"the {name}, estimated from {stale}daily bars"
 
     @property
     def quote(self) -> Mark | None:

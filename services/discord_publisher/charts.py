@@ -8,8 +8,9 @@ from shared.bus import Step, Worker
 from shared.config.settings import Settings
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RecommendationMade
-from shared.market.deadlines import LONG_DEADLINE_SECONDS, NoAnswer, ask
-from shared.market.source import Bar, Market
+from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
+from shared.market.signal_bars import SignalBars, read_signal_bars
+from shared.market.source import Market
 from shared.render.chart import draw_chart
 from shared.store.images import Images
 
@@ -27,13 +28,20 @@ async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) 
     if step.now() >= made.expires_at or signal.foreign_venue:
         return []
     # The long deadline leaves time to import the source's library for the first chart.
-    read = market.daily_bars(signal.ticker, signal.asset, made.at)
-    bars = await ask(read, list[Bar], LONG_DEADLINE_SECONDS)
-    if isinstance(bars, NoAnswer):
+    with with_long_deadlines():
+        found = await ask(read_signal_bars(market, signal, made.at), SignalBars)
+    if isinstance(found, NoAnswer):
         return []
 
     def draw_and_save() -> str:
-        return images.save(draw_chart(signal, made.plan, bars, market.name))
+        return images.save(draw_chart(signal, made.plan, found.bars, market.name, found.timeframe))
 
     image = await asyncio.get_running_loop().run_in_executor(_DRAWING_THREAD, draw_and_save)
-    return [ChartDrawn(at=step.now(), signal_id=signal.id, image=image, revision=made.revision)]
+    drawn = ChartDrawn(
+        at=step.now(),
+        signal_id=signal.id,
+        image=image,
+        revision=made.revision,
+        timeframe=found.timeframe,
+    )
+    return [drawn]

@@ -104,6 +104,13 @@ class Technicals(Record, frozen=True, kw_only=True):
     realised_vol_20: float | None = None  # A yearly fraction, for stocks and indices.
 
 
+class Atr(Record, frozen=True, kw_only=True):
+    """Wilder's average true range over 14 bars."""
+
+    timeframe: str  # Of the bars: the signal's own, or daily if there were no others.
+    value: float
+
+
 class EarningsOutlook(Record, frozen=True, kw_only=True):
     """Facts about an earnings report that falls inside a trade's window."""
 
@@ -126,6 +133,7 @@ class Context(Record, frozen=True, kw_only=True):
     takes: tuple[Take, ...] = ()  # Exposure too, whether or not the book is known.
     quote: Fact[float]
     technicals: Fact[Technicals]
+    atr: Fact[Atr] | None = None  # Only for a signal whose timeframe is not daily.
     chart: Fact[Chart] | None = None
     strength: Fact[Strength] | None = None  # None where SPY is no benchmark, as for gold.
     sector: Fact[str]

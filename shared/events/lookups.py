@@ -31,6 +31,7 @@ class ChartDrawn(SignalLookup, frozen=True, kw_only=True, tag="chart.drawn.v1"):
 
     image: Image
     revision: int = 1  # Whose levels it shows.
+    timeframe: str = "1d"  # Of its candles.
 
 
 class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):

@@ -53,6 +53,10 @@ def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
         variable.reset(token)
 
 
+def deadline_seconds() -> float:
+    return LONG_DEADLINE_SECONDS if _is_long.get() else DEADLINE_SECONDS
+
+
 def seconds_left(started: float) -> float:
     """The time left of a deadline that began at `started` (monotonic), with a small minimum."""
     return max(started + DEADLINE_SECONDS - time.monotonic(), _MIN_SECONDS)
@@ -64,8 +68,7 @@ async def ask(
     """The call's result, or why there is none. With `kind`, it must also decode as that type."""
     try:
         if _has_deadlines.get():
-            usual = LONG_DEADLINE_SECONDS if _is_long.get() else DEADLINE_SECONDS
-            answer = await _with_timeout(call, within_seconds or usual)
+            answer = await _with_timeout(call, within_seconds or deadline_seconds())
         else:
             answer = await call
         return msgspec.json.decode(msgspec.json.encode(answer), type=kind) if kind else answer

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from shared.events.alerts import Asset, Signal
 from shared.formats.numbers import show_span
 from shared.market.bars import DAY
-from shared.market.deadlines import NoAnswer, ask
+from shared.market.deadlines import NoAnswer, ask, deadline_seconds
 from shared.market.indicators import ATR_DAYS
 from shared.market.source import Bar, Market
 from shared.trading.holding import bars_timeframe
 from shared.trading.hours import sessions_from
 from shared.trading.timeframes import DAILY, candle_length, show_timeframe
 
-OWN_BARS_SECONDS = 3.0  # Less than the caller's deadline, to leave time for the daily bars.
+_OWN_SHARE = 0.75  # Of the deadline. The rest is left for the daily bars.
 _LONG_WEEKEND = timedelta(days=4)
 
 
@@ -29,11 +29,14 @@ async def read_signal_bars(market: Market, signal: Signal, as_of: datetime) -> S
     timeframe, note = bars_timeframe(signal), None
     if timeframe != DAILY:
         read = market.bars(signal.ticker, signal.asset, timeframe, as_of)
-        own = await ask(read, within_seconds=OWN_BARS_SECONDS)
+        own = await ask(read, within_seconds=_OWN_SHARE * deadline_seconds())
         if isinstance(own, NoAnswer):
-            note = own.note
-        elif (note := why_unusable(own, signal.asset, timeframe, as_of)) is None:
+            cause = own.note
+        elif unusable := why_unusable(own, signal.asset, timeframe, as_of):
+            cause = unusable
+        else:
             return SignalBars(own, timeframe)
+        note = f"only daily bars could be had ({cause})"
     return SignalBars(await market.daily_bars(signal.ticker, signal.asset, as_of), DAILY, note)
 
 

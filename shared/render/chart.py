@@ -1,21 +1,22 @@
-"""A daily candle chart with a plan's levels, made to be read in a dark chat on a phone."""
+"""A candle chart with a plan's levels, made to be read in a dark chat on a phone."""
 
 import io
 import logging
 import math
 import threading
 from collections.abc import Sequence
-from datetime import date
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from shared.events.alerts import Signal
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
-from shared.formats.times import show_date, show_day
-from shared.market.bars import day_of
+from shared.formats.text import capital
 from shared.market.source import Bar
+from shared.render.time_axis import bar_time, time_labels
+from shared.trading.holding import bars_timeframe
 from shared.trading.levels import side_of
+from shared.trading.timeframes import DAILY, show_timeframe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -42,7 +43,9 @@ class Level(NamedTuple):
     colour: str
 
 
-def draw_chart(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str) -> bytes:
+def draw_chart(
+    signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str, timeframe: str = DAILY
+) -> bytes:
     """A PNG of the latest bars. Needs at least one bar. It blocks, so call it in a thread."""
     # With no writable home matplotlib uses a temporary folder, and warns about it on stderr.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
@@ -53,14 +56,15 @@ def draw_chart(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: s
             matplotlib.rcdefaults()  # Ignore the machine's matplotlibrc.
             matplotlib.rcParams.update({"text.parse_math": False, "font.size": 14})
             png = io.BytesIO()
-            lay_out(signal, plan, bars, source).savefig(png, format="png")
+            lay_out(signal, plan, bars, source, timeframe).savefig(png, format="png")
             return png.getvalue()
 
 
-def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str) -> "Figure":
+def lay_out(
+    signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str, timeframe: str = DAILY
+) -> "Figure":
     """The returned figure is reused by the next call."""
     bars, levels = bars[-CANDLES:], _levels(plan)
-    days = [day_of(signal.asset, bar) for bar in bars]
     figure = _figure()
     figure.clear()
     axes = figure.add_axes((0, _BOTTOM, 1, _TOP - _BOTTOM), facecolor=_BACKGROUND)
@@ -68,7 +72,8 @@ def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str)
     axes.set_ylim(*_price_range(bars, levels))
 
     _draw_candles(axes, bars)
-    left = _MARGIN + _draw_scales(axes, days) / figure.bbox.width
+    times = time_labels(bars, signal.asset, timeframe, max(len(bars), _MIN_SLOTS))
+    left = _MARGIN + _draw_scales(axes, times) / figure.bbox.width
     right = 1 - 2 * _MARGIN - _draw_levels(axes, levels) / figure.bbox.width
     axes.set_position((left, _BOTTOM, right - left - _LEADER * bool(levels), _TOP - _BOTTOM))
 
@@ -76,11 +81,22 @@ def lay_out(signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str)
     title = figure.text(
         _MARGIN, 0.915, f"{signal.ticker} {side}", color=_TEXT, size=21, weight="bold"
     )
-    title.set_fontsize(21 * min(1, 0.72 * figure.bbox.width / title.get_window_extent().width))
-    figure.text(1 - _MARGIN, 0.915, "Daily" if plan else "Daily, no plan", color=_MUTED, ha="right")
-    last = f"last bar {show_date(days[-1])}, close {_price_text(bars[-1].close)}"
+    caption = figure.text(
+        1 - _MARGIN, 0.915, _caption(signal, plan, timeframe), color=_MUTED, ha="right"
+    )
+    room = caption.get_window_extent().x0 - 2 * _MARGIN * figure.bbox.width
+    title.set_fontsize(21 * min(1, room / title.get_window_extent().width))
+    when = bar_time(bars[-1], signal.asset, timeframe)
+    last = f"last bar {when}, close {_price_text(bars[-1].close)}"
     figure.text(_MARGIN, 0.03, f"{source} · {last}", color=_MUTED, size=13)
     return figure
+
+
+def _caption(signal: Signal, plan: Plan | None, timeframe: str) -> str:
+    caption = capital(show_timeframe(timeframe))
+    if (own := bars_timeframe(signal)) != timeframe:
+        caption += f", no {show_timeframe(own)} bars"
+    return caption if plan else f"{caption}, no plan"
 
 
 @cache
@@ -123,7 +139,7 @@ def _draw_candles(axes: "Axes", bars: Sequence[Bar]) -> None:
     axes.bar(places, heights, 0.58, bottoms, color=colours, edgecolor=colours, lw=1, zorder=3)
 
 
-def _draw_scales(axes: "Axes", days: Sequence[date]) -> float:
+def _draw_scales(axes: "Axes", times: dict[int, str]) -> float:
     """Returns the width of the price scale, in pixels."""
     from matplotlib.ticker import MaxNLocator
 
@@ -132,8 +148,7 @@ def _draw_scales(axes: "Axes", days: Sequence[date]) -> float:
     decimals = max(0, -math.floor(math.log10((ticks[1] - ticks[0]) * 1.001)))
     prices = [price for price in ticks if low <= price <= high]
     axes.set_yticks(prices, [f"{price:.{decimals}f}" for price in prices])
-    places = range(len(days) - 1, -1, -math.ceil(max(len(days), _MIN_SLOTS) / 3.5))
-    axes.set_xticks(places, [show_day(days[place]) for place in places])
+    axes.set_xticks(list(times), list(times.values()))
     axes.tick_params(colors=_MUTED, length=0, pad=7, labelsize=13)
     axes.grid(color=_GRID, linewidth=0.8)
     axes.set_axisbelow(True)

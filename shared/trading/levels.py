@@ -7,6 +7,7 @@ from decimal import Decimal
 from shared.events.alerts import Asset, Signal
 from shared.events.base import Direction
 from shared.events.recommendations import LevelSource
+from shared.trading.futures import future_of
 from shared.trading.holding import bars_timeframe, hold_sessions
 from shared.trading.timeframes import split_timeframe
 
@@ -89,7 +90,26 @@ def _offset_levels(
     """Return the positive levels that are these multiples of `unit` from the entry."""
     if unit < entry * _FINEST_STEP or unit == 0:
         return ()
-    # With a tick of half a unit at most, rounding cannot bring two levels together.
-    places = max(quoted_places(signal.asset, entry), math.ceil(math.log10(2) - math.log10(unit)))
-    levels = (round(entry + sign_of(signal) * multiple * unit, places) for multiple in multiples)
+    tick, sign = _tick(signal, entry, unit), sign_of(signal)
+    levels, last = [], Decimal(str(entry)) / tick
+    for multiple in multiples:
+        if not math.isfinite(level := entry + sign * multiple * unit):
+            break
+        # Rounding must not bring a level back to the entry, or to the one before it.
+        ticks = round(Decimal(level) / tick)
+        if sign * multiple > 0:
+            ticks = max(ticks, math.floor(last) + 1)
+        else:
+            ticks = min(ticks, math.ceil(last) - 1)
+        levels.append(float((last := Decimal(ticks)) * tick))
     return tuple(level for level in levels if 0 < level < math.inf)
+
+
+def _tick(signal: Signal, entry: float, unit: float) -> Decimal:
+    """The step in which orders are priced. Where it is not known, it is at most half of `unit`."""
+    if future := future_of(signal):
+        return Decimal(str(future.tick))
+    places = quoted_places(signal.asset, entry)
+    if signal.asset != "stock" or entry < 1:
+        places = max(places, math.ceil(math.log10(2) - math.log10(unit)))
+    return Decimal(10) ** -places

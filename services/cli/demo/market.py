@@ -8,13 +8,16 @@ from functools import cache
 from typing import NamedTuple
 
 from services.cli.demo.chain import made_up_chain
+from services.cli.demo.intraday import LENGTH, made_up_bars
 from services.cli.demo.script import DAY
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.earnings_studies import Move, QuarterMeasured, Release
 from shared.market.bars import closed_after, closed_by
+from shared.market.roll_up import roll_up
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
-from shared.trading.hours import NEW_YORK, last_close, new_york_date, session
+from shared.trading.hours import NEW_YORK, last_close, new_york_date, session, trading_hours
+from shared.trading.timeframes import DAILY, candle_length
 
 
 class Listing(NamedTuple):
@@ -36,6 +39,7 @@ LISTINGS = {
     "FERN": Listing(37.60, -0.22, "Consumer Staples"),
 }
 _SELL_OFF_BEGINS = datetime.combine(DAY, time(12, 5), NEW_YORK)
+_INTRADAY_SESSIONS = 30
 SELL_OFF_IV_FACTOR = 1.6
 SELL_OFF = {
     "SPY": 564.30,
@@ -59,6 +63,14 @@ class DemoMarket(Market):
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         return closed_by(_bars(ticker), as_of)
+
+    async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
+        length = candle_length(timeframe)
+        if length and length > timedelta(days=1):
+            return closed_by(roll_up(_bars(ticker), asset, timeframe), as_of)
+        if length and timeframe != DAILY and not length % LENGTH:
+            return closed_by(_intraday_bars(ticker, timeframe), as_of)
+        return await super().bars(ticker, asset, timeframe, as_of)
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime
@@ -127,6 +139,15 @@ def _bars(ticker: str) -> list[Bar]:
         bars.append(Bar(*hours, opened, round(high, 2), round(low, 2), close))
         close, closes_at = opened, last_close(hours.opens)
     return bars[::-1]
+
+
+@cache
+def _intraday_bars(ticker: str, timeframe: str) -> list[Bar]:
+    """Of the last weeks, and of the demo's day until the sell-off."""
+    price, opens = _listing(ticker).close, trading_hours("stock", DAY).opens
+    morning = Bar(opens, _SELL_OFF_BEGINS, price, price * 1.004, price * 0.996, price)
+    days = [*_bars(ticker)[-_INTRADAY_SESSIONS:], morning]
+    return roll_up([bar for day in days for bar in made_up_bars(day, ticker)], "stock", timeframe)
 
 
 def _price(ticker: str, at: datetime) -> float:

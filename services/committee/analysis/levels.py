@@ -111,7 +111,7 @@ def _far_from_quote(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]:
 
 
 def _is_far(evaluation: Evaluation, price: float, quote: float) -> bool:
-    atr = evaluation.atr
+    atr = evaluation.daily_atr  # A delayed quote is often many 5-minute ATRs away.
     return abs(price - quote) > (FAR_ATRS * atr if atr else quote * FAR_PCT / 100)
 
 

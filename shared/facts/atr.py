@@ -1,0 +1,46 @@
+"""The ATR of the signal's own timeframe. A daily signal's is among the technicals."""
+
+import math
+from datetime import datetime
+
+from shared.events.alerts import Asset, Signal
+from shared.events.contexts import Atr, Fact
+from shared.facts.definition import FactDefinition
+from shared.formats.numbers import show_price
+from shared.market.indicators import ATR_DAYS, average_true_range
+from shared.market.signal_bars import read_signal_bars
+from shared.market.source import Market, NoData
+from shared.trading.holding import bars_timeframe
+from shared.trading.timeframes import DAILY, show_timeframe
+
+
+async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Atr]:
+    bars, timeframe, note = await read_signal_bars(market, signal, now)
+    if (value := average_true_range(bars)) is None:
+        raise NoData(f"it needs {ATR_DAYS + 1} bars, and there are {len(bars)} daily ones")
+    if not math.isfinite(value):
+        raise NoData("the bars hold values that are not prices")
+    atr = Atr(timeframe=timeframe, value=value)
+    return Fact(source=market.name, status="ok", at=bars[-1].closes_at, value=atr, note=note)
+
+
+def show_atr(value: float) -> str:
+    """To the cent, or to two digits if it is small."""
+    return show_price(round(value, 2) if value >= 0.1 else float(f"{value:.2g}"))
+
+
+def _describe(atr: Atr, _: Asset) -> str:
+    return f"{show_atr(atr.value)} on {show_timeframe(atr.timeframe)} bars"
+
+
+ATR = FactDefinition(
+    field="atr",
+    type=Fact[Atr],
+    name="ATR",
+    label="ATR(14) for this alert",
+    fetch=_fetch,
+    describe=_describe,
+    applies_to=lambda signal: bars_timeframe(signal) != DAILY,
+    needs_daily_bars=True,
+    listed_if_changed=False,  # It changes with every bar.
+)
