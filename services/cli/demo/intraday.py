@@ -17,7 +17,9 @@ def made_up_bars(day: Bar, ticker: str) -> list[Bar]:
     drift = (day.close - day.open - walk[-1]) / count
 
     def inside(price: float) -> float:
-        return round(min(max(price, day.low), day.high), 2)
+        """A price that leaves the range bounces back into it."""
+        width = day.high - day.low
+        return round(day.high - abs((price - day.low) % (2 * width) - width), 2)
 
     prices = [inside(day.open + moved + drift * index) for index, moved in enumerate(walk)]
     return [
