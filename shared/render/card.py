@@ -69,6 +69,7 @@ class Card:
     updates: tuple[Line, ...] = ()  # The price check at a Take, or a re-evaluation's status.
     sections: tuple[Section, ...] = ()
     chart: str | None = None  # This and the screenshot are names in the image store.
+    chart_candles: str = "daily"  # Their timeframe, in words.
     screenshot: str | None = None
     actions: tuple[Action, ...] = ()
     urgency: Urgency = "normal"

@@ -10,6 +10,7 @@ from shared.formats.times import show_time
 from shared.render.card import Action, Card, Line, Section, essential
 from shared.render.recommendation_card import recommendation_card
 from shared.trading.regime import defcon_block
+from shared.trading.timeframes import show_timeframe
 from shared.views.card import CardView
 from shared.views.event_text import describe_event
 
@@ -53,6 +54,7 @@ def _with_outcome(card: Card, view: CardView, *, is_open: bool) -> Card:
         updates=essential(*_price_check(view), *(_reevaluation_status(view) if is_open else ())),
         lines=tuple(line for line in card.lines if is_open or not line.countdown),
         chart=view.chart,
+        chart_candles=show_timeframe(view.chart_timeframe),
         actions=tuple(
             _availability(action, view) if is_open else action._replace(enabled=False)
             for action in card.actions

@@ -27,6 +27,7 @@ from shared.events.requests import (
     DecisionRequested,
     RevisionRequested,
 )
+from shared.trading.timeframes import DAILY
 
 Outcome = Decision | Literal["EXPIRED"]
 
@@ -39,6 +40,7 @@ class CardView:
     built: dict[int, datetime] = field(default_factory=dict)  # When each context was built.
     posted: CardPosted | None = None
     chart: str | None = None
+    chart_timeframe: str = DAILY
     watch: DecisionMade | None = None
     reminded: bool = False
     crossed: LevelCrossed | None = None
@@ -121,7 +123,7 @@ def evolve(card: CardView, event: Event) -> CardView:
         case CardPosted():
             return replace(card, posted=event)
         case ChartDrawn() if event.revision == card.revision:
-            return replace(card, chart=event.image)
+            return replace(card, chart=event.image, chart_timeframe=event.timeframe)
         case DecisionRequested() | RevisionRequested():
             latest_at = card.latest_at | {event.request_id: card.revision}
             return replace(card, unanswered=(*card.unanswered, event), latest_at=latest_at)

@@ -104,7 +104,7 @@ def test_no_level_is_at_or_below_zero():
         ("forex", 1.08425, 0.00613, 1.0751),
         ("forex", 149.523, 1.1137, 147.85),
         ("crypto", 0.00001234, 0.000001137, 0.00001063),
-        ("stock", 10, 0.002, 9.997),
+        ("stock", 10, 0.002, 9.99),  # No order is priced in tenths of a cent.
     ],
 )
 def test_computed_levels_are_as_fine_as_the_price_needs(asset, price, atr, stop):

@@ -1,6 +1,6 @@
 """The shapes in which Yahoo gives bars, and how far back it keeps them."""
 
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from struct import pack, unpack
 from zoneinfo import ZoneInfo
 
@@ -28,7 +28,7 @@ def chart(symbol, listing, query, now):
     today = now.astimezone(zone).date()
     first, end = int(query.get("period1", 0)), int(query.get("period2", 2**40))
     if (interval := query.get("interval")) in REACH_DAYS:
-        bars = {int(at.timestamp()): bar for at, bar in listing.intraday.get(interval, {}).items()}
+        bars = _intraday(listing, interval, listing.traded_at or now)
     else:
         daily = _daily(listing, today)[-{"1d": 1, "5d": 5}.get(query.get("range"), 0) :]
         bars = {unix(day, opens, zone): bar for day, bar in daily}
@@ -64,6 +64,14 @@ def chart(symbol, listing, query, now):
             "adjclose": [{"adjclose": [close and close * 0.9 for close in columns["close"]]}],
         },
     }
+
+
+def _intraday(listing, interval, traded_at):
+    """The bars begun so far. While one is forming, the last trade follows in a row of its own."""
+    rows = {at: bar for at, bar in listing.intraday.get(interval, {}).items() if at <= traded_at}
+    if rows and max(rows) < traded_at < max(rows) + timedelta(minutes=int(interval[:-1])):
+        rows[traded_at] = (*[rows[max(rows)][3]] * 4, 0)
+    return {int(at.timestamp()): bar for at, bar in rows.items()}
 
 
 def _daily(listing, today):

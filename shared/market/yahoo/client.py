@@ -12,6 +12,7 @@ from shared.events.alerts import Asset
 from shared.events.options import Contract
 from shared.market.bars import DAY, intraday_span
 from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
+from shared.market.quotes import QUOTE_LAG
 from shared.market.source import Bar, NoData, OptionQuotes, Quote
 from shared.market.yahoo.chain import DELAY, read_contracts
 from shared.market.yahoo.forex import with_true_closes
@@ -22,6 +23,7 @@ TIMEOUT_SECONDS = 10  # For prices. yfinance allows its other requests 30, and o
 HISTORY = timedelta(days=460)  # 300 sessions, and some to spare.
 # How far back Yahoo keeps bars of so many minutes, less a margin.
 INTRADAY_LOOKBACK = {1: timedelta(days=29), 5: timedelta(days=58), 60: timedelta(days=728)}
+_REAL_TIME = timedelta(minutes=1)
 _US_ZONES = ("America/New_York", "America/Chicago")
 _NO_DATA = re.compile("no (price )?data found|data not available", re.IGNORECASE)
 
@@ -64,7 +66,7 @@ class YahooClient:
         end = start + days * DAY if days and start + (days + 1) * DAY < now else None
         with self.session.request(f"{minutes}-minute bars for {symbol}") as yf:
             try:
-                frame = yf.Ticker(symbol).history(
+                frame = (ticker := yf.Ticker(symbol)).history(
                     start=start,
                     end=end,
                     interval=f"{minutes}m",
@@ -77,9 +79,13 @@ class YahooClient:
                     raise
                 return []
             length = timedelta(minutes=minutes)
-            return _closed_bars(
+            bars = _closed_bars(
                 frame, lambda at: intraday_span(to_datetime(at), asset, length), now
             )
+            traded_at = ticker.get_history_metadata().get("regularMarketTime")
+            if bars and traded_at and _is_forming(bars[-1], to_datetime(traded_at), now):
+                bars.pop()
+            return bars
 
     def quote(self, symbol: str) -> Quote:
         """The last trade of the regular session."""
@@ -137,6 +143,12 @@ def _closed_bars(frame: Any, span: Callable[[Any], Session], now: datetime) -> l
         if closes <= now and 0 not in (opening, high, low, close):
             bars.append(Bar(opens, closes, opening, high, low, close, volume or None))
     return bars
+
+
+def _is_forming(last: Bar, traded_at: datetime, now: datetime) -> bool:
+    """A delayed feed, as of futures, is still adding to a bar whose time is up."""
+    is_delayed = now - traded_at > _REAL_TIME
+    return is_delayed and traded_at < last.closes_at and now < last.closes_at + QUOTE_LAG
 
 
 def _hours(asset: Asset, day: date, metadata: Any) -> Session:
