@@ -12,6 +12,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from ops.bench.measuring import environment, report
+from services.gatekeeper.admissions import Admissions
 from services.gatekeeper.decide import add_admission, admission_date, judge
 from services.gatekeeper.filters import Day
 from shared.bus import Bus
@@ -33,10 +34,10 @@ def random_history(count: int, rules: Rules, gap: timedelta, tickers: int) -> It
         at, side = NOW + n * gap, rng.choice(("BULLISH", "BEARISH"))
         fields = {"id": f"sig_{n}", "score": rng.randrange(30, 100), "fired_at": at}
         signal = a_signal(f"T{rng.randrange(tickers)}", side, price=100, **fields)
-        day = Day(at, a_regime(), days.setdefault(admission_date(at, rules), set()), ids)
+        day = Day(at, a_regime(), days.setdefault(admission_date(at, rules), Admissions()), ids)
         yield (verdict := judge(received(signal, at), day, rules))
         if isinstance(verdict, SignalAdmitted):
-            add_admission(verdict, day)
+            add_admission(verdict, day, rules)
         result, r = rng.choice((("WIN", 2), ("LOSS", -1), ("LOSS", -1)))
         grade = Grade(result=result, r=r, levels=LEVELS, known_at=at)
         yield SignalGraded(at=at, signal=signal, grade=grade)

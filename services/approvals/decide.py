@@ -27,6 +27,7 @@ from shared.events.notices import NoticeRequested
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested
+from shared.trading.expiry import add_card_time
 from shared.views.card import CardView, card_price, evolve
 
 
@@ -94,7 +95,7 @@ def _answer_decision(
     assert made
     others = uncounted_takes(made, card.built_at or made.at, takes) if decision == "TAKE" else ()
     price_check = recheck(made, card.quotes.get(request.request_id), regime, others)
-    remind_at = request.at + timedelta(minutes=rules.remind_minutes)
+    remind_at = _reminder_time(made, request.at, rules)
     match decision:
         case "TAKE":
             reply = replies.taken(made, price_check, now)
@@ -159,10 +160,14 @@ def _expiry(card: CardView, as_of: datetime, now: datetime) -> Iterator[Output]:
         yield CardExpired(at=now, card=_shown_card(card.made, card))
 
 
+def _reminder_time(made: RecommendationMade, watched_at: datetime, rules: CardRules) -> datetime:
+    return add_card_time(made.signal, watched_at, timedelta(minutes=rules.remind_minutes))
+
+
 def _reminder(card: CardView, rules: CardRules, now: datetime) -> Iterator[Output]:
     if not (card.made and card.watch) or card.reminded or not card.is_open(now):
         return
-    if now >= card.watch.request.at + timedelta(minutes=rules.remind_minutes):
+    if now >= _reminder_time(card.made, card.watch.request.at, rules):
         yield ReminderSent(at=now, card=_shown_card(card.made, card))
         yield NoticeRequested(
             at=now,

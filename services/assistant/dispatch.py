@@ -56,7 +56,7 @@ async def dispatch(
         return []
     events, reply = await _handle(transaction, received, earlier, sources)
     if reply:
-        return [*events, *await answer(transaction, received, reply, rules)]
+        return [*events, *await answer(transaction, received, reply)]
     now, intent_id, arrival = transaction.now(), received.intent_id, received.arrival
     until = now + timedelta(minutes=rules.assistant.work_minutes)
     return [
@@ -72,7 +72,7 @@ async def _handle(
     rules = sources.settings.rules
     try:
         async with asyncio.timeout(CHECKS_SECONDS):
-            case, session = await _load_case(transaction, received, rules)
+            case, session = await _load_case(transaction, received)
     except TimeoutError:
         cause = f"Nothing was done: this intent's checks took over {CHECKS_SECONDS} s."
         return [], failure("TIMEOUT", cause, "READ:STATUS")
@@ -99,7 +99,7 @@ async def is_running(bus: Bus, group: str) -> bool:
 
 
 async def _load_case(
-    transaction: Transaction, received: IntentReceived, rules: Rules
+    transaction: Transaction, received: IntentReceived
 ) -> tuple[Case, Session | None]:
     intent = received.intent
     session = session_of(await transaction.trail(session_trail(intent.session_id or "")))
@@ -114,7 +114,7 @@ async def _load_case(
     if intent.type == "APPROVE" and isinstance(signal_id := intent.payload.get("signal_id"), str):
         # Subjects other than signals start with "@", and their trails may be long.
         trail = [] if signal_id.startswith("@") else await transaction.trail(signal_id)
-        current = await state_hash(transaction.bus, rules)
+        current = await state_hash(transaction.bus)
         case = replace(case, revision=card_view(trail).revision, state_hash=current)
     return case, session
 

@@ -13,7 +13,6 @@ from services.assistant.replies import Reply
 from services.assistant.respond import answer
 from shared.bus import Transaction
 from shared.bus.entries import Malformed
-from shared.config.rules import Rules
 from shared.events.base import Event, Output
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.intents import IntentDispatched, IntentDue, IntentReceived, intent_trail
@@ -29,24 +28,22 @@ class Waiting(NamedTuple):
     has_partial_answer: bool
 
 
-async def follow_up(transaction: Transaction, event: Event, rules: Rules) -> list[Output]:
+async def follow_up(transaction: Transaction, event: Event) -> list[Output]:
     if (waiting := await _waiting_on(transaction, event)) is None:
         return []
     reply = delegated_work.final_reply(event) or await _final_reply(transaction, waiting)
     if reply is None and isinstance(event, IntentDue):
         reply = await _overdue(transaction, waiting)
-    return await answer(transaction, waiting.received, reply, rules) if reply else []
+    return await answer(transaction, waiting.received, reply) if reply else []
 
 
-async def report_dead_letter(
-    transaction: Transaction, letter: EntryDeadLettered, rules: Rules
-) -> list[Output]:
+async def report_dead_letter(transaction: Transaction, letter: EntryDeadLettered) -> list[Output]:
     event = await _event_in(transaction, letter)
     if isinstance(event, IntentReceived) and letter.worker == GROUP:
         if is_answered(event.arrival, await transaction.trail(event.subject)):
             return []
         reply = delegated_work.dead_lettered(letter, may_still_apply=False)
-        return await answer(transaction, event, reply, rules)
+        return await answer(transaction, event, reply)
     if event is None or (waiting := await _waiting_on(transaction, event)) is None:
         return []
     if letter.worker not in (GROUP, waiting.job.group if waiting.job else APPROVALS):
@@ -54,7 +51,7 @@ async def report_dead_letter(
     # If this worker failed on the final event, reading it again would fail again.
     ended = None if letter.worker == GROUP else await _final_reply(transaction, waiting)
     reply = ended or delegated_work.dead_lettered(letter, may_still_apply=waiting.job is None)
-    return await answer(transaction, waiting.received, reply, rules)
+    return await answer(transaction, waiting.received, reply)
 
 
 async def _waiting_on(transaction: Transaction, event: Event) -> Waiting | None:

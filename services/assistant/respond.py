@@ -12,7 +12,6 @@ from services.assistant.replies import Reply, answered
 from shared.api.open_cards import open_cards
 from shared.bus import Bus, Transaction
 from shared.bus.archive.segments import ArchiveUnreadable
-from shared.config.rules import Rules
 from shared.events.base import Output
 from shared.events.control import HALT_TRAIL
 from shared.events.intents import IntentReceived
@@ -27,14 +26,12 @@ _NOTICE_INTERVAL = timedelta(minutes=10)
 _HASH_CHARS = 12
 
 
-async def answer(
-    transaction: Transaction, received: IntentReceived, reply: Reply, rules: Rules
-) -> list[Output]:
+async def answer(transaction: Transaction, received: IntentReceived, reply: Reply) -> list[Output]:
     current, chain = None, []
     # Whatever made the checks fail must not also block the reply that reports it.
     with suppress(TimeoutError, ArchiveUnreadable):
         async with asyncio.timeout(HASH_SECONDS):
-            current = await state_hash(transaction.bus, rules)
+            current = await state_hash(transaction.bus)
     with suppress(ArchiveUnreadable):
         chain = await session_chain(transaction, received.intent.session_id)
     event = answered(
@@ -63,11 +60,11 @@ async def session_chain(transaction: Transaction, session_id: str | None) -> lis
     return chain
 
 
-async def state_hash(bus: Bus, rules: Rules) -> str:
+async def state_hash(bus: Bus) -> str:
     """A short hash of the halt, the bias, DEFCON, and each open card's revision and decision."""
     trails = await Transaction(bus).trails([HALT_TRAIL, *REGIME_TRAILS], last=1)
     regime = regime_view(trails).in_force(bus.clock())
-    cards = await open_cards(bus, rules)
+    cards = await open_cards(bus)
     state = (
         active_halt(trails[HALT_TRAIL]) is not None,
         regime.bias,

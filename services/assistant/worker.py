@@ -29,15 +29,14 @@ async def run(
 
 
 def worker(sources: Sources) -> Worker:
-    rules = sources.settings.rules
 
     async def handle(step: Step[Event]) -> list[Output]:
         match step.event:
             case IntentReceived() as received:
                 return await dispatch(step, received, sources)
             case EntryDeadLettered() as letter:
-                return await report_dead_letter(step, letter, rules)
-        return await follow_up(step, step.event, rules)
+                return await report_dead_letter(step, letter)
+        return await follow_up(step, step.event)
 
     # Concurrent, so that a slow query delays no other.
     return Worker(GROUP, READS, handle, concurrency=16)

@@ -131,7 +131,7 @@ class BriefingWorker:
         trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
         inputs = await read_inputs(self.sources, self.settings.rules.risk, trading_day, now)
         overnight, cursor = await self._read_overnight(bookmark.cursor, since)
-        cards = await open_cards(bus, self.settings.rules)
+        cards = await open_cards(bus)
         regime = await read_regime(Transaction(bus))
         book, holdings = compare(bookmark.holdings, inputs.book, inputs.takes)
         sections = (

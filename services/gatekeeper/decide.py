@@ -1,11 +1,12 @@
 """Gives each alert one verdict: admitted, rejected or routed elsewhere."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from services.gatekeeper.filters import FILTERS, Day, dedup_key
+from services.gatekeeper.admissions import Admissions
+from services.gatekeeper.filters import FILTERS, SCOPE_FILTERS, Day
 from shared.config.rules import Rules
 from shared.events.alerts import BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event
@@ -17,11 +18,12 @@ from shared.events.verdicts import (
     BreakerStored,
     SignalAdmitted,
     SignalRejected,
+    SignalVerdict,
     Verdict,
     WhaleRouted,
 )
+from shared.trading.expiry import card_expiry
 from shared.trading.strategies import stamp, strategy_for
-from shared.trading.timeframes import candle_length
 
 Alert = SignalReceived | BreakerReceived
 
@@ -35,15 +37,23 @@ def day_so_far(
     now: datetime,
     regime: Regime,
     todays_events: Sequence[Event],
+    rules: Rules,
     *,
     is_halted: bool = False,
     downstream: Iterable[Signal] = (),
 ) -> Day:
     """Build the day's state. A deleted admission still counts; `downstream` helps identify it."""
-    admitted = {dedup_key(e.signal) for e in todays_events if isinstance(e, SignalAdmitted)}
-    lost = [each.entry_id for each in todays_events if isinstance(each, EntryLost)]
-    known = {dedup_key(signal) for signal in downstream if not signal.override} - admitted
-    admitted |= {*known, *lost[len(known) :]}
+    signals = {
+        each.subject: each.signal for each in todays_events if isinstance(each, SignalAdmitted)
+    }
+    recovered = {
+        each.id: each for each in downstream if not each.override and each.id not in signals
+    }
+    admitted = Admissions()
+    for signal in (signals | recovered).values():
+        admitted.add(signal, strategy_for(signal, rules))
+    lost = sum(isinstance(each, EntryLost) for each in todays_events)
+    admitted.total += max(lost - len(recovered), 0)
     return Day(now, regime, admitted, used_ids=set(), is_halted=is_halted)
 
 
@@ -54,42 +64,46 @@ def shows_admission(event: Event) -> bool:
     return isinstance(event, SignalAdmitted)
 
 
-def add_admission(admission: SignalAdmitted, day: Day) -> None:
-    """Add to a day in place: a copy for each admission would make a long day quadratic."""
+def add_admission(admission: SignalAdmitted, day: Day, rules: Rules) -> None:
+    """Add to a day in place."""
     day.used_ids.add(admission.subject)
-    if not admission.signal.override:
-        day.admitted.add(dedup_key(admission.signal))
+    day.admitted.add(admission.signal, strategy_for(admission.signal, rules))
 
 
 def judge_all(alerts: Iterable[Alert], day: Day, rules: Rules) -> Iterator[Event]:
     """Judge alerts in order, each against the admissions before it."""
-    day = day._replace(admitted=set(day.admitted), used_ids=set(day.used_ids))
+    day = day._replace(admitted=day.admitted.copy(), used_ids=set(day.used_ids))
     for alert in alerts:
         yield (verdict := judge(alert, day, rules))
         if isinstance(verdict, SignalRejected) and verdict.signal.whale:
             yield _rejection_notice(verdict)
         if isinstance(verdict, SignalAdmitted):
-            add_admission(verdict, day)
-            if not verdict.signal.override and len(day.admitted) == rules.gates.daily_cap:
+            add_admission(verdict, day, rules)
+            if not verdict.signal.override and day.admitted.total == rules.gates.daily_cap:
                 yield _cap_notice(day.now, rules)
 
 
 def judge(alert: Alert, day: Day, rules: Rules) -> Verdict:
-    now, regime = day.now, day.regime
     if isinstance(alert, BreakerReceived):
         return BreakerStored(
-            at=now, regime=regime, signal_id=alert.signal_id, breaker=alert.breaker
+            at=day.now, regime=day.regime, signal_id=alert.signal_id, breaker=alert.breaker
         )
-    strategy = strategy_for(alert.signal, rules)
-    signal = stamp(alert.signal, strategy)
+    return judge_signal(alert.signal, day, rules)
+
+
+def judge_signal(signal: Signal, day: Day, rules: Rules) -> SignalVerdict:
+    now, regime, strategy = day.now, day.regime, strategy_for(signal, rules)
+    signal = stamp(signal, strategy)
     rejected = partial(SignalRejected, at=now, regime=regime, signal=signal)
     if day.is_halted:  # Whale alerts too: their prompt would ask for a screenshot for nothing.
         return rejected(gate=HALTED, reason="The desk was halted")
-    if signal.alert_type == "whale_hunter":
-        return WhaleRouted(at=now, regime=regime, signal=signal)
-    for check in () if signal.override else FILTERS:
-        if reason := check(signal, day, rules.gates):
+    needs_screenshot = strategy.own.needs_screenshot and not signal.whale
+    filters = SCOPE_FILTERS if needs_screenshot else FILTERS
+    for check in () if signal.override else filters:
+        if reason := check(signal, day, strategy):
             return rejected(gate=check.__name__, reason=reason)
+    if needs_screenshot:
+        return WhaleRouted(at=now, regime=regime, signal=signal)
     if signal.id in day.used_ids:  # A card's buttons carry only the id, so an id gets one card.
         return rejected(gate="duplicate", reason=f"Duplicate id {signal.id} already admitted")
     return SignalAdmitted(
@@ -97,15 +111,8 @@ def judge(alert: Alert, day: Day, rules: Rules) -> Verdict:
         regime=regime,
         signal=signal,
         day=admission_date(now, rules),
-        expires_at=now + _lifetime(signal, rules),
+        expires_at=card_expiry(signal, strategy, rules.cards, now),
     )
-
-
-def _lifetime(signal: Signal, rules: Rules) -> timedelta:
-    candle = candle_length(signal.timeframe)
-    if signal.alert_type == "ict" and candle and not signal.override:
-        return candle / 2
-    return timedelta(minutes=rules.cards.expire_minutes)
 
 
 def _rejection_notice(rejected: SignalRejected) -> NoticeRequested:

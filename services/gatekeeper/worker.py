@@ -26,7 +26,7 @@ def worker(rules: Rules) -> Worker:
         today = await step.trail(day_trail(admission_date(now, rules)))
         lost = [each.at for each in today if isinstance(each, EntryLost)]
         downstream = await _downstream_signals(step.bus, since=min(lost)) if lost else []
-        day = day_so_far(now, regime, today, is_halted=is_halted, downstream=downstream)
+        day = day_so_far(now, regime, today, rules, is_halted=is_halted, downstream=downstream)
         return await _judge(step, day, rules)
 
     return Worker("gatekeeper", (SignalReceived, BreakerReceived), handle, batch=250)

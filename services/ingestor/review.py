@@ -15,6 +15,7 @@ from shared.events.base import Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import SignalAdmitted, SignalRejected
+from shared.trading.expiry import add_card_time
 from shared.views.card import card_view
 
 _RECEIPT = Receipt(origin="review")
@@ -41,6 +42,7 @@ def build_review(
     A signal that the request names may be of any age. Any other must be newer than a card's expiry.
     """
     rejected = next((e.signal for e in reversed(trail) if isinstance(e, SignalRejected)), None)
+    lifetime = timedelta(minutes=rules.expire_minutes)
     if request.of:
         if rejected is None:
             return _refused(request, f"{request.of} has no rejection to review", now)
@@ -48,7 +50,7 @@ def build_review(
             return _refused(request, f"{request.of} is {rejected.idea}, not {idea.idea}", now)
     elif rejected and (
         rejected.foreign_venue != idea.foreign_venue
-        or request.at - rejected.fired_at >= timedelta(minutes=rules.expire_minutes)
+        or request.at >= add_card_time(rejected, rejected.fired_at, lifetime)
     ):
         rejected = None
     override = Override(by=request.by, of=rejected.id if rejected else None)

@@ -46,7 +46,8 @@ async def run(
 async def _keep_polling(
     bus: Bus, intake: Intake, api: UpstreamSettings, settings: Settings
 ) -> None:
-    max_age = timedelta(minutes=settings.rules.gates.max_age_minutes)
+    own = (each.max_age_minutes or 0 for each in settings.rules.strategies.values())
+    max_age = timedelta(minutes=max([settings.rules.gates.max_age_minutes, *own]))
     async with Upstream(api) as upstream:
         poller = Poller(upstream, intake, bus.clock, max_age)
         while True:

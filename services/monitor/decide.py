@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.contexts import Fact
 from shared.events.lookups import LevelCrossed
@@ -11,6 +12,8 @@ from shared.events.recommendations import Plan, RecommendationMade
 from shared.events.regime import Regime
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
+from shared.market.quotes import QUOTE_LAG
+from shared.trading.cfds import is_market_closed
 from shared.trading.regime import defcon_block
 from shared.views.card import CardView, card_price, is_at_entry, is_through_stop, regime_change
 
@@ -37,6 +40,12 @@ def watch_on(card: CardView, now: datetime) -> Watch | None:
         return Watch(made, made.plan, check.price, check.quote.at or click.at, origin)
     price, at = card_price(made) or (made.plan.entry, made.signal.fired_at)
     return Watch(made, made.plan, price, at, "on the card")
+
+
+def is_price_settled(signal: Signal, now: datetime) -> bool:
+    """Whether the market is closed, and has been for long enough that a late feed has its close."""
+    is_closed = all(is_market_closed(signal, at) for at in (now, now - 2 * QUOTE_LAG))
+    return is_closed and not signal.foreign_venue
 
 
 def announce_crossing(

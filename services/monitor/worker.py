@@ -4,7 +4,7 @@ import asyncio
 from datetime import timedelta
 from functools import partial
 
-from services.monitor.decide import announce_crossing, watch_on
+from services.monitor.decide import announce_crossing, is_price_settled, watch_on
 from shared.api.regime import read_regime
 from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
 from shared.bus.health_data import run_heartbeat
@@ -40,10 +40,11 @@ async def run(
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(consume(bus, worker(market), consumer_config))
         tasks.create_task(run_heartbeat(bus, "monitor", consumer_config))
-        if market_source(settings.market_data).is_remote:
+        if is_remote := market_source(settings.market_data).is_remote:
             # Importing yfinance takes longer than a click can wait.
             await warm_up(market, bus.clock())
-        await repeat("watch poll", partial(poll_watches, bus, market), seconds, consumer_config)
+        poll = partial(poll_watches, bus, market, is_remote=is_remote)
+        await repeat("watch poll", poll, seconds, consumer_config)
 
 
 async def check_price(market: Market, step: Step[DecisionRequested]) -> list[PriceChecked]:
@@ -67,8 +68,11 @@ async def check_price(market: Market, step: Step[DecisionRequested]) -> list[Pri
     ]
 
 
-async def poll_watches(bus: Bus, market: Market) -> None:
-    """Any number of replicas may poll: the card's trail lets only one report a crossing."""
+async def poll_watches(bus: Bus, market: Market, *, is_remote: bool = False) -> None:
+    """Any number of replicas may poll: the card's trail lets only one report a crossing.
+
+    A card can stay open over a weekend, and a remote source is not asked while nothing trades.
+    """
     slots = asyncio.Semaphore(_QUOTES_AT_ONCE)
 
     async def poll(signal_id: str) -> None:
@@ -80,7 +84,9 @@ async def poll_watches(bus: Bus, market: Market) -> None:
     unexpired = {
         event.subject
         for event in await bus.trail(WATCHES_TRAIL, last=MAX_WATCHES)
-        if isinstance(event, DecisionMade) and bus.clock() < event.card.expires_at
+        if isinstance(event, DecisionMade)
+        and bus.clock() < event.card.expires_at
+        and not (is_remote and is_price_settled(event.card.signal, bus.clock()))
     }
     # One card's error is raised only after every card has been polled.
     for error in await asyncio.gather(*map(poll, unexpired), return_exceptions=True):

@@ -6,18 +6,25 @@ from datetime import date, datetime
 from math import fsum
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
-from services.gatekeeper.decide import add_admission, admission_date, judge
+from services.gatekeeper.admissions import Admissions
+from services.gatekeeper.decide import add_admission, admission_date, judge_signal
 from services.gatekeeper.filters import Day
-from shared.config.rules import Rules
-from shared.events.alerts import SignalReceived
+from shared.config.rules import RiskRules, Rules
+from shared.config.strategies import BUILT_IN, entry_of
 from shared.events.base import Direction, Record
 from shared.events.outcomes import Grade, Result
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict, Verdict
 from shared.trading.confidence_intervals import Mean, day_of, mean, round_statistic, sample_of
 
 Outcome = Literal["admitted", "rejected"]
+
+# A strategy's keys that no gate reads. A message is read on arrival, and a grade is never redone.
+_NOT_GATES = {"message", "hold", "style", "label", "expire_minutes", "expire_candles"} | set(
+    RiskRules.__struct_fields__
+)
 
 
 class Flip(Record, frozen=True, kw_only=True):
@@ -28,6 +35,7 @@ class Flip(Record, frozen=True, kw_only=True):
     ticker: str
     direction: Direction
     alert_type: str
+    strategy: str  # Under the rules that are tried.
     was: Outcome
     was_reason: str | None
     now: Outcome
@@ -60,21 +68,21 @@ class WhatIf(Record, frozen=True, kw_only=True):
     ungraded: int  # Flips that `r_change` leaves out.
 
 
-class _Admissions:
+class _History:
     """The signals admitted in one version of history."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._days: defaultdict[date, set[str]] = defaultdict(set)
+        self._days: defaultdict[date, Admissions] = defaultdict(Admissions)
         self._ids: set[str] = set()
 
-    def rejudge(self, recorded: SignalVerdict) -> Verdict:
-        alert = SignalReceived(at=recorded.at, signal=recorded.signal)
-        return judge(alert, self._day_of(recorded), self._rules)
+    def rejudge(self, recorded: SignalVerdict) -> SignalVerdict:
+        """The signal's strategy is found afresh, whatever was stamped on it."""
+        return judge_signal(recorded.signal, self._day_of(recorded), self._rules)
 
     def add(self, verdict: Verdict) -> None:
         if isinstance(verdict, SignalAdmitted):
-            add_admission(verdict, self._day_of(verdict))
+            add_admission(verdict, self._day_of(verdict), self._rules)
 
     def _day_of(self, verdict: Verdict) -> Day:
         admitted = self._days[admission_date(verdict.at, self._rules)]
@@ -88,7 +96,9 @@ def what_if(
 ) -> WhatIf:
     """`verdicts` must be in their original order. Grades do not affect them."""
     flipped = _flipped(verdicts, tried)
-    anyway = _flipped(verdicts, current) if flipped and tried.gates != current.gates else flipped
+    changes = list(_changes(current, tried))
+    is_edited = flipped and any(change.can_flip for change in changes)
+    anyway = _flipped(verdicts, current) if is_edited else flipped
     flips = [
         _flip(verdicts[index], verdict, grades, knock_on=knock_on, anyway=index in anyway)
         for index, (verdict, knock_on) in flipped.items()
@@ -96,7 +106,7 @@ def what_if(
     traded = [flip for flip in flips if flip.r is not None]
     return WhatIf(
         signals=len(verdicts),
-        changes=list(_changes(current, tried)),
+        changes=changes,
         flips=flips,
         r_change=change_in_r(flips),
         mean_r_change=mean(
@@ -110,9 +120,11 @@ def change_in_r(flips: Sequence[Flip]) -> float:
     return round_statistic(fsum(flip.r_change for flip in flips))
 
 
-def _flipped(verdicts: Sequence[SignalVerdict], rules: Rules) -> dict[int, tuple[Verdict, bool]]:
+def _flipped(
+    verdicts: Sequence[SignalVerdict], rules: Rules
+) -> dict[int, tuple[SignalVerdict, bool]]:
     """Map the index of each flip to its new verdict and whether it is a knock-on."""
-    replayed, original, flipped = _Admissions(rules), _Admissions(rules), {}
+    replayed, original, flipped = _History(rules), _History(rules), {}
     for index, recorded in enumerate(verdicts):
         verdict = replayed.rejudge(recorded)
         if _outcome(verdict) != _outcome(recorded):
@@ -124,15 +136,21 @@ def _flipped(verdicts: Sequence[SignalVerdict], rules: Rules) -> dict[int, tuple
 
 
 def _flip(
-    was: SignalVerdict, now: Verdict, grades: Mapping[str, Grade], *, knock_on: bool, anyway: bool
+    was: SignalVerdict,
+    now: SignalVerdict,
+    grades: Mapping[str, Grade],
+    *,
+    knock_on: bool,
+    anyway: bool,
 ) -> Flip:
-    signal, grade = was.signal, grades.get(was.subject)
+    signal, grade = now.signal, grades.get(was.subject)
     return Flip(
         signal_id=signal.id,
         at=was.at,
         ticker=signal.ticker,
         direction=signal.direction,
         alert_type=signal.alert_type,
+        strategy=signal.strategy_name,
         was=_outcome(was),
         was_reason=_reason(was),
         now=_outcome(now),
@@ -145,7 +163,7 @@ def _flip(
 
 
 def _outcome(verdict: Verdict) -> Outcome:
-    """No rule lets a whale alert in, so one never flips."""
+    """An alert that waits for a screenshot is not admitted: its confirmation is another signal."""
     return "admitted" if isinstance(verdict, SignalAdmitted) else "rejected"
 
 
@@ -155,9 +173,23 @@ def _reason(verdict: Verdict) -> str | None:
 
 def _changes(current: Rules, tried: Rules) -> Iterator[Change]:
     for table, keys in asdict(tried).items():
-        if table == "strategies":
-            continue
-        for key, value in asdict(keys).items():
-            if value != (was := getattr(getattr(current, table), key)):
+        if table != "strategies":
+            for key, was, value in _differences(getattr(current, table), keys):
                 name = f"[{table}] {key}"
                 yield Change(key=name, current=was, tried=value, can_flip=table == "gates")
+    for name in current.strategies | tried.strategies:
+        table = f"[strategies.{name}]"
+        if name not in BUILT_IN and (name in current.strategies) != (name in tried.strategies):
+            was, value = (
+                "declared" if name in each.strategies else None for each in (current, tried)
+            )
+            yield Change(key=table, current=was, tried=value, can_flip=True)
+        for key, was, value in _differences(entry_of(name, current), entry_of(name, tried)):
+            can_flip = key not in _NOT_GATES
+            yield Change(key=f"{table} {key}", current=was, tried=value, can_flip=can_flip)
+
+
+def _differences(current: Struct, tried: Struct) -> Iterator[tuple[str, object, object]]:
+    for key, value in asdict(tried).items():
+        if value != (was := getattr(current, key)):
+            yield key, was, value

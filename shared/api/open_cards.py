@@ -1,28 +1,23 @@
 """Finding the cards that can still be answered."""
 
-from datetime import timedelta
-
 from shared.bus import Bus
-from shared.bus.history import cursor_before, history
-from shared.config.rules import Rules
+from shared.bus.history import cursor_of_group, history
 from shared.events.decisions import CardDue
 from shared.events.recommendations import RecommendationMade
 from shared.views.card import CardView, card_view
 
-_STREAMS = (RecommendationMade.stream,)
 
-
-async def open_cards(bus: Bus, rules: Rules) -> dict[str, CardView]:
+async def open_cards(bus: Bus) -> dict[str, CardView]:
     """By signal id, oldest first.
 
     Approvals sets a timer for each card's deadline, so the timers list the cards that it has seen.
-    Newer cards are found in recent history, going back one card lifetime.
+    The others are in the part of the stream that it has yet to finish.
     """
     now = bus.clock()
-    since = now - timedelta(minutes=rules.cards.expire_minutes)
+    unseen = await cursor_of_group(bus, "approvals", RecommendationMade.stream)
     recent = [
         event.signal.id
-        async for page in history(bus, cursor_before(since, _STREAMS), _STREAMS)
+        async for page in history(bus, unseen, list(unseen))
         for event in page
         if isinstance(event, RecommendationMade) and now < event.expires_at
     ]

@@ -105,6 +105,12 @@ def cursor_before(at: datetime, streams: Iterable[str]) -> Cursor:
     return dict.fromkeys(streams, StreamPosition(f"{max(0, to_ms(at))}-0"))
 
 
+async def cursor_of_group(bus: Bus, group: str, stream: str) -> Cursor:
+    """A cursor before every entry that a consumer group has yet to finish."""
+    floor = await bus.connection.call("GET", f"{bus.connection.prefix}floor:{stream}:{group}")
+    return {stream: StreamPosition(floor.decode()) if floor else StreamPosition()}
+
+
 async def follow(bus: Bus, cursor: Cursor | None) -> AsyncIterator[Event]:
     """Yield events as they are committed, from `cursor` or else from when Redis first answers.
 

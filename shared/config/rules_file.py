@@ -5,13 +5,15 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec import inspect
+from msgspec.structs import replace
 
 from shared.config.rules import Rules
+from shared.config.strategies import checked_strategies, fold_name
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.text import one_line
@@ -36,20 +38,27 @@ def overlay(rules: Rules, tables: object) -> Rules:
     """Override some keys of the rules, validating them as in a file."""
     if not isinstance(tables, dict):
         raise UserError("they must be tables, such as {gates: {min_score: 70}}")
-    merged = msgspec.to_builtins(rules)
-    for table, keys in tables.items():
-        merged[table] = merged.get(table, {}) | keys if isinstance(keys, dict) else keys
+    if isinstance(entries := tables.get("strategies"), dict):
+        spelled = {fold_name(name): name for name in rules.strategies}
+        entries = {spelled.get(fold_name(str(name)), name): keys for name, keys in entries.items()}
+        tables = tables | {"strategies": entries}
     try:
-        return _rules_from(merged)
+        return _rules_from(_merge(msgspec.to_builtins(rules), tables))
     except ValueError as error:
         raise UserError(str(error)) from None
+
+
+def _merge(old: object, new: object) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merge(old.get(key), value) for key, value in new.items()}
+    return new
 
 
 def _rules_from(tables: dict[str, Any]) -> Rules:
     rules: Rules = _convert(tables, Rules)
     _check_zone("[gates] day_timezone", rules.gates.day_timezone)
     _check_zone("[briefing] timezone", rules.briefing.timezone)
-    return rules
+    return replace(rules, strategies=checked_strategies(rules.strategies))
 
 
 def _convert(value: object, kind: Any, *place: str) -> Any:
@@ -58,8 +67,14 @@ def _convert(value: object, kind: Any, *place: str) -> Any:
     if isinstance(value, dict) and (fields or get_origin(kind) is dict):
         for key, each in value.items():
             if fields and key not in fields:
-                raise _unknown(_name(*place, key, is_table=isinstance(each, dict)), place, fields)
-            _convert(each, fields[key] if fields else get_args(kind)[1], *place, key)
+                raise _unknown(str(key), place, fields, is_table=isinstance(each, dict))
+        value = {
+            key: _convert(each, fields[key] if fields else get_args(kind)[1], *place, key)
+            for key, each in value.items()
+        }
+    elif place[:1] == ("strategies",) and (item := _item_type(kind)):  # One item needs no brackets.
+        items = value if isinstance(value, list | tuple) else [value]
+        value = [_convert(each, item, *place) for each in items]
     try:
         return msgspec.convert(value, kind)
     except msgspec.ValidationError as error:
@@ -73,6 +88,12 @@ def _convert(value: object, kind: Any, *place: str) -> Any:
 def _fields(kind: Any) -> dict[str, Any]:
     is_table = isinstance(kind, type) and issubclass(kind, msgspec.Struct)
     return {each.name: each.type for each in msgspec.structs.fields(kind)} if is_table else {}
+
+
+def _item_type(kind: Any) -> Any:
+    """The type of a list's items, or None if `kind` is not a list."""
+    bare = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+    return get_args(bare)[0] if get_origin(bare) is tuple else None
 
 
 def _name(*place: str, is_table: bool = False) -> str:
@@ -95,6 +116,8 @@ def _expected(shape: inspect.Type) -> str:
             return f"a number from {least:,.0f} to {most:,.0f}"
         case inspect.FloatType(gt=floor, le=most):
             return f"a number over {floor:,.0f} and up to {most:,.0f}"
+        case inspect.LiteralType(values=choices):
+            return " or ".join(f'"{each}"' for each in choices)
         case inspect.BoolType():
             return "true or false"
         case inspect.VarTupleType(max_length=most):
@@ -104,11 +127,23 @@ def _expected(shape: inspect.Type) -> str:
     return "text in quotes"
 
 
-def _unknown(name: str, place: tuple[str, ...], keys: Iterable[str]) -> ValueError:
+def _unknown(
+    key: str, place: tuple[str, ...], keys: Iterable[str], *, is_table: bool
+) -> ValueError:
     """Suggests a key of the same table, or one that belongs in another."""
-    choices = [_name(*place, key) for key in keys]
-    choices += [_name(table, key) for table, of in _fields(Rules).items() for key in _fields(of)]
-    closest = difflib.get_close_matches(name.lower(), choices, n=1)
+    name = _name(*place, key, is_table=is_table)
+    if place[:1] != ("strategies",):
+        choices = [_name(*place, each) for each in keys]
+        choices += [_name(table, k) for table, of in _fields(Rules).items() for k in _fields(of)]
+        closest = difflib.get_close_matches(name.lower(), choices, n=1)
+    elif is_table:
+        table = _name(*place, is_table=True)
+        return ValueError(
+            f"unknown table {name} (a strategy's keys all go directly under {table}, "
+            "and a name with a dot needs quotes)"
+        )
+    else:  # By the key alone: with its long place, every key would look close.
+        closest = difflib.get_close_matches(key.lower(), list(keys), n=1)
     hint = f" (did you mean {closest[0]}?)" if closest else ""
     return ValueError(f"unknown key {name}{hint}")
 

@@ -7,6 +7,7 @@ Text about nearby days leaves out the year; stored or historical text includes i
 from datetime import date, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
+_LARGER = {"s": (60, "m"), "m": (60, "h"), "h": (24, "d")}
 _EASTERN = ZoneInfo("America/New_York")
 
 
@@ -30,6 +31,15 @@ def show_time(at: datetime, *, year: bool = False, zone: tzinfo = _EASTERN) -> s
 def show_time_from(at: datetime, now: datetime) -> str:
     """Like `show_time`, with the year if it is not the current one."""
     return show_time(at, year=_day(at).year != _day(now).year)
+
+
+def in_largest_unit(timeframe: str) -> str:
+    """`1h` for `60m`, so that each timeframe has one spelling."""
+    unit = timeframe.lstrip("0123456789")
+    count = int(timeframe.removesuffix(unit))
+    while unit in _LARGER and count and count % _LARGER[unit][0] == 0:
+        count, unit = count // _LARGER[unit][0], _LARGER[unit][1]
+    return f"{count}{unit}"
 
 
 def _day(on: date) -> date:

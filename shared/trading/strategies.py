@@ -1,17 +1,21 @@
 """Finds a signal's strategy in the rules, and the settings that follow from it."""
 
 from functools import lru_cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from shared.config.rules import GateRules, RiskRules, Rules, StrategyRules
-from shared.config.strategies import BUILT_IN, FALLBACK, fold_name, names_of
+from shared.config.strategies import (
+    BUILT_IN,
+    FALLBACK,
+    fold_name,
+    merge_entries,
+    names_of,
+    override,
+)
 from shared.events.alerts import Signal
 from shared.trading.holding import default_hold
-
-Table = TypeVar("Table", bound=msgspec.Struct)
 
 
 class Strategy(NamedTuple):
@@ -31,7 +35,8 @@ def strategy_for(signal: Signal, rules: Rules) -> Strategy:
     """
     declared = _declared_name(signal, rules)
     kinds = [] if declared and signal.alert_type == FALLBACK else [signal.alert_type]
-    layers = [layer for name in (*kinds, declared) if name for layer in _layers(name, rules)]
+    names = filter(None, (*kinds, declared))
+    layers = [table.get(name) for name in names for table in (BUILT_IN, rules.strategies)]
     name = declared or signal.alert_type
     return Strategy(name, declared is not None, *_merge(rules.gates, rules.risk, *layers))
 
@@ -47,34 +52,25 @@ def stamp(signal: Signal, strategy: Strategy) -> Signal:
 
 
 def runs_on(entry: StrategyRules, timeframe: str | None) -> bool:
-    """Whether an entry claims alerts of this timeframe."""
+    """Whether an entry takes alerts of this timeframe."""
     return not entry.timeframes or timeframe in entry.timeframes
 
 
 def _declared_name(signal: Signal, rules: Rules) -> str | None:
-    """At most one entry fits, because rules in which two could are refused when they load."""
-    if signal.strategy:
-        sent = fold_name(signal.strategy)
-        for name, entry in rules.strategies.items():
-            if sent in names_of(name, entry) and runs_on(entry, signal.timeframe):
-                return name
-    return None
+    """Of the entries with the signal's name, at most one runs on its timeframe.
 
-
-def _layers(name: str, rules: Rules) -> list[StrategyRules]:
-    return [table[name] for table in (BUILT_IN, rules.strategies) if name in table]
+    If none does, the first still claims it, so that it is rejected and not admitted as `custom`.
+    """
+    if not signal.strategy:
+        return None
+    sent, entries = fold_name(signal.strategy), rules.strategies
+    named = [name for name, entry in entries.items() if sent in names_of(name, entry)]
+    return max(named, key=lambda name: runs_on(entries[name], signal.timeframe), default=None)
 
 
 @lru_cache(maxsize=1024)
 def _merge(
-    gates: GateRules, risk: RiskRules, *layers: StrategyRules
+    gates: GateRules, risk: RiskRules, *layers: StrategyRules | None
 ) -> tuple[StrategyRules, GateRules, RiskRules]:
-    own = StrategyRules()
-    for layer in layers:
-        own = _override(own, layer)
-    return own, _override(gates, replace(own, daily_cap=None)), _override(risk, own)
-
-
-def _override(table: Table, entry: StrategyRules) -> Table:
-    given = {key: value for key, value in asdict(entry).items() if value not in (None, ())}
-    return replace(table, **{key: given[key] for key in table.__struct_fields__ if key in given})
+    own = merge_entries(*layers)
+    return own, override(gates, replace(own, daily_cap=None)), override(risk, own)

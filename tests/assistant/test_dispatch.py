@@ -189,7 +189,7 @@ async def test_the_morning_briefing_comes_through_an_intent(desk):
 
     [job] = await stored(desk.bus, JobFinished)
     assert (answer.response.status, answer.response.summary) == ("COMPLETE", job.summary)
-    assert answer.response.state_hash == await state_hash(desk.bus, Rules())
+    assert answer.response.state_hash == await state_hash(desk.bus)
     report = (desk.settings.data_dir / answer.file).read_text()
     assert all(f"# {part}" in report for part in ("Health", "Alerts", "Violations"))
     assert await desk.is_unchanged_by_a_rewind()
@@ -395,7 +395,7 @@ async def test_an_unanswered_approval_times_out_saying_that_it_may_be_applied(de
 async def test_the_hash_moves_with_what_an_approval_rests_on_and_nothing_else(real_bus, clock):
     async def after(*events):
         await real_bus.append(*events)
-        return await state_hash(real_bus, Rules())
+        return await state_hash(real_bus)
 
     calm = await after(observed())
     assert await after(observed()) == calm

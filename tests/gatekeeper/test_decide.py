@@ -15,7 +15,7 @@ A_FULL_DAY = [admitted(a_signal(f"T{n}")) for n in range(20)]
 
 
 def verdict_on(signal, bias="NEUTRAL", defcon="GREEN", *, after=(), now=NOW, **gates):
-    day = day_so_far(now, a_regime(bias, defcon), after)
+    day = day_so_far(now, a_regime(bias, defcon), after, Rules())
     return judge(received(signal), day, Rules(gates=GateRules(**gates)))
 
 
@@ -151,7 +151,7 @@ def test_a_circuit_breaker_is_stored_as_context():
     breaker = Breaker(trigger="vix_spike", fired_at=NOW)
     alert = BreakerReceived(at=NOW, signal_id="cb", breaker=breaker)
 
-    verdict = judge(alert, day_so_far(NOW, a_regime(), []), Rules())
+    verdict = judge(alert, day_so_far(NOW, a_regime(), [], Rules()), Rules())
 
     assert verdict == BreakerStored(at=NOW, regime=a_regime(), signal_id="cb", breaker=breaker)
 
@@ -212,7 +212,10 @@ def test_the_day_is_counted_in_the_traders_zone():
 def test_a_card_lasts_as_the_rules_say_and_an_ict_card_half_its_candle():
     def lifetime(signal):
         rules = Rules(cards=CardRules(expire_minutes=1.5))
-        return judge(received(signal), day_so_far(NOW, a_regime(), []), rules).expires_at - NOW
+        return (
+            judge(received(signal), day_so_far(NOW, a_regime(), [], Rules()), rules).expires_at
+            - NOW
+        )
 
     assert lifetime(a_signal(timeframe="4h")) == timedelta(seconds=90)
     assert lifetime(an_ict(timeframe="4h")) == timedelta(hours=2)
@@ -222,7 +225,7 @@ def test_a_card_lasts_as_the_rules_say_and_an_ict_card_half_its_candle():
 def test_a_batch_is_judged_in_order_and_reaching_the_cap_posts_one_notice():
     alerts = [received(a_signal(ticker)) for ticker in ("A", "A", "B", "C", "D")]
 
-    events = judge_all(alerts, day_so_far(NOW, a_regime(), A_FULL_DAY[:18]), Rules())
+    events = judge_all(alerts, day_so_far(NOW, a_regime(), A_FULL_DAY[:18], Rules()), Rules())
 
     assert [type(event) for event in events] == [
         SignalAdmitted,
@@ -236,7 +239,7 @@ def test_a_batch_is_judged_in_order_and_reaching_the_cap_posts_one_notice():
 
 def test_an_override_passes_every_gate_and_counts_against_nothing():
     mine = a_signal("T0", "BULLISH", score=10, override=Override(by=TRADER))
-    day = day_so_far(NOW, a_regime("NEUTRAL", "RED"), A_FULL_DAY[:19])
+    day = day_so_far(NOW, a_regime("NEUTRAL", "RED"), A_FULL_DAY[:19], Rules())
 
     first, second, _notice = judge_all([received(mine), received(a_signal())], day, Rules())
 
@@ -248,6 +251,8 @@ def test_the_trader_is_notified_when_a_whale_that_they_confirmed_is_rejected():
     evidence = WhaleEvidence(alert_id="w", fired_at=NOW, confirmed_at=NOW, image="", description="")
     signal = a_signal("XLF", "BULLISH", alert_type="whale_flow_confirmed", whale=evidence)
 
-    _, notice = judge_all([received(signal)], day_so_far(NOW, a_regime(defcon="RED"), []), Rules())
+    _, notice = judge_all(
+        [received(signal)], day_so_far(NOW, a_regime(defcon="RED"), [], Rules()), Rules()
+    )
 
     assert notice.text.startswith("DEFCON RED: BULLISH signals blocked")

@@ -30,7 +30,7 @@ async def test_a_card_is_open_before_approvals_has_seen_it_and_not_past_its_dead
     await real_bus.append(card("SPY", 240), card("QQQ", 5), card("IWM", 240))
     clock.advance(minutes=5)
 
-    assert list(await open_cards(real_bus, Rules())) == ["sig_SPY", "sig_IWM"]
+    assert list(await open_cards(real_bus)) == ["sig_SPY", "sig_IWM"]
 
 
 async def test_a_card_keeps_the_long_life_that_earlier_rules_gave_it(real_bus, card, clock, start):
@@ -41,4 +41,4 @@ async def test_a_card_keeps_the_long_life_that_earlier_rules_gave_it(real_bus, c
 
     clock.advance(hours=20)
 
-    assert list(await open_cards(real_bus, Rules())) == ["sig_SPY"]
+    assert list(await open_cards(real_bus)) == ["sig_SPY"]

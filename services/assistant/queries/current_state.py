@@ -50,7 +50,7 @@ async def status(sources: Sources, _: Payload) -> Reply:
         state = ["The regime and the open cards are unknown"]
     else:
         regime = (await read_regime(Transaction(bus))).in_force(health.at)
-        count = len(await open_cards(bus, sources.settings.rules))
+        count = len(await open_cards(bus))
         state = [f"Regime: {show_regime(regime)}. Open cards: {count:,}"]
     fixes = (f"Tell the trader: {each.fix}" for each in health.problems[:2])
     lines = [head, *halt, *state, *problems]
@@ -59,7 +59,7 @@ async def status(sources: Sources, _: Payload) -> Reply:
 
 async def cards(sources: Sources, _: Payload) -> Reply:
     now = sources.bus.clock()
-    views = await open_cards(sources.bus, sources.settings.rules)
+    views = await open_cards(sources.bus)
     shown = [(card, card.made) for card in views.values() if card.made]
     if not shown:
         return reply(["No card is open."], (), "QUERY_MEMORY:SIGNALS {days: 1}")

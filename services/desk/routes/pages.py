@@ -46,7 +46,7 @@ async def today(request: web.Request) -> web.Response:
     now, transaction = site.bus.clock(), Transaction(site.bus)
     day = await site.live.read(queries.today, _midnight(site))
     if day is None:  # No card may wait for the store to be rebuilt.
-        day = Today(open_ids=list(reversed(await open_cards(site.bus, site.rules))))
+        day = Today(open_ids=list(reversed(await open_cards(site.bus))))
     trails = (await transaction.trails(day.open_ids[:MAX_OPEN])).values()
     regime = await read_regime(transaction)
     book, takes = await site.dependencies.read_book()

@@ -91,7 +91,7 @@ class InteractionActions:
         return health_lines(await read_health(self._bus, self._settings))
 
     async def tokens(self) -> list[str]:
-        cards = await open_cards(self._bus, self._settings.rules)
+        cards = await open_cards(self._bus)
         return command_replies.tokens([*cards.values()], self._settings.desk_token())
 
     async def refuse_stranger(self) -> list[str]:

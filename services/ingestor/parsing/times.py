@@ -10,6 +10,7 @@ from typing import Any
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.refusal import Refusal
 from shared.formats.dates import as_utc
+from shared.formats.times import in_largest_unit
 from shared.trading.timeframes import candle_length
 
 # No wrong clock or time zone explains more than this.
@@ -33,7 +34,6 @@ _UNITS = {
     **dict.fromkeys(("w", "wk", "week", "weekly"), "w"),
     **dict.fromkeys(("mo", "mn", "mon", "month", "monthly"), "mo"),
 }
-_LARGER = {"s": (60, "m"), "m": (60, "h"), "h": (24, "d")}
 
 
 def read_firing_time(fields: Fields, arrival: datetime) -> datetime | None:
@@ -91,6 +91,5 @@ def _parse_timeframe(text: str) -> str | None:
     # TradingView's M is a month, but nobody charts 5 or 15 of them.
     if text in ("M", "1M", "2M", "3M", "4M", "6M", "12M"):
         unit = "mo"
-    while unit in _LARGER and count and count % _LARGER[unit][0] == 0:
-        count, unit = count // _LARGER[unit][0], _LARGER[unit][1]
-    return f"{count}{unit}" if candle_length(f"{count}{unit}") else None
+    timeframe = in_largest_unit(f"{count}{unit}")
+    return timeframe if candle_length(timeframe) else None
