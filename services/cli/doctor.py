@@ -17,7 +17,7 @@ from services.cli.output import say, say_json, say_table
 from shared.config.environment import with_dotenv
 from shared.config.settings import Settings, read_settings
 from shared.core.errors import Outage, UserError
-from shared.formats.text import counted, one_line
+from shared.formats.text import clip, counted, one_line
 
 DEADLINE_SECONDS = 8.0
 
@@ -102,12 +102,15 @@ def _check_settings(settings: Settings, variables: Mapping[str, str]) -> list[Fi
     if bad_rules:
         fix = "Correct it: ops/rules.example.toml has every key"
         return [*found, failure("rules", bad_rules, fix)]
+    entries = settings.rules.strategies
     if (size := settings.rules.risk.account_size) is None:
         fix = "Set account_size under [risk] in your rules"
-        account = warning("account size", "Not set, so cards give no size", fix)
+        cards = "some cards" if any(each.account_size for each in entries.values()) else "cards"
+        account = warning("account size", f"Not set, so {cards} give no size", fix)
     else:
         account = ok("account size", f"${size:,.0f}")
-    return [*found, ok("rules", "The rules are valid"), account]
+    strategies = [ok("strategies", clip(", ".join(entries), 200))] if entries else []
+    return [*found, ok("rules", "The rules are valid"), *strategies, account]
 
 
 def _check_alarms(settings: Settings) -> Finding:
