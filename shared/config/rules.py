@@ -71,13 +71,16 @@ Hours = Annotated[
 Ticker = Annotated[str, _text("[A-Za-z0-9][A-Za-z0-9.!_-]{0,23}", 'a ticker such as "SPY"')]
 
 
+_MESSAGE = "a pattern in quotes, or a list of them"
+
+
 class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True):
     """One `[strategies.NAME]`. A key that is None is left to the desk's rules."""
 
     # How it is recognised, besides by its own name.
     names: Annotated[tuple[Name, ...], Meta(max_length=20)] = ()
     timeframes: Annotated[tuple[Timeframe, ...], Meta(max_length=20)] = ()
-    message: str | tuple[str, ...] = ()
+    message: Annotated[str | tuple[str, ...], Meta(description=_MESSAGE)] = ()
     # The trade.
     hold: Hold | None = None
     style: Literal["trend", "reversion"] | None = None

@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import asdict, replace
 
+from shared.config.message_pattern import MAX_PATTERNS, compile_pattern
 from shared.config.rules import Rules, StrategyRules
 from shared.formats.text import one_line
 from shared.formats.times import in_largest_unit
@@ -78,6 +79,8 @@ def checked_strategies(entries: Mapping[str, StrategyRules]) -> dict[str, Strate
         raise ValueError(
             f"[strategies] has {len(entries)} entries, and the limit is {MAX_STRATEGIES}"
         )
+    if (count := sum(len(each.messages) for each in entries.values())) > MAX_PATTERNS:
+        raise ValueError(f"[strategies] has {count} messages, and the limit is {MAX_PATTERNS}")
     entries = {
         name: replace(entry, timeframes=tuple(map(in_largest_unit, entry.timeframes)))
         for name, entry in entries.items()
@@ -111,6 +114,11 @@ def _entry_fault(entry: StrategyRules) -> str | None:
         return f'hold must be at most a year ("252d" or "52w"), not "{entry.hold}"'
     if entry.expire_minutes and entry.expire_candles:
         return "sets both expire_minutes and expire_candles: keep one"
+    for number, message in enumerate(entry.messages, 1):
+        try:
+            compile_pattern(message, entry.sides)
+        except ValueError as error:
+            return f"message{f' {number}' if len(entry.messages) > 1 else ''}: {error}"
     return None
 
 
