@@ -1,7 +1,7 @@
 """Build the rule-based recommendation from the analysis."""
 
 from services.committee.analysis.earnings import card_lines
-from services.committee.analysis.missing_data import unknown_lines
+from services.committee.analysis.missing_data import completeness, unknown_lines
 from services.committee.analysis.prepare import Analysis
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.risk import risk
@@ -24,6 +24,7 @@ def build_recommendation(analysis: Analysis) -> RecommendationMade:
         ),
         plan=analysis.plan,
         unknowns=unknown_lines(analysis.gaps),
+        completeness=completeness(evaluation, analysis.gaps),
         options=analysis.options,
         earnings=card_lines(evaluation, analysis.options),
         revision=evaluation.revision,

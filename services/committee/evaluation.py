@@ -2,29 +2,26 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from shared.config.rules import RiskRules
+from shared.config.rules import RiskRules, StrategyRules
 from shared.events.alerts import Signal
+from shared.events.charts import Chart
 from shared.events.contexts import Catalyst, Context, Fact
 from shared.facts.atr import show_atr
 from shared.facts.technicals import averages_by_days
 from shared.formats.numbers import show_price
 from shared.formats.times import show_day, show_time
-from shared.trading.futures import EQUITY_INDEX_ROOTS, root_of
-from shared.trading.holding import bars_timeframe
-from shared.trading.hours import new_york_date
+from shared.market.sectors import FUND_SECTORS
+from shared.trading.holding import bars_timeframe, hold_ends, hold_of, hold_sessions
+from shared.trading.hours import new_york_date, sessions_from
 from shared.trading.levels import atr_for, quoted_places, side_of, sign_of
+from shared.trading.regime import follows_equities
 from shared.trading.timeframes import DAILY, show_timeframe
 
 T = TypeVar("T")
 
-# Funds and indices that do not rise with the stock market, or that rise when it falls.
-NON_EQUITY_TICKERS = frozenset(
-    {"VIX", "VXX", "VIXY", "UVXY", "UVIX"}
-    | {"SH", "SDS", "SPXS", "SPXU", "PSQ", "QID", "SQQQ", "SOXS", "TZA"}
-    | {"TLT", "IEF", "GLD", "SLV", "USO", "UNG", "DXY"}
-)
 OLD_ALERT = timedelta(minutes=30)
 _QUOTE_LAG = timedelta(minutes=2)  # A quote is stamped with its bar, so it may trail the alert.
 
@@ -55,7 +52,8 @@ class Evaluation:
     context: Context
     limits: RiskRules
     now: datetime
-    revision: int = 1
+    revision: int
+    strategy: StrategyRules
 
     @property
     def today(self) -> date:
@@ -83,11 +81,51 @@ class Evaluation:
     @property
     def follows_equities(self) -> bool:
         """Whether the stock market's bias, VIX, DEFCON and breakers apply to this ticker."""
-        if self.signal.asset == "future":
-            return root_of(self.signal.ticker) in EQUITY_INDEX_ROOTS
-        return (
-            self.signal.asset in ("stock", "index") and self.signal.ticker not in NON_EQUITY_TICKERS
-        )
+        return follows_equities(self.signal)
+
+    @property
+    def is_company(self) -> bool:
+        """Whether it reports earnings. A stock that is not known to be a fund is taken to."""
+        sector = usable(self.context.sector) or ""
+        is_fund = self.signal.ticker in FUND_SECTORS or sector.endswith((" ETF", " fund"))
+        return self.signal.asset == "stock" and not is_fund
+
+    @property
+    def is_reversion(self) -> bool:
+        return self.signal.style == "reversion"
+
+    @property
+    def trades_against_bias(self) -> bool:
+        """Whether the trader said so. A built-in type only skips the gate."""
+        return bool(self.signal.declared and self.strategy.against_bias)
+
+    @property
+    def hold(self) -> str:
+        return hold_of(self.signal)
+
+    @property
+    def hold_sessions(self) -> float:
+        return hold_sessions(self.signal.asset, self.hold)
+
+    @cached_property
+    def hold_ends(self) -> datetime:
+        """For a trade that is entered now."""
+        return hold_ends(self.signal.asset, self.now, self.hold)
+
+    @property
+    def last_day(self) -> date:
+        return new_york_date(self.hold_ends)
+
+    @property
+    def is_day_trade(self) -> bool:
+        """Whether the hold ends within a session that is open now."""
+        session = next(sessions_from(self.signal.asset, self.now))
+        is_open = session.opens <= self.now and not self.signal.foreign_venue
+        return is_open and self.hold_ends <= session.closes
+
+    @property
+    def chart(self) -> Chart | None:
+        return usable(self.context.chart) if self.context.chart else None
 
     @property
     def atr(self) -> float | None:

@@ -73,18 +73,18 @@ class Sources:
     async def _ticker_events(
         self, calendars: Sequence[CalendarFile], signal: Signal, now: datetime
     ) -> tuple[Fact[Catalysts], Catalyst | None]:
-        ticker = signal.ticker
+        ticker, days = signal.ticker, catalysts.days_listed(signal, now)
         if signal.foreign_venue:
             return listed_abroad(signal), None
         if signal.asset != "stock":
-            return catalysts.of_other_asset(calendars, ticker, now), None
-        fact, from_market = catalysts.of_stock(calendars, ticker, now), list[Catalyst]()
+            return catalysts.of_other_asset(calendars, ticker, now, days), None
+        fact, from_market = catalysts.of_stock(calendars, ticker, now, days), list[Catalyst]()
         if fact.status != "ok" or not catalysts.next_earnings(calendars, ticker, now):
             answer = await ask(self.market.ticker_events(ticker, now), list[Catalyst])
             if isinstance(answer, NoAnswer):
                 fact = catalysts.without_market(fact, answer.note)
             else:
-                fact = catalysts.with_market(fact, answer, self.market.name, now)
+                fact = catalysts.with_market(fact, answer, self.market.name, now, days)
                 from_market = answer
         return fact, catalysts.next_earnings(calendars, ticker, now, from_market)
 

@@ -70,6 +70,14 @@ class Plan(Record, frozen=True, kw_only=True):
     contracts: int | None = None  # Only for a future whose point value is known.
 
 
+class Completeness(Record, frozen=True, kw_only=True):
+    """How many of the facts that apply to a signal were fresh and whole."""
+
+    known: int
+    total: int
+    key_gaps: tuple[str, ...] = ()  # The names of the missing facts that bear on this trade.
+
+
 class SeatResult(Record, frozen=True, kw_only=True):
     """The result of the model call for one seat."""
 
@@ -109,6 +117,7 @@ class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recomm
     seats: AgentOutputs
     plan: Plan | None = None  # None when there was nothing to compute levels from.
     unknowns: tuple[str, ...] = ()  # What was stale or missing, a short line each.
+    completeness: Completeness | None = None  # None in older events.
     made_by: str = "rules"  # Or "models", or "mixed" if some seats fell back to the rules.
     options: OptionIdea | None = None  # None for an asset that has no listed options.
     earnings: tuple[str, ...] = ()  # The card's lines on a report inside the trade's window.

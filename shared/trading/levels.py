@@ -46,11 +46,11 @@ def atr_for(signal: Signal, atr: float | None, timeframe: str) -> float | None:
     """
     if not atr or atr <= 0:
         return None
-    own, given = (_sessions_a_bar(signal.asset, tf) for tf in (bars_timeframe(signal), timeframe))
+    own, given = (sessions_a_bar(signal.asset, tf) for tf in (bars_timeframe(signal), timeframe))
     return atr * math.sqrt(own / given)
 
 
-def _sessions_a_bar(asset: Asset, timeframe: str) -> float:
+def sessions_a_bar(asset: Asset, timeframe: str) -> float:
     count, unit = split_timeframe(timeframe)
     if unit == "mo":
         return count * hold_sessions(asset, "52w") / 12

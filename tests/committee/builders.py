@@ -63,7 +63,9 @@ def took(ticker, direction="BEARISH", sector="Technology", **fields):
 
 def analyse(signal=None, risk=None, **facts):
     rules = Rules(risk=RiskRules(**risk or {}))
-    return prepare(built(signal or long(), a_context(**facts)), rules, NOW)
+    return prepare(
+        built(signal or long(), a_context(**{"sector": known("Technology")} | facts)), rules, NOW
+    )
 
 
 def recommend(signal=None, risk=None, **facts):

@@ -197,7 +197,7 @@ async def test_a_failure_is_never_an_opinion(card_from_models, data, failure):
 async def test_pivot_cannot_take_what_the_rules_block(card_from_models, server):
     made = await card_from_models(ticker_events=known((due(1),)))
 
-    assert call(made) == ("WATCHING", "LOW")
+    assert call(made) == ("WATCHING", "MEDIUM")
     assert made.seats.pivot.synthesis.startswith("Held to WATCHING: with earnings on Mar 11")
     assert "Earnings are tomorrow" in made.seats.risk.analysis
     assert "no bolder than WATCHING" in shown(server, "PIVOT")[0]

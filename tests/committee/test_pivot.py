@@ -1,6 +1,6 @@
 import pytest
 
-from tests.builders import a_regime, known, unknown
+from tests.builders import a_regime, known
 from tests.committee.builders import (
     DOWNTREND,
     NO_PRICES,
@@ -31,7 +31,8 @@ def test_a_strong_aligned_alert_is_a_take():
     )
     assert made.seats.pivot.invalidation == (
         "A trade at or below 97.00 kills the long. "
-        "A close below the 20-day average (98.00) is the early warning."
+        "A close below the 20-day average (98.00) is the early warning. "
+        "Time is up after 10 sessions (Mar 24)."
     )
 
 
@@ -54,7 +55,7 @@ def test_a_newcomers_first_alert_gets_its_levels_and_an_honest_call():
 
     assert call(made) == ("WATCHING", "LOW")
     assert "All TORO has is a pre-qualified setup." in made.seats.pivot.synthesis
-    assert made.seats.pivot.invalidation == "A trade at or below 98.00 kills the long."
+    assert made.seats.pivot.invalidation.startswith("A trade at or below 98.00 kills the long. T")
 
 
 def test_no_weight_of_evidence_makes_a_take_without_levels():
@@ -129,10 +130,3 @@ def test_small_concerns_add_up_to_prevent_a_take():
     pivot = strong(SNIPER, macro_events=cpi, **overlap).seats.pivot
     assert pivot.action == "WATCHING"
     assert 'RISK objects to "CPI" on Mar 11 and the AMD you already hold.' in pivot.synthesis
-
-
-def test_unknowns_lower_conviction():
-    many = dict.fromkeys(("sector", "macro_events", "ticker_events", "breakers"), unknown())
-
-    assert call(strong(regime=BULL_MARKET, sector=unknown())) == ("TAKE", "MEDIUM")
-    assert call(strong(regime=BULL_MARKET, **many)) == ("TAKE", "LOW")

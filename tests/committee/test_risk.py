@@ -18,7 +18,10 @@ def test_a_quiet_day_and_a_flat_book_take_two_sentences():
 def test_a_stop_inside_a_days_noise_is_pointed_out():
     said = analysis(long(price=100, stop=99.6))
 
-    assert "The stop is 0.40 away, well inside the daily ATR of 2.00." in said
+    assert (
+        "0.40 away, inside the noise for a hold of 10 sessions, given the daily ATR of 2.00."
+        in said
+    )
 
 
 @pytest.mark.parametrize(
@@ -26,7 +29,7 @@ def test_a_stop_inside_a_days_noise_is_pointed_out():
     [
         (due(0), "Earnings are today (Mar 10): a gap can jump any stop"),
         (due(14), "Earnings are in 14 days (Mar 24): be out by then"),
-        (due(15), "Earnings are in 15 days (Mar 25): mind the expiry"),
+        (due(15), "Earnings are in 15 days (Mar 25), after the hold: mind the expiry"),
         (due(1, "Dividend", "ex_dividend"), "It goes ex-dividend tomorrow (Mar 11)"),
         (due(5, "FDA\ndecision", "fda"), '"FDA decision" is due in 5 days (Mar 15)'),
     ],
@@ -43,17 +46,19 @@ def test_a_dead_calendar_is_not_an_empty_one():
     assert "The earnings date is unknown." in analysis(ticker_events=unknown())
 
 
-def test_only_near_high_impact_macro_is_mentioned():
+def test_only_high_impact_macro_inside_the_hold_is_mentioned():
     events = (
         due(1, "Core CPI", "economic"),
         due(2, "Retail Sales", "economic", "HIGH"),
         due(2, "GDPNow", "economic", "low"),
         due(3, "Redbook", "economic"),
         due(8, "FOMC", "economic", "high"),
+        due(15, "GDP", "economic", "high"),
     )
 
     assert analysis(macro_events=known(events)).startswith(
-        'High-impact macro: "Core CPI" tomorrow (Mar 11) and "Retail Sales" in 2 days (Mar 12).'
+        'High-impact macro: "Core CPI" tomorrow (Mar 11), "Retail Sales" in 2 days (Mar 12) '
+        "and 1 more."
     )
 
 

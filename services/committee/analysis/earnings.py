@@ -46,10 +46,14 @@ def past_moves_vs_stop(evaluation: Evaluation, plan: Plan | None) -> str:
 
 
 def in_window(evaluation: Evaluation, options: OptionIdea | None) -> EarningsOutlook | None:
-    """A distant report counts only if the option that was picked spans it."""
+    """A distant report counts only if the hold or the option that was picked spans it."""
     if (outlook := evaluation.context.earnings) is None or outlook.on < evaluation.today:
         return None
-    is_near = (outlook.on - evaluation.today).days <= CATALYST_DAYS
+    if evaluation.is_day_trade:
+        return None
+    is_near = (
+        outlook.on - evaluation.today
+    ).days <= CATALYST_DAYS or outlook.on <= evaluation.last_day
     return outlook if is_near or (options and options.earnings == "before_expiry") else None
 
 

@@ -1,34 +1,51 @@
-"""Concerns from a DEFCON block, upcoming events and a closed market."""
+"""Concerns from a DEFCON block, events inside the hold and a closed market."""
 
 from collections.abc import Iterator
 
 from services.committee.analysis.concerns import Concern, note
 from services.committee.analysis.earnings import past_moves_vs_stop
-from services.committee.analysis.evidence import is_stale
+from services.committee.analysis.regime_evidence import is_stale
 from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import when
-from shared.events.contexts import Catalyst
+from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
+from shared.events.options import OptionIdea
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_span
 from shared.formats.text import join_words, one_line
 from shared.formats.times import show_day
 from shared.trading.catalysts import high_impact_releases
+from shared.trading.hours import keeps_nyse_hours
 from shared.trading.regime import defcon_block
 
 EARNINGS_IMMINENT_DAYS = 3  # So that Monday's report counts on Friday.
-EVENT_NEAR_DAYS = 14
 MACRO_IMMINENT_DAYS = 1
-MACRO_NEAR_DAYS = 7
 
 
-def event_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+def event_concerns(
+    evaluation: Evaluation, plan: Plan | None, options: OptionIdea | None
+) -> Iterator[Concern]:
     yield from _block(evaluation)
     if evaluation.is_reopened:
         yield note(f"the alert is {show_span(evaluation.now - evaluation.signal.fired_at)} old")
-    yield from _ticker_events(evaluation, plan)
+    if options and options.structure and options.structure.long.expiry < evaluation.last_day:
+        expiry = show_day(options.structure.long.expiry)
+        yield note(
+            f"the {expiry} options expire before the hold ends on {show_day(evaluation.last_day)}"
+        )
+    yield from _earnings(evaluation, plan)
+    yield from _other_ticker_events(evaluation)
     yield from _macro_events(evaluation)
     if evaluation.context.market_closed:
         yield note("the market is closed, and the open may gap past these prices")
+    elif _runs_overnight(evaluation):
+        yield note("the hold runs past the close, and the open may gap past the stop")
+
+
+def _runs_overnight(evaluation: Evaluation) -> bool:
+    """Whether a hold of minutes or hours that looks like a day trade has started too late."""
+    signal = evaluation.signal
+    has_close = keeps_nyse_hours(signal.asset) and not signal.foreign_venue
+    return has_close and evaluation.hold_sessions < 1 and not evaluation.is_day_trade
 
 
 def _block(evaluation: Evaluation) -> Iterator[Concern]:
@@ -49,46 +66,58 @@ def _block(evaluation: Evaluation) -> Iterator[Concern]:
         yield note("you asked for this review, so no gate was applied")
 
 
-def _ticker_events(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+def _earnings(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+    """Companies report outside the session, so a day trade cannot be caught by the gap."""
     fact = evaluation.context.ticker_events
-    if usable(fact) is None and evaluation.signal.asset == "stock":
-        yield note("the earnings date is unknown")
-    label = stale_label(fact.status == "stale")
-    next_of_each_type = {event.type: event for event in reversed(evaluation.coming(fact))}
+    if (report := evaluation.next_earnings) is None:
+        if usable(fact) is None and evaluation.is_company and not evaluation.is_day_trade:
+            yield note("the earnings date is unknown")
+        return
+    days, day = (report.date - evaluation.today).days, show_day(report.date)
+    due = f"earnings are {when(report.date, evaluation.today)}{stale_label(fact.status == 'stale')}"
+    past = past_moves_vs_stop(evaluation, plan)
+    if evaluation.is_day_trade:
+        if days <= 1:
+            yield note(f"{due}: be out by the close")
+    elif report.date > evaluation.last_day:
+        if days <= CATALYST_DAYS:
+            yield note(f"{due}, after the hold: mind the expiry you pick{past}")
+    elif days <= EARNINGS_IMMINENT_DAYS:
+        yield Concern(
+            "earnings_imminent",
+            f"{due}: a gap can jump any stop, and options face a volatility crush{past}",
+            f"with earnings on {day}, this is a bet on the report",
+            "Look again once it is out",
+        )
+    else:
+        text = f"{due}: be out by then or size for a gap{past}"
+        yield Concern("event_near", text, f"earnings on {day}")
+
+
+def _other_ticker_events(evaluation: Evaluation) -> Iterator[Concern]:
+    fact = evaluation.context.ticker_events
+    events = [each for each in _inside_hold(evaluation, fact) if each.type != "earnings"]
+    next_of_each_type = {event.type: event for event in reversed(events)}
     for event in sorted(next_of_each_type.values(), key=lambda event: event.date):
-        days, due = (event.date - evaluation.today).days, when(event.date, evaluation.today) + label
-        if event.type == "earnings":
-            concern = _earnings(event, days, due)
-            yield concern._replace(text=concern.text + past_moves_vs_stop(evaluation, plan))
-        elif days > EVENT_NEAR_DAYS:
-            continue
-        elif event.type == "ex_dividend":
+        due = when(event.date, evaluation.today) + stale_label(fact.status == "stale")
+        if event.type == "ex_dividend":
             yield note(f"it goes ex-dividend {due}: mind short calls")
         else:
             name = _name(event)
             yield Concern("event_near", f"{name} is due {due}", f"{name} on {show_day(event.date)}")
 
 
-def _earnings(event: Catalyst, days: int, due: str) -> Concern:
-    if days <= EARNINGS_IMMINENT_DAYS:
-        return Concern(
-            "earnings_imminent",
-            f"earnings are {due}: a gap can jump any stop, and options face a volatility crush",
-            f"with earnings on {show_day(event.date)}, this is a bet on the report",
-            "Look again once it is out",
-        )
-    if days <= EVENT_NEAR_DAYS:
-        text = f"earnings are {due}: be out by then or size for a gap"
-        return Concern("event_near", text, f"earnings on {show_day(event.date)}")
-    return note(f"earnings are {due}: mind the expiry you pick")
+def _inside_hold(evaluation: Evaluation, calendar: Fact[tuple[Catalyst, ...]]) -> list[Catalyst]:
+    """A calendar gives no hours, so the whole of the hold's first and last days counts."""
+    return [event for event in evaluation.coming(calendar) if event.date <= evaluation.last_day]
 
 
 def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
     fact, today = evaluation.context.macro_events, evaluation.today
-    coming = evaluation.coming(fact)
-    near = high_impact_releases(e for e in coming if (e.date - today).days <= MACRO_NEAR_DAYS)
+    near = high_impact_releases(_inside_hold(evaluation, fact))
     if not near:
         return
+    near.sort(key=lambda event: (event.date - today).days // 7)  # The coming week's first.
     soonest = min(near, key=lambda event: event.date)
     near = [soonest, *(event for event in near if event is not soonest)]
     dates = join_words([f"{_name(event)} {when(event.date, today)}" for event in near], most=2)

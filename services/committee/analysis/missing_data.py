@@ -1,13 +1,21 @@
-"""The card's list of unknowns: facts that are unavailable, stale or incomplete."""
+"""Facts that are unavailable, stale or incomplete, and which of them bear on this trade."""
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from services.committee.evaluation import Evaluation, usable
+from shared.events.contexts import Fact
+from shared.events.recommendations import Completeness, Conviction
 from shared.facts import relevant_facts
+from shared.facts.quote import QUOTE
+from shared.facts.technicals import TECHNICALS
 from shared.formats.text import capital, counted, join_words, one_line
 from shared.views.regime import NEVER_MEASURED
+
+EARNINGS_GAP_SESSIONS = 5  # A shorter hold spans a quarterly report less than one time in twelve.
+EARNINGS_DATES = "earnings dates"
+_REGIME = "market regime"
 
 MAX_ROW_LINES = 4
 _MAX_CAUSE_CHARS = 140
@@ -18,35 +26,81 @@ class DataGap(NamedTuple):
     name: str
     state: str  # stale, unavailable, incomplete or could not be read.
     cause: str
+    max_conviction: Conviction = "HIGH"  # Lower only if the gap bears on this trade.
 
 
 def find_gaps(evaluation: Evaluation) -> list[DataGap]:
     """Each fact that matters for this signal and is not complete and fresh."""
     context, regime = evaluation.context, evaluation.context.regime
-    facts = {each.name: fact for each, fact in relevant_facts(context, evaluation.signal)}
-    if evaluation.signal.asset == "stock":
-        facts["earnings dates"] = context.ticker_events
-    facts |= {"macro calendar": context.macro_events, "positions": context.book}
-    if evaluation.follows_equities:
-        facts["circuit breakers"] = context.breakers
-
     gaps = [
-        DataGap(f"alert's {level}", "could not be read", f'"{one_line(text)}" is not a plain price')
+        DataGap(
+            f"alert's {level}",
+            "could not be read",
+            f'"{one_line(text)}" is not a plain price',
+            "MEDIUM",
+        )
         for level, text in evaluation.signal.unread_levels.items()
     ]
     gaps += [
-        DataGap(name, "incomplete" if fact.status == "ok" else fact.status, fact.note or "")
-        for name, fact in facts.items()
+        DataGap(
+            name,
+            "incomplete" if fact.status == "ok" else fact.status,
+            fact.note or "",
+            _max_conviction(evaluation, fact, name),
+        )
+        for name, fact in _facts(evaluation).items()
         if fact.status != "ok" or fact.note
     ]
     if evaluation.follows_equities and (regime.status != "ok" or regime.warnings):
         state = "incomplete" if regime.status == "ok" else regime.status
         causes = [each for each in regime.warnings if each not in NEVER_MEASURED.warnings]
         never = "it has never been measured" if regime.status == "unavailable" else ""
-        gaps.append(DataGap("market regime", state, "; ".join(causes) or never))
+        limit: Conviction = "HIGH" if regime.status == "ok" else "MEDIUM"  # It may hide DEFCON RED.
+        gaps.append(DataGap(_REGIME, state, "; ".join(causes) or never, limit))
     if book := usable(context.book):
         gaps += [DataGap("positions", "incomplete", warning) for warning in book.warnings]
     return gaps
+
+
+def completeness(evaluation: Evaluation, gaps: Sequence[DataGap]) -> Completeness:
+    names = {*_facts(evaluation), *([_REGIME] if evaluation.follows_equities else [])}
+    return Completeness(
+        known=len(names - {gap.name for gap in gaps}),
+        total=len(names),
+        key_gaps=key_gaps(gaps),
+    )
+
+
+def key_gaps(gaps: Sequence[DataGap]) -> tuple[str, ...]:
+    return tuple(gap.name for gap in gaps if gap.max_conviction != "HIGH")
+
+
+def _facts(evaluation: Evaluation) -> dict[str, Fact[Any]]:
+    context = evaluation.context
+    facts = {each.name: fact for each, fact in relevant_facts(context, evaluation.signal)}
+    if evaluation.signal.asset == "stock":
+        facts[EARNINGS_DATES] = context.ticker_events
+    facts |= {"macro calendar": context.macro_events, "positions": context.book}
+    if evaluation.follows_equities:
+        facts["circuit breakers"] = context.breakers
+    return facts
+
+
+def _max_conviction(evaluation: Evaluation, fact: Fact[Any], name: str) -> Conviction:
+    """Most gaps cost nothing here: a fact that is missing has already added no evidence."""
+    bears = False
+    if name == QUOTE.name:
+        if evaluation.quote is None:  # Nothing at all to check the alert against.
+            return "LOW"
+        has_price = evaluation.latest is not None and evaluation.latest.current
+        is_too_old = fact.status == "stale" and (evaluation.hold_sessions < 1 or not has_price)
+        bears = usable(fact) is None or is_too_old
+    elif name == TECHNICALS.name:
+        bears = usable(fact) is None and evaluation.hold_sessions >= 1
+    elif name == EARNINGS_DATES:
+        is_exposed = evaluation.is_company and evaluation.hold_sessions >= EARNINGS_GAP_SESSIONS
+        bears = is_exposed and evaluation.next_earnings is None
+    return "MEDIUM" if bears else "HIGH"
 
 
 def unknown_lines(gaps: Sequence[DataGap]) -> tuple[str, ...]:

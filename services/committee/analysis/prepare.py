@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from services.committee.analysis.concerns import Concern, by_severity
 from services.committee.analysis.event_risks import event_concerns
-from services.committee.analysis.evidence import Point, gather_evidence
+from services.committee.analysis.evidence import gather_evidence
 from services.committee.analysis.holdings import holding_concerns
 from services.committee.analysis.levels import Entry, set_levels
 from services.committee.analysis.missing_data import DataGap, find_gaps
+from services.committee.analysis.obstacles import obstacle_concerns
 from services.committee.analysis.options.proposal import propose
+from services.committee.analysis.points import Point
 from services.committee.analysis.recent_takes import take_concerns
 from services.committee.analysis.reward_to_risk import payoff_concerns
 from services.committee.analysis.sizing import Size, size_position
@@ -20,6 +22,7 @@ from shared.config.rules import Rules
 from shared.events.contexts import ContextBuilt
 from shared.events.options import OptionIdea
 from shared.events.recommendations import Plan
+from shared.trading.strategies import strategy_for
 
 
 class Analysis(NamedTuple):
@@ -36,15 +39,18 @@ class Analysis(NamedTuple):
 
 
 def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
-    evaluation = Evaluation(built.signal, built.context, rules.risk, now, built.revision)
+    strategy = strategy_for(built.signal, rules)
+    evaluation = Evaluation(
+        built.signal, built.context, strategy.risk, now, built.revision, strategy.own
+    )
     entry, plan, level_concerns = set_levels(evaluation)
     options, option_concerns = propose(evaluation, plan)
     size, payoff = None, []
     if plan:
         size = size_position(evaluation, plan, options.structure if options else None)
         plan = replace(plan, risk_usd=size.risk_usd, shares=size.shares, contracts=size.contracts)
-        payoff = list(payoff_concerns(evaluation, plan))
-    trade_concerns = [*level_concerns, *payoff, *event_concerns(evaluation, plan)]
+        payoff = [*payoff_concerns(evaluation, plan), *obstacle_concerns(evaluation, plan)]
+    trade_concerns = [*level_concerns, *payoff, *event_concerns(evaluation, plan, options)]
     book_concerns = [*take_concerns(evaluation), *holding_concerns(evaluation)]
     return Analysis(
         evaluation=evaluation,

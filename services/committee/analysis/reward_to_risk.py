@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from services.committee.analysis.concerns import Concern, note
-from services.committee.analysis.sizing import exact, stop_distance
+from services.committee.analysis.sizing import exact
 from services.committee.evaluation import Evaluation, Mark
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_number, show_price
@@ -13,7 +13,6 @@ from shared.formats.text import join_words
 
 POOR_REWARD = 1
 THIN_REWARD = 1.5
-TIGHT_STOP_ATRS = 0.5
 
 _HIGHEST_RATIO = Fraction(sys.float_info.max)
 
@@ -21,11 +20,6 @@ _HIGHEST_RATIO = Fraction(sys.float_info.max)
 def payoff_concerns(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
     yield from _price_moved(evaluation, plan)
     yield _reward(plan)
-    if (atr := evaluation.atr) and abs(plan.entry - plan.stop) < TIGHT_STOP_ATRS * atr:
-        yield note(
-            f"the stop is {show_price(float(stop_distance(plan)))} away, "
-            f"well inside {evaluation.atr_text}"
-        )
 
 
 def _reward(plan: Plan) -> Concern:

@@ -30,6 +30,7 @@ from services.committee.model_seats.reply_types import (
     drop_unverified,
     unverified_figures,
 )
+from services.committee.rules_seats.pivot import time_limit
 from shared.bus import Step
 from shared.events.contexts import ContextBuilt
 from shared.events.recommendations import (
@@ -119,7 +120,13 @@ class Debate:
                 toro=cases[0],
                 ursa=cases[1],
                 risk=merge_risk(by_rules.seats.risk, risk_reply, analysis.concerns),
-                pivot=merge_pivot(by_rules.seats.pivot, pivot_reply, limit, removed=removed),
+                pivot=merge_pivot(
+                    by_rules.seats.pivot,
+                    pivot_reply,
+                    limit,
+                    time_limit(analysis.evaluation),
+                    removed=removed,
+                ),
             ),
             made_by={0: "rules", len(SEATS): "models"}.get(answered, "mixed"),
             seat_results=tuple(_seat_result(seat, each) for seat, each in checked.items()),

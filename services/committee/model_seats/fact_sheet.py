@@ -18,6 +18,7 @@ from services.committee.model_seats.market_facts import (
     market_topics,
     stamp,
 )
+from services.committee.model_seats.trade_facts import trade_lines
 from services.committee.phrasing import one_decimal
 from shared.events.options import OptionIdea
 from shared.events.recommendations import Plan
@@ -59,6 +60,7 @@ def fact_sheet(analysis: Analysis, *, with_positions: bool) -> FactSheet:
     facts = [
         _time_line(evaluation),
         *alert_lines(evaluation),
+        *trade_lines(analysis),
         *market_lines(evaluation),
         *record_lines(evaluation),
     ]

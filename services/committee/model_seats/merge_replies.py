@@ -70,18 +70,24 @@ def merge_risk(
 
 
 def merge_pivot(
-    by_rules: Synthesis, reply: PivotReply | None, limit: ActionLimit, *, removed: bool
+    by_rules: Synthesis,
+    reply: PivotReply | None,
+    limit: ActionLimit,
+    time_limit: str,
+    *,
+    removed: bool,
 ) -> Synthesis:
     """`removed` says whether the fact check removed a sentence from any seat."""
     call = by_rules
     if reply:
+        invalidation = f"{_with_full_stop(reply.invalidation)} {sentence(time_limit)}"
         call = Synthesis(
             synthesis=fit_sentences(
                 [_with_full_stop(reply.synthesis), _with_full_stop(reply.disagreement)]
             ),
             conviction=reply.conviction,
             action=reply.action,
-            invalidation=reply.invalidation or by_rules.invalidation,
+            invalidation=invalidation if reply.invalidation else by_rules.invalidation,
         )
     if _ACTIONS_BY_RISK.index(call.action) > _ACTIONS_BY_RISK.index(limit.action):
         held = f"Held to {limit.action}: {limit.reason}. PIVOT would have said {call.action}:"
@@ -89,7 +95,7 @@ def merge_pivot(
             call,
             synthesis=fit_sentences([held, *sentences(call.synthesis)]),
             action=limit.action,
-            conviction=by_rules.conviction if limit.action == "PASS" else "LOW",
+            conviction=by_rules.conviction if limit.action == "PASS" else _LOWERED[call.conviction],
         )
     return replace(call, conviction=_LOWERED[call.conviction]) if removed else call
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from services.committee.analysis.chart_evidence import trend_averages
 from services.committee.analysis.concerns import Concern
-from services.committee.analysis.evidence import Point, weight_of
+from services.committee.analysis.missing_data import EARNINGS_DATES, DataGap
+from services.committee.analysis.points import Point, weight_of
 from services.committee.analysis.prepare import Analysis
 from services.committee.analysis.track_record import track_records
 from services.committee.evaluation import Evaluation
@@ -12,12 +14,16 @@ from services.committee.phrasing import paragraph, sentence
 from shared.events.recommendations import Action, Conviction, Plan, Synthesis
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
+from shared.formats.times import show_day
+from shared.trading.holding import show_hold
 from shared.views.lessons import show_record
 
 TAKE_EDGE = 4
-HIGH_TAKE_EDGE = 7
-HIGH_PASS_EDGE = -3
-MANY_UNKNOWNS = 4
+HIGH_TAKE_EDGE = 8
+HIGH_PASS_EDGE = -4
+MEDIUM_EDGE = 2  # Nearer to zero than this, the evidence is about even.
+
+_RANKS: dict[Conviction, int] = {"LOW": 0, "MEDIUM": 1, "HIGH": 2}
 
 
 class Tally(NamedTuple):
@@ -40,6 +46,14 @@ class Tally(NamedTuple):
             return "PASS"
         return "TAKE" if self.edge >= TAKE_EDGE and not self.blockers else "WATCHING"
 
+    @property
+    def conviction(self) -> Conviction:
+        """How one-sided the evidence is."""
+        is_clear = self.edge >= HIGH_TAKE_EDGE or self.edge <= HIGH_PASS_EDGE
+        if self.vetoes or (is_clear and self.action != "WATCHING"):
+            return "HIGH"
+        return "MEDIUM" if abs(self.edge) >= MEDIUM_EDGE else "LOW"
+
 
 def pivot(analysis: Analysis) -> Synthesis:
     evaluation, points, concerns = analysis.evaluation, analysis.points, analysis.concerns
@@ -52,27 +66,29 @@ def pivot(analysis: Analysis) -> Synthesis:
         vetoes=[each for each in concerns if each.effect.best_action == "PASS"],
         blockers=[each for each in concerns if each.effect.best_action == "WATCHING"],
     )
-    missing = list(dict.fromkeys(gap.name for gap in analysis.gaps))
     clauses = [_call(evaluation, tally), _disagreement(evaluation, tally), *_objections(tally)]
-    if len(missing) >= MANY_UNKNOWNS and not tally.vetoes:
-        clauses.append("with this much unknown, I would not rely on the call")
-    elif missing and not tally.vetoes:
-        clauses.append(f"I would be surer with better data on the {join_words(missing)}")
+    conviction = tally.conviction
+    if gaps := _limiting_gaps(tally, analysis.gaps):
+        conviction = min((gap.max_conviction for gap in gaps), key=_RANKS.__getitem__)
+        missing = join_words([gap.name for gap in gaps])
+        clauses.append(f"I would be surer with better data on the {missing}")
     return Synthesis(
         synthesis=paragraph(clauses, closing=_track_record_sentence(evaluation)),
-        conviction=_conviction(tally, len(missing)),
+        conviction=conviction,
         action=tally.action,
         invalidation=_invalidation(evaluation, tally, analysis.plan),
     )
 
 
-def _conviction(tally: Tally, unknowns: int) -> Conviction:
-    if tally.vetoes:  # No missing fact could overturn a veto.
-        return "HIGH"
-    clear = tally.edge >= HIGH_TAKE_EDGE or tally.edge <= HIGH_PASS_EDGE
-    rank = 2 if clear and tally.action != "WATCHING" else 1
-    rank -= (unknowns > 0) + (unknowns >= MANY_UNKNOWNS)
-    return "HIGH" if rank == 2 else "MEDIUM" if rank == 1 else "LOW"
+def _limiting_gaps(tally: Tally, gaps: Sequence[DataGap]) -> list[DataGap]:
+    """No missing fact could overturn a veto, and no earnings date could rescue a PASS."""
+    return [
+        gap
+        for gap in gaps
+        if _RANKS[gap.max_conviction] < _RANKS[tally.conviction]
+        and not tally.vetoes
+        and (gap.name, tally.action) != (EARNINGS_DATES, "PASS")
+    ]
 
 
 def _call(evaluation: Evaluation, tally: Tally) -> str:
@@ -143,20 +159,28 @@ def _invalidation(evaluation: Evaluation, tally: Tally, plan: Plan | None) -> st
     if plan is None:
         extreme = "low" if evaluation.sign > 0 else "high"
         bar = "the alert's bar" if evaluation.has_alert else "the bar you enter on"
-        return f"There is no stop: go by a close {beyond} the {extreme} of {bar}."
+        no_stop = f"there is no stop: go by a close {beyond} the {extreme} of {bar}"
+        return paragraph([no_stop, time_limit(evaluation)])
     clauses = [f"a trade at or {beyond} {show_price(plan.stop)} kills the {evaluation.side}"]
     if support := _support(evaluation, plan):
         clauses.append(f"a close {beyond} {support} is the early warning")
-    return paragraph(clauses)
+    return paragraph([*clauses, time_limit(evaluation)])
+
+
+def time_limit(evaluation: Evaluation) -> str:
+    day = "" if evaluation.hold_sessions < 1 else f" ({show_day(evaluation.last_day)})"
+    return f"time is up after {show_hold(evaluation.hold)}{day}"
 
 
 def _support(evaluation: Evaluation, plan: Plan) -> str | None:
     """The first moving average that price would cross on its way to the stop."""
     if evaluation.context.technicals.status != "ok" or (mark := evaluation.latest) is None:
         return None
+    if evaluation.hold_sessions < 1:  # A daily close comes too late to warn of anything.
+        return None
     between = [
         (abs(mark.price - level), days, level)
-        for days, level in evaluation.averages.items()
+        for days, level in trend_averages(evaluation).items()
         if evaluation.sign * plan.stop < evaluation.sign * level < evaluation.sign * mark.price
     ]
     if not between:

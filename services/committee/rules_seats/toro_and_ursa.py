@@ -1,6 +1,6 @@
 """TORO and URSA: the case for a rise and the case for a fall, whichever side the alert took."""
 
-from services.committee.analysis.evidence import weight_of
+from services.committee.analysis.points import weight_of
 from services.committee.analysis.prepare import Analysis
 from services.committee.evaluation import usable
 from services.committee.phrasing import paragraph

@@ -1,4 +1,4 @@
-"""The catalysts of the next 30 days, and whether the calendars can be trusted to hold them all."""
+"""The coming catalysts, and whether the calendars can be trusted to hold them all."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
@@ -7,22 +7,30 @@ from msgspec.structs import replace
 
 from services.context.calendars.countries import US, WORLD, label_of, labelled
 from services.context.calendars.parse_file import EARNINGS, EX_DIVIDEND, CalendarFile, Entry
+from shared.events.alerts import Signal
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
 from shared.formats.numbers import show_span
 from shared.formats.text import clip, join_words, one_line
 from shared.formats.times import show_date
 from shared.market.sectors import FUND_SECTORS
 from shared.trading.catalysts import is_high_impact
+from shared.trading.holding import hold_ends, hold_of
 from shared.trading.hours import new_york_date
 
 CALENDAR = "calendar files"
 
 CALENDAR_MAX_AGE = timedelta(days=14)
-WEEK_AHEAD = timedelta(days=7)  # As far as a card warns of economic events.
+WEEK_AHEAD = timedelta(days=7)  # Files that end sooner are topped up from market data.
 MAX_CATALYSTS = 60
 _MAX_NOTES = 4
 
 Catalysts = tuple[Catalyst, ...]
+
+
+def days_listed(signal: Signal, now: datetime) -> int:
+    """How far ahead a ticker's own events are listed: at least to the end of the hold."""
+    last_day = new_york_date(hold_ends(signal.asset, now, hold_of(signal)))
+    return max(CATALYST_DAYS, (last_day - new_york_date(now)).days)
 
 
 def events_for_economies(
@@ -37,7 +45,7 @@ def events_for_economies(
         file if any(each.economy in wanted for each in file.entries) else file._replace(entries=())
         for file in files
     ]
-    fact = _from_files(covering, events, now)
+    fact = _from_files(covering, events, now, CATALYST_DAYS)
     covered = {entry.economy or US for entry in macro}
     if US in economies and US not in covered and fact.status == "ok":
         fact = replace(fact, status="stale", note="no calendar file lists US events")
@@ -65,7 +73,7 @@ def with_us_releases(
         answer = [each for each in answer if each.date > fact.value[-1].date]
     if len(economies) > 1:
         answer = [replace(each, event=labelled(each.event, US)) for each in answer]
-    return with_market(fact, answer, market, now)
+    return with_market(fact, answer, market, now, CATALYST_DAYS)
 
 
 def _is_macro(entry: Entry) -> bool:
@@ -76,35 +84,39 @@ def _is_earnings(entry: Entry) -> bool:
     return entry.catalyst.type == EARNINGS
 
 
-def of_stock(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[Catalysts]:
+def of_stock(
+    files: Sequence[CalendarFile], ticker: str, now: datetime, days: int = CATALYST_DAYS
+) -> Fact[Catalysts]:
     """Files that list only dividends, say, do not show that no earnings are due."""
-    fact = _from_files(files, _listed(files, ticker), now, ticker)
+    fact = _from_files(files, _listed(files, ticker), now, days, ticker)
     if fact.status != "ok" or ticker in FUND_SECTORS or next_earnings(files, ticker, now):
         return fact
     return replace(fact, note=_note([f"the files give no next earnings for {ticker}", fact.note]))
 
 
-def of_other_asset(files: Sequence[CalendarFile], ticker: str, now: datetime) -> Fact[Catalysts]:
+def of_other_asset(
+    files: Sequence[CalendarFile], ticker: str, now: datetime, days: int
+) -> Fact[Catalysts]:
     """An index, a future, a currency or a coin has no earnings, so none can be missing."""
-    value, notes = _in_window(_listed(files, ticker), now)
+    value, notes = _in_window(_listed(files, ticker), now, days)
     return Fact(source=CALENDAR, status="ok", at=now, value=value, note=_note(notes))
 
 
 def next_earnings(
     files: Sequence[CalendarFile], ticker: str, now: datetime, of_market: Iterable[Catalyst] = ()
 ) -> Catalyst | None:
-    """The next earnings, however far off: an option may expire past the 30 days listed."""
+    """The next earnings, however far off: an option may expire past the days listed."""
     known, today = (*_listed(files, ticker), *of_market), new_york_date(now)
     coming = [each for each in known if each.type == EARNINGS and each.date >= today]
     return min(coming, key=lambda each: each.date, default=None)
 
 
 def with_market(
-    fact: Fact[Catalysts], answer: Iterable[Catalyst], market: str, now: datetime
+    fact: Fact[Catalysts], answer: Iterable[Catalyst], market: str, now: datetime, days: int
 ) -> Fact[Catalysts]:
     """Merge in the market's events. They are current, so the result is not stale."""
     tidy = (replace(each, event=one_line(each.event)) for each in answer)
-    value, cut = _in_window([*(fact.value or ()), *tidy], now)
+    value, cut = _in_window([*(fact.value or ()), *tidy], now, days)
     source = market if fact.value is None else f"{CALENDAR} and {market}"
     return Fact(source=source, status="ok", at=now, value=value, note=_note([fact.note, *cut]))
 
@@ -116,11 +128,15 @@ def without_market(fact: Fact[Catalysts], why: str) -> Fact[Catalysts]:
 
 
 def _from_files(
-    files: Sequence[CalendarFile], events: Iterable[Catalyst], now: datetime, ticker: str = ""
+    files: Sequence[CalendarFile],
+    events: Iterable[Catalyst],
+    now: datetime,
+    days: int,
+    ticker: str = "",
 ) -> Fact[Catalysts]:
     """Stale unless up-to-date files list earnings, for a ticker, or else economic events."""
     what, covers = ("earnings dates", _is_earnings) if ticker else ("economic events", _is_macro)
-    value, cut = _in_window(events, now)
+    value, cut = _in_window(events, now, days)
     unreadable = [row for file in files for row in file.bad_rows]
     stale_reasons = [file.fault for file in files if file.fault]
     stale_reasons += [row.note for row in unreadable if row.ticker in ("", ticker)]
@@ -153,12 +169,14 @@ def _listed(files: Sequence[CalendarFile], ticker: str) -> list[Catalyst]:
     return [entry.catalyst for file in files for entry in file.entries if ticker in entry.tickers]
 
 
-def _in_window(catalysts: Iterable[Catalyst], now: datetime) -> tuple[Catalysts, list[str]]:
+def _in_window(
+    catalysts: Iterable[Catalyst], now: datetime, days: int
+) -> tuple[Catalysts, list[str]]:
     """Soonest first and each once, with a note if a major one had to be left out."""
     today = new_york_date(now)
     unique: dict[object, Catalyst] = {}
     for each in catalysts:
-        if 0 <= (each.date - today).days <= CATALYST_DAYS:
+        if 0 <= (each.date - today).days <= days:
             name = each.type if each.type in (EARNINGS, EX_DIVIDEND) else each.event.lower()
             unique.setdefault((each.date, name.removeprefix("us ")), each)
     # If some must go, a rate decision in three weeks outranks a bill auction tomorrow.

@@ -1,0 +1,183 @@
+"""Evidence from the ticker's own chart, read according to the strategy's style and hold.
+
+Measures that describe the same move share one point, so that no trend is counted many times.
+"""
+
+import math
+from collections.abc import Iterator
+
+from services.committee.analysis.points import Point, grade_of, point
+from services.committee.evaluation import Evaluation, Mark, usable
+from services.committee.phrasing import one_decimal, percent
+from shared.events.base import Direction
+from shared.events.charts import Chart
+from shared.facts.alert_numbers import alert_numbers
+from shared.formats.numbers import show_price
+from shared.formats.text import join_words
+from shared.trading.holding import bars_timeframe
+from shared.trading.timeframes import DAILY, show_timeframe
+
+INTRADAY_SHARE = 0.5  # What a daily measure counts in a trade that is held for under a session.
+LONG_TREND_DAYS = 200
+STRETCH_GRADES = {"very_stretched": 5, "stretched": 3}  # Daily ATRs from the 20-day average.
+RSI_EXTREMES = {"reversion": 70, "trend": 80}  # Overbought. Oversold is as far below 50.
+BREAKDOWN_ATRS = 1  # A dip often undercuts the last swing. Further than this, it is a breakdown.
+AT_EXTREME_ATRS = 0.5  # From the 52-week high or low.
+GAP_ATRS = 0.5
+GAP_SESSIONS = 10  # One day's gap says little about a longer hold.
+HEAVY_VOLUME = 1.5
+LIGHT_VOLUME = 0.7
+STRENGTH_PCT = 5
+
+_SIDES: dict[int, Direction] = {1: "BULLISH", -1: "BEARISH"}
+
+
+def chart_points(evaluation: Evaluation) -> Iterator[Point]:
+    if (mark := evaluation.latest) is None:
+        return
+    daily = [*_trend(evaluation, mark), *_relative_strength(evaluation)]
+    yield from (each.times(_share(evaluation)) for each in daily)
+    if extremes := [*_stretch(evaluation, mark), *_rsi(evaluation)]:
+        yield max(extremes, key=lambda each: each.weight)
+    if chart := evaluation.chart:
+        for sign in _SIDES:
+            if breakout := next(_breakouts(evaluation, chart, mark, sign), None):
+                yield breakout
+                yield from _volume(evaluation, chart, sign)
+
+
+def trend_averages(evaluation: Evaluation) -> dict[int, float]:
+    """A reversion strategy expects price to be on the wrong side of the shorter averages."""
+    return {
+        days: level
+        for days, level in evaluation.averages.items()
+        if days == LONG_TREND_DAYS or not evaluation.is_reversion
+    }
+
+
+def _share(evaluation: Evaluation, timeframe: str = DAILY) -> float:
+    return INTRADAY_SHARE if timeframe == DAILY and evaluation.hold_sessions < 1 else 1
+
+
+def _is_dip(evaluation: Evaluation, sign: int) -> bool:
+    """Whether a move this way is the one that the strategy sets out to fade."""
+    return evaluation.is_reversion and sign != evaluation.sign
+
+
+def _trend(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
+    averages = trend_averages(evaluation)
+    stale = evaluation.context.technicals.status == "stale" or not mark.current
+    name = "long_trend" if evaluation.is_reversion else "moving_average"
+    for sign, where, trend in ((1, "above", "uptrend"), (-1, "below", "downtrend")):
+        if not (crossed := [days for days in averages if sign * (mark.price - averages[days]) > 0]):
+            continue
+        noun = "average" if len(crossed) == 1 else "averages"
+        levels = join_words([f"{days}-day ({show_price(averages[days])})" for days in crossed])
+        text = f"{mark.text} is {where} the {levels} {noun}"
+        summary = f"price {where} the {'/'.join(map(str, crossed))}-day {noun}"
+        if len(crossed) == len(averages) > 2:
+            summary = f"the {trend}"
+        yield point(name, _SIDES[sign], text, summary, stale).times(len(crossed))
+
+
+def _relative_strength(evaluation: Evaluation) -> Iterator[Point]:
+    """A lead over SPY counts only if it is not merely the sector's."""
+    if (fact := evaluation.context.strength) is None or (strength := usable(fact)) is None:
+        return
+    lead_pct = round((strength.change - strength.market.change) * 100, 1)
+    sign, sector = (1 if lead_pct > 0 else -1), strength.sector
+    is_the_sectors = sector is not None and sign * (strength.change - sector.change) <= 0
+    if abs(lead_pct) < STRENGTH_PCT or is_the_sectors or _is_dip(evaluation, sign):
+        return
+    text = (
+        f"it has {'led' if sign > 0 else 'lagged'} {strength.market.ticker} by "
+        f"{one_decimal(abs(lead_pct))} percentage points over {strength.sessions} sessions"
+    )
+    summary = f"relative {'strength' if sign > 0 else 'weakness'}"
+    yield point("relative_strength", _SIDES[sign], text, summary, fact.status == "stale")
+
+
+def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
+    """A price far from its average is evidence for a reversal."""
+    average, atr = evaluation.averages.get(20), evaluation.daily_atr
+    if not (average and atr):
+        return
+    atrs = round((mark.price - average) / atr, 1)
+    if math.isfinite(atrs) and (grade := grade_of(abs(atrs), STRETCH_GRADES)):
+        stale = evaluation.context.technicals.status == "stale" or not mark.current
+        text = (
+            f"{mark.text} is stretched, {one_decimal(abs(atrs))} ATRs "
+            f"{'above' if atrs > 0 else 'below'} the 20-day average of {show_price(average)}"
+        )
+        found = point(grade, "BEARISH" if atrs > 0 else "BULLISH", text, "a stretched price", stale)
+        yield found.times(_share(evaluation))
+
+
+def _rsi(evaluation: Evaluation) -> Iterator[Point]:
+    """An extreme argues for a reversal. To a trend strategy it can only mean a late entry.
+
+    The alert's own RSI has an unknown period, so it is used only when its chart was not measured.
+    """
+    signal, chart = evaluation.signal, evaluation.chart
+    if chart and chart.rsi is not None and chart.timeframe == bars_timeframe(signal):
+        rsi, stale = chart.rsi, False
+        name = f"the {show_timeframe(chart.timeframe)} RSI last closed"
+    elif 0 <= (rsi := alert_numbers(signal).get("rsi", -1)) <= 100:
+        name, stale = "the RSI from the alert is", evaluation.is_reopened
+    else:
+        return
+    rsi = round(rsi, 1)
+    sign, state = (1, "oversold") if rsi < 50 else (-1, "overbought")
+    is_extreme = abs(rsi - 50) >= RSI_EXTREMES[signal.style] - 50
+    if is_extreme and (evaluation.is_reversion or sign != evaluation.sign):
+        text = f"{name} {state} at {one_decimal(rsi)}"
+        yield point("rsi", _SIDES[sign], text, f"an {state} RSI", stale)
+
+
+def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> Iterator[Point]:
+    """The signs that price has broken out this way, the most telling first."""
+    side, is_dip = _SIDES[sign], _is_dip(evaluation, sign)
+    extreme, where, way = ("high", "above", "up") if sign > 0 else ("low", "below", "down")
+    stale = not mark.current or evaluation.context.technicals.status == "stale"
+
+    if (year := chart.year_range) and year.since is None and (atr := evaluation.daily_atr):
+        level = year.high if sign > 0 else year.low
+        if sign * (level - mark.price) <= AT_EXTREME_ATRS * atr:
+            near = where if sign * (mark.price - level) > 0 else "near"
+            text = f"price is {near} the 52-week {extreme} of {_shown(evaluation, level)}"
+            found = point("breakout", side, text, f"price {near} its 52-week {extreme}", stale)
+            yield found.times(_share(evaluation))
+
+    if (swing := chart.swing_high if sign > 0 else chart.swing_low) and chart.atr:
+        margin = BREAKDOWN_ATRS * chart.atr if is_dip else 0
+        if sign * (mark.price - swing.price) > margin:
+            name = f"the last {show_timeframe(chart.timeframe)} swing {extreme}"
+            text = f"price has broken {where} {name} ({_shown(evaluation, swing.price)})"
+            found = point("breakout", side, text, f"a broken swing {extreme}", stale)
+            yield found.times(_share(evaluation, chart.timeframe))
+
+    if (gap := chart.gap) and (atr := evaluation.daily_atr) and not is_dip:
+        is_large = sign * (gap.open - gap.previous_close) >= GAP_ATRS * atr
+        has_held = sign * (mark.price - gap.open) >= 0
+        if is_large and has_held and evaluation.hold_sessions <= GAP_SESSIONS:
+            text = f"it gapped {way} {percent(abs(gap.change))} at the open and has held the gap"
+            yield point("breakout", side, text, f"a gap {way}", stale)
+
+
+def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
+    """The volume of the alert's bar confirms or casts doubt on a breakout that it was part of."""
+    bar_sign = -evaluation.sign if evaluation.is_reversion else evaluation.sign
+    is_alerts_bar = evaluation.has_alert and not evaluation.is_reopened
+    is_alerts_bar &= chart.timeframe == bars_timeframe(evaluation.signal)
+    if not (chart.relative_volume and is_alerts_bar and sign == bar_sign):
+        return
+    volume, move = round(chart.relative_volume, 1), "rise" if sign > 0 else "fall"
+    amount = f"{one_decimal(volume)} times the usual volume"
+    if volume >= HEAVY_VOLUME:
+        yield point("volume", _SIDES[sign], f"the {move} came on {amount}", "heavy volume")
+    elif volume <= LIGHT_VOLUME:
+        yield point("volume", _SIDES[-sign], f"the {move} came on only {amount}", "light volume")
+
+
+def _shown(evaluation: Evaluation, price: float) -> str:
+    return show_price(evaluation.rounded(price))

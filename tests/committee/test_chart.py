@@ -1,0 +1,201 @@
+"""What the seats make of the chart, by the strategy's style. Price is 100 and the ATR is 2."""
+
+import pytest
+
+from services.committee.analysis.prepare import prepare
+from shared.config.rules import Rules, StrategyRules
+from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, Swing, YearRange
+from tests.builders import NOW, a_context, a_regime, built, known
+from tests.committee.builders import DOWNTREND, analyse, bars, long, recommend, short
+
+DIP = bars(averages=(103, 101, 90))
+
+
+def chart(**fields):
+    return known(Chart(**{"timeframe": "1d", "close": 100, "atr": 2} | fields))
+
+
+def swing(price):
+    return Swing(price=price, at=NOW)
+
+
+def gap(previous_close, opening=100):
+    return Gap(on=NOW.date(), open=opening, previous_close=previous_close)
+
+
+def evidence(style="trend", side=long, signal=None, **facts):
+    """Each point's summary, and its weight for the alert's side."""
+    signal = side(score=None, style=style, **signal or {})
+    points = analyse(signal, **facts).points
+    return {p.summary: p.weight * (1 if p.side == signal.direction else -1) for p in points}
+
+
+def test_a_dip_counts_against_a_trend_strategy_and_not_a_reversion_one():
+    assert evidence("trend", technicals=DIP) == {
+        "price below the 20/50-day averages": -2,
+        "price above the 200-day average": 1,
+    }
+    assert evidence("reversion", technicals=DIP) == {"price above the 200-day average": 2}
+
+
+def test_nor_does_a_rally_count_against_a_reversion_short():
+    rally = bars(averages=(97, 99, 110))
+
+    found = evidence("reversion", short, technicals=rally, chart=chart(rsi=72, gap=gap(98)))
+
+    assert found == {"price below the 200-day average": 2, "an overbought RSI": 1}
+
+
+def test_the_long_trend_defcon_and_a_breakdown_still_count_against_a_dip():
+    falling = chart(swing_low=swing(103), relative_volume=2.0)
+
+    found = evidence(
+        "reversion", technicals=DOWNTREND, regime=a_regime(defcon="ORANGE"), chart=falling
+    )
+
+    assert found == {
+        "price below the 200-day average": -2,
+        "DEFCON ORANGE": -2,
+        "a broken swing low": -1,
+        "heavy volume": -1,
+    }
+
+
+def test_a_dip_may_undercut_the_last_swing_low():
+    undercut = chart(swing_low=swing(101), relative_volume=2.0)
+
+    assert evidence("reversion", chart=undercut) == {}
+    assert evidence("trend", chart=undercut) == {"a broken swing low": -1}
+
+
+@pytest.mark.parametrize(
+    ("style", "rsi", "weights"),
+    [
+        ("reversion", 30, [1]),
+        ("reversion", 31, []),
+        ("reversion", 70, [-1]),
+        ("trend", 75, []),
+        ("trend", 80, [-1]),
+        ("trend", 15, []),
+    ],
+)
+def test_rsi_is_read_by_style(style, rsi, weights):
+    assert list(evidence(style, chart=chart(rsi=rsi)).values()) == weights
+
+
+def test_stretch_and_rsi_share_one_point():
+    found = evidence("reversion", technicals=bars(averages=(107, 100, 100)), chart=chart(rsi=20))
+
+    assert found == {"a stretched price": 2}
+
+
+def test_the_alerts_rsi_is_cited_as_such_when_its_chart_was_not_measured():
+    signal = long(score=None, style="reversion", timeframe="5m", hold="50m", metadata={"rsi": 24})
+
+    assert recommend(signal, chart=chart(rsi=55)).seats.toro.analysis == (
+        "The RSI from the alert is oversold at 24."
+    )
+    assert "RSI" not in recommend(signal, chart=chart(rsi=55, timeframe="5m")).seats.toro.analysis
+
+
+@pytest.mark.parametrize(
+    ("volume", "more"), [(1.5, {"heavy volume": 1}), (1.0, {}), (0.7, {"light volume": -1})]
+)
+def test_one_breakout_is_one_point_which_volume_confirms_or_cancels(volume, more):
+    signs = {"year_range": YearRange(high=99, low=60), "swing_high": swing(99), "gap": gap(97)}
+
+    found = evidence(chart=chart(relative_volume=volume, **signs))
+
+    assert found == {"price above its 52-week high": 1} | more
+
+
+def test_volume_alone_and_a_range_of_under_a_year_are_no_evidence():
+    young = YearRange(high=100, low=60, since=NOW.date())
+
+    assert evidence(chart=chart(relative_volume=3.0, year_range=young)) == {}
+
+
+@pytest.mark.parametrize(
+    ("opened", "hold", "counts"),
+    [
+        (gap(98), "3d", True),
+        (gap(99.5), "3d", False),
+        (gap(98, opening=101), "3d", False),
+        (gap(98), "6w", False),
+    ],
+)
+def test_a_large_gap_that_has_held_counts_in_a_short_hold(opened, hold, counts):
+    assert bool(evidence(signal={"hold": hold}, chart=chart(gap=opened))) == counts
+
+
+@pytest.mark.parametrize(
+    ("style", "change", "sector", "expected"),
+    [
+        ("trend", 0.07, 0.03, {"relative strength": 1}),
+        ("trend", 0.07, 0.09, {}),
+        ("trend", 0.06, 0.03, {}),
+        ("trend", -0.04, 0.03, {"relative weakness": -1}),
+        ("reversion", -0.04, 0.03, {}),
+    ],
+)
+def test_relative_strength_must_be_the_stocks_own(style, change, sector, expected):
+    strength = Strength(
+        sessions=20,
+        change=change,
+        market=Benchmark(ticker="SPY", change=0.02),
+        sector=Benchmark(ticker="XLK", change=sector),
+    )
+
+    assert evidence(style, strength=known(strength)) == expected
+
+
+@pytest.mark.parametrize(
+    ("bias", "weights"), [("URSA_MAJOR", [1]), ("URSA_MINOR", []), ("TORO_MAJOR", [2])]
+)
+def test_against_bias_takes_a_grade_off_an_opposing_bias(bias, weights):
+    rules = Rules(strategies={"dip": StrategyRules(against_bias=True)})
+    signal = long(alert_type="custom", score=None, strategy="dip", declared="dip")
+
+    analysis = prepare(built(signal, a_context(regime=a_regime(bias))), rules, NOW)
+
+    assert [each.weight for each in analysis.points] == weights
+
+
+def level(price, touches=2, bars_ago=6):
+    return (Level(price=price, at=NOW, touches=touches, bars_ago=bars_ago),)
+
+
+def objections(signal, **facts):
+    return [each.text for each in analyse(signal, **facts).concerns if each.effect.cost]
+
+
+def test_a_target_behind_a_level_that_matters_is_a_concern():
+    assert objections(long(), chart=chart(resistance=level(102))) == [
+        "the target of 106.00 is behind resistance at 102.00, where 2 daily swings turned"
+    ]
+    assert objections(short(), chart=chart(support=level(97, 1, 40))) == [
+        "the target of 94.00 is behind support at 97.00, which has held for 40 daily bars"
+    ]
+
+
+@pytest.mark.parametrize("levels", [level(102, touches=1), level(105.5), level(107), level(99)])
+def test_a_minor_level_or_one_that_is_not_in_the_way_is_none(levels):
+    assert objections(long(), chart=chart(resistance=levels)) == []
+
+
+@pytest.mark.parametrize(
+    ("timeframe", "hold", "stop", "is_inside"),
+    [
+        ("1d", "10d", 98.5, True),  # 0.25 * 2 * sqrt(10) is 1.58.
+        ("1d", "10d", 98.4, False),
+        ("1d", "3d", 98.5, False),
+        ("1d", "1d", 99.1, True),
+        ("5m", "50m", 99.7, False),
+        ("5m", "50m", 99.9, True),  # The 5-minute ATR is about 0.23.
+        ("5m", "3d", 99.7, True),
+    ],
+)
+def test_noise_is_measured_on_the_timeframe_and_over_the_hold(timeframe, hold, stop, is_inside):
+    signal = long(timeframe=timeframe, hold=hold, price=100, stop=stop, targets=(110,))
+
+    assert any("inside the noise" in text for text in objections(signal)) == is_inside
