@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from services.auditor.levels_and_start import GradingInputs
 from services.auditor.simulate_trade import Trade, simulate
 from services.auditor.splits import align
-from services.auditor.window import Coverage, prices_at, select_bars
+from services.auditor.window import Coverage, Window, is_too_coarse, prices_at, select_bars
 from shared.events.outcomes import Grade, Levels, PendingKind
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted
@@ -49,6 +49,9 @@ def grade(
     `own_bars` are the earlier bars of the signal's timeframe, if its levels need their ATR.
     """
     window = inputs.window
+    if is_too_coarse(bar_window, window):
+        needs = f"a hold of {show_hold(hold_of(inputs.signal))} needs {_needed(window)}"
+        return Pending("coarse", f"{needs}, and there are only longer ones")
     coverage = select_bars(bar_window, window)
     if inputs.enters_at_next_open:
         coverage = coverage.opening_from(inputs.starts_at)
@@ -147,14 +150,17 @@ def _price_off_entry(
 
 def _pending(inputs: GradingInputs, coverage: Coverage, now: datetime, status: str) -> Pending:
     window, day, hold = inputs.window, coverage.missing_day, show_hold(hold_of(inputs.signal))
-    if coverage.is_too_coarse and window.longest_bar:
-        minutes = max(window.longest_bar // timedelta(minutes=1), 1)
-        needed = f"bars of {counted(minutes, 'minute')} or less"
-        return Pending("coarse", f"a hold of {hold} needs {needed}, and there are only longer ones")
     if day and trading_hours(window.asset, day.date).closes <= now:
         so_far = f"; until then {status}" if coverage.bars else ""
-        return Pending("bars", f"bars are missing for {show_date(day.date)}{so_far}")
+        return Pending("bars", f"{_needed(window)} are missing for {show_date(day.date)}{so_far}")
     return Pending("open", f"{status}; its hold of {hold} ends {show_time(window.ends_at)}")
+
+
+def _needed(window: Window) -> str:
+    if window.longest_bar is None:
+        return "bars"
+    minutes = max(window.longest_bar // timedelta(minutes=1), 1)
+    return f"bars of {counted(minutes, 'minute')} or less"
 
 
 def _trade_status(trade: Trade) -> str:

@@ -1,10 +1,10 @@
 """Reads the bars that a grade needs."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from services.auditor.levels_and_start import GradingInputs
 from services.auditor.window import Window
-from shared.market.bars import rescaled
+from shared.market.bars import DAY, rescaled
 from shared.market.signal_bars import why_unusable
 from shared.market.source import Bar, BarWindow, Market, NoData, SourceFailed
 from shared.trading.holding import bars_timeframe
@@ -13,7 +13,8 @@ from shared.trading.timeframes import DAILY
 
 
 async def read_window(market: Market, ticker: str, window: Window, now: datetime) -> BarWindow:
-    return await market.bars_after(ticker, window.asset, window.starts_at, window.bars_until(now))
+    until, minutes = window.bars_until(now), (window.longest_bar or DAY) < timedelta(minutes=5)
+    return await market.bars_after(ticker, window.asset, window.starts_at, until, minutes)
 
 
 async def read_own_bars(market: Market, inputs: GradingInputs, bar_window: BarWindow) -> list[Bar]:

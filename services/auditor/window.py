@@ -49,7 +49,6 @@ class Coverage(NamedTuple):
     bars: list[Bar]
     day_numbers: list[int]  # Of each bar.
     missing_day: Day | None  # The first day that they do not cover, if there is one.
-    is_too_coarse: bool = False  # That day has bars, but only ones that are too long.
 
     def opening_from(self, at: datetime) -> "Coverage":
         kept = [index for index, bar in enumerate(self.bars) if bar.opens_at >= at]
@@ -111,9 +110,7 @@ def select_bars(bar_window: BarWindow, window: Window) -> Coverage:
             # Finer bars that start at the signal still show what came first.
             bars = [*_until(missing_at, bars), whole] if day.hours.opens < at else [whole]
         elif missing_at and is_due:
-            is_too_coarse = not bars and _has_bar_at(bar_window, hours.opens, longer_than=longest)
-            coverage = coverage._replace(missing_day=day, is_too_coarse=is_too_coarse)
-            bars = _until(missing_at, bars)
+            bars, coverage = _until(missing_at, bars), coverage._replace(missing_day=day)
         if longest and bars and not ends_within(bars[-1], window.ends_at):
             bars = bars[:-1]
         coverage.bars.extend(bars)
@@ -121,6 +118,14 @@ def select_bars(bar_window: BarWindow, window: Window) -> Coverage:
         if coverage.missing_day:
             break
     return coverage
+
+
+def is_too_coarse(bar_window: BarWindow, window: Window) -> bool:
+    """Whether the source has only bars that are too long. An empty series may yet be filled."""
+    given = [*bar_window.intraday, *filter(None, [bar_window.daily])]
+    return bool(given) and all(
+        series and not _if_fine_enough(series, window.longest_bar) for series in given
+    )
 
 
 def ends_within(bar: Bar, ends_at: datetime) -> bool:
@@ -140,15 +145,6 @@ def _if_fine_enough(series: Sequence[Bar], longest: timedelta | None) -> Sequenc
     """The first bar alone may be a short one, at the end of a session."""
     is_coarse = longest and any(bar.closes_at - bar.opens_at > longest for bar in series[:2])
     return () if is_coarse else series
-
-
-def _has_bar_at(bar_window: BarWindow, at: datetime, longer_than: timedelta | None) -> bool:
-    return any(
-        bar.opens_at <= at < bar.closes_at
-        for series in (bar_window.daily, *bar_window.intraday)
-        if not _if_fine_enough(series, longer_than)
-        for bar in series
-    )
 
 
 def _slice(series: Sequence[Bar], hours: Session, pause: timedelta) -> _Slice:

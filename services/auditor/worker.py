@@ -136,7 +136,8 @@ def _baseline_timer(entries: RandomEntries, at: datetime | None) -> list[Timer]:
 
 
 def _first_checks(events: Sequence[Event], now: datetime) -> dict[str, datetime | None]:
-    times = dict.fromkeys(_judged(events), next_attempt(timedelta(), now))
+    tonight = next_attempt(timedelta(), now)
+    times: dict[str, datetime | None] = dict.fromkeys(_judged(events), tonight)
     for event in events:
         if isinstance(event, SignalVerdict) and intraday_length(hold_of(event.signal)):
             window = GradingInputs(event.signal, now, None).window

@@ -81,9 +81,12 @@ class Market:
         raise self.unsupported(f"{show_timeframe(timeframe)} bars")
 
     async def bars_after(
-        self, ticker: str, asset: Asset, since: datetime, as_of: datetime
+        self, ticker: str, asset: Asset, since: datetime, as_of: datetime, minutes: bool = False
     ) -> BarWindow:
-        """What price did in the 25 days after `since`, in bars that had closed by `as_of`."""
+        """What price did after `since`, in bars that had closed by `as_of`.
+
+        With `minutes`, a source that rations 1-minute bars fetches them for the whole time.
+        """
         raise self.unsupported("bars")
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:

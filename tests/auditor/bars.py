@@ -5,11 +5,12 @@ from itertools import count, islice
 
 from services.auditor.decide import grade
 from services.auditor.levels_and_start import grading_inputs
+from shared.events.verdicts import SignalRejected
 from shared.market.bars import closed_after, closed_by
 from shared.market.source import Bar, BarWindow
 from shared.trading.hours import session, trading_hours
 from shared.views.card import card_view
-from tests.builders import a_signal, received
+from tests.builders import NOW, a_regime, a_signal, received
 
 BELL = datetime(2026, 3, 9, 20, tzinfo=UTC)
 TUESDAY = date(2026, 3, 10)
@@ -20,6 +21,10 @@ QUIET = (100, 101, 99, 100)
 def a_long(**fields):
     usual = {"fired_at": BELL, "price": 100, "stop": 98, "targets": (104, 106)}
     return a_signal("ACME", "BULLISH", **usual | fields)
+
+
+def rejected(signal):
+    return SignalRejected(at=NOW, signal=signal, regime=a_regime(), gate="score", reason="Low")
 
 
 def daily(*rows, first=TUESDAY, asset="stock", step=1):
@@ -50,9 +55,9 @@ def inputs_of(*trail):
 
 def graded(signal, bars, *series, now=LATER, knows_splits=False, trail=()):
     inputs = inputs_of(*trail or [received(signal, signal.fired_at)])
-    since = inputs.starts_at
-    finer = tuple(closed_after(each, since, now) for each in series)
-    after = closed_after(bars, since, now)
+    since, until = inputs.starts_at, inputs.window.bars_until(now)
+    finer = tuple(closed_after(each, since, until) for each in series)
+    after = closed_after(bars, since, until)
     return grade(inputs, BarWindow(closed_by(bars, since), after, finer, knows_splits), now)
 
 

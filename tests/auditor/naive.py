@@ -1,15 +1,18 @@
 """A second grader, written from the manual and sharing nothing with the first.
 
-It knows no dates and no signs. It spells out the worst path that each daily bar allows, one
+It knows no dates and no signs. It spells out the worst path that each bar allows, one
 whole tick at a time, and then reads the result off that list of prices.
 """
 
 
-def naive_grade(side, price, entry, stop, targets, bars):
-    """Result, R, best R, worst R, days held and the day that ended it; None while it is pending."""
+def naive_grade(side, price, entry, stop, targets, bars, hold=10):
+    """Result, R, best R, worst R, days held and the day that ended it; None while it is pending.
+
+    `hold` is in bars, which are called days here, whatever their length.
+    """
     path = [(0, price)] if price == entry else []
     may_have_left = False
-    for day, bar in enumerate(bars[:10], 1):
+    for day, bar in enumerate(bars[:hold], 1):
         opening, high, low, close = bar
         bad, good = (low, high) if side == "long" else (high, low)
         yesterday = bars[day - 2][3] if day > 1 else price
@@ -29,7 +32,7 @@ def naive_grade(side, price, entry, stop, targets, bars):
         for leg in range(len(turns) - 1):
             path += [(day, tick) for tick in ticks(turns[leg], turns[leg + 1])]
     if not path:
-        return ("NOT_FILLED", None, None, None, None, 10) if len(bars) >= 10 else None
+        return ("NOT_FILLED", None, None, None, None, hold) if len(bars) >= hold else None
 
     never = len(path)
     prices = [tick for _, tick in path]
@@ -39,7 +42,7 @@ def naive_grade(side, price, entry, stop, targets, bars):
         for target in targets
     ]
     end = min(stopped, hits[-1])
-    if end == never and len(bars) < 10:
+    if end == never and len(bars) < hold:
         return None
     if hits[0] < stopped:
         result, out = "BIG_WIN" if len(hits) == 2 and hits[1] < stopped else "WIN", hits[0]

@@ -2,7 +2,7 @@ import csv
 import gzip
 import random
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +10,10 @@ import pytest
 from msgspec.structs import replace
 
 from services.auditor.decide import Pending, grade
+from services.auditor.read_bars import read_window
 from shared.market import open_market
+from shared.market.source import Bar
+from shared.trading.hours import session
 from tests.auditor.bars import a_long, daily, graded, inputs_of
 from tests.auditor.naive import naive_grade
 from tests.builders import a_signal, received
@@ -18,7 +21,7 @@ from tests.builders import a_signal, received
 RESULTS = {"BIG_WIN", "WIN", "LOSS", "EXPIRED", "NOT_FILLED"}
 
 
-def a_case(seed):
+def a_case(seed, bars=10):
     """Few ticks, so that prices often land exactly on a level."""
     dice = random.Random(seed)
     side, reach = dice.choice(["long", "short"]), dice.choice([1, 2, 4, 8])
@@ -27,7 +30,7 @@ def a_case(seed):
     stop = entry - way * dice.randint(1, 9)
     targets = [entry + way * n for n in sorted(dice.sample(range(1, 14), dice.randint(1, 2)))]
     rows, close = [], 500
-    for _ in range(dice.choice([12, dice.randint(0, 12)])):
+    for _ in range(dice.choice([bars + 2, dice.randint(0, bars + 2)])):
         opening = close + dice.choice([0, dice.randint(-2 * reach, 2 * reach)])
         high, low = opening + dice.randint(0, reach), opening - dice.randint(0, reach)
         rows.append((opening, high, low, close := dice.randint(low, high)))
@@ -35,7 +38,7 @@ def a_case(seed):
     signal = replace(
         a_long(price=500, entry=entry, stop=stop, targets=tuple(targets)), direction=direction
     )
-    return signal, rows, naive_grade(side, 500, entry, stop, targets, rows)
+    return signal, rows, naive_grade(side, 500, entry, stop, targets, rows, bars)
 
 
 def figures(found, closes):
@@ -56,6 +59,44 @@ def test_both_graders_agree_on_random_bars():
         assert found == expected, f"seed {seed}"
         coverage[found and found[0]] += 1
     assert all(coverage[result] > 50 for result in (*RESULTS, None)), coverage
+
+
+@pytest.mark.parametrize(("hold", "sessions"), [("1d", 1), ("3d", 3), ("6w", 30)])
+def test_both_agree_on_holds_in_sessions(hold, sessions):
+    coverage = Counter()
+    for seed in range(400):
+        signal, rows, expected = a_case(seed, sessions)
+        bars = daily(*rows)
+
+        found = graded(replace(signal, hold=hold), bars)
+
+        assert figures(found, [bar.closes_at for bar in bars]) == expected, f"seed {seed}"
+        coverage[expected and expected[0]] += 1
+    assert set(coverage) == {*RESULTS, None}
+
+
+@pytest.mark.parametrize(("minutes", "count"), [(1, 10), (5, 10), (5, 18), (30, 20)])
+def test_both_agree_on_holds_in_minutes_that_may_run_over_a_night_or_a_holiday(minutes, count):
+    """The signal fires at any bar's close on the Thursday before Good Friday."""
+    step, coverage = timedelta(minutes=minutes), Counter()
+    days = [session(date(2026, 4, day)) for day in (2, 6, 7)]
+    opens = [day.opens + n * step for day in days for n in range(390 // minutes)]
+    for seed in range(400):
+        signal, rows, expected = a_case(seed, count)
+        first = 390 // minutes - seed % 13
+        bars = [Bar(at, at + step, *row) for at, row in zip(opens[first:], rows, strict=False)]
+        timing = {"fired_at": opens[first - 1] + step, "timeframe": f"{minutes}m"}
+
+        found = graded(replace(signal, hold=f"{minutes * count}m", **timing), [], bars)
+
+        found = figures(found, [bar.closes_at for bar in bars])
+        assert without_days_held(found) == without_days_held(expected), f"seed {seed}"
+        coverage[expected and expected[0]] += 1
+    assert set(coverage) == {*RESULTS, None}
+
+
+def without_days_held(found):
+    return found and (*found[:4], found[5])
 
 
 def test_a_grade_is_the_same_whenever_it_is_worked_out_and_is_never_early():
@@ -99,7 +140,7 @@ async def test_both_agree_on_five_years_of_real_bars(index, tmp_path, clock):
         inputs = inputs_of(
             received(a_signal("IDX", direction, fired_at=evening, **levels), evening)
         )
-        bar_window = await market.bars_after("IDX", "stock", evening, clock())
+        bar_window = await read_window(market, "IDX", inputs.window, clock())
 
         found = figures(grade(inputs, bar_window, clock()), [b.closes_at for b in bar_window.daily])
 

@@ -10,9 +10,9 @@ from shared.bus import Bus, transact
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.lessons import LessonLearned
 from shared.events.outcomes import GradePending, GradingDue, SignalGraded
-from shared.events.verdicts import SignalRejected, WhaleRouted
+from shared.events.verdicts import WhaleRouted
 from shared.market import open_market
-from tests.auditor.bars import BELL, LATER, QUIET, a_long, daily, graded, past, save
+from tests.auditor.bars import BELL, LATER, QUIET, a_long, daily, graded, past, rejected, save
 from tests.builders import NOW, a_regime, a_signal, admitted, received, recommended
 from tests.processes import committee, committee_json, log_lines
 from tests.projector.logs import contents
@@ -20,10 +20,6 @@ from tests.support import arrival, drained, rewind, stored
 
 NIGHT = datetime(2026, 3, 11, 4, 30, tzinfo=UTC)
 BARS = past() + daily(QUIET, QUIET, (100, 101, 93, 94))
-
-
-def rejected(signal):
-    return SignalRejected(at=NOW, signal=signal, regime=a_regime(), gate="score", reason="Low")
 
 
 @pytest.fixture

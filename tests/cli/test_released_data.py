@@ -7,10 +7,18 @@ that Redis and Valkey can both load it.
 
 import json
 import tarfile
+from datetime import UTC, date, datetime
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from services.auditor.worker import audit
+from shared.bus import Bus, Transaction
+from shared.core.clock import ManualClock
+from shared.events.outcomes import SignalGraded
+from shared.market import open_market
+from tests.auditor.bars import daily, rejected, save
 from tests.processes import ROOT, committee_json
 
 SIGNALS = ("one", "two", "three")
@@ -43,6 +51,29 @@ def test_its_data_folder_opens_and_holds_all_that_its_backup_does():
     made = committee_json("backup", "released.backup")
 
     assert (made["events"], made["lacks"]) == (16, [])
+
+
+async def test_its_signals_are_graded_over_ten_sessions_and_its_grades_stay(
+    redis_url, namespace, tmp_path
+):
+    """`past-60` was graded a loss by the release. Today's bars for it say otherwise."""
+    env = {"COMMITTEE_DATA_DIR": "new", "REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    committee_json("restore", "released.backup", **env)
+    samples = (ROOT / "tests" / "events" / "stored.jsonl").read_text().splitlines()
+    old = msgspec.json.decode(next(s for s in samples if "signal.graded" in s), type=SignalGraded)
+    rows = [*[(580, 581, 579, 580)] * 9, (580, 584, 579, 583), (583, 600, 583, 600)]
+    for ticker in ("SPY", "IWM", "QQQ"):
+        save(tmp_path / "bars", ticker, daily(*rows, first=date(2027, 1, 4)))
+    save(tmp_path / "bars", "CRUX", daily(*[(53, 53, 50, 50)] * 12, first=date(2026, 2, 17)))
+    clock = ManualClock(datetime(2027, 2, 1, tzinfo=UTC))
+
+    async with Bus(redis_url, namespace, clock) as bus:
+        await bus.append(rejected(old.signal), old)
+        market = open_market(tmp_path / "bars", clock)
+        audits = await audit(Transaction(bus), market, [*SIGNALS, old.subject])
+
+    grades = {each.inputs.signal.id: (each.found.r, each.found.days_held) for each in audits}
+    assert grades == dict.fromkeys(SIGNALS, (0.5, 10))
 
 
 def test_its_backup_restores(redis_url, namespace):

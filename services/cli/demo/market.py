@@ -73,7 +73,7 @@ class DemoMarket(Market):
         return await super().bars(ticker, asset, timeframe, as_of)
 
     async def bars_after(
-        self, ticker: str, asset: Asset, since: datetime, as_of: datetime
+        self, ticker: str, asset: Asset, since: datetime, as_of: datetime, minutes: bool = False
     ) -> BarWindow:
         bars = await self.daily_bars(ticker, asset, as_of)
         return BarWindow(

@@ -51,7 +51,7 @@ class FolderMarket(Market):
         return (await self._history(ticker, asset)).bars(timeframe, as_of)
 
     async def bars_after(
-        self, ticker: str, asset: Asset, since: datetime, as_of: datetime
+        self, ticker: str, asset: Asset, since: datetime, as_of: datetime, minutes: bool = False
     ) -> BarWindow:
         history = await self._history(ticker, asset)
         if history.problems:  # A grade never changes, so it waits for the file to be fixed.

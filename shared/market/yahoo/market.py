@@ -24,7 +24,13 @@ from shared.market.source import (
     SourceFailed,
 )
 from shared.market.yahoo.client import HISTORY, INTRADAY_LOOKBACK, History, YahooClient
-from shared.market.yahoo.ranges import first_daily_bar, first_live_day, interval_for, past_ranges
+from shared.market.yahoo.ranges import (
+    first_daily_bar,
+    first_live_day,
+    interval_for,
+    past_ranges,
+    ranges_after,
+)
 from shared.market.yahoo.sectors_and_calendars import Calendar, Profile, ReferenceClient
 from shared.market.yahoo.symbols import option_symbol, yahoo_symbol
 from shared.trading.hours import (
@@ -126,8 +132,7 @@ class YahooMarket(Market):
             raise NoData(f"Yahoo keeps {minutes}-minute bars for only about {days} days")
         read = self._history_client.intraday_bars
         parts = [await self._past(read, symbol, asset, minutes, *each) for each in ranges]
-        # A range that ended lately is fetched up to now, and so overlaps the next.
-        return list({bar.opens_at: bar for part in parts for bar in part}.values())
+        return _join(parts)
 
     async def _past(self, read: Callable[..., T], *arguments: Hashable) -> T:
         now = self._clock()
@@ -135,27 +140,22 @@ class YahooMarket(Market):
         return await self._histories.get(ttl, self._read_past, read, *arguments)
 
     async def bars_after(
-        self, ticker: str, asset: Asset, since: datetime, as_of: datetime
+        self, ticker: str, asset: Asset, since: datetime, as_of: datetime, minutes: bool = False
     ) -> BarWindow:
         """Requests use fixed date ranges, so that many signals share each cached result."""
-        symbol, client, now = yahoo_symbol(ticker, asset), self._history_client, self._clock()
-        ttl, day = min(BAR_WINDOW_TTL, next_close(now) - now), trading_day(asset, since)
-        first = date((day - HISTORY).year, 1, 1)
-        history = await self._histories.get(
-            ttl, self._read_past, client.history, symbol, asset, first
-        )
+        symbol, client = yahoo_symbol(ticker, asset), self._history_client
+        day, today = trading_day(asset, since), self._clock().date()
+        history = await self._past(client.history, symbol, asset, date((day - HISTORY).year, 1, 1))
         factor = math.prod(ratio for at, ratio in history.splits.items() if at > since)
         before = rescaled(closed_by(history.bars, min(since, as_of)), factor)
         daily = rescaled(closed_after(history.bars, since, as_of), factor)
         intraday = []
-        if daily:
-            # Whole days only: until a day ends, it is not known which series will cover it.
-            until = min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes)
-            for wanted in _intraday_ranges(day, now.date()):
-                bars = await self._histories.get(
-                    ttl, self._read_past, client.intraday_bars, symbol, asset, *wanted
-                )
-                bars = rescaled(closed_after(bars, since, until), factor)
+        # Whole days only: until a day ends, it is not known which series will cover it.
+        if (until := _end_of_whole_days(asset, daily, as_of)) and (daily or until > since):
+            last_day = until.date() if minutes else day
+            for ranges in ranges_after(day, last_day, today):
+                parts = [await self._past(client.intraday_bars, symbol, asset, *r) for r in ranges]
+                bars = rescaled(closed_after(_join(parts), since, until), factor)
                 intraday.append(bars if _same_scale(bars, daily) else [])
         return BarWindow(before, daily, tuple(intraday), knows_splits=True)
 
@@ -226,18 +226,18 @@ class YahooMarket(Market):
         return self._backtest or self._clock() - as_of > LIVE_TOLERANCE
 
 
-def _intraday_ranges(day: date, today: date) -> list[tuple[int, date, int | None]]:
-    """Bar minutes, first day and days for each request. Minute bars come a week at a time."""
-    saturday = day - timedelta(days=(day.weekday() + 2) % 7)
-    ranges: list[tuple[int, date, int | None]] = []
-    if saturday >= today - INTRADAY_LOOKBACK[1]:
-        ranges.append((1, saturday, 7))
-    if minutes := next((each for each in (5, 60) if day > today - INTRADAY_LOOKBACK[each]), None):
-        # Nightly grading looks no more than a few weeks back, so it need not fetch the rest.
-        recent = today - INTRADAY_LOOKBACK[1]
-        first = recent if day > recent else today - INTRADAY_LOOKBACK[minutes]
-        ranges.append((minutes, first, None))
-    return ranges
+def _end_of_whole_days(asset: Asset, daily: list[Bar], as_of: datetime) -> datetime | None:
+    """A future's daily bar comes hours after its close. A stock's is needed to check the scale."""
+    if not keeps_nyse_hours(asset):
+        return trading_hours(asset, trading_day(asset, as_of) - DAY).closes
+    return min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes) if daily else None
+
+
+def _join(parts: list[list[Bar]]) -> list[Bar]:
+    """A range that ended lately is fetched up to now, and so overlaps the next."""
+    if len(parts) == 1:
+        return parts[0]
+    return list({bar.opens_at: bar for part in parts for bar in part}.values())
 
 
 def _check_new_york_hours(symbol: str, asset: Asset, bars: list[Bar]) -> None:
@@ -249,8 +249,11 @@ def _check_new_york_hours(symbol: str, asset: Asset, bars: list[Bar]) -> None:
 
 def _same_scale(finer: list[Bar], daily: list[Bar]) -> bool:
     """Just after a split, the daily bars may be adjusted and the intraday ones not yet."""
+    if not daily:
+        return True
     low, high = min(bar.low for bar in daily), max(bar.high for bar in daily)
-    return all(low - abs(low) / 10 <= bar.close <= high + abs(high) / 10 for bar in finer)
+    closes = (bar.close for bar in finer if bar.opens_at < daily[-1].closes_at)
+    return all(low - abs(low) / 10 <= close <= high + abs(high) / 10 for close in closes)
 
 
 def _upcoming(ticker: str, calendar: Calendar, today: date) -> list[Catalyst]:

@@ -42,7 +42,30 @@ def past_ranges(minutes: int, day: date, today: date) -> list[tuple[date, int | 
         return []
     if minutes > 1:
         return [(oldest, None)]
-    saturday = day - (day.weekday() + 2) % 7 * DAY
+    saturday = _saturday_before(day)
     starts = (max(saturday - _WEEK_DAYS * DAY, oldest), max(saturday, oldest))
     ends = (saturday, saturday + _WEEK_DAYS * DAY)
     return [(a, (b - a).days) for a, b in zip(starts, ends, strict=True) if a < b]
+
+
+def ranges_after(
+    day: date, minutes_until: date, today: date
+) -> list[list[tuple[int, date, int | None]]]:
+    """For each series from `day` on, finest first, the minutes, first day and days of its requests.
+
+    Minute bars come a week at a time, for the weeks from `day` to `minutes_until`.
+    """
+    series: list[list[tuple[int, date, int | None]]] = []
+    recent, saturday = today - INTRADAY_LOOKBACK[1], _saturday_before(day)
+    if saturday >= recent:
+        weeks = range(0, max((minutes_until - saturday).days, 0) + 1, _WEEK_DAYS)
+        series.append([(1, saturday + each * DAY, _WEEK_DAYS) for each in weeks])
+    if minutes := next((each for each in (5, 60) if day > today - INTRADAY_LOOKBACK[each]), None):
+        # Most grades look no more than a few weeks back, so they need not fetch the rest.
+        first = recent if day > recent else today - INTRADAY_LOOKBACK[minutes]
+        series.append([(minutes, first, None)])
+    return series
+
+
+def _saturday_before(day: date) -> date:
+    return day - (day.weekday() + 2) % 7 * DAY
