@@ -109,6 +109,7 @@ class Atr(Record, frozen=True, kw_only=True):
 
     timeframe: str  # Of the bars: the signal's own, or daily if there were no others.
     value: float
+    estimate: float | None = None  # For the signal's timeframe, if the bars are daily.
 
 
 class EarningsOutlook(Record, frozen=True, kw_only=True):

@@ -11,6 +11,7 @@ from shared.market.indicators import ATR_DAYS, average_true_range
 from shared.market.signal_bars import read_signal_bars
 from shared.market.source import Market, NoData
 from shared.trading.holding import bars_timeframe
+from shared.trading.levels import atr_for
 from shared.trading.timeframes import DAILY, show_timeframe
 
 
@@ -20,7 +21,8 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Atr]:
         raise NoData(f"it needs {ATR_DAYS + 1} bars, and there are {len(bars)} daily ones")
     if not math.isfinite(value):
         raise NoData("the bars hold values that are not prices")
-    atr = Atr(timeframe=timeframe, value=value)
+    estimate = atr_for(signal, value, timeframe) if timeframe == DAILY else None
+    atr = Atr(timeframe=timeframe, value=value, estimate=estimate)
     return Fact(source=market.name, status="ok", at=bars[-1].closes_at, value=atr, note=note)
 
 
@@ -30,6 +32,8 @@ def show_atr(value: float) -> str:
 
 
 def _describe(atr: Atr, _: Asset) -> str:
+    if atr.estimate:
+        return f"{show_atr(atr.estimate)}, estimated from daily bars"
     return f"{show_atr(atr.value)} on {show_timeframe(atr.timeframe)} bars"
 
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from datetime import date, timedelta
 from itertools import combinations
 from pathlib import Path
 
@@ -10,12 +11,14 @@ from msgspec.structs import replace
 from services.cli.wiring import Wiring
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.lookups import ChartDrawn
+from shared.market.roll_up import roll_up
 from shared.market.source import Bar
 from shared.render.chart import CANDLES, draw_chart, lay_out
 from shared.store.images import Images
 from shared.trading.hours import session
 from tests.builders import NOW, a_signal, recommended
 from tests.context.desk import Desk, trading_days
+from tests.market.test_timeframes import intraday
 from tests.support import arrival, drained, stored
 
 
@@ -97,6 +100,38 @@ def test_no_text_overlaps_another_or_leaves_the_picture(bars, levels):
     boxes = [shape.get_window_extent() for shape in shapes]
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
+def bars_of(timeframe):
+    if timeframe == "1w":
+        return roll_up(candles(400), "stock", timeframe)
+    minutes = intraday(1, 12, last=date(2026, 3, 9)).items()
+    bars = [Bar(at, at + timedelta(minutes=1), *prices) for at, prices in minutes]
+    return roll_up(bars[:-360], "stock", timeframe)
+
+
+@pytest.mark.parametrize(
+    ("timeframe", "caption", "labels", "last"),
+    [
+        ("5m", "5-minute", ["13:00", "Mar 9"], "Mon Mar 9 09:55 ET"),
+        ("1h", "Hourly", ["Feb 26", "Mar 2", "Mar 4", "Mar 6"], "Fri Mar 6 15:30 ET"),
+        ("1w", "Weekly", ["Feb 2025", "Jun 2025", "Oct 2025", "Mar 2026"], "Mar 6, 2026"),
+    ],
+)
+def test_a_chart_names_its_timeframe_and_has_an_axis_to_match(timeframe, caption, labels, last):
+    signal = a_signal(timeframe=timeframe, hold="1d")
+
+    figure = lay_out(signal, recommended().plan, bars_of(timeframe), "Yahoo", timeframe)
+
+    assert sorted(each.get_text() for each in figure.axes[0].get_xticklabels()) == sorted(labels)
+    assert figure.texts[1].get_text() == caption
+    assert f"last bar {last}," in figure.texts[-1].get_text()
+
+
+def test_daily_candles_for_an_intraday_alert_say_so():
+    figure = lay_out(a_signal(timeframe="5m", hold="50m"), recommended().plan, candles(), "Yahoo")
+
+    assert figure.texts[1].get_text() == "Daily, no 5-minute bars"
 
 
 def test_a_chart_is_drawn_quietly_with_no_home_a_strange_config_and_dollars_in_its_text(tmp_path):

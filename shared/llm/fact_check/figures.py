@@ -64,12 +64,13 @@ _SCALES = {
     "b|bl?n|bil(?:lion)?": 1e9,
     "t|tr?n|trillion": 1e12,
 }
+_TIMEFRAME = r"(?:(?:hourly|daily|weekly|monthly|\d{1,4}-(?:second|minute|hour|day|week)) )?"
 _UNITS: dict[str, tuple[tuple[Unit, ...], float]] = {
     r"%|per ?cent(?:age points?|ile)?|pct|pp|ppts?": (("percent",), 1),
     r"bps?|basis[ -]points?": (("percent",), 0.01),
-    r"(?:x|times)? ?(?:the |its |an? )?(?:stale )?(?:daily )?atrs|(?:x|times) ?"
-    r"(?:the |its )?(?:stale )?(?:daily |14-day )?(?:atr|average true range)": (("atrs",), 1),
-    r"(?:of an |daily )?atr": (("atrs", "atr"), 1),
+    rf"(?:x|times)? ?(?:the |its |an? )?(?:stale )?{_TIMEFRAME}atrs|(?:x|times) ?"
+    rf"(?:the |its )?(?:stale )?{_TIMEFRAME}(?:atr|average true range)": (("atrs",), 1),
+    rf"(?:of an )?{_TIMEFRAME}atr": (("atrs", "atr"), 1),
     r"x|times|r|fold": (("multiple", "atrs"), 1),
     r"dollars?|bucks?|usd|euros?": (("money",), 1),
     r"cents?|¢": (("money",), 0.01),
