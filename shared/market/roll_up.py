@@ -58,7 +58,8 @@ def _intraday_groups(
 def _from_daily(bars: Sequence[Bar], asset: Asset, count: int, unit: str) -> Iterator[Bar]:
     def period(day: date) -> tuple[int, int]:
         if unit == "w":
-            year, week, _ = day.isocalendar()
+            # Only crypto ends its week on a Sunday. Futures and forex begin theirs then.
+            year, week, _ = (day if asset == "crypto" else day + DAY).isocalendar()
             return year, (week - 1) // count
         index = day.month - 1 if unit == "mo" else _sessions_before(asset, day)
         return day.year, index // count

@@ -46,7 +46,7 @@ async def test_default_levels_come_from_the_atr_of_the_timeframe(
 async def test_with_only_daily_bars_the_atr_is_scaled_and_the_card_says_so(desk):
     made = await card(desk, timeframe="5m", hold="50m")
 
-    assert levels(made) == (100, 99.66, (100.68, 101.02))  # 2 × √(5 / 390) is 0.2265.
+    assert levels(made) == (100, 99.66, (100.68, 101.02))  # 2 * sqrt(5 / 390) is 0.2265.
     assert "the 5-minute ATR of 0.23, estimated from daily bars" in made.seats.risk.stop
     assert any("only daily bars could be had (AMD.csv cannot" in line for line in made.unknowns)
 

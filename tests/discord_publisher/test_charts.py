@@ -113,7 +113,7 @@ def bars_of(timeframe):
 @pytest.mark.parametrize(
     ("timeframe", "caption", "labels", "last"),
     [
-        ("5m", "5-minute", ["13:00", "Mar 9"], "Mon Mar 9 09:55 ET"),
+        ("5m", "5-minute", ["12:00", "14:00", "Mar 9"], "Mon Mar 9 09:55 ET"),
         ("1h", "Hourly", ["Feb 26", "Mar 2", "Mar 4", "Mar 6"], "Fri Mar 6 15:30 ET"),
         ("1w", "Weekly", ["Feb 2025", "Jun 2025", "Oct 2025", "Mar 2026"], "Mar 6, 2026"),
     ],

@@ -1,4 +1,4 @@
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from shared.market.bars import closed_by
 from shared.market.roll_up import roll_up
 from shared.market.source import Bar
-from shared.trading.hours import NEW_YORK, session
+from shared.trading.hours import NEW_YORK, session, whole_day
 from tests.context.desk import trading_days
 
 
@@ -67,7 +67,7 @@ def test_four_hour_bars_count_from_each_markets_open_and_are_whole(asset, first,
         ("1w", 11, date(2026, 4, 2), ["Mar 23-Mar 27", "Mar 30-Apr 02"]),  # Then Good Friday.
         ("1w", 9, date(2026, 3, 12), ["Mar 02-Mar 06"]),
         ("1w", 4, date(2026, 1, 2), ["Dec 29-Jan 02"]),
-        ("1mo", 45, date(2026, 3, 9), ["Feb 02-Feb 27"]),
+        ("1mo", 44, date(2026, 3, 9), ["Feb 02-Feb 27"]),
         ("2d", 5, date(2026, 1, 8), ["Jan 02-Jan 05", "Jan 06-Jan 07"]),
     ],
 )
@@ -82,3 +82,10 @@ def test_later_bars_change_nothing_that_had_closed(known, timeframe):
     later = closed_by(roll_up(bars, "stock", timeframe), bars[known - 1].closes_at)
 
     assert later == roll_up(bars[:known], "stock", timeframe)
+
+
+def test_a_currencys_sunday_bar_begins_the_next_week():
+    dates = [date(2026, 3, day) for day in (2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13)]
+    bars = [Bar(*whole_day(day, UTC), *[day.day] * 4) for day in dates]
+
+    assert [(week.open, week.close) for week in roll_up(bars, "forex", "1w")] == [(2, 6), (8, 13)]

@@ -65,7 +65,7 @@ async def test_a_long_daily_file_and_a_short_intraday_one_serve_together(folder,
 
     assert (len(days), days[-2].close, days[-1].close) == (101, 100, 100.5)
     assert (len(hours), hours[-1].closes_at) == (3 * 7 + 1, NOW - 30 * MINUTE)
-    assert len(await market.bars("SPY", "stock", "1w", NOW)) == 20
+    assert len(await market.bars("SPY", "stock", "1w", NOW)) == 21
     assert (await market.quote("SPY", "stock", NOW))[:2] == (100.5, NOW)
     assert (len(window.daily), window.intraday[0][-1].closes_at) == (2, NOW)
 
@@ -105,7 +105,7 @@ async def test_hourly_bars_come_from_the_file_that_has_enough_of_them(folder):
     [
         (intraday(5), "3m", "SPY.5m.csv and SPY.csv cannot give 3-minute bars"),
         (intraday(5), "4h", "an ATR needs 15 4-hour bars, and there are 4"),
-        (intraday(5, last=date(2026, 3, 6)), "5m", "the last 5-minute bar is 3"),
+        (intraday(5, last=date(2026, 3, 6)), "5m", "the last 5-minute bar is 4d old"),
         (intraday(5), "1mo", "an ATR needs 15 monthly bars, and there are 4"),
     ],
 )
