@@ -13,9 +13,9 @@ from statistics import fmean
 
 sys.path.insert(0, str(Path(__file__).parents[1]))  # To import the tests' simulations.
 
-from shared.views.scorecard import score
+from shared.views.scoring import score
 from tests.shared.calibration import calibrate, claims_anything
-from tests.shared.worlds import World, ideas, truth
+from tests.shared.worlds import HOLD, World, ideas, truth
 
 FIRST_SEED = 10_000  # Lower seeds are used by the tests, and were used to choose the method.
 EDGE_R = 0.4
@@ -29,6 +29,14 @@ WORLDS = {
     "Gates and calls follow the trend": World(follows_trend=True),
     "Two a week": World(arrivals="sparse"),
     "Bursts": World(arrivals="bursty"),
+}
+STRATEGIES = {
+    "Six strategies, 60 tickers": World(holds=(10,) * 6, tickers=60, shorts=0.3),
+    "Holds of two hours": World(holds=(0.3,) * 3, tickers=60, shorts=0.3),
+    "Holds of 6 weeks": World(holds=(30,) * 3, tickers=60, shorts=0.3),
+    "Holds of 10 weeks, slow longs": World(holds=(50,) * 3, tickers=60, correlation=0.9, steps=2),
+    "Holds from a day to 10 weeks": World(holds=(1, 3, 10, 30, 50), tickers=60, shorts=0.3),
+    "Holds of a day, 3% of 10 weeks": World(holds=(1, 50), shares=(0.97, 0.03), tickers=60),
 }
 
 
@@ -55,21 +63,30 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=400, help="scorecards for each market")
     seeds = range(FIRST_SEED, FIRST_SEED + parser.parse_args().runs)
+    worlds, half = WORLDS | STRATEGIES, seeds[: max(len(seeds) // 2, 1)]
 
-    kinds = ("every signal", "all rows", "win rates", "comparisons")
+    kinds = ("every signal", "all rows", "rates", "comparisons", "against random")
     columns = [f"Shown: {kind}" for kind in kinds[:2]] + [f"Missed: {kind}" for kind in kinds]
     heading("No edge", "Days", *columns, "Any claim")
-    for name, world in WORLDS.items():
-        for days in (60, 250):
+    for name, world in worlds.items():
+        for days in (60, 250) if max(world.holds) <= HOLD else (250, 750):
             found = calibrate(replace(world, days=days), seeds)
             missed = (found.main_missed, found.rows_missed, found.rates_missed)
-            shown = (found.main_shown, found.rows_shown)
-            row(name, days, *shown, *missed, found.comparisons_missed, found.any_claim)
+            missed += (found.comparisons_missed, found.random_missed)
+            row(name, days, found.main_shown, found.rows_shown, *missed, found.any_claim)
 
-    heading(f"{EDGE_R:+}R over 500 days", "Found", "Missed: all rows", "Skill claimed")
-    for name, world in WORLDS.items():
-        found = calibrate(with_edge(world), seeds[: max(len(seeds) // 2, 1)])
-        row(name, found.main_earned, found.rows_missed, found.skill_claimed)
+    columns = ["Found", "Missed: all rows", "Skill claimed", "Strategies that beat random"]
+    heading(f"{EDGE_R:+}R over 500 days", *columns)
+    for name, world in worlds.items():
+        found = calibrate(with_edge(world), half)
+        row(name, found.main_earned, found.rows_missed, found.skill_claimed, found.random_beaten)
+
+    rising = calibrate(World(500, holds=(10,) * 6, tickers=60, rise=0.05), half)
+    print(
+        f"\nSix long strategies with no edge, in a rising market: {rising.main_earned:.1%} of "
+        f"scorecards say that they made money, and {rising.random_claimed:.1%} that any differs "
+        "from random entries"
+    )
 
     year, weeks, some = World(days=250), range(5, 251, 5), seeds[: max(len(seeds) // 5, 1)]
     ever = [any(claims_anything(score(ideas(year, seed, day))) for day in weeks) for seed in some]

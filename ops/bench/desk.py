@@ -1,5 +1,6 @@
 """How long the desk's pages take with a long history on record.
 
+The signals come from twelve strategies with six holds, on 997 tickers and both sides, over a year.
 The desk is a process of its own on the embedded server. One signal in ten is carded, by the real
 committee, and most of those are decided; the latest twenty cards are still open. All but the
 open cards are graded. The desk's first start builds the store; the second start is timed, and so
@@ -32,10 +33,17 @@ from shared.views.scorecard_sections import GATES
 from tests.approvals.cards import click, settled, shown
 from tests.builders import a_regime, a_signal, admitted, built, received
 from tests.processes import COMMITTEE, Running
-from tests.shared.graded import graded
+from tests.shared.graded import baseline, graded
 from tests.support import free_port
 
-KINDS = ("cta_scanner", "sniper", "exhaustion", "ict", "custom")
+STRATEGIES = [
+    *({"alert_type": kind} for kind in ("cta_scanner", "sniper", "exhaustion", "ict")),
+    *(
+        {"alert_type": "custom", "strategy": f"Strategy {n}", "hold": hold}
+        for n, hold in enumerate(("50m", "10h", "3d", "3d", "10d", "10d", "6w", "10w"))
+    ),
+]
+MINUTES_APART = 5
 OPEN_CARDS = 20
 REQUESTS = 20
 TARGET_MS = 200
@@ -44,22 +52,24 @@ TARGET_AFTER_START_MS = 1000
 
 def events_for(n: int, at: datetime, *, is_open: bool) -> Iterator[Event]:
     rng = random.Random(n)  # More kinds of signal make a scorecard slower.
-    kind, gate = rng.choice(KINDS), rng.choice(list(GATES))
+    strategy, gate = rng.choice(STRATEGIES), rng.choice(list(GATES))
     regime = a_regime(rng.choice(get_args(Bias)), rng.choice(get_args(Defcon)))
-    signal = a_signal(f"T{n % 997}", id=f"sig_{n}", alert_type=kind, fired_at=at, price=100.0)
-    grade = graded(signal, rng.choice((-1, -1, 2, None)), at=at)
+    side = rng.choice(("BULLISH", "BEARISH"))
+    signal = a_signal(f"T{n % 997}", side, id=f"sig_{n}", fired_at=at, price=100.0, **strategy)
+    r = rng.choice((-1, -1, 2, None))
+    outcomes = [graded(signal, r, at=at), *([baseline(signal, rng.gauss(0, 0.4), at)] if r else [])]
     yield received(signal, at)
     if n % 10:
         reason = "Score 45 below threshold 60"
         yield SignalRejected(at=at, regime=regime, signal=signal, gate=gate, reason=reason)
-        yield grade
+        yield from outcomes
         return
     context = built(signal, at=at)
     card = [build_recommendation(prepare(context, Rules(), at)), shown(signal.id, at)]
     yield from (admitted(signal, at), context, *card)
     if not is_open:
         request = click("PASS" if n % 20 else "TAKE", at, signal_id=signal.id)
-        yield from (request, *settled(*card, request), grade)
+        yield from (request, *settled(*card, request), *outcomes)
 
 
 async def fill(bus: Bus, signals: int) -> None:
@@ -68,7 +78,9 @@ async def fill(bus: Bus, signals: int) -> None:
         events = []
         for n in range(first, min(first + 250, signals)):
             left = signals - n
-            events += events_for(n, now - timedelta(minutes=left), is_open=left <= OPEN_CARDS * 10)
+            is_open = left <= OPEN_CARDS * 10
+            ago = timedelta(minutes=left if is_open else left * MINUTES_APART)
+            events += events_for(n, now - ago, is_open=is_open)
         await bus.append(*events)
 
 

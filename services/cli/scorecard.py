@@ -19,9 +19,13 @@ async def scorecard(
         int | None,
         typer.Option(min=1, max=36_500, metavar="N", help="Only the signals of the last N days."),
     ] = None,
+    every_row: Annotated[
+        bool, typer.Option("--all", help="Show every row of the long tables.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     async with open_bus(load_settings()) as bus:
         since = bus.clock() - timedelta(days=days) if days else None
         card = await ReadModels(bus).read(queries.scorecard, since)
-    say_result(as_json, card, *scorecard_lines(card))
+    hint = None if every_row else "Add --all for every row of the long tables."
+    say_result(as_json, card, *scorecard_lines(card, how_to_unfold=hint))

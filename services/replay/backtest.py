@@ -32,6 +32,7 @@ from shared.views import scorecard
 from shared.views.model_spending import add_spend
 from shared.views.scorecard_signals import Idea, evolve
 from shared.views.scorecard_text import scorecard_lines
+from shared.views.scoring import score
 
 SCORECARD_JSON, SCORECARD_TEXT = "scorecard.json", "scorecard.txt"
 MARGIN = timedelta(days=7)  # A trade may start after its alert, and is measured the night after.
@@ -122,7 +123,7 @@ async def _summarize(bus: Bus, resent: list[int]) -> Result:
         pending=dict(Counter(reasons.values()).most_common()),
         spent=spent,
         failures=failures,
-        scorecard=scorecard.score(list(ideas.values())),
+        scorecard=score(list(ideas.values())),
     )
 
 

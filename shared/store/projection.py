@@ -77,6 +77,7 @@ class Projection:
         for key, event in zip(keys, events, strict=True):
             if (row := table.evolve(rows.get(key), event)) is not None:
                 rows[key] = row
+        table.before_insert([row for key, row in rows.items() if key not in stored], self.execute)
         columns = [*table.columns, "data"]
         names, marks = ", ".join(columns), ", ?" * len(columns)
         self._db.executemany(

@@ -10,8 +10,8 @@ from shared.store.projection import Projection
 from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, TOTALS, microseconds
 from shared.views.earnings_study import Quarter, quarters_of
 from shared.views.research_run_rows import PAGE_RUNS, RunRow
-from shared.views.scorecard import Scorecard, score
-from shared.views.scorecard_figures import Cell
+from shared.views.scorecard import Scorecard
+from shared.views.scorecard_signals import Cell, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.totals import Totals
 
@@ -65,13 +65,19 @@ def today(store: Projection, midnight: datetime) -> Today:
 
 def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
     """Of the signals that reached the gates at `since` or later."""
+    from shared.views.scoring import score  # NumPy is too large to load in every worker.
+
     start = microseconds(since) if since else -(2**63)
     found = store.execute(
-        "SELECT printf('[%s,%d,[%s]]', path, count(*), group_concat(trade)) FROM {ideas} "
+        "SELECT path, group_concat(packed, ''), group_concat(ticker, char(10)) FROM {ideas} "
         "WHERE path > x'' AND at >= ? GROUP BY path",
         start,
     )
-    cells = [msgspec.json.decode(cell, type=Cell) for (cell,) in found]
+    decode = msgspec.json.Decoder(SignalPath).decode
+    cells = [
+        Cell(decode(path), bytes.fromhex(packed), tickers.split("\n"))
+        for path, packed, tickers in found
+    ]
     # An earlier review decides whether a later one of the same alert counts.
     wanted = "WHERE path IS NULL AND (at >= ? OR review_of NOT NULL) ORDER BY number"
     return score(store.rows(IDEAS, wanted, start), since, cells)
@@ -79,7 +85,9 @@ def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
 
 def graded_since(store: Projection, day: date) -> int:
     """How many grades became final on a New York date or later."""
-    [(count,)] = store.execute("SELECT count(*) FROM {ideas} WHERE ended >= ?", day.toordinal())
+    [(count,)] = store.execute(
+        "SELECT count(*) FROM {ideas} WHERE graded_day >= ?", day.toordinal()
+    )
     return int(count)
 
 

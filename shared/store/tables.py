@@ -23,6 +23,7 @@ from shared.views.signal_history import Row
 from shared.views.totals import Totals
 
 T = TypeVar("T")
+Execute = Callable[..., list[Any]]
 
 StudyEvent = QuarterMeasured | QuarterPredicted | QuarterAttributed | QuarterSkipped
 
@@ -40,6 +41,8 @@ class Table(Generic[T]):
     columns: Sequence[str] = ()
     values: Callable[[T], tuple[Any, ...]] = lambda _: ()
     indexes: Sequence[str] = ()
+    # For rows that depend on earlier rows. It may change the new rows, and is given a way to query.
+    before_insert: Callable[[list[T], Execute], None] = lambda *_: None
 
     @cached_property
     def decode(self) -> Callable[[bytes], T]:
@@ -56,11 +59,18 @@ def _signal_values(row: Row) -> tuple[Any, ...]:
 
 
 def _idea_values(idea: Idea) -> tuple[Any, ...]:
-    """The scorecard reads reviews, Takes and fills whole. Of the rest, the path and the trade."""
-    is_read_whole = idea.review_of or idea.fill or idea.signal_path.answer == "TAKE"
-    path = None if is_read_whole else msgspec.json.encode(idea.signal_path)
-    trade = idea.trade and msgspec.json.encode(idea.trade)
-    return path, microseconds(idea.at), trade, idea.review_of, idea.ended and idea.ended.toordinal()
+    """The scorecard reads reviews and fills whole, and of the rest only these columns."""
+    path = None if idea.review_of or idea.fill else msgspec.json.encode(idea.signal_path)
+    packed = idea.packed.hex()  # Older versions of SQLite cannot join blobs.
+    at = microseconds(idea.at)
+    return path, at, packed, idea.ticker, idea.review_of, idea.graded_day, idea.repeat_key
+
+
+def _mark_repeats(ideas: list[Idea], execute: Execute) -> None:
+    keys = msgspec.json.encode([idea.repeat_key for idea in ideas]).decode()
+    stored = "SELECT 1 FROM {ideas} WHERE repeat_key = value"
+    found = execute(f"SELECT value FROM json_each(?) WHERE EXISTS ({stored})", keys)
+    scorecard_signals.mark_strategy_repeats(ideas, (key for (key,) in found))
 
 
 def _add_study_event(events: list[StudyEvent] | None, event: Event) -> list[StudyEvent] | None:
@@ -80,9 +90,10 @@ IDEAS = Table(
     "ideas",
     Idea,
     scorecard_signals.evolve,
-    columns=("path", "at", "trade", "review_of", "ended"),
+    columns=("path", "at", "packed", "ticker", "review_of", "graded_day", "repeat_key"),
     values=_idea_values,
-    indexes=("path, at, trade, review_of",),
+    indexes=("path, at, packed, ticker, review_of", "repeat_key"),
+    before_insert=_mark_repeats,
 )
 RUNS = Table("runs", RunRow, research_run_rows.evolve)
 STUDIES = Table("studies", list[StudyEvent], _add_study_event)

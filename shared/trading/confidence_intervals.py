@@ -1,12 +1,13 @@
 """Means, rates and differences with 95% intervals, for trades that overlap in time.
 
-Trades that are open together ride the same market, so the unit of evidence is a block of two weeks
-and not a trade. `docs/dev/testing.md` gives the method.
+Trades that are open together ride the same market, so the unit of evidence is a block of time as
+long as their hold, and not a trade. `docs/dev/testing.md` gives the method.
 """
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from operator import mul
 from typing import Literal, NamedTuple
@@ -15,17 +16,18 @@ import msgspec
 from msgspec.structs import replace
 
 from shared.trading.hours import new_york_date
-from shared.trading.student_t import critical_t, inverse, p_value
+from shared.trading.student_t import critical_t, p_value
 
-BLOCK_DAYS = 14  # Ten sessions, which is as long as a trade can last.
+DEFAULT_BLOCK_DAYS = 14  # Ten sessions, for results that state no hold.
 MIN_BLOCKS = 4
 MIN_TRADES = 10
 ALPHA = 0.05
 UNSEEN_RESULT_R = 3.0  # From a stop to a target at 2R.
 
 # A trade that starts late in a block runs on into the next. So blocks show only a part of what
-# overlap adds to the variance: two thirds if every trade lasts ten sessions, and more if not.
+# overlap adds to the variance: two thirds if every trade lasts a whole block, and more if not.
 _SPILLOVER = 1.5
+_MAX_SHARE_OUTLASTING = 0.2  # Of the trades, by weight, that may be held longer than a block.
 _TINY = 1e-12  # A variance that is only rounding.
 
 Sign = Literal["positive", "negative", "unclear", "too few"]
@@ -62,12 +64,14 @@ class Mean(msgspec.Struct, frozen=True):
 
 
 class Sample(NamedTuple):
-    """Trade results, summed by day."""
+    """Trade results, summed by day. For a mean or a rate, they may be summed by block instead."""
 
     counts: dict[int, int]
     totals: dict[int, float]
     squares: float
     cubes: float
+    days: int  # How many had a trade.
+    block_days: int
 
     @property
     def size(self) -> int:
@@ -77,23 +81,44 @@ class Sample(NamedTuple):
     def total(self) -> float:
         return math.fsum(self.totals.values())
 
-    def hits(self, days: Iterable[int]) -> "Sample":
-        """The same trials, as a one for each of these days and a zero for each of the rest."""
-        hits = Counter(days)
-        return Sample(self.counts, {day: hits[day] for day in self.counts}, *[hits.total()] * 2)
-
 
 def day_of(at: datetime) -> int:
     return new_york_date(at).toordinal()
 
 
-def sample_of(days: Sequence[int], values: Sequence[float]) -> Sample:
+def sample_of(days: Sequence[int], values: Sequence[float], holds: Iterable[float] = ()) -> Sample:
+    """`holds` has each trade's hold, in calendar days."""
     counts = Counter(days)
     totals = dict.fromkeys(counts, 0.0)
     for day, value in zip(days, values, strict=True):
         totals[day] += value
     squares = list(map(mul, values, values))
-    return Sample(counts, totals, sum(squares), sum(map(mul, squares, values)))
+    cubes = sum(map(mul, squares, values))
+    return Sample(counts, totals, sum(squares), cubes, len(counts), block_length(Counter(holds)))
+
+
+def block_length(holds: Mapping[float, int]) -> int:
+    """The days in a block, in whole weeks, given the number of trades with each hold in days.
+
+    It covers all but the longest few holds, so that one stray trade of a year does not leave
+    thousands of short ones without an interval. A trade's weight is the square root of its hold,
+    because that is how much it adds to the error that overlap causes.
+    """
+    weights = {days: count * math.sqrt(days) for days, count in holds.items()}
+    allowed = _MAX_SHARE_OUTLASTING * sum(weights.values())
+    for days in sorted(weights, reverse=True):
+        if (allowed := allowed - weights[days]) < 0:
+            return 7 * math.ceil(days / 7)
+    return DEFAULT_BLOCK_DAYS
+
+
+def block_starts(days: Sequence[int], length: int) -> list[int]:
+    """The first day of each block, from sorted days. A trade starts it, so a burst stays in one."""
+    starts, index = [], 0
+    while index < len(days):
+        starts.append(days[index])
+        index = bisect_left(days, days[index] + length, index)
+    return starts
 
 
 def mean(sample: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
@@ -144,7 +169,8 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
     if not min(sizes):
         return Mean(sum(sizes))
     value = math.fsum(sign * sample.total / sample.size for sign, sample in terms)
-    starts = _block_starts({day for _, sample in terms for day in sample.counts})
+    length = max(sample.block_days for _, sample in terms)
+    starts = block_starts(sorted({day for _, sample in terms for day in sample.counts}), length)
     parts = [_by_block(sample, starts) for _, sample in terms]
     blocks = min(round(1 / sum(each.share**2 for each in part.values())) for part in parts)
     if blocks < MIN_BLOCKS or min(sizes) < MIN_TRADES:
@@ -153,12 +179,12 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
     # The jackknife: how far the value would move without each block.
     moves = defaultdict[int, float](float)
     for (sign, _), part in zip(terms, parts, strict=True):
-        for start, block in part.items():
-            moves[start] += sign * block.excess / (1 - block.share)
+        for number, block in part.items():
+            moves[number] += sign * block.excess / (1 - block.share)
     if_independent, slope, bend = _moments(terms)
     from_overlap = max(math.fsum(move**2 for move in moves.values()) - if_independent, 0)
     variance = if_independent + _SPILLOVER * from_overlap
-    days = min(len(sample.counts) for _, sample in terms)
+    days = min(sample.days for _, sample in terms)
 
     def t_at(offset: float) -> float:
         """A score test of a true value this far away, as in Wilson's interval.
@@ -170,32 +196,32 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
         unseen = abs(offset) * (swing - abs(offset)) / days
         return abs(offset) / math.sqrt(max(variance * growth, unseen, _TINY))
 
-    critical, p = critical_t(ALPHA, blocks - 1), p_value(t_at(-value), blocks - 1)
-    low, high = value - inverse(lambda d: t_at(-d), critical), value + inverse(t_at, critical)
+    def reach(slope: float) -> float:
+        """The offset at which `t_at` is critical: the furthest that any of its variances gives."""
+        square = critical_t(ALPHA, blocks - 1) ** 2
+        plain = square * max(variance, _TINY)
+        a, b = 1 + plain * bend, plain * slope
+        grown = (b + math.sqrt(b * b + 4 * a * plain)) / (2 * a)
+        return max(grown, math.sqrt(plain), square * swing / (days + square))
+
+    low, high, p = value - reach(-slope), value + reach(slope), p_value(t_at(-value), blocks - 1)
     p = float(f"{p:.3g}")
     sign_: Sign = "unclear" if p >= ALPHA else "positive" if value > 0 else "negative"
     value, low, high = map(round_statistic, (value, low, high))
     return Mean(sum(sizes), value, low, high, sign_, blocks, p)
 
 
-def _block_starts(days: Iterable[int]) -> dict[int, int]:
-    """The first day of each day's block. A block starts with a trade, so a burst stays in one."""
-    starts, start = {}, -BLOCK_DAYS
-    for day in sorted(days):
-        starts[day] = start = day if day >= start + BLOCK_DAYS else start
-    return starts
-
-
-def _by_block(sample: Sample, starts: dict[int, int]) -> dict[int, _Block]:
+def _by_block(sample: Sample, starts: Sequence[int]) -> dict[int, _Block]:
     counts, totals = defaultdict[int, int](int), defaultdict[int, float](float)
     for day, count in sample.counts.items():
-        counts[starts[day]] += count
-        totals[starts[day]] += sample.totals[day]
+        block = bisect_right(starts, day)
+        counts[block] += count
+        totals[block] += sample.totals[day]
     size = sample.size
     average = sample.total / size
     return {
-        start: _Block(count / size, (totals[start] - count * average) / size)
-        for start, count in counts.items()
+        block: _Block(count / size, (totals[block] - count * average) / size)
+        for block, count in counts.items()
     }
 
 

@@ -1,7 +1,6 @@
 """Student's t distribution, which the standard library lacks and scipy is too heavy for."""
 
 import math
-from collections.abc import Callable
 from functools import cache
 
 
@@ -19,15 +18,11 @@ def p_value(t: float, df: int) -> float:
 
 @cache
 def critical_t(alpha: float, df: int) -> float:
-    return inverse(lambda t: 1 - p_value(t, df), 1 - alpha)
-
-
-def inverse(rising: Callable[[float], float], target: float) -> float:
-    """The number above zero at which a rising function reaches the target, by bisection."""
+    """The t whose p-value is `alpha`, by bisection."""
     low, high = 0.0, 1.0
-    while rising(high) < target:
+    while p_value(high, df) > alpha:
         low, high = high, 2 * high
     while high - low > 1e-7 * max(high, 1):
         middle = (low + high) / 2
-        low, high = (middle, high) if rising(middle) < target else (low, middle)
+        low, high = (middle, high) if p_value(middle, df) > alpha else (low, middle)
     return high

@@ -26,9 +26,10 @@ def headline(card: Scorecard) -> str:
         credit = credit or ["Nobody clearly chose better or worse than chance."]
         return " ".join(money + lead + credit)
     if all(each.sign == "too few" for each in means.values()):
+        weeks = MIN_BLOCKS * card.ways["every_signal"].block_days // 7
         return (
             f"Too few trades to say: it takes at least {MIN_TRADES}, spread over "
-            f"{2 * MIN_BLOCKS} weeks, and usually many more."
+            f"{weeks} weeks, and usually many more."
         )
     return "Nobody clearly, so far: their results could be luck."
 

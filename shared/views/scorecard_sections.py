@@ -6,22 +6,26 @@ from shared.formats.numbers import show_usd
 from shared.formats.text import counted
 from shared.formats.times import show_date
 from shared.trading.confidence_intervals import MIN_BLOCKS, MIN_TRADES, Mean, Rate
-from shared.views.scorecard import Scorecard
-from shared.views.scorecard_figures import TradeStats
+from shared.trading.holding import show_hold
+from shared.views.scorecard import Scorecard, TradeStats
 
 QUESTION = "Who is making money: the gates, the committee or you?"
 WHAT_A_RANGE_IS = (
     "Ranges are 95% intervals. Among so many, one that only just clears zero could be luck."
 )
 HOW_TO_READ = (
-    "A win reached its first target. Pending and unfilled signals are not trades. "
-    "Trades that overlap win and lose together, so evidence is counted in blocks of two weeks: "
-    f"under {MIN_BLOCKS} blocks or {MIN_TRADES} trades is too few. {WHAT_A_RANGE_IS}"
+    "A trade made money if it ended above 0R, and hit its target if it reached the first one. "
+    "Profit factor is gains over losses. Drawdown is the deepest fall in total R, taking trades in "
+    "the order in which they ended. Pending and unfilled signals are not trades. "
+    "Trades that overlap win and lose together, so evidence is counted in blocks as long as their "
+    f"hold, and at least a week: under {MIN_BLOCKS} blocks or {MIN_TRADES} trades is too few. "
+    f"{WHAT_A_RANGE_IS}"
 )
 
 # In the order in which the gatekeeper applies them.
 GATES = {
     "halted": "Desk halted",
+    "timeframes": "Not the strategy's timeframe",
     "tickers": "Not the strategy's ticker",
     "sides": "Not the strategy's side",
     "hours": "Outside the strategy's hours",
@@ -55,6 +59,7 @@ class Line(NamedTuple):
     name: str
     figure: TradeStats
     was_skipped: bool = False  # If so, their loss is the trader's gain.
+    note: str = ""
 
     @property
     def is_good(self) -> bool | None:
@@ -74,6 +79,16 @@ class Section(NamedTuple):
     title: str
     lines: list[Line]
     notes: tuple[str, ...] = ()
+    is_folded: bool = False  # It is long, so only its summary is shown until asked for.
+
+    @property
+    def clear_lines(self) -> list[Line]:
+        return [line for line in self.lines if line.is_good is not None]
+
+    @property
+    def summary(self) -> str:
+        clear = len(self.clear_lines) or "none"
+        return f"{counted(len(self.lines), 'row')}, {clear} with a clear result"
 
 
 def findings(card: Scorecard) -> list[str]:
@@ -97,14 +112,14 @@ def nothing_graded(card: Scorecard) -> str:
     """What to do about an empty scorecard."""
     if waiting := card.results["PENDING"]:
         return (
-            f"Nothing is graded yet, with {counted(waiting, 'signal')} pending. A grade takes up "
-            "to 10 trading days, and needs market data. `committee grade` grades what it can now, "
-            "and says why the rest must wait."
+            f"Nothing is graded yet, with {counted(waiting, 'signal')} pending. A grade can take "
+            "as long as the trade's hold, and needs market data. `committee grade` grades what it "
+            "can now, and says why the rest must wait."
         )
     if card.since:
         return f"No signal has come since {show_date(card.since)}. Try a longer period."
     return (
-        "There is no signal to grade yet. Send alerts, and each is graded within 10 trading days. "
+        "There is no signal to grade yet. Send alerts, and each is graded when its trade ends. "
         "`committee backtest FILE --out DIR` scores past alerts now, and `committee up --demo` "
         "shows a made-up scorecard."
     )
@@ -158,7 +173,7 @@ def delay(card: Scorecard) -> Section:
 
 
 def sections(card: Scorecard) -> list[Section]:
-    """Every table after the first, except those with no rows."""
+    """Every table after the strategies and the ways, except those with no rows."""
     calls = [
         Line(f"{action}, {conviction.lower()}", figure, was_skipped=action != "TAKE")
         for action, figures in card.by_conviction.items()
@@ -170,12 +185,43 @@ def sections(card: Scorecard) -> list[Section]:
         overrides(card),
         gates(card),
         delay(card),
-        Section("Signals by alert type", _lines(card.by_alert_type)),
+        Section("Signals by side", _lines(card.by_side)),
         Section("Signals by regime", _lines(card.by_bias) + _lines(card.by_defcon, "DEFCON ")),
         Section("Cards by call and conviction", calls),
         Section("TAKEs by rules and by models", _lines(card.by_made_by), versus),
+        *long_cuts(card).values(),
     ]
     return [section for section in found if section.lines]
+
+
+def long_cuts(card: Scorecard) -> dict[str, Section]:
+    """By their keys in the JSON."""
+    setups = [
+        Line(f"{name}, {side}, {bias}", figure)
+        for name, sides in card.by_strategy_side_regime.items()
+        for side, figures in sides.items()
+        for bias, figure in figures.items()
+    ]
+    holds = [Line(show_hold(hold), figure) for hold, figure in card.by_hold.items()]
+    cuts = {
+        "by_strategy_side_regime": ("Signals by strategy, side and regime", setups),
+        "by_ticker": ("Signals by ticker", _lines(card.by_ticker)),
+        "by_hold": ("Signals by planned holding time", holds),
+        "by_alert_type": ("Signals by alert type", _lines(card.by_alert_type)),
+    }
+    return {
+        cut: Section(title, lines, left_out(card, cut), is_folded=True)
+        for cut, (title, lines) in cuts.items()
+    }
+
+
+def left_out(card: Scorecard, cut: str) -> tuple[str, ...]:
+    if not (rest := card.left_out.get(cut)):
+        return ()
+    return (
+        f"Left out: {counted(rest.rows, 'smaller row')}, with {counted(rest.trades, 'trade')} "
+        f"and {show_r(rest.total_r, 1)} in all.",
+    )
 
 
 def real_fills(card: Scorecard) -> str | None:
@@ -209,6 +255,14 @@ def show_rate_range(found: Rate) -> str:
 def show_rate(found: Rate) -> str:
     span = "" if found.low is None else f" ({show_rate_range(found)})"
     return "" if found.value is None else f"{found.value:.0%}{span}"
+
+
+def show_profit_factor(figure: TradeStats) -> str:
+    return "no loss" if figure.profit_factor is None else f"{figure.profit_factor:,.2f}"
+
+
+def show_drawdown(figure: TradeStats) -> str:
+    return f"{figure.max_drawdown_r:,.1f}R"
 
 
 def show_count(found: Mean) -> str:

@@ -1,19 +1,36 @@
 """A signal's row in the scorecard, folded from its events."""
 
-from collections.abc import Sequence
-from datetime import date, datetime
+import math
+import struct
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
-from shared.events.outcomes import FillRecorded, SignalGraded
+from shared.events.outcomes import BaselineMeasured, FillRecorded, SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict
 from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
+from shared.formats.text import one_line
 from shared.trading.confidence_intervals import day_of
-from shared.trading.hours import new_york_date
+from shared.trading.holding import hold_calendar_days, hold_of
+from shared.views.lessons import ticker_of
+
+MAX_NAME_CHARS = 60
+# The figures of one signal, with their `struct` codes. An R that is not known is NaN.
+PACKED_FIELDS = {
+    "day": "i",
+    "ended_day": "i",
+    "ended_minute": "i",
+    "r": "d",
+    "random_r": "d",
+    "slip_r": "d",
+}
+_PACKED = struct.Struct("<" + "".join(PACKED_FIELDS.values()))
 
 
 class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, gc=False):
@@ -22,9 +39,15 @@ class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, 
     alert_type: str  # `review` for the trader's own.
     bias: str
     defcon: str
+    strategy: str
+    side: str  # `long` or `short`.
+    hold: str
+    hold_days: float  # Calendar days.
+    is_declared: bool = False
     gate: str = ""  # The one that stopped it.
     is_admitted: bool = False
     is_repeat: bool = False  # Another alert is counted for the same idea.
+    is_strategy_repeat: bool = False  # Rejected, and its strategy had sent the same idea that day.
     is_extra_card: bool = False  # Another review of the same alert is counted instead.
     action: str = ""  # This and the next two are of the card's last revision.
     conviction: str = ""
@@ -41,6 +64,11 @@ class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, 
         return not self.is_repeat and self.gate != "duplicate"
 
     @property
+    def counts_for_strategy(self) -> bool:
+        """A duplicate counts if the alert that it duplicates was another strategy's."""
+        return not (self.is_repeat or self.is_strategy_repeat or self.is_review)
+
+    @property
     def is_stopped_by_rule(self) -> bool:
         """A halt is the trader's choice, so it counts neither for nor against the gates."""
         return self.gate not in ("", HALTED)
@@ -54,30 +82,43 @@ class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, 
         return self.answer not in ("", "WATCHING")
 
 
-class Trade(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
-    """A graded and filled signal, with the details that differ too much to be in its path."""
+class Cell(NamedTuple):
+    """The signals that share one path."""
 
-    day: int
-    r: float
-    ended: int = 0  # The ordinal of a date. Only cards have it, as only they are charted.
+    signal_path: SignalPath
+    packed: bytes  # Each signal's `Idea.packed`, joined.
+    tickers: list[str]
 
 
 class Idea(msgspec.Struct, array_like=True, gc=False):
     at: datetime  # When the gates saw it.
     day: int  # The same, as `day_of` gives it.
     signal_path: SignalPath
+    ticker: str
+    timeframe: str | None = None
     review_of: str | None = None
     revision: int = 0
     risk: float | None = None  # From the card's entry to its stop.
     slip_r: float | None = None  # What price did before a Take. Negative is against the trader.
     r: float | None = None
-    ended: date | None = None
+    random_r: float | None = None  # What the same trade made from random entries.
+    ended_at: datetime | None = None  # When the trade was closed.
+    graded_day: int | None = None  # When the grade became final.
     fill: FillRecorded | None = None
 
     @property
-    def trade(self) -> Trade | None:
-        ended = self.ended.toordinal() if self.revision and self.ended else 0
-        return None if self.r is None else Trade(self.day, self.r, ended)
+    def repeat_key(self) -> str:
+        """The same for all the alerts of one strategy about one idea on one day."""
+        path = self.signal_path
+        return f"{self.day} {self.ticker} {path.side} {self.timeframe} {path.strategy.casefold()}"
+
+    @property
+    def packed(self) -> bytes:
+        """The figures that differ too much to be in the path, ready to be read as an array."""
+        ended = self.ended_at
+        times = (day_of(ended), int(ended.timestamp() // 60)) if ended else (0, 0)
+        rs = [math.nan if r is None else r for r in (self.r, self.random_r, self.slip_r)]
+        return _PACKED.pack(self.day, *times, *rs)
 
 
 def evolve(idea: Idea | None, event: Event) -> Idea | None:
@@ -101,23 +142,40 @@ def mark_extra_cards(ideas: Sequence[Idea]) -> None:
             card.signal_path = replace(card.signal_path, is_extra_card=card is not counted)
 
 
+def mark_strategy_repeats(ideas: Iterable[Idea], earlier_keys: Iterable[str] = ()) -> None:
+    """Of the alerts with one `repeat_key`, the first counts, and so does any that was admitted."""
+    seen = set(earlier_keys)
+    for idea in ideas:
+        if (key := idea.repeat_key) in seen and idea.signal_path.gate:
+            idea.signal_path = replace(idea.signal_path, is_strategy_repeat=True)
+        seen.add(key)
+
+
 def _after_verdict(known: Idea | None, verdict: SignalVerdict) -> Idea:
     """An alert that is added again keeps its first verdict, unless it is now admitted."""
     signal, is_admitted = verdict.signal, isinstance(verdict, SignalAdmitted)
     if known and (known.signal_path.is_admitted or not is_admitted):
         return known
     review_of = signal.override.of if signal.override else None
+    name = one_line(signal.strategy_name, MAX_NAME_CHARS) or signal.alert_type
     signal_path = SignalPath(
         alert_type="review" if signal.override else signal.alert_type,
         bias=verdict.regime.bias,
         defcon=verdict.regime.defcon,
+        strategy="review" if signal.override else name,
+        side="long" if signal.direction == "BULLISH" else "short",
+        hold=hold_of(signal),
+        hold_days=hold_calendar_days(signal),
+        is_declared=signal.declared is not None,
         gate=verdict.gate if isinstance(verdict, SignalRejected) else "",
         is_admitted=is_admitted,
         is_repeat=review_of is not None,
     )
     if known:
         known.signal_path = replace(signal_path, result=known.signal_path.result)
-    return known or Idea(verdict.at, day_of(verdict.at), signal_path, review_of)
+        return known
+    ticker = one_line(ticker_of(signal), MAX_NAME_CHARS)
+    return Idea(verdict.at, day_of(verdict.at), signal_path, ticker, signal.timeframe, review_of)
 
 
 def _update(idea: Idea, event: Event) -> None:
@@ -125,7 +183,10 @@ def _update(idea: Idea, event: Event) -> None:
     match event:
         case SignalGraded(grade=grade) if signal_path.result == "PENDING":
             idea.signal_path = replace(signal_path, result=grade.result)
-            idea.r, idea.ended = grade.r, new_york_date(grade.known_at)
+            idea.r, idea.ended_at = grade.r, grade.exited_at or grade.known_at
+            idea.graded_day = day_of(grade.known_at)
+        case BaselineMeasured() if idea.random_r is None:
+            idea.random_r = event.r
         case RecommendationMade(plan=plan) if (
             event.revision > idea.revision and not signal_path.is_settled
         ):

@@ -5,46 +5,66 @@ from textwrap import wrap
 
 from shared.formats.text import counted
 from shared.views import scorecard_sections as words
+from shared.views import scorecard_strategies as strategies
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
-from shared.views.scorecard_sections import Line, show_r, show_range, show_rate, show_rate_range
+from shared.views.scorecard_sections import Line, Section, show_r, show_range, show_rate_range
 
 _WIDTH = 80
-_HEADING = ("", "Trades", "Win rate", "Mean", "Total")
-_ALIGNMENT = "<>>>>"
+_HEADING = (
+    ("", "Made", "Hit", "", "", "Profit", "Worst"),
+    ("Trades", "money", "target", "Mean", "Total", "factor", "drawdown"),
+)
+_COLUMN_WIDTHS = (11, 11, 11, 16, 11, 9, 10)
+_POSTED_STRATEGIES = 4
 
 
-def scorecard_lines(card: Scorecard, if_ungraded: str | None = None) -> list[str]:
-    """`if_ungraded` replaces the advice on an empty scorecard, which is for a live desk."""
+def scorecard_lines(
+    card: Scorecard, if_ungraded: str | None = None, *, how_to_unfold: str | None = None
+) -> list[str]:
+    """`if_ungraded` replaces the advice on an empty scorecard, which is for a live desk.
+
+    With `how_to_unfold`, the long tables show only their clear rows.
+    """
     fills = words.real_fills(card)
     closing = ["", "Your real fills", *_wrapped(fills, "  ")] if fills else []
     if not card.graded:
         return [*_wrapped(if_ungraded or words.nothing_graded(card)), card.about, *closing]
 
-    lines = [words.QUESTION, *_wrapped(headline(card)), ""]
+    lines = [strategies.QUESTION, *_wrapped(strategies.headline(card)), ""]
+    lines += [words.QUESTION, *_wrapped(headline(card)), ""]
     for finding in words.findings(card):
         lines += wrap(finding, _WIDTH, initial_indent="- ", subsequent_indent="  ")
     lines += ["", *_wrapped(words.coverage(card)), card.about, *_wrapped(words.HOW_TO_READ)]
 
-    sections = [words.ways(card), *words.sections(card)]
-    tables = [[row for line in section.lines for row in _rows(line)] for section in sections]
-    rows = [_HEADING, *(row for table in tables for row in table)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for section, table in zip(sections, tables, strict=True):
-        lines += ["", section.title, *(_aligned(row, widths) for row in (_HEADING, *table))]
-        lines += [line for note in section.notes for line in _wrapped(note, "  ")]
-    return lines + closing
+    for section in (strategies.table(card), words.ways(card), *words.sections(card)):
+        shown = section
+        if how_to_unfold and section.is_folded:
+            shown = Section(f"{section.title}: {section.summary}", section.clear_lines)
+        lines += ["", *section_lines(shown)]
+    return [*lines, *(["", *_wrapped(how_to_unfold)] if how_to_unfold else []), *closing]
+
+
+def section_lines(section: Section) -> list[str]:
+    heading = map(_aligned, _HEADING) if section.lines else ()
+    rows = (row for line in section.lines for row in _rows(line))
+    notes = (line for note in section.notes for line in _wrapped(note, "  "))
+    return [*_wrapped(section.title), *heading, *rows, *notes]
 
 
 def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     """The answer and the main figures, with nothing that needs a fixed-width font."""
     delay = words.delay(card)
     decisions = [*words.overrides(card).lines, *delay.lines]
-    gates = [line for line in words.gates(card).lines if line.is_good is not None]
+    gates = words.gates(card).clear_lines
+    listed = strategies.table(card).lines[:_POSTED_STRATEGIES]
+    is_all = len(listed) == len(card.by_strategy)
     fills = words.real_fills(card)
     paragraphs = [
         [words.QUESTION, headline(card)],
         [f"• {finding}" for finding in words.findings(card)],
+        [strategies.QUESTION, strategies.headline(card)],
+        _listing("Strategies" if is_all else f"The first {len(listed)} strategies", listed),
         _listing("Had you taken", words.ways(card).lines),
         _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
         list(delay.notes) if card.delay.slip_r.count else [],
@@ -58,23 +78,32 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
-def _rows(line: Line) -> list[tuple[str, ...]]:
-    """The figures, with their verdict and ranges on a second row: one row would be too wide."""
-    name, figure = f"  {line.name}", line.figure
-    rate, mean = figure.win_rate, figure.mean_r
+def _rows(line: Line) -> list[str]:
+    """The name and its reading, the figures, and their ranges: one row would be too wide."""
+    figure, mean = line.figure, line.figure.mean_r
     if not figure.trades:
-        return [(name, "0", "", "", "")]
-    total = show_r(figure.total_r, 1)
+        return _wrapped(f"{line.name}: no trades", "  ")
+    rates = (figure.profitable_rate, figure.win_rate)
+    values = (
+        f"{figure.trades:,}",
+        *(f"{rate.value:.0%}" for rate in rates),
+        show_r(mean.value),
+        show_r(figure.total_r, 1),
+        words.show_profit_factor(figure),
+        words.show_drawdown(figure),
+    )
     blocks = counted(mean.blocks, "block") if mean.has_too_few_blocks else ""
+    ranges = (blocks, *map(show_rate_range, rates), show_range(mean), "", "", "")
     return [
-        (name, f"{figure.trades:,}", f"{rate.value:.0%}", show_r(mean.value), total),
-        (f"    {line.reading}", blocks, show_rate_range(rate), show_range(mean), ""),
+        *_wrapped(f"{line.name}: {line.reading}", "  "),
+        *filter(None, map(_aligned, (values, ranges))),
+        *_wrapped(line.note, "    "),
     ]
 
 
-def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
-    columns = zip(cells, _ALIGNMENT, widths, strict=True)
-    return "  ".join(f"{cell:{side}{width}}" for cell, side, width in columns).rstrip()
+def _aligned(cells: Sequence[str]) -> str:
+    columns = zip(cells, _COLUMN_WIDTHS, strict=True)
+    return "".join(f" {cell}".rjust(width) for cell, width in columns).rstrip()
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
@@ -92,5 +121,6 @@ def _sentence(line: Line) -> str:
     span = f" ({show_range(figure.mean_r)})" if figure.mean_r.low is not None else ""
     return (
         f"• {line.name} — {line.reading}. {words.show_count(figure.mean_r)}, "
-        f"mean {show_r(figure.mean_r.value)}{span}, won {show_rate(figure.win_rate)}."
-    )
+        f"mean {show_r(figure.mean_r.value)}{span}, "
+        f"{words.show_rate(figure.profitable_rate)} made money. {line.note}"
+    ).rstrip()

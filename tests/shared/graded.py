@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from shared.events.outcomes import FillRecorded, Grade, Levels, SignalGraded
+from shared.events.outcomes import BaselineMeasured, FillRecorded, Grade, Levels, SignalGraded
 from shared.events.verdicts import SignalRejected
-from shared.views.scorecard import score
 from shared.views.scorecard_signals import evolve
+from shared.views.scoring import score
 from tests.approvals.cards import TRADER, click, priced, settled
 from tests.builders import NOW, a_regime, a_signal, admitted, recommended
 
@@ -21,6 +21,10 @@ def graded(signal, r, result=None, at=NOW + timedelta(days=2), **fields):
     levels = Levels(entry=100, stop=103, targets=(94,), source="card")
     grade = Grade(result=result, r=r, levels=levels, known_at=at, **fields)
     return SignalGraded(at=at, signal=signal, grade=grade)
+
+
+def baseline(signal, r, at=NOW):
+    return BaselineMeasured(at=at, signal_id=signal.id, r=r, entries=8, known_at=at)
 
 
 def filled(signal_id, entry, exit_price=None, **fields):

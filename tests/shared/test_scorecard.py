@@ -235,15 +235,16 @@ def test_many_winners_of_one_month_are_too_few_and_every_text_says_why():
 
     assert card.ways["trader"].mean_r == Mean(120, 1.25, blocks=2)
     assert headline(card).startswith("Too few trades")
-    assert ["too", "few", "2", "blocks"] in [line.split() for line in scorecard_lines(card)]
-    assert "too few. 120 trades, worth 2 blocks, mean +1.25R, won 75%." in scorecard_post(card, 0)
+    assert ["2", "blocks"] in [line.split() for line in scorecard_lines(card)]
+    assert "too few. 120 trades, worth 2 blocks, mean +1.25R, 75% made money." in scorecard_post(card, 0)
 
 
 def test_a_range_that_just_clears_zero_is_a_claim_alone_and_could_be_luck_among_many():
     lucky = each([2, 2, -1, 2, -1] * 6, stopped, "age")
-    others = [event for gate in words.GATES if gate != "age" for event in each(EVEN, stopped, gate)]
+    gates = ("halted", "score", "market_hours", "duplicate", "daily_cap", "defcon")
+    others = [event for gate in gates for event in each(EVEN, stopped, gate)]
 
-    alone, among = (words.gates(scorecard_of(*lucky, *rest)).lines for rest in ([], others))
+    alone, among = (words.gates(scorecard_of(*rest, *lucky)).lines for rest in ([], others))
 
     assert alone[0].reading == "missed 24.0R"
     assert [line.reading for line in among if line.figure.mean_r.low > 0] == ["could be luck"]
@@ -271,9 +272,10 @@ def test_every_text_says_what_r_is_and_an_empty_one_says_what_to_do():
 def test_the_text_fits_80_columns_with_each_range_under_its_figure():
     lines = scorecard_lines(scorecard_of(*A_WEEK, *each([-1] * 120, stopped)))
     row = next(n for n, line in enumerate(lines) if "Score too low" in line)
-    figures, ranges = lines[row : row + 2]
+    name, figures, ranges = lines[row : row + 3]
 
     assert max(map(len, lines)) <= 80
-    assert figures.split()[3:] == ["121", "0%", "-1.00R", "-121.0R"]
-    assert ranges.split()[:5] == ["saved", "121.0R", "0", "to", "3%"]
+    assert name == "  Score too low: saved 121.0R"
+    assert figures.split() == ["121", "0%", "0%", "-1.00R", "-121.0R", "0.00", "121.0R"]
+    assert ranges.split()[:3] == ["0", "to", "3%"]
     assert ranges.index("%") == figures.index("%")

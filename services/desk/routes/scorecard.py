@@ -11,8 +11,10 @@ from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.core.errors import UserError
 from shared.store import queries
-from shared.views.scorecard import Scorecard, score
+from shared.views import scorecard_strategies
+from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
+from shared.views.scoring import score
 
 MAX_DAYS = 36_500
 PERIODS = {"30": "30 days", "90": "90 days", "365": "A year", "": "All time"}
@@ -28,6 +30,7 @@ async def scorecard(request: web.Request) -> web.Response:
         "scorecard",
         card=card,
         headline=headline(card),
+        strategies=scorecard_strategies,
         plot=plots.plot(card.curves),
         axis_limit=plots.axis_limit,
         whisker=plots.whisker,

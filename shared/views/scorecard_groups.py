@@ -1,0 +1,202 @@
+"""Groups of signals, and the figures of one row of the scorecard."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain, count
+from typing import Any, NamedTuple, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shared.events.outcomes import WINS, Result
+from shared.trading.confidence_intervals import (
+    Sample,
+    block_length,
+    block_starts,
+    mean,
+    rate,
+    round_statistic,
+)
+from shared.views.scorecard import AgainstRandom, TradeStats
+from shared.views.scorecard_signals import PACKED_FIELDS, Cell, Idea, SignalPath
+
+PathPredicate = Callable[[SignalPath], bool]
+Key = TypeVar("Key", bound=Hashable)
+_Array = NDArray[Any]
+
+_RESULTS = (*get_args(Result), "PENDING")
+_IS_WIN = np.array([result in WINS for result in _RESULTS])
+_PACKED = np.dtype([(name, f"<{code}") for name, code in PACKED_FIELDS.items()])
+
+
+class _Columns:
+    """All the signals, in the order in which they ended. Each array has one item for each."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        packed = np.frombuffer(b"".join(cell.packed for cell in cells), _PACKED)
+        order = np.argsort(packed["ended_minute"])
+        self.day, self.ended_day, self.ended_minute, self.r, self.random_r, self.slip_r = (
+            packed[name][order] for name in PACKED_FIELDS
+        )
+        # These three hold indexes into the lists beside them.
+        self.paths = [cell.signal_path for cell in cells]
+        self.path = np.repeat(np.arange(len(cells)), [len(cell.tickers) for cell in cells])[order]
+        self.tickers, ticker = _numbered(chain.from_iterable(cell.tickers for cell in cells))
+        self.holds, hold = _numbered(path.hold_days for path in self.paths)
+        self.ticker, self.hold = ticker[order], hold[self.path]
+        self.result = np.array([_RESULTS.index(path.result) for path in self.paths], int)[self.path]
+
+
+class _Periods:
+    """Sums figures of some signals by block, or by day."""
+
+    def __init__(self, columns: _Columns, rows: _Array, *, by_day: bool = False) -> None:
+        holds = np.bincount(columns.hold[rows], minlength=len(columns.holds)).tolist()
+        self.block_days = block_length(dict(zip(columns.holds, holds, strict=True)))
+        day = columns.day[rows]
+        first = day.min() if len(day) else 0
+        trades_by_day = np.bincount(day := day - first)
+        days = np.flatnonzero(trades_by_day).tolist()
+        starts = np.array(days if by_day else block_starts(days, self.block_days), int)
+        self._period = (starts.searchsorted(np.arange(len(trades_by_day)), "right") - 1)[day]
+        self._starts, self._days = (starts + first).tolist(), len(days)
+        self._counts = self._sums()
+
+    def sample(self, values: _Array) -> Sample:
+        squares = values * values
+        moments = float(squares.sum()), float((squares * values).sum())
+        return Sample(self._counts, self._sums(values), *moments, self._days, self.block_days)
+
+    def _sums(self, values: _Array | None = None) -> dict[int, Any]:
+        return dict(zip(self._starts, np.bincount(self._period, values).tolist(), strict=True))
+
+
+class Group(NamedTuple):
+    columns: _Columns
+    rows: _Array  # Ascending indexes into the columns.
+
+    @staticmethod
+    def of(ideas: Iterable[Idea], cells: Sequence[Cell]) -> "Group":
+        by_path = defaultdict[SignalPath, list[Idea]](list)
+        for idea in ideas:
+            by_path[idea.signal_path].append(idea)
+        more = [
+            Cell(path, b"".join(idea.packed for idea in each), [idea.ticker for idea in each])
+            for path, each in by_path.items()
+        ]
+        columns = _Columns([*cells, *more])
+        return Group(columns, np.arange(len(columns.r)))
+
+    @property
+    def signals(self) -> int:
+        return len(self.rows)
+
+    def rs(self) -> _Array:
+        """Each trade's R."""
+        return self.columns.r[self._having(self.columns.r)]
+
+    def paths(self) -> list[SignalPath]:
+        return [self.columns.paths[index] for index in self._path_indexes()]
+
+    def where(self, test: PathPredicate) -> "Group":
+        return Group(self.columns, self.rows[self._passes(test)[self.columns.path[self.rows]]])
+
+    def split(self, key: Callable[[SignalPath], Key]) -> dict[Key, "Group"]:
+        paths, indexes = self.columns.paths, self._path_indexes()
+        keys, numbers = _numbered([key(paths[index]) for index in indexes])
+        by_path = np.zeros(len(paths), int)
+        by_path[indexes] = numbers
+        return self._split(keys, by_path[self.columns.path[self.rows]])
+
+    def split_by_ticker(self) -> dict[str, "Group"]:
+        return self._split(self.columns.tickers, self.columns.ticker[self.rows])
+
+    def by(
+        self, key: Callable[[SignalPath], str], order: Sequence[str] = ()
+    ) -> dict[str, TradeStats]:
+        groups = self.split(key)
+        names = dict.fromkeys((*order, *sorted(groups)))
+        return {name: groups[name].figure() for name in names if name and name in groups}
+
+    def sample(self, negated: PathPredicate | None = None) -> Sample:
+        """The trades' R by day, with the sign reversed for those that pass `negated`."""
+        rows = self._having(self.columns.r)
+        r = self.columns.r[rows]
+        if negated:
+            r = np.where(self._passes(negated)[self.columns.path[rows]], -r, r)
+        return _Periods(self.columns, rows, by_day=True).sample(r)
+
+    def slips(self) -> Sample:
+        rows = self._having(self.columns.slip_r)
+        return _Periods(self.columns, rows).sample(self.columns.slip_r[rows])
+
+    def r_by_end_day(self) -> dict[int, float]:
+        rows = self._having(self.columns.r)
+        days, index = np.unique(self.columns.ended_day[rows], return_inverse=True)
+        totals = np.bincount(index, self.columns.r[rows])
+        return dict(zip(days.tolist(), totals.tolist(), strict=True))
+
+    def results(self) -> dict[str, int]:
+        counts = np.bincount(self.columns.result[self.rows], minlength=len(_RESULTS))
+        return dict(zip(_RESULTS, counts.tolist(), strict=True))
+
+    def figure(self) -> TradeStats:
+        columns, rows, results = self.columns, self._having(self.columns.r), self.results()
+        periods, r = _Periods(columns, rows), columns.r[rows]
+        sample, gains, losses = periods.sample(r), r.clip(min=0).sum(), -r.clip(max=0).sum()
+        return TradeStats(
+            trades=len(r),
+            wins=sum(results[result] for result in WINS),
+            not_filled=results["NOT_FILLED"],
+            pending=results["PENDING"],
+            win_rate=rate(periods.sample(_IS_WIN[columns.result[rows]])),
+            mean_r=mean(sample),
+            total_r=round_statistic(sample.total),
+            profitable=int(np.count_nonzero(r > 0)),
+            profitable_rate=rate(periods.sample(r > 0)),
+            profit_factor=round_statistic(float(gains / losses)) if losses else None,
+            max_drawdown_r=round_statistic(_max_drawdown(r, columns.ended_minute[rows])),
+            block_days=periods.block_days,
+        )
+
+    def against_random(self) -> AgainstRandom:
+        columns = self.columns
+        rows = Group(columns, self._having(columns.r))._having(columns.random_r)
+        own, random = columns.r[rows], columns.random_r[rows]
+        means = [round_statistic(float(r.mean())) if len(r) else None for r in (own, random)]
+        return AgainstRandom(means[0], means[1], mean(_Periods(columns, rows).sample(own - random)))
+
+    def _having(self, column: _Array) -> _Array:
+        return self.rows.compress(~np.isnan(column[self.rows]))
+
+    def _path_indexes(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.columns.path[self.rows])).tolist()
+
+    def _passes(self, test: PathPredicate) -> _Array:
+        """For each path, whether it is in this group and passes the test."""
+        paths = self.columns.paths
+        passes = np.zeros(len(paths), bool)
+        passes[[index for index in self._path_indexes() if test(paths[index])]] = True
+        return passes
+
+    def _split(self, keys: Sequence[Key], numbers: _Array) -> dict[Key, "Group"]:
+        small = numbers.astype(np.min_scalar_type(len(keys)))  # Small integers sort much faster.
+        rows = self.rows[np.argsort(small, kind="stable")]
+        parts = np.split(rows, np.bincount(numbers, minlength=len(keys)).cumsum())
+        pairs = zip(keys, parts[:-1], strict=True)
+        return {key: Group(self.columns, part) for key, part in pairs if len(part)}
+
+
+def _numbered(values: Iterable[Key]) -> tuple[list[Key], _Array]:
+    """The distinct values, and each value's index among them."""
+    numbers = defaultdict[Key, int](count().__next__)
+    indexes = np.fromiter(map(numbers.__getitem__, values), int)
+    return list(numbers), indexes
+
+
+def _max_drawdown(r: _Array, ended: _Array) -> float:
+    """Trades that ended on the same bar are added together, because their order is not known."""
+    if not len(r):
+        return 0.0
+    totals = r.cumsum()[np.append(ended[1:] != ended[:-1], True)]
+    return float((np.maximum.accumulate(totals).clip(min=0) - totals).max())
