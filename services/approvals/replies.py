@@ -19,7 +19,7 @@ _MAX_TICKERS = 10
 
 
 def taken(made: RecommendationMade, check: Recheck, now: datetime) -> str:
-    lines = [f"Taken: {made.signal.idea}."]
+    lines = [f"Taken: {made.signal.named_idea}."]
     if check.through_stop and made.plan:
         lines.append(f"WARNING: price is already through the stop of {show_price(made.plan.stop)}.")
     if check.defcon_block:
@@ -34,13 +34,12 @@ def taken(made: RecommendationMade, check: Recheck, now: datetime) -> str:
 
 
 def passed(made: RecommendationMade) -> str:
-    return f"Passed: {made.signal.idea}."
+    return f"Passed: {made.signal.named_idea}."
 
 
 def watching(made: RecommendationMade, check: Recheck, remind_at: datetime) -> str:
-    lines = [
-        f"Watching {made.signal.idea}. The card stays open until {show_time(made.expires_at)}."
-    ]
+    until = show_time(made.expires_at)
+    lines = [f"Watching {made.signal.named_idea}. The card stays open until {until}."]
     if remind_at < made.expires_at:
         lines.append(f"You will be reminded {show_time(remind_at)}.")
     if (plan := made.plan) and not check.through_stop:
@@ -63,7 +62,7 @@ def reminder(made: RecommendationMade, now: datetime) -> str:
 def revision_ordered(made: RecommendationMade, revision: int, left: int) -> str:
     more = {0: "That was the last re-evaluation.", 1: "1 re-evaluation is left."}
     return (
-        f"The committee will re-evaluate {made.signal.idea}.\n"
+        f"The committee will re-evaluate {made.signal.named_idea}.\n"
         f"You can still answer this card until revision {revision} replaces it. "
         + more.get(left, f"{left} re-evaluations are left.")
     )
@@ -80,7 +79,7 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
         case "stale":
             return _stale_revision(card.seen_by(request), card.made, card)
         case "watching":
-            return f"You are already watching {card.made.signal.idea}."
+            return f"You are already watching {card.made.signal.named_idea}."
         case "halted" if isinstance(request, RevisionRequested):
             return NO_EVALUATION_WHILE_HALTED
         case "halted":
@@ -91,7 +90,9 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
         case "sitting":
             return "A re-evaluation is already running. Wait for its revision."
         case "used_up":
-            return f"All {MAX_OBJECTIONS} re-evaluations of {card.made.signal.idea} are used up."
+            return (
+                f"All {MAX_OBJECTIONS} re-evaluations of {card.made.signal.named_idea} are used up."
+            )
     if isinstance(card.final, DecisionMade):
         first = card.final.request
         done = "taken" if first.decision == "TAKE" else "passed"
@@ -105,7 +106,7 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
 
 
 def _stale_revision(seen: int, made: RecommendationMade, card: CardView) -> str:
-    idea = made.signal.idea
+    idea = made.signal.named_idea
     old = next((each for each in card.revisions if each.revision == seen), None)
     if old is None:
         return f"Not done: {idea} has no revision {seen}. The latest is {made.revision}."

@@ -13,6 +13,7 @@ from shared.events.control import DeskHalted
 from shared.events.decisions import DecisionMade, Recheck, Snapshot
 from shared.events.recommendations import RecommendationMade
 from shared.formats.times import show_time
+from shared.trading.holding import hold_of
 from shared.views.card import CardView
 from shared.views.halt import show_halt
 
@@ -29,6 +30,8 @@ def build_snapshot(made: RecommendationMade, check: Recheck, at: datetime) -> Sn
     context = {
         "timeframe": signal.timeframe,
         "alert_type": signal.alert_type,
+        "strategy": signal.strategy_name,
+        "hold": hold_of(signal),
         "bias_regime": check.regime.bias,
         "defcon": check.regime.defcon,
         "committee": made.seats.pivot,

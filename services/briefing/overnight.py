@@ -103,7 +103,7 @@ class Overnight:
 
 
 def idea_and_id(signal: Signal) -> str:
-    return f"{signal.idea} ({signal.id})"
+    return f"{signal.named_idea} ({signal.id})"
 
 
 def _describe_alert(event: AlertStored) -> str:

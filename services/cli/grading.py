@@ -72,7 +72,7 @@ def _show_graded(graded: Sequence[SignalGraded]) -> None:
     rows = [
         (
             each.signal.id,
-            each.signal.idea,
+            each.signal.named_idea,
             each.grade.result,
             "" if each.grade.r is None else f"{each.grade.r:+.2f}",
             "" if each.grade.days_held is None else str(each.grade.days_held),

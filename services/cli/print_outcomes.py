@@ -38,7 +38,7 @@ def _outcome_line(event: Event) -> str | None:
         case SignalAdmitted() | WhaleRouted():
             return None
         case SignalVerdict() | SignalExpired() | WhaleConfirmed() | WhaleExpired() | WhaleMerged():
-            return f"{event.signal.idea} ({event.subject}): {describe_event(event)}"
+            return f"{event.signal.named_idea} ({event.subject}): {describe_event(event)}"
         case Verdict() | AlertRefused() | DecisionMade() | CardExpired():
             return f"{event.subject}: {describe_event(event)}"
         case CardPosted(post=post) | PromptPosted(post=post) if post.surface != "terminal":

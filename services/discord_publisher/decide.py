@@ -84,4 +84,4 @@ def _line(expired: Expiry) -> str:
         what = f"a whale alert of {show_time(signal.fired_at)} that you were never shown"
     else:
         what = show_time(expired.expires_at)
-    return f"{signal.idea}, {what} ({signal.id})"
+    return f"{signal.named_idea}, {what} ({signal.id})"

@@ -54,7 +54,7 @@ def _notice(
     return NoticeRequested(
         at=now,
         topic=TOPIC,
-        title=f"{signal.idea} {title}",
+        title=f"{signal.named_idea} {title}",
         text="\n".join(lines),
         signal_id=signal.id,
         ping=ping,

@@ -19,11 +19,12 @@ from shared.events.verdicts import (
     WhaleRouted,
 )
 from shared.events.whales import WhaleExpired
+from shared.trading.holding import hold_of
 from shared.views.grade_and_fill_text import UNDERLYING
 
 # Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.
-FORMAT = 7
+FORMAT = 8
 
 Line = dict[str, Any]
 
@@ -61,6 +62,7 @@ def verdict_line(verdict: Verdict | WhaleExpired) -> Line:
         "reject_reason": reason,
         "filter_reached": reached,
         "regime_status": verdict.regime.status,
+        **_strategy_fields(None if isinstance(verdict, BreakerStored) else verdict.signal),
     }
 
 
@@ -99,6 +101,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
         },
         "struck": {result.seat: result.removed for result in made.seat_results if result.removed},
         "options": _option_fields(made.options) if made.options else None,
+        **_strategy_fields(made.signal),
     }
 
 
@@ -137,6 +140,7 @@ def audit_line(event: DecisionMade | DecisionRefused | CardExpired) -> Line:
         "state_snapshot": made.snapshot if made else None,
         "revision": request.revision if request else None,
         "card": card and {"price": card.price, "plan": card.plan, "expires_at": card.expires_at},
+        **_strategy_fields(card.signal if card else None),
     }
 
 
@@ -182,6 +186,7 @@ def outcome_line(graded: SignalGraded) -> Line:
         "days_held": grade.days_held,
         "notes": grade.notes,
         "measures": UNDERLYING,
+        **_strategy_fields(graded.signal),
     }
 
 
@@ -194,6 +199,10 @@ def _signal_fields(signal: Signal) -> Line:
         "score": int(score) if score is not None and score % 1 == 0 else score,
         "alert_type": signal.alert_type,
     }
+
+
+def _strategy_fields(signal: Signal | None) -> Line:
+    return {"strategy": signal and signal.strategy_name, "hold": signal and hold_of(signal)}
 
 
 def _option_fields(idea: OptionIdea) -> Line:

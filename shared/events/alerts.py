@@ -92,6 +92,12 @@ class Signal(Record, frozen=True, kw_only=True):
         """The ticker and direction: `SPY BEARISH`."""
         return f"{self.ticker} {self.direction}"
 
+    @property
+    def named_idea(self) -> str:
+        """With the trader's or the sender's name for its strategy: `SPY BEARISH · pullback`."""
+        name = self.strategy_name
+        return self.idea if name == self.alert_type else f"{self.idea} · {name}"
+
 
 class Breaker(Record, frozen=True, kw_only=True):
     """A market-wide circuit breaker: context for the committee, never a trade idea."""

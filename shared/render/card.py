@@ -82,7 +82,7 @@ class Card:
         if not (self.call and self.signal):
             return None
         action, conviction, revision = self.call
-        text = f"{action} · {self.signal.idea} · {conviction} conviction"
+        text = f"{action} · {self.signal.named_idea} · {conviction} conviction"
         text += f" · revision {revision}" if revision > 1 else ""
         return f"Committee: {text}" if self.headline else text
 

@@ -68,7 +68,7 @@ def _with_outcome(card: Card, view: CardView, *, is_open: bool) -> Card:
 
 def _headline(view: CardView) -> str | None:
     assert view.made
-    idea, latest = view.made.signal.idea, view.final or view.watch
+    idea, latest = view.made.signal.named_idea, view.final or view.watch
     if isinstance(latest, DecisionMade):
         request = latest.request
         who_and_when = f"by {one_line(request.by.label, 120)}, {show_time(request.at)}"

@@ -243,7 +243,7 @@ def describe_event(event: Event) -> str:
 
 
 def _idea(signal: Signal) -> str:
-    words = [signal.idea, signal.alert_type]
+    words = [signal.idea, signal.strategy_name]
     if signal.score is not None:
         words.append(f"score {show_number(signal.score)}")
     if signal.confidence is not None:

@@ -67,7 +67,9 @@ def _show_entries(entries: Mapping[str, int]) -> str:
 def _show_copied(events: Sequence[Event], now: datetime) -> Iterator[str]:
     decisions = [each for each in events if isinstance(each, DecisionMade)]
     if takes := [each for each in decisions if each.request.decision == "TAKE"]:
-        named = [f"{each.card.signal.idea} {each.subject}" for each in takes[::-1][:_TAKES_NAMED]]
+        named = [
+            f"{each.card.signal.named_idea} {each.subject}" for each in takes[::-1][:_TAKES_NAMED]
+        ]
         more = ", and earlier ones" if len(takes) > _TAKES_NAMED else ""
         count = ("at least " if len(takes) >= _TAKES else "") + counted(len(takes), "Take")
         yield f"{count} ({', '.join(named)}{more})"

@@ -45,6 +45,7 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     ticker: str = ""
     direction: str = ""
     alert_type: str = ""
+    strategy: str = ""
     gate: str = ""  # The one that rejected it, or `routing`, or `passed`.
     action: str = ""  # The committee's call.
     decision: str = ""
@@ -64,7 +65,9 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     def words(self) -> str:
         """The text that a search looks through, in lower case."""
         names = (self.id, self.ticker, _SIDES.get(self.direction, ""), self.alert_type)
-        return " ".join((*names, self.status, self.reason, self.excerpt, self.result)).lower()
+        return " ".join(
+            (*names, self.strategy, self.status, self.reason, self.excerpt, self.result)
+        ).lower()
 
     @property
     def symbols(self) -> list[str]:
@@ -119,6 +122,8 @@ def restore_decision(row: Row | None, event: Event) -> Row | None:
 def _copy_signal(row: Row, signal: Signal) -> None:
     row.ticker, row.direction = signal.ticker, signal.direction
     row.alert_type = "review" if signal.override else signal.alert_type
+    is_own_idea = signal.override and not signal.override.of
+    row.strategy = "" if is_own_idea else signal.strategy_name
 
 
 def _copy_details(row: Row, event: Event) -> None:

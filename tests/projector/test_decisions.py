@@ -44,6 +44,8 @@ def test_a_decision_is_audited_with_who_where_when_and_why():
         "committee_action": "PASS",
         "overrode_committee": True,
         "revision": None,
+        "strategy": "cta_scanner",
+        "hold": "10d",
     }
 
 

@@ -29,8 +29,19 @@ def test_an_admission_gives_a_gatekeeper_line():
         b'{"timestamp":"2026-03-10T15:00:00Z","signal_id":"sig_SPY","ticker":"SPY",'
         b'"direction":"BEARISH","score":75,"alert_type":"cta_scanner","defcon":"GREEN",'
         b'"bias_regime":"NEUTRAL","passed":true,"reject_reason":null,'
-        b'"filter_reached":"all_passed","regime_status":"ok"}\n'
+        b'"filter_reached":"all_passed","regime_status":"ok",'
+        b'"strategy":"cta_scanner","hold":"10d"}\n'
     )
+
+
+def test_a_log_keeps_the_name_of_an_undeclared_strategy():
+    signal = a_signal(alert_type="custom", strategy="RSI dip", hold="90m")
+
+    logs = render([admitted(signal), recommended(signal)])
+
+    for log in (GATEKEEPER_LOG, COMMITTEE_LOG):
+        assert b'"alert_type":"custom"' in logs[log]
+        assert b'"strategy":"RSI dip","hold":"90m"' in logs[log]
 
 
 def test_every_other_verdict_gives_a_line_with_the_same_keys():
@@ -88,6 +99,8 @@ def test_a_recommendation_gives_a_committee_line():
             "fallback_seats": {},
             "struck": {},
             "options": None,
+            "strategy": "cta_scanner",
+            "hold": "10d",
         }
     ]
 

@@ -132,7 +132,14 @@ def _ticker(written: str | None) -> str:
 def _signal(row: Row) -> str:
     grade = row.result and row.result + ("" if row.r is None else f" {words.show_r(row.r)}")
     what = (row.id, str(new_york_date(row.at)), row.ticker, row.direction, row.status)
-    parts = (" ".join(filter(None, what)), row.action and f"call {row.action}", grade, row.reason)
+    named = row.strategy if row.strategy != "custom" else ""
+    parts = (
+        " ".join(filter(None, what)),
+        named,
+        row.action and f"call {row.action}",
+        grade,
+        row.reason,
+    )
     return ", ".join(filter(None, parts))
 
 

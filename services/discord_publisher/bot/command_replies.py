@@ -47,7 +47,7 @@ def trail_lines(signal_id: str, trail: Sequence[Event]) -> list[str]:
 def tokens(cards: Sequence[CardView], secret: str) -> list[str]:
     """Newest first. Others may read the channel, so no card shows its own."""
     lines = [
-        f"{token_for(secret, made.subject, made.revision)} · {made.signal.idea}, "
+        f"{token_for(secret, made.subject, made.revision)} · {made.signal.named_idea}, "
         f"{made.action} ({made.subject}, revision {made.revision})"
         for card in reversed(cards)
         if (made := card.made)
