@@ -172,7 +172,7 @@ def _reminder(card: CardView, rules: CardRules, now: datetime) -> Iterator[Outpu
         yield NoticeRequested(
             at=now,
             topic="reminder",
-            title=f"Still watching {card.made.signal.idea}?",
+            title=f"Still watching {card.made.signal.named_idea}?",
             text=replies.reminder(card.made, now),
             signal_id=card.made.signal.id,
             reply_to=card.posted.post.message_id if card.posted else None,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
+from services.ingestor.parsing import Patterns
 from services.ingestor.poller import Poller
 from services.ingestor.review import build_review, other_reviews, read_idea, refuse_repeat
 from services.ingestor.store_alerts import Intake
@@ -31,7 +32,7 @@ async def run(
 ) -> None:
     """Take alerts until cancelled. Redis need not be up for it to start."""
     secret = settings.webhook_secret()
-    intake = Intake(bus, secret)
+    intake = Intake(bus, secret, Patterns(settings.rules.strategies))
     async with (
         Webhook(bus, intake, secret).listening(settings.listen) as address,
         asyncio.TaskGroup() as tasks,

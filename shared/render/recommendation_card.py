@@ -23,6 +23,7 @@ from shared.render.card import (
 )
 from shared.render.chart_lines import chart_lines
 from shared.trading.cfds import is_market_closed
+from shared.trading.holding import hold_of, show_hold
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
 
 # A quote that was fresh for the committee is stale on a card shown this much later.
@@ -136,7 +137,8 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
     setup = (Line(label, one_line(text, MAX_TEXT) or "—") for label, text in plan.items())
     meta = [
         Line("Conviction", pivot.conviction),
-        Line("Signal", signal.alert_type),
+        Line("Strategy", one_line(signal.strategy_name)),
+        Line("Hold", show_hold(hold_of(signal))),
         Line("Score", "N/A" if signal.score is None else show_number(signal.score)),
     ]
     if signal.confidence is not None:

@@ -45,6 +45,19 @@ def test_check_alert_shows_the_reading_and_stores_nothing(tmp_path):
     assert not (tmp_path / "data").exists()
 
 
+def test_check_alert_reads_a_sentence_and_names_the_place_of_a_bad_pattern():
+    rules = Path("rules.toml")
+    rules.write_text('[strategies.ob]\nmessage = "OB on {ticker}"\nsides = "long"\nhold = "3d"')
+    check = {"stdin": "OB on F", "COMMITTEE_RULES": "rules.toml"}
+
+    read = committee_json("check-alert", "-", **check)
+    rules.write_text(rules.read_text().replace("ticker", "tikcer"))
+
+    assert (read["direction"], read["declared"], read["hold"]) == ("BULLISH", "ob", "3d")
+    cause = "[strategies.ob] message: unknown placeholder {tikcer} (did you mean {ticker}?)"
+    assert cause in committee("check-alert", "-", **check).stderr
+
+
 def test_check_alert_gives_a_breaker_the_same_keys():
     read = committee_json("check-alert", "-", stdin='{"trigger": "vix_spike"}')
 

@@ -68,8 +68,8 @@ def test_a_card_from_before_the_open_says_so_after_it():
 def test_a_signal_with_no_score_shows_none_and_a_score_of_zero_shows_zero():
     ict = recommended(a_signal(alert_type="ict", score=None, confidence=0.82))
 
-    assert section(ict, "Meta")[2:] == [("Score", "N/A"), ("Confidence", "0.82")]
-    assert section(recommended(a_signal(score=0)), "Meta")[2:] == [("Score", "0")]
+    assert section(ict, "Meta")[3:] == [("Score", "N/A"), ("Confidence", "0.82")]
+    assert section(recommended(a_signal(score=0)), "Meta")[3:] == [("Score", "0")]
 
 
 def test_text_cannot_add_a_line_to_the_setup():

@@ -52,7 +52,12 @@ async def test_the_embed_posts_to_the_channel_with_all_fields_populated(bus, dis
             "**Entry:** 100.00\n**Stop:** 103.00\n**Target:** 94.00\n**Size:** Risk $250",
             True,
         ),
-        ("📈 Meta", "**Conviction:** MEDIUM\n**Signal:** cta_scanner\n**Score:** 75", True),
+        (
+            "📈 Meta",
+            "**Conviction:** MEDIUM\n**Strategy:** cta_scanner\n"
+            "**Hold:** 10 sessions\n**Score:** 75",
+            True,
+        ),
         ("💀 Invalidation", "A trade above 103.00.", False),
         ("❓ Unknowns", "• Positions: the file is missing", False),
     ]

@@ -169,7 +169,7 @@ def test_timeframes_tell_apart_two_strategies_with_one_sentence():
 
     assert accepted(OPEN, patterns=patterns).strategy == "15m"
     assert accepted(OPEN.replace("15", "D"), patterns=patterns).strategy == "1d"
-    assert "it is on 4h" in refusal(OPEN.replace("15", "240"), patterns=patterns)
+    assert accepted(OPEN.replace("15", "240"), patterns=patterns).strategy == "15m"
 
 
 def test_a_pattern_of_a_built_in_entry_gives_its_type():

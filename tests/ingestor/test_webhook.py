@@ -13,6 +13,7 @@ from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.alerts import AlertRefused, SignalReceived
 from tests.ingestor.alerts import SECRET, a_body
+from tests.ingestor.test_sentences import CLOSE, LDC, OPEN
 from tests.support import eventually, stored
 
 HOOK = "/api/signals/webhook"
@@ -39,9 +40,9 @@ class Caller:
 
 @pytest.fixture
 async def serve(start, make_settings):
-    async def serve(bus):
+    async def serve(bus, **variables):
         bound = []
-        settings = make_settings(COMMITTEE_LISTEN="127.0.0.1:0", WEBHOOK_SECRET=SECRET)
+        settings = make_settings(COMMITTEE_LISTEN="127.0.0.1:0", WEBHOOK_SECRET=SECRET, **variables)
         await start(run(bus, settings, bound.append))
         return Caller(session, *await eventually(lambda: bound))
 
@@ -189,3 +190,15 @@ async def test_a_stalled_redis_gets_a_503_and_the_resend_is_stored_once(
 async def test_a_port_in_use_names_the_setting_to_change(real_bus, call, make_settings):
     with pytest.raises(UserError, match=r"already in use.*COMMITTEE_LISTEN"):
         await run(real_bus, make_settings(COMMITTEE_LISTEN=call.address))
+
+
+async def test_a_sentence_is_read_with_the_patterns_in_the_rules(real_bus, serve, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text(f'[strategies.ldc]\nmessage = "{LDC}"')
+    call = await serve(real_bus, COMMITTEE_RULES=rules)
+
+    statuses = [(await call(HOOK, f"{each} secret={SECRET}"))[0] for each in (OPEN, OPEN, CLOSE)]
+
+    assert statuses == [202, 200, 422]
+    [entry] = await stored(real_bus, SignalReceived)
+    assert entry.signal.named_idea == "MSFT BULLISH · ldc"
+    assert entry.receipt.body == f"{OPEN} secret=REDACTED"

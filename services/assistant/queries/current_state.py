@@ -110,7 +110,7 @@ async def job(sources: Sources, request: OneJob) -> Reply:
 
 def _card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str:
     signal, plan = made.signal, made.plan
-    parts = [f"{signal.idea}: {made.action} {made.seats.pivot.conviction}"]
+    parts = [f"{signal.named_idea}: {made.action} {made.seats.pivot.conviction}"]
     if plan:
         entry, stop, target = map(show_price, (plan.entry, plan.stop, plan.targets[0]))
         parts.append(f"entry {entry} stop {stop} target {target}")

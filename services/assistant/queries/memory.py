@@ -132,7 +132,7 @@ def _ticker(written: str | None) -> str:
 def _signal(row: Row) -> str:
     grade = row.result and row.result + ("" if row.r is None else f" {words.show_r(row.r)}")
     what = (row.id, str(new_york_date(row.at)), row.ticker, row.direction, row.status)
-    named = row.strategy if row.strategy != "custom" else ""
+    named = row.strategy if row.strategy not in (row.alert_type, "custom") else ""
     parts = (
         " ".join(filter(None, what)),
         named,

@@ -4,13 +4,12 @@ import json
 import re
 from typing import NamedTuple
 
-import msgspec
 from aiohttp import web
 
 from services.desk.auth import is_https
 from services.desk.render import page
 from services.desk.request_context import Site, read_form
-from shared.config.rules import Rules, StrategyRules
+from shared.config.rules import Rules
 from shared.config.rules_file import overlay
 from shared.config.strategies import fold_name
 from shared.core.errors import UserError
@@ -39,7 +38,7 @@ class Form(NamedTuple):
 @routes.post("/setup")
 async def setup(request: web.Request) -> web.Response:
     site, form = Site.of(request), Form()
-    result: dict[str, object] = {"reading": None, "problem": None, "toml": None}
+    result: dict[str, object] = {"reading": None, "mismatch": None, "toml": None}
     if request.method == "POST":
         posted = await read_form(request)
         texts = (str(posted.get(name, "")).replace("\r\n", "\n") for name in Form._fields)
@@ -47,7 +46,7 @@ async def setup(request: web.Request) -> web.Response:
         try:
             result |= _try_pattern(site, form) if form.pattern.strip() else _read(site, form)
         except UserError as error:
-            result["problem"] = str(error)
+            result["mismatch"] = str(error)
     origin = f"https://{request.host}" if is_https(request) else None
     return page(
         request,
@@ -73,15 +72,14 @@ def _read(site: Site, form: Form, rules: Rules | None = None) -> dict[str, objec
 
 def _try_pattern(site: Site, form: Form) -> dict[str, object]:
     """Read the alert as if the pattern were in `rules.toml`, beside the saved ones."""
-    name, pattern = fold_name(form.strategy) or _DEFAULT_NAME, flattened(form.pattern)
-    saved = site.rules.strategies.get(name)
-    entry = msgspec.to_builtins(saved or StrategyRules()) | {"message": pattern}
-    rules = overlay(site.rules, {"strategies": {name: entry}})
+    typed, pattern = flattened(form.strategy) or _DEFAULT_NAME, flattened(form.pattern)
+    rules = overlay(site.rules, {"strategies": {typed: {"message": pattern}}})
+    name = next(each for each in rules.strategies if fold_name(each) == fold_name(typed))
     if mismatch := site.dependencies.find_mismatch(form.alert, {name: rules.strategies[name]}):
         raise UserError(mismatch)
-    key = name if re.fullmatch("[a-z0-9_-]+", name) else _quoted(name)
+    key = name if re.fullmatch("[A-Za-z0-9_-]+", name) else _quoted(name)
     toml = f"[strategies.{key}]\nmessage = {_quoted(pattern)}"
-    return _read(site, form, rules) | {"toml": toml, "is_declared": saved is not None}
+    return _read(site, form, rules) | {"toml": toml, "is_declared": name in site.rules.strategies}
 
 
 def _quoted(text: str) -> str:

@@ -126,27 +126,25 @@ class Patterns:
         return list(claims.values())
 
     def _only_claim(self, claims: list[Claim], others: Fields) -> Claim:
-        """Strategies may share a sentence if their `timeframes` tell them apart."""
+        """Strategies may share a sentence if their `timeframes` tell them apart.
+
+        If none runs on its timeframe, the first claims it, and the gates reject it.
+        """
         stated, named = read_timeframe(others), fold_name(others.text(STRATEGY_KEYS) or "")
-        owners: dict[str, Claim | None] = {}
-        for claim in claims:
-            timeframe = read_timeframe(Fields(claim.pairs)) or stated
-            if runs_on(self._strategies[claim.strategy], timeframe):
-                owners[claim.strategy] = claim
-            if len(owners) > 1:
-                break
-        if not owners:
-            raise Refusal(
-                f"it fits the `message` of {_table(claims[0].strategy)}, but not its `timeframes`: "
-                + (f"it is on {timeframe}" if timeframe else "it gives no timeframe")
-            )
+
+        def runs(name: str, claim: Claim) -> bool:
+            return runs_on(self._strategies[name], read_timeframe(Fields(claim.pairs)) or stated)
+
+        running = list(islice((each for each in claims if runs(each.strategy, each)), 2))
+        claim = (running or claims)[0]
+        rivals = [each.strategy for each in running[1:]]
         for name, entry in self._strategies.items() if named else ():
-            if named in names_of(name, entry) and runs_on(entry, timeframe):
-                owners.setdefault(name, None)
-        if len(owners) > 1:
-            one, other, *_ = map(_table, owners)
-            raise Refusal(f"both {one} and {other} claim it: make their `message` patterns differ")
-        return next(filter(None, owners.values()))
+            if name != claim.strategy and named in names_of(name, entry) and runs(name, claim):
+                rivals.append(name)
+        if rivals:
+            both = f"{_table(claim.strategy)} and {_table(rivals[0])}"
+            raise Refusal(f"both {both} claim it: change one so that only the other does")
+        return claim
 
 
 NO_PATTERNS = Patterns({})
