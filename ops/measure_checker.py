@@ -19,6 +19,7 @@ from tests.committee.sheets import CASES, score, sheets
 
 DRAWS = 1000  # For each sheet and kind.
 _LEVEL = re.compile(r"(?m)^(Quote|Entry|Stop|Target) \[.*\]: ([\d.]+\d)|(\d+-day) average ([\d.]+)")
+_CHART = re.compile(r"; (RSI|support|resistance)(?:\(14\))? ([\d.]+\d)")
 _PERCENT = re.compile(r"(?m)^(Stop|Target) .*\(([\d.]+)%|\(([\d.]+)%[^)]*\) \w+ the (\d+-day)")
 
 
@@ -43,6 +44,16 @@ def wrong_percents(sheet: str, rng: random.Random, *, places: int) -> Iterator[s
             yield f"The {name.lower()} is {wrong}% away."
 
 
+def wrong_chart_figures(sheet: str, rng: random.Random) -> Iterator[str]:
+    """The RSI or the nearest support or resistance, moved by up to 3% and written in full."""
+    measures = _CHART.findall(sheet)
+    while True:
+        name, actual = rng.choice(measures)
+        wrong = f"{float(actual) * rng.uniform(0.97, 1.03):.{len(actual.partition('.')[2])}f}"
+        if wrong != actual:
+            yield f"The {name} is at {wrong}."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -62,6 +73,7 @@ def main() -> None:
         "percents to two decimals": lambda text: wrong_percents(text, rng, places=2),
         "percents to one decimal": lambda text: wrong_percents(text, rng, places=1),
         "whole percents": lambda text: wrong_percents(text, rng, places=0),
+        "RSI, support and resistance": lambda text: wrong_chart_figures(text, rng),
     }
     print("Random wrong figures that slip through:")
     for kind, make in kinds.items():

@@ -6,15 +6,19 @@ from typing import Any, NamedTuple
 
 from shared.events.alerts import Signal
 from shared.formats.numbers import show_number
+from shared.formats.text import snake_case
 
 MAX_NUMBERS = 8
 _MAX_SIZE = 1e12
 
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,23}")
+_SIGN = re.compile(r"\A[+-]|[+-]\Z")  # `+DI` and `-DI` are two measures.
+_SIGN_NAMES = {"+": " plus ", "-": " minus "}
 _NUMBER = re.compile(r"[+-]?[0-9]{1,12}(?:\.[0-9]{1,20})?%?")
 # Written in digits, but no measure of the market.
 _NOT_A_MEASURE = re.compile(
-    r"(?:^|_)(?:id|ts|time|timenow|timestamp|date|version|index|account|pin|token|key)(?:_|$)"
+    r"(?:^|_)(?:id|ts|time|timenow|timestamp|date|version|bar_index|account|user|chat|channel"
+    r"|license|pin|code|token|key|secret|auth|pass|password|passphrase)(?:_|$)"
 )
 _COMMON = re.compile(r"rsi|adx")  # Never crowded out by other fields.
 
@@ -39,7 +43,7 @@ def find_numbers(signal: Signal) -> list[AlertNumber]:
     """Numbers and quoted numbers with short, plain names, at the top level or one below it."""
     found: dict[str, AlertNumber] = {}
     for field, key, value in _fields(signal.metadata):
-        name = re.sub(r"[ ().-]+", "_", key.lower()).strip("_")
+        name = snake_case(_SIGN.sub(lambda sign: _SIGN_NAMES[sign[0]], key))
         written = value.strip() if isinstance(value, str) else ""
         is_number = type(value) in (int, float) or _NUMBER.fullmatch(written)
         if is_number and _NAME.fullmatch(name) and not _NOT_A_MEASURE.search(name):

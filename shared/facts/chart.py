@@ -25,11 +25,12 @@ from shared.trading.hours import (
     last_close,
     new_york_date,
     sessions_from,
+    trading_day,
     trading_hours,
 )
 from shared.trading.timeframes import candle_length, show_timeframe
 
-_AT_THE_CLOSE = timedelta(minutes=5)  # Of trading time. A later alert is about the next bar.
+_LATE_ALERT = timedelta(minutes=5)  # Of trading time after a bar, and still about that bar.
 _LONG_WEEKEND = timedelta(days=3)
 
 
@@ -37,12 +38,12 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Chart]:
     """The other facts make the same reads, so these add no request."""
     started, ticker, asset = time.monotonic(), signal.ticker, signal.asset
     own = await read_signal_bars(market, signal, now)
-    daily = await market.daily_bars(ticker, asset, now)
-    gap = None
-    if keeps_nyse_hours(asset):
+    found = await ask(market.daily_bars(ticker, asset, now), None, seconds_left(started) / 2)
+    daily, gap = [] if isinstance(found, NoAnswer) else found, None
+    if daily and keeps_nyse_hours(asset):
         opens = _latest_open(now)
-        price = next((bar.open for bar in _opening_at(opens, daily, own.bars)), None)
-        if price is None:
+        price = next((bar.open for bar in (daily[-1], *own.bars) if bar.opens_at == opens), None)
+        if price is None:  # No bar of this session has closed.
             quote = await ask(market.quote(ticker, asset, now), None, seconds_left(started) / 2)
             price = None if isinstance(quote, NoAnswer) or quote.at < opens else quote.open
         gap = _gap(daily, opens, price)
@@ -61,15 +62,12 @@ def chart_fact(
     bars, asset, last = own.bars, signal.asset, own.bars[-1]
     length = candle_length(own.timeframe) or DAY
     due = min(max(signal.fired_at, now - BAR_LAG), now)
-    stale = _lacks_a_bar(last, daily[-1], length, asset, due)
-    # During a session, the last daily bar's volume says nothing about the alert.
-    is_alerts_bar = length < DAY or signal.fired_at < add_trading_time(
-        asset, last.closes_at, _AT_THE_CLOSE
-    )
-    volume = relative_volume(bars, asset, own.timeframe) if is_alerts_bar and not stale else None
+    stale = _lacks_a_bar(last, (daily or bars)[-1], length, asset, due)
+    has_volume = not stale and _is_current(last, length, signal)
+    volume = relative_volume(bars, asset, own.timeframe) if has_volume else None
     rsi, atr = None if stale else relative_strength_index(bars), average_true_range(bars)
     if not math.isfinite(last.close + (atr or 0)):
-        raise NoData("the daily bars hold values that are not prices")
+        raise NoData("the bars hold values that are not prices")
     highs, lows = find_swings(bars, "high", atr or 0), find_swings(bars, "low", atr or 0)
     chart = Chart(
         timeframe=own.timeframe,
@@ -82,7 +80,7 @@ def chart_fact(
         swing_low=lows.latest,
         resistance=highs.levels,
         support=lows.levels,
-        year_range=_year_range(daily, bars, asset),
+        year_range=_year_range(daily, bars, asset) if daily else None,
         gap=gap,
     )
     age = f"the last {show_timeframe(own.timeframe)} bar is {show_span(now - last.closes_at)} old"
@@ -93,6 +91,14 @@ def chart_fact(
         value=chart,
         note=age if stale else None,
     )
+
+
+def _is_current(last: Bar, length: timedelta, signal: Signal) -> bool:
+    """False once a later session is under way: yesterday's volume says nothing about today's."""
+    asset, fired_at = signal.asset, signal.fired_at
+    if length < DAY and trading_day(asset, last.opens_at) == trading_day(asset, fired_at):
+        return True
+    return fired_at < add_trading_time(asset, last.closes_at, _LATE_ALERT)
 
 
 def _lacks_a_bar(
@@ -125,11 +131,6 @@ def _year_range(daily: Sequence[Bar], own: Sequence[Bar], asset: Asset) -> YearR
 def _latest_open(now: datetime) -> datetime:
     opens = next(sessions_from("stock", now)).opens
     return opens if opens <= now else trading_hours("stock", new_york_date(last_close(now))).opens
-
-
-def _opening_at(opens: datetime, daily: Sequence[Bar], own: Sequence[Bar]) -> list[Bar]:
-    """The bars that began with the session, and so have its opening price."""
-    return [bar for bar in (daily[-1], *own) if bar.opens_at == opens]
 
 
 def _gap(daily: Sequence[Bar], opens: datetime, price: float | None) -> Gap | None:

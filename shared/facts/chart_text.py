@@ -5,18 +5,18 @@ from datetime import datetime
 
 from shared.events.alerts import Asset
 from shared.events.charts import Chart, Level
-from shared.facts.quote import show_quoted
 from shared.formats.numbers import show_number
 from shared.formats.text import counted
 from shared.formats.times import show_date, show_day, show_time
 from shared.llm.topic import Topic
 from shared.market.bars import DAY
+from shared.trading.levels import show_quoted
 from shared.trading.timeframes import candle_length, show_timeframe
 
 MAX_LEVELS_SHOWN = 3
 
 # What a model may call each measure.
-RSI_NAMES = r"\brsi|relative strength index|overbought|oversold|momentum"
+_RSI = r"\brsi|relative strength index|overbought|oversold|momentum"
 _VOLUME = r"volume|\brvol"
 _HIGHS = r"resist|ceiling|overhead|supply|swing|pivot|\bhighs?\b|\bpeak"
 _LOWS = r"support|floor|demand|swing|pivot|\blows?\b|trough"
@@ -42,7 +42,7 @@ def chart_topics(chart: Chart, asset: Asset) -> Iterator[Topic]:
 
     yield Topic(f"closed {bars} bars only", "")
     if chart.rsi is not None:
-        yield Topic(f"RSI(14) {show_number(chart.rsi)}", RSI_NAMES)
+        yield Topic(f"RSI(14) {show_number(chart.rsi)}", _RSI)
     if (ratio := chart.relative_volume) is not None:
         alike = "at that time of day" if is_intraday else "before it"
         average = f"the average of {chart.volume_bars} bars {alike}"
@@ -52,7 +52,7 @@ def chart_topics(chart: Chart, asset: Asset) -> Iterator[Topic]:
         ("low", chart.swing_low, "support", chart.support[:MAX_LEVELS_SHOWN], _LOWS),
     ):
         if swing:
-            text = f"last swing {swing_name} {price(swing.price)} ({when(swing.at)})"
+            text = f"last swing {swing_name} {price(swing.price)} (bar of {when(swing.at)})"
             yield Topic(text, rf"swing|pivot|\b{swing_name}s?\b", (float(price(swing.price)),))
         if found:
             prices = tuple(float(price(each.price)) for each in found)

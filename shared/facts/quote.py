@@ -6,11 +6,11 @@ from datetime import datetime
 from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact
 from shared.facts.definition import FactDefinition
-from shared.formats.numbers import show_price, show_span
+from shared.formats.numbers import show_span
 from shared.market.quotes import QUOTE_LAG, is_quote_stale
 from shared.market.source import Market, NoData, Quote
 from shared.trading.cfds import is_cfd
-from shared.trading.levels import quoted_places
+from shared.trading.levels import show_quoted
 
 
 async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[float]:
@@ -35,11 +35,6 @@ def quote_fact(
         value=quote.price,
         note="; ".join(filter(None, (quote.note, age if stale else None))) or None,
     )
-
-
-def show_quoted(price: float, asset: Asset) -> str:
-    """A price, rounded to the decimals that the asset is quoted in."""
-    return show_price(round(price, quoted_places(asset, price)))
 
 
 QUOTE = FactDefinition(

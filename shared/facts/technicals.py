@@ -12,12 +12,11 @@ from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact, Technicals
 from shared.facts.daily_bars import fact_from_bars, missing_sessions
 from shared.facts.definition import FactDefinition
-from shared.facts.quote import show_quoted
 from shared.formats.numbers import show_number, show_price
 from shared.market.indicators import average_true_range, moving_average
 from shared.market.source import Bar, Market, NoData
 from shared.trading.hours import keeps_nyse_hours
-from shared.trading.levels import quoted_places
+from shared.trading.levels import quoted_places, show_quoted
 
 SESSIONS_A_YEAR = 252
 

@@ -10,7 +10,7 @@ from shared.market.source import Bar
 
 ATR_DAYS = 14
 RSI_BARS = 14
-_YEAR = timedelta(weeks=52)
+_YEAR = timedelta(weeks=52, hours=-12)  # So that summer time or a half day adds no bar.
 
 
 def moving_average(bars: Sequence[Bar], days: int) -> float | None:

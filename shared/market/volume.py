@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from datetime import UTC, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from operator import attrgetter
 from statistics import fmean
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from shared.events.alerts import Asset
 from shared.market.bars import DAY
 from shared.market.source import Bar
-from shared.trading.hours import NEW_YORK
+from shared.trading.hours import NEW_YORK, sessions_from
 from shared.trading.timeframes import DAILY, candle_length
 
 VOLUME_BARS = 20
@@ -40,10 +40,11 @@ def relative_volume(
         earlier, fewest = list(islice(_at_same_time(bars, asset), VOLUME_BARS)), _MIN_SESSIONS
     else:
         earlier, fewest = list(bars[-VOLUME_BARS - 1 : -1]), VOLUME_BARS // 2
+    length = _length(last, asset)
     volumes = [
         bar.volume
         for bar in earlier
-        if bar.volume and abs(_length(bar) - _length(last)) <= _SAME_LENGTH * _length(last)
+        if bar.volume and abs(_length(bar, asset) - length) <= _SAME_LENGTH * length
     ]
     if len(volumes) < fewest:
         return None
@@ -58,5 +59,9 @@ def _at_same_time(bars: Sequence[Bar], asset: Asset) -> Iterator[Bar]:
             yield bar
 
 
-def _length(bar: Bar) -> timedelta:
-    return bar.closes_at - bar.opens_at
+def _length(bar: Bar, asset: Asset) -> timedelta:
+    """Its trading time, so that a week with a holiday is a short one."""
+    if (span := bar.closes_at - bar.opens_at) < 2 * DAY:
+        return span
+    days = takewhile(lambda each: each.opens < bar.closes_at, sessions_from(asset, bar.opens_at))
+    return sum((closes - opens for opens, closes in days), timedelta())

@@ -1,15 +1,16 @@
 """The card's few lines on what the chart shows, and on the alert's own numbers."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from shared.events.alerts import Asset
 from shared.events.charts import Chart, Strength
 from shared.events.recommendations import RecommendationMade
 from shared.facts.alert_numbers import find_numbers
-from shared.facts.quote import show_quoted
 from shared.formats.text import capital
 from shared.formats.times import show_day, show_time
 from shared.render.card import Line
+from shared.trading.levels import show_quoted
 from shared.trading.timeframes import show_timeframe
 from shared.views.card import card_price
 
@@ -26,8 +27,8 @@ def chart_lines(made: RecommendationMade) -> Iterator[Line]:
             text = f"{', '.join(parts)} (to {show_time(fact.at)}{', STALE' if stale else ''})"
             yield Line(capital(f"{show_timeframe(chart.timeframe)} bars"), text, warning=stale)
         wider += _gap_and_range(chart, asset)
-    if strength and strength.status == "ok" and strength.value:
-        wider.append(_strength(strength.value))
+    if strength and strength.at and strength.value:
+        wider.append(_strength(strength.value, strength.at))
     if wider:
         yield Line("", capital("; ".join(wider)))
     if numbers := find_numbers(made.signal):
@@ -54,7 +55,7 @@ def _gap_and_range(chart: Chart, asset: Asset) -> Iterator[str]:
         yield f"{span} {show_quoted(year.low, asset)} to {show_quoted(year.high, asset)}"
 
 
-def _strength(strength: Strength) -> str:
+def _strength(strength: Strength, at: datetime) -> str:
     funds = filter(None, (strength.market, strength.sector))
     against = ", ".join(f"{each.ticker} {each.change:+.1%}" for each in funds)
-    return f"{strength.change:+.1%} in {strength.sessions} sessions ({against})"
+    return f"{strength.change:+.1%} in {strength.sessions} sessions to {show_day(at)} ({against})"

@@ -7,6 +7,7 @@ from decimal import Decimal
 from shared.events.alerts import Asset, Signal
 from shared.events.base import Direction
 from shared.events.recommendations import LevelSource
+from shared.formats.numbers import show_price
 from shared.trading.futures import future_of
 from shared.trading.holding import bars_timeframe, hold_sessions
 from shared.trading.timeframes import split_timeframe
@@ -36,6 +37,11 @@ def quoted_places(asset: Asset, price: float) -> int:
     if asset == "stock" and price >= 1:
         return 2
     return max(2, four_digits)
+
+
+def show_quoted(price: float, asset: Asset) -> str:
+    """A price, rounded to the decimals that the asset is quoted in."""
+    return show_price(round(price, quoted_places(asset, price)))
 
 
 def atr_for(signal: Signal, atr: float | None, timeframe: str) -> float | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from services.committee.model_seats.fact_sheet import fact_sheet
+from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, Swing, YearRange
 from shared.events.contexts import Technicals
 from shared.events.options import OptionIdea
 from shared.events.regime import Reading
@@ -29,12 +30,43 @@ def a_sheet(signal=None, lines=(), with_positions=False, **facts):
     return fact_sheet(prepared, with_positions=with_positions)
 
 
+def a_chart(close, atr, **fields):
+    """A full chart, with three levels on each side."""
+    at = NOW - timedelta(days=20)
+
+    def away(atrs):
+        return round(close + atrs * atr, 4 if close < 2 else 2)
+
+    usual = {
+        "timeframe": "1d",
+        "rsi": 56.3,
+        "relative_volume": 1.37,
+        "volume_bars": 20,
+        "swing_high": Swing(price=away(0.83), at=at),
+        "swing_low": Swing(price=away(-1.19), at=at),
+        "resistance": tuple(Level(price=away(n), at=at, touches=2) for n in (0.83, 2.21, 3.67)),
+        "support": tuple(Level(price=away(-n), at=at) for n in (1.19, 2.53, 4.11)),
+        "year_range": YearRange(high=away(5.3), low=away(-9.7)),
+        "gap": Gap(on=NOW.date(), open=away(0.31), previous_close=close),
+    }
+    return Chart(close=close, atr=atr, **usual | fields)
+
+
+STRENGTH = Strength(
+    sessions=20,
+    change=0.0734,
+    market=Benchmark(ticker="SPY", change=-0.0126),
+    sector=Benchmark(ticker="XLF", change=0.0281),
+)
+
+
 def _market(quote, close, atr, averages, vix=22.4, bias="URSA_MINOR"):
     sma_20, sma_50, sma_200 = averages
     bars = Technicals(close=close, atr_14=atr, sma_20=sma_20, sma_50=sma_50, sma_200=sma_200)
     return {
         "quote": known(quote, source="yahoo"),
         "technicals": known(bars, source="yahoo", at=NOW - timedelta(hours=19)),
+        "chart": known(a_chart(close, atr), source="yahoo", at=NOW - timedelta(hours=19)),
         "regime": a_regime(bias, "YELLOW", vix=vix),
         "readings": (Reading(source="upstream", status="ok", at=NOW, bias=bias, vix=vix),),
         "macro_events": MACRO,
@@ -67,6 +99,7 @@ def sheets():
             long("SOFI", score=84, price=14.32, stop=13.65, targets=(15.6, 16.45), timeframe="1h"),
             with_positions=True,
             sector=known("Financial Services"),
+            strength=known(STRENGTH, source="yahoo", at=NOW - timedelta(hours=19)),
             ticker_events=known((due(13),)),
             **_market(14.36, 14.11, 0.58, (13.87, 14.74, 12.29), 17.3, "TORO_MINOR"),
             **holding(held("HOOD", strike="45", avg_cost=2.7), total_usd=540),

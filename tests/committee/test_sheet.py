@@ -100,7 +100,7 @@ def test_no_sender_or_file_can_make_a_number_a_fact():
 
 
 def test_the_sheet_is_bounded_whatever_comes_in():
-    assert len(sheets()["etf_book"].text) < 2900
+    assert len(sheets()["etf_book"].text) < 3400
     assert len(hostile("word " * 2000, times=200).text) < 7000
 
 

@@ -36,7 +36,7 @@ async def test_a_fact_is_on_the_sheet_if_known_and_among_the_unknowns_if_not(des
     for ticker in ("XLK", "SPY"):
         desk.save_bars(ticker, [100 + day % 7 for day in range(250)])
 
-    context = await desk.context("XLK")
+    context = await desk.context("XLK", timeframe="1w", hold="10w")
 
     value = getattr(context, definition.field).value
     _, sheet = unknowns_and_sheet(context)

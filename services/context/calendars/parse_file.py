@@ -18,12 +18,11 @@ from services.context.calendars.rows import (
     dates_of,
     find_rows,
     first_of,
-    snake_case,
 )
 from shared.core.errors import UserError
 from shared.events.contexts import Catalyst
 from shared.formats.dates import detect_day_first, read_time
-from shared.formats.text import one_line
+from shared.formats.text import one_line, snake_case
 from shared.trading.hours import calendar_date
 
 EARNINGS, EX_DIVIDEND, ECONOMIC = "earnings", "ex_dividend", "economic"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from services.context.calendars.countries import is_country
 from shared.events.alerts import TICKER_PATTERN
 from shared.formats.dates import is_date
+from shared.formats.text import snake_case
 
 MAX_DEPTH = 6
 
@@ -126,7 +127,3 @@ def first_of(row: Row, keys: tuple[str, ...]) -> str:
     values = (row.get(key) for key in keys)
     texts = (str(each).strip() for each in values if isinstance(each, str | int | float))
     return next(filter(None, texts), "")
-
-
-def snake_case(key: str) -> str:
-    return "_".join(re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()))
