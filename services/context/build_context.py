@@ -12,6 +12,7 @@ from services.context.decide import MAX_TAKES, book_exposure, takes_since, trunc
 from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
 from services.context.option_chain import near_the_money
+from services.context.other_signals import read_other_signals
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, read_positions
 from services.context.trader_files import NOT_KEPT
@@ -81,6 +82,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         market_closed=is_market_closed(signal, now),
         chain=chain and near_the_money(chain, signal, quote),
         next_earnings=earnings,
+        other_signals=await read_other_signals(bus, signal, sources.settings.rules.gates, now),
         hindsight=hindsight,
         earnings=outlook,
         **facts,

@@ -137,7 +137,7 @@ def bias_alignment(signal: Signal, day: Day, strategy: Strategy) -> str | None:
 
 # In order: the first to fail rejects, and its name is the log's `filter_reached`.
 # These come before a whale prompt, so that no screenshot is asked for in vain.
-SCOPE_FILTERS: tuple[Filter, ...] = (tickers, sides, hours)
+SCOPE_FILTERS: tuple[Filter, ...] = (timeframes, tickers, sides, hours)
 FILTERS: tuple[Filter, ...] = (
     *SCOPE_FILTERS,
     score,

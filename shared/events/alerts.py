@@ -16,13 +16,6 @@ AlertType = Literal[
     "ict",
     "custom",
 ]
-# Vetted by their own script or by the trader, so they need no score. Values are card labels.
-PRE_QUALIFIED: dict[AlertType, str] = {
-    "sniper": "Sniper",
-    "scout_early_warning": "Scout",
-    "exhaustion": "Exhaustion",
-    "whale_flow_confirmed": "confirmed whale flow",
-}
 Asset = Literal["stock", "index", "future", "forex", "crypto"]  # An ETF is a stock.
 Style = Literal["trend", "reversion"]
 

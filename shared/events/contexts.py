@@ -93,6 +93,17 @@ class Take(Record, frozen=True, kw_only=True):
     foreign_venue: str | None = None
 
 
+class OtherSignal(Record, frozen=True, kw_only=True):
+    """Another strategy's alert on the same ticker, on the same day."""
+
+    signal_id: SignalId
+    strategy: str  # May be the sender's own text.
+    direction: Direction
+    timeframe: str | None
+    fired_at: Time
+    rejected_by: str | None  # The gate that stopped it, if one did.
+
+
 class Technicals(Record, frozen=True, kw_only=True):
     """Indicators over closed daily bars; None where there are too few."""
 
@@ -141,6 +152,7 @@ class Context(Record, frozen=True, kw_only=True):
     market_closed: bool = False  # Only stocks and indices keep NYSE hours.
     chain: Fact[Chain] | None = None  # Only for stocks and indices.
     next_earnings: Catalyst | None = None  # From the sources of `ticker_events`, however far off.
+    other_signals: tuple[OtherSignal, ...] = ()  # Those known when this was built.
     hindsight: PastOutcomes = PastOutcomes()
     earnings: EarningsOutlook | None = None
 

@@ -1,5 +1,6 @@
 """What a recommendation's card says. A line or section added here shows on every surface."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from shared.events.alerts import Signal
@@ -24,6 +25,7 @@ from shared.render.card import (
 from shared.render.chart_lines import chart_lines
 from shared.trading.cfds import is_market_closed
 from shared.trading.holding import hold_of, show_hold
+from shared.views.agreement import agreement_lines
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
 
 # A quote that was fresh for the committee is stale on a card shown this much later.
@@ -60,6 +62,7 @@ def recommendation_card(
             _quote(made, now, old),
             _regime(made.context.regime),
             *_market(made, now, then if past_tense else None),
+            *_agreement(made),
             Line("Expires", show_time(made.expires_at), countdown=made.expires_at),
             Line("Made by", show_models_used(made)),
             *([Line("Usage", show_usage(made.usage))] if made.usage else []),
@@ -110,6 +113,11 @@ def _regime(regime: Regime) -> Line:
     if regime.at is None:
         return Line("Regime", f"NOT MEASURED: taken as {text}", warning=True)
     return Line("Regime", f"STALE: {text}, as of {show_time(regime.at)}", warning=True)
+
+
+def _agreement(made: RecommendationMade) -> Iterator[Line]:
+    for agrees, text in agreement_lines(made.signal, made.context.other_signals):
+        yield Line("Agrees" if agrees else "Disagrees", text, warning=not agrees)
 
 
 def _market(made: RecommendationMade, now: datetime, then: str | None) -> tuple[Line, ...]:

@@ -64,11 +64,13 @@ def new_york(text):
 def test_one_script_on_two_timeframes_is_two_strategies(rules_of):
     signals = [alert("DIP  buyer", timeframe=each) for each in ("1h", "1d", "15m", None)]
 
-    fast, slow, *_ = verdicts(rules_of(TWO_TIMEFRAMES), *signals)
+    fast, slow, other, unstated = verdicts(rules_of(TWO_TIMEFRAMES), *signals)
 
     stamps = [(v.signal.declared, v.signal.hold, v.signal.style) for v in (fast, slow)]
     assert stamps == [("fast", "90m", "trend"), ("slow", "3d", "reversion")]
     assert (type(fast), type(slow)) == (SignalAdmitted, SignalAdmitted)
+    assert other.reason == "fast runs on 5m, 1h, and the alert is on 15m"
+    assert unstated.gate == "timeframes"
 
 
 def test_an_undeclared_strategy_keeps_its_name_and_is_gated_as_custom(rules_of):

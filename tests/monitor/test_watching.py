@@ -166,3 +166,14 @@ async def test_a_card_taken_while_its_quote_is_on_the_way_gets_no_notice(real_bu
     await poll_watches(real_bus, market)
 
     assert (market.asked, await stored(real_bus, LevelCrossed)) == (["SPY"], [])
+
+
+@pytest.mark.parametrize(("hours", "asked"), [(5.25, ["SPY"]), (10, []), (23, ["SPY"])])
+async def test_a_remote_source_is_not_asked_overnight(real_bus, hours, asked):
+    market, made = Tape(), recommended(expires_at=NOW + timedelta(days=1))
+    await real_bus.append(made, decided(made, "WATCHING"))
+    real_bus.clock.now = NOW + timedelta(hours=hours)  # From 11:00 in New York.
+
+    await poll_watches(real_bus, market, is_remote=True)
+
+    assert market.asked == asked

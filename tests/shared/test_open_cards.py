@@ -1,4 +1,4 @@
-"""The server's clock says how long ago an entry was stored, so these start from the real time."""
+"""Finding the cards that can still be answered."""
 
 from datetime import timedelta
 
@@ -40,5 +40,13 @@ async def test_a_card_keeps_the_long_life_that_earlier_rules_gave_it(real_bus, c
     await drained(real_bus)
 
     clock.advance(hours=20)
+
+    assert list(await open_cards(real_bus)) == ["sig_SPY"]
+
+
+async def test_a_card_stays_open_over_a_weekend_in_which_approvals_is_down(real_bus, card, clock):
+    await real_bus.append(card("SPY", 70 * 60))
+
+    clock.advance(hours=66)
 
     assert list(await open_cards(real_bus)) == ["sig_SPY"]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from services.committee.evaluation import Evaluation, usable
@@ -19,6 +20,7 @@ from shared.llm.topic import Topic
 from shared.llm.untrusted_text import data
 from shared.trading.catalysts import is_high_impact
 from shared.trading.timeframes import candle_length
+from shared.views.agreement import agreement_lines
 
 MAX_LISTED = 4
 MAX_POSITIONS = 8
@@ -46,6 +48,9 @@ def alert_lines(evaluation: Evaluation) -> Iterator[str]:
     yield f"Alert [sender, {_time_and_age(evaluation, signal.fired_at)}]: {'; '.join(parts)}"
 
     yield from sender_lines(signal)
+    quote = partial(data, limit=80)
+    for agrees, text in agreement_lines(signal, evaluation.context.other_signals, quote):
+        yield f"Another strategy {'agrees' if agrees else 'disagrees'} [desk, today]: {text}"
     if whale := signal.whale:
         yield (
             f"Whale flow [trader, confirmed {show_time(whale.confirmed_at)}]: "

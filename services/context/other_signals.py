@@ -1,0 +1,38 @@
+"""Reads today's verdicts, to find the other strategies that fired on a signal's ticker."""
+
+import asyncio
+from datetime import datetime
+from typing import get_args
+from zoneinfo import ZoneInfo
+
+from shared.bus import Bus
+from shared.config.rules import GateRules
+from shared.events.alerts import Signal
+from shared.events.base import Direction
+from shared.events.contexts import OtherSignal
+from shared.events.verdicts import SignalVerdict, day_trail, rejections_trail
+from shared.views.agreement import other_signals
+
+# The latest of each, so that a flood of alerts does not slow a card.
+MAX_ADMISSIONS = 200
+MAX_REJECTIONS = 25
+
+
+async def read_other_signals(
+    bus: Bus, signal: Signal, rules: GateRules, now: datetime
+) -> tuple[OtherSignal, ...]:
+    """Today is the gates' day, on which duplicates are counted."""
+    zone = ZoneInfo(rules.day_timezone)
+    today = now.astimezone(zone).date()
+    rejections = [rejections_trail(signal.ticker, side) for side in get_args(Direction)]
+    admitted, rejected = await asyncio.gather(
+        bus.trails([day_trail(today)], MAX_ADMISSIONS, archived=False),
+        bus.trails(rejections, MAX_REJECTIONS, archived=False),
+    )
+    verdicts = (
+        event
+        for trail in (admitted | rejected).values()
+        for event in trail.events
+        if isinstance(event, SignalVerdict) and event.at.astimezone(zone).date() == today
+    )
+    return other_signals(signal, verdicts)

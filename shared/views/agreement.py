@@ -1,0 +1,54 @@
+"""What other strategies said about a signal's ticker on the same day."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from shared.config.strategies import fold_name
+from shared.events.alerts import Signal
+from shared.events.contexts import OtherSignal
+from shared.events.verdicts import SignalRejected, SignalVerdict
+from shared.formats.text import one_line
+from shared.formats.times import show_time
+from shared.trading.levels import side_of
+
+MAX_OTHER_SIGNALS = 6
+
+
+def other_signals(signal: Signal, verdicts: Iterable[SignalVerdict]) -> tuple[OtherSignal, ...]:
+    """One for each other strategy and side: its admitted alert, or else its latest.
+
+    If there are too many, those that were admitted, and then those that disagree, are kept.
+    """
+    found: dict[tuple[str, str], OtherSignal] = {}
+    for verdict in sorted(verdicts, key=lambda v: (not isinstance(v, SignalRejected), v.at)):
+        other, name = verdict.signal, fold_name(verdict.signal.strategy_name)
+        if _listing(other) == _listing(signal) and name != fold_name(signal.strategy_name):
+            found[name, other.direction] = OtherSignal(
+                signal_id=other.id,
+                strategy=one_line(other.strategy_name, 60),
+                direction=other.direction,
+                timeframe=other.timeframe,
+                fired_at=(other.whale or other).fired_at,
+                rejected_by=verdict.gate if isinstance(verdict, SignalRejected) else None,
+            )
+    ranked = sorted(
+        found.values(),
+        key=lambda each: (bool(each.rejected_by), each.direction == signal.direction),
+    )
+    return tuple(sorted(ranked[:MAX_OTHER_SIGNALS], key=lambda each: each.fired_at))
+
+
+def agreement_lines(
+    signal: Signal, others: Iterable[OtherSignal], quote: Callable[[str], str] = str
+) -> Iterator[tuple[bool, str]]:
+    """Whether each agrees, and its description. `quote` marks the sender's own text."""
+    for other in others:
+        chart = f" ({other.timeframe})" if other.timeframe else ""
+        text = f"{quote(other.strategy + chart)} signalled {side_of(other.direction)}"
+        text += f" {show_time(other.fired_at)}"
+        if other.rejected_by:
+            text += f", but was rejected at the {other.rejected_by.replace('_', ' ')} gate"
+        yield other.direction == signal.direction, text
+
+
+def _listing(signal: Signal) -> tuple[str, str, str | None]:
+    return signal.ticker, signal.asset, signal.foreign_venue
