@@ -9,9 +9,8 @@ from shared.config.rules import RiskRules, StrategyRules
 from shared.events.alerts import Signal
 from shared.events.charts import Chart
 from shared.events.contexts import Catalyst, Context, Fact
-from shared.facts.atr import show_atr
 from shared.facts.technicals import averages_by_days
-from shared.formats.numbers import show_price
+from shared.formats.numbers import show_atr, show_price
 from shared.formats.times import show_day, show_time
 from shared.market.sectors import FUND_SECTORS
 from shared.trading.holding import bars_timeframe, hold_ends, hold_of, hold_sessions

@@ -6,7 +6,7 @@ from datetime import datetime
 from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Atr, Fact
 from shared.facts.definition import FactDefinition
-from shared.formats.numbers import show_price
+from shared.formats.numbers import show_atr
 from shared.market.indicators import ATR_DAYS, average_true_range
 from shared.market.signal_bars import read_signal_bars
 from shared.market.source import Market, NoData
@@ -24,11 +24,6 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Atr]:
     estimate = atr_for(signal, value, timeframe) if timeframe == DAILY else None
     atr = Atr(timeframe=timeframe, value=value, estimate=estimate)
     return Fact(source=market.name, status="ok", at=bars[-1].closes_at, value=atr, note=note)
-
-
-def show_atr(value: float) -> str:
-    """To the cent, or to two digits if it is small."""
-    return show_price(round(value, 2) if value >= 0.1 else float(f"{value:.2g}"))
 
 
 def _describe(atr: Atr, _: Asset) -> str:

@@ -81,6 +81,11 @@ def show_money(value: float, currency: str | None) -> str:
     return f"{sign}{digits} {currency or '(currency not given)'}"
 
 
+def show_atr(value: float) -> str:
+    """To the cent, or to two digits if it is small."""
+    return show_price(round(value, 2) if value >= 0.1 else float(f"{value:.2g}"))
+
+
 def show_span(span: timedelta) -> str:
     """A length of time in its largest sensible unit: `45s`, `12m`, `3.5h`, `2d`."""
     seconds = max(span.total_seconds(), 0)
