@@ -187,3 +187,11 @@ async def test_what_yahoo_does_not_keep_is_not_asked_for(yahoo, market, timefram
 
     assert own.note == f"only daily bars could be had (Yahoo {cause})"
     assert yahoo.counts["chart"] == 1
+
+
+@pytest.mark.parametrize(("earlier_days", "used"), [(100, "1d"), (200, "5m")])
+async def test_a_gap_counts_towards_the_atr_unless_it_is_a_split(yahoo, market, earlier_days, used):
+    spy = yahoo.add("SPY", price=earlier_days)
+    spy.intraday = {"5m": intraday(5, price=200) | intraday(5, sessions=1)}
+
+    assert (await found(market, "5m")).timeframe == used

@@ -7,13 +7,12 @@ from itertools import groupby
 
 from shared.events.alerts import Asset
 from shared.formats.text import join_words
-from shared.market.bars import DAY, closed_by, day_of
+from shared.market.bars import DAY, day_of
 from shared.market.folder.bad_rows import describe, without_days_of
 from shared.market.folder.bars import FileBars
-from shared.market.indicators import ATR_DAYS
 from shared.market.roll_up import in_regular_hours, roll_up
 from shared.market.source import Bar, NoData
-from shared.trading.timeframes import DAILY, candle_length, show_timeframe
+from shared.trading.timeframes import candle_length, show_timeframe
 
 _SAME_PRICE = 0.1  # Closes of one day that differ by a larger share are adjusted differently.
 
@@ -33,23 +32,29 @@ class History:
     ) -> None:
         if not files:
             raise NoData(problems[0])
-        self._ticker, self._asset = ticker, asset
+        self._asset = asset
         self.problems = list(problems)  # Why each of its other files cannot be used.
         self.files: list[BarFile] = []  # Finest first.
         self.daily: list[Bar] = []
         for file in reversed(_one_of_each_length(ticker, files)):
             self._add(file)
-        self._rolled_up: dict[str, list[list[Bar]]] = {DAILY: [self.daily]}
 
-    def bars(self, timeframe: str, as_of: datetime) -> list[Bar]:
-        """From the file that has enough bars for an ATR, then the newest, then the most."""
-        if timeframe not in self._rolled_up:
-            self._rolled_up[timeframe] = self._roll_up(timeframe)
-        found = [bars for each in self._rolled_up[timeframe] if (bars := closed_by(each, as_of))]
-        if not found:
-            what = "whole day" if timeframe == DAILY else f"{show_timeframe(timeframe)} bar"
-            raise NoData(f"the file for {self._ticker} has no {what} that had closed by then")
-        return max(found, key=lambda bars: (len(bars) > ATR_DAYS, bars[-1].closes_at, len(bars)))
+    def series(self, timeframe: str) -> list[list[Bar]]:
+        """One series from each file that can give the timeframe."""
+        if (length := candle_length(timeframe) or DAY) >= DAY:
+            return [roll_up(self.daily, self._asset, timeframe) if length > DAY else self.daily]
+        series = []
+        for bars in (file.bars for file in self.files):
+            if bars.length == length:  # As the trader's own chart has them.
+                series.append(in_regular_hours(bars.own, self._asset))
+            elif length % bars.length == timedelta():
+                rolled_up = roll_up(bars.own, self._asset, timeframe)
+                series.append(without_days_of(rolled_up, bars.left_out))
+        if not series:
+            names = join_words([file.name for file in self.files])
+            cause = f"{names} cannot give {show_timeframe(timeframe)} bars"
+            raise NoData(next(iter(self.problems), cause))
+        return series
 
     def note(self, since: datetime | None = None, until: datetime | None = None) -> str | None:
         """The files that were left out, and the rows that were left out between the two times."""
@@ -74,23 +79,6 @@ class History:
                 return
         self.files.insert(0, file)
         self.daily = sorted((days | known).values()) if known else file.bars.daily
-
-    def _roll_up(self, timeframe: str) -> list[list[Bar]]:
-        """One series from each file that can give the timeframe."""
-        if (length := candle_length(timeframe) or DAY) >= DAY:
-            return [roll_up(self.daily, self._asset, timeframe) if length > DAY else self.daily]
-        series = []
-        for bars in (file.bars for file in self.files):
-            if bars.length == length:  # As the trader's own chart has them.
-                series.append(in_regular_hours(bars.own, self._asset))
-            elif length % bars.length == timedelta():
-                rolled_up = roll_up(bars.own, self._asset, timeframe)
-                series.append(without_days_of(rolled_up, bars.left_out))
-        if not series:
-            names = join_words([file.name for file in self.files])
-            cause = f"{names} cannot give {show_timeframe(timeframe)} bars"
-            raise NoData(next(iter(self.problems), cause))
-        return series
 
 
 def both_for(ticker: str, name: str, other: str) -> NoData:

@@ -19,9 +19,10 @@ from shared.market.folder.bars import LongerThanDaily, read_bars
 from shared.market.folder.chain import latest_snapshot, read_chain
 from shared.market.folder.find_files import File, Finder
 from shared.market.folder.history import BarFile, History, both_for
+from shared.market.indicators import ATR_DAYS
 from shared.market.request_cache import CallCache
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
-from shared.trading.timeframes import DAILY
+from shared.trading.timeframes import show_timeframe
 
 log = structlog.get_logger()
 
@@ -45,10 +46,17 @@ class FolderMarket(Market):
         self._calls = CallCache(clock, threads=2, size=512)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
-        return await self.bars(ticker, asset, DAILY, as_of)
+        if bars := closed_by((await self._history(ticker, asset)).daily, as_of):
+            return bars
+        raise NoData(f"the file for {ticker} has no whole day that had closed by then")
 
     async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
-        return (await self._history(ticker, asset)).bars(timeframe, as_of)
+        """From the file that has enough bars for an ATR, then the newest, then the most."""
+        series = await self._cached(self._read_series, ticker, asset, timeframe)
+        if not (found := [bars for each in series if (bars := closed_by(each, as_of))]):
+            name = show_timeframe(timeframe)
+            raise NoData(f"the file for {ticker} has no {name} bar that had closed by then")
+        return max(found, key=lambda bars: (len(bars) > ATR_DAYS, bars[-1].closes_at, len(bars)))
 
     async def bars_after(
         self, ticker: str, asset: Asset, since: datetime, as_of: datetime, minutes: bool = False
@@ -111,6 +119,10 @@ class FolderMarket(Market):
         if isinstance(found := self._cache[key], NoData):
             raise NoData(str(found))  # A copy, or it would collect a traceback from every caller.
         return cast(T, found)
+
+    async def _read_series(self, ticker: str, asset: Asset, timeframe: str) -> list[list[Bar]]:
+        history = await self._history(ticker, asset)
+        return await self._calls.get(timedelta.max, history.series, timeframe)
 
     async def _read_history(self, ticker: str, asset: Asset) -> History:
         """Each file is cached apart, so saving one again does not cost reading the others."""

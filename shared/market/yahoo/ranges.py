@@ -22,7 +22,8 @@ def interval_for(length: timedelta) -> int | None:
 
 def first_daily_bar(length: timedelta, day: date) -> date:
     """The start of a year, so that the signals of a whole year share one request."""
-    return date((day - min(MAX_BARS * length * 7 / 5, _MOST_HISTORY)).year, 1, 1)
+    span = MAX_BARS * length * (1.5 if length.days < _WEEK_DAYS else 1)  # `2d` counts sessions.
+    return date((day - min(span, _MOST_HISTORY)).year, 1, 1)
 
 
 def first_live_day(asset: Asset, length: timedelta, minutes: int, today: date) -> date:
