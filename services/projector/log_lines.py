@@ -68,7 +68,7 @@ def verdict_line(verdict: Verdict | WhaleExpired) -> Line:
 
 def recommendation_line(made: RecommendationMade) -> Line:
     context, pivot, plan = made.context, made.seats.pivot, made.plan
-    override, usage = made.signal.override, made.usage or Usage()
+    override, usage, data = made.signal.override, made.usage or Usage(), made.completeness
     return {
         "timestamp": made.at,
         **_signal_fields(made.signal),
@@ -88,6 +88,8 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "targets": plan.targets if plan else (),
         "made_by": made.made_by,
         "unknowns": made.unknowns,
+        "data_completeness": data and round(data.known / data.total, 2),
+        "key_gaps": data and data.key_gaps,
         "recent_takes_count": len(context.takes),
         "override": override is not None,
         "override_of": override.of if override else None,

@@ -35,7 +35,7 @@ def test_a_dip_counts_against_a_trend_strategy_and_not_a_reversion_one():
         "price below the 20/50-day averages": -2,
         "price above the 200-day average": 1,
     }
-    assert evidence("reversion", technicals=DIP) == {"price above the 200-day average": 2}
+    assert evidence("reversion", technicals=DIP) == {"price above the 200-day average": 3}
 
 
 def test_nor_does_a_rally_count_against_a_reversion_short():
@@ -43,7 +43,7 @@ def test_nor_does_a_rally_count_against_a_reversion_short():
 
     found = evidence("reversion", short, technicals=rally, chart=chart(rsi=72, gap=gap(98)))
 
-    assert found == {"price below the 200-day average": 2, "an overbought RSI": 1}
+    assert found == {"price below the 200-day average": 3, "an overbought RSI": 1}
 
 
 def test_the_long_trend_defcon_and_a_breakdown_still_count_against_a_dip():
@@ -54,7 +54,7 @@ def test_the_long_trend_defcon_and_a_breakdown_still_count_against_a_dip():
     )
 
     assert found == {
-        "price below the 200-day average": -2,
+        "price below the 200-day average": -3,
         "DEFCON ORANGE": -2,
         "a broken swing low": -1,
         "heavy volume": -1,
@@ -107,6 +107,11 @@ def test_one_breakout_is_one_point_which_volume_confirms_or_cancels(volume, more
     found = evidence(chart=chart(relative_volume=volume, **signs))
 
     assert found == {"price above its 52-week high": 1} | more
+
+
+def test_a_swing_that_is_barely_passed_is_not_broken():
+    assert evidence(chart=chart(swing_high=swing(99.6))) == {}
+    assert evidence(chart=chart(swing_high=swing(99.4))) == {"a broken swing high": 1}
 
 
 def test_volume_alone_and_a_range_of_under_a_year_are_no_evidence():
@@ -174,7 +179,7 @@ def test_a_target_behind_a_level_that_matters_is_a_concern():
         "the target of 106.00 is behind resistance at 102.00, where 2 daily swings turned"
     ]
     assert objections(short(), chart=chart(support=level(97, 1, 40))) == [
-        "the target of 94.00 is behind support at 97.00, which has held for 40 daily bars"
+        "the target of 94.00 is behind support at 97.00, unbroken for 40 bars of the daily chart"
     ]
 
 

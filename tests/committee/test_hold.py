@@ -1,9 +1,13 @@
 """Events, daily measures and the invalidation follow the hold. It is Tuesday, 11:00 in New York."""
 
+from datetime import timedelta
+
 import pytest
 
+from services.committee.analysis.prepare import prepare
 from services.committee.model_seats.fact_sheet import fact_sheet
-from tests.builders import known, unknown
+from shared.config.rules import Rules
+from tests.builders import NOW, a_context, built, known, unknown
 from tests.committee.builders import UPTREND, analyse, due, long, strong
 
 
@@ -55,6 +59,15 @@ def test_a_release_counts_only_inside_the_hold(hold, days, counts):
     assert objections(hold, macro_events=cpi) == (["macro_imminent"] if counts else [])
 
 
+def test_a_release_that_came_out_before_the_close_is_not_inside_the_hold():
+    context = a_context(macro_events=known((due(0, "CPI", "economic"),)))
+    evening = NOW + timedelta(hours=5)
+
+    analysis = prepare(built(held_for("3d", fired_at=evening), context), Rules(), evening)
+
+    assert not any("CPI" in each.text for each in analysis.concerns)
+
+
 @pytest.mark.parametrize(("hold", "expected"), [("3d", []), ("6w", ["event_near"])])
 def test_a_company_event_counts_only_inside_the_hold(hold, expected):
     assert objections(hold, ticker_events=known((due(33, "FDA decision", "fda"),))) == expected
@@ -71,14 +84,13 @@ def test_daily_averages_count_half_in_an_intraday_trade(hold, weight):
     ("hold", "rest"),
     [
         ("50m", "Time is up after 50 trading minutes."),
-        ("6w", "is the early warning. Time is up after 6 weeks (Apr 22)."),
+        ("6w", "Time is up after 6 weeks (Apr 22)."),
     ],
 )
 def test_the_invalidation_names_the_time_limit(hold, rest):
     text = strong(held_for(hold)).seats.pivot.invalidation
 
-    assert text.endswith(rest)
-    assert ("average" in text) == (hold == "6w")
+    assert text == f"A trade at or below 96.00 kills the long. {rest}"  # No word of the 20-day.
 
 
 def test_models_are_given_the_strategy_its_hold_and_the_gaps_that_bear():

@@ -226,3 +226,10 @@ def test_a_proposal_is_as_large_as_risk_allows_and_no_larger(signal, price, iv, 
     assert idea.risk_usd <= limit
     assert idea.contracts == risk["max_contracts"] or idea.risk_usd + loss > limit
     assert idea.lines[1].split(". ")[-1].lower() in made.seats.risk.size
+
+
+@pytest.mark.parametrize(("hold", "is_said"), [("10d", False), ("10w", True)])
+def test_risk_says_when_the_options_expire_before_the_hold_ends(hold, is_said):
+    said = card(long(hold=hold)).seats.risk.analysis
+
+    assert ("The Apr 17 options expire before the hold ends on May 20." in said) == is_said

@@ -21,6 +21,7 @@ INTRADAY_SHARE = 0.5  # What a daily measure counts in a trade that is held for 
 LONG_TREND_DAYS = 200
 STRETCH_GRADES = {"very_stretched": 5, "stretched": 3}  # Daily ATRs from the 20-day average.
 RSI_EXTREMES = {"reversion": 70, "trend": 80}  # Overbought. Oversold is as far below 50.
+BREAK_ATRS = 0.25  # Past the last swing.
 BREAKDOWN_ATRS = 1  # A dip often undercuts the last swing. Further than this, it is a breakdown.
 AT_EXTREME_ATRS = 0.5  # From the 52-week high or low.
 GAP_ATRS = 0.5
@@ -38,11 +39,12 @@ def chart_points(evaluation: Evaluation) -> Iterator[Point]:
     daily = [*_trend(evaluation, mark), *_relative_strength(evaluation)]
     yield from (each.times(_share(evaluation)) for each in daily)
     if extremes := [*_stretch(evaluation, mark), *_rsi(evaluation)]:
-        yield max(extremes, key=lambda each: each.weight)
+        yield _heaviest(extremes)
     if chart := evaluation.chart:
-        for sign in _SIDES:
-            if breakout := next(_breakouts(evaluation, chart, mark, sign), None):
-                yield breakout
+        # A reversion alert fires on a move against its side, so none with it can be fresh.
+        for sign in [-evaluation.sign] if evaluation.is_reversion else _SIDES:
+            if breakouts := list(_breakouts(evaluation, chart, mark, sign)):
+                yield _heaviest(breakouts)
                 yield from _volume(evaluation, chart, sign)
 
 
@@ -53,6 +55,10 @@ def trend_averages(evaluation: Evaluation) -> dict[int, float]:
         for days, level in evaluation.averages.items()
         if days == LONG_TREND_DAYS or not evaluation.is_reversion
     }
+
+
+def _heaviest(points: list[Point]) -> Point:
+    return max(points, key=lambda each: each.weight)
 
 
 def _share(evaluation: Evaluation, timeframe: str = DAILY) -> float:
@@ -106,7 +112,7 @@ def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
     if math.isfinite(atrs) and (grade := grade_of(abs(atrs), STRETCH_GRADES)):
         stale = evaluation.context.technicals.status == "stale" or not mark.current
         text = (
-            f"{mark.text} is stretched, {one_decimal(abs(atrs))} ATRs "
+            f"{mark.text} is stretched, {one_decimal(abs(atrs))} daily ATRs "
             f"{'above' if atrs > 0 else 'below'} the 20-day average of {show_price(average)}"
         )
         found = point(grade, "BEARISH" if atrs > 0 else "BULLISH", text, "a stretched price", stale)
@@ -149,7 +155,7 @@ def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> I
             yield found.times(_share(evaluation))
 
     if (swing := chart.swing_high if sign > 0 else chart.swing_low) and chart.atr:
-        margin = BREAKDOWN_ATRS * chart.atr if is_dip else 0
+        margin = (BREAKDOWN_ATRS if is_dip else BREAK_ATRS) * chart.atr
         if sign * (mark.price - swing.price) > margin:
             name = f"the last {show_timeframe(chart.timeframe)} swing {extreme}"
             text = f"price has broken {where} {name} ({_shown(evaluation, swing.price)})"

@@ -14,7 +14,7 @@ from shared.formats.numbers import show_span
 from shared.formats.text import join_words, one_line
 from shared.formats.times import show_day
 from shared.trading.catalysts import high_impact_releases
-from shared.trading.hours import keeps_nyse_hours
+from shared.trading.hours import keeps_nyse_hours, session
 from shared.trading.regime import defcon_block
 
 EARNINGS_IMMINENT_DAYS = 3  # So that Monday's report counts on Friday.
@@ -43,9 +43,11 @@ def event_concerns(
 
 def _runs_overnight(evaluation: Evaluation) -> bool:
     """Whether a hold of minutes or hours that looks like a day trade has started too late."""
-    signal = evaluation.signal
-    has_close = keeps_nyse_hours(signal.asset) and not signal.foreign_venue
-    return has_close and evaluation.hold_sessions < 1 and not evaluation.is_day_trade
+    return (
+        _keeps_nyse_hours(evaluation)
+        and evaluation.hold_sessions < 1
+        and not evaluation.is_day_trade
+    )
 
 
 def _block(evaluation: Evaluation) -> Iterator[Concern]:
@@ -114,7 +116,9 @@ def _inside_hold(evaluation: Evaluation, calendar: Fact[tuple[Catalyst, ...]]) -
 
 def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
     fact, today = evaluation.context.macro_events, evaluation.today
-    near = high_impact_releases(_inside_hold(evaluation, fact))
+    is_past = _has_closed_today(evaluation)
+    coming = (each for each in _inside_hold(evaluation, fact) if each.date > today or not is_past)
+    near = high_impact_releases(coming)
     if not near:
         return
     near.sort(key=lambda event: (event.date - today).days // 7)  # The coming week's first.
@@ -126,6 +130,16 @@ def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
         yield Concern("macro_imminent", text, f"{_name(near[0])} on {show_day(near[0].date)}")
     else:
         yield note(text)
+
+
+def _has_closed_today(evaluation: Evaluation) -> bool:
+    """By the close, the day's releases are out and in the price."""
+    today = session(evaluation.today)
+    return _keeps_nyse_hours(evaluation) and today is not None and today.closes <= evaluation.now
+
+
+def _keeps_nyse_hours(evaluation: Evaluation) -> bool:
+    return keeps_nyse_hours(evaluation.signal.asset) and not evaluation.signal.foreign_venue
 
 
 def _name(event: Catalyst) -> str:

@@ -9,7 +9,6 @@ from services.committee.evaluation import Evaluation
 from shared.events.charts import Level
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
-from shared.formats.text import counted
 from shared.trading.holding import bars_timeframe, show_hold
 from shared.trading.levels import sessions_a_bar
 from shared.trading.timeframes import show_timeframe
@@ -43,7 +42,7 @@ def _level_in_the_way(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
     bars = show_timeframe(chart.timeframe)
     why = f"where {level.touches} {bars} swings turned"
     if level.touches < LEVEL_TOUCHES:
-        why = f"which has held for {counted(level.bars_ago, f'{bars} bar')}"
+        why = f"unbroken for {level.bars_ago} bars of the {bars} chart"
     text = f"the target of {show_price(target)} is behind {place}, {why}"
     yield Concern("target_behind_level", text, f"the {place}")
 

@@ -15,7 +15,7 @@ WEIGHTS = {
     "major_bias": 2,
     "minor_bias": 1,
     "moving_average": 1,
-    "long_trend": 2,
+    "long_trend": 3,  # As much as all three averages, which it replaces.
     "stretched": 2,
     "very_stretched": 4,
     "rsi": 1,

@@ -102,8 +102,9 @@ def _time_line(evaluation: Evaluation) -> str:
 
 def _trend(evaluation: Evaluation) -> Iterator[str]:
     if (mark := evaluation.latest) and evaluation.averages:
+        is_daily = evaluation.atr == evaluation.daily_atr
         parts = [
-            f"{_gap(evaluation, average, mark.price)} the {days}-day"
+            f"{_gap(evaluation, average, mark.price, in_atrs=is_daily)} the {days}-day"
             for days, average in evaluation.averages.items()
         ]
         yield f"Trend [code]: {mark.text} is {'; '.join(parts)}"
@@ -126,7 +127,7 @@ def _plan(evaluation: Evaluation, plan: Plan | None) -> Iterator[str]:
         )
 
 
-def _gap(evaluation: Evaluation, base: float, price: float) -> str:
+def _gap(evaluation: Evaluation, base: float, price: float, *, in_atrs: bool = True) -> str:
     """`9.15 points (1.49%, 1.5 ATRs) above`."""
     gap = abs(price - base)
     if gap == 0 or base <= 0:
@@ -134,7 +135,7 @@ def _gap(evaluation: Evaluation, base: float, price: float) -> str:
     length = f"{show_price(round(gap, evaluation.places(base) + 1))} points"
     if pip := _pip(evaluation):
         length += f" or {one_decimal(gap / pip)} pips"
-    atrs = f", {one_decimal(gap / evaluation.atr)} ATRs" if evaluation.atr else ""
+    atrs = f", {one_decimal(gap / evaluation.atr)} ATRs" if in_atrs and evaluation.atr else ""
     percent = show_number(round(gap / base * 100, 2))
     return f"{length} ({percent}%{atrs}) {'above' if price > base else 'below'}"
 

@@ -19,7 +19,7 @@ from shared.trading.holding import show_hold
 from shared.views.lessons import show_record
 
 TAKE_EDGE = 4
-HIGH_TAKE_EDGE = 8
+HIGH_TAKE_EDGE = 7
 HIGH_PASS_EDGE = -4
 MEDIUM_EDGE = 2  # Nearer to zero than this, the evidence is about even.
 
@@ -181,7 +181,8 @@ def _support(evaluation: Evaluation, plan: Plan) -> str | None:
     between = [
         (abs(mark.price - level), days, level)
         for days, level in trend_averages(evaluation).items()
-        if evaluation.sign * plan.stop < evaluation.sign * level < evaluation.sign * mark.price
+        if days >= evaluation.hold_sessions  # A long hold crosses a shorter average many times.
+        and evaluation.sign * plan.stop < evaluation.sign * level < evaluation.sign * mark.price
     ]
     if not between:
         return None
