@@ -67,7 +67,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
     book, exposure = book_exposure(book, held_as, sector.value or UNKNOWN)
     outlook = None
-    if earnings and is_in_window(earnings, chain, now):
+    if earnings and is_in_window(earnings, signal, chain, now):
         seconds = seconds_left(started)
         outlook = await build_outlook(bus, sources, signal, quote, earnings.date, now, seconds)
     return Context(

@@ -130,7 +130,7 @@ def _market(made: RecommendationMade, now: datetime, then: str | None) -> tuple[
 
 
 def _sections(made: RecommendationMade) -> tuple[Section, ...]:
-    signal, seats = made.signal, made.seats
+    signal, seats, data = made.signal, made.seats, made.completeness
     risk, pivot = seats.risk, seats.pivot
     analyses: list[Line] = []
     for seat in (seats.toro, seats.ursa):
@@ -145,6 +145,7 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
     setup = (Line(label, one_line(text, MAX_TEXT) or "—") for label, text in plan.items())
     meta = [
         Line("Conviction", pivot.conviction),
+        *([Line("Data", f"{data.known} of {data.total} facts")] if data else []),
         Line("Strategy", one_line(signal.strategy_name)),
         Line("Hold", show_hold(hold_of(signal))),
         Line("Score", "N/A" if signal.score is None else show_number(signal.score)),

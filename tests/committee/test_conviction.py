@@ -2,9 +2,11 @@
 
 import pytest
 
+from services.projector.log_lines import recommendation_line
 from shared.events.recommendations import Completeness
+from shared.render.recommendation_card import recommendation_card
 from shared.views.regime import NEVER_MEASURED
-from tests.builders import a_regime, known, unknown
+from tests.builders import NOW, a_regime, known, unknown
 from tests.committee.builders import (
     DOWNTREND,
     NO_PRICES,
@@ -45,6 +47,9 @@ def test_gaps_that_do_not_bear_on_the_trade_are_counted_and_cost_nothing():
     assert call(made) == ("TAKE", "HIGH")
     assert made.completeness == Completeness(known=4, total=8)
     assert "surer" not in made.seats.pivot.synthesis
+    meta = next(each for each in recommendation_card(made, NOW).sections if each.key == "meta")
+    assert ("Data", "4 of 8 facts") in [line[:2] for line in meta.lines]
+    assert recommendation_line(made)["data_completeness"] == 0.5
 
 
 @pytest.mark.parametrize(

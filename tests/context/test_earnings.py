@@ -168,3 +168,14 @@ async def test_a_studys_lessons_do_not_displace_those_of_cards(real_bus):
     hindsight = await read_past_outcomes(real_bus, a_signal("AMD"), NOW)
 
     assert (hindsight.notes, hindsight.on_ticker.count) == ((note,), 1)
+
+
+@pytest.mark.parametrize(("hold", "is_inside"), [("10d", False), ("6w", True)])
+async def test_a_report_in_five_weeks_is_gathered_for_a_hold_that_spans_it(desk, hold, is_inside):
+    report_on(desk, date(2026, 4, 14))
+
+    async with sources_of(desk) as sources:
+        without_edgar = Sources(sources.settings, sources.market, None)
+        context = await gather_context(desk.bus, without_edgar, a_signal("AMD", hold=hold))
+
+    assert bool(context.ticker_events.value) == bool(context.earnings) == is_inside

@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 
+from services.context.calendars.catalysts import days_listed
+from shared.events.alerts import Signal
 from shared.events.base import Event
-from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
+from shared.events.contexts import Catalyst, Fact
 from shared.events.earnings_studies import Move, QuarterAttributed, QuarterMeasured
 from shared.events.lessons import Lesson
 from shared.events.options import Chain
@@ -19,10 +21,12 @@ MAX_LESSONS = 4
 LONGEST_QUARTER = timedelta(days=135)  # A longer gap means that a report is missing.
 
 
-def is_in_window(earnings: Catalyst, chain: Fact[Chain] | None, now: datetime) -> bool:
+def is_in_window(
+    earnings: Catalyst, signal: Signal, chain: Fact[Chain] | None, now: datetime
+) -> bool:
     """Among the listed catalysts, or before an expiry that the card may propose."""
     contracts = chain.value.contracts if chain and chain.value else ()
-    listed_until = new_york_date(now) + timedelta(days=CATALYST_DAYS)
+    listed_until = new_york_date(now) + timedelta(days=days_listed(signal, now))
     return earnings.date <= max([listed_until, *(each.expiry for each in contracts)])
 
 
