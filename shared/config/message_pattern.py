@@ -23,7 +23,7 @@ FIELDS: dict[str, Kind] = {
     **dict.fromkeys(("ticker", "symbol", "exchange"), "symbol"),
     **dict.fromkeys((*_PRICES, "target", "tp", *_TARGETS, "score", "confidence"), "number"),
     **dict.fromkeys((*_TIMEFRAMES, "targets", "time", "timenow", "timestamp"), "text"),
-    **dict.fromkeys(("market_position", "prev_position", "signal_id"), "text"),
+    **dict.fromkeys(("market_position", "prev_position", "id", "signal_id"), "text"),
 }
 # A number, a word or any other single character. Spaces and emoji modifiers only separate them.
 TOKEN = re.compile(r"[0-9]+(?:\.[0-9]+)?|[^\W\d_]+|[^\s\ufeff\u200b-\u200d\u2060\ufe0e\ufe0f]")

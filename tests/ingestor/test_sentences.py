@@ -71,7 +71,7 @@ def test_a_sentence_is_read_however_it_is_spaced_or_wrapped(body):
         ),
         ("Death cross on {ticker}{direction=short}{tf=D}", "Death cross on F", {"timeframe": "1d"}),
         ("Go {side} {ticker} {_}", "Go long F SL: 9.5 TP1 12, close above VWAP", {"stop": None}),
-        ("Go {side} {ticker} {_}", "Go long F SL 2% target 12", {"stop": None}),
+        ("Go {side} {ticker} {_}", "Go long F SL 2%, closed above the EMA", {"stop": None}),
         ("Chandelier Exit {side}! {ticker}", "Chandelier Exit Buy! F", {"direction": "BULLISH"}),
         ("Close Short, Open {side} {ticker}", "Close Short, Open Long F", {"direction": "BULLISH"}),
     ],
@@ -118,6 +118,19 @@ def test_an_exit_never_becomes_an_entry(pattern, sentence):
     assert refusal(sentence, patterns=ldc(pattern)).startswith("this is an exit")
 
 
+@pytest.mark.parametrize(
+    ("sentence", "cause"),
+    [
+        ("Buy F 12 puts TP 11", "a put leaves no single side"),
+        ("Long F (PUT) TP 11", "a put leaves no single side"),
+        ("Buy F TP 13 cancelled", "says to ignore it"),
+        ("Buy F TP1 13", "expected {target} at '1 13'"),
+    ],
+)
+def test_skipped_text_cannot_hide_what_changes_the_trade(sentence, cause):
+    assert cause in refusal(sentence, patterns=ldc("{side} {ticker} {_} TP {target} {_}"))
+
+
 def test_a_strategy_may_have_exit_in_its_name():
     entry = StrategyRules(message="Chandelier Exit {side} {ticker}")
 
@@ -143,6 +156,7 @@ def test_a_refusal_says_where_the_sentence_left_the_pattern(sentence, cause):
 
 def test_without_a_pattern_the_refusal_points_to_the_setting():
     assert "`message` pattern" in refusal(OPEN)
+    assert refusal("Moon on F", patterns=ldc()) == refusal("Moon on F")
     assert "`message`" not in refusal(a_body(direction=...))
 
 

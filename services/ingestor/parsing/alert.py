@@ -113,7 +113,7 @@ def find_mismatch(text: str, strategies: Mapping[str, StrategyRules]) -> str | N
         claim = None
     except Refusal:
         return None
-    return None if claim else patterns.mismatch(text)
+    return None if claim else patterns.mismatch(text).cause
 
 
 def digest(*parts: object) -> str:

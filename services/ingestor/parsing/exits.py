@@ -83,6 +83,7 @@ _LEVEL = re.compile(
     r"\b(tp|sl|take ?profits?|stop ?loss|trailing stop|close(?!\W{0,9}[0-9.]{1,9}%))"
     r"( ?\d(?=[^\w.]{1,9}\d))?+\W{0,9}(at |price\W{1,9})?"
     r"(\d[0-9.,%]++(?!\W{0,9}(hit|reached))|above|below|over|under|if)"
+    r"|\bclos(ed|ing) (above|below|over|under)\b|\b(bar|candle) closed?\b"
 )
 _OPENS = r"\b(go(ing)?|open(ed|ing)?|enter(ed|ing)?|now|(revers|flip)\w*( to)?)( an?)? "
 

@@ -24,6 +24,7 @@ _MAY_HOLD: dict[Kind, Callable[[str], object]] = {
 
 
 class Mismatch(NamedTuple):
+    has_begun: bool  # Some of the fixed text matched.
     parts_matched: int
     cause: str
 
@@ -40,10 +41,13 @@ class Sentence:
         self._end = 1 << len(self._tokens)
         self._at: dict[str, int] = defaultdict(int)  # For each token, the gaps before it.
         self._spaces = 1 | self._end
+        self._breaks = 0  # Where a pattern's space may be missing: `SL:105`, but not `TP1`.
         for index, token in enumerate(self._tokens):
             self._at[token[0].casefold()] |= 1 << index
             if text[token.start() - 1].isspace():
                 self._spaces |= 1 << index
+            if not token[0][0].isalnum():
+                self._breaks |= 0b11 << index
 
     def match(self, pattern: Pattern) -> Match | None:
         """Raises Refusal if the sentence fits the pattern in two ways.
@@ -82,7 +86,8 @@ class Sentence:
         gap = (_lowest if after_skip else _highest)(gaps[matched])
         found = self._between(self._end - (1 << gap))
         where = f"{'in' if after_skip else 'at'} {quoted(found)}" if found else "at the end"
-        return Mismatch(matched, f"expected {wanted} {where}")
+        has_begun = any(part.kind == "fixed" for part in pattern.parts[:matched])
+        return Mismatch(has_begun, matched, f"expected {wanted} {where}")
 
     def _forward(
         self, pattern: Pattern, keep_spaces: bool = False, one_word: bool = False
@@ -93,11 +98,13 @@ class Sentence:
         """
         gaps, previous = [1], "fixed"
         for part in pattern.parts:
-            # Only a space can separate two placeholders.
-            if part.after_space and (keep_spaces or "fixed" not in (previous, part.kind)):
-                if not gaps[-1] & self._spaces:
+            if part.after_space:
+                # Only a space can separate two placeholders.
+                is_needed = keep_spaces or "fixed" not in (previous, part.kind)
+                spaces = self._spaces if is_needed else self._spaces | self._breaks
+                if not gaps[-1] & spaces:
                     return [*gaps, 0]
-                gaps[-1] &= self._spaces
+                gaps[-1] &= spaces
             gaps.append(self._ends(part, gaps[-1], one_word))
             if not gaps[-1]:
                 break

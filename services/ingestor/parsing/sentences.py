@@ -5,26 +5,22 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
 
 from services.ingestor.parsing.body import read_body
+from services.ingestor.parsing.claim import SEVERAL_SENTENCES, Claim
 from services.ingestor.parsing.exits import exit_in_sentence
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.loose_json import Pairs
-from services.ingestor.parsing.pattern_match import Match, Sentence
-from services.ingestor.parsing.price_and_score import read_figure
+from services.ingestor.parsing.pattern_match import Mismatch, Sentence
 from services.ingestor.parsing.refusal import Refusal, exit_refusal, quoted
 from services.ingestor.parsing.sections import normalize_key
 from services.ingestor.parsing.side_words import (
     NOTE_KEYS,
-    SIDES,
     STRATEGY_KEYS,
-    all_words,
-    plain_side,
 )
 from services.ingestor.parsing.times import read_timeframe
 from services.ingestor.secret import without_secrets
-from shared.config.message_pattern import FIELDS, Pattern, compile_pattern
+from shared.config.message_pattern import compile_pattern
 from shared.config.rules import StrategyRules
 from shared.config.strategies import fold_name, names_of
 from shared.formats.text import printable
@@ -36,22 +32,7 @@ MAX_SENTENCES = 4  # The texts of one alert that are tried.
 _SENTENCE_KEYS = {"message", "msg", "text", "content", "body", "alert", "alertmessage", "comment"}
 _SENTENCE_KEYS |= set(NOTE_KEYS)
 _JSON_OBJECT = re.compile(r"\[?\s*+\{(?!\{)")
-_SEVERAL = "the body holds two alerts' sentences: send one alert at a time"
 _HINT = "A strategy's `message` pattern in rules.toml can read an indicator's own sentence"
-
-
-class Claim(NamedTuple):
-    """A sentence that a strategy's pattern matches."""
-
-    strategy: str
-    sentence: str
-    pattern: Pattern
-    match: Match
-
-    @property
-    def pairs(self) -> Pairs:
-        values = ((name, _typed(name, value)) for name, value in self.match.values)
-        return Pairs([*values, *self.pattern.constants])
 
 
 class Patterns:
@@ -76,20 +57,18 @@ class Patterns:
             if not found:
                 return pairs, None
             if len(found) > 1:
-                raise Refusal(_SEVERAL)
+                raise Refusal(SEVERAL_SENTENCES)
             [(inner, claims)] = found.items()
             others = _without(pairs, inner)
         claim = self._only_claim(claims, Fields(others))
-        if _spans_several(claim):
-            raise Refusal(_SEVERAL)
-        _refuse_exit_or_other_side(claim)
+        claim.refuse_unless_entry()
         return Pairs(claim.pairs + others), claim
 
     def matches(self, text: str) -> bool:
         """Whether the whole text is some strategy's sentence."""
         try:
             claims = [each for whole in _whole(text) for each in self._claims(whole)]
-            return bool(claims) and not _spans_several(claims[0])
+            return bool(claims) and not claims[0].spans_several()
         except Refusal:
             return True
 
@@ -99,16 +78,17 @@ class Patterns:
             return reason
         if words := exit_in_sentence(sentence[:MAX_SENTENCE_CHARS]):
             return str(exit_refusal(f"the sentence says {quoted(words)}"))
-        return f"{reason}. {self.mismatch(text) if self._patterns else _HINT}"
+        near = self.mismatch(text) if self._patterns else None
+        return f"{reason}. {near.cause if near and near.has_begun else _HINT}"
 
-    def mismatch(self, text: str) -> str:
+    def mismatch(self, text: str) -> Mismatch:
         """Say where a body that no pattern matches leaves the one that it follows furthest."""
         if len(first := _first_sentence(text)) > MAX_SENTENCE_CHARS:
-            return f"A `message` pattern reads up to {MAX_SENTENCE_CHARS:,} characters"
+            limit = f"A `message` pattern reads up to {MAX_SENTENCE_CHARS:,} characters"
+            return Mismatch(True, 0, limit)
         sentence = Sentence(_cleaned(first))
-        misses = ((name, sentence.mismatch(pattern)) for name, pattern in self._patterns)
-        name, miss = max(misses, key=lambda each: each[1].parts_matched)
-        return f"The `message` of {_table(name)} {miss.cause}"
+        miss, name = max((sentence.mismatch(pattern), name) for name, pattern in self._patterns)
+        return miss._replace(cause=f"The `message` of {_table(name)} {miss.cause}")
 
     def _claims(self, text: str) -> list[Claim]:
         """Each strategy's claim, by the first of its patterns that matches."""
@@ -191,33 +171,3 @@ def _without(pairs: Pairs, text: str) -> Pairs:
 
 def _cleaned(text: str) -> str:
     return printable(without_secrets("\n".join(text.splitlines())))
-
-
-def _typed(name: str, value: str) -> Any:
-    """The alert's own figure is kept as a number, as it would be in JSON."""
-    if name not in FIELDS:
-        with suppress(ValueError):
-            return read_figure(value)
-    return value
-
-
-def _spans_several(claim: Claim) -> bool:
-    """Whether a `{_}` ran on into a second alert: a line or a paragraph reads otherwise alone."""
-    pieces = {*claim.sentence.splitlines(), *claim.sentence.split("\n\n")} - {claim.sentence}
-    matches = (Sentence(piece).match(claim.pattern) for piece in pieces)
-    return any(match and match.values != claim.match.values for match in matches)
-
-
-def _refuse_exit_or_other_side(claim: Claim) -> None:
-    """A loose pattern also fits the indicator's other sentences, such as its exits."""
-    free = [*claim.match.skipped, *(v for name, v in claim.match.values if name not in FIELDS)]
-    side = next(plain_side(value) for name, value in claim.pairs if FIELDS.get(name) == "side")
-    if words := exit_in_sentence(claim.sentence, free, side, claim.strategy):
-        raise exit_refusal(f"the sentence says {quoted(words)}")
-    if any(FIELDS.get(name) == "side" for name, _ in claim.pattern.constants):
-        for word in all_words(" ".join(free)):
-            if SIDES.get(word, side) != side:
-                raise Refusal(
-                    f"the `message` of {_table(claim.strategy)} makes it {side}, "
-                    f"but the sentence says {quoted(word)}"
-                )

@@ -31,6 +31,8 @@ SIDES: dict[str, Direction] = {
 }
 FILLER = {"strong", "weak", "go", "enter", "entry", "open", "to", "new", "signal", "alert", "now"}
 FILLER |= {"market", "limit", "order", "position", "trade", "type"}
+NO_SIGNAL = {"ignore", "ignored", "cancelled", "canceled", "dismissed", "expired", "no trade"}
+NO_SIGNAL |= {"invalidated"}
 
 _OPENING_WORDS = {"long", "short", "open", "enter", "entry"}
 

@@ -20,6 +20,7 @@ from services.ingestor.parsing.refusal import (
 from services.ingestor.parsing.sections import Field
 from services.ingestor.parsing.side_words import (
     MIXED_KEYS,
+    NO_SIGNAL,
     ORDER_KEYS,
     SIDE_KEYS,
     SIDES,
@@ -31,7 +32,6 @@ from shared.events.base import Direction
 from shared.formats.text import one_line
 
 _NO_SIDE = {"contested", "neutral", "none", "hold", "wait", "both", "no", "not", "cancel", "ignore"}
-_NO_SIGNAL = {"ignore", "ignored", "cancelled", "canceled", "dismissed", "expired", "no trade"}
 
 
 def read_direction(fields: Fields, ticker: str) -> Direction:
@@ -45,7 +45,7 @@ def read_direction(fields: Fields, ticker: str) -> Direction:
     if evidence := after.is_flat or next(exit_evidence(fields, order, after.stated), None):
         raise exit_refusal(f"{one_line(evidence.name)} is {quoted(evidence.value)}")
     for field in fields.stated(("status",)):
-        if " ".join(words(field.value)) in _NO_SIGNAL:
+        if " ".join(words(field.value)) in NO_SIGNAL:
             raise Refusal(f"its sender says to ignore it: {field.name} is {quoted(field.value)}")
     refuse_put_order(fields, sides)
     fields.agreed("direction", SIDE_KEYS, _stated_side, at_any_depth=True)
