@@ -66,8 +66,9 @@ def _ranges(bars: Sequence[Bar], asset: Asset) -> dict[str, Sequence[Bar]]:
 
 
 def _levels(bars: Sequence[Bar], asset: Asset, atr: float) -> Iterator[str]:
-    for name, side in (("resistance", "high"), ("support", "low")):
-        for level in find_swings(bars, side, atr).levels[:1]:
+    highs, lows = find_swings(bars, "high", atr), find_swings(bars, "low", atr)
+    for name, side, found in (("resistance", "high", highs), ("support", "low", lows)):
+        for level in found.levels[:1]:
             last = day_of(asset, bars[-1 - level.bars_ago])
             swings = counted(level.touches, f"swing {side}")
             yield f"Nearest {name}: {show_price(level.price)}; {swings}, the last on {last}"

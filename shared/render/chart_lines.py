@@ -19,7 +19,7 @@ _SMALLEST_GAP = 0.005  # Nearly every session opens a little away from the last 
 
 def chart_lines(made: RecommendationMade) -> Iterator[Line]:
     asset, fact, strength = made.signal.asset, made.context.chart, made.context.strength
-    wider = []
+    wider: list[str] = []
     if fact and fact.at and (chart := fact.value):
         price = card_price(made)
         if parts := list(_measures(chart, price.value if price else chart.close, asset)):
@@ -30,7 +30,7 @@ def chart_lines(made: RecommendationMade) -> Iterator[Line]:
     if strength and strength.at and strength.value:
         wider.append(_strength(strength.value, strength.at))
     if wider:
-        yield Line("", capital("; ".join(wider)))
+        yield Line("Wider view", capital("; ".join(wider)))
     if numbers := find_numbers(made.signal):
         yield Line("From the alert", ", ".join(f"{each.name} {each.text}" for each in numbers))
 

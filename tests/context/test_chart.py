@@ -51,7 +51,7 @@ async def test_during_a_session_the_card_has_todays_gap_and_dates_the_rest(desk,
     assert card_of(context, metadata={"RSI": "71.5"})[0] == [
         ("Daily bars", "RSI 100.0, support 94.00, resistance 112.00 (to Mon Mar 9 16:00 ET)"),
         (
-            "",
+            "Wider view",
             "Gap +2.0% on Mar 10; 52-week range 94.00 to 112.00; "
             "+4.0% in 20 sessions to Mar 9 (SPY +1.0%, XLK -2.0%)",
         ),
