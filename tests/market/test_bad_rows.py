@@ -80,7 +80,7 @@ async def test_a_bad_intraday_row_is_not_taken_for_a_quiet_five_minutes(market, 
 async def test_a_bad_last_row_leaves_the_price_before_it_under_its_own_time(market, save):
     save(damaged(table(*DAYS), 41, "{},138,140,137,13.9"))
 
-    price, at, note = await market.quote("SPY", "stock", NOW)
+    price, at, note, _ = await market.quote("SPY", "stock", NOW)
 
     assert (price, at.date()) == (138, DAYS[-2])
     assert "line 41" in note
