@@ -91,7 +91,8 @@ def grade(
             return _pending(inputs, coverage, now, _trade_status(trade))
         trade.close_out()
         known_at = max(known_at, window.ends_at)
-        if window.longest_bar and (last := bars[-1].closes_at) != window.ends_at:
+        last = bars[-1].closes_at
+        if trade.result == "EXPIRED" and window.longest_bar and last != window.ends_at:
             notes.append(f"Its hold was rounded to the nearest close of a bar, {show_time(last)}.")
     if trade.result == "LOSS" and bars[trade.bar].opens_at < inputs.starts_at:
         notes.append("The signal's own bar reached the stop, and no finer bars rule that out.")

@@ -116,13 +116,28 @@ def simulate(
     trade = Trade(sign * levels.entry, sign * levels.stop, targets, price and sign * price)
     if price == levels.entry:
         trade.fill_at(trade.entry)
-    for bar in bars:
+    while not trade.is_over and trade.bar + 1 < len(bars):
+        bar = bars[trade.bar + 1]
         # A settlement can lie outside the range that was traded.
         prices = [sign * each for each in (bar.open, bar.high, bar.low, bar.close)]
         if bar.opens_at < starts_at:
             trade.apply_partial_bar(max(prices), min(prices), prices[3])
         else:
             trade.apply_bar(prices[0], max(prices), min(prices), prices[3])
-        if trade.is_over:
-            break
+            _skip_quiet_bars(trade, sign, bars)
     return trade
+
+
+def _skip_quiet_bars(trade: Trade, sign: int, bars: Sequence[Bar]) -> None:
+    """Pass over the bars that set no new best or worst, since they cannot reach a level either.
+
+    Weeks of 5-minute bars are nearly all such, and applying each would be most of the work.
+    """
+    if trade.fill is None or trade.is_over:
+        return
+    bottom, top = sorted((sign * trade.worst, sign * trade.best))
+    for index in range(trade.bar + 1, len(bars)):
+        _, _, opening, high, low, close, _ = bars[index]
+        if not (bottom <= low <= opening <= high <= top and low <= close <= high):
+            return
+        trade.bar, trade.last = index, sign * close
