@@ -18,6 +18,7 @@ from shared.events.base import Direction, Record
 from shared.events.outcomes import Grade, Result
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict, Verdict
 from shared.trading.confidence_intervals import Mean, day_of, mean, round_statistic, sample_of
+from shared.trading.holding import hold_calendar_days
 
 Outcome = Literal["admitted", "rejected"]
 
@@ -104,14 +105,18 @@ def what_if(
         for index, (verdict, knock_on) in flipped.items()
     ]
     traded = [flip for flip in flips if flip.r is not None]
+    holds = (
+        hold_calendar_days(verdicts[index].signal)
+        for index, flip in zip(flipped, flips, strict=True)
+        if flip.r is not None
+    )
+    days = [day_of(flip.at) for flip in traded]
     return WhatIf(
         signals=len(verdicts),
         changes=changes,
         flips=flips,
         r_change=change_in_r(flips),
-        mean_r_change=mean(
-            sample_of([day_of(flip.at) for flip in traded], [flip.r_change for flip in traded])
-        ),
+        mean_r_change=mean(sample_of(days, [flip.r_change for flip in traded], holds)),
         ungraded=sum(flip.result is None for flip in flips),
     )
 

@@ -36,6 +36,7 @@ class Lesson(Record, frozen=True, kw_only=True):
     planner_lessons: tuple[str, ...] = ()  # What to look up next time. Only a study has any.
     r: float | None = None  # Only a lesson that has one counts in a track record.
     won: bool = False  # As on the scorecard: it reached its first target.
+    hold_days: float = 14  # Calendar days. Trades that are held longer overlap more.
 
     def __post_init__(self) -> None:
         force_setattr(self, "predicted", clip(self.predicted, MAX_LINE_CHARS))

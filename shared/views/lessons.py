@@ -67,7 +67,8 @@ def track_record(of: str, lessons: Sequence[Lesson]) -> TrackRecord | None:
     if not (filled := [lesson for lesson in lessons if lesson.r is not None]):
         return None
     days = [day_of(lesson.known_at) for lesson in filled]
-    found = mean(sample_of(days, [lesson.r or 0 for lesson in filled]))
+    holds = [lesson.hold_days for lesson in filled]
+    found = mean(sample_of(days, [lesson.r or 0 for lesson in filled], holds))
     return TrackRecord(
         of=of,
         count=found.count,

@@ -5,9 +5,8 @@ looks at results: to keep the best rows would be to pick the lucky ones.
 """
 
 from collections.abc import Collection
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
-from shared.events.regime import Bias
 from shared.trading.confidence_intervals import round_statistic
 from shared.views.scorecard import AgainstRandom, LeftOut, TradeStats
 from shared.views.scorecard_groups import Group, Key
@@ -52,13 +51,15 @@ def cuts_of(signals: Group) -> Cuts:
     strategies = signals.split(lambda c: names[c.strategy])
     shown = largest("by_strategy", strategies, first=declared)
 
-    setups = signals.split(lambda c: (names[c.strategy], c.side, c.bias))
-    biases = get_args(Bias)
+    sides = signals.split(lambda c: (names[c.strategy], c.side))
+    setups = {
+        (name, side, bias): group
+        for name, side in sorted(sides, key=lambda key: (key[0].casefold(), key[1]))
+        for bias, group in sides[name, side].split_by("bias").items()
+    }
+    kept = set(largest("by_strategy_side_regime", setups))
     by_setup: dict[str, dict[str, dict[str, TradeStats]]] = {}
-    for name, side, bias in sorted(
-        largest("by_strategy_side_regime", setups),
-        key=lambda key: (key[0].casefold(), key[1], biases.index(key[2])),
-    ):
+    for name, side, bias in filter(kept.__contains__, setups):
         by_setup.setdefault(name, {}).setdefault(side, {})[bias] = setups[name, side, bias].figure()
 
     tickers, holds = signals.split_by_ticker(), signals.split(lambda c: c.hold)

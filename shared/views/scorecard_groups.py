@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain, count
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shared.events.outcomes import WINS, Result
+from shared.events.outcomes import WINS
 from shared.trading.confidence_intervals import (
     Sample,
     block_length,
@@ -18,13 +18,13 @@ from shared.trading.confidence_intervals import (
     round_statistic,
 )
 from shared.views.scorecard import AgainstRandom, TradeStats
-from shared.views.scorecard_signals import PACKED_FIELDS, Cell, Idea, SignalPath
+from shared.views.scorecard_signals import CHOICES, PACKED_FIELDS, Cell, Idea, SignalPath
 
 PathPredicate = Callable[[SignalPath], bool]
 Key = TypeVar("Key", bound=Hashable)
 _Array = NDArray[Any]
 
-_RESULTS = (*get_args(Result), "PENDING")
+_RESULTS = CHOICES["result"]
 _IS_WIN = np.array([result in WINS for result in _RESULTS])
 _PACKED = np.dtype([(name, f"<{code}") for name, code in PACKED_FIELDS.items()])
 
@@ -35,16 +35,17 @@ class _Columns:
     def __init__(self, cells: Sequence[Cell]) -> None:
         packed = np.frombuffer(b"".join(cell.packed for cell in cells), _PACKED)
         order = np.argsort(packed["ended_minute"])
-        self.day, self.ended_day, self.ended_minute, self.r, self.random_r, self.slip_r = (
-            packed[name][order] for name in PACKED_FIELDS
-        )
+        column = {name: packed[name][order] for name in PACKED_FIELDS}
+        self.day, self.ended_day = column["day"], column["ended_day"]
+        self.ended_minute, self.result = column["ended_minute"], column["result"]
+        self.r, self.random_r, self.slip_r = column["r"], column["random_r"], column["slip_r"]
+        self.choices = {name: column[name] for name in CHOICES}
         # These three hold indexes into the lists beside them.
         self.paths = [cell.signal_path for cell in cells]
         self.path = np.repeat(np.arange(len(cells)), [len(cell.tickers) for cell in cells])[order]
         self.tickers, ticker = _numbered(chain.from_iterable(cell.tickers for cell in cells))
         self.holds, hold = _numbered(path.hold_days for path in self.paths)
         self.ticker, self.hold = ticker[order], hold[self.path]
-        self.result = np.array([_RESULTS.index(path.result) for path in self.paths], int)[self.path]
 
 
 class _Periods:
@@ -107,6 +108,10 @@ class Group(NamedTuple):
         by_path = np.zeros(len(paths), int)
         by_path[indexes] = numbers
         return self._split(keys, by_path[self.columns.path[self.rows]])
+
+    def split_by(self, choice: str) -> dict[str, "Group"]:
+        """By one of `CHOICES`, in the order of its values."""
+        return self._split(CHOICES[choice], self.columns.choices[choice][self.rows])
 
     def split_by_ticker(self) -> dict[str, "Group"]:
         return self._split(self.columns.tickers, self.columns.ticker[self.rows])

@@ -4,15 +4,16 @@ import math
 import struct
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import msgspec
 from msgspec.structs import replace
 
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
-from shared.events.outcomes import BaselineMeasured, FillRecorded, SignalGraded
+from shared.events.outcomes import BaselineMeasured, FillRecorded, Result, SignalGraded
 from shared.events.recommendations import RecommendationMade
+from shared.events.regime import Bias, Defcon
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict
 from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
 from shared.formats.text import one_line
@@ -21,6 +22,12 @@ from shared.trading.holding import hold_calendar_days, hold_of
 from shared.views.lessons import ticker_of
 
 MAX_NAME_CHARS = 60
+# These would multiply the number of paths by sixty, so each is packed as an index.
+CHOICES: dict[str, tuple[str, ...]] = {
+    "bias": get_args(Bias),
+    "defcon": get_args(Defcon),
+    "result": (*get_args(Result), "PENDING"),
+}
 # The figures of one signal, with their `struct` codes. An R that is not known is NaN.
 PACKED_FIELDS = {
     "day": "i",
@@ -29,6 +36,7 @@ PACKED_FIELDS = {
     "r": "d",
     "random_r": "d",
     "slip_r": "d",
+    **dict.fromkeys(CHOICES, "B"),
 }
 _PACKED = struct.Struct("<" + "".join(PACKED_FIELDS.values()))
 
@@ -37,8 +45,6 @@ class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, 
     """What happened to a signal. Many signals share a path, so figures are summed by path."""
 
     alert_type: str  # `review` for the trader's own.
-    bias: str
-    defcon: str
     strategy: str
     side: str  # `long` or `short`.
     hold: str
@@ -53,7 +59,6 @@ class SignalPath(msgspec.Struct, frozen=True, array_like=True, cache_hash=True, 
     conviction: str = ""
     made_by: str = ""
     answer: str = ""  # TAKE, PASS, WATCHING, or once it has expired, WATCHED or UNANSWERED.
-    result: str = "PENDING"
 
     @property
     def is_review(self) -> bool:
@@ -95,8 +100,11 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     day: int  # The same, as `day_of` gives it.
     signal_path: SignalPath
     ticker: str
+    bias: str
+    defcon: str
     timeframe: str | None = None
     review_of: str | None = None
+    result: str = "PENDING"
     revision: int = 0
     risk: float | None = None  # From the card's entry to its stop.
     slip_r: float | None = None  # What price did before a Take. Negative is against the trader.
@@ -118,7 +126,8 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
         ended = self.ended_at
         times = (day_of(ended), int(ended.timestamp() // 60)) if ended else (0, 0)
         rs = [math.nan if r is None else r for r in (self.r, self.random_r, self.slip_r)]
-        return _PACKED.pack(self.day, *times, *rs)
+        choices = [values.index(getattr(self, name)) for name, values in CHOICES.items()]
+        return _PACKED.pack(self.day, *times, *rs, *choices)
 
 
 def evolve(idea: Idea | None, event: Event) -> Idea | None:
@@ -160,8 +169,6 @@ def _after_verdict(known: Idea | None, verdict: SignalVerdict) -> Idea:
     name = one_line(signal.strategy_name, MAX_NAME_CHARS) or signal.alert_type
     signal_path = SignalPath(
         alert_type="review" if signal.override else signal.alert_type,
-        bias=verdict.regime.bias,
-        defcon=verdict.regime.defcon,
         strategy="review" if signal.override else name,
         side="long" if signal.direction == "BULLISH" else "short",
         hold=hold_of(signal),
@@ -171,19 +178,19 @@ def _after_verdict(known: Idea | None, verdict: SignalVerdict) -> Idea:
         is_admitted=is_admitted,
         is_repeat=review_of is not None,
     )
+    bias, defcon = verdict.regime.bias, verdict.regime.defcon
     if known:
-        known.signal_path = replace(signal_path, result=known.signal_path.result)
-        return known
-    ticker = one_line(ticker_of(signal), MAX_NAME_CHARS)
-    return Idea(verdict.at, day_of(verdict.at), signal_path, ticker, signal.timeframe, review_of)
+        return replace(known, signal_path=signal_path, bias=bias, defcon=defcon)
+    at, ticker = verdict.at, one_line(ticker_of(signal), MAX_NAME_CHARS)
+    return Idea(at, day_of(at), signal_path, ticker, bias, defcon, signal.timeframe, review_of)
 
 
 def _update(idea: Idea, event: Event) -> None:
     signal_path = idea.signal_path
     match event:
-        case SignalGraded(grade=grade) if signal_path.result == "PENDING":
-            idea.signal_path = replace(signal_path, result=grade.result)
-            idea.r, idea.ended_at = grade.r, grade.exited_at or grade.known_at
+        case SignalGraded(grade=grade) if idea.result == "PENDING":
+            idea.result, idea.r = grade.result, grade.r
+            idea.ended_at = grade.exited_at or grade.known_at
             idea.graded_day = day_of(grade.known_at)
         case BaselineMeasured() if idea.random_r is None:
             idea.random_r = event.r

@@ -9,7 +9,6 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from shared.events.recommendations import Action, Conviction
-from shared.events.regime import Bias, Defcon
 from shared.trading.confidence_intervals import (
     Mean,
     adjust_for_multiple_tests,
@@ -76,8 +75,8 @@ def score(
         },
         gates=signals.by(lambda c: c.gate),
         by_alert_type=alerts.by(lambda c: c.alert_type),
-        by_bias=alerts.by(lambda c: c.bias, get_args(Bias)),
-        by_defcon=alerts.by(lambda c: c.defcon, get_args(Defcon)),
+        by_bias={bias: each.figure() for bias, each in alerts.split_by("bias").items()},
+        by_defcon={level: each.figure() for level, each in alerts.split_by("defcon").items()},
         by_conviction={action: _by_conviction(cards, action) for action in get_args(Action)},
         by_made_by=advised.by(lambda c: c.made_by, ("rules", "models", "mixed")),
         delay=_delay(taken, unanswered.figure()),

@@ -154,6 +154,7 @@ async def test_the_scorecard_leads_with_how_little_it_rests_on(real_bus, read):
 
     assert lines[0].startswith("Too few trades to say")
     assert "The committee: its TAKEs: 1, +2.00R" in lines
+    assert (await read("SCORECARD", by="ticker")).lines[1:] == ["SPY: 1, +2.00R, too few"]
 
 
 @pytest.mark.parametrize(

@@ -119,23 +119,21 @@ def ideas(world, seed, days=None):
             alert_type=_pick(
                 draw[0], "cta_scanner", "cta_scanner", "sniper", "scout", "exhaustion"
             ),
-            bias=biases[trade.start],
-            defcon=defcons[trade.start],
             strategy=f"S{trade.strategy}",
             side="long" if trade.side > 0 else "short",
             hold=f"{hold}d" if hold >= 1 else f"{round(hold * 390)}m",
             hold_days=hold * 7 / 5,
-            result=result if is_graded else "PENDING",
             **_choices(draw),
         )
+        bias, defcon = biases[trade.start], defcons[trade.start]
         if world.follows_trend:
-            signal_path = _by_trend(signal_path, trade.trend + draw[6] - 0.5)
+            bias, signal_path = _by_trend(signal_path, trade.trend + draw[6] - 0.5)
         at, ticker = _time(trade.start), f"T{int(draw[7] ** 2 * world.tickers)}"
         # Each has a timeframe of its own, so that none is a repeat.
-        idea = Idea(at, day_of(at), signal_path, ticker, timeframe=f"{len(found)}m")
+        idea = Idea(at, day_of(at), signal_path, ticker, bias, defcon, timeframe=f"{len(found)}m")
         idea.revision, idea.slip_r = int(signal_path.is_admitted), (draw[6] - 0.5) / 5
         if is_graded:
-            idea.r, idea.ended_at = trade.r, _time(int(trade.end))
+            idea.result, idea.r, idea.ended_at = result, trade.r, _time(int(trade.end))
         if trade.start + 2 * hold + HOLD < days - 1:
             idea.random_r = trade.random_r
         found.append(idea)
@@ -183,13 +181,10 @@ def _choices(draw):
 def _by_trend(signal_path, trend):
     if trend < -0.5:
         no_card = dict.fromkeys(("action", "conviction", "made_by", "answer"), "")
-        return structs.replace(
-            signal_path, bias="URSA_MINOR", gate="bias_alignment", is_admitted=False, **no_card
-        )
+        stopped = structs.replace(signal_path, gate="bias_alignment", is_admitted=False, **no_card)
+        return "URSA_MINOR", stopped
     action = signal_path.action and ("TAKE" if trend > 0.5 else "WATCHING")
-    return structs.replace(
-        signal_path, bias="TORO_MINOR" if trend > 0.5 else "NEUTRAL", action=action
-    )
+    return "TORO_MINOR" if trend > 0.5 else "NEUTRAL", structs.replace(signal_path, action=action)
 
 
 @cache

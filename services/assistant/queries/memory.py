@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -18,6 +18,7 @@ from shared.store import queries
 from shared.store.read_models import ReadModels
 from shared.trading.hours import new_york_date
 from shared.views import scorecard_sections as words
+from shared.views import scorecard_strategies as strategies
 from shared.views.lessons import (
     MAX_RECENT_LESSONS,
     known_by,
@@ -27,11 +28,13 @@ from shared.views.lessons import (
     track_record,
 )
 from shared.views.scorecard_headline import headline
-from shared.views.scorecard_text import scorecard_lines
+from shared.views.scorecard_text import scorecard_lines, section_lines
 from shared.views.signal_history import STATUSES, Query, Row
 
 Days = Annotated[int, Meta(ge=1, le=36_500)]
 Name = Annotated[str, Meta(min_length=1, max_length=80, pattern=r"\S")]
+
+_COLUMNS = "Trades and mean R (the underlying's move, not option profit):"
 
 
 class Search(Payload, frozen=True):
@@ -48,6 +51,7 @@ class Topic(Payload, frozen=True):
 
 class Period(Payload, frozen=True):
     days: Days | None = None
+    by: Literal["strategy", "strategy_side_regime", "ticker", "hold"] | None = None
 
 
 async def signals(sources: Sources, request: Search) -> Reply:
@@ -99,21 +103,30 @@ async def scorecard(sources: Sources, request: Period) -> Reply:
     card = await ReadModels(sources.bus).read(queries.scorecard, since)
     if not card.graded:
         return reply(words.nothing_graded(card).replace(". ", ".\n").splitlines())
-    ways = [
-        f"{line.name}: {line.figure.trades:,}, {words.show_r(line.figure.mean_r.value)}"
-        if line.figure.trades
-        else f"{line.name}: none"
-        for line in words.ways(card).lines
-    ]
+    if request.by:
+        table = {"by_strategy": strategies.table(card), **words.long_cuts(card)}[f"by_{request.by}"]
+        rows = [f"{_trades_and_mean(line)}, {line.reading}" for line in table.lines]
+        detail = [*section_lines(table), words.HOW_TO_READ]
+        return reply([f"{table.title}. {_COLUMNS}", *rows], detail)
     lines = [
         headline(card),
+        f"{strategies.QUESTION} {strategies.headline(card)}",
         words.coverage(card),
-        "Trades and mean R (the underlying's move, not option profit):",
-        *ways,
+        _COLUMNS,
+        *map(_trades_and_mean, words.ways(card).lines),
         *words.findings(card),
     ]
     action = "DISPATCH:WHATIF {rules: {gates: {min_score: 70}}}"
-    return reply(lines, scorecard_lines(card), action, "QUERY_MEMORY:LESSONS")
+    detail = scorecard_lines(card, how_to_unfold="Ask with `by` for every row of a long table.")
+    return reply(
+        lines, detail, "QUERY_MEMORY:SCORECARD {by: strategy}", action, "QUERY_MEMORY:LESSONS"
+    )
+
+
+def _trades_and_mean(line: words.Line) -> str:
+    if not line.figure.trades:
+        return f"{line.name}: none"
+    return f"{line.name}: {line.figure.trades:,}, {words.show_r(line.figure.mean_r.value)}"
 
 
 async def _latest_lessons(bus: Bus) -> list[Event]:

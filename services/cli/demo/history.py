@@ -29,7 +29,7 @@ FILLS = 6
 
 _MARKET = DemoMarket()
 _COMPANIES = [ticker for ticker, listing in LISTINGS.items() if listing.sector != "Index"]
-_STRATEGIES = ("CTA Scanner", "CTA Scanner", "CTA Scanner", "Sniper", "exhaustion")
+_STRATEGIES = ("CTA Scanner", "CTA Scanner", "Pullback", "Breakout")
 _LEVELS_PCT = {"stop_loss": -1.2, "target_1": 1.9, "target_2": 2.6}
 # The trader's answers to ten cards with each recommendation. None lets the card expire.
 _ANSWER_WEIGHTS: dict[Action, dict[Decision | None, int]] = {

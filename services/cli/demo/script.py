@@ -13,6 +13,13 @@ RULES = """
 account_size = 50000
 max_position_pct = 20
 
+[strategies.Pullback]
+hold = "3d"
+style = "reversion"
+
+[strategies.Breakout]
+hold = "5d"
+
 [backup]
 keep = 0
 """
