@@ -6,10 +6,10 @@ from datetime import datetime
 from shared.events.alerts import Asset
 from shared.events.charts import Chart, Strength
 from shared.events.recommendations import RecommendationMade
-from shared.facts.alert_numbers import find_numbers
 from shared.formats.text import capital
 from shared.formats.times import show_day, show_time
 from shared.render.card import Line
+from shared.trading.alert_numbers import find_numbers
 from shared.trading.levels import show_quoted
 from shared.trading.timeframes import show_timeframe
 from shared.views.card import card_price

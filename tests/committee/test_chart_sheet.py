@@ -2,8 +2,8 @@
 
 import pytest
 
-from shared.facts.alert_numbers import alert_numbers
 from shared.llm.fact_check import unverified
+from shared.trading.alert_numbers import alert_numbers
 from tests.builders import a_regime, known
 from tests.committee.builders import long
 from tests.committee.sheets import STRENGTH, a_chart, a_sheet

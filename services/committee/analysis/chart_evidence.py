@@ -11,9 +11,9 @@ from services.committee.evaluation import Evaluation, Mark, usable
 from services.committee.phrasing import one_decimal, percent
 from shared.events.base import Direction
 from shared.events.charts import Chart
-from shared.facts.alert_numbers import alert_numbers
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
+from shared.trading.alert_numbers import alert_numbers
 from shared.trading.holding import bars_timeframe
 from shared.trading.timeframes import DAILY, show_timeframe
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 
 from shared.events.alerts import Signal
-from shared.facts.alert_numbers import find_numbers
 from shared.llm.topic import Topic
 from shared.llm.untrusted_text import data
+from shared.trading.alert_numbers import find_numbers
 
 _ATTRIBUTED = r"alert|sender|signal|script|indicator"
 _WORD = re.compile("[a-z]+")
