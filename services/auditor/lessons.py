@@ -7,7 +7,7 @@ from shared.events.base import Event
 from shared.events.lessons import Lesson, LessonLearned
 from shared.events.outcomes import WINS, Grade, SignalGraded
 from shared.events.recommendations import RecommendationMade
-from shared.trading.holding import hold_of, intraday_length, show_hold
+from shared.trading.holding import hold_calendar_days, hold_of, intraday_length, show_hold
 from shared.trading.levels import side_of
 from shared.trading.regime import is_counter_bias
 from shared.views.card import CardView
@@ -47,6 +47,7 @@ def lessons_from(graded: SignalGraded, card: CardView) -> list[Event]:
         why=_WHY[grade.result],
         lessons=tuple(_lessons(made, grade)),
         r=grade.r,
+        hold_days=hold_calendar_days(signal),
         won=grade.result in WINS,
     )
     return [LessonLearned(at=graded.at, about=signal.id, lesson=lesson)]

@@ -20,6 +20,7 @@ from shared.bus.history import history
 from shared.bus.server.process import temporary_server
 from shared.config.settings import Settings
 from shared.core.clock import ManualClock
+from shared.events.alerts import Asset
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.model_calls import CallFinished, Spent
 from shared.events.outcomes import GradePending, SignalGraded
@@ -85,7 +86,7 @@ async def run_backtest(
 
 async def _last_trade_ends(bus: Bus, last_alert: datetime) -> datetime:
     """When every signal's hold will be over, and those of the random entries after it."""
-    latest = {}
+    latest: dict[tuple[Asset, str], datetime] = {}
     async for page in history(bus, streams={SignalAdmitted.stream, SignalRejected.stream}):
         verdicts = (event for event in page if isinstance(event, SignalVerdict))
         latest |= {(each.signal.asset, hold_of(each.signal)): each.at for each in verdicts}

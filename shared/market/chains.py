@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from shared.events.options import Contract, Right
 from shared.trading.hours import session
 
-# A call is graded over 10 trading days, and an option should outlast them by a week or more.
+# A call is usually held for 10 trading days, and an option should outlast them by a week or more.
 MIN_DAYS, IDEAL_DAYS, MAX_DAYS = 21, 35, 60
 NO_EXPIRY = f"no expiry is {MIN_DAYS} to {MAX_DAYS} days out"
 NO_LATER_EXPIRY = "no expiry after the report is quoted"
