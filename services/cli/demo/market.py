@@ -32,7 +32,7 @@ LISTINGS = {
     "SPY": Listing(580.00, 0.08),
     "VIX": Listing(14.20, 0),
     "ACME": Listing(142.50, 0.16, "Industrials"),
-    "BOLT": Listing(88.10, 0.12, "Technology", earnings_in_days=2, iv=0.42),
+    "BOLT": Listing(88.10, 0.12, "Technology", earnings_in_days=1, iv=0.42),
     "CRUX": Listing(54.75, -0.15, "Energy"),
     "DYNA": Listing(231.40, 0.14, "Technology"),
     "EMBR": Listing(66.30, -0.12, "Materials"),
