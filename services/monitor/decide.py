@@ -74,7 +74,7 @@ def announce_crossing(
         NoticeRequested(
             at=now,
             topic="watch",
-            title=f"{signal.idea} {what}",
+            title=f"{signal.named_idea} {what}",
             text="\n".join(lines),
             signal_id=signal.id,
             reply_to=card.posted.post.message_id if card.posted else None,

@@ -43,10 +43,10 @@ def agreement_lines(
     """Whether each agrees, and its description. `quote` marks the sender's own text."""
     for other in others:
         chart = f" ({other.timeframe})" if other.timeframe else ""
-        text = f"{quote(other.strategy + chart)} signalled {side_of(other.direction)}"
-        text += f" {show_time(other.fired_at)}"
-        if other.rejected_by:
-            text += f", but was rejected at the {other.rejected_by.replace('_', ' ')} gate"
+        # The rejection comes first, because a long line may be cut short.
+        idea = f"{'a rejected' if other.rejected_by else 'a'} {side_of(other.direction)}"
+        gate = f" ({other.rejected_by.replace('_', ' ')} gate)" if other.rejected_by else ""
+        text = f"{idea} from {quote(other.strategy + chart)}, {show_time(other.fired_at)}{gate}"
         yield other.direction == signal.direction, text
 
 

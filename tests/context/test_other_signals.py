@@ -4,11 +4,14 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from services.committee.analysis.prepare import prepare
+from services.committee.model_seats.fact_sheet import fact_sheet
 from services.context.other_signals import read_other_signals
-from shared.config.rules import GateRules
+from shared.config.rules import GateRules, Rules
 from shared.events.verdicts import SignalRejected
 from shared.render.recommendation_card import recommendation_card
-from tests.builders import NOW, a_regime, a_signal, admitted, recommended
+from shared.views.agreement import other_signals
+from tests.builders import NOW, a_context, a_regime, a_signal, admitted, built, recommended
 
 OWN = a_signal("SPY", "BULLISH", alert_type="custom", strategy="Pullback")
 
@@ -39,9 +42,9 @@ async def test_a_card_names_who_agreed_who_disagreed_and_who_was_rejected(real_b
         verdict("fade", "BEARISH", minutes_ago=30),
         verdict("weak", minutes_ago=10, gate="score"),
     ) == [
-        "Agrees: breakout (1h) signalled long Tue Mar 10 10:00 ET",
-        "Disagrees: fade signalled short Tue Mar 10 10:30 ET",
-        "Agrees: weak signalled long Tue Mar 10 10:50 ET, but was rejected at the score gate",
+        "Agrees: a long from breakout (1h), Tue Mar 10 10:00 ET",
+        "Disagrees: a short from fade, Tue Mar 10 10:30 ET",
+        "Agrees: a rejected long from weak, Tue Mar 10 10:50 ET (score gate)",
     ]
 
 
@@ -62,4 +65,13 @@ async def test_many_that_agree_do_not_hide_one_that_disagrees(real_bus):
     lines = await lines_after(real_bus, *agreeing, verdict("fade", "BEARISH", minutes_ago=5))
 
     assert len(lines) == 6
-    assert lines[-1].startswith("Disagrees: fade")
+    assert lines[-1].startswith("Disagrees: a short from fade")
+
+
+def test_the_models_get_the_other_strategys_name_as_data():
+    others = other_signals(OWN, [verdict("fade", "BEARISH")])
+    analysis = prepare(built(OWN, context=a_context(other_signals=others)), Rules(), NOW)
+
+    text = fact_sheet(analysis, with_positions=False).text
+
+    assert "Another strategy disagrees [desk, today]: a short from <data>fade</data>, Tue" in text
