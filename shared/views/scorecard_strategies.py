@@ -10,7 +10,7 @@ QUESTION = "Which strategies beat random entries?"
 _ABOUT = (
     "A strategy's trades include those that the gates rejected, but not its own repeats. Each is "
     "paired with the same trade entered at random times soon afterwards, because every long looks "
-    "good in a rising market."
+    "good in a rising market. The latest trades have no pair yet."
 )
 _BETTER, _WORSE = "Better than random entries", "Worse than random entries"
 _NO_BETTER, _UNCLEAR = (
@@ -30,7 +30,7 @@ def headline(card: Scorecard) -> str:
         for verdict in (_BETTER, _WORSE, _NO_BETTER)
     }
     sentences = [f"{v}: {join_words(names, _MAX_NAMED)}." for v, names in groups.items() if names]
-    return " ".join(sentences if groups[_BETTER] else ["None clearly, so far.", *sentences])
+    return " ".join(sentences if groups[_BETTER] else ["None clearly does.", *sentences])
 
 
 def table(card: Scorecard) -> Section:

@@ -82,7 +82,7 @@ def _rows(line: Line) -> list[str]:
     """The name and its reading, the figures, and their ranges: one row would be too wide."""
     figure, mean = line.figure, line.figure.mean_r
     if not figure.trades:
-        return _wrapped(f"{line.name}: no trades", "  ")
+        return _wrapped(f"{line.name} (no trades)", "  ")
     rates = (figure.profitable_rate, figure.win_rate)
     values = (
         f"{figure.trades:,}",
@@ -95,7 +95,7 @@ def _rows(line: Line) -> list[str]:
     blocks = counted(mean.blocks, "block") if mean.has_too_few_blocks else ""
     ranges = (blocks, *map(show_rate_range, rates), show_range(mean), "", "", "")
     return [
-        *_wrapped(f"{line.name}: {line.reading}", "  "),
+        *_wrapped(f"{line.name} ({line.reading})", "  "),
         *filter(None, map(_aligned, (values, ranges))),
         *_wrapped(line.note, "    "),
     ]

@@ -13,7 +13,7 @@ from shared.views.scorecard import Curves, Scorecard
 from tests.builders import NOW, a_signal, admitted, received
 from tests.desk.visits import BEARER, showing
 from tests.processes import committee, committee_json
-from tests.shared.graded import carded, each, graded, scorecard_of, stopped
+from tests.shared.graded import baseline, carded, each, graded, scorecard_of, stopped
 from tests.support import stored
 
 FILL = {"entry": "2.35", "exit": "", "quantity": "2", "unit": "contracts"}
@@ -49,6 +49,16 @@ async def test_the_page_the_route_and_the_command_follow_the_same_grades(
     server = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
     assert committee_json("scorecard", **server) == whole
     assert "earned 25.0R" in committee("scorecard", "--days", 36_500, **server).stdout
+
+
+async def test_a_strategy_is_shown_as_text_beside_its_random_entries(desk, real_bus):
+    signal = a_signal(id="named", alert_type="custom", strategy="<b>LDC</b>")
+    await real_bus.append(*stopped(2, signal=signal), baseline(signal, 0.5))
+
+    html = await showing(desk, "/scorecard", "+2.00R a trade against +0.50R")
+
+    assert ("&lt;b&gt;LDC&lt;/b&gt;" in html, "<b>LDC" in html) == (True, False)
+    assert "<summary>Signals by ticker" in html
 
 
 @pytest.mark.parametrize("days", ["0", "week", "36501"])

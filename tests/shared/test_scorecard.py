@@ -275,7 +275,7 @@ def test_the_text_fits_80_columns_with_each_range_under_its_figure():
     name, figures, ranges = lines[row : row + 3]
 
     assert max(map(len, lines)) <= 80
-    assert name == "  Score too low: saved 121.0R"
+    assert name == "  Score too low (saved 121.0R)"
     assert figures.split() == ["121", "0%", "0%", "-1.00R", "-121.0R", "0.00", "121.0R"]
     assert ranges.split()[:3] == ["0", "to", "3%"]
     assert ranges.index("%") == figures.index("%")

@@ -172,5 +172,5 @@ def test_a_folded_table_shows_only_its_clear_rows():
     folded = "\n".join(scorecard_lines(card, how_to_unfold="Ask."))
 
     assert "Signals by ticker: 2 rows, 1 with a clear result" in folded
-    assert ("GOOD: earned" in folded, "ONCE" in folded) == (True, False)
-    assert "  ONCE: too few" in scorecard_lines(card)
+    assert ("GOOD (earned" in folded, "ONCE" in folded) == (True, False)
+    assert "  ONCE (too few)" in scorecard_lines(card)

@@ -29,7 +29,8 @@ FILLS = 6
 
 _MARKET = DemoMarket()
 _COMPANIES = [ticker for ticker, listing in LISTINGS.items() if listing.sector != "Index"]
-_STRATEGIES = ("CTA Scanner", "CTA Scanner", "Pullback", "Breakout")
+# They take turns, or the watchdog would report that one had gone quiet.
+_STRATEGIES = ("CTA Scanner", "Pullback", "Breakout")
 _LEVELS_PCT = {"stop_loss": -1.2, "target_1": 1.9, "target_2": 2.6}
 # The trader's answers to ten cards with each recommendation. None lets the card expire.
 _ANSWER_WEIGHTS: dict[Action, dict[Decision | None, int]] = {
@@ -49,7 +50,8 @@ async def simulate_history(settings: Settings, until: datetime) -> None:
         await bus.append(*past_reports(clock()))
         for number, at in enumerate(_alert_times(rng), 1):
             await desk.advance_to(at)
-            await desk.submit(await _random_alert(signal_id := f"past-{number}", clock(), rng))
+            signal_id, strategy = f"past-{number}", _STRATEGIES[number % len(_STRATEGIES)]
+            await desk.submit(await _random_alert(signal_id, strategy, clock(), rng))
             if await _answer(bus, desk, signal_id, rng) == "TAKE":
                 taken.append(signal_id)
         await desk.advance_to(until)
@@ -58,7 +60,7 @@ async def simulate_history(settings: Settings, until: datetime) -> None:
         await bus.connection.call("CONFIG", "SET", "appendfsync", "always")
 
 
-async def _random_alert(signal_id: str, now: datetime, rng: random.Random) -> bytes:
+async def _random_alert(signal_id: str, strategy: str, now: datetime, rng: random.Random) -> bytes:
     """The higher its score, the more likely it follows the ticker's trend."""
     ticker, score = rng.choice(_COMPANIES), rng.randrange(45, 96)
     is_long = (LISTINGS[ticker].drift_pct > 0) == (rng.uniform(10, 110) < score)
@@ -68,7 +70,7 @@ async def _random_alert(signal_id: str, now: datetime, rng: random.Random) -> by
         "id": signal_id,
         "ticker": ticker,
         "direction": "LONG" if is_long else "SHORT",
-        "strategy": (strategy := rng.choice(_STRATEGIES)),
+        "strategy": strategy,
         "price": price,
         **{name: round(price + pct * step, 2) for name, pct in _LEVELS_PCT.items()},
         "score": score if strategy == "CTA Scanner" else None,
