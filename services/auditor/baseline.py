@@ -5,6 +5,7 @@ picked for what price just did: they would flatter every dip-buyer and shame eve
 Entries during the hold would share the signal's own move, and so hide its edge.
 """
 
+import math
 import random
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -16,13 +17,15 @@ from services.auditor.simulate_trade import simulate
 from services.auditor.window import Window, ends_within, longest_bar, select_bars, window_until
 from shared.events.alerts import Asset, Signal
 from shared.events.outcomes import BaselineMeasured, Grade, Levels, RandomEntries
+from shared.market.indicators import average_true_range
 from shared.market.source import Bar, BarWindow
 from shared.trading.holding import bars_timeframe, hold_ends, hold_of
-from shared.trading.hours import Session, sessions_from
+from shared.trading.hours import Session, sessions_from, trading_hours
 from shared.trading.splits import is_like_a_split
 
 ENTRIES = 5
 SESSIONS_AN_ENTRY = 2  # Each entry is drawn from sessions of its own, so that they spread out.
+MIN_STOP_RANGES = 1.4  # Just inside a default stop, for a signal at the very end of its bar.
 
 
 def plan_entries(signal: Signal, grade: Grade) -> RandomEntries | None:
@@ -38,6 +41,24 @@ def plan_entries(signal: Signal, grade: Grade) -> RandomEntries | None:
         levels=grade.levels,
         times=entry_times(signal, grade.starts_at),
     )
+
+
+def is_comparable(window: Window, bar_window: BarWindow, levels: Levels) -> bool:
+    """Whether the stop lies beyond the usual range of its own bar's part before the signal.
+
+    If not, it is often graded a loss for prices that came before it, as no random entry is. This
+    looks at no later price, so leaving such a signal out favours no result.
+    """
+    own_day = select_bars(bar_window, window._replace(days=window.days[:1])).bars
+    began = min((bar.opens_at for bar in own_day), default=window.starts_at)
+    if began >= window.starts_at:
+        return True
+    atr = average_true_range(bar_window.before)
+    if atr is None or (close := bar_window.before[-1].close) <= 0:
+        return False
+    opens, closes = trading_hours(window.asset, window.days[0].date)
+    usual_range = atr / close * math.sqrt((window.starts_at - began) / (closes - opens))
+    return abs(1 - levels.stop / levels.entry) >= MIN_STOP_RANGES * usual_range
 
 
 def entry_times(signal: Signal, starts_at: datetime) -> tuple[datetime, ...]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import structlog
 
-from services.auditor.baseline import entries_window, measure, plan_entries
+from services.auditor.baseline import entries_window, is_comparable, measure, plan_entries
 from services.auditor.decide import Pending, blocker, grade
 from services.auditor.lessons import lessons_from
 from services.auditor.levels_and_start import GradingInputs
@@ -103,7 +103,8 @@ async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
     if isinstance(found, Grade):
         graded = SignalGraded(at=now, signal=signal, grade=found)
         events: list[Output] = [graded, *lessons_from(graded, card)]
-        if entries := plan_entries(signal, found):
+        entries = plan_entries(signal, found)
+        if entries and is_comparable(inputs.window, bar_window, found.levels):
             ends_at = max(entries_window(entries).ends_at, now)
             events += _baseline_timer(entries, next_attempt(timedelta(), ends_at))
         return Audit(inputs, found, events)

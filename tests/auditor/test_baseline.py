@@ -5,15 +5,34 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from services.auditor.baseline import entries_window, entry_times, measure, plan_entries
+from services.auditor.baseline import (
+    entries_window,
+    entry_times,
+    is_comparable,
+    measure,
+    plan_entries,
+)
 from services.auditor.worker import worker
-from shared.events.outcomes import BaselineMeasured
+from shared.events.outcomes import BaselineMeasured, Levels
 from shared.market import open_market
 from shared.market.bars import closed_after
 from shared.market.source import BarWindow
 from shared.trading.hours import NEW_YORK
-from tests.auditor.bars import BELL, LATER, QUIET, a_long, daily, graded, past, rejected, save
+from tests.auditor.bars import (
+    BELL,
+    LATER,
+    QUIET,
+    a_long,
+    daily,
+    graded,
+    inputs_of,
+    intraday,
+    past,
+    rejected,
+    save,
+)
 from tests.auditor.worlds import STRATEGIES, study
+from tests.builders import received
 from tests.support import drained, stored
 
 STOP = (100, 101, 97, 98)
@@ -59,6 +78,22 @@ def test_there_is_none_for_an_unfilled_trade_a_missing_day_or_a_possible_split()
     assert plan_entries(unfilled, graded(unfilled, daily(*[QUIET] * 3))) is None
     assert baseline_of(signal, [*[QUIET] * 8, None, *[QUIET] * 8]) is None
     assert baseline_of(signal, halved, knows_splits=False) is None
+
+
+@pytest.mark.parametrize(
+    ("stop", "has_finer_bars", "expected"),
+    [(99, False, False), (97, False, True), (99, True, True)],
+)
+@pytest.mark.parametrize("row", [QUIET, STOP])
+def test_a_tight_stop_inside_a_daily_bar_is_not_compared(stop, has_finer_bars, expected, row):
+    """The ATR is 2, so three hours of a day usually span 1.36."""
+    [day] = daily(row)
+    signal = a_long(fired_at=day.opens_at + timedelta(hours=3), stop=stop)
+    finer = (intraday(signal.fired_at, *[row] * 7),) if has_finer_bars else ()
+    window = inputs_of(received(signal, signal.fired_at)).window
+    levels = Levels(entry=100, stop=stop, targets=(104,), source="alert")
+
+    assert is_comparable(window, BarWindow(past(), [day], finer), levels) == expected
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
