@@ -81,15 +81,15 @@ def test_there_is_none_for_an_unfilled_trade_a_missing_day_or_a_possible_split()
 
 
 @pytest.mark.parametrize(
-    ("stop", "has_finer_bars", "expected"),
+    ("stop", "has_finer", "expected"),
     [(99, False, False), (97, False, True), (99, True, True)],
 )
 @pytest.mark.parametrize("row", [QUIET, STOP])
-def test_a_tight_stop_inside_a_daily_bar_is_not_compared(stop, has_finer_bars, expected, row):
+def test_a_tight_stop_inside_a_daily_bar_is_not_compared(stop, has_finer, expected, row):
     """The ATR is 2, so three hours of a day usually span 1.36."""
     [day] = daily(row)
     signal = a_long(fired_at=day.opens_at + timedelta(hours=3), stop=stop)
-    finer = (intraday(signal.fired_at, *[row] * 7),) if has_finer_bars else ()
+    finer = (intraday(signal.fired_at, *[row] * 7),) if has_finer else ()
     window = inputs_of(received(signal, signal.fired_at)).window
     levels = Levels(entry=100, stop=stop, targets=(104,), source="alert")
 
