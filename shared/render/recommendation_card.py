@@ -7,7 +7,7 @@ from shared.events.alerts import Signal
 from shared.events.recommendations import RecommendationMade, SeatName
 from shared.events.regime import Regime
 from shared.formats.numbers import show_number, show_price, show_span
-from shared.formats.text import one_line
+from shared.formats.text import join_words, one_line
 from shared.formats.times import show_time
 from shared.render.card import (
     FOOTER_CALL,
@@ -130,7 +130,7 @@ def _market(made: RecommendationMade, now: datetime, then: str | None) -> tuple[
 
 
 def _sections(made: RecommendationMade) -> tuple[Section, ...]:
-    signal, seats, data = made.signal, made.seats, made.completeness
+    signal, seats = made.signal, made.seats
     risk, pivot = seats.risk, seats.pivot
     analyses: list[Line] = []
     for seat in (seats.toro, seats.ursa):
@@ -145,7 +145,7 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
     setup = (Line(label, one_line(text, MAX_TEXT) or "—") for label, text in plan.items())
     meta = [
         Line("Conviction", pivot.conviction),
-        *([Line("Data", f"{data.known} of {data.total} facts")] if data else []),
+        *_data(made),
         Line("Strategy", one_line(signal.strategy_name)),
         Line("Hold", show_hold(hold_of(signal))),
         Line("Score", "N/A" if signal.score is None else show_number(signal.score)),
@@ -166,6 +166,13 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
         Section("unknowns", "❓", "Unknowns", unknowns, bulleted=True),
     )
     return tuple(section for section in sections if section.lines)
+
+
+def _data(made: RecommendationMade) -> tuple[Line, ...]:
+    if (data := made.completeness) is None:
+        return ()
+    gaps = f"; check {join_words(data.key_gaps, most=2)}" if data.key_gaps else ""
+    return (Line("Data", one_line(f"{data.known} of {data.total} facts{gaps}")),)
 
 
 def _flags(made: RecommendationMade, seat: SeatName) -> tuple[Line, ...]:

@@ -23,6 +23,11 @@ BULL, BEAR = a_regime("TORO_MAJOR"), a_regime("URSA_MAJOR")
 LEVELS = {"score": 85, "price": 100, "stop": 96, "targets": (108,)}
 
 
+def data_line(made):
+    meta = next(each for each in recommendation_card(made, NOW).sections if each.key == "meta")
+    return next(line.text for line in meta.lines if line.label == "Data")
+
+
 @pytest.mark.parametrize(
     ("score", "trend", "regime", "expected"),
     [
@@ -47,8 +52,7 @@ def test_gaps_that_do_not_bear_on_the_trade_are_counted_and_cost_nothing():
     assert call(made) == ("TAKE", "HIGH")
     assert made.completeness == Completeness(known=4, total=8)
     assert "surer" not in made.seats.pivot.synthesis
-    meta = next(each for each in recommendation_card(made, NOW).sections if each.key == "meta")
-    assert ("Data", "4 of 8 facts") in [line[:2] for line in meta.lines]
+    assert data_line(made) == "4 of 8 facts"
     assert recommendation_line(made)["data_completeness"] == 0.5
 
 
@@ -88,6 +92,7 @@ def test_no_quote_bears_on_any_trade(hold):
     made = strong(long(hold=hold, **LEVELS), regime=BULL, quote=unknown())
 
     assert (made.completeness.key_gaps, call(made)) == (("quote",), ("TAKE", "MEDIUM"))
+    assert data_line(made) == "7 of 8 facts; check quote"
 
 
 @pytest.mark.parametrize(("hold", "gaps"), [("50m", ("quote",)), ("3d", ())])
