@@ -51,7 +51,8 @@ def grade(
     window = inputs.window
     if is_too_coarse(bar_window, window):
         needs = f"a hold of {show_hold(hold_of(inputs.signal))} needs {_needed(window)}"
-        return Pending("coarse", f"{needs}, and there are only longer ones")
+        remedy = 'add a file of them and run "committee grade"'
+        return Pending("coarse", f"{needs}, and there are only longer ones: {remedy}")
     coverage = select_bars(bar_window, window)
     if inputs.enters_at_next_open:
         coverage = coverage.opening_from(inputs.starts_at)

@@ -117,7 +117,7 @@ def test_daily_bars_never_grade_a_hold_of_minutes(row):
     assert pending == (
         "coarse",
         "a hold of 50 trading minutes needs bars of 12 minutes or less, "
-        "and there are only longer ones",
+        'and there are only longer ones: add a file of them and run "committee grade"',
     )
 
 
