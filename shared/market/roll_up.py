@@ -73,8 +73,12 @@ def _from_daily(bars: Sequence[Bar], asset: Asset, count: int, unit: str) -> Ite
         while period(following := _next_session(asset, final, DAY)) == key:
             final = following
         if inside[-1] is not bars[-1] or final == last:
-            closes = trading_hours(asset, final).closes
-            yield _combine(inside, Session(inside[0].opens_at, closes))
+            bar = _combine(inside, Session(inside[0].opens_at, trading_hours(asset, final).closes))
+            # Without one of its days, its prices are still near the truth, but its volume is not.
+            days, day = {day_of(asset, each) for each in inside}, final
+            while day in days:
+                day = _next_session(asset, day, -DAY)
+            yield bar._replace(volume=None) if period(day) == key else bar
 
 
 def _trades_on(asset: Asset, day: date) -> bool:

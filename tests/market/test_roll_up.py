@@ -89,3 +89,11 @@ def test_a_currencys_sunday_bar_begins_the_next_week():
     bars = [Bar(*whole_day(day, UTC), *[day.day] * 4) for day in dates]
 
     assert [(week.open, week.close) for week in roll_up(bars, "forex", "1w")] == [(2, 6), (8, 13)]
+
+
+@pytest.mark.parametrize("missing", range(5, 10))
+def test_a_week_that_lacks_a_day_has_no_volume(missing):
+    bars = days(15, date(2026, 3, 20))
+    del bars[missing]
+
+    assert [week.volume for week in roll_up(bars, "stock", "1w")] == [50, None, 50]
