@@ -16,7 +16,7 @@ from shared.market.sectors import FUND_SECTORS
 from shared.trading.holding import bars_timeframe, hold_ends, hold_of, hold_sessions
 from shared.trading.hours import new_york_date, sessions_from
 from shared.trading.levels import atr_for, quoted_places, side_of, sign_of
-from shared.trading.regime import follows_equities
+from shared.trading.regime import follows_equities, is_the_market
 from shared.trading.timeframes import DAILY, show_timeframe
 
 T = TypeVar("T")
@@ -87,6 +87,7 @@ class Evaluation:
         """Whether it reports earnings. A stock that is not known to be a fund is taken to."""
         sector = usable(self.context.sector) or ""
         is_fund = self.signal.ticker in FUND_SECTORS or sector.endswith((" ETF", " fund"))
+        is_fund |= is_the_market(self.signal) or not self.follows_equities
         return self.signal.asset == "stock" and not is_fund
 
     @property
@@ -127,6 +128,10 @@ class Evaluation:
         return usable(self.context.chart) if self.context.chart else None
 
     @property
+    def is_chart_stale(self) -> bool:
+        return self.context.chart is not None and self.context.chart.status == "stale"
+
+    @property
     def atr(self) -> float | None:
         """That of the signal's timeframe, estimated from the daily one if need be."""
         if own := self._own_atr:
@@ -158,7 +163,9 @@ class Evaluation:
         timeframe, shown = bars_timeframe(self.signal), show_atr(self.atr or 0)
         name = f"{show_timeframe(timeframe)} ATR of {shown}"
         if self._own_atr:
-            return f"the {name}"
+            at = self.context.atr.at if self.context.atr and self.is_chart_stale else None
+            is_old = at is not None and new_york_date(at) < self.today
+            return f"the {'stale ' if is_old else ''}{name}"
         stale = "stale " if self.context.technicals.status == "stale" else ""
         if timeframe == DAILY:
             return f"the {stale}{name}"

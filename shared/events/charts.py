@@ -56,6 +56,7 @@ class Chart(Record, frozen=True, kw_only=True):
     support: tuple[Level, ...] = ()  # Highest first.
     year_range: YearRange | None = None
     gap: Gap | None = None  # Only that of the current session, or of the last if none is open.
+    averages: dict[int, float] = {}  # By their number of bars. Only an intraday chart has them.
 
 
 class Benchmark(Record, frozen=True, kw_only=True):

@@ -9,6 +9,7 @@ Defcon = Literal["GREEN", "YELLOW", "ORANGE", "RED"]  # Calmest first.
 
 REGIME_TRAIL = "@regime"
 PIN_TRAIL = "@pin"
+RULE = "SPY and VIX"  # The source of the desk's own reading.
 
 
 class Regime(Record, frozen=True, kw_only=True):

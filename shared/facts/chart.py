@@ -12,9 +12,14 @@ from shared.facts.chart_text import chart_topics, research_figures
 from shared.facts.daily_bars import BAR_LAG
 from shared.facts.definition import FactDefinition, join_topics
 from shared.formats.numbers import show_span
-from shared.market.bars import DAY, day_of
+from shared.market.bars import DAY, MAX_BARS, day_of
 from shared.market.deadlines import NoAnswer, ask, seconds_left
-from shared.market.indicators import average_true_range, last_year, relative_strength_index
+from shared.market.indicators import (
+    average_true_range,
+    last_year,
+    moving_average,
+    relative_strength_index,
+)
 from shared.market.signal_bars import SignalBars, read_signal_bars
 from shared.market.source import Bar, Market, NoData
 from shared.market.swings import find_swings
@@ -30,6 +35,7 @@ from shared.trading.hours import (
 )
 from shared.trading.timeframes import candle_length, show_timeframe
 
+_AVERAGE_BARS = (20, 50, 200)
 _LATE_ALERT = timedelta(minutes=5)  # Of trading time after a bar, and still about that bar.
 _LONG_WEEKEND = timedelta(days=3)
 
@@ -58,13 +64,13 @@ def chart_fact(
     signal: Signal,
     now: datetime,
 ) -> Fact[Chart]:
-    """If a closed bar is missing, the fact is stale and omits the RSI and the volume."""
-    bars, asset, last = own.bars, signal.asset, own.bars[-1]
+    """If a closed bar is missing, the fact is stale and omits the RSI, volume and averages."""
+    bars, asset, last = own.bars[-MAX_BARS:], signal.asset, own.bars[-1]
     length = candle_length(own.timeframe) or DAY
     due = min(max(signal.fired_at, now - BAR_LAG), now)
     stale = _lacks_a_bar(last, (daily or bars)[-1], length, asset, due)
     has_volume = not stale and _is_current(last, length, signal)
-    volume = relative_volume(bars, asset, own.timeframe) if has_volume else None
+    volume = relative_volume(own.bars, asset, own.timeframe) if has_volume else None
     rsi, atr = None if stale else relative_strength_index(bars), average_true_range(bars)
     if not math.isfinite(last.close + (atr or 0)):
         raise NoData("the bars hold values that are not prices")
@@ -82,6 +88,7 @@ def chart_fact(
         support=lows.levels,
         year_range=_year_range(daily, bars, asset) if daily else None,
         gap=gap,
+        averages=_averages(bars) if length < DAY and not stale else {},
     )
     age = f"the last {show_timeframe(own.timeframe)} bar is {show_span(now - last.closes_at)} old"
     return Fact(
@@ -91,6 +98,11 @@ def chart_fact(
         value=chart,
         note=age if stale else None,
     )
+
+
+def _averages(bars: Sequence[Bar]) -> dict[int, float]:
+    found = {count: moving_average(bars, count) for count in _AVERAGE_BARS}
+    return {count: float(f"{level:.8g}") for count, level in found.items() if level}
 
 
 def _is_current(last: Bar, length: timedelta, signal: Signal) -> bool:

@@ -18,6 +18,7 @@ MAX_LEVELS_SHOWN = 3
 # What a model may call each measure.
 _RSI = r"\brsi|relative strength index|overbought|oversold|momentum"
 _VOLUME = r"volume|\brvol"
+_AVERAGE = r"average|\b[se]?mas?\b|trend"
 _HIGHS = r"resist|ceiling|overhead|supply|swing|pivot|\bhighs?\b|\bpeak"
 _LOWS = r"support|floor|demand|swing|pivot|\blows?\b|trough"
 _YEAR = r"52|year|annual|range|\bhighs?\b|\blows?\b"
@@ -47,6 +48,8 @@ def chart_topics(chart: Chart, asset: Asset) -> Iterator[Topic]:
         alike = "at that time of day" if is_intraday else "before it"
         average = f"the average of {chart.volume_bars} bars {alike}"
         yield Topic(f"the last bar's volume {show_number(ratio)}x {average}", _VOLUME)
+    for count, level in chart.averages.items():
+        yield Topic(f"{count}-bar average {price(level)}", _AVERAGE, (float(price(level)),))
     for swing_name, swing, level_name, found, names in (
         ("high", chart.swing_high, "resistance", chart.resistance[:MAX_LEVELS_SHOWN], _HIGHS),
         ("low", chart.swing_low, "support", chart.support[:MAX_LEVELS_SHOWN], _LOWS),

@@ -8,18 +8,26 @@ from operator import attrgetter
 from shared.events.alerts import Asset
 from shared.market.source import Bar
 from shared.trading.hours import Session, keeps_nyse_hours, trading_day, trading_hours
+from shared.trading.levels import sessions_a_bar
 
 MAX_BARS = 300
+MIN_VOLUME_SESSIONS = 3
 DAY = timedelta(days=1)
 THIN_TRADING = timedelta(minutes=30)  # A quiet stock has no bar for some minutes.
 
 _CLOSES_AT = attrgetter("closes_at")
 
 
-def closed_by(bars: Sequence[Bar], as_of: datetime) -> list[Bar]:
+def bars_needed(asset: Asset, timeframe: str) -> int:
+    """300, or more short ones, so that relative volume has earlier sessions to compare with."""
+    a_session = 1 / max(sessions_a_bar(asset, timeframe), sessions_a_bar(asset, "1m"))
+    return max(MAX_BARS, round(MIN_VOLUME_SESSIONS * a_session) + MIN_VOLUME_SESSIONS + 1)
+
+
+def closed_by(bars: Sequence[Bar], as_of: datetime, most: int = MAX_BARS) -> list[Bar]:
     """The latest of the bars that had closed by then."""
     end = bisect_right(bars, as_of, key=_CLOSES_AT)
-    return list(bars[max(end - MAX_BARS, 0) : end])
+    return list(bars[max(end - most, 0) : end])
 
 
 def closed_after(bars: Sequence[Bar], since: datetime, as_of: datetime) -> list[Bar]:

@@ -42,7 +42,6 @@ FUND_SECTORS = {ticker: sector for sector, funds in _FUNDS.items() for ticker in
 _MAIN_FUNDS = {  # The Select Sector SPDR of each sector.
     stocks: funds[:3] for funds, stocks in _SECTOR_FUNDS.values() if funds.startswith("XL")
 }
-_NOT_STOCKS = ("Bitcoin", "Ethereum", "Gold", "Silver", "Oil", "Treasury", "Corporate Bond")
 
 
 def sector_fund(sector: str) -> str | None:
@@ -51,8 +50,8 @@ def sector_fund(sector: str) -> str | None:
 
 
 def has_spy_as_benchmark(ticker: str) -> bool:
-    """False for a known fund that holds the S&P 500 itself, or that holds no stocks."""
-    return not FUND_SECTORS.get(ticker, "").startswith(("S&P 500", *_NOT_STOCKS))
+    """False for a known fund that holds the S&P 500 itself."""
+    return FUND_SECTORS.get(ticker) != "S&P 500 ETF"
 
 
 def share_a_sector(one: str, other: str) -> bool:

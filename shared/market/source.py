@@ -75,7 +75,7 @@ class Market:
         raise self.unsupported("bars")
 
     async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
-        """Up to 300 bars of the timeframe (`5m`, `1w`) that had closed by `as_of`, oldest first."""
+        """Up to `bars_needed` bars (`5m`, `1w`) that had closed by `as_of`, oldest first."""
         if timeframe == DAILY:
             return await self.daily_bars(ticker, asset, as_of)
         raise self.unsupported(f"{show_timeframe(timeframe)} bars")

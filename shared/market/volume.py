@@ -9,13 +9,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from shared.events.alerts import Asset
-from shared.market.bars import DAY
+from shared.market.bars import DAY, MIN_VOLUME_SESSIONS
 from shared.market.source import Bar
 from shared.trading.hours import NEW_YORK, sessions_from
 from shared.trading.timeframes import DAILY, candle_length
 
 VOLUME_BARS = 20
-_MIN_SESSIONS = 3  # As many as 300 five-minute bars of a stock hold before the current one.
 _SAME_LENGTH = 0.15  # A half day or a short week differs from a whole one by more than this.
 
 
@@ -37,7 +36,7 @@ def relative_volume(
     if asset in ("forex", "index") or not last.volume:
         return None
     if (candle_length(timeframe) or DAY) < DAY:
-        earlier, fewest = list(islice(_at_same_time(bars, asset), VOLUME_BARS)), _MIN_SESSIONS
+        earlier, fewest = list(islice(_at_same_time(bars, asset), VOLUME_BARS)), MIN_VOLUME_SESSIONS
     else:
         earlier, fewest = list(bars[-VOLUME_BARS - 1 : -1]), VOLUME_BARS // 2
     length = _length(last, asset)

@@ -3,14 +3,21 @@
 from shared.events.alerts import Signal
 from shared.events.base import Direction
 from shared.events.regime import Bias, Regime
+from shared.trading.cfds import cash_index
 from shared.trading.futures import EQUITY_INDEX_ROOTS, root_of
 
 # Funds and indices that do not rise with the stock market, or that rise when it falls.
 NON_EQUITY_TICKERS = frozenset(
     {"VIX", "VXX", "VIXY", "UVXY", "UVIX"}
     | {"SH", "SDS", "SPXS", "SPXU", "PSQ", "QID", "SQQQ", "SOXS", "TZA"}
-    | {"TLT", "IEF", "GLD", "SLV", "USO", "UNG", "DXY"}
+    | {"TLT", "IEF", "SHY", "LQD", "HYG", "GLD", "IAU", "SLV", "USO", "UNG", "DXY"}
+    | {"IBIT", "FBTC", "GBTC", "BITO", "ETHA"}
 )
+_BROAD_FUNDS = frozenset(
+    {"SPY", "VOO", "IVV", "RSP", "VTI", "SSO", "SPXL", "UPRO"}
+    | {"QQQ", "QQQM", "QLD", "TQQQ", "DIA", "IWM"}
+)
+_BROAD_INDICES = frozenset({"SPX", "XSP", "OEX", "NDX", "IXIC", "DJI", "DJX", "RUT"})
 
 
 def follows_equities(signal: Signal) -> bool:
@@ -18,6 +25,15 @@ def follows_equities(signal: Signal) -> bool:
     if signal.asset == "future":
         return root_of(signal.ticker) in EQUITY_INDEX_ROOTS
     return signal.asset in ("stock", "index") and signal.ticker not in NON_EQUITY_TICKERS
+
+
+def is_the_market(signal: Signal) -> bool:
+    """Whether it is a broad US index, or a fund or future on one, so that its trend is SPY's."""
+    if signal.asset == "future":
+        return follows_equities(signal)
+    if signal.asset == "index":
+        return (cash_index(signal.ticker) or signal.ticker) in _BROAD_INDICES
+    return signal.ticker in _BROAD_FUNDS
 
 
 def favoured_side(bias: Bias) -> Direction | None:

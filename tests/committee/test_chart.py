@@ -1,12 +1,16 @@
 """What the seats make of the chart, by the strategy's style. Price is 100 and the ATR is 2."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from services.committee.analysis.prepare import prepare
 from shared.config.rules import Rules, StrategyRules
 from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, Swing, YearRange
+from shared.events.contexts import Atr
+from shared.events.regime import RULE
 from tests.builders import NOW, a_context, a_regime, built, known
-from tests.committee.builders import DOWNTREND, analyse, bars, long, recommend, short
+from tests.committee.builders import DOWNTREND, UPTREND, analyse, bars, long, recommend, short
 
 DIP = bars(averages=(103, 101, 90))
 
@@ -204,3 +208,66 @@ def test_noise_is_measured_on_the_timeframe_and_over_the_hold(timeframe, hold, s
     signal = long(timeframe=timeframe, hold=hold, price=100, stop=stop, targets=(110,))
 
     assert any("inside the noise" in text for text in objections(signal)) == is_inside
+
+
+@pytest.mark.parametrize(
+    ("ticker", "source", "hold", "weight"),
+    [
+        ("SPY", RULE, "10d", 3),
+        ("QQQ", RULE, "10d", 3),
+        ("SPY", RULE, "50m", 2),
+        ("SPY", "upstream", "10d", 5),
+        ("SPY", "pin", "10d", 5),
+        ("AMD", RULE, "10d", 5),
+    ],
+)
+def test_the_desks_own_bias_does_not_count_an_indexs_trend_twice(ticker, source, hold, weight):
+    regime = a_regime("TORO_MAJOR", bias_source=source)
+
+    found = evidence(signal={"ticker": ticker, "hold": hold}, technicals=UPTREND, regime=regime)
+
+    assert sum(found.values()) == weight
+
+
+@pytest.mark.parametrize("ticker", ["GLD", "IAU", "SHY", "IBIT"])
+def test_a_fund_that_holds_no_stocks_is_not_judged_by_the_stock_market(ticker):
+    assert evidence(signal={"ticker": ticker}, regime=a_regime("URSA_MAJOR", "RED")) == {}
+
+
+@pytest.mark.parametrize(("hold", "own"), [("50m", {"the 5-minute uptrend": 1.5}), ("3d", {})])
+def test_a_short_hold_shares_the_trends_weight_with_the_alerts_own_chart(hold, own):
+    rising = chart(timeframe="5m", averages={20: 99.8, 50: 99.5, 200: 99})
+
+    found = evidence(signal={"timeframe": "5m", "hold": hold}, technicals=UPTREND, chart=rising)
+
+    assert found == own | {"the uptrend": 3 - sum(own.values())}
+
+
+def test_an_unscored_intraday_breakout_can_be_a_take_with_no_help_from_the_market():
+    rising = chart(timeframe="5m", averages={20: 99.8, 50: 99.5, 200: 99}, swing_high=swing(99))
+    signal = long(score=None, timeframe="5m", hold="50m")
+
+    assert recommend(signal, technicals=UPTREND, chart=rising).action == "TAKE"
+
+
+def test_a_swing_on_bars_that_ended_yesterday_is_stale():
+    old = known(chart(timeframe="5m", swing_high=swing(99)).value, status="stale")
+
+    assert evidence(chart=old) == {"a broken swing high (stale)": 0.5}
+
+
+def test_an_earlier_sessions_gap_is_dated():
+    monday = Gap(on=date(2026, 3, 9), open=100, previous_close=98)
+
+    assert "2% on Mar 9 and has held" in recommend(chart=chart(gap=monday)).seats.toro.analysis
+
+
+@pytest.mark.parametrize(("hours", "word"), [(19, "stale "), (0.2, "")])
+def test_an_intraday_atr_from_yesterdays_file_is_called_stale(hours, word):
+    at = NOW - timedelta(hours=hours)
+    old = known(chart(timeframe="5m").value, status="stale", at=at)
+    atr = known(Atr(timeframe="5m", value=0.4), at=at)
+
+    made = recommend(long(timeframe="5m", hold="50m"), chart=old, atr=atr)
+
+    assert f"the {word}5-minute ATR" in made.seats.risk.stop

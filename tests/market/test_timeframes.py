@@ -8,6 +8,7 @@ import pytest
 from shared.market import open_market
 from shared.market.signal_bars import read_signal_bars
 from shared.market.source import NoData
+from shared.market.volume import relative_volume
 from shared.trading.hours import session
 from tests.builders import NOW, a_signal
 from tests.context.desk import trading_days
@@ -124,7 +125,7 @@ async def test_a_file_saved_last_night_still_gives_an_atr(folder):
 
 @pytest.mark.parametrize(
     ("timeframe", "count", "last_closed"),
-    [("1m", 300, 2), ("3m", 300, 2), ("5m", 300, 2), ("15m", 300, 2), ("2h", 80, 19 * 60 + 2)],
+    [("1m", 1174, 2), ("3m", 394, 2), ("5m", 300, 2), ("15m", 300, 2), ("2h", 80, 19 * 60 + 2)],
 )
 async def test_yahoo_gives_closed_bars_in_one_request(
     yahoo, market, clock, timeframe, count, last_closed
@@ -195,3 +196,12 @@ async def test_a_gap_counts_towards_the_atr_unless_it_is_a_split(yahoo, market, 
     spy.intraday = {"5m": intraday(5, price=200) | intraday(5, sessions=1)}
 
     assert (await found(market, "5m")).timeframe == used
+
+
+async def test_one_minute_bars_reach_back_far_enough_for_relative_volume(folder):
+    bars = intraday(1, sessions=5)
+    bars[NOW - MINUTE] = (100, 100.1, 99.9, 100, 25)
+
+    own = await found(folder({"SPY.csv": bars}), "1m")
+
+    assert relative_volume(own.bars, "stock", "1m") == (2.5, 10, 3)

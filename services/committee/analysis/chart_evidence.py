@@ -6,19 +6,17 @@ Measures that describe the same move share one point, so that no trend is counte
 import math
 from collections.abc import Iterator
 
-from services.committee.analysis.points import Point, grade_of, point
+from services.committee.analysis.points import SIDES, Point, grade_of, point
+from services.committee.analysis.trend_evidence import daily_trend, intraday_trend, share_of
 from services.committee.evaluation import Evaluation, Mark, usable
 from services.committee.phrasing import one_decimal, percent
-from shared.events.base import Direction
 from shared.events.charts import Chart
 from shared.formats.numbers import show_price
-from shared.formats.text import join_words
+from shared.formats.times import show_day
 from shared.trading.alert_numbers import alert_numbers
 from shared.trading.holding import bars_timeframe
-from shared.trading.timeframes import DAILY, show_timeframe
+from shared.trading.timeframes import show_timeframe
 
-INTRADAY_SHARE = 0.5  # What a daily measure counts in a trade that is held for under a session.
-LONG_TREND_DAYS = 200
 STRETCH_GRADES = {"very_stretched": 5, "stretched": 3}  # Daily ATRs from the 20-day average.
 RSI_EXTREMES = {"reversion": 70, "trend": 80}  # Overbought. Oversold is as far below 50.
 BREAK_ATRS = 0.25  # Past the last swing.
@@ -30,60 +28,30 @@ HEAVY_VOLUME = 1.5
 LIGHT_VOLUME = 0.7
 STRENGTH_PCT = 5
 
-_SIDES: dict[int, Direction] = {1: "BULLISH", -1: "BEARISH"}
-
 
 def chart_points(evaluation: Evaluation) -> Iterator[Point]:
     if (mark := evaluation.latest) is None:
         return
-    daily = [*_trend(evaluation, mark), *_relative_strength(evaluation)]
-    yield from (each.times(_share(evaluation)) for each in daily)
+    yield from daily_trend(evaluation)
+    yield from intraday_trend(evaluation)
+    yield from (each.times(share_of(evaluation)) for each in _relative_strength(evaluation))
     if extremes := [*_stretch(evaluation, mark), *_rsi(evaluation)]:
         yield _heaviest(extremes)
     if chart := evaluation.chart:
         # A reversion alert fires on a move against its side, so none with it can be fresh.
-        for sign in [-evaluation.sign] if evaluation.is_reversion else _SIDES:
+        for sign in [-evaluation.sign] if evaluation.is_reversion else SIDES:
             if breakouts := list(_breakouts(evaluation, chart, mark, sign)):
                 yield _heaviest(breakouts)
                 yield from _volume(evaluation, chart, sign)
-
-
-def trend_averages(evaluation: Evaluation) -> dict[int, float]:
-    """A reversion strategy expects price to be on the wrong side of the shorter averages."""
-    return {
-        days: level
-        for days, level in evaluation.averages.items()
-        if days == LONG_TREND_DAYS or not evaluation.is_reversion
-    }
 
 
 def _heaviest(points: list[Point]) -> Point:
     return max(points, key=lambda each: each.weight)
 
 
-def _share(evaluation: Evaluation, timeframe: str = DAILY) -> float:
-    return INTRADAY_SHARE if timeframe == DAILY and evaluation.hold_sessions < 1 else 1
-
-
 def _is_dip(evaluation: Evaluation, sign: int) -> bool:
     """Whether a move this way is the one that the strategy sets out to fade."""
     return evaluation.is_reversion and sign != evaluation.sign
-
-
-def _trend(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
-    averages = trend_averages(evaluation)
-    stale = evaluation.context.technicals.status == "stale" or not mark.current
-    name = "long_trend" if evaluation.is_reversion else "moving_average"
-    for sign, where, trend in ((1, "above", "uptrend"), (-1, "below", "downtrend")):
-        if not (crossed := [days for days in averages if sign * (mark.price - averages[days]) > 0]):
-            continue
-        noun = "average" if len(crossed) == 1 else "averages"
-        levels = join_words([f"{days}-day ({show_price(averages[days])})" for days in crossed])
-        text = f"{mark.text} is {where} the {levels} {noun}"
-        summary = f"price {where} the {'/'.join(map(str, crossed))}-day {noun}"
-        if len(crossed) == len(averages) > 2:
-            summary = f"the {trend}"
-        yield point(name, _SIDES[sign], text, summary, stale).times(len(crossed))
 
 
 def _relative_strength(evaluation: Evaluation) -> Iterator[Point]:
@@ -100,7 +68,7 @@ def _relative_strength(evaluation: Evaluation) -> Iterator[Point]:
         f"{one_decimal(abs(lead_pct))} percentage points over {strength.sessions} sessions"
     )
     summary = f"relative {'strength' if sign > 0 else 'weakness'}"
-    yield point("relative_strength", _SIDES[sign], text, summary, fact.status == "stale")
+    yield point("relative_strength", SIDES[sign], text, summary, fact.status == "stale")
 
 
 def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
@@ -116,7 +84,7 @@ def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
             f"{'above' if atrs > 0 else 'below'} the 20-day average of {show_price(average)}"
         )
         found = point(grade, "BEARISH" if atrs > 0 else "BULLISH", text, "a stretched price", stale)
-        yield found.times(_share(evaluation))
+        yield found.times(share_of(evaluation))
 
 
 def _rsi(evaluation: Evaluation) -> Iterator[Point]:
@@ -137,12 +105,12 @@ def _rsi(evaluation: Evaluation) -> Iterator[Point]:
     is_extreme = abs(rsi - 50) >= RSI_EXTREMES[signal.style] - 50
     if is_extreme and (evaluation.is_reversion or sign != evaluation.sign):
         text = f"{name} {state} at {one_decimal(rsi)}"
-        yield point("rsi", _SIDES[sign], text, f"an {state} RSI", stale)
+        yield point("rsi", SIDES[sign], text, f"an {state} RSI", stale)
 
 
 def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> Iterator[Point]:
     """The signs that price has broken out this way, the most telling first."""
-    side, is_dip = _SIDES[sign], _is_dip(evaluation, sign)
+    side, is_dip = SIDES[sign], _is_dip(evaluation, sign)
     extreme, where, way = ("high", "above", "up") if sign > 0 else ("low", "below", "down")
     stale = not mark.current or evaluation.context.technicals.status == "stale"
 
@@ -152,21 +120,23 @@ def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> I
             near = where if sign * (mark.price - level) > 0 else "near"
             text = f"price is {near} the 52-week {extreme} of {_shown(evaluation, level)}"
             found = point("breakout", side, text, f"price {near} its 52-week {extreme}", stale)
-            yield found.times(_share(evaluation))
+            yield found.times(share_of(evaluation))
 
     if (swing := chart.swing_high if sign > 0 else chart.swing_low) and chart.atr:
         margin = (BREAKDOWN_ATRS if is_dip else BREAK_ATRS) * chart.atr
         if sign * (mark.price - swing.price) > margin:
             name = f"the last {show_timeframe(chart.timeframe)} swing {extreme}"
             text = f"price has broken {where} {name} ({_shown(evaluation, swing.price)})"
-            found = point("breakout", side, text, f"a broken swing {extreme}", stale)
-            yield found.times(_share(evaluation, chart.timeframe))
+            is_old = not mark.current or evaluation.is_chart_stale  # There may be a later swing.
+            found = point("breakout", side, text, f"a broken swing {extreme}", is_old)
+            yield found.times(share_of(evaluation, chart.timeframe))
 
     if (gap := chart.gap) and (atr := evaluation.daily_atr) and not is_dip:
         is_large = sign * (gap.open - gap.previous_close) >= GAP_ATRS * atr
         has_held = sign * (mark.price - gap.open) >= 0
         if is_large and has_held and evaluation.hold_sessions <= GAP_SESSIONS:
-            text = f"it gapped {way} {percent(abs(gap.change))} at the open and has held the gap"
+            when = "at the open" if gap.on == evaluation.today else f"on {show_day(gap.on)}"
+            text = f"it gapped {way} {percent(abs(gap.change))} {when} and has held the gap"
             yield point("breakout", side, text, f"a gap {way}", stale)
 
 
@@ -180,9 +150,9 @@ def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
     volume, move = round(chart.relative_volume, 1), "rise" if sign > 0 else "fall"
     amount = f"{one_decimal(volume)} times the usual volume"
     if volume >= HEAVY_VOLUME:
-        yield point("volume", _SIDES[sign], f"the {move} came on {amount}", "heavy volume")
+        yield point("volume", SIDES[sign], f"the {move} came on {amount}", "heavy volume")
     elif volume <= LIGHT_VOLUME:
-        yield point("volume", _SIDES[-sign], f"the {move} came on only {amount}", "light volume")
+        yield point("volume", SIDES[-sign], f"the {move} came on only {amount}", "light volume")
 
 
 def _shown(evaluation: Evaluation, price: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from services.committee.analysis.concerns import Concern
 from services.committee.analysis.sizing import stop_distance
-from services.committee.evaluation import Evaluation
+from services.committee.evaluation import Evaluation, stale_label
 from shared.events.charts import Level
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
@@ -44,6 +44,7 @@ def _level_in_the_way(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
     if level.touches < LEVEL_TOUCHES:
         why = f"unbroken for {level.bars_ago} bars of the {bars} chart"
     text = f"the target of {show_price(target)} is behind {place}, {why}"
+    text += stale_label(evaluation.is_chart_stale)
     yield Concern("target_behind_level", text, f"the {place}")
 
 

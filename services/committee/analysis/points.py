@@ -31,6 +31,8 @@ WEIGHTS = {
     "easing_breaker": 1,
 }
 
+SIDES: dict[int, Direction] = {1: "BULLISH", -1: "BEARISH"}
+
 
 class Point(NamedTuple):
     side: Direction

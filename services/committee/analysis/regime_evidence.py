@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from services.committee.analysis.points import WEIGHTS, Point, point
+from services.committee.analysis.points import WEIGHTS, Point, point, weight_of
+from services.committee.analysis.trend_evidence import daily_trend
 from services.committee.evaluation import Evaluation, usable
-from shared.events.regime import Regime
+from shared.events.regime import RULE, Regime
 from shared.formats.numbers import show_number
 from shared.formats.text import one_line
 from shared.formats.times import show_time
-from shared.trading.regime import favoured_side
+from shared.trading.regime import favoured_side, is_the_market
 
 CALM_VIX = 15
 HIGH_VIX = 25
@@ -34,7 +35,11 @@ def _bias(evaluation: Evaluation) -> Iterator[Point]:
     found = point(name, side, text, summary, is_stale(regime, regime.bias_source))
     if side != signal.direction and evaluation.trades_against_bias:
         found = found._replace(weight=found.weight - WEIGHTS["minor_bias"])
-    if found.weight:
+    if regime.bias_source == RULE and is_the_market(signal):
+        # The desk's own bias is SPY's averages, so it adds only what the ticker's have not.
+        counted = weight_of(each for each in daily_trend(evaluation) if each.side == side)
+        found = found._replace(weight=found.weight - counted)
+    if found.weight > 0:
         yield found
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from services.committee.analysis.chart_evidence import trend_averages
 from services.committee.analysis.concerns import Concern
 from services.committee.analysis.missing_data import EARNINGS_DATES, DataGap
 from services.committee.analysis.points import Point, weight_of
 from services.committee.analysis.prepare import Analysis
 from services.committee.analysis.track_record import track_records
+from services.committee.analysis.trend_evidence import trend_averages
 from services.committee.evaluation import Evaluation
 from services.committee.phrasing import paragraph, sentence
 from shared.events.recommendations import Action, Conviction, Plan, Synthesis

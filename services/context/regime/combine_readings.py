@@ -7,10 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from services.context.decide import UPSTREAM, worst
-from services.context.regime.spy_vix_rule import RULE
 from shared.events.base import Event
 from shared.events.notices import NoticeRequested
-from shared.events.regime import Bias, Defcon, Reading, Regime, RegimeObserved
+from shared.events.regime import RULE, Bias, Defcon, Reading, Regime, RegimeObserved
 from shared.formats.numbers import show_span
 from shared.views.regime import NEVER_MEASURED, RegimeView
 

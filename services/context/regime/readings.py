@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from services.context import trader_files
 from services.context.decide import DEFCON_LINE, UPSTREAM
 from services.context.regime.combine_readings import Poll, last_reading
-from services.context.regime.spy_vix_rule import RULE, Spy, read_by_rule
+from services.context.regime.spy_vix_rule import Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream_regime import fetch_composite
-from shared.events.regime import Reading
+from shared.events.regime import RULE, Reading
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.source import Bar, Market, NoData, Quote
 from shared.views.regime import RegimeView

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from shared.events.regime import Bias, Defcon, Reading
+from shared.events.regime import RULE, Bias, Defcon, Reading
 from shared.facts.daily_bars import are_bars_stale, missing_sessions, show_missing
 from shared.formats.numbers import show_span
 from shared.market.indicators import moving_average
 from shared.market.quotes import is_quote_stale
 from shared.market.source import Bar, Quote
 from shared.trading.hours import new_york_date
-
-RULE = "SPY and VIX"
 
 VIX, FALL, DRAWDOWN = "vix", "spy_fall_pct", "spy_drawdown_pct"
 # Any one measure at its threshold sets the level.

@@ -13,7 +13,7 @@ from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.events.alerts import Asset
 from shared.formats.text import one_line
-from shared.market.bars import DAY, MAX_BARS, closed_after, closed_by
+from shared.market.bars import DAY, MAX_BARS, bars_needed, closed_after, closed_by
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
 from shared.market.folder.bars import LongerThanDaily, read_bars
 from shared.market.folder.chain import latest_snapshot, read_chain
@@ -53,7 +53,8 @@ class FolderMarket(Market):
     async def bars(self, ticker: str, asset: Asset, timeframe: str, as_of: datetime) -> list[Bar]:
         """From the file that has enough bars for an ATR, then the newest, then the most."""
         series = await self._cached(self._read_series, ticker, asset, timeframe)
-        if not (found := [bars for each in series if (bars := closed_by(each, as_of))]):
+        most = bars_needed(asset, timeframe)
+        if not (found := [bars for each in series if (bars := closed_by(each, as_of, most))]):
             name = show_timeframe(timeframe)
             raise NoData(f"the file for {ticker} has no {name} bar that had closed by then")
         return max(found, key=lambda bars: (len(bars) > ATR_DAYS, bars[-1].closes_at, len(bars)))

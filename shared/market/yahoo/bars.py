@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
-from shared.market.bars import DAY, MAX_BARS, closed_after, closed_by, day_of, rescaled
+from shared.market.bars import DAY, bars_needed, closed_after, closed_by, day_of, rescaled
 from shared.market.request_cache import CallCache
 from shared.market.roll_up import roll_up
 from shared.market.source import (
@@ -75,6 +75,7 @@ class YahooBars(Market):
         if (length := candle_length(timeframe) or DAY) == DAY:
             return await self.daily_bars(ticker, asset, as_of)
         symbol, name = yahoo_symbol(ticker, asset), show_timeframe(timeframe)
+        most = bars_needed(asset, timeframe)
         if length > DAY:
             first = first_daily_bar(length, new_york_date(as_of))
             history = await self._history(symbol, asset, first, as_of)
@@ -84,10 +85,10 @@ class YahooBars(Market):
             if (ratio := length // timedelta(minutes=minutes)) > 1:
                 _check_new_york_hours(symbol, asset, found)
                 end = bisect_right(found, as_of + length, key=lambda bar: bar.closes_at)
-                found = roll_up(found[max(end - (MAX_BARS + 2) * ratio, 0) : end], asset, timeframe)
+                found = roll_up(found[max(end - (most + 2) * ratio, 0) : end], asset, timeframe)
         else:
             raise self.unsupported(f"{name} bars")
-        if not (closed := closed_by(found, as_of)):
+        if not (closed := closed_by(found, as_of, most)):
             raise NoData(f"Yahoo has no {name} bar of {symbol} that had closed by then")
         if length < DAY and not self._backtest and _has_large_gap(closed):
             daily = await self.daily_bars(ticker, asset, as_of)

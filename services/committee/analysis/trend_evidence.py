@@ -1,0 +1,69 @@
+"""Evidence from moving averages: the daily ones and, in a short hold, the alert's own chart's."""
+
+from collections.abc import Iterator, Mapping
+
+from services.committee.analysis.points import SIDES, Point, point
+from services.committee.evaluation import Evaluation, Mark
+from shared.formats.numbers import show_price
+from shared.formats.text import join_words
+from shared.trading.timeframes import DAILY, show_timeframe
+
+INTRADAY_SHARE = 0.5  # What a daily measure counts in a trade that is held for under a session.
+LONG_TREND_BARS = 200
+
+
+def share_of(evaluation: Evaluation, timeframe: str = DAILY) -> float:
+    """How much a measure of these bars counts."""
+    return INTRADAY_SHARE if timeframe == DAILY and evaluation.hold_sessions < 1 else 1
+
+
+def trend_averages(evaluation: Evaluation) -> dict[int, float]:
+    return _for_style(evaluation, evaluation.averages)
+
+
+def daily_trend(evaluation: Evaluation) -> Iterator[Point]:
+    if mark := evaluation.latest:
+        stale = evaluation.context.technicals.status == "stale"
+        for each in _points(evaluation, mark, trend_averages(evaluation), DAILY, stale):
+            yield each.times(share_of(evaluation))
+
+
+def intraday_trend(evaluation: Evaluation) -> Iterator[Point]:
+    """It has the weight that the daily averages lose in a short hold."""
+    chart, mark, share = evaluation.chart, evaluation.latest, 1 - share_of(evaluation)
+    if chart and mark and share and not evaluation.is_chart_stale:
+        levels = {bars: evaluation.rounded(level) for bars, level in chart.averages.items()}
+        for each in _points(evaluation, mark, _for_style(evaluation, levels), chart.timeframe):
+            yield each.times(share)
+
+
+def _for_style(evaluation: Evaluation, averages: Mapping[int, float]) -> dict[int, float]:
+    """A reversion strategy expects price to be on the wrong side of the shorter averages."""
+    return {
+        bars: level
+        for bars, level in averages.items()
+        if bars == LONG_TREND_BARS or not evaluation.is_reversion
+    }
+
+
+def _points(
+    evaluation: Evaluation,
+    mark: Mark,
+    averages: Mapping[int, float],
+    timeframe: str,
+    stale: bool = False,
+) -> Iterator[Point]:
+    name = "long_trend" if evaluation.is_reversion else "moving_average"
+    unit, chart = ("day", "") if timeframe == DAILY else ("bar", f"{show_timeframe(timeframe)} ")
+    for sign, where, trend in ((1, "above", "uptrend"), (-1, "below", "downtrend")):
+        if not (crossed := [bars for bars in averages if sign * (mark.price - averages[bars]) > 0]):
+            continue
+        noun = "average" if len(crossed) == 1 else "averages"
+        levels = join_words([f"{bars}-{unit} ({show_price(averages[bars])})" for bars in crossed])
+        text = f"{mark.text} is {where} the {levels} {noun}"
+        if chart:
+            text = f"on the {chart}chart price is {where} the {levels} {noun}"
+        summary = f"price {where} the {'/'.join(map(str, crossed))}-{unit} {noun}"
+        if len(crossed) == len(averages) > 2:
+            summary = f"the {chart}{trend}"
+        yield point(name, SIDES[sign], text, summary, stale or not mark.current).times(len(crossed))
