@@ -25,8 +25,6 @@ WORK = [
     "resume",
     "trail sig_SPY",
     "dead",
-    "send alert.json",
-    "check-alert alert.json",
     "positions book.md",
     "regime --defcon RED",
     "review QQQ long",
@@ -40,6 +38,8 @@ WORK = [
 ]
 REFUSE = [
     "up",
+    "send alert.json",  # A strategy's message pattern can change how an alert is read.
+    "check-alert alert.json",
     "run gatekeeper",
     "decide sig_SPY take",
     "reevaluate sig_SPY why",

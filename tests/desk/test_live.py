@@ -5,6 +5,8 @@ import pytest
 from shared.bus import Bus
 from shared.bus.archiver.run import archive
 from shared.core.database import FILE_NAME
+from shared.events.base import Timer
+from shared.events.decisions import CardDue
 from shared.views import retention
 from tests.builders import NOW, a_signal, admitted, received, recommended
 from tests.bus.test_archive import GROUPS, read_by
@@ -23,7 +25,9 @@ async def real_bus(redis_url, namespace, clock, tmp_path):
     """One signal starts in an archive that is missing for now. An open card is in Redis."""
     async with Bus(redis_url, namespace, clock, archive=tmp_path / "archive") as bus:
         await bus.append(received(OLD, NOW - timedelta(days=40)))
-        await bus.append(admitted(OLD), received(OPEN), admitted(OPEN), recommended(OPEN))
+        card = recommended(OPEN)
+        deadline = Timer(CardDue(at=card.expires_at, signal_id=OPEN.id))  # As approvals sets it.
+        await bus.append(admitted(OLD), received(OPEN), admitted(OPEN), card, deadline)
         await read_by(bus, *GROUPS)
         assert (await archive(bus, retention, NOW - timedelta(days=35))).released == 1
         bus.archive_reader.folder.rename(tmp_path / "moved")
