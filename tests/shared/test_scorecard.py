@@ -236,7 +236,9 @@ def test_many_winners_of_one_month_are_too_few_and_every_text_says_why():
     assert card.ways["trader"].mean_r == Mean(120, 1.25, blocks=2)
     assert headline(card).startswith("Too few trades")
     assert ["2", "blocks"] in [line.split() for line in scorecard_lines(card)]
-    assert "too few. 120 trades, worth 2 blocks, mean +1.25R, 75% made money." in scorecard_post(card, 0)
+    assert "too few. 120 trades, worth 2 blocks, mean +1.25R, 75% made money." in scorecard_post(
+        card, 0
+    )
 
 
 def test_a_range_that_just_clears_zero_is_a_claim_alone_and_could_be_luck_among_many():
