@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from services.gatekeeper.admissions import Admissions, dedup_key
+from shared.config.rules import StrategyRules
 from shared.events.alerts import Signal
 from shared.events.regime import Regime
 from shared.formats.numbers import show_number, show_price
@@ -43,9 +45,14 @@ def tickers(signal: Signal, day: Day, strategy: Strategy) -> str | None:
         return None
     root = root_of(signal.ticker) if signal.asset == "future" else None
     index = cash_index(signal.ticker) if is_cfd(signal) else None
-    if {signal.ticker, root, index}.isdisjoint(map(normalize_ticker, strategy.own.tickers)):
+    if _listed_tickers(strategy.own).isdisjoint((signal.ticker, root, index)):
         return f"{signal.ticker} is not among the tickers of {strategy.name}"
     return None
+
+
+@lru_cache(maxsize=256)
+def _listed_tickers(entry: StrategyRules) -> frozenset[str]:
+    return frozenset(map(normalize_ticker, entry.tickers))
 
 
 def sides(signal: Signal, day: Day, strategy: Strategy) -> str | None:

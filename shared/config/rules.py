@@ -1,5 +1,7 @@
 """The trader's rules: every threshold that a gate, a card or a size depends on."""
 
+import re
+from functools import cached_property
 from typing import Annotated, Literal
 
 import msgspec
@@ -14,6 +16,7 @@ Count = Annotated[int, Meta(ge=0, le=1_000_000)]
 TradingHours = Annotated[float, Meta(ge=0, le=2000)]
 Dollars = Annotated[float, Meta(ge=0, le=1e6)]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
+_SEPARATORS = re.compile(r"[\s_-]+")
 _CLOCK = "([01]?[0-9]|2[0-3]):[0-5][0-9]"
 TimeOfDay = Annotated[
     str,
@@ -65,8 +68,13 @@ Timeframe = Annotated[
 Hold = Annotated[
     str, _text("[1-9][0-9]{0,3}[mhdw]", 'a time in quotes, such as "90m", "2h", "3d" or "6w"')
 ]
+_HOUR_OF_24 = f"(?![1-7]:){_CLOCK}"  # A trader's 3:30 is in the afternoon, so it is not 03:30.
 Hours = Annotated[
-    str, _text(f"{_CLOCK} ?- ?{_CLOCK}", 'New York times in quotes, such as "09:45-15:30"')
+    str,
+    _text(
+        f"{_HOUR_OF_24} ?- ?{_HOUR_OF_24}",
+        'New York times in quotes, on the 24-hour clock, such as "09:45-15:30"',
+    ),
 ]
 Ticker = Annotated[str, _text("[A-Za-z0-9][A-Za-z0-9.!_-]{0,23}", 'a ticker such as "SPY"')]
 
@@ -74,7 +82,7 @@ Ticker = Annotated[str, _text("[A-Za-z0-9][A-Za-z0-9.!_-]{0,23}", 'a ticker such
 _MESSAGE = "a pattern in quotes, or a list of them"
 
 
-class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True):
+class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """One `[strategies.NAME]`. A key that is None is left to the desk's rules."""
 
     # How it is recognised, besides by its own name.
@@ -186,7 +194,7 @@ class WatchdogRules(msgspec.Struct, frozen=True):
     ignore: tuple[str, ...] = ()  # Keys of problems, such as worker:desk.
 
 
-class Rules(msgspec.Struct, frozen=True):
+class Rules(msgspec.Struct, frozen=True, dict=True):
     gates: GateRules = GateRules()
     whale: WhaleRules = WhaleRules()
     cards: CardRules = CardRules()
@@ -200,3 +208,17 @@ class Rules(msgspec.Struct, frozen=True):
     archive: ArchiveRules = ArchiveRules()
     backup: BackupRules = BackupRules()
     watchdog: WatchdogRules = WatchdogRules()
+
+    @cached_property
+    def strategies_by_name(self) -> dict[str, list[str]]:
+        """An index from each folded name to the strategies that have it, or list it in `names`."""
+        index: dict[str, list[str]] = {}
+        for name, entry in self.strategies.items():
+            for folded in set(map(fold_name, (name, *entry.names))):
+                index.setdefault(folded, []).append(name)
+        return index
+
+
+def fold_name(name: str) -> str:
+    """The form in which names are compared: `Dip Buyer` and `dip-buyer` are both `dip_buyer`."""
+    return _SEPARATORS.sub("_", name.strip().casefold())

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import inspect
 from msgspec.structs import replace
 
-from shared.config.rules import Rules
-from shared.config.strategies import checked_strategies, fold_name
+from shared.config.rules import Rules, fold_name
+from shared.config.strategies import checked_strategies
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.text import one_line

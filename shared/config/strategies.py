@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from shared.config.message_pattern import MAX_PATTERNS, compile_pattern
-from shared.config.rules import Rules, StrategyRules
+from shared.config.rules import Rules, StrategyRules, fold_name
 from shared.formats.text import one_line
 from shared.formats.times import in_largest_unit
 
@@ -39,11 +39,6 @@ BUILT_IN = {
     ),
     FALLBACK: StrategyRules(needs_score=False),
 }
-
-
-def fold_name(name: str) -> str:
-    """The form in which names are compared: without regard to case or spacing."""
-    return " ".join(name.casefold().split())
 
 
 def names_of(name: str, entry: StrategyRules) -> set[str]:
@@ -125,7 +120,7 @@ def _entry_fault(entry: StrategyRules) -> str | None:
 def _clash(name: str, entry: StrategyRules, other_name: str, other: StrategyRules) -> str | None:
     """Why one alert could belong to both entries, if it could."""
     if fold_name(name) == fold_name(other_name):
-        return "have the same name, since case is ignored"
+        return "have the same name, since case and separators are ignored"
     shared = names_of(name, entry) & names_of(other_name, other)
     messages = set(entry.messages) & set(other.messages)
     timeframes = set(entry.timeframes or other.timeframes) & set(

@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 import msgspec
 
+from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
 from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, TOTALS, microseconds
 from shared.views.earnings_study import Quarter, quarters_of
@@ -20,13 +21,13 @@ _NEWEST_FIRST = "ORDER BY at DESC, number DESC"
 
 def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
     """A page of the signals that match, newest first, and how many match in all."""
-    words = dict.fromkeys(_valid_text(query.text).lower().split())
+    words = dict.fromkeys(flattened(query.text).lower().split())
     filters: list[tuple[str, object]] = []
     if query.since:
         filters.append(("at >= ?", microseconds(query.since)))
     for column in ("status", "gate", "ticker"):
         if value := getattr(query, column):
-            filters.append((f"{column} = ?", _valid_text(value)))
+            filters.append((f"{column} = ?", printable(value)))
     for word in map(str.upper, words):  # A ticker must match whole, or T would match every row.
         if store.execute("SELECT 1 FROM {signals} WHERE ticker = ? LIMIT 1", word):
             filters.append(("symbols GLOB ?", f"* {glob.escape(word)} *"))
@@ -113,8 +114,3 @@ def totals(store: Projection) -> tuple[Totals, int]:
 
 def _open_signals(store: Projection) -> list[Row]:
     return store.rows(SIGNALS, "WHERE is_open = 1 ORDER BY number DESC")
-
-
-def _valid_text(text: str) -> str:
-    """SQLite ends a pattern at a NUL, and refuses the surrogates that stand for invalid UTF-8."""
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")

@@ -16,6 +16,7 @@ from shared.events.earnings_studies import (
     QuarterPredicted,
     QuarterSkipped,
 )
+from shared.formats.text import flattened
 from shared.views import research_run_rows, scorecard_signals, signal_history, totals
 from shared.views.research_run_rows import RunRow
 from shared.views.scorecard_signals import Idea
@@ -55,7 +56,8 @@ def microseconds(at: datetime) -> int:
 
 def _signal_values(row: Row) -> tuple[Any, ...]:
     symbols = f" {' '.join(row.symbols)} "
-    return microseconds(row.at), row.status, row.gate, row.ticker, symbols, row.words, row.is_open
+    words = flattened(row.words)  # GLOB stops reading at a NUL.
+    return microseconds(row.at), row.status, row.gate, row.ticker, symbols, words, row.is_open
 
 
 def _idea_values(idea: Idea) -> tuple[Any, ...]:

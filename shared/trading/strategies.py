@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from shared.config.rules import GateRules, RiskRules, Rules, StrategyRules
+from shared.config.rules import GateRules, RiskRules, Rules, StrategyRules, fold_name
 from shared.config.strategies import (
     BUILT_IN,
     FALLBACK,
-    fold_name,
     merge_entries,
     names_of,
     override,
@@ -64,7 +63,8 @@ def _declared_name(signal: Signal, rules: Rules) -> str | None:
     if not signal.strategy:
         return None
     sent, entries = fold_name(signal.strategy), rules.strategies
-    named = [name for name, entry in entries.items() if sent in names_of(name, entry)]
+    candidates = rules.strategies_by_name.get(sent, ())
+    named = [name for name in candidates if sent in names_of(name, entries[name])]
     return max(named, key=lambda name: runs_on(entries[name], signal.timeframe), default=None)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from shared.config.strategies import fold_name
+from shared.config.rules import fold_name
 from shared.events.alerts import Signal
 from shared.events.contexts import OtherSignal
 from shared.events.verdicts import SignalRejected, SignalVerdict

@@ -90,6 +90,12 @@ async def test_a_search_needs_every_word_in_any_case_and_gives_the_newest_first(
         assert await found(text=odd) == await found(status=odd) == []
 
 
+async def test_a_search_reads_past_a_nul_in_a_reason(real_bus, found):
+    await real_bus.append(*rejected("GE", reason="before\0 afterwards"))
+
+    assert await found(text="afterwards") == await found(text="before\0") == ["GE"]
+
+
 async def test_a_ticker_finds_its_own_alerts_even_those_that_could_not_be_read(real_bus, found):
     await real_bus.append(*rejected("T"), *rejected("TLT"))
 

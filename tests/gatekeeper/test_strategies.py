@@ -282,6 +282,8 @@ def test_a_cards_expiry_fits_its_alert(rules_of, keys, fields, at, expires):
         ('a.style = "dip"', '[strategies.a] style must be "reversion" or "trend", not "dip"'),
         ('a.sides = ["up"]', '[strategies.a] sides must be "long" or "short", not "up"'),
         ('a.hours = "9am-4pm"', "[strategies.a] hours must be New York times in quotes"),
+        ('a.hours = "9:45-3:30"', "on the 24-hour clock"),
+        ("a_b = {}\na-b = {}", "[strategies.a_b] and [strategies.a-b] have the same name"),
         ("a.timeframes = [5]", "[strategies.a] timeframes must be a timeframe such as"),
         ('a.tickers = "SPY, QQQ"', '[strategies.a] tickers must be a ticker such as "SPY"'),
         ("a.min_score = 101", "[strategies.a] min_score must be a number from 0 to 100"),
@@ -337,3 +339,10 @@ def test_a_what_if_finds_each_signals_strategy_afresh(rules_of):
         '[strategies.b]: unset to "declared"',
         '[strategies.b] hold: unset to "2d", which cannot flip a verdict',
     ]
+
+
+@pytest.mark.parametrize("sent", ["Dip Buyer", "dip-buyer", " DIP  BUYER", "dip_buyer"])
+def test_a_name_matches_however_its_words_are_separated(rules_of, sent):
+    rules = rules_of('[strategies.dip_buyer]\nsides = "short"')
+
+    assert outcomes(rules, alert(sent)) == ["dip_buyer takes no longs"]

@@ -6,11 +6,13 @@ import pytest
 from aiohttp import web
 from structlog.testing import capture_logs
 
+from services.ingestor.parsing import Patterns
 from services.ingestor.poller import Poller
 from services.ingestor.store_alerts import Intake
 from services.ingestor.worker import run
 from shared.bus import Bus
 from shared.config.external_services import UpstreamSettings
+from shared.config.rules import StrategyRules
 from shared.events.alerts import AlertRefused, Receipt, SignalReceived
 from shared.net.upstream import MAX_REPLY_BYTES, Upstream
 from tests.builders import NOW, a_signal
@@ -68,6 +70,19 @@ async def test_pending_rows_are_stored_in_order_and_marked(bus, feed, poll):
 
     assert [event.subject[:4] for event in await stored(bus, SignalReceived)] == ["a", "7", "sig_"]
     assert (feed.rows, feed.authorization) == ([], "Bearer api-key")
+
+
+@pytest.mark.parametrize("ids", [{"id": "row1"}, {}])
+async def test_a_polled_sentence_is_read_and_stored_once_across_restarts(bus, feed, upstream, ids):
+    patterns = Patterns({"ut": StrategyRules(message="UT Bot {direction} {ticker} at {price}")})
+    list_actively(feed, [ids | {"message": "UT Bot Buy F at 12.5", "timestamp": NOW.isoformat()}])
+
+    for _ in range(2):
+        intake = Intake(bus, None, patterns)
+        assert await Poller(upstream, intake, bus.clock, MAX_AGE).poll() is None
+
+    [event] = await stored(bus)
+    assert (event.signal.named_idea, event.signal.price) == ("F BULLISH · ut", 12.5)
 
 
 async def test_a_row_that_could_not_be_stored_is_not_marked(feed, upstream, tmp_path):

@@ -9,9 +9,8 @@ from aiohttp import web
 from services.desk.auth import is_https
 from services.desk.render import page
 from services.desk.request_context import Site, read_form
-from shared.config.rules import Rules
+from shared.config.rules import Rules, fold_name
 from shared.config.rules_file import overlay
-from shared.config.strategies import fold_name
 from shared.core.errors import UserError
 from shared.events.alerts import Signal
 from shared.formats.text import flattened

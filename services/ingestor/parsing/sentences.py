@@ -21,8 +21,8 @@ from services.ingestor.parsing.side_words import (
 from services.ingestor.parsing.times import read_timeframe
 from services.ingestor.secret import without_secrets
 from shared.config.message_pattern import compile_pattern
-from shared.config.rules import StrategyRules
-from shared.config.strategies import fold_name, names_of
+from shared.config.rules import StrategyRules, fold_name
+from shared.config.strategies import names_of
 from shared.formats.text import printable
 from shared.trading.strategies import runs_on
 
