@@ -271,3 +271,9 @@ def test_an_intraday_atr_from_yesterdays_file_is_called_stale(hours, word):
     made = recommend(long(timeframe="5m", hold="50m"), chart=old, atr=atr)
 
     assert f"the {word}5-minute ATR" in made.seats.risk.stop
+
+
+def test_volume_is_that_of_one_bar_and_not_of_the_whole_move():
+    made = recommend(chart=chart(swing_high=swing(98), relative_volume=0.5))
+
+    assert "last daily bar had only 0.5 times the usual volume" in made.seats.ursa.analysis

@@ -147,12 +147,12 @@ def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
     is_alerts_bar &= chart.timeframe == bars_timeframe(evaluation.signal)
     if not (chart.relative_volume and is_alerts_bar and sign == bar_sign):
         return
-    volume, move = round(chart.relative_volume, 1), "rise" if sign > 0 else "fall"
+    volume, bar = round(chart.relative_volume, 1), f"the last {show_timeframe(chart.timeframe)} bar"
     amount = f"{one_decimal(volume)} times the usual volume"
     if volume >= HEAVY_VOLUME:
-        yield point("volume", SIDES[sign], f"the {move} came on {amount}", "heavy volume")
+        yield point("volume", SIDES[sign], f"{bar} had {amount}", "heavy volume")
     elif volume <= LIGHT_VOLUME:
-        yield point("volume", SIDES[-sign], f"the {move} came on only {amount}", "light volume")
+        yield point("volume", SIDES[-sign], f"{bar} had only {amount}", "light volume")
 
 
 def _shown(evaluation: Evaluation, price: float) -> str:
