@@ -20,9 +20,7 @@ ALL = 2**31
 
 _CLOSED = timedelta(days=2)
 _UNGRADED = timedelta(days=60)
-_AFTER_THE_HOLD = timedelta(
-    days=45
-)  # For holidays, and for bars that come late.
+_AFTER_THE_HOLD = timedelta(days=45)  # For holidays, and for bars that come late.
 _CLOSING = (SignalGraded, BaselineMeasured, AlertRefused, BreakerReceived)
 # Temporary trails, and how long each stays after its last event.
 _TEMPORARY = {

@@ -17,7 +17,7 @@ class TradeStats(msgspec.Struct, frozen=True):
     trades: int  # Graded and filled. The rates and means are of these alone.
     wins: int  # Reached their first target.
     not_filled: int
-    pending: int
+    pending: int  # Deferred trades included.
     win_rate: Rate
     mean_r: Mean
     total_r: float
@@ -72,6 +72,7 @@ class Scorecard(msgspec.Struct, frozen=True):
     about: str
     since: datetime | None
     results: dict[str, int]  # Of every signal, repeats included.
+    deferred: int  # Graded trades that no figure counts yet, because older signals are still open.
     ways: dict[str, TradeStats]  # every_signal, every_card, committee, trader.
     edges: dict[str, Mean]  # In R a trade: what one way has over another.
     overrides: dict[str, TradeStats]

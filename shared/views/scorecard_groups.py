@@ -46,6 +46,21 @@ class _Columns:
         self.tickers, ticker = _numbered(chain.from_iterable(cell.tickers for cell in cells))
         self.holds, hold = _numbered(path.hold_days for path in self.paths)
         self.ticker, self.hold = ticker[order], hold[self.path]
+        self.is_deferred = self._deferred(column["is_open"])
+        self.r[self.is_deferred] = np.nan
+
+    def _deferred(self, is_open: _Array) -> _Array:
+        """The trades that do not count yet, as a signal of their hold is open and no newer.
+
+        A stop is nearer than a target, so the first of a day's trades to end are mostly losses.
+        A signal stops holding others back once any trade has ended after its hold.
+        """
+        hold_ends = self.day + np.array(self.holds)[self.hold]
+        waits = is_open & (hold_ends > self.ended_day.max(initial=0))
+        first_open_day = np.full(len(self.holds), np.inf)
+        np.minimum.at(first_open_day, self.hold[waits], self.day[waits])
+        deferred: _Array = ~np.isnan(self.r) & (self.day >= first_open_day[self.hold])
+        return deferred
 
 
 class _Periods:
@@ -91,6 +106,10 @@ class Group(NamedTuple):
     @property
     def signals(self) -> int:
         return len(self.rows)
+
+    @property
+    def deferred(self) -> int:
+        return int(np.count_nonzero(self.columns.is_deferred[self.rows]))
 
     def rs(self) -> _Array:
         """Each trade's R."""
@@ -148,13 +167,14 @@ class Group(NamedTuple):
     def figure(self) -> TradeStats:
         columns, rows, results = self.columns, self._having(self.columns.r), self.results()
         periods, r = _Periods(columns, rows), columns.r[rows]
+        is_win = _IS_WIN[columns.result[rows]]
         sample, gains, losses = periods.sample(r), r.clip(min=0).sum(), -r.clip(max=0).sum()
         return TradeStats(
             trades=len(r),
-            wins=sum(results[result] for result in WINS),
+            wins=int(np.count_nonzero(is_win)),
             not_filled=results["NOT_FILLED"],
-            pending=results["PENDING"],
-            win_rate=rate(periods.sample(_IS_WIN[columns.result[rows]])),
+            pending=results["PENDING"] + self.deferred,
+            win_rate=rate(periods.sample(is_win)),
             mean_r=mean(sample),
             total_r=round_statistic(sample.total),
             profitable=int(np.count_nonzero(r > 0)),

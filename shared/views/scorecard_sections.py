@@ -127,9 +127,15 @@ def nothing_graded(card: Scorecard) -> str:
 
 def coverage(card: Scorecard) -> str:
     since = f" since {show_date(card.since)}" if card.since else ""
-    return (
+    text = (
         f"{counted(card.graded, 'signal')} graded{since}, {card.results['NOT_FILLED']:,} of them "
         f"never filled; {card.results['PENDING']:,} pending."
+    )
+    if not card.deferred:
+        return text
+    return (
+        f"{text} The figures leave out {counted(card.deferred, 'recent trade')} until signals that "
+        "are as old have ended too, because losses tend to end first."
     )
 
 

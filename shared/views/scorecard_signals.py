@@ -11,7 +11,13 @@ from msgspec.structs import replace
 
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
-from shared.events.outcomes import BaselineMeasured, FillRecorded, Result, SignalGraded
+from shared.events.outcomes import (
+    BaselineMeasured,
+    FillRecorded,
+    GradePending,
+    Result,
+    SignalGraded,
+)
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Bias, Defcon
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict
@@ -36,6 +42,7 @@ PACKED_FIELDS = {
     "r": "d",
     "random_r": "d",
     "slip_r": "d",
+    "is_open": "?",
     **dict.fromkeys(CHOICES, "B"),
 }
 _PACKED = struct.Struct("<" + "".join(PACKED_FIELDS.values()))
@@ -113,6 +120,7 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     ended_at: datetime | None = None  # When the trade was closed.
     graded_day: int | None = None  # When the grade became final.
     fill: FillRecorded | None = None
+    has_started: bool | None = None  # Whether the auditor could follow it. None until it has tried.
 
     @property
     def repeat_key(self) -> str:
@@ -127,7 +135,8 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
         times = (day_of(ended), int(ended.timestamp() // 60)) if ended else (0, 0)
         rs = [math.nan if r is None else r for r in (self.r, self.random_r, self.slip_r)]
         choices = [values.index(getattr(self, name)) for name, values in CHOICES.items()]
-        return _PACKED.pack(self.day, *times, *rs, *choices)
+        is_open = self.result == "PENDING" and self.has_started is not False
+        return _PACKED.pack(self.day, *times, *rs, is_open, *choices)
 
 
 def evolve(idea: Idea | None, event: Event) -> Idea | None:
@@ -192,6 +201,8 @@ def _update(idea: Idea, event: Event) -> None:
             idea.result, idea.r = grade.result, grade.r
             idea.ended_at = grade.exited_at or grade.known_at
             idea.graded_day = day_of(grade.known_at)
+        case GradePending(kind=kind) if kind != "card":
+            idea.has_started = idea.has_started or kind == "open"
         case BaselineMeasured() if idea.random_r is None:
             idea.random_r = event.r
         case RecommendationMade(plan=plan) if (

@@ -9,8 +9,8 @@ QUESTION = "Which strategies beat random entries?"
 
 _ABOUT = (
     "A strategy's trades include those that the gates rejected, but not its own repeats. Each is "
-    "paired with the same trade entered at random times soon afterwards, because every long looks "
-    "good in a rising market. The latest trades have no pair yet."
+    "paired with the same trade entered at random times in the ten sessions after its hold, "
+    "because every long looks good in a rising market. The latest trades have no pair yet."
 )
 _BETTER, _WORSE = "Better than random entries", "Worse than random entries"
 _NO_BETTER, _UNCLEAR = (

@@ -65,6 +65,7 @@ def score(
         about=WHAT_R_IS,
         since=since,
         results=signals.results(),
+        deferred=signals.deferred,
         ways={name: way.figure() for name, way in ways.items()},
         edges=_edges(alerts, cards),
         overrides={

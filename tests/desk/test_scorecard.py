@@ -21,7 +21,8 @@ FILL = {"entry": "2.35", "exit": "", "quantity": "2", "unit": "contracts"}
 
 @pytest.fixture
 def history():
-    return [received(), admitted()]
+    """The pending signal is the newest, so that no graded trade waits for it."""
+    return [received(), admitted(at=NOW + timedelta(days=1))]
 
 
 @pytest.fixture

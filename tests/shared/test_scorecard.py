@@ -70,7 +70,7 @@ def test_results_are_broken_down():
 def test_an_expiry_is_a_trade_but_no_win_and_unfilled_and_pending_are_neither():
     events = [*stopped(2, result="BIG_WIN"), *stopped(0.5, result="EXPIRED"), *stopped(None)]
 
-    found = scorecard_of(*events, admitted()).ways["every_signal"]
+    found = scorecard_of(*events, admitted(at=NOW + timedelta(days=1))).ways["every_signal"]
 
     assert (found.trades, found.wins, found.not_filled, found.pending) == (2, 1, 1, 1)
     assert (found.win_rate.value, found.mean_r.value) == (0.5, 1.25)

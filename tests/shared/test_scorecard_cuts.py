@@ -5,6 +5,7 @@ from datetime import timedelta
 import msgspec
 import pytest
 
+from shared.events.outcomes import GradePending
 from shared.store import queries
 from shared.store.read_models import ReadModels
 from shared.trading.confidence_intervals import block_length
@@ -39,6 +40,39 @@ def test_trades_are_cut_by_strategy_side_regime_ticker_and_hold():
     assert totals(card.by_strategy_side_regime["Ldc"]["short"]) == {"URSA_MAJOR": (1, -1)}
     assert totals(card.by_ticker) == {"ES": (1, 0.5), "SPY": (1, -1), "future:ES": (1, 2)}
     assert [*totals(card.by_hold).items()] == [("90m", (1, -1)), ("10d", (1, 0.5)), ("6w", (1, 2))]
+
+
+def ungraded(days_ago, *kinds):
+    signal, at = named("LDC", ticker="QQQ"), NOW - timedelta(days_ago)
+    checks = [GradePending(at=at, signal_id=signal.id, kind=kind, reason="") for kind in kinds]
+    return [admitted(signal, at), *checks]
+
+
+def recent_trades():
+    """Each ends two days after its signal."""
+    return [
+        *trade(2, at=NOW - timedelta(6)),
+        *trade(-1, at=NOW - timedelta(5)),
+        *trade(4, at=NOW - timedelta(4)),
+        *trade(0.5, "Scalp", at=NOW - timedelta(3), hold="90m"),
+    ]
+
+
+@pytest.mark.parametrize("kinds", [(), ("card",), ("open",), ("open", "bars")])
+def test_a_quick_result_waits_for_the_open_signals_of_its_hold_that_are_as_old(kinds):
+    card = scorecard_of(*recent_trades(), *ungraded(5, *kinds))
+
+    assert totals(card.by_strategy) == {"LDC": (1, 2), "Scalp": (1, 0.5)}
+    assert (card.by_strategy["LDC"].wins, card.by_strategy["LDC"].pending) == (1, 3)
+    assert (card.graded, card.deferred) == (4, 2)
+    assert "leave out 2 recent trades" in scorecard_post(card, 0)
+
+
+@pytest.mark.parametrize(("days_ago", "kinds"), [(5, ["bars"]), (15, ["open"]), (3, ["open"])])
+def test_no_trade_waits_for_a_signal_that_cannot_be_graded_or_is_overdue_or_newer(days_ago, kinds):
+    card = scorecard_of(*recent_trades(), *ungraded(days_ago, *kinds))
+
+    assert (totals(card.by_strategy)["LDC"], card.deferred) == ((3, 5), 0)
 
 
 def a_day_of_repeats():
