@@ -11,13 +11,13 @@ from services.desk.inputs import MAX_NUMBER_CHARS
 from services.desk.request_context import Site
 from shared.events.base import tag_of
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
-from shared.formats.numbers import show_elapsed, show_number, show_price, show_span
+from shared.formats.numbers import show_elapsed, show_number, show_price, show_span, show_usd
 from shared.formats.text import capital, counted, printable
 from shared.formats.times import show_date, show_day, show_time_from
 from shared.render.outcome_card import live_card
 from shared.render.whale_card import whale_card
 from shared.trading.hours import is_open
-from shared.views import scorecard_sections
+from shared.views import scorecard_numbers, scorecard_sections
 from shared.views.event_text import describe_event
 from shared.views.grade_and_fill_text import show_time_held
 from shared.views.halt import WHILE_HALTED, show_halt
@@ -81,7 +81,7 @@ def _templates() -> jinja2.Environment:
         "MAX_REASON_CHARS": MAX_REASON_CHARS,
         "WHAT_R_IS": WHAT_R_IS,
         "WHILE_HALTED": WHILE_HALTED,
-        "words": scorecard_sections,
+        "numbers": scorecard_numbers,
         "live_card": live_card,
         "whale_card": whale_card,
         "is_open": is_open,
@@ -91,6 +91,7 @@ def _templates() -> jinja2.Environment:
         "counted": counted,
         "number": show_number,
         "price": show_price,
+        "usd": show_usd,
         "span": show_span,
         "elapsed": show_elapsed,
         "day": show_day,

@@ -189,6 +189,7 @@ def outcome_line(graded: SignalGraded) -> Line:
         "notes": grade.notes,
         "measures": UNDERLYING,
         **_strategy_fields(graded.signal),
+        "exited_at": grade.exited_at,
     }
 
 

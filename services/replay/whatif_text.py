@@ -7,7 +7,7 @@ import msgspec
 from services.replay.whatif import Change, Flip, WhatIf, change_in_r
 from shared.formats.numbers import show_number
 from shared.formats.times import show_time
-from shared.views.scorecard_sections import show_evidence
+from shared.views.scorecard_numbers import show_evidence
 
 HEADING = ("Time (ET)", "Signal", "Idea", "Would be", "Its R", "Because")
 NO_CHANGE = "These are the rules in force."

@@ -1,26 +1,12 @@
-"""The scorecard's tables and sentences. Each claim is limited by its confidence interval."""
+"""The scorecard's tables: their titles, rows and notes."""
 
 from typing import NamedTuple
 
-from shared.formats.numbers import show_usd
 from shared.formats.text import counted
-from shared.formats.times import show_date
-from shared.trading.confidence_intervals import MIN_BLOCKS, MIN_TRADES, Mean, Rate
 from shared.trading.holding import show_hold
 from shared.views.scorecard import Scorecard, TradeStats
-
-QUESTION = "Who is making money: the gates, the committee or you?"
-WHAT_A_RANGE_IS = (
-    "Ranges are 95% intervals. Among so many, one that only just clears zero could be luck."
-)
-HOW_TO_READ = (
-    "A trade made money if it ended above 0R, and hit its target if it reached the first one. "
-    "Profit factor is gains over losses. Drawdown is the deepest fall in total R, taking trades in "
-    "the order in which they ended. Pending and unfilled signals are not trades. "
-    "Trades that overlap win and lose together, so evidence is counted in blocks as long as their "
-    f"hold, and at least a week: under {MIN_BLOCKS} blocks or {MIN_TRADES} trades is too few. "
-    f"{WHAT_A_RANGE_IS}"
-)
+from shared.views.scorecard_findings import BUT_LUCK, comparison
+from shared.views.scorecard_numbers import show_evidence, show_r
 
 # In the order in which the gatekeeper applies them.
 GATES = {
@@ -44,13 +30,6 @@ WAYS = {
     "committee": "The committee: its TAKEs",
     "trader": "You: your Takes",
 }
-_EDGES = {
-    "gates": ("What the gates let through", "what they stopped"),
-    "committee": ("The committee's TAKEs", "its other cards"),
-    "trader": ("The cards you took", "those you left"),
-    "models_over_rules": ("The models' TAKEs", "the rules' TAKEs"),
-}
-_BUT_LUCK = "but among so many figures that could be luck"
 
 
 class Line(NamedTuple):
@@ -91,54 +70,6 @@ class Section(NamedTuple):
         return f"{counted(len(self.lines), 'row')}, {clear} with a clear result"
 
 
-def findings(card: Scorecard) -> list[str]:
-    """Whether each of the three chooses well, and whether the trader beats the committee."""
-    edge = card.edges["trader_over_committee"]
-    verdict = {
-        "positive": "you came out ahead",
-        "negative": "you came out behind",
-        "unclear": "neither is clearly ahead",
-        "too few": "there are too few trades to say who is ahead",
-    }[edge.sign]
-    if edge.is_borderline:
-        verdict = f"you look {'ahead' if (edge.value or 0) > 0 else 'behind'}, {_BUT_LUCK}"
-    return [
-        *(_comparison(card, edge) for edge in ("gates", "committee", "trader")),
-        f"Where you and the committee differed, {verdict}{show_evidence(edge)}.",
-    ]
-
-
-def nothing_graded(card: Scorecard) -> str:
-    """What to do about an empty scorecard."""
-    if waiting := card.results["PENDING"]:
-        return (
-            f"Nothing is graded yet, with {counted(waiting, 'signal')} pending. A grade can take "
-            "as long as the trade's hold, and needs market data. `committee grade` grades what it "
-            "can now, and says why the rest must wait."
-        )
-    if card.since:
-        return f"No signal has come since {show_date(card.since)}. Try a longer period."
-    return (
-        "There is no signal to grade yet. Send alerts, and each is graded when its trade ends. "
-        "`committee backtest FILE --out DIR` scores past alerts now, and `committee up --demo` "
-        "shows a made-up scorecard."
-    )
-
-
-def coverage(card: Scorecard) -> str:
-    since = f" since {show_date(card.since)}" if card.since else ""
-    text = (
-        f"{counted(card.graded, 'signal')} graded{since}, {card.results['NOT_FILLED']:,} of them "
-        f"never filled; {card.results['PENDING']:,} pending."
-    )
-    if not card.deferred:
-        return text
-    return (
-        f"{text} The figures leave out {counted(card.deferred, 'recent trade')} until signals that "
-        "are as old have ended too, because losses tend to end first."
-    )
-
-
 def ways(card: Scorecard) -> Section:
     return Section("Had you taken", [Line(WAYS[way], card.ways[way]) for way in WAYS])
 
@@ -168,7 +99,7 @@ def delay(card: Scorecard) -> Section:
         "too few": "has too few Takes to judge by",
     }[slip.sign]
     if slip.is_borderline:
-        effect = f"looks like a {'gain' if (slip.value or 0) > 0 else 'cost'}, {_BUT_LUCK}"
+        effect = f"looks like a {'gain' if (slip.value or 0) > 0 else 'cost'}, {BUT_LUCK}"
     note = (
         f"The move from the card's price to the price at your Take {effect}{show_evidence(slip)}."
     )
@@ -186,7 +117,7 @@ def sections(card: Scorecard) -> list[Section]:
         for conviction, figure in figures.items()
     ]
     has_both = {"rules", "models"} <= card.by_made_by.keys()
-    versus = (_comparison(card, "models_over_rules"),) if has_both else ()
+    versus = (comparison(card, "models_over_rules"),) if has_both else ()
     found = [
         overrides(card),
         gates(card),
@@ -210,7 +141,7 @@ def long_cuts(card: Scorecard) -> dict[str, Section]:
     ]
     holds = [Line(show_hold(hold), figure) for hold, figure in card.by_hold.items()]
     cuts = {
-        "by_strategy_side_regime": ("Signals by strategy, side and regime", setups),
+        "by_strategy_side_regime": ("Signals by strategy, side and regime (bias)", setups),
         "by_ticker": ("Signals by ticker", _lines(card.by_ticker)),
         "by_hold": ("Signals by planned holding time", holds),
         "by_alert_type": ("Signals by alert type", _lines(card.by_alert_type)),
@@ -228,76 +159,6 @@ def left_out(card: Scorecard, cut: str) -> tuple[str, ...]:
         f"Left out: {counted(rest.rows, 'smaller row')}, with {counted(rest.trades, 'trade')} "
         f"and {show_r(rest.total_r, 1)} in all.",
     )
-
-
-def real_fills(card: Scorecard) -> str | None:
-    fills, each = card.fills, card.fills.mean_usd
-    still_open = f"{counted(fills.open, 'fill')} still open." if fills.open else None
-    if each.value is None:
-        return still_open
-    span = ""
-    if each.low is not None and each.high is not None:
-        span = f" ({show_usd(each.low)} to {show_usd(each.high)})"
-    doubt = {"too few": " That is too few to judge by.", "unclear": " That could be luck."}
-    return (
-        f"{show_usd(fills.total_usd)} on {counted(fills.closed, 'closed trade')}, before fees: "
-        f"{show_usd(each.value)} a trade{span}, and {show_rate(fills.win_rate)} made money."
-        f"{doubt.get(each.sign, '')} {still_open or ''}"
-    ).rstrip()
-
-
-def show_r(value: float | None, places: int = 2) -> str:
-    return "" if value is None else f"{round(value, places) + 0.0:+,.{places}f}R"
-
-
-def show_range(found: Mean) -> str:
-    return "" if found.low is None else f"{found.low:+,.2f} to {found.high:+,.2f}"
-
-
-def show_rate_range(found: Rate) -> str:
-    return "" if found.low is None else f"{found.low * 100:.0f} to {found.high:.0%}"
-
-
-def show_rate(found: Rate) -> str:
-    span = "" if found.low is None else f" ({show_rate_range(found)})"
-    return "" if found.value is None else f"{found.value:.0%}{span}"
-
-
-def show_profit_factor(figure: TradeStats) -> str:
-    return "no loss" if figure.profit_factor is None else f"{figure.profit_factor:,.2f}"
-
-
-def show_drawdown(figure: TradeStats) -> str:
-    return f"{figure.max_drawdown_r:,.1f}R"
-
-
-def show_count(found: Mean) -> str:
-    """The number of trades, and of blocks if there are too few of those."""
-    trades = counted(found.count, "trade")
-    return (
-        f"{trades}, worth {counted(found.blocks, 'block')}" if found.has_too_few_blocks else trades
-    )
-
-
-def _comparison(card: Scorecard, name: str) -> str:
-    (first, second), edge = _EDGES[name], card.edges[name]
-    claim = {
-        "positive": f"{first} did better than {second}",
-        "negative": f"{first} did worse than {second}",
-        "unclear": f"{first} did not clearly differ from {second}",
-        "too few": f"{first} against {second}: too few to compare",
-    }[edge.sign]
-    if edge.is_borderline:
-        way = "better" if (edge.value or 0) > 0 else "worse"
-        claim = f"{first} looked {way} than {second}, {_BUT_LUCK}"
-    return f"{claim}{show_evidence(edge)}."
-
-
-def show_evidence(found: Mean) -> str:
-    trades = show_count(found)
-    if found.low is None:
-        return f" ({trades})"
-    return f" ({show_r(found.value)} a trade, {show_range(found)}, {trades})"
 
 
 def _lines(figures: dict[str, TradeStats], prefix: str = "") -> list[Line]:

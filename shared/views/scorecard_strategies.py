@@ -3,7 +3,8 @@
 from shared.formats.text import clip, join_words
 from shared.trading.confidence_intervals import Mean
 from shared.views.scorecard import AgainstRandom, Scorecard
-from shared.views.scorecard_sections import Line, Section, left_out, show_count, show_r, show_range
+from shared.views.scorecard_numbers import show_count, show_r, show_range
+from shared.views.scorecard_sections import Line, Section, left_out
 
 QUESTION = "Which strategies beat random entries?"
 

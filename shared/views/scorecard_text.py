@@ -4,11 +4,21 @@ from collections.abc import Sequence
 from textwrap import wrap
 
 from shared.formats.text import counted
-from shared.views import scorecard_sections as words
+from shared.views import scorecard_findings as findings
+from shared.views import scorecard_sections as sections
 from shared.views import scorecard_strategies as strategies
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
-from shared.views.scorecard_sections import Line, Section, show_r, show_range, show_rate_range
+from shared.views.scorecard_numbers import (
+    show_count,
+    show_drawdown,
+    show_profit_factor,
+    show_r,
+    show_range,
+    show_rate,
+    show_rate_range,
+)
+from shared.views.scorecard_sections import Line, Section
 
 _WIDTH = 80
 _HEADING = (
@@ -26,18 +36,18 @@ def scorecard_lines(
 
     With `how_to_unfold`, the long tables show only their clear rows.
     """
-    fills = words.real_fills(card)
+    fills = findings.real_fills(card)
     closing = ["", "Your real fills", *_wrapped(fills, "  ")] if fills else []
     if not card.graded:
-        return [*_wrapped(if_ungraded or words.nothing_graded(card)), card.about, *closing]
+        return [*_wrapped(if_ungraded or findings.nothing_graded(card)), card.about, *closing]
 
     lines = [strategies.QUESTION, *_wrapped(strategies.headline(card)), ""]
-    lines += [words.QUESTION, *_wrapped(headline(card)), ""]
-    for finding in words.findings(card):
+    lines += [findings.QUESTION, *_wrapped(headline(card)), ""]
+    for finding in findings.findings(card):
         lines += wrap(finding, _WIDTH, initial_indent="- ", subsequent_indent="  ")
-    lines += ["", *_wrapped(words.coverage(card)), card.about, *_wrapped(words.HOW_TO_READ)]
+    lines += ["", *_wrapped(findings.coverage(card)), card.about, *_wrapped(findings.HOW_TO_READ)]
 
-    for section in (strategies.table(card), words.ways(card), *words.sections(card)):
+    for section in (strategies.table(card), sections.ways(card), *sections.sections(card)):
         shown = section
         if how_to_unfold and section.is_folded:
             shown = Section(f"{section.title}: {section.summary}", section.clear_lines)
@@ -54,25 +64,25 @@ def section_lines(section: Section) -> list[str]:
 
 def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     """The answer and the main figures, with nothing that needs a fixed-width font."""
-    delay = words.delay(card)
-    decisions = [*words.overrides(card).lines, *delay.lines]
-    gates = words.gates(card).clear_lines
+    delay = sections.delay(card)
+    decisions = [*sections.overrides(card).lines, *delay.lines]
+    gates = sections.gates(card).clear_lines
     listed = strategies.table(card).lines[:_POSTED_STRATEGIES]
     is_all = len(listed) == len(card.by_strategy)
-    fills = words.real_fills(card)
+    fills = findings.real_fills(card)
     paragraphs = [
-        [words.QUESTION, headline(card)],
-        [f"• {finding}" for finding in words.findings(card)],
+        [findings.QUESTION, headline(card)],
+        [f"• {finding}" for finding in findings.findings(card)],
         [strategies.QUESTION, strategies.headline(card)],
         _listing("Strategies" if is_all else f"The first {len(listed)} strategies", listed),
-        _listing("Had you taken", words.ways(card).lines),
+        _listing("Had you taken", sections.ways(card).lines),
         _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
         list(delay.notes) if card.delay.slip_r.count else [],
         _listing("Gates that stopped signals which clearly made or lost money", gates),
         [f"Your real fills: {fills}"] if fills else [],
         [
-            f"{words.coverage(card)} New this week: {graded_this_week:,}.",
-            f"{card.about} {words.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
+            f"{findings.coverage(card)} New this week: {graded_this_week:,}.",
+            f"{card.about} {findings.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
         ],
     ]
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
@@ -89,8 +99,8 @@ def _rows(line: Line) -> list[str]:
         *(f"{rate.value:.0%}" for rate in rates),
         show_r(mean.value),
         show_r(figure.total_r, 1),
-        words.show_profit_factor(figure),
-        words.show_drawdown(figure),
+        show_profit_factor(figure),
+        show_drawdown(figure),
     )
     blocks = counted(mean.blocks, "block") if mean.has_too_few_blocks else ""
     ranges = (blocks, *map(show_rate_range, rates), show_range(mean), "", "", "")
@@ -120,7 +130,7 @@ def _sentence(line: Line) -> str:
         return f"• {line.name} — no trades yet."
     span = f" ({show_range(figure.mean_r)})" if figure.mean_r.low is not None else ""
     return (
-        f"• {line.name} — {line.reading}. {words.show_count(figure.mean_r)}, "
+        f"• {line.name} — {line.reading}. {show_count(figure.mean_r)}, "
         f"mean {show_r(figure.mean_r.value)}{span}, "
-        f"{words.show_rate(figure.profitable_rate)} made money. {line.note}"
+        f"{show_rate(figure.profitable_rate)} made money. {line.note}"
     ).rstrip()

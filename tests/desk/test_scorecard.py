@@ -1,5 +1,7 @@
 """Grades, real fills and the scorecard, through the desk's routes."""
 
+import subprocess
+import sys
 from datetime import date, timedelta
 
 import msgspec
@@ -60,6 +62,12 @@ async def test_a_strategy_is_shown_as_text_beside_its_random_entries(desk, real_
 
     assert ("&lt;b&gt;LDC&lt;/b&gt;" in html, "<b>LDC" in html) == (True, False)
     assert "<summary>Signals by ticker" in html
+
+
+def test_the_desk_starts_without_numpy():
+    script = "import sys, services.desk.routes.scorecard; print('numpy' in sys.modules)"
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
 @pytest.mark.parametrize("days", ["0", "week", "36501"])

@@ -7,7 +7,8 @@ from shared.events.alerts import Override
 from shared.events.verdicts import WhaleRouted
 from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
 from shared.trading.confidence_intervals import Mean
-from shared.views import scorecard_sections as words
+from shared.views import scorecard_findings as findings
+from shared.views import scorecard_sections as sections
 from shared.views.scorecard import STREAMS, Scorecard
 from shared.views.scorecard_headline import headline
 from shared.views.scorecard_text import scorecard_lines, scorecard_post
@@ -189,9 +190,9 @@ def test_the_answer_names_who_makes_money_when_the_intervals_show_it():
         "The committee's TAKEs made money. Your Takes lost money. "
         "You are behind the committee. The committee chose well. You chose badly."
     )
-    assert "you came out behind (-1.05R a trade" in words.findings(card)[-1]
-    assert [line.reading for line in words.gates(card).lines] == ["saved 34.0R", "missed 50.0R"]
-    assert [line.reading for line in words.overrides(card).lines][:2] == [
+    assert "you came out behind (-1.05R a trade" in findings.findings(card)[-1]
+    assert [line.reading for line in sections.gates(card).lines] == ["saved 34.0R", "missed 50.0R"]
+    assert [line.reading for line in sections.overrides(card).lines][:2] == [
         "lost 34.0R",
         "missed 50.0R",
     ]
@@ -202,7 +203,7 @@ def test_the_headline_gives_nobody_credit_for_a_market_that_paid_every_signal():
 
     card = scorecard_of(*(event for story in stories for event in each(GOOD, *story)))
 
-    assert all("did not clearly differ" in line for line in words.findings(card)[:3])
+    assert all("did not clearly differ" in line for line in findings.findings(card)[:3])
     assert headline(card) == (
         "The signals, the cards, the committee's TAKEs and your Takes made money. "
         "Nobody clearly chose better or worse than chance."
@@ -246,7 +247,7 @@ def test_a_range_that_just_clears_zero_is_a_claim_alone_and_could_be_luck_among_
     gates = ("halted", "score", "market_hours", "duplicate", "daily_cap", "defcon")
     others = [event for gate in gates for event in each(EVEN, stopped, gate)]
 
-    alone, among = (words.gates(scorecard_of(*rest, *lucky)).lines for rest in ([], others))
+    alone, among = (sections.gates(scorecard_of(*rest, *lucky)).lines for rest in ([], others))
 
     assert alone[0].reading == "missed 24.0R"
     assert [line.reading for line in among if line.figure.mean_r.low > 0] == ["could be luck"]
@@ -257,7 +258,7 @@ def test_a_lead_that_could_be_luck_is_not_claimed():
     card = scorecard_of(*each([*EVEN, 2, 2], carded), *each(EVEN, carded, "PASS", "PASS"))
 
     assert headline(card).startswith("Nobody clearly")
-    assert "did not clearly differ" in words.findings(card)[1]
+    assert "did not clearly differ" in findings.findings(card)[1]
     assert headline(scorecard_of(*A_WEEK)).startswith("Too few trades")
 
 

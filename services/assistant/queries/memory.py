@@ -17,7 +17,8 @@ from shared.formats.text import counted, one_line
 from shared.store import queries
 from shared.store.read_models import ReadModels
 from shared.trading.hours import new_york_date
-from shared.views import scorecard_sections as words
+from shared.views import scorecard_findings as findings
+from shared.views import scorecard_sections as sections
 from shared.views import scorecard_strategies as strategies
 from shared.views.lessons import (
     MAX_RECENT_LESSONS,
@@ -28,6 +29,7 @@ from shared.views.lessons import (
     track_record,
 )
 from shared.views.scorecard_headline import headline
+from shared.views.scorecard_numbers import show_r
 from shared.views.scorecard_text import scorecard_lines, section_lines
 from shared.views.signal_history import STATUSES, Query, Row
 
@@ -102,19 +104,20 @@ async def scorecard(sources: Sources, request: Period) -> Reply:
     since = sources.bus.clock() - timedelta(days=request.days) if request.days else None
     card = await ReadModels(sources.bus).read(queries.scorecard, since)
     if not card.graded:
-        return reply(words.nothing_graded(card).replace(". ", ".\n").splitlines())
+        return reply(findings.nothing_graded(card).replace(". ", ".\n").splitlines())
     if request.by:
-        table = {"by_strategy": strategies.table(card), **words.long_cuts(card)}[f"by_{request.by}"]
+        tables = {"by_strategy": strategies.table(card), **sections.long_cuts(card)}
+        table = tables[f"by_{request.by}"]
         rows = [f"{_trades_and_mean(line)}, {line.reading}" for line in table.lines]
-        detail = [*section_lines(table), words.HOW_TO_READ]
+        detail = [*section_lines(table), findings.HOW_TO_READ]
         return reply([f"{table.title}. {_COLUMNS}", *rows], detail)
     lines = [
         headline(card),
         f"{strategies.QUESTION} {strategies.headline(card)}",
-        words.coverage(card),
+        findings.coverage(card),
         _COLUMNS,
-        *map(_trades_and_mean, words.ways(card).lines),
-        *words.findings(card),
+        *map(_trades_and_mean, sections.ways(card).lines),
+        *findings.findings(card),
     ]
     action = "DISPATCH:WHATIF {rules: {gates: {min_score: 70}}}"
     detail = scorecard_lines(card, how_to_unfold="Ask with `by` for every row of a long table.")
@@ -123,10 +126,10 @@ async def scorecard(sources: Sources, request: Period) -> Reply:
     )
 
 
-def _trades_and_mean(line: words.Line) -> str:
+def _trades_and_mean(line: sections.Line) -> str:
     if not line.figure.trades:
         return f"{line.name}: none"
-    return f"{line.name}: {line.figure.trades:,}, {words.show_r(line.figure.mean_r.value)}"
+    return f"{line.name}: {line.figure.trades:,}, {show_r(line.figure.mean_r.value)}"
 
 
 async def _latest_lessons(bus: Bus) -> list[Event]:
@@ -143,7 +146,7 @@ def _ticker(written: str | None) -> str:
 
 
 def _signal(row: Row) -> str:
-    grade = row.result and row.result + ("" if row.r is None else f" {words.show_r(row.r)}")
+    grade = row.result and row.result + ("" if row.r is None else f" {show_r(row.r)}")
     what = (row.id, str(new_york_date(row.at)), row.ticker, row.direction, row.status)
     named = row.strategy if row.strategy not in (row.alert_type, "custom") else ""
     parts = (
@@ -157,5 +160,5 @@ def _signal(row: Row) -> str:
 
 
 def _label(lesson: Lesson) -> str:
-    result = "" if lesson.r is None else f" {words.show_r(lesson.r)}"
+    result = "" if lesson.r is None else f" {show_r(lesson.r)}"
     return f"{new_york_date(lesson.known_at)} {lesson.ticker} {lesson.kind}{result}"

@@ -11,10 +11,9 @@ from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.core.errors import UserError
 from shared.store import queries
-from shared.views import scorecard_strategies
+from shared.views import scorecard_findings, scorecard_sections, scorecard_strategies
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
-from shared.views.scoring import score
 
 MAX_DAYS = 36_500
 PERIODS = {"30": "30 days", "90": "90 days", "365": "A year", "": "All time"}
@@ -24,14 +23,16 @@ routes = web.RouteTableDef()
 
 @routes.get("/scorecard")
 async def scorecard(request: web.Request) -> web.Response:
-    card = await _scorecard(request) or score([])  # The page then says that history is loading.
+    card = await _scorecard(request)  # None while history is loading.
     return page(
         request,
         "scorecard",
         card=card,
-        headline=headline(card),
+        headline=headline,
+        findings=scorecard_findings,
+        sections=scorecard_sections,
         strategies=scorecard_strategies,
-        plot=plots.plot(card.curves),
+        plot=plots.plot(card.curves) if card else None,
         axis_limit=plots.axis_limit,
         whisker=plots.whisker,
         periods=PERIODS,
