@@ -40,6 +40,8 @@ async def test_the_same_backtest_twice_gives_the_same_bytes_wherever_it_is_run(t
     assert len(log_lines(out, "gatekeeper")) == len(log_lines(out, "outcome")) == 24
     assert len(log_lines(out, "committee")) == told["cards"] > 0
     assert all(card["outcome"] for card in log_lines(out, "committee"))
+    for trade in log_lines(out, "outcome"):
+        assert trade["filled_at"] < trade["exited_at"] <= trade["known_at"]
 
 
 def test_bad_rows_and_missing_bars_are_named_and_the_live_desk_is_left_alone(tmp_path):
