@@ -57,6 +57,23 @@ class RiskRules(msgspec.Struct, frozen=True):
     max_contracts: Count = 3
 
 
+Days = Annotated[int, Meta(ge=0, le=1100)]
+Delta = Annotated[float, Meta(gt=0, le=1)]
+Fee = Annotated[float, Meta(ge=0, le=100)]
+RatePct = Annotated[float, Meta(ge=-5, le=25)]
+OptionKind = Literal["long", "debit_spread", "credit_spread"]
+
+
+class OptionRules(msgspec.Struct, frozen=True):
+    min_days: Days = 0  # To expiry. An option must also outlast the hold.
+    max_days: Days | None = None  # If None, it follows from the hold.
+    min_delta: Delta = 0.30  # Of the leg that is bought, or of a credit spread's sold leg.
+    max_delta: Delta = 0.80
+    kinds: tuple[OptionKind, ...] = ("long", "debit_spread", "credit_spread")
+    fee_usd: Fee = 0.65  # For one contract of one leg, to open or to close.
+    rate_pct: RatePct = 4.0
+
+
 def _text(pattern: str, description: str) -> Meta:
     return Meta(pattern=rf"\A({pattern})\Z", description=description)
 
@@ -114,6 +131,14 @@ class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=
     risk_per_trade_pct: Percent | None = None
     max_position_pct: Percent | None = None
     max_contracts: Count | None = None
+    # Instead of the same keys in [options].
+    min_days: Days | None = None
+    max_days: Days | None = None
+    min_delta: Delta | None = None
+    max_delta: Delta | None = None
+    kinds: tuple[OptionKind, ...] = ()
+    fee_usd: Fee | None = None
+    rate_pct: RatePct | None = None
     # Its card.
     label: Name | None = None  # What the evidence calls a pre-qualified alert.
     expire_minutes: Minutes | None = None
@@ -199,6 +224,7 @@ class Rules(msgspec.Struct, frozen=True, dict=True):
     whale: WhaleRules = WhaleRules()
     cards: CardRules = CardRules()
     risk: RiskRules = RiskRules()
+    options: OptionRules = OptionRules()
     strategies: dict[str, StrategyRules] = {}  # Without the built-in entries.
     llm: LlmRules = LlmRules()
     briefing: BriefingRules = BriefingRules()

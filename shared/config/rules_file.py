@@ -12,8 +12,8 @@ import msgspec
 from msgspec import inspect
 from msgspec.structs import replace
 
-from shared.config.rules import Rules, fold_name
-from shared.config.strategies import checked_strategies
+from shared.config.rules import OptionRules, Rules, fold_name
+from shared.config.strategies import checked_strategies, override
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.text import one_line
@@ -58,7 +58,20 @@ def _rules_from(tables: dict[str, Any]) -> Rules:
     rules: Rules = _convert(tables, Rules)
     _check_zone("[gates] day_timezone", rules.gates.day_timezone)
     _check_zone("[briefing] timezone", rules.briefing.timezone)
-    return replace(rules, strategies=checked_strategies(rules.strategies))
+    rules = replace(rules, strategies=checked_strategies(rules.strategies))
+    _check_options("[options]", rules.options)
+    for name, entry in rules.strategies.items():
+        _check_options(f"[strategies.{name}]", override(rules.options, entry))
+    return rules
+
+
+def _check_options(table: str, options: OptionRules) -> None:
+    if not options.kinds:
+        raise ValueError(f'{table} kinds must have at least one kind, such as ["long"]')
+    for key in ("days", "delta"):
+        least, most = getattr(options, f"min_{key}"), getattr(options, f"max_{key}")
+        if most is not None and least > most:
+            raise ValueError(f"{table} has min_{key} = {least}, which is over max_{key} = {most}")
 
 
 def _convert(value: object, kind: Any, *place: str) -> Any:
@@ -72,8 +85,8 @@ def _convert(value: object, kind: Any, *place: str) -> Any:
             key: _convert(each, fields[key] if fields else get_args(kind)[1], *place, key)
             for key, each in value.items()
         }
-    elif place[:1] == ("strategies",) and (item := _item_type(kind)):  # One item needs no brackets.
-        items = value if isinstance(value, list | tuple) else [value]
+    elif place[:1] in (("strategies",), ("options",)) and (item := _item_type(kind)):
+        items = value if isinstance(value, list | tuple) else [value]  # One needs no brackets.
         value = [_convert(each, item, *place) for each in items]
     try:
         return msgspec.convert(value, kind)

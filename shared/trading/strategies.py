@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from shared.config.rules import GateRules, RiskRules, Rules, StrategyRules, fold_name
+from shared.config.rules import GateRules, OptionRules, RiskRules, Rules, StrategyRules, fold_name
 from shared.config.strategies import (
     BUILT_IN,
     FALLBACK,
@@ -25,6 +25,7 @@ class Strategy(NamedTuple):
     own: StrategyRules  # A key that is None is left to the desk's rules.
     gates: GateRules  # The desk's, with the strategy's own keys instead where it has them.
     risk: RiskRules  # Likewise.
+    options: OptionRules
 
 
 def strategy_for(signal: Signal, rules: Rules) -> Strategy:
@@ -37,7 +38,8 @@ def strategy_for(signal: Signal, rules: Rules) -> Strategy:
     names = filter(None, (*kinds, declared))
     layers = [table.get(name) for name in names for table in (BUILT_IN, rules.strategies)]
     name = declared or signal.alert_type
-    return Strategy(name, declared is not None, *_merge(rules.gates, rules.risk, *layers))
+    merged = _merge(rules.gates, rules.risk, rules.options, *layers)
+    return Strategy(name, declared is not None, *merged)
 
 
 def stamp(signal: Signal, strategy: Strategy) -> Signal:
@@ -70,7 +72,8 @@ def _declared_name(signal: Signal, rules: Rules) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _merge(
-    gates: GateRules, risk: RiskRules, *layers: StrategyRules | None
-) -> tuple[StrategyRules, GateRules, RiskRules]:
+    gates: GateRules, risk: RiskRules, options: OptionRules, *layers: StrategyRules | None
+) -> tuple[StrategyRules, GateRules, RiskRules, OptionRules]:
     own = merge_entries(*layers)
-    return own, override(gates, replace(own, daily_cap=None)), override(risk, own)
+    own_gates = override(gates, replace(own, daily_cap=None))
+    return own, own_gates, override(risk, own), override(options, own)
