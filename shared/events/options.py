@@ -18,6 +18,7 @@ class Contract(Record, frozen=True, kw_only=True):
     ask: float | None = None
     open_interest: int | None = None
     iv: float | None = None  # A yearly fraction: 0.25 is 25%.
+    root: str | None = None  # Of its OCC symbol, such as SPXW, if the source gave one.
 
 
 class Chain(Record, frozen=True, kw_only=True):

@@ -1,0 +1,21 @@
+"""What an option's price depends on besides its volatility."""
+
+from datetime import date, datetime
+from typing import NamedTuple
+
+
+class Dividend(NamedTuple):
+    ex_date: date  # The price drops at that day's open.
+    amount: float  # For one share.
+
+
+class Underlying(NamedTuple):
+    """A stock, fund or index at one moment. `_replace(price=..., at=...)` gives a scenario."""
+
+    ticker: str
+    price: float
+    at: datetime
+    rate: float  # Yearly: 0.04 is 4%.
+    dividends: tuple[Dividend, ...] = ()  # Those that are past, or after the expiry, are ignored.
+    # For each expiry, the yearly yield that put-call parity shows beyond those dividends.
+    yields: tuple[tuple[date, float], ...] = ()
