@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,6 +27,7 @@ from shared.facts.sector import fetch_stock_sector
 from shared.formats.text import one_line
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.edgar.client import Edgar
+from shared.market.expiries import Expiries
 from shared.market.sectors import FUND_SECTORS, UNKNOWN
 from shared.market.source import Market, NoData
 from shared.net.upstream import Upstream
@@ -118,7 +119,10 @@ class Sources:
             if is_cfd(signal):
                 index = cash_index(signal.ticker)
                 raise NoData(f"{signal.ticker} is a CFD on {index}, and has no listed options")
-            quotes = await self.market.chain(signal.ticker, signal.asset, now, after)
+            today = now.date()
+            usual = Expiries(today + timedelta(days=21), today + timedelta(days=60), 2)
+            wanted = Expiries.first_after(after) if after else usual
+            quotes = await self.market.chain(signal.ticker, signal.asset, now, wanted)
             return option_chain.chain_fact(quotes, self.market.name, signal.asset, now, after)
 
         return await fact_or_unavailable(self.market.name, fetch(), Fact[Chain], within_seconds)

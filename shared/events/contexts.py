@@ -8,7 +8,7 @@ from shared.events.base import Direction, Record, Requester, SignalId, Status, T
 from shared.events.charts import Chart, Strength
 from shared.events.earnings_studies import Move
 from shared.events.lessons import Lesson, PastOutcomes
-from shared.events.options import Chain
+from shared.events.options import Chain, IvRank
 from shared.events.regime import Reading, Regime
 
 CATALYST_DAYS = 30  # How far ahead a context lists events.
@@ -151,6 +151,7 @@ class Context(Record, frozen=True, kw_only=True):
     sector: Fact[str]
     market_closed: bool = False  # Only stocks and indices keep NYSE hours.
     chain: Fact[Chain] | None = None  # Only for stocks and indices.
+    iv_rank: IvRank | None = None  # Only beside a chain.
     next_earnings: Catalyst | None = None  # From the sources of `ticker_events`, however far off.
     other_signals: tuple[OtherSignal, ...] = ()  # Those known when this was built.
     hindsight: PastOutcomes = PastOutcomes()

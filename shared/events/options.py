@@ -18,13 +18,36 @@ class Contract(Record, frozen=True, kw_only=True):
     ask: float | None = None
     open_interest: int | None = None
     iv: float | None = None  # A yearly fraction: 0.25 is 25%.
+    volume: int | None = None  # On the day of the quote.
     root: str | None = None  # Of its OCC symbol, such as SPXW, if the source gave one.
+
+
+class Dividend(Record, frozen=True, kw_only=True):
+    """A cash dividend on one share."""
+
+    ex_date: dt.date
+    amount: float
+    projected: bool = False  # Its date is a guess from past ones. So may any coming amount be.
 
 
 class Chain(Record, frozen=True, kw_only=True):
     """The part of an option chain that is relevant to a signal."""
 
     contracts: tuple[Contract, ...]
+    price: float | None = None  # The underlying's at the time of the quotes, if it is known.
+    dividends: tuple[Dividend, ...] | None = None  # Up to the last expiry. None if unknown.
+
+
+class IvRank(Record, frozen=True, kw_only=True):
+    """Where the 30-day implied volatility lies in the range that the desk has recorded."""
+
+    days: int  # The earlier trading days on record, within a year.
+    days_needed: int
+    iv: float | None = None  # The latest. Like the low and the high, a yearly fraction.
+    on: dt.date | None = None  # The day of `iv`.
+    low: float | None = None
+    high: float | None = None
+    rank: float | None = None  # From 0 at the low to 100 at the high. None until it is known.
 
 
 class Volatility(Record, frozen=True, kw_only=True):

@@ -61,17 +61,24 @@ def contract_from_quote(
     ask: float | None,
     open_interest: float | None,
     iv: float | None,
+    root: str | None = None,
+    volume: float | None = None,
 ) -> Contract:
     """A contract without its implausible values. A zero or crossed quote is dropped."""
     bid, ask = (round(price or 0, 2) for price in (bid, ask))
     two_sided = 0 < bid <= ask < math.inf  # NaN fails every comparison.
-    has_interest = open_interest is not None and 0 <= open_interest < 1e9
     return Contract(
         right=right,
         expiry=expiry,
         strike=round(strike, 3),
         bid=bid if two_sided else None,
         ask=ask if two_sided else None,
-        open_interest=int(open_interest or 0) if has_interest else None,
+        open_interest=_count(open_interest),
         iv=round(iv, 4) if two_sided and iv and MIN_IV < iv < MAX_IV else None,
+        root=root,
+        volume=_count(volume),
     )
+
+
+def _count(number: float | None) -> int | None:
+    return int(number) if number is not None and 0 <= number < 1e9 else None

@@ -1,11 +1,13 @@
 """The interface of a market data source. Every read is as of a given time."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
-from shared.events.options import Contract
+from shared.events.options import Contract, Dividend
+from shared.market.expiries import Expiries
 from shared.trading.timeframes import DAILY, show_timeframe
 
 LIVE_TOLERANCE = timedelta(minutes=15)  # A read as of longer ago than this is about the past.
@@ -50,8 +52,21 @@ class Quote(NamedTuple):
 
 
 class OptionQuotes(NamedTuple):
-    contracts: tuple[Contract, ...]
-    at: datetime  # When they were quoted.
+    contracts: tuple[Contract, ...]  # Two roots, such as SPX and SPXW, may share an expiry.
+    at: datetime  # When they were quoted, which for a delayed feed is before the request.
+    price: float | None = None  # The underlying's at that time, if the source knows it.
+
+
+class NamedContract(NamedTuple):
+    symbol: str  # OCC, with no padding.
+    ticker: str  # The underlying's.
+    asset: Asset
+
+
+class ContractQuote(NamedTuple):
+    contract: Contract  # It has no bid or ask if the market was one-sided.
+    at: datetime  # The caller judges whether this is recent enough.
+    price: float | None = None  # The underlying's at that time, if the source knows it.
 
 
 class Market:
@@ -94,13 +109,23 @@ class Market:
         raise self.unsupported("quotes")
 
     async def chain(
-        self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
+        self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
     ) -> OptionQuotes:
-        """The last option quotes known at `as_of`, for at least the expiries that suit a trade.
-
-        Given `after`, for at least the first expiry after that day instead.
-        """
+        """The last option quotes known at `as_of`, for the expiries that `expiries` picks."""
         raise self.unsupported("option chains")
+
+    async def contract_quotes(
+        self, wanted: Sequence[NamedContract], as_of: datetime
+    ) -> dict[str, ContractQuote]:
+        """The last quotes known at `as_of`, by symbol. One that the source lacks is left out."""
+        raise self.unsupported("option quotes")
+
+    async def dividends(self, ticker: str, as_of: datetime, until: date) -> list[Dividend]:
+        """A stock's or a fund's dividends that go ex after the day of `as_of`, up to `until`.
+
+        Those not yet announced are projected from past ones. An empty list means that it pays none.
+        """
+        raise self.unsupported("dividends")
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         """A stock's sector, or what a fund holds."""

@@ -5,6 +5,7 @@ import pytest
 
 from shared.market import open_market
 from shared.market.chains import pick_expiries
+from shared.market.expiries import Expiries
 from shared.market.source import NoData
 from tests.builders import APRIL, NOW, a_contract
 
@@ -12,6 +13,7 @@ FRIDAYS = [date(2026, 3, 13) + timedelta(weeks=week) for week in range(20)]
 MONDAY_CLOSE = datetime(2026, 3, 9, 20, tzinfo=UTC)
 HEADER = "Quoted At,Expiry,Type,Strike,Bid,Ask,Open Interest,IV\n"
 ROW = "2026-03-10 10:50,2026-04-17,call,100,3.00,3.10,1500,0.25\n"
+MONTH = Expiries(date(2026, 3, 31), date(2026, 5, 9), 2)
 CALL = a_contract("call", 100, 3.0, 3.1)
 
 
@@ -23,14 +25,14 @@ def yahoo(yahoo):
 
 @pytest.fixture
 def from_yahoo(market):
-    return lambda ticker="AMD", asset="stock", as_of=NOW: market.chain(ticker, asset, as_of)
+    return lambda ticker="AMD", asset="stock", as_of=NOW: market.chain(ticker, asset, as_of, MONTH)
 
 
 @pytest.fixture
 def from_file(tmp_path, clock):
     def read(text, as_of=NOW):
         (tmp_path / "amd.options.csv").write_text(text)
-        return open_market(tmp_path, clock).chain("AMD", "stock", as_of)
+        return open_market(tmp_path, clock).chain("AMD", "stock", as_of, Expiries())
 
     return read
 
@@ -47,7 +49,7 @@ async def test_yahoo_is_asked_for_two_expiries_once_and_its_delay_is_stated(yaho
 
     quotes, again = await from_yahoo(), await from_yahoo()
 
-    assert quotes.contracts == (CALL, a_contract("call", 100, 3.0, 3.1, expiry=date(2026, 4, 3)))
+    assert quotes.contracts == (a_contract("call", 100, 3.0, 3.1, expiry=date(2026, 4, 3)), CALL)
     assert quotes.at == NOW - timedelta(minutes=15)
     assert (again, len(yahoo.requests)) == (quotes, 3)
 
@@ -56,11 +58,11 @@ async def test_yahoo_gives_the_first_expiry_after_a_report_however_near(yahoo, m
     for friday in FRIDAYS:
         yahoo.add_option("AMD", friday, "call", 100)
 
-    quotes = await market.chain("AMD", "stock", NOW, after=FRIDAYS[0])
+    quotes = await market.chain("AMD", "stock", NOW, Expiries.first_after(FRIDAYS[0]))
 
     assert [each.expiry for each in quotes.contracts] == [FRIDAYS[1]]
-    with pytest.raises(NoData, match="no expiry after the report"):
-        await market.chain("AMD", "stock", NOW, after=FRIDAYS[-1])
+    with pytest.raises(NoData, match="no expiry is on or after"):
+        await market.chain("AMD", "stock", NOW, Expiries.first_after(FRIDAYS[-1]))
 
 
 async def test_yahoos_junk_is_unknown_and_its_odd_contracts_are_left_out(yahoo, from_yahoo):
@@ -89,7 +91,7 @@ async def test_an_index_keeps_to_one_root_and_to_the_time_of_its_last_trade(yaho
     yahoo.add_option("^SPX", APRIL, "call", 100, root="SPXW", ask=3.5)
     yahoo.add_option("^SPX", APRIL, "call", 100, root="SPX")
 
-    assert await from_yahoo("SPX", "index") == ((CALL,), MONDAY_CLOSE)
+    assert await from_yahoo("SPX", "index") == ((CALL,), MONDAY_CLOSE, None)
 
 
 async def test_yahoo_says_why_it_has_no_chain(yahoo, from_yahoo):
@@ -121,7 +123,7 @@ async def test_yahoo_says_why_it_has_no_chain(yahoo, from_yahoo):
     ],
 )
 async def test_a_file_reads_the_same_however_it_was_saved(from_file, text):
-    assert await from_file(text) == ((CALL,), NOW - timedelta(minutes=10))
+    assert await from_file(text) == ((CALL,), NOW - timedelta(minutes=10), None)
 
 
 async def test_a_files_quotes_are_never_seen_before_their_time(from_file):
@@ -129,7 +131,7 @@ async def test_a_files_quotes_are_never_seen_before_their_time(from_file):
 
     assert (await from_file(text)).contracts == (CALL,)
     earlier = await from_file(text, NOW - timedelta(minutes=11))
-    assert earlier == ((a_contract("put", 95, 1.0, 1.05),), MONDAY_CLOSE)
+    assert earlier == ((a_contract("put", 95, 1.0, 1.05),), MONDAY_CLOSE, None)
     with pytest.raises(NoData, match="no quotes from before then"):
         await from_file(text, MONDAY_CLOSE - timedelta(seconds=1))
 
@@ -163,7 +165,7 @@ async def test_a_bad_row_invalidates_only_its_own_snapshot(from_file):
 async def test_cboes_file_gives_a_call_and_a_put_for_each_row(from_file):
     text = (Path(__file__).parents[1] / "cases" / "chain-calls-beside-puts.csv").read_text()
 
-    contracts, at = await from_file(text, datetime(2027, 1, 2, tzinfo=UTC))
+    contracts, at, _ = await from_file(text, datetime(2027, 1, 2, tzinfo=UTC))
 
     assert at == datetime(2026, 12, 31, 20, 59, tzinfo=UTC)
     assert [(c.right, c.strike, c.bid, c.ask, c.open_interest, c.iv) for c in contracts] == [
@@ -195,7 +197,7 @@ QUOTE = "Bid,Ask,OI,IV"
     ],
 )
 async def test_calls_beside_puts_are_told_apart_by_any_label(from_file, text):
-    contracts, at = await from_file(text)
+    contracts, at, _ = await from_file(text)
 
     assert set(contracts) == {CALL, a_contract("put", 100, 1.0, 1.05)}
     assert at == NOW - timedelta(minutes=10)

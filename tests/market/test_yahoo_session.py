@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 import yfinance
 
+from shared.market.expiries import Expiries
 from shared.market.source import NoData, NotListed, SourceFailed
 from shared.market.yahoo.market import CALENDAR_TTL, RELEASES_MAX_AGE
 from shared.market.yahoo.session import PAUSE
@@ -41,19 +42,19 @@ async def test_a_cookie_that_yahoo_has_voided_is_replaced_at_once(yahoo, market)
     await market.sector("AMD", NOW)
     yahoo.cookie = "second"
 
-    assert (await market.chain("AMD", "stock", NOW)).contracts
+    assert (await market.chain("AMD", "stock", NOW, Expiries())).contracts
 
 
 @pytest.mark.usefixtures("amd")
 async def test_a_refused_crumb_is_named_and_pauses_all_but_prices(yahoo, market, clock):
     yahoo.refuses_crumbs = True
-    for read in (market.chain("AMD", "stock", NOW), market.macro_events(NOW, 30)):
+    for read in (market.chain("AMD", "stock", NOW, Expiries()), market.macro_events(NOW, 30)):
         with pytest.raises(SourceFailed, match="Yahoo refused our cookie and crumb"):
             await read
     asked = yahoo.counts.total()
 
     clock.now += PAUSE - timedelta(seconds=1)
-    for read in (market.chain("AMD", "stock", clock()), market.sector("AMD", clock())):
+    for read in (market.chain("AMD", "stock", clock(), Expiries()), market.sector("AMD", clock())):
         with pytest.raises(SourceFailed, match="refused our cookie and crumb"):
             await read
     assert yahoo.counts.total() == asked
@@ -61,7 +62,7 @@ async def test_a_refused_crumb_is_named_and_pauses_all_but_prices(yahoo, market,
 
     yahoo.refuses_crumbs = False
     clock.now += PAUSE
-    assert (await market.chain("AMD", "stock", clock())).contracts
+    assert (await market.chain("AMD", "stock", clock(), Expiries())).contracts
 
 
 @pytest.mark.usefixtures("amd")
@@ -102,7 +103,7 @@ async def test_an_error_in_json_is_not_a_stock_without_options(yahoo, market):
     yahoo.failures["/options/"] = (503, {"finance": {"result": None, "error": {"code": "Down"}}})
 
     with pytest.raises(SourceFailed, match=r"no options on AMD \(HTTP 503\)"):
-        await market.chain("AMD", "stock", NOW)
+        await market.chain("AMD", "stock", NOW, Expiries())
 
 
 async def test_an_unknown_symbol_is_not_asked_about_again_for_a_while(yahoo, market, clock):

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from services.replay.market import BarsNeeded, data_warnings, open_past_market
+from shared.market.expiries import Expiries
 from shared.market.source import NoData
 from tests.builders import NOW
 from tests.fakes.yahoo import TOO_MANY, fake_yahoo
@@ -19,7 +20,7 @@ async def test_yahoo_is_asked_once_for_many_days_and_gives_nothing_of_today(cloc
         for back in range(30):
             then = NOW - timedelta(days=back)
             assert (await market.quote("ACME", "stock", then)).at < then
-        for read in market.sector("ACME", NOW), market.chain("ACME", "stock", NOW):
+        for read in market.sector("ACME", NOW), market.chain("ACME", "stock", NOW, Expiries()):
             with pytest.raises(NoData, match="as of a past time"):
                 await read
 

@@ -14,6 +14,7 @@ from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.earnings_studies import Move, QuarterMeasured, Release
 from shared.market.bars import closed_after, closed_by
+from shared.market.expiries import Expiries
 from shared.market.roll_up import roll_up
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
 from shared.trading.hours import NEW_YORK, last_close, new_york_date, session, trading_hours
@@ -84,7 +85,7 @@ class DemoMarket(Market):
         return Quote(_price(ticker, as_of), as_of)
 
     async def chain(
-        self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
+        self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
     ) -> OptionQuotes:
         is_sold_off = as_of >= _SELL_OFF_BEGINS and ticker in SELL_OFF
         iv = _listing(ticker).iv * (SELL_OFF_IV_FACTOR if is_sold_off else 1)

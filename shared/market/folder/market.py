@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,6 +14,7 @@ from shared.core.files import read_text
 from shared.events.alerts import Asset
 from shared.formats.text import one_line
 from shared.market.bars import DAY, MAX_BARS, bars_needed, closed_after, closed_by
+from shared.market.expiries import Expiries
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
 from shared.market.folder.bars import LongerThanDaily, read_bars
 from shared.market.folder.chain import latest_snapshot, read_chain
@@ -92,7 +93,7 @@ class FolderMarket(Market):
         return None
 
     async def chain(
-        self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
+        self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
     ) -> OptionQuotes:
         file, *others = await self._cached(self._finder.find, ticker, asset, ".options")
         if others and others[0].is_export == file.is_export:

@@ -11,7 +11,7 @@ from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.options import Contract
 from shared.market.bars import DAY, intraday_span
-from shared.market.chains import NO_EXPIRY, NO_LATER_EXPIRY, pick_expiries
+from shared.market.expiries import Expiries
 from shared.market.quotes import QUOTE_LAG
 from shared.market.source import Bar, NoData, OptionQuotes, Quote
 from shared.market.yahoo.chain import DELAY, read_contracts
@@ -100,7 +100,7 @@ class YahooClient:
                 raise NoData(f"Yahoo has no price for {symbol}")
             return Quote(float(price), to_datetime(at), open=_session_open(frame, to_datetime(at)))
 
-    def chain(self, symbol: str, today: date, after: date | None = None) -> OptionQuotes:
+    def chain(self, symbol: str, today: date, wanted: Expiries) -> OptionQuotes:
         """Makes one request for the list of expiries, and one for each chosen expiry."""
         at = self._clock() - DELAY
         with self.session.request(f"options on {symbol}") as yf:
@@ -108,8 +108,8 @@ class YahooClient:
             if not ticker.options:
                 raise NoData(f"Yahoo lists no options on {symbol}")
             listed = map(date.fromisoformat, ticker.options)
-            if not (expiries := pick_expiries(listed, today, after)):
-                raise NoData(NO_LATER_EXPIRY if after else NO_EXPIRY)
+            if not (expiries := wanted.pick(listed)):
+                raise NoData(wanted.none_listed(today))
             contracts: list[Contract] = []
             for expiry in expiries:
                 calls, puts, underlying = ticker.option_chain(str(expiry))

@@ -5,6 +5,7 @@ from datetime import date, datetime, timedelta
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
+from shared.market.expiries import Expiries
 from shared.market.request_cache import CallCache
 from shared.market.sectors import FUND_SECTORS
 from shared.market.source import (
@@ -50,11 +51,11 @@ class YahooMarket(YahooBars):
         )
 
     async def chain(
-        self, ticker: str, asset: Asset, as_of: datetime, after: date | None = None
+        self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
     ) -> OptionQuotes:
         self._check_present(as_of, "option chains")
         symbol, today = option_symbol(ticker, asset), new_york_date(as_of)
-        return await self._chains.get(CHAIN_TTL, self._chain_client.chain, symbol, today, after)
+        return await self._chains.get(CHAIN_TTL, self._chain_client.chain, symbol, today, expiries)
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         if self._backtest:
