@@ -3,9 +3,12 @@
 import datetime as dt
 from typing import Literal
 
-from shared.events.base import Price, Record
+from shared.events.base import Price, Record, Time
 
 Right = Literal["call", "put"]
+Kind = Literal["long", "debit_spread", "credit_spread"]
+
+SHARES = 100  # In one contract.
 
 
 class Contract(Record, frozen=True, kw_only=True):
@@ -60,17 +63,99 @@ class Volatility(Record, frozen=True, kw_only=True):
     expected_move: float | None = None  # Either way, by the expiry: the price of the straddle.
 
 
-class Structure(Record, frozen=True, kw_only=True):
-    """A long option or a debit spread, bought at the ask and sold at the bid."""
+class Leg(Record, frozen=True, kw_only=True):
+    """One side of a structure. Volatilities are our own, from the middle of its quote."""
 
-    long: Contract
+    symbol: str  # OCC, with no padding.
+    quantity: int  # 1 or -1.
+    iv: float
+    exit_iv: float  # At `valued_at`. It is lower than `iv` after an earnings report.
+
+
+class Payoff(Record, frozen=True, kw_only=True):
+    """One contract's profit in dollars if it is closed at each of these underlying prices."""
+
+    prices: tuple[float, ...]  # Rising. They include the entry, the stop and the first target.
+    now: tuple[float, ...]
+    at_exit: tuple[float, ...]  # At `valued_at`.
+
+
+class Valuation(Record, frozen=True, kw_only=True):
+    """What one contract is modelled to make, after the bid-ask spread in and out and all fees."""
+
+    legs: tuple[Leg, ...]  # The long one first.
+    fees_usd: float  # To open and to close.
+    mid: float  # The structure's price at the middle of its quotes, signed like `debit`.
+    valued_at: Time  # When the move is likely to come. The next two figures assume it.
+    at_target_usd: float  # At the first target. Always a gain.
+    at_stop_usd: float  # Negative for a loss.
+    hold_ends: Time
+    at_late_target_usd: float  # If the target comes only when the hold ends. Always a gain.
+    unmoved_usd: float  # If the underlying is still at the entry when the hold ends.
+    reward_to_risk: float  # Rounded as it is shown.
+    # For one contract, at the entry: dollars for a $1 move, a day and a volatility point.
+    delta: float
+    gamma: float
+    theta: float
+    vega: float
+    profit_chance: float  # Of being past the break-even at expiry, as prices imply: 0 to 1.
+    assignment: str | None = None  # A sentence, if the short leg may be assigned early.
+    payoff: Payoff | None = None
+
+
+class Structure(Record, frozen=True, kw_only=True):
+    """A long option or a vertical spread, bought at the ask and sold at the bid."""
+
+    long: Contract  # With their quotes as the source gave them.
     short: Contract | None = None
-    debit: Price  # For one share.
-    max_loss_usd: Price  # For one contract, like the gain.
+    debit: float  # For one share, with the underlying at the entry. Negative for a credit.
+    max_loss_usd: Price  # For one contract, like the gain. With a `valuation`, both include fees.
     max_gain_usd: Price | None = None  # Only for a spread.
     break_even: float  # The underlying's price, at expiry.
     bid_ask_pct: float  # The wider of the legs' spreads, as a share of its middle.
     open_interest: int  # The lesser of the legs'.
+    valuation: Valuation | None = None  # None in older events.
+
+    @property
+    def kind(self) -> Kind:
+        if self.short is None:
+            return "long"
+        return "debit_spread" if self.debit > 0 else "credit_spread"
+
+    @property
+    def limit_price(self) -> float:
+        """The most to pay, or the least to take, for the valuation to hold."""
+        return abs(self.debit)
+
+    @property
+    def cost_usd(self) -> float:
+        """Before fees. Negative for a credit."""
+        return round(self.debit * SHARES, 2)
+
+
+class Candidate(Record, frozen=True, kw_only=True):
+    """A structure and its size."""
+
+    structure: Structure
+    contracts: int | None = None  # None with no account size.
+    risk_usd: float | None = None  # The most that all of them can lose.
+
+
+class PricingInputs(Record, frozen=True, kw_only=True):
+    """What the structures were priced with."""
+
+    spot: float  # The underlying's price when the options were quoted.
+    quoted_at: Time
+    entry: float  # The underlying's price that the limit prices assume.
+    entered_at: Time  # Now, or the next open.
+    stop: float
+    target: float
+    rate_pct: float
+    dividends: tuple[tuple[dt.date, float], ...] = ()  # Ex-dividend dates, and dollars a share.
+    is_european: bool = False
+    is_repriced: bool = False  # Limit prices are modelled, as the entry differs from the quotes.
+    fee_usd: float  # For one contract of one leg, to open or to close.
+    report_at: Time | None = None  # When volatility is taken to fall, after earnings.
 
 
 class OptionIdea(Record, frozen=True, kw_only=True):
@@ -83,3 +168,8 @@ class OptionIdea(Record, frozen=True, kw_only=True):
     volatility: Volatility | None = None
     earnings: Literal["none", "before_expiry", "after_expiry", "unknown"] = "unknown"
     earnings_on: dt.date | None = None
+    candidates: tuple[Candidate, ...] = ()  # Up to three. The first is `structure`.
+    inputs: PricingInputs | None = None  # None with no usable chain, and in older events.
+    reason: str | None = None  # Why there is no structure: a clause, with no full stop.
+    warnings: tuple[str, ...] = ()  # Whole sentences, about the quotes and about earnings.
+    limit_usd: float | None = None  # The most that the trade may lose. None with no account size.
