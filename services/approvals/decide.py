@@ -29,12 +29,13 @@ from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested
 from shared.trading.expiry import add_card_time
 from shared.views.card import CardView, card_price, evolve
+from shared.views.option_choices import chosen
 
 
 def awaits_price(card: CardView) -> bool:
     """Whether a request that may succeed is still waiting for the price at its click."""
     return any(
-        request.wants_price and card.is_open(request.at) and request.request_id not in card.quotes
+        request.wants_price and card.is_open(request.at) and request.request_id not in card.checks
         for request in card.undecided
     )
 
@@ -82,6 +83,8 @@ def _answer_decision(
         cause = "watching"
     if not cause and is_halted and decision == "TAKE":
         cause = "halted"
+    if not cause and _is_unknown_choice(request, card):
+        cause = "no_choice"
     if cause:
         yield DecisionRefused(
             at=now,
@@ -94,11 +97,13 @@ def _answer_decision(
 
     assert made
     others = uncounted_takes(made, card.built_at or made.at, takes) if decision == "TAKE" else ()
-    price_check = recheck(made, card.quotes.get(request.request_id), regime, others)
+    price_check = recheck(made, request, card.checks.get(request.request_id), regime, others)
     remind_at = _reminder_time(made, request.at, rules)
+    order = chosen(made, request.choice) if decision == "TAKE" else None
+    choice = (request.choice or 1) if order else None
     match decision:
         case "TAKE":
-            reply = replies.taken(made, price_check, now)
+            reply = replies.taken(made, request, price_check, now)
         case "PASS":
             reply = replies.passed(made)
         case "WATCHING":
@@ -111,8 +116,20 @@ def _answer_decision(
         card=_shown_card(made, card),
         overrode=decision != "WATCHING" and (decision == "TAKE") != (made.action == "TAKE"),
         recheck=price_check if request.wants_price else None,
-        snapshot=build_snapshot(made, price_check, request.at) if decision == "TAKE" else None,
+        snapshot=build_snapshot(made, price_check, request.at, choice)
+        if decision == "TAKE"
+        else None,
+        choice=choice,
+        structure=order.structure if order else None,
     )
+
+
+def _is_unknown_choice(request: DecisionRequested, card: CardView) -> bool:
+    """A revision numbers its orders afresh, so a choice on a revised card must name it."""
+    if request.choice is None or card.made is None:
+        return False
+    is_ambiguous = card.revision > 1 and request.revision is None
+    return is_ambiguous or chosen(card.made, request.choice) is None
 
 
 def _answer_objection(

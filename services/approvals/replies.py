@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
+from services.approvals.option_check import option_price_line, option_warnings
 from shared.events.contexts import Take
 from shared.events.decisions import DecisionMade, Recheck
 from shared.events.recommendations import RecommendationMade
-from shared.events.requests import MAX_OBJECTIONS, CardRequest, RevisionRequested
+from shared.events.requests import MAX_OBJECTIONS, CardRequest, DecisionRequested, RevisionRequested
 from shared.formats.numbers import show_number, show_price, show_span
 from shared.formats.text import counted
 from shared.formats.times import show_time
@@ -13,19 +14,30 @@ from shared.trading.hours import is_closed_for
 from shared.trading.levels import side_of
 from shared.views.card import CardView, is_at_entry, regime_change
 from shared.views.halt import NO_EVALUATION_WHILE_HALTED
+from shared.views.option_choices import choices_of, chosen
+from shared.views.option_text import order_text, position_text
 from shared.views.recommendation_text import differences
 
 _MAX_TICKERS = 10
 
 
-def taken(made: RecommendationMade, check: Recheck, now: datetime) -> str:
+def taken(
+    made: RecommendationMade, request: DecisionRequested, check: Recheck, now: datetime
+) -> str:
     lines = [f"Taken: {made.signal.named_idea}."]
     if check.through_stop and made.plan:
         lines.append(f"WARNING: price is already through the stop of {show_price(made.plan.stop)}.")
     if check.defcon_block:
         lines.append(f"WARNING: DEFCON {check.regime.defcon} now blocks this side.")
+    order = chosen(made, request.choice)
+    if made.options and order and check.option:
+        lines += option_warnings(made.options, order, check.option)
     if len(lines) > 1:
         lines.append("The Take is still recorded.")
+    if order:
+        lines.append(f"Choice {request.choice or 1}: {order_text(made.signal.ticker, order)}.")
+    if check.option:
+        lines.append(option_price_line(check.option, request.at))
     lines.append(_price_line(made, check, now))
     lines += regime_change(made, check.regime)
     lines += _other_takes(check.takes_since)
@@ -78,6 +90,8 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
             return "The card came after your answer. Read it, and answer again."
         case "stale":
             return _stale_revision(card.seen_by(request), card.made, card)
+        case "no_choice" if isinstance(request, DecisionRequested):
+            return _no_choice(request, card.made)
         case "watching":
             return f"You are already watching {card.made.signal.named_idea}."
         case "halted" if isinstance(request, RevisionRequested):
@@ -103,6 +117,20 @@ def refusal(cause: str, request: CardRequest, card: CardView) -> str:
             "decision_log.jsonl may still have it."
         )
     return f"Too late: the card expired {show_time(card.made.expires_at)}."
+
+
+def _no_choice(request: DecisionRequested, made: RecommendationMade) -> str:
+    if not (choices := choices_of(made)):
+        return "Not taken: this card has no option order. Take it without a choice."
+    if chosen(made, request.choice):
+        cause = f"the card was revised, so name revision {made.revision} with your choice"
+    else:
+        cause = f"this card has no choice {request.choice}"
+    listed = (
+        f"{number}: {position_text(made.signal.ticker, each)}"
+        for number, each in enumerate(choices, 1)
+    )
+    return "\n".join([f"Not taken: {cause}. It offers:", *listed])
 
 
 def _stale_revision(seen: int, made: RecommendationMade, card: CardView) -> str:

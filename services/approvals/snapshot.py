@@ -11,11 +11,14 @@ from shared.core.errors import UserError
 from shared.events.base import to_json
 from shared.events.control import DeskHalted
 from shared.events.decisions import DecisionMade, Recheck, Snapshot
+from shared.events.options import Candidate, OptionIdea
 from shared.events.recommendations import RecommendationMade
 from shared.formats.times import show_time
 from shared.trading.holding import hold_of
 from shared.views.card import CardView
 from shared.views.halt import show_halt
+from shared.views.option_choices import chosen
+from shared.views.option_text import order_text, result_rows
 
 _NOT_TAKEN = {
     None: "has not been decided",
@@ -25,8 +28,11 @@ _NOT_TAKEN = {
 }
 
 
-def build_snapshot(made: RecommendationMade, check: Recheck, at: datetime) -> Snapshot:
+def build_snapshot(
+    made: RecommendationMade, check: Recheck, at: datetime, choice: int | None
+) -> Snapshot:
     signal, plan = made.signal, made.plan
+    order = chosen(made, choice)
     context = {
         "timeframe": signal.timeframe,
         "alert_type": signal.alert_type,
@@ -37,7 +43,9 @@ def build_snapshot(made: RecommendationMade, check: Recheck, at: datetime) -> Sn
         "committee": made.seats.pivot,
         "plan": plan,
         "size": made.seats.risk.size,
-        "options": made.options,
+        "options": _as_taken(made.options, order) if made.options and order else made.options,
+        "choice": choice,
+        "order": order and order_text(signal.ticker, order),
         "recheck": check,
         "unknowns": made.unknowns,
         "facts": made.context,
@@ -59,6 +67,20 @@ def build_snapshot(made: RecommendationMade, check: Recheck, at: datetime) -> Sn
         content_hash="",
     )
     return replace(snapshot, content_hash=content_hash(snapshot))
+
+
+def _as_taken(idea: OptionIdea, order: Candidate) -> OptionIdea:
+    """A program that reads `structure` and `contracts` must get the order that was taken."""
+    if order.structure == idea.structure:
+        return idea
+    lines = tuple(map(str, result_rows(idea, order)))
+    return replace(
+        idea,
+        lines=lines,
+        structure=order.structure,
+        contracts=order.contracts,
+        risk_usd=order.risk_usd,
+    )
 
 
 def content_hash(snapshot: Snapshot) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import get_args
 
 from services.approvals.decide import awaits_price, settle
-from services.approvals.price_check import NOT_ASKED
+from services.approvals.price_check import not_asked
 from shared.api.halt_switch import read_halt
 from shared.api.regime import read_regime
 from shared.api.requests import wait_for
@@ -39,8 +39,8 @@ async def settle_card(
     regime = await read_regime(transaction)
     card, now = card_view(await transaction.trail(signal_id)), transaction.now()
     if not expect_quote:
-        no_quotes = {request.request_id: NOT_ASKED for request in card.undecided}
-        card = replace(card, quotes=no_quotes | card.quotes)
+        no_quotes = {request.request_id: not_asked(request) for request in card.undecided}
+        card = replace(card, checks=no_quotes | card.checks)
     # Reading the other Takes guards them too: of two made at once, the second lists the first.
     taking = card.final is None and any(each.decision == "TAKE" for each in card.undecided)
     takes = await transaction.trail(TAKES_TRAIL, last=MAX_TAKES) if taking else []

@@ -13,7 +13,7 @@ from services.assistant.sessions.session import CheckpointNotes
 from shared.core.errors import UserError
 from shared.events.base import SignalId
 from shared.events.earnings_studies import EARNINGS, StudyArguments
-from shared.events.requests import MAX_REASON_CHARS
+from shared.events.requests import MAX_CHOICES, MAX_REASON_CHARS
 from shared.events.research import RESEARCH, ResearchArguments
 from shared.formats.text import one_line
 
@@ -41,6 +41,10 @@ class Approval(Payload, frozen=True):
 
     signal_id: SignalId
     reason: Reason | None = None
+
+
+class Take(Approval, frozen=True):
+    choice: Annotated[int, msgspec.Meta(ge=1, le=MAX_CHOICES)] | None = None
 
 
 class Halt(Payload, frozen=True):
@@ -92,7 +96,9 @@ ALLOWED_REQUESTS: dict[Name, Allowed] = {
     ("DISPATCH", "CHECKPOINT"): Allowed(
         CheckpointNotes, "end this session, and brief its successor"
     ),
-    ("APPROVE", "TAKE"): Allowed(Approval, "take a card", acts=True),
+    ("APPROVE", "TAKE"): Allowed(
+        Take, "take a card. choice numbers its option orders, and is 1 by default", acts=True
+    ),
     ("APPROVE", "PASS"): Allowed(Approval, "pass on a card", acts=True),
     ("APPROVE", "WATCH"): Allowed(Approval, "watch a card", acts=True),
     ("HALT", ""): Allowed(Halt, "halt the desk, which only the trader can resume"),
@@ -122,13 +128,13 @@ def explain(asked: Help) -> Reply:
 
 def _in_full(name: Name) -> str:
     allowed = ALLOWED_REQUESTS[name]
-    also = ". It needs last_known_state_hash" if allowed.payload is Approval else ""
+    also = ". It needs last_known_state_hash" if issubclass(allowed.payload, Approval) else ""
     return f"{' '.join(name).strip()}{_keys(allowed, optional=True)}: {allowed.about}{also}"
 
 
 def _keys(allowed: Allowed, *, optional: bool) -> str:
     fields = msgspec.structs.fields(allowed.payload)
     keys = [each.encode_name for each in fields if each.required]
-    keys += ["approval_token"] if allowed.payload is Approval else []
+    keys += ["approval_token"] if issubclass(allowed.payload, Approval) else []
     keys += [f"{each.encode_name}?" for each in fields if optional and not each.required]
     return f"{{{','.join(keys)}}}" if keys else ""

@@ -8,7 +8,7 @@ from datetime import timedelta
 import msgspec
 
 from services.assistant import allowed_requests, delegated_work
-from services.assistant.allowed_requests import Approval
+from services.assistant.allowed_requests import Approval, Take
 from services.assistant.decide import TRADER, Accepted, Case, Job, check_intent, is_answered
 from services.assistant.queries.base import Sources
 from services.assistant.replies import Reply, failure
@@ -164,5 +164,6 @@ async def _request_decision(
         DECISION_WORDS[word.lower()],
         without_tokens(approval.reason or ""),
         received.intent.token_revision,
+        approval.choice if isinstance(approval, Take) else None,
     )
     return [request], None

@@ -55,6 +55,10 @@ async def decide(
     ],
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
     revision: Revision = None,
+    choice: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Which of the card's option orders to take. Default: 1."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     settings, decision = load_settings(), DECISION_WORDS[word]
@@ -63,11 +67,14 @@ async def decide(
             bus,
             settings,
             signal_id,
-            lambda caller: decisions.decide(bus, caller, signal_id, decision, reason, revision),
+            lambda caller: decisions.decide(
+                bus, caller, signal_id, decision, reason, revision, choice
+            ),
         )
     made = answer if isinstance(answer, DecisionMade) else None
     if as_json:
         result = {"signal_id": signal_id, "decision": decision, "accepted": made is not None}
+        result |= {"choice": made.choice if made else None}
         say_json(result | {"reply": answer.reply, "recheck": made.recheck if made else None})
     if made is None:
         raise UserError(answer.reply)

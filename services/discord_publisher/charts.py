@@ -1,6 +1,7 @@
 """Draws a chart for each card, in a consumer group of its own so that it never delays the card."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -23,6 +24,12 @@ def worker(settings: Settings, market: Market) -> Worker:
     return Worker("charts", (RecommendationMade,), partial(_draw, market, images), concurrency=2)
 
 
+async def draw_and_save(images: Images, draw: Callable[[], bytes]) -> str:
+    """Returns the image's name."""
+    loop = asyncio.get_running_loop()
+    return await loop.run_in_executor(_DRAWING_THREAD, lambda: images.save(draw()))
+
+
 async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) -> list[ChartDrawn]:
     made, signal = step.event, step.event.signal
     if step.now() >= made.expires_at or signal.foreign_venue:
@@ -32,11 +39,8 @@ async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) 
         found = await ask(read_signal_bars(market, signal, made.at), SignalBars)
     if isinstance(found, NoAnswer):
         return []
-
-    def draw_and_save() -> str:
-        return images.save(draw_chart(signal, made.plan, found.bars, market.name, found.timeframe))
-
-    image = await asyncio.get_running_loop().run_in_executor(_DRAWING_THREAD, draw_and_save)
+    draw = partial(draw_chart, signal, made.plan, found.bars, market.name, found.timeframe)
+    image = await draw_and_save(images, draw)
     drawn = ChartDrawn(
         at=step.now(),
         signal_id=signal.id,

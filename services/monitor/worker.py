@@ -5,6 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from services.monitor.decide import announce_crossing, is_price_settled, watch_on
+from services.monitor.leg_quotes import read_leg_quotes
 from shared.api.regime import read_regime
 from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
 from shared.bus.health_data import run_heartbeat
@@ -21,6 +22,7 @@ from shared.facts.read import read_fact
 from shared.market.deadlines import warm_up
 from shared.market.source import Market
 from shared.views.card import card_view
+from shared.views.option_choices import chosen
 
 MARGIN = timedelta(milliseconds=150)  # For the answer to be stored, and for approvals to see it.
 LONGEST_POLL_SECONDS = 60
@@ -48,7 +50,7 @@ async def run(
 
 
 async def check_price(market: Market, step: Step[DecisionRequested]) -> list[PriceChecked]:
-    """Fetch the price at a click. Approvals waits one second for it."""
+    """Fetch the underlying's and the option's prices at a click. Approvals waits one second."""
     request = step.event
     if not request.wants_price:
         return []
@@ -58,12 +60,19 @@ async def check_price(market: Market, step: Step[DecisionRequested]) -> list[Pri
     left = min(request.at, now) + RECHECK_WAIT - MARGIN - now
     if card.made is None or not card.is_open(request.at) or left <= timedelta(0):
         return []
-    quote = await read_fact(
-        QUOTE, market, card.made.signal, now, within_seconds=left.total_seconds()
+    signal, seconds = card.made.signal, left.total_seconds()
+    order = chosen(card.made, request.choice) if request.decision == "TAKE" else None
+    quote, legs = await asyncio.gather(
+        read_fact(QUOTE, market, signal, now, within_seconds=seconds),
+        read_leg_quotes(market, signal, order, now, seconds),
     )
     return [
         PriceChecked(
-            at=step.now(), signal_id=request.signal_id, request_id=request.request_id, quote=quote
+            at=step.now(),
+            signal_id=request.signal_id,
+            request_id=request.request_id,
+            quote=quote,
+            legs=legs,
         )
     ]
 

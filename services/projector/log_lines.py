@@ -24,7 +24,7 @@ from shared.views.grade_and_fill_text import UNDERLYING
 
 # Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.
-FORMAT = 8
+FORMAT = 9
 
 Line = dict[str, Any]
 
@@ -143,6 +143,8 @@ def audit_line(event: DecisionMade | DecisionRefused | CardExpired) -> Line:
         "revision": request.revision if request else None,
         "card": card and {"price": card.price, "plan": card.plan, "expires_at": card.expires_at},
         **_strategy_fields(card.signal if card else None),
+        "choice": made.choice if made else request and request.choice,
+        "order": made.snapshot.reasoning_context.get("order") if made and made.snapshot else None,
     }
 
 

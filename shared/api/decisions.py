@@ -8,6 +8,7 @@ from shared.bus import Bus
 from shared.core.errors import Outage, UserError
 from shared.events.decisions import CardRequestAnswered, DecisionAnswered, ObjectionAnswered
 from shared.events.requests import (
+    MAX_CHOICES,
     MAX_REASON_CHARS,
     CardRequest,
     Decision,
@@ -26,9 +27,10 @@ async def decide(
     decision: Decision,
     reason: object = None,
     revision: int | None = None,
+    choice: object = None,
 ) -> DecisionAnswered | None:
     """None means that the request is stored, and approvals has not answered it yet."""
-    request = decision_request(bus.clock(), caller, signal_id, decision, reason, revision)
+    request = decision_request(bus.clock(), caller, signal_id, decision, reason, revision, choice)
     return await _ask_approvals(bus, caller, request, DecisionAnswered)
 
 
@@ -39,6 +41,7 @@ def decision_request(
     decision: Decision,
     reason: object,
     revision: int | None,
+    choice: object = None,
 ) -> DecisionRequested:
     """The event alone, for a worker that commits it together with its own."""
     return DecisionRequested(
@@ -49,7 +52,19 @@ def decision_request(
         decision=decision,
         reason=read_field(reason or "", "the reason", MAX_REASON_CHARS) or None,
         revision=revision,
+        choice=_read_choice(choice, decision),
     )
+
+
+def _read_choice(value: object, decision: Decision) -> int | None:
+    """JSON sends a number, and a form sends its digit."""
+    if value is None:
+        return None
+    if decision != "TAKE":
+        raise UserError("only a Take can name a choice")
+    if str(value) not in map(str, range(1, MAX_CHOICES + 1)):
+        raise UserError(f"the choice must be a whole number from 1 to {MAX_CHOICES}")
+    return int(str(value))
 
 
 async def reevaluate(

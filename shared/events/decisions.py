@@ -5,6 +5,7 @@ from typing import Any, Literal
 from shared.events.alerts import Signal
 from shared.events.base import Direction, Event, Record, SignalTimerEvent, Time
 from shared.events.contexts import Fact, Take
+from shared.events.options import Structure
 from shared.events.recommendations import Action, Plan
 from shared.events.regime import Regime
 from shared.events.requests import CardRequest, DecisionRequested, RevisionRequested, request_trail
@@ -13,7 +14,9 @@ TAKES_TRAIL = "@takes"
 PASSES_TRAIL = "@passes"
 WATCHES_TRAIL = "@watches"
 
-Cause = Literal["not_allowed", "no_card", "decided", "expired", "watching", "stale", "halted"]
+Cause = Literal[
+    "not_allowed", "no_card", "decided", "expired", "watching", "stale", "halted", "no_choice"
+]
 
 
 class ShownCard(Record, frozen=True, kw_only=True):
@@ -30,6 +33,22 @@ class ShownCard(Record, frozen=True, kw_only=True):
     plan: Plan | None = None
 
 
+class OptionRecheck(Record, frozen=True, kw_only=True):
+    """An option order's price at the click. Prices are for one share, and negative for a credit."""
+
+    status: Literal["checked", "delayed", "unchecked"]
+    limit: float  # On the card.
+    price: float | None = None  # Buying at the ask and selling at the bid.
+    source: str | None = None
+    at: Time | None = None  # When it was quoted.
+    note: str | None = None  # Why it is unchecked.
+    # For one contract, if it is filled at `price` and the exit is as on the card.
+    at_target_usd: float | None = None
+    max_loss_usd: float | None = None
+    spoils_gain: bool = False
+    over_limit: bool = False
+
+
 class Recheck(Record, frozen=True, kw_only=True):
     """The market at the click, compared with the card. It only warns, and never refuses."""
 
@@ -41,6 +60,7 @@ class Recheck(Record, frozen=True, kw_only=True):
     regime: Regime
     defcon_block: str | None = None
     takes_since: tuple[Take, ...] = ()  # On the same side, and too recent for the card to count.
+    option: OptionRecheck | None = None  # For a Take of an option order.
 
     @property
     def price(self) -> float | None:
@@ -93,6 +113,9 @@ class DecisionMade(DecisionAnswered, frozen=True, kw_only=True, tag="decision.ma
     overrode: bool
     recheck: Recheck | None = None  # For a Take, and as the price from which a watch starts.
     snapshot: Snapshot | None = None  # For a Take.
+    # For a Take of a card with option orders: which one, counting from 1, and its structure.
+    choice: int | None = None
+    structure: Structure | None = None
 
     @property
     def trails(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from shared.events.base import Event, Image, Price, SignalEvent
 from shared.events.contexts import Book, Fact, Take
+from shared.events.options import Contract
 from shared.events.requests import request_trail
 
 
@@ -16,6 +17,7 @@ class PriceChecked(SignalLookup, frozen=True, kw_only=True, tag="price.checked.v
 
     request_id: str
     quote: Fact[float]
+    legs: Fact[tuple[Contract, ...]] | None = None  # Of the option order taken; the long one first.
 
 
 class LevelCrossed(SignalLookup, frozen=True, kw_only=True, tag="level.crossed.v1"):
@@ -32,6 +34,14 @@ class ChartDrawn(SignalLookup, frozen=True, kw_only=True, tag="chart.drawn.v1"):
     image: Image
     revision: int = 1  # Whose levels it shows.
     timeframe: str = "1d"  # Of its candles.
+
+
+class PayoffDrawn(SignalLookup, frozen=True, kw_only=True, tag="payoff.drawn.v1"):
+    """An option order's profit against price was drawn."""
+
+    image: Image
+    revision: int
+    choice: int  # The first, or the one that was taken.
 
 
 class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):

@@ -12,6 +12,7 @@ DECISION_WORDS: dict[str, Decision] = {"take": "TAKE", "pass": "PASS", "watch": 
 
 MAX_REASON_CHARS = 500  # Of an objection too.
 MAX_OBJECTIONS = 3  # For one signal.
+MAX_CHOICES = 3  # The option structures that a card offers.
 RECHECK_WAIT = timedelta(seconds=1)  # How long after a click a price is still the price at it.
 
 
@@ -51,6 +52,7 @@ class DecisionRequested(SignalRequest, frozen=True, kw_only=True, tag="decision.
     decision: Decision
     reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON_CHARS)] | None = None
     revision: int | None = None  # Of the card that was seen; None for whichever is the latest.
+    choice: int | None = None  # Which option structure a Take is of, from 1. None is the first.
 
     @property
     def wants_price(self) -> bool:

@@ -47,6 +47,17 @@ class Action(NamedTuple):
     detail: str = ""
 
 
+class Choice(NamedTuple):
+    """One of the option orders that a Take can name."""
+
+    number: int
+    name: str
+    summary: str  # The order and its dollars in one line, for a surface with no tables.
+    figures: tuple[tuple[str, str], ...]  # Labels and values. Every choice has the same labels.
+    warning: str
+    is_lead: bool  # Whether `Card.order` is of this one.
+
+
 class Call(NamedTuple):
     action: str
     conviction: str
@@ -66,10 +77,13 @@ class Card:
     signal: Signal | None = None
     call: Call | None = None
     headline: str | None = None  # The outcome, once there is one.
+    order: tuple[Line, ...] = ()  # The option order and its dollars, which follow the call.
+    choices: tuple[Choice, ...] = ()  # Empty unless there are several.
     updates: tuple[Line, ...] = ()  # The price check at a Take, or a re-evaluation's status.
     sections: tuple[Section, ...] = ()
-    chart: str | None = None  # This and the screenshot are names in the image store.
+    chart: str | None = None  # Like the payoff and the screenshot, a name in the image store.
     chart_candles: str = "daily"  # Their timeframe, in words.
+    payoff: str | None = None
     screenshot: str | None = None
     actions: tuple[Action, ...] = ()
     urgency: Urgency = "normal"
@@ -85,6 +99,19 @@ class Card:
         text = f"{action} · {self.signal.named_idea} · {conviction} conviction"
         text += f" · revision {revision}" if revision > 1 else ""
         return f"Committee: {text}" if self.headline else text
+
+    @property
+    def text_sections(self) -> tuple[Section, ...]:
+        """The sections for a surface with no tables: the other choices join the option's lines."""
+        others: list[Line] = []
+        for each in self.choices if self.offers("take") else ():
+            if not each.is_lead:
+                warning = f". {each.warning}" if each.warning else ""
+                others.append(Line(f"Choice {each.number}", each.summary + warning, essential=True))
+        return tuple(
+            each._replace(lines=(*each.lines, *others)) if each.key == "options" else each
+            for each in self.sections
+        )
 
     def offers(self, verb: str) -> bool:
         return any(action.verb == verb and action.enabled for action in self.actions)

@@ -1,11 +1,7 @@
 """A candle chart with a plan's levels, made to be read in a dark chat on a phone."""
 
-import io
-import logging
 import math
-import threading
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from shared.events.alerts import Signal
@@ -13,6 +9,21 @@ from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
 from shared.formats.text import capital
 from shared.market.source import Bar
+from shared.render.canvas import (
+    BACKGROUND,
+    DOWN,
+    ENTRY,
+    MARGIN,
+    MUTED,
+    STOP,
+    TARGET,
+    UP,
+    blank_figure,
+    draw_grid,
+    draw_heading,
+    label_style,
+    to_png,
+)
 from shared.render.time_axis import bar_time, time_labels
 from shared.trading.holding import bars_timeframe
 from shared.trading.levels import side_of
@@ -27,14 +38,8 @@ FAR_RANGES = 2  # A level further than this many ranges from the candles would f
 
 _MIN_RANGE = 0.1  # Of the price: a few quiet bars must not push a sound plan off the scale.
 _MIN_SLOTS = 20  # So that a few bars are not drawn very wide.
-_INCHES, _DPI = (8, 5.4), 150
-_BOTTOM, _TOP, _MARGIN, _LEADER = 0.15, 0.87, 0.02, 0.035  # Shares of the figure.
+_BOTTOM, _TOP, _LEADER = 0.15, 0.87, 0.035  # Shares of the figure.
 _LABEL_GAP = 0.098  # A label's height with padding, as a share of the plot's height.
-_BACKGROUND, _GRID, _TEXT, _MUTED = "#1e1f22", "#313338", "#f2f3f5", "#a3a9b2"
-_UP, _DOWN = "#2aa99b", "#e0605c"
-_ENTRY, _STOP, _TARGET = "#7db7ff", "#ff8a80", "#6fe09a"
-
-_drawing = threading.Lock()  # matplotlib's settings and font cache belong to the whole process.
 
 
 class Level(NamedTuple):
@@ -47,17 +52,7 @@ def draw_chart(
     signal: Signal, plan: Plan | None, bars: Sequence[Bar], source: str, timeframe: str = DAILY
 ) -> bytes:
     """A PNG of the latest bars. Needs at least one bar. It blocks, so call it in a thread."""
-    # With no writable home matplotlib uses a temporary folder, and warns about it on stderr.
-    logging.getLogger("matplotlib").setLevel(logging.ERROR)
-    with _drawing:
-        import matplotlib
-
-        with matplotlib.rc_context():
-            matplotlib.rcdefaults()  # Ignore the machine's matplotlibrc.
-            matplotlib.rcParams.update({"text.parse_math": False, "font.size": 14})
-            png = io.BytesIO()
-            lay_out(signal, plan, bars, source, timeframe).savefig(png, format="png")
-            return png.getvalue()
+    return to_png(lambda: lay_out(signal, plan, bars, source, timeframe))
 
 
 def lay_out(
@@ -65,30 +60,22 @@ def lay_out(
 ) -> "Figure":
     """The returned figure is reused by the next call."""
     bars, levels = bars[-CANDLES:], _levels(plan)
-    figure = _figure()
-    figure.clear()
-    axes = figure.add_axes((0, _BOTTOM, 1, _TOP - _BOTTOM), facecolor=_BACKGROUND)
+    figure = blank_figure()
+    axes = figure.add_axes((0, _BOTTOM, 1, _TOP - _BOTTOM), facecolor=BACKGROUND)
     axes.set_xlim(len(bars) - max(len(bars), _MIN_SLOTS) - 1, len(bars) + 0.5)
     axes.set_ylim(*_price_range(bars, levels))
 
     _draw_candles(axes, bars)
     times = time_labels(bars, signal.asset, timeframe, max(len(bars), _MIN_SLOTS))
-    left = _MARGIN + _draw_scales(axes, times) / figure.bbox.width
-    right = 1 - 2 * _MARGIN - _draw_levels(axes, levels) / figure.bbox.width
+    left = MARGIN + _draw_scales(axes, times) / figure.bbox.width
+    right = 1 - 2 * MARGIN - _draw_levels(axes, levels) / figure.bbox.width
     axes.set_position((left, _BOTTOM, right - left - _LEADER * bool(levels), _TOP - _BOTTOM))
 
     side = side_of(signal.direction)
-    title = figure.text(
-        _MARGIN, 0.915, f"{signal.ticker} {side}", color=_TEXT, size=21, weight="bold"
-    )
-    caption = figure.text(
-        1 - _MARGIN, 0.915, _caption(signal, plan, timeframe), color=_MUTED, ha="right"
-    )
-    room = caption.get_window_extent().x0 - 2 * _MARGIN * figure.bbox.width
-    title.set_fontsize(21 * min(1, room / title.get_window_extent().width))
+    draw_heading(figure, f"{signal.ticker} {side}", _caption(signal, plan, timeframe))
     when = bar_time(bars[-1], signal.asset, timeframe)
     last = f"last bar {when}, close {_price_text(bars[-1].close)}"
-    figure.text(_MARGIN, 0.03, f"{source} · {last}", color=_MUTED, size=13)
+    figure.text(MARGIN, 0.03, f"{source} · {last}", color=MUTED, size=13)
     return figure
 
 
@@ -99,24 +86,13 @@ def _caption(signal: Signal, plan: Plan | None, timeframe: str) -> str:
     return caption if plan else f"{caption}, no plan"
 
 
-@cache
-def _figure() -> "Figure":
-    """One shared figure, because each holds 4 MB until a full garbage collection."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=_INCHES, dpi=_DPI, facecolor=_BACKGROUND)
-    FigureCanvasAgg(figure)
-    return figure
-
-
 def _levels(plan: Plan | None) -> list[Level]:
     """The lowest first."""
     if plan is None:
         return []
-    levels = [Level("Entry", plan.entry, _ENTRY), Level("Stop", plan.stop, _STOP)]
+    levels = [Level("Entry", plan.entry, ENTRY), Level("Stop", plan.stop, STOP)]
     for number, target in enumerate(plan.targets, 1):
-        levels.append(Level(f"T{number}" if len(plan.targets) > 1 else "Target", target, _TARGET))
+        levels.append(Level(f"T{number}" if len(plan.targets) > 1 else "Target", target, TARGET))
     return sorted(levels, key=lambda level: level.price)
 
 
@@ -132,7 +108,7 @@ def _price_range(bars: Sequence[Bar], levels: Sequence[Level]) -> tuple[float, f
 def _draw_candles(axes: "Axes", bars: Sequence[Bar]) -> None:
     """Candles are placed by index, so weekends and holidays leave no gap."""
     places = range(len(bars))
-    colours = [_UP if bar.close >= bar.open else _DOWN for bar in bars]
+    colours = [UP if bar.close >= bar.open else DOWN for bar in bars]
     axes.vlines(places, [b.low for b in bars], [b.high for b in bars], colours, lw=1.2, zorder=3)
     heights, bottoms = [b.close - b.open for b in bars], [b.open for b in bars]
     # The edge keeps a candle visible when its open equals its close.
@@ -149,11 +125,7 @@ def _draw_scales(axes: "Axes", times: dict[int, str]) -> float:
     prices = [price for price in ticks if low <= price <= high]
     axes.set_yticks(prices, [f"{price:.{decimals}f}" for price in prices])
     axes.set_xticks(list(times), list(times.values()))
-    axes.tick_params(colors=_MUTED, length=0, pad=7, labelsize=13)
-    axes.grid(color=_GRID, linewidth=0.8)
-    axes.set_axisbelow(True)
-    axes.set_frame_on(False)
-    return max(label.get_window_extent().width for label in axes.get_yticklabels()) + 7 * _DPI / 72
+    return draw_grid(axes)
 
 
 def _draw_levels(axes: "Axes", levels: Sequence[Level]) -> float:
@@ -174,9 +146,7 @@ def _draw_levels(axes: "Axes", levels: Sequence[Level]) -> float:
             f"{arrow}{level.name} {_price_text(level.price)}",
             transform=axes.transAxes,
             va="center",
-            color=_BACKGROUND,
-            weight="bold",
-            bbox={"boxstyle": "round,pad=0.28", "facecolor": level.colour, "linewidth": 0},
+            **label_style(level.colour),
         )
         widest = max(widest, label.get_window_extent().width)
     return widest

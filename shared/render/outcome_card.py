@@ -21,8 +21,8 @@ def posted_card(view: CardView, now: datetime) -> Card:
     """The card as a message. Once posted, it depends on the trail alone, so replicas agree."""
     assert view.made
     as_of = max(view.posted.at, view.made.at) if view.posted else now
-    card = recommendation_card(view.made, as_of, past_tense=bool(view.posted or view.outcome))
-    return _with_outcome(card, view, is_open=view.final is None)
+    past_tense = bool(view.posted or view.outcome)
+    return _with_outcome(view, as_of, past_tense=past_tense, is_open=view.final is None)
 
 
 def live_card(view: CardView, now: datetime, regime: Regime, *, halted: bool) -> Card:
@@ -30,10 +30,9 @@ def live_card(view: CardView, now: datetime, regime: Regime, *, halted: bool) ->
     assert view.made
     if not view.is_open(now):
         as_of = max(view.posted.at, view.made.at) if view.posted else view.made.at
-        card = recommendation_card(view.made, as_of, past_tense=True)
-        card = _with_outcome(card, view, is_open=False)
+        card = _with_outcome(view, as_of, past_tense=True, is_open=False)
         return _change_action(card, "dive", enabled=True, detail="")
-    card = _with_outcome(recommendation_card(view.made, now), view, is_open=True)
+    card = _with_outcome(view, now, past_tense=False, is_open=True)
     if halted:
         why = "No re-evaluation while the desk is halted."
         card = _change_action(card, "reevaluate", enabled=False, detail=why)
@@ -46,7 +45,12 @@ def live_card(view: CardView, now: datetime, regime: Regime, *, halted: bool) ->
     return replace(card, sections=(*card.sections, since)) if changes else card
 
 
-def _with_outcome(card: Card, view: CardView, *, is_open: bool) -> Card:
+def _with_outcome(view: CardView, as_of: datetime, *, past_tense: bool, is_open: bool) -> Card:
+    assert view.made
+    outcome = view.outcome if is_open or view.final else "EXPIRED"  # Its timer may be late.
+    card = recommendation_card(
+        view.made, as_of, past_tense=past_tense, outcome=outcome, choice=view.choice
+    )
     card = replace(
         card,
         at=view.revisions[0].at,  # Every revision is the same card, and `at` identifies it.
@@ -54,6 +58,7 @@ def _with_outcome(card: Card, view: CardView, *, is_open: bool) -> Card:
         updates=essential(*_price_check(view), *(_reevaluation_status(view) if is_open else ())),
         lines=tuple(line for line in card.lines if is_open or not line.countdown),
         chart=view.chart,
+        payoff=view.payoffs.get(view.choice),
         chart_candles=show_timeframe(view.chart_timeframe),
         actions=tuple(
             _availability(action, view) if is_open else action._replace(enabled=False)
@@ -77,12 +82,13 @@ def _headline(view: CardView) -> str | None:
 
 
 def _price_check(view: CardView) -> list[Line]:
-    """The reply to a Take, without its first line, which only confirms the Take."""
+    """The reply to a Take, without its first line or its order, which the card already shows."""
     if not (isinstance(view.final, DecisionMade) and view.outcome == "TAKE"):
         return []
     return [
         Line("", one_line(text, 500), warning=text.startswith("WARNING"))
         for text in view.final.reply.splitlines()[1:]
+        if not text.startswith("Choice ")
     ]
 
 

@@ -23,9 +23,11 @@ from shared.render.card import (
     essential,
 )
 from shared.render.chart_lines import chart_lines
+from shared.render.option_card import option_parts
 from shared.trading.cfds import is_market_closed
 from shared.trading.holding import hold_of, show_hold
 from shared.views.agreement import agreement_lines
+from shared.views.card import Outcome
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
 
 # A quote that was fresh for the committee is stale on a card shown this much later.
@@ -42,13 +44,22 @@ _ACTIONS = (  # Discord fits no more than five buttons in a row.
 
 
 def recommendation_card(
-    made: RecommendationMade, now: datetime, *, past_tense: bool = False
+    made: RecommendationMade,
+    now: datetime,
+    *,
+    past_tense: bool = False,
+    outcome: Outcome | None = None,
+    choice: int = 1,
 ) -> Card:
-    """The undecided card as of `now`. With `past_tense`, ages read "12m old when posted"."""
+    """The card as of `now`. With `past_tense`, ages read "12m old when posted".
+
+    `outcome` and `choice` decide only which option order leads it, and how that is worded.
+    """
     then = "revised" if made.revision > 1 and now <= made.at else "posted"
     old = f"old when {then}" if past_tense else "old"
     signal, pivot = made.signal, made.seats.pivot
     bullish = signal.direction == "BULLISH"
+    options = option_parts(made, outcome, choice)
     return Card(
         icon="🟢" if bullish else "🔴",
         title=f"{signal.ticker} — {signal.direction}",
@@ -56,10 +67,13 @@ def recommendation_card(
         signal=signal,
         call=Call(pivot.action, pivot.conviction, made.revision),
         urgency=_URGENCY[pivot.action],
+        order=options.order,
+        choices=options.choices,
         lines=essential(
             *_override(signal),
             _alert(signal, now, old),
             _quote(made, now, old),
+            *_option_quotes(made, now, old),
             _regime(made.context.regime),
             *_market(made, now, then if past_tense else None),
             *_agreement(made),
@@ -67,7 +81,7 @@ def recommendation_card(
             Line("Made by", show_models_used(made)),
             *([Line("Usage", show_usage(made.usage))] if made.usage else []),
         ),
-        sections=_sections(made),
+        sections=_sections(made, options.details),
         footer=f"Signal ID: {signal.id}{FOOTER_CALL}{pivot.action}",
         screenshot=signal.whale.image if signal.whale else None,
         actions=_ACTIONS,
@@ -104,6 +118,16 @@ def _quote(made: RecommendationMade, now: datetime, old: str) -> Line:
     return Line("Quote", f"STALE: {text}" if stale else text, warning=stale, age_of=age_of)
 
 
+def _option_quotes(made: RecommendationMade, now: datetime, old: str) -> tuple[Line, ...]:
+    chain, inputs = made.context.chain, made.options and made.options.inputs
+    if not (chain and inputs):
+        return ()
+    stale = chain.status != "ok" or now - made.at > MAX_QUOTE_DELAY
+    age = f"{show_span(now - inputs.quoted_at)} {old} ({clean_name(chain.source)})"
+    age_of = inputs.quoted_at if old == "old" else None
+    return (Line("Option quotes", f"STALE: {age}" if stale else age, warning=stale, age_of=age_of),)
+
+
 def _regime(regime: Regime) -> Line:
     text = f"{regime.bias}, DEFCON {regime.defcon}"
     if regime.vix is not None:
@@ -129,7 +153,7 @@ def _market(made: RecommendationMade, now: datetime, then: str | None) -> tuple[
     return ()
 
 
-def _sections(made: RecommendationMade) -> tuple[Section, ...]:
+def _sections(made: RecommendationMade, options: tuple[Line, ...]) -> tuple[Section, ...]:
     signal, seats = made.signal, made.seats
     risk, pivot = seats.risk, seats.pivot
     analyses: list[Line] = []
@@ -138,8 +162,6 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
         analyses += _flags(made, seat.agent)
     analyses += [Line(risk.agent, clean_text(risk.analysis)), *_flags(made, risk.agent)]
     synthesis = (Line("", clean_text(pivot.synthesis)), *_flags(made, "PIVOT"))
-    options = made.options
-    trade = _paragraphs(options.lines, strong=bool(options.structure)) if options else ()
     unknowns = tuple(Line("", one_line(each, MAX_TEXT), warning=True) for each in made.unknowns)
     plan = {"Entry": risk.entry, "Stop": risk.stop, "Target": risk.target, "Size": risk.size}
     setup = (Line(label, one_line(text, MAX_TEXT) or "—") for label, text in plan.items())
@@ -154,14 +176,14 @@ def _sections(made: RecommendationMade) -> tuple[Section, ...]:
         meta.append(Line("Confidence", show_number(signal.confidence)))
     sections = (
         *_revision(made),
+        Section("options", "🧾", "Options", options),
         Section("flow", "🐋", "Whale flow", _whale(made)),
         Section("seats", "📊", "Committee", tuple(analyses)),
         Section("pivot", "🎯", "Pivot's Take", synthesis),
         Section("setup", "📋", "Setup", essential(*setup), inline=True),
         Section("meta", "📈", "Meta", essential(*meta), inline=True),
         Section("technicals", "📐", "On the chart", tuple(chart_lines(made))),
-        Section("options", "🧾", "Options", essential(*trade)),
-        Section("earnings", "📣", "Earnings", _paragraphs(made.earnings, strong=True)),
+        Section("earnings", "📣", "Earnings", _paragraphs(made.earnings)),
         Section("invalidation", "💀", "Invalidation", (Line("", clean_text(pivot.invalidation)),)),
         Section("unknowns", "❓", "Unknowns", unknowns, bulleted=True),
     )
@@ -179,11 +201,9 @@ def _flags(made: RecommendationMade, seat: SeatName) -> tuple[Line, ...]:
     return essential(*(Line("", f"⚠ {flag}", warning=True) for flag in seat_warnings(made, seat)))
 
 
-def _paragraphs(texts: tuple[str, ...], *, strong: bool) -> tuple[Line, ...]:
-    """`strong` applies to the first paragraph only."""
-    return tuple(
-        Line("", clean_text(text), strong=strong and index == 0) for index, text in enumerate(texts)
-    )
+def _paragraphs(texts: tuple[str, ...]) -> tuple[Line, ...]:
+    """The first is strong."""
+    return tuple(Line("", clean_text(text), strong=index == 0) for index, text in enumerate(texts))
 
 
 def _revision(made: RecommendationMade) -> tuple[Section, ...]:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from shared.events.base import Event, tag_of
 from shared.events.bus_events import EntryDeadLettered, EntryLost
-from shared.events.contexts import ContextBuilt, Fact
+from shared.events.contexts import ContextBuilt
 from shared.events.decisions import (
     CardExpired,
     CardRequestAnswered,
@@ -16,7 +16,7 @@ from shared.events.decisions import (
     ReminderSent,
     RevisionOrdered,
 )
-from shared.events.lookups import ChartDrawn, LevelCrossed, PriceChecked
+from shared.events.lookups import ChartDrawn, LevelCrossed, PayoffDrawn, PriceChecked
 from shared.events.posts import CardPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.regime import Regime
@@ -41,13 +41,14 @@ class CardView:
     posted: CardPosted | None = None
     chart: str | None = None
     chart_timeframe: str = DAILY
+    payoffs: dict[int, str] = field(default_factory=dict)  # Images, by choice.
     watch: DecisionMade | None = None
     reminded: bool = False
     crossed: LevelCrossed | None = None
     final: DecisionMade | CardExpired | None = None
     unanswered: tuple[CardRequest, ...] = ()
     latest_at: dict[str, int] = field(default_factory=dict)  # The revision, at each request's id.
-    quotes: dict[str, Fact[float]] = field(default_factory=dict)  # By request id.
+    checks: dict[str, PriceChecked] = field(default_factory=dict)  # By request id.
     objections: int = 0  # Those accepted, whether or not a revision followed.
     pending_revision: RevisionOrdered | None = None
     evaluation_failed: bool = False  # Whether the last ended in a dead letter.
@@ -83,6 +84,11 @@ class CardView:
         return latest.request.decision if latest else None
 
     @property
+    def choice(self) -> int:
+        """The option order that the card leads with: the one that was taken, or the first."""
+        return (self.final.choice if isinstance(self.final, DecisionMade) else None) or 1
+
+    @property
     def is_closed(self) -> bool:
         return self.final is not None or self.answer_lost
 
@@ -111,8 +117,9 @@ def evolve(card: CardView, event: Event) -> CardView:
         case ContextBuilt() if event.revision > card.revision:
             return replace(card, built=card.built | {event.revision: event.at})
         case RecommendationMade() if event.revision > card.revision and card.final is None:
-            # A watch goes on, but its chart and its crossing were of the old levels.
-            return replace(card, revisions=(*card.revisions, event), chart=None, crossed=None)
+            # A watch goes on, but its pictures and its crossing were of the old levels.
+            revisions = (*card.revisions, event)
+            return replace(card, revisions=revisions, chart=None, payoffs={}, crossed=None)
         case RevisionOrdered():
             return replace(
                 card,
@@ -124,11 +131,13 @@ def evolve(card: CardView, event: Event) -> CardView:
             return replace(card, posted=event)
         case ChartDrawn() if event.revision == card.revision:
             return replace(card, chart=event.image, chart_timeframe=event.timeframe)
+        case PayoffDrawn() if event.revision == card.revision:
+            return replace(card, payoffs=card.payoffs | {event.choice: event.image})
         case DecisionRequested() | RevisionRequested():
             latest_at = card.latest_at | {event.request_id: card.revision}
             return replace(card, unanswered=(*card.unanswered, event), latest_at=latest_at)
         case PriceChecked():
-            return replace(card, quotes=card.quotes | {event.request_id: event.quote})
+            return replace(card, checks=card.checks | {event.request_id: event})
         case DecisionMade() if event.request.decision == "WATCHING":
             return replace(card, watch=event)
         case DecisionMade() | CardExpired():

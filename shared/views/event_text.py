@@ -34,7 +34,7 @@ from shared.events.intents import (
 )
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
 from shared.events.lessons import LessonLearned
-from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PriceChecked
+from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PayoffDrawn, PriceChecked
 from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
 from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
 from shared.events.outcomes import (
@@ -77,6 +77,7 @@ from shared.views.recommendation_text import call_change
 _FIXED_TEXTS: dict[type[Event], str] = {
     WhaleRouted: "Kept from the committee: a whale alert is no trade idea until confirmed",
     ChartDrawn: "Chart drawn",
+    PayoffDrawn: "Option payoff drawn",
     CardExpired: "Expired with no Take and no Pass",
     ReminderSent: "Reminded",
     RegimeUnpinned: "Unpinned",
@@ -137,7 +138,8 @@ def describe_event(event: Event) -> str:
             return f"Failed in {event.worker}: {event.error}"
         case DecisionRequested():
             reason = f": {one_line(event.reason, 200)}" if event.reason else ""
-            return f"{event.decision} asked for by {event.by.label}{reason}"
+            choice = f" of choice {event.choice}" if event.choice else ""
+            return f"{event.decision}{choice} asked for by {event.by.label}{reason}"
         case ReviewRequested():
             idea = one_line(f"{event.ticker} {event.side}")
             return f"Review of {idea} asked for by {event.by.label}"

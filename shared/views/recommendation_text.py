@@ -1,10 +1,11 @@
 """Text about a recommendation: its models, their cost, and what a revision changed."""
 
 from shared.events.recommendations import RecommendationMade, SeatName, SeatResult, Usage
-from shared.formats.numbers import show_number, show_price
+from shared.formats.numbers import show_price
 from shared.formats.text import counted, one_line
-from shared.formats.times import show_day
 from shared.views.model_spending import at_prices
+from shared.views.option_choices import chosen
+from shared.views.option_text import structure_name
 
 _MAX_CAUSE = 160
 _MAX_MODEL = 60
@@ -71,15 +72,12 @@ def differences(old: RecommendationMade, new: RecommendationMade) -> list[str]:
 
 
 def option_trade(made: RecommendationMade) -> str:
-    """The order that the card proposes: `2 × Apr 17 100/105 call spread at 2.00`."""
-    if made.options is None or (structure := made.options.structure) is None:
+    """The card's first option order: `2 × Apr 17 100/105 call spread at 2.00`."""
+    if (order := chosen(made, None)) is None:
         return "none"
-    long, short, contracts = structure.long, structure.short, made.options.contracts
-    count = "" if contracts is None else f"{contracts} × "
-    strikes = "/".join(show_number(leg.strike) for leg in (long, short) if leg)
-    kind = f"{long.right} spread" if short else long.right
-    expiry = show_day(long.expiry)
-    return f"{count}{expiry} {strikes} {kind} at {show_price(structure.debit)}"
+    structure, count = order.structure, "" if order.contracts is None else f"{order.contracts} × "
+    credit = " credit" if structure.debit < 0 else ""
+    return f"{count}{structure_name(structure)} at {show_price(structure.limit_price)}{credit}"
 
 
 def _terms(made: RecommendationMade) -> dict[str, str]:

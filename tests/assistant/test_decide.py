@@ -106,4 +106,4 @@ def test_the_help_names_every_intent_within_one_summary():
 
     assert "…" not in summary
     assert all(kind in summary and subtype in summary for kind, subtype in ALLOWED_REQUESTS)
-    assert "{signal_id,approval_token,reason?}" in explain(Help("take")).lines[0]
+    assert "{signal_id,approval_token,reason?,choice?}" in explain(Help("take")).lines[0]

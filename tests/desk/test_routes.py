@@ -398,8 +398,8 @@ async def test_a_models_card_shows_its_flags_and_its_raw_replies_are_marked(
     for part in ("TAKE → PASS", "replaced the model for URSA", "4 calls, $0.03"):
         assert part in html
     assert (
-        html.index("Invalidation")
-        < html.index("Buy the 100 put")
+        html.index("Buy the 100 put")
+        < html.index("Invalidation")
         < html.index(">Pivot&#39;s Take<")
     )
     assert "numbers here are unchecked" in html

@@ -25,6 +25,8 @@ def test_a_decision_is_audited_with_who_where_when_and_why():
     assert (snapshot["advisory_id"], recheck["status"]) == ("sig_SPY", "unchecked")
     assert line.pop("card")["expires_at"] == snapshot["expiration_timestamp"]
     assert line == {
+        "choice": None,
+        "order": None,
         "timestamp": "2026-03-10T15:01:30Z",
         "signal_id": "sig_SPY",
         "advisory_id": "sig_SPY",

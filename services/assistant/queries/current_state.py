@@ -83,9 +83,16 @@ async def trail(sources: Sources, request: OneSignal) -> Reply:
     head = full = [f"{signal_id}: {state_of(events) or 'unknown'}"]
     if made := card.made:
         summary = _card_summary(card, made, now)
-        full = [*head, summary, *_card_text(posted_card(card, now))]
+        laid_out = posted_card(card, now)
+        full = [*head, summary, *_card_text(laid_out)]
         unknowns = [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
-        head = [*head, summary, *unknowns, f"PIVOT: {made.seats.pivot.synthesis}"]
+        head = [
+            *head,
+            summary,
+            *map(_line_text, laid_out.order),
+            *unknowns,
+            f"PIVOT: {made.seats.pivot.synthesis}",
+        ]
     shown = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
     history = [f"{show_time(event.at)} · {describe_event(event)}" for event in shown]
     actions = [_approve_action(signal_id)] if card.is_open(now) else []
@@ -127,14 +134,15 @@ def _card_summary(card: CardView, made: RecommendationMade, now: datetime) -> st
     return ", ".join(parts)
 
 
-def _card_text(card: Card) -> Iterator[str]:
-    def text(line: Line) -> str:
-        return f"{line.label}: {line.text}" if line.label else line.text
+def _line_text(line: Line) -> str:
+    return f"{line.label}: {line.text}" if line.label else line.text
 
-    yield from map(text, (*card.updates, *card.lines))
-    for section in card.sections:
+
+def _card_text(card: Card) -> Iterator[str]:
+    yield from map(_line_text, (*card.order, *card.updates, *card.lines))
+    for section in card.text_sections:
         yield f"{section.name}:"
-        yield from (f"- {text(line)}" for line in section.lines)
+        yield from (f"- {_line_text(line)}" for line in section.lines)
 
 
 def _approve_action(signal_id: str) -> str:

@@ -29,14 +29,17 @@ async def decide(request: web.Request) -> web.Response:
     signal_id = (await trail_of(request))[0].subject
     body = await _read_body(request, '{"decision": "take"}')
     decision, revision = read_decision(body.get("decision")), read_revision(body.get("revision"))
+    reason, choice = body.get("reason"), body.get("choice")
     answer = await decisions.decide(
-        Site.of(request).bus, new_caller(), signal_id, decision, body.get("reason"), revision
+        Site.of(request).bus, new_caller(), signal_id, decision, reason, revision, choice
     )
     fields = {"signal_id": signal_id, "decision": decision}
     if answer is None:
         return reply(202, **fields, reply=_UNANSWERED)
     if isinstance(answer, DecisionMade):
-        return reply(200, **fields, reply=answer.reply, recheck=answer.recheck)
+        return reply(
+            200, **fields, reply=answer.reply, choice=answer.choice, recheck=answer.recheck
+        )
     return reply(409, **fields, error=answer.reply)
 
 

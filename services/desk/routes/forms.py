@@ -24,7 +24,8 @@ async def decide(request: web.Request) -> web.Response:
     signal_id, form = (await trail_of(request))[0].subject, await request.post()
     decision, revision = read_decision(form.get("decision")), read_revision(form.get("revision"))
     bus, caller = Site.of(request).bus, new_caller()
-    await decisions.decide(bus, caller, signal_id, decision, form.get("reason"), revision)
+    choice = form.get("choice") if decision == "TAKE" else None  # Every button sends it.
+    await decisions.decide(bus, caller, signal_id, decision, form.get("reason"), revision, choice)
     return redirect(_return_url(signal_id, caller, form))
 
 

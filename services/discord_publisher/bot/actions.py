@@ -31,10 +31,12 @@ class InteractionActions:
         assert settings.discord
         self._caller = Caller(by, settings.discord.answer_seconds, f"discord_{interaction_id}")
 
-    async def decide(self, signal_id: str, decision: Decision, revision: int) -> list[str]:
+    async def decide(
+        self, signal_id: str, decision: Decision, revision: int, choice: int | None
+    ) -> list[str]:
         """A stranger's click is stored too: approvals refuses it, and the audit shows it."""
         return await _click_reply(
-            decisions.decide(self._bus, self._caller, signal_id, decision, revision=revision)
+            decisions.decide(self._bus, self._caller, signal_id, decision, None, revision, choice)
         )
 
     async def reevaluate(self, signal_id: str, text: str, revision: int) -> list[str]:

@@ -7,11 +7,13 @@ import discord
 
 from shared.events.base import SIGNAL_ID_PATTERN
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
+from shared.formats.text import clip
 from shared.render.card import Card
 
-_REVISION_AND_SIGNAL = "([1-9][0-9]{0,2})?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
-_BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive){_REVISION_AND_SIGNAL}"
-_FORM_ID = f"(objection){_REVISION_AND_SIGNAL}"
+_TARGET = "([1-9][0-9]{0,2})?(?:c([1-9]))?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
+_BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive){_TARGET}"
+_FORM_ID = f"(objection){_TARGET}"
+_MAX_LABEL = 80
 _STYLES = {"take": discord.ButtonStyle.success, "pass": discord.ButtonStyle.danger}
 
 
@@ -19,16 +21,18 @@ class Click(NamedTuple):
     verb: str
     signal_id: str
     revision: int
+    choice: int | None = None
 
     @classmethod
     def read(cls, match: re.Match[str]) -> Self:
-        verb, revision, signal_id = match.groups()
-        return cls(verb, signal_id, int(revision or 1))
+        verb, revision, choice, signal_id = match.groups()
+        return cls(verb, signal_id, int(revision or 1), int(choice) if choice else None)
 
     @property
     def custom_id(self) -> str:
-        """`take_sig_1` on a first card, and `take2_sig_1` on its second revision."""
-        return f"{self.verb}{self.revision if self.revision > 1 else ''}_{self.signal_id}"
+        """`take_sig_1` on a first card, and `take2c3_sig_1` for choice 3 of its second revision."""
+        revision = self.revision if self.revision > 1 else ""
+        return f"{self.verb}{revision}{f'c{self.choice}' if self.choice else ''}_{self.signal_id}"
 
 
 def buttons_for(card: Card) -> discord.ui.View:
@@ -45,6 +49,16 @@ def buttons_for(card: Card) -> discord.ui.View:
                     style=_STYLES.get(action.verb, discord.ButtonStyle.secondary),
                     custom_id=Click(action.verb, card.signal.id, card.call.revision).custom_id,
                     disabled=not action.enabled,
+                )
+            )
+        for choice in card.choices[1:]:  # A plain Take is of the first.
+            click = Click("take", card.signal.id, card.call.revision, choice.number)
+            view.add_item(
+                discord.ui.Button(
+                    label=clip(f"Take {choice.number}: {choice.name}", _MAX_LABEL),
+                    custom_id=click.custom_id,
+                    disabled=not card.offers("take"),
+                    row=1,
                 )
             )
     view.stop()

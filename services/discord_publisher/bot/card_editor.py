@@ -18,7 +18,7 @@ from shared.core.errors import Outage
 from shared.events.base import Event, Output, Timer
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import CardDue, CardExpired, DecisionMade, RevisionOrdered
-from shared.events.lookups import ChartDrawn
+from shared.events.lookups import ChartDrawn, PayoffDrawn
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.whales import WhaleConfirmed, WhaleExpired
@@ -35,8 +35,9 @@ STEPS_AT_ONCE = 32  # Enough that an outcome gets a slot while most wait to uplo
 UPLOAD_TRIES = 3
 REWRITE_DELAY = timedelta(minutes=1)
 
-_CARD_EVENTS = (CardPosted, ChartDrawn, DecisionMade, CardExpired)
+_CARD_EVENTS = (CardPosted, ChartDrawn, PayoffDrawn, DecisionMade, CardExpired)
 _REVISION_EVENTS = (RevisionOrdered, RecommendationMade, RevisionDropped, EntryDeadLettered)
+_PICTURE_EVENTS = (CardPosted, ChartDrawn, PayoffDrawn, RecommendationMade)
 _PROMPT_EVENTS = (PromptPosted, WhaleConfirmed, WhaleExpired)
 
 
@@ -82,22 +83,25 @@ class CardEditor:
         current = posted_card(card, step.now())
         if card.outcome or card.objections or is_revised:
             await self._edits.edit(message_id, current)
-        images = {"screenshot": current.screenshot, "chart": current.chart}
+        images = {
+            "screenshot": current.screenshot,
+            "chart": current.chart,
+            "payoff": current.payoff,
+        }
         pictures = {f"{kind}-{image[-16:]}": image for kind, image in images.items() if image}
-        if isinstance(step.event, CardPosted | ChartDrawn | RecommendationMade) and (
-            pictures or is_revised
-        ):
+        is_changed = is_revised or card.choice > 1
+        if isinstance(step.event, _PICTURE_EVENTS) and (pictures or is_changed):
             async with self._uploading:
-                await self._attach(message_id, pictures, is_revised)
+                await self._attach(message_id, pictures, is_changed)
 
-    async def _attach(self, message_id: int, pictures: dict[str, str], is_revised: bool) -> None:
+    async def _attach(self, message_id: int, pictures: dict[str, str], is_changed: bool) -> None:
         """Waits while Discord is unreachable. If only uploads fail, the image is left off."""
         for tries in range(1, UPLOAD_TRIES + 1):
             if (files := await self._uploads.files(message_id)) is None:
                 return
             kept = [file for file in files if file.filename in pictures]
-            # An old chart shows old levels. An empty list may only mean that we cannot see it.
-            if is_revised and (kept != files or not files):
+            # An old picture is of another trade. An empty list may mean that we cannot see it.
+            if is_changed and (kept != files or not files):
                 await self._uploads.keep_only(message_id, files := kept)
             try:
                 for name, image in pictures.items():

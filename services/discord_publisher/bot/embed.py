@@ -49,7 +49,9 @@ def content_for(card: Card, pinged: Sequence[int]) -> str:
 
 def embed_for(card: Card) -> dict[str, Any]:
     """When there is too much text, the longest lines are cut and the short ones stay whole."""
-    card = replace(card, lines=_description(card), sections=tuple(map(_bullets, card.sections)))
+    card = replace(
+        card, lines=_description(card), sections=tuple(map(_bullets, card.text_sections))
+    )
     lines = [*card.lines, *(line for section in card.sections for line in section.lines)]
     cut_to = cache(partial(_embed, card))
 
@@ -63,7 +65,7 @@ def embed_for(card: Card) -> dict[str, Any]:
 
 
 def _description(card: Card) -> tuple[Line, ...]:
-    lines = [*card.updates, *card.lines]
+    lines = [*card.order, *card.updates, *card.lines]
     if card.offers("confirm"):
         lines.insert(-1, Line("", _HOW_TO_CONFIRM))  # Above the deadline.
     return tuple(lines)

@@ -192,9 +192,11 @@ class _Bot(discord.Client):
     async def on_click(self, interaction: discord.Interaction, click: Click) -> None:
         if interaction.channel_id != self._gateway.settings.channel_id:  # Another desk's card.
             return
-        verb, signal_id, revision = click
+        verb, signal_id, revision, choice = click
         if decision := DECISION_WORDS.get(verb):
-            self._run(interaction, lambda actions: actions.decide(signal_id, decision, revision))
+            self._run(
+                interaction, lambda actions: actions.decide(signal_id, decision, revision, choice)
+            )
         elif verb == "dive":
             self._run_if_allowed(interaction, lambda actions: actions.deep_dive(signal_id))
         elif interaction.user.id not in self._traders:  # Refused now, and not after typing.
