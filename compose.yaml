@@ -10,7 +10,7 @@ x-worker: &worker
   env_file:
     - path: .env
       required: false
-  environment:
+  environment: &environment
     REDIS_URL: redis://redis:6379
     COMMITTEE_LISTEN: 0.0.0.0:8080
     COMMITTEE_DESK_LISTEN: 0.0.0.0:8081
@@ -19,6 +19,7 @@ x-worker: &worker
     COMMITTEE_POSITIONS_FILE: /positions/SESSION-STATE.md
     COMMITTEE_CALENDAR_DIR: /calendar
     COMMITTEE_PROMPTS_DIR: /prompts
+    TRADIER_TOKEN: "" # It can trade, so only the workers that read prices get it.
   volumes:
     - data:/data
     - ${COMMITTEE_RULES:-./ops/rules.example.toml}:/rules.toml:ro
@@ -33,6 +34,10 @@ x-worker: &worker
   security_opt: ["no-new-privileges:true"]
   logging: &logging
     driver: local # Unlike the default, it rotates.
+
+x-prices: &prices
+  <<: *environment
+  TRADIER_TOKEN: ${TRADIER_TOKEN:-}
 
 x-health: &health
   interval: 30s
@@ -65,6 +70,7 @@ services:
   context:
     <<: *worker
     command: [committee, run, context]
+    environment: *prices
     healthcheck: { <<: *health, test: [CMD, committee, alive, context] }
 
   committee:
@@ -75,6 +81,7 @@ services:
   discord-publisher:
     <<: *worker
     command: [committee, run, discord-publisher]
+    environment: *prices
     healthcheck: { <<: *health, test: [CMD, committee, alive, discord-publisher] }
 
   approvals:
@@ -85,6 +92,7 @@ services:
   monitor:
     <<: *worker
     command: [committee, run, monitor]
+    environment: *prices
     healthcheck: { <<: *health, test: [CMD, committee, alive, monitor] }
 
   whale-timer:
@@ -95,6 +103,7 @@ services:
   auditor:
     <<: *worker
     command: [committee, run, auditor]
+    environment: *prices
     healthcheck: { <<: *health, test: [CMD, committee, alive, auditor] }
 
   watchdog:

@@ -14,13 +14,14 @@ from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
 from services.watchdog import worker as watchdog
 from shared.config.settings import Settings, load_settings
+from shared.config.workers import WORKERS
 
 log = structlog.get_logger()
 
 
 @until_stopped
 async def run(service: ServiceName) -> None:
-    settings = load_settings().checked()
+    settings = load_settings().for_workers(read_prices=WORKERS[service].reads_prices)
     async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         log.info("started", worker=str(service))
         if service != watchdog.GROUP:
@@ -42,7 +43,7 @@ async def up(
 
         await play()
         return
-    settings = load_settings().checked()
+    settings = load_settings().for_workers(read_prices=True)
     async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
         await print_outcomes(bus, tasks)
         wiring = Wiring(bus, settings)

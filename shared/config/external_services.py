@@ -1,9 +1,10 @@
-"""The settings of outside services: the upstream API, Discord, Telegram and the SEC."""
+"""The settings of outside services: the upstream API, Discord, Telegram, the SEC and Tradier."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
+from urllib.parse import urlsplit
 
 from shared.config.environment import invalid_setting, read_url
 from shared.core.errors import UserError
@@ -48,6 +49,23 @@ class TelegramSettings:
 class SecSettings:
     user_agent: str = field(repr=False)
     base_url: str | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class TradierSettings:
+    token: str | None = field(repr=False)  # A process that reads no prices is not given it.
+    api_url: str  # A scheme, a host and perhaps a port.
+
+    def required_token(self) -> str:
+        if self.token is None:
+            raise UserError(
+                "COMMITTEE_MARKET_DATA is tradier, so TRADIER_TOKEN must be set: "
+                "copy it from API Access in your Tradier account's settings"
+            )
+        return self.token
+
+    def __str__(self) -> str:
+        return "tradier"
 
 
 def upstream_settings(env: Mapping[str, str]) -> UpstreamSettings | None:
@@ -102,6 +120,19 @@ def sec_settings(env: Mapping[str, str]) -> SecSettings | None:
             "'My Desk me@example.com', in up to 200 characters with no accents"
         )
     return SecSettings(agent, base_url)
+
+
+def tradier_settings(env: Mapping[str, str]) -> TradierSettings:
+    """Neither value is echoed: they are easily swapped."""
+    token = env.get("TRADIER_TOKEN")
+    if token and not re.fullmatch(r"[\w.~+/=-]{1,200}", token, re.ASCII):
+        raise UserError("TRADIER_TOKEN holds a space or an odd character: copy it again")
+    url = urlsplit(read_url(env, "TRADIER_API_URL", "https", "http") or "https://api.tradier.com")
+    if url.scheme == "http" and url.hostname not in ("127.0.0.1", "::1", "localhost"):
+        raise UserError("TRADIER_API_URL must start with https://, since the token can trade")
+    if url.path not in ("", "/v1") or url.query or url.fragment or "@" in url.netloc:
+        raise UserError("TRADIER_API_URL must be a host alone, such as https://sandbox.tradier.com")
+    return TradierSettings(token, f"{url.scheme}://{url.netloc}")
 
 
 def _ids(env: Mapping[str, str], name: str) -> tuple[int, ...]:

@@ -23,6 +23,7 @@ from shared.config.external_services import (
     DiscordSettings,
     SecSettings,
     TelegramSettings,
+    TradierSettings,
     UpstreamSettings,
     discord_settings,
     sec_settings,
@@ -77,6 +78,15 @@ class Settings:
         """Raise the first invalid setting's error now, so that a worker cannot fail later."""
         for error in self.faults.values():
             raise UserError(error)
+        return self
+
+    def for_workers(self, *, read_prices: bool) -> Self:
+        """Only workers that read live prices need the Tradier token. The others use Yahoo."""
+        if not isinstance(market := self.checked().market_data, TradierSettings):
+            return self
+        if not read_prices:
+            return replace(self, market_data="yahoo")
+        market.required_token()
         return self
 
     def with_defaults(self) -> Self:
@@ -201,7 +211,8 @@ def _stored_secret(path: Path) -> str:
 
 def _market_data(env: Mapping[str, str]) -> MarketSetting:
     if (name := env.get("COMMITTEE_MARKET_DATA", "yahoo").lower()) in NAMED_SOURCES:
-        return name
+        read = NAMED_SOURCES[name].read_settings
+        return read(env) if read else name
     folder = read_path(env, "COMMITTEE_MARKET_DATA", Path())
     if not folder.is_dir():
         expected = f"{', '.join(NAMED_SOURCES)}, or a folder that exists"

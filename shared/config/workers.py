@@ -19,6 +19,7 @@ class WorkerSpec(NamedTuple):
     # then reported as missing.
     input_stream: str | None = None
     split_from: str | None = None  # Did its job in an earlier release, so must not run without it.
+    reads_prices: bool = False  # Live ones. No other worker is given the Tradier token.
 
 
 WORKERS = {
@@ -35,6 +36,7 @@ WORKERS = {
         groups=("book",),
         is_critical=True,
         input_stream="verdicts",
+        reads_prices=True,
     ),
     "committee": WorkerSpec(
         "makes recommendations",
@@ -49,6 +51,7 @@ WORKERS = {
         optional_groups=("card-editor",),
         is_critical=True,
         input_stream="recommendations",
+        reads_prices=True,
     ),
     "approvals": WorkerSpec(
         "records decisions", ("approvals.worker:worker",), input_stream="recommendations"
@@ -58,12 +61,14 @@ WORKERS = {
         ("monitor.worker:run",),
         groups=("recheck",),
         split_from="context",
+        reads_prices=True,
     ),
     "whale-timer": WorkerSpec("times whale prompts", ("whale_timer.worker:worker",)),
     "auditor": WorkerSpec(
         "grades signals",
         ("auditor.worker:worker", "auditor.weekly_scorecard:worker"),
         groups=("scorecard",),
+        reads_prices=True,
     ),
     "desk": WorkerSpec("serves the web desk", ("desk.worker:run",)),
     "projector": WorkerSpec("writes logs, the archive and backups", ("projector.main:run",)),

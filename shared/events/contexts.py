@@ -25,6 +25,7 @@ class Fact(Record, Generic[T], frozen=True, kw_only=True):
     at: Time | None = None  # The time of the data, not of the request.
     value: T | None = None
     note: str | None = None  # Why it is stale, unavailable or incomplete, for the trader.
+    fallback: str | None = None  # Why the usual source failed, if `source` answered in its place.
 
 
 class Catalyst(Record, frozen=True, kw_only=True):

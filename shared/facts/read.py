@@ -4,10 +4,13 @@ from collections.abc import Coroutine
 from datetime import datetime
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from shared.events.alerts import Signal
 from shared.events.contexts import Fact
 from shared.facts.definition import FactDefinition
 from shared.market.deadlines import NoAnswer, ask
+from shared.market.origin import track_origin
 from shared.market.source import Market
 
 T = TypeVar("T")
@@ -40,7 +43,11 @@ async def fact_or_unavailable(
     kind: type[Fact[T]],
     within_seconds: float | None = None,
 ) -> Fact[T]:
-    answer = await ask(call, kind, within_seconds)
+    """A fact that names `source` is given the name of whichever source really answered."""
+    with track_origin(source) as origin:
+        answer = await ask(call, kind, within_seconds)
     if isinstance(answer, NoAnswer):
-        return Fact(source=source, status="unavailable", note=answer.note)
-    return answer
+        return Fact(source=origin.source, status="unavailable", note=answer.note)
+    if answer.source != source:
+        return answer
+    return replace(answer, source=origin.source, fallback=origin.fallback)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 from operator import attrgetter
 
 from shared.events.alerts import Asset
@@ -15,6 +16,7 @@ MIN_VOLUME_SESSIONS = 3
 DAY = timedelta(days=1)
 THIN_TRADING = timedelta(minutes=30)  # A quiet stock has no bar for some minutes.
 
+_SPLIT_GAP = 0.2  # Of the price. A smaller gap between two bars is not checked for a split.
 _CLOSES_AT = attrgetter("closes_at")
 
 
@@ -63,3 +65,23 @@ def intraday_span(opens: datetime, asset: Asset, length: timedelta) -> Session:
 def day_of(asset: Asset, daily: Bar) -> date:
     """A daily bar's date. Sources differ on where a day ends, but not on its middle."""
     return trading_day(asset, daily.opens_at + (daily.closes_at - daily.opens_at) / 2)
+
+
+def end_of_whole_days(asset: Asset, daily: list[Bar], as_of: datetime) -> datetime | None:
+    """A future's daily bar comes hours after its close. A stock's is needed to check the scale."""
+    if not keeps_nyse_hours(asset):
+        return trading_hours(asset, trading_day(asset, as_of) - DAY).closes
+    return min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes) if daily else None
+
+
+def has_large_gap(bars: list[Bar]) -> bool:
+    return any(abs(b.open - a.close) > _SPLIT_GAP * abs(a.close) for a, b in pairwise(bars))
+
+
+def have_same_scale(finer: list[Bar], daily: list[Bar]) -> bool:
+    """Just after a split, the daily bars may be adjusted and the intraday ones not yet."""
+    if not daily:
+        return True
+    low, high = min(bar.low for bar in daily), max(bar.high for bar in daily)
+    closes = (bar.close for bar in finer if bar.opens_at < daily[-1].closes_at)
+    return all(low - abs(low) / 10 <= close <= high + abs(high) / 10 for close in closes)

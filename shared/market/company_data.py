@@ -16,6 +16,7 @@ from shared.formats.text import one_line, whole_lines
 from shared.market import company_facts_text, statement_facts_text
 from shared.market.bars import day_of
 from shared.market.edgar.client import Edgar
+from shared.market.origin import track_origin
 from shared.market.price_facts_text import price_lines
 from shared.market.source import LIVE_TOLERANCE, Bar, Market, NoData
 from shared.market.yahoo.companies import Companies
@@ -60,11 +61,12 @@ class CompanyData:
             if asset != "stock" and topic != "prices":
                 raise NoData(f"{ticker} is not a company's stock")
             async with asyncio.timeout(DEADLINE_SECONDS):
-                lines, at, why_stale = await self._find(topic, ticker, asset, as_of)
+                with track_origin(source) as origin:
+                    lines, at, why_stale = await self._find(topic, ticker, asset, as_of)
             if lines:
                 status: Status = "stale" if why_stale else "ok"
                 kept = tuple(whole_lines(lines, MAX_CHARS))
-                return TopicData(topic, ticker, source, at, status, kept, why_stale)
+                return TopicData(topic, ticker, origin.source, at, status, kept, why_stale)
             cause = f"{source} has no {topic} for {ticker}"
         except NoData as error:
             cause = str(error)

@@ -7,6 +7,7 @@ from shared.events.earnings_studies import Move, Release, Timing
 from shared.formats.numbers import show_price
 from shared.formats.times import show_date, show_time
 from shared.market.bars import day_of
+from shared.market.origin import track_origin
 from shared.market.source import Bar, Market, NoData
 from shared.trading.hours import last_close, new_york_date, next_close, session
 from shared.trading.splits import is_like_a_split
@@ -17,8 +18,9 @@ async def measure_move(market: Market, release: Release, as_of: datetime) -> Mov
     if as_of < known_at:
         raise NoData(f"the move is not known until the close of {show_time(known_at)}")
     # Unlike `daily_bars`, this does not adjust prices for later splits.
-    window = await market.bars_after(release.ticker, "stock", known_at, known_at)
-    return move_of(release.accepted_at, window.before, market.name, window.knows_splits)
+    with track_origin(market.name) as origin:
+        window = await market.bars_after(release.ticker, "stock", known_at, known_at)
+    return move_of(release.accepted_at, window.before, origin.source, window.knows_splits)
 
 
 def move_of(

@@ -40,8 +40,11 @@ class _Call:
 class CallCache:
     """Each call has a daemon thread: an executor's threads are joined at exit, hung or not."""
 
-    def __init__(self, clock: Clock, *, threads: int, size: int) -> None:
-        self._clock = clock
+    def __init__(
+        self, clock: Clock, *, threads: int, size: int, admit: Callable[[], None] | None = None
+    ) -> None:
+        """`admit` runs in the caller's task before each new call, and may raise to refuse it."""
+        self._clock, self._admit = clock, admit
         self._slots = threading.Semaphore(threads)
         self._size = size
         self._calls: dict[Hashable, _Call] = {}  # Least recently used first.
@@ -61,6 +64,8 @@ class CallCache:
         call = self._calls.pop(key, None)
         if call is None or call.is_stale(now):
             self._evict()
+            if self._admit:
+                self._admit()
             previous = _last_success(call) if call and max_age else None
             call = _Call(now, ttl, previous)
             # A running future cannot be cancelled, so a caller's deadline ends only its own wait.

@@ -38,7 +38,8 @@ def test_the_examples_change_no_default(make_settings):
 
 def test_compose_runs_each_worker_beside_a_private_durable_redis(tmp_path):
     shutil.copy(ROOT / "compose.yaml", tmp_path)
-    shutil.copy(ROOT / ".env.example", tmp_path / ".env")
+    example = (ROOT / ".env.example").read_text()
+    (tmp_path / ".env").write_text(example.replace("TRADIER_TOKEN=", "TRADIER_TOKEN=can-trade"))
     command = [tool("docker-compose"), "--profile", "https", "config", "--format", "json"]
 
     services = json.loads(subprocess.check_output(command))["services"]
@@ -52,6 +53,8 @@ def test_compose_runs_each_worker_beside_a_private_durable_redis(tmp_path):
         assert service["command"] == ["committee", "run", name]
         assert service["healthcheck"]["test"] == ["CMD", "committee", "alive", name]
         assert service["restart"] == "unless-stopped"
+        assert ("can-trade" in str(service)) == WORKERS[name].reads_prices
+        assert service["environment"]["REDIS_URL"] == "redis://redis:6379"
         read_only = {mount["target"] for mount in service["volumes"] if mount.get("read_only")}
         assert read_only == {"/positions", "/calendar", "/prompts", "/rules.toml"}
 

@@ -27,5 +27,5 @@ async def test_a_new_source_takes_one_class_and_one_entry(monkeypatch, make_sett
     assert (await past.quote("SPY", "stock", NOW)).price == 50
     with pytest.raises(NoData, match="Acme has no sectors"):
         await market.sector("AMD", NOW)
-    with pytest.raises(UserError, match="yahoo, off, acme, or a folder"):
+    with pytest.raises(UserError, match="yahoo, tradier, off, acme, or a folder"):
         make_settings(COMMITTEE_MARKET_DATA="acne")

@@ -3,7 +3,9 @@
 import asyncio
 
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
+from services.cli.doctor_checks.tradier import check_tradier
 from services.ingestor.upstream_lists import ACTIVE, first_listing, pages
+from shared.config.external_services import TradierSettings
 from shared.config.llm import LlmSettings
 from shared.config.market_sources import market_source
 from shared.config.rules import LlmRules
@@ -67,6 +69,8 @@ async def check_upstream(settings: Settings) -> list[Finding]:
 async def check_market(settings: Settings) -> list[Finding]:
     if settings.market_data == "off":
         return [ok("market data", "Off: cards have no quotes, and signals get no grades")]
+    if isinstance(settings.market_data, TradierSettings):
+        return await check_tradier(settings.market_data)
     market = open_market(settings.market_data, wall_clock)
     findings = await _check_quote(market, live=market_source(settings.market_data).is_remote)
     notes = [await market.left_out("SPY", "stock"), await market.left_out("VIX", "index")]

@@ -24,9 +24,10 @@ _LINE_NUMBER = re.compile(r"\ALine [0-9]+")
 
 class DataGap(NamedTuple):
     name: str
-    state: str  # stale, unavailable, incomplete or could not be read.
+    state: str  # stale, unavailable, incomplete, could not be read, or "from" a fallback source.
     cause: str
     max_conviction: Conviction = "HIGH"  # Lower only if the gap bears on this trade.
+    is_known: bool = False  # The fact is whole, but its usual source failed.
 
 
 def find_gaps(evaluation: Evaluation) -> list[DataGap]:
@@ -51,6 +52,11 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
         for name, fact in _facts(evaluation).items()
         if fact.status != "ok" or fact.note
     ]
+    gaps += [
+        DataGap(name, f"from {one_line(fact.source, 30)}", fact.fallback, is_known=True)
+        for name, fact in (_facts(evaluation) | {"option quotes": context.chain}).items()
+        if fact and fact.fallback
+    ]
     if evaluation.follows_equities and (regime.status != "ok" or regime.warnings):
         state = "incomplete" if regime.status == "ok" else regime.status
         causes = [each for each in regime.warnings if each not in NEVER_MEASURED.warnings]
@@ -65,7 +71,7 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
 def completeness(evaluation: Evaluation, gaps: Sequence[DataGap]) -> Completeness:
     names = {*_facts(evaluation), *([_REGIME] if evaluation.follows_equities else [])}
     return Completeness(
-        known=len(names - {gap.name for gap in gaps}),
+        known=len(names - {gap.name for gap in gaps if not gap.is_known}),
         total=len(names),
         key_gaps=key_gaps(gaps),
     )

@@ -4,12 +4,21 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Hashable
 from datetime import date, datetime, timedelta
-from itertools import pairwise
 from typing import TypeVar
 
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
-from shared.market.bars import DAY, bars_needed, closed_after, closed_by, day_of, rescaled
+from shared.market.bars import (
+    DAY,
+    bars_needed,
+    closed_after,
+    closed_by,
+    day_of,
+    end_of_whole_days,
+    has_large_gap,
+    have_same_scale,
+    rescaled,
+)
 from shared.market.request_cache import CallCache
 from shared.market.roll_up import roll_up
 from shared.market.source import (
@@ -42,7 +51,6 @@ T = TypeVar("T")
 
 BARS_TTL = timedelta(minutes=5)
 BAR_WINDOW_TTL = timedelta(minutes=30)  # Longer than a night's grading takes.
-_SPLIT_GAP = 0.2  # Of the price. A smaller gap between two bars is not checked for a split.
 
 
 class YahooBars(Market):
@@ -90,10 +98,10 @@ class YahooBars(Market):
             raise self.unsupported(f"{name} bars")
         if not (closed := closed_by(found, as_of, most)):
             raise NoData(f"Yahoo has no {name} bar of {symbol} that had closed by then")
-        if length < DAY and not self._backtest and _has_large_gap(closed):
+        if length < DAY and not self._backtest and has_large_gap(closed):
             daily = await self.daily_bars(ticker, asset, as_of)
             since = [day for day in daily if day.closes_at > closed[0].opens_at]
-            if not _same_scale(closed, since):
+            if not have_same_scale(closed, since):
                 raise NoData(f"Yahoo's {name} bars of {symbol} are not yet adjusted for a split")
         if not self._backtest:
             return closed
@@ -143,13 +151,21 @@ class YahooBars(Market):
         daily = rescaled(closed_after(history.bars, since, as_of), factor)
         intraday = []
         # Whole days only: until a day ends, it is not known which series will cover it.
-        if (until := _end_of_whole_days(asset, daily, as_of)) and (daily or until > since):
+        if (until := end_of_whole_days(asset, daily, as_of)) and (daily or until > since):
             last_day = until.date() if minutes else day
             for ranges in ranges_after(day, last_day, today):
                 parts = [await self._past(client.intraday_bars, symbol, asset, *r) for r in ranges]
                 bars = rescaled(closed_after(_join(parts), since, until), factor)
-                intraday.append(bars if _same_scale(bars, daily) else [])
+                intraday.append(bars if have_same_scale(bars, daily) else [])
         return BarWindow(before, daily, tuple(intraday), knows_splits=True)
+
+    async def has_split_since(self, ticker: str, since: datetime) -> bool:
+        symbol, first = (
+            yahoo_symbol(ticker, "stock"),
+            date((new_york_date(since) - HISTORY).year, 1, 1),
+        )
+        history = await self._past(self._history_client.history, symbol, "stock", first)
+        return any(at > since for at in history.splits)
 
     def _read_past(self, read: Callable[..., T], *arguments: Hashable) -> T:
         """In a backtest, which never retries later, wait for a rate limit to end."""
@@ -165,13 +181,6 @@ class YahooBars(Market):
         return self._backtest or self._clock() - as_of > LIVE_TOLERANCE
 
 
-def _end_of_whole_days(asset: Asset, daily: list[Bar], as_of: datetime) -> datetime | None:
-    """A future's daily bar comes hours after its close. A stock's is needed to check the scale."""
-    if not keeps_nyse_hours(asset):
-        return trading_hours(asset, trading_day(asset, as_of) - DAY).closes
-    return min(as_of, trading_hours(asset, day_of(asset, daily[-1])).closes) if daily else None
-
-
 def _join(parts: list[list[Bar]]) -> list[Bar]:
     """A range that ended lately is fetched up to now, and so overlaps the next."""
     if len(parts) == 1:
@@ -184,16 +193,3 @@ def _check_new_york_hours(symbol: str, asset: Asset, bars: list[Bar]) -> None:
     bells = (trading_hours(asset, day_of(asset, bar)).closes == bar.closes_at for bar in bars)
     if bars and keeps_nyse_hours(asset) and not any(bells):
         raise NoData(f"{symbol} does not keep New York's hours")
-
-
-def _has_large_gap(bars: list[Bar]) -> bool:
-    return any(abs(b.open - a.close) > _SPLIT_GAP * abs(a.close) for a, b in pairwise(bars))
-
-
-def _same_scale(finer: list[Bar], daily: list[Bar]) -> bool:
-    """Just after a split, the daily bars may be adjusted and the intraday ones not yet."""
-    if not daily:
-        return True
-    low, high = min(bar.low for bar in daily), max(bar.high for bar in daily)
-    closes = (bar.close for bar in finer if bar.opens_at < daily[-1].closes_at)
-    return all(low - abs(low) / 10 <= close <= high + abs(high) / 10 for close in closes)

@@ -26,11 +26,16 @@ def first_daily_bar(length: timedelta, day: date) -> date:
     return date((day - min(span, _MOST_HISTORY)).year, 1, 1)
 
 
+def days_for_bars(asset: Asset, length: timedelta) -> timedelta:
+    """Enough calendar days to hold 300 intraday bars of this length."""
+    sessions = hold_sessions(asset, f"{MAX_BARS * length // _MINUTE}m")
+    return (math.ceil(sessions * 1.6) + _LONG_WEEKEND_DAYS) * DAY
+
+
 def first_live_day(asset: Asset, length: timedelta, minutes: int, today: date) -> date:
     """The start of one request for the latest bars, no longer than it needs to be."""
-    sessions = hold_sessions(asset, f"{MAX_BARS * length // _MINUTE}m")
     reach = (_WEEK_DAYS - 1) * DAY if minutes == 1 else INTRADAY_LOOKBACK[minutes]
-    return today - min((math.ceil(sessions * 1.6) + _LONG_WEEKEND_DAYS) * DAY, reach)
+    return today - min(days_for_bars(asset, length), reach)
 
 
 def past_ranges(minutes: int, day: date, today: date) -> list[tuple[date, int | None]]:

@@ -1,0 +1,1 @@
+"""Real-time quotes, bars and option chains from Tradier, with Yahoo for the rest."""

@@ -1,0 +1,101 @@
+"""The only code that sends the Tradier token. The token can trade, so it GETs five fixed paths."""
+
+from datetime import datetime, timedelta
+from enum import Enum
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+import structlog
+import urllib3
+
+from shared.config.external_services import TradierSettings
+from shared.core.clock import Clock
+from shared.market.priority import current_priority
+from shared.market.source import NotListed, SourceFailed
+from shared.market.tradier.rate_limit import SANDBOX_LIMIT, USED_UP, RateLimit
+
+log = structlog.get_logger()
+
+TIMEOUT_SECONDS = 5
+MAX_REPLY_BYTES = 16 * 1024 * 1024
+SANDBOX_HOST = "sandbox.tradier.com"
+SANDBOX_DELAY = timedelta(minutes=15)
+OUTAGE_PAUSE = timedelta(seconds=20)
+REFUSAL_PAUSE = timedelta(minutes=2)
+TOKEN_REFUSED = "Tradier refuses TRADIER_TOKEN"
+_CONNECTIONS = 16
+# One more try, for a kept connection that Tradier has closed meanwhile.
+_RETRY = urllib3.Retry(total=1, respect_retry_after_header=False)
+
+
+class Route(Enum):
+    QUOTES = "/v1/markets/quotes"
+    HISTORY = "/v1/markets/history"
+    TIMESALES = "/v1/markets/timesales"
+    EXPIRATIONS = "/v1/markets/options/expirations"
+    CHAINS = "/v1/markets/options/chains"
+
+
+class TradierClient:
+    """No text from Tradier or from urllib3 goes into an error, since it could quote the token."""
+
+    def __init__(self, settings: TradierSettings, clock: Clock) -> None:
+        self._clock, self._rate_limit = clock, RateLimit(clock)
+        token, url = settings.required_token(), settings.api_url
+        headers = {"Authorization": f"Bearer {token}", "Accept": "application/json"}
+        self._pool = urllib3.connection_from_url(
+            url,
+            headers=headers | {"Accept-Encoding": "gzip"},
+            timeout=TIMEOUT_SECONDS,
+            maxsize=_CONNECTIONS,
+        )
+        self._is_sandbox_host = urlsplit(url).hostname == SANDBOX_HOST
+        self._pause: tuple[datetime, str] | None = None  # Until when, and why.
+
+    @property
+    def delay(self) -> timedelta:
+        """How late the data is. Behind a proxy, the sandbox is known by its lower limit."""
+        is_sandbox = self._is_sandbox_host or self._rate_limit.allowed <= SANDBOX_LIMIT
+        return SANDBOX_DELAY if is_sandbox else timedelta()
+
+    def admit(self) -> None:
+        """Call before each `get`, in the task that wants it. Raises if none may be sent now."""
+        if (pause := self._pause) and self._clock() < pause[0]:
+            raise SourceFailed(pause[1])
+        self._rate_limit.take(current_priority())
+
+    def get(self, route: Route, **query: str) -> Any:
+        """The reply's JSON. It blocks."""
+        target = f"{route.value}?{urlencode(query)}"
+        try:
+            with self._pool.urlopen(
+                "GET", target, redirect=False, retries=_RETRY, preload_content=False
+            ) as reply:
+                body = reply.read(MAX_REPLY_BYTES + 1)
+        except (urllib3.exceptions.HTTPError, OSError):
+            raise self._paused(OUTAGE_PAUSE, "Tradier cannot be reached") from None
+        status = reply.status
+        is_over_limit = status == 429 or (status != 200 and b"quota violation" in body.lower())
+        self._rate_limit.update(reply.headers, was_refused=is_over_limit)
+        if is_over_limit:
+            raise SourceFailed(USED_UP)
+        if status in (401, 403):
+            raise self._paused(REFUSAL_PAUSE, f"{TOKEN_REFUSED} (HTTP {status})")
+        if status == 400:  # For a symbol that it does not know, or dates that it no longer keeps.
+            raise NotListed("Tradier has no such data (HTTP 400)")
+        if status != 200:
+            raise self._paused(OUTAGE_PAUSE, f"Tradier answered HTTP {status}")
+        if len(body) > MAX_REPLY_BYTES:
+            raise SourceFailed(f"Tradier's reply is over {MAX_REPLY_BYTES >> 20} MiB")
+        try:
+            return msgspec.json.decode(body)
+        except msgspec.DecodeError:
+            raise SourceFailed("Tradier's reply is not JSON") from None
+
+    def _paused(self, length: timedelta, cause: str) -> SourceFailed:
+        now = self._clock()
+        if not self._pause or now >= self._pause[0]:  # Several requests may have been under way.
+            log.warning("Yahoo is used instead of Tradier", cause=cause, seconds=length.seconds)
+        self._pause = now + length, cause
+        return SourceFailed(cause)
