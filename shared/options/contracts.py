@@ -62,6 +62,11 @@ def is_cash_settled(ticker: str) -> bool:
     return ticker in _INDEX_OF
 
 
+def is_on_future(ticker: str) -> bool:
+    """Whether its options follow a future, which moves less than the index itself."""
+    return ticker_of(ticker) == "VIX"
+
+
 def is_american(contract: Contract, ticker: str) -> bool:
     """Whether it can be exercised early. Of the index options, only OEX can."""
     root = root_of(contract, ticker)

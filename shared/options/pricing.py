@@ -1,82 +1,116 @@
 """An option's value, implied volatility and Greeks, for one share.
 
 Time is calendar time up to the settlement, over 365 days. Volatility is yearly: 0.25 is 25%.
+QuantLib is loaded by the first call that needs it. Any thread may call.
 """
 
 import math
-from datetime import datetime, timedelta
+from datetime import datetime
 from statistics import NormalDist
 from typing import NamedTuple
 
 from shared.events.options import Contract
-from shared.options.contracts import settles_at
+from shared.options.contracts import is_on_future
+from shared.options.terms import NODE_SPACING, Terms, terms_of
 from shared.options.underlying import Underlying
-from shared.trading.hours import trading_hours
+from shared.trading.hours import new_york_date
 
-YEAR = timedelta(days=365)
 MIN_VOLATILITY, MAX_VOLATILITY = 0.01, 10.0
+
+_PRECISION = 1e-4  # Of an implied volatility: a hundredth of a point.
+_POINT = 0.01
 
 
 class Greeks(NamedTuple):
     delta: float
     gamma: float
-    theta: float  # For a calendar day.
+    theta: float  # The change over the next calendar day, or to the settlement if sooner.
     vega: float  # For a point of volatility.
 
 
 def value(contract: Contract, underlying: Underlying, volatility: float) -> float:
     """The model's price. From the settlement on, it is the intrinsic value."""
-    import QuantLib as ql  # noqa: N813
+    return terms_value(terms_of(contract, underlying), volatility)
 
-    sign = 1 if contract.right == "call" else -1
-    ends = settles_at(contract, underlying.ticker)
-    if (years := (ends - underlying.at) / YEAR) <= 0:
-        return max(sign * (underlying.price - contract.strike), 0.0)
-    forward, discount = _forward(underlying, ends), math.exp(-underlying.rate * years)
-    return float(ql.blackFormula(sign, contract.strike, forward, volatility * years**0.5, discount))
+
+def middle(contract: Contract) -> float | None:
+    """None if the quote is one-sided or crossed."""
+    bid, ask = contract.bid, contract.ask
+    return (bid + ask) / 2 if bid and ask and 0 < bid <= ask < math.inf else None
 
 
 def implied_volatility(
     contract: Contract, underlying: Underlying, price: float | None = None
 ) -> float | None:
     """The volatility that gives `price`, by default the quote's middle. None if none does."""
-    if price is None:
-        if not (contract.bid and contract.ask and contract.bid <= contract.ask):
-            return None
-        price = (contract.bid + contract.ask) / 2
-    low, high = MIN_VOLATILITY, MAX_VOLATILITY
-    if not value(contract, underlying, low) < price < value(contract, underlying, high):
+    if is_on_future(underlying.ticker) and contract.expiry not in dict(underlying.yields):
+        return None  # Without a call and a put at one strike, the future's price is unknown.
+    price = middle(contract) if price is None else price
+    return None if price is None else solve_volatility(terms_of(contract, underlying), price)
+
+
+def solve_volatility(terms: Terms, price: float) -> float | None:
+    from shared.options.models import european_volatility
+
+    if terms.years <= 0 or not price > (terms.intrinsic if terms.american else 0) + 1e-6:
         return None
-    while high - low > 1e-5:
-        middle = (low + high) / 2
-        low, high = (middle, high) if value(contract, underlying, middle) < price else (low, middle)
-    return low
+    european = european_volatility(terms, price)
+    if european is None or not MIN_VOLATILITY < european < MAX_VOLATILITY:
+        return None
+    if not terms.american:
+        return european
+
+    # Early exercise adds value, so the answer is at most the European one, and usually close to it.
+    # Secant steps from there take two or three values, where a bracketing solver takes ten.
+    low, high, guess = MIN_VOLATILITY, european, european
+    if (excess := terms_value(terms, guess) - price) < 1e-7:
+        return guess
+    following = european_volatility(terms, price - excess) or 0.0
+    while high - low > _PRECISION:
+        if not low < following < high:
+            following = (low + high) / 2
+        elif abs(following - guess) < _PRECISION:
+            return following
+        last, last_excess = guess, excess
+        guess, excess = following, terms_value(terms, following) - price
+        low, high = (low, guess) if excess > 0 else (guess, high)
+        slope = (excess - last_excess) / (guess - last)
+        following = guess - excess / slope if slope > 0 else 0.0
+    return high if low > MIN_VOLATILITY else None
 
 
 def greeks(contract: Contract, underlying: Underlying, volatility: float) -> Greeks:
-    step = underlying.price * 1e-4
-    down, now, up = (
-        value(contract, underlying._replace(price=underlying.price + move), volatility)
-        for move in (-step, 0, step)
+    """A VIX option's are against its future, and not the index."""
+    terms = terms_of(contract, underlying)
+    if terms.years <= 0:
+        return Greeks(terms.sign if terms.intrinsic else 0.0, 0.0, 0.0, 0.0)
+    now = terms_value(terms, volatility)
+    node = max(NODE_SPACING * volatility * math.sqrt(terms.years), 1e-6)
+    up, down = (terms.price_less_dividends * math.expm1(move) for move in (node, -node))
+    above, below = (
+        (terms_value(terms._replace(price=terms.price + move), volatility) - now) / move
+        for move in (up, down)
     )
-    tomorrow = value(contract, underlying._replace(at=underlying.at + timedelta(1)), volatility)
-    vega = value(contract, underlying, volatility + 0.01) - now
-    return Greeks((up - down) / (2 * step), (up - 2 * now + down) / step**2, tomorrow - now, vega)
+    shift = min(_POINT, volatility / 20)
+    return Greeks(
+        delta=(below * up - above * down) / (up - down),
+        gamma=max(2 * (above - below) / (up - down), 0.0),
+        theta=terms_value(terms.after(1 / 365), volatility) - now,
+        vega=max((terms_value(terms, volatility + shift) - now) * _POINT / shift, 0.0),
+    )
 
 
 def chance_above(level: float, underlying: Underlying, volatility: float, at: datetime) -> float:
     """The chance, as prices imply it, that the underlying is above `level` at that time."""
-    years = (at - underlying.at) / YEAR
-    if years <= 0 or level <= 0:
-        return float(underlying.price > level)
-    spread = volatility * years**0.5
-    return NormalDist().cdf(math.log(_forward(underlying, at) / level) / spread - spread / 2)
+    call = Contract(right="call", expiry=new_york_date(at), strike=level)
+    terms = terms_of(call, underlying, ends=at)
+    deviation = volatility * math.sqrt(terms.years)
+    if deviation <= 0 or level <= 0:
+        return float(terms.forward > level)
+    return NormalDist().cdf(math.log(terms.forward / level) / deviation - deviation / 2)
 
 
-def _forward(underlying: Underlying, ends: datetime) -> float:
-    paid = sum(
-        amount
-        for ex_date, amount in underlying.dividends
-        if underlying.at < trading_hours("stock", ex_date).opens <= ends
-    )
-    return (underlying.price - paid) * math.exp(underlying.rate * ((ends - underlying.at) / YEAR))
+def terms_value(terms: Terms, volatility: float) -> float:
+    from shared.options.models import model_value
+
+    return model_value(terms, volatility) if terms.price > 0 else terms._replace(price=0).intrinsic

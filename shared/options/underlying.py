@@ -17,5 +17,6 @@ class Underlying(NamedTuple):
     at: datetime
     rate: float  # Yearly: 0.04 is 4%.
     dividends: tuple[Dividend, ...] = ()  # Those that are past, or after the expiry, are ignored.
-    # For each expiry, the yearly yield that put-call parity shows beyond those dividends.
+    # Up to each expiry, in order, the yearly yield that put-call parity shows beyond
+    # those dividends: an index's, an unknown dividend, or the cost of borrowing the shares.
     yields: tuple[tuple[date, float], ...] = ()
