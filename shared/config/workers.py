@@ -46,8 +46,12 @@ WORKERS = {
     ),
     "discord-publisher": WorkerSpec(
         "posts cards",
-        ("discord_publisher.worker:run", "discord_publisher.charts:worker"),
-        groups=("card-editor", "reply-reader", "charts"),
+        (
+            "discord_publisher.worker:run",
+            "discord_publisher.charts:worker",
+            "discord_publisher.payoffs:worker",
+        ),
+        groups=("card-editor", "reply-reader", "charts", "payoffs"),
         optional_groups=("card-editor",),
         is_critical=True,
         input_stream="recommendations",

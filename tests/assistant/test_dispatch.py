@@ -43,6 +43,7 @@ from shared.events.research import ResearchArguments
 from shared.events.sessions import SessionCheckpointed, SessionOpened
 from shared.market import open_market
 from tests.builders import a_signal, observed, recommended, unknown
+from tests.option_cards import option_card
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
 OURS, THEIRS = str(uuid.UUID(int=1)), str(uuid.UUID(int=2))
@@ -357,6 +358,17 @@ async def test_an_approval_goes_through_approvals_and_leaves_its_token_nowhere(d
     files = [each.read_text() for each in desk.settings.data_dir.rglob("*") if each.is_file()]
     events = msgspec.json.encode(await stored(desk.bus)).decode()
     assert desk.token() not in "".join([events, *files, *capsys.readouterr()])
+
+
+async def test_a_take_can_name_one_of_the_cards_option_orders(desk):
+    await desk.run(approvals_without_quotes())
+    await desk.bus.append(msgspec.structs.replace(option_card(), signal=SPY))
+
+    read = await desk.ask("READ:TRAIL", {"signal_id": "spy"})
+    [answer] = await desk.answers(await desk.approve(choice=2))
+
+    assert "Order: BUY 2 SPY Mar 20 600/602 call spread @ 0.85 limit" in read.summary
+    assert "Choice 2: BUY 1 SPY Mar 20 604 call @ 2.00 limit" in answer.response.summary
 
 
 async def test_a_second_answer_to_a_card_is_refused_in_approvals_own_words(desk):

@@ -1,0 +1,138 @@
+"""The option order on a card, its picture, and the buttons for the other choices."""
+
+import io
+
+import pytest
+from msgspec.structs import replace
+
+from services.discord_publisher import payoffs
+from services.discord_publisher.bot.buttons import buttons_for
+from services.discord_publisher.terminal import render
+from shared.events.decisions import DecisionMade
+from shared.events.lookups import PayoffDrawn
+from shared.render.outcome_card import posted_card
+from shared.render.payoff_chart import lay_out
+from shared.views.card import card_view
+from shared.views.option_text import order_text
+from tests.approvals.cards import click, played, settled
+from tests.builders import NOW
+from tests.discord_publisher.builders import as_read, body_of
+from tests.option_cards import ASSIGNMENT, CALL, CREDIT, SPREAD, an_idea, an_order, option_card
+from tests.support import arrival, eventually
+
+CARD = option_card()
+
+
+def card_after(*trail):
+    return posted_card(card_view(played(*trail)), NOW)
+
+
+def embed_text(card):
+    [embed] = body_of(card)["embeds"]
+    text = "\n".join([embed["description"], *(field["value"] for field in embed["fields"])])
+    return as_read(text).replace("**", "").replace("\u200b", "")
+
+
+def printed(card):
+    return render(card, io.TextIOWrapper(io.BytesIO(), "ascii"))
+
+
+def test_the_card_leads_with_the_order_and_the_dollars_of_all_of_it():
+    text = embed_text(card_after(CARD))
+
+    assert text.splitlines()[1:4] == [
+        "Order: BUY 2 SPY Mar 20 600/602 call spread @ 0.85 limit",
+        "For all 2 contracts: +$120 at target, -$50 at stop, -$175 at worst",
+        "Modelled: exit Wed Mar 11 11:00 ET, after bid-ask and fees",
+    ]
+    for part in (
+        "delta +24, theta a day -$3.60, vega +$4.20",
+        "break-even 600.85, 46% implied chance of profit",
+        "IV rank: 40",
+        "Option quotes: 15m old",
+        ASSIGNMENT,
+        "Choice 3: SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit: +$80 at target",
+    ):
+        assert text.count(part) == 1
+    assert "decide sig_SPY take --choice 2|3" in printed(card_after(CARD))
+    assert "?" not in printed(card_after(CARD))
+
+
+@pytest.mark.parametrize(
+    ("trail", "label"),
+    [
+        ([option_card("PASS")], "Not advised"),
+        ([option_card("WATCHING")], "Not yet"),
+        ([CARD, click("PASS")], "Not taken"),
+        ([CARD, *settled(CARD, now=CARD.expires_at)], "Not taken"),
+    ],
+)
+def test_only_a_take_reads_as_an_instruction(trail, label):
+    card = card_after(*trail)
+
+    assert f"{label}: 2 SPY Mar 20 600/602 call spread, 0.85 debit" in embed_text(card)
+    for text in (embed_text(card), printed(card)):
+        assert ("BUY" in text, "SELL" in text) == (False, False)
+
+
+def test_a_taken_card_leads_with_what_was_taken_and_says_it_once():
+    text = embed_text(card_after(option_card("PASS"), click(choice=3)))
+
+    assert text.count("SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit") == 1
+    assert ("600/602" in text, ASSIGNMENT in text) == (False, False)
+
+
+def test_with_no_sound_structure_it_says_why_and_offers_no_choice():
+    card = card_after(option_card(idea=an_idea(reason="none gains at the target")))
+
+    assert embed_text(card).splitlines()[1] == "No option order: none gains at the target"
+    assert "contract" not in embed_text(card)
+    assert len(buttons_for(card).children) == len(card.actions)
+
+
+def test_with_no_account_size_there_is_no_count_and_dollars_are_for_one():
+    text = embed_text(card_after(option_card(idea=an_idea(replace(SPREAD, contracts=None)))))
+
+    assert "BUY SPY Mar 20 600/602 call spread @ 0.85 limit\nFor 1 contract: +$60 at" in text
+
+
+def test_an_index_order_names_its_root():
+    weekly = an_order("call", (6000,), 12.1, 1, 500, -300, root="SPXW")
+
+    assert order_text("SPX", weekly) == "BUY 1 SPXW Mar 20 6000 call @ 12.10 limit"
+
+
+@pytest.mark.parametrize("order", [CALL, CREDIT, replace(SPREAD, contracts=500)])
+def test_the_picture_plots_the_whole_order_and_its_words_fit(order):
+    figure = lay_out("SPY", order, CARD.options.inputs)
+
+    [axes], payoff = figure.axes, order.structure.valuation.payoff
+    curves = {line.get_label()[:4]: list(line.get_ydata()) for line in axes.lines}
+    assert curves["Now"] == [usd * order.contracts for usd in payoff.now]
+    assert curves["Exit"] == [usd * order.contracts for usd in payoff.at_exit]
+    assert [text.get_text().split()[0] for text in axes.texts] == ["Stop", "Entry", "Target"]
+    words = [each for each in (*axes.texts, *figure.texts) if each.get_text()]
+    boxes = [each.get_window_extent() for each in (*words, *figure.legends)]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert all(box.x0 >= 0 and box.x1 <= figure.bbox.width for box in boxes)
+
+
+async def test_a_button_takes_another_choice_whose_picture_replaces_the_first(
+    real_bus, discord, card_of, settings, start
+):
+    def files():
+        return [file["filename"] for file in discord.cards()[0]["attachments"]]
+
+    await start(real_bus, payoffs.worker(settings))
+    card = await card_of(CARD)
+    [first] = await arrival(real_bus, PayoffDrawn)
+    await eventually(lambda: files() == [f"payoff-{first.image[-16:]}"])
+
+    answer = await discord.click(card, "takec3")
+
+    [made] = await arrival(real_bus, DecisionMade)
+    _, second = await arrival(real_bus, PayoffDrawn, 2)
+    await eventually(lambda: files() == [f"payoff-{second.image[-16:]}"])
+    assert (made.choice, second.choice, "Choice 3: SELL 2" in answer) == (3, 3, True)
+    rows = discord.cards()[0]["components"]
+    assert [button["disabled"] for button in rows[1]["components"]] == [True, True]
