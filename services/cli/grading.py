@@ -23,6 +23,7 @@ from shared.bus import Bus, Transaction, transact
 from shared.config.settings import load_settings
 from shared.events.base import Output
 from shared.events.outcomes import SignalGraded
+from shared.formats.numbers import show_usd
 from shared.market import open_market
 from shared.market.source import Market
 from shared.views.grade_and_fill_text import UNDERLYING, show_fill
@@ -76,12 +77,13 @@ def _show_graded(graded: Sequence[SignalGraded]) -> None:
             each.grade.result,
             "" if each.grade.r is None else f"{each.grade.r:+.2f}",
             "" if each.grade.days_held is None else str(each.grade.days_held),
+            f"{show_usd(each.option.profit_usd)} {each.option.basis}" if each.option else "",
             " ".join(each.grade.notes),
         )
         for each in graded
     ]
-    heading = ("Signal", "Idea", "Result", "R", "Days", "Note")
-    _show_last(heading, rows, OUTCOME_LOG, right=(3, 4))
+    heading = ("Signal", "Idea", "Result", "R", "Days", "One contract", "Note")
+    _show_last(heading, rows, OUTCOME_LOG, right=(3, 4, 5))
 
 
 def _show_pending(pending: Sequence[tuple[GradingInputs, Pending]]) -> None:

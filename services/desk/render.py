@@ -17,7 +17,7 @@ from shared.formats.times import show_date, show_day, show_time_from
 from shared.render.outcome_card import live_card
 from shared.render.whale_card import whale_card
 from shared.trading.hours import is_open
-from shared.views import scorecard_numbers, scorecard_sections
+from shared.views import option_grade_text, scorecard_numbers, scorecard_sections
 from shared.views.event_text import describe_event
 from shared.views.grade_and_fill_text import show_time_held
 from shared.views.halt import WHILE_HALTED, show_halt
@@ -82,6 +82,7 @@ def _templates() -> jinja2.Environment:
         "WHAT_R_IS": WHAT_R_IS,
         "WHILE_HALTED": WHILE_HALTED,
         "numbers": scorecard_numbers,
+        "option_grade_text": option_grade_text,
         "live_card": live_card,
         "whale_card": whale_card,
         "is_open": is_open,

@@ -24,7 +24,7 @@ from shared.views.grade_and_fill_text import UNDERLYING
 
 # Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.
-FORMAT = 9
+FORMAT = 10
 
 Line = dict[str, Any]
 
@@ -192,6 +192,8 @@ def outcome_line(graded: SignalGraded) -> Line:
         "measures": UNDERLYING,
         **_strategy_fields(graded.signal),
         "exited_at": grade.exited_at,
+        "option": graded.option,
+        "option_problem": graded.option_problem,
     }
 
 

@@ -13,11 +13,15 @@ from shared.events.base import (
     SignalId,
     Time,
 )
+from shared.events.options import Contract, Kind
+
+TRACKED_TRAIL = "@tracked"
 
 Result = Literal["BIG_WIN", "WIN", "LOSS", "EXPIRED", "NOT_FILLED"]
 WINS: tuple[Result, ...] = ("WIN", "BIG_WIN")  # It reached its first target.
 # Still running; or it lacks its card, bars, finer bars, levels or trusted prices; or we failed.
 PendingKind = Literal["open", "card", "bars", "coarse", "levels", "prices", "error"]
+Basis = Literal["quoted", "modelled"]  # Quoted if both the entry and the exit had a quote nearby.
 
 
 class Levels(Record, frozen=True, kw_only=True):
@@ -47,12 +51,34 @@ class Grade(Record, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # Such as that the bars were adjusted for a split.
 
 
+class OptionGrade(Record, frozen=True, kw_only=True):
+    """What one contract of a card's structure made, from the underlying's fill to its exit."""
+
+    kind: Kind
+    legs: tuple[str, ...]  # OCC symbols, the long one first.
+    choice: int  # Which of the card's structures, from 1.
+    basis: Basis
+    entered_at: Time
+    closed_at: Time  # The settlement, if it expired first.
+    entry: float  # For one share, at the bid or the ask. Negative for a credit spread.
+    exit: float
+    profit_usd: float  # After the spread and fees. The next four add up to it.
+    direction_usd: float
+    time_usd: float
+    volatility_usd: float
+    spread_usd: float  # With the fees.
+    fees_usd: float
+    notes: tuple[str, ...] = ()  # Where each price came from, and what was assumed.
+
+
 class SignalGraded(FullSignalEvent, frozen=True, kw_only=True, tag="signal.graded.v1"):
     """A signal got its final grade. It gets only one."""
 
     stream = "outcomes"
 
     grade: Grade
+    option: OptionGrade | None = None  # Only for a filled card with a structure.
+    option_problem: str | None = None  # Why such a card has no option grade.
 
 
 class BaselineMeasured(SignalEvent, frozen=True, kw_only=True, tag="baseline.measured.v1"):
@@ -102,6 +128,52 @@ class BaselineDue(Event, frozen=True, kw_only=True, tag="baseline.due.v1"):
     subject = TIMERS_TRAIL
 
     entries: RandomEntries
+
+
+def quotes_trail(signal_id: str) -> str:
+    return f"@quotes/{signal_id}"
+
+
+class OptionQuotesEvent(SignalEvent, frozen=True, kw_only=True):
+    """These are many and change nothing on a card, so they stay off the signal's own trail."""
+
+    stream = "outcomes"
+
+    @property
+    def subject(self) -> str:
+        return quotes_trail(self.signal_id)
+
+
+class OptionTracked(OptionQuotesEvent, frozen=True, kw_only=True, tag="option.tracked.v1"):
+    """A card's option is to be quoted until a time, for its grade. A later one replaces it."""
+
+    ticker: Ticker
+    asset: Asset
+    legs: tuple[str, ...]  # OCC symbols.
+    levels: Levels
+    price: float  # The underlying's at the start. Unless it is the entry, that must be touched.
+    every_minutes: int | None  # Between routine quotes. None for once a day, near the close.
+    until: Time
+
+    @property
+    def trails(self) -> tuple[str, ...]:
+        return (self.subject, TRACKED_TRAIL)
+
+
+class OptionQuoted(OptionQuotesEvent, frozen=True, kw_only=True, tag="option.quoted.v1"):
+    """A tracked option's quotes were recorded, as a live source cannot give them later."""
+
+    cause: Literal["entry", "exit", "routine"]
+    legs: tuple[Contract, ...]  # Empty if the source had none.
+    quoted_at: Time
+    price: float | None = None  # The underlying's at that time, if the source gave it.
+
+
+class QuotesDue(Event, frozen=True, kw_only=True, tag="quotes.due.v1"):
+    """A timer: check which tracked options need a quote."""
+
+    stream = "outcomes"
+    subject = TIMERS_TRAIL
 
 
 class FillRecorded(SignalEvent, frozen=True, kw_only=True, tag="fill.recorded.v1"):

@@ -43,6 +43,9 @@ from shared.events.outcomes import (
     FillRecorded,
     GradePending,
     GradingDue,
+    OptionQuoted,
+    OptionTracked,
+    QuotesDue,
     ScorecardDue,
     SignalGraded,
 )
@@ -72,6 +75,7 @@ from shared.formats.times import show_time
 from shared.views.grade_and_fill_text import UNDERLYING, show_fill, show_grade
 from shared.views.lessons import show_lesson
 from shared.views.model_spending import describe_call_event
+from shared.views.option_grade_text import show_option_grade
 from shared.views.recommendation_text import call_change
 
 _FIXED_TEXTS: dict[type[Event], str] = {
@@ -84,6 +88,7 @@ _FIXED_TEXTS: dict[type[Event], str] = {
     DigestDue: "Check for expiries to report",
     DigestClosed: "Expiries gathered into a digest",
     RepliesRead: "Replies read past the deadline",
+    QuotesDue: "Check which options need a quote",
     ScorecardDue: "Time for the week's scorecard",
     IntentDispatched: "Dispatched to a worker",
     IntentDue: "Check for an answer",
@@ -212,7 +217,12 @@ def describe_event(event: Event) -> str:
         case WhaleDue() | RepliesDue():
             return f"Check the prompt for {event.signal_id}"
         case SignalGraded(grade=grade):
-            return " ".join([f"{show_grade(grade)}: {UNDERLYING}.", *grade.notes])
+            option = show_option_grade(event)
+            return " ".join([f"{show_grade(grade)}: {UNDERLYING}.", *grade.notes, option]).rstrip()
+        case OptionTracked():
+            return f"Quotes of {' / '.join(event.legs)} are recorded until {show_time(event.until)}"
+        case OptionQuoted():
+            return f"Recorded {counted(len(event.legs), 'option quote')} for {event.signal_id}"
         case BaselineMeasured():
             return f"The same trade, entered at random times, averaged {event.r:+.2f}R"
         case GradePending():

@@ -39,6 +39,7 @@ _TEMPORARY = {
     "@notice/": timedelta(days=60),
     "@progress/": _CLOSED,
     "@purse/": _CLOSED,
+    "@quotes/": _AFTER_THE_HOLD,
     "@request/": _CLOSED,
     "@responses/": timedelta(days=30),
     "@session/": timedelta(days=365),

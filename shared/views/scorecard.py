@@ -61,6 +61,33 @@ class Fills(msgspec.Struct, frozen=True):
     total_usd: float
 
 
+class OptionTotals(msgspec.Struct, frozen=True):
+    """What one contract of each card's structure made. These are sums, and test nothing."""
+
+    trades: int
+    quoted: int
+    modelled: int
+    profitable: int
+    total_usd: float  # The sum of the next two, and also of the four after them.
+    quoted_usd: float
+    modelled_usd: float
+    direction_usd: float
+    time_usd: float
+    volatility_usd: float
+    spread_usd: float  # With the fees.
+    right: int  # The underlying's trade ended above 0R.
+    right_but_lost: int
+    wrong: int  # It ended below 0R.
+    wrong_but_gained: int
+
+
+class OptionResults(msgspec.Struct, frozen=True):
+    ways: dict[str, OptionTotals]  # cards (reviews included), committee, trader.
+    by_basis: dict[str, OptionTotals]
+    by_kind: dict[str, OptionTotals]
+    unpriced: int  # Filled cards whose structure has no grade.
+
+
 class Curves(msgspec.Struct, frozen=True):
     """Each way's R so far, at the end of each day on which a card's trade ended."""
 
@@ -84,6 +111,7 @@ class Scorecard(msgspec.Struct, frozen=True):
     by_made_by: dict[str, TradeStats]  # Of the cards that said TAKE.
     delay: Delay
     fills: Fills
+    options: OptionResults
     curves: Curves
     by_strategy: dict[str, TradeStats]
     against_random: dict[str, AgainstRandom]  # For each of `by_strategy`.

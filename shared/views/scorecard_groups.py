@@ -17,14 +17,22 @@ from shared.trading.confidence_intervals import (
     rate,
     round_statistic,
 )
-from shared.views.scorecard import AgainstRandom, TradeStats
-from shared.views.scorecard_signals import CHOICES, PACKED_FIELDS, Cell, Idea, SignalPath
+from shared.views.scorecard import AgainstRandom, OptionTotals, TradeStats
+from shared.views.scorecard_signals import (
+    CHOICES,
+    OPTION_PARTS,
+    PACKED_FIELDS,
+    Cell,
+    Idea,
+    SignalPath,
+)
 
 PathPredicate = Callable[[SignalPath], bool]
 Key = TypeVar("Key", bound=Hashable)
 _Array = NDArray[Any]
 
 _RESULTS = CHOICES["result"]
+_QUOTED = CHOICES["option_basis"].index("quoted")
 _IS_WIN = np.array([result in WINS for result in _RESULTS])
 _PACKED = np.dtype([(name, f"<{code}") for name, code in PACKED_FIELDS.items()])
 
@@ -40,6 +48,7 @@ class _Columns:
         self.ended_minute, self.result = column["ended_minute"], column["result"]
         self.r, self.random_r, self.slip_r = column["r"], column["random_r"], column["slip_r"]
         self.choices = {name: column[name] for name in CHOICES}
+        self.option_cents = {name: column[name] for name in OPTION_PARTS}
         # These three hold indexes into the lists beside them.
         self.paths = [cell.signal_path for cell in cells]
         self.path = np.repeat(np.arange(len(cells)), [len(cell.tickers) for cell in cells])[order]
@@ -186,10 +195,35 @@ class Group(NamedTuple):
 
     def against_random(self) -> AgainstRandom:
         columns = self.columns
-        rows = Group(columns, self._having(columns.r))._having(columns.random_r)
+        rows = self.trades()._having(columns.random_r)
         own, random = columns.r[rows], columns.random_r[rows]
         means = [round_statistic(float(r.mean())) if len(r) else None for r in (own, random)]
         return AgainstRandom(means[0], means[1], mean(_Periods(columns, rows).sample(own - random)))
+
+    def trades(self) -> "Group":
+        """Those that were filled and graded, and are not deferred."""
+        return Group(self.columns, self._having(self.columns.r))
+
+    def option_totals(self) -> OptionTotals:
+        """Of those that have an option grade."""
+        columns = self.columns
+        rows = self.rows.compress(columns.choices["option_kind"][self.rows])
+        parts = {name: each[rows].astype(np.int64) for name, each in columns.option_cents.items()}
+        cents, r = np.sum([*parts.values()], axis=0), columns.r[rows]
+        is_quoted = columns.choices["option_basis"][rows] == _QUOTED
+        counts = {
+            "quoted": is_quoted,
+            "modelled": ~is_quoted,
+            "profitable": cents > 0,
+            "right": r > 0,
+            "right_but_lost": (r > 0) & (cents < 0),
+            "wrong": r < 0,
+            "wrong_but_gained": (r < 0) & (cents > 0),
+        }
+        sums = {"quoted_usd": cents[is_quoted], "modelled_usd": cents[~is_quoted], **parts}
+        figures: dict[str, Any] = {name: int(each.sum()) for name, each in counts.items()}
+        figures |= {name: int(each.sum()) / 100 for name, each in sums.items()}
+        return OptionTotals(trades=len(rows), total_usd=int(cents.sum()) / 100, **figures)
 
     def _having(self, column: _Array) -> _Array:
         return self.rows.compress(~np.isnan(column[self.rows]))

@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
+from shared.events.options import Kind
 from shared.events.outcomes import (
     BaselineMeasured,
+    Basis,
     FillRecorded,
     GradePending,
     Result,
@@ -33,7 +35,10 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "bias": get_args(Bias),
     "defcon": get_args(Defcon),
     "result": (*get_args(Result), "PENDING"),
+    "option_kind": ("", *get_args(Kind)),
+    "option_basis": ("", *get_args(Basis), "unpriced"),
 }
+OPTION_PARTS = ("direction_usd", "time_usd", "volatility_usd", "spread_usd")
 # The figures of one signal, with their `struct` codes. An R that is not known is NaN.
 PACKED_FIELDS = {
     "day": "i",
@@ -43,6 +48,7 @@ PACKED_FIELDS = {
     "random_r": "d",
     "slip_r": "d",
     "is_open": "?",
+    **dict.fromkeys(OPTION_PARTS, "i"),  # In cents, so that sums are exact.
     **dict.fromkeys(CHOICES, "B"),
 }
 _PACKED = struct.Struct("<" + "".join(PACKED_FIELDS.values()))
@@ -121,6 +127,9 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     graded_day: int | None = None  # When the grade became final.
     fill: FillRecorded | None = None
     has_started: bool | None = None  # Whether the auditor could follow it. None until it has tried.
+    option_kind: str = ""
+    option_basis: str = ""
+    option_cents: tuple[int, ...] = (0,) * len(OPTION_PARTS)
 
     @property
     def repeat_key(self) -> str:
@@ -136,7 +145,7 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
         rs = [math.nan if r is None else r for r in (self.r, self.random_r, self.slip_r)]
         choices = [values.index(getattr(self, name)) for name, values in CHOICES.items()]
         is_open = self.result == "PENDING" and self.has_started is not False
-        return _PACKED.pack(self.day, *times, *rs, is_open, *choices)
+        return _PACKED.pack(self.day, *times, *rs, is_open, *self.option_cents, *choices)
 
 
 def evolve(idea: Idea | None, event: Event) -> Idea | None:
@@ -201,6 +210,11 @@ def _update(idea: Idea, event: Event) -> None:
             idea.result, idea.r = grade.result, grade.r
             idea.ended_at = grade.exited_at or grade.known_at
             idea.graded_day = day_of(grade.known_at)
+            if option := event.option:
+                idea.option_kind, idea.option_basis = option.kind, option.basis
+                idea.option_cents = tuple(round(getattr(option, p) * 100) for p in OPTION_PARTS)
+            elif event.option_problem:
+                idea.option_basis = "unpriced"
         case GradePending(kind=kind) if kind != "card":
             idea.has_started = idea.has_started or kind == "open"
         case BaselineMeasured() if idea.random_r is None:

@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from textwrap import wrap
 
+from shared.formats.numbers import show_usd
 from shared.formats.text import counted
 from shared.views import scorecard_findings as findings
+from shared.views import scorecard_options as options
 from shared.views import scorecard_sections as sections
 from shared.views import scorecard_strategies as strategies
+from shared.views.option_grade_text import parts_of
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
 from shared.views.scorecard_numbers import (
@@ -26,6 +29,8 @@ _HEADING = (
     ("Trades", "money", "target", "Mean", "Total", "factor", "drawdown"),
 )
 _COLUMN_WIDTHS = (11, 11, 11, 16, 11, 9, 10)
+_OPTION_HEADING = ("Made money", "Total", "Direction", "Time", "Volatility", "Spread, fees")
+_OPTION_WIDTHS = (13,) * len(_OPTION_HEADING)
 _POSTED_STRATEGIES = 4
 
 
@@ -52,7 +57,8 @@ def scorecard_lines(
         if how_to_unfold and section.is_folded:
             shown = Section(f"{section.title}: {section.summary}", section.clear_lines)
         lines += ["", *section_lines(shown)]
-    return [*lines, *(["", *_wrapped(how_to_unfold)] if how_to_unfold else []), *closing]
+    lines += ["", *_wrapped(how_to_unfold)] if how_to_unfold else []
+    return [*lines, *_option_lines(card), *closing]
 
 
 def section_lines(section: Section) -> list[str]:
@@ -79,6 +85,9 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
         _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
         list(delay.notes) if card.delay.slip_r.count else [],
         _listing("Gates that stopped signals which clearly made or lost money", gates),
+        [options.QUESTION, *said, *options.listing(card)]
+        if (said := options.summary(card))
+        else [],
         [f"Your real fills: {fills}"] if fills else [],
         [
             f"{findings.coverage(card)} New this week: {graded_this_week:,}.",
@@ -111,8 +120,21 @@ def _rows(line: Line) -> list[str]:
     ]
 
 
-def _aligned(cells: Sequence[str]) -> str:
-    columns = zip(cells, _COLUMN_WIDTHS, strict=True)
+def _option_lines(card: Scorecard) -> list[str]:
+    if not (summary := options.summary(card)):
+        return []
+    lines = ["", options.QUESTION, *_wrapped(" ".join(summary), "  ")]
+    if rows := options.rows(card):
+        lines.append(_aligned(_OPTION_HEADING, _OPTION_WIDTHS))
+    for name, totals in rows:
+        dollars = [totals.total_usd, *(usd for _, usd in parts_of(totals))]
+        cells = (f"{totals.profitable:,} of {totals.trades:,}", *map(show_usd, dollars))
+        lines += [f"  {name} ({options.show_basis(totals)})", _aligned(cells, _OPTION_WIDTHS)]
+    return lines + _wrapped(options.HOW_TO_READ if rows else "", "  ")
+
+
+def _aligned(cells: Sequence[str], widths: Sequence[int] = _COLUMN_WIDTHS) -> str:
+    columns = zip(cells, widths, strict=True)
     return "".join(f" {cell}".rjust(width) for cell, width in columns).rstrip()
 
 

@@ -18,7 +18,16 @@ from shared.trading.confidence_intervals import (
     round_statistic,
     sample_of,
 )
-from shared.views.scorecard import WHAT_R_IS, Curves, Delay, Fills, Scorecard, TradeStats
+from shared.views.scorecard import (
+    WHAT_R_IS,
+    Curves,
+    Delay,
+    Fills,
+    OptionResults,
+    OptionTotals,
+    Scorecard,
+    TradeStats,
+)
 from shared.views.scorecard_cuts import cuts_of
 from shared.views.scorecard_groups import Group, PathPredicate
 from shared.views.scorecard_signals import (
@@ -82,6 +91,7 @@ def score(
         by_made_by=advised.by(lambda c: c.made_by, ("rules", "models", "mixed")),
         delay=_delay(taken, unanswered.figure()),
         fills=_fills(ideas),
+        options=_options({"cards": cards, "committee": advised, "trader": taken}),
         curves=_curves(ways),
         **cuts_of(signals.where(lambda c: c.counts_for_strategy))._asdict(),
     )
@@ -184,6 +194,19 @@ def _fills(ideas: Iterable[Idea]) -> Fills:
         win_rate=rate(sample_of(days, [profit > 0 for profit in profits], holds)),
         mean_usd=mean(sample, swing=2 * max(map(abs, profits), default=0)),
         total_usd=round_statistic(sample.total),
+    )
+
+
+def _options(ways: dict[str, Group]) -> OptionResults:
+    trades = {name: way.trades() for name, way in ways.items()}
+    by_basis, by_kind = map(trades["cards"].split_by, ("option_basis", "option_kind"))
+    unpriced = by_basis.pop("unpriced", None)
+
+    def totals(groups: dict[str, Group]) -> dict[str, OptionTotals]:
+        return {name: group.option_totals() for name, group in groups.items() if name}
+
+    return OptionResults(
+        totals(trades), totals(by_basis), totals(by_kind), unpriced.signals if unpriced else 0
     )
 
 

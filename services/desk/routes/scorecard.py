@@ -11,7 +11,12 @@ from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.core.errors import UserError
 from shared.store import queries
-from shared.views import scorecard_findings, scorecard_sections, scorecard_strategies
+from shared.views import (
+    scorecard_findings,
+    scorecard_options,
+    scorecard_sections,
+    scorecard_strategies,
+)
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_headline import headline
 
@@ -30,6 +35,7 @@ async def scorecard(request: web.Request) -> web.Response:
         card=card,
         headline=headline,
         findings=scorecard_findings,
+        options=scorecard_options,
         sections=scorecard_sections,
         strategies=scorecard_strategies,
         plot=plots.plot(card.curves) if card else None,
