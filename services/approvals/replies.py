@@ -151,7 +151,8 @@ def _price_line(made: RecommendationMade, check: Recheck, now: datetime) -> str:
     quote = check.quote
     if quote.value is None or quote.at is None:
         return f"The price is unchecked: {quote.note or 'there is no quote'}."
-    price = f"{show_price(quote.value)} ({quote.source}, {show_time(quote.at)})"
+    fallback = f"; {quote.fallback}" if quote.fallback else ""
+    price = f"{show_price(quote.value)} ({quote.source}, {show_time(quote.at)}{fallback})"
     if check.status == "unchecked":
         cause = quote.note if quote.status == "ok" else "stale"
         return f"The price is unchecked: the last quote, {price}, is {cause}."

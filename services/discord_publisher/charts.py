@@ -10,6 +10,8 @@ from shared.config.settings import Settings
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RecommendationMade
 from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
+from shared.market.origin import track_origin
+from shared.market.priority import reading_for
 from shared.market.signal_bars import SignalBars, read_signal_bars
 from shared.market.source import Market
 from shared.render.chart import draw_chart
@@ -35,11 +37,11 @@ async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) 
     if step.now() >= made.expires_at or signal.foreign_venue:
         return []
     # The long deadline leaves time to import the source's library for the first chart.
-    with with_long_deadlines():
+    with with_long_deadlines(), reading_for("card"), track_origin(market.name) as origin:
         found = await ask(read_signal_bars(market, signal, made.at), SignalBars)
     if isinstance(found, NoAnswer):
         return []
-    draw = partial(draw_chart, signal, made.plan, found.bars, market.name, found.timeframe)
+    draw = partial(draw_chart, signal, made.plan, found.bars, origin.source, found.timeframe)
     image = await draw_and_save(images, draw)
     drawn = ChartDrawn(
         at=step.now(),

@@ -20,7 +20,9 @@ from shared.events.requests import RECHECK_WAIT, DecisionRequested
 from shared.facts.quote import QUOTE
 from shared.facts.read import read_fact
 from shared.market.deadlines import warm_up
+from shared.market.priority import reading_for
 from shared.market.source import Market
+from shared.market.yahoo.session import load_in_background
 from shared.views.card import card_view
 from shared.views.option_choices import chosen
 
@@ -45,6 +47,7 @@ async def run(
         if is_remote := market_source(settings.market_data).is_remote:
             # Importing yfinance takes longer than a click can wait.
             await warm_up(market, bus.clock())
+            await load_in_background()
         poll = partial(poll_watches, bus, market, is_remote=is_remote)
         await repeat("watch poll", poll, seconds, consumer_config)
 
@@ -62,10 +65,11 @@ async def check_price(market: Market, step: Step[DecisionRequested]) -> list[Pri
         return []
     signal, seconds = card.made.signal, left.total_seconds()
     order = chosen(card.made, request.choice) if request.decision == "TAKE" else None
-    quote, legs = await asyncio.gather(
-        read_fact(QUOTE, market, signal, now, within_seconds=seconds),
-        read_leg_quotes(market, signal, order, now, seconds),
-    )
+    with reading_for("click"):
+        quote, legs = await asyncio.gather(
+            read_fact(QUOTE, market, signal, now, within_seconds=seconds),
+            read_leg_quotes(market, signal, order, now, seconds),
+        )
     return [
         PriceChecked(
             at=step.now(),

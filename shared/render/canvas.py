@@ -53,9 +53,9 @@ def draw_heading(figure: "Figure", title: str, caption: str) -> None:
     left.set_fontsize(21 * min(1, room / left.get_window_extent().width))
 
 
-def draw_grid(axes: "Axes") -> float:
+def draw_grid(axes: "Axes", label_size: int = 13) -> float:
     """Style the scales. Returns the width of the vertical one, in pixels."""
-    axes.tick_params(colors=MUTED, length=0, pad=7, labelsize=13)
+    axes.tick_params(colors=MUTED, length=0, pad=7, labelsize=label_size)
     axes.grid(color=_GRID, linewidth=0.8)
     axes.set_axisbelow(True)
     axes.set_frame_on(False)

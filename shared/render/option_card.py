@@ -39,8 +39,13 @@ def option_parts(made: RecommendationMade, outcome: Outcome | None, choice: int)
     label = _why_not(made, outcome)
     wording = text.position_text if label else text.order_text
     order = (text.Row(label or "Order", wording(ticker, lead)), *text.result_rows(idea, lead))
+    exits = {
+        each.structure.valuation.valued_at for each in idea.candidates if each.structure.valuation
+    }
     choices = tuple(
-        _choice(number, each, wording(ticker, each), is_lead=number == choice)
+        _choice(
+            number, each, wording(ticker, each), is_lead=number == choice, shows_exit=len(exits) > 1
+        )
         for number, each in enumerate(idea.candidates, 1)
     )
     return OptionParts(
@@ -57,15 +62,18 @@ def _why_not(made: RecommendationMade, outcome: Outcome | None) -> str | None:
     return None if outcome == "TAKE" else _NOT_AN_ORDER.get(made.action)
 
 
-def _choice(number: int, candidate: Candidate, order: str, *, is_lead: bool) -> Choice:
+def _choice(
+    number: int, candidate: Candidate, order: str, *, is_lead: bool, shows_exit: bool
+) -> Choice:
     structure = candidate.structure
     assert structure.valuation
+    exit_time = show_time(structure.valuation.valued_at)
     figures = {
         "limit": text.show_premium(structure.debit),
         "contracts": str(text.size_of(candidate)),
         **text.results(candidate),
         "reward to risk": f"{show_number(structure.valuation.reward_to_risk)}:1",
-        "modelled exit": show_time(structure.valuation.valued_at),
+        **({"modelled exit": exit_time} if shows_exit else {}),
         **text.greeks(candidate),
         "break-even": show_price(structure.break_even),
         "implied chance": text.show_chance(structure.valuation.profit_chance),
@@ -73,7 +81,8 @@ def _choice(number: int, candidate: Candidate, order: str, *, is_lead: bool) -> 
     return Choice(
         number=number,
         name=text.structure_name(structure),
-        summary=f"{order}: {text.results_text(candidate)}",
+        summary=f"{order}: {text.results_text(candidate)}"
+        + (f", exit {exit_time}" if shows_exit else ""),
         figures=tuple(figures.items()),
         warning=structure.valuation.assignment or "",
         is_lead=is_lead,

@@ -6,14 +6,14 @@ from shared.events.options import Candidate, PricingInputs
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.render import canvas
-from shared.views.option_text import position_text, show_result, size_of, size_text
+from shared.views.option_text import position_text, show_result, size_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_BOTTOM, _TOP = 0.16, 0.71  # Shares of the figure.
-_LABEL_PLACES = (0.13, 0.5, 0.87)  # Evenly spaced, since the levels themselves may be close.
+_BOTTOM, _TOP = 0.18, 0.7  # Shares of the figure.
+_LABEL_PLACES = (0.12, 0.5, 0.85)  # Evenly spaced, since the levels themselves may be close.
 
 
 def draw_payoff(ticker: str, order: Candidate, inputs: PricingInputs) -> bytes:
@@ -66,14 +66,14 @@ def lay_out(ticker: str, order: Candidate, inputs: PricingInputs) -> "Figure":
         ncols=2,
         frameon=False,
         labelcolor=canvas.TEXT,
-        fontsize=13,
+        fontsize=15,
         handlelength=1.6,
         columnspacing=1,
         handletextpad=0.5,
         borderaxespad=0.3,
     )
-    note = f"Modelled, {size_text(order)}"
-    figure.text(1 - canvas.MARGIN, 0.035, note, color=canvas.MUTED, size=13, ha="right")
+    note = "Modelled" if order.contracts else "Modelled, 1 contract"
+    figure.text(1 - canvas.MARGIN, 0.035, note, color=canvas.MUTED, size=15, ha="right")
     return figure
 
 
@@ -85,7 +85,7 @@ def _draw_scales(axes: "Axes") -> float:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")
     axes.yaxis.set_major_formatter(lambda usd, _: show_result(usd) if round(usd, 2) else "$0")
-    return canvas.draw_grid(axes)
+    return canvas.draw_grid(axes, label_size=15)
 
 
 def _draw_level(
@@ -106,6 +106,6 @@ def _draw_level(
         transform=axes.transAxes,
         ha="center",
         va="bottom",
-        size=15,
+        size=17,
         **canvas.label_style(colour),
     )

@@ -102,14 +102,16 @@ def test_an_index_order_names_its_root():
     assert order_text("SPX", weekly) == "BUY 1 SPXW Mar 20 6000 call @ 12.10 limit"
 
 
-@pytest.mark.parametrize("order", [CALL, CREDIT, replace(SPREAD, contracts=500)])
+@pytest.mark.parametrize(
+    "order", [CALL, CREDIT, *(replace(SPREAD, contracts=n) for n in (None, 500))]
+)
 def test_the_picture_plots_the_whole_order_and_its_words_fit(order):
     figure = lay_out("SPY", order, CARD.options.inputs)
 
     [axes], payoff = figure.axes, order.structure.valuation.payoff
     curves = {line.get_label()[:4]: list(line.get_ydata()) for line in axes.lines}
-    assert curves["Now"] == [usd * order.contracts for usd in payoff.now]
-    assert curves["Exit"] == [usd * order.contracts for usd in payoff.at_exit]
+    assert curves["Now"] == [usd * (order.contracts or 1) for usd in payoff.now]
+    assert curves["Exit"] == [usd * (order.contracts or 1) for usd in payoff.at_exit]
     assert [text.get_text().split()[0] for text in axes.texts] == ["Stop", "Entry", "Target"]
     words = [each for each in (*axes.texts, *figure.texts) if each.get_text()]
     boxes = [each.get_window_extent() for each in (*words, *figure.legends)]
