@@ -10,7 +10,7 @@ from shared.trading.holding import hold_ends
 from shared.trading.hours import new_york_date
 
 _MOST_SPARE_DAYS = 180
-_MONTHLY_GAP = timedelta(days=35)  # The longest time from one monthly expiry to the next.
+_LONGEST_GAP = timedelta(days=100)  # Some tickers list only one expiry a quarter.
 
 
 class ExpiryWindow(NamedTuple):
@@ -32,4 +32,4 @@ def expiry_window(asset: Asset, now: datetime, hold: str, rules: OptionRules) ->
         last = today + timedelta(days=rules.max_days)
         return ExpiryWindow(first, last, last)
     last = first + timedelta(days=min(7 + 3 * (last_day - today).days, _MOST_SPARE_DAYS))
-    return ExpiryWindow(first, last, last + _MONTHLY_GAP)
+    return ExpiryWindow(first, last, last + _LONGEST_GAP)

@@ -1,0 +1,74 @@
+"""The fall in implied volatility after an earnings report.
+
+An option that spans a report holds a fixed amount of variance for it, on top of the ordinary
+variance that grows with time. Two expiries are enough to tell the two apart.
+"""
+
+import math
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+from shared.trading.hours import new_york_date, sessions_from, trading_hours
+
+USUAL_REPORT_YEARS = 14 / 365  # With no term structure, a report counts as two ordinary weeks.
+MIN_SHARE_LEFT = 0.25  # Of a volatility, after the report.
+_WEEK_YEARS = 6.5 / 365
+_NOISE = 0.01  # Of an expiry's variance. A smaller share is not a report's.
+
+
+class Term(NamedTuple):
+    """One expiry's volatility at the money."""
+
+    expiry: date
+    years: float
+    iv: float
+
+    @property
+    def variance(self) -> float:
+        return self.iv**2 * self.years
+
+
+class Report(NamedTuple):
+    at: datetime  # The first open at which it may be out.
+    variance: float
+    is_measured: bool  # From the term structure. Otherwise it is the usual amount.
+
+
+def measure_report(day: date, quoted_at: datetime, terms: Sequence[Term]) -> Report | None:
+    """What the quotes hold for a report on `day`. None if no expiry spans it, or it is out.
+
+    A calendar gives no hour, so a report comes before that day's open or after its close.
+    """
+    opens = trading_hours("stock", day).opens
+    at = next(s.opens for s in sessions_from("stock", opens) if s.opens >= opens)
+    if may_be_out := at <= quoted_at:
+        at = next(s.opens for s in sessions_from("stock", at) if s.opens > at)
+    spanning = [each for each in terms if each.expiry >= new_york_date(at)]
+    if at <= quoted_at or not spanning:
+        return None
+    surely = [each for each in spanning if each.expiry > day] or spanning
+    first, ordinary = surely[0], _ordinary_variance(surely, [t for t in terms if t.expiry < day])
+    if ordinary is not None:
+        if (variance := first.variance - ordinary * first.years) > _NOISE * first.variance:
+            return Report(at, min(variance, first.variance * (1 - MIN_SHARE_LEFT**2)), True)
+        if may_be_out:
+            return None
+    share = USUAL_REPORT_YEARS / (USUAL_REPORT_YEARS + first.years)
+    return Report(at, first.variance * min(share, 1 - MIN_SHARE_LEFT**2), False)
+
+
+def volatility_after(report: Report, iv: float, years: float) -> float:
+    """What is left of a volatility that was quoted `years` before its option settles."""
+    return math.sqrt(max(iv**2 - report.variance / years, (iv * MIN_SHARE_LEFT) ** 2))
+
+
+def _ordinary_variance(after: Sequence[Term], before: Sequence[Term]) -> float | None:
+    """For a year. Expiries less than a week apart differ too much by their weekends."""
+    first = after[0]
+    later = next((each for each in after if each.years - first.years >= _WEEK_YEARS), None)
+    if later and later.variance > first.variance:
+        return (later.variance - first.variance) / (later.years - first.years)
+    if before and before[-1].years >= timedelta(days=1) / timedelta(days=365):
+        return before[-1].iv ** 2
+    return None

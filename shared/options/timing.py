@@ -1,0 +1,94 @@
+"""When a trade is likely to reach its target, if its price is a random walk with no drift."""
+
+import math
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from shared.trading.hours import add_trading_time, trading_time_between
+
+_MINUTE = timedelta(minutes=1)
+_REFLECTIONS = range(-6, 7)
+_SURELY_OVER = 4  # Times the squared range, a variance by which one level has been reached.
+
+
+class Trade(NamedTuple):
+    """The plan for the underlying."""
+
+    entry: float
+    stop: float
+    targets: tuple[float, ...]  # Nearest first.
+    starts: datetime  # Now, or the next open.
+    ends: datetime
+
+    @property
+    def target(self) -> float:
+        return self.targets[0]
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.target > self.entry else -1
+
+
+class Movement(NamedTuple):
+    """How much the options expect the price to move, as the variance of its logarithm."""
+
+    per_minute: float  # Of trading time, without earnings.
+    report_at: datetime | None = None
+    at_report: float = 0.0
+
+    def between(self, start: datetime, end: datetime) -> float:
+        is_reported = self.report_at is not None and start < self.report_at <= end
+        minutes = trading_time_between("stock", start, end) / _MINUTE
+        return self.per_minute * minutes + self.at_report * is_reported
+
+
+class Odds(NamedTuple):
+    """The chances of how the trade ends within its hold."""
+
+    target: float
+    stop: float
+
+    @property
+    def neither(self) -> float:
+        return max(1 - self.target - self.stop, 0)
+
+
+def odds_of(trade: Trade, movement: Movement) -> Odds:
+    to_target, to_stop = _distance(trade, trade.target), _distance(trade, trade.stop)
+    variance = movement.between(trade.starts, trade.ends)
+    return Odds(_reaches(to_target, to_stop, variance), _reaches(to_stop, to_target, variance))
+
+
+def likely_time(trade: Trade, target: float, movement: Movement) -> datetime:
+    """The median time taken by the paths that reach `target` before the stop, within the hold."""
+    to_target, to_stop = _distance(trade, target), _distance(trade, trade.stop)
+    low, high = 0.0, movement.between(trade.starts, trade.ends)
+    if not (half := _reaches(to_target, to_stop, high) / 2):
+        return trade.ends
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _reaches(to_target, to_stop, middle) < half else (low, middle)
+
+    start, report_at = trade.starts, movement.report_at
+    if report_at and start < report_at and high > movement.per_minute * _minutes(start, report_at):
+        start, high = report_at, high - movement.between(start, report_at)
+    minutes = max(math.ceil(high / movement.per_minute), 1)
+    at = add_trading_time("stock", start.replace(second=0, microsecond=0), minutes * _MINUTE)
+    return min(at, trade.ends)
+
+
+def _minutes(start: datetime, end: datetime) -> float:
+    return trading_time_between("stock", start, end) / _MINUTE
+
+
+def _distance(trade: Trade, level: float) -> float:
+    return abs(math.log(level / trade.entry))
+
+
+def _reaches(level: float, other: float, variance: float) -> float:
+    """The chance of reaching one level before the other, by the method of images."""
+    if variance <= 0:
+        return 0.0
+    scale = math.sqrt(2 * min(variance, _SURELY_OVER * (level + other) ** 2))
+    images = (level + 2 * n * (level + other) for n in _REFLECTIONS)
+    return sum(math.copysign(math.erfc(abs(each) / scale), each) for each in images)
