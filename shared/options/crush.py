@@ -6,7 +6,7 @@ variance that grows with time. Two expiries are enough to tell the two apart.
 
 import math
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
 from shared.trading.hours import new_york_date, sessions_from, trading_hours
@@ -30,7 +30,8 @@ class Term(NamedTuple):
 
 
 class Report(NamedTuple):
-    at: datetime  # The first open at which it may be out.
+    at: datetime  # The first open at which it may be out. Volatility is taken to fall then.
+    out_by: datetime  # The open at which it surely is.
     variance: float
     is_measured: bool  # From the term structure. Otherwise it is the usual amount.
 
@@ -40,22 +41,23 @@ def measure_report(day: date, quoted_at: datetime, terms: Sequence[Term]) -> Rep
 
     A calendar gives no hour, so a report comes before that day's open or after its close.
     """
-    opens = trading_hours("stock", day).opens
-    at = next(s.opens for s in sessions_from("stock", opens) if s.opens >= opens)
-    if may_be_out := at <= quoted_at:
-        at = next(s.opens for s in sessions_from("stock", at) if s.opens > at)
+    sessions = sessions_from("stock", trading_hours("stock", day).opens)
+    first_open, second_open = next(sessions).opens, next(sessions).opens
+    out_by = second_open if new_york_date(first_open) == day else first_open
+    at = out_by if (may_be_out := first_open <= quoted_at) else first_open
     spanning = [each for each in terms if each.expiry >= new_york_date(at)]
     if at <= quoted_at or not spanning:
         return None
     surely = [each for each in spanning if each.expiry > day] or spanning
     first, ordinary = surely[0], _ordinary_variance(surely, [t for t in terms if t.expiry < day])
+    most = first.variance * (1 - MIN_SHARE_LEFT**2)
     if ordinary is not None:
         if (variance := first.variance - ordinary * first.years) > _NOISE * first.variance:
-            return Report(at, min(variance, first.variance * (1 - MIN_SHARE_LEFT**2)), True)
+            return Report(at, out_by, min(variance, most), is_measured=True)
         if may_be_out:
             return None
-    share = USUAL_REPORT_YEARS / (USUAL_REPORT_YEARS + first.years)
-    return Report(at, first.variance * min(share, 1 - MIN_SHARE_LEFT**2), False)
+    usual = first.variance * USUAL_REPORT_YEARS / (USUAL_REPORT_YEARS + first.years)
+    return Report(at, out_by, min(usual, most), is_measured=False)
 
 
 def volatility_after(report: Report, iv: float, years: float) -> float:
@@ -69,6 +71,6 @@ def _ordinary_variance(after: Sequence[Term], before: Sequence[Term]) -> float |
     later = next((each for each in after if each.years - first.years >= _WEEK_YEARS), None)
     if later and later.variance > first.variance:
         return (later.variance - first.variance) / (later.years - first.years)
-    if before and before[-1].years >= timedelta(days=1) / timedelta(days=365):
+    if before and before[-1].years >= 1 / 365:
         return before[-1].iv ** 2
     return None

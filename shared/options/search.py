@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from shared.config.rules import OptionRules
 from shared.events.options import Contract, Structure
-from shared.formats.numbers import show_dollars, show_number, show_price
-from shared.formats.text import join_words
+from shared.formats.numbers import show_money, show_number, show_price
 from shared.formats.times import show_day, show_time
 from shared.options.contracts import last_trades_at, root_of, settles_at
 from shared.options.crush import Report, Term, measure_report
@@ -29,6 +28,8 @@ GAP_WEIGHT = 0.05  # How much the worst case counts as a loss, since a price can
 TIME_WEIGHTS = (0.25, 1.0)  # The bounds on how much the cost of time counts.
 OTHER_DELTA = 0.15  # Two structures of one kind are different choices if their deltas are this far
 OTHER_LIFE = 2  # apart, or if one lasts this many times as long.
+
+_KINDS = {"long": "long option", "debit_spread": "debit spread", "credit_spread": "credit spread"}
 
 
 class Series(NamedTuple):
@@ -65,6 +66,9 @@ def search(
 ) -> Found:
     terms = [each.term for each in chain]
     report = measure_report(report_on, quoted.at, terms) if report_on else None
+    if report and report.at <= trade.starts:
+        reason = "earnings may come between these quotes and your entry: look again after the open"
+        return Found(reason=reason, report=report)
     lasting = [s for s in chain if last_trades_at(s.contracts[0], quoted.ticker) >= trade.ends]
     expiries = window.fitting(each.term.expiry for each in lasting)
     if not (fitting := [each for each in lasting if each.term.expiry in expiries]):
@@ -109,7 +113,7 @@ def _movement(series: Series, quoted: Underlying, report: Report | None) -> Move
     if report is None or report.at > settles:
         return Movement(variance / minutes)
     at_report = min(report.variance, 0.95 * variance)
-    return Movement((variance - at_report) / minutes, report.at, at_report)
+    return Movement((variance - at_report) / minutes, report.out_by, at_report)
 
 
 def _weight(trade: Trade, movement: Movement) -> float:
@@ -161,7 +165,7 @@ class _Judge:
 
     def is_allowed(self, position: Position) -> bool:
         report = position.long.report
-        if position.kind == "credit_spread" and report and report.at > self.valued_at:
+        if position.kind == "credit_spread" and report and report.out_by > self.valued_at:
             return False  # Its premium is for the report, and does not decay until that is out.
         delta = abs(leg_greeks(position.main, self.trade).delta)
         return self.rules.min_delta <= round(delta, 2) <= self.rules.max_delta
@@ -213,12 +217,12 @@ def _why_none(candidates: Sequence[Position], judge: _Judge, limit_usd: float | 
     by_risk = sorted(candidates, key=lambda each: each.max_loss_usd)
     if cheapest := next(filter(judge.is_sound, by_risk), None):
         return (
-            f"the cheapest sound structure risks {show_dollars(cheapest.max_loss_usd)} a "
-            f"contract, over your limit of {show_dollars(limit_usd or 0)}"
+            f"the cheapest sound structure risks {_dollars(cheapest.max_loss_usd)} a "
+            f"contract, over your limit of {_dollars(limit_usd or 0)}"
         )
     by_gain = sorted(candidates, key=lambda p: judge.gain(p) / p.max_loss_usd, reverse=True)
     if (best := next(filter(judge.is_allowed, by_gain), None)) is None:
-        kinds = join_words([kind.replace("_", " ") for kind in rules.kinds], last="or")
+        kinds = " or ".join(_KINDS[kind] for kind in rules.kinds)
         return (
             f"no liquid {kinds} at a fair price has a delta from {show_number(rules.min_delta)} "
             f"to {show_number(rules.max_delta)}, as [options] asks"
@@ -231,7 +235,7 @@ def _why_none(candidates: Sequence[Position], judge: _Judge, limit_usd: float | 
         outcome = f"{_outcome(gain)} at the {target} target"
     elif judge.always_gains(best):
         stop = _outcome(-judge.loss(best))
-        outcome = f"makes {show_dollars(gain)} at the {target} target, and {stop} at the stop"
+        outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} at the stop"
         remedy = "wait for a better entry"
     else:
         late = best.profit_usd(judge.trade.target, judge.trade.ends)
@@ -242,4 +246,8 @@ def _why_none(candidates: Sequence[Position], judge: _Judge, limit_usd: float | 
 
 
 def _outcome(usd: float) -> str:
-    return f"loses {show_dollars(-usd)}" if usd < 0 else f"makes only {show_dollars(usd)}"
+    return f"loses {_dollars(-usd)}" if usd < 0 else f"makes only {_dollars(usd)}"
+
+
+def _dollars(usd: float) -> str:
+    return show_money(round(usd, 2), "USD").removesuffix(".00")

@@ -21,6 +21,7 @@ EFFECTS = {
     "earnings_imminent": Effect(best_action="WATCHING"),
     "old_price": Effect(best_action="WATCHING"),
     "chasing": Effect(best_action="WATCHING"),
+    "no_sound_option": Effect(best_action="WATCHING"),
     "poor_reward": Effect(cost=2, best_action="WATCHING"),
     "side_crowded": Effect(cost=3),
     "ticker_taken": Effect(cost=1),

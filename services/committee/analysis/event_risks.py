@@ -8,7 +8,6 @@ from services.committee.analysis.regime_evidence import is_stale
 from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import when
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
-from shared.events.options import OptionIdea
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_span
 from shared.formats.text import join_words, one_line
@@ -21,17 +20,10 @@ EARNINGS_IMMINENT_DAYS = 3  # So that Monday's report counts on Friday.
 MACRO_IMMINENT_DAYS = 1
 
 
-def event_concerns(
-    evaluation: Evaluation, plan: Plan | None, options: OptionIdea | None
-) -> Iterator[Concern]:
+def event_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
     yield from _block(evaluation)
     if evaluation.is_reopened:
         yield note(f"the alert is {show_span(evaluation.now - evaluation.signal.fired_at)} old")
-    if options and options.structure and options.structure.long.expiry < evaluation.last_day:
-        expiry = show_day(options.structure.long.expiry)
-        yield note(
-            f"the {expiry} options expire before the hold ends on {show_day(evaluation.last_day)}"
-        )
     yield from _earnings(evaluation, plan)
     yield from _other_ticker_events(evaluation)
     yield from _macro_events(evaluation)

@@ -12,7 +12,7 @@ from services.committee.analysis.holdings import holding_concerns
 from services.committee.analysis.levels import Entry, set_levels
 from services.committee.analysis.missing_data import DataGap, find_gaps
 from services.committee.analysis.obstacles import obstacle_concerns
-from services.committee.analysis.options.proposal import propose
+from services.committee.analysis.option_proposal import propose
 from services.committee.analysis.points import Point
 from services.committee.analysis.recent_takes import take_concerns
 from services.committee.analysis.reward_to_risk import payoff_concerns
@@ -44,13 +44,13 @@ def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
         built.signal, built.context, strategy.risk, now, built.revision, strategy.own
     )
     entry, plan, level_concerns = set_levels(evaluation)
-    options, option_concerns = propose(evaluation, plan)
+    options = propose(evaluation, plan, strategy.options)
     size, payoff = None, []
     if plan:
-        size = size_position(evaluation, plan, options.structure if options else None)
+        size = size_position(evaluation, plan, options)
         plan = replace(plan, risk_usd=size.risk_usd, shares=size.shares, contracts=size.contracts)
-        payoff = [*payoff_concerns(evaluation, plan), *obstacle_concerns(evaluation, plan)]
-    trade_concerns = [*level_concerns, *payoff, *event_concerns(evaluation, plan, options)]
+        payoff = [*payoff_concerns(evaluation, plan, options), *obstacle_concerns(evaluation, plan)]
+    trade_concerns = [*level_concerns, *payoff, *event_concerns(evaluation, plan)]
     book_concerns = [*take_concerns(evaluation), *holding_concerns(evaluation)]
     return Analysis(
         evaluation=evaluation,
@@ -61,6 +61,6 @@ def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
         plan=plan,
         size=size,
         options=options,
-        concerns=by_severity([*trade_concerns, *book_concerns, *option_concerns]),
-        public_concerns=by_severity([*trade_concerns, *option_concerns]),
+        concerns=by_severity([*trade_concerns, *book_concerns]),
+        public_concerns=by_severity(trade_concerns),
     )

@@ -1,12 +1,13 @@
-"""The plan's reward to risk, and whether price has already moved past its levels."""
+"""The trade's reward to risk, and whether price has already moved past its levels."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from services.committee.analysis.concerns import Concern, note
 from services.committee.analysis.sizing import exact
 from services.committee.evaluation import Evaluation, Mark
+from shared.events.options import OptionIdea, Valuation
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import join_words
@@ -17,18 +18,43 @@ THIN_REWARD = 1.5
 _HIGHEST_RATIO = Fraction(sys.float_info.max)
 
 
-def payoff_concerns(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
+def payoff_concerns(
+    evaluation: Evaluation, plan: Plan, options: OptionIdea | None
+) -> Iterator[Concern]:
+    """The reward to risk is the option's, unless none could be priced or the rules allow none."""
     yield from _price_moved(evaluation, plan)
-    yield _reward(plan)
-
-
-def _reward(plan: Plan) -> Concern:
     ratios = [_reward_to_risk(plan.entry, plan.stop, target) for target in plan.targets]
-    text = f"reward to risk is {join_words([f'{show_number(ratio)}:1' for ratio in ratios])}"
-    if ratios[-1] < POOR_REWARD:
+    if options is None or not evaluation.limits.max_contracts:
+        yield _reward(ratios, f"reward to risk is {_show(ratios)}")
+    elif options.inputs is None:
+        yield _reward(ratios, f"with no option priced, the underlying's reward to risk is {_show(ratios)}")
+    elif options.structure and (valuation := options.structure.valuation):
+        own = _option_ratios(valuation)
+        text = f"the option's reward to risk is {_show(own)} (the underlying's is {_show(ratios)})"
+        yield _reward(own, text)
+    else:
+        text = f"no option is sound, though the underlying's reward to risk is {_show(ratios)}"
+        remedy = "Trade the underlying, or look again later"
+        yield Concern("no_sound_option", text, "no option is sound for this plan", remedy)
+
+
+def _option_ratios(valuation: Valuation) -> list[float]:
+    """At the first target, and at the last if there are several."""
+    if valuation.at_last_target_usd is None:
+        return [valuation.reward_to_risk]
+    at_last = round(valuation.at_last_target_usd / -valuation.at_stop_usd, 1)
+    return [valuation.reward_to_risk, at_last]
+
+
+def _show(ratios: Sequence[float]) -> str:
+    return join_words([f"{show_number(ratio)}:1" for ratio in ratios])
+
+
+def _reward(ratios: Sequence[float], text: str) -> Concern:
+    if max(ratios) < POOR_REWARD:
         summary = "the plan risks more than it can make"
         return Concern("poor_reward", f"{text}, which is poor", summary, "Wait for a better entry")
-    if ratios[-1] < THIN_REWARD:
+    if max(ratios) < THIN_REWARD:
         return Concern("thin_reward", f"{text}, which is thin", "thin reward")
     return note(text)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from services.committee.evaluation import Evaluation
 from services.committee.phrasing import dollars
 from shared.config.rules import RiskRules
-from shared.events.options import Structure
+from shared.events.options import Candidate, OptionIdea, Structure
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted, one_line
@@ -19,7 +19,7 @@ class Size(NamedTuple):
     text: str
     risk_usd: float | None = None
     shares: int | None = None
-    contracts: int | None = None  # Of a future, or of an option structure.
+    contracts: int | None = None  # Of a future.
 
 
 class Allowance(NamedTuple):
@@ -45,11 +45,11 @@ def allowance(limits: RiskRules) -> Allowance | None:
 
 
 def option_limit(limits: RiskRules) -> Fraction | None:
-    """A bought option can lose all that it cost, so the budget and the cap both limit it."""
+    """A structure can lose all that it ties up, so the budget and the cap both limit it."""
     return min(allowed) if (allowed := allowance(limits)) else None
 
 
-def size_position(evaluation: Evaluation, plan: Plan, structure: Structure | None) -> Size:
+def size_position(evaluation: Evaluation, plan: Plan, options: OptionIdea | None) -> Size:
     """A count of shares or contracts is given only where its risk in dollars is known."""
     signal, limits = evaluation.signal, evaluation.limits
     distance, future = show_price(float(stop_distance(plan))), future_of(signal)
@@ -86,26 +86,20 @@ def size_position(evaluation: Evaluation, plan: Plan, structure: Structure | Non
     elif signal.asset == "stock" and signal.direction == "BULLISH":
         shares, in_shares = _shares(plan, allowed, limits)
         text += f" {in_shares}."
-    in_options = f"In options{' instead' if shares else ''}"
-    if structure:
-        text += f" {in_options}, {count_contracts(limits, structure).text}."
-    elif limits.max_contracts and signal.asset in ("stock", "index"):
-        text += f" {in_options}, pay no more than {dollars(float(min(allowed)))} in all."
+    is_priced = options is not None and options.inputs is not None  # Then the order has the size.
+    if not is_priced and limits.max_contracts and signal.asset in ("stock", "index"):
+        instead = " instead" if shares else ""
+        text += f" In options{instead}, pay no more than {dollars(float(min(allowed)))} in all."
     return Size(text, float(allowed.budget), shares, contracts)
 
 
-def count_contracts(limits: RiskRules, structure: Structure) -> Size:
-    """The size in options. Its text is a clause."""
-    if (allowed := allowance(limits)) is None:
-        return Size("not sized, as account_size is not set")
-    loss, limit = exact(structure.max_loss_usd), min(allowed)
-    if loss > limit:
-        over = f"over your limit of {dollars(float(limit))}"
-        return Size(f"one contract risks {dollars(float(loss))}, {over}", risk_usd=0.0, contracts=0)
-    count, text = _contracts_within(limit, loss, limits, "contract")
-    if count == limit // loss < allowed.budget // loss:
-        text += ", held there by the position cap"
-    return Size(text, float(count * loss), contracts=count)
+def size_option(limits: RiskRules, structure: Structure) -> Candidate:
+    """As many contracts as the limit allows, if each loses the most that it can."""
+    if (limit := option_limit(limits)) is None:
+        return Candidate(structure=structure)
+    loss = exact(structure.max_loss_usd)
+    count = min(limit // loss, limits.max_contracts)
+    return Candidate(structure=structure, contracts=count, risk_usd=float(count * loss))
 
 
 def _contracts_within(

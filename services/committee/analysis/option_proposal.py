@@ -1,0 +1,187 @@
+"""The card's option proposal: the best structures and their sizes, or why there is none."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from services.committee.analysis.sizing import option_limit, size_option
+from services.committee.evaluation import Evaluation, usable
+from services.committee.phrasing import cause
+from shared.config.rules import OptionRules
+from shared.events.options import Chain, OptionIdea, PricingInputs, Volatility
+from shared.events.recommendations import Plan
+from shared.formats.numbers import show_price
+from shared.formats.times import show_time
+from shared.options.contracts import is_american
+from shared.options.crush import Report
+from shared.options.legs import bid_ask, straddle_price
+from shared.options.parity import fit_to_quotes
+from shared.options.search import Found, Series, read_series, search
+from shared.options.timing import Trade
+from shared.options.underlying import Dividend, Underlying
+from shared.trading.hours import sessions_from
+from shared.trading.option_expiries import expiry_window
+from shared.views.option_text import option_lines
+
+RICH_RATIO = 1.25  # Implied volatility is normally somewhat above realised.
+MAX_DRIFT = 0.02  # Or an ordinary day's move, if more. Beyond it, volatility has changed too.
+_TRADING_DAYS = 252
+
+
+def propose(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> OptionIdea | None:
+    """None for an asset that has no listed options."""
+    if evaluation.context.chain is None:
+        return None
+    idea = _idea(evaluation, plan, rules)
+    rows = option_lines(evaluation.signal.ticker, idea, evaluation.context.iv_rank)
+    return replace(idea, lines=tuple(map(str, rows)))
+
+
+def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> OptionIdea:
+    fact, mark = evaluation.context.chain, evaluation.latest
+    if fact is None or (chain := usable(fact)) is None:
+        return _no_chain(cause(fact and fact.note))
+    if mark is None:
+        return _no_chain("there is no price to pick strikes by")
+    quoted = _as_quoted(evaluation, chain, fact.at or evaluation.now, mark.price, rules)
+    if not (series := read_series(chain.contracts, quoted)):
+        return _no_chain(f"its quotes do not fit {mark.text}")
+    days_move = series[-1].term.iv / math.sqrt(_TRADING_DAYS)
+    if abs(quoted.price / mark.price - 1) > max(MAX_DRIFT, days_move):
+        return _no_chain(f"its quotes fit a price near {_near(quoted)}, and not {mark.text}")
+    if plan is None:
+        volatility = _volatility(evaluation, series[0], quoted)
+        return OptionIdea(lines=(), reason="there is no plan to build one on", volatility=volatility)
+
+    now, asset, report = evaluation.now, evaluation.signal.asset, evaluation.next_earnings
+    starts = max(now.replace(second=0, microsecond=0), next(sessions_from(asset, now)).opens)
+    trade = Trade(plan.entry, plan.stop, plan.targets, starts, evaluation.hold_ends)
+    limit = option_limit(evaluation.limits)
+    limit_usd = None if limit is None else math.floor(limit * 100) / 100
+    window = expiry_window(asset, now, evaluation.hold, rules)
+    found = search(
+        series, quoted, trade, window, rules, report_on=report and report.date, limit_usd=limit_usd
+    )
+    idea = OptionIdea(
+        lines=(),
+        reason=found.reason,
+        limit_usd=limit_usd,
+        volatility=_volatility(evaluation, _series_shown(series, found), quoted),
+        inputs=_inputs(quoted, trade, rules, found, series),
+    )
+    idea = _with_structures(evaluation, idea, found)
+    return replace(idea, warnings=tuple(_warnings(evaluation, idea, quoted, found.report)))
+
+
+def _no_chain(why: str) -> OptionIdea:
+    return OptionIdea(lines=(), reason=f"no usable chain, as {why}")
+
+
+def _as_quoted(
+    evaluation: Evaluation, chain: Chain, at: datetime, price: float, rules: OptionRules
+) -> Underlying:
+    """The underlying when the options were quoted, which may be well before its latest price."""
+    dividends = [Dividend(each.ex_date, each.amount) for each in chain.dividends or ()]
+    if not dividends:  # A calendar has no amounts. Its dates still give a warning of assignment.
+        events = evaluation.coming(evaluation.context.ticker_events)
+        dividends = [Dividend(each.date, 0) for each in events if each.type == "ex_dividend"]
+    ticker, rate = evaluation.signal.ticker, rules.rate_pct / 100
+    given = Underlying(ticker, chain.price or price, at, rate, tuple(dividends))
+    return fit_to_quotes(given, chain.contracts)
+
+
+def _series_shown(series: Sequence[Series], found: Found) -> Series:
+    expiry = found.structures[0].long.expiry if found.structures else None
+    return next((each for each in series if each.term.expiry == expiry), series[0])
+
+
+def _volatility(evaluation: Evaluation, series: Series, quoted: Underlying) -> Volatility:
+    technicals, implied = usable(evaluation.context.technicals), series.term.iv
+    realised = technicals.realised_vol_20 if technicals else None
+    return Volatility(
+        expiry=series.term.expiry,
+        implied=round(implied, 4),
+        realised=realised,
+        rich=bool(realised and implied >= RICH_RATIO * realised),
+        expected_move=straddle_price(series.contracts, quoted.price),
+    )
+
+
+def _inputs(
+    quoted: Underlying, trade: Trade, rules: OptionRules, found: Found, series: Sequence[Series]
+) -> PricingInputs:
+    return PricingInputs(
+        spot=quoted.price,
+        quoted_at=quoted.at,
+        entry=trade.entry,
+        entered_at=trade.starts,
+        stop=trade.stop,
+        target=trade.target,
+        rate_pct=rules.rate_pct,
+        dividends=tuple((each.ex_date, each.amount) for each in quoted.dividends),
+        yields=quoted.yields,
+        is_european=not is_american(series[0].contracts[0], quoted.ticker),
+        is_repriced=any(each.debit != each.quoted_debit for each in found.structures),
+        fee_usd=rules.fee_usd,
+        report_at=found.report.at if found.report else None,
+    )
+
+
+def _with_structures(evaluation: Evaluation, idea: OptionIdea, found: Found) -> OptionIdea:
+    if not found.structures:
+        return idea
+    candidates = tuple(size_option(evaluation.limits, each) for each in found.structures)
+    first = candidates[0]
+    idea = replace(
+        idea,
+        structure=first.structure,
+        contracts=first.contracts,
+        risk_usd=first.risk_usd,
+        candidates=candidates,
+    )
+    if (report := evaluation.next_earnings) is None:
+        return replace(idea, earnings="unknown" if evaluation.is_company else "none")
+    is_before = report.date <= first.structure.long.expiry
+    when = "before_expiry" if is_before else "after_expiry"
+    return replace(idea, earnings=when, earnings_on=report.date)
+
+
+def _warnings(
+    evaluation: Evaluation, idea: OptionIdea, quoted: Underlying, report: Report | None
+) -> Iterator[str]:
+    if (structure := idea.structure) is None or idea.inputs is None:
+        return
+    if evaluation.context.chain and evaluation.context.chain.status == "stale":
+        yield f"The quotes are stale ({show_time(quoted.at)}): check the price before you order."
+    elif evaluation.context.market_closed:
+        yield "The market is closed: check the price after the open."
+    spreads = sum(bid_ask(leg) for leg in (structure.long, structure.short) if leg)
+    if abs(structure.debit - structure.quoted_debit) > max(spreads, 0.05 * structure.limit_price):
+        yield (
+            f"It was quoted at {show_price(abs(structure.quoted_debit))} with the price near "
+            f"{_near(quoted)}. The limit is modelled for your entry at "
+            f"{show_price(idea.inputs.entry)}."
+        )
+    if evaluation.is_day_trade:  # Companies report outside the session.
+        return
+    if idea.earnings == "unknown":
+        yield "The earnings date is unknown, so no fall in volatility is counted: check it."
+    elif idea.earnings == "before_expiry" and idea.earnings_on:
+        yield f"Earnings on {evaluation.earnings_day(idea.earnings_on)} {_crush(idea, report)}."
+
+
+def _crush(idea: OptionIdea, report: Report | None) -> str:
+    valuation = idea.structure.valuation if idea.structure else None
+    if not (report and valuation and (after := valuation.legs[0].iv_after_report)):
+        return "may be out already: the quotes show no premium for them"
+    fall = f"volatility from {valuation.legs[0].iv:.0%} to {after:.0%}"
+    fall += "" if report.is_measured else " (a guess)"
+    if report.at <= valuation.valued_at:
+        return f"can gap past the stop. The figures allow for a fall in {fall}"
+    return f"come after the planned exit. Holding through them risks a gap, and a fall in {fall}"
+
+
+def _near(quoted: Underlying) -> str:
+    return show_price(round(quoted.price, 2))

@@ -1,1 +1,0 @@
-"""The option structure that a card proposes, and what its quotes price in."""
