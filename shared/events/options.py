@@ -70,6 +70,7 @@ class Leg(Record, frozen=True, kw_only=True):
     quantity: int  # 1 or -1.
     iv: float
     exit_iv: float  # At `valued_at`. It is lower than `iv` after an earnings report.
+    iv_after_report: float | None = None  # From `PricingInputs.report_at` on, if it lasts so long.
 
 
 class Payoff(Record, frozen=True, kw_only=True):
@@ -88,7 +89,8 @@ class Valuation(Record, frozen=True, kw_only=True):
     mid: float  # The structure's price at the middle of its quotes, signed like `debit`.
     valued_at: Time  # When the move is likely to come. The next two figures assume it.
     at_target_usd: float  # At the first target. Always a gain.
-    at_stop_usd: float  # Negative for a loss.
+    at_stop_usd: float  # Always a loss, so negative.
+    at_last_target_usd: float | None = None  # When that is likely to come, if there are several.
     hold_ends: Time
     at_late_target_usd: float  # If the target comes only when the hold ends. Always a gain.
     unmoved_usd: float  # If the underlying is still at the entry when the hold ends.
@@ -123,6 +125,11 @@ class Structure(Record, frozen=True, kw_only=True):
         return "debit_spread" if self.debit > 0 else "credit_spread"
 
     @property
+    def quoted_debit(self) -> float:
+        """The ask less the bid, as they were quoted."""
+        return round((self.long.ask or 0) - ((self.short.bid or 0) if self.short else 0), 2)
+
+    @property
     def limit_price(self) -> float:
         """The most to pay, or the least to take, for the valuation to hold."""
         return abs(self.debit)
@@ -152,6 +159,7 @@ class PricingInputs(Record, frozen=True, kw_only=True):
     target: float
     rate_pct: float
     dividends: tuple[tuple[dt.date, float], ...] = ()  # Ex-dividend dates, and dollars a share.
+    yields: tuple[tuple[dt.date, float], ...] = ()  # By expiry, beyond those dividends.
     is_european: bool = False
     is_repriced: bool = False  # Limit prices are modelled, as the entry differs from the quotes.
     fee_usd: float  # For one contract of one leg, to open or to close.
