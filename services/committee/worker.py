@@ -1,8 +1,11 @@
 """Connects the committee to the bus: contexts in, recommendations out."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from datetime import datetime
+from importlib import import_module
 
 from services.committee.analysis.prepare import Analysis, prepare
 from services.committee.decide import build_recommendation
@@ -20,7 +23,7 @@ from shared.store.images import Images
 from shared.views.card import card_view
 
 GROUP = "committee"
-DEBATE_CONCURRENCY = 4
+CONCURRENCY = 4  # So that neither a debate nor the pricing of a chain holds up other cards.
 
 # Takes the analysis, the rule-based recommendation, and the card that it would replace.
 RunDebate = Callable[
@@ -30,6 +33,8 @@ RunDebate = Callable[
 
 
 async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
+    if settings.market_data != "off":  # So that the first card does not wait for QuantLib.
+        await asyncio.to_thread(import_module, "shared.options.models")
     async with open_worker(settings) as committee:
         await consume(bus, committee, consumer_config)
 
@@ -59,13 +64,20 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
         yield worker(rules, run_debate)
 
 
+async def analyse(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
+    """Pricing a chain takes tens of milliseconds, so it runs off the event loop."""
+    if built.context.chain and built.context.chain.value:
+        return await asyncio.to_thread(prepare, built, rules, now)
+    return prepare(built, rules, now)
+
+
 def worker(rules: Rules, debate: RunDebate | None = None) -> Worker:
     async def recommend(step: Step[ContextBuilt], previous: RecommendationMade | None) -> Output:
         now = step.now()
         if now >= (expires_at := step.event.expires_at):
             signal = step.event.signal
             return SignalExpired(at=now, signal=signal, expires_at=expires_at, stage=GROUP)
-        analysis = prepare(step.event, rules, now)
+        analysis = await analyse(step.event, rules, now)
         made, answer = build_recommendation(analysis), None
         if debate:
             made, answer = await debate(step, analysis, made, previous)
@@ -85,4 +97,4 @@ def worker(rules: Rules, debate: RunDebate | None = None) -> Worker:
         card = card_view(await step.trail(built.subject))
         return [check_dropped(built, card, step.now()) or made]
 
-    return Worker(GROUP, (ContextBuilt,), handle, concurrency=DEBATE_CONCURRENCY if debate else 1)
+    return Worker(GROUP, (ContextBuilt,), handle, concurrency=CONCURRENCY)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from statistics import NormalDist, fmean, median
+from statistics import NormalDist, median
 
 from shared.config.rules import OptionRules
 from shared.events.options import Contract
@@ -20,7 +20,6 @@ MIN_INTEREST = 100  # Open interest, or else the day's volume: a new strike has 
 MAX_BID_ASK_PCT = 10
 NICKEL = 0.05  # Many options are never quoted any tighter.
 MAX_OFF_SMILE = 0.10  # How far a volatility may be from its neighbours', as a share of theirs.
-AT_THE_MONEY_PCT = 7  # Strikes $5 apart, on a $40 stock, still have one this near.
 # Strikes are tried this many places from the entry, so a dense chain takes little longer.
 _STEPS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144)
 _LEAST_DELTA = 0.03
@@ -82,16 +81,6 @@ def term_of(series: Sequence[Contract], quoted: Underlying) -> Term | None:
     near = sorted(series, key=lambda each: abs(each.strike - quoted.price))[:4]
     ivs = [iv for each in near if (iv := implied_volatility(each, quoted))]
     return Term(near[0].expiry, years_left(near[0], quoted), median(ivs)) if ivs else None
-
-
-def straddle_price(series: Sequence[Contract], price: float) -> float | None:
-    """The call plus the put at the nearest strike that has both, if that is at the money."""
-    puts = {each.strike: each for each in series if each.right == "put"}
-    pairs = [(c, puts[c.strike]) for c in series if c.right == "call" and c.strike in puts]
-    pair = min(pairs, key=lambda pair: abs(pair[0].strike - price), default=None)
-    if pair is None or abs(pair[0].strike - price) > price * AT_THE_MONEY_PCT / 100:
-        return None
-    return round(2 * fmean(map(middle, pair)), 2)
 
 
 def price_legs(

@@ -4,11 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from services.committee.analysis.options.structures import (
-    MAX_DRIFT_PCT,
-    drifted_from,
-)
-from services.committee.analysis.options.volatility import measure_volatility
+from services.committee.analysis.option_proposal import MAX_DRIFT
 from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import cause, one_decimal, percent, sentence
 from shared.events.contexts import CATALYST_DAYS, EarningsOutlook
@@ -19,6 +15,7 @@ from shared.formats.numbers import show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_day, show_time
 from shared.llm.fact_check import KnownFigures, unverified
+from shared.options.straddle import straddle
 
 _DIGIT = re.compile(r"\d")
 
@@ -106,10 +103,10 @@ def priced_in(evaluation: Evaluation, outlook: EarningsOutlook) -> str | None:
     fact, mark = outlook.chain, evaluation.latest
     if not (fact and fact.at and mark and (chain := usable(fact)) and chain.contracts):
         return None
-    volatility = measure_volatility(evaluation, chain.contracts, mark.price)
-    move, expiry = volatility.expected_move, volatility.expiry
-    if not move or drifted_from(chain.contracts, mark.price, MAX_DRIFT_PCT):
+    pair = straddle(chain.contracts, mark.price)
+    if pair is None or abs(pair.forward / mark.price - 1) > MAX_DRIFT:
         return None
+    move, expiry = pair.price, chain.contracts[0].expiry
     stale = f" (stale quotes, {show_time(fact.at)})" if fact.status == "stale" else ""
     caveat = ". If the report comes later than estimated, this may leave it out"
     return (

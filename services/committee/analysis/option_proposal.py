@@ -16,9 +16,10 @@ from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.options.contracts import is_american
 from shared.options.crush import Report
-from shared.options.legs import bid_ask, straddle_price
+from shared.options.legs import bid_ask
 from shared.options.parity import fit_to_quotes
 from shared.options.search import Found, Series, read_series, search
+from shared.options.straddle import straddle
 from shared.options.timing import Trade
 from shared.options.underlying import Dividend, Underlying
 from shared.trading.hours import sessions_from
@@ -51,9 +52,10 @@ def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> Opti
     days_move = series[-1].term.iv / math.sqrt(_TRADING_DAYS)
     if abs(quoted.price / mark.price - 1) > max(MAX_DRIFT, days_move):
         return _no_chain(f"its quotes fit a price near {_near(quoted)}, and not {mark.text}")
-    if plan is None:
+    if plan is None or not evaluation.limits.max_contracts:
+        reason = "max_contracts is 0" if plan else "there is no plan to build one on"
         volatility = _volatility(evaluation, series[0], quoted)
-        return OptionIdea(lines=(), reason="there is no plan to build one on", volatility=volatility)
+        return OptionIdea(lines=(), reason=reason, volatility=volatility)
 
     now, asset, report = evaluation.now, evaluation.signal.asset, evaluation.next_earnings
     starts = max(now.replace(second=0, microsecond=0), next(sessions_from(asset, now)).opens)
@@ -89,7 +91,7 @@ def _as_quoted(
         dividends = [Dividend(each.date, 0) for each in events if each.type == "ex_dividend"]
     ticker, rate = evaluation.signal.ticker, rules.rate_pct / 100
     given = Underlying(ticker, chain.price or price, at, rate, tuple(dividends))
-    return fit_to_quotes(given, chain.contracts)
+    return fit_to_quotes(given, chain.contracts, at if chain.price else evaluation.context.quote.at)
 
 
 def _series_shown(series: Sequence[Series], found: Found) -> Series:
@@ -105,7 +107,7 @@ def _volatility(evaluation: Evaluation, series: Series, quoted: Underlying) -> V
         implied=round(implied, 4),
         realised=realised,
         rich=bool(realised and implied >= RICH_RATIO * realised),
-        expected_move=straddle_price(series.contracts, quoted.price),
+        expected_move=pair.price if (pair := straddle(series.contracts, quoted.price)) else None,
     )
 
 

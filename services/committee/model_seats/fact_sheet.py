@@ -18,6 +18,7 @@ from services.committee.model_seats.market_facts import (
     market_topics,
     stamp,
 )
+from services.committee.model_seats.option_facts import option_facts, option_levels
 from services.committee.model_seats.trade_facts import trade_lines
 from services.committee.phrasing import one_decimal
 from shared.events.options import OptionIdea
@@ -27,7 +28,6 @@ from shared.formats.times import show_time
 from shared.llm.fact_check import KnownFigures, Level
 from shared.llm.untrusted_text import data, sanitize_line, without_data
 
-MAX_OPTION_LINES = 10
 MAX_CONCERNS = 12
 MAX_LINE_CHARS = 300
 
@@ -40,12 +40,6 @@ _STOP = r"\bstop|\brisk|invalidat"
 _TARGET = r"target|\bt[p1-3]|reward|objective|upside|downside"
 
 _QUOTES = re.compile('".*"|".*')
-_PRICE = r"([0-9]+(?:\.[0-9]+)?)"
-# Where the lines on options state a level, and what a model may call it.
-_OPTION_LEVELS = {
-    rf"break-even {_PRICE}": "break.{0,2}even",
-    rf"{_PRICE}(?:/{_PRICE})? (?:call|put)": "strike|spread|wide|width|the.money|[io]tm",
-}
 
 
 class FactSheet(NamedTuple):
@@ -79,7 +73,7 @@ def fact_sheet(analysis: Analysis, *, with_positions: bool) -> FactSheet:
     objections = [f"Concern [code]: {_concern(each)}" for each in concerns[:MAX_CONCERNS]]
     known = KnownFigures(
         "\n".join([trusted, *map(without_data, objections)]),
-        [*_levels(evaluation, plan), *_option_levels(options)],
+        [*_levels(evaluation, plan), *option_levels(options)],
         topics=[*topics, *number_topics(evaluation.signal, trusted)],
         today=evaluation.today,
         atr=evaluation.atr,
@@ -151,19 +145,8 @@ def _options(evaluation: Evaluation, options: OptionIdea | None) -> Iterator[str
         chain = evaluation.context.chain
         origin = stamp(evaluation, chain.source, chain.at, chain.status) if chain else "[code]"
         yield f"Options {origin}:"
-        yield from (f"- {_mark_quoted_text(line)}" for line in options.lines[:MAX_OPTION_LINES])
-        yield from _option_ratios(options)
-
-
-def _option_ratios(options: OptionIdea) -> Iterator[str]:
-    """The usual ratios for judging an option, so that a model need not compute them."""
-    if (structure := options.structure) and structure.max_gain_usd:
-        ratio = one_decimal(structure.max_gain_usd / structure.max_loss_usd)
-        yield f"- Maximum gain to loss {ratio}:1"
-    if (volatility := options.volatility) and volatility.implied and volatility.realised:
-        implied, realised = volatility.implied, volatility.realised
-        gap = one_decimal(abs(implied - realised) * 100)
-        yield f"- Implied is {one_decimal(implied / realised)}x realised, {gap} points apart"
+        lines = [*options.lines, *option_facts(evaluation.signal.ticker, options)]
+        yield from (f"- {_mark_quoted_text(line)}" for line in lines)
 
 
 def _concern(concern: Concern) -> str:
@@ -196,11 +179,3 @@ def _levels(evaluation: Evaluation, plan: Plan | None) -> Iterator[Level]:
         yield Level(plan.entry, f"entry|{_STOP}|{_TARGET}")
         yield Level(plan.stop, _STOP)
         yield from (Level(target, _TARGET) for target in plan.targets[:MAX_LISTED])
-
-
-def _option_levels(options: OptionIdea | None) -> Iterator[Level]:
-    lines = options.lines[:MAX_OPTION_LINES] if options else ()
-    text = without_data("\n".join(map(_mark_quoted_text, lines)))
-    for pattern, aliases in _OPTION_LEVELS.items():
-        if found := re.search(pattern, text):
-            yield from (Level(float(price), aliases) for price in found.groups() if price)
