@@ -11,7 +11,8 @@ from shared.config.rules import OptionRules
 from shared.events.options import Contract
 from shared.options.contracts import settles_at
 from shared.options.crush import Report, Term, volatility_after
-from shared.options.pricing import YEAR, implied_volatility, value
+from shared.options.pricing import implied_volatility, value
+from shared.options.terms import YEAR
 from shared.options.timing import Trade
 from shared.options.underlying import Underlying
 from shared.trading.hours import new_york_date
