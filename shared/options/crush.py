@@ -65,6 +65,14 @@ def volatility_after(report: Report, iv: float, years: float) -> float:
     return math.sqrt(max(iv**2 - report.variance / years, (iv * MIN_SHARE_LEFT) ** 2))
 
 
+def volatility_before(report: Report, iv: float, years: float, years_left: float) -> float:
+    """A report's variance does not decay, so volatility rises until it. A guess adds nothing."""
+    if not report.is_measured or years_left <= 0:
+        return iv
+    ordinary = volatility_after(report, iv, years) ** 2
+    return math.sqrt(ordinary + (iv**2 - ordinary) * years / years_left)
+
+
 def _ordinary_variance(after: Sequence[Term], before: Sequence[Term]) -> float | None:
     """For a year. Expiries less than a week apart differ too much by their weekends."""
     first = after[0]

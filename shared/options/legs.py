@@ -10,7 +10,7 @@ from statistics import NormalDist, median
 from shared.config.rules import OptionRules
 from shared.events.options import Contract
 from shared.options.contracts import settles_at
-from shared.options.crush import Report, Term, volatility_after
+from shared.options.crush import Report, Term, volatility_after, volatility_before
 from shared.options.pricing import implied_volatility, value
 from shared.options.terms import YEAR
 from shared.options.timing import Trade
@@ -43,7 +43,12 @@ class PricedLeg:
         return volatility_after(self.report, self.iv, years) if self.report else None
 
     def iv_at(self, at: datetime) -> float:
-        return (self.report and self.report.at <= at and self.iv_after_report) or self.iv
+        if self.report is None:
+            return self.iv
+        years = years_left(self.contract, self.quoted)
+        if self.report.at <= at:
+            return volatility_after(self.report, self.iv, years)
+        return volatility_before(self.report, self.iv, years, years - (at - self.quoted.at) / YEAR)
 
     def worth(self, price: float, at: datetime) -> float:
         """The middle of its quote, with the underlying at `price` at that time."""

@@ -25,7 +25,7 @@ MIN_GAIN_USD = 1.0
 MIN_GAIN = 0.01  # Of the worst case. A smaller gain is within the model's error.
 MIN_REWARD = 0.25  # Dollars at the target for each dollar lost at the stop.
 GAP_WEIGHT = 0.05  # How much the worst case counts as a loss, since a price can gap past a stop.
-TIME_WEIGHTS = (0.25, 1.0)  # The bounds on how much the cost of time counts.
+MIN_TIME_WEIGHT = 0.1
 OTHER_DELTA = 0.15  # Two structures of one kind are different choices if their deltas are this far
 OTHER_LIFE = 2  # apart, or if one lasts this many times as long.
 
@@ -113,13 +113,13 @@ def _movement(series: Series, quoted: Underlying, report: Report | None) -> Move
     if report is None or report.at > settles:
         return Movement(variance / minutes)
     at_report = min(report.variance, 0.95 * variance)
-    return Movement((variance - at_report) / minutes, report.out_by, at_report)
+    return Movement((variance - at_report) / minutes, report._replace(variance=at_report))
 
 
 def _weight(trade: Trade, movement: Movement) -> float:
-    """How likely it is that time runs out, against how likely the stop is."""
-    odds, (least, most) = odds_of(trade, movement), TIME_WEIGHTS
-    return min(max(odds.neither / odds.stop, least), most) if odds.stop > 0 else most
+    """How much the cost of waiting counts: as much as the stop, unless it is far less likely."""
+    odds = odds_of(trade, movement)
+    return max(2 * odds.neither / odds.stop, MIN_TIME_WEIGHT) if odds.stop > 2 * odds.neither else 1
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from shared.options.crush import Report
 from shared.trading.hours import add_trading_time, trading_time_between
 
 _MINUTE = timedelta(minutes=1)
@@ -33,13 +34,11 @@ class Movement(NamedTuple):
     """How much the options expect the price to move, as the variance of its logarithm."""
 
     per_minute: float  # Of trading time, without earnings.
-    report_at: datetime | None = None
-    at_report: float = 0.0
+    report: Report | None = None
 
     def between(self, start: datetime, end: datetime) -> float:
-        is_reported = self.report_at is not None and start < self.report_at <= end
-        minutes = trading_time_between("stock", start, end) / _MINUTE
-        return self.per_minute * minutes + self.at_report * is_reported
+        jump = self.report.variance if self.report and start < self.report.out_by <= end else 0
+        return self.per_minute * (trading_time_between("stock", start, end) / _MINUTE) + jump
 
 
 class Odds(NamedTuple):
@@ -69,16 +68,12 @@ def likely_time(trade: Trade, target: float, movement: Movement) -> datetime:
         middle = (low + high) / 2
         low, high = (middle, high) if _reaches(to_target, to_stop, middle) < half else (low, middle)
 
-    start, report_at = trade.starts, movement.report_at
-    if report_at and start < report_at and high > movement.per_minute * _minutes(start, report_at):
-        start, high = report_at, high - movement.between(start, report_at)
+    start, report = trade.starts, movement.report
+    if report and high > Movement(movement.per_minute).between(start, report.at):
+        # Whether the report is out is unknown on its own day, so a move then is put after it.
+        start, high = report.out_by, high - movement.between(start, report.out_by)
     minutes = max(math.ceil(high / movement.per_minute), 1)
-    at = add_trading_time("stock", start.replace(second=0, microsecond=0), minutes * _MINUTE)
-    return min(at, trade.ends)
-
-
-def _minutes(start: datetime, end: datetime) -> float:
-    return trading_time_between("stock", start, end) / _MINUTE
+    return min(add_trading_time("stock", start, minutes * _MINUTE), trade.ends)
 
 
 def _distance(trade: Trade, level: float) -> float:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from statistics import fmean
 
 from services.committee.analysis.concerns import Concern, note
 from services.committee.analysis.sizing import exact
@@ -25,13 +26,14 @@ def payoff_concerns(
     yield from _price_moved(evaluation, plan)
     ratios = [_reward_to_risk(plan.entry, plan.stop, target) for target in plan.targets]
     if options is None or not evaluation.limits.max_contracts:
-        yield _reward(ratios, f"reward to risk is {_show(ratios)}")
+        yield _reward(ratios[-1], f"reward to risk is {_show(ratios)}")
     elif options.inputs is None:
-        yield _reward(ratios, f"with no option priced, the underlying's reward to risk is {_show(ratios)}")
+        text = f"with no option priced, the underlying's reward to risk is {_show(ratios)}"
+        yield _reward(ratios[-1], text)
     elif options.structure and (valuation := options.structure.valuation):
         own = _option_ratios(valuation)
-        text = f"the option's reward to risk is {_show(own)} (the underlying's is {_show(ratios)})"
-        yield _reward(own, text)
+        text = f"the option's reward to risk is {_show(own)}"
+        yield _reward(fmean(own), text)  # As if half were sold at each target.
     else:
         text = f"no option is sound, though the underlying's reward to risk is {_show(ratios)}"
         remedy = "Trade the underlying, or look again later"
@@ -50,11 +52,11 @@ def _show(ratios: Sequence[float]) -> str:
     return join_words([f"{show_number(ratio)}:1" for ratio in ratios])
 
 
-def _reward(ratios: Sequence[float], text: str) -> Concern:
-    if max(ratios) < POOR_REWARD:
+def _reward(ratio: float, text: str) -> Concern:
+    if ratio < POOR_REWARD:
         summary = "the plan risks more than it can make"
         return Concern("poor_reward", f"{text}, which is poor", summary, "Wait for a better entry")
-    if max(ratios) < THIN_REWARD:
+    if ratio < THIN_REWARD:
         return Concern("thin_reward", f"{text}, which is thin", "thin reward")
     return note(text)
 
