@@ -90,7 +90,9 @@ def search(
         return Found(reason=reason, report=report)
 
     movement = _movement(fitting[0], quoted, report)
-    judge = _Judge(trade, rules, likely_time(trade, trade.target, movement), _weight(trade, movement))
+    judge = _Judge(
+        trade, rules, likely_time(trade, trade.target, movement), _weight(trade, movement)
+    )
     affordable = [p for p in candidates if limit_usd is None or p.max_loss_usd <= limit_usd]
     if not (best := _best_different(affordable, judge)):
         return Found(reason=_why_none(candidates, judge, limit_usd), report=report)
@@ -229,7 +231,9 @@ def _why_none(candidates: Sequence[Position], judge: _Judge, limit_usd: float | 
         )
     report = best.long.report
     is_crushed = report is not None and report.at <= judge.trade.ends
-    costs = "the spread, fees" + (", time and the fall in volatility" if is_crushed else " and time")
+    costs = "the spread, fees" + (
+        ", time and the fall in volatility" if is_crushed else " and time"
+    )
     remedy = "wait for the report" if is_crushed else "it needs a farther target or a shorter hold"
     if (gain := judge.gain(best)) < _least_gain(best):
         outcome = f"{_outcome(gain)} at the {target} target"
