@@ -159,7 +159,7 @@ class PricingInputs(Record, frozen=True, kw_only=True):
     target: float
     rate_pct: float
     dividends: tuple[tuple[dt.date, float], ...] = ()  # Ex-dividend dates, and dollars a share.
-    yields: tuple[tuple[Time, float], ...] = ()  # By settlement, beyond those dividends.
+    yields: tuple[tuple[dt.date, float], ...] = ()  # By expiry, beyond those dividends.
     is_european: bool = False
     is_repriced: bool = False  # Limit prices are modelled, as the entry differs from the quotes.
     fee_usd: float  # For one contract of one leg, to open or to close.

@@ -21,8 +21,11 @@ def days(*counts):
     return tuple(NOW.date() + timedelta(count) for count in counts)
 
 
+MARCH_AND_APRIL = days(17, 38)
+
+
 @cache
-def quoted(volatility=0.25, expiries=days(17, 38), price=100, step=2.5, at=NOW, **keywords):
+def quoted(volatility=0.25, expiries=MARCH_AND_APRIL, price=100, step=2.5, at=NOW, **keywords):
     strikes = [round(price / step + n) * step for n in range(-7, 8)]
     return tree_chain(price, at, expiries, strikes, volatility, steps=60, **keywords)
 

@@ -376,7 +376,8 @@ def test_a_model_may_cite_the_options_figures_and_no_others():
     valuation, sheet = found.options.structure.valuation, fact_sheet(found, with_positions=False)
 
     gain, count = valuation.at_target_usd, found.options.contracts
-    true = f"It makes ${gain:.0f} a contract, ${gain * count:,.0f} in all, at {valuation.reward_to_risk}:1."
+    ratio = valuation.reward_to_risk
+    true = f"It makes ${gain:.0f} a contract, ${gain * count:,.0f} in all, at {ratio}:1."
     assert not unverified(true, sheet.known)
     assert unverified(f"It makes ${gain + 77:.0f} a contract.", sheet.known)
 

@@ -15,13 +15,14 @@ from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.views.recommendation_text import differences
 from tests.approvals.cards import TRADER, click, settled
 from tests.builders import NOW, a_context, built, known, unknown
-from tests.committee.builders import UPTREND, YESTERDAYS_CLOSE, due, long, strong
+from tests.committee.builders import UPTREND, due, long, strong
+from tests.committee.option_builders import card, quoted
 from tests.committee.scripts import says
-from tests.committee.test_options import CONTRACTS, card
 from tests.fakes.models import fake_models
 from tests.support import QUICK, arrival, stored
 
 FIRST = strong()
+ONE_CALL = {"kinds": "long", "min_days": 30, "min_delta": 0.5, "max_delta": 0.6}
 OBJECTION = Objection(by=TRADER, text="This looks like a bull trap.")
 
 
@@ -53,31 +54,31 @@ async def test_a_revision_says_whether_the_call_changed_and_why(bus, start, fact
 
 
 def test_dearer_options_are_a_change_even_if_the_stock_has_not_moved():
-    dearer = [replace(c, bid=c.bid + 1, ask=c.ask + 1, iv=0.28) for c in CONTRACTS]
-    old, new = (card(risk={"account_size": 70_000}, contracts=each) for each in (CONTRACTS, dearer))
+    rules = {"risk": {"account_size": 70_000}, "options": ONE_CALL}
+    old, new = (card(contracts=quoted(each), rules=rules) for each in (0.25, 0.28))
 
     why = with_revision_summary(old, new, OBJECTION, "Noted.").change.why
 
-    was, now = "2 × Apr 17 100 call at 3.30", "1 × Apr 17 100 call at 4.30"
+    was, now = "2 × Apr 17 100 call at 3.44", "1 × Apr 17 100 call at 3.83"
     assert f"The option trade was {was}, and is now {now}." in why
     assert "Implied volatility was 25%, and is now 28%." in why
     assert differences(old, new) == [f"Options: was {was}, now {now}."]
 
 
 def test_the_same_quotes_at_another_time_are_no_change():
-    earlier = known(Chain(contracts=CONTRACTS), at=YESTERDAYS_CLOSE)
+    earlier = known(Chain(contracts=quoted()), at=NOW - timedelta(minutes=1))
 
     assert differences(card(chain=earlier), card()) == []
 
 
 def test_a_new_size_is_shown_in_whole_figures():
-    old, new = (card(risk={"account_size": size}) for size in (25_000, 10_000))
+    rules = ({"risk": {"account_size": size}, "options": ONE_CALL} for size in (70_000, 40_000))
+    old, new = (card(rules=each) for each in rules)
 
     assert differences(old, new) == [
-        "Risk budget: was $250.00, now $100.00.",
-        "Shares: was 12, now 5.",
-        "Options: was 1 × Apr 17 100/105 call spread at 2.00, "
-        "now 0 × Apr 17 100/105 call spread at 2.00.",
+        "Risk budget: was $700.00, now $400.00.",
+        "Shares: was 35, now 20.",
+        "Options: was 2 × Apr 17 100 call at 3.44, now 1 × Apr 17 100 call at 3.44.",
     ]
 
 
