@@ -56,7 +56,7 @@ def pytest_collection_finish():
 def _isolate_settings(monkeypatch, tmp_path):
     ours = ("ANTHROPIC_", "COMMITTEE_", "DISCORD_", "OPENAI_", "RAILWAY_", "REDIS_", "WEBHOOK_")
     for name in list(os.environ):
-        if name.startswith((*ours, "SEC_", "TELEGRAM_")):
+        if name.startswith((*ours, "SEC_", "TELEGRAM_", "TRADIER_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("COMMITTEE_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("COMMITTEE_MARKET_DATA", "off")

@@ -28,6 +28,7 @@ from shared.events.regime import RegimePinned, RegimeUnpinned
 from shared.events.requests import BookRequested
 from shared.events.verdicts import BreakerStored, SignalAdmitted
 from shared.market.deadlines import warm_up
+from shared.market.priority import reading_for
 from shared.market.source import Market
 
 GROUP = "context"
@@ -88,12 +89,14 @@ async def _handle(
     await wait_until_warm(warm, expires_at - step.now())
     if step.now() >= expires_at:
         return [SignalExpired(at=step.now(), signal=signal, expires_at=expires_at, stage=GROUP)]
-    context = await gather_context(step.bus, sources, signal)
+    with reading_for("card"):
+        context = await gather_context(step.bus, sources, signal)
     return [ContextBuilt(at=step.now(), signal=signal, expires_at=expires_at, context=context)]
 
 
 async def _rebuild(sources: Sources, step: Step[Event], order: RevisionOrdered) -> ContextBuilt:
-    context = await gather_context(step.bus, sources, order.card.signal)
+    with reading_for("card"):
+        context = await gather_context(step.bus, sources, order.card.signal)
     return ContextBuilt(
         at=step.now(),
         signal=order.card.signal,

@@ -184,7 +184,9 @@ class FakeTradier:
 
     def _chains(self, query):
         options = self.listings.get(query["symbol"], Listing()).options
-        due = [self._quoted(row) for row in options if row["expiration_date"] == query["expiration"]]
+        due = [
+            self._quoted(row) for row in options if row["expiration_date"] == query["expiration"]
+        ]
         return {"options": _wrap("option", due)}
 
 
@@ -206,7 +208,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def reply(self):
         url = urlsplit(self.path)
-        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.client_address[1])
+        request = Request(
+            self.command, url.path, dict(parse_qsl(url.query)), self.client_address[1]
+        )
         status, body, headers = self.server.tradier.answer(request, self.headers)
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
         if "gzip" in self.headers.get("Accept-Encoding", ""):
