@@ -56,6 +56,14 @@ async def test_an_empty_reply_is_not_a_failure(tradier, market, nothing):
     assert (await traced(market.quote("AMD", "stock", NOW)))[1:] == ("Yahoo", None)
 
 
+async def test_failing_bars_do_not_send_quotes_to_yahoo(tradier, market):
+    tradier.failure = 502, "", {}
+    assert (await traced(market.daily_bars("AMD", "stock", NOW)))[1] == "Yahoo"
+    tradier.failure = None
+
+    assert (await traced(market.quote("AMD", "stock", NOW)))[1] == "Tradier"
+
+
 async def test_a_hung_tradier_leaves_yahoo_time_to_answer(tradier, market, monkeypatch):
     monkeypatch.setattr(deadlines, "DEADLINE_SECONDS", 0.1)
     tradier.answering.clear()

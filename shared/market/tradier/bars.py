@@ -17,7 +17,6 @@ from shared.market.bars import (
     has_large_gap,
     have_same_scale,
 )
-from shared.market.request_cache import CallCache
 from shared.market.roll_up import in_regular_hours, roll_up
 from shared.market.source import LIVE_TOLERANCE, Bar, BarWindow, NotListed
 from shared.market.tradier.client import Route, TradierClient
@@ -40,9 +39,9 @@ class TradierBars:
     def __init__(self, client: TradierClient, clock: Clock) -> None:
         self._client, self._clock = client, clock
         # Separate caches have separate threads, so that grading delays no card.
-        self._daily = CallCache(clock, threads=6, size=256, admit=client.admit)
-        self._live = CallCache(clock, threads=4, size=32, admit=client.admit)
-        self._past = CallCache(clock, threads=2, size=32, admit=client.admit)
+        self._daily = client.cache(Route.HISTORY, threads=6, size=256)
+        self._live = client.cache(Route.TIMESALES, threads=4, size=32)
+        self._past = client.cache(Route.TIMESALES, threads=2, size=32)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         history = await self._history(ticker, asset, _first_day(as_of))

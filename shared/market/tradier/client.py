@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from enum import Enum
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -12,6 +13,7 @@ import urllib3
 from shared.config.external_services import TradierSettings
 from shared.core.clock import Clock
 from shared.market.priority import current_priority
+from shared.market.request_cache import CallCache
 from shared.market.source import NotListed, SourceFailed
 from shared.market.tradier.rate_limit import SANDBOX_LIMIT, USED_UP, RateLimit
 
@@ -51,7 +53,8 @@ class TradierClient:
             maxsize=_CONNECTIONS,
         )
         self._is_sandbox_host = urlsplit(url).hostname == SANDBOX_HOST
-        self._pause: tuple[datetime, str] | None = None  # Until when, and why.
+        # Until when, and why. Each route has its own, so that failing bars delay no quote.
+        self._pauses: dict[Route, tuple[datetime, str]] = {}
 
     @property
     def delay(self) -> timedelta:
@@ -59,9 +62,12 @@ class TradierClient:
         is_sandbox = self._is_sandbox_host or self._rate_limit.allowed <= SANDBOX_LIMIT
         return SANDBOX_DELAY if is_sandbox else timedelta()
 
-    def admit(self) -> None:
-        """Call before each `get`, in the task that wants it. Raises if none may be sent now."""
-        if (pause := self._pause) and self._clock() < pause[0]:
+    def cache(self, route: Route, *, threads: int, size: int) -> CallCache:
+        """For calls that each make one `get` of the route. It refuses any that may not be sent."""
+        return CallCache(self._clock, threads=threads, size=size, admit=partial(self._admit, route))
+
+    def _admit(self, route: Route) -> None:
+        if (pause := self._pauses.get(route)) and self._clock() < pause[0]:
             raise SourceFailed(pause[1])
         self._rate_limit.take(current_priority())
 
@@ -74,18 +80,18 @@ class TradierClient:
             ) as reply:
                 body = reply.read(MAX_REPLY_BYTES + 1)
         except (urllib3.exceptions.HTTPError, OSError):
-            raise self._paused(OUTAGE_PAUSE, "Tradier cannot be reached") from None
+            raise self._paused(route, OUTAGE_PAUSE, "Tradier cannot be reached") from None
         status = reply.status
         is_over_limit = status == 429 or (status != 200 and b"quota violation" in body.lower())
         self._rate_limit.update(reply.headers, was_refused=is_over_limit)
         if is_over_limit:
             raise SourceFailed(USED_UP)
         if status in (401, 403):
-            raise self._paused(REFUSAL_PAUSE, f"{TOKEN_REFUSED} (HTTP {status})")
+            raise self._paused(route, REFUSAL_PAUSE, f"{TOKEN_REFUSED} (HTTP {status})")
         if status == 400:  # For a symbol that it does not know, or dates that it no longer keeps.
             raise NotListed("Tradier has no such data (HTTP 400)")
         if status != 200:
-            raise self._paused(OUTAGE_PAUSE, f"Tradier answered HTTP {status}")
+            raise self._paused(route, OUTAGE_PAUSE, f"Tradier answered HTTP {status}")
         if len(body) > MAX_REPLY_BYTES:
             raise SourceFailed(f"Tradier's reply is over {MAX_REPLY_BYTES >> 20} MiB")
         try:
@@ -93,9 +99,11 @@ class TradierClient:
         except msgspec.DecodeError:
             raise SourceFailed("Tradier's reply is not JSON") from None
 
-    def _paused(self, length: timedelta, cause: str) -> SourceFailed:
-        now = self._clock()
-        if not self._pause or now >= self._pause[0]:  # Several requests may have been under way.
-            log.warning("Yahoo is used instead of Tradier", cause=cause, seconds=length.seconds)
-        self._pause = now + length, cause
+    def _paused(self, route: Route, length: timedelta, cause: str) -> SourceFailed:
+        now, pause = self._clock(), self._pauses.get(route)
+        if not pause or now >= pause[0]:  # Several requests may have been under way.
+            log.warning(
+                "Tradier failed", cause=cause, route=route.value, pause_seconds=length.seconds
+            )
+        self._pauses[route] = now + length, cause
         return SourceFailed(cause)

@@ -12,7 +12,6 @@ from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.options import Contract
 from shared.market.expiries import Expiries
-from shared.market.request_cache import CallCache
 from shared.market.source import (
     LIVE_TOLERANCE,
     ContractQuote,
@@ -49,9 +48,9 @@ class _Quotes(NamedTuple):
 class TradierQuotes:
     def __init__(self, client: TradierClient, bars: TradierBars, clock: Clock) -> None:
         self._client, self._bars, self._clock = client, bars, clock
-        self._quotes = CallCache(clock, threads=16, size=256, admit=client.admit)
-        self._expiries = CallCache(clock, threads=4, size=256, admit=client.admit)
-        self._chains = CallCache(clock, threads=8, size=32, admit=client.admit)
+        self._quotes = client.cache(Route.QUOTES, threads=16, size=256)
+        self._expiries = client.cache(Route.EXPIRATIONS, threads=4, size=256)
+        self._chains = client.cache(Route.CHAINS, threads=8, size=32)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         """The last trade of the regular session, as from every source."""
