@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.options import Contract
+from shared.market.deadlines import ask
 from shared.market.expiries import Expiries
 from shared.market.source import (
     LIVE_TOLERANCE,
@@ -73,16 +74,11 @@ class TradierQuotes:
         listed = await self._expiries.get(EXPIRIES_TTL, self._read_expiries, symbol)
         if not (picked := expiries.pick(listed)):
             raise NoData(expiries.none_listed(new_york_date(as_of)))
-        trade, *chains = await asyncio.gather(
-            self._trade(ticker, asset),
-            *(self._chains.get(QUOTE_TTL, self._read_chain, symbol, day) for day in picked),
-            return_exceptions=True,
+        reads = (self._chains.get(QUOTE_TTL, self._read_chain, symbol, day) for day in picked)
+        chains, trade = await asyncio.gather(
+            asyncio.gather(*reads), ask(self._trade(ticker, asset))
         )
-        found: list[OptionRow] = []
-        for each in chains:
-            if isinstance(each, BaseException):
-                raise each
-            found += each
+        found = [row for each in chains for row in each]
         # Some contract's quote is always changing, so the latest change is the time of them all.
         if not (at := max((row.changed_at for row in found if row.changed_at), default=None)):
             raise NotListed(f"Tradier has no quotes of standard options on {ticker}")
