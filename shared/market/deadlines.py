@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Coroutine, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Coroutine
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 import structlog
 
+from shared.core.context_vars import set_for_block
 from shared.core.errors import Outage, UserError
 from shared.formats.text import one_line
 from shared.market.source import Market, NoData
@@ -36,21 +37,12 @@ class NoAnswer(NamedTuple):
 
 def without_deadlines() -> AbstractContextManager[None]:
     """Turn deadlines off, so that real latency cannot change a run on a simulated clock."""
-    return _setting(_has_deadlines, False)
+    return set_for_block(_has_deadlines, False)
 
 
 def with_long_deadlines() -> AbstractContextManager[None]:
     """Allow a source longer, for reads that no card is waiting for."""
-    return _setting(_is_long, True)
-
-
-@contextmanager
-def _setting(variable: ContextVar[bool], value: bool) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
+    return set_for_block(_is_long, True)
 
 
 def deadline_seconds() -> float:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
+from shared.core.context_vars import set_for_block
 from shared.formats.text import join_words
 
 
@@ -25,11 +26,8 @@ _current: ContextVar[Origin | None] = ContextVar("origin", default=None)
 @contextmanager
 def track_origin(default: str) -> Iterator[Origin]:
     """Collect the sources of the block's reads, including those in the tasks that it starts."""
-    token = _current.set(origin := Origin(default))
-    try:
+    with set_for_block(_current, origin := Origin(default)):
         yield origin
-    finally:
-        _current.reset(token)
 
 
 def record_origin(*names: str, fallback: str | None = None) -> None:

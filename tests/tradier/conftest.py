@@ -3,13 +3,9 @@ import pytest
 from shared.market import open_market
 from shared.market.origin import track_origin
 from tests.fakes.tradier import fake_tradier
-from tests.fakes.yahoo import fake_yahoo
+from tests.market import conftest
 
-
-@pytest.fixture
-def yahoo(clock):
-    with fake_yahoo(clock) as yahoo:
-        yield yahoo
+yahoo = conftest.yahoo
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from contextlib import suppress
 
 import pytest
@@ -62,6 +63,16 @@ async def test_failing_bars_do_not_send_quotes_to_yahoo(tradier, market):
     tradier.failure = None
 
     assert (await traced(market.quote("AMD", "stock", NOW)))[1] == "Tradier"
+
+
+async def test_yahoo_answers_when_tradier_cannot_be_reached(new_market):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        market = new_market(TRADIER_API_URL=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
+
+        _, *origin = await traced(market.quote("AMD", "stock", NOW))
+
+    assert origin == ["Yahoo", "Tradier cannot be reached"]
 
 
 async def test_a_hung_tradier_leaves_yahoo_time_to_answer(tradier, market, monkeypatch):

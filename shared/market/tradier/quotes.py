@@ -33,9 +33,9 @@ from shared.market.tradier.replies import (
     rows,
 )
 from shared.market.tradier.symbols import tradier_symbol, underlying_symbol
+from shared.market.yahoo.market import QUOTE_TTL
 from shared.trading.hours import is_open, last_close, new_york_date, trading_hours
 
-QUOTE_TTL = timedelta(seconds=3)  # A quote must pass as the price at a click.
 EXPIRIES_TTL = timedelta(hours=1)
 BATCH = 100  # Contracts in one request. With their underlyings, that is a URL of under 4 KB.
 _SAME_MOMENT = timedelta(minutes=1)
