@@ -30,6 +30,10 @@ def recheck_option(
     if not price > (0 if structure.debit > 0 else -width):  # It could not lose.
         return result(status="unchecked", note="the legs' quotes contradict each other")
 
+    if idea.inputs and idea.inputs.is_repriced and legs.at < idea.inputs.entered_at - MAX_DELAY:
+        # The limit allows for a move in the underlying that these quotes may not have seen yet.
+        return result(status="delayed", price=price)
+
     extra_usd = (price - structure.debit) * SHARES
     max_loss = round(structure.max_loss_usd + extra_usd, 2)
     gain = structure.valuation.at_target_usd if structure.valuation else None
@@ -74,4 +78,6 @@ def option_price_line(check: OptionRecheck, clicked_at: datetime) -> str:
     if check.status == "checked":
         return f"The option is {quote}."
     late = show_span(clicked_at - check.at)
+    if check.max_loss_usd is None:
+        late += ", and predates the card"
     return f"The option was {quote}. That quote is delayed by {late}: check it at your broker."

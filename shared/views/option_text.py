@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from shared.events.options import Candidate, IvRank, OptionIdea, Structure, Volatility
+from shared.events.options import Candidate, IvRank, OptionIdea, Structure, Valuation, Volatility
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted
 from shared.formats.times import show_day, show_time
@@ -82,7 +82,7 @@ def results(candidate: Candidate) -> dict[str, str]:
     structure = candidate.structure
     assert structure.valuation
     each = {
-        "at target": structure.valuation.at_target_usd,
+        f"at {_target(structure.valuation)}": structure.valuation.at_target_usd,
         "at stop": structure.valuation.at_stop_usd,
         "at worst": -structure.max_loss_usd,
     }
@@ -121,22 +121,20 @@ def detail_rows(idea: OptionIdea, candidate: Candidate, iv_rank: IvRank | None) 
     structure, size = candidate.structure, size_of(candidate)
     valuation = structure.valuation
     assert valuation
-    late, unmoved = (
-        show_result(usd * size) for usd in (valuation.at_late_target_usd, valuation.unmoved_usd)
-    )
-    chance = show_chance(valuation.profit_chance)
+    rows = [Row("Assignment", valuation.assignment, warning=True)] if valuation.assignment else []
+    if valuation.at_last_target_usd is not None:
+        rows.append(Row("At last target", show_result(valuation.at_last_target_usd * size)))
+    slow = f"{show_result(valuation.unmoved_usd * size)} if unmoved"
+    if valuation.hold_ends > valuation.valued_at:
+        slow += f", {show_result(valuation.at_late_target_usd * size)} at {_target(valuation)}"
+    figures = ", ".join(f"{name} {value}" for name, value in greeks(candidate).items())
+    break_even, chance = show_price(structure.break_even), show_chance(valuation.profit_chance)
     spread = show_number(structure.bid_ask_pct)
     return [
-        *([Row("Assignment", valuation.assignment, warning=True)] if valuation.assignment else []),
-        Row(
-            f"Greeks of all {size}" if size > 1 else "Greeks",
-            ", ".join(f"{name} {value}" for name, value in greeks(candidate).items()),
-        ),
-        Row(
-            "At expiry",
-            f"break-even {show_price(structure.break_even)}, {chance} implied chance of profit",
-        ),
-        Row("If slow", f"{late} at target, {unmoved} unmoved, {show_time(valuation.hold_ends)}"),
+        *rows,
+        Row("At end of hold", slow),
+        Row(f"Greeks of all {size}" if size > 1 else "Greeks", figures),
+        Row("At expiry", f"break-even {break_even}, {chance} implied chance of profit"),
         Row("Liquidity", f"bid-ask {spread}%, open interest {structure.open_interest:,}"),
         *market_rows(idea, iv_rank),
     ]
@@ -148,7 +146,12 @@ def market_rows(idea: OptionIdea, iv_rank: IvRank | None) -> Iterator[Row]:
         yield Row("Volatility", text)
     if iv_rank and idea.inputs:
         yield Row("IV rank", _iv_rank(iv_rank))
-    yield from (Row("", text, warning=True) for text in idea.warnings)
+    yield from (Row("Note", text, warning=True) for text in idea.warnings)
+
+
+def _target(valuation: Valuation) -> str:
+    """With several, the first is named as on the chart."""
+    return "target" if valuation.at_last_target_usd is None else "T1"
 
 
 def _position(ticker: str, candidate: Candidate) -> str:
@@ -165,7 +168,7 @@ def _volatility(volatility: Volatility) -> str:
     parts = (
         implied and f"{implied:.0%} implied{' (rich)' if volatility.rich else ''}",
         realised and f"{realised:.0%} realised",
-        move and f"±{show_price(move)} by {show_day(volatility.expiry)}",
+        move and f"move ±{show_price(move)} by {show_day(volatility.expiry)}",
     )
     return ", ".join(part for part in parts if part)
 

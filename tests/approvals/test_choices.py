@@ -111,6 +111,14 @@ def test_a_delayed_quote_says_so():
     assert (check.status, "delayed by 14m" in reply) == ("delayed", True)
 
 
+def test_a_quote_from_before_a_modelled_limit_raises_no_false_alarm():
+    idea = replace(CARD.options, inputs=replace(CARD.options.inputs, is_repriced=True))
+
+    _, reply = taken_at(2, (2.9, 3.0), card=option_card(idea=idea), at=NOW - timedelta(minutes=14))
+
+    assert ("predates the card" in reply, "WARNING" in reply) == (True, False)
+
+
 def test_a_quote_that_is_missing_crossed_or_the_cards_own_confirms_nothing():
     [unanswered] = settled(CARD, click())
 
