@@ -29,6 +29,7 @@ PANELS = {
         "send": ("alerts", "Submit alerts: one body, or JSON Lines."),
         "check-alert": ("alerts", "Show how an alert is read, and store nothing."),
         "positions": ("book", "Show how the positions file is read."),
+        "chain": ("chain", "Show a ticker's option quotes, with their volatility and Greeks."),
         "regime": ("regime", "Show the regime, pin it until the next close, or unpin it."),
         "review": (
             "decisions",

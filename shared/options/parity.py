@@ -49,25 +49,41 @@ def fit_to_quotes(
     return fitted._replace(yields=tuple(yields.items()))
 
 
+def rough_price(contracts: Iterable[Contract]) -> float | None:
+    """A price for `fit_to_quotes` to start from, when there is no other."""
+    if not (series := _pairs_by_series(contracts)):
+        return None
+    call, _, call_price, put_price = min(series, key=lambda pairs: pairs[0].call.expiry)[0]
+    return max(call.strike + call_price - put_price, 0.0) or None
+
+
 def _nearest_pairs(
     underlying: Underlying, contracts: Iterable[Contract]
 ) -> dict[datetime, list[_Pair]]:
-    """For each settlement time, in order, the calls and puts that are nearest the money."""
+    """The pairs of each settlement time that is still to come, in order."""
+    found = {
+        ends: pairs
+        for pairs in _pairs_by_series(contracts)
+        if (ends := settles_at(pairs[0].call, underlying.ticker)) > underlying.at
+    }
+    return dict(sorted(found.items()))
+
+
+def _pairs_by_series(contracts: Iterable[Contract]) -> list[list[_Pair]]:
+    """For each root and expiry, the calls and puts that are nearest the money, nearest first."""
     quoted = {
         (each.root, each.expiry, each.strike, each.right): (each, price)
         for each in contracts
         if (price := middle(each))
     }
-    pairs = defaultdict(list)
+    series = defaultdict(list)
     for (root, expiry, strike, right), (call, call_price) in quoted.items():
         if right == "call" and (put := quoted.get((root, expiry, strike, "put"))):
-            pairs[root, expiry].append(_Pair(call, put[0], call_price, put[1]))
-    nearest = {
-        ends: sorted(found, key=lambda pair: abs(pair.call_price - pair.put_price))[:_PAIRS]
-        for found in pairs.values()
-        if (ends := settles_at(found[0].call, underlying.ticker)) > underlying.at
-    }
-    return dict(sorted(nearest.items()))
+            series[root, expiry].append(_Pair(call, put[0], call_price, put[1]))
+    return [
+        sorted(pairs, key=lambda pair: abs(pair.call_price - pair.put_price))[:_PAIRS]
+        for pairs in series.values()
+    ]
 
 
 def _fit_price(
