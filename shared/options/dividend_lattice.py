@@ -7,6 +7,7 @@ so that a step can end exactly on an ex-dividend date and a call needs just one 
 
 import math
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -15,22 +16,24 @@ from numpy.typing import NDArray
 from shared.options.terms import NODE_SPACING, Terms
 
 _Array = NDArray[np.float64]
+_Step = tuple[int, _Array | None]  # The time's row, and the weights of the step that leads to it.
 
 _NODES = np.arange(-88, 89) * NODE_SPACING  # In standard deviations at the expiry.
 _STEPS_IN_A_YEAR = 64  # Other options get steps by the square root of their time.
 
 
 class _Schedule(NamedTuple):
-    """The times at which the holder may exercise, with the expiry last."""
+    """The times at which the holder may exercise, and the steps back through them."""
 
-    years: _Array  # A column, as is the next.
+    years: _Array  # A column, as is the next. The expiry is last.
     unpaid: _Array  # The present value of the dividends that a share bought then still gets.
-    weights: list[_Array | None]  # Of the step that leads to each. None if it takes no time.
+    fine: list[_Step]  # Through every time.
+    coarse: list[_Step]  # Through every other one.
 
 
 def lattice_value(terms: Terms, deviation: float, any_time: bool) -> float:
     """Unless `any_time`, exercise is considered only just before each dividend."""
-    years, unpaid, weights = _schedule(terms.years, terms.rate, terms.dividends, any_time)
+    years, unpaid, fine, coarse = _schedule(terms.years, terms.rate, terms.dividends, any_time)
     # Every amount is a present value, so that stepping back needs no discounting.
     drift = -terms.dividend_yield - deviation**2 / 2 / terms.years
     shares = terms.price_less_dividends * np.exp(drift * years) * np.exp(deviation * _NODES)
@@ -42,32 +45,43 @@ def lattice_value(terms: Terms, deviation: float, any_time: bool) -> float:
         forward_value = (terms.forward - terms.strike) * terms.discount
         yield_kept = -np.expm1(-terms.dividend_yield * (terms.years - years))
         exercise = shares * yield_kept + (unpaid - strike + strike[-1])
-    values = np.maximum(strike[-1] - shares[-1], 0)
-    for exercised, step in zip(exercise[::-1], reversed(weights), strict=True):
-        values = np.maximum(values, exercised)
-        if step is not None:
-            values = np.correlate(values, step, "same")
-    return forward_value + float(values[len(_NODES) // 2])
+    at_expiry = np.maximum(strike[-1] - shares[-1], 0)
+    value = _roll_back(at_expiry, exercise, fine)
+    if any_time:  # Halving the steps halves what is lost by exercising only on them.
+        value += value - _roll_back(at_expiry, exercise, coarse)
+    return forward_value + value
+
+
+def _roll_back(values: _Array, exercise: _Array, steps: list[_Step]) -> float:
+    for row, weights in reversed(steps):
+        values = np.maximum(values, exercise[row])
+        if weights is not None:
+            values = np.correlate(values, weights, "same")
+    return float(values[len(_NODES) // 2])
 
 
 @lru_cache(maxsize=256)  # Every strike of an expiry shares one.
 def _schedule(
     years: float, rate: float, dividends: tuple[tuple[float, float], ...], any_time: bool
 ) -> _Schedule:
-    rows: list[tuple[float, float, _Array | None]] = []
+    times: list[tuple[float, float]] = []
+    fine: list[_Step] = []
+    coarse: list[_Step] = []
     start, unpaid = 0.0, sum(amount * math.exp(-rate * due) for due, amount in dividends)
     for due, amount in (*dividends, (years, 0.0)):
         if share := (due - start) / years:
-            steps = math.ceil(share * _STEPS_IN_A_YEAR * years**0.5) if any_time else 1
-            weights = _normal_weights(share / steps)
-            rows += [
-                (start + (due - start) * (n + 1) / steps, unpaid, weights) for n in range(steps)
-            ]
+            count = 2 * math.ceil(share * _STEPS_IN_A_YEAR * years**0.5 / 2) if any_time else 1
+            rows = range(len(times), len(times) + count)
+            times += [(start + (due - start) * (n + 1) / count, unpaid) for n in range(count)]
+            fine += zip(rows, repeat(_normal_weights(share / count)))
+            coarse += zip(rows[1::2], repeat(_normal_weights(2 * share / count)))
         start, unpaid = due, unpaid - amount * math.exp(-rate * due)
         if any_time and amount:  # A put is often exercised as soon as the price has dropped.
-            rows.append((due, unpaid, None))
-    times, unpaid_then, steps_to = zip(*rows, strict=True)
-    return _Schedule(np.array(times)[:, None], np.array(unpaid_then)[:, None], list(steps_to))
+            fine.append((len(times), None))
+            coarse.append(fine[-1])
+            times.append((due, unpaid))
+    columns = np.array(times)
+    return _Schedule(columns[:, :1], columns[:, 1:], fine, coarse)
 
 
 def _normal_weights(variance: float) -> _Array:
