@@ -44,7 +44,9 @@ def _summary(text: str) -> str:
 def _constants() -> dict:
     return {
         name: value
-        for package in map(import_module, ("services.committee", "shared.trading"))
+        for package in map(
+            import_module, ("services.committee", "shared.trading", "shared.options")
+        )
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
         for name, value in vars(import_module(module.name)).items()
     }

@@ -109,7 +109,9 @@ def _with_strategy(idea: Signal, name: str | None, rules: Rules) -> Signal:
     strategy = strategy_for(signal, rules)
     if signal.strategy is not None and not strategy.is_declared:
         known = ", ".join(rules.strategies) or "none"
-        raise UserError(f"no strategy is named '{one_line(name or '', 60)}': the rules have {known}")
+        raise UserError(
+            f"no strategy is named '{one_line(name or '', 60)}': the rules have {known}"
+        )
     if signal.timeframe is None and len(strategy.own.timeframes) == 1:
         signal = replace(signal, timeframe=strategy.own.timeframes[0])
     return stamp(signal, strategy)
@@ -118,16 +120,16 @@ def _with_strategy(idea: Signal, name: str | None, rules: Rules) -> Signal:
 async def _market_context(sources: Sources, signal: Signal, now: datetime) -> Context:
     """The facts that levels and options depend on. None of them is in Redis."""
     wanted = [each for each in FACTS if each.field in _FACTS_USED and each.applies_to(signal)]
-    values, (ticker_events, earnings) = await asyncio.gather(
+    values, (ticker_events, macro_events, earnings) = await asyncio.gather(
         asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
-        sources.ticker_events(signal, now),
+        sources.catalysts(signal, now),
     )
     facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     not_read = Fact[Any](source="desk", status="unavailable")
     return Context(
         regime=NEVER_MEASURED,
         breakers=not_read,
-        macro_events=not_read,
+        macro_events=macro_events,
         book=not_read,
         ticker_events=ticker_events,
         next_earnings=earnings,
@@ -173,7 +175,8 @@ def _structure_json(ticker: str, candidate: Candidate) -> dict[str, object]:
     structure = candidate.structure
     assert structure.valuation
     legs = [
-        asdict(leg) | {key: getattr(quote, key) for key in ("right", "strike", "expiry", "bid", "ask")}
+        asdict(leg)
+        | {key: getattr(quote, key) for key in ("right", "strike", "expiry", "bid", "ask")}
         for leg, quote in zip(
             structure.valuation.legs, filter(None, (structure.long, structure.short)), strict=True
         )

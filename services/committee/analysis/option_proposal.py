@@ -1,11 +1,12 @@
 """The card's option proposal: the best structures and their sizes, or why there is none."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
 
+from services.committee.analysis.option_warnings import option_warnings
 from services.committee.analysis.sizing import option_limit, size_option
 from services.committee.evaluation import Evaluation, usable
 from services.committee.phrasing import cause
@@ -13,10 +14,7 @@ from shared.config.rules import OptionRules
 from shared.events.options import Chain, OptionIdea, PricingInputs, Volatility
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
-from shared.formats.times import show_time
 from shared.options.contracts import is_american
-from shared.options.crush import Report
-from shared.options.legs import bid_ask
 from shared.options.parity import fit_to_quotes
 from shared.options.search import Found, Series, read_series, search
 from shared.options.straddle import straddle
@@ -51,7 +49,8 @@ def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> Opti
         return _no_chain(f"its quotes do not fit {mark.text}")
     days_move = series[-1].term.iv / math.sqrt(_TRADING_DAYS)
     if abs(quoted.price / mark.price - 1) > max(MAX_DRIFT, days_move):
-        return _no_chain(f"its quotes fit a price near {_near(quoted)}, and not {mark.text}")
+        near = show_price(round(quoted.price, 2))
+        return _no_chain(f"its quotes fit a price near {near}, and not {mark.text}")
     if plan is None or not evaluation.limits.max_contracts:
         reason = "max_contracts is 0" if plan else "there is no plan to build one on"
         volatility = _volatility(evaluation, series[0], quoted)
@@ -74,7 +73,7 @@ def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> Opti
         inputs=_inputs(quoted, trade, rules, found, series),
     )
     idea = _with_structures(evaluation, idea, found)
-    return replace(idea, warnings=tuple(_warnings(evaluation, idea, quoted, found.report)))
+    return replace(idea, warnings=tuple(option_warnings(evaluation, idea, found.report)))
 
 
 def _no_chain(why: str) -> OptionIdea:
@@ -148,42 +147,3 @@ def _with_structures(evaluation: Evaluation, idea: OptionIdea, found: Found) -> 
     is_before = report.date <= first.structure.long.expiry
     when = "before_expiry" if is_before else "after_expiry"
     return replace(idea, earnings=when, earnings_on=report.date)
-
-
-def _warnings(
-    evaluation: Evaluation, idea: OptionIdea, quoted: Underlying, report: Report | None
-) -> Iterator[str]:
-    if (structure := idea.structure) is None or idea.inputs is None:
-        return
-    if evaluation.context.chain and evaluation.context.chain.status == "stale":
-        yield f"The quotes are stale ({show_time(quoted.at)}): check the price before you order."
-    elif evaluation.context.market_closed:
-        yield "The market is closed: check the price after the open."
-    spreads = sum(bid_ask(leg) for leg in (structure.long, structure.short) if leg)
-    if abs(structure.debit - structure.quoted_debit) > max(spreads, 0.05 * structure.limit_price):
-        yield (
-            f"It was quoted at {show_price(abs(structure.quoted_debit))} with the price near "
-            f"{_near(quoted)}. The limit is modelled for your entry at "
-            f"{show_price(idea.inputs.entry)}."
-        )
-    if evaluation.is_day_trade:  # Companies report outside the session.
-        return
-    if idea.earnings == "unknown":
-        yield "The earnings date is unknown, so no fall in volatility is counted: check it."
-    elif idea.earnings == "before_expiry" and idea.earnings_on:
-        yield f"Earnings on {evaluation.earnings_day(idea.earnings_on)} {_crush(idea, report)}."
-
-
-def _crush(idea: OptionIdea, report: Report | None) -> str:
-    valuation = idea.structure.valuation if idea.structure else None
-    if not (report and valuation and (after := valuation.legs[0].iv_after_report)):
-        return "may be out already: the quotes show no premium for them"
-    fall = f"volatility from {valuation.legs[0].iv:.0%} to {after:.0%}"
-    fall += "" if report.is_measured else " (a guess)"
-    if report.at <= valuation.valued_at:
-        return f"can gap past the stop. The figures allow for a fall in {fall}"
-    return f"come after the planned exit. Holding through them risks a gap, and a fall in {fall}"
-
-
-def _near(quoted: Underlying) -> str:
-    return show_price(round(quoted.price, 2))

@@ -1,0 +1,104 @@
+"""Which structures are sound, and which of those are best."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from shared.config.rules import OptionRules
+from shared.options.structures import Position
+from shared.options.timing import Movement, Trade, odds_of
+from shared.options.valuation import leg_greeks
+from shared.trading.hours import new_york_date
+
+BEST = 3
+MIN_GAIN_USD = 1.0
+MIN_GAIN = 0.01  # Of the worst case. A smaller gain is within the model's error.
+MIN_REWARD = 0.25  # Dollars at the target for each dollar lost at the stop.
+GAP_WEIGHT = 0.05  # How much the worst case counts as a loss, since a price can gap past a stop.
+MIN_TIME_WEIGHT = 0.1
+# Two structures of one kind are different choices if they are this far apart in delta or in life.
+OTHER_DELTA = 0.15
+OTHER_LIFE = 2  # Times as long.
+
+
+def time_weight(trade: Trade, movement: Movement) -> float:
+    """How much the cost of waiting counts: as much as the stop, unless it is far less likely."""
+    odds = odds_of(trade, movement)
+    return max(2 * odds.neither / odds.stop, MIN_TIME_WEIGHT) if odds.stop > 2 * odds.neither else 1
+
+
+@dataclass(frozen=True)
+class Judge:
+    trade: Trade
+    rules: OptionRules
+    valued_at: datetime
+    time_weight: float
+
+    def gain(self, position: Position) -> float:
+        return position.profit_usd(self.trade.target, self.valued_at)
+
+    def loss(self, position: Position) -> float:
+        return -position.profit_usd(self.trade.stop, self.valued_at)
+
+    def score(self, position: Position) -> float:
+        """The gain at the target, over what the stop, the wait and a gap would cost.
+
+        Gain over loss alone would pick cheap options, which lose most when nothing happens.
+        """
+        trade, loss = self.trade, self.loss(position)
+        if position.kind == "credit_spread":  # It loses most at a stop that comes at once.
+            loss = max(loss, -position.profit_usd(trade.stop, trade.starts))
+        waiting = max(-position.profit_usd(trade.entry, trade.ends), 0)
+        cost = max(loss, 0) + self.time_weight * waiting + GAP_WEIGHT * position.max_loss_usd
+        return self.gain(position) / cost
+
+    def is_sound(self, position: Position) -> bool:
+        return self.pays(position) and self.always_gains(position) and self.is_allowed(position)
+
+    def pays(self, position: Position) -> bool:
+        gain, loss = self.gain(position), self.loss(position)
+        return gain >= least_gain(position) and MIN_GAIN_USD <= loss <= gain / MIN_REWARD
+
+    def always_gains(self, position: Position) -> bool:
+        """Whether it gains at the target, however soon or late in the hold that comes."""
+        trade, report = self.trade, position.long.report
+        times = [trade.ends, trade.starts]
+        if report and trade.starts < report.at < trade.ends:
+            times.append(report.at)
+        least = least_gain(position)
+        return all(position.profit_usd(trade.target, at) >= least for at in times)
+
+    def is_allowed(self, position: Position) -> bool:
+        report = position.long.report
+        if position.kind == "credit_spread" and report and report.out_by > self.valued_at:
+            return False  # Its premium is for the report, and does not decay until that is out.
+        delta = abs(leg_greeks(position.main, self.trade).delta)
+        return self.rules.min_delta <= round(delta, 2) <= self.rules.max_delta
+
+
+def least_gain(position: Position) -> float:
+    return max(MIN_GAIN_USD, MIN_GAIN * position.max_loss_usd)
+
+
+def best_different(candidates: Iterable[Position], judge: Judge) -> list[Position]:
+    """The best of each kind, and then the best that differ from those in delta or in life."""
+    ranked = sorted(filter(judge.pays, candidates), key=judge.score, reverse=True)
+    best: list[Position] = []
+    for is_same in (_is_same_kind, _is_alike):
+        for each in ranked:
+            is_new = len(best) < BEST and not any(is_same(each, other) for other in best)
+            if is_new and judge.is_sound(each):
+                best.append(each)
+    return sorted(best, key=ranked.index)
+
+
+def _is_same_kind(one: Position, other: Position) -> bool:
+    return one.kind == other.kind
+
+
+def _is_alike(one: Position, other: Position) -> bool:
+    today = new_york_date(one.long.quoted.at)
+    shorter, longer = sorted((each.long.contract.expiry - today).days for each in (one, other))
+    is_as_long = longer == shorter or longer < OTHER_LIFE * shorter
+    is_as_deep = abs(one.main.delta - other.main.delta) < OTHER_DELTA
+    return one.kind == other.kind and is_as_long and is_as_deep

@@ -1,0 +1,78 @@
+"""Why no structure is proposed, as a clause that says what would change it."""
+
+from collections.abc import Sequence
+
+from shared.config.rules import OptionRules
+from shared.formats.numbers import show_money, show_number, show_price
+from shared.formats.times import show_day, show_time
+from shared.options.legs import MAX_BID_ASK_PCT, MIN_INTEREST
+from shared.options.ranking import Judge, least_gain
+from shared.options.structures import Position
+from shared.options.timing import Trade
+from shared.trading.hours import new_york_date
+from shared.trading.option_expiries import ExpiryWindow
+
+_KINDS = {"long": "long option", "debit_spread": "debit spread", "credit_spread": "credit spread"}
+
+
+def no_liquidity(trade: Trade) -> str:
+    return (
+        f"no option near {show_price(trade.entry)} has open interest or volume of "
+        f"{MIN_INTEREST} and a bid-ask spread within {MAX_BID_ASK_PCT}%"
+    )
+
+
+def no_expiry(trade: Trade, window: ExpiryWindow, rules: OptionRules) -> str:
+    if window.first > window.latest:
+        return (
+            f"the hold ends on {show_day(new_york_date(trade.ends))}, and max_days = "
+            f"{rules.max_days} allows no option that lasts until then"
+        )
+    return (
+        f"no quoted expiry from {show_day(window.first)} to {show_day(window.latest)} lasts "
+        f"until the hold ends ({show_time(trade.ends)})"
+    )
+
+
+def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | None) -> str:
+    """The obstacle that the most promising structure met, and what would remove it."""
+    rules, target = judge.rules, show_price(judge.trade.target)
+    by_risk = sorted(candidates, key=lambda each: each.max_loss_usd)
+    if cheapest := next(filter(judge.is_sound, by_risk), None):
+        return (
+            f"the cheapest sound structure risks {_dollars(cheapest.max_loss_usd)} a "
+            f"contract, over your limit of {_dollars(limit_usd or 0)}"
+        )
+    by_gain = sorted(candidates, key=lambda p: judge.gain(p) / p.max_loss_usd, reverse=True)
+    if (best := next(filter(judge.is_allowed, by_gain), None)) is None:
+        kinds = " or ".join(_KINDS[kind] for kind in rules.kinds)
+        return (
+            f"no liquid {kinds} at a fair price has a delta from {show_number(rules.min_delta)} "
+            f"to {show_number(rules.max_delta)}, as [options] asks"
+        )
+    report = best.long.report
+    is_crushed = report is not None and report.at <= judge.trade.ends
+    costs = "the spread, fees" + (
+        ", time and the fall in volatility" if is_crushed else " and time"
+    )
+    remedy = "wait for the report" if is_crushed else "it needs a farther target or a shorter hold"
+    if (gain := judge.gain(best)) < least_gain(best):
+        outcome = f"{_outcome(gain)} at the {target} target"
+    elif judge.always_gains(best):
+        stop = _outcome(-judge.loss(best))
+        outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} at the stop"
+        remedy = "wait for a better entry"
+    else:
+        late = best.profit_usd(judge.trade.target, judge.trade.ends)
+        soon = best.profit_usd(judge.trade.target, judge.trade.starts)
+        when = "only when the hold ends" if late < soon else "at once"
+        outcome = f"{_outcome(min(late, soon))} if the {target} target comes {when}"
+    return f"after {costs}, even the best structure {outcome}: {remedy}"
+
+
+def _outcome(usd: float) -> str:
+    return f"loses {_dollars(-usd)}" if usd < 0 else f"makes only {_dollars(usd)}"
+
+
+def _dollars(usd: float) -> str:
+    return show_money(round(usd, 2), "USD").removesuffix(".00")
