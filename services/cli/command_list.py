@@ -30,6 +30,7 @@ PANELS = {
         "check-alert": ("alerts", "Show how an alert is read, and store nothing."),
         "positions": ("book", "Show how the positions file is read."),
         "chain": ("chain", "Show a ticker's option quotes, with their volatility and Greeks."),
+        "options": ("options", "Choose an option structure for an idea, and show its dollars."),
         "regime": ("regime", "Show the regime, pin it until the next close, or unpin it."),
         "review": (
             "decisions",

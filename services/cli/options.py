@@ -13,6 +13,7 @@ from services.cli.arguments import Json
 from services.cli.market_arguments import At, Ticker, read_at, read_underlying
 from services.cli.output import say, say_json, say_table, say_wrapped
 from services.committee.analysis.prepare import Analysis, prepare
+from services.context.option_chain import near_the_money
 from services.context.sources import Sources
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.side_words import plain_side
@@ -96,7 +97,7 @@ async def options(
 
 
 def _timeframe(typed: str | None) -> str | None:
-    if typed is not None and (found := read_timeframe(Fields({"timeframe": typed}))) is None:
+    if typed is not None and (found := read_timeframe(Fields([("timeframe", typed)]))) is None:
         raise UserError(f"--timeframe must be such as 5m, 4h or 1w, not '{one_line(typed, 30)}'")
     return None if typed is None else found
 
@@ -120,9 +121,10 @@ def _with_strategy(idea: Signal, name: str | None, rules: Rules) -> Signal:
 async def _market_context(sources: Sources, signal: Signal, now: datetime) -> Context:
     """The facts that levels and options depend on. None of them is in Redis."""
     wanted = [each for each in FACTS if each.field in _FACTS_USED and each.applies_to(signal)]
-    values, (ticker_events, macro_events, earnings) = await asyncio.gather(
+    values, (ticker_events, macro_events, earnings), chain = await asyncio.gather(
         asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
         sources.catalysts(signal, now),
+        sources.chain(signal, now),
     )
     facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     not_read = Fact[Any](source="desk", status="unavailable")
@@ -134,7 +136,7 @@ async def _market_context(sources: Sources, signal: Signal, now: datetime) -> Co
         ticker_events=ticker_events,
         next_earnings=earnings,
         market_closed=is_market_closed(signal, now),
-        chain=await CHAIN,
+        chain=chain and near_the_money(chain, signal, facts["quote"]),
         **facts,
     )
 
@@ -215,5 +217,6 @@ def _heading(analysis: Analysis, idea: OptionIdea) -> Iterator[str]:
             f"{show_price(plan.stop)}, target {show_price(plan.targets[0])}, for up to "
             f"{show_hold(evaluation.hold)}."
         )
-        yield f"Quotes from {chain.source}, {show_time_from(idea.inputs.quoted_at, evaluation.now)}."
+        quoted_at = show_time_from(idea.inputs.quoted_at, evaluation.now)
+        yield f"Quotes from {chain.source}, {quoted_at}."
         yield ""
