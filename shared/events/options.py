@@ -91,10 +91,13 @@ class Valuation(Record, frozen=True, kw_only=True):
     at_target_usd: float  # At the first target. Always a gain.
     at_stop_usd: float  # Always a loss, so negative.
     at_last_target_usd: float | None = None  # When that is likely to come, if there are several.
+    # If earnings come before `valued_at`, and the move that options expect would jump the stop:
+    gap_price: float | None = None
+    at_gap_usd: float | None = None
     hold_ends: Time
     at_late_target_usd: float  # If the target comes only when the hold ends. Always a gain.
     unmoved_usd: float  # If the underlying is still at the entry when the hold ends.
-    reward_to_risk: float  # Rounded as it is shown.
+    reward_to_risk: float  # Against the gap if there is one. Rounded as it is shown.
     # For one contract, at the entry: dollars for a $1 move, a day and a volatility point.
     delta: float
     gamma: float

@@ -30,13 +30,15 @@ class Term(NamedTuple):
 
 
 class Report(NamedTuple):
-    at: datetime  # The first open at which it may be out. Volatility is taken to fall then.
+    at: datetime  # Volatility is taken to fall at the first open that may follow it.
     out_by: datetime  # The open at which it surely is.
     variance: float
     is_measured: bool  # From the term structure. Otherwise it is the usual amount.
 
 
-def measure_report(day: date, quoted_at: datetime, terms: Sequence[Term]) -> Report | None:
+def measure_report(
+    day: date, quoted_at: datetime, enters_at: datetime, terms: Sequence[Term]
+) -> Report | None:
     """What the quotes hold for a report on `day`. None if no expiry spans it, or it is out.
 
     A calendar gives no hour, so a report comes before that day's open or after its close.
@@ -44,7 +46,7 @@ def measure_report(day: date, quoted_at: datetime, terms: Sequence[Term]) -> Rep
     sessions = sessions_from("stock", trading_hours("stock", day).opens)
     first_open, second_open = next(sessions).opens, next(sessions).opens
     out_by = second_open if new_york_date(first_open) == day else first_open
-    at = out_by if (may_be_out := first_open <= quoted_at) else first_open
+    at = out_by if first_open <= max(quoted_at, enters_at) else first_open
     spanning = [each for each in terms if each.expiry >= new_york_date(at)]
     if at <= quoted_at or not spanning:
         return None
@@ -54,7 +56,7 @@ def measure_report(day: date, quoted_at: datetime, terms: Sequence[Term]) -> Rep
     if ordinary is not None:
         if (variance := first.variance - ordinary * first.years) > _NOISE * first.variance:
             return Report(at, out_by, min(variance, most), is_measured=True)
-        if may_be_out:
+        if first_open <= quoted_at:
             return None
     usual = first.variance * USUAL_REPORT_YEARS / (USUAL_REPORT_YEARS + first.years)
     return Report(at, out_by, min(usual, most), is_measured=False)

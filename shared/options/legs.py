@@ -35,7 +35,7 @@ class PricedLeg:
     iv: float
     delta: float  # At the entry, without its sign. It leaves out early exercise.
     report: Report | None  # One that comes before it settles.
-    _values: dict[tuple[float, datetime], float] = field(default_factory=dict)
+    _values: dict[tuple[float, datetime], float] = field(default_factory=dict, init=False)
 
     @property
     def iv_after_report(self) -> float | None:

@@ -1,7 +1,7 @@
 """Which structures are sound, and which of those are best."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from shared.config.rules import OptionRules
@@ -14,6 +14,7 @@ BEST = 3
 MIN_GAIN_USD = 1.0
 MIN_GAIN = 0.01  # Of the worst case. A smaller gain is within the model's error.
 MIN_REWARD = 0.25  # Dollars at the target for each dollar lost at the stop.
+MAX_DOUBT = 0.1  # The share of a gain that may depend on the hour or the size of a report.
 GAP_WEIGHT = 0.05  # How much the worst case counts as a loss, since a price can gap past a stop.
 MIN_TIME_WEIGHT = 0.1
 # Two structures of one kind are different choices if they are this far apart in delta or in life.
@@ -32,13 +33,14 @@ class Judge:
     trade: Trade
     rules: OptionRules
     valued_at: datetime
+    stopped_at: float  # The stop, or a gap past it.
     time_weight: float
 
     def gain(self, position: Position) -> float:
         return position.profit_usd(self.trade.target, self.valued_at)
 
     def loss(self, position: Position) -> float:
-        return -position.profit_usd(self.trade.stop, self.valued_at)
+        return -position.profit_usd(self.stopped_at, self.valued_at)
 
     def score(self, position: Position) -> float:
         """The gain at the target, over what the stop, the wait and a gap would cost.
@@ -56,8 +58,9 @@ class Judge:
         return self.pays(position) and self.always_gains(position) and self.is_allowed(position)
 
     def pays(self, position: Position) -> bool:
-        gain, loss = self.gain(position), self.loss(position)
-        return gain >= least_gain(position) and MIN_GAIN_USD <= loss <= gain / MIN_REWARD
+        gain, at_stop = self.gain(position), position.profit_usd(self.trade.stop, self.valued_at)
+        is_enough = gain >= max(least_gain(position), MIN_REWARD * self.loss(position))
+        return is_enough and at_stop < 0  # A gain at the stop would rest on the exit's time alone.
 
     def always_gains(self, position: Position) -> bool:
         """Whether it gains at the target, however soon or late in the hold that comes."""
@@ -69,11 +72,19 @@ class Judge:
         return all(position.profit_usd(trade.target, at) >= least for at in times)
 
     def is_allowed(self, position: Position) -> bool:
+        delta = round(abs(leg_greeks(position.main, self.trade).delta), 2)
+        is_in_range = self.rules.min_delta <= delta <= self.rules.max_delta
+        return is_in_range and not self._counts_on_early_decay(position)
+
+    def _counts_on_early_decay(self, position: Position) -> bool:
+        """Whether its gain is partly a report's premium, which may still be whole at the exit."""
         report = position.long.report
-        if position.kind == "credit_spread" and report and report.out_by > self.valued_at:
-            return False  # Its premium is for the report, and does not decay until that is out.
-        delta = abs(leg_greeks(position.main, self.trade).delta)
-        return self.rules.min_delta <= round(delta, 2) <= self.rules.max_delta
+        if position.short is None or report is None or report.out_by <= self.valued_at:
+            return False
+        latest = report._replace(at=report.out_by, is_measured=True)
+        long, short = (replace(leg, report=latest) for leg, _ in position.legs)
+        gain = self.gain(position)
+        return gain - self.gain(position._replace(long=long, short=short)) > MAX_DOUBT * abs(gain)
 
 
 def least_gain(position: Position) -> float:

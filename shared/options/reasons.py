@@ -60,7 +60,7 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
         outcome = f"{_outcome(gain)} at the {target} target"
     elif judge.always_gains(best):
         stop = _outcome(-judge.loss(best))
-        outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} at the stop"
+        outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} if it fails"
         remedy = "wait for a better entry"
     else:
         late = best.profit_usd(judge.trade.target, judge.trade.ends)

@@ -13,7 +13,7 @@ from shared.options.legs import is_quoted, price_legs, term_of
 from shared.options.ranking import Judge, best_different, time_weight
 from shared.options.reasons import no_expiry, no_liquidity, why_none
 from shared.options.structures import Position, positions, ticks_of
-from shared.options.timing import Movement, Trade, likely_time
+from shared.options.timing import Movement, Trade, gap_price, likely_time
 from shared.options.underlying import Underlying
 from shared.options.valuation import describe
 from shared.trading.hours import trading_time_between
@@ -53,9 +53,9 @@ def search(
     limit_usd: float | None,
 ) -> Found:
     terms = [each.term for each in chain]
-    report = measure_report(report_on, quoted.at, terms) if report_on else None
+    report = measure_report(report_on, quoted.at, trade.starts, terms) if report_on else None
     if report and report.at <= trade.starts:
-        reason = "earnings may come between these quotes and your entry: look again after the open"
+        reason = "earnings come between these quotes and your entry: look again after the open"
         return Found(reason=reason, report=report)
     lasting = [s for s in chain if last_trades_at(s.contracts[0], quoted.ticker) >= trade.ends]
     expiries = window.fitting(each.term.expiry for each in lasting)
@@ -74,13 +74,13 @@ def search(
         return Found(reason=no_liquidity(trade), report=report)
 
     movement = _movement(fitting[0], quoted, report)
-    judge = Judge(
-        trade, rules, likely_time(trade, trade.target, movement), time_weight(trade, movement)
-    )
+    valued_at = likely_time(trade, trade.target, movement)
+    gap = gap_price(trade, movement, valued_at)
+    judge = Judge(trade, rules, valued_at, gap or trade.stop, time_weight(trade, movement))
     affordable = [p for p in candidates if limit_usd is None or p.max_loss_usd <= limit_usd]
     if not (best := best_different(affordable, judge)):
         return Found(reason=why_none(candidates, judge, limit_usd), report=report)
-    structures = tuple(describe(each, trade, movement, judge.valued_at) for each in best)
+    structures = tuple(describe(each, trade, movement, valued_at) for each in best)
     return Found(structures, report=report)
 
 

@@ -76,6 +76,14 @@ def likely_time(trade: Trade, target: float, movement: Movement) -> datetime:
     return min(add_trading_time("stock", start, minutes * _MINUTE), trade.ends)
 
 
+def gap_price(trade: Trade, movement: Movement, exit_at: datetime) -> float | None:
+    """Where a report before the exit would take the price, if that is past the stop."""
+    if (report := movement.report) is None or exit_at < report.at:
+        return None
+    price = round(trade.entry * math.exp(-trade.sign * math.sqrt(report.variance)), 2)
+    return price if trade.sign * (trade.stop - price) > 0 else None
+
+
 def _distance(trade: Trade, level: float) -> float:
     return abs(math.log(level / trade.entry))
 

@@ -9,7 +9,7 @@ from shared.options.contracts import is_american, occ_symbol, settles_at
 from shared.options.legs import PricedLeg, bid_ask, middle
 from shared.options.pricing import Greeks, chance_above, greeks
 from shared.options.structures import Position
-from shared.options.timing import Movement, Trade, likely_time
+from shared.options.timing import Movement, Trade, gap_price, likely_time
 from shared.trading.hours import new_york_date
 
 CURVE_POINTS = 13
@@ -44,7 +44,8 @@ def _valuation(
 ) -> Valuation:
     at_target = position.profit_usd(trade.target, valued_at)
     at_stop, last = position.profit_usd(trade.stop, valued_at), trade.targets[-1]
-    at_last = None
+    gap = gap_price(trade, movement, valued_at)
+    at_gap, at_last = gap and position.profit_usd(gap, valued_at), None
     if last != trade.target:
         at_last = position.profit_usd(last, likely_time(trade, last, movement))
     by_leg = [[n * SHARES * each for each in leg_greeks(leg, trade)] for leg, n in position.legs]
@@ -58,10 +59,12 @@ def _valuation(
         at_target_usd=at_target,
         at_stop_usd=at_stop,
         at_last_target_usd=at_last,
+        gap_price=gap,
+        at_gap_usd=at_gap,
         hold_ends=trade.ends,
         at_late_target_usd=position.profit_usd(trade.target, trade.ends),
         unmoved_usd=position.profit_usd(trade.entry, trade.ends),
-        reward_to_risk=round(at_target / -at_stop, 1),
+        reward_to_risk=round(at_target / -(at_gap or at_stop), 1),
         delta=delta,
         gamma=gamma,
         theta=theta,

@@ -324,6 +324,18 @@ def test_with_one_expiry_the_fall_after_earnings_is_a_guess_and_says_so():
     assert reporting.options.warnings[0].endswith("from 40% to 34% (a guess).")
 
 
+def test_no_spread_is_credited_with_the_decay_of_a_premium_for_a_later_report():
+    signal = long(price=100, stop=98, targets=(104,), hold="1d")
+
+    made = card(signal, quoted(with_report, days(3)), next_earnings=due(2))
+
+    assert structures(made)
+    for found in structures(made):
+        at = found.valuation.valued_at
+        true_volatility = (0.25**2 + 0.08**2 / years_until(at, *days(3))) ** 0.5
+        assert tree_profit(found, 104, at, true_volatility) > 0.85 * found.valuation.at_target_usd
+
+
 def test_a_report_that_is_due_today_is_out_if_the_quotes_hold_no_premium_for_it():
     out, coming = (card(None, quoted(v), next_earnings=due(0)).options for v in (0.25, with_report))
 
@@ -336,7 +348,21 @@ def test_quotes_from_before_a_report_do_not_price_an_entry_after_it():
 
     made = card(now=evening, chain=chain(quoted(with_report), close), next_earnings=due(0))
 
-    assert made.options.reason.startswith("earnings may come between these quotes and your entry")
+    assert made.options.reason.startswith("earnings come between these quotes and your entry")
+
+
+def test_on_the_eve_of_a_report_the_stop_is_not_trusted_to_limit_the_loss():
+    close, evening = NOW + timedelta(hours=5), NOW + timedelta(hours=8)
+
+    made = card(now=evening, chain=chain(quoted(with_report), close), next_earnings=due(1))
+
+    valuation = made.options.structure.valuation
+    assert valuation.valued_at.date() == days(2)[0]
+    assert valuation.gap_price == pytest.approx(92.3, abs=0.2)
+    assert valuation.at_gap_usd < valuation.at_stop_usd
+    assert valuation.reward_to_risk == round(valuation.at_target_usd / -valuation.at_gap_usd, 1)
+    assert "are taken to come after the close" in made.options.warnings[0]
+    assert made.options.warnings[-1].startswith("The stop may not hold: a gap to 92.")
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 
 from services.committee.evaluation import Evaluation
+from services.committee.phrasing import dollars
 from shared.events.options import OptionIdea
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.options.crush import Report
 from shared.options.legs import bid_ask
+from shared.trading.hours import trading_hours
 
 
 def option_warnings(
@@ -27,20 +29,35 @@ def option_warnings(
             f"{show_price(round(idea.inputs.spot, 2))}. The limit is modelled for your entry at "
             f"{show_price(idea.inputs.entry)}."
         )
-    if evaluation.is_day_trade:  # Companies report outside the session.
-        return
+    if not evaluation.is_day_trade:  # Companies report outside the session.
+        yield from _earnings(evaluation, idea, report)
+
+
+def _earnings(evaluation: Evaluation, idea: OptionIdea, report: Report | None) -> Iterator[str]:
     if idea.earnings == "unknown":
         yield "The earnings date is unknown, so no fall in volatility is counted: check it."
-    elif idea.earnings == "before_expiry" and idea.earnings_on:
-        yield f"Earnings on {evaluation.earnings_day(idea.earnings_on)} {_crush(idea, report)}."
-
-
-def _crush(idea: OptionIdea, report: Report | None) -> str:
     valuation = idea.structure.valuation if idea.structure else None
-    if not (report and valuation and (after := valuation.legs[0].iv_after_report)):
-        return "may be out already: the quotes show no premium for them"
-    fall = f"volatility from {valuation.legs[0].iv:.0%} to {after:.0%}"
+    if not (idea.earnings == "before_expiry" and idea.earnings_on and valuation and idea.inputs):
+        return
+    earnings = f"Earnings on {evaluation.earnings_day(idea.earnings_on)}"
+    if (
+        idea.inputs.quoted_at
+        < trading_hours("stock", idea.earnings_on).opens
+        <= idea.inputs.entered_at
+    ):
+        yield f"{earnings} are taken to come after the close. If they come earlier, look again."
+        earnings = "They"
+    if not (report and (after := valuation.legs[0].iv_after_report)):
+        yield f"{earnings} may be out already, or come after expiry: the quotes hold no premium."
+        return
+    fall = f"a fall in volatility from {valuation.legs[0].iv:.0%} to {after:.0%}"
     fall += "" if report.is_measured else " (a guess)"
-    if report.at <= valuation.valued_at:
-        return f"can gap past the stop. The figures allow for a fall in {fall}"
-    return f"come after the planned exit. Holding through them risks a gap, and a fall in {fall}"
+    if report.at > valuation.valued_at:
+        yield f"{earnings} come after the planned exit. Staying in risks a gap, and {fall}."
+        return
+    yield f"{earnings} come before the planned exit, so the figures allow for {fall}."
+    if valuation.gap_price and valuation.at_gap_usd:
+        yield (
+            f"The stop may not hold: a gap to {show_price(valuation.gap_price)}, which options "
+            f"think ordinary, loses {dollars(round(-valuation.at_gap_usd))} a contract."
+        )

@@ -33,6 +33,7 @@ def payoff_concerns(
     elif options.structure and (valuation := options.structure.valuation):
         own = _option_ratios(valuation)
         text = f"the option's reward to risk is {_show(own)}"
+        text += " against an earnings gap" if valuation.at_gap_usd else ""
         yield _reward(fmean(own), text)  # As if half were sold at each target.
     else:
         text = f"no option is sound, though the underlying's reward to risk is {_show(ratios)}"
@@ -44,8 +45,8 @@ def _option_ratios(valuation: Valuation) -> list[float]:
     """At the first target, and at the last if there are several."""
     if valuation.at_last_target_usd is None:
         return [valuation.reward_to_risk]
-    at_last = round(valuation.at_last_target_usd / -valuation.at_stop_usd, 1)
-    return [valuation.reward_to_risk, at_last]
+    loss = -(valuation.at_gap_usd or valuation.at_stop_usd)
+    return [valuation.reward_to_risk, round(valuation.at_last_target_usd / loss, 1)]
 
 
 def _show(ratios: Sequence[float]) -> str:
