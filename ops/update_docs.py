@@ -56,6 +56,7 @@ def _usage(param) -> str:
     value = param.metavar or param.name.upper()
     if param.param_type_name == "option":
         value = param.opts[0] if param.is_flag else f"{param.opts[0]} {param.metavar or 'TEXT'}"
+    value = value.replace("|", "/")  # A bar would end the table's cell.
     return value if param.required else f"[{value.strip('[]')}]"
 
 

@@ -46,6 +46,7 @@ def test_a_scalp_gets_an_option_that_expires_today_and_gains_at_the_target():
     assert NOW < found.valuation.valued_at <= NOW + timedelta(minutes=50)
     assert tree_profit(found, 601.2, found.valuation.valued_at, 0.2) > 50
     assert made.options.contracts == 700 // found.max_loss_usd
+    assert "In shares instead of the option, held to 5 shares" in made.seats.risk.size
 
 
 def test_a_scalp_gets_no_48_day_spread_that_loses_at_the_target():

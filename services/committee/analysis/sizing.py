@@ -85,6 +85,8 @@ def size_position(evaluation: Evaluation, plan: Plan, options: OptionIdea | None
         text += f" {in_futures}."
     elif signal.asset == "stock" and signal.direction == "BULLISH":
         shares, in_shares = _shares(plan, allowed, limits)
+        if options and options.structure:  # The order is the trade, so do not suggest both.
+            in_shares = f"In shares instead of the option, {in_shares[0].lower()}{in_shares[1:]}"
         text += f" {in_shares}."
     is_priced = options is not None and options.inputs is not None  # Then the order has the size.
     if not is_priced and limits.max_contracts and signal.asset in ("stock", "index"):
