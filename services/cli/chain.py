@@ -54,7 +54,8 @@ async def chain(
         ),
     ] = None,
     right: Annotated[
-        Right | None, typer.Option(metavar="call|put", case_sensitive=False, help="Only these.")
+        Right | None,
+        typer.Option(metavar="RIGHT", case_sensitive=False, help="Only call, or only put."),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -110,7 +111,7 @@ async def _read_underlying(
 ) -> Underlying:
     """The underlying at the time of the quotes. They stand in for whatever the source lacks."""
     ticker, last_expiry = symbol.ticker, max(each.expiry for each in quotes.contracts)
-    price, dividends = quotes.price, []
+    price, dividends = quotes.price, None
     priced_at: datetime | None = quotes.at
     if price is None:
         quote = await ask(market.quote(ticker, symbol.asset, quotes.at))
@@ -124,8 +125,8 @@ async def _read_underlying(
         found = await ask(market.dividends(ticker, quotes.at, last_expiry))
         if not isinstance(found, NoAnswer):
             dividends = [Dividend(each.ex_date, each.amount) for each in found]
-    given = Underlying(ticker, price, quotes.at, rate, tuple(dividends))
-    return fit_to_quotes(given, quotes.contracts, priced_at)
+    given = Underlying(ticker, price, quotes.at, rate, tuple(dividends or ()))
+    return fit_to_quotes(given, quotes.contracts, priced_at, knows_dividends=dividends is not None)
 
 
 def _nearest_of_each_expiry(

@@ -33,7 +33,11 @@ class _Pair(NamedTuple):
 
 
 def fit_to_quotes(
-    underlying: Underlying, contracts: Iterable[Contract], priced_at: datetime | None = None
+    underlying: Underlying,
+    contracts: Iterable[Contract],
+    priced_at: datetime | None = None,
+    *,
+    knows_dividends: bool = False,
 ) -> Underlying:
     """The underlying with the price and yields at which the quoted calls and puts agree.
 
@@ -44,7 +48,7 @@ def fit_to_quotes(
         return underlying
     fitted = underlying._replace(yields=())
     if not is_on_future(underlying.ticker):
-        fitted = _fit_price(fitted, expiries, priced_at)
+        fitted = _fit_price(fitted, expiries, priced_at, knows_dividends)
     yields = {pairs[0].call.expiry: _fit_yield(fitted, pairs) for pairs in expiries.values()}
     return fitted._replace(yields=tuple(yields.items()))
 
@@ -87,16 +91,24 @@ def _pairs_by_series(contracts: Iterable[Contract]) -> list[list[_Pair]]:
 
 
 def _fit_price(
-    underlying: Underlying, expiries: dict[datetime, list[_Pair]], priced_at: datetime | None
+    underlying: Underlying,
+    expiries: dict[datetime, list[_Pair]],
+    priced_at: datetime | None,
+    knows_dividends: bool,
 ) -> Underlying:
-    """The price comes from the first expiry, which yields affect least."""
+    """The price comes from the first expiry, which yields affect least.
+
+    A price of the quotes' own time is kept if a yield or an unknown dividend may explain the gap.
+    """
     now, (first, *_), last = underlying.at, expiries, max(expiries)
-    gap = _gap(underlying, expiries[first])
+    gap, is_index = _gap(underlying, expiries[first]), is_cash_settled(underlying.ticker)
     if priced_at and abs(priced_at - now) <= _SAME_TIME:
-        may_be_dividend = gap < -_SMALLEST_DIVIDEND and new_york_date(first) > new_york_date(now)
-        if may_be_dividend or first - now > _SOON:
+        could_go_ex = not (knows_dividends or is_index) and new_york_date(first) > new_york_date(
+            now
+        )
+        if first - now > _SOON or (could_go_ex and gap < -_SMALLEST_DIVIDEND):
             return underlying
-    if gap and is_cash_settled(underlying.ticker) and last - first > max(_SOON, (first - now) / 2):
+    if gap and is_index and last - first > max(_SOON, (first - now) / 2):
         # An index pays steadily, so the later expiries show how much of the gap is its yield.
         gap -= (_gap(underlying, expiries[last]) - gap) * ((first - now) / (last - first))
         return _moved(underlying, expiries[first], gap)

@@ -58,6 +58,14 @@ def test_an_unknown_dividend_becomes_a_yield_and_leaves_the_price(first):
     assert volatilities(contracts, fitted) == pytest.approx([0.4] * 12, abs=0.005)
 
 
+def test_with_the_dividends_known_the_same_gap_means_that_the_quotes_are_later_than_assumed():
+    contracts = tree_chain(99.6, AT, [TODAY + timedelta(4)], [99, 100, 101], 0.4)
+
+    fitted = fit_to_quotes(STOCK, contracts, AT, knows_dividends=True)
+
+    assert fitted.price == pytest.approx(99.6, abs=0.015)
+
+
 @pytest.mark.parametrize(("price", "priced_at"), [(6000, AT), (6030, LATER), (6000, LATER)])
 def test_an_indexs_yield_is_told_apart_from_a_late_price(price, priced_at):
     market = {"american": False, "dividend_yield": 0.015, "root": "SPXW"}
