@@ -27,13 +27,15 @@ from shared.bus import Bus
 from shared.bus.server.embedded import EmbeddedServer
 from shared.config.rules import Rules
 from shared.events.base import Event
+from shared.events.options import Kind
+from shared.events.outcomes import Basis
 from shared.events.regime import Bias, Defcon
 from shared.events.verdicts import SignalRejected
 from shared.views.scorecard_sections import GATES
 from tests.approvals.cards import click, settled, shown
 from tests.builders import a_regime, a_signal, admitted, built, received
 from tests.processes import COMMITTEE, Running
-from tests.shared.graded import baseline, graded
+from tests.shared.graded import baseline, graded, with_option
 from tests.support import free_port
 
 STRATEGIES = [
@@ -68,6 +70,9 @@ def events_for(n: int, at: datetime, *, is_open: bool) -> Iterator[Event]:
     card = [build_recommendation(prepare(context, Rules(), at)), shown(signal.id, at)]
     yield from (admitted(signal, at), context, *card)
     if not is_open:
+        if r:
+            basis, kind = rng.choice(get_args(Basis)), rng.choice(get_args(Kind))
+            outcomes[0] = with_option(outcomes[0], round(rng.gauss(50 * r, 60), 2), basis, kind)
         request = click("PASS" if n % 20 else "TAKE", at, signal_id=signal.id)
         yield from (request, *settled(*card, request), *outcomes)
 

@@ -108,6 +108,11 @@ def grade(
     return _build_grade(inputs, levels, trade, coverage, known_at, notes)
 
 
+def graded_bars(inputs: GradingInputs, bar_window: BarWindow) -> Sequence[Bar]:
+    """The bars on which a card was graded, in the prices of its own time."""
+    return align(inputs, bar_window, (), select_bars(bar_window, inputs.window).bars).bars
+
+
 def _atr_from_daily(inputs: GradingInputs, before: Sequence[Bar]) -> float | None:
     is_recent = before and inputs.starts_at - before[-1].closes_at <= _ATR_MAX_AGE
     return atr_for(inputs.signal, average_true_range(before), DAILY) if is_recent else None

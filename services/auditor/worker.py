@@ -10,6 +10,7 @@ from services.auditor.baseline import entries_window, is_comparable, measure, pl
 from services.auditor.decide import Pending, blocker, grade
 from services.auditor.lessons import lessons_from
 from services.auditor.levels_and_start import GradingInputs
+from services.auditor.options.audit import with_option_grade
 from services.auditor.read_bars import read_own_bars, read_window
 from services.auditor.schedule import NIGHTLY_FOR, next_attempt, next_check, next_retry, timers
 from services.auditor.ungraded_signals import Ungraded, UngradedCache
@@ -81,13 +82,13 @@ async def audit(
     now, cache, audits = transaction.now(), cache or UngradedCache(), []
     for first in range(0, len(ids), TRAILS_AT_ONCE):
         for item in await cache.read(transaction, ids[first : first + TRAILS_AT_ONCE]):
-            audits.append(done := await _audit_one(item, market, now))
+            audits.append(done := await _audit_one(item, transaction.bus, market, now))
             if done.events:
                 cache.forget(item.inputs.signal.id)
     return sorted(audits, key=_by_known_time)
 
 
-async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
+async def _audit_one(item: Ungraded, bus: Bus, market: Market, now: datetime) -> Audit:
     inputs, card, last = item
     signal, failed = inputs.signal, False
     try:
@@ -102,6 +103,7 @@ async def _audit_one(item: Ungraded, market: Market, now: datetime) -> Audit:
         found = Pending("error", f"grading failed with {type(error).__name__}")
     if isinstance(found, Grade):
         graded = SignalGraded(at=now, signal=signal, grade=found)
+        graded = await with_option_grade(graded, item, bar_window, bus, market)
         events: list[Output] = [graded, *lessons_from(graded, card)]
         entries = plan_entries(signal, found)
         if entries and is_comparable(inputs.window, bar_window, found.levels):

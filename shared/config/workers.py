@@ -70,8 +70,12 @@ WORKERS = {
     "whale-timer": WorkerSpec("times whale prompts", ("whale_timer.worker:worker",)),
     "auditor": WorkerSpec(
         "grades signals",
-        ("auditor.worker:worker", "auditor.weekly_scorecard:worker"),
-        groups=("scorecard",),
+        (
+            "auditor.worker:worker",
+            "auditor.weekly_scorecard:worker",
+            "auditor.options.recorder:worker",
+        ),
+        groups=("scorecard", "option-quotes"),
         reads_prices=True,
     ),
     "desk": WorkerSpec("serves the web desk", ("desk.worker:run",)),

@@ -15,7 +15,7 @@ from shared.views.scorecard import Curves, Scorecard
 from tests.builders import NOW, a_signal, admitted, received
 from tests.desk.visits import BEARER, showing
 from tests.processes import committee, committee_json
-from tests.shared.graded import baseline, carded, each, graded, scorecard_of, stopped
+from tests.shared.graded import baseline, carded, each, graded, scorecard_of, stopped, with_option
 from tests.support import stored
 
 FILL = {"entry": "2.35", "exit": "", "quantity": "2", "unit": "contracts"}
@@ -151,3 +151,12 @@ def test_whiskers_share_a_scale_and_too_few_trades_have_none():
 
     assert plots.axis_limit([enough, few]) == 1.5
     assert (plots.whisker(enough, 1.5), plots.whisker(few, 1.5)) == ((50, 70, 90), None)
+
+
+async def test_an_options_grade_is_on_its_page_and_in_the_scorecard(desk, real_bus):
+    *trail, grade = carded(0.3)
+    await real_bus.append(*trail, with_option(grade, -12.4, "modelled"))
+
+    for path in ("/scorecard", f"/signals/{grade.subject}"):
+        html = await showing(desk, path, "Right on direction, lost on the option")
+        assert all(text in html for text in ("-$12.40", "modelled", "+$6.20", "-$10.10"))

@@ -5,7 +5,14 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from shared.events.outcomes import BaselineMeasured, FillRecorded, Grade, Levels, SignalGraded
+from shared.events.outcomes import (
+    BaselineMeasured,
+    FillRecorded,
+    Grade,
+    Levels,
+    OptionGrade,
+    SignalGraded,
+)
 from shared.events.verdicts import SignalRejected
 from shared.views.scorecard_signals import evolve
 from shared.views.scoring import score
@@ -70,3 +77,24 @@ def scorecard_of(*events, since=None):
         if idea := evolve(ideas.get(event.subject), event):
             ideas[event.subject] = idea
     return score(list(ideas.values()), since)
+
+
+def with_option(graded, usd, basis="quoted", kind="long"):
+    """Time costs $10.10, volatility $5.20 and the spread $3.30. Direction makes the rest."""
+    option = OptionGrade(
+        kind=kind,
+        legs=("SPY260417P00100000",),
+        choice=1,
+        basis=basis,
+        entered_at=NOW,
+        closed_at=graded.at,
+        entry=3,
+        exit=round(3 + usd / 100, 2),
+        profit_usd=usd,
+        direction_usd=round(usd + 18.6, 2),
+        time_usd=-10.1,
+        volatility_usd=-5.2,
+        spread_usd=-3.3,
+        fees_usd=1.3,
+    )
+    return replace(graded, option=option)

@@ -1,0 +1,63 @@
+"""Finds the option structure of a card that is to be graded."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from shared.events.options import Contract, Leg, PricingInputs, Structure
+from shared.options.contracts import settles_at
+from shared.options.pricing import value
+from shared.options.underlying import Dividend, Underlying
+from shared.views.card import CardView
+from shared.views.option_choices import chosen
+
+
+class CardOption(NamedTuple):
+    ticker: str
+    choice: int
+    structure: Structure
+    legs: tuple[Leg, ...]
+    inputs: PricingInputs
+    is_earnings_unknown: bool
+
+    @property
+    def contracts(self) -> tuple[Contract, ...]:
+        """In the order of `legs`."""
+        return tuple(filter(None, (self.structure.long, self.structure.short)))
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return tuple(leg.symbol for leg in self.legs)
+
+    @property
+    def settles_at(self) -> datetime:
+        return settles_at(self.structure.long, self.ticker)
+
+    def underlying(self, price: float, at: datetime) -> Underlying:
+        """With the card's rate and dividends."""
+        inputs = self.inputs
+        dividends = tuple(Dividend(*each) for each in inputs.dividends)
+        return Underlying(self.ticker, price, at, inputs.rate_pct / 100, dividends, inputs.yields)
+
+    def value(self, price: float, at: datetime, ivs: Sequence[float]) -> float:
+        """The structure's middle price for one share, with these volatilities for its legs."""
+        underlying = self.underlying(price, at)
+        legs = zip(self.legs, self.contracts, ivs, strict=True)
+        return sum(leg.quantity * value(contract, underlying, iv) for leg, contract, iv in legs)
+
+
+def card_option(card: CardView) -> CardOption | None:
+    """The structure that the Take named, or else the first of the latest revision.
+
+    None if there is none, or if the card is of an older release, which stored too little to price.
+    """
+    made = card.made
+    if not (made and made.options and (inputs := made.options.inputs)):
+        return None
+    candidate = chosen(made, card.choice)
+    if not (candidate and (valuation := candidate.structure.valuation)):
+        return None
+    is_unknown = made.options.earnings == "unknown"
+    return CardOption(
+        made.signal.ticker, card.choice, candidate.structure, valuation.legs, inputs, is_unknown
+    )
