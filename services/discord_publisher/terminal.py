@@ -84,10 +84,9 @@ def _how_to_answer(card: Card) -> Iterable[str]:
     if card.signal and card.call:
         revision = f" --revision {card.call.revision}" if card.call.revision > 1 else ""
         if decisions := "|".join(filter(card.offers, DECISION_WORDS)):
-            yield f"committee decide {card.signal.id} {decisions}{revision}"
-        if card.choices and card.offers("take"):
             others = "|".join(str(each.number) for each in card.choices[1:])
-            yield f"committee decide {card.signal.id} take --choice {others}{revision}"
+            choice = f" [--choice {others}]" if others else ""
+            yield f"committee decide {card.signal.id} {decisions}{revision}{choice}"
         if card.offers("reevaluate"):
             yield f'committee reevaluate {card.signal.id} "your objection"'
 
@@ -105,7 +104,7 @@ class _Layout:
         if card.verdict:
             parts.append(self._text(card.verdict, _VERDICTS[card.urgency]))
         if card.order:
-            parts += [self._lines(card.order), Text()]
+            parts.append(self._lines(card.order))
         parts.append(self._lines((*card.updates, *card.lines)))
         for section in card.text_sections:
             heading = self._heading(section.icon, _with_detail(section.name, section.detail))

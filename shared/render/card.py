@@ -54,6 +54,7 @@ class Choice(NamedTuple):
     name: str
     summary: str  # The order and its dollars in one line, for a surface with no tables.
     figures: tuple[tuple[str, str], ...]  # Labels and values. Every choice has the same labels.
+    details: tuple[tuple[str, str], ...]  # More of them, which are shown on request.
     warning: str
     is_lead: bool  # Whether `Card.order` is of this one.
 

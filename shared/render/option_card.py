@@ -74,6 +74,8 @@ def _choice(
         **text.results(candidate),
         "reward to risk": f"{show_number(structure.valuation.reward_to_risk)}:1",
         **({"modelled exit": exit_time} if shows_exit else {}),
+    }
+    details = {
         **text.greeks(candidate),
         "break-even": show_price(structure.break_even),
         "implied chance": text.show_chance(structure.valuation.profit_chance),
@@ -84,6 +86,7 @@ def _choice(
         summary=f"{order}: {text.results_text(candidate)}"
         + (f", exit {exit_time}" if shows_exit else ""),
         figures=tuple(figures.items()),
+        details=tuple(details.items()),
         warning=structure.valuation.assignment or "",
         is_lead=is_lead,
     )

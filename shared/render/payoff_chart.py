@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from shared.events.options import Candidate, PricingInputs
 from shared.formats.numbers import show_price
+from shared.formats.text import capital
 from shared.formats.times import show_time
 from shared.render import canvas
-from shared.views.option_text import position_text, show_result, size_of
+from shared.views.option_text import position_text, show_result, size_of, target_name
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -55,7 +56,12 @@ def lay_out(ticker: str, order: Candidate, inputs: PricingInputs) -> "Figure":
     levels = [
         (inputs.stop, "Stop", canvas.STOP, valuation.at_stop_usd * size),
         (inputs.entry, "Entry", canvas.ENTRY, None),
-        (inputs.target, "Target", canvas.TARGET, valuation.at_target_usd * size),
+        (
+            inputs.target,
+            capital(target_name(valuation)),
+            canvas.TARGET,
+            valuation.at_target_usd * size,
+        ),
     ]
     for level, place in zip(sorted(levels), _LABEL_PLACES, strict=True):
         _draw_level(axes, *level, place)
@@ -81,8 +87,8 @@ def _draw_scales(axes: "Axes") -> float:
     """Returns the width of the dollar scale, in pixels."""
     from matplotlib.ticker import MaxNLocator
 
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    for axis, bins in ((axes.xaxis, 6), (axes.yaxis, 8)):
+        axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(axis="x", useOffset=False, style="plain")
     axes.yaxis.set_major_formatter(lambda usd, _: show_result(usd) if round(usd, 2) else "$0")
     return canvas.draw_grid(axes, label_size=15)

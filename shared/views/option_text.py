@@ -77,12 +77,17 @@ def size_text(candidate: Candidate) -> str:
     return f"all {size} contracts" if size > 1 else "1 contract"
 
 
+def target_name(valuation: Valuation) -> str:
+    """With several, the first is named as on the chart."""
+    return "target" if valuation.at_last_target_usd is None else "T1"
+
+
 def results(candidate: Candidate) -> dict[str, str]:
     """The whole order's dollars, by outcome."""
     structure = candidate.structure
     assert structure.valuation
     each = {
-        f"at {_target(structure.valuation)}": structure.valuation.at_target_usd,
+        f"at {target_name(structure.valuation)}": structure.valuation.at_target_usd,
         "at stop": structure.valuation.at_stop_usd,
         "at worst": -structure.max_loss_usd,
     }
@@ -97,8 +102,9 @@ def greeks(candidate: Candidate) -> dict[str, str]:
     """The whole order's. Delta is in shares, and vega is for one point of volatility."""
     valuation, size = candidate.structure.valuation, size_of(candidate)
     assert valuation
+    delta = valuation.delta * size
     return {
-        "delta": f"{valuation.delta * size:+,.0f}",
+        "delta": f"{delta:+,.{1 if abs(delta) < 10 else 0}f}",
         "theta a day": show_result(valuation.theta * size),
         "vega": show_result(valuation.vega * size),
     }
@@ -122,17 +128,15 @@ def detail_rows(idea: OptionIdea, candidate: Candidate, iv_rank: IvRank | None) 
     valuation = structure.valuation
     assert valuation
     rows = [Row("Assignment", valuation.assignment, warning=True)] if valuation.assignment else []
+    later = f"{show_result(valuation.unmoved_usd * size)} if unmoved at end of hold"
     if valuation.at_last_target_usd is not None:
-        rows.append(Row("At last target", show_result(valuation.at_last_target_usd * size)))
-    slow = f"{show_result(valuation.unmoved_usd * size)} if unmoved"
-    if valuation.hold_ends > valuation.valued_at:
-        slow += f", {show_result(valuation.at_late_target_usd * size)} at {_target(valuation)}"
+        later = f"{show_result(valuation.at_last_target_usd * size)} at last target, {later}"
     figures = ", ".join(f"{name} {value}" for name, value in greeks(candidate).items())
     break_even, chance = show_price(structure.break_even), show_chance(valuation.profit_chance)
     spread = show_number(structure.bid_ask_pct)
     return [
         *rows,
-        Row("At end of hold", slow),
+        Row("Later", later),
         Row(f"Greeks of all {size}" if size > 1 else "Greeks", figures),
         Row("At expiry", f"break-even {break_even}, {chance} implied chance of profit"),
         Row("Liquidity", f"bid-ask {spread}%, open interest {structure.open_interest:,}"),
@@ -142,16 +146,9 @@ def detail_rows(idea: OptionIdea, candidate: Candidate, iv_rank: IvRank | None) 
 
 def market_rows(idea: OptionIdea, iv_rank: IvRank | None) -> Iterator[Row]:
     """What applies whichever order is chosen."""
-    if idea.volatility and (text := _volatility(idea.volatility)):
+    if idea.volatility and (text := _volatility(idea.volatility, iv_rank)):
         yield Row("Volatility", text)
-    if iv_rank and idea.inputs:
-        yield Row("IV rank", _iv_rank(iv_rank))
     yield from (Row("Note", text, warning=True) for text in idea.warnings)
-
-
-def _target(valuation: Valuation) -> str:
-    """With several, the first is named as on the chart."""
-    return "target" if valuation.at_last_target_usd is None else "T1"
 
 
 def _position(ticker: str, candidate: Candidate) -> str:
@@ -163,11 +160,12 @@ def _position(ticker: str, candidate: Candidate) -> str:
     return f"{count}{name} {structure_name(candidate.structure)}"
 
 
-def _volatility(volatility: Volatility) -> str:
+def _volatility(volatility: Volatility, iv_rank: IvRank | None) -> str:
     implied, realised, move = volatility.implied, volatility.realised, volatility.expected_move
     parts = (
         implied and f"{implied:.0%} implied{' (rich)' if volatility.rich else ''}",
         realised and f"{realised:.0%} realised",
+        iv_rank and f"IV rank {_iv_rank(iv_rank)}",
         move and f"move ±{show_price(move)} by {show_day(volatility.expiry)}",
     )
     return ", ".join(part for part in parts if part)
@@ -175,7 +173,7 @@ def _volatility(volatility: Volatility) -> str:
 
 def _iv_rank(iv_rank: IvRank) -> str:
     if iv_rank.rank is not None:
-        return f"{iv_rank.rank:.0f} of 100, over {counted(iv_rank.days, 'day')}"
+        return f"{iv_rank.rank:.0f} ({counted(iv_rank.days, 'day')})"
     if iv_rank.days < iv_rank.days_needed:
-        return f"unknown, {iv_rank.days} of {iv_rank.days_needed} days recorded"
+        return f"unknown ({iv_rank.days} of {iv_rank.days_needed} days)"
     return "unknown"

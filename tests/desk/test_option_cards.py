@@ -56,6 +56,8 @@ async def test_a_choice_made_by_keyboard_on_a_phone_survives_a_live_update(real_
         )
         await expect(page.get_by_alt_text("profit against the price")).to_be_visible()
         await expect(page.get_by_role("row", name="At target")).to_contain_text("+$120+$150+$80")
+        await page.get_by_text("Compare Greeks").press("Enter")
+        await expect(page.get_by_role("row", name="Delta")).to_contain_text("+24+12+24")
         assert await fits(page)
 
         await page.get_by_role("button", name="Take").press("Enter")

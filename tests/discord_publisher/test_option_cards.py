@@ -48,13 +48,13 @@ def test_the_card_leads_with_the_order_and_the_dollars_of_all_of_it():
     for part in (
         "delta +24, theta a day -$3.60, vega +$4.20",
         "break-even 600.85, 46% implied chance of profit",
-        "IV rank: 40",
+        "IV rank 40 (120 days)",
         "Option quotes: 15m old",
         ASSIGNMENT,
         "Choice 3: SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit: +$80 at target",
     ):
         assert text.count(part) == 1
-    assert "decide sig_SPY take --choice 2|3" in printed(card_after(CARD))
+    assert "decide sig_SPY take|pass|watch [--choice 2|3]" in printed(card_after(CARD))
     assert "?" not in printed(card_after(CARD))
 
 

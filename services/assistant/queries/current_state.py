@@ -86,13 +86,11 @@ async def trail(sources: Sources, request: OneSignal) -> Reply:
         laid_out = posted_card(card, now)
         full = [*head, summary, *_card_text(laid_out)]
         unknowns = [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
-        head = [
-            *head,
-            summary,
-            *map(_line_text, laid_out.order),
-            *unknowns,
-            f"PIVOT: {made.seats.pivot.synthesis}",
-        ]
+        order = [*map(_line_text, laid_out.order)]
+        if laid_out.choices and card.is_open(now):
+            names = (f"{each.number} is {each.name}" for each in laid_out.choices)
+            order.append(f"Choices: {'; '.join(names)}")
+        head = [*head, summary, *order, *unknowns, f"PIVOT: {made.seats.pivot.synthesis}"]
     shown = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
     history = [f"{show_time(event.at)} · {describe_event(event)}" for event in shown]
     actions = [_approve_action(signal_id)] if card.is_open(now) else []
