@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from shared.options.terms import NODE_SPACING, Terms
 
 _Array = NDArray[np.float64]
-_Step = tuple[int, _Array | None]  # The time's row, and the weights of the step that leads to it.
+_Step = tuple[int, _Array]  # The time's row, and the weights of the step that leads to it.
 
-_NODES = np.arange(-88, 89) * NODE_SPACING  # In standard deviations at the expiry.
-_STEPS_IN_A_YEAR = 64  # Other options get steps by the square root of their time.
+_NODES = np.arange(-80, 81) * NODE_SPACING  # In standard deviations at the expiry.
+_STEPS_IN_A_YEAR = 48  # Other options get steps by the square root of their time.
 
 
 class _Schedule(NamedTuple):
@@ -33,7 +33,8 @@ class _Schedule(NamedTuple):
 
 def lattice_value(terms: Terms, deviation: float, any_time: bool) -> float:
     """Unless `any_time`, exercise is considered only just before each dividend."""
-    years, unpaid, fine, coarse = _schedule(terms.years, terms.rate, terms.dividends, any_time)
+    interest = _yearly_interest(terms) if any_time else 0.0
+    years, unpaid, fine, coarse = _schedule(terms.years, terms.rate, terms.dividends, interest)
     # Every amount is a present value, so that stepping back needs no discounting.
     drift = -terms.dividend_yield - deviation**2 / 2 / terms.years
     shares = terms.price_less_dividends * np.exp(drift * years) * np.exp(deviation * _NODES)
@@ -54,32 +55,45 @@ def lattice_value(terms: Terms, deviation: float, any_time: bool) -> float:
 
 def _roll_back(values: _Array, exercise: _Array, steps: list[_Step]) -> float:
     for row, weights in reversed(steps):
-        values = np.maximum(values, exercise[row])
-        if weights is not None:
-            values = np.correlate(values, weights, "same")
+        values = np.correlate(np.maximum(values, exercise[row]), weights, "same")
     return float(values[len(_NODES) // 2])
 
 
-@lru_cache(maxsize=256)  # Every strike of an expiry shares one.
+def _yearly_interest(terms: Terms) -> float:
+    """At least what exercising a put earns in a year, in steps, so that strikes share a schedule.
+
+    A put is not exercised while the interest up to the next dividend is less than that dividend.
+    No such rule holds for a call.
+    """
+    if terms.sign > 0:
+        return math.inf
+    interest = terms.strike * (terms.rate + max(-terms.dividend_yield, 0))
+    return math.exp(math.ceil(math.log(interest) * 4) / 4)
+
+
+@lru_cache(maxsize=256)
 def _schedule(
-    years: float, rate: float, dividends: tuple[tuple[float, float], ...], any_time: bool
+    years: float, rate: float, dividends: tuple[tuple[float, float], ...], interest: float
 ) -> _Schedule:
+    """With no `interest`, the only times are just before each dividend, and the expiry."""
     times: list[tuple[float, float]] = []
     fine: list[_Step] = []
     coarse: list[_Step] = []
     start, unpaid = 0.0, sum(amount * math.exp(-rate * due) for due, amount in dividends)
     for due, amount in (*dividends, (years, 0.0)):
-        if share := (due - start) / years:
-            count = 2 * math.ceil(share * _STEPS_IN_A_YEAR * years**0.5 / 2) if any_time else 1
+        span = max(due - start - amount / interest, 0) if interest else 0  # Open to exercise.
+        if count := 2 * math.ceil(span * _STEPS_IN_A_YEAR / math.sqrt(years) / 2):
             rows = range(len(times), len(times) + count)
-            times += [(start + (due - start) * (n + 1) / count, unpaid) for n in range(count)]
-            fine += zip(rows, repeat(_normal_weights(share / count)))
-            coarse += zip(rows[1::2], repeat(_normal_weights(2 * share / count)))
-        start, unpaid = due, unpaid - amount * math.exp(-rate * due)
-        if any_time and amount:  # A put is often exercised as soon as the price has dropped.
-            fine.append((len(times), None))
+            times += [(start + span * (n + 1) / count, unpaid) for n in range(count)]
+            fine += zip(rows, repeat(_normal_weights(span / count / years)))
+            coarse += zip(rows[1::2], repeat(_normal_weights(2 * span / count / years)))
+        paid = amount * math.exp(-rate * due)
+        if amount or not count:
+            # One step covers the rest. A put is exercised after the drop, and a call before it.
+            fine.append((len(times), _normal_weights((due - start - span) / years)))
             coarse.append(fine[-1])
-            times.append((due, unpaid))
+            times.append((due, unpaid - paid if interest else unpaid))
+        start, unpaid = due, unpaid - paid
     columns = np.array(times)
     return _Schedule(columns[:, :1], columns[:, 1:], fine, coarse)
 
