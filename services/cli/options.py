@@ -87,7 +87,7 @@ async def options(
     signal = _with_strategy(idea, strategy, settings.rules)
     sources = Sources(settings, open_market(settings.market_data, wall_clock), api=None)
     with with_long_deadlines(), reading_for("card"):
-        context = await _market_context(sources, signal, now)
+        context = await market_context(sources, signal, now)
     built = ContextBuilt(at=now, signal=signal, expires_at=now, context=context)
     analysis = prepare(built, settings.rules, now)
     if as_json:
@@ -118,7 +118,7 @@ def _with_strategy(idea: Signal, name: str | None, rules: Rules) -> Signal:
     return stamp(signal, strategy)
 
 
-async def _market_context(sources: Sources, signal: Signal, now: datetime) -> Context:
+async def market_context(sources: Sources, signal: Signal, now: datetime) -> Context:
     """The facts that levels and options depend on. None of them is in Redis."""
     wanted = [each for each in FACTS if each.field in _FACTS_USED and each.applies_to(signal)]
     values, (ticker_events, macro_events, earnings), chain = await asyncio.gather(
