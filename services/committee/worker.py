@@ -1,6 +1,7 @@
 """Connects the committee to the bus: contexts in, recommendations out."""
 
 import asyncio
+import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -24,6 +25,8 @@ from shared.views.card import card_view
 
 GROUP = "committee"
 CONCURRENCY = 4  # So that neither a debate nor the pricing of a chain holds up other cards.
+# How long a pricing thread may keep the interpreter. Another card waits this long at every await.
+SWITCH_SECONDS = 0.0005
 
 # Takes the analysis, the rule-based recommendation, and the card that it would replace.
 RunDebate = Callable[
@@ -35,6 +38,7 @@ RunDebate = Callable[
 async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
     if settings.market_data != "off":  # So that the first card does not wait for QuantLib.
         await asyncio.to_thread(import_module, "shared.options.models")
+        sys.setswitchinterval(SWITCH_SECONDS)
     async with open_worker(settings) as committee:
         await consume(bus, committee, consumer_config)
 
