@@ -35,11 +35,12 @@ from tests.support import in_background
 TARGET_MS = 100
 PRICE = 600.0
 EXPIRIES = [NOW.date() + timedelta(days) for days in (0, 1, 2, 3, 10, 17, 24, 31, 38, 59)]
-# The hold, the distance to the stop, and any dividend, which needs the slowest pricing model.
-TRADES = {
-    "A scalp": ("50m", 0.6, ()),
-    "Ten sessions": ("10d", 9, ()),
-    "Ten sessions, over a dividend": ("10d", 9, ((NOW.date() + timedelta(10), 1.8),)),
+DIVIDEND = ((NOW.date() + timedelta(10), 1.8),)  # It needs the slowest pricing model.
+TRADES = {  # The hold, the stop, and any dividend.
+    "A scalp": ("50m", 599.4, ()),
+    "Ten sessions": ("10d", 591, ()),
+    "Ten sessions, over a dividend": ("10d", 591, DIVIDEND),
+    "The same, short": ("10d", 609, DIVIDEND),
 }
 
 
@@ -70,10 +71,13 @@ async def times_ms(work: Callable[[], Awaitable[object]], count: int) -> list[fl
 
 
 async def measure_choice(settings: Settings, name: str, count: int) -> ContextBuilt:
-    hold, risk, paid = TRADES[name]
-    levels = {"price": PRICE, "stop": PRICE - risk, "targets": (PRICE + 2 * risk,)}
-    signal, market = a_signal("SPY", "BULLISH", hold=hold, **levels), Quoted(paid)
-    whole = Chain(contracts=tuple(market.quotes.contracts), price=PRICE, dividends=tuple(market.paid))
+    hold, stop, paid = TRADES[name]
+    levels = {"price": PRICE, "stop": stop, "targets": (PRICE + 2 * (PRICE - stop),)}
+    side = "BULLISH" if stop < PRICE else "BEARISH"
+    signal, market = a_signal("SPY", side, hold=hold, **levels), Quoted(paid)
+    whole = Chain(
+        contracts=tuple(market.quotes.contracts), price=PRICE, dividends=tuple(market.paid)
+    )
 
     async def sliced() -> ContextBuilt:
         context = await market_context(Sources(settings, market, None), signal, NOW)

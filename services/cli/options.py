@@ -16,6 +16,7 @@ from services.committee.analysis.prepare import Analysis, prepare
 from services.context.option_chain import near_the_money
 from services.context.sources import Sources
 from services.ingestor.parsing.fields import Fields
+from services.ingestor.parsing.loose_json import Pairs
 from services.ingestor.parsing.side_words import plain_side
 from services.ingestor.parsing.times import read_timeframe
 from shared.config.rules import Rules, fold_name
@@ -97,9 +98,10 @@ async def options(
 
 
 def _timeframe(typed: str | None) -> str | None:
-    if typed is not None and (found := read_timeframe(Fields([("timeframe", typed)]))) is None:
+    found = read_timeframe(Fields(Pairs([("timeframe", typed)])))
+    if typed is not None and found is None:
         raise UserError(f"--timeframe must be such as 5m, 4h or 1w, not '{one_line(typed, 30)}'")
-    return None if typed is None else found
+    return found
 
 
 def _with_strategy(idea: Signal, name: str | None, rules: Rules) -> Signal:

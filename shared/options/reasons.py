@@ -45,7 +45,8 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
         )
     by_gain = sorted(candidates, key=lambda p: judge.gain(p) / p.max_loss_usd, reverse=True)
     if (best := next(filter(judge.is_allowed, by_gain), None)) is None:
-        kinds = " or ".join(_KINDS[kind] for kind in rules.kinds)
+        named = [name for kind, name in _KINDS.items() if kind in rules.kinds]
+        kinds = " or ".join(named) if len(named) < len(_KINDS) else "structure"
         return (
             f"no liquid {kinds} at a fair price has a delta from {show_number(rules.min_delta)} "
             f"to {show_number(rules.max_delta)}, as [options] asks"
@@ -58,6 +59,9 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
     remedy = "wait for the report" if is_crushed else "it needs a farther target or a shorter hold"
     if (gain := judge.gain(best)) < least_gain(best):
         outcome = f"{_outcome(gain)} at the {target} target"
+    elif judge.loss(best) <= 0:
+        outcome = "gains from the passing of time, and not from the move"
+        remedy = "check the stop"
     elif judge.always_gains(best):
         stop = _outcome(-judge.loss(best))
         outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} if it fails"

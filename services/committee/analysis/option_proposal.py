@@ -41,7 +41,7 @@ def propose(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> Op
 def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> OptionIdea:
     fact, mark = evaluation.context.chain, evaluation.latest
     if fact is None or (chain := usable(fact)) is None:
-        return _no_chain(cause(fact and fact.note))
+        return _no_chain(cause(fact.note if fact else None))
     if mark is None:
         return _no_chain("there is no price to pick strikes by")
     quoted = _as_quoted(evaluation, chain, fact.at or evaluation.now, mark.price, rules)
@@ -56,15 +56,14 @@ def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> Opti
         volatility = _volatility(evaluation, series[0], quoted)
         return OptionIdea(lines=(), reason=reason, volatility=volatility)
 
-    now, asset, report = evaluation.now, evaluation.signal.asset, evaluation.next_earnings
+    now, asset = evaluation.now, evaluation.signal.asset
+    report_on = evaluation.next_earnings.date if evaluation.next_earnings else None
     starts = max(now.replace(second=0, microsecond=0), next(sessions_from(asset, now)).opens)
     trade = Trade(plan.entry, plan.stop, plan.targets, starts, evaluation.hold_ends)
     limit = option_limit(evaluation.limits)
     limit_usd = None if limit is None else math.floor(limit * 100) / 100
     window = expiry_window(asset, now, evaluation.hold, rules)
-    found = search(
-        series, quoted, trade, window, rules, report_on=report and report.date, limit_usd=limit_usd
-    )
+    found = search(series, quoted, trade, window, rules, report_on=report_on, limit_usd=limit_usd)
     idea = OptionIdea(
         lines=(),
         reason=found.reason,
@@ -90,7 +89,9 @@ def _as_quoted(
         dividends = [Dividend(each.date, 0) for each in events if each.type == "ex_dividend"]
     ticker, rate = evaluation.signal.ticker, rules.rate_pct / 100
     given = Underlying(ticker, chain.price or price, at, rate, tuple(dividends))
-    return fit_to_quotes(given, chain.contracts, at if chain.price else evaluation.context.quote.at)
+    priced_at = at if chain.price else evaluation.context.quote.at
+    is_known = chain.dividends is not None
+    return fit_to_quotes(given, chain.contracts, priced_at, knows_dividends=is_known)
 
 
 def _series_shown(series: Sequence[Series], found: Found) -> Series:
