@@ -79,6 +79,8 @@ def _can_reach(price: float, level: float, direction: int, deviation: float) -> 
 class _AmericanEngine:
     """QuantLib's fixed-point engine (Andersen, Lake and Offengenden), for no cash dividends.
 
+    The quicker Barone-Adesi-Whaley and Bjerksund-Stensland engines miss by over a volatility point.
+
     QuantLib counts whole days from a global date. But a value depends on time only through rate
     times years and variance times years, so every option is priced as a one-year option with those
     scaled. That year lies in the future, so that the global date is never read as past the expiry.

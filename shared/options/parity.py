@@ -139,10 +139,10 @@ def _gap(underlying: Underlying, pairs: list[_Pair]) -> float:
     terms = terms_of(pairs[0].call, underlying)
     prices = [_implied_price(terms._replace(strike=pair.call.strike), pair) for pair in pairs]
     price = median(prices)
+    # Middles are noisy within their spreads. With too few to check each other, all of it is noise.
+    noise = min(_half_spread(pair.call) + _half_spread(pair.put) for pair in pairs)
     if len(pairs) == _PAIRS:
-        noise = median(abs(each - price) for each in prices)
-    else:  # With nothing to check them against, only a gap wider than their spreads counts.
-        noise = min(_half_spread(pair.call) + _half_spread(pair.put) for pair in pairs)
+        noise = max(noise / 4, median(abs(each - price) for each in prices))
     move = (price - terms.price) / terms.price_less_dividends
     return math.log1p(move) if move > -1 and abs(price - terms.price) > max(noise, _CENT) else 0.0
 

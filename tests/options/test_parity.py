@@ -41,10 +41,14 @@ def test_a_price_that_the_quotes_agree_with_is_kept_whatever_one_bad_quote_says(
     assert fit_to_quotes(STOCK, contracts, LATER) == STOCK._replace(yields=((APRIL, 0),))
 
 
-def test_one_wide_pair_does_not_move_the_price():
-    call, put = tree_chain(100, AT, [APRIL], [100], 0.3, spread=1)
+@pytest.mark.parametrize(("strikes", "lopsided"), [([100], 0.6), (STRIKES, 0.2)])
+def test_wide_quotes_do_not_move_the_price(strikes, lopsided):
+    contracts = [
+        replace(each, ask=each.ask + lopsided * (each.right == "put"))
+        for each in tree_chain(100, AT, [APRIL], strikes, 0.3, spread=1)
+    ]
 
-    assert fit_to_quotes(STOCK, [call, replace(put, ask=put.ask + 0.6)], LATER).price == 100
+    assert fit_to_quotes(STOCK, contracts, LATER).price == 100
 
 
 @pytest.mark.parametrize("first", [TODAY + timedelta(4), APRIL])

@@ -2,6 +2,8 @@
 
 import math
 import random
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, time, timedelta
 
@@ -200,3 +202,16 @@ def test_the_chance_of_ending_above_a_level_is_what_a_narrow_spread_costs(level)
     chance = chance_above(level, STOCK._replace(dividends=paid), 0.4, new_york(APRIL, 16))
 
     assert chance == pytest.approx((low - high) / 2 * math.exp(0.04 * 46 / 365), abs=0.003)
+
+
+def test_no_worker_or_command_loads_the_library_before_it_prices():
+    code = """
+import importlib, pathlib, sys, services
+for path in pathlib.Path(services.__file__).parent.glob("*/worker.py"):
+    importlib.import_module(f"services.{path.parent.name}.worker")
+import services.cli.chain, services.cli.options
+print("shared.options.pricing" in sys.modules, "QuantLib" in sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+
+    assert done.stdout == "True False\n"

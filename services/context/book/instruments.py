@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from services.context.book.option_cell import RIGHTS, read_contract
 from shared.events.contexts import Position
+from shared.options.contracts import ticker_of
 from shared.trading.futures import DATED_CONTRACT
 
 SHARES_PER_CONTRACT = 100
@@ -35,7 +36,6 @@ _AN_EXPIRY = re.compile(
 )
 _IN_SHARES = re.compile(r"(sh|shs|shares?)$", re.IGNORECASE)
 _IN_CONTRACTS = re.compile(r"(contracts?|cts?)$", re.IGNORECASE)
-_WEEKLY_ROOTS = {"SPXW": "SPX", "NDXP": "NDX", "RUTW": "RUT", "VIXW": "VIX"}
 _WRITTEN_AS_BOTH = "it is written both as shares and as an option"
 
 Cells = Mapping[str, str]
@@ -118,7 +118,7 @@ def _as_written(cells: Cells) -> Instrument:
     ambiguity = None
     if in_ticker := read_contract(ticker, has_ticker=True):
         root, _, words = in_ticker.rest.partition(" ")
-        ticker, kind = _WEEKLY_ROOTS.get(root, root), kind or words
+        ticker, kind = ticker_of(root), kind or words
         if re.fullmatch(r"[A-Z]+\d", root):  # After a split or a merger.
             ticker, ambiguity = root[:-1], "an adjusted contract is not for 100 shares"
     elif parentheses := _PARENTHESES.search(ticker.upper()):  # As in "AAPL (calls)".
