@@ -13,7 +13,6 @@ from services.cli.arguments import Json
 from services.cli.market_arguments import At, Ticker, read_at, read_underlying
 from services.cli.output import say, say_json, say_table, say_wrapped
 from services.committee.analysis.prepare import Analysis, prepare
-from services.context.option_chain import near_the_money
 from services.context.sources import Sources
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.loose_json import Pairs
@@ -28,6 +27,7 @@ from shared.events.alerts import Signal
 from shared.events.contexts import Context, ContextBuilt, Fact
 from shared.events.options import Candidate, OptionIdea
 from shared.facts import FACTS
+from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_fact
 from shared.formats.numbers import show_price
 from shared.formats.text import one_line
@@ -126,7 +126,7 @@ async def market_context(sources: Sources, signal: Signal, now: datetime) -> Con
     values, (ticker_events, macro_events, earnings), chain = await asyncio.gather(
         asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
         sources.catalysts(signal, now),
-        sources.chain(signal, now),
+        read_chain(sources.market, signal, sources.settings.rules, now),
     )
     facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     not_read = Fact[Any](source="desk", status="unavailable")
@@ -138,7 +138,7 @@ async def market_context(sources: Sources, signal: Signal, now: datetime) -> Con
         ticker_events=ticker_events,
         next_earnings=earnings,
         market_closed=is_market_closed(signal, now),
-        chain=chain and near_the_money(chain, signal, facts["quote"]),
+        chain=chain and slice_for_trade(chain, signal, facts["quote"], now),
         **facts,
     )
 

@@ -11,7 +11,6 @@ import structlog
 from services.context.decide import MAX_TAKES, book_exposure, takes_since, truncate_book
 from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
-from services.context.option_chain import near_the_money
 from services.context.other_signals import read_other_signals
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, read_positions
@@ -23,6 +22,7 @@ from shared.events.decisions import TAKES_TRAIL
 from shared.events.lessons import PastOutcomes, kind_trail, ticker_trail
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
+from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_fact
 from shared.market.deadlines import seconds_left
 from shared.market.sectors import UNKNOWN
@@ -57,7 +57,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
             sources.catalysts(signal, now),
             read_positions(sources.settings.positions_file, sources.market, now),
         ),
-        sources.chain(signal, now),
+        read_chain(sources.market, signal, sources.settings.rules, now),
     )
     facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     quote, sector = facts["quote"], facts["sector"]
@@ -80,7 +80,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         exposure=exposure,
         takes=await _read_takes(bus, book, now),
         market_closed=is_market_closed(signal, now),
-        chain=chain and near_the_money(chain, signal, quote),
+        chain=chain and slice_for_trade(chain, signal, quote, now),
         next_earnings=earnings,
         other_signals=await read_other_signals(bus, signal, sources.settings.rules.gates, now),
         hindsight=hindsight,

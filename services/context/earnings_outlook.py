@@ -12,16 +12,17 @@ from services.context.earnings.moves import (
     recorded_moves,
     study_lessons,
 )
-from services.context.option_chain import near_the_money
 from services.context.sources import Sources
 from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.contexts import EarningsOutlook, Fact
 from shared.events.earnings_studies import study_trail
+from shared.facts.option_chain import read_expiries, slice_for_straddle
 from shared.formats.text import one_line
 from shared.market.deadlines import MAX_NOTE_CHARS
 from shared.market.edgar.client import Edgar
+from shared.market.expiries import Expiries
 
 _STUDY = "earnings study"
 _STUDY_EVENTS = 500  # Ten years of quarters, with room for those that were skipped.
@@ -40,8 +41,11 @@ async def build_outlook(
     trail = await bus.trail(study_trail(signal.ticker), last=_STUDY_EVENTS)
     past_moves = partial(_past_moves, sources, signal.ticker, trail, on, now)
     past_moves()  # It starts any read of EDGAR, which may be done by the time the chain is.
-    chain = await sources.chain(signal, now, after=on, within_seconds=within_seconds)
-    chain = chain and near_the_money(chain, signal, quote)
+    chain = None
+    if signal.asset in ("stock", "index"):
+        wanted = Expiries.first_after(on)
+        whole = await read_expiries(sources.market, signal, now, wanted, within_seconds)
+        chain = slice_for_straddle(whole, signal, quote)
     lessons = study_lessons(trail, now)
     return EarningsOutlook(on=on, moves=past_moves(), chain=chain, lessons=lessons)
 

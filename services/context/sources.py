@@ -1,15 +1,15 @@
-"""Read breakers, calendars, option chains and positions. A failed source raises nothing here."""
+"""Read breakers, calendars and positions. A failed source raises nothing here."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from services.context import decide, option_chain, trader_files
+from services.context import decide, trader_files
 from services.context.calendars import catalysts
 from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
@@ -21,17 +21,15 @@ from shared.config.settings import Settings
 from shared.core.clock import Clock
 from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact
-from shared.events.options import Chain
 from shared.facts.read import fact_or_unavailable, listed_abroad
 from shared.facts.sector import fetch_stock_sector
 from shared.formats.text import one_line
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.edgar.client import Edgar
-from shared.market.expiries import Expiries
+from shared.market.origin import track_origin
 from shared.market.sectors import FUND_SECTORS, UNKNOWN
-from shared.market.source import Market, NoData
+from shared.market.source import Market
 from shared.net.upstream import Upstream
-from shared.trading.cfds import cash_index, is_cfd
 
 MAX_SECTOR_LOOKUPS = 100
 _LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the signal's own sector.
@@ -81,11 +79,12 @@ class Sources:
             return catalysts.of_other_asset(calendars, ticker, now, days), None
         fact, from_market = catalysts.of_stock(calendars, ticker, now, days), list[Catalyst]()
         if fact.status != "ok" or not catalysts.next_earnings(calendars, ticker, now):
-            answer = await ask(self.market.ticker_events(ticker, now), list[Catalyst])
+            with track_origin(self.market.name) as origin:
+                answer = await ask(self.market.ticker_events(ticker, now), list[Catalyst])
             if isinstance(answer, NoAnswer):
                 fact = catalysts.without_market(fact, answer.note)
             else:
-                fact = catalysts.with_market(fact, answer, self.market.name, now, days)
+                fact = catalysts.with_market(fact, answer, origin.source, now, days)
                 from_market = answer
         return fact, catalysts.next_earnings(calendars, ticker, now, from_market)
 
@@ -95,37 +94,11 @@ class Sources:
         fact = catalysts.events_for_economies(calendars, now, economies)
         if not catalysts.market_has_more(fact, economies, now):
             return fact
-        answer = await ask(self.market.macro_events(now, CATALYST_DAYS), list[Catalyst])
+        with track_origin(self.market.name) as origin:
+            answer = await ask(self.market.macro_events(now, CATALYST_DAYS), list[Catalyst])
         if isinstance(answer, NoAnswer):
             return catalysts.without_market(fact, answer.note)
-        return catalysts.with_us_releases(fact, answer, self.market.name, economies, now)
-
-    async def chain(
-        self,
-        signal: Signal,
-        now: datetime,
-        after: date | None = None,
-        within_seconds: float | None = None,
-    ) -> Fact[Chain] | None:
-        """The expiries that suit a trade, or else the first one `after` a day."""
-        if signal.asset not in ("stock", "index"):
-            return None
-        if signal.foreign_venue:
-            return listed_abroad(signal)
-
-        async def fetch() -> Fact[Chain]:
-            if signal.ticker == "VIX":
-                raise NoData("VIX options are priced off its futures, not off these levels")
-            if is_cfd(signal):
-                index = cash_index(signal.ticker)
-                raise NoData(f"{signal.ticker} is a CFD on {index}, and has no listed options")
-            today = now.date()
-            usual = Expiries(today + timedelta(days=21), today + timedelta(days=60), 2)
-            wanted = Expiries.first_after(after) if after else usual
-            quotes = await self.market.chain(signal.ticker, signal.asset, now, wanted)
-            return option_chain.chain_fact(quotes, self.market.name, signal.asset, now, after)
-
-        return await fact_or_unavailable(self.market.name, fetch(), Fact[Chain], within_seconds)
+        return catalysts.with_us_releases(fact, answer, origin.source, economies, now)
 
 
 @asynccontextmanager

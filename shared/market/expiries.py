@@ -15,6 +15,7 @@ class Expiries(NamedTuple):
     last: date = date.max
     most: int | None = None  # A source may need a request for each.
     latest: date | None = None  # If none is in the window, the next will do, up to this day.
+    around: date | None = None  # If given, only the nearest expiry on each side of this day.
 
     @classmethod
     def first_after(cls, report: date) -> "Expiries":
@@ -22,14 +23,18 @@ class Expiries(NamedTuple):
         return cls(report + timedelta(days=1), most=1)
 
     def pick(self, listed: Iterable[date]) -> list[date]:
-        """The soonest in the window, then monthlies, which are the most liquid, then the rest.
+        """The two soonest, then monthlies, which are the most liquid, then the rest.
 
         Each further one is the farthest from those already picked. The result is in date order.
         """
         rest = ExpiryWindow(self.first, self.last, self.latest or self.last).fitting(listed)
+        if day := self.around:
+            before = [each for each in rest if each <= day][-1:]
+            return before if day in before else before + [each for each in rest if each > day][:1]
         if self.most is None or len(rest) <= self.most:
             return rest
-        picked = [rest.pop(0)]
+        soonest = min(self.most, 2)
+        picked, rest = rest[:soonest], rest[soonest:]
         while len(picked) < self.most:
             best = max(rest, key=lambda day: (is_monthly(day), min(abs(day - p) for p in picked)))
             picked.append(best)
@@ -41,6 +46,6 @@ class Expiries(NamedTuple):
         soonest = max((self.first - today).days, 0)
         if self.last == date.max:
             return f"no expiry is on or after {max(self.first, today)}"
-        if self.last == today:
+        if (self.latest or self.last) == today:
             return "no option expires today"
-        return f"no expiry is {soonest} to {(self.last - today).days} days out"
+        return f"no expiry is {soonest} to {((self.latest or self.last) - today).days} days out"

@@ -8,6 +8,7 @@ from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.options import Contract, Dividend
 from shared.market.expiries import Expiries
+from shared.options.contracts import occ_symbol, read_occ_symbol
 from shared.trading.timeframes import DAILY, show_timeframe
 
 LIVE_TOLERANCE = timedelta(minutes=15)  # A read as of longer ago than this is about the past.
@@ -117,11 +118,30 @@ class Market:
     async def contract_quotes(
         self, wanted: Sequence[NamedContract], as_of: datetime
     ) -> dict[str, ContractQuote]:
-        """The last quotes known at `as_of`, by symbol. One that the source lacks is left out."""
-        raise self.unsupported("option quotes")
+        """The last quotes known at `as_of`, by symbol. One that the source lacks is left out.
+
+        By default they come from each underlying's chain.
+        """
+        expiries: dict[tuple[str, Asset], list[date]] = {}
+        for each in wanted:
+            if named := read_occ_symbol(each.symbol):
+                expiries.setdefault((each.ticker, each.asset), []).append(named.expiry)
+        symbols, found, failure = {each.symbol for each in wanted}, {}, None
+        for (ticker, asset), days in expiries.items():
+            try:
+                quotes = await self.chain(ticker, asset, as_of, Expiries(min(days), max(days)))
+            except NoData as error:
+                failure = error
+                continue
+            for contract in quotes.contracts:
+                if (symbol := occ_symbol(contract, ticker)) in symbols:
+                    found[symbol] = ContractQuote(contract, quotes.at, quotes.price)
+        if failure and not found:
+            raise failure
+        return found
 
     async def dividends(self, ticker: str, as_of: datetime, until: date) -> list[Dividend]:
-        """A stock's or a fund's dividends that go ex after the day of `as_of`, up to `until`.
+        """A stock's or a fund's dividends that go ex after `as_of`, up to `until`.
 
         Those not yet announced are projected from past ones. An empty list means that it pays none.
         """

@@ -15,8 +15,10 @@ class ChainMarket(NoMarket):
     def __init__(self, *contracts, **age):
         self.quotes = OptionQuotes(contracts, NOW - timedelta(**age))
 
-    async def chain(self, ticker, asset, as_of, after=None):
-        return self.quotes
+    async def chain(self, ticker, asset, as_of, expiries):
+        picked = expiries.pick(each.expiry for each in self.quotes.contracts)
+        contracts = tuple(each for each in self.quotes.contracts if each.expiry in picked)
+        return self.quotes._replace(contracts=contracts)
 
     async def quote(self, ticker, asset, as_of):
         return Quote(100.0, as_of)
@@ -38,13 +40,21 @@ async def test_a_huge_chain_is_cut_to_the_money_and_the_strikes_with_most_open_i
         )
     )
 
-    chain = (await desk.context("AMD", direction="BEARISH")).chain
+    chain = (await desk.context("AMD", direction="BEARISH", targets=(81.3,))).chain
 
     puts = {c.strike for c in chain.value.contracts if (c.right, c.expiry) == ("put", APRIL)}
     assert (chain.status, chain.at) == ("ok", NOW)
-    assert puts >= {100, 95, 90, 85}
-    assert max(puts) == 100.5
-    assert len(chain.value.contracts) <= 42
+    assert puts >= {110, 105, 100.25, 100, 95, 90, 81.25}
+    assert len(chain.value.contracts) == 4 * 36
+
+
+async def test_an_index_keeps_the_root_that_trades_longer(desk):
+    roots = ("SPXW", "SPX")
+    desk.market = ChainMarket(*(a_contract("call", 100, 3.0, 3.1, root=root) for root in roots))
+
+    chain = (await desk.context("SPX", asset="index")).chain
+
+    assert [each.root for each in chain.value.contracts] == ["SPXW"]
 
 
 @pytest.mark.parametrize(

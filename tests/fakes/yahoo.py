@@ -45,6 +45,7 @@ class Listing:
     bars: dict[date, tuple] = field(default_factory=dict)  # Open, high, low, close, volume.
     intraday: dict[str, dict] = field(default_factory=dict)  # By interval, then by opening time.
     splits: dict[date, float] = field(default_factory=dict)  # The bars allow for them already.
+    dividends: dict[date, float] = field(default_factory=dict)  # By ex-date.
     options: dict[date, list[dict]] = field(default_factory=dict)  # Yahoo's rows, by expiry.
     info: dict = field(default_factory=dict)  # By Yahoo's names: marketCap, industryKey...
     statements: dict[str, dict] = field(default_factory=dict)  # As `annualNetIncome`, then by date.
@@ -138,10 +139,18 @@ class FakeYahoo:
                 page = yahoo_calendar.page(self.releases, json.loads(request.body))
                 return 200, {"finance": _found({"documents": [page]})}
             case "quote":
-                return 200, {"quoteResponse": {"result": [], "error": None}}
+                rows = self._option_quotes(query.get("symbols", "").split(","))
+                return 200, {"quoteResponse": {"result": rows, "error": None}}
             case "industries":
                 return 200, yahoo_company.industry(symbol, self.listings)
         return 200, yahoo_company.timeseries(symbol, listing, query.get("type", ""))
+
+    def _option_quotes(self, symbols):
+        names = {"contractSymbol": "symbol", "lastTradeDate": "regularMarketTime"}
+        names["volume"] = "regularMarketVolume"
+        series = (rows for each in self.listings.values() for rows in each.options.values())
+        wanted = (row for rows in series for row in rows if row["contractSymbol"] in symbols)
+        return [{names.get(key, key): value for key, value in row.items()} for row in wanted]
 
     def _options(self, listing, query):
         rows_at = {unix(day, time(), UTC): rows for day, rows in sorted(listing.options.items())}
@@ -152,7 +161,10 @@ class FakeYahoo:
         }
         return {
             "expirationDates": list(rows_at),
-            "quote": {"regularMarketTime": int((listing.traded_at or self.clock()).timestamp())},
+            "quote": {
+                "regularMarketTime": int((listing.traded_at or self.clock()).timestamp()),
+                "regularMarketPrice": listing.price,
+            },
             "options": [sides] if rows else [],
         }
 

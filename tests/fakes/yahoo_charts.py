@@ -55,10 +55,12 @@ def chart(symbol, listing, query, now):
         str(at): {"date": at, "numerator": ratio, "denominator": 1, "splitRatio": ""}
         for at, ratio in splits.items()
     }
+    paid = {unix(day, opens, zone): amount for day, amount in listing.dividends.items()}
+    dividends = {str(at): {"date": at, "amount": paid[at]} for at in paid if at in bars}
     return {
         "meta": meta,
         "timestamp": list(bars),
-        "events": {"splits": events} if splits else {},
+        "events": {k: v for k, v in (("splits", events), ("dividends", dividends)) if v},
         "indicators": {
             "quote": [columns],
             "adjclose": [{"adjclose": [close and close * 0.9 for close in columns["close"]]}],

@@ -1,20 +1,24 @@
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from shared.market import open_market
-from shared.market.chains import pick_expiries
 from shared.market.expiries import Expiries
-from shared.market.source import NoData
-from tests.builders import APRIL, NOW, a_contract
+from shared.market.source import NamedContract, NoData
+from tests import builders
+from tests.builders import APRIL, NOW
 
 FRIDAYS = [date(2026, 3, 13) + timedelta(weeks=week) for week in range(20)]
 MONDAY_CLOSE = datetime(2026, 3, 9, 20, tzinfo=UTC)
 HEADER = "Quoted At,Expiry,Type,Strike,Bid,Ask,Open Interest,IV\n"
 ROW = "2026-03-10 10:50,2026-04-17,call,100,3.00,3.10,1500,0.25\n"
 MONTH = Expiries(date(2026, 3, 31), date(2026, 5, 9), 2)
+a_contract = partial(builders.a_contract, iv=None)
 CALL = a_contract("call", 100, 3.0, 3.1)
+AMD_CALL = replace(CALL, root="AMD")
 
 
 @pytest.fixture
@@ -37,21 +41,65 @@ def from_file(tmp_path, clock):
     return read
 
 
-def test_the_monthly_expiry_comes_first_even_when_a_holiday_moves_it():
-    assert pick_expiries(FRIDAYS, NOW.date()) == [APRIL, date(2026, 4, 3)]
-    before_juneteenth = date(2026, 6, 18)
-    assert pick_expiries([date(2026, 6, 12), before_juneteenth], date(2026, 5, 8))[0].day == 18
+def test_the_soonest_expiries_are_picked_and_then_the_monthlies():
+    assert Expiries(last=FRIDAYS[10], most=4).pick(FRIDAYS) == [*FRIDAYS[:2], APRIL, FRIDAYS[9]]
+    assert Expiries(around=date(2026, 3, 25)).pick(FRIDAYS) == FRIDAYS[1:3]
+    assert Expiries(NOW.date(), NOW.date(), latest=APRIL).pick(FRIDAYS) == FRIDAYS[:1]
 
 
-async def test_yahoo_is_asked_for_two_expiries_once_and_its_delay_is_stated(yahoo, from_yahoo):
+async def test_yahoo_is_asked_once_an_expiry_and_gives_the_price_when_it_quoted(yahoo, market):
     for friday in FRIDAYS:
         yahoo.add_option("AMD", friday, "call", 100)
+    minutes = {NOW - timedelta(minutes=n): (90 + n, 130, 80, 90 + n, 5) for n in range(1, 20)}
+    yahoo.listings["AMD"].intraday["1m"] = dict(sorted(minutes.items()))
+    await market.bars("AMD", "stock", "1m", NOW)
 
-    quotes, again = await from_yahoo(), await from_yahoo()
+    quotes, again = [await market.chain("AMD", "stock", NOW, Expiries(most=2)) for _ in range(2)]
 
-    assert quotes.contracts == (a_contract("call", 100, 3.0, 3.1, expiry=date(2026, 4, 3)), CALL)
-    assert quotes.at == NOW - timedelta(minutes=15)
-    assert (again, len(yahoo.requests)) == (quotes, 3)
+    assert quotes.contracts == tuple(replace(AMD_CALL, expiry=day) for day in FRIDAYS[:2])
+    assert (quotes.at, quotes.price) == (NOW - timedelta(minutes=15), 106)
+    assert (again, yahoo.counts["options"]) == (quotes, 2)
+
+
+@pytest.mark.parametrize(("traded", "minutes_late"), [(12, 30), (3, 15)])
+async def test_a_busy_chain_is_as_old_as_its_last_trade(yahoo, from_yahoo, traded, minutes_late):
+    for n in range(traded):
+        last_trade = int(NOW.timestamp()) - 1800 - 10 * n
+        yahoo.add_option("AMD", APRIL, "call", 100 + n, lastTradeDate=last_trade)
+
+    assert (await from_yahoo()).at == NOW - timedelta(minutes=minutes_late)
+
+
+async def test_yahoo_quotes_named_contracts_of_many_tickers_in_one_request(yahoo, market):
+    yahoo.add("KO")
+    yahoo.add_option("AMD", APRIL, "call", 100)
+    yahoo.add_option("KO", FRIDAYS[0], "put", 60, volume=7)
+    symbols = ["AMD260417C00100000", "KO260313P00060000", "KO260313P00061000"]
+
+    found = await market.contract_quotes([NamedContract(s, s[:-15], "stock") for s in symbols], NOW)
+
+    assert (list(found), len(yahoo.requests)) == (symbols[:2], 1)
+    assert found[symbols[0]] == (AMD_CALL, NOW - timedelta(minutes=15), None)
+    assert found[symbols[1]].contract.volume == 7
+
+
+async def test_a_file_of_symbols_gives_each_snapshot_with_its_own_price(tmp_path, clock):
+    (tmp_path / "AMD.options.csv").write_text(
+        "Timestamp,Symbol,Bid,Ask,Volume,Underlying Price\n"
+        "2026-03-10 10:50,AMD260417C00100000,3.00,3.10,40,100.5\n"
+        "2026-03-10 10:50,AMD260417C00090000,11.00,11.10,40,100.5\n"
+        "2026-03-10 10:52,AMD   260417C00100000,3.50,3.60,45,101.5\n"
+    )
+    market, symbol = open_market(tmp_path, clock), "AMD260417C00100000"
+    wanted = [
+        NamedContract(symbol, "AMD", "stock"),
+        NamedContract("KO260313P00060000", "KO", "stock"),
+    ]
+
+    for minutes_ago, bid, price in [(10, 3.0, 100.5), (8, 3.5, 101.5)]:
+        at = NOW - timedelta(minutes=minutes_ago)
+        (quote,) = (await market.contract_quotes(wanted, at + timedelta(seconds=59))).values()
+        assert (quote.contract.bid, quote.at, quote.price) == (bid, at, price)
 
 
 async def test_yahoo_gives_the_first_expiry_after_a_report_however_near(yahoo, market):
@@ -81,17 +129,18 @@ async def test_yahoos_junk_is_unknown_and_its_odd_contracts_are_left_out(yahoo, 
         yahoo.add_option("AMD", APRIL, "put", strike, **row)
 
     assert (await from_yahoo()).contracts == (
-        *(a_contract("put", strike, None, None, iv=None) for strike in range(100, 105)),
-        a_contract("put", 105, 3.0, 3.1, iv=None, open_interest=None),
+        *(a_contract("put", strike, None, None, root="AMD") for strike in range(100, 105)),
+        a_contract("put", 105, 3.0, 3.1, root="AMD", open_interest=None),
     )
 
 
-async def test_an_index_keeps_to_one_root_and_to_the_time_of_its_last_trade(yahoo, from_yahoo):
+async def test_an_index_has_both_roots_and_the_time_of_its_last_trade(yahoo, from_yahoo):
     yahoo.add("^SPX", kind="INDEX", traded_at=MONDAY_CLOSE)
     yahoo.add_option("^SPX", APRIL, "call", 100, root="SPXW", ask=3.5)
     yahoo.add_option("^SPX", APRIL, "call", 100, root="SPX")
 
-    assert await from_yahoo("SPX", "index") == ((CALL,), MONDAY_CLOSE, None)
+    both = replace(CALL, root="SPXW", ask=3.5), replace(CALL, root="SPX")
+    assert await from_yahoo("SPX", "index") == (both, MONDAY_CLOSE, 100)
 
 
 async def test_yahoo_says_why_it_has_no_chain(yahoo, from_yahoo):
@@ -123,7 +172,9 @@ async def test_yahoo_says_why_it_has_no_chain(yahoo, from_yahoo):
     ],
 )
 async def test_a_file_reads_the_same_however_it_was_saved(from_file, text):
-    assert await from_file(text) == ((CALL,), NOW - timedelta(minutes=10), None)
+    (contract,), at, _ = await from_file(text)
+
+    assert (replace(contract, root=None), at) == (CALL, NOW - timedelta(minutes=10))
 
 
 async def test_a_files_quotes_are_never_seen_before_their_time(from_file):
@@ -168,11 +219,11 @@ async def test_cboes_file_gives_a_call_and_a_put_for_each_row(from_file):
     contracts, at, _ = await from_file(text, datetime(2027, 1, 2, tzinfo=UTC))
 
     assert at == datetime(2026, 12, 31, 20, 59, tzinfo=UTC)
-    assert [(c.right, c.strike, c.bid, c.ask, c.open_interest, c.iv) for c in contracts] == [
-        ("call", 100, 5.25, 5.35, 1500, 0.25),
-        ("put", 100, 2.25, 2.35, 1200, 0.25),
-        ("call", 105, 2.85, 2.95, 900, 0.24),
-        ("put", 105, 4.85, 4.95, 700, 0.24),
+    assert [(c.right, c.strike, c.bid, c.ask, c.open_interest) for c in contracts] == [
+        ("call", 100, 5.25, 5.35, 1500),
+        ("put", 100, 2.25, 2.35, 1200),
+        ("call", 105, 2.85, 2.95, 900),
+        ("put", 105, 4.85, 4.95, 700),
     ]
 
 
@@ -199,7 +250,8 @@ QUOTE = "Bid,Ask,OI,IV"
 async def test_calls_beside_puts_are_told_apart_by_any_label(from_file, text):
     contracts, at, _ = await from_file(text)
 
-    assert set(contracts) == {CALL, a_contract("put", 100, 1.0, 1.05)}
+    standard = {replace(each, root=None) for each in contracts if each.root != "SPXW"}
+    assert standard == {CALL, a_contract("put", 100, 1.0, 1.05)}
     assert at == NOW - timedelta(minutes=10)
 
 

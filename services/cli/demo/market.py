@@ -1,5 +1,6 @@
 """A made-up market. Its companies do not exist, and its SPY and VIX are not the real ones."""
 
+import math
 import random
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -7,12 +8,13 @@ from datetime import date, datetime, time, timedelta
 from functools import cache
 from typing import NamedTuple
 
-from services.cli.demo.chain import made_up_chain
+from services.cli.demo.chain import listed_expiries, made_up_series
 from services.cli.demo.intraday import LENGTH, made_up_bars
 from services.cli.demo.script import DAY
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
 from shared.events.earnings_studies import Move, QuarterMeasured, Release
+from shared.events.options import Contract, Dividend
 from shared.market.bars import closed_after, closed_by
 from shared.market.expiries import Expiries
 from shared.market.roll_up import roll_up
@@ -87,10 +89,23 @@ class DemoMarket(Market):
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
     ) -> OptionQuotes:
+        listing, price = _listing(ticker), _price(ticker, as_of)
+        if not (picked := expiries.pick(listed_expiries(as_of, daily=ticker == "SPY"))):
+            raise NoData(expiries.none_listed(new_york_date(as_of)))
         is_sold_off = as_of >= _SELL_OFF_BEGINS and ticker in SELL_OFF
-        iv = _listing(ticker).iv * (SELL_OFF_IV_FACTOR if is_sold_off else 1)
-        contracts = made_up_chain(_price(ticker, as_of), iv, new_york_date(as_of))
-        return OptionQuotes(tuple(contracts), as_of)
+        # It swings slowly about its level on the demo's day, so that it has a rank.
+        swing = 1 + 0.15 * math.sin((as_of - _SELL_OFF_BEGINS) / timedelta(days=9))
+        iv = listing.iv * (SELL_OFF_IV_FACTOR if is_sold_off else swing)
+        step = 1 if listing.close < 100 or ticker == "SPY" else 2.5
+        report = DAY + timedelta(days=listing.earnings_in_days)
+        contracts: list[Contract] = []
+        for expiry in picked:
+            move = listing.iv / 7 if expiry > report and listing.sector != "Index" else 0
+            contracts += made_up_series(expiry, price, step, iv, move, as_of)
+        return OptionQuotes(tuple(contracts), as_of, price)
+
+    async def dividends(self, ticker: str, as_of: datetime, until: date) -> list[Dividend]:
+        return []
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         return _listing(ticker).sector

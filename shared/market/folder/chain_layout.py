@@ -22,17 +22,22 @@ _HEADINGS = {
     ),
     "time": ("(quote ?)?time",),
     "expiry": ("(expiry|expiration|expires?|exp) ?(date)?",),
-    "type": ("(option ?)?type|right|call ?put|put ?call|c ?p", "(contract|option) ?symbol"),
+    "type": ("(option ?)?type|right|call ?put|put ?call|c ?p",),
     "strike": ("strike ?(price)?",),
     "bid": ("bid ?(price)?",),
     "ask": ("(ask|offer) ?(price)?",),
     "open interest": ("open ?int(erest)?|oi",),
-    "iv": ("iv|impl(ied)? ?vol(atility)?",),
-    "symbol": ("(contract|option) ?symbol", "symbol"),
+    "volume": ("volume|vol",),
+    "price": (
+        "(underlying|stock|spot|und) ?(last ?)?(price|last|close|mid)",
+        "spot|underlying",
+    ),
+    "symbol": ("(contract|option|occ) ?(symbol|name)", "contract|option", "symbol"),
     "size": ("contract ?size|multiplier",),
 }
 _REQUIRED = ("quoted at", "expiry", "type", "strike", "bid", "ask", "open interest")
 _NEEDS = "Quoted At, Expiry, Type, Strike, Bid, Ask and Open Interest"
+_IN_SYMBOL = ("expiry", "type", "strike")
 _SIDE = "calls?|puts?|c|p"
 _OF_EITHER_SIDE = {
     name: tuple(f"(({_SIDE}) )?({each})( ({_SIDE}))?" for each in _HEADINGS[name])
@@ -50,15 +55,18 @@ class Side(NamedTuple):
 
 
 def find_sides(text: str) -> tuple[Header, list[Side]]:
-    header = find_header(text, _OF_EITHER_SIDE, tuple(_OF_EITHER_SIDE), _NEEDS)
+    headings = _OF_EITHER_SIDE | {"strike": _OF_EITHER_SIDE["strike"] + _HEADINGS["symbol"]}
+    header = find_header(text, headings, tuple(headings), _NEEDS)
     written = [normalize_heading(cell) for cell in header.written]
-    stated = _stated_time(header.titles)
+    stated = _stated_time(header.titles) | _stated_price(header.titles)
     if sum(bool(re.fullmatch(_OF_EITHER_SIDE["bid"][0], each)) for each in written) < 2:
         sides = [Side(columns_of(written, _HEADINGS), stated)]
     else:
         sides = _side_by_side(written, header.titles, stated)
     for columns, implied in sides:
-        if missing := [name for name in _REQUIRED if name not in columns and name not in implied]:
+        given = {*columns, *implied, *(_IN_SYMBOL if "symbol" in columns else ())}
+        given |= {"open interest"} if "volume" in columns else set()
+        if missing := [name for name in _REQUIRED if name not in given]:
             raise missing_headings(missing, _NEEDS)
     return header, sides
 
@@ -99,3 +107,9 @@ def _stated_time(titles: Sequence[str]) -> dict[str, str]:
             if is_date(text):
                 return {"quoted at": text}
     return {}
+
+
+def _stated_price(titles: Sequence[str]) -> dict[str, str]:
+    """The underlying's price above the table, as in Cboe's `Last: 580.14`."""
+    found = (re.fullmatch(r"last: *(.+)", title, re.IGNORECASE) for title in titles)
+    return next(({"price": each[1]} for each in found if each), {})

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,17 +12,22 @@ from shared.core.clock import Clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.events.alerts import Asset
+from shared.events.options import Dividend
 from shared.formats.text import one_line
 from shared.market.bars import DAY, MAX_BARS, bars_needed, closed_after, closed_by
+from shared.market.dividends import coming_dividends
 from shared.market.expiries import Expiries
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
 from shared.market.folder.bars import LongerThanDaily, read_bars
-from shared.market.folder.chain import latest_snapshot, read_chain
+from shared.market.folder.chain import read_chain
+from shared.market.folder.dividends import read_dividends
 from shared.market.folder.find_files import File, Finder
 from shared.market.folder.history import BarFile, History, both_for
+from shared.market.folder.snapshots import latest_snapshot
 from shared.market.indicators import ATR_DAYS
 from shared.market.request_cache import CallCache
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
+from shared.trading.hours import new_york_date
 from shared.trading.timeframes import show_timeframe
 
 log = structlog.get_logger()
@@ -95,14 +100,32 @@ class FolderMarket(Market):
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
     ) -> OptionQuotes:
-        file, *others = await self._cached(self._finder.find, ticker, asset, ".options")
-        if others and others[0].is_export == file.is_export:
-            raise both_for(ticker, one_line(file.path.name), one_line(others[0].path.name))
-        quotes = await self._calls.get(timedelta.max, _parse, file, MAX_CHAIN_BYTES, read_chain)
+        file = await self._only_file(ticker, asset, ".options")
+        rows = await self._calls.get(timedelta.max, _parse, file, MAX_CHAIN_BYTES, read_chain)
         try:
-            return latest_snapshot(quotes, as_of)
+            quotes = latest_snapshot(rows, as_of, expiries)
         except ValueError as error:
             raise NoData(f"{one_line(file.path.name)} {error}") from None
+        if quotes.price is None:
+            with suppress(NoData):
+                last = await self.quote(ticker, asset, quotes.at)
+                if quotes.at - last.at <= timedelta(minutes=1):
+                    return quotes._replace(price=last.price)
+        return quotes
+
+    async def dividends(self, ticker: str, as_of: datetime, until: date) -> list[Dividend]:
+        """A backtest sees a coming dividend only from the day on which it was declared."""
+        file = await self._only_file(ticker, "stock", ".dividends")
+        rows = await self._calls.get(timedelta.max, _parse, file, MAX_CHAIN_BYTES, read_dividends)
+        today = new_york_date(as_of)
+        known = (row.dividend for row in rows if not self._reads_once or row.known_on <= today)
+        return coming_dividends(known, as_of, until)
+
+    async def _only_file(self, ticker: str, asset: Asset, kind: str) -> File:
+        file, *others = await self._cached(self._finder.find, ticker, asset, kind)
+        if others and others[0].is_export == file.is_export:
+            raise both_for(ticker, one_line(file.path.name), one_line(others[0].path.name))
+        return file
 
     def unsupported(self, what: str) -> NoData:
         return NoData(f"files of bars hold no {what}")

@@ -76,7 +76,6 @@ def read_option(row: Row, latest: datetime) -> OptionRow | None:
         bid=_number(row.get("bid")),
         ask=_number(row.get("ask")),
         open_interest=_number(row.get("open_interest")),
-        iv=None,
         root=named.root,
         volume=_number(row.get("volume")),
     )

@@ -1,4 +1,4 @@
-"""Prices and option chains from yfinance. Each method blocks, and gives plain values or NoData."""
+"""Prices and bars from yfinance. Each method blocks, and gives plain values or NoData."""
 
 import math
 import re
@@ -9,14 +9,12 @@ from zoneinfo import ZoneInfo
 
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
-from shared.events.options import Contract
+from shared.events.options import Dividend
 from shared.market.bars import DAY, intraday_span
-from shared.market.expiries import Expiries
 from shared.market.quotes import QUOTE_LAG
-from shared.market.source import Bar, NoData, OptionQuotes, Quote
-from shared.market.yahoo.chain import DELAY, read_contracts
+from shared.market.source import Bar, NoData, Quote
 from shared.market.yahoo.forex import with_true_closes
-from shared.market.yahoo.session import YahooSession, raise_for_status, to_datetime
+from shared.market.yahoo.session import YahooSession, to_datetime
 from shared.trading.hours import Session, keeps_nyse_hours, new_york_date, trading_hours, whole_day
 
 TIMEOUT_SECONDS = 10  # For prices. yfinance allows its other requests 30, and offers no choice.
@@ -31,6 +29,7 @@ _NO_DATA = re.compile("no (price )?data found|data not available", re.IGNORECASE
 class History(NamedTuple):
     bars: list[Bar]  # Adjusted for every split.
     splits: dict[datetime, float]  # New shares for each old one, by the start of their first day.
+    dividends: list[Dividend]
 
 
 class YahooClient:
@@ -50,12 +49,17 @@ class YahooClient:
             bars = _closed_bars(frame, lambda at: _hours(asset, at.date(), metadata), now)
             ratios = frame["Stock Splits"].items()
             splits = {to_datetime(at): float(ratio) for at, ratio in ratios if ratio > 0}
+            dividends = [
+                Dividend(ex_date=at.date(), amount=round(float(amount), 6))
+                for at, amount in frame["Dividends"].items()
+                if amount > 0
+            ]
         if asset == "forex":
             hourly = self.intraday_bars(
                 symbol, asset, 60, max(first, now.date() - INTRADAY_LOOKBACK[60])
             )
             bars = list(with_true_closes(bars, hourly))
-        return History(bars, splits)
+        return History(bars, splits, dividends)
 
     def intraday_bars(
         self, symbol: str, asset: Asset, minutes: int, first: date, days: int | None = None
@@ -99,29 +103,6 @@ class YahooClient:
             if not (price and at and math.isfinite(price)):
                 raise NoData(f"Yahoo has no price for {symbol}")
             return Quote(float(price), to_datetime(at), open=_session_open(frame, to_datetime(at)))
-
-    def chain(self, symbol: str, today: date, wanted: Expiries) -> OptionQuotes:
-        """Makes one request for the list of expiries, and one for each chosen expiry."""
-        at = self._clock() - DELAY
-        with self.session.request(f"options on {symbol}") as yf:
-            ticker = yf.Ticker(symbol)
-            if not ticker.options:
-                raise NoData(f"Yahoo lists no options on {symbol}")
-            listed = map(date.fromisoformat, ticker.options)
-            if not (expiries := wanted.pick(listed)):
-                raise NoData(wanted.none_listed(today))
-            contracts: list[Contract] = []
-            for expiry in expiries:
-                calls, puts, underlying = ticker.option_chain(str(expiry))
-                raise_for_status()
-                if underlying:
-                    # No option is quoted later than its stock: at night, or in a halt.
-                    at = min(at, to_datetime(underlying["regularMarketTime"]))
-                    rows = [*calls.to_dict("records"), *puts.to_dict("records")]
-                    contracts += read_contracts(rows, expiry, at)
-            if not contracts:
-                raise NoData(f"Yahoo gave no standard contracts on {symbol}")
-            return OptionQuotes(tuple(contracts), at)
 
 
 def _session_open(frame: Any, at: datetime) -> float | None:

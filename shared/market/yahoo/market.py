@@ -1,20 +1,28 @@
 """Market data from Yahoo: its requests, how long each is cached, and what was known when."""
 
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
 from shared.events.contexts import Catalyst
+from shared.events.options import Dividend
+from shared.market.dividends import coming_dividends
 from shared.market.expiries import Expiries
 from shared.market.request_cache import CallCache
 from shared.market.sectors import FUND_SECTORS
 from shared.market.source import (
+    ContractQuote,
+    NamedContract,
     NoData,
     OptionQuotes,
     Quote,
 )
 from shared.market.yahoo.bars import YahooBars
-from shared.market.yahoo.client import YahooClient
+from shared.market.yahoo.client import HISTORY
+from shared.market.yahoo.options import YahooOptions
 from shared.market.yahoo.sectors_and_calendars import Calendar, Profile, ReferenceClient
 from shared.market.yahoo.symbols import option_symbol, yahoo_symbol
 from shared.trading.hours import (
@@ -22,12 +30,13 @@ from shared.trading.hours import (
 )
 
 QUOTE_TTL = timedelta(seconds=3)  # A quote must pass as the price at a click.
-CHAIN_TTL = timedelta(minutes=1)
 CALENDAR_TTL = timedelta(hours=6)
 PROFILE_TTL = timedelta(hours=24)
 # How long an expired result is still used while its refresh is running or failing.
 RELEASES_MAX_AGE = timedelta(days=2)
 PROFILE_MAX_AGE = timedelta(days=30)
+_MINUTE = timedelta(minutes=1)
+_PRICE_WAIT_SECONDS = 0.5  # After the chain has come. Its quotes imply the price too.
 
 
 class YahooMarket(YahooBars):
@@ -39,8 +48,7 @@ class YahooMarket(YahooBars):
         self._quotes = CallCache(clock, threads=16, size=256)
         self._profiles = CallCache(clock, threads=6, size=512)
         self._calendars = CallCache(clock, threads=4, size=512)
-        self._chain_client = YahooClient(clock)
-        self._chains = CallCache(clock, threads=4, size=32)
+        self._options = YahooOptions(clock)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         if self._is_past(as_of):
@@ -55,7 +63,41 @@ class YahooMarket(YahooBars):
     ) -> OptionQuotes:
         self._check_present(as_of, "option chains")
         symbol, today = option_symbol(ticker, asset), new_york_date(as_of)
-        return await self._chains.get(CHAIN_TTL, self._chain_client.chain, symbol, today, expiries)
+        pages = await self._options.pages(symbol, expiries, today)
+        if not (pages := [page for page in pages if page.contracts]):
+            raise NoData(f"Yahoo gave no standard contracts on {symbol}")
+        at, last = min(page.at for page in pages), pages[0].last_trade
+        if last and last.at - at <= _MINUTE:
+            price: float | None = last.price
+        else:
+            price = await self._price_at(ticker, asset, at)
+        return OptionQuotes(tuple(each for page in pages for each in page.contracts), at, price)
+
+    async def _price_at(self, ticker: str, asset: Asset, at: datetime) -> float | None:
+        with suppress(NoData, TimeoutError):
+            async with asyncio.timeout(_PRICE_WAIT_SECONDS):
+                bars = await self.bars(ticker, asset, "1m", self._clock())
+            nearest = min(bars, key=lambda bar: abs(bar.closes_at - at))
+            return nearest.close if abs(nearest.closes_at - at) <= _MINUTE else None
+        return None
+
+    async def contract_quotes(
+        self, wanted: Sequence[NamedContract], as_of: datetime
+    ) -> dict[str, ContractQuote]:
+        self._check_present(as_of, "option quotes")
+        return await self._options.quotes([each.symbol for each in wanted])
+
+    async def dividends(self, ticker: str, as_of: datetime, until: date) -> list[Dividend]:
+        """From the requests that a card makes anyway, for daily bars and for the calendar."""
+        self._check_present(as_of, "dividends")
+        symbol = yahoo_symbol(ticker, "stock")
+        history = await self._history(symbol, "stock", new_york_date(as_of) - HISTORY, as_of)
+        announced = None
+        if history.dividends and ticker not in FUND_SECTORS:
+            with suppress(NoData):
+                read = self._reference_client.calendar
+                announced = (await self._calendars.get(CALENDAR_TTL, read, symbol)).ex_dividend
+        return coming_dividends(history.dividends, as_of, until, announced)
 
     async def sector(self, ticker: str, as_of: datetime) -> str:
         if self._backtest:
