@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,20 +13,22 @@ from msgspec.structs import asdict, replace
 from services.cli.arguments import Json
 from services.cli.market_arguments import At, Ticker, read_at, read_underlying
 from services.cli.output import say, say_json, say_table, say_wrapped
+from services.cli.wiring import open_plain_bus
 from services.committee.analysis.prepare import Analysis, prepare
 from services.context.sources import Sources
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.loose_json import Pairs
 from services.ingestor.parsing.side_words import plain_side
 from services.ingestor.parsing.times import read_timeframe
+from shared.api.iv_rank import read_iv_rank
 from shared.config.rules import Rules, fold_name
-from shared.config.settings import load_settings
+from shared.config.settings import Settings, load_settings
 from shared.config.strategies import BUILT_IN
 from shared.core.clock import wall_clock
-from shared.core.errors import UserError
+from shared.core.errors import Outage, UserError
 from shared.events.alerts import Signal
 from shared.events.contexts import Context, ContextBuilt, Fact
-from shared.events.options import Candidate, OptionIdea
+from shared.events.options import Candidate, IvRank, OptionIdea
 from shared.facts import FACTS
 from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_fact
@@ -42,6 +45,7 @@ from shared.views.option_text import option_lines, order_text, results
 from shared.views.regime import NEVER_MEASURED
 
 MAX_PRICE = 1e7
+_RECORD_SECONDS = 2
 _FACTS_USED = ("quote", "technicals", "atr", "sector")
 _WRONG_LEVELS = ("bad_levels", "no_levels")
 
@@ -89,6 +93,7 @@ async def options(
     sources = Sources(settings, open_market(settings.market_data, wall_clock), api=None)
     with with_long_deadlines(), reading_for("card"):
         context = await market_context(sources, signal, now)
+    context = replace(context, iv_rank=await _recorded_rank(settings, signal.ticker, now))
     built = ContextBuilt(at=now, signal=signal, expires_at=now, context=context)
     analysis = prepare(built, settings.rules, now)
     if as_json:
@@ -143,6 +148,15 @@ async def market_context(sources: Sources, signal: Signal, now: datetime) -> Con
     )
 
 
+async def _recorded_rank(settings: Settings, ticker: str, now: datetime) -> IvRank | None:
+    """None unless a desk has run here, or `REDIS_URL` names one that answers."""
+    if settings.redis_url or (settings.data_dir / "server").is_dir():
+        with suppress(Outage, UserError, TimeoutError):
+            async with open_plain_bus(settings) as bus, asyncio.timeout(_RECORD_SECONDS):
+                return await read_iv_rank(bus, ticker, now)
+    return None
+
+
 def _proposal(analysis: Analysis) -> OptionIdea:
     """A card would set a misplaced level aside. Here it is the question, so nothing is chosen."""
     problems = [each.text for each in analysis.concerns if each.kind in _WRONG_LEVELS]
@@ -171,6 +185,7 @@ def _as_json(analysis: Analysis, idea: OptionIdea) -> dict[str, object]:
         "candidates": candidates,
         "warnings": idea.warnings,
         "volatility": idea.volatility,
+        "iv_rank": evaluation.context.iv_rank,
         "inputs": idea.inputs,
     }
 
@@ -201,7 +216,10 @@ def _structure_json(ticker: str, candidate: Candidate) -> dict[str, object]:
 
 def _print(analysis: Analysis, idea: OptionIdea) -> None:
     ticker = analysis.evaluation.signal.ticker
-    say_wrapped(*_heading(analysis, idea), *map(str, option_lines(ticker, idea)))
+    say_wrapped(
+        *_heading(analysis, idea),
+        *map(str, option_lines(ticker, idea, analysis.evaluation.context.iv_rank)),
+    )
     if len(idea.candidates) > 1:
         rows = [[order_text(ticker, each), *results(each).values()] for each in idea.candidates]
         say("")

@@ -15,6 +15,7 @@ from services.context.other_signals import read_other_signals
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, read_positions
 from services.context.trader_files import NOT_KEPT
+from shared.api.iv_rank import read_iv_rank
 from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.contexts import Book, Context, Fact, Take
@@ -48,7 +49,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
     own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
     wanted = [each for each in FACTS if each.applies_to(signal)]
-    view, hindsight, values, (breakers, catalysts, book), chain = await asyncio.gather(
+    view, hindsight, values, (breakers, catalysts, book), chain, iv_rank = await asyncio.gather(
         refresh(bus, sources),
         read_past_outcomes(bus, signal, now),
         asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
@@ -58,6 +59,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
             read_positions(sources.settings.positions_file, sources.market, now),
         ),
         read_chain(sources.market, signal, sources.settings.rules, now),
+        read_iv_rank(bus, signal.ticker, now),
     )
     facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     quote, sector = facts["quote"], facts["sector"]
@@ -81,6 +83,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         takes=await _read_takes(bus, book, now),
         market_closed=is_market_closed(signal, now),
         chain=chain and slice_for_trade(chain, signal, quote, now),
+        iv_rank=iv_rank if chain and chain.value else None,
         next_earnings=earnings,
         other_signals=await read_other_signals(bus, signal, sources.settings.rules.gates, now),
         hindsight=hindsight,

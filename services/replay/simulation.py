@@ -7,6 +7,7 @@ from typing import Self
 
 from services.approvals import worker as approvals
 from services.auditor import worker as auditor
+from services.auditor.record_volatility import record_day
 from services.context import worker as context
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources
@@ -86,6 +87,9 @@ class Simulation:
             self._clock.set(stop := min(at, close, self._runner.next_timer or at))
             if stop == close:
                 await self._measure_regime()
+                with without_deadlines():
+                    rate_pct = self._settings.rules.options.rate_pct
+                    await record_day(self._bus, self._sources.market, rate_pct)
             if stop in (close, self._runner.next_timer):
                 await self.drain()
 

@@ -69,10 +69,11 @@ WORKERS = {
     ),
     "whale-timer": WorkerSpec("times whale prompts", ("whale_timer.worker:worker",)),
     "auditor": WorkerSpec(
-        "grades signals",
+        "grades signals and records implied volatility",
         (
             "auditor.worker:worker",
             "auditor.weekly_scorecard:worker",
+            "auditor.record_volatility:run",
             "auditor.options.recorder:worker",
         ),
         groups=("scorecard", "option-quotes"),

@@ -1,8 +1,9 @@
-"""The `lookups` stream: prices, charts and positions fetched after a card is made."""
+"""The `lookups` stream: prices, charts, positions and volatility, fetched apart from a context."""
 
+from datetime import date
 from typing import Literal
 
-from shared.events.base import Event, Image, Price, SignalEvent
+from shared.events.base import Event, Image, Price, SignalEvent, Time
 from shared.events.contexts import Book, Fact, Take
 from shared.events.options import Contract
 from shared.events.requests import request_trail
@@ -56,3 +57,23 @@ class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):
     @property
     def subject(self) -> str:
         return request_trail(self.request_id)
+
+
+def volatility_trail(ticker: str) -> str:
+    return f"@volatility/{ticker}"
+
+
+class VolatilityRecorded(Event, frozen=True, kw_only=True, tag="volatility.recorded.v1"):
+    """A ticker's 30-day implied volatility at the money was measured. It has one a day."""
+
+    stream = "lookups"
+
+    ticker: str
+    day: date
+    iv: float  # A yearly fraction.
+    quoted_at: Time
+    source: str
+
+    @property
+    def subject(self) -> str:
+        return volatility_trail(self.ticker)

@@ -6,6 +6,7 @@ from shared.events.alerts import Breaker, Signal
 from shared.events.base import Direction, Event, SignalId, Time
 from shared.events.regime import Regime
 
+ADMISSIONS_TRAIL = "@admissions"  # Its tickers get a daily record of their volatility.
 BREAKERS_TRAIL = "@breakers"
 HALTED = "halted"  # The gate that stops every idea while the desk is halted.
 
@@ -45,7 +46,8 @@ class SignalAdmitted(SignalVerdict, frozen=True, kw_only=True, tag="signal.admit
 
     @property
     def trails(self) -> tuple[str, ...]:
-        return (self.subject,) if self.signal.override else (self.subject, day_trail(self.day))
+        counted = () if self.signal.override else (day_trail(self.day),)
+        return (self.subject, *counted, ADMISSIONS_TRAIL)
 
 
 class SignalRejected(SignalVerdict, frozen=True, kw_only=True, tag="signal.rejected.v1"):

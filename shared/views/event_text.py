@@ -34,7 +34,14 @@ from shared.events.intents import (
 )
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
 from shared.events.lessons import LessonLearned
-from shared.events.lookups import BookRead, ChartDrawn, LevelCrossed, PayoffDrawn, PriceChecked
+from shared.events.lookups import (
+    BookRead,
+    ChartDrawn,
+    LevelCrossed,
+    PayoffDrawn,
+    PriceChecked,
+    VolatilityRecorded,
+)
 from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
 from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
 from shared.events.outcomes import (
@@ -150,6 +157,8 @@ def describe_event(event: Event) -> str:
             return f"Review of {idea} asked for by {event.by.label}"
         case BookRequested():
             return f"Positions asked for by {event.by.label}"
+        case VolatilityRecorded():
+            return f"30-day implied volatility of {event.ticker}: {event.iv:.1%}"
         case BookRead():
             return f"Positions read ({event.book.status})"
         case PriceChecked(quote=quote):

@@ -15,6 +15,7 @@ from shared.events.health_records import Heartbeat
 from shared.events.outcomes import BaselineMeasured, SignalGraded
 from shared.events.verdicts import SignalVerdict
 from shared.trading.holding import hold_calendar_days
+from shared.views.iv_rank import MOST_DAYS
 
 ALL = 2**31
 
@@ -52,6 +53,7 @@ _PERMANENT = {
     "@regime": 1,
     "@rejected/": 1,
     "@timers": 1,
+    "@volatility/": MOST_DAYS,
     "@whale/": 1,
 }
 _KEPT_BY_DEFAULT = 500

@@ -1,0 +1,84 @@
+import asyncio
+import math
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from services.auditor.record_volatility import is_time_to_record, record_day, tickers_to_record
+from services.cli.demo.chain import made_up_series
+from shared.api.iv_rank import read_iv_rank
+from shared.events.contexts import Position
+from shared.events.lookups import VolatilityRecorded, volatility_trail
+from shared.events.verdicts import SignalAdmitted
+from shared.market.off import NoMarket
+from shared.market.source import OptionQuotes
+from tests.builders import NOW, a_regime, a_signal
+
+IVS = {date(2026, 3, 13): 0.9, date(2026, 3, 30): 0.2, date(2026, 4, 17): 0.4}
+
+
+class Chains(NoMarket):
+    def __init__(self, at=NOW):
+        self.at, self.reads = at, 0
+
+    async def chain(self, ticker, asset, as_of, expiries):
+        self.reads += 1
+        series = (made_up_series(day, 100, 1, IVS[day], 0, self.at) for day in expiries.pick(IVS))
+        return OptionQuotes(tuple(c for each in series for c in each), self.at, 100)
+
+
+def admitted(ticker, days_ago=0, **fields):
+    at = NOW - timedelta(days_ago)
+    signal = a_signal(ticker, **fields)
+    return SignalAdmitted(at=at, regime=a_regime(), signal=signal, day=at.date(), expires_at=at)
+
+
+async def test_replicas_and_restarts_record_the_30_day_volatility_once(bus):
+    await bus.append(admitted("AMD"))
+    market = Chains()
+
+    await asyncio.gather(record_day(bus, market, 4), record_day(bus, market, 4))
+    reads = market.reads
+    await record_day(bus, market, 4)
+
+    (record,) = await bus.trail(volatility_trail("AMD"))
+    near, far = 0.2**2 * 20.2, 0.4**2 * 38.2  # Variance, by the days to each expiry.
+    expected = math.sqrt((near + (far - near) * 9.8 / 18) / 30)
+    assert record.iv == pytest.approx(expected, abs=0.005)
+    assert (record.day, market.reads) == (NOW.date(), reads)
+
+
+async def test_yesterdays_quotes_are_not_recorded_as_todays(bus):
+    await bus.append(admitted("AMD"))
+
+    await record_day(bus, Chains(NOW - timedelta(1)), 4)
+
+    assert await bus.trail(volatility_trail("AMD")) == []
+
+
+def test_held_tickers_come_first_and_the_list_is_bounded():
+    held = [Position(ticker="SPX", type="call", quantity=1)]
+    unusable = [admitted("OLD", 91), admitted("BTCUSD", asset="crypto")]
+    many = [admitted(f"T{n}", n + 1) for n in range(60)]
+
+    assert tickers_to_record(held, unusable, NOW) == {"SPX": "index"}
+    assert list(tickers_to_record(held, many, NOW)) == ["SPX", *(f"T{n}" for n in range(39))]
+
+
+def test_it_records_around_the_close_even_on_a_half_day():
+    times = [(11, 27, 17, 30), (11, 27, 20, 30), (11, 26, 20, 30), (11, 25, 20, 30), (11, 25, 15)]
+
+    found = [is_time_to_record(datetime(2026, *each, tzinfo=UTC)) for each in times]
+
+    assert found == [True, False, False, True, False]
+
+
+async def test_the_rank_needs_enough_days_a_recent_one_and_sees_no_later_one(bus):
+    for n, iv in enumerate([0.2, 0.6, *[0.3] * 28, 0.9]):
+        at = NOW + timedelta(n)
+        fields = {"ticker": "AMD", "day": at.date(), "quoted_at": at, "source": "test"}
+        await bus.append(VolatilityRecorded(at=at, iv=iv, **fields))
+
+    ranks = [await read_iv_rank(bus, "AMD", NOW + timedelta(n)) for n in (28, 29, 30, 40)]
+
+    assert [(r.days, r.rank) for r in ranks] == [(29, None), (30, 25), (31, 100), (31, None)]
