@@ -28,7 +28,7 @@ async def test_each_fact_names_the_source_that_gave_it(desk, tradier):
     assert {each.source for each in (context.quote, context.technicals, context.chain)} == {
         "Tradier"
     }
-    assert context.sector.source == "Yahoo"
+    assert {context.sector.source, context.ticker_events.source} == {"Yahoo"}
     assert context.quote.fallback is None
 
 
