@@ -55,7 +55,10 @@ class Quoted(Market):
         self.paid = [Dividend(ex_date=day, amount=amount) for day, amount in paid]
 
     async def chain(self, ticker, asset, as_of, expiries) -> OptionQuotes:
-        return self.quotes
+        days = expiries.pick({each.expiry for each in self.quotes.contracts})
+        return self.quotes._replace(
+            contracts=[c for c in self.quotes.contracts if c.expiry in days]
+        )
 
     async def dividends(self, ticker, as_of, until) -> list[Dividend]:
         return self.paid
@@ -95,7 +98,8 @@ async def measure_choice(settings: Settings, name: str, count: int) -> ContextBu
         times = await times_ms(work, count)
         median = statistics.median(times)
         figure = f"median {median:.0f} ms, slowest {max(times):.0f} ms"
-        report(label, figure, f"under {TARGET_MS}", met=median < TARGET_MS)
+        target = f"under {TARGET_MS}" if work is sliced else None  # No card takes the other path.
+        report(label, figure, target, met=median < TARGET_MS)
     return await sliced()
 
 

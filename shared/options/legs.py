@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from statistics import NormalDist, median
 
 from shared.config.rules import OptionRules
@@ -36,6 +37,10 @@ class PricedLeg:
     delta: float  # At the entry, without its sign. It leaves out early exercise.
     report: Report | None  # One that comes before it settles.
     _values: dict[tuple[float, datetime], float] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def settles(self) -> datetime:
+        return settles_at(self.contract, self.quoted.ticker)
 
     @property
     def iv_after_report(self) -> float | None:

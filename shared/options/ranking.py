@@ -6,7 +6,7 @@ from datetime import datetime
 
 from shared.config.rules import OptionRules
 from shared.options.structures import Position
-from shared.options.timing import Movement, Trade, odds_of
+from shared.options.timing import Movement, Trade, decayed_until, odds_of
 from shared.options.valuation import leg_greeks
 from shared.trading.hours import new_york_date
 
@@ -50,9 +50,13 @@ class Judge:
         trade, loss = self.trade, self.loss(position)
         if position.kind == "credit_spread":  # It loses most at a stop that comes at once.
             loss = max(loss, -position.profit_usd(trade.stop, trade.starts))
-        waiting = max(-position.profit_usd(trade.entry, trade.ends), 0)
+        waiting = max(-position.profit_usd(trade.entry, self.latest(position)), 0)
         cost = max(loss, 0) + self.time_weight * waiting + GAP_WEIGHT * position.max_loss_usd
         return self.gain(position) / cost
+
+    def latest(self, position: Position) -> datetime:
+        """The end of the hold, or later if options decay faster than the calendar until then."""
+        return decayed_until(self.trade.starts, self.trade.ends, position.long.settles)
 
     def is_sound(self, position: Position) -> bool:
         return self.pays(position) and self.always_gains(position) and self.is_allowed(position)
@@ -63,13 +67,15 @@ class Judge:
         return is_enough and at_stop < 0  # A gain at the stop would rest on the exit's time alone.
 
     def always_gains(self, position: Position) -> bool:
-        """Whether it gains at the target, however soon or late in the hold that comes."""
+        return self.worst_at_target(position)[0] >= least_gain(position)
+
+    def worst_at_target(self, position: Position) -> tuple[float, datetime]:
+        """The least that it makes at the target, however soon or late that comes, and when."""
         trade, report = self.trade, position.long.report
-        times = [trade.ends, trade.starts]
+        times = [trade.starts, trade.ends, self.latest(position)]
         if report and trade.starts < report.at < trade.ends:
             times.append(report.at)
-        least = least_gain(position)
-        return all(position.profit_usd(trade.target, at) >= least for at in times)
+        return min((position.profit_usd(trade.target, at), at) for at in times)
 
     def is_allowed(self, position: Position) -> bool:
         delta = round(abs(leg_greeks(position.main, self.trade).delta), 2)

@@ -67,10 +67,10 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
         outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} if it fails"
         remedy = "wait for a better entry"
     else:
-        late = best.profit_usd(judge.trade.target, judge.trade.ends)
-        soon = best.profit_usd(judge.trade.target, judge.trade.starts)
-        when = "only when the hold ends" if late < soon else "at once"
-        outcome = f"{_outcome(min(late, soon))} if the {target} target comes {when}"
+        worst, at = judge.worst_at_target(best)
+        when = "at once" if at == judge.trade.starts else "only when the hold ends"
+        when = "with the report" if report and at == report.at else when
+        outcome = f"{_outcome(worst)} if the {target} target comes {when}"
     return f"after {costs}, even the best structure {outcome}: {remedy}"
 
 

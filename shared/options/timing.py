@@ -2,10 +2,11 @@
 
 import math
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from shared.options.crush import Report
-from shared.trading.hours import add_trading_time, trading_time_between
+from shared.trading.hours import add_trading_time, sessions_from, trading_time_between
 
 _MINUTE = timedelta(minutes=1)
 _REFLECTIONS = range(-6, 7)
@@ -74,6 +75,20 @@ def likely_time(trade: Trade, target: float, movement: Movement) -> datetime:
         start, high = report.out_by, high - movement.between(start, report.out_by)
     minutes = max(math.ceil(high / movement.per_minute), 1)
     return min(add_trading_time("stock", start, minutes * _MINUTE), trade.ends)
+
+
+@lru_cache(maxsize=64)
+def decayed_until(starts: datetime, ends: datetime, settles: datetime) -> datetime:
+    """The calendar time at which an option has used the share of its life that the hold does.
+
+    The pricer counts every minute alike, but an option decays mostly while the market is open. The
+    result is before the next open, so that no dividend or report comes in between.
+    """
+    if not (life := trading_time_between("stock", starts, settles)):
+        return ends
+    decayed = starts + (settles - starts) * (trading_time_between("stock", starts, ends) / life)
+    next_open = next(each.opens for each in sessions_from("stock", ends) if each.opens >= ends)
+    return max(ends, min(decayed, next_open - _MINUTE))
 
 
 def gap_price(trade: Trade, movement: Movement, exit_at: datetime) -> float | None:

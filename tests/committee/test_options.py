@@ -12,7 +12,7 @@ from shared.llm.fact_check import unverified
 from tests.builders import NOW, a_regime, known, unknown
 from tests.committee.builders import NO_PRICES, YESTERDAYS_CLOSE, call, due, long, short, strong
 from tests.committee.option_builders import analysis, card, days, quoted, tree_profit
-from tests.options.binomial import years_until
+from tests.options.binomial import tree_price, years_until
 
 SCALP = long("SPY", score=85, price=600, stop=599.4, targets=(601.2,), timeframe="5m", hold="50m")
 
@@ -80,6 +80,17 @@ def test_an_option_that_gains_only_if_the_move_is_quick_is_refused():
 
     assert made.options.structure is None
     assert "if the 106.00 target comes only when the hold ends" in made.options.reason
+
+
+def test_a_day_trade_must_outrun_the_decay_of_trading_hours_and_not_only_of_the_calendar():
+    signal, contracts = replace(SCALP, hold="5h"), quoted(0.2, days(1), 600, 1)
+    rules = only("long", min_delta=0.45, max_delta=0.55)
+
+    reason = card(signal, contracts, price=600, rules=rules).options.reason
+
+    at_the_money = contracts[7]
+    assert tree_price(at_the_money, 601.2, NOW + timedelta(hours=5), 0.2) > at_the_money.ask + 0.25
+    assert "target comes only when the hold ends" in reason
 
 
 def test_the_cost_of_waiting_keeps_the_cheapest_option_from_winning():
