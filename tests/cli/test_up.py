@@ -170,7 +170,8 @@ async def test_the_demo_shows_a_made_up_day_and_touches_nothing_real(tmp_path, r
     assert actions == {"TAKE", "PASS", "WATCHING"}
     assert decisions == ["TAKE", "WATCHING", "PASS"]
     assert gates >= {"all_passed", "score", "duplicate", "defcon", "bias_alignment"}
-    assert output.count("old (made-up data)") == output.count("| Recommendation:") > 3
+    ages = output.count("old (made-up data)")  # Of each card's price, and of its option quotes.
+    assert ages == 2 * output.count("| Recommendation:") > 6
     assert "Rejected: DEFCON RED: BULLISH signals blocked" in output
     assert len(results) > 80
     assert {"WIN", "LOSS", "EXPIRED"} <= set(results)
