@@ -134,21 +134,22 @@ def detail_rows(idea: OptionIdea, candidate: Candidate, iv_rank: IvRank | None) 
     figures = ", ".join(f"{name} {value}" for name, value in greeks(candidate).items())
     break_even, chance = show_price(structure.break_even), show_chance(valuation.profit_chance)
     spread = show_number(structure.bid_ask_pct)
+    note = "Note" if candidate == idea.candidates[0] else "Note on choice 1"
     return [
         *rows,
         Row("Later", later),
         Row(f"Greeks of all {size}" if size > 1 else "Greeks", figures),
         Row("At expiry", f"break-even {break_even}, {chance} implied chance of profit"),
         Row("Liquidity", f"bid-ask {spread}%, open interest {structure.open_interest:,}"),
-        *market_rows(idea, iv_rank),
+        *market_rows(idea, iv_rank, note),
     ]
 
 
-def market_rows(idea: OptionIdea, iv_rank: IvRank | None) -> Iterator[Row]:
-    """What applies whichever order is chosen."""
+def market_rows(idea: OptionIdea, iv_rank: IvRank | None, note: str = "Note") -> Iterator[Row]:
+    """Volatility, and the warnings, whose figures are those of the first order."""
     if idea.volatility and (text := _volatility(idea.volatility, iv_rank)):
         yield Row("Volatility", text)
-    yield from (Row("Note", text, warning=True) for text in idea.warnings)
+    yield from (Row(note, text, warning=True) for text in idea.warnings)
 
 
 def _position(ticker: str, candidate: Candidate) -> str:

@@ -76,8 +76,11 @@ def test_only_a_take_reads_as_an_instruction(trail, label):
 
 
 def test_a_taken_card_leads_with_what_was_taken_and_says_it_once():
-    text = embed_text(card_after(option_card("PASS"), click(choice=3)))
+    idea = an_idea(SPREAD, CALL, CREDIT, warnings=("A gap loses $80 a contract.",))
 
+    text = embed_text(card_after(option_card("PASS", idea), click(choice=3)))
+
+    assert "Note on choice 1: A gap loses" in text
     assert text.count("SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit") == 1
     assert ("600/602" in text, ASSIGNMENT in text) == (False, False)
 
