@@ -55,6 +55,7 @@ class OptionGrade(Record, frozen=True, kw_only=True):
     """What one contract of a card's structure made, from the underlying's fill to its exit."""
 
     kind: Kind
+    name: str  # As on the card: `Mar 20 600/602 call spread`.
     legs: tuple[str, ...]  # OCC symbols, the long one first.
     choice: int  # Which of the card's structures, from 1.
     basis: Basis

@@ -24,7 +24,7 @@ def show_parts(result: OptionGrade | OptionTotals) -> str:
 
 
 def show_structure(option: OptionGrade) -> str:
-    return f"{KINDS[option.kind]} {' / '.join(option.legs)}, the card's order {option.choice}"
+    return f"{option.name}, order {option.choice} on the card"
 
 
 def show_prices(option: OptionGrade) -> str:
@@ -47,5 +47,5 @@ def show_option_grade(graded: SignalGraded) -> str:
     if not (option := graded.option):
         return f"The option has no grade: {graded.option_problem}." if graded.option_problem else ""
     result = f"{show_usd(option.profit_usd)} a contract, {BASES[option.basis]}"
-    said = f"The {KINDS[option.kind]}: {result} ({show_parts(option)})."
+    said = f"The {option.name}: {result} ({show_parts(option)})."
     return f"{said} {disagreement(graded)}".rstrip()

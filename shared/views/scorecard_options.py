@@ -15,8 +15,8 @@ from shared.views.scorecard_sections import WAYS
 QUESTION = "What did the options make?"
 HOW_TO_READ = (
     "Each card counts one contract, whether or not you took it, so costly options weigh most. "
-    "A modelled result lacked a quote near its entry or its exit. These are sums, not your fills, "
-    "and may be luck."
+    "A modelled result lacked a quote near its entry or its exit. That is likelier after a large "
+    "move, so neither part stands for the whole. These are sums, not your fills, and may be luck."
 )
 _WAYS = {"cards": "All cards", "committee": WAYS["committee"], "trader": WAYS["trader"]}
 
@@ -56,14 +56,13 @@ def listing(card: Scorecard) -> list[str]:
     if not (totals := results.ways["cards"]).trades:
         return []
     named = {f"{capital(KINDS[kind])}s": each for kind, each in results.by_kind.items()}
-    named["Your Takes"] = results.ways["trader"]
     return [
         f"• {capital(show_parts(totals))}.",
         *(
             f"• {name} — {show_usd(each.total_usd)} ({show_basis(each)})."
             for name, each in named.items()
-            if each.trades
         ),
+        "These sums may be luck.",
     ]
 
 

@@ -78,7 +78,7 @@ def minutes(count):
 async def test_a_card_is_quoted_once_a_day_until_its_hold_ends(run, real_bus):
     quoted = await run(hours(9).closes, *a_card(LONG_CALL, at=NOW, hold="1d"))
 
-    assert quoted == ["Tue 15:40 routine", "Wed 15:40 routine"]
+    assert quoted == ["Tue 15:50 routine", "Wed 15:50 routine"]
     assert max(each.at for each in await stored(real_bus, QuotesDue)) < hours(2).closes
 
 

@@ -83,6 +83,7 @@ def with_option(graded, usd, basis="quoted", kind="long"):
     """Time costs $10.10, volatility $5.20 and the spread $3.30. Direction makes the rest."""
     option = OptionGrade(
         kind=kind,
+        name="Apr 17 100 put",
         legs=("SPY260417P00100000",),
         choice=1,
         basis=basis,

@@ -14,6 +14,7 @@ from shared.market.source import Bar, OptionQuotes
 from shared.options.legs import bid_ask
 from shared.options.structures import closing_price
 from shared.trading.hours import is_open, new_york_date
+from shared.views.option_text import structure_name
 
 MAX_USD = 2_500_000  # No real contract comes near it, and the scorecard stores 32-bit cents.
 _LONG_BAR = timedelta(minutes=15)  # In a shorter one, the unknown moment hardly matters.
@@ -70,6 +71,7 @@ def grade_option(
         raise CannotPrice("its prices are too large to be real")
     return OptionGrade(
         kind=option.structure.kind,
+        name=structure_name(option.structure),
         legs=option.symbols,
         choice=option.choice,
         basis="quoted" if opened.is_quoted and is_quoted else "modelled",

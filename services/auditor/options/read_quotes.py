@@ -1,7 +1,6 @@
 """Reads the quotes that an option's grade may use."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from services.auditor.options.moments import Moment
 from shared.events.alerts import Asset
 from shared.events.base import Event
 from shared.events.outcomes import OptionQuoted
+from shared.market.deadlines import LONG_DEADLINE_SECONDS, NoAnswer, ask
 from shared.market.source import Market, NamedContract, NoData, OptionQuotes, SourceFailed
 from shared.options.contracts import occ_symbol
 
@@ -56,13 +56,14 @@ async def snapshots_near(
         occ_symbol(replace(each, right="put" if each.right == "call" else "call"), option.ticker)
         for each in option.contracts
     ]
-    found = []
-    with suppress(SourceFailed):
-        for as_of in sorted({min(at, now) for at in times}):
-            found.append(
-                await read_legs(market, option.ticker, asset, option.symbols, as_of, others)
-            )
-    return list(dict.fromkeys(filter(None, found)))
+    found: list[OptionQuotes] = []
+    for as_of in sorted({min(at, now) for at in times}):
+        read = read_legs(market, option.ticker, asset, option.symbols, as_of, others)
+        if isinstance(quotes := await ask(read, within_seconds=LONG_DEADLINE_SECONDS), NoAnswer):
+            break
+        if quotes and quotes not in found:
+            found.append(quotes)
+    return found
 
 
 def recorded(trail: Iterable[Event], option: CardOption) -> list[OptionQuotes]:

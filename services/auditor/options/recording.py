@@ -20,7 +20,7 @@ ROUND = timedelta(minutes=5)
 PRICES_A_ROUND = 10  # Tickers. With more, they take turns.
 QUOTES_A_ROUND = 5  # Structures, each of one expiry.
 PAUSE_AFTER_FAILURE = timedelta(minutes=30)
-_DAILY_FROM = timedelta(minutes=20)  # Before the close.
+_DAILY_FROM = timedelta(minutes=10)  # Before the close. A delayed quote is then still near it.
 _MIN_SPACING, _QUOTES_A_HOLD = timedelta(minutes=15), 20  # For an intraday hold.
 
 Cause = Literal["entry", "exit", "routine"]

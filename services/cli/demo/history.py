@@ -89,12 +89,11 @@ async def _answer(bus: Bus, desk: Simulation, signal_id: str, rng: random.Random
 
 
 async def _record_fill(bus: Bus, signal_id: str) -> None:
-    """Record an option trade that tracks the stock, less spread and time decay."""
+    """Record one contract at the prices of its option grade."""
     for event in await bus.trail(signal_id):
-        if isinstance(event, SignalGraded) and (r := event.grade.r) is not None:
-            paid = round(event.grade.levels.entry * 0.025, 2)
-            got = round(paid * max(0.9 + 0.35 * r, 0), 2)
-            await record_fill(bus, Caller(TRADER), signal_id, paid, got, 1, shares=False)
+        if isinstance(event, SignalGraded) and (option := event.option):
+            prices, quantity = (abs(option.entry), abs(option.exit)), 1 if option.entry > 0 else -1
+            await record_fill(bus, Caller(TRADER), signal_id, *prices, quantity, shares=False)
 
 
 def _alert_times(rng: random.Random) -> Iterator[datetime]:
