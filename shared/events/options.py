@@ -44,7 +44,7 @@ class Chain(Record, frozen=True, kw_only=True):
 class IvRank(Record, frozen=True, kw_only=True):
     """Where the 30-day implied volatility lies in the range that the desk has recorded."""
 
-    days: int  # The earlier trading days on record, within a year.
+    days: int  # The trading days on record, within a year.
     days_needed: int
     iv: float | None = None  # The latest. Like the low and the high, a yearly fraction.
     on: dt.date | None = None  # The day of `iv`.

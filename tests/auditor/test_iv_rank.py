@@ -1,18 +1,24 @@
 import asyncio
+import json
 import math
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from services.auditor.record_volatility import is_time_to_record, record_day, tickers_to_record
+from services.auditor.record_volatility import is_time_to_record, record_day, run, tickers_to_record
 from services.cli.demo.chain import made_up_series
 from shared.api.iv_rank import read_iv_rank
-from shared.events.contexts import Position
+from shared.bus import Bus
+from shared.config.settings import load_settings
+from shared.events.contexts import Book, Position
 from shared.events.lookups import VolatilityRecorded, volatility_trail
 from shared.events.verdicts import SignalAdmitted
+from shared.market import open_market
 from shared.market.off import NoMarket
 from shared.market.source import OptionQuotes
-from tests.builders import NOW, a_regime, a_signal
+from tests.builders import NOW, a_regime, a_signal, known
+from tests.processes import committee
+from tests.support import eventually
 
 IVS = {date(2026, 3, 13): 0.9, date(2026, 3, 30): 0.2, date(2026, 4, 17): 0.4}
 
@@ -82,3 +88,29 @@ async def test_the_rank_needs_enough_days_a_recent_one_and_sees_no_later_one(bus
     ranks = [await read_iv_rank(bus, "AMD", NOW + timedelta(n)) for n in (28, 29, 30, 40)]
 
     assert [(r.days, r.rank) for r in ranks] == [(29, None), (30, 25), (31, 100), (31, None)]
+
+
+async def test_the_worker_records_a_position_and_the_command_shows_the_record(
+    tmp_path, redis_url, namespace
+):
+    at = datetime(2026, 3, 10, 19, 30, tzinfo=UTC)
+    rows = "".join(
+        f"{at.isoformat()},{c.expiry},{c.right},{c.strike},{c.bid or 0},{c.ask or 0},900,100\n"
+        for c in made_up_series(date(2026, 4, 10), 100, 1, 0.3, 0, at)
+    )
+    (tmp_path / "KO.options.csv").write_text(f"As Of,Expiry,Type,Strike,Bid,Ask,OI,Spot\n{rows}")
+    env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    env["COMMITTEE_MARKET_DATA"] = str(tmp_path)
+
+    async def read_book():
+        return known(Book(positions=(Position(ticker="KO", type="stock", quantity=100),))), ()
+
+    async with Bus(redis_url, namespace, lambda: at) as bus:
+        market = open_market(tmp_path, bus.clock)
+        worker = asyncio.create_task(run(bus, load_settings(), market, read_book))
+        await eventually(lambda: bus.trail(volatility_trail("KO")))
+        worker.cancel()
+    arguments = "options", "KO", "long", "--at", at.isoformat(), "--json"
+    rank = json.loads((await asyncio.to_thread(committee, *arguments, **env)).stdout)["iv_rank"]
+
+    assert (rank["days"], rank["rank"], rank["iv"]) == (1, None, pytest.approx(0.3, abs=0.005))
