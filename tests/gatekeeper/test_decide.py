@@ -244,7 +244,7 @@ def test_an_override_passes_every_gate_and_counts_against_nothing():
     first, second, _notice = judge_all([received(mine), received(a_signal())], day, Rules())
 
     assert (type(first), type(second)) == (SignalAdmitted, SignalAdmitted)
-    assert first.trails == (mine.id,)
+    assert first.trails == (mine.id, "@admissions")
 
 
 def test_the_trader_is_notified_when_a_whale_that_they_confirmed_is_rejected():
