@@ -56,7 +56,10 @@ async def run(
     async def record() -> None:
         if is_time_to_record(bus.clock()):
             book = (await read_book())[0].value or Book()
-            await record_day(bus, market, settings.rules.options.rate_pct, book.positions, pause)
+            rate_pct = settings.rules.options.rate_pct
+            failed = await record_day(bus, market, rate_pct, book.positions, pause)
+            for ticker, cause in failed.items():
+                log.debug("no volatility recorded", ticker=ticker, cause=cause)
 
     await repeat("volatility record", record, ROUND_SECONDS, consumer_config or ConsumerConfig())
 
@@ -68,22 +71,24 @@ def is_time_to_record(now: datetime) -> bool:
 
 async def record_day(
     bus: Bus, market: Market, rate_pct: float, positions: Sequence[Position] = (), pause: float = 0
-) -> None:
-    """Record each ticker that has no record yet today. Any number of replicas may do so."""
+) -> dict[str, str]:
+    """Record each ticker that has no record yet today, and return why any could not be."""
     trails = await bus.trails((TAKES_TRAIL, ADMISSIONS_TRAIL), _EVENTS_READ, archived=False)
     events = [event for trail in trails.values() for event in trail.events]
     tickers, day = tickers_to_record(positions, events, bus.clock()), new_york_date(bus.clock())
     last = await bus.trails(map(volatility_trail, tickers), last=1)
+    failed = {}
     for ticker, asset in tickers.items():
         if _has_record(last[volatility_trail(ticker)].events, day):
             continue
         with with_long_deadlines():
             record = await ask(_measure(market, ticker, asset, rate_pct, bus.clock()))
         if isinstance(record, NoAnswer):
-            log.debug("no volatility recorded", ticker=ticker, cause=record.note)
+            failed[ticker] = record.note
         else:
             await transact(bus, partial(_once_a_day, record))
         await asyncio.sleep(pause)
+    return failed
 
 
 def tickers_to_record(
@@ -138,6 +143,7 @@ async def _measure(
 
 
 async def _once_a_day(record: VolatilityRecorded, transaction: Transaction) -> list[Event]:
+    """Reading the trail in the transaction keeps two replicas from both recording a day."""
     last = await transaction.trail(record.subject, last=1)
     return [] if _has_record(last, record.day) else [record]
 
