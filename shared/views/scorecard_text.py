@@ -32,6 +32,7 @@ _COLUMN_WIDTHS = (11, 11, 11, 16, 11, 9, 10)
 _OPTION_HEADING = ("Made money", "Total", "Direction", "Time", "Volatility", "Spread, fees")
 _OPTION_WIDTHS = (13,) * len(_OPTION_HEADING)
 _POSTED_STRATEGIES = 4
+_ROOM_FOR_DETAIL = 3500  # Characters. Discord would cut the closing caveats off at 4,096.
 
 
 def scorecard_lines(
@@ -76,6 +77,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     listed = strategies.table(card).lines[:_POSTED_STRATEGIES]
     is_all = len(listed) == len(card.by_strategy)
     fills = findings.real_fills(card)
+    on_options = [options.QUESTION, *said] if (said := options.summary(card)) else []
     paragraphs = [
         [findings.QUESTION, headline(card)],
         [f"• {finding}" for finding in findings.findings(card)],
@@ -85,15 +87,15 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
         _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
         list(delay.notes) if card.delay.slip_r.count else [],
         _listing("Gates that stopped signals which clearly made or lost money", gates),
-        [options.QUESTION, *said, *options.listing(card)]
-        if (said := options.summary(card))
-        else [],
+        on_options,
         [f"Your real fills: {fills}"] if fills else [],
         [
             f"{findings.coverage(card)} New this week: {graded_this_week:,}.",
             f"{card.about} {findings.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
         ],
     ]
+    if sum(len(line) + 1 for lines in paragraphs for line in lines) < _ROOM_FOR_DETAIL:
+        on_options += options.listing(card)
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 

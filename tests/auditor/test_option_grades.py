@@ -25,6 +25,7 @@ from tests.auditor.option_trades import (
     snapshot,
     worth,
 )
+from tests.processes import committee_json
 
 WIN = (100, 104.5, 99.5, 104.1)
 WON_THURSDAY = daily(QUIET, QUIET, WIN)
@@ -245,6 +246,16 @@ async def test_a_recorded_quote_is_matched_to_the_price_in_the_bars(real_bus, tm
     assert option.basis == "quoted"
     assert 100 * option.exit == about(worth(LONG_CALL, 104, at, 0.27) - 5)
     assert "ACME was at 103.80, adjusted by 0.14" in option.notes[-1]
+
+
+async def test_the_command_grades_the_option_too(real_bus, redis_url, namespace, tmp_path):
+    await real_bus.append(*a_card(LONG_CALL))
+    env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    env["COMMITTEE_MARKET_DATA"] = str(a_folder(tmp_path, WON_THURSDAY))
+
+    [line] = committee_json("grade", **env)["graded"]
+
+    assert (line["option"]["name"], line["option"]["basis"]) == ("Apr 17 100 call", "modelled")
 
 
 def test_the_auditor_starts_without_the_pricing_library():

@@ -8,15 +8,30 @@ from msgspec.structs import replace
 
 from services.auditor.options import recorder
 from services.auditor.options.recording import PRICES_A_ROUND, QUOTES_A_ROUND
+from services.auditor.worker import audit
+from shared.bus import Transaction
 from shared.bus.sequential_runner import SequentialRunner
 from shared.events.outcomes import OptionQuoted, OptionTracked, QuotesDue
+from shared.market import open_market
 from shared.market.source import ContractQuote, Market, Quote, SourceFailed
 from shared.options.contracts import read_occ_symbol
 from shared.trading.hours import NEW_YORK
 from tests.approvals.cards import click, played
 from tests.auditor.bars import daily
-from tests.auditor.option_trades import LONG_CALL, PUT_SPREAD, a_card, a_folder, grade_of, hours
+from tests.auditor.option_trades import (
+    EXPIRY,
+    LONG_CALL,
+    PUT_SPREAD,
+    a_card,
+    a_folder,
+    grade_of,
+    hours,
+    legs_of,
+    snapshot,
+    worth,
+)
 from tests.builders import NOW
+from tests.fakes.yahoo import fake_yahoo
 from tests.support import rewind, stored
 
 
@@ -51,7 +66,7 @@ def market():
 def run(real_bus, clock, market, make_settings):
     runners = []
 
-    async def run(until, *events, source="yahoo"):
+    async def run(until, *events, source="yahoo", market=market):
         if not runners:
             worker = recorder.worker(market, make_settings(COMMITTEE_MARKET_DATA=source))
             runners.append(SequentialRunner(real_bus, [worker]))
@@ -152,3 +167,29 @@ async def test_a_card_whose_hold_is_over_is_not_tracked(run, real_bus, clock):
     await run(clock(), *a_card(LONG_CALL, at=NOW))
 
     assert await stored(real_bus, OptionTracked) == []
+
+
+async def test_yahoos_late_quote_is_recorded_at_the_target_and_grades_the_option(
+    run, real_bus, clock
+):
+    opens, trail = hours(0).opens, a_card(LONG_CALL, at=NOW)
+    [call] = legs_of(LONG_CALL, snapshot(104, minutes(5), iv=0.26)[1])
+    with fake_yahoo(clock) as yahoo:
+        listing, market = yahoo.add("ACME"), open_market("yahoo", clock)
+        listing.price = 104.05
+        yahoo.add_option("ACME", EXPIRY, "call", 100, bid=call.bid, ask=call.ask)
+        assert await run(minutes(30), *trail, market=market) == [
+            "Tue 11:05 exit",
+            "Tue 11:20 routine",
+        ]
+
+        rows = [(100,) * 4] * 18 + [(100, 104.05, 100, 104)] + [(104,) * 4] * 59
+        listing.intraday["5m"] = {
+            opens + timedelta(minutes=5 * n): (*row, 1000) for n, row in enumerate(rows)
+        }
+        clock.now = hours(1).opens - timedelta(hours=9)
+        [done] = await audit(Transaction(real_bus), market, ["sig_ACME"])
+
+    option = done.events[0].option
+    assert option.basis == "quoted"
+    assert 100 * option.exit == pytest.approx(worth(LONG_CALL, 104, NOW, 0.26) - 5, abs=1.5)
