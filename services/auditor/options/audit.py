@@ -23,9 +23,9 @@ async def with_option_grade(
     graded: SignalGraded, item: Ungraded, bar_window: BarWindow, bus: Bus, market: Market
 ) -> SignalGraded:
     signal = graded.signal
-    if graded.grade.r is None or (option := card_option(item.card)) is None:
-        return graded
     try:
+        if graded.grade.r is None or (option := card_option(item.card)) is None:
+            return graded
         bars = graded_bars(item.inputs, bar_window)
         entry, exit_ = entry_and_exit(item.inputs, graded.grade, bars)
         quotes = recorded(await bus.trail(quotes_trail(signal.id)), option)
