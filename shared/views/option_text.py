@@ -174,7 +174,9 @@ def _volatility(volatility: Volatility, iv_rank: IvRank | None) -> str:
 
 def _iv_rank(iv_rank: IvRank) -> str:
     if iv_rank.rank is not None:
-        return f"{iv_rank.rank:.0f} ({counted(iv_rank.days, 'day')})"
+        # It is that of the last record, and volatility may have jumped since.
+        on = f" on {show_day(iv_rank.on)}" if iv_rank.on else ""
+        return f"{iv_rank.rank:.0f}{on} ({counted(iv_rank.days, 'day')})"
     if iv_rank.days < iv_rank.days_needed:
         return f"unknown ({iv_rank.days} of {iv_rank.days_needed} days)"
     return "unknown"

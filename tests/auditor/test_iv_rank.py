@@ -12,10 +12,12 @@ from shared.bus import Bus
 from shared.config.settings import load_settings
 from shared.events.contexts import Book, Position
 from shared.events.lookups import VolatilityRecorded, volatility_trail
+from shared.events.options import OptionIdea, Volatility
 from shared.events.verdicts import SignalAdmitted
 from shared.market import open_market
 from shared.market.off import NoMarket
 from shared.market.source import OptionQuotes
+from shared.views.option_text import option_lines
 from tests.builders import NOW, a_regime, a_signal, known
 from tests.processes import committee
 from tests.support import eventually
@@ -88,6 +90,10 @@ async def test_the_rank_needs_enough_days_a_recent_one_and_sees_no_later_one(bus
     ranks = [await read_iv_rank(bus, "AMD", NOW + timedelta(n)) for n in (28, 29, 30, 40)]
 
     assert [(r.days, r.rank) for r in ranks] == [(29, None), (30, 25), (31, 100), (31, None)]
+    idea = OptionIdea(
+        lines=(), reason="none", volatility=Volatility(expiry=NOW.date(), implied=0.5)
+    )
+    assert "IV rank 25 on Apr 8 (30 days)" in str(option_lines("AMD", idea, ranks[1]))
 
 
 async def test_the_worker_records_a_position_and_the_command_shows_the_record(
