@@ -18,7 +18,7 @@ from shared.trading.hours import new_york_date
 MIN_VOLATILITY, MAX_VOLATILITY = 0.01, 10.0
 
 _PRECISION = 1e-4  # Of an implied volatility: a hundredth of a point.
-_POINT = 0.01
+_POINT = _CENT = 0.01
 
 
 class Greeks(NamedTuple):
@@ -45,8 +45,18 @@ def implied_volatility(
     """The volatility that gives `price`, by default the quote's middle. None if none does."""
     if is_on_future(underlying.ticker) and contract.expiry not in dict(underlying.yields):
         return None  # Without a call and a put at one strike, the future's price is unknown.
-    price = middle(contract) if price is None else price
-    return None if price is None else solve_volatility(terms_of(contract, underlying), price)
+    terms = terms_of(contract, underlying)
+    if price is None:
+        price = middle(contract)
+        if price is None or price - _least_value(terms) < _CENT:
+            return None  # What is left is the rounding of the quote, and fits any volatility.
+    return solve_volatility(terms, price)
+
+
+def _least_value(terms: Terms) -> float:
+    """With no volatility at all."""
+    held = terms.discount * max(terms.sign * (terms.forward - terms.strike), 0.0)
+    return max(held, terms.intrinsic) if terms.american else held
 
 
 def solve_volatility(terms: Terms, price: float) -> float | None:

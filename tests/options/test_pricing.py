@@ -215,3 +215,11 @@ print("shared.options.pricing" in sys.modules, "QuantLib" in sys.modules)
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
 
     assert done.stdout == "True False\n"
+
+
+def test_a_quote_with_under_a_cent_of_time_value_implies_no_volatility():
+    deep = replace(CALL, strike=60)
+    cents = math.ceil(tree_price(deep, 100, STOCK.at, 0.3) * 100)
+
+    assert implied_volatility(replace(deep, bid=cents / 100, ask=cents / 100), STOCK) is None
+    assert implied_volatility(replace(CALL, strike=130, bid=0.01, ask=0.02), STOCK)
