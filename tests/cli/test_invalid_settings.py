@@ -46,6 +46,8 @@ REFUSE = [
     "brief",
     "research why",
     "earnings AAPL",
+    "chain AAPL",
+    "options AAPL long",
     "whatif --rules good.toml",
     "backtest alert.json --out out",
     "archive",
