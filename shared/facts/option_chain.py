@@ -43,7 +43,8 @@ async def read_chain(
     if signal.asset not in ("stock", "index"):
         return None
     window = expiry_window(signal.asset, now, hold_of(signal), strategy_for(signal, rules).options)
-    wanted = Expiries(window.first, window.last, MOST_EXPIRIES, window.latest)
+    # Options that do not fit are not an outage: the search must see them, and say so.
+    wanted = Expiries(window.first, window.last, MOST_EXPIRIES, with_fallback=True)
     if signal.asset == "index" or signal.foreign_venue:
         return await read_expiries(market, signal, now, wanted)
     fact, dividends = await asyncio.gather(

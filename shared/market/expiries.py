@@ -5,7 +5,6 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from shared.options.contracts import is_monthly
-from shared.trading.option_expiries import ExpiryWindow
 
 
 class Expiries(NamedTuple):
@@ -14,7 +13,8 @@ class Expiries(NamedTuple):
     first: date = date.min
     last: date = date.max
     most: int | None = None  # A source may need a request for each.
-    latest: date | None = None  # If none is in the window, the next will do, up to this day.
+    # Also the nearest expiry if the window is empty, and the next monthly if it has none.
+    with_fallback: bool = False
     around: date | None = None  # If given, only the nearest expiry on each side of this day.
 
     @classmethod
@@ -27,7 +27,12 @@ class Expiries(NamedTuple):
 
         Each further one is the farthest from those already picked. The result is in date order.
         """
-        rest = ExpiryWindow(self.first, self.last, self.latest or self.last).fitting(listed)
+        days = sorted(set(listed))
+        rest = [day for day in days if self.first <= day <= self.last]
+        if self.with_fallback:
+            later = [day for day in days if day >= self.first]
+            rest = rest or later[:1] or days[-1:]
+            rest = sorted({*rest, *[day for day in later if is_monthly(day)][:1]})
         if day := self.around:
             before = [each for each in rest if each <= day][-1:]
             return before if day in before else before + [each for each in rest if each > day][:1]
@@ -46,6 +51,6 @@ class Expiries(NamedTuple):
         soonest = max((self.first - today).days, 0)
         if self.last == date.max:
             return f"no expiry is on or after {max(self.first, today)}"
-        if (self.latest or self.last) == today:
+        if self.last == today:
             return "no option expires today"
-        return f"no expiry is {soonest} to {((self.latest or self.last) - today).days} days out"
+        return f"no expiry is {soonest} to {(self.last - today).days} days out"

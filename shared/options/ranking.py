@@ -14,6 +14,7 @@ BEST = 3
 MIN_GAIN_USD = 1.0
 MIN_GAIN = 0.01  # Of the worst case. A smaller gain is within the model's error.
 MIN_REWARD = 0.25  # Dollars at the target for each dollar lost at the stop.
+FAIR_REWARD = 1
 MAX_DOUBT = 0.1  # The share of a gain that may depend on the hour or the size of a report.
 GAP_WEIGHT = 0.05  # How much the worst case counts as a loss, since a price can gap past a stop.
 MIN_TIME_WEIGHT = 0.1
@@ -41,6 +42,10 @@ class Judge:
 
     def loss(self, position: Position) -> float:
         return -position.profit_usd(self.stopped_at, self.valued_at)
+
+    def reward(self, position: Position) -> float:
+        """Rounded as it is shown. Only for one that `pays`, which loses at the stop."""
+        return round(self.gain(position) / max(self.loss(position), 0.01), 1)
 
     def score(self, position: Position) -> float:
         """The gain at the target, over what the stop, the wait and a gap would cost.
@@ -100,9 +105,14 @@ def least_gain(position: Position) -> float:
 def best_different(candidates: Iterable[Position], judge: Judge) -> list[Position]:
     """The best of each kind, and then the best that differ from those in delta or in life."""
     ranked = sorted(filter(judge.pays, candidates), key=judge.score, reverse=True)
-    best: list[Position] = []
+    if (first := next(filter(judge.is_sound, ranked), None)) is None:
+        return []
+    # A Take can name any of them, so none may be a poor trade beside a good first choice.
+    least = min(judge.reward(first), FAIR_REWARD)
+    others = [each for each in ranked[ranked.index(first) + 1 :] if judge.reward(each) >= least]
+    best = [first]
     for is_same in (_is_same_kind, _is_alike):
-        for each in ranked:
+        for each in others:
             is_new = len(best) < BEST and not any(is_same(each, other) for other in best)
             if is_new and judge.is_sound(each):
                 best.append(each)

@@ -28,10 +28,9 @@ def no_expiry(trade: Trade, window: ExpiryWindow, rules: OptionRules) -> str:
             f"the hold ends on {show_day(new_york_date(trade.ends))}, and max_days = "
             f"{rules.max_days} allows no option that lasts until then"
         )
-    return (
-        f"no quoted expiry from {show_day(window.first)} to {show_day(window.latest)} lasts "
-        f"until the hold ends ({show_time(trade.ends)})"
-    )
+    span = f"from {show_day(window.first)} "
+    span += "on" if rules.max_days is None else f"to {show_day(window.last)}"
+    return f"no quoted expiry {span} lasts until the hold ends ({show_time(trade.ends)})"
 
 
 def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | None) -> str:

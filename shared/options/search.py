@@ -62,8 +62,12 @@ def search(
     if not (fitting := [each for each in lasting if each.term.expiry in expiries]):
         return Found(reason=no_expiry(trade, window, rules), report=report)
 
+    # Many weeklies hardly trade. A later expiry is tried only if these give no structure at all.
+    later = [each for each in lasting if expiries[-1] < each.term.expiry <= window.latest]
     candidates, has_legs = list[Position](), False
-    for contracts, term in fitting:
+    for contracts, term in fitting + later:
+        if candidates and term.expiry not in expiries:
+            break
         ticks = ticks_of(contracts)
         for right in _rights(trade, rules):
             same_right = (each for each in contracts if each.right == right)

@@ -10,7 +10,7 @@ from shared.trading.holding import hold_ends
 from shared.trading.hours import new_york_date
 
 _MOST_SPARE_DAYS = 180
-_LONGEST_GAP = timedelta(days=100)  # Some tickers list only one expiry a quarter.
+_LONGEST_GAP = timedelta(days=371)  # Far out, a ticker may list only one expiry a year.
 
 
 class ExpiryWindow(NamedTuple):

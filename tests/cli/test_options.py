@@ -62,6 +62,7 @@ def test_a_strategy_brings_its_rules_and_the_atr_sets_the_levels(env):
     ("words", "reason"),
     [
         (["AMD", "long", "--stop", "103"], "your stop at 103.00 cannot belong to a long"),
+        (["AMD", "long", "--timeframe", "1M"], "no quoted expiry from"),
         (["NVDA", "long"], "there is no price"),
     ],
 )

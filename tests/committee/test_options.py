@@ -240,6 +240,29 @@ def test_thin_or_wide_options_are_never_proposed(spoiled):
     assert reason.startswith("no option near 100.00 has open interest or volume of 100")
 
 
+def test_a_later_expiry_is_tried_only_if_those_that_fit_do_not_trade():
+    signal = long(score=85, price=100, stop=98, targets=(104,), timeframe="60m", hold="10h")
+    liquid = quoted(expiries=days(3, 38))
+    thin = [replace(c, open_interest=5) if c.expiry == liquid[0].expiry else c for c in liquid]
+
+    for contracts, expiry in zip((liquid, thin), days(3, 38), strict=True):
+        made = card(signal, chain=chain(contracts))
+        assert {each.long.expiry for each in structures(made)} == {expiry}
+
+
+def test_with_no_expiry_that_lasts_the_hold_the_call_is_not_take():
+    lasting, too_short = (card(chain=chain(quoted(expiries=days(n)))) for n in (38, 3))
+
+    assert lasting.action == "TAKE" != too_short.action
+    assert too_short.options.reason.startswith("no quoted expiry from")
+
+
+def test_a_poor_structure_is_not_set_beside_a_good_one():
+    made = card(chain=chain(quoted(expiries=days(17, 38), spread=0.1, spread_pct=8)))
+
+    assert min(each.valuation.reward_to_risk for each in structures(made)) >= 1
+
+
 def test_the_days_volume_makes_a_new_strike_liquid():
     assert structures(card(contracts=[replace(c, open_interest=0, volume=500) for c in quoted()]))
 

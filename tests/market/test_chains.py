@@ -44,7 +44,8 @@ def from_file(tmp_path, clock):
 def test_the_soonest_expiries_are_picked_and_then_the_monthlies():
     assert Expiries(last=FRIDAYS[10], most=4).pick(FRIDAYS) == [*FRIDAYS[:2], APRIL, FRIDAYS[9]]
     assert Expiries(around=date(2026, 3, 25)).pick(FRIDAYS) == FRIDAYS[1:3]
-    assert Expiries(NOW.date(), NOW.date(), latest=APRIL).pick(FRIDAYS) == FRIDAYS[:1]
+    assert Expiries(NOW.date(), NOW.date(), with_fallback=True).pick(FRIDAYS) == FRIDAYS[:2]
+    assert Expiries(date(2030, 1, 1), with_fallback=True).pick(FRIDAYS) == FRIDAYS[-1:]
 
 
 async def test_yahoo_is_asked_once_an_expiry_and_gives_the_price_when_it_quoted(yahoo, market):
