@@ -129,6 +129,7 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     has_started: bool | None = None  # Whether the auditor could follow it. None until it has tried.
     option_kind: str = ""
     option_basis: str = ""
+    option_choice: int | None = None
     option_cents: tuple[int, ...] = (0,) * len(OPTION_PARTS)
 
     @property
@@ -212,6 +213,7 @@ def _update(idea: Idea, event: Event) -> None:
             idea.graded_day = day_of(grade.known_at)
             if option := event.option:
                 idea.option_kind, idea.option_basis = option.kind, option.basis
+                idea.option_choice = option.choice
                 idea.option_cents = tuple(round(getattr(option, p) * 100) for p in OPTION_PARTS)
             elif event.option_problem:
                 idea.option_basis = "unpriced"
@@ -231,6 +233,10 @@ def _update(idea: Idea, event: Event) -> None:
         case DecisionMade():
             idea.signal_path = replace(signal_path, answer=event.request.decision)
             idea.slip_r = _slip_r(event, idea.risk)
+            is_take = event.request.decision == "TAKE"
+            if is_take and idea.option_choice not in (None, event.choice or 1):
+                # A grade is final, and this one is of an order that the trader did not take.
+                idea.option_kind, idea.option_basis = "", "unpriced"
         case CardExpired():
             idea.signal_path = replace(
                 signal_path, answer="WATCHED" if signal_path.answer else "UNANSWERED"

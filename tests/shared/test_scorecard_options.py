@@ -79,3 +79,12 @@ def test_a_deferred_trade_has_no_dollars_yet():
 
     assert (card.deferred, card.options.ways["cards"].trades) == (1, 0)
     assert "options make" not in "".join(scorecard_lines(card))
+
+
+def test_a_take_after_the_grade_is_not_credited_with_another_orders_dollars():
+    *trail, take, graded = traded(2, 120.5)
+
+    same, other = (scorecard_of(*trail, graded, replace(take, choice=n)).options for n in (1, 2))
+
+    assert (same.ways["trader"].total_usd, same.unpriced) == (120.5, 0)
+    assert (other.ways["trader"].trades, other.unpriced) == (0, 1)
