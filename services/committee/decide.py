@@ -1,11 +1,14 @@
 """Build the rule-based recommendation from the analysis."""
 
+from msgspec.structs import replace
+
 from services.committee.analysis.earnings import card_lines
 from services.committee.analysis.missing_data import completeness, unknown_lines
 from services.committee.analysis.prepare import Analysis
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.risk import risk
 from services.committee.rules_seats.toro_and_ursa import build_case
+from shared.events.contexts import Context
 from shared.events.recommendations import AgentOutputs, RecommendationMade
 
 
@@ -15,7 +18,7 @@ def build_recommendation(analysis: Analysis) -> RecommendationMade:
         at=evaluation.now,
         signal=evaluation.signal,
         expires_at=analysis.expires_at,
-        context=evaluation.context,
+        context=_with_proposed_contracts(analysis),
         seats=AgentOutputs(
             toro=build_case(analysis, "BULLISH"),
             ursa=build_case(analysis, "BEARISH"),
@@ -29,3 +32,13 @@ def build_recommendation(analysis: Analysis) -> RecommendationMade:
         earnings=card_lines(evaluation, analysis.options),
         revision=evaluation.revision,
     )
+
+
+def _with_proposed_contracts(analysis: Analysis) -> Context:
+    """The rest of the chain is large, and `ContextBuilt` already stores it."""
+    context, idea = analysis.evaluation.context, analysis.options
+    if not ((fact := context.chain) and fact.value and idea):
+        return context
+    legs = {leg for each in idea.candidates for leg in (each.structure.long, each.structure.short)}
+    kept = tuple(each for each in fact.value.contracts if each in legs)
+    return replace(context, chain=replace(fact, value=replace(fact.value, contracts=kept)))
