@@ -86,7 +86,9 @@ def an_idea(*orders, **fields):
         rate_pct=4,
         fee_usd=0.65,
     )
-    usual = {"volatility": Volatility(expiry=EXPIRY, implied=0.2, realised=0.17), "limit_usd": 250}
+    rank = IvRank(days=120, days_needed=60, iv=0.2, low=0.1, high=0.35, rank=40)
+    volatility = Volatility(expiry=EXPIRY, implied=0.2, realised=0.17, rank=rank)
+    usual = {"volatility": volatility, "limit_usd": 250}
     return OptionIdea(lines=(), candidates=orders, inputs=inputs, **usual | (first or {}) | fields)
 
 
@@ -99,7 +101,6 @@ def option_card(action="TAKE", idea=None, at=NOW, **fields):
         context=a_context(
             quote=known(600.0),
             chain=known(Chain(contracts=()), at=QUOTED_AT),
-            iv_rank=IvRank(days=120, days_needed=60, iv=0.2, low=0.1, high=0.35, rank=40),
         ),
         plan=Plan(entry=600, stop=597, targets=(606,), **sources),
         options=idea or an_idea(SPREAD, CALL, CREDIT),

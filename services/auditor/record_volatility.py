@@ -20,7 +20,7 @@ from shared.events.base import Event
 from shared.events.contexts import Book, Fact, Position, Take
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.lookups import VolatilityRecorded, volatility_trail
-from shared.events.verdicts import ADMISSIONS_TRAIL, SignalAdmitted
+from shared.events.verdicts import ADMISSIONS_TRAIL, REJECTIONS_TRAIL, SignalAdmitted, SignalVerdict
 from shared.facts.option_chain import why_no_options
 from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
 from shared.market.expiries import Expiries
@@ -73,7 +73,10 @@ async def record_day(
     bus: Bus, market: Market, rate_pct: float, positions: Sequence[Position] = (), pause: float = 0
 ) -> dict[str, str]:
     """Record each ticker that has no record yet today, and return why any could not be."""
-    trails = await bus.trails((TAKES_TRAIL, ADMISSIONS_TRAIL), _EVENTS_READ, archived=False)
+    if not await market.has_chains():
+        return {}
+    subjects = (TAKES_TRAIL, ADMISSIONS_TRAIL, REJECTIONS_TRAIL)
+    trails = await bus.trails(subjects, _EVENTS_READ, archived=False)
     events = [event for trail in trails.values() for event in trail.events]
     tickers, day = tickers_to_record(positions, events, bus.clock()), new_york_date(bus.clock())
     last = await bus.trails(map(volatility_trail, tickers), last=1)
@@ -94,7 +97,7 @@ async def record_day(
 def tickers_to_record(
     positions: Sequence[Position], events: Sequence[Event], now: datetime
 ) -> dict[str, Asset]:
-    """Positions, then Takes, then admitted signals, newest first, up to the limit."""
+    """Positions, Takes, admitted signals and rejected ones, newest first, up to the limit."""
     tickers: dict[str, Asset] = {
         each.ticker: "index" if is_cash_settled(each.ticker) else "stock"
         for each in positions
@@ -108,11 +111,12 @@ def tickers_to_record(
         and now - each.at <= max(SEEN_LATELY, timedelta(hold_calendar_days(each.card.signal)))
     ]
     seen = [
-        each.signal
+        each
         for each in newest_first
-        if isinstance(each, SignalAdmitted) and now - each.at <= SEEN_LATELY
+        if isinstance(each, SignalVerdict) and now - each.at <= SEEN_LATELY
     ]
-    for signal in (*taken, *seen):
+    seen.sort(key=lambda each: not isinstance(each, SignalAdmitted))
+    for signal in (*taken, *(each.signal for each in seen)):
         is_listed = signal.asset in ("stock", "index") and not signal.foreign_venue
         if is_listed and not why_no_options(signal):
             tickers.setdefault(signal.ticker, signal.asset)

@@ -185,7 +185,7 @@ def _as_json(analysis: Analysis, idea: OptionIdea) -> dict[str, object]:
         "candidates": candidates,
         "warnings": idea.warnings,
         "volatility": idea.volatility,
-        "iv_rank": evaluation.context.iv_rank,
+        "iv_rank": idea.volatility.rank if idea.volatility else evaluation.context.iv_rank,
         "inputs": idea.inputs,
     }
 
@@ -218,7 +218,7 @@ def _print(analysis: Analysis, idea: OptionIdea) -> None:
     ticker = analysis.evaluation.signal.ticker
     say_wrapped(
         *_heading(analysis, idea),
-        *map(str, option_lines(ticker, idea, analysis.evaluation.context.iv_rank)),
+        *map(str, option_lines(ticker, idea)),
     )
     if len(idea.candidates) > 1:
         rows = [[order_text(ticker, each), *results(each).values()] for each in idea.candidates]

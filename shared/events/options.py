@@ -46,8 +46,8 @@ class IvRank(Record, frozen=True, kw_only=True):
 
     days: int  # The trading days on record, within a year.
     days_needed: int
-    iv: float | None = None  # The latest. Like the low and the high, a yearly fraction.
-    on: dt.date | None = None  # The day of `iv`.
+    iv: float | None = None  # What is ranked. Like the low and the high, a yearly fraction.
+    on: dt.date | None = None  # The day of its record. None if it is of the card's own quotes.
     low: float | None = None
     high: float | None = None
     rank: float | None = None  # From 0 at the low to 100 at the high. None until it is known.
@@ -61,6 +61,7 @@ class Volatility(Record, frozen=True, kw_only=True):
     realised: float | None = None
     rich: bool = False
     expected_move: float | None = None  # Either way, by the expiry: the price of the straddle.
+    rank: IvRank | None = None  # The ticker's, whatever the expiry.
 
 
 class Leg(Record, frozen=True, kw_only=True):
@@ -167,6 +168,7 @@ class PricingInputs(Record, frozen=True, kw_only=True):
     is_repriced: bool = False  # Limit prices are modelled, as the entry differs from the quotes.
     fee_usd: float  # For one contract of one leg, to open or to close.
     report_at: Time | None = None  # When volatility is taken to fall, after earnings.
+    is_report_measured: bool = False  # If so, volatility is taken to rise until then.
 
 
 class OptionIdea(Record, frozen=True, kw_only=True):

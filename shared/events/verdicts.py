@@ -6,7 +6,9 @@ from shared.events.alerts import Breaker, Signal
 from shared.events.base import Direction, Event, SignalId, Time
 from shared.events.regime import Regime
 
-ADMISSIONS_TRAIL = "@admissions"  # Its tickers get a daily record of their volatility.
+# Their tickers get a daily record of their volatility. Kept apart, so that a flood of rejected
+# alerts does not push out the admitted ones.
+ADMISSIONS_TRAIL, REJECTIONS_TRAIL = "@admissions", "@rejections"
 BREAKERS_TRAIL = "@breakers"
 HALTED = "halted"  # The gate that stops every idea while the desk is halted.
 
@@ -60,7 +62,8 @@ class SignalRejected(SignalVerdict, frozen=True, kw_only=True, tag="signal.rejec
     def trails(self) -> tuple[str, ...]:
         if self.signal.override:  # The next review should find the alert, and not this one.
             return (self.subject,)
-        return (self.subject, rejections_trail(self.signal.ticker, self.signal.direction))
+        of_idea = rejections_trail(self.signal.ticker, self.signal.direction)
+        return (self.subject, of_idea, REJECTIONS_TRAIL)
 
 
 class WhaleRouted(SignalVerdict, frozen=True, kw_only=True, tag="whale.routed.v1"):

@@ -115,6 +115,10 @@ class Market:
         """The last option quotes known at `as_of`, for the expiries that `expiries` picks."""
         raise self.unsupported("option chains")
 
+    async def has_chains(self) -> bool:
+        """False if it is known that no ticker has one."""
+        return True
+
     async def contract_quotes(
         self, wanted: Sequence[NamedContract], as_of: datetime
     ) -> dict[str, ContractQuote]:

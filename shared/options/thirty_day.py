@@ -17,7 +17,9 @@ _NEAR_ENOUGH = timedelta(days=15)  # For one expiry to stand in for the two arou
 _WIDEST_SPREAD = 0.5  # Of the ask. The middle of a wider quote says little.
 
 
-def thirty_day_iv(contracts: Iterable[Contract], underlying: Underlying) -> float | None:
+def thirty_day_iv(
+    contracts: Iterable[Contract], underlying: Underlying, near_enough: timedelta = _NEAR_ENOUGH
+) -> float | None:
     """Interpolated in total variance between the nearest expiry on each side, as the VIX is."""
     tight = (c for c in contracts if c.bid and c.ask and c.ask - c.bid <= c.ask * _WIDEST_SPREAD)
     usable = [
@@ -34,4 +36,4 @@ def thirty_day_iv(contracts: Iterable[Contract], underlying: Underlying) -> floa
         share = (years - near.years) / (far.years - near.years)
         return math.sqrt((near.variance + share * (far.variance - near.variance)) / years)
     nearest = (*before[-1:], *after[:1])
-    return next((t.iv for t in nearest if abs(t.years - years) <= _NEAR_ENOUGH / YEAR), None)
+    return next((t.iv for t in nearest if abs(t.years - years) <= near_enough / YEAR), None)

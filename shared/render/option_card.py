@@ -24,12 +24,9 @@ def option_parts(made: RecommendationMade, outcome: Outcome | None, choice: int)
     """`choice` is the order to lead with."""
     if (idea := made.options) is None:
         return OptionParts()
-    iv_rank = made.context.iv_rank
     if not idea.candidates:
         if idea.reason:
-            return OptionParts(
-                _lines([text.no_order(idea)]), _lines(text.market_rows(idea, iv_rank))
-            )
+            return OptionParts(_lines([text.no_order(idea)]), _lines(text.market_rows(idea)))
         # An older card has only its stored sentences.
         return OptionParts(
             details=_lines((text.Row("", each) for each in idea.lines), strong=bool(idea.structure))
@@ -50,7 +47,7 @@ def option_parts(made: RecommendationMade, outcome: Outcome | None, choice: int)
     )
     return OptionParts(
         _lines(order, strong=not label),
-        _lines(text.detail_rows(idea, lead, iv_rank)),
+        _lines(text.detail_rows(idea, lead)),
         choices if len(choices) > 1 else (),
     )
 

@@ -1,7 +1,9 @@
-"""IV rank: where a ticker's latest 30-day implied volatility lies in the last year's range."""
+"""IV rank: where a ticker's 30-day implied volatility lies in the last year's range."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+
+from msgspec.structs import replace
 
 from shared.events.base import Event
 from shared.events.lookups import VolatilityRecorded
@@ -23,13 +25,14 @@ def iv_rank(trail: Iterable[Event], now: datetime) -> IvRank:
     if not records:
         return IvRank(days=0, days_needed=DAYS_NEEDED)
     latest, low, high = records[-1], min(r.iv for r in records), max(r.iv for r in records)
-    is_known = len(records) >= DAYS_NEEDED and now - latest.at <= _CURRENT and low < high
-    return IvRank(
-        days=len(records),
-        days_needed=DAYS_NEEDED,
-        iv=latest.iv,
-        on=latest.day,
-        low=low,
-        high=high,
-        rank=round(100 * (latest.iv - low) / (high - low), 1) if is_known else None,
-    )
+    record = IvRank(days=len(records), days_needed=DAYS_NEEDED, low=low, high=high)
+    ranked = replace(rank_of(latest.iv, record), on=latest.day)
+    return ranked if now - latest.at <= _CURRENT else replace(ranked, rank=None)
+
+
+def rank_of(iv: float, record: IvRank) -> IvRank:
+    """Rank a volatility in the record's range. A new high is 100, and a new low is 0."""
+    low, high, rank = record.low, record.high, None
+    if record.days >= record.days_needed and low and high and low < high:
+        rank = round(100 * min(max((iv - low) / (high - low), 0.0), 1.0), 1)
+    return replace(record, iv=round(iv, 4), on=None, rank=rank)

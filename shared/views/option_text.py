@@ -20,13 +20,13 @@ class Row(NamedTuple):
         return f"{self.label}: {self.text}" if self.label else self.text
 
 
-def option_lines(ticker: str, idea: OptionIdea, iv_rank: IvRank | None = None) -> list[Row]:
+def option_lines(ticker: str, idea: OptionIdea) -> list[Row]:
     """The first order and all its figures, or why there is none."""
     if not idea.candidates:
-        return [no_order(idea), *market_rows(idea, iv_rank)]
+        return [no_order(idea), *market_rows(idea)]
     first = idea.candidates[0]
     order = Row("Order", order_text(ticker, first))
-    return [order, *result_rows(idea, first), *detail_rows(idea, first, iv_rank)]
+    return [order, *result_rows(idea, first), *detail_rows(idea, first)]
 
 
 def no_order(idea: OptionIdea) -> Row:
@@ -123,7 +123,7 @@ def result_rows(idea: OptionIdea, candidate: Candidate) -> list[Row]:
     return [Row(f"For {size_text(candidate)}", results_text(candidate)), Row("Modelled", assumes)]
 
 
-def detail_rows(idea: OptionIdea, candidate: Candidate, iv_rank: IvRank | None) -> list[Row]:
+def detail_rows(idea: OptionIdea, candidate: Candidate) -> list[Row]:
     structure, size = candidate.structure, size_of(candidate)
     valuation = structure.valuation
     assert valuation
@@ -141,13 +141,13 @@ def detail_rows(idea: OptionIdea, candidate: Candidate, iv_rank: IvRank | None) 
         Row(f"Greeks of all {size}" if size > 1 else "Greeks", figures),
         Row("At expiry", f"break-even {break_even}, {chance} implied chance of profit"),
         Row("Liquidity", f"bid-ask {spread}%, open interest {structure.open_interest:,}"),
-        *market_rows(idea, iv_rank, note),
+        *market_rows(idea, note),
     ]
 
 
-def market_rows(idea: OptionIdea, iv_rank: IvRank | None, note: str = "Note") -> Iterator[Row]:
+def market_rows(idea: OptionIdea, note: str = "Note") -> Iterator[Row]:
     """Volatility, and the warnings, whose figures are those of the first order."""
-    if idea.volatility and (text := _volatility(idea.volatility, iv_rank)):
+    if idea.volatility and (text := _volatility(idea.volatility)):
         yield Row("Volatility", text)
     yield from (Row(note, text, warning=True) for text in idea.warnings)
 
@@ -161,12 +161,12 @@ def _position(ticker: str, candidate: Candidate) -> str:
     return f"{count}{name} {structure_name(candidate.structure)}"
 
 
-def _volatility(volatility: Volatility, iv_rank: IvRank | None) -> str:
+def _volatility(volatility: Volatility) -> str:
     implied, realised, move = volatility.implied, volatility.realised, volatility.expected_move
     parts = (
         implied and f"{implied:.0%} implied{' (rich)' if volatility.rich else ''}",
         realised and f"{realised:.0%} realised",
-        iv_rank and f"IV rank {_iv_rank(iv_rank)}",
+        volatility.rank and f"IV rank {_iv_rank(volatility.rank)}",
         move and f"move ±{show_price(move)} by {show_day(volatility.expiry)}",
     )
     return ", ".join(part for part in parts if part)
@@ -174,9 +174,8 @@ def _volatility(volatility: Volatility, iv_rank: IvRank | None) -> str:
 
 def _iv_rank(iv_rank: IvRank) -> str:
     if iv_rank.rank is not None:
-        # It is that of the last record, and volatility may have jumped since.
         on = f" on {show_day(iv_rank.on)}" if iv_rank.on else ""
-        return f"{iv_rank.rank:.0f}{on} ({counted(iv_rank.days, 'day')})"
+        return f"{iv_rank.rank:.0f} at {iv_rank.iv:.0%}{on} ({counted(iv_rank.days, 'day')})"
     if iv_rank.days < iv_rank.days_needed:
         return f"unknown ({iv_rank.days} of {iv_rank.days_needed} days)"
     return "unknown"

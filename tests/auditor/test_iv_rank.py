@@ -9,16 +9,20 @@ from services.auditor.record_volatility import is_time_to_record, record_day, ru
 from services.cli.demo.chain import made_up_series
 from shared.api.iv_rank import read_iv_rank
 from shared.bus import Bus
+from shared.bus.archiver.run import archive
 from shared.config.settings import load_settings
 from shared.events.contexts import Book, Position
 from shared.events.lookups import VolatilityRecorded, volatility_trail
-from shared.events.options import OptionIdea, Volatility
+from shared.events.options import IvRank
 from shared.events.verdicts import SignalAdmitted
 from shared.market import open_market
 from shared.market.off import NoMarket
 from shared.market.source import OptionQuotes
-from shared.views.option_text import option_lines
+from shared.views import retention
+from tests.auditor.bars import rejected
 from tests.builders import NOW, a_regime, a_signal, known
+from tests.bus.test_archive import read_by
+from tests.committee.option_builders import card, days, quoted
 from tests.processes import committee
 from tests.support import eventually
 
@@ -73,6 +77,26 @@ def test_held_tickers_come_first_and_the_list_is_bounded():
     assert list(tickers_to_record(held, many, NOW)) == ["SPX", *(f"T{n}" for n in range(39))]
 
 
+async def test_a_rejected_alerts_ticker_is_recorded_after_the_admitted_ones(bus):
+    events = admitted("AMD", 5), rejected(a_signal("KO"))
+    await bus.append(*events)
+
+    await record_day(bus, Chains(), 4)
+
+    assert len(await bus.trail(volatility_trail("KO"))) == 1
+    assert list(tickers_to_record([], events, NOW)) == ["AMD", "KO"]
+
+
+@pytest.mark.parametrize(
+    ("name", "tried"), [("KO.csv", []), ("KO.options.csv", ["AMD"]), ("ko_quotedata.csv", ["AMD"])]
+)
+async def test_a_folder_with_no_chains_is_not_asked_for_any(bus, tmp_path, name, tried):
+    (tmp_path / name).touch()
+    await bus.append(admitted("AMD"))
+
+    assert list(await record_day(bus, open_market(tmp_path, bus.clock), 4)) == tried
+
+
 def test_it_records_around_the_close_even_on_a_half_day():
     times = [(11, 27, 17, 30), (11, 27, 20, 30), (11, 26, 20, 30), (11, 25, 20, 30), (11, 25, 15)]
 
@@ -90,10 +114,41 @@ async def test_the_rank_needs_enough_days_a_recent_one_and_sees_no_later_one(bus
     ranks = [await read_iv_rank(bus, "AMD", NOW + timedelta(n)) for n in (28, 29, 30, 40)]
 
     assert [(r.days, r.rank) for r in ranks] == [(29, None), (30, 25), (31, 100), (31, None)]
-    idea = OptionIdea(
-        lines=(), reason="none", volatility=Volatility(expiry=NOW.date(), implied=0.5)
-    )
-    assert "IV rank 25 on Apr 8 (30 days)" in str(option_lines("AMD", idea, ranks[1]))
+
+
+@pytest.mark.parametrize(
+    ("iv", "expiries", "shown"),
+    [
+        (0.29, days(17, 38), "IV rank 76 at 29% (60 days)"),
+        (0.50, days(17, 38), "IV rank 100 at 50% (60 days)"),
+        (0.29, days(10, 17), "IV rank 32 at 18% on Mar 9 (60 days)"),
+    ],
+)
+def test_a_card_ranks_its_own_quotes_if_they_reach_30_days(iv, expiries, shown):
+    last = {"iv": 0.18, "on": date(2026, 3, 9), "rank": 32}
+    record = IvRank(days=60, days_needed=30, low=0.1, high=0.35, **last)
+
+    made = card(contracts=quoted(iv, expiries), iv_rank=record)
+
+    assert shown in "".join(made.options.lines)
+
+
+async def test_the_record_outlasts_the_archive(redis_url, namespace, clock, tmp_path):
+    async with Bus(redis_url, namespace, clock, archive=tmp_path / "archive") as bus:
+        for n in range(300):
+            at = NOW - timedelta(299 - n)
+            fields = {"ticker": "AMD", "day": at.date(), "quoted_at": at, "source": "test"}
+            await bus.append(VolatilityRecorded(at=at, iv=0.6 - n / 1000, **fields))
+        await read_by(bus, "card-editor")
+        times = NOW, NOW - timedelta(100)
+        before = [await read_iv_rank(bus, "AMD", at) for at in times]
+
+        clock.advance(days=1)
+        report = await archive(bus, retention, clock())
+
+        assert (report.archived, report.released > 0) == (300, True)
+        assert [await read_iv_rank(bus, "AMD", at) for at in times] == before
+        assert [(each.days, each.rank) for each in before] == [(260, 0), (200, 0)]
 
 
 async def test_the_worker_records_a_position_and_the_command_shows_the_record(

@@ -6,7 +6,11 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
+from services.auditor.options.card_option import card_option
+from services.auditor.options.grade import grade_option
+from services.auditor.options.moments import Moment
 from shared.events.outcomes import OptionQuoted
+from shared.views.card import card_view
 from shared.views.event_text import describe_event
 from tests.approvals.cards import click, played
 from tests.auditor.bars import BELL, QUIET, daily, intraday, save
@@ -25,6 +29,8 @@ from tests.auditor.option_trades import (
     snapshot,
     worth,
 )
+from tests.committee.builders import due
+from tests.committee.option_builders import card, days, quoted
 from tests.processes import committee_json
 
 WIN = (100, 104.5, 99.5, 104.1)
@@ -107,6 +113,20 @@ async def test_volatility_falls_across_earnings_whatever_was_quoted_before(grade
     fall = worth(LONG_CALL, 104, midday(2), 0.18) - worth(LONG_CALL, 104, midday(2))
     assert (option.basis, option.volatility_usd) == ("modelled", about(fall))
     assert "after earnings" in option.notes[-1]
+
+
+async def test_before_earnings_the_grade_is_what_the_card_said_for_that_price_and_time():
+    """The two expiries hold a report worth 6% of the price, which does not decay."""
+    iv = {day: (0.25**2 + 0.06**2 * 365 / n) ** 0.5 for n in (17, 38) for day in days(n)}
+    made = card(contracts=quoted(lambda day, _: iv[day]), next_earnings=due(16))
+    option, inputs = card_option(card_view([made])), made.options.inputs
+    said = option.structure.valuation
+    entry = Moment(inputs.entry, inputs.entered_at, inputs.entered_at)
+
+    done = grade_option(option, entry, Moment(inputs.target, *[said.valued_at] * 2), [], [])
+
+    assert said.legs[0].exit_iv > said.legs[0].iv + 0.01
+    assert done.profit_usd == pytest.approx(said.at_target_usd, abs=1)
 
 
 async def test_a_quote_after_earnings_outweighs_the_estimate(graded):

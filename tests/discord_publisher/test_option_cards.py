@@ -48,7 +48,7 @@ def test_the_card_leads_with_the_order_and_the_dollars_of_all_of_it():
     for part in (
         "delta +24, theta a day -$3.60, vega +$4.20",
         "break-even 600.85, 46% implied chance of profit",
-        "IV rank 40 (120 days)",
+        "IV rank 40 at 20% (120 days)",
         "Option quotes: 15m old",
         ASSIGNMENT,
         "Choice 3: SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit: +$80 at target",

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from shared.events.options import Contract, Leg, PricingInputs, Structure
 from shared.options.contracts import settles_at
+from shared.options.crush import Report, volatility_before
 from shared.options.pricing import value
+from shared.options.terms import YEAR
 from shared.options.underlying import Dividend, Underlying
 from shared.views.card import CardView
 from shared.views.option_choices import chosen
@@ -38,6 +40,23 @@ class CardOption(NamedTuple):
         inputs = self.inputs
         dividends = tuple(Dividend(*each) for each in inputs.dividends)
         return Underlying(self.ticker, price, at, inputs.rate_pct / 100, dividends, inputs.yields)
+
+    def ivs_before_report(
+        self, ivs: Sequence[float], quoted_at: datetime, at: datetime
+    ) -> tuple[float, ...]:
+        """Carry the legs' volatilities to another time before earnings, as the card did."""
+        inputs, carried = self.inputs, []
+        on_card, years, left = (
+            (self.settles_at - each) / YEAR for each in (inputs.quoted_at, quoted_at, at)
+        )
+        for leg, iv in zip(self.legs, ivs, strict=True):
+            if (due := inputs.report_at) and at < due and leg.iv_after_report:
+                variance = (leg.iv**2 - leg.iv_after_report**2) * on_card
+                report = Report(due, due, variance, inputs.is_report_measured)
+                carried.append(volatility_before(report, iv, years, left))
+            else:
+                carried.append(iv)
+        return tuple(carried)
 
     def value(self, price: float, at: datetime, ivs: Sequence[float]) -> float:
         """The structure's middle price for one share, with these volatilities for its legs."""

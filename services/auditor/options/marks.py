@@ -77,7 +77,8 @@ def day_end(moment: Moment) -> datetime:
 
 
 def _mark(option: CardOption, moment: Moment, snapshot: Snapshot) -> Mark:
-    modelled = option.value(moment.price, moment.at, snapshot.ivs)
+    ivs = option.ivs_before_report(snapshot.ivs, snapshot.at, moment.at)
+    modelled = option.value(moment.price, moment.at, ivs)
     adjustment = modelled - option.value(snapshot.price, snapshot.at, snapshot.ivs)
     risk = abs(option.inputs.entry - option.inputs.stop)
     if (
@@ -85,10 +86,10 @@ def _mark(option: CardOption, moment: Moment, snapshot: Snapshot) -> Mark:
         or abs(snapshot.price - moment.price) > NEAR_R * risk
         or abs(adjustment) * SHARES > MAX_ADJUSTMENT * option.structure.max_loss_usd
     ):
-        return Mark(modelled, snapshot.ivs, snapshot, adjustment, False, False)
+        return Mark(modelled, ivs, snapshot, adjustment, False, False)
     legs = zip(option.legs, snapshot.contracts, strict=True)
     quoted = sum(leg.quantity * middle(contract) for leg, contract in legs)
-    return Mark(quoted + adjustment, snapshot.ivs, snapshot, adjustment, True, False)
+    return Mark(quoted + adjustment, ivs, snapshot, adjustment, True, False)
 
 
 def _snapshot(option: CardOption, quotes: OptionQuotes, bars: Sequence[Bar]) -> Snapshot | None:

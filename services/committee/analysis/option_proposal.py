@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -11,22 +11,26 @@ from services.committee.analysis.sizing import option_limit, size_option
 from services.committee.evaluation import Evaluation, usable
 from services.committee.phrasing import cause
 from shared.config.rules import OptionRules
-from shared.events.options import Chain, OptionIdea, PricingInputs, Volatility
+from shared.events.options import Chain, IvRank, OptionIdea, PricingInputs, Volatility
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
 from shared.options.contracts import is_american
 from shared.options.parity import fit_to_quotes
 from shared.options.search import Found, Series, read_series, search
 from shared.options.straddle import straddle
+from shared.options.thirty_day import thirty_day_iv
 from shared.options.timing import Trade
 from shared.options.underlying import Dividend, Underlying
 from shared.trading.hours import sessions_from
 from shared.trading.option_expiries import expiry_window
+from shared.views.iv_rank import rank_of
 from shared.views.option_text import option_lines
 
 RICH_RATIO = 1.25  # Implied volatility is normally somewhat above realised.
 MAX_DRIFT = 0.02  # Or an ordinary day's move, if more. Beyond it, volatility has changed too.
 _TRADING_DAYS = 252
+# A card has only some expiries, and one that is far from 30 days is unlike the record's.
+_NEAR_30_DAYS = timedelta(days=5)
 
 
 def propose(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> OptionIdea | None:
@@ -34,7 +38,7 @@ def propose(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> Op
     if evaluation.context.chain is None:
         return None
     idea = _idea(evaluation, plan, rules)
-    rows = option_lines(evaluation.signal.ticker, idea, evaluation.context.iv_rank)
+    rows = option_lines(evaluation.signal.ticker, idea)
     return replace(idea, lines=tuple(map(str, rows)))
 
 
@@ -108,7 +112,17 @@ def _volatility(evaluation: Evaluation, series: Series, quoted: Underlying) -> V
         realised=realised,
         rich=bool(realised and implied >= RICH_RATIO * realised),
         expected_move=pair.price if (pair := straddle(series.contracts, quoted.price)) else None,
+        rank=_iv_rank(evaluation, quoted),
     )
+
+
+def _iv_rank(evaluation: Evaluation, quoted: Underlying) -> IvRank | None:
+    """Of the card's own quotes, or of the last record if they have no expiry near 30 days."""
+    record, fact = evaluation.context.iv_rank, evaluation.context.chain
+    if not (record and record.days >= record.days_needed and fact and fact.value):
+        return record
+    iv = thirty_day_iv(fact.value.contracts, quoted, _NEAR_30_DAYS)
+    return rank_of(iv, record) if iv else record
 
 
 def _inputs(
@@ -128,6 +142,7 @@ def _inputs(
         is_repriced=any(each.debit != each.quoted_debit for each in found.structures),
         fee_usd=rules.fee_usd,
         report_at=found.report.at if found.report else None,
+        is_report_measured=bool(found.report and found.report.is_measured),
     )
 
 

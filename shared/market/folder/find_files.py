@@ -65,6 +65,14 @@ class Finder:
             raise NoData(found)
         return found
 
+    async def has_any(self, kind: str) -> bool:
+        """Whether any ticker has a file of this kind."""
+        try:
+            listing = tuple(await asyncio.to_thread(os.listdir, self._folder))
+        except OSError:
+            return False
+        return any(name.endswith(_normalize(kind)) for names in _index(listing) for name in names)
+
     async def _search(self) -> _Found:
         """Later callers start a new search, so no result is older than its request."""
         wanted, self._wanted, self._next_search = self._wanted, set(), None

@@ -113,6 +113,9 @@ class FolderMarket(Market):
                     return quotes._replace(price=last.price)
         return quotes
 
+    async def has_chains(self) -> bool:
+        return await self._cached(self._finder.has_any, ".options")
+
     async def dividends(self, ticker: str, as_of: datetime, until: date) -> list[Dividend]:
         """A backtest sees a coming dividend only from the day on which it was declared."""
         file = await self._only_file(ticker, "stock", ".dividends")
