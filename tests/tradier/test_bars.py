@@ -44,6 +44,19 @@ async def test_intraday_bars_keep_new_york_time_across_a_clock_change(tradier, m
     assert (len(bars), bars[-1].closes_at) == (300, NOW)
 
 
+async def test_a_bar_read_as_it_closes_is_read_once_more_for_its_late_trades(
+    tradier, market, clock
+):
+    listing, highs = tradier.add("AMD"), []
+
+    for seconds in (1, 10, 200):
+        clock.advance(seconds=seconds)
+        highs.append((await market.bars("AMD", "stock", "5m", clock()))[-1].high)
+        listing.minutes[NOW - 5 * MINUTE] = (100, 100.8, 99.9, 100.7, 900)
+
+    assert (highs, tradier.routes()) == ([100.1, 100.8, 100.8], ["timesales"] * 2)
+
+
 @pytest.mark.parametrize(
     ("timeframe", "interval", "closes_at"),
     [

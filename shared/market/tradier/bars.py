@@ -33,6 +33,7 @@ from shared.trading.timeframes import candle_length, show_timeframe
 LOOKBACK = {1: timedelta(days=19), 5: timedelta(days=39), 15: timedelta(days=39)}
 HISTORY_TTL = timedelta(minutes=30)
 _MINUTE = timedelta(minutes=1)
+_LATE_TRADE_SECONDS = 10  # A trade off an exchange may be reported this long after it.
 
 
 class TradierBars:
@@ -103,8 +104,10 @@ class TradierBars:
 
     async def _latest(self, ticker: str, asset: Asset, minutes: int, reach: timedelta) -> list[Bar]:
         # An alert fires as a bar closes, so a result is kept only until the next one does.
+        # One that was read before that bar's last trades were in is kept only until they are.
         now, step = self._clock(), min(minutes * 60, BARS_TTL.total_seconds())
-        ttl = timedelta(seconds=step - now.timestamp() % step)
+        age = now.timestamp() % step
+        ttl = timedelta(seconds=(_LATE_TRADE_SECONDS if age < _LATE_TRADE_SECONDS else step) - age)
         first = max(new_york_date(now) - reach, self._oldest_day(minutes))
         symbol = self._symbol(ticker, asset)
         return await self._live.get(ttl, self._read_timesales, symbol, minutes, first)
