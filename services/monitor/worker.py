@@ -19,10 +19,9 @@ from shared.events.lookups import PriceChecked
 from shared.events.requests import RECHECK_WAIT, DecisionRequested
 from shared.facts.quote import QUOTE
 from shared.facts.read import read_fact
-from shared.market.deadlines import warm_up
+from shared.market.deadlines import WARM_UP_SECONDS, ask, warm_up
 from shared.market.priority import reading_for
 from shared.market.source import Market
-from shared.market.yahoo.session import load_in_background
 from shared.views.card import card_view
 from shared.views.option_choices import chosen
 
@@ -45,9 +44,9 @@ async def run(
         tasks.create_task(consume(bus, worker(market), consumer_config))
         tasks.create_task(run_heartbeat(bus, "monitor", consumer_config))
         if is_remote := market_source(settings.market_data).is_remote:
-            # Importing yfinance takes longer than a click can wait.
+            # Importing yfinance and signing in take longer than a click can wait.
             await warm_up(market, bus.clock())
-            await load_in_background()
+            tasks.create_task(ask(market.connect(), within_seconds=WARM_UP_SECONDS))
         poll = partial(poll_watches, bus, market, is_remote=is_remote)
         await repeat("watch poll", poll, seconds, consumer_config)
 

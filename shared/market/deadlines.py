@@ -1,6 +1,7 @@
 """Call a data source with a deadline, so that no failure or hang can lose a signal."""
 
 import asyncio
+import math
 import time
 from collections.abc import Coroutine
 from contextlib import AbstractContextManager
@@ -29,6 +30,7 @@ T = TypeVar("T")
 
 _has_deadlines = ContextVar("has_deadlines", default=True)
 _is_long = ContextVar("is_long", default=False)
+_ends_at = ContextVar("ends_at", default=math.inf)  # Monotonic.
 
 
 class NoAnswer(NamedTuple):
@@ -47,6 +49,11 @@ def with_long_deadlines() -> AbstractContextManager[None]:
 
 def deadline_seconds() -> float:
     return LONG_DEADLINE_SECONDS if _is_long.get() else DEADLINE_SECONDS
+
+
+def seconds_to_deadline() -> float:
+    """The time until the caller's `ask` gives up. Outside one, it is infinite."""
+    return _ends_at.get() - time.monotonic()
 
 
 def seconds_left(started: float) -> float:
@@ -77,7 +84,8 @@ async def warm_up(market: Market, now: datetime) -> None:
 
 
 async def _with_timeout(call: Coroutine[Any, Any, T], seconds: float) -> T:
-    task = asyncio.create_task(call)
+    with set_for_block(_ends_at, min(_ends_at.get(), time.monotonic() + seconds)):
+        task = asyncio.create_task(call)
     try:
         # Not `timeout`, which would go on waiting for a source that ignores being cancelled.
         await asyncio.wait([task], timeout=seconds)

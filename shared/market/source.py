@@ -86,6 +86,9 @@ class Market:
     def unsupported(self, what: str) -> NoData:
         return NoData(f"{self.name} has no {what}")
 
+    async def connect(self) -> None:
+        """Load libraries and sign in now, so that a click's reads need not."""
+
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         """Up to 300 daily bars that had closed by `as_of`, oldest first."""
         raise self.unsupported("bars")

@@ -1,12 +1,13 @@
 import asyncio
 import socket
 from contextlib import suppress
+from datetime import date
 
 import pytest
 
 from shared.market import deadlines
 from shared.market.priority import reading_for
-from shared.market.source import NoData, SourceFailed
+from shared.market.source import NamedContract, NoData, SourceFailed
 from tests.builders import NOW
 from tests.fakes.tradier import TOKEN
 from tests.tradier.conftest import traced
@@ -82,6 +83,31 @@ async def test_a_hung_tradier_leaves_yahoo_time_to_answer(tradier, market, monke
     quote, *origin = await traced(market.quote("AMD", "stock", NOW))
 
     assert (quote.price, origin) == (99, ["Yahoo", "Tradier is slow to answer"])
+
+
+@pytest.mark.parametrize(("answers_after", "price"), [(0.6, 100), (30, 99)])
+async def test_a_click_waits_for_tradier_while_it_can_and_then_has_yahoos_price(
+    tradier, market, answers_after, price
+):
+    await market.connect()
+    tradier.answering.clear()
+    timer = asyncio.get_running_loop().call_later(answers_after, tradier.answering.set)
+
+    quote = await deadlines.ask(market.quote("AMD", "stock", NOW), within_seconds=1.2)
+
+    timer.cancel()
+    assert quote.price == price
+
+
+async def test_once_connected_an_option_quote_from_yahoo_is_one_request(tradier, yahoo, market):
+    yahoo.add_option("AMD", date(2026, 4, 17), "put", 100)
+    tradier.failure = 503, "", {}
+    await market.connect()
+    yahoo.counts.clear()
+
+    found = await market.contract_quotes([NamedContract("AMD260417P00100000", "AMD", "stock")], NOW)
+
+    assert (len(found), yahoo.counts) == (1, {"quote": 1})
 
 
 async def test_when_both_fail_both_causes_are_given(tradier, market):

@@ -44,7 +44,7 @@ async def test_every_read_sends_only_market_data_gets(tradier, yahoo, market):
 def test_no_read_of_a_market_is_forgotten():
     reads = {name for name in vars(Market) if not name.startswith("_")}
 
-    assert reads - set(vars(TradierMarket)) == {"unsupported", "left_out"}
+    assert reads - set(vars(TradierMarket)) == {"unsupported", "left_out", "has_chains"}
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from shared.market.deadlines import deadline_seconds
+from shared.market.deadlines import deadline_seconds, seconds_to_deadline
 from shared.market.origin import record_origin
 from shared.market.source import NoData, NotListed, SourceFailed
 from shared.market.yahoo.market import YahooMarket
@@ -13,6 +13,9 @@ T = TypeVar("T")
 Read = Coroutine[Any, Any, T]
 
 HEAD_START = 0.375  # Of the deadline: 1.5 s for a card. After that, Yahoo is asked as well.
+# A click has under a second. Yahoo is asked early, but its option quotes are late, so Tradier's
+# answer is still preferred for this share of the time.
+_LONGEST_WAIT = 0.85
 SLOW = "Tradier is slow to answer"
 
 
@@ -26,10 +29,13 @@ async def tradier_or_yahoo(
 ) -> T:
     """Records which one answered. `name` is called last, as a reply can reveal the sandbox."""
     tasks = [own := asyncio.create_task(tradier)]
+    usual_wait, left = HEAD_START * deadline_seconds(), seconds_to_deadline()
+    alone, preferred = (min(usual_wait, share * left) for share in (HEAD_START, _LONGEST_WAIT))
     try:
-        await asyncio.wait(tasks, timeout=HEAD_START * deadline_seconds())
+        await asyncio.wait(tasks, timeout=alone)
         if not own.done():
             tasks.append(other := asyncio.create_task(yahoo()))
+            await asyncio.wait([own], timeout=preferred - alone)
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             if not own.done() and other.exception() is None:
                 return await from_yahoo(_result(other), SLOW)

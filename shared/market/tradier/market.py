@@ -55,6 +55,9 @@ class TradierMarket(Market):
         self._bars = TradierBars(client, clock)
         self._quotes = TradierQuotes(client, self._bars, clock)
 
+    async def connect(self) -> None:
+        await self._yahoo.connect()
+
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         is_derived = asset == "index" and (cash_index(ticker) or ticker) in DERIVED_INDICES
         return await tradier_or_yahoo(

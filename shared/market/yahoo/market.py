@@ -50,6 +50,10 @@ class YahooMarket(YahooBars):
         self._calendars = CallCache(clock, threads=4, size=512)
         self._options = YahooOptions(clock)
 
+    async def connect(self) -> None:
+        """Option quotes need a cookie and a crumb, which are two more requests the first time."""
+        await self._options.quotes(["SPY"])
+
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         if self._is_past(as_of):
             last = (await self.daily_bars(ticker, asset, as_of))[-1]

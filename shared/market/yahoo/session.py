@@ -1,6 +1,5 @@
 """Loading yfinance, keeping its cookie, and turning its failures into NoData."""
 
-import asyncio
 import logging
 import threading
 import time
@@ -138,16 +137,6 @@ def _get(
         if response.status_code not in _REFUSALS:
             return response
     return with_crumb(url, params, timeout)
-
-
-async def load_in_background() -> None:
-    """Import yfinance off the event loop. It sends no request."""
-
-    def load() -> None:
-        with _loading:
-            load_yfinance()
-
-    await asyncio.to_thread(load)
 
 
 @cache
