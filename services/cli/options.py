@@ -41,7 +41,7 @@ from shared.market.priority import reading_for
 from shared.trading.cfds import is_market_closed
 from shared.trading.holding import show_hold
 from shared.trading.strategies import stamp, strategy_for
-from shared.views.option_text import option_lines, order_text, results
+from shared.views.option_text import option_lines, order_text, results_table
 from shared.views.regime import NEVER_MEASURED
 
 MAX_PRICE = 1e7
@@ -221,10 +221,14 @@ def _print(analysis: Analysis, idea: OptionIdea) -> None:
         *map(str, option_lines(ticker, idea)),
     )
     if len(idea.candidates) > 1:
-        rows = [[order_text(ticker, each), *results(each).values()] for each in idea.candidates]
+        table = results_table(idea.candidates)
+        rows = [
+            [order_text(ticker, each), *usd.values()]
+            for each, usd in zip(idea.candidates, table, strict=True)
+        ]
         say("")
-        heading = ["The best, for the whole order", *results(idea.candidates[0])]
-        say_table([heading, *rows], heading=True, right=(1, 2, 3))
+        heading = ["The best, for the whole order", *table[0]]
+        say_table([heading, *rows], heading=True, right=tuple(range(1, len(heading))))
     if idea.candidates and idea.limit_usd is None:
         say("", "For a count of contracts, set account_size in rules.toml.")
 

@@ -39,11 +39,10 @@ def option_parts(made: RecommendationMade, outcome: Outcome | None, choice: int)
     exits = {
         each.structure.valuation.valued_at for each in idea.candidates if each.structure.valuation
     }
+    rows = zip(idea.candidates, text.results_table(idea.candidates), strict=True)
     choices = tuple(
-        _choice(
-            number, each, wording(ticker, each), is_lead=number == choice, shows_exit=len(exits) > 1
-        )
-        for number, each in enumerate(idea.candidates, 1)
+        _choice(number, each, wording(ticker, each), results, lead, shows_exit=len(exits) > 1)
+        for number, (each, results) in enumerate(rows, 1)
     )
     return OptionParts(
         _lines(order, strong=not label),
@@ -60,7 +59,13 @@ def _why_not(made: RecommendationMade, outcome: Outcome | None) -> str | None:
 
 
 def _choice(
-    number: int, candidate: Candidate, order: str, *, is_lead: bool, shows_exit: bool
+    number: int,
+    candidate: Candidate,
+    order: str,
+    results: dict[str, str],
+    lead: Candidate,
+    *,
+    shows_exit: bool,
 ) -> Choice:
     structure = candidate.structure
     assert structure.valuation
@@ -68,7 +73,7 @@ def _choice(
     figures = {
         "limit": text.show_premium(structure.debit),
         "contracts": str(text.size_of(candidate)),
-        **text.results(candidate),
+        **results,
         "reward to risk": f"{show_number(structure.valuation.reward_to_risk)}:1",
         **({"modelled exit": exit_time} if shows_exit else {}),
     }
@@ -77,6 +82,9 @@ def _choice(
         "break-even": show_price(structure.break_even),
         "implied chance": text.show_chance(structure.valuation.profit_chance),
     }
+    warning = structure.valuation.assignment or ""
+    if lead.structure.valuation and warning == lead.structure.valuation.assignment:
+        warning = "It has the same risk of assignment."
     return Choice(
         number=number,
         name=text.structure_name(structure),
@@ -84,8 +92,8 @@ def _choice(
         + (f", exit {exit_time}" if shows_exit else ""),
         figures=tuple(figures.items()),
         details=tuple(details.items()),
-        warning=structure.valuation.assignment or "",
-        is_lead=is_lead,
+        warning=warning,
+        is_lead=candidate is lead,
     )
 
 

@@ -1,6 +1,6 @@
 """The wording of option orders and their figures, for cards, replies and `committee options`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shared.events.options import Candidate, IvRank, OptionIdea, Structure, Valuation, Volatility
@@ -73,8 +73,7 @@ def size_of(candidate: Candidate) -> int:
 
 
 def size_text(candidate: Candidate) -> str:
-    size = size_of(candidate)
-    return f"all {size} contracts" if size > 1 else "1 contract"
+    return counted(size_of(candidate), "contract")
 
 
 def target_name(valuation: Valuation) -> str:
@@ -89,9 +88,17 @@ def results(candidate: Candidate) -> dict[str, str]:
     each = {
         f"at {target_name(structure.valuation)}": structure.valuation.at_target_usd,
         "at stop": structure.valuation.at_stop_usd,
+        "on an earnings gap": structure.valuation.at_gap_usd,
         "at worst": -structure.max_loss_usd,
     }
-    return {name: show_result(usd * size_of(candidate)) for name, usd in each.items()}
+    size = size_of(candidate)
+    return {name: show_result(usd * size) for name, usd in each.items() if usd is not None}
+
+
+def results_table(candidates: Sequence[Candidate]) -> list[dict[str, str]]:
+    """Their results under the same names. An order that exits before earnings has no gap."""
+    rows = [results(each) for each in candidates]
+    return [dict.fromkeys(max(rows, key=len), "none") | row for row in rows]
 
 
 def results_text(candidate: Candidate) -> str:
@@ -134,11 +141,14 @@ def detail_rows(idea: OptionIdea, candidate: Candidate) -> list[Row]:
     figures = ", ".join(f"{name} {value}" for name, value in greeks(candidate).items())
     break_even, chance = show_price(structure.break_even), show_chance(valuation.profit_chance)
     spread = show_number(structure.bid_ask_pct)
-    note = "Note" if candidate == idea.candidates[0] else "Note on choice 1"
+    note = "Note"
+    if candidate != idea.candidates[0]:
+        note, ratio = "Note on choice 1", show_number(valuation.reward_to_risk)
+        rows.append(Row("Reward to risk", f"{ratio}:1. The committee weighed that of choice 1."))
     return [
         *rows,
         Row("Later", later),
-        Row(f"Greeks of all {size}" if size > 1 else "Greeks", figures),
+        Row(f"Greeks of {size}" if size > 1 else "Greeks", figures),
         Row("At expiry", f"break-even {break_even}, {chance} implied chance of profit"),
         Row("Liquidity", f"bid-ask {spread}%, open interest {structure.open_interest:,}"),
         *market_rows(idea, note),

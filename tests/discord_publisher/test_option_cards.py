@@ -42,7 +42,7 @@ def test_the_card_leads_with_the_order_and_the_dollars_of_all_of_it():
 
     assert text.splitlines()[1:4] == [
         "Order: BUY 2 SPY Mar 20 600/602 call spread @ 0.85 limit",
-        "For all 2 contracts: +$120 at target, -$50 at stop, -$175 at worst",
+        "For 2 contracts: +$120 at target, -$50 at stop, -$175 at worst",
         "Modelled: exit Wed Mar 11 11:00 ET, after bid-ask and fees",
     ]
     for part in (
@@ -81,8 +81,26 @@ def test_a_taken_card_leads_with_what_was_taken_and_says_it_once():
     text = embed_text(card_after(option_card("PASS", idea), click(choice=3)))
 
     assert "Note on choice 1: A gap loses" in text
+    assert "Reward to risk: 1.3:1. The committee weighed that of choice 1." in text
     assert text.count("SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit") == 1
     assert ("600/602" in text, ASSIGNMENT in text) == (False, False)
+
+
+def test_each_choice_shows_its_own_loss_on_an_earnings_gap():
+    gaps = an_order("put", (598, 600), -0.9, 2, 40, -30, gap_price=590, at_gap_usd=-105)
+
+    card = card_after(option_card(idea=an_idea(CALL, gaps)))
+
+    assert "-$60 at stop, -$210 on an earnings gap, -$225 at worst" in embed_text(card)
+    assert [dict(each.figures)["on an earnings gap"] for each in card.choices] == ["none", "-$210"]
+
+
+def test_a_warning_of_assignment_that_two_choices_share_is_spelled_out_once():
+    wider = an_order("call", (599, 602), 1.4, 1, 80, -40, assignment=ASSIGNMENT)
+
+    text = embed_text(card_after(option_card(idea=an_idea(SPREAD, wider, CALL))))
+
+    assert (text.count(ASSIGNMENT), text.count("same risk of assignment")) == (1, 1)
 
 
 def test_with_no_sound_structure_it_says_why_and_offers_no_choice():

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from services.committee.evaluation import Evaluation
-from services.committee.phrasing import dollars
 from shared.events.options import OptionIdea
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
@@ -56,8 +55,5 @@ def _earnings(evaluation: Evaluation, idea: OptionIdea, report: Report | None) -
         yield f"{earnings} come after the planned exit. Staying in risks a gap, and {fall}."
         return
     yield f"{earnings} come before the planned exit, so the figures allow for {fall}."
-    if valuation.gap_price and valuation.at_gap_usd:
-        yield (
-            f"The stop may not hold: a gap to {show_price(valuation.gap_price)}, which options "
-            f"think ordinary, loses {dollars(round(-valuation.at_gap_usd))} a contract."
-        )
+    if valuation.gap_price:
+        yield f"The stop may not hold: a gap to {show_price(valuation.gap_price)} is priced in."
