@@ -9,7 +9,7 @@ from typing import NamedTuple
 from services.committee.model_seats.fact_sheet import fact_sheet
 from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, Swing, YearRange
 from shared.events.contexts import Technicals
-from shared.events.options import OptionIdea
+from shared.events.options import Contract, OptionIdea, Structure
 from shared.events.regime import Reading
 from shared.llm.fact_check import unverified
 from tests.builders import NOW, a_regime, known, unknown
@@ -22,10 +22,10 @@ MACRO = known(
 )
 
 
-def a_sheet(signal=None, lines=(), with_positions=False, **facts):
+def a_sheet(signal=None, lines=(), with_positions=False, structure=None, **facts):
     prepared = analyse(signal, {"account_size": 25_000}, **facts)
     # The labelled sentences are about sheets with these lines on options, and no public concern.
-    options = OptionIdea(lines=lines) if lines else None
+    options = OptionIdea(lines=lines, structure=structure) if lines else None
     prepared = prepared._replace(options=options, public_concerns=[])
     return fact_sheet(prepared, with_positions=with_positions)
 
@@ -84,6 +84,16 @@ def _etf(with_positions):
             "IV 19.6% against 14.2% realised; expected move ±$31.20; open interest 8,412",
         ),
         with_positions,
+        Structure(
+            long=Contract(right="put", expiry=date(2026, 4, 17), strike=610),
+            short=Contract(right="put", expiry=date(2026, 4, 17), strike=605),
+            debit=2.15,
+            max_loss_usd=215,
+            max_gain_usd=285,
+            break_even=607.85,
+            bid_ask_pct=2,
+            open_interest=8412,
+        ),
         takes=(took("IWM"),),
         **_market(611.87, 615.23, 6.84, (618.72, 604.31, 571.96)),
         **holding(put, call, total_usd=3180),

@@ -68,5 +68,5 @@ async def test_the_first_alert_loses_no_fact_and_its_take_is_checked(tmp_path, m
     assert "CPI YY" in card
     assert (taken.recheck.status, taken.recheck.quote.value) == ("checked", 101)
     routes = ("cookie", "crumb", "quoteSummary", "options")
-    assert [until_the_card[route] for route in routes] == [1, 1, len(BOOK) + 2, 3]
-    assert yahoo.counts.keys() == {"chart"}
+    assert [until_the_card[route] for route in routes] == [1, 1, len(BOOK) + 2, 2]
+    assert yahoo.counts.keys() == {"chart", "quote"}  # The prices of the stock and the option.

@@ -25,6 +25,10 @@ def table(first_heading):
     return {key.strip(" `"): [re.findall(r"[\w.-]+", c) for c in rest] for key, *rest in cells}
 
 
+# Events that these services build only as the input of a pure rule.
+NEVER_STORED = {"approvals": {"PriceChecked"}, "cli": {"ContextBuilt"}}
+
+
 def test_the_writers_are_the_services_that_build_a_streams_events():
     writers = defaultdict(set)
     services = (ROOT / "services").iterdir()
@@ -36,7 +40,7 @@ def test_the_writers_are_the_services_that_build_a_streams_events():
         if folder.name == "replay":  # The rest of it writes to a server of its own.
             paths = [folder / "worker.py"]
         source = "".join(path.read_text() for path in paths)
-        built = set(re.findall(r"\b(\w+)\(\s*at=", source))
+        built = set(re.findall(r"\b(\w+)\(\s*at=", source)) - NEVER_STORED.get(folder.name, set())
         for kind in EVENTS:
             if kind.__name__ in built:
                 writers[kind.stream].add(folder.stem.replace("_", "-"))
