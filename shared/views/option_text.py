@@ -88,7 +88,7 @@ def results(candidate: Candidate) -> dict[str, str]:
     each = {
         f"at {target_name(structure.valuation)}": structure.valuation.at_target_usd,
         "at stop": structure.valuation.at_stop_usd,
-        "on an earnings gap": structure.valuation.at_gap_usd,
+        "at an earnings gap": structure.valuation.at_gap_usd,
         "at worst": -structure.max_loss_usd,
     }
     size = size_of(candidate)
@@ -98,7 +98,8 @@ def results(candidate: Candidate) -> dict[str, str]:
 def results_table(candidates: Sequence[Candidate]) -> list[dict[str, str]]:
     """Their results under the same names. An order that exits before earnings has no gap."""
     rows = [results(each) for each in candidates]
-    return [dict.fromkeys(max(rows, key=len), "none") | row for row in rows]
+    fullest = max(rows, key=len)
+    return [{name: row.get(name, "none") for name in fullest} for row in rows]
 
 
 def results_text(candidate: Candidate) -> str:

@@ -91,8 +91,8 @@ def test_each_choice_shows_its_own_loss_on_an_earnings_gap():
 
     card = card_after(option_card(idea=an_idea(CALL, gaps)))
 
-    assert "-$60 at stop, -$210 on an earnings gap, -$225 at worst" in embed_text(card)
-    assert [dict(each.figures)["on an earnings gap"] for each in card.choices] == ["none", "-$210"]
+    assert "-$60 at stop, -$210 at an earnings gap, -$225 at worst" in embed_text(card)
+    assert [dict(each.figures)["at an earnings gap"] for each in card.choices] == ["none", "-$210"]
 
 
 def test_a_warning_of_assignment_that_two_choices_share_is_spelled_out_once():
