@@ -1,9 +1,29 @@
 """The `notices` stream: messages to the trader other than cards."""
 
 from datetime import UTC, date
+from typing import Literal
 
 from shared.events.alerts import FullSignalEvent
-from shared.events.base import Event, SignalId, Time
+from shared.events.base import Event, Record, SignalId, Time
+
+TRADE_NOTICES_TRAIL = "@trade-notices"
+
+TradeNoticeKind = Literal[
+    "stop",
+    "target",
+    "time",
+    "gain",
+    "expiry",
+    "in_the_money",
+    "dividend",
+    "earnings",
+    "regime",
+    "exit",
+    "confirms",
+    "opposes",
+    "blind",
+    "sighted",
+]
 
 
 def notice_trail(topic: str) -> str:
@@ -14,6 +34,23 @@ def notice_trail(topic: str) -> str:
 def digest_trail(day: date) -> str:
     """The trail of the signals that expired unseen on one UTC day, and of their digests."""
     return f"@digest/{day}"
+
+
+def trade_notices_trail(trade_id: str) -> str:
+    return f"{TRADE_NOTICES_TRAIL}/{trade_id}"
+
+
+class TradeNotice(Record, frozen=True, kw_only=True):
+    """What the monitor found, in a notice about an open trade."""
+
+    kind: TradeNoticeKind
+    key: str  # A trade gets one notice for each key.
+    # The journal's id, the signal's for a Take with no fill, or `file:...` for a position in the
+    # positions file. None for a notice about the monitor itself.
+    trade_id: str | None = None
+    ticker: str | None = None
+    profit_usd: float | None = None
+    in_digest: bool = False  # It is posted as a line of a digest, and not by itself.
 
 
 class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1"):
@@ -27,6 +64,7 @@ class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1
     signal_id: SignalId | None = None
     reply_to: str | None = None  # The Discord message that it answers or follows up.
     ping: bool = False
+    trade: TradeNotice | None = None
 
     @property
     def subject(self) -> str:
@@ -34,7 +72,12 @@ class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1
 
     @property
     def trails(self) -> tuple[str, ...]:
-        return (self.subject, self.signal_id) if self.signal_id else (self.subject,)
+        trails = [self.subject, *([self.signal_id] if self.signal_id else [])]
+        if self.trade:
+            trails.append(TRADE_NOTICES_TRAIL)
+            if self.trade.trade_id:
+                trails.append(trade_notices_trail(self.trade.trade_id))
+        return tuple(trails)
 
 
 class SignalExpired(FullSignalEvent, frozen=True, kw_only=True, tag="signal.expired.v1"):
