@@ -30,6 +30,15 @@ Folder = Annotated[
     Meta(pattern=r"\A[^\x00-\x1f]{1,1000}\Z", description='a folder in quotes, such as "/mnt/usb"'),
 ]
 
+LossLimit = Annotated[
+    Annotated[float, Meta(gt=0, le=1000)] | Literal["off"],
+    Meta(description='a percentage over 0 and up to 1,000, or "off"'),
+]
+StreakLimit = Annotated[
+    Annotated[int, Meta(ge=1, le=1000)] | Literal["off"] | None,
+    Meta(description='a whole number from 1 to 1,000, or "off"'),
+]
+
 
 class GateRules(msgspec.Struct, frozen=True):
     min_score: Score = 60
@@ -55,6 +64,11 @@ class RiskRules(msgspec.Struct, frozen=True):
     risk_per_trade_pct: Percent = 1.0
     max_position_pct: Percent = 5.0
     max_contracts: Count = 3
+    # The loss limits are the whole desk's, so a strategy cannot override them.
+    max_daily_loss_pct: LossLimit = 3.0
+    max_weekly_loss_pct: LossLimit = 6.0
+    max_open_risk_pct: LossLimit = 15.0
+    max_losses_in_a_row: StreakLimit = None  # If None, it is on when there is an account size.
 
 
 Days = Annotated[int, Meta(ge=0, le=1100)]
