@@ -21,7 +21,6 @@ import msgspec
 from services.cli.command_list import COMMANDS
 from services.cli.main import load_command
 from shared.config.rules import Rules
-from shared.config.workers import WORKERS
 from shared.events import EVENTS
 from shared.events.base import tag_of
 
@@ -106,15 +105,7 @@ def events() -> Rows:
         }
 
 
-def workers() -> Rows:
-    for name, worker in WORKERS.items():
-        yield {"Worker": _code(name), "Job": worker.job}
-
-
-TABLES = {
-    table.__name__: table
-    for table in (commands, rules, evidence, concerns, streams, events, workers)
-}
+TABLES = {table.__name__: table for table in (commands, rules, evidence, concerns, streams, events)}
 
 
 def _table(match: re.Match[str]) -> str:
