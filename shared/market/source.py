@@ -1,6 +1,7 @@
 """The interface of a market data source. Every read is as of a given time."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
@@ -111,6 +112,25 @@ class Market:
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         """The last price known at `as_of`."""
         raise self.unsupported("quotes")
+
+    async def quotes(self, assets: Mapping[str, Asset], as_of: datetime) -> dict[str, Quote]:
+        """The last prices of many tickers. One that the source lacks is left out.
+
+        By default each is read on its own.
+        """
+        failures = []
+
+        async def read(ticker: str) -> Quote | None:
+            try:
+                return await self.quote(ticker, assets[ticker], as_of)
+            except NoData as error:
+                failures.append(error)
+                return None
+
+        answers = await asyncio.gather(*map(read, assets))
+        if failures and not any(answers):
+            raise failures[0]
+        return {ticker: quote for ticker, quote in zip(assets, answers, strict=True) if quote}
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries

@@ -1,0 +1,46 @@
+"""The merged book: what the journal, the positions file and unfilled Takes say is held."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+
+from shared.events.alerts import Asset
+from shared.events.base import Direction, Record, SignalId
+from shared.events.contexts import Book, Fact, Take
+from shared.events.options import Right
+
+
+class Holding(Record, frozen=True, kw_only=True):
+    """A quantity of one instrument. A negative quantity is short."""
+
+    symbol: str  # OCC or a ticker. For a row that names no one instrument, the row's own words.
+    ticker: str  # The underlying's.
+    quantity: Decimal
+    source: Literal["journal", "file", "take"] = "journal"
+    asset: Asset = "stock"  # The underlying's.
+    multiplier: Decimal | None = Decimal(1)  # None if it is not known what one unit is worth.
+    cost: Decimal | None = None  # The average, for one share.
+    cost_is_shared: bool = False  # A spread written in one row: its first leg has the whole cost.
+    right: Right | None = None
+    strike: Decimal | None = None
+    expiry: date | None = None
+    direction: Direction | None = None  # Only where the multiplier is unknown, if the row says.
+    file_price: float | None = None  # The Current column of the positions file.
+    trade_id: str | None = None
+    signal_id: SignalId | None = None
+
+
+class MergedBook(Record, frozen=True, kw_only=True):
+    """Everything held, counted once. If `file` has no value, more may be held than is listed."""
+
+    file: Fact[Book]
+    holdings: tuple[Holding, ...] = ()  # They include the legs of the Takes whose size is known.
+    takes: tuple[Take, ...] = ()  # Not yet filled, oldest first.
+    disagreements: tuple[str, ...] = ()  # Between the journal and the file, in whole sentences.
+    cash_usd: Decimal = Decimal(0)  # Net of all the journal's fills and fees.
+    has_journal: bool = False
+
+    @property
+    def tickers(self) -> list[str]:
+        takes = (take.ticker for take in self.takes if not take.foreign_venue)
+        return list(dict.fromkeys([*(each.ticker for each in self.holdings), *takes]))
