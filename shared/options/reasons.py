@@ -13,13 +13,13 @@ from shared.trading.hours import new_york_date
 from shared.trading.option_expiries import ExpiryWindow
 
 _KINDS = {"long": "long option", "debit_spread": "debit spread", "credit_spread": "credit spread"}
+_LIQUID = (
+    f"open interest or volume of {MIN_INTEREST} and a bid-ask spread within {MAX_BID_ASK_PCT}%"
+)
 
 
 def no_liquidity(trade: Trade) -> str:
-    return (
-        f"no option near {show_price(trade.entry)} has open interest or volume of "
-        f"{MIN_INTEREST} and a bid-ask spread within {MAX_BID_ASK_PCT}%"
-    )
+    return f"no option near {show_price(trade.entry)} has {_LIQUID}"
 
 
 def no_expiry(trade: Trade, window: ExpiryWindow, rules: OptionRules) -> str:
@@ -47,8 +47,8 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
         named = [name for kind, name in _KINDS.items() if kind in rules.kinds]
         kinds = " or ".join(named) if len(named) < len(_KINDS) else "structure"
         return (
-            f"no liquid {kinds} at a fair price has a delta from {show_number(rules.min_delta)} "
-            f"to {show_number(rules.max_delta)}, as [options] asks"
+            f"no {kinds} with a delta from {show_number(rules.min_delta)} to "
+            f"{show_number(rules.max_delta)} has a fair price, {_LIQUID}"
         )
     report = best.long.report
     is_crushed = report is not None and report.at <= judge.trade.ends

@@ -226,7 +226,7 @@ def test_fees_count_towards_the_limit_to_the_cent():
     [
         ({"max_days": 5}, "the hold ends on Mar 24, and max_days = 5 allows no option that lasts"),
         ({"min_days": 50, "max_days": 60}, "no quoted expiry from Apr 29 to May 9"),
-        ({"min_delta": 0.59, "max_delta": 0.6}, "has a delta from 0.59 to 0.6"),
+        ({"min_delta": 0.59, "max_delta": 0.6}, "with a delta from 0.59 to 0.6"),
     ],
 )
 def test_rules_that_leave_nothing_are_named(rules, said):
