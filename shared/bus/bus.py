@@ -209,6 +209,14 @@ class Bus:
             for subject, each in listed.items()
         }
 
+    async def trail_marks(self, subject: str, number: int) -> tuple[int, str, str]:
+        """A trail's length, and references to its last event and its `number`th, or else "".
+
+        A reader that keeps a fold learns from these whether it is current, and reads no entry.
+        """
+        length, last, wanted = await self.connection.script("trail_marks", subject, number)
+        return length, last.decode(), wanted.decode()
+
     async def redis_trails(
         self, subjects: Iterable[str], last: int | None = None
     ) -> dict[str, RedisTrail]:

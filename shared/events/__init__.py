@@ -18,6 +18,7 @@ _MODULES = (
     "decisions",
     "whales",
     "replies",
+    "journal",
     "outcomes",
     "lessons",
     "control",

@@ -33,6 +33,7 @@ from shared.events.intents import (
     ResponseDelivered,
 )
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
+from shared.events.journal import JournalEvent
 from shared.events.lessons import LessonLearned
 from shared.events.lookups import (
     BookRead,
@@ -80,6 +81,7 @@ from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
 from shared.views.grade_and_fill_text import UNDERLYING, show_fill, show_grade
+from shared.views.journal_text import describe_journal_event
 from shared.views.lessons import show_lesson
 from shared.views.model_spending import describe_call_event
 from shared.views.option_grade_text import show_option_grade
@@ -238,6 +240,8 @@ def describe_event(event: Event) -> str:
             return f"No grade yet: {event.reason}"
         case FillRecorded():
             return f"Real fill, by {event.by.label}: {show_fill(event)}"
+        case JournalEvent():
+            return describe_journal_event(event)
         case BaselineDue():
             return f"Time to compare {event.entries.signal_id} with random entries"
         case GradingDue():

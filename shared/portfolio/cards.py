@@ -1,0 +1,102 @@
+"""How fills relate to cards: the Take that a fill followed, and the order that a Take suggests."""
+
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from shared.events.alerts import Signal
+from shared.events.base import Event
+from shared.events.decisions import DecisionMade
+from shared.events.journal import Fill
+from shared.events.recommendations import RecommendationMade
+from shared.options.contracts import occ_symbol
+from shared.portfolio.symbols import instrument_of, symbol_of
+from shared.portfolio.trades import direction_of
+from shared.trading.futures import FUTURES
+from shared.trading.hours import new_york_date, next_close
+
+_CLICKED_LATE = timedelta(minutes=30)  # The trader may place the order first, and click after.
+
+
+class SuggestedLeg(NamedTuple):
+    symbol: str
+    quantity: Decimal  # Signed. One, if the card gave no size.
+    price: Decimal | None  # As quoted on the card, so not what the trader got.
+
+
+def with_card(fill: Fill, signal: Signal) -> Fill:
+    review_of = signal.override.of if signal.override else None
+    return replace(fill, signal_id=signal.id, review_of=review_of)
+
+
+def is_about(signal: Signal, symbol: str) -> bool:
+    """Whether the symbol is the signal's ticker, an option on it, or its micro future."""
+    mine, theirs = instrument_of(symbol), instrument_of(symbol_of(signal))
+    if mine.is_future and theirs.is_future and (future := FUTURES.get(theirs.ticker)):
+        return mine.ticker in (future.root, future.micro)
+    return (mine.ticker, mine.is_future) == (theirs.ticker, theirs.is_future)
+
+
+def followed_take(entry: Sequence[Fill], takes: Iterable[DecisionMade]) -> DecisionMade | None:
+    """The Take that a trade's opening fills followed, up to the close of the next session.
+
+    One whose card named a filled contract comes first, then the latest on the same side.
+    """
+    first, symbols = entry[0], {fill.symbol for fill in entry}
+    found = []
+    for take in takes:
+        signal, clicked = take.card.signal, take.request.at
+        if not is_about(signal, first.symbol):
+            continue
+        if first.has_time:
+            is_after = first.at >= clicked - _CLICKED_LATE
+        else:
+            is_after = new_york_date(first.at) >= new_york_date(clicked)
+        if not is_after or new_york_date(first.at) > new_york_date(
+            next_close(next_close(clicked) + timedelta(seconds=1))
+        ):
+            continue
+        sides = {(leg.symbol, leg.quantity > 0) for leg in _option_legs(take, 1)}
+        is_named = any((fill.symbol, fill.quantity > 0) in sides for fill in entry)
+        if is_named or direction_of(entry) == signal.direction:
+            is_exact = symbols == {symbol for symbol, _ in sides}
+            found.append(((is_exact, is_named, clicked), take))
+    return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def suggested_legs(trail: Sequence[Event]) -> list[SuggestedLeg]:
+    """The order on a signal's taken card, long leg first. Empty if it was not taken."""
+    takes = (e for e in trail if isinstance(e, DecisionMade) and e.request.decision == "TAKE")
+    if not (take := next((e for e in takes if e.subject == trail[0].subject), None)):
+        return []
+    signal, plan = take.card.signal, take.card.plan
+    if take.structure:
+        sizes = [
+            candidate.contracts
+            for event in trail
+            if isinstance(event, RecommendationMade) and event.options
+            for candidate in event.options.candidates or (event.options,)
+            if candidate.structure == take.structure
+        ]
+        return _option_legs(take, (sizes[-1] if sizes else None) or 1)
+    size = (plan.shares or plan.contracts if plan else None) or 1
+    price = (take.recheck.price if take.recheck else None) or take.card.price
+    side = 1 if signal.direction == "BULLISH" else -1
+    return [SuggestedLeg(symbol_of(signal), Decimal(side * size), _exact(price))]
+
+
+def _option_legs(take: DecisionMade, contracts: int) -> list[SuggestedLeg]:
+    if not (structure := take.structure):
+        return []
+    ticker, long, short = take.card.signal.ticker, structure.long, structure.short
+    legs = [SuggestedLeg(occ_symbol(long, ticker), Decimal(contracts), _exact(long.ask))]
+    if short:
+        legs.append(SuggestedLeg(occ_symbol(short, ticker), Decimal(-contracts), _exact(short.bid)))
+    return legs
+
+
+def _exact(price: float | None) -> Decimal | None:
+    return None if price is None else Decimal(f"{price:.10g}")

@@ -1,0 +1,216 @@
+"""The journal: its events folded into fills and trades. Only changed tickers are folded again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+from hashlib import sha256
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from shared.events.base import Event
+from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
+from shared.portfolio.fold import fold_fills
+from shared.portfolio.symbols import instrument_of
+from shared.portfolio.trades import ZERO, Realisation, Trade
+
+
+@dataclass(frozen=True)
+class Journal:
+    """The journal at one moment. Readers share it, so it must not be changed."""
+
+    length: int = 0  # Of the trail that it was folded from: the guard for a write.
+    fills: Mapping[str, Fill] = field(default_factory=dict)  # By id, in the order recorded.
+    trades: tuple[Trade, ...] = ()  # Oldest first.
+    unmatched: tuple[Fill, ...] = ()  # Closes with no opening. They count in no trade and no cash.
+
+    @cached_property
+    def open_trades(self) -> tuple[Trade, ...]:
+        return tuple(trade for trade in self.trades if trade.legs)
+
+    @cached_property
+    def by_id(self) -> dict[str, Trade]:
+        return {trade.id: trade for trade in self.trades}
+
+    @cached_property
+    def signal_ids(self) -> frozenset[str]:
+        """Every card that has a fill, and the alerts that those cards reviewed."""
+        linked = (fill for fill in self.fills.values() if fill.signal_id)
+        return frozenset(each for f in linked for each in (f.signal_id, f.review_of) if each)
+
+    @cached_property
+    def holdings(self) -> dict[str, Decimal]:
+        """The net quantity of each symbol. A summary of an unnamed option is left out."""
+        held: dict[str, Decimal] = defaultdict(Decimal)
+        for trade in self.open_trades:
+            for leg in trade.legs:
+                if not trade.is_summary or trade.is_future or leg.multiplier == 1:
+                    held[leg.symbol] += leg.quantity
+        return {symbol: held[symbol] for symbol in sorted(held) if held[symbol]}
+
+    @cached_property
+    def cash_usd(self) -> Decimal:
+        """The net of all fills and fees."""
+        return sum((trade.profit_usd - trade.cost_usd for trade in self.trades), ZERO)
+
+    @cached_property
+    def realisations(self) -> tuple[Realisation, ...]:
+        """Of all trades, oldest first."""
+        every = (each for trade in self.trades for each in trade.realisations)
+        return tuple(sorted(every, key=lambda each: each.at))
+
+    def trades_with(self, fill_ids: Iterable[str]) -> list[Trade]:
+        wanted = set(fill_ids)
+        return [trade for trade in self.trades if any(fill.id in wanted for fill in trade.fills)]
+
+
+class _Folded(NamedTuple):
+    trades: list[Trade]
+    unmatched: list[Fill]
+
+
+class Ledger:
+    """Takes the journal's events in order, and gives the `Journal` that they amount to."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self.requests: dict[str, JournalEvent] = {}
+        self._fills: dict[str, Fill] = {}
+        self._by_ticker: dict[str, dict[str, Fill]] = defaultdict(dict)
+        # For each fill: when it, or the fill that it replaced, was recorded, and the id of a
+        # trade that it is the first to open.
+        self._origins: dict[str, tuple[int, str]] = {}
+        self._annotations: dict[str, list[TradeNoted | StopMoved]] = defaultdict(list)
+        self._folded: dict[str, _Folded] = {}
+        self._journal: Journal | None = None
+        self._valid: tuple[datetime | None, datetime | None] = (None, None)
+
+    def copy(self) -> "Ledger":
+        other = Ledger()
+        other.length = self.length
+        other._fills, other._origins = dict(self._fills), dict(self._origins)
+        other._by_ticker.update((key, dict(each)) for key, each in self._by_ticker.items())
+        other._annotations.update((key, list(each)) for key, each in self._annotations.items())
+        other._folded = dict(self._folded)
+        return other
+
+    def apply(self, events: Iterable[Event], length: int | None = None) -> None:
+        """`length` is the trail's, if it is not just one more for each event."""
+        for event in events:
+            self.length += 1
+            if isinstance(event, JournalChanged):
+                self._change(event)
+            elif isinstance(event, TradeNoted | StopMoved):
+                self._annotations[event.trade_id].append(event)
+                for ticker, folded in list(self._folded.items()):
+                    if any(trade.id == event.trade_id for trade in folded.trades):
+                        del self._folded[ticker]
+            if isinstance(event, JournalEvent) and event.request_id:
+                self.requests[event.request_id] = event
+        self.length = self.length if length is None else length
+        self._journal = None
+
+    def _change(self, event: JournalChanged) -> None:
+        for fill_id in (*event.removed, *(fill.id for fill in event.added)):
+            if old := self._fills.pop(fill_id, None):
+                ticker = instrument_of(old.symbol).ticker
+                del self._by_ticker[ticker][fill_id]
+                self._folded.pop(ticker, None)
+        for fill in event.added:
+            ticker = instrument_of(fill.symbol).ticker
+            self._fills[fill.id] = self._by_ticker[ticker][fill.id] = fill
+            self._folded.pop(ticker, None)
+            if fill.id not in self._origins:
+                own = (len(self._origins), _trade_id(fill.id))
+                self._origins[fill.id] = self._origins.get(fill.replaces or "", own)
+        for trade_id, fill_id in event.kept_ids.items():
+            if fill_id in self._origins:
+                self._origins[fill_id] = (self._origins[fill_id][0], trade_id)
+
+    def journal(self, now: datetime) -> Journal:
+        since, until = self._valid
+        if self._journal and (not since or since <= now) and (not until or now < until):
+            return self._journal
+        for ticker in self._by_ticker.keys() - self._folded.keys():
+            self._folded[ticker] = self._fold(ticker)
+        trades = [trade for folded in self._folded.values() for trade in folded.trades]
+        expiries = [
+            at for t in trades for leg in t.legs if (at := instrument_of(leg.symbol).settles_at)
+        ]
+        self._valid = (
+            max((at for at in expiries if at <= now), default=None),
+            min((at for at in expiries if at > now), default=None),
+        )
+        trades = [_lapse(trade, now) if trade.legs else trade for trade in trades]
+        trades.sort(key=lambda trade: (trade.opened_at, self._origins[trade.entry[0].id][0]))
+        unmatched = [fill for folded in self._folded.values() for fill in folded.unmatched]
+        unmatched.sort(key=lambda fill: (fill.at, fill.id))
+        self._journal = Journal(self.length, dict(self._fills), tuple(trades), tuple(unmatched))
+        return self._journal
+
+    def _fold(self, ticker: str) -> _Folded:
+        fills = sorted(self._by_ticker[ticker].values(), key=lambda f: self._origins[f.id][0])
+        positions, unmatched = fold_fills(fill for fill in fills if not fill.is_summary)
+        # A card's summary counts only while the card has no real fills.
+        real = {position.idea_id for position in positions}
+        summaries = defaultdict(list)
+        for fill in fills:
+            if fill.is_summary and fill.idea_id not in real:
+                summaries[fill.idea_id].append(fill)
+        for summary in summaries.values():
+            found, left = fold_fills(summary)
+            positions, unmatched = positions + found, unmatched + left
+        trades: dict[str, Trade] = {}
+        for position in positions:
+            origins = sorted({self._origins[fill.id] for fill in position.openings})
+            ids = [trade_id for _, trade_id in origins if trade_id not in trades]
+            spare = (_trade_id(f"{position.entry[0].id}/{n}") for n in count())
+            ids = ids or [next(each for each in spare if each not in trades)]
+            trades[ids[0]] = self._annotate(position.as_trade(ids[0], ticker), ids)
+        return _Folded(list(trades.values()), unmatched)
+
+    def _annotate(self, trade: Trade, ids: list[str]) -> Trade:
+        """Apply notes and stops, including those of trades that a later fill merged into it."""
+        events = [event for each in ids for event in self._annotations.get(each, ())]
+        for event in sorted(events, key=lambda event: event.at):
+            if isinstance(event, StopMoved):
+                trade = replace(trade, moves=(*trade.moves, event))
+            else:
+                note = trade.note if event.note is None else event.note
+                trade = replace(
+                    trade, note=note, tags=trade.tags if event.tags is None else event.tags
+                )
+        return trade
+
+
+def fold_journal(events: Iterable[Event], now: datetime) -> Journal:
+    ledger = Ledger()
+    ledger.apply(events)
+    return ledger.journal(now)
+
+
+def _trade_id(fill_id: str) -> str:
+    return "t" + sha256(fill_id.encode()).hexdigest()[:9]
+
+
+def _lapse(trade: Trade, now: datetime) -> Trade:
+    """Close the options that are past their expiry, as worthless, and mark that as assumed."""
+    ends = [(instrument_of(leg.symbol).settles_at, leg) for leg in trade.legs]
+    if not (over := [(max(at, trade.opened_at), leg) for at, leg in ends if at and at <= now]):
+        return trade
+    assumed = [Realisation(at, -leg.cost_usd, is_assumed=True) for at, leg in over]
+    realisations = sorted((*trade.realisations, *assumed), key=lambda each: each.at)
+    lapsed = tuple(leg for _, leg in over)
+    legs = tuple(leg for leg in trade.legs if leg not in lapsed)
+    return replace(
+        trade,
+        legs=legs,
+        lapsed=lapsed,
+        realisations=tuple(realisations),
+        profit_usd=trade.profit_usd + sum(each.profit_usd for each in assumed),
+        closed_at=None if legs else realisations[-1].at,
+    )

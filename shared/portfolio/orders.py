@@ -1,0 +1,111 @@
+"""Sorts one underlying's fills, and groups those that were done together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple
+
+from shared.events.journal import Fill
+from shared.portfolio.symbols import instrument_of
+from shared.trading.hours import new_york_date, new_york_time
+
+DELIVERIES = ("assignment", "exercise")
+
+_LEGGING_TIME = timedelta(minutes=2)  # Between the legs of a spread that has no order id.
+
+
+class Order(NamedTuple):
+    fills: list[Fill]
+    is_inferred: bool = False  # No order id or shared time says that they belong together.
+
+
+def orders_of(fills: Iterable[Fill]) -> list[Order]:
+    """Oldest first. Fills of the same time keep the order in which they were recorded."""
+    days: dict[date, list[Fill]] = defaultdict(list)
+    for fill in fills:
+        days[new_york_date(fill.at)].append(fill)
+    return [order for day in sorted(days) for order in _orders_on(day, days[day])]
+
+
+def _orders_on(day: date, fills: list[Fill]) -> list[Order]:
+    if len(fills) == 1:
+        return [Order(fills)]
+    fills.sort(key=lambda fill: _sort_time(fill, day))
+    delivered = {
+        (contract.strike, abs(fill.quantity * fill.multiplier))
+        for fill in fills
+        if fill.kind in DELIVERIES and (contract := instrument_of(fill.symbol).contract)
+    }
+    orders: list[Order] = []
+    by_key: dict[object, Order] = {}
+    for fill in fills:
+        keys = _keys(fill, delivered)
+        order = next((by_key[key] for key in keys if key in by_key), None)
+        if order and (fill.kind != "trade" or not _reverses(fill, order.fills)):
+            order.fills.append(fill)
+        else:
+            orders.append(order := Order([fill]))
+        for key in keys:
+            by_key[key] = order
+    return _join_legs(orders)
+
+
+def _sort_time(fill: Fill, day: date) -> datetime:
+    """With no time of day, a split comes before the day's trades, and an expiry after them."""
+    if fill.has_time or fill.kind == "trade":
+        return fill.at
+    return new_york_time(day, time.min if fill.kind == "split" else time.max)
+
+
+def _keys(fill: Fill, delivered: set[tuple[float, object]] | set[object]) -> list[object]:
+    """Fills of one day that share a key are one order."""
+    if fill.kind == "split":
+        return [("split", fill.broker)]
+    # Some brokers list the delivered shares as a plain purchase or sale at the strike.
+    if fill.kind in DELIVERIES or (
+        delivered and (float(fill.price), abs(fill.quantity)) in delivered
+    ):
+        return ["delivery"]
+    keys: list[object] = [(fill.broker, fill.order)] if fill.order else []
+    if fill.broker and fill.has_time and fill.kind == "trade":
+        keys.append((fill.broker, fill.at))
+    return keys
+
+
+def _reverses(fill: Fill, others: Sequence[Fill]) -> bool:
+    last = next((each for each in reversed(others) if each.symbol == fill.symbol), None)
+    return last is not None and (last.quantity > 0) != (fill.quantity > 0)
+
+
+def _join_legs(orders: list[Order]) -> list[Order]:
+    """Join neighbouring option fills that have no order id, if they form a spread or a roll."""
+    joined: list[Order] = []
+    for order in orders:
+        fill = order.fills[0]
+        if joined and len(order.fills) == 1 and _is_next_leg(fill, joined[-1].fills):
+            joined[-1].fills.append(fill)
+            joined[-1] = Order(joined[-1].fills, is_inferred=True)
+        else:
+            joined.append(order)
+    return joined
+
+
+def _is_next_leg(fill: Fill, legs: Sequence[Fill]) -> bool:
+    first = legs[0]
+    if fill.order or first.order or fill.broker != first.broker:
+        return False
+    if fill.kind != "trade" or first.kind != "trade" or abs(fill.at - first.at) > _LEGGING_TIME:
+        return False
+    if fill.idea_id and first.idea_id and fill.idea_id != first.idea_id:
+        return False
+    return not _reverses(fill, legs) and any(_pairs_with(fill, leg) for leg in legs)
+
+
+def _pairs_with(one: Fill, other: Fill) -> bool:
+    """Opposite sides of one right, or equal numbers of calls and puts of one expiry."""
+    first, second = instrument_of(one.symbol).contract, instrument_of(other.symbol).contract
+    if not first or not second:
+        return False
+    if first.right == second.right:
+        return (one.quantity > 0) != (other.quantity > 0)
+    return first.expiry == second.expiry and abs(one.quantity) == abs(other.quantity)
