@@ -189,6 +189,14 @@ class LlmRules(msgspec.Struct, frozen=True):
         return self.prices.get(model) or self.prices.get(model.partition(":")[2])
 
 
+class MonitorRules(msgspec.Struct, frozen=True):
+    """When to send a notice about an open trade. 0 turns one off. Days are trading days."""
+
+    gain_pct: Annotated[float, Meta(ge=0, le=100)] = 50  # Of the maximum gain, where there is one.
+    expiry_days: Annotated[int, Meta(ge=0, le=250)] = 3
+    event_days: Annotated[int, Meta(ge=0, le=20)] = 2  # Before earnings or an ex-dividend date.
+
+
 class BriefingRules(msgspec.Struct, frozen=True):
     time: TimeOfDay = "06:00"
     timezone: str = "America/New_York"
@@ -240,6 +248,7 @@ class Rules(msgspec.Struct, frozen=True, dict=True):
     risk: RiskRules = RiskRules()
     options: OptionRules = OptionRules()
     strategies: dict[str, StrategyRules] = {}  # Without the built-in entries.
+    monitor: MonitorRules = MonitorRules()
     llm: LlmRules = LlmRules()
     briefing: BriefingRules = BriefingRules()
     assistant: AssistantRules = AssistantRules()
