@@ -26,7 +26,9 @@ from shared.events.outcomes import SignalGraded
 from shared.formats.numbers import show_usd
 from shared.market import open_market
 from shared.market.source import Market
+from shared.portfolio.typed_values import read_quantity
 from shared.views.grade_and_fill_text import UNDERLYING, show_fill
+from shared.views.journal_text import fill_json
 
 SIGNALS_PER_COMMIT = 500
 MAX_ROWS = 50
@@ -115,14 +117,20 @@ async def fill(
         typer.Option("--exit", metavar="PRICE", help="Your exit price."),
     ] = None,
     quantity: Annotated[
-        float, typer.Option(metavar="N", help="Contracts; negative if you sold first.")
-    ] = 1,
+        str, typer.Option(metavar="N", help="Contracts; negative if you sold first.")
+    ] = "1",
     shares: Annotated[bool, typer.Option("--shares", help="The quantity is in shares.")] = False,
     as_json: Json = False,
 ) -> None:
+    count = float(read_quantity(quantity))
     async with open_bus(load_settings()) as bus:
-        recorded = await record_fill(
-            bus, Caller(me()), signal_id, entry, exit_price, quantity, shares
+        event, recorded = await record_fill(
+            bus, Caller(me()), signal_id, entry, exit_price, count, shares
         )
-    fields = msgspec.structs.asdict(recorded) | {"profit_usd": recorded.profit_usd}
-    say_result(as_json, fields, f"Recorded for {signal_id}: {show_fill(recorded)}.")
+    lines = [f"Recorded for {signal_id}: {show_fill(event)}."]
+    lines += recorded.lines[len(recorded.added) :]
+    if not recorded.trades:
+        lines.append("It is not counted, because the journal has this trade's real fills.")
+    replaces = [fill_json(each) for each in recorded.removed]
+    fields = msgspec.structs.asdict(event) | {"profit_usd": event.profit_usd, "replaces": replaces}
+    say_result(as_json, fields, *lines)

@@ -1,15 +1,19 @@
-"""Recording the entry and exit prices that the trader got at the broker."""
+"""`committee fill`: a card's entry and exit, as a summary in the journal that names no contract."""
 
+from msgspec.structs import replace
+
+from shared.api.journal_writes import Recorded, write
 from shared.api.requests import Caller, read_trail
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.alerts import Signal
+from shared.events.base import Event
 from shared.events.outcomes import FillRecorded
+from shared.portfolio.journal import Ledger
+from shared.portfolio.summaries import summary_change
+from shared.portfolio.typed_values import MAX_PRICE, MAX_QUANTITY
 from shared.trading.futures import future_of
 from shared.views.signal_state import signal_in
-
-MAX_PRICE = 10_000_000
-MAX_QUANTITY = 1_000_000_000
 
 
 async def record_fill(
@@ -20,7 +24,7 @@ async def record_fill(
     exit_price: float | None,
     quantity: float,
     shares: bool,
-) -> FillRecorded:
+) -> tuple[FillRecorded, Recorded]:
     if (signal := signal_in(await read_trail(bus, signal_id))) is None:
         raise UserError("that alert is not a trade idea, so it can have no fill")
     if not 0 < entry <= MAX_PRICE:  # NaN fails every comparison.
@@ -43,8 +47,12 @@ async def record_fill(
         quantity=quantity,
         multiplier=1 if shares else _contract_multiplier(signal),
     )
-    await bus.append(fill)
-    return fill
+
+    def change(ledger: Ledger) -> list[Event]:
+        summary = summary_change(fill, signal, ledger.fills)
+        return [fill, replace(summary, request_id=caller.request_id)]
+
+    return fill, await write(bus, caller, change)
 
 
 def _contract_multiplier(signal: Signal) -> float:

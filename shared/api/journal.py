@@ -1,27 +1,40 @@
 """Commands that write to the journal. They need no worker, and never place an order."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
-from hashlib import sha256
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from shared.api.journal_writes import (
+    Recorded,
+    changes,
+    link_to_takes,
+    new_id,
+    preview,
+    recent_takes,
+    write,
+)
 from shared.api.requests import Caller, read_field, read_trail
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.alerts import Signal
 from shared.events.base import Event
-from shared.events.decisions import TAKES_TRAIL, DecisionMade
-from shared.events.journal import JOURNAL_TRAIL, Fill, JournalChanged, StopMoved, TradeNoted
+from shared.events.journal import (
+    Fill,
+    FillKind,
+    JournalChanged,
+    StopMoved,
+    TradeNoted,
+)
 from shared.formats.text import one_line
-from shared.formats.times import show_date, show_time
-from shared.portfolio.cards import SuggestedLeg, followed_take, suggested_legs, with_card
-from shared.portfolio.entries import LegEntry, check_fill, order_fills
+from shared.formats.times import show_time
+from shared.portfolio.cards import SuggestedLeg, is_about, suggested_legs, with_card
+from shared.portfolio.entries import LegEntry, check_fill, order_fills, read_fees
 from shared.portfolio.journal import Journal, Ledger
-from shared.portfolio.symbols import instrument_of, multiplier_of, read_symbol
+from shared.portfolio.position_changes import closing_fills, ending_fills, split_fills
+from shared.portfolio.symbols import instrument_of, multiplier_of, read_symbol, show_symbol
 from shared.portfolio.trades import Trade
 from shared.portfolio.typed_values import (
     MAX_PRICE,
@@ -32,39 +45,13 @@ from shared.portfolio.typed_values import (
 )
 from shared.store.journal import read_ledger
 from shared.trading.hours import new_york_date
-from shared.trading.tickers import normalize_ticker
-from shared.views.journal_text import describe_fill, describe_trade
+from shared.trading.tickers import normalize_ticker, read_ticker
 from shared.views.signal_state import signal_in
 
-__all__ = ["LegEntry"]
+__all__ = ["LegEntry", "Recorded"]
 
 MAX_NOTE, MAX_TAG, MAX_TAGS = 2000, 40, 20
 NO_CARD = "none"  # As a signal id: do not link the fill to a Take.
-
-_FILLS_PER_EVENT = 500
-_RECENT_TAKES = 200
-
-
-class Recorded(NamedTuple):
-    """What a command did."""
-
-    added: tuple[Fill, ...]
-    removed: tuple[Fill, ...]  # Including the old version of a corrected fill.
-    trades: tuple[Trade, ...]  # Those that it touched, as they are now.
-    unmatched: tuple[Fill, ...] = ()  # Closes that it left with no opening.
-    replaced: tuple[Trade, ...] = ()  # Summaries from `committee fill` that no longer count.
-
-    @property
-    def lines(self) -> list[str]:
-        """For the trader, in plain text."""
-        verb = "Replaces" if self.added else "Removed"
-        return [
-            *(f"Recorded {_line(fill)}" for fill in self.added),
-            *(f"{verb} {_line(fill)}" for fill in self.removed),
-            *(f"Replaces {_line(fill)}" for trade in self.replaced for fill in trade.fills),
-            *map(describe_trade, self.trades),
-            *(f"Not counted, as it has no opening: {_line(fill)}" for fill in self.unmatched),
-        ]
 
 
 async def record_fills(
@@ -91,6 +78,80 @@ async def record_fills(
 
     def change(ledger: Ledger) -> list[Event]:
         return changes(bus, caller, link_to_takes(bus, caller, ledger, fills, takes))
+
+    return await write(bus, caller, change)
+
+
+async def close_trade(
+    bus: Bus,
+    caller: Caller,
+    trade_id: str,
+    price: Typed,
+    quantity: Typed | None = None,
+    *,
+    fees: Typed | None = None,
+    at: str | datetime | None = None,
+) -> Recorded:
+    """Close that many contracts, spreads or shares, or all. The price is as quoted: unsigned."""
+    when = read_fill_time(at, bus.clock())
+
+    def change(ledger: Ledger) -> list[Event]:
+        trade = find_trade(ledger.journal(bus.clock()), trade_id)
+        return changes(
+            bus, caller, closing_fills(trade, new_id(caller), when, price, quantity, fees)
+        )
+
+    return await write(bus, caller, change)
+
+
+async def end_option(
+    bus: Bus,
+    caller: Caller,
+    kind: FillKind,
+    symbol: str,
+    quantity: Typed | None = None,
+    *,
+    price: Typed | None = None,
+    fees: Typed | None = None,
+    at: str | datetime | None = None,
+) -> Recorded:
+    """Record an expiry, assignment or exercise. `price` is for an option that settles in cash."""
+    when, has_time = read_fill_time(at, bus.clock())
+    name = read_symbol(symbol, new_york_date(when))
+    if not (settles_at := instrument_of(name).settles_at):
+        raise UserError(f"{name} is not an option")
+    if kind == "expiry" and when < settles_at:
+        raise UserError(
+            f"{show_symbol(name)} does not expire until {show_time(settles_at, year=True)}"
+        )
+    blank = Fill(
+        id=new_id(caller),
+        symbol=name,
+        quantity=abs(read_quantity(quantity)) if quantity is not None else Decimal(0),
+        price=read_amount(price or 0, "the price", MAX_PRICE),
+        multiplier=Decimal(0),
+        fees=read_fees(fees),
+        at=min(when, settles_at),
+        has_time=has_time,
+        kind=kind,
+        effect="close",
+    )
+
+    def change(ledger: Ledger) -> list[Event]:
+        return changes(bus, caller, ending_fills(ledger.journal(bus.clock()), blank))
+
+    return await write(bus, caller, change)
+
+
+async def record_split(
+    bus: Bus, caller: Caller, ticker: str, ratio: str, *, at: str | datetime | None = None
+) -> Recorded:
+    """Adjust what was held before that day. `ratio` is new to old, as in `4:1`."""
+    name, (when, _) = read_ticker(ticker), read_fill_time(at, bus.clock())
+
+    def change(ledger: Ledger) -> list[Event]:
+        fills = ledger.journal(bus.clock()).fills.values()
+        return changes(bus, caller, split_fills(fills, name, ratio, new_id(caller), when))
 
     return await write(bus, caller, change)
 
@@ -247,121 +308,9 @@ def find_trade(journal: Journal, typed: str) -> Trade:
     return found[0]
 
 
-async def write(bus: Bus, caller: Caller, change: Callable[[Ledger], Sequence[Event]]) -> Recorded:
-    """Commit the events if the journal has not changed meanwhile, or else decide again.
-
-    A request that was already stored is not stored again.
-    """
-    while True:
-        ledger = await read_ledger(bus)
-        before = ledger.journal(bus.clock())
-        if stored := ledger.requests.get(caller.request_id):
-            return _recorded([stored], before, before)
-        events = change(ledger)
-        after = preview(ledger, events, bus.clock())
-        if not events or await bus.commit(events, guards={JOURNAL_TRAIL: before.length}):
-            return _recorded(events, before, after)
-
-
-def changes(
-    bus: Bus, caller: Caller, added: Sequence[Fill], removed: Sequence[str] = ()
-) -> list[Event]:
-    """The events for one change, each within the size limit. Commit them together."""
-    size = _FILLS_PER_EVENT
-    empty = JournalChanged(at=bus.clock(), by=caller.by, request_id=caller.request_id)
-    if len(added) + len(removed) <= size:
-        return (
-            [replace(empty, added=tuple(added), removed=tuple(removed))] if added or removed else []
-        )
-    return [
-        *(
-            replace(empty, removed=tuple(removed[n : n + size]))
-            for n in range(0, len(removed), size)
-        ),
-        *(replace(empty, added=tuple(added[n : n + size])) for n in range(0, len(added), size)),
-    ]
-
-
-def preview(ledger: Ledger, events: Sequence[Event], now: datetime) -> Journal:
-    """The journal as it would be after these events."""
-    trial = ledger.copy()
-    trial.apply(event for event in events if JOURNAL_TRAIL in event.trails)
-    return trial.journal(now)
-
-
-async def recent_takes(bus: Bus, last: int | None = _RECENT_TAKES) -> list[DecisionMade]:
-    return [e for e in await bus.trail(TAKES_TRAIL, last) if isinstance(e, DecisionMade)]
-
-
-def link_to_takes(
-    bus: Bus,
-    caller: Caller,
-    ledger: Ledger,
-    added: Sequence[Fill],
-    takes: Sequence[DecisionMade],
-    removed: Sequence[str] = (),
-) -> list[Fill]:
-    """The added fills, with those that open a trade linked to the Take that they followed.
-
-    A Take links to one trade, and to later fills only while that trade is open.
-    """
-    if not takes:
-        return list(added)
-    fills = {fill.id: fill for fill in added}
-    journal = preview(ledger, changes(bus, caller, added, removed), bus.clock())
-    used = {t.signal_id: t for t in journal.trades if t.signal_id and not t.is_summary}
-    for trade in journal.trades_with(fills):
-        entry = [fill for fill in trade.entry if fill.id in fills]
-        if trade.signal_id or not entry:
-            continue
-        free = (
-            take
-            for take in takes
-            if take.subject not in used or _is_missing_leg(take, used[take.subject], entry)
-        )
-        if take := followed_take(trade.entry, free):
-            used.setdefault(take.subject, trade)
-            fills |= {each.id: with_card(fills[each.id], take.card.signal) for each in entry}
-    return list(fills.values())
-
-
-def new_id(caller: Caller) -> str:
-    return "f" + sha256(caller.request_id.encode()).hexdigest()[:8]
-
-
-def _is_missing_leg(take: DecisionMade, trade: Trade, entry: Sequence[Fill]) -> bool:
-    """Whether the fills are the rest of the card's spread, which the trader is legging into."""
-    named = {leg.symbol for leg in suggested_legs([take])}
-    return trade.open and all(fill.symbol in named for fill in entry)
-
-
 async def _signal_for(bus: Bus, signal_id: str, symbol: str) -> Signal:
     if (signal := signal_in(await read_trail(bus, signal_id))) is None:
         raise UserError("that alert is not a trade idea, so it can have no fill")
+    if not is_about(signal, symbol):
+        raise UserError(f"that card is about {signal.ticker}, not {show_symbol(symbol)}")
     return signal
-
-
-def _recorded(events: Sequence[Event], before: Journal, after: Journal) -> Recorded:
-    changed = [event for event in events if isinstance(event, JournalChanged)]
-    added = {fill.id: fill for event in changed for fill in event.added}
-    ids = dict.fromkeys([*(each for event in changed for each in event.removed), *added])
-    removed = [before.fills[each] for each in ids if each in before.fills and before is not after]
-    touched = {trade.id for trade in (*before.trades_with(ids), *after.trades_with(ids))}
-    touched |= {event.trade_id for event in events if isinstance(event, TradeNoted | StopMoved)}
-    was_unmatched = set(before.unmatched)
-    return Recorded(
-        tuple(added.values()),
-        tuple(removed),
-        tuple(trade for trade in after.trades if trade.id in touched),
-        tuple(fill for fill in after.unmatched if fill not in was_unmatched),
-        tuple(
-            trade
-            for trade in before.trades
-            if trade.is_summary and trade.id not in touched and not after.by_id.get(trade.id, None)
-        ),
-    )
-
-
-def _line(fill: Fill) -> str:
-    when = show_time(fill.at) if fill.has_time else show_date(new_york_date(fill.at))
-    return f"{fill.id}: {describe_fill(fill)} ({when})."

@@ -61,7 +61,8 @@ class _Fold:
             return fill
         if len(holders) > 1:  # Its card's trade first, then this order's, then the oldest.
             touched = [position for position, _ in closed]
-            idea = fill.idea_id or ""
+            # A close entered by hand names its trade's card, so with none it means one with none.
+            idea = fill.idea_id or (None if fill.effect == "close" and not fill.broker else "")
             holders = sorted(holders, key=lambda each: (each.idea_id != idea, each not in touched))
         if _ends_option(fill):
             fill = replace(fill, quantity=fill.quantity.copy_sign(-holders[0].held[fill.symbol]))
@@ -123,16 +124,12 @@ class _Fold:
 
     def _split(self, fills: Sequence[Fill]) -> list[Fill]:
         """Change quantities, and contracts' names, but keep their cost."""
-        changes: dict[str, Fill] = {}
-        for fill in fills:  # A broker may list the old shares going out, and the new coming in.
-            if (same := changes.get(fill.symbol)) is not None:
-                fill = replace(
-                    same, quantity=same.quantity + fill.quantity, fees=same.fees + fill.fees
-                )
-            changes[fill.symbol] = fill
-        held = {s: sum((p.held[s] for p in self._holding(s)), ZERO) for s in changes}
-        gone = [fill for symbol, fill in changes.items() if held[symbol] == -fill.quantity != 0]
-        come = [fill for fill in changes.values() if fill not in gone]
+        held = {
+            f.symbol: sum((p.held[f.symbol] for p in self._holding(f.symbol)), ZERO) for f in fills
+        }
+        # A broker lists either the change, or the old position going out and the new coming in.
+        gone = list({f.symbol: f for f in fills if held[f.symbol] == -f.quantity != 0}.values())
+        come = [fill for fill in fills if all(fill is not old for old in gone)]
         unmatched = []
         for old in sorted(gone, key=_contract_order):
             heirs = (new for new in sorted(come, key=_contract_order) if _succeeds(new, old))
@@ -142,7 +139,7 @@ class _Fold:
             else:
                 unmatched.append(old)
         for fill in come:
-            before = held[fill.symbol]
+            before = sum((each.held[fill.symbol] for each in self._holding(fill.symbol)), ZERO)
             if before * (before + fill.quantity) > 0:
                 self._convert(fill.symbol, before, fill, before + fill.quantity, None)
             else:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from shared.events.base import Event
 from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
 from shared.portfolio.fold import fold_fills
+from shared.portfolio.summaries import is_summary_of
 from shared.portfolio.symbols import instrument_of
 from shared.portfolio.trades import ZERO, Realisation, Trade
 
@@ -79,7 +80,8 @@ class Ledger:
     def __init__(self) -> None:
         self.length = 0
         self.requests: dict[str, JournalEvent] = {}
-        self._fills: dict[str, Fill] = {}
+        self.ever_added: dict[str, Fill] = {}  # As first recorded, even if changed or removed.
+        self.fills: dict[str, Fill] = {}
         self._by_ticker: dict[str, dict[str, Fill]] = defaultdict(dict)
         # For each fill: when it, or the fill that it replaced, was recorded, and the id of a
         # trade that it is the first to open.
@@ -91,8 +93,8 @@ class Ledger:
 
     def copy(self) -> "Ledger":
         other = Ledger()
-        other.length = self.length
-        other._fills, other._origins = dict(self._fills), dict(self._origins)
+        other.length, other.ever_added = self.length, dict(self.ever_added)
+        other.fills, other._origins = dict(self.fills), dict(self._origins)
         other._by_ticker.update((key, dict(each)) for key, each in self._by_ticker.items())
         other._annotations.update((key, list(each)) for key, each in self._annotations.items())
         other._folded = dict(self._folded)
@@ -116,15 +118,16 @@ class Ledger:
 
     def _change(self, event: JournalChanged) -> None:
         for fill_id in (*event.removed, *(fill.id for fill in event.added)):
-            if old := self._fills.pop(fill_id, None):
+            if old := self.fills.pop(fill_id, None):
                 ticker = instrument_of(old.symbol).ticker
                 del self._by_ticker[ticker][fill_id]
                 self._folded.pop(ticker, None)
         for fill in event.added:
             ticker = instrument_of(fill.symbol).ticker
-            self._fills[fill.id] = self._by_ticker[ticker][fill.id] = fill
+            self.fills[fill.id] = self._by_ticker[ticker][fill.id] = fill
             self._folded.pop(ticker, None)
             if fill.id not in self._origins:
+                self.ever_added[fill.id] = fill
                 own = (len(self._origins), _trade_id(fill.id))
                 self._origins[fill.id] = self._origins.get(fill.replaces or "", own)
         for trade_id, fill_id in event.kept_ids.items():
@@ -149,7 +152,7 @@ class Ledger:
         trades.sort(key=lambda trade: (trade.opened_at, self._origins[trade.entry[0].id][0]))
         unmatched = [fill for folded in self._folded.values() for fill in folded.unmatched]
         unmatched.sort(key=lambda fill: (fill.at, fill.id))
-        self._journal = Journal(self.length, dict(self._fills), tuple(trades), tuple(unmatched))
+        self._journal = Journal(self.length, dict(self.fills), tuple(trades), tuple(unmatched))
         return self._journal
 
     def _fold(self, ticker: str) -> _Folded:
@@ -162,6 +165,8 @@ class Ledger:
             if fill.is_summary and fill.idea_id not in real:
                 summaries[fill.idea_id].append(fill)
         for summary in summaries.values():
+            if any(is_summary_of(summary[0], each.entry) for each in positions if not each.card):
+                continue
             found, left = fold_fills(summary)
             positions, unmatched = positions + found, unmatched + left
         trades: dict[str, Trade] = {}

@@ -4,9 +4,11 @@ from decimal import Decimal
 
 from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
 from shared.formats.numbers import show_price, show_usd
-from shared.formats.text import counted, join_words
+from shared.formats.text import counted, join_words, one_line
+from shared.formats.times import show_date, show_time
 from shared.portfolio.symbols import instrument_of, show_symbol
 from shared.portfolio.trades import Holding, Trade
+from shared.trading.hours import new_york_date
 
 
 def show_quantity(quantity: Decimal, sign: str = "") -> str:
@@ -39,13 +41,26 @@ def describe_legs(trade: Trade) -> str:
     )
 
 
+def show_fill_time(fill: Fill) -> str:
+    return show_time(fill.at, year=True) if fill.has_time else show_date(new_york_date(fill.at))
+
+
 def describe_trade(trade: Trade) -> str:
     state = f"open: {describe_legs(trade)}" if trade.open else "closed"
-    card = f" Card: {trade.signal_id}." if trade.signal_id else ""
-    profit = f"Realised {show_usd(float(trade.profit_usd))} after fees."
-    return (
-        f"Trade {trade.id} ({trade.ticker}) is {state}. {profit}{card} {assumption(trade)}".strip()
-    )
+    details = {
+        "Stop": trade.open and trade.stop and show_price(trade.stop),
+        "Target": trade.open and trade.target and show_price(trade.target),
+        "Card": trade.signal_id,
+        "Tags": ", ".join(trade.tags),
+        "Note": one_line(trade.note, 200).rstrip("."),
+    }
+    sentences = [
+        f"Trade {trade.id} ({trade.ticker}) is {state}.",
+        f"Realised {show_usd(float(trade.profit_usd))} after fees.",
+        *(f"{name}: {value}." for name, value in details.items() if value),
+        assumption(trade),
+    ]
+    return " ".join(sentences).strip()
 
 
 def assumption(trade: Trade) -> str:

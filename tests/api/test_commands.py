@@ -75,6 +75,6 @@ async def test_a_fill_of_a_future_is_worth_its_point_value(bus):
         received(a_signal("FDAX1!", id="dax", asset="future")),
     )
 
-    assert (await record_fill(bus, ME, "es", 6000, 5980, 2, False)).profit_usd == -2000
+    assert (await record_fill(bus, ME, "es", 6000, 5980, 2, False))[0].profit_usd == -2000
     with pytest.raises(UserError, match="point value of FDAX1! is not known"):
         await record_fill(bus, ME, "dax", 6000, 5980, 2, False)

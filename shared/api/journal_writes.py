@@ -1,0 +1,159 @@
+"""What every write to the journal uses: the guarded commit, links to Takes, and its report."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from shared.api.requests import Caller
+from shared.bus import Bus
+from shared.events.base import Event
+from shared.events.decisions import TAKES_TRAIL, DecisionMade
+from shared.events.journal import JOURNAL_TRAIL, Fill, JournalChanged, StopMoved, TradeNoted
+from shared.portfolio.cards import followed_take, suggested_legs, with_card
+from shared.portfolio.journal import Journal, Ledger
+from shared.portfolio.trades import Trade
+from shared.store.journal import read_ledger
+from shared.views.journal_text import describe_fill, describe_trade, show_fill_time
+
+_FILLS_PER_EVENT = 500
+_RECENT_TAKES = 200
+
+
+class Recorded(NamedTuple):
+    """What a command did."""
+
+    added: tuple[Fill, ...]
+    removed: tuple[Fill, ...]  # Including the old version of a corrected fill.
+    trades: tuple[Trade, ...]  # Those that it touched, as they are now.
+    unmatched: tuple[Fill, ...] = ()  # Closes that it left with no opening.
+    replaced: tuple[Trade, ...] = ()  # Summaries from `committee fill` that no longer count.
+    is_resend: bool = False  # The request was already stored, so nothing was added again.
+
+    @property
+    def lines(self) -> list[str]:
+        """For the trader, in plain text."""
+        done = "Already recorded" if self.is_resend else "Recorded"
+        verb = "Replaces" if self.added else "Removed"
+        return [
+            *(f"{done} {_line(fill)}" for fill in self.added),
+            *(f"{verb} {_line(fill)}" for fill in self.removed),
+            *(f"Replaces {_line(fill)}" for trade in self.replaced for fill in trade.fills),
+            *map(describe_trade, self.trades),
+            *(f"Not counted, as it has no opening: {_line(fill)}" for fill in self.unmatched),
+        ]
+
+
+async def write(bus: Bus, caller: Caller, change: Callable[[Ledger], Sequence[Event]]) -> Recorded:
+    """Commit the events if the journal has not changed meanwhile, or else decide again.
+
+    A request that was already stored is not stored again.
+    """
+    while True:
+        ledger = await read_ledger(bus)
+        before = ledger.journal(bus.clock())
+        if stored := ledger.requests.get(caller.request_id):
+            return _recorded([stored], before, before)._replace(is_resend=True)
+        events = change(ledger)
+        after = preview(ledger, events, bus.clock())
+        if not events or await bus.commit(events, guards={JOURNAL_TRAIL: before.length}):
+            return _recorded(events, before, after)
+
+
+def changes(
+    bus: Bus, caller: Caller, added: Sequence[Fill], removed: Sequence[str] = ()
+) -> list[Event]:
+    """The events for one change, each within the size limit. Commit them together."""
+    size = _FILLS_PER_EVENT
+    empty = JournalChanged(at=bus.clock(), by=caller.by, request_id=caller.request_id)
+    if len(added) + len(removed) <= size:
+        return (
+            [replace(empty, added=tuple(added), removed=tuple(removed))] if added or removed else []
+        )
+    return [
+        *(
+            replace(empty, removed=tuple(removed[n : n + size]))
+            for n in range(0, len(removed), size)
+        ),
+        *(replace(empty, added=tuple(added[n : n + size])) for n in range(0, len(added), size)),
+    ]
+
+
+def preview(ledger: Ledger, events: Sequence[Event], now: datetime) -> Journal:
+    """The journal as it would be after these events."""
+    trial = ledger.copy()
+    trial.apply(event for event in events if JOURNAL_TRAIL in event.trails)
+    return trial.journal(now)
+
+
+async def recent_takes(bus: Bus, last: int | None = _RECENT_TAKES) -> list[DecisionMade]:
+    return [e for e in await bus.trail(TAKES_TRAIL, last) if isinstance(e, DecisionMade)]
+
+
+def link_to_takes(
+    bus: Bus,
+    caller: Caller,
+    ledger: Ledger,
+    added: Sequence[Fill],
+    takes: Sequence[DecisionMade],
+    removed: Sequence[str] = (),
+) -> list[Fill]:
+    """The added fills, with those that open a trade linked to the Take that they followed.
+
+    A Take links to one trade, and to later fills only while that trade is open.
+    """
+    if not takes:
+        return list(added)
+    fills = {fill.id: fill for fill in added}
+    journal = preview(ledger, changes(bus, caller, added, removed), bus.clock())
+    used = {t.signal_id: t for t in journal.trades if t.signal_id and not t.is_summary}
+    for trade in journal.trades_with(fills):
+        entry = [fill for fill in trade.entry if fill.id in fills]
+        if trade.signal_id or not entry:
+            continue
+        free = (
+            take
+            for take in takes
+            if take.subject not in used or _is_missing_leg(take, used[take.subject], entry)
+        )
+        if take := followed_take(trade.entry, free):
+            used.setdefault(take.subject, trade)
+            fills |= {each.id: with_card(fills[each.id], take.card.signal) for each in entry}
+    return list(fills.values())
+
+
+def new_id(caller: Caller) -> str:
+    return "f" + sha256(caller.request_id.encode()).hexdigest()[:8]
+
+
+def _is_missing_leg(take: DecisionMade, trade: Trade, entry: Sequence[Fill]) -> bool:
+    """Whether the fills are the rest of the card's spread, which the trader is legging into."""
+    named = {leg.symbol for leg in suggested_legs([take])}
+    return trade.open and all(fill.symbol in named for fill in entry)
+
+
+def _recorded(events: Sequence[Event], before: Journal, after: Journal) -> Recorded:
+    changed = [event for event in events if isinstance(event, JournalChanged)]
+    added = {fill.id: fill for event in changed for fill in event.added}
+    ids = dict.fromkeys([*(each for event in changed for each in event.removed), *added])
+    removed = [before.fills[each] for each in ids if each in before.fills and before is not after]
+    touched = {trade.id for trade in (*before.trades_with(ids), *after.trades_with(ids))}
+    touched |= {event.trade_id for event in events if isinstance(event, TradeNoted | StopMoved)}
+    was_unmatched = set(before.unmatched)
+    return Recorded(
+        tuple(added.values()),
+        tuple(removed),
+        tuple(trade for trade in after.trades if trade.id in touched),
+        tuple(fill for fill in after.unmatched if fill not in was_unmatched),
+        tuple(
+            trade
+            for trade in before.trades
+            if trade.is_summary and trade.id not in touched and not after.by_id.get(trade.id, None)
+        ),
+    )
+
+
+def _line(fill: Fill) -> str:
+    return f"{fill.id}: {describe_fill(fill)} ({show_fill_time(fill)})."
