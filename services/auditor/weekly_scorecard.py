@@ -1,10 +1,12 @@
-"""Posts the weekly scorecard. The first grade sets the timer, and each post sets the next."""
+"""Posts the weekly scorecard. The first grade or fill sets the timer, and each post the next."""
 
 from calendar import SATURDAY
 from datetime import datetime, time, timedelta
 
+from shared.api.scorecard import read_scorecard
 from shared.bus import Step, Worker
 from shared.events.base import Output, Timer
+from shared.events.journal import JournalChanged
 from shared.events.notices import NoticeRequested, notice_trail
 from shared.events.outcomes import ScorecardDue, SignalGraded
 from shared.formats.times import show_date
@@ -21,7 +23,7 @@ _NEARLY_DUE = timedelta(days=1)  # A late post this close to the next one replac
 
 
 def worker() -> Worker:
-    return Worker("scorecard", (SignalGraded, ScorecardDue), _handle, batch=500)
+    return Worker("scorecard", (SignalGraded, JournalChanged, ScorecardDue), _handle, batch=500)
 
 
 def next_post(after: datetime) -> datetime:
@@ -31,7 +33,7 @@ def next_post(after: datetime) -> datetime:
     return this_week if this_week > after else new_york_time(saturday + _WEEK, _HOUR)
 
 
-async def _handle(step: Step[SignalGraded | ScorecardDue]) -> list[Output]:
+async def _handle(step: Step[SignalGraded | JournalChanged | ScorecardDue]) -> list[Output]:
     dues = [event.at for event in step.events if isinstance(event, ScorecardDue)]
     now = max([step.now(), *dues])  # The replica that fired the timer may have a faster clock.
     timer = Timer(ScorecardDue(at=next_post(now)))
@@ -42,8 +44,8 @@ async def _handle(step: Step[SignalGraded | ScorecardDue]) -> list[Output]:
     if last and now < next_post(last + _NEARLY_DUE):
         return [timer]
 
-    read_models = ReadModels(step.bus)
-    if not (card := await read_models.read(queries.scorecard)).graded:
+    read_models, card = ReadModels(step.bus), await read_scorecard(step.bus)
+    if not (card.graded or card.fills.closed):
         return []
     today = new_york_date(now)
     notice = NoticeRequested(

@@ -3,6 +3,7 @@
 import glob
 from collections import Counter
 from datetime import date, datetime
+from functools import lru_cache
 
 import msgspec
 
@@ -10,8 +11,10 @@ from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
 from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, TOTALS, microseconds
 from shared.views.earnings_study import Quarter, quarters_of
+from shared.views.real_dollars import score_real_trades
+from shared.views.real_trades import NO_TRADES, PlanExit, RealTrades
 from shared.views.research_run_rows import PAGE_RUNS, RunRow
-from shared.views.scorecard import Scorecard
+from shared.views.scorecard import Fills, RealDollars, Scorecard
 from shared.views.scorecard_signals import Cell, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.totals import Totals
@@ -64,8 +67,10 @@ def today(store: Projection, midnight: datetime) -> Today:
     )
 
 
-def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
-    """Of the signals that reached the gates at `since` or later."""
+def scorecard(
+    store: Projection, since: datetime | None = None, trades: RealTrades = NO_TRADES
+) -> Scorecard:
+    """Of the signals that reached the gates, and the trades that opened, at `since` or later."""
     from shared.views.scoring import score  # NumPy is too large to load in every worker.
 
     start = microseconds(since) if since else -(2**63)
@@ -81,7 +86,25 @@ def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
     ]
     # An earlier review decides whether a later one of the same alert counts.
     wanted = "WHERE path IS NULL AND (at >= ? OR review_of NOT NULL) ORDER BY number"
-    return score(store.rows(IDEAS, wanted, start), since, cells)
+    return score(store.rows(IDEAS, wanted, start), since, cells, _real(store, trades, since))
+
+
+def _real(store: Projection, real: RealTrades, since: datetime | None) -> tuple[Fills, RealDollars]:
+    ids = msgspec.json.encode([each.signal_id for each in real.trades if each.signal_id]).decode()
+    plans = store.execute(
+        "SELECT key, plan FROM {ideas} WHERE key IN (SELECT value FROM json_each(?))", ids
+    )
+    if since:  # It moves with the clock, but the first trade of the period does not.
+        since = next((each.opened.at for each in real.trades if each.opened.at >= since), since)
+    return _score_real(real, tuple(plans), since)
+
+
+@lru_cache(maxsize=4)  # An open page is drawn again at every event.
+def _score_real(
+    real: RealTrades, plans: tuple[tuple[str, bytes | None], ...], since: datetime | None
+) -> tuple[Fills, RealDollars]:
+    decode = msgspec.json.Decoder(PlanExit).decode
+    return score_real_trades(real.trades, {key: decode(plan) for key, plan in plans if plan}, since)
 
 
 def graded_since(store: Projection, day: date) -> int:

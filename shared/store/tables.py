@@ -61,11 +61,12 @@ def _signal_values(row: Row) -> tuple[Any, ...]:
 
 
 def _idea_values(idea: Idea) -> tuple[Any, ...]:
-    """The scorecard reads reviews and fills whole, and of the rest only these columns."""
-    path = None if idea.review_of or idea.fill else msgspec.json.encode(idea.signal_path)
+    """The scorecard reads reviews whole, and of the rest only these columns."""
+    path = None if idea.review_of else msgspec.json.encode(idea.signal_path)
     packed = idea.packed.hex()  # Older versions of SQLite cannot join blobs.
     at = microseconds(idea.at)
-    return path, at, packed, idea.ticker, idea.review_of, idea.graded_day, idea.repeat_key
+    plan = idea.plan_exit and msgspec.json.encode(idea.plan_exit)
+    return path, at, packed, idea.ticker, idea.review_of, idea.graded_day, idea.repeat_key, plan
 
 
 def _mark_repeats(ideas: list[Idea], execute: Execute) -> None:
@@ -92,7 +93,7 @@ IDEAS = Table(
     "ideas",
     Idea,
     scorecard_signals.evolve,
-    columns=("path", "at", "packed", "ticker", "review_of", "graded_day", "repeat_key"),
+    columns=("path", "at", "packed", "ticker", "review_of", "graded_day", "repeat_key", "plan"),
     values=_idea_values,
     indexes=("path, at, packed, ticker, review_of", "repeat_key"),
     before_insert=_mark_repeats,

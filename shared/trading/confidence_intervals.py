@@ -126,9 +126,9 @@ def mean(sample: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
     return _estimate([(1, sample)], swing)
 
 
-def difference(first: Sample, second: Sample) -> Mean:
-    """The difference of two mean Rs, for groups that share no trade but may share days."""
-    return _estimate([(1, first), (-1, second)], UNSEEN_RESULT_R)
+def difference(first: Sample, second: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
+    """The difference of two means, for groups that share no trade but may share days."""
+    return _estimate([(1, first), (-1, second)], swing)
 
 
 def rate(hits: Sample) -> Rate:

@@ -52,13 +52,27 @@ class Delay(msgspec.Struct, frozen=True):
 
 
 class Fills(msgspec.Struct, frozen=True):
-    """What the trader says they really made, in dollars. It is never mixed with R."""
+    """What trades of the journal made, in dollars after fees. It is never mixed with R."""
 
     closed: int
     open: int
     win_rate: Rate
     mean_usd: Mean
     total_usd: float
+
+
+class Habit(msgspec.Struct, frozen=True):
+    trades: int  # The closed ones that show it.
+    open: int
+    usd: Mean  # What one made, against the fair comparison. The habit is costly if it is negative.
+    cost_usd: float | None  # Of them all. It is a finding only if the sign of `usd` is negative.
+
+
+class RealDollars(msgspec.Struct, frozen=True):
+    with_card: Fills
+    without_card: Fills
+    card_edge_usd: Mean  # What a trade with a card made over one without.
+    habits: dict[str, Habit]  # past_stop, after_loss, oversizing, cutting_winners.
 
 
 class OptionTotals(msgspec.Struct, frozen=True):
@@ -111,6 +125,7 @@ class Scorecard(msgspec.Struct, frozen=True):
     by_made_by: dict[str, TradeStats]  # Of the cards that said TAKE.
     delay: Delay
     fills: Fills
+    real_dollars: RealDollars
     options: OptionResults
     curves: Curves
     by_strategy: dict[str, TradeStats]

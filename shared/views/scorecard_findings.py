@@ -1,11 +1,10 @@
 """The scorecard's sentences. Each claim is limited by its confidence interval."""
 
-from shared.formats.numbers import show_usd
 from shared.formats.text import counted
 from shared.formats.times import show_date
 from shared.trading.confidence_intervals import MIN_BLOCKS, MIN_TRADES
 from shared.views.scorecard import Scorecard
-from shared.views.scorecard_numbers import show_evidence, show_rate
+from shared.views.scorecard_numbers import show_evidence
 
 QUESTION = "Who is making money: the gates, the committee or you?"
 WHAT_A_RANGE_IS = (
@@ -88,19 +87,3 @@ def coverage(card: Scorecard) -> str:
         f"{text} The figures leave out {counted(card.deferred, 'recent trade')} until signals that "
         "are as old have ended too, because losses tend to end first."
     )
-
-
-def real_fills(card: Scorecard) -> str | None:
-    fills, each = card.fills, card.fills.mean_usd
-    still_open = f"{counted(fills.open, 'fill')} still open." if fills.open else None
-    if each.value is None:
-        return still_open
-    span = ""
-    if each.low is not None and each.high is not None:
-        span = f" ({show_usd(each.low)} to {show_usd(each.high)})"
-    doubt = {"too few": " That is too few to judge by.", "unclear": " That could be luck."}
-    return (
-        f"{show_usd(fills.total_usd)} on {counted(fills.closed, 'closed trade')}, before fees: "
-        f"{show_usd(each.value)} a trade{span}, and {show_rate(fills.win_rate)} made money."
-        f"{doubt.get(each.sign, '')} {still_open or ''}"
-    ).rstrip()

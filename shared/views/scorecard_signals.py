@@ -15,7 +15,6 @@ from shared.events.options import Kind
 from shared.events.outcomes import (
     BaselineMeasured,
     Basis,
-    FillRecorded,
     GradePending,
     Result,
     SignalGraded,
@@ -28,6 +27,7 @@ from shared.formats.text import one_line
 from shared.trading.confidence_intervals import day_of
 from shared.trading.holding import hold_calendar_days, hold_of
 from shared.views.lessons import ticker_of
+from shared.views.real_trades import PlanExit, plan_exit_of
 
 MAX_NAME_CHARS = 60
 # These would multiply the number of paths by sixty, so each is packed as an index.
@@ -125,7 +125,7 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     random_r: float | None = None  # What the same trade made from random entries.
     ended_at: datetime | None = None  # When the trade was closed.
     graded_day: int | None = None  # When the grade became final.
-    fill: FillRecorded | None = None
+    plan_exit: PlanExit | None = None
     has_started: bool | None = None  # Whether the auditor could follow it. None until it has tried.
     option_kind: str = ""
     option_basis: str = ""
@@ -211,6 +211,7 @@ def _update(idea: Idea, event: Event) -> None:
             idea.result, idea.r = grade.result, grade.r
             idea.ended_at = grade.exited_at or grade.known_at
             idea.graded_day = day_of(grade.known_at)
+            idea.plan_exit = plan_exit_of(event) if signal_path.action else None
             if option := event.option:
                 idea.option_kind, idea.option_basis = option.kind, option.basis
                 idea.option_choice = option.choice
@@ -245,8 +246,6 @@ def _update(idea: Idea, event: Event) -> None:
             idea.signal_path = replace(signal_path, is_repeat=True)
         case WhalePrompted():  # A merged alert gets its own prompt if the other was never shown.
             idea.signal_path = replace(signal_path, is_repeat=False)
-        case FillRecorded():
-            idea.fill = event
 
 
 def _slip_r(decided: DecisionMade, risk: float | None) -> float | None:

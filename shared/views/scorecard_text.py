@@ -5,6 +5,7 @@ from textwrap import wrap
 
 from shared.formats.numbers import show_usd
 from shared.formats.text import counted
+from shared.views import real_dollars_text as real
 from shared.views import scorecard_findings as findings
 from shared.views import scorecard_options as options
 from shared.views import scorecard_sections as sections
@@ -42,8 +43,7 @@ def scorecard_lines(
 
     With `how_to_unfold`, the long tables show only their clear rows.
     """
-    fills = findings.real_fills(card)
-    closing = ["", "Your real fills", *_wrapped(fills, "  ")] if fills else []
+    closing = _real_lines(card)
     if not card.graded:
         return [*_wrapped(if_ungraded or findings.nothing_graded(card)), card.about, *closing]
 
@@ -71,12 +71,13 @@ def section_lines(section: Section) -> list[str]:
 
 def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     """The answer and the main figures, with nothing that needs a fixed-width font."""
+    if not card.graded:
+        return "\n".join([*real.post_lines(card), findings.WHAT_A_RANGE_IS])
     delay = sections.delay(card)
     decisions = [*sections.overrides(card).lines, *delay.lines]
     gates = sections.gates(card).clear_lines
     listed = strategies.table(card).lines[:_POSTED_STRATEGIES]
     is_all = len(listed) == len(card.by_strategy)
-    fills = findings.real_fills(card)
     on_options = [options.QUESTION, *said] if (said := options.summary(card)) else []
     paragraphs = [
         [findings.QUESTION, headline(card)],
@@ -88,7 +89,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
         list(delay.notes) if card.delay.slip_r.count else [],
         _listing("Gates that stopped signals which clearly made or lost money", gates),
         on_options,
-        [f"Your real fills: {fills}"] if fills else [],
+        real.post_lines(card),
         [
             f"{findings.coverage(card)} New this week: {graded_this_week:,}.",
             f"{card.about} {findings.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
@@ -133,6 +134,18 @@ def _option_lines(card: Scorecard) -> list[str]:
         cells = (f"{totals.profitable:,} of {totals.trades:,}", *map(show_usd, dollars))
         lines += [f"  {name} ({options.show_basis(totals)})", _aligned(cells, _OPTION_WIDTHS)]
     return lines + _wrapped(options.HOW_TO_READ if rows else "", "  ")
+
+
+def _real_lines(card: Scorecard) -> list[str]:
+    if not (summary := real.summary(card)):
+        return []
+    lines = ["", real.TITLE, *(line for each in summary for line in _wrapped(each, "  "))]
+    if habits := real.habit_lines(card):
+        lines += ["", real.HABITS_TITLE]
+    for habit in habits:
+        lines += _wrapped(f"{habit.name}: {habit.finding}", "  ")
+        lines += _wrapped(habit.definition, "    ")
+    return lines
 
 
 def _aligned(cells: Sequence[str], widths: Sequence[int] = _COLUMN_WIDTHS) -> str:

@@ -1,6 +1,6 @@
 """Works out the scorecard. It loads NumPy, so workers import it only when they need it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from itertools import accumulate
 from typing import TypeVar, cast, get_args
@@ -14,10 +14,9 @@ from shared.trading.confidence_intervals import (
     adjust_for_multiple_tests,
     difference,
     mean,
-    rate,
     round_statistic,
-    sample_of,
 )
+from shared.views.real_dollars import score_real_trades
 from shared.views.scorecard import (
     WHAT_R_IS,
     Curves,
@@ -25,6 +24,7 @@ from shared.views.scorecard import (
     Fills,
     OptionResults,
     OptionTotals,
+    RealDollars,
     Scorecard,
     TradeStats,
 )
@@ -54,12 +54,17 @@ _CHARTED = ("every_card", "committee", "trader")
 
 
 def score(
-    ideas: Sequence[Idea], since: datetime | None = None, cells: Sequence[Cell] = ()
+    ideas: Sequence[Idea],
+    since: datetime | None = None,
+    cells: Sequence[Cell] = (),
+    real: tuple[Fills, RealDollars] | None = None,
 ) -> Scorecard:
     """Of the `ideas` (oldest first) that reached the gates at `since` or later.
 
-    `cells` adds signals of that period that are already grouped: no review or fill.
+    `cells` adds signals of that period that are already grouped: no review. `real` is from
+    `score_real_trades`, which makes its own adjustment for multiple tests.
     """
+    no_fills, no_dollars = no_trades = score_real_trades((), {})
     mark_extra_cards(ideas)
     mark_strategy_repeats(ideas)
     ideas = [idea for idea in ideas if not since or idea.at >= since]
@@ -90,12 +95,14 @@ def score(
         by_conviction={action: _by_conviction(cards, action) for action in get_args(Action)},
         by_made_by=advised.by(lambda c: c.made_by, ("rules", "models", "mixed")),
         delay=_delay(taken, unanswered.figure()),
-        fills=_fills(ideas),
+        fills=no_fills,
+        real_dollars=no_dollars,
         options=_options({"cards": cards, "committee": advised, "trader": taken}),
         curves=_curves(ways),
         **cuts_of(signals.where(lambda c: c.counts_for_strategy))._asdict(),
     )
-    return _adjust_for_multiple_tests(card)
+    fills, dollars = real or no_trades
+    return replace(_adjust_for_multiple_tests(card), fills=fills, real_dollars=dollars)
 
 
 def means_in(part: object) -> Iterator[Mean]:
@@ -180,21 +187,6 @@ def _delay(taken: Group, unanswered: TradeStats) -> Delay:
     sample = taken.slips()
     slip_r = mean(sample, _MAX_LIKELY_SLIP_R)
     return Delay(slip_r, round_statistic(sample.total), taken.signals - sample.size, unanswered)
-
-
-def _fills(ideas: Iterable[Idea]) -> Fills:
-    recorded = [(idea, idea.fill.profit_usd) for idea in ideas if idea.fill]
-    closed = [idea for idea, profit in recorded if profit is not None]
-    profits = [profit for _, profit in recorded if profit is not None]
-    days, holds = [idea.day for idea in closed], [idea.signal_path.hold_days for idea in closed]
-    sample = sample_of(days, profits, holds)
-    return Fills(
-        closed=len(closed),
-        open=len(recorded) - len(closed),
-        win_rate=rate(sample_of(days, [profit > 0 for profit in profits], holds)),
-        mean_usd=mean(sample, swing=2 * max(map(abs, profits), default=0)),
-        total_usd=round_statistic(sample.total),
-    )
 
 
 def _options(ways: dict[str, Group]) -> OptionResults:

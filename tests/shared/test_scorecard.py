@@ -14,7 +14,7 @@ from shared.views.scorecard_headline import headline
 from shared.views.scorecard_text import scorecard_lines, scorecard_post
 from tests.approvals.cards import TRADER, click, played, revised
 from tests.builders import NOW, a_regime, a_signal, admitted, recommended
-from tests.shared.graded import another, carded, each, filled, graded, scorecard_of, stopped
+from tests.shared.graded import another, carded, each, graded, scorecard_of, stopped
 
 GOOD, EVEN, BAD = [2, 2, 2, -1] * 10, [2, -1, -1] * 5, ([-1] * 19 + [2]) * 2
 
@@ -148,17 +148,6 @@ def test_the_delay_is_the_move_against_the_trader_in_units_of_the_cards_risk():
     ).delay
 
     assert (delay.slip_r.count, delay.total_slip_r, delay.unchecked) == (2, -0.1 - 0.5, 1)
-
-
-def test_real_fills_are_in_dollars_and_change_no_r():
-    a, b, c = (event.subject for event in A_WEEK[0:6:2])
-    fills = [filled(a, 2), filled(a, 2, 3.5, quantity=2), filled(b, 1, 0), filled(c, 4)]
-
-    card = scorecard_of(*A_WEEK, *fills)
-
-    assert (card.fills.closed, card.fills.open, card.fills.total_usd) == (2, 1, 200)
-    assert card.ways == scorecard_of(*A_WEEK).ways
-    assert "+$200.00 on 2 closed trades" in "".join(scorecard_lines(card))
 
 
 def test_curves_run_in_order_of_time_and_a_period_leaves_out_earlier_signals():

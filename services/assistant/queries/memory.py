@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from services.assistant.queries.base import Payload, Sources, reply
 from services.assistant.replies import Reply
+from shared.api.scorecard import read_scorecard
 from shared.bus import Bus
 from shared.bus.history import history
 from shared.core.errors import UserError
@@ -17,6 +18,7 @@ from shared.formats.text import counted, one_line
 from shared.store import queries
 from shared.store.read_models import ReadModels
 from shared.trading.hours import new_york_date
+from shared.views import real_dollars_text
 from shared.views import scorecard_findings as findings
 from shared.views import scorecard_sections as sections
 from shared.views import scorecard_strategies as strategies
@@ -102,9 +104,10 @@ async def lessons(sources: Sources, request: Topic) -> Reply:
 
 async def scorecard(sources: Sources, request: Period) -> Reply:
     since = sources.bus.clock() - timedelta(days=request.days) if request.days else None
-    card = await ReadModels(sources.bus).read(queries.scorecard, since)
+    card = await read_scorecard(sources.bus, since)
     if not card.graded:
-        return reply(findings.nothing_graded(card).replace(". ", ".\n").splitlines())
+        advice = findings.nothing_graded(card).replace(". ", ".\n").splitlines()
+        return reply([*real_dollars_text.post_lines(card), *advice])
     if request.by:
         tables = {"by_strategy": strategies.table(card), **sections.long_cuts(card)}
         table = tables[f"by_{request.by}"]

@@ -9,9 +9,11 @@ from aiohttp import web
 from services.desk import plots
 from services.desk.render import page, reply
 from services.desk.request_context import Site
+from shared.api.scorecard import read_real_trades
 from shared.core.errors import UserError
 from shared.store import queries
 from shared.views import (
+    real_dollars_text,
     scorecard_findings,
     scorecard_options,
     scorecard_sections,
@@ -36,6 +38,7 @@ async def scorecard(request: web.Request) -> web.Response:
         headline=headline,
         findings=scorecard_findings,
         options=scorecard_options,
+        real=real_dollars_text,
         sections=scorecard_sections,
         strategies=scorecard_strategies,
         plot=plots.plot(card.curves) if card else None,
@@ -58,4 +61,4 @@ async def _scorecard(request: web.Request) -> Scorecard | None:
     if days and not (re.fullmatch("[1-9][0-9]{0,4}", days) and int(days) <= MAX_DAYS):
         raise UserError(f"days must be a whole number from 1 to {MAX_DAYS:,}")
     since = site.bus.clock() - timedelta(int(days)) if days else None
-    return await site.live.read(queries.scorecard, since)
+    return await site.live.read(queries.scorecard, since, await read_real_trades(site.bus))

@@ -1,0 +1,159 @@
+"""Checks the loss limits of `[risk]`. Losses are realised ones, net of gains and fees."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from shared.config.rules import RiskRules
+from shared.events.limits import Limit, LimitName
+from shared.formats.text import join_words
+from shared.formats.times import show_day, show_time
+from shared.portfolio.holdings import exact
+from shared.portfolio.journal import Journal
+from shared.portfolio.open_risk import OpenRisk
+from shared.trading.hours import add_trading_time, new_york_date, session
+
+DEFAULT_LOSSES_IN_A_ROW = 4
+STREAK_PAUSE = timedelta(hours=6.5)  # Of trading time: one session.
+
+_DAY = timedelta(days=1)
+
+
+class Realised(NamedTuple):
+    """What the limits need from the journal."""
+
+    by_day: Mapping[date, Decimal]  # By New York date.
+    closed: Sequence[tuple[datetime, Decimal]]  # Each closed trade's end and profit, oldest first.
+
+
+def realised_in(journal: Journal) -> Realised:
+    """An option that lapsed with no fill may have been assigned, so its gain offsets no loss."""
+    by_day = defaultdict[date, Decimal](Decimal)
+    for trade in journal.trades:
+        assumed = [each for each in trade.realisations if each.is_assumed]
+        has_assumed_gain = sum(each.profit_usd for each in assumed) > 0
+        for each in trade.realisations:
+            if not (each.is_assumed and has_assumed_gain):
+                by_day[new_york_date(each.at)] += each.profit_usd
+    closed = [(each.closed_at, each.profit_usd) for each in journal.trades if each.closed_at]
+    return Realised(dict(by_day), sorted(closed, key=lambda each: each[0]))
+
+
+def limits_in_force(risk: RiskRules) -> dict[LimitName, Decimal]:
+    """Those that are on, in dollars or as a count."""
+    limits: dict[LimitName, Decimal] = {}
+    shares: dict[LimitName, float | str] = {
+        "daily_loss": risk.max_daily_loss_pct,
+        "weekly_loss": risk.max_weekly_loss_pct,
+        "open_risk": risk.max_open_risk_pct,
+    }
+    for name, pct in shares.items():
+        if risk.account_size and not isinstance(pct, str):
+            limits[name] = exact(risk.account_size) * exact(pct) / 100
+    streak = risk.max_losses_in_a_row or (DEFAULT_LOSSES_IN_A_ROW if risk.account_size else "off")
+    if not isinstance(streak, str):
+        limits["losses_in_a_row"] = Decimal(streak)
+    return limits
+
+
+def check_limits(
+    realised: Realised | None, at_risk: OpenRisk | None, risk: RiskRules, now: datetime
+) -> tuple[Limit, ...]:
+    """`realised` is None if the journal is not whole. With no `at_risk`, that is left out."""
+    today, found = trading_date(now), []
+    for name, limit in limits_in_force(risk).items():
+        if realised is None:
+            text = "Redis has lost part of the journal, so your loss limits are unchecked"
+            found.append(
+                Limit(name=name, status="unknown", used=None, limit=float(limit), text=text)
+            )
+        elif name == "daily_loss":
+            found.append(_loss(name, realised, today, now, limit))
+        elif name == "weekly_loss":
+            found.append(_loss(name, realised, today - today.weekday() * _DAY, now, limit))
+        elif name == "losses_in_a_row":
+            found.append(_streak(realised, now, int(limit)))
+        elif at_risk is not None:
+            found.append(_open_risk(at_risk, limit))
+    return tuple(found)
+
+
+def trading_date(at: datetime) -> date:
+    """A weekend or a holiday belongs to the session before it."""
+    day = new_york_date(at)
+    while session(day) is None:
+        day -= _DAY
+    return day
+
+
+def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit: Decimal) -> Limit:
+    days = _dates(first, new_york_date(now))
+    if name == "weekly_loss":  # A Monday holiday belongs to the week before.
+        days = _dates(next(day for day in days if session(day)), new_york_date(now))
+    lost = max(-sum((realised.by_day.get(day, Decimal(0)) for day in days), Decimal(0)), Decimal(0))
+    kind, when = ("daily", "on") if name == "daily_loss" else ("weekly", "in the week of")
+    relation = "past" if lost > limit else "which reaches" if lost == limit else "within"
+    return Limit(
+        name=name,
+        status="passed" if lost >= limit else "ok",
+        used=float(lost),
+        limit=float(limit),
+        text=f"you lost {_usd(lost) if lost else 'nothing'} {when} {show_day(first)}, "
+        f"{relation} your {kind} limit of {_usd(limit)}",
+        since=first,
+    )
+
+
+def _dates(first: date, last: date) -> Iterator[date]:
+    return (first + number * _DAY for number in range((last - first).days + 1))
+
+
+def _streak(realised: Realised, now: datetime, limit: int) -> Limit:
+    """It pauses trading for a session, since only another trade could end the streak."""
+    losses = []  # Newest first.
+    for at, profit in reversed(realised.closed):
+        if at <= now or new_york_date(at) == new_york_date(now):
+            if profit >= 0:
+                break
+            losses.append(at)
+    text, is_paused = f"losses in a row: {len(losses):,}, with a limit of {limit:,}", False
+    if len(losses) >= limit:
+        until = add_trading_time("stock", losses[0], STREAK_PAUSE)
+        is_paused = now < until
+        pause = "so take a break until" if is_paused else "and the break ended"
+        trades = f"{len(losses):,} trades" if len(losses) > 1 else "trade"
+        text = f"your last {trades} lost, with a limit of {limit:,} in a row, "
+        text += f"{pause} {show_time(until)}"
+    return Limit(
+        name="losses_in_a_row",
+        status="passed" if is_paused else "ok",
+        used=len(losses),
+        limit=limit,
+        text=text,
+        since=trading_date(losses[0]) if losses else None,
+    )
+
+
+def _open_risk(risk: OpenRisk, limit: Decimal) -> Limit:
+    is_passed = bool(risk.unlimited) or risk.usd > limit
+    unknown = risk.unknown
+    amount = f"is {_usd(risk.usd)}"
+    if risk.unlimited:
+        amount = f"has no ceiling, with uncovered calls on {join_words(risk.unlimited, most=3)}"
+    relation = "past" if is_passed else "against" if unknown else "within"
+    text = f"your open risk {amount}, {relation} your limit of {_usd(limit)}"
+    if left_out := [*unknown, *(["shares with no stop"] if risk.without_stop else [])]:
+        text += f", not counting {join_words(left_out, most=4)}"
+    return Limit(
+        name="open_risk",
+        status="passed" if is_passed else "unknown" if unknown else "ok",
+        used=None if risk.unlimited else float(risk.usd),
+        limit=float(limit),
+        text=text,
+    )
+
+
+def _usd(amount: Decimal) -> str:
+    return f"${amount:,.2f}".removesuffix(".00")

@@ -1,0 +1,52 @@
+"""What the open trades can lose: options at their worst case, and shares at their stop.
+
+Shares with no stop are investments, and are left out. Otherwise a long-term holder would always be
+over the limit.
+"""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from shared.events.book import Holding, MergedBook
+from shared.portfolio.holdings import by_ticker, exact
+from shared.portfolio.worst_case import worst_case
+
+_ZERO = Decimal(0)
+
+
+class OpenRisk(NamedTuple):
+    usd: Decimal
+    unlimited: list[str]  # These three name what `usd` leaves out.
+    unknown: list[str]
+    without_stop: list[str]
+
+
+def open_risk(book: MergedBook, stops: Mapping[Holding, float]) -> OpenRisk:
+    """`stops` has those of the shares and futures that have one."""
+    usd, unlimited, unknown, without_stop = _ZERO, [], [], []
+    for ticker, legs in by_ticker(book.holdings).items():
+        options = [each for each in legs if each.right]
+        shares = [each for each in legs if not each.right and each.multiplier]
+        usd += sum((_loss_at(stops[each], each) for each in shares if each in stops), _ZERO)
+        if any(each not in stops for each in shares):
+            without_stop.append(ticker)
+        alone = worst_case(options)
+        if alone.unknown or not all(each.multiplier for each in legs):
+            unknown.append(ticker)
+        losses = [] if alone.unlimited else [alone.loss_usd]
+        # Options that shares cover, or that protect shares, count only for what they add.
+        if options and shares and not (together := worst_case(legs)).unlimited:
+            losses.append(max(together.loss_usd - worst_case(shares).loss_usd, _ZERO))
+        usd += min(losses, default=_ZERO)
+        if not losses:
+            unlimited.append(ticker)
+    if book.file.value is None:
+        unknown.append("the positions file")
+    return OpenRisk(usd, unlimited, unknown, without_stop)
+
+
+def _loss_at(stop: float, shares: Holding) -> Decimal:
+    if shares.cost is None:
+        return _ZERO
+    return max((shares.cost - exact(stop)) * shares.quantity * (shares.multiplier or 0), _ZERO)
