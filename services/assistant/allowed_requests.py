@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from services.assistant import fills
 from services.assistant.decide import Allowed, Job, Name
 from services.assistant.queries import current_state, memory
 from services.assistant.queries.base import Payload
@@ -63,6 +64,11 @@ ALLOWED_REQUESTS: dict[Name, Allowed] = {
     ("READ", "STATUS"): Allowed(Payload, "health, any halt and the regime", current_state.status),
     ("READ", "CARDS"): Allowed(Payload, "the open cards", current_state.cards),
     ("READ", "POSITIONS"): Allowed(Payload, "the trader's book", current_state.positions),
+    ("READ", "TRADES"): Allowed(
+        current_state.OneTrade,
+        "the open trades, or the fills of one, named by its id, card or ticker",
+        current_state.trades,
+    ),
     ("READ", "TRAIL"): Allowed(OneSignal, "a signal's card and events", current_state.trail),
     ("READ", "JOB"): Allowed(OneJob, "a long job's result", current_state.job),
     ("QUERY_MEMORY", "SIGNALS"): Allowed(memory.Search, "past signals", memory.signals),
@@ -93,6 +99,14 @@ ALLOWED_REQUESTS: dict[Name, Allowed] = {
         acts=True,
         job=STUDY,
     ),
+    ("DISPATCH", "FILL"): Allowed(
+        fills.NewFill,
+        "record a fill that the trader made, which places no order. legs is [{symbol, quantity}], "
+        "negative for a sale, with symbols such as AAPL or AAPL280121C00250000. price is for one "
+        "share, and for a spread such as '0.90 credit'. at is New York time",
+    ),
+    ("DISPATCH", "CORRECT_FILL"): Allowed(fills.Correction, "correct a fill that you recorded"),
+    ("DISPATCH", "REMOVE_FILL"): Allowed(fills.Removal, "remove a fill that you recorded"),
     ("DISPATCH", "CHECKPOINT"): Allowed(
         CheckpointNotes, "end this session, and brief its successor"
     ),

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import msgspec
 
-from services.assistant import allowed_requests, delegated_work
+from services.assistant import allowed_requests, delegated_work, fills
 from services.assistant.allowed_requests import Approval, Take
 from services.assistant.decide import TRADER, Accepted, Case, Job, check_intent, is_answered
 from services.assistant.queries.base import Sources
@@ -78,6 +78,13 @@ async def _handle(
         return [], failure("TIMEOUT", cause, "READ:STATUS")
     except ArchiveUnreadable as lost:  # Waiting for the file would slow every other intent.
         return [], failure("INFRA_ERROR", f"Nothing was done: {lost}", "Tell the trader")
+    request_id = delegated_work.request_id_for(received.intent_id)
+    if (
+        session
+        and session.status != "ACTIVE"
+        and await fills.was_stored(transaction.bus, request_id)
+    ):
+        case = replace(case, session_status="ACTIVE")  # It ended between the fill and this answer.
     verdict = check_intent(replace(case, earlier=earlier), allowed_requests.ALLOWED_REQUESTS)
     if isinstance(verdict, Reply):
         return [], verdict
@@ -85,6 +92,8 @@ async def _handle(
         return await _request_job(transaction.bus, received, job, verdict.payload, rules)
     if isinstance(verdict.payload, Approval):
         return await _request_decision(transaction.bus, received, verdict.name[1], verdict.payload)
+    if isinstance(verdict.payload, fills.NewFill | fills.Removal):
+        return await fills.change_journal(transaction.bus, request_id, verdict.payload)
     assert session, "no intent passes without one"
     if isinstance(verdict.payload, CheckpointNotes):
         return checkpoint_events(session, verdict.payload, transaction.now(), received.intent_id)

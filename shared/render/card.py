@@ -59,6 +59,13 @@ class Choice(NamedTuple):
     is_lead: bool  # Whether `Card.order` is of this one.
 
 
+class FillOffer(NamedTuple):
+    """What the trader can record in the journal from a message."""
+
+    verb: Literal["fill", "exit"]
+    subject: str  # The taken signal's id, or the open trade's.
+
+
 class Call(NamedTuple):
     action: str
     conviction: str
@@ -87,6 +94,7 @@ class Card:
     payoff: str | None = None
     screenshot: str | None = None
     actions: tuple[Action, ...] = ()
+    fill_offer: FillOffer | None = None
     urgency: Urgency = "normal"
     reply_to: str | None = None
     expires_at: datetime | None = None

@@ -4,7 +4,7 @@ import zlib
 
 from shared.events.notices import NoticeRequested
 from shared.formats.text import one_line
-from shared.render.card import Card, Line, clean_name, clean_text
+from shared.render.card import Card, FillOffer, Line, clean_name, clean_text
 
 
 def notice_card(notice: NoticeRequested) -> Card:
@@ -19,4 +19,13 @@ def notice_card(notice: NoticeRequested) -> Card:
         at=notice.at,
         urgency="ping" if notice.ping else "normal",
         reply_to=notice.reply_to,
+        fill_offer=_fill_offer(notice),
     )
+
+
+def _fill_offer(notice: NoticeRequested) -> FillOffer | None:
+    """A Take with no fill needs its entry first. The positions file is the trader's to edit."""
+    trade_id = notice.trade and notice.trade.trade_id
+    if not trade_id or trade_id.startswith("file:"):
+        return None
+    return FillOffer("fill" if trade_id == notice.signal_id else "exit", trade_id)

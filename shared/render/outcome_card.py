@@ -7,7 +7,7 @@ from shared.events.decisions import DecisionMade
 from shared.events.regime import Regime
 from shared.formats.text import one_line
 from shared.formats.times import show_time
-from shared.render.card import Action, Card, Line, Section, essential
+from shared.render.card import Action, Card, FillOffer, Line, Section, essential
 from shared.render.recommendation_card import recommendation_card
 from shared.trading.regime import defcon_block
 from shared.trading.timeframes import show_timeframe
@@ -68,7 +68,8 @@ def _with_outcome(view: CardView, as_of: datetime, *, past_tense: bool, is_open:
     if view.outcome is None:
         return card
     tone = "neutral" if view.outcome in ("PASS", "EXPIRED") else card.tone
-    return replace(card, urgency="silent", tone=tone)
+    offer = FillOffer("fill", view.made.subject) if view.outcome == "TAKE" else None
+    return replace(card, urgency="silent", tone=tone, fill_offer=offer)
 
 
 def _headline(view: CardView) -> str | None:

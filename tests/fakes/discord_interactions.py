@@ -20,7 +20,7 @@ from tests.fakes.discord_shapes import (
 from tests.support import eventually
 
 _COMMAND, _CLICK, _FORM_SENT = 2, 3, 5
-_OPENS_A_FORM = 9
+_ANSWERS_AT_ONCE, _OPENS_A_FORM = 4, 9
 
 
 @dataclass
@@ -59,7 +59,7 @@ class InteractionSide:
         self.interactions = {}  # By id, which is also the token.
 
     async def click(self, message, verb, user_id=OWNER_ID):
-        """Press take, pass, watch, reevaluate or dive, and return the answer's text or the form.
+        """Press a button, such as take or fill, and return the answer's text or the form.
 
         A disabled button is pressed too, as it is by someone whose screen is a moment behind.
         """
@@ -68,11 +68,15 @@ class InteractionSide:
         data = {"custom_id": custom_id, "component_type": 2}
         return await self._interact(_CLICK, data, user_id, message["channel_id"], message=message)
 
-    async def send_form(self, form, text, user_id=OWNER_ID):
-        """Fill in a form's one box, and return the answer's text."""
-        [label] = form["components"]
-        box = {"type": 4, "id": 2, "custom_id": label["component"]["custom_id"], "value": text}
-        filled = [{"type": label["type"], "id": 1, "component": box}]
+    async def send_form(self, form, text=None, user_id=OWNER_ID, **typed):
+        """Type `text` in a form's one box, or change boxes by id, and return the answer's text."""
+        filled = []
+        for label in form["components"]:
+            name, shown = label["component"]["custom_id"], label["component"].get("value", "")
+            value = typed.pop(name, shown) if text is None else text
+            box = {"type": 4, "id": 2 * len(filled) + 2, "custom_id": name, "value": value}
+            filled.append({"type": label["type"], "id": box["id"] - 1, "component": box})
+        assert not typed, "the form has no such box"
         data = {"custom_id": form["custom_id"], "components": filled}
         return await self._interact(_FORM_SENT, data, user_id)
 
@@ -135,6 +139,8 @@ class InteractionSide:
         if body["type"] == _OPENS_A_FORM and (broken := broken_form_limits(body["data"])):
             return error_reply(400, 50035, f"Invalid Form Body: {', '.join(broken)}")
         interaction.acknowledgement = body
+        if body["type"] == _ANSWERS_AT_ONCE:
+            interaction.answers.append(self._message(body["data"], BOT_ID))
         return json_reply({"interaction": {"id": key, "type": body["type"]}})
 
     async def _answer(self, request):

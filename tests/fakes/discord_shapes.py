@@ -54,7 +54,10 @@ def broken_form_limits(form):
         box = label["component"]
         texts += [("label", label["label"], 45), ("box", box["custom_id"], 100)]
         texts.append(("placeholder", box.get("placeholder", "none"), 100))
-    return [name for name, text, most in texts if not 1 <= length(text) <= most]
+        texts.append(("description", label.get("description", "none"), 100))
+        texts.append(("value", box.get("value", "none"), box.get("max_length", 4000)))
+    too_many = ["components"] if len(form["components"]) > 5 else []
+    return too_many + [name for name, text, most in texts if not 1 <= length(text) <= most]
 
 
 def length(text):

@@ -73,7 +73,8 @@ def may_be_partial(data: bytes, parsed: Parsed | Refused) -> bool:
     if text.lstrip().startswith(("{", "```", "~~~")):  # It was read, so this has been closed.
         return False
     intent = parsed.intent
-    return not text.endswith(("\n", "\r")) or not intent.subtype or intent.type == "APPROVE"
+    is_costly = intent.type == "APPROVE" or intent.subtype.endswith("FILL")
+    return not text.endswith(("\n", "\r")) or not intent.subtype or is_costly
 
 
 def safe_name(name: str) -> str:

@@ -10,6 +10,7 @@ import msgspec
 from services.assistant.queries.base import Payload, Sources, reply
 from services.assistant.replies import Reply
 from shared.api.health import read_health
+from shared.api.journal import find_trade
 from shared.api.open_cards import open_cards
 from shared.api.regime import read_regime
 from shared.bus import Transaction
@@ -23,6 +24,7 @@ from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
 from shared.render.card import Card, Line
 from shared.render.outcome_card import posted_card
+from shared.store.journal import read_journal
 from shared.views.book import book_lines
 from shared.views.card import CardView, card_view
 from shared.views.event_text import describe_event
@@ -30,6 +32,11 @@ from shared.views.halt import show_halt
 from shared.views.health import health_lines
 from shared.views.regime import show_regime
 from shared.views.signal_state import state_of
+from shared.views.trade_lines import trade_lines
+
+
+class OneTrade(Payload, frozen=True):
+    trade_id: str | None = None
 
 
 class OneSignal(Payload, frozen=True):
@@ -73,6 +80,12 @@ async def cards(sources: Sources, _: Payload) -> Reply:
 async def positions(sources: Sources, _: Payload) -> Reply:
     book, takes = await sources.read_book()
     return reply(book_lines(book, takes, sources.bus.clock()), (), "READ:CARDS")
+
+
+async def trades(sources: Sources, request: OneTrade) -> Reply:
+    journal = await read_journal(sources.bus)
+    trade = find_trade(journal, request.trade_id) if request.trade_id else None
+    return reply(trade_lines(journal, trade), (), "READ:POSITIONS")
 
 
 async def trail(sources: Sources, request: OneSignal) -> Reply:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable
 
 from services.discord_publisher.bot import command_replies
+from services.discord_publisher.bot.journal_actions import JournalActions
 from shared.api import decisions, halt_switch, reviews
 from shared.api.health import read_health
 from shared.api.open_cards import open_cards
@@ -30,6 +31,7 @@ class InteractionActions:
         self._bus, self._settings = bus, settings
         assert settings.discord
         self._caller = Caller(by, settings.discord.answer_seconds, f"discord_{interaction_id}")
+        self.journal = JournalActions(bus, self._caller)
 
     async def decide(
         self, signal_id: str, decision: Decision, revision: int, choice: int | None

@@ -11,7 +11,7 @@ from shared.formats.text import clip
 from shared.render.card import Card
 
 _TARGET = "([1-9][0-9]{0,2})?(?:c([1-9]))?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
-_BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive){_TARGET}"
+_BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive|fill|exit){_TARGET}"
 _FORM_ID = f"(objection){_TARGET}"
 _MAX_LABEL = 80
 _STYLES = {"take": discord.ButtonStyle.success, "pass": discord.ButtonStyle.danger}
@@ -19,7 +19,7 @@ _STYLES = {"take": discord.ButtonStyle.success, "pass": discord.ButtonStyle.dang
 
 class Click(NamedTuple):
     verb: str
-    signal_id: str
+    signal_id: str  # For `exit`, a trade's id.
     revision: int
     choice: int | None = None
 
@@ -61,6 +61,15 @@ def buttons_for(card: Card) -> discord.ui.View:
                     row=1,
                 )
             )
+    if offer := card.fill_offer:
+        view.add_item(
+            discord.ui.Button(
+                label=f"📒 Record {offer.verb}",
+                style=discord.ButtonStyle.primary,
+                custom_id=Click(offer.verb, offer.subject, revision=1).custom_id,
+                row=2,
+            )
+        )
     view.stop()
     return view
 

@@ -19,7 +19,15 @@ from discord.gateway import DiscordWebSocket
 from services.discord_publisher.bot.actions import InteractionActions
 from services.discord_publisher.bot.buttons import CardButton, Click, objection_form, objection_in
 from services.discord_publisher.bot.connection import BAD_TOKEN, log_in, requester
-from services.discord_publisher.bot.interactions import Command, add_commands, answer, respond
+from services.discord_publisher.bot.fill_form import fill_form_in
+from services.discord_publisher.bot.interactions import (
+    Command,
+    add_commands,
+    answer,
+    open_fill_form,
+    respond,
+)
+from services.discord_publisher.bot.journal_commands import add_journal_commands
 from services.discord_publisher.bot.whale_replies import ReplyReader, replied_to
 from shared.bus import ConsumerConfig
 from shared.config.external_services import DiscordSettings
@@ -145,6 +153,7 @@ class _Bot(discord.Client):
         self._answering: set[asyncio.Task[None]] = set()
         self._tree = app_commands.CommandTree(self)
         add_commands(self._tree, self._run_if_allowed)
+        add_journal_commands(self._tree, self._run_if_allowed)
         self.add_dynamic_items(CardButton)
 
     async def listen(self) -> None:
@@ -199,6 +208,10 @@ class _Bot(discord.Client):
             )
         elif verb == "dive":
             self._run_if_allowed(interaction, lambda actions: actions.deep_dive(signal_id))
+        elif verb in ("fill", "exit") and interaction.user.id in self._traders:
+            await open_fill_form(interaction, self._actions(interaction), click)
+        elif verb in ("fill", "exit"):
+            self._run(interaction, InteractionActions.refuse_stranger)
         elif interaction.user.id not in self._traders:  # Refused now, and not after typing.
             self._submit_objection(interaction, click, "")
         elif await self._actions(interaction).is_halted():
@@ -210,6 +223,8 @@ class _Bot(discord.Client):
         is_ours = interaction.channel_id == self._gateway.settings.channel_id
         if is_ours and (sent := objection_in(interaction)):
             self._submit_objection(interaction, *sent)
+        elif is_ours and (form := fill_form_in(interaction)):
+            self._run_if_allowed(interaction, lambda actions: actions.journal.submit(form))
 
     async def on_message(self, message: discord.Message) -> None:
         gateway = self._gateway

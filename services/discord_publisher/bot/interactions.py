@@ -9,7 +9,9 @@ import structlog
 from discord import app_commands
 
 from services.discord_publisher.bot.actions import InteractionActions
+from services.discord_publisher.bot.buttons import Click
 from services.discord_publisher.bot.command_replies import messages_for
+from services.discord_publisher.bot.fill_form import FillForm, modal_for
 from shared.core.errors import Outage, UserError
 from shared.events.requests import MAX_REASON_CHARS
 
@@ -17,6 +19,7 @@ log = structlog.get_logger()
 
 Command = Callable[[InteractionActions], Awaitable[list[str]]]
 
+_FORM_SECONDS = 2
 _ALREADY_ACKNOWLEDGED = 40060
 _FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
 
@@ -82,6 +85,29 @@ async def answer(
             await interaction.followup.send(text, ephemeral=True, allowed_mentions=nobody)
     except _FAILURES as error:
         log.warning("an answer did not reach Discord", cause=type(error).__name__)
+
+
+async def open_fill_form(
+    interaction: discord.Interaction, actions: InteractionActions, click: Click
+) -> None:
+    """A form cannot be deferred, so if it is not ready in time the answer is a message."""
+    forms: list[FillForm] = []
+
+    async def prepare(actions: InteractionActions) -> list[str]:
+        try:
+            async with asyncio.timeout(_FORM_SECONDS):
+                forms.append(await actions.journal.form(click.verb, click.signal_id))
+        except (Outage, TimeoutError):
+            return ["The journal could not be read in time. Press the button again."]
+        return []
+
+    if refusal := await _lines(actions, prepare):
+        text, nobody = messages_for(refusal)[0], discord.AllowedMentions.none()
+        await respond(
+            interaction.response.send_message(text, ephemeral=True, allowed_mentions=nobody)
+        )
+    else:
+        await respond(interaction.response.send_modal(modal_for(forms[0])))
 
 
 async def respond(response: Awaitable[object]) -> bool:

@@ -1,0 +1,100 @@
+"""Recording, correcting and removing fills for an assistant.
+
+A fill moves the loss limits and what the monitor watches, yet it has no card whose token could
+approve it. So an assistant may change only what it wrote itself, and the trader is told each time.
+"""
+
+from msgspec.structs import asdict
+
+from services.assistant.decide import TRADER
+from services.assistant.queries.base import Payload, reply
+from services.assistant.replies import Reply, failure
+from shared.api import journal as api
+from shared.api.requests import Caller
+from shared.bus import Bus
+from shared.core.errors import UserError
+from shared.events.base import Event
+from shared.events.journal import JournalChanged
+from shared.events.notices import NoticeRequested
+from shared.portfolio.entries import LegEntry
+from shared.portfolio.typed_orders import with_price
+from shared.store.journal import read_ledger
+from shared.trading.hours import new_york_date
+
+Number = int | float | str
+
+
+class Leg(Payload, frozen=True):
+    symbol: str
+    quantity: Number
+    price: Number | None = None
+
+
+class NewFill(Payload, frozen=True):
+    legs: tuple[Leg, ...]
+    price: Number | None = None
+    fees: Number | None = None
+    at: str | None = None
+    signal_id: str | None = None
+
+
+class Removal(Payload, frozen=True):
+    fill_id: str
+
+
+class Correction(Removal, frozen=True):
+    symbol: str | None = None
+    quantity: Number | None = None
+    price: Number | None = None
+    fees: Number | None = None
+    at: str | None = None
+    signal_id: str | None = None
+
+
+async def change_journal(
+    bus: Bus, request_id: str, asked: NewFill | Removal
+) -> tuple[list[Event], Reply]:
+    """The journal stores a request once, so a step that runs again changes nothing more."""
+    caller = Caller(TRADER, request_id=request_id)
+    try:
+        if isinstance(asked, NewFill):
+            done = await _record(bus, caller, asked)
+        elif not await _may_change(bus, request_id, asked.fill_id):
+            cause = "Nothing was changed: the trader entered, imported or corrected that fill."
+            return [], failure("DOCTRINE_REJECT", cause, "Ask the trader to change it")
+        elif isinstance(asked, Correction):
+            done = await api.correct_fill(bus, caller, **asdict(asked))
+        else:
+            done = await api.remove_fills(bus, caller, [asked.fill_id])
+    except UserError as error:
+        return [], failure("DOCTRINE_REJECT", f"Nothing was changed: {error}.", "READ:TRADES")
+    lines = done.lines or ["This change is already in the journal."]
+    title = "Your assistant changed the journal"
+    notice = NoticeRequested(at=bus.clock(), topic="journal", title=title, text="\n".join(lines))
+    return [notice], reply(lines, (), "READ:TRADES")
+
+
+async def was_stored(bus: Bus, request_id: str) -> bool:
+    return request_id in (await read_ledger(bus)).requests
+
+
+async def _record(bus: Bus, caller: Caller, asked: NewFill) -> api.Recorded:
+    typed = [LegEntry(leg.symbol, leg.quantity, leg.price) for leg in asked.legs]
+    legs, net = with_price(typed, asked.price, new_york_date(bus.clock()))
+    return await api.record_fills(
+        bus, caller, legs, at=asked.at, signal_id=asked.signal_id, net_price=net, fees=asked.fees
+    )
+
+
+async def _may_change(bus: Bus, request_id: str, typed_id: str) -> bool:
+    """Whether an assistant wrote every version of the fill."""
+    ledger = await read_ledger(bus)
+    if request_id in ledger.requests:
+        return True
+    fill = api.find_fill(ledger.journal(bus.clock()), typed_id)
+    writers = {
+        event.by.surface
+        for event in ledger.requests.values()
+        if isinstance(event, JournalChanged) and any(each.id == fill.id for each in event.added)
+    }
+    return writers == {TRADER.surface}

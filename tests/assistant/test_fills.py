@@ -1,0 +1,81 @@
+"""An assistant records fills, and may change only its own."""
+
+import uuid
+from decimal import Decimal
+
+import pytest
+
+from services.assistant import fills
+from services.assistant.delegated_work import request_id_for
+from shared.api import halt_switch
+from shared.api.journal import correct_fill, record_fills
+from shared.api.requests import Caller
+from shared.events.journal import JournalChanged
+from shared.events.notices import NoticeRequested
+from shared.portfolio.entries import LegEntry
+from shared.store.journal import read_journal
+from tests.assistant.test_dispatch import TRADER, Desk
+from tests.support import stored
+
+SHARES = {"legs": [{"symbol": "F", "quantity": "1,000", "price": 10.1}]}
+PUTS = [
+    {"symbol": "SPY260320P00600000", "quantity": -2},
+    {"symbol": "SPY260320P00598000", "quantity": 2},
+]
+
+
+@pytest.fixture
+async def desk(real_bus, make_settings, start):
+    return await Desk(real_bus, make_settings(COMMITTEE_DESK_TOKEN="secret"), start).open()
+
+
+async def test_it_records_corrects_and_removes_a_fill_and_the_trader_is_told(desk):
+    await halt_switch.halt(desk.bus, Caller(TRADER), None)
+
+    assert "Bought 1,000 F at 10.10" in (await desk.ask("DISPATCH:FILL", SHARES)).summary
+    [fill_id] = (await read_journal(desk.bus)).fills
+    await desk.ask("DISPATCH:CORRECT_FILL", {"fill_id": fill_id, "price": "10.20"})
+    assert "+1,000 F at 10.20" in (await desk.ask("READ:TRADES")).summary
+    assert fill_id in (await desk.ask("READ:TRADES", {"trade_id": "f"})).summary
+    await desk.ask("DISPATCH:REMOVE_FILL", {"fill_id": fill_id})
+
+    assert not (await read_journal(desk.bus)).fills
+    notices = [n.text for n in await stored(desk.bus, NoticeRequested) if n.topic == "journal"]
+    assert [text.split()[0] for text in notices] == ["Recorded", "Recorded", "Removed"]
+    assert await desk.is_unchanged_by_a_rewind()
+
+
+async def test_a_spreads_legs_decide_that_its_price_is_a_credit(desk):
+    wrong = await desk.ask("DISPATCH:FILL", {"legs": PUTS, "price": "0.90 debit"})
+    straddle = [PUTS[0], {"symbol": "SPY260320C00600000", "quantity": 2}]
+    unclear = await desk.ask("DISPATCH:FILL", {"legs": straddle, "price": 0.9})
+    await desk.ask("DISPATCH:FILL", {"legs": PUTS, "price": 0.9})
+
+    assert (wrong.error_type, unclear.error_type) == ("DOCTRINE_REJECT",) * 2
+    assert (await read_journal(desk.bus)).cash_usd == Decimal(180)
+
+
+async def test_it_cannot_change_a_fill_that_the_trader_entered_or_corrected(desk):
+    await desk.ask("DISPATCH:FILL", SHARES)
+    await record_fills(desk.bus, Caller(TRADER), [LegEntry("F", -1000, 5)])
+    ours, loss = (await read_journal(desk.bus)).fills
+    await correct_fill(desk.bus, Caller(TRADER), ours, price=11)
+
+    answers = [
+        await desk.ask("DISPATCH:REMOVE_FILL", {"fill_id": loss}),
+        await desk.ask("DISPATCH:CORRECT_FILL", {"fill_id": ours, "price": 1}),
+    ]
+
+    assert [each.error_type for each in answers] == ["DOCTRINE_REJECT"] * 2
+    assert (await read_journal(desk.bus)).trades[0].profit_usd == -6000
+
+
+async def test_a_fill_stored_before_a_crash_is_reported_and_not_repeated(desk):
+    intent_id = str(uuid.uuid4())
+    asked = fills.NewFill((fills.Leg("F", 1000, 10.1),))
+    await fills.change_journal(desk.bus, request_id_for(intent_id), asked)
+    await desk.ask("DISPATCH:CHECKPOINT")
+
+    answer = await desk.ask("DISPATCH:FILL", SHARES, intent_id=intent_id)
+
+    assert (answer.status, len(await stored(desk.bus, JournalChanged))) == ("COMPLETE", 1)
