@@ -12,7 +12,7 @@ from shared.portfolio.entries import LegEntry
 from shared.portfolio.symbols import instrument_of, read_symbol, show_symbol
 from shared.portfolio.typed_values import MAX_PRICE, MAX_QUANTITY, Typed, read_amount, read_quantity
 
-_LEG = re.compile(r"(buy|sell) (?:([\d,.]+) )?([^@]+?)(?: ?@ ?(.*))?", re.IGNORECASE)
+_LEG = re.compile(r"(buy|sell) (?:([\d,.]+) )?(.+)", re.IGNORECASE)
 _SIDED_PRICE = re.compile(r"(.*?) ?(debit|credit)?")
 
 
@@ -21,28 +21,26 @@ def show_legs(quantities: Mapping[str, Decimal]) -> tuple[str, Decimal]:
     sizes = [abs(quantity) for quantity in quantities.values()]
     count = Decimal(1 if any(size % 1 for size in sizes) else gcd(*map(int, sizes)))
     count = sizes[0] if len(sizes) == 1 else count
-    # Shares beside options have no net price, so each line asks for its own.
-    is_mixed = len(sizes) > 1 and not all(instrument_of(each).contract for each in quantities)
     lines = []
     for symbol, quantity in quantities.items():
         ratio = "" if abs(quantity) == count else f"{(abs(quantity) / count).normalize():f} "
         side = "buy" if quantity > 0 else "sell"
-        lines.append(f"{side} {ratio}{show_symbol(symbol)}{' @ ' if is_mixed else ''}")
+        lines.append(f"{side} {ratio}{show_symbol(symbol)}")
     return "\n".join(lines), count
 
 
-def read_legs(text: str, count: Typed, today: date) -> list[LegEntry]:
-    """The reverse of `show_legs`. A line may end in its own price, as in `@ 1.20`."""
+def read_legs(text: str, count: Typed) -> list[LegEntry]:
+    """The reverse of `show_legs`."""
     if not (times := read_amount(count, "the count", MAX_QUANTITY)):
         raise UserError("the count cannot be 0")
     legs = []
     for line in filter(str.strip, text.splitlines()):
         if not (found := _LEG.fullmatch(" ".join(line.split()))):
             raise UserError(f"'{one_line(line, 40)}' must start with buy or sell, then a symbol")
-        side, ratio, symbol, price = found.groups()
+        side, ratio, symbol = found.groups()
         size = read_quantity(ratio or 1) * times
         quantity = size if side.lower() == "buy" else -size
-        legs.append(LegEntry(read_symbol(symbol, today), quantity, price or None))
+        legs.append(LegEntry(symbol, quantity))
     return legs
 
 

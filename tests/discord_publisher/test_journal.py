@@ -21,7 +21,7 @@ CALL = "SPY260320C00600000"
 
 
 def boxes(form):
-    shown = (label["component"] for label in form["components"])
+    shown = (label["component"] for label in form["components"] if "component" in label)
     return {box["custom_id"]: box["value"] for box in shown if "value" in box}
 
 
@@ -110,8 +110,9 @@ async def test_a_credit_spread_goes_from_its_take_to_its_exit_on_any_replica(
 
     notice = await notice_about(trade)
     form = await discord.click(notice, "exit")
-    assert boxes(form)["size"] == "2"
-    assert "can only reduce" in await discord.send_form(form, size="3", price="0.40")
+    assert boxes(form) == {"size": "2"}
+    assert "buy SPY 20 Mar 2026 600 put" in form["components"][0]["content"]
+    assert "has only 2 open" in await discord.send_form(form, size="3", price="0.40")
     assert "is closed. Realised +$10" in await discord.send_form(form, price="0.40")
     assert (await read_journal(real_bus)).cash_usd == Decimal("103.70")
     assert "is already closed" in await discord.click(notice, "exit")

@@ -72,6 +72,9 @@ class InteractionSide:
         """Type `text` in a form's one box, or change boxes by id, and return the answer's text."""
         filled = []
         for label in form["components"]:
+            if "component" not in label:  # Plain text.
+                filled.append({"type": label["type"], "id": 2 * len(filled) + 1})
+                continue
             name, shown = label["component"]["custom_id"], label["component"].get("value", "")
             value = typed.pop(name, shown) if text is None else text
             box = {"type": 4, "id": 2 * len(filled) + 2, "custom_id": name, "value": value}

@@ -50,7 +50,7 @@ def broken_limits(body):
 
 def broken_form_limits(form):
     texts = [("custom_id", form["custom_id"], 100), ("title", form["title"], 45)]
-    for label in form["components"]:
+    for label in (each for each in form["components"] if "component" in each):
         box = label["component"]
         texts += [("label", label["label"], 45), ("box", box["custom_id"], 100)]
         texts.append(("placeholder", box.get("placeholder", "none"), 100))

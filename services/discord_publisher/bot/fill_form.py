@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import discord
 
 from shared.formats.text import clip
+from shared.render.discord_markdown import escape
 
 _FORM_ID = r"(fill|exit)(\d+):(.+)"
 _MAX_TITLE = 45
@@ -14,7 +15,7 @@ _MAX_TITLE = 45
 class TypedOrder(NamedTuple):
     """The text in each box."""
 
-    legs: str
+    legs: str = ""
     size: str = ""
     price: str = ""
     fees: str = ""
@@ -37,7 +38,7 @@ class FillForm(NamedTuple):
 _BOXES = {
     "legs": ("What you traded", "This records a fill, and places no order.", 1000),
     "size": ("How many", "Contracts, spreads or shares.", 20),
-    "price": ("Your fill price", "For one share. For a spread, the net debit or credit.", 30),
+    "price": ("Your fill price", "For one share. For a spread, its net price.", 30),
     "fees": ("Fees", "Dollars, for the whole order.", 20),
     "at": ("When", "Now, unless you give a New York time such as 10:42 or 2026-03-10 10:42.", 40),
 }
@@ -46,11 +47,14 @@ _BOXES = {
 def modal_for(form: FillForm) -> discord.ui.Modal:
     modal = discord.ui.Modal(title=clip(form.title, _MAX_TITLE), custom_id=form.custom_id)
     for name, (label, description, limit) in _BOXES.items():
+        if name == "legs" and form.verb == "exit":  # They are the trade's, so not to be changed.
+            modal.add_item(discord.ui.TextDisplay(f"{escape(form.order.legs)}\n{description}"))
+            continue
         box: discord.ui.TextInput[Any] = discord.ui.TextInput(
             custom_id=name,
             style=discord.TextStyle.paragraph if name == "legs" else discord.TextStyle.short,
             default=getattr(form.order, name)[:limit] or None,
-            required=name in ("legs", "size") or (name == "price" and "@" not in form.order.legs),
+            required=name not in ("fees", "at"),
             max_length=limit,
         )
         modal.add_item(discord.ui.Label(text=label, description=description, component=box))
@@ -64,6 +68,6 @@ def fill_form_in(interaction: discord.Interaction) -> FillForm | None:
     is_form = interaction.type is discord.InteractionType.modal_submit
     if not (is_form and (match := re.fullmatch(_FORM_ID, data["custom_id"]))):
         return None
-    boxes = (label["component"] for label in data["components"])
+    boxes = (label["component"] for label in data["components"] if "component" in label)
     order = TypedOrder(**{box["custom_id"]: (box.get("value") or "").strip() for box in boxes})
     return FillForm(match[1], match[3], int(match[2]), order)

@@ -1,7 +1,6 @@
 """Discord's commands and forms for the journal: each calls the command API."""
 
 from dataclasses import replace
-from decimal import Decimal
 
 from services.discord_publisher.bot.fill_form import FillForm, TypedOrder
 from shared.api import journal as api
@@ -13,11 +12,10 @@ from shared.formats.numbers import show_price
 from shared.portfolio.cards import suggested_legs
 from shared.portfolio.entries import LegEntry
 from shared.portfolio.journal import Journal
-from shared.portfolio.symbols import show_symbol
-from shared.portfolio.trades import Trade
+from shared.portfolio.position_changes import closing_fills
 from shared.portfolio.typed_orders import read_legs, show_legs, with_price
 from shared.portfolio.typed_values import MAX_QUANTITY, read_amount
-from shared.store.journal import read_journal, read_ledger
+from shared.store.journal import read_journal
 from shared.trading.hours import new_york_date
 from shared.views.card import card_view
 from shared.views.journal_text import show_quantity
@@ -60,32 +58,28 @@ class JournalActions:
         journal = await read_journal(self._bus)
         if verb == "fill":
             return await self._entry_form(journal, subject)
-        trade = _open_trade(journal, subject)
+        if not (trade := api.find_trade(journal, subject)).open:
+            raise UserError(f"trade {trade.id} is already closed")
+        # Refused now if one price cannot close it, and not after typing.
+        closing_fills(trade, "", (self._bus.clock(), True), 0, None, None)
         legs, count = show_legs({leg.symbol: -leg.quantity for leg in trade.legs})
         order = TypedOrder(legs, show_quantity(count))
         return FillForm(verb, subject, journal.length, order, f"Record your {trade.ticker} exit")
 
     async def submit(self, form: FillForm) -> list[str]:
         caller = replace(self._caller, request_id=f"discord_{form.custom_id}")
-        ledger, now = await read_ledger(self._bus), self._bus.clock()
-        if caller.request_id in ledger.requests:
-            return [ALREADY_RECORDED]
-        order, today, signal_id = form.order, new_york_date(now), form.subject
-        legs, net = with_price(read_legs(order.legs, order.size, today), order.price, today)
+        order, today = form.order, new_york_date(self._bus.clock())
+        fees, at = order.fees or None, order.at or None
         if form.verb == "exit":
-            trade = _open_trade(ledger.journal(now), form.subject)
-            legs = [_checked_exit(trade, leg) for leg in legs]
-            signal_id = trade.signal_id or api.NO_CARD
-        done = await api.record_fills(
-            self._bus,
-            caller,
-            legs,
-            at=order.at,
-            signal_id=signal_id,
-            net_price=net,
-            fees=order.fees or None,
-        )
-        return done.lines
+            done = await api.close_trade(
+                self._bus, caller, form.subject, order.price, order.size, fees=fees, at=at
+            )
+        else:
+            legs, net = with_price(read_legs(order.legs, order.size), order.price, today)
+            done = await api.record_fills(
+                self._bus, caller, legs, at=at, signal_id=form.subject, net_price=net, fees=fees
+            )
+        return [ALREADY_RECORDED] if done.is_resend else done.lines
 
     async def _entry_form(self, journal: Journal, signal_id: str) -> FillForm:
         trail = await read_trail(self._bus, signal_id)
@@ -108,22 +102,3 @@ class JournalActions:
         title = f"Another {ticker} fill: you have some" if fills else f"Record your {ticker} fill"
         order = TypedOrder(legs, show_quantity(count) if count > 0 else "", price)
         return FillForm("fill", signal_id, journal.length, order, title)
-
-
-def _open_trade(journal: Journal, trade_id: str) -> Trade:
-    if not (trade := api.find_trade(journal, trade_id)).open:
-        raise UserError(f"trade {trade.id} is already closed")
-    if trade.is_summary:
-        raise UserError("this trade is from `committee fill`: record its exit there, with --exit")
-    return trade
-
-
-def _checked_exit(trade: Trade, leg: LegEntry) -> LegEntry:
-    """Closing more than is held would open the opposite trade. Other legs are a roll's."""
-    held = next((each for each in trade.legs if each.symbol == leg.symbol), None)
-    if held is None:
-        return leg
-    if not 0 < -Decimal(leg.quantity) / held.quantity <= 1:
-        holding = f"{show_quantity(held.quantity, '+')} {show_symbol(held.symbol)}"
-        raise UserError(f"the trade holds {holding}, and an exit can only reduce that")
-    return leg._replace(multiplier=held.multiplier)
