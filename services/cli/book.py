@@ -1,23 +1,31 @@
-"""`positions`: show how the positions file is read."""
+"""`book`, `unfilled` and `positions`: what is held, and how the positions file is read."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from services.cli.arguments import Json
+from services.cli.arguments import Json, SignalId
+from services.cli.market_arguments import At, read_at
 from services.cli.output import say, say_json, say_table, warn
-from services.context.book.exposure import value_usd
-from services.context.sources import read_positions
+from services.cli.process import me
+from services.cli.wiring import open_bus
+from services.context.merged_book import read_merged_book, read_positions
+from shared.api.book import mark_not_filled, value_book
 from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.events.contexts import Position
-from shared.formats.numbers import show_number, show_price, show_span
-from shared.formats.text import counted
+from shared.formats.numbers import show_number, show_price, show_span, show_usd
+from shared.formats.text import capital, counted
 from shared.market import open_market
 from shared.market.deadlines import with_long_deadlines
+from shared.portfolio.holdings import show_terms
+from shared.portfolio.row_types import value_usd
+from shared.portfolio.valuation import ValuedLeg
+from shared.views.book import book_json, notice_lines, own_profit, show_mark, summary_rows
 
+_BOOK_HEADING = ("Holding", "From", "Qty", "Cost", "Mark", "Profit", "Delta", "Theta", "Vega")
 _HEADING = (
     "Ticker",
     "Type",
@@ -30,6 +38,36 @@ _HEADING = (
     "P/L",
     "Sector",
 )
+
+
+async def book(at: At = None, as_json: Json = False) -> None:
+    settings = load_settings()
+    as_of = read_at(at, now := wall_clock())
+    async with open_bus(settings) as bus:
+        merged = await read_merged_book(bus, settings.positions_file)
+        limits = ()
+    market = open_market(settings.market_data, wall_clock)
+    with with_long_deadlines():
+        valuation = await value_book(market, merged, settings.rules.options.rate_pct, as_of)
+    if as_json:
+        say_json(book_json(merged, valuation, limits))
+        return
+    say(*notice_lines(merged, now))
+    if valuation.legs:
+        say("")
+        say_table([_BOOK_HEADING, *map(_leg_row, valuation.legs)], heading=True, right=range(2, 9))
+    rows = summary_rows(merged, valuation)
+    if merged.has_journal:
+        rows.append(("Cash from fills", show_usd(float(merged.cash_usd))))
+    rows += (("Limit", capital(limit.text)) for limit in limits)
+    if rows:
+        say("")
+        say_table(rows)
+
+
+async def unfilled(signal_id: SignalId) -> None:
+    async with open_bus(load_settings()) as bus:
+        say(await mark_not_filled(bus, signal_id, me()))
 
 
 async def positions(
@@ -55,6 +93,20 @@ async def positions(
         say(f"{count} in {path}, saved {show_span(now - (fact.at or now))} ago")
         for warning in warnings:
             warn(warning)
+
+
+def _leg_row(leg: ValuedLeg) -> tuple[str, ...]:
+    held, profit = leg.holding, own_profit(leg)
+    has_cost = held.cost is not None and not held.cost_is_shared
+    return (
+        f"{held.ticker} {show_terms(held)}",
+        held.source,
+        show_number(float(held.quantity)),
+        show_price(round(float(held.cost or 0), 4)) if has_cost else "",
+        show_mark(leg),
+        "" if profit is None else show_usd(profit),
+        *("" if each is None else f"{each:+,.0f}" for each in (leg.delta, leg.theta, leg.vega)),
+    )
 
 
 def _row(position: Position) -> tuple[str, ...]:

@@ -28,6 +28,8 @@ PANELS = {
     "Alerts and cards": {
         "send": ("alerts", "Submit alerts: one body, or JSON Lines."),
         "check-alert": ("alerts", "Show how an alert is read, and store nothing."),
+        "book": ("book", "Show all that you hold, with its marks, worst case, Greeks and limits."),
+        "unfilled": ("book", "Say that a Take was never filled, so that it leaves the book."),
         "positions": ("book", "Show how the positions file is read."),
         "chain": ("chain", "Show a ticker's option quotes, with their volatility and Greeks."),
         "options": ("options", "Choose an option structure for an idea, and show its dollars."),

@@ -23,8 +23,8 @@ from shared.core.clock import Clock, wall_clock
 from shared.core.errors import Outage
 from shared.core.tasks import gather_or_cancel
 from shared.events.alerts import Breaker, Signal
+from shared.events.book import MergedBook
 from shared.events.contexts import Book, Catalyst, Fact, Take
-from shared.events.decisions import TAKES_TRAIL
 from shared.market import open_market
 from shared.market.source import Market
 from shared.views import lost_history
@@ -93,6 +93,7 @@ class Wiring:
             "has_discord": lambda: self.settings.discord is not None,
             "market": self._market,
             "read_book": lambda: self._read_book,
+            "merged_book": lambda: self.merged_book,
             "briefing_sources": self.briefing_sources,
             "dependencies": self._desk_dependencies,
             "on_listening": lambda: (
@@ -134,21 +135,15 @@ class Wiring:
 
     def briefing_sources(self) -> "BriefingSources":
         from services.briefing.inputs import BriefingSources
-        from services.context.book.exposure import value_usd
-        from services.context.decide import MAX_TAKES, takes_since
-        from services.context.sources import Sources, read_positions
+        from services.context.sources import Sources
+        from shared.portfolio.row_types import value_usd
 
         sources = Sources(self.settings, self._market(), None)
-
-        async def read_book() -> tuple[Fact[Book], tuple[Take, ...]]:
-            now, no_market = self.bus.clock(), open_market("off", self.bus.clock)
-            book = await read_positions(self.settings.positions_file, no_market, now)
-            return book, takes_since(book, await self.bus.trail(TAKES_TRAIL, last=MAX_TAKES), now)
 
         async def ticker_events(signal: Signal, now: datetime) -> Fact[tuple[Catalyst, ...]]:
             return (await sources.catalysts(signal, now))[0]
 
-        return BriefingSources(read_book, sources.macro_events, ticker_events, value_usd)
+        return BriefingSources(self._read_book, sources.macro_events, ticker_events, value_usd)
 
     def _desk_dependencies(self) -> "DeskDependencies":
         from services.desk.request_context import DeskDependencies
@@ -169,11 +164,14 @@ class Wiring:
             banner=self.banner,
         )
 
-    async def _read_book(self) -> tuple[Fact[Book], tuple[Take, ...]]:
-        from services.context.build_context import read_book
+    async def merged_book(self) -> MergedBook:
+        from services.context.merged_book import read_merged_book
 
-        no_market = open_market("off", self.bus.clock)  # No sectors are shown, so none is awaited.
-        return await read_book(self.bus, self.settings.positions_file, no_market)
+        return await read_merged_book(self.bus, self.settings.positions_file)
+
+    async def _read_book(self) -> tuple[Fact[Book], tuple[Take, ...]]:
+        book = await self.merged_book()
+        return book.file, book.takes
 
     def _market(self) -> Market:
         self.market = self.market or open_market(self.settings.market_data, self.bus.clock)

@@ -94,6 +94,6 @@ def _facts(made: RecommendationMade) -> dict[str, object]:
             context.next_earnings,
         ),
         "past earnings moves": context.earnings and known(context.earnings.moves),
-        "positions": known(context.book),
+        "positions": (known(context.book), context.bets),
         "recent Takes": context.takes,
     }

@@ -3,23 +3,22 @@
 import asyncio
 import time
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import structlog
 
-from services.context.decide import MAX_TAKES, book_exposure, takes_since, truncate_book
+from services.context.decide import book_facts
 from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
+from services.context.merged_book import read_with_sectors
 from services.context.other_signals import read_other_signals
 from services.context.regime.refresh import refresh
-from services.context.sources import Sources, read_positions
+from services.context.sources import Sources
 from services.context.trader_files import NOT_KEPT
 from shared.api.iv_rank import read_iv_rank
 from shared.bus import Bus
 from shared.events.alerts import Signal
-from shared.events.contexts import Book, Context, Fact, Take
-from shared.events.decisions import TAKES_TRAIL
+from shared.events.contexts import Context
 from shared.events.lessons import PastOutcomes, kind_trail, ticker_trail
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
@@ -27,7 +26,6 @@ from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_fact
 from shared.market.deadlines import seconds_left
 from shared.market.sectors import UNKNOWN
-from shared.market.source import Market
 from shared.trading.cfds import is_market_closed
 from shared.views.lessons import (
     MAX_RECENT_LESSONS,
@@ -49,14 +47,14 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
     own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
     wanted = [each for each in FACTS if each.applies_to(signal)]
-    view, hindsight, values, (breakers, catalysts, book), chain, iv_rank = await asyncio.gather(
+    view, hindsight, values, (breakers, catalysts, held), chain, iv_rank = await asyncio.gather(
         refresh(bus, sources),
         read_past_outcomes(bus, signal, now),
         asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
         asyncio.gather(
             sources.breakers(own, now),
             sources.catalysts(signal, now),
-            read_positions(sources.settings.positions_file, sources.market, now),
+            read_with_sectors(bus, sources.settings.positions_file, sources.market),
         ),
         read_chain(sources.market, signal, sources.settings.rules, now),
         read_iv_rank(bus, signal.ticker, now),
@@ -64,10 +62,11 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     quote, sector = facts["quote"], facts["sector"]
     ticker_events, macro_events, earnings = catalysts
-    if book.value is None and sources.settings.positions_file is not NOT_KEPT:
-        log.warning("positions unknown", cause=book.note)
+    book, sectors = held
+    if book.file.value is None and sources.settings.positions_file is not NOT_KEPT:
+        log.warning("positions unknown", cause=book.file.note)
     held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
-    book, exposure = book_exposure(book, held_as, sector.value or UNKNOWN)
+    facts |= book_facts(book, sectors, held_as, sector.value or UNKNOWN)
     outlook = None
     if earnings and is_in_window(earnings, signal, chain, now):
         seconds = seconds_left(started)
@@ -78,9 +77,6 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         breakers=breakers,
         ticker_events=ticker_events,
         macro_events=macro_events,
-        book=book,
-        exposure=exposure,
-        takes=await _read_takes(bus, book, now),
         market_closed=is_market_closed(signal, now),
         chain=chain and slice_for_trade(chain, signal, quote, now),
         iv_rank=iv_rank if chain and chain.value else None,
@@ -90,17 +86,6 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         earnings=outlook,
         **facts,
     )
-
-
-async def read_book(bus: Bus, path: Path, market: Market) -> tuple[Fact[Book], tuple[Take, ...]]:
-    """The positions, and the Takes that are newer than their file."""
-    now = bus.clock()
-    book = truncate_book(await read_positions(path, market, now))
-    return book, await _read_takes(bus, book, now)
-
-
-async def _read_takes(bus: Bus, book: Fact[Book], now: datetime) -> tuple[Take, ...]:
-    return takes_since(book, await bus.trail(TAKES_TRAIL, last=MAX_TAKES), now)
 
 
 async def read_past_outcomes(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:

@@ -1,20 +1,21 @@
-"""Rules for the book, recent Takes and circuit breakers: how old and how long each may be."""
+"""Rules for the book and circuit breakers: how old and how long each may be."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from services.context.book.exposure import measure_exposure
 from shared.events.alerts import Breaker
-from shared.events.base import Event
-from shared.events.contexts import Book, Exposure, Fact, Take
-from shared.events.decisions import DecisionMade
+from shared.events.book import MergedBook
+from shared.events.contexts import Book, Exposure, Fact
+from shared.events.lookups import BookRead
 from shared.events.regime import Defcon, Reading
 from shared.formats.numbers import show_span
 from shared.formats.text import clip
 from shared.market.sectors import UNKNOWN
+from shared.portfolio.bets import bets_in
 
 # Source names, as cards show them.
 UPSTREAM = "upstream"
@@ -22,14 +23,13 @@ DEFCON_LINE = "DEFCON line"
 OWN_RECORD = "stored alerts"
 
 POSITIONS_MAX_AGE = timedelta(days=3)  # So that a file saved on Friday lasts the weekend.
-TAKES_MAX_AGE = timedelta(days=3)  # Applies when there is no positions file.
-CLOCK_SKEW = timedelta(minutes=5)
 BREAKER_WINDOW = timedelta(hours=2)
 ACTIVE_BREAKER_MAX_AGE = timedelta(days=1)  # Stored alerts never say that one has cleared.
 SAME_BREAKER_WITHIN = timedelta(minutes=2)
 
 MAX_POSITIONS = 100
-MAX_TAKES = 50
+MAX_BETS = 100
+MAX_HOLDINGS = 500
 MAX_LISTED = 25  # Of warnings, breakers, and each list in the exposure.
 
 Breakers = tuple[Breaker, ...]
@@ -65,9 +65,45 @@ def _age_note(saved_at: datetime, now: datetime) -> str | None:
     return f"the file was last saved {show_span(age)} ago" if age > POSITIONS_MAX_AGE else None
 
 
-def with_sectors(book: Book, sectors: Mapping[str, str]) -> Book:
+def with_sectors(fact: Fact[Book], sectors: Mapping[str, str]) -> Fact[Book]:
+    if (book := fact.value) is None:
+        return fact
     positions = (replace(each, sector=sectors.get(each.ticker, UNKNOWN)) for each in book.positions)
-    return replace(book, positions=tuple(positions))
+    return replace(fact, value=replace(book, positions=tuple(positions)))
+
+
+def book_facts(
+    book: MergedBook, sectors: Mapping[str, str], ticker: str, sector: str
+) -> dict[str, Any]:
+    """The fields of a context that come from the book."""
+    file, exposure = book_exposure(book.file, ticker, sector)
+    if exposure and book.has_journal:
+        trades = {each.trade_id for each in book.holdings if each.source == "journal"}
+        rows = sum(each.source == "file" for each in book.holdings)
+        exposure = replace(exposure, open_count=len(trades) + rows)
+    bets = bets_in(book.holdings, book.takes, sectors)
+    own = [bet for bet in bets[MAX_BETS:] if bet.ticker == ticker]
+    return {
+        "book": replace(file, note=_joined(file.note, _truncation_note(bets, MAX_BETS, "tickers"))),
+        "exposure": exposure,
+        "takes": book.takes,
+        "bets": (*bets[:MAX_BETS], *own),
+        "disagreements": book.disagreements[:MAX_LISTED],
+    }
+
+
+def book_read(book: MergedBook, request_id: str, now: datetime) -> BookRead:
+    """As much of the book as fits in an event."""
+    file, cut = truncate_book(book.file), _truncation_note(book.holdings, MAX_HOLDINGS, "legs")
+    return BookRead(
+        at=now,
+        request_id=request_id,
+        book=replace(file, note=_joined(file.note, cut)),
+        takes=book.takes,
+        holdings=book.holdings[:MAX_HOLDINGS],
+        disagreements=book.disagreements[:MAX_LISTED],
+        has_journal=book.has_journal,
+    )
 
 
 def book_exposure(fact: Fact[Book], ticker: str, sector: str) -> tuple[Fact[Book], Exposure | None]:
@@ -100,19 +136,6 @@ def truncate_book(fact: Fact[Book]) -> Fact[Book]:
     )
     book = Book(positions=book.positions[:MAX_POSITIONS], warnings=book.warnings[:MAX_LISTED])
     return replace(fact, value=book, note=note)
-
-
-def takes_since(book: Fact[Book], trail: Iterable[Event], now: datetime) -> tuple[Take, ...]:
-    """The Takes that the positions file is too old to show, oldest first."""
-    since = now - TAKES_MAX_AGE
-    # A file that is dated in the future would hide every Take until then.
-    if book.value is not None and book.at and book.at <= now + CLOCK_SKEW:
-        since = book.at
-    return tuple(
-        made.as_take()
-        for made in trail
-        if isinstance(made, DecisionMade) and made.request.at > since
-    )
 
 
 def merge_breakers(

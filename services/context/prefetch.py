@@ -5,7 +5,9 @@ from contextlib import suppress
 from datetime import timedelta
 
 from services.context import trader_files
-from services.context.sources import Sources, read_positions
+from services.context.merged_book import read_with_sectors
+from services.context.sources import Sources
+from shared.bus import Bus
 from shared.core.clock import Clock
 from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
 from shared.market.sectors import FUND_SECTORS
@@ -18,12 +20,12 @@ START_SECONDS = 20  # How long after a start the first signals wait for the firs
 _MAX_WAIT_SHARE = 0.25  # The rest is for the card, and for the trader to act on it.
 
 
-async def prefetch(sources: Sources, clock: Clock) -> None:
+async def prefetch(sources: Sources, bus: Bus) -> None:
     """The macro calendar, unless the files cover it, and the sectors of the book."""
     with with_long_deadlines():
         await asyncio.gather(
-            sources.macro_events(clock()),
-            read_positions(sources.settings.positions_file, sources.market, clock()),
+            sources.macro_events(bus.clock()),
+            read_with_sectors(bus, sources.settings.positions_file, sources.market),
         )
 
 

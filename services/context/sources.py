@@ -1,13 +1,10 @@
-"""Read breakers, calendars and positions. A failed source raises nothing here."""
+"""Read breakers and calendars. A failed source raises nothing here."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
-
-from msgspec.structs import replace
 
 from services.context import decide, trader_files
 from services.context.calendars import catalysts
@@ -20,19 +17,13 @@ from services.context.upstream_regime import fetch_breakers
 from shared.config.settings import Settings
 from shared.core.clock import Clock
 from shared.events.alerts import Breaker, Signal
-from shared.events.contexts import CATALYST_DAYS, Book, Catalyst, Fact
+from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
 from shared.facts.read import fact_or_unavailable, listed_abroad
-from shared.facts.sector import fetch_stock_sector
-from shared.formats.text import one_line
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.edgar.client import Edgar
 from shared.market.origin import track_origin
-from shared.market.sectors import FUND_SECTORS, UNKNOWN
 from shared.market.source import Market
 from shared.net.upstream import Upstream
-
-MAX_SECTOR_LOOKUPS = 100
-_LOOKUPS_AT_ONCE = 4  # A long book must not crowd out the signal's own sector.
 
 
 @dataclass(frozen=True)
@@ -109,25 +100,3 @@ async def open_sources(settings: Settings, market: Market, clock: Clock) -> Asyn
         aclosing(EdgarMoves(edgar, market)) as edgar_moves,
     ):
         yield Sources(settings, market, api, edgar_moves)
-
-
-async def read_positions(path: Path, market: Market, now: datetime) -> Fact[Book]:
-    """The whole book in a positions file, with sectors."""
-    fact = await fact_or_unavailable(
-        one_line(path.name), trader_files.load_book(path, now), Fact[Book]
-    )
-    if fact.value is None:
-        return fact
-    slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
-
-    async def look_up_sector(ticker: str) -> Fact[str]:
-        async with slots:
-            return await fetch_stock_sector(market, ticker, now)
-
-    held = dict.fromkeys(position.ticker for position in fact.value.positions)
-    tickers = [ticker for ticker in held if ticker not in FUND_SECTORS][:MAX_SECTOR_LOOKUPS]
-    answers = await asyncio.gather(
-        *(fact_or_unavailable(market.name, look_up_sector(t), Fact[str]) for t in tickers)
-    )
-    sectors = {t: answer.value or UNKNOWN for t, answer in zip(tickers, answers, strict=True)}
-    return replace(fact, value=decide.with_sectors(fact.value, sectors | FUND_SECTORS))

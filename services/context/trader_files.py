@@ -52,6 +52,19 @@ async def load_book(path: Path, now: datetime) -> Fact[Book]:
     return await _in_thread(read)
 
 
+async def is_missing(path: Path) -> bool:
+    """Whether there is no such file, as opposed to one that cannot be read."""
+
+    def check() -> bool:
+        try:
+            path.lstat()
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        return False
+
+    return path is not NOT_KEPT and await _in_thread(check)
+
+
 async def load_defcon(path: Path, now: datetime, *, expected: bool) -> Reading | None:
     """None if there is no DEFCON line. A missing file is an error only if one was `expected`."""
     if path is NOT_KEPT:

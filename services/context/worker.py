@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from services.context.build_context import gather_context, read_book
+from services.context.build_context import gather_context
+from services.context.decide import book_read
+from services.context.merged_book import read_with_sectors, record_takes_in_file
 from services.context.prefetch import (
     PREFETCH_MOVES_SECONDS,
     PREFETCH_SECONDS,
@@ -32,6 +34,7 @@ from shared.market.priority import reading_for
 from shared.market.source import Market
 
 GROUP = "context"
+TAKES_SECONDS = 30
 READS = (SignalAdmitted, RevisionOrdered, BreakerStored, RegimePinned, RegimeUnpinned)
 
 
@@ -50,7 +53,7 @@ async def run(
             tasks.create_task(consume(bus, worker, consumer_config))
         if warm:
             asyncio.get_running_loop().call_later(START_SECONDS, warm.set)
-            slow_facts = partial(prefetch, sources, bus.clock)
+            slow_facts = partial(prefetch, sources, bus)
             tasks.create_task(
                 repeat("prefetch", slow_facts, PREFETCH_SECONDS, consumer_config, warm.set)
             )
@@ -59,6 +62,8 @@ async def run(
         tasks.create_task(
             repeat("regime refresh", regime, seconds, consumer_config, on_first_refresh)
         )
+        takes = partial(record_takes_in_file, bus, settings.positions_file)
+        tasks.create_task(repeat("Takes in the file", takes, TAKES_SECONDS, consumer_config))
         filings = partial(prefetch_moves, sources, bus.clock)
         tasks.create_task(
             repeat("earnings read-ahead", filings, PREFETCH_MOVES_SECONDS, consumer_config)
@@ -108,5 +113,5 @@ async def _rebuild(sources: Sources, step: Step[Event], order: RevisionOrdered) 
 
 
 async def _answer_with_book(sources: Sources, step: Step[BookRequested]) -> list[BookRead]:
-    book, takes = await read_book(step.bus, sources.settings.positions_file, sources.market)
-    return [BookRead(at=step.now(), request_id=step.event.request_id, book=book, takes=takes)]
+    book, _ = await read_with_sectors(step.bus, sources.settings.positions_file, sources.market)
+    return [book_read(book, step.event.request_id, step.now())]

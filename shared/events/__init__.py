@@ -15,6 +15,7 @@ _MODULES = (
     "posts",
     "requests",
     "lookups",
+    "book",
     "decisions",
     "whales",
     "replies",

@@ -5,9 +5,11 @@ from decimal import Decimal
 from typing import Literal
 
 from shared.events.alerts import Asset
-from shared.events.base import Direction, Record, SignalId
+from shared.events.base import Direction, Record, Requester, SignalEvent, SignalId
 from shared.events.contexts import Book, Fact, Take
 from shared.events.options import Right
+
+CLEARED_TAKES_TRAIL = "@cleared-takes"
 
 
 class Holding(Record, frozen=True, kw_only=True):
@@ -26,6 +28,7 @@ class Holding(Record, frozen=True, kw_only=True):
     expiry: date | None = None
     direction: Direction | None = None  # Only where the multiplier is unknown, if the row says.
     file_price: float | None = None  # The Current column of the positions file.
+    stop: Decimal | None = None  # On the underlying: as the trader moved it, or as on its card.
     trade_id: str | None = None
     signal_id: SignalId | None = None
 
@@ -44,3 +47,16 @@ class MergedBook(Record, frozen=True, kw_only=True):
     def tickers(self) -> list[str]:
         takes = (take.ticker for take in self.takes if not take.foreign_venue)
         return list(dict.fromkeys([*(each.ticker for each in self.holdings), *takes]))
+
+
+class TakeCleared(SignalEvent, frozen=True, kw_only=True, tag="take.cleared.v1"):
+    """A Take left the book: it was never filled, or the positions file now shows it."""
+
+    stream = "lookups"
+
+    reason: Literal["not_filled", "in_file"]
+    by: Requester | None = None
+
+    @property
+    def trails(self) -> tuple[str, ...]:
+        return (self.subject, CLEARED_TAKES_TRAIL)

@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Generic, TypeVar
 
-from shared.events.alerts import Breaker, FullSignalEvent
+from shared.events.alerts import Asset, Breaker, FullSignalEvent
 from shared.events.base import Direction, Record, Requester, SignalId, Status, Time
 from shared.events.charts import Chart, Strength
 from shared.events.earnings_studies import Move
@@ -51,6 +51,7 @@ class Position(Record, frozen=True, kw_only=True):
     sector: str = "Unknown"
     expires_on: dt.date | None = None
     expired: bool = False
+    is_ambiguous: bool = False  # Its quantity or its prices may be out by a factor of 100.
 
 
 class Book(Record, frozen=True, kw_only=True):
@@ -72,10 +73,10 @@ class ExpiryCluster(Record, frozen=True, kw_only=True):
 
 
 class Exposure(Record, frozen=True, kw_only=True):
-    """How a signal overlaps the book. Expired rows are not counted."""
+    """How a signal overlaps the positions file. Expired rows are not counted."""
 
-    open_count: int = 0
-    total_usd: float = 0.0  # The market value of the priced positions, shorts counted as positive.
+    open_count: int = 0  # With what only the journal holds.
+    total_usd: float = 0.0  # The market value of the priced rows, shorts counted as positive.
     unpriced_count: int = 0
     same_ticker: tuple[Position, ...] = ()
     same_sector: tuple[Position, ...] = ()  # Includes `same_ticker`, if the sector is known.
@@ -83,8 +84,22 @@ class Exposure(Record, frozen=True, kw_only=True):
     expiry_clusters: tuple[ExpiryCluster, ...] = ()
 
 
+class Bet(Record, frozen=True, kw_only=True):
+    """All that the journal, the positions file and unfilled Takes hold in one ticker."""
+
+    ticker: str
+    direction: Direction | None  # On the ticker itself. None if it is neutral, or not known.
+    text: str  # Its legs and Takes, in words.
+    asset: Asset = "stock"
+    sector: str = "Unknown"
+    foreign_venue: str | None = None
+    at_stake_usd: float = 0.0  # Its worst case, before any premium received.
+    is_unlimited: bool = False
+    is_unsized: bool = False  # Some of it is not in `at_stake_usd`.
+
+
 class Take(Record, frozen=True, kw_only=True):
-    """A card that the trader took, and that the positions file is too old to show."""
+    """A card that the trader took, and that no fill and no row of the positions file shows."""
 
     signal_id: SignalId
     ticker: str
@@ -92,6 +107,8 @@ class Take(Record, frozen=True, kw_only=True):
     sector: str | None
     taken_at: Time
     foreign_venue: str | None = None
+    asset: Asset = "stock"
+    hold_ends: Time | None = None
 
 
 class OtherSignal(Record, frozen=True, kw_only=True):
@@ -143,7 +160,9 @@ class Context(Record, frozen=True, kw_only=True):
     macro_events: Fact[tuple[Catalyst, ...]]
     book: Fact[Book]
     exposure: Exposure | None = None  # None when the book is unknown.
-    takes: tuple[Take, ...] = ()  # Exposure too, whether or not the book is known.
+    takes: tuple[Take, ...] = ()  # Not yet filled, whether or not the book is known.
+    bets: tuple[Bet, ...] | None = None  # The merged book, the largest first. None in older events.
+    disagreements: tuple[str, ...] = ()  # Between the journal and the positions file.
     quote: Fact[float]
     technicals: Fact[Technicals]
     atr: Fact[Atr] | None = None  # Only for a signal whose timeframe is not daily.

@@ -4,6 +4,7 @@ from datetime import date
 from typing import Literal
 
 from shared.events.base import Event, Image, Price, SignalEvent, Time
+from shared.events.book import Holding, MergedBook
 from shared.events.contexts import Book, Fact, Take
 from shared.events.options import Contract
 from shared.events.requests import request_trail
@@ -46,13 +47,26 @@ class PayoffDrawn(SignalLookup, frozen=True, kw_only=True, tag="payoff.drawn.v1"
 
 
 class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):
-    """The positions file was read for someone who asked."""
+    """The book was read for someone who asked."""
 
     stream = "lookups"
 
     request_id: str
     book: Fact[Book]
     takes: tuple[Take, ...] = ()
+    holdings: tuple[Holding, ...] = ()
+    disagreements: tuple[str, ...] = ()
+    has_journal: bool = False
+
+    @property
+    def merged(self) -> MergedBook:
+        return MergedBook(
+            file=self.book,
+            holdings=self.holdings,
+            takes=self.takes,
+            disagreements=self.disagreements,
+            has_journal=self.has_journal,
+        )
 
     @property
     def subject(self) -> str:

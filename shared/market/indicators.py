@@ -4,12 +4,14 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import pairwise
-from statistics import fmean
+from statistics import covariance, fmean
 
 from shared.market.source import Bar
+from shared.trading.hours import new_york_date
 
 ATR_DAYS = 14
 RSI_BARS = 14
+MIN_BETA_DAYS, BETA_DAYS = 40, 252
 _YEAR = timedelta(weeks=52, hours=-12)  # So that summer time or a half day adds no bar.
 
 
@@ -49,3 +51,17 @@ def last_year(daily: Sequence[Bar]) -> tuple[Sequence[Bar], bool]:
     """The daily bars of the last 52 weeks, and whether they go back that far."""
     first = bisect_right(daily, daily[-1].closes_at - _YEAR, key=lambda bar: bar.closes_at)
     return daily[first:], first > 0
+
+
+def beta(bars: Sequence[Bar], market: Sequence[Bar]) -> float | None:
+    """Of daily returns, over up to a year of the days that both have. None with too few."""
+    closes = {new_york_date(bar.closes_at): bar.close for bar in market}
+    both = [
+        (bar.close, close) for bar in bars if (close := closes.get(new_york_date(bar.closes_at)))
+    ]
+    returns = [(b / a - 1, y / x - 1) for (a, x), (b, y) in pairwise(both[-BETA_DAYS - 1 :])]
+    if len(returns) < MIN_BETA_DAYS:
+        return None
+    own, markets = zip(*returns, strict=True)
+    spread = covariance(markets, markets)  # `variance` is exact, and ten times slower.
+    return covariance(own, markets) / spread if spread > 1e-12 else None

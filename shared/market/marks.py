@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
 
 from shared.events.alerts import Asset
 from shared.events.book import Holding
@@ -12,22 +11,8 @@ from shared.market.origin import track_origin
 from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.market.source import ContractQuote, Market, NamedContract, Quote
 from shared.options.pricing import middle
-
-
-class Mark(NamedTuple):
-    price: float  # For one share. An option's is the middle of its quote.
-    at: datetime | None
-    # Only the book's valuation gives the last two: from a pricing model, or the positions file.
-    status: Literal["live", "stale", "modelled", "file"]
-    bid: float | None = None
-    ask: float | None = None
-    underlying_price: float | None = None  # At the time of an option's quote, if it is known.
-
-
-class Marks(NamedTuple):
-    prices: Mapping[str, Mark]  # By OCC symbol or ticker. One that has no price is left out.
-    source: str
-    problem: str | None = None  # Why a request failed, if one did.
+from shared.portfolio.valuation import Mark as Mark
+from shared.portfolio.valuation import Marks as Marks
 
 
 async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime) -> Marks:
@@ -49,6 +34,9 @@ async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime)
             problem = answer.note
         else:
             prices |= answer
+    for each in holdings:  # The journal has its own spelling of a future.
+        if each.asset == "future" and each.multiplier and each.ticker in prices:
+            prices[each.symbol] = prices[each.ticker]
     return Marks(prices, origin.source, problem)
 
 

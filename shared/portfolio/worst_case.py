@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from shared.events.book import Holding
-from shared.portfolio.holdings import by_ticker, exact
+from shared.portfolio.holdings import by_ticker, exact, shares_of, value_at_expiry
 
 _ZERO, _CENT = Decimal(0), Decimal("0.01")
 
@@ -51,9 +51,9 @@ def _in_cents(usd: Decimal) -> Decimal:
 def _cost_usd(leg: Holding) -> Decimal | None:
     """With no cost, the file's price is used. A short option's loss is bounded without either."""
     if leg.cost is not None:
-        return leg.cost * _shares(leg)
+        return leg.cost * shares_of(leg)
     if leg.file_price is not None:
-        return exact(leg.file_price) * _shares(leg)
+        return exact(leg.file_price) * shares_of(leg)
     return _ZERO if leg.right and leg.quantity < 0 else None
 
 
@@ -70,11 +70,11 @@ def _least_value(legs: Sequence[Holding]) -> Decimal | None:
         stages.setdefault(leg.expiry or date.max, []).append(leg)
     values, slope = [_ZERO] * len(prices), _ZERO  # The slope is that above the highest strike.
     for expiry in sorted(stages, reverse=True):
-        slope += sum(_shares(leg) for leg in stages[expiry] if leg.right != "put")
+        slope += sum(shares_of(leg) for leg in stages[expiry] if leg.right != "put")
         if slope < 0:
             return None
         points = [
-            (price, value + sum(_shares(leg) * _payoff(leg, price) for leg in stages[expiry]))
+            (price, value + value_at_expiry(stages[expiry], price))
             for price, value in zip(prices, values, strict=True)
         ]
         values = _convex_floor(points, slope)
@@ -96,13 +96,3 @@ def _convex_floor(points: Points, last_slope: Decimal) -> list[Decimal]:
 
 def _slope(start: tuple[Decimal, Decimal], end: tuple[Decimal, Decimal]) -> Decimal:
     return (end[1] - start[1]) / (end[0] - start[0])
-
-
-def _payoff(leg: Holding, price: Decimal) -> Decimal:
-    if leg.strike is None:
-        return price
-    return max(price - leg.strike if leg.right == "call" else leg.strike - price, _ZERO)
-
-
-def _shares(leg: Holding) -> Decimal:
-    return leg.quantity * (leg.multiplier or 0)

@@ -7,11 +7,16 @@ from shared.trading.cfds import cash_index
 from shared.trading.futures import EQUITY_INDEX_ROOTS, root_of
 
 # Funds and indices that do not rise with the stock market, or that rise when it falls.
-NON_EQUITY_TICKERS = frozenset(
+INVERSE_TICKERS = frozenset(
     {"VIX", "VXX", "VIXY", "UVXY", "UVIX"}
     | {"SH", "SDS", "SPXS", "SPXU", "PSQ", "QID", "SQQQ", "SOXS", "TZA"}
+    | {"DOG", "DXD", "SDOW", "RWM", "TWM", "SRTY", "SPDN", "SARK", "TECS", "FAZ", "LABD"}
+)
+CRYPTO_FUNDS = frozenset({"IBIT", "FBTC", "GBTC", "BITO", "ETHA"})
+NON_EQUITY_TICKERS = (
+    INVERSE_TICKERS
+    | CRYPTO_FUNDS
     | {"TLT", "IEF", "SHY", "LQD", "HYG", "GLD", "IAU", "SLV", "USO", "UNG", "DXY"}
-    | {"IBIT", "FBTC", "GBTC", "BITO", "ETHA"}
 )
 _BROAD_FUNDS = frozenset(
     {"SPY", "VOO", "IVV", "RSP", "VTI", "SSO", "SPXL", "UPRO"}

@@ -5,6 +5,7 @@ import msgspec
 from shared.events.alarms import AlarmCleared, AlarmRaised
 from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
 from shared.events.base import Event, tag_of
+from shared.events.book import TakeCleared
 from shared.events.bus_events import AnswerRecorded, DeadLetterClosed, EntryDeadLettered, EntryLost
 from shared.events.contexts import Context, ContextBuilt, Fact
 from shared.events.control import DeskHalted, DeskResumed
@@ -161,6 +162,10 @@ def describe_event(event: Event) -> str:
             return f"Positions asked for by {event.by.label}"
         case VolatilityRecorded():
             return f"30-day implied volatility of {event.ticker}: {event.iv:.1%}"
+        case TakeCleared(reason="not_filled"):
+            return "The Take was not filled"
+        case TakeCleared():
+            return "The positions file shows the Take"
         case BookRead():
             return f"Positions read ({event.book.status})"
         case PriceChecked(quote=quote):

@@ -70,30 +70,30 @@ def test_the_series_of_one_release_do_not_hide_the_next_release():
 
 
 def test_a_crowded_book_is_laid_out():
-    amd, nvda = held("AMD", strike="170", expiration="03/20", quantity=-3), held("NVDA")
+    amd = held("AMD", type="PUT", strike="100", quantity=-1, avg_cost=2, sector="Technology")
+    nvda = held("NVDA", strike="170", avg_cost=10, sector="Technology")
     book = holding(
         amd,
         nvda,
+        held("KO", type="SHARES", quantity=-10, avg_cost=60),
         held("BA", expired=True),
-        open_count=2,
-        same_ticker=(amd,),
-        same_sector=(amd, nvda),
-        sector_pct=61.2,
         expiry_clusters=(ExpiryCluster(week_of=date(2026, 3, 16), tickers=("AMD", "NVDA")),),
     )
 
     assert analysis(risk={"account_size": 25_000}, sector=known("Technology"), **book) == (
-        "You already hold AMD: short 3 CALL at 170 expiring 03/20. "
-        '"Technology" is already 61% of the book: AMD and NVDA. '
+        "This alert confirms your open AMD trade (short 1 × 100 put), and adds to its risk. "
+        '"Technology" on this side is 100% of what is at stake: AMD and NVDA. '
+        "The book already has 2 longs, against 1 short: AMD and NVDA. "
         "Reward to risk is 2:1 and 3:1. "
-        "The book shows 2 positions worth $5,000 (20% of the account). "
+        "The book has positions in 3 tickers with $12,000 at stake (48% of the account), "
+        "and no limit to the loss on KO. "
         "Expiries cluster in the week of Mar 16 (AMD and NVDA). "
         "1 expired row ignored: BA."
     )
 
 
 def test_unpriced_positions_are_not_worth_nothing():
-    assert "1 position, unpriced" in analysis(**holding(held("KO"), total_usd=0, unpriced_count=1))
+    assert "1 ticker, of unknown size" in analysis(**holding(held("KO")))
 
 
 def test_an_unknown_or_half_read_book_is_never_called_flat():

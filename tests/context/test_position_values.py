@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from services.context.book.exposure import measure_exposure, value_usd
+from services.context.book.exposure import measure_exposure
+from shared.portfolio.row_types import value_usd
 from tests.context.test_positions import book, table
 
 FULL = "| Ticker | Type | Strike | Exp | Qty | Avg Cost | Current | P/L |"

@@ -2,12 +2,15 @@ from datetime import timedelta
 
 import pytest
 
-from services.context.decide import MAX_POSITIONS, MAX_TAKES
-from shared.api.requests import answer_to
-from shared.events.contexts import Take
+from services.context.decide import MAX_POSITIONS
+from services.context.merged_book import read_merged_book, record_takes_in_file
+from shared.api.book import MAX_TAKES, mark_not_filled
+from shared.api.journal import LegEntry, record_fills
+from shared.api.requests import Caller, answer_to
+from shared.core.errors import UserError
 from shared.events.lookups import BookRead
 from shared.events.requests import BookRequested
-from tests.builders import NOW, a_signal, recommended
+from tests.builders import NOW, a_signal, received, recommended
 from tests.context.cards import TRADER, decided
 from tests.context.desk import SPY_PUT, session_state
 
@@ -17,33 +20,61 @@ def taken(ticker, **ago):
     return decided(recommended(a_signal(ticker), at=at), "TAKE", at=at)
 
 
-async def test_a_take_counts_until_the_positions_file_is_newer(desk):
-    desk.save_state(session_state(SPY_PUT), hours=2)
-    await desk.bus.append(taken("AMD", hours=3), taken("VOO", hours=1))
-    await desk.bus.append(decided(recommended(a_signal("MU")), "PASS"))
-
-    assert (await desk.context()).takes == (
-        Take(
-            signal_id="sig_VOO",
-            ticker="VOO",
-            direction="BEARISH",
-            sector="S&P 500 ETF",
-            taken_at=NOW - timedelta(hours=1),
-        ),
-    )
-
-    desk.save_state(session_state(SPY_PUT))
-
-    assert (await desk.context()).takes == ()
+async def unfilled(desk):
+    book = await read_merged_book(desk.bus, desk.settings.positions_file)
+    return [take.ticker for take in book.takes]
 
 
-@pytest.mark.parametrize(("text", "hours"), [(None, 0), ("notes", 0), (session_state(), -6)])
-async def test_with_no_file_to_go_by_the_takes_of_three_days_count(desk, text, hours):
+async def test_saving_the_file_unchanged_makes_no_take_vanish(desk):
+    tickers = ["AMD", "VOO", "MU", "NVDA", "KO"]
+    await desk.bus.append(*(taken(each, hours=1) for each in tickers))
+    await desk.bus.append(decided(recommended(a_signal("XOM")), "PASS"))
+    desk.save_state(session_state())
+
+    context = await desk.context()
+
+    assert [take.ticker for take in context.takes] == tickers
+    assert [(bet.ticker, bet.direction) for bet in context.bets] == [
+        (t, "BEARISH") for t in tickers
+    ]
+
+
+@pytest.mark.parametrize("text", [None, "notes", session_state()])
+async def test_a_take_leaves_when_its_hold_is_over(desk, text):
     if text:
-        desk.save_state(text, hours=hours)
-    await desk.bus.append(taken("AMD", hours=73), taken("MU", hours=71))
+        desk.save_state(text)
+    await desk.bus.append(taken("AMD", days=15), taken("MU", days=13))
 
-    assert [take.ticker for take in (await desk.context()).takes] == ["MU"]
+    assert await unfilled(desk) == ["MU"]
+
+
+async def test_a_take_leaves_with_a_fill_or_when_the_trader_says_that_it_had_none(desk):
+    for ticker in ("AMD", "MU", "KO"):
+        made = recommended(a_signal(ticker))
+        await desk.bus.append(received(made.signal), decided(made, "TAKE"))
+
+    await record_fills(desk.bus, Caller(TRADER), [LegEntry("AMD", "-10", "100")])
+    await mark_not_filled(desk.bus, "sig_MU", TRADER)
+
+    assert await unfilled(desk) == ["KO"]
+    assert (await desk.context()).bets[0].text == "short 10 shares"
+    with pytest.raises(UserError, match="has a fill"):
+        await mark_not_filled(desk.bus, "sig_AMD", TRADER)
+
+
+async def test_only_a_new_row_on_its_side_shows_a_take_and_then_for_good(desk):
+    desk.save_state(session_state(SPY_PUT), hours=1)
+    await desk.bus.append(decided(recommended(context=await desk.context()), "TAKE"))
+
+    for rows in ([SPY_PUT], [SPY_PUT, SPY_PUT.replace("PUT", "CALL")]):
+        desk.save_state(session_state(*rows))
+        assert await unfilled(desk) == ["SPY"]
+
+    desk.save_state(session_state(SPY_PUT, SPY_PUT))
+    assert await unfilled(desk) == []
+    await record_takes_in_file(desk.bus, desk.settings.positions_file)
+    desk.save_state(session_state())
+    assert await unfilled(desk) == []
 
 
 async def test_a_book_request_gets_the_book_and_the_latest_takes_within_their_limits(desk, start):

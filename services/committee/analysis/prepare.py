@@ -5,16 +5,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from services.committee.analysis.book_concerns import book_concerns
 from services.committee.analysis.concerns import Concern, by_severity
 from services.committee.analysis.event_risks import event_concerns
 from services.committee.analysis.evidence import gather_evidence
-from services.committee.analysis.holdings import holding_concerns
 from services.committee.analysis.levels import Entry, set_levels
 from services.committee.analysis.missing_data import DataGap, find_gaps
 from services.committee.analysis.obstacles import obstacle_concerns
 from services.committee.analysis.option_proposal import propose
 from services.committee.analysis.points import Point
-from services.committee.analysis.recent_takes import take_concerns
 from services.committee.analysis.reward_to_risk import payoff_concerns
 from services.committee.analysis.sizing import Size, size_position
 from services.committee.evaluation import Evaluation
@@ -51,7 +50,6 @@ def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
         plan = replace(plan, risk_usd=size.risk_usd, shares=size.shares, contracts=size.contracts)
         payoff = [*payoff_concerns(evaluation, plan, options), *obstacle_concerns(evaluation, plan)]
     trade_concerns = [*level_concerns, *payoff, *event_concerns(evaluation, plan)]
-    book_concerns = [*take_concerns(evaluation), *holding_concerns(evaluation)]
     return Analysis(
         evaluation=evaluation,
         expires_at=built.expires_at,
@@ -61,6 +59,6 @@ def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
         plan=plan,
         size=size,
         options=options,
-        concerns=by_severity([*trade_concerns, *book_concerns]),
+        concerns=by_severity([*trade_concerns, *book_concerns(evaluation)]),
         public_concerns=by_severity(trade_concerns),
     )

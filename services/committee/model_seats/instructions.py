@@ -9,11 +9,12 @@ from services.committee.analysis.prepare import Analysis
 from services.committee.evaluation import usable
 from services.committee.model_seats.reply_types import Reply, RiskReply
 from services.committee.phrasing import paragraph
-from shared.events.contexts import Objection
+from shared.events.contexts import Book, Objection
 from shared.events.recommendations import Case, RecommendationMade
 from shared.formats.text import join_words
 from shared.llm.fact_check import KnownFigures, remove_unverified, sentences
 from shared.llm.untrusted_text import quoted
+from shared.portfolio.bets import bets_of
 
 MAX_FIGURES_LISTED = 10
 
@@ -57,9 +58,8 @@ def first_round(
 def _without_holdings(text: str, analysis: Analysis, known: KnownFigures) -> str:
     """Remove each sentence that mentions a holding, or has a figure that only RISK was shown."""
     context = analysis.evaluation.context
-    book = usable(context.book)
-    held = {each.ticker for each in (book.positions if book else ())}
-    held |= {take.ticker for take in context.takes}
+    rows = (usable(context.book) or Book()).positions
+    held = {each.ticker for each in rows} | {bet.ticker for bet in bets_of(context)}
     others = held - {analysis.evaluation.signal.ticker}
     return " ".join(
         sentence

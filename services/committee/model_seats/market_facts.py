@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from services.committee.analysis.book_concerns import show_stake
 from services.committee.evaluation import Evaluation, usable
 from services.committee.model_seats.alert_facts import sender_lines
 from services.committee.phrasing import dollars, one_decimal, when
@@ -14,10 +15,10 @@ from shared.events.contexts import Book, Catalyst, Fact, Position
 from shared.events.regime import Reading
 from shared.facts import relevant_facts
 from shared.formats.numbers import show_number, show_price, show_span
-from shared.formats.text import counted
 from shared.formats.times import show_day, show_time
 from shared.llm.topic import Topic
 from shared.llm.untrusted_text import data
+from shared.portfolio.bets import bets_of
 from shared.trading.catalysts import is_high_impact
 from shared.trading.timeframes import candle_length
 from shared.views.agreement import agreement_lines
@@ -85,18 +86,14 @@ def book_lines(evaluation: Evaluation) -> Iterator[str]:
     context = evaluation.context
     book = context.book.value or Book()
     yield _line(evaluation, "Positions", context.book, _book(evaluation, book))
-    if (exposure := context.exposure) and exposure.open_count and usable(context.book):
-        parts = [counted(exposure.open_count, "position")]
-        if exposure.unpriced_count < exposure.open_count:
-            parts.append(f"worth {dollars(round(exposure.total_usd, 0))}")
-        if exposure.unpriced_count:
-            parts.append(f"{exposure.unpriced_count} unpriced")
-        if exposure.sector_pct is not None:
-            parts.append(f"{one_decimal(exposure.sector_pct)}% in this sector")
-        yield f"Exposure [code, from the positions]: {', '.join(parts)}"
-    if takes := sorted(context.takes, key=lambda take: take.taken_at, reverse=True):
-        taken = [f"{each.ticker} {each.direction} {show_time(each.taken_at)}" for each in takes]
-        yield f"Recent Takes, not yet in the positions [trader]: {_join_first(taken)}"
+    if bets := bets_of(context):
+        sides = [f"{bet.ticker} {bet.direction or 'NEUTRAL'}" for bet in bets[: MAX_POSITIONS + 1]]
+        yield (
+            f"Book [code, with fills and Takes]: {show_stake(evaluation, bets)}: "
+            f"{_join_first(sides, MAX_POSITIONS)}"
+        )
+    if context.disagreements:
+        yield f"Disagreement [code]: {data(context.disagreements[0], 160)}"
     if account := evaluation.limits.account_size:
         yield f"Account [rules]: {dollars(account)}"
 

@@ -1,13 +1,13 @@
-"""How a new signal overlaps with the positions already held."""
+"""The positions file's figures in a stored context, which logs and snapshots show."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import cache
 
-from services.context.book.instruments import multiplier
 from shared.events.contexts import ExpiryCluster, Exposure, Position
 from shared.market.sectors import UNKNOWN, share_a_sector
+from shared.portfolio.row_types import value_usd
 
 CLUSTER_SIZE = 2
 
@@ -33,13 +33,6 @@ def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) ->
         sector_pct=round(100 * sector_usd / total, 1) if known and total else None,
         expiry_clusters=_clusters(held),
     )
-
-
-def value_usd(position: Position) -> float | None:
-    """Its market value, positive for a short too. None if its price or its unit is unknown."""
-    if position.current_price is None or (size := multiplier(position)) is None:
-        return None
-    return abs(position.quantity * position.current_price) * size
 
 
 def _clusters(positions: Sequence[Position]) -> tuple[ExpiryCluster, ...]:

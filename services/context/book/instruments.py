@@ -2,32 +2,27 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from services.context.book.option_cell import RIGHTS, read_contract
 from shared.events.contexts import Position
 from shared.options.contracts import ticker_of
-from shared.trading.futures import DATED_CONTRACT
-
-SHARES_PER_CONTRACT = 100
-
-_OPTION = re.compile(
-    r"\b(CALL|PUT|OPT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR|BUTTERFLY|FLY|CALENDAR|DIAGONAL"
-    r"|VERTICAL|LEAP|CSP|CC|(?<!CLASS )C|(?<!&)P|IC|PCS|CCS|PDS|CDS|BWB|PMCC|LIZARD|\d*DTE)S?\b"
+from shared.portfolio.row_types import (
+    FUTURE_TICKER,
+    OPTION_WORDS,
+    PARENTHESES,
+    SHARE_WORDS,
+    SHARES_PER_CONTRACT,
+    is_option,
+    multiplier,
+    says_shares,
 )
-# "Stock option" and "ETF put" are options.
-_SHARES = re.compile(
-    r"\b(SHARES?|SHS?|STOCKS?|STK|EQUITY|EQUITIES|ETFS?|COMMON|FUNDS?|ADR|REIT)\b"
-    r"(?!( (AND|&) INDEX)? (CALL|PUT|OPT))"
-)
+
 # A strategy of shares and options, whose row may be either.
 _BOTH = re.compile(r"\b(COVERED|CCS?|BUY.?WRITE|COLLAR|WHEEL|MARRIED|PROTECTIVE)\b")
 _NEITHER = re.compile(r"\b(BONDS?|BILLS?|NOTES?|TREASURY|CD|WARRANTS?|RIGHTS?|MINI)\b")
 # Fewer than in a type, since a description may be a company's name.
 _DESCRIBED = re.compile(r"\b(CALL|PUT|OPTION|SPREAD|STRADDLE|STRANGLE|CONDOR)S?\b(?! [A-Z]+ [A-Z])")
-_PARENTHESES = re.compile(r"\([^()]*\)")
-_FUTURE = re.compile(rf".+!|{DATED_CONTRACT}")
 _ZERO = re.compile(r"\$?0+([.,]0+)?")
 # A row of shares may have `open` or `long-term` in that column.
 _AN_EXPIRY = re.compile(
@@ -49,17 +44,6 @@ class Instrument(NamedTuple):
     ambiguity: str | None = None  # Why its multiplier is unknown.
 
 
-def is_option(kind: str, strike: str | None) -> bool:
-    return not _says_shares(kind) and bool(strike or _OPTION.search(kind))
-
-
-def multiplier(position: Position) -> int | None:
-    """None for a future: each has its own, which the table does not give."""
-    if "FUT" in position.type or _FUTURE.fullmatch(position.ticker):
-        return None
-    return SHARES_PER_CONTRACT if is_option(position.type, position.strike) else 1
-
-
 def read_instrument(cells: Cells, quantity: float) -> Instrument:
     """What a row holds, from all its cells. If they disagree, `ambiguity` says how."""
     held = _as_written(cells)
@@ -68,18 +52,18 @@ def read_instrument(cells: Cells, quantity: float) -> Instrument:
     in_shares = bool(_IN_SHARES.search(counted))
     in_contracts = bool(_IN_CONTRACTS.search(counted))
 
-    if held.ambiguity or "FUT" in kind or _FUTURE.fullmatch(held.ticker.upper()):
+    if held.ambiguity or "FUT" in kind or FUTURE_TICKER.fullmatch(held.ticker.upper()):
         return held._replace(type=kind or ("OPTION" if held.strike else "FUTURE"))
-    if _says_shares(kind) or (in_shares and (_BOTH.search(kind) or not _OPTION.search(kind))):
-        is_covered = _BOTH.search(kind) or _OPTION.search(kind)
+    if says_shares(kind) or (in_shares and (_BOTH.search(kind) or not OPTION_WORDS.search(kind))):
+        is_covered = _BOTH.search(kind) or OPTION_WORDS.search(kind)
         if in_contracts or (has_terms and not (is_covered and abs(quantity) >= 100)):
             return held._replace(type=kind or "SHARES", ambiguity=_WRITTEN_AS_BOTH)
         # Any strike and expiry are those of an option written against the shares, which stay.
-        return Instrument(held.ticker, kind if _says_shares(kind) else _with_note("SHARES", kind))
-    if _NEITHER.search(kind) and (has_terms or _OPTION.search(kind)):
+        return Instrument(held.ticker, kind if says_shares(kind) else _with_note("SHARES", kind))
+    if _NEITHER.search(kind) and (has_terms or OPTION_WORDS.search(kind)):
         return held._replace(ambiguity="it is neither shares nor a standard option")
     # With no strike or expiry, a word such as "put hedge" may be only why the shares are held.
-    may_be_shares = _BOTH.search(kind) or (_OPTION.search(kind) and not has_terms)
+    may_be_shares = _BOTH.search(kind) or (OPTION_WORDS.search(kind) and not has_terms)
     if in_shares or (may_be_shares and quantity >= SHARES_PER_CONTRACT and not in_contracts):
         return held._replace(ambiguity="its quantity may be shares or contracts")
     if is_option(kind, held.strike):
@@ -121,25 +105,25 @@ def _as_written(cells: Cells) -> Instrument:
         ticker, kind = ticker_of(root), kind or words
         if re.fullmatch(r"[A-Z]+\d", root):  # After a split or a merger.
             ticker, ambiguity = root[:-1], "an adjusted contract is not for 100 shares"
-    elif parentheses := _PARENTHESES.search(ticker.upper()):  # As in "AAPL (calls)".
-        kind = kind or (parentheses[0][1:-1] if _OPTION.search(parentheses[0]) else "")
-    if in_type := None if _says_shares(kind) else read_contract(kind):
+    elif parentheses := PARENTHESES.search(ticker.upper()):  # As in "AAPL (calls)".
+        kind = kind or (parentheses[0][1:-1] if OPTION_WORDS.search(parentheses[0]) else "")
+    if in_type := None if says_shares(kind) else read_contract(kind):
         kind = in_type.rest
     if in_strike := read_contract(strike):
         strike = ""
-    elif _SHARES.fullmatch(strike.upper()):
+    elif SHARE_WORDS.fullmatch(strike.upper()):
         kind, strike = kind or "SHARES", ""
     about = cells.get("description", "").upper()
-    about = "" if _says_shares(kind) else about  # It may name an option written against them.
+    about = "" if says_shares(kind) else about  # It may name an option written against them.
     described = read_contract(about, has_ticker=about.startswith(f"{ticker} "))
 
     right = cells.get("right", "").upper()
     if contract := in_ticker or in_strike or in_type or described:
         right, strike, expiry = contract.right, strike or contract.strike, expiry or contract.expiry
-    elif not right and not _SHARES.search(about) and (words_used := _DESCRIBED.search(about)):
+    elif not right and not SHARE_WORDS.search(about) and (words_used := _DESCRIBED.search(about)):
         right = about if _BOTH.search(about) else words_used[1]
     right = RIGHTS.get(right, right)
-    if _says_shares(kind) and right in RIGHTS.values():
+    if says_shares(kind) and right in RIGHTS.values():
         return Instrument(ticker, kind, strike, expiry, _WRITTEN_AS_BOTH)
     return Instrument(ticker, _with_right(kind, right), strike, expiry, ambiguity)
 
@@ -148,17 +132,9 @@ def _with_right(kind: str, right: str) -> str:
     kind = RIGHTS.get(kind, kind)
     if not kind or (right and kind in ("OPT", "OPTION", "OPTIONS")):
         return right
-    if not _OPTION.search(right) or re.search("CALL|PUT", kind):
+    if not OPTION_WORDS.search(right) or re.search("CALL|PUT", kind):
         return kind
-    return _with_note(kind, right) if _OPTION.search(kind) else f"{kind} {right}"
-
-
-@lru_cache(maxsize=256)  # Called several times for each row.
-def _says_shares(kind: str) -> bool:
-    """`SHARES (CC)` does, and `CALL (STOCK REPLACEMENT)` does not."""
-    main = _PARENTHESES.sub("", kind)
-    shares, option = _SHARES.search(main), _OPTION.search(main)
-    return bool(shares and not (option and option.start() < shares.start()))
+    return _with_note(kind, right) if OPTION_WORDS.search(kind) else f"{kind} {right}"
 
 
 def _with_note(kind: str, written: str) -> str:

@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from services.context.book.instruments import Cells, is_option, price_mismatch, read_instrument
+from services.context.book.instruments import Cells, price_mismatch, read_instrument
 from shared.events.alerts import TICKER_PATTERN
 from shared.events.contexts import Position
 from shared.formats.numbers import read_number
 from shared.formats.text import one_line
+from shared.portfolio.row_types import is_option
 from shared.trading.tickers import normalize_ticker
 
 MAX_CELL_CHARS = 40
@@ -150,7 +151,7 @@ def read_position(cells: Cells, decimal: str | None) -> tuple[Position, list[str
         position, _optional_usd(cells.get("value", ""), decimal), profit
     )
     if ambiguity:
-        position = replace(position, current_price=None)
+        position = replace(position, current_price=None, is_ambiguous=True)
         notes.append(f"{ticker} is not valued, since {ambiguity}")
     return position, notes
 

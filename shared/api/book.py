@@ -1,0 +1,108 @@
+"""The merged book: read it, value it, and take an unfilled Take off it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from shared.api.requests import read_trail
+from shared.bus import Bus
+from shared.core.errors import UserError
+from shared.events.alerts import Asset
+from shared.events.base import Requester
+from shared.events.book import CLEARED_TAKES_TRAIL, MergedBook, TakeCleared
+from shared.events.contexts import Book, Fact
+from shared.events.decisions import TAKES_TRAIL, DecisionMade
+from shared.facts.technicals import realised_volatility
+from shared.market.deadlines import NoAnswer, ask
+from shared.market.indicators import beta
+from shared.market.marks import read_marks
+from shared.market.source import Bar, Market
+from shared.portfolio.file_holdings import file_holdings
+from shared.portfolio.holdings import holding_of
+from shared.portfolio.merge import JournalIndex, merge
+from shared.portfolio.takes import sort_takes, with_card_stops
+from shared.portfolio.valuation import BENCHMARK, History, Valuation, value_holdings
+from shared.store.journal import read_journal
+
+MAX_TAKES = 50
+JOURNAL_ALONE = "journal"  # The source of an empty file, for a trader who keeps none.
+_BAR_READS_AT_ONCE = 6
+_VOLATILITY_DAYS = 20
+
+ReadMergedBook = Callable[[], Awaitable[MergedBook]]
+
+_indexes: WeakKeyDictionary[Bus, JournalIndex] = WeakKeyDictionary()
+
+
+class Merged(NamedTuple):
+    book: MergedBook
+    takes_in_file: list[str]  # Those that a row now shows, and that are not yet recorded as such.
+
+
+async def merge_book(bus: Bus, file: Fact[Book], *, file_exists: bool = True) -> Merged:
+    """Add the journal and the unfilled Takes to the positions file. It reads no prices."""
+    journal, trails = await asyncio.gather(
+        read_journal(bus), bus.trails([TAKES_TRAIL, CLEARED_TAKES_TRAIL], MAX_TAKES)
+    )
+    if not (index := _indexes.get(bus)) or index.journal is not journal:
+        index = _indexes[bus] = JournalIndex(journal)
+    rows, saved_at = (file_holdings(file.value.positions), file.at) if file.value else ([], None)
+    holdings, disagreements = merge(index, rows, saved_at)
+    events = [event for trail in trails.values() for event in trail.events]
+    takes = sort_takes(events, index, rows, saved_at, bus.clock())
+    if journal.fills and not file_exists:
+        file = Fact(source=JOURNAL_ALONE, status="ok", value=Book())
+    book = MergedBook(
+        file=file,
+        holdings=with_card_stops((*holdings, *takes.legs), events),
+        takes=tuple(takes.unfilled),
+        disagreements=tuple(disagreements),
+        cash_usd=journal.cash_usd,
+        has_journal=bool(journal.fills),
+    )
+    return Merged(book, takes.in_file)
+
+
+async def value_book(market: Market, book: MergedBook, rate_pct: float, now: datetime) -> Valuation:
+    """Marks are read first, so that the bars for the betas cannot use up their requests."""
+    if not (holdings := book.holdings):
+        return Valuation((), now, market.name)
+    wanted = [*holdings, holding_of(BENCHMARK, holdings[0].quantity)]
+    marks = await read_marks(market, wanted, now)
+    slots = asyncio.Semaphore(_BAR_READS_AT_ONCE)
+
+    async def read_bars(ticker: str, asset: Asset) -> list[Bar]:
+        async with slots:
+            return await market.daily_bars(ticker, asset, now)
+
+    assets = {each.ticker: each.asset for each in reversed(wanted)}  # The benchmark comes first.
+    answers = await asyncio.gather(*(ask(read_bars(*each)) for each in assets.items()))
+    bars = {t: a for t, a in zip(assets, answers, strict=True) if not isinstance(a, NoAnswer)}
+
+    def value() -> Valuation:
+        histories = {
+            ticker: History(
+                beta(own, bars.get(BENCHMARK, [])), realised_volatility(own, _VOLATILITY_DAYS)
+            )
+            for ticker, own in bars.items()
+        }
+        histories[BENCHMARK] = histories.get(BENCHMARK, History())._replace(beta=1.0)
+        return value_holdings(holdings, marks, histories, rate_pct / 100, now)
+
+    return await asyncio.to_thread(value)
+
+
+async def mark_not_filled(bus: Bus, signal_id: str, by: Requester) -> str:
+    """Take a Take off the book, and return the reply. The decision itself stays on record."""
+    trail = await read_trail(bus, signal_id)
+    if not any(isinstance(e, DecisionMade) and e.request.decision == "TAKE" for e in trail):
+        raise UserError(f"{signal_id} was not taken")
+    if signal_id in (await read_journal(bus)).signal_ids:
+        raise UserError(f"{signal_id} has a fill in the journal: remove that if it is wrong")
+    if not any(isinstance(e, TakeCleared) and e.reason == "not_filled" for e in trail):
+        await bus.append(
+            TakeCleared(at=bus.clock(), signal_id=signal_id, reason="not_filled", by=by)
+        )
+    return f"{signal_id} was not filled, and no longer counts in the book."
