@@ -136,7 +136,8 @@ def _heading(book: MergedBook, now: datetime) -> str:
         return f"The book is unknown, which is not flat: {cause}"
     if journal and fact.at is None:
         return f"{journal}, and no positions file"
-    count = counted(len(rows), "position") if (rows := fact.value.positions) else "No positions"
+    rows = len(fact.value.positions)
+    count = {0: "No positions", 1: "1 position"}.get(rows, f"{rows} positions")
     saved = f", saved {show_span(now - fact.at)} ago" if fact.at else ""
     stale = "STALE: " if fact.status == "stale" else ""
     return f"{stale}{count} in the file{saved}{journal and f'; {journal}'}"

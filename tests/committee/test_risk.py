@@ -81,7 +81,8 @@ def test_a_crowded_book_is_laid_out():
     )
 
     assert analysis(risk={"account_size": 25_000}, sector=known("Technology"), **book) == (
-        "This alert confirms your open AMD trade (short 1 × 100 put), and adds to its risk. "
+        "You already hold AMD: short 1 × 100 put. This alert confirms that trade, "
+        "and adds to its risk. "
         '"Technology" on this side is 100% of what is at stake: AMD and NVDA. '
         "The book already has 2 longs, against 1 short: AMD and NVDA. "
         "Reward to risk is 2:1 and 3:1. "

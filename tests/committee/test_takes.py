@@ -45,7 +45,7 @@ def test_an_alert_confirms_or_opposes_a_take_in_its_ticker_and_only_the_first_is
     assert "opposes your open AMD trade (a long taken on Tue Mar 10 10:30 ET)" in (
         after(long_take).seats.risk.analysis
     )
-    assert "confirms your open AMD trade" in after(short_take).seats.risk.analysis
+    assert "confirms that trade" in after(short_take).seats.risk.analysis
     assert (cost(long_take), cost(short_take)) == (0, 1)
 
 

@@ -55,11 +55,12 @@ def show_stake(evaluation: Evaluation, bets: Sequence[Bet]) -> str:
 
 def _same_ticker(evaluation: Evaluation, bet: Bet) -> Concern:
     label = _stale_label(evaluation)
-    trade = f"your open {bet.ticker} trade{label} ({bet.text})"
     if bet.direction and bet.direction != evaluation.signal.direction:
+        trade = f"your open {bet.ticker} trade{label} ({bet.text})"
         return Concern("hedge", f"this alert opposes {trade}, so it would hedge or undo it")
-    text = f"this alert confirms {trade}, and adds" if bet.direction else "this alert adds"
-    text += " to its risk" if bet.direction else f" to {trade}"
+    text = f"you already hold {bet.ticker}{label}: {bet.text}"
+    if bet.direction:
+        text += ". This alert confirms that trade, and adds to its risk"
     return Concern("ticker_overlap", text, f"the {bet.ticker} you already hold{label}")
 
 
