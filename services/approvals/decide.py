@@ -23,6 +23,7 @@ from shared.events.decisions import (
     RevisionRefused,
     ShownCard,
 )
+from shared.events.limits import Limit
 from shared.events.notices import NoticeRequested
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
@@ -48,6 +49,7 @@ def settle(
     takes: Sequence[Event] = (),
     *,
     is_halted: bool = False,
+    limits: Sequence[Limit] = (),
 ) -> list[Output]:
     outputs: list[Output] = []
 
@@ -62,7 +64,7 @@ def settle(
         if isinstance(request, RevisionRequested):
             add(_answer_objection(request, card, now, is_halted))
         else:
-            add(_answer_decision(request, card, regime, takes, rules, now, is_halted))
+            add(_answer_decision(request, card, regime, takes, limits, rules, now, is_halted))
     add(_expiry(card, now, now))
     add(_reminder(card, rules, now))
     return outputs
@@ -73,6 +75,7 @@ def _answer_decision(
     card: CardView,
     regime: Regime,
     takes: Sequence[Event],
+    limits: Sequence[Limit],
     rules: CardRules,
     now: datetime,
     is_halted: bool,
@@ -97,7 +100,9 @@ def _answer_decision(
 
     assert made
     others = uncounted_takes(made, card.built_at or made.at, takes) if decision == "TAKE" else ()
-    price_check = recheck(made, request, card.checks.get(request.request_id), regime, others)
+    checked = card.checks.get(request.request_id)
+    price_check = recheck(made, request, checked, regime, others, limits)
+    is_against = decision != "WATCHING" and (decision == "TAKE") != (made.action == "TAKE")
     remind_at = _reminder_time(made, request.at, rules)
     order = chosen(made, request.choice) if decision == "TAKE" else None
     choice = (request.choice or 1) if order else None
@@ -114,7 +119,7 @@ def _answer_decision(
         request=request,
         reply=reply,
         card=_shown_card(made, card),
-        overrode=decision != "WATCHING" and (decision == "TAKE") != (made.action == "TAKE"),
+        overrode=is_against or bool(price_check.past_limits),
         recheck=price_check if request.wants_price else None,
         snapshot=build_snapshot(made, price_check, request.at, choice)
         if decision == "TAKE"

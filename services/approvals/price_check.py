@@ -10,6 +10,7 @@ from services.approvals.option_check import recheck_option
 from shared.events.base import Event
 from shared.events.contexts import Fact, Take
 from shared.events.decisions import DecisionMade, Recheck
+from shared.events.limits import Limit, blocking
 from shared.events.lookups import PriceChecked
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
@@ -39,6 +40,7 @@ def recheck(
     checked: PriceChecked | None,
     regime: Regime,
     takes_since: tuple[Take, ...] = (),
+    limits: Iterable[Limit] = (),
 ) -> Recheck:
     quote, on_card = checked.quote if checked else _NO_QUOTE, card_price(made)
     # Only a current quote, no older than the card's price, shows a move or breaks a stop.
@@ -61,6 +63,7 @@ def recheck(
         defcon_block=defcon_block(made.signal, regime),
         takes_since=takes_since,
         option=option,
+        past_limits=tuple(blocking(limits)) if request.decision == "TAKE" else (),
     )
 
 

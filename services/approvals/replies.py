@@ -25,6 +25,7 @@ def taken(
     made: RecommendationMade, request: DecisionRequested, check: Recheck, now: datetime
 ) -> str:
     lines = [f"Taken: {made.signal.named_idea}."]
+    lines += [f"WARNING: {limit.text}." for limit in check.past_limits]
     if check.through_stop and made.plan:
         lines.append(f"WARNING: price is already through the stop of {show_price(made.plan.stop)}.")
     if check.defcon_block:
@@ -33,7 +34,9 @@ def taken(
     if made.options and order and check.option:
         lines += option_warnings(made.options, order, check.option)
     if len(lines) > 1:
-        lines.append("The Take is still recorded.")
+        lines.append(
+            f"The Take is still recorded{', as an override' if check.past_limits else ''}."
+        )
     if order:
         lines.append(f"Choice {request.choice or 1}: {order_text(made.signal.ticker, order)}.")
     if check.option:

@@ -12,7 +12,7 @@ from services.approvals.snapshot import approved as approved_snapshot
 from services.cli.arguments import Json, SignalId
 from services.cli.output import say, say_json
 from services.cli.process import me
-from services.cli.wiring import open_bus
+from services.cli.wiring import Wiring, open_bus
 from services.ingestor.review import read_idea
 from shared.api import decisions, reviews
 from shared.api.halt_switch import read_halt
@@ -146,7 +146,10 @@ async def _send_until_answered(
                 "the request is stored, and the approvals worker has yet to answer it. "
                 f"This command cannot do so instead: {fault}"
             )
-        await transact(bus, partial(settle, rules=settings.rules))
+        await transact(
+            bus,
+            partial(settle, rules=settings.rules, merged_book=Wiring(bus, settings).merged_book),
+        )
     return answer
 
 

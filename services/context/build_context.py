@@ -16,6 +16,7 @@ from services.context.regime.refresh import refresh
 from services.context.sources import Sources
 from services.context.trader_files import NOT_KEPT
 from shared.api.iv_rank import read_iv_rank
+from shared.api.limits import read_limits
 from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.contexts import Context
@@ -84,6 +85,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
         other_signals=await read_other_signals(bus, signal, sources.settings.rules.gates, now),
         hindsight=hindsight,
         earnings=outlook,
+        limits=await read_limits(bus, book, sources.settings.rules.risk),
         **facts,
     )
 

@@ -8,6 +8,7 @@ from shared.events.base import Direction, Record, Requester, SignalId, Status, T
 from shared.events.charts import Chart, Strength
 from shared.events.earnings_studies import Move
 from shared.events.lessons import Lesson, PastOutcomes
+from shared.events.limits import Limit
 from shared.events.options import Chain, IvRank
 from shared.events.regime import Reading, Regime
 
@@ -176,6 +177,7 @@ class Context(Record, frozen=True, kw_only=True):
     other_signals: tuple[OtherSignal, ...] = ()  # Those known when this was built.
     hindsight: PastOutcomes = PastOutcomes()
     earnings: EarningsOutlook | None = None
+    limits: tuple[Limit, ...] = ()  # The loss limits that are on.
 
 
 class Objection(Record, frozen=True, kw_only=True):

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from shared.events.alerts import Signal
 from shared.events.base import Direction, Event, Record, SignalTimerEvent, Time
 from shared.events.contexts import Fact, Take
+from shared.events.limits import Limit
 from shared.events.options import Structure
 from shared.events.recommendations import Action, Plan
 from shared.events.regime import Regime
@@ -61,6 +62,7 @@ class Recheck(Record, frozen=True, kw_only=True):
     defcon_block: str | None = None
     takes_since: tuple[Take, ...] = ()  # On the same side, and too recent for the card to count.
     option: OptionRecheck | None = None  # For a Take of an option order.
+    past_limits: tuple[Limit, ...] = ()  # For a Take: those that rule out a TAKE at the click.
 
     @property
     def price(self) -> float | None:
@@ -110,7 +112,7 @@ class DecisionMade(DecisionAnswered, frozen=True, kw_only=True, tag="decision.ma
     """The trader took, passed or began to watch a card. Only watching leaves it open."""
 
     card: ShownCard
-    overrode: bool
+    overrode: bool  # It went against the call, or is a Take past a loss limit.
     recheck: Recheck | None = None  # For a Take, and as the price from which a watch starts.
     snapshot: Snapshot | None = None  # For a Take.
     # For a Take of a card with option orders: which one, counting from 1, and its structure.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from shared.events.alerts import Signal
+from shared.events.limits import blocking
 from shared.events.recommendations import RecommendationMade, SeatName
 from shared.events.regime import Regime
 from shared.formats.numbers import show_number, show_price, show_span
@@ -71,6 +72,10 @@ def recommendation_card(
         choices=options.choices,
         lines=essential(
             *_override(signal),
+            *(
+                Line("Loss limit", each.sentence, warning=True)
+                for each in blocking(made.context.limits)
+            ),
             _alert(signal, now, old),
             _quote(made, now, old),
             *_option_quotes(made, now, old),

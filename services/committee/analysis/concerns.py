@@ -15,6 +15,7 @@ EFFECTS = {
     "side_blocked": Effect(best_action="PASS"),
     "through_stop": Effect(best_action="PASS"),
     "past_target": Effect(best_action="PASS"),
+    "loss_limit": Effect(best_action="WATCHING"),
     "no_levels": Effect(best_action="WATCHING"),
     "far_from_quote": Effect(best_action="WATCHING"),
     "bad_levels": Effect(best_action="WATCHING"),

@@ -10,6 +10,7 @@ from services.committee.analysis.concerns import Concern, by_severity
 from services.committee.analysis.event_risks import event_concerns
 from services.committee.analysis.evidence import gather_evidence
 from services.committee.analysis.levels import Entry, set_levels
+from services.committee.analysis.loss_limits import limit_concerns
 from services.committee.analysis.missing_data import DataGap, find_gaps
 from services.committee.analysis.obstacles import obstacle_concerns
 from services.committee.analysis.option_proposal import propose
@@ -59,6 +60,8 @@ def prepare(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
         plan=plan,
         size=size,
         options=options,
-        concerns=by_severity([*trade_concerns, *book_concerns(evaluation)]),
+        concerns=by_severity(
+            [*trade_concerns, *book_concerns(evaluation), *limit_concerns(evaluation)]
+        ),
         public_concerns=by_severity(trade_concerns),
     )
