@@ -63,7 +63,9 @@ JOBS_WITH_REQUESTER = (DEEP_DIVE, STUDY)
 ALLOWED_REQUESTS: dict[Name, Allowed] = {
     ("READ", "STATUS"): Allowed(Payload, "health, any halt and the regime", current_state.status),
     ("READ", "CARDS"): Allowed(Payload, "the open cards", current_state.cards),
-    ("READ", "POSITIONS"): Allowed(Payload, "the trader's book", current_state.positions),
+    ("READ", "POSITIONS"): Allowed(
+        Payload, "the trader's book, with marks, Greeks and loss limits", current_state.positions
+    ),
     ("READ", "TRADES"): Allowed(
         current_state.OneTrade,
         "the open trades, or the fills of one, named by its id, card or ticker",

@@ -57,6 +57,7 @@ class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):
     holdings: tuple[Holding, ...] = ()
     disagreements: tuple[str, ...] = ()
     has_journal: bool = False
+    lines: tuple[str, ...] = ()  # In plain text, with the marks and limits of the whole book.
 
     @property
     def merged(self) -> MergedBook:

@@ -72,7 +72,7 @@ def _implied_side(legs: Sequence[LegEntry], today: date) -> str | None:
     sizes = [read_quantity(leg.quantity) for leg in legs]
     if len({size > 0 for size in sizes}) < 2:
         return "credit" if sizes and sizes[0] < 0 else "debit"
-    if len(legs) != 2 or sum(sizes):
+    if len(legs) != 2 or sizes[0] != -sizes[1]:
         return None
     ordered = legs if sizes[0] > 0 else reversed(legs)
     long, short = (instrument_of(read_symbol(leg.symbol, today)).contract for leg in ordered)

@@ -3,7 +3,6 @@
 import asyncio
 import uuid
 from dataclasses import replace
-from functools import partial
 
 import msgspec
 import pytest
@@ -20,7 +19,6 @@ from services.assistant.respond import state_hash
 from services.assistant.response_files import worker as response_files
 from services.briefing import worker as briefing_worker
 from services.cli.wiring import Wiring
-from services.context.build_context import read_book
 from services.projector.log_lines import audit_line
 from services.replay import worker as replay
 from shared.api import halt_switch
@@ -41,8 +39,7 @@ from shared.events.notices import NoticeRequested
 from shared.events.requests import DecisionRequested
 from shared.events.research import ResearchArguments
 from shared.events.sessions import SessionCheckpointed, SessionOpened
-from shared.market import open_market
-from tests.builders import a_signal, observed, recommended, unknown
+from tests.builders import a_signal, observed, recommended
 from tests.option_cards import option_card
 from tests.support import QUICK, arrival, drained, eventually, rewind, stored
 
@@ -55,15 +52,15 @@ FAST_HEARTBEAT = replace(QUICK, heartbeat=0)  # Or a clock jump would make worke
 class Desk:
     def __init__(self, bus, settings, start):
         self.bus, self.settings, self.start = bus, settings, start
-        self.read_book = partial(
-            read_book, bus, settings.positions_file, open_market("off", bus.clock)
-        )
+
+    async def describe_book(self):
+        return ["No positions"]
 
     async def open(self):
         await self.bus.append(
             *(SessionOpened(at=self.bus.clock(), session_id=each) for each in (OURS, THEIRS))
         )
-        sources = Sources(self.bus, self.settings, lambda: self.read_book())
+        sources = Sources(self.bus, self.settings, lambda: self.describe_book())
         for _ in range(2):
             await self.start(self.bus, assistant.worker(sources))
         return self
@@ -259,7 +256,7 @@ async def test_a_query_that_breaks_is_answered_too(desk, error):
     async def read(*_):
         raise error("out of paper")
 
-    desk.read_book = read
+    desk.describe_book = read
 
     response = await desk.ask("READ:POSITIONS")
 
@@ -309,10 +306,10 @@ async def test_a_job_with_no_worker_says_so_and_stays_queued(desk):
 async def test_slow_queries_hold_up_no_other(desk):
     async def read(*_):
         await release.wait()
-        return unknown("no file"), ()
+        return ["No positions"]
 
     release = asyncio.Event()
-    desk.read_book = read
+    desk.describe_book = read
 
     for name in ["READ:POSITIONS"] * 3 + ["READ:HELP"]:
         last = await desk.send(name)
@@ -325,7 +322,7 @@ async def test_a_query_is_stopped_at_its_time_limit(unopened):
     rules = Rules(assistant=AssistantRules(work_minutes=0.0005))
     unopened.settings = replace(unopened.settings, rules=rules)
     desk = await unopened.open()
-    desk.read_book = hang
+    desk.describe_book = hang
 
     assert (await desk.ask("READ:POSITIONS")).error_type == "TIMEOUT"
 
@@ -436,9 +433,9 @@ async def test_work_in_flight_at_a_checkpoint_is_finished_or_cleanly_refused(des
     async def read(*_):
         begun.set()
         await release.wait()
-        return unknown("no file"), ()
+        return ["No positions"]
 
-    desk.read_book = read
+    desk.describe_book = read
     await desk.run(idle("briefing", JobRequested))
     briefing = await desk.send("DISPATCH:MORNING_BRIEF")
     reading = await desk.send("READ:POSITIONS")

@@ -11,10 +11,14 @@ from services.assistant.allowed_requests import ALLOWED_REQUESTS
 from services.assistant.queries.base import Sources, reply
 from services.assistant.replies import answered
 from shared.api import halt_switch
+from shared.api.book_report import book_report
 from shared.api.requests import Caller
+from shared.config.rules import Rules
 from shared.core.errors import UserError
+from shared.events.book import MergedBook
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.verdicts import SignalRejected
+from shared.market import open_market
 from tests.approvals.cards import TRADER, shown
 from tests.builders import NOW, a_regime, a_signal, admitted, received, recommended, unknown
 from tests.lessons.notes import graded, learned
@@ -25,7 +29,8 @@ BY_NAME = {subtype: allowed for (_, subtype), allowed in ALLOWED_REQUESTS.items(
 @pytest.fixture
 def read(real_bus, make_settings):
     async def no_book():
-        return unknown("the file is missing"), ()
+        book = MergedBook(file=unknown("the file is missing"))
+        return await book_report(real_bus, book, open_market("off", real_bus.clock), Rules())
 
     async def read(name, **payload):
         allowed, sources = BY_NAME[name], Sources(real_bus, make_settings(), no_book)

@@ -8,12 +8,15 @@ from hypothesis import strategies as st
 
 from services.discord_publisher.bot.command_replies import MAX_MESSAGES, messages_for
 from shared.api.approval_tokens import token_for
+from shared.api.book_report import book_report
+from shared.config.rules import Rules
 from shared.events.alerts import AlertRefused
+from shared.events.book import MergedBook
 from shared.events.contexts import Book, Position, Take
 from shared.events.lookups import BookRead
 from shared.events.posts import NoticePosted
 from shared.events.requests import BookRequested, ReviewRequested
-from shared.views.book import book_lines
+from shared.market import open_market
 from tests.builders import NOW, a_signal, known, received, unknown
 from tests.fakes.discord import STRANGER_ID, broken_limits
 from tests.support import arrival, eventually, stored
@@ -85,9 +88,17 @@ async def test_a_long_book_is_cut_after_its_warnings_and_takes(real_bus, discord
     assert interaction.is_private
 
 
-def test_an_unknown_book_is_not_flat_and_still_shows_the_takes():
-    doubt, take = book_lines(unknown("the file is missing"), [TAKE], NOW)
+async def test_an_unknown_book_is_not_flat_and_still_shows_the_takes(real_bus, discord, listening):
+    answer = asyncio.create_task(discord.command("positions"))
+    [request] = await arrival(real_bus, BookRequested)
 
+    book = MergedBook(file=unknown("the file is missing"), takes=(TAKE,))
+    lines = await book_report(real_bus, book, open_market("off", real_bus.clock), Rules())
+    await real_bus.append(
+        BookRead(at=NOW, request_id=request.request_id, book=book.file, lines=tuple(lines))
+    )
+
+    doubt, take = (await answer).splitlines()
     assert doubt == "The book is unknown, which is not flat: the file is missing"
     assert "QQQ BEARISH" in take
 

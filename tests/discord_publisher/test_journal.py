@@ -82,6 +82,7 @@ async def test_strangers_and_bad_input_record_nothing(real_bus, discord, card_of
     assert "for a debit, not a credit" in await discord.send_form(form, price="-0.85")
     assert "'\\*\\*@\u200beveryone\\*\\*'" in await discord.send_form(form, legs="**@everyone**")
     assert await stored(real_bus, JournalChanged) == []
+    assert "no longer counts in the book" in await discord.command("unfilled", card="sig_SPY")
 
 
 async def test_a_credit_spread_goes_from_its_take_to_its_exit_on_any_replica(

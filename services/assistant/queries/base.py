@@ -8,11 +8,8 @@ import msgspec
 from services.assistant.replies import MAX_DETAIL_BYTES, Reply
 from shared.bus import Bus
 from shared.config.settings import Settings
-from shared.events.contexts import Book, Fact, Take
 from shared.formats.fit_summary import MAX_SUMMARY_BYTES, fit_summary
 from shared.formats.text import one_line
-
-ReadBook = Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]]
 
 _SUMMARY_LINE_BYTES = 220  # So that no one line crowds out all the rest.
 _DETAIL_LINE_BYTES = 2000
@@ -26,7 +23,7 @@ class Payload(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Sources:
     bus: Bus
     settings: Settings
-    read_book: ReadBook
+    describe_book: Callable[[], Awaitable[list[str]]]
 
 
 def reply(

@@ -25,7 +25,6 @@ from shared.formats.times import show_time
 from shared.render.card import Card, Line
 from shared.render.outcome_card import posted_card
 from shared.store.journal import read_journal
-from shared.views.book import book_lines
 from shared.views.card import CardView, card_view
 from shared.views.event_text import describe_event
 from shared.views.halt import show_halt
@@ -78,8 +77,7 @@ async def cards(sources: Sources, _: Payload) -> Reply:
 
 
 async def positions(sources: Sources, _: Payload) -> Reply:
-    book, takes = await sources.read_book()
-    return reply(book_lines(book, takes, sources.bus.clock()), (), "READ:CARDS")
+    return reply(await sources.describe_book(), (), "READ:TRADES", "READ:CARDS")
 
 
 async def trades(sources: Sources, request: OneTrade) -> Reply:

@@ -16,7 +16,7 @@ from shared.core.errors import Outage, UserError
 from shared.events.base import Requester
 from shared.events.decisions import CardRequestAnswered
 from shared.events.requests import Decision
-from shared.views.book import book_lines
+from shared.views.book import merged_lines
 from shared.views.halt import NO_EVALUATION_WHILE_HALTED
 from shared.views.health import health_lines
 from shared.views.research_runs import NO_WORKER, lacks_a_worker
@@ -80,9 +80,9 @@ class InteractionActions:
         return command_replies.trail_lines(signal_id, await read_trail(self._bus, signal_id))
 
     async def positions(self) -> list[str]:
-        """Ask the context worker, since this process may have no access to the positions file."""
+        """Ask the context worker, which has the positions file and the market's prices."""
         if read := await request_book(self._bus, self._caller):
-            return book_lines(read.book, read.takes, self._bus.clock())
+            return list(read.lines) or merged_lines(read.merged, self._bus.clock())
         return ["The book is unknown, which is not flat: the context worker has not answered."]
 
     async def halt(self, reason: str | None) -> list[str]:

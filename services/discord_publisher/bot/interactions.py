@@ -44,7 +44,7 @@ def add_commands(
     ) -> None:
         run(interaction, lambda actions: actions.trail(signal_id))
 
-    @tree.command(description="Show the book, and the Takes that it does not hold yet")
+    @tree.command(description="Show the book, with its marks, Greeks and loss limits")
     async def positions(interaction: discord.Interaction) -> None:
         run(interaction, InteractionActions.positions)
 

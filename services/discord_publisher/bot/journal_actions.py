@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from services.discord_publisher.bot.fill_form import FillForm, TypedOrder
 from shared.api import journal as api
+from shared.api.book import mark_not_filled
 from shared.api.requests import Caller, read_trail
 from shared.bus import Bus
 from shared.core.errors import UserError
@@ -52,6 +53,9 @@ class JournalActions:
     async def move_stop(self, trade: str, stop: str | None, target: str | None) -> list[str]:
         done = await api.move_stop(self._bus, self._caller, trade, stop, target)
         return trade_lines(await read_journal(self._bus), done.trades[0])[:1]
+
+    async def unfilled(self, signal_id: str) -> list[str]:
+        return [await mark_not_filled(self._bus, signal_id.strip(), self._caller.by)]
 
     async def form(self, verb: str, subject: str) -> FillForm:
         """The form behind a button, filled in from the Take or from what the trade holds."""

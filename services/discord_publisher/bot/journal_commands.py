@@ -79,3 +79,8 @@ def add_journal_commands(
         target: Text | None = None,
     ) -> None:
         run(interaction, lambda actions: actions.journal.move_stop(trade, price, target))
+
+    @tree.command(description="Take a Take off the book, as its order was never filled")
+    @app_commands.describe(card="The signal's id, from its card's footer")
+    async def unfilled(interaction: discord.Interaction, card: Text) -> None:
+        run(interaction, lambda actions: actions.journal.unfilled(card))
