@@ -219,7 +219,7 @@ async def remove_fills(bus: Bus, caller: Caller, fill_ids: Sequence[str]) -> Rec
             own = {fill.id for fill in trade.fills}
             heirs = [t for t in after.trades_with(own) if t.id not in journal.by_id]
             if trade.id not in after.by_id and heirs:
-                kept[trade.id] = heirs[0].entry[0].id
+                kept[trade.id] = heirs[0].id
         return [replace(event, kept_ids=kept)]
 
     return await write(bus, caller, change)

@@ -1,5 +1,6 @@
 """What every write to the journal uses: the guarded commit, links to Takes, and its report."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from hashlib import sha256
@@ -12,8 +13,10 @@ from shared.bus import Bus
 from shared.events.base import Event
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.journal import JOURNAL_TRAIL, Fill, JournalChanged, StopMoved, TradeNoted
-from shared.portfolio.cards import followed_take, suggested_legs, with_card
+from shared.portfolio.cards import family_of, followed_take, suggested_legs, with_card
 from shared.portfolio.journal import Journal, Ledger
+from shared.portfolio.orders import orders_of
+from shared.portfolio.symbols import instrument_of, symbol_of
 from shared.portfolio.trades import Trade
 from shared.store.journal import read_ledger
 from shared.views.journal_text import describe_fill, describe_trade, show_fill_time
@@ -39,6 +42,7 @@ class Recorded(NamedTuple):
         verb = "Replaces" if self.added else "Removed"
         return [
             *(f"{done} {_line(fill)}" for fill in self.added),
+            *_cash_line(self.added),
             *(f"{verb} {_line(fill)}" for fill in self.removed),
             *(f"Replaces {_line(fill)}" for trade in self.replaced for fill in trade.fills),
             *map(describe_trade, self.trades),
@@ -109,18 +113,25 @@ def link_to_takes(
     fills = {fill.id: fill for fill in added}
     journal = preview(ledger, changes(bus, caller, added, removed), bus.clock())
     used = {t.signal_id: t for t in journal.trades if t.signal_id and not t.is_summary}
+    by_ticker = defaultdict(list)
+    for take in takes:
+        by_ticker[family_of(symbol_of(take.card.signal))].append(take)
     for trade in journal.trades_with(fills):
-        entry = [fill for fill in trade.entry if fill.id in fills]
-        if trade.signal_id or not entry:
+        if not (candidates := by_ticker.get(family_of(trade.entry[0].symbol))):
             continue
-        free = (
-            take
-            for take in takes
-            if take.subject not in used or _is_missing_leg(take, used[take.subject], entry)
-        )
-        if take := followed_take(trade.entry, free):
-            used.setdefault(take.subject, trade)
-            fills |= {each.id: with_card(fills[each.id], take.card.signal) for each in entry}
+        later = [f for f in trade.openings if f.kind == "trade" and f not in trade.entry]
+        for order in (trade.entry, *(each.fills for each in orders_of(later))):
+            new = [fill for fill in order if fill.id in fills]
+            if not new or any(fill.signal_id or fill.kind != "trade" for fill in order):
+                continue
+            free = (
+                take
+                for take in candidates
+                if take.subject not in used or _is_missing_leg(take, used[take.subject], new)
+            )
+            if take := followed_take(order, free):
+                used.setdefault(take.subject, trade)
+                fills |= {each.id: with_card(fills[each.id], take.card.signal) for each in new}
     return list(fills.values())
 
 
@@ -157,3 +168,11 @@ def _recorded(events: Sequence[Event], before: Journal, after: Journal) -> Recor
 
 def _line(fill: Fill) -> str:
     return f"{fill.id}: {describe_fill(fill)} ({show_fill_time(fill)})."
+
+
+def _cash_line(fills: Sequence[Fill]) -> list[str]:
+    """The dollars make a mistyped price or quantity plain. A future costs only its margin."""
+    cash = sum(fill.cash_usd for fill in fills)
+    if not cash or any(fill.is_summary or instrument_of(fill.symbol).is_future for fill in fills):
+        return []
+    return [f"You {'received' if cash > 0 else 'paid'} ${abs(cash):,.2f}, after fees."]

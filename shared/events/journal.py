@@ -38,6 +38,8 @@ class Fill(Record, frozen=True, kw_only=True, omit_defaults=True):
     replaces: str | None = None  # The removed fill whose place it takes, so the trade keeps its id.
     # From `committee fill`, which names no contract: `symbol` is only the card's ticker.
     is_summary: bool = False
+    # Only the order's net price is known. One leg's `price` carries it, and the others' are 0.
+    is_net_priced: bool = False
 
     @property
     def cash_usd(self) -> Decimal:
@@ -63,7 +65,7 @@ class JournalChanged(JournalEvent, frozen=True, kw_only=True, tag="journal.chang
 
     added: tuple[Fill, ...] = ()
     removed: tuple[str, ...] = ()
-    # For a trade whose first fill was removed: its id, and a fill that it still has.
+    # For a trade whose first fill was removed: the id that it keeps, and the one it would get.
     kept_ids: dict[str, str] = msgspec.field(default_factory=dict)
 
 

@@ -16,9 +16,10 @@ from shared.options.contracts import occ_symbol
 from shared.portfolio.symbols import instrument_of, symbol_of
 from shared.portfolio.trades import direction_of
 from shared.trading.futures import FUTURES
-from shared.trading.hours import new_york_date, next_close
+from shared.trading.hours import new_york_date
 
 _CLICKED_LATE = timedelta(minutes=30)  # The trader may place the order first, and click after.
+_MOST_DAYS = 7
 
 
 class SuggestedLeg(NamedTuple):
@@ -33,15 +34,19 @@ def with_card(fill: Fill, signal: Signal) -> Fill:
 
 
 def is_about(signal: Signal, symbol: str) -> bool:
-    """Whether the symbol is the signal's ticker, an option on it, or its micro future."""
-    mine, theirs = instrument_of(symbol), instrument_of(symbol_of(signal))
-    if mine.is_future and theirs.is_future and (future := FUTURES.get(theirs.ticker)):
-        return mine.ticker in (future.root, future.micro)
-    return (mine.ticker, mine.is_future) == (theirs.ticker, theirs.is_future)
+    return family_of(symbol) == family_of(symbol_of(signal))
+
+
+def family_of(symbol: str) -> str:
+    """The same for a ticker and its options, and for a future and its micro."""
+    ticker, _, _, is_future = instrument_of(symbol)
+    if not is_future:
+        return ticker
+    return f"/{(ticker in FUTURES and FUTURES[ticker].micro) or ticker}"
 
 
 def followed_take(entry: Sequence[Fill], takes: Iterable[DecisionMade]) -> DecisionMade | None:
-    """The Take that a trade's opening fills followed, up to the close of the next session.
+    """The Take that a trade's opening fills followed, within a week.
 
     One whose card named a filled contract comes first, then the latest on the same side.
     """
@@ -49,15 +54,9 @@ def followed_take(entry: Sequence[Fill], takes: Iterable[DecisionMade]) -> Decis
     found = []
     for take in takes:
         signal, clicked = take.card.signal, take.request.at
-        if not is_about(signal, first.symbol):
-            continue
-        if first.has_time:
-            is_after = first.at >= clicked - _CLICKED_LATE
-        else:
-            is_after = new_york_date(first.at) >= new_york_date(clicked)
-        if not is_after or new_york_date(first.at) > new_york_date(
-            next_close(next_close(clicked) + timedelta(seconds=1))
-        ):
+        days = (new_york_date(first.at) - new_york_date(clicked)).days
+        is_after = first.at >= clicked - _CLICKED_LATE if first.has_time else days >= 0
+        if not is_after or days > _MOST_DAYS or not is_about(signal, first.symbol):
             continue
         sides = {(leg.symbol, leg.quantity > 0) for leg in _option_legs(take, 1)}
         is_named = any((fill.symbol, fill.quantity > 0) in sides for fill in entry)

@@ -82,6 +82,8 @@ def check_fill(fill: Fill) -> Fill:
             f"{show_symbol(fill.symbol)} had expired by {show_date(new_york_date(fill.at))}: "
             "give the time of the fill, or check the year"
         )
+    if contract and contract.right == "put" and fill.price > contract.strike:
+        raise UserError("a put cannot cost more than its strike: give the price for one share")
     return fill
 
 
@@ -95,9 +97,8 @@ def _with_net_price(fills: list[Fill], typed: Typed) -> list[Fill]:
         side = "debit needs a bought" if net > 0 else "credit needs a sold"
         raise UserError(f"a {side} leg: a credit is a negative net price")
     spreads = gcd(*(int(fill.quantity) for fill in fills))
+    price = round(net * spreads / paying.quantity, 10).normalize() + 0 if paying else ZERO
     return [
-        replace(fill, price=round(net * spreads / fill.quantity, 10).normalize() + 0)
-        if fill is paying
-        else fill
+        replace(fill, price=price if fill is paying else ZERO, is_net_priced=len(fills) > 1)
         for fill in fills
     ]

@@ -8,7 +8,7 @@ from itertools import groupby
 from msgspec.structs import replace
 
 from shared.events.journal import Fill
-from shared.portfolio.orders import DELIVERIES, Order, orders_of
+from shared.portfolio.orders import DELIVERIES, LEGGING_TIME, Order, orders_of
 from shared.portfolio.position import Position, divide, share_of
 from shared.portfolio.symbols import instrument_of
 from shared.portfolio.trades import ZERO
@@ -47,6 +47,8 @@ class _Fold:
                 self._open([fill], _deliverer(fill, closed))
         elif opening:
             self._open(opening, _rolled(order, opening, closed) or self._added_to(opening))
+        if any(position.is_net_priced for position, _ in closed):
+            _carry_gains(closed)
         return unmatched
 
     def _holding(self, symbol: str) -> list[Position]:
@@ -173,6 +175,16 @@ class _Fold:
                 position.splits.append((new.at, ratio))
 
 
+def _carry_gains(closed: Sequence[tuple[Position, Fill]]) -> None:
+    """With only net prices, one leg has no profit of its own: it counts when the rest close."""
+    for position in dict.fromkeys(position for position, _ in closed):
+        own = [fill for each, fill in closed if each is position]
+        symbols = {fill.symbol for fill in own}
+        others = [s for s in position.held if s not in symbols and instrument_of(s).contract]
+        if others and position.is_net_priced:
+            position.carry(len(own), others[-1])
+
+
 def _ends_option(fill: Fill) -> bool:
     return fill.kind != "trade" and instrument_of(fill.symbol).contract is not None
 
@@ -207,11 +219,14 @@ def _rolled(
     position, fill = closed[0]
     if not order.is_inferred:
         return position
-    # With no order id, only the same side of the same right, in a trade held overnight.
-    is_older = new_york_date(position.fills[0].at) < new_york_date(fill.at)
+    # With no order id, only the same side of the same right, in a trade that is not brand new.
+    opened = position.fills[0]
+    is_older = new_york_date(opened.at) < new_york_date(fill.at) or (
+        fill.has_time and opened.has_time and fill.at - opened.at > LEGGING_TIME
+    )
     is_same_side = any(_succeeds(new, fill) for new in opening)
     is_same_card = all(new.idea_id in (None, position.idea_id) for new in opening)
-    return position if is_same_side and is_same_card and (is_older or fill.has_time) else None
+    return position if is_older and is_same_side and is_same_card else None
 
 
 def _succeeds(new: Fill, old: Fill) -> bool:

@@ -84,7 +84,7 @@ class Ledger:
         self.fills: dict[str, Fill] = {}
         self._by_ticker: dict[str, dict[str, Fill]] = defaultdict(dict)
         # For each fill: when it, or the fill that it replaced, was recorded, and the id of a
-        # trade that it is the first to open.
+        # trade in which it is the first recorded.
         self._origins: dict[str, tuple[int, str]] = {}
         self._annotations: dict[str, list[TradeNoted | StopMoved]] = defaultdict(list)
         self._folded: dict[str, _Folded] = {}
@@ -130,9 +130,8 @@ class Ledger:
                 self.ever_added[fill.id] = fill
                 own = (len(self._origins), _trade_id(fill.id))
                 self._origins[fill.id] = self._origins.get(fill.replaces or "", own)
-        for trade_id, fill_id in event.kept_ids.items():
-            if fill_id in self._origins:
-                self._origins[fill_id] = (self._origins[fill_id][0], trade_id)
+        for kept, derived in event.kept_ids.items():
+            self._origins |= {f: (n, kept) for f, (n, t) in self._origins.items() if t == derived}
 
     def journal(self, now: datetime) -> Journal:
         since, until = self._valid
@@ -170,8 +169,11 @@ class Ledger:
             found, left = fold_fills(summary)
             positions, unmatched = positions + found, unmatched + left
         trades: dict[str, Trade] = {}
+        openers = {fill.id: position for position in positions for fill in position.openings}
         for position in positions:
-            origins = sorted({self._origins[fill.id] for fill in position.openings})
+            # A sale that was entered before its purchase has already given the trade its id.
+            own = (fill for fill in position.fills if openers.get(fill.id, position) is position)
+            origins = sorted({self._origins[fill.id] for fill in own})
             ids = [trade_id for _, trade_id in origins if trade_id not in trades]
             spare = (_trade_id(f"{position.entry[0].id}/{n}") for n in count())
             ids = ids or [next(each for each in spare if each not in trades)]

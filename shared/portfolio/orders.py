@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import NamedTuple
 
 from shared.events.journal import Fill
@@ -11,7 +12,7 @@ from shared.trading.hours import new_york_date, new_york_time
 
 DELIVERIES = ("assignment", "exercise")
 
-_LEGGING_TIME = timedelta(minutes=2)  # Between the legs of a spread that has no order id.
+LEGGING_TIME = timedelta(minutes=2)  # Between the legs of a spread that has no order id.
 
 
 class Order(NamedTuple):
@@ -57,7 +58,7 @@ def _sort_time(fill: Fill, day: date) -> datetime:
     return new_york_time(day, time.min if fill.kind == "split" else time.max)
 
 
-def _keys(fill: Fill, delivered: set[tuple[float, object]] | set[object]) -> list[object]:
+def _keys(fill: Fill, delivered: set[tuple[float, Decimal]]) -> list[object]:
     """Fills of one day that share a key are one order."""
     if fill.kind == "split":
         return [("split", fill.broker)]
@@ -94,7 +95,7 @@ def _is_next_leg(fill: Fill, legs: Sequence[Fill]) -> bool:
     first = legs[0]
     if fill.order or first.order or fill.broker != first.broker:
         return False
-    if fill.kind != "trade" or first.kind != "trade" or abs(fill.at - first.at) > _LEGGING_TIME:
+    if fill.kind != "trade" or first.kind != "trade" or abs(fill.at - first.at) > LEGGING_TIME:
         return False
     if fill.idea_id and first.idea_id and fill.idea_id != first.idea_id:
         return False

@@ -37,6 +37,8 @@ class Position:
         self.realisations: list[Realisation] = []
         self.splits: list[tuple[datetime, Decimal]] = []
         self.card: Fill | None = None  # The first fill that names a card.
+        self.is_net_priced = False  # Its legs' own costs are not known, only their sum.
+        self._gains: list[Decimal] = []  # Of each realisation, before fees.
 
     @property
     def idea_id(self) -> str | None:
@@ -45,6 +47,7 @@ class Position:
     def open(self, fill: Fill) -> None:
         self.add_lot(fill, fill.quantity, fill.quantity * fill.price * fill.multiplier)
         self.openings.append(fill)
+        self.is_net_priced |= fill.is_net_priced
         self.record(fill, ZERO, is_close=False)
 
     def close(self, fill: Fill) -> None:
@@ -58,6 +61,18 @@ class Position:
             self.card = fill
         if is_close or gain or fill.fees:
             self.realisations.append(Realisation(fill.at, gain - fill.fees, is_close))
+            self._gains.append(gain)
+
+    def carry(self, closes: int, symbol: str) -> None:
+        """Leave the gain of the last few closes unrealised, in the cost of a leg that remains."""
+        recent = [n for n, each in enumerate(self.realisations) if each.is_close][-closes:]
+        gain = sum((self._gains[n] for n in recent), ZERO)
+        for n in recent:
+            realised = self.realisations[n]
+            fees = realised.profit_usd - self._gains[n]
+            self.realisations[n] = Realisation(realised.at, fees, is_close=False)
+        size, cost = self.lots[symbol].pop()
+        self.lots[symbol].append((size, cost - gain))
 
     def add_lot(self, fill: Fill, quantity: Decimal, cost: Decimal) -> None:
         self.lots.setdefault(fill.symbol, deque()).append((quantity, cost))
@@ -93,6 +108,7 @@ class Position:
             legs=legs,
             fills=tuple(self.fills),
             entry=tuple(self.entry),
+            openings=tuple(self.openings),
             realisations=tuple(self.realisations),
             profit_usd=sum((each.profit_usd for each in self.realisations), ZERO),
             opened_at=self.fills[0].at,

@@ -4,11 +4,13 @@ import re
 from datetime import date, datetime
 from decimal import Decimal
 from functools import lru_cache
+from itertools import product
+from string import digits
 from typing import NamedTuple
 
 from shared.core.errors import UserError
 from shared.events.alerts import TICKER_PATTERN, Signal
-from shared.events.options import SHARES, Contract
+from shared.events.options import SHARES, Contract, Right
 from shared.formats.numbers import show_number
 from shared.formats.text import one_line
 from shared.options.contracts import occ_symbol, read_occ_symbol, settles_at, ticker_of
@@ -46,7 +48,7 @@ class Instrument(NamedTuple):
 @lru_cache(maxsize=65_536)
 def instrument_of(symbol: str) -> Instrument:
     if contract := read_occ_symbol(symbol):
-        ticker = ticker_of(contract.root or "")
+        ticker = ticker_of((contract.root or "").rstrip(digits))  # AAPL1 is an adjusted option.
         return Instrument(ticker, contract, settles_at(contract, ticker))
     if symbol.startswith("/"):
         name = symbol[1:]
@@ -84,8 +86,10 @@ def read_symbol(typed: str, today: date) -> str:
     """Read `aapl`, `/ESH27`, `AAPL 1/21/28 250C`, `.AAPL280121C250` or an OCC symbol."""
     text = " ".join(typed.upper().split())
     if len(text) <= _MAX_LENGTH:
-        if contract := read_occ_symbol(text) or _read_contract(text, today):
+        if contract := read_occ_symbol(text):
             return occ_symbol(contract, contract.root or "")
+        if symbol := _read_option(text, today):
+            return symbol
         if re.fullmatch(r"/[A-Z0-9]{1,9}|[A-Z0-9]{1,4}[12]!", text) or _is_plainly_future(text):
             return _future_symbol(text.removeprefix("/"))
         ticker = normalize_ticker(text)
@@ -109,17 +113,14 @@ def _future_symbol(name: str) -> str:
     return "/" + re.sub(r"\d!$|(?<=[A-Z])20(?=\d\d$)", "", name)
 
 
-def _read_contract(text: str, today: date) -> Contract | None:
-    for layout in _LAYOUTS:
-        for written in _DATES:
-            pattern = layout.format(root=_ROOT, date=written, strike=_STRIKE, right=_RIGHT)
-            if (found := re.fullmatch(pattern, text)) and (expiry := _expiry(found, today)):
-                strike = float(found["strike"])
-                root = re.sub("[./-]", "", found["root"])
-                if strike:
-                    is_call = found["right"] == "C"
-                    right = "call" if is_call else "put"
-                    return Contract(root=root, right=right, expiry=expiry, strike=strike)  # type: ignore[arg-type]
+def _read_option(text: str, today: date) -> str | None:
+    for layout, written in product(_LAYOUTS, _DATES):
+        pattern = layout.format(root=_ROOT, date=written, strike=_STRIKE, right=_RIGHT)
+        found = re.fullmatch(pattern, text)
+        if found and (expiry := _expiry(found, today)) and (strike := float(found["strike"])):
+            right: Right = "call" if found["right"] == "C" else "put"
+            contract = Contract(right=right, expiry=expiry, strike=strike)
+            return occ_symbol(contract, re.sub("[./-]", "", found["root"]))
     return None
 
 

@@ -51,6 +51,7 @@ class Trade(msgspec.Struct, frozen=True, kw_only=True):
     # In order. A fill that is shared with another trade appears with this trade's part of it.
     fills: tuple[Fill, ...]
     entry: tuple[Fill, ...]  # The fills of its first order.
+    openings: tuple[Fill, ...] = ()  # Those that opened or added to a leg.
     realisations: tuple[Realisation, ...]
     profit_usd: Decimal  # Realised, after fees.
     opened_at: datetime

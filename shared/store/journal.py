@@ -1,12 +1,13 @@
 """The one reader of the journal. Each process keeps its fold, and reads only the new events."""
 
 from contextlib import suppress
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakSet
 
 from shared.bus import Bus
 from shared.bus.archive.segments import ArchiveUnreadable
 from shared.bus.history import history
 from shared.bus.migrations import is_migrated, mark_migrated
+from shared.core.errors import Outage
 from shared.events.journal import JOURNAL_TRAIL
 from shared.events.outcomes import FillRecorded
 from shared.portfolio.journal import Journal, Ledger
@@ -15,6 +16,7 @@ from shared.views.signal_state import signal_in
 
 _MIGRATION = "stored-fills"
 
+_migrated: WeakSet[Bus] = WeakSet()
 _ledgers: WeakKeyDictionary[Bus, tuple[Ledger, str | None]] = WeakKeyDictionary()
 
 
@@ -25,9 +27,10 @@ async def read_journal(bus: Bus) -> Journal:
 
 async def read_ledger(bus: Bus) -> Ledger:
     """The shared fold, up to date. Apply events only to a copy of it."""
-    if bus not in _ledgers:
+    if bus not in _migrated:
         with suppress(ArchiveUnreadable):  # Then a process that has the archive does it.
             await _copy_stored_fills(bus)
+        _migrated.add(bus)
     return await _catch_up(bus)
 
 
@@ -72,4 +75,5 @@ async def _copy_stored_fills(bus: Bus) -> None:
         if not events or await bus.commit(events, guards={JOURNAL_TRAIL: ledger.length}):
             break
     if has_history:  # An empty server must stay empty, so that a backup can be restored into it.
-        await mark_migrated(bus, _MIGRATION)
+        with suppress(Outage):  # A full or read-only server can still be read.
+            await mark_migrated(bus, _MIGRATION)

@@ -1,6 +1,7 @@
 """Fills and trades in plain text, and as JSON."""
 
 from decimal import Decimal
+from math import gcd
 
 from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
 from shared.formats.numbers import show_price, show_usd
@@ -23,6 +24,9 @@ def describe_fill(fill: Fill) -> str:
     elif fill.kind != "trade" and instrument_of(fill.symbol).contract:
         text = f"{fill.kind.capitalize()} of {what}"
         text += f", settled at {show_price(float(fill.price))}" if fill.price else ""
+    elif fill.is_net_priced:
+        text = f"{'Bought' if fill.quantity > 0 else 'Sold'} {what}"
+        text += f", with the order's net price of {_show_average(fill.price)}" if fill.price else ""
     else:
         text = (
             f"{'Bought' if fill.quantity > 0 else 'Sold'} {what} at {show_price(float(fill.price))}"
@@ -32,12 +36,19 @@ def describe_fill(fill: Fill) -> str:
 
 
 def describe_legs(trade: Trade) -> str:
-    """What it holds, or for a closed trade what it opened with."""
+    """What it holds, or for a closed trade what it opened with. A spread has one net price."""
     legs: tuple[Holding | Fill, ...] = trade.legs or trade.entry
+    names = [
+        f"{show_quantity(each.quantity, '+')} {_name(each.symbol, trade.entry[0])}" for each in legs
+    ]
+    if len({leg.symbol for leg in legs}) > 1 and all(
+        instrument_of(leg.symbol).contract for leg in legs
+    ):
+        spreads = gcd(*(int(leg.quantity) for leg in legs)) or 1
+        net = sum((leg.quantity * leg.price for leg in legs), Decimal(0)) / spreads
+        return f"{', '.join(names)} at {_show_average(abs(net))} {'credit' if net < 0 else 'debit'}"
     return ", ".join(
-        f"{show_quantity(leg.quantity, '+')} {_name(leg.symbol, trade.entry[0])} "
-        f"at {show_price(round(float(leg.price), 4 if leg.price >= 10 else 8))}"
-        for leg in legs
+        f"{name} at {_show_average(leg.price)}" for name, leg in zip(names, legs, strict=True)
     )
 
 
@@ -143,3 +154,7 @@ def _cents(amount: Decimal) -> float:
 def _name(symbol: str, fill: Fill) -> str:
     is_unnamed = fill.is_summary and fill.multiplier != 1 and not instrument_of(symbol).is_future
     return f"{symbol} option" if is_unnamed else show_symbol(symbol)
+
+
+def _show_average(price: Decimal) -> str:
+    return show_price(round(float(price), 4) if abs(price) >= 1 else float(f"{price:.5g}"))
