@@ -49,6 +49,19 @@ PANELS = {
         ),
         "trail": ("events", "List a signal's events, from its alert to your decision."),
     },
+    "Journal": {
+        "buy": ("fills", "Record a purchase that you made at your broker. It places no order."),
+        "sell": ("fills", "Record a sale that you made at your broker. It places no order."),
+        "close": ("fills", "Record that you closed a trade, or part of it. It places no order."),
+        "fill": ("grading", "Record a card's entry and exit, without naming the contract."),
+        "journal": (
+            "fills",
+            "List, correct or remove fills, or record a spread, expiry, assignment or split.",
+        ),
+        "trades": ("trades", "List your trades, with their realised profit after fees."),
+        "note": ("trades", "Set a trade's note or tags."),
+        "stop": ("trades", "Move the stop that the desk watches. It places no order."),
+    },
     "Reports": {
         "brief": ("briefing", "Write the morning briefing now."),
         "research": (
@@ -62,10 +75,6 @@ PANELS = {
         "grade": (
             "grading",
             "Grade every signal that has no final grade yet against later prices.",
-        ),
-        "fill": (
-            "grading",
-            "Record your real fill and exit, which are shown separately from the grade.",
         ),
         "scorecard": ("scorecard", "Compare you, the committee and the gates, on graded signals."),
         "whatif": (

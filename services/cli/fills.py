@@ -56,7 +56,7 @@ TradeName = Annotated[
 ]
 Legs = Annotated[
     list[str] | None,
-    typer.Option(metavar="SYMBOL[@PRICE]", help="A leg. Repeat it for a ratio, as in a butterfly."),
+    typer.Option(metavar="LEG", help="SYMBOL or SYMBOL@PRICE. Repeat it for a ratio."),
 ]
 NewValue = Annotated[str | None, typer.Option(metavar="VALUE")]
 
@@ -186,7 +186,7 @@ async def _correct(
     signal_id: Annotated[str | None, typer.Option("--signal", metavar="ID")] = None,
     as_json: Json = False,
 ) -> None:
-    """Change a fill. What you do not give stays as it is."""
+    """Change a fill."""
 
     async def change(bus: Bus, by: Caller) -> Recorded:
         signed = quantity

@@ -293,12 +293,13 @@ def find_fill(journal: Journal, typed: str) -> Fill:
 
 
 def find_trade(journal: Journal, typed: str) -> Trade:
-    """By its id, its card's id or its ticker. Open trades come before closed ones."""
+    """By its id or a start of it, its card's id or its ticker. Open trades come before closed ones."""
     name = typed.strip()
     if trade := journal.by_id.get(name):
         return trade
     ticker = instrument_of(normalize_ticker(name)).ticker
     found = [t for t in journal.trades if name in (t.signal_id, t.review_of) or t.ticker == ticker]
+    found = found or [t for t in journal.trades if len(name) > 3 and t.id.startswith(name)]
     found = [trade for trade in found if trade.open] or found
     if not found:
         raise UserError(f"no trade has the id, card or ticker '{one_line(name, 40)}'")

@@ -136,7 +136,7 @@ def link_to_takes(
 
 
 def new_id(caller: Caller) -> str:
-    return "f" + sha256(caller.request_id.encode()).hexdigest()[:8]
+    return "f" + sha256(caller.request_id.encode()).hexdigest()[:11]
 
 
 def _is_missing_leg(take: DecisionMade, trade: Trade, entry: Sequence[Fill]) -> bool:

@@ -201,7 +201,7 @@ def fold_journal(events: Iterable[Event], now: datetime) -> Journal:
 
 
 def _trade_id(fill_id: str) -> str:
-    return "t" + sha256(fill_id.encode()).hexdigest()[:9]
+    return "t" + sha256(fill_id.encode()).hexdigest()[:11]
 
 
 def _lapse(trade: Trade, now: datetime) -> Trade:

@@ -32,7 +32,7 @@ def summary_change(
         is_summary=True,
     )
     entry = with_card(entry, signal)
-    stem = "s" + sha256(str(entry.idea_id).encode()).hexdigest()[:8]
+    stem = "s" + sha256(str(entry.idea_id).encode()).hexdigest()[:11]
     entry_id, exit_id = f"{stem}-in", f"{stem}-out"
     # A correction must not move an old loss into today's limit.
     opened_at, closed_at = (fills.get(each, entry).at for each in (entry_id, exit_id))

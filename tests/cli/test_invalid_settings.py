@@ -35,6 +35,13 @@ WORK = [
     "acknowledge",
     "project",
     "session list",
+    "buy KO 2 --price 60",
+    "sell KO 1 --price 61",
+    "note KO late",
+    "stop KO 59",
+    "close KO --price 61",
+    "trades",
+    "journal list",
 ]
 REFUSE = [
     "up",
