@@ -8,13 +8,20 @@ from datetime import datetime, tzinfo
 from services.briefing.text import Section, section
 from shared.config.rules import LlmRules
 from shared.events.alarms import AlarmRaised
-from shared.events.alerts import AlertRefused, AlertStored, BreakerReceived, Signal, SignalReceived
+from shared.events.alerts import (
+    AlertRefused,
+    AlertStored,
+    BreakerReceived,
+    ExitReceived,
+    Signal,
+    SignalReceived,
+)
 from shared.events.base import Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.control import DeskHalted
 from shared.events.decisions import DecisionMade
 from shared.events.model_calls import CallEvent, CallFinished
-from shared.events.notices import NoticeRequested, SignalExpired
+from shared.events.notices import ExitMatched, NoticeRequested, SignalExpired
 from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.replies import ReplyReceived
@@ -111,6 +118,8 @@ def _describe_alert(event: AlertStored) -> str:
         return idea_and_id(event.signal)
     if isinstance(event, BreakerReceived):
         return f"Circuit breaker {event.breaker.trigger}"
+    if isinstance(event, ExitReceived):
+        return f"Exit from {event.exit.ticker}"
     return event.subject
 
 
@@ -120,6 +129,8 @@ def _alert_state(event: Event) -> tuple[str, str] | None:
             return "unreadable", f", {event.reason}"
         case BreakerReceived():
             return "stored", ""
+        case ExitMatched():
+            return "attached" if event.trade_ids else "unmatched", f", {event.outcome}"
         case SignalRejected():
             return "rejected", f", {event.reason}"
         case WhaleRouted():

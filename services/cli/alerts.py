@@ -20,7 +20,7 @@ from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_stream, read_text
-from shared.events.alerts import Breaker, Signal
+from shared.events.alerts import Breaker, Exit, Signal
 from shared.formats.numbers import show_number
 from shared.formats.times import show_time
 from shared.trading.strategies import stamp, strategy_for
@@ -73,14 +73,15 @@ async def check_alert(
     bodies = _read_bodies(file, patterns)
     refusals = []
     for body in bodies:
-        alert = read_alert(
+        parsed = read_alert(
             body.text.encode(),
             wall_clock(),
             ticker=ticker,
             alert_type=alert_type,
             secret=secret,
             patterns=patterns,
-        ).alert
+        )
+        alert = parsed.exit or parsed.alert
         if isinstance(alert, Signal):
             alert = stamp(alert, strategy_for(alert, settings.rules))
         if isinstance(alert, str):
@@ -102,12 +103,13 @@ def _read_bodies(file: str, patterns: Patterns) -> list[Body]:
     return split_bodies(text, patterns)
 
 
-def _fields(alert: Signal | Breaker) -> dict[str, object]:
-    fields = _BASE_FIELDS | {"alert_type": "circuit_breaker"} | msgspec.to_builtins(alert)
+def _fields(alert: Signal | Breaker | Exit) -> dict[str, object]:
+    kind = "exit" if isinstance(alert, Exit) else "circuit_breaker"
+    fields = _BASE_FIELDS | {"alert_type": kind} | msgspec.to_builtins(alert)
     return {name: value for name, value in fields.items() if name not in ("id", "active")}
 
 
-def _rows(alert: Signal | Breaker) -> Iterator[tuple[str, str]]:
+def _rows(alert: Signal | Breaker | Exit) -> Iterator[tuple[str, str]]:
     for name, value in _fields(alert).items():
         if isinstance(at := getattr(alert, name, None), datetime):
             yield name, show_time(at)

@@ -10,7 +10,7 @@ from shared.core.errors import Outage
 from shared.events.alerts import AlertRefused
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
-from shared.events.notices import SignalExpired
+from shared.events.notices import ExitMatched, SignalExpired
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.verdicts import SignalAdmitted, SignalVerdict, Verdict, WhaleRouted
 from shared.events.whales import WhaleConfirmed, WhaleExpired, WhaleMerged
@@ -39,7 +39,7 @@ def _outcome_line(event: Event) -> str | None:
             return None
         case SignalVerdict() | SignalExpired() | WhaleConfirmed() | WhaleExpired() | WhaleMerged():
             return f"{event.signal.named_idea} ({event.subject}): {describe_event(event)}"
-        case Verdict() | AlertRefused() | DecisionMade() | CardExpired():
+        case Verdict() | AlertRefused() | ExitMatched() | DecisionMade() | CardExpired():
             return f"{event.subject}: {describe_event(event)}"
         case CardPosted(post=post) | PromptPosted(post=post) if post.surface != "terminal":
             return f"{event.subject}: {describe_event(event)}"

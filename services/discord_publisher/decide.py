@@ -39,7 +39,9 @@ def was_answered(card: CardView) -> bool:
 
 
 def is_obsolete(notice: NoticeRequested, trail: Sequence[Event], now: datetime) -> bool:
-    """Whether the notice is about a card that has closed, or levels that were revised."""
+    """Whether the notice is in a digest, or about a closed card or levels that were revised."""
+    if notice.trade and notice.trade.in_digest:
+        return True
     card = card_view(trail)
     if notice.topic not in _OPEN_CARD_TOPICS or card.made is None:
         return False

@@ -14,6 +14,7 @@ from shared.events.alerts import (
     AlertStored,
     Breaker,
     BreakerReceived,
+    ExitReceived,
     Receipt,
     Signal,
     SignalReceived,
@@ -35,7 +36,7 @@ class Arrival(Struct, frozen=True):
 
     @property
     def refused(self) -> bool:
-        return isinstance(self.parsed.alert, str)
+        return isinstance(self.parsed.alert, str) and not self.parsed.exit
 
     @property
     def identity(self) -> str:
@@ -55,7 +56,8 @@ class Arrival(Struct, frozen=True):
     def wanted_id(self) -> str | None:
         """The sender's id. A refusal leaves it free for a corrected alert, unless it was polled."""
         wanted = self.parsed.sender_id
-        if self.refused and self.origin != "poll":
+        # An exit's id is often its entry's, or an order's label such as `TP1`.
+        if (self.refused or self.parsed.exit) and self.origin != "poll":
             return None
         return wanted if wanted and _SIGNAL_ID.match(wanted) else None
 
@@ -123,6 +125,8 @@ def _signal_id(arrival: Arrival, used: Mapping[str, object]) -> str:
 def _to_event(arrival: Arrival, signal_id: str) -> AlertStored:
     at = arrival.at
     receipt = Receipt(origin=arrival.origin, body=arrival.parsed.body, identity=arrival.identity)
+    if exit_alert := arrival.parsed.exit:
+        return ExitReceived(at=at, receipt=receipt, signal_id=signal_id, exit=exit_alert)
     match arrival.parsed.alert:
         case Signal() as signal:
             return SignalReceived(at=at, receipt=receipt, signal=replace(signal, id=signal_id))

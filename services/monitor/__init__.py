@@ -1,1 +1,1 @@
-"""Follows prices once a card is out: the price at a click, and the levels of watched cards."""
+"""Follows prices once a card is out: at a click, for watched cards, and for open trades."""

@@ -61,9 +61,9 @@ WORKERS = {
         "records decisions", ("approvals.worker:worker",), input_stream="recommendations"
     ),
     "monitor": WorkerSpec(
-        "checks prices for clicks and watched cards",
-        ("monitor.worker:run",),
-        groups=("recheck",),
+        "follows open trades, watched cards and the price at a click",
+        ("monitor.worker:run", "monitor.trades:run"),
+        groups=("recheck", "trade-alerts"),
         split_from="context",
         reads_prices=True,
     ),

@@ -102,6 +102,17 @@ class Breaker(Record, frozen=True, kw_only=True):
     active: bool = False  # The upstream API says that it still holds, however old it is.
 
 
+class Exit(Record, frozen=True, kw_only=True):
+    """An alert that closes or reduces a trade. What it does not plainly state is None."""
+
+    ticker: Ticker
+    closes: Direction | None = None  # The side of the trade that it closes.
+    strategy: str | None = None  # The sender's own text.
+    price: Price | None = None
+    fired_at: Time
+    evidence: str  # The words that make it an exit.
+
+
 class Receipt(Record, frozen=True, kw_only=True):
     """How an alert arrived, and the identity by which a resend is recognised."""
 
@@ -166,6 +177,17 @@ class BreakerReceived(AlertStored, frozen=True, kw_only=True, tag="breaker.recei
 
     signal_id: SignalId
     breaker: Breaker
+
+    @property
+    def subject(self) -> str:
+        return self.signal_id
+
+
+class ExitReceived(AlertStored, frozen=True, kw_only=True, tag="exit.received.v1"):
+    """An alert was read as an exit. It never becomes a trade idea."""
+
+    signal_id: SignalId
+    exit: Exit
 
     @property
     def subject(self) -> str:

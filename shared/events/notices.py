@@ -4,9 +4,10 @@ from datetime import UTC, date
 from typing import Literal
 
 from shared.events.alerts import FullSignalEvent
-from shared.events.base import Event, Record, SignalId, Time
+from shared.events.base import Event, Record, SignalEvent, SignalId, Time
 
 TRADE_NOTICES_TRAIL = "@trade-notices"
+BLINDNESS_TRAIL = "@blindness"
 
 TradeNoticeKind = Literal[
     "stop",
@@ -75,9 +76,18 @@ class NoticeRequested(Event, frozen=True, kw_only=True, tag="notice.requested.v1
         trails = [self.subject, *([self.signal_id] if self.signal_id else [])]
         if self.trade:
             trails.append(TRADE_NOTICES_TRAIL)
-            if self.trade.trade_id:
-                trails.append(trade_notices_trail(self.trade.trade_id))
+            trade_id = self.trade.trade_id
+            trails.append(trade_notices_trail(trade_id) if trade_id else BLINDNESS_TRAIL)
         return tuple(trails)
+
+
+class ExitMatched(SignalEvent, frozen=True, kw_only=True, tag="exit.matched.v1"):
+    """An exit alert was compared with the open trades."""
+
+    stream = "notices"
+
+    trade_ids: tuple[str, ...]  # Those that it is about. There may be none.
+    outcome: str  # In a sentence.
 
 
 class SignalExpired(FullSignalEvent, frozen=True, kw_only=True, tag="signal.expired.v1"):

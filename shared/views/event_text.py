@@ -3,7 +3,7 @@
 import msgspec
 
 from shared.events.alarms import AlarmCleared, AlarmRaised
-from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
+from shared.events.alerts import AlertRefused, BreakerReceived, ExitReceived, Signal, SignalReceived
 from shared.events.base import Event, tag_of
 from shared.events.book import TakeCleared
 from shared.events.bus_events import AnswerRecorded, DeadLetterClosed, EntryDeadLettered, EntryLost
@@ -45,7 +45,13 @@ from shared.events.lookups import (
     VolatilityRecorded,
 )
 from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
-from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
+from shared.events.notices import (
+    DigestClosed,
+    DigestDue,
+    ExitMatched,
+    NoticeRequested,
+    SignalExpired,
+)
 from shared.events.outcomes import (
     BaselineDue,
     BaselineMeasured,
@@ -124,6 +130,12 @@ def describe_event(event: Event) -> str:
             return f"{_idea(event.signal)}, by {event.receipt.origin}"
         case BreakerReceived():
             return f"Circuit breaker {event.breaker.trigger}, by {event.receipt.origin}"
+        case ExitReceived():
+            return (
+                f"Exit from {event.exit.ticker}: {event.exit.evidence}"
+            )
+        case ExitMatched():
+            return event.outcome
         case AlertRefused():
             return f"Refused: {event.reason}"
         case SignalAdmitted(signal=signal) if signal.override:
@@ -191,6 +203,8 @@ def describe_event(event: Event) -> str:
             return f"An entry of {event.source} was deleted from Redis"
         case NoticePosted():
             return f"Notice {_where(event.post)}"
+        case NoticeRequested() if event.trade:
+            return f"{event.title}. {' '.join(event.text.splitlines())}"
         case NoticeRequested():
             return event.title
         case LessonLearned():

@@ -9,7 +9,7 @@ from datetime import MAXYEAR, datetime, timedelta
 from typing import NamedTuple
 
 from shared.config.workers import WORKERS
-from shared.events.alerts import AlertRefused, BreakerReceived
+from shared.events.alerts import AlertRefused, BreakerReceived, ExitReceived
 from shared.events.base import ONE_OFF_RESEND_WINDOW, Event
 from shared.events.health_records import Heartbeat
 from shared.events.outcomes import BaselineMeasured, SignalGraded
@@ -22,7 +22,7 @@ ALL = 2**31
 _CLOSED = timedelta(days=2)
 _UNGRADED = timedelta(days=60)
 _AFTER_THE_HOLD = timedelta(days=45)  # For holidays, and for bars that come late.
-_CLOSING = (SignalGraded, BaselineMeasured, AlertRefused, BreakerReceived)
+_CLOSING = (SignalGraded, BaselineMeasured, AlertRefused, BreakerReceived, ExitReceived)
 # Temporary trails, and how long each stays after its last event.
 _TEMPORARY = {
     # The exception: the ingestor assumes that an evicted alert is outside this window.
@@ -49,6 +49,7 @@ _TEMPORARY = {
 _PERMANENT = {
     "@dead": ALL,
     "@halt": 1,
+    "@journal": ALL,
     "@pin": 1,
     "@regime": 1,
     "@rejected/": 1,

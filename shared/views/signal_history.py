@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
+from shared.events.alerts import AlertRefused, BreakerReceived, ExitReceived, Signal, SignalReceived
 from shared.events.base import Event
 from shared.events.bus_events import DeadLetterClosed, EntryDeadLettered
 from shared.events.decisions import DecisionMade
-from shared.events.notices import SignalExpired
+from shared.events.notices import ExitMatched, SignalExpired
 from shared.events.outcomes import GradePending, SignalGraded
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import (
@@ -29,7 +29,7 @@ from shared.views.signal_state import PAST_TENSE, next_state
 PAGE_ROWS = 50
 STATUSES = (
     *("carded", "watching", "taken", "passed", "expired", "rejected", "refused"),
-    *("prompted", "confirmed", "merged", "stored", "dead-lettered"),
+    *("prompted", "confirmed", "merged", "stored", "attached", "unmatched", "dead-lettered"),
 )
 
 _OPEN = ("recommended", "carded", "watching", "prompted")
@@ -134,6 +134,9 @@ def _copy_details(row: Row, event: Event) -> None:
         case BreakerReceived() | BreakerStored():
             row.alert_type, row.gate = "circuit_breaker", "routing"
             row.reason = event.breaker.trigger
+        case ExitReceived(exit=alert):
+            row.ticker, row.strategy = alert.ticker, alert.strategy or ""
+            row.alert_type, row.gate, row.reason = "exit", "routing", describe_event(event)
         case WhaleRouted():
             row.gate = "routing"
         case AlertRefused():
@@ -153,6 +156,7 @@ def _copy_details(row: Row, event: Event) -> None:
             row.reason = one_line(event.request.reason or "", 200)
         case (
             SignalExpired()
+            | ExitMatched()
             | EntryDeadLettered()
             | DeadLetterClosed()
             | WhaleMerged()

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import reduce
 
-from shared.events.alerts import AlertRefused, BreakerReceived, Signal, SignalReceived
+from shared.events.alerts import AlertRefused, BreakerReceived, ExitReceived, Signal, SignalReceived
 from shared.events.base import Event
 from shared.events.bus_events import DeadLetterClosed, DeadLetterEvent
 from shared.events.decisions import CardExpired, DecisionMade
-from shared.events.notices import SignalExpired
+from shared.events.notices import ExitMatched, SignalExpired
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.recommendations import RecommendationMade
 from shared.events.requests import ReviewRequested
@@ -25,6 +25,7 @@ PAST_TENSE = {"TAKE": "taken", "PASS": "passed"}
 _STATES: dict[type[Event], str] = {
     SignalReceived: "received",
     BreakerReceived: "received",
+    ExitReceived: "received",
     AlertRefused: "refused",
     SignalRejected: "rejected",
     WhaleRouted: "routed",
@@ -48,6 +49,7 @@ _AWAITED_IN = {
     "context": ("admitted",),
     "committee": ("admitted",),
     "discord-publisher": ("recommended", "prompted"),
+    "trade-alerts": ("received",),
     "whale-timer": ("routed", "prompted"),
 }
 
@@ -78,6 +80,8 @@ def next_state(state: str | None, event: Event) -> str | None:
         return "prompted"
     if isinstance(event, DecisionMade):
         return "watching" if event.request.decision == "WATCHING" else "decided"
+    if isinstance(event, ExitMatched):
+        return "attached" if event.trade_ids else "unmatched"
     if isinstance(event, CardExpired):
         return "expired"
     is_revision = isinstance(event, RecommendationMade) and event.revision > 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from shared.events.alerts import AlertRefused
+from shared.events.alerts import AlertRefused, ExitReceived
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused
 from shared.events.model_calls import CallFinished
@@ -14,6 +14,7 @@ from shared.views.scorecard_sections import GATES
 
 _OUTCOMES: dict[type[Event], str] = {
     AlertRefused: "refused",
+    ExitReceived: "exit",
     SignalAdmitted: "admitted",
     WhaleRouted: "routed",
     BreakerStored: "stored",

@@ -12,8 +12,9 @@ import msgspec
 from services.ingestor.parsing import levels, price_and_score
 from services.ingestor.parsing.alert_types import read_kind, read_strategy, read_trigger
 from services.ingestor.parsing.body import MAX_BODY_BYTES, check_bytes
+from services.ingestor.parsing.exit_alert import read_exit
 from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.refusal import Incomplete, Refusal
+from services.ingestor.parsing.refusal import Incomplete, IsExit, Refusal
 from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
 from services.ingestor.parsing.sides import read_direction
 from services.ingestor.parsing.symbols import read_symbol
@@ -21,7 +22,7 @@ from services.ingestor.parsing.times import read_firing_time, read_stated_time, 
 from services.ingestor.secret import REDACTED, as_text, redact, redact_fields
 from shared.config.rules import StrategyRules
 from shared.config.strategies import BUILT_IN
-from shared.events.alerts import AlertType, Breaker, Signal
+from shared.events.alerts import AlertType, Breaker, Exit, Signal
 from shared.formats.text import clip
 
 # For the message box of a TradingView alert. The trader sets the direction.
@@ -36,13 +37,14 @@ _OTHER_TIME_KEYS = ("time", "date", "datetime", "bartime", "signaltime", "alertt
 
 
 class ParsedAlert(msgspec.Struct, frozen=True):
-    alert: Signal | Breaker | str  # A string is the reason for a refusal.
+    alert: Signal | Breaker | str  # A string is the reason that it is neither.
     body: str  # With secrets redacted, so safe to store.
     content: str  # A digest, which a resend shares.
     sender_id: str | None = None
     one_off: bool = False  # It carries its firing time or a key, so a repeat is a resend.
     fired_at: datetime | None = None  # If the alert states it.
     trade: str | None = None  # For a polled signal, a digest that its revised copies share.
+    exit: Exit | None = None  # If it is no trade idea because it is an exit from a known ticker.
 
 
 def read_alert(
@@ -65,7 +67,7 @@ def read_alert(
     redacted = redact_fields(text)
     content: object = redacted
     sender_id, one_off, fired_at, trade = None, False, None, None
-    claim = None
+    claim, is_exit = None, None
     alert: Signal | Breaker | str
     try:
         if upload_error:
@@ -90,7 +92,12 @@ def read_alert(
             alert = _signal(fields, kind, strategy, fired_at or arrival, ticker)
             trade = _trade_digest(alert, fields) if polled else None
     except Incomplete as refusal:
-        alert = str(refusal) if claim else patterns.explain(text, str(refusal))
+        is_exit = None if claim else patterns.exit_in(text)
+        alert = (
+            str(is_exit or refusal) if is_exit or claim else patterns.explain(text, str(refusal))
+        )
+    except IsExit as refusal:
+        alert, is_exit = str(refusal), refusal
     except Refusal as refusal:
         alert = str(refusal)
     return ParsedAlert(
@@ -101,6 +108,7 @@ def read_alert(
         one_off=one_off,
         fired_at=fired_at,
         trade=trade,
+        exit=read_exit(text, is_exit, fired_at or arrival, ticker, alert_type) if is_exit else None,
     )
 
 

@@ -9,7 +9,7 @@ from services.ingestor.parsing.loose_json import Pairs
 from services.ingestor.parsing.options import refuse_put_order
 from services.ingestor.parsing.pattern_match import Match, Sentence
 from services.ingestor.parsing.price_and_score import read_figure
-from services.ingestor.parsing.refusal import Refusal, exit_refusal, quoted
+from services.ingestor.parsing.refusal import IsExit, Refusal, quoted
 from services.ingestor.parsing.side_words import (
     NO_SIGNAL,
     SIDE_KEYS,
@@ -49,7 +49,7 @@ class Claim(NamedTuple):
         written = next(text for name, text in self.pairs if FIELDS.get(name) == "side")
         side = plain_side(written)
         if words := exit_in_sentence(self.sentence, free, side, self.strategy):
-            raise exit_refusal(f"the sentence says {quoted(words)}")
+            raise IsExit(f"the sentence says {quoted(words)}", self.pairs, self.strategy)
         is_stated = any(FIELDS.get(name) == "side" for name, _ in values)
         for word in all_words(" ".join(free)):
             if word in NO_SIGNAL:

@@ -1,6 +1,8 @@
 """The exception for a refused alert, and helpers for its message."""
 
 import re
+from collections.abc import Sequence
+from typing import Any
 
 from shared.formats.text import one_line
 
@@ -15,8 +17,14 @@ class Incomplete(Refusal):
     """The alert lacks a ticker or a side. It may be a sentence that needs a `message` pattern."""
 
 
-def exit_refusal(evidence: str) -> Refusal:
-    return Refusal(f"this is an exit, not a trade idea: {evidence}")
+class IsExit(Refusal):
+    """The alert is an exit. `pairs` and `strategy` are what a `message` pattern read from it."""
+
+    def __init__(
+        self, evidence: str, pairs: Sequence[tuple[str, Any]] = (), strategy: str | None = None
+    ) -> None:
+        super().__init__(f"this is an exit, not a trade idea: {evidence}")
+        self.evidence, self.pairs, self.strategy = evidence, pairs, strategy
 
 
 def quoted(value: object) -> str:

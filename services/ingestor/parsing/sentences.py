@@ -12,7 +12,7 @@ from services.ingestor.parsing.exits import exit_in_sentence
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.loose_json import Pairs
 from services.ingestor.parsing.pattern_match import Mismatch, Sentence
-from services.ingestor.parsing.refusal import Refusal, exit_refusal, quoted
+from services.ingestor.parsing.refusal import IsExit, Refusal, quoted
 from services.ingestor.parsing.sections import normalize_key
 from services.ingestor.parsing.side_words import (
     NOTE_KEYS,
@@ -72,12 +72,15 @@ class Patterns:
         except Refusal:
             return True
 
+    def exit_in(self, text: str) -> IsExit | None:
+        """The evidence, if a text that no pattern matched is an exit."""
+        words = exit_in_sentence(_first_sentence(text)[:MAX_SENTENCE_CHARS])
+        return IsExit(f"the sentence says {quoted(words)}") if words else None
+
     def explain(self, text: str, reason: str) -> str:
         """Add to the reason for refusing a text that no pattern matched."""
-        if not (sentence := _first_sentence(text)):
+        if not _first_sentence(text):
             return reason
-        if words := exit_in_sentence(sentence[:MAX_SENTENCE_CHARS]):
-            return str(exit_refusal(f"the sentence says {quoted(words)}"))
         near = self.mismatch(text) if self._patterns else None
         return f"{reason}. {near.cause if near and near.has_begun else _HINT}"
 

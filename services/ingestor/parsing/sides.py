@@ -12,8 +12,8 @@ from services.ingestor.parsing.options import refuse_put_order
 from services.ingestor.parsing.position import Position, read_positions
 from services.ingestor.parsing.refusal import (
     Incomplete,
+    IsExit,
     Refusal,
-    exit_refusal,
     quoted,
     refuse_placeholder,
 )
@@ -43,7 +43,7 @@ def read_direction(fields: Fields, ticker: str) -> Direction:
     opens = same_side and after.is_stated_as_result and has_order
     order = Order(ticker, first_side, has_order, same_side, opens)
     if evidence := after.is_flat or next(exit_evidence(fields, order, after.stated), None):
-        raise exit_refusal(f"{one_line(evidence.name)} is {quoted(evidence.value)}")
+        raise IsExit(f"{one_line(evidence.name)} is {quoted(evidence.value)}")
     for field in fields.stated(("status",)):
         if " ".join(words(field.value)) in NO_SIGNAL:
             raise Refusal(f"its sender says to ignore it: {field.name} is {quoted(field.value)}")
@@ -77,10 +77,10 @@ def _check_position(side: Direction | None, before: Position, after: Position) -
     held = after.side
     shrank = bool(before.size and after.size and after.size < before.size)
     if side and held and side != held:
-        raise exit_refusal(f"the direction is {side} but the position is still {held}")
+        raise IsExit(f"the direction is {side} but the position is still {held}")
     if side and held is None and (shrank or before.side not in (None, side)):
         raise Refusal("this may be an exit or a reversal: add market_position to tell them apart")
     grew = (after.size or 0) > (before.size or 0)
     if held and held == before.side and (shrank or (side is None and not grew)):
-        raise exit_refusal(f"the position was already {held} and is not known to have grown")
+        raise IsExit(f"the position was already {held} and is not known to have grown")
     return side or (held if after.may_give_direction else None)

@@ -1,0 +1,67 @@
+"""Tells the trader when the monitor cannot get a price, and when it can again."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+
+from shared.events.alerts import Signal
+from shared.events.base import Event
+from shared.events.notices import NoticeRequested, TradeNotice, TradeNoticeKind
+from shared.facts.read import listed_abroad
+from shared.formats.numbers import show_span
+from shared.formats.text import one_line
+from shared.market.marks import Marks
+from shared.market.quotes import QUOTE_LAG
+from shared.trading.hours import trading_time_between
+
+FAILED_LOOKS = 3  # In a row. One dropped request is not worth a notice.
+
+
+def why_unseen(signal: Signal, marks: Marks, now: datetime) -> str | None:
+    """A price ages only while its market trades."""
+    if signal.foreign_venue:
+        return listed_abroad(signal).note
+    if (quote := marks.prices.get(signal.ticker)) is None:
+        return marks.problem or f"{marks.source} has none"
+    if quote.at and trading_time_between(signal.asset, quote.at, now) > QUOTE_LAG:
+        return f"the last one is {show_span(now - quote.at)} old"
+    return None
+
+
+def announce_blindness(
+    unseen: Mapping[str, str],
+    seen: Collection[str],
+    held: Collection[str],
+    trail: Sequence[Event],
+    now: datetime,
+) -> list[NoticeRequested]:
+    """`unseen` has the cause for each ticker. A notice's key lists all that are unseen after it."""
+    last = trail[-1].trade if trail and isinstance(trail[-1], NoticeRequested) else None
+    told = set(last.key.split()) if last else set()
+    blind = {each for each in told if each in held and each not in seen} | set(unseen)
+    if blind == told:
+        return []
+    back = sorted(told.intersection(seen))
+    lines = (
+        [f"Prices are back for {_listed(back)}. The bars in between are checked."] if back else []
+    )
+    if new := sorted(blind - told):
+        title = f"The monitor is blind to {_listed(new)}"
+        lines.insert(0, f"No price for {new[0]}: {unseen[new[0]]}.")
+        lines.append("Watch these trades' stops and targets yourself.")
+    elif back:
+        title = f"The monitor can see {_listed(back)} again"
+    else:
+        title = f"The monitor no longer needs a price for {_listed(sorted(told - blind))}"
+        lines.append("No trade in it is open.")
+    if still := sorted(blind & told):
+        lines.append(f"It is still blind to {_listed(still)}.")
+    kind: TradeNoticeKind = "blind" if blind else "sighted"
+    about = TradeNotice(kind=kind, key=" ".join(sorted(blind)))
+    text = "\n".join(lines)
+    return [
+        NoticeRequested(at=now, topic="trade", title=title, text=text, ping=bool(new), trade=about)
+    ]
+
+
+def _listed(tickers: Sequence[str]) -> str:
+    return one_line(", ".join(tickers), 80)

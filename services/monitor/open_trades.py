@@ -1,0 +1,185 @@
+"""What the monitor follows: open trades, unfilled Takes, and the positions file's rows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import count, takewhile
+
+from shared.portfolio.direction import direction_of
+
+from services.monitor.followed import Followed, Level
+from shared.events.alerts import Asset, Signal
+from shared.events.base import Direction, Event
+from shared.events.book import Holding, MergedBook, TakeCleared
+from shared.events.decisions import DecisionMade
+from shared.events.notices import TradeNoticeKind
+from shared.events.regime import Regime
+from shared.portfolio.cards import followed_take
+from shared.portfolio.holdings import asset_of
+from shared.portfolio.journal import Journal
+from shared.portfolio.trades import Trade
+from shared.trading.holding import hold_ends, hold_of
+from shared.trading.hours import new_york_date, trading_hours
+from shared.views.card import CardView, card_view
+from shared.views.regime import regime_view
+
+# The book drops a Take when its holding time ends. The monitor still has that to say.
+_AFTER_THE_HOLD = timedelta(days=4)
+
+
+def unlinked_takes(events: Sequence[Event], journal: Journal, now: datetime) -> list[DecisionMade]:
+    """The current Takes that no fill names, newest first, without those marked as never filled."""
+    dropped = {
+        e.signal_id for e in events if isinstance(e, TakeCleared) and e.reason == "not_filled"
+    }
+    return [
+        take
+        for take in reversed(events)
+        if isinstance(take, DecisionMade)
+        and take.subject not in dropped
+        and take.subject not in journal.signal_ids
+        and now < _hold_ends(take) + _AFTER_THE_HOLD
+    ]
+
+
+def followed_trades(
+    journal: Journal,
+    book: MergedBook,
+    takes: Sequence[DecisionMade],
+    trails: Mapping[str, Sequence[Event]],
+    regimes: Mapping[datetime, Regime | None],
+    now: datetime,
+) -> list[Followed]:
+    """`trails` has each card's own events, and `regimes` the one at each trade's opening."""
+    cards = {name: card for name, trail in trails.items() if (card := card_view(trail)).made}
+    legs: dict[str, tuple[Holding, ...]] = defaultdict(tuple)
+    for leg in book.holdings:
+        owner = {"journal": leg.trade_id, "take": leg.signal_id}.get(leg.source)
+        legs[owner or f"file:{leg.ticker}"] += (leg,)
+    pending = {take.signal_id for take in book.takes}
+    followed, card_ids = [], {trade.id: trade.signal_id for trade in journal.open_trades}
+    for take in takes:
+        if (card := cards.get(name := take.subject)) is None:
+            continue
+        signal, is_over = take.card.signal, _hold_ends(take) <= now
+        bare = Followed(name, signal, signal.direction, legs[name], is_unfilled=True)
+        is_in_file = any(isinstance(event, TakeCleared) for event in trails[name])
+        rows = legs[f"file:{signal.ticker}"]
+        if name in pending:
+            followed.append(_with_card(bare, card, take.request.at))
+        elif trade := _filled_before_the_click(take, journal):
+            card_ids[trade.id] = name
+        elif (is_in_file or not is_over) and rows and direction_of(rows) == signal.direction:
+            held = bare._replace(legs=legs.pop(f"file:{signal.ticker}"), is_unfilled=False)
+            followed.append(_with_card(held, card, take.request.at))
+        elif is_over and not is_in_file:
+            followed.append(_with_card(bare, card, take.request.at))
+    for trade in journal.open_trades:
+        card = cards.get(card_ids[trade.id] or "")
+        followed.append(_from_journal(trade, legs[trade.id], card, regimes.get(trade.opened_at)))
+    for name, rows in legs.items():
+        if rows and name.startswith("file:"):
+            direction = direction_of(rows)
+            signal = _bare_signal(rows[0].ticker, rows[0].asset, direction, now)
+            followed.append(Followed(name, signal, direction, rows))
+    return followed
+
+
+def _hold_ends(take: DecisionMade) -> datetime:
+    return hold_ends(take.card.signal.asset, take.request.at, hold_of(take.card.signal))
+
+
+def _filled_before_the_click(take: DecisionMade, journal: Journal) -> Trade | None:
+    later = takewhile(lambda each: each.opened_at >= take.card.made_at, reversed(journal.trades))
+    return next((t for t in later if not t.signal_id and followed_take(t.entry, [take])), None)
+
+
+def _from_journal(
+    trade: Trade, legs: tuple[Holding, ...], card: CardView | None, regime: Regime | None
+) -> Followed:
+    ticker = legs[0].ticker if legs else trade.ticker
+    asset = legs[0].asset if legs else asset_of(ticker)
+    signal = _bare_signal(ticker, asset, trade.direction, trade.opened_at)
+    followed = Followed(
+        trade.id,
+        signal,
+        trade.direction,
+        legs,
+        trade.opened_at,
+        regime=regime,
+        realised_usd=float(trade.profit_usd),
+    )
+    if card and card.made:
+        followed = _with_card(followed, card, _surely_open_at(trade, card))
+    levels = list(followed.levels)
+    for move in trade.moves:
+        moved: dict[TradeNoticeKind, float | None] = {"stop": move.stop, "target": move.target}
+        for kind, price in moved.items():
+            if price:
+                levels = [level for level in levels if level.kind != kind]
+                is_below = _is_below(followed, kind == "stop", price)
+                key = f"{kind}:{move.at.isoformat()}:{price}"
+                levels.append(Level(kind, kind, key, price, is_below, move.at))
+    for at, ratio in trade.splits:
+        levels = [
+            each._replace(price=each.price / float(ratio), since=at) if each.since < at else each
+            for each in levels
+        ]
+    return followed._replace(levels=tuple(levels))
+
+
+def _with_card(trade: Followed, card: CardView, since: datetime) -> Followed:
+    assert card.made
+    signal, take = card.made.signal, card.final
+    check = take.recheck if isinstance(take, DecisionMade) else None
+    direction = trade.direction or signal.direction
+    return trade._replace(
+        signal=signal,
+        direction=direction,
+        made=card.made,
+        opened_at=trade.opened_at or since,
+        # A trade against its card cannot use the card's levels.
+        levels=tuple(_card_levels(card, since)) if direction == signal.direction else (),
+        regime=check.regime if check else card.made.context.regime,
+        message_id=card.posted.post.message_id if card.posted else None,
+    )
+
+
+def _card_levels(card: CardView, since: datetime) -> Iterator[Level]:
+    if card.made and (plan := card.made.plan):
+        is_long = card.made.signal.direction == "BULLISH"
+        yield Level("stop", "stop", "stop", plan.stop, is_long, since)
+        for number, price in zip(count(1), plan.targets):
+            name = f"target {number}" if len(plan.targets) > 1 else "target"
+            yield Level("target", name, f"target:{number}", price, not is_long, since)
+
+
+def _surely_open_at(trade: Trade, card: CardView) -> datetime:
+    """A fill with only a date may be from any time that day. A Take on that day narrows it."""
+    assert card.made
+    if trade.fills[0].has_time:
+        return max(trade.opened_at, card.made.at)
+    day, take = new_york_date(trade.opened_at), card.final
+    if isinstance(take, DecisionMade) and new_york_date(take.request.at) >= day:
+        return take.request.at
+    return trading_hours(card.made.signal.asset, day).closes
+
+
+def _is_below(trade: Followed, is_stop: bool, price: float) -> bool:
+    """A trade with no side, such as a condor, reaches a level by moving away from its strikes."""
+    if trade.direction:
+        return is_stop == (trade.direction == "BULLISH")
+    strikes = [float(leg.strike) for leg in trade.legs if leg.strike] or [price]
+    return price <= (min(strikes) + max(strikes)) / 2
+
+
+def regime_at(regimes: Sequence[Event], at: datetime) -> Regime | None:
+    view = regime_view({"": [event for event in regimes if event.at <= at]})
+    return view.in_force(at) if view.observed or view.active_pin(at) else None
+
+
+def _bare_signal(ticker: str, asset: Asset, direction: Direction | None, at: datetime) -> Signal:
+    side = direction or "BULLISH"
+    return Signal(
+        id="none", ticker=ticker, asset=asset, direction=side, alert_type="custom", fired_at=at
+    )

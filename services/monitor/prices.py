@@ -1,0 +1,134 @@
+"""The monitor's market reads, rationed so that they stay within a remote source's limits."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable, Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
+from functools import partial
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from services.monitor.decide import is_price_settled
+from services.monitor.followed import Followed
+from shared.events.book import Holding
+from shared.events.contexts import Catalyst
+from shared.market.deadlines import NoAnswer, ask
+from shared.market.marks import Marks, read_marks
+from shared.market.source import Bar, Market
+
+MAX_READS = 10  # Of bars and calendars, in a minute. Those read longest ago go first.
+_READS_AT_ONCE = 2  # Leaves the source free for the price at a click.
+_WAIT_SECONDS = 10
+_RECENT_BARS = timedelta(minutes=5)
+_WHILE_CLOSED = timedelta(hours=1)
+_RARELY = timedelta(hours=6)  # Minute bars reach back three sessions, so nothing is missed.
+
+
+class _Read(NamedTuple):
+    fetch: Callable[[], Coroutine[Any, Any, list[Any]]]
+    max_age: timedelta
+
+
+class _Answer(NamedTuple):
+    at: datetime
+    values: list[Any]
+    has_failed: bool
+
+
+class Prices:
+    """It only caches: a new one, after a restart, reads the bars since each entry again."""
+
+    def __init__(self, market: Market, *, is_remote: bool = False) -> None:
+        self.market, self._is_remote = market, is_remote
+        self._answers: dict[Hashable, _Answer] = {}
+        self._closing: tuple[list[Holding], datetime, Marks] | None = None
+
+    async def marks(self, trades: Sequence[Followed], now: datetime) -> Marks:
+        """Every underlying and option, in batches."""
+        wanted = [each for trade in trades for each in _priced(trade)]
+        if not (self._is_remote and all(is_price_settled(each.signal, now) for each in trades)):
+            return await read_marks(self.market, wanted, now)
+        if self._closing and self._closing[0] == wanted and now - self._closing[1] < _WHILE_CLOSED:
+            return self._closing[2]
+        marks = await read_marks(self.market, wanted, now)
+        self._closing = (wanted, now, marks) if marks.prices else None
+        return marks
+
+    async def refresh(self, trades: Sequence[Followed], now: datetime) -> None:
+        """Read the bars and calendars that are due."""
+        reads = {key: read for trade in trades for key, read in self._reads(trade, now).items()}
+        self._answers = {key: each for key, each in self._answers.items() if key in reads}
+        due = [key for key, read in reads.items() if self._is_due(key, read, now)]
+        due.sort(key=lambda key: self._answers[key].at.timestamp() if key in self._answers else 0)
+        slots = asyncio.Semaphore(_READS_AT_ONCE)
+
+        async def read(key: Hashable) -> None:
+            async with slots:
+                found = await ask(reads[key].fetch(), within_seconds=_WAIT_SECONDS)
+            values = self._values(key) if isinstance(found, NoAnswer) else found
+            self._answers[key] = _Answer(now, values, isinstance(found, NoAnswer))
+
+        spent = sum(now - each.at < timedelta(minutes=1) for each in self._answers.values())
+        await asyncio.gather(
+            *map(read, due[: max(MAX_READS - spent, 0)] if self._is_remote else due)
+        )
+
+    def bars(self, trade: Followed) -> list[Bar]:
+        return [*self._values(_history_key(trade)), *self._values(("minutes", trade.signal.ticker))]
+
+    def calendar(self, trade: Followed) -> list[Catalyst]:
+        """The source's dates. For a kind that it lacks, the card's, which include the trader's."""
+        fresh: list[Catalyst] = self._values(("calendar", trade.signal.ticker))
+        if not trade.made:
+            return fresh
+        context, kinds = trade.made.context, {each.type for each in fresh}
+        on_card = filter(None, (*(context.ticker_events.value or ()), context.next_earnings))
+        return [*fresh, *(each for each in on_card if each.type not in kinds)]
+
+    def _values(self, key: Hashable) -> list[Any]:
+        return self._answers[key].values if key in self._answers else []
+
+    def _is_due(self, key: Hashable, read: _Read, now: datetime) -> bool:
+        if not self._is_remote or (last := self._answers.get(key)) is None:
+            return True
+        return now - last.at >= (
+            min(read.max_age, 3 * _RECENT_BARS) if last.has_failed else read.max_age
+        )
+
+    def _reads(self, trade: Followed, now: datetime) -> dict[Hashable, _Read]:
+        signal, market = trade.signal, self.market
+        reads: dict[Hashable, _Read] = {}
+        if signal.foreign_venue:
+            return reads
+        if trade.levels:
+            minutes = partial(market.bars, signal.ticker, signal.asset, "1m", now)
+            max_age = _WHILE_CLOSED if is_price_settled(signal, now) else _RECENT_BARS
+            reads["minutes", signal.ticker] = _Read(minutes, max_age)
+            reads[_history_key(trade)] = _Read(partial(self._history, trade, now), _RARELY)
+        if signal.asset == "stock":
+            events = partial(market.ticker_events, signal.ticker, now)
+            reads["calendar", signal.ticker] = _Read(events, _RARELY)
+        return reads
+
+    async def _history(self, trade: Followed, now: datetime) -> list[Bar]:
+        """Remote sources give only whole days here, and today's bars come from the minute ones."""
+        signal, since = trade.signal, min(level.since for level in trade.levels)
+        window = await self.market.bars_after(signal.ticker, signal.asset, since, now)
+        return [bar for series in (*window.intraday, window.daily) for bar in series]
+
+
+def _history_key(trade: Followed) -> Hashable:
+    return (
+        "history",
+        trade.signal.ticker,
+        min((each.since for each in trade.levels), default=None),
+    )
+
+
+def _priced(trade: Followed) -> list[Holding]:
+    if (signal := trade.signal).foreign_venue:
+        return []
+    ticker = signal.ticker
+    underlying = Holding(symbol=ticker, ticker=ticker, asset=signal.asset, quantity=Decimal(1))
+    return [underlying, *(replace(leg, asset=signal.asset) for leg in trade.legs if leg.right)]

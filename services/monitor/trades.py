@@ -1,0 +1,153 @@
+"""Follows every open trade, by looking at its prices and by reading the alerts about it.
+
+Any number of replicas may run: a trade's trail of notices lets only one of them send each.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import partial
+
+from shared.api.book import MAX_TAKES, ReadMergedBook
+
+from services.monitor import findings
+from services.monitor.alerts import NEWS_FOR, compare_rejected, match_exit
+from services.monitor.blindness import FAILED_LOOKS, announce_blindness, why_unseen
+from services.monitor.followed import Finding, Followed, Found
+from services.monitor.levels import levels_reached
+from services.monitor.notices import notice_of, trails_of, untold, with_digest
+from services.monitor.open_trades import followed_trades, regime_at, unlinked_takes
+from services.monitor.prices import Prices
+from services.monitor.profit import profit_of, quote_of
+from services.monitor.worker import LONGEST_POLL_SECONDS
+from shared.api.regime import read_regime
+from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
+from shared.bus.periodic import repeat
+from shared.config.market_sources import market_source
+from shared.config.rules import Rules
+from shared.config.settings import Settings
+from shared.events.alerts import ExitReceived
+from shared.events.base import Event
+from shared.events.book import CLEARED_TAKES_TRAIL
+from shared.events.decisions import TAKES_TRAIL
+from shared.events.journal import JOURNAL_TRAIL
+from shared.events.notices import BLINDNESS_TRAIL
+from shared.events.regime import Regime
+from shared.events.verdicts import SignalRejected
+from shared.market.marks import Marks
+from shared.market.source import Market
+from shared.store.journal import read_journal
+from shared.views.regime import REGIME_TRAILS
+
+GROUP = "trade-alerts"
+_REGIMES = 3000  # About a month of readings. An older trade with no card is compared with none.
+
+
+async def run(
+    bus: Bus,
+    settings: Settings,
+    market: Market,
+    merged_book: ReadMergedBook,
+    consumer_config: ConsumerConfig | None = None,
+) -> None:
+    config = consumer_config or ConsumerConfig()
+    is_remote = market_source(settings.market_data).is_remote
+    monitor = Monitor(bus, Prices(market, is_remote=is_remote), merged_book, settings.rules)
+    seconds = min(settings.poll_seconds, LONGEST_POLL_SECONDS)
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(consume(bus, monitor.worker, config))
+        await repeat("look at open trades", monitor.look, seconds, config)
+
+
+class Monitor:
+    def __init__(self, bus: Bus, prices: Prices, merged_book: ReadMergedBook, rules: Rules) -> None:
+        self._bus, self._prices, self._merged_book, self._rules = bus, prices, merged_book, rules
+        self._failed_looks: Counter[str] = Counter()
+        self._regimes: dict[datetime, Regime | None] = {}  # At each opening.
+        reads = (ExitReceived, SignalRejected)
+        self.worker = Worker(GROUP, reads, self._read_alerts, batch=100, low_priority=True)
+
+    async def look(self) -> None:
+        trades, now = await self._open_trades(Transaction(self._bus)), self._bus.clock()
+        marks = Marks({}, self._prices.market.name)
+        if trades:
+            marks, _ = await asyncio.gather(
+                self._prices.marks(trades, now), self._prices.refresh(trades, now)
+            )
+            await transact(self._bus, partial(self._decide, marks))
+        await self._report_blindness(trades, marks, now)
+
+    async def _decide(self, marks: Marks, transaction: Transaction) -> Sequence[Event]:
+        """The trades are read again: one may have been closed while its prices were fetched."""
+        trades, now = await self._open_trades(transaction), transaction.now()
+        regime = (await read_regime(transaction)).in_force(now)
+        found = [(t, each) for t in trades for each in self._findings(t, marks, regime, now)]
+        new = await _untold(transaction, found)
+        return with_digest([notice_of(t, each, profit_of(t, marks), now) for t, each in new], now)
+
+    def _findings(
+        self, trade: Followed, marks: Marks, regime: Regime, now: datetime
+    ) -> Iterator[Finding]:
+        quote, calendar = quote_of(trade, marks), self._prices.calendar(trade)
+        rules = self._rules.monitor
+        yield from levels_reached(trade, quote, self._prices.bars(trade), now)
+        yield from findings.time_up(trade, now)
+        yield from findings.gain_reached(trade, profit_of(trade, marks), rules)
+        yield from findings.expiry_near(trade, rules, now)
+        yield from findings.short_legs_at_risk(trade, quote, calendar, rules, now)
+        yield from findings.earnings_ahead(trade, calendar, rules, now)
+        yield from findings.regime_turned(trade, regime)
+
+    async def _report_blindness(
+        self, trades: Sequence[Followed], marks: Marks, now: datetime
+    ) -> None:
+        causes = {each.signal.ticker: why_unseen(each.signal, marks, now) for each in trades}
+        failed = {ticker: cause for ticker, cause in causes.items() if cause}
+        self._failed_looks = Counter({each: self._failed_looks[each] + 1 for each in failed})
+        unseen = {each: failed[each] for each, n in self._failed_looks.items() if n >= FAILED_LOOKS}
+
+        async def decide(transaction: Transaction) -> Sequence[Event]:
+            trail = await transaction.trail(BLINDNESS_TRAIL, last=1)
+            return announce_blindness(unseen, causes.keys() - failed, causes, trail, now)
+
+        await transact(self._bus, decide)
+
+    async def _read_alerts(self, step: Step[ExitReceived | SignalRejected]) -> Sequence[Event]:
+        now = step.now()
+        alerts = [e for e in step.events if isinstance(e, ExitReceived) or now - e.at < NEWS_FOR]
+        if not alerts:
+            return []
+        trades, outputs, found = await self._open_trades(step), list[Event](), Found()
+        for alert in alerts:
+            if isinstance(alert, ExitReceived):
+                matched, attached = match_exit(alert, trades, self._rules, now)
+                outputs.append(matched)
+                found += attached
+            else:
+                found += compare_rejected(alert, trades)
+        if new := await _untold(step, found):
+            marks = await self._prices.marks([trade for trade, _ in new], now)
+            outputs += [notice_of(t, each, profit_of(t, marks), step.now()) for t, each in new]
+        return outputs
+
+    async def _open_trades(self, transaction: Transaction) -> list[Followed]:
+        journal = await read_journal(self._bus)
+        transaction.guards.setdefault(JOURNAL_TRAIL, journal.length)
+        book, now = await self._merged_book(), transaction.now()
+        clicks = await self._bus.trails([TAKES_TRAIL, CLEARED_TAKES_TRAIL], MAX_TAKES)
+        takes = unlinked_takes([e for each in clicks.values() for e in each.events], journal, now)
+        ids = {each.signal_id for each in journal.open_trades if each.signal_id}
+        trails = await self._bus.trails(ids | {take.subject for take in takes})
+        # A signal's trail also has the events of its reviews.
+        own = {name: [e for e in each.events if e.subject == name] for name, each in trails.items()}
+        if new := {each.opened_at for each in journal.open_trades} - self._regimes.keys():
+            history = await self._bus.trails(REGIME_TRAILS, _REGIMES, archived=False)
+            events = [event for trail in history.values() for event in trail.events]
+            self._regimes |= {at: regime_at(events, at) for at in new}
+        return followed_trades(journal, book, takes, own, self._regimes, now)
+
+
+async def _untold(transaction: Transaction, found: Found) -> Found:
+    names = {name for trade, _ in found for name in trails_of(trade)}
+    return untold(found, await transaction.trails(names)) if found else []

@@ -1,0 +1,201 @@
+import asyncio
+from datetime import date, timedelta
+
+import pytest
+from shared.api.book import mark_not_filled
+
+from services.discord_publisher.decide import is_obsolete
+from services.monitor.prices import MAX_READS
+from shared.api.journal import move_stop
+from shared.api.regime import pin_regime
+from shared.api.requests import Caller
+from shared.api.trade_notices import notices_by_trade
+from shared.events.contexts import Catalyst, Position
+from shared.market.source import Quote
+from shared.trading.hours import last_close
+from tests.builders import NOW
+from tests.context.cards import TRADER
+from tests.monitor.open_trades import Desk, kinds
+
+CALL, PUT, LOWER_PUT = "AAPL260417C00105000", "AAPL260417P00095000", "AAPL260417P00090000"
+DAY = 24 * 60
+
+
+@pytest.fixture
+def desk(real_bus, clock):
+    return Desk(real_bus, clock)
+
+
+async def test_a_taken_card_reports_its_stop_once_and_not_again_after_its_fill(desk):
+    await desk.take()
+    assert await desk.look(AAPL=98) == []
+
+    [notice] = await desk.look(AAPL=96.4)
+
+    assert (notice.title, notice.reply_to) == ("AAPL BULLISH reached its stop", "77")
+    assert notice.ping
+    assert "No fill is recorded" in notice.text
+    assert "-1.20R" in notice.text
+    assert notice in await desk.bus.trail("sig_AAPL")
+    trade = await desk.fill(("AAPL", 10, 100))
+    desk.restart()
+    assert await desk.look(AAPL=95) == []
+    assert await notices_by_trade(desk.bus, {trade.id: trade.signal_id}) == {trade.id: [notice]}
+
+
+async def test_replicas_send_one_notice_with_the_open_and_realised_profit(desk):
+    await desk.take()
+    await desk.fill((CALL, 2, 4))
+    await desk.fill((CALL, -1, 6))
+    desk.market.prices |= {"AAPL": 97, CALL: 1.5}
+    other = Desk(desk.bus, desk.clock)
+    other.market.prices = desk.market.prices
+
+    await asyncio.gather(desk.monitor.look(), other.monitor.look())
+
+    [notice] = await desk.new_notices()
+    assert notice.trade.profit_usd == -50
+    assert "Profit now: -$50.00 (-$250.00 open, +$200.00 realised after fees)" in notice.text
+
+
+async def test_levels_reached_between_two_looks_count_but_none_from_before_the_entry(desk):
+    desk.market.add_bar(NOW - timedelta(seconds=30), low=90, high=110)
+    await desk.take()
+    assert await desk.look() == []
+    desk.market.add_bar(NOW + timedelta(minutes=5), low=100, high=106.5)
+    desk.market.add_bar(NOW + timedelta(minutes=9), low=96.8, high=100)
+
+    notices = await desk.look(minutes=30)
+
+    assert kinds(notices) == ["target", "stop"]
+    assert "low of 96.80 in the bar that ended" in notices[1].text
+
+
+async def test_a_moved_stop_is_reached_anew_and_only_by_later_prices(desk):
+    await desk.take()
+    await desk.fill(("AAPL", 10, 100))
+    desk.market.add_bar(NOW, low=96, high=100)
+    assert kinds(await desk.look(minutes=5, AAPL=103)) == ["stop"]
+
+    await move_stop(desk.bus, Caller(TRADER), "AAPL", 101)
+
+    assert await desk.look() == []
+    [notice] = await desk.look(AAPL=100.5)
+    assert "the stop of 101.00" in notice.text
+
+
+@pytest.mark.parametrize(
+    ("legs", "stop", "safe", "through"),
+    [([("AAPL", -10, 100)], 104, 90, 104), ([(CALL, -1, 2), (PUT, -1, 2)], 96, 104, 95.5)],
+)
+async def test_a_trade_with_no_card_can_have_a_stop(desk, legs, stop, safe, through):
+    await desk.fill(*legs)
+    await move_stop(desk.bus, Caller(TRADER), "AAPL", stop)
+
+    assert await desk.look(AAPL=safe) == []
+    assert kinds(await desk.look(AAPL=through)) == ["stop"]
+
+
+async def test_closed_trades_and_takes_that_were_never_filled_are_silent(desk):
+    await desk.fill(("AAPL", 10, 100), signal_id="none", at="2026-03-02")
+    await move_stop(desk.bus, Caller(TRADER), "AAPL", 99)
+    await desk.fill(("AAPL", -10, 101), at="2026-03-03")
+    await desk.take()
+    await mark_not_filled(desk.bus, "sig_AAPL", TRADER)
+
+    assert await desk.look(AAPL=90) == []
+
+
+async def test_a_take_that_is_written_in_the_positions_file_keeps_its_stop(desk):
+    await desk.take()
+    desk.positions = (Position(ticker="AAPL", type="STOCK", quantity=10, avg_cost=100),)
+
+    [notice] = await desk.look(AAPL=96)
+
+    assert (notice.trade.kind, notice.trade.profit_usd) == ("stop", -40)
+
+
+@pytest.mark.parametrize("is_filled", [True, False])
+async def test_the_holding_time_ends(desk, is_filled):
+    await desk.take(hold="2h")
+    if is_filled:
+        await desk.fill(("AAPL", 10, 100))
+
+    assert await desk.look(minutes=119) == []
+    assert kinds(await desk.look()) == ["time"]
+
+
+async def test_a_credit_spread_reports_half_its_gain_its_short_leg_and_its_expiry(desk):
+    await desk.fill((PUT, -2, 3), (LOWER_PUT, 2, 1))
+    assert await desk.look(**{PUT: 1.6, LOWER_PUT: 0.5}) == []
+
+    [gain] = await desk.look(**{PUT: 1.5})
+
+    assert (gain.trade.kind, gain.trade.profit_usd) == ("gain", 200)
+    assert kinds(await desk.look(AAPL=94)) == ["in_the_money"]
+    assert await desk.look(minutes=34 * DAY) == []  # Monday, 13 April.
+    assert [each.title for each in await desk.look(minutes=DAY)] == ["AAPL expires in 3 days"]
+    assert await desk.look(minutes=DAY) == []
+
+
+async def test_a_row_of_the_positions_file_hears_of_earnings_and_a_dividend(desk):
+    row = {"strike": "105", "expires_on": date(2026, 4, 17), "avg_cost": 2}
+    desk.positions = (Position(ticker="AAPL", type="CALL", quantity=-1, **row),)
+    desk.market.calendar = [
+        Catalyst(date=date(2026, 3, 12), event="Ex-dividend", type="ex_dividend"),
+        Catalyst(date=date(2026, 3, 17), event="Earnings", type="earnings"),
+    ]
+
+    assert kinds(await desk.look()) == ["dividend"]
+    assert await desk.look(minutes=2 * DAY) == []
+    assert kinds(await desk.look(minutes=DAY)) == ["earnings"]  # On Friday, for Tuesday.
+
+
+async def test_the_regime_turns_against_the_long_and_not_the_short(desk):
+    await pin_regime(desk.bus, "NEUTRAL", "GREEN")
+    desk.clock.advance(minutes=1)
+    await desk.fill(("AAPL", 10, 100))
+    await desk.fill(("MSFT", -10, 100))
+    assert await desk.look(MSFT=100) == []
+    await pin_regime(desk.bus, "URSA_MAJOR", None)
+
+    assert [each.title for each in await desk.look()] == ["AAPL now has the regime against it"]
+    assert await desk.look() == []
+
+
+async def test_it_says_once_that_it_is_blind_and_once_that_it_can_see(desk):
+    await desk.take()
+    del desk.market.prices["AAPL"]
+
+    assert [kinds(await desk.look()) for _ in range(4)] == [[], [], ["blind"], []]
+    desk.restart()
+    assert [kinds(await desk.look()) for _ in range(4)] == [[]] * 4
+    assert kinds(await desk.look(AAPL=100)) == ["sighted"]
+    assert await desk.look() == []
+
+
+async def test_a_closed_market_is_not_blindness_but_a_frozen_price_is(desk):
+    async def closing_price(ticker, asset, as_of):
+        return Quote(100, last_close(as_of))
+
+    await desk.take()
+    desk.market.quote = closing_price
+    desk.clock.advance(hours=22, minutes=20)  # Ten minutes before the next open.
+
+    assert [await desk.look(minutes=5) for _ in range(5)] == [[]] * 5
+    assert kinds([each for _ in range(3) for each in await desk.look(minutes=10)]) == ["blind"]
+
+
+async def test_many_old_trades_give_one_message_and_few_requests(desk):
+    tickers = [f"T{letter}" for letter in "ABCDEFGHIJKL"]
+    for ticker in tickers:
+        await desk.fill((f"{ticker}260116C00100000", 1, 2), at="2026-01-02")  # Long expired.
+        await desk.fill((f"{ticker}260311C00100000", 1, 2), at="2026-02-02")
+    desk.restart(is_remote=True)
+
+    notices = await desk.look(**dict.fromkeys(tickers, 100))
+    await desk.look(minutes=0.5)
+
+    posted = [each.title for each in notices if not is_obsolete(each, [], NOW)]
+    assert posted == ["12 notices about 12 open trades"]
+    assert desk.market.reads == MAX_READS
