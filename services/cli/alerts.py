@@ -12,7 +12,7 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_table, warn
-from services.cli.wiring import open_bus
+from services.cli.wiring import Wiring, open_bus
 from services.ingestor.parsing import Patterns, read_alert, split_bodies
 from services.ingestor.parsing.files import Body
 from services.ingestor.store_alerts import MAX_BATCH, Intake
@@ -20,7 +20,7 @@ from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_stream, read_text
-from shared.events.alerts import Breaker, Exit, Signal
+from shared.events.alerts import Breaker, Signal
 from shared.formats.numbers import show_number
 from shared.formats.times import show_time
 from shared.trading.strategies import stamp, strategy_for
@@ -45,7 +45,8 @@ async def send(
     patterns = Patterns(settings.rules.strategies)
     bodies, refused = _read_bodies(file, patterns), 0
     async with open_bus(settings) as bus:
-        intake = Intake(bus, settings.webhook_secret(), patterns)
+        book = Wiring(bus, settings).merged_book
+        intake = Intake(bus, settings.webhook_secret(), patterns, book)
         for first in range(0, len(bodies), MAX_BATCH):
             batch = bodies[first : first + MAX_BATCH]
             sending = (
@@ -73,15 +74,14 @@ async def check_alert(
     bodies = _read_bodies(file, patterns)
     refusals = []
     for body in bodies:
-        parsed = read_alert(
+        alert = read_alert(
             body.text.encode(),
             wall_clock(),
             ticker=ticker,
             alert_type=alert_type,
             secret=secret,
             patterns=patterns,
-        )
-        alert = parsed.exit or parsed.alert
+        ).alert
         if isinstance(alert, Signal):
             alert = stamp(alert, strategy_for(alert, settings.rules))
         if isinstance(alert, str):
@@ -103,13 +103,12 @@ def _read_bodies(file: str, patterns: Patterns) -> list[Body]:
     return split_bodies(text, patterns)
 
 
-def _fields(alert: Signal | Breaker | Exit) -> dict[str, object]:
-    kind = "exit" if isinstance(alert, Exit) else "circuit_breaker"
-    fields = _BASE_FIELDS | {"alert_type": kind} | msgspec.to_builtins(alert)
+def _fields(alert: Signal | Breaker) -> dict[str, object]:
+    fields = _BASE_FIELDS | {"alert_type": "circuit_breaker"} | msgspec.to_builtins(alert)
     return {name: value for name, value in fields.items() if name not in ("id", "active")}
 
 
-def _rows(alert: Signal | Breaker | Exit) -> Iterator[tuple[str, str]]:
+def _rows(alert: Signal | Breaker) -> Iterator[tuple[str, str]]:
     for name, value in _fields(alert).items():
         if isinstance(at := getattr(alert, name, None), datetime):
             yield name, show_time(at)

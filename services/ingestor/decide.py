@@ -67,7 +67,7 @@ class Outcome(NamedTuple):
 
     signal_id: str
     duplicate: bool
-    error: str | None = None  # The cause, if the alert was refused.
+    error: str | None = None  # Why it was refused, or that it is an exit from nothing held.
 
 
 def trails_to_read(arrivals: Iterable[Arrival]) -> list[str]:

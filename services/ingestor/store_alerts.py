@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -11,14 +11,25 @@ from services.ingestor.parsing import NO_PATTERNS, Patterns, read_alert
 from services.ingestor.polled_row_identity import PolledRows
 from shared.bus import Bus, Transaction, transact
 from shared.events.base import Event
+from shared.events.book import MergedBook
+from shared.trading.futures import root_of
 
 MAX_BATCH = 100
+
+ReadBook = Callable[[], Awaitable[MergedBook]]
 
 
 class Intake:
     """Callers authenticate. The secret is given here only so that it is never stored."""
 
-    def __init__(self, bus: Bus, secret: str | None, patterns: Patterns = NO_PATTERNS) -> None:
+    def __init__(
+        self,
+        bus: Bus,
+        secret: str | None,
+        patterns: Patterns = NO_PATTERNS,
+        merged_book: ReadBook | None = None,
+    ) -> None:
+        self._merged_book = merged_book
         self._bus, self._secret, self.patterns = bus, secret, patterns
         self.polled = PolledRows(bus, patterns)
         self._waiting: deque[tuple[Arrival, asyncio.Future[Outcome]]] = deque()
@@ -52,7 +63,15 @@ class Intake:
         self._waiting.append((arrival, outcome))
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_waiting())
-        return await outcome
+        stored = await outcome
+        if parsed.exit and not await self._is_held(ticker := parsed.exit.ticker):
+            return stored._replace(error=f"{parsed.alert}. No trade in {ticker} is open")
+        return stored
+
+    async def _is_held(self, ticker: str) -> bool:
+        """Only for the reply to an exit's sender. The monitor attaches the exit to its trade."""
+        held = (await self._merged_book()).tickers if self._merged_book else []
+        return root_of(ticker) in map(root_of, held)
 
     async def _commit_waiting(self) -> None:
         while self._waiting:

@@ -9,7 +9,7 @@ from functools import partial
 from services.ingestor.parsing import Patterns
 from services.ingestor.poller import Poller
 from services.ingestor.review import build_review, other_reviews, read_idea, refuse_repeat
-from services.ingestor.store_alerts import Intake
+from services.ingestor.store_alerts import Intake, ReadBook
 from services.ingestor.webhook import Webhook
 from shared.bus import Bus, Step, Worker, consume
 from shared.bus.health_data import record_poll
@@ -28,11 +28,14 @@ _RECENT_REVIEWS = 20  # The live one is the last, unless older ones were added a
 
 
 async def run(
-    bus: Bus, settings: Settings, on_listening: Callable[[Address], None] | None = None
+    bus: Bus,
+    settings: Settings,
+    on_listening: Callable[[Address], None] | None = None,
+    merged_book: ReadBook | None = None,
 ) -> None:
     """Take alerts until cancelled. Redis need not be up for it to start."""
     secret = settings.webhook_secret()
-    intake = Intake(bus, secret, Patterns(settings.rules.strategies))
+    intake = Intake(bus, secret, Patterns(settings.rules.strategies), merged_book)
     async with (
         Webhook(bus, intake, secret).listening(settings.listen) as address,
         asyncio.TaskGroup() as tasks,

@@ -61,7 +61,7 @@ WORKERS = {
         "records decisions", ("approvals.worker:worker",), input_stream="recommendations"
     ),
     "monitor": WorkerSpec(
-        "follows open trades, watched cards and the price at a click",
+        "checks prices for clicks, watched cards and open trades",
         ("monitor.worker:run", "monitor.trades:run"),
         groups=("recheck", "trade-alerts"),
         split_from="context",

@@ -55,9 +55,9 @@ class Desk:
 
     def restart(self, *, is_remote=False):
         prices = Prices(self.market, is_remote=is_remote)
-        self.monitor = Monitor(self.bus, prices, self._book, Rules())
+        self.monitor = Monitor(self.bus, prices, self.book, Rules())
 
-    async def _book(self):
+    async def book(self):
         file = known(Book(positions=self.positions), at=self.clock())
         return (await merge_book(self.bus, file)).book
 

@@ -47,7 +47,7 @@ def test_an_exit_names_the_side_that_it_closes_only_where_that_is_plain(alert, c
 
 async def test_an_exit_alert_attaches_to_its_trade_once(desk):
     alert = body(action="sell", market_position="flat", strategy="dip_buyer")
-    intake = Intake(desk.bus, None)
+    intake = Intake(desk.bus, None, merged_book=desk.book)
 
     outcome, resent = await intake.submit(alert), await intake.submit(alert)
     await arrival(desk.bus, ExitMatched)
@@ -70,11 +70,12 @@ async def test_an_exit_alert_attaches_to_its_trade_once(desk):
     ],
 )
 async def test_an_exit_with_no_trade_says_so_and_is_no_entry(desk, alert, outcome):
-    await Intake(desk.bus, None).submit(alert)
+    reply = await Intake(desk.bus, None, merged_book=desk.book).submit(alert)
 
     [matched] = await arrival(desk.bus, ExitMatched)
 
     assert matched.outcome == outcome
+    assert ("No trade in MSFT is open" in (reply.error or "")) == (b"MSFT" in alert)
     assert state_of(await desk.bus.trail(matched.signal_id)) == "unmatched"
     assert await desk.new_notices() == await stored(desk.bus, SignalReceived) == []
 
