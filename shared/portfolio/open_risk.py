@@ -4,12 +4,11 @@ Shares with no stop are investments, and are left out. Otherwise a long-term hol
 over the limit.
 """
 
-from collections.abc import Mapping
 from decimal import Decimal
 from typing import NamedTuple
 
 from shared.events.book import Holding, MergedBook
-from shared.portfolio.holdings import by_ticker, exact
+from shared.portfolio.holdings import by_ticker, shares_of
 from shared.portfolio.worst_case import worst_case
 
 _ZERO = Decimal(0)
@@ -22,14 +21,13 @@ class OpenRisk(NamedTuple):
     without_stop: list[str]
 
 
-def open_risk(book: MergedBook, stops: Mapping[Holding, float]) -> OpenRisk:
-    """`stops` has those of the shares and futures that have one."""
+def open_risk(book: MergedBook) -> OpenRisk:
     usd, unlimited, unknown, without_stop = _ZERO, [], [], []
     for ticker, legs in by_ticker(book.holdings).items():
         options = [each for each in legs if each.right]
         shares = [each for each in legs if not each.right and each.multiplier]
-        usd += sum((_loss_at(stops[each], each) for each in shares if each in stops), _ZERO)
-        if any(each not in stops for each in shares):
+        usd += sum(map(_loss_at_stop, shares), _ZERO)
+        if any(each.stop is None for each in shares):
             without_stop.append(ticker)
         alone = worst_case(options)
         if alone.unknown or not all(each.multiplier for each in legs):
@@ -46,7 +44,7 @@ def open_risk(book: MergedBook, stops: Mapping[Holding, float]) -> OpenRisk:
     return OpenRisk(usd, unlimited, unknown, without_stop)
 
 
-def _loss_at(stop: float, shares: Holding) -> Decimal:
-    if shares.cost is None:
+def _loss_at_stop(shares: Holding) -> Decimal:
+    if shares.stop is None or shares.cost is None:
         return _ZERO
-    return max((shares.cost - exact(stop)) * shares.quantity * (shares.multiplier or 0), _ZERO)
+    return max((shares.cost - shares.stop) * shares_of(shares), _ZERO)

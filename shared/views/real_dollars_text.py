@@ -13,12 +13,14 @@ from shared.views.scorecard_numbers import show_rate
 TITLE = "Your real trades"
 HABITS_TITLE = "Costly habits"
 
+_NEEDS_GRADE = (
+    "Only a graded card's own shares or options can show it, and an option's price may be modelled."
+)
 _HABITS = {
     "past_stop": (
         "Holding past the stop",
         f"Still in the card's trade {STOP_GRACE.seconds // 60} minutes after the bar that hit its "
-        "stop. Compared with getting out at the stop, so recoveries count too. An option's price "
-        "there may be modelled.",
+        f"stop. Compared with getting out at the stop, so recoveries count too. {_NEEDS_GRADE}",
     ),
     "after_loss": (
         "Trading straight after a loss",
@@ -33,8 +35,7 @@ _HABITS = {
     "cutting_winners": (
         "Cutting winners",
         "Sold the card's trade at a profit before its target, stop or time limit. Compared with "
-        "holding to the first of those, so later stops count too. An option's price there may be "
-        "modelled.",
+        f"holding to the first of those, so later stops count too. {_NEEDS_GRADE}",
     ),
 }
 
@@ -105,7 +106,7 @@ def _finding(habit: Habit) -> str:
     usd, trades = habit.usd, counted(habit.trades, "trade")
     still_open = f" Not counted: {habit.open:,} still open." if habit.open else ""
     if not habit.trades:
-        return f"No closed trade shows it.{still_open}"
+        return f"No trade to judge it by.{still_open}"
     if usd.sign == "too few" or habit.cost_usd is None:
         return f"{trades}, too few or too close together to judge by.{still_open}"
     if usd.sign == "negative":

@@ -46,6 +46,7 @@ class RealTrades:
     """The trades of one state of the journal. It hashes by identity, so it can key a cache."""
 
     trades: Sequence[RealTrade] = ()  # Oldest first.
+    sources: Sequence[Trade] = ()  # What each was made from.
 
 
 NO_TRADES = RealTrades()
@@ -82,8 +83,13 @@ def plan_exit_of(graded: SignalGraded) -> PlanExit | None:
     )
 
 
-def real_trades_in(journal: Journal) -> RealTrades:
-    return RealTrades([_real_trade(trade) for trade in journal.trades])
+def real_trades_in(journal: Journal, earlier: RealTrades = NO_TRADES) -> RealTrades:
+    """The fold keeps the objects of unchanged trades, so those are reused from `earlier`."""
+    if earlier.sources is journal.trades:
+        return earlier
+    known = dict(zip(map(id, earlier.sources), earlier.trades, strict=True))
+    trades = [known.get(id(each)) or _real_trade(each) for each in journal.trades]
+    return RealTrades(trades, journal.trades)
 
 
 def _real_trade(trade: Trade) -> RealTrade:

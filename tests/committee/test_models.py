@@ -7,6 +7,7 @@ import pytest
 
 from services.committee.worker import run
 from shared.events.alerts import SCREENSHOT_UNREAD, WhaleEvidence
+from shared.events.limits import Limit
 from shared.events.model_calls import CallFinished
 from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
@@ -192,6 +193,18 @@ async def test_a_failure_is_never_an_opinion(card_from_models, data, failure):
         "RISK",
         "PIVOT",
     ]
+
+
+async def test_pivot_cannot_take_past_a_loss_limit_and_is_not_told_the_loss(
+    card_from_models, server
+):
+    lost = Limit(name="daily_loss", status="passed", used=5340, limit=1500, text="you lost $5,340")
+
+    made = await card_from_models(limits=(lost,))
+
+    assert made.seats.pivot.synthesis.startswith("Held to WATCHING: you are past your daily loss")
+    assert "You lost $5,340" in made.seats.risk.analysis
+    assert "5,340" not in shown(server, "PIVOT")[0]
 
 
 async def test_pivot_cannot_take_what_the_rules_block(card_from_models, server):

@@ -14,7 +14,7 @@ from shared.events.contexts import Book
 from shared.events.health_records import Loss
 from shared.events.limits import blocking
 from shared.portfolio.holdings import holding_of
-from tests.builders import NOW, known, recommended, unknown
+from tests.builders import NOW, known, unknown
 from tests.portfolio.traders import a_fill, changed
 
 RISK = RiskRules(account_size=50_000)  # $1,500 a day, $3,000 a week and $7,500 of open risk.
@@ -85,13 +85,12 @@ def held(symbol, quantity, cost, **fields):
         ([held("AMD", 1000, 100), held(CALL, -10, 2)], "ok", 0),
         ([held("AMD", 1000, 100), held(PUT, 10, 9)], "ok", 0),
         ([held("AMD", 1000, 100), held(CALL, 10, 2)], "ok", 2000),
-        ([held("SPY", -100, 100, signal_id="sig_SPY")], "ok", 300),
+        ([held("SPY", -100, 100, stop=Decimal(103))], "ok", 300),
         ([held(PUT, -5, 4)], "passed", 48_000),
         ([held(CALL, -1, 2)], "passed", None),
     ],
 )
 async def test_open_risk_is_of_options_and_of_shares_with_a_stop(bus, holdings, status, used):
-    await bus.append(recommended())
     book = MergedBook(file=known(Book()), holdings=tuple(holdings))
 
     [found] = [each for each in await read_limits(bus, book, RISK) if each.name == "open_risk"]
