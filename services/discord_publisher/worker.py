@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -20,6 +20,7 @@ from services.discord_publisher.surface import Surface
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.external_services import DiscordSettings
 from shared.config.settings import Settings
+from shared.core.errors import Outage, UserError
 from shared.events.base import Event, Output, tag_of
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.notices import DigestDue, NoticeRequested, SignalExpired, digest_trail
@@ -91,8 +92,17 @@ async def _run_in_discord(
         gateway = Gateway(bot, partial(InteractionActions, bus, settings), replies, config)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(gateway.run())
+            tasks.create_task(_load_journal(bus))
             for worker in _publisher(poster), editor.worker, _reader(replies.read_all):
                 tasks.create_task(consume(bus, worker, config))
+
+
+async def _load_journal(bus: Bus) -> None:
+    """Fold it now, since a fill's form must open within Discord's 3 s."""
+    from shared.store.journal import read_journal
+
+    with suppress(Outage, UserError):  # The first click then reads it, and reports the cause.
+        await read_journal(bus)
 
 
 def _publisher(surface: Surface) -> Worker:
