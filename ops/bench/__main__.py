@@ -17,7 +17,7 @@ from pathlib import Path
 from ops.isolation import clear_settings
 
 DEFAULTS = ("bus", "webhook", "latency", "project", "footprint", "archive", "assistant")
-OTHERS = ("desk", "models", "whatif", "backtest", "options")
+OTHERS = ("desk", "models", "whatif", "backtest", "options", "book")
 
 
 def run_one(name: str, options: list[str]) -> None:

@@ -4,20 +4,21 @@ The auditor does it because it prices options anyway, and no card waits for it.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import partial
 
 import structlog
 
+from shared.api.book import ReadMergedBook
 from shared.bus import Bus, ConsumerConfig, Transaction, transact
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
 from shared.events.alerts import Asset
 from shared.events.base import Event
-from shared.events.contexts import Book, Fact, Position, Take
+from shared.events.book import Holding
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.lookups import VolatilityRecorded, volatility_trail
 from shared.events.verdicts import ADMISSIONS_TRAIL, REJECTIONS_TRAIL, SignalAdmitted, SignalVerdict
@@ -26,7 +27,6 @@ from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
 from shared.market.expiries import Expiries
 from shared.market.origin import track_origin
 from shared.market.source import Market, NoData
-from shared.options.contracts import is_cash_settled
 from shared.options.thirty_day import TENOR, thirty_day_iv
 from shared.options.underlying import Dividend, Underlying
 from shared.trading.holding import hold_calendar_days
@@ -48,16 +48,16 @@ async def run(
     bus: Bus,
     settings: Settings,
     market: Market,
-    read_book: Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]],
+    merged_book: ReadMergedBook,
     consumer_config: ConsumerConfig | None = None,
 ) -> None:
     pause = PAUSE_SECONDS if market_source(settings.market_data).is_remote else 0
 
     async def record() -> None:
         if is_time_to_record(bus.clock()):
-            book = (await read_book())[0].value or Book()
+            book = await merged_book()
             rate_pct = settings.rules.options.rate_pct
-            failed = await record_day(bus, market, rate_pct, book.positions, pause)
+            failed = await record_day(bus, market, rate_pct, book.holdings, pause)
             for ticker, cause in failed.items():
                 log.debug("no volatility recorded", ticker=ticker, cause=cause)
 
@@ -70,7 +70,7 @@ def is_time_to_record(now: datetime) -> bool:
 
 
 async def record_day(
-    bus: Bus, market: Market, rate_pct: float, positions: Sequence[Position] = (), pause: float = 0
+    bus: Bus, market: Market, rate_pct: float, positions: Sequence[Holding] = (), pause: float = 0
 ) -> dict[str, str]:
     """Record each ticker that has no record yet today, and return why any could not be."""
     if not await market.has_chains():
@@ -95,13 +95,11 @@ async def record_day(
 
 
 def tickers_to_record(
-    positions: Sequence[Position], events: Sequence[Event], now: datetime
+    positions: Sequence[Holding], events: Sequence[Event], now: datetime
 ) -> dict[str, Asset]:
     """Positions, Takes, admitted signals and rejected ones, newest first, up to the limit."""
     tickers: dict[str, Asset] = {
-        each.ticker: "index" if is_cash_settled(each.ticker) else "stock"
-        for each in positions
-        if not each.expired
+        each.ticker: each.asset for each in positions if each.asset != "future"
     }
     newest_first = sorted(events, key=lambda event: event.at, reverse=True)
     taken = [

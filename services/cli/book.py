@@ -12,6 +12,7 @@ from services.cli.process import me
 from services.cli.wiring import open_bus
 from services.context.merged_book import read_merged_book, read_positions
 from shared.api.book import mark_not_filled, value_book
+from shared.api.limits import read_limits
 from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
@@ -45,7 +46,7 @@ async def book(at: At = None, as_json: Json = False) -> None:
     as_of = read_at(at, now := wall_clock())
     async with open_bus(settings) as bus:
         merged = await read_merged_book(bus, settings.positions_file)
-        limits = ()
+        limits = await read_limits(bus, merged, settings.rules.risk)
     market = open_market(settings.market_data, wall_clock)
     with with_long_deadlines():
         valuation = await value_book(market, merged, settings.rules.options.rate_pct, as_of)

@@ -3,15 +3,17 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 
 from services.earnings.llm import SEAT
 from services.earnings.study_store import read_quarters
+from shared.api.book import ReadMergedBook
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.settings import Settings
 from shared.events.base import Output, Timer, to_json
+from shared.events.book import MergedBook
 from shared.events.contexts import Book, Fact, Take
 from shared.events.decisions import DecisionMade
 from shared.events.earnings_studies import EARNINGS, FilingsDue, StudyArguments
@@ -24,7 +26,6 @@ from shared.market.source import NoData
 from shared.trading.hours import NEW_YORK, last_close, new_york_date
 from shared.trading.tickers import normalize_ticker
 
-ReadBook = Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]]
 Latest = tuple[str, date] | NoData | None
 
 GROUP = "filings"  # And its notices' topic.
@@ -41,11 +42,11 @@ async def run(
     bus: Bus,
     settings: Settings,
     edgar: Edgar,
-    read_book: ReadBook,
+    merged_book: ReadMergedBook,
     consumer_config: ConsumerConfig | None = None,
 ) -> None:
     """Poll until cancelled. A worker started for a single command does not poll."""
-    poller = FilingsPoller(settings, edgar, read_book)
+    poller = FilingsPoller(settings, edgar, merged_book)
     if (consumer_config and consumer_config.is_one_off) or not poller.is_enabled:
         await asyncio.Future()
     worker = Worker(GROUP, (FilingsDue,), poller.handle, next_timers=poller.next_timers)
@@ -69,8 +70,8 @@ def is_fresh(filed: date, now: datetime) -> bool:
 
 
 class FilingsPoller:
-    def __init__(self, settings: Settings, edgar: Edgar, read_book: ReadBook) -> None:
-        self._rules, self._edgar, self._read_book = settings.rules.earnings, edgar, read_book
+    def __init__(self, settings: Settings, edgar: Edgar, merged_book: ReadMergedBook) -> None:
+        self._rules, self._edgar, self._merged_book = settings.rules.earnings, edgar, merged_book
         has_model = not settings.missing_model_hint(SEAT)
         self.is_enabled = has_model and settings.sec is not None and not edgar.is_off
         self._listed = set(map(normalize_ticker, self._rules.tickers))
@@ -83,22 +84,26 @@ class FilingsPoller:
     async def handle(self, step: Step[FilingsDue]) -> list[Output]:
         outputs: list[Output] = []
         if not await read_halt(step):
-            book, takes = await self._read_book()
-            watched = self._listed | self._holdings(book) | await _taken_tickers(step.bus, takes)
+            book = await self._merged_book()
+            watched = (
+                self._listed | self._holdings(book) | await _taken_tickers(step.bus, book.takes)
+            )
             answers = await self._latest_filings(sorted(set(map(normalize_ticker, watched))))
             outputs += await _new_jobs(step, answers)
-            outputs += await self._notices(step, book, answers)
+            outputs += await self._notices(step, book.file, answers)
         # The replica that fired it may have a faster clock.
         return [*outputs, *self.next_timers(max(step.now(), step.event.at))]
 
-    def _holdings(self, book: Fact[Book]) -> set[str]:
-        if book.value is not None:
+    def _holdings(self, book: MergedBook) -> set[str]:
+        """While the file cannot be read, what it last listed is still watched."""
+        if book.file.value is not None:
             self._held = {
                 each.ticker
-                for each in book.value.positions
+                for each in book.file.value.positions
                 if each.quantity and not each.expired and not _NOT_A_STOCK.search(each.type)
             }
-        return self._held
+        recorded = (each for each in book.holdings if each.source == "journal")
+        return self._held | {each.ticker for each in recorded if each.asset == "stock"}
 
     async def _latest_filings(self, tickers: Sequence[str]) -> dict[str, Latest]:
         """Query tickers concurrently, within the rate limit, so one slow reply delays no other."""

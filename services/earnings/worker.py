@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from services.earnings import decide, files, poll_filings, study_store
 from services.earnings.llm import SEAT, StudyLlm, load_prompts
 from services.earnings.study import StudyRun
+from shared.api.book import ReadMergedBook
 from shared.api.halt_switch import read_halt
 from shared.api.jobs import MAX_CAUSE_CHARS, failed, job_handler, read_arguments, refuse_if_halted
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
@@ -37,13 +38,13 @@ async def run(
     bus: Bus,
     settings: Settings,
     market: Market,
-    read_book: poll_filings.ReadBook,
+    merged_book: ReadMergedBook,
     consumer_config: ConsumerConfig | None = None,
 ) -> None:
     async with open_company_data(settings, market, bus.clock) as data, asyncio.TaskGroup() as tasks:
         tasks.create_task(consume(bus, worker(settings, data), consumer_config))
         tasks.create_task(consume(bus, files.worker(settings), consumer_config))
-        tasks.create_task(poll_filings.run(bus, settings, data.edgar, read_book, consumer_config))
+        tasks.create_task(poll_filings.run(bus, settings, data.edgar, merged_book, consumer_config))
 
 
 def worker(settings: Settings, data: CompanyData) -> Worker:

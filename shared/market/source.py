@@ -118,19 +118,24 @@ class Market:
 
         By default each is read on its own.
         """
-        failures = []
+        return await self._with_the_rest({}, assets, as_of)
 
-        async def read(ticker: str) -> Quote | None:
+    async def _with_the_rest(
+        self, found: Mapping[str, Quote], assets: Mapping[str, Asset], as_of: datetime
+    ) -> dict[str, Quote]:
+        """Add the quotes that a batch did not give, one read each."""
+        quotes, failures = dict(found), []
+
+        async def read(ticker: str) -> None:
             try:
-                return await self.quote(ticker, assets[ticker], as_of)
+                quotes[ticker] = await self.quote(ticker, assets[ticker], as_of)
             except NoData as error:
                 failures.append(error)
-                return None
 
-        answers = await asyncio.gather(*map(read, assets))
-        if failures and not any(answers):
+        await asyncio.gather(*(read(ticker) for ticker in assets if ticker not in found))
+        if failures and not quotes:
             raise failures[0]
-        return {ticker: quote for ticker, quote in zip(assets, answers, strict=True) if quote}
+        return quotes
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries

@@ -66,32 +66,35 @@ def _least_value(legs: Sequence[Holding]) -> Decimal | None:
     """
     prices = sorted({_ZERO, *(leg.strike for leg in legs if leg.strike)})
     stages: dict[date, list[Holding]] = {}
-    for leg in legs:
-        stages.setdefault(leg.expiry or date.max, []).append(leg)
+    last = max((leg.expiry or date.max for leg in legs if leg.right), default=date.max)
+    for leg in legs:  # Shares are held as long as the options that hedge them.
+        stages.setdefault(leg.expiry or last, []).append(leg)
     values, slope = [_ZERO] * len(prices), _ZERO  # The slope is that above the highest strike.
     for expiry in sorted(stages, reverse=True):
+        if expiry != last:
+            values = _convex_floor(list(zip(prices, values, strict=True)), slope)
         slope += sum(shares_of(leg) for leg in stages[expiry] if leg.right != "put")
         if slope < 0:
             return None
-        points = [
-            (price, value + value_at_expiry(stages[expiry], price))
+        values = [
+            value + value_at_expiry(stages[expiry], price)
             for price, value in zip(prices, values, strict=True)
         ]
-        values = _convex_floor(points, slope)
     return min(values)
 
 
 def _convex_floor(points: Points, last_slope: Decimal) -> list[Decimal]:
-    """At each price, the highest convex function that is nowhere above the points."""
+    """At each price, the highest convex function below the points and their two ends, extended."""
     hull: Points = []
     for point in points:
         while len(hull) > 1 and _slope(hull[-2], hull[-1]) >= _slope(hull[-1], point):
             hull.pop()
         hull.append(point)
-    lines = [(start, _slope(start, end)) for start, end in pairwise(hull)]
-    lines = [line for line in lines if line[1] < last_slope]
-    lines.append((hull[len(lines)], last_slope))
-    return [max(y + slope * (price - x) for (x, y), slope in lines) for price, _ in points]
+    first_slope = _slope(points[0], points[1])
+    slopes = {first_slope, last_slope, *(_slope(start, end) for start, end in pairwise(hull))}
+    slopes = {_ZERO, *(each for each in slopes if first_slope <= each <= last_slope)}
+    lines = [(min(y - slope * x for x, y in hull), slope) for slope in slopes]
+    return [max(start + slope * price for start, slope in lines) for price, _ in points]
 
 
 def _slope(start: tuple[Decimal, Decimal], end: tuple[Decimal, Decimal]) -> Decimal:

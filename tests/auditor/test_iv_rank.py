@@ -11,13 +11,15 @@ from shared.api.iv_rank import read_iv_rank
 from shared.bus import Bus
 from shared.bus.archiver.run import archive
 from shared.config.settings import load_settings
-from shared.events.contexts import Book, Position
+from shared.events.book import MergedBook
+from shared.events.contexts import Book
 from shared.events.lookups import VolatilityRecorded, volatility_trail
 from shared.events.options import IvRank
 from shared.events.verdicts import SignalAdmitted
 from shared.market import open_market
 from shared.market.off import NoMarket
 from shared.market.source import OptionQuotes
+from shared.portfolio.holdings import holding_of
 from shared.views import retention
 from tests.auditor.bars import rejected
 from tests.builders import NOW, a_regime, a_signal, known
@@ -69,7 +71,7 @@ async def test_yesterdays_quotes_are_not_recorded_as_todays(bus):
 
 
 def test_held_tickers_come_first_and_the_list_is_bounded():
-    held = [Position(ticker="SPX", type="call", quantity=1)]
+    held = [holding_of("SPXW260320C06000000", 1)]
     unusable = [admitted("OLD", 91), admitted("BTCUSD", asset="crypto")]
     many = [admitted(f"T{n}", n + 1) for n in range(60)]
 
@@ -164,7 +166,7 @@ async def test_the_worker_records_a_position_and_the_command_shows_the_record(
     env["COMMITTEE_MARKET_DATA"] = str(tmp_path)
 
     async def read_book():
-        return known(Book(positions=(Position(ticker="KO", type="stock", quantity=100),))), ()
+        return MergedBook(file=known(Book()), holdings=(holding_of("KO", 100),))
 
     async with Bus(redis_url, namespace, lambda: at) as bus:
         market = open_market(tmp_path, bus.clock)

@@ -9,6 +9,7 @@ from shared.api.requests import Caller
 from shared.bus import transact
 from shared.bus.step import Step
 from shared.events.base import Requester
+from shared.events.book import MergedBook
 from shared.events.contexts import Book, Fact, Position, Take
 from shared.events.decisions import DecisionMade, ShownCard
 from shared.events.earnings_studies import FilingsDue
@@ -43,7 +44,7 @@ class Desk:
         self.book = Fact(source="positions", status="ok", value=Book(positions=tuple(rows)))
 
     async def read_book(self):
-        return self.book, self.takes
+        return MergedBook(file=self.book, takes=tuple(self.takes))
 
     async def poll(self, times=1):
         step = Step(self.bus, "key", [FilingsDue(at=self.bus.clock())])

@@ -150,7 +150,12 @@ class FakeYahoo:
         names["volume"] = "regularMarketVolume"
         series = (rows for each in self.listings.values() for rows in each.options.values())
         wanted = (row for rows in series for row in rows if row["contractSymbol"] in symbols)
-        return [{names.get(key, key): value for key, value in row.items()} for row in wanted]
+        stocks = [
+            {"symbol": symbol, **self._options(self.listings[symbol], {})["quote"]}
+            for symbol in symbols
+            if symbol in self.listings
+        ]
+        return stocks + [{names.get(key, key): row[key] for key in row} for row in wanted]
 
     def _options(self, listing, query):
         rows_at = {unix(day, time(), UTC): rows for day, rows in sorted(listing.options.items())}

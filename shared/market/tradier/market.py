@@ -1,7 +1,7 @@
 """The `tradier` source: which reads go to Tradier, and which to Yahoo."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
@@ -65,6 +65,16 @@ class TradierMarket(Market):
             lambda: DERIVED if is_derived else self._label(),
             partial(self._yahoo.quote, ticker, asset, as_of),
         )
+
+    async def quotes(self, assets: Mapping[str, Asset], as_of: datetime) -> dict[str, Quote]:
+        yahoo = partial(self._yahoo.quotes, assets, as_of)
+        found = await self._either(self._quotes.quotes(assets, as_of), yahoo)
+        # Such as futures, or overnight. One at a time, they would use up Tradier's requests.
+        if rest := {ticker: asset for ticker, asset in assets.items() if ticker not in found}:
+            with suppress(NoData):
+                found |= await self._yahoo.quotes(rest, as_of)
+                record_origin(self._yahoo.name)
+        return await self._with_the_rest(found, assets, as_of)
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         yahoo = partial(self._yahoo.daily_bars, ticker, asset, as_of)

@@ -55,15 +55,30 @@ class TradierQuotes:
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         """The last trade of the regular session, as from every source."""
-        if self._clock() - as_of <= LIVE_TOLERANCE:
-            trade = await self._trade(ticker, asset)
-            if trade.is_index or is_open(trade.at):
-                return Quote(trade.price, trade.at, open=trade.open)
-            bell = last_close(trade.at)
-            if trade.close and new_york_date(bell) == new_york_date(as_of):
-                return Quote(trade.close, bell, open=trade.open)
+        is_live = self._clock() - as_of <= LIVE_TOLERANCE
+        if is_live and (quote := _regular(await self._trade(ticker, asset), as_of)):
+            return quote
         last = (await self._bars.daily_bars(ticker, asset, as_of))[-1]
         return Quote(last.close, last.closes_at, open=last.open)
+
+    async def quotes(self, assets: Mapping[str, Asset], as_of: datetime) -> dict[str, Quote]:
+        """Those that a request for many symbols can answer. The others are left out."""
+        tickers = {}
+        for ticker, asset in assets.items() if self._clock() - as_of <= LIVE_TOLERANCE else ():
+            with suppress(NotListed):
+                tickers[tradier_symbol(ticker, asset)] = ticker
+        symbols = sorted(tickers)
+        batches = [symbols[first : first + BATCH] for first in range(0, len(symbols), BATCH)]
+        answers = await asyncio.gather(
+            *(self._quotes.get(QUOTE_TTL, self._read_quotes, *batch) for batch in batches)
+        )
+        return {
+            ticker: quote
+            for answer in answers
+            for symbol, trade in answer.trades.items()
+            if (ticker := tickers.get(symbol)) and trade.is_index == (assets[ticker] == "index")
+            if (quote := _regular(trade, as_of))
+        }
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
@@ -151,6 +166,16 @@ class TradierQuotes:
         latest = self._clock() - self._client.delay
         found = (read_option(row, latest) for row in rows(reply, "options", "option"))
         return [each for each in found if each]
+
+
+def _regular(trade: Trade, as_of: datetime) -> Quote | None:
+    """The last price of the regular session, if the trade gives it."""
+    if trade.is_index or is_open(trade.at):
+        return Quote(trade.price, trade.at, open=trade.open)
+    bell = last_close(trade.at)
+    if trade.close and new_york_date(bell) == new_york_date(as_of):
+        return Quote(trade.close, bell, open=trade.open)
+    return None
 
 
 def _open_of(at: datetime) -> datetime:

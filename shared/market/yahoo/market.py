@@ -1,7 +1,7 @@
 """Market data from Yahoo: its requests, how long each is cached, and what was known when."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
@@ -61,6 +61,18 @@ class YahooMarket(YahooBars):
         return await self._quotes.get(
             QUOTE_TTL, self._price_client.quote, yahoo_symbol(ticker, asset)
         )
+
+    async def quotes(self, assets: Mapping[str, Asset], as_of: datetime) -> dict[str, Quote]:
+        """A batch needs a crumb, so without one each ticker's chart is read instead."""
+        tickers, found = {}, {}
+        for ticker, asset in assets.items():
+            with suppress(NoData):
+                tickers[yahoo_symbol(ticker, asset)] = ticker
+        if len(tickers) > 1 and not self._is_past(as_of):
+            with suppress(NoData):
+                prices = await self._options.prices(list(tickers), QUOTE_TTL)
+                found = {tickers[symbol]: prices[symbol] for symbol in tickers.keys() & prices}
+        return await self._with_the_rest(found, assets, as_of)
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries

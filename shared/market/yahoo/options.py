@@ -1,21 +1,24 @@
 """Option quotes from Yahoo: a request for each expiry of a chain, or for 100 named contracts."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, timedelta
+from typing import Any, TypeVar
 
 from shared.core.clock import Clock
 from shared.market.expiries import Expiries
 from shared.market.request_cache import CallCache
-from shared.market.source import ContractQuote, NoData, NotListed
+from shared.market.source import ContractQuote, NoData, NotListed, Quote
 from shared.market.yahoo.chain import ChainPage, read_page, read_quotes
-from shared.market.yahoo.session import YahooSession
+from shared.market.yahoo.session import YahooSession, to_datetime
 from shared.trading.hours import whole_day
 
 CHAIN_TTL = timedelta(minutes=1)
 QUOTES_TTL = timedelta(seconds=10)
 SYMBOLS_A_REQUEST = 100
 _URL = "https://query2.finance.yahoo.com/v7/finance"
+
+T = TypeVar("T")
 
 
 class YahooOptions:
@@ -40,11 +43,18 @@ class YahooOptions:
         return [*([first] if at_hand else []), *await asyncio.gather(*rest)]
 
     async def quotes(self, symbols: Sequence[str]) -> dict[str, ContractQuote]:
+        return await self._in_batches(self._read_quotes, symbols, QUOTES_TTL)
+
+    async def prices(self, symbols: Sequence[str], ttl: timedelta) -> dict[str, Quote]:
+        """The last regular trades of underlyings, which come from the same endpoint."""
+        return await self._in_batches(self._read_prices, symbols, ttl)
+
+    async def _in_batches(
+        self, read: Callable[[str], dict[str, T]], symbols: Sequence[str], ttl: timedelta
+    ) -> dict[str, T]:
         ordered, size = sorted(set(symbols)), SYMBOLS_A_REQUEST
         batches = (",".join(ordered[n : n + size]) for n in range(0, len(ordered), size))
-        answers = await asyncio.gather(
-            *(self._quotes.get(QUOTES_TTL, self._read_quotes, batch) for batch in batches)
-        )
+        answers = await asyncio.gather(*(self._quotes.get(ttl, read, batch) for batch in batches))
         return {symbol: quote for answer in answers for symbol, quote in answer.items()}
 
     def _read_page(self, symbol: str, expiry: date | None) -> ChainPage:
@@ -58,6 +68,17 @@ class YahooOptions:
 
     def _read_quotes(self, symbols: str) -> dict[str, ContractQuote]:
         with self._request("option quotes") as yf:
-            query = {"symbols": symbols, "formatted": "false"}
-            reply = yf.data.YfData().get_raw_json(f"{_URL}/quote", query)
-            return read_quotes(reply["quoteResponse"]["result"], self._clock())
+            return read_quotes(_quote_rows(yf, symbols), self._clock())
+
+    def _read_prices(self, symbols: str) -> dict[str, Quote]:
+        with self._request("prices") as yf:
+            return {
+                row["symbol"]: Quote(float(price), to_datetime(at))
+                for row in _quote_rows(yf, symbols)
+                if (price := row.get("regularMarketPrice")) and (at := row.get("regularMarketTime"))
+            }
+
+
+def _quote_rows(yf: Any, symbols: str) -> Any:
+    query = {"symbols": symbols, "formatted": "false"}
+    return yf.data.YfData().get_raw_json(f"{_URL}/quote", query)["quoteResponse"]["result"]
