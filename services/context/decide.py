@@ -29,7 +29,7 @@ SAME_BREAKER_WITHIN = timedelta(minutes=2)
 
 MAX_POSITIONS = 100
 MAX_BETS = 100
-MAX_HOLDINGS = 500
+MAX_LINES = 200
 MAX_LISTED = 25  # Of warnings, breakers, and each list in the exposure.
 
 Breakers = tuple[Breaker, ...]
@@ -92,17 +92,14 @@ def book_facts(
     }
 
 
-def book_read(book: MergedBook, request_id: str, now: datetime) -> BookRead:
+def book_read(book: MergedBook, lines: Sequence[str], request_id: str, now: datetime) -> BookRead:
     """As much of the book as fits in an event."""
-    file, cut = truncate_book(book.file), _truncation_note(book.holdings, MAX_HOLDINGS, "legs")
     return BookRead(
         at=now,
         request_id=request_id,
-        book=replace(file, note=_joined(file.note, cut)),
+        book=truncate_book(book.file),
         takes=book.takes,
-        holdings=book.holdings[:MAX_HOLDINGS],
-        disagreements=book.disagreements[:MAX_LISTED],
-        has_journal=book.has_journal,
+        lines=tuple(clip(line, 300) for line in lines[:MAX_LINES]),
     )
 
 

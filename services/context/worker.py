@@ -17,6 +17,7 @@ from services.context.prefetch import (
 )
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, open_sources
+from shared.api.book_report import book_report
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
@@ -114,4 +115,5 @@ async def _rebuild(sources: Sources, step: Step[Event], order: RevisionOrdered) 
 
 async def _answer_with_book(sources: Sources, step: Step[BookRequested]) -> list[BookRead]:
     book, _ = await read_with_sectors(step.bus, sources.settings.positions_file, sources.market)
-    return [book_read(book, step.event.request_id, step.now())]
+    lines = await book_report(step.bus, book, sources.market, sources.settings.rules)
+    return [book_read(book, lines, step.event.request_id, step.now())]

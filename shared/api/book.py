@@ -15,7 +15,7 @@ from shared.events.book import CLEARED_TAKES_TRAIL, MergedBook, TakeCleared
 from shared.events.contexts import Book, Fact
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.facts.technicals import realised_volatility
-from shared.market.deadlines import NoAnswer, ask
+from shared.market.deadlines import NoAnswer, ask, deadline_seconds
 from shared.market.indicators import beta
 from shared.market.marks import read_marks
 from shared.market.source import Bar, Market
@@ -78,7 +78,10 @@ async def value_book(market: Market, book: MergedBook, rate_pct: float, now: dat
             return await market.daily_bars(ticker, asset, now)
 
     assets = {each.ticker: each.asset for each in reversed(wanted)}  # The benchmark comes first.
-    answers = await asyncio.gather(*(ask(read_bars(*each)) for each in assets.items()))
+    seconds = deadline_seconds() / 2  # Marks without betas are better than a late answer.
+    answers = await asyncio.gather(
+        *(ask(read_bars(*each), None, seconds) for each in assets.items())
+    )
     bars = {t: a for t, a in zip(assets, answers, strict=True) if not isinstance(a, NoAnswer)}
 
     def value() -> Valuation:

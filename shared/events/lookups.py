@@ -4,7 +4,7 @@ from datetime import date
 from typing import Literal
 
 from shared.events.base import Event, Image, Price, SignalEvent, Time
-from shared.events.book import Holding, MergedBook
+from shared.events.book import MergedBook
 from shared.events.contexts import Book, Fact, Take
 from shared.events.options import Contract
 from shared.events.requests import request_trail
@@ -54,20 +54,12 @@ class BookRead(Event, frozen=True, kw_only=True, tag="book.read.v1"):
     request_id: str
     book: Fact[Book]
     takes: tuple[Take, ...] = ()
-    holdings: tuple[Holding, ...] = ()
-    disagreements: tuple[str, ...] = ()
-    has_journal: bool = False
     lines: tuple[str, ...] = ()  # In plain text, with the marks and limits of the whole book.
 
     @property
     def merged(self) -> MergedBook:
-        return MergedBook(
-            file=self.book,
-            holdings=self.holdings,
-            takes=self.takes,
-            disagreements=self.disagreements,
-            has_journal=self.has_journal,
-        )
+        """For an answer with no `lines`."""
+        return MergedBook(file=self.book, takes=self.takes)
 
     @property
     def subject(self) -> str:

@@ -24,16 +24,14 @@ async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime)
         if each.right and each.expiry
     }
     with track_origin(market.name) as origin:
-        stocks, options = await asyncio.gather(
-            ask(_stock_marks(market, assets, now)),
+        (prices, problem), options = await asyncio.gather(
+            _stock_marks(market, assets, now),
             ask(_option_marks(market, list(contracts.values()), now)),
         )
-    prices, problem = dict[str, Mark](), None
-    for answer in (options, stocks):
-        if isinstance(answer, NoAnswer):
-            problem = answer.note
-        else:
-            prices |= answer
+    if isinstance(options, NoAnswer):
+        problem = problem or options.note
+    else:
+        prices |= options
     for each in holdings:  # The journal has its own spelling of a future.
         if each.asset == "future" and each.multiplier and each.ticker in prices:
             prices[each.symbol] = prices[each.ticker]
@@ -42,9 +40,17 @@ async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime)
 
 async def _stock_marks(
     market: Market, assets: Mapping[str, Asset], now: datetime
-) -> dict[str, Mark]:
-    quotes = await market.quotes(assets, now) if assets else {}
-    return {ticker: _mark(each.price, each, assets[ticker], now) for ticker, each in quotes.items()}
+) -> tuple[dict[str, Mark], str | None]:
+    """What a batch does not give is read one ticker at a time, each with its own deadline."""
+    batch = await ask(market.quotes(assets, now))
+    quotes = {} if isinstance(batch, NoAnswer) else batch
+    rest = [ticker for ticker in assets if ticker not in quotes]
+    answers = await asyncio.gather(*(ask(market.quote(each, assets[each], now)) for each in rest))
+    quotes |= {t: each for t, each in zip(rest, answers, strict=True) if isinstance(each, Quote)}
+    marks = {
+        ticker: _mark(each.price, each, assets[ticker], now) for ticker, each in quotes.items()
+    }
+    return marks, next((each.note for each in answers if isinstance(each, NoAnswer)), None)
 
 
 async def _option_marks(

@@ -1,6 +1,5 @@
 """The interface of a market data source. Every read is as of a given time."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -114,28 +113,8 @@ class Market:
         raise self.unsupported("quotes")
 
     async def quotes(self, assets: Mapping[str, Asset], as_of: datetime) -> dict[str, Quote]:
-        """The last prices of many tickers. One that the source lacks is left out.
-
-        By default each is read on its own.
-        """
-        return await self._with_the_rest({}, assets, as_of)
-
-    async def _with_the_rest(
-        self, found: Mapping[str, Quote], assets: Mapping[str, Asset], as_of: datetime
-    ) -> dict[str, Quote]:
-        """Add the quotes that a batch did not give, one read each."""
-        quotes, failures = dict(found), []
-
-        async def read(ticker: str) -> None:
-            try:
-                quotes[ticker] = await self.quote(ticker, assets[ticker], as_of)
-            except NoData as error:
-                failures.append(error)
-
-        await asyncio.gather(*(read(ticker) for ticker in assets if ticker not in found))
-        if failures and not quotes:
-            raise failures[0]
-        return quotes
+        """The last prices that a request for many tickers gives. Any other needs `quote`."""
+        return {}
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries

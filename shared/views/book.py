@@ -8,7 +8,7 @@ from typing import Any
 
 from shared.events.base import to_json
 from shared.events.book import Holding, MergedBook
-from shared.events.contexts import Book, Fact, Position, Take
+from shared.events.contexts import Book, Position
 from shared.events.limits import Limit
 from shared.formats.numbers import show_number, show_price, show_span, show_usd
 from shared.formats.text import counted, join_words
@@ -22,10 +22,6 @@ _FIGURES: tuple[Figure, ...] = (
     "value_usd", "profit_usd", "spy_delta", "theta", "vega", "stress_usd",
 )  # fmt: skip
 _MARKS = {"live": "live", "stale": "stale", "modelled": "modelled", "file": "from the file"}
-
-
-def book_lines(fact: Fact[Book], unshown: Sequence[Take], now: datetime) -> list[str]:
-    return merged_lines(MergedBook(file=fact, takes=tuple(unshown)), now)
 
 
 def merged_lines(book: MergedBook, now: datetime, valuation: Valuation | None = None) -> list[str]:

@@ -21,7 +21,7 @@ CROWDED_BETS = 4
 def book_concerns(evaluation: Evaluation) -> Iterator[Concern]:
     signal, bets = evaluation.signal, bets_of(evaluation.context)
     market, side = market_side(signal.ticker, signal.asset, signal.direction)
-    alike, against, others = [], [], []
+    alike, against, others = list[Bet](), list[Bet](), list[Bet]()
     for bet in bets:
         its_market, its_side = market_side(bet.ticker, bet.asset, bet.direction)
         if its_market == market and its_side:

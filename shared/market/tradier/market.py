@@ -72,9 +72,10 @@ class TradierMarket(Market):
         # Such as futures, or overnight. One at a time, they would use up Tradier's requests.
         if rest := {ticker: asset for ticker, asset in assets.items() if ticker not in found}:
             with suppress(NoData):
-                found |= await self._yahoo.quotes(rest, as_of)
-                record_origin(self._yahoo.name)
-        return await self._with_the_rest(found, assets, as_of)
+                if more := await self._yahoo.quotes(rest, as_of):
+                    record_origin(self._yahoo.name)
+                    found |= more
+        return found
 
     async def daily_bars(self, ticker: str, asset: Asset, as_of: datetime) -> list[Bar]:
         yahoo = partial(self._yahoo.daily_bars, ticker, asset, as_of)

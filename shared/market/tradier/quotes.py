@@ -73,10 +73,10 @@ class TradierQuotes:
             *(self._quotes.get(QUOTE_TTL, self._read_quotes, *batch) for batch in batches)
         )
         return {
-            ticker: quote
+            name: quote
             for answer in answers
             for symbol, trade in answer.trades.items()
-            if (ticker := tickers.get(symbol)) and trade.is_index == (assets[ticker] == "index")
+            if (name := tickers.get(symbol)) and trade.is_index == (assets[name] == "index")
             if (quote := _regular(trade, as_of))
         }
 

@@ -63,16 +63,14 @@ class YahooMarket(YahooBars):
         )
 
     async def quotes(self, assets: Mapping[str, Asset], as_of: datetime) -> dict[str, Quote]:
-        """A batch needs a crumb, so without one each ticker's chart is read instead."""
-        tickers, found = {}, {}
+        tickers = {}
         for ticker, asset in assets.items():
             with suppress(NoData):
                 tickers[yahoo_symbol(ticker, asset)] = ticker
-        if len(tickers) > 1 and not self._is_past(as_of):
-            with suppress(NoData):
-                prices = await self._options.prices(list(tickers), QUOTE_TTL)
-                found = {tickers[symbol]: prices[symbol] for symbol in tickers.keys() & prices}
-        return await self._with_the_rest(found, assets, as_of)
+        if len(tickers) < 2 or self._is_past(as_of):
+            return {}
+        prices = await self._options.prices(list(tickers), QUOTE_TTL)
+        return {ticker: prices[symbol] for symbol, ticker in tickers.items() if symbol in prices}
 
     async def chain(
         self, ticker: str, asset: Asset, as_of: datetime, expiries: Expiries
