@@ -1,5 +1,6 @@
 """An open trade as the monitor's rules see it, and what they find."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,17 +10,7 @@ from shared.events.book import Holding
 from shared.events.notices import TradeNoticeKind
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
-
-
-class Level(NamedTuple):
-    """A stop or a target, as a price of the underlying."""
-
-    kind: TradeNoticeKind
-    name: str  # As a notice says it: "stop", "second target".
-    key: str  # A moved level has a new one.
-    price: float
-    is_below: bool  # Price reaches it by falling.
-    since: datetime  # Earlier prices do not count.
+from shared.portfolio.levels import Level
 
 
 class Followed(NamedTuple):
@@ -30,7 +21,7 @@ class Followed(NamedTuple):
     direction: Direction | None  # None if it has no clear side, as for an iron condor.
     legs: tuple[Holding, ...] = ()
     opened_at: datetime | None = None  # The positions file does not say.
-    levels: tuple[Level, ...] = ()
+    levels: Sequence[Level] = ()
     made: RecommendationMade | None = None  # Its card.
     regime: Regime | None = None  # When it was opened.
     message_id: str | None = None  # Of its card in Discord.

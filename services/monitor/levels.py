@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
-from services.monitor.followed import Finding, Followed, Level
+from services.monitor.followed import Finding, Followed
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.market.marks import Mark
 from shared.market.source import Bar
+from shared.portfolio.levels import Level
 
 # A level that was reached before this is history, as in an import of old trades.
 URGENT_FOR = timedelta(days=4)
@@ -18,7 +19,7 @@ def levels_reached(
     trade: Followed, quote: Mark | None, bars: Sequence[Bar], now: datetime
 ) -> Iterator[Finding]:
     """Earliest first. A bar counts only if it opened after the level was set."""
-    reached = [(at, level) for level in trade.levels if (at := _reached(level, quote, bars))]
+    reached = [(when, level) for level in trade.levels if (when := _reached(level, quote, bars))]
     for (at, evidence), level in sorted(reached):
         yield Finding(
             level.kind,

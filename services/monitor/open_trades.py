@@ -1,22 +1,23 @@
 """What the monitor follows: open trades, unfilled Takes, and the positions file's rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from itertools import count, takewhile
+from itertools import takewhile
 
-from shared.portfolio.direction import direction_of
+from msgspec.structs import replace
 
-from services.monitor.followed import Followed, Level
+from services.monitor.followed import Followed
 from shared.events.alerts import Asset, Signal
 from shared.events.base import Direction, Event
 from shared.events.book import Holding, MergedBook, TakeCleared
 from shared.events.decisions import DecisionMade
-from shared.events.notices import TradeNoticeKind
 from shared.events.regime import Regime
 from shared.portfolio.cards import followed_take
+from shared.portfolio.direction import direction_of
 from shared.portfolio.holdings import asset_of
 from shared.portfolio.journal import Journal
+from shared.portfolio.levels import card_levels, trade_levels
 from shared.portfolio.trades import Trade
 from shared.trading.holding import hold_ends, hold_of
 from shared.trading.hours import new_york_date, trading_hours
@@ -51,7 +52,7 @@ def followed_trades(
     now: datetime,
 ) -> list[Followed]:
     """`trails` has each card's own events, and `regimes` the one at each trade's opening."""
-    cards = {name: card for name, trail in trails.items() if (card := card_view(trail)).made}
+    cards = {name: view for name, trail in trails.items() if (view := card_view(trail)).made}
     legs: dict[str, tuple[Holding, ...]] = defaultdict(tuple)
     for leg in book.holdings:
         owner = {"journal": leg.trade_id, "take": leg.signal_id}.get(leg.source)
@@ -109,23 +110,10 @@ def _from_journal(
         regime=regime,
         realised_usd=float(trade.profit_usd),
     )
-    if card and card.made:
-        followed = _with_card(followed, card, _surely_open_at(trade, card))
-    levels = list(followed.levels)
-    for move in trade.moves:
-        moved: dict[TradeNoticeKind, float | None] = {"stop": move.stop, "target": move.target}
-        for kind, price in moved.items():
-            if price:
-                levels = [level for level in levels if level.kind != kind]
-                is_below = _is_below(followed, kind == "stop", price)
-                key = f"{kind}:{move.at.isoformat()}:{price}"
-                levels.append(Level(kind, kind, key, price, is_below, move.at))
-    for at, ratio in trade.splits:
-        levels = [
-            each._replace(price=each.price / float(ratio), since=at) if each.since < at else each
-            for each in levels
-        ]
-    return followed._replace(levels=tuple(levels))
+    if card is None:
+        return followed._replace(levels=trade_levels(trade, None))
+    since = _surely_open_at(trade, card)
+    return _with_card(followed, card, since)._replace(levels=trade_levels(trade, card.made, since))
 
 
 def _with_card(trade: Followed, card: CardView, since: datetime) -> Followed:
@@ -133,25 +121,16 @@ def _with_card(trade: Followed, card: CardView, since: datetime) -> Followed:
     signal, take = card.made.signal, card.final
     check = take.recheck if isinstance(take, DecisionMade) else None
     direction = trade.direction or signal.direction
+    signal = replace(signal, direction=direction)  # A trade may be against its card.
     return trade._replace(
         signal=signal,
         direction=direction,
         made=card.made,
         opened_at=trade.opened_at or since,
-        # A trade against its card cannot use the card's levels.
-        levels=tuple(_card_levels(card, since)) if direction == signal.direction else (),
+        levels=card_levels(card.made, since),
         regime=check.regime if check else card.made.context.regime,
         message_id=card.posted.post.message_id if card.posted else None,
     )
-
-
-def _card_levels(card: CardView, since: datetime) -> Iterator[Level]:
-    if card.made and (plan := card.made.plan):
-        is_long = card.made.signal.direction == "BULLISH"
-        yield Level("stop", "stop", "stop", plan.stop, is_long, since)
-        for number, price in zip(count(1), plan.targets):
-            name = f"target {number}" if len(plan.targets) > 1 else "target"
-            yield Level("target", name, f"target:{number}", price, not is_long, since)
 
 
 def _surely_open_at(trade: Trade, card: CardView) -> datetime:
@@ -163,14 +142,6 @@ def _surely_open_at(trade: Trade, card: CardView) -> datetime:
     if isinstance(take, DecisionMade) and new_york_date(take.request.at) >= day:
         return take.request.at
     return trading_hours(card.made.signal.asset, day).closes
-
-
-def _is_below(trade: Followed, is_stop: bool, price: float) -> bool:
-    """A trade with no side, such as a condor, reaches a level by moving away from its strikes."""
-    if trade.direction:
-        return is_stop == (trade.direction == "BULLISH")
-    strikes = [float(leg.strike) for leg in trade.legs if leg.strike] or [price]
-    return price <= (min(strikes) + max(strikes)) / 2
 
 
 def regime_at(regimes: Sequence[Event], at: datetime) -> Regime | None:

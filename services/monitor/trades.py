@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
 
-from shared.api.book import MAX_TAKES, ReadMergedBook
-
 from services.monitor import findings
 from services.monitor.alerts import NEWS_FOR, compare_rejected, match_exit
 from services.monitor.blindness import FAILED_LOOKS, announce_blindness, why_unseen
@@ -21,6 +19,7 @@ from services.monitor.open_trades import followed_trades, regime_at, unlinked_ta
 from services.monitor.prices import Prices
 from services.monitor.profit import profit_of, quote_of
 from services.monitor.worker import LONGEST_POLL_SECONDS
+from shared.api.book import MAX_TAKES, ReadMergedBook
 from shared.api.regime import read_regime
 from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
 from shared.bus.periodic import repeat
@@ -102,7 +101,9 @@ class Monitor:
     async def _report_blindness(
         self, trades: Sequence[Followed], marks: Marks, now: datetime
     ) -> None:
-        causes = {each.signal.ticker: why_unseen(each.signal, marks, now) for each in trades}
+        # No rule needs the price of shares that are only a row in the positions file.
+        priced = (t for t in trades if t.opened_at or any(leg.right for leg in t.legs))
+        causes = {each.signal.ticker: why_unseen(each.signal, marks, now) for each in priced}
         failed = {ticker: cause for ticker, cause in causes.items() if cause}
         self._failed_looks = Counter({each: self._failed_looks[each] + 1 for each in failed})
         unseen = {each: failed[each] for each, n in self._failed_looks.items() if n >= FAILED_LOOKS}

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from msgspec.structs import replace
-from shared.api.book import merge_book
 
 from services.monitor.prices import Prices
 from services.monitor.trades import Monitor
+from shared.api.book import merge_book
 from shared.api.journal import LegEntry, record_fills
 from shared.api.requests import Caller
 from shared.config.rules import Rules

@@ -6,15 +6,13 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from shared.api.journal import LegEntry, record_fills
-from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.clock import wall_clock
 from shared.events.decisions import DecisionMade
 from shared.events.notices import ExitMatched
 from shared.events.posts import CardPosted, NoticePosted
 from tests.builders import a_signal, recommended
-from tests.context.cards import TRADER, click
+from tests.context.cards import click
 from tests.fakes.discord import FakeDiscord
 from tests.processes import Running, committee
 from tests.support import arrival
@@ -41,9 +39,9 @@ async def test_from_a_take_through_a_partial_exit_to_the_stop(redis_url, namespa
         done = await asyncio.to_thread(committee, *words, stdin=stdin, **env)
         assert done.returncode == 0, done.stderr
 
-    async def fill(quantity, price, minute):
-        at = taken_at + timedelta(minutes=minute)
-        await record_fills(bus, Caller(TRADER), [LegEntry("BTCUSD", quantity, price)], at=at)
+    async def fill(side, quantity, price, minute):
+        at = (taken_at + timedelta(minutes=minute)).isoformat()
+        await run(side, "BTCUSD", quantity, "--price", price, "--at", at)
 
     trade_at(96, 100, 100)  # It was through the stop before the Take.
     async with FakeDiscord() as discord, Bus(redis_url, namespace) as bus:
@@ -58,12 +56,12 @@ async def test_from_a_take_through_a_partial_exit_to_the_stop(redis_url, namespa
             [posted] = await arrival(bus, CardPosted)
             await bus.append(click(card, "TAKE", taken_at))
             await arrival(bus, DecisionMade)
-            await fill(2, 100, minute=0)
+            await fill("buy", 2, 100, minute=0)
             trade_at(103, 106)
             await arrival(bus, NoticePosted)
             await run("send", "-", stdin='{"ticker": "BTCUSD", "action": "TP1 hit"}')
             await arrival(bus, ExitMatched)
-            await fill(-1, 106, minute=3)
+            await fill("sell", 1, 106, minute=3)
 
             monitor.process.kill()
             monitor.process.wait()

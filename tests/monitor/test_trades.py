@@ -2,10 +2,10 @@ import asyncio
 from datetime import date, timedelta
 
 import pytest
-from shared.api.book import mark_not_filled
 
 from services.discord_publisher.decide import is_obsolete
 from services.monitor.prices import MAX_READS
+from shared.api.book import mark_not_filled
 from shared.api.journal import move_stop
 from shared.api.regime import pin_regime
 from shared.api.requests import Caller
