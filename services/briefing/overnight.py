@@ -87,8 +87,12 @@ class Overnight:
         caveat = "Taken or not, each is graded on the underlying's move, not an option's profit"
         return section("Outcomes", f"{len(lines):,} graded{total}", [caveat, *lines])
 
-    def violations(self, oversized: Sequence[str]) -> Section:
-        found = {**self.violation_lines, "oversized position": list(oversized)}
+    def violations(self, oversized: Sequence[str], limits: Sequence[str] = ()) -> Section:
+        found = {
+            "loss limit": list(limits),
+            **self.violation_lines,
+            "oversized position": list(oversized),
+        }
         gist = ", ".join(counted(len(lines), kind) for kind, lines in found.items() if lines)
         # The rarest first, so that a flood of one kind cannot push another off the page.
         lines = [line for lines in sorted(found.values(), key=len) for line in lines]
@@ -166,6 +170,7 @@ def _violations(event: Event) -> Iterator[tuple[str, str]]:
                 yield "failed fact check", f"{lost} on {card}, {why}"
         case DecisionMade(recheck=recheck) if recheck and event.request.decision == "TAKE":
             faults = [recheck.defcon_block, "through its stop" if recheck.through_stop else None]
+            faults += (f"it overrode your {limit.label}" for limit in recheck.past_limits)
             if why := "; ".join(filter(None, faults)):
                 yield "risky Take", f"You took {idea_and_id(event.card.signal)}: {why}"
         case NoticeRequested() if event.topic in _LIMIT_TOPICS:

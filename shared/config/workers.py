@@ -58,7 +58,10 @@ WORKERS = {
         reads_prices=True,
     ),
     "approvals": WorkerSpec(
-        "records decisions", ("approvals.worker:worker",), input_stream="recommendations"
+        "records decisions",
+        ("approvals.worker:worker", "approvals.limit_notices:worker"),
+        groups=("limits",),
+        input_stream="recommendations",
     ),
     "monitor": WorkerSpec(
         "checks prices for clicks, watched cards and open trades",

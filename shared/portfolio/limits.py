@@ -89,11 +89,14 @@ def trading_date(at: datetime) -> date:
 
 
 def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit: Decimal) -> Limit:
-    days = _dates(first, new_york_date(now))
+    last = new_york_date(now)
+    days = _dates(first, last)
     if name == "weekly_loss":  # A Monday holiday belongs to the week before.
-        days = _dates(next(day for day in days if session(day)), new_york_date(now))
+        days = _dates(next(day for day in days if session(day)), last)
     lost = max(-sum((realised.by_day.get(day, Decimal(0)) for day in days), Decimal(0)), Decimal(0))
     kind, when = ("daily", "on") if name == "daily_loss" else ("weekly", "in the week of")
+    if name == "daily_loss" and any(map(realised.by_day.get, _dates(first + _DAY, last))):
+        when = "since"
     relation = "past" if lost > limit else "which reaches" if lost == limit else "within"
     return Limit(
         name=name,
