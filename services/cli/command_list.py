@@ -58,6 +58,7 @@ PANELS = {
             "fills",
             "List, correct or remove fills, or record a spread, expiry, assignment or split.",
         ),
+        "import": ("imports", "Add the fills in your broker's CSV export. None is added twice."),
         "trades": ("trades", "List your trades, with their realised profit after fees."),
         "note": ("trades", "Set a trade's note or tags."),
         "stop": ("trades", "Move the stop that the desk watches. It places no order."),

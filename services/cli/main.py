@@ -3,6 +3,7 @@
 import gc
 import sys
 from importlib import import_module
+from keyword import iskeyword
 from typing import Any
 
 import typer
@@ -34,7 +35,8 @@ def load_command(name: str) -> Any:
     from services.cli.process import command
 
     module, summary = COMMANDS[name]
-    found = getattr(import_module(f"services.cli.{module}"), name.replace("-", "_"))
+    function = name.replace("-", "_") + ("_" if iskeyword(name) else "")
+    found = getattr(import_module(f"services.cli.{module}"), function)
     parent = typer.Typer()
     if isinstance(found, dict):
         group = typer.Typer(name=name, cls=_Group, help=summary, no_args_is_help=True)

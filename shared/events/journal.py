@@ -13,6 +13,15 @@ FillKind = Literal["trade", "expiry", "assignment", "exercise", "split"]
 Effect = Literal["open", "close", "unknown"]
 
 
+class Origin(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """What an import needs to know an imported fill again."""
+
+    layout: str  # A broker may have several exports.
+    ref: str | None = None  # The broker's id of the execution.
+    lost_zone: bool = False  # A spreadsheet dropped the time's zone, so the hour may be wrong.
+    is_partial: bool = False  # The file lacked its fees, or its own part of a spread's price.
+
+
 class Fill(Record, frozen=True, kw_only=True, omit_defaults=True):
     """One leg's execution at the broker.
 
@@ -38,6 +47,7 @@ class Fill(Record, frozen=True, kw_only=True, omit_defaults=True):
     replaces: str | None = None  # The removed fill whose place it takes, so the trade keeps its id.
     # From `committee fill`, which names no contract: `symbol` is only the card's ticker.
     is_summary: bool = False
+    origin: Origin | None = None  # If it was imported.
     # Only the order's net price is known. One leg's `price` carries it, and the others' are 0.
     is_net_priced: bool = False
 

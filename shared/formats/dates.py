@@ -19,7 +19,7 @@ _US_ZONES = {
     **dict.fromkeys(("PT", "PST", "PDT"), "America/Los_Angeles"),
 }
 
-_ISO = re.compile(r"(19|2[01])\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:[0-5]\d)?)?")
+_ISO = re.compile(r"(19|2[01])\d\d-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:?[0-5]\d)?)?")
 _WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? ")
 _BEFORE_TIME = re.compile(r"(?:T|,? (?:AT |@ )?)(?=\d\d?:\d\d)")
 # 20260310 143000, 20260310T1430Z or 20260310143000.
@@ -145,6 +145,10 @@ def _time(clock: str) -> time:
     if not (found := _TIME.fullmatch(clock)):
         raise ValueError
     digits, half, name, hours, minutes = found.groups("")
+    if len(digits) == 8 and not (half or hours) and name in ("", *_US_ZONES):  # Far quicker.
+        return time.fromisoformat(digits).replace(
+            tzinfo=ZoneInfo(_US_ZONES[name]) if name else None
+        )
     zone = f"{hours}:{minutes or 0}" if hours else name  # After GMT, dateutil reverses the sign.
     at: datetime = parse(f"{digits} {half} {zone}", tzinfos=_zone)
     return at.timetz()

@@ -15,7 +15,7 @@ from shared.formats.numbers import read_number
 from shared.formats.text import one_line
 
 MAX_TITLE_ROWS = 30
-_DELIMITERS = ",|;\t"
+DELIMITERS = ",|;\t"
 _SAMPLE_CHARS = 20_000
 
 # Each column's headings, in lower case and without punctuation. Earlier patterns win.
@@ -74,12 +74,12 @@ def guess_delimiter(text: str) -> str:
         rows = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
         return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
-    return max(reversed(_DELIMITERS), key=rows_alike)  # A comma loses a tie: figures have them.
+    return max(reversed(DELIMITERS), key=rows_alike)  # A comma loses a tie: figures have them.
 
 
 def header_candidates(text: str) -> Iterator[Header]:
     """The first rows, as each delimiter in turn splits them. None has its columns yet."""
-    for delimiter in _DELIMITERS:
+    for delimiter in DELIMITERS:
         titles: list[str] = []
         for line, cells in islice(records(text, delimiter), MAX_TITLE_ROWS + 1):
             yield Header(delimiter, line, len(cells), {}, cells, titles)

@@ -18,7 +18,7 @@ _PM_SETTLED = {
     "MRUT": "MRUT", "OEX": "OEX", "XEO": "OEX",
 }  # fmt: skip
 _INDEX_OF = _AM_SETTLED | _PM_SETTLED
-_WEEKLY_ROOT = {"SPX": "SPXW", "NDX": "NDXP", "RUT": "RUTW", "DJX": "DJXW", "VIX": "VIXW"}
+WEEKLY_ROOT = {"SPX": "SPXW", "NDX": "NDXP", "RUT": "RUTW", "DJX": "DJXW", "VIX": "VIXW"}
 
 
 def occ_symbol(contract: Contract, ticker: str) -> str:
@@ -47,8 +47,8 @@ def root_of(contract: Contract, ticker: str) -> str:
     """The contract's own root. If its source gave none, the usual one for that expiry."""
     if contract.root:
         return contract.root
-    if ticker in _WEEKLY_ROOT and not _is_standard_expiry(ticker, contract.expiry):
-        return _WEEKLY_ROOT[ticker]
+    if ticker in WEEKLY_ROOT and not _is_standard_expiry(ticker, contract.expiry):
+        return WEEKLY_ROOT[ticker]
     return ticker.replace(".", "")
 
 

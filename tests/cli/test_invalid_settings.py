@@ -42,6 +42,7 @@ WORK = [
     "close KO --price 61",
     "trades",
     "journal list",
+    "import fills.csv",
 ]
 REFUSE = [
     "up",
@@ -71,6 +72,7 @@ async def desk(redis_url, namespace, monkeypatch, tmp_path):
     files = {
         "data/rules.toml": "[gates]\nmin_scor = 70\n",
         "good.toml": "",
+        "fills.csv": "Date,Action,Symbol,Quantity,Price,Fees & Comm,Amount",
         "alert.json": '{"ticker": "SPY", "direction": "LONG"}',
         "book.md": "## Active Positions\n| Ticker | Type | Qty |\n|-|-|-|\n|VTI|SHARES|2|\n",
     }

@@ -1,0 +1,98 @@
+"""Import a broker's export into the journal. It is one commit, so it is stored whole or not at all.
+
+Nothing here is given the file's name, in which brokers put the account number.
+"""
+
+import asyncio
+import io
+from typing import NamedTuple
+
+from shared.api.journal_writes import changes, link_to_takes, recent_takes
+from shared.api.requests import Caller
+from shared.bus import Bus
+from shared.core.files import read_stream
+from shared.events.base import Event
+from shared.events.decisions import DecisionMade
+from shared.events.journal import JOURNAL_TRAIL, Fill
+from shared.formats.text import counted
+from shared.portfolio.brokers.plan import plan_import
+from shared.portfolio.brokers.reader import Statement, read_statement
+from shared.portfolio.brokers.rows import Skipped
+from shared.portfolio.journal import Ledger
+from shared.store.journal import read_ledger
+
+MAX_IMPORT_BYTES = 16 * 1024 * 1024
+FILE = "the file"
+
+
+class ImportResult(NamedTuple):
+    broker: str
+    added: int
+    known: int
+    skipped: tuple[Skipped, ...]
+    replaced: int  # Fills that were entered by hand.
+    linked: int  # Cards that the added fills followed.
+    replaced_fills: tuple[Fill, ...]
+
+    @property
+    def summary(self) -> str:
+        parts = [
+            f"{counted(self.added, 'fill')} added",
+            f"{self.known:,} already known",
+            f"{counted(len(self.skipped), 'row')} skipped",
+        ]
+        if self.replaced:
+            parts.append(f"{self.replaced:,} entered by hand replaced")
+        if self.linked:
+            parts.append(f"{counted(self.linked, 'card')} linked")
+        return f"{self.broker}: {', '.join(parts)}."
+
+    def as_json(self) -> dict[str, object]:
+        skipped = [each._asdict() for each in self.skipped]
+        replaced = [fill.id for fill in self.replaced_fills]
+        return {**self._asdict(), "skipped": skipped, "replaced_fills": replaced}
+
+
+async def import_file(bus: Bus, caller: Caller, data: bytes) -> ImportResult:
+    """Raises UserError if the file is too large, or is not a known broker's export."""
+    text = await asyncio.to_thread(read_stream, io.BytesIO(data), FILE, MAX_IMPORT_BYTES)
+    return await import_text(bus, caller, text)
+
+
+async def import_text(bus: Bus, caller: Caller, text: str) -> ImportResult:
+    statement = await asyncio.to_thread(read_statement, text)
+    takes = await recent_takes(bus, None)
+    while True:
+        ledger = await read_ledger(bus)
+        # The work is done in a thread, while other tasks may bring the shared ledger up to date.
+        own = ledger.copy()
+        events, result = await asyncio.to_thread(_decide, bus, caller, statement, own, takes)
+        if not events or await bus.commit(events, guards={JOURNAL_TRAIL: own.length}):
+            return result
+
+
+def _decide(
+    bus: Bus,
+    caller: Caller,
+    statement: Statement,
+    ledger: Ledger,
+    takes: list[DecisionMade],
+) -> tuple[list[Event], ImportResult]:
+    before = ledger.journal(bus.clock())
+    plan = plan_import(statement, before, ledger.ever_added)
+    removed = [fill.id for fill in plan.replaced]
+    added = link_to_takes(bus, caller, ledger, plan.added, takes, removed)
+    cards = {fill.idea_id for fill in added if fill.signal_id}
+    # A summary from `committee fill` stops counting once its card has real fills.
+    summaries = [t for t in before.trades if t.is_summary and t.entry[0].idea_id in cards]
+    replaced = (*plan.replaced, *(fill for trade in summaries for fill in trade.fills))
+    result = ImportResult(
+        broker=statement.layout.name,
+        added=len(added),
+        known=plan.known,
+        skipped=tuple(plan.skipped),
+        replaced=len(replaced),
+        linked=len(cards),
+        replaced_fills=replaced,
+    )
+    return changes(bus, caller, [*added, *plan.completed], removed), result

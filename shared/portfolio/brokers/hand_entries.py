@@ -1,0 +1,121 @@
+"""Finds the fills that the trader entered by hand and that an import now states exactly."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from shared.events.journal import Fill
+from shared.portfolio.brokers.rows import ENDINGS, ZERO
+from shared.portfolio.symbols import instrument_of
+from shared.portfolio.trades import Trade
+from shared.trading.hours import new_york_date
+
+_DAYS_LATE = 4  # An entry has the time at which it was typed, which may be after a long weekend.
+_SUMMARY_DAYS = 90
+
+
+class Replacement(NamedTuple):
+    entered: Sequence[Fill]
+    imported: Sequence[Fill]
+
+
+def find_replacements(
+    entered: Sequence[Fill], new: Sequence[Fill], earlier: Iterable[Fill]
+) -> list[Replacement]:
+    """An entry matches fills of the same symbol, side and total quantity, at about its price.
+
+    Some of those partial fills may be among the `earlier` ones from that broker.
+    """
+    symbols, new_ids = {fill.symbol for fill in entered}, {fill.id for fill in new}
+    free: dict[str, list[Fill]] = defaultdict(list)
+    for fill in sorted((*earlier, *new), key=lambda fill: fill.at) if entered else ():
+        if fill.symbol in symbols and (fill.id in new_ids or not fill.replaces):
+            free[fill.symbol].append(fill)
+    orders: dict[str, list[Fill]] = defaultdict(list)
+    for fill in sorted(entered, key=lambda fill: fill.at):
+        orders[fill.order or fill.id].append(fill)
+    found: list[Replacement] = []
+    for days_late, is_exact in (0, True), (0, False), (_DAYS_LATE, True):
+        for key, legs in list(orders.items()):
+            matches = [_closest(leg, free[leg.symbol], new_ids, days_late) for leg in legs]
+            if all(matches) and _is_near(legs, [f for each in matches for f in each], is_exact):
+                del orders[key]
+                for leg, fills in zip(legs, matches, strict=True):
+                    found.append(Replacement([leg], fills))
+                    free[leg.symbol] = [fill for fill in free[leg.symbol] if fill not in fills]
+    singles = [legs[0] for legs in orders.values() if len(legs) == 1]
+    for symbol, fills in free.items():  # Several entries for what the broker lists as one fill.
+        left = [entry for entry in singles if entry.symbol == symbol]
+        for fill in fills if len(left) > 1 else ():
+            runs = _runs([e for e in left if _could_be(e, fill, 0)], abs(fill.quantity))
+            run = next((run for run in runs if _is_near(run, [fill], False)), None)
+            if run and fill.id in new_ids:
+                found.append(Replacement(run, [fill]))
+                left = [entry for entry in left if entry not in run]
+    return found
+
+
+def matching_summary(entry: Sequence[Fill], summaries: Iterable[Trade]) -> Fill | None:
+    """The fill from `committee fill`, which names no contract, that these opening fills state."""
+    first = entry[0]
+    size = sum(abs(fill.quantity) for fill in entry if fill.symbol == first.symbol)
+    for trade in summaries:
+        summary = trade.entry[0]
+        days = (new_york_date(summary.at) - new_york_date(first.at)).days
+        if (
+            trade.ticker == instrument_of(first.symbol).ticker
+            and (abs(summary.quantity), summary.multiplier) == (size, first.multiplier)
+            and -_DAYS_LATE <= days <= _SUMMARY_DAYS
+            and _is_near([summary], entry, is_exact=abs(days) > _DAYS_LATE)
+        ):
+            return summary
+    return None
+
+
+def _closest(entry: Fill, fills: list[Fill], new_ids: set[str], days_late: int) -> list[Fill]:
+    def distance(run: list[Fill]) -> tuple[object, ...]:
+        gap = abs(run[0].at - entry.at)
+        return (gap,) if entry.order else (abs(_gross(run) - _gross([entry])), gap)
+
+    runs = _runs([fill for fill in fills if _could_be(entry, fill, days_late)], abs(entry.quantity))
+    return min((run for run in runs if any(f.id in new_ids for f in run)), key=distance, default=[])
+
+
+def _could_be(entry: Fill, fill: Fill, days_late: int) -> bool:
+    is_same_side = (entry.quantity > 0) == (fill.quantity > 0)
+    is_ending = fill.kind in ENDINGS and fill.multiplier != 1
+    return (
+        (is_same_side or is_ending)
+        and (entry.kind == "split") == (fill.kind == "split")
+        and 0 <= (new_york_date(entry.at) - new_york_date(fill.at)).days <= days_late
+    )
+
+
+def _runs(fills: list[Fill], size: Decimal) -> Iterator[list[Fill]]:
+    """Each series of neighbouring fills whose quantities add up to the size."""
+    start, total = 0, ZERO
+    for end, fill in enumerate(fills, 1):
+        total += abs(fill.quantity)
+        while total > size:
+            total -= abs(fills[start].quantity)
+            start += 1
+        if total == size:
+            yield fills[start:end]
+
+
+def _is_near(entered: Sequence[Fill], imported: Sequence[Fill], is_exact: bool) -> bool:
+    """Within a cent a share. If not exact, within 1% for shares, or 5% or 5 cents for options."""
+    typed, stated = _gross(entered), _gross(imported)
+    if imported[0].kind in ENDINGS:
+        typed, stated = abs(typed), abs(stated)
+    first = entered[0]
+    units = sum(abs(e.quantity) for e in entered if e.symbol == first.symbol) * first.multiplier
+    allowed = units / 100
+    if not is_exact:
+        allowed = max(allowed, abs(typed) / 100) * (1 if first.multiplier == 1 else 5)
+    return abs(typed - stated) <= allowed
+
+
+def _gross(fills: Iterable[Fill]) -> Decimal:
+    return sum((fill.quantity * fill.price * fill.multiplier for fill in fills), ZERO)

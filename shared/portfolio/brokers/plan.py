@@ -1,0 +1,134 @@
+"""Decides what an import adds to the journal, what it replaces, and what it must skip."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from shared.events.journal import Fill
+from shared.portfolio.brokers.duplicates import compare
+from shared.portfolio.brokers.hand_entries import find_replacements, matching_summary
+from shared.portfolio.brokers.reader import Imported, Statement
+from shared.portfolio.brokers.rows import ENDINGS, Skipped
+from shared.portfolio.fold import fold_fills
+from shared.portfolio.journal import Journal
+from shared.portfolio.position import Position
+from shared.portfolio.symbols import instrument_of, show_symbol
+from shared.portfolio.trades import Trade
+
+
+class Plan(NamedTuple):
+    added: list[Fill]
+    completed: list[Fill]  # Earlier fills, now with their fees or their own prices.
+    replaced: list[Fill]  # Entered by hand, and to be removed.
+    known: int
+    skipped: list[Skipped]
+
+
+def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, Fill]) -> Plan:
+    """`imported` is every fill that was ever added, as it was first recorded."""
+    broker = statement.layout.broker
+    new, completed = compare(statement.fills, [f for f in imported.values() if f.broker == broker])
+    rows: dict[str, list[Imported]] = defaultdict(list)
+    for row in _with_ids(new, imported):
+        rows[instrument_of(row.fill.symbol).ticker].append(row)
+    held: dict[str, list[Fill]] = defaultdict(list)
+    for fill in journal.fills.values():
+        if fill.broker in (broker, None) and not fill.is_summary:
+            held[instrument_of(fill.symbol).ticker].append(fill)
+    full = [
+        replace(old, price=fill.price, fees=fill.fees, effect=fill.effect, origin=fill.origin)
+        for first, fill in completed
+        if (old := journal.fills.get(first.id)) and _money(old) == _money(first)
+    ]
+    plan = Plan([], full, [], len(statement.fills) - len(new), list(statement.skipped))
+    summaries = [trade for trade in journal.trades if trade.is_summary]
+    for ticker, each in rows.items():
+        _plan_ticker(each, held[ticker], summaries, plan)
+    plan.skipped.sort()
+    return plan
+
+
+def _money(fill: Fill) -> object:
+    return fill.symbol, fill.quantity, fill.price, fill.fees
+
+
+def _with_ids(rows: Iterable[Imported], taken: Mapping[str, Fill]) -> Iterator[Imported]:
+    counts: Counter[str] = Counter()
+    for row in rows:
+        fill, fill_id = row.fill, None
+        name = f"{fill.broker} {fill.symbol} {fill.quantity} {fill.price} {fill.at.timestamp()}"
+        while not fill_id or fill_id in taken:
+            counts[name] += 1
+            fill_id = "i" + sha256(f"{name} {counts[name]}".encode()).hexdigest()[:11]
+        yield Imported(row.line, replace(fill, id=fill_id), row.reverses)
+
+
+def _plan_ticker(
+    rows: list[Imported], held: list[Fill], summaries: list[Trade], plan: Plan
+) -> None:
+    """Fold the broker's fills with the new ones, leaving out each close that has no opening."""
+    while True:
+        added, replaced = _replace_entries([row.fill for row in rows], held)
+        kept = [fill for fill in held if fill.id not in replaced]
+        positions, unmatched = fold_fills([*kept, *added.values()])
+        parts = Counter(fill.id for position in positions for fill in position.fills)
+        unopened = {fill.id for fill in unmatched}
+        unopened |= {row.fill.id for row in rows if row.reverses and parts[row.fill.id] < 2}
+        if not (refused := [row for row in rows if row.fill.id in unopened]):
+            break
+        plan.skipped.extend(Skipped(row.line, _no_opening(row.fill)) for row in refused)
+        rows = [row for row in rows if row.fill.id not in unopened]
+    for position in positions:
+        for part in position.fills:  # An option's end takes its side from what was held.
+            if part.kind in ENDINGS and (fill := added.get(part.id)) and fill.symbol == part.symbol:
+                added[fill.id] = replace(fill, quantity=fill.quantity.copy_sign(part.quantity))
+    _link_summaries(positions, added, summaries)
+    plan.added.extend(added.values())
+    plan.replaced.extend(replaced.values())
+
+
+def _replace_entries(
+    new: Sequence[Fill], held: Sequence[Fill]
+) -> tuple[dict[str, Fill], dict[str, Fill]]:
+    """The new fills, with the card and the place of any entry that they replace; those entries."""
+    added, replaced = {fill.id: fill for fill in new}, {}
+    entered = [fill for fill in held if not fill.broker]
+    for entries, fills in find_replacements(entered, new, (f for f in held if f.broker)):
+        replaced |= {entry.id: entry for entry in entries}
+        card = next((entry for entry in entries if entry.signal_id), entries[0])
+        for fill in (fill for fill in fills if fill.id in added):
+            # Some brokers call every sale of shares a Sell, but the trader knows of a short one.
+            is_shares = not instrument_of(fill.symbol).contract
+            added[fill.id] = replace(
+                fill,
+                replaces=entries[0].id,
+                signal_id=card.signal_id,
+                review_of=card.review_of,
+                effect=card.effect if is_shares and fill.effect == "close" else fill.effect,
+            )
+    return added, replaced
+
+
+def _link_summaries(
+    positions: Sequence[Position], added: dict[str, Fill], summaries: list[Trade]
+) -> None:
+    """Give a trade the card of the summary that describes it, which then stops counting."""
+    for position in positions if summaries else ():
+        entry = [fill.id for fill in position.entry if fill.id in added]
+        if entry and not position.card and (old := matching_summary(position.entry, summaries)):
+            summaries = [trade for trade in summaries if trade.signal_id != old.signal_id]
+            for each in entry:
+                added[each] = replace(
+                    added[each], signal_id=old.signal_id, review_of=old.review_of, replaces=old.id
+                )
+
+
+def _no_opening(fill: Fill) -> str:
+    verb = "splits" if fill.kind == "split" else "closes"
+    return (
+        f"it {verb} {show_symbol(fill.symbol)}, which has no opening in the journal: "
+        "import the earlier file, then this one again"
+    )
