@@ -2,11 +2,9 @@
 
 from shared.events.journal import Fill
 from shared.formats.numbers import show_price
-from shared.formats.times import show_date, show_time
 from shared.portfolio.journal import Journal
 from shared.portfolio.trades import Trade
-from shared.trading.hours import new_york_date
-from shared.views.journal_text import describe_fill, describe_trade
+from shared.views.journal_text import describe_fill, describe_trade, show_fill_time
 
 
 def trade_lines(journal: Journal, trade: Trade | None = None) -> list[str]:
@@ -20,8 +18,7 @@ def trade_lines(journal: Journal, trade: Trade | None = None) -> list[str]:
 
 
 def fill_line(fill: Fill) -> str:
-    when = show_time(fill.at) if fill.has_time else show_date(new_york_date(fill.at))
-    return f"{fill.id}: {describe_fill(fill)} ({when})."
+    return f"{fill.id}: {describe_fill(fill)} ({show_fill_time(fill)})."
 
 
 def _with_levels(trade: Trade) -> str:
