@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from services.cli.output import say, say_json, say_result, say_table
+from services.cli.fill_list import list_fills
+from services.cli.output import say_result
 from services.cli.process import Work, me
 from services.cli.wiring import open_bus
 from shared.api import journal as api
@@ -18,13 +19,11 @@ from shared.bus import Bus
 from shared.config.settings import load_settings
 from shared.core.errors import UserError
 from shared.events.journal import FillKind
-from shared.portfolio.symbols import instrument_of
-from shared.portfolio.typed_values import MAX_PRICE, read_amount, read_quantity
+from shared.portfolio.typed_orders import with_price
+from shared.portfolio.typed_values import read_quantity
 from shared.store.journal import read_journal
-from shared.trading.tickers import normalize_ticker
-from shared.views.journal_text import describe_fill, fill_json, show_fill_time, trade_json
-
-MAX_ROWS = 200
+from shared.trading.hours import new_york_date
+from shared.views.journal_text import fill_json, trade_json
 
 Order = Annotated[
     list[str],
@@ -125,20 +124,20 @@ async def _spread(
     """Record a spread or a roll, at one net price or at a price for each leg."""
     if debit and credit:
         raise UserError("give a debit or a credit, not both")
-    net = None
-    if typed := debit or credit:
-        net = read_amount(typed, "the net price", MAX_PRICE) * (1 if debit else -1)
     legs = []
     for side, typed_legs in ((1, buy), (-1, sell)):
         for leg, ratio in Counter(typed_legs).items():
             symbol, _, price = leg.partition("@")
             legs.append(LegEntry(symbol, side * ratio * _count(quantity), price or None))
-    await run_change(
-        as_json,
-        lambda bus, by: api.record_fills(
-            bus, by, legs, at=at, signal_id=signal_id, net_price=net, fees=fees
-        ),
-    )
+    typed = f"{debit} debit" if debit else credit and f"{credit} credit"
+
+    async def change(bus: Bus, by: Caller) -> Recorded:
+        priced, net = with_price(legs, typed, new_york_date(bus.clock()))
+        return await api.record_fills(
+            bus, by, priced, at=at, signal_id=signal_id, net_price=net, fees=fees
+        )
+
+    await run_change(as_json, change)
 
 
 def _ending_command(kind: FillKind, summary: str) -> Callable[..., Work]:
@@ -215,35 +214,6 @@ async def _remove(
     await run_change(as_json, lambda bus, by: api.remove_fills(bus, by, fill_ids))
 
 
-async def _list(
-    ticker: Annotated[str | None, typer.Argument(metavar="[TICKER]")] = None, as_json: Json = False
-) -> None:
-    """List the fills, oldest first, with their ids."""
-    async with open_bus(load_settings()) as bus:
-        found = await read_journal(bus)
-    wanted = ticker and instrument_of(normalize_ticker(ticker)).ticker
-    fills = [f for f in found.fills.values() if wanted in (None, instrument_of(f.symbol).ticker)]
-    fills.sort(key=lambda fill: fill.at)
-    trade_of = {fill.id: trade.id for trade in found.trades for fill in trade.fills}
-    if as_json:
-        say_json([fill_json(fill) | {"trade_id": trade_of.get(fill.id)} for fill in fills])
-        return
-    rows = [
-        (
-            f.id,
-            show_fill_time(f),
-            describe_fill(f),
-            f.broker or "by hand",
-            trade_of.get(f.id, "not counted"),
-        )
-        for f in fills[-MAX_ROWS:]
-    ]
-    if rows:
-        say_table([("Fill", "When", "What", "From", "Trade"), *rows], heading=True)
-    if not 0 < len(fills) <= MAX_ROWS:
-        say(f"These are the last {MAX_ROWS}. --json has them all." if fills else "No fills.")
-
-
 def _count(typed: str) -> Decimal:
     if (quantity := read_quantity(typed)) < 0:
         raise UserError("the quantity must be above 0: `buy` or `sell` gives the side")
@@ -251,7 +221,7 @@ def _count(typed: str) -> Decimal:
 
 
 journal = {
-    "list": _list,
+    "list": list_fills,
     "spread": _spread,
     "expiry": _ending_command("expiry", "Record that an option expired."),
     "assignment": _ending_command("assignment", "Record that a short option was assigned."),

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
-from services.cli.fills import MAX_ROWS, TradeName, run_change
+from services.cli.fill_list import MAX_ROWS
+from services.cli.fills import TradeName, run_change
 from services.cli.output import say, say_json, say_table, say_wrapped
 from services.cli.wiring import open_bus
 from shared.api.journal import move_stop, note_trade

@@ -28,14 +28,13 @@ from shared.events.journal import (
     StopMoved,
     TradeNoted,
 )
-from shared.formats.text import one_line
 from shared.formats.times import show_time
 from shared.portfolio.cards import SuggestedLeg, is_about, suggested_legs, with_card
 from shared.portfolio.entries import LegEntry, check_fill, order_fills, read_fees
-from shared.portfolio.journal import Journal, Ledger
+from shared.portfolio.journal import Ledger
+from shared.portfolio.lookup import find_fill, find_trade
 from shared.portfolio.position_changes import closing_fills, ending_fills, split_fills
 from shared.portfolio.symbols import instrument_of, multiplier_of, read_symbol, show_symbol
-from shared.portfolio.trades import Trade
 from shared.portfolio.typed_values import (
     MAX_PRICE,
     Typed,
@@ -45,10 +44,10 @@ from shared.portfolio.typed_values import (
 )
 from shared.store.journal import read_ledger
 from shared.trading.hours import new_york_date
-from shared.trading.tickers import normalize_ticker, read_ticker
+from shared.trading.tickers import read_ticker
 from shared.views.signal_state import signal_in
 
-__all__ = ["LegEntry", "Recorded"]
+__all__ = ["LegEntry", "Recorded", "find_fill", "find_trade"]
 
 MAX_NOTE, MAX_TAG, MAX_TAGS = 2000, 40, 20
 NO_CARD = "none"  # As a signal id: do not link the fill to a Take.
@@ -186,16 +185,14 @@ async def correct_fill(
             fill = replace(fill, symbol=new, multiplier=multiplier_of(new) or Decimal(0))
         if quantity is not None:
             fill = replace(fill, quantity=read_quantity(quantity))
+        if fill.quantity * old.quantity < 0:
+            fill = replace(fill, effect="unknown")
         if price is not None:
             fill = replace(fill, price=read_amount(price, "the price", MAX_PRICE))
         if fees is not None:
             fill = replace(fill, fees=read_amount(fees, "the fees", MAX_PRICE, signed=True))
         is_moved = instrument_of(fill.symbol).ticker != instrument_of(old.symbol).ticker
-        if (
-            old.is_summary
-            and (symbol or signal_id)
-            and (fill.symbol != old.symbol or signal_id not in (None, old.signal_id))
-        ):
+        if old.is_summary and (fill.symbol != old.symbol or signal_id not in (None, old.signal_id)):
             raise UserError("this is a card's summary: record the real fills, which replace it")
         if signal:
             fill = with_card(fill, signal)
@@ -279,34 +276,6 @@ async def move_stop(
 async def suggested_fills(bus: Bus, signal_id: str) -> list[SuggestedLeg]:
     """The order on a taken card, to fill in a form with. Empty if the card was not taken."""
     return suggested_legs(await read_trail(bus, signal_id))
-
-
-def find_fill(journal: Journal, typed: str) -> Fill:
-    """By its id, or by a start of it that only one fill has."""
-    name = typed.strip()
-    if fill := journal.fills.get(name):
-        return fill
-    found = [fill for key, fill in journal.fills.items() if len(name) > 3 and key.startswith(name)]
-    if len(found) != 1:
-        raise UserError(f"{len(found) or 'no'} fills have the id '{one_line(name, 40)}'")
-    return found[0]
-
-
-def find_trade(journal: Journal, typed: str) -> Trade:
-    """By its id or a start of it, its card's id or its ticker. Open trades come before closed ones."""
-    name = typed.strip()
-    if trade := journal.by_id.get(name):
-        return trade
-    ticker = instrument_of(normalize_ticker(name)).ticker
-    found = [t for t in journal.trades if name in (t.signal_id, t.review_of) or t.ticker == ticker]
-    found = found or [t for t in journal.trades if len(name) > 3 and t.id.startswith(name)]
-    found = [trade for trade in found if trade.open] or found
-    if not found:
-        raise UserError(f"no trade has the id, card or ticker '{one_line(name, 40)}'")
-    if len(found) > 1:
-        latest = ", ".join(trade.id for trade in found[-5:])
-        raise UserError(f"{len(found)} trades match: name one by its id, such as {latest}")
-    return found[0]
 
 
 async def _signal_for(bus: Bus, signal_id: str, symbol: str) -> Signal:

@@ -19,7 +19,7 @@ from shared.portfolio.orders import orders_of
 from shared.portfolio.symbols import instrument_of, symbol_of
 from shared.portfolio.trades import Trade
 from shared.store.journal import read_ledger
-from shared.views.journal_text import describe_fill, describe_trade, show_fill_time
+from shared.views.journal_text import describe_trade, fill_line
 
 _FILLS_PER_EVENT = 500
 _RECENT_TAKES = 200
@@ -41,12 +41,12 @@ class Recorded(NamedTuple):
         done = "Already recorded" if self.is_resend else "Recorded"
         verb = "Replaces" if self.added else "Removed"
         return [
-            *(f"{done} {_line(fill)}" for fill in self.added),
+            *(f"{done} {fill_line(fill)}" for fill in self.added),
             *_cash_line(self.added),
-            *(f"{verb} {_line(fill)}" for fill in self.removed),
-            *(f"Replaces {_line(fill)}" for trade in self.replaced for fill in trade.fills),
+            *(f"{verb} {fill_line(fill)}" for fill in self.removed),
+            *(f"Replaces {fill_line(fill)}" for trade in self.replaced for fill in trade.fills),
             *map(describe_trade, self.trades),
-            *(f"Not counted, as it has no opening: {_line(fill)}" for fill in self.unmatched),
+            *(f"Not counted, as it has no opening: {fill_line(fill)}" for fill in self.unmatched),
         ]
 
 
@@ -164,10 +164,6 @@ def _recorded(events: Sequence[Event], before: Journal, after: Journal) -> Recor
             if trade.is_summary and trade.id not in touched and not after.by_id.get(trade.id, None)
         ),
     )
-
-
-def _line(fill: Fill) -> str:
-    return f"{fill.id}: {describe_fill(fill)} ({show_fill_time(fill)})."
 
 
 def _cash_line(fills: Sequence[Fill]) -> list[str]:

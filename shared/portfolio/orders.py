@@ -66,7 +66,7 @@ def _keys(fill: Fill, delivered: set[tuple[float, Decimal]]) -> list[object]:
     if fill.kind in DELIVERIES or (
         delivered and (float(fill.price), abs(fill.quantity)) in delivered
     ):
-        return ["delivery"]
+        return [("delivery", fill.broker)]
     keys: list[object] = [(fill.broker, fill.order)] if fill.order else []
     if fill.broker and fill.has_time and fill.kind == "trade":
         keys.append((fill.broker, fill.at))
@@ -110,3 +110,10 @@ def _pairs_with(one: Fill, other: Fill) -> bool:
     if first.right == second.right:
         return (one.quantity > 0) != (other.quantity > 0)
     return first.expiry == second.expiry and abs(one.quantity) == abs(other.quantity)
+
+
+def succeeds(new: Fill, old: Fill) -> bool:
+    """Whether `new` opens the same side of the same right that `old` closes."""
+    first, second = instrument_of(new.symbol).contract, instrument_of(old.symbol).contract
+    is_alike = (first and first.right) == (second and second.right)
+    return is_alike and (new.quantity > 0) != (old.quantity > 0)

@@ -1,6 +1,6 @@
 """One trade while its fills are being folded: its lots, and the profit that closing them makes."""
 
-from collections import deque
+from collections import defaultdict, deque
 from datetime import datetime
 from decimal import Decimal
 
@@ -27,6 +27,8 @@ def divide(fill: Fill, quantity: Decimal) -> tuple[Fill, Fill | None]:
 
 
 class Position:
+    """A trade that is being folded."""
+
     def __init__(self) -> None:
         self.held: dict[str, Decimal] = {}
         self.lots: dict[str, deque[tuple[Decimal, Decimal]]] = {}  # Quantity and cost.
@@ -37,12 +39,20 @@ class Position:
         self.realisations: list[Realisation] = []
         self.splits: list[tuple[datetime, Decimal]] = []
         self.card: Fill | None = None  # The first fill that names a card.
+        self.broker: str | None = None  # None while all its fills were entered by hand.
         self.is_net_priced = False  # Its legs' own costs are not known, only their sum.
         self._gains: list[Decimal] = []  # Of each realisation, before fees.
 
     @property
     def idea_id(self) -> str | None:
         return self.card.idea_id if self.card else None
+
+    def accepts(self, fill: Fill) -> bool:
+        """Two brokers' fills never mix. One that was entered by hand may be at any broker."""
+        return not (self.broker and fill.broker) or self.broker == fill.broker
+
+    def opposes(self, fill: Fill) -> bool:
+        return self.held.get(fill.symbol, ZERO) * fill.quantity < 0
 
     def open(self, fill: Fill) -> None:
         self.add_lot(fill, fill.quantity, fill.quantity * fill.price * fill.multiplier)
@@ -57,6 +67,7 @@ class Position:
 
     def record(self, fill: Fill, gain: Decimal, *, is_close: bool) -> None:
         self.fills.append(fill)
+        self.broker = self.broker or fill.broker
         if fill.signal_id and not self.card:
             self.card = fill
         if is_close or gain or fill.fees:
@@ -117,3 +128,21 @@ class Position:
             review_of=self.card.review_of if self.card else None,
             splits=tuple(self.splits),
         )
+
+
+class Holders:
+    """Finds the positions that hold a symbol."""
+
+    def __init__(self) -> None:
+        self.by_symbol: dict[str, list[Position]] = defaultdict(list)
+
+    def of(self, fill: Fill, symbol: str | None = None) -> list[Position]:
+        """Those at the fill's broker that hold its symbol, or another, oldest first."""
+        symbol = symbol or fill.symbol
+        found = self.by_symbol[symbol]
+        found[:] = [each for each in found if symbol in each.held]
+        return [each for each in found if each.accepts(fill)]
+
+    def add(self, position: Position, symbol: str) -> None:
+        if position not in self.by_symbol[symbol]:
+            self.by_symbol[symbol].append(position)

@@ -56,6 +56,10 @@ def show_fill_time(fill: Fill) -> str:
     return show_time(fill.at, year=True) if fill.has_time else show_date(new_york_date(fill.at))
 
 
+def fill_line(fill: Fill) -> str:
+    return f"{fill.id}: {describe_fill(fill)} ({show_fill_time(fill)})."
+
+
 def describe_trade(trade: Trade) -> str:
     state = f"open: {describe_legs(trade)}" if trade.open else "closed"
     details = {

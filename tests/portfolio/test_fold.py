@@ -8,6 +8,7 @@ from itertools import count
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from shared.core.errors import UserError
 from shared.events.base import Requester
@@ -154,6 +155,20 @@ def test_two_cards_on_one_contract_are_two_trades():
     assert results(*fills, a_fill(C100, -1, 6, 2, signal_id="b")) == [({C100: 1}, 0), ({}, 100)]
 
 
+def test_a_long_at_one_broker_and_a_short_at_another_stay_apart():
+    rows = (2, 4, 0, "a"), (-2, 5, 1, "b"), (2, 3, 2, "b"), (-2, 7, 3, "a")
+
+    assert results(*(a_fill(C100, *row, broker=at) for *row, at in rows)) == [({}, 600), ({}, 400)]
+
+
+def test_a_spread_that_ends_in_the_money_leaves_no_shares_and_spares_those_of_another_trade():
+    entry = a_fill(C100, 1, 5, order="1"), a_fill(C110, -1, 2, order="1")
+    rows = ("XYZ", -100, 110), (C110, 1, 0), (C100, 1, 0), ("XYZ", 100, 100)
+    ends = (a_fill(*row, 10, kind="assignment") for row in rows)
+
+    assert results(a_fill("XYZ", 100, 50, -1), *entry, *ends) == [({"XYZ": 100}, 0), ({}, 700)]
+
+
 any_fill = st.builds(
     a_fill,
     st.sampled_from([C100, C110, P90, "XYZ", "ABC"]),
@@ -163,7 +178,8 @@ any_fill = st.builds(
     st.decimals(-1, 3, places=4),
     order=st.sampled_from([None, "1", "2"]),
     signal_id=st.sampled_from([None, None, "a", "b"]),
-    broker=st.sampled_from([None, "schwab"]),
+    broker=st.sampled_from([None, "schwab", "webull"]),
+    effect=st.sampled_from(["unknown", "unknown", "open"]),
     has_time=st.booleans(),
     is_net_priced=st.booleans(),
 )
@@ -184,6 +200,33 @@ def test_cash_and_holdings_are_exactly_those_of_the_fills(fills):
         assert trade.profit_usd - trade.cost_usd == sum(fill.cash_usd for fill in trade.fills)
     assert len(journal.by_id) == len(journal.trades)
     assert journal.trades == fold(*fills).trades
+
+
+def any_event(fill, kind, effect):
+    price = Decimal(0) if kind == "split" else Decimal(100) if fill.symbol == "XYZ" else fill.price
+    return replace(fill, kind=kind, effect=effect, price=price)
+
+
+kinds = st.sampled_from(["trade", "trade", "trade", "expiry", "assignment", "exercise", "split"])
+effects = st.sampled_from(["unknown", "open", "close"])
+
+
+@settings(max_examples=120)
+@given(st.lists(st.builds(any_event, any_fill, kinds, effects), max_size=14))
+def test_no_fill_is_lost_and_every_trade_balances_whatever_the_rows(fills):
+    journal = fold(*fills)
+
+    counted = [fill for trade in journal.trades for fill in trade.fills]
+    assert {fill.id for fill in (*counted, *journal.unmatched)} == {fill.id for fill in fills}
+    assert journal.cash_usd == sum(fill.cash_usd for fill in counted)
+    for trade in journal.trades:
+        held = Counter()
+        for fill in trade.fills:
+            held[fill.symbol] += fill.quantity
+        assert {leg.symbol: leg.quantity for leg in trade.legs} == dict(+held) | {
+            s: -q for s, q in (-held).items()
+        }
+        assert describe_trade(trade)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,37 @@
+"""Finds the fill or the trade that the trader names."""
+
+from shared.core.errors import UserError
+from shared.events.journal import Fill
+from shared.formats.text import one_line
+from shared.portfolio.journal import Journal
+from shared.portfolio.symbols import instrument_of
+from shared.portfolio.trades import Trade
+from shared.trading.tickers import normalize_ticker
+
+
+def find_fill(journal: Journal, typed: str) -> Fill:
+    """By its id, or by a start of it that only one fill has."""
+    name = typed.strip()
+    if fill := journal.fills.get(name):
+        return fill
+    found = [fill for key, fill in journal.fills.items() if len(name) > 3 and key.startswith(name)]
+    if len(found) != 1:
+        raise UserError(f"{len(found) or 'no'} fills have the id '{one_line(name, 40)}'")
+    return found[0]
+
+
+def find_trade(journal: Journal, typed: str) -> Trade:
+    """By its id, its card's id, its ticker or the start of its id. Open trades come first."""
+    name = typed.strip()
+    if trade := journal.by_id.get(name):
+        return trade
+    ticker = instrument_of(normalize_ticker(name)).ticker
+    found = [t for t in journal.trades if name in (t.signal_id, t.review_of) or t.ticker == ticker]
+    found = found or [t for t in journal.trades if len(name) > 3 and t.id.startswith(name)]
+    found = [trade for trade in found if trade.open] or found
+    if not found:
+        raise UserError(f"no trade has the id, card or ticker '{one_line(name, 40)}'")
+    if len(found) > 1:
+        latest = ", ".join(trade.id for trade in found[-5:])
+        raise UserError(f"{len(found)} trades match: name one by its id, such as {latest}")
+    return found[0]
