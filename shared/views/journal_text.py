@@ -62,9 +62,8 @@ def fill_line(fill: Fill) -> str:
 
 def describe_trade(trade: Trade) -> str:
     state = f"open: {describe_legs(trade)}" if trade.open else "closed"
+    levels = {"stop": trade.stop, "target": trade.target} if trade.open else {}
     details = {
-        "Stop": trade.open and trade.stop and show_price(trade.stop),
-        "Target": trade.open and trade.target and show_price(trade.target),
         "Card": trade.signal_id,
         "Tags": ", ".join(trade.tags),
         "Note": one_line(trade.note, 200).rstrip("."),
@@ -72,6 +71,7 @@ def describe_trade(trade: Trade) -> str:
     sentences = [
         f"Trade {trade.id} ({trade.ticker}) is {state}.",
         f"Realised {show_usd(float(trade.profit_usd))} after fees.",
+        *(f"Your {name} is {show_price(price)}." for name, price in levels.items() if price),
         *(f"{name}: {value}." for name, value in details.items() if value),
         assumption(trade),
     ]
