@@ -22,7 +22,8 @@ class Holding(Record, frozen=True, kw_only=True):
     asset: Asset = "stock"  # The underlying's.
     multiplier: Decimal | None = Decimal(1)  # None if it is not known what one unit is worth.
     cost: Decimal | None = None  # The average, for one share.
-    cost_is_shared: bool = False  # A spread written in one row: its first leg has the whole cost.
+    # For a spread written in one row: its first leg has the whole `cost` and `file_price`.
+    cost_is_shared: bool = False
     right: Right | None = None
     strike: Decimal | None = None
     expiry: date | None = None

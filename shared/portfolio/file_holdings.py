@@ -45,8 +45,10 @@ def combine(lots: Sequence[Holding]) -> Holding | None:
     if not (quantity := sum((lot.quantity for lot in lots), Decimal(0))):
         return None
     costs = [lot.cost * lot.quantity for lot in lots if lot.cost is not None]
+    values = [lot.file_price * float(lot.quantity) for lot in lots if lot.file_price is not None]
     return replace(
         lots[0],
+        file_price=sum(values) / float(quantity) if len(values) == len(lots) else None,
         quantity=quantity,
         cost=sum(costs) / quantity if len(costs) == len(lots) else None,
         cost_is_shared=any(lot.cost_is_shared for lot in lots),
@@ -74,14 +76,12 @@ def _read_row(row: Position) -> tuple[Holding, ...]:
     if not (is_readable and (legs := _legs(row))):
         direction = _direction(row, quantity)
         return (replace(whole, symbol=words, multiplier=None, direction=direction),)
-    if len(legs) > 1:  # The row's prices are of the whole structure.
-        cost = (
-            whole.cost
-            if whole.cost is not None or not whole.file_price
-            else exact(whole.file_price)
-        )
-        whole = replace(whole, cost=cost, file_price=None, cost_is_shared=True)
-    others = replace(whole, cost=None if whole.cost is None else Decimal(0))
+    whole = replace(whole, cost_is_shared=len(legs) > 1)
+    others = replace(
+        whole,
+        cost=None if whole.cost is None else Decimal(0),
+        file_price=None if whole.file_price is None else 0.0,
+    )
     return tuple(_holding(others if n else whole, row, leg) for n, leg in enumerate(legs))
 
 

@@ -60,7 +60,9 @@ def merge(
         for key in {_key(each), _key(replace(each, expiry=None))}:
             recorded.setdefault(key, []).append(n)
     unlisted, disagreements = dict.fromkeys(range(len(holdings))), []
-    for row in rows:
+    # The prices of a spread in one row say nothing about the legs that the journal lacks.
+    split = {row.ticker for row in rows if row.cost_is_shared and _key(row) in recorded}
+    for row in (_unpriced(r) if r.cost_is_shared and r.ticker in split else r for r in rows):
         places = recorded.get(_key(row), [])
         for n in places:
             unlisted.pop(n, None)
@@ -97,6 +99,10 @@ def _compare(
     if is_beyond and row.quantity * held > 0:
         return row.quantity - held, f"{both} The file counts, as the journal never held so many."
     return Decimal(0), f"{both} The journal counts."
+
+
+def _unpriced(row: Holding) -> Holding:
+    return replace(row, cost=None, file_price=None, cost_is_shared=False)
 
 
 def _key(holding: Holding) -> object:

@@ -134,10 +134,14 @@ def _value_underlying(
         for symbol, contract in contracts.items()
         if (mark := prices.get(symbol)) and (iv := _implied(contract, underlying, mark))
     }
+    # A spread's price in the file is for all of its legs or for none.
+    is_quoted = any(each.right and each.symbol in prices for each in held)
     legs = []
     for each in held:
         mark = prices.get(each.symbol)
-        written = None if each.file_price is None else Mark(each.file_price, None, "file")
+        written = None
+        if each.file_price is not None and not (each.cost_is_shared and is_quoted):
+            written = Mark(each.file_price, None, "file")
         if not each.multiplier:
             leg = ValuedLeg(each)
         elif not each.right:

@@ -79,6 +79,12 @@ def show_worst_case(worst: WorstCase) -> str:
 def show_mark(leg: ValuedLeg) -> str:
     if leg.mark is None:
         return "no mark"
+    if _is_spread_price(leg):
+        return (
+            f"{show_price(round(leg.mark.price, 2))} (the spread, from the file)"
+            if leg.mark.price
+            else "in the spread"
+        )
     price = show_price(round(leg.mark.price, 4 if leg.mark.status in ("live", "stale") else 2))
     return price if leg.mark.status == "live" else f"{price} ({_MARKS[leg.mark.status]})"
 
@@ -97,6 +103,14 @@ def book_json(book: MergedBook, valuation: Valuation, limits: Sequence[Limit]) -
         else:
             held.setdefault(leg.holding.symbol, []).append(leg)
     fact = book.file
+    is_complete = fact.value is not None and not fact.value.has_skipped_rows
+    worst = _worst_json(worst_case(book.holdings))
+    is_known = is_complete or bool(book.holdings)  # An unknown book does not come to zero.
+    totals = {
+        each: _rounded(valuation.total(each).value) if is_known else None for each in _FIGURES
+    }
+    if not is_complete or len(taken) < len(book.takes):
+        worst["max_loss_usd"] = None
     return {
         "at": valuation.at,
         "holdings": [
@@ -109,8 +123,9 @@ def book_json(book: MergedBook, valuation: Valuation, limits: Sequence[Limit]) -
         "disagreements": book.disagreements,
         "status": fact.status,
         "warnings": [*filter(None, [fact.note]), *(fact.value or Book()).warnings],
-        **_worst_json(worst_case(book.holdings)),
-        **{each: _rounded(valuation.total(each).value) for each in _FIGURES},
+        "is_complete": is_complete,
+        **worst,
+        **totals,
         "legs_left_out": {each: valuation.total(each).missing for each in _FIGURES},
         "underlyings": [
             {"ticker": ticker, **_worst_json(worst_case(legs))}
@@ -144,7 +159,7 @@ def _valued_rows(valuation: Valuation) -> Iterator[tuple[str, str]]:
         value, missing = valuation.total(figure)
         if value is None:
             return "unknown"
-        shown = f"{value:+,.0f}" if figure == "spy_delta" else show_usd(value).removesuffix(".00")
+        shown = f"{value:+,.0f}" if figure == "spy_delta" else show_usd(round(value))[:-3]
         return f"{shown}{unit}" + (f" (without {counted(missing, 'leg')})" if missing else "")
 
     legs = valuation.legs
@@ -153,7 +168,11 @@ def _valued_rows(valuation: Valuation) -> Iterator[tuple[str, str]]:
     times = [leg.mark.at for leg in legs if leg.mark and leg.mark.at]
     marks += f" ({valuation.source}, the oldest of {show_time(min(times))})" if times else ""
     yield "Marks", f"{marks}: {valuation.problem}" if valuation.problem else marks
-    yield "Open profit", text("profit_usd")
+    is_live = counts.keys() <= {"live", "missing"} or valuation.total("profit_usd").value is None
+    yield (
+        "Open profit",
+        text("profit_usd") + ("" if is_live else ", on marks that are not all live"),
+    )
     yield "Delta", text("spy_delta", " shares of SPY")
     yield "Theta", text("theta", " a day")
     yield "Vega", text("vega", " a point")
@@ -162,6 +181,10 @@ def _valued_rows(valuation: Valuation) -> Iterator[tuple[str, str]]:
     if no_beta := list(dict.fromkeys(leg.holding.ticker for leg in priced if leg.beta is None)):
         stress += f"; {join_words(no_beta, most=3)} moved {FALL:.0%}, for want of a beta"
     yield f"SPY -{FALL:.0%}, volatility +{VOLATILITY_JUMP * 100:.0f} points", stress
+
+
+def _is_spread_price(leg: ValuedLeg) -> bool:
+    return bool(leg.mark and leg.mark.status == "file" and leg.holding.cost_is_shared)
 
 
 def _leg_line(leg: ValuedLeg) -> str:
@@ -202,13 +225,16 @@ def _leg_json(whole: Holding, legs: Sequence[ValuedLeg]) -> dict[str, Any]:
         "ticker": whole.ticker,
         "sources": sorted({leg.holding.source for leg in legs}),
         "cost": _rounded(float(whole.cost or 0), 6) if has_cost else None,
-        "mark": first.mark and _rounded(first.mark.price, 6),
+        "mark": _rounded(first.mark.price, 6)
+        if first.mark and not _is_spread_price(first)
+        else None,
         "mark_status": first.mark and first.mark.status,
         "marked_at": first.mark and first.mark.at,
         "iv": _rounded(first.iv, 4),
         "beta": _rounded(first.beta),
         **{figure: total(figure) for figure in ("delta", *_FIGURES)},
         **({} if has_cost else {"profit_usd": None}),
+        **({"value_usd": None} if _is_spread_price(first) else {}),
     }
 
 

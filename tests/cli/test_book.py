@@ -14,6 +14,12 @@ def test_the_book_needs_no_worker_and_no_market(monkeypatch, redis_url, namespac
         "| SPY | PUT | 602 | 2049-01-15 | -4 | 4.10 | 4.60 | |\n",
         "| KO | SHARES | | | 10 | | | |\n",
     )
+    unknown = committee_json("book")
+    assert (unknown["is_complete"], unknown["max_loss_usd"], unknown["theta"]) == (
+        False,
+        None,
+        None,
+    )
     Path("positions.md").write_text(session_state(*rows))
     committee("sell", PUT, "5", "--price", "4.10", "--fees", "3.25")
 

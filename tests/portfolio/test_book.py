@@ -66,6 +66,16 @@ async def test_a_journal_needs_no_file_but_an_unreadable_file_is_still_unknown(b
     assert (await file(exists=False), await file(exists=True)) == (Book(), None)
 
 
+async def test_a_spread_in_one_row_keeps_its_prices_only_while_its_legs_stay_together(bus):
+    row = calls(2, type="CALL SPREAD", strike="100/110", current_price=5)
+
+    def profit(book):
+        return value_holdings(book.holdings, Marks({}, "off"), {}, 0.04, NOW).total("profit_usd")
+
+    assert profit(await merged(bus, [row])) == (200, 0)
+    assert profit(await merged(bus, [row], 2)) == (None, 2)
+
+
 def valued(prices, history=None):
     held = [holding_of(PUT, Decimal(-2), Decimal(5)), holding_of(LOWER_PUT, Decimal(2), Decimal(3))]
     marks = Marks({name: Mark(price, NOW, "live") for name, price in prices.items()}, "test")
