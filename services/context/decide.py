@@ -6,10 +6,10 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from services.context.book.exposure import measure_exposure
+from services.context.book.exposure import find_clusters, measure_exposure
 from shared.events.alerts import Breaker
 from shared.events.book import MergedBook
-from shared.events.contexts import Book, Exposure, Fact
+from shared.events.contexts import Book, ExpiryCluster, Exposure, Fact
 from shared.events.lookups import BookRead
 from shared.events.regime import Defcon, Reading
 from shared.formats.numbers import show_span
@@ -80,7 +80,12 @@ def book_facts(
     if exposure and book.has_journal:
         trades = {each.trade_id for each in book.holdings if each.source == "journal"}
         rows = sum(each.source == "file" for each in book.holdings)
-        exposure = replace(exposure, open_count=len(trades) + rows)
+        expiries = dict.fromkeys((each.ticker, each.expiry) for each in book.holdings)
+        exposure = replace(
+            exposure,
+            open_count=len(trades) + rows,
+            expiry_clusters=_shortened_clusters(find_clusters(expiries)),
+        )
     bets = bets_in(book.holdings, book.takes, sectors)
     own = [bet for bet in bets[MAX_BETS:] if bet.ticker == ticker]
     return {
@@ -112,14 +117,15 @@ def book_exposure(fact: Fact[Book], ticker: str, sector: str) -> tuple[Fact[Book
         whole,
         same_ticker=whole.same_ticker[:MAX_LISTED],
         same_sector=whole.same_sector[:MAX_LISTED],
-        expiry_clusters=tuple(
-            replace(cluster, tickers=cluster.tickers[:MAX_LISTED])
-            for cluster in whole.expiry_clusters[:MAX_LISTED]
-        ),
+        expiry_clusters=_shortened_clusters(whole.expiry_clusters),
     )
     fact = truncate_book(fact)
     overlaps = f"overlaps and clusters are cut at {MAX_LISTED}" if exposure != whole else None
     return replace(fact, note=_joined(fact.note, overlaps)), exposure
+
+
+def _shortened_clusters(clusters: Sequence[ExpiryCluster]) -> tuple[ExpiryCluster, ...]:
+    return tuple(replace(each, tickers=each.tickers[:MAX_LISTED]) for each in clusters[:MAX_LISTED])
 
 
 def truncate_book(fact: Fact[Book]) -> Fact[Book]:

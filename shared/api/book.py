@@ -9,27 +9,22 @@ from weakref import WeakKeyDictionary
 from shared.api.requests import read_trail
 from shared.bus import Bus
 from shared.core.errors import UserError
-from shared.events.alerts import Asset
 from shared.events.base import Requester
 from shared.events.book import CLEARED_TAKES_TRAIL, MergedBook, TakeCleared
 from shared.events.contexts import Book, Fact
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
-from shared.facts.technicals import realised_volatility
-from shared.market.deadlines import NoAnswer, ask, deadline_seconds
-from shared.market.indicators import beta
+from shared.facts.histories import read_histories
 from shared.market.marks import read_marks
-from shared.market.source import Bar, Market
+from shared.market.source import Market
 from shared.portfolio.file_holdings import file_holdings
 from shared.portfolio.holdings import holding_of
 from shared.portfolio.merge import JournalIndex, merge
 from shared.portfolio.takes import sort_takes, with_card_stops
-from shared.portfolio.valuation import BENCHMARK, History, Valuation, value_holdings
+from shared.portfolio.valuation import BENCHMARK, Valuation, value_holdings
 from shared.store.journal import read_journal
 
 MAX_TAKES = 50
 JOURNAL_ALONE = "journal"  # The source of an empty file, for a trader who keeps none.
-_BAR_READS_AT_ONCE = 6
-_VOLATILITY_DAYS = 20
 
 ReadMergedBook = Callable[[], Awaitable[MergedBook]]
 
@@ -71,30 +66,8 @@ async def value_book(market: Market, book: MergedBook, rate_pct: float, now: dat
         return Valuation((), now, market.name)
     wanted = [*holdings, holding_of(BENCHMARK, holdings[0].quantity)]
     marks = await read_marks(market, wanted, now)
-    slots = asyncio.Semaphore(_BAR_READS_AT_ONCE)
-
-    async def read_bars(ticker: str, asset: Asset) -> list[Bar]:
-        async with slots:
-            return await market.daily_bars(ticker, asset, now)
-
-    assets = {each.ticker: each.asset for each in reversed(wanted)}  # The benchmark comes first.
-    seconds = deadline_seconds() / 2  # Marks without betas are better than a late answer.
-    answers = await asyncio.gather(
-        *(ask(read_bars(*each), None, seconds) for each in assets.items())
-    )
-    bars = {t: a for t, a in zip(assets, answers, strict=True) if not isinstance(a, NoAnswer)}
-
-    def value() -> Valuation:
-        histories = {
-            ticker: History(
-                beta(own, bars.get(BENCHMARK, [])), realised_volatility(own, _VOLATILITY_DAYS)
-            )
-            for ticker, own in bars.items()
-        }
-        histories[BENCHMARK] = histories.get(BENCHMARK, History())._replace(beta=1.0)
-        return value_holdings(holdings, marks, histories, rate_pct / 100, now)
-
-    return await asyncio.to_thread(value)
+    histories = await read_histories(market, {each.ticker: each.asset for each in holdings}, now)
+    return await asyncio.to_thread(value_holdings, holdings, marks, histories, rate_pct / 100, now)
 
 
 async def mark_not_filled(bus: Bus, signal_id: str, by: Requester) -> str:

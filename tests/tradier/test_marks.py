@@ -43,6 +43,7 @@ async def test_a_holding_falls_by_its_beta(bus, tradier, yahoo, market):
     await bus.append(changed(a_fill("a", "XAA", 100, 90)))
 
     book = (await merge_book(bus, known(Book()))).book
+    await value_book(market, book, 4, NOW)
     (leg,) = (await value_book(market, book, 4, NOW)).legs
 
     assert (leg.profit_usd, leg.delta) == (1000, 100)

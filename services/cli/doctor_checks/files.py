@@ -20,7 +20,7 @@ async def check_positions(settings: Settings) -> list[Finding]:
     path = settings.positions_file
     if not path.exists():
         fix = "Put your positions there, or set COMMITTEE_POSITIONS_FILE"
-        return [warning("positions", f"There is no {path}, so cards show no positions", fix)]
+        return [warning("positions", f"There is no {path}, so cards know only the journal", fix)]
     fact = await load_book(path, wall_clock())
     held, warnings = (fact.value.positions, fact.value.warnings) if fact.value else ((), ())
     if notes := [each for each in (fact.note, *warnings) if each]:

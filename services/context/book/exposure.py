@@ -1,7 +1,7 @@
 """The positions file's figures in a stored context, which logs and snapshots show."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from functools import cache
 
@@ -31,16 +31,16 @@ def measure_exposure(positions: Sequence[Position], ticker: str, sector: str) ->
         same_ticker=tuple(each for each in held if each.ticker == ticker),
         same_sector=tuple(same_sector),
         sector_pct=round(100 * sector_usd / total, 1) if known and total else None,
-        expiry_clusters=_clusters(held),
+        expiry_clusters=find_clusters((each.ticker, each.expires_on) for each in held),
     )
 
 
-def _clusters(positions: Sequence[Position]) -> tuple[ExpiryCluster, ...]:
+def find_clusters(expiries: Iterable[tuple[str, date | None]]) -> tuple[ExpiryCluster, ...]:
     weeks: dict[date, list[str]] = defaultdict(list)
     monday_of = cache(lambda day: day - timedelta(days=day.weekday()))
-    for position in positions:
-        if day := position.expires_on:
-            weeks[monday_of(day)].append(position.ticker)
+    for ticker, day in expiries:
+        if day:
+            weeks[monday_of(day)].append(ticker)
     return tuple(
         ExpiryCluster(week_of=monday, tickers=tuple(tickers))
         for monday, tickers in sorted(weeks.items())
