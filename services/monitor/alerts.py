@@ -10,7 +10,7 @@ from shared.events.alerts import Exit, ExitReceived
 from shared.events.notices import ExitMatched
 from shared.events.verdicts import SignalRejected
 from shared.formats.numbers import show_price
-from shared.formats.text import one_line
+from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
 from shared.trading.futures import root_of
 from shared.trading.hours import new_york_date
@@ -28,7 +28,7 @@ def match_exit(
     own = [each for each in on_side if _is_same_strategy(alert, each, rules)]
     matched = own or [each for each in on_side if not (alert.strategy and each.signal.strategy)]
     if matched:
-        outcome = f"Attached to the open trade {', '.join(each.id for each in matched)}"
+        outcome = f"Exit attached to {counted(len(matched), 'open trade')} in {alert.ticker}"
     elif on_side:
         outcome = f"No open trade in {alert.ticker} is from {one_line(alert.strategy or '')}"
     else:
@@ -51,6 +51,8 @@ def compare_rejected(event: SignalRejected, trades: Sequence[Followed]) -> Found
         )
         if not (is_other and trade.direction and _holds(trade, signal.ticker, event.at)):
             continue
+        if any(earlier.direction == trade.direction for earlier, _ in found):
+            continue  # One notice covers the ticker's trades on a side.
         finding = Finding(
             "confirms" if (agrees := signal.direction == trade.direction) else "opposes",
             f"{signal.direction}:{new_york_date(event.at)}",

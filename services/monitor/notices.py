@@ -9,8 +9,10 @@ from services.monitor.followed import Finding, Followed, Found, Profit
 from shared.events.base import Event
 from shared.events.notices import NoticeRequested, TradeNotice, trade_notices_trail
 from shared.formats.text import counted, whole_lines
+from shared.portfolio.holdings import show_holding
 
 MAX_SEPARATE_TRADES = 5  # With more at one look, as after an import, the rest is one digest.
+MAX_LEGS = 6
 MAX_DIGEST_CHARACTERS = 1800
 
 
@@ -36,11 +38,14 @@ def untold(found: Found, trails: Mapping[str, Sequence[Event]]) -> Found:
 
 
 def notice_of(trade: Followed, finding: Finding, profit: Profit, now: datetime) -> NoticeRequested:
+    legs = "; ".join(map(show_holding, trade.legs[:MAX_LEGS]))
+    more = "; and more" if len(trade.legs) > MAX_LEGS else ""
+    held = f"\n{'On the card' if trade.is_unfilled else 'Held'}: {legs}{more}." if legs else ""
     return NoticeRequested(
         at=now,
         topic="trade",
         title=f"{trade.name} {finding.headline}",
-        text=f"{finding.text}\n{profit.text}",
+        text=f"{finding.text}{held}\n{profit.text}",
         signal_id=trade.signal_id,
         reply_to=trade.message_id,
         ping=finding.is_urgent,

@@ -99,7 +99,7 @@ def _from_journal(
     trade: Trade, legs: tuple[Holding, ...], card: CardView | None, regime: Regime | None
 ) -> Followed:
     ticker = legs[0].ticker if legs else trade.ticker
-    asset = legs[0].asset if legs else asset_of(ticker)
+    asset = legs[0].asset if legs else "future" if trade.is_future else asset_of(ticker)
     signal = _bare_signal(ticker, asset, trade.direction, trade.opened_at)
     followed = Followed(
         trade.id,

@@ -71,7 +71,8 @@ async def test_each_alert_ends_on_its_own_in_a_visible_state(bus, open_desk, dis
     alerts = {
         "carded": scanner("A"),
         "rejected": scanner("B", score=45),
-        "refused": {"ticker": "C", "action": "sell", "market_position": "flat"},
+        "refused": {"ticker": "C"},
+        "unmatched": {"ticker": "C", "action": "sell", "market_position": "flat"},
         "prompted": {"signal": "WHALE", "ticker": "D", "lean": "BEARISH"},
         "stored": {"type": "circuit_breaker", "trigger": "vix_spike"},
     }
@@ -81,7 +82,7 @@ async def test_each_alert_ends_on_its_own_in_a_visible_state(bus, open_desk, dis
     await drained(bus)
 
     assert [state_of(await bus.trail(each)) for each in ids] == list(alerts)
-    assert [line["signal_id"] for line in log_lines(data, "gatekeeper")] == ids[:2] + ids[3:]
+    assert [line["signal_id"] for line in log_lines(data, "gatekeeper")] == ids[:2] + ids[4:]
     assert len(discord.cards()) == len(log_lines(data, "committee")) == 1
 
 

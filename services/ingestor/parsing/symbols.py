@@ -11,8 +11,8 @@ from services.ingestor.parsing.refusal import Incomplete, Refusal, refuse_placeh
 from shared.events.alerts import TICKER_PATTERN, Asset
 from shared.formats.text import one_line
 from shared.trading.cfds import cash_index
-from shared.trading.futures import DATED_CONTRACT, MONTH_CODES, is_unambiguous_root
-from shared.trading.tickers import normalize_ticker
+from shared.trading.futures import MONTH_CODES, is_unambiguous_root
+from shared.trading.tickers import COIN_QUOTE, CURRENCY, asset_by_shape, normalize_ticker
 
 TICKER_KEYS = ("ticker", "symbol", "tickerid", "sym", "tickersymbol", "syminfoticker")
 # The first group that an alert uses gives its ticker: a bridge may add its own name for it.
@@ -25,17 +25,9 @@ _KEY_GROUPS = (
 _EXCHANGE_KEYS = ("exchange", "tvexchange")
 _VENUE_KEYS = (*_EXCHANGE_KEYS, "exch", "exchangename", "primaryexchange", "venue", "mic", "prefix")
 
-_CURRENCY = (
-    "(?:USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNH|CNY|HKD|SGD|SEK|NOK|DKK|PLN|CZK|HUF|TRY|ZAR|MXN|BRL"
-    "|INR|KRW|ILS|THB|XAU|XAG|XPT|XPD)"
-)
-_COIN_QUOTE = "(?:USDT|USDC|BUSD|FDUSD|USD|EUR|GBP|BTC|ETH)"
 _TICKER, _PREFIX = re.compile(TICKER_PATTERN), re.compile(r"[\w.]*")
 _DELAYED = re.compile(r"_DLY?$")  # TradingView's mark on an exchange whose feed is late.
-_PAIR = re.compile(rf"([A-Z0-9]{{2,12}})[/_ -]({_COIN_QUOTE}|{_CURRENCY})(\.P)?")
-_INDEX = re.compile(
-    "SPX|NDX|DJI|DJIA|RUT|OEX|XSP|GSPC|IXIC|VIX|VIX9D|VIX3M|VVIX|VXN|DXY|TNX|US[0-9]{2}Y|USDX|NI225"
-)
+_PAIR = re.compile(rf"([A-Z0-9]{{2,12}})[/_ -]({COIN_QUOTE}|{CURRENCY})(\.P)?")
 # What a broker adds to a symbol to mark the account or the feed: US30.cash, EURUSDm, #US500.
 _BROKER_SUFFIX = re.compile(r"([._ -](?!P$)[A-Z]{1,6}|CASH|[MZ+#])$")
 # BTCUSDT.P is TradingView's spelling. Others: BTC-USDT-SWAP, BTCUSD_PERP, BTC-PERPETUAL.
@@ -43,12 +35,6 @@ _PERPETUAL = re.compile(
     r"([A-Z0-9]{2,}?)(?:[/_ -]?(USD[TC]?)[._ -]?(?:PERP|PERPETUAL|SWAP)|[._ -]?PERP(?:ETUAL)?)"
 )
 _SETTLED_PAIR = re.compile(r"(\w+)/(USD[TC]?):\w+$")  # CCXT's perpetual: BTC/USDT:USDT.
-_PATTERNS: dict[Asset, re.Pattern[str]] = {
-    "index": _INDEX,
-    "future": re.compile(rf".+[0-9]!|{DATED_CONTRACT}"),
-    "forex": re.compile(rf"{_CURRENCY}{_CURRENCY}"),
-    "crypto": re.compile(rf"[A-Z0-9]{{3,}}{_COIN_QUOTE}|.+USD[TC]?\.P|.+-PERP|.+USD[TC]"),
-}
 _VENUES: dict[Asset, str] = {
     "stock": "NASDAQ NYSE AMEX ARCA NYSEARCA BATS OTC LSE XETR TSX ASX NSE BMFBOVESPA",
     "index": "SP DJ TVC INDEX CBOEFTSE USI",
@@ -128,7 +114,7 @@ def _normalize(ticker: str) -> str:
         return f"{coin}{quote}.P" if quote else f"{coin}-PERP"
     for name in (ticker, _BROKER_SUFFIX.sub("", ticker)):
         joined = re.sub(r"[._/ -]", "", name)
-        if cash_index(joined) or _PATTERNS["forex"].fullmatch(joined):
+        if cash_index(joined) or asset_by_shape(joined) == "forex":
             return joined
     if ticker.isalnum():  # Other spellings differ only in their punctuation.
         return ticker
@@ -140,7 +126,7 @@ def _normalize(ticker: str) -> str:
         return f"{future[1] or future[2]}1!"
     if future := re.fullmatch(r"([A-Z0-9]{1,4}) (0[1-9]|1[0-2])-([0-9]{2})", ticker):  # MES 12-26
         return f"{future[1]}{MONTH_CODES[int(future[2]) - 1]}20{future[3]}"
-    return re.sub(rf"^({_CURRENCY}{_CURRENCY})=X$", r"\1", normalize_ticker(ticker))
+    return re.sub(rf"^({CURRENCY}{CURRENCY})=X$", r"\1", normalize_ticker(ticker))
 
 
 def _asset(ticker: str, exchange: str) -> Asset:
@@ -148,7 +134,7 @@ def _asset(ticker: str, exchange: str) -> Asset:
     venue = _ASSET_AT.get(exchange)
     if cash_index(ticker) and (venue, ticker) != ("crypto", "SPXUSD"):  # SPX is also a coin.
         return "index"
-    shape = next((asset for asset, shape in _PATTERNS.items() if shape.fullmatch(ticker)), None)
+    shape = asset_by_shape(ticker)
     if venue == "crypto" or (venue == "stock" and shape != "index" and "!" not in ticker):
         return venue
     if not exchange and is_unambiguous_root(ticker):
