@@ -8,6 +8,7 @@ from shared.events.book import Holding
 from shared.formats.numbers import show_number
 from shared.options.contracts import is_cash_settled
 from shared.portfolio.symbols import instrument_of, multiplier_of
+from shared.trading.tickers import asset_by_shape
 
 
 def holding_of(
@@ -31,7 +32,7 @@ def holding_of(
 
 
 def asset_of(ticker: str) -> Asset:
-    return "index" if is_cash_settled(ticker) else "future" if ticker.endswith("!") else "stock"
+    return "index" if is_cash_settled(ticker) else asset_by_shape(ticker) or "stock"
 
 
 def exact(number: float) -> Decimal:

@@ -106,7 +106,7 @@ def book_json(book: MergedBook, valuation: Valuation, limits: Sequence[Limit]) -
     is_complete = fact.value is not None and not fact.value.has_skipped_rows
     worst = _worst_json(worst_case(book.holdings))
     is_known = is_complete or bool(book.holdings)  # An unknown book does not come to zero.
-    totals = {
+    totals: dict[str, float | None] = {
         each: _rounded(valuation.total(each).value) if is_known else None for each in _FIGURES
     }
     if not is_complete or len(taken) < len(book.takes):

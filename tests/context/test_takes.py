@@ -10,7 +10,9 @@ from shared.api.requests import Caller, answer_to
 from shared.core.errors import UserError
 from shared.events.lookups import BookRead
 from shared.events.requests import BookRequested
+from shared.portfolio.worst_case import worst_case
 from tests.builders import NOW, a_signal, received, recommended
+from tests.committee.option_builders import card
 from tests.context.cards import TRADER, decided
 from tests.context.desk import SPY_PUT, session_state
 
@@ -75,6 +77,23 @@ async def test_only_a_new_row_on_its_side_shows_a_take_and_then_for_good(desk):
     await record_takes_in_file(desk.bus, desk.settings.positions_file)
     desk.save_state(session_state())
     assert await unfilled(desk) == []
+
+
+async def test_a_taken_order_counts_at_its_cards_size_and_then_as_filled_but_never_twice(desk):
+    made = card(rules={"risk": {"account_size": 100_000}})
+    order, path = made.options, desk.settings.positions_file
+    await desk.bus.append(received(made.signal), made, decided(made, "TAKE"))
+
+    taken = await read_merged_book(desk.bus, path)
+    legs = [LegEntry(each.symbol, each.quantity, each.cost) for each in taken.holdings]
+    await record_fills(desk.bus, Caller(TRADER), legs)
+    filled = await read_merged_book(desk.bus, path)
+
+    assert (taken.holdings[0].quantity, len(taken.takes)) == (order.contracts, 1)
+    assert float(worst_case(taken.holdings).loss_usd) == pytest.approx(order.risk_usd, rel=0.05)
+    assert worst_case(filled.holdings) == worst_case(taken.holdings)
+    assert ({each.source for each in filled.holdings}, filled.takes) == ({"journal"}, ())
+    assert float(filled.holdings[0].stop) == made.plan.stop
 
 
 async def test_a_book_request_gets_the_book_and_the_latest_takes_within_their_limits(desk, start):
