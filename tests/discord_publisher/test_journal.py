@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from services.discord_publisher.bot import interactions
-from services.discord_publisher.bot.journal_actions import ALREADY_RECORDED
+from services.discord_publisher.bot.journal_actions import RECORDS_ONCE
 from shared.events.journal import JournalChanged
 from shared.events.notices import TradeNotice
 from shared.render.notice_card import notice_card
@@ -102,7 +102,9 @@ async def test_a_credit_spread_goes_from_its_take_to_its_exit_on_any_replica(
         "price": "0.90 credit",
     }
     await asyncio.gather(*(discord.send_form(form, size="1", price="0.95") for _ in range(2)))
-    assert await discord.send_form(form) == ALREADY_RECORDED
+    again = await discord.send_form(form)
+    assert again.startswith(RECORDS_ONCE)
+    assert "Sold 1 SPY 20 Mar 2026 600 put" in again
     rest = await discord.click(card, "fill")
     assert boxes(rest)["size"] == "1"
     await discord.send_form(rest, fees="1.30")

@@ -22,10 +22,8 @@ from shared.views.card import card_view
 from shared.views.journal_text import show_quantity
 from shared.views.trade_lines import trade_lines
 
-ALREADY_RECORDED = (
-    "A fill from this form is already recorded, so nothing was added. "
-    "For another fill, press the button again."
-)
+# Also true of a first submission, which another replica may have stored a moment before.
+RECORDS_ONCE = "A form records only once, and this is what it recorded:"
 
 
 class JournalActions:
@@ -83,7 +81,7 @@ class JournalActions:
             done = await api.record_fills(
                 self._bus, caller, legs, at=at, signal_id=form.subject, net_price=net, fees=fees
             )
-        return [ALREADY_RECORDED] if done.is_resend else done.lines
+        return [RECORDS_ONCE, *done.lines] if done.is_resend else done.lines
 
     async def _entry_form(self, journal: Journal, signal_id: str) -> FillForm:
         trail = await read_trail(self._bus, signal_id)
