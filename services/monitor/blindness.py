@@ -9,8 +9,8 @@ from shared.events.notices import NoticeRequested, TradeNotice, TradeNoticeKind
 from shared.facts.read import listed_abroad
 from shared.formats.numbers import show_span
 from shared.formats.text import one_line
-from shared.market.marks import Marks
 from shared.market.quotes import QUOTE_LAG
+from shared.portfolio.valuation import Marks
 from shared.trading.hours import trading_time_between
 
 FAILED_LOOKS = 3  # In a row. One dropped request is not worth a notice.

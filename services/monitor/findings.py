@@ -12,8 +12,8 @@ from shared.events.regime import Regime
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted
 from shared.formats.times import show_date, show_time
-from shared.market.marks import Mark
 from shared.portfolio.symbols import show_symbol
+from shared.portfolio.valuation import Mark
 from shared.trading.holding import hold_ends, hold_of, show_hold
 from shared.trading.hours import new_york_date, session
 from shared.trading.regime import follows_equities, is_counter_bias

@@ -7,9 +7,9 @@ from operator import attrgetter
 from services.monitor.followed import Finding, Followed
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
-from shared.market.marks import Mark
 from shared.market.source import Bar
 from shared.portfolio.levels import Level
+from shared.portfolio.valuation import Mark
 
 # A level that was reached before this is history, as in an import of old trades.
 URGENT_FOR = timedelta(days=4)

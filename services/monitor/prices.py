@@ -13,9 +13,10 @@ from services.monitor.decide import is_price_settled
 from services.monitor.followed import Followed
 from shared.events.book import Holding
 from shared.events.contexts import Catalyst
-from shared.market.deadlines import NoAnswer, ask
-from shared.market.marks import Marks, read_marks
+from shared.market.deadlines import WARM_UP_SECONDS, NoAnswer, ask
+from shared.market.marks import read_marks
 from shared.market.source import Bar, Market
+from shared.portfolio.valuation import Marks
 
 MAX_READS = 10  # Of bars and calendars, in a minute. Those read longest ago go first.
 _READS_AT_ONCE = 2  # Leaves the source free for the price at a click.
@@ -42,6 +43,7 @@ class Prices:
     def __init__(self, market: Market, *, is_remote: bool = False) -> None:
         self.market, self._is_remote = market, is_remote
         self._answers: dict[Hashable, _Answer] = {}
+        self._first_look: datetime | None = None
         self._closing: tuple[list[Holding], datetime, Marks] | None = None
 
     async def marks(self, trades: Sequence[Followed], now: datetime) -> Marks:
@@ -57,6 +59,7 @@ class Prices:
 
     async def refresh(self, trades: Sequence[Followed], now: datetime) -> None:
         """Read the bars and calendars that are due."""
+        self._first_look = self._first_look or now
         reads = {key: read for trade in trades for key, read in self._reads(trade, now).items()}
         self._answers = {key: each for key, each in self._answers.items() if key in reads}
         due = [key for key, read in reads.items() if self._is_due(key, read, now)]
@@ -106,7 +109,9 @@ class Prices:
             max_age = _WHILE_CLOSED if is_price_settled(signal, now) else _RECENT_BARS
             reads["minutes", signal.ticker] = _Read(minutes, max_age)
             reads[_history_key(trade)] = _Read(partial(self._history, trade, now), _RARELY)
-        if signal.asset == "stock":
+        # After a start, the first cards need a remote source more than a slow calendar does.
+        is_warm = (now - (self._first_look or now)).total_seconds() >= WARM_UP_SECONDS
+        if signal.asset == "stock" and (is_warm or not self._is_remote):
             events = partial(market.ticker_events, signal.ticker, now)
             reads["calendar", signal.ticker] = _Read(events, _RARELY)
         return reads

@@ -34,8 +34,8 @@ from shared.events.journal import JOURNAL_TRAIL
 from shared.events.notices import BLINDNESS_TRAIL
 from shared.events.regime import Regime
 from shared.events.verdicts import SignalRejected
-from shared.market.marks import Marks
 from shared.market.source import Market
+from shared.portfolio.valuation import Marks
 from shared.store.journal import read_journal
 from shared.views.regime import REGIME_TRAILS
 

@@ -11,8 +11,7 @@ from shared.market.origin import track_origin
 from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.market.source import ContractQuote, Market, NamedContract, Quote
 from shared.options.pricing import middle
-from shared.portfolio.valuation import Mark as Mark
-from shared.portfolio.valuation import Marks as Marks
+from shared.portfolio.valuation import Mark, Marks
 
 
 async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime) -> Marks:

@@ -194,6 +194,7 @@ async def test_many_old_trades_give_one_message_and_few_requests(desk):
     desk.restart(is_remote=True)
 
     notices = await desk.look(**dict.fromkeys(tickers, 100))
+    await desk.look()
     await desk.look(minutes=0.5)
 
     posted = [each.title for each in notices if not is_obsolete(each, [], NOW)]
