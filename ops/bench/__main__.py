@@ -17,7 +17,7 @@ from pathlib import Path
 from ops.isolation import clear_settings
 
 DEFAULTS = ("bus", "webhook", "latency", "project", "footprint", "archive", "assistant")
-OTHERS = ("desk", "models", "whatif", "backtest", "options", "book")
+OTHERS = ("desk", "models", "whatif", "backtest", "options", "book", "import")
 
 
 def run_one(name: str, options: list[str]) -> None:

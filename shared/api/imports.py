@@ -14,12 +14,13 @@ from shared.core.files import read_stream
 from shared.events.base import Event
 from shared.events.decisions import DecisionMade
 from shared.events.journal import JOURNAL_TRAIL, Fill
-from shared.formats.text import counted
+from shared.formats.text import counted, join_words
 from shared.portfolio.brokers.plan import plan_import
 from shared.portfolio.brokers.reader import Statement, read_statement
 from shared.portfolio.brokers.rows import Skipped
 from shared.portfolio.journal import Ledger
 from shared.store.journal import read_ledger
+from shared.views.journal_text import describe_fill
 
 MAX_IMPORT_BYTES = 16 * 1024 * 1024
 FILE = "the file"
@@ -33,6 +34,7 @@ class ImportResult(NamedTuple):
     replaced: int  # Fills that were entered by hand.
     linked: int  # Cards that the added fills followed.
     replaced_fills: tuple[Fill, ...]
+    doubtful: tuple[Fill, ...]  # Entered by hand and kept, though they resemble added fills.
 
     @property
     def summary(self) -> str:
@@ -45,12 +47,21 @@ class ImportResult(NamedTuple):
             parts.append(f"{self.replaced:,} entered by hand replaced")
         if self.linked:
             parts.append(f"{counted(self.linked, 'card')} linked")
-        return f"{self.broker}: {', '.join(parts)}."
+        text = f"{self.broker}: {', '.join(parts)}."
+        if doubtful := [f"{fill.id} ({describe_fill(fill)})" for fill in self.doubtful]:
+            text += (
+                f" Entered by hand and kept, as the price or quantity differs: "
+                f"{join_words(doubtful, 10)}. Remove any that now counts twice."
+            )
+        return text
 
     def as_json(self) -> dict[str, object]:
         skipped = [each._asdict() for each in self.skipped]
-        replaced = [fill.id for fill in self.replaced_fills]
-        return {**self._asdict(), "skipped": skipped, "replaced_fills": replaced}
+        return self._asdict() | {
+            "skipped": skipped,
+            "replaced_fills": [fill.id for fill in self.replaced_fills],
+            "doubtful": [fill.id for fill in self.doubtful],
+        }
 
 
 async def import_file(bus: Bus, caller: Caller, data: bytes) -> ImportResult:
@@ -94,5 +105,6 @@ def _decide(
         replaced=len(replaced),
         linked=len(cards),
         replaced_fills=replaced,
+        doubtful=tuple(plan.doubtful),
     )
     return changes(bus, caller, [*added, *plan.completed], removed), result

@@ -161,6 +161,15 @@ def test_one_broker_does_not_close_or_repeat_what_another_holds():
     assert desk.book == {"open": {CALL: 2}, "cash": -802}
 
 
+def test_a_long_at_one_broker_and_a_short_at_another_close_separately():
+    sold = schwab(("03/12", "Buy to Close", 1, 3), ("03/11", "Sell to Open", 1, 5))
+
+    desk = Desk(tasty("2026-03-10T10:00:00-0400"), sold)
+
+    assert desk.book == {"open": {CALL: 1}, "cash": -401 + 198}
+    assert [trade.profit_usd for trade in desk.journal.trades] == [-1, 198]
+
+
 async def test_a_removed_or_corrected_fill_does_not_come_back(bus):
     text = schwab(("03/09", "Buy to Open", 1, 5), ("03/06", "Buy to Open", 1, 4))
     await imported(bus, text)
@@ -205,10 +214,10 @@ async def test_only_entries_that_match_are_replaced(bus, clock, entries, held):
     for quantity, price, day in entries:
         await enter(bus, (CALL, quantity, price), at=f"2026-{day} 11:00")
 
-    for _ in range(2):
-        await imported(bus, schwab(("03/10", "Buy to Open", 2, 4)))
+    first, _ = [await imported(bus, schwab(("03/10", "Buy to Open", 2, 4))) for _ in range(2)]
 
     assert (await read_journal(bus)).holdings == {CALL: held}
+    assert ("counts twice" in first.summary) == (entries in ([(2, 5, "03-10")], [(3, 4, "03-10")]))
 
 
 async def test_a_spread_entered_at_one_net_price_is_replaced_by_its_legs(bus, clock):

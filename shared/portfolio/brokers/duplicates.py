@@ -99,17 +99,15 @@ def _is_same(one: Fill, other: Fill) -> bool:
         return False
     is_partial = first.is_partial or second.is_partial
     # A spreadsheet may round the price, but not the cash.
-    is_net_priced = is_partial and not (one.price and other.price and one.order is None)
-    if not (
-        one.price == other.price or is_net_priced or abs(one.cash_usd - other.cash_usd) < _CENT
-    ):
+    if not (is_partial or one.price == other.price or abs(one.cash_usd - other.cash_usd) < _CENT):
         return False
     if not (one.has_time and other.has_time):
         return new_york_date(one.at) == new_york_date(other.at)
     gap = abs(one.at - other.at)
     if first.ref and second.ref:
         return True
-    if first.lost_zone != second.lost_zone and gap < timedelta(hours=20):
+    may_be_shifted = first.lost_zone != second.lost_zone or (one.order and other.order)
+    if may_be_shifted and gap < timedelta(hours=20):
         gap = min(gap % (30 * _MINUTE), -gap % (30 * _MINUTE))
     lost_seconds = not (one.at.second and other.at.second)
     return gap < _MINUTE if lost_seconds or is_partial else not gap

@@ -56,6 +56,12 @@ def find_replacements(
     return found
 
 
+def possible_doubles(entered: Iterable[Fill], added: Sequence[Fill]) -> list[Fill]:
+    """The entries that were not replaced, though a fill of their symbol, side and day was added."""
+    sides = {(f.symbol, f.quantity > 0, new_york_date(f.at)) for f in added if not f.replaces}
+    return [e for e in entered if (e.symbol, e.quantity > 0, new_york_date(e.at)) in sides]
+
+
 def matching_summary(entry: Sequence[Fill], summaries: Iterable[Trade]) -> Fill | None:
     """The fill from `committee fill`, which names no contract, that these opening fills state."""
     first = entry[0]

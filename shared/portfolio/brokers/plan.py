@@ -9,7 +9,11 @@ from msgspec.structs import replace
 
 from shared.events.journal import Fill
 from shared.portfolio.brokers.duplicates import compare
-from shared.portfolio.brokers.hand_entries import find_replacements, matching_summary
+from shared.portfolio.brokers.hand_entries import (
+    find_replacements,
+    matching_summary,
+    possible_doubles,
+)
 from shared.portfolio.brokers.reader import Imported, Statement
 from shared.portfolio.brokers.rows import ENDINGS, Skipped
 from shared.portfolio.fold import fold_fills
@@ -23,6 +27,7 @@ class Plan(NamedTuple):
     added: list[Fill]
     completed: list[Fill]  # Earlier fills, now with their fees or their own prices.
     replaced: list[Fill]  # Entered by hand, and to be removed.
+    doubtful: list[Fill]  # Entered by hand and kept, though they resemble added fills.
     known: int
     skipped: list[Skipped]
 
@@ -41,9 +46,9 @@ def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, F
     full = [
         replace(old, price=fill.price, fees=fill.fees, effect=fill.effect, origin=fill.origin)
         for first, fill in completed
-        if (old := journal.fills.get(first.id)) and _money(old) == _money(first)
+        if (old := journal.fills.get(first.id)) and _money(old) == _money(first) != _money(fill)
     ]
-    plan = Plan([], full, [], len(statement.fills) - len(new), list(statement.skipped))
+    plan = Plan([], full, [], [], len(statement.fills) - len(new), list(statement.skipped))
     summaries = [trade for trade in journal.trades if trade.is_summary]
     for ticker, each in rows.items():
         _plan_ticker(each, held[ticker], summaries, plan)
@@ -88,6 +93,8 @@ def _plan_ticker(
     _link_summaries(positions, added, summaries)
     plan.added.extend(added.values())
     plan.replaced.extend(replaced.values())
+    if entered := [fill for fill in kept if not fill.broker]:
+        plan.doubtful.extend(possible_doubles(entered, list(added.values())))
 
 
 def _replace_entries(

@@ -66,7 +66,6 @@ ROBINHOOD = Layout(
     name="robinhood",
     broker="robinhood",
     is_newest_first=True,
-    has_line_breaks=True,
     tables=[
         Table(
             {

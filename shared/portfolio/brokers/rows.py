@@ -16,6 +16,8 @@ Effect = Literal["open", "close", "reverse", "unknown"]
 
 ZERO = Decimal(0)
 ENDINGS: tuple[FillKind, ...] = ("expiry", "assignment", "exercise")
+NOT_TRADED = "it moves a holding with no trade: enter it by hand"
+OTHER_ASSET = "only stocks and their options are imported"
 _MAX_NUMBER = 10**12
 _BEFORE_CLOCK = re.compile(r"(?<=\d)(?:[;,] ?| )(\d\d):?(\d\d):?(\d\d)\b")
 _AS_OF = re.compile(r"AS OF ([A-Z]{3}-\d\d?-\d{4}|\d{4}-\d\d-\d\d|\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?)")
@@ -67,6 +69,7 @@ class Execution:
     effect: Effect = "unknown"
     order: str | None = None
     ref: str | None = None  # The broker's id of this execution.
+    is_repeat: bool = False  # The table may also list it at another level of detail.
     is_partial: bool = False  # The file lacks its fees, or its own part of a spread's price.
 
 
@@ -102,11 +105,11 @@ class Row:
         try:
             value = number(cell.lstrip("@"), self.notation.decimal, name)
         except ValueError:
-            raise NotUnderstood(f"the {name} is not a number") from None
+            raise NotUnderstood(f"the {name} cell is not a number") from None
         if value is None:
             return None
         if abs(value) >= _MAX_NUMBER:
-            raise NotUnderstood(f"the {name} is too large")
+            raise NotUnderstood(f"the {name} cell is too large")
         return Decimal(int(value)) if value.is_integer() else Decimal(repr(value))
 
     def required(self, name: str) -> Decimal:
@@ -145,7 +148,7 @@ class Row:
     def id(self, name: str) -> str | None:
         """None if a spreadsheet has rounded it, to 1.00544E+12 or to 1005440000000."""
         found = re.fullmatch(r"0*([1-9]\d{0,19})(?:[.,]0+)?", self[name].strip("=\"'"))
-        return found[1] if found and not re.fullmatch(r"\d{6}0{5,}", found[1]) else None
+        return found[1] if found and not re.fullmatch(r"\d{1,6}0{5,}", found[1]) else None
 
     def check_dollars(self) -> None:
         if self.words("currency") not in ("", "USD"):
@@ -155,7 +158,7 @@ class Row:
         """Nothing for a dividend, a fee or a transfer of cash. Any other action is skipped."""
         if is_cash or _CASH_MOVEMENT.search(self["action"]):
             if self["symbol"] and self.number("quantity"):
-                raise NotUnderstood("it moves a holding with no trade: enter its cost by hand")
+                raise NotUnderstood(NOT_TRADED)
             return []
         words = [word for word in self["action"].split()[:3] if word.isalpha() and len(word) < 20]
         raise NotUnderstood(" ".join(["the action", *words, "is not understood"]))
@@ -191,7 +194,6 @@ class Layout:
     broker: str  # Layouts that describe the same account share it.
     tables: Sequence[Table]
     has_sections: bool = False  # Other tables may lie between its own.
-    has_line_breaks: bool = False  # A quoted cell may span lines.
     is_newest_first: bool = False
     has_zones: bool = False  # Its times have a zone, until a spreadsheet drops it.
     has_chosen_dates: bool = False  # The user chooses whether the day or the month comes first.

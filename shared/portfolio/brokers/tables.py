@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from shared.core.errors import UserError
+from shared.formats.dates import is_date
 from shared.formats.tables import DELIMITERS, normalize_heading, records
 from shared.portfolio.brokers.fidelity import FIDELITY
 from shared.portfolio.brokers.ibkr import ACTIVITY, FLEX
 from shared.portfolio.brokers.robinhood import ROBINHOOD
-from shared.portfolio.brokers.rows import Layout, Notation, Row, Skipped, Table
+from shared.portfolio.brokers.rows import Layout, Notation, Row, Skipped, Table, date_text
 from shared.portfolio.brokers.schwab import SCHWAB
 from shared.portfolio.brokers.tastytrade import TASTYTRADE
 from shared.portfolio.brokers.thinkorswim import THINKORSWIM
@@ -56,7 +57,7 @@ def _read_tables(text: str, delimiter: str, layout: Layout) -> Tables:
     found = Tables(layout, delimiter, [[] for _ in layout.tables], [], Notation(".", False))
     header, width = None, 0
     prose: list[Skipped] = []  # Titles and footers, unless more rows of the table follow.
-    for line, cells in (_spanning_records if layout.has_line_breaks else records)(text, delimiter):
+    for line, cells in _spanning_records(text, delimiter):
         filled = list(filter(None, cells))
         has_figures = _has_figures(filled)
         if not has_figures and len(filled) > 2:
@@ -64,7 +65,7 @@ def _read_tables(text: str, delimiter: str, layout: Layout) -> Tables:
             if (new := _header(layout, cells)) or is_other:
                 header, width, prose = new, len(_trimmed(cells)), []
                 continue
-        if not header or _NOT_DATA.match(filled[0]):
+        if not header or (_NOT_DATA.match(filled[0]) and not _starts_with_name(cells, header[1])):
             continue
         if not has_figures and len(filled) <= width / 2:
             prose.append(Skipped(line, "it is not a row of the table"))
@@ -76,6 +77,12 @@ def _read_tables(text: str, delimiter: str, layout: Layout) -> Tables:
         else:
             found.rows[header[0]].append(Row(line, cells, header[1], found.notation))
     return found
+
+
+def _starts_with_name(cells: Sequence[str], columns: dict[str, int]) -> bool:
+    """Whether it is a trade in something that is called Total or MSG."""
+    is_named = 0 in (columns.get("name"), columns.get("symbol"))
+    return is_named and any(is_date(date_text(each)) for each in cells[columns["date"] :][:1])
 
 
 def _has_figures(cells: Sequence[str]) -> bool:

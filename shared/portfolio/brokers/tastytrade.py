@@ -6,6 +6,8 @@ from dataclasses import replace
 from shared.events.journal import FillKind
 from shared.portfolio.brokers.rows import (
     ENDINGS,
+    NOT_TRADED,
+    OTHER_ASSET,
     ZERO,
     Execution,
     Layout,
@@ -30,7 +32,7 @@ def _read(row: Row) -> list[Execution]:
     if kind_of_row not in ("TRADE", "RECEIVE DELIVER"):
         raise NotUnderstood("the type is not understood")
     if row.words("instrument") not in ("EQUITY", "EQUITY OPTION"):
-        raise NotUnderstood("only stocks and their options are imported")
+        raise NotUnderstood(OTHER_ASSET)
     row.check_dollars()
     action, symbol = row.words("action"), read_symbol(row["symbol"])
     about = "" if kind_of_row == "TRADE" else f"{row.words('subtype')} {row.words('description')}"
@@ -41,8 +43,8 @@ def _read(row: Row) -> list[Execution]:
     if not (has_side or (kind in ENDINGS and not action)):
         raise NotUnderstood("the action is not understood")
     value, fees = row.required("amount"), -row.total("commissions", "fees")
-    if about and kind == "trade" and not value:
-        raise NotUnderstood("it moves a holding with no trade: enter its cost by hand")
+    if about and kind == "trade" and (not value or "ACAT" in about or "TRANSFER" in about):
+        raise NotUnderstood(NOT_TRADED)
     return [
         Execution(
             line=row.line,
@@ -50,7 +52,7 @@ def _read(row: Row) -> list[Execution]:
             when=row.when(),
             quantity=row.signed(not action.startswith("SELL")),
             has_side=has_side,
-            net=value - fees,
+            net=value - fees if (total := row.number("total")) is None else total,
             fees=fees,
             multiplier=row.number("multiplier"),
             kind=kind,
@@ -102,6 +104,7 @@ TASTYTRADE = Layout(
                 "commissions": ("commissions",),
                 "fees": ("fees",),
                 "multiplier": ("multiplier",),
+                "total": ("total",),
                 "order": ("order",),
                 "currency": ("currency",),
             },

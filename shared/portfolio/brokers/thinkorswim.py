@@ -13,6 +13,7 @@ from decimal import Decimal
 from shared.events.journal import FillKind
 from shared.options.contracts import WEEKLY_ROOT
 from shared.portfolio.brokers.rows import (
+    OTHER_ASSET,
     ZERO,
     Effect,
     Execution,
@@ -137,7 +138,7 @@ def _read_leg(row: Row) -> list[Execution]:
     elif right in ("STOCK", "ETF"):
         symbol = read_symbol(row["symbol"])
     else:
-        raise NotUnderstood("only stocks and their options are imported")
+        raise NotUnderstood(OTHER_ASSET)
     if (side := row.words("side")) not in ("BUY", "SELL"):
         raise NotUnderstood("the side is not understood")
     return [
