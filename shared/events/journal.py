@@ -19,7 +19,7 @@ class Origin(Record, frozen=True, kw_only=True, omit_defaults=True):
     layout: str  # A broker may have several exports.
     ref: str | None = None  # The broker's id of the execution.
     lost_zone: bool = False  # A spreadsheet dropped the time's zone, so the hour may be wrong.
-    is_partial: bool = False  # The file lacked its fees, or its own part of a spread's price.
+    lacks: Literal["fees", "price"] | None = None  # The price, if only its spread's was given.
 
 
 class Fill(Record, frozen=True, kw_only=True, omit_defaults=True):

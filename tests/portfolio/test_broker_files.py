@@ -240,14 +240,14 @@ def test_less_usual_rows_give_the_right_book(case):
     assert not any(trade.lapsed for trade in desk.journal.trades)
 
 
-def test_a_later_statement_supplies_the_fees_that_trade_history_lacks():
-    desk = Desk(sample("thinkorswim").partition(HISTORY)[2])
-    assert desk.journal.holdings["KO"] == 25
+def test_a_later_statement_supplies_the_fees_or_the_prices_that_one_section_lacks():
+    cash, _, history = (whole := sample("thinkorswim")).partition(HISTORY)
 
-    desk.add(sample("thinkorswim"))
-
-    assert desk.book == EXPECTED["thinkorswim.csv"]
-    assert desk.add(sample("thinkorswim")).completed == []
+    for files in (history, whole), (history, cash), (cash, history):
+        desk = Desk(*files)
+        assert desk.book == EXPECTED["thinkorswim.csv"]
+        assert 50.35 in [float(fill.price) for fill in desk.journal.fills.values()]
+        assert desk.add(whole).completed == []
 
 
 @pytest.mark.parametrize(

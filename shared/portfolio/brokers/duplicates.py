@@ -42,12 +42,18 @@ def compare(rows: Sequence[Imported], earlier: Sequence[Fill]) -> Compared:
         for row in left:
             if old := _take(row.fill, (index.get(key(row.fill, n), []) for n in offsets)):
                 del unused[old.id]
-                if _origin(old).is_partial and not _origin(row.fill).is_partial:
-                    completed.append((old, row.fill))
+                if (lacks := _origin(old).lacks) and lacks != _origin(row.fill).lacks:
+                    completed.append((old, _complete(old, row.fill)))
             else:
                 unpaired.append(row)
         left = unpaired
     return Compared(_not_in_other_layouts(left, unused.values()), completed)
+
+
+def _complete(old: Fill, new: Fill) -> Fill:
+    lacks = _origin(new).lacks
+    price, fees = (old if lacks == "price" else new).price, (old if lacks == "fees" else new).fees
+    return replace(old, price=price, fees=fees)
 
 
 def _take(fill: Fill, groups: Iterable[list[Fill]]) -> Fill | None:
@@ -97,7 +103,7 @@ def _is_same(one: Fill, other: Fill) -> bool:
     first, second = _origin(one), _origin(other)
     if _differ(first.ref, second.ref) or _differ(one.order, other.order):
         return False
-    is_partial = first.is_partial or second.is_partial
+    is_partial = first.lacks or second.lacks
     # A spreadsheet may round the price, but not the cash.
     if not (is_partial or one.price == other.price or abs(one.cash_usd - other.cash_usd) < _CENT):
         return False

@@ -44,7 +44,7 @@ def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, F
         if fill.broker in (broker, None) and not fill.is_summary:
             held[instrument_of(fill.symbol).ticker].append(fill)
     full = [
-        replace(old, price=fill.price, fees=fill.fees, effect=fill.effect, origin=fill.origin)
+        replace(old, price=fill.price, fees=fill.fees)
         for first, fill in completed
         if (old := journal.fills.get(first.id)) and _money(old) == _money(first) != _money(fill)
     ]

@@ -145,7 +145,7 @@ def _as_fill(each: Execution, layout: Layout) -> Fill:
             layout=layout.name,
             ref=each.ref,
             lost_zone=has_time and layout.has_zones and not each.when.has_zone,
-            is_partial=each.is_partial,
+            lacks=each.lacks,
         ),
     )
 

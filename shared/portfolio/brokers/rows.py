@@ -70,7 +70,7 @@ class Execution:
     order: str | None = None
     ref: str | None = None  # The broker's id of this execution.
     is_repeat: bool = False  # The table may also list it at another level of detail.
-    is_partial: bool = False  # The file lacks its fees, or its own part of a spread's price.
+    lacks: Literal["fees", "price"] | None = None  # The price, if only its spread's is given.
 
 
 @dataclass(slots=True)

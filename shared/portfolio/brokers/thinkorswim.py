@@ -98,7 +98,8 @@ def _read_cash(row: Row) -> list[Execution]:
 def _legs(row: Row, found: re.Match[str], base: Execution) -> list[Execution]:
     """The legs in a description. A spread's whole price goes on one leg."""
     parts = found.groupdict()
-    count = abs(Decimal(parts["count"].replace(",", ""))) * (-1 if "SOLD " in found[0][:5] else 1)
+    count = abs(Decimal(parts["count"].replace(",", "").removesuffix(".0")))
+    count *= -1 if parts.get("side") == "SOLD" else 1
     price = Decimal(parts["price"].replace(",", "")) if parts.get("price") else None
     if not parts["root"]:
         symbol = read_symbol(parts.get("stock") or parts["symbol"])
@@ -119,7 +120,7 @@ def _legs(row: Row, found: re.Match[str], base: Execution) -> list[Execution]:
                 quantity=count * size,
                 price=price and (price / size if index == paying else ZERO),
                 multiplier=Decimal(parts["multiplier"]),
-                is_partial=len(sizes) > 1,
+                lacks="price" if len(sizes) > 1 else None,
             )
         )
     return legs
@@ -179,7 +180,7 @@ def _combine(tables: list[list[Execution]], skipped: list[Skipped]) -> list[Exec
     for legs in (legs for each in orders.values() for legs in each):
         # If Cash Balance has that day's order in other parts, it is already counted.
         if (legs[0].when.day, instrument_of(legs[0].symbol).ticker) not in alone:
-            found += [replace(leg, is_partial=True) for leg in legs]
+            found += [replace(leg, lacks="fees") for leg in legs]
     return found
 
 
