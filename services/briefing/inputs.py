@@ -8,8 +8,11 @@ from typing import NamedTuple
 from services.briefing.position_changes import name_of
 from services.briefing.text import Section
 from services.briefing.today import Catalysts, catalysts_section
+from shared.api.book import merge_book
+from shared.bus import Bus
 from shared.config.rules import RiskRules
 from shared.events.alerts import Signal
+from shared.events.book import MergedBook
 from shared.events.contexts import Book, Fact, Position, Take
 from shared.formats.numbers import show_number
 from shared.market.deadlines import with_long_deadlines
@@ -28,21 +31,20 @@ class BriefingSources(NamedTuple):
 
 
 class BriefingInputs(NamedTuple):
-    book: Fact[Book]
-    takes: Sequence[Take]
+    book: MergedBook
     oversized: Sequence[str]
     catalysts: Section
 
 
 async def read_inputs(
-    sources: BriefingSources, risk: RiskRules, day: date, now: datetime
+    bus: Bus, sources: BriefingSources, risk: RiskRules, day: date, now: datetime
 ) -> BriefingInputs:
-    book, takes = await sources.read_book()
-    held = [each for each in (book.value or Book()).positions if not each.expired]
-    taken = [each.ticker for each in takes if not each.foreign_venue]
-    tickers = list(dict.fromkeys([*(each.ticker for each in held), *taken]))
+    file, _ = await sources.read_book()
+    book = (await merge_book(bus, file)).book
+    held = [each for each in (book.file.value or Book()).positions if not each.expired]
+    tickers = list(dict.fromkeys([*(each.ticker for each in held), *book.tickers]))
     skipped = None
-    if book.value is None:
+    if book.file.value is None:
         skipped = "The book is unknown, and so are the events of what you hold"
     elif len(tickers) > MAX_TICKERS:
         skipped = f"Only the first {MAX_TICKERS} of {len(tickers)} tickers were looked up"
@@ -50,7 +52,7 @@ async def read_inputs(
         macro_events = await sources.macro_events(now)
     ticker_events = await _ticker_events(sources, tickers[:MAX_TICKERS], now)
     catalysts = catalysts_section(day, macro_events, ticker_events, skipped)
-    return BriefingInputs(book, takes, list(_oversized(sources, held, risk)), catalysts)
+    return BriefingInputs(book, list(_oversized(sources, held, risk)), catalysts)
 
 
 async def _ticker_events(

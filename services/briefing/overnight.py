@@ -87,7 +87,7 @@ class Overnight:
         caveat = "Taken or not, each is graded on the underlying's move, not an option's profit"
         return section("Outcomes", f"{len(lines):,} graded{total}", [caveat, *lines])
 
-    def violations(self, oversized: Sequence[str], limits: Sequence[str] = ()) -> Section:
+    def violations(self, oversized: Sequence[str], limits: Sequence[str]) -> Section:
         found = {
             "loss limit": list(limits),
             **self.violation_lines,

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from services.briefing.text import Section, section
-from shared.events.contexts import Book, Fact, Position, Take
+from shared.events.book import MergedBook
+from shared.events.contexts import Book, Position
 from shared.formats.numbers import read_number, show_number, show_price, show_usd
 from shared.formats.text import counted, one_line
+from shared.portfolio.file_holdings import file_holdings
+from shared.portfolio.holdings import show_terms
 
 MAX_HOLDINGS = 1000  # So that they fit in an event.
+_IN_JOURNAL = "in the journal"
 
 
 class Holding(msgspec.Struct, frozen=True):
@@ -31,15 +35,16 @@ def name_of(position: Position) -> str:
     return one_line(" ".join(str(cell) for cell in cells if cell))
 
 
-def compare(
-    before: Holdings | None, fact: Fact[Book], takes: Sequence[Take]
-) -> tuple[Section, Holdings | None]:
+def compare(before: Holdings | None, merged: MergedBook) -> tuple[Section, Holdings | None]:
     """The Book section, and the holdings for the next briefing to compare with."""
-    notes = [f"Taken, and not yet in the file: {each.ticker} {each.direction}" for each in takes]
+    fact, in_journal = merged.file, _journal_holdings(merged)
+    notes = [f"Taken, and not yet filled: {each.ticker} {each.direction}" for each in merged.takes]
+    notes += (f"Warning: {each}" for each in merged.disagreements)
     if fact.value is None:
+        notes += (f"Held: {_describe(name, each)}" for name, each in in_journal.items())
         return section("Book", "unknown", [f"It cannot be read: {fact.note}", *notes]), before
     book = fact.value
-    now = _holdings(each for each in book.positions if not each.expired)
+    now = _holdings(each for each in book.positions if not each.expired) | in_journal
     expired = {name_of(each) for each in book.positions if each.expired}
     notes += (f"Warning: {each}" for each in (fact.note, *book.warnings) if each)
     held = counted(len(now), "position") + (" (stale)" if fact.status == "stale" else "")
@@ -57,7 +62,8 @@ def compare(
     changes = {
         "opened": [_describe(name, each) for name, each in now.items() if name not in before],
         "missing" if book.has_skipped_rows else "closed": [
-            f"{name}, last seen at {each.mark}" for name, each in absent.items()
+            name if each.mark == _IN_JOURNAL else f"{name}, last seen at {each.mark}"
+            for name, each in absent.items()
         ],
         "expired": [name for name in before if name in expired],
         "resized": [
@@ -86,6 +92,19 @@ def compare(
     return section("Book", ", ".join(parts), [*lines, *notes]), (
         absent | now if book.has_skipped_rows else now
     )
+
+
+def _journal_holdings(merged: MergedBook) -> Holdings:
+    """Those that no row of the positions file shows."""
+    rows = (merged.file.value or Book()).positions
+    in_file, quantities = (
+        {each.symbol for each in file_holdings(rows)},
+        defaultdict[str, float](float),
+    )
+    for each in merged.holdings:
+        if each.source == "journal" and each.symbol not in in_file:
+            quantities[f"{each.ticker} {show_terms(each)}"] += float(each.quantity)
+    return {name: Holding(count, None, _IN_JOURNAL) for name, count in quantities.items()}
 
 
 def _holdings(positions: Iterable[Position]) -> Holdings:

@@ -11,6 +11,7 @@ import msgspec
 
 from services.briefing import files
 from services.briefing.inputs import BriefingSources, read_inputs
+from services.briefing.limits import passed_limits
 from services.briefing.overnight import STREAMS, Overnight
 from services.briefing.position_changes import Holdings, compare
 from services.briefing.schedule import Schedule, schedule_of
@@ -129,11 +130,12 @@ class BriefingWorker:
         """Reads from the bus, not the transaction, so that new events do not force a retry."""
         bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_PERIOD
         trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
-        inputs = await read_inputs(self.sources, self.settings.rules.risk, trading_day, now)
+        inputs = await read_inputs(bus, self.sources, self.settings.rules.risk, trading_day, now)
         overnight, cursor = await self._read_overnight(bookmark.cursor, since)
         cards = await open_cards(bus)
         regime = await read_regime(Transaction(bus))
-        book, holdings = compare(bookmark.holdings, inputs.book, inputs.takes)
+        book, holdings = compare(bookmark.holdings, inputs.book)
+        limits = await passed_limits(bus, inputs.book, self.settings.rules.risk, since)
         sections = (
             health_section(await read_health(bus, self.settings), await _halt_latency(bus)),
             book,
@@ -142,7 +144,7 @@ class BriefingWorker:
             inputs.catalysts,
             cards_section(list(cards.values()), zone),
             overnight.outcomes(),
-            overnight.violations(inputs.oversized),
+            overnight.violations(inputs.oversized, limits),
             overnight.spending(self.settings.rules.llm),
         )
         start, end = (show_time(at, zone=zone) for at in (since, now))
