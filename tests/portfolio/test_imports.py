@@ -170,6 +170,16 @@ def test_a_long_at_one_broker_and_a_short_at_another_close_separately():
     assert [trade.profit_usd for trade in desk.journal.trades] == [-1, 198]
 
 
+async def test_an_entry_that_one_broker_closed_is_no_opening_for_another(bus):
+    await enter(bus, (CALL, 1, 4), at="2026-03-02 11:00")
+    await imported(bus, schwab(("03/03", "Sell to Close", 1, 5)))
+
+    row = "3/4/2026,,,AAPL,AAPL 1/21/2028 Call $250.00,STC,1,$5.00,$499.95"
+    result = await imported(bus, export("robinhood", row))
+
+    assert (result.added, len(result.skipped)) == (0, 1)
+
+
 async def test_a_removed_or_corrected_fill_does_not_come_back(bus):
     text = schwab(("03/09", "Buy to Open", 1, 5), ("03/06", "Buy to Open", 1, 4))
     await imported(bus, text)

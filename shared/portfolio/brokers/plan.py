@@ -41,7 +41,7 @@ def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, F
         rows[instrument_of(row.fill.symbol).ticker].append(row)
     held: dict[str, list[Fill]] = defaultdict(list)
     for fill in journal.fills.values():
-        if fill.broker in (broker, None) and not fill.is_summary:
+        if not fill.is_summary:
             held[instrument_of(fill.symbol).ticker].append(fill)
     full = [
         replace(old, price=fill.price, fees=fill.fees)
@@ -74,7 +74,7 @@ def _with_ids(rows: Iterable[Imported], taken: Mapping[str, Fill]) -> Iterator[I
 def _plan_ticker(
     rows: list[Imported], held: list[Fill], summaries: list[Trade], plan: Plan
 ) -> None:
-    """Fold the broker's fills with the new ones, leaving out each close that has no opening."""
+    """Fold the ticker's fills with the new ones, leaving out each close that has no opening."""
     while True:
         added, replaced = _replace_entries([row.fill for row in rows], held)
         kept = [fill for fill in held if fill.id not in replaced]
@@ -103,7 +103,8 @@ def _replace_entries(
     """The new fills, with the card and the place of any entry that they replace; those entries."""
     added, replaced = {fill.id: fill for fill in new}, {}
     entered = [fill for fill in held if not fill.broker]
-    for entries, fills in find_replacements(entered, new, (f for f in held if f.broker)):
+    earlier = (fill for fill in held if new and fill.broker == new[0].broker)
+    for entries, fills in find_replacements(entered, new, earlier):
         replaced |= {entry.id: entry for entry in entries}
         card = next((entry for entry in entries if entry.signal_id), entries[0])
         for fill in (fill for fill in fills if fill.id in added):
