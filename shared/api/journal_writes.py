@@ -16,7 +16,8 @@ from shared.events.journal import JOURNAL_TRAIL, Fill, JournalChanged, StopMoved
 from shared.portfolio.cards import family_of, followed_take, suggested_legs, with_card
 from shared.portfolio.journal import Journal, Ledger
 from shared.portfolio.orders import orders_of
-from shared.portfolio.symbols import instrument_of, symbol_of
+from shared.portfolio.summaries import is_reentry
+from shared.portfolio.symbols import instrument_of, show_symbol, symbol_of
 from shared.portfolio.trades import Trade
 from shared.store.journal import read_ledger
 from shared.views.journal_text import describe_trade, fill_line
@@ -32,7 +33,7 @@ class Recorded(NamedTuple):
     removed: tuple[Fill, ...]  # Including the old version of a corrected fill.
     trades: tuple[Trade, ...]  # Those that it touched, as they are now.
     unmatched: tuple[Fill, ...] = ()  # Closes that it left with no opening.
-    replaced: tuple[Trade, ...] = ()  # Summaries from `committee fill` that no longer count.
+    replaced: tuple[Fill, ...] = ()  # Those from `committee fill` that no longer count.
     is_resend: bool = False  # The request was already stored, so nothing was added again.
 
     @property
@@ -44,8 +45,10 @@ class Recorded(NamedTuple):
             *(f"{done} {fill_line(fill)}" for fill in self.added),
             *_cash_line(self.added),
             *(f"{verb} {fill_line(fill)}" for fill in self.removed),
-            *(f"Replaces {fill_line(fill)}" for trade in self.replaced for fill in trade.fills),
+            *(f"Replaces {fill_line(fill)}" for fill in self.replaced),
             *map(describe_trade, self.trades),
+            *_short_sale_line(self.added, self.trades),
+            *_uncounted_line(self.added, self.trades),
             *(f"Not counted, as it has no opening: {fill_line(fill)}" for fill in self.unmatched),
         ]
 
@@ -113,6 +116,7 @@ def link_to_takes(
     fills = {fill.id: fill for fill in added}
     journal = preview(ledger, changes(bus, caller, added, removed), bus.clock())
     used = {t.signal_id: t for t in journal.trades if t.signal_id and not t.is_summary}
+    summaries = {t.entry[0].idea_id: t for t in journal.trades if t.is_summary}
     by_ticker = defaultdict(list)
     for take in takes:
         by_ticker[family_of(symbol_of(take.card.signal))].append(take)
@@ -130,9 +134,20 @@ def link_to_takes(
                 if take.subject not in used or _is_missing_leg(take, used[take.subject], new)
             )
             if take := followed_take(order, free):
+                summary = summaries.get(with_card(new[0], take.card.signal).idea_id)
+                if summary and is_reentry(order, summary):
+                    continue
                 used.setdefault(take.subject, trade)
                 fills |= {each.id: with_card(fills[each.id], take.card.signal) for each in new}
     return list(fills.values())
+
+
+def replaced_summaries(before: Journal, after: Journal) -> list[Fill]:
+    """The fills from `committee fill` that counted before a change, and no longer do."""
+    if not (summaries := [fill for fill in before.fills.values() if fill.is_summary]):
+        return []
+    was, now = ({f.id for t in each.trades for f in t.fills} for each in (before, after))
+    return [fill for fill in summaries if fill.id in was and fill.id not in now]
 
 
 def new_id(caller: Caller) -> str:
@@ -158,11 +173,7 @@ def _recorded(events: Sequence[Event], before: Journal, after: Journal) -> Recor
         tuple(removed),
         tuple(trade for trade in after.trades if trade.id in touched),
         tuple(fill for fill in after.unmatched if fill not in was_unmatched),
-        tuple(
-            trade
-            for trade in before.trades
-            if trade.is_summary and trade.id not in touched and not after.by_id.get(trade.id, None)
-        ),
+        tuple(fill for fill in replaced_summaries(before, after) if fill.id not in ids),
     )
 
 
@@ -172,3 +183,21 @@ def _cash_line(fills: Sequence[Fill]) -> list[str]:
     if not cash or any(fill.is_summary or instrument_of(fill.symbol).is_future for fill in fills):
         return []
     return [f"You {'received' if cash > 0 else 'paid'} ${abs(cash):,.2f}, after fees."]
+
+
+def _short_sale_line(added: Sequence[Fill], trades: Sequence[Trade]) -> list[str]:
+    """A sale of what is not held opens a short, but its purchase may only be missing."""
+    sales = {f.id for f in added if f.quantity < 0 and f.kind == "trade" and f.effect == "unknown"}
+    return [
+        f"This opened a short position in {show_symbol(trade.entry[0].symbol)}. If you sold what "
+        "you owned, record its purchase too, with its date."
+        for trade in trades
+        if trade.open and len(trade.entry) == 1 and trade.entry[0].id in sales
+    ]
+
+
+def _uncounted_line(added: Sequence[Fill], trades: Sequence[Trade]) -> list[str]:
+    counted = {fill.id for trade in trades for fill in trade.fills}
+    if any(fill.is_summary for fill in added) and counted.isdisjoint(fill.id for fill in added):
+        return ["Not counted, as the journal has this trade's real fills."]
+    return []

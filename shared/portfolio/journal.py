@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from shared.events.base import Event
 from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
 from shared.portfolio.fold import fold_fills
-from shared.portfolio.summaries import is_summary_of
+from shared.portfolio.summaries import fold_summaries
 from shared.portfolio.symbols import instrument_of
 from shared.portfolio.trades import ZERO, Realisation, Trade
 
@@ -157,23 +157,15 @@ class Ledger:
     def _fold(self, ticker: str) -> _Folded:
         fills = sorted(self._by_ticker[ticker].values(), key=lambda f: self._origins[f.id][0])
         positions, unmatched = fold_fills(fill for fill in fills if not fill.is_summary)
-        # A card's summary counts only while the card has no real fills.
-        real = {position.idea_id for position in positions}
-        summaries = defaultdict(list)
-        for fill in fills:
-            if fill.is_summary and fill.idea_id not in real:
-                summaries[fill.idea_id].append(fill)
-        for summary in summaries.values():
-            if any(is_summary_of(summary[0], each.entry) for each in positions if not each.card):
-                continue
-            found, left = fold_fills(summary)
-            positions, unmatched = positions + found, unmatched + left
+        own_trades, left, described = fold_summaries(positions, (f for f in fills if f.is_summary))
+        positions, unmatched = positions + own_trades, unmatched + left
         trades: dict[str, Trade] = {}
         openers = {fill.id: position for position in positions for fill in position.openings}
         for position in positions:
             # A sale that was entered before its purchase has already given the trade its id.
             own = (fill for fill in position.fills if openers.get(fill.id, position) is position)
-            origins = sorted({self._origins[fill.id] for fill in own})
+            # So has the summary that its fills replaced.
+            origins = sorted({self._origins[f.id] for f in (*own, *described.get(position, ()))})
             ids = [trade_id for _, trade_id in origins if trade_id not in trades]
             spare = (_trade_id(f"{position.entry[0].id}/{n}") for n in count())
             ids = ids or [next(each for each in spare if each not in trades)]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from operator import itemgetter
 from typing import NamedTuple
 
 from shared.events.journal import Fill
@@ -31,7 +32,7 @@ def orders_of(fills: Iterable[Fill]) -> list[Order]:
 def _orders_on(day: date, fills: list[Fill]) -> list[Order]:
     if len(fills) == 1:
         return [Order(fills)]
-    fills.sort(key=lambda fill: _sort_time(fill, day))
+    fills = _in_time_order(fills, day)
     delivered = {
         (contract.strike, abs(fill.quantity * fill.multiplier))
         for fill in fills
@@ -51,11 +52,22 @@ def _orders_on(day: date, fills: list[Fill]) -> list[Order]:
     return _join_legs(orders)
 
 
-def _sort_time(fill: Fill, day: date) -> datetime:
-    """With no time of day, a split comes before the day's trades, and an expiry after them."""
-    if fill.has_time or fill.kind == "trade":
-        return fill.at
-    return new_york_time(day, time.min if fill.kind == "split" else time.max)
+def _in_time_order(fills: list[Fill], day: date) -> list[Fill]:
+    """With no time of day, a split comes before the day's trades, and an expiry after them.
+
+    A trade with no time stays ahead of those that were later recorded from the same source.
+    """
+    times: list[datetime] = []
+    earliest: dict[str | None, datetime] = {}
+    for fill in reversed(fills):
+        if fill.kind == "trade":
+            earliest[fill.broker] = min(fill.at, earliest.get(fill.broker, fill.at))
+            times.append(fill.at if fill.has_time else earliest[fill.broker])
+        elif fill.has_time:
+            times.append(fill.at)
+        else:
+            times.append(new_york_time(day, time.min if fill.kind == "split" else time.max))
+    return [fill for _, fill in sorted(zip(reversed(times), fills, strict=True), key=itemgetter(0))]
 
 
 def _keys(fill: Fill, delivered: set[tuple[float, Decimal]]) -> list[object]:

@@ -1,6 +1,7 @@
 """A card's summary from `committee fill`: one entry and one exit, with no contract named."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from hashlib import sha256
@@ -11,9 +12,14 @@ from shared.events.alerts import Signal
 from shared.events.journal import Fill, JournalChanged
 from shared.events.outcomes import FillRecorded
 from shared.portfolio.cards import with_card
+from shared.portfolio.fold import fold_fills
+from shared.portfolio.position import Position
 from shared.portfolio.symbols import symbol_of
+from shared.portfolio.trades import ZERO, Trade
+from shared.trading.hours import new_york_date
 
 _WRITTEN_UP_WITHIN = timedelta(days=30)
+_RETYPED_WITHIN = Decimal("0.05")  # Of the price.
 
 
 def summary_change(
@@ -53,6 +59,31 @@ def summary_change(
     return JournalChanged(at=event.at, by=event.by, added=tuple(added), removed=removed)
 
 
+def fold_summaries(
+    real: Sequence[Position], fills: Iterable[Fill]
+) -> tuple[list[Position], list[Fill], dict[Position, list[Fill]]]:
+    """The summaries that count as trades, their unmatched exits, and those that `real` replace.
+
+    Real fills replace a summary's entry. Its exit counts until they, too, close the trade.
+    """
+    summaries = defaultdict(list)
+    for fill in fills:
+        summaries[fill.idea_id].append(fill)
+    trades, unmatched, replaced = list[Position](), list[Fill](), dict[Position, list[Fill]]()
+    for idea, summary in summaries.items():
+        same = [each for each in real if each.idea_id == idea]
+        same = same or [e for e in real if not e.card and is_summary_of(summary[0], e.entry)][:1]
+        exit_fill = next((fill for fill in summary if fill.effect == "close"), None)
+        if exit_fill and len(same) == 1 and same[0].held and _is_alike(summary[0], same[0].entry):
+            _close_at(exit_fill, same[0])
+        elif not same or (exit_fill and all(each.held for each in same)):
+            found, left = fold_fills(summary)
+            trades, unmatched = trades + found, unmatched + left
+            continue
+        replaced[same[0]] = summary
+    return trades, unmatched, replaced
+
+
 def is_summary_of(summary: Fill, entry: Sequence[Fill]) -> bool:
     """Whether a real order on the same ticker, with no card, has the summary's size and price."""
     first = entry[0]
@@ -61,3 +92,52 @@ def is_summary_of(summary: Fill, entry: Sequence[Fill]) -> bool:
     paid = sum(fill.quantity * fill.price for fill in entry)
     is_near = -timedelta(days=1) <= summary.at - first.at <= _WRITTEN_UP_WITHIN
     return is_near and paid == summary.quantity * summary.price
+
+
+def is_reentry(order: Sequence[Fill], summary: Trade) -> bool:
+    """Whether the order came after the summary's exit, and is not its entry typed out again."""
+    if not summary.closed_at:
+        return False
+    first, entry = order[0], summary.entry[0]
+    days = (new_york_date(first.at) - new_york_date(summary.closed_at)).days
+    is_later = first.at >= summary.closed_at if first.has_time else days > 0
+    is_repeated = _size(order) == abs(entry.quantity) and _is_alike(entry, order, _RETYPED_WITHIN)
+    return is_later and not (is_repeated and not days and not first.broker)
+
+
+def _size(order: Sequence[Fill]) -> Decimal:
+    """In shares, contracts or spreads."""
+    symbols = {fill.symbol for fill in order}
+    return min(sum((abs(f.quantity) for f in order if f.symbol == each), ZERO) for each in symbols)
+
+
+def _is_alike(summary: Fill, order: Sequence[Fill], within: Decimal = Decimal("0.25")) -> bool:
+    """Whether it is priced like the summary: one leg of its spread, for instance, is not."""
+    price = sum(fill.quantity * fill.price for fill in order) / _size(order)
+    is_near = abs(price - summary.price.copy_sign(summary.quantity)) <= summary.price * within
+    return is_near and order[0].multiplier == summary.multiplier
+
+
+def _close_at(exit_fill: Fill, position: Position) -> None:
+    """Close as much as the summary's exit covers and the real closes do not."""
+    held = min(map(abs, position.held.values()))
+    first = position.entry[0]
+    sold = (f for f in position.fills if f.symbol == first.symbol and f not in position.openings)
+    count = min(held, abs(exit_fill.quantity) - sum(abs(fill.quantity) for fill in sold))
+    if count <= 0 or any(position.multipliers[s] != exit_fill.multiplier for s in position.held):
+        return
+    legs = {symbol: -quantity * count / held for symbol, quantity in position.held.items()}
+    paying = next((s for s in legs if legs[s] * exit_fill.quantity > 0), next(iter(legs)))
+    price = exit_fill.price * count.copy_sign(exit_fill.quantity) / legs[paying]
+    at = max(exit_fill.at, position.fills[-1].at)
+    for symbol, quantity in legs.items():
+        position.close(
+            replace(
+                exit_fill,
+                symbol=symbol,
+                quantity=quantity,
+                price=price if symbol == paying else ZERO,
+                at=at,
+                is_net_priced=len(legs) > 1,
+            )
+        )

@@ -95,6 +95,14 @@ def test_a_close_listed_before_that_days_opening_still_closes_it():
     assert results(sale, a_fill(C100, 1, 4, **DATE_ONLY)) == [({}, 100)]
 
 
+def test_a_purchase_with_only_a_date_comes_before_the_sale_that_was_entered_next():
+    bought = a_fill(C100, 1, 4, has_time=False, at=NOW + timedelta(hours=5))
+
+    [trade] = fold(bought, a_fill(C100, -1, 5)).trades
+
+    assert (trade.entry, trade.direction, trade.profit_usd) == ((bought,), "BULLISH", 100)
+
+
 def test_a_close_with_no_opening_is_listed_and_not_turned_into_a_short():
     journal = fold(a_fill(C100, 1, 4), a_fill(C100, -3, 5, 1, effect="close"))
 

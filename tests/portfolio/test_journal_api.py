@@ -181,6 +181,70 @@ async def test_a_summary_counts_once_across_an_alert_its_review_and_the_real_fil
     assert any(line.startswith("Replaces") for line in real.lines)
 
 
+async def lost_card(bus, entry=4, exit_price=1, quantity=2):
+    signal = a_signal("AAPL", "BULLISH")
+    await take(bus, recommended(signal))
+    await record_fill(bus, trader(), signal.id, entry, exit_price, quantity, False)
+    return signal.id
+
+
+async def results(bus):
+    return [(trade.open, trade.profit_usd) for trade in await trades(bus)]
+
+
+async def test_a_summarys_exit_counts_until_real_fills_close_the_trade(bus):
+    await lost_card(bus)
+    [noted] = (await note_trade(bus, trader(), "AAPL", "Chased it")).trades
+
+    opened = await fill(bus, 2, "4.05")
+    assert await results(bus) == [(False, -610)]
+    assert [each.price for each in opened.replaced] == [4]
+    await fill(bus, -1, "1.50")
+    assert await results(bus) == [(False, -560)]
+    await fill(bus, -1, "0.40")
+
+    [trade] = await trades(bus)
+    assert (trade.id, trade.note, trade.profit_usd) == (noted.id, "Chased it", -620)
+
+
+@pytest.mark.parametrize(("side", "profit"), [(1, -600), (-1, 600)])
+async def test_a_summarys_exit_closes_its_spread_but_not_one_leg_of_it(bus, side, profit):
+    card = await lost_card(bus, quantity=2 * side)
+
+    await fill(bus, 2 * side, 30, signal_id=card)
+    assert sorted(await results(bus)) == [(False, profit), (True, 0)]
+    await fill(bus, -2 * side, 26, HIGHER, signal_id=card)
+    assert await results(bus) == [(False, profit)]
+
+
+@pytest.mark.parametrize(("days", "quantity"), [(0, 5), (1, 2)])
+async def test_buying_again_after_a_summarys_exit_is_a_new_trade(bus, clock, days, quantity):
+    await lost_card(bus)
+    clock.advance(days=days, minutes=5)
+
+    await fill(bus, quantity, "4.05")
+    await fill(bus, -quantity, "5.05")
+
+    assert await results(bus) == [(False, -600), (False, 100 * quantity)]
+
+
+async def test_a_summary_of_a_trade_that_has_real_fills_says_that_it_is_not_counted(bus):
+    await take(bus, recommended(signal := a_signal("AAPL", "BULLISH")))
+    await fill(bus, 2, 4)
+
+    _, recorded = await record_fill(bus, trader(), signal.id, 4, None, 2, False)
+
+    assert recorded.lines[-1].startswith("Not counted")
+
+
+async def test_selling_more_than_is_held_says_that_it_opened_a_short(bus):
+    await fill(bus, 2, 4)
+
+    within, beyond = await fill(bus, -1, 5), await fill(bus, -3, 5)
+
+    assert ["opened a short" in each.lines[-1] for each in (within, beyond)] == [False, True]
+
+
 async def test_fills_stored_before_the_journal_are_copied_once(bus):
     old = {"by": trader().by, "signal_id": "sig_SPY", "entry": 2.13, "quantity": 2}
     closed_at = NOW - timedelta(days=3)
