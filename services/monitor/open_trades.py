@@ -86,6 +86,12 @@ def followed_trades(
     return followed
 
 
+def lapsed_trade(trade: Trade, trail: Sequence[Event]) -> Followed:
+    """A trade that may be closed by now. `trail` is its card's, if it has one."""
+    card = card_view([event for event in trail if event.subject == trade.signal_id])
+    return _from_journal(trade, (), card if card.made else None, None)
+
+
 def _hold_ends(take: DecisionMade) -> datetime:
     return hold_ends(take.card.signal.asset, take.request.at, hold_of(take.card.signal))
 

@@ -12,10 +12,11 @@ from functools import partial
 from services.monitor import findings
 from services.monitor.alerts import NEWS_FOR, compare_rejected, match_exit
 from services.monitor.blindness import FAILED_LOOKS, announce_blindness, why_unseen
-from services.monitor.followed import Finding, Followed, Found
+from services.monitor.expiries import ExpiryCloses, expired_in_the_money
+from services.monitor.followed import Finding, Followed, Found, Profit
 from services.monitor.levels import levels_reached
 from services.monitor.notices import notice_of, trails_of, untold, with_digest
-from services.monitor.open_trades import followed_trades, regime_at, unlinked_takes
+from services.monitor.open_trades import followed_trades, lapsed_trade, regime_at, unlinked_takes
 from services.monitor.prices import Prices
 from services.monitor.profit import profit_of, quote_of
 from services.monitor.worker import LONGEST_POLL_SECONDS
@@ -62,6 +63,7 @@ async def run(
 class Monitor:
     def __init__(self, bus: Bus, prices: Prices, merged_book: ReadMergedBook, rules: Rules) -> None:
         self._bus, self._prices, self._merged_book, self._rules = bus, prices, merged_book, rules
+        self._closes = ExpiryCloses(prices.market)
         self._failed_looks: Counter[str] = Counter()
         self._regimes: dict[datetime, Regime | None] = {}  # At each opening.
         reads = (ExitReceived, SignalRejected)
@@ -76,6 +78,18 @@ class Monitor:
             )
             await transact(self._bus, partial(self._decide, marks))
         await self._report_blindness(trades, marks, now)
+        if lapsed := (await read_journal(self._bus)).recently_lapsed(now):
+            await self._closes.refresh(lapsed, now)
+            await transact(self._bus, self._report_expiries)
+
+    async def _report_expiries(self, transaction: Transaction) -> Sequence[Event]:
+        found, now = Found(), transaction.now()
+        for trade in (await read_journal(self._bus)).recently_lapsed(now):
+            for finding in expired_in_the_money(trade, self._closes.prices):
+                trail = await self._bus.trail(trade.signal_id) if trade.signal_id else []
+                found.append((lapsed_trade(trade, trail), finding))
+        profit = Profit("Until then, the book and the profit count it as worthless.")
+        return [notice_of(t, each, profit, now) for t, each in await _untold(transaction, found)]
 
     async def _decide(self, marks: Marks, transaction: Transaction) -> Sequence[Event]:
         """The trades are read again: one may have been closed while its prices were fetched."""

@@ -22,6 +22,7 @@ from shared.portfolio.merge import JournalIndex, merge
 from shared.portfolio.takes import sort_takes, with_card_stops
 from shared.portfolio.valuation import BENCHMARK, Valuation, value_holdings
 from shared.store.journal import read_journal
+from shared.views.journal_text import lapse_warning
 
 MAX_TAKES = 50
 JOURNAL_ALONE = "journal"  # The source of an empty file, for a trader who keeps none.
@@ -54,6 +55,7 @@ async def merge_book(bus: Bus, file: Fact[Book], *, file_exists: bool = True) ->
         holdings=with_card_stops((*holdings, *takes.legs), events),
         takes=tuple(takes.unfilled),
         disagreements=tuple(disagreements),
+        lapses=tuple(map(lapse_warning, journal.recently_lapsed(bus.clock()))),
         cash_usd=journal.cash_usd,
         has_journal=bool(journal.fills),
     )

@@ -41,6 +41,8 @@ class MergedBook(Record, frozen=True, kw_only=True):
     holdings: tuple[Holding, ...] = ()  # They include the legs of the Takes whose size is known.
     takes: tuple[Take, ...] = ()  # Not yet filled, oldest first.
     disagreements: tuple[str, ...] = ()  # Between the journal and the file, in whole sentences.
+    # In sentences: options that have just expired with no closing fill, and may have left shares.
+    lapses: tuple[str, ...] = ()
     cash_usd: Decimal = Decimal(0)  # Net of all the journal's fills and fees.
     has_journal: bool = False
 

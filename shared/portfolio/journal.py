@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from hashlib import sha256
@@ -63,6 +63,15 @@ class Journal:
         """Of all trades, oldest first."""
         every = (each for trade in self.trades for each in trade.realisations)
         return tuple(sorted(every, key=lambda each: each.at))
+
+    @cached_property
+    def _lapses(self) -> list[tuple[datetime, Trade]]:
+        lapsed = (trade for trade in self.trades if trade.lapsed)
+        return [(max(each.at for each in t.realisations if each.is_assumed), t) for t in lapsed]
+
+    def recently_lapsed(self, now: datetime) -> list[Trade]:
+        """The trades with an option that expired in the past week, and has no closing fill."""
+        return [trade for at, trade in self._lapses if now - at < timedelta(days=7)]
 
     def trades_with(self, fill_ids: Iterable[str]) -> list[Trade]:
         wanted = set(fill_ids)

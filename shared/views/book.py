@@ -41,7 +41,7 @@ def notice_lines(book: MergedBook, now: datetime) -> list[str]:
     warnings = (fact.note, *fact.value.warnings) if fact.value else ()
     return [
         _heading(book, now),
-        *(f"Warning: {each}" for each in (*warnings, *book.disagreements) if each),
+        *(f"Warning: {each}" for each in (*warnings, *book.disagreements, *book.lapses) if each),
         *(
             f"Taken, and not filled yet: {take.ticker} {take.direction}, "
             f"{show_time(take.taken_at)} ({take.signal_id})"
@@ -122,7 +122,7 @@ def book_json(book: MergedBook, valuation: Valuation, limits: Sequence[Limit]) -
         "takes": [{**to_json(t), "legs": taken.get(t.signal_id, [])} for t in book.takes],
         "disagreements": book.disagreements,
         "status": fact.status,
-        "warnings": [*filter(None, [fact.note]), *(fact.value or Book()).warnings],
+        "warnings": [*filter(None, [fact.note]), *(fact.value or Book()).warnings, *book.lapses],
         "is_complete": is_complete,
         **worst,
         **totals,

@@ -89,6 +89,11 @@ def assumption(trade: Trade) -> str:
     )
 
 
+def lapse_warning(trade: Trade) -> str:
+    names = join_words([show_symbol(leg.symbol) for leg in trade.lapsed])
+    return f"Expired with no closing fill: {names}. If in the money, you may hold more than this."
+
+
 def describe_journal_event(event: JournalEvent) -> str:
     match event:
         case JournalChanged(added=[fill], removed=[]):
