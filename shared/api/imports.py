@@ -7,7 +7,13 @@ import asyncio
 import io
 from typing import NamedTuple
 
-from shared.api.journal_writes import changes, link_to_takes, recent_takes
+from shared.api.journal_writes import (
+    changes,
+    link_to_takes,
+    preview,
+    recent_takes,
+    replaced_summaries,
+)
 from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.files import read_stream
@@ -50,7 +56,7 @@ class ImportResult(NamedTuple):
         text = f"{self.broker}: {', '.join(parts)}."
         if doubtful := [f"{fill.id} ({describe_fill(fill)})" for fill in self.doubtful]:
             text += (
-                f" Entered by hand and kept, as the price or quantity differs: "
+                f" Entered by hand and kept, as the day, price or quantity differs: "
                 f"{join_words(doubtful, 10)}. Remove any that now counts twice."
             )
         return text
@@ -94,9 +100,10 @@ def _decide(
     removed = [fill.id for fill in plan.replaced]
     added = link_to_takes(bus, caller, ledger, plan.added, takes, removed)
     cards = {fill.idea_id for fill in added if fill.signal_id}
-    # A summary from `committee fill` stops counting once its card has real fills.
-    summaries = [t for t in before.trades if t.is_summary and t.entry[0].idea_id in cards]
-    replaced = (*plan.replaced, *(fill for trade in summaries for fill in trade.fills))
+    events = changes(bus, caller, [*added, *plan.completed], removed)
+    replaced = tuple(plan.replaced)
+    if any(fill.is_summary for fill in before.fills.values()):
+        replaced += tuple(replaced_summaries(before, preview(ledger, events, bus.clock())))
     result = ImportResult(
         broker=statement.layout.name,
         added=len(added),
@@ -107,4 +114,4 @@ def _decide(
         replaced_fills=replaced,
         doubtful=tuple(plan.doubtful),
     )
-    return changes(bus, caller, [*added, *plan.completed], removed), result
+    return events, result

@@ -13,6 +13,7 @@ from shared.bus import Bus
 from shared.events.base import Event
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.journal import JOURNAL_TRAIL, Fill, JournalChanged, StopMoved, TradeNoted
+from shared.portfolio.brokers.hand_entries import possible_doubles
 from shared.portfolio.cards import family_of, followed_take, suggested_legs, with_card
 from shared.portfolio.journal import Journal, Ledger
 from shared.portfolio.orders import orders_of
@@ -48,6 +49,7 @@ class Recorded(NamedTuple):
             *(f"Replaces {fill_line(fill)}" for fill in self.replaced),
             *map(describe_trade, self.trades),
             *_short_sale_line(self.added, self.trades),
+            *_double_line(self.added, self.trades),
             *_uncounted_line(self.added, self.trades),
             *(f"Not counted, as it has no opening: {fill_line(fill)}" for fill in self.unmatched),
         ]
@@ -193,6 +195,15 @@ def _short_sale_line(added: Sequence[Fill], trades: Sequence[Trade]) -> list[str
         "you owned, record its purchase too, with its date."
         for trade in trades
         if trade.open and len(trade.entry) == 1 and trade.entry[0].id in sales
+    ]
+
+
+def _double_line(added: Sequence[Fill], trades: Sequence[Trade]) -> list[str]:
+    imported = (fill for trade in trades for fill in trade.fills if fill.broker)
+    entered = [fill for fill in added if not fill.broker]
+    return [
+        f"An imported fill resembles {fill.id}. If they are the same, remove this one."
+        for fill in possible_doubles(entered, imported)
     ]
 
 

@@ -230,6 +230,53 @@ async def test_only_entries_that_match_are_replaced(bus, clock, entries, held):
     assert ("counts twice" in first.summary) == (entries in ([(2, 5, "03-10")], [(3, 4, "03-10")]))
 
 
+OPENED, CLOSED = ("03/02", "Buy to Open", 2, 4), ("03/10", "Sell to Close", 2, 3)
+
+
+@pytest.mark.parametrize("day", ["03-10", "03-11"])
+async def test_the_brokers_close_replaces_the_same_close_at_another_price(bus, clock, day):
+    clock.advance(days=300)
+    await imported(bus, schwab(OPENED))
+    await enter(bus, (CALL, -2, "2.50"), at=f"2026-{day} 11:00")
+
+    result = await imported(bus, schwab(CLOSED, OPENED))
+
+    [trade] = (await read_journal(bus)).trades
+    assert (result.replaced, result.skipped, trade.open, trade.profit_usd) == (1, (), False, -202)
+
+
+async def test_a_later_close_of_what_is_still_held_is_kept(bus, clock):
+    clock.advance(days=300)
+    await imported(bus, schwab(OPENED))
+    await enter(bus, (CALL, -1, 5), at="2026-03-11 11:00")
+
+    await imported(bus, schwab(("03/10", "Sell to Close", 1, 3), OPENED))
+
+    assert [trade.profit_usd for trade in (await read_journal(bus)).trades] == [-2]
+
+
+async def test_a_close_that_an_entry_blocks_names_that_entry(bus, clock):
+    clock.advance(days=300)
+    await imported(bus, schwab(OPENED))
+    [entry] = (await enter(bus, (CALL, -2, 3), at="2026-03-09")).added
+
+    [skipped] = (await imported(bus, schwab(CLOSED, OPENED))).skipped
+
+    assert entry.id in skipped.reason
+
+
+@pytest.mark.parametrize(("day", "price"), [("03-03", "4.05"), ("03-20", "4")])
+async def test_an_entry_that_may_count_twice_is_named_whichever_comes_first(bus, clock, day, price):
+    clock.advance(days=300)
+    [first] = (await enter(bus, (CALL, 2, price), at=f"2026-{day}")).added
+
+    result = await imported(bus, schwab(OPENED))
+    second = await enter(bus, (CALL, 2, price), at=f"2026-{day}")
+
+    assert result.doubtful == (first,)
+    assert f"resembles {second.added[0].id}" in second.lines[-1]
+
+
 async def test_a_spread_entered_at_one_net_price_is_replaced_by_its_legs(bus, clock):
     clock.advance(days=300)
     await enter(bus, (LONG, 2), (SHORT, -2), net_price="7.85")

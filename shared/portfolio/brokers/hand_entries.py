@@ -1,12 +1,13 @@
 """Finds the fills that the trader entered by hand and that an import now states exactly."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from decimal import Decimal
 from typing import NamedTuple
 
 from shared.events.journal import Fill
 from shared.portfolio.brokers.rows import ENDINGS, ZERO
+from shared.portfolio.summaries import is_reentry
 from shared.portfolio.symbols import instrument_of
 from shared.portfolio.trades import Trade
 from shared.trading.hours import new_york_date
@@ -21,11 +22,12 @@ class Replacement(NamedTuple):
 
 
 def find_replacements(
-    entered: Sequence[Fill], new: Sequence[Fill], earlier: Iterable[Fill]
+    entered: Sequence[Fill], new: Sequence[Fill], earlier: Iterable[Fill], surplus: Set[str]
 ) -> list[Replacement]:
     """An entry matches fills of the same symbol, side and total quantity, at about its price.
 
-    Some of those partial fills may be among the `earlier` ones from that broker.
+    Some of those partial fills may be among the `earlier` ones from that broker. The entries
+    in `surplus` close what the new fills also close, so they match at any price.
     """
     symbols, new_ids = {fill.symbol for fill in entered}, {fill.id for fill in new}
     free: dict[str, list[Fill]] = defaultdict(list)
@@ -36,10 +38,14 @@ def find_replacements(
     for fill in sorted(entered, key=lambda fill: fill.at):
         orders[fill.order or fill.id].append(fill)
     found: list[Replacement] = []
-    for days_late, is_exact in (0, True), (0, False), (_DAYS_LATE, True):
+    for days_late, is_exact in (0, True), (0, False), (_DAYS_LATE, True), (_DAYS_LATE, None):
         for key, legs in list(orders.items()):
             matches = [_closest(leg, free[leg.symbol], new_ids, days_late) for leg in legs]
-            if all(matches) and _is_near(legs, [f for each in matches for f in each], is_exact):
+            if all(matches) and (
+                all(leg.id in surplus for leg in legs)
+                if is_exact is None
+                else _is_near(legs, [f for each in matches for f in each], is_exact)
+            ):
                 del orders[key]
                 for leg, fills in zip(legs, matches, strict=True):
                     found.append(Replacement([leg], fills))
@@ -56,10 +62,22 @@ def find_replacements(
     return found
 
 
-def possible_doubles(entered: Iterable[Fill], added: Sequence[Fill]) -> list[Fill]:
-    """The entries that were not replaced, though a fill of their symbol, side and day was added."""
-    sides = {(f.symbol, f.quantity > 0, new_york_date(f.at)) for f in added if not f.replaces}
-    return [e for e in entered if (e.symbol, e.quantity > 0, new_york_date(e.at)) in sides]
+def possible_doubles(entered: Iterable[Fill], imported: Iterable[Fill]) -> list[Fill]:
+    """The entries that resemble an imported fill which replaced none.
+
+    That is one of their symbol, side and day, or an earlier one of about their size and price.
+    """
+    sides: dict[object, list[Fill]] = defaultdict(list)
+    for fill in imported:
+        if not fill.replaces:
+            sides[fill.symbol, fill.quantity > 0].append(fill)
+
+    def resembles(entry: Fill, fill: Fill) -> bool:
+        days = (new_york_date(entry.at) - new_york_date(fill.at)).days
+        is_late = 0 < days <= _SUMMARY_DAYS and entry.quantity == fill.quantity
+        return not days or (is_late and _is_near([entry], [fill], is_exact=days > _DAYS_LATE))
+
+    return [e for e in entered if any(resembles(e, f) for f in sides[e.symbol, e.quantity > 0])]
 
 
 def matching_summary(entry: Sequence[Fill], summaries: Iterable[Trade]) -> Fill | None:
@@ -73,6 +91,7 @@ def matching_summary(entry: Sequence[Fill], summaries: Iterable[Trade]) -> Fill 
             trade.ticker == instrument_of(first.symbol).ticker
             and (abs(summary.quantity), summary.multiplier) == (size, first.multiplier)
             and -_DAYS_LATE <= days <= _SUMMARY_DAYS
+            and not is_reentry(entry, trade)
             and _is_near([summary], entry, is_exact=abs(days) > _DAYS_LATE)
         ):
             return summary

@@ -1,13 +1,14 @@
 """Decides what an import adds to the journal, what it replaces, and what it must skip."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from hashlib import sha256
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from shared.events.journal import Fill
+from shared.formats.text import join_words
 from shared.portfolio.brokers.duplicates import compare
 from shared.portfolio.brokers.hand_entries import (
     find_replacements,
@@ -75,16 +76,25 @@ def _plan_ticker(
     rows: list[Imported], held: list[Fill], summaries: list[Trade], plan: Plan
 ) -> None:
     """Fold the ticker's fills with the new ones, leaving out each close that has no opening."""
+    closes = _entered_closes(fold_fills(held)[0]) if any(not f.broker for f in held) else {}
+    surplus: set[str] = set()  # Of those, the ones that close what the file also closes.
     while True:
-        added, replaced = _replace_entries([row.fill for row in rows], held)
+        added, replaced = _replace_entries([row.fill for row in rows], held, surplus)
         kept = [fill for fill in held if fill.id not in replaced]
         positions, unmatched = fold_fills([*kept, *added.values()])
         parts = Counter(fill.id for position in positions for fill in position.fills)
         unopened = {fill.id for fill in unmatched}
         unopened |= {row.fill.id for row in rows if row.reverses and parts[row.fill.id] < 2}
-        if not (refused := [row for row in rows if row.fill.id in unopened]):
+        refused = [row for row in rows if row.fill.id in unopened]
+        left = {key: fill for key, fill in closes.items() if key not in replaced}
+        displaced = (left.keys() - _entered_closes(positions)) | (left.keys() & unopened)
+        symbols = {row.fill.symbol for row in refused} | {left[key].symbol for key in displaced}
+        if more := {key for key, fill in left.items() if fill.symbol in symbols} - surplus:
+            surplus |= more
+            continue
+        if not refused:
             break
-        plan.skipped.extend(Skipped(row.line, _no_opening(row.fill)) for row in refused)
+        plan.skipped.extend(Skipped(r.line, _no_opening(r.fill, left.values())) for r in refused)
         rows = [row for row in rows if row.fill.id not in unopened]
     for position in positions:
         for part in position.fills:  # An option's end takes its side from what was held.
@@ -97,14 +107,20 @@ def _plan_ticker(
         plan.doubtful.extend(possible_doubles(entered, list(added.values())))
 
 
+def _entered_closes(positions: Sequence[Position]) -> dict[str, Fill]:
+    """The fills that were entered by hand, and that open nothing."""
+    openings = {fill.id for position in positions for fill in position.openings}
+    return {f.id: f for each in positions for f in each.fills if not (f.broker or f.id in openings)}
+
+
 def _replace_entries(
-    new: Sequence[Fill], held: Sequence[Fill]
+    new: Sequence[Fill], held: Sequence[Fill], surplus: Set[str]
 ) -> tuple[dict[str, Fill], dict[str, Fill]]:
     """The new fills, with the card and the place of any entry that they replace; those entries."""
     added, replaced = {fill.id: fill for fill in new}, {}
     entered = [fill for fill in held if not fill.broker]
     earlier = (fill for fill in held if new and fill.broker == new[0].broker)
-    for entries, fills in find_replacements(entered, new, earlier):
+    for entries, fills in find_replacements(entered, new, earlier, surplus):
         replaced |= {entry.id: entry for entry in entries}
         card = next((entry for entry in entries if entry.signal_id), entries[0])
         for fill in (fill for fill in fills if fill.id in added):
@@ -134,7 +150,12 @@ def _link_summaries(
                 )
 
 
-def _no_opening(fill: Fill) -> str:
+def _no_opening(fill: Fill, entered_closes: Iterable[Fill]) -> str:
+    if ids := [each.id for each in entered_closes if each.symbol == fill.symbol]:
+        return (
+            f"it closes {show_symbol(fill.symbol)}, which you already closed by hand "
+            f"({join_words(ids, 3)}): remove that entry if it is the same, then import again"
+        )
     verb = "splits" if fill.kind == "split" else "closes"
     return (
         f"it {verb} {show_symbol(fill.symbol)}, which has no opening in the journal: "
