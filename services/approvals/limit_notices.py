@@ -43,13 +43,15 @@ def notices(
     was_over = on_open_risk[-1:] == [_OPEN_RISK_PASSED]
     for limit in limits:
         is_passed = limit.status == "passed"
-        if limit.since:
-            week = "week of " if limit.name == "weekly_loss" else ""
-            title = f"Past your {limit.label}, {week}{show_date(limit.since)}"
-            is_new = is_passed and title not in sent
-        else:
+        if limit.name == "open_risk":
             title = _OPEN_RISK_PASSED if is_passed else _OPEN_RISK_OK
             is_new = not was_over if is_passed else was_over and limit.status == "ok"
+        elif is_passed and limit.since:
+            week = "week of " if limit.name == "weekly_loss" else ""
+            title = f"Past your {limit.label}, {week}{show_date(limit.since)}"
+            is_new = title not in sent
+        else:
+            continue
         if is_new:
             effect = " The committee will not say TAKE, and a Take is recorded as an override."
             text = limit.sentence + (effect if is_passed else "")

@@ -95,3 +95,14 @@ async def test_the_trader_is_told_once_each_time_a_limit_is_passed(real_bus, wir
         "Past your limit on open risk",
         "Back within your limit on open risk",
     ]
+
+
+async def test_another_limit_that_holds_is_no_all_clear_on_open_risk(real_bus, wiring, start):
+    await start(real_bus, limit_notices.worker(wiring.settings.rules, wiring.merged_book))
+
+    for name in "abc":
+        await real_bus.append(changed(a_fill(name, "SPY260417P00602000", -5, 4.1)))
+        await drained(real_bus)
+
+    [notice] = await stored(real_bus, NoticeRequested)
+    assert notice.text.startswith("Your open risk is $298,950, past your limit of $15,000")
