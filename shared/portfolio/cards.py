@@ -13,8 +13,9 @@ from shared.events.decisions import DecisionMade
 from shared.events.journal import Fill
 from shared.events.recommendations import RecommendationMade
 from shared.options.contracts import occ_symbol
+from shared.portfolio.direction import direction_of
 from shared.portfolio.symbols import instrument_of, symbol_of
-from shared.portfolio.trades import direction_of
+from shared.portfolio.trades import as_holdings
 from shared.trading.futures import FUTURES
 from shared.trading.hours import new_york_date
 
@@ -60,7 +61,7 @@ def followed_take(entry: Sequence[Fill], takes: Iterable[DecisionMade]) -> Decis
             continue
         sides = {(leg.symbol, leg.quantity > 0) for leg in _option_legs(take, 1)}
         is_named = any((fill.symbol, fill.quantity > 0) in sides for fill in entry)
-        if is_named or direction_of(entry) == signal.direction:
+        if is_named or direction_of(as_holdings(entry)) == signal.direction:
             is_exact = symbols == {symbol for symbol, _ in sides}
             found.append(((is_exact, is_named, clicked), take))
     return max(found, key=lambda each: each[0])[1] if found else None

@@ -12,11 +12,12 @@ from msgspec.structs import replace
 from shared.core.errors import UserError
 from shared.events.journal import Fill
 from shared.options.contracts import is_cash_settled, occ_symbol
+from shared.portfolio.direction import direction_of
 from shared.portfolio.entries import LegEntry, order_fills
 from shared.portfolio.fold import fold_fills
 from shared.portfolio.journal import Journal
 from shared.portfolio.symbols import instrument_of, show_symbol
-from shared.portfolio.trades import ZERO, Holding, Trade, direction_of
+from shared.portfolio.trades import ZERO, Holding, Trade, as_holdings
 from shared.portfolio.typed_values import MAX_PRICE, Typed, read_amount, read_quantity
 from shared.trading.hours import new_york_date
 
@@ -149,7 +150,7 @@ def _is_asset(legs: Sequence[Holding]) -> bool:
     contracts = [contract for leg in legs if (contract := leg.contract)]
     is_vertical = len(legs) == 2 and len({(each.right, each.expiry) for each in contracts}) == 1
     if is_vertical and not sum(leg.quantity for leg in legs):
-        return (direction_of(legs) == "BULLISH") == (contracts[0].right == "call")
+        return (direction_of(as_holdings(legs)) == "BULLISH") == (contracts[0].right == "call")
     if len(sides := {leg.quantity > 0 for leg in legs}) == 1:
         return sides.pop()
     return sum(leg.cost_usd for leg in legs) > 0

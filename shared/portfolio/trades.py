@@ -1,15 +1,17 @@
 """A trade, as the fold of fills gives it. Money is exact: use floats only to show it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
-from itertools import pairwise
 
 import msgspec
 
+from shared.events import book
 from shared.events.base import Direction
 from shared.events.journal import Fill, StopMoved
 from shared.events.options import Contract
+from shared.portfolio.direction import direction_of
+from shared.portfolio.holdings import holding_of
 from shared.portfolio.symbols import instrument_of
 
 ZERO = Decimal(0)
@@ -100,21 +102,9 @@ class Trade(msgspec.Struct, frozen=True, kw_only=True):
         """The way in which it gains. None for a straddle, a condor, a calendar or a summary."""
         if self.is_summary and self.entry[0].multiplier != 1 and not self.is_future:
             return None
-        return direction_of(self.legs or self.entry)
+        return direction_of(as_holdings(self.legs or self.entry))
 
 
-def direction_of(held: Sequence[Holding | Fill]) -> Direction | None:
-    """The way in which the value at expiry rises, if it only goes one way."""
-    legs = [(instrument_of(h.symbol).contract, float(h.quantity * h.multiplier)) for h in held]
-    strikes = sorted({contract.strike for contract, _ in legs if contract})
-    prices = [0.0, *strikes, 2 * max(strikes, default=1.0)]
-    values = [sum(size * _payoff(contract, at) for contract, size in legs) for at in prices]
-    steps = [round(after - before, 6) for before, after in pairwise(values)]
-    rises, falls = max(steps) > 0, min(steps) < 0
-    return None if rises == falls else "BULLISH" if rises else "BEARISH"
-
-
-def _payoff(contract: Contract | None, price: float) -> float:
-    if contract is None:
-        return price
-    return max(price - contract.strike if contract.right == "call" else contract.strike - price, 0)
+def as_holdings(legs: Iterable[Holding | Fill]) -> list[book.Holding]:
+    """In the book's terms, which have each leg's right and strike."""
+    return [holding_of(each.symbol, each.quantity, each.price, each.multiplier) for each in legs]
