@@ -21,6 +21,7 @@ from shared.events.base import Event
 from shared.events.book import Holding
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.lookups import VolatilityRecorded, volatility_trail
+from shared.events.options import Dividend
 from shared.events.verdicts import ADMISSIONS_TRAIL, REJECTIONS_TRAIL, SignalAdmitted, SignalVerdict
 from shared.facts.option_chain import why_no_options
 from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
@@ -28,7 +29,7 @@ from shared.market.expiries import Expiries
 from shared.market.origin import track_origin
 from shared.market.source import Market, NoData
 from shared.options.thirty_day import TENOR, thirty_day_iv
-from shared.options.underlying import Dividend, Underlying
+from shared.options.underlying import Underlying
 from shared.trading.holding import hold_calendar_days
 from shared.trading.hours import new_york_date, session, trading_hours
 
@@ -134,8 +135,7 @@ async def _measure(
     dividends: tuple[Dividend, ...] = ()
     if asset == "stock":
         with suppress(NoData):  # Put-call parity then stands in for them.
-            due = await market.dividends(ticker, now, wanted.last)
-            dividends = tuple(Dividend(each.ex_date, each.amount) for each in due)
+            dividends = tuple(await market.dividends(ticker, now, wanted.last))
     underlying = Underlying(ticker, price, quotes.at, rate_pct / 100, dividends)
     if not (iv := await asyncio.to_thread(thirty_day_iv, quotes.contracts, underlying)):
         raise NoData("no expiry near 30 days is quoted at the money")

@@ -28,7 +28,7 @@ from shared.market.source import Market, OptionQuotes
 from shared.options.contracts import settles_at
 from shared.options.parity import fit_to_quotes, rough_price
 from shared.options.terms import terms_of
-from shared.options.underlying import Dividend, Underlying
+from shared.options.underlying import Underlying
 from shared.trading.hours import new_york_date
 
 TABLE_STRIKES = 10
@@ -124,7 +124,7 @@ async def _read_underlying(
     if symbol.asset == "stock":
         found = await ask(market.dividends(ticker, quotes.at, last_expiry))
         if not isinstance(found, NoAnswer):
-            dividends = [Dividend(each.ex_date, each.amount) for each in found]
+            dividends = found
     given = Underlying(ticker, price, quotes.at, rate, tuple(dividends or ()))
     return fit_to_quotes(given, quotes.contracts, priced_at, knows_dividends=dividends is not None)
 

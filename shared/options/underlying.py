@@ -3,10 +3,7 @@
 from datetime import date, datetime
 from typing import NamedTuple
 
-
-class Dividend(NamedTuple):
-    ex_date: date  # The price drops at that day's open.
-    amount: float  # For one share.
+from shared.events.options import Dividend
 
 
 class Underlying(NamedTuple):

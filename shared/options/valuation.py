@@ -109,7 +109,7 @@ def _assignment(position: Position, trade: Trade) -> str | None:
     due = [each for each in sold.quoted.dividends if today < each.ex_date <= call.expiry]
     if not due or not is_american(call, sold.quoted.ticker):
         return None
-    ex_date, amount = min(due)
+    ex_date, amount = min((each.ex_date, each.amount) for each in due)
     owed = f"${show_price(round(amount * SHARES, 2))} a contract" if amount else "the dividend"
     return (
         f"It goes ex-dividend on {show_day(ex_date)}. If the short {show_number(call.strike)} "

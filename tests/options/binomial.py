@@ -16,6 +16,10 @@ def years_until(at, day, clock=time(16)):
     return seconds / timedelta(days=365).total_seconds()
 
 
+def pairs(dividends):
+    return [(each.ex_date, each.amount) for each in dividends]
+
+
 def tree(
     right, strike, expiry, price, at, volatility, *,
     rate=0.04, dividends=(), dividend_yield=0.0, american=True, settles=time(16), steps=100,

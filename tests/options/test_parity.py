@@ -3,10 +3,11 @@ from datetime import date, time, timedelta
 import pytest
 from msgspec.structs import replace
 
+from shared.events.options import Dividend
 from shared.options.parity import fit_to_quotes
 from shared.options.pricing import greeks, implied_volatility
-from shared.options.underlying import Dividend, Underlying
-from tests.options.binomial import tree, tree_chain
+from shared.options.underlying import Underlying
+from tests.options.binomial import pairs, tree, tree_chain
 from tests.options.test_pricing import APRIL, STOCK, TODAY
 
 AT, JUNE, STRIKES = STOCK.at, date(2026, 6, 26), range(96, 105, 2)
@@ -20,9 +21,9 @@ def volatilities(contracts, underlying):
 @pytest.mark.parametrize("first", [TODAY, TODAY + timedelta(4), APRIL])
 @pytest.mark.parametrize("latest_price", [99.2, 101.5])
 def test_a_price_newer_than_the_quotes_is_replaced_by_theirs(first, latest_price):
-    paid = (Dividend(date(2026, 3, 20), 0.8),)
+    paid = (Dividend(ex_date=date(2026, 3, 20), amount=0.8),)
     strikes = [99.5, 100, 100.5]
-    contracts = tree_chain(100, AT, [first, JUNE], strikes, 0.6, dividends=paid)
+    contracts = tree_chain(100, AT, [first, JUNE], strikes, 0.6, dividends=pairs(paid))
 
     fitted = fit_to_quotes(STOCK._replace(price=latest_price, dividends=paid), contracts, LATER)
 

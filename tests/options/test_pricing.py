@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from shared.events.options import Contract
+from shared.events.options import Contract, Dividend
 from shared.options.parity import fit_to_quotes
 from shared.options.pricing import chance_above, greeks, implied_volatility, value
-from shared.options.underlying import Dividend, Underlying
-from tests.options.binomial import NEW_YORK, tree, tree_price, years_until
+from shared.options.underlying import Underlying
+from tests.options.binomial import NEW_YORK, pairs, tree, tree_price, years_until
 
 TODAY, APRIL = date(2026, 3, 2), date(2026, 4, 17)
 
@@ -40,8 +40,14 @@ def a_market(seed):
         market = {"american": False, "dividend_yield": pick.choice([0, 0.015])}
     else:
         first, share = pick.randint(1, min(days, 90) or 1), pick.choice([0, 0.001, 0.004, 0.012])
-        paid = [Dividend(TODAY + timedelta(first + 91 * n), price * share) for n in range(4)]
-        underlying, market = Underlying("XYZ", price, at, rate, tuple(paid)), {"dividends": paid}
+        paid = [
+            Dividend(ex_date=TODAY + timedelta(first + 91 * n), amount=price * share)
+            for n in range(4)
+        ]
+        underlying, market = (
+            Underlying("XYZ", price, at, rate, tuple(paid)),
+            {"dividends": pairs(paid)},
+        )
     volatility = pick.choice([0.1, 0.15, 0.25, 0.5, 0.8, 1.2])
     return underlying, TODAY + timedelta(days), volatility, market | {"rate": rate, "steps": 300}
 
@@ -78,11 +84,11 @@ def test_volatility_and_delta_come_back_from_quotes_in_cents():
 
 
 @pytest.mark.parametrize("contract", [CALL, PUT])
-@pytest.mark.parametrize("dividends", [(), (Dividend(date(2026, 4, 10), 1.5),)])
+@pytest.mark.parametrize("dividends", [(), (Dividend(ex_date=date(2026, 4, 10), amount=1.5),)])
 def test_gamma_theta_and_vega_are_in_a_traders_units(contract, dividends):
     def at(price=100, days=0, volatility=0.3):
         when = STOCK.at + timedelta(days)
-        return tree_price(contract, price, when, volatility, dividends=dividends, steps=600)
+        return tree_price(contract, price, when, volatility, dividends=pairs(dividends), steps=600)
 
     found = greeks(contract, STOCK._replace(dividends=dividends), 0.3)
 
@@ -92,20 +98,20 @@ def test_gamma_theta_and_vega_are_in_a_traders_units(contract, dividends):
 
 
 def test_theta_on_the_eve_of_a_dividend_is_still_decay():
-    eve = STOCK._replace(dividends=(Dividend(TODAY + timedelta(1), 0.5),))
+    eve = STOCK._replace(dividends=(Dividend(ex_date=TODAY + timedelta(1), amount=0.5),))
 
     assert greeks(CALL, eve, 0.3).theta == pytest.approx(greeks(CALL, STOCK, 0.3).theta, rel=0.05)
 
 
 def test_a_deep_call_is_exercised_before_a_dividend_and_a_deep_put_after_it():
-    eve = STOCK._replace(dividends=(Dividend(TODAY + timedelta(1), 2),))
+    eve = STOCK._replace(dividends=(Dividend(ex_date=TODAY + timedelta(1), amount=2),))
 
     assert value(replace(CALL, strike=70), eve, 0.2) == pytest.approx(30.01, abs=0.005)
     assert value(replace(PUT, strike=140), eve, 0.2) == pytest.approx(41.985, abs=0.005)
 
 
 def test_a_dividend_counts_until_the_open_of_its_ex_date():
-    paying = STOCK._replace(dividends=(Dividend(TODAY, 1),))
+    paying = STOCK._replace(dividends=(Dividend(ex_date=TODAY, amount=1),))
     early = new_york(TODAY, 9, 29)
 
     assert value(PUT, paying, 0.3) == value(PUT, STOCK, 0.3)
@@ -171,7 +177,9 @@ def test_any_terms_give_a_value_within_bounds_whose_volatility_gives_it_back():
             10 ** pick.uniform(-2, 0.9),
         )
         at = new_york(APRIL, 16) - timedelta(minutes=10 ** pick.uniform(0, 6.2))
-        paid = pick.choice([(), (Dividend(APRIL - timedelta(pick.randrange(9)), 3),)])
+        paid = pick.choice(
+            [(), (Dividend(ex_date=APRIL - timedelta(pick.randrange(9)), amount=3),)]
+        )
         yields = pick.choice([(), ((APRIL, pick.uniform(-0.1, 0.5)),)])
         stock = Underlying("XYZ", 100, at, pick.choice([0, 0.04, 0.2]), paid, yields)
 
@@ -193,10 +201,10 @@ def test_threads_that_price_at_once_get_their_own_answers():
 
 @pytest.mark.parametrize("level", [85, 100, 110])
 def test_the_chance_of_ending_above_a_level_is_what_a_narrow_spread_costs(level):
-    paid = (Dividend(date(2026, 3, 20), 1),)
+    paid = (Dividend(ex_date=date(2026, 3, 20), amount=1),)
     (low, high), _ = tree(
         "call", [level - 1, level + 1], APRIL, 100, STOCK.at, 0.4,
-        dividends=paid, american=False, steps=600,
+        dividends=pairs(paid), american=False, steps=600,
     )  # fmt: skip
 
     chance = chance_above(level, STOCK._replace(dividends=paid), 0.4, new_york(APRIL, 16))

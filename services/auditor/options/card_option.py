@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from shared.events.options import Contract, Leg, PricingInputs, Structure
+from shared.events.options import Contract, Dividend, Leg, PricingInputs, Structure
 from shared.options.contracts import settles_at
 from shared.options.crush import Report, volatility_before
 from shared.options.pricing import value
 from shared.options.terms import YEAR
-from shared.options.underlying import Dividend, Underlying
+from shared.options.underlying import Underlying
 from shared.views.card import CardView
 from shared.views.option_choices import chosen
 
@@ -38,7 +38,7 @@ class CardOption(NamedTuple):
     def underlying(self, price: float, at: datetime) -> Underlying:
         """With the card's rate and dividends."""
         inputs = self.inputs
-        dividends = tuple(Dividend(*each) for each in inputs.dividends)
+        dividends = tuple(Dividend(ex_date=day, amount=paid) for day, paid in inputs.dividends)
         return Underlying(self.ticker, price, at, inputs.rate_pct / 100, dividends, inputs.yields)
 
     def ivs_before_report(

@@ -11,7 +11,7 @@ from services.committee.analysis.sizing import option_limit, size_option
 from services.committee.evaluation import Evaluation, usable
 from services.committee.phrasing import cause
 from shared.config.rules import OptionRules
-from shared.events.options import Chain, IvRank, OptionIdea, PricingInputs, Volatility
+from shared.events.options import Chain, Dividend, IvRank, OptionIdea, PricingInputs, Volatility
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
 from shared.options.contracts import is_american
@@ -20,7 +20,7 @@ from shared.options.search import Found, Series, read_series, search
 from shared.options.straddle import straddle
 from shared.options.thirty_day import thirty_day_iv
 from shared.options.timing import Trade
-from shared.options.underlying import Dividend, Underlying
+from shared.options.underlying import Underlying
 from shared.trading.hours import sessions_from
 from shared.trading.option_expiries import expiry_window
 from shared.views.iv_rank import rank_of
@@ -87,10 +87,12 @@ def _as_quoted(
     evaluation: Evaluation, chain: Chain, at: datetime, price: float, rules: OptionRules
 ) -> Underlying:
     """The underlying when the options were quoted, which may be well before its latest price."""
-    dividends = [Dividend(each.ex_date, each.amount) for each in chain.dividends or ()]
+    dividends = list(chain.dividends or ())
     if not dividends:  # A calendar has no amounts. Its dates still give a warning of assignment.
         events = evaluation.coming(evaluation.context.ticker_events)
-        dividends = [Dividend(each.date, 0) for each in events if each.type == "ex_dividend"]
+        dividends = [
+            Dividend(ex_date=each.date, amount=0) for each in events if each.type == "ex_dividend"
+        ]
     ticker, rate = evaluation.signal.ticker, rules.rate_pct / 100
     given = Underlying(ticker, chain.price or price, at, rate, tuple(dividends))
     priced_at = at if chain.price else evaluation.context.quote.at
