@@ -159,7 +159,7 @@ class Wiring:
             alert_template=TEMPLATE,
             read_alert=try_alert,
             find_mismatch=find_mismatch,
-            read_book=self._read_book,
+            merged_book=self.merged_book,
             webhook_url=self.webhook_url,
             banner=self.banner,
         )

@@ -43,6 +43,8 @@ def read_fill(form: Mapping[str, object]) -> tuple[float, float | None, float, b
 
 def _number(form: Mapping[str, object], name: str) -> float | None:
     try:
-        return read_number(read_field(form.get(name, ""), f"the {name}", MAX_NUMBER_CHARS))
+        return read_number(
+            read_field(form.get(name, ""), f"the {name}", MAX_NUMBER_CHARS), decimal="."
+        )
     except ValueError as error:
         raise UserError(f"the {name} cannot be read: {error}") from None

@@ -8,11 +8,15 @@ from services.desk.auth import HEADERS, is_cross_site, local_path, referrer_path
 from services.desk.render import page, reply
 from services.desk.request_context import Site, read_form
 from services.desk.routes.api import MAX_BODY_BYTES
+from services.desk.routes.fills import IMPORT_PATH
 from services.desk.routes.login import MAX_LOGIN_BYTES
+from shared.api.imports import MAX_IMPORT_BYTES
 from shared.core.errors import Outage, UserError
 from shared.store.images import MAX_IMAGE_BYTES
 
 log = structlog.get_logger()
+
+FORM_BYTES = 64 * 1024  # Room for the fields beside a file.
 
 _PATHS_WITHOUT_BANNER = ("/static/", "/images/", "/live", "/login", "/healthz")
 _RETRY_SECONDS = 5
@@ -20,6 +24,8 @@ _RETRY_SECONDS = 5
 
 @web.middleware
 async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if request.path == IMPORT_PATH:
+        request = request.clone(client_max_size=MAX_IMPORT_BYTES + FORM_BYTES)
     try:
         if (refusal := await _authenticate(request)) is not None:
             return refusal
@@ -84,6 +90,8 @@ def _error(request: web.Request, status: int, cause: str) -> web.Response:
 def _size_limit(request: web.Request) -> str:
     if request.path == "/login":
         return f"{MAX_LOGIN_BYTES // 2**10} KiB"
+    if request.path == IMPORT_PATH:
+        return f"{MAX_IMPORT_BYTES // 2**20} MiB"
     if _is_api(request):
         return f"{MAX_BODY_BYTES // 2**10} KiB"
     return f"{MAX_IMAGE_BYTES // 2**20} MiB for an image"

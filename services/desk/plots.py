@@ -1,8 +1,10 @@
-"""Coordinates for the scorecard and earnings charts, in percent so that they fit any screen."""
+"""Coordinates for curves and earnings charts, in percent so that they fit any screen."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from decimal import Decimal
+from itertools import accumulate
 from typing import NamedTuple
 
 from shared.trading.confidence_intervals import Mean
@@ -15,7 +17,7 @@ _MAX_STEPS = 5  # Between grid lines.
 
 class Plot(NamedTuple):
     points: dict[str, str]  # SVG polyline points, by curve.
-    levels: list[tuple[float, float]]  # Grid lines, as (R, y).
+    levels: list[tuple[float, float]]  # Grid lines, as (value, y).
     first: date
     last: date
 
@@ -34,11 +36,20 @@ class Chart(NamedTuple):
 
 
 def plot(curves: Curves) -> Plot | None:
+    return _plot(curves.days, curves.total_r)
+
+
+def equity_curve(profits: Mapping[date, Decimal]) -> Plot | None:
+    days = sorted(profits)
+    return _plot(days, {"equity": list(map(float, accumulate(profits[day] for day in days)))})
+
+
+def _plot(days: Sequence[date], curves: Mapping[str, Sequence[float]]) -> Plot | None:
     """Every curve starts from zero, on the day before the first result."""
-    if not curves.days:
+    if not days:
         return None
-    days = [curves.days[0] - timedelta(days=1), *curves.days]
-    totals = {way: [0.0, *series] for way, series in curves.total_r.items()}
+    days = [days[0] - timedelta(days=1), *days]
+    totals = {name: [0.0, *series] for name, series in curves.items()}
     levels = _round_levels(min(map(min, totals.values())), max(map(max, totals.values())))
     kept = [*range(0, len(days) - 1, math.ceil(len(days) / _MAX_POINTS)), len(days) - 1]
 

@@ -1,5 +1,6 @@
 """Builds responses: auto-escaped pages, JSON and redirects."""
 
+import secrets
 from datetime import UTC, datetime
 from functools import cache, lru_cache
 
@@ -7,17 +8,20 @@ import jinja2
 import msgspec
 from aiohttp import web
 
-from services.desk.inputs import MAX_NUMBER_CHARS
 from services.desk.request_context import Site
+from shared.api.journal import MAX_NOTE
 from shared.events.base import tag_of
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
 from shared.formats.numbers import show_elapsed, show_number, show_price, show_span, show_usd
 from shared.formats.text import capital, counted, printable
 from shared.formats.times import show_date, show_day, show_time_from
+from shared.portfolio.entries import MAX_LEGS
+from shared.portfolio.holdings import show_terms
 from shared.render.outcome_card import live_card
 from shared.render.whale_card import whale_card
 from shared.trading.hours import is_open
-from shared.views import option_grade_text, scorecard_numbers, scorecard_sections
+from shared.views import journal_text, option_grade_text, scorecard_numbers, scorecard_sections
+from shared.views.book import show_mark, summary_rows
 from shared.views.event_text import describe_event
 from shared.views.grade_and_fill_text import show_time_held
 from shared.views.halt import WHILE_HALTED, show_halt
@@ -77,7 +81,8 @@ def _templates() -> jinja2.Environment:
     templates.globals |= {
         "DECISION_WORDS": DECISION_WORDS,
         "GATES": scorecard_sections.GATES,
-        "MAX_NUMBER_CHARS": MAX_NUMBER_CHARS,
+        "MAX_LEGS": MAX_LEGS,
+        "MAX_NOTE": MAX_NOTE,
         "MAX_REASON_CHARS": MAX_REASON_CHARS,
         "WHAT_R_IS": WHAT_R_IS,
         "WHILE_HALTED": WHILE_HALTED,
@@ -86,6 +91,8 @@ def _templates() -> jinja2.Environment:
         "live_card": live_card,
         "whale_card": whale_card,
         "is_open": is_open,
+        "nonce": lambda: secrets.token_hex(8),
+        "summary_rows": summary_rows,
     }
     templates.filters |= {
         "capital": capital,
@@ -93,6 +100,13 @@ def _templates() -> jinja2.Environment:
         "number": show_number,
         "price": show_price,
         "usd": show_usd,
+        "short_usd": _short_usd,
+        "terms": show_terms,
+        "mark": show_mark,
+        "quantity": journal_text.show_quantity,
+        "legs": journal_text.describe_legs,
+        "assumption": journal_text.assumption,
+        "describe_fill": journal_text.describe_fill,
         "span": show_span,
         "elapsed": show_elapsed,
         "day": show_day,
@@ -113,3 +127,10 @@ def _templates() -> jinja2.Environment:
 
 def _iso(at: datetime) -> str:
     return at.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def _short_usd(usd: float) -> str:
+    """For a calendar's cell or an axis: `+$420`, `-$12.5k`."""
+    size = abs(usd)
+    scale, unit = (1e6, "M") if size >= 999_500 else (1e3, "k") if size >= 9_999.5 else (1, "")
+    return f"{'-' if usd < 0 else '+'}${size / scale:{'.3g' if unit else ',.0f'}}{unit}"

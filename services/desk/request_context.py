@@ -1,21 +1,22 @@
 """The desk's shared state, and helpers that read a request."""
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from aiohttp import web
 
 from services.desk.auth import Access
+from services.desk.book_valuer import BookValuer
 from services.desk.live_updates import Live
 from services.desk.status_banner import StatusBanner
+from shared.api.book import ReadMergedBook
 from shared.api.requests import read_trail
 from shared.bus import Bus
 from shared.config.rules import Rules, StrategyRules
 from shared.core.errors import UserError
 from shared.events.alerts import Breaker, Signal
 from shared.events.base import Event
-from shared.events.contexts import Book, Fact, Take
 from shared.store.images import Images
 
 
@@ -27,7 +28,7 @@ class DeskDependencies:
     # From a body, a ticker for one that has none, and the rules. Text is the cause of a refusal.
     read_alert: Callable[[bytes, str, Rules], Signal | Breaker | str]
     find_mismatch: Callable[[str, Mapping[str, StrategyRules]], str | None]
-    read_book: Callable[[], Awaitable[tuple[Fact[Book], tuple[Take, ...]]]]
+    merged_book: ReadMergedBook
     webhook_url: Callable[[str | None], str]  # Under a public origin, or else on this machine.
     banner: str | None = None
 
@@ -42,6 +43,7 @@ class Site:
     status_banner: StatusBanner
     dependencies: DeskDependencies
     no_research_model: str | None  # How to set one, if none is set.
+    valuer: BookValuer
 
     @staticmethod
     def of(request: web.Request) -> "Site":

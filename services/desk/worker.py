@@ -7,24 +7,36 @@ from importlib.resources import files
 from aiohttp import web
 
 from services.desk.auth import Access
+from services.desk.book_valuer import BookValuer
 from services.desk.live_updates import Live
-from services.desk.middleware import add_headers, guard
+from services.desk.middleware import FORM_BYTES, add_headers, guard
 from services.desk.render import compile_templates
 from services.desk.request_context import SITE, DeskDependencies, Site
-from services.desk.routes import api, forms, login, pages, research, scorecard, setup, status
+from services.desk.routes import (
+    api,
+    fills,
+    forms,
+    login,
+    pages,
+    research,
+    scorecard,
+    setup,
+    status,
+    trades,
+)
 from services.desk.status_banner import StatusBanner
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
 from shared.config.settings import Address, Settings
+from shared.market.source import Market
 from shared.net.http_server import serving
 from shared.store.images import MAX_IMAGE_BYTES, Images
-
-_FORM_BYTES = 64 * 1024  # Room for the fields beside an image.
 
 
 async def run(
     bus: Bus,
     settings: Settings,
+    market: Market,
     dependencies: DeskDependencies,
     on_listening: Callable[[Address], None],
 ) -> None:
@@ -32,9 +44,11 @@ async def run(
     live, access = Live(bus), Access(settings.desk_token())
     banner, images = StatusBanner(bus, settings, live.notify), Images(settings.data_dir)
     no_model = settings.missing_model_hint("RESEARCH")
-    app = web.Application(middlewares=[guard], client_max_size=MAX_IMAGE_BYTES + _FORM_BYTES)
-    app[SITE] = Site(bus, settings.rules, images, access, live, banner, dependencies, no_model)
-    for part in (pages, forms, api, research, scorecard, setup, login, status):
+    app = web.Application(middlewares=[guard], client_max_size=MAX_IMAGE_BYTES + FORM_BYTES)
+    rules = settings.rules
+    valuer = BookValuer(market, rules.options.rate_pct, bus.clock, live.notify)
+    app[SITE] = Site(bus, rules, images, access, live, banner, dependencies, no_model, valuer)
+    for part in (pages, forms, trades, fills, api, research, scorecard, setup, login, status):
         app.add_routes(part.routes)
     app.router.add_get("/live", live.stream)
     app.router.add_static("/static", str(files("services.desk") / "static"))
@@ -45,4 +59,5 @@ async def run(
             tasks.create_task(asyncio.to_thread(compile_templates))
             tasks.create_task(run_heartbeat(bus, "desk"))
             tasks.create_task(banner.run())
+            tasks.create_task(valuer.run())
             await live.run()

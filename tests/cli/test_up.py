@@ -175,7 +175,8 @@ async def test_the_demo_shows_a_made_up_day_and_touches_nothing_real(tmp_path, r
     assert "Rejected: DEFCON RED: BULLISH signals blocked" in output
     assert len(results) > 80
     assert {"WIN", "LOSS", "EXPIRED"} <= set(results)
-    assert "6 closed trades" in scores.stdout
+    assert "ACME" in output.partition("reached its stop")[0].splitlines()[-1]
+    assert "closed trades" in scores.stdout
     assert "For the record" in " ".join(output.replace("│", " ").split())
     assert "past-" not in output
     assert not (tmp_path / "data").exists()

@@ -93,7 +93,7 @@ async def test_a_signal_shows_why_it_is_pending_and_then_its_grade(desk, real_bu
 
 async def test_a_fill_is_recorded_and_then_closed(desk):
     opened = await desk.post("/signals/sig_SPY/fill", data=FILL)
-    assert "Bought 2 at 2.35." in await opened.text()
+    assert "+2 SPY option at 2.35" in await opened.text()
 
     closed = await desk.post("/signals/sig_SPY/fill", data=FILL | {"exit": "$3,10"})
 
@@ -119,16 +119,6 @@ async def test_a_bad_fill_is_refused_with_its_cause(desk, real_bus, signal_id, f
 
     assert (reply.status, cause in await reply.text()) == (422, True)
     assert await stored(real_bus, FillRecorded) == []
-
-
-async def test_a_refused_fill_comes_back_as_it_was_typed(desk):
-    typed = FILL | {"exit": '3.10"><b>', "unit": "shares"}
-
-    html = await (await desk.post("/signals/sig_SPY/fill", data=typed)).text()
-
-    assert 'name="entry" value="2.35"' in html
-    assert 'name="exit" value="3.10&#34;&gt;&lt;b&gt;"' in html
-    assert "<option selected>shares" in html
 
 
 def test_a_curve_starts_at_zero_and_is_drawn_to_scale():

@@ -9,15 +9,14 @@ import orjson
 
 from services.cli.demo.market import LISTINGS, DemoMarket, past_reports
 from services.cli.demo.script import DAY, TRADER
+from services.cli.demo.trades import record_past_trades
 from services.cli.wiring import open_bus
 from services.replay.simulation import Simulation
 from shared.api.decisions import decide
-from shared.api.fills import record_fill
 from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.core.clock import ManualClock
-from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import Action
 from shared.events.requests import Decision
 from shared.trading.hours import session
@@ -25,7 +24,6 @@ from shared.views.card import card_view
 
 WEEKS = 12  # Enough blocks of time for the scorecard to give intervals.
 ALERTS_A_DAY = 2
-FILLS = 6
 
 _MARKET = DemoMarket()
 _COMPANIES = [ticker for ticker, listing in LISTINGS.items() if listing.sector != "Index"]
@@ -55,8 +53,7 @@ async def simulate_history(settings: Settings, until: datetime) -> None:
             if await _answer(bus, desk, signal_id, rng) == "TAKE":
                 taken.append(signal_id)
         await desk.advance_to(until)
-        for signal_id in taken[:FILLS]:
-            await _record_fill(bus, signal_id)
+        await record_past_trades(bus, taken)
         await bus.connection.call("CONFIG", "SET", "appendfsync", "always")
 
 
@@ -86,14 +83,6 @@ async def _answer(bus: Bus, desk: Simulation, signal_id: str, rng: random.Random
         await decide(bus, Caller(TRADER, request_id=signal_id), signal_id, decision)
         await desk.drain()
     return decision
-
-
-async def _record_fill(bus: Bus, signal_id: str) -> None:
-    """Record one contract at the prices of its option grade."""
-    for event in await bus.trail(signal_id):
-        if isinstance(event, SignalGraded) and (option := event.option):
-            prices, quantity = (abs(option.entry), abs(option.exit)), 1 if option.entry > 0 else -1
-            await record_fill(bus, Caller(TRADER), signal_id, *prices, quantity, shares=False)
 
 
 def _alert_times(rng: random.Random) -> Iterator[datetime]:

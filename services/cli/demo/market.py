@@ -47,7 +47,7 @@ SELL_OFF_IV_FACTOR = 1.6
 SELL_OFF = {
     "SPY": 564.30,
     "VIX": 36.40,
-    "ACME": 138.90,
+    "ACME": 135.80,
     "BOLT": 85.95,
     "DYNA": 223.15,
     "EMBR": 64.95,

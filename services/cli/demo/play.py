@@ -17,6 +17,7 @@ from services.cli import output
 from services.cli.demo import script
 from services.cli.demo.history import simulate_history
 from services.cli.demo.market import DemoMarket
+from services.cli.demo.trades import fill_take
 from services.cli.output import say
 from services.cli.print_outcomes import print_outcomes
 from services.cli.wiring import Wiring, open_bus
@@ -114,6 +115,8 @@ async def _send_alerts(bus: Bus, clock: DemoClock) -> None:
             clock.set(fired_at.replace(minute=fired_at.minute + 1))
             caller = Caller(script.TRADER, wait_seconds=10, request_id=outcome.signal_id)
             await decide(bus, caller, outcome.signal_id, decision)
+        if stop := script.STOPS.get(outcome.signal_id):
+            await fill_take(bus, outcome.signal_id, stop)
 
 
 async def _await_heartbeats(bus: Bus, settings: Settings) -> None:

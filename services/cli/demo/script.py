@@ -54,7 +54,11 @@ POSITIONS = """
 |---|---|---|---|---|---|---|---|
 | DYNA | CALL | 230 | 04/17 | 2 | 6.10 | 7.05 | +$190 |
 | CRUX | PUT SPREAD | 55/50 | 05/15 | 4 | 1.55 | 1.80 | +$100 |
+| SPY | PUT | 570 | 04/17 | 1 | 8.27 | 7.60 | -$67 |
 """
 
 # Each decision is made a minute after its card.
 DECISIONS: dict[str, Decision] = {"demo-1": "TAKE", "demo-7": "WATCHING", "demo-8": "PASS"}
+# The Takes that are filled, and the stop that the trader then sets. The sell-off goes through it.
+STOPS = {"demo-1": 140.0}
+HEDGE = "SPY260417P00570000"  # Bought the day before, with no card.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from aiohttp import web
 
 from services.desk.inputs import new_caller, read_decision, read_fill, read_revision
-from services.desk.render import page, redirect
+from services.desk.render import redirect
 from services.desk.request_context import Site, trail_of
 from shared.api import decisions, halt_switch
 from shared.api.fills import record_fill
@@ -75,11 +75,7 @@ async def _answer_prompt(request: web.Request, image: bytes | None, note: object
 @routes.post("/signals/{id}/fill")
 async def fill(request: web.Request) -> web.Response:
     signal_id, form = (await trail_of(request))[0].subject, await request.post()
-    try:
-        await record_fill(Site.of(request).bus, new_caller(), signal_id, *read_fill(form))
-    except UserError as error:
-        typed = {name: value for name, value in form.items() if isinstance(value, str)}
-        return page(request, "fill", 422, cause=str(error), signal_id=signal_id, typed=typed)
+    await record_fill(Site.of(request).bus, new_caller(), signal_id, *read_fill(form))
     return redirect(f"/signals/{signal_id}#fill")
 
 

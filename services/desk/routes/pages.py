@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from aiohttp import web
 
+from services.desk.fill_form import fields_for_card
+from services.desk.positions import current_notices, read_book
 from services.desk.render import page
 from services.desk.request_context import Site, page_number, trail_of
 from shared.api.open_cards import open_cards
@@ -18,11 +20,12 @@ from shared.events.alerts import AlertRefused
 from shared.events.base import SIGNAL_ID_PATTERN, Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import RevisionOrdered
-from shared.events.outcomes import FillRecorded, GradePending, SignalGraded
+from shared.events.outcomes import GradePending, SignalGraded
 from shared.events.requests import request_trail
 from shared.events.verdicts import SignalRejected
 from shared.events.whales import WhaleConfirmed
 from shared.store import queries
+from shared.store.journal import read_journal
 from shared.views.card import card_view
 from shared.views.signal_history import PAGE_ROWS, STATUSES, Query, Today
 from shared.views.signal_state import state_of
@@ -49,7 +52,6 @@ async def today(request: web.Request) -> web.Response:
         day = Today(open_ids=list(reversed(await open_cards(site.bus))))
     trails = (await transaction.trails(day.open_ids[:MAX_OPEN])).values()
     regime = await read_regime(transaction)
-    book, takes = await site.dependencies.read_book()
     return page(
         request,
         "today",
@@ -62,8 +64,8 @@ async def today(request: web.Request) -> web.Response:
         gates=site.rules.gates,
         regime=regime.in_force(now),
         pin=regime.active_pin(now),
-        book=book,
-        takes=takes,
+        book=await read_book(site),
+        trade_notices=await current_notices(site.bus),
         last_result=await _last_result(request),
     )
 
@@ -98,7 +100,7 @@ async def history(request: web.Request) -> web.Response:
 async def signal(request: web.Request) -> web.Response:
     site, trail = Site.of(request), await trail_of(request)
     regime = await read_regime(Transaction(site.bus))
-    state = state_of(trail)
+    state, journal = state_of(trail), await read_journal(site.bus)
     latest = {type(event): event for event in trail if event.subject == trail[0].subject}
     return page(
         request,
@@ -113,7 +115,8 @@ async def signal(request: web.Request) -> web.Response:
         whale=whale_view(trail),
         graded=latest.get(SignalGraded),
         pending=latest.get(GradePending),
-        fill=latest.get(FillRecorded),
+        trades=[t for t in journal.trades if trail[0].subject in (t.signal_id, t.review_of)],
+        fill_fields=fields_for_card(trail),
         last_result=await _last_result(request),
     )
 

@@ -1,4 +1,4 @@
-// Every page works without this. It adds live updates, running clocks and the Copy buttons.
+// Every page works without this. It adds live updates, running clocks the Copy buttons and file drops.
 "use strict";
 
 // The desk's clock, which may not be this device's.
@@ -29,9 +29,9 @@ function tick() {
   }
 }
 
-// What the server last sent for each element, ignoring its timers.
+// What the server last sent for each element, ignoring its timers and its forms' nonces.
 const sent = new WeakMap();
-const markupOf = (element) => element.outerHTML.replace(/(<time [^>]*>)[^<]*/g, "$1");
+const markupOf = (element) => element.outerHTML.replace(/(<time [^>]*>)[^<]*|name="nonce" value="\w*"/g, "$1");
 
 function remember(region) {
   for (const element of [region, ...region.querySelectorAll("[id]")]) {
@@ -150,6 +150,32 @@ function enableCopyButtons() {
   }
 }
 
+// A broker's file is imported as soon as it is chosen, or dropped anywhere on the page.
+function enableImport() {
+  const form = document.getElementById("import");
+  if (!form) return;
+  const input = form.elements.file;
+  const send = () => {
+    if (!input.files.length) return;
+    form.querySelector("button").textContent = "Importing…";
+    form.requestSubmit();
+  };
+  const onFiles = (type, handle) =>
+    document.addEventListener(type, (drag) => {
+      if (!drag.dataTransfer?.types.includes("Files")) return;
+      drag.preventDefault();
+      document.body.classList.toggle("dropping", type === "dragover");
+      handle?.(drag.dataTransfer.files);
+    });
+  input.onchange = send;
+  onFiles("dragover");
+  onFiles("dragleave");
+  onFiles("drop", (files) => {
+    input.files = files;
+    send();
+  });
+}
+
 // The second click of a double click would land on the next page, and so on the next card.
 lockButtons();
 document.addEventListener("click", (click) => {
@@ -159,5 +185,6 @@ document.addEventListener("click", (click) => {
 setClock(document);
 if (outerRegions().length) startLiveUpdates();
 enableCopyButtons();
+enableImport();
 tick();
 setInterval(tick, 1000);
