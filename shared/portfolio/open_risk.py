@@ -1,7 +1,7 @@
 """What the open trades can lose: options at their worst case, and shares at their stop.
 
-Shares with no stop are investments, and are left out. Otherwise a long-term holder would always be
-over the limit.
+Long shares with no stop are investments, and are left out. Otherwise a long-term holder would
+always be over the limit. Short shares and futures are trades: with no stop, their risk is unknown.
 """
 
 from decimal import Decimal
@@ -27,10 +27,12 @@ def open_risk(book: MergedBook) -> OpenRisk:
         options = [each for each in legs if each.right]
         shares = [each for each in legs if not each.right and each.multiplier]
         usd += sum(map(_loss_at_stop, shares), _ZERO)
-        if any(each.stop is None for each in shares):
+        unstopped = [each for each in shares if each.stop is None]
+        is_trade = any(each.quantity < 0 or each.asset == "future" for each in unstopped)
+        if unstopped and not is_trade:
             without_stop.append(ticker)
         alone = worst_case(options)
-        if alone.unknown or not all(each.multiplier for each in legs):
+        if is_trade or alone.unknown or not all(each.multiplier for each in legs):
             unknown.append(ticker)
         losses = [] if alone.unlimited else [alone.loss_usd]
         # Options that shares cover, or that protect shares, count only for what they add.

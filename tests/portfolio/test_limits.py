@@ -86,6 +86,8 @@ def held(symbol, quantity, cost, **fields):
         ([held("AMD", 1000, 100), held(PUT, 10, 9)], "ok", 0),
         ([held("AMD", 1000, 100), held(CALL, 10, 2)], "ok", 2000),
         ([held("SPY", -100, 100, stop=Decimal(103))], "ok", 300),
+        ([held("SPY", -100, 100)], "unknown", 0),
+        ([held("/ESH27", 2, 6000)], "unknown", 0),
         ([held(PUT, -5, 4)], "passed", 48_000),
         ([held(CALL, -1, 2)], "passed", None),
     ],
