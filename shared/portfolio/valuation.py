@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from shared.events.book import Holding
-from shared.events.options import Contract
+from shared.events.options import Contract, Dividend
 from shared.options import pricing
 from shared.options.contracts import is_on_future, read_occ_symbol, settles_at
 from shared.options.underlying import Underlying
@@ -36,10 +36,11 @@ class Marks(NamedTuple):
 
 
 class History(NamedTuple):
-    """What an underlying's daily bars say."""
+    """What an underlying's daily bars and past dividends say."""
 
     beta: float | None = None
     volatility: float | None = None  # Realised, as a yearly fraction.
+    dividends: tuple[Dividend, ...] = ()  # Those to come.
 
 
 class ValuedLeg(NamedTuple):
@@ -118,7 +119,7 @@ def _value_underlying(
     now: datetime,
 ) -> list[ValuedLeg]:
     ticker = held[0].ticker
-    underlying = Underlying(ticker, _spot(held, prices), now, rate)
+    underlying = Underlying(ticker, _spot(held, prices), now, rate, history.dividends)
     beta = history.beta
     if beta is None:
         beta = -1 if market_side(ticker, held[0].asset, "BULLISH")[1] == "BEARISH" else 1

@@ -3,8 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from shared.api.book import merge_book
+from shared.api.book import merge_book, value_book
 from shared.events.contexts import Book, Position
+from shared.market import open_market
 from shared.portfolio.holdings import holding_of
 from shared.portfolio.valuation import History, Mark, Marks, value_holdings
 from shared.portfolio.worst_case import worst_case
@@ -107,3 +108,19 @@ def test_a_leg_with_no_quote_is_modelled_from_its_neighbour_or_else_unknown_and_
     assert (modelled.status, modelled.price) == ("modelled", pytest.approx(long, abs=0.02))
     assert blind.legs[1].mark is None
     assert blind.total("profit_usd") == blind.total("stress_usd") == (None, 2)
+
+
+async def test_the_greeks_allow_for_a_coming_dividend(bus, tmp_path):
+    paid = [(date(2026, 3, 20), 2)]
+    price, delta = tree("put", 100, APRIL, 100, NOW, 0.25, dividends=paid, steps=400)
+    (tmp_path / "XYZ.dividends.csv").write_text("Ex Date,Amount\n2026-03-20,2\n")
+    (tmp_path / "XYZ.options.csv").write_text(
+        "Quoted At,Symbol,Bid,Ask,Open Interest,Underlying Price\n"
+        f"{NOW.isoformat()},{PUT},{price - 0.05:.2f},{price + 0.05:.2f},500,100\n"
+    )
+    await bus.append(changed(a_fill("a", PUT, 10, 4)))
+    book = (await merge_book(bus, known(Book()))).book
+
+    (leg,) = (await value_book(open_market(tmp_path, bus.clock), book, 4, NOW)).legs
+
+    assert [leg.iv, leg.delta] == pytest.approx([0.25, 1000 * delta], rel=0.01)
