@@ -5,17 +5,17 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
-from services.briefing.position_changes import name_of
 from services.briefing.text import Section
 from services.briefing.today import Catalysts, catalysts_section
-from shared.api.book import merge_book
-from shared.bus import Bus
+from shared.api.book import ReadMergedBook
 from shared.config.rules import RiskRules
 from shared.events.alerts import Signal
 from shared.events.book import MergedBook
-from shared.events.contexts import Book, Fact, Position, Take
 from shared.formats.numbers import show_number
+from shared.formats.text import one_line
 from shared.market.deadlines import with_long_deadlines
+from shared.portfolio.holdings import by_ticker, shares_of
+from shared.portfolio.worst_case import worst_case
 
 MAX_TICKERS = 40
 _LOOKUPS_AT_ONCE = 4
@@ -24,10 +24,9 @@ _LOOKUPS_AT_ONCE = 4
 class BriefingSources(NamedTuple):
     """The context service's readers, passed in because services never import each other."""
 
-    read_book: Callable[[], Awaitable[tuple[Fact[Book], Sequence[Take]]]]  # Every row of it.
+    merged_book: ReadMergedBook
     macro_events: Callable[[datetime], Awaitable[Catalysts]]
     ticker_events: Callable[[Signal, datetime], Awaitable[Catalysts]]
-    value_usd: Callable[[Position], float | None]
 
 
 class BriefingInputs(NamedTuple):
@@ -37,13 +36,10 @@ class BriefingInputs(NamedTuple):
 
 
 async def read_inputs(
-    bus: Bus, sources: BriefingSources, risk: RiskRules, day: date, now: datetime
+    sources: BriefingSources, risk: RiskRules, day: date, now: datetime
 ) -> BriefingInputs:
-    file, _ = await sources.read_book()
-    book = (await merge_book(bus, file)).book
-    held = [each for each in (book.file.value or Book()).positions if not each.expired]
-    tickers = list(dict.fromkeys([*(each.ticker for each in held), *book.tickers]))
-    skipped = None
+    book = await sources.merged_book()
+    tickers, skipped = book.tickers, None
     if book.file.value is None:
         skipped = "The book is unknown, and so are the events of what you hold"
     elif len(tickers) > MAX_TICKERS:
@@ -52,7 +48,7 @@ async def read_inputs(
         macro_events = await sources.macro_events(now)
     ticker_events = await _ticker_events(sources, tickers[:MAX_TICKERS], now)
     catalysts = catalysts_section(day, macro_events, ticker_events, skipped)
-    return BriefingInputs(book, list(_oversized(sources, held, risk)), catalysts)
+    return BriefingInputs(book, list(_oversized(book, risk)), catalysts)
 
 
 async def _ticker_events(
@@ -76,13 +72,17 @@ async def _ticker_events(
     return dict(await asyncio.gather(*map(read, tickers)))
 
 
-def _oversized(
-    sources: BriefingSources, positions: Sequence[Position], risk: RiskRules
-) -> Iterator[str]:
+def _oversized(book: MergedBook, risk: RiskRules) -> Iterator[str]:
+    """A ticker's size is its worst case, or what it is worth if that is more."""
     if risk.account_size is None:
         return
-    for position in positions:
-        pct = 100 * (sources.value_usd(position) or 0) / risk.account_size
-        if pct > risk.max_position_pct:
-            limit = show_number(risk.max_position_pct)
-            yield f"{name_of(position)} is {pct:.1f}% of the account, over your limit of {limit}%"
+    for ticker, legs in by_ticker(each for each in book.holdings if each.source != "take").items():
+        value = sum(
+            float(shares_of(leg)) * (leg.file_price or float(leg.cost or 0)) for leg in legs
+        )
+        stake = max(float(worst_case(legs).at_stake_usd), abs(value))
+        if (pct := 100 * stake / risk.account_size) > risk.max_position_pct:
+            yield (
+                f"{one_line(ticker)}, with ${stake:,.0f} at stake, is {pct:.1f}% of the account, "
+                f"over your limit of {show_number(risk.max_position_pct)}%"
+            )

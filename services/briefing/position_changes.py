@@ -29,7 +29,7 @@ class Holding(msgspec.Struct, frozen=True):
 Holdings = dict[str, Holding]
 
 
-def name_of(position: Position) -> str:
+def _name_of(position: Position) -> str:
     expiry = position.expires_on or position.expiration
     cells = (position.ticker, position.type, position.strike, expiry)
     return one_line(" ".join(str(cell) for cell in cells if cell))
@@ -45,7 +45,7 @@ def compare(before: Holdings | None, merged: MergedBook) -> tuple[Section, Holdi
         return section("Book", "unknown", [f"It cannot be read: {fact.note}", *notes]), before
     book = fact.value
     now = _holdings(each for each in book.positions if not each.expired) | in_journal
-    expired = {name_of(each) for each in book.positions if each.expired}
+    expired = {_name_of(each) for each in book.positions if each.expired}
     notes += (f"Warning: {each}" for each in (fact.note, *book.warnings) if each)
     held = counted(len(now), "position") + (" (stale)" if fact.status == "stale" else "")
     if len(now) > MAX_HOLDINGS:
@@ -110,7 +110,7 @@ def _journal_holdings(merged: MergedBook) -> Holdings:
 def _holdings(positions: Iterable[Position]) -> Holdings:
     lots = defaultdict(list)
     for position in positions:
-        lots[name_of(position)].append(position)
+        lots[_name_of(position)].append(position)
     return {name: _holding(rows) for name, rows in lots.items()}
 
 

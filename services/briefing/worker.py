@@ -130,7 +130,7 @@ class BriefingWorker:
         """Reads from the bus, not the transaction, so that new events do not force a retry."""
         bus, zone, since = self.bus, self.schedule.zone, last_at or now - _FIRST_PERIOD
         trading_day = max(day, new_york_date(now))  # A late briefing may be yesterday's.
-        inputs = await read_inputs(bus, self.sources, self.settings.rules.risk, trading_day, now)
+        inputs = await read_inputs(self.sources, self.settings.rules.risk, trading_day, now)
         overnight, cursor = await self._read_overnight(bookmark.cursor, since)
         cards = await open_cards(bus)
         regime = await read_regime(Transaction(bus))

@@ -24,7 +24,7 @@ from shared.core.errors import Outage
 from shared.core.tasks import gather_or_cancel
 from shared.events.alerts import Breaker, Signal
 from shared.events.book import MergedBook
-from shared.events.contexts import Book, Catalyst, Fact, Take
+from shared.events.contexts import Catalyst, Fact
 from shared.market import open_market
 from shared.market.source import Market
 from shared.views import lost_history
@@ -92,7 +92,6 @@ class Wiring:
             "rules": lambda: self.settings.rules,
             "has_discord": lambda: self.settings.discord is not None,
             "market": self._market,
-            "read_book": lambda: self._read_book,
             "merged_book": lambda: self.merged_book,
             "briefing_sources": self.briefing_sources,
             "dependencies": self._desk_dependencies,
@@ -136,14 +135,13 @@ class Wiring:
     def briefing_sources(self) -> "BriefingSources":
         from services.briefing.inputs import BriefingSources
         from services.context.sources import Sources
-        from shared.portfolio.row_types import value_usd
 
         sources = Sources(self.settings, self._market(), None)
 
         async def ticker_events(signal: Signal, now: datetime) -> Fact[tuple[Catalyst, ...]]:
             return (await sources.catalysts(signal, now))[0]
 
-        return BriefingSources(self._read_book, sources.macro_events, ticker_events, value_usd)
+        return BriefingSources(self.merged_book, sources.macro_events, ticker_events)
 
     def _desk_dependencies(self) -> "DeskDependencies":
         from services.desk.request_context import DeskDependencies
@@ -168,10 +166,6 @@ class Wiring:
         from services.context.merged_book import read_merged_book
 
         return await read_merged_book(self.bus, self.settings.positions_file)
-
-    async def _read_book(self) -> tuple[Fact[Book], tuple[Take, ...]]:
-        book = await self.merged_book()
-        return book.file, book.takes
 
     def _market(self) -> Market:
         self.market = self.market or open_market(self.settings.market_data, self.bus.clock)

@@ -106,3 +106,12 @@ async def test_another_limit_that_holds_is_no_all_clear_on_open_risk(real_bus, w
 
     [notice] = await stored(real_bus, NoticeRequested)
     assert notice.text.startswith("Your open risk is $298,950, past your limit of $15,000")
+
+
+async def test_the_briefing_sizes_short_puts_by_their_strike(real_bus, wiring):
+    await real_bus.append(changed(a_fill("puts", "SPY260417P00602000", -5, 4.1)))
+
+    assert (
+        "SPY, with $301,000 at stake, is 301.0% of the account, over your limit of 5%"
+        in (await violations(wiring)).lines
+    )
