@@ -20,8 +20,9 @@ from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_stream, read_text
-from shared.events.alerts import Breaker, Signal
+from shared.events.alerts import Breaker, Exit, Signal
 from shared.formats.numbers import show_number
+from shared.formats.text import one_line
 from shared.formats.times import show_time
 from shared.trading.strategies import stamp, strategy_for
 
@@ -74,14 +75,15 @@ async def check_alert(
     bodies = _read_bodies(file, patterns)
     refusals = []
     for body in bodies:
-        alert = read_alert(
+        parsed = read_alert(
             body.text.encode(),
             wall_clock(),
             ticker=ticker,
             alert_type=alert_type,
             secret=secret,
             patterns=patterns,
-        ).alert
+        )
+        alert = f"{parsed.alert}. {_use_of(parsed.exit)}" if parsed.exit else parsed.alert
         if isinstance(alert, Signal):
             alert = stamp(alert, strategy_for(alert, settings.rules))
         if isinstance(alert, str):
@@ -93,6 +95,12 @@ async def check_alert(
             say_table(_rows(alert))
     if refusals:
         raise UserError("refused: " + "\n".join(refusals))
+
+
+def _use_of(alert: Exit) -> str:
+    trades = f"{alert.closes} trades" if alert.closes else "trades"
+    sender = f" from {one_line(alert.strategy)}" if alert.strategy else ""
+    return f"It makes no card, and attaches to your open {trades} in {alert.ticker}{sender}"
 
 
 def _read_bodies(file: str, patterns: Patterns) -> list[Body]:

@@ -58,6 +58,13 @@ def test_check_alert_reads_a_sentence_and_names_the_place_of_a_bad_pattern():
     assert cause in committee("check-alert", "-", **check).stderr
 
 
+def test_check_alert_says_what_an_exit_attaches_to():
+    done = committee("check-alert", "-", stdin='{"ticker": "F", "action": "close long"}')
+
+    assert done.returncode == 1  # For scripts, it is still no trade idea.
+    assert "attaches to your open BULLISH trades in F" in done.stderr
+
+
 def test_check_alert_gives_a_breaker_the_same_keys():
     read = committee_json("check-alert", "-", stdin='{"trigger": "vix_spike"}')
 
