@@ -1,8 +1,10 @@
 """Tells the trader when the monitor cannot get a price, and when it can again."""
 
-from collections.abc import Collection, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 
+from services.monitor.followed import Finding, Followed
+from services.monitor.profit import max_gain, profit_of, quote_of
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.notices import NoticeRequested, TradeNotice, TradeNoticeKind
@@ -14,6 +16,7 @@ from shared.portfolio.valuation import Marks
 from shared.trading.hours import trading_time_between
 
 FAILED_LOOKS = 3  # In a row. One dropped request is not worth a notice.
+OPTIONS_UNSEEN_FOR = timedelta(minutes=45)  # Of trading. A free feed has none just after the open.
 
 
 def why_unseen(signal: Signal, marks: Marks, now: datetime) -> str | None:
@@ -25,6 +28,23 @@ def why_unseen(signal: Signal, marks: Marks, now: datetime) -> str | None:
     if quote.at and trading_time_between(signal.asset, quote.at, now) > QUOTE_LAG:
         return f"the last one is {show_span(now - quote.at)} old"
     return None
+
+
+def is_gain_unseen(trade: Followed, marks: Marks) -> bool:
+    """The underlying has a price, but the options lack the quotes that the gain rule needs."""
+    has_options = any(leg.right for leg in trade.legs) and not trade.is_unfilled
+    if not (has_options and quote_of(trade, marks) and max_gain(trade.legs)):
+        return False
+    return profit_of(trade, marks).share_of_max is None
+
+
+def options_unseen(trade: Followed, since: datetime | None, now: datetime) -> Iterator[Finding]:
+    if since and trading_time_between(trade.signal.asset, since, now) >= OPTIONS_UNSEEN_FOR:
+        text = (
+            f"An option has had no current bid and ask for {show_span(now - since)}. Until it has, "
+            "watch this trade's gain yourself. The underlying's price is still checked."
+        )
+        yield Finding("blind", "blind:options", "has no option quotes", text)
 
 
 def announce_blindness(

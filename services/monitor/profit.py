@@ -8,6 +8,7 @@ from services.monitor.followed import Followed, Profit
 from shared.events.book import Holding
 from shared.formats.numbers import show_price, show_usd
 from shared.formats.times import show_time
+from shared.market.quotes import latest_trading
 from shared.portfolio.holdings import exact
 from shared.portfolio.valuation import Mark, Marks
 from shared.portfolio.worst_case import worst_case
@@ -16,6 +17,14 @@ from shared.portfolio.worst_case import worst_case
 def quote_of(trade: Followed, marks: Marks) -> Mark | None:
     """A foreign listing has none: sources would answer for the US company with its symbol."""
     return None if trade.signal.foreign_venue else marks.prices.get(trade.signal.ticker)
+
+
+def is_current(trade: Followed, mark: Mark | None) -> bool:
+    """Whether the price is recent, and from the trade's own life."""
+    if not (mark and mark.at) or mark.status == "stale":
+        return False
+    asset, opened_at = trade.signal.asset, trade.opened_at
+    return opened_at is None or mark.at >= latest_trading(asset, opened_at)
 
 
 def profit_of(trade: Followed, marks: Marks) -> Profit:
@@ -42,7 +51,8 @@ def profit_of(trade: Followed, marks: Marks) -> Profit:
         return Profit(f"{price} {text} It uses a price from {show_time(min(old))}.", total)
     if not any(leg.right for leg in trade.legs):
         return Profit(f"{price} {text}", total)
-    most = _max_gain(trade.legs)
+    # A delayed quote from before the entry would show a gain that the trade never had.
+    most = max_gain(trade.legs) if all(is_current(trade, mark) for mark in used) else None
     text += " Options are at the middle of their quotes."
     return Profit(f"{price} {text}", total, open_usd / most if most else None)
 
@@ -54,7 +64,7 @@ def _profit(leg: Holding, mark: Mark | None) -> Decimal | None:
     return (exact(mark.price) - cost) * leg.quantity * leg.multiplier
 
 
-def _max_gain(legs: tuple[Holding, ...]) -> float | None:
+def max_gain(legs: tuple[Holding, ...]) -> float | None:
     """It is the worst case for whoever holds the other side."""
     other_side = worst_case(replace(leg, quantity=-leg.quantity) for leg in legs)
     return None if other_side.unlimited or other_side.unknown else float(other_side.loss_usd)

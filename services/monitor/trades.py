@@ -11,14 +11,20 @@ from functools import partial
 
 from services.monitor import findings
 from services.monitor.alerts import NEWS_FOR, compare_rejected, match_exit
-from services.monitor.blindness import FAILED_LOOKS, announce_blindness, why_unseen
+from services.monitor.blindness import (
+    FAILED_LOOKS,
+    announce_blindness,
+    is_gain_unseen,
+    options_unseen,
+    why_unseen,
+)
 from services.monitor.expiries import ExpiryCloses, expired_in_the_money
 from services.monitor.followed import Finding, Followed, Found, Profit
-from services.monitor.levels import levels_reached
+from services.monitor.levels import levels_reached, may_have_split
 from services.monitor.notices import notice_of, trails_of, untold, with_digest
 from services.monitor.open_trades import followed_trades, lapsed_trade, regime_at, unlinked_takes
 from services.monitor.prices import Prices
-from services.monitor.profit import profit_of, quote_of
+from services.monitor.profit import is_current, profit_of, quote_of
 from services.monitor.worker import LONGEST_POLL_SECONDS
 from shared.api.book import MAX_TAKES, ReadMergedBook
 from shared.api.regime import read_regime
@@ -65,6 +71,7 @@ class Monitor:
         self._bus, self._prices, self._merged_book, self._rules = bus, prices, merged_book, rules
         self._closes = ExpiryCloses(prices.market)
         self._failed_looks: Counter[str] = Counter()
+        self._gain_unseen_since: dict[str, datetime] = {}  # By trade.
         self._regimes: dict[datetime, Regime | None] = {}  # At each opening.
         reads = (ExitReceived, SignalRejected)
         self.worker = Worker(GROUP, reads, self._read_alerts, batch=100, low_priority=True)
@@ -76,6 +83,8 @@ class Monitor:
             marks, _ = await asyncio.gather(
                 self._prices.marks(trades, now), self._prices.refresh(trades, now)
             )
+            unseen = (t.id for t in trades if is_gain_unseen(t, marks))
+            self._gain_unseen_since = {id_: self._gain_unseen_since.get(id_, now) for id_ in unseen}
             await transact(self._bus, partial(self._decide, marks))
         await self._report_blindness(trades, marks, now)
         if lapsed := (await read_journal(self._bus)).recently_lapsed(now):
@@ -103,8 +112,12 @@ class Monitor:
         self, trade: Followed, marks: Marks, regime: Regime, now: datetime
     ) -> Iterator[Finding]:
         quote, calendar = quote_of(trade, marks), self._prices.calendar(trade)
-        rules = self._rules.monitor
-        yield from levels_reached(trade, quote, self._prices.bars(trade), now)
+        rules, bars = self._rules.monitor, self._prices.bars(trade)
+        yield from levels_reached(trade, quote, bars, now)
+        if not is_current(trade, quote) or may_have_split(trade, quote, bars):
+            quote = None
+        if rules.gain_pct:
+            yield from options_unseen(trade, self._gain_unseen_since.get(trade.id), now)
         yield from findings.time_up(trade, now)
         yield from findings.gain_reached(trade, profit_of(trade, marks), rules)
         yield from findings.expiry_near(trade, rules, now)

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from shared.events.base import Direction
 from shared.events.recommendations import RecommendationMade
 from shared.portfolio.trades import Trade
+from shared.trading.hours import new_york_date
 
 LevelKind = Literal["stop", "target"]
 
@@ -33,7 +34,10 @@ def card_levels(made: RecommendationMade, since: datetime) -> list[Level]:
 def trade_levels(
     trade: Trade, made: RecommendationMade | None, since: datetime | None = None
 ) -> list[Level]:
-    """Moved levels replace the card's, which apply only on its side. Splits scale them all."""
+    """Moved levels replace the card's, which apply only on its side.
+
+    A split scales those from before its day.
+    """
     direction = trade.direction or (made.signal.direction if made else None)
     levels = []
     if made and direction == made.signal.direction:
@@ -48,7 +52,9 @@ def trade_levels(
                 levels.append(Level(kind, kind, key, price, is_below, move.at))
     for at, ratio in trade.splits:
         levels = [
-            each._replace(price=each.price / float(ratio), since=at) if each.since < at else each
+            each._replace(price=each.price / float(ratio), since=at)
+            if new_york_date(each.since) < new_york_date(at)
+            else each
             for each in levels
         ]
     return levels

@@ -6,12 +6,12 @@ import pytest
 from services.discord_publisher.decide import is_obsolete
 from services.monitor.prices import MAX_READS
 from shared.api.book import mark_not_filled
-from shared.api.journal import move_stop
+from shared.api.journal import move_stop, record_split
 from shared.api.regime import pin_regime
 from shared.api.requests import Caller
 from shared.api.trade_notices import notices_by_trade
 from shared.events.contexts import Catalyst, Position
-from shared.market.source import Quote
+from shared.market.source import ContractQuote, Quote
 from shared.trading.hours import last_close
 from tests.builders import NOW
 from tests.context.cards import TRADER
@@ -141,6 +141,7 @@ async def test_a_credit_spread_reports_half_its_gain_its_short_leg_and_its_expir
 async def test_a_row_of_the_positions_file_hears_of_earnings_and_a_dividend(desk):
     row = {"strike": "105", "expires_on": date(2026, 4, 17), "avg_cost": 2}
     desk.positions = (Position(ticker="AAPL", type="CALL", quantity=-1, **row),)
+    desk.market.prices[CALL] = 2
     desk.market.calendar = [
         Catalyst(date=date(2026, 3, 12), event="Ex-dividend", type="ex_dividend"),
         Catalyst(date=date(2026, 3, 17), event="Earnings", type="earnings"),
@@ -200,3 +201,59 @@ async def test_many_old_trades_give_one_message_and_few_requests(desk):
     posted = [each.title for each in notices if not is_obsolete(each, [], NOW)]
     assert posted == ["12 notices about 12 open trades"]
     assert desk.market.reads == MAX_READS
+
+
+async def test_an_unrecorded_split_is_named_and_leaves_the_stop_to_be_reached(desk):
+    await desk.take(hold="10d")
+    await desk.fill(("AAPL", 100, 100), (PUT, -1, 2))
+
+    [notice] = await desk.look(minutes=DAY, AAPL=25.2)
+
+    assert (notice.title, notice.ping) == (
+        "AAPL BULLISH gapped through its stop, or has split",
+        True,
+    )
+    assert await desk.look() == []
+    await record_split(desk.bus, Caller(TRADER), "AAPL", "4:1")
+    assert await desk.look() == []
+    [stop] = await desk.look(AAPL=24.2)
+    assert "reached the stop of 24.25" in stop.text
+
+
+async def test_a_fall_by_steps_is_no_split(desk):
+    await desk.take()
+    desk.market.add_bar(NOW, low=96, high=100)
+
+    assert [each.title for each in await desk.look(AAPL=25)] == ["AAPL BULLISH reached its stop"]
+
+
+async def test_a_stop_moved_on_the_day_of_a_split_is_not_divided_again(desk):
+    await desk.fill(("AAPL", 10, 100), at="2026-03-02")
+    await move_stop(desk.bus, Caller(TRADER), "AAPL", 24)
+    await desk.look(AAPL=25)
+    await record_split(desk.bus, Caller(TRADER), "AAPL", "4:1")
+
+    assert kinds(await desk.look(AAPL=23.9)) == ["stop"]
+
+
+async def test_delayed_prices_from_before_the_entry_say_nothing_about_the_trade(desk):
+    live_options, delay = desk.market.contract_quotes, timedelta(minutes=15)
+
+    async def quote(ticker, asset, as_of):
+        return Quote(94, as_of - delay)
+
+    async def contract_quotes(wanted, as_of):
+        live = await live_options(wanted, as_of)
+        return {name: ContractQuote(each.contract, as_of - delay) for name, each in live.items()}
+
+    desk.market.quote, desk.market.contract_quotes = quote, contract_quotes
+    await desk.fill((PUT, -2, 3), (LOWER_PUT, 2, 1))
+
+    assert await desk.look(**{PUT: 1.5, LOWER_PUT: 0.5}) == []
+    assert kinds(await desk.look(minutes=15)) == ["gain", "in_the_money"]
+
+
+async def test_it_says_once_that_a_spread_has_no_quotes(desk):
+    await desk.fill((PUT, -2, 3), (LOWER_PUT, 2, 1))
+
+    assert [kinds(await desk.look(minutes=30)) for _ in range(4)] == [[], [], ["blind"], []]
