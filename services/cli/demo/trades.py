@@ -17,7 +17,7 @@ from shared.portfolio.entries import LegEntry
 from shared.trading.hours import last_close
 
 _FEE_USD = 0.65  # For a contract.
-_NOTES = (
+_NOTES: tuple[tuple[str, list[str]], ...] = (
     ("Followed the plan.", ["by the book"]),
     ("", []),
     ("Chased the entry by a few minutes.", ["late entry"]),
