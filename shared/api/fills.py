@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from shared.api.journal_writes import Recorded, write
+from shared.api.journal.report import Recorded
+from shared.api.journal.writes import write
 from shared.api.requests import Caller, read_trail
 from shared.bus import Bus
 from shared.core.errors import UserError

@@ -7,13 +7,8 @@ import asyncio
 import io
 from typing import NamedTuple
 
-from shared.api.journal_writes import (
-    changes,
-    link_to_takes,
-    preview,
-    recent_takes,
-    replaced_summaries,
-)
+from shared.api.journal.report import replaced_summaries
+from shared.api.journal.writes import changes, link_to_takes, preview, recent_takes
 from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.files import read_stream

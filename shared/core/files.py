@@ -44,7 +44,7 @@ def read_stream(stream: BinaryIO, name: str, limit_bytes: int) -> str:
         preemptive_behaviour=False,
     ).best()
     if found is None or "\0" in str(found):
-        raise UserError(f"{name} is not text: save it as UTF-8")
+        raise UserError(f"{name} is not text: save it as UTF-8, or a workbook as CSV")
     return io.StringIO(str(found), newline=None).read()  # With "\n" for every line ending.
 
 

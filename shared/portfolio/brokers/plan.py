@@ -117,7 +117,7 @@ def _replace_entries(
     new: Sequence[Fill], held: Sequence[Fill], surplus: Set[str]
 ) -> tuple[dict[str, Fill], dict[str, Fill]]:
     """The new fills, with the card and the place of any entry that they replace; those entries."""
-    added, replaced = {fill.id: fill for fill in new}, {}
+    added, replaced = {fill.id: fill for fill in new}, dict[str, Fill]()
     entered = [fill for fill in held if not fill.broker]
     earlier = (fill for fill in held if new and fill.broker == new[0].broker)
     for entries, fills in find_replacements(entered, new, earlier, surplus):

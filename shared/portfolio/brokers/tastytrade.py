@@ -36,7 +36,7 @@ def _read(row: Row) -> list[Execution]:
     row.check_dollars()
     action, symbol = row.words("action"), read_symbol(row["symbol"])
     about = "" if kind_of_row == "TRADE" else f"{row.words('subtype')} {row.words('description')}"
-    kind = next((kind for word, kind in _KINDS.items() if word in about), "trade")
+    kind: FillKind = next((kind for word, kind in _KINDS.items() if word in about), "trade")
     if kind == "split" and contract_of(symbol):
         kind = "trade"  # Like a rename, it closes one symbol and opens another at the same value.
     has_side = action.startswith(("BUY", "SELL"))
