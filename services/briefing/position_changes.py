@@ -37,14 +37,15 @@ def _name_of(position: Position) -> str:
 
 def compare(before: Holdings | None, merged: MergedBook) -> tuple[Section, Holdings | None]:
     """The Book section, and the holdings for the next briefing to compare with."""
-    fact, in_journal = merged.file, _journal_holdings(merged)
+    fact, rows = merged.file, _rows_that_count(merged)
+    in_journal = _other_holdings(merged, rows)
     notes = [f"Taken, and not yet filled: {each.ticker} {each.direction}" for each in merged.takes]
     notes += (f"Warning: {each}" for each in merged.disagreements)
     if fact.value is None:
         notes += (f"Held: {_describe(name, each)}" for name, each in in_journal.items())
         return section("Book", "unknown", [f"It cannot be read: {fact.note}", *notes]), before
     book = fact.value
-    now = _holdings(each for each in book.positions if not each.expired) | in_journal
+    now = _holdings(rows) | in_journal
     expired = {_name_of(each) for each in book.positions if each.expired}
     notes += (f"Warning: {each}" for each in (fact.note, *book.warnings) if each)
     held = counted(len(now), "position") + (" (stale)" if fact.status == "stale" else "")
@@ -94,15 +95,21 @@ def compare(before: Holdings | None, merged: MergedBook) -> tuple[Section, Holdi
     )
 
 
-def _journal_holdings(merged: MergedBook) -> Holdings:
-    """Those that no row of the positions file shows."""
+def _rows_that_count(merged: MergedBook) -> list[Position]:
+    """The file's open rows, but for those that the journal has closed, or names more exactly."""
+    held = {each.symbol for each in merged.holdings if each.source != "take"}
     rows = (merged.file.value or Book()).positions
-    in_file, quantities = (
+    return [row for row in rows if any(leg.symbol in held for leg in file_holdings([row]))]
+
+
+def _other_holdings(merged: MergedBook, rows: Sequence[Position]) -> Holdings:
+    """Those that none of the rows shows."""
+    shown, quantities = (
         {each.symbol for each in file_holdings(rows)},
         defaultdict[str, float](float),
     )
     for each in merged.holdings:
-        if each.source == "journal" and each.symbol not in in_file:
+        if each.source != "take" and each.symbol not in shown:
             quantities[f"{each.ticker} {show_terms(each)}"] += float(each.quantity)
     return {name: Holding(count, None, _IN_JOURNAL) for name, count in quantities.items()}
 

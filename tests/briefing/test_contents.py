@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import time
 from datetime import date, timedelta
@@ -22,6 +23,7 @@ from shared.events.outcomes import Grade, Levels, SignalGraded
 from shared.events.recommendations import SeatResult
 from shared.events.requests import DecisionRequested
 from tests.builders import NOW, a_regime, a_signal, known, observed, received, recommended
+from tests.portfolio.traders import a_fill, changed
 from tests.support import stored
 
 TRADER = Requester(surface="cli", user_id="me")
@@ -166,6 +168,14 @@ async def test_every_kind_of_violation_is_counted(brief, real_bus, folder):
         "1 halt, 1 alarm, 1 dead letter, 1 refused attempt, 1 failed fact check, 1 risky Take, "
         "1 limit, 1 oversized position"
     )
+
+
+async def test_a_row_that_the_journal_closed_is_not_held(brief, real_bus, folder):
+    await brief(AAPL, MSFT)
+    os.utime(folder / "SESSION-STATE.md", (NOW.timestamp(),) * 2)
+    await real_bus.append(changed(a_fill("a", "MSFT", 5, 400), a_fill("b", "MSFT", -5, 400)))
+
+    assert (await brief())["Book"].gist.startswith("1 position, 1 closed")
 
 
 async def test_halt_latency_is_measured_without_halting(brief, real_bus):
