@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from services.committee.phrasing import fit_sentences, percent, sentence
 from shared.events.contexts import ContextBuilt, Fact, Objection
+from shared.events.limits import blocking
 from shared.events.recommendations import RecommendationMade, RevisionChange, RevisionDropped
 from shared.events.requests import DecisionRequested
 from shared.facts import relevant_facts
@@ -94,6 +95,7 @@ def _facts(made: RecommendationMade) -> dict[str, object]:
             context.next_earnings,
         ),
         "past earnings moves": context.earnings and known(context.earnings.moves),
+        "loss limits": [each.name for each in blocking(context.limits)],
         "positions": (known(context.book), context.bets),
         "recent Takes": context.takes,
     }

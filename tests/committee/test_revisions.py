@@ -10,6 +10,7 @@ from services.committee.revisions import with_revision_summary
 from services.committee.worker import run, worker
 from shared.config.rules import Rules
 from shared.events.contexts import Objection
+from shared.events.limits import Limit
 from shared.events.options import Chain
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.views.recommendation_text import differences
@@ -24,6 +25,7 @@ from tests.support import QUICK, arrival, stored
 FIRST = strong()
 ONE_CALL = {"kinds": "long", "min_days": 30, "min_delta": 0.5, "max_delta": 0.6}
 OBJECTION = Objection(by=TRADER, text="This looks like a bull trap.")
+PAST_LIMIT = Limit(name="daily_loss", status="passed", used=900, limit=750, text="you lost $900")
 
 
 def again(**facts):
@@ -41,6 +43,7 @@ def taken():
     [
         ({}, ["The call is still TAKE.", "cannot weigh an objection", "is the same."]),
         ({"quote": known(94.0)}, ["changed from TAKE to", "Price went from 100.00 to 94.00."]),
+        ({"limits": (PAST_LIMIT,)}, ["from TAKE to WATCHING", "differs: the loss limits."]),
     ],
 )
 async def test_a_revision_says_whether_the_call_changed_and_why(bus, start, facts, said):
