@@ -33,7 +33,7 @@ _COLUMN_WIDTHS = (11, 11, 11, 16, 11, 9, 10)
 _OPTION_HEADING = ("Made money", "Total", "Direction", "Time", "Volatility", "Spread, fees")
 _OPTION_WIDTHS = (13,) * len(_OPTION_HEADING)
 _POSTED_STRATEGIES = 4
-_ROOM_FOR_DETAIL = 3500  # Characters. Discord would cut the closing caveats off at 4,096.
+_MAX_POST_CHARS = 3900  # Before escaping. Discord would cut the closing caveats off at 4,096.
 
 
 def scorecard_lines(
@@ -79,25 +79,39 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
     listed = strategies.table(card).lines[:_POSTED_STRATEGIES]
     is_all = len(listed) == len(card.by_strategy)
     on_options = [options.QUESTION, *said] if (said := options.summary(card)) else []
-    paragraphs = [
-        [findings.QUESTION, headline(card)],
-        [f"• {finding}" for finding in findings.findings(card)],
-        [strategies.QUESTION, strategies.headline(card)],
-        _listing("Strategies" if is_all else f"The first {len(listed)} strategies", listed),
-        _listing("Had you taken", sections.ways(card).lines),
-        _listing("Your overrides and delays", [line for line in decisions if line.figure.trades]),
-        list(delay.notes) if card.delay.slip_r.count else [],
-        _listing("Gates that stopped signals which clearly made or lost money", gates),
-        on_options,
-        real.post_lines(card),
-        [
-            f"{findings.coverage(card)} New this week: {graded_this_week:,}.",
-            f"{card.about} {findings.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
-        ],
-    ]
-    if sum(len(line) + 1 for lines in paragraphs for line in lines) < _ROOM_FOR_DETAIL:
-        on_options += options.listing(card)
-    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+    lists = {  # The first are the first to be left out of a post that is too long.
+        "options": options.listing(card),
+        "gates": _listing("Gates that stopped signals which clearly made or lost money", gates),
+        "ways": _listing("Had you taken", sections.ways(card).lines),
+        "yours": _listing("Your overrides and delays", [d for d in decisions if d.figure.trades]),
+        "strategies": _listing(
+            "Strategies" if is_all else f"The first {len(listed)} strategies", listed
+        ),
+    }
+
+    def post() -> str:
+        paragraphs = [
+            [findings.QUESTION, headline(card)],
+            [f"• {finding}" for finding in findings.findings(card)],
+            [strategies.QUESTION, strategies.headline(card)],
+            lists["strategies"],
+            lists["ways"],
+            lists["yours"],
+            list(delay.notes) if card.delay.slip_r.count else [],
+            lists["gates"],
+            [*on_options, *lists["options"]],
+            real.post_lines(card),
+            [
+                f"{findings.coverage(card)} New this week: {graded_this_week:,}.",
+                f"{card.about} {findings.WHAT_A_RANGE_IS} The desk's Scorecard page has the rest.",
+            ],
+        ]
+        return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+    for name in lists:
+        if len(post()) > _MAX_POST_CHARS:
+            lists[name] = []
+    return post()
 
 
 def _rows(line: Line) -> list[str]:

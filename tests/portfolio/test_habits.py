@@ -11,7 +11,10 @@ from shared.views.real_trades import PlanExit
 from shared.views.scorecard_text import scorecard_lines, scorecard_post
 from tests.builders import NOW
 from tests.portfolio.traders import a_fill, changed, scored, trader
-from tests.shared.graded import carded, scorecard_of
+from tests.shared.graded import carded, each, scorecard_of, stopped
+from tests.shared.test_scorecard import BAD, GOOD
+from tests.shared.test_scorecard_cuts import trade
+from tests.shared.test_scorecard_options import a_record
 
 HOUR = timedelta(hours=1)
 LONG, SHORT = "AMD260417P00095000", "AMD260417P00100000"
@@ -37,6 +40,23 @@ def test_a_planted_habit_is_found_and_named_with_its_cost(habit):
     cost = f"It cost ${real.habits[habit].cost_usd:,.0f} over {real.habits[habit].trades} trades"
     assert cost in scorecard_post(card, 0)
     assert cost in " ".join(" ".join(scorecard_lines(card)).split())
+
+
+def test_a_full_weekly_post_fits_discord_with_its_habits_and_caveats():
+    fills, real = scored(*trader(1, "past_stop", days=250))
+    real = replace(real, habits=dict.fromkeys(real.habits, real.habits["past_stop"]))
+    stories = (carded, "TAKE", "PASS"), (carded, "PASS", "TAKE"), (stopped, "daily_cap")
+    card = scorecard_of(
+        *(event for n in range(6) for event in each(GOOD, trade, f"Strategy number {n}", 0)),
+        *(event for story in stories for event in each(BAD, *story)),
+        *a_record(),
+    )
+
+    post = scorecard_post(replace(card, fills=fills, real_dollars=real), 0)
+
+    assert len(post) < 4096
+    assert post.count("It cost $") == 4
+    assert post.endswith("page has the rest.")
 
 
 def test_fills_with_no_time_of_day_cannot_show_trading_straight_after_a_loss():
