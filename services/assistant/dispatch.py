@@ -93,7 +93,7 @@ async def _handle(
     if isinstance(verdict.payload, Approval):
         return await _request_decision(transaction.bus, received, verdict.name[1], verdict.payload)
     if isinstance(verdict.payload, fills.NewFill | fills.Removal):
-        return await fills.change_journal(transaction.bus, request_id, verdict.payload)
+        return await fills.change_journal(transaction.bus, request_id, verdict.payload, rules.risk)
     assert session, "no intent passes without one"
     if isinstance(verdict.payload, CheckpointNotes):
         return checkpoint_events(session, verdict.payload, transaction.now(), received.intent_id)

@@ -1,8 +1,12 @@
 """Recording, correcting and removing fills for an assistant.
 
 A fill moves the loss limits and what the monitor watches, yet it has no card whose token could
-approve it. So an assistant may change only what it wrote itself, and the trader is told each time.
+approve it. So an assistant may change only what it wrote itself, may not lift a loss limit, and
+the trader is told each time.
 """
+
+from datetime import datetime
+from functools import partial
 
 from msgspec.structs import asdict
 
@@ -12,11 +16,14 @@ from services.assistant.replies import Reply, failure
 from shared.api import journal as api
 from shared.api.requests import Caller
 from shared.bus import Bus
+from shared.config.rules import RiskRules
 from shared.core.errors import UserError
 from shared.events.base import Event
 from shared.events.journal import JournalChanged
 from shared.events.notices import NoticeRequested
 from shared.portfolio.entries import LegEntry
+from shared.portfolio.journal import Journal
+from shared.portfolio.limits import check_limits, realised_in
 from shared.portfolio.typed_orders import with_price
 from shared.store.journal import read_ledger
 from shared.trading.hours import new_york_date
@@ -52,10 +59,11 @@ class Correction(Removal, frozen=True):
 
 
 async def change_journal(
-    bus: Bus, request_id: str, asked: NewFill | Removal
+    bus: Bus, request_id: str, asked: NewFill | Removal, risk: RiskRules
 ) -> tuple[list[Event], Reply]:
     """The journal stores a request once, so a step that runs again changes nothing more."""
-    caller = Caller(TRADER, request_id=request_id)
+    check = partial(_keep_limits, risk, bus.clock())
+    caller = Caller(TRADER, request_id=request_id, check_change=check)
     try:
         if isinstance(asked, NewFill):
             done = await _record(bus, caller, asked)
@@ -76,6 +84,14 @@ async def change_journal(
 
 async def was_stored(bus: Bus, request_id: str) -> bool:
     return request_id in (await read_ledger(bus)).requests
+
+
+def _keep_limits(risk: RiskRules, now: datetime, before: Journal, after: Journal) -> None:
+    """Open risk is left out, since recording an exit is the ordinary way to lower it."""
+    was, will_be = (check_limits(realised_in(each), None, risk, now) for each in (before, after))
+    for old, new in zip(was, will_be, strict=True):
+        if old.status == "passed" and new.status != "passed":
+            raise UserError(f"only the trader may record what lifts a loss limit ({old.text})")
 
 
 async def _record(bus: Bus, caller: Caller, asked: NewFill) -> api.Recorded:

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from shared.bus.bus import Bus
 from shared.core.errors import UserError, unknown_signal
@@ -14,6 +14,9 @@ from shared.events.base import SIGNAL_ID_PATTERN, Event, Requester
 from shared.events.lookups import BookRead
 from shared.events.requests import BookRequested, CardRequest, Request, request_trail
 from shared.formats.text import flattened
+
+if TYPE_CHECKING:
+    from shared.portfolio.journal import Journal
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
@@ -28,6 +31,8 @@ class Caller:
     by: Requester
     wait_seconds: float = 0
     request_id: str = field(default_factory=lambda: secrets.token_hex(8))
+    # Given the journal before and after a change. It raises UserError to refuse the change.
+    check_change: "Callable[[Journal, Journal], None] | None" = None
 
 
 def read_field(value: object, name: str, limit: int) -> str:

@@ -10,6 +10,7 @@ from services.assistant.delegated_work import request_id_for
 from shared.api import halt_switch
 from shared.api.journal import correct_fill, record_fills
 from shared.api.requests import Caller
+from shared.config.rules import RiskRules
 from shared.events.journal import JournalChanged
 from shared.events.notices import NoticeRequested
 from shared.portfolio.entries import LegEntry
@@ -70,10 +71,27 @@ async def test_it_cannot_change_a_fill_that_the_trader_entered_or_corrected(desk
     assert (await read_journal(desk.bus)).trades[0].profit_usd == -6000
 
 
+async def test_it_can_add_to_a_loss_past_the_limit_but_cannot_lift_the_limit(real_bus):
+    async def ask(asked):
+        risk = RiskRules(account_size=10_000)
+        return (await fills.change_journal(real_bus, str(uuid.uuid4()), asked, risk))[0]
+
+    def fill(quantity, price):
+        return fills.NewFill((fills.Leg("F", quantity, price),))
+
+    for asked in (fill(3000, 10), fill(-1000, 9), fill(-500, 9.9)):
+        assert await ask(asked)
+    _, loss, _ = (await read_journal(real_bus)).fills
+
+    for asked in (fill(-1000, 20), fills.Removal(loss), fills.Correction(loss, price=10)):
+        assert not await ask(asked)
+    assert (await read_journal(real_bus)).trades[0].profit_usd == -1050
+
+
 async def test_a_fill_stored_before_a_crash_is_reported_and_not_repeated(desk):
     intent_id = str(uuid.uuid4())
     asked = fills.NewFill((fills.Leg("F", 1000, 10.1),))
-    await fills.change_journal(desk.bus, request_id_for(intent_id), asked)
+    await fills.change_journal(desk.bus, request_id_for(intent_id), asked, RiskRules())
     await desk.ask("DISPATCH:CHECKPOINT")
 
     answer = await desk.ask("DISPATCH:FILL", SHARES, intent_id=intent_id)

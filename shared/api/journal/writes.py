@@ -37,6 +37,8 @@ async def write(bus: Bus, caller: Caller, change: Callable[[Ledger], Sequence[Ev
             return report_of([stored], before, before)._replace(is_resend=True)
         events = change(ledger)
         after = preview(ledger, events, bus.clock())
+        if caller.check_change:
+            caller.check_change(before, after)
         if not events or await bus.commit(events, guards={JOURNAL_TRAIL: before.length}):
             return report_of(events, before, after)
 
