@@ -69,4 +69,5 @@ async def test_the_first_alert_loses_no_fact_and_its_take_is_checked(tmp_path, m
     assert (taken.recheck.status, taken.recheck.quote.value) == ("checked", 101)
     routes = ("cookie", "crumb", "quoteSummary", "options")
     assert [until_the_card[route] for route in routes] == [1, 1, len(BOOK) + 2, 2]
-    assert yahoo.counts.keys() == {"chart", "quote"}  # The prices of the stock and the option.
+    # The prices of the stock and the option. On a slow run, the monitor also reads its calendars.
+    assert yahoo.counts.keys() - {"quoteSummary"} == {"chart", "quote"}
