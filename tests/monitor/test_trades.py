@@ -10,6 +10,7 @@ from shared.api.journal import move_stop, record_split
 from shared.api.regime import pin_regime
 from shared.api.requests import Caller
 from shared.api.trade_notices import notices_by_trade
+from shared.core.errors import UserError
 from shared.events.contexts import Catalyst, Position
 from shared.market.source import ContractQuote, Quote
 from shared.trading.hours import last_close
@@ -94,6 +95,13 @@ async def test_a_trade_with_no_card_can_have_a_stop(desk, legs, stop, safe, thro
 
     assert await desk.look(AAPL=safe) == []
     assert kinds(await desk.look(AAPL=through)) == ["stop"]
+
+
+async def test_a_stop_at_the_options_own_price_is_refused(desk):
+    await desk.fill((CALL, 2, 4))
+
+    with pytest.raises(UserError, match="give the stop as a price of AAPL"):
+        await move_stop(desk.bus, Caller(TRADER), "AAPL", 2)
 
 
 async def test_closed_trades_and_takes_that_were_never_filled_are_silent(desk):

@@ -17,8 +17,10 @@ from shared.events.journal import (
     StopMoved,
     TradeNoted,
 )
+from shared.formats.numbers import show_price
 from shared.portfolio.journal import Ledger
 from shared.portfolio.lookup import find_trade
+from shared.portfolio.trades import Trade
 from shared.portfolio.typed_values import (
     MAX_PRICE,
     Typed,
@@ -71,9 +73,21 @@ async def move_stop(
     def change(ledger: Ledger) -> list[Event]:
         if not (trade := find_trade(ledger.journal(bus.clock()), trade_id)).open:
             raise UserError(f"trade {trade.id} is closed")
+        for name, price in levels.items():
+            if _is_like_a_premium(trade, price):
+                raise UserError(
+                    f"{show_price(price)} looks like the option's price: give the {name} as a "
+                    f"price of {trade.ticker}"
+                )
         event = StopMoved(
             at=bus.clock(), by=caller.by, request_id=caller.request_id, trade_id=trade.id
         )
         return [replace(event, **levels)]
 
     return await write(bus, caller, change)
+
+
+def _is_like_a_premium(trade: Trade, price: float) -> bool:
+    """Far below every strike, and near what was paid. The underlying would never reach it."""
+    strikes = [leg.contract.strike if leg.contract else 0 for leg in trade.legs]
+    return price < min(strikes) / 10 and price <= 5 * max(abs(leg.price) for leg in trade.legs)
