@@ -131,9 +131,7 @@ def describe_event(event: Event) -> str:
         case BreakerReceived():
             return f"Circuit breaker {event.breaker.trigger}, by {event.receipt.origin}"
         case ExitReceived():
-            return (
-                f"Exit from {event.exit.ticker}: {event.exit.evidence}"
-            )
+            return f"Exit from {event.exit.ticker}: {event.exit.evidence}"
         case ExitMatched():
             return event.outcome
         case AlertRefused():

@@ -52,6 +52,7 @@ REFUSE = [
     "decide sig_SPY take",
     "reevaluate sig_SPY why",
     "brief",
+    "book",
     "research why",
     "earnings AAPL",
     "chain AAPL",
@@ -62,6 +63,7 @@ REFUSE = [
 ]
 ANSWER_FOR_THEMSELVES = {"alive gatekeeper": "no gatekeeper", "approved x": "no signal has the id"}
 ANSWER_FOR_THEMSELVES |= {"fill x --entry 1": "no signal has the id", "restore x": "does not exist"}
+ANSWER_FOR_THEMSELVES |= {"unfilled x": "no signal has the id"}
 
 
 @pytest.fixture

@@ -6,12 +6,15 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from services.committee.model_seats.fact_sheet import fact_sheet
 from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, Swing, YearRange
-from shared.events.contexts import Technicals
+from shared.events.contexts import Bet, Technicals
 from shared.events.options import Contract, OptionIdea, Structure
 from shared.events.regime import Reading
 from shared.llm.fact_check import unverified
+from shared.portfolio.bets import bets_in
 from tests.builders import NOW, a_regime, known, unknown
 from tests.committee.builders import analyse, due, held, holding, long, short, took
 
@@ -95,6 +98,11 @@ def _etf(with_positions):
             open_interest=8412,
         ),
         takes=(took("IWM"),),
+        bets=(
+            Bet(ticker="QQQ", direction="BEARISH", text="2 puts", at_stake_usd=1270),
+            Bet(ticker="NVDA", direction="BULLISH", text="1 call", at_stake_usd=1180),
+            replace(bets_in((), [took("IWM")], {})[0], at_stake_usd=730, is_unsized=False),
+        ),
         **_market(611.87, 615.23, 6.84, (618.72, 604.31, 571.96)),
         **holding(put, call, total_usd=3180),
     )

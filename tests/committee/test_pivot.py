@@ -129,4 +129,4 @@ def test_small_concerns_add_up_to_prevent_a_take():
     assert strong(SNIPER, **overlap).seats.pivot.action == "TAKE"
     pivot = strong(SNIPER, macro_events=cpi, **overlap).seats.pivot
     assert pivot.action == "WATCHING"
-    assert 'RISK objects to "CPI" on Mar 11 and the AMD you already hold.' in pivot.synthesis
+    assert 'RISK objects to the AMD you already hold and "CPI" on Mar 11.' in pivot.synthesis

@@ -38,10 +38,10 @@ def test_a_model_may_repeat_any_line_of_its_sheet(name):
 def test_only_a_sheet_with_positions_shows_the_book_or_verifies_its_figures():
     without, with_them = sheets()["etf"], sheets()["etf_book"]
 
-    for secret in ("QQQ", "IWM", "$2,450", "$25,000", "$250"):
+    for secret in ("QQQ", "IWM", "$3,180", "$25,000", "$250"):
         assert secret in with_them.text
         assert secret not in without.text
-    assert unverified("You hold $2,450.", without.known) == ["$2,450"]
+    assert unverified("You hold $3,180.", without.known) == ["$3,180"]
 
 
 def test_a_composites_strongest_factors_are_on_the_sheet():

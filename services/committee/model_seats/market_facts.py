@@ -87,7 +87,12 @@ def book_lines(evaluation: Evaluation) -> Iterator[str]:
     book = context.book.value or Book()
     yield _line(evaluation, "Positions", context.book, _book(evaluation, book))
     if bets := bets_of(context):
-        sides = [f"{bet.ticker} {bet.direction or 'NEUTRAL'}" for bet in bets[: MAX_POSITIONS + 1]]
+        in_file = {each.ticker for each in book.positions}  # The line above has their details.
+        sides = [
+            f"{bet.ticker} {bet.direction or 'NEUTRAL'}"
+            + ("" if bet.ticker in in_file else f" ({bet.text})")
+            for bet in bets[: MAX_POSITIONS + 1]
+        ]
         yield (
             f"Book [code, with fills and Takes]: {show_stake(evaluation, bets)}: "
             f"{_join_first(sides, MAX_POSITIONS)}"
