@@ -58,8 +58,10 @@ def _summary(underlying: Underlying, source: str, now: datetime) -> list[str]:
         f"as of {show_time_from(underlying.at, now)}. Interest {underlying.rate * 100:g}%."
     ]
     if underlying.dividends:
-        day, amount = underlying.dividends[0]
-        lines.append(f"Next dividend: about ${amount:.2f}, going ex around {show_day(day)}.")
+        due = underlying.dividends[0]
+        lines.append(
+            f"Next dividend: about ${due.amount:.2f}, going ex around {show_day(due.ex_date)}."
+        )
     return lines
 
 

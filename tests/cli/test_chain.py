@@ -38,10 +38,12 @@ def test_the_json_has_every_contract_with_the_volatility_and_greeks_of_its_quote
 
 
 def test_the_table_shows_the_strikes_near_the_price_and_can_be_narrowed():
+    Path("market/XYZ.dividends.csv").write_text("Ex Date,Amount\n2026-03-20,0.25\n")
     whole = committee("chain", "XYZ", *THEN).stdout
     narrow = committee("chain", "XYZ", "--at", TODAY, "--days", 7, "--strikes", 1, "--right", "put")
 
     assert whole.count(" XYZ26") == 40
+    assert "Next dividend: about $0.25, going ex around Mar 20." in whole
     assert "Settles Fri Apr 17, 2026, 16:00 ET, in 46d. American" in whole
     [row] = [line.split() for line in narrow.stdout.splitlines() if " XYZ26" in line]
     assert (row[0], row[-1]) == ("104P", "XYZ260306P00104000")
