@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from shared.events.base import Direction
 from shared.events.recommendations import RecommendationMade
 from shared.portfolio.trades import Trade
-from shared.trading.hours import new_york_date
 
 LevelKind = Literal["stop", "target"]
 
@@ -50,14 +49,8 @@ def trade_levels(
                 key = f"{kind}:{move.at.isoformat()}:{price}"
                 levels = [level for level in levels if level.kind != kind]
                 levels.append(Level(kind, kind, key, price, is_below, move.at))
-    for at, ratio in trade.splits:
-        levels = [
-            each._replace(price=each.price / float(ratio), since=at)
-            if new_york_date(each.since) < new_york_date(at)
-            else each
-            for each in levels
-        ]
-    return levels
+    scaled = ((level, *trade.after_splits(level.price, level.since)) for level in levels)
+    return [level._replace(price=price, since=at) for level, price, at in scaled]
 
 
 def _is_below(trade: Trade, direction: Direction | None, kind: LevelKind, price: float) -> bool:

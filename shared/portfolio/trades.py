@@ -13,6 +13,7 @@ from shared.events.options import Contract
 from shared.portfolio.direction import direction_of
 from shared.portfolio.holdings import holding_of
 from shared.portfolio.symbols import instrument_of
+from shared.trading.hours import new_york_date
 
 ZERO = Decimal(0)
 
@@ -90,12 +91,21 @@ class Trade(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def stop(self) -> float | None:
-        """The stop that the trader last set. With None, the card's applies."""
-        return next((move.stop for move in reversed(self.moves) if move.stop), None)
+        """The stop that the trader last set, after any split. With None, the card's applies."""
+        moves = reversed(self.moves)
+        return next((self.after_splits(m.stop, m.at)[0] for m in moves if m.stop), None)
 
     @property
     def target(self) -> float | None:
-        return next((move.target for move in reversed(self.moves) if move.target), None)
+        moves = reversed(self.moves)
+        return next((self.after_splits(m.target, m.at)[0] for m in moves if m.target), None)
+
+    def after_splits(self, price: float, since: datetime) -> tuple[float, datetime]:
+        """A level at today's scale, and when that began. A split's own day is at the new scale."""
+        for at, ratio in self.splits:
+            if new_york_date(since) < new_york_date(at):
+                price, since = price / float(ratio), at
+        return price, since
 
     @property
     def direction(self) -> Direction | None:

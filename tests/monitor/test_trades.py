@@ -244,6 +244,16 @@ async def test_a_stop_moved_on_the_day_of_a_split_is_not_divided_again(desk):
     assert kinds(await desk.look(AAPL=23.9)) == ["stop"]
 
 
+async def test_a_split_reports_the_traders_stop_at_its_new_price(desk):
+    await desk.fill(("AAPL", 10, 100))
+    await move_stop(desk.bus, Caller(TRADER), "AAPL", 97, 120)
+    desk.clock.advance(minutes=DAY)
+
+    [trade] = (await record_split(desk.bus, Caller(TRADER), "AAPL", "4:1")).trades
+
+    assert (trade.stop, trade.target) == (24.25, 30)
+
+
 async def test_delayed_prices_from_before_the_entry_say_nothing_about_the_trade(desk):
     live_options, delay = desk.market.contract_quotes, timedelta(minutes=15)
 
