@@ -52,7 +52,7 @@ async def merge_book(bus: Bus, file: Fact[Book], *, file_exists: bool = True) ->
         file = Fact(source=JOURNAL_ALONE, status="ok", value=Book())
     book = MergedBook(
         file=file,
-        holdings=with_card_stops((*holdings, *takes.legs), events),
+        holdings=with_card_stops((*holdings, *takes.legs), events, journal),
         takes=tuple(takes.unfilled),
         disagreements=tuple(disagreements),
         lapses=tuple(map(lapse_warning, journal.recently_lapsed(bus.clock()))),

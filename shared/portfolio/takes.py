@@ -17,6 +17,7 @@ from shared.portfolio.cards import followed_take, suggested_legs
 from shared.portfolio.direction import direction_of
 from shared.portfolio.file_holdings import file_holdings
 from shared.portfolio.holdings import exact, holding_of
+from shared.portfolio.journal import Journal
 from shared.portfolio.merge import JournalIndex
 from shared.portfolio.symbols import instrument_of, symbol_of
 from shared.trading.holding import hold_ends, hold_of
@@ -63,15 +64,20 @@ def sort_takes(
     return found
 
 
-def with_card_stops(holdings: Iterable[Holding], events: Iterable[Event]) -> tuple[Holding, ...]:
+def with_card_stops(
+    holdings: Iterable[Holding], events: Iterable[Event], journal: Journal
+) -> tuple[Holding, ...]:
     """Give the stop on its card to each holding whose stop was not moved."""
     plans = {made.subject: made.card.plan for made in events if isinstance(made, DecisionMade)}
-    return tuple(
-        replace(each, stop=exact(plan.stop))
-        if not each.stop and (plan := plans.get(each.signal_id or ""))
-        else each
-        for each in holdings
-    )
+
+    def with_stop(holding: Holding) -> Holding:
+        if holding.stop or not (plan := plans.get(holding.signal_id or "")):
+            return holding
+        trade = journal.by_id.get(holding.trade_id or "")
+        stop = trade.after_splits(plan.stop, trade.opened_at)[0] if trade else plan.stop
+        return replace(holding, stop=exact(stop))
+
+    return tuple(map(with_stop, holdings))
 
 
 def _is_filled(made: DecisionMade, idea: str, index: JournalIndex) -> bool:

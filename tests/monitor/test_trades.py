@@ -226,6 +226,7 @@ async def test_an_unrecorded_split_is_named_and_leaves_the_stop_to_be_reached(de
     assert await desk.look() == []
     [stop] = await desk.look(AAPL=24.2)
     assert "reached the stop of 24.25" in stop.text
+    assert {each.stop for each in (await desk.book()).holdings} == {24.25}
 
 
 async def test_a_fall_by_steps_is_no_split(desk):
