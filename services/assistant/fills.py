@@ -24,6 +24,7 @@ from shared.events.notices import NoticeRequested
 from shared.portfolio.entries import LegEntry
 from shared.portfolio.journal import Journal
 from shared.portfolio.limits import check_limits, realised_in
+from shared.portfolio.lookup import priced_with
 from shared.portfolio.typed_orders import with_price
 from shared.store.journal import read_ledger
 from shared.trading.hours import new_york_date
@@ -103,14 +104,15 @@ async def _record(bus: Bus, caller: Caller, asked: NewFill) -> api.Recorded:
 
 
 async def _may_change(bus: Bus, request_id: str, typed_id: str) -> bool:
-    """Whether an assistant wrote every version of the fill."""
+    """Whether an assistant wrote every version of the fill, and of those that change with it."""
     ledger = await read_ledger(bus)
     if request_id in ledger.requests:
         return True
-    fill = api.find_fill(ledger.journal(bus.clock()), typed_id)
+    journal = ledger.journal(bus.clock())
+    ids = {leg.id for leg in priced_with(journal, api.find_fill(journal, typed_id))}
     writers = {
         event.by.surface
         for event in ledger.requests.values()
-        if isinstance(event, JournalChanged) and any(each.id == fill.id for each in event.added)
+        if isinstance(event, JournalChanged) and any(each.id in ids for each in event.added)
     }
     return writers == {TRADER.surface}

@@ -20,6 +20,13 @@ def find_fill(journal: Journal, typed: str) -> Fill:
     return found[0]
 
 
+def priced_with(journal: Journal, fill: Fill) -> list[Fill]:
+    """The fill and the other legs that share its net price. Alone, such a leg has no true price."""
+    if not fill.is_net_priced:
+        return [fill]
+    return [f for f in journal.fills.values() if f.is_net_priced and f.order == fill.order]
+
+
 def find_trade(journal: Journal, typed: str) -> Trade:
     """By its id, its card's id, its ticker or the start of its id. Open trades come first."""
     name = typed.strip()

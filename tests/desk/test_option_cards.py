@@ -1,5 +1,7 @@
 """The table of option choices, and a Take that names one."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
@@ -8,10 +10,11 @@ from shared.config.rules import Rules
 from shared.events.decisions import DecisionMade
 from shared.events.lookups import PayoffDrawn
 from shared.store.images import Images
+from shared.store.journal import read_journal
 from tests.builders import NOW, admitted, received
 from tests.desk.pictures import SCREENSHOT
 from tests.desk.test_browser import a_page, fits
-from tests.desk.visits import BEARER, TOKEN
+from tests.desk.visits import BEARER, TOKEN, text_of
 from tests.option_cards import option_card
 from tests.support import arrival
 
@@ -34,6 +37,22 @@ async def test_the_api_takes_a_choice_and_refuses_a_bad_one(visitor):
 
     assert (bad, "from 1 to 3" in refusal["error"]) == (422, True)
     assert (good, answer["choice"], answer["recheck"]["option"]["limit"]) == (200, 2, 2.0)
+
+
+@pytest.mark.parametrize(("choice", "cash_usd"), [("1", -170), ("2", -200), ("3", 180)])
+async def test_the_fill_form_holds_the_taken_order(real_bus, post, visitor, choice, cash_usd):
+    await post("/signals/sig_SPY/decision", decision="take", choice=choice)
+    await arrival(real_bus, DecisionMade)
+    html = await text_of(visitor, "/signals/sig_SPY")
+    form = html.partition('id="fill-form"')[2].partition("</form>")[0]
+    fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
+    fields |= dict(re.findall(r'<select name="(\w+)">.*?value="(\w+)" selected', form))
+
+    await post("/fills", **fields)
+
+    journal = await read_journal(real_bus)
+    [trade] = journal.trades
+    assert (journal.cash_usd, trade.signal_id, trade.direction) == (cash_usd, "sig_SPY", "BULLISH")
 
 
 async def test_a_pass_ignores_the_selected_choice(real_bus, post):

@@ -55,6 +55,9 @@ async def test_a_trade_is_opened_partly_closed_corrected_and_annotated(post, vis
     [trade] = (await (await visitor.get("/api/trades", headers=BEARER)).json())["trades"]
     assert (trade["note"], trade["tags"]) == (MARKUP, ["swing", "by the book"])
 
+    assert f'href="/fills/{sale}/remove?' in await text_of(visitor, path)
+    assert "Sold 400 KO at 61.00" in await text_of(visitor, f"/fills/{sale}/remove")
+    assert sale in (await read_journal(real_bus)).fills  # It has only asked.
     await post(f"/fills/{sale}/remove")
     book = await (await visitor.get("/api/book", headers=BEARER)).json()
     assert [(each["symbol"], each["quantity"]) for each in book["holdings"]] == [("KO", 1000)]
@@ -68,6 +71,25 @@ async def test_a_form_sent_twice_records_once_and_a_new_form_again(post, real_bu
 
     assert "<b>Credit</b> $480.00" in html
     assert "<b>Worst case</b> -$1,520.00" in html
+
+
+async def test_an_order_with_one_net_price_is_corrected_and_removed_whole(post, visitor, real_bus):
+    await post("/fills", **SPREAD)
+    long, short = (await read_journal(real_bus)).fills
+    bought = {"side1": "buy", "quantity1": "3"}
+
+    await post(f"/fills/{long}", at="2026-01-05", **bought)
+    await post(f"/fills/{short}", side1="sell", quantity1="3", price1="1.10")
+    for mistake in ({"price1": "0.40"}, {"side1": "sell"}, {"symbol1": "PEP 1/21/28 55P"}):
+        assert "one net price" in await (await post(f"/fills/{long}", **bought | mistake)).text()
+
+    [trade] = (await read_journal(real_bus)).trades
+    assert (sorted(leg.quantity for leg in trade.legs), trade.cost_usd) == ([-3, 3], -330)
+    assert {fill.at.date() for fill in trade.fills} == {date(2026, 1, 5)}
+
+    assert "this whole order" in await text_of(visitor, f"/fills/{long}/remove")
+    await post(f"/fills/{long}/remove")
+    assert not (await read_journal(real_bus)).fills
 
 
 async def test_an_option_past_its_expiry_is_marked_as_assumed_until_its_end_is_recorded(post):
@@ -113,11 +135,13 @@ async def test_closed_trades_are_exported_with_their_text_as_text(post, visitor)
 
 
 async def test_an_import_says_what_was_added_known_and_skipped(visitor, form_key):
-    async def upload(data):
+    async def upload(*files):
         form = aiohttp.FormData({"form_key": form_key})
-        form.add_field("file", io.BytesIO(data), filename="account-5WT0001.csv")
+        for data in files:
+            form.add_field("file", io.BytesIO(data), filename="account-5WT0001.csv")
         return await (await visitor.post("/trades/import", data=form)).text()
 
+    assert "one file at a time" in await upload(TASTYTRADE.encode(), b"another")
     first, again = [await upload(TASTYTRADE.encode()) for _ in range(2)]
 
     assert re.findall(r"<dd>(\d+)", first) == ["1", "0", "1"]

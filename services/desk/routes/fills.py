@@ -21,6 +21,7 @@ from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.journal import FillKind
+from shared.portfolio.lookup import priced_with
 from shared.store.journal import read_journal
 from shared.trading.hours import new_york_date
 
@@ -105,6 +106,14 @@ async def correct(bus: Bus, caller: Caller, fill_id: str, fields: Fields) -> Rec
     )
 
 
+@routes.get("/fills/{id}/remove")
+async def confirm_removal(request: web.Request) -> web.Response:
+    current = await read_journal(Site.of(request).bus)
+    fill = journal.find_fill(current, request.match_info["id"])
+    back = local_path(request.query.get("back", "/trades"))
+    return page(request, "removal", fills=priced_with(current, fill), back=back)
+
+
 @_form("/fills/{id}/remove", None)
 async def remove(bus: Bus, caller: Caller, fill_id: str, _: Fields) -> Recorded:
     return await journal.remove_fills(bus, caller, [fill_id])
@@ -132,7 +141,10 @@ async def unfilled(request: web.Request) -> web.Response:
 @routes.post(IMPORT_PATH)
 async def import_upload(request: web.Request) -> web.Response:
     """It answers with a page, not a redirect: a reload imports nothing twice."""
-    if not isinstance(upload := (await read_form(request)).get("file"), web.FileField):
+    form = await read_form(request)
+    if sum(isinstance(each, web.FileField) for each in form.values()) > 1:
+        raise UserError("import one file at a time, the oldest first")
+    if not isinstance(upload := form.get("file"), web.FileField):
         raise UserError("choose your broker's file to import")
     data = await asyncio.to_thread(upload.file.read)
     result = await import_file(Site.of(request).bus, new_caller(), data)

@@ -1,4 +1,4 @@
-// Every page works without this. It adds live updates, running clocks the Copy buttons and file drops.
+// Every page works without this. It adds live updates, running clocks, Copy buttons and file drops.
 "use strict";
 
 // The desk's clock, which may not be this device's.

@@ -17,13 +17,11 @@ from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.base import Event
-from shared.events.journal import (
-    JournalChanged,
-)
+from shared.events.journal import Fill, JournalChanged
 from shared.portfolio.cards import with_card
 from shared.portfolio.entries import check_fill
 from shared.portfolio.journal import Ledger
-from shared.portfolio.lookup import find_fill
+from shared.portfolio.lookup import find_fill, priced_with
 from shared.portfolio.symbols import instrument_of, multiplier_of, read_symbol
 from shared.portfolio.typed_values import (
     MAX_PRICE,
@@ -58,7 +56,8 @@ async def correct_fill(
         signal = await signal_for(bus, signal_id, named)
 
     def change(ledger: Ledger) -> list[Event]:
-        fill = old = find_fill(ledger.journal(bus.clock()), fill_id)
+        journal = ledger.journal(bus.clock())
+        fill = old = find_fill(journal, fill_id)
         if at:
             when, has_time = read_fill_time(at, bus.clock())
             fill = replace(fill, at=when, has_time=has_time)
@@ -79,15 +78,43 @@ async def correct_fill(
             fill = with_card(fill, signal)
         elif signal_id or is_moved:
             fill = replace(fill, signal_id=None, review_of=None)
-        return changes(bus, caller, [check_fill(fill)])
+        others = [leg for leg in priced_with(journal, old) if leg.id != old.id]
+        corrected = [fill, *_other_legs(others, old, fill)]
+        return changes(bus, caller, [check_fill(each) for each in corrected])
 
     return await write(bus, caller, change)
 
 
+def _other_legs(legs: Sequence[Fill], old: Fill, new: Fill) -> list[Fill]:
+    """Those that must change too: an order with one net price has one size, time and card."""
+    if not legs:
+        return []
+    if new.price != old.price and (paying := next((leg for leg in legs if leg.price), None)):
+        raise UserError(f"this order has one net price: correct it on the fill {paying.id}")
+    is_moved = instrument_of(new.symbol).ticker != instrument_of(old.symbol).ticker
+    if is_moved or new.quantity * old.quantity < 0:
+        raise UserError("this order has one net price: remove it, and record it again")
+    moved = (
+        replace(
+            leg,
+            quantity=leg.quantity * new.quantity / old.quantity,
+            at=new.at,
+            has_time=new.has_time,
+            signal_id=new.signal_id,
+            review_of=new.review_of,
+        )
+        for leg in legs
+    )
+    return [leg for leg in moved if leg not in legs]
+
+
 async def remove_fills(bus: Bus, caller: Caller, fill_ids: Sequence[str]) -> Recorded:
+    """An order with one net price is removed whole."""
+
     def change(ledger: Ledger) -> list[Event]:
         journal = ledger.journal(bus.clock())
-        ids = tuple(dict.fromkeys(find_fill(journal, each).id for each in fill_ids))
+        named = (find_fill(journal, each) for each in fill_ids)
+        ids = tuple(dict.fromkeys(leg.id for fill in named for leg in priced_with(journal, fill)))
         event = JournalChanged(
             at=bus.clock(), by=caller.by, request_id=caller.request_id, removed=ids
         )
