@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 import msgspec
+from msgspec.structs import replace
 
 from services.briefing.text import Section, section
 from shared.events.book import MergedBook
@@ -96,10 +98,34 @@ def compare(before: Holdings | None, merged: MergedBook) -> tuple[Section, Holdi
 
 
 def _rows_that_count(merged: MergedBook) -> list[Position]:
-    """The file's open rows, but for those that the journal has closed, or names more exactly."""
-    held = {each.symbol for each in merged.holdings if each.source != "take"}
+    """The file's open rows, at the book's quantities.
+
+    A row that cannot show what the book holds is left out, and the book's own legs are listed.
+    """
+    held = defaultdict[str, Decimal](Decimal)
+    for each in merged.holdings:
+        if each.source != "take":
+            held[each.symbol] += each.quantity
     rows = (merged.file.value or Book()).positions
-    return [row for row in rows if any(leg.symbol in held for leg in file_holdings([row]))]
+    scales = {
+        each.symbol: held[each.symbol] / each.quantity
+        for each in file_holdings(rows)
+        if each.quantity
+    }
+    names = defaultdict(set)
+    for row in rows:
+        for leg in file_holdings([row]):
+            names[leg.symbol].add(_name_of(row))
+    counted_rows = []
+    for row in rows:
+        symbols = [leg.symbol for leg in file_holdings([row])]
+        found = {scales.get(symbol, Decimal(0)) for symbol in symbols}
+        if found == {1}:
+            counted_rows.append(row)
+        elif len(found) == 1 and all(found) and all(len(names[each]) == 1 for each in symbols):
+            # The file's P/L is for the file's quantity.
+            counted_rows.append(replace(row, quantity=row.quantity * float(*found), pnl=None))
+    return counted_rows
 
 
 def _other_holdings(merged: MergedBook, rows: Sequence[Position]) -> Holdings:
@@ -132,7 +158,7 @@ def _holding(rows: Sequence[Position]) -> Holding:
         mark = f"price {show_price(first.current_price)}"
     else:
         mark = "no price"
-    return Holding(sum(row.quantity for row in rows), profit, mark)
+    return Holding(round(sum(row.quantity for row in rows), 10), profit, mark)
 
 
 def _dollars_in(pnl: str) -> float | None:

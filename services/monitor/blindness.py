@@ -1,4 +1,4 @@
-"""Tells the trader when the monitor cannot get a price, and when it can again."""
+"""Tells the trader when the monitor cannot get a price or bars, and when it can again."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -17,6 +17,12 @@ from shared.trading.hours import trading_time_between
 
 FAILED_LOOKS = 3  # In a row. One dropped request is not worth a notice.
 OPTIONS_UNSEEN_FOR = timedelta(minutes=45)  # Of trading. A free feed has none just after the open.
+_BARS = "/bars"
+
+
+def bars_of(ticker: str) -> str:
+    """Names a ticker's bars, as the ticker alone names its price."""
+    return ticker + _BARS
 
 
 def why_unseen(signal: Signal, marks: Marks, now: datetime) -> str | None:
@@ -54,20 +60,32 @@ def announce_blindness(
     trail: Sequence[Event],
     now: datetime,
 ) -> list[NoticeRequested]:
-    """`unseen` has the cause for each ticker. A notice's key lists all that are unseen after it."""
+    """`unseen` has the cause for each price or `bars_of`. A notice's key lists all still unseen."""
     last = trail[-1].trade if trail and isinstance(trail[-1], NoticeRequested) else None
     told = set(last.key.split()) if last else set()
     blind = {each for each in told if each in held and each not in seen} | set(unseen)
     if blind == told:
         return []
     back = sorted(told.intersection(seen))
-    lines = (
-        [f"Prices are back for {_listed(back)}. The bars in between are checked."] if back else []
-    )
-    if new := sorted(blind - told):
+    lines = []
+    if back:
+        # With its bars still missing, nothing in between can be checked.
+        is_checked = not any(bars_of(each) in blind for each in back)
+        checked = " The bars in between are checked." if is_checked else ""
+        lines.append(f"Prices are back for {_listed(back)}.{checked}")
+    new = sorted(blind - told)
+    if unpriced := [each for each in new if not each.endswith(_BARS)]:
         title = f"The monitor is blind to {_listed(new)}"
-        lines.insert(0, f"No price for {new[0]}: {unseen[new[0]]}.")
+        lines.insert(0, f"No price for {unpriced[0]}: {unseen[unpriced[0]]}.")
         lines.append("Watch these trades' stops and targets yourself.")
+    elif new:
+        tickers = [each.removesuffix(_BARS) for each in new]
+        title = f"The monitor is partly blind to {_listed(tickers)}"
+        lines.insert(0, f"No minute bars for {tickers[0]}: {unseen[new[0]]}.")
+        lines.append(
+            "The price is still checked, but a stop or target that is touched between two checks "
+            "is missed until the bars return."
+        )
     elif back:
         title = f"The monitor can see {_listed(back)} again"
     else:
@@ -83,5 +101,5 @@ def announce_blindness(
     ]
 
 
-def _listed(tickers: Sequence[str]) -> str:
-    return one_line(", ".join(tickers), 80)
+def _listed(names: Sequence[str]) -> str:
+    return one_line(", ".join(names).replace(_BARS, "'s bars"), 80)

@@ -22,6 +22,7 @@ MAX_READS = 10  # Of bars and calendars, in a minute. Those read longest ago go 
 _READS_AT_ONCE = 2  # Leaves the source free for the price at a click.
 _WAIT_SECONDS = 10
 _RECENT_BARS = timedelta(minutes=5)
+_LONGEST_INTRADAY = timedelta(hours=1)
 _WHILE_CLOSED = timedelta(hours=1)
 _RARELY = timedelta(hours=6)  # Minute bars reach back three sessions, so nothing is missed.
 
@@ -34,7 +35,8 @@ class _Read(NamedTuple):
 class _Answer(NamedTuple):
     at: datetime
     values: list[Any]
-    has_failed: bool
+    failures: int  # In a row.
+    problem: str | None
 
 
 class Prices:
@@ -69,8 +71,11 @@ class Prices:
         async def read(key: Hashable) -> None:
             async with slots:
                 found = await ask(reads[key].fetch(), within_seconds=_WAIT_SECONDS)
-            values = self._values(key) if isinstance(found, NoAnswer) else found
-            self._answers[key] = _Answer(now, values, isinstance(found, NoAnswer))
+            if isinstance(found, NoAnswer):
+                failures = self._answers[key].failures if key in self._answers else 0
+                self._answers[key] = _Answer(now, self._values(key), failures + 1, found.note)
+            else:
+                self._answers[key] = _Answer(now, found, 0, None)
 
         spent = sum(now - each.at < timedelta(minutes=1) for each in self._answers.values())
         await asyncio.gather(
@@ -79,6 +84,20 @@ class Prices:
 
     def bars(self, trade: Followed) -> list[Bar]:
         return [*self._values(_history_key(trade)), *self._values(("minutes", trade.signal.ticker))]
+
+    def bar_failures(self, trade: Followed) -> tuple[int, str | None] | None:
+        """How many reads in a row gave no bars within the day, and why. None before the first."""
+        if (minutes := self._answers.get(("minutes", trade.signal.ticker))) is None:
+            return None
+        history = self._answers.get(_history_key(trade))
+        # A folder may have 5-minute bars and no shorter ones. Those come with the history.
+        is_covered = (
+            not self._is_remote
+            and history is not None
+            and not history.failures
+            and any(bar.closes_at - bar.opens_at <= _LONGEST_INTRADAY for bar in history.values)
+        )
+        return (0, None) if is_covered else (minutes.failures, minutes.problem)
 
     def calendar(self, trade: Followed) -> list[Catalyst]:
         """The source's dates. For a kind that it lacks, the card's, which include the trader's."""
@@ -96,7 +115,7 @@ class Prices:
         if not self._is_remote or (last := self._answers.get(key)) is None:
             return True
         return now - last.at >= (
-            min(read.max_age, 3 * _RECENT_BARS) if last.has_failed else read.max_age
+            min(read.max_age, 3 * _RECENT_BARS) if last.failures else read.max_age
         )
 
     def _reads(self, trade: Followed, now: datetime) -> dict[Hashable, _Read]:

@@ -14,6 +14,7 @@ from services.monitor.alerts import NEWS_FOR, compare_rejected, match_exit
 from services.monitor.blindness import (
     FAILED_LOOKS,
     announce_blindness,
+    bars_of,
     is_gain_unseen,
     options_unseen,
     why_unseen,
@@ -134,10 +135,19 @@ class Monitor:
         failed = {ticker: cause for ticker, cause in causes.items() if cause}
         self._failed_looks = Counter({each: self._failed_looks[each] + 1 for each in failed})
         unseen = {each: failed[each] for each, n in self._failed_looks.items() if n >= FAILED_LOOKS}
+        held, seen = set(causes), causes.keys() - failed
+        for trade in (each for each in trades if each.levels):
+            ticker = trade.signal.ticker
+            held.add(bars_of(ticker))
+            failures, cause = self._prices.bar_failures(trade) or (None, None)
+            if failures == 0:
+                seen.add(bars_of(ticker))
+            elif failures and failures >= FAILED_LOOKS and ticker not in failed:
+                unseen[bars_of(ticker)] = cause or "no cause given"
 
         async def decide(transaction: Transaction) -> Sequence[Event]:
             trail = await transaction.trail(BLINDNESS_TRAIL, last=1)
-            return announce_blindness(unseen, causes.keys() - failed, causes, trail, now)
+            return announce_blindness(unseen, seen - unseen.keys(), held, trail, now)
 
         await transact(self._bus, decide)
 

@@ -13,7 +13,7 @@ from shared.core.errors import UserError, unknown_signal
 from shared.events.base import SIGNAL_ID_PATTERN, Event, Requester
 from shared.events.lookups import BookRead
 from shared.events.requests import BookRequested, CardRequest, Request, request_trail
-from shared.formats.text import flattened
+from shared.formats.text import flattened, printable
 
 if TYPE_CHECKING:
     from shared.portfolio.journal import Journal
@@ -40,6 +40,13 @@ def read_field(value: object, name: str, limit: int) -> str:
     if not isinstance(value, str) or len(value) > limit:
         raise UserError(f"{name} must be text of up to {limit} characters")
     return flattened(value)
+
+
+def read_lines(value: object, name: str, limit: int) -> str:
+    """As `read_field`, but with its line breaks, each of which counts as one character."""
+    text = "\n".join(value.splitlines()) if isinstance(value, str) else value
+    read_field(text, name, limit)
+    return printable(str(text)).strip()
 
 
 async def read_trail(bus: Bus, signal_id: str, last: int | None = None) -> list[Event]:

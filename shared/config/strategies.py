@@ -39,6 +39,14 @@ BUILT_IN = {
     ),
     FALLBACK: StrategyRules(needs_score=False),
 }
+# What an alert may call its type instead, without separators.
+TYPE_ALIASES = {
+    "cta": "cta_scanner",
+    "scout": "scout_early_warning",
+    "scoutsniper": "scout_early_warning",
+    "whale": "whale_hunter",
+}
+_FULL_NAMES = {name.replace("_", ""): name for name in BUILT_IN} | TYPE_ALIASES
 
 
 def names_of(name: str, entry: StrategyRules) -> set[str]:
@@ -101,6 +109,9 @@ def _name_fault(name: str) -> str | None:
         return f"needs a name of 1 to {MAX_NAME_LENGTH} printable characters"
     if fold_name(name) in _RESERVED:
         return "has a name that the desk uses for something else: choose another"
+    full = _FULL_NAMES.get(fold_name(name).replace("_", ""))
+    if full and full != fold_name(name):
+        return f"is another name for a built-in type: write [strategies.{full}], or choose another"
     return None
 
 

@@ -29,15 +29,18 @@ class Realised(NamedTuple):
 
 
 def realised_in(journal: Journal) -> Realised:
-    """An option that lapsed with no fill may have been assigned, so its gain offsets no loss."""
-    by_day = defaultdict[date, Decimal](Decimal)
+    """An option that lapsed with no fill may have been assigned, so its gain eases no limit.
+
+    It offsets no loss, and a trade that won only by it neither ends a streak nor adds to one.
+    """
+    by_day, closed = defaultdict[date, Decimal](Decimal), []
     for trade in journal.trades:
-        assumed = [each for each in trade.realisations if each.is_assumed]
-        has_assumed_gain = sum(each.profit_usd for each in assumed) > 0
+        assumed = sum(each.profit_usd for each in trade.realisations if each.is_assumed)
         for each in trade.realisations:
-            if not (each.is_assumed and has_assumed_gain):
+            if not (each.is_assumed and assumed > 0):
                 by_day[new_york_date(each.at)] += each.profit_usd
-    closed = [(each.closed_at, each.profit_usd) for each in journal.trades if each.closed_at]
+        if trade.closed_at and not (assumed > 0 and 0 <= trade.profit_usd <= assumed):
+            closed.append((trade.closed_at, trade.profit_usd))
     return Realised(dict(by_day), sorted(closed, key=lambda each: each[0]))
 
 

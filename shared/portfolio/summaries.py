@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import timedelta
 from decimal import Decimal
 from hashlib import sha256
 
@@ -14,11 +13,11 @@ from shared.events.outcomes import FillRecorded
 from shared.portfolio.cards import with_card
 from shared.portfolio.fold import fold_fills
 from shared.portfolio.position import Position
-from shared.portfolio.symbols import symbol_of
-from shared.portfolio.trades import ZERO, Trade
+from shared.portfolio.symbols import instrument_of, symbol_of
+from shared.portfolio.tolerances import DAYS_LATE, DAYS_WRITTEN_UP, gross, is_near
+from shared.portfolio.trades import ZERO
 from shared.trading.hours import new_york_date
 
-_WRITTEN_UP_WITHIN = timedelta(days=30)
 _RETYPED_WITHIN = Decimal("0.05")  # Of the price.
 
 
@@ -72,7 +71,7 @@ def fold_summaries(
     trades, unmatched, replaced = list[Position](), list[Fill](), dict[Position, list[Fill]]()
     for idea, summary in summaries.items():
         same = [each for each in real if each.idea_id == idea]
-        same = same or [e for e in real if not e.card and is_summary_of(summary[0], e.entry)][:1]
+        same = same or [e for e in real if not e.card and is_summary_of(summary, e.entry)][:1]
         exit_fill = next((fill for fill in summary if fill.effect == "close"), None)
         if exit_fill and len(same) == 1 and same[0].held and _is_alike(summary[0], same[0].entry):
             _close_at(exit_fill, same[0])
@@ -84,23 +83,27 @@ def fold_summaries(
     return trades, unmatched, replaced
 
 
-def is_summary_of(summary: Fill, entry: Sequence[Fill]) -> bool:
-    """Whether a real order on the same ticker, with no card, has the summary's size and price."""
-    first = entry[0]
-    if abs(first.quantity) != abs(summary.quantity) or first.multiplier != summary.multiplier:
-        return False
-    paid = sum(fill.quantity * fill.price for fill in entry)
-    is_near = -timedelta(days=1) <= summary.at - first.at <= _WRITTEN_UP_WITHIN
-    return is_near and paid == summary.quantity * summary.price
+def is_summary_of(summary: Sequence[Fill], order: Sequence[Fill]) -> bool:
+    """Whether a real opening order has the summary's ticker and size, at about its price."""
+    entry, first = summary[0], order[0]
+    size = sum(abs(fill.quantity) for fill in order if fill.symbol == first.symbol)
+    days = (new_york_date(entry.at) - new_york_date(first.at)).days
+    return (
+        (abs(entry.quantity), entry.multiplier) == (size, first.multiplier)
+        and instrument_of(entry.symbol).ticker == instrument_of(first.symbol).ticker
+        and -DAYS_LATE <= days <= DAYS_WRITTEN_UP
+        and not is_reentry(order, summary)
+        and is_near([entry], gross(order), is_exact=days > DAYS_LATE)
+    )
 
 
-def is_reentry(order: Sequence[Fill], summary: Trade) -> bool:
+def is_reentry(order: Sequence[Fill], summary: Sequence[Fill]) -> bool:
     """Whether the order came after the summary's exit, and is not its entry typed out again."""
-    if not summary.closed_at:
+    if not (closed_at := next((fill.at for fill in summary if fill.effect == "close"), None)):
         return False
-    first, entry = order[0], summary.entry[0]
-    days = (new_york_date(first.at) - new_york_date(summary.closed_at)).days
-    is_later = first.at >= summary.closed_at if first.has_time else days > 0
+    first, entry = order[0], summary[0]
+    days = (new_york_date(first.at) - new_york_date(closed_at)).days
+    is_later = first.at >= closed_at if first.has_time else days > 0
     is_repeated = _size(order) == abs(entry.quantity) and _is_alike(entry, order, _RETYPED_WITHIN)
     return is_later and not (is_repeated and not days and not first.broker)
 
@@ -114,8 +117,8 @@ def _size(order: Sequence[Fill]) -> Decimal:
 def _is_alike(summary: Fill, order: Sequence[Fill], within: Decimal = Decimal("0.25")) -> bool:
     """Whether it is priced like the summary: one leg of its spread, for instance, is not."""
     price = sum(fill.quantity * fill.price for fill in order) / _size(order)
-    is_near = abs(price - summary.price.copy_sign(summary.quantity)) <= summary.price * within
-    return is_near and order[0].multiplier == summary.multiplier
+    is_close = abs(price - summary.price.copy_sign(summary.quantity)) <= summary.price * within
+    return is_close and order[0].multiplier == summary.multiplier
 
 
 def _close_at(exit_fill: Fill, position: Position) -> None:

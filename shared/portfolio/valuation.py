@@ -40,7 +40,7 @@ class History(NamedTuple):
 
     beta: float | None = None
     volatility: float | None = None  # Realised, as a yearly fraction.
-    dividends: tuple[Dividend, ...] = ()  # Those to come.
+    dividends: tuple[Dividend, ...] | None = None  # Those to come. None if they are unknown.
 
 
 class ValuedLeg(NamedTuple):
@@ -69,6 +69,7 @@ class Valuation(NamedTuple):
     at: datetime
     source: str
     problem: str | None = None
+    without_dividends: tuple[str, ...] = ()  # Stocks whose options were priced without knowing any.
 
     def total(self, figure: Figure) -> Total:
         """One leg of a spread alone would mislead, so a ticker counts whole or not at all.
@@ -99,7 +100,10 @@ def value_holdings(
         for leg in _value_underlying(held, marks.prices, history, rate, now):
             spy_delta = None if weight is None or leg.delta is None else weight * leg.delta
             legs.append(leg._replace(beta=history.beta, spy_delta=spy_delta))
-    return Valuation(tuple(legs), now, marks.source, marks.problem)
+    modelled = (leg.holding for leg in legs if leg.iv and leg.holding.asset == "stock")
+    tickers = dict.fromkeys(each.ticker for each in modelled)
+    unknown = tuple(each for each in tickers if histories.get(each, History()).dividends is None)
+    return Valuation(tuple(legs), now, marks.source, marks.problem, unknown)
 
 
 def _spot(held: Sequence[Holding], prices: Mapping[str, Mark]) -> float:
@@ -119,7 +123,7 @@ def _value_underlying(
     now: datetime,
 ) -> list[ValuedLeg]:
     ticker = held[0].ticker
-    underlying = Underlying(ticker, _spot(held, prices), now, rate, history.dividends)
+    underlying = Underlying(ticker, _spot(held, prices), now, rate, history.dividends or ())
     beta = history.beta
     if beta is None:
         beta = -1 if market_side(ticker, held[0].asset, "BULLISH")[1] == "BEARISH" else 1

@@ -122,7 +122,12 @@ def book_json(book: MergedBook, valuation: Valuation, limits: Sequence[Limit]) -
         "takes": [{**to_json(t), "legs": taken.get(t.signal_id, [])} for t in book.takes],
         "disagreements": book.disagreements,
         "status": fact.status,
-        "warnings": [*filter(None, [fact.note]), *(fact.value or Book()).warnings, *book.lapses],
+        "warnings": [
+            *filter(None, [fact.note]),
+            *(fact.value or Book()).warnings,
+            *book.lapses,
+            *_dividend_warnings(valuation),
+        ],
         "is_complete": is_complete,
         **worst,
         **totals,
@@ -181,6 +186,13 @@ def _valued_rows(valuation: Valuation) -> Iterator[tuple[str, str]]:
     if no_beta := list(dict.fromkeys(leg.holding.ticker for leg in priced if leg.beta is None)):
         stress += f"; {join_words(no_beta, most=3)} moved {FALL:.0%}, for want of a beta"
     yield f"SPY -{FALL:.0%}, volatility +{VOLATILITY_JUMP * 100:.0f} points", stress
+    for warning in _dividend_warnings(valuation):
+        yield "Dividends", warning
+
+
+def _dividend_warnings(valuation: Valuation) -> Iterator[str]:
+    if tickers := join_words(valuation.without_dividends, most=4):
+        yield f"The Greeks leave out any dividends of {tickers}, which could not be read"
 
 
 def _is_spread_price(leg: ValuedLeg) -> bool:

@@ -1,8 +1,10 @@
 """The lessons and track records that are relevant to a signal, as of a given time."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
+from shared.config.rules import fold_name
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.earnings_studies import EARNINGS
@@ -26,7 +28,19 @@ def kind_of(signal: Signal) -> str:
     if signal.override and signal.override.of is None:
         return "review"
     is_declared = signal.declared not in (None, signal.alert_type)
-    return f"strategy {signal.declared}" if is_declared else signal.alert_type
+    return _strategy_kind(signal.declared) if is_declared else signal.alert_type
+
+
+def kinds_named(written: str, declared: Collection[str]) -> list[str]:
+    """The kinds that a name may mean, the likeliest first. Its strategy may have been removed."""
+    name = written.strip()
+    short = re.sub(r"(?i)^strategy\s+", "", name)
+    same = [each for n in (name, short) for each in declared if fold_name(each) == fold_name(n)]
+    return list(dict.fromkeys([*map(_strategy_kind, same), fold_name(name), _strategy_kind(short)]))
+
+
+def _strategy_kind(name: str | None) -> str:
+    return f"strategy {name}"
 
 
 def known_by(now: datetime, trail: Iterable[Event]) -> list[Lesson]:

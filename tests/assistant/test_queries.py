@@ -1,6 +1,7 @@
 """READ and QUERY_MEMORY: what each says, and what it admits to leaving out."""
 
 from datetime import timedelta
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -9,11 +10,12 @@ from hypothesis import strategies as st
 
 from services.assistant.allowed_requests import ALLOWED_REQUESTS
 from services.assistant.queries.base import Sources, reply
+from services.assistant.queries.memory import Topic, lessons
 from services.assistant.replies import answered
 from shared.api import halt_switch
 from shared.api.book_report import book_report
 from shared.api.requests import Caller
-from shared.config.rules import Rules
+from shared.config.rules import Rules, StrategyRules
 from shared.core.errors import UserError
 from shared.events.book import MergedBook
 from shared.events.jobs import JobFinished, JobRequested
@@ -149,6 +151,16 @@ async def test_lessons_are_those_known_by_now_with_their_record(real_bus, read):
     assert lesson.startswith("2026-03-10 SPY cta_scanner -1.00R")
     assert (await read("LESSONS")).lines[0].startswith("The latest 2 lessons.")
     assert (await read("LESSONS", kind="sniper")).lines[0].startswith("No lesson on sniper")
+
+
+@pytest.mark.parametrize("kind", ["Pullback", "pullback", "strategy Pullback", "STRATEGY pullback"])
+async def test_a_strategys_lessons_are_found_in_any_case(real_bus, kind):
+    await real_bus.append(learned(a_signal(declared="Pullback")), learned(a_signal("AMD")))
+    settings = SimpleNamespace(rules=Rules(strategies={"Pullback": StrategyRules()}))
+
+    said = await lessons(Sources(real_bus, settings, None), Topic(kind=kind))
+
+    assert said.lines[0].startswith("The latest 1 lesson on strategy Pullback.")
 
 
 async def test_the_scorecard_leads_with_how_little_it_rests_on(real_bus, read):

@@ -178,6 +178,14 @@ async def test_a_row_that_the_journal_closed_is_not_held(brief, real_bus, folder
     assert (await brief())["Book"].gist.startswith("1 position, 1 closed")
 
 
+async def test_a_row_has_the_books_quantity_where_the_journal_differs(brief, real_bus):
+    await brief(AAPL)
+    await real_bus.append(changed(a_fill("a", "AAPL", 10, 190), a_fill("b", "AAPL", -3, 200)))
+
+    assert (await brief())["Book"].lines[0].startswith("Resized: AAPL STOCK, from 10 to 7, price")
+    assert (await brief())["Book"].lines[0].startswith("Held: AAPL STOCK, quantity 7, price")
+
+
 async def test_halt_latency_is_measured_without_halting(brief, real_bus):
     began = time.perf_counter()
     health = (await brief())["Health"]

@@ -297,6 +297,10 @@ def test_a_cards_expiry_fits_its_alert(rules_of, keys, fields, at, expires):
         ("a = {expire_minutes = 1, expire_candles = 1}", "[strategies.a] sets both"),
         ('hold = "3d"', "[strategies] hold must be a table of keys"),
         ('"" = {}', "[strategies.] needs a name of 1 to 60"),
+        ("scout = {}", "write [strategies.scout_early_warning]"),
+        ("CTA = {}", "write [strategies.cta_scanner]"),
+        ("whale = {}", "write [strategies.whale_hunter]"),
+        ("WhaleHunter = {}", "write [strategies.whale_hunter]"),
         ("review = {}", "[strategies.review] has a name that the desk uses"),
         ("a = {}\nA = {}", "[strategies.a] and [strategies.A] have the same name"),
         (

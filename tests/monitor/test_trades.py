@@ -12,7 +12,7 @@ from shared.api.requests import Caller
 from shared.api.trade_notices import notices_by_trade
 from shared.core.errors import UserError
 from shared.events.contexts import Catalyst, Position
-from shared.market.source import ContractQuote, Quote
+from shared.market.source import ContractQuote, NoData, Quote
 from shared.trading.hours import last_close
 from tests.builders import NOW
 from tests.context.cards import TRADER
@@ -181,6 +181,24 @@ async def test_it_says_once_that_it_is_blind_and_once_that_it_can_see(desk):
     assert [kinds(await desk.look()) for _ in range(4)] == [[]] * 4
     assert kinds(await desk.look(AAPL=100)) == ["sighted"]
     assert await desk.look() == []
+
+
+async def test_it_says_once_that_it_has_prices_but_no_bars(desk):
+    async def no_bars(*_):
+        raise NoData("too many requests")
+
+    await desk.take()
+    desk.market.bars = no_bars
+
+    assert [await desk.look() for _ in range(2)] == [[], []]
+    [notice] = await desk.look()
+    assert notice.title == "The monitor is partly blind to AAPL"
+    assert "too many requests" in notice.text
+    desk.restart()
+    assert [await desk.look() for _ in range(4)] == [[]] * 4
+    desk.market.add_bar(desk.clock() - timedelta(minutes=2), 96, 100)
+    del desk.market.bars
+    assert kinds(await desk.look()) == ["stop", "sighted"]
 
 
 async def test_a_closed_market_is_not_blindness_but_a_frozen_price_is(desk):

@@ -9,6 +9,7 @@ from shared.market import open_market
 from shared.portfolio.holdings import holding_of
 from shared.portfolio.valuation import History, Mark, Marks, value_holdings
 from shared.portfolio.worst_case import worst_case
+from shared.views.book import book_json, summary_rows
 from tests.builders import NOW, known, unknown
 from tests.options.binomial import tree
 from tests.portfolio.traders import a_fill, changed
@@ -110,7 +111,7 @@ def test_a_leg_with_no_quote_is_modelled_from_its_neighbour_or_else_unknown_and_
     assert blind.total("profit_usd") == blind.total("stress_usd") == (None, 2)
 
 
-async def test_the_greeks_allow_for_a_coming_dividend(bus, tmp_path):
+async def test_the_greeks_allow_for_a_coming_dividend_or_say_that_they_cannot(bus, tmp_path):
     paid = [(date(2026, 3, 20), 2)]
     price, delta = tree("put", 100, APRIL, 100, NOW, 0.25, dividends=paid, steps=400)
     (tmp_path / "XYZ.dividends.csv").write_text("Ex Date,Amount\n2026-03-20,2\n")
@@ -121,6 +122,13 @@ async def test_the_greeks_allow_for_a_coming_dividend(bus, tmp_path):
     await bus.append(changed(a_fill("a", PUT, 10, 4)))
     book = (await merge_book(bus, known(Book()))).book
 
-    (leg,) = (await value_book(open_market(tmp_path, bus.clock), book, 4, NOW)).legs
+    valuation = await value_book(open_market(tmp_path, bus.clock), book, 4, NOW)
+    (tmp_path / "XYZ.dividends.csv").unlink()
+    without = await value_book(open_market(tmp_path, bus.clock), book, 4, NOW)
 
+    (leg,) = valuation.legs
+    warning = dict(summary_rows(book, without))["Dividends"]
+    assert "leave out any dividends of XYZ" in warning
+    assert warning in book_json(book, without, ())["warnings"]
+    assert "Dividends" not in dict(summary_rows(book, valuation))
     assert [leg.iv, leg.delta] == pytest.approx([0.25, 1000 * delta], rel=0.01)

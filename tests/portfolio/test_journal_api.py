@@ -237,6 +237,25 @@ async def test_a_summary_of_a_trade_that_has_real_fills_says_that_it_is_not_coun
     assert recorded.lines[-1].startswith("Not counted")
 
 
+@pytest.mark.parametrize(("price", "count"), [(4, 1), (4.1, 1), (4.5, 2)])
+async def test_a_summary_matches_a_typed_fill_as_closely_as_an_imported_one(bus, price, count):
+    await fill(bus, 2, price)
+    await take(bus, recommended(signal := a_signal("AAPL", "BULLISH")))
+
+    await record_fill(bus, trader(), signal.id, 4, None, 2, False)
+
+    assert len(await trades(bus)) == count
+
+
+async def test_a_note_keeps_its_line_breaks(bus):
+    await fill(bus, 2, 4)
+
+    await note_trade(bus, trader(), "AAPL", "Chased it.\r\n\r\nNever\x1b again. \r\n")
+    assert (await trades(bus))[0].note == "Chased it.\n\nNever\ufffd again."
+    await note_trade(bus, trader(), "AAPL", "a\r\n" * 1000)  # As a full text area is sent.
+    assert (await trades(bus))[0].note.count("\n") == 999
+
+
 async def test_selling_more_than_is_held_says_that_it_opened_a_short(bus):
     await fill(bus, 2, 4)
 

@@ -65,6 +65,15 @@ async def test_a_losing_streak_pauses_trading_for_one_session(bus, clock):
     assert await passed(bus) == {}
 
 
+@pytest.mark.parametrize(("losses", "limits"), [(3, []), (4, ["losses_in_a_row"])])
+async def test_an_assumed_gain_neither_ends_a_streak_nor_adds_to_it(bus, clock, losses, limits):
+    sold = a_fill("p", "XYZ260310P00100000", -1, 4, NOW - timedelta(days=5), fees=Decimal(1))
+    await bus.append(changed(sold), *(result(-10, minutes=n) for n in range(losses)))
+    clock.advance(hours=8)
+
+    assert list(await passed(bus)) == limits
+
+
 async def test_limits_are_off_with_no_account_size_and_each_can_be_switched_off(bus):
     await bus.append(*(result(-5000, minutes=n) for n in range(4)))
     off = RiskRules(50_000, max_daily_loss_pct="off", max_losses_in_a_row="off")

@@ -24,6 +24,7 @@ from shared.views import scorecard_sections as sections
 from shared.views import scorecard_strategies as strategies
 from shared.views.lessons import (
     MAX_RECENT_LESSONS,
+    kinds_named,
     known_by,
     newest_first,
     show_lesson,
@@ -83,9 +84,14 @@ async def lessons(sources: Sources, request: Topic) -> Reply:
     bus, ticker = sources.bus, _ticker(request.ticker)
     if ticker and request.kind:
         raise UserError("ask for the lessons of a ticker or of a kind, not both")
-    if topic := ticker or (request.kind or "").strip().lower():
-        subject = ticker_trail(topic) if ticker else kind_trail(topic)
-        events = await bus.trail(subject, last=MAX_RECENT_LESSONS)
+    topic, events = ticker or (request.kind or "").strip(), list[Event]()
+    if ticker:
+        events = await bus.trail(ticker_trail(ticker), last=MAX_RECENT_LESSONS)
+    elif topic:
+        for kind in kinds_named(topic, sources.settings.rules.strategies):
+            if events := await bus.trail(kind_trail(kind), last=MAX_RECENT_LESSONS):
+                topic = kind
+                break
     else:
         events = await _latest_lessons(bus)
     on = f" on {one_line(topic)}" if topic else ""

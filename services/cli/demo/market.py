@@ -73,6 +73,8 @@ class DemoMarket(Market):
             return closed_by(roll_up(_bars(ticker), asset, timeframe), as_of)
         if length and timeframe != DAILY and not length % LENGTH:
             return closed_by(_intraday_bars(ticker, timeframe), as_of)
+        if length == timedelta(minutes=1):  # Only the latest, for the monitor.
+            return [Bar(as_of - length, as_of, *[_price(ticker, as_of)] * 4)]
         return await super().bars(ticker, asset, timeframe, as_of)
 
     async def bars_after(

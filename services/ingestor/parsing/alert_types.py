@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from services.ingestor.parsing.fields import Fields
 from services.ingestor.parsing.refusal import refuse_placeholder
@@ -15,6 +15,7 @@ from services.ingestor.parsing.side_words import (
     plain_side,
     words,
 )
+from shared.config.strategies import TYPE_ALIASES
 from shared.events.alerts import AlertType
 from shared.formats.text import one_line
 
@@ -24,10 +25,7 @@ Kind = AlertType | Literal["circuit_breaker"]
 _KINDS: dict[str, Kind] = {
     **{normalize_key(kind): kind for kind in get_args(AlertType) if kind != "custom"},
     "circuitbreaker": "circuit_breaker",
-    "cta": "cta_scanner",
-    "scout": "scout_early_warning",
-    "scoutsniper": "scout_early_warning",
-    "whale": "whale_hunter",
+    **{alias: cast(AlertType, kind) for alias, kind in TYPE_ALIASES.items()},
 }
 _NAMING_KEYS = ("type", "signal", "strategy", "strategyname", "signaltype")
 _MARKET_TRIGGER = re.compile(r"spy_((up|down)_[0-9]+pct|recovery)|vix_(spike|extreme)")

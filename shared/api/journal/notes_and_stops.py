@@ -9,7 +9,7 @@ from shared.api.journal.report import Recorded
 from shared.api.journal.writes import (
     write,
 )
-from shared.api.requests import Caller, read_field
+from shared.api.requests import Caller, read_field, read_lines
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.base import Event
@@ -39,7 +39,7 @@ async def note_trade(
 ) -> Recorded:
     """Replace the note, the tags or both. None keeps one, and an empty one clears it."""
     if note is not None:
-        note = read_field(note, "the note", MAX_NOTE)
+        note = read_lines(note, "the note", MAX_NOTE)
     if tags is not None:
         typed = (part for each in tags for part in re.split("[,;]", each))
         names = (read_field(tag.strip(" #"), "a tag", MAX_TAG).lower() for tag in typed)

@@ -109,7 +109,7 @@ def link_to_takes(
             )
             if take := followed_take(order, free):
                 summary = summaries.get(with_card(new[0], take.card.signal).idea_id)
-                if summary and is_reentry(order, summary):
+                if summary and is_reentry(order, summary.fills):
                     continue
                 used.setdefault(take.subject, trade)
                 fills |= {each.id: with_card(fills[each.id], take.card.signal) for each in new}

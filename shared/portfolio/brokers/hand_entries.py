@@ -7,13 +7,8 @@ from typing import NamedTuple
 
 from shared.events.journal import Fill
 from shared.portfolio.brokers.rows import ENDINGS, ZERO
-from shared.portfolio.summaries import is_reentry
-from shared.portfolio.symbols import instrument_of
-from shared.portfolio.trades import Trade
+from shared.portfolio.tolerances import DAYS_LATE, DAYS_WRITTEN_UP, gross, is_near
 from shared.trading.hours import new_york_date
-
-_DAYS_LATE = 4  # An entry has the time at which it was typed, which may be after a long weekend.
-_SUMMARY_DAYS = 90
 
 
 class Replacement(NamedTuple):
@@ -38,7 +33,7 @@ def find_replacements(
     for fill in sorted(entered, key=lambda fill: fill.at):
         orders[fill.order or fill.id].append(fill)
     found: list[Replacement] = []
-    for days_late, is_exact in (0, True), (0, False), (_DAYS_LATE, True), (_DAYS_LATE, None):
+    for days_late, is_exact in (0, True), (0, False), (DAYS_LATE, True), (DAYS_LATE, None):
         for key, legs in list(orders.items()):
             matches = [_closest(leg, free[leg.symbol], new_ids, days_late) for leg in legs]
             if all(matches) and (
@@ -74,34 +69,16 @@ def possible_doubles(entered: Iterable[Fill], imported: Iterable[Fill]) -> list[
 
     def resembles(entry: Fill, fill: Fill) -> bool:
         days = (new_york_date(entry.at) - new_york_date(fill.at)).days
-        is_late = 0 < days <= _SUMMARY_DAYS and entry.quantity == fill.quantity
-        return not days or (is_late and _is_near([entry], [fill], is_exact=days > _DAYS_LATE))
+        is_late = 0 < days <= DAYS_WRITTEN_UP and entry.quantity == fill.quantity
+        return not days or (is_late and _is_near([entry], [fill], is_exact=days > DAYS_LATE))
 
     return [e for e in entered if any(resembles(e, f) for f in sides[e.symbol, e.quantity > 0])]
-
-
-def matching_summary(entry: Sequence[Fill], summaries: Iterable[Trade]) -> Fill | None:
-    """The fill from `committee fill`, which names no contract, that these opening fills state."""
-    first = entry[0]
-    size = sum(abs(fill.quantity) for fill in entry if fill.symbol == first.symbol)
-    for trade in summaries:
-        summary = trade.entry[0]
-        days = (new_york_date(summary.at) - new_york_date(first.at)).days
-        if (
-            trade.ticker == instrument_of(first.symbol).ticker
-            and (abs(summary.quantity), summary.multiplier) == (size, first.multiplier)
-            and -_DAYS_LATE <= days <= _SUMMARY_DAYS
-            and not is_reentry(entry, trade)
-            and _is_near([summary], entry, is_exact=abs(days) > _DAYS_LATE)
-        ):
-            return summary
-    return None
 
 
 def _closest(entry: Fill, fills: list[Fill], new_ids: set[str], days_late: int) -> list[Fill]:
     def distance(run: list[Fill]) -> tuple[object, ...]:
         gap = abs(run[0].at - entry.at)
-        return (gap,) if entry.order else (abs(_gross(run) - _gross([entry])), gap)
+        return (gap,) if entry.order else (abs(gross(run) - gross([entry])), gap)
 
     runs = _runs([fill for fill in fills if _could_be(entry, fill, days_late)], abs(entry.quantity))
     return min((run for run in runs if any(f.id in new_ids for f in run)), key=distance, default=[])
@@ -130,17 +107,7 @@ def _runs(fills: list[Fill], size: Decimal) -> Iterator[list[Fill]]:
 
 
 def _is_near(entered: Sequence[Fill], imported: Sequence[Fill], is_exact: bool) -> bool:
-    """Within a cent a share. If not exact, within 1% for shares, or 5% or 5 cents for options."""
-    typed, stated = _gross(entered), _gross(imported)
+    stated = gross(imported)
     if imported[0].kind in ENDINGS:
-        typed, stated = abs(typed), abs(stated)
-    first = entered[0]
-    units = sum(abs(e.quantity) for e in entered if e.symbol == first.symbol) * first.multiplier
-    allowed = units / 100
-    if not is_exact:
-        allowed = max(allowed, abs(typed) / 100) * (1 if first.multiplier == 1 else 5)
-    return abs(typed - stated) <= allowed
-
-
-def _gross(fills: Iterable[Fill]) -> Decimal:
-    return sum((fill.quantity * fill.price * fill.multiplier for fill in fills), ZERO)
+        stated = stated.copy_sign(gross(entered))
+    return is_near(entered, stated, is_exact)

@@ -12,7 +12,6 @@ from shared.formats.text import join_words
 from shared.portfolio.brokers.duplicates import compare
 from shared.portfolio.brokers.hand_entries import (
     find_replacements,
-    matching_summary,
     possible_doubles,
 )
 from shared.portfolio.brokers.reader import Imported, Statement
@@ -20,6 +19,7 @@ from shared.portfolio.brokers.rows import ENDINGS, Skipped
 from shared.portfolio.fold import fold_fills
 from shared.portfolio.journal import Journal
 from shared.portfolio.position import Position
+from shared.portfolio.summaries import is_summary_of
 from shared.portfolio.symbols import instrument_of, show_symbol
 from shared.portfolio.trades import Trade
 
@@ -142,7 +142,8 @@ def _link_summaries(
     """Give a trade the card of the summary that describes it, which then stops counting."""
     for position in positions if summaries else ():
         entry = [fill.id for fill in position.entry if fill.id in added]
-        if entry and not position.card and (old := matching_summary(position.entry, summaries)):
+        same = (each.entry[0] for each in summaries if is_summary_of(each.fills, position.entry))
+        if entry and not position.card and (old := next(same, None)):
             summaries = [trade for trade in summaries if trade.signal_id != old.signal_id]
             for each in entry:
                 added[each] = replace(
