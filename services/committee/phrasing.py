@@ -45,10 +45,6 @@ def one_decimal(value: float) -> str:
     return show_number(round(value, 1))
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}".removesuffix(".00")
-
-
 def when(on: date, today: date) -> str:
     """A coming date. The date itself is always given, as a card may be read after midnight."""
     days = (on - today).days

@@ -67,6 +67,11 @@ def show_count(value: float) -> str:
     return f"{value:,.0f}"
 
 
+def dollars(amount: float | Decimal) -> str:
+    """An amount that is not negative, with cents only if it has any: `$1,250`, `$3.50`."""
+    return f"${amount:,.2f}".removesuffix(".00")
+
+
 def show_usd(value: float) -> str:
     """A gain or a loss, always with its sign. A loss that rounds to zero is `+$0.00`."""
     return f"{'-' if round(value, 2) < 0 else '+'}${abs(value):,.2f}"
@@ -102,3 +107,8 @@ def show_elapsed(span: timedelta) -> str:
     """Time since a trail began: `+24ms`, `+12m`."""
     seconds = span.total_seconds()
     return f"+{max(seconds, 0) * 1000:.0f}ms" if seconds < 10 else f"+{show_span(span)}"
+
+
+def as_number(value: Decimal) -> int | float:
+    """For JSON, where a whole amount has no decimal point."""
+    return int(value) if value == int(value) else float(value)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from shared.config.rules import RiskRules
 from shared.events.limits import Limit, LimitName
+from shared.formats.numbers import dollars
 from shared.formats.text import join_words
 from shared.formats.times import show_day, show_time
 from shared.portfolio.holdings import exact
@@ -106,8 +107,8 @@ def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit
         status="passed" if lost >= limit else "ok",
         used=float(lost),
         limit=float(limit),
-        text=f"you lost {_usd(lost) if lost else 'nothing'} {when} {show_day(first)}, "
-        f"{relation} your {kind} limit of {_usd(limit)}",
+        text=f"you lost {dollars(lost) if lost else 'nothing'} {when} {show_day(first)}, "
+        f"{relation} your {kind} limit of {dollars(limit)}",
         since=first,
     )
 
@@ -145,11 +146,11 @@ def _streak(realised: Realised, now: datetime, limit: int) -> Limit:
 def _open_risk(risk: OpenRisk, limit: Decimal) -> Limit:
     is_passed = bool(risk.unlimited) or risk.usd > limit
     unknown = risk.unknown
-    amount = f"is {_usd(risk.usd)}"
+    amount = f"is {dollars(risk.usd)}"
     if risk.unlimited:
         amount = f"has no ceiling, with uncovered calls on {join_words(risk.unlimited, most=3)}"
     relation = "past" if is_passed else "against" if unknown else "within"
-    text = f"your open risk {amount}, {relation} your limit of {_usd(limit)}"
+    text = f"your open risk {amount}, {relation} your limit of {dollars(limit)}"
     if left_out := [*unknown, *(["shares with no stop"] if risk.without_stop else [])]:
         text += f", not counting {join_words(left_out, most=4)}"
     return Limit(
@@ -159,7 +160,3 @@ def _open_risk(risk: OpenRisk, limit: Decimal) -> Limit:
         limit=float(limit),
         text=text,
     )
-
-
-def _usd(amount: Decimal) -> str:
-    return f"${amount:,.2f}".removesuffix(".00")

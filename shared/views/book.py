@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 from shared.events.base import to_json
 from shared.events.book import Holding, MergedBook
 from shared.events.contexts import Book, Position
 from shared.events.limits import Limit
-from shared.formats.numbers import show_number, show_price, show_span, show_usd
+from shared.formats.numbers import as_number, show_number, show_price, show_span, show_usd
 from shared.formats.text import counted, join_words
 from shared.formats.times import show_time
 from shared.portfolio.file_holdings import combine
@@ -118,7 +117,7 @@ def book_json(book: MergedBook, valuation: Valuation, limits: Sequence[Limit]) -
             for _, legs in sorted(held.items())
             if (whole := combine([leg.holding for leg in legs]))
         ],
-        "cash_usd": _number(book.cash_usd),
+        "cash_usd": as_number(book.cash_usd),
         "takes": [{**to_json(t), "legs": taken.get(t.signal_id, [])} for t in book.takes],
         "disagreements": book.disagreements,
         "status": fact.status,
@@ -233,7 +232,7 @@ def _leg_json(whole: Holding, legs: Sequence[ValuedLeg]) -> dict[str, Any]:
     first, has_cost = legs[0], whole.cost is not None and not whole.cost_is_shared
     return {
         "symbol": whole.symbol,
-        "quantity": _number(whole.quantity),
+        "quantity": as_number(whole.quantity),
         "ticker": whole.ticker,
         "sources": sorted({leg.holding.source for leg in legs}),
         "cost": _rounded(float(whole.cost or 0), 6) if has_cost else None,
@@ -254,15 +253,11 @@ def _worst_json(worst: WorstCase) -> dict[str, Any]:
     """The whole is null unless it is bounded and known."""
     is_whole = not (worst.unlimited or worst.unknown)
     return {
-        "max_loss_usd": _number(worst.loss_usd) if is_whole else None,
-        "at_stake_usd": _number(worst.at_stake_usd),
+        "max_loss_usd": as_number(worst.loss_usd) if is_whole else None,
+        "at_stake_usd": as_number(worst.at_stake_usd),
         "unlimited": worst.unlimited,
         "unknown_risk": worst.unknown,
     }
-
-
-def _number(value: Decimal) -> float:
-    return int(value) if value == int(value) else float(value)
 
 
 def _rounded(value: float | None, digits: int = 2) -> float | None:

@@ -4,7 +4,7 @@ from decimal import Decimal
 from math import gcd
 
 from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
-from shared.formats.numbers import show_price, show_usd
+from shared.formats.numbers import as_number, show_price, show_usd
 from shared.formats.text import counted, join_words, one_line
 from shared.formats.times import show_date, show_time
 from shared.portfolio.symbols import instrument_of, show_symbol
@@ -145,10 +145,6 @@ def trade_json(trade: Trade) -> dict[str, object]:
         "tags": list(trade.tags),
         "fills": [fill_json(fill) for fill in trade.fills],
     }
-
-
-def as_number(value: Decimal) -> int | float:
-    return int(value) if value == int(value) else float(value)
 
 
 def _leg_json(leg: Holding) -> dict[str, object]:

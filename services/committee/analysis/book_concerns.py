@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from services.committee.analysis.concerns import Concern, note
 from services.committee.evaluation import Evaluation, stale_label, usable
-from services.committee.phrasing import dollars
 from shared.events.contexts import Bet
+from shared.formats.numbers import dollars
 from shared.formats.text import counted, join_words, one_line
 from shared.formats.times import show_day
 from shared.market.sectors import UNKNOWN, share_a_sector

@@ -5,11 +5,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from services.committee.evaluation import Evaluation
-from services.committee.phrasing import dollars
 from shared.config.rules import RiskRules
 from shared.events.options import Candidate, OptionIdea, Structure
 from shared.events.recommendations import Plan
-from shared.formats.numbers import show_number, show_price
+from shared.formats.numbers import dollars, show_number, show_price
 from shared.formats.text import counted, one_line
 from shared.trading.futures import FUTURES, Future, future_of
 from shared.trading.tickers import has_exchange_suffix

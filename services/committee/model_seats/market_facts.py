@@ -9,12 +9,12 @@ from typing import Any
 from services.committee.analysis.book_concerns import show_stake
 from services.committee.evaluation import Evaluation, usable
 from services.committee.model_seats.alert_facts import sender_lines
-from services.committee.phrasing import dollars, one_decimal, when
+from services.committee.phrasing import one_decimal, when
 from shared.events.alerts import Breaker
 from shared.events.contexts import Book, Catalyst, Fact, Position
 from shared.events.regime import Reading
 from shared.facts import relevant_facts
-from shared.formats.numbers import show_number, show_price, show_span
+from shared.formats.numbers import dollars, show_number, show_price, show_span
 from shared.formats.times import show_day, show_time
 from shared.llm.topic import Topic
 from shared.llm.untrusted_text import data

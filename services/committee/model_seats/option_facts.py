@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from services.committee.phrasing import dollars, one_decimal
+from services.committee.phrasing import one_decimal
 from shared.events.options import Candidate, OptionIdea
-from shared.formats.numbers import show_number
+from shared.formats.numbers import dollars, show_number
 from shared.llm.fact_check import Level
 from shared.views.option_text import position_text, results_text, size_of, size_text
 
