@@ -14,6 +14,7 @@ from services.auditor.baseline import baseline_ends
 from services.ingestor.parsing.past_alerts import PastAlert
 from services.projector import worker as projector
 from services.projector.decide import LOGS
+from services.replay.record import RECORD_FILE, encode_record, read_record, record_of_run
 from services.replay.simulation import Simulation
 from shared.bus import Bus
 from shared.bus.history import history
@@ -80,6 +81,8 @@ async def run_backtest(
                 await desk.advance_to(end_of_run(alerts[-1].at, ends_at, now))
             await projector.project(bus, draft, monthly=False)
             result = await _summarize(bus, sorted(resent))
+            record = record_of_run((await read_record(bus)).events, settings.rules)
+        (draft / RECORD_FILE).write_bytes(encode_record(record))
         _publish(draft, result, out)
     return result
 
@@ -142,5 +145,5 @@ def _publish(draft: Path, result: Result, out: Path) -> None:
     card, text = result.scorecard, "".join(line + "\n" for line in format_scorecard(result))
     (draft / SCORECARD_TEXT).write_bytes(text.encode())
     (draft / SCORECARD_JSON).write_bytes(msgspec.json.format(msgspec.json.encode(card)) + b"\n")
-    for name in (*LOGS, SCORECARD_JSON, SCORECARD_TEXT):
+    for name in (*LOGS, RECORD_FILE, SCORECARD_JSON, SCORECARD_TEXT):
         (draft / name).replace(out / name)

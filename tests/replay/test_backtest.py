@@ -8,6 +8,10 @@ import pytest
 
 from services.projector.decide import LOGS
 from services.replay.backtest import MARGIN, end_of_run
+from services.replay.record import read_folder
+from shared.config.rules import Rules
+from shared.events.base import to_json
+from shared.views.scoring import score
 from tests.builders import NOW
 from tests.processes import Running, committee, committee_json, log_lines
 from tests.replay.past import made_up_past
@@ -34,11 +38,14 @@ async def test_the_same_backtest_twice_gives_the_same_bytes_wherever_it_is_run(t
     runs = [contents(tmp_path / name / "out") for name in ("one", "another")]
 
     assert runs[0] == runs[1]
-    assert set(runs[0]) == {*LOGS, "scorecard.json", "scorecard.txt"}
+    assert set(runs[0]) == {*LOGS, "record.jsonl", "scorecard.json", "scorecard.txt"}
     assert json.loads(runs[0]["scorecard.json"]) == told["scorecard"]
     out = tmp_path / "one" / "out"
     assert len(log_lines(out, "gatekeeper")) == len(log_lines(out, "outcome")) == 24
     assert len(log_lines(out, "committee")) == told["cards"] > 0
+    record = read_folder(out)
+    assert (len(record.verdicts), len(record.grades), record.rules) == (24, 24, Rules())
+    assert to_json(score(record.ideas())) == told["scorecard"]
     assert all(card["outcome"] for card in log_lines(out, "committee"))
     for trade in log_lines(out, "outcome"):
         assert trade["filled_at"] < trade["exited_at"] <= trade["known_at"]
