@@ -3,11 +3,12 @@
 import asyncio
 import time
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import structlog
 
-from services.context.decide import book_facts
+from services.context.decide import Breakers, book_facts
 from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
 from services.context.merged_book import read_with_sectors
@@ -19,13 +20,15 @@ from shared.api.iv_rank import read_iv_rank
 from shared.api.limits import read_limits
 from shared.bus import Bus
 from shared.events.alerts import Signal
-from shared.events.contexts import Context
+from shared.events.book import MergedBook
+from shared.events.contexts import Context, Fact
 from shared.events.lessons import PastOutcomes, kind_trail, ticker_trail
+from shared.events.limits import Limit
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
 from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_fact
-from shared.market.deadlines import seconds_left
+from shared.market.deadlines import seconds_left, together
 from shared.market.sectors import UNKNOWN
 from shared.trading.cfds import is_market_closed
 from shared.views.lessons import (
@@ -36,6 +39,7 @@ from shared.views.lessons import (
     past_outcomes,
     ticker_of,
 )
+from shared.views.regime import RegimeView
 
 log = structlog.get_logger()
 
@@ -44,50 +48,82 @@ _OWN_BREAKERS = 48
 
 async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     """Trails are read from the bus, not the step: a new breaker should not cause a retry."""
-    now, started = bus.clock(), time.monotonic()
-    stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
-    own = [event.breaker for event in stored if isinstance(event, BreakerStored)]
-    wanted = [each for each in FACTS if each.applies_to(signal)]
-    view, hindsight, values, (breakers, catalysts, held), chain, iv_rank = await asyncio.gather(
+    settings = sources.settings
+    view, (book, sectors), fields = await asyncio.gather(
         refresh(bus, sources),
-        read_past_outcomes(bus, signal, now),
-        asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
-        asyncio.gather(
-            sources.breakers(own, now),
-            sources.catalysts(signal, now),
-            read_with_sectors(bus, sources.settings.positions_file, sources.market),
-        ),
-        read_chain(sources.market, signal, sources.settings.rules, now),
-        read_iv_rank(bus, signal.ticker, now),
+        read_with_sectors(bus, settings.positions_file, sources.market),
+        _read_fields(bus, sources, signal, bus.clock()),
     )
-    facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
-    quote, sector = facts["quote"], facts["sector"]
-    ticker_events, macro_events, earnings = catalysts
-    book, sectors = held
-    if book.file.value is None and sources.settings.positions_file is not NOT_KEPT:
+    if book.file.value is None and settings.positions_file is not NOT_KEPT:
         log.warning("positions unknown", cause=book.file.note)
+    limits = await read_limits(bus, book, settings.rules.risk)
+    return _assemble(signal, fields, view, (book, sectors), limits, bus.clock())
+
+
+async def build_context(
+    bus: Bus,
+    sources: Sources,
+    signal: Signal,
+    view: RegimeView,
+    held: tuple[MergedBook, dict[str, str]],
+    limits: tuple[Limit, ...],
+) -> Context:
+    """For a backtest, which already has the regime, the book with its sectors, and the limits."""
+    now = bus.clock()
+    return _assemble(signal, await _read_fields(bus, sources, signal, now), view, held, limits, now)
+
+
+def _assemble(
+    signal: Signal,
+    fields: dict[str, Any],
+    view: RegimeView,
+    held: tuple[MergedBook, dict[str, str]],
+    limits: tuple[Limit, ...],
+    now: datetime,
+) -> Context:
     held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
-    facts |= book_facts(book, sectors, held_as, sector.value or UNKNOWN)
-    outlook = None
+    return Context(
+        regime=view.in_force(now),
+        readings=view.observed.readings if view.observed else (),
+        limits=limits,
+        **book_facts(*held, held_as, fields["sector"].value or UNKNOWN),
+        **fields,
+    )
+
+
+async def _read_fields(bus: Bus, sources: Sources, signal: Signal, now: datetime) -> dict[str, Any]:
+    """The fields of a context that come from market data, calendars and trails."""
+    started, market, rules = time.monotonic(), sources.market, sources.settings.rules
+    wanted = [each for each in FACTS if each.applies_to(signal)]
+    *values, hindsight, breakers, (ticker_events, macro_events, earnings), chain = await together(
+        *[partial(read_fact, each, market, signal, now) for each in wanted],
+        partial(read_past_outcomes, bus, signal, now),
+        partial(_read_breakers, bus, sources, now),
+        partial(sources.catalysts, signal, now),
+        partial(read_chain, market, signal, rules, now),
+    )
+    facts = {each.field: value for each, value in zip(wanted, values, strict=True)}
+    quote, outlook = facts["quote"], None
     if earnings and is_in_window(earnings, signal, chain, now):
         seconds = seconds_left(started)
         outlook = await build_outlook(bus, sources, signal, quote, earnings.date, now, seconds)
-    return Context(
-        regime=view.in_force(bus.clock()),
-        readings=view.observed.readings if view.observed else (),
-        breakers=breakers,
-        ticker_events=ticker_events,
-        macro_events=macro_events,
-        market_closed=is_market_closed(signal, now),
-        chain=chain and slice_for_trade(chain, signal, quote, now),
-        iv_rank=iv_rank if chain and chain.value else None,
-        next_earnings=earnings,
-        other_signals=await read_other_signals(bus, signal, sources.settings.rules.gates, now),
-        hindsight=hindsight,
-        earnings=outlook,
-        limits=await read_limits(bus, book, sources.settings.rules.risk),
-        **facts,
-    )
+    return facts | {
+        "breakers": breakers,
+        "ticker_events": ticker_events,
+        "macro_events": macro_events,
+        "market_closed": is_market_closed(signal, now),
+        "chain": chain and slice_for_trade(chain, signal, quote, now),
+        "iv_rank": await read_iv_rank(bus, signal.ticker, now) if chain and chain.value else None,
+        "next_earnings": earnings,
+        "other_signals": await read_other_signals(bus, signal, rules.gates, now),
+        "hindsight": hindsight,
+        "earnings": outlook,
+    }
+
+
+async def _read_breakers(bus: Bus, sources: Sources, now: datetime) -> Fact[Breakers]:
+    stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
+    return await sources.breakers([e.breaker for e in stored if isinstance(e, BreakerStored)], now)
 
 
 async def read_past_outcomes(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:

@@ -1,7 +1,7 @@
 """Reads today's verdicts, to find the other strategies that fired on a signal's ticker."""
 
-import asyncio
 from datetime import datetime
+from functools import partial
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -11,6 +11,7 @@ from shared.events.alerts import Signal
 from shared.events.base import Direction
 from shared.events.contexts import OtherSignal
 from shared.events.verdicts import SignalVerdict, day_trail, rejections_trail
+from shared.market.deadlines import together
 from shared.views.agreement import other_signals
 
 # The latest of each, so that a flood of alerts does not slow a card.
@@ -25,9 +26,9 @@ async def read_other_signals(
     zone = ZoneInfo(rules.day_timezone)
     today = now.astimezone(zone).date()
     rejections = [rejections_trail(signal.ticker, side) for side in get_args(Direction)]
-    admitted, rejected = await asyncio.gather(
-        bus.trails([day_trail(today)], MAX_ADMISSIONS, archived=False),
-        bus.trails(rejections, MAX_REJECTIONS, archived=False),
+    admitted, rejected = await together(
+        partial(bus.trails, [day_trail(today)], MAX_ADMISSIONS, archived=False),
+        partial(bus.trails, rejections, MAX_REJECTIONS, archived=False),
     )
     verdicts = (
         event

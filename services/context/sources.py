@@ -1,10 +1,10 @@
 """Read breakers and calendars. A failed source raises nothing here."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from services.context import decide, trader_files
 from services.context.calendars import catalysts
@@ -19,7 +19,7 @@ from shared.core.clock import Clock
 from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
 from shared.facts.read import fact_or_unavailable, listed_abroad
-from shared.market.deadlines import NoAnswer, ask
+from shared.market.deadlines import NoAnswer, ask, together
 from shared.market.edgar.client import Edgar
 from shared.market.origin import track_origin
 from shared.market.source import Market
@@ -45,9 +45,9 @@ class Sources:
     ) -> tuple[Fact[Catalysts], Fact[Catalysts], Catalyst | None]:
         """The ticker's own events, the economy's, and the ticker's next earnings."""
         found = await self._calendar_files()
-        (own, earnings), economy = await asyncio.gather(
-            self._ticker_events(found, signal, now),
-            self._economic_events(found, economies_of(signal), now),
+        (own, earnings), economy = await together(
+            partial(self._ticker_events, found, signal, now),
+            partial(self._economic_events, found, economies_of(signal), now),
         )
         return own, economy, earnings
 

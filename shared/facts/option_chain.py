@@ -1,6 +1,5 @@
 """The option quotes and dividends that a trade needs, for a card and for `committee options`."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
@@ -12,7 +11,7 @@ from shared.events.contexts import Fact
 from shared.events.options import Chain, Contract, Dividend, Right
 from shared.facts.read import fact_or_unavailable, listed_abroad
 from shared.formats.numbers import show_span
-from shared.market.deadlines import NoAnswer, ask
+from shared.market.deadlines import NoAnswer, ask, together
 from shared.market.expiries import Expiries
 from shared.market.quotes import latest_trading
 from shared.market.source import Market, NoData
@@ -47,9 +46,10 @@ async def read_chain(
     wanted = Expiries(window.first, window.last, MOST_EXPIRIES, with_fallback=True)
     if signal.asset == "index" or signal.foreign_venue:
         return await read_expiries(market, signal, now, wanted)
-    fact, dividends = await asyncio.gather(
-        read_expiries(market, signal, now, wanted),
-        ask(market.dividends(signal.ticker, now, window.latest), list[Dividend]),
+    fact: Fact[Chain]
+    fact, dividends = await together(
+        lambda: read_expiries(market, signal, now, wanted),
+        lambda: ask(market.dividends(signal.ticker, now, window.latest), list[Dividend]),
     )
     if fact.value is None or isinstance(dividends, NoAnswer):
         return fact

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from datetime import datetime
@@ -76,6 +76,21 @@ async def ask(
     except Exception as error:
         log.exception("source failed")
         return NoAnswer(f"it failed unexpectedly ({type(error).__name__}): see the log")
+
+
+async def together(*calls: Callable[[], Coroutine[Any, Any, Any]]) -> list[Any]:
+    """The results of calls that share a deadline. Without one they run in turn, with no tasks."""
+    if _has_deadlines.get():
+        return await asyncio.gather(*map(_start, calls))
+    return [await call() for call in calls]
+
+
+async def _start(call: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """A stop can cancel a gathered task before its first step, so the task makes its own call.
+
+    One that was handed to it would never be awaited, and Python would print a warning.
+    """
+    return await call()
 
 
 async def warm_up(market: Market, now: datetime) -> None:

@@ -1,11 +1,10 @@
 """Read the regime from each source. A failed source gives an unavailable reading."""
 
-import asyncio
 import math
 from collections.abc import Callable, Coroutine
 from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,48 +15,36 @@ from services.context.regime.spy_vix_rule import Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream_regime import fetch_composite
 from shared.events.regime import RULE, Reading
-from shared.market.deadlines import NoAnswer, ask
+from shared.market.deadlines import NoAnswer, ask, together
 from shared.market.source import Bar, Market, NoData, Quote
 from shared.views.regime import RegimeView
-
-T = TypeVar("T")
 
 
 async def poll_sources(sources: Sources, view: RegimeView, now: datetime) -> Poll:
     """Ask each configured source about the regime."""
     had_line = last_reading(view, DEFCON_LINE) is not None
-    calls: dict[str, Coroutine[Any, Any, Reading | NoAnswer | None]] = {}
-    if sources.api:
-        calls[UPSTREAM] = _ask(partial(fetch_composite, sources.api, now), Reading)
+    calls: dict[str, Callable[[], Coroutine[Any, Any, Reading | NoAnswer | None]]] = {}
+    if api := sources.api:
+        calls[UPSTREAM] = lambda: ask(fetch_composite(api, now), Reading)
     path = sources.settings.positions_file
-    calls[DEFCON_LINE] = _ask(partial(trader_files.load_defcon, path, now, expected=had_line))
+    calls[DEFCON_LINE] = lambda: ask(trader_files.load_defcon(path, now, expected=had_line))
     if sources.settings.market_data != "off":
-        calls[RULE] = _read_by_rule(sources.market, last_reading(view, RULE), now)
+        calls[RULE] = partial(_read_by_rule, sources.market, last_reading(view, RULE), now)
     readings = [
         Reading(source=source, status="unavailable", note=answer.note)
         if isinstance(answer, NoAnswer)
         else answer
-        for source, answer in zip(calls, await asyncio.gather(*calls.values()), strict=True)
+        for source, answer in zip(calls, await together(*calls.values()), strict=True)
         if answer is not None
     ]
     return Poll(now, readings)
 
 
-async def _ask(
-    call: Callable[[], Coroutine[Any, Any, T]], kind: type[T] | None = None
-) -> T | NoAnswer:
-    """A stop can cancel a gathered task before its first step, so the task makes its own call.
-
-    One that was handed to it would never be awaited, and Python would print a warning.
-    """
-    return await ask(call(), kind)
-
-
 async def _read_by_rule(market: Market, last: Reading | None, now: datetime) -> Reading | NoAnswer:
-    bars, quote, vix = await asyncio.gather(
-        _ask(partial(_spy_bars, market, now)),
-        _ask(partial(market.quote, "SPY", "stock", now), Quote),
-        _ask(partial(market.quote, "VIX", "index", now), Quote),
+    bars, quote, vix = await together(
+        lambda: ask(_spy_bars(market, now)),
+        lambda: ask(market.quote("SPY", "stock", now), Quote),
+        lambda: ask(market.quote("VIX", "index", now), Quote),
     )
 
     async def apply_rule() -> Reading:
