@@ -36,7 +36,7 @@ class Chart(NamedTuple):
 
 
 def plot(curves: Curves) -> Plot | None:
-    return _plot(curves.days, curves.total_r)
+    return _plot(curves.days, {k: v for k, v in curves.total_r.items() if k != "every_signal"})
 
 
 def equity_curve(profits: Mapping[date, Decimal]) -> Plot | None:

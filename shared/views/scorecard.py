@@ -103,10 +103,11 @@ class OptionResults(msgspec.Struct, frozen=True):
 
 
 class Curves(msgspec.Struct, frozen=True):
-    """Each way's R so far, at the end of each day on which a card's trade ended."""
+    """Each way's R so far, at the end of each day on which a trade ended."""
 
     days: list[date]
     total_r: dict[str, list[float]]
+    drawdown_r: dict[str, list[float]] = {}  # The day's deepest fall from the highest total.
 
 
 class Scorecard(msgspec.Struct, frozen=True):
@@ -130,6 +131,7 @@ class Scorecard(msgspec.Struct, frozen=True):
     curves: Curves
     by_strategy: dict[str, TradeStats]
     against_random: dict[str, AgainstRandom]  # For each of `by_strategy`.
+    strategy_curves: dict[str, Curves]  # `strategy` and `random`, for the first few of those.
     by_side: dict[str, TradeStats]
     by_strategy_side_regime: dict[str, dict[str, dict[str, TradeStats]]]  # The regime is the bias.
     by_ticker: dict[str, TradeStats]
@@ -139,3 +141,8 @@ class Scorecard(msgspec.Struct, frozen=True):
     @property
     def graded(self) -> int:
         return sum(self.results.values()) - self.results["PENDING"]
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether the card of any trade was answered or expired. In a backtest none is."""
+        return self.edges["trader"].count > 0

@@ -8,7 +8,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from shared.trading.confidence_intervals import round_statistic
-from shared.views.scorecard import AgainstRandom, LeftOut, TradeStats
+from shared.views.scorecard import AgainstRandom, Curves, LeftOut, TradeStats
+from shared.views.scorecard_curves import curves_against_random
 from shared.views.scorecard_groups import Group, Key
 
 MAX_ROWS = {
@@ -17,6 +18,7 @@ MAX_ROWS = {
     "by_ticker": 20,
     "by_hold": 10,
 }
+MAX_CURVES = 6
 
 
 class Cuts(NamedTuple):
@@ -24,6 +26,7 @@ class Cuts(NamedTuple):
 
     by_strategy: dict[str, TradeStats]
     against_random: dict[str, AgainstRandom]
+    strategy_curves: dict[str, Curves]
     by_side: dict[str, TradeStats]
     by_strategy_side_regime: dict[str, dict[str, dict[str, TradeStats]]]
     by_ticker: dict[str, TradeStats]
@@ -67,6 +70,9 @@ def cuts_of(signals: Group) -> Cuts:
     return Cuts(
         by_strategy={name: strategies[name].figure() for name in shown},
         against_random={name: strategies[name].against_random() for name in shown},
+        strategy_curves={
+            name: curves_against_random(strategies[name]) for name in shown[:MAX_CURVES]
+        },
         by_side=signals.by(lambda c: c.side),
         by_strategy_side_regime=by_setup,
         by_ticker={ticker: tickers[ticker].figure() for ticker in largest("by_ticker", tickers)},

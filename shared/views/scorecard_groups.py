@@ -163,12 +163,6 @@ class Group(NamedTuple):
         rows = self._having(self.columns.slip_r)
         return _Periods(self.columns, rows).sample(self.columns.slip_r[rows])
 
-    def r_by_end_day(self) -> dict[int, float]:
-        rows = self._having(self.columns.r)
-        days, index = np.unique(self.columns.ended_day[rows], return_inverse=True)
-        totals = np.bincount(index, self.columns.r[rows])
-        return dict(zip(days.tolist(), totals.tolist(), strict=True))
-
     def results(self) -> dict[str, int]:
         counts = np.bincount(self.columns.result[self.rows], minlength=len(_RESULTS))
         return dict(zip(_RESULTS, counts.tolist(), strict=True))
@@ -178,6 +172,7 @@ class Group(NamedTuple):
         periods, r = _Periods(columns, rows), columns.r[rows]
         is_win = _IS_WIN[columns.result[rows]]
         sample, gains, losses = periods.sample(r), r.clip(min=0).sum(), -r.clip(max=0).sum()
+        *_, drawdowns = running_totals(r, columns.ended_minute[rows])
         return TradeStats(
             trades=len(r),
             wins=int(np.count_nonzero(is_win)),
@@ -189,7 +184,7 @@ class Group(NamedTuple):
             profitable=int(np.count_nonzero(r > 0)),
             profitable_rate=rate(periods.sample(r > 0)),
             profit_factor=round_statistic(float(gains / losses)) if losses else None,
-            max_drawdown_r=round_statistic(_max_drawdown(r, columns.ended_minute[rows])),
+            max_drawdown_r=round_statistic(float(drawdowns.max(initial=0))),
             block_days=periods.block_days,
         )
 
@@ -253,9 +248,11 @@ def _numbered(values: Iterable[Key]) -> tuple[list[Key], _Array]:
     return list(numbers), indexes
 
 
-def _max_drawdown(r: _Array, ended: _Array) -> float:
-    """Trades that ended on the same bar are added together, because their order is not known."""
-    if not len(r):
-        return 0.0
-    totals = r.cumsum()[np.append(ended[1:] != ended[:-1], True)]
-    return float((np.maximum.accumulate(totals).clip(min=0) - totals).max())
+def running_totals(r: _Array, ended: _Array) -> tuple[_Array, _Array, _Array]:
+    """For each time at which trades ended: the last one's index, the total R and the drawdown.
+
+    Trades that ended on the same bar are added together, because their order is not known.
+    """
+    last = np.flatnonzero(np.diff(ended, append=-1))
+    totals = r.cumsum()[last]
+    return last, totals, np.maximum.accumulate(totals).clip(min=0) - totals

@@ -1,8 +1,7 @@
 """Works out the scorecard. It loads NumPy, so workers import it only when they need it."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
-from itertools import accumulate
+from datetime import datetime
 from typing import TypeVar, cast, get_args
 
 import msgspec
@@ -19,7 +18,6 @@ from shared.trading.confidence_intervals import (
 from shared.views.real_dollars import score_real_trades
 from shared.views.scorecard import (
     WHAT_R_IS,
-    Curves,
     Delay,
     Fills,
     OptionResults,
@@ -28,6 +26,7 @@ from shared.views.scorecard import (
     Scorecard,
     TradeStats,
 )
+from shared.views.scorecard_curves import curves_of
 from shared.views.scorecard_cuts import cuts_of
 from shared.views.scorecard_groups import Group, PathPredicate
 from shared.views.scorecard_signals import (
@@ -50,7 +49,6 @@ _WAYS: dict[str, PathPredicate] = {
     "committee": lambda c: c.is_card and c.action == "TAKE",
     "trader": lambda c: c.is_card and c.answer == "TAKE",
 }
-_CHARTED = ("every_card", "committee", "trader")
 
 
 def score(
@@ -98,7 +96,7 @@ def score(
         fills=no_fills,
         real_dollars=no_dollars,
         options=_options({"cards": cards, "committee": advised, "trader": taken}),
-        curves=_curves(ways),
+        curves=curves_of(ways),
         **cuts_of(signals.where(lambda c: c.counts_for_strategy))._asdict(),
     )
     fills, dollars = real or no_trades
@@ -200,11 +198,3 @@ def _options(ways: dict[str, Group]) -> OptionResults:
     return OptionResults(
         totals(trades), totals(by_basis), totals(by_kind), unpriced.signals if unpriced else 0
     )
-
-
-def _curves(ways: dict[str, Group]) -> Curves:
-    daily = {way: ways[way].r_by_end_day() for way in _CHARTED}
-    days = sorted({day for each in daily.values() for day in each})
-    sums = {way: accumulate([each.get(day, 0.0) for day in days]) for way, each in daily.items()}
-    totals = {way: list(map(round_statistic, so_far)) for way, so_far in sums.items()}
-    return Curves(list(map(date.fromordinal, days)), totals)

@@ -156,7 +156,9 @@ def test_curves_run_in_order_of_time_and_a_period_leaves_out_earlier_signals():
     curves = scorecard_of(*events).curves
 
     assert curves.days == [date(2026, 3, 5), date(2026, 3, 12)]
-    assert curves.total_r == {"every_card": [-1, 1], "committee": [0, 2], "trader": [-1, -1]}
+    cards = {"every_card": [-1, 1], "committee": [0, 2], "trader": [-1, -1]}
+    assert curves.total_r == cards | {"every_signal": [-1, 1]}
+    assert (curves.drawdown_r["every_card"], curves.drawdown_r["trader"]) == ([1, 0], [1, 1])
     assert totals(scorecard_of(*events, since=NOW).ways)["every_card"] == (1, 2)
 
 
