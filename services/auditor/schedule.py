@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime, time, timedelta
 
-from services.auditor.window import Window
+from services.auditor.window import Window, hold_window
+from shared.events.alerts import Signal
 from shared.events.base import Timer
 from shared.events.outcomes import GradingDue, PendingKind
+from shared.trading.holding import bars_timeframe, hold_of, intraday_length
 from shared.trading.hours import new_york_date, new_york_time, sessions_from
 
 NIGHTLY_AT = time(0, 30)  # In New York, where the last daily bars close at midnight.
@@ -21,6 +23,13 @@ IDS_PER_TIMER = 1000
 SHORTEST_RETRY = timedelta(minutes=5)  # Longer than a source's pause after a rate limit.
 LONGEST_RETRY = timedelta(hours=1)
 RETRIES_END_AT = time(8, 30)  # Grading must not bring on a rate limit during the session.
+
+
+def first_check(signal: Signal, judged_at: datetime) -> datetime | None:
+    if not intraday_length(hold := hold_of(signal)):
+        return next_attempt(timedelta(), judged_at)
+    window = hold_window(signal.asset, judged_at, hold, bars_timeframe(signal))
+    return next_check(window, "open", judged_at, judged_at)
 
 
 def next_check(

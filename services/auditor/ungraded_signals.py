@@ -35,7 +35,7 @@ class UngradedCache:
         if unknown := [each for each in signal_ids if each not in items]:
             for signal_id, trail in (await transaction.trails(unknown)).items():
                 self.forget(signal_id)
-                if item := _from_trail([event for event in trail if event.subject == signal_id]):
+                if item := from_trail([event for event in trail if event.subject == signal_id]):
                     items[signal_id] = item
                     self._known[signal_id] = len(trail), item
                     if len(self._known) > CACHE_SIZE:
@@ -46,7 +46,7 @@ class UngradedCache:
         self._known.pop(signal_id, None)
 
 
-def _from_trail(own: Sequence[Event]) -> Ungraded | None:
+def from_trail(own: Sequence[Event]) -> Ungraded | None:
     if any(isinstance(event, SignalGraded) for event in own):
         return None
     card = card_view(own)

@@ -8,6 +8,7 @@ import msgspec
 import typer
 
 from services.auditor import worker as auditor
+from services.auditor.attempt import Audit
 from services.auditor.decide import Pending
 from services.auditor.levels_and_start import GradingInputs
 from services.cli.arguments import Json, SignalId
@@ -60,8 +61,8 @@ async def grade(as_json: Json = False) -> None:
     _show_pending(pending)
 
 
-async def _audit(bus: Bus, market: Market, ids: Sequence[str]) -> list[auditor.Audit]:
-    audits: list[auditor.Audit] = []
+async def _audit(bus: Bus, market: Market, ids: Sequence[str]) -> list[Audit]:
+    audits: list[Audit] = []
 
     async def decide(transaction: Transaction) -> list[Output]:
         audits[:] = await auditor.audit(transaction, market, ids)

@@ -73,6 +73,21 @@ def render_chunks(events: Sequence[Event], *, monthly: bool = True) -> Iterator[
             yield LogChunk(log, month, b"".join(map(_encode, run)))
 
 
+def whole_logs(events: Sequence[Event]) -> dict[str, bytes]:
+    """Each log of a finished history, with its amendments made."""
+    changes, logs = amendments(events), {}
+    types = set(map(type, events))
+    for log, (kinds, build) in _SOURCES.items():
+        wanted = {each for each in types if issubclass(each, kinds)}
+        lines = (build(event) for event in events if type(event) in wanted)
+        if log == COMMITTEE_LOG:
+            lines = (_with_changes(line, changes) for line in lines)
+        text = logs[log] = bytearray()
+        for line in lines:  # One at a time, since orjson's bytes each hold a big buffer.
+            text += _encode(line)
+    return {log: bytes(text) for log, text in logs.items()}
+
+
 def first_month_amended(changes: Amendments) -> str:
     """Return the earliest month to amend. A grade does not date its cards, so it may be any."""
     if any(change.key == "outcome" for change in changes.values()):
@@ -90,9 +105,8 @@ def amendments(events: Iterable[Event]) -> Amendments:
     found: Amendments = {}
     for event in events:
         if isinstance(event, DecisionMade | CardExpired):
-            start = _encode({"timestamp": event.card.made_at, "signal_id": event.subject})
             decision = event.request.decision if isinstance(event, DecisionMade) else "EXPIRED"
-            prefix = start.removesuffix(b"}\n")
+            prefix = _prefix(event.card.made_at, event.subject)
             found[prefix] = Amendment(event.card.made_at, "nick_decision", decision)
         elif isinstance(event, SignalGraded):
             signal_id = msgspec.json.encode(event.subject)  # orjson's bytes each hold a big buffer.
@@ -101,20 +115,37 @@ def amendments(events: Iterable[Event]) -> Amendments:
 
 
 def amended(line: bytes, changes: Amendments) -> bytes:
-    start = line.partition(b',"ticker":')[0]
-    decision, grade = changes.get(start), changes.get(start.partition(b',"signal_id":')[2])
-    if not (decision or grade):
+    if not any(found := _changes_for(line.partition(b',"ticker":')[0], changes)):
         return line
-    values = orjson.loads(line) | ({decision.key: decision.value} if decision else {})
-    # A card made after the grade was not graded, and a rebuild must not say that it was.
-    if grade and datetime.fromisoformat(values["timestamp"]) <= grade.at:
-        values[grade.key] = grade.value
-    return _encode(values)
+    values = orjson.loads(line)
+    return _encode(_amend(values, datetime.fromisoformat(values["timestamp"]), *found))
 
 
 def unamended(line: bytes) -> bytes:
     """Strip the amendable values and the closing brace, to compare lines by prefix."""
     return _AMENDABLE.sub(b"", line).removesuffix(b"}\n")
+
+
+def _prefix(made_at: datetime, signal_id: str) -> bytes:
+    return _encode({"timestamp": made_at, "signal_id": signal_id}).removesuffix(b"}\n")
+
+
+def _changes_for(prefix: bytes, changes: Amendments) -> tuple[Amendment | None, Amendment | None]:
+    return changes.get(prefix), changes.get(prefix.partition(b',"signal_id":')[2])
+
+
+def _with_changes(line: Line, changes: Amendments) -> Line:
+    at = line["timestamp"]
+    return _amend(line, at, *_changes_for(_prefix(at, line["signal_id"]), changes))
+
+
+def _amend(line: Line, at: datetime, decision: Amendment | None, grade: Amendment | None) -> Line:
+    if decision:
+        line[decision.key] = decision.value
+    # A card made after the grade was not graded, and a rebuild must not say that it was.
+    if grade and at <= grade.at:
+        line[grade.key] = grade.value
+    return line
 
 
 def _encode(line: Line) -> bytes:

@@ -20,15 +20,16 @@ log = structlog.get_logger()
 
 
 async def with_option_grade(
-    graded: SignalGraded, item: Ungraded, bar_window: BarWindow, bus: Bus, market: Market
+    graded: SignalGraded, item: Ungraded, bar_window: BarWindow, bus: Bus | None, market: Market
 ) -> SignalGraded:
+    """With no bus there are no recorded quotes, as in a backtest."""
     signal = graded.signal
     try:
         if graded.grade.r is None or (option := card_option(item.card)) is None:
             return graded
         bars = graded_bars(item.inputs, bar_window)
         entry, exit_ = entry_and_exit(item.inputs, graded.grade, bars)
-        quotes = recorded(await bus.trail(quotes_trail(signal.id)), option)
+        quotes = recorded(await bus.trail(quotes_trail(signal.id)), option) if bus else []
         quotes += await snapshots_near(market, option, signal.asset, (entry, exit_), graded.at)
         # In a thread, since the pricing library takes a while to load.
         found = await asyncio.to_thread(grade_option, option, entry, exit_, quotes, bars)
