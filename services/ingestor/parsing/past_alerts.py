@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from services.ingestor.parsing.alert import read_alert
+from services.ingestor.parsing.alert import ParsedAlert, read_alert
 from services.ingestor.parsing.alert_log import AlertRow, read_alert_log
 from services.ingestor.parsing.files import split_bodies
 from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
@@ -26,6 +26,7 @@ class PastAlert(NamedTuple):
     body: bytes
     ticker: str | None  # Fills what the body lacks.
     alert: Signal | Breaker
+    parsed: ParsedAlert  # As the ingestor would have read it then.
 
 
 class BadRow(NamedTuple):
@@ -71,7 +72,7 @@ def _read(
         return BadRow(row.line, _UNDATED)
     if not EARLIEST <= at < now:
         return BadRow(row.line, f"its time is not between {EARLIEST.year} and now")
-    return PastAlert(row.line, at, body, row.ticker, parsed.alert)
+    return PastAlert(row.line, at, body, row.ticker, parsed.alert, parsed)
 
 
 def _in_order(alerts: list[PastAlert]) -> list[PastAlert]:
