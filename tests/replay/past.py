@@ -2,7 +2,9 @@
 
 import json
 import random
+from bisect import bisect_right
 from datetime import date, timedelta
+from operator import itemgetter
 from typing import NamedTuple
 
 from shared.market.source import Bar
@@ -46,10 +48,12 @@ def walk(dice, spans, price, swing):
 def made_up_past(days, a_day, tickers, *, bars_a_day=1, warm_up=WARM_UP_DAYS, seed=6):
     """Alerts fall at any second of a session, with scores from 30 to 95."""
     dice, hours = random.Random(seed), sessions(warm_up + days + 30)
+    length = timedelta(hours=6.5) / bars_a_day
     spans = [
-        (opens + (closes - opens) / bars_a_day * n, opens + (closes - opens) / bars_a_day * (n + 1))
+        (opens + length * n, min(opens + length * (n + 1), closes))
         for opens, closes in hours
         for n in range(bars_a_day)
+        if opens + length * n < closes  # A half day has fewer bars.
     ]
     names = [f"Z{chr(65 + n // 26)}{chr(65 + n % 26)}" for n in range(tickers)]
     swing = 0.015 / bars_a_day**0.5
@@ -60,7 +64,7 @@ def made_up_past(days, a_day, tickers, *, bars_a_day=1, warm_up=WARM_UP_DAYS, se
         opens, closes = hours[day]
         for second in sorted(dice.sample(range((closes - opens).seconds), a_day)):
             ticker, at = dice.choice(names), opens + timedelta(seconds=second)
-            latest = day * bars_a_day + int((at - opens) / (closes - opens) * bars_a_day) - 1
+            latest = bisect_right(spans, at, key=itemgetter(1)) - 1
             alerts.append(
                 {
                     "ticker": ticker,

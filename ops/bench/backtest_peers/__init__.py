@@ -1,0 +1,1 @@
+"""The backtest benchmark's bracket trades in other libraries. Each module is a program."""
