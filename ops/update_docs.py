@@ -21,8 +21,10 @@ import msgspec
 from services.cli.command_list import COMMANDS
 from services.cli.main import load_command
 from shared.config.rules import Rules
+from shared.config.weights import CONCERN_COSTS, POINT_WEIGHTS
 from shared.events import EVENTS
 from shared.events.base import tag_of
+from shared.trading.call import BEST_ACTIONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -44,7 +46,8 @@ def _constants() -> dict:
     return {
         name: value
         for package in map(
-            import_module, ("services.committee", "shared.trading", "shared.options")
+            import_module,
+            ("services.committee", "shared.config", "shared.trading", "shared.options"),
         )
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
         for name, value in vars(import_module(module.name)).items()
@@ -81,12 +84,13 @@ def rules() -> Rows:
 
 
 def evidence() -> Rows:
-    for name, weight in _constants()["WEIGHTS"].items():
+    for name, weight in POINT_WEIGHTS.items():
         yield {"Point": _code(name), "Weight": str(weight)}
 
 
 def concerns() -> Rows:
-    for name, (cost, best_call) in _constants()["EFFECTS"].items():
+    for name, best_call in BEST_ACTIONS.items():
+        cost = CONCERN_COSTS.get(name, 0)
         yield {"Concern": _code(name), "Cost": str(cost), "Best call": best_call}
 
 

@@ -6,6 +6,7 @@ from services.committee.analysis.earnings import card_lines
 from services.committee.analysis.missing_data import completeness, unknown_lines
 from services.committee.analysis.prepare import Analysis
 from services.committee.rules_seats.pivot import pivot
+from services.committee.rules_seats.reasons import reasons_of
 from services.committee.rules_seats.risk import risk
 from services.committee.rules_seats.toro_and_ursa import build_case
 from shared.events.contexts import Context
@@ -13,21 +14,22 @@ from shared.events.recommendations import AgentOutputs, RecommendationMade
 
 
 def build_recommendation(analysis: Analysis) -> RecommendationMade:
-    evaluation = analysis.evaluation
+    evaluation, reasons = analysis.evaluation, reasons_of(analysis)
     return RecommendationMade(
         at=evaluation.now,
         signal=evaluation.signal,
         expires_at=analysis.expires_at,
         context=_with_proposed_contracts(analysis),
         seats=AgentOutputs(
-            toro=build_case(analysis, "BULLISH"),
-            ursa=build_case(analysis, "BEARISH"),
+            toro=build_case(analysis, reasons, "BULLISH"),
+            ursa=build_case(analysis, reasons, "BEARISH"),
             risk=risk(analysis),
-            pivot=pivot(analysis),
+            pivot=pivot(analysis, reasons),
         ),
         plan=analysis.plan,
         unknowns=unknown_lines(analysis.gaps),
         completeness=completeness(evaluation, analysis.gaps),
+        evidence=analysis.evidence,
         options=analysis.options,
         earnings=card_lines(evaluation, analysis.options),
         revision=evaluation.revision,

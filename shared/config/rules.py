@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from shared.config.weights import WeightRules
+
 Score = Annotated[float, Meta(ge=0, le=100)]
 Confidence = Annotated[float, Meta(ge=0, le=1)]
 AccountSize = Annotated[float, Meta(gt=0, le=1e12)]
@@ -153,6 +155,7 @@ class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=
     kinds: tuple[OptionKind, ...] = ()
     fee_usd: Fee | None = None
     rate_pct: RatePct | None = None
+    weights: WeightRules | None = None  # Instead of the same keys in [weights].
     # Its card.
     label: Name | None = None  # What the evidence calls a pre-qualified alert.
     expire_minutes: Minutes | None = None
@@ -247,6 +250,7 @@ class Rules(msgspec.Struct, frozen=True, dict=True):
     cards: CardRules = CardRules()
     risk: RiskRules = RiskRules()
     options: OptionRules = OptionRules()
+    weights: WeightRules = WeightRules()
     strategies: dict[str, StrategyRules] = {}  # Without the built-in entries.
     monitor: MonitorRules = MonitorRules()
     llm: LlmRules = LlmRules()

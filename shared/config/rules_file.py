@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from shared.config.rules import OptionRules, Rules, fold_name
 from shared.config.strategies import checked_strategies, override
+from shared.config.weights import WeightRules
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.text import one_line
@@ -99,6 +100,8 @@ def _convert(value: object, kind: Any, *place: str) -> Any:
 
 
 def _fields(kind: Any) -> dict[str, Any]:
+    if kind == WeightRules | None:
+        kind = WeightRules
     is_table = isinstance(kind, type) and issubclass(kind, msgspec.Struct)
     return {each.name: each.type for each in msgspec.structs.fields(kind)} if is_table else {}
 
@@ -152,8 +155,8 @@ def _unknown(
     elif is_table:
         table = _name(*place, is_table=True)
         return ValueError(
-            f"unknown table {name} (a strategy's keys all go directly under {table}, "
-            "and a name with a dot needs quotes)"
+            f"unknown table {name} (a strategy's keys, but for its weights, go directly under "
+            f"{table}, and a name with a dot needs quotes)"
         )
     else:  # By the key alone: with its long place, every key would look close.
         closest = difflib.get_close_matches(key.lower(), list(keys), n=1)

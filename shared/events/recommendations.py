@@ -78,6 +78,23 @@ class Completeness(Record, frozen=True, kw_only=True):
     key_gaps: tuple[str, ...] = ()  # The names of the missing facts that bear on this trade.
 
 
+class EvidencePoint(Record, frozen=True, omit_defaults=True):
+    """One fact that bears on the trade's direction."""
+
+    name: str  # Its key in `[weights]`.
+    factor: float  # Times its weight. Positive for the alert's side, and negative against it.
+    stale: bool = False
+
+
+class Evidence(Record, frozen=True, kw_only=True, omit_defaults=True):
+    """All that decides the rules' call besides the weights, on which it does not depend."""
+
+    points: tuple[EvidencePoint, ...] = ()
+    concerns: tuple[str, ...] = ()  # Their kinds, without mere notes.
+    max_conviction: Conviction = "HIGH"  # What the missing data allows.
+    max_pass_conviction: Conviction = "HIGH"  # The same, if the call is PASS.
+
+
 class SeatResult(Record, frozen=True, kw_only=True):
     """The result of the model call for one seat."""
 
@@ -118,6 +135,7 @@ class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recomm
     plan: Plan | None = None  # None when there was nothing to compute levels from.
     unknowns: tuple[str, ...] = ()  # What was stale or missing, a short line each.
     completeness: Completeness | None = None  # None in older events.
+    evidence: Evidence | None = None  # None in older events.
     made_by: str = "rules"  # Or "models", or "mixed" if some seats fell back to the rules.
     options: OptionIdea | None = None  # None for an asset that has no listed options.
     earnings: tuple[str, ...] = ()  # The card's lines on a report inside the trade's window.

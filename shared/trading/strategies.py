@@ -1,5 +1,6 @@
 """Finds a signal's strategy in the rules, and the settings that follow from it."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from shared.config.strategies import (
     names_of,
     override,
 )
+from shared.config.weights import WeightRules, merge_weights
 from shared.events.alerts import Signal
 from shared.trading.holding import default_hold
 
@@ -26,6 +28,7 @@ class Strategy(NamedTuple):
     gates: GateRules  # The desk's, with the strategy's own keys instead where it has them.
     risk: RiskRules  # Likewise.
     options: OptionRules
+    weights: Mapping[str, float]
 
 
 def strategy_for(signal: Signal, rules: Rules) -> Strategy:
@@ -38,7 +41,7 @@ def strategy_for(signal: Signal, rules: Rules) -> Strategy:
     names = filter(None, (*kinds, declared))
     layers = [table.get(name) for name in names for table in (BUILT_IN, rules.strategies)]
     name = declared or signal.alert_type
-    merged = _merge(rules.gates, rules.risk, rules.options, *layers)
+    merged = _merge(rules.gates, rules.risk, rules.options, rules.weights, *layers)
     return Strategy(name, declared is not None, *merged)
 
 
@@ -72,8 +75,13 @@ def _declared_name(signal: Signal, rules: Rules) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _merge(
-    gates: GateRules, risk: RiskRules, options: OptionRules, *layers: StrategyRules | None
-) -> tuple[StrategyRules, GateRules, RiskRules, OptionRules]:
+    gates: GateRules,
+    risk: RiskRules,
+    options: OptionRules,
+    weights: WeightRules,
+    *layers: StrategyRules | None,
+) -> tuple[StrategyRules, GateRules, RiskRules, OptionRules, Mapping[str, float]]:
     own = merge_entries(*layers)
     own_gates = override(gates, replace(own, daily_cap=None))
-    return own, own_gates, override(risk, own), override(options, own)
+    own_weights = merge_weights(weights, *(layer.weights for layer in layers if layer))
+    return own, own_gates, override(risk, own), override(options, own), own_weights

@@ -5,7 +5,9 @@ from datetime import date, timedelta
 import pytest
 
 from services.committee.analysis.prepare import prepare
+from services.committee.rules_seats.reasons import reasons_of
 from shared.config.rules import Rules, StrategyRules
+from shared.config.weights import CONCERN_COSTS
 from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, Swing, YearRange
 from shared.events.contexts import Atr
 from shared.events.regime import RULE
@@ -30,7 +32,7 @@ def gap(previous_close, opening=100):
 def evidence(style="trend", side=long, signal=None, **facts):
     """Each point's summary, and its weight for the alert's side."""
     signal = side(score=None, style=style, **signal or {})
-    points = analyse(signal, **facts).points
+    points = reasons_of(analyse(signal, **facts))
     return {p.summary: p.weight * (1 if p.side == signal.direction else -1) for p in points}
 
 
@@ -167,7 +169,7 @@ def test_against_bias_takes_a_grade_off_an_opposing_bias(bias, weights):
 
     analysis = prepare(built(signal, a_context(regime=a_regime(bias))), rules, NOW)
 
-    assert [each.weight for each in analysis.points] == weights
+    assert [each.weight for each in reasons_of(analysis)] == weights
 
 
 def level(price, touches=2, bars_ago=6):
@@ -175,7 +177,7 @@ def level(price, touches=2, bars_ago=6):
 
 
 def objections(signal, **facts):
-    return [each.text for each in analyse(signal, **facts).concerns if each.effect.cost]
+    return [each.text for each in analyse(signal, **facts).concerns if each.kind in CONCERN_COSTS]
 
 
 def test_a_target_behind_a_level_that_matters_is_a_concern():

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from services.committee.rules_seats.reasons import reasons_of
 from shared.events.alerts import Breaker
 from shared.events.contexts import Fact
 from shared.events.regime import Reading
@@ -27,7 +28,7 @@ PANIC = {
 
 def weights(signal=None, **facts):
     """The weight for a rise and the weight for a fall."""
-    points = analyse(signal or long(score=None), **facts).points
+    points = reasons_of(analyse(signal or long(score=None), **facts))
     return tuple(sum(p.weight for p in points if p.side == side) for side in ("BULLISH", "BEARISH"))
 
 

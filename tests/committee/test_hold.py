@@ -6,6 +6,7 @@ import pytest
 
 from services.committee.analysis.prepare import prepare
 from services.committee.model_seats.fact_sheet import fact_sheet
+from services.committee.rules_seats.reasons import reasons_of
 from shared.config.rules import Rules
 from tests.builders import NOW, a_context, built, known, unknown
 from tests.committee.builders import UPTREND, analyse, due, long, strong
@@ -75,7 +76,7 @@ def test_a_company_event_counts_only_inside_the_hold(hold, expected):
 
 @pytest.mark.parametrize(("hold", "weight"), [("50m", 1.5), ("3d", 3)])
 def test_daily_averages_count_half_in_an_intraday_trade(hold, weight):
-    points = analyse(held_for(hold, score=None), technicals=UPTREND).points
+    points = reasons_of(analyse(held_for(hold, score=None), technicals=UPTREND))
 
     assert [each.weight for each in points] == [weight]
 

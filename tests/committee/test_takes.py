@@ -1,5 +1,6 @@
 import pytest
 
+from shared.config.weights import CONCERN_COSTS
 from tests.builders import known
 from tests.committee.builders import (
     DOWNTREND,
@@ -24,7 +25,7 @@ def after(*takes, **facts):
 
 def cost(*takes, signal=None, sector=TECHNOLOGY):
     concerns = analyse(signal or short(), takes=takes, sector=sector).concerns
-    return sum(concern.effect.cost for concern in concerns)
+    return sum(CONCERN_COSTS.get(concern.kind, 0) for concern in concerns)
 
 
 def test_the_fifth_correlated_short_is_not_weighed_like_the_first():

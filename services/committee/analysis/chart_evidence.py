@@ -6,7 +6,7 @@ Measures that describe the same move share one point, so that no trend is counte
 import math
 from collections.abc import Iterator
 
-from services.committee.analysis.points import SIDES, Point, grade_of, point
+from services.committee.analysis.points import SIDES, Point, grade_of
 from services.committee.analysis.trend_evidence import daily_trend, intraday_trend, share_of
 from services.committee.evaluation import Evaluation, Mark, usable
 from services.committee.phrasing import one_decimal, percent
@@ -34,7 +34,7 @@ def chart_points(evaluation: Evaluation) -> Iterator[Point]:
         return
     yield from daily_trend(evaluation)
     yield from intraday_trend(evaluation)
-    yield from (each.times(share_of(evaluation)) for each in _relative_strength(evaluation))
+    yield from _relative_strength(evaluation)
     if extremes := [*_stretch(evaluation, mark), *_rsi(evaluation)]:
         yield _heaviest(extremes)
     if chart := evaluation.chart:
@@ -46,7 +46,7 @@ def chart_points(evaluation: Evaluation) -> Iterator[Point]:
 
 
 def _heaviest(points: list[Point]) -> Point:
-    return max(points, key=lambda each: each.weight)
+    return max(points, key=lambda each: each.default_weight)
 
 
 def _is_dip(evaluation: Evaluation, sign: int) -> bool:
@@ -68,7 +68,8 @@ def _relative_strength(evaluation: Evaluation) -> Iterator[Point]:
         f"{one_decimal(abs(lead_pct))} percentage points over {strength.sessions} sessions"
     )
     summary = f"relative {'strength' if sign > 0 else 'weakness'}"
-    yield point("relative_strength", SIDES[sign], text, summary, fact.status == "stale")
+    stale = fact.status == "stale"
+    yield Point("relative_strength", SIDES[sign], text, summary, stale, share_of(evaluation))
 
 
 def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
@@ -83,8 +84,8 @@ def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
             f"{mark.text} is stretched, {one_decimal(abs(atrs))} daily ATRs "
             f"{'above' if atrs > 0 else 'below'} the 20-day average of {show_price(average)}"
         )
-        found = point(grade, "BEARISH" if atrs > 0 else "BULLISH", text, "a stretched price", stale)
-        yield found.times(share_of(evaluation))
+        side = SIDES[-1 if atrs > 0 else 1]
+        yield Point(grade, side, text, "a stretched price", stale, share_of(evaluation))
 
 
 def _rsi(evaluation: Evaluation) -> Iterator[Point]:
@@ -105,7 +106,7 @@ def _rsi(evaluation: Evaluation) -> Iterator[Point]:
     is_extreme = abs(rsi - 50) >= RSI_EXTREMES[signal.style] - 50
     if is_extreme and (evaluation.is_reversion or sign != evaluation.sign):
         text = f"{name} {state} at {one_decimal(rsi)}"
-        yield point("rsi", SIDES[sign], text, f"an {state} RSI", stale)
+        yield Point("rsi", SIDES[sign], text, f"an {state} RSI", stale)
 
 
 def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> Iterator[Point]:
@@ -119,8 +120,8 @@ def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> I
         if sign * (level - mark.price) <= AT_EXTREME_ATRS * atr:
             near = where if sign * (mark.price - level) > 0 else "near"
             text = f"price is {near} the 52-week {extreme} of {_shown(evaluation, level)}"
-            found = point("breakout", side, text, f"price {near} its 52-week {extreme}", stale)
-            yield found.times(share_of(evaluation))
+            summary = f"price {near} its 52-week {extreme}"
+            yield Point("breakout", side, text, summary, stale, share_of(evaluation))
 
     if (swing := chart.swing_high if sign > 0 else chart.swing_low) and chart.atr:
         margin = (BREAKDOWN_ATRS if is_dip else BREAK_ATRS) * chart.atr
@@ -128,8 +129,8 @@ def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> I
             name = f"the last {show_timeframe(chart.timeframe)} swing {extreme}"
             text = f"price has broken {where} {name} ({_shown(evaluation, swing.price)})"
             is_old = not mark.current or evaluation.is_chart_stale  # There may be a later swing.
-            found = point("breakout", side, text, f"a broken swing {extreme}", is_old)
-            yield found.times(share_of(evaluation, chart.timeframe))
+            share = share_of(evaluation, chart.timeframe)
+            yield Point("breakout", side, text, f"a broken swing {extreme}", is_old, share)
 
     if (gap := chart.gap) and (atr := evaluation.daily_atr) and not is_dip:
         is_large = sign * (gap.open - gap.previous_close) >= GAP_ATRS * atr
@@ -137,7 +138,7 @@ def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> I
         if is_large and has_held and evaluation.hold_sessions <= GAP_SESSIONS:
             when = "at the open" if gap.on == evaluation.today else f"on {show_day(gap.on)}"
             text = f"it gapped {way} {percent(abs(gap.change))} {when} and has held the gap"
-            yield point("breakout", side, text, f"a gap {way}", stale)
+            yield Point("breakout", side, text, f"a gap {way}", stale)
 
 
 def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
@@ -150,9 +151,9 @@ def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
     volume, bar = round(chart.relative_volume, 1), f"the last {show_timeframe(chart.timeframe)} bar"
     amount = f"{one_decimal(volume)} times the usual volume"
     if volume >= HEAVY_VOLUME:
-        yield point("volume", SIDES[sign], f"{bar} had {amount}", "heavy volume")
+        yield Point("volume", SIDES[sign], f"{bar} had {amount}", "heavy volume")
     elif volume <= LIGHT_VOLUME:
-        yield point("volume", SIDES[-sign], f"{bar} had only {amount}", "light volume")
+        yield Point("volume", SIDES[-sign], f"{bar} had only {amount}", "light volume")
 
 
 def _shown(evaluation: Evaluation, price: float) -> str:

@@ -3,39 +3,9 @@
 from typing import NamedTuple
 
 from shared.events.recommendations import Action
+from shared.trading.call import BEST_ACTIONS
 
-
-class Effect(NamedTuple):
-    cost: float = 0  # Taken off the weight of evidence for the trade.
-    best_action: Action = "TAKE"
-
-
-# The most severe first, which is the order on the card.
-EFFECTS = {
-    "side_blocked": Effect(best_action="PASS"),
-    "through_stop": Effect(best_action="PASS"),
-    "past_target": Effect(best_action="PASS"),
-    "loss_limit": Effect(best_action="WATCHING"),
-    "no_levels": Effect(best_action="WATCHING"),
-    "far_from_quote": Effect(best_action="WATCHING"),
-    "bad_levels": Effect(best_action="WATCHING"),
-    "earnings_imminent": Effect(best_action="WATCHING"),
-    "old_price": Effect(best_action="WATCHING"),
-    "chasing": Effect(best_action="WATCHING"),
-    "no_sound_option": Effect(best_action="WATCHING"),
-    "poor_reward": Effect(cost=2, best_action="WATCHING"),
-    "side_crowded": Effect(cost=3),
-    "ticker_overlap": Effect(cost=1),
-    "sector_heavy": Effect(cost=1),
-    "side_leaning": Effect(cost=1),
-    "thin_reward": Effect(cost=1),
-    "stop_in_noise": Effect(cost=1),
-    "target_behind_level": Effect(cost=1),
-    "event_near": Effect(cost=1),
-    "macro_imminent": Effect(cost=1),
-    "hedge": Effect(),
-    "note": Effect(),
-}
+_SEVERITY = {kind: place for place, kind in enumerate(BEST_ACTIONS)}
 
 
 class Concern(NamedTuple):
@@ -45,8 +15,8 @@ class Concern(NamedTuple):
     remedy: str = ""  # What would unblock a TAKE.
 
     @property
-    def effect(self) -> Effect:
-        return EFFECTS[self.kind]
+    def best_action(self) -> Action:
+        return BEST_ACTIONS[self.kind]
 
 
 def note(text: str) -> Concern:
@@ -55,4 +25,4 @@ def note(text: str) -> Concern:
 
 
 def by_severity(concerns: list[Concern]) -> list[Concern]:
-    return sorted(concerns, key=lambda concern: list(EFFECTS).index(concern.kind))
+    return sorted(concerns, key=lambda concern: _SEVERITY[concern.kind])

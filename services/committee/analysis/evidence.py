@@ -1,18 +1,16 @@
-"""The evidence: each relevant fact becomes a weighted point for a rise or a fall."""
+"""The evidence: each relevant fact becomes a point for a rise or a fall."""
 
 from collections.abc import Iterator
 
 from services.committee.analysis.chart_evidence import chart_points
-from services.committee.analysis.points import WEIGHTS, Point, grade_of, point
+from services.committee.analysis.points import Point, grade_of
 from services.committee.analysis.regime_evidence import regime_points
 from services.committee.evaluation import Evaluation
 from services.committee.phrasing import percent
+from shared.config.weights import POINT_WEIGHTS
 from shared.formats.numbers import show_number, show_span
 from shared.formats.text import one_line
 from shared.formats.times import show_time
-
-# Stale evidence for the trade counts this much. Evidence against it keeps its full weight.
-STALE_SHARE = 0.5
 
 SCORE_GRADES = {"strong_alert": 80, "good_alert": 70, "fair_alert": 60}
 CONFIDENCE_GRADES = {"strong_alert": 0.85, "good_alert": 0.75, "fair_alert": 0.7}
@@ -26,13 +24,7 @@ _ALERT_SUMMARIES = {
 
 
 def gather_evidence(evaluation: Evaluation) -> list[Point]:
-    """Every point, the heaviest first."""
-    points = [
-        each.times(STALE_SHARE) if each.stale and each.side == evaluation.signal.direction else each
-        for find in (_alert, chart_points, regime_points)
-        for each in find(evaluation)
-    ]
-    return sorted(points, key=lambda each: -each.weight)
+    return [*_alert(evaluation), *chart_points(evaluation), *regime_points(evaluation)]
 
 
 def _alert(evaluation: Evaluation) -> Iterator[Point]:
@@ -49,7 +41,7 @@ def _alert(evaluation: Evaluation) -> Iterator[Point]:
             ("prequalified_alert", " ".join(filter(None, ("is a pre-qualified", kind, "setup"))))
         )
     if claims:
-        name, claim = max(claims, key=lambda each: WEIGHTS[each[0]])
+        name, claim = max(claims, key=lambda each: POINT_WEIGHTS[each[0]])
         chart = f"{one_line(signal.timeframe, 8)} " if signal.timeframe else ""
         setup = signal.strategy or signal.metadata.get("ict_model")
         strategy = f' ("{one_line(str(setup), 40)}")' if setup and not kind else ""
@@ -63,4 +55,6 @@ def _alert(evaluation: Evaluation) -> Iterator[Point]:
             )
             text = confirmed if name == "prequalified_alert" else f"{text}: {confirmed}"
             summary = "the whale flow that you confirmed"
-        yield point(name, signal.direction, text, summary)
+        yield Point(name, signal.direction, text, summary)
+    if evaluation.has_alert:
+        yield Point("any_alert", signal.direction, "the alert fired", "the alert itself")

@@ -47,7 +47,7 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
             name,
             "incomplete" if fact.status == "ok" else fact.status,
             fact.note or "",
-            _max_conviction(evaluation, fact, name),
+            _conviction_limit(evaluation, fact, name),
         )
         for name, fact in _facts(evaluation).items()
         if fact.status != "ok" or fact.note
@@ -77,6 +77,16 @@ def completeness(evaluation: Evaluation, gaps: Sequence[DataGap]) -> Completenes
     )
 
 
+def gaps_for_a_pass(gaps: Sequence[DataGap]) -> list[DataGap]:
+    """No earnings date could rescue a PASS."""
+    return [gap for gap in gaps if gap.name != EARNINGS_DATES]
+
+
+def max_conviction(gaps: Sequence[DataGap]) -> Conviction:
+    limits = [gap.max_conviction for gap in gaps]
+    return "LOW" if "LOW" in limits else "MEDIUM" if "MEDIUM" in limits else "HIGH"
+
+
 def key_gaps(gaps: Sequence[DataGap]) -> tuple[str, ...]:
     return tuple(gap.name for gap in gaps if gap.max_conviction != "HIGH")
 
@@ -92,7 +102,7 @@ def _facts(evaluation: Evaluation) -> dict[str, Fact[Any]]:
     return facts
 
 
-def _max_conviction(evaluation: Evaluation, fact: Fact[Any], name: str) -> Conviction:
+def _conviction_limit(evaluation: Evaluation, fact: Fact[Any], name: str) -> Conviction:
     """Most gaps cost nothing here: a fact that is missing has already added no evidence."""
     bears = False
     if name == QUOTE.name:

@@ -1,11 +1,15 @@
 """Evidence from the stock market as a whole: its bias, DEFCON, VIX and circuit breakers."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import get_args
 
-from services.committee.analysis.points import WEIGHTS, Point, point, weight_of
+from services.committee.analysis.points import Point
 from services.committee.analysis.trend_evidence import daily_trend
 from services.committee.evaluation import Evaluation, usable
-from shared.events.regime import RULE, Regime
+from shared.config.weights import POINT_WEIGHTS
+from shared.events.base import Direction
+from shared.events.regime import RULE, Bias, Defcon, Regime
 from shared.formats.numbers import show_number
 from shared.formats.text import one_line
 from shared.formats.times import show_time
@@ -21,6 +25,21 @@ def regime_points(evaluation: Evaluation) -> Iterator[Point]:
     if evaluation.follows_equities:
         for find in (_bias, _defcon, _vix, _breaker):
             yield from find(evaluation)
+    yield from _in_regime(evaluation)
+
+
+def _in_regime(evaluation: Evaluation) -> Iterator[Point]:
+    """For the weights that say how a strategy does under each bias and DEFCON, on either side."""
+    regime, side = evaluation.context.regime, evaluation.signal.direction
+    for state, source in ((regime.bias, regime.bias_source), (regime.defcon, regime.defcon_source)):
+        if _is_known(regime, source):
+            yield _regime_point(state, side, is_stale(regime, source))
+
+
+@cache
+def _regime_point(state: Bias | Defcon, side: Direction, stale: bool) -> Point:
+    name = state if state in get_args(Bias) else f"DEFCON {state}"
+    return Point(f"in_{state.lower()}", side, f"the regime is {name}", f"the {name} regime", stale)
 
 
 def _bias(evaluation: Evaluation) -> Iterator[Point]:
@@ -32,15 +51,15 @@ def _bias(evaluation: Evaluation) -> Iterator[Point]:
     lean = f"{'strongly' if name == 'major_bias' else 'mildly'} {side.lower()}"
     whose = "your pinned bias" if regime.bias_source == "pin" else "the market bias"
     text, summary = f"{whose} is {lean} at {regime.bias}", f"a {side.lower()} market bias"
-    found = point(name, side, text, summary, is_stale(regime, regime.bias_source))
+    left = POINT_WEIGHTS[name]
     if side != signal.direction and evaluation.trades_against_bias:
-        found = found._replace(weight=found.weight - WEIGHTS["minor_bias"])
+        left -= POINT_WEIGHTS["minor_bias"]
     if regime.bias_source == RULE and is_the_market(signal):
         # The desk's own bias is SPY's averages, so it adds only what the ticker's have not.
-        counted = weight_of(each for each in daily_trend(evaluation) if each.side == side)
-        found = found._replace(weight=found.weight - counted)
-    if found.weight > 0:
-        yield found
+        left -= sum(each.default_weight for each in daily_trend(evaluation) if each.side == side)
+    if left > 0:
+        stale = is_stale(regime, regime.bias_source)
+        yield Point(name, side, text, summary, stale, left / POINT_WEIGHTS[name])
 
 
 def _defcon(evaluation: Evaluation) -> Iterator[Point]:
@@ -49,7 +68,7 @@ def _defcon(evaluation: Evaluation) -> Iterator[Point]:
         text = f"DEFCON is {'pinned at ' if regime.defcon_source == 'pin' else ''}{regime.defcon}"
         stale = is_stale(regime, regime.defcon_source)
         name = f"defcon_{regime.defcon.lower()}"
-        yield point(name, "BEARISH", text, f"DEFCON {regime.defcon}", stale)
+        yield Point(name, "BEARISH", text, f"DEFCON {regime.defcon}", stale)
 
 
 def _vix(evaluation: Evaluation) -> Iterator[Point]:
@@ -61,11 +80,11 @@ def _vix(evaluation: Evaluation) -> Iterator[Point]:
     stale = all(each.status != "ok" for each in sources) if sources else regime.status == "stale"
     vix = round(regime.vix, 1)
     if vix >= HIGH_VIX:
-        yield point(
+        yield Point(
             "high_vix", "BEARISH", f"VIX is high at {show_number(vix)}", "a high VIX", stale
         )
     elif vix < CALM_VIX:
-        yield point(
+        yield Point(
             "calm_vix", "BULLISH", f"VIX is calm at {show_number(vix)}", "a calm VIX", stale
         )
 
@@ -78,12 +97,12 @@ def _breaker(evaluation: Evaluation) -> Iterator[Point]:
     stale = evaluation.context.breakers.status == "stale"
     fired = f'the "{one_line(last.trigger, 40)}" circuit breaker fired {show_time(last.fired_at)}'
     if last.trigger.strip().lower() in _EASING_TRIGGERS:
-        yield point(
+        yield Point(
             "easing_breaker", "BULLISH", f"stress eased when {fired}", "easing stress", stale
         )
     else:
         text = f"{fired} (still active)" if last.active else fired
-        yield point("stress_breaker", "BEARISH", text, "a tripped circuit breaker", stale)
+        yield Point("stress_breaker", "BEARISH", text, "a tripped circuit breaker", stale)
 
 
 def is_stale(regime: Regime, source: str) -> bool:

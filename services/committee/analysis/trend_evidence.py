@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from services.committee.analysis.points import SIDES, Point, point
+from services.committee.analysis.points import SIDES, Point
 from services.committee.evaluation import Evaluation, Mark
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
@@ -24,8 +24,8 @@ def trend_averages(evaluation: Evaluation) -> dict[int, float]:
 def daily_trend(evaluation: Evaluation) -> Iterator[Point]:
     if mark := evaluation.latest:
         stale = evaluation.context.technicals.status == "stale"
-        for each in _points(evaluation, mark, trend_averages(evaluation), DAILY, stale):
-            yield each.times(share_of(evaluation))
+        averages, share = trend_averages(evaluation), share_of(evaluation)
+        yield from _points(evaluation, mark, averages, DAILY, share, stale)
 
 
 def intraday_trend(evaluation: Evaluation) -> Iterator[Point]:
@@ -33,8 +33,7 @@ def intraday_trend(evaluation: Evaluation) -> Iterator[Point]:
     chart, mark, share = evaluation.chart, evaluation.latest, 1 - share_of(evaluation)
     if chart and mark and share and not evaluation.is_chart_stale:
         levels = {bars: evaluation.rounded(level) for bars, level in chart.averages.items()}
-        for each in _points(evaluation, mark, _for_style(evaluation, levels), chart.timeframe):
-            yield each.times(share)
+        yield from _points(evaluation, mark, _for_style(evaluation, levels), chart.timeframe, share)
 
 
 def _for_style(evaluation: Evaluation, averages: Mapping[int, float]) -> dict[int, float]:
@@ -51,6 +50,7 @@ def _points(
     mark: Mark,
     averages: Mapping[int, float],
     timeframe: str,
+    share: float,
     stale: bool = False,
 ) -> Iterator[Point]:
     name = "long_trend" if evaluation.is_reversion else "moving_average"
@@ -66,4 +66,5 @@ def _points(
         summary = f"price {where} the {'/'.join(map(str, crossed))}-{unit} {noun}"
         if len(crossed) == len(averages) > 2:
             summary = f"the {chart}{trend}"
-        yield point(name, SIDES[sign], text, summary, stale or not mark.current).times(len(crossed))
+        is_old = stale or not mark.current
+        yield Point(name, SIDES[sign], text, summary, is_old, len(crossed) * share)

@@ -39,7 +39,7 @@ class ActionLimit(NamedTuple):
 
 def action_limit(concerns: Sequence[Concern], risk_reply: RiskReply | None) -> ActionLimit:
     for action in _ACTIONS_BY_RISK[:-1]:
-        if summaries := [each.summary for each in concerns if each.effect.best_action == action]:
+        if summaries := [each.summary for each in concerns if each.best_action == action]:
             return ActionLimit(action, join_words(summaries[:2]))
     if risk_reply and risk_reply.danger == "HIGH":
         return ActionLimit("WATCHING", "RISK rates the danger high")

@@ -1,93 +1,71 @@
-"""PIVOT: weighs the two cases and RISK's concerns, and makes the call."""
+"""PIVOT: sums up the two cases and RISK's concerns, and explains the call."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from services.committee.analysis.concerns import Concern
-from services.committee.analysis.missing_data import EARNINGS_DATES, DataGap
-from services.committee.analysis.points import Point, weight_of
+from services.committee.analysis.missing_data import DataGap, gaps_for_a_pass
+from services.committee.analysis.points import SIDES
 from services.committee.analysis.prepare import Analysis
 from services.committee.analysis.track_record import track_records
 from services.committee.analysis.trend_evidence import trend_averages
 from services.committee.evaluation import Evaluation
 from services.committee.phrasing import paragraph, sentence
-from shared.events.recommendations import Action, Conviction, Plan, Synthesis
+from services.committee.rules_seats.reasons import Reason, is_overruled, weight_of
+from shared.events.recommendations import Action, Plan, Synthesis
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
 from shared.formats.times import show_day
+from shared.trading.call import RANKS, Call
 from shared.trading.holding import show_hold
 from shared.views.lessons import show_record
-
-TAKE_EDGE = 4
-HIGH_TAKE_EDGE = 7
-HIGH_PASS_EDGE = -4
-MEDIUM_EDGE = 2  # Nearer to zero than this, the evidence is about even.
-
-_RANKS: dict[Conviction, int] = {"LOW": 0, "MEDIUM": 1, "HIGH": 2}
 
 
 class Tally(NamedTuple):
     """The evidence and the concerns, grouped by their effect on the alert's side."""
 
-    supporting: list[Point]
-    opposing: list[Point]
+    supporting: list[Reason]
+    opposing: list[Reason]
     penalties: list[Concern]
     vetoes: list[Concern]
     blockers: list[Concern]
-
-    @property
-    def edge(self) -> float:
-        cost = sum(concern.effect.cost for concern in self.penalties + self.blockers)
-        return weight_of(self.supporting) - weight_of(self.opposing) - cost
-
-    @property
-    def action(self) -> Action:
-        if self.vetoes or self.edge < 0:
-            return "PASS"
-        return "TAKE" if self.edge >= TAKE_EDGE and not self.blockers else "WATCHING"
-
-    @property
-    def conviction(self) -> Conviction:
-        """How one-sided the evidence is."""
-        is_clear = self.edge >= HIGH_TAKE_EDGE or self.edge <= HIGH_PASS_EDGE
-        if self.vetoes or (is_clear and self.action != "WATCHING"):
-            return "HIGH"
-        return "MEDIUM" if abs(self.edge) >= MEDIUM_EDGE else "LOW"
+    action: Action
+    edge: float
+    take_edge: float
 
 
-def pivot(analysis: Analysis) -> Synthesis:
-    evaluation, points, concerns = analysis.evaluation, analysis.points, analysis.concerns
+def pivot(analysis: Analysis, reasons: list[Reason]) -> Synthesis:
+    evaluation, concerns, call = analysis.evaluation, analysis.concerns, analysis.call
+    side, weights = evaluation.signal.direction, analysis.weights
     tally = Tally(
-        supporting=[each for each in points if each.side == evaluation.signal.direction],
-        opposing=[each for each in points if each.side != evaluation.signal.direction],
+        supporting=[each for each in reasons if each.side == side],
+        opposing=[each for each in reasons if each.side != side],
         penalties=[
-            each for each in concerns if each.effect.best_action == "TAKE" and each.effect.cost
+            each for each in concerns if weights.get(each.kind) and each.best_action == "TAKE"
         ],
-        vetoes=[each for each in concerns if each.effect.best_action == "PASS"],
-        blockers=[each for each in concerns if each.effect.best_action == "WATCHING"],
+        vetoes=[each for each in concerns if each.best_action == "PASS"],
+        blockers=[each for each in concerns if each.best_action == "WATCHING"],
+        action=call.action,
+        edge=call.edge,
+        take_edge=weights["take_edge"],
     )
-    clauses = [_call(evaluation, tally), _disagreement(evaluation, tally), *_objections(tally)]
-    conviction = tally.conviction
-    if gaps := _limiting_gaps(tally, analysis.gaps):
-        conviction = min((gap.max_conviction for gap in gaps), key=_RANKS.__getitem__)
-        missing = join_words([gap.name for gap in gaps])
+    clauses = [_call(evaluation, tally), _disagreement(analysis, tally), *_objections(tally)]
+    if call.conviction != call.full_conviction:
+        missing = join_words(_limiting_gaps(call, analysis.gaps))
         clauses.append(f"I would be surer with better data on the {missing}")
     return Synthesis(
         synthesis=paragraph(clauses, closing=_track_record_sentence(evaluation)),
-        conviction=conviction,
+        conviction=call.conviction,
         action=tally.action,
         invalidation=_invalidation(evaluation, tally, analysis.plan),
     )
 
 
-def _limiting_gaps(tally: Tally, gaps: Sequence[DataGap]) -> list[DataGap]:
-    """No missing fact could overturn a veto, and no earnings date could rescue a PASS."""
+def _limiting_gaps(call: Call, gaps: list[DataGap]) -> list[str]:
     return [
-        gap
-        for gap in gaps
-        if _RANKS[gap.max_conviction] < _RANKS[tally.conviction]
-        and not tally.vetoes
-        and (gap.name, tally.action) != (EARNINGS_DATES, "PASS")
+        gap.name
+        for gap in (gaps_for_a_pass(gaps) if call.action == "PASS" else gaps)
+        if RANKS[gap.max_conviction] < RANKS[call.full_conviction]
     ]
 
 
@@ -100,35 +78,40 @@ def _call(evaluation: Evaluation, tally: Tally) -> str:
         return f"take the {evaluation.side}"
     if tally.blockers:
         return f"not yet: {_summaries(tally.blockers[:2])}"
-    if weight_of(tally.supporting) >= TAKE_EDGE:
+    if weight_of(tally.supporting) >= tally.take_edge:
         return "not yet: too little is left once the objections are counted"
     return f"not yet: the case for the {evaluation.side} is too thin"
 
 
-def _disagreement(evaluation: Evaluation, tally: Tally) -> str:
+def _disagreement(analysis: Analysis, tally: Tally) -> str:
     """Each side's evidence, the stronger side first."""
+    evaluation = analysis.evaluation
     ally, rival = ("TORO", "URSA") if evaluation.sign > 0 else ("URSA", "TORO")
     supporting, opposing = _summaries(tally.supporting), _summaries(tally.opposing)
     lead = weight_of(tally.supporting) - weight_of(tally.opposing)
     if not (supporting or opposing):
+        if is_overruled(analysis, "BULLISH") or is_overruled(analysis, "BEARISH"):
+            return "neither side has a fact that your weights count"
         bare = "alert" if evaluation.has_alert else "idea"
         return f"neither side has a supporting fact, and a bare {bare} is not evidence"
     if not supporting:
         return f"{rival} has {opposing}, and {ally} has nothing"
-    if not opposing and lead >= TAKE_EDGE:
-        return f"{ally} has {supporting}, and {rival} has no answer in the known facts"
+    if not opposing and lead >= tally.take_edge:
+        is_muted = is_overruled(analysis, SIDES[-evaluation.sign])
+        answer = "that your weights count" if is_muted else "in the known facts"
+        return f"{ally} has {supporting}, and {rival} has no answer {answer}"
     if not opposing:
         return f"all {ally} has is {supporting}"
     if lead < 0:
         return f"{rival} has {opposing}; {ally} has only {supporting}"
-    if lead >= TAKE_EDGE:
+    if lead >= tally.take_edge:
         return f"{ally} has {supporting}; {rival} has only {opposing}"
     return f"{ally} has {supporting}, but {rival} answers with {opposing}"
 
 
 def _objections(tally: Tally) -> list[str]:
     if tally.vetoes:
-        return ["that no longer matters"] if tally.edge >= TAKE_EDGE else []
+        return ["that no longer matters"] if tally.edge >= tally.take_edge else []
     clauses = []
     if tally.action == "PASS" and tally.blockers:
         clauses.append(f"besides, {_summaries(tally.blockers[:2])}")
@@ -190,5 +173,5 @@ def _support(evaluation: Evaluation, plan: Plan) -> str | None:
     return f"the {days}-day average ({show_price(level)})"
 
 
-def _summaries(items: Sequence[Point] | Sequence[Concern]) -> str:
+def _summaries(items: Sequence[Reason] | Sequence[Concern]) -> str:
     return join_words([item.summary for item in items], most=4)
