@@ -12,15 +12,15 @@ from services.desk.request_context import Site
 from shared.api.journal import MAX_NOTE
 from shared.events.base import tag_of
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
-from shared.formats.numbers import show_elapsed, show_number, show_price, show_span, show_usd
-from shared.formats.text import capital, counted, printable
-from shared.formats.times import show_date, show_day, show_time_from
+from shared.formats.numbers import show_elapsed, show_price, show_span
+from shared.formats.times import show_day, show_time_from
 from shared.portfolio.entries import MAX_LEGS
 from shared.portfolio.holdings import show_terms
+from shared.render.html import environment
 from shared.render.outcome_card import live_card
 from shared.render.whale_card import whale_card
 from shared.trading.hours import is_open
-from shared.views import journal_text, option_grade_text, scorecard_numbers, scorecard_sections
+from shared.views import journal_text, scorecard_sections
 from shared.views.book import show_mark, summary_rows
 from shared.views.event_text import describe_event
 from shared.views.grade_and_fill_text import show_time_held
@@ -70,14 +70,7 @@ def compile_templates() -> None:
 
 @cache
 def _templates() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("services.desk"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
+    templates = environment("services.desk")
     templates.globals |= {
         "DECISION_WORDS": DECISION_WORDS,
         "GATES": scorecard_sections.GATES,
@@ -86,8 +79,6 @@ def _templates() -> jinja2.Environment:
         "MAX_REASON_CHARS": MAX_REASON_CHARS,
         "WHAT_R_IS": WHAT_R_IS,
         "WHILE_HALTED": WHILE_HALTED,
-        "numbers": scorecard_numbers,
-        "option_grade_text": option_grade_text,
         "live_card": live_card,
         "whale_card": whale_card,
         "is_open": is_open,
@@ -95,11 +86,7 @@ def _templates() -> jinja2.Environment:
         "summary_rows": summary_rows,
     }
     templates.filters |= {
-        "capital": capital,
-        "counted": counted,
-        "number": show_number,
         "price": show_price,
-        "usd": show_usd,
         "short_usd": _short_usd,
         "terms": show_terms,
         "mark": show_mark,
@@ -110,7 +97,6 @@ def _templates() -> jinja2.Environment:
         "span": show_span,
         "elapsed": show_elapsed,
         "day": show_day,
-        "date": show_date,
         "time": jinja2.pass_context(lambda shown, at: show_time_from(at, shown["now"])),
         "iso": _iso,
         "time_held": show_time_held,

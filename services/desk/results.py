@@ -4,8 +4,8 @@ from collections import defaultdict
 from datetime import date
 from decimal import Decimal
 
-from services.desk.plots import equity_curve
 from shared.portfolio.journal import Journal
+from shared.render.plots import equity_curve
 from shared.trading.hours import new_york_date
 
 

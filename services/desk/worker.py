@@ -51,6 +51,7 @@ async def run(
     for part in (pages, forms, trades, fills, api, research, scorecard, setup, login, status):
         app.add_routes(part.routes)
     app.router.add_get("/live", live.stream)
+    app.router.add_static("/static/shared", str(files("shared.render") / "static"))
     app.router.add_static("/static", str(files("services.desk") / "static"))
     app.on_response_prepare.append(add_headers)
     async with serving(app, settings.desk_listen, "COMMITTEE_DESK_LISTEN", grace=0.2) as address:

@@ -7,11 +7,11 @@ from datetime import date, timedelta
 import msgspec
 import pytest
 
-from services.desk import plots
 from shared.events.alerts import AlertRefused
 from shared.events.outcomes import FillRecorded, GradePending
+from shared.render import plots
 from shared.trading.confidence_intervals import Mean
-from shared.views.scorecard import Curves, Scorecard
+from shared.views.scorecard import Scorecard
 from tests.builders import NOW, a_signal, admitted, received
 from tests.desk.visits import BEARER, showing
 from tests.processes import committee, committee_json
@@ -43,7 +43,7 @@ async def test_the_page_the_route_and_the_command_follow_the_same_grades(
     html = await showing(desk, "/scorecard", "21 signals graded")
 
     assert "and your Takes made money. Nobody clearly chose better or worse than chance." in html
-    assert html.count("<polyline") == 3
+    assert html.count("<polyline") == 6  # Three ways, and their drawdowns.
     assert "not option profit" in html
     assert "style=" not in html
     whole = await (await desk.get("/api/scorecard")).json()
@@ -122,18 +122,24 @@ async def test_a_bad_fill_is_refused_with_its_cause(desk, real_bus, signal_id, f
 
 
 def test_a_curve_starts_at_zero_and_is_drawn_to_scale():
-    plot = plots.plot(Curves([date(2026, 3, 2), date(2026, 3, 5)], {"trader": [-2, 8]}))
+    days = [date(2026, 3, 2), date(2026, 3, 5)]
 
-    assert plot.points == {"trader": "0.0,80.0 25.0,100.0 100.0,0.0"}
+    plot = plots.totals([plots.Series("trader", "You", days, [-2, 8])])
+
+    assert plot.lines == [("trader", "0.0,80.0 25.0,100.0 100.0,0.0")]
     assert [r for r, _ in plot.levels] == [-2, 0, 2, 4, 6, 8]
 
 
-def test_years_of_nothing_are_drawn_flat_and_in_few_points():
+def test_years_are_drawn_in_few_points_that_keep_a_single_bad_day():
     days = [date(2020, 1, 1) + timedelta(n) for n in range(2000)]
+    falls = [6 * (n == 1003) for n in range(2000)]
 
-    points = plots.plot(Curves(days, {"trader": [0] * 2000})).points["trader"].split()
+    plot = plots.drawdowns([plots.Series("trader", "You", days, falls, falls)])
 
-    assert (len(points), points[-1]) == (335, "100.0,100.0")
+    points = plot.lines[0][1].split()
+    assert (len(points), points[-1], plot.levels[0]) == (203, "100.0,0.0", (-6, 100))
+    assert "50.2,100.0" in points
+    assert plot.ticks == [("2020", 0.05), ("2022", 36.6), ("2024", 73.1)]
 
 
 def test_whiskers_share_a_scale_and_too_few_trades_have_none():

@@ -10,7 +10,6 @@ import msgspec
 from aiohttp import web
 
 from services.desk.inputs import new_caller
-from services.desk.plots import chart
 from services.desk.render import page, redirect
 from services.desk.request_context import Site, page_number, trail_of
 from shared.api.requests import read_field
@@ -19,6 +18,7 @@ from shared.core.errors import UserError
 from shared.events.earnings_studies import study_trail
 from shared.events.jobs import job_trail
 from shared.events.research import MAX_QUESTION_CHARS, Objective, ResearchArguments
+from shared.render.plots import chart
 from shared.store import queries
 from shared.trading.tickers import normalize_ticker
 from shared.views import earnings_study_table, research_report

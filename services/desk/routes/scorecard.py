@@ -6,21 +6,12 @@ from datetime import timedelta
 import msgspec
 from aiohttp import web
 
-from services.desk import plots
 from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.api.scorecard import read_real_trades
 from shared.core.errors import UserError
 from shared.store import queries
-from shared.views import (
-    real_dollars_text,
-    scorecard_findings,
-    scorecard_options,
-    scorecard_sections,
-    scorecard_strategies,
-)
 from shared.views.scorecard import Scorecard
-from shared.views.scorecard_headline import headline
 
 MAX_DAYS = 36_500
 PERIODS = {"30": "30 days", "90": "90 days", "365": "A year", "": "All time"}
@@ -32,20 +23,7 @@ routes = web.RouteTableDef()
 async def scorecard(request: web.Request) -> web.Response:
     card = await _scorecard(request)  # None while history is loading.
     return page(
-        request,
-        "scorecard",
-        card=card,
-        headline=headline,
-        findings=scorecard_findings,
-        options=scorecard_options,
-        real=real_dollars_text,
-        sections=scorecard_sections,
-        strategies=scorecard_strategies,
-        plot=plots.plot(card.curves) if card else None,
-        axis_limit=plots.axis_limit,
-        whisker=plots.whisker,
-        periods=PERIODS,
-        days=request.query.get("days", ""),
+        request, "scorecard", card=card, periods=PERIODS, days=request.query.get("days", "")
     )
 
 
