@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_left
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -20,6 +21,7 @@ from shared.market.indicators import (
     moving_average,
     relative_strength_index,
 )
+from shared.market.series import OPENS_AT, as_window, highs, last_bars, lows
 from shared.market.signal_bars import SignalBars, read_signal_bars
 from shared.market.source import Bar, Market, NoData
 from shared.market.swings import find_swings
@@ -48,7 +50,8 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Chart]:
     daily, gap = [] if isinstance(found, NoAnswer) else found, None
     if daily and keeps_nyse_hours(asset):
         opens = _latest_open(now)
-        price = next((bar.open for bar in (daily[-1], *own.bars) if bar.opens_at == opens), None)
+        bars = (daily[-1], *_opened_since(own.bars, opens)[:1])
+        price = next((bar.open for bar in bars if bar.opens_at == opens), None)
         if price is None:  # No bar of this session has closed.
             quote = await ask(market.quote(ticker, asset, now), None, seconds_left(started) / 2)
             price = None if isinstance(quote, NoAnswer) or quote.at < opens else quote.open
@@ -65,7 +68,7 @@ def chart_fact(
     now: datetime,
 ) -> Fact[Chart]:
     """If a closed bar is missing, the fact is stale and omits the RSI, volume and averages."""
-    bars, asset, last = own.bars[-MAX_BARS:], signal.asset, own.bars[-1]
+    bars, asset, last = last_bars(own.bars, MAX_BARS), signal.asset, own.bars[-1]
     length = candle_length(own.timeframe) or DAY
     due = min(max(signal.fired_at, now - BAR_LAG), now)
     stale = _lacks_a_bar(last, (daily or bars)[-1], length, asset, due)
@@ -74,7 +77,7 @@ def chart_fact(
     rsi, atr = None if stale else relative_strength_index(bars), average_true_range(bars)
     if not math.isfinite(last.close + (atr or 0)):
         raise NoData("the bars hold values that are not prices")
-    highs, lows = find_swings(bars, "high", atr or 0), find_swings(bars, "low", atr or 0)
+    tops, bottoms = find_swings(bars, "high", atr or 0), find_swings(bars, "low", atr or 0)
     chart = Chart(
         timeframe=own.timeframe,
         close=last.close,
@@ -82,10 +85,10 @@ def chart_fact(
         rsi=rsi and round(rsi, 1),
         relative_volume=volume and round(volume.ratio, 2),
         volume_bars=volume and volume.bars,
-        swing_high=highs.latest,
-        swing_low=lows.latest,
-        resistance=highs.levels,
-        support=lows.levels,
+        swing_high=tops.latest,
+        swing_low=bottoms.latest,
+        resistance=tops.levels,
+        support=bottoms.levels,
         year_range=_year_range(daily, bars, asset) if daily else None,
         gap=gap,
         averages=_averages(bars) if length < DAY and not stale else {},
@@ -132,12 +135,16 @@ def _lacks_a_bar(
 
 def _year_range(daily: Sequence[Bar], own: Sequence[Bar], asset: Asset) -> YearRange:
     year, is_whole = last_year(daily)
-    bars = [*year, *(bar for bar in own if bar.opens_at >= daily[-1].closes_at)]
+    days, today = as_window(daily), _opened_since(own, daily[-1].closes_at)
     return YearRange(
-        high=max([bar.high for bar in bars]),
-        low=min([bar.low for bar in bars]),
+        high=max(days.column(highs, len(year)) + [bar.high for bar in today]),
+        low=min(days.column(lows, len(year)) + [bar.low for bar in today]),
         since=None if is_whole else day_of(asset, daily[0]),
     )
+
+
+def _opened_since(bars: Sequence[Bar], at: datetime) -> Sequence[Bar]:
+    return bars[bisect_left(bars, at, key=OPENS_AT) :]
 
 
 def _latest_open(now: datetime) -> datetime:

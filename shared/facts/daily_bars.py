@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from functools import lru_cache
+from itertools import repeat
 from typing import TypeVar
 
 from shared.events.alerts import Asset
@@ -9,7 +11,8 @@ from shared.events.contexts import Fact
 from shared.formats.numbers import show_span
 from shared.formats.text import join_words
 from shared.formats.times import show_day
-from shared.market.bars import DAY, day_of
+from shared.market.bars import day_between, day_of
+from shared.market.series import as_window, closing_times, opening_times
 from shared.market.source import Bar
 from shared.trading.hours import keeps_nyse_hours, last_close, new_york_date, session, trading_day
 
@@ -37,16 +40,25 @@ def fact_from_bars(
 
 def missing_sessions(bars: Sequence[Bar], asset: Asset, now: datetime) -> list[date]:
     """The recent trading days that have no bar, oldest first."""
-    days = [day_of(asset, bar) for bar in bars[-CHECKED_BARS:]]
-    present, end = set(days), days[-1]
+    window, end = as_window(bars), None
     if not keeps_nyse_hours(asset):  # For the others, a missing last day makes the bars stale.
         end = trading_day(asset, now - _DAY_SETTLES)
-    span = (days[0] + ahead * DAY for ahead in range((end - days[0]).days))
-    missing = [day for day in span if day not in present and (asset == "crypto" or session(day))]
+    opens, closes = (tuple(window.column(t, CHECKED_BARS)) for t in (opening_times, closing_times))
+    missing = list(_missing_days(asset, opens, closes, end))
     # What trades on the NYSE's holidays is listed abroad, and has holidays that we do not know.
     if missing and keeps_nyse_hours(asset) and not all(session(day_of(asset, b)) for b in bars):
         return []
     return missing
+
+
+@lru_cache(maxsize=16)  # Most tickers have bars for the same days.
+def _missing_days(
+    asset: Asset, opens: tuple[datetime, ...], closes: tuple[datetime, ...], end: date | None
+) -> tuple[date, ...]:
+    days = list(map(day_between, repeat(asset), opens, closes))
+    present = set(days)
+    span = map(date.fromordinal, range(days[0].toordinal(), (end or days[-1]).toordinal()))
+    return tuple(day for day in span if day not in present and (asset == "crypto" or session(day)))
 
 
 def show_missing(days: Sequence[date]) -> str | None:

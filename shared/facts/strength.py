@@ -1,6 +1,7 @@
 """A stock's price change over the last month, beside those of SPY and its sector's fund."""
 
 import time
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -13,6 +14,7 @@ from shared.facts.sector import fetch_stock_sector
 from shared.llm.topic import Topic
 from shared.market.deadlines import NoAnswer, ask, seconds_left
 from shared.market.sectors import has_spy_as_benchmark, sector_fund
+from shared.market.series import OPENS_AT
 from shared.market.source import Bar, Market, NoData
 from shared.trading.regime import follows_equities
 
@@ -36,7 +38,8 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Strength
     spy = await market.daily_bars(MARKET_FUND, "stock", now)
     # One source may have the newest bar of one ticker before it has the other's.
     latest = min(own[-1].opens_at, spy[-1].opens_at)
-    window = [bar for bar in spy[-2 * SESSIONS :] if bar.opens_at <= latest][-SESSIONS - 1 :]
+    recent = spy[-2 * SESSIONS :]
+    window = recent[: bisect_right(recent, latest, key=OPENS_AT)][-SESSIONS - 1 :]
     change, spy_change = _change(own, window), _change(spy, window)
     if change is None or spy_change is None:
         raise NoData(f"there are not {SESSIONS} sessions of {ticker} and {MARKET_FUND} to compare")
@@ -63,9 +66,11 @@ async def _sector(
 
 def _change(bars: Sequence[Bar], window: Sequence[Bar]) -> float | None:
     """From the close of the window's first session to that of its last, if both have a bar."""
-    days = {window[0].opens_at, window[-1].opens_at} if len(window) > SESSIONS else set()
-    ends = [bar for bar in bars[-2 * SESSIONS :] if bar.opens_at in days]
-    return round(ends[1].close / ends[0].close - 1, 4) if len(ends) == 2 and ends[0].close else None
+    if len(window) <= SESSIONS:
+        return None
+    by_open = {bar.opens_at: bar.close for bar in bars[-2 * SESSIONS :]}
+    first, last = by_open.get(window[0].opens_at), by_open.get(window[-1].opens_at)
+    return round(last / first - 1, 4) if first and last is not None else None
 
 
 def _topics(strength: Strength, _: Asset) -> Iterator[Topic]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import date, datetime
 from itertools import pairwise
-from statistics import stdev
+from operator import sub
 
 from msgspec.structs import astuple
 
@@ -14,6 +14,7 @@ from shared.facts.daily_bars import fact_from_bars, missing_sessions
 from shared.facts.definition import FactDefinition
 from shared.formats.numbers import show_number, show_price
 from shared.market.indicators import average_true_range, moving_average
+from shared.market.series import as_window, closes
 from shared.market.source import Bar, Market, NoData
 from shared.trading.hours import keeps_nyse_hours
 from shared.trading.levels import quoted_places, show_quoted
@@ -29,6 +30,7 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Technica
 def technicals_fact(
     bars: Sequence[Bar], source: str, asset: Asset, now: datetime
 ) -> Fact[Technicals]:
+    bars = as_window(bars)
     missing = missing_sessions(bars, asset, now)
     technicals = Technicals(
         close=bars[-1].close,
@@ -38,7 +40,7 @@ def technicals_fact(
         sma_200=moving_average(bars, 200),
         realised_vol_20=realised_volatility(bars, 20, missing) if keeps_nyse_hours(asset) else None,
     )
-    if not all(math.isfinite(value or 0) for value in astuple(technicals)):
+    if not all(map(math.isfinite, filter(None, astuple(technicals)))):
         raise NoData("the daily bars hold values that are not prices")
     return fact_from_bars(technicals, bars, missing, source, asset, now)
 
@@ -50,14 +52,17 @@ def realised_volatility(
 
     A return across a `missing` session is that of several days, and is scaled down to one.
     """
-    last = bars[-days - 1 :]
-    if len(last) <= days or not all(0 < bar.close < math.inf for bar in last):
+    prices = as_window(bars).column(closes, days + 1)
+    if len(prices) <= days or min(prices) <= 0 or not math.isfinite(sum(prices)):
         return None
-    returns = []
-    for before, bar in pairwise(last):
+    logs = list(map(math.log, prices))
+    returns = list(map(sub, logs[1:], logs))
+    for index, (before, bar) in enumerate(pairwise(bars[-days - 1 :]) if missing else ()):
         skipped = sum(before.closes_at.date() < day < bar.closes_at.date() for day in missing)
-        returns.append((math.log(bar.close) - math.log(before.close)) / math.sqrt(1 + skipped))
-    return round(stdev(returns) * math.sqrt(SESSIONS_A_YEAR), 4)
+        returns[index] /= math.sqrt(1 + skipped)
+    # `statistics.stdev` works in fractions, and takes twenty times as long.
+    spread = math.dist(returns, [math.fsum(returns) / days] * days)
+    return round(spread * math.sqrt(SESSIONS_A_YEAR / (days - 1)), 4)
 
 
 def averages_by_days(technicals: Technicals) -> dict[int, float | None]:

@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from itertools import pairwise
-from operator import attrgetter
 
 from shared.events.alerts import Asset
+from shared.market.series import CLOSES_AT, Series
 from shared.market.source import Bar
 from shared.trading.hours import Session, keeps_nyse_hours, trading_day, trading_hours
 from shared.trading.levels import sessions_a_bar
@@ -17,9 +18,9 @@ DAY = timedelta(days=1)
 THIN_TRADING = timedelta(minutes=30)  # A quiet stock has no bar for some minutes.
 
 _SPLIT_GAP = 0.2  # Of the price. A smaller gap between two bars is not checked for a split.
-_CLOSES_AT = attrgetter("closes_at")
 
 
+@lru_cache(maxsize=256)
 def bars_needed(asset: Asset, timeframe: str) -> int:
     """300, or more short ones, so that relative volume has earlier sessions to compare with."""
     a_session = 1 / max(sessions_a_bar(asset, timeframe), sessions_a_bar(asset, "1m"))
@@ -28,14 +29,16 @@ def bars_needed(asset: Asset, timeframe: str) -> int:
 
 def closed_by(bars: Sequence[Bar], as_of: datetime, most: int = MAX_BARS) -> list[Bar]:
     """The latest of the bars that had closed by then."""
-    end = bisect_right(bars, as_of, key=_CLOSES_AT)
+    if isinstance(bars, Series):
+        return bars.closed_by(as_of, most)
+    end = bisect_right(bars, as_of, key=CLOSES_AT)
     return list(bars[max(end - most, 0) : end])
 
 
 def closed_after(bars: Sequence[Bar], since: datetime, as_of: datetime) -> list[Bar]:
     """The bars that closed after `since` and by `as_of`."""
-    first = bisect_right(bars, since, key=_CLOSES_AT)
-    end = bisect_right(bars, as_of, key=_CLOSES_AT)
+    first = bisect_right(bars, since, key=CLOSES_AT)
+    end = bisect_right(bars, as_of, key=CLOSES_AT)
     return list(bars[first:end])
 
 
@@ -64,7 +67,12 @@ def intraday_span(opens: datetime, asset: Asset, length: timedelta) -> Session:
 
 def day_of(asset: Asset, daily: Bar) -> date:
     """A daily bar's date. Sources differ on where a day ends, but not on its middle."""
-    return trading_day(asset, daily.opens_at + (daily.closes_at - daily.opens_at) / 2)
+    return day_between(asset, daily.opens_at, daily.closes_at)
+
+
+@lru_cache(maxsize=4096)
+def day_between(asset: Asset, opens: datetime, closes: datetime) -> date:
+    return trading_day(asset, opens + (closes - opens) / 2)
 
 
 def end_of_whole_days(asset: Asset, daily: list[Bar], as_of: datetime) -> datetime | None:

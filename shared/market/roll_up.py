@@ -1,12 +1,14 @@
 """Combine bars into those of a longer timeframe, with the boundaries that TradingView uses."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 
 from shared.events.alerts import Asset
 from shared.market.bars import DAY, THIN_TRADING, day_of
+from shared.market.series import CLOSES_AT, OPENS_AT
 from shared.market.source import Bar
 from shared.trading.hours import Session, keeps_nyse_hours, session, trading_day, trading_hours
 from shared.trading.timeframes import DAILY, UNITS, split_timeframe
@@ -27,7 +29,7 @@ def roll_up(bars: Sequence[Bar], asset: Asset, timeframe: str = DAILY) -> list[B
 
 
 def in_regular_hours(bars: Sequence[Bar], asset: Asset) -> list[Bar]:
-    return [bar for _, inside in _intraday_groups(bars, asset, DAY) for bar in inside]
+    return list(chain.from_iterable(inside for _, inside in _intraday_groups(bars, asset, DAY)))
 
 
 def _from_intraday(bars: Sequence[Bar], asset: Asset, length: timedelta) -> Iterator[Bar]:
@@ -43,16 +45,21 @@ def _from_intraday(bars: Sequence[Bar], asset: Asset, length: timedelta) -> Iter
 
 def _intraday_groups(
     bars: Sequence[Bar], asset: Asset, length: timedelta
-) -> Iterator[tuple[Session, list[Bar]]]:
-    for day, of_day in groupby(bars, lambda bar: trading_day(asset, bar.opens_at)):
+) -> Iterator[tuple[Session, Sequence[Bar]]]:
+    first = 0
+    while first < len(bars):
+        day = trading_day(asset, bars[first].opens_at)
         opens, closes = trading_hours(asset, day)
         step = closes - opens if length == DAY else length
-        groups: dict[int, list[Bar]] = {}
-        for bar in of_day:
-            if bar.closes_at > opens and bar.opens_at < closes:
-                groups.setdefault(max((bar.opens_at - opens) // step, 0), []).append(bar)
-        for index, inside in groups.items():
-            yield Session(opens + index * step, min(opens + (index + 1) * step, closes)), inside
+        first = bisect_right(bars, opens, first, key=CLOSES_AT)
+        while first < len(bars) and bars[first].opens_at < closes:
+            starts = opens + max((bars[first].opens_at - opens) // step, 0) * step
+            span = Session(starts, min(starts + step, closes))
+            end = bisect_left(bars, span.closes, first, key=OPENS_AT)
+            yield span, bars[first:end]
+            first = end
+        while first < len(bars) and trading_day(asset, bars[first].opens_at) == day:
+            first += 1
 
 
 def _from_daily(bars: Sequence[Bar], asset: Asset, count: int, unit: str) -> Iterator[Bar]:
@@ -105,8 +112,8 @@ def _combine(bars: Sequence[Bar], span: Session) -> Bar:
         opens_at=span.opens,
         closes_at=max(span.closes, bars[-1].closes_at),
         open=bars[0].open,
-        high=max(bar.high for bar in bars),
-        low=min(bar.low for bar in bars),
+        high=max([bar.high for bar in bars]),
+        low=min([bar.low for bar in bars]),
         close=bars[-1].close,
         volume=sum(volumes) if len(volumes) == len(bars) else None,
     )

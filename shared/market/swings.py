@@ -1,10 +1,12 @@
 """Swing highs and lows, and the support and resistance that they mark."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import accumulate
+from operator import neg
 from typing import Literal, NamedTuple
 
 from shared.events.charts import Level, Swing
+from shared.market.series import Block, as_window, closes, highs, lows
 from shared.market.source import Bar
 
 SWING_BARS = 5  # On each side, so a swing is known only five bars after it.
@@ -19,46 +21,69 @@ class Swings(NamedTuple):
 
 def find_swings(bars: Sequence[Bar], side: Literal["high", "low"], atr: float) -> Swings:
     """The last swing high and the resistance, or the last swing low and the support."""
-    # Lows are negated, so that the same code finds both.
-    if side == "high":
-        sign, extremes, closes = 1, [bar.high for bar in bars], [bar.close for bar in bars]
-    else:
-        sign, extremes, closes = -1, [-bar.low for bar in bars], [-bar.close for bar in bars]
-    if not (peaks := _peaks(extremes)):
+    window = as_window(bars)
+    block, end = window.block, window.end
+    sign, (extremes, ends, every_peak) = (
+        (1, block[_tops]) if side == "high" else (-1, block[_bottoms])
+    )
+    # Only those with all their neighbours inside the window were known at its end.
+    first = bisect_left(every_peak, window.start + SWING_BARS)
+    if not (peaks := every_peak[first : bisect_left(every_peak, end - SWING_BARS)]):
         return Swings(None, ())
-    levels = tuple(
+    levels = [
         Level(
             price=sign * extremes[touches[0]],
-            at=bars[min(touches)].opens_at,
+            at=block.bars[min(touches)].opens_at,
             touches=len(touches),
-            bars_ago=len(bars) - 1 - max(touches),
+            bars_ago=end - 1 - max(touches),
         )
-        for touches in _unbroken(peaks, extremes, closes, atr * SAME_LEVEL_ATRS)[:MAX_LEVELS]
-    )
-    return Swings(Swing(price=sign * extremes[peaks[-1]], at=bars[peaks[-1]].opens_at), levels)
+        for touches in _unbroken(peaks, extremes, ends, end, atr * SAME_LEVEL_ATRS)[:MAX_LEVELS]
+    ]
+    latest = Swing(price=sign * extremes[peaks[-1]], at=block.bars[peaks[-1]].opens_at)
+    return Swings(latest, tuple(levels))
+
+
+def _tops(block: Block) -> tuple[list[float], list[float], list[int]]:
+    """The highs, the closes and the index of each swing."""
+    return block[highs], block[closes], _peaks(block[highs])
+
+
+def _bottoms(block: Block) -> tuple[list[float], list[float], list[int]]:
+    """Lows are negated, so that the same code finds both."""
+    negated = list(map(neg, block[lows]))
+    return negated, list(map(neg, block[closes])), _peaks(negated)
 
 
 def _peaks(values: Sequence[float]) -> list[int]:
     """The index of each swing. Of equal highs close together, it is the first."""
-    return [
-        index
-        for index in range(SWING_BARS, len(values) - SWING_BARS)
-        if values[index - 1] < (value := values[index]) >= values[index + 1]  # For speed.
-        and max(values[index - SWING_BARS : index]) < value
-        and max(values[index + 1 : index + SWING_BARS + 1]) <= value
-    ]
+    peaks, index, end = [], SWING_BARS, len(values) - SWING_BARS
+    while index < end:
+        value, later = values[index], index + 1
+        while values[later] <= value:
+            if later == index + SWING_BARS:
+                if max(values[index - SWING_BARS : index]) < value:
+                    peaks.append(index)
+                later += 1
+                break
+            later += 1
+        index = later  # Those that it has passed are no higher than it, and so are not swings.
+    return peaks
 
 
 def _unbroken(
-    peaks: Sequence[int], values: Sequence[float], closes: Sequence[float], width: float
+    peaks: Sequence[int], values: Sequence[float], ends: Sequence[float], end: int, width: float
 ) -> list[list[int]]:
     """The peaks of each level that no close has passed: lowest level first, highest peak first."""
-    highest_close_since = list(accumulate(reversed(closes), max))[::-1]
+    near, highest_close = [], ends[end - 1]
+    for peak in reversed(peaks):
+        if highest_close - values[peak] <= width:  # Or else it is broken, whatever lies between.
+            highest_close, end = max(highest_close, *ends[peak:end]), peak
+            near.append((-values[peak], peak, highest_close))
     levels: list[list[int]] = []
-    for peak in sorted(peaks, key=lambda index: -values[index]):
+    for _, peak, highest_close in sorted(near):
         top = values[levels[-1][0]] if levels else None
-        if top is not None and top - values[peak] <= width and highest_close_since[peak] <= top:
+        if top is not None and top - values[peak] <= width and highest_close <= top:
             levels[-1].append(peak)
-        elif highest_close_since[peak] <= values[peak]:
+        elif highest_close <= values[peak]:
             levels.append([peak])
     return levels[::-1]

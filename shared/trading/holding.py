@@ -2,6 +2,7 @@
 
 import math
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import islice
 
 from shared.events.alerts import Asset, Signal
@@ -17,6 +18,7 @@ _NOUNS = {"m": "trading minute", "h": "trading hour", "d": "session", "w": "week
 _MOST_WEEKS = 52
 
 
+@lru_cache(maxsize=256)
 def default_hold(timeframe: str | None) -> str:
     """Ten bars of the timeframe, from ten minutes to a year. With no timeframe, ten sessions."""
     if (bar := candle_length(timeframe)) is None:
@@ -52,9 +54,16 @@ def hold_ends(asset: Asset, starts_at: datetime, hold: str) -> datetime:
     if length := intraday_length(hold):
         # An alert comes seconds after its bar's close, which must not add a night to its hold.
         return add_trading_time(asset, starts_at.replace(second=0, microsecond=0), length)
-    count, unit = int(hold[:-1]), hold[-1]
-    whole = (each for each in sessions_from(asset, starts_at) if each.opens >= starts_at)
-    return next(islice(whole, _sessions(asset, count, unit) - 1, None)).closes
+    sessions = sessions_from(asset, starts_at)
+    while (first := next(sessions)).opens < starts_at:
+        pass
+    return _last_close(asset, first.opens, hold)
+
+
+@lru_cache(maxsize=1024)
+def _last_close(asset: Asset, opens: datetime, hold: str) -> datetime:
+    count = _sessions(asset, int(hold[:-1]), hold[-1])
+    return next(islice(sessions_from(asset, opens), count - 1, None)).closes
 
 
 def hold_sessions(asset: Asset, hold: str) -> float:

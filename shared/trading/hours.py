@@ -37,6 +37,7 @@ def is_closed_for(asset: Asset, at: datetime) -> bool:
     return keeps_nyse_hours(asset) and not is_open(at)
 
 
+@lru_cache(maxsize=1024)
 def next_close(at: datetime) -> datetime:
     """The first close after `at`."""
     day = new_york_date(at)
@@ -45,6 +46,7 @@ def next_close(at: datetime) -> datetime:
     return found.closes
 
 
+@lru_cache(maxsize=1024)
 def last_close(at: datetime) -> datetime:
     """The latest close at or before `at`."""
     day = new_york_date(at)
@@ -76,6 +78,7 @@ def whole_day(day: date, zone: tzinfo) -> Session:
     return Session(*(datetime.combine(d, time(), zone).astimezone(UTC) for d in (day, day + _DAY)))
 
 
+@lru_cache(maxsize=1024)
 def trading_day(asset: Asset, at: datetime) -> date:
     """The day that a trade counts towards. Crypto's begins at 00:00 UTC, others' at 17:00 ET."""
     if asset == "crypto":
@@ -108,6 +111,7 @@ def trading_time_between(asset: Asset, start: datetime, end: datetime) -> timede
     return sum((min(closes, end) - max(opens, start) for opens, closes in sessions), timedelta())
 
 
+@lru_cache(maxsize=1024)
 def new_york_date(at: datetime) -> date:
     return at.astimezone(NEW_YORK).date()
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 
 DAILY = "1d"
 UNITS = {
@@ -17,6 +18,7 @@ _NOUNS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week", "m
 _ADJECTIVES = {"1h": "hourly", DAILY: "daily", "1w": "weekly", "1mo": "monthly"}
 
 
+@lru_cache(maxsize=256)
 def candle_length(timeframe: str | None) -> timedelta | None:
     """Return one candle's duration, or None if the timeframe is missing or not a duration."""
     found = _TIMEFRAME.fullmatch(timeframe or "")

@@ -16,6 +16,7 @@ from services.context.sources import Sources
 from services.context.upstream_regime import fetch_composite
 from shared.events.regime import RULE, Reading
 from shared.market.deadlines import NoAnswer, ask, together
+from shared.market.series import Window, closes, once_per_window
 from shared.market.source import Bar, Market, NoData, Quote
 from shared.views.regime import RegimeView
 
@@ -61,6 +62,11 @@ async def _read_by_rule(market: Market, last: Reading | None, now: datetime) -> 
 async def _spy_bars(market: Market, now: datetime) -> list[Bar]:
     """They reach no event and the rule reads only their closes, so only those are checked."""
     bars = await market.daily_bars("SPY", "stock", now)
-    if not math.isfinite(sum([bar.close for bar in bars])):
+    if not _has_finite_closes(bars):
         raise NoData("a close of SPY is not a number")
     return bars
+
+
+@once_per_window
+def _has_finite_closes(bars: Window) -> bool:
+    return math.isfinite(sum(bars.column(closes)))

@@ -9,6 +9,7 @@ from shared.facts.daily_bars import are_bars_stale, missing_sessions, show_missi
 from shared.formats.numbers import show_span
 from shared.market.indicators import moving_average
 from shared.market.quotes import is_quote_stale
+from shared.market.series import Window, once_per_window
 from shared.market.source import Bar, Quote
 from shared.trading.hours import new_york_date
 
@@ -37,7 +38,7 @@ def read_by_rule(
     bias = last.bias if last else None
     stale_notes, gaps, times = [], [], []
     if spy:
-        measures |= _spy_measures(spy)
+        measures |= _spy_measures(*spy)
         bias = _trend(spy.bars)
         times.append(spy.quote.at)
         if are_bars_stale(spy.bars, "stock", now):
@@ -80,11 +81,12 @@ def read_by_rule(
     )
 
 
-def _spy_measures(spy: Spy) -> dict[str, float]:
+@once_per_window
+def _spy_measures(bars: Window, quote: Quote) -> dict[str, float]:
     """Against two closes, so that a crash is not forgotten at the next open."""
-    newest = spy.bars[-1]
-    price, at, *_ = max(spy.quote, Quote(newest.close, newest.closes_at), key=lambda each: each.at)
-    day, latest = new_york_date(at), spy.bars[-21:]  # The newest may be of that day.
+    newest = Quote(bars[-1].close, bars[-1].closes_at)
+    price, at, *_ = newest if newest.at > quote.at else quote
+    day, latest = new_york_date(at), bars[-21:]  # The newest may be of that day.
     closes = [bar.close for bar in latest if new_york_date(bar.closes_at) < day]
     return {
         name: round(max(0.0, 100 * (1 - price / max(closes[-days:], default=price))), 2)
@@ -92,7 +94,8 @@ def _spy_measures(spy: Spy) -> dict[str, float]:
     }
 
 
-def _trend(bars: Sequence[Bar]) -> Bias | None:
+@once_per_window
+def _trend(bars: Window) -> Bias | None:
     """From closes alone, so that it moves once a day at most."""
     close, sma_20, sma_50 = bars[-1].close, moving_average(bars, 20), moving_average(bars, 50)
     if sma_20 is None or sma_50 is None:
@@ -110,6 +113,7 @@ def _defcon(measures: dict[str, float | None], previous: Defcon | None) -> Defco
     for level, thresholds in THRESHOLDS.items():
         if level == previous:
             share = EASING
-        if any((measures.get(name) or 0) >= share * limit for name, limit in thresholds.items()):
-            return level
+        for name, limit in thresholds.items():
+            if (measures.get(name) or 0) >= share * limit:
+                return level
     return "GREEN"

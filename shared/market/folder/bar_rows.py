@@ -35,18 +35,22 @@ class _Cells(NamedTuple):
     problem: str | None
 
 
-def read_rows(text: str) -> tuple[list[Row], Layout]:
-    """The rows of bars in file order, without titles, comments, dividends and splits."""
+def read_layout(text: str) -> tuple[str, Layout]:
+    """The text with its headings on one line, and its layout."""
     text = _BROKEN_HEADING.sub(
         lambda m: "\tClose\tAdj Close\tVolume" + "\n" * m[0].count("\n"), text
     )
-    layout = find_layout(text)
+    return text, find_layout(text)
+
+
+def read_rows(text: str, layout: Layout) -> list[Row]:
+    """The rows of bars in file order, without titles, comments, dividends and splits."""
     rows = list(_cells(text, layout.header))
     prices = ((row.line, cell) for row in rows if not row.problem for cell in row.prices)
     decimal = decimal_mark(prices, layout.header.delimiter)
     # A spreadsheet drops leading zeros, so only the longest shows whether times have seconds.
     digits = 6 if any(len(row.clock) > 4 and row.clock.isdigit() for row in rows) else 4
-    return [_row(row, decimal, digits) for row in rows], layout
+    return [_row(row, decimal, digits) for row in rows]
 
 
 def _row(cells: _Cells, decimal: str, clock_digits: int) -> Row:
@@ -57,7 +61,7 @@ def _row(cells: _Cells, decimal: str, clock_digits: int) -> Row:
     if cells.problem:
         return Row(cells.line, when, None, problem=cells.problem)
     try:
-        return Row(cells.line, when, _prices(cells, decimal), _volume(cells.volume, decimal))
+        return Row(cells.line, when, _prices(cells, decimal), read_volume(cells.volume, decimal))
     except ValueError as error:
         return Row(cells.line, when, None, problem=str(error))
 
@@ -104,14 +108,22 @@ def _prices(row: _Cells, decimal: str) -> tuple[float, float, float, float] | No
     if not (opening and high and low and close):
         missing = next(name for name, price in zip(PRICES, prices, strict=True) if not price)
         raise ValueError(f"line {row.line} has no {missing}")
-    # Settlements and currency fixings do fall a little outside the range that was traded.
-    slack = abs(high) * 0.05
-    if high < low or max(opening, close) > high + slack or min(opening, close) < low - slack:
+    if not is_within_range(opening, high, low, close):
         raise ValueError(f"line {row.line}: the prices do not lie between the low and the high")
     return opening, high, low, close
 
 
-def _volume(cell: str, decimal: str) -> float | None:
+def is_within_range(opening: float, high: float, low: float, close: float) -> bool:
+    if low <= opening <= high and low <= close <= high:
+        return True
+    # Settlements and currency fixings do fall a little outside the range that was traded.
+    slack = abs(high) * 0.05
+    return (
+        low <= high and low - slack <= min(opening, close) and max(opening, close) <= high + slack
+    )
+
+
+def read_volume(cell: str, decimal: str) -> float | None:
     """None if it cannot be read. No decision depends on volume, so the bar is kept."""
     magnitude = _MAGNITUDES.get(cell[-1:].upper(), 1)
     digits = cell[:-1] if magnitude > 1 else cell

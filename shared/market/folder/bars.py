@@ -1,7 +1,10 @@
 """Turn a file's rows into bars with opening and closing times. Raises ValueError with the cause."""
 
-from datetime import UTC, date, datetime, time, timedelta
-from itertools import pairwise
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import lru_cache
+from itertools import pairwise, repeat
+from operator import lt
 from statistics import median_low, multimode
 from typing import NamedTuple
 
@@ -9,9 +12,11 @@ from shared.events.alerts import Asset
 from shared.formats.dates import AmbiguousDate, detect_day_first, read_date, read_time
 from shared.market.bars import DAY, intraday_span
 from shared.market.folder.bad_rows import SkippedRow, locate_skipped_rows, without_days_of
-from shared.market.folder.bar_layout import TIME_ZONE_HINT, check_implied_order
-from shared.market.folder.bar_rows import Row, read_rows
+from shared.market.folder.bar_layout import TIME_ZONE_HINT, Layout, check_implied_order
+from shared.market.folder.bar_rows import Row, read_layout, read_rows
+from shared.market.folder.plain_rows import read_plain_columns
 from shared.market.roll_up import roll_up
+from shared.market.series import Series
 from shared.market.source import Bar
 from shared.trading.hours import (
     NEW_YORK,
@@ -31,8 +36,8 @@ _Spans = list[tuple[Session, Row]]
 
 
 class FileBars(NamedTuple):
-    daily: list[Bar]
-    own: list[Bar]  # The file's own bars, whether daily or intraday.
+    daily: Series
+    own: Series  # The file's own bars, whether daily or intraday.
     length: timedelta  # Of its own bars.
     left_out: list[SkippedRow]
 
@@ -41,25 +46,85 @@ class LongerThanDaily(ValueError):
     """The file has weekly or monthly bars."""
 
 
+class _Times(NamedTuple):
+    """When each bar of a file opens and closes, oldest first."""
+
+    opens: tuple[datetime, ...]
+    closes: tuple[datetime, ...]
+    is_reversed: bool  # The file has the newest first.
+    interval: timedelta | None  # None for daily bars.
+    zoneless: list[datetime]
+
+
+class _Parsed(NamedTuple):
+    bars: list[Bar]
+    interval: timedelta | None
+    zoneless: list[datetime]  # The times that were written without a zone.
+    left_out: list[SkippedRow]
+
+
 def read_bars(text: str, asset: Asset, saved_at: datetime) -> FileBars:
     """A file's bars, oldest first, without one that was still forming when the file was saved."""
-    rows, layout = read_rows(text)
+    text, layout = read_layout(text)
+    parsed = _by_column(text, layout, asset) or _by_row(text, layout, asset)
+    bars, interval, zoneless, left_out = parsed
+    if not interval:
+        _check_daily(bars)
+    if bars[-1].opens_at <= saved_at < bars[-1].closes_at:
+        bars.pop()
+    own = Series(bars)
+    if not interval:
+        return FileBars(own, own, DAY, left_out)
+    daily = roll_up(own, asset)
+    if keeps_nyse_hours(asset):
+        _check_new_york_time(zoneless, daily)
+    return FileBars(Series(without_days_of(daily, left_out)), own, interval, left_out)
+
+
+def _by_column(text: str, layout: Layout, asset: Asset) -> _Parsed | None:
+    """None if any row needs a closer look."""
+    if (columns := read_plain_columns(text, layout.header)) is None:
+        return None
+    if (times := _plain_times(columns.times, asset, layout.zone, layout.has_unknown_zone)) is None:
+        return None
+    values = (
+        each[::-1] if times.is_reversed else each for each in (*columns.prices, columns.volumes)
+    )
+    rows = zip(times.opens, times.closes, *values, strict=True)
+    bars = list(map(tuple.__new__, repeat(Bar), rows))  # Several times as fast as `Bar(*row)`.
+    return _Parsed(bars, times.interval, times.zoneless, [])
+
+
+@lru_cache(maxsize=2)  # The files of one folder mostly have the same times.
+def _plain_times(
+    written: tuple[str, ...], asset: Asset, zone: tzinfo | None, has_unknown_zone: bool
+) -> _Times | None:
+    """None unless each is the unambiguous time of a bar of its own, and they are in order."""
+    try:
+        stamps = [_in_zone(read_time(each), zone) for each in written]
+    except ValueError:
+        return None
+    zoneless = [stamp for stamp in stamps if stamp.tzinfo is None]
+    interval, spans = _spans(stamps, asset, has_unknown_zone and bool(zoneless))
+    if is_reversed := spans[0] > spans[-1]:
+        spans.reverse()
+    opens, closes = zip(*spans, strict=True)
+    if not all(map(lt, opens, opens[1:])):
+        return None
+    return _Times(
+        opens, _cut_short(opens, closes) if interval else closes, is_reversed, interval, zoneless
+    )
+
+
+def _by_row(text: str, layout: Layout, asset: Asset) -> _Parsed:
+    rows = read_rows(text, layout)
     rows = [_check_sign(row, asset) for row in rows if row.prices or row.problem]
     stamped, undated = _with_timestamps(rows)
     _refuse_if_mostly_bad([*undated, *(row for _, row in stamped)])
-    if layout.zone:
-        stamped = [(at if at.tzinfo else at.replace(tzinfo=layout.zone), r) for at, r in stamped]
-    zoneless = [stamp for stamp, row in stamped if stamp.tzinfo is None and row.prices]
-    interval = _intraday_interval(sorted({_instant(stamp, asset) for stamp, _ in stamped}))
-    if interval and zoneless and layout.has_unknown_zone and not keeps_nyse_hours(asset):
-        raise ValueError(f"does not say whose time its bars are in: {TIME_ZONE_HINT}")
-
-    def span_of(stamp: datetime) -> Session:
-        if interval:
-            return intraday_span(_instant(stamp, asset), asset, interval)
-        return _daily_span(stamp, asset)
-
-    spans = _without_conflicts([(span_of(stamp), row) for stamp, row in stamped])
+    zoneless = [at for at, row in stamped if not (at.tzinfo or layout.zone) and row.prices]
+    stamps = [_in_zone(at, layout.zone) for at, _ in stamped]
+    interval, hours = _spans(stamps, asset, layout.has_unknown_zone and bool(zoneless))
+    spans = _without_conflicts([(span, row) for span, (_, row) in zip(hours, stamped, strict=True)])
     _refuse_if_mostly_bad([*undated, *(row for _, row in spans)])
     left_out = [SkippedRow(*span, row.line, row.problem) for span, row in spans if row.problem]
     left_out += locate_skipped_rows(undated, spans)
@@ -68,18 +133,30 @@ def read_bars(text: str, asset: Asset, saved_at: datetime) -> FileBars:
     if not layout.has_headings:
         check_implied_order(bars)
     if interval:
-        # A bar is cut short where the next one opens, as the last before a session is.
-        bars[:-1] = [a._replace(closes_at=min(a.closes_at, b.opens_at)) for a, b in pairwise(bars)]
-    else:
-        _check_daily(bars)
-    if bars[-1].opens_at <= saved_at < bars[-1].closes_at:
-        bars.pop()
-    if not interval:
-        return FileBars(bars, bars, DAY, left_out)
-    daily = roll_up(bars, asset)
-    if keeps_nyse_hours(asset):
-        _check_new_york_time(zoneless, daily)
-    return FileBars(without_days_of(daily, left_out), bars, interval, left_out)
+        closes = _cut_short([bar.opens_at for bar in bars], [bar.closes_at for bar in bars])
+        bars = [Bar(bar.opens_at, at, *bar[2:]) for bar, at in zip(bars, closes, strict=True)]
+    return _Parsed(bars, interval, zoneless, left_out)
+
+
+def _in_zone(stamp: datetime, zone: tzinfo | None) -> datetime:
+    return stamp.replace(tzinfo=zone) if zone and not stamp.tzinfo else stamp
+
+
+def _spans(
+    stamps: list[datetime], asset: Asset, has_unknown_zone: bool
+) -> tuple[timedelta | None, list[Session]]:
+    """The length of the bars if they are intraday ones, and the span of each."""
+    instants = [_instant(stamp, asset) for stamp in stamps]
+    if not (interval := _intraday_interval(sorted(dict.fromkeys(instants)))):
+        return None, [_daily_span(stamp, asset) for stamp in stamps]
+    if has_unknown_zone and not keeps_nyse_hours(asset):
+        raise ValueError(f"does not say whose time its bars are in: {TIME_ZONE_HINT}")
+    return interval, [intraday_span(at, asset, interval) for at in instants]
+
+
+def _cut_short(opens: Sequence[datetime], closes: Sequence[datetime]) -> tuple[datetime, ...]:
+    """A bar is cut short where the next one opens, as the last before a session is."""
+    return (*map(min, opens[1:], closes), closes[-1])
 
 
 def _check_sign(row: Row, asset: Asset) -> Row:
@@ -160,8 +237,7 @@ def _skips_no_session(days: list[date]) -> bool:
 
 
 def _instant(stamp: datetime, asset: Asset) -> datetime:
-    zone = stamp.tzinfo or (UTC if asset == "crypto" else NEW_YORK)
-    return stamp.replace(tzinfo=zone).astimezone(UTC)
+    return _in_zone(stamp, UTC if asset == "crypto" else NEW_YORK).astimezone(UTC)
 
 
 def _intraday_interval(instants: list[datetime]) -> timedelta | None:

@@ -7,11 +7,12 @@ from itertools import groupby
 
 from shared.events.alerts import Asset
 from shared.formats.text import join_words
-from shared.market.bars import DAY, day_of
+from shared.market.bars import DAY, MAX_BARS, day_of
 from shared.market.folder.bad_rows import describe, without_days_of
 from shared.market.folder.bars import FileBars
 from shared.market.roll_up import in_regular_hours, roll_up
-from shared.market.source import Bar, NoData
+from shared.market.series import Series
+from shared.market.source import NoData, Quote
 from shared.trading.timeframes import candle_length, show_timeframe
 
 _SAME_PRICE = 0.1  # Closes of one day that differ by a larger share are adjusted differently.
@@ -35,26 +36,44 @@ class History:
         self._asset = asset
         self.problems = list(problems)  # Why each of its other files cannot be used.
         self.files: list[BarFile] = []  # Finest first.
-        self.daily: list[Bar] = []
+        self.daily = Series(())
         for file in reversed(_one_of_each_length(ticker, files)):
             self._add(file)
+        self._has_notes = self.note() is not None
 
-    def series(self, timeframe: str) -> list[list[Bar]]:
+    def series(self, timeframe: str) -> list[Series]:
         """One series from each file that can give the timeframe."""
         if (length := candle_length(timeframe) or DAY) >= DAY:
-            return [roll_up(self.daily, self._asset, timeframe) if length > DAY else self.daily]
+            return [
+                Series(roll_up(self.daily, self._asset, timeframe)) if length > DAY else self.daily
+            ]
         series = []
         for bars in (file.bars for file in self.files):
             if bars.length == length:  # As the trader's own chart has them.
-                series.append(in_regular_hours(bars.own, self._asset))
+                series.append(Series(in_regular_hours(bars.own, self._asset)))
             elif length % bars.length == timedelta():
                 rolled_up = roll_up(bars.own, self._asset, timeframe)
-                series.append(without_days_of(rolled_up, bars.left_out))
+                series.append(Series(without_days_of(rolled_up, bars.left_out)))
         if not series:
             names = join_words([file.name for file in self.files])
             cause = f"{names} cannot give {show_timeframe(timeframe)} bars"
             raise NoData(next(iter(self.problems), cause))
         return series
+
+    def quote(self, as_of: datetime) -> Quote | None:
+        """The newest close in any file. Its note covers the 300 days that a card uses."""
+        last = None
+        for file in self.files:
+            if count := file.bars.own.count_closed(as_of):
+                bar = file.bars.own[count - 1]
+                last = bar if last is None or bar.closes_at > last.closes_at else last
+        if last is None:
+            return None
+        if not self._has_notes:
+            return Quote(last.close, last.closes_at)
+        first = self.daily.count_closed(as_of) - MAX_BARS
+        since = self.daily[first].opens_at if first >= 0 else None
+        return Quote(last.close, last.closes_at, self.note(since, as_of))
 
     def note(self, since: datetime | None = None, until: datetime | None = None) -> str | None:
         """The files that were left out, and the rows that were left out between the two times."""
@@ -78,7 +97,7 @@ class History:
                 )
                 return
         self.files.insert(0, file)
-        self.daily = sorted((days | known).values()) if known else file.bars.daily
+        self.daily = Series(sorted((days | known).values())) if known else file.bars.daily
 
 
 def both_for(ticker: str, name: str, other: str) -> NoData:

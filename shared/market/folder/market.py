@@ -14,7 +14,7 @@ from shared.core.files import read_text
 from shared.events.alerts import Asset
 from shared.events.options import Dividend
 from shared.formats.text import one_line
-from shared.market.bars import DAY, MAX_BARS, bars_needed, closed_after, closed_by
+from shared.market.bars import DAY, bars_needed, closed_after, closed_by
 from shared.market.dividends import coming_dividends
 from shared.market.expiries import Expiries
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
@@ -26,6 +26,7 @@ from shared.market.folder.history import BarFile, History, both_for
 from shared.market.folder.snapshots import latest_snapshot
 from shared.market.indicators import ATR_DAYS
 from shared.market.request_cache import CallCache
+from shared.market.series import Series
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
 from shared.trading.hours import new_york_date
 from shared.trading.timeframes import show_timeframe
@@ -83,14 +84,9 @@ class FolderMarket(Market):
         return BarWindow(after.before, daily, tuple(intraday))
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
-        """The newest close in any file. Its note covers the 300 days that a card uses."""
-        history = await self._history(ticker, asset)
-        lasts = [bar for file in history.files for bar in closed_by(file.bars.own, as_of)[-1:]]
-        if not lasts:
-            raise NoData(f"the file for {ticker} has no bar that had closed by then")
-        last, days = max(lasts, key=lambda bar: bar.closes_at), closed_by(history.daily, as_of)
-        since = days[0].opens_at if len(days) == MAX_BARS else None
-        return Quote(last.close, last.closes_at, history.note(since, as_of))
+        if quote := (await self._history(ticker, asset)).quote(as_of):
+            return quote
+        raise NoData(f"the file for {ticker} has no bar that had closed by then")
 
     async def left_out(self, ticker: str, asset: Asset) -> str | None:
         with suppress(NoData):
@@ -133,22 +129,22 @@ class FolderMarket(Market):
     def unsupported(self, what: str) -> NoData:
         return NoData(f"files of bars hold no {what}")
 
-    async def _history(self, ticker: str, asset: Asset) -> History:
-        return await self._cached(self._read_history, ticker, asset)
+    def _history(self, ticker: str, asset: Asset) -> Awaitable[History]:
+        return self._cached(self._read_history, ticker, asset)
 
     async def _cached(self, read: Callable[..., Awaitable[T]], *arguments: str) -> T:
         if not self._reads_once:
             return await read(*arguments)
-        if (key := (read, arguments)) not in self._cache:
+        if (found := self._cache.get(key := (read, arguments))) is None:
             try:
-                self._cache[key] = await read(*arguments)
+                found = self._cache[key] = await read(*arguments)
             except NoData as error:
-                self._cache[key] = error
-        if isinstance(found := self._cache[key], NoData):
+                found = self._cache[key] = error
+        if isinstance(found, NoData):
             raise NoData(str(found))  # A copy, or it would collect a traceback from every caller.
         return cast(T, found)
 
-    async def _read_series(self, ticker: str, asset: Asset, timeframe: str) -> list[list[Bar]]:
+    async def _read_series(self, ticker: str, asset: Asset, timeframe: str) -> list[Series]:
         history = await self._history(ticker, asset)
         return await self._calls.get(timedelta.max, history.series, timeframe)
 
