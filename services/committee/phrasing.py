@@ -14,8 +14,9 @@ _TRUNCATED = "More is left out for length."
 
 def paragraph(sentences: Sequence[str], closing: str = "") -> str:
     """As many whole sentences as fit a seat, so put the most important first."""
-    room = MAX_SEAT_CHARS - len(f" {closing}".rstrip())  # A closing sentence is never left out.
-    return f"{fit_sentences([sentence(each) for each in sentences], room)} {closing}".rstrip()
+    closing = f" {closing}".rstrip()  # It is never left out.
+    whole = [f"{each[:1].upper()}{each[1:]}." for each in sentences]
+    return fit_sentences(whole, MAX_SEAT_CHARS - len(closing)) + closing
 
 
 def fit_sentences(sentences: Sequence[str], room: int = MAX_SEAT_CHARS) -> str:

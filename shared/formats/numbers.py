@@ -50,13 +50,16 @@ def read_retry_after(header: str) -> float | None:
 
 def show_number(value: float) -> str:
     """A number without trailing zeros or an exponent: `45`, `67.4`, `0.00001`."""
-    return format(Decimal(f"{value:.12g}"), "f")
+    text = f"{value:.12g}"
+    return text if text[-1].isdigit() and "e" not in text else format(Decimal(text), "f")
 
 
 def show_price(value: float) -> str:
     """A price with at least cents, and any finer digits that it has: `612.40`, `1.08425`."""
-    whole, _, fraction = show_number(value).partition(".")
-    return f"{whole}.{fraction:0<2}"
+    text = show_number(value)
+    if "." not in text:
+        return text + ".00"
+    return text + "0" if text[-2] == "." else text
 
 
 def show_count(value: float) -> str:

@@ -63,9 +63,12 @@ def capital(text: str) -> str:
 
 def join_words(items: Sequence[str], most: int | None = None) -> str:
     """`a`, `a and b`, `a, b and c`, or past `most` items, `a, b and 3 more`."""
+    if len(items) == 1 and most != 0:
+        return items[0]
     if most is not None and len(items) > most:
         items = [*items[:most], f"{len(items) - most} more"]
-    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+    first, last = ", ".join(items[:-1]), items[-1] if items else ""
+    return f"{first} and {last}" if first and last else first or last
 
 
 def snake_case(key: str) -> str:

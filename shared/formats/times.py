@@ -8,12 +8,14 @@ from datetime import date, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
 _LARGER = {"s": (60, "m"), "m": (60, "h"), "h": (24, "d")}
+_MONTHS = {month: f"{date(2000, month, 1):%b}" for month in range(1, 13)}
 _EASTERN = ZoneInfo("America/New_York")
 
 
 def show_day(on: date) -> str:
     """`Mar 10`. For a datetime, its date in New York."""
-    return f"{_day(on):%b} {_day(on).day}"
+    day = _day(on)
+    return f"{_MONTHS[day.month]} {day.day}"
 
 
 def show_date(on: date) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from shared.events.alerts import Asset, Signal
 from shared.events.base import Direction
@@ -31,12 +32,9 @@ def sign_of(signal: Signal) -> int:
 
 def quoted_places(asset: Asset, price: float) -> int:
     """The decimals that such a price is quoted in: cents, pips, or four significant digits."""
-    four_digits = 3 - Decimal(str(price)).adjusted()
-    if asset == "forex":
-        return 2 if price >= 50 else max(4, four_digits)
-    if asset == "stock" and price >= 1:
+    if price >= 50 or (asset == "stock" and price >= 1):
         return 2
-    return max(2, four_digits)
+    return max(4 if asset == "forex" else 2, 3 - Decimal(str(price)).adjusted())
 
 
 def show_quoted(price: float, asset: Asset) -> str:
@@ -52,10 +50,11 @@ def atr_for(signal: Signal, atr: float | None, timeframe: str) -> float | None:
     """
     if not atr or atr <= 0:
         return None
-    own, given = (sessions_a_bar(signal.asset, tf) for tf in (bars_timeframe(signal), timeframe))
-    return atr * math.sqrt(own / given)
+    own = sessions_a_bar(signal.asset, bars_timeframe(signal))
+    return atr * math.sqrt(own / sessions_a_bar(signal.asset, timeframe))
 
 
+@lru_cache(maxsize=256)
 def sessions_a_bar(asset: Asset, timeframe: str) -> float:
     count, unit = split_timeframe(timeframe)
     if unit == "mo":
@@ -77,7 +76,7 @@ def targets_for(
     signal: Signal, entry: float, stop: float, atr: float | None
 ) -> tuple[tuple[float, ...], LevelSource]:
     if given := valid_targets(signal, entry):
-        nearest_first = sorted(given, key=lambda target: sign_of(signal) * target)
+        nearest_first = sorted(given, reverse=signal.direction == "BEARISH")
         return tuple(nearest_first[:MAX_TARGETS]), "alert"
     if found := _offset_levels(signal, entry, atr or 0, TARGET_ATRS):
         return found, "atr"
@@ -86,8 +85,8 @@ def targets_for(
 
 def valid_targets(signal: Signal, entry: float) -> list[float]:
     """The alert's targets that lie in the trade's favour, as it ordered them."""
-    targets = dict.fromkeys(signal.targets)
-    return [target for target in targets if sign_of(signal) * (target - entry) > 0]
+    targets, sign = dict.fromkeys(signal.targets), sign_of(signal)
+    return [target for target in targets if sign * (target - entry) > 0]
 
 
 def _offset_levels(

@@ -14,7 +14,6 @@ from shared.events.charts import Chart
 from shared.formats.numbers import show_price
 from shared.formats.times import show_day
 from shared.trading.alert_numbers import alert_numbers
-from shared.trading.holding import bars_timeframe
 from shared.trading.timeframes import show_timeframe
 
 STRETCH_GRADES = {"very_stretched": 5, "stretched": 3}  # Daily ATRs from the 20-day average.
@@ -94,7 +93,7 @@ def _rsi(evaluation: Evaluation) -> Iterator[Point]:
     The alert's own RSI has an unknown period, so it is used only when its chart was not measured.
     """
     signal, chart = evaluation.signal, evaluation.chart
-    if chart and chart.rsi is not None and chart.timeframe == bars_timeframe(signal):
+    if chart and chart.rsi is not None and chart.timeframe == evaluation.timeframe:
         rsi, stale = chart.rsi, False
         name = f"the {show_timeframe(chart.timeframe)} RSI last closed"
     elif 0 <= (rsi := alert_numbers(signal).get("rsi", -1)) <= 100:
@@ -145,7 +144,7 @@ def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
     """The volume of the alert's bar confirms or casts doubt on a breakout that it was part of."""
     bar_sign = -evaluation.sign if evaluation.is_reversion else evaluation.sign
     is_alerts_bar = evaluation.has_alert and not evaluation.is_reopened
-    is_alerts_bar &= chart.timeframe == bars_timeframe(evaluation.signal)
+    is_alerts_bar &= chart.timeframe == evaluation.timeframe
     if not (chart.relative_volume and is_alerts_bar and sign == bar_sign):
         return
     volume, bar = round(chart.relative_volume, 1), f"the last {show_timeframe(chart.timeframe)} bar"

@@ -1,6 +1,6 @@
 """Concerns: what can make a trade a bad one even if its direction is right."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from shared.events.recommendations import Action
 from shared.trading.call import BEST_ACTIONS
@@ -8,7 +8,7 @@ from shared.trading.call import BEST_ACTIONS
 _SEVERITY = {kind: place for place, kind in enumerate(BEST_ACTIONS)}
 
 
-class Concern(NamedTuple):
+class Concern(Struct, frozen=True):
     kind: str
     text: str  # RISK's clause, with its numbers.
     summary: str = ""  # For PIVOT: a clause if it blocks a TAKE, otherwise a noun phrase.

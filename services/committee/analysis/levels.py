@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from services.committee.analysis.concerns import Concern, note
 from services.committee.evaluation import Evaluation
 from services.committee.phrasing import one_decimal
@@ -15,7 +17,7 @@ FAR_ATRS = 2
 FAR_PCT = 5  # Used when there is no ATR.
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     price: float
     source: LevelSource
 
@@ -89,7 +91,7 @@ def _misplaced_levels(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]
             f"the alert's own levels do not fit a {evaluation.side}",
             "Check the alert's side and levels",
         )
-    if valid != sorted(valid, key=lambda target: evaluation.sign * target):
+    if valid != sorted(valid, reverse=evaluation.sign < 0):
         yield note("the alert's targets were out of order, and are shown nearest first")
 
 

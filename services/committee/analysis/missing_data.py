@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
 
 from services.committee.evaluation import Evaluation, usable
 from shared.events.contexts import Fact
@@ -22,7 +25,7 @@ _MAX_CAUSE_CHARS = 140
 _LINE_NUMBER = re.compile(r"\ALine [0-9]+")
 
 
-class DataGap(NamedTuple):
+class DataGap(Struct, frozen=True):
     name: str
     state: str  # stale, unavailable, incomplete, could not be read, or "from" a fallback source.
     cause: str
@@ -42,6 +45,7 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
         )
         for level, text in evaluation.signal.unread_levels.items()
     ]
+    facts = _facts(evaluation)
     gaps += [
         DataGap(
             name,
@@ -49,12 +53,12 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
             fact.note or "",
             _conviction_limit(evaluation, fact, name),
         )
-        for name, fact in _facts(evaluation).items()
+        for name, fact in facts.items()
         if fact.status != "ok" or fact.note
     ]
     gaps += [
         DataGap(name, f"from {one_line(fact.source, 30)}", fact.fallback, is_known=True)
-        for name, fact in (_facts(evaluation) | {"option quotes": context.chain}).items()
+        for name, fact in (facts | {"option quotes": context.chain}).items()
         if fact and fact.fallback
     ]
     if evaluation.follows_equities and (regime.status != "ok" or regime.warnings):
@@ -121,6 +125,11 @@ def _conviction_limit(evaluation: Evaluation, fact: Fact[Any], name: str) -> Con
 
 def unknown_lines(gaps: Sequence[DataGap]) -> tuple[str, ...]:
     """A line for each cause, naming every fact that it affects."""
+    return _unknown_lines(tuple(gaps))
+
+
+@lru_cache(maxsize=256)  # One card's gaps are usually the next one's too.
+def _unknown_lines(gaps: tuple[DataGap, ...]) -> tuple[str, ...]:
     rows = [gap for gap in gaps if (gap.name, gap.state) == ("positions", "incomplete")]
     facts = [gap for gap in gaps if gap not in rows]
     return (*_fact_lines(facts), *_row_lines([row.cause for row in rows]))

@@ -9,7 +9,7 @@ from services.committee.evaluation import Evaluation, stale_label
 from shared.events.charts import Level
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
-from shared.trading.holding import bars_timeframe, show_hold
+from shared.trading.holding import show_hold
 from shared.trading.levels import sessions_a_bar
 from shared.trading.timeframes import show_timeframe
 
@@ -56,7 +56,7 @@ def _stop_in_noise(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
     if (atr := evaluation.atr) is None:
         return
     signal, distance = evaluation.signal, float(stop_distance(plan))
-    bars = evaluation.hold_sessions / sessions_a_bar(signal.asset, bars_timeframe(signal))
+    bars = evaluation.hold_sessions / sessions_a_bar(signal.asset, evaluation.timeframe)
     if distance < atr * max(NOISE_ATRS * math.sqrt(bars), TIGHT_STOP_ATRS * min(bars, 1)):
         text = (
             f"the stop is {show_price(distance)} away, inside the noise for a hold of "

@@ -1,7 +1,8 @@
 """A point of evidence. Which points are found never depends on the trader's weights."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from shared.config.weights import POINT_WEIGHTS
 from shared.events.base import Direction
@@ -9,7 +10,7 @@ from shared.events.base import Direction
 SIDES: dict[int, Direction] = {1: "BULLISH", -1: "BEARISH"}
 
 
-class Point(NamedTuple):
+class Point(Struct, frozen=True):
     name: str  # Its key in `[weights]`.
     side: Direction
     text: str  # A clause that states the fact, with its numbers.

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from statistics import fmean
 
 from services.committee.analysis.concerns import Concern, note
@@ -16,15 +15,13 @@ from shared.formats.text import join_words
 POOR_REWARD = 1
 THIN_REWARD = 1.5
 
-_HIGHEST_RATIO = Fraction(sys.float_info.max)
-
 
 def payoff_concerns(
     evaluation: Evaluation, plan: Plan, options: OptionIdea | None
 ) -> Iterator[Concern]:
     """The reward to risk is the option's, unless none could be priced or the rules allow none."""
-    yield from _price_moved(evaluation, plan)
-    ratios = [_reward_to_risk(plan.entry, plan.stop, target) for target in plan.targets]
+    ratios = _rewards_to_risk(plan.entry, plan.stop, plan.targets)
+    yield from _price_moved(evaluation, plan, ratios[-1])
     if options is None or not evaluation.limits.max_contracts:
         yield _reward(ratios[-1], f"reward to risk is {_show(ratios)}")
     elif options.inputs is None:
@@ -62,7 +59,7 @@ def _reward(ratio: float, text: str) -> Concern:
     return note(text)
 
 
-def _price_moved(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
+def _price_moved(evaluation: Evaluation, plan: Plan, planned: float) -> Iterator[Concern]:
     if (mark := evaluation.latest) is None:
         return
     stop, target = plan.stop, plan.targets[0]
@@ -83,13 +80,13 @@ def _price_moved(evaluation: Evaluation, plan: Plan) -> Iterator[Concern]:
     elif past:
         text = f"{mark.text} is already at or past the target at {show_price(target)}"
         yield Concern("past_target", text, "price has already reached the target")
-    else:
+    elif planned >= POOR_REWARD and mark.price != plan.entry:
         yield from _chasing(plan, mark)
 
 
 def _chasing(plan: Plan, mark: Mark) -> Iterator[Concern]:
-    left = _reward_to_risk(mark.price, plan.stop, plan.targets[-1])
-    if left < POOR_REWARD <= _reward_to_risk(plan.entry, plan.stop, plan.targets[-1]):
+    (left,) = _rewards_to_risk(mark.price, plan.stop, plan.targets[-1:])
+    if left < POOR_REWARD:
         yield Concern(
             "chasing",
             f"from {mark.text}, reward to risk is down to {show_number(left)}:1 at best",
@@ -98,7 +95,9 @@ def _chasing(plan: Plan, mark: Mark) -> Iterator[Concern]:
         )
 
 
-def _reward_to_risk(entry: float, stop: float, target: float) -> float:
-    """Rounded as it is shown, so that the text and the call cannot disagree."""
-    ratio = (exact(target) - exact(entry)) / (exact(entry) - exact(stop))
-    return float(round(min(ratio, _HIGHEST_RATIO), 1))
+def _rewards_to_risk(entry: float, stop: float, targets: Sequence[float]) -> list[float]:
+    """Rounded as they are shown, so that the text and the call cannot disagree."""
+    start = exact(entry)
+    risk = start - exact(stop)
+    tenths = [((exact(target) - start) * 10 / risk).to_integral_value() for target in targets]
+    return [min(float(each / 10), sys.float_info.max) for each in tenths]

@@ -1,8 +1,11 @@
 """Position size under the trader's `[risk]` rules. Exact arithmetic, always rounded down."""
 
 import math
-from fractions import Fraction
+from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from services.committee.evaluation import Evaluation
 from shared.config.rules import RiskRules
@@ -14,7 +17,7 @@ from shared.trading.futures import FUTURES, Future, future_of
 from shared.trading.tickers import has_exchange_suffix
 
 
-class Size(NamedTuple):
+class Size(Struct, frozen=True):
     text: str
     risk_usd: float | None = None
     shares: int | None = None
@@ -22,28 +25,35 @@ class Size(NamedTuple):
 
 
 class Allowance(NamedTuple):
-    budget: Fraction  # What a trade may lose.
-    cap: Fraction  # What it may cost.
+    budget: Decimal  # What a trade may lose.
+    cap: Decimal  # What it may cost.
 
 
-def exact(value: float) -> Fraction:
+def exact(value: float) -> Decimal:
     """The decimal that was written. In floats, 1.10 - 1.00 is over 0.10 and loses a share."""
-    return Fraction(str(value))
+    return Decimal(str(value))
 
 
-def stop_distance(plan: Plan) -> Fraction:
+def stop_distance(plan: Plan) -> Decimal:
     return abs(exact(plan.entry) - exact(plan.stop))
 
 
+def _times_within(limit: Decimal, unit: Decimal) -> int:
+    """Decimal's own `//` refuses a count of over 28 digits."""
+    (top, bottom), (unit_top, unit_bottom) = limit.as_integer_ratio(), unit.as_integer_ratio()
+    return top * unit_bottom // (bottom * unit_top)
+
+
+@lru_cache(maxsize=256)
 def allowance(limits: RiskRules) -> Allowance | None:
     if limits.account_size is None:
         return None
     account = exact(limits.account_size)
-    budget = Fraction(math.floor(account * exact(limits.risk_per_trade_pct)), 100)  # Whole cents.
+    budget = Decimal(math.floor(account * exact(limits.risk_per_trade_pct))) / 100  # Whole cents.
     return Allowance(budget, account * exact(limits.max_position_pct) / 100)
 
 
-def option_limit(limits: RiskRules) -> Fraction | None:
+def option_limit(limits: RiskRules) -> Decimal | None:
     """A structure can lose all that it ties up, so the budget and the cap both limit it."""
     return min(allowed) if (allowed := allowance(limits)) else None
 
@@ -51,7 +61,8 @@ def option_limit(limits: RiskRules) -> Fraction | None:
 def size_position(evaluation: Evaluation, plan: Plan, options: OptionIdea | None) -> Size:
     """A count of shares or contracts is given only where its risk in dollars is known."""
     signal, limits = evaluation.signal, evaluation.limits
-    distance, future = show_price(float(stop_distance(plan))), future_of(signal)
+    to_stop, future = stop_distance(plan), future_of(signal)
+    distance = show_price(float(to_stop))
     if venue := signal.foreign_venue:
         return Size(
             f"Not sized: risk is {distance} a share to the stop, in the currency of its listing "
@@ -83,7 +94,7 @@ def size_position(evaluation: Evaluation, plan: Plan, options: OptionIdea | None
         contracts, in_futures = _futures(future, plan, allowed, limits)
         text += f" {in_futures}."
     elif signal.asset == "stock" and signal.direction == "BULLISH":
-        shares, in_shares = _shares(plan, allowed, limits)
+        shares, in_shares = _shares(plan, to_stop, allowed, limits)
         if options and options.structure:  # The order is the trade, so do not suggest both.
             in_shares = f"In shares instead of the option, {in_shares[0].lower()}{in_shares[1:]}"
         text += f" {in_shares}."
@@ -99,20 +110,25 @@ def size_option(limits: RiskRules, structure: Structure) -> Candidate:
     if (limit := option_limit(limits)) is None:
         return Candidate(structure=structure)
     loss = exact(structure.max_loss_usd)
-    count = min(limit // loss, limits.max_contracts)
+    count = min(_times_within(limit, loss), limits.max_contracts)
     return Candidate(structure=structure, contracts=count, risk_usd=float(count * loss))
 
 
 def _contracts_within(
-    limit: Fraction, loss: Fraction, limits: RiskRules, noun: str
+    limit: Decimal, loss: Decimal, limits: RiskRules, noun: str
 ) -> tuple[int, str]:
-    count = min(limit // loss, limits.max_contracts)
+    count = min(_times_within(limit, loss), limits.max_contracts)
     text = f"{counted(count, noun)}, risking {dollars(float(count * loss))}"
-    return count, f"{text}, held there by max_contracts" if count < limit // loss else text
+    return count, f"{text}, held there by max_contracts" if count < _times_within(
+        limit, loss
+    ) else text
 
 
-def _shares(plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str]:
-    by_risk, by_cap = allowed.budget // stop_distance(plan), allowed.cap // exact(plan.entry)
+def _shares(
+    plan: Plan, distance: Decimal, allowed: Allowance, limits: RiskRules
+) -> tuple[int, str]:
+    by_risk = _times_within(allowed.budget, distance)
+    by_cap = _times_within(allowed.cap, exact(plan.entry))
     cap_pct = show_number(limits.max_position_pct)
     the_cap = f"the {cap_pct}% position cap of {dollars(float(allowed.cap))}"
     if by_risk == 0:
@@ -120,7 +136,7 @@ def _shares(plan: Plan, allowed: Allowance, limits: RiskRules) -> tuple[int, str
     if by_cap == 0:
         return 0, f"That is 0 shares: one share costs more than {the_cap}"
     shares = min(by_risk, by_cap)
-    risked = dollars(float(shares * stop_distance(plan)))
+    risked = dollars(float(shares * distance))
     if by_cap < by_risk:
         return shares, f"Held to {counted(shares, 'share')} by {the_cap}, risking {risked}"
     return shares, f"That is {counted(shares, 'share')}, risking {risked}"
@@ -142,7 +158,7 @@ def _futures(future: Future, plan: Plan, allowed: Allowance, limits: RiskRules) 
     return 0, text
 
 
-def _loss_at_stop(future: Future, plan: Plan) -> Fraction:
+def _loss_at_stop(future: Future, plan: Plan) -> Decimal:
     """For one contract. An order rests on a tick, so the distance is rounded up to whole ticks."""
     tick = exact(future.tick)
     return math.ceil(stop_distance(plan) / tick) * tick * exact(future.point_usd)

@@ -1,7 +1,8 @@
 """PIVOT: sums up the two cases and RISK's concerns, and explains the call."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from services.committee.analysis.concerns import Concern
 from services.committee.analysis.missing_data import DataGap, gaps_for_a_pass
@@ -21,7 +22,7 @@ from shared.trading.holding import show_hold
 from shared.views.lessons import show_record
 
 
-class Tally(NamedTuple):
+class Tally(Struct, frozen=True):
     """The evidence and the concerns, grouped by their effect on the alert's side."""
 
     supporting: list[Reason]

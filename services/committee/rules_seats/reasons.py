@@ -1,7 +1,8 @@
 """The points as the seats argue them: each on the side that the trader's weights put it."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from services.committee.analysis.points import SIDES
 from services.committee.analysis.prepare import Analysis
@@ -11,7 +12,7 @@ from shared.events.base import Direction
 from shared.trading.call import weigh
 
 
-class Reason(NamedTuple):
+class Reason(Struct, frozen=True):
     side: Direction
     weight: float  # Over zero.
     text: str
