@@ -179,7 +179,11 @@ def _objection_refusal(request: RevisionRequested, card: CardView, is_halted: bo
 
 def _expiry(card: CardView, as_of: datetime, now: datetime) -> Iterator[Output]:
     if card.made and not card.is_closed and as_of >= card.made.expires_at:
-        yield CardExpired(at=now, card=_shown_card(card.made, card))
+        yield expire(card.made, card, now)
+
+
+def expire(made: RecommendationMade, card: CardView, now: datetime) -> CardExpired:
+    return CardExpired(at=now, card=_shown_card(made, card))
 
 
 def _reminder_time(made: RecommendationMade, watched_at: datetime, rules: CardRules) -> datetime:

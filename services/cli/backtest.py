@@ -1,36 +1,69 @@
-"""`backtest`: run past alerts through the real workers, on a simulated clock."""
+"""`backtest`: run past alerts through the desk's own rules, under one rules file or several."""
 
 import asyncio
 import gc
 import os
 import signal
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from services.cli.arguments import Json
-from services.cli.output import say_result, warn
+from services.cli.output import say, say_json, say_result, say_table, warn
 from services.cli.process import stop_signals
+from services.cli.progress import showing_count
 from services.ingestor.parsing import Patterns
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
 from services.projector.log_files import read_checkpoint
-from services.replay.backtest import Result, format_scorecard, run_backtest
+from services.replay.backtest import FILES, Result, format_scorecard, save_run
+from services.replay.comparison import CAUTION, comparison_table
+from services.replay.loop import run_past
 from services.replay.market import bars_needed, data_warnings, open_past_market
+from services.replay.past import Past, prepare_past
+from services.replay.progress import Progress, counted
+from services.replay.report import REPORT_FILE, write_report
+from shared.config.environment import read_path
+from shared.config.rules_file import MAX_RULES_BYTES
 from shared.config.settings import Settings, read_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.times import show_date
+from shared.market.source import Market
+from shared.render.report import Run
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
+MAX_RULES_FILES = 8
 _MAX_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
+
+
+class _Trial(NamedTuple):
+    """One rules file, and where its results go."""
+
+    name: str
+    file: Path
+    text: str
+    settings: Settings
+    folder: Path
+
+
+class _Input(NamedTuple):
+    alerts: list[PastAlert]
+    bad_rows: list[BadRow]
+    warnings: list[str]
+    past: Past
+
+
+class _Finished(NamedTuple):
+    trial: _Trial
+    given: _Input
+    result: Result
 
 
 async def backtest(
@@ -39,49 +72,109 @@ async def backtest(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for logs and scorecard.")],
     rules: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: your own rules.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Default: your own rules. Repeat it to compare several."),
     ] = None,
     models: Annotated[
         bool, typer.Option("--models", help="Use COMMITTEE_LLM, and pay for its calls.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    settings, now = _settings(rules, models), wall_clock()
-    alerts, bad_rows = _read_alerts(file, now, settings)
-    _make_out_folder(out, settings.data_dir)
+    gc.disable()  # Bars and events live for the whole run, so a collection would only scan them.
+    trials, now = _trials(rules or [], models, out), wall_clock()
     _exit_cleanly_on_signals()
-    market = open_past_market(settings.market_data, now)
-    with _progress_bar() as bar:
-        gaps = await data_warnings(market, bar.track(bars_needed(alerts), description="Bars"))
+    runs = await _run_all(trials, partial(_read_alerts, file, now), out, now)
+    _write_report(out, file, runs)
+    if len(runs) == 1:
+        [run] = runs
+        say_result(
+            as_json,
+            _facts(run),
+            *format_scorecard(run.result),
+            "",
+            *_summary(run),
+            _report_line(out),
+        )
+    else:
+        _say_comparison(runs, out, as_json)
+    if failures := sum(len(run.result.failures) for run in runs):
+        raise UserError(f"the results are incomplete: {failures:,} steps failed")
+
+
+async def _run_all(
+    trials: Sequence[_Trial],
+    read: Callable[[Settings], tuple[list[PastAlert], list[BadRow]]],
+    out: Path,
+    now: datetime,
+) -> list[_Finished]:
+    """Rules files share the bars and, unless they read messages differently, the parsed alerts."""
+    market = open_past_market(trials[0].settings.market_data, now)
+    inputs: dict[str, _Input] = {}
+    runs = []
+    with showing_count() as show:
+        for trial in trials:
+            settings, label = trial.settings, f"{trial.name}: " if len(trials) > 1 else ""
+            strategies = settings.rules.strategies
+            key = repr(strategies) if any(each.messages for each in strategies.values()) else ""
+            if key not in inputs:
+                alerts, bad_rows = read(settings)
+                for folder in (out, *(each.folder for each in trials)):
+                    _make_out_folder(folder, settings.data_dir)
+                inputs[key] = await _prepare(alerts, bad_rows, settings, market, show)
+            past = inputs[key].past
+            run = await run_past(past, settings, market, now, partial(_labelled, show, label))
+            result = save_run(run, past.resent, settings.rules, trial.text, trial.folder)
+            _warn_of(result, label)
+            runs.append(_Finished(trial, inputs[key], result))
+    if len(trials) > 1:  # An earlier backtest's results would pass for this one's.
+        for name in FILES:
+            (out / name).unlink(missing_ok=True)
+    return runs
+
+
+async def _prepare(
+    alerts: list[PastAlert],
+    bad_rows: list[BadRow],
+    settings: Settings,
+    market: Market,
+    show: Progress,
+) -> _Input:
+    gaps = await data_warnings(market, counted(bars_needed(alerts), "Bars", show))
     _warn_some(gaps)
-    gc.freeze()  # The alerts and bars live for the whole run, so GC need not scan them.
-    gc.set_threshold(50_000)
-    with _progress_bar() as bar:
-        task = bar.add_task("Alerts", total=len(alerts))
-        result = await run_backtest(alerts, settings, market, out, now, lambda: bar.advance(task))
-
-    _warn_some(f"line {line} repeats an earlier alert, and counts once" for line in result.resent)
-    _warn_some(f"{count:,} not graded: {reason}" for reason, count in result.pending.items())
-    _warn_some(f"{each.worker} gave up on {each.subject}: {each.error}" for each in result.failures)
-    rows = [row._asdict() for row in bad_rows]
-    facts = {"folder": str(out), "alerts": len(alerts), "bad_rows": rows, "warnings": gaps}
-    summary = _summary(alerts, bad_rows, result, out)
-    say_result(as_json, facts | result._asdict(), *format_scorecard(result), "", *summary)
-    if result.failures:
-        raise UserError(f"the results are incomplete: {len(result.failures):,} steps failed")
+    past = await prepare_past(alerts, settings, market, show)
+    _warn_some(f"line {line} repeats an earlier alert, and counts once" for line in past.resent)
+    return _Input(alerts, bad_rows, gaps, past)
 
 
-def _settings(rules: Path | None, models: bool) -> Settings:
-    overrides = {"COMMITTEE_RULES": str(rules)} if rules else {}
-    settings = read_settings(os.environ | overrides).checked()
-    if not models:
-        return replace(settings, llm=None)
+def _labelled(show: Progress, label: str, stage: str, done: int, total: int) -> None:
+    show(label + stage, done, total)
+
+
+def _trials(files: Sequence[Path], models: bool, out: Path) -> list[_Trial]:
+    """Each of several files gets a folder of its own name, numbered if two names are the same."""
+    if len(files) > MAX_RULES_FILES:
+        raise UserError(f"--rules is given {len(files)} times, over the limit of {MAX_RULES_FILES}")
+    names = [each.stem.strip(".") or "rules" for each in files]
+    if len({name.casefold() for name in names}) < len(names):
+        names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
+    trials = []
+    for name, given in list(zip(names, files, strict=True)) or [("your rules", None)]:
+        env = os.environ | ({"COMMITTEE_RULES": str(given)} if given else {})
+        settings = read_settings(env).checked()
+        file = read_path(env, "COMMITTEE_RULES", settings.data_dir / "rules.toml")
+        text = read_text(file, MAX_RULES_BYTES) if file.exists() else ""
+        settings = _with_models(settings) if models else replace(settings, llm=None)
+        trials.append(_Trial(name, file, text, settings, out / name if len(files) > 1 else out))
+    return trials
+
+
+def _with_models(settings: Settings) -> Settings:
     if settings.card_llm is None:
         raise UserError("--models needs COMMITTEE_LLM, which is not set")
     caps = settings.rules.llm
     warn("a model may remember this period, which flatters it, and no two runs will be the same")
     warn(
-        f"the whole run gets one day's caps, {caps.daily_calls:,} calls and "
+        f"each rules file's run gets one day's caps, {caps.daily_calls:,} calls and "
         f"${caps.daily_usd:,.2f}, on top of the desk's own; after that the rules take the seats"
     )
     return settings
@@ -113,20 +206,14 @@ def _make_out_folder(out: Path, data_dir: Path) -> None:
 
 
 def _exit_cleanly_on_signals() -> None:
-    """The temporary Redis is a separate process, which only a clean exit stops."""
+    """So that no half-written results are left behind."""
     for stop in set(stop_signals()) - {signal.SIGINT}:
         asyncio.get_running_loop().add_signal_handler(stop, sys.exit, 128 + stop)
 
 
-def _progress_bar() -> Progress:
-    return Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=Console(stderr=True),
-        disable=not sys.stderr.isatty(),
-        transient=True,
-        redirect_stdout=False,
-    )
+def _warn_of(result: Result, label: str) -> None:
+    _warn_some(f"{label}{count:,} not graded: {why}" for why, count in result.pending.items())
+    _warn_some(f"{label}{e.worker} gave up on {e.subject}: {e.error}" for e in result.failures)
 
 
 def _warn_some(texts: Iterable[str]) -> None:
@@ -137,13 +224,48 @@ def _warn_some(texts: Iterable[str]) -> None:
         warn(f"and {len(warnings) - _MAX_WARNINGS:,} more like those")
 
 
-def _summary(
-    alerts: Sequence[PastAlert], bad_rows: Sequence[BadRow], result: Result, out: Path
-) -> list[str]:
+def _write_report(out: Path, file: Path, runs: Sequence[_Finished]) -> None:
+    given = runs[0].given
+    shown = [
+        Run(trial.name, result.scorecard, result.pending, trial.settings.rules)
+        for trial, _, result in runs
+    ]
+    calls = sum(run.result.spent.calls for run in runs)
+    write_report(
+        out, file, given.alerts, given.bad_rows, shown, warnings=given.warnings, model_calls=calls
+    )
+
+
+def _report_line(out: Path) -> str:
+    return f"Open {out / REPORT_FILE} for the report."
+
+
+def _facts(run: _Finished) -> dict[str, object]:
+    return {
+        "folder": str(run.trial.folder),
+        "alerts": len(run.given.alerts),
+        "bad_rows": [row._asdict() for row in run.given.bad_rows],
+        "warnings": run.given.warnings,
+    } | run.result._asdict()
+
+
+def _say_comparison(runs: Sequence[_Finished], out: Path, as_json: bool) -> None:
+    if as_json:
+        named = [{"name": r.trial.name, "rules": str(r.trial.file)} | _facts(r) for r in runs]
+        say_json({"folder": str(out), "runs": named})
+        return
+    table = comparison_table({run.trial.name: run.result for run in runs})
+    say_table(table, heading=True, right=range(1, len(runs) + 1))
+    lines = (f"{run.trial.name}: {line}" for run in runs for line in _summary(run))
+    say("", CAUTION, "", *lines, _report_line(out))
+
+
+def _summary(run: _Finished) -> list[str]:
+    alerts, result, out = run.given.alerts, run.result, run.trial.folder
     first, last = show_date(alerts[0].at), show_date(alerts[-1].at)
     counts = {
         "run": len(alerts),
-        "left out": len(bad_rows),
+        "left out": len(run.given.bad_rows),
         "rejected": result.rejected,
         "carded": result.cards,
         "graded": result.scorecard.graded,

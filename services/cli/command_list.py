@@ -84,7 +84,7 @@ PANELS = {
         ),
         "backtest": (
             "backtest",
-            "Run past alerts through the same workers, on a simulated clock. Posts nothing.",
+            "Run past alerts through the desk's own rules, and grade them. Posts nothing.",
         ),
     },
     "Storage": {

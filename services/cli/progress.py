@@ -1,6 +1,7 @@
 """Shows a job's progress on stderr: live rows on a terminal, and plain lines elsewhere."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,9 @@ from shared.events.jobs import JobProgressed
 from shared.formats.text import one_line
 
 Show = Callable[[JobProgressed], None]
+Count = Callable[[str, int, int], None]  # Takes the stage, how many are done, and of how many.
+
+LINE_SECONDS = 10
 
 
 @contextmanager
@@ -30,6 +34,32 @@ def showing_progress() -> Iterator[Show]:
             )
 
         yield show
+
+
+@contextmanager
+def showing_count() -> Iterator[Count]:
+    """A bar on a terminal. Elsewhere, a line every few seconds, so a short run prints none."""
+    if not sys.stderr.isatty():
+        printed_at = time.monotonic()
+
+        def print_line(stage: str, done: int, total: int) -> None:
+            nonlocal printed_at
+            if time.monotonic() - printed_at >= LINE_SECONDS:
+                printed_at = time.monotonic()
+                print(f"{one_line(stage)}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+        yield print_line
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        row = bar.add_task("")
+        yield lambda stage, done, total: bar.update(
+            row, description=one_line(stage), completed=done, total=total
+        )
 
 
 def _line(event: JobProgressed) -> str:

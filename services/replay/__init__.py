@@ -1,1 +1,1 @@
-"""What-if and backtest: runs the live rules and workers over past data."""
+"""What-if and backtest: runs the live rules over past data."""

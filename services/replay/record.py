@@ -5,6 +5,7 @@ A folder keeps it as JSON Lines: a header with the rules, then the events as the
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Union
@@ -34,12 +35,16 @@ class _Header(msgspec.Struct):
     version: int
     events: int
     rules: msgspec.Raw
+    rules_text: str = ""
+    ended_at: datetime | None = None
 
 
 @dataclass(frozen=True)
 class Record:
     events: Sequence[Event]  # In the order in which they were stored.
     rules: Rules | None = None  # A backtest's. The desk's may have changed at any time.
+    rules_text: str = ""  # A backtest's rules file, as it was written.
+    ended_at: datetime | None = None  # Where a backtest's clock stopped.
 
     @cached_property
     def verdicts(self) -> list[SignalVerdict]:
@@ -63,13 +68,16 @@ class Record:
         return list(ideas.values())
 
 
-def record_of_run(events: Iterable[Event], rules: Rules) -> Record:
-    return Record([each for each in events if each.stream in _FOLDER_STREAMS], rules)
+def record_of_run(
+    events: Iterable[Event], rules: Rules, rules_text: str, ended_at: datetime
+) -> Record:
+    kept = [each for each in events if each.stream in _FOLDER_STREAMS]
+    return Record(kept, rules, rules_text, ended_at)
 
 
 def encode_record(record: Record) -> bytes:
     rules = msgspec.Raw(msgspec.json.encode(record.rules))
-    header = _Header(VERSION, len(record.events), rules)
+    header = _Header(VERSION, len(record.events), rules, record.rules_text, record.ended_at)
     return msgspec.json.Encoder().encode_lines([header, *record.events])
 
 
@@ -101,4 +109,5 @@ def read_folder(folder: Path, streams: Collection[str] = STREAMS) -> Record:
     if len(events) != header.events:
         found = f"it has {len(events):,} of {header.events:,} events"
         raise UserError(f"{path} is damaged ({found}): run the backtest again")
-    return Record([each for each in events if each.stream in streams], rules)
+    kept = [each for each in events if each.stream in streams]
+    return Record(kept, rules, header.rules_text, header.ended_at)

@@ -2,12 +2,12 @@ import asyncio
 import json
 import signal
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
 
 from services.projector.decide import LOGS
-from services.replay.backtest import MARGIN, end_of_run
+from services.replay.backtest import FILES
+from services.replay.loop import MARGIN, end_of_run
 from services.replay.record import read_folder
 from shared.config.rules import Rules
 from shared.events.base import to_json
@@ -38,7 +38,7 @@ async def test_the_same_backtest_twice_gives_the_same_bytes_wherever_it_is_run(t
     runs = [contents(tmp_path / name / "out") for name in ("one", "another")]
 
     assert runs[0] == runs[1]
-    assert set(runs[0]) == {*LOGS, "record.jsonl", "scorecard.json", "scorecard.txt"}
+    assert set(runs[0]) == {*LOGS, "record.jsonl", "report.html", "scorecard.json", "scorecard.txt"}
     assert json.loads(runs[0]["scorecard.json"]) == told["scorecard"]
     out = tmp_path / "one" / "out"
     assert len(log_lines(out, "gatekeeper")) == len(log_lines(out, "outcome")) == 24
@@ -94,34 +94,45 @@ def test_a_run_that_cannot_be_what_was_meant_is_refused_before_it_starts(
     assert not (tmp_path / "data").exists()
 
 
-@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it finds the server in /proc")
-async def test_an_interrupted_run_leaves_no_server_and_the_last_results(tmp_path):
+async def test_an_interrupted_run_leaves_the_last_results(tmp_path):
     await asyncio.gather(
         *(interrupt(tmp_path / how.name, how) for how in (signal.SIGINT, signal.SIGTERM))
     )
 
 
 async def interrupt(tmp_path, how):
-    file, _ = made_up_past(days=15, a_day=40, tickers=2).save(tmp_path)
+    file, _ = made_up_past(days=100, a_day=100, tickers=2).save(tmp_path)
     (out := tmp_path / "out").mkdir()
     (out / "scorecard.txt").write_text("The last run's.")
 
     with Running("backtest", file, "--out", out) as run:
-        [server] = await eventually(lambda: servers_of(run.process.pid))
-        folder = (server / "cwd").resolve()
+        await eventually(lambda: "no bars could be read" in run.output)
         assert await run.stop(how) == 128 + how
         assert "Traceback" not in run.output
 
-    assert not server.exists()
-    assert not folder.exists()
     assert contents(out) == {"scorecard.txt": b"The last run's."}
 
 
-def servers_of(pid):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [
-        each for child in children if ((each := Path("/proc", child)) / "cwd/redis.sock").exists()
-    ]
+def test_several_rules_files_each_get_what_they_would_alone(tmp_path):
+    file, bars = made_up_past(days=3, a_day=8, tickers=4).save(tmp_path)
+    (loose := tmp_path / "loose.toml").write_text("[gates]\nmin_score = 0  # Everything.\n")
+    (strict := tmp_path / "strict.toml").write_text("[gates]\nmin_score = 85\n")
+    run, out = ("backtest", file, "--out", "out"), tmp_path / "out"
+    env = {"COMMITTEE_MARKET_DATA": str(bars)}
+
+    alone = committee_json(*run, "--rules", strict, **env)
+    files = {name: (out / name).read_bytes() for name in FILES}
+    both = committee_json(*run, "--rules", loose, "--rules", strict, **env)
+    table = committee(*run, "--rules", loose, "--rules", strict, **env).stdout.splitlines()
+
+    first, second = both["runs"]
+    assert second == alone | {"name": "strict", "rules": str(strict), "folder": "out/strict"}
+    assert contents(out / "strict") == files
+    assert not any((out / name).exists() for name in FILES)
+    assert first["admitted"] > second["admitted"]
+    assert read_folder(out / "loose").rules_text == loose.read_text()
+    assert table[0].split() == ["Rules", "loose", "strict"]
+    assert table[1].split() == ["Admitted", str(first["admitted"]), str(second["admitted"])]
 
 
 def test_a_run_ends_at_the_same_time_all_day_and_never_in_the_future():

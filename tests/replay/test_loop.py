@@ -4,11 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from services.ingestor.parsing.past_alerts import read_past
-from services.replay.market import open_past_market
-from services.replay.simulation import Simulation
-from shared.bus import Bus
-from shared.core.clock import ManualClock
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import CardExpired
 from shared.events.lessons import LessonLearned
@@ -18,36 +13,23 @@ from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalRejected, Verdict
 from shared.events.whales import WhaleExpired
 from shared.market import deadlines
-from tests.builders import NOW
 from tests.fakes.models import Reply, fake_models
 from tests.replay.past import WARM_UP_DAYS, made_up_past, sessions, walk
-from tests.support import stored
+from tests.replay.runs import backtest, only
 
 
 @pytest.fixture
-def replay(redis_url, namespace, make_settings, tmp_path):
-    """`await replay(past)` gives every event of a run, which goes on for two more days."""
+def replay(make_settings, tmp_path):
+    """`await replay(past)` gives every event of a backtest."""
     runs = iter(range(9))
 
     async def replay(past, **variables):
-        file, bars = past.save(tmp_path / (name := f"{namespace}-{next(runs)}"))
-        alerts, _ = read_past(file.read_text(), NOW, None)
-        clock, market = ManualClock(alerts[0].at), open_past_market(bars, NOW)
-        settings = make_settings(COMMITTEE_MARKET_DATA=bars, **variables)
-        async with Bus(redis_url, name, clock) as bus:
-            async with Simulation(bus, clock, settings, market) as desk:
-                for alert in alerts:
-                    await desk.advance_to(alert.at)
-                    await desk.submit(alert.body)
-                await desk.advance_to(clock() + timedelta(days=2))
-            assert not await stored(bus, EntryDeadLettered)
-            return await stored(bus)
+        file, bars = past.save(tmp_path / f"run-{next(runs)}")
+        run = await backtest(file, make_settings(COMMITTEE_MARKET_DATA=bars, **variables))
+        assert not only(EntryDeadLettered, run.events)
+        return run.events
 
     return replay
-
-
-def only(kind, events):
-    return [event for event in events if isinstance(event, kind)]
 
 
 def changed_after(past, moment):
