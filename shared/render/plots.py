@@ -82,7 +82,7 @@ def totals(series: Sequence[Series]) -> Plot | None:
 
 def drawdowns(series: Sequence[Series]) -> Plot | None:
     curves = [(each.style, each.days, [-r for r in each.drawdowns]) for each in series]
-    return _plot(curves, steps=3, is_below_zero=True)
+    return _plot(curves, steps=4, is_below_zero=True)
 
 
 def equity_curve(profits: Mapping[date, Decimal]) -> Plot | None:

@@ -27,8 +27,15 @@ _EDGES = {
 BUT_LUCK = "but among so many figures that could be luck"
 
 
+def question(card: Scorecard) -> str:
+    return QUESTION if card.has_answers else "Who is making money: the gates or the committee?"
+
+
 def findings(card: Scorecard) -> list[str]:
     """Whether each of the three chooses well, and whether the trader beats the committee."""
+    found = [comparison(card, "gates"), comparison(card, "committee")]
+    if not card.has_answers:
+        return found
     edge = card.edges["trader_over_committee"]
     verdict = {
         "positive": "you came out ahead",
@@ -39,7 +46,8 @@ def findings(card: Scorecard) -> list[str]:
     if edge.is_borderline:
         verdict = f"you look {'ahead' if (edge.value or 0) > 0 else 'behind'}, {BUT_LUCK}"
     return [
-        *(comparison(card, edge) for edge in ("gates", "committee", "trader")),
+        *found,
+        comparison(card, "trader"),
         f"Where you and the committee differed, {verdict}{show_evidence(edge)}.",
     ]
 

@@ -71,7 +71,8 @@ class Section(NamedTuple):
 
 
 def ways(card: Scorecard) -> Section:
-    return Section("Had you taken", [Line(WAYS[way], card.ways[way]) for way in WAYS])
+    shown = [way for way in WAYS if way != "trader" or card.has_answers]
+    return Section("Had you taken", [Line(WAYS[way], card.ways[way]) for way in shown])
 
 
 def overrides(card: Scorecard) -> Section:
@@ -119,9 +120,7 @@ def sections(card: Scorecard) -> list[Section]:
     has_both = {"rules", "models"} <= card.by_made_by.keys()
     versus = (comparison(card, "models_over_rules"),) if has_both else ()
     found = [
-        overrides(card),
-        gates(card),
-        delay(card),
+        *([overrides(card), gates(card), delay(card)] if card.has_answers else [gates(card)]),
         Section("Signals by side", _lines(card.by_side)),
         Section("Signals by regime", _lines(card.by_bias) + _lines(card.by_defcon, "DEFCON ")),
         Section("Cards by call and conviction", calls),

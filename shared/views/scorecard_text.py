@@ -48,7 +48,7 @@ def scorecard_lines(
         return [*_wrapped(if_ungraded or findings.nothing_graded(card)), card.about, *closing]
 
     lines = [strategies.QUESTION, *_wrapped(strategies.headline(card)), ""]
-    lines += [findings.QUESTION, *_wrapped(headline(card)), ""]
+    lines += [findings.question(card), *_wrapped(headline(card)), ""]
     for finding in findings.findings(card):
         lines += wrap(finding, _WIDTH, initial_indent="- ", subsequent_indent="  ")
     lines += ["", *_wrapped(findings.coverage(card)), card.about, *_wrapped(findings.HOW_TO_READ)]
@@ -91,7 +91,7 @@ def scorecard_post(card: Scorecard, graded_this_week: int) -> str:
 
     def post() -> str:
         paragraphs = [
-            [findings.QUESTION, headline(card)],
+            [findings.question(card), headline(card)],
             [f"• {finding}" for finding in findings.findings(card)],
             [strategies.QUESTION, strategies.headline(card)],
             lists["strategies"],
