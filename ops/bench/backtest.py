@@ -147,7 +147,7 @@ async def main(
         for name in CASES if bars == "both" else [bars]:
             seconds = {}
             for alerts in counts:
-                folder = Path(keep or scratch).absolute() / f"{name}-{alerts}"
+                folder = Path(keep or scratch) / f"{name}-{alerts}"
                 if not folder.exists():
                     write_inputs(CASES[name], alerts, folder)
                 print(f"{alerts:,} alerts, {name} bars", flush=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -71,6 +71,15 @@ def read_time(text: str, *, day_first: bool | None = None) -> datetime:
     raise AmbiguousDate(
         f"{one_line(text, 40)!r} may be {days[False]} or {days[True]}: write it as YYYY-MM-DD"
     )
+
+
+def read_zone(name: str) -> tzinfo | None:
+    """Read `Europe/Athens`, `ET`, `UTC` or `UTC+2`. None if it is no time zone."""
+    with suppress(ValueError):
+        return read_time(f"2026-01-01 00:00 {name}").tzinfo
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name)
+    return None
 
 
 def is_date(text: str) -> bool:

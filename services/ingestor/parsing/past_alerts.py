@@ -38,7 +38,12 @@ def read_past(
     text: str, now: datetime, secret: str | None, patterns: Patterns = NO_PATTERNS
 ) -> tuple[list[PastAlert], list[BadRow]]:
     """Return alerts in arrival order. Raises ValueError if the whole file is unusable."""
-    rows = _rows(text, patterns)
+    return read_rows(_rows(text, patterns), now, secret, patterns)
+
+
+def read_rows(
+    rows: list[AlertRow], now: datetime, secret: str | None = None, patterns: Patterns = NO_PATTERNS
+) -> tuple[list[PastAlert], list[BadRow]]:
     if len(rows) > MAX_ALERTS:
         raise ValueError(f"has {len(rows):,} rows, which is over the limit of {MAX_ALERTS:,}")
     read = [_read(row, now, secret, patterns) for row in rows]

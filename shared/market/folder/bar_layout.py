@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import tzinfo
 from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from shared.formats.dates import is_date, read_time
+from shared.formats.dates import is_date, read_zone
 from shared.formats.tables import Header, NoHeader, find_header, header_candidates
 from shared.formats.text import one_line
 from shared.market.source import Bar
@@ -92,12 +91,9 @@ def _implied_header(text: str) -> Header | None:
 
 def _stated_zone(titles: Sequence[str]) -> tzinfo | None:
     for found in filter(None, map(_ZONE.fullmatch, titles)):
-        with suppress(ValueError):  # ET, UTC or UTC+2.
-            return read_time(f"2026-01-01 00:00 {found[1]}").tzinfo
-        try:
-            return ZoneInfo(found[1])
-        except (KeyError, ValueError, OSError):
-            raise ValueError(
-                f"names the unknown time zone {one_line(found[1], 40)!r}: {TIME_ZONE_HINT}"
-            ) from None
+        if zone := read_zone(found[1]):
+            return zone
+        raise ValueError(
+            f"names the unknown time zone {one_line(found[1], 40)!r}: {TIME_ZONE_HINT}"
+        )
     return None
