@@ -2,13 +2,14 @@
 
 from datetime import date, datetime, timedelta
 from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from shared.config.rules import RiskRules, StrategyRules
 from shared.events.alerts import Signal
 from shared.events.contexts import Catalyst, Context, Fact
+from shared.facts import relevant_facts
 from shared.facts.technicals import averages_by_days
 from shared.formats.numbers import show_atr, show_price
 from shared.formats.times import show_day, show_time
@@ -21,6 +22,7 @@ from shared.trading.timeframes import DAILY, show_timeframe
 
 T = TypeVar("T")
 
+EARNINGS_DATES = "earnings dates"
 OLD_ALERT = timedelta(minutes=30)
 _QUOTE_LAG = timedelta(minutes=2)  # A quote is stamped with its bar, so it may trail the alert.
 _DATE = attrgetter("date")
@@ -92,6 +94,7 @@ class Evaluation:
         self.quote = self._quote()
         self.latest = self._latest()
         self.next_earnings = self._next_earnings()
+        self.facts = self._facts()  # Those that matter for this signal, by name.
 
     @property
     def is_company(self) -> bool:
@@ -165,6 +168,16 @@ class Evaluation:
             each for each in known if each and each.type == "earnings" and each.date >= self.today
         ]
         return min(reports, key=_DATE) if reports else None
+
+    def _facts(self) -> dict[str, Fact[Any]]:
+        context = self.context
+        facts = {each.name: fact for each, fact in relevant_facts(context, self.signal)}
+        if self.signal.asset == "stock":
+            facts[EARNINGS_DATES] = context.ticker_events
+        facts["macro calendar"], facts["positions"] = context.macro_events, context.book
+        if self.follows_equities:
+            facts["circuit breakers"] = context.breakers
+        return facts
 
     @property
     def is_earnings_estimated(self) -> bool:

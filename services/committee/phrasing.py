@@ -16,6 +16,8 @@ def paragraph(sentences: Sequence[str], closing: str = "") -> str:
     """As many whole sentences as fit a seat, so put the most important first."""
     closing = f" {closing}".rstrip()  # It is never left out.
     whole = [f"{each[:1].upper()}{each[1:]}." for each in sentences]
+    if len(text := " ".join(whole) + closing) <= MAX_SEAT_CHARS:
+        return text
     return fit_sentences(whole, MAX_SEAT_CHARS - len(closing)) + closing
 
 

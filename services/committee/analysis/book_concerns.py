@@ -19,7 +19,13 @@ CROWDED_BETS = 4
 
 
 def book_concerns(evaluation: Evaluation) -> Iterator[Concern]:
-    signal, bets = evaluation.signal, bets_of(evaluation.context)
+    if bets := bets_of(evaluation.context):
+        yield from _overlaps(evaluation, bets)
+    yield from _whole_book(evaluation, bets)
+
+
+def _overlaps(evaluation: Evaluation, bets: Sequence[Bet]) -> Iterator[Concern]:
+    signal = evaluation.signal
     market, side = market_side(signal.ticker, signal.asset, signal.direction)
     alike, against, others = list[Bet](), list[Bet](), list[Bet]()
     for bet in bets:
@@ -32,7 +38,6 @@ def book_concerns(evaluation: Evaluation) -> Iterator[Concern]:
             others.append(bet)
     yield from _sector(evaluation, bets, others, alike)
     yield from _side(side_of(side or signal.direction), alike, against)
-    yield from _whole_book(evaluation, bets)
 
 
 def show_stake(evaluation: Evaluation, bets: Sequence[Bet]) -> str:

@@ -6,7 +6,7 @@ Measures that describe the same move share one point, so that no trend is counte
 import math
 from collections.abc import Iterator
 
-from services.committee.analysis.points import SIDES, Point, grade_of
+from services.committee.analysis.points import SIDES, Point, Words, grade_of
 from services.committee.analysis.trend_evidence import daily_trend, intraday_trend, share_of
 from services.committee.evaluation import Evaluation, Mark, usable
 from services.committee.phrasing import one_decimal, percent
@@ -62,13 +62,16 @@ def _relative_strength(evaluation: Evaluation) -> Iterator[Point]:
     is_the_sectors = sector is not None and sign * (strength.change - sector.change) <= 0
     if abs(lead_pct) < STRENGTH_PCT or is_the_sectors or _is_dip(evaluation, sign):
         return
-    text = (
-        f"it has {'led' if sign > 0 else 'lagged'} {strength.market.ticker} by "
-        f"{one_decimal(abs(lead_pct))} percentage points over {strength.sessions} sessions"
-    )
-    summary = f"relative {'strength' if sign > 0 else 'weakness'}"
+
+    def words() -> Words:
+        text = (
+            f"it has {'led' if sign > 0 else 'lagged'} {strength.market.ticker} by "
+            f"{one_decimal(abs(lead_pct))} percentage points over {strength.sessions} sessions"
+        )
+        return text, f"relative {'strength' if sign > 0 else 'weakness'}"
+
     stale = fact.status == "stale"
-    yield Point("relative_strength", SIDES[sign], text, summary, stale, share_of(evaluation))
+    yield Point("relative_strength", SIDES[sign], words, stale, share_of(evaluation))
 
 
 def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
@@ -79,12 +82,16 @@ def _stretch(evaluation: Evaluation, mark: Mark) -> Iterator[Point]:
     atrs = round((mark.price - average) / atr, 1)
     if math.isfinite(atrs) and (grade := grade_of(abs(atrs), STRETCH_GRADES)):
         stale = evaluation.context.technicals.status == "stale" or not mark.current
-        text = (
-            f"{mark.text} is stretched, {one_decimal(abs(atrs))} daily ATRs "
-            f"{'above' if atrs > 0 else 'below'} the 20-day average of {show_price(average)}"
-        )
+
+        def words() -> Words:
+            text = (
+                f"{mark.text} is stretched, {one_decimal(abs(atrs))} daily ATRs "
+                f"{'above' if atrs > 0 else 'below'} the 20-day average of {show_price(average)}"
+            )
+            return text, "a stretched price"
+
         side = SIDES[-1 if atrs > 0 else 1]
-        yield Point(grade, side, text, "a stretched price", stale, share_of(evaluation))
+        yield Point(grade, side, words, stale, share_of(evaluation))
 
 
 def _rsi(evaluation: Evaluation) -> Iterator[Point]:
@@ -94,18 +101,23 @@ def _rsi(evaluation: Evaluation) -> Iterator[Point]:
     """
     signal, chart = evaluation.signal, evaluation.chart
     if chart and chart.rsi is not None and chart.timeframe == evaluation.timeframe:
-        rsi, stale = chart.rsi, False
-        name = f"the {show_timeframe(chart.timeframe)} RSI last closed"
+        rsi, timeframe, stale = chart.rsi, chart.timeframe, False
     elif 0 <= (rsi := alert_numbers(signal).get("rsi", -1)) <= 100:
-        name, stale = "the RSI from the alert is", evaluation.is_reopened
+        timeframe, stale = "", evaluation.is_reopened
     else:
         return
     rsi = round(rsi, 1)
     sign, state = (1, "oversold") if rsi < 50 else (-1, "overbought")
     is_extreme = abs(rsi - 50) >= RSI_EXTREMES[signal.style] - 50
     if is_extreme and (evaluation.is_reversion or sign != evaluation.sign):
-        text = f"{name} {state} at {one_decimal(rsi)}"
-        yield Point("rsi", SIDES[sign], text, f"an {state} RSI", stale)
+
+        def words() -> Words:
+            name = "the RSI from the alert is"
+            if timeframe:
+                name = f"the {show_timeframe(timeframe)} RSI last closed"
+            return f"{name} {state} at {one_decimal(rsi)}", f"an {state} RSI"
+
+        yield Point("rsi", SIDES[sign], words, stale)
 
 
 def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> Iterator[Point]:
@@ -117,27 +129,38 @@ def _breakouts(evaluation: Evaluation, chart: Chart, mark: Mark, sign: int) -> I
     if (year := chart.year_range) and year.since is None and (atr := evaluation.daily_atr):
         level = year.high if sign > 0 else year.low
         if sign * (level - mark.price) <= AT_EXTREME_ATRS * atr:
-            near = where if sign * (mark.price - level) > 0 else "near"
-            text = f"price is {near} the 52-week {extreme} of {_shown(evaluation, level)}"
-            summary = f"price {near} its 52-week {extreme}"
-            yield Point("breakout", side, text, summary, stale, share_of(evaluation))
+
+            def year_words() -> Words:
+                near = where if sign * (mark.price - level) > 0 else "near"
+                text = f"price is {near} the 52-week {extreme} of {_shown(evaluation, level)}"
+                return text, f"price {near} its 52-week {extreme}"
+
+            yield Point("breakout", side, year_words, stale, share_of(evaluation))
 
     if (swing := chart.swing_high if sign > 0 else chart.swing_low) and chart.atr:
         margin = (BREAKDOWN_ATRS if is_dip else BREAK_ATRS) * chart.atr
         if sign * (mark.price - swing.price) > margin:
-            name = f"the last {show_timeframe(chart.timeframe)} swing {extreme}"
-            text = f"price has broken {where} {name} ({_shown(evaluation, swing.price)})"
+
+            def swing_words() -> Words:
+                name = f"the last {show_timeframe(chart.timeframe)} swing {extreme}"
+                text = f"price has broken {where} {name} ({_shown(evaluation, swing.price)})"
+                return text, f"a broken swing {extreme}"
+
             is_old = not mark.current or evaluation.is_chart_stale  # There may be a later swing.
             share = share_of(evaluation, chart.timeframe)
-            yield Point("breakout", side, text, f"a broken swing {extreme}", is_old, share)
+            yield Point("breakout", side, swing_words, is_old, share)
 
     if (gap := chart.gap) and (atr := evaluation.daily_atr) and not is_dip:
         is_large = sign * (gap.open - gap.previous_close) >= GAP_ATRS * atr
         has_held = sign * (mark.price - gap.open) >= 0
         if is_large and has_held and evaluation.hold_sessions <= GAP_SESSIONS:
-            when = "at the open" if gap.on == evaluation.today else f"on {show_day(gap.on)}"
-            text = f"it gapped {way} {percent(abs(gap.change))} {when} and has held the gap"
-            yield Point("breakout", side, text, f"a gap {way}", stale)
+
+            def gap_words() -> Words:
+                when = "at the open" if gap.on == evaluation.today else f"on {show_day(gap.on)}"
+                text = f"it gapped {way} {percent(abs(gap.change))} {when} and has held the gap"
+                return text, f"a gap {way}"
+
+            yield Point("breakout", side, gap_words, stale)
 
 
 def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
@@ -147,12 +170,16 @@ def _volume(evaluation: Evaluation, chart: Chart, sign: int) -> Iterator[Point]:
     is_alerts_bar &= chart.timeframe == evaluation.timeframe
     if not (chart.relative_volume and is_alerts_bar and sign == bar_sign):
         return
-    volume, bar = round(chart.relative_volume, 1), f"the last {show_timeframe(chart.timeframe)} bar"
-    amount = f"{one_decimal(volume)} times the usual volume"
-    if volume >= HEAVY_VOLUME:
-        yield Point("volume", SIDES[sign], f"{bar} had {amount}", "heavy volume")
-    elif volume <= LIGHT_VOLUME:
-        yield Point("volume", SIDES[-sign], f"{bar} had only {amount}", "light volume")
+    if LIGHT_VOLUME < (volume := round(chart.relative_volume, 1)) < HEAVY_VOLUME:
+        return
+    is_heavy = volume >= HEAVY_VOLUME
+
+    def words() -> Words:
+        amount = f"{'' if is_heavy else 'only '}{one_decimal(volume)} times the usual volume"
+        text = f"the last {show_timeframe(chart.timeframe)} bar had {amount}"
+        return text, "heavy volume" if is_heavy else "light volume"
+
+    yield Point("volume", SIDES[sign if is_heavy else -sign], words)
 
 
 def _shown(evaluation: Evaluation, price: float) -> str:

@@ -90,7 +90,8 @@ def _earnings(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
 
 def _other_ticker_events(evaluation: Evaluation) -> Iterator[Concern]:
     fact = evaluation.context.ticker_events
-    events = [each for each in _inside_hold(evaluation, fact) if each.type != "earnings"]
+    if not (events := [each for each in _inside_hold(evaluation, fact) if each.type != "earnings"]):
+        return
     next_of_each_type = {event.type: event for event in reversed(events)}
     for event in sorted(next_of_each_type.values(), key=lambda event: event.date):
         due = when(event.date, evaluation.today) + stale_label(fact.status == "stale")
@@ -108,8 +109,10 @@ def _inside_hold(evaluation: Evaluation, calendar: Fact[tuple[Catalyst, ...]]) -
 
 def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
     fact, today = evaluation.context.macro_events, evaluation.today
+    if not (events := _inside_hold(evaluation, fact)):
+        return
     is_past = _has_closed_today(evaluation)
-    coming = (each for each in _inside_hold(evaluation, fact) if each.date > today or not is_past)
+    coming = (each for each in events if each.date > today or not is_past)
     near = high_impact_releases(coming)
     if not near:
         return

@@ -7,17 +7,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from services.committee.evaluation import Evaluation, usable
+from services.committee.evaluation import EARNINGS_DATES, Evaluation, usable
 from shared.events.contexts import Fact
 from shared.events.recommendations import Completeness, Conviction
-from shared.facts import relevant_facts
 from shared.facts.quote import QUOTE
 from shared.facts.technicals import TECHNICALS
 from shared.formats.text import capital, counted, join_words, one_line
 from shared.views.regime import NEVER_MEASURED
 
 EARNINGS_GAP_SESSIONS = 5  # A shorter hold spans a quarterly report less than one time in twelve.
-EARNINGS_DATES = "earnings dates"
 _REGIME = "market regime"
 
 MAX_ROW_LINES = 4
@@ -45,20 +43,14 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
         )
         for level, text in evaluation.signal.unread_levels.items()
     ]
-    facts = _facts(evaluation)
-    gaps += [
-        DataGap(
-            name,
-            "incomplete" if fact.status == "ok" else fact.status,
-            fact.note or "",
-            _conviction_limit(evaluation, fact, name),
-        )
-        for name, fact in facts.items()
-        if fact.status != "ok" or fact.note
-    ]
+    for name, fact in evaluation.facts.items():
+        if fact.status != "ok" or fact.note:
+            state = "incomplete" if fact.status == "ok" else fact.status
+            most = _conviction_limit(evaluation, fact, name)
+            gaps.append(DataGap(name, state, fact.note or "", most))
     gaps += [
         DataGap(name, f"from {one_line(fact.source, 30)}", fact.fallback, is_known=True)
-        for name, fact in (facts | {"option quotes": context.chain}).items()
+        for name, fact in (*evaluation.facts.items(), ("option quotes", context.chain))
         if fact and fact.fallback
     ]
     if evaluation.follows_equities and (regime.status != "ok" or regime.warnings):
@@ -73,7 +65,7 @@ def find_gaps(evaluation: Evaluation) -> list[DataGap]:
 
 
 def completeness(evaluation: Evaluation, gaps: Sequence[DataGap]) -> Completeness:
-    names = {*_facts(evaluation), *([_REGIME] if evaluation.follows_equities else [])}
+    names = {*evaluation.facts, *([_REGIME] if evaluation.follows_equities else [])}
     return Completeness(
         known=len(names - {gap.name for gap in gaps if not gap.is_known}),
         total=len(names),
@@ -92,18 +84,7 @@ def max_conviction(gaps: Sequence[DataGap]) -> Conviction:
 
 
 def key_gaps(gaps: Sequence[DataGap]) -> tuple[str, ...]:
-    return tuple(gap.name for gap in gaps if gap.max_conviction != "HIGH")
-
-
-def _facts(evaluation: Evaluation) -> dict[str, Fact[Any]]:
-    context = evaluation.context
-    facts = {each.name: fact for each, fact in relevant_facts(context, evaluation.signal)}
-    if evaluation.signal.asset == "stock":
-        facts[EARNINGS_DATES] = context.ticker_events
-    facts |= {"macro calendar": context.macro_events, "positions": context.book}
-    if evaluation.follows_equities:
-        facts["circuit breakers"] = context.breakers
-    return facts
+    return tuple([gap.name for gap in gaps if gap.max_conviction != "HIGH"])
 
 
 def _conviction_limit(evaluation: Evaluation, fact: Fact[Any], name: str) -> Conviction:

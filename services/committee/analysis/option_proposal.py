@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -35,20 +36,29 @@ _NEAR_30_DAYS = timedelta(days=5)
 
 def propose(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> OptionIdea | None:
     """None for an asset that has no listed options."""
-    if evaluation.context.chain is None:
+    if (fact := evaluation.context.chain) is None:
         return None
-    idea = _idea(evaluation, plan, rules)
-    rows = option_lines(evaluation.signal.ticker, idea)
-    return replace(idea, lines=tuple(map(str, rows)))
+    if (chain := usable(fact)) is None:
+        return _without_quotes(evaluation.signal.ticker, fact.note)
+    idea = _idea(evaluation, plan, rules, chain, fact.at or evaluation.now)
+    return _with_lines(evaluation.signal.ticker, idea)
 
 
-def _idea(evaluation: Evaluation, plan: Plan | None, rules: OptionRules) -> OptionIdea:
-    fact, mark = evaluation.context.chain, evaluation.latest
-    if fact is None or (chain := usable(fact)) is None:
-        return _no_chain(cause(fact.note if fact else None))
-    if mark is None:
+@lru_cache(maxsize=1024)
+def _without_quotes(ticker: str, note: str | None) -> OptionIdea:
+    return _with_lines(ticker, _no_chain(cause(note)))
+
+
+def _with_lines(ticker: str, idea: OptionIdea) -> OptionIdea:
+    return replace(idea, lines=tuple(map(str, option_lines(ticker, idea))))
+
+
+def _idea(
+    evaluation: Evaluation, plan: Plan | None, rules: OptionRules, chain: Chain, at: datetime
+) -> OptionIdea:
+    if (mark := evaluation.latest) is None:
         return _no_chain("there is no price to pick strikes by")
-    quoted = _as_quoted(evaluation, chain, fact.at or evaluation.now, mark.price, rules)
+    quoted = _as_quoted(evaluation, chain, at, mark.price, rules)
     if not (series := read_series(chain.contracts, quoted)):
         return _no_chain(f"its quotes do not fit {mark.text}")
     days_move = series[-1].term.iv / math.sqrt(_TRADING_DAYS)

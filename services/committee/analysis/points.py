@@ -1,6 +1,6 @@
 """A point of evidence. Which points are found never depends on the trader's weights."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct
 
@@ -9,12 +9,14 @@ from shared.events.base import Direction
 
 SIDES: dict[int, Direction] = {1: "BULLISH", -1: "BEARISH"}
 
+# A clause that states the fact with its numbers, and a short name for it, which PIVOT uses.
+Words = tuple[str, str]
+
 
 class Point(Struct, frozen=True):
     name: str  # Its key in `[weights]`.
     side: Direction
-    text: str  # A clause that states the fact, with its numbers.
-    summary: str  # A short name for it, which PIVOT uses.
+    words: Callable[[], Words]  # Called only for a point that a card cites.
     stale: bool = False
     factor: float = 1.0  # How many times its weight it counts.
 

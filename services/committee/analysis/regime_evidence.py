@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import get_args
 
-from services.committee.analysis.points import Point
+from services.committee.analysis.points import SIDES, Point, Words
 from services.committee.analysis.trend_evidence import daily_trend
 from services.committee.evaluation import Evaluation, usable
 from shared.config.weights import POINT_WEIGHTS
@@ -39,7 +39,8 @@ def _in_regime(evaluation: Evaluation) -> Iterator[Point]:
 @cache
 def _regime_point(state: Bias | Defcon, side: Direction, stale: bool) -> Point:
     name = state if state in get_args(Bias) else f"DEFCON {state}"
-    return Point(f"in_{state.lower()}", side, f"the regime is {name}", f"the {name} regime", stale)
+    words = f"the regime is {name}", f"the {name} regime"
+    return Point(f"in_{state.lower()}", side, lambda: words, stale)
 
 
 def _bias(evaluation: Evaluation) -> Iterator[Point]:
@@ -48,9 +49,6 @@ def _bias(evaluation: Evaluation) -> Iterator[Point]:
     if not ((side := favoured_side(regime.bias)) and _is_known(regime, regime.bias_source)):
         return
     name = "major_bias" if regime.bias.endswith("MAJOR") else "minor_bias"
-    lean = f"{'strongly' if name == 'major_bias' else 'mildly'} {side.lower()}"
-    whose = "your pinned bias" if regime.bias_source == "pin" else "the market bias"
-    text, summary = f"{whose} is {lean} at {regime.bias}", f"a {side.lower()} market bias"
     left = POINT_WEIGHTS[name]
     if side != signal.direction and evaluation.trades_against_bias:
         left -= POINT_WEIGHTS["minor_bias"]
@@ -59,7 +57,15 @@ def _bias(evaluation: Evaluation) -> Iterator[Point]:
         left -= sum(each.default_weight for each in daily_trend(evaluation) if each.side == side)
     if left > 0:
         stale = is_stale(regime, regime.bias_source)
-        yield Point(name, side, text, summary, stale, left / POINT_WEIGHTS[name])
+        yield Point(
+            name, side, lambda: _bias_words(regime, side), stale, left / POINT_WEIGHTS[name]
+        )
+
+
+def _bias_words(regime: Regime, side: Direction) -> Words:
+    lean = f"{'strongly' if regime.bias.endswith('MAJOR') else 'mildly'} {side.lower()}"
+    whose = "your pinned bias" if regime.bias_source == "pin" else "the market bias"
+    return f"{whose} is {lean} at {regime.bias}", f"a {side.lower()} market bias"
 
 
 def _defcon(evaluation: Evaluation) -> Iterator[Point]:
@@ -68,25 +74,24 @@ def _defcon(evaluation: Evaluation) -> Iterator[Point]:
         text = f"DEFCON is {'pinned at ' if regime.defcon_source == 'pin' else ''}{regime.defcon}"
         stale = is_stale(regime, regime.defcon_source)
         name = f"defcon_{regime.defcon.lower()}"
-        yield Point(name, "BEARISH", text, f"DEFCON {regime.defcon}", stale)
+        yield Point(name, "BEARISH", lambda: (text, f"DEFCON {regime.defcon}"), stale)
 
 
 def _vix(evaluation: Evaluation) -> Iterator[Point]:
     regime = evaluation.context.regime
     if regime.vix is None or regime.status == "unavailable":
         return
+    if CALM_VIX <= (vix := round(regime.vix, 1)) < HIGH_VIX:
+        return
     # A full pin makes the regime "ok", but its VIX is still only as fresh as its source.
-    sources = [each for each in evaluation.context.readings if each.vix == regime.vix]
-    stale = all(each.status != "ok" for each in sources) if sources else regime.status == "stale"
-    vix = round(regime.vix, 1)
-    if vix >= HIGH_VIX:
-        yield Point(
-            "high_vix", "BEARISH", f"VIX is high at {show_number(vix)}", "a high VIX", stale
-        )
-    elif vix < CALM_VIX:
-        yield Point(
-            "calm_vix", "BULLISH", f"VIX is calm at {show_number(vix)}", "a calm VIX", stale
-        )
+    states = [each.status for each in evaluation.context.readings if each.vix == regime.vix]
+    stale = "ok" not in states if states else regime.status == "stale"
+    level, sign = ("high", -1) if vix >= HIGH_VIX else ("calm", 1)
+
+    def words() -> Words:
+        return f"VIX is {level} at {show_number(vix)}", f"a {level} VIX"
+
+    yield Point(f"{level}_vix", SIDES[sign], words, stale)
 
 
 def _breaker(evaluation: Evaluation) -> Iterator[Point]:
@@ -97,12 +102,11 @@ def _breaker(evaluation: Evaluation) -> Iterator[Point]:
     stale = evaluation.context.breakers.status == "stale"
     fired = f'the "{one_line(last.trigger, 40)}" circuit breaker fired {show_time(last.fired_at)}'
     if last.trigger.strip().lower() in _EASING_TRIGGERS:
-        yield Point(
-            "easing_breaker", "BULLISH", f"stress eased when {fired}", "easing stress", stale
-        )
+        text = f"stress eased when {fired}"
+        yield Point("easing_breaker", "BULLISH", lambda: (text, "easing stress"), stale)
     else:
         text = f"{fired} (still active)" if last.active else fired
-        yield Point("stress_breaker", "BEARISH", text, "a tripped circuit breaker", stale)
+        yield Point("stress_breaker", "BEARISH", lambda: (text, "a tripped circuit breaker"), stale)
 
 
 def is_stale(regime: Regime, source: str) -> bool:

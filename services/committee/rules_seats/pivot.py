@@ -36,7 +36,8 @@ class Tally(Struct, frozen=True):
 
 
 def pivot(analysis: Analysis, reasons: list[Reason]) -> Synthesis:
-    evaluation, concerns, call = analysis.evaluation, analysis.concerns, analysis.call
+    evaluation, call = analysis.evaluation, analysis.call
+    concerns = [each for each in analysis.concerns if each.kind != "note"]
     side, weights = evaluation.signal.direction, analysis.weights
     tally = Tally(
         supporting=[each for each in reasons if each.side == side],
@@ -175,4 +176,4 @@ def _support(evaluation: Evaluation, plan: Plan) -> str | None:
 
 
 def _summaries(items: Sequence[Reason] | Sequence[Concern]) -> str:
-    return join_words([item.summary for item in items], most=4)
+    return join_words([item.summary for item in items], 4) if items else ""

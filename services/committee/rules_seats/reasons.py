@@ -1,6 +1,7 @@
 """The points as the seats argue them: each on the side that the trader's weights put it."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from services.committee.evaluation import stale_label
 from shared.config.weights import POINT_WEIGHTS
 from shared.events.base import Direction
 from shared.trading.call import weigh
+
+_WEIGHT = attrgetter("weight")
 
 
 class Reason(Struct, frozen=True):
@@ -26,14 +29,15 @@ def reasons_of(analysis: Analysis) -> list[Reason]:
         if not (weight := weigh(recorded, analysis.weights)):
             continue
         side = SIDES[evaluation.sign if weight > 0 else -evaluation.sign]
-        label = stale_label(point.stale)
-        text, summary = point.text + label, point.summary + label
+        text, summary = point.words()
+        if label := stale_label(point.stale):
+            text, summary = text + label, summary + label
         if side != point.side or not POINT_WEIGHTS[point.name]:
             text += f", which your weights count {'for' if weight > 0 else 'against'} this "
             text += evaluation.side
             summary += " (by your weights)"
         reasons.append(Reason(side, abs(weight), text, summary))
-    return sorted(reasons, key=lambda each: -each.weight)
+    return sorted(reasons, key=_WEIGHT, reverse=True)
 
 
 def is_overruled(analysis: Analysis, side: Direction) -> bool:
@@ -45,4 +49,4 @@ def is_overruled(analysis: Analysis, side: Direction) -> bool:
 
 
 def weight_of(reasons: Iterable[Reason]) -> float:
-    return round(sum([each.weight for each in reasons]), 9)
+    return round(float(sum(map(_WEIGHT, reasons))), 9)
