@@ -17,9 +17,11 @@ from shared.bus import Bus
 from shared.events.base import Output, Timer
 from shared.events.outcomes import BaselineDue, Grade, GradePending, RandomEntries, SignalGraded
 from shared.formats.text import one_line
-from shared.market.source import Market, NoData, SourceFailed
+from shared.market.source import BarWindow, Market, NoData, SourceFailed
 
 log = structlog.get_logger()
+
+_NO_BARS = BarWindow([], [])
 
 
 class Audit(NamedTuple):
@@ -32,35 +34,58 @@ class Audit(NamedTuple):
 
 
 async def try_grade(item: Ungraded, market: Market, now: datetime, bus: Bus | None = None) -> Audit:
-    inputs, card, last = item
-    signal, failed = inputs.signal, False
-    try:
-        found: Grade | Pending | None = blocker(inputs, now)
-        if found is None:
-            bar_window = await read_window(market, signal.ticker, inputs.window, now)
-            found = grade(inputs, bar_window, now, await read_own_bars(market, inputs, bar_window))
-    except NoData as error:
-        found, failed = Pending("bars", one_line(str(error), 300)), isinstance(error, SourceFailed)
-    except Exception as error:  # Raising would dead-letter every signal of the same timer.
-        log.exception("grading failed", signal_id=signal.id)
-        found = Pending("error", f"grading failed with {type(error).__name__}")
+    inputs, _, last = item
+    found, bar_window, failed = await find_grade(inputs, market, now)
     if isinstance(found, Grade):
-        graded = SignalGraded(at=now, signal=signal, grade=found)
-        graded = await with_option_grade(graded, item, bar_window, bus, market)
-        events: list[Output] = [graded, *lessons_from(graded, card)]
-        entries = plan_entries(signal, found)
-        if entries and is_comparable(inputs.window, bar_window, found.levels):
-            ends_at = max(entries_window(entries).ends_at, now)
-            events += _baseline_timer(entries, next_attempt(timedelta(), ends_at))
-        return Audit(inputs, found, events)
-    events = []
+        return Audit(inputs, found, await grade_events(item, found, bar_window, market, now, bus))
+    events: list[Output] = []
     if last is None or last.kind != found.kind:
-        last = GradePending(at=now, signal_id=signal.id, kind=found.kind, reason=found.reason)
+        signal_id = inputs.signal.id
+        last = GradePending(at=now, signal_id=signal_id, kind=found.kind, reason=found.reason)
         events.append(last)
     retry_at = next_retry(now) if failed else None
     return Audit(
         inputs, found, events, retry_at or next_check(inputs.window, found.kind, last.at, now)
     )
+
+
+async def find_grade(
+    inputs: GradingInputs, market: Market, now: datetime
+) -> tuple[Grade | Pending, BarWindow, bool]:
+    """The grade or why there is none, the bars that were read, and whether the source failed."""
+    if blocked := blocker(inputs, now):
+        return blocked, _NO_BARS, False
+    try:
+        bar_window = await read_window(market, inputs.signal.ticker, inputs.window, now)
+        own_bars = await read_own_bars(market, inputs, bar_window)
+        return grade(inputs, bar_window, now, own_bars), bar_window, False
+    except NoData as error:
+        return Pending("bars", one_line(str(error), 300)), _NO_BARS, isinstance(error, SourceFailed)
+    except Exception as error:  # Raising would dead-letter every signal of the same timer.
+        log.exception("grading failed", signal_id=inputs.signal.id)
+        return Pending("error", f"grading failed with {type(error).__name__}"), _NO_BARS, False
+
+
+async def grade_events(
+    item: Ungraded,
+    found: Grade,
+    bar_window: BarWindow,
+    market: Market,
+    now: datetime,
+    bus: Bus | None = None,
+) -> list[Output]:
+    """The grade with its option's, the lesson, and a timer for the baseline."""
+    inputs, card, _ = item
+    graded = SignalGraded(at=now, signal=inputs.signal, grade=found)
+    events: list[Output] = [graded]
+    if card.made:
+        graded = await with_option_grade(graded, item, bar_window, bus, market)
+        events = [graded, *lessons_from(graded, card)]
+    entries = plan_entries(inputs.signal, found)
+    if entries and is_comparable(inputs.window, bar_window, found.levels):
+        ends_at = max(entries_window(entries).ends_at, now)
+        events += _baseline_timer(entries, next_attempt(timedelta(), ends_at))
+    return events
 
 
 async def try_baseline(entries: RandomEntries, market: Market, now: datetime) -> list[Output]:

@@ -7,14 +7,17 @@ Entries during the hold would share the signal's own move, and so hide its edge.
 
 import math
 import random
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import lru_cache
 from itertools import islice, pairwise
-from statistics import fmean
 
-from services.auditor.simulate_trade import simulate
-from services.auditor.window import Window, ends_within, longest_bar, select_bars, window_until
+from shared.market.series import CLOSES_AT
+
+from services.auditor.coverage import OPENS_AT, ends_within, select_bars
+from services.auditor.simulate_trade import Trade
+from services.auditor.window import Window, longest_bar, window_until
 from shared.events.alerts import Asset, Signal
 from shared.events.outcomes import BaselineMeasured, Grade, Levels, RandomEntries
 from shared.market.indicators import average_true_range
@@ -49,8 +52,8 @@ def is_comparable(window: Window, bar_window: BarWindow, levels: Levels) -> bool
     If not, it is often graded a loss for prices that came before it, as no random entry is. This
     looks at no later price, so leaving such a signal out favours no result.
     """
-    own_day = select_bars(bar_window, window._replace(days=window.days[:1])).bars
-    began = min((bar.opens_at for bar in own_day), default=window.starts_at)
+    own_day = Window(*window[:3], window.days[:1], window.longest_bar)
+    began = min(map(OPENS_AT, select_bars(bar_window, own_day).bars), default=window.starts_at)
     if began >= window.starts_at:
         return True
     atr = average_true_range(bar_window.before)
@@ -67,25 +70,24 @@ def entry_times(signal: Signal, starts_at: datetime) -> tuple[datetime, ...]:
     A signal from outside the session is matched by entries at the close.
     """
     since_open = starts_at - next(sessions_from(signal.asset, starts_at)).opens
-    sessions = _sessions_after_hold(signal.asset, starts_at, hold_of(signal))
-    dice, times = random.Random(signal.id), []
-    for first in range(0, len(sessions), SESSIONS_AN_ENTRY):
-        opens, closes = dice.choice(sessions[first : first + SESSIONS_AN_ENTRY])
-        times.append(min(opens + since_open, closes) if since_open > timedelta() else closes)
-    return tuple(times)
+    choices = _sessions_after_hold(signal.asset, starts_at, hold_of(signal))
+    picked = map(random.Random(signal.id).choice, choices)
+    if since_open <= timedelta():
+        return tuple(closes for _, closes in picked)
+    return tuple([min(opens + since_open, closes) for opens, closes in picked])
 
 
 def baseline_ends(asset: Asset, starts_at: datetime, hold: str) -> datetime:
     """The latest time at which a random entry for such a trade can still be open."""
-    return hold_ends(asset, _sessions_after_hold(asset, starts_at, hold)[-1].closes, hold)
+    return hold_ends(asset, _sessions_after_hold(asset, starts_at, hold)[-1][-1].closes, hold)
 
 
 def entries_window(entries: RandomEntries) -> Window:
     """From the first entry's session to the end of a hold that starts at the last one's close."""
-    asset, hold, times = entries.asset, entries.hold, entries.times
-    first, last = (next(sessions_from(asset, times[n] - datetime.resolution)) for n in (0, -1))
-    ends_at = hold_ends(asset, last.closes, hold)
-    return window_until(asset, first.opens, ends_at, longest_bar(hold, entries.timeframe))
+    asset, times = entries.asset, entries.times
+    first = next(sessions_from(asset, times[0] - datetime.resolution))
+    last = next(sessions_from(asset, times[-1] - datetime.resolution))
+    return _window(asset, first.opens, last.closes, entries.hold, entries.timeframe)
 
 
 def measure(
@@ -94,38 +96,54 @@ def measure(
     """Return None unless there are trustworthy bars for every entry, whatever its result."""
     coverage = select_bars(bar_window, window)
     bars = coverage.bars
-    if coverage.missing_day or not bars or min(bar.close for bar in bars) <= 0:
+    if coverage.missing_day or not bars:
         return None
-    may_hide_splits = entries.asset == "stock" and not bar_window.knows_splits
-    if may_hide_splits and any(is_like_a_split(a.close, b.open) for a, b in pairwise(bars)):
-        return None
+    if not coverage.is_calm:
+        if min(bar.close for bar in bars) <= 0:
+            return None
+        may_hide_splits = entries.asset == "stock" and not bar_window.knows_splits
+        if may_hide_splits and any(is_like_a_split(a.close, b.open) for a, b in pairwise(bars)):
+            return None
     results = [_trade_r(entries, bars, at) for at in entries.times]
     return BaselineMeasured(
         at=now,
         signal_id=entries.signal_id,
-        r=round(fmean(results), 4) + 0.0,
+        r=round(math.fsum(results) / len(results), 4) + 0.0,
         entries=len(results),
         known_at=window.ends_at,
     )
 
 
-def _sessions_after_hold(asset: Asset, starts_at: datetime, hold: str) -> list[Session]:
+@lru_cache(maxsize=512)
+def _window(asset: Asset, opens: datetime, closes: datetime, hold: str, timeframe: str) -> Window:
+    return window_until(asset, opens, hold_ends(asset, closes, hold), longest_bar(hold, timeframe))
+
+
+def _sessions_after_hold(asset: Asset, starts_at: datetime, hold: str) -> list[list[Session]]:
+    """For each entry, the sessions from which it is drawn."""
     ends_at = hold_ends(asset, starts_at, hold)
-    later = (each for each in sessions_from(asset, ends_at) if each.opens >= ends_at)
-    return list(islice(later, ENTRIES * SESSIONS_AN_ENTRY))
+    first = next(sessions_from(asset, ends_at))
+    return _sessions_from(asset, first.opens if first.opens >= ends_at else first.closes)
+
+
+@lru_cache(maxsize=512)
+def _sessions_from(asset: Asset, at: datetime) -> list[list[Session]]:
+    sessions = sessions_from(asset, at)
+    return [list(islice(sessions, SESSIONS_AN_ENTRY)) for _ in range(ENTRIES)]
 
 
 def _trade_r(entries: RandomEntries, bars: Sequence[Bar], at: datetime) -> float:
     """Enter at the first close from `at` on, with the levels at the same distances in percent."""
-    index = min(bisect_left(bars, at, key=lambda bar: bar.closes_at), len(bars) - 1)
+    index = bisect_left(bars, at, hi=len(bars) - 1, key=CLOSES_AT)
     price, starts_at, own = bars[index].close, bars[index].closes_at, entries.levels
     ends_at = hold_ends(entries.asset, starts_at, entries.hold)
-    end = bisect_left(bars, True, index + 1, key=lambda bar: not ends_within(bar, ends_at))
-    scale = price / own.entry
-    levels = Levels(
-        entry=price, stop=own.stop * scale, targets=(own.targets[0] * scale,), source=own.source
-    )
+    end = bisect_right(bars, ends_at, index + 1, key=CLOSES_AT)
+    if end < len(bars) and ends_within(bars[end], ends_at):
+        end += 1
     sign = 1 if own.stop < own.entry else -1
-    trade = simulate(levels, sign, starts_at, price, bars[index + 1 : end])
+    entry, scale = sign * price, sign * price / own.entry
+    trade = Trade(entry, own.stop * scale, [own.targets[0] * scale], entry)
+    trade.fill_at(entry)
+    trade.follow(bars[index + 1 : end], sign, starts_at)
     trade.close_out()
     return trade.in_r(trade.entry if trade.exit is None else trade.exit) or 0.0

@@ -5,11 +5,13 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
+from shared.market.series import CLOSES_AT
 
+from services.auditor.coverage import Coverage, is_too_coarse, prices_at, select_bars
 from services.auditor.levels_and_start import GradingInputs
 from services.auditor.simulate_trade import Trade, simulate
 from services.auditor.splits import align
-from services.auditor.window import Coverage, Window, is_too_coarse, prices_at, select_bars
+from services.auditor.window import Window
 from shared.events.outcomes import Grade, Levels, PendingKind
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted
@@ -49,7 +51,7 @@ def grade(
     `own_bars` are the earlier bars of the signal's timeframe, if its levels need their ATR.
     """
     window = inputs.window
-    if is_too_coarse(bar_window, window):
+    if window.longest_bar and is_too_coarse(bar_window, window):
         needs = f"a hold of {show_hold(hold_of(inputs.signal))} needs {_needed(window)}"
         remedy = 'add a file of them and run "committee grade"'
         return Pending("coarse", f"{needs}, and there are only longer ones: {remedy}")
@@ -58,8 +60,8 @@ def grade(
         coverage = coverage.opening_from(inputs.starts_at)
     if not coverage.bars:
         return _pending(inputs, coverage, now, "no bar has closed since the signal")
-    for_atr = own_bars or bar_window.before
-    before, bars, problem, factor = align(inputs, bar_window, for_atr, coverage.bars)
+    for_atr = (own_bars or bar_window.before) if inputs.needs_atr else ()
+    before, bars, problem, factor = align(inputs, bar_window, for_atr, coverage)
     if problem and not bars:
         return Pending("prices", problem)
 
@@ -84,7 +86,7 @@ def grade(
         notes.append(f"The market was near {show_price(market)}, so the entry had to be touched.")
 
     trade = simulate(levels, sign_of(inputs.signal), inputs.starts_at, price, bars)
-    known_at = max(bar.closes_at for bar in bars[: trade.bar + 1])
+    known_at = max(map(CLOSES_AT, bars[: trade.bar + 1]))
     if not trade.is_over:
         if problem:
             return Pending("prices", problem)
@@ -110,7 +112,7 @@ def grade(
 
 def graded_bars(inputs: GradingInputs, bar_window: BarWindow) -> Sequence[Bar]:
     """The bars on which a card was graded, in the prices of its own time."""
-    return align(inputs, bar_window, (), select_bars(bar_window, inputs.window).bars).bars
+    return align(inputs, bar_window, (), select_bars(bar_window, inputs.window)).bars
 
 
 def _atr_from_daily(inputs: GradingInputs, before: Sequence[Bar]) -> float | None:

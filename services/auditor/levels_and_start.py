@@ -15,6 +15,7 @@ from shared.events.recommendations import Plan, RecommendationMade
 from shared.events.verdicts import SignalAdmitted, SignalVerdict
 from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.trading.holding import bars_timeframe, hold_of
+from shared.trading.levels import stop_for, valid_targets
 from shared.views.card import CardView, is_at_entry, is_evaluation_failure
 
 
@@ -35,6 +36,15 @@ class GradingInputs(NamedTuple):
         return self.levels is None and not (self.signal.entry or self.signal.price)
 
     @property
+    def needs_atr(self) -> bool:
+        """A card's levels do not, and nor do an alert's own if they are whole."""
+        signal = self.signal
+        if self.levels:
+            return False
+        entry = signal.entry or signal.price
+        return not (entry and stop_for(signal, entry, None)[0] and valid_targets(signal, entry))
+
+    @property
     def price_may_be_an_order(self) -> bool:
         """Whether the price is only the alert's entry, which may be a resting order."""
         return self.signal.price_is_entry and self.price == self.signal.entry
@@ -42,25 +52,25 @@ class GradingInputs(NamedTuple):
 
 def grading_inputs(own: Sequence[Event], card: CardView) -> GradingInputs | None:
     """`own` is a signal's trail without its reviews. Returns None if it has no signal."""
-    alerts = [event for event in own if isinstance(event, SignalReceived | SignalVerdict)]
+    alerts = [event for event in own if isinstance(event, (SignalReceived, SignalVerdict))]
     if not alerts:
         return None
-    admitted = next((event for event in alerts if isinstance(event, SignalAdmitted)), None)
-    verdict = next((event for event in alerts if isinstance(event, SignalVerdict)), None)
-    signal = (admitted or verdict or alerts[0]).signal  # Only a verdict's has its hold.
-    arrived_at = next(event.at for event in alerts if _as_sent(event.signal) == _as_sent(signal))
+    verdicts = [event for event in alerts if isinstance(event, SignalVerdict)]
+    admissions = [event for event in verdicts if isinstance(event, SignalAdmitted)]
+    signal = (admissions or verdicts or alerts)[0].signal  # Only a verdict's has its hold.
+    sent = _as_sent(signal)
+    arrived_at = next(event.at for event in alerts if _as_sent(event.signal) == sent)
     if signal.override:  # A review carries the time and the price of the alert that it reviews.
         inputs = GradingInputs(signal, arrived_at, None)
     else:
         inputs = GradingInputs(signal, min(signal.fired_at, arrived_at), signal.price)
     if card.made:
         return _from_card(inputs, card.revisions)
-    given_up = any(
+    if not admissions or any(
         isinstance(event, SignalExpired) or is_evaluation_failure(event) for event in own
-    )
-    return inputs._replace(
-        awaits_card_until=admitted.expires_at if admitted and not given_up else None
-    )
+    ):
+        return inputs
+    return inputs._replace(awaits_card_until=admissions[0].expires_at)
 
 
 def _as_sent(signal: Signal) -> Signal:

@@ -8,12 +8,13 @@ from shared.market.bars import DAY, rescaled
 from shared.market.signal_bars import why_unusable
 from shared.market.source import Bar, BarWindow, Market, NoData, SourceFailed
 from shared.trading.holding import bars_timeframe
-from shared.trading.levels import stop_for, valid_targets
 from shared.trading.timeframes import DAILY
+
+_FIVE_MINUTES = timedelta(minutes=5)
 
 
 async def read_window(market: Market, ticker: str, window: Window, now: datetime) -> BarWindow:
-    until, minutes = window.bars_until(now), (window.longest_bar or DAY) < timedelta(minutes=5)
+    until, minutes = window.bars_until(now), (window.longest_bar or DAY) < _FIVE_MINUTES
     return await market.bars_after(ticker, window.asset, window.starts_at, until, minutes)
 
 
@@ -23,11 +24,8 @@ async def read_own_bars(market: Market, inputs: GradingInputs, bar_window: BarWi
     A card falls back to daily bars if the source fails. A grade is final, so it waits instead.
     """
     signal, at = inputs.signal, inputs.starts_at
-    if inputs.levels or (timeframe := bars_timeframe(signal)) == DAILY:
+    if (timeframe := bars_timeframe(signal)) == DAILY or not inputs.needs_atr:
         return []
-    entry = signal.entry or signal.price
-    if entry and stop_for(signal, entry, None)[0] and valid_targets(signal, entry):
-        return []  # The alert's own levels need no ATR.
     try:
         bars = await market.bars(signal.ticker, signal.asset, timeframe, at)
         if why_unusable(bars, signal.asset, timeframe, at):

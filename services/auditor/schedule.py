@@ -3,12 +3,14 @@
 from calendar import SATURDAY
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 
 from services.auditor.window import Window, hold_window
 from shared.events.alerts import Signal
 from shared.events.base import Timer
 from shared.events.outcomes import GradingDue, PendingKind
+from shared.market.bars import DAY
 from shared.trading.holding import bars_timeframe, hold_of, intraday_length
 from shared.trading.hours import new_york_date, new_york_time, sessions_from
 
@@ -54,13 +56,10 @@ def next_attempt(waited: timedelta, now: datetime) -> datetime | None:
     """Return the next nightly attempt, or None once only `committee grade` should retry."""
     if waited > MONTHLY_FOR:
         return None
-    day = new_york_date(now)
-    while True:
-        night = new_york_time(day, NIGHTLY_AT)
-        is_weekly = day.weekday() == SATURDAY and (waited <= WEEKLY_FOR or day.day <= 7)
-        if night > now and (waited <= NIGHTLY_FOR or is_weekly):
-            return night
-        day += timedelta(days=1)
+    night = _night(day := new_york_date(now))
+    while night <= now or not (waited <= NIGHTLY_FOR or _is_weekly(day, waited)):
+        night = _night(day := day + DAY)
+    return night
 
 
 def next_retry(now: datetime) -> datetime | None:
@@ -81,3 +80,12 @@ def timers(times: Mapping[str, datetime | None]) -> list[Timer]:
         for at, ids in sorted(due.items())
         for first in range(0, len(ids), IDS_PER_TIMER)
     ]
+
+
+@lru_cache(maxsize=512)
+def _night(day: date) -> datetime:
+    return new_york_time(day, NIGHTLY_AT)
+
+
+def _is_weekly(day: date, waited: timedelta) -> bool:
+    return day.weekday() == SATURDAY and (waited <= WEEKLY_FOR or day.day <= 7)

@@ -1,5 +1,6 @@
 """Simulates one trade over bars, assuming the worse order of events within a bar."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -8,7 +9,7 @@ from shared.events.outcomes import Levels, Result
 from shared.market.source import Bar
 
 
-@dataclass
+@dataclass(slots=True)
 class Trade:
     """Prices are multiplied by the side's sign, so that up is a gain for a short too."""
 
@@ -42,6 +43,28 @@ class Trade:
         if self.fill is None:
             return None
         return round((price - self.fill) / (self.entry - self.stop), 4) + 0.0  # Never -0.0.
+
+    def follow(self, bars: Sequence[Bar], sign: int, starts_at: datetime) -> None:
+        """Apply bars until the trade is over. One that reaches no level only moves the extremes."""
+        stop, target = self.stop, self.targets[0]
+        for opens_at, _, opening, high, low, close, _ in bars:
+            if not low <= opening <= high >= close >= low:  # A settlement can lie outside them.
+                high, low = max(opening, high, low, close), min(opening, high, low, close)
+            if sign < 0:
+                opening, high, low, close = -opening, -low, -high, -close
+            if opens_at < starts_at:
+                self.apply_partial_bar(high, low, close)
+            elif stop < low and high < target and self.fill is not None:
+                self.bar, self.last = self.bar + 1, close
+                if high > self.best:
+                    self.best = high
+                if low < self.worst:
+                    self.worst = low
+                continue
+            else:
+                self.apply_bar(opening, high, low, close)
+            if self.is_over:
+                return
 
     def apply_bar(self, opening: float, high: float, low: float, close: float) -> None:
         self.bar += 1
@@ -98,10 +121,13 @@ class Trade:
             self._exit_at(price)
         elif price >= self.targets[0]:
             self._exit_at(price if gapped and not self.may_have_won else self.targets[0])
-            self.reached = max(self.reached, sum(price >= target for target in self.targets))
+            self.reached = max(self.reached, bisect_right(self.targets, price))
             if self.reached == len(self.targets):
                 price, self.is_over = price if gapped else self.targets[-1], True
-        self.best, self.worst = max(self.best, price), min(self.worst, price)
+        if price > self.best:
+            self.best = price
+        elif price < self.worst:
+            self.worst = price
 
     def _exit_at(self, price: float) -> None:
         if self.exit is None:
@@ -116,28 +142,5 @@ def simulate(
     trade = Trade(sign * levels.entry, sign * levels.stop, targets, price and sign * price)
     if price == levels.entry:
         trade.fill_at(trade.entry)
-    while not trade.is_over and trade.bar + 1 < len(bars):
-        bar = bars[trade.bar + 1]
-        # A settlement can lie outside the range that was traded.
-        prices = [sign * each for each in (bar.open, bar.high, bar.low, bar.close)]
-        if bar.opens_at < starts_at:
-            trade.apply_partial_bar(max(prices), min(prices), prices[3])
-        else:
-            trade.apply_bar(prices[0], max(prices), min(prices), prices[3])
-            _skip_quiet_bars(trade, sign, bars)
+    trade.follow(bars, sign, starts_at)
     return trade
-
-
-def _skip_quiet_bars(trade: Trade, sign: int, bars: Sequence[Bar]) -> None:
-    """Pass over the bars that set no new best or worst, since they cannot reach a level either.
-
-    Weeks of 5-minute bars are nearly all such, and applying each would be most of the work.
-    """
-    if trade.fill is None or trade.is_over:
-        return
-    bottom, top = sorted((sign * trade.worst, sign * trade.best))
-    for index in range(trade.bar + 1, len(bars)):
-        _, _, opening, high, low, close, _ = bars[index]
-        if not (bottom <= low <= opening <= high <= top and low <= close <= high):
-            return
-        trade.bar, trade.last = index, sign * close

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from services.auditor.coverage import Coverage
 from services.auditor.levels_and_start import GradingInputs
 from shared.formats.numbers import show_price
 from shared.formats.times import show_date
@@ -24,9 +25,10 @@ class Aligned(NamedTuple):
 
 
 def align(
-    inputs: GradingInputs, bar_window: BarWindow, for_atr: Sequence[Bar], bars: Sequence[Bar]
+    inputs: GradingInputs, bar_window: BarWindow, for_atr: Sequence[Bar], coverage: Coverage
 ) -> Aligned:
-    """`bars` are those that closed after the signal, and there is at least one."""
+    """`coverage` has at least one bar."""
+    bars = coverage.bars
     signal, before, factor = inputs.signal, bar_window.before, 1.0
     may_hide_splits = signal.asset == "stock" and not bar_window.knows_splits
     level = inputs.levels.entry if inputs.levels else signal.entry or signal.price or signal.stop
@@ -52,10 +54,8 @@ def align(
     if not may_hide_splits:
         return Aligned(for_atr, bars)
 
-    last = anchor
-    if inputs.levels is None:  # They are only for the ATR, which a card's levels do not need.
-        for_atr = _without_splits(for_atr, anchor)
-    for count, bar in enumerate(bars):
+    last, for_atr = anchor, for_atr and _without_splits(for_atr, anchor)
+    for count, bar in enumerate(bars[:1] if coverage.is_calm else bars):
         if bar.opens_at >= inputs.starts_at and is_like_a_split(last, bar.open):
             problem = (
                 f"price leaps from {show_price(last)} to {show_price(bar.open)} on "
@@ -70,13 +70,13 @@ def _is_within(price: float, near: Sequence[float], tolerance: float) -> bool:
     return min(near) / tolerance <= price <= max(near) * tolerance
 
 
-def _without_splits(before: Sequence[Bar], price: float) -> list[Bar]:
+def _without_splits(before: Sequence[Bar], price: float) -> Sequence[Bar]:
     """Remove split gaps from the earlier bars, since one would inflate the ATR for months."""
-    bars = list(before)
+    bars = before
     for index in reversed(range(len(bars))):
         close = bars[index].close
         is_gap = close > price * MIN_SPLIT_RATIO or price > close * MIN_SPLIT_RATIO
         if is_gap and is_like_a_split(close, price):
-            bars[: index + 1] = rescaled(bars[: index + 1], price / close)
+            bars = [*rescaled(bars[: index + 1], price / close), *bars[index + 1 :]]
         price = bars[index].open
     return bars
