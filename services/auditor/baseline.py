@@ -13,14 +13,13 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import islice, pairwise
 
-from shared.market.series import CLOSES_AT
-
-from services.auditor.coverage import OPENS_AT, ends_within, select_bars
+from services.auditor.coverage import ends_within, select_bars
 from services.auditor.simulate_trade import Trade
 from services.auditor.window import Window, longest_bar, window_until
 from shared.events.alerts import Asset, Signal
 from shared.events.outcomes import BaselineMeasured, Grade, Levels, RandomEntries
 from shared.market.indicators import average_true_range
+from shared.market.series import CLOSES_AT, OPENS_AT
 from shared.market.source import Bar, BarWindow
 from shared.trading.holding import bars_timeframe, hold_ends, hold_of
 from shared.trading.hours import Session, sessions_from, trading_hours

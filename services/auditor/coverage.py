@@ -4,17 +4,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from itertools import pairwise
-from operator import attrgetter
 from typing import NamedTuple
-
-from shared.market.series import CLOSES_AT
 
 from services.auditor.window import Day, Window
 from shared.market.bars import DAY, THIN_TRADING, day_between, day_of
+from shared.market.series import CLOSES_AT, OPENS_AT
 from shared.market.source import Bar, BarWindow
 from shared.trading.splits import MIN_SPLIT_RATIO
 
-OPENS_AT = attrgetter("opens_at")
 # These markets have breaks and short days of their own, which we have no calendar of.
 _LONGEST_PAUSE = {"future": timedelta(hours=4), "forex": timedelta(hours=4)}
 _MAX_CACHED_BARS = 100_000
@@ -73,11 +70,8 @@ class Coverage(NamedTuple):
 def select_bars(bar_window: BarWindow, window: Window) -> Coverage:
     """Take each day's finest bars that cover it, or else its daily bar."""
     asset, at, ends_at, days, longest = window
-    near = bar_window.daily[: len(days) + 2]  # A source's day may end later than ours.
-    daily = {
-        day_between(asset, bar.opens_at, bar.closes_at): bar
-        for bar in _if_fine_enough(near, longest)
-    }
+    near = _if_fine_enough(bar_window.daily[: len(days) + 2], longest)  # Sources' days differ.
+    daily = {day_between(asset, bar.opens_at, bar.closes_at): bar for bar in near}
     intraday = [_if_fine_enough(series, longest) for series in bar_window.intraday]
     pause = min(_LONGEST_PAUSE.get(asset, THIN_TRADING), longest or DAY)
     selected: list[Bar] = []
