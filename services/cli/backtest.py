@@ -172,7 +172,7 @@ def _with_models(settings: Settings) -> Settings:
     if settings.card_llm is None:
         raise UserError("--models needs COMMITTEE_LLM, which is not set")
     caps = settings.rules.llm
-    warn("a model may remember this period, which flatters it, and no two runs will be the same")
+    warn("models see no ticker, date or price, unlike on the desk, and no two runs are alike")
     warn(
         f"each rules file's run gets one day's caps, {caps.daily_calls:,} calls and "
         f"${caps.daily_usd:,.2f}, on top of the desk's own; after that the rules take the seats"

@@ -30,6 +30,7 @@ from shared.events.verdicts import SignalRejected
 from shared.views.card import CardView, card_view
 from shared.views.halt import refuse_review
 from shared.views.recommendation_text import call_change, differences
+from shared.views.track_record_text import card_texts, track_record_json
 
 Revision = Annotated[
     int | None,
@@ -174,10 +175,11 @@ async def review(
         made = await _wait_for_card(bus, signal_id) if signal else None
     if as_json:
         call = msgspec.structs.asdict(made.seats.pivot) if made else {"action": None}
-        say_json({"signal_id": signal_id, **call})
+        say_json({"signal_id": signal_id, **call, "track_record": made and track_record_json(made)})
     elif made:
         pivot = made.seats.pivot
         say(f"{signal_id}: {pivot.action}, {pivot.conviction} conviction", pivot.synthesis)
+        say(*(f"{text}." for text in card_texts(made) if text))
     else:
         say(f"{signal_id} is stored. Its card comes once the workers have processed it.")
 

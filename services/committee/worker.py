@@ -61,7 +61,9 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
         # Leave the trader at least half of the time until the card expires.
         half_remaining = (by_rules.expires_at - by_rules.at).total_seconds() / 2
         seconds = min(rules.llm.deadline_seconds, half_remaining)
-        debate = Debate(step, models, prompts, images, time.monotonic(), seconds)
+        debate = Debate(
+            step, models, prompts, images, time.monotonic(), seconds, settings.anonymous_prompts
+        )
         return await debate.run(analysis, by_rules, previous)
 
     async with Models(settings) as models:

@@ -13,6 +13,7 @@ from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
 from services.context.merged_book import read_with_sectors
 from services.context.other_signals import read_other_signals
+from services.context.past_outcomes import read_past_outcomes
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources
 from services.context.trader_files import NOT_KEPT
@@ -22,7 +23,7 @@ from shared.bus import Bus
 from shared.events.alerts import Signal
 from shared.events.book import MergedBook
 from shared.events.contexts import Context, Fact
-from shared.events.lessons import PastOutcomes, kind_trail, ticker_trail
+from shared.events.lessons import PastOutcomes
 from shared.events.limits import Limit
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
@@ -31,14 +32,6 @@ from shared.facts.read import read_fact
 from shared.market.deadlines import seconds_left, together
 from shared.market.sectors import UNKNOWN
 from shared.trading.cfds import is_market_closed
-from shared.views.lessons import (
-    MAX_RECENT_LESSONS,
-    card_lessons,
-    kind_of,
-    known_by,
-    past_outcomes,
-    ticker_of,
-)
 from shared.views.regime import RegimeView
 
 log = structlog.get_logger()
@@ -49,15 +42,16 @@ _OWN_BREAKERS = 48
 async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     """Trails are read from the bus, not the step: a new breaker should not cause a retry."""
     settings = sources.settings
-    view, (book, sectors), fields = await asyncio.gather(
+    view, (book, sectors), fields, hindsight = await asyncio.gather(
         refresh(bus, sources),
         read_with_sectors(bus, settings.positions_file, sources.market),
         _read_fields(bus, sources, signal, bus.clock()),
+        read_past_outcomes(bus, signal, bus.clock()),
     )
     if book.file.value is None and settings.positions_file is not NOT_KEPT:
         log.warning("positions unknown", cause=book.file.note)
     limits = await read_limits(bus, book, settings.rules.risk)
-    return _assemble(signal, fields, view, (book, sectors), limits, bus.clock())
+    return _assemble(signal, fields, view, (book, sectors), limits, hindsight, bus.clock())
 
 
 async def build_context(
@@ -67,10 +61,12 @@ async def build_context(
     view: RegimeView,
     held: tuple[MergedBook, dict[str, str]],
     limits: tuple[Limit, ...],
+    hindsight: PastOutcomes,
 ) -> Context:
-    """For a backtest, which already has the regime, the book with its sectors, and the limits."""
+    """For a backtest, which already has the regime, the book, the limits and the track record."""
     now = bus.clock()
-    return _assemble(signal, await _read_fields(bus, sources, signal, now), view, held, limits, now)
+    fields = await _read_fields(bus, sources, signal, now)
+    return _assemble(signal, fields, view, held, limits, hindsight, now)
 
 
 def _assemble(
@@ -79,6 +75,7 @@ def _assemble(
     view: RegimeView,
     held: tuple[MergedBook, dict[str, str]],
     limits: tuple[Limit, ...],
+    hindsight: PastOutcomes,
     now: datetime,
 ) -> Context:
     held_as = "" if signal.foreign_venue else signal.ticker  # The US ticker is another company.
@@ -86,6 +83,7 @@ def _assemble(
         regime=view.in_force(now),
         readings=view.observed.readings if view.observed else (),
         limits=limits,
+        hindsight=hindsight,
         **book_facts(*held, held_as, fields["sector"].value or UNKNOWN),
         **fields,
     )
@@ -95,9 +93,8 @@ async def _read_fields(bus: Bus, sources: Sources, signal: Signal, now: datetime
     """The fields of a context that come from market data, calendars and trails."""
     started, market, rules = time.monotonic(), sources.market, sources.settings.rules
     wanted = [each for each in FACTS if each.applies_to(signal)]
-    *values, hindsight, breakers, (ticker_events, macro_events, earnings), chain = await together(
+    *values, breakers, (ticker_events, macro_events, earnings), chain = await together(
         *[partial(read_fact, each, market, signal, now) for each in wanted],
-        partial(read_past_outcomes, bus, signal, now),
         partial(_read_breakers, bus, sources, now),
         partial(sources.catalysts, signal, now),
         partial(read_chain, market, signal, rules, now),
@@ -116,7 +113,6 @@ async def _read_fields(bus: Bus, sources: Sources, signal: Signal, now: datetime
         "iv_rank": await read_iv_rank(bus, signal.ticker, now) if chain and chain.value else None,
         "next_earnings": earnings,
         "other_signals": await read_other_signals(bus, signal, rules.gates, now),
-        "hindsight": hindsight,
         "earnings": outlook,
     }
 
@@ -124,18 +120,3 @@ async def _read_fields(bus: Bus, sources: Sources, signal: Signal, now: datetime
 async def _read_breakers(bus: Bus, sources: Sources, now: datetime) -> Fact[Breakers]:
     stored = await bus.trail(BREAKERS_TRAIL, last=_OWN_BREAKERS)
     return await sources.breakers([e.breaker for e in stored if isinstance(e, BreakerStored)], now)
-
-
-async def read_past_outcomes(bus: Bus, signal: Signal, now: datetime) -> PastOutcomes:
-    """The lessons that apply to a signal, at a cost that does not grow with history."""
-    subjects = [ticker_trail(ticker_of(signal)), kind_trail(kind_of(signal))]
-    last = MAX_RECENT_LESSONS
-    while True:  # Lessons from the future or from a study are skipped, so read on for enough.
-        trails = (await bus.trails(subjects, last)).values()
-        known = [known_by(now, card_lessons(trail.events)) for trail in trails]
-        if all(
-            len(lessons) == MAX_RECENT_LESSONS or trail.length <= last
-            for lessons, trail in zip(known, trails, strict=True)
-        ):
-            return past_outcomes(signal, *known)
-        last *= 2

@@ -7,6 +7,7 @@ from functools import partial
 from services.context.build_context import gather_context
 from services.context.decide import book_read
 from services.context.merged_book import read_with_sectors, record_takes_in_file
+from services.context.past_outcomes import FOLLOW_SECONDS, follow_history
 from services.context.prefetch import (
     PREFETCH_MOVES_SECONDS,
     PREFETCH_SECONDS,
@@ -52,6 +53,8 @@ async def run(
     async with open_sources(settings, market, bus.clock) as sources, asyncio.TaskGroup() as tasks:
         for worker in workers(sources, warm):
             tasks.create_task(consume(bus, worker, consumer_config))
+        grades = partial(follow_history, bus)
+        tasks.create_task(repeat("track records", grades, FOLLOW_SECONDS, consumer_config))
         if warm:
             asyncio.get_running_loop().call_later(START_SECONDS, warm.set)
             slow_facts = partial(prefetch, sources, bus)

@@ -21,10 +21,11 @@ from shared.events.verdicts import (
 from shared.events.whales import WhaleExpired
 from shared.trading.holding import hold_of
 from shared.views.grade_and_fill_text import UNDERLYING
+from shared.views.track_record_text import track_record_json
 
 # Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.
-FORMAT = 10
+FORMAT = 11
 
 Line = dict[str, Any]
 
@@ -104,6 +105,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "struck": {result.seat: result.removed for result in made.seat_results if result.removed},
         "options": _option_fields(made.options) if made.options else None,
         **_strategy_fields(made.signal),
+        "track_record": track_record_json(made),
     }
 
 

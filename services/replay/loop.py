@@ -1,6 +1,7 @@
 """Runs past alerts through the desk's own rules, in one process and in the order of time."""
 
 from collections.abc import Awaitable, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import groupby
 from typing import NamedTuple, TypeVar
@@ -13,6 +14,7 @@ from services.auditor.in_advance import grade_in_advance
 from services.auditor.record_volatility import record_day
 from services.context.build_context import build_context
 from services.context.merged_book import read_positions
+from services.context.past_outcomes import read_notes
 from services.gatekeeper.admissions import Admissions
 from services.gatekeeper.decide import Alert, add_admission, admission_date, judge
 from services.gatekeeper.filters import Day
@@ -42,6 +44,7 @@ from shared.portfolio.open_risk import open_risk
 from shared.trading.holding import hold_of
 from shared.trading.hours import NEW_YORK, new_york_date, next_close
 from shared.views.card import CardView
+from shared.views.track_records import TrackRecords
 
 log = structlog.get_logger()
 
@@ -64,7 +67,7 @@ async def run_past(
     """No verdict depends on a card or a grade, so the gates go first, which tells when to stop."""
     verdicts = list(_judge(past, settings.rules))
     ends_at = end_of_run(past.last_at, _last_trade_ends(verdicts, past.last_at), now)
-    async with open_committee(settings) as committee:
+    async with open_committee(replace(settings, anonymous_prompts=True)) as committee:
         with without_deadlines():
             desk = _Desk(past, settings, market, committee, ends_at)
             await desk.open()
@@ -118,6 +121,7 @@ class _Desk:
         self._committee = committee
         self._whales = whale_timer.worker(settings.rules, has_discord=False)
         self._close = next_close(starts_at)
+        self._records, self._applied = TrackRecords(), 0
 
     async def open(self) -> None:
         path = self._sources.settings.positions_file
@@ -150,7 +154,11 @@ class _Desk:
         signal, now, expires_at = admitted.signal, admitted.at, admitted.expires_at
         limits = check_limits(_NO_TRADES, self._open_risk, self._rules.risk, now)
         view, held = self._regimes[now].polled, (self._book, dict[str, str]())
-        context = await build_context(self.bus, self._sources, signal, view, held, limits)
+        for event in self.bus.events[self._applied :]:
+            self._records.apply(event)
+        self._applied = len(self.bus.events)
+        past = self._records.past_outcomes(signal, await read_notes(self.bus, signal, now))
+        context = await build_context(self.bus, self._sources, signal, view, held, limits, past)
         return [ContextBuilt(at=now, signal=signal, expires_at=expires_at, context=context)]
 
     async def _grade(self, verdict: SignalVerdict) -> None:

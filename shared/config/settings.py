@@ -72,6 +72,7 @@ class Settings:
     telegram: TelegramSettings | None = None
     ping_url: str | None = field(default=None, repr=False)
     sec: SecSettings | None = None
+    anonymous_prompts: bool = False  # A backtest sets it: models see no ticker, date or price.
     faults: Mapping[str, str] = field(default_factory=dict)  # The error, by invalid setting.
 
     def checked(self) -> Self:

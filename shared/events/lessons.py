@@ -1,5 +1,7 @@
 """The `lessons` stream: predictions compared with outcomes, for later decisions."""
 
+from typing import Literal
+
 from msgspec.structs import force_setattr
 
 from shared.events.base import Record, SubjectEvent, Time
@@ -48,15 +50,38 @@ class Lesson(Record, frozen=True, kw_only=True):
 
 
 class TrackRecord(Record, frozen=True, kw_only=True):
-    """How the latest graded cards of one ticker or kind came out, whatever their call was."""
+    """How the graded cards of one ticker or kind came out, whatever their call was."""
 
     of: str
     count: int  # At least one. Cards that were never filled are left out.
     wins: int
     mean_r: float
     too_few: bool  # Cards, or independent blocks of time.
-    known_at: Time  # Of the newest.
+    known_at: Time  # The record is as of then.
     low_r: float | None = None  # The mean's 95% interval, unless there are too few.
+    high_r: float | None = None
+
+
+class CallRecord(Record, frozen=True, kw_only=True):
+    """How the graded cards with one call came out, in R on the underlying."""
+
+    action: str
+    conviction: str | None  # None for any.
+    is_own_strategy: bool  # If not, it is of every strategy's cards.
+    count: int  # Cards that were never filled are left out.
+    mean_r: float | None = None  # With its 95% interval, unless there are too few.
+    low_r: float | None = None
+    high_r: float | None = None
+
+
+class TakesRecord(Record, frozen=True, kw_only=True):
+    """What the committee's TAKEs of one strategy made over its other cards, in R a trade."""
+
+    verdict: Literal["too few", "better", "not better", "worse"]
+    takes: int
+    others: int
+    difference_r: float | None = None  # With its 95% interval, unless there are too few.
+    low_r: float | None = None
     high_r: float | None = None
 
 
@@ -64,8 +89,12 @@ class PastOutcomes(Record, frozen=True, kw_only=True):
     """What earlier outcomes have to say about a signal."""
 
     on_ticker: TrackRecord | None = None
-    on_kind: TrackRecord | None = None
+    on_kind: TrackRecord | None = None  # Only in older events.
     notes: tuple[Lesson, ...] = ()  # Newest first.
+    # The call is not known yet, so these cover all that have a grade. The first that fits applies.
+    calls: tuple[CallRecord, ...] = ()
+    takes: TakesRecord | None = None  # None in older events, and with a problem.
+    problem: str | None = None  # Why the grades could not be read.
 
 
 class LessonLearned(SubjectEvent, frozen=True, kw_only=True, tag="lesson.learned.v1"):

@@ -30,6 +30,7 @@ from shared.trading.holding import hold_of, show_hold
 from shared.views.agreement import agreement_lines
 from shared.views.card import Outcome
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
+from shared.views.track_record_text import card_texts
 
 # A quote that was fresh for the committee is stale on a card shown this much later.
 MAX_QUOTE_DELAY = timedelta(minutes=15)
@@ -76,6 +77,7 @@ def recommendation_card(
                 Line("Loss limit", each.sentence, warning=True)
                 for each in blocking(made.context.limits)
             ),
+            *_track_record(made),
             _alert(signal, now, old),
             _quote(made, now, old),
             *_option_quotes(made, now, old),
@@ -101,6 +103,15 @@ def _override(signal: Signal) -> tuple[Line, ...]:
     text = f"{one_line(override.by.label, 120)} asked for this review, past the gates"
     rejected = f", which had rejected {override.of}" if override.of else ""
     return (Line("Override", text + rejected, warning=True),)
+
+
+def _track_record(made: RecommendationMade) -> Iterator[Line]:
+    on_calls, on_takes = card_texts(made)
+    past = made.context.hindsight
+    if on_calls:
+        yield Line("Track record", on_calls, warning=past.problem is not None)
+    if on_takes and past.takes:
+        yield Line("", on_takes, warning=past.takes.verdict in ("not better", "worse"))
 
 
 def _alert(signal: Signal, now: datetime, old: str) -> Line:

@@ -6,10 +6,10 @@ long as their hold, and not a trade. `docs/dev/testing.md` gives the method.
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from operator import mul
+from operator import mul, sub
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -82,6 +82,18 @@ class Sample(NamedTuple):
         return math.fsum(self.totals.values())
 
 
+class Blocks(NamedTuple):
+    """Trade results, summed by block. Two that are compared have the same blocks."""
+
+    counts: Sequence[int]
+    totals: Sequence[float]
+    size: int
+    total: float
+    squares: float
+    cubes: float
+    days: int  # How many had a trade.
+
+
 def day_of(at: datetime) -> int:
     return new_york_date(at).toordinal()
 
@@ -123,12 +135,12 @@ def block_starts(days: Sequence[int], length: int) -> list[int]:
 
 def mean(sample: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
     """`swing` is the assumed distance from the mean of an outcome not yet seen."""
-    return _estimate([(1, sample)], swing)
+    return estimate(_in_blocks(sample), swing)
 
 
 def difference(first: Sample, second: Sample, swing: float = UNSEEN_RESULT_R) -> Mean:
     """The difference of two means, for groups that share no trade but may share days."""
-    return _estimate([(1, first), (-1, second)], swing)
+    return estimate(_in_blocks(first, second), swing)
 
 
 def rate(hits: Sample) -> Rate:
@@ -154,37 +166,24 @@ def round_statistic(value: float) -> float:
     return round(value, 4) + 0.0  # Adding zero turns -0.0 into 0.0.
 
 
-_Terms = Sequence[tuple[int, Sample]]  # Each sample's mean is added or taken away.
-
-
-class _Block(NamedTuple):
-    """One sample's part of a block."""
-
-    share: float  # Of the sample's trades.
-    excess: float  # What it adds to the sample's mean, over what its share would.
-
-
-def _estimate(terms: _Terms, swing: float) -> Mean:
-    sizes = [sample.size for _, sample in terms]
+def estimate(groups: Sequence[Blocks], swing: float = UNSEEN_RESULT_R) -> Mean:
+    """The mean of one group, or the first's less the second's."""
+    sizes = [group.size for group in groups]
     if not min(sizes):
         return Mean(sum(sizes))
-    value = math.fsum(sign * sample.total / sample.size for sign, sample in terms)
-    length = max(sample.block_days for _, sample in terms)
-    starts = block_starts(sorted({day for _, sample in terms for day in sample.counts}), length)
-    parts = [_by_block(sample, starts) for _, sample in terms]
-    blocks = min(round(1 / sum(each.share**2 for each in part.values())) for part in parts)
+    terms = list(zip((1, -1), groups, strict=False))
+    value = sum(sign * group.total / group.size for sign, group in terms)
+    blocks = min(round(each.size**2 / sum(map(mul, each.counts, each.counts))) for each in groups)
     if blocks < MIN_BLOCKS or min(sizes) < MIN_TRADES:
         return Mean(sum(sizes), round_statistic(value), blocks=blocks)
 
-    # The jackknife: how far the value would move without each block.
-    moves = defaultdict[int, float](float)
-    for (sign, _), part in zip(terms, parts, strict=True):
-        for number, block in part.items():
-            moves[number] += sign * block.excess / (1 - block.share)
+    moves = _jackknife(groups[0])
+    if len(groups) > 1:
+        moves = list(map(sub, moves, _jackknife(groups[1])))
     if_independent, slope, bend = _moments(terms)
-    from_overlap = max(math.fsum(move**2 for move in moves.values()) - if_independent, 0)
+    from_overlap = max(math.hypot(*moves) ** 2 - if_independent, 0)
     variance = if_independent + _SPILLOVER * from_overlap
-    days = min(sample.days for _, sample in terms)
+    days = min(group.days for group in groups)
 
     def t_at(offset: float) -> float:
         """A score test of a true value this far away, as in Wilson's interval.
@@ -211,21 +210,29 @@ def _estimate(terms: _Terms, swing: float) -> Mean:
     return Mean(sum(sizes), value, low, high, sign_, blocks, p)
 
 
-def _by_block(sample: Sample, starts: Sequence[int]) -> dict[int, _Block]:
-    counts, totals = defaultdict[int, int](int), defaultdict[int, float](float)
-    for day, count in sample.counts.items():
-        block = bisect_right(starts, day)
-        counts[block] += count
-        totals[block] += sample.totals[day]
-    size = sample.size
-    average = sample.total / size
-    return {
-        block: _Block(count / size, (totals[block] - count * average) / size)
-        for block, count in counts.items()
-    }
+def _in_blocks(*samples: Sample) -> list[Blocks]:
+    length = max(sample.block_days for sample in samples)
+    starts = block_starts(sorted({day for sample in samples for day in sample.counts}), length)
+    groups = []
+    for each in samples:
+        counts, totals = [0] * len(starts), [0.0] * len(starts)
+        for day, count in each.counts.items():
+            block = bisect_right(starts, day) - 1
+            counts[block] += count
+            totals[block] += each.totals[day]
+        sums = each.size, each.total, each.squares, each.cubes
+        groups.append(Blocks(counts, totals, *sums, each.days))
+    return groups
 
 
-def _moments(terms: _Terms) -> tuple[float, float, float]:
+def _jackknife(group: Blocks) -> list[float]:
+    """How far the mean would fall without each block."""
+    size, average = group.size, group.total / group.size
+    blocks = zip(group.counts, group.totals, strict=True)
+    return [(total - count * average) / (size - count) for count, total in blocks]
+
+
+def _moments(terms: Iterable[tuple[int, Blocks]]) -> tuple[float, float, float]:
     """The value's variance if trades were independent, and how it would change with the value.
 
     It would follow a parabola, as p(1 - p) does: that of a bet with two outcomes and this skew.

@@ -8,7 +8,7 @@ from shared.config.rules import fold_name
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.earnings_studies import EARNINGS
-from shared.events.lessons import Lesson, LessonLearned, PastOutcomes, TrackRecord
+from shared.events.lessons import Lesson, LessonLearned, TrackRecord
 from shared.trading.confidence_intervals import MIN_TRADES, day_of, mean, sample_of
 
 MAX_RECENT_LESSONS = 40  # Per ticker or kind, so that a long history is no slower to read.
@@ -59,16 +59,10 @@ def card_lessons(trail: Iterable[Event]) -> list[Event]:
     ]
 
 
-def past_outcomes(
-    signal: Signal, on_ticker: Sequence[Lesson], on_kind: Sequence[Lesson]
-) -> PastOutcomes:
+def recent_notes(on_ticker: Sequence[Lesson], on_kind: Sequence[Lesson]) -> tuple[Lesson, ...]:
     notes = newest_first(on_ticker)[:MAX_NOTES_PER_TRAIL]
     notes += newest_first(on_kind)[:MAX_NOTES_PER_TRAIL]
-    return PastOutcomes(
-        on_ticker=track_record(signal.ticker, on_ticker),
-        on_kind=track_record(kind_of(signal), on_kind),
-        notes=tuple(newest_first(dict.fromkeys(notes))),
-    )
+    return tuple(newest_first(dict.fromkeys(notes)))
 
 
 def newest_first(lessons: Iterable[Lesson]) -> list[Lesson]:

@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 import msgspec
 
+from shared.events.lessons import TakesRecord
 from shared.trading.confidence_intervals import Mean, Rate
 
 STREAMS: tuple[str, ...] = ("verdicts", "recommendations", "decisions", "whales", "outcomes")
@@ -137,6 +138,7 @@ class Scorecard(msgspec.Struct, frozen=True):
     by_ticker: dict[str, TradeStats]
     by_hold: dict[str, TradeStats]
     left_out: dict[str, LeftOut]  # By the name of the cut, if it has too many rows.
+    takes_by_strategy: dict[str, TakesRecord] = {}  # For those of `by_strategy` with a graded card.
 
     @property
     def graded(self) -> int:

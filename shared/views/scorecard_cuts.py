@@ -7,10 +7,12 @@ looks at results: to keep the best rows would be to pick the lucky ones.
 from collections.abc import Collection
 from typing import NamedTuple
 
-from shared.trading.confidence_intervals import round_statistic
+from shared.events.lessons import TakesRecord
+from shared.trading.confidence_intervals import difference, round_statistic
 from shared.views.scorecard import AgainstRandom, Curves, LeftOut, TradeStats
 from shared.views.scorecard_curves import curves_against_random
 from shared.views.scorecard_groups import Group, Key
+from shared.views.track_records import takes_record
 
 MAX_ROWS = {
     "by_strategy": 20,
@@ -32,6 +34,7 @@ class Cuts(NamedTuple):
     by_ticker: dict[str, TradeStats]
     by_hold: dict[str, TradeStats]
     left_out: dict[str, LeftOut]
+    takes_by_strategy: dict[str, TakesRecord]
 
 
 def cuts_of(signals: Group) -> Cuts:
@@ -81,4 +84,12 @@ def cuts_of(signals: Group) -> Cuts:
             for hold in sorted(largest("by_hold", holds), key=lengths.__getitem__)
         },
         left_out=left_out,
+        takes_by_strategy={name: found for name in shown if (found := _takes(strategies[name]))},
     )
+
+
+def _takes(signals: Group) -> TakesRecord | None:
+    takes = signals.where(lambda c: c.is_card and c.action == "TAKE").sample()
+    others = signals.where(lambda c: c.is_card and c.action != "TAKE").sample()
+    found = difference(takes, others)
+    return takes_record(found, takes.size, others.size) if found.count else None

@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 import msgspec
 from msgspec.structs import replace
 
+from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade
 from shared.events.options import Kind
@@ -149,6 +150,13 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
         return _PACKED.pack(self.day, *times, *rs, is_open, *self.option_cents, *choices)
 
 
+def strategy_of(signal: Signal) -> str:
+    """The name of the scorecard's row. Rows match without regard to case."""
+    if signal.override:
+        return "review"
+    return one_line(signal.strategy_name, MAX_NAME_CHARS) or signal.alert_type
+
+
 def evolve(idea: Idea | None, event: Event) -> Idea | None:
     """The row after an event about its signal. It is changed in place."""
     if isinstance(event, SignalVerdict):
@@ -185,10 +193,9 @@ def _after_verdict(known: Idea | None, verdict: SignalVerdict) -> Idea:
     if known and (known.signal_path.is_admitted or not is_admitted):
         return known
     review_of = signal.override.of if signal.override else None
-    name = one_line(signal.strategy_name, MAX_NAME_CHARS) or signal.alert_type
     signal_path = SignalPath(
         alert_type="review" if signal.override else signal.alert_type,
-        strategy="review" if signal.override else name,
+        strategy=strategy_of(signal),
         side="long" if signal.direction == "BULLISH" else "short",
         hold=hold_of(signal),
         hold_days=hold_calendar_days(signal),

@@ -5,6 +5,7 @@ from shared.trading.confidence_intervals import Mean
 from shared.views.scorecard import AgainstRandom, Scorecard
 from shared.views.scorecard_numbers import show_count, show_r, show_range
 from shared.views.scorecard_sections import Line, Section, left_out
+from shared.views.track_record_text import show_takes_record
 
 QUESTION = "Which strategies beat random entries?"
 
@@ -36,10 +37,15 @@ def headline(card: Scorecard) -> str:
 
 def table(card: Scorecard) -> Section:
     lines = [
-        Line(name, figure, note=_comparison(card.against_random[name]) if figure.trades else "")
+        Line(name, figure, note=_note(card, name) if figure.trades else "")
         for name, figure in card.by_strategy.items()
     ]
     return Section("Signals by strategy", lines, (*left_out(card, "by_strategy"), _ABOUT))
+
+
+def _note(card: Scorecard, name: str) -> str:
+    text, takes = _comparison(card.against_random[name]), card.takes_by_strategy.get(name)
+    return f"{text} {show_takes_record(takes)}." if takes else text
 
 
 def _verdict(difference: Mean) -> str:

@@ -3,9 +3,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from services.context.build_context import gather_context, read_past_outcomes
+from services.context.build_context import gather_context
 from services.context.earnings import edgar_moves
 from services.context.earnings_outlook import build_outlook
+from services.context.past_outcomes import read_notes
 from services.context.prefetch import prefetch_moves
 from services.context.sources import Sources, open_sources
 from shared.events.lessons import LessonLearned
@@ -165,9 +166,7 @@ async def test_a_studys_lessons_do_not_displace_those_of_cards(real_bus):
     studied = [event for days in range(1, MAX_RECENT_LESSONS + 2) for event in attributed(days)]
     await real_bus.append(LessonLearned(at=NOW, about="sig_0", lesson=note), *studied)
 
-    hindsight = await read_past_outcomes(real_bus, a_signal("AMD"), NOW)
-
-    assert (hindsight.notes, hindsight.on_ticker.count) == ((note,), 1)
+    assert await read_notes(real_bus, a_signal("AMD"), NOW) == (note,)
 
 
 @pytest.mark.parametrize(("hold", "is_inside"), [("10d", False), ("6w", True)])

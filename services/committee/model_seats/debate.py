@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from services.committee.analysis.prepare import Analysis
 from services.committee.model_seats import instructions
+from services.committee.model_seats.anonymous_sheet import anonymous_sheet
 from services.committee.model_seats.fact_sheet import fact_sheet
 from services.committee.model_seats.merge_replies import (
     action_limit,
@@ -79,15 +80,20 @@ class Debate:
     images: Images
     started: float  # On the monotonic clock.
     seconds: float
+    anonymous: bool = False  # Models get the anonymous sheet and what they said, and nothing else.
 
     async def run(
         self, analysis: Analysis, by_rules: RecommendationMade, previous: RecommendationMade | None
     ) -> DebateResult:
-        public = fact_sheet(analysis, with_positions=False)
-        private = fact_sheet(analysis, with_positions=True)
-        described = await self._describe_screenshot(public.known)
-        reading = described.reply.description if described and described.reply else None
-        extras = instructions.extras(reading, self.step.event.objection, previous)
+        if self.anonymous:
+            public = private = anonymous_sheet(analysis)
+            described, extras = None, []
+        else:
+            public = fact_sheet(analysis, with_positions=False)
+            private = fact_sheet(analysis, with_positions=True)
+            described = await self._describe_screenshot(public.known)
+            reading = described.reply.description if described and described.reply else None
+            extras = instructions.extras(reading, self.step.event.objection, previous)
 
         toro, ursa, risk = await asyncio.gather(
             self._ask("TORO", CaseReply, [public.text, *extras], public.known, _FIRST_ROUND_ENDS),
@@ -98,13 +104,15 @@ class Debate:
         risk_reply = risk.reply if risk else None
         limit = action_limit(analysis.concerns, risk_reply)
 
-        parts = [
-            public.text,
-            *extras,
-            *instructions.first_round(analysis, cases, risk_reply, public.known),
-        ]
+        if self.anonymous:  # The rules' own words, which replace a failed seat's, have prices.
+            said = [c for c, each in zip(cases, (toro, ursa), strict=True) if each and each.reply]
+            first_round, reason = instructions.model_replies(said, risk_reply), ""
+        else:
+            first_round = instructions.first_round(analysis, cases, risk_reply, public.known)
+            reason = f": {limit.reason}"
+        parts = [public.text, *extras, *first_round]
         if limit.action != "TAKE":
-            parts.append(f"Your call can be no bolder than {limit.action}: {limit.reason}.")
+            parts.append(f"Your call can be no bolder than {limit.action}{reason}.")
         kind: type[PivotReply] = RevisionReply if previous else PivotReply
         pivot = await self._ask("PIVOT", kind, parts, public.known)
         pivot_reply = pivot.reply if pivot else None

@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 
 from services.committee.analysis.earnings import each_move, move_sizes, priced_in
-from services.committee.analysis.track_record import track_records
 from services.committee.evaluation import Evaluation, usable
 from services.committee.model_seats.market_facts import stamp
 from shared.events.contexts import EarningsOutlook
 from shared.formats.times import show_day, show_time
 from shared.llm.untrusted_text import data, sanitize_line
 from shared.views.lessons import show_lesson, show_record
+from shared.views.track_record_text import show_takes_record
 
 MAX_LESSON_CHARS = 1200
 
 
 def record_lines(evaluation: Evaluation) -> Iterator[str]:
-    for about, record in track_records(evaluation.context.hindsight):
+    past = evaluation.context.hindsight
+    if record := past.on_ticker:
         yield (
-            f"Track record [auditor, {show_time(record.known_at)}, ok]: recent cards {about}, "
-            f"whatever their call, {show_record(record)} on the underlying"
+            f"Track record [auditor, {show_time(record.known_at)}, ok]: earlier cards on "
+            f"{record.of}, whatever their call, {show_record(record)} on the underlying"
         )
+    if past.takes and past.takes.verdict != "too few":
+        yield f"Track record of this strategy [auditor]: {show_takes_record(past.takes)}"
 
 
 def earnings_lines(evaluation: Evaluation, outlook: EarningsOutlook | None) -> Iterator[str]:

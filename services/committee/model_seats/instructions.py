@@ -45,14 +45,21 @@ def first_round(
     analysis: Analysis, cases: Sequence[Case], risk_reply: RiskReply | None, known: KnownFigures
 ) -> list[str]:
     """The three seats' checked replies, for PIVOT's prompt."""
+    if risk_reply:
+        text = _without_holdings(risk_reply.analysis, analysis, known)
+        text = text or "My objections concern the trader's positions, which you are not shown."
+        return model_replies(cases, msgspec.structs.replace(risk_reply, analysis=text))
+    concerns = paragraph([each.text for each in analysis.public_concerns])
+    return [*model_replies(cases, None), quoted("RISK", concerns)]
+
+
+def model_replies(cases: Sequence[Case], risk_reply: RiskReply | None) -> list[str]:
     parts = [
         quoted(f"{case.agent}, with {case.conviction} conviction", case.analysis) for case in cases
     ]
     if risk_reply:
-        text = _without_holdings(risk_reply.analysis, analysis, known)
-        text = text or "My objections concern the trader's positions, which you are not shown."
-        return [*parts, quoted(f"RISK, who rates the danger {risk_reply.danger}", text)]
-    return [*parts, quoted("RISK", paragraph([each.text for each in analysis.public_concerns]))]
+        parts.append(quoted(f"RISK, who rates the danger {risk_reply.danger}", risk_reply.analysis))
+    return parts
 
 
 def _without_holdings(text: str, analysis: Analysis, known: KnownFigures) -> str:
