@@ -1,9 +1,12 @@
 """A size limit for replies, which aiohttp's client lacks."""
 
-import aiohttp
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import aiohttp
 
 
-async def read_body(reply: aiohttp.ClientResponse, max_bytes: int, too_large: Exception) -> bytes:
+async def read_body(reply: "aiohttp.ClientResponse", max_bytes: int, too_large: Exception) -> bytes:
     """Raises `too_large` as soon as the unpacked body passes the limit."""
     body = bytearray()
     async for chunk in reply.content.iter_any():

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import aiohttp
-
 from shared.config.external_services import UpstreamSettings
 from shared.net.http_client import read_body
 
@@ -27,6 +25,8 @@ class Upstream:
         self._settings = settings
 
     async def __aenter__(self) -> "Upstream":
+        import aiohttp  # Slow to load, and a backtest needs only this module's errors.
+
         key = self._settings.key
         self._session = aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {key}"} if key else None,
@@ -49,6 +49,8 @@ class Upstream:
         await self._request("POST", path)
 
     async def _request(self, method: str, path: str) -> bytes:
+        from aiohttp import ClientError
+
         try:
             async with self._session.request(method, self._settings.url + path) as reply:
                 if reply.status >= 300:
@@ -56,6 +58,6 @@ class Upstream:
                     raise kind(f"{method} {path} answered {reply.status}")
                 too_large = UpstreamError(f"{method} {path} answered with over 4 MiB")
                 return await read_body(reply, MAX_REPLY_BYTES, too_large)
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        except (ClientError, TimeoutError, ValueError) as error:
             # Only the kind of error: its text can hold the URL, and a URL can hold a password.
             raise UpstreamError(f"{method} {path} failed: {type(error).__name__}") from None

@@ -8,7 +8,6 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import Any, Literal, TypeVar, cast
 
-import aiohttp
 import msgspec
 
 from shared.config.external_services import SecSettings
@@ -90,6 +89,8 @@ class Edgar:
         self._cache: dict[Hashable, Any] = {}
 
     async def __aenter__(self) -> "Edgar":
+        import aiohttp  # Slow to load, and a backtest opens no session.
+
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS))
         return self
 
@@ -151,6 +152,8 @@ class Edgar:
 
     async def get(self, host: Host, path: str, subject: str) -> bytes:
         """What is at `path` on that host of sec.gov. `subject` names it in a failure."""
+        from aiohttp import ClientError
+
         if self.is_off:
             raise NoData("market data is off")
         if (sec := self._sec) is None:
@@ -172,6 +175,6 @@ class Edgar:
                 return await read_body(reply, MAX_REPLY_MIB * 2**20, too_large)
         except TimeoutError:
             raise NoData(f"the SEC gave no {subject} within {TIMEOUT_SECONDS:g} s") from None
-        except (aiohttp.ClientError, ValueError) as error:
+        except (ClientError, ValueError) as error:
             # Only the kind of error: its text can hold the URL and our headers.
             raise NoData(f"the SEC gave no {subject} ({type(error).__name__})") from None
