@@ -13,7 +13,7 @@ from shared.render.report_rules import rule_rows
 from shared.views.scorecard import Scorecard
 from shared.views.scorecard_sections import WAYS, Line, Section
 
-MAX_REASONS = 10
+MAX_LISTED = 10
 
 
 class Run(NamedTuple):
@@ -21,12 +21,15 @@ class Run(NamedTuple):
 
     name: str
     card: Scorecard
-    ungraded: Mapping[str, int]  # The number of signals for each reason, commonest first.
+    ungraded: Mapping[str, int]  # The number of signals for each reason.
     rules: Rules | None  # None for the desk's record, whose rules may have changed at any time.
+    failed_steps: int = 0
 
 
-def report_html(title: str, facts: Mapping[str, str], runs: Sequence[Run]) -> str:
-    """`facts` say what was run. Several runs are of the same alerts, and are compared."""
+def report_html(
+    title: str, facts: Mapping[str, str], runs: Sequence[Run], notes: Mapping[str, Sequence[str]]
+) -> str:
+    """`facts` say what was run, and `notes` list problems by kind. Several runs are compared."""
     rules = [run.rules for run in runs if run.rules]
     styles = (files("shared.render") / "static" / name for name in ("base.css", "report.css"))
     return (
@@ -40,14 +43,15 @@ def report_html(title: str, facts: Mapping[str, str], runs: Sequence[Run]) -> st
             rules=rule_rows(rules),
             compared=_compared(runs) if len(runs) > 1 else None,
             style=Markup("".join(path.read_text("utf-8") for path in styles)),
-            MAX_REASONS=MAX_REASONS,
+            notes=notes,
+            MAX_LISTED=MAX_LISTED,
         )
     )
 
 
 def _compared(runs: Sequence[Run]) -> tuple[list[plots.Series], list[Section]]:
     curves = [
-        plots.series_of(run.card, "committee")._replace(style=f"run-{n % 6}", name=run.name)
+        plots.series_of(run.card, "committee")._replace(style=f"run-{n}", name=run.name)
         for n, run in enumerate(runs)
     ]
     tables = [

@@ -26,7 +26,7 @@ def report(*cards, rules=({}, {}), ungraded=None):
         Run(f"{n}.toml", card, ungraded or {}, overlay(Rules(), rules[n]))
         for n, card in enumerate(cards)
     ]
-    return report_html("Backtest", {}, runs)
+    return report_html("Backtest", {}, runs, {})
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -77,7 +77,7 @@ def test_users_text_stays_text_and_nothing_is_fetched():
         MARKUP, card, {MARKUP: 1}, overlay(Rules(), {"strategies": {"a": {"names": [MARKUP]}}})
     )
 
-    html = report_html(MARKUP, {"Alerts": MARKUP}, [run, run])
+    html = report_html(MARKUP, {"Alerts": MARKUP}, [run, run], {"Rows left out": [MARKUP]})
 
     assert all(f"<{tag}>&lt;img src=&#34;x&#34;&gt;</{tag}>" in html for tag in ("h1", "h3", "dd"))
     assert not re.search(r'<img|<script|<link|url\(|@import|href="[^#]', html)
@@ -106,5 +106,5 @@ def test_an_empty_report_accounts_for_every_ungraded_signal():
     html = report(scorecard_of(admitted()), ungraded=reasons)
 
     assert "Nothing was graded, with 1 signal pending." in html
-    assert "<dt>2 signals</dt><dd>no bars for T9</dd>" in html
-    assert "<dt>6 signals</dt><dd>for 3 other reasons</dd>" in html
+    assert "<dt>2 signals</dt><dd>No bars for T6</dd>" in html
+    assert "<dt>6 signals</dt><dd>For 3 other reasons</dd>" in html
