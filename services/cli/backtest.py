@@ -18,8 +18,7 @@ from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_result, say_table, warn
 from services.cli.process import stop_signals
 from services.cli.progress import showing_count
-from services.ingestor.parsing import Patterns
-from services.ingestor.parsing.past_alerts import BadRow, PastAlert, read_past
+from services.ingestor.parsing.past_alerts import BadRow, PastAlert
 from services.projector.log_files import read_checkpoint
 from services.replay.backtest import FILES, Result, format_scorecard, save_run
 from services.replay.comparison import CAUTION, comparison_table
@@ -178,22 +177,6 @@ def _with_models(settings: Settings) -> Settings:
         f"${caps.daily_usd:,.2f}, on top of the desk's own; after that the rules take the seats"
     )
     return settings
-
-
-def _read_alerts(
-    file: Path, now: datetime, settings: Settings
-) -> tuple[list[PastAlert], list[BadRow]]:
-    text = read_text(file, MAX_FILE_BYTES)
-    try:
-        patterns = Patterns(settings.rules.strategies)
-        alerts, bad_rows = read_past(text, now, settings.given_webhook_secret, patterns)
-    except ValueError as error:
-        raise UserError(f"{file} {error}") from None
-    for row in bad_rows:
-        warn(f"line {row.line} is left out: {row.cause}")
-    if not alerts:
-        raise UserError(f"{file} has no alert that can be run")
-    return alerts, bad_rows
 
 
 def _make_out_folder(out: Path, data_dir: Path) -> None:

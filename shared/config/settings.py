@@ -185,10 +185,15 @@ def _readers(data_dir: Path) -> dict[str, Callable[[Mapping[str, str]], Any]]:
     }
 
 
-def _rules(env: Mapping[str, str], data_dir: Path) -> Rules:
+def rules_path(env: Mapping[str, str], data_dir: Path) -> Path | None:
+    """The rules file, or None if the defaults apply."""
     path = read_path(env, "COMMITTEE_RULES", data_dir / "rules.toml")
     is_given = "COMMITTEE_RULES" in env or path.is_symlink() or path.exists()
-    return load_rules(path) if is_given else Rules()
+    return path if is_given else None
+
+
+def _rules(env: Mapping[str, str], data_dir: Path) -> Rules:
+    return load_rules(path) if (path := rules_path(env, data_dir)) else Rules()
 
 
 def _namespace(env: Mapping[str, str]) -> str:
