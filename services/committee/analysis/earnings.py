@@ -14,7 +14,6 @@ from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_day, show_time
-from shared.llm.fact_check import KnownFigures, unverified
 from shared.options.straddle import straddle
 
 _DIGIT = re.compile(r"\d")
@@ -125,4 +124,6 @@ def _lesson_lines(outlook: EarningsOutlook) -> list[str]:
 
 def _has_figure(text: str) -> bool:
     """In digits, or in words such as "ten percent"."""
+    from shared.llm.fact_check import KnownFigures, unverified  # Slow to import.
+
     return bool(_DIGIT.search(text) or unverified(text, KnownFigures("")))
