@@ -5,16 +5,25 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import typer
 
 from services.cli.arguments import Json
+from services.cli.backtest_input import (
+    ChartOptions,
+    StrategyName,
+    Ticker,
+    Timeframe,
+    Timezone,
+    read_alerts,
+)
 from services.cli.output import say, say_json, say_result, say_table, warn
 from services.cli.process import stop_signals
 from services.cli.progress import showing_count
@@ -27,9 +36,8 @@ from services.replay.market import bars_needed, data_warnings, open_past_market
 from services.replay.past import Past, prepare_past
 from services.replay.progress import Progress, counted
 from services.replay.report import REPORT_FILE, write_report
-from shared.config.environment import read_path
 from shared.config.rules_file import MAX_RULES_BYTES
-from shared.config.settings import Settings, read_settings
+from shared.config.settings import Settings, read_settings, rules_path
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
@@ -37,7 +45,6 @@ from shared.formats.times import show_date
 from shared.market.source import Market
 from shared.render.report import Run
 
-MAX_FILE_BYTES = 64 * 1024 * 1024
 MAX_RULES_FILES = 8
 _MAX_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
 
@@ -46,7 +53,7 @@ class _Trial(NamedTuple):
     """One rules file, and where its results go."""
 
     name: str
-    file: Path
+    file: Path | None
     text: str
     settings: Settings
     folder: Path
@@ -67,7 +74,10 @@ class _Finished(NamedTuple):
 
 async def backtest(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="JSON Lines, or TradingView's alert log as CSV.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="JSON Lines, or TradingView's alert log or list of trades."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Folder for logs and scorecard.")],
     rules: Annotated[
@@ -77,23 +87,22 @@ async def backtest(
     models: Annotated[
         bool, typer.Option("--models", help="Use COMMITTEE_LLM, and pay for its calls.")
     ] = False,
+    ticker: Ticker = None,
+    strategy: StrategyName = None,
+    timeframe: Timeframe = None,
+    timezone: Timezone = None,
     as_json: Json = False,
 ) -> None:
     gc.disable()  # Bars and events live for the whole run, so a collection would only scan them.
     trials, now = _trials(rules or [], models, out), wall_clock()
     _exit_cleanly_on_signals()
-    runs = await _run_all(trials, partial(_read_alerts, file, now), out, now)
+    runs = await _run_all(
+        trials, file, ChartOptions(ticker, strategy, timeframe, timezone), out, now
+    )
     _write_report(out, file, runs)
     if len(runs) == 1:
-        [run] = runs
-        say_result(
-            as_json,
-            _facts(run),
-            *format_scorecard(run.result),
-            "",
-            *_summary(run),
-            _report_line(out),
-        )
+        [run], where = runs, _where(out, "The logs and the scorecard are in")
+        say_result(as_json, _facts(run), *format_scorecard(run.result), "", *_summary(run), *where)
     else:
         _say_comparison(runs, out, as_json)
     if failures := sum(len(run.result.failures) for run in runs):
@@ -102,7 +111,8 @@ async def backtest(
 
 async def _run_all(
     trials: Sequence[_Trial],
-    read: Callable[[Settings], tuple[list[PastAlert], list[BadRow]]],
+    file: Path,
+    chart: ChartOptions,
     out: Path,
     now: datetime,
 ) -> list[_Finished]:
@@ -116,7 +126,7 @@ async def _run_all(
             strategies = settings.rules.strategies
             key = repr(strategies) if any(each.messages for each in strategies.values()) else ""
             if key not in inputs:
-                alerts, bad_rows = read(settings)
+                alerts, bad_rows = await read_alerts(file, now, settings, chart, market)
                 for folder in (out, *(each.folder for each in trials)):
                     _make_out_folder(folder, settings.data_dir)
                 inputs[key] = await _prepare(alerts, bad_rows, settings, market, show)
@@ -157,11 +167,11 @@ def _trials(files: Sequence[Path], models: bool, out: Path) -> list[_Trial]:
     if len({name.casefold() for name in names}) < len(names):
         names = [f"{number}-{name}" for number, name in enumerate(names, 1)]
     trials = []
-    for name, given in list(zip(names, files, strict=True)) or [("your rules", None)]:
+    for name, given in zip_longest(names or ["your rules"], files):
         env = os.environ | ({"COMMITTEE_RULES": str(given)} if given else {})
         settings = read_settings(env).checked()
-        file = read_path(env, "COMMITTEE_RULES", settings.data_dir / "rules.toml")
-        text = read_text(file, MAX_RULES_BYTES) if file.exists() else ""
+        file = rules_path(env, settings.data_dir)
+        text = read_text(file, MAX_RULES_BYTES) if file else ""
         settings = _with_models(settings) if models else replace(settings, llm=None)
         trials.append(_Trial(name, file, text, settings, out / name if len(files) > 1 else out))
     return trials
@@ -219,8 +229,11 @@ def _write_report(out: Path, file: Path, runs: Sequence[_Finished]) -> None:
     )
 
 
-def _report_line(out: Path) -> str:
-    return f"Open {out / REPORT_FILE} for the report."
+def _where(out: Path, files_are_in: str) -> list[str]:
+    return [
+        f"Nobody answers a backtest's cards. {files_are_in} {out}.",
+        f"Open {out / REPORT_FILE} for the report.",
+    ]
 
 
 def _facts(run: _Finished) -> dict[str, object]:
@@ -240,11 +253,11 @@ def _say_comparison(runs: Sequence[_Finished], out: Path, as_json: bool) -> None
     table = comparison_table({run.trial.name: run.result for run in runs})
     say_table(table, heading=True, right=range(1, len(runs) + 1))
     lines = (f"{run.trial.name}: {line}" for run in runs for line in _summary(run))
-    say("", CAUTION, "", *lines, _report_line(out))
+    say("", CAUTION, "", *lines, *_where(out, "Each run's logs and scorecard are in a folder in"))
 
 
 def _summary(run: _Finished) -> list[str]:
-    alerts, result, out = run.given.alerts, run.result, run.trial.folder
+    alerts, result = run.given.alerts, run.result
     first, last = show_date(alerts[0].at), show_date(alerts[-1].at)
     counts = {
         "run": len(alerts),
@@ -257,5 +270,4 @@ def _summary(run: _Finished) -> list[str]:
     return [
         f"Alerts from {first} to {last}: {', '.join(f'{n:,} {w}' for w, n in counts.items())}.",
         *([f"Model calls: {spent.calls:,}, counted as ${spent.usd:,.2f}."] if spent.calls else []),
-        f"Nobody answers a backtest's cards. The logs and the scorecard are in {out}.",
     ]

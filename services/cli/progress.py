@@ -56,7 +56,7 @@ def showing_count() -> Iterator[Count]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        row = bar.add_task("")
+        row = bar.add_task("", total=None)
         yield lambda stage, done, total: bar.update(
             row, description=one_line(stage), completed=done, total=total
         )
