@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from shared.config.rules import OptionRules, Rules, fold_name
 from shared.config.strategies import checked_strategies, override
-from shared.config.weights import WeightRules
+from shared.config.weights import DEFAULT_WEIGHTS, WeightRules
 from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.text import one_line
@@ -148,11 +148,13 @@ def _unknown(
 ) -> ValueError:
     """Suggests a key of the same table, or one that belongs in another."""
     name = _name(*place, key, is_table=is_table)
-    if place[:1] != ("strategies",):
+    if place[:1] not in (("strategies",), ("weights",)):
         choices = [_name(*place, each) for each in keys]
         choices += [_name(table, k) for table, of in _fields(Rules).items() for k in _fields(of)]
         closest = difflib.get_close_matches(name.lower(), choices, n=1)
-    elif is_table:
+    elif key in DEFAULT_WEIGHTS:
+        closest = [_name(*place, "weights", key)]
+    elif is_table and place[0] == "strategies":
         table = _name(*place, is_table=True)
         return ValueError(
             f"unknown table {name} (a strategy's keys, but for its weights, go directly under "

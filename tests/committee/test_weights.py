@@ -109,6 +109,7 @@ def test_a_recorded_card_gives_the_call_that_any_other_weights_would_have_made()
         ({"rsi": "high"}, "rsi must be a number from -20 to 20"),
         ({"thin_reward": -1}, "thin_reward must be a number from 0 to 20"),
         ({"take_edge": 0}, "take_edge must be a number over 0"),
+        ({"through_stop": 1}, "unknown key .* through_stop$"),
         ({"brekout": 1}, "did you mean .*breakout"),
         (3, "must be a table of keys"),
     ],

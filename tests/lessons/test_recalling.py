@@ -68,7 +68,7 @@ def test_the_rules_mention_a_bad_record_and_keep_their_call():
 
     assert call(after) == call(before)
     assert after.seats.pivot.synthesis == (
-        f"{before.seats.pivot.synthesis} For the record, on the underlying, recent cards on AMD "
+        f"{before.seats.pivot.synthesis} For the record, on the underlying, earlier cards on AMD "
         "won 0 of 23 "
         "(mean -1.00R, range -1.52R to -0.48R)."
     )

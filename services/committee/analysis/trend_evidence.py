@@ -15,7 +15,7 @@ LONG_TREND_BARS = 200
 
 def share_of(evaluation: Evaluation, timeframe: str = DAILY) -> float:
     """How much a measure of these bars counts."""
-    return INTRADAY_SHARE if timeframe == DAILY and evaluation.hold_sessions < 1 else 1
+    return INTRADAY_SHARE if timeframe == DAILY and evaluation.hold_sessions < 1 else 1.0
 
 
 def trend_averages(evaluation: Evaluation) -> Mapping[int, float]:

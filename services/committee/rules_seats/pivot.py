@@ -8,7 +8,6 @@ from services.committee.analysis.concerns import Concern
 from services.committee.analysis.missing_data import DataGap, gaps_for_a_pass
 from services.committee.analysis.points import SIDES
 from services.committee.analysis.prepare import Analysis
-from services.committee.analysis.track_record import track_records
 from services.committee.analysis.trend_evidence import trend_averages
 from services.committee.evaluation import Evaluation
 from services.committee.phrasing import paragraph, sentence
@@ -127,14 +126,11 @@ def _objections(tally: Tally) -> list[str]:
 
 
 def _track_record_sentence(evaluation: Evaluation) -> str:
-    """Empty until a card has been graded."""
-    clauses = [
-        f"{about} {show_record(each)}"
-        for about, each in track_records(evaluation.context.hindsight)
-    ]
-    if not clauses:
+    """The ticker's record. The card has a line of its own for the strategy's."""
+    if (record := evaluation.context.hindsight.on_ticker) is None:
         return ""
-    return sentence(f"for the record, on the underlying, recent cards {join_words(clauses)}")
+    cards = f"earlier cards on {record.of}"
+    return sentence(f"for the record, on the underlying, {cards} {show_record(record)}")
 
 
 def _invalidation(evaluation: Evaluation, tally: Tally, plan: Plan | None) -> str:
