@@ -9,6 +9,7 @@ the gates, the context and the call with its default rules, and grades random en
 backtrader, backtesting.py and tune. --keep names a folder in which to keep inputs and results.
 """
 
+import compileall
 import json
 import os
 import subprocess
@@ -19,6 +20,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
+import services
+import shared
 from ops.bench.measuring import environment, report
 from shared.market.bars import MAX_BARS
 from tests.processes import COMMITTEE
@@ -143,6 +146,8 @@ async def main(
     programs, counts = only.split(","), sorted(map(int, sizes.split(",")))
     if unknown := ({bars} - {"both", *CASES}) | (set(programs) - {"committee", "tune", *PEERS}):
         sys.exit(f"unknown: {', '.join(sorted(unknown))}. See --help.")
+    for package in (services, shared):  # As in an installed wheel, and as the peers have it.
+        compileall.compile_dir(package.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         for name in CASES if bars == "both" else [bars]:
             seconds = {}

@@ -1,31 +1,34 @@
-"""Re-evaluates recorded verdicts under other rules, each at its own time and regime."""
+"""Re-evaluates recorded verdicts and calls under other rules, each at its own time and regime."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date, datetime
+from itertools import compress
 from math import fsum
 from typing import Literal
 
-from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import replace
 
 from services.gatekeeper.admissions import Admissions
 from services.gatekeeper.decide import add_admission, admission_date, judge_signal
 from services.gatekeeper.filters import Day
-from shared.config.rules import RiskRules, Rules
-from shared.config.strategies import BUILT_IN, entry_of
+from services.replay.record import Record as SignalRecord
+from services.replay.whatif_calls import Calls, changed_calls, total_and_mean, weights_differ
+from services.replay.whatif_rules import Change, rule_changes
+from shared.config.rules import Rules
 from shared.events.base import Direction, Record
-from shared.events.outcomes import Grade, Result
+from shared.events.outcomes import Grade, Result, SignalGraded
+from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict, Verdict
-from shared.trading.confidence_intervals import Mean, day_of, mean, round_statistic, sample_of
-from shared.trading.holding import hold_calendar_days
+from shared.trading.confidence_intervals import (
+    Mean,
+    adjust_for_multiple_tests,
+    round_statistic,
+)
 
 Outcome = Literal["admitted", "rejected"]
 
-# A strategy's keys that no gate reads. A message is read on arrival, and a grade is never redone.
-_NOT_GATES = {"message", "hold", "style", "label", "expire_minutes", "expire_candles"} | set(
-    RiskRules.__struct_fields__
-)
+_ALPHA = 0.05  # The chance that any of several files is said to differ by luck alone.
 
 
 class Flip(Record, frozen=True, kw_only=True):
@@ -45,19 +48,11 @@ class Flip(Record, frozen=True, kw_only=True):
     under_current_rules: bool  # The rules in force would flip it too: they were edited since.
     result: Result | None  # None until it is graded.
     r: float | None
+    deferred: bool  # It counts once the slower trades of its day have ended.
 
     @property
     def r_change(self) -> float:
-        return (self.r or 0) * (1 if self.now == "admitted" else -1)
-
-
-class Change(Record, frozen=True, kw_only=True):
-    """A key on which the rules that are tried differ from those in force."""
-
-    key: str
-    current: object
-    tried: object
-    can_flip: bool
+        return 0 if self.deferred else (self.r or 0) * (1 if self.now == "admitted" else -1)
 
 
 class WhatIf(Record, frozen=True, kw_only=True):
@@ -67,6 +62,8 @@ class WhatIf(Record, frozen=True, kw_only=True):
     r_change: float  # From taking every admitted signal, on the underlying.
     mean_r_change: Mean  # For each flip that was a trade, with whether it could be luck.
     ungraded: int  # Flips that `r_change` leaves out.
+    deferred: int  # Likewise.
+    calls: Calls | None  # None if the weights are the same.
 
 
 class _History:
@@ -92,33 +89,71 @@ class _History:
         return Day(verdict.at, verdict.regime, admitted, self._ids, is_halted)
 
 
-def what_if(
-    verdicts: Sequence[SignalVerdict], grades: Mapping[str, Grade], tried: Rules, current: Rules
-) -> WhatIf:
-    """`verdicts` must be in their original order. Grades do not affect them."""
+def streams_needed(tried: Iterable[Rules], current: Rules) -> list[str]:
+    """Cards are large, so they are read only to try other weights."""
+    needs_cards = any(weights_differ(each, current) for each in tried)
+    return [SignalVerdict.stream, SignalGraded.stream, *[RecommendationMade.stream] * needs_cards]
+
+
+def what_if(record: SignalRecord, tried: Rules, current: Rules) -> WhatIf:
+    verdicts, grades, deferred = record.verdicts, record.grades, _deferred(record)
     flipped = _flipped(verdicts, tried)
-    changes = list(_changes(current, tried))
+    changes = list(rule_changes(current, tried))
     is_edited = flipped and any(change.can_flip for change in changes)
     anyway = _flipped(verdicts, current) if is_edited else flipped
     flips = [
-        _flip(verdicts[index], verdict, grades, knock_on=knock_on, anyway=index in anyway)
+        _flip(verdicts[index], verdict, grades, deferred, knock_on=knock_on, anyway=index in anyway)
         for index, (verdict, knock_on) in flipped.items()
     ]
-    traded = [flip for flip in flips if flip.r is not None]
-    holds = (
-        hold_calendar_days(verdicts[index].signal)
-        for index, flip in zip(flipped, flips, strict=True)
-        if flip.r is not None
+    r_change, mean_r_change = total_and_mean(
+        [
+            (flip.at, verdicts[index].signal, flip.r_change)
+            for index, flip in zip(flipped, flips, strict=True)
+            if flip.r is not None and not flip.deferred
+        ]
     )
-    days = [day_of(flip.at) for flip in traded]
+    calls = None
+    if weights_differ(tried, current):
+        rejected = {flip.signal_id for flip in flips if flip.now == "rejected"}
+        cards = [card for subject, card in record.cards.items() if subject not in rejected]
+        calls = changed_calls(cards, grades, deferred, tried, current)
     return WhatIf(
         signals=len(verdicts),
         changes=changes,
         flips=flips,
-        r_change=change_in_r(flips),
-        mean_r_change=mean(sample_of(days, [flip.r_change for flip in traded], holds)),
+        r_change=r_change,
+        mean_r_change=mean_r_change,
         ungraded=sum(flip.result is None for flip in flips),
+        deferred=sum(flip.deferred for flip in flips),
+        calls=calls,
     )
+
+
+def adjust_for_tries(reports: list[WhatIf]) -> list[WhatIf]:
+    """The more files are tried, the more evidence each needs to be called better or worse."""
+    if len(reports) == 1:
+        return reports
+    parts: list[WhatIf | Calls] = [*reports, *(each.calls for each in reports if each.calls)]
+    judged = adjust_for_multiple_tests((part.mean_r_change for part in parts), _ALPHA)
+    return [
+        replace(
+            each,
+            mean_r_change=judged[each.mean_r_change],
+            calls=each.calls
+            and replace(each.calls, mean_r_change=judged[each.calls.mean_r_change]),
+        )
+        for each in reports
+    ]
+
+
+def _deferred(record: SignalRecord) -> set[str]:
+    """The ids of the trades that the scorecard does not count yet."""
+    from shared.views.scorecard_groups import are_deferred  # It loads NumPy.
+
+    ids = dict.fromkeys(verdict.subject for verdict in record.verdicts)
+    if not record.grades or ids.keys() <= record.grades.keys():
+        return set()
+    return set(compress(ids, are_deferred(record.ideas())))
 
 
 def change_in_r(flips: Sequence[Flip]) -> float:
@@ -144,6 +179,7 @@ def _flip(
     was: SignalVerdict,
     now: SignalVerdict,
     grades: Mapping[str, Grade],
+    deferred: Collection[str],
     *,
     knock_on: bool,
     anyway: bool,
@@ -164,6 +200,7 @@ def _flip(
         under_current_rules=anyway,
         result=grade.result if grade else None,
         r=grade.r if grade else None,
+        deferred=was.subject in deferred,
     )
 
 
@@ -174,27 +211,3 @@ def _outcome(verdict: Verdict) -> Outcome:
 
 def _reason(verdict: Verdict) -> str | None:
     return verdict.reason if isinstance(verdict, SignalRejected) else None
-
-
-def _changes(current: Rules, tried: Rules) -> Iterator[Change]:
-    for table, keys in asdict(tried).items():
-        if table != "strategies":
-            for key, was, value in _differences(getattr(current, table), keys):
-                name = f"[{table}] {key}"
-                yield Change(key=name, current=was, tried=value, can_flip=table == "gates")
-    for name in current.strategies | tried.strategies:
-        table = f"[strategies.{name}]"
-        if name not in BUILT_IN and (name in current.strategies) != (name in tried.strategies):
-            was, value = (
-                "declared" if name in each.strategies else None for each in (current, tried)
-            )
-            yield Change(key=table, current=was, tried=value, can_flip=True)
-        for key, was, value in _differences(entry_of(name, current), entry_of(name, tried)):
-            can_flip = key not in _NOT_GATES
-            yield Change(key=f"{table} {key}", current=was, tried=value, can_flip=can_flip)
-
-
-def _differences(current: Struct, tried: Struct) -> Iterator[tuple[str, object, object]]:
-    for key, value in asdict(tried).items():
-        if value != (was := getattr(current, key)):
-            yield key, was, value

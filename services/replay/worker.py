@@ -5,9 +5,17 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from services.replay.verdicts import read_verdicts
-from services.replay.whatif import WhatIf, what_if
-from services.replay.whatif_text import HEADING, NO_CHANGE, cells, findings, show_change
+from services.replay.record import read_record
+from services.replay.whatif import WhatIf, streams_needed, what_if
+from services.replay.whatif_text import (
+    CALLS_HEADING,
+    HEADING,
+    NO_CHANGE,
+    call_cells,
+    cells,
+    findings,
+    show_change,
+)
 from shared.api.jobs import failed, job_handler, refuse_if_halted, save_file
 from shared.bus import Step, Worker
 from shared.config.rules_file import overlay
@@ -32,8 +40,8 @@ async def _run_job(settings: Settings, step: Step[JobRequested]) -> list[JobFini
         tried = overlay(settings.rules, step.event.arguments.get("rules"))
     except UserError as error:
         return [failed(step, f"the rules cannot be tried: {error}")]
-    verdicts, grades = await read_verdicts(step.bus)
-    report = await asyncio.to_thread(what_if, verdicts, grades, tried, settings.rules)
+    record = await read_record(step.bus, streams_needed([tried], settings.rules))
+    report = await asyncio.to_thread(what_if, record, tried, settings.rules)
     return [await asyncio.to_thread(_report, step.event, report, settings.data_dir, step.now())]
 
 
@@ -42,6 +50,8 @@ def _report(job: JobRequested, report: WhatIf, data_dir: Path, now: datetime) ->
     changes = [*map(show_change, report.changes)] or [NO_CHANGE]
     lines = [*findings(report)]
     rows = [HEADING, *map(cells, report.flips)] if report.flips else []
+    if report.calls and report.calls.changed:
+        rows += [(), CALLS_HEADING, *map(call_cells, report.calls.changed)]
     table = (" | ".join(one_line(cell, 200) for cell in row) for row in rows)
     text = "\n".join([*changes, "", *lines, "", *table, ""])
     try:

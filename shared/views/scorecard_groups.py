@@ -42,7 +42,7 @@ class _Columns:
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         packed = np.frombuffer(b"".join(cell.packed for cell in cells), _PACKED)
-        order = np.argsort(packed["ended_minute"])
+        self.order = order = np.argsort(packed["ended_minute"])
         column = {name: packed[name][order] for name in PACKED_FIELDS}
         self.day, self.ended_day = column["day"], column["ended_day"]
         self.ended_minute, self.result = column["ended_minute"], column["result"]
@@ -70,6 +70,13 @@ class _Columns:
         np.minimum.at(first_open_day, self.hold[waits], self.day[waits])
         deferred: _Array = ~np.isnan(self.r) & (self.day >= first_open_day[self.hold])
         return deferred
+
+
+def are_deferred(ideas: Sequence[Idea]) -> list[bool]:
+    """For each of all the ideas on record, whether it is a trade that does not count yet."""
+    columns = _Columns([Cell(idea.signal_path, idea.packed, [idea.ticker]) for idea in ideas])
+    flags: list[bool] = columns.is_deferred[np.argsort(columns.order)].tolist()
+    return flags
 
 
 class _Periods:

@@ -6,6 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from services.gatekeeper.decide import day_so_far, judge_all
+from services.replay.record import Record
 from services.replay.whatif import what_if
 from services.replay.whatif_text import show_change
 from shared.config.rules import Rules
@@ -332,8 +333,8 @@ def test_a_what_if_finds_each_signals_strategy_afresh(rules_of):
     declared = rules_of('[strategies.b]\nhold = "2d"')
     signals = alert("a"), alert("b")
 
-    added = what_if(verdicts(Rules(), *signals), {}, declared, Rules())
-    removed = what_if(verdicts(declared, *signals), {}, Rules(), declared)
+    added = what_if(Record(verdicts(Rules(), *signals)), declared, Rules())
+    removed = what_if(Record(verdicts(declared, *signals)), Rules(), declared)
 
     assert [(f.strategy, f.now, f.under_current_rules) for f in (*added.flips, *removed.flips)] == [
         ("b", "admitted", False),

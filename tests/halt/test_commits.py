@@ -9,6 +9,7 @@ from services.approvals import worker as approvals
 from services.committee import worker as committee
 from services.gatekeeper import worker as gatekeeper
 from services.projector.log_lines import audit_line
+from services.replay.record import Record
 from services.replay.whatif import what_if
 from shared.api import halt_switch
 from shared.api.requests import Caller
@@ -205,7 +206,7 @@ async def test_no_rules_undo_a_halt_even_at_one_and_the_same_instant(real_bus, s
         await real_bus.append(received(a_signal(f"T{count}")), received(weak))
         verdicts = await arrival(real_bus, Verdict, 2 * count)
 
-    looser = what_if(verdicts, {}, Rules(gates=GateRules(min_score=40)), Rules())
+    looser = what_if(Record(verdicts), Rules(gates=GateRules(min_score=40)), Rules())
 
-    assert what_if(verdicts, {}, Rules(), Rules()).flips == []
+    assert what_if(Record(verdicts), Rules(), Rules()).flips == []
     assert [flip.ticker for flip in looser.flips] == ["WEAK1", "WEAK3"]

@@ -10,6 +10,7 @@ from shared.config.settings import read_settings
 from shared.core.errors import UserError
 from shared.trading.hours import NEW_YORK
 from tests.builders import NOW
+from tests.processes import committee_json
 from tests.replay.past import made_up_past
 
 OLD = "Trade #,Type,Signal,Date/Time,Price,Contracts,Profit $"
@@ -161,3 +162,14 @@ async def test_the_workbook_names_its_own_symbol_and_timeframe(read, tmp_path):
 async def test_what_cannot_be_read_is_refused_by_its_cause(read, text, options, cause):
     with pytest.raises(UserError, match=cause):
         await read(text, **options)
+
+
+def test_the_command_grades_each_entry_on_the_bars_and_not_by_the_testers_profit(tmp_path):
+    (tmp_path / "trades.csv").write_text(trades(at_opens()[2:], profit=500))
+    words = ("trades.csv", "--ticker", "ZAA", "--strategy", "dip", "--out", "out")
+
+    run = committee_json("backtest", *words, COMMITTEE_MARKET_DATA=str(PAST.save(tmp_path)[1]))
+
+    assert (run["alerts"], run["pending"]) == (10, {})
+    assert list(run["scorecard"]["by_strategy"]) == ["dip"]
+    assert run["scorecard"]["results"]["LOSS"]
