@@ -50,6 +50,15 @@ def test_a_strategy_can_do_badly_in_one_regime_alone():
     assert card(tables, regime=a_regime("NEUTRAL")).action == "TAKE"
 
 
+def test_a_regimes_weight_counts_in_full_when_it_is_stale_and_the_card_says_that_it_is():
+    weights = {"in_neutral": 4, "moving_average": 0}
+
+    made = card({"weights": weights}, long(score=None), regime=a_regime("NEUTRAL", status="stale"))
+
+    assert made.action == "TAKE"
+    assert made.seats.toro.analysis.startswith("The regime is NEUTRAL (stale), which your weights")
+
+
 def test_a_negative_weight_moves_a_fact_to_the_other_seat_and_says_why():
     made = card({"weights": {"moving_average": -2}}, short(score=None), technicals=DOWNTREND)
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from services.committee.analysis.points import SIDES, Point, Words
 from services.committee.analysis.trend_evidence import daily_trend
-from services.committee.evaluation import Evaluation, usable
+from services.committee.evaluation import Evaluation, stale_label, usable
 from shared.config.weights import POINT_WEIGHTS
 from shared.events.base import Direction
 from shared.events.regime import RULE, Bias, Defcon, Regime
@@ -38,9 +38,10 @@ def _in_regime(evaluation: Evaluation) -> Iterator[Point]:
 
 @cache
 def _regime_point(state: Bias | Defcon, side: Direction, stale: bool) -> Point:
-    name = state if state in get_args(Bias) else f"DEFCON {state}"
+    """It counts in full even if stale: it is about the cards that showed this regime."""
+    name = (state if state in get_args(Bias) else f"DEFCON {state}") + stale_label(stale)
     words = f"the regime is {name}", f"the {name} regime"
-    return Point(f"in_{state.lower()}", side, lambda: words, stale)
+    return Point(f"in_{state.lower()}", side, lambda: words)
 
 
 def _bias(evaluation: Evaluation) -> Iterator[Point]:
