@@ -32,6 +32,8 @@ MAX_BETS = 100
 MAX_LINES = 200
 MAX_LISTED = 25  # Of warnings, breakers, and each list in the exposure.
 
+_DEFCONS = get_args(Defcon)
+
 Breakers = tuple[Breaker, ...]
 
 
@@ -57,7 +59,7 @@ def defcon_reading(levels: Sequence[Defcon], saved_at: datetime, now: datetime) 
 
 
 def worst(levels: Iterable[Defcon]) -> Defcon:
-    return max(levels, key=get_args(Defcon).index)
+    return max(levels, key=_DEFCONS.index)
 
 
 def _age_note(saved_at: datetime, now: datetime) -> str | None:

@@ -17,6 +17,7 @@ from shared.views.agreement import other_signals
 # The latest of each, so that a flood of alerts does not slow a card.
 MAX_ADMISSIONS = 200
 MAX_REJECTIONS = 25
+_SIDES = get_args(Direction)
 
 
 async def read_other_signals(
@@ -25,15 +26,19 @@ async def read_other_signals(
     """Today is the gates' day, on which duplicates are counted."""
     zone = ZoneInfo(rules.day_timezone)
     today = now.astimezone(zone).date()
-    rejections = [rejections_trail(signal.ticker, side) for side in get_args(Direction)]
+    own_name = signal.strategy_name
+    rejections = [rejections_trail(signal.ticker, side) for side in _SIDES]
     admitted, rejected = await together(
         partial(bus.trails, [day_trail(today)], MAX_ADMISSIONS, archived=False),
         partial(bus.trails, rejections, MAX_REJECTIONS, archived=False),
     )
-    verdicts = (
+    verdicts = [
         event
         for trail in (admitted | rejected).values()
         for event in trail.events
-        if isinstance(event, SignalVerdict) and event.at.astimezone(zone).date() == today
-    )
-    return other_signals(signal, verdicts)
+        if isinstance(event, SignalVerdict)
+        and event.signal.ticker == signal.ticker
+        and event.signal.strategy_name != own_name  # The quick tests first.
+        and event.at.astimezone(zone).date() == today
+    ]
+    return other_signals(signal, verdicts) if verdicts else ()

@@ -73,7 +73,8 @@ def redact(text: str, secret: str | None) -> str:
 
 def redact_fields(text: str) -> str:
     """Redact fields named like a secret: it may be an old one, or another service's."""
-    text = _POSITIONAL.sub(REDACTED, text)
+    if "_" in text or "\n" in text or text[:1].isdigit():  # Far quicker than the search.
+        text = _POSITIONAL.sub(REDACTED, text)
     if not _NAME_HINT.search(text.casefold()):  # Far quicker than a search that ignores case.
         return text
     return _SECRET_FIELD.sub(lambda m: text[m.start() : m.start(m.lastindex or 0)] + REDACTED, text)

@@ -48,6 +48,6 @@ async def fact_or_unavailable(
         answer = await ask(call, kind, within_seconds)
     if isinstance(answer, NoAnswer):
         return Fact(source=origin.source, status="unavailable", note=answer.note)
-    if answer.source != source:
+    if answer.source != source or not (origin.names or origin.fallback or answer.fallback):
         return answer
     return replace(answer, source=origin.source, fallback=origin.fallback)

@@ -1,19 +1,26 @@
 """Which sources really answered some reads, when a source may pass a read on to another."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from typing import Self
 
-from shared.core.context_vars import set_for_block
 from shared.formats.text import join_words
 
 
-@dataclass
 class Origin:
-    default: str  # The name to give if no read recorded one.
-    names: set[str] = field(default_factory=set)
+    """Collects the sources of a block's reads, including those in the tasks that it starts."""
+
     fallback: str | None = None  # Why a source failed, if another answered in its place.
+
+    def __init__(self, default: str) -> None:
+        self.default = default  # The name to give if no read recorded one.
+        self.names: set[str] = set()
+
+    def __enter__(self) -> Self:
+        self._token = _current.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _current.reset(self._token)
 
     @property
     def source(self) -> str:
@@ -23,11 +30,8 @@ class Origin:
 _current: ContextVar[Origin | None] = ContextVar("origin", default=None)
 
 
-@contextmanager
-def track_origin(default: str) -> Iterator[Origin]:
-    """Collect the sources of the block's reads, including those in the tasks that it starts."""
-    with set_for_block(_current, origin := Origin(default)):
-        yield origin
+def track_origin(default: str) -> Origin:
+    return Origin(default)
 
 
 def record_origin(*names: str, fallback: str | None = None) -> None:

@@ -9,12 +9,12 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import datetime
 from functools import wraps
 from operator import attrgetter
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from shared.market.source import Bar
 
 T = TypeVar("T")
-P = ParamSpec("P")
+Arguments = TypeVarTuple("Arguments")
 
 OPENS_AT, CLOSES_AT = attrgetter("opens_at"), attrgetter("closes_at")
 _BLOCK_BARS = 2048  # Windows that start in one block share its columns.
@@ -82,15 +82,15 @@ def last_bars(bars: Sequence[Bar], count: int) -> Window:
 
 
 def once_per_window(
-    compute: Callable[Concatenate[Window, P], T],
-) -> Callable[Concatenate[Sequence[Bar], P], T]:
+    compute: Callable[[Window, *Arguments], T],
+) -> Callable[[Sequence[Bar], *Arguments], T]:
     """Let a function of a window take any bars, and keep its results with the window."""
 
     @wraps(compute)
-    def cached(bars: Sequence[Bar], /, *arguments: P.args, **named: P.kwargs) -> T:
-        window, key = as_window(bars), (compute, arguments, *named.items())
-        if key not in window.results:
-            window.results[key] = compute(window, *arguments, **named)
+    def cached(bars: Sequence[Bar], /, *arguments: *Arguments) -> T:
+        window = as_window(bars)
+        if (key := (compute, *arguments)) not in window.results:
+            window.results[key] = compute(window, *arguments)
         found: T = window.results[key]
         return found
 

@@ -129,7 +129,7 @@ def without_market(fact: Fact[Catalysts], why: str) -> Fact[Catalysts]:
 
 def _from_files(
     files: Sequence[CalendarFile],
-    events: Iterable[Catalyst],
+    events: Sequence[Catalyst],
     now: datetime,
     days: int,
     ticker: str = "",
@@ -170,9 +170,11 @@ def _listed(files: Sequence[CalendarFile], ticker: str) -> list[Catalyst]:
 
 
 def _in_window(
-    catalysts: Iterable[Catalyst], now: datetime, days: int
+    catalysts: Sequence[Catalyst], now: datetime, days: int
 ) -> tuple[Catalysts, list[str]]:
     """Soonest first and each once, with a note if a major one had to be left out."""
+    if not catalysts:
+        return (), []
     today = new_york_date(now)
     unique: dict[object, Catalyst] = {}
     for each in catalysts:

@@ -1,6 +1,6 @@
 """Combine the sources' readings into one regime, and decide when to store it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -37,11 +37,13 @@ def observe(view: RegimeView, poll: Poll, now: datetime) -> RegimeObserved:
     if last and poll.at < last.at <= now + _CLOCK_SKEW:
         observed = last
     else:
-        readings = tuple(_fall_back_to_last(reading, view) for reading in poll.readings)
+        readings = tuple([_fall_back_to_last(reading, view) for reading in poll.readings])
         measured = _combine(readings, last.measured if last else NEVER_MEASURED, now)
         observed = RegimeObserved(
             at=poll.at, measured=measured, readings=readings, in_force=_pair(measured)
         )
+        if view.pin is None:
+            return observed
     return replace(observed, in_force=_pair(view._replace(observed=observed).in_force(now)))
 
 
@@ -66,10 +68,10 @@ def _fall_back_to_last(reading: Reading, view: RegimeView) -> Reading:
 
 def _combine(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime:
     warnings = [f"{each.source}: {each.note}" for each in readings if each.note]
-    defcon = worst(["GREEN", *(reading.defcon for reading in readings if reading.defcon)])
-    defcon_from = _freshest(reading for reading in readings if reading.defcon == defcon)
+    defcon = worst([reading.defcon or "GREEN" for reading in readings] or ["GREEN"])
+    defcon_from = _freshest([reading for reading in readings if reading.defcon == defcon])
     bias_from = _bias_reading(readings, now)
-    stale = any(reading.status == "stale" for reading in readings)
+    stale = "stale" in [reading.status for reading in readings]
 
     if bias_from is None and last.bias_source != "default":
         bias_from = Reading(source=last.bias_source, status="stale", at=last.at, bias=last.bias)
@@ -82,7 +84,7 @@ def _combine(readings: Sequence[Reading], last: Regime, now: datetime) -> Regime
     if defcon_from is None:
         warnings.append("No source gives a DEFCON level: GREEN is assumed")
 
-    vix_from = _freshest(reading for reading in readings if reading.vix is not None)
+    vix_from = _freshest([reading for reading in readings if reading.vix is not None])
     return Regime(
         bias=bias_from.bias if bias_from and bias_from.bias else "NEUTRAL",
         defcon=defcon,
@@ -103,9 +105,12 @@ def _bias_reading(readings: Sequence[Reading], now: datetime) -> Reading | None:
     return biased.get(RULE) or feed
 
 
-def _freshest(readings: Iterable[Reading]) -> Reading | None:
+def _freshest(readings: Sequence[Reading]) -> Reading | None:
     """The first that is not stale, else the first."""
-    return min(readings, key=lambda reading: reading.status != "ok", default=None)
+    for reading in readings:
+        if reading.status == "ok":
+            return reading
+    return readings[0] if readings else None
 
 
 def _pair(regime: Regime) -> tuple[Bias, Defcon]:

@@ -45,7 +45,7 @@ def read_by_rule(
             stale_notes.append(f"the last SPY bar is {show_span(now - spy.bars[-1].closes_at)} old")
         elif is_quote_stale(spy.quote, "stock", now):
             stale_notes.append(f"the SPY price is {show_span(now - spy.quote.at)} old")
-        if missing := show_missing(missing_sessions(spy.bars, "stock", now)):
+        if missing := _missing_note(spy.bars):
             gaps.append(f"for SPY, {missing}")
         if bias is None:
             gaps.append("a bias needs 50 bars of SPY")
@@ -92,6 +92,11 @@ def _spy_measures(bars: Window, quote: Quote) -> dict[str, float]:
         name: round(max(0.0, 100 * (1 - price / max(closes[-days:], default=price))), 2)
         for name, days in ((FALL, 2), (DRAWDOWN, 20))
     }
+
+
+@once_per_window
+def _missing_note(bars: Window) -> str | None:
+    return show_missing(missing_sessions(bars, "stock", bars[-1].closes_at))
 
 
 @once_per_window

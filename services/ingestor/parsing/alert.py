@@ -34,6 +34,7 @@ UNASSIGNED_ID = "unnamed"  # The id of a signal that is read but not yet stored.
 CLIPPED_BODY_CHARS = 2000
 
 _OTHER_TIME_KEYS = ("time", "date", "datetime", "bartime", "signaltime", "alerttime", "ts")
+_to_json = json.JSONEncoder(check_circular=False).encode
 
 
 class ParsedAlert(msgspec.Struct, frozen=True):
@@ -125,7 +126,7 @@ def find_mismatch(text: str, strategies: Mapping[str, StrategyRules]) -> str | N
 
 
 def digest(*parts: object) -> str:
-    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b(_to_json(parts).encode(), digest_size=16).hexdigest()
 
 
 def _trade_digest(signal: Signal, fields: Fields) -> str:

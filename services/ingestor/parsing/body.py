@@ -1,7 +1,7 @@
 """Decodes an alert body into key-value pairs, ignoring its declared content type."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from services.ingestor.parsing.loose_json import TOO_DEEP, Pairs, read_json
 from services.ingestor.parsing.plain_text import read_plain_text
@@ -34,7 +34,7 @@ def read_body(text: str) -> Pairs:
     for _ in range(MAX_DEPTH):
         match value:
             case Pairs():
-                return Pairs(_clean(value, 1))
+                return cast(Pairs, _clean(value, 1))
             case str():
                 value = _decode((value if value.isascii() else _INVISIBLE.sub("", value)).strip())
             case [only]:
@@ -69,8 +69,10 @@ def _clean(value: Any, depth: int) -> Any:
         raise Refusal(TOO_DEEP)
     if isinstance(value, Pairs):
         return Pairs(
-            (printable(key), _clean(each, depth + 1))
-            for key, each in value
-            if not is_secret_key(key)
+            [
+                (printable(key), _clean(each, depth + 1))
+                for key, each in value
+                if not is_secret_key(key)
+            ]
         )
     return [_clean(each, depth + 1) for each in value]

@@ -32,6 +32,10 @@ class Fields:
         """Whether the key is there at all, even with a blank value."""
         return key in self._by_key
 
+    def has_any(self, keys: Collection[str]) -> bool:
+        """A quick way to skip a search. Give it a set, if there are many keys."""
+        return not self._keys.isdisjoint(keys)
+
     def stated(self, keys: Collection[str]) -> list[Field]:
         """Return the non-blank fields with these keys."""
         found: list[Field] = []
@@ -43,7 +47,8 @@ class Fields:
 
     def leading(self, keys: Collection[str]) -> list[Field]:
         """Like `stated`, but fall back to remarks only if the alert has none of these keys."""
-        stated = self.stated(keys)
+        if len(stated := self.stated(keys)) < 2:
+            return stated
         return [field for field in stated if not field.is_remark] or stated
 
     def mark_used(self, fields: Iterable[Field]) -> None:
@@ -72,7 +77,7 @@ class Fields:
         for field in stated:
             if found and _rank(field) > found_rank and not at_any_depth:
                 break
-            if strict and not field.is_remark:
+            if strict and not field.is_remark and type(field.value) is str:
                 refuse_placeholder(what, field.value)
             try:
                 value = read(field.value)
@@ -81,9 +86,11 @@ class Fields:
                     continue
                 raise Refusal(f"{what} {quoted(field.value)} cannot be read: {error}") from None
             if value is not None:
+                self._used.add(field.key)
+                if len(stated) == 1:
+                    return value
                 found.setdefault(value, field)
                 found_rank = _rank(field)
-                self._used.add(field.key)
         if len(found) > 1:
             if not at_any_depth and all(field.is_remark for field in found.values()):
                 return None
@@ -93,7 +100,9 @@ class Fields:
 
     def first(self, what: str, keys: Collection[str], read: Callable[[Any], T | None]) -> T | None:
         """Return the value of the first key that has one, for keys that may differ."""
-        for key in dict.fromkeys(field.key for field in self.leading(keys)):
+        if self._keys.isdisjoint(keys):
+            return None
+        for key in {field.key: None for field in self.leading(keys)}:
             if (value := self.agreed(what, (key,), read)) is not None:
                 return value
         return None
@@ -111,12 +120,16 @@ class Fields:
         return None
 
     def text(self, keys: Collection[str], limit: int = 80) -> str | None:
+        if self._keys.isdisjoint(keys):
+            return None
         return self.if_readable(
             keys, lambda value: one_line(str(value), limit) if type(value) in (str, int) else None
         )
 
     def extras(self) -> dict[str, Any]:
         """Return the fields that no parser used, clipped to fit in an event."""
+        if self._used.issuperset(self._own_counts):
+            return {}
         left = [
             field
             for key, count in self._own_counts.items()

@@ -12,6 +12,7 @@ from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
 from services.ingestor.parsing.symbols import TICKER_KEYS
 
 _STRUCTURE = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]')
+_FLAT_OBJECT = re.compile(r'\{(?:[\w :,.+-]*+"[ !#-\[\]-~]*+")*+[\w :,.+-]*+\}')
 _COMMENT = re.compile(r"^[ \t]*+(```\w*[ \t]*|//.*|# .*)$", re.MULTILINE)  # Fences and comments.
 _DEPTH = {"{": 1, "[": 1, "}": -1, "]": -1}
 
@@ -80,8 +81,9 @@ def _json_values(lines: list[Body]) -> list[Body]:
             groups.append([])
             depth = 0
         groups[-1].append(line)
-        tokens = _STRUCTURE.findall(line.text.translate(STRAIGHT_QUOTES))
-        depth += sum(_DEPTH.get(token, 0) for token in tokens)
+        if not _FLAT_OBJECT.fullmatch(line.text):  # Most lines, which leave the depth as it is.
+            tokens = _STRUCTURE.findall(line.text.translate(STRAIGHT_QUOTES))
+            depth += sum(_DEPTH.get(token, 0) for token in tokens)
     return list(map(_joined, groups))
 
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 from services.ingestor.parsing.fields import Fields
@@ -50,7 +52,7 @@ def read_stop(fields: Fields) -> float | None:
 def read_targets(fields: Fields, direction: Direction) -> tuple[float, ...]:
     """Return the targets, nearest first."""
     used = {field.key for field in fields.leading(_ANY_TARGET_KEY)}
-    ranks = (keys for keys in _TARGET_KEYS if not used.isdisjoint(keys))
+    ranks = filterfalse(used.isdisjoint, _TARGET_KEYS)
     targets = {fields.agreed("target", keys, _level) for keys in ranks}
     for key in filter(used.__contains__, _LIST_KEYS):
         targets.update(fields.agreed("targets", (key,), _levels) or ())
@@ -85,11 +87,16 @@ def _stop_keys(fields: Fields) -> tuple[str, ...]:
 
 def _with_distances(fields: Fields, keys: tuple[str, ...]) -> list[Any]:
     """Return the values of these keys and of distance keys such as `stop_pct`."""
-    distances = fields.stated([key + unit for key in keys for unit in _DISTANCES])
+    distances = fields.stated(_distance_keys(keys))
     return [
         *(field.value for field in fields.stated(keys)),
         *(f"{field.name} {field.value}" for field in distances if field.value),
     ]
+
+
+@cache
+def _distance_keys(keys: tuple[str, ...]) -> list[str]:
+    return [key + unit for key in keys for unit in _DISTANCES]
 
 
 def _is_unread(value: Any) -> bool:
@@ -119,6 +126,8 @@ def _level(value: Any) -> float | None:
 
 def _as_level(value: Any) -> float | None:
     """Parse a price, `{"stopPrice": 1220}` or `1220 (swing low)`, but not `20 (pips)`."""
+    if type(value) is float:
+        return as_price(value)
     if value is None or value == []:
         return None
     if isinstance(value, Pairs):

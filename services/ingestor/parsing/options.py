@@ -30,6 +30,8 @@ _CONTRACT_KEYS = (
     *("instrument", "instrumenttype", "asset", "assettype", "securitytype", "sectype", "product"),
     *("tradetype", "positiontype"),
 )
+_FLAG_KEYS = ("put", "isput")
+_PUT_KEYS = frozenset(_CONTRACT_KEYS + _FLAG_KEYS)
 _PUT_SYMBOL = re.compile(r"[0-9]{6}P[0-9]|[0-9]{2}-?PE?\b")
 _PUT_TRADED = re.compile(
     r"(^|[0-9] ?|\b(buy|buying|bought|sell|selling|sold|long|short|secured|bull|bear) (\w+ )?)"
@@ -43,8 +45,10 @@ def refuse_put_order(fields: Fields, sides: list[Field]) -> None:
     trades = [f for f in sides if _VIEWS.isdisjoint(words(f.value))]
     if sides and not trades:
         return
-    puts = [f for f in fields.stated(_CONTRACT_KEYS) if _mentions_put(f.value)]
-    puts += [f for f in fields.stated(("put", "isput")) if str(f.value).lower() == "true"]
+    puts = []
+    if fields.has_any(_PUT_KEYS):
+        puts += [f for f in fields.stated(_CONTRACT_KEYS) if _mentions_put(f.value)]
+        puts += [f for f in fields.stated(_FLAG_KEYS) if str(f.value).lower() == "true"]
     puts += [f for f in fields.stated(SIDE_KEYS + MIXED_KEYS) if _is_or_trades_put(f)]
     # A short idea may well suggest puts in its text.
     if fields.stated(ORDER_KEYS) or any(plain_side(f.value) == "BULLISH" for f in trades):

@@ -32,6 +32,7 @@ _SIZE = {"size", "qty", "quantity", "contracts", "shares", "amount", "amt", "mps
 _OTHER = {"strategy", "tv", "current", "curr", "cur", "now", "net", "target", "info", "my", "is"}
 _OTHER |= {"side", "direction", "state", "status", "type"}
 _PLAIN_KEYS = ("position", "positionside", "positionsize", "prevposition")
+_STATE_KEYS = {"sentiment", "state", "strategystate", "flat", "isflat"}
 _ALREADY_HELD = {"current", "account", "portfolio"}  # Beside a view, not the result of an order.
 _KNOWN = _POSITION | _BEFORE | _AFTER | _SIZE | _OTHER
 _KNOWN_WORD = re.compile("|".join(sorted(_KNOWN, key=len, reverse=True)))
@@ -48,6 +49,9 @@ class Position(NamedTuple):
     may_give_direction: bool = False  # Without an order, it gives the alert's direction.
 
 
+_NO_POSITION = Position()
+
+
 class _Key(NamedTuple):
     words: frozenset[str]  # Empty if the key has a word that is not about positions.
     is_before: bool
@@ -60,6 +64,8 @@ def read_positions(fields: Fields, has_order: bool) -> tuple[Position, Position]
     flat, sentiments = None, fields.stated(("sentiment",)) if fields.stated(ORDER_KEYS) else []
     for field in fields.leaves:
         key = _key(field.section, field.name)
+        if not (key.words or field.key in _STATE_KEYS or _mentions_flat(field.value)):
+            continue
         # Beside an order, `sentiment` is some relays' name for the position. Alone, it is a mood.
         if field in sentiments or _is_own_position(field, key, fields, has_order):
             refuse_placeholder("position", field.value)
@@ -90,7 +96,7 @@ def _is_own_position(field: Field, key: _Key, fields: Fields, has_order: bool) -
 
 def _position(stated: list[tuple[Field, frozenset[str]]], fields: Fields) -> Position:
     if not stated:
-        return Position()
+        return _NO_POSITION
     flat = next((field for field, key in stated if _is_flat(field, key)), None)
     named = [(field, key) for field, key in stated if plain_side(field.value)]
     sizes = [(size, field, key) for field, key in stated if (size := _size(field.value))]
@@ -134,6 +140,10 @@ def _is_flat(field: Field, key: frozenset[str]) -> bool:
     if said[:1] == ("flat",) or said in (("closed",), ("out",), ("no", "position")):
         return True
     return _size(field.value) == 0 and "type" not in key
+
+
+def _mentions_flat(value: Any) -> bool:
+    return isinstance(value, str) and "flat" in value[:200].lower()
 
 
 def _says_flat(field: Field, key: _Key, has_order: bool) -> bool:

@@ -22,6 +22,7 @@ _KEY_GROUPS = (
     ("tvinstrument", "tvticker", "tvsymbol"),
     ("tradingsymbol", "instid", "paircode"),
 )
+_GROUPED_KEYS = [key for keys in _KEY_GROUPS for key in keys]
 _EXCHANGE_KEYS = ("exchange", "tvexchange")
 _VENUE_KEYS = (*_EXCHANGE_KEYS, "exch", "exchangename", "primaryexchange", "venue", "mic", "prefix")
 
@@ -55,7 +56,7 @@ class Symbol(NamedTuple):
 
 
 def read_symbol(fields: Fields, from_query: str | None) -> Symbol:
-    leading = fields.leading([key for keys in _KEY_GROUPS for key in keys])
+    leading = fields.leading(_GROUPED_KEYS)
     keys = next((keys for keys in _KEY_GROUPS if leading and leading[0].key in keys), ())
     fields.agreed("ticker", keys, lambda value: _split(value)[1], at_any_depth=True)
     stated = fields.leading(keys)
@@ -80,6 +81,8 @@ def _exchange(written: str) -> str:
 
 
 def _foreign_venue(fields: Fields, prefix: str) -> str | None:
+    if not (prefix or fields.has_any(_VENUE_KEYS)):
+        return None
     named = (one_line(str(field.value), 30).upper() for field in fields.stated(_VENUE_KEYS))
     venue = next(filter(is_foreign, (prefix[:30], *named)), None)
     return venue and _DELAYED.sub("", venue)
@@ -129,6 +132,7 @@ def _normalize(ticker: str) -> str:
     return re.sub(rf"^({CURRENCY}{CURRENCY})=X$", r"\1", normalize_ticker(ticker))
 
 
+@lru_cache(maxsize=1024)
 def _asset(ticker: str, exchange: str) -> Asset:
     """Go by the ticker's pattern, except on exchanges that list only one asset class."""
     venue = _ASSET_AT.get(exchange)

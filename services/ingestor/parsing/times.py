@@ -1,7 +1,6 @@
 """Parses an alert's firing time and timeframe."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
@@ -22,6 +21,7 @@ _TIMEFRAME_KEYS = ("timeframe", "tf", "interval", "resolution")
 _NOT_A_TIME = "write it like 2026-02-23T14:30:00Z, or as epoch seconds or milliseconds"
 
 _EPOCH_COUNT = re.compile(r"[0-9]{1,19}(\.[0-9]+)?([eE]\+?[0-9]{1,2})?")
+_ISO = re.compile(r"[0-9]{4}-[0-9T:+.-]+Z?")
 _RFC_2822 = re.compile(r"\w{3}, .* (GMT|UTC|[+-][0-9]{4})")
 _NAMED_UTC = re.compile(r" ?(UTC|GMT)$")
 _YEAR_AND_MONTH = re.compile(r"^([0-9]{4})[/.]([0-9]{2})[/.]")
@@ -55,11 +55,13 @@ def read_timeframe(fields: Fields) -> str | None:
 
 def _parse_time(value: Any) -> datetime | None:
     text = str(value)
-    with suppress(ValueError, OverflowError):
+    try:
         if _EPOCH_COUNT.fullmatch(text):
             return _from_epoch(float(text))
         if isinstance(value, str) and len(text) <= 60 and ":" in text:
             return as_utc(_from_text(text))
+    except (ValueError, OverflowError):
+        pass
     raise ValueError(_NOT_A_TIME)
 
 
@@ -74,6 +76,8 @@ def _from_epoch(count: float) -> datetime | None:
 
 
 def _from_text(text: str) -> datetime:
+    if _ISO.fullmatch(text):  # As TradingView writes it.
+        return datetime.fromisoformat(text)
     if _RFC_2822.fullmatch(text):
         return parsedate_to_datetime(text)
     text = _NAMED_UTC.sub("Z", text.upper())
