@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from services.committee.analysis.prepare import Analysis, prepare
 from services.committee.decide import build_recommendation
-from services.committee.model_seats.debate import Debate, DebateResult, load_prompts
 from services.committee.revisions import check_dropped, with_revision_summary
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.rules import Rules
@@ -19,9 +19,10 @@ from shared.events.base import Output
 from shared.events.contexts import ContextBuilt
 from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
-from shared.llm.client import Models
-from shared.store.images import Images
 from shared.views.card import card_view
+
+if TYPE_CHECKING:
+    from services.committee.model_seats.debate import DebateResult
 
 GROUP = "committee"
 CONCURRENCY = 4  # So that neither a debate nor the pricing of a chain holds up other cards.
@@ -31,7 +32,7 @@ SWITCH_SECONDS = 0.0005
 # Takes the analysis, the rule-based recommendation, and the card that it would replace.
 RunDebate = Callable[
     [Step[ContextBuilt], Analysis, RecommendationMade, RecommendationMade | None],
-    Awaitable[DebateResult],
+    Awaitable["DebateResult"],
 ]
 
 
@@ -50,6 +51,10 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
     if settings.card_llm is None:
         yield worker(rules)
         return
+    from services.committee.model_seats.debate import Debate, load_prompts
+    from shared.llm.client import Models
+    from shared.store.images import Images
+
     prompts, images = load_prompts(settings.prompts_dir), Images(settings.data_dir)
 
     async def run_debate(
@@ -57,7 +62,7 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
         analysis: Analysis,
         by_rules: RecommendationMade,
         previous: RecommendationMade | None,
-    ) -> DebateResult:
+    ) -> "DebateResult":
         # Leave the trader at least half of the time until the card expires.
         half_remaining = (by_rules.expires_at - by_rules.at).total_seconds() / 2
         seconds = min(rules.llm.deadline_seconds, half_remaining)

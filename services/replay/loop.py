@@ -14,7 +14,6 @@ from services.auditor.in_advance import grade_in_advance
 from services.auditor.record_volatility import record_day
 from services.context.build_context import build_context
 from services.context.merged_book import read_positions
-from services.context.past_outcomes import read_notes
 from services.gatekeeper.admissions import Admissions
 from services.gatekeeper.decide import Alert, add_admission, admission_date, judge
 from services.gatekeeper.filters import Day
@@ -157,7 +156,7 @@ class _Desk:
         for event in self.bus.events[self._applied :]:
             self._records.apply(event)
         self._applied = len(self.bus.events)
-        past = self._records.past_outcomes(signal, await read_notes(self.bus, signal, now))
+        past = self._records.past_outcomes(signal)  # No notes: only live models read them.
         context = await build_context(self.bus, self._sources, signal, view, held, limits, past)
         return [ContextBuilt(at=now, signal=signal, expires_at=expires_at, context=context)]
 

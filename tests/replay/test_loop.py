@@ -50,11 +50,11 @@ def changed_after(past, moment):
 async def test_changing_every_bar_after_a_time_changes_nothing_before_it(
     replay, bars_a_day, hours_in
 ):
-    past = made_up_past(days=6, a_day=2, tickers=3, bars_a_day=bars_a_day)
-    for alert in past.alerts:  # Near levels, so that lessons are learnt within days.
+    past = made_up_past(days=16, a_day=3, tickers=3, bars_a_day=bars_a_day)
+    for alert in past.alerts:  # Near levels, so that trades end within days.
         step = alert["price"] * (0.01 if alert["direction"] == "LONG" else -0.01)
         alert |= {"score": 90, "stop": alert["price"] - step, "target": alert["price"] + 2 * step}
-    moment = sessions(WARM_UP_DAYS + 4)[-1].opens + timedelta(hours=hours_in)
+    moment = sessions(WARM_UP_DAYS + 13)[-1].opens + timedelta(hours=hours_in)
     just_then = {"ticker": "SPY", "score": 90, "timenow": moment.isoformat()}  # With no price.
     past.alerts.extend(just_then | {"direction": side} for side in ("LONG", "SHORT"))
 
@@ -63,7 +63,7 @@ async def test_changing_every_bar_after_a_time_changes_nothing_before_it(
     before = [event for event in real if event.at <= moment]
     assert before == [event for event in other if event.at <= moment]
     cards = only(RecommendationMade, before)
-    assert any(card.context.hindsight.notes for card in cards)
+    assert any(card.context.hindsight.on_ticker for card in cards)
     assert cards[-1].at == moment
     for kind in Verdict, RecommendationMade, SignalGraded, LessonLearned:
         assert only(kind, before)

@@ -61,7 +61,11 @@ def both_ways(redis_url, namespace, make_settings):
 
 
 def encoded(events):
-    return json.loads(msgspec.json.encode(events))
+    """Without a card's lessons: they name tickers and dates, so a backtest's models get none."""
+    found = json.loads(msgspec.json.encode(events))
+    for each in found:
+        each.get("context", {}).get("hindsight", {}).pop("notes", None)
+    return found
 
 
 def why_ungraded(events):
@@ -124,7 +128,7 @@ async def test_varied_alerts_get_the_same_verdicts_calls_and_grades(
     cards = only(RecommendationMade, events)
     assert {each.signal.strategy_name for each in cards} > {"dip", "scalp"}
     assert len({each.action for each in cards}) > 1
-    assert any(each.context.hindsight.notes for each in cards)
+    assert any(each.context.hindsight.on_ticker for each in cards)
     for kind in BreakerStored, WhaleMerged, WhaleExpired, BaselineMeasured, GradePending:
         assert only(kind, events)
 
