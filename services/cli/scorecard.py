@@ -10,6 +10,7 @@ import typer
 from services.cli.arguments import FromFolder, Json
 from services.cli.output import say_result
 from services.cli.wiring import open_bus
+from services.replay.record import Record, read_folder, read_record
 from shared.api.scorecard import read_scorecard
 from shared.config.settings import load_settings
 from shared.views.scorecard import Scorecard
@@ -25,23 +26,32 @@ async def scorecard(
         bool, typer.Option("--all", help="Show every row of the long tables.")
     ] = False,
     folder: FromFolder = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a report, with charts.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     period, if_ungraded = timedelta(days=days) if days else None, None
     if folder:
-        card, if_ungraded = _score_backtest(folder, period), "Nothing was graded in that period."
+        gc.disable()  # Events form no cycles, and scanning so many is slow.
+        record = read_folder(folder)
+        card, if_ungraded = _score_backtest(record, period), "Nothing was graded in that period."
     else:
         async with open_bus(load_settings()) as bus:
             card = await read_scorecard(bus, bus.clock() - period if period else None)
+            record = await read_record(bus, ("verdicts", "outcomes")) if html else Record([])
+    if html:
+        from services.replay.report import write_record_report
+
+        write_record_report(html, card, record)
     hint = None if every_row else "Add --all for every row of the long tables."
-    say_result(as_json, card, *scorecard_lines(card, if_ungraded, how_to_unfold=hint))
+    lines = scorecard_lines(card, if_ungraded, how_to_unfold=hint)
+    say_result(as_json, card, *lines, *(["", f"Open {html} for the report."] if html else []))
 
 
-def _score_backtest(folder: Path, period: timedelta | None) -> Scorecard:
+def _score_backtest(record: Record, period: timedelta | None) -> Scorecard:
     """The period counts back from the last alert."""
-    from services.replay.record import read_folder
     from shared.views.scoring import score
 
-    gc.disable()  # Events form no cycles, and scanning so many is slow.
-    ideas = read_folder(folder).ideas()
+    ideas = record.ideas()
     return score(ideas, ideas[-1].at - period if period and ideas else None)

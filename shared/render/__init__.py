@@ -1,1 +1,1 @@
-"""The card model that every surface lays out, and charts."""
+"""The card model that every surface lays out, charts, and the scorecard's HTML."""

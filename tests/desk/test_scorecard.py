@@ -1,5 +1,6 @@
 """Grades, real fills and the scorecard, through the desk's routes."""
 
+import re
 import subprocess
 import sys
 from datetime import date, timedelta
@@ -52,6 +53,24 @@ async def test_the_page_the_route_and_the_command_follow_the_same_grades(
     server = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
     assert committee_json("scorecard", **server) == whole
     assert "earned 25.0R" in committee("scorecard", "--days", 36_500, **server).stdout
+
+
+async def test_the_command_saves_the_page_as_a_report(
+    desk, real_bus, redis_url, namespace, tmp_path
+):
+    old = admitted(a_signal(id="old"), at=NOW - timedelta(days=40))
+    waiting = GradePending(at=NOW, signal_id="old", reason="no bars for <SPY>", kind="bars")
+    await real_bus.append(old, waiting, *each([2, 2, 2, -1], carded))
+    page = await showing(desk, "/scorecard", "4 signals graded")
+    server, file = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}, tmp_path / "r.html"
+
+    assert f"Open {file}" in committee("scorecard", "--html", file, **server).stdout
+
+    report, figure = file.read_text(), re.compile("<figure.*</figure>", re.DOTALL)
+    assert figure.findall(report) == figure.findall(page) != []
+    assert "No bars for &lt;SPY&gt;" in report
+    assert "Grading has not reached it yet" in report
+    assert (await desk.get("/static/shared/base.css")).status == 200
 
 
 async def test_a_strategy_is_shown_as_text_beside_its_random_entries(desk, real_bus):
