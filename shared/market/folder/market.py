@@ -14,7 +14,7 @@ from shared.core.files import read_text
 from shared.events.alerts import Asset
 from shared.events.options import Dividend
 from shared.formats.text import one_line
-from shared.market.bars import DAY, bars_needed, closed_after, closed_by
+from shared.market.bars import DAY, bars_needed, closed_by
 from shared.market.dividends import coming_dividends
 from shared.market.expiries import Expiries
 from shared.market.folder.bad_rows import describe, truncate_at_gaps
@@ -73,15 +73,17 @@ class FolderMarket(Market):
         if history.problems:  # A grade never changes, so it waits for the file to be fixed.
             raise NoData(history.problems[0])
         before, daily, intraday = closed_by(history.daily, min(since, as_of)), [], []
-        for bars in (file.bars for file in history.files):
-            after = BarWindow(before, closed_after(bars.own, since, as_of))
-            after = truncate_at_gaps(after, bars.left_out, since)
+        for file in history.files:
+            bars, usable = file.bars, before
+            after = bars.own[bars.own.count_closed(since) : bars.own.count_closed(as_of)]
+            if bars.left_out:
+                usable, after, *_ = truncate_at_gaps(BarWindow(before, after), bars.left_out, since)
             # Days that were rolled up would only hide the gaps in the bars that they are made of.
             if bars.length == DAY:
-                daily = after.daily
+                daily = after
             else:
-                intraday.append(after.daily)
-        return BarWindow(after.before, daily, tuple(intraday))
+                intraday.append(after)
+        return BarWindow(usable, daily, tuple(intraday))
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         if quote := (await self._history(ticker, asset)).quote(as_of):
