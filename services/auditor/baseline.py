@@ -15,7 +15,7 @@ from itertools import islice, pairwise
 
 from services.auditor.coverage import ends_within, select_bars
 from services.auditor.simulate_trade import Trade
-from services.auditor.window import Window, longest_bar, window_until
+from services.auditor.window import Window, hold_window, longest_bar, window_until
 from shared.events.alerts import Asset, Signal
 from shared.events.outcomes import BaselineMeasured, Grade, Levels, RandomEntries
 from shared.market.indicators import average_true_range
@@ -28,6 +28,8 @@ from shared.trading.splits import is_like_a_split
 ENTRIES = 5
 SESSIONS_AN_ENTRY = 2  # Each entry is drawn from sessions of its own, so that they spread out.
 MIN_STOP_RANGES = 1.4  # Just inside a default stop, for a signal at the very end of its bar.
+
+_hold_ends = lru_cache(maxsize=4096)(hold_ends)  # Entries are at the closes of bars, so share them.
 
 
 def plan_entries(signal: Signal, grade: Grade) -> RandomEntries | None:
@@ -69,7 +71,8 @@ def entry_times(signal: Signal, starts_at: datetime) -> tuple[datetime, ...]:
     A signal from outside the session is matched by entries at the close.
     """
     since_open = starts_at - next(sessions_from(signal.asset, starts_at)).opens
-    choices = _sessions_after_hold(signal.asset, starts_at, hold_of(signal))
+    window = hold_window(signal.asset, starts_at, hold_of(signal), bars_timeframe(signal))
+    choices = _sessions_from(signal.asset, window.ends_at)
     picked = map(random.Random(signal.id).choice, choices)
     if since_open <= timedelta():
         return tuple(closes for _, closes in picked)
@@ -78,15 +81,14 @@ def entry_times(signal: Signal, starts_at: datetime) -> tuple[datetime, ...]:
 
 def baseline_ends(asset: Asset, starts_at: datetime, hold: str) -> datetime:
     """The latest time at which a random entry for such a trade can still be open."""
-    return hold_ends(asset, _sessions_after_hold(asset, starts_at, hold)[-1][-1].closes, hold)
+    choices = _sessions_from(asset, hold_ends(asset, starts_at, hold))
+    return hold_ends(asset, choices[-1][-1].closes, hold)
 
 
 def entries_window(entries: RandomEntries) -> Window:
     """From the first entry's session to the end of a hold that starts at the last one's close."""
-    asset, times = entries.asset, entries.times
-    first = next(sessions_from(asset, times[0] - datetime.resolution))
-    last = next(sessions_from(asset, times[-1] - datetime.resolution))
-    return _window(asset, first.opens, last.closes, entries.hold, entries.timeframe)
+    times = entries.times
+    return _window_of(entries.asset, times[0], times[-1], entries.hold, entries.timeframe)
 
 
 def measure(
@@ -113,20 +115,23 @@ def measure(
     )
 
 
+@lru_cache(maxsize=16)  # A backtest measures a baseline as soon as it has planned it.
+def _window_of(asset: Asset, first: datetime, last: datetime, hold: str, timeframe: str) -> Window:
+    opens = next(sessions_from(asset, first - datetime.resolution)).opens
+    closes = next(sessions_from(asset, last - datetime.resolution)).closes
+    return _window(asset, opens, closes, hold, timeframe)
+
+
 @lru_cache(maxsize=512)
 def _window(asset: Asset, opens: datetime, closes: datetime, hold: str, timeframe: str) -> Window:
     return window_until(asset, opens, hold_ends(asset, closes, hold), longest_bar(hold, timeframe))
 
 
-def _sessions_after_hold(asset: Asset, starts_at: datetime, hold: str) -> list[list[Session]]:
-    """For each entry, the sessions from which it is drawn."""
-    ends_at = hold_ends(asset, starts_at, hold)
-    first = next(sessions_from(asset, ends_at))
-    return _sessions_from(asset, first.opens if first.opens >= ends_at else first.closes)
-
-
 @lru_cache(maxsize=512)
 def _sessions_from(asset: Asset, at: datetime) -> list[list[Session]]:
+    """For each entry, the sessions from which it is drawn. None has opened before `at`."""
+    if (first := next(sessions_from(asset, at))).opens != at:
+        return _sessions_from(asset, first.opens if first.opens > at else first.closes)
     sessions = sessions_from(asset, at)
     return [list(islice(sessions, SESSIONS_AN_ENTRY)) for _ in range(ENTRIES)]
 
@@ -134,8 +139,8 @@ def _sessions_from(asset: Asset, at: datetime) -> list[list[Session]]:
 def _trade_r(entries: RandomEntries, bars: Sequence[Bar], at: datetime) -> float:
     """Enter at the first close from `at` on, with the levels at the same distances in percent."""
     index = bisect_left(bars, at, hi=len(bars) - 1, key=CLOSES_AT)
-    price, starts_at, own = bars[index].close, bars[index].closes_at, entries.levels
-    ends_at = hold_ends(entries.asset, starts_at, entries.hold)
+    (_, starts_at, _, _, _, price, _), own = bars[index], entries.levels
+    ends_at = _hold_ends(entries.asset, starts_at, entries.hold)
     end = bisect_right(bars, ends_at, index + 1, key=CLOSES_AT)
     if end < len(bars) and ends_within(bars[end], ends_at):
         end += 1

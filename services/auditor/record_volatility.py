@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import chain
+from operator import attrgetter
 
 import structlog
 
@@ -91,7 +93,8 @@ async def record_day(
             failed[ticker] = record.note
         else:
             await transact(bus, partial(_once_a_day, record))
-        await asyncio.sleep(pause)
+        if pause:
+            await asyncio.sleep(pause)
     return failed
 
 
@@ -102,23 +105,23 @@ def tickers_to_record(
     tickers: dict[str, Asset] = {
         each.ticker: each.asset for each in positions if each.asset != "future"
     }
-    newest_first = sorted(events, key=lambda event: event.at, reverse=True)
-    taken = [
+    newest_first = sorted(events, key=attrgetter("at"), reverse=True)
+    since = now - SEEN_LATELY
+    taken = (
         each.card.signal
         for each in newest_first
         if isinstance(each, DecisionMade)
         and now - each.at <= max(SEEN_LATELY, timedelta(hold_calendar_days(each.card.signal)))
-    ]
-    seen = [
-        each
-        for each in newest_first
-        if isinstance(each, SignalVerdict) and now - each.at <= SEEN_LATELY
-    ]
-    seen.sort(key=lambda each: not isinstance(each, SignalAdmitted))
-    for signal in (*taken, *(each.signal for each in seen)):
-        is_listed = signal.asset in ("stock", "index") and not signal.foreign_venue
-        if is_listed and not why_no_options(signal):
-            tickers.setdefault(signal.ticker, signal.asset)
+    )
+    seen = [each for each in newest_first if isinstance(each, SignalVerdict) and each.at >= since]
+    admitted = (each.signal for each in seen if isinstance(each, SignalAdmitted))
+    for signal in chain(taken, admitted, (each.signal for each in seen)):
+        if len(tickers) >= MAX_TICKERS:
+            break
+        if signal.ticker in tickers or signal.asset not in ("stock", "index"):
+            continue
+        if not (signal.foreign_venue or why_no_options(signal)):
+            tickers[signal.ticker] = signal.asset
     return dict(list(tickers.items())[:MAX_TICKERS])
 
 

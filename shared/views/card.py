@@ -101,8 +101,11 @@ class CardView:
         return latest if request.revision is None or latest < self.revision else request.revision
 
 
+_NO_CARD = CardView()
+
+
 def card_view(trail: Iterable[Event]) -> CardView:
-    return reduce(evolve, trail, CardView())
+    return reduce(evolve, trail, _NO_CARD)
 
 
 def evolve(card: CardView, event: Event) -> CardView:
