@@ -36,13 +36,12 @@ async def grade_in_advance(trail: Sequence[Event], market: Market, until: dateti
 
 
 async def _baseline(due: BaselineDue, market: Market, until: datetime) -> list[Event]:
+    window = entries_window(due.entries)
     while due.at <= until:
         match await try_baseline(due.entries, market, due.at):
             case [Event() as measured]:
                 return [measured]
-            case [Timer(BaselineDue() as retry)] if _may_read_more(
-                entries_window(due.entries), due.at
-            ):
+            case [Timer(BaselineDue() as retry)] if _may_read_more(window, due.at):
                 due = retry
             case _:
                 break

@@ -36,6 +36,7 @@ def verdicts(bars, dice):
             "BULLISH" if step > 0 else "BEARISH",
             id=f"sig_{number}",
             fired_at=(at := bar.closes_at),
+            score=None,
             price=bar.close,
             stop=bar.close - step,
             targets=(bar.close + 2 * step,),
