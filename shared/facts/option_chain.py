@@ -46,7 +46,6 @@ async def read_chain(
     wanted = Expiries(window.first, window.last, MOST_EXPIRIES, with_fallback=True)
     if signal.asset == "index" or signal.foreign_venue:
         return await read_expiries(market, signal, now, wanted)
-    fact: Fact[Chain]
     fact, dividends = await together(
         lambda: read_expiries(market, signal, now, wanted),
         lambda: ask(market.dividends(signal.ticker, now, window.latest), list[Dividend]),

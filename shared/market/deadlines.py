@@ -3,11 +3,11 @@
 import asyncio
 import math
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from datetime import datetime
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 
 import msgspec
 import structlog
@@ -27,6 +27,8 @@ MAX_NOTE_CHARS = 300
 _MIN_SECONDS = 0.1
 
 T = TypeVar("T")
+U = TypeVar("U")
+Call = Callable[[], Coroutine[Any, Any, T]]
 
 _has_deadlines = ContextVar("has_deadlines", default=True)
 _is_long = ContextVar("is_long", default=False)
@@ -78,14 +80,18 @@ async def ask(
         return NoAnswer(f"it failed unexpectedly ({type(error).__name__}): see the log")
 
 
-async def together(*calls: Callable[[], Coroutine[Any, Any, Any]]) -> list[Any]:
+@overload
+async def together(one: Call[T], other: Call[U], /) -> tuple[T, U]: ...
+@overload
+async def together(*calls: Call[Any]) -> Sequence[Any]: ...
+async def together(*calls: Call[Any]) -> Sequence[Any]:
     """The results of calls that share a deadline. Without one they run in turn, with no tasks."""
     if _has_deadlines.get():
         return await asyncio.gather(*map(_start, calls))
     return [await call() for call in calls]
 
 
-async def _start(call: Callable[[], Coroutine[Any, Any, T]]) -> T:
+async def _start(call: Call[T]) -> T:
     """A stop can cancel a gathered task before its first step, so the task makes its own call.
 
     One that was handed to it would never be awaited, and Python would print a warning.

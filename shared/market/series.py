@@ -18,13 +18,14 @@ Arguments = TypeVarTuple("Arguments")
 
 OPENS_AT, CLOSES_AT = attrgetter("opens_at"), attrgetter("closes_at")
 _BLOCK_BARS = 2048  # Windows that start in one block share its columns.
+_KEPT_BLOCKS, _KEPT_WINDOWS = 2, 32  # A grade's random entries look weeks ahead of the cards.
 
 
 class Block(dict[Callable[[Any], Any], Any]):
     """Consecutive bars. `block[compute]` is `compute(block)`, worked out once."""
 
-    def __init__(self, bars: Sequence[Bar], start: int = 0) -> None:
-        self.bars, self.start = bars, start
+    def __init__(self, bars: Sequence[Bar]) -> None:
+        self.bars = bars
 
     def __missing__(self, compute: Callable[[Any], Any]) -> Any:
         found = self[compute] = compute(self)
@@ -53,23 +54,30 @@ class Series(list[Bar]):
     def __init__(self, bars: Iterable[Bar]) -> None:
         super().__init__(bars)
         self._closes_at = list(map(CLOSES_AT, self))
-        self._latest: dict[int, Window] = {}
+        self._windows: dict[tuple[int, int], Window] = {}
+        self._blocks: dict[tuple[int, int], Block] = {}
 
     def count_closed(self, as_of: datetime) -> int:
         return bisect_right(self._closes_at, as_of)
 
     def closed_by(self, as_of: datetime, most: int) -> Window:
-        end, window = bisect_right(self._closes_at, as_of), self._latest.get(most)
-        if window is not None and window.block.start + window.end == end:
+        end = bisect_right(self._closes_at, as_of)
+        if (window := self._windows.get((end, most))) is not None:
             return window
         start = max(end - most, 0)
         first = start - start % _BLOCK_BARS
-        if window is not None and window.block.start == first:
-            block = window.block
-        else:
-            block = Block(self[first : first + _BLOCK_BARS + most], first)
-        window = self._latest[most] = Window(block, start - first, end - first)
+        if (block := self._blocks.get((first, most))) is None:
+            block = Block(self[first : first + _BLOCK_BARS + most])
+            _keep(self._blocks, (first, most), block, _KEPT_BLOCKS)
+        window = Window(block, start - first, end - first)
+        _keep(self._windows, (end, most), window, _KEPT_WINDOWS)
         return window
+
+
+def _keep(kept: dict[tuple[int, int], T], key: tuple[int, int], value: T, limit: int) -> None:
+    if len(kept) >= limit:
+        del kept[next(iter(kept))]
+    kept[key] = value
 
 
 def as_window(bars: Sequence[Bar]) -> Window:

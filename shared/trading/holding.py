@@ -43,6 +43,7 @@ def bars_timeframe(signal: Signal) -> str:
     return DAILY
 
 
+@lru_cache(maxsize=256)
 def intraday_length(hold: str) -> timedelta | None:
     """The trading time of a hold in minutes or hours. None for one in whole sessions."""
     minutes = _MINUTES.get(hold[-1])

@@ -1,10 +1,8 @@
 """Read the regime from each source. A failed source gives an unavailable reading."""
 
 import math
-from collections.abc import Callable, Coroutine
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +13,7 @@ from services.context.regime.spy_vix_rule import Spy, read_by_rule
 from services.context.sources import Sources
 from services.context.upstream_regime import fetch_composite
 from shared.events.regime import RULE, Reading
-from shared.market.deadlines import NoAnswer, ask, together
+from shared.market.deadlines import Call, NoAnswer, ask, together
 from shared.market.series import Window, closes, once_per_window
 from shared.market.source import Bar, Market, NoData, Quote
 from shared.views.regime import RegimeView
@@ -24,7 +22,7 @@ from shared.views.regime import RegimeView
 async def poll_sources(sources: Sources, view: RegimeView, now: datetime) -> Poll:
     """Ask each configured source about the regime."""
     had_line = last_reading(view, DEFCON_LINE) is not None
-    calls: dict[str, Callable[[], Coroutine[Any, Any, Reading | NoAnswer | None]]] = {}
+    calls: dict[str, Call[Reading | NoAnswer | None]] = {}
     if api := sources.api:
         calls[UPSTREAM] = lambda: ask(fetch_composite(api, now), Reading)
     path = sources.settings.positions_file
