@@ -86,6 +86,10 @@ PANELS = {
             "backtest",
             "Run past alerts through the desk's own rules, and grade them. Posts nothing.",
         ),
+        "tune": (
+            "tune",
+            "Fit weights and gates to the record, test them on unseen alerts, and propose rules.",
+        ),
     },
     "Storage": {
         "archive": (

@@ -1,0 +1,76 @@
+"""`tune`: fit the weights and thresholds to the record, and write them as proposed rules."""
+
+import gc
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from services.cli.arguments import FromFolder, Json
+from services.cli.output import say_result
+from services.cli.wiring import open_plain_bus
+from services.replay.record import RECORD_FILE, Record, read_folder, read_record
+from services.replay.tune import walk_forward
+from services.replay.tune.proposal import proposed_text
+from services.replay.tune.replay import STREAMS
+from services.replay.tune.text import findings
+from shared.config.rules import Rules
+from shared.config.rules_file import MAX_RULES_BYTES
+from shared.config.settings import Settings, load_settings, rules_path
+from shared.core.errors import UserError
+from shared.core.files import read_text, write_atomically
+from shared.events.base import to_json
+
+
+async def tune(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the proposed rules.")],
+    folder: FromFolder = None,
+    as_json: Json = False,
+) -> None:
+    settings = load_settings()
+    live = rules_path(os.environ, settings.data_dir) or settings.data_dir / "rules.toml"
+    _check_out(out, live, folder)
+    gc.disable()  # Events form no cycles, and scanning so many is slow.
+    record = read_folder(folder, STREAMS) if folder else await _read_desk(settings)
+    rules = record.rules or Rules()
+    tuning = walk_forward.tune(record, rules)
+    try:
+        write_atomically(out, proposed_text(record.rules_text, rules, tuning.values).encode())
+    except OSError as error:
+        raise UserError(f"{out} cannot be written: {error.strerror}") from None
+    whose = "the backtest's rules" if folder else "your rules"
+    closing = f"{out} has {whose}, unchanged."
+    if tuning.changes:
+        closing = f"{out} has {whose} with those changes. To use it, copy it to {live} and restart."
+    result = to_json(tuning) | {"out": str(out)}
+    say_result(as_json, result, *findings(tuning), "", closing, wrap=True)
+
+
+def _check_out(out: Path, live: Path, folder: Path | None) -> None:
+    try:
+        if _is_same(out, live):
+            raise UserError(f"{out} is the desk's own rules file: give --out another file")
+        if folder and _is_same(out, folder / RECORD_FILE):
+            raise UserError(f"{out} is the backtest's record: give --out another file")
+        if out.exists() and not out.is_file():
+            raise UserError(f"{out} is not a file: give --out a name such as proposed.toml")
+        if not out.parent.is_dir():
+            raise UserError(f"{out} cannot be written: there is no folder {out.parent}")
+    except OSError as error:
+        raise UserError(f"{out} cannot be written: {error.strerror}") from None
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    """Neither need exist yet."""
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+async def _read_desk(settings: Settings) -> Record:
+    file = rules_path(os.environ, settings.data_dir)
+    text = read_text(file, MAX_RULES_BYTES) if file else ""
+    async with open_plain_bus(settings) as bus:  # It writes nothing, not even a watermark.
+        record = await read_record(bus, STREAMS)
+    return Record(record.events, settings.rules, text)

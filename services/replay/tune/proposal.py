@@ -1,0 +1,92 @@
+"""Turns fitted values into rules, and into the text of a rules file."""
+
+from collections.abc import Iterable, Mapping, MutableMapping
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import tomlkit
+
+from services.replay.tune.trades import DESK, THRESHOLDS, Setting, Values
+from shared.config.rules import Rules, StrategyRules, fold_name
+from shared.config.rules_file import overlay
+from shared.config.strategies import BUILT_IN, FALLBACK, checked_strategies, entry_of
+from shared.config.weights import merge_weights
+from shared.events.alerts import Signal
+from shared.trading.strategies import Strategy
+
+
+def table_name(signal: Signal, strategy: Strategy) -> str:
+    """The `[strategies]` entry for a signal's own settings, which may not be declared yet."""
+    if strategy.name == FALLBACK and signal.strategy and _can_declare(signal.strategy):
+        return fold_name(signal.strategy)
+    return strategy.name
+
+
+@lru_cache(maxsize=1024)
+def _can_declare(name: str) -> bool:
+    try:
+        checked_strategies({fold_name(name): StrategyRules()})
+    except ValueError:
+        return False
+    return fold_name(name) not in BUILT_IN
+
+
+def current_values(rules: Rules, strategies: Iterable[str]) -> dict[Setting, float]:
+    """All of the desk's settings that can be fitted, and those that each strategy sets itself."""
+    desk = merge_weights(rules.weights) | {key: getattr(rules.gates, key) for key in THRESHOLDS}
+    values = {(DESK, key): value for key, value in desk.items()}
+    for name in strategies:
+        own = _inherited(name, rules) or msgspec.to_builtins(entry_of(name, rules))
+        keys = own.get("weights", {}) | {key: own[key] for key in THRESHOLDS if key in own}
+        values |= {(name, key): value for key, value in keys.items()}
+    return values
+
+
+def place_of(setting: Setting) -> list[str]:
+    """The names of the tables that hold it, the outermost first."""
+    strategy, key = setting
+    if key in THRESHOLDS:
+        return ["strategies", strategy] if strategy else ["gates"]
+    return ["strategies", strategy, "weights"] if strategy else ["weights"]
+
+
+def proposed_rules(rules: Rules, values: Values) -> Rules:
+    return overlay(rules, _tables(rules, values))
+
+
+def proposed_text(text: str, rules: Rules, values: Values) -> str:
+    """`text` is the file that gave `rules`. Its comments and other settings are kept."""
+    document = tomlkit.parse(text)
+    _update(document, _tables(rules, values))
+    return tomlkit.dumps(document)
+
+
+def _tables(rules: Rules, values: Values) -> dict[str, Any]:
+    new = {name: kept for name, _ in values if name and (kept := _inherited(name, rules))}
+    tables: dict[str, Any] = {"strategies": new} if new else {}
+    for setting, value in values.items():
+        table = tables
+        for name in place_of(setting):
+            table = table.setdefault(name, {})
+        table[setting[1]] = int(value) if value == int(value) else value
+    return tables
+
+
+def _inherited(name: str, rules: Rules) -> dict[str, Any]:
+    """What an undeclared strategy has from `custom`, and would lose once it is declared."""
+    if name in rules.strategies or name in BUILT_IN:
+        return {}
+    keys: dict[str, Any] = msgspec.to_builtins(entry_of(FALLBACK, rules))
+    return {key: value for key, value in keys.items() if key not in ("names", "message")}
+
+
+def _update(document: MutableMapping[str, Any], tables: Mapping[str, Any]) -> None:
+    """A built-in strategy may be spelled another way in the file."""
+    spelled = {fold_name(key): key for key in document}
+    for name, value in tables.items():
+        key = spelled.get(fold_name(name), name)
+        if isinstance(value, dict) and key in document:
+            _update(document[key], value)
+        else:
+            document[key] = value
