@@ -1,6 +1,6 @@
 """Reads today's verdicts, to find the other strategies that fired on a signal's ticker."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import get_args
 from zoneinfo import ZoneInfo
@@ -17,6 +17,7 @@ from shared.views.agreement import other_signals
 # The latest of each, so that a flood of alerts does not slow a card.
 MAX_ADMISSIONS = 200
 MAX_REJECTIONS = 25
+_LONGEST_DAY = timedelta(hours=26)
 _SIDES = get_args(Direction)
 
 
@@ -26,7 +27,7 @@ async def read_other_signals(
     """Today is the gates' day, on which duplicates are counted."""
     zone = ZoneInfo(rules.day_timezone)
     today = now.astimezone(zone).date()
-    own_name = signal.strategy_name
+    since = now - _LONGEST_DAY
     rejections = [rejections_trail(signal.ticker, side) for side in _SIDES]
     admitted, rejected = await together(
         partial(bus.trails, [day_trail(today)], MAX_ADMISSIONS, archived=False),
@@ -36,9 +37,10 @@ async def read_other_signals(
         event
         for trail in (admitted | rejected).values()
         for event in trail.events
-        if isinstance(event, SignalVerdict)
+        if event.at > since  # The quick tests first.
+        and isinstance(event, SignalVerdict)
         and event.signal.ticker == signal.ticker
-        and event.signal.strategy_name != own_name  # The quick tests first.
+        and event.signal.strategy_name != signal.strategy_name
         and event.at.astimezone(zone).date() == today
     ]
     return other_signals(signal, verdicts) if verdicts else ()

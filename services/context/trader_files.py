@@ -7,11 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from services.context.book.markdown import read_lines
-from services.context.book.positions import parse_book
-from services.context.book.session_state import stated_defcons
 from services.context.calendars.parse_file import CalendarFile, read_calendar
 from services.context.decide import book_fact, defcon_reading
 from shared.core.errors import UserError
@@ -20,6 +17,9 @@ from shared.events.contexts import Book, Fact
 from shared.events.regime import Defcon, Reading
 from shared.formats.text import one_line
 from shared.trading.hours import new_york_date
+
+if TYPE_CHECKING:
+    from services.context.book.markdown import Line
 
 MAX_POSITIONS_BYTES = 512 * 1024
 MAX_CALENDAR_BYTES = 4 * 1024 * 1024
@@ -105,12 +105,18 @@ async def load_calendars(folder: Path) -> list[CalendarFile]:
     return await _in_thread(read)
 
 
-_lines_in = lru_cache(maxsize=1)(read_lines)  # The file seldom changes between signals.
+@lru_cache(maxsize=1)  # The file seldom changes between signals.
+def _lines_in(text: str) -> tuple["Line", ...]:
+    from services.context.book.markdown import read_lines  # A backtest reads no such file.
+
+    return read_lines(text)
 
 
 @lru_cache(maxsize=1)
 def _book_in(text: str, written_on: date, today: date) -> Book | str:
     """The book, or the error as text, so that errors are cached too."""
+    from services.context.book.positions import parse_book
+
     try:
         return parse_book(_lines_in(text), written_on, today)
     except UserError as error:
@@ -119,6 +125,8 @@ def _book_in(text: str, written_on: date, today: date) -> Book | str:
 
 @lru_cache(maxsize=1)
 def _defcons_in(text: str) -> Sequence[Defcon]:
+    from services.context.book.session_state import stated_defcons
+
     return stated_defcons(_lines_in(text))
 
 

@@ -31,7 +31,7 @@ from shared.trading.hours import (
     keeps_nyse_hours,
     last_close,
     new_york_date,
-    sessions_from,
+    next_session,
     trading_day,
     trading_hours,
 )
@@ -121,15 +121,15 @@ def _lacks_a_bar(
 ) -> bool:
     """Whether the bar after `last` had closed by `due`."""
     if length < DAY:
-        opens, closes = next(sessions_from(asset, last.closes_at))
+        opens, closes = next_session(asset, last.closes_at)
         return min(max(opens, last.closes_at) + length, closes) <= due
     day_ends = trading_hours(asset, day_of(asset, last_daily)).closes
-    lacks_a_day = next(sessions_from(asset, day_ends)).closes <= due
+    lacks_a_day = next_session(asset, day_ends).closes <= due
     if length == DAY:
         return lacks_a_day
     # Weeks and months differ in length, so `ends` is only roughly the next bar's close.
     ends = last.closes_at + length
-    has_ended = next(sessions_from(asset, due)).closes > ends + DAY / 2
+    has_ended = next_session(asset, due).closes > ends + DAY / 2
     return (lacks_a_day and has_ended) or due > ends + _LONG_WEEKEND + DAY
 
 
@@ -148,7 +148,7 @@ def _opened_since(bars: Sequence[Bar], at: datetime) -> Sequence[Bar]:
 
 
 def _latest_open(now: datetime) -> datetime:
-    opens = next(sessions_from("stock", now)).opens
+    opens = next_session("stock", now).opens
     return opens if opens <= now else trading_hours("stock", new_york_date(last_close(now))).opens
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import pairwise
 from operator import neg
 from typing import Literal, NamedTuple
 
@@ -19,17 +20,26 @@ class Swings(NamedTuple):
     levels: tuple[Level, ...]  # Nearest to the last close first.
 
 
+class _Side(NamedTuple):
+    """A block's highs, or its lows negated, so that the same code finds both."""
+
+    extremes: list[float]
+    closes: list[float]
+    peaks: list[int]
+    highest_closes: list[float]  # From each peak up to the next.
+
+
 def find_swings(bars: Sequence[Bar], side: Literal["high", "low"], atr: float) -> Swings:
     """The last swing high and the resistance, or the last swing low and the support."""
     window = as_window(bars)
     block, end = window.block, window.end
-    sign, (extremes, ends, every_peak) = (
-        (1, block[_tops]) if side == "high" else (-1, block[_bottoms])
-    )
+    sign, found = (1, block[_tops]) if side == "high" else (-1, block[_bottoms])
     # Only those with all their neighbours inside the window were known at its end.
-    first = bisect_left(every_peak, window.start + SWING_BARS)
-    if not (peaks := every_peak[first : bisect_left(every_peak, end - SWING_BARS)]):
+    first = bisect_left(found.peaks, window.start + SWING_BARS)
+    last = bisect_left(found.peaks, end - SWING_BARS) - 1
+    if last < first:
         return Swings(None, ())
+    extremes, latest = found.extremes, found.peaks[last]
     levels = [
         Level(
             price=sign * extremes[touches[0]],
@@ -37,21 +47,23 @@ def find_swings(bars: Sequence[Bar], side: Literal["high", "low"], atr: float) -
             touches=len(touches),
             bars_ago=end - 1 - max(touches),
         )
-        for touches in _unbroken(peaks, extremes, ends, end, atr * SAME_LEVEL_ATRS)[:MAX_LEVELS]
+        for touches in _unbroken(found, first, last, end, atr * SAME_LEVEL_ATRS)[:MAX_LEVELS]
     ]
-    latest = Swing(price=sign * extremes[peaks[-1]], at=block.bars[peaks[-1]].opens_at)
-    return Swings(latest, tuple(levels))
+    swing = Swing(price=sign * extremes[latest], at=block.bars[latest].opens_at)
+    return Swings(swing, tuple(levels))
 
 
-def _tops(block: Block) -> tuple[list[float], list[float], list[int]]:
-    """The highs, the closes and the index of each swing."""
-    return block[highs], block[closes], _peaks(block[highs])
+def _tops(block: Block) -> _Side:
+    return _side(block[highs], block[closes])
 
 
-def _bottoms(block: Block) -> tuple[list[float], list[float], list[int]]:
-    """Lows are negated, so that the same code finds both."""
-    negated = list(map(neg, block[lows]))
-    return negated, list(map(neg, block[closes])), _peaks(negated)
+def _bottoms(block: Block) -> _Side:
+    return _side(list(map(neg, block[lows])), list(map(neg, block[closes])))
+
+
+def _side(extremes: list[float], ends: list[float]) -> _Side:
+    peaks = _peaks(extremes)
+    return _Side(extremes, ends, peaks, [max(ends[a:b]) for a, b in pairwise(peaks)])
 
 
 def _peaks(values: Sequence[float]) -> list[int]:
@@ -70,15 +82,15 @@ def _peaks(values: Sequence[float]) -> list[int]:
     return peaks
 
 
-def _unbroken(
-    peaks: Sequence[int], values: Sequence[float], ends: Sequence[float], end: int, width: float
-) -> list[list[int]]:
+def _unbroken(side: _Side, first: int, last: int, end: int, width: float) -> list[list[int]]:
     """The peaks of each level that no close has passed: lowest level first, highest peak first."""
-    near, highest_close = [], ends[end - 1]
-    for peak in reversed(peaks):
-        if highest_close - values[peak] <= width:  # Or else it is broken, whatever lies between.
-            highest_close, end = max(highest_close, *ends[peak:end]), peak
-            near.append((-values[peak], peak, highest_close))
+    values, ends, peaks, highest_closes = side
+    near, highest_close = [], max(ends[peaks[last] : end])
+    for index in range(last, first - 1, -1):
+        if index < last and highest_closes[index] > highest_close:
+            highest_close = highest_closes[index]
+        if highest_close - (value := values[peaks[index]]) <= width:  # Or it can be of no level.
+            near.append((-value, peaks[index], highest_close))
     levels: list[list[int]] = []
     for _, peak, highest_close in sorted(near):
         top = values[levels[-1][0]] if levels else None

@@ -11,6 +11,7 @@ from shared.events.alerts import Asset
 
 NEW_YORK = ZoneInfo("America/New_York")
 _DAY = timedelta(days=1)
+_AFTER_17 = timedelta(hours=7)  # From 17:00 to midnight.
 
 
 class Session(NamedTuple):
@@ -83,16 +84,32 @@ def trading_day(asset: Asset, at: datetime) -> date:
     """The day that a trade counts towards. Crypto's begins at 00:00 UTC, others' at 17:00 ET."""
     if asset == "crypto":
         return at.astimezone(UTC).date()
-    return new_york_date(at + timedelta(hours=7))
+    return (at + _AFTER_17).astimezone(NEW_YORK).date()
 
 
 def sessions_from(asset: Asset, at: datetime) -> Iterator[Session]:
     """The asset's sessions that close after `at`, without end. Only crypto has no days off."""
-    day = trading_day(asset, at)
+    hours, day = _first_session(asset, trading_day(asset, at))
     while True:
-        if (asset == "crypto" or session(day)) and (hours := trading_hours(asset, day)).closes > at:
+        if hours.closes > at:
             yield hours
+        hours, day = _first_session(asset, day)
+
+
+def next_session(asset: Asset, at: datetime) -> Session:
+    """The first of `sessions_from`: the one under way, or else the next to open."""
+    hours, day = _first_session(asset, trading_day(asset, at))
+    while hours.closes <= at:
+        hours, day = _first_session(asset, day)
+    return hours
+
+
+@lru_cache(maxsize=4096)
+def _first_session(asset: Asset, day: date) -> tuple[Session, date]:
+    """The first session on or after the day, and the day after that session."""
+    while asset != "crypto" and not session(day):
         day += _DAY
+    return trading_hours(asset, day), day + _DAY
 
 
 def add_trading_time(asset: Asset, at: datetime, span: timedelta) -> datetime:

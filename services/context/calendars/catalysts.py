@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -56,9 +57,10 @@ def events_for_economies(
 
 def market_has_more(fact: Fact[Catalysts], economies: Sequence[str], now: datetime) -> bool:
     """Market data lists US releases alone. A file of this week's events lacks next week's."""
+    if US not in economies or fact.status != "ok":
+        return US in economies
     ends_on = max((each.date for each in fact.value or ()), default=date.min)
-    is_short = ends_on < new_york_date(now) + WEEK_AHEAD
-    return US in economies and (fact.status != "ok" or is_short)
+    return ends_on < new_york_date(now) + WEEK_AHEAD
 
 
 def with_us_releases(
@@ -194,6 +196,10 @@ def _is_major(catalyst: Catalyst) -> bool:
 
 
 def _note(parts: Iterable[str | None]) -> str | None:
-    notes = [part for part in parts if part]
+    return _join_notes(*filter(None, parts))
+
+
+@lru_cache(maxsize=64)
+def _join_notes(*notes: str) -> str | None:
     more = [f"and {len(notes) - _MAX_NOTES} more"] if len(notes) > _MAX_NOTES else []
-    return clip("; ".join(notes[:_MAX_NOTES] + more), 800) or None
+    return clip("; ".join([*notes[:_MAX_NOTES], *more]), 800) or None

@@ -1,7 +1,7 @@
 """Our own reading of the regime, from SPY and VIX."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 from shared.events.regime import RULE, Bias, Defcon, Reading
@@ -86,12 +86,17 @@ def _spy_measures(bars: Window, quote: Quote) -> dict[str, float]:
     """Against two closes, so that a crash is not forgotten at the next open."""
     newest = Quote(bars[-1].close, bars[-1].closes_at)
     price, at, *_ = newest if newest.at > quote.at else quote
-    day, latest = new_york_date(at), bars[-21:]  # The newest may be of that day.
-    closes = [bar.close for bar in latest if new_york_date(bar.closes_at) < day]
     return {
-        name: round(max(0.0, 100 * (1 - price / max(closes[-days:], default=price))), 2)
-        for name, days in ((FALL, 2), (DRAWDOWN, 20))
+        name: round(max(0.0, 100 * (1 - price / (price if high is None else high))), 2)
+        for name, high in _highest_closes(bars, new_york_date(at)).items()
     }
+
+
+@once_per_window
+def _highest_closes(bars: Window, day: date) -> dict[str, float | None]:
+    """Those that each measure falls from. The newest bar may be of the day itself."""
+    closes = [bar.close for bar in bars[-21:] if new_york_date(bar.closes_at) < day]
+    return {FALL: max(closes[-2:], default=None), DRAWDOWN: max(closes[-20:], default=None)}
 
 
 @once_per_window
