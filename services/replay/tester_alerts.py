@@ -16,7 +16,6 @@ from services.ingestor.parsing.alert_log import AlertRow
 from services.ingestor.parsing.trade_list import Entry
 from services.replay.chart_bars import bar_span, is_intraday, longest_timeframe
 from shared.events.alerts import Asset
-from shared.formats.text import counted
 from shared.market.source import Market, NoData
 from shared.trading.hours import NEW_YORK, Session, trading_hours
 from shared.trading.levels import quoted_places, sessions_a_bar
@@ -160,11 +159,12 @@ def _alerts(reading: _Reading, chart: Chart) -> tuple[list[AlertRow], list[str]]
 def _notes(reading: _Reading) -> list[str]:
     at_open = sum(bool(fill.open) for fill in reading.fills)
     clock = f" in {reading.zone} time" if reading.zone else ""
-    notes = [
-        f"the list of trades is read as of a {show_timeframe(reading.timeframe)} chart{clock}: "
-        f"{counted(at_open, 'alert')} at the open of the fill's bar, and "
-        f"{len(reading.fills) - at_open:,} at its close, as the bars show no fill at the open"
-    ]
+    notes = [f"the list of trades is read as {show_timeframe(reading.timeframe)} bars{clock}"]
+    if late := len(reading.fills) - at_open:
+        notes.append(
+            f"{late:,} of {len(reading.fills):,} entries are alerts at their bar's close, "
+            "since your bars do not show that they filled at its open"
+        )
     if not reading.fits_bars:
         notes.append(
             f"{reading.outside:,} of {len(reading.checked):,} fills lie outside their bars: check "

@@ -22,7 +22,7 @@ def read_sheets(path: Path, limit_bytes: int) -> list[str]:
                 raise UserError(f"{path} unpacks to over the limit of {limit_bytes // 1024:,} KiB")
             texts = []
             for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # They may be misstated.
+                sheet.reset_dimensions()  # They may be misstated.
                 text = io.StringIO()
                 rows = (map(_as_text, row) for row in sheet.iter_rows(values_only=True))
                 csv.writer(text, lineterminator="\n").writerows(rows)
