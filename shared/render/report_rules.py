@@ -24,7 +24,7 @@ class RuleRow(NamedTuple):
 def rule_rows(runs: Sequence[Rules]) -> list[RuleRow]:
     defaults, *settings = (dict(_settings(rules)) for rules in (Rules(), *runs))
     rows = (
-        RuleRow(key, [each.get(key, "not set") for each in settings])
+        RuleRow(key, [each.get(key, "default") for each in settings])
         for key in dict.fromkeys(key for each in settings for key in each)
     )
     return [

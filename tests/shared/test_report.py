@@ -108,3 +108,9 @@ def test_an_empty_report_accounts_for_every_ungraded_signal():
     assert "Nothing was graded, with 1 signal pending." in html
     assert "<dt>2 signals</dt><dd>No bars for T6</dd>" in html
     assert "<dt>6 signals</dt><dd>For 3 other reasons</dd>" in html
+
+
+def test_a_run_with_failed_steps_says_so_above_its_figures():
+    html = report_html("Backtest", {}, [Run("mine", unanswered(2), {}, Rules(), 3)], {})
+
+    assert "incomplete:</b> 3 steps failed under mine" in html.partition("</header>")[0]
