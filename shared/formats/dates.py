@@ -131,7 +131,7 @@ def _from_number(body: str) -> datetime | None:
     return None
 
 
-@lru_cache(maxsize=4096)  # Intraday bars repeat their dates and their times.
+@lru_cache(maxsize=16384)  # Decades of days: the files of one folder repeat their dates.
 def _possible_dates(written: str) -> dict[bool, date]:
     """Each date that the text can mean, keyed by whether it puts the day first. Never empty."""
     from dateutil.parser import parse

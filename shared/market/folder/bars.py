@@ -1,34 +1,27 @@
 """Turn a file's rows into bars with opening and closing times. Raises ValueError with the cause."""
 
-from collections.abc import Sequence
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from functools import lru_cache
+from datetime import date, datetime, time, timedelta
 from itertools import pairwise, repeat
-from operator import lt
-from statistics import median_low, multimode
+from statistics import median_low
 from typing import NamedTuple
 
 from shared.events.alerts import Asset
 from shared.formats.dates import AmbiguousDate, detect_day_first, read_date, read_time
-from shared.market.bars import DAY, intraday_span
+from shared.market.bars import DAY
 from shared.market.folder.bad_rows import SkippedRow, locate_skipped_rows, without_days_of
 from shared.market.folder.bar_layout import TIME_ZONE_HINT, Layout, check_implied_order
 from shared.market.folder.bar_rows import Row, read_layout, read_rows
+from shared.market.folder.bar_times import bar_spans, cut_short, in_zone, read_plain_times
 from shared.market.folder.plain_rows import read_plain_columns
 from shared.market.roll_up import roll_up
 from shared.market.series import Series
 from shared.market.source import Bar
 from shared.trading.hours import (
-    NEW_YORK,
     Session,
     keeps_nyse_hours,
     session,
-    trading_day,
-    trading_hours,
-    whole_day,
 )
 
-_LONGEST_INTRADAY = timedelta(hours=12)
 _LONG_WEEKEND_DAYS = 4
 
 _Stamped = list[tuple[datetime, Row]]
@@ -44,16 +37,6 @@ class FileBars(NamedTuple):
 
 class LongerThanDaily(ValueError):
     """The file has weekly or monthly bars."""
-
-
-class _Times(NamedTuple):
-    """When each bar of a file opens and closes, oldest first."""
-
-    opens: tuple[datetime, ...]
-    closes: tuple[datetime, ...]
-    is_reversed: bool  # The file has the newest first.
-    interval: timedelta | None  # None for daily bars.
-    zoneless: list[datetime]
 
 
 class _Parsed(NamedTuple):
@@ -85,7 +68,9 @@ def _by_column(text: str, layout: Layout, asset: Asset) -> _Parsed | None:
     """None if any row needs a closer look."""
     if (columns := read_plain_columns(text, layout.header)) is None:
         return None
-    if (times := _plain_times(columns.times, asset, layout.zone, layout.has_unknown_zone)) is None:
+    if (
+        times := read_plain_times(columns.times, asset, layout.zone, layout.has_unknown_zone)
+    ) is None:
         return None
     values = (
         each[::-1] if times.is_reversed else each for each in (*columns.prices, columns.volumes)
@@ -95,35 +80,14 @@ def _by_column(text: str, layout: Layout, asset: Asset) -> _Parsed | None:
     return _Parsed(bars, times.interval, times.zoneless, [])
 
 
-@lru_cache(maxsize=2)  # The files of one folder mostly have the same times.
-def _plain_times(
-    written: tuple[str, ...], asset: Asset, zone: tzinfo | None, has_unknown_zone: bool
-) -> _Times | None:
-    """None unless each is the unambiguous time of a bar of its own, and they are in order."""
-    try:
-        stamps = [_in_zone(read_time(each), zone) for each in written]
-    except ValueError:
-        return None
-    zoneless = [stamp for stamp in stamps if stamp.tzinfo is None]
-    interval, spans = _spans(stamps, asset, has_unknown_zone and bool(zoneless))
-    if is_reversed := spans[0] > spans[-1]:
-        spans.reverse()
-    opens, closes = zip(*spans, strict=True)
-    if not all(map(lt, opens, opens[1:])):
-        return None
-    return _Times(
-        opens, _cut_short(opens, closes) if interval else closes, is_reversed, interval, zoneless
-    )
-
-
 def _by_row(text: str, layout: Layout, asset: Asset) -> _Parsed:
     rows = read_rows(text, layout)
     rows = [_check_sign(row, asset) for row in rows if row.prices or row.problem]
     stamped, undated = _with_timestamps(rows)
     _refuse_if_mostly_bad([*undated, *(row for _, row in stamped)])
     zoneless = [at for at, row in stamped if not (at.tzinfo or layout.zone) and row.prices]
-    stamps = [_in_zone(at, layout.zone) for at, _ in stamped]
-    interval, hours = _spans(stamps, asset, layout.has_unknown_zone and bool(zoneless))
+    stamps = [in_zone(at, layout.zone) for at, _ in stamped]
+    interval, hours = bar_spans(stamps, asset, layout.has_unknown_zone and bool(zoneless))
     spans = _without_conflicts([(span, row) for span, (_, row) in zip(hours, stamped, strict=True)])
     _refuse_if_mostly_bad([*undated, *(row for _, row in spans)])
     left_out = [SkippedRow(*span, row.line, row.problem) for span, row in spans if row.problem]
@@ -133,30 +97,9 @@ def _by_row(text: str, layout: Layout, asset: Asset) -> _Parsed:
     if not layout.has_headings:
         check_implied_order(bars)
     if interval:
-        closes = _cut_short([bar.opens_at for bar in bars], [bar.closes_at for bar in bars])
+        closes = cut_short([bar.opens_at for bar in bars], [bar.closes_at for bar in bars])
         bars = [Bar(bar.opens_at, at, *bar[2:]) for bar, at in zip(bars, closes, strict=True)]
     return _Parsed(bars, interval, zoneless, left_out)
-
-
-def _in_zone(stamp: datetime, zone: tzinfo | None) -> datetime:
-    return stamp.replace(tzinfo=zone) if zone and not stamp.tzinfo else stamp
-
-
-def _spans(
-    stamps: list[datetime], asset: Asset, has_unknown_zone: bool
-) -> tuple[timedelta | None, list[Session]]:
-    """The length of the bars if they are intraday ones, and the span of each."""
-    instants = [_instant(stamp, asset) for stamp in stamps]
-    if not (interval := _intraday_interval(sorted(dict.fromkeys(instants)))):
-        return None, [_daily_span(stamp, asset) for stamp in stamps]
-    if has_unknown_zone and not keeps_nyse_hours(asset):
-        raise ValueError(f"does not say whose time its bars are in: {TIME_ZONE_HINT}")
-    return interval, [intraday_span(at, asset, interval) for at in instants]
-
-
-def _cut_short(opens: Sequence[datetime], closes: Sequence[datetime]) -> tuple[datetime, ...]:
-    """A bar is cut short where the next one opens, as the last before a session is."""
-    return (*map(min, opens[1:], closes), closes[-1])
 
 
 def _check_sign(row: Row, asset: Asset) -> Row:
@@ -236,16 +179,6 @@ def _skips_no_session(days: list[date]) -> bool:
     )
 
 
-def _instant(stamp: datetime, asset: Asset) -> datetime:
-    return _in_zone(stamp, UTC if asset == "crypto" else NEW_YORK).astimezone(UTC)
-
-
-def _intraday_interval(instants: list[datetime]) -> timedelta | None:
-    gaps = [later - at for at, later in pairwise(instants)]
-    short = [gap for gap in gaps if gap <= _LONGEST_INTRADAY]
-    return max(multimode(short)) if len(short) * 3 > len(gaps) else None
-
-
 def _check_new_york_time(zoneless: list[datetime], daily: list[Bar]) -> None:
     """Times from another zone fall at night, or leave every session only partly covered."""
     at_night = any(not time(3) <= stamp.time() <= time(20) for stamp in zoneless)
@@ -257,17 +190,6 @@ def _check_daily(bars: list[Bar]) -> None:
     gaps = [round((later.opens_at - bar.opens_at) / DAY) for bar, later in pairwise(bars)]
     if len(gaps) >= 3 and (usual := median_low(gaps)) > _LONG_WEEKEND_DAYS:
         raise LongerThanDaily(f"has bars {usual} days apart: save daily or intraday ones")
-
-
-def _daily_span(stamp: datetime, asset: Asset) -> Session:
-    """Yahoo labels a daily bar with its date; TradingView with its open, maybe the day before."""
-    if stamp.time() == time():
-        # Yahoo's currency day runs to midnight in London, hours past New York's 17:00.
-        day = stamp.date()
-        return whole_day(day, UTC) if asset == "forex" else trading_hours(asset, day)
-    if stamp.tzinfo is None and keeps_nyse_hours(asset):
-        return trading_hours(asset, stamp.date())
-    return trading_hours(asset, trading_day(asset, _instant(stamp, asset)))
 
 
 def _without_conflicts(spans: _Spans) -> _Spans:
