@@ -100,6 +100,7 @@ async def backtest(
         trials, file, ChartOptions(ticker, strategy, timeframe, timezone), out, now
     )
     _write_report(out, file, runs)
+    gc.freeze()  # Or the interpreter would scan them once more as it exits.
     if len(runs) == 1:
         [run], where = runs, _where(out, "The logs and the scorecard are in")
         say_result(as_json, _facts(run), *format_scorecard(run.result), "", *_summary(run), *where)

@@ -44,6 +44,8 @@ def flattened(text: str) -> str:
 
 def one_line(text: str, limit: int = 80) -> str:
     """Untrusted text on one short line, safe to quote in a message."""
+    if len(text) <= limit and text.isalnum():  # As nearly every ticker and name is.
+        return text
     return clip(flattened(text), limit)
 
 
