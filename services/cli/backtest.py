@@ -5,13 +5,13 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 
@@ -24,52 +24,33 @@ from services.cli.backtest_input import (
     Timezone,
     read_alerts,
 )
-from services.cli.output import say, say_json, say_result, say_table, warn
+from services.cli.backtest_output import (
+    Finished,
+    Input,
+    Trial,
+    say_runs,
+    warn_of,
+    warn_some,
+    write_runs_report,
+)
+from services.cli.output import warn
 from services.cli.process import stop_signals
 from services.cli.progress import showing_count
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert
 from services.projector.log_files import read_checkpoint
-from services.replay.backtest import FILES, Result, format_scorecard, save_run
-from services.replay.comparison import CAUTION, comparison_table
+from services.replay.backtest import FILES, save_run
 from services.replay.loop import run_past
 from services.replay.market import bars_needed, data_warnings, open_past_market
-from services.replay.past import Past, prepare_past
+from services.replay.past import prepare_past
 from services.replay.progress import Progress, counted
-from services.replay.report import REPORT_FILE, write_report
 from shared.config.rules_file import MAX_RULES_BYTES
 from shared.config.settings import Settings, read_settings, rules_path
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
-from shared.formats.times import show_date
 from shared.market.source import Market
-from shared.render.report import Run
 
 MAX_RULES_FILES = 8
-_MAX_WARNINGS = 10  # Of one kind, other than bad rows. `--json` has them all.
-
-
-class _Trial(NamedTuple):
-    """One rules file, and where its results go."""
-
-    name: str
-    file: Path | None
-    text: str
-    settings: Settings
-    folder: Path
-
-
-class _Input(NamedTuple):
-    alerts: list[PastAlert]
-    bad_rows: list[BadRow]
-    warnings: list[str]
-    past: Past
-
-
-class _Finished(NamedTuple):
-    trial: _Trial
-    given: _Input
-    result: Result
 
 
 async def backtest(
@@ -99,27 +80,23 @@ async def backtest(
     runs = await _run_all(
         trials, file, ChartOptions(ticker, strategy, timeframe, timezone), out, now
     )
-    _write_report(out, file, runs)
+    write_runs_report(out, file, runs)
     gc.freeze()  # Or the interpreter would scan them once more as it exits.
-    if len(runs) == 1:
-        [run], where = runs, _where(out, "The logs and the scorecard are in")
-        say_result(as_json, _facts(run), *format_scorecard(run.result), "", *_summary(run), *where)
-    else:
-        _say_comparison(runs, out, as_json)
+    say_runs(runs, out, as_json)
     if failures := sum(len(run.result.failures) for run in runs):
         raise UserError(f"the results are incomplete: {failures:,} steps failed")
 
 
 async def _run_all(
-    trials: Sequence[_Trial],
+    trials: Sequence[Trial],
     file: Path,
     chart: ChartOptions,
     out: Path,
     now: datetime,
-) -> list[_Finished]:
+) -> list[Finished]:
     """Rules files share the bars and, unless they read messages differently, the parsed alerts."""
     market = open_past_market(trials[0].settings.market_data, now)
-    inputs: dict[str, _Input] = {}
+    inputs: dict[str, Input] = {}
     runs = []
     with showing_count() as show:
         for trial in trials:
@@ -134,8 +111,8 @@ async def _run_all(
             past = inputs[key].past
             run = await run_past(past, settings, market, now, partial(_labelled, show, label))
             result = save_run(run, past.resent, settings.rules, trial.text, trial.folder)
-            _warn_of(result, label)
-            runs.append(_Finished(trial, inputs[key], result))
+            warn_of(result, label)
+            runs.append(Finished(trial, inputs[key], result))
     if len(trials) > 1:  # An earlier backtest's results would pass for this one's.
         for name in FILES:
             (out / name).unlink(missing_ok=True)
@@ -148,19 +125,19 @@ async def _prepare(
     settings: Settings,
     market: Market,
     show: Progress,
-) -> _Input:
+) -> Input:
     gaps = await data_warnings(market, counted(bars_needed(alerts), "Bars", show))
-    _warn_some(gaps)
+    warn_some(gaps)
     past = await prepare_past(alerts, settings, market, show)
-    _warn_some(f"line {line} repeats an earlier alert, and counts once" for line in past.resent)
-    return _Input(alerts, bad_rows, gaps, past)
+    warn_some(f"line {line} repeats an earlier alert, and counts once" for line in past.resent)
+    return Input(alerts, bad_rows, gaps, past)
 
 
 def _labelled(show: Progress, label: str, stage: str, done: int, total: int) -> None:
     show(label + stage, done, total)
 
 
-def _trials(files: Sequence[Path], models: bool, out: Path) -> list[_Trial]:
+def _trials(files: Sequence[Path], models: bool, out: Path) -> list[Trial]:
     """Each of several files gets a folder of its own name, numbered if two names are the same."""
     if len(files) > MAX_RULES_FILES:
         raise UserError(f"--rules is given {len(files)} times, over the limit of {MAX_RULES_FILES}")
@@ -174,7 +151,7 @@ def _trials(files: Sequence[Path], models: bool, out: Path) -> list[_Trial]:
         file = rules_path(env, settings.data_dir)
         text = read_text(file, MAX_RULES_BYTES) if file else ""
         settings = _with_models(settings) if models else replace(settings, llm=None)
-        trials.append(_Trial(name, file, text, settings, out / name if len(files) > 1 else out))
+        trials.append(Trial(name, file, text, settings, out / name if len(files) > 1 else out))
     return trials
 
 
@@ -203,72 +180,3 @@ def _exit_cleanly_on_signals() -> None:
     """So that no half-written results are left behind."""
     for stop in set(stop_signals()) - {signal.SIGINT}:
         asyncio.get_running_loop().add_signal_handler(stop, sys.exit, 128 + stop)
-
-
-def _warn_of(result: Result, label: str) -> None:
-    _warn_some(f"{label}{count:,} not graded: {why}" for why, count in result.pending.items())
-    _warn_some(f"{label}{e.worker} gave up on {e.subject}: {e.error}" for e in result.failures)
-
-
-def _warn_some(texts: Iterable[str]) -> None:
-    warnings = list(texts)
-    for text in warnings[:_MAX_WARNINGS]:
-        warn(text)
-    if len(warnings) > _MAX_WARNINGS:
-        warn(f"and {len(warnings) - _MAX_WARNINGS:,} more like those")
-
-
-def _write_report(out: Path, file: Path, runs: Sequence[_Finished]) -> None:
-    given = runs[0].given
-    shown = [
-        Run(trial.name, result.scorecard, result.pending, trial.settings.rules)
-        for trial, _, result in runs
-    ]
-    calls = sum(run.result.spent.calls for run in runs)
-    write_report(
-        out, file, given.alerts, given.bad_rows, shown, warnings=given.warnings, model_calls=calls
-    )
-
-
-def _where(out: Path, files_are_in: str) -> list[str]:
-    return [
-        f"Nobody answers a backtest's cards. {files_are_in} {out}.",
-        f"Open {out / REPORT_FILE} for the report.",
-    ]
-
-
-def _facts(run: _Finished) -> dict[str, object]:
-    return {
-        "folder": str(run.trial.folder),
-        "alerts": len(run.given.alerts),
-        "bad_rows": [row._asdict() for row in run.given.bad_rows],
-        "warnings": run.given.warnings,
-    } | run.result._asdict()
-
-
-def _say_comparison(runs: Sequence[_Finished], out: Path, as_json: bool) -> None:
-    if as_json:
-        named = [{"name": r.trial.name, "rules": str(r.trial.file)} | _facts(r) for r in runs]
-        say_json({"folder": str(out), "runs": named})
-        return
-    table = comparison_table({run.trial.name: run.result for run in runs})
-    say_table(table, heading=True, right=range(1, len(runs) + 1))
-    lines = (f"{run.trial.name}: {line}" for run in runs for line in _summary(run))
-    say("", CAUTION, "", *lines, *_where(out, "Each run's logs and scorecard are in a folder in"))
-
-
-def _summary(run: _Finished) -> list[str]:
-    alerts, result = run.given.alerts, run.result
-    first, last = show_date(alerts[0].at), show_date(alerts[-1].at)
-    counts = {
-        "run": len(alerts),
-        "left out": len(run.given.bad_rows),
-        "rejected": result.rejected,
-        "carded": result.cards,
-        "graded": result.scorecard.graded,
-    }
-    spent = result.spent
-    return [
-        f"Alerts from {first} to {last}: {', '.join(f'{n:,} {w}' for w, n in counts.items())}.",
-        *([f"Model calls: {spent.calls:,}, counted as ${spent.usd:,.2f}."] if spent.calls else []),
-    ]
