@@ -26,6 +26,7 @@ from shared.views.track_records import TrackRecords
 
 FOLLOW_SECONDS = 10
 LOAD_SECONDS = 2.0  # After a start, cards wait this long in all for history to be read.
+MIN_WAIT_SECONDS = 0.05  # After that, each waits this long, and reads on if nothing else is.
 
 
 class _Follower:
@@ -53,7 +54,8 @@ class _Follower:
     async def prepare_for_card(self, bus: Bus) -> None:
         with suppress(TimeoutError, ArchiveUnreadable):
             if not self.is_loaded:
-                await asyncio.wait_for(self.catch_up(bus), self.wait_until - time.monotonic())
+                seconds = max(self.wait_until - time.monotonic(), MIN_WAIT_SECONDS)
+                await asyncio.wait_for(self.catch_up(bus), seconds)
             elif await self._has_new_grades(bus):
                 await self.catch_up(bus)
 

@@ -160,6 +160,7 @@ async def test_the_desk_reads_the_grades_that_it_has_stored_and_then_each_new_on
 
 async def test_a_card_does_not_wait_for_a_long_history_and_says_so(real_bus, monkeypatch):
     monkeypatch.setattr(past_outcomes, "LOAD_SECONDS", 0)
+    monkeypatch.setattr(past_outcomes, "MIN_WAIT_SECONDS", 0)
     await real_bus.append(*trade(2))
 
     [line] = card_says(await read_past_outcomes(real_bus, DIP, NOW))
