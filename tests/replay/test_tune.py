@@ -1,7 +1,6 @@
 import tomllib
 from dataclasses import replace
 
-import msgspec
 import pytest
 
 from services.replay.record import RECORD_FILE, Record, encode_record
@@ -9,23 +8,14 @@ from services.replay.tune.proposal import proposed_rules, proposed_text
 from services.replay.tune.text import findings
 from services.replay.tune.walk_forward import tune
 from shared.config.rules_file import load_rules
-from shared.events.outcomes import SignalGraded
 from shared.trading.call import make_call
 from shared.trading.strategies import strategy_for
 from tests.builders import a_signal
 from tests.processes import committee, committee_json
-from tests.replay.tune_worlds import World, finds_edge, record_of
+from tests.replay.tune_worlds import World, finds_edge, record_of, regraded
 
 SMALL = World(alerts=900, days=300, strategies=2)
 PLANTED = replace(SMALL, edge_r=1, call="PASS")
-
-
-def regraded(record, new_r):
-    def change(event):
-        grade = msgspec.structs.replace(event.grade, r=new_r(event))
-        return msgspec.structs.replace(event, grade=grade)
-
-    return Record([change(e) if isinstance(e, SignalGraded) else e for e in record.events])
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +35,7 @@ def test_a_planted_edge_is_found_and_the_proposed_rules_take_it(planted):
             if card.signal.strategy == "s0"
         )
 
-    assert finds_edge(PLANTED, tuning)
+    assert finds_edge(tuning)
     assert takes(rules) > takes(PLANTED.rules) + 50
     assert tuning.unseen.added.mean_r > 0.5
     assert "Better" in next(findings(tuning))

@@ -13,10 +13,14 @@ from msgspec.structs import replace
 from services.gatekeeper.decide import add_admission, day_so_far, judge_signal
 from services.replay.record import Record
 from shared.config.rules import Rules, StrategyRules
+from shared.config.settings import Settings
 from shared.events.outcomes import Grade, Levels, SignalGraded
 from shared.events.recommendations import Evidence, EvidencePoint
 from shared.events.verdicts import SignalAdmitted
+from shared.market.source import Bar
 from tests.builders import a_regime, a_signal, recommended
+from tests.replay.past import WARM_UP_DAYS, Past, sessions
+from tests.replay.runs import backtest
 
 BIASES = ("URSA_MAJOR", "URSA_MINOR", "NEUTRAL", "TORO_MINOR", "TORO_MAJOR")
 REGIMES = {"bearish": BIASES[:2], "neutral": BIASES[2:3], "bullish": BIASES[3:]}
@@ -129,6 +133,55 @@ def _evidence(signal, bias, averages, draws, call):
     )
 
 
-def finds_edge(world, tuning):
+async def backtest_of(world, seed, folder):
+    """The record of a real backtest with no edge, on daily bars. Alerts fire at the close."""
+    rng, hours = np.random.default_rng(seed), sessions(WARM_UP_DAYS + world.days + 30)
+    shape = (len(hours), 13)
+    market, own = rng.normal(size=shape), rng.normal(size=(world.tickers, *shape))
+    moves = world.correlation**0.5 * market + (1 - world.correlation) ** 0.5 * own
+    names, bars = [f"Z{chr(65 + n // 26)}{chr(65 + n % 26)}" for n in range(world.tickers)], {}
+    for name, steps in (*zip(names, 0.004 * moves, strict=True), ("SPY", 0.002 * market)):
+        days = (200 * (1 + steps).cumprod()).reshape(shape).round(2).tolist()
+        bars[name] = [
+            Bar(*span, day[0], max(day), min(day), day[-1])
+            for span, day in zip(hours, days, strict=True)
+        ]
+    alerts = [
+        {
+            "ticker": (ticker := names[rng.integers(world.tickers)]),
+            "strategy": f"s{rng.integers(world.strategies)}",
+            "direction": "SHORT" if rng.random() < world.shorts else "LONG",
+            "score": int(rng.integers(world.least_score, 96)),
+            "price": bars[ticker][day].close,
+            "timenow": (hours[day].closes + timedelta(seconds=1 + n % 50)).isoformat(),
+        }
+        for n, day in enumerate(WARM_UP_DAYS + rng.integers(world.days, size=world.alerts))
+    ]
+    file, bars_folder = Past(bars, alerts).save(folder)
+    settings = Settings.with_defaults(data_dir=folder, market_data=bars_folder, rules=world.rules)
+    return Record((await backtest(file, settings)).events, world.rules)
+
+
+def regraded(record, new_r):
+    def change(event):
+        is_trade = isinstance(event, SignalGraded) and event.grade.r is not None
+        return replace(event, grade=replace(event.grade, r=new_r(event))) if is_trade else event
+
+    return Record([change(each) for each in record.events])
+
+
+def with_edge(record, world, seed):
+    """Plant the world's edge in a record that has none, by turning some trades into winners."""
+    rng, biases = np.random.default_rng(seed), {v.subject: v.regime.bias for v in record.verdicts}
+
+    def new_r(event):
+        has_edge = event.signal.strategy == "s0" and biases[event.subject] in REGIMES[world.regime]
+        wins = has_edge and rng.random() < world.edge_r / world.target_r
+        return world.target_r if wins else event.grade.r
+
+    return regraded(record, new_r)
+
+
+def finds_edge(tuning):
     """It says `better`, and the rules that it proposes favour the strategy that has the edge."""
     return tuning.verdict == "better" and any(each.strategy == "s0" for each in tuning.changes)

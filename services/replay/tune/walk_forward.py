@@ -71,7 +71,12 @@ class Unseen(base.Record, frozen=True, kw_only=True):
     dropped: Takes
     uncalled: int  # Alerts that the tuned gates admit, but that never had a card to decide again.
     z: float  # Against changing as many calls at random. Zero if too few changed.
-    pays: bool  # The tuned TAKEs made more for their risk.
+
+    @property
+    def is_better(self) -> bool:
+        """The tuned TAKEs made more, in all or each, and not just by their number or side."""
+        was, now = self.current, self.tuned
+        return self.z > 0 and (now.total_r > was.total_r or (now.mean_r or 0) > (was.mean_r or 0))
 
 
 class Tuning(base.Record, frozen=True, kw_only=True):
@@ -130,7 +135,7 @@ def tune(record: Record, rules: Rules) -> Tuning:
     unseen = _unseen(later, taken, calls) if len(later.r) else None
     is_enough = unseen and unseen.trades >= MIN_TRADES and unseen.blocks >= MIN_UNSEEN_BLOCKS
     values, tried, p_value = fit(trades, current, ALPHA)
-    is_better = is_enough and values and unseen and unseen.pays and unseen.z > 0
+    is_better = is_enough and values and unseen and unseen.is_better
     return Tuning(
         verdict="better" if is_better else "no better" if is_enough else "too few",
         trades=len(trades.r),
@@ -172,15 +177,11 @@ def _unseen(trades: Trades, taken: set[str], calls: _Calls) -> Unseen:
         np.array([each in ids for each in trades.id.tolist()])
         for ids in (taken, calls.changed, calls.taken)
     )
-    after, z, pays = np.where(changed, tuned, before), 0.0, False
+    after, z = np.where(changed, tuned, before), 0.0
     if changed.any():
-        comparison, calls_made = (
-            Comparison(trades.where(changed)),
-            (before[changed], after[None, changed]),
-        )
-        z, pays = float(comparison.improves(*calls_made)[0]), bool(comparison.pays(*calls_made)[0])
+        comparison = Comparison(trades.where(changed))
+        z = float(comparison.improves(before[changed], after[None, changed])[0])
     was, now = _takes(trades, before), _takes(trades, after)
-    made_more = now.total_r > was.total_r or (now.mean_r or 0) > (was.mean_r or 0)
     return Unseen(
         trades=len(trades.r),
         blocks=len(first_of_each_block(trades)),
@@ -190,7 +191,6 @@ def _unseen(trades: Trades, taken: set[str], calls: _Calls) -> Unseen:
         dropped=_takes(trades, before & ~after),
         uncalled=len(calls.uncalled),
         z=round_statistic(z),
-        pays=pays and made_more,
     )
 
 
