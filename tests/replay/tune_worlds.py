@@ -4,7 +4,7 @@ Prices are fair games that share a market factor, so open trades win and lose to
 and the evidence come from earlier prices, as the desk's do, and the real gates judge each alert.
 """
 
-from dataclasses import dataclass
+import dataclasses
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from services.gatekeeper.decide import add_admission, day_so_far, judge_signal
 from services.replay.record import Record
 from shared.config.rules import Rules, StrategyRules
-from shared.config.settings import Settings
+from shared.config.settings import read_settings
 from shared.events.outcomes import Grade, Levels, SignalGraded
 from shared.events.recommendations import Evidence, EvidencePoint
 from shared.events.verdicts import SignalAdmitted
@@ -31,7 +31,7 @@ _OPEN = datetime(2019, 1, 7, 15, tzinfo=UTC)  # A Monday.
 _LEVELS = Levels(entry=100, stop=99, targets=(102,), source="card")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class World:
     alerts: int = 2000
     days: int = 500
@@ -158,7 +158,8 @@ async def backtest_of(world, seed, folder):
         for n, day in enumerate(WARM_UP_DAYS + rng.integers(world.days, size=world.alerts))
     ]
     file, bars_folder = Past(bars, alerts).save(folder)
-    settings = Settings.with_defaults(data_dir=folder, market_data=bars_folder, rules=world.rules)
+    env = {"COMMITTEE_DATA_DIR": str(folder), "COMMITTEE_MARKET_DATA": str(bars_folder)}
+    settings = dataclasses.replace(read_settings(env).checked(), rules=world.rules)
     return Record((await backtest(file, settings)).events, world.rules)
 
 

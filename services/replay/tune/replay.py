@@ -66,10 +66,10 @@ def read_trades(
     record: Record, evidence: Mapping[str, Evidence], admitted: set[str], rules: Rules
 ) -> Trades | None:
     """Every filled, graded alert, except those that the trader asked for past the gates."""
-    rows = []
-    for verdict in sorted(record.verdicts, key=lambda each: each.at):
-        signal, found = verdict.signal, evidence.get(verdict.subject)
-        grade = record.grades.get(signal.id)
+    rows, firsts = [], {each.subject: each for each in reversed(record.verdicts)}
+    for verdict in sorted(reversed(firsts.values()), key=lambda each: each.at):
+        signal, grade = verdict.signal, record.grades.get(verdict.subject)
+        found = evidence.get(signal.id) if isinstance(verdict, SignalAdmitted) else None
         if signal.override or grade is None or grade.r is None:
             continue
         has_card, found = found is not None, found or _regime_evidence(verdict)

@@ -15,6 +15,7 @@ from services.replay.tune.comparison import Comparison
 from services.replay.tune.trades import Floats, Setting, Trades, Values
 
 MAX_STEPS = 4
+_BATCH = 32  # Patterns that are tested at once, to bound memory.
 _SHRINKAGE = 0.02  # Taken off a move's z score for each point of weight.
 _LATER_ALPHA = 0.02  # So that a lucky change does not ride on the first one's merit.
 
@@ -57,8 +58,9 @@ def _scores(trades: Trades, left: list[Candidate]) -> tuple[Floats, dict[bool, C
     z = np.zeros(len(left))
     comparisons = {True: Comparison(trades), False: Comparison(trades.where(trades.has_card))}
     for kind, comparison in comparisons.items():
-        if rows := [n for n, each in enumerate(left) if each.family.needs_no_card == kind]:
-            z[rows] = comparison.predicts(np.array([left[n].feature for n in rows]))
+        rows = [n for n, each in enumerate(left) if each.family.needs_no_card == kind]
+        for batch in (rows[n : n + _BATCH] for n in range(0, len(rows), _BATCH)):
+            z[batch] = comparison.predicts(np.array([left[n].feature for n in batch]))
     return z, comparisons
 
 
