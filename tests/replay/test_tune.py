@@ -91,7 +91,7 @@ def test_changing_the_data_after_a_date_changes_no_fit_before_it(planted):
     [
         "",
         "gates.daily_cap = 5\nstrategies = { b = { hold = '1d' } }\n",
-        "[strategies]\nsniper.hold = '1d'\nb.hold = '2d'\n[weights]\nrsi = 1  # Low.",
+        "[strategies]\nsniper.hold = '1d'\nb.hold = '2d'\n[weights]\nrsi = 1",
         "# Mine.\n[gates]\nmin_score = 55  # Low.\n[strategies.Sniper]\nhold = '2d'\n[risk]\n",
         "weights = { rsi = 2 }\nstrategies.custom = { hold = '3d', weights = { volume = 0 } }\n",
         "[strategies.custom]\nhold = '3d'\n[risk]\nmax_contracts = 1\n[strategies.b]\nhold = '1d'",

@@ -1,6 +1,8 @@
 """Turns fitted values into rules, and into the text of a rules file."""
 
+import tomllib
 from collections.abc import Iterable, Mapping, MutableMapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -56,10 +58,14 @@ def proposed_rules(rules: Rules, values: Values) -> Rules:
 
 
 def proposed_text(text: str, rules: Rules, values: Values) -> str:
-    """`text` is the file that gave `rules`. Its comments and other settings are kept."""
-    document = tomlkit.parse(text)
-    _update(document, _tables(rules, values))
-    return tomlkit.dumps(document)
+    """`text` is the file that gave `rules`. Its other settings are kept, and so are comments."""
+    document, plain = tomlkit.parse(text), tomllib.loads(text)
+    for each in (document, plain):
+        _update(each, _tables(rules, values))
+    with suppress(tomllib.TOMLDecodeError):
+        if tomllib.loads(edited := tomlkit.dumps(document)) == plain:
+            return edited
+    return tomlkit.dumps(plain)  # tomlkit misplaces a table that is added under a dotted key.
 
 
 def _tables(rules: Rules, values: Values) -> dict[str, Any]:

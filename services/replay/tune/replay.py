@@ -66,8 +66,10 @@ def read_trades(
     record: Record, evidence: Mapping[str, Evidence], admitted: set[str], rules: Rules
 ) -> Trades | None:
     """Every filled, graded alert, except those that the trader asked for past the gates."""
-    rows, firsts = [], {each.subject: each for each in reversed(record.verdicts)}
-    for verdict in sorted(reversed(firsts.values()), key=lambda each: each.at):
+    rows, firsts = [], dict[str, SignalVerdict]()
+    for verdict in sorted(record.verdicts, key=lambda each: each.at):
+        if firsts.setdefault(verdict.subject, verdict) is not verdict:
+            continue
         signal, grade = verdict.signal, record.grades.get(verdict.subject)
         found = evidence.get(signal.id) if isinstance(verdict, SignalAdmitted) else None
         if signal.override or grade is None or grade.r is None:
