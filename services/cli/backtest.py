@@ -111,6 +111,7 @@ async def _run_all(
             past = inputs[key].past
             run = await run_past(past, settings, market, now, partial(_labelled, show, label))
             result = save_run(run, past.resent, settings.rules, trial.text, trial.folder)
+            del run  # Its events, which would double the memory that the next one needs.
             warn_of(result, label)
             runs.append(Finished(trial, inputs[key], result))
     if len(trials) > 1:  # An earlier backtest's results would pass for this one's.

@@ -41,16 +41,17 @@ def save_run(run: Run, resent: list[int], rules: Rules, rules_text: str, out: Pa
     """`out` changes only once every file is written."""
     record = record_of_run(run.events, rules, rules_text, run.ended_at)
     result = _summarize(run, record, resent)
-    files = whole_logs(run.events) | {
-        RECORD_FILE: encode_record(record),
-        SCORECARD_TEXT: "".join(line + "\n" for line in format_scorecard(result)).encode(),
-        SCORECARD_JSON: msgspec.json.format(msgspec.json.encode(result.scorecard)) + b"\n",
-    }
-    with tempfile.TemporaryDirectory(prefix=".backtest-", dir=out) as draft:
-        for name in FILES:
-            Path(draft, name).write_bytes(files[name])
-        for name in FILES:
-            Path(draft, name).replace(out / name)
+    text = "".join(line + "\n" for line in format_scorecard(result))
+    with tempfile.TemporaryDirectory(prefix=".backtest-", dir=out) as name:
+        draft = Path(name)
+        (draft / RECORD_FILE).write_bytes(encode_record(record))
+        for log, lines in whole_logs(run.events).items():
+            (draft / log).write_bytes(lines)
+        (draft / SCORECARD_TEXT).write_bytes(text.encode())
+        card = msgspec.json.format(msgspec.json.encode(result.scorecard))
+        (draft / SCORECARD_JSON).write_bytes(card + b"\n")
+        for file in FILES:
+            (draft / file).replace(out / file)
     return result
 
 
