@@ -22,7 +22,7 @@ from shared.market.indicators import average_true_range
 from shared.market.series import CLOSES_AT, OPENS_AT
 from shared.market.source import Bar, BarWindow
 from shared.trading.holding import bars_timeframe, hold_ends, hold_of
-from shared.trading.hours import Session, sessions_from, trading_hours
+from shared.trading.hours import Session, next_session, sessions_from, trading_hours
 from shared.trading.splits import is_like_a_split
 
 ENTRIES = 5
@@ -70,7 +70,7 @@ def entry_times(signal: Signal, starts_at: datetime) -> tuple[datetime, ...]:
 
     A signal from outside the session is matched by entries at the close.
     """
-    since_open = starts_at - next(sessions_from(signal.asset, starts_at)).opens
+    since_open = starts_at - next_session(signal.asset, starts_at).opens
     window = hold_window(signal.asset, starts_at, hold_of(signal), bars_timeframe(signal))
     choices = _sessions_from(signal.asset, window.ends_at)
     picked = map(random.Random(signal.id).choice, choices)
@@ -117,8 +117,8 @@ def measure(
 
 @lru_cache(maxsize=16)  # A backtest measures a baseline as soon as it has planned it.
 def _window_of(asset: Asset, first: datetime, last: datetime, hold: str, timeframe: str) -> Window:
-    opens = next(sessions_from(asset, first - datetime.resolution)).opens
-    closes = next(sessions_from(asset, last - datetime.resolution)).closes
+    opens = next_session(asset, first - datetime.resolution).opens
+    closes = next_session(asset, last - datetime.resolution).closes
     return _window(asset, opens, closes, hold, timeframe)
 
 
@@ -130,7 +130,7 @@ def _window(asset: Asset, opens: datetime, closes: datetime, hold: str, timefram
 @lru_cache(maxsize=512)
 def _sessions_from(asset: Asset, at: datetime) -> list[list[Session]]:
     """For each entry, the sessions from which it is drawn. None has opened before `at`."""
-    if (first := next(sessions_from(asset, at))).opens != at:
+    if (first := next_session(asset, at)).opens != at:
         return _sessions_from(asset, first.opens if first.opens > at else first.closes)
     sessions = sessions_from(asset, at)
     return [list(islice(sessions, SESSIONS_AN_ENTRY)) for _ in range(ENTRIES)]

@@ -12,7 +12,7 @@ from shared.events.base import Timer
 from shared.events.outcomes import GradingDue, PendingKind
 from shared.market.bars import DAY
 from shared.trading.holding import bars_timeframe, hold_of, intraday_length
-from shared.trading.hours import new_york_date, new_york_time, sessions_from
+from shared.trading.hours import new_york_date, new_york_time, next_session
 
 NIGHTLY_AT = time(0, 30)  # In New York, where the last daily bars close at midnight.
 AFTER_THE_CLOSE = timedelta(minutes=45)  # Past a source's delay, and the life of its cached bars.
@@ -46,12 +46,13 @@ def next_check(
         return None
     night = next_attempt(waited, now)
     if night and window.longest_bar and kind in ("open", "card"):
-        opens, closes = next(sessions_from(window.asset, now - AFTER_THE_CLOSE))
+        opens, closes = next_session(window.asset, now - AFTER_THE_CLOSE)
         if opens < window.ends_at:
             return min(night, closes + AFTER_THE_CLOSE)
     return night
 
 
+@lru_cache(maxsize=512)  # Many signals end at the same close.
 def next_attempt(waited: timedelta, now: datetime) -> datetime | None:
     """Return the next nightly attempt, or None once only `committee grade` should retry."""
     if waited > MONTHLY_FOR:
