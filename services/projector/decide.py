@@ -46,7 +46,7 @@ class LogChunk(NamedTuple):
     """Consecutive lines of one log and one month."""
 
     log: str
-    month: str  # As `2026-03`. Empty for a log that is kept whole.
+    month: str  # As `2026-03`.
     lines: bytes
 
 
@@ -64,11 +64,11 @@ Amendments = dict[bytes, Amendment]
 _AMENDABLE = re.compile(rb'"nick_decision":(null|"\w+"),"outcome":(null|"\w+")')
 
 
-def render_chunks(events: Sequence[Event], *, monthly: bool = True) -> Iterator[LogChunk]:
+def render_chunks(events: Sequence[Event]) -> Iterator[LogChunk]:
     """Yield the lines that these events add to each log, split wherever the month changes."""
     for log, (kinds, build) in _SOURCES.items():
         lines = (build(event) for event in events if isinstance(event, kinds))
-        runs = groupby(lines, lambda line: month_of(line["timestamp"]) if monthly else "")
+        runs = groupby(lines, lambda line: month_of(line["timestamp"]))
         for month, run in runs:
             yield LogChunk(log, month, b"".join(map(_encode, run)))
 

@@ -47,10 +47,10 @@ async def run(bus: Bus, folder: Path, consumer_config: ConsumerConfig | None = N
                 await catch_up(bus, folder)
 
 
-async def project(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]:
+async def project(bus: Bus, folder: Path) -> list[Path]:
     """Rebuild every log atomically. Returns backup copies of any that held other lines."""
     async with _locked(folder):
-        return await _rebuild(bus, folder, monthly=monthly)
+        return await _rebuild(bus, folder)
 
 
 async def catch_up(bus: Bus, folder: Path) -> None:
@@ -62,22 +62,20 @@ async def catch_up(bus: Bus, folder: Path) -> None:
         await _append_new(bus, folder, checkpoint)
 
 
-async def _rebuild(bus: Bus, folder: Path, *, monthly: bool = True) -> list[Path]:
+async def _rebuild(bus: Bus, folder: Path) -> list[Path]:
     checkpoint = log_files.Checkpoint()
-    await _append_new(bus, log_files.begin_drafts(folder), checkpoint, monthly=monthly)
-    if monthly and (await all_losses(bus)).found:
+    await _append_new(bus, log_files.begin_drafts(folder), checkpoint)
+    if (await all_losses(bus)).found:
         await in_thread(log_files.keep_old_lines, folder, checkpoint)
     return await in_thread(log_files.publish_drafts, folder, checkpoint)
 
 
-async def _append_new(
-    bus: Bus, folder: Path, checkpoint: log_files.Checkpoint, *, monthly: bool = True
-) -> None:
+async def _append_new(bus: Bus, folder: Path, checkpoint: log_files.Checkpoint) -> None:
     """Append the events after the checkpoint to a folder's logs."""
     changes: Amendments = {}
     began_at = dict(checkpoint.cursor)
     async for events in history(bus, checkpoint.cursor, STREAMS):
-        chunks = list(render_chunks(events, monthly=monthly))
+        chunks = list(render_chunks(events))
         await in_thread(log_files.extend, folder, checkpoint, chunks)
         changes |= amendments(events)
         if len(changes) >= _MAX_AMENDMENTS:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from services.projector.decide import COMMITTEE_LOG, LOGS
+from services.projector.decide import COMMITTEE_LOG, LOGS, whole_logs
 from services.projector.log_files import log_files
 from services.projector.worker import catch_up, project
 from shared.core.errors import Outage
@@ -53,7 +53,8 @@ async def test_a_decision_rewrites_only_the_month_of_its_card(bus, tmp_path):
 
 async def test_a_log_that_never_rotated_is_split_and_no_copy_is_kept(bus, tmp_path):
     await bus.append(*SPRING)
-    await project(bus, tmp_path, monthly=False)
+    for name, lines in whole_logs(SPRING).items():
+        (tmp_path / name).write_bytes(lines)
     assert set(logs_in(tmp_path)) == set(LOGS)
 
     assert await project(bus, tmp_path) == []
