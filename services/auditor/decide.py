@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from shared.market.series import CLOSES_AT
 
 from services.auditor.coverage import Coverage, is_too_coarse, prices_at, select_bars
 from services.auditor.levels_and_start import GradingInputs
@@ -17,6 +16,7 @@ from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted
 from shared.formats.times import show_date, show_time
 from shared.market.indicators import ATR_DAYS, average_true_range
+from shared.market.series import CLOSES_AT
 from shared.market.source import Bar, BarWindow
 from shared.trading.holding import bars_timeframe, hold_of, show_hold
 from shared.trading.hours import trading_hours
