@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))  # To import the tests' simul
 from services.replay.tune.walk_forward import tune
 from tests.replay.tune_worlds import World, backtest_of, finds_edge, record_of, with_edge
 
-FIRST_SEED = 10_000  # Lower seeds are used by the tests, and were used to choose the method.
+FIRST_SEED = 20_000  # Lower seeds are used by the tests, and were used to choose the method.
 EDGE_R = 0.4
 BACKTESTS = "Real backtests of made-up bars"
 WORLDS = {

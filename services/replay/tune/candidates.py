@@ -27,13 +27,14 @@ class Family(NamedTuple):
     name: str
     share: float  # Of the chance of a false claim, which its candidates split evenly.
     needs_no_card: bool  # So rejected alerts, which are graded too, also count.
+    for_gains: float = 0.5  # Of its share. The rest goes to finding that the pattern loses.
 
 
-_MARKET = Family("a strategy in a bullish, neutral or bearish market", 0.6, True)
-_BROAD = Family("a whole strategy, or a whole market", 0.1, True)
-_LEVEL = Family("one level of the bias or DEFCON", 0.1, True)
-_DESK_EVIDENCE = Family("the desk's evidence and gates", 0.12, False)
-_OWN_EVIDENCE = Family("a strategy's evidence and gates", 0.08, False)
+_MARKET = Family("a strategy in a bullish, neutral or bearish market", 0.72, True, 0.75)
+_BROAD = Family("a whole strategy, or a whole market", 0.07, True)
+_LEVEL = Family("one level of the bias or DEFCON", 0.08, True)
+_DESK_EVIDENCE = Family("the desk's evidence and gates", 0.08, False)
+_OWN_EVIDENCE = Family("a strategy's evidence and gates", 0.05, False)
 
 
 class State(NamedTuple):

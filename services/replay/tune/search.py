@@ -38,7 +38,7 @@ def fit(trades: Trades, current: Values, alpha: float) -> Fit:
     state, comparison, first_p = State.of(cards, current), Comparison(cards), None
     for _ in range(min(MAX_STEPS, tried)):
         z, comparisons = _scores(trades, left)
-        adjusted = tries * [erfc(abs(each) / 2**0.5) for each in z]  # Weighted Bonferroni.
+        adjusted = tries * [_p_value(*each) for each in zip(left, z, strict=True)]  # Bonferroni.
         best = int(adjusted.argmin())
         if adjusted[best] > (alpha if first_p is None else min(alpha, _LATER_ALPHA)):
             break
@@ -51,6 +51,11 @@ def fit(trades: Trades, current: Values, alpha: float) -> Fit:
         trades = trades._replace(r=r)
     values = {each: value for each, value in state.values.items() if value != current.get(each)}
     return Fit(values, tried, first_p)
+
+
+def _p_value(candidate: Candidate, z: float) -> float:
+    share = candidate.family.for_gains if z > 0 else 1 - candidate.family.for_gains
+    return erfc(abs(z) / 2**0.5) / 2 / share
 
 
 def _scores(trades: Trades, left: list[Candidate]) -> tuple[Floats, dict[bool, Comparison]]:
