@@ -66,7 +66,7 @@ class WhatIf(Record, frozen=True, kw_only=True):
     calls: Calls | None  # None if the weights are the same.
 
 
-class _History:
+class History:
     """The signals admitted in one version of history."""
 
     def __init__(self, rules: Rules) -> None:
@@ -164,7 +164,7 @@ def _flipped(
     verdicts: Sequence[SignalVerdict], rules: Rules
 ) -> dict[int, tuple[SignalVerdict, bool]]:
     """Map the index of each flip to its new verdict and whether it is a knock-on."""
-    replayed, original, flipped = _History(rules), _History(rules), {}
+    replayed, original, flipped = History(rules), History(rules), {}
     for index, recorded in enumerate(verdicts):
         verdict = replayed.rejudge(recorded)
         if _outcome(verdict) != _outcome(recorded):

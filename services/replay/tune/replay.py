@@ -1,22 +1,19 @@
 """Decides recorded signals again, through the live gates and the live call."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime
+from datetime import datetime
 from math import inf
 
 import numpy as np
 
-from services.gatekeeper.admissions import Admissions
-from services.gatekeeper.decide import add_admission, admission_date, judge_signal
-from services.gatekeeper.filters import Day
 from services.replay.record import Record
 from services.replay.tune.proposal import table_name
 from services.replay.tune.trades import WEIGHTS, Trades
+from services.replay.whatif import History
 from shared.config.rules import Rules
 from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import Evidence, EvidencePoint, RecommendationMade
-from shared.events.verdicts import HALTED, SignalAdmitted, SignalRejected, SignalVerdict
+from shared.events.verdicts import SignalAdmitted, SignalVerdict
 from shared.trading.call import best_action, features, make_call
 from shared.trading.holding import hold_calendar_days
 from shared.trading.regime import is_counter_bias
@@ -40,14 +37,11 @@ def first_evidence(record: Record) -> dict[str, Evidence]:
 
 
 def admitted_ids(verdicts: Iterable[SignalVerdict], rules: Rules) -> set[str]:
-    days: defaultdict[date, Admissions] = defaultdict(Admissions)
-    ids: set[str] = set()
+    history, ids = History(rules), set()
     for recorded in verdicts:
-        is_halted = isinstance(recorded, SignalRejected) and recorded.gate == HALTED
-        admissions = days[admission_date(recorded.at, rules)]
-        day = Day(recorded.at, recorded.regime, admissions, ids, is_halted)
-        if isinstance(verdict := judge_signal(recorded.signal, day, rules), SignalAdmitted):
-            add_admission(verdict, day, rules)
+        history.add(verdict := history.rejudge(recorded))
+        if isinstance(verdict, SignalAdmitted):
+            ids.add(verdict.subject)
     return ids
 
 
