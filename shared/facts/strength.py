@@ -1,7 +1,7 @@
 """A stock's price change over the last month, beside those of SPY and its sector's fund."""
 
 import time
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -68,9 +68,13 @@ def _change(bars: Sequence[Bar], window: Sequence[Bar]) -> float | None:
     """From the close of the window's first session to that of its last, if both have a bar."""
     if len(window) <= SESSIONS:
         return None
-    by_open = {bar.opens_at: bar.close for bar in bars[-2 * SESSIONS :]}
-    first, last = by_open.get(window[0].opens_at), by_open.get(window[-1].opens_at)
+    first, last = _close_of(bars, window[0].opens_at), _close_of(bars, window[-1].opens_at)
     return round(last / first - 1, 4) if first and last is not None else None
+
+
+def _close_of(bars: Sequence[Bar], opens: datetime) -> float | None:
+    index = bisect_left(bars, opens, max(len(bars) - 2 * SESSIONS, 0), key=OPENS_AT)
+    return bars[index].close if index < len(bars) and bars[index].opens_at == opens else None
 
 
 def _topics(strength: Strength, _: Asset) -> Iterator[Topic]:

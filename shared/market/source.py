@@ -78,7 +78,7 @@ class Market:
 
     Each read raises NoData rather than return an empty or a made-up value. None blocks the event
     loop, and any may be cancelled: the caller sets the deadline. Tickers are spelled as in
-    signals (`BRK.B`, `ES1!`, `VIX`).
+    signals (`BRK.B`, `ES1!`, `VIX`). Callers may share a list of bars, so none may change it.
     """
 
     name: str  # As a card shows it.
