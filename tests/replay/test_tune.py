@@ -1,3 +1,4 @@
+import asyncio
 import tomllib
 from dataclasses import replace
 
@@ -129,3 +130,18 @@ def test_the_command_writes_a_proposal_and_never_the_live_rules(planted, tmp_pat
     assert tomllib.loads(out.read_text())["strategies"]["s0"]["weights"]["in_toro_major"] > 0
     assert (refused.returncode, live.read_text()) == (1, "")
     assert "the desk's own rules file" in refused.stderr
+
+
+async def test_the_desks_own_record_is_tuned_from_its_own_rules(
+    real_bus, redis_url, namespace, tmp_path
+):
+    record = record_of(World(alerts=40), seed=0)
+    await real_bus.append(*record.events)
+    (live := tmp_path / "live.toml").write_text(text := "[risk]\nmax_contracts = 9  # Mine.\n")
+    env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace, "COMMITTEE_RULES": str(live)}
+
+    result = await asyncio.to_thread(committee_json, "tune", "--out", "proposed.toml", **env)
+
+    assert result["verdict"] == "too few"
+    assert 30 < result["cards"] <= 40
+    assert (tmp_path / "proposed.toml").read_text() == live.read_text() == text

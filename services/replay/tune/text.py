@@ -53,8 +53,8 @@ def _no_better(tuning: Tuning) -> Iterator[str]:
 def _walk_forward(tuning: Tuning, unseen: Unseen) -> Iterator[str]:
     yield (
         f"Walking forward from {show_date(tuning.folds[0].at)}: "
-        f"{counted(len(tuning.folds), 'fit')}, each on earlier grades only, decided the next "
-        f"alerts. On those {unseen.trades:,} unseen cards:"
+        f"{counted(len(tuning.folds), 'fit')}, each a best guess from earlier grades, decided "
+        f"the next alerts. On those {unseen.trades:,} unseen cards:"
     )
     yield f"  Your rules: {_show_takes(unseen.current)}"
     if not (unseen.added.count or unseen.dropped.count):
