@@ -42,12 +42,13 @@ from services.replay.backtest import FILES, save_run
 from services.replay.loop import run_past
 from services.replay.market import bars_needed, data_warnings, open_past_market
 from services.replay.past import prepare_past
-from services.replay.progress import Progress, counted
+from services.replay.progress import Progress, reported
 from shared.config.rules_file import MAX_RULES_BYTES
 from shared.config.settings import Settings, read_settings, rules_path
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
+from shared.formats.text import counted
 from shared.market.source import Market
 
 MAX_RULES_FILES = 8
@@ -84,7 +85,7 @@ async def backtest(
     gc.freeze()  # Or the interpreter would scan them once more as it exits.
     say_runs(runs, out, as_json)
     if failures := sum(len(run.result.failures) for run in runs):
-        raise UserError(f"the results are incomplete: {failures:,} steps failed")
+        raise UserError(f"the results are incomplete: {counted(failures, 'step')} failed")
 
 
 async def _run_all(
@@ -127,7 +128,7 @@ async def _prepare(
     market: Market,
     show: Progress,
 ) -> Input:
-    gaps = await data_warnings(market, counted(bars_needed(alerts), "Bars", show))
+    gaps = await data_warnings(market, reported(bars_needed(alerts), "Bars", show))
     warn_some(gaps)
     past = await prepare_past(alerts, settings, market, show)
     warn_some(f"line {line} repeats an earlier alert, and counts once" for line in past.resent)

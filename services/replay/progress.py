@@ -9,7 +9,7 @@ T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # Takes the stage, how many are done, and of how many.
 
 
-def counted(items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:
+def reported(items: Sequence[T], stage: str, progress: Progress) -> Iterator[T]:
     for done, item in enumerate(items):
         progress(stage, done, len(items))
         yield item
