@@ -56,7 +56,9 @@ def warn_some(texts: Iterable[str]) -> None:
 def write_runs_report(out: Path, file: Path, runs: Sequence[Finished]) -> None:
     given = runs[0].given
     shown = [
-        Run(trial.name, result.scorecard, result.pending, trial.settings.rules)
+        Run(
+            trial.name, result.scorecard, result.pending, trial.settings.rules, len(result.failures)
+        )
         for trial, _, result in runs
     ]
     calls = sum(run.result.spent.calls for run in runs)
