@@ -9,7 +9,8 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, time, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
+from itertools import product
 from typing import NamedTuple
 
 from services.ingestor.parsing.alert_log import AlertRow
@@ -26,6 +27,7 @@ _SAME_PRICE = 0.0003
 _MIN_SHARE_IN_BARS = 0.9
 _MIN_TO_TELL_ZONE = 10  # Fewer fills may lie in the wrong bars by chance.
 _USUAL_ZONES = (NEW_YORK, UTC)
+_SAMPLE_ENTRIES = 60  # The latest ones, since intraday bars seldom go far back.
 
 _ASK_TIMEFRAME = "does not show its chart's timeframe: give --timeframe, such as 1d or 1w"
 _ASK_ZONE = (
@@ -68,6 +70,10 @@ class _Reading(NamedTuple):
         return sum(fill.is_in_bar is False for fill in self.fills)
 
     @property
+    def inside(self) -> int:
+        return len(self.checked) - self.outside
+
+    @property
     def fits_bars(self) -> bool:
         return self.outside <= (1 - _MIN_SHARE_IN_BARS) * len(self.checked)
 
@@ -87,8 +93,12 @@ async def alerts_from_entries(
             return _alerts(await _read(entries, chart, None, market), chart)
         if chart.zone is None:
             raise ValueError(f"has no times of day, so it is not of a {chart.timeframe} chart")
-    if chart.zone or all(entry.bar_time.tzinfo for entry in entries):
+    if all(entry.bar_time.tzinfo for entry in entries):
         return _alerts(await _read(entries, chart, chart.zone or UTC, market), chart)
+    if chart.zone:
+        reading = await _read(entries, chart, chart.zone, market)
+        await _check_zone(reading, chart, market)
+        return _alerts(reading, chart)
     readings = []
     for zone in _USUAL_ZONES:
         with suppress(ValueError):
@@ -97,6 +107,28 @@ async def alerts_from_entries(
     if not confirmed or confirmed[0].fills != confirmed[-1].fills:
         raise ValueError(_ASK_ZONE if readings else _ASK_TIMEFRAME)
     return _alerts(confirmed[0], chart)
+
+
+async def _check_zone(reading: _Reading, chart: Chart, market: Market) -> None:
+    """Refuse a zone if the fills fit the bars on another clock: its alerts could be early.
+
+    Fills that fit on no clock, as when prices are adjusted differently, say nothing of the zone.
+    """
+    given = reading._replace(fills=reading.fills[-_SAMPLE_ENTRIES:])
+    entries = [fill.entry for fill in given.fills]
+    if given.inside >= _MIN_SHARE_IN_BARS * len(entries):
+        return
+    chart = chart._replace(timeframe=reading.timeframe)
+    for hours, zone in product(sorted(range(-12, 15), key=abs), _USUAL_ZONES):
+        moved = [e._replace(bar_time=e.bar_time - timedelta(hours=hours)) for e in entries]
+        other = await _read(moved, chart, zone, market)
+        is_better = given.inside < _MIN_SHARE_IN_BARS * other.inside
+        if is_better and other.is_confirmed and other.inside >= min(len(moved), _MIN_TO_TELL_ZONE):
+            raise ValueError(
+                f"is not in {reading.zone} time: {given.inside} of its last {len(entries)} fills "
+                f"lie in their bars, and {other.inside} on another clock. "
+                "Give --timezone as it is shown under the chart"
+            )
 
 
 async def _read(

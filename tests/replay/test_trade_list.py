@@ -94,9 +94,19 @@ async def test_a_zone_that_the_bars_do_not_confirm_is_asked_for(read):
     assert [each.at for each in alerts] == [bar.opens_at for bar in HALF_HOURS]
 
 
-async def test_a_wrong_zone_gets_a_warning(read, capsys):
-    await read(trades(at_opens()), timezone="CT")
+@pytest.mark.parametrize(
+    ("real", "given"),
+    [("America/New_York", "CT"), ("America/New_York", "UTC"), ("America/Chicago", "ET")],
+)
+async def test_a_zone_that_the_bars_contradict_is_refused(read, real, given):
+    with pytest.raises(UserError, match="and 12 on another clock"):
+        await read(trades(at_opens(ZoneInfo(real))), timezone=given)
 
+
+async def test_prices_that_are_adjusted_differently_give_alerts_at_the_close(read, capsys):
+    alerts, _ = await read(trades((at, price * 0.8) for at, price in at_opens()), timezone="ET")
+
+    assert [each.at for each in alerts] == [bar.closes_at for bar in HALF_HOURS]
     assert "fills lie outside their bars" in capsys.readouterr().err
 
 
