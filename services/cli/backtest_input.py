@@ -11,7 +11,14 @@ import typer
 from services.cli.output import warn
 from services.ingestor.parsing import Patterns
 from services.ingestor.parsing.alert import read_alert
-from services.ingestor.parsing.past_alerts import EARLIEST, BadRow, PastAlert, read_past, read_rows
+from services.ingestor.parsing.past_alerts import (
+    EARLIEST,
+    BadRow,
+    PastAlert,
+    describe_rows,
+    read_past,
+    read_rows,
+)
 from services.ingestor.parsing.trade_list import is_trade_list, read_entries
 from services.replay.tester_alerts import Chart, alerts_from_entries
 from shared.config.settings import Settings
@@ -41,7 +48,7 @@ class ChartOptions(NamedTuple):
 async def read_alerts(
     file: Path, now: datetime, settings: Settings, options: ChartOptions, market: Market
 ) -> tuple[list[PastAlert], list[BadRow]]:
-    """The alerts in order of arrival, and the rows that were left out, with a warning for each."""
+    """The alerts in order of arrival, and the rows that were left out, which it warns of."""
     text, options = _read_file(file, options)
     try:
         if any(options) or is_trade_list(text):
@@ -51,8 +58,8 @@ async def read_alerts(
             alerts, bad_rows = read_past(text, now, settings.given_webhook_secret, patterns)
     except ValueError as error:
         raise UserError(f"{file} {error}") from None
-    for row in bad_rows:
-        warn(f"line {row.line} is left out: {row.cause}")
+    for line in describe_rows(bad_rows):
+        warn(line)
     if not alerts:
         raise UserError(f"{file} has no alert that can be run")
     return alerts, bad_rows

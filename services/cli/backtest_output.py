@@ -9,7 +9,7 @@ from services.ingestor.parsing.past_alerts import BadRow, PastAlert
 from services.replay.backtest import Result, format_scorecard
 from services.replay.comparison import CAUTION, comparison_table
 from services.replay.past import Past
-from services.replay.report import REPORT_FILE, write_report
+from services.replay.report import REPORT_FILE, Rows, write_report
 from shared.config.settings import Settings
 from shared.formats.times import show_date
 from shared.render.report import Run
@@ -54,7 +54,7 @@ def warn_some(texts: Iterable[str]) -> None:
 
 
 def write_runs_report(out: Path, file: Path, runs: Sequence[Finished]) -> None:
-    given = runs[0].given
+    rows = {t.name: Rows(given.alerts, given.bad_rows, given.warnings) for t, given, _ in runs}
     shown = [
         Run(
             trial.name, result.scorecard, result.pending, trial.settings.rules, len(result.failures)
@@ -62,9 +62,7 @@ def write_runs_report(out: Path, file: Path, runs: Sequence[Finished]) -> None:
         for trial, _, result in runs
     ]
     calls = sum(run.result.spent.calls for run in runs)
-    write_report(
-        out, file, given.alerts, given.bad_rows, shown, warnings=given.warnings, model_calls=calls
-    )
+    write_report(out, file, rows, shown, calls)
 
 
 def say_runs(runs: Sequence[Finished], out: Path, as_json: bool) -> None:

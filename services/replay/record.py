@@ -98,6 +98,8 @@ def read_folder(folder: Path, streams: Collection[str] = STREAMS) -> Record:
             events = list(map(msgspec.json.Decoder(Union[kinds]).decode, file))  # noqa: UP007
         rules = msgspec.json.decode(header.rules, type=Rules)
     except FileNotFoundError:
+        if runs := sorted(str(each.parent) for each in folder.glob(f"*/{RECORD_FILE}")):
+            raise UserError(f"{folder} holds runs: name one of {', '.join(runs)}") from None
         raise UserError(
             f"{folder} has no {RECORD_FILE}, so it is not a backtest's folder or is from an "
             'older version: run "committee backtest" with it as --out'

@@ -1,11 +1,12 @@
 """Writes the HTML report of a backtest, or of the desk's own record."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
-from services.ingestor.parsing.past_alerts import BadRow, PastAlert
+from services.ingestor.parsing.past_alerts import BadRow, PastAlert, describe_rows
 from services.replay.record import Record
 from shared.core.errors import UserError
 from shared.events.outcomes import GradePending
@@ -14,31 +15,29 @@ from shared.formats.times import show_date
 from shared.render.report import Run, report_html
 from shared.views.scorecard import Scorecard
 
+T = TypeVar("T")
+
 REPORT_FILE = "report.html"
 
 
+class Rows(NamedTuple):
+    """What one rules file made of the input. Its message patterns decide which rows are alerts."""
+
+    alerts: Sequence[PastAlert]
+    bad_rows: Sequence[BadRow]
+    warnings: Sequence[str]
+
+
 def write_report(
-    out: Path,
-    file: Path,
-    alerts: Sequence[PastAlert],
-    bad_rows: Sequence[BadRow],
-    runs: Sequence[Run],
-    warnings: Sequence[str] = (),
-    model_calls: int = 0,
+    out: Path, file: Path, rows: Mapping[str, Rows], runs: Sequence[Run], model_calls: int = 0
 ) -> None:
     """Files are named without their folders, because a report is for showing to others."""
-    facts = {
-        "Alerts": _count_and_dates([alert.at for alert in alerts]),
-        "Rules": join_words([run.name for run in runs]),
-    }
-    if bad_rows:
-        facts["Alerts"] += f"; {counted(len(bad_rows), 'row')} left out"
+    facts = _by_run("Alerts", {name: _count_rows(each) for name, each in rows.items()})
+    facts["Rules"] = join_words([run.name for run in runs])
     if model_calls:
         facts["Models"] = f"{counted(model_calls, 'call')}, so another run would differ"
-    notes = {
-        "Rows left out": [f"Line {row.line}: {row.cause}" for row in bad_rows],
-        "Gaps in the market data": warnings,
-    }
+    notes = _by_run("Rows left out", {n: describe_rows(each.bad_rows) for n, each in rows.items()})
+    notes |= _by_run("Gaps in the market data", {n: [*each.warnings] for n, each in rows.items()})
     _write(out / REPORT_FILE, report_html(f"Backtest of {file.name}", facts, runs, notes))
 
 
@@ -53,6 +52,19 @@ def write_record_report(file: Path, card: Scorecard, record: Record) -> None:
     run = Run("the backtest's", card, ungraded, record.rules)
     title = "Scorecard of a backtest" if record.rules else "The desk's scorecard"
     _write(file, report_html(title, {"Signals": _count_and_dates([*times.values()])}, [run], {}))
+
+
+def _by_run(label: str, values: dict[str, T]) -> dict[str, T]:
+    """One entry if the runs agree, and otherwise one for each."""
+    first, *others = values.values()
+    if all(each == first for each in others):
+        return {label: first}
+    return {f"{label} ({name})": value for name, value in values.items()}
+
+
+def _count_rows(rows: Rows) -> str:
+    left_out = f"; {counted(len(rows.bad_rows), 'row')} left out" if rows.bad_rows else ""
+    return _count_and_dates([alert.at for alert in rows.alerts]) + left_out
 
 
 def _count_and_dates(times: Sequence[datetime]) -> str:

@@ -1,5 +1,6 @@
 """The quick ways to read and measure bars give what the plain ones do."""
 
+import os
 import random
 from datetime import timedelta
 
@@ -8,6 +9,7 @@ import pytest
 from shared.facts.technicals import technicals_fact
 from shared.market.bars import closed_by
 from shared.market.folder.bars import read_bars
+from shared.market.folder.market import FolderMarket
 from shared.market.indicators import average_true_range, relative_strength_index
 from shared.market.series import Series
 from shared.market.swings import find_swings
@@ -53,3 +55,20 @@ def test_a_plain_file_reads_as_the_same_file_with_quotes_does(minutes, newest_fi
 
     assert read("") == read('"')
     assert len(read("").own) == len(rows)
+
+
+async def test_a_running_desk_measures_a_revised_or_added_bar(tmp_path):
+    *bars, added = walk(random.Random(5), sessions(320), 100, 0.015)
+    revised = [*bars[:-1], bars[-1]._replace(high=bars[-1].high + 20)]
+    at, market = added.closes_at + timedelta(hours=1), FolderMarket(tmp_path, lambda: NOW)
+
+    for number, saved in enumerate([bars, revised, [*revised, added]]):
+        rows = (f"{bar.opens_at.date()},{','.join(map(str, bar[2:7]))}\n" for bar in saved)
+        (file := tmp_path / "ACME.csv").write_text(
+            "Date,Open,High,Low,Close,Volume\n" + "".join(rows)
+        )
+        os.utime(file, (at.timestamp() + number,) * 2)
+
+        read = await market.daily_bars("ACME", "stock", at)
+
+        assert measures(read, at) == measures(saved[-300:], at)

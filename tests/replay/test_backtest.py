@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import signal
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +11,7 @@ from services.replay.backtest import FILES
 from services.replay.loop import MARGIN, end_of_run
 from services.replay.record import read_folder
 from shared.config.rules import Rules
+from shared.core.errors import UserError
 from shared.events.base import to_json
 from shared.views.scoring import score
 from tests.builders import NOW
@@ -133,6 +135,27 @@ def test_several_rules_files_each_get_what_they_would_alone(tmp_path):
     assert read_folder(out / "loose").rules_text == loose.read_text()
     assert table[0].split() == ["Rules", "loose", "strict"]
     assert table[1].split() == ["Admitted", str(first["admitted"]), str(second["admitted"])]
+    with pytest.raises(UserError, match=r"name one of .*loose, .*strict"):
+        read_folder(out)
+
+
+def test_exits_are_counted_together_and_each_rules_file_reports_its_own_rows(tmp_path):
+    messages = ["ticker=SPY side=buy", "Cross up on QQQ", *["ticker=SPY action=exit"] * 3]
+    rows = (f"{text},2024-03-05T15:0{n}:00Z\n" for n, text in enumerate(messages))
+    (tmp_path / "log.csv").write_text("Description,Time\n" + "".join(rows))
+    (tmp_path / "plain.toml").write_text("")
+    (tmp_path / "cross.toml").write_text(
+        '[strategies.cross]\nmessage = "Cross {side} on {ticker}"\n'
+    )
+    rules = ("--rules", "plain.toml", "--rules", "cross.toml")
+
+    done = committee("backtest", "log.csv", "--out", "out", *rules)
+
+    assert "3 exit alerts left out" in done.stderr
+    assert "line 4" not in done.stderr
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert re.search(r"Alerts \(plain\)\D+1, from .*4 rows left out", report)
+    assert re.search(r"Alerts \(cross\)\D+2, from .*3 rows left out", report)
 
 
 def test_a_run_ends_at_the_same_time_all_day_and_never_in_the_future():

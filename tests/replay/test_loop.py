@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from services.replay import loop
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import CardExpired
 from shared.events.lessons import LessonLearned
@@ -149,3 +150,28 @@ async def test_a_whole_run_gets_only_one_days_caps_on_models(replay, tmp_path, r
     assert len({call.day for call in finished}) > 1
     assert sum(call.counted_usd or 0 for call in finished) <= 2
     assert len(only(RecommendationMade, events)) == len(only(SignalAdmitted, events)) > 3
+
+
+async def test_a_step_that_fails_is_a_dead_letter_and_the_other_signals_go_on(
+    make_settings, tmp_path, monkeypatch
+):
+    past = made_up_past(days=1, a_day=2, tickers=2)
+    for alert, ticker in zip(past.alerts, ("ZAA", "SPY"), strict=True):
+        alert |= {"ticker": ticker, "price": None, "score": 90}
+    file, bars = past.save(tmp_path)
+    build_context = loop.build_context
+
+    async def with_a_bug(bus, sources, signal, *rest):  # No input is known to make a step fail.
+        if signal.ticker == "ZAA":
+            raise ZeroDivisionError("a bug")
+        return await build_context(bus, sources, signal, *rest)
+
+    monkeypatch.setattr(loop, "build_context", with_a_bug)
+
+    events = (await backtest(file, make_settings(COMMITTEE_MARKET_DATA=bars))).events
+
+    failed, other = only(SignalAdmitted, events)
+    [letter] = only(EntryDeadLettered, events)
+    assert (letter.subject, letter.error) == (failed.subject, "ZeroDivisionError: a bug")
+    assert [each.subject for each in only(RecommendationMade, events)] == [other.subject]
+    assert len(only(SignalGraded, events)) == 2

@@ -1,6 +1,6 @@
 """Reads a file of past alerts for a backtest, and lists the rows that cannot be used."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from services.ingestor.parsing.alert_log import AlertRow, read_alert_log
 from services.ingestor.parsing.files import split_bodies
 from services.ingestor.parsing.sentences import NO_PATTERNS, Patterns
 from shared.events.alerts import Breaker, Signal
+from shared.formats.text import counted
 
 MAX_ALERTS = 100_000
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)
@@ -32,6 +33,21 @@ class PastAlert(NamedTuple):
 class BadRow(NamedTuple):
     line: int
     cause: str
+
+
+class ExitRow(BadRow):
+    """Nothing is wrong with it, but only entries are run."""
+
+
+def describe_rows(rows: Sequence[BadRow]) -> list[str]:
+    """A line for each row that was left out, but one for all the exits: half a log may be exits."""
+    lines = [f"line {r.line} is left out: {r.cause}" for r in rows if not isinstance(r, ExitRow)]
+    if exits := len(rows) - len(lines):
+        lines.append(
+            f"{counted(exits, 'exit alert')} left out: "
+            "a trade is graded by its stop, its targets and its hold"
+        )
+    return lines
 
 
 def read_past(
@@ -72,7 +88,7 @@ def _read(
     body = row.text.encode()
     parsed = read_alert(body, row.at or now, ticker=row.ticker, secret=secret, patterns=patterns)
     if isinstance(parsed.alert, str):
-        return BadRow(row.line, parsed.alert)
+        return (ExitRow if parsed.exit else BadRow)(row.line, parsed.alert)
     if (at := row.at or parsed.fired_at) is None:
         return BadRow(row.line, _UNDATED)
     if not EARLIEST <= at < now:
