@@ -36,9 +36,9 @@ class Lesson(Record, frozen=True, kw_only=True):
     why: str = ""
     lessons: tuple[str, ...] = ()
     planner_lessons: tuple[str, ...] = ()  # What to look up next time. Only a study has any.
-    r: float | None = None  # Only a lesson that has one counts in a track record.
+    r: float | None = None  # None for a study, and for a card that was never filled.
     won: bool = False  # As on the scorecard: it reached its first target.
-    hold_days: float = 14  # Calendar days. Trades that are held longer overlap more.
+    hold_days: float = 14  # Calendar days.
 
     def __post_init__(self) -> None:
         force_setattr(self, "predicted", clip(self.predicted, MAX_LINE_CHARS))

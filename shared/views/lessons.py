@@ -1,4 +1,4 @@
-"""The lessons and track records that are relevant to a signal, as of a given time."""
+"""The lessons that are relevant to a signal, as of a given time."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -9,7 +9,7 @@ from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.earnings_studies import EARNINGS
 from shared.events.lessons import Lesson, LessonLearned, TrackRecord
-from shared.trading.confidence_intervals import MIN_TRADES, day_of, mean, sample_of
+from shared.trading.confidence_intervals import MIN_TRADES
 
 MAX_RECENT_LESSONS = 40  # Per ticker or kind, so that a long history is no slower to read.
 MAX_NOTES_PER_TRAIL = 2
@@ -68,25 +68,6 @@ def recent_notes(on_ticker: Sequence[Lesson], on_kind: Sequence[Lesson]) -> tupl
 def newest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
     """By when each was known: an old outcome may have been graded late."""
     return sorted(lessons, key=lambda lesson: lesson.known_at, reverse=True)
-
-
-def track_record(of: str, lessons: Sequence[Lesson]) -> TrackRecord | None:
-    """Trades are grouped by their end date, the only date that a lesson has."""
-    if not (filled := [lesson for lesson in lessons if lesson.r is not None]):
-        return None
-    days = [day_of(lesson.known_at) for lesson in filled]
-    holds = [lesson.hold_days for lesson in filled]
-    found = mean(sample_of(days, [lesson.r or 0 for lesson in filled], holds))
-    return TrackRecord(
-        of=of,
-        count=found.count,
-        wins=sum(lesson.won for lesson in filled),
-        mean_r=round(found.value or 0, 2) + 0.0,
-        too_few=found.sign == "too few",
-        known_at=max(lesson.known_at for lesson in filled),
-        low_r=found.low and round(found.low, 2),
-        high_r=found.high and round(found.high, 2),
-    )
 
 
 def show_record(record: TrackRecord) -> str:

@@ -142,12 +142,12 @@ async def test_a_search_counts_the_signals_that_it_does_not_list(real_bus, read)
     assert said.detail.endswith("+20 more not shown")
 
 
-async def test_lessons_are_those_known_by_now_with_their_record(real_bus, read):
+async def test_lessons_are_those_known_by_now_and_give_no_record_of_their_own(real_bus, read):
     await real_bus.append(learned(), learned(a_signal("AMD")), learned(hours_ago=-1, r=5))
 
     head, lesson = (await read("LESSONS", ticker="spy")).lines
 
-    assert "On the underlying, filled cards won 0 of 1 (too few to judge)" in head
+    assert head == "The latest 1 lesson on SPY."
     assert lesson.startswith("2026-03-10 SPY cta_scanner -1.00R")
     assert (await read("LESSONS")).lines[0].startswith("The latest 2 lessons.")
     assert (await read("LESSONS", kind="sniper")).lines[0].startswith("No lesson on sniper")

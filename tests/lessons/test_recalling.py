@@ -6,12 +6,13 @@ from services.committee.phrasing import MAX_SEAT_CHARS, paragraph
 from services.context.past_outcomes import read_notes
 from shared.events.lessons import PastOutcomes
 from shared.llm.fact_check import unverified
-from shared.views.lessons import recent_notes, show_record, track_record
+from shared.views.lessons import recent_notes, show_record
 from tests.builders import NOW, a_signal
 from tests.committee.builders import call, long, strong
 from tests.committee.sheets import a_sheet
 from tests.context.desk import Desk
 from tests.lessons.notes import learned
+from tests.lessons.test_track_records import folded, trade
 
 WIN = {"result": "WIN", "r": 2}
 
@@ -56,11 +57,21 @@ async def test_an_old_outcome_that_was_graded_late_is_not_the_latest_note(real_b
     assert [NOW - note.known_at for note in notes] == [timedelta(hours=n) for n in (1, 2)]
 
 
+def record_of(results, hours_apart=168):
+    trades = [
+        trade(r, days_ago=n * hours_apart / 24, days_held=0, ticker="AMD")
+        for n, r in enumerate(results, 1)
+    ]
+    return folded([event for each in trades for event in each]).past_outcomes(long()).on_ticker
+
+
 def a_bad_run(hours_apart=168, **changes):
     lessons = [
         replace(learned(long(), hours_ago=n * hours_apart).lesson, **changes) for n in range(1, 24)
     ]
-    return PastOutcomes(on_ticker=track_record("AMD", lessons), notes=recent_notes(lessons, ()))
+    return PastOutcomes(
+        on_ticker=record_of([-1] * 23, hours_apart), notes=recent_notes(lessons, ())
+    )
 
 
 def test_the_rules_mention_a_bad_record_and_keep_their_call():
@@ -82,10 +93,7 @@ def test_a_run_of_cards_that_were_open_together_is_given_no_mean():
 
 
 def test_a_mean_whose_range_holds_zero_could_be_luck():
-    grades = [WIN, {}] * 10
-    lessons = [learned(hours_ago=168 * n, **grade).lesson for n, grade in enumerate(grades)]
-
-    said = show_record(track_record("SPY", lessons))
+    said = show_record(record_of([2, -1] * 10))
 
     assert said == "won 10 of 20 (mean +0.50R, range -0.26R to +1.26R, could be luck)"
 

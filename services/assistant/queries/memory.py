@@ -28,8 +28,6 @@ from shared.views.lessons import (
     known_by,
     newest_first,
     show_lesson,
-    show_record,
-    track_record,
 )
 from shared.views.scorecard_headline import headline
 from shared.views.scorecard_numbers import show_r
@@ -100,12 +98,12 @@ async def lessons(sources: Sources, request: Topic) -> Reply:
         return reply([f"No lesson{on} yet: a card leaves one when it is graded."], (), *hints)
 
     head = f"The latest {counted(len(known), 'lesson')}{on}."
-    if record := track_record(topic, known):
-        head += f" On the underlying, filled cards {show_record(record)}."
     lines = [f"{_label(each)}: {'; '.join(each.lessons) or each.actual}" for each in known]
     detail = [f"{_label(each)}: {show_lesson(each)}" for each in known]
     action = f"QUERY_MEMORY:SIGNALS {{ticker: {known[0].ticker}, days: 365}}"
-    return reply([head, *lines], [head, *detail], action)
+    # The latest grades are mostly quick stops, so only the scorecard gives a mean.
+    record = f"QUERY_MEMORY:SCORECARD {{by: {'ticker' if ticker else 'strategy'}}}"
+    return reply([head, *lines], [head, *detail], action, record)
 
 
 async def scorecard(sources: Sources, request: Period) -> Reply:
