@@ -40,7 +40,12 @@ from services.ingestor.parsing.past_alerts import BadRow, PastAlert
 from services.projector.log_files import read_checkpoint
 from services.replay.backtest import FILES, save_run
 from services.replay.loop import run_past
-from services.replay.market import bars_needed, data_warnings, open_past_market
+from services.replay.market import (
+    bars_needed,
+    data_warnings,
+    open_past_market,
+    stale_price_warnings,
+)
 from services.replay.past import prepare_past
 from services.replay.progress import Progress, reported
 from shared.config.rules_file import MAX_RULES_BYTES
@@ -129,6 +134,7 @@ async def _prepare(
     show: Progress,
 ) -> Input:
     gaps = await data_warnings(market, reported(bars_needed(alerts), "Bars", show))
+    gaps = await stale_price_warnings(market, alerts) + gaps
     warn_some(gaps)
     past = await prepare_past(alerts, settings, market, show)
     warn_some(f"line {line} repeats an earlier alert, and counts once" for line in past.resent)

@@ -2,7 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from services.replay.market import BarsNeeded, data_warnings, open_past_market
+from services.ingestor.parsing import Patterns
+from services.ingestor.parsing.past_alerts import read_past
+from services.replay.market import BarsNeeded, data_warnings, open_past_market, stale_price_warnings
 from shared.market.expiries import Expiries
 from shared.market.source import NoData
 from tests.builders import NOW
@@ -53,3 +55,16 @@ async def test_a_file_deleted_during_a_run_stays_cached_and_a_missing_one_is_nam
 
     assert "there is no GONE.csv" in gap
     assert await data_warnings(market, needs) == [gap]
+
+
+@pytest.mark.parametrize(("bars_a_day", "warns"), [(1, True), (78, False)])
+async def test_alerts_in_a_session_are_warned_of_without_intraday_bars(tmp_path, bars_a_day, warns):
+    past = made_up_past(days=2, a_day=3, tickers=1, bars_a_day=bars_a_day, warm_up=2)
+    file, bars = past.save(tmp_path)
+    alerts, _ = read_past(file.read_text(), NOW, None, Patterns({}))
+
+    warnings = await stale_price_warnings(open_past_market(bars, NOW), alerts)
+
+    assert ["alerts checked had only an old price of SPY, VIX and ZAA" in w for w in warnings] == (
+        [True] if warns else []
+    )
