@@ -38,8 +38,8 @@ def rule_changes(current: Rules, tried: Rules) -> Iterator[Change]:
 
 def _strategy_changes(name: str, current: Rules, tried: Rules) -> Iterator[Change]:
     table = f"strategies.{name}"
-    if name not in BUILT_IN and (name in current.strategies) != (name in tried.strategies):
-        was, now = ("declared" if name in each.strategies else None for each in (current, tried))
+    was, now = ("declared" if _declares(name, each) else None for each in (current, tried))
+    if was != now:
         yield Change(key=f"[{table}]", current=was, tried=now, can_flip=True)
     entries = [entry_of(name, each) for each in (current, tried)]
     before, after = map(asdict, entries)
@@ -50,6 +50,11 @@ def _strategy_changes(name: str, current: Rules, tried: Rules) -> Iterator[Chang
             )
     own_weights = (asdict(each.weights or WeightRules()) for each in entries)
     yield from _differences(f"{table}.weights", *own_weights, can_flip=False)
+
+
+def _declares(name: str, rules: Rules) -> bool:
+    entry = rules.strategies.get(name)
+    return name not in BUILT_IN and entry is not None and not entry.has_only_weights
 
 
 def _differences(

@@ -162,6 +162,11 @@ class StrategyRules(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=
     expire_candles: Annotated[float, Meta(gt=0, le=100)] | None = None
 
     @property
+    def has_only_weights(self) -> bool:
+        """Such an entry declares no strategy, so its alerts are gated and graded as without it."""
+        return self.weights is not None and self == StrategyRules(weights=self.weights)
+
+    @property
     def messages(self) -> tuple[str, ...]:
         return (self.message,) if isinstance(self.message, str) else self.message
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shared.config.weights import CONCERN_COSTS
+from shared.config.weights import CONCERN_COSTS, DEFAULT_WEIGHTS
 from shared.events.recommendations import Action, Conviction, Evidence, EvidencePoint
 
 Weights = Mapping[str, float]
@@ -78,11 +78,12 @@ def best_action(evidence: Evidence) -> Action:
     return "PASS" if "PASS" in allowed else "WATCHING" if "WATCHING" in allowed else "TAKE"
 
 
-def features(evidence: Evidence) -> dict[str, float]:
-    """How much of each weight is in the edge. Exact unless a stale point's weight is negative."""
+def features(evidence: Evidence, weights: Weights = DEFAULT_WEIGHTS) -> dict[str, float]:
+    """How much of each weight is in the edge, for any weights with the same signs as these."""
     amounts: dict[str, float] = {}
     for point in evidence.points:
-        amounts[point.name] = amounts.get(point.name, 0) + weigh(point, {point.name: 1})
+        sign = -1 if weights[point.name] < 0 else 1  # It decides whether a stale point is halved.
+        amounts[point.name] = amounts.get(point.name, 0) + sign * weigh(point, {point.name: sign})
     for kind in evidence.concerns:
         if kind in CONCERN_COSTS:
             amounts[kind] = amounts.get(kind, 0) - 1

@@ -36,9 +36,10 @@ def strategy_for(signal: Signal, rules: Rules) -> Strategy:
 
     A declared strategy takes nothing from `custom`, which is only for undeclared ones.
     """
-    declared = _declared_name(signal, rules)
+    named = _entry_name(signal, rules)
+    declared = named if named and not rules.strategies[named].has_only_weights else None
     kinds = [] if declared and signal.alert_type == FALLBACK else [signal.alert_type]
-    names = filter(None, (*kinds, declared))
+    names = filter(None, (*kinds, named))
     layers = [table.get(name) for name in names for table in (BUILT_IN, rules.strategies)]
     name = declared or signal.alert_type
     merged = _merge(rules.gates, rules.risk, rules.options, rules.weights, *layers)
@@ -60,7 +61,7 @@ def runs_on(entry: StrategyRules, timeframe: str | None) -> bool:
     return not entry.timeframes or timeframe in entry.timeframes
 
 
-def _declared_name(signal: Signal, rules: Rules) -> str | None:
+def _entry_name(signal: Signal, rules: Rules) -> str | None:
     """Of the entries with the signal's name, at most one runs on its timeframe.
 
     If none does, the first still claims it, so that it is rejected and not admitted as `custom`.

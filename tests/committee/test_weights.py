@@ -6,9 +6,10 @@ from services.committee.analysis.prepare import prepare
 from services.committee.decide import build_recommendation
 from shared.config.rules import Rules
 from shared.config.rules_file import overlay
-from shared.config.weights import CONCERN_COSTS, DEFAULT_WEIGHTS, POINT_WEIGHTS
+from shared.config.weights import CONCERN_COSTS, POINT_WEIGHTS
 from shared.core.errors import UserError
 from shared.trading.call import features, make_call
+from shared.trading.strategies import stamp, strategy_for
 from tests.builders import NOW, a_context, a_regime, built
 from tests.committee.builders import DOWNTREND, UPTREND, call, long, short, texts
 from tests.committee.random_inputs import RandomInputs
@@ -48,6 +49,21 @@ def test_a_strategy_can_do_badly_in_one_regime_alone():
     )
     assert card(tables, signal, regime=a_regime("URSA_MINOR")).action == "TAKE"
     assert card(tables, regime=a_regime("NEUTRAL")).action == "TAKE"
+
+
+@pytest.mark.parametrize("alert_type", ["custom", "sniper"])
+def test_a_strategys_weights_change_nothing_else_about_it(alert_type):
+    custom = {"min_score": 90, "hold": "2d", "daily_cap": 1, "weights": {"volume": 3}}
+    rules = overlay(Rules(), {"strategies": {"custom": custom}})
+    weighted = overlay(rules, {"strategies": {"dip": {"weights": {"rsi": 2}}}})
+    signal = long(alert_type=alert_type, strategy="Dip")
+
+    before, after = strategy_for(signal, rules), strategy_for(signal, weighted)
+
+    assert after.weights == {**before.weights, "rsi": 2}
+    assert (after.name, after.gates) == (before.name, before.gates)
+    assert after.own.daily_cap == before.own.daily_cap
+    assert stamp(signal, after) == stamp(signal, before)
 
 
 def test_a_regimes_weight_counts_in_full_when_it_is_stale_and_the_card_says_that_it_is():
@@ -106,8 +122,8 @@ def test_a_recorded_card_gives_the_call_that_any_other_weights_would_have_made()
         assert made.evidence == record
         assert make_call(record, weights)[:2] == call(made)
         assert all(text.isprintable() for text in texts(made))
-        edge = sum(DEFAULT_WEIGHTS[name] * each for name, each in features(record).items())
-        assert edge == make_call(record, DEFAULT_WEIGHTS).edge
+        edge = sum(weights[name] * each for name, each in features(record, weights).items())
+        assert edge == pytest.approx(make_call(record, weights).edge, abs=1e-8)
 
 
 @pytest.mark.parametrize(

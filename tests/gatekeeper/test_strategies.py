@@ -276,7 +276,7 @@ def test_a_cards_expiry_fits_its_alert(rules_of, keys, fields, at, expires):
     [
         ('a.holt = "3d"', "unknown key [strategies.a] holt (did you mean hold?)"),
         ("a.colour = 1", "unknown key [strategies.a] colour"),
-        ("a.risk.max_contracts = 1", "unknown table [strategies.a.risk] (a strategy's keys all"),
+        ("a.risk.max_contracts = 1", "unknown table [strategies.a.risk] (a strategy's keys,"),
         ('a.hold = "3 days"', "[strategies.a] hold must be a time in quotes, such as"),
         ("a.hold = 3", "[strategies.a] hold must be a time in quotes, such as"),
         ('a.hold = "53w"', "[strategies.a] hold must be at most a year"),
