@@ -24,6 +24,7 @@ BACKTESTS = "Real backtests of made-up bars"
 WORLDS = {
     "Ten-day holds, three strategies, both sides": World(),
     "Longs only": World(shorts=0),
+    "Longs only, edge in a neutral market": World(shorts=0, regime="neutral"),
     "Longs only, correlation 0.8": World(shorts=0, correlation=0.8),
     "Two strategies": World(strategies=2, regime="bearish"),
     "Four strategies": World(strategies=4, regime="neutral"),
@@ -48,7 +49,7 @@ def outcomes(name: str, world: World, seed: int) -> tuple[bool, bool]:
         edged = with_edge(fair, planted, seed)
     else:
         fair, edged = record_of(world, seed), record_of(planted, seed)
-    return tune(fair, world.rules).verdict == "better", finds_edge(tune(edged, world.rules))
+    return tune(fair, world.rules).verdict == "better", finds_edge(world, tune(edged, world.rules))
 
 
 def main() -> None:

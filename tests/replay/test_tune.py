@@ -36,7 +36,7 @@ def test_a_planted_edge_is_found_and_the_proposed_rules_take_it(planted):
             if card.signal.strategy == "s0"
         )
 
-    assert finds_edge(tuning)
+    assert finds_edge(PLANTED, tuning)
     assert takes(rules) > takes(PLANTED.rules) + 50
     assert tuning.unseen.added.mean_r > 0.5
     assert "Better" in next(findings(tuning))

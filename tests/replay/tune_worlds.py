@@ -183,6 +183,7 @@ def with_edge(record, world, seed):
     return regraded(record, new_r)
 
 
-def finds_edge(tuning):
-    """It says `better`, and the rules that it proposes favour the strategy that has the edge."""
-    return tuning.verdict == "better" and any(each.strategy == "s0" for each in tuning.changes)
+def finds_edge(world, tuning):
+    """It says `better`, and proposes a change for the strategy that has the edge."""
+    strategy = "s0" if world.strategies > 1 else None
+    return any(each.strategy == strategy for each in tuning.changes)

@@ -121,9 +121,10 @@ def _every_candidate(trades: Trades, values: Values) -> Iterator[Candidate]:
     cards = trades.where(trades.has_card)
     busiest = Counter(cards.strategy.tolist()).most_common(MAX_STRATEGIES)
     for name in (DESK, *(name for name, count in busiest if count >= MIN_TRADES)):
+        is_one = bool(name) or len(busiest) == 1  # A lone strategy is tuned as the desk.
         for keys in (_ANY, *_MARKETS, *_LEVELS):
             parts = [_rows(trades, values, name, key) * trades.column(key) for key in keys]
-            family = _LEVEL if keys in _LEVELS else _MARKET if name and keys != _ANY else _BROAD
+            family = _LEVEL if keys in _LEVELS else _MARKET if is_one and keys != _ANY else _BROAD
             yield Candidate(family, name, keys, np.sum(parts, 0))
         family = _OWN_EVIDENCE if name else _DESK_EVIDENCE
         for key in _EVIDENCE:
