@@ -91,6 +91,7 @@ def test_changing_the_data_after_a_date_changes_no_fit_before_it(planted):
     "text",
     [
         "",
+        "[strategies.'Dip V1.2'.weights]\nvolume = 2\n[strategies.custom.weights]\nvolume = 0\n",
         "gates.daily_cap = 5\nstrategies = { b = { hold = '1d' } }\n",
         "[strategies]\nsniper.hold = '1d'\nb.hold = '2d'\n[weights]\nrsi = 1",
         "# Mine.\n[gates]\nmin_score = 55  # Low.\n[strategies.Sniper]\nhold = '2d'\n[risk]\n",

@@ -69,7 +69,9 @@ def proposed_text(text: str, rules: Rules, values: Values) -> str:
 
 
 def _tables(rules: Rules, values: Values) -> dict[str, Any]:
-    new = {name: kept for name, _ in values if name and (kept := _inherited(name, rules))}
+    """A threshold declares its strategy, and a weight does not."""
+    declared = [name for name, key in values if name and key in THRESHOLDS]
+    new = {name: kept for name in declared if (kept := _inherited(name, rules))}
     tables: dict[str, Any] = {"strategies": new} if new else {}
     for setting, value in values.items():
         table = tables
@@ -81,9 +83,12 @@ def _tables(rules: Rules, values: Values) -> dict[str, Any]:
 
 def _inherited(name: str, rules: Rules) -> dict[str, Any]:
     """What an undeclared strategy has from `custom`, and would lose once it is declared."""
-    if name in rules.strategies or name in BUILT_IN:
+    entry = {fold_name(key): each for key, each in rules.strategies.items()}.get(fold_name(name))
+    if name in BUILT_IN or (entry and not entry.has_only_weights):
         return {}
     keys: dict[str, Any] = msgspec.to_builtins(entry_of(FALLBACK, rules))
+    if entry:
+        keys["weights"] = keys.get("weights", {}) | msgspec.to_builtins(entry.weights)
     return {key: value for key, value in keys.items() if key not in ("names", "message")}
 
 

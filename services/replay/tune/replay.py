@@ -69,7 +69,8 @@ def read_trades(
         if signal.override or grade is None or grade.r is None:
             continue
         has_card, found = found is not None, found or _regime_evidence(verdict)
-        strategy, amounts = strategy_for(signal, rules), features(found)
+        strategy = strategy_for(signal, rules)
+        amounts = features(found, strategy.weights)
         at, hold = in_days(verdict.at), hold_calendar_days(signal)
         rows.append(
             (
