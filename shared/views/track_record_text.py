@@ -47,9 +47,8 @@ def show_takes_record(record: TakesRecord, strategy: str | None = None) -> str:
     claims = {"better": "did better than the rest", "worse": "did worse than the rest"}
     beyond_luck = " by more than luck could" if record.difference_r > 0 else ""
     claim = claims.get(record.verdict, f"have not beaten the rest{beyond_luck}")
-    return (
-        f"The {takes} {claim}: {show_r(record.difference_r)} a trade ({_range(record)}; {counts})"
-    )
+    difference = f"a difference of {show_r(record.difference_r)} a trade"
+    return f"The {takes} {claim}: {difference} ({_range(record)}; {counts})"
 
 
 def _range(record: CallRecord | TakesRecord) -> str:

@@ -84,10 +84,10 @@ def test_a_card_names_the_narrowest_record_that_can_be_judged(events, start):
     ("takes", "others", "words", "warns"),
     [
         ([2, -1] * 10, [2] * 3, "Too few to know whether the committee's TAKEs", False),
-        ([2, -1] * 10, [2, 2, -1] * 7, "have not beaten the rest: -0.50R", True),
+        ([2, -1] * 10, [2, 2, -1] * 7, "have not beaten the rest: a difference of -0.50R", True),
         ([2, 2, -1] * 7, [2, -1] * 10, "have not beaten the rest by more than luck could", True),
-        ([-1] * 30, [2] * 30, "did worse than the rest: -3.00R", True),
-        ([2] * 30, [-1] * 30, "did better than the rest: +3.00R", False),
+        ([-1] * 30, [2] * 30, "did worse than the rest: a difference of -3.00R", True),
+        ([2] * 30, [-1] * 30, "did better than the rest: a difference of +3.00R", False),
     ],
 )
 def test_the_card_and_the_scorecard_say_whether_takes_beat_the_rest(takes, others, words, warns):
