@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from shared.config.weights import CONCERN_COSTS, DEFAULT_WEIGHTS
+from shared.config.weights import CONCERN_COSTS
 from shared.events.recommendations import Action, Conviction, Evidence, EvidencePoint
 
 Weights = Mapping[str, float]
@@ -78,7 +78,7 @@ def best_action(evidence: Evidence) -> Action:
     return "PASS" if "PASS" in allowed else "WATCHING" if "WATCHING" in allowed else "TAKE"
 
 
-def features(evidence: Evidence, weights: Weights = DEFAULT_WEIGHTS) -> dict[str, float]:
+def features(evidence: Evidence, weights: Weights) -> dict[str, float]:
     """How much of each weight is in the edge, for any weights with the same signs as these."""
     amounts: dict[str, float] = {}
     for point in evidence.points:

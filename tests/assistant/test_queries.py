@@ -19,10 +19,20 @@ from shared.config.rules import Rules, StrategyRules
 from shared.core.errors import UserError
 from shared.events.book import MergedBook
 from shared.events.jobs import JobFinished, JobRequested
+from shared.events.lessons import PastOutcomes, TakesRecord
 from shared.events.verdicts import SignalRejected
 from shared.market import open_market
 from tests.approvals.cards import TRADER, shown
-from tests.builders import NOW, a_regime, a_signal, admitted, received, recommended, unknown
+from tests.builders import (
+    NOW,
+    a_context,
+    a_regime,
+    a_signal,
+    admitted,
+    received,
+    recommended,
+    unknown,
+)
 from tests.lessons.notes import graded, learned
 
 BY_NAME = {subtype: allowed for (_, subtype), allowed in ALLOWED_REQUESTS.items()}
@@ -87,6 +97,19 @@ async def test_takes_lead_the_open_cards_and_the_detail_has_them_all(real_bus, r
     assert len(said.detail.splitlines()) == 13
     clock.advance(hours=4)
     assert (await read("CARDS")).lines == ["No card is open."]
+
+
+@pytest.mark.parametrize(("verdict", "warns"), [("not better", True), ("better", False)])
+async def test_a_takes_summary_says_if_takes_have_not_beaten_the_rest(
+    real_bus, read, verdict, warns
+):
+    past = PastOutcomes(takes=TakesRecord(verdict=verdict, takes=30, others=30))
+    made = recommended(context=a_context(hindsight=past))
+    await real_bus.append(received(), admitted(), made, shown(made.subject, NOW))
+
+    _, row = (await read("CARDS")).lines
+
+    assert ("TAKEs have not beaten the rest" in row) == warns
 
 
 async def test_an_unknown_book_is_not_flat(read):

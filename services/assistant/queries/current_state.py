@@ -127,6 +127,9 @@ async def job(sources: Sources, request: OneJob) -> Reply:
 def _card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str:
     signal, plan = made.signal, made.plan
     parts = [f"{signal.named_idea}: {made.action} {made.seats.pivot.conviction}"]
+    takes = made.context.hindsight.takes
+    if made.action == "TAKE" and takes and takes.verdict in ("not better", "worse"):
+        parts.append("this strategy's TAKEs have not beaten the rest")
     if plan:
         entry, stop, target = map(show_price, (plan.entry, plan.stop, plan.targets[0]))
         parts.append(f"entry {entry} stop {stop} target {target}")
