@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -48,6 +49,7 @@ from services.replay.market import (
 )
 from services.replay.past import prepare_past
 from services.replay.progress import Progress, reported
+from services.replay.second_core import is_worth_starting, second_core
 from shared.config.rules_file import MAX_RULES_BYTES
 from shared.config.settings import Settings, read_settings, rules_path
 from shared.core.clock import wall_clock
@@ -103,8 +105,8 @@ async def _run_all(
     """Rules files share the bars and, unless they read messages differently, the parsed alerts."""
     market = open_past_market(trials[0].settings.market_data, now)
     inputs: dict[str, Input] = {}
-    runs = []
-    with showing_count() as show:
+    runs, helper = [], None
+    with showing_count() as show, ExitStack() as stack:
         for trial in trials:
             settings, label = trial.settings, f"{trial.name}: " if len(trials) > 1 else ""
             strategies = settings.rules.strategies
@@ -113,9 +115,12 @@ async def _run_all(
                 alerts, bad_rows = await read_alerts(file, now, settings, chart, market)
                 for folder in (out, *(each.folder for each in trials)):
                     _make_out_folder(folder, settings.data_dir)
+                if not helper and is_worth_starting(len(alerts), settings.market_data):
+                    helper = stack.enter_context(second_core(alerts, settings.market_data, now))
                 inputs[key] = await _prepare(alerts, bad_rows, settings, market, show)
             past = inputs[key].past
-            run = await run_past(past, settings, market, now, partial(_labelled, show, label))
+            progress = partial(_labelled, show, label)
+            run = await run_past(past, settings, market, now, progress, helper)
             result = save_run(run, past.resent, settings.rules, trial.text, trial.folder)
             del run  # Its events, which would double the memory that the next one needs.
             warn_of(result, label)

@@ -45,7 +45,7 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     view, (book, sectors), fields, hindsight = await asyncio.gather(
         refresh(bus, sources),
         read_with_sectors(bus, settings.positions_file, sources.market),
-        _read_fields(bus, sources, signal, bus.clock()),
+        _read_fields(bus, sources, signal, bus.clock(), {}),
         read_past_outcomes(bus, signal, bus.clock()),
     )
     if book.file.value is None and settings.positions_file is not NOT_KEPT:
@@ -62,10 +62,11 @@ async def build_context(
     held: tuple[MergedBook, dict[str, str]],
     limits: tuple[Limit, ...],
     hindsight: PastOutcomes,
+    facts: dict[str, Fact[Any]] | None,
 ) -> Context:
     """For a backtest, which already has the regime, the book, the limits and the track record."""
     now = bus.clock()
-    fields = await _read_fields(bus, sources, signal, now)
+    fields = await _read_fields(bus, sources, signal, now, facts or {})
     return _assemble(signal, fields, view, held, limits, hindsight, now)
 
 
@@ -89,17 +90,19 @@ def _assemble(
     )
 
 
-async def _read_fields(bus: Bus, sources: Sources, signal: Signal, now: datetime) -> dict[str, Any]:
+async def _read_fields(
+    bus: Bus, sources: Sources, signal: Signal, now: datetime, known: dict[str, Fact[Any]]
+) -> dict[str, Any]:
     """The fields of a context that come from market data, calendars and trails."""
     started, market, rules = time.monotonic(), sources.market, sources.settings.rules
-    wanted = [each for each in FACTS if each.applies_to(signal)]
+    wanted = [each for each in FACTS if each.field not in known and each.applies_to(signal)]
     *values, breakers, (ticker_events, macro_events, earnings), chain = await together(
         *[partial(read_fact, each, market, signal, now) for each in wanted],
         partial(_read_breakers, bus, sources, now),
         partial(sources.catalysts, signal, now),
         partial(read_chain, market, signal, rules, now),
     )
-    facts = {each.field: value for each, value in zip(wanted, values, strict=True)}
+    facts = known | {each.field: value for each, value in zip(wanted, values, strict=True)}
     quote, outlook = facts["quote"], None
     if earnings and is_in_window(earnings, signal, chain, now):
         seconds = seconds_left(started)

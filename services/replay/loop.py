@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import groupby
+from multiprocessing.connection import Connection
 from typing import NamedTuple, TypeVar
 
 import structlog
@@ -21,6 +22,7 @@ from services.replay.memory_bus import MemoryBus, Rank
 from services.replay.model_budget import open_committee
 from services.replay.past import Past, past_sources
 from services.replay.progress import Progress, tracked
+from services.replay.second_core import Prepared, prepare_ahead
 from services.whale_timer import worker as whale_timer
 from shared.bus import Step, Worker
 from shared.config.rules import Rules
@@ -61,7 +63,12 @@ class Run(NamedTuple):
 
 
 async def run_past(
-    past: Past, settings: Settings, market: Market, now: datetime, progress: Progress
+    past: Past,
+    settings: Settings,
+    market: Market,
+    now: datetime,
+    progress: Progress,
+    helper: Connection | None = None,
 ) -> Run:
     """No verdict depends on a card or a grade, so the gates go first, which tells when to stop."""
     verdicts = list(_judge(past, settings.rules))
@@ -72,9 +79,10 @@ async def run_past(
             await desk.open()
             pairs = list(zip(past.alerts, verdicts, strict=True))
             every = 1 if settings.card_llm else 50
+            prepared = prepare_ahead(verdicts, ends_at, helper)
             async for alert, verdict in tracked(pairs, "Alerts", progress, every):
                 await desk.advance_to(alert.at)
-                await desk.handle(alert, verdict)
+                await desk.handle(alert, verdict, next(prepared))
             await desk.fire_timers(ends_at)
     return Run(desk.bus.events, ends_at)
 
@@ -139,17 +147,17 @@ class _Desk:
             if type(event) is WhaleDue:
                 self.bus.store(*await self._work(self._whales, event))
 
-    async def handle(self, alert: Alert, verdict: Verdict) -> None:
+    async def handle(self, alert: Alert, verdict: Verdict, prepared: Prepared) -> None:
         self.bus.store(alert, verdict)
         if isinstance(verdict, SignalAdmitted):
-            for built in await self._try("context", verdict, self._context(verdict)):
+            for built in await self._try("context", verdict, self._context(verdict, prepared)):
                 self._post(await self._work(self._committee, built))
         elif isinstance(verdict, WhaleRouted):
             self._post(await self._work(self._whales, verdict))
         if isinstance(verdict, SignalVerdict):
-            await self._grade(verdict)
+            await self._grade(verdict, prepared)
 
-    async def _context(self, admitted: SignalAdmitted) -> list[ContextBuilt]:
+    async def _context(self, admitted: SignalAdmitted, prepared: Prepared) -> list[ContextBuilt]:
         signal, now, expires_at = admitted.signal, admitted.at, admitted.expires_at
         limits = check_limits(_NO_TRADES, self._open_risk, self._rules.risk, now)
         view, held = self._regimes[now].polled, (self._book, dict[str, str]())
@@ -157,14 +165,19 @@ class _Desk:
             self._records.apply(event)
         self._applied = len(self.bus.events)
         past = self._records.past_outcomes(signal)  # No notes: only live models read them.
-        context = await build_context(self.bus, self._sources, signal, view, held, limits, past)
+        context = await build_context(
+            self.bus, self._sources, signal, view, held, limits, past, prepared.facts()
+        )
         return [ContextBuilt(at=now, signal=signal, expires_at=expires_at, context=context)]
 
-    async def _grade(self, verdict: SignalVerdict) -> None:
+    async def _grade(self, verdict: SignalVerdict, prepared: Prepared) -> None:
         """The auditor stores one night's grades in the order in which they became known."""
         own, rank = await self.bus.trail(verdict.subject), Rank()
-        grading = grade_in_advance(own, self._market, self._ends_at)
-        for event in await self._try("auditor", verdict, grading):
+        events: Sequence[Event] | None = prepared.grading
+        if events is None or len(own) > 2:  # A prepared grade knows only this alert and verdict.
+            grading = grade_in_advance(own, self._market, self._ends_at)
+            events = await self._try("auditor", verdict, grading)
+        for event in events:
             if isinstance(event, SignalGraded):
                 rank = event.grade.known_at, event.grade.starts_at, event.subject
             self.bus.schedule(event, rank)

@@ -25,10 +25,10 @@ def _open(file, settings):
     return alerts, open_past_market(settings.market_data, TODAY)
 
 
-async def backtest(file, settings):
+async def backtest(file, settings, helper=None):
     alerts, market = _open(file, settings)
     past = await prepare_past(alerts, settings, market, lambda *_: None)
-    return await run_past(past, settings, market, TODAY, lambda *_: None)
+    return await run_past(past, settings, market, TODAY, lambda *_: None, helper)
 
 
 async def live_events(file, settings, redis_url, namespace, until):
