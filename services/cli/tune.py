@@ -12,7 +12,7 @@ from services.cli.output import say_result
 from services.cli.wiring import open_plain_bus
 from services.replay.record import RECORD_FILE, Record, read_folder, read_record
 from services.replay.tune import walk_forward
-from services.replay.tune.proposal import proposed_text
+from services.replay.tune.proposal import differing_tables, proposed_text
 from services.replay.tune.replay import STREAMS
 from services.replay.tune.text import findings
 from shared.config.rules import Rules
@@ -41,10 +41,22 @@ async def tune(
         raise UserError(f"{out} cannot be written: {error.strerror}") from None
     whose = "the backtest's rules" if folder else "your rules"
     closing = f"{out} has {whose}, unchanged."
+    has_own = folder and live.is_file()
+    differing = differing_tables(settings.rules, rules) if has_own else []
     if tuning.changes:
-        closing = f"{out} has {whose} with those changes. To use it, copy it to {live} and restart."
-    result = to_json(tuning) | {"out": str(out)}
+        closing = f"{out} has {whose} with those changes. {_how_to_use(live, differing)}"
+    result = to_json(tuning) | {"out": str(out), "differs_from_live": differing}
     say_result(as_json, result, *findings(tuning), "", closing, wrap=True)
+
+
+def _how_to_use(live: Path, differing: list[str]) -> str:
+    if not differing:
+        return f"To use it, copy it to {live} and restart."
+    return (
+        f"Do not copy it over {live}, whose {', '.join(f'[{name}]' for name in differing)} "
+        "settings it lacks or changes. For a file that you can copy, backtest with your own rules "
+        "and tune that."
+    )
 
 
 def _check_out(out: Path, live: Path, folder: Path | None) -> None:

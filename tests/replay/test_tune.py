@@ -66,6 +66,17 @@ def test_a_gate_is_raised_when_low_scores_lose():
     assert tuning.unseen.dropped.mean_r < -1
 
 
+@pytest.mark.parametrize(("edge_r", "is_named"), [(0.6, True), (0, False), (-0.6, False)])
+def test_a_gate_that_rejects_good_trades_is_named(edge_r, is_named):
+    world = replace(SMALL, least_score=42)
+    record = regraded(record_of(world, 0), lambda e: e.grade.r + edge_r * (e.signal.score < 60))
+
+    tuning = tune(record, world.rules)
+
+    assert len(tuning.costly_gates) == is_named
+    assert ("Score too low" in " ".join(findings(tuning))) == is_named
+
+
 @pytest.mark.parametrize("world", [World(alerts=0), World(alerts=90), World(alerts=900, days=40)])
 def test_a_short_record_is_too_few_however_good_it_looks(world):
     tuning = tune(record_of(replace(world, edge_r=1.5), 0), world.rules)
@@ -131,6 +142,16 @@ def test_the_command_writes_a_proposal_and_never_the_live_rules(planted, tmp_pat
     assert tomllib.loads(out.read_text())["strategies"]["s0"]["weights"]["in_toro_major"] > 0
     assert (refused.returncode, live.read_text()) == (1, "")
     assert "the desk's own rules file" in refused.stderr
+
+
+def test_a_backtests_rules_are_not_offered_in_place_of_other_live_ones(planted, tmp_path):
+    (tmp_path / RECORD_FILE).write_bytes(encode_record(planted[0]))
+    (live := tmp_path / "live.toml").write_text("[risk]\nmax_contracts = 1\n")
+
+    said = committee("tune", "--from", tmp_path, "--out", "new.toml", COMMITTEE_RULES=str(live))
+
+    assert "Do not copy" in said.stdout
+    assert "[risk]" in said.stdout
 
 
 async def test_the_desks_own_record_is_tuned_from_its_own_rules(

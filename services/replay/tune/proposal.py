@@ -68,6 +68,11 @@ def proposed_text(text: str, rules: Rules, values: Values) -> str:
     return tomlkit.dumps(plain)  # tomlkit misplaces a table that is added under a dotted key.
 
 
+def differing_tables(one: Rules, other: Rules) -> list[str]:
+    """The names of the top-level tables in which two sets of rules differ."""
+    return [name for name in one.__struct_fields__ if getattr(one, name) != getattr(other, name)]
+
+
 def _tables(rules: Rules, values: Values) -> dict[str, Any]:
     """A threshold declares its strategy, and a weight does not."""
     declared = [name for name, key in values if name and key in THRESHOLDS]

@@ -13,7 +13,7 @@ from services.replay.whatif import History
 from shared.config.rules import Rules
 from shared.events.outcomes import SignalGraded
 from shared.events.recommendations import Evidence, EvidencePoint, RecommendationMade
-from shared.events.verdicts import SignalAdmitted, SignalVerdict
+from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict
 from shared.trading.call import best_action, features, make_call
 from shared.trading.holding import hold_calendar_days
 from shared.trading.regime import is_counter_bias
@@ -36,13 +36,16 @@ def first_evidence(record: Record) -> dict[str, Evidence]:
     }
 
 
-def admitted_ids(verdicts: Iterable[SignalVerdict], rules: Rules) -> set[str]:
-    history, ids = History(rules), set()
+def rejudge(verdicts: Iterable[SignalVerdict], rules: Rules) -> tuple[set[str], dict[str, str]]:
+    """The ids that these rules admit, and the gate that first rejects each of the others."""
+    history, ids, gates = History(rules), set(), dict[str, str]()
     for recorded in verdicts:
         history.add(verdict := history.rejudge(recorded))
         if isinstance(verdict, SignalAdmitted):
             ids.add(verdict.subject)
-    return ids
+        elif isinstance(verdict, SignalRejected):
+            gates.setdefault(verdict.subject, verdict.gate)
+    return ids, gates
 
 
 def taken_ids(

@@ -1,5 +1,6 @@
 """Says what a tuning found, in a trader's words."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from services.replay.tune.candidates import MIN_TRADES
@@ -9,6 +10,9 @@ from shared.config.weights import CONCERN_COSTS
 from shared.formats.numbers import show_number
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_date
+from shared.views.scorecard_sections import GATES
+
+_CLEAR_Z = 1.96
 
 
 def findings(tuning: Tuning) -> Iterator[str]:
@@ -17,12 +21,21 @@ def findings(tuning: Tuning) -> Iterator[str]:
         yield (
             f"Too few to tune on: {counted(tuning.cards, 'graded card')}. It takes {MIN_TRADES} to "
             f"fit, then {MIN_TRADES} more to test on, spread over {MIN_UNSEEN_BLOCKS} holding "
-            "periods. Keep your rules."
+            "periods."
         )
     else:
         yield from _better(tuning) if tuning.verdict == "better" else _no_better(tuning)
         yield ""
         yield from _walk_forward(tuning, unseen)
+    for each in tuning.costly_gates:
+        name = GATES.get(each.gate, each.gate)
+        yield ""
+        yield (
+            f"A gate rejects good trades. {name}: {each.rejected:,} alerts made "
+            f"{each.mean_r:+.2f}R each, and those admitted {each.admitted_mean_r:+.2f}R. That is "
+            "more than luck would give, in hindsight. They have no calls to test, so the gate is "
+            "unchanged: loosen it in a copy of the rules, and backtest both."
+        )
     if tuning.without_evidence:
         yield (
             f"{counted(tuning.without_evidence, 'older card')} recorded no evidence, "
@@ -31,23 +44,27 @@ def findings(tuning: Tuning) -> Iterator[str]:
 
 
 def _better(tuning: Tuning) -> Iterator[str]:
-    yield "Better: these changes picked better trades than your rules."
-    yield from (f"  {show_change(each)}" for each in tuning.changes)
+    yield "Better: the record supports these changes, and tuning was ahead on unseen alerts."
+    made = Counter(each.direction for fold in tuning.folds for each in fold.changes)
+    for each in tuning.changes:
+        yield f"  {show_change(each)}"
+        yield f"    {made[each.direction]} of the {len(tuning.folds)} earlier fits moved it so."
     yield (
         f"They rest on {tuning.trades:,} graded alerts. Allowing for the {tuning.tried:,} patterns "
-        f"tried, luck alone gives one as strong {_how_often(tuning.p_value or 1)}."
+        f"tried, luck alone gives one like the strongest "
+        f"{_how_often(tuning.p_value or 1)}."
     )
 
 
 def _no_better(tuning: Tuning) -> Iterator[str]:
-    yield "No better: nothing that was tried beats your rules. Keep them."
+    yield "No better: no change that was tried clearly beats your rules."
     if tuning.p_value is None:
         yield (
             f"Of {counted(tuning.tried, 'pattern')} tried on {tuning.trades:,} graded alerts, "
             "none that the rules can act on is stronger than luck would give."
         )
     else:
-        yield "One pattern stands out in hindsight, but tuning did not pay on unseen alerts."
+        yield "One pattern stands out in hindsight, but unseen alerts did not confirm it."
 
 
 def _walk_forward(tuning: Tuning, unseen: Unseen) -> Iterator[str]:
@@ -64,7 +81,12 @@ def _walk_forward(tuning: Tuning, unseen: Unseen) -> Iterator[str]:
         yield f"  Added:      {_show_takes(unseen.added)}"
         yield f"  Dropped:    {_show_takes(unseen.dropped)}"
     if tuning.verdict == "better":
-        yield "Expect that, and not what a backtest of the new rules on the same alerts will show."
+        if unseen.z < _CLEAR_Z:
+            yield "By itself, that difference could be luck."
+        yield (
+            "It comes from all the earlier fits' changes, and not only from those above. Still, it "
+            "is a fairer guide than a backtest of the new rules on the same alerts."
+        )
         if unseen.tuned.total_r <= 0:
             yield "The tuned TAKEs still lost money."
         elif unseen.tuned.total_r < unseen.current.total_r:

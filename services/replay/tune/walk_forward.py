@@ -1,7 +1,8 @@
 """Fits on the past and decides the alerts that came next, again and again, then gives a verdict.
 
 `better` needs two things. A pattern in the whole record must be beyond luck, allowing for all that
-were tried. And the earlier fits must have picked better trades among alerts that they had not seen.
+were tried. And the earlier fits, at least one of which made such a change, must have picked better
+trades among alerts that they had not seen.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,12 +17,13 @@ from services.gatekeeper.decide import admission_date
 from services.replay.record import Record
 from services.replay.tune.candidates import MIN_TRADES
 from services.replay.tune.comparison import Comparison, first_of_each_block
+from services.replay.tune.costly_gates import CostlyGate, costly_gates
 from services.replay.tune.proposal import current_values, place_of, proposed_rules
 from services.replay.tune.replay import (
-    admitted_ids,
     first_evidence,
     in_days,
     read_trades,
+    rejudge,
     taken_ids,
 )
 from services.replay.tune.search import fit
@@ -43,6 +45,11 @@ class Change(base.Record, frozen=True, kw_only=True):
     key: str
     current: float
     proposed: float
+
+    @property
+    def direction(self) -> tuple[str, str, bool]:
+        """The setting, and whether it rises."""
+        return self.table, self.key, self.proposed > self.current
 
 
 class Fold(base.Record, frozen=True, kw_only=True):
@@ -89,6 +96,7 @@ class Tuning(base.Record, frozen=True, kw_only=True):
     changes: list[Change] = []  # Empty unless it is better.
     unseen: Unseen | None = None
     folds: list[Fold] = []
+    costly_gates: list[CostlyGate] = []  # In hindsight. They are reported, and not changed.
 
     @property
     def values(self) -> Values:
@@ -104,7 +112,7 @@ class _Calls(NamedTuple):
 
 
 def tune(record: Record, rules: Rules) -> Tuning:
-    evidence, admitted = first_evidence(record), admitted_ids(record.verdicts, rules)
+    evidence, (admitted, gates) = first_evidence(record), rejudge(record.verdicts, rules)
     older = sum(card.evidence is None for card in record.cards.values())
     if (trades := read_trades(record, evidence, admitted, rules)) is None:
         return Tuning(verdict="too few", trades=0, cards=0, without_evidence=older)
@@ -122,7 +130,7 @@ def tune(record: Record, rules: Rules) -> Tuning:
         folds.append(Fold(at=at, trades=len(known.r), tried=tried, changes=changes))
         if values:
             tuned = proposed_rules(rules, values)
-            ids = admitted_ids(verdicts, tuned)
+            ids, _ = rejudge(verdicts, tuned)
             calls.taken.update(
                 taken_ids((v for v in verdicts if v.subject in ids), evidence, tuned)
             )
@@ -135,7 +143,10 @@ def tune(record: Record, rules: Rules) -> Tuning:
     unseen = _unseen(later, taken, calls) if len(later.r) else None
     is_enough = unseen and unseen.trades >= MIN_TRADES and unseen.blocks >= MIN_UNSEEN_BLOCKS
     values, tried, p_value = fit(trades, current, ALPHA)
-    is_better = is_enough and values and unseen and unseen.is_better
+    changes = _changes(values, current)
+    tested = {each.direction for fold in folds for each in fold.changes}
+    was_tested = any(each.direction in tested for each in changes)
+    is_better = is_enough and was_tested and unseen and unseen.is_better
     return Tuning(
         verdict="better" if is_better else "no better" if is_enough else "too few",
         trades=len(trades.r),
@@ -143,9 +154,10 @@ def tune(record: Record, rules: Rules) -> Tuning:
         without_evidence=older,
         tried=tried,
         p_value=p_value and float(f"{p_value:.3g}"),
-        changes=_changes(values, current) if is_better else [],
+        changes=changes if is_better else [],
         unseen=unseen,
         folds=folds,
+        costly_gates=costly_gates(trades, gates),
     )
 
 
