@@ -56,6 +56,17 @@ def test_trading_more_or_less_in_a_drifting_market_is_no_improvement(drift_r):
     assert tune(record_of(world, seed=0), world.rules).verdict == "no better"
 
 
+def test_a_change_gets_no_credit_for_what_other_changes_gained():
+    world = World(edge_r=0.4)
+
+    tuning = tune(record_of(world, seed=77_026), world.rules)
+
+    assert tuning.p_value < 0.1
+    assert tuning.unseen.z > 0
+    assert tuning.unseen.made_more
+    assert tuning.verdict == "no better"
+
+
 def test_a_gate_is_raised_when_low_scores_lose():
     record = regraded(record_of(SMALL, 0), lambda e: e.grade.r - 1.5 * (e.signal.score < 90))
 

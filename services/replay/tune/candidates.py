@@ -133,7 +133,7 @@ def _every_candidate(trades: Trades, values: Values) -> Iterator[Candidate]:
         for key, minimums in _MINIMUMS.items():  # A rejected alert has no call, so gates only rise.
             rows, column = _rows(cards, values, name, key), cards.column(key)
             for each in minimums:
-                yield Candidate(family, name, (key,), -1.0 * (rows & (column < each)), each)
+                yield Candidate(family, name, (key,), -(rows & (column < each)).astype(float), each)
 
 
 def _rows(trades: Trades, values: Values, strategy: str, key: str) -> Flags:

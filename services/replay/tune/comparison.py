@@ -54,7 +54,8 @@ class Comparison:
         return after.any(axis=1) & (_per_risk(after, self._r) > _per_risk(before, self._r))
 
     def _centred(self, values: Floats) -> Floats:
-        return values - (values @ self._groups / self._sizes) @ self._groups.T
+        centred: Floats = values - (values @ self._groups / self._sizes) @ self._groups.T
+        return centred
 
     def _z(self, contrast: Floats) -> Floats:
         """For the sum of the results, each times its contrast. Zero if it has too few blocks."""

@@ -1,8 +1,8 @@
 """Fits on the past and decides the alerts that came next, again and again, then gives a verdict.
 
 `better` needs two things. A pattern in the whole record must be beyond luck, allowing for all that
-were tried. And the earlier fits, at least one of which made such a change, must have picked better
-trades among alerts that they had not seen.
+were tried. And the earlier fits must have picked better trades among alerts that they had not seen:
+all of them together, and also just those that made one of the proposed changes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -80,10 +80,10 @@ class Unseen(base.Record, frozen=True, kw_only=True):
     z: float  # Against changing as many calls at random. Zero if too few changed.
 
     @property
-    def is_better(self) -> bool:
-        """The tuned TAKEs made more, in all or each, and not just by their number or side."""
+    def made_more(self) -> bool:
+        """The tuned TAKEs did, in all or each."""
         was, now = self.current, self.tuned
-        return self.z > 0 and (now.total_r > was.total_r or (now.mean_r or 0) > (was.mean_r or 0))
+        return now.total_r > was.total_r or (now.mean_r or 0) > (was.mean_r or 0)
 
 
 class Tuning(base.Record, frozen=True, kw_only=True):
@@ -144,9 +144,9 @@ def tune(record: Record, rules: Rules) -> Tuning:
     is_enough = unseen and unseen.trades >= MIN_TRADES and unseen.blocks >= MIN_UNSEEN_BLOCKS
     values, tried, p_value = fit(trades, current, ALPHA)
     changes = _changes(values, current)
-    tested = {each.direction for fold in folds for each in fold.changes}
-    was_tested = any(each.direction in tested for each in changes)
-    is_better = is_enough and was_tested and unseen and unseen.is_better
+    is_ahead = is_enough and unseen and unseen.z > 0 and unseen.made_more
+    tested = _tested_on(later, folds, changes)
+    is_better = is_ahead and len(tested.r) and _unseen(tested, taken, calls).made_more
     return Tuning(
         verdict="better" if is_better else "no better" if is_enough else "too few",
         trades=len(trades.r),
@@ -182,6 +182,14 @@ def _changes(values: Values, current: Values) -> list[Change]:
         )
         for (strategy, key), value in values.items()
     ]
+
+
+def _tested_on(later: Trades, folds: list[Fold], changes: list[Change]) -> Trades:
+    """The trades decided by a fit that made one of these changes."""
+    wanted = {each.direction for each in changes}
+    alike = [n for n, fold in enumerate(folds) if wanted & {c.direction for c in fold.changes}]
+    decided_by = np.searchsorted([in_days(fold.at) for fold in folds], later.at, "right") - 1
+    return later.where(np.isin(decided_by, alike))
 
 
 def _unseen(trades: Trades, taken: set[str], calls: _Calls) -> Unseen:
