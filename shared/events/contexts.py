@@ -151,6 +151,15 @@ class EarningsOutlook(Record, frozen=True, kw_only=True):
     lessons: tuple[Lesson, ...] = ()  # From the ticker's study, newest first.
 
 
+class NewsItem(Record, frozen=True, kw_only=True):
+    """A headline or a filing. Its title and publisher are outside text: quote them as data."""
+
+    title: str  # For a filing, its form and its items in plain words.
+    publisher: str
+    at: Time
+    url: str | None = None  # Always https.
+
+
 class Context(Record, frozen=True, kw_only=True):
     """Everything that the committee may cite. `shared.facts` fills the market facts by name."""
 
@@ -178,6 +187,9 @@ class Context(Record, frozen=True, kw_only=True):
     hindsight: PastOutcomes = PastOutcomes()
     earnings: EarningsOutlook | None = None
     limits: tuple[Limit, ...] = ()  # The loss limits that are on.
+    # Newest first. None where there is no such source, as in a backtest.
+    headlines: Fact[tuple[NewsItem, ...]] | None = None
+    filings: Fact[tuple[NewsItem, ...]] | None = None  # 8-Ks.
 
 
 class Objection(Record, frozen=True, kw_only=True):
