@@ -103,7 +103,7 @@ class Models:
         thinking = self._thinking.get(seat) or initial_thinking(
             self._llm.efforts.get(seat), is_local=is_local(settings, model_name)
         )
-        request = Request(model_name, question, schema_of(kind), thinking)
+        request = Request(model_name, question, schema_of(kind, question.ids), thinking)
         job_id = about.removeprefix(job_trail("")) if self._for_jobs else None
         price = await self.price_of(model)
         call = Call(about, model, settings.account, request, price, seat, job_id)

@@ -47,11 +47,12 @@ class JobModel:
         kind: type[T],
         seconds: float,
         documents: tuple[str, ...] = (),
+        ids: tuple[str, ...] = (),
     ) -> Answer[T]:
         """Send `text` to `agent`, or return the answer already recorded under `name`."""
         prompt = self._prompts[agent]
         question = Question(
-            agent, prompt, text, MAX_REPLY_TOKENS, seat=self._seat, documents=documents
+            agent, prompt, text, MAX_REPLY_TOKENS, seat=self._seat, documents=documents, ids=ids
         )
         return await self._models.ask(self.step, name, question, kind, seconds)
 

@@ -20,6 +20,7 @@ class Question(NamedTuple):
     images: tuple[bytes, ...] = ()  # As `shared.store.images` keeps them.
     seat: str | None = None  # Selects the model. Defaults to `agent`.
     documents: tuple[str, ...] = ()  # The reference materials in the prompt, for the record.
+    ids: tuple[str, ...] = ()  # The statements that the reply may cite.
 
 
 class Answer(Record, Generic[T], frozen=True, kw_only=True):

@@ -1,8 +1,9 @@
 """Build the JSON schema for a reply type, and parse replies leniently against it."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import structlog
@@ -17,6 +18,11 @@ Schema = dict[str, Any]
 
 MAX_DROPPED_ITEMS = 20
 
+_IS_ID = "x-statement-id"
+# An enum of the question's ids in the schema, but any text in a reply, so that a wrong id costs
+# only its own citation, and a recorded reply can be read whatever the ids are by then.
+StatementId = Annotated[str, msgspec.Meta(extra_json_schema={_IS_ID: True})]
+
 _THOUGHTS = re.compile(r"\A\s*<(think|thought)>.*?</\1>", re.DOTALL)
 _PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
 
@@ -25,7 +31,7 @@ class InvalidReply(Exception):
     """A reply does not match its schema. The message never quotes the reply."""
 
 
-def schema_of(kind: type[Any]) -> Schema:
+def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
     """Return a strict-mode schema: no references, every key required, no extra keys."""
     whole = msgspec.json.schema(kind)
 
@@ -33,6 +39,8 @@ def schema_of(kind: type[Any]) -> Schema:
         if "$ref" in node:
             node = whole["$defs"][node["$ref"].rpartition("/")[2]]
         node = {key: value for key, value in node.items() if key not in ("default", "title")}
+        if node.pop(_IS_ID, False):
+            node |= {"enum": list(ids)} if ids else {"maxLength": 60}
         if "properties" in node:
             fields = {name: strict(field) for name, field in node["properties"].items()}
             node |= {"properties": fields, "required": list(fields), "additionalProperties": False}
