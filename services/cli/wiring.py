@@ -93,6 +93,7 @@ class Wiring:
             "has_discord": lambda: self.settings.discord is not None,
             "market": self._market,
             "merged_book": lambda: self.merged_book,
+            "next_earnings": lambda: self.next_earnings,
             "briefing_sources": self.briefing_sources,
             "dependencies": self._desk_dependencies,
             "on_listening": lambda: (
@@ -166,6 +167,11 @@ class Wiring:
         from services.context.merged_book import read_merged_book
 
         return await read_merged_book(self.bus, self.settings.positions_file)
+
+    async def next_earnings(self, signal: Signal, now: datetime) -> Catalyst | None:
+        from services.context.sources import Sources
+
+        return (await Sources(self.settings, self._market(), None).catalysts(signal, now))[2]
 
     def _market(self) -> Market:
         self.market = self.market or open_market(self.settings.market_data, self.bus.clock)
