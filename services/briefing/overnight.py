@@ -164,9 +164,9 @@ def _violations(event: Event) -> Iterator[tuple[str, str]]:
             yield "refused attempt", f"{event.by.label} may not answer, and tried {event.subject}"
         case RecommendationMade():
             for result in filter(lambda result: result.removed, event.seat_results):
-                lost = f"{result.seat} lost {counted(result.removed, 'sentence')}"
+                lost = f"{result.seat} lost {counted(result.removed, 'claim')}"
                 card = idea_and_id(event.signal)
-                why = "for figures that the facts do not support"
+                why = "with no fact to rest on"
                 yield "failed fact check", f"{lost} on {card}, {why}"
         case DecisionMade(recheck=recheck) if recheck and event.request.decision == "TAKE":
             faults = [recheck.defcon_block, "through its stop" if recheck.through_stop else None]

@@ -78,6 +78,10 @@ def _with_detail(text: str, detail: str) -> str:
     return f"{text} ({detail})" if detail else text
 
 
+def _style(line: Line) -> str:
+    return "yellow" if line.warning else "bold" if line.strong else "italic" if line.opinion else ""
+
+
 def _how_to_answer(card: Card) -> Iterable[str]:
     if card.offers("confirm"):
         yield "Confirm it with a screenshot of the flow, or skip it, on the desk."
@@ -124,7 +128,7 @@ class _Layout:
         texts = [
             self._text(
                 bullet + _with_detail(line.text, line.detail),
-                "yellow" if line.warning else "bold" if line.strong else "",
+                _style(line),
             )
             for line in lines
         ]

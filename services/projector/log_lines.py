@@ -103,6 +103,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
             result.seat: result.failure for result in made.seat_results if result.failure
         },
         "struck": {result.seat: result.removed for result in made.seat_results if result.removed},
+        "marked": {result.seat: result.marked for result in made.seat_results if result.marked},
         "options": _option_fields(made.options) if made.options else None,
         **_strategy_fields(made.signal),
         "track_record": track_record_json(made),

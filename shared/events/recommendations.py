@@ -6,6 +6,7 @@ import msgspec
 
 from shared.events.alerts import FullSignalEvent
 from shared.events.base import Price, Record, SignalEvent, Time
+from shared.events.citations import Point
 from shared.events.contexts import Context, Objection
 from shared.events.options import OptionIdea
 
@@ -13,6 +14,16 @@ Conviction = Literal["HIGH", "MEDIUM", "LOW"]
 Action = Literal["TAKE", "PASS", "WATCHING"]
 PriceKind = Literal["own", "list", "assumed", "local"]  # Where a model's price came from.
 SeatName = Literal["TORO", "URSA", "RISK", "PIVOT"]
+Fault = Literal["contradicts", "goes_beyond"]  # What an inference does to the facts that it cites.
+
+
+class SeatPoint(Point, frozen=True):
+    """A model's point, or with no inference a sentence that code adds to the seat.
+
+    A seat that the rules fill has no points. Otherwise its text field repeats them as a paragraph.
+    """
+
+    fault: Fault | None = None  # PIVOT's mark. The inference is then withheld, and empty here.
 
 
 class Case(Record, frozen=True, kw_only=True):
@@ -21,6 +32,7 @@ class Case(Record, frozen=True, kw_only=True):
     agent: Literal["TORO", "URSA"]
     analysis: str
     conviction: Conviction
+    points: tuple[SeatPoint, ...] = ()
 
 
 class RiskAssessment(Record, frozen=True, kw_only=True):
@@ -32,6 +44,7 @@ class RiskAssessment(Record, frozen=True, kw_only=True):
     stop: str
     target: str
     size: str
+    points: tuple[SeatPoint, ...] = ()
 
 
 class Synthesis(Record, frozen=True, kw_only=True):
@@ -42,6 +55,8 @@ class Synthesis(Record, frozen=True, kw_only=True):
     conviction: Conviction
     action: Action
     invalidation: str
+    points: tuple[SeatPoint, ...] = ()
+    invalidation_points: tuple[SeatPoint, ...] = ()
 
 
 class AgentOutputs(Record, frozen=True, kw_only=True):
@@ -102,7 +117,8 @@ class SeatResult(Record, frozen=True, kw_only=True):
     model: str  # As in `COMMITTEE_LLM`.
     prompt_hash: str
     failure: str | None = None  # Why the rules were used instead.
-    removed: int = msgspec.field(default=0, name="struck")  # Sentences that failed the fact check.
+    removed: int = msgspec.field(default=0, name="struck")  # Points that cited no fact.
+    marked: int = 0  # Points that PIVOT marked.
 
 
 class Usage(Record, frozen=True, kw_only=True):
@@ -122,6 +138,7 @@ class RevisionChange(Record, frozen=True, kw_only=True):
     was: Action
     was_conviction: Conviction
     why: str  # Whether the call changed, and why, in whole sentences.
+    answer: tuple[SeatPoint, ...] = ()  # A model's answer to the objection. `why` ends with it.
 
 
 class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recommendation.made.v1"):

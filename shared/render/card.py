@@ -24,6 +24,8 @@ class Line(NamedTuple):
     detail: str = ""
     warning: bool = False
     strong: bool = False
+    opinion: bool = False  # A model's own words, which are set apart from facts.
+    rank: int = 0  # When room is short, lines above 0 are left out, the highest first.
     essential: bool = False  # When room is short, other lines are shortened first.
     countdown: datetime | None = None  # A deadline, for surfaces that can count down to it.
     age_of: datetime | None = None  # The text gives its age, which the desk keeps running.

@@ -25,11 +25,13 @@ from shared.render.card import (
 )
 from shared.render.chart_lines import chart_lines
 from shared.render.option_card import option_parts
+from shared.render.point_lines import opinion_line, seat_lines
 from shared.trading.cfds import is_market_closed
 from shared.trading.holding import hold_of, show_hold
 from shared.views.agreement import agreement_lines
 from shared.views.card import Outcome
 from shared.views.recommendation_text import seat_warnings, show_models_used, show_usage
+from shared.views.seat_points import points_text
 from shared.views.track_record_text import card_texts
 
 # A quote that was fresh for the committee is stale on a card shown this much later.
@@ -174,10 +176,12 @@ def _sections(made: RecommendationMade, options: tuple[Line, ...]) -> tuple[Sect
     risk, pivot = seats.risk, seats.pivot
     analyses: list[Line] = []
     for seat in (seats.toro, seats.ursa):
-        analyses.append(Line(seat.agent, clean_text(seat.analysis), detail=seat.conviction.lower()))
+        conviction = seat.conviction.lower()
+        analyses += seat_lines(seat.agent, seat.analysis, seat.points, conviction, ranked=True)
         analyses += _flags(made, seat.agent)
-    analyses += [Line(risk.agent, clean_text(risk.analysis)), *_flags(made, risk.agent)]
-    synthesis = (Line("", clean_text(pivot.synthesis)), *_flags(made, "PIVOT"))
+    analyses += [*seat_lines(risk.agent, risk.analysis, risk.points), *_flags(made, risk.agent)]
+    synthesis = (*seat_lines("", pivot.synthesis, pivot.points), *_flags(made, "PIVOT"))
+    invalidation = tuple(seat_lines("", pivot.invalidation, pivot.invalidation_points))
     unknowns = tuple(Line("", one_line(each, MAX_TEXT), warning=True) for each in made.unknowns)
     plan = {"Entry": risk.entry, "Stop": risk.stop, "Target": risk.target, "Size": risk.size}
     setup = (Line(label, one_line(text, MAX_TEXT) or "—") for label, text in plan.items())
@@ -200,7 +204,7 @@ def _sections(made: RecommendationMade, options: tuple[Line, ...]) -> tuple[Sect
         Section("meta", "📈", "Meta", essential(*meta), inline=True),
         Section("technicals", "📐", "On the chart", tuple(chart_lines(made))),
         Section("earnings", "📣", "Earnings", _paragraphs(made.earnings)),
-        Section("invalidation", "💀", "Invalidation", (Line("", clean_text(pivot.invalidation)),)),
+        Section("invalidation", "💀", "Invalidation", invalidation),
         Section("unknowns", "❓", "Unknowns", unknowns, bulleted=True),
     )
     return tuple(section for section in sections if section.lines)
@@ -228,7 +232,8 @@ def _revision(made: RecommendationMade) -> tuple[Section, ...]:
     lines = (
         Line("Re-evaluated", f"{show_time(made.at)}, on a call of {change.was}", essential=True),
         Line("Objection", f"“{one_line(change.objection.text, MAX_TEXT)}”"),
-        Line("Answer", clean_text(change.why)),
+        Line("Answer", clean_text(change.why.removesuffix(points_text(change.answer)))),
+        *(seat_lines("PIVOT", "", change.answer) if change.answer else ()),
     )
     detail = f"{change.was} → {made.action}" if change.was != made.action else ""
     return (Section("revision", "🔄", f"Revision {made.revision}", lines, detail=detail),)
@@ -242,5 +247,5 @@ def _whale(made: RecommendationMade) -> tuple[Line, ...]:
         Line("Whale alert", f"{whale.alert_id}, fired {show_time(whale.fired_at)}", essential=True),
         Line("Confirmed", f"{delay} later, {show_time(whale.confirmed_at)}", essential=True),
         Line("Screenshot", clean_text(whale.description)),
-        *([Line("Model's reading", clean_text(made.screenshot))] if made.screenshot else []),
+        *([opinion_line("Model's reading", made.screenshot)] if made.screenshot else []),
     )

@@ -27,16 +27,14 @@ def show_models_used(made: RecommendationMade) -> str:
 
 
 def seat_warnings(made: RecommendationMade, seat: SeatName) -> list[str]:
-    """Warnings about a seat's text: a fallback to the rules, or removed sentences."""
+    """Warnings about a seat's text: a fallback to the rules, or removed claims."""
     if (result := _seat_result(made, seat)) is None:
         return []
     flags = []
     if result.failure:
         flags.append(f"Rules replaced the model for {seat}: {one_line(result.failure, _MAX_CAUSE)}")
-    if result.removed == 1:
-        flags.append("1 sentence removed: it held a figure that matches no fact")
-    elif result.removed:
-        flags.append(f"{result.removed} sentences removed: each held a figure that matches no fact")
+    if result.removed:
+        flags.append(f"{counted(result.removed, 'claim')} removed, with no fact to rest on")
     return flags
 
 

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from services.discord_publisher.bot.buttons import buttons_for
 from shared.events.alerts import WhaleEvidence
+from shared.events.citations import Statement
 from shared.events.options import OptionIdea
-from shared.events.recommendations import SeatResult, Usage
+from shared.events.recommendations import SeatPoint, SeatResult, Usage
 from shared.render.outcome_card import posted_card
 from shared.render.recommendation_card import recommendation_card
 from shared.views.card import card_view
@@ -23,7 +24,7 @@ def seat_result(seat, model="openai:small", **fields):
     return SeatResult(seat=seat, model=model, prompt_hash="0", **fields)
 
 
-def test_a_failure_and_a_removed_sentence_are_flagged_beside_their_seats():
+def test_a_failure_and_a_removed_claim_are_flagged_beside_their_seats():
     seat_results = (seat_result("TORO", failure="no reply in 30 s"), seat_result("URSA", removed=1))
     made = recommended(
         seat_results=(*seat_results, seat_result("RISK"), seat_result("PIVOT", removed=2)),
@@ -34,10 +35,10 @@ def test_a_failure_and_a_removed_sentence_are_flagged_beside_their_seats():
         "Little favours a rise.",
         "⚠ Rules replaced the model for TORO: no reply in 30 s",
         "The trend is down.",
-        "⚠ 1 sentence removed: it held a figure that matches no fact",
+        "⚠ 1 claim removed, with no fact to rest on",
         "The book is flat.",
     ]
-    assert "2 sentences removed" in section(made, "Pivot's Take")[1][1]
+    assert "2 claims removed" in section(made, "Pivot's Take")[1][1]
     assert facts(made)["Made by"] == "rules as TORO; openai:small as URSA, RISK, PIVOT"
 
 
@@ -73,6 +74,42 @@ def test_a_revision_quotes_the_objection_and_says_why():
     ]
 
 
+def with_points(*points):
+    seats = recommended().seats
+    cases = {name: replace(getattr(seats, name), points=points) for name in ("toro", "ursa")}
+    return recommended(seats=replace(seats, **cases))
+
+
+def test_a_seat_states_each_fact_once_and_sets_its_opinions_apart():
+    stop, atr = Statement("stop", "The stop is 97.00."), Statement("atr", "The ATR is 2.00.")
+    made = with_points(
+        SeatPoint((stop,), "It is *tight*."), SeatPoint((stop, atr), fault="contradicts")
+    )
+
+    [embed] = body_of(recommendation_card(made, NOW))["embeds"]
+
+    assert embed["fields"][0]["value"].splitlines()[:4] == [
+        "**TORO:** The stop is 97.00.",
+        r"*Opinion: It is \*tight\*.*",
+        "The ATR is 2.00.",
+        "⚠ Opinion withheld: PIVOT says that it contradicts the facts cited",
+    ]
+
+
+def test_a_full_card_leaves_out_its_last_points_before_it_cuts_a_sentence():
+    points = [
+        SeatPoint(tuple(Statement(f"{word}{n}", f"{word} " * 50) for n in range(3)), "So it rises.")
+        for word in ("first", "later", "worst")
+    ]
+
+    body = body_of(recommendation_card(with_points(*points), NOW))
+
+    sent = "".join(field["value"] for field in body["embeds"][0]["fields"])
+    assert broken_limits(body) == []
+    assert [sent.count(word) for word in ("first", "later", "worst", "…")] == [300, 300, 0, 0]
+    assert sent.count("More points are on the web desk.") == 1
+
+
 @pytest.mark.parametrize("noise", ["*_`", "😀", "@everyone [a](https://a.example) "])
 def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flags(noise):
     text = noise * 2000
@@ -101,7 +138,7 @@ def test_the_fullest_card_fits_and_keeps_its_levels_size_options_labels_and_flag
     sent = embed["description"] + "".join(field["value"] for field in embed["fields"])
     assert broken_limits(body) == []
     assert "@everyone" not in sent
-    assert sent.count("3 sentences removed: each held a figure that matches no fact") == 4
+    assert sent.count("3 claims removed, with no fact to rest on") == 4
     for part in (
         *levels.values(),
         *made.options.lines,

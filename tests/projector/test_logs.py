@@ -100,6 +100,7 @@ def test_a_recommendation_gives_a_committee_line():
             "cost_usd": 0,
             "fallback_seats": {},
             "struck": {},
+            "marked": {},
             "track_record": None,
             "options": None,
             "strategy": "cta_scanner",

@@ -17,6 +17,7 @@ MAX_BULLETS = 12
 _ESSENTIAL_RATIO = 30  # An essential line may be this many times as long as any other.
 
 _COLOURS = {"bullish": 0x00FF00, "bearish": 0xFF0000, "whale": 0x3498DB, "neutral": 0x95A5A6}
+_MORE_ON_THE_DESK = Line("", "More points are on the web desk.", essential=True)
 _HOW_TO_CONFIRM = (
     "Reply to this message with a screenshot of the Unusual Whales flow, and the committee "
     "will evaluate it. Reply skip to dismiss it."
@@ -48,10 +49,12 @@ def content_for(card: Card, pinged: Sequence[int]) -> str:
 
 
 def embed_for(card: Card) -> dict[str, Any]:
-    """When there is too much text, the longest lines are cut and the short ones stay whole."""
+    """When there is too much text, ranked lines are left out, and then the longest are cut."""
     card = replace(
         card, lines=_description(card), sections=tuple(map(_bullets, card.text_sections))
     )
+    while (rank := _highest_rank(card)) and not _fits(_embed(card, MAX_TEXT)):
+        card = replace(card, sections=tuple(_without_rank(each, rank) for each in card.sections))
     lines = [*card.lines, *(line for section in card.sections for line in section.lines)]
     cut_to = cache(partial(_embed, card))
 
@@ -62,6 +65,17 @@ def embed_for(card: Card) -> dict[str, Any]:
     if not overflows(MAX_TEXT):
         return cut_to(MAX_TEXT)
     return cut_to(bisect_right(range(MAX_TEXT), False, lo=2, key=overflows) - 1)
+
+
+def _highest_rank(card: Card) -> int:
+    return max((line.rank for section in card.sections for line in section.lines), default=0)
+
+
+def _without_rank(section: Section, rank: int) -> Section:
+    kept = tuple(line for line in section.lines if line.rank != rank)
+    if kept != section.lines and _MORE_ON_THE_DESK not in kept:
+        kept += (_MORE_ON_THE_DESK,)
+    return section._replace(lines=kept)
 
 
 def _description(card: Card) -> tuple[Line, ...]:
@@ -112,7 +126,7 @@ def _pieces(line: Line) -> Iterator[str]:
     while size_of(whole := _markdown(line)) > MAX_FIELD:
         head = _head(line)
         yield _markdown(line._replace(text=head))
-        line = Line("", line.text[len(head) :].lstrip())
+        line = Line("", line.text[len(head) :].lstrip(), opinion=line.opinion)
     yield whole
 
 
@@ -140,7 +154,8 @@ def _whole_words(text: str, limit: int) -> str:
 def _markdown(line: Line) -> str:
     label = f"**{line.label}:** " if line.label else ""
     countdown = f" (<t:{line.countdown.timestamp():.0f}:R>)" if line.countdown else ""
-    return label + escape(line.text) + countdown
+    text = f"*{escape(line.text)}*" if line.opinion else escape(line.text)
+    return label + text + countdown
 
 
 def _fits(embed: dict[str, Any]) -> bool:
