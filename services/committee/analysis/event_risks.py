@@ -24,7 +24,7 @@ def event_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concer
     yield from _block(evaluation)
     if evaluation.is_reopened:
         yield note(f"the alert is {show_span(evaluation.now - evaluation.signal.fired_at)} old")
-    yield from _earnings(evaluation, plan)
+    yield from earnings_concerns(evaluation, plan)
     yield from _other_ticker_events(evaluation)
     yield from _macro_events(evaluation)
     if evaluation.context.market_closed:
@@ -60,7 +60,7 @@ def _block(evaluation: Evaluation) -> Iterator[Concern]:
         yield note("you asked for this review, so no gate was applied")
 
 
-def _earnings(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+def earnings_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
     """Companies report outside the session, so a day trade cannot be caught by the gap."""
     fact = evaluation.context.ticker_events
     if (report := evaluation.next_earnings) is None:
