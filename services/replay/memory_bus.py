@@ -10,7 +10,7 @@ from shared.bus.bus import Acks, Bus, Trail
 from shared.core.clock import ManualClock
 from shared.events.base import Event, Output, Timer
 
-Rank = tuple[datetime | str, ...]
+Rank = tuple[object, ...]
 
 
 class MemoryBus(Bus):

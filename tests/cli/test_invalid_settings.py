@@ -59,6 +59,7 @@ REFUSE = [
     "options AAPL long",
     "whatif --rules good.toml",
     "backtest alert.json --out out",
+    "tune --out proposed.toml",
     "archive",
 ]
 ANSWER_FOR_THEMSELVES = {"alive gatekeeper": "no gatekeeper", "approved x": "no signal has the id"}
