@@ -11,8 +11,8 @@ import msgspec
 from msgspec import Meta
 
 from shared.events.citations import Point, Statement
+from shared.llm.inference import without_figures
 from shared.llm.reply_schema import StatementId
-from shared.llm.typed_figures import without_figures
 from shared.llm.untrusted_text import MAX_QUOTED_CHARS, data
 
 __all__ = [
