@@ -16,7 +16,7 @@ _SIGN = re.compile(r"\A[+-]|[+-]\Z")  # `+DI` and `-DI` are two measures.
 _SIGN_NAMES = {"+": " plus ", "-": " minus "}
 _NUMBER = re.compile(r"[+-]?[0-9]{1,12}(?:\.[0-9]{1,20})?%?")
 # Written in digits, but no measure of the market.
-_NOT_A_MEASURE = re.compile(
+NOT_A_MEASURE = re.compile(
     r"(?:^|_)(?:id|ts|time|timenow|timestamp|date|version|bar_index|account|user|chat|channel"
     r"|license|pin|code|token|key|secret|auth|pass|password|passphrase)(?:_|$)"
 )
@@ -46,7 +46,7 @@ def find_numbers(signal: Signal) -> list[AlertNumber]:
         name = snake_case(_SIGN.sub(lambda sign: _SIGN_NAMES[sign[0]], key))
         written = value.strip() if isinstance(value, str) else ""
         is_number = type(value) in (int, float) or _NUMBER.fullmatch(written)
-        if is_number and _NAME.fullmatch(name) and not _NOT_A_MEASURE.search(name):
+        if is_number and _NAME.fullmatch(name) and not NOT_A_MEASURE.search(name):
             number = float(written.rstrip("%")) if written else value
             if abs(number) < _MAX_SIZE:  # Also false for NaN.
                 is_percent = written.endswith("%") or bool(re.search("pct|percent", name))

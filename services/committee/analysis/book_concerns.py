@@ -87,7 +87,7 @@ def _sector(
         share = round(100 * sum(bet.at_stake_usd for bet in within) / total)
         text = f"{name} on this side is {share}% of what is at stake{label}: {_tickers(within)}"
         if share < HEAVY_SECTOR_PCT:
-            yield note(text)
+            yield note("book_sector", text)
             return
     yield Concern("sector_heavy", text, f"a book heavy in the sector{label}")
 
@@ -114,22 +114,31 @@ def _whole_book(evaluation: Evaluation, bets: Sequence[Bet]) -> Iterator[Concern
     if fact.status == "stale":
         whose = f"the stale book of {show_day(fact.at)}" if fact.at else "the stale book"
     if file is None:
-        yield note("your positions are unknown, so check overlap and exposure yourself")
+        yield note(
+            "book_unknown", "your positions are unknown, so check overlap and exposure yourself"
+        )
         whose = "what is known of the book"
     if bets:
-        yield note(f"{whose} has {show_stake(evaluation, bets)}")
+        yield note("book", f"{whose} has {show_stake(evaluation, bets)}")
     elif file and file.warnings:  # Rows that were skipped are not a flat book.
-        yield note("no open position could be read, so check overlap and exposure yourself")
+        yield note("book", "no open position could be read, so check overlap and exposure yourself")
     elif file:
-        yield note(f"{whose} is flat")
+        yield note("book", f"{whose} is flat")
     if context.disagreements:
-        yield note('the journal and the positions file disagree, as "committee book" shows')
+        yield note(
+            "book_disagrees",
+            'the journal and the positions file disagree, as "committee book" shows',
+        )
     if clusters := context.exposure and context.exposure.expiry_clusters:
         weeks = [f"{show_day(each.week_of)} ({_named(each.tickers)})" for each in clusters]
         plural = "s" if len(weeks) > 1 else ""
-        yield note(f"expiries cluster in the week{plural} of {join_words(weeks, most=2)}")
+        yield note(
+            "book_expiries", f"expiries cluster in the week{plural} of {join_words(weeks, most=2)}"
+        )
     if expired := [row.ticker for row in (file.positions if file else ()) if row.expired]:
-        yield note(f"{counted(len(expired), 'expired row')} ignored: {_named(expired)}")
+        yield note(
+            "book_expired", f"{counted(len(expired), 'expired row')} ignored: {_named(expired)}"
+        )
 
 
 def _stale_label(evaluation: Evaluation) -> str:

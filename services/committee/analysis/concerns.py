@@ -13,15 +13,16 @@ class Concern(Struct, frozen=True):
     text: str  # RISK's clause, with its numbers.
     summary: str = ""  # For PIVOT: a clause if it blocks a TAKE, otherwise a noun phrase.
     remedy: str = ""  # What would unblock a TAKE.
+    topic: str = ""  # The id by which a model cites it, if its kind does not say what it is about.
 
     @property
     def best_action(self) -> Action:
         return BEST_ACTIONS[self.kind]
 
 
-def note(text: str) -> Concern:
+def note(topic: str, text: str) -> Concern:
     """Something that the trader should know, which does not affect the call."""
-    return Concern("note", text)
+    return Concern("note", text, topic=topic)
 
 
 def by_severity(concerns: list[Concern]) -> list[Concern]:

@@ -23,14 +23,17 @@ MACRO_IMMINENT_DAYS = 1
 def event_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
     yield from _block(evaluation)
     if evaluation.is_reopened:
-        yield note(f"the alert is {show_span(evaluation.now - evaluation.signal.fired_at)} old")
-    yield from earnings_concerns(evaluation, plan)
+        yield note(
+            "old_alert",
+            f"the alert is {show_span(evaluation.now - evaluation.signal.fired_at)} old",
+        )
+    yield from _earnings(evaluation, plan)
     yield from _other_ticker_events(evaluation)
     yield from _macro_events(evaluation)
     if evaluation.context.market_closed:
-        yield note("the market is closed, and the open may gap past these prices")
+        yield note("market_closed", "the market is closed, and the open may gap past these prices")
     elif _runs_overnight(evaluation):
-        yield note("the hold runs past the close, and the open may gap past the stop")
+        yield note("overnight", "the hold runs past the close, and the open may gap past the stop")
 
 
 def _runs_overnight(evaluation: Evaluation) -> bool:
@@ -57,35 +60,36 @@ def _block(evaluation: Evaluation) -> Iterator[Concern]:
             )
             yield Concern("side_blocked", text, f"{level} now blocks {evaluation.side}s")
     elif signal.override:
-        yield note("you asked for this review, so no gate was applied")
+        yield note("no_gates", "you asked for this review, so no gate was applied")
 
 
-def earnings_concerns(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
+def _earnings(evaluation: Evaluation, plan: Plan | None) -> Iterator[Concern]:
     """Companies report outside the session, so a day trade cannot be caught by the gap."""
     fact = evaluation.context.ticker_events
     if (report := evaluation.next_earnings) is None:
         if usable(fact) is None and evaluation.is_company and not evaluation.is_day_trade:
-            yield note("the earnings date is unknown")
+            yield note("earnings_vs_hold", "the earnings date is unknown")
         return
     days, day = (report.date - evaluation.today).days, show_day(report.date)
     due = f"earnings are {when(report.date, evaluation.today)}{stale_label(fact.status == 'stale')}"
     past = past_moves_vs_stop(evaluation, plan)
     if evaluation.is_day_trade:
         if days <= 1:
-            yield note(f"{due}: be out by the close")
+            yield note("earnings_vs_hold", f"{due}: be out by the close")
     elif report.date > evaluation.last_day:
         if days <= CATALYST_DAYS:
-            yield note(f"{due}, after the hold: mind the expiry you pick{past}")
+            yield note("earnings_vs_hold", f"{due}, after the hold: mind the expiry you pick{past}")
     elif days <= EARNINGS_IMMINENT_DAYS:
         yield Concern(
             "earnings_imminent",
             f"{due}: a gap can jump any stop, and options face a volatility crush{past}",
             f"with earnings on {day}, this is a bet on the report",
             "Look again once it is out",
+            topic="earnings_vs_hold",
         )
     else:
         text = f"{due}: be out by then or size for a gap{past}"
-        yield Concern("event_near", text, f"earnings on {day}")
+        yield Concern("event_near", text, f"earnings on {day}", topic="earnings_vs_hold")
 
 
 def _other_ticker_events(evaluation: Evaluation) -> Iterator[Concern]:
@@ -96,7 +100,7 @@ def _other_ticker_events(evaluation: Evaluation) -> Iterator[Concern]:
     for event in sorted(next_of_each_type.values(), key=lambda event: event.date):
         due = when(event.date, evaluation.today) + stale_label(fact.status == "stale")
         if event.type == "ex_dividend":
-            yield note(f"it goes ex-dividend {due}: mind short calls")
+            yield note("ex_dividend", f"it goes ex-dividend {due}: mind short calls")
         else:
             name = _name(event)
             yield Concern("event_near", f"{name} is due {due}", f"{name} on {show_day(event.date)}")
@@ -111,7 +115,7 @@ def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
     fact, today = evaluation.context.macro_events, evaluation.today
     if not (events := _inside_hold(evaluation, fact)):
         return
-    is_past = _has_closed_today(evaluation)
+    is_past = has_closed_today(evaluation)
     coming = (each for each in events if each.date > today or not is_past)
     near = high_impact_releases(coming)
     if not near:
@@ -124,10 +128,10 @@ def _macro_events(evaluation: Evaluation) -> Iterator[Concern]:
     if (near[0].date - today).days <= MACRO_IMMINENT_DAYS:
         yield Concern("macro_imminent", text, f"{_name(near[0])} on {show_day(near[0].date)}")
     else:
-        yield note(text)
+        yield note("macro", text)
 
 
-def _has_closed_today(evaluation: Evaluation) -> bool:
+def has_closed_today(evaluation: Evaluation) -> bool:
     """By the close, the day's releases are out and in the price."""
     today = session(evaluation.today)
     return _keeps_nyse_hours(evaluation) and today is not None and today.closes <= evaluation.now

@@ -92,7 +92,10 @@ def _misplaced_levels(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]
             "Check the alert's side and levels",
         )
     if valid != sorted(valid, reverse=evaluation.sign < 0):
-        yield note("the alert's targets were out of order, and are shown nearest first")
+        yield note(
+            "targets_reordered",
+            "the alert's targets were out of order, and are shown nearest first",
+        )
 
 
 def _far_from_quote(evaluation: Evaluation, entry: Entry) -> Iterator[Concern]:

@@ -14,6 +14,7 @@ from shared.formats.text import join_words
 
 POOR_REWARD = 1
 THIN_REWARD = 1.5
+REWARD_TOPIC = "reward_to_risk"
 
 
 def payoff_concerns(
@@ -53,10 +54,11 @@ def _show(ratios: Sequence[float]) -> str:
 def _reward(ratio: float, text: str) -> Concern:
     if ratio < POOR_REWARD:
         summary = "the plan risks more than it can make"
-        return Concern("poor_reward", f"{text}, which is poor", summary, "Wait for a better entry")
+        remedy = "Wait for a better entry"
+        return Concern("poor_reward", f"{text}, which is poor", summary, remedy, REWARD_TOPIC)
     if ratio < THIN_REWARD:
-        return Concern("thin_reward", f"{text}, which is thin", "thin reward")
-    return note(text)
+        return Concern("thin_reward", f"{text}, which is thin", "thin reward", topic=REWARD_TOPIC)
+    return note(REWARD_TOPIC, text)
 
 
 def _price_moved(evaluation: Evaluation, plan: Plan, planned: float) -> Iterator[Concern]:

@@ -7,9 +7,9 @@ from services.committee.phrasing import percent
 from services.committee.statements.line import MAX_LISTED, Line, plain
 from shared.events.alerts import Signal
 from shared.formats.numbers import show_number
-from shared.formats.text import one_line
+from shared.formats.text import one_line, snake_case
 from shared.formats.times import show_time
-from shared.trading.alert_numbers import find_numbers
+from shared.trading.alert_numbers import NOT_A_MEASURE, find_numbers
 from shared.trading.holding import show_hold
 from shared.trading.timeframes import candle_length, show_timeframe
 from shared.views.agreement import agreement_lines
@@ -62,7 +62,10 @@ def _senders_claims(signal: Signal) -> Iterator[Line]:
     notes = [
         (key, value)
         for key, value in {"strategy": signal.strategy, **signal.metadata}.items()
-        if key not in listed and isinstance(value, str | bool) and value != signal.strategy_name
+        if key not in listed
+        and isinstance(value, str | bool)
+        and value != signal.strategy_name
+        and not NOT_A_MEASURE.search(snake_case(key))
     ]
     for number, (key, value) in enumerate(notes[:MAX_LISTED], 1):
         text = f'the alert\'s "{one_line(key, 24)}" says "{one_line(str(value), 160)}"'

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from datetime import date
 
+from services.committee.analysis.event_risks import has_closed_today
 from services.committee.analysis.regime_evidence import is_stale
 from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import one_decimal
@@ -11,7 +12,7 @@ from services.committee.statements.line import MAX_LISTED, Line, due, plain, sta
 from shared.events.contexts import CATALYST_DAYS, Catalyst
 from shared.events.regime import Reading
 from shared.formats.numbers import show_number
-from shared.formats.text import counted, join_words, one_line
+from shared.formats.text import join_words, one_line
 from shared.formats.times import show_day
 from shared.trading.catalysts import high_impact_releases, is_high_impact
 
@@ -76,6 +77,8 @@ def calendar_lines(evaluation: Evaluation, expiry: date | None) -> Iterator[Line
     """High-impact releases keep their place in a crowded calendar."""
     context = evaluation.context
     coming = evaluation.coming(context.macro_events)
+    if has_closed_today(evaluation):
+        coming = [each for each in coming if each.date > evaluation.today]
     major = high_impact_releases(coming)
     macro = [*major, *(each for each in coming if each not in major)][:MAX_LISTED]
     own = [each for each in evaluation.coming(context.ticker_events) if each.type != "earnings"]
@@ -86,9 +89,7 @@ def calendar_lines(evaluation: Evaluation, expiry: date | None) -> Iterator[Line
         for number, event in enumerate(events, 1):
             yield _event(evaluation, f"{name}_{number}", event, expiry, stale(fact))
     if not major and usable(context.macro_events) is not None:
-        text = (
-            f"the calendar lists no high-impact macro event within {counted(CATALYST_DAYS, 'day')}"
-        )
+        text = f"the calendar lists no high-impact macro event within {CATALYST_DAYS} days"
         yield plain("no_macro", text + stale(context.macro_events))
 
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from services.committee.analysis.concerns import Concern
 from services.committee.analysis.earnings import in_window
-from services.committee.analysis.event_risks import earnings_concerns
 from services.committee.analysis.missing_data import DataGap
 from services.committee.analysis.points import Point
 from services.committee.analysis.prepare import Analysis
-from services.committee.analysis.reward_to_risk import payoff_concerns
+from services.committee.analysis.reward_to_risk import REWARD_TOPIC
 from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.statements.alert import alert_lines
 from services.committee.statements.book import book_lines
@@ -26,7 +25,6 @@ from shared.formats.numbers import show_span
 from shared.formats.text import capital, snake_case
 from shared.llm.untrusted_text import sanitize_line
 
-MAX_CONCERNS = 12
 MAX_CHARS = 800
 
 # The id that the rules' own sentence takes, by the name of its point. The other points, such as
@@ -49,6 +47,7 @@ _POINT_IDS = {
     "rsi": "rsi",
     "breakout": "breakout",
 }
+_LISTED = ("macro", "ex_dividend")  # Notes on events, which the calendar's lines give one by one.
 # Fields of the context that have lines of their own. Any other fact gets one from `describe`.
 _WORDED_HERE = {"quote", "technicals", "atr", "chart", "strength", "sector"}
 
@@ -124,7 +123,7 @@ def _public_lines(analysis: Analysis) -> Iterator[Line]:
     yield from history_lines(evaluation, in_window(evaluation, options))
     yield from _gaps(gap for gap in analysis.gaps if gap.name != "positions")
     yield from _points(analysis.points)
-    yield from _public_concerns(analysis)
+    yield from _concerns(each for each in analysis.public_concerns if each.topic not in _LISTED)
 
 
 def _private_lines(analysis: Analysis) -> Iterator[Line]:
@@ -132,7 +131,7 @@ def _private_lines(analysis: Analysis) -> Iterator[Line]:
     yield from _gaps(gap for gap in analysis.gaps if gap.name == "positions")
     own = [each for each in analysis.concerns if each not in analysis.public_concerns]
     # They hold rows of the positions file as they are.
-    yield from (line._replace(quoted=True) for line in _concerns(own, "book_note"))
+    yield from (line._replace(quoted=True) for line in _concerns(own))
 
 
 def _other_facts(evaluation: Evaluation) -> Iterator[Line]:
@@ -147,7 +146,10 @@ def _gaps(gaps: Iterable[DataGap]) -> Iterator[Line]:
     for gap in gaps:
         if not gap.is_known:
             bears = ", which bears on this trade" if gap.max_conviction != "HIGH" else ""
-            yield plain(f"data_{snake_case(gap.name)}", f"{gap.name}: {gap.state}{bears}")
+            text = f"the {gap.name} {gap.state}"
+            if gap.state in ("stale", "unavailable", "incomplete"):
+                text = f"the {gap.name} data is {gap.state}"
+            yield plain(f"data_{snake_case(gap.name)}", text + bears)
 
 
 def _points(points: Iterable[Point]) -> Iterator[Line]:
@@ -161,24 +163,13 @@ def _points(points: Iterable[Point]) -> Iterator[Line]:
             yield Line(name, text + old, f"the rules see {summary}{old}", quoted='"' in text)
 
 
-def _public_concerns(analysis: Analysis) -> Iterator[Line]:
-    evaluation, plan = analysis.evaluation, analysis.plan
-    earnings = list(earnings_concerns(evaluation, plan))
-    yield from (Line("earnings_vs_hold", each.text) for each in earnings)
-    payoff = list(payoff_concerns(evaluation, plan, analysis.options))[-1:] if plan else []
-    yield from (plain("reward_to_risk", each.text) for each in payoff)
-    rest = [each for each in analysis.public_concerns if each not in (*earnings, *payoff)]
-    yield from _concerns(rest, "note")
-
-
-def _concerns(concerns: list[Concern], note_id: str) -> Iterator[Line]:
+def _concerns(concerns: Iterable[Concern]) -> Iterator[Line]:
     seen = Counter[str]()
-    for each in concerns[:MAX_CONCERNS]:
-        seen[each.kind] += 1
-        count, quoted = seen[each.kind], '"' in each.text
-        if each.kind == "note":
-            yield Line(f"{note_id}_{count}", each.text, quoted=quoted)
-        else:
-            name = f"concern_{each.kind}" + (f"_{count}" if count > 1 else "")
-            anonymous = f"the rules' concern: {each.kind.replace('_', ' ')}"
-            yield Line(name, each.text, anonymous, quoted)
+    for each in concerns:
+        name = each.topic or f"concern_{each.kind}"
+        seen[name] += 1
+        anonymous = None if each.kind == "note" else f"a concern: {each.kind.replace('_', ' ')}"
+        if name == REWARD_TOPIC:  # It holds only ratios.
+            anonymous = each.text
+        name += f"_{seen[name]}" if seen[name] > 1 else ""
+        yield Line(name, each.text, anonymous, quoted='"' in each.text)

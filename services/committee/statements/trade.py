@@ -80,11 +80,11 @@ def _structure(evaluation: Evaluation, structure: Structure, old: str) -> Iterat
 def _volatility(volatility: Volatility, old: str) -> Iterator[Line]:
     implied, realised = volatility.implied, volatility.realised
     if implied and realised:
-        ratio = f"{one_decimal(implied / realised)} times realised"
+        ratio = f"{one_decimal(implied / realised)}x realised"
         end = (", which is rich" if volatility.rich else "") + old
         yield Line(
             "implied_vs_realised",
-            f"implied volatility of {percent(implied)} is {ratio} of {percent(realised)}{end}",
+            f"implied volatility is {percent(implied)}, or {ratio} ({percent(realised)}){end}",
             f"implied volatility is {ratio}{end}",
         )
     elif implied:
