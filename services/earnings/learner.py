@@ -26,7 +26,9 @@ async def attribute(
     """Ask the learner for a lesson and store it. No data later than `end` is read."""
     step, bus = llm.model.step, llm.model.step.bus
     prompt = prompt_inputs.for_learner(release, prediction, move)
-    request = await llm.ask(LEARNER, prompt_inputs.with_sources(prompt), SourceRequest)
+    request = await llm.ask_once(
+        release, LEARNER, prompt_inputs.with_sources(prompt), SourceRequest
+    )
     names = [each for each in decide.source_names(request.sources) if each in sources.FOR_LEARNER]
 
     async def read_sources() -> tuple[datetime, list[SourceData]]:

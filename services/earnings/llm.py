@@ -1,12 +1,14 @@
 """Model calls and prompts for one earnings study."""
 
 import hashlib
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from services.earnings.prompt_inputs import Input
+from shared.bus import Step
 from shared.core.errors import UserError
-from shared.events.earnings_studies import EARNINGS
+from shared.events.earnings_studies import EARNINGS, Release
 from shared.llm.job_model import JobModel
 from shared.llm.prompts import Prompt, load_prompt
 
@@ -32,11 +34,21 @@ class StudyLlm(NamedTuple):
 
     async def ask(self, agent: str, prompt: Input, kind: type[T]) -> T:
         """Return the agent's reply. A cap or a halt raises UserError, which ends the run."""
-        # Keyed by the prompt's hash, so a resumed run never reuses another prompt's answer.
-        name = f"{agent}/{hashlib.sha256(prompt.text.encode()).hexdigest()[:16]}"
-        answer = await self.model.ask(name, agent, prompt.text, kind, self.seconds)
+        answer = await self.model.ask(_name(agent, prompt), agent, prompt.text, kind, self.seconds)
         if answer.refused_by:
             raise UserError(f"Stopped: {answer.failure}. Run it again to continue")
         if answer.reply is None:
             raise QuarterFailed(f"the {agent} gave no answer: {answer.failure}")
         return answer.reply
+
+    async def ask_once(self, release: Release, agent: str, prompt: Input, kind: type[T]) -> T:
+        """Like `ask`, but any later job on this quarter reuses the reply. A failure is not kept."""
+        job = self.model.step
+        quarter = Step(job.bus, f"{EARNINGS}/{release.accession}", job.events)
+        ask = partial(self.ask, agent, prompt, kind)
+        return await quarter.once(_name(agent, prompt), ask, kind)
+
+
+def _name(agent: str, prompt: Input) -> str:
+    """Includes the prompt's hash, so that another prompt's answer is never reused."""
+    return f"{agent}/{hashlib.sha256(prompt.text.encode()).hexdigest()[:16]}"

@@ -74,7 +74,8 @@ class Predictor:
             return _validated(stored)
 
         prompt = prompt_inputs.for_planner(bundle)
-        plan = decide.normalize_plan(await self._llm.ask(PLANNER, prompt, Plan), prompt.known)
+        plan = await self._llm.ask_once(release, PLANNER, prompt, Plan)
+        plan = decide.normalize_plan(plan, prompt.known)
         moves = [each.move for each in quarters if each.move]
         read = partial(sources.read, self._data, release.ticker, moves, filed)
         bundle = replace(bundle, fetched_data=await sources.fetch(plan, read))

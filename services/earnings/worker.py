@@ -1,7 +1,6 @@
 """The earnings worker: reads jobs and timers, and writes quarters, lessons and notices."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -15,10 +14,17 @@ from shared.api.book import ReadMergedBook
 from shared.api.halt_switch import read_halt
 from shared.api.jobs import MAX_CAUSE_CHARS, failed, job_handler, read_arguments, refuse_if_halted
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
+from shared.bus.lease import with_lease
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import Output, Timer, to_json
-from shared.events.earnings_studies import EARNINGS, AttributionDue, QuarterSkipped, StudyArguments
+from shared.events.earnings_studies import (
+    EARNINGS,
+    AttributionDue,
+    QuarterSkipped,
+    StudyArguments,
+    study_trail,
+)
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
 from shared.formats.text import one_line
@@ -41,24 +47,23 @@ async def run(
     merged_book: ReadMergedBook,
     consumer_config: ConsumerConfig | None = None,
 ) -> None:
+    lease_seconds = (consumer_config or ConsumerConfig()).lease
     async with open_company_data(settings, market, bus.clock) as data, asyncio.TaskGroup() as tasks:
-        tasks.create_task(consume(bus, worker(settings, data), consumer_config))
+        tasks.create_task(consume(bus, worker(settings, data, lease_seconds), consumer_config))
         tasks.create_task(consume(bus, files.worker(settings), consumer_config))
         tasks.create_task(poll_filings.run(bus, settings, data.edgar, merged_book, consumer_config))
 
 
-def worker(settings: Settings, data: CompanyData) -> Worker:
-    # The trail guard allows one prediction a quarter. The lock avoids paying for a second.
-    locks = defaultdict[str, asyncio.Lock](asyncio.Lock)
-
+def worker(settings: Settings, data: CompanyData, lease_seconds: float) -> Worker:
     async def run_job(step: Step[JobRequested]) -> Sequence[Output]:
         try:
             study = read_arguments(step.event, StudyArguments)
             study = replace(study, ticker=read_ticker(study.ticker))
         except UserError as error:
             return _with_notice(failed(step, str(error)))
-        async with locks[study.ticker]:
-            return await _on_job(settings, data, step, study)
+        # The trail guard allows one prediction a quarter. The lease avoids paying for a second.
+        work = partial(_on_job, settings, data, step, study)
+        return await with_lease(step, study_trail(study.ticker), lease_seconds, work)
 
     async def handle(step: Step[Any]) -> Sequence[Output]:
         if isinstance(step.event, AttributionDue):

@@ -12,7 +12,7 @@ from shared.core.errors import UserError
 _PAGE = 500  # Even, so that no pair is cut in two.
 _KEYS_AT_ONCE = 100
 _ARGUMENTS_AT_ONCE = 10_000
-_STATUS_KEYS = (b"workers", b"roster", b"archiving", b"backup")  # Specific to one machine.
+_STATUS_KEYS = (b"workers", b"roster", b"archiving", b"backup", b"leases")  # Of one machine.
 _GROUP_STATE = (b"floor:", b"done:", b"trouble:")
 _STAGING = b"~restoring:"  # The prefix of restored keys until all have been written.
 _WRITES = {"string": b"SET", "list": b"RPUSH", "set": b"SADD", "hash": b"HSET", "zset": b"ZADD"}

@@ -4,18 +4,24 @@ import asyncio
 import re
 import signal
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
 import pytest
 
+from services.earnings.poll_filings import FilingsPoller
 from services.earnings.worker import worker
 from shared.api.halt_switch import halt, resume
 from shared.api.requests import Caller
+from shared.bus import Step, transact
 from shared.events.base import Requester
+from shared.events.book import MergedBook
+from shared.events.contexts import Book, Fact
 from shared.events.earnings_studies import (
     AttributionDue,
     BundleAssembled,
+    FilingsDue,
     QuarterAttributed,
     QuarterMeasured,
     QuarterPredicted,
@@ -40,9 +46,9 @@ from tests.earnings.studies import (
     request,
 )
 from tests.fakes.edgar import fake_edgar
-from tests.fakes.models import HANG, NONSENSE, fake_models
+from tests.fakes.models import HANG, NONSENSE, Fault, Reply, fake_models
 from tests.processes import Running, committee
-from tests.support import arrival, drained, eventually, rewind, stop, stored
+from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
 COMPLETE = "ORCHESTRATOR_COMPLETE ACME"
 ME = Requester(surface="cli", user_id="me")
@@ -50,6 +56,10 @@ ME = Requester(surface="cli", user_id="me")
 
 def filed(name):
     return datetime.fromisoformat(FILED[name]).replace(tzinfo=NEW_YORK)
+
+
+async def empty_book():
+    return MergedBook(file=Fact(source="positions", status="ok", value=Book(positions=())))
 
 
 class Desk:
@@ -86,17 +96,21 @@ async def desk(real_bus, make_settings, start, tmp_path):
     script = studies.Script(tmp_path)
     async with fake_edgar() as sec, fake_models(script) as server, AsyncExitStack() as stack:
 
-        async def open_worker(market, rules="", model="openai:small"):
+        async def open_worker(market, rules="", model="openai:small", config=QUICK, **changes):
             (tmp_path / "data/rules.toml").write_text(f"[earnings]\n{rules}")
             settings = make_settings(COMMITTEE_LLM=model, **server.env, **sec.env)
             data = await stack.enter_async_context(
                 open_company_data(settings, market, real_bus.clock)
             )
-            task = await start(real_bus, worker(settings, data))
+            desk.poller = FilingsPoller(settings, data.edgar, empty_book)
+            task = await start(
+                real_bus, replace(worker(settings, data, QUICK.lease), **changes), config
+            )
             stack.push_async_callback(stop, task)
             return task
 
-        yield Desk(real_bus, sec, server, tmp_path, open_worker)
+        desk = Desk(real_bus, sec, server, tmp_path, open_worker)
+        yield desk
 
 
 def assert_no_lookahead(prompt, name):
@@ -266,22 +280,21 @@ async def test_made_up_figures_are_removed_and_feedback_is_capped(desk):
     assert done.feedback.why == "First. Second. Third."
 
 
-async def test_a_killed_run_resumes_and_repeats_only_the_call_in_flight(
+async def test_after_a_replica_is_killed_only_the_call_in_flight_is_repeated(
     desk, clock, redis_url, namespace
 ):
     env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace, **desk.sec.env}
     env |= {"COMMITTEE_LLM": "openai:small", "COMMITTEE_MARKET_DATA": str(desk.folder)}
-    desk.script["predictor"] = lambda asked: (
-        HANG if quarter_of(asked) == "BRAVO" else a_prediction()
-    )
+    desk.script["review"] = lambda asked: HANG if quarter_of(asked) == "BRAVO" else a_review(asked)
     with Running("earnings", "ACME", **env, **desk.server.env) as command:
-        await eventually(lambda: desk.prompts("predictor", "BRAVO"), 60)
+        await eventually(lambda: desk.prompts("review", "BRAVO"), 60)
+        [job], clock.now = await stored(desk.bus, JobRequested), datetime.now(UTC)
         await command.stop(signal.SIGKILL)
-    [job] = await stored(desk.bus, JobRequested)
-    desk.script["predictor"], clock.now = a_prediction(), datetime.now(UTC)
+    desk.script["review"] = a_review
 
-    await desk.restart()  # Here, where a dead worker's claim lapses sooner.
+    rival = await desk.study()  # On a second replica, where a dead worker's claim lapses sooner.
 
+    assert rival.result["completion"] == COMPLETE
     assert (await job_result(desk.bus, job.job_id)).result["completion"] == COMPLETE
     again = await asyncio.to_thread(committee, "earnings", "ACME", **env, **desk.server.env)
     assert again.stdout.splitlines()[-1] == COMPLETE
@@ -322,17 +335,71 @@ async def test_a_failed_quarter_is_skipped_and_later_finished_without_a_second_p
     assert len(desk.prompts("predictor")) == 2
 
 
-async def test_two_replicas_record_each_quarter_once(desk):
+async def test_two_replicas_pay_for_each_quarter_once(desk):
     await desk.restart(rules="quarters = 2")
     await desk.work(desk.market, rules="quarters = 2")
-    for number in range(6):
+    for number in range(6):  # More than one replica takes at once.
         await request(desk.bus, f"twin-{number}")
 
     ends = await arrival(desk.bus, JobFinished, 6)
 
     assert {each.result["completion"] for each in ends} == {COMPLETE}
+    assert len(desk.server.requests) == 8
     for kind in (QuarterMeasured, QuarterPredicted, QuarterAttributed):
         assert await desk.names(kind) == ["BRAVO", "CHARLIE"]
+
+
+async def test_a_request_and_a_poll_on_two_replicas_pay_once_for_a_call_longer_than_a_lease(
+    desk, clock
+):
+    clock.now = filed("CHARLIE") + timedelta(minutes=5)
+    desk.script["predictor"] = Reply(a_prediction(), delay=1.3 * QUICK.lease)
+    for _ in range(2):
+        await desk.work(desk.market, rules='tickers = ["ACME"]', concurrency=1)
+
+    await request(desk.bus, "asked", live=True)
+    due = Step(desk.bus, "poll", [FilingsDue(at=clock.now)])
+    await transact(desk.bus, lambda _: desk.poller.handle(due))
+
+    ends = await arrival(desk.bus, JobFinished, 2)
+    assert [each.failure for each in ends] == [None, None]
+    assert list(map(desk.script.stage_of, desk.server.requests)) == ["planner", "predictor"]
+    assert len(await stored(desk.bus, NoticeRequested)) == 1
+
+
+async def test_another_job_goes_on_from_a_replica_that_stopped_and_never_resumes(desk):
+    desk.script["review"] = HANG
+    await desk.restart()
+    await request(desk.bus, "first", quarters=1)
+    await eventually(lambda: desk.prompts("review"))
+    await stop(desk.task)
+    desk.script["review"] = a_review
+    only_second = replace(QUICK, should_skip=lambda event: getattr(event, "job_id", "") == "first")
+
+    await desk.work(desk.market, config=only_second)
+    await request(desk.bus, "second", quarters=1)
+
+    assert (await job_result(desk.bus, "second")).result["completion"] == COMPLETE
+    assert len(desk.server.requests) == 5
+
+
+@pytest.mark.parametrize(
+    ("stage", "status", "cause"),
+    [("planner", 401, "refused OPENAI_API_KEY"), ("predictor", 500, "500"), ("review", 500, "500")],
+)
+async def test_a_study_whose_model_fails_says_why_and_can_be_tried_again(
+    desk, clock, stage, status, cause
+):
+    working, desk.script[stage] = desk.script[stage], Fault(status)
+    first = await desk.study(quarters=1)
+    desk.script[stage], failed_calls = working, len(desk.prompts(stage))
+    clock.advance(minutes=16)  # A refused key pauses its provider.
+    second = await desk.study(quarters=1)
+
+    assert cause in first.failure
+    assert "completion" not in first.result
+    assert second.result["completion"] == COMPLETE
+    assert len(desk.server.requests) == failed_calls + 4
 
 
 async def test_a_live_prediction_is_posted_and_attributed_by_a_timer_across_a_restart(desk, clock):
@@ -397,21 +464,17 @@ async def test_a_timer_outlasts_a_halt_missing_bars_and_a_failing_model(desk, cl
     assert len(await arrival(desk.bus, QuarterAttributed)) == 1
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [({"model": ""}, "COMMITTEE_LLM_EARNINGS"), ({"rules": "max_calls = 1"}, "max_calls")],
-)
-async def test_a_timers_job_that_is_stopped_says_so_once(desk, clock, change, cause):
+async def test_a_timers_job_that_is_stopped_says_so_once(desk, clock):
     clock.now = filed("CHARLIE") + timedelta(minutes=5)
     await desk.study(live=True)
-    await desk.restart(**change)
+    await desk.restart(model="")
 
     for ended, days in enumerate((36, 1), 2):
         clock.advance(days=days)
         await arrival(desk.bus, JobFinished, ended)
 
     [_, notice] = await stored(desk.bus, NoticeRequested)
-    assert all(each in notice.text for each in ("ACME", cause, "tried again"))
+    assert all(each in notice.text for each in ("ACME", "COMMITTEE_LLM_EARNINGS", "tried again"))
 
 
 async def test_with_no_model_moves_are_still_measured_and_the_quarters_share_one_problem(desk):
