@@ -105,7 +105,8 @@ ALLOWED_REQUESTS: dict[Name, Allowed] = {
         fills.NewFill,
         "record a fill that the trader made, which places no order. legs is [{symbol, quantity}], "
         "negative for a sale, with symbols such as AAPL or AAPL280121C00250000. price is for one "
-        "share, and for a spread such as '0.90 credit'. at is New York time",
+        "share, and for a spread such as '0.90 credit'. at is New York time. A retry with the "
+        "same order_id is recorded once",
     ),
     ("DISPATCH", "CORRECT_FILL"): Allowed(fills.Correction, "correct a fill that you recorded"),
     ("DISPATCH", "REMOVE_FILL"): Allowed(fills.Removal, "remove a fill that you recorded"),

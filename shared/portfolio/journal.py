@@ -28,6 +28,7 @@ class Journal:
     fills: Mapping[str, Fill] = field(default_factory=dict)  # By id, in the order recorded.
     trades: tuple[Trade, ...] = ()  # Oldest first.
     unmatched: tuple[Fill, ...] = ()  # Closes with no opening. They count in no trade and no cash.
+    unconfirmed: frozenset[str] = frozenset()  # The ids of fills that an assistant last wrote.
 
     @cached_property
     def open_trades(self) -> tuple[Trade, ...]:
@@ -91,6 +92,7 @@ class Ledger:
         self.requests: dict[str, JournalEvent] = {}
         self.ever_added: dict[str, Fill] = {}  # As first recorded, even if changed or removed.
         self.fills: dict[str, Fill] = {}
+        self._unconfirmed: set[str] = set()
         self._by_ticker: dict[str, dict[str, Fill]] = defaultdict(dict)
         # For each fill: when it, or the fill that it replaced, was recorded, and the id of a
         # trade in which it is the first recorded.
@@ -106,7 +108,7 @@ class Ledger:
         other.fills, other._origins = dict(self.fills), dict(self._origins)
         other._by_ticker.update((key, dict(each)) for key, each in self._by_ticker.items())
         other._annotations.update((key, list(each)) for key, each in self._annotations.items())
-        other._folded = dict(self._folded)
+        other._folded, other._unconfirmed = dict(self._folded), set(self._unconfirmed)
         return other
 
     def apply(self, events: Iterable[Event], length: int | None = None) -> None:
@@ -127,10 +129,13 @@ class Ledger:
 
     def _change(self, event: JournalChanged) -> None:
         for fill_id in (*event.removed, *(fill.id for fill in event.added)):
+            self._unconfirmed.discard(fill_id)
             if old := self.fills.pop(fill_id, None):
                 ticker = instrument_of(old.symbol).ticker
                 del self._by_ticker[ticker][fill_id]
                 self._folded.pop(ticker, None)
+        if event.by.surface == "assistant":
+            self._unconfirmed.update(fill.id for fill in event.added)
         for fill in event.added:
             ticker = instrument_of(fill.symbol).ticker
             self.fills[fill.id] = self._by_ticker[ticker][fill.id] = fill
@@ -160,7 +165,13 @@ class Ledger:
         trades.sort(key=lambda trade: (trade.opened_at, self._origins[trade.entry[0].id][0]))
         unmatched = [fill for folded in self._folded.values() for fill in folded.unmatched]
         unmatched.sort(key=lambda fill: (fill.at, fill.id))
-        self._journal = Journal(self.length, dict(self.fills), tuple(trades), tuple(unmatched))
+        self._journal = Journal(
+            self.length,
+            dict(self.fills),
+            tuple(trades),
+            tuple(unmatched),
+            frozenset(self._unconfirmed),
+        )
         return self._journal
 
     def _fold(self, ticker: str) -> _Folded:

@@ -27,22 +27,30 @@ class Realised(NamedTuple):
 
     by_day: Mapping[date, Decimal]  # By New York date.
     closed: Sequence[tuple[datetime, Decimal]]  # Each closed trade's end and profit, oldest first.
+    unconfirmed: Mapping[date, Decimal] = {}  # Gains that are left out of `by_day`.
 
 
 def realised_in(journal: Journal) -> Realised:
-    """An option that lapsed with no fill may have been assigned, so its gain eases no limit.
+    """A gain that the trader has not confirmed eases no limit.
 
-    It offsets no loss, and a trade that won only by it neither ends a streak nor adds to one.
+    That is one from an option that lapsed with no fill, which may have been assigned, or one that
+    rests on an assistant's fill. It offsets no loss, and a trade that won only by it neither ends
+    a streak nor adds to one.
     """
-    by_day, closed = defaultdict[date, Decimal](Decimal), []
+    by_day, unconfirmed = defaultdict[date, Decimal](Decimal), defaultdict[date, Decimal](Decimal)
+    closed = []
     for trade in journal.trades:
         assumed = sum(each.profit_usd for each in trade.realisations if each.is_assumed)
+        doubted = min((f.at for f in trade.fills if f.id in journal.unconfirmed), default=None)
         for each in trade.realisations:
-            if not (each.is_assumed and assumed > 0):
-                by_day[new_york_date(each.at)] += each.profit_usd
-        if trade.closed_at and not (assumed > 0 and 0 <= trade.profit_usd <= assumed):
+            if each.is_assumed and assumed > 0:
+                continue
+            is_unconfirmed = doubted and each.at >= doubted and each.profit_usd > 0
+            (unconfirmed if is_unconfirmed else by_day)[new_york_date(each.at)] += each.profit_usd
+        may_have_lost = doubted or (assumed > 0 and trade.profit_usd <= assumed)
+        if trade.closed_at and not (may_have_lost and trade.profit_usd >= 0):
             closed.append((trade.closed_at, trade.profit_usd))
-    return Realised(dict(by_day), sorted(closed, key=lambda each: each[0]))
+    return Realised(dict(by_day), sorted(closed, key=lambda each: each[0]), dict(unconfirmed))
 
 
 def limits_in_force(risk: RiskRules) -> dict[LimitName, Decimal]:
@@ -94,13 +102,15 @@ def trading_date(at: datetime) -> date:
 
 def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit: Decimal) -> Limit:
     last = new_york_date(now)
-    days = _dates(first, last)
+    days = [*_dates(first, last)]
     if name == "weekly_loss":  # A Monday holiday belongs to the week before.
-        days = _dates(next(day for day in days if session(day)), last)
+        days = [*_dates(next(day for day in days if session(day)), last)]
     lost = max(-sum((realised.by_day.get(day, Decimal(0)) for day in days), Decimal(0)), Decimal(0))
     kind, when = ("daily", "on") if name == "daily_loss" else ("weekly", "in the week of")
     if name == "daily_loss" and any(map(realised.by_day.get, _dates(first + _DAY, last))):
         when = "since"
+    gains = sum((realised.unconfirmed.get(day, Decimal(0)) for day in days), Decimal(0))
+    left_out = f", not counting {dollars(gains)} of gains that your assistant recorded"
     relation = "past" if lost > limit else "which reaches" if lost == limit else "within"
     return Limit(
         name=name,
@@ -108,7 +118,7 @@ def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit
         used=float(lost),
         limit=float(limit),
         text=f"you lost {dollars(lost) if lost else 'nothing'} {when} {show_day(first)}, "
-        f"{relation} your {kind} limit of {dollars(limit)}",
+        f"{relation} your {kind} limit of {dollars(limit)}{left_out if lost and gains else ''}",
         since=first,
     )
 

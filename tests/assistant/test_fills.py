@@ -9,6 +9,7 @@ from services.assistant import fills
 from services.assistant.delegated_work import request_id_for
 from shared.api import halt_switch
 from shared.api.journal import correct_fill, record_fills
+from shared.api.limits import read_limits
 from shared.api.requests import Caller
 from shared.config.rules import RiskRules
 from shared.events.journal import JournalChanged
@@ -83,9 +84,42 @@ async def test_it_can_add_to_a_loss_past_the_limit_but_cannot_lift_the_limit(rea
         assert await ask(asked)
     _, loss, _ = (await read_journal(real_bus)).fills
 
-    for asked in (fill(-1000, 20), fills.Removal(loss), fills.Correction(loss, price=10)):
+    for asked in (fills.Removal(loss), fills.Correction(loss, price=10)):
         assert not await ask(asked)
     assert (await read_journal(real_bus)).trades[0].profit_usd == -1050
+
+
+async def test_its_gain_offsets_no_loss_and_ends_no_streak_until_the_trader_confirms_it(real_bus):
+    risk = RiskRules(account_size=10_000, max_losses_in_a_row=2)
+
+    async def trader_loses(ticker):
+        for leg in (LegEntry(ticker, 100, 20), LegEntry(ticker, -100, 10)):
+            real_bus.clock.advance(seconds=1)
+            await record_fills(real_bus, Caller(TRADER), [leg])
+
+    await trader_loses("T")
+    for leg in (fills.Leg("F", 1000, 10), fills.Leg("F", -1000, 20)):
+        real_bus.clock.advance(seconds=1)
+        await fills.change_journal(real_bus, str(uuid.uuid4()), fills.NewFill((leg,)), risk)
+    await trader_loses("GM")
+
+    limits = await read_limits(real_bus, None, risk)
+    assert [(each.status, each.used) for each in limits] == [("passed", n) for n in (2000, 2000, 2)]
+    assert "not counting $10,000 of gains that your assistant recorded" in limits[0].text
+    for fill_id in (await read_journal(real_bus)).unconfirmed:
+        await correct_fill(real_bus, Caller(TRADER), fill_id, fees=0)
+    assert {each.status for each in await read_limits(real_bus, None, risk)} == {"ok"}
+
+
+async def test_a_retry_is_recorded_once_and_a_second_order_needs_its_own_id(desk):
+    other = {"legs": [{"symbol": "F", "quantity": 5, "price": 9}], "order_id": "a"}
+    sent = [SHARES, SHARES, SHARES | {"order_id": "a"}, SHARES | {"order_id": "a"}, other]
+
+    answers = [await desk.ask("DISPATCH:FILL", each) for each in sent]
+
+    assert [bool(each.error_type) for each in answers] == [False, True, False, False, True]
+    assert answers[3].summary.startswith("Already recorded")
+    assert (await read_journal(desk.bus)).holdings == {"F": 2000}
 
 
 async def test_a_fill_stored_before_a_crash_is_reported_and_not_repeated(desk):
