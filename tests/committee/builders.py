@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from services.committee.analysis.prepare import prepare
 from services.committee.decide import build_recommendation
+from services.committee.statements.sheet import fact_sheet
 from shared.config.rules import RiskRules, Rules
 from shared.events.contexts import Book, Catalyst, Exposure, Position, Take, Technicals
 from shared.views.regime import NEVER_MEASURED
@@ -66,6 +67,11 @@ def analyse(signal=None, risk=None, **facts):
     return prepare(
         built(signal or long(), a_context(**{"sector": known("Technology")} | facts)), rules, NOW
     )
+
+
+def said(prepared):
+    """The sentences that a model seat may cite, by id."""
+    return {each.id: each.text for each in fact_sheet(prepared).for_card}
 
 
 def recommend(signal=None, risk=None, **facts):

@@ -5,12 +5,10 @@ import pytest
 from services.committee.revisions import with_revision_summary
 from shared.events.contexts import EarningsOutlook, Objection
 from shared.events.options import Chain
-from shared.llm.fact_check import unverified
 from shared.render.recommendation_card import recommendation_card
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_contract, known, unknown
-from tests.committee.builders import call, due, long, recommend
-from tests.committee.sheets import a_sheet
+from tests.committee.builders import analyse, call, due, long, recommend, said
 from tests.context.reports import a_lesson, a_move
 
 MOVES = known((a_move(90, -9.4), a_move(181, 1.2), a_move(272, 5.9)), source="SEC EDGAR")
@@ -126,10 +124,10 @@ def test_a_model_may_cite_the_moves_but_not_what_a_model_once_predicted():
     lesson = a_lesson(60, predicted="up 13.7%", lessons=taught)
     facts = reporting(lessons=(lesson,))
 
-    sheet = a_sheet(SIGNAL, **facts)
+    cited = said(analyse(SIGNAL, **facts))
 
-    cited = "It fell 9.4% in Dec 2025, reports average 5.5%, and options price in 5.3% by Mar 20."
-    assert unverified(cited, sheet.known) == []
-    assert "up 13.7%" in sheet.text
-    assert unverified("It could move 13.7% on the report.", sheet.known) == ["13.7%"]
+    assert "5.5% on average" in cited["earnings_moves"]
+    assert "Dec 2025 -9.4%" in cited["earnings_moves"]
+    assert "(5.3%) by Mar 20" in cited["earnings_priced_in"]
+    assert "13.7%" not in cited["lesson_1"]
     assert recommend(SIGNAL, **facts).earnings[-1].endswith("“read the guidance”")

@@ -5,11 +5,10 @@ from datetime import timedelta
 import pytest
 
 from services.committee.analysis.prepare import prepare
-from services.committee.model_seats.fact_sheet import fact_sheet
 from services.committee.rules_seats.reasons import reasons_of
 from shared.config.rules import Rules
 from tests.builders import NOW, a_context, built, known, unknown
-from tests.committee.builders import UPTREND, analyse, due, long, strong
+from tests.committee.builders import UPTREND, analyse, due, long, said, strong
 
 
 def held_for(hold, **fields):
@@ -98,7 +97,8 @@ def test_models_are_given_the_strategy_its_hold_and_the_gaps_that_bear():
     signal = held_for("6w", declared="dip", style="reversion")
     analysis = analyse(signal, ticker_events=unknown(), book=unknown(), exposure=None)
 
-    text = fact_sheet(analysis, with_positions=False).text
+    facts = said(analysis)
 
-    assert "<data>dip</data>; reversion style; held for 6 weeks, until Wed Apr 22" in text
-    assert "Gaps that bear on this trade [code]: earnings dates\n" in text
+    assert facts["strategy"] == '"dip" is a reversion strategy.'
+    assert facts["hold"].startswith("The hold is 6 weeks, until Wed Apr 22")
+    assert facts["data_earnings_dates"].endswith("unavailable, which bears on this trade.")

@@ -5,12 +5,19 @@ import pytest
 from msgspec.structs import replace
 
 from services.approvals.snapshot import build_snapshot
-from services.committee.model_seats.fact_sheet import fact_sheet
 from shared.events.decisions import Recheck
 from shared.events.options import Chain, Dividend, OptionIdea
-from shared.llm.fact_check import unverified
 from tests.builders import NOW, a_regime, known, unknown
-from tests.committee.builders import NO_PRICES, YESTERDAYS_CLOSE, call, due, long, short, strong
+from tests.committee.builders import (
+    NO_PRICES,
+    YESTERDAYS_CLOSE,
+    call,
+    due,
+    long,
+    said,
+    short,
+    strong,
+)
 from tests.committee.option_builders import analysis, card, days, quoted, tree_profit
 from tests.options.binomial import tree_price, years_until
 
@@ -432,15 +439,12 @@ def test_only_a_short_call_is_warned_of_assignment_before_a_dividend(is_amount_k
     assert ("owe $50.00 a contract" in warnings["debit_spread"]) == is_amount_known
 
 
-def test_a_model_may_cite_the_options_figures_and_no_others():
+def test_a_model_may_cite_the_results_of_one_contract_and_of_the_order():
     found = analysis(rules=account(200_000))
-    valuation, sheet = found.options.structure.valuation, fact_sheet(found, with_positions=False)
+    gain, facts = found.options.structure.valuation.at_target_usd, said(found)
 
-    gain, count = valuation.at_target_usd, found.options.contracts
-    ratio = valuation.reward_to_risk
-    true = f"It makes ${gain:.0f} a contract, ${gain * count:,.0f} in all, at {ratio}:1."
-    assert not unverified(true, sheet.known)
-    assert unverified(f"It makes ${gain + 77:.0f} a contract.", sheet.known)
+    assert f"+${gain:.0f} at T1" in facts["option_results"]
+    assert f"+${gain * found.options.contracts:,.0f} at T1" in facts["order_size"]
 
 
 def test_a_take_freezes_the_structure_and_its_size():

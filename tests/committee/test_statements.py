@@ -14,14 +14,20 @@ from shared.events.regime import Reading
 from shared.llm.citations import listed
 from shared.llm.untrusted_text import without_data
 from tests.builders import NOW, a_regime, known, unknown
-from tests.committee.builders import NOTHING_SET_UP, analyse, bars, due, held, holding, long, short
+from tests.committee.builders import (
+    NOTHING_SET_UP,
+    analyse,
+    bars,
+    due,
+    held,
+    holding,
+    long,
+    said,
+    short,
+)
 from tests.committee.option_builders import analysis
 
 SPREADS = {"options": {"kinds": "debit_spread"}}
-
-
-def said(prepared):
-    return {each.id: each.text for each in fact_sheet(prepared).for_card}
 
 
 def a_chart(scale=1):

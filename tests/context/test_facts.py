@@ -8,18 +8,18 @@ from msgspec.structs import replace
 
 from services.committee.analysis.prepare import prepare
 from services.committee.decide import build_recommendation
-from services.committee.model_seats.fact_sheet import fact_sheet
 from shared import facts
 from shared.config.rules import Rules
 from shared.facts import FACTS
 from shared.facts.definition import FactDefinition
 from tests.builders import NOW, a_signal, built, unknown
+from tests.committee.builders import said
 
 
 def unknowns_and_sheet(context):
     analysis = prepare(built(a_signal("XLK"), context), Rules(), NOW)
     unknowns = "\n".join(build_recommendation(analysis).unknowns).lower()
-    return unknowns, fact_sheet(analysis, with_positions=False).text.splitlines()
+    return unknowns, said(analysis)
 
 
 def test_no_definition_is_missed_for_a_wrong_name_or_a_missing_context_field():
@@ -38,10 +38,9 @@ async def test_a_fact_is_on_the_sheet_if_known_and_among_the_unknowns_if_not(des
 
     context = await desk.context("XLK", timeframe="1w", hold="10w")
 
-    value = getattr(context, definition.field).value
     _, sheet = unknowns_and_sheet(context)
-    (line,) = [each for each in sheet if each.startswith(f"{definition.label} [")]
-    assert f"]: {definition.describe(value, 'stock')}" in line
+    without = replace(context, **{definition.field: unknown("no feed")})
+    unknowns, poorer = unknowns_and_sheet(without)
 
-    unknowns, _ = unknowns_and_sheet(replace(context, **{definition.field: unknown("no feed")}))
+    assert set(sheet.values()) - set(poorer.values())
     assert f"{definition.name.lower()} unavailable: no feed" in unknowns

@@ -5,10 +5,11 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from services.committee.analysis.prepare import prepare
-from services.committee.model_seats.fact_sheet import fact_sheet
+from services.committee.statements.sheet import fact_sheet
 from services.context.other_signals import read_other_signals
 from shared.config.rules import GateRules, Rules
 from shared.events.verdicts import SignalRejected
+from shared.llm.citations import listed
 from shared.render.recommendation_card import recommendation_card
 from shared.views.agreement import other_signals
 from tests.builders import NOW, a_context, a_regime, a_signal, admitted, built, recommended
@@ -72,6 +73,6 @@ def test_the_models_get_the_other_strategys_name_as_data():
     others = other_signals(OWN, [verdict("fade", "BEARISH")])
     analysis = prepare(built(OWN, context=a_context(other_signals=others)), Rules(), NOW)
 
-    text = fact_sheet(analysis, with_positions=False).text
+    sheet = listed(fact_sheet(analysis).for_model)
 
-    assert "Another strategy disagrees [desk, today]: a short from <data>fade</data>, Tue" in text
+    assert '<data>Another strategy disagrees: a short from "fade", Tue' in sheet
