@@ -41,16 +41,20 @@ _OWN_BREAKERS = 48
 
 async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     """Trails are read from the bus, not the step: a new breaker should not cause a retry."""
-    settings = sources.settings
+    settings, now = sources.settings, bus.clock()
+    if sources.news:
+        sources.news.start(signal, now)
     view, (book, sectors), fields, hindsight = await asyncio.gather(
         refresh(bus, sources),
         read_with_sectors(bus, settings.positions_file, sources.market),
-        _read_fields(bus, sources, signal, bus.clock(), {}),
-        read_past_outcomes(bus, signal, bus.clock()),
+        _read_fields(bus, sources, signal, now, {}),
+        read_past_outcomes(bus, signal, now),
     )
     if book.file.value is None and settings.positions_file is not NOT_KEPT:
         log.warning("positions unknown", cause=book.file.note)
     limits = await read_limits(bus, book, settings.rules.risk)
+    if sources.news:
+        fields |= await sources.news.take(signal, now)
     return _assemble(signal, fields, view, (book, sectors), limits, hindsight, bus.clock())
 
 

@@ -13,6 +13,7 @@ from services.context.calendars.countries import US, economies_of
 from services.context.calendars.parse_file import CalendarFile
 from services.context.decide import UPSTREAM
 from services.context.earnings.edgar_moves import EdgarMoves
+from services.context.news import NewsFeeds
 from services.context.upstream_regime import fetch_breakers
 from shared.config.settings import Settings
 from shared.core.clock import Clock
@@ -32,6 +33,7 @@ class Sources:
     market: Market
     api: Upstream | None
     edgar_moves: EdgarMoves | None = None  # None on a simulated clock.
+    news: NewsFeeds | None = None  # Likewise, so a backtest sees none.
 
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
         theirs = None
@@ -98,5 +100,6 @@ async def open_sources(settings: Settings, market: Market, clock: Clock) -> Asyn
         Upstream(settings.upstream) if settings.upstream else nullcontext() as api,
         Edgar(settings, clock) as edgar,
         aclosing(EdgarMoves(edgar, market)) as edgar_moves,
+        aclosing(NewsFeeds(settings, market, edgar)) as news,
     ):
-        yield Sources(settings, market, api, edgar_moves)
+        yield Sources(settings, market, api, edgar_moves, news)

@@ -62,6 +62,8 @@ async def run(
                 repeat("prefetch", slow_facts, PREFETCH_SECONDS, consumer_config, warm.set)
             )
             await warm_up(market, bus.clock())
+        if sources.news:
+            tasks.create_task(sources.news.warm_up(bus.clock()))
         regime = partial(refresh, bus, sources)
         tasks.create_task(
             repeat("regime refresh", regime, seconds, consumer_config, on_first_refresh)

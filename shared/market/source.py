@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from shared.events.alerts import Asset
-from shared.events.contexts import Catalyst
+from shared.events.contexts import Catalyst, NewsItem
 from shared.events.options import Contract, Dividend
 from shared.market.expiries import Expiries
 from shared.options.contracts import occ_symbol, read_occ_symbol
@@ -82,6 +82,7 @@ class Market:
     """
 
     name: str  # As a card shows it.
+    news_source: str | None = None  # Whose headlines it gives, if any.
 
     def unsupported(self, what: str) -> NoData:
         return NoData(f"{self.name} has no {what}")
@@ -169,6 +170,10 @@ class Market:
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
         """US economic releases in the coming days."""
         raise self.unsupported("calendar")
+
+    async def headlines(self, ticker: str, asset: Asset, as_of: datetime) -> list[NewsItem]:
+        """Recent stories about the ticker, newest first. An empty list means none was found."""
+        raise self.unsupported("news")
 
     async def left_out(self, ticker: str, asset: Asset) -> str | None:
         """A description of the ticker's bad rows that were skipped, however old, if any were."""

@@ -21,7 +21,7 @@ from zoneinfo import ZoneInfo
 
 from shared.market import request_cache
 from shared.trading.hours import session
-from tests.fakes import yahoo_calendar, yahoo_charts, yahoo_company
+from tests.fakes import yahoo_calendar, yahoo_charts, yahoo_company, yahoo_news
 from tests.fakes.yahoo_charts import unix
 from tests.fakes.yahoo_server import Reply, proxy_to
 
@@ -38,6 +38,7 @@ class Listing:
     kind: str = "EQUITY"
     zone: str = "America/New_York"
     closes: time = time(16)
+    name: str | None = None
     sector: str | None = None
     category: str | None = None
     earnings: list[date] = field(default_factory=list)
@@ -51,6 +52,7 @@ class Listing:
     statements: dict[str, dict] = field(default_factory=dict)  # As `annualNetIncome`, then by date.
     estimates: list[dict] = field(default_factory=list)  # Of `yahoo_company.estimate`.
     insider_trades: list[dict] = field(default_factory=list)  # Of `yahoo_company.insider_trade`.
+    news: list[dict] = field(default_factory=list)  # Of `yahoo_news.story`.
 
 
 class FakeYahoo:
@@ -66,6 +68,9 @@ class FakeYahoo:
         self.answering.set()
         self.giving_cookies = threading.Event()  # Clear it, and only the cookie's host hangs.
         self.giving_cookies.set()
+        self.giving_news = threading.Event()  # Clear it, and only the news host hangs.
+        self.giving_news.set()
+        self.news_failure = None  # The (status, body) that the news host answers with.
         self.latency = (0, 0)  # The least and the most seconds for a request.
         self.cookie = "first"  # Change it, and those given out so far are void.
         self.refuses_crumbs = False
@@ -92,6 +97,11 @@ class FakeYahoo:
         self.listings[symbol].options.setdefault(expiry, []).append(row)
 
     def answer(self, request):
+        if request.host == yahoo_news.HOST:
+            self.counts.update(["news"])
+            sleep(self._random.uniform(*self.latency))
+            self.giving_news.wait(30)
+            return self.news_failure or (200, yahoo_news.page(self.listings, request.body))
         path = request.path
         route = _SIGN_IN.get(path) or next(each for each in _ROUTES if each in path.split("/"))
         self.counts.update([route])
@@ -178,7 +188,7 @@ def _summary(listing, modules):
     if "quoteType" in modules:
         return {
             "financialData": listing.info,
-            "quoteType": {"quoteType": listing.kind},
+            "quoteType": {"quoteType": listing.kind, "longName": listing.name},
             "assetProfile": {"sector": listing.sector},
             "defaultKeyStatistics": {"category": listing.category},
         }
@@ -227,6 +237,7 @@ def fake_yahoo(clock):
             # A read that outlived the block would go on to the real Yahoo.
             yahoo.answering.set()
             yahoo.giving_cookies.set()
+            yahoo.giving_news.set()
             for thread in threading.enumerate():
                 if thread.name == request_cache.THREAD_NAME:
                     thread.join()

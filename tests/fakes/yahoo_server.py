@@ -87,7 +87,8 @@ class _Handler(BaseHTTPRequestHandler):
 def _self_signed():
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name.from_rfc4514_string("CN=Fake Yahoo")
-    hosts = x509.SubjectAlternativeName(map(x509.DNSName, ["*.yahoo.com", "*.finance.yahoo.com"]))
+    names = ["*.yahoo.com", "*.finance.yahoo.com", "*.media.yahoo.com"]
+    hosts = x509.SubjectAlternativeName(map(x509.DNSName, names))
     valid = datetime(2020, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC)
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
     certificate = builder.add_extension(hosts, critical=False).sign(key, hashes.SHA256())

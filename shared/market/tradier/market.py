@@ -10,7 +10,7 @@ from typing import TypeVar
 from shared.config.external_services import TradierSettings
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
-from shared.events.contexts import Catalyst
+from shared.events.contexts import Catalyst, NewsItem
 from shared.events.options import Dividend
 from shared.market.bars import bars_needed
 from shared.market.deadlines import NoAnswer, ask, deadline_seconds
@@ -49,6 +49,7 @@ def open_tradier(setting: TradierSettings, clock: Clock, *, backtest: bool = Fal
 
 class TradierMarket(Market):
     name = "Tradier"
+    news_source = YahooMarket.news_source
 
     def __init__(self, client: TradierClient, yahoo: YahooMarket, clock: Clock) -> None:
         self._client, self._yahoo = client, yahoo
@@ -137,6 +138,9 @@ class TradierMarket(Market):
 
     async def macro_events(self, as_of: datetime, days: int) -> list[Catalyst]:
         return await from_yahoo(self._yahoo.macro_events(as_of, days))
+
+    async def headlines(self, ticker: str, asset: Asset, as_of: datetime) -> list[NewsItem]:
+        return await from_yahoo(self._yahoo.headlines(ticker, asset, as_of))
 
     async def _either(self, tradier: Read[T], yahoo: Callable[[], Read[T]]) -> T:
         return await tradier_or_yahoo(tradier, self._label, yahoo)

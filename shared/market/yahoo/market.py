@@ -7,10 +7,11 @@ from datetime import date, datetime, timedelta
 
 from shared.core.clock import Clock
 from shared.events.alerts import Asset
-from shared.events.contexts import Catalyst
+from shared.events.contexts import Catalyst, NewsItem
 from shared.events.options import Dividend
 from shared.market.dividends import coming_dividends
 from shared.market.expiries import Expiries
+from shared.market.headlines import choose_headlines
 from shared.market.request_cache import CallCache
 from shared.market.sectors import FUND_SECTORS
 from shared.market.source import (
@@ -22,6 +23,7 @@ from shared.market.source import (
 )
 from shared.market.yahoo.bars import YahooBars
 from shared.market.yahoo.client import HISTORY
+from shared.market.yahoo.news import YahooNews
 from shared.market.yahoo.options import YahooOptions
 from shared.market.yahoo.sectors_and_calendars import Calendar, Profile, ReferenceClient
 from shared.market.yahoo.symbols import option_symbol, yahoo_symbol
@@ -40,6 +42,8 @@ _PRICE_WAIT_SECONDS = 0.5  # After the chain has come. Its quotes imply the pric
 
 
 class YahooMarket(YahooBars):
+    news_source = YahooBars.name
+
     def __init__(self, _setting: str, clock: Clock, *, backtest: bool = False) -> None:
         """In a backtest, current data is never returned, however recent `as_of` is."""
         super().__init__(clock, backtest=backtest)
@@ -49,6 +53,7 @@ class YahooMarket(YahooBars):
         self._profiles = CallCache(clock, threads=6, size=512)
         self._calendars = CallCache(clock, threads=4, size=512)
         self._options = YahooOptions(clock)
+        self._news = YahooNews(clock)
 
     async def connect(self) -> None:
         """Option quotes need a cookie and a crumb, which are two more requests the first time."""
@@ -142,6 +147,22 @@ class YahooMarket(YahooBars):
             for day, name in releases
             if 0 <= (day - today).days <= days
         ]
+
+    async def headlines(self, ticker: str, asset: Asset, as_of: datetime) -> list[NewsItem]:
+        self._check_present(as_of, "headlines")
+        symbol = yahoo_symbol(ticker, asset)
+        stories, company = await asyncio.gather(
+            self._news.stories(symbol), self._company_name(ticker, asset)
+        )
+        return choose_headlines(stories, symbol, company, as_of)
+
+    async def _company_name(self, ticker: str, asset: Asset) -> str | None:
+        """From the request that a card makes anyway, for the sector."""
+        if asset == "stock" and ticker not in FUND_SECTORS:
+            with suppress(NoData):
+                profile = await self._profile(ticker)
+                return None if profile.is_fund else profile.name
+        return None
 
     async def _profile(self, ticker: str) -> Profile:
         read, symbol = self._reference_client.profile, yahoo_symbol(ticker, "stock")

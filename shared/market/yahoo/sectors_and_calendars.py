@@ -19,6 +19,7 @@ _PROFILE_QUERY = {"modules": "quoteType,assetProfile,defaultKeyStatistics", "for
 class Profile(NamedTuple):
     is_fund: bool
     sector: str | None
+    name: str | None
 
 
 class Calendar(NamedTuple):
@@ -41,7 +42,8 @@ class ReferenceClient:
             sector = info.get("category" if kind else "sector")
             if sector and kind:
                 sector = f"{sector} {kind}"
-            return Profile(kind is not None, one_line(sector) if sector else None)
+            name = one_line(info.get("longName") or info.get("shortName") or "")
+            return Profile(kind is not None, one_line(sector) if sector else None, name or None)
 
     def calendar(self, symbol: str) -> Calendar:
         try:
