@@ -59,7 +59,8 @@ def render(card: Card, out: TextIO) -> str:
     """Lay the card out for the width, colours and encoding of `out`."""
     console = Console(file=out)
     with console.capture() as capture:
-        console.print(_Layout(console.encoding).panel(card), width=min(console.width, MAX_COLUMNS))
+        layout = _Layout(console.encoding, has_links=console.color_system is not None)
+        console.print(layout.panel(card), width=min(console.width, MAX_COLUMNS))
     return capture.get()
 
 
@@ -98,8 +99,8 @@ def _how_to_answer(card: Card) -> Iterable[str]:
 class _Layout:
     """Passes everything to rich as Text, so that nothing is parsed as markup."""
 
-    def __init__(self, encoding: str) -> None:
-        self._encoding = encoding
+    def __init__(self, encoding: str, *, has_links: bool) -> None:
+        self._encoding, self._has_links = encoding, has_links
 
     def panel(self, card: Card) -> Panel:
         parts: list[RenderableType] = []
@@ -129,7 +130,7 @@ class _Layout:
             self._text(
                 bullet + _with_detail(line.text, line.detail),
                 _style(line),
-            )
+            ).append_text(self._link(line))
             for line in lines
         ]
         if not any(line.label for line in lines):
@@ -140,6 +141,14 @@ class _Layout:
         for line, text in zip(lines, texts, strict=True):
             grid.add_row(self._text(line.label and f"{line.label}:", "bold"), text)
         return grid
+
+    def _link(self, line: Line) -> Text:
+        """A terminal gets a hyperlink, and a file or a pipe the address."""
+        if not line.site:
+            return Text()
+        if self._has_links:
+            return Text.assemble(" ", (line.site, f"underline link {line.url}"))
+        return Text(f" {line.url}")
 
     def _heading(self, icon: str, name: str) -> Text:
         return self._text(f"{icon} {name}".strip() if self._can_encode(icon) else name, "bold")

@@ -89,6 +89,8 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "targets": plan.targets if plan else (),
         "made_by": made.made_by,
         "unknowns": made.unknowns,
+        "headlines": context.headlines,
+        "filings": context.filings,
         "data_completeness": data and round(data.known / data.total, 2),
         "key_gaps": data and data.key_gaps,
         "recent_takes_count": len(context.takes),

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from shared.events.alerts import Signal
+from shared.formats.links import link_host
 from shared.formats.text import clip, one_line, printable
 
 MAX_TEXT = 6000
@@ -29,6 +30,12 @@ class Line(NamedTuple):
     essential: bool = False  # When room is short, other lines are shortened first.
     countdown: datetime | None = None  # A deadline, for surfaces that can count down to it.
     age_of: datetime | None = None  # The text gives its age, which the desk keeps running.
+    url: str | None = None  # Its source. The link follows the text, which stays plain.
+
+    @property
+    def site(self) -> str | None:
+        """The link's label. None if there is no link that is safe to show."""
+        return link_host(self.url)
 
 
 class Section(NamedTuple):

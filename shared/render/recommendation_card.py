@@ -24,6 +24,7 @@ from shared.render.card import (
     essential,
 )
 from shared.render.chart_lines import chart_lines
+from shared.render.news_section import news_section
 from shared.render.option_card import option_parts
 from shared.render.point_lines import opinion_line, seat_lines
 from shared.trading.cfds import is_market_closed
@@ -204,6 +205,7 @@ def _sections(made: RecommendationMade, options: tuple[Line, ...]) -> tuple[Sect
         Section("meta", "📈", "Meta", essential(*meta), inline=True),
         Section("technicals", "📐", "On the chart", tuple(chart_lines(made))),
         Section("earnings", "📣", "Earnings", _paragraphs(made.earnings)),
+        news_section(made.context),
         Section("invalidation", "💀", "Invalidation", invalidation),
         Section("unknowns", "❓", "Unknowns", unknowns, bulleted=True),
     )

@@ -39,6 +39,11 @@ def report_on(desk, day):
     desk.save_calendar("earnings.json", [{"ticker": "AMD", "earnings_date": str(day)}])
 
 
+def filings_read(sec):
+    """The list of filings is read anyway, for new 8-Ks."""
+    return [path for path, *_ in sec.requests if path.startswith("/Archives")]
+
+
 def pcts(fact):
     return [move.pct for move in fact.value]
 
@@ -96,7 +101,7 @@ async def test_a_report_outside_the_window_reads_no_moves_and_no_lesson(desk, se
 
     context = await desk.context("AMD")
 
-    assert (context.earnings, context.hindsight.notes, sec.requests) == (None, (), [])
+    assert (context.earnings, context.hindsight.notes, filings_read(sec)) == (None, (), [])
 
 
 async def test_a_current_study_is_used_instead_of_edgar_and_only_up_to_now(desk, sec):
@@ -104,7 +109,7 @@ async def test_a_current_study_is_used_instead_of_edgar_and_only_up_to_now(desk,
 
     outlook = (await desk.context("AMD")).earnings
 
-    assert (pcts(outlook.moves), sec.requests) == ([4, -6, 2, 8], [])
+    assert (pcts(outlook.moves), filings_read(sec)) == ([4, -6, 2, 8], [])
     assert outlook.lessons == (a_lesson(80),)
 
 

@@ -88,6 +88,8 @@ def test_a_recommendation_gives_a_committee_line():
             "targets": [94],
             "made_by": "rules",
             "unknowns": [],
+            "headlines": None,
+            "filings": None,
             "data_completeness": None,
             "key_gaps": None,
             "recent_takes_count": 0,

@@ -125,8 +125,8 @@ def _pieces(line: Line) -> Iterator[str]:
     """Split a line into pieces that fit a field, between words so that numbers stay whole."""
     while size_of(whole := _markdown(line)) > MAX_FIELD:
         head = _head(line)
-        yield _markdown(line._replace(text=head))
-        line = Line("", line.text[len(head) :].lstrip(), opinion=line.opinion)
+        yield _markdown(line._replace(text=head, url=None))
+        line = Line("", line.text[len(head) :].lstrip(), opinion=line.opinion, url=line.url)
     yield whole
 
 
@@ -155,7 +155,8 @@ def _markdown(line: Line) -> str:
     label = f"**{line.label}:** " if line.label else ""
     countdown = f" (<t:{line.countdown.timestamp():.0f}:R>)" if line.countdown else ""
     text = f"*{escape(line.text)}*" if line.opinion else escape(line.text)
-    return label + text + countdown
+    link = f" [{line.site}]({line.url})" if line.site else ""
+    return label + text + countdown + link
 
 
 def _fits(embed: dict[str, Any]) -> bool:

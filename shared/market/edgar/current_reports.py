@@ -6,7 +6,7 @@ from shared.events.contexts import NewsItem
 from shared.market.edgar.client import Edgar, NotOnEdgar
 from shared.market.edgar.earnings_releases import Filing
 from shared.market.edgar.filing_lists import read_submissions
-from shared.market.edgar.filings import DATED_AHEAD, filing_folder, filing_header, older_filings
+from shared.market.edgar.pages import DATED_AHEAD, filing_folder, filing_header, older_filings
 from shared.market.source import NoData
 from shared.trading.hours import new_york_date
 from shared.views.news_text import FILING_WINDOW

@@ -1,6 +1,5 @@
 """A ticker's latest stories from yfinance, with their own threads, cache and rate limit."""
 
-import re
 from collections import deque
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -11,6 +10,7 @@ import msgspec
 from shared.core.clock import Clock
 from shared.events.base import Time
 from shared.events.contexts import NewsItem
+from shared.formats.links import link_host
 from shared.formats.text import one_line
 from shared.market.headlines import Story
 from shared.market.request_cache import CallCache
@@ -22,8 +22,6 @@ STORIES = 30  # Most of a large company's are about others.
 REQUESTS_A_MINUTE = 30
 MAX_TITLE_CHARS = 200
 _MINUTE = timedelta(minutes=1)
-# No user name, and no character that could end a link in Markdown or in a terminal.
-_SAFE_URL = re.compile(r"https://[\w.-]{1,100}(?:[/?][\w./?&=%+~#:,;!@-]{0,300})?", re.ASCII)
 _UNREADABLE = "Yahoo's news came in a form that cannot be read"
 
 
@@ -114,6 +112,6 @@ def _story(content: _Content) -> Story:
         title=one_line(content.title, MAX_TITLE_CHARS),
         publisher=one_line(str((content.provider or {}).get("displayName") or "Yahoo"), 40),
         at=content.pub_date,
-        url=next((each for each in links if _SAFE_URL.fullmatch(str(each))), None),
+        url=next((each for each in links if link_host(str(each))), None),
     )
     return Story(item, frozenset(each["symbol"] for each in tags if each and each.get("symbol")))
