@@ -17,7 +17,7 @@ from shared.llm.hosting import is_local
 from shared.llm.messages import Answer, Question
 from shared.llm.prices import ASSUMED, LOCAL, Price, find_price
 from shared.llm.provider import Provider, Request
-from shared.llm.reply_schema import InvalidReply, read_reply, schema_of
+from shared.llm.reply_schema import MAX_ENUM_IDS, InvalidReply, read_reply, schema_of
 from shared.llm.results import Result
 from shared.llm.thinking import Thinking, fallback_thinking, initial_thinking
 from shared.views.model_spending import JobBudget, Refusal, usage_in
@@ -47,6 +47,7 @@ class Models:
         self._providers: dict[str, Provider] = {}
         self._prices: dict[str, Price] = {}  # By model.
         self._thinking: dict[str, Thinking] = {}  # By seat, where the first choice failed.
+        self._ids: dict[str, set[str]] = {}  # By agent: those offered to a hosted model so far.
         self._loading = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
@@ -100,10 +101,11 @@ class Models:
         if settings.key is None:
             return Answer(model=model, failure=f"{settings.key_variable} is not set")
 
-        thinking = self._thinking.get(seat) or initial_thinking(
-            self._llm.efforts.get(seat), is_local=is_local(settings, model_name)
-        )
-        request = Request(model_name, question, schema_of(kind, question.ids), thinking)
+        local = is_local(settings, model_name)
+        effort = self._llm.efforts.get(seat)
+        thinking = self._thinking.get(seat) or initial_thinking(effort, is_local=local)
+        ids = question.ids if local else self._stable_ids(question)
+        request = Request(model_name, question, schema_of(kind, ids), thinking)
         job_id = about.removeprefix(job_trail("")) if self._for_jobs else None
         price = await self.price_of(model)
         call = Call(about, model, settings.account, request, price, seat, job_id)
@@ -113,6 +115,15 @@ class Models:
         if cause := answer.failure:
             log.warning("a model gave no answer", agent=question.agent, about=about, cause=cause)
         return answer
+
+    def _stable_ids(self, question: Question) -> list[str]:
+        """Return the question's ids and the agent's earlier ones, so that its schema settles.
+
+        Hosted providers compile each new schema, which delays the reply, and then cache it.
+        """
+        ids = self._ids.get(question.agent, set()).union(question.ids)
+        self._ids[question.agent] = ids if len(ids) <= MAX_ENUM_IDS else set(question.ids)
+        return sorted(self._ids[question.agent])
 
     async def _provider(self, settings: ProviderSettings) -> Provider:
         async with self._loading:

@@ -20,7 +20,7 @@ _MARKUP = _pattern(
     r"(?m)^ *(?:[-+•>#]+|\d[.)]) +|</?[a-z]+ ?/?>|~~|\|\||(?<![^\W_])_+|_+(?![^\W_])"
     r"|(?<=\])\([^()]*\)| ?\[[\w, ]+\](?=[.,;]|$| ?\[)|(?-i:\$(?=[A-Z]{1,5}\b))"
 )
-_LINK_OR_MENTION = _pattern(r"://|\w\.[a-z]{2,}|@|<\S|\\|[{}\ufffd]")
+_LINK_OR_MENTION = _pattern(r"://|\w\.[a-z]{2,}|@|<\S|\\|[{}]")
 _ASIDE = _pattern(r" ?\([^()]*\)")
 
 _VALUE = rf"(?:{MONTH}\.? \d\d?(?:st|nd|rd|th)?|{WEEKDAY}|\$?\d[\d,]*(?:\.\d+)?[%x]?)"
@@ -55,9 +55,11 @@ _AS_A_SENTENCE = {
 _REASON = _pattern(r",? because |, (?:with|given|since|as) |; ")
 _OPENING_REASON = _pattern(r"(?:with|given|since|because) [^,]+, (?=[^,]+$)")
 _HAS_VERB = _pattern(rf"\b{_VERB} \w")
+# In a condition or a choice, a figure need not be a fact's, so the sentence needs it.
 _CONDITION = _pattern(
     r"\b(?:if|unless|when|once|until|would|then|otherwise|else|provided|assuming|as long as|except"
-    r"|wait|buy|sell|exit|enter|(?:a|any) (?:close|break|drop|move|fall|rise|rally|dip|gap))\b"
+    r"|wait|buy|sell|exit|enter|use|prefer|pick|choose|roll|go with|better|safer|rather"
+    r"|than (?:the|its|a)|(?:a|any) (?:close|break|drop|move|fall|rise|rally|dip|gap))\b"
 )
 _CONTRAST = _pattern(r"\b(?:but|however|yet|though|although|still|despite|instead)\b")
 _QUALIFIER = _pattern(rf"(?:only|not|just|unless|until|provided|except)\b|{_CONTRAST.pattern}")
@@ -87,9 +89,9 @@ def without_figures(text: str, statements: Iterable[str] = ()) -> str:
 
 def _plain(text: str) -> str:
     """Fold look-alike characters, and remove markup, emoji and invisible characters."""
-    marked = "".join("0" if each.isnumeric() or each in "💯🔟" else each for each in text)
-    ascii_digits = "".join(a if a.isascii() else b for a, b in zip(text, marked, strict=True))
-    folded = unicodedata.normalize("NFKC", ascii_digits).replace("...", "…")
+    # Folding would turn "Ⅻ" into letters. Any digit will do, since none is kept.
+    digits = ("9" if not c.isascii() and (c.isnumeric() or c in "💯🔟") else c for c in text)
+    folded = unicodedata.normalize("NFKC", "".join(digits)).replace("...", "…")
     visible = "".join(
         each
         for each in folded.translate(_PUNCTUATION)
@@ -126,8 +128,8 @@ def _readings(sentence: str) -> Iterable[str]:
         opening = f"{_AS_A_SENTENCE[joint['that'].lower()]} " if joint["that"] else ""
         if not _CONTRAST.search(sentence):
             yield capital(opening + sentence[joint.end() :])
-    if opening_reason := _OPENING_REASON.match(sentence):
-        yield capital(sentence[opening_reason.end() :])
+    if (reason := _OPENING_REASON.match(sentence)) and _HAS_VERB.search(sentence, reason.end()):
+        yield capital(sentence[reason.end() :])
     if reason := _REASON.search(sentence):
         claim = sentence[: reason.start()]
         is_whole = _HAS_VERB.search(claim) and not _NEGATION.search(claim)

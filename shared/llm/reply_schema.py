@@ -17,6 +17,7 @@ T = TypeVar("T")
 Schema = dict[str, Any]
 
 MAX_DROPPED_ITEMS = 20
+MAX_ENUM_IDS = 200  # OpenAI allows 1,000 enum values in all, and a reply may cite in four places.
 
 _IS_ID = "x-statement-id"
 # An enum of the question's ids in the schema, but any text in a reply, so that a wrong id costs
@@ -40,7 +41,7 @@ def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
             node = whole["$defs"][node["$ref"].rpartition("/")[2]]
         node = {key: value for key, value in node.items() if key not in ("default", "title")}
         if node.pop(_IS_ID, False):
-            node |= {"enum": list(ids)} if ids else {"maxLength": 60}
+            node |= {"enum": list(ids)} if 0 < len(ids) <= MAX_ENUM_IDS else {"maxLength": 60}
         if "properties" in node:
             fields = {name: strict(field) for name, field in node["properties"].items()}
             node |= {"properties": fields, "required": list(fields), "additionalProperties": False}

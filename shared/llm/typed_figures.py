@@ -65,7 +65,8 @@ _NAME = re.compile(
 )
 # A name only where a statement has it too: a ticker (FIVE), a product (H100) or a measure.
 _OWN_NAME = re.compile(
-    r"\b(?:[A-Z]{2,4}|(?!(?:[QH][1-4]|[FC]Y\d+)\b|USD|EUR|GBP)[A-Z]{1,4}-?\d{1,4}[A-Z]?"
+    rf"\b(?:[A-Z]{{2,4}}|(?![QH][1-4]\b|(?i:[FC]Y|USD|EUR|GBP|{MONTH})-?\d)"
+    r"[A-Z]{1,4}-?\d{1,4}[A-Z]?"
     r"|\d{1,3}-(?:day|week|month) (?:high|low|range|average|volatility|return))(?![\w%]|[.,]\d)"
 )
 

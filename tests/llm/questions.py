@@ -49,7 +49,7 @@ async def job_client(bus, settings, budget):
 async def card_client(bus, settings):
     async with Models(settings) as models:
 
-        async def ask(question=QUESTION, seconds=20, step=None):
-            return await models.ask(step or a_step(bus), "toro", question, View, seconds)
+        async def ask(question=QUESTION, seconds=20, step=None, kind=View):
+            return await models.ask(step or a_step(bus), "toro", question, kind, seconds)
 
         yield ask
