@@ -9,13 +9,19 @@ from msgspec.structs import replace
 from services.committee.phrasing import fit_sentences, percent, sentence
 from shared.events.contexts import ContextBuilt, Fact, Objection
 from shared.events.limits import blocking
-from shared.events.recommendations import RecommendationMade, RevisionChange, RevisionDropped
+from shared.events.recommendations import (
+    RecommendationMade,
+    RevisionChange,
+    RevisionDropped,
+    SeatPoint,
+)
 from shared.events.requests import DecisionRequested
 from shared.facts import relevant_facts
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
 from shared.views.card import CardView, card_price, regime_change
 from shared.views.recommendation_text import call_change, option_trade
+from shared.views.seat_points import points_text
 
 _OUTCOME_TEXT = {"TAKE": "was taken", "PASS": "was passed"}
 _NO_CHANGE = "What is known of the price, regime, levels, options, calendar and book is the same."
@@ -40,17 +46,22 @@ def _would_close(request: DecisionRequested, card: CardView) -> bool:
 
 
 def with_revision_summary(
-    old: RecommendationMade, new: RecommendationMade, objection: Objection, answer: str | None
+    old: RecommendationMade,
+    new: RecommendationMade,
+    objection: Objection,
+    answer: tuple[SeatPoint, ...] | None,
 ) -> RecommendationMade:
     """`answer` is the reply of PIVOT's model to the objection, if there is one."""
+    unanswered = "" if answer else "PIVOT gave no answer that cites a fact."
     if answer is None:
-        answer = "PIVOT's seat is held by the rules, which cannot weigh an objection's words."
+        unanswered = "PIVOT's seat is held by the rules, which cannot weigh an objection's words."
     change = RevisionChange(
         objection=objection, was=old.action, was_conviction=old.seats.pivot.conviction, why=""
     )
     outcome = sentence(call_change(replace(new, change=change)))
     changes = list(_changes(old, new)) or [_NO_CHANGE]
-    return replace(new, change=replace(change, why=fit_sentences([outcome, answer, *changes])))
+    why = f"{fit_sentences([outcome, unanswered, *changes])} {points_text(answer or ())}".rstrip()
+    return replace(new, change=replace(change, why=why, answer=answer or ()))
 
 
 def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:

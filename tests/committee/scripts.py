@@ -2,20 +2,37 @@
 
 import re
 
+
+def point(inference, *facts):
+    return {"facts": list(facts or ["alert"]), "inference": inference}
+
+
+def argues(*points):
+    return {"points": list(points)}
+
+
 USUAL = {
-    "TORO": {"analysis": "Price at 100.00 holds its trend.", "conviction": "HIGH"},
-    "URSA": {"analysis": "Little argues for a fall.", "conviction": "LOW"},
-    "RISK": {"analysis": "The risks are the usual ones.", "danger": "LOW"},
+    "TORO": argues(point("Price holds its trend.")) | {"conviction": "HIGH"},
+    "URSA": argues(point("Little argues for a fall.")) | {"conviction": "LOW"},
+    "RISK": argues(point("The risks are the usual ones.")) | {"danger": "LOW"},
     "PIVOT": {
-        "synthesis": "Take it, and stop admiring it.",
-        "disagreement": "TORO and URSA differ on the trend, and TORO is right.",
-        "invalidation": "A trade through the stop.",
+        "marks": [],
+        "synthesis": [point("Take it, and stop admiring it.")],
+        "disagreement": point("TORO and URSA differ on the trend, and TORO is right."),
+        "invalidation": point("A trade through the stop.", "stop", "alert"),
         "action": "TAKE",
         "conviction": "HIGH",
     },
-    "SCREENSHOT": {"description": "Call sweeps, clustered on one expiry."},
+    "SCREENSHOT": {"description": "Call sweeps, clustered on a near expiry."},
 }
-ANSWER = {"answer_to_objection": "You are worried, which is not an argument."}
+ANSWER = {"answer_to_objection": point("You are worried, which is not an argument.", "objection")}
+
+
+def citable(asked):
+    """The ids in the schema's enum."""
+    fields = asked.schema["properties"]
+    one = (fields.get("points") or fields["synthesis"])["items"]
+    return one["properties"]["facts"]["items"]["enum"]
 
 
 def seat_of(asked):

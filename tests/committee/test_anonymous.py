@@ -13,13 +13,13 @@ from shared.events.contexts import Catalyst, Technicals
 from shared.events.recommendations import RecommendationMade
 from shared.llm.client import Models
 from tests.builders import NOW, a_context, a_regime, a_signal, built, known
-from tests.committee.scripts import says, seat_of
+from tests.committee.scripts import argues, point, says, seat_of
 from tests.fakes.models import REFUSAL, fake_models
 from tests.processes import committee_json, log_lines
 from tests.replay.past import made_up_past
 from tests.support import QUICK, arrival
 
-RELATIVE = {"analysis": "The stop is 3% below. Support is at 91.37."}
+RELATIVE = argues(point("The stop is close. Support is at 91.37.", "stop"))
 
 
 def a_setup(ticker, scale, vix, days_old, words):
@@ -60,9 +60,10 @@ async def test_one_setup_reads_the_same_whatever_its_ticker_prices_and_texts(
             server.requests.clear()
 
     assert sent[0] == sent[1]
-    assert len(sent[0]) == 5  # With TORO's second try.
+    assert len(sent[0]) == 4
     assert "no bolder than WATCHING" in "".join(sent[0])
-    assert made.seats.toro.analysis == "The stop is 3% below."
+    assert "194.00" in made.seats.toro.analysis
+    assert made.seats.toro.analysis.endswith("(Opinion: The stop is close.)")
     assert (made.signal.ticker, made.plan.stop, made.seats.risk.stop[:3]) == ("GME", 194, "194")
 
 

@@ -19,6 +19,7 @@ from tests.builders import NOW, a_context, built, known, unknown
 from tests.committee.builders import UPTREND, due, long, strong
 from tests.committee.option_builders import card, quoted
 from tests.committee.scripts import says
+from tests.discord_publisher.builders import section
 from tests.fakes.models import fake_models
 from tests.support import QUICK, arrival, stored
 
@@ -60,7 +61,7 @@ def test_dearer_options_are_a_change_even_if_the_stock_has_not_moved():
     rules = {"risk": {"account_size": 70_000}, "options": ONE_CALL}
     old, new = (card(contracts=quoted(each), rules=rules) for each in (0.25, 0.28))
 
-    why = with_revision_summary(old, new, OBJECTION, "Noted.").change.why
+    why = with_revision_summary(old, new, OBJECTION, None).change.why
 
     was, now = "2 × Apr 17 100 call at 3.44", "1 × Apr 17 100 call at 3.83"
     assert f"The option trade was {was}, and is now {now}." in why
@@ -114,7 +115,11 @@ async def test_models_get_the_objection_and_pivot_answers_it(real_bus, start, ma
         _, made = await arrival(real_bus, RecommendationMade, 2)
 
     assert [OBJECTION.text in asked.user for asked in server.requests] == [True] * 4
-    assert made.change.why.startswith("The call changed from TAKE to PASS. You are worried")
+    assert made.change.why.startswith("The call changed from TAKE to PASS.")
+    assert [text for _, text in section(made, "Revision 2")[-2:]] == [
+        "You objected to the earlier call, TAKE with MEDIUM conviction.",
+        "Opinion: You are worried, which is not an argument.",
+    ]
 
 
 @pytest.mark.parametrize(("events", "word"), [(taken(), "taken"), (taken()[:1], "answered")])

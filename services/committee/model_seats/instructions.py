@@ -1,85 +1,68 @@
-"""The parts of a prompt other than the fact sheet. None reveals the trader's positions."""
+"""The parts of a prompt that code writes, besides the facts. None reveals a position."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-import msgspec
-
-from services.committee.analysis.prepare import Analysis
-from services.committee.evaluation import usable
-from services.committee.model_seats.reply_types import Reply, RiskReply
-from services.committee.phrasing import paragraph
-from shared.events.contexts import Book, Objection
-from shared.events.recommendations import Case, RecommendationMade
-from shared.formats.text import join_words
-from shared.llm.fact_check import KnownFigures, remove_unverified, sentences
+from services.committee.model_seats.seat_views import SeatView
+from shared.events.contexts import Objection
+from shared.events.recommendations import RecommendationMade
+from shared.llm.citations import Statement, ids_of
 from shared.llm.untrusted_text import quoted
-from shared.portfolio.bets import bets_of
 
-MAX_FIGURES_LISTED = 10
-
-# Mentions of a holding without its ticker: "your Nvidia calls", "the book is heavy in tech".
-_MENTIONS_HOLDINGS = re.compile(
-    r"\b(?:already|existing|book|portfolio|positions|holdings?|held|owns?|took|exposure|overlap\w*"
-    r"|concentrat\w+|hedg\w+|(?:you|trader) (?:also |still )?(?:holds?|ha(?:ve|s)|are|is)|you['’]re"
-    r"|(?:your|trader['’]s)(?! (?:stop|entry|target|limit|risk)))\b",
-    re.IGNORECASE,
+# These follow every prompt, so that a trader's own file need not describe the reply.
+_FORMAT = "Reply with a JSON object in this format, whatever is said above of fields or figures."
+_NO_FIGURES = "no figure, date, weekday or number word"
+_POINT = (
+    f"{_FORMAT} A point has `facts`, the ids of the one or two facts that it rests on, and "
+    f"`inference`, one short sentence on what follows from them, with {_NO_FIGURES}. The trader "
+    "reads those facts and then your inference, so do not restate them. A point that cites no "
+    "fact is dropped."
 )
+_POINTS = f"{_POINT}\n- `points`: your analysis, as one to three points, the weightiest first."
+_CASE = f"{_POINTS}\n- `conviction`: HIGH, MEDIUM or LOW."
+REPLY_FORMATS = {
+    "TORO": _CASE,
+    "URSA": _CASE,
+    "RISK": f"{_POINTS}\n- `danger`: HIGH, MEDIUM or LOW.",
+    "PIVOT": (
+        f"{_POINT}\n"
+        "- `marks`: each of the seats' points whose inference `contradicts` the facts that it "
+        "cites, or `goes_beyond` them by stating as fact what they do not say. A marked inference "
+        "is withheld from the trader, so do not mark one that you merely disagree with. Usually "
+        "there is none.\n"
+        "- `synthesis`: the reason for your call, as one or two points.\n"
+        "- `disagreement`, `invalidation` and, if asked for, `answer_to_objection`: a point each.\n"
+        "- `action`: TAKE, WATCHING or PASS. `conviction`: HIGH, MEDIUM or LOW."
+    ),
+    "SCREENSHOT": f"{_FORMAT}\n- `description`: two or three sentences, with {_NO_FIGURES}.",
+}
 
 
 def extras(
-    screenshot: str | None, objection: Objection | None, previous: RecommendationMade | None
-) -> list[str]:
-    """The screenshot's description and the trader's objection, which every seat gets."""
-    parts = []
+    screenshot: str, objection: Objection | None, previous: RecommendationMade | None
+) -> Iterator[tuple[Statement, str]]:
+    """The screenshot and the objection: a statement to cite for each, and its words as data."""
     if screenshot:
-        parts.append(quoted("A model's reading of the whale screenshot", screenshot))
+        text = "A model read your screenshot of the flow, and nothing checks its reading."
+        yield Statement("screenshot", text), quoted("The screenshot's reading", screenshot)
     if objection and previous:
         call = f"{previous.action} with {previous.seats.pivot.conviction} conviction"
-        parts.append(f"The committee's earlier call was {call}. The trader objects.")
-        parts.append(quoted("The trader's objection", objection.text))
-    return parts
+        statement = Statement("objection", f"You objected to the earlier call, {call}.")
+        yield statement, quoted("The trader's objection", objection.text)
 
 
-def first_round(
-    analysis: Analysis, cases: Sequence[Case], risk_reply: RiskReply | None, known: KnownFigures
-) -> list[str]:
-    """The three seats' checked replies, for PIVOT's prompt."""
-    if risk_reply:
-        text = _without_holdings(risk_reply.analysis, analysis, known)
-        text = text or "My objections concern the trader's positions, which you are not shown."
-        return model_replies(cases, msgspec.structs.replace(risk_reply, analysis=text))
-    concerns = paragraph([each.text for each in analysis.public_concerns])
-    return [*model_replies(cases, None), quoted("RISK", concerns)]
+def for_pivot(view: SeatView, rating: str, *, saw_private: bool = False) -> str:
+    """A seat's points, without any that cites a private fact.
 
-
-def model_replies(cases: Sequence[Case], risk_reply: RiskReply | None) -> list[str]:
-    parts = [
-        quoted(f"{case.agent}, with {case.conviction} conviction", case.analysis) for case in cases
-    ]
-    if risk_reply:
-        parts.append(quoted(f"RISK, who rates the danger {risk_reply.danger}", risk_reply.analysis))
-    return parts
-
-
-def _without_holdings(text: str, analysis: Analysis, known: KnownFigures) -> str:
-    """Remove each sentence that mentions a holding, or has a figure that only RISK was shown."""
-    context = analysis.evaluation.context
-    rows = (usable(context.book) or Book()).positions
-    held = {each.ticker for each in rows} | {bet.ticker for bet in bets_of(context)}
-    others = held - {analysis.evaluation.signal.ticker}
-    return " ".join(
-        sentence
-        for sentence in sentences(remove_unverified(text, known).text)
-        if not (held and _MENTIONS_HOLDINGS.search(sentence))
-        and not any(re.search(rf"(?<!\w){re.escape(ticker)}(?!\w)", sentence) for ticker in others)
-    )
-
-
-def correction(reply: Reply, figures: Sequence[str]) -> list[str]:
-    """What is added to the prompt for the one retry."""
-    return [
-        quoted("Your last reply", msgspec.json.encode(reply).decode()),
-        quoted("Its figures that match no fact", join_words(figures, most=MAX_FIGURES_LISTED)),
-        "Answer again. Copy each of those figures from the fact sheet, or leave it out.",
-    ]
+    A seat that was shown private facts could reveal them in any inference, whatever it cites. So
+    PIVOT gets none of that seat's words, only the ids of the public facts that it chose.
+    """
+    lines = [f"{view.result.seat}, {rating}:"]
+    for name, point in view.numbered().items():
+        facts = ", ".join(ids_of(point.facts))
+        if point.is_private:
+            continue
+        if saw_private or not point.inference:
+            lines.append(f"It points to {facts}.")
+        else:
+            lines.append(quoted(f"{name}, citing {facts}", point.inference))
+    return "\n".join(lines)
