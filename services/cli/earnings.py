@@ -26,6 +26,7 @@ from shared.market.edgar.client import NOT_SET_UP, Edgar
 from shared.trading.tickers import read_ticker
 from shared.views import earnings_study_table as words
 from shared.views.earnings_study import Quarter, headline, quarters_of, score
+from shared.views.lessons import show_point, study_points
 
 
 async def earnings(
@@ -106,8 +107,8 @@ def show(ticker: str, quarters: Sequence[Quarter], folder: Path | None) -> None:
 
 def _lessons(quarters: Sequence[Quarter]) -> list[str]:
     for each in reversed(quarters):
-        if each.feedback and each.feedback.lessons:
-            lessons = [f"  {one_line(line, 200)}" for line in each.feedback.lessons]
+        if each.feedback and (points := study_points(each.feedback, "lessons")):
+            lessons = [f"  {one_line(show_point(point), 2000)}" for _, point in points]
             return [f"The model's lessons from {words.row(each).day}:", *lessons]
     return []
 

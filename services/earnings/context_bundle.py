@@ -7,6 +7,7 @@ import msgspec
 
 from shared.events.base import Record, Status, Time
 from shared.events.lessons import Lesson
+from shared.formats.passages import Passage
 
 
 class SourceData(Record, frozen=True, kw_only=True):
@@ -30,7 +31,9 @@ class Bundle(Record, frozen=True, kw_only=True):
     ticker: str
     accession: str
     as_of: Time
-    content: str = msgspec.field(name="8k_content")
+    content: str = msgspec.field(name="8k_content")  # All of it, or the passages of a long one.
+    passages: tuple[Passage, ...] = ()  # Those that the models see. Older bundles have none.
+    passage_count: int = 0  # In the whole release.
     guidance_history: str
     u1_feedback: tuple[Lesson, ...]
     fetched_data: dict[str, Fetched] = {}

@@ -8,17 +8,15 @@ from itertools import count
 from services.earnings.reply_types import Plan, PredictionReply, Query, Review
 from shared.events.base import Event
 from shared.events.earnings_studies import EARNINGS, Move, Prediction, QuarterPredicted, Release
-from shared.events.lessons import Lesson
-from shared.formats.text import one_line
-from shared.llm.fact_check import KnownFigures, remove_unverified, sentences
+from shared.events.lessons import MAX_LINES, Lesson, LessonPoint
+from shared.llm.citations import Statement, checked_points, cited, plain_words
 from shared.trading.hours import new_york_date, next_close
 from shared.views.earnings_study import FLAT_PCT, Quarter, show_forecast, show_pct
+from shared.views.lessons import show_point
 
-MAX_QUESTIONS = 6
 MAX_TIERS = 3
 MAX_SOURCES = 3  # In a tier.
-MAX_REASONS = 4
-MAX_WHY_SENTENCES = 3
+MAX_WHY_POINTS = 3
 MAX_MOVE_PCT = 100
 FIRST_RETRY, LONGEST_RETRY = timedelta(hours=1), timedelta(days=1)
 
@@ -39,17 +37,15 @@ def original_of(release: Release, others: Iterable[Release]) -> Release | None:
     return next((each for each in earlier if next_close(each.accepted_at) == close), None)
 
 
-def normalize_plan(plan: Plan, known: KnownFigures) -> Plan:
-    """Apply the plan's size limits, make its keys unique, and remove unverified figures."""
+def normalize_plan(plan: Plan) -> Plan:
+    """Apply the plan's size limits, make its keys unique, and remove the model's figures."""
     questions: dict[str, Query] = {}
-    for each in plan.questions[:MAX_QUESTIONS]:
+    for each in plan.questions:
         stem = _slug(each.output_key) or "data"
         keys = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
         key = next(key for key in keys if key not in questions)
         tiers = [names[:MAX_SOURCES] for tier in each.fetch if (names := source_names(tier))]
-        questions[key] = Query(
-            remove_unverified(each.question, known).text, key, tuple(tiers[:MAX_TIERS])
-        )
+        questions[key] = Query(plain_words(each.question), key, tuple(tiers[:MAX_TIERS]))
     return Plan(tuple(questions.values()))
 
 
@@ -57,20 +53,23 @@ def source_names(written: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(_slug, written))))
 
 
-def prediction_from(reply: PredictionReply, known: KnownFigures, model: str) -> Prediction | str:
+def prediction_from(
+    reply: PredictionReply, shown: Sequence[Statement], model: str
+) -> Prediction | str:
     """Return the prediction, or why it is invalid. A fall may be written without its sign."""
     if not abs(reply.move_pct) <= MAX_MOVE_PCT:
         return f"the predictor's move is over {MAX_MOVE_PCT}%"
     if _contradicts_itself(reply):
         return "the predictor's call contradicts itself"
-    checked = [remove_unverified(each, known) for each in reply.reasons]
+    points = checked_points(reply.reasons, shown)
     return Prediction(
         signal=reply.signal,
         direction=reply.direction,
         move_pct=round(-abs(reply.move_pct) if reply.direction == "down" else reply.move_pct, 2),
         confidence=reply.confidence,
-        reasons=tuple(one_line(each.text, 280) for each in checked if each.text)[:MAX_REASONS],
-        removed=sum(each.count for each in checked),
+        reasons=tuple(map(show_point, points)),
+        points=points,
+        removed=sum(not cited(each.facts, shown) for each in reply.reasons),
         model=model,
     )
 
@@ -85,20 +84,27 @@ def _contradicts_itself(reply: PredictionReply) -> bool:
 
 def feedback_from(
     review: Review,
-    known: KnownFigures,
+    shown: Sequence[Statement],
     ticker: str,
     prediction: Prediction,
     move: Move,
     end: datetime,
 ) -> Lesson:
-    """Build a lesson from the computed comparison and the learner's fact-checked review."""
+    """Build a lesson from the computed comparison and the points of the learner's review."""
+    written = {
+        "what_worked": review.what_worked,
+        "what_failed": review.what_failed,
+        "why": review.why,
+        "lessons": review.predictor_lessons,
+        "planner_lessons": review.planner_lessons,
+    }
+    points = {
+        part: checked_points(each, shown)[: MAX_LINES.get(part, MAX_WHY_POINTS)]
+        for part, each in written.items()
+    }
 
-    def checked(lines: Sequence[str]) -> tuple[str, ...]:
-        return tuple(
-            " ".join(text.split())
-            for line in lines
-            if (text := remove_unverified(line, known).text)
-        )
+    def opinions(part: str) -> tuple[str, ...]:
+        return tuple(each.inference for each in points[part] if each.inference)
 
     return Lesson(
         known_at=end,
@@ -106,11 +112,12 @@ def feedback_from(
         kind=EARNINGS,
         predicted=show_prediction(prediction),
         actual=show_move(move),
-        what_worked=checked(review.what_worked),
-        what_failed=checked(review.what_failed),
-        why=" ".join(checked(sentences(review.why))[:MAX_WHY_SENTENCES]),
-        lessons=checked(review.predictor_lessons),
-        planner_lessons=checked(review.planner_lessons),
+        what_worked=opinions("what_worked"),
+        what_failed=opinions("what_failed"),
+        why=" ".join(opinions("why")),
+        lessons=opinions("lessons"),
+        planner_lessons=opinions("planner_lessons"),
+        points=tuple(LessonPoint(part, each) for part in points for each in points[part]),
     )
 
 

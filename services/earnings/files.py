@@ -29,6 +29,7 @@ from shared.events.earnings_studies import (
 from shared.events.lessons import Lesson
 from shared.trading.hours import new_york_date
 from shared.views.earnings_study import Quarter, is_hit, move_direction
+from shared.views.lessons import show_point, study_points
 
 GROUP = "study-files"
 READS = (QuarterMeasured, QuarterSkipped, BundleAssembled, QuarterPredicted, QuarterAttributed)
@@ -102,6 +103,10 @@ def _filing(quarter: Quarter) -> dict[str, object]:
 
 
 def _feedback(prediction: Prediction, move: Move, lesson: Lesson) -> dict[str, object]:
+    def lines(part: str) -> list[str]:
+        points = study_points(lesson, part)
+        return [show_point(each) if each.facts else each.inference for _, each in points]
+
     return {
         "prediction_comparison": {
             "predicted_signal": prediction.signal,
@@ -111,11 +116,12 @@ def _feedback(prediction: Prediction, move: Move, lesson: Lesson) -> dict[str, o
             "actual_move_pct": move.pct,
             "correct": is_hit(prediction, move),
         },
-        "what_worked": lesson.what_worked,
-        "what_failed": lesson.what_failed,
-        "why": lesson.why,
-        "predictor_lessons": lesson.lessons,
-        "planner_lessons": lesson.planner_lessons,
+        "what_worked": lines("what_worked"),
+        "what_failed": lines("what_failed"),
+        "why": " ".join(lines("why")),
+        "predictor_lessons": lines("lessons"),
+        "planner_lessons": lines("planner_lessons"),
+        "points": lesson.points,
     }
 
 

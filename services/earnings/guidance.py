@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from shared.events.earnings_studies import Release
 from shared.formats.text import whole_lines
-from shared.llm.fact_check import sentences
+from shared.llm.prose import sentences
 from shared.trading.hours import new_york_date
 
 MAX_OUTLOOK_CHARS = 2000
-MAX_RELEASE_CHARS = 16_000
 MAX_RELEASES = 8  # In a history.
-CUT = "[The release was cut here for length.]"
 
 _HEADING_CHARS = 90
 _OUTLOOK = re.compile(r"\b(?:outlook|guidance|expectations|forecasts?)\b", re.I)
@@ -36,32 +34,18 @@ def outlook(text: str) -> list[str]:
         for sentence in sentences(line)
         if _EXPECTS.search(sentence) and re.search(r"[$%€£]", sentence)
     )
-    found = dict.fromkeys([*_under_headings(lines), *elsewhere])
-    return whole_lines([each for each in found if len(each) < MAX_OUTLOOK_CHARS], MAX_OUTLOOK_CHARS)
+    return list(dict.fromkeys([*_under_headings(lines), *elsewhere]))
 
 
 def history(earlier: Iterable[tuple[Release, str | None]]) -> str:
     """Render earlier releases' outlooks as Markdown. A text of None could not be read."""
     sections = []
     for release, text in earlier:
-        lines = "\n".join(f"- {line}" for line in outlook(text or ""))
+        found = [each for each in outlook(text or "") if len(each) < MAX_OUTLOOK_CHARS]
+        lines = "\n".join(f"- {line}" for line in whole_lines(found, MAX_OUTLOOK_CHARS))
         note = "The release could not be read." if text is None else "No outlook was found in it."
         sections.append(f"## Release of {new_york_date(release.accepted_at)}\n\n{lines or note}")
     return "\n\n".join(sections)
-
-
-def truncate_release(text: str) -> str:
-    """Truncate a release for a prompt, keeping its start and its outlook."""
-    if len(text) <= MAX_RELEASE_CHARS:
-        return text
-    start = text[: MAX_RELEASE_CHARS - MAX_OUTLOOK_CHARS]
-    # Cut at the end of a line or word, since a truncated figure is a wrong figure.
-    end = start.rfind("\n", len(start) // 2)
-    start = start[:end] if end > 0 else start.rpartition(" ")[0]
-    later = outlook(text)
-    if all(line in start for line in later):
-        return f"{start}\n{CUT}"
-    return "\n".join([start, CUT, "Its outlook:", *later])
 
 
 def _under_headings(lines: Sequence[str]) -> Iterator[str]:

@@ -45,7 +45,9 @@ async def attribute(
     bundle = msgspec.convert(stored.bundle, Bundle) if stored else None
     prompt = prompt_inputs.with_results(prompt, results, bundle)
     review = await llm.ask(LEARNER, prompt, Review)
-    lesson = decide.feedback_from(review, prompt.known, release.ticker, prediction, move, known_at)
+    lesson = decide.feedback_from(
+        review, prompt.statements, release.ticker, prediction, move, known_at
+    )
     now = bus.clock()
     await study_store.write_once(
         bus,

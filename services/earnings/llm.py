@@ -9,6 +9,7 @@ from services.earnings.prompt_inputs import Input
 from shared.bus import Step
 from shared.core.errors import UserError
 from shared.events.earnings_studies import EARNINGS, Release
+from shared.llm.citations import ids_of
 from shared.llm.job_model import JobModel
 from shared.llm.prompts import Prompt, load_prompt
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 SEAT = "EARNINGS"
 PLANNER, PREDICTOR, LEARNER = "planner", "predictor", "learner"
+MAX_IDS = 190  # A review's schema lists them five times, and OpenAI takes 1,000 enum values.
 
 
 class QuarterFailed(Exception):
@@ -34,7 +36,10 @@ class StudyLlm(NamedTuple):
 
     async def ask(self, agent: str, prompt: Input, kind: type[T]) -> T:
         """Return the agent's reply. A cap or a halt raises UserError, which ends the run."""
-        answer = await self.model.ask(_name(agent, prompt), agent, prompt.text, kind, self.seconds)
+        ids = ids_of(prompt.statements)[:MAX_IDS]
+        answer = await self.model.ask(
+            _name(agent, prompt), agent, prompt.text, kind, self.seconds, ids=ids
+        )
         if answer.refused_by:
             raise UserError(f"Stopped: {answer.failure}. Run it again to continue")
         if answer.reply is None:

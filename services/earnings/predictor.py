@@ -1,5 +1,6 @@
 """Predict one quarter as of its filing: plan, fetch the data, then call the predictor."""
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -7,7 +8,14 @@ from functools import partial
 import msgspec
 from msgspec.structs import replace
 
-from services.earnings import decide, guidance, prompt_inputs, sources, study_store
+from services.earnings import (
+    decide,
+    guidance,
+    prompt_inputs,
+    release_passages,
+    sources,
+    study_store,
+)
 from services.earnings.context_bundle import Bundle, bundle_error
 from services.earnings.llm import PLANNER, PREDICTOR, QuarterFailed, StudyLlm
 from services.earnings.reply_types import Plan, PredictionReply
@@ -38,7 +46,7 @@ class Predictor:
         assembled = await self._assemble(release)
         prompt = prompt_inputs.for_predictor(msgspec.convert(assembled.bundle, Bundle))
         reply = await self._llm.ask(PREDICTOR, prompt, PredictionReply)
-        prediction = decide.prediction_from(reply, prompt.known, self._llm.model.name)
+        prediction = decide.prediction_from(reply, prompt.statements, self._llm.model.name)
         if isinstance(prediction, str):
             raise QuarterFailed(prediction)
         now = self._bus.clock()
@@ -59,15 +67,19 @@ class Predictor:
         text = await filings.press_release(self._data.edgar, release)
         self._texts[release.accession] = text
         earlier = [each for each in self._releases if each.accepted_at < filed]
+        texts = [(each, await self._text_of(each)) for each in earlier[-guidance.MAX_RELEASES :]]
+        feedback = decide.feedback_before(release, quarters)
+        passages = await asyncio.to_thread(release_passages.split, text)
+        chosen = await asyncio.to_thread(release_passages.choose, text, passages, feedback)
         bundle = Bundle(
             ticker=release.ticker,
             accession=release.accession,
             as_of=filed,
-            content=guidance.truncate_release(text),
-            guidance_history=guidance.history(
-                [(each, await self._text_of(each)) for each in earlier[-guidance.MAX_RELEASES :]]
-            ),
-            u1_feedback=decide.feedback_before(release, quarters),
+            content=text if chosen == passages else "\n\n".join(each.text for each in chosen),
+            passages=tuple(chosen),
+            passage_count=len(passages),
+            guidance_history=await asyncio.to_thread(guidance.history, texts),
+            u1_feedback=feedback,
         )
         stored = await study_store.read_bundle(self._bus, release)
         if stored and stored.bundle | {"fetched_data": {}} == to_json(bundle):
@@ -75,7 +87,7 @@ class Predictor:
 
         prompt = prompt_inputs.for_planner(bundle)
         plan = await self._llm.ask_once(release, PLANNER, prompt, Plan)
-        plan = decide.normalize_plan(plan, prompt.known)
+        plan = decide.normalize_plan(plan)
         moves = [each.move for each in quarters if each.move]
         read = partial(sources.read, self._data, release.ticker, moves, filed)
         bundle = replace(bundle, fetched_data=await sources.fetch(plan, read))
@@ -106,9 +118,9 @@ def _notice(predicted: QuarterPredicted) -> NoticeRequested:
     lines = [
         f"A model's forecast for the first close after the release of {filed}: "
         f"{decide.show_prediction(prediction)}.",
-        *prediction.reasons,
     ]
     if not predicted.live:
         lines.append("That close has passed. The model was not shown it, so this is only a study.")
+    lines += prediction.reasons
     title = f"{release.ticker} earnings: {prediction.signal}"
     return NoticeRequested(at=predicted.at, topic=EARNINGS, title=title, text="\n".join(lines))

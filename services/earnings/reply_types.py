@@ -5,27 +5,29 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from shared.events.earnings_studies import MoveDirection
-from shared.events.lessons import MAX_LINE_CHARS, MAX_WHY_CHARS
+from shared.events.lessons import MAX_LINE_CHARS
+from shared.llm.citations import CitedPoint
 
-# Lists are truncated later, so that one item too many does not fail a quarter.
 Line = Annotated[str, Meta(max_length=MAX_LINE_CHARS)]
 Name = Annotated[str, Meta(max_length=40)]
+Names = Annotated[tuple[Name, ...], Meta(max_length=8)]
+Points = Annotated[tuple[CitedPoint, ...], Meta(max_length=4)]
 
 
 class Query(Struct, frozen=True):
     question: Line
     output_key: Name
-    fetch: tuple[tuple[Name, ...], ...]  # Tiers of sources.
+    fetch: Annotated[tuple[Names, ...], Meta(max_length=6)]  # Tiers of sources.
 
 
 class Plan(Struct, frozen=True):
-    questions: tuple[Query, ...]
+    questions: Annotated[tuple[Query, ...], Meta(max_length=6)]
 
 
 class PredictionReply(Struct, frozen=True):
     """Reasons come first, so that a model has argued before it calls."""
 
-    reasons: tuple[Annotated[str, Meta(max_length=280)], ...]
+    reasons: Points
     direction: MoveDirection
     move_pct: float
     signal: Literal["long", "short", "hold"]
@@ -33,12 +35,12 @@ class PredictionReply(Struct, frozen=True):
 
 
 class SourceRequest(Struct, frozen=True):
-    sources: tuple[Name, ...]
+    sources: Names
 
 
 class Review(Struct, frozen=True):
-    what_worked: tuple[Line, ...]
-    what_failed: tuple[Line, ...]
-    why: Annotated[str, Meta(max_length=MAX_WHY_CHARS)]
-    predictor_lessons: tuple[Line, ...]
-    planner_lessons: tuple[Line, ...]
+    what_worked: Points
+    what_failed: Points
+    why: Points
+    predictor_lessons: Points
+    planner_lessons: Points

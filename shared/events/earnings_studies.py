@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from shared.events.base import TIMERS_TRAIL, Event, Record, Requester, Time
+from shared.events.citations import Point
 from shared.events.lessons import Lesson
 
 EARNINGS = "earnings"  # The kind of job and of lesson, the worker, and its notices' topic.
@@ -55,14 +56,15 @@ class Move(Record, frozen=True, kw_only=True):
 
 
 class Prediction(Record, frozen=True, kw_only=True):
-    """A model's prediction for a release. Its reasons have passed the fact check."""
+    """A model's prediction for a release."""
 
     signal: Literal["long", "short", "hold"]
     direction: MoveDirection
     move_pct: float  # Signed. A forecast, never shown as a fact.
     confidence: Literal["high", "medium", "low"]
-    reasons: tuple[str, ...] = ()
-    removed: int = msgspec.field(default=0, name="struck")  # Sentences that failed the fact check.
+    reasons: tuple[str, ...] = ()  # The points as text. In older events, the model's own words.
+    points: tuple[Point, ...] = ()
+    removed: int = msgspec.field(default=0, name="struck")  # Reasons that rested on no fact.
     model: str
 
 

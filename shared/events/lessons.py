@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec.structs import force_setattr
 
 from shared.events.base import Record, SubjectEvent, Time
+from shared.events.citations import Point
 from shared.formats.text import clip
 
 MAX_LINE_CHARS = 160
@@ -18,6 +19,13 @@ def ticker_trail(ticker: str) -> str:
 
 def kind_trail(kind: str) -> str:
     return f"@lessons/kind/{kind}"
+
+
+class LessonPoint(Record, frozen=True):
+    """One point of a model's review, and the field of `Lesson` that holds its inference."""
+
+    part: str
+    point: Point
 
 
 class Lesson(Record, frozen=True, kw_only=True):
@@ -36,6 +44,7 @@ class Lesson(Record, frozen=True, kw_only=True):
     why: str = ""
     lessons: tuple[str, ...] = ()
     planner_lessons: tuple[str, ...] = ()  # What to look up next time. Only a study has any.
+    points: tuple[LessonPoint, ...] = ()  # A study's, with what each cites. Not in older events.
     r: float | None = None  # None for a study, and for a card that was never filled.
     won: bool = False  # As on the scorecard: it reached its first target.
     hold_days: float = 14  # Calendar days.

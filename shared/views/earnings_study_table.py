@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from shared.events.citations import Point
 from shared.events.earnings_studies import Move, Prediction
-from shared.events.lessons import Lesson
 from shared.formats.text import counted
 from shared.formats.times import show_date
 from shared.views.earnings_study import (
@@ -19,6 +19,7 @@ from shared.views.earnings_study import (
     show_forecast,
     show_pct,
 )
+from shared.views.lessons import study_points
 
 WARNING = (
     "A model may remember past quarters from its training, so those predictions can flatter it. "
@@ -115,12 +116,10 @@ def skips(quarters: Sequence[Quarter]) -> list[str]:
     return [f"Skipped {' and '.join(each)}: {reason}" for reason, each in days.items()]
 
 
-def feedback_lines(lesson: Lesson) -> list[tuple[str, str]]:
-    parts = {
-        "Why": (lesson.why,),
-        "Worked": lesson.what_worked,
-        "Failed": lesson.what_failed,
-        "Lesson": lesson.lessons,
-        "Look up": lesson.planner_lessons,
-    }
-    return [(name, line) for name, lines in parts.items() for line in lines if line]
+def points(quarter: Quarter) -> list[tuple[str, Point]]:
+    """The prediction's reasons and the review's points, by label. Older ones cite nothing."""
+    reasons: Sequence[Point] = ()
+    if call := quarter.prediction:
+        reasons = call.points or [Point((), each) for each in call.reasons]
+    review = study_points(quarter.feedback) if quarter.feedback else []
+    return [*(("Reason", each) for each in reasons), *review]

@@ -7,12 +7,21 @@ from datetime import datetime
 from shared.config.rules import fold_name
 from shared.events.alerts import Signal
 from shared.events.base import Event
+from shared.events.citations import Point
 from shared.events.earnings_studies import EARNINGS
 from shared.events.lessons import Lesson, LessonLearned, TrackRecord
 from shared.trading.confidence_intervals import MIN_TRADES
 
 MAX_RECENT_LESSONS = 40  # Per ticker or kind, so that a long history is no slower to read.
 MAX_NOTES_PER_TRAIL = 2
+
+_STUDY_LABELS = {
+    "lessons": "Lesson",
+    "why": "Why",
+    "what_worked": "Worked",
+    "what_failed": "Failed",
+    "planner_lessons": "Look up",
+}
 
 
 def ticker_of(signal: Signal) -> str:
@@ -83,6 +92,11 @@ def show_record(record: TrackRecord) -> str:
 
 def show_lesson(lesson: Lesson) -> str:
     """The whole note, on one line."""
+    if lesson.kind == EARNINGS and lesson.r is None:
+        points = (f"{name}: {show_point(point)}" for name, point in study_points(lesson))
+        return " ".join(
+            [f"A model predicted: {lesson.predicted}. Actual: {lesson.actual}.", *points]
+        )
     parts = {
         "Predicted": [lesson.predicted],
         "Actual": [lesson.actual],
@@ -92,3 +106,24 @@ def show_lesson(lesson: Lesson) -> str:
         "Lessons": lesson.lessons,
     }
     return " ".join(f"{name}: {'; '.join(lines)}." for name, lines in parts.items() if lines)
+
+
+def study_points(lesson: Lesson, *parts: str) -> list[tuple[str, Point]]:
+    """A study's points by label, from these parts or from all. An older one's cite nothing."""
+    found = []
+    for part in parts or _STUDY_LABELS:
+        lines = [lesson.why] if part == "why" else getattr(lesson, part)
+        points = [each.point for each in lesson.points if each.part == part]
+        points = points or [Point((), line) for line in lines if line]
+        found += [(_STUDY_LABELS[part], point) for point in points]
+    return found
+
+
+def show_point(point: Point) -> str:
+    """Each cited passage or sentence with its source, and then the inference as opinion."""
+    facts = []
+    for fact in point.facts:
+        text = " ".join(fact.text.split())
+        text = f"“{text}”" if fact.is_quoted else text
+        facts.append(f"{text} ({fact.source})" if fact.source else text)
+    return " ".join([*facts, Point((), point.inference).text]).strip()

@@ -3,7 +3,6 @@
 import re
 from datetime import date, timedelta
 
-from services.earnings.llm import load_prompts
 from shared.events.jobs import JobFinished, JobRequested, job_trail
 from shared.trading.hours import session
 from tests.support import eventually
@@ -47,42 +46,43 @@ def a_plan(questions):
     return {"questions": listed}
 
 
+def a_point(inference, *facts):
+    return {"facts": facts, "inference": inference}
+
+
 def a_prediction(**changes):
-    usual = {"reasons": ["Revenue rose 12%."], "direction": "up", "move_pct": 4.0}
+    usual = {"reasons": [a_point("Growth is strong.", "p1")], "direction": "up", "move_pct": 4.0}
     return usual | {"signal": "long", "confidence": "medium"} | changes
 
 
 def quarter_of(asked):
-    if found := re.search(r"release of ([\d-]{10})", asked.user):
-        return next(name for name, at in FILED.items() if at.startswith(found[1]))
-    return re.search(r"Quarter (\w+):", asked.user)[1]
+    day = re.search(r"(?:release of|filed this on) ([\d-]{10})", asked.user)[1]
+    return next(name for name, at in FILED.items() if at.startswith(day))
 
 
 def a_review(asked):
     name = quarter_of(asked)
     return {
-        "what_worked": ["The trend."],
-        "what_failed": ["The size."],
-        "why": "It beat its outlook.",
-        "predictor_lessons": [f"Weigh {name}-LESSON."],
-        "planner_lessons": [f"Fetch {name}-PLANNING."],
+        "what_worked": [a_point("The trend held.", "move")],
+        "what_failed": [a_point("The size was off.", "prediction", "move")],
+        "why": [a_point("It beat its outlook.", "p1")],
+        "predictor_lessons": [a_point(f"Weigh {name}-LESSON.", "p1")],
+        "planner_lessons": [a_point(f"Fetch {name}-PLANNING.", "move")],
     }
 
 
 class Script(dict):
     """Each stage's reply, or a function of what it is asked."""
 
-    def __init__(self, folder):
+    def __init__(self):
         wants = {"sources": ["prices", "filings", "past_moves"]}
         super().__init__(
             planner=a_plan(PLAN), predictor=a_prediction(), wants=wants, review=a_review
         )
-        self._agents = {prompt.text: name for name, prompt in load_prompts(folder).items()}
 
     def stage_of(self, asked):
-        if (agent := self._agents[asked.system]) != "learner":
-            return agent
-        return "wants" if "sources" in asked.schema["properties"] else "review"
+        stages = {"questions": "planner", "reasons": "predictor", "sources": "wants"}
+        return stages.get(next(iter(asked.schema["properties"])), "review")
 
     def __call__(self, asked):
         reply = self[self.stage_of(asked)]

@@ -1,14 +1,15 @@
 from datetime import timedelta
 
+import msgspec
 import pytest
 
 from services.earnings.context_bundle import Bundle, bundle_error
 from services.earnings.decide import feedback_before, prediction_from
+from services.earnings.prompt_inputs import for_predictor
 from services.earnings.reply_types import PredictionReply
 from shared.events.base import to_json
 from shared.events.earnings_studies import Release
 from shared.events.lessons import Lesson
-from shared.llm.fact_check import KnownFigures
 from shared.views.earnings_study import Quarter
 from tests.builders import NOW
 
@@ -38,6 +39,18 @@ def test_a_bundle_that_is_malformed_or_holds_a_later_lesson_is_refused():
     assert "malformed" in bundle_error(to_json(bundle) | {"schema": "context_bundle.v0"}, NOW)
 
 
+def test_a_bundle_stored_without_passages_can_be_cited_but_its_lessons_figures_are_not_heard():
+    lesson = to_json(a_lesson(NOW)) | {"lessons": ["Expect 13.7% again.", "Read the outlook."]}
+    stored = {"ticker": "ACME", "accession": "0", "as_of": NOW, "8k_content": "Sales rose 3%."}
+    stored |= {"guidance_history": "", "u1_feedback": [lesson]}
+
+    prompt = for_predictor(msgspec.convert(stored, Bundle))
+
+    assert "[p1] <data>Sales rose 3%.</data>" in prompt.text
+    assert "Opinion: Read the outlook." in prompt.text
+    assert "13.7" not in prompt.text
+
+
 @pytest.mark.parametrize(
     ("direction", "pct", "signal", "outcome"),
     [
@@ -50,8 +63,6 @@ def test_a_bundle_that_is_malformed_or_holds_a_later_lesson_is_refused():
     ],
 )
 def test_a_call_must_agree_with_itself(direction, pct, signal, outcome):
-    made = prediction_from(
-        PredictionReply((), direction, pct, signal, "low"), KnownFigures(""), "small"
-    )
+    made = prediction_from(PredictionReply((), direction, pct, signal, "low"), (), "small")
 
     assert getattr(made, "move_pct", made) == outcome

@@ -1,4 +1,5 @@
-from services.earnings.guidance import CUT, MAX_RELEASE_CHARS, outlook, truncate_release
+from services.earnings.guidance import outlook
+from services.earnings.release_passages import MAX_RELEASE_CHARS, choose, split
 
 RELEASE = """Acme Reports Record Quarter and Raises Guidance
 Revenue was $90 million. Acme now expects to spend $7 million on plant.
@@ -19,10 +20,12 @@ def test_an_outlook_is_its_section_and_any_other_expected_amount():
     ]
 
 
-def test_a_long_release_is_cut_says_so_and_keeps_its_outlook():
-    text = truncate_release("Sales of widgets were $1,234 million.\n" * 2000 + RELEASE)
+def test_a_long_release_is_searched_and_a_short_one_is_shown_whole():
+    filler = "We expect revenue and margin to follow the outlook each quarter.\n" * 1000
+    text = f"{filler}The auditor resigned.\n{filler}{RELEASE}"
 
-    assert len(text) < MAX_RELEASE_CHARS + 100
-    assert f"$1,234 million.\n{CUT}" in text
-    assert "Gross margin | 41% to 42%" in text
-    assert truncate_release(RELEASE) == RELEASE
+    shown = "\n".join(each.text for each in choose(text, split(text), ()))
+
+    assert len(shown) < MAX_RELEASE_CHARS + 100
+    assert all(each in shown for each in ("auditor resigned", "$95 million", "41% to 42%"))
+    assert choose(RELEASE, split(RELEASE), ()) == split(RELEASE)

@@ -34,11 +34,13 @@ from shared.llm.untrusted_text import without_data
 from shared.market import open_market
 from shared.market.company_data import open_company_data
 from shared.trading.hours import NEW_YORK
+from shared.views.lessons import show_lesson
 from tests.builders import NOW
 from tests.earnings import studies
 from tests.earnings.studies import (
     FILED,
     a_plan,
+    a_point,
     a_prediction,
     a_review,
     job_result,
@@ -83,7 +85,7 @@ class Desk:
 
     def prompts(self, stage, quarter=None):
         asked = [each for each in self.server.requests if self.script.stage_of(each) == stage]
-        return [each.user for each in asked if quarter in (None, quarter_of(each))]
+        return [each.user for each in asked if not quarter or quarter == quarter_of(each)]
 
     async def names(self, kind):
         by_accession = {accession: name for name, accession in self.accessions.items()}
@@ -93,7 +95,7 @@ class Desk:
 @pytest.fixture
 async def desk(real_bus, make_settings, start, tmp_path):
     (tmp_path / "data").mkdir(exist_ok=True)
-    script = studies.Script(tmp_path)
+    script = studies.Script()
     async with fake_edgar() as sec, fake_models(script) as server, AsyncExitStack() as stack:
 
         async def open_worker(market, rules="", model="openai:small", config=QUICK, **changes):
@@ -159,7 +161,7 @@ async def test_each_quarter_sees_nothing_after_its_filing_and_every_earlier_less
     assert "CHARLIE" not in without_data(call)
     [review] = desk.prompts("review", "BRAVO")
     assert "Close on 2025-08-27: 122.22" in review
-    assert not re.search("ALPHA|BRAVO|CHARLIE|133.33", review)
+    assert not re.search("ALPHA|CHARLIE|133.33", review)
 
     again = await desk.study()
     await rewind(desk.bus)
@@ -262,22 +264,59 @@ async def test_the_next_tier_is_read_only_if_the_last_gave_nothing(desk):
     ]  # fmt: skip
 
 
-async def test_made_up_figures_are_removed_and_feedback_is_capped(desk):
-    desk.script["predictor"] = a_prediction(reasons=["Revenue rose 12%.", "Margins hit 94%."])
+async def test_points_print_what_they_cite_and_no_figure_that_the_model_typed(desk):
+    desk.script["predictor"] = a_prediction(
+        reasons=[
+            a_point("Demand is firm. Revenue rose 94%.", "p1"),
+            a_point("An analyst upgraded it."),
+            a_point("Margins are a record.", "p94"),
+        ]
+    )
     desk.script["review"] = lambda asked: (
         a_review(asked)
         | {
-            "what_worked": ["It rose 94%.", "It rose 9.1%.", "Luck.", "More luck."],
-            "why": "First. Second. Third. Fourth.",
+            "what_worked": [
+                a_point(each, "move") for each in ("It rose 94%.", "Pure luck.", "Extra.")
+            ],
+            "predictor_lessons": [a_point("Trust the outlook. It gains 94% by March 3.", "p1")],
         }
     )
 
-    await desk.study(quarters=1)
+    await desk.study(quarters=2)
 
-    [done] = await stored(desk.bus, QuarterAttributed)
-    assert (done.prediction.reasons, done.prediction.removed) == (("Revenue rose 12%.",), 1)
-    assert done.feedback.what_worked == ("It rose 9.1%.", "Luck.")
-    assert done.feedback.why == "First. Second. Third."
+    done, _ = await stored(desk.bus, QuarterAttributed)
+    passage = "“Quarter BRAVO: revenue rose 12%. Outlook We see BRAVO-NEXT at $5 million.”"
+    cited = f"{passage} (8-K of 2025-07-24, passage 1) Opinion:"
+    assert (done.prediction.reasons, done.prediction.removed) == ((f"{cited} Demand is firm.",), 2)
+    assert done.feedback.what_worked == ("Pure luck.",)
+    later = desk.prompts("predictor", "CHARLIE")[0]
+    for text in (show_lesson(done.feedback), later):
+        assert f"{cited} Trust the outlook." in text
+        assert not re.search("94%|March 3", text)
+    assert "Worked: ACME moved +10.0% from the close of 2025-07-23" in show_lesson(done.feedback)
+
+
+async def test_guidance_on_the_last_page_of_a_long_release_reaches_a_users_own_prompt(desk, clock):
+    filler = [f"Plant {n} had revenue, earnings and margin of ${n} million." for n in range(5000)]
+    text = "</p><p>".join(["Sales set a record.", *filler, "We expect to lose $77 million."])
+    desk.acme.reports("2026-01-22 16:05", text)
+    clock.now = datetime(2026, 1, 22, 16, 10, tzinfo=NEW_YORK)
+    own = desk.folder / "data/prompts/earnings/predictor.md"
+    own.parent.mkdir(parents=True)
+    own.write_text("Give `reasons` as short sentences, and copy figures exactly.")
+
+    def predict(asked):
+        [name] = re.findall(r"\[(p\d+)\][^\n]*lose \$77", asked.user)
+        assert (asked.system, f"'{name}'" in str(asked.schema)) == (own.read_text(), True)
+        return a_prediction(reasons=["A plain sentence.", a_point("That is bad news.", name)])
+
+    desk.script["predictor"] = predict
+    await desk.study(live=True)
+
+    [call], [notice] = desk.prompts("predictor"), await stored(desk.bus, NoticeRequested)
+    assert all(each in call for each in ("Sales set a record.", "It was searched", "`facts`"))
+    assert len(call) < 22_000
+    assert re.search(r"lose \$77 million.” \(8-K of .*\) Opinion: That is bad news.$", notice.text)
 
 
 async def test_after_a_replica_is_killed_only_the_call_in_flight_is_repeated(

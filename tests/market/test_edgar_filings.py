@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from shared.market.edgar import client, filings
+from shared.market.edgar import client
 from shared.market.edgar.client import NotOnEdgar
 from shared.market.edgar.filings import newest_accession, press_release, releases
 from shared.market.source import NoData
@@ -319,10 +319,7 @@ async def test_a_release_that_cannot_be_read_says_why(edgar, acme, exhibits, mes
         await text(edgar)
 
 
-async def test_a_long_release_is_cut_between_figures_and_says_so(edgar, acme):
-    acme.reports(YEAR[-1], "1,234,567 " * 30_000)
+async def test_a_long_release_is_read_to_its_end(edgar, acme):
+    acme.reports(YEAR[-1], "1,234,567 " * 30_000 + "The end.")
 
-    cut = await text(edgar)
-
-    assert len(cut) <= filings.MAX_TEXT_CHARS
-    assert cut.endswith(" 1,234,567" + filings.TRUNCATION_NOTE)
+    assert (await text(edgar)).endswith("1,234,567 The end.")

@@ -1,12 +1,12 @@
 """Card lines for an earnings report during the trade: past moves, and the expected move."""
 
-import re
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from services.committee.analysis.option_proposal import MAX_DRIFT
 from services.committee.evaluation import Evaluation, stale_label, usable
 from services.committee.phrasing import cause, one_decimal, percent, sentence
+from shared.events.citations import Point
 from shared.events.contexts import CATALYST_DAYS, EarningsOutlook
 from shared.events.earnings_studies import Move
 from shared.events.options import OptionIdea
@@ -15,8 +15,7 @@ from shared.formats.numbers import show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_day, show_time
 from shared.options.straddle import straddle
-
-_DIGIT = re.compile(r"\d")
+from shared.views.lessons import show_point, study_points
 
 
 def card_lines(evaluation: Evaluation, options: OptionIdea | None) -> tuple[str, ...]:
@@ -117,13 +116,13 @@ def priced_in(evaluation: Evaluation, outlook: EarningsOutlook) -> str | None:
 
 
 def _lesson_lines(outlook: EarningsOutlook) -> list[str]:
-    """The newest lesson without a figure, since this card's facts could not verify one."""
-    lines = (line for each in outlook.lessons for line in each.lessons if not _has_figure(line))
-    return [f"A model's lesson from its study: “{one_line(line, 160)}”" for line in lines][:1]
+    """The newest lesson, after what it cites. An older study's may hold a model's figures."""
+    for lesson in outlook.lessons:
+        from shared.llm.citations import plain_words  # Slow to import.
 
-
-def _has_figure(text: str) -> bool:
-    """In digits, or in words such as "ten percent"."""
-    from shared.llm.fact_check import KnownFigures, unverified  # Slow to import.
-
-    return bool(_DIGIT.search(text) or unverified(text, KnownFigures("")))
+        for _, point in study_points(lesson, "lessons"):
+            if opinion := plain_words(point.inference, point.facts):
+                # On separate lines, since Discord truncates the ends of long lines.
+                facts = [f"Its study cites: {show_point(Point((each,)))}" for each in point.facts]
+                return [*facts, f"A model's opinion, from its study: “{opinion}”"]
+    return []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from shared.core.errors import UserError
 from shared.core.files import read_stream
 from shared.events.earnings_studies import Release
-from shared.formats.text import one_line, whole_words
+from shared.formats.text import one_line
 from shared.market.edgar.client import Edgar, NotOnEdgar
 from shared.market.edgar.earnings_releases import Filing, late_news_day, may_be_late, one_a_quarter
 from shared.market.edgar.exhibit_text import text_of
@@ -27,8 +27,6 @@ from shared.trading.hours import new_york_date
 
 MAX_OLDER_PAGES = 40  # A large bank fills one a month.
 MAX_EXHIBIT_BYTES = 8 * 2**20
-MAX_TEXT_CHARS = 200_000
-TRUNCATION_NOTE = "\n[The rest of the release is left out.]"
 
 _DATED_AHEAD = timedelta(days=5)  # An evening's filing bears the next business day's date.
 _CAPTION_CHARS = 200  # A page of images with less text than this counts as empty.
@@ -113,9 +111,7 @@ async def press_release(edgar: Edgar, release: Release) -> str:
     text = await asyncio.to_thread(text_of, document, is_html=not name.lower().endswith(".txt"))
     if not text or (len(text) < _CAPTION_CHARS and "<img" in document.lower()):
         raise NoData(f"the {subject} has no text to read: it is empty, or only pictures")
-    if len(text) <= MAX_TEXT_CHARS:
-        return text
-    return whole_words(text, MAX_TEXT_CHARS - len(TRUNCATION_NOTE)) + TRUNCATION_NOTE
+    return text
 
 
 def _left_out(filings: list[Filing], why: str) -> str:
