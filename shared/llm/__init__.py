@@ -1,1 +1,1 @@
-"""Model calls within a budget, and the fact check on their replies."""
+"""Model calls within a budget, and the citations in their replies."""

@@ -6,8 +6,6 @@ from datetime import timedelta
 import pytest
 
 from services.earnings import sources
-from shared.llm.fact_check import unverified
-from shared.llm.fact_check.known_figures import KnownFigures
 from shared.market import company_data as layer
 from shared.market import open_market
 from shared.market.company_data import MAX_CHARS, open_company_data
@@ -205,7 +203,7 @@ async def test_only_yahoo_has_company_data(yahoo, make_settings, clock, market, 
     assert yahoo.requests == []
 
 
-async def test_the_number_checker_reads_filed_figures(ask, sec):
+async def test_filed_figures_come_with_their_period_and_filing(ask, sec):
     sec.add("ACME").files(
         "10-Q",
         "2026-02-05",
@@ -216,7 +214,6 @@ async def test_the_number_checker_reads_filed_figures(ask, sec):
     )
 
     datum = await ask("filings")
-    known = KnownFigures("\n".join(datum.lines))
 
     assert (datum.source, datum.status) == ("SEC EDGAR", "ok")
     assert [line.removesuffix(" (10-Q filed 2026-02-05)") for line in datum.lines] == [
@@ -225,9 +222,6 @@ async def test_the_number_checker_reads_filed_figures(ask, sec):
         "Operating cash flow, from 2025-04-01 to 2025-12-31: $47.00 billion",
         "Revenue, quarter to 2024-12-31: $28.00 billion",
     ]
-    assert unverified("Revenue rose 25% to $35.1B, and EPS was 78 cents.", known) == []
-    assert unverified("Revenue was $35,082 million.", known) == []
-    assert len(unverified("It was $41.2 billion, $35.08 million or $35,084 million.", known)) == 3
 
 
 async def test_a_long_answer_keeps_its_headlines_in_whole_lines(ask, sec):
