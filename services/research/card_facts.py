@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from services.research.evidence import Evidence
+from shared.events.citations import Statement
 from shared.events.contexts import Fact
 from shared.events.recommendations import RecommendationMade
 from shared.facts import relevant_facts
@@ -12,11 +12,14 @@ from shared.formats.times import show_time
 from shared.views.card import card_price
 
 
-def card_evidence(made: RecommendationMade) -> Evidence:
+def card_facts(made: RecommendationMade) -> tuple[Statement, ...]:
     """Use measured facts only: the seats' text may mention holdings, and is not evidence."""
     ticker = made.signal.ticker
     source = f"The {ticker} card, {show_time(made.at)}"
-    return Evidence(source=source, text="\n".join(_lines(made)), ticker=ticker)
+    return tuple(
+        Statement(f"card_{number}", line, source, is_quoted=True)
+        for number, line in enumerate(_lines(made), 1)
+    )
 
 
 def _lines(made: RecommendationMade) -> Iterator[str]:
@@ -37,8 +40,6 @@ def _lines(made: RecommendationMade) -> Iterator[str]:
         else:
             figures = {definition.label: definition.describe(fact.value, made.signal.asset)}
         yield from (f"{label}{_status_label(fact)}: {text}" for label, text in figures.items())
-    if earnings := context.next_earnings:
-        yield f"Next earnings{_status_label(context.ticker_events)}: {earnings.date}"
     if context.macro_events.value is None:
         yield "Economic calendar: unavailable"
     for event in (context.macro_events.value or ())[:5]:

@@ -1,37 +1,48 @@
 """The panel's claims and opinions so far, with their verification results."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from services.research.reply_types import ClaimKind, Opinion, Synthesis
+from services.research.reply_types import ClaimKind, Opinion, ReportedFinding, Synthesis
 from services.research.select_specialists import Seat
 from shared.events.research import Check, Confidence
-from shared.formats.text import one_line
+from shared.llm.citations import Point, Statement, plain_words
 from shared.llm.prose import is_prose
+
+# Turns the ids in one reply into the statements that its prompt listed.
+Resolver = Callable[[Iterable[str]], tuple[Statement, ...]]
+
+# All that a specialist may cite when there is nothing else, as for a question on no company.
+NO_EVIDENCE = Statement("none", "No data or document was available: this is reasoning alone.")
 
 
 class CheckResult(NamedTuple):
     check: Check
     basis: str
-    unmatched: tuple[str, ...] = ()  # Its figures that match no evidence.
 
 
 @dataclass
 class Claim:
     id: str
     seat: Seat
-    text: str
+    point: Point
+    typed: str  # The inference with any figures. Only other models see it.
     kind: ClaimKind = "fact"
     confidence: Confidence = "medium"
     is_core: bool = False  # Its author's main conclusion, or one that it calls decisive.
     is_current: bool = True  # False once its author gives a new opinion.
+    warning: str = ""
     result: CheckResult | None = None
 
     @property
-    def identity(self) -> tuple[str, str | None]:
-        """Equal for claims with the same text about the same ticker."""
-        return self.text.casefold(), self.seat.ticker
+    def text(self) -> str:
+        return self.point.inference
+
+    @property
+    def identity(self) -> tuple[str, tuple[Statement, ...]]:
+        """Equal for claims that draw the same conclusion from the same evidence."""
+        return self.typed.casefold(), self.point.facts
 
     @property
     def is_verified(self) -> bool:
@@ -39,8 +50,20 @@ class Claim:
 
     @property
     def has_failed(self) -> bool:
-        result = self.result
-        return result is not None and (result.check == "contradicted" or bool(result.unmatched))
+        return self.result is not None and self.result.check == "contradicted"
+
+
+def usable_findings(
+    opinion: Opinion, cited: Resolver
+) -> list[tuple[ReportedFinding, tuple[Statement, ...]]]:
+    """Return each finding that cites something and says something, with what it cites."""
+    found = ((each, cited(each.facts)) for each in opinion.findings)
+    return [(each, facts) for each, facts in found if facts and is_prose(each.inference)]
+
+
+def prose_of(text: str, about: Iterable[Statement] = ()) -> str:
+    """Return a model's text without figures or dates, or "" if that leaves only filler."""
+    return kept if is_prose(kept := plain_words(text, about)) else ""
 
 
 @dataclass
@@ -49,16 +72,23 @@ class PanelState:
     opinions: dict[Seat, Opinion] = field(default_factory=dict)  # Each seat's latest.
     synthesis: Synthesis | None = None
 
-    def add_opinion(self, seat: Seat, opinion: Opinion) -> None:
+    def add_opinion(self, seat: Seat, opinion: Opinion, cited: Resolver) -> None:
         """Add a seat's opinion, replacing any earlier one."""
         for earlier in self.claims_of(seat):
             earlier.is_current = False
         self.opinions[seat] = opinion
-        points = (point for point in opinion.findings if is_prose(point.claim))
-        for index, point in enumerate(points):
-            name, text = f"F{len(self.claims) + 1}", one_line(point.claim, 1000)
-            is_core = index == 0 or point.is_decisive
-            self.claims[name] = Claim(name, seat, text, point.kind, point.confidence, is_core)
+        for index, (finding, facts) in enumerate(usable_findings(opinion, cited)):
+            name = f"F{len(self.claims) + 1}"
+            self.claims[name] = Claim(
+                name,
+                seat,
+                Point(facts, plain_words(finding.inference, facts)),
+                finding.inference,
+                finding.kind,
+                finding.confidence,
+                is_core=index == 0 or finding.is_decisive,
+                warning=prose_of(finding.warning, facts),
+            )
 
     def refute_repeats(self) -> None:
         """Mark any repeat of a contradicted claim as contradicted, whoever made it."""

@@ -3,13 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from services.research.claims import Claim, PanelState
+from services.research.claims import Claim, PanelState, prose_of
 from services.research.reply_types import ConflictKind, Opinion
 from services.research.select_specialists import Seat
-from services.research.specialist_estimates import SeatEstimate, valid_estimates
-from services.research.text_checks import fact_checked, without_figures
 from shared.events.research import Conflict, Position
-from shared.llm.fact_check import KnownFigures
 
 _RISK_ORDER = {"low": 0, "medium": 1, "high": 2}
 
@@ -26,12 +23,14 @@ class Resolution(NamedTuple):
     overruled: Sequence[Claim] = ()  # By a verified fact.
 
 
-def disputes(state: PanelState, known: KnownFigures) -> list[Dispute]:
+def disputes(state: PanelState) -> list[Dispute]:
     """Return the disputes that the synthesiser reported or that the seats' ratings imply."""
     reported = [
-        Dispute(fact_checked(each.topic, known) or "A disagreement", each.kind, sides)
+        Dispute(prose_of(each.topic) or "A disagreement", each.kind, sides)
         for each in (state.synthesis.conflicts if state.synthesis else ())
-        if _has_two_seats(sides := state.by_ids(each.findings))
+        if _has_two_seats(
+            sides := [c for c in state.by_ids(each.findings) if not c.point.is_private]
+        )
     ]
     kinds = {each.kind for each in reported}
     implied = [each for each in _rating_disputes(state) if each.kind not in kinds]
@@ -71,7 +70,7 @@ def resolve(dispute: Dispute, opinions: Mapping[Seat, Opinion]) -> Resolution | 
     if dispute.kind == "interpretive":
         return _resolution(dispute, "Both readings are shown: the choice is yours.")
     if dispute.kind == "valuation":
-        return _resolution(dispute, "Neither wins. They gave no comparable estimates for a range.")
+        return _resolution(dispute, "Neither wins: both views of its worth are shown.")
     most_cautious = max(
         (claim.seat for claim in remaining),
         key=lambda seat: (_RISK_ORDER[opinions[seat].risk], seat.specialist == "inversion"),
@@ -79,40 +78,8 @@ def resolve(dispute: Dispute, opinions: Mapping[Seat, Opinion]) -> Resolution | 
     return _resolution(dispute, f"The more cautious view is used: that of {most_cautious.name}.")
 
 
-def ranges(estimates: Sequence[SeatEstimate]) -> list[Conflict]:
-    """Compare differing estimates: prices become a range, and the worst risk is used."""
-    conflicts = []
-    for subject in dict.fromkeys(estimate.subject for estimate in estimates):
-        group = sorted(
-            (each for each in estimates if each.subject == subject), key=lambda g: g.value
-        )
-        low, high = group[0], group[-1]
-        if low.shown == high.shown:
-            continue
-        is_risk = high.measure == "chance_of_loss_pct"
-        conflicts.append(
-            Conflict(
-                topic=f"The {subject}",
-                kind="risk" if is_risk else "valuation",
-                positions=tuple(Position(source=each.seat.name, text=each.text) for each in group),
-                resolution=f"The more cautious estimate is used: {high.shown}, by {high.seat.name}."
-                if is_risk
-                else f"Their estimates range from {low.shown} to {high.shown}. None wins.",
-                is_open=False,
-            )
-        )
-    return conflicts
-
-
-def resolve_all(state: PanelState, known: KnownFigures, tickers: Sequence[str]) -> list[Resolution]:
-    ranged = ranges(valid_estimates(state, tickers))
-    in_a_range = {side.source for c in ranged if c.kind == "valuation" for side in c.positions}
-    resolved = (
-        resolve(each, state.opinions)
-        for each in disputes(state, known)
-        if each.kind != "valuation" or not {claim.seat.name for claim in each.sides} <= in_a_range
-    )
-    return [*filter(None, resolved), *map(Resolution, ranged)]
+def resolve_all(state: PanelState) -> list[Resolution]:
+    return list(filter(None, (resolve(each, state.opinions) for each in disputes(state))))
 
 
 def _resolve_by_verification(dispute: Dispute, remaining: Sequence[Claim]) -> Resolution:
@@ -132,7 +99,7 @@ def _resolution(dispute: Dispute, resolution: str, *, is_open: bool = False) -> 
     positions = tuple(
         Position(
             source=claim.seat.name,
-            text=f"Withdrawn: {without_figures(claim.text)}" if claim.has_failed else claim.text,
+            text=f"Withdrawn: {claim.point.text}" if claim.has_failed else claim.point.text,
         )
         for claim in dispute.sides
     )

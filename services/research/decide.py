@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from services.research.claims import Claim, PanelState
 from services.research.conflicts import Resolution
-from services.research.select_specialists import Seat
-from services.research.text_checks import overlap
+from services.research.select_specialists import SEES_POSITIONS, Seat
 from shared.events.research import Confidence, ResearchDirection
+from shared.formats.passages import search
 from shared.llm.prose import is_prose
 
 LEVELS: tuple[Confidence, ...] = ("high", "medium", "low")
@@ -29,13 +29,15 @@ def confidence_in(claim: Claim) -> Confidence:
 def ranked(claims: Sequence[Claim], question: str, picked: Sequence[Claim] = ()) -> list[Claim]:
     """Sort by confidence, then verified first, then relevance, then core claims first."""
     indexes = {claim.id: index for index, claim in enumerate(picked)}
+    matches = search([claim.point.text for claim in claims], question)
+    relevance = {claims[index].identity: rank for rank, index in enumerate(matches)}
     return sorted(
         claims,
         key=lambda claim: (
             LEVELS.index(confidence_in(claim)),
             not claim.is_verified,
             indexes.get(claim.id, len(indexes)),
-            -overlap(claim.text, question),
+            relevance.get(claim.identity, len(claims)),
             not claim.is_core,
         ),
     )
@@ -62,7 +64,7 @@ def plan_next_round(
 
 def _conflict_tasks(conflicts: Sequence[Resolution]) -> list[tuple[Seat, str]]:
     return [
-        (claim.seat, f"{other.seat.name} disputes your facts: {other.text}")
+        (claim.seat, f"{other.seat.name} disputes your facts: {other.point.text}")
         for each in conflicts
         if each.conflict.is_open and any(claim.is_core for claim in each.sides)
         for claim in each.sides
@@ -73,7 +75,12 @@ def _conflict_tasks(conflicts: Sequence[Resolution]) -> list[tuple[Seat, str]]:
 
 def _question_tasks(state: PanelState) -> list[tuple[Seat, str]]:
     """Assign the synthesiser's open questions or, if it failed, the seats' own."""
-    own = [query for each in state.valid_opinions.values() for query in each.open_questions]
+    own = [
+        query
+        for seat, each in state.valid_opinions.items()
+        for query in each.open_questions
+        if seat.specialist != SEES_POSITIONS
+    ]
     return [
         (seat, f"Answer this: {query.question}")
         for query in (state.synthesis.open_questions if state.synthesis else own)
@@ -84,7 +91,7 @@ def _question_tasks(state: PanelState) -> list[tuple[Seat, str]]:
 
 def _revision_tasks(state: PanelState) -> list[tuple[Seat, str]]:
     return [
-        (claim.seat, f"This claim of yours failed the check: {claim.text} {claim.result.basis}")
+        (claim.seat, f"This claim of yours failed the check: {claim.typed} {claim.result.basis}")
         for claim in state.failed_core
         if claim.result
     ]

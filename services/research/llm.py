@@ -5,11 +5,13 @@ import time
 from pathlib import Path
 from typing import TypeVar, get_args
 
+from services.research.library import document_of
 from services.research.prompt_inputs import PromptInput
 from shared.config.rules import ResearchRules
 from shared.events.model_calls import Limit, job_budget_trail
 from shared.events.recommendations import Usage
 from shared.events.research import Specialist
+from shared.llm.citations import ids_of
 from shared.llm.client import MAX_JOB_CALLS
 from shared.llm.job_model import JobModel
 from shared.llm.messages import Answer, total
@@ -84,11 +86,19 @@ class ResearchLlm:
     async def ask(
         self, name: str, agent: str, prompt: PromptInput, kind: type[T], *, is_final: bool = False
     ) -> Answer[T]:
-        text, documents = prompt
+        documents = tuple(dict.fromkeys(filter(None, map(document_of, prompt.shown))))
         deadline = self._deadline - (0 if is_final else self._reserved_seconds)
         async with self._slots:
             seconds = max(0, min(self._rules.call_seconds, deadline - time.monotonic()))
-            answer = await self._model.ask(name, agent, text, kind, seconds, documents)
+            answer = await self._model.ask(
+                f"{name}, citing",
+                agent,
+                prompt.text,
+                kind,
+                seconds,
+                documents,
+                ids=ids_of(prompt.numbered),
+            )
         if answer.failure and deadline - time.monotonic() < _DEADLINE_MARGIN_SECONDS:
             self.ran_out_of_time = True
         self._usage = total([self._usage, answer.usage])

@@ -14,6 +14,7 @@ from services.research.select_specialists import Seat, select
 from services.research.specialists import ask_specialists
 from services.research.verification import trigger, verify
 from shared.api.jobs import report_progress
+from shared.core.errors import UserError
 from shared.events.research import Report
 
 
@@ -24,6 +25,10 @@ async def run_panel(run: Run, max_rounds: int) -> Report:
     while next_round.tasks:
         run.round += 1
         next_round = await _run_round(run, next_round.tasks, max_rounds)
+    if not run.state.opinions:
+        causes = dict.fromkeys(each.partition(" failed: ")[2] for each in run.failures)
+        cause = next_round.reason if run.llm.ran_out_of_time else "; ".join(causes)
+        raise UserError(f"no specialist gave a usable answer: {cause}")
     return build_report(run, seats, next_round.reason, await run.llm.cost())
 
 
@@ -34,7 +39,7 @@ async def _run_round(run: Run, tasks: Mapping[Seat, Sequence[str]], max_rounds: 
         await verify(run, [claim for claim, _ in triggered], is_final=False)
         await _synthesise(run, triggered)
     # Check before deciding to stop, since a failed claim is a reason for another round.
-    disputed = [claim for each in disputes(state, run.citable()) for claim in each.sides]
+    disputed = [claim for each in disputes(state) for claim in each.sides]
     overdue = [claim for claim, _ in _triggered(run)]
     rest = ranked(state.current, run.plan.question)
     await verify(run, [*disputed, *overdue, *rest], is_final=True)
@@ -44,7 +49,7 @@ async def _run_round(run: Run, tasks: Mapping[Seat, Sequence[str]], max_rounds: 
         return NextRound(llm.refusal, {})
     if llm.ran_out_of_time:
         return NextRound("the time that [research] max_minutes allows ran out", {})
-    conflicts = resolve_all(state, run.citable(), run.plan.tickers)
+    conflicts = resolve_all(state)
     wanted = plan_next_round(state, conflicts, run.round, max_rounds)
     if wanted.tasks and not llm.calls_left():
         return NextRound(f"the run's cap allows no further round, though {wanted.reason}", {})

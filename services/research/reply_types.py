@@ -5,31 +5,22 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from shared.events.research import Check, Confidence, ResearchDirection, Specialist
+from shared.llm.citations import Citations, CitedPoint
 
-Sentence = Annotated[str, Meta(max_length=280)]
 Phrase = Annotated[str, Meta(max_length=160)]
 Name = Annotated[str, Meta(max_length=24)]
 
 ClaimKind = Literal[
     "fact", "reading", "assumption", "kill_criterion", "threshold", "forecast", "valuation"
 ]
-Measure = Literal["fair_value", "price_target", "expected_return_pct", "chance_of_loss_pct"]
 ConflictKind = Literal["factual", "interpretive", "valuation", "risk"]
 
 
-class ReportedFinding(Struct, frozen=True):
-    claim: Sentence
+class ReportedFinding(CitedPoint, frozen=True):
     kind: ClaimKind
     confidence: Confidence
     is_decisive: bool
-
-
-class Estimate(Struct, frozen=True):
-    """The only place for a number of the specialist's own."""
-
-    measure: Measure
-    ticker: Name
-    value: float
+    warning: Phrase = ""
 
 
 class Query(Struct, frozen=True):
@@ -40,7 +31,6 @@ class Query(Struct, frozen=True):
 
 class Opinion(Struct, frozen=True):
     findings: Annotated[tuple[ReportedFinding, ...], Meta(max_length=3)]
-    estimates: Annotated[tuple[Estimate, ...], Meta(max_length=2)]
     open_questions: Annotated[tuple[Query, ...], Meta(max_length=1)]
     lean: ResearchDirection
     risk: Confidence
@@ -84,7 +74,7 @@ class Synthesis(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    """Quotations come first, so that a model has looked before it judges."""
+    """The ids come first, so that a model has looked before it judges."""
 
-    quotations: Annotated[tuple[Sentence, ...], Meta(max_length=3)]
+    facts: Citations
     verdict: Check

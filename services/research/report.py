@@ -1,27 +1,24 @@
-"""Build the report from the panel's state. All model text in it has been fact-checked."""
+"""Build the report from the panel's state. No figure that a model typed is in it."""
 
 from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from services.research.claims import Claim, PanelState
+from services.research.claims import Claim, PanelState, prose_of
 from services.research.conflicts import Resolution, disputes, resolve_all
 from services.research.decide import LEVELS, confidence, confidence_in, direction, ranked
 from services.research.run_context import Run
 from services.research.select_specialists import Seat
-from services.research.specialist_estimates import SeatEstimate, valid_estimates
-from services.research.text_checks import fact_checked, without_figures
 from shared.events.recommendations import Usage
 from shared.events.research import DeepDive, Finding, OpenQuestion, Report
-from shared.llm.fact_check import KnownFigures
 
 KEY_FINDINGS = 5
 MAX_OPEN_QUESTIONS = 8
 
 
 def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage) -> Report:
-    plan, state, known = run.plan, run.state, run.citable()
-    conflicts = resolve_all(state, known, plan.tickers)
+    plan, state = run.plan, run.state
+    conflicts = resolve_all(state)
     overruled = {claim.id: claim for each in conflicts for claim in each.overruled}
     failed = [claim for claim in state.claims.values() if claim.has_failed]
     valid_claims = _deduplicate([c for c in _ranked_claims(run) if c.id not in overruled])
@@ -29,7 +26,6 @@ def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage
     still_open = sum(each.conflict.is_open for each in conflicts)
     level, why = confidence(key, open_conflicts=still_open, doubts=list(_doubts(run, seats)))
     lean, lean_why = direction(state) if key else ("needs_more_info", "No finding is usable.")
-    estimates = valid_estimates(state, plan.tickers) if key else []
     cut_short = [f"The run was cut short: {run.llm.refusal}"] if run.llm.refusal else []
     return Report(
         question=plan.question,
@@ -38,17 +34,18 @@ def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage
         made_at=run.step.now(),
         key_findings=tuple(map(_finding, key)),
         conflicts=tuple(each.conflict for each in conflicts),
-        deep_dive_plan=_deep_dive_plan(state, known),
-        open_questions=_questions(state, known, conflicts),
+        deep_dive_plan=_deep_dive_plan(state),
+        open_questions=_questions(state, conflicts),
         direction=lean,
         direction_why=lean_why,
         confidence=level,
         confidence_why=tuple(why),
-        other_findings=(*map(_finding, others), *map(_estimate, estimates)),
+        other_findings=tuple(map(_finding, others)),
         withdrawn=tuple(dict.fromkeys(map(_withdrawn, [*failed, *overruled.values()]))),
         panel=tuple(seat.name for seat in seats),
         gaps=(*cut_short, *run.failures, *plan.gaps, *sorted(run.store.gaps)),
-        sources=tuple(dict.fromkeys(each.source for each in run.store.all_evidence)),
+        sources=tuple(run.store.sources),
+        reading=tuple(run.store.library.reading()),
         constraints=plan.constraints,
         non_goals=plan.non_goals,
         rounds=run.round,
@@ -60,7 +57,7 @@ def build_report(run: Run, seats: Sequence[Seat], stop_reason: str, usage: Usage
 
 def synthesis_of(run: Run, triggers: Sequence[tuple[Claim, str]]) -> dict[str, object]:
     """Return a round's synthesis record. It precedes the final check, so it cites ids."""
-    state, known = run.state, run.citable()
+    state = run.state
     return {
         "key_findings": [
             {"finding": claim.id, "source": claim.seat.name, "confidence": confidence_in(claim)}
@@ -72,15 +69,15 @@ def synthesis_of(run: Run, triggers: Sequence[tuple[Claim, str]]) -> dict[str, o
                 "positions": {claim.seat.name: claim.id for claim in each.sides},
                 "resolution_needed": each.kind == "factual",
             }
-            for each in disputes(state, known)
+            for each in disputes(state)
         ],
-        "deep_dive_plan": msgspec.to_builtins(_deep_dive_plan(state, known)),
-        "open_questions": msgspec.to_builtins(_questions(state, known, ())),
+        "deep_dive_plan": msgspec.to_builtins(_deep_dive_plan(state)),
+        "open_questions": msgspec.to_builtins(_questions(state, ())),
         "cove_triggers": [
             {"agent": claim.seat.name, "reason": f"{claim.id}: {why}"} for claim, why in triggers
         ],
         "preliminary_direction": direction(state)[0],
-        "findings": {claim.id: claim.text for claim in state.current},
+        "findings": {claim.id: claim.point.text for claim in state.current},
     }
 
 
@@ -90,7 +87,7 @@ def _ranked_claims(run: Run) -> list[Claim]:
 
 
 def _deduplicate(claims: Sequence[Claim]) -> list[Claim]:
-    first: dict[tuple[str, str | None], Claim] = {}
+    first: dict[object, Claim] = {}
     for claim in claims:
         first.setdefault(claim.identity, claim)
     return list(first.values())
@@ -108,7 +105,10 @@ def _doubts(run: Run, seats: Sequence[Seat]) -> Iterator[str]:
 def _finding(claim: Claim) -> Finding:
     assert claim.result, "every claim is checked before the report"
     return Finding(
-        text=claim.text,
+        text=claim.point.text,
+        evidence=claim.point.facts,
+        inference=claim.text,
+        warnings=(claim.warning,) if claim.warning else (),
         source=claim.seat.name,
         confidence=confidence_in(claim),
         check=claim.result.check,
@@ -120,36 +120,23 @@ def _finding(claim: Claim) -> Finding:
 def _withdrawn(claim: Claim) -> Finding:
     finding = _finding(claim)
     basis = finding.basis if claim.has_failed else "It conflicts with a claim that was verified."
-    return msgspec.structs.replace(finding, text=without_figures(claim.text), basis=basis)
+    return msgspec.structs.replace(finding, basis=basis)
 
 
-def _estimate(estimate: SeatEstimate) -> Finding:
-    return Finding(
-        text=estimate.text,
-        source=estimate.seat.name,
-        confidence="low",
-        check="unverifiable",
-        basis="It is a model's own judgement, which no data can confirm.",
-        is_assumption=True,
-    )
-
-
-def _deep_dive_plan(state: PanelState, known: KnownFigures) -> tuple[DeepDive, ...]:
+def _deep_dive_plan(state: PanelState) -> tuple[DeepDive, ...]:
     steps = (
         DeepDive(
             action=action,
             agents=tuple(dict.fromkeys(step.agents)),
-            rationale=fact_checked(step.rationale, known),
+            rationale=prose_of(step.rationale),
         )
         for step in (state.synthesis.deep_dive_plan if state.synthesis else ())
-        if (action := fact_checked(step.action, known))
+        if (action := prose_of(step.action))
     )
     return tuple(dict.fromkeys(steps))
 
 
-def _questions(
-    state: PanelState, known: KnownFigures, conflicts: Sequence[Resolution]
-) -> tuple[OpenQuestion, ...]:
+def _questions(state: PanelState, conflicts: Sequence[Resolution]) -> tuple[OpenQuestion, ...]:
     """An open conflict is always put to the user, however many other questions there are."""
     for_user = [
         OpenQuestion(
@@ -167,7 +154,7 @@ def _questions(
     ]
     asked: dict[str, OpenQuestion] = {}
     for query in sorted(queries, key=lambda query: LEVELS.index(query.priority)):
-        if text := fact_checked(query.question, known):
+        if text := prose_of(query.question):
             question = OpenQuestion(question=text, owner=query.owner, priority=query.priority)
             asked.setdefault(text, question)
     return (*for_user, *list(asked.values())[:MAX_OPEN_QUESTIONS])

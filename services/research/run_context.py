@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from services.research.claims import PanelState
 from services.research.data_sources import EvidenceStore
-from services.research.evidence import CitableFigures
 from services.research.llm import ResearchLlm
 from services.research.run_plan import RunPlan
 from shared.bus import Step
@@ -20,9 +19,6 @@ class Run:
     state: PanelState = field(default_factory=PanelState)
     failures: list[str] = field(default_factory=list)
     round: int = 0
-
-    def citable(self) -> CitableFigures:
-        return CitableFigures(self.store.all_evidence, self.state, self.plan.today)
 
     def part(self, name: str) -> str:
         """Name a step of this round, for its progress events and its recorded answer."""

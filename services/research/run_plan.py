@@ -2,13 +2,13 @@
 
 from datetime import date, datetime
 
-from services.research.card_facts import card_evidence
-from services.research.evidence import Evidence
+from services.research.card_facts import card_facts
 from services.research.materials.manifest import Manifest
 from services.research.scope import MAX_TICKERS, objective_of, tickers_in
 from shared.core.errors import UserError
 from shared.events.alerts import Asset
 from shared.events.base import Record, Time
+from shared.events.citations import Statement
 from shared.events.recommendations import RecommendationMade
 from shared.events.research import Objective, ResearchArguments, Specialist
 from shared.trading.hours import new_york_date
@@ -26,7 +26,7 @@ class RunPlan(Record, frozen=True, kw_only=True):
     verify: tuple[Specialist, ...] = ()
     intake: str | None = None
     manifest: Manifest = Manifest()
-    card: Evidence | None = None
+    card_facts: tuple[Statement, ...] = ()
     gaps: tuple[str, ...] = ()
 
     @property
@@ -63,6 +63,6 @@ def plan_run(
         verify=arguments.verify,
         intake=arguments.intake,
         manifest=manifest,
-        card=card_evidence(card) if card else None,
+        card_facts=card_facts(card) if card else (),
         gaps=tuple(gaps),
     )

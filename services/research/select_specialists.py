@@ -7,6 +7,8 @@ from typing import NamedTuple
 from services.research.scope import EQUITY
 from shared.events.research import Objective, Specialist
 
+SEES_POSITIONS: Specialist = "allocator"  # No other specialist is shown them.
+
 PER_TICKER: tuple[Specialist, ...] = ("fundamental", "technical")
 
 _STAKEHOLDERS = re.compile(

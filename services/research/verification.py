@@ -1,20 +1,20 @@
 """Decide when a claim is verified, and verify each on its own, without its author's reasoning."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
 
 from services.research import prompt_inputs
-from services.research.claims import Claim
-from services.research.evidence import Evidence, check_claim
+from services.research.claims import NO_EVIDENCE, CheckResult, Claim
 from services.research.llm import VERIFIER
 from services.research.reply_types import ClaimKind, Verdict
 from services.research.run_context import Run
-from services.research.text_checks import figures_in
 from shared.api.jobs import report_progress
 from shared.core.tasks import gather_or_cancel
-from shared.events.research import Specialist
+from shared.events.citations import Statement
+from shared.events.research import Check, Specialist
+from shared.llm.typed_figures import has_figure
+from shared.views.research_report import quotation
 
-# These three are also checked on any figure, whatever kind they say that its claim is.
+# These three are also checked on any fact or figure.
 _AUTOMATIC: Mapping[Specialist, Mapping[ClaimKind, str]] = {
     "inversion": {"kill_criterion": "a kill criterion", "forecast": "a probability"},
     "allocator": {"threshold": "a threshold", "forecast": "an expected return"},
@@ -35,18 +35,20 @@ def trigger(
         return None
     if claim.kind in kinds:
         return f"it states {kinds[claim.kind]}"
-    return "it states a figure" if figures_in(claim.text) else None
+    return "it states a fact" if claim.kind == "fact" or has_figure(claim.typed) else None
 
 
-class _Group(NamedTuple):
-    """Claims with the same text and evidence, which share one result."""
-
-    claims: list[Claim]
-    evidence: list[Evidence]
+def judge(claim: Claim, verdict: Check, deciding: Sequence[Statement]) -> CheckResult:
+    """A verdict counts only if it names its evidence, and support must be what the claim cites."""
+    if verdict == "contradicted" and deciding:
+        return CheckResult(verdict, "; ".join(map(quotation, deciding)))
+    if verdict == "verified" and set(deciding) & set(claim.point.facts):
+        return CheckResult(verdict, "A model judged that the evidence supports this opinion.")
+    return CheckResult("unverifiable", "The verifier did not find that the evidence supports it.")
 
 
 async def verify(run: Run, claims: Sequence[Claim], *, is_final: bool) -> None:
-    """Verify claims in order while calls remain. A final check fact-checks any that are left."""
+    """Verify claims in order while calls remain. A final check marks the rest unchecked."""
     unchecked = list({claim.id: claim for claim in claims if claim.result is None}.values())
     if not unchecked:
         return
@@ -54,35 +56,29 @@ async def verify(run: Run, claims: Sequence[Claim], *, is_final: bool) -> None:
     await report_progress(run.step, part, "started")
     calls, skip_reason = run.llm.calls_left(is_final=is_final), run.llm.skip_reason()
     calls = calls if is_final else max(0, calls - 1)  # The synthesiser comes next.
-    groups = await _group(run, unchecked)
+    groups: dict[object, list[Claim]] = {}  # Repeats share one call.
+    for claim in unchecked:
+        if claim.point.facts == (NO_EVIDENCE,):
+            claim.result = CheckResult("unverifiable", "There is no data or document to check.")
+        else:
+            groups.setdefault(claim.identity, []).append(claim)
 
-    def set_result(group: _Group, verdict: Verdict | None, why: str) -> None:
-        result = check_claim(group.claims[0].text, group.evidence, run.plan.today, verdict, why)
-        for claim in group.claims:
-            claim.result = result
-
-    async def ask(group: _Group) -> None:
-        prompt = prompt_inputs.for_verifier(run.plan, group.claims[0].text, group.evidence)
-        name = f"{'last check' if is_final else 'check'} of {group.claims[0].id}"
+    async def ask(group: list[Claim]) -> None:
+        first = group[0]
+        prompt = prompt_inputs.for_verifier(run.plan, first, await run.store.for_claim(first))
+        name = f"{'last check' if is_final else 'check'} of {first.id}"
         answer = await run.llm.ask(name, VERIFIER, prompt, Verdict, is_final=is_final)
-        if answer.reply or is_final:  # Otherwise the final check tries again.
-            set_result(group, answer.reply, f"the verifier gave no verdict, as {answer.failure}")
+        for claim in group:
+            if reply := answer.reply:
+                claim.result = judge(claim, reply.verdict, prompt.cited(reply.facts))
+            elif is_final:  # Otherwise the final check tries again.
+                claim.result = CheckResult("unverifiable", f"Not checked: {answer.failure}.")
 
-    await gather_or_cancel(ask, [group for group in groups if group.evidence][:calls])
-    for group in groups:
-        if group.claims[0].result is None and (is_final or not group.evidence):
-            set_result(group, None, skip_reason)
+    await gather_or_cancel(ask, list(groups.values())[:calls])
+    for claim in unchecked if is_final else ():
+        claim.result = claim.result or CheckResult("unverifiable", f"Not checked: {skip_reason}.")
     run.state.refute_repeats()
     verified = sum(claim.is_verified for claim in unchecked)
     failed = sum(claim.has_failed for claim in unchecked)
     note = f"{verified} of {len(unchecked)} verified, {failed} withdrawn"
     await report_progress(run.step, part, "done", note)
-
-
-async def _group(run: Run, claims: Sequence[Claim]) -> list[_Group]:
-    groups: dict[tuple[str, frozenset[Evidence]], _Group] = {}
-    for claim in claims:
-        evidence = await run.store.evidence_for_claim(claim.text, claim.id, claim.seat)
-        key = claim.text, frozenset(evidence)
-        groups.setdefault(key, _Group([], evidence)).claims.append(claim)
-    return list(groups.values())

@@ -7,12 +7,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from services.research.data_sources import EvidenceStore
+from services.research.desk_facts import Desk, NextEarnings
+from services.research.library import Library
 from services.research.llm import SEAT, ResearchLlm, load_prompts
 from services.research.materials.intake import read_manifest
 from services.research.materials.manifest import Manifest
 from services.research.panel import run_panel
 from services.research.run_context import Run
 from services.research.run_plan import RunPlan, plan_run
+from shared.api.book import ReadMergedBook
 from shared.api.jobs import failed, job_handler, read_arguments, refuse_if_halted, save_file
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.rules import ResearchRules
@@ -36,19 +39,27 @@ _TYPICAL_TOKENS = Tokens(3000, 500)  # For a guess at what a run can afford.
 
 
 async def run(
-    bus: Bus, settings: Settings, market: Market, consumer_config: ConsumerConfig | None = None
+    bus: Bus,
+    settings: Settings,
+    market: Market,
+    next_earnings: NextEarnings,
+    merged_book: ReadMergedBook,
+    consumer_config: ConsumerConfig | None = None,
 ) -> None:
+    desk = Desk(market, next_earnings, merged_book)
     async with open_company_data(settings, market, bus.clock) as data:
-        handle = job_handler(RESEARCH, partial(_run_job, settings, data))
+        handle = job_handler(RESEARCH, partial(_run_job, settings, data, desk))
         worker = Worker(RESEARCH, (JobRequested,), handle, concurrency=MAX_CONCURRENT_RUNS)
         await consume(bus, worker, consumer_config)
 
 
-async def _run_job(settings: Settings, data: CompanyData, step: Step[JobRequested]) -> list[Output]:
+async def _run_job(
+    settings: Settings, data: CompanyData, desk: Desk, step: Step[JobRequested]
+) -> list[Output]:
     arguments = ResearchArguments(question="")  # For the notice, if the real ones cannot be read.
     try:
         arguments = read_arguments(step.event, ResearchArguments)
-        report = await _research(settings, data, step, arguments)
+        report = await _research(settings, data, desk, step, arguments)
     except UserError as error:
         finished = failed(step, str(error))
     else:
@@ -64,13 +75,19 @@ def _notice(finished: JobFinished, arguments: ResearchArguments) -> NoticeReques
         title = f"Research{f' on {tickers}' if tickers else ''} could not be done"
         if question := one_line(arguments.question, _QUOTED_CHARS):
             text = f"You asked: {question}\n{capital(text)}"
+        if arguments.signal_id:
+            text += "\nPress Deep dive on the card to try again."
     return NoticeRequested(
         at=finished.at, topic=RESEARCH, title=title, text=text, signal_id=arguments.signal_id
     )
 
 
 async def _research(
-    settings: Settings, data: CompanyData, step: Step[JobRequested], arguments: ResearchArguments
+    settings: Settings,
+    data: CompanyData,
+    desk: Desk,
+    step: Step[JobRequested],
+    arguments: ResearchArguments,
 ) -> Report:
     rules, data_dir = settings.rules.research, settings.data_dir
 
@@ -91,7 +108,8 @@ async def _research(
         # A resumed run plans with its recorded limits, though the budget enforces today's.
         limits, typical_usd = await step.once("terms", read_limits, tuple[ResearchRules, float])
         llm = ResearchLlm(model, limits, typical_usd)
-        store = EvidenceStore(step, plan, data, data_dir)
+        store = EvidenceStore(step, plan, data, Library(step, plan, data_dir))
+        await store.open(desk)
         return await run_panel(Run(step, plan, llm, store), limits.rounds)
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from shared.events.base import Record, Requester, SignalId, Time
+from shared.events.citations import Statement
 from shared.events.recommendations import Usage
 
 RESEARCH = "research"  # The kind of job, its worker and its notice's topic.
@@ -39,12 +40,15 @@ class ResearchArguments(Record, frozen=True, kw_only=True, forbid_unknown_fields
 class Finding(Record, frozen=True, kw_only=True):
     """One claim, and what checking it showed."""
 
-    text: str
+    text: str  # The evidence and then the inference, as plain text.
     source: str  # Its author, such as `fundamental NVDA`.
     confidence: Confidence
     check: Check
-    basis: str  # What it was checked against, with source and time; or why it could not be.
+    basis: str  # Why it got that result.
     is_assumption: bool = False
+    evidence: tuple[Statement, ...] = ()  # What it cites. Empty in older reports.
+    inference: str = ""  # A model's opinion, with no figure or date.
+    warnings: tuple[str, ...] = ()
 
 
 class Position(Record, frozen=True, kw_only=True):
@@ -81,7 +85,7 @@ class OpenQuestion(Record, frozen=True, kw_only=True):
 
 
 class Report(Record, frozen=True, kw_only=True):
-    """A research job's result. Its text is a model's or the user's, and has passed the check."""
+    """A research job's result. Its figures and dates come from the data, never a model."""
 
     question: str
     objective: Objective
@@ -96,10 +100,11 @@ class Report(Record, frozen=True, kw_only=True):
     confidence: Confidence
     confidence_why: tuple[str, ...]
     other_findings: tuple[Finding, ...] = ()
-    withdrawn: tuple[Finding, ...] = ()  # Contradicted, or resting on a figure that nothing has.
+    withdrawn: tuple[Finding, ...] = ()  # Contradicted, or overruled by a verified claim.
     panel: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()  # Each failed specialist, unread file and missing datum, and why.
     sources: tuple[str, ...] = ()  # Data and documents, each with its time.
+    reading: tuple[str, ...] = ()  # How much of each document was read.
     constraints: tuple[str, ...] = ()
     non_goals: tuple[str, ...] = ()
     rounds: int = 1

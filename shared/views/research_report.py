@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from shared.events.citations import Statement
 from shared.events.recommendations import Usage
 from shared.events.research import Conflict, DeepDive, Finding, OpenQuestion, Report
 from shared.formats.fit_summary import MAX_SUMMARY_BYTES, fit_summary
@@ -18,7 +19,7 @@ _QUESTION_BYTES = 140  # Of a summary.
 _RESOLUTIONS = {
     "factual": "Settled",
     "interpretive": "Both views",
-    "valuation": "Range",
+    "valuation": "Both views",
     "risk": "Cautious view",
 }
 _ROLES = {
@@ -47,6 +48,7 @@ class Item(NamedTuple):
     text: str
     mark: Badge | None = None
     details: tuple[str, ...] = ()
+    evidence: tuple[Statement, ...] = ()  # Shown before the text.
 
 
 class Part(NamedTuple):
@@ -75,14 +77,26 @@ def parts(report: Report) -> list[Part]:
     withdrawn = _part("withdrawn", "Withdrawn Claims", map(_withdrawn, report.withdrawn))
     others = [
         _part("others", "Other Findings", map(_finding, report.other_findings)),
-        withdrawn._replace(note="Do not rely on these claims, or on their figures."),
+        withdrawn._replace(note="Do not rely on these claims."),
         _part("gaps", "Gaps", map(Item, report.gaps)),
+        _part("reading", "How Much Was Read", map(Item, report.reading)),
         _part("wishes", "Your Limits", limits),
         _part("panel", "The Panel", map(_seat, report.panel)),
         _part("sources", "Sources", map(Item, report.sources)),
         _part("cost", "Cost", [_cost(report)]),
     ]
     return six + [part for part in others if part.items]
+
+
+def origin(statement: Statement) -> str:
+    """A statement's source, with its time and link if it has them."""
+    when = statement.at and show_time(statement.at, year=True)
+    return ", ".join(filter(None, [statement.source, when, statement.url]))
+
+
+def quotation(statement: Statement) -> str:
+    text = f"“{statement.text}”" if statement.is_quoted else statement.text
+    return f"{text} ({where})" if (where := origin(statement)) else text
 
 
 def byline(report: Report) -> str:
@@ -131,7 +145,12 @@ def summary(report: Report) -> str:
     ]
     cost = f"Cost: {show_cost(report.usage)}."
     for finding in report.key_findings:
-        line = flattened(f"{finding.check.capitalize()}, from {_author(finding)}: {finding.text}")
+        if finding.inference:  # A passage is too long for a summary, so its place is given.
+            places = "; ".join(dict.fromkeys(each.source or "no data" for each in finding.evidence))
+            text = f"{_opinion(finding)} ({places})"
+        else:
+            text = finding.text
+        line = flattened(f"{finding.check.capitalize()}, from {_author(finding)}: {text}")
         if len("\n".join([*above, line, cost]).encode()) > MAX_SUMMARY_BYTES:
             break
         above.append(line)
@@ -146,9 +165,10 @@ def plain_text(report: Report) -> list[str]:
     ]
     for part in parts(report):
         lines += ["", part.title, *([f"  {part.note}"] if part.note else [])]
-        for text, mark, details in part.items:
-            lines.append(f"  - {f'[{mark.word}] ' if mark else ''}{flattened(text)}".rstrip())
-            lines += (f"      {flattened(detail)}" for detail in details)
+        for item in part.items:
+            first, *rest = map(flattened, _lines(item))
+            lines.append(f"  - {f'[{item.mark.word}] ' if item.mark else ''}{first}".rstrip())
+            lines += (f"      {line}" for line in rest)
     return lines
 
 
@@ -165,8 +185,12 @@ def markdown(report: Report) -> str:
 
 def _bullet(item: Item) -> str:
     mark = f"**{item.mark.word}.** " if item.mark else ""
-    details = (f"  - {escape_markdown(detail)}" for detail in item.details)
-    return "\n".join([f"- {mark}{escape_markdown(item.text)}".rstrip(), *details])
+    first, *rest = map(escape_markdown, _lines(item))
+    return "\n".join([f"- {mark}{first}".rstrip(), *(f"  - {line}" for line in rest)])
+
+
+def _lines(item: Item) -> list[str]:
+    return [*map(quotation, item.evidence), item.text, *item.details]
 
 
 def _part(key: str, title: str, items: Iterable[Item], if_empty: str = "") -> Part:
@@ -176,17 +200,25 @@ def _part(key: str, title: str, items: Iterable[Item], if_empty: str = "") -> Pa
 
 def _finding(finding: Finding) -> Item:
     basis = "Basis" if finding.check == "verified" else "Why"
-    return Item(
-        finding.text,
-        Badge(finding.check.capitalize(), _CHECKS[finding.check]),
-        (f"From {_author(finding)}, {finding.confidence} confidence", f"{basis}: {finding.basis}"),
+    details = (
+        *(f"Warning (opinion): {each}" for each in finding.warnings),
+        f"From {_author(finding)}, {finding.confidence} confidence",
+        f"{basis}: {finding.basis}",
     )
+    mark = Badge(finding.check.capitalize(), _CHECKS[finding.check])
+    return Item(_opinion(finding), mark, details, finding.evidence)
+
+
+def _opinion(finding: Finding) -> str:
+    if not finding.evidence:
+        return finding.text
+    return f"Opinion: {finding.inference or 'not shown, as it relied on figures that it typed.'}"
 
 
 def _withdrawn(finding: Finding) -> Item:
     why = "Contradicted" if finding.check == "contradicted" else "Unsupported"
     details = (f"From {_author(finding)}", f"{why}: {finding.basis}")
-    return Item(finding.text, Badge("Withdrawn", "down"), details)
+    return Item(_opinion(finding), Badge("Withdrawn", "down"), details, finding.evidence)
 
 
 def _author(finding: Finding) -> str:

@@ -23,6 +23,18 @@ async def test_a_double_click_on_deep_dive_leads_to_one_run(real_bus, post, show
     assert "Is a short position in SPY worth taking now?" in await pages[0].text()
 
 
+async def test_a_failed_question_is_tried_again_once(real_bus, post, shows):
+    await real_bus.append(requested("old", "First?"), failed("The model is down", "old"))
+    await shows("/research/old", 'action="/research/old/retry"')
+
+    for _ in range(2):
+        await post("/research/old/retry")
+
+    assert [job.arguments["question"] for job in await stored(real_bus, JobRequested)] == [
+        "First?"
+    ] * 2
+
+
 async def test_a_form_sent_twice_is_one_run_and_a_fresh_form_is_another(real_bus, post):
     for nonce in "aab":
         await post("/research", question=" Hire\r\nor not? ", objective="decide", nonce=nonce)

@@ -1,8 +1,11 @@
 """Whole runs with company data on loopback, and with a model that is too slow."""
 
+import re
+from datetime import date
+
 import pytest
 
-from services.research import worker
+from services.cli.wiring import Wiring
 from shared.events.jobs import JobRequested
 from shared.market import open_market
 from tests.builders import NOW
@@ -15,7 +18,6 @@ from tests.support import QUICK
 
 desk = test_panel.desk
 
-FILED = "Revenue, quarter to 2025-12-31: $35.08 billion ($35,082,000,000)"
 CLAIM = "Revenue was $35,082 million in the quarter."
 
 
@@ -27,39 +29,56 @@ async def company(desk):
             info = {"currency": "USD", "financialCurrency": "USD", "forwardPE": 31.24}
             revenue = {"quarterlyTotalRevenue": {"2025-12-31": 35_082e6}}
             yahoo.add("ACME", info=info, statements=revenue)
+            for right in "call", "put":
+                yahoo.add_option("ACME", date(2026, 3, 27), right, 100, bid=3.9, ask=4.1)
             sec.add("ACME").files(
                 "10-Q", "2026-02-05", Revenues={"2025-10-01/2025-12-31": 35_082e6}
             )
             yield {"COMMITTEE_MARKET_DATA": "yahoo", **sec.env}
 
 
-async def test_the_panel_reads_yahoo_and_is_checked_against_the_filing(
+async def test_the_panel_has_company_data_the_earnings_date_the_move_and_the_position(
     desk, company, make_settings, start
 ):
-    desk.script["fundamental"] = an_opinion(CLAIM)
-    desk.script["verifier"] = {"quotations": [FILED], "verdict": "verified"}
+    desk.script["fundamental"] = an_opinion(CLAIM, cites="$35.08")
+    desk.script["verifier"] = {"facts": ["$35.08"], "verdict": "verified"}
     settings = make_settings(COMMITTEE_LLM="openai:small", **desk.server.env, **company)
-    arguments = {"question": "Is ACME worth holding?"}
+    (desk.data / "calendar").mkdir()
+    (desk.data / "calendar" / "events.csv").write_text(
+        "date,ticker,event,type\n2026-03-25,ACME,ACME earnings,earnings\n"
+    )
+    desk.script["allocator"] = an_opinion("The shares are exposed.", cites="Position in")
+    settings.positions_file.write_text(
+        "| Ticker | Type | Qty | Avg Cost |\n|---|---|---|---|\n"
+        "| ACME | stock | 731 | 90 |\n| SECRET | stock | 5 | 10 |\n"
+    )
+    arguments = {"question": "Is ACME worth holding through earnings?"}
     await desk.bus.commit([JobRequested(at=NOW, job_id="j", kind="research", arguments=arguments)])
 
-    await start(worker.run(desk.bus, settings, open_market("yahoo", desk.bus.clock), QUICK))
+    await start(
+        Wiring(desk.bus, settings, open_market("yahoo", desk.bus.clock)).run("research", QUICK)
+    )
 
     report = await desk.report()
     first = report.key_findings[0]
-    assert (first.text, first.check) == (CLAIM, "verified")
-    assert "SEC EDGAR" in first.basis
+    assert (first.check, "$35.08 billion" in first.evidence[0].text) == ("verified", True)
+    assert any("SEC EDGAR" in each.user for each in desk.asked("verifier"))
+    for seat in test_panel.SEATS:
+        prompt = desk.asked(seat)[0].user
+        assert "ACME next reports earnings on Mar 25, 2026." in prompt
+        assert "a move of ±8.00 (8.0%) by Mar 27, 2026" in prompt
+        assert ("long 731 shares at 90.00" in prompt) == (seat == "allocator")
+    assert not re.search("731|exposed", desk.asked("synthesis")[0].user)
+    assert not any("SECRET" in each.user for each in desk.asked())
     assert any("ACME statements, Yahoo" in source for source in report.sources)
     assert "forward: 31.2x" in desk.asked("fundamental")[0].user
     assert "Close on 2026-03-09: 100.00" in desk.asked("technical")[0].user
     assert "$35.08" not in desk.asked("systems")[0].user
 
 
-async def test_a_run_that_is_out_of_time_ends_with_what_it_has(desk):
+async def test_a_run_that_is_out_of_time_with_no_answer_fails(desk):
     desk.script |= dict.fromkeys(desk.script, HANG)
 
-    report = await desk.research(rules="max_minutes = 0.01")
+    await desk.begin(rules="max_minutes = 0.01")
 
-    assert (report.key_findings, report.confidence) == ((), "low")
-    assert "max_minutes" in report.stopped_because
-    assert report.panel
-    assert all(any(seat in gap for gap in report.gaps) for seat in report.panel)
+    assert "max_minutes" in (await desk.finished_job()).failure

@@ -2,10 +2,8 @@ import pytest
 
 from services.research.conflicts import resolve_all
 from services.research.decide import confidence, direction, plan_next_round, ranked
-from shared.llm.fact_check import KnownFigures
 from tests.research.replies import (
     CONTRADICTED,
-    UNFOUNDED,
     UNVERIFIABLE,
     VERIFIED,
     a_claim,
@@ -24,7 +22,7 @@ def a_conflict(kind, *ids):
 
 
 def resolved(state):
-    return resolve_all(state, KnownFigures(""), ["ACME"])
+    return resolve_all(state)
 
 
 def two_sides(synthesis, first=UNVERIFIABLE, second=UNVERIFIABLE, **of_the_first):
@@ -40,7 +38,15 @@ def two_sides(synthesis, first=UNVERIFIABLE, second=UNVERIFIABLE, **of_the_first
     [
         ("factual", VERIFIED, UNVERIFIABLE, "medium", "systems was verified", False, [DOWN]),
         ("factual", CONTRADICTED, VERIFIED, "medium", "inversion was verified", False, []),
-        ("factual", UNFOUNDED, UNVERIFIABLE, "medium", "inversion is left, unverified", False, []),
+        (
+            "factual",
+            CONTRADICTED,
+            UNVERIFIABLE,
+            "medium",
+            "inversion is left, unverified",
+            False,
+            [],
+        ),
         ("factual", UNVERIFIABLE, UNVERIFIABLE, "medium", "No side was verified", True, []),
         ("factual", VERIFIED, VERIFIED, "medium", "more than one side", True, []),
         ("interpretive", VERIFIED, UNVERIFIABLE, "medium", "Both readings", False, []),
@@ -56,26 +62,6 @@ def test_the_conflict_rules(kind, first, second, risk, resolution, is_open, over
     assert [side.source for side in outcome.conflict.positions] == ["systems", "inversion"]
     assert outcome.conflict.is_open == is_open
     assert [claim.text for claim in outcome.overruled] == overruled
-
-
-@pytest.mark.parametrize(
-    ("measure", "values", "resolutions"),
-    [
-        ("fair_value", (180, 120), ["Their estimates range from 120.00 to 180.00. None wins."]),
-        ("chance_of_loss_pct", (40, 10), ["The more cautious estimate is used: 40%, by systems."]),
-        ("fair_value", (120, 120), []),
-        ("fair_value", (120, -5), []),
-        ("chance_of_loss_pct", (40, 400), []),
-    ],
-)
-def test_code_sets_estimates_side_by_side(measure, values, resolutions):
-    one, other = ([{"measure": measure, "ticker": "acme", "value": each}] for each in values)
-    state = state_of(
-        systems=(an_opinion(UP, estimates=one), VERIFIED),
-        allocator=(an_opinion(UP, estimates=other), VERIFIED),
-    )
-
-    assert [each.conflict.resolution for each in resolved(state)] == resolutions
 
 
 @pytest.mark.parametrize(
@@ -130,7 +116,6 @@ A_MINOR_CLAIM_FAILS = state_of(systems=(an_opinion(UP, DOWN), VERIFIED, CONTRADI
         (two_sides(None, **asks_itself("inversion")), 1, "high-priority question", "inversion"),
         (two_sides(asks("you", "high")), 1, "nothing is left", ""),
         (two_sides(None, CONTRADICTED), 1, "core claim", "systems"),
-        (two_sides(None, UNFOUNDED), 1, "core claim", "systems"),
         (A_MINOR_CLAIM_FAILS, 1, "nothing is left", ""),
         (two_sides(a_synthesis(deep_dive_plan=PLAN)), 1, "nothing is left", ""),
         (

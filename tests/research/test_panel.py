@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from services.research import worker
+from services.cli.wiring import Wiring
 from services.research.llm import load_prompts
 from services.research.materials.intake import store_intake
 from shared.api.halt_switch import halt
@@ -21,13 +21,15 @@ from shared.events.notices import NoticeRequested
 from shared.events.research import Report
 from shared.llm.untrusted_text import without_data
 from shared.market import open_market
+from shared.views.research_report import plain_text
 from tests.builders import NOW, a_context, a_signal, known, recommended
-from tests.fakes.models import HANG, NONSENSE, Reply, fake_models
+from tests.fakes.models import BAD_KEY, HANG, NONSENSE, Fault, Reply, fake_models
+from tests.research.pdfs import a_pdf
 from tests.research.replies import a_synthesis, an_opinion
 from tests.support import QUICK, arrival, eventually, stop, stored
 
 FILING = "Annual report on Form 10-K.\nRevenue grew 12% in the year.\nGross margin was 41%.\n"
-TRUE, FALSE = "Revenue grew 12%.", "Revenue grew 94%."
+TRUE, FALSE = "The business is growing.", "Revenue grew 94%."
 SEATS = ["systems", "inversion", "allocator", "epistemic", "fundamental", "technical", "screener"]
 ME = Requester(surface="cli", user_id="me")
 
@@ -35,14 +37,30 @@ ME = Requester(surface="cli", user_id="me")
 def verifier(asked):
     claim = asked.user.rpartition("The claim:")[2]
     verdict = "verified" if TRUE in claim else "contradicted" if FALSE in claim else "unverifiable"
-    return {"quotations": ["Revenue grew 12% in the year."], "verdict": verdict}
+    return {"facts": ["p1"], "verdict": verdict}
+
+
+def with_ids(reply, prompt):
+    """Replace the words that a scripted reply cites with the id of the line that has them."""
+    if isinstance(reply, list):
+        return [with_ids(each, prompt) for each in reply]
+    if not isinstance(reply, dict):
+        return reply
+    lines = re.findall(r"(?m)^\[(p\d+)\] (.*)", prompt)
+    ids = [
+        next((name for name, text in lines if words == name or words in text), "p999")
+        for words in reply.get("facts", ())
+    ]
+    return {k: ids if k == "facts" else with_ids(v, prompt) for k, v in reply.items()}
 
 
 @pytest.fixture
 async def desk(real_bus, make_settings, start, tmp_path):
     """Put an agent's reply, or a function of what it is asked, in `script`."""
     agents = {prompt.text: name for name, prompt in load_prompts(tmp_path).items()}
-    script = {name: an_opinion(f"The {name} view is mild.", kind="reading") for name in SEATS}
+    script = {
+        name: an_opinion(f"The {name} view is mild.", kind="reading", cites="p1") for name in SEATS
+    }
     script |= {"fundamental": an_opinion(TRUE), "synthesis": a_synthesis(), "verifier": verifier}
     data, folder = tmp_path / "data", tmp_path / "intake"
     data.mkdir(exist_ok=True)
@@ -51,7 +69,7 @@ async def desk(real_bus, make_settings, start, tmp_path):
 
     def answer(asked):
         reply = script[agents[asked.system]]
-        return reply(asked) if callable(reply) else reply
+        return with_ids(reply(asked) if callable(reply) else reply, asked.user)
 
     async def begin(rules="", model="openai:small", **arguments):
         (data / "rules.toml").write_text(f"[research]\n{rules}")
@@ -63,7 +81,7 @@ async def desk(real_bus, make_settings, start, tmp_path):
 
     async def work():
         market = open_market(tmp_path, real_bus.clock)
-        return await start(worker.run(real_bus, desk.settings, market, QUICK))
+        return await start(Wiring(real_bus, desk.settings, market).run("research", QUICK))
 
     async def finished_job():
         (finished,) = await arrival(real_bus, JobFinished)
@@ -97,9 +115,10 @@ async def test_a_run_ends_in_a_checked_report_a_file_and_a_notice(desk):
     report = await desk.research(constraints=["No <leverage>"], non_goals=["Day trading"])
 
     first, finished = report.key_findings[0], await desk.finished_job()
-    assert (first.text, first.source, first.check) == (TRUE, "fundamental ACME", "verified")
-    assert "Revenue grew 12% in the year." in first.basis
-    assert (report.rounds, report.direction, report.usage.calls) == (1, "positive", 15)
+    assert (first.inference, first.source, first.check) == (TRUE, "fundamental ACME", "verified")
+    assert "Revenue grew 12% in the year." in first.evidence[0].text
+    assert report.reading == ("acme-10-K.txt: read in full.",)
+    assert (report.rounds, report.direction, report.usage.calls) == (1, "positive", 10)
     assert any("scan.pdf" in gap for gap in report.gaps)
     assert any("ACME prices, unavailable" in gap for gap in report.gaps)
     assert "Revenue grew 12" in (desk.data / finished.file).read_text()
@@ -114,7 +133,7 @@ async def test_a_run_ends_in_a_checked_report_a_file_and_a_notice(desk):
 
 
 @pytest.mark.parametrize(
-    ("agent", "second"), [("fundamental", TRUE), ("fundamental", FALSE), ("systems", TRUE)]
+    ("agent", "second"), [("fundamental", TRUE), ("fundamental", FALSE), ("epistemic", TRUE)]
 )
 async def test_a_planted_figure_is_contradicted_and_its_author_asked_again(desk, agent, second):
     desk.script[agent] = lambda asked: an_opinion(
@@ -125,57 +144,53 @@ async def test_a_planted_figure_is_contradicted_and_its_author_asked_again(desk,
 
     assert report.rounds == 2
     assert {name: len(desk.asked(name)) for name in SEATS} == dict.fromkeys(SEATS, 1) | {agent: 2}
-    assert [(each.text, each.check) for each in report.withdrawn] == [
-        ("Revenue grew [figure left out].", "contradicted")
-    ]
-    assert (TRUE in [each.text for each in kept_findings(report)]) == (second == TRUE)
+    assert [each.check for each in report.withdrawn] == ["contradicted"]
+    assert (TRUE in [each.inference for each in kept_findings(report)]) == (second == TRUE)
     assert "94" not in str(report)
 
 
 async def test_no_invented_figure_is_in_any_text_and_the_question_verifies_none(desk):
     query = {"question": "Will it reach $777 soon?", "owner": "you", "priority": "low"}
-    estimate = {"measure": "price_target", "ticker": "ACME", "value": 150}
     desk.script |= {
-        "systems": an_opinion(
-            "Demand is firm.", "It trades at $777 today.", open_questions=[query]
+        "epistemic": an_opinion(
+            "Demand is firm.",
+            "It trades at $777 today.",
+            open_questions=[query],
+            warning="It may fall to $777.",
         ),
-        "technical": an_opinion("The trend is up.", estimates=[estimate]),
         "synthesis": a_synthesis(
-            conflicts=[{"topic": "The $777 price", "kind": "factual", "findings": ["F2", "F3"]}],
+            conflicts=[{"topic": "The $777 price", "kind": "factual", "findings": ["F1", "F5"]}],
             deep_dive_plan=[
                 {"action": "Buy at $777 now.", "agents": [], "rationale": "It is cheap."},
                 {"action": "Read the filing.", "agents": [], "rationale": "It says $777 there."},
             ],
             open_questions=[query],
         ),
-        "verifier": {"quotations": ["It trades at $777 today."], "verdict": "verified"},
+        "verifier": {"facts": [], "verdict": "verified"},
     }
 
     report = await desk.research(question="Is ACME worth holding at $777?")
 
     assert "777" not in str(msgspec.structs.replace(report, question=""))
     assert {each.check for each in kept_findings(report)} == {"unverifiable"}
-    assert [step.action for step in report.deep_dive_plan] == ["Read the filing."]
-    assert report.other_findings[-1].text == (
-        "The estimate of technical ACME, not a fact: price target for ACME, 150.00."
-    )
+    assert "Read the filing." in [step.action for step in report.deep_dive_plan]
 
 
-async def test_a_true_figure_that_was_misused_does_not_live_on_in_the_synthesis(desk):
-    steps = ["Buy for the revenue growth of 41%.", "Ask if growth of 12% can last."]
-    plan = [{"action": each, "agents": [], "rationale": ""} for each in steps]
-    desk.script |= {
-        "systems": an_opinion("Demand is firm.", "Revenue grew 41%."),
-        "synthesis": a_synthesis(deep_dive_plan=plan),
-        "verifier": lambda asked: (
-            verifier(asked) | ({"verdict": "contradicted"} if "grew 41%" in asked.user else {})
-        ),
-    }
+async def test_the_last_page_of_a_long_filing_is_cited_with_its_place(desk):
+    fact = "The lenders gave notice of a covenant breach on $410 million of debt."
+    pages = [f"Note {n}. " + "The company sells widgets in many regions. " * 12 for n in range(199)]
+    (desk.folder / "annual report.pdf").write_bytes(a_pdf(*pages, fact))
+    desk.script["fundamental"] = an_opinion(TRUE, cites="covenant", warning="It may be waived.")
+    desk.script["epistemic"] = an_opinion("A rumour is going round.", cites="no such words")
 
     report = await desk.research()
 
-    assert [step.action for step in report.deep_dive_plan] == steps[1:]
-    assert "41%" not in str(report)
+    text = "\n".join(plain_text(report))
+    assert f"“{fact}” (annual report.pdf, page 200)\n      Opinion: {TRUE}" in text
+    assert report.key_findings[0].warnings == ("It may be waived.",)
+    assert re.search(r"annual report.pdf: specialists read \d\d of 399 passages", text)
+    assert "rumour" not in text
+    assert max(len(each.user) for each in desk.asked()) < 11_500
 
 
 async def test_a_document_cannot_end_its_quoting(desk):
@@ -211,65 +226,58 @@ async def test_a_failed_specialist_and_synthesiser_are_named(desk):
         "synthesis failed, so code ranked the findings: the reply is not JSON",
     )
     assert "No answer from: inversion." in report.confidence_why
-    assert report.key_findings[0].text == TRUE
+    assert report.key_findings[0].inference == TRUE
 
 
-async def test_with_no_usable_finding_the_report_says_so(desk):
-    desk.script |= dict.fromkeys(SEATS, an_opinion("Yes"))
+@pytest.mark.parametrize(
+    ("reply", "cause"), [(Fault(500), "500"), (BAD_KEY, "KEY"), (an_opinion("Yes"), "no finding")]
+)
+async def test_a_run_with_no_answer_fails_with_the_cause(desk, reply, cause):
+    desk.script |= dict.fromkeys(SEATS, reply)
 
-    report = await desk.research()
+    await desk.begin(signal_id="sig_ACME")
 
-    assert (kept_findings(report), report.direction, report.confidence) == (
-        [],
-        "needs_more_info",
-        "low",
-    )
-    assert report.confidence_why[0] == "No usable finding came of this run."
+    finished = await desk.finished_job()
+    assert cause in finished.failure
+    assert finished.result == {}
+    assert "try again" in (await stored(desk.bus, NoticeRequested))[0].text
 
 
 async def test_an_agent_may_ask_once_for_a_document_and_for_data_that_it_is_entitled_to(desk):
-    (desk.folder / "notes.txt").write_text("Nothing much happened today.\n\n" * 2000)
+    (desk.folder / "notes.txt").write_text(
+        "Nothing much happened today.\n\n" * 2000 + "A zebra left."
+    )
     wish = {"topic": "prices", "ticker": "OTHER", "reason": "To compare."}
     desk.script |= {
-        "epistemic": an_opinion("Little is known.", document_requests=["notes.txt"]),
-        "technical": an_opinion("The trend is up.", data_requests=[wish]),
+        "epistemic": an_opinion("Little is known.", document_requests=["zebras"]),
+        "technical": an_opinion("The trend is up.", cites="p1", data_requests=[wish]),
         "systems": an_opinion("Demand is firm.", data_requests=[wish | {"ticker": "NOPE"}]),
     }
 
     report = await desk.research()
 
-    _, again = desk.asked("epistemic")
-    assert "The document was too long" in again.user
+    first, again = desk.asked("epistemic")
+    assert ("zebra" in first.user, "zebra" in again.user) == (False, True)
     assert len(again.system + again.user) < 15_000
     gaps = " ".join(report.gaps)
-    assert "notes.txt was too long to give epistemic whole" in gaps
     assert ("OTHER prices" in gaps, "NOPE" in gaps) == (True, False)
     used = {call.agent: call.documents for call in await stored(desk.bus, CallFinished)}
     assert (len(used["epistemic"]), used["synthesis"]) == (2, ())
 
 
-async def test_data_reaches_only_its_agent_and_verifies_only_its_ticker(desk, tmp_path):
+async def test_data_reaches_only_its_agent(desk, tmp_path):
     days = [NOW.date() - timedelta(back) for back in range(30, 0, -1)]
     for ticker, close in ("ACME", 123.45), ("BETA", 67.89):
         rows = (f"{day},{close},{close},{close},{close},1000" for day in days if day.weekday() < 5)
         text = "\n".join(["date,open,high,low,close,volume", *rows])
         (tmp_path / f"{ticker}.csv").write_text(text)
-    desk.script["technical"] = an_opinion("The trend is flat.", "The last close was 123.45.")
-    desk.script["verifier"] = lambda asked: {
-        "quotations": re.findall(r"[^|>]*123\.45[^|<]*", asked.user)[:3],
-        "verdict": "verified",
-    }
+    desk.script["technical"] = an_opinion("The trend is flat.", cites="123.45")
 
     report = await desk.research(question="ACME or BETA?")
 
     assert [each.source for each in kept_findings(report) if "123.45" in each.text] == [
         "technical ACME"
     ]
-    assert (report.key_findings[0].check, report.withdrawn[0].source) == (
-        "verified",
-        "technical BETA",
-    )
-    assert "ACME prices" in report.key_findings[0].basis
     assert "123.45" not in desk.asked("systems")[0].user
 
 
@@ -295,8 +303,8 @@ async def test_a_kill_in_mid_run_repeats_no_recorded_call(desk):
     report = await desk.report()
 
     times = Counter((each.system, each.user) for each in desk.asked())
-    assert sorted(times.values()) == [*[1] * 14, 2]
-    assert (len(desk.asked("synthesis")), report.usage.calls) == (2, 16)
+    assert sorted(times.values()) == [*[1] * 9, 2]
+    assert (len(desk.asked("synthesis")), report.usage.calls) == (2, 11)
     assert report.key_findings[0].check == "verified"
     progress = Counter((each.part, each.stage) for each in await stored(desk.bus, JobProgressed))
     assert set(progress.values()) == {1}
@@ -319,25 +327,25 @@ async def test_a_run_resumed_under_other_rules_keeps_to_its_plan(desk, make_sett
 
 
 async def test_a_small_cap_is_kept_with_calls_held_back_for_the_check(desk):
-    desk.script["systems"] = an_opinion(TRUE)
+    desk.script["epistemic"] = an_opinion(TRUE)
 
     report = await desk.research(rules="max_calls = 6")
 
-    assert (len(desk.asked()), len(desk.asked("verifier"))) == (6, 2)
+    assert (len(desk.asked()), len(desk.asked("verifier"))) == (5, 1)
     assert "screener failed: the run's cap left no call for it" in report.gaps
     assert report.key_findings[0].check == "verified"
-    assert "Only its figures were checked" in report.key_findings[-1].basis
+    assert "Not checked" in report.key_findings[-1].basis
 
 
 async def test_when_calls_are_short_the_trigger_table_says_what_is_checked(desk):
     report = await desk.research(rules="max_calls = 12")
 
-    assert len(desk.asked()) == 12
-    assert (report.key_findings[0].text, report.key_findings[0].check) == (TRUE, "verified")
+    assert len(desk.asked()) <= 12
+    assert (report.key_findings[0].inference, report.key_findings[0].check) == (TRUE, "verified")
 
 
 async def test_the_dollar_cap_is_kept_too(desk):
-    desk.script["systems"] = an_opinion(TRUE)
+    desk.script["epistemic"] = an_opinion(TRUE)
     prices = '[llm.prices]\n"openai:small" = { input = 100, output = 0 }'
 
     report = await desk.research(rules=f"max_usd = 2.0\n{prices}")

@@ -24,7 +24,7 @@ from shared.trading.tickers import normalize_ticker
 from shared.views import earnings_study_table, research_report
 from shared.views.earnings_study import headline, quarters_of
 from shared.views.research_run_rows import PAGE_RUNS
-from shared.views.research_runs import NO_WORKER, lacks_a_worker, run_view
+from shared.views.research_runs import NO_WORKER, Run, lacks_a_worker, run_view
 
 OBJECTIVES = get_args(Objective)
 
@@ -59,15 +59,22 @@ async def deep_dive(request: web.Request) -> web.Response:
 
 @routes.get("/research/{job_id}")
 async def show_run(request: web.Request) -> web.Response:
-    site, job_id = Site.of(request), request.match_info["job_id"]
-    is_id = re.fullmatch(r"[\w.:-]{1,200}", job_id, re.ASCII)
-    run = run_view(await site.bus.trail(job_trail(job_id))) if is_id else None
-    if run is None:
-        raise web.HTTPNotFound(reason="no research run has that id")
+    site, run = Site.of(request), await _run_of(request)
     obstacles = [] if run.is_over else await _obstacles(site)
     return page(
         request, "run", run=run, made=run.report, wording=research_report, obstacles=obstacles
     )
+
+
+@routes.post("/research/{job_id}/retry")
+async def retry(request: web.Request) -> web.Response:
+    """Ask a failed run's question again. A second click finds the same new run."""
+    run = await _run_of(request)
+    if run.state != "failed":
+        return redirect(f"/research/{run.job_id}")
+    key = f"retry {run.job_id}"
+    started = await start_research(Site.of(request).bus, new_caller(), run.inquiry, key)
+    return redirect(f"/research/{started.job_id}")
 
 
 @routes.get("/research/earnings/{ticker}")
@@ -77,6 +84,15 @@ async def show_study(request: web.Request) -> web.Response:
         raise web.HTTPNotFound(reason="that ticker has no earnings study")
     shown = {"chart": chart(quarters), "headline": headline, "wording": earnings_study_table}
     return page(request, "study", ticker=ticker, quarters=quarters, **shown)
+
+
+async def _run_of(request: web.Request) -> Run:
+    job_id = request.match_info["job_id"]
+    is_id = re.fullmatch(r"[\w.:-]{1,200}", job_id, re.ASCII)
+    run = run_view(await Site.of(request).bus.trail(job_trail(job_id))) if is_id else None
+    if run is None:
+        raise web.HTTPNotFound(reason="no research run has that id")
+    return run
 
 
 async def _runs_page(

@@ -16,6 +16,7 @@ from services.research.materials.tables import as_table
 from services.research.materials.task import read_task
 from shared.core.errors import UserError
 from shared.core.files import read_stream, read_text
+from shared.formats.passages import PAGE_BREAK
 from shared.formats.text import one_line, printable
 
 MAX_ENTRIES = 500
@@ -141,16 +142,16 @@ def _extract_text(data: bytes, suffix: str) -> tuple[str, list[int]]:
         pages = [read_stream(io.BytesIO(data), "it", len(data))]
     if sum(map(len, pages)) > MAX_CHARS:
         raise Unreadable(f"its text is over the limit of {MAX_CHARS:,} characters")
-    text = "\n\n".join(pages)
     try:
-        text = _clean(as_table(text) if suffix in _TABLES and not is_pdf else text)
+        is_table = suffix in _TABLES and not is_pdf
+        text = PAGE_BREAK.join(_clean(as_table(page) if is_table else page) for page in pages)
     except csv.Error as error:
         raise Unreadable(f"it is not valid CSV, perhaps due to a stray quote: {error}") from None
-    if not text:
+    if not text.strip():
         raise Unreadable(
             "it has no text, as with a scan: run OCR on it" if is_pdf else "it is empty"
         )
-    return text, [number for number, page in enumerate(pages, 1) if not page.strip()]
+    return text.rstrip(), [number for number, page in enumerate(pages, 1) if not page.strip()]
 
 
 def _clean(text: str) -> str:

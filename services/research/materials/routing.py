@@ -30,7 +30,19 @@ _READS: dict[str, set[Kind]] = {
     "fundamental": {"earnings", "filing", "model"},
     "technical": {"technical"},
 }
-# Any document may be the source of a claim, so the verifier sees them all.
+# What each specialist's passages are searched for, besides the question.
+SEARCH_WORDS = {
+    "systems": "demand supply customers suppliers capacity bottleneck pricing industry regulation",
+    "inversion": "risk lawsuit investigation default covenant breach doubt going concern weakness "
+    "restatement impairment terminated resigned recall concentration subsequent",
+    "allocator": "return capital dividend buyback dilution debt maturity liquidity",
+    "incentives": "compensation bonus insider sold purchased ownership related party award",
+    "epistemic": "assume estimate uncertain believe unaudited restated doubt weakness subsequent",
+    "screener": "competitors peers market share compared rivals",
+    "fundamental": "revenue margin cash flow debt guidance outlook income backlog impairment "
+    "covenant going concern subsequent",
+    "technical": "price volume trend support resistance average",
+}
 _READ_ALL = ("epistemic", "verifier")
 _READ_UNCLASSIFIED = ("systems", "inversion", "fundamental")
 

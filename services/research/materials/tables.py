@@ -4,9 +4,8 @@ import csv
 import io
 import re
 
+from shared.formats.passages import is_figure
 from shared.formats.tables import guess_delimiter
-
-_FIGURE = re.compile(r"(?!(?:19|20)\d\d$)[-−($€£ ]*\d[\d., ]*[%)]?")
 
 
 def as_table(text: str) -> str:
@@ -21,17 +20,9 @@ def as_table(text: str) -> str:
         cells = [" ".join(cell.replace("|", "/").split()) for cell in row]
         while cells and not cells[-1]:
             cells.pop()
-        if len(cells) > 1 and after_gap and has_begun and not any(map(_FIGURE.fullmatch, cells)):
+        if len(cells) > 1 and after_gap and has_begun and not any(map(is_figure, cells)):
             lines.append("")  # Another table, with headings of its own.
         has_begun, after_gap = has_begun or len(cells) > 1, not cells
         if cells:
             lines.append(f"| {' | '.join(cells)} |" if has_begun else cells[0])
     return "\n".join(lines)
-
-
-def heading_rows(rows: list[str]) -> int:
-    """How many rows name a Markdown table's columns and units: up to three, before any figure."""
-    for place, row in enumerate(rows[:4]):
-        if any(_FIGURE.fullmatch(cell.strip()) for cell in row.split("|")):
-            return max(1, place)
-    return 1
