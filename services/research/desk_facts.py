@@ -1,4 +1,4 @@
-"""What the desk knows about a ticker: its next earnings, the implied move, and the position."""
+"""What the desk knows about a ticker: its next earnings, the implied move, the position and news."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -11,13 +11,16 @@ from shared.events.book import Holding, MergedBook
 from shared.events.citations import Statement
 from shared.events.contexts import Catalyst
 from shared.facts.option_chain import read_expiries
+from shared.facts.recent_news import read_filings, read_headlines
 from shared.formats.numbers import show_price
 from shared.formats.times import show_date
 from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
+from shared.market.edgar.client import Edgar
 from shared.market.expiries import Expiries
 from shared.market.source import Market
 from shared.options.straddle import straddle
 from shared.portfolio.holdings import show_holding
+from shared.views.news_text import NewsFact
 
 NextEarnings = Callable[[Signal, datetime], Awaitable[Catalyst | None]]
 
@@ -32,6 +35,7 @@ class DeskFacts(Record, frozen=True):
 @dataclass(frozen=True)
 class Desk:
     market: Market
+    edgar: Edgar
     next_earnings: NextEarnings
     merged_book: ReadMergedBook
 
@@ -52,8 +56,10 @@ class Desk:
                 await self._add_implied_move(found, signal, report.date, now)
             elif asset == "stock":
                 found.gaps.append(f"The desk knows no coming earnings date for {ticker}")
-        if position := _position(ticker, await self.merged_book()):
-            found.statements.append(position)
+            if position := _position(ticker, await self.merged_book()):
+                found.statements.append(position)
+            _add_news(found, "filings", ticker, await read_filings(self.edgar, ticker, asset, now))
+            _add_news(found, "news", ticker, await read_headlines(self.market, ticker, asset, now))
         return found
 
     async def _add_implied_move(
@@ -80,6 +86,18 @@ class Desk:
         found.statements.append(Statement("implied_move", text, source, fact.at))
         if fact.status == "stale":
             found.gaps.append(f"The implied move of {ticker} is stale: {fact.note}")
+
+
+def _add_news(found: DeskFacts, kind: str, ticker: str, news: NewsFact | None) -> None:
+    if news is None:
+        return
+    if news.status != "ok":
+        found.gaps.append(f"{ticker} recent {kind}, {news.status}: {news.note}")
+    for number, item in enumerate(news.value or (), 1):
+        source = f"{ticker} {kind}, {item.publisher}"
+        found.statements.append(
+            Statement(f"{kind}_{number}", item.title, source, item.at, item.url, is_quoted=True)
+        )
 
 
 def _earnings(ticker: str, report: Catalyst) -> Statement:

@@ -14,6 +14,7 @@ from services.research.select_specialists import SEES_POSITIONS, Seat
 from shared.formats.text import clip
 from shared.llm.citations import Statement, cited, listed
 from shared.llm.untrusted_text import data, quoted
+from shared.views.research_report import origin
 
 # Figures use many tokens: with the instructions, this is about 6,000.
 MAX_INPUT_CHARS = 11_000
@@ -157,5 +158,5 @@ def _numbered(statements: Group) -> list[Statement]:
 
 
 def _by_source(statements: Group) -> Iterator[str]:
-    for source, group in groupby(statements, lambda each: each.source):
+    for source, group in groupby(statements, lambda each: origin(replace(each, url=None))):
         yield f"{quoted('From', source or 'the desk')}\n{listed(group)}"

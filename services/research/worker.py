@@ -46,8 +46,8 @@ async def run(
     merged_book: ReadMergedBook,
     consumer_config: ConsumerConfig | None = None,
 ) -> None:
-    desk = Desk(market, next_earnings, merged_book)
     async with open_company_data(settings, market, bus.clock) as data:
+        desk = Desk(market, data.edgar, next_earnings, merged_book)
         handle = job_handler(RESEARCH, partial(_run_job, settings, data, desk))
         worker = Worker(RESEARCH, (JobRequested,), handle, concurrency=MAX_CONCURRENT_RUNS)
         await consume(bus, worker, consumer_config)

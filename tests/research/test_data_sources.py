@@ -44,8 +44,8 @@ async def test_the_panel_has_company_data_the_earnings_date_the_move_and_the_pos
     desk.script["verifier"] = {"facts": ["$35.08"], "verdict": "verified"}
     settings = make_settings(COMMITTEE_LLM="openai:small", **desk.server.env, **company)
     (desk.data / "calendar").mkdir()
-    (desk.data / "calendar" / "events.csv").write_text(
-        "date,ticker,event,type\n2026-03-25,ACME,ACME earnings,earnings\n"
+    (desk.data / "calendar" / "events.json").write_text(
+        '{"ticker_events": [{"date": "2026-03-25", "event": "ACME Earnings", "type": "earnings"}]}'
     )
     desk.script["allocator"] = an_opinion("The shares are exposed.", cites="Position in")
     settings.positions_file.write_text(

@@ -334,7 +334,7 @@ async def test_a_small_cap_is_kept_with_calls_held_back_for_the_check(desk):
     assert (len(desk.asked()), len(desk.asked("verifier"))) == (5, 1)
     assert "screener failed: the run's cap left no call for it" in report.gaps
     assert report.key_findings[0].check == "verified"
-    assert "Not checked" in report.key_findings[-1].basis
+    assert report.key_findings[-1].check == "unverifiable"
 
 
 async def test_when_calls_are_short_the_trigger_table_says_what_is_checked(desk):
