@@ -1,4 +1,4 @@
-"""What the desk knows about a ticker: its next earnings, the implied move, the position and news."""
+"""What the desk knows about a ticker: next earnings, the implied move, the position and news."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass

@@ -82,23 +82,28 @@ def an_opinion(**fields):
 
 
 def a_finding(claim, kind="fact"):
-    return {"claim": claim, "kind": kind, "confidence": "high", "is_decisive": False}
+    return {
+        "inference": claim,
+        "facts": ["p1"],
+        "kind": kind,
+        "confidence": "high",
+        "is_decisive": False,
+    }
 
 
 def test_a_long_list_keeps_its_first_items():
     opinion = an_opinion(findings=[a_finding(each) for each in "ABCD"])
 
-    assert [each.claim for each in opinion.findings] == ["A", "B", "C"]
+    assert [each.inference for each in opinion.findings] == ["A", "B", "C"]
 
 
 def test_an_unusable_item_costs_only_itself():
-    findings = [a_finding("A", "hunch"), a_finding("B", "Kill criterion"), {"claim": "C"}]
-    estimate = {"measure": "fair_value", "ticker": "AMD", "value": "about 150"}
+    findings = [a_finding("A", "hunch"), a_finding("B", "Kill criterion"), {"inference": "C"}]
 
-    opinion = an_opinion(findings=findings, estimates=[estimate], open_questions=None)
+    opinion = an_opinion(findings=findings, open_questions=None)
 
-    assert [(each.claim, each.kind) for each in opinion.findings] == [("B", "kill_criterion")]
-    assert (opinion.estimates, opinion.open_questions) == ((), ())
+    assert [(each.inference, each.kind) for each in opinion.findings] == [("B", "kill_criterion")]
+    assert opinion.open_questions == ()
 
 
 def test_a_lone_item_is_a_list_but_an_answer_to_something_else_is_not():

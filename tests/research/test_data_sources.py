@@ -12,6 +12,7 @@ from tests.builders import NOW
 from tests.fakes.edgar import fake_edgar
 from tests.fakes.models import HANG
 from tests.fakes.yahoo import fake_yahoo
+from tests.fakes.yahoo_news import story
 from tests.research import test_panel
 from tests.research.replies import an_opinion
 from tests.support import QUICK
@@ -28,7 +29,12 @@ async def company(desk):
         with fake_yahoo(desk.bus.clock) as yahoo:
             info = {"currency": "USD", "financialCurrency": "USD", "forwardPE": 31.24}
             revenue = {"quarterlyTotalRevenue": {"2025-12-31": 35_082e6}}
-            yahoo.add("ACME", info=info, statements=revenue)
+            yahoo.add(
+                "ACME",
+                info=info,
+                statements=revenue,
+                news=[story("Acme wins a contract", NOW, ["ACME"])],
+            )
             for right in "call", "put":
                 yahoo.add_option("ACME", date(2026, 3, 27), right, 100, bid=3.9, ask=4.1)
             sec.add("ACME").files(
@@ -49,7 +55,7 @@ async def test_the_panel_has_company_data_the_earnings_date_the_move_and_the_pos
     )
     desk.script["allocator"] = an_opinion("The shares are exposed.", cites="Position in")
     settings.positions_file.write_text(
-        "| Ticker | Type | Qty | Avg Cost |\n|---|---|---|---|\n"
+        "## Active Positions\n| Ticker | Type | Qty | Avg Cost |\n|---|---|---|---|\n"
         "| ACME | stock | 731 | 90 |\n| SECRET | stock | 5 | 10 |\n"
     )
     arguments = {"question": "Is ACME worth holding through earnings?"}
@@ -67,6 +73,7 @@ async def test_the_panel_has_company_data_the_earnings_date_the_move_and_the_pos
         prompt = desk.asked(seat)[0].user
         assert "ACME next reports earnings on Mar 25, 2026." in prompt
         assert "a move of ±8.00 (8.0%) by Mar 27, 2026" in prompt
+        assert "<data>Acme wins a contract</data>" in prompt
         assert ("long 731 shares at 90.00" in prompt) == (seat == "allocator")
     assert not re.search("731|exposed", desk.asked("synthesis")[0].user)
     assert not any("SECRET" in each.user for each in desk.asked())

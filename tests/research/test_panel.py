@@ -240,7 +240,7 @@ async def test_a_run_with_no_answer_fails_with_the_cause(desk, reply, cause):
     finished = await desk.finished_job()
     assert cause in finished.failure
     assert finished.result == {}
-    assert "try again" in (await stored(desk.bus, NoticeRequested))[0].text
+    assert "try again" in (await stored(desk.bus, NoticeRequested))[-1].text
 
 
 async def test_an_agent_may_ask_once_for_a_document_and_for_data_that_it_is_entitled_to(desk):
