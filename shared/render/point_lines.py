@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from shared.events.recommendations import SeatPoint
 from shared.render.card import Line, clean_text
-from shared.views.seat_points import OPINION, without_repeats
+from shared.views.seat_points import OPINION, fact_text, without_repeats
 
 _FAULTS = {"contradicts": "contradicts", "goes_beyond": "goes beyond"}
 
@@ -28,7 +28,7 @@ def opinion_line(label: str, text: str) -> Line:
 
 def _point_lines(point: SeatPoint) -> Iterator[Line]:
     for fact in point.facts:
-        yield Line("", clean_text(fact.text))
+        yield Line("", clean_text(fact_text(fact)), url=fact.url)
     if point.fault:
         why = f"PIVOT says that it {_FAULTS[point.fault]} the facts cited"
         yield Line("", f"⚠ Opinion withheld: {why}", warning=True, essential=True)

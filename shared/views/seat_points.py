@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from shared.events.citations import Statement
 from shared.events.recommendations import SeatPoint
+from shared.formats.times import show_time
 
 OPINION = "Opinion: "
 
@@ -17,10 +19,17 @@ def without_repeats(points: Iterable[SeatPoint]) -> Iterator[SeatPoint]:
         stated.update(each.id for each in point.facts)
 
 
+def fact_text(fact: Statement) -> str:
+    """A headline is in quotation marks, with its source and time: it is not code's own sentence."""
+    if not (fact.is_quoted and fact.source):
+        return fact.text
+    return f"“{fact.text}” ({fact.source}{f', {show_time(fact.at)}' if fact.at else ''})"
+
+
 def points_text(points: Iterable[SeatPoint]) -> str:
     """One paragraph, in which brackets show where each opinion ends."""
-    parts = []
+    parts: list[str] = []
     for point in without_repeats(points):
-        parts += [fact.text for fact in point.facts]
+        parts += map(fact_text, point.facts)
         parts += [f"({OPINION}{point.inference})"] if point.inference else []
     return " ".join(parts)

@@ -29,10 +29,8 @@ ANSWER = {"answer_to_objection": point("You are worried, which is not an argumen
 
 
 def citable(asked):
-    """The ids in the schema's enum."""
-    fields = asked.schema["properties"]
-    one = (fields.get("points") or fields["synthesis"])["items"]
-    return one["properties"]["facts"]["items"]["enum"]
+    """The ids of the facts in the prompt."""
+    return re.findall(r"^\[(\w+)\] ", asked.user, re.MULTILINE)
 
 
 def seat_of(asked):

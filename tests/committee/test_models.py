@@ -23,6 +23,7 @@ from shared.events.recommendations import RecommendationMade
 from shared.llm.client import Models
 from shared.render.recommendation_card import recommendation_card
 from shared.store.images import Images
+from shared.views.seat_points import fact_text
 from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_context, built, known
 from tests.committee.builders import UPTREND, call, due, held, holding, long, strong, texts, took
@@ -135,7 +136,7 @@ async def test_pivot_hears_no_word_of_a_seat_that_saw_the_positions(card_from_mo
         if seat_of(asked) != "RISK":
             return says(PIVOT={"marks": [{"point": "risk_1", "fault": "contradicts"}]})(asked)
         leak = point("The chipmaker in your account leans this way.", "stop")
-        return says(RISK=argues(leak, point("Too much.", "target", citable(asked)[-1])))(asked)
+        return says(RISK=argues(leak, point("Too much.", "target_1", citable(asked)[-1])))(asked)
 
     made = await card_from_models(script, **holding(held("NVDA")))
 
@@ -144,6 +145,12 @@ async def test_pivot_hears_no_word_of_a_seat_that_saw_the_positions(card_from_mo
     assert "The chipmaker in your account" in made.seats.risk.analysis
     ids = {seat_of(asked): set(citable(asked)) for asked in server.requests}
     assert ids["TORO"] == ids["URSA"] == ids["PIVOT"] < ids["RISK"]
+
+
+async def test_a_seat_cannot_cite_a_private_fact_by_guessing_its_id(card_from_models):
+    made = await card_from_models(says(TORO=argues(point("Add to it.", "size"))))
+
+    assert made.seats.toro == strong().seats.toro
 
 
 async def test_a_point_that_cites_nothing_is_dropped_and_lowers_its_seats_conviction(
@@ -263,7 +270,7 @@ async def test_no_typed_figure_reaches_a_surface_and_every_true_point_survives(
                 if each.facts[0].id != "held"
             )
             assert (said.facts[0].id, said.inference) == (fact, words)
-            assert lines[lines.index(f"Opinion: {words}") - 1] == said.facts[0].text
+            assert lines[lines.index(f"Opinion: {words}") - 1] == fact_text(said.facts[0])
             assert len(others) >= 2  # A point that only misquotes still shows its facts.
 
 

@@ -96,6 +96,16 @@ def test_a_seat_states_each_fact_once_and_sets_its_opinions_apart():
     ]
 
 
+def test_a_cited_headline_is_quoted_with_its_source_time_and_link():
+    url = "https://news.example/a"
+    headline = Statement("news_1", "SPY soars", "Wire", NOW, url, is_quoted=True)
+
+    card = recommendation_card(with_points(SeatPoint((headline,))), NOW)
+
+    (line, _, _) = next(each.lines for each in card.sections if each.key == "seats")
+    assert (line.text, line.url) == ("“SPY soars” (Wire, Tue Mar 10 11:00 ET)", url)
+
+
 def test_a_full_card_leaves_out_its_last_points_before_it_cuts_a_sentence():
     points = [
         SeatPoint(tuple(Statement(f"{word}{n}", f"{word} " * 50) for n in range(3)), "So it rises.")
