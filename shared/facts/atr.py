@@ -3,7 +3,7 @@
 import math
 from datetime import datetime
 
-from shared.events.alerts import Asset, Signal
+from shared.events.alerts import Signal
 from shared.events.contexts import Atr, Fact
 from shared.facts.definition import FactDefinition
 from shared.formats.numbers import show_atr
@@ -26,7 +26,7 @@ async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[Atr]:
     return Fact(source=market.name, status="ok", at=bars[-1].closes_at, value=atr, note=note)
 
 
-def _describe(atr: Atr, _: Asset) -> str:
+def _describe(atr: Atr) -> str:
     if atr.estimate:
         return f"{show_atr(atr.estimate)}, estimated from daily bars"
     return f"{show_atr(atr.value)} on {show_timeframe(atr.timeframe)} bars"
@@ -36,9 +36,8 @@ ATR = FactDefinition(
     field="atr",
     type=Fact[Atr],
     name="ATR",
-    label="ATR(14) for this alert",
     fetch=_fetch,
-    describe=_describe,
+    research_figures=lambda atr: {"ATR(14) for this alert": _describe(atr)},
     applies_to=lambda signal: bars_timeframe(signal) != DAILY,
     needs_daily_bars=True,
     listed_if_changed=False,  # It changes with every bar.

@@ -9,10 +9,9 @@ from datetime import datetime, timedelta
 from shared.events.alerts import Asset, Signal
 from shared.events.charts import Chart, Gap, YearRange
 from shared.events.contexts import Fact
-from shared.facts.chart_text import chart_topics, research_figures
 from shared.facts.daily_bars import BAR_LAG
-from shared.facts.definition import FactDefinition, join_topics
-from shared.formats.numbers import show_span
+from shared.facts.definition import FactDefinition
+from shared.formats.numbers import show_number, show_span
 from shared.market.bars import DAY, MAX_BARS, day_of
 from shared.market.deadlines import NoAnswer, ask, seconds_left
 from shared.market.indicators import (
@@ -161,14 +160,22 @@ def _gap(daily: Sequence[Bar], opens: datetime, price: float | None) -> Gap | No
     return Gap(on=new_york_date(opens), open=price, previous_close=before.close)
 
 
+def _research_figures(chart: Chart) -> dict[str, str]:
+    """Research reads daily bars for itself, so it needs only the levels that the card used."""
+    bars = show_timeframe(chart.timeframe)
+    sides = {"resistance": chart.resistance, "support": chart.support}
+    return {
+        f"Nearest {side} on {bars} bars": show_number(found[0].price)
+        for side, found in sides.items()
+        if found
+    }
+
+
 CHART = FactDefinition(
     field="chart",
     type=Fact[Chart],
     name="chart",
-    label="Chart",
     fetch=_fetch,
-    describe=lambda chart, asset: join_topics(chart_topics(chart, asset)),
-    topics=chart_topics,
-    research_figures=research_figures,
+    research_figures=_research_figures,
     needs_daily_bars=True,
 )

@@ -10,7 +10,6 @@ from shared.formats.numbers import show_span
 from shared.market.quotes import QUOTE_LAG, is_quote_stale
 from shared.market.source import Market, NoData, Quote
 from shared.trading.cfds import is_cfd
-from shared.trading.levels import show_quoted
 
 
 async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[float]:
@@ -41,9 +40,7 @@ QUOTE = FactDefinition(
     field="quote",
     type=Fact[float],
     name="quote",
-    label="Quote",
     fetch=_fetch,
-    describe=show_quoted,
     # A deep dive and a revision both state the card's own price instead.
     research_figures=lambda _: {},
     listed_if_changed=False,

@@ -6,7 +6,6 @@ from shared.events.alerts import Signal
 from shared.events.contexts import Fact
 from shared.facts.definition import FactDefinition
 from shared.formats.text import one_line
-from shared.llm.untrusted_text import data
 from shared.market.sectors import FUND_SECTORS
 from shared.market.source import Market
 
@@ -28,9 +27,7 @@ SECTOR = FactDefinition(
     field="sector",
     type=Fact[str],
     name="sector",
-    label="Sector",
     fetch=_fetch,
-    describe=lambda sector, _: data(sector, 30),
     assets=("stock",),
     research_figures=lambda _: {},
     listed_if_changed=False,

@@ -2,16 +2,15 @@
 
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
-from shared.events.alerts import Asset, Signal
+from shared.events.alerts import Signal
 from shared.events.charts import Benchmark, Strength
 from shared.events.contexts import Fact
 from shared.facts.daily_bars import fact_from_bars
-from shared.facts.definition import FactDefinition, join_topics
+from shared.facts.definition import FactDefinition
 from shared.facts.sector import fetch_stock_sector
-from shared.llm.topic import Topic
 from shared.market.deadlines import NoAnswer, ask, seconds_left
 from shared.market.sectors import has_spy_as_benchmark, sector_fund
 from shared.market.series import OPENS_AT
@@ -20,10 +19,6 @@ from shared.trading.regime import follows_equities
 
 SESSIONS = 20
 MARKET_FUND = "SPY"
-_NAMES = (
-    r"\bspy\b|s&p|market|sector|peers|relative|strength|perform|\blag|\blead|\btrail|\bbeat"
-    r"|month|sessions|20[ -](trading )?day"
-)
 
 
 def _applies_to(signal: Signal) -> bool:
@@ -77,30 +72,19 @@ def _close_of(bars: Sequence[Bar], opens: datetime) -> float | None:
     return bars[index].close if index < len(bars) and bars[index].opens_at == opens else None
 
 
-def _topics(strength: Strength, _: Asset) -> Iterator[Topic]:
+def _research_figures(strength: Strength) -> dict[str, str]:
     funds = [strength.market, *filter(None, [strength.sector])]
     against = " and the sector's fund ".join(f"{each.ticker} {each.change:+.1%}" for each in funds)
-    # The lead over each fund, from the exact changes and from the rounded ones that a model sees.
-    leads = {
-        f"{abs(round(strength.change, places) - round(each.change, places)) * 100:.2f}"
-        for each in funds
-        for places in (3, 4)
-    }
-    yield Topic(
-        f"{strength.change:+.1%} over {strength.sessions} sessions, against {against}",
-        "|".join([_NAMES, *(each.ticker.lower() for each in funds)]),
-        implied=", ".join(f"{lead}%, {lead} points" for lead in sorted(leads)),
-    )
+    text = f"{strength.change:+.1%} over {strength.sessions} sessions, against {against}"
+    return {"Relative strength": text}
 
 
 STRENGTH = FactDefinition(
     field="strength",
     type=Fact[Strength],
     name="relative strength",
-    label="Relative strength",
     fetch=_fetch,
-    describe=lambda strength, asset: join_topics(_topics(strength, asset)),
-    topics=_topics,
+    research_figures=_research_figures,
     applies_to=_applies_to,
     needs_daily_bars=True,
 )

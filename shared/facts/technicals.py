@@ -12,12 +12,11 @@ from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact, Technicals
 from shared.facts.daily_bars import fact_from_bars, missing_sessions
 from shared.facts.definition import FactDefinition
-from shared.formats.numbers import show_number, show_price
+from shared.formats.numbers import show_price
 from shared.market.indicators import average_true_range, moving_average
 from shared.market.series import as_window, closes
 from shared.market.source import Bar, Market, NoData
 from shared.trading.hours import keeps_nyse_hours
-from shared.trading.levels import quoted_places, show_quoted
 
 SESSIONS_A_YEAR = 252
 
@@ -69,20 +68,6 @@ def averages_by_days(technicals: Technicals) -> dict[int, float | None]:
     return {20: technicals.sma_20, 50: technicals.sma_50, 200: technicals.sma_200}
 
 
-def _describe(technicals: Technicals, asset: Asset) -> str:
-    close, atr = technicals.close, technicals.atr_14
-    parts = [f"last close {show_quoted(close, asset)}"]
-    if atr and atr > 0:
-        rounded = round(atr, quoted_places(asset, close)) or float(f"{atr:.2g}")
-        share = f" ({show_number(round(atr / close * 100, 1))}% of price)" if close > 0 else ""
-        parts.append(f"ATR(14) {show_price(rounded)}{share}")
-    else:
-        parts.append("ATR unknown")
-    for days, level in averages_by_days(technicals).items():
-        parts.append(f"{days}-day average {show_quoted(level, asset) if level else 'unknown'}")
-    return "; ".join(parts)
-
-
 def _research_figures(technicals: Technicals) -> dict[str, str]:
     figures = {"ATR(14)": technicals.atr_14}
     figures |= {f"{days}-day average": sma for days, sma in averages_by_days(technicals).items()}
@@ -93,8 +78,6 @@ TECHNICALS = FactDefinition(
     field="technicals",
     type=Fact[Technicals],
     name="price history",
-    label="Daily bars",
     fetch=_fetch,
-    describe=_describe,
     research_figures=_research_figures,
 )

@@ -48,8 +48,6 @@ _POINT_IDS = {
     "breakout": "breakout",
 }
 _LISTED = ("macro", "ex_dividend")  # Notes on events, which the calendar's lines give one by one.
-# Fields of the context that have lines of their own. Any other fact gets one from `describe`.
-_WORDED_HERE = {"quote", "technicals", "atr", "chart", "strength", "sector"}
 
 
 class FactSheet(NamedTuple):
@@ -136,7 +134,7 @@ def _private_lines(analysis: Analysis) -> Iterator[Line]:
 
 def _other_facts(evaluation: Evaluation) -> Iterator[Line]:
     for definition, fact in relevant_facts(evaluation.context, evaluation.signal):
-        if definition.field not in _WORDED_HERE and (value := usable(fact)) is not None:
+        if definition.label and (value := usable(fact)) is not None:
             text = definition.describe(value, evaluation.signal.asset)
             yield Line(definition.field, f"{definition.label}: {text}{stale(fact)}")
 
