@@ -75,7 +75,7 @@ def test_each_common_misquote_has_a_fact_that_shows_the_truth():
         "vix": "VIX is at 16.4.",
         "defcon": "DEFCON is GREEN.",
         "sent_rsi": "The alert gives its RSI as 61.3.",
-        "sent_volume_ratio": "The alert gives its volume ratio as 2.7.",
+        "sent_2": "The alert gives its volume ratio as 2.7.",
     }
     assert {name: facts[name] for name in truths} == truths
 

@@ -53,11 +53,12 @@ def alert_lines(evaluation: Evaluation) -> Iterator[Line]:
 
 def _senders_claims(signal: Signal) -> Iterator[Line]:
     numbers = find_numbers(signal)
-    for each in numbers:
+    for number, each in enumerate(numbers, 1):
         words = each.name.split("_")
         is_acronym = len(words) == 1 and len(each.name) <= _ACRONYM_LETTERS
         name = each.name.upper() if is_acronym else " ".join(words)
-        yield Line(f"sent_{each.name}", f"the alert gives its {name} as {each.text}", quoted=True)
+        key = each.name if each.name in ("rsi", "adx") else number  # No sender may word an id.
+        yield Line(f"sent_{key}", f"the alert gives its {name} as {each.text}", quoted=True)
     listed = {each.field for each in numbers}
     notes = [
         (key, value)
