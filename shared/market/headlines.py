@@ -32,13 +32,13 @@ def choose_headlines(
 ) -> list[NewsItem]:
     """Newest first. A story that was published twice keeps its first time."""
     chosen: dict[str, NewsItem] = {}
-    for story in sorted(stories, key=lambda each: each.item.at):
+    recent = [each for each in stories if as_of - HEADLINE_WINDOW <= each.item.at <= as_of]
+    for story in sorted(recent, key=lambda each: each.item.at):
         item = story.item
         is_repeat = item.url and any(item.url == each.url for each in chosen.values())
         if _is_about(story, symbol, company) and not is_repeat:
             chosen.setdefault(re.sub(r"\W", "", item.title.casefold()), item)
-    recent = [each for each in chosen.values() if as_of - HEADLINE_WINDOW <= each.at <= as_of]
-    return recent[::-1][:MAX_HEADLINES]
+    return list(reversed(chosen.values()))[:MAX_HEADLINES]
 
 
 def _is_about(story: Story, symbol: str, company: str | None) -> bool:
@@ -50,9 +50,15 @@ def _is_about(story: Story, symbol: str, company: str | None) -> bool:
     name = _LEGAL_WORDS.sub("", company).strip() or company
     words = name.split()
     # Once tagged, any word will do: "Disney" for Walt Disney.
-    short = [each for each in (words if story.tickers else words[:1]) if len(each) > 2]
-    names = [name, *(each for each in short if not _COMMON_WORDS.fullmatch(each))]
-    # A short symbol may be a word, as AI is, so it must be written as a ticker.
-    ticker = re.escape(symbol) if len(symbol) > 2 else rf"(?<=[($:]){re.escape(symbol)}"
-    pattern = rf"(?<!\w)(?:{ticker}|(?i:{'|'.join(map(re.escape, names))}))(?!\w)"
+    short = [each for each in (words if story.tickers else words[:1]) if _is_distinctive(each)]
+    # Case counts, or every "price target" would be about Target.
+    names = {form for each in (name, *short) for form in (each, each.title(), each.upper())}
+    # A short symbol may be a word, as A and AI are, so it needs a tag or a ticker's punctuation.
+    is_clear = len(symbol) > (1 if story.tickers else 2)
+    ticker = ("" if is_clear else "(?<=[($:])") + re.escape(symbol)
+    pattern = rf"(?<!\w)(?:{ticker}|{'|'.join(map(re.escape, names))})(?!\w)"
     return re.search(pattern, story.item.title) is not None
+
+
+def _is_distinctive(word: str) -> bool:
+    return len(word) > 2 and not word.islower() and not _COMMON_WORDS.fullmatch(word)

@@ -10,7 +10,9 @@ from services.context import news
 from services.context.build_context import gather_context
 from services.context.sources import open_sources
 from shared.api.news import read_news
+from shared.events.contexts import NewsItem
 from shared.market import open_market
+from shared.market.headlines import Story, choose_headlines
 from shared.market.source import NoData
 from shared.market.yahoo.news import REQUESTS_A_MINUTE, read_stories
 from tests.builders import NOW, a_signal
@@ -65,6 +67,7 @@ async def test_old_repeated_and_unrelated_stories_are_left_out(desk, yahoo):
     many = ["ACME", "MSFT", "NVDA"]
     yahoo.listings["ACME"].news += [
         story("ACME Recalls Its Rockets!", NOW, ["ACME"], url="https://copy.example/1"),
+        story(RECALL, NOW - 90 * 24 * HOUR, ["ACME"], url="https://last.example/quarter"),
         story("Acme names a new chief", NOW - 73 * HOUR, ["ACME"]),
         story("Acme, tomorrow", NOW + HOUR, ["ACME"]),
         story("Stocks to watch today", NOW, many),
@@ -84,6 +87,27 @@ async def test_old_repeated_and_unrelated_stories_are_left_out(desk, yahoo):
     assert first.url == "https://finance.yahoo.com/news/acme-recalls-its-rockets.html"
     assert found.value[-1].url is None
     assert yahoo.counts["news"] == 1
+
+
+@pytest.mark.parametrize(
+    ("symbol", "company", "title", "is_tagged", "is_kept"),
+    [
+        ("NVDA", "NVIDIA Corporation", "Nvidia's chips sell out", False, True),
+        ("AMZN", "Amazon.com, Inc.", "Amazon cuts prices", False, True),
+        ("DIS", "The Walt Disney Company", "Disney raises prices", True, True),
+        ("GM", "General Motors Company", "GM cuts jobs", True, True),
+        ("GM", "General Motors Company", "General Mills cuts jobs", True, False),
+        ("TGT", "Target Corporation", "Nvidia gets a new price target", False, False),
+        ("LLY", "Eli Lilly and Company", "Stocks and bonds fall", True, False),
+        ("AI", "C3.ai, Inc.", "The AI boom", False, False),
+        ("SPY", None, "Stocks and bonds fall", True, True),
+    ],
+)
+def test_a_story_about_several_tickers_must_name_ours(symbol, company, title, is_tagged, is_kept):
+    tags = frozenset([symbol, "X", "Y"] if is_tagged else [])
+    stories = [Story(NewsItem(title=title, publisher="Wire", at=NOW), tags)]
+
+    assert bool(choose_headlines(stories, symbol, company, NOW)) == is_kept
 
 
 def test_adverts_and_malformed_articles_are_left_out():
@@ -180,6 +204,20 @@ async def test_hung_sources_delay_no_card_and_a_later_card_has_their_news(
     assert first.headlines.note == "Yahoo had not answered yet; re-evaluate to try again"
     assert (first.headlines.value, first.filings.value) == (None, None)
     assert titles(later.headlines) == [RECALL]
+
+
+async def test_a_source_that_turns_slow_is_not_waited_for_again(desk, edgar, monkeypatch):
+    edgar.add("BOLT")
+    async with cards(desk) as (sources, card), asyncio.timeout(8):
+        monkeypatch.setattr(news, "PROMPT_SECONDS", 60)
+        await sources.news.warm_up(NOW)
+        edgar.answering.clear()
+        monkeypatch.setattr(news, "PROMPT_SECONDS", 0.05)
+        first = await card()
+        monkeypatch.setattr(news, "PROMPT_SECONDS", 60)
+        second = await gather_context(desk.bus, sources, a_signal("BOLT"))
+
+    assert first.filings.status == second.filings.status == "unavailable"
 
 
 async def test_earlier_news_is_shown_as_stale_when_the_source_fails(desk, yahoo, long_wait):
