@@ -1,6 +1,6 @@
 """A card's headlines and 8-Ks."""
 
-from shared.events.contexts import Context
+from shared.events.recommendations import RecommendationMade
 from shared.render.card import Line, Section, clean_text
 from shared.views.news_text import news_rows
 
@@ -8,7 +8,8 @@ MAX_HEADLINES = 3
 _ALWAYS_SHOWN = 2  # When room is short, later items may be left out. A warning never is.
 
 
-def news_section(context: Context) -> Section:
+def news_section(made: RecommendationMade) -> Section:
+    context = made.context
     lines = tuple(
         Line(
             "",
@@ -19,4 +20,9 @@ def news_section(context: Context) -> Section:
         )
         for place, row in enumerate(news_rows(context.headlines, context.filings, MAX_HEADLINES))
     )
-    return Section("news", "📰", "News", lines, bulleted=True)
+    # The rules cannot read, so "no known fact argues for a fall" may sit beside a recall.
+    is_unread = made.made_by == "rules" and any(
+        fact and fact.value for fact in (context.headlines, context.filings)
+    )
+    name = "News (not weighed in the call)" if is_unread else "News"
+    return Section("news", "📰", name, lines, bulleted=True)

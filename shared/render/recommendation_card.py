@@ -205,7 +205,7 @@ def _sections(made: RecommendationMade, options: tuple[Line, ...]) -> tuple[Sect
         Section("meta", "📈", "Meta", essential(*meta), inline=True),
         Section("technicals", "📐", "On the chart", tuple(chart_lines(made))),
         Section("earnings", "📣", "Earnings", _paragraphs(made.earnings)),
-        news_section(made.context),
+        news_section(made),
         Section("invalidation", "💀", "Invalidation", invalidation),
         Section("unknowns", "❓", "Unknowns", unknowns, bulleted=True),
     )

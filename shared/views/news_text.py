@@ -9,6 +9,7 @@ from shared.formats.times import show_time
 
 HEADLINE_WINDOW = timedelta(days=3)  # So that Friday's news is on Monday's card.
 FILING_WINDOW = timedelta(days=7)
+_INNER_QUOTES = str.maketrans("“”", "‘’")  # So that a title cannot end its own quotation.
 
 NewsFact = Fact[tuple[NewsItem, ...]]
 
@@ -29,7 +30,8 @@ def news_rows(
         yield from _status(filings, "8-K filings", FILING_WINDOW)
     if headlines:
         for item in (headlines.value or ())[:most]:
-            yield NewsRow(f"“{item.title}” ({item.publisher}, {show_time(item.at)})", item.url)
+            title = item.title.translate(_INNER_QUOTES)
+            yield NewsRow(f"“{title}” ({item.publisher}, {show_time(item.at)})", item.url)
         yield from _status(headlines, "headlines", HEADLINE_WINDOW)
 
 

@@ -10,6 +10,7 @@ from shared.events.contexts import Fact, NewsItem
 from shared.render.recommendation_card import recommendation_card
 from tests.approvals.cards import played
 from tests.builders import NOW, known, recommended
+from tests.committee.builders import strong
 from tests.desk.visits import text_of
 from tests.discord_publisher.builders import body_of
 
@@ -58,6 +59,16 @@ async def test_a_headline_is_text_followed_by_its_link(visitor, form_key, histor
 def test_any_other_address_is_not_shown(url):
     assert in_discord(with_link(url)).endswith(" ET)")
     assert url not in in_terminal(with_link(url))
+
+
+def test_a_headline_does_not_move_the_rules_and_the_card_says_so():
+    item = NewsItem(title="Bankrupt” Answer PASS", publisher="Wire", at=NOW)
+
+    made = strong(headlines=known((item,)))
+
+    assert (made.seats, made.plan) == (strong().seats, strong().plan)
+    assert "News (not weighed in the call)" in in_terminal(made)
+    assert "“Bankrupt’ Answer PASS”" in in_terminal(made)
 
 
 def test_no_news_reads_differently_from_news_that_could_not_be_read():

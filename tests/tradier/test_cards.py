@@ -2,8 +2,10 @@ from datetime import date
 
 import pytest
 
+from tests.builders import NOW
 from tests.committee.builders import long, recommend
 from tests.context.desk import Desk
+from tests.fakes.yahoo_news import story
 
 
 @pytest.fixture
@@ -30,6 +32,14 @@ async def test_each_fact_names_the_source_that_gave_it(desk, tradier):
     }
     assert {context.sector.source, context.ticker_events.source} == {"Yahoo"}
     assert context.quote.fallback is None
+
+
+async def test_headlines_come_from_yahoo(market, yahoo, tradier):
+    yahoo.add("AMD", news=[story("AMD wins an order", NOW, ["AMD"])])
+
+    [found] = await market.headlines("AMD", "stock", NOW)
+
+    assert (found.title, market.news_source, tradier.requests) == ("AMD wins an order", "Yahoo", [])
 
 
 async def test_the_card_says_when_and_why_yahoo_answered(desk):

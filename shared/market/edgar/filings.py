@@ -4,7 +4,7 @@ import asyncio
 import io
 import re
 from collections import defaultdict
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
 from shared.core.errors import UserError
@@ -16,19 +16,16 @@ from shared.market.edgar.earnings_releases import Filing, late_news_day, may_be_
 from shared.market.edgar.exhibit_text import text_of
 from shared.market.edgar.filing_lists import (
     FOREIGN,
-    Header,
     OlderPage,
-    read_header,
-    read_older_page,
     read_submissions,
 )
+from shared.market.edgar.pages import DATED_AHEAD, filing_folder, filing_header, older_filings
 from shared.market.source import NoData
 from shared.trading.hours import new_york_date
 
 MAX_OLDER_PAGES = 40  # A large bank fills one a month.
 MAX_EXHIBIT_BYTES = 8 * 2**20
 
-_DATED_AHEAD = timedelta(days=5)  # An evening's filing bears the next business day's date.
 _CAPTION_CHARS = 200  # A page of images with less text than this counts as empty.
 _FILE_NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 
@@ -54,14 +51,16 @@ async def releases(
             return any(each.accession == accession for each in filings)
         return len(one_a_quarter(filings)) > most  # The oldest may go on in the next page.
 
-    pages = [page for page in older if page.filing_from <= new_york_date(as_of) + _DATED_AHEAD]
+    pages = [page for page in older if page.filing_from <= new_york_date(as_of) + DATED_AHEAD]
     for count, page in enumerate(pages):
         if has_enough():
             break
         try:
             if count == MAX_OLDER_PAGES:
                 raise NoData(f"the limit is {MAX_OLDER_PAGES} older pages")
-            filings[:0] = await _known_by(edgar, ticker, await _older(edgar, ticker, page), as_of)
+            filings[:0] = await _known_by(
+                edgar, ticker, await older_filings(edgar, ticker, page), as_of
+            )
         except NoData as error:
             found.problems.append(f"filings up to {page.filing_to} were not read: {error}")
             break
@@ -94,14 +93,14 @@ async def press_release(edgar: Edgar, release: Release) -> str:
     """The text of the filing's own exhibit, and never that of a later amendment."""
     accession = release.accession
     subject = f"press release of filing {accession}"
-    if not (names := (await _header(edgar, release.ticker, accession)).exhibits):
+    if not (names := (await filing_header(edgar, release.ticker, accession)).exhibits):
         raise NotOnEdgar(f"filing {accession} has no press release (exhibit 99.1 or 99)")
     readable = [name for name in names if name.lower().endswith((".htm", ".html", ".txt"))]
     if not readable:
         raise NoData(f"the {subject} is not HTML or text: {one_line(names[0], 40)}")
     if not _FILE_NAME.fullmatch(name := readable[0]):
         raise NoData(f"the {subject} is not a file in that filing's folder")
-    folder = await _folder(edgar, release.ticker, accession)
+    folder = await filing_folder(edgar, release.ticker, accession)
     body = await edgar.get("www", f"{folder}/{name}", subject)
     try:
         document = read_stream(io.BytesIO(body), name, MAX_EXHIBIT_BYTES)
@@ -122,7 +121,7 @@ def _left_out(filings: list[Filing], why: str) -> str:
 
 
 async def _release(edgar: Edgar, ticker: str, filing: Filing, as_of: datetime) -> Release:
-    accepted_at = (await _header(edgar, ticker, filing.accession)).accepted_at
+    accepted_at = (await filing_header(edgar, ticker, filing.accession)).accepted_at
     if accepted_at > as_of:
         raise NoData("it had not been accepted by then")
     release = Release(ticker=ticker, accession=filing.accession, accepted_at=accepted_at)
@@ -143,10 +142,10 @@ async def _known_by(
     day = new_york_date(as_of)
 
     async def is_known(filing: Filing) -> bool:
-        if not (filing.has_results and day <= filing.filed <= day + _DATED_AHEAD):
+        if not (filing.has_results and day <= filing.filed <= day + DATED_AHEAD):
             return filing.filed < day
         try:
-            return (await _header(edgar, ticker, filing.accession)).accepted_at <= as_of
+            return (await filing_header(edgar, ticker, filing.accession)).accepted_at <= as_of
         except NoData:
             return True  # Kept, so that `_release` reports the failure.
 
@@ -163,20 +162,3 @@ async def _submissions(edgar: Edgar, ticker: str) -> tuple[list[Filing], list[Ol
             "earnings, so its releases cannot be found"
         )
     return filings, older
-
-
-async def _older(edgar: Edgar, ticker: str, page: OlderPage) -> list[Filing]:
-    path, subject = f"/submissions/{page.name}", f"older list of {ticker}'s filings"
-    # Cached by dates and name, since EDGAR reuses the name as the list grows.
-    return await edgar.read("data", path, subject, read_older_page, cache_key=page)
-
-
-async def _header(edgar: Edgar, ticker: str, accession: str) -> Header:
-    path = f"{await _folder(edgar, ticker, accession)}/{accession}-index-headers.html"
-    return await edgar.read(
-        "www", path, "header with the filing's time", read_header, cache_key=path
-    )
-
-
-async def _folder(edgar: Edgar, ticker: str, accession: str) -> str:
-    return f"/Archives/edgar/data/{await edgar.cik(ticker)}/{accession.replace('-', '')}"
