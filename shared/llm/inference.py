@@ -38,6 +38,13 @@ _SUBJECT_VALUE = _pattern(
     rf"(?= {_VERB} )"
 )
 _LABEL_VALUE = _pattern(rf"\b(the|its) {_VALUE} (?=(?:stop|target|entry|expiry|earnings|debit)\b)")
+# "Below the stop at 177.60" names one of the plan's levels, even in a condition.
+_LEVEL = r"(?:stop|target|entry|break-?even|-day(?: average)?)"
+_LEVEL_VALUE = _pattern(
+    rf"\b((?:below|above|under|through|hits?|reach(?:es)?) (?:the|its) )(?:{_VALUE} (?={_LEVEL}))?"
+    rf"((?:first |second |20|50|200)?{_LEVEL})(?: \({_VALUE}\)| (?:at|of) {_VALUE})?"
+    rf"(?=[.,;]?(?:$| (?:would|ends?|invalidates?|{_VERB})\b)|, )"
+)
 
 _CONSEQUENCE = _pattern(
     r"(?:[,;] (?:and )?so(?! (?:far|that|long|much)\b)|[,;] (?:therefore|thus|which means),?|;) "
@@ -52,7 +59,7 @@ _AS_A_SENTENCE = {
     "showing": "That shows",
     "indicating": "That indicates",
 }
-_REASON = _pattern(r",? because |, (?:with|given|since|as) |; ")
+_REASON = _pattern(r",? because |, (?:with|given|since|as) |; | ?— ?(?=[^—]*$)")
 _OPENING_REASON = _pattern(r"(?:with|given|since|because) [^,]+, (?=[^,]+$)")
 _HAS_VERB = _pattern(rf"\b{_VERB} \w")
 # In a condition or a choice, a figure need not be a fact's, so the sentence needs it.
@@ -62,7 +69,7 @@ _CONDITION = _pattern(
     r"|than (?:the|its|a)|(?:a|any) (?:close|break|drop|move|fall|rise|rally|dip|gap))\b"
 )
 _CONTRAST = _pattern(r"\b(?:but|however|yet|though|although|still|despite|instead)\b")
-_QUALIFIER = _pattern(rf"(?:only|not|just|unless|until|provided|except)\b|{_CONTRAST.pattern}")
+_QUALIFIER = _pattern(rf"\b(?:only|not|just|unless|until|provided|except)\b|{_CONTRAST.pattern}")
 _NEGATION = _pattern(r"\b(?:not|never|no)\b|n't")
 _REFERS_BACK = _pattern(r"\b(?:that|this|it|they|these|those|then|there|so|otherwise|such)\b")
 
@@ -109,7 +116,7 @@ def _opinion(sentence: str, names: frozenset[str]) -> str:
 
     if _LINK_OR_MENTION.search(sentence):
         return ""
-    if is_clean(sentence):
+    if is_clean(sentence := _LEVEL_VALUE.sub(r"\1\2", sentence)):
         return sentence
     if _CONDITION.search(sentence):
         return ""
@@ -133,7 +140,7 @@ def _readings(sentence: str) -> Iterable[str]:
     if reason := _REASON.search(sentence):
         claim = sentence[: reason.start()]
         is_whole = _HAS_VERB.search(claim) and not _NEGATION.search(claim)
-        if is_whole and not _CONTRAST.search(sentence, reason.end()):
+        if is_whole and not _QUALIFIER.search(sentence, reason.end()):
             yield f"{claim}."
 
 

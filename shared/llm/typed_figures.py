@@ -48,7 +48,8 @@ _NAME = re.compile(
         (
             rf"{_LENGTHS}(?:[ -]day|d)? ?(?:(?:moving )?averages?|[sed]?mas?)",
             rf"(?:the|its|rising|falling) {_LENGTHS}[ -]day"
-            r"(?=[.,;:!?)]|$| (?:and|or|is|are|has|as|at|but|so|line|trend|holds?|should|would)\b)",
+            r"(?=[.,;:!?)]|$| (?:and|or|is|are|has|as|at|but|so|line|trend|holds?|should|would"
+            r"|before|after|with|while|which|means|shows|suggests|keeps|gives|ends|invalidates)\b)",
             r"52-week (?:high|low|range)s?|(?:rsi|atr) ?\(14\)|14-day (?:rsi|atr)",
             r"(?:2|10|30|two|ten)-year (?:yield|treasury|note)s?",
             r"(?:s&p 500|nasdaq[ -]100|russell 2000)(?! points)",
@@ -56,9 +57,9 @@ _NAME = re.compile(
             r"(?:first|second) target|(?-i:T[12])|double[ -](?:top|bottom|edged|counts?|counting)",
             r"at first|first (?:sign|glance|place)s?|(?:comes?|hit|reached) first(?=[.,;]|$)",
             r"second[ -](?:guess|thought)\w*|third[ -]part(?:y|ies)|half-hearted",
-            r"(?:no|this|that|which|the only|either|neither) one(?=[.,;]|$| (?:is|has|can|knows))",
+            r"(?:no|this|that|which|the only|either|neither) one(?=[.,;]|$| (?:is|has|can|worth))",
             r"an? [a-z]+ one(?=[.,;]|$)|one[ -](?:sided|way|off|time|another|hand)",
-            r"one of (?:the|its|these)|one (?:bad|ordinary|normal|average)",
+            r"one of (?:the|its|these)|one (?:bad|ordinary|normal)|the two (?:seats|sides|cases)",
         )
     ).join((r"(?<![\w$.-])(?:", r")(?![\w%]|[.,]\d)")),
     re.IGNORECASE,
