@@ -119,7 +119,8 @@ def _guidance(bundle: Bundle) -> Input:
 
 def _feedback(name: str, lesson: Lesson) -> Input:
     """Only the outcome may be cited: the rest is a model's opinion."""
-    outcome = f"The model predicted {lesson.predicted}, and the stock moved {lesson.actual}."
+    outcome = f"At an earlier release the stock moved {lesson.actual}; "
+    outcome += f"the model had predicted {lesson.predicted}."
     return _join(_citable(Statement(name, outcome)), *_opinions(lesson), between="\n")
 
 

@@ -18,13 +18,13 @@ _RESULT_WORDS = (
     "revenue sales earnings diluted share margin operating income loss cash flow orders backlog "
     "dividend repurchase impairment restructuring restatement resign withdraw suspend"
 )
-_TABLE_ROW = re.compile(r"^(?=.* \| )", re.MULTILINE)
+_TABLE_ROW = re.compile(r"^(?=.* \| ).*", re.MULTILINE)
 _PARAGRAPH_END = re.compile(r"\n(?![a-z|])")  # A plain text file wraps its sentences.
 
 
 def split(text: str) -> list[Passage]:
     """An exhibit has a paragraph or a table row on each line. The splitter reads Markdown."""
-    markdown = _PARAGRAPH_END.sub("\n\n", _TABLE_ROW.sub("| ", text))
+    markdown = _PARAGRAPH_END.sub("\n\n", _TABLE_ROW.sub(r"| \g<0> |", text))
     return split_passages(markdown, PASSAGE_CHARS)
 
 

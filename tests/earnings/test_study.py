@@ -422,6 +422,23 @@ async def test_another_job_goes_on_from_a_replica_that_stopped_and_never_resumes
     assert len(desk.server.requests) == 5
 
 
+async def test_a_replica_whose_lease_was_taken_over_waits_and_pays_for_no_more(desk, capsys):
+    desk.script["planner"] = HANG
+    await desk.restart()
+    await request(desk.bus, "slow", quarters=1)
+    await eventually(lambda: desk.prompts("planner"))
+    desk.script["planner"], redis = a_plan([]), desk.bus.connection
+    seconds, _ = await redis.call("TIME")
+    ends_ms = (int(seconds) + 60) * 1000
+
+    await redis.call("HSET", f"{redis.prefix}leases", "@study/ACME", f"{ends_ms} another")
+    await eventually(lambda: "has taken over" in capsys.readouterr().out)
+    assert len(desk.server.requests) == 1
+    await redis.call("DEL", f"{redis.prefix}leases")
+
+    assert (await job_result(desk.bus, "slow")).result["completion"] == COMPLETE
+
+
 @pytest.mark.parametrize(
     ("stage", "status", "cause"),
     [("planner", 401, "refused OPENAI_API_KEY"), ("predictor", 500, "500"), ("review", 500, "500")],
