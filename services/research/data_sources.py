@@ -88,12 +88,13 @@ class EvidenceStore:
             for ticker in tickers
         ]
         search, count = self.library.search, PASSAGES_PER_SEARCH
-        question, routed = " ".join([*tasks, plan.question]), documents_for(plan.manifest, agent)
+        question, documents = " ".join([*tasks, plan.question]), plan.manifest.documents
+        routed = documents_for(plan.manifest, agent) or documents
         return [
             *desk,
             plan.card_facts,
             *await self._default_data(agent, tickers),
-            await search(f"{name}, on the question", routed, question, count),
+            await search(f"{name}, on the question", documents, question, count),
             await search(f"{name}, on its role", routed, SEARCH_WORDS[agent], count, fill=True),
         ]
 

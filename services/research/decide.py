@@ -36,6 +36,7 @@ def ranked(claims: Sequence[Claim], question: str, picked: Sequence[Claim] = ())
         key=lambda claim: (
             LEVELS.index(confidence_in(claim)),
             not claim.is_verified,
+            not claim.text,
             indexes.get(claim.id, len(indexes)),
             relevance.get(claim.identity, len(claims)),
             not claim.is_core,

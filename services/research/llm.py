@@ -47,6 +47,7 @@ class ResearchLlm:
         self._deadline = time.monotonic() + 60 * rules.max_minutes
         self._slots = asyncio.Semaphore(MAX_JOB_CALLS)  # Time in the queue counts against the run.
         self._refusals: dict[Limit, str] = {}
+        self._outcomes: list[str | None] = []  # For each call, why the provider gave no reply.
         self.ran_out_of_time = False
         self.models: set[str] = set()
         self._usage = Usage()
@@ -62,6 +63,12 @@ class ResearchLlm:
     def refusal(self) -> str | None:
         """Why a call was refused, if one was."""
         return self._refusals.get("halt") or min(self._refusals.values(), default=None)
+
+    @property
+    def outage(self) -> str | None:
+        """The provider's last error, if it failed most calls."""
+        errors = list(filter(None, self._outcomes))
+        return errors[-1] if 2 * len(errors) > len(self._outcomes) else None
 
     def calls_left(self, *, is_final: bool = False) -> int:
         if "halt" in self._refusals or (self._refusals and not is_final):
@@ -101,6 +108,8 @@ class ResearchLlm:
             )
         if answer.failure and deadline - time.monotonic() < _DEADLINE_MARGIN_SECONDS:
             self.ran_out_of_time = True
+        elif not answer.refused_by:
+            self._outcomes.append(None if answer.usage.output_tokens else answer.failure)
         self._usage = total([self._usage, answer.usage])
         self.models.add(answer.model)
         if answer.refused_by:

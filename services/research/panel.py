@@ -25,6 +25,8 @@ async def run_panel(run: Run, max_rounds: int) -> Report:
     while next_round.tasks:
         run.round += 1
         next_round = await _run_round(run, next_round.tasks, max_rounds)
+    if cause := run.llm.outage:
+        raise UserError(f"the model failed most of its calls: {cause}")
     if not run.state.opinions:
         causes = dict.fromkeys(each.partition(" failed: ")[2] for each in run.failures)
         cause = next_round.reason if run.llm.ran_out_of_time else "; ".join(causes)

@@ -89,7 +89,7 @@ def _ranked_claims(run: Run) -> list[Claim]:
 def _deduplicate(claims: Sequence[Claim]) -> list[Claim]:
     first: dict[object, Claim] = {}
     for claim in claims:
-        first.setdefault(claim.identity, claim)
+        first.setdefault(claim.point, claim)
     return list(first.values())
 
 

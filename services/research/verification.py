@@ -43,7 +43,7 @@ def judge(claim: Claim, verdict: Check, deciding: Sequence[Statement]) -> CheckR
     if verdict == "contradicted" and deciding:
         return CheckResult(verdict, "; ".join(map(quotation, deciding)))
     if verdict == "verified" and set(deciding) & set(claim.point.facts):
-        return CheckResult(verdict, "A model judged that the evidence supports this opinion.")
+        return CheckResult(verdict, "A model judged that the evidence supports the claim.")
     return CheckResult("unverifiable", "The verifier did not find that the evidence supports it.")
 
 

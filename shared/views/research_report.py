@@ -212,7 +212,7 @@ def _finding(finding: Finding) -> Item:
 def _opinion(finding: Finding) -> str:
     if not finding.evidence:
         return finding.text
-    return f"Opinion: {finding.inference or 'not shown, as it relied on figures that it typed.'}"
+    return f"Opinion: {finding.inference or 'left out, as the model typed figures in it.'}"
 
 
 def _withdrawn(finding: Finding) -> Item:

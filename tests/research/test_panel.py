@@ -243,6 +243,14 @@ async def test_a_run_with_no_answer_fails_with_the_cause(desk, reply, cause):
     assert "try again" in (await stored(desk.bus, NoticeRequested))[-1].text
 
 
+async def test_a_run_whose_model_fails_after_one_answer_fails_too(desk):
+    desk.script |= {name: Fault(500) for name in desk.script if name != "fundamental"}
+
+    await desk.begin()
+
+    assert re.search("most of its calls.*500", (await desk.finished_job()).failure)
+
+
 async def test_an_agent_may_ask_once_for_a_document_and_for_data_that_it_is_entitled_to(desk):
     (desk.folder / "notes.txt").write_text(
         "Nothing much happened today.\n\n" * 2000 + "A zebra left."
