@@ -118,7 +118,7 @@ async def test_a_run_ends_in_a_checked_report_a_file_and_a_notice(desk):
     assert (first.inference, first.source, first.check) == (TRUE, "fundamental ACME", "verified")
     assert "Revenue grew 12% in the year." in first.evidence[0].text
     assert report.reading == ("acme-10-K.txt: read in full.",)
-    assert (report.rounds, report.direction, report.usage.calls) == (1, "positive", 10)
+    assert (report.rounds, report.direction, report.usage.calls) == (1, "positive", 15)
     assert any("scan.pdf" in gap for gap in report.gaps)
     assert any("ACME prices, unavailable" in gap for gap in report.gaps)
     assert "Revenue grew 12" in (desk.data / finished.file).read_text()
@@ -191,6 +191,13 @@ async def test_the_last_page_of_a_long_filing_is_cited_with_its_place(desk):
     assert re.search(r"annual report.pdf: specialists read \d\d of 399 passages", text)
     assert "rumour" not in text
     assert max(len(each.user) for each in desk.asked()) < 11_500
+
+
+async def test_with_no_data_or_document_a_finding_says_that_it_is_reasoning_alone(desk):
+    report = await desk.research(question="How do moats form?", intake=None)
+
+    assert report.key_findings[0].text.startswith("No data or document was available")
+    assert (report.confidence, desk.asked("verifier")) == ("low", [])
 
 
 async def test_a_document_cannot_end_its_quoting(desk):
@@ -311,8 +318,8 @@ async def test_a_kill_in_mid_run_repeats_no_recorded_call(desk):
     report = await desk.report()
 
     times = Counter((each.system, each.user) for each in desk.asked())
-    assert sorted(times.values()) == [*[1] * 9, 2]
-    assert (len(desk.asked("synthesis")), report.usage.calls) == (2, 11)
+    assert sorted(times.values()) == [*[1] * 14, 2]
+    assert (len(desk.asked("synthesis")), report.usage.calls) == (2, 16)
     assert report.key_findings[0].check == "verified"
     progress = Counter((each.part, each.stage) for each in await stored(desk.bus, JobProgressed))
     assert set(progress.values()) == {1}
@@ -339,16 +346,16 @@ async def test_a_small_cap_is_kept_with_calls_held_back_for_the_check(desk):
 
     report = await desk.research(rules="max_calls = 6")
 
-    assert (len(desk.asked()), len(desk.asked("verifier"))) == (5, 1)
+    assert (len(desk.asked()), len(desk.asked("verifier"))) == (6, 2)
     assert "screener failed: the run's cap left no call for it" in report.gaps
     assert report.key_findings[0].check == "verified"
-    assert report.key_findings[-1].check == "unverifiable"
+    assert "Not checked" in report.key_findings[-1].basis
 
 
 async def test_when_calls_are_short_the_trigger_table_says_what_is_checked(desk):
     report = await desk.research(rules="max_calls = 12")
 
-    assert len(desk.asked()) <= 12
+    assert len(desk.asked()) == 12
     assert (report.key_findings[0].inference, report.key_findings[0].check) == (TRUE, "verified")
 
 
