@@ -126,7 +126,7 @@ def explain(asked: Help) -> Reply:
     """List every request with its required keys, or one subtype with all of its keys."""
     if asked.subtype is not None:
         wanted = asked.subtype.upper().rpartition(":")[2]
-        if not (rows := [_in_full(name) for name in ALLOWED_REQUESTS if wanted in name]):
+        if not (rows := [in_full(name) for name in ALLOWED_REQUESTS if wanted in name]):
             raise UserError(f"there is no subtype {one_line(wanted)}")
         return Reply(rows)
     by_type: dict[str, dict[str, list[str]]] = {}
@@ -139,11 +139,11 @@ def explain(asked: Help) -> Reply:
     ]
     return Reply(
         [*lines, "READ HELP{subtype} gives one in full, with its optional keys."],
-        detail="\n".join(f"- {_in_full(name)}" for name in ALLOWED_REQUESTS),
+        detail="\n".join(f"- {in_full(name)}" for name in ALLOWED_REQUESTS),
     )
 
 
-def _in_full(name: Name) -> str:
+def in_full(name: Name) -> str:
     allowed = ALLOWED_REQUESTS[name]
     also = ". It needs last_known_state_hash" if issubclass(allowed.payload, Approval) else ""
     return f"{' '.join(name).strip()}{_keys(allowed, optional=True)}: {allowed.about}{also}"

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from typing import Annotated
+from functools import cache
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 import typer
@@ -13,13 +14,18 @@ from services.assistant.sessions.session import CheckpointNotes, Session, why_en
 from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_result, say_table, warn
 from services.cli.process import until_stopped
-from services.cli.wiring import open_bus
+from services.cli.wiring import Wiring, open_bus
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
 from shared.config.settings import Settings, load_settings
 from shared.core.errors import Outage, UserError
+from shared.events.alerts import Signal
 from shared.formats.times import show_time
+from shared.market import open_market
 from shared.views.worker_health import MCP_GROUP
+
+if TYPE_CHECKING:
+    from services.assistant.mcp.tool import Desk, Proposal
 
 
 @until_stopped
@@ -28,7 +34,6 @@ async def mcp(
         str | None, typer.Option("--session", metavar="ID", help="Continue this session.")
     ] = None,
 ) -> None:
-    from services.assistant.mcp.conversation import Conversation
     from services.assistant.mcp.server import serve_stdio
 
     settings, serving = load_settings(), None
@@ -38,7 +43,7 @@ async def mcp(
                 last = await lifecycle.latest_successor(bus, session_id)
                 if last.status != "ACTIVE":
                     raise UserError(why_ended(last))
-            serving = asyncio.create_task(serve_stdio(Conversation(bus, settings, session_id)))
+            serving = asyncio.create_task(serve_stdio(mcp_desk(bus, settings, session_id)))
             heartbeat = asyncio.create_task(run_heartbeat(bus, MCP_GROUP))
             try:
                 await asyncio.shield(serving)
@@ -48,6 +53,25 @@ async def mcp(
     finally:
         if serving and not serving.done():
             os._exit(0)  # The thread that reads stdin cannot be stopped, and would block the exit.
+
+
+def mcp_desk(bus: Bus, settings: Settings, session_id: str | None = None) -> "Desk":
+    """The market and the option analysis are loaded on first use, to keep the start quick."""
+    from services.assistant.mcp.conversation import Conversation
+    from services.assistant.mcp.tool import Desk
+    from services.cli.market_arguments import read_any_ticker, read_underlying
+
+    market = cache(lambda: open_market(settings.market_data, bus.clock))
+
+    async def propose(idea: Signal, strategy: str | None) -> "Proposal":
+        from services.cli import options
+
+        return await options.propose(settings, market(), idea, strategy)
+
+    conversation, book = Conversation(bus, settings, session_id), Wiring(bus, settings).merged_book
+    return Desk(
+        bus, settings, conversation, market, book, read_any_ticker, read_underlying, propose
+    )
 
 
 async def new_session(as_json: Json = False) -> None:

@@ -1,68 +1,30 @@
-"""The table and the JSON of `chain`."""
+"""The table of `chain`."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
 from services.cli.output import say, say_table, say_wrapped
 from shared.events.options import Contract
-from shared.formats.numbers import show_number, show_price, show_span
-from shared.formats.times import show_day, show_time, show_time_from
+from shared.formats.numbers import show_number, show_span
+from shared.formats.times import show_time
 from shared.options.contracts import is_american, is_on_future, occ_symbol, settles_at
-from shared.options.pricing import greeks, implied_volatility
 from shared.options.terms import terms_of
 from shared.options.underlying import Underlying
+from shared.views.contract_figures import UNITS, chain_heading, figures_of
 
 _HEADING = ("Strike", "Bid", "Ask", "IV", "Delta", "Gamma", "Theta", "Vega", "OI", "Symbol")
 _FORMATS = {"iv": ".1%", "delta": "z.2f", "gamma": ".4f", "theta": "z.3f", "vega": ".3f"}
 
 
-def contract_json(contract: Contract, underlying: Underlying) -> dict[str, object]:
-    figures = _figures(contract, underlying)
-    return {
-        "symbol": occ_symbol(contract, underlying.ticker),
-        "bid": contract.bid,
-        "ask": contract.ask,
-        **{name: round(figures[name], 6) if figures else None for name in _FORMATS},
-        "right": contract.right,
-        "strike": contract.strike,
-        "expiry": contract.expiry,
-        "open_interest": contract.open_interest,
-        "volume": contract.volume,
-        "settles_at": settles_at(contract, underlying.ticker),
-        "quoted_at": underlying.at,
-        "underlying_price": round(underlying.price, 4),
-    }
-
-
 def show_chain(
     by_expiry: Sequence[Sequence[Contract]], underlying: Underlying, source: str, now: datetime
 ) -> None:
-    say_wrapped(*_summary(underlying, source, now))
+    say_wrapped(*chain_heading(underlying, source, now))
     for listed in filter(None, by_expiry):
         say("", _expiry_title(listed[0], underlying))
         rows = [_HEADING, *(_cells(each, underlying) for each in listed)]
         say_table(rows, heading=True, right=range(len(_HEADING) - 1))
-    say("", "For one share, at the middle of the quote. Theta is for a day, and vega for a point.")
-
-
-def _figures(contract: Contract, underlying: Underlying) -> dict[str, float]:
-    """Empty if the quote implies no volatility."""
-    if (iv := implied_volatility(contract, underlying)) is None:
-        return {}
-    return {"iv": iv, **greeks(contract, underlying, iv)._asdict()}
-
-
-def _summary(underlying: Underlying, source: str, now: datetime) -> list[str]:
-    lines = [
-        f"{underlying.ticker} at {show_price(round(underlying.price, 2))}. Quotes from {source}, "
-        f"as of {show_time_from(underlying.at, now)}. Interest {underlying.rate * 100:g}%."
-    ]
-    if underlying.dividends:
-        due = underlying.dividends[0]
-        lines.append(
-            f"Next dividend: about ${due.amount:.2f}, going ex around {show_day(due.ex_date)}."
-        )
-    return lines
+    say("", UNITS)
 
 
 def _expiry_title(contract: Contract, underlying: Underlying) -> str:
@@ -79,7 +41,7 @@ def _expiry_title(contract: Contract, underlying: Underlying) -> str:
 
 
 def _cells(contract: Contract, underlying: Underlying) -> list[str]:
-    figures = _figures(contract, underlying)
+    figures = figures_of(contract, underlying)
     return [
         f"{show_number(contract.strike)}{contract.right[0].upper()}",
         *("-" if price is None else f"{price:.2f}" for price in (contract.bid, contract.ask)),

@@ -107,7 +107,7 @@ PANELS = {
     "Assistant": {
         "mcp": (
             "assistant",
-            "Serve the desk to a desktop assistant, as one MCP tool on stdin and stdout.",
+            "Serve the desk to a desktop assistant, as MCP tools on stdin and stdout.",
         ),
         "session": ("assistant", "Open, list and end an assistant's sessions."),
     },

@@ -16,7 +16,7 @@ from services.cli.wiring import Wiring, open_bus
 from services.ingestor.review import read_idea
 from shared.api import decisions, reviews
 from shared.api.halt_switch import read_halt
-from shared.api.requests import Caller, read_trail, wait_for
+from shared.api.requests import Caller, read_trail, seconds_to_wait
 from shared.bus import Bus, transact
 from shared.bus.consumer import hosts_running
 from shared.config.settings import Settings, load_settings
@@ -24,11 +24,8 @@ from shared.core.errors import UserError
 from shared.events.alerts import AlertRefused
 from shared.events.base import Event
 from shared.events.decisions import DecisionMade, RevisionOrdered
-from shared.events.recommendations import RecommendationMade
 from shared.events.requests import DECISION_WORDS
-from shared.events.verdicts import SignalRejected
-from shared.views.card import CardView, card_view
-from shared.views.halt import refuse_review
+from shared.views.card import card_view
 from shared.views.recommendation_text import call_change, differences
 from shared.views.track_record_text import card_texts, track_record_json
 
@@ -46,7 +43,6 @@ Revision = Annotated[
 E = TypeVar("E", bound=Event)
 
 ANSWER_SECONDS = 3
-COMMITTEE_SECONDS = 20
 
 
 async def decide(
@@ -101,7 +97,7 @@ async def reevaluate(
             lambda caller: decisions.reevaluate(bus, caller, signal_id, objection, revision),
         )
         order = answer if isinstance(answer, RevisionOrdered) else None
-        card = await _wait_for_revision(bus, order) if order else None
+        card = await decisions.wait_for_revision(bus, order) if order else None
     made = card.made if card and order and card.revision == order.revision else None
     if as_json:
         result = {"signal_id": signal_id, "accepted": order is not None, "reply": answer.reply}
@@ -119,16 +115,6 @@ async def reevaluate(
         say(f"Revision {made.revision}: {why}", *changes)
     else:
         say(answer.reply)
-
-
-async def _wait_for_revision(bus: Bus, order: RevisionOrdered) -> CardView | None:
-    """The card once the re-evaluation has ended; None if it does not end in time."""
-
-    def ended(trail: list[Event]) -> CardView | None:
-        card = card_view(trail)
-        return None if card.pending_revision == order else card
-
-    return await wait_for(bus, order.subject, ended, await _timeout(bus, "context", "committee"))
 
 
 async def _send_until_answered(
@@ -167,12 +153,12 @@ async def review(
     as_json: Json = False,
 ) -> None:
     async with open_bus(load_settings()) as bus:
-        caller, now = Caller(me(), await _timeout(bus, "ingestor")), bus.clock()
+        caller, now = Caller(me(), await seconds_to_wait(bus, "ingestor")), bus.clock()
         idea = read_idea(reviews.review_request(now, caller, ticker, side), now)
         if isinstance(idea, AlertRefused):  # Refused here too, since no ingestor may be running.
             raise UserError(idea.reason)
         signal_id, signal = await reviews.review(bus, caller, ticker, side)
-        made = await _wait_for_card(bus, signal_id) if signal else None
+        made = await reviews.wait_for_card(bus, signal_id) if signal else None
     if as_json:
         call = msgspec.structs.asdict(made.seats.pivot) if made else {"action": None}
         say_json({"signal_id": signal_id, **call, "track_record": made and track_record_json(made)})
@@ -182,18 +168,3 @@ async def review(
         say(*(f"{text}." for text in card_texts(made) if text))
     else:
         say(f"{signal_id} is stored. Its card comes once the workers have processed it.")
-
-
-async def _wait_for_card(bus: Bus, signal_id: str) -> RecommendationMade | None:
-    def ended(trail: list[Event]) -> RecommendationMade | None:
-        if any(isinstance(event, SignalRejected) for event in trail):
-            raise refuse_review(signal_id)  # A halt is the only gate that rejects a review.
-        return card_view(trail).made
-
-    return await wait_for(bus, signal_id, ended, await _timeout(bus, "committee"))
-
-
-async def _timeout(bus: Bus, *groups: str) -> float:
-    """There is no point in waiting for workers that are not running."""
-    running = [await hosts_running(bus, group) for group in groups]
-    return COMMITTEE_SECONDS if all(running) else 0

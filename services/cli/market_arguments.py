@@ -26,7 +26,7 @@ At = Annotated[
 ]
 
 
-def read_underlying(typed: str) -> Symbol:
+def read_any_ticker(typed: str) -> Symbol:
     """The ticker, spelled as in alerts. An index's root, such as SPXW, names the index."""
     if contract := read_occ_symbol(typed):
         raise UserError(f"that is an option: give its ticker, {ticker_of(contract.root or '')}")
@@ -35,7 +35,12 @@ def read_underlying(typed: str) -> Symbol:
     except Refusal:
         raise UserError(f"'{one_line(typed, 30)}' is not a ticker, such as NVDA or BRK.B") from None
     if is_cash_settled(symbol.ticker):
-        return symbol._replace(ticker=ticker_of(symbol.ticker), asset="index")
+        return symbol._replace(ticker=ticker_of(symbol.ticker), asset="index", foreign_venue=None)
+    return symbol
+
+
+def read_underlying(typed: str) -> Symbol:
+    symbol = read_any_ticker(typed)
     if symbol.foreign_venue or not keeps_nyse_hours(symbol.asset):
         raise UserError(f"{symbol.ticker} is not a US stock, fund or index, so it has no chain")
     return symbol

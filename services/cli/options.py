@@ -38,6 +38,7 @@ from shared.formats.times import show_time_from
 from shared.market import open_market
 from shared.market.deadlines import with_long_deadlines
 from shared.market.priority import reading_for
+from shared.market.source import Market
 from shared.trading.cfds import is_market_closed
 from shared.trading.holding import show_hold
 from shared.trading.strategies import stamp, strategy_for
@@ -89,17 +90,32 @@ async def options(
         targets=(target,) if target else (),
         timeframe=_timeframe(timeframe),
     )
-    signal = _with_strategy(idea, strategy, settings.rules)
-    sources = Sources(settings, open_market(settings.market_data, wall_clock), api=None)
-    with with_long_deadlines(), reading_for("card"):
-        context = await market_context(sources, signal, now)
-    context = replace(context, iv_rank=await _recorded_rank(settings, signal.ticker, now))
-    built = ContextBuilt(at=now, signal=signal, expires_at=now, context=context)
-    analysis = prepare(built, settings.rules, now)
+    market = open_market(settings.market_data, wall_clock)
+    analysis = await _analyse(settings, market, _with_strategy(idea, strategy, settings.rules))
     if as_json:
         say_json(_as_json(analysis, _proposal(analysis)))
     else:
         _print(analysis, _proposal(analysis))
+
+
+async def propose(
+    settings: Settings, market: Market, idea: Signal, strategy: str | None
+) -> tuple[list[str], list[dict[str, object]]]:
+    """The proposal in words, and its structures, best first: for the assistant."""
+    idea = replace(idea, timeframe=_timeframe(idea.timeframe))
+    analysis = await _analyse(settings, market, _with_strategy(idea, strategy, settings.rules))
+    found = _proposal(analysis)
+    lines = [*_heading(analysis, found), *map(str, option_lines(idea.ticker, found))]
+    return [*filter(None, lines)], [_structure_json(idea.ticker, c) for c in found.candidates]
+
+
+async def _analyse(settings: Settings, market: Market, signal: Signal) -> Analysis:
+    now = signal.fired_at
+    with with_long_deadlines(), reading_for("card"):
+        context = await market_context(Sources(settings, market, api=None), signal, now)
+    context = replace(context, iv_rank=await _recorded_rank(settings, signal.ticker, now))
+    built = ContextBuilt(at=now, signal=signal, expires_at=now, context=context)
+    return prepare(built, settings.rules, now)
 
 
 def _timeframe(typed: str | None) -> str | None:

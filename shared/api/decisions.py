@@ -3,10 +3,16 @@
 from datetime import datetime
 from typing import TypeVar
 
-from shared.api.requests import Caller, answer_to, read_field, submit
+from shared.api.requests import Caller, answer_to, read_field, seconds_to_wait, submit, wait_for
 from shared.bus import Bus
 from shared.core.errors import Outage, UserError
-from shared.events.decisions import CardRequestAnswered, DecisionAnswered, ObjectionAnswered
+from shared.events.base import Event
+from shared.events.decisions import (
+    CardRequestAnswered,
+    DecisionAnswered,
+    ObjectionAnswered,
+    RevisionOrdered,
+)
 from shared.events.requests import (
     MAX_CHOICES,
     MAX_REASON_CHARS,
@@ -16,6 +22,7 @@ from shared.events.requests import (
     RevisionRequested,
 )
 from shared.formats.text import flattened
+from shared.views.card import CardView, card_view
 
 A = TypeVar("A", bound=CardRequestAnswered)
 
@@ -92,3 +99,15 @@ async def _ask_approvals(bus: Bus, caller: Caller, request: CardRequest, kind: t
         return await answer_to(bus, request, kind, caller.wait_seconds)
     except Outage:  # The request is stored, so the caller must not report that it failed.
         return None
+
+
+async def wait_for_revision(bus: Bus, order: RevisionOrdered) -> CardView | None:
+    """The card once the re-evaluation has ended; None if it does not end in time."""
+
+    def ended(trail: list[Event]) -> CardView | None:
+        card = card_view(trail)
+        return None if card.pending_revision == order else card
+
+    return await wait_for(
+        bus, order.subject, ended, await seconds_to_wait(bus, "context", "committee")
+    )

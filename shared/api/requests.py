@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from shared.bus.bus import Bus
+from shared.bus.consumer import hosts_running
 from shared.core.errors import UserError, unknown_signal
 from shared.events.base import SIGNAL_ID_PATTERN, Event, Requester
 from shared.events.lookups import BookRead
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 E = TypeVar("E", bound=Event)
+
+COMMITTEE_SECONDS = 20
 
 _POLL_SECONDS = 0.02
 
@@ -93,3 +96,9 @@ async def wait_for(
     while (found := find(await bus.trail(subject))) is None and time.monotonic() < deadline:
         await asyncio.sleep(_POLL_SECONDS)
     return found
+
+
+async def seconds_to_wait(bus: Bus, *groups: str) -> float:
+    """There is no point in waiting for workers that are not running."""
+    running = [await hosts_running(bus, group) for group in groups]
+    return COMMITTEE_SECONDS if all(running) else 0

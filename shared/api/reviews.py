@@ -3,10 +3,19 @@
 from datetime import datetime
 
 from shared.api.halt_switch import read_halt
-from shared.api.requests import Caller, read_trail, submit, wait_for_event
+from shared.api.requests import (
+    Caller,
+    read_trail,
+    seconds_to_wait,
+    submit,
+    wait_for,
+    wait_for_event,
+)
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.alerts import AlertRefused, AlertStored, Signal, SignalReceived
+from shared.events.base import Event
+from shared.events.recommendations import RecommendationMade
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import SignalRejected
 from shared.formats.text import one_line
@@ -53,3 +62,12 @@ def review_request(
         side=one_line(side),
         of=of,
     )
+
+
+async def wait_for_card(bus: Bus, signal_id: str) -> RecommendationMade | None:
+    def ended(trail: list[Event]) -> RecommendationMade | None:
+        if any(isinstance(event, SignalRejected) for event in trail):
+            raise refuse_review(signal_id)  # A halt is the only gate that rejects a review.
+        return card_view(trail).made
+
+    return await wait_for(bus, signal_id, ended, await seconds_to_wait(bus, "committee"))

@@ -1,7 +1,6 @@
 """An MCP conversation with a fake desk, so that the test chooses when each answer arrives."""
 
 import asyncio
-import json
 import re
 from dataclasses import replace
 from datetime import timedelta
@@ -13,6 +12,7 @@ from services.assistant.replies import Reply, answered
 from services.assistant.response_files import worker as response_files
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import CheckpointNotes
+from services.cli.assistant import mcp_desk
 from services.watchdog.decide import Timing
 from shared.api.halt_switch import read_halt
 from shared.api.health import read_health
@@ -80,12 +80,12 @@ def tags_in(text):
     return re.findall(r"<(\w+)>", text)
 
 
-def client_of(chat):
+def client_of(fake):
     from mcp import Client  # At the top, it would cost every xdist worker over a second.
 
     from services.assistant.mcp.server import server_for
 
-    return Client(server_for(chat))
+    return Client(server_for(replace(mcp_desk(fake.bus, fake.settings), conversation=fake.chat)))
 
 
 @pytest.fixture
@@ -93,16 +93,6 @@ async def fake(real_bus, make_settings):
     fake = FakeDesk(real_bus, make_settings())
     await fake.desk.beat()
     return fake
-
-
-async def test_there_is_one_small_tool_and_nothing_else(fake):
-    async with client_of(fake.chat) as client:
-        [tool] = (await client.list_tools()).tools
-        offers = client.server_capabilities
-
-    definition = tool.model_dump(by_alias=True, exclude_none=True)
-    assert len(json.dumps(definition, separators=(",", ":"))) < 220
-    assert (offers.resources, offers.prompts) == (None, None)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +104,7 @@ async def test_there_is_one_small_tool_and_nothing_else(fake):
     ],
 )
 async def test_a_next_action_can_be_sent_as_it_is_written(fake, asked, stored_as):
-    async with client_of(fake.chat) as client:
+    async with client_of(fake) as client:
         call = asyncio.create_task(client.call_tool("desk", asked))
         [received] = await arrival(fake.bus, IntentReceived)
         await fake.bus.append(fake.answer(received, "done"))
@@ -127,7 +117,7 @@ async def test_a_next_action_can_be_sent_as_it_is_written(fake, asked, stored_as
     "asked", [{"type": "APPROVE:PASS", "subtype": "TAKE"}, {"type": "READ", "payload": "{days"}]
 )
 async def test_an_unclear_call_is_refused_and_not_guessed_at(fake, asked):
-    async with client_of(fake.chat) as client:
+    async with client_of(fake) as client:
         result = await client.call_tool("desk", asked)
 
     assert "FAILED:SCHEMA_ERROR" in result.content[0].text
@@ -139,7 +129,7 @@ async def test_a_slow_answer_is_never_waited_for_in_silence(fake):
     async def progress(seconds, _total, _message):
         texts.append(seconds)
 
-    async with client_of(fake.chat) as client:
+    async with client_of(fake) as client:
         asking = client.call_tool("desk", {"type": "READ"}, progress_callback=progress)
         call = asyncio.create_task(asking)
         [received] = await arrival(fake.bus, IntentReceived)
@@ -159,7 +149,9 @@ async def test_only_summaries_enter_the_conversation_and_the_header_once(fake):
         status, summary, detail = text.split("\n\n")[-1].split("\n")
         assert (status, "RAW" in text) == ("COMPLETE", False)
         assert len(summary.encode()) <= 500
-        assert (fake.settings.data_dir / detail.removeprefix("Detail: ")).read_text()[:3] == "RAW"
+    async with client_of(fake) as client:
+        whole = await client.call_tool("detail", {"id": detail.split()[-1]})
+    assert " ".join(whole.structured_content["items"]).split() == ["RAW"] * 900
 
 
 async def test_what_came_meanwhile_is_delivered_first_once_and_only_the_newest_few(fake):
@@ -169,7 +161,7 @@ async def test_what_came_meanwhile_is_delivered_first_once_and_only_the_newest_f
     text = await fake.ask("<own>")
 
     assert tags_in(text) == ["c", "d", "e", "own"]
-    assert "only in the responses folder: 2" in text
+    assert re.search(r"`detail` reads by id: \S+, \S+\n", text)
     assert tags_in(await fake.ask("<next>", fake.new_chat(fake.intent.session_id))) == ["next"]
 
 

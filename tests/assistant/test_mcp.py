@@ -33,12 +33,15 @@ async def test_the_official_client_gets_the_briefing_and_the_answer_to_a_file(
             )
             briefing, cards = await arrival(bus, IntentAnswered, 2)
             status = await client.call_tool("desk", {"type": "READ", "subtype": "STATUS"})
+            whole = await client.call_tool("detail", {"id": briefing.intent_id})
             assert await hosts_running(bus, MCP_GROUP)
 
         assert not await hosts_running(bus, MCP_GROUP)
 
     assert not brief.is_error
     assert briefing.response.summary in brief.content[0].text
-    assert f"Detail: {settings.data_dir}/briefings/morning_" in brief.content[0].text
+    [file] = (settings.data_dir / "briefings").glob("morning_*")
+    assert whole.structured_content["items"] == [*filter(None, file.read_text().splitlines())]
+    assert str(settings.data_dir) not in brief.content[0].text
     assert status.content[0].text.startswith(f"Meanwhile, intent {intent_id}: COMPLETE")
     assert cards.response.summary in status.content[0].text

@@ -125,7 +125,7 @@ def _parse(fields: object, secret: str) -> Parsed:
         type=kind,
         subtype=_short_text(fields, "subtype").upper(),
         timestamp=_time(fields["timestamp"]),
-        payload=_all_scrubbed(payload),
+        payload=all_scrubbed(payload),
         session_id=session_id,
         last_known_state_hash=_short_text(fields, "last_known_state_hash") or None,
         token="right" if revision else "wrong" if token else "none",
@@ -176,9 +176,9 @@ def _payload(value: object, kind: IntentType) -> dict[str, Any]:
     return value or {}
 
 
-def _all_scrubbed(value: Any) -> Any:
+def all_scrubbed(value: Any) -> Any:
     if isinstance(value, dict):
-        return {scrubbed(key): _all_scrubbed(each) for key, each in value.items()}
+        return {scrubbed(key): all_scrubbed(each) for key, each in value.items()}
     if isinstance(value, list):
-        return [_all_scrubbed(each) for each in value]
+        return [all_scrubbed(each) for each in value]
     return scrubbed(value) if isinstance(value, str) else value

@@ -1,1 +1,1 @@
-"""`committee mcp`: one tool that submits an intent, and returns only summaries."""
+"""`committee mcp`: typed tools over the command API, and `desk`, which sends any intent."""

@@ -11,12 +11,10 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 import msgspec
-import structlog
 
 from services.assistant.decide import GROUP
 from services.assistant.intake.submit import submit
 from services.assistant.mcp import delivery
-from services.assistant.response_files.files import detail_path
 from services.assistant.response_files.worker import write_files
 from services.assistant.sessions import lifecycle
 from services.assistant.sessions.session import Session, header, sessions_in
@@ -29,8 +27,6 @@ from shared.events.base import Event
 from shared.events.intents import IntentAnswered, ResponseDelivered, intent_trail, responses_trail
 from shared.events.sessions import SESSIONS_TRAIL
 from shared.formats.fit_summary import fit_summary
-
-log = structlog.get_logger()
 
 Progress = Callable[[float], Awaitable[None]]  # Called with the seconds elapsed.
 
@@ -81,6 +77,10 @@ class Conversation:
         finally:
             reporter.cancel()
             self._awaited.discard(intent_id)
+
+    def saw_state(self, state_hash: str) -> None:
+        """Note the state that another tool showed, on which an approval may now rely."""
+        self._state_hash = state_hash
 
     async def _ask(self, intent_id: str, arguments: Mapping[str, Any]) -> ToolResult:
         kind = str(arguments.get("type", "")).strip().upper()
@@ -185,11 +185,10 @@ class Conversation:
         # Nothing is awaited from here on, so a cancellation cannot lose what is cleared below.
         opening = fit_summary(header(self._pending_header).lines) if self._pending_header else None
         paragraphs = [opening] if opening and opening != own.response.summary else []
-        if skipped := len(others) + 1 - len(shown):
-            log.warning("older responses were not delivered", count=skipped)
-            paragraphs.append(f"Older responses, only in the responses folder: {skipped}.")
+        if skipped := [each.intent_id for each in others if each not in shown]:
+            paragraphs.append(f"Older responses, which `detail` reads by id: {', '.join(skipped)}")
         for answer in shown:
-            detail = unsaved or f"Detail: {detail_path(self._settings.data_dir, answer)}"
+            detail = unsaved or f"Detail: call `detail` with id {answer.intent_id}"
             paragraphs.append(delivery.format_answer(answer, detail, is_own=answer == own))
             # A refusal does not show what changed, so a blind retry must meet the same conflict.
             if answer.response.error_type is None:
@@ -199,7 +198,7 @@ class Conversation:
         return ToolResult(paragraphs, failed=own.response.error_type is not None)
 
     async def _save(self, answers: list[IntentAnswered]) -> str | None:
-        """Write the detail files. If that fails, returns the text to show in place of paths."""
+        """Write the detail files. If that fails, returns the text to show in place of their ids."""
         try:
             await write_files(self._bus, self._settings.data_dir, answers)
         except (Outage, UserError) as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -13,7 +13,7 @@ from shared.api.health import read_health
 from shared.api.journal import find_trade
 from shared.api.open_cards import open_cards
 from shared.api.regime import read_regime
-from shared.bus import Transaction
+from shared.bus import Bus, Transaction
 from shared.core.errors import UserError, unknown_signal
 from shared.events.base import SignalId
 from shared.events.bus_events import AnswerRecorded
@@ -46,6 +46,13 @@ class OneJob(Payload, frozen=True):
     job_id: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 
 
+class TrailText(NamedTuple):
+    summary: list[str]
+    card: list[str]
+    history: list[str]  # Oldest first.
+    is_open: bool
+
+
 async def status(sources: Sources, _: Payload) -> Reply:
     bus = sources.bus
     health = await read_health(bus, sources.settings)
@@ -71,7 +78,7 @@ async def cards(sources: Sources, _: Payload) -> Reply:
         return reply(["No card is open."], (), "QUERY_MEMORY:SIGNALS {days: 1}")
     shown.sort(key=lambda each: (each[1].action != "TAKE", each[1].expires_at))
     head = f"{counted(len(shown), 'open card')}, with the committee's call:"
-    lines = [f"{made.subject} {_card_summary(card, made, now)}" for card, made in shown]
+    lines = [f"{made.subject} {card_summary(card, made, now)}" for card, made in shown]
     first = shown[0][1].subject
     return reply([head, *lines], (), f"READ:TRAIL {{signal_id: {first}}}", _approve_action(first))
 
@@ -87,13 +94,20 @@ async def trades(sources: Sources, request: OneTrade) -> Reply:
 
 
 async def trail(sources: Sources, request: OneSignal) -> Reply:
-    signal_id, now = request.signal_id, sources.bus.clock()
-    if not (events := await sources.bus.trail(signal_id)):
+    head, full, history, is_open = await read_trail_text(sources.bus, request.signal_id)
+    history.reverse()
+    actions = [_approve_action(request.signal_id)] if is_open else []
+    return reply([*head, *history], [*full, "", "Newest first:", *history], *actions)
+
+
+async def read_trail_text(bus: Bus, signal_id: str) -> TrailText:
+    now = bus.clock()
+    if not (events := await bus.trail(signal_id)):
         raise unknown_signal(signal_id, "QUERY_MEMORY:SIGNALS lists the ids")
     card = card_view(event for event in events if event.subject == signal_id)
     head = full = [f"{signal_id}: {state_of(events) or 'unknown'}"]
     if made := card.made:
-        summary = _card_summary(card, made, now)
+        summary = card_summary(card, made, now)
         laid_out = posted_card(card, now)
         full = [*head, summary, *_card_text(laid_out)]
         unknowns = [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
@@ -102,10 +116,9 @@ async def trail(sources: Sources, request: OneSignal) -> Reply:
             names = (f"{each.number} is {each.name}" for each in laid_out.choices)
             order.append(f"Choices: {'; '.join(names)}")
         head = [*head, summary, *order, *unknowns, f"PIVOT: {made.seats.pivot.synthesis}"]
-    shown = (event for event in reversed(events) if not isinstance(event, AnswerRecorded))
+    shown = (event for event in events if not isinstance(event, AnswerRecorded))
     history = [f"{show_time(event.at)} · {describe_event(event)}" for event in shown]
-    actions = [_approve_action(signal_id)] if card.is_open(now) else []
-    return reply([*head, *history], [*full, "", "Newest first:", *history], *actions)
+    return TrailText(head, full, history, card.is_open(now))
 
 
 async def job(sources: Sources, request: OneJob) -> Reply:
@@ -124,7 +137,7 @@ async def job(sources: Sources, request: OneJob) -> Reply:
     raise UserError(f"no job has the id {one_line(job_id, 200)}")
 
 
-def _card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str:
+def card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str:
     signal, plan = made.signal, made.plan
     parts = [f"{signal.named_idea}: {made.action} {made.seats.pivot.conviction}"]
     takes = made.context.hindsight.takes

@@ -1,7 +1,7 @@
 """QUERY_MEMORY: past signals, their lessons, and the scorecard."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -34,8 +34,9 @@ from shared.views.scorecard_numbers import show_r
 from shared.views.scorecard_text import scorecard_lines, section_lines
 from shared.views.signal_history import STATUSES, Query, Row
 
-Days = Annotated[int, Meta(ge=1, le=36_500)]
+Days = Annotated[int, Meta(ge=1, le=36_500, description="How many days back.")]
 Name = Annotated[str, Meta(min_length=1, max_length=80, pattern=r"\S")]
+Cut = Literal["strategy", "strategy_side_regime", "ticker", "hold"]
 
 _COLUMNS = "Trades and mean R (the underlying's move, not option profit):"
 
@@ -43,8 +44,10 @@ _COLUMNS = "Trades and mean R (the underlying's move, not option profit):"
 class Search(Payload, frozen=True):
     ticker: Name | None = None
     days: Days = 30
-    state: Name | None = None
-    text: Name = ""  # Words, as in the desk's search box.
+    state: Annotated[str, Meta(max_length=80, extra_json_schema={"enum": [*STATUSES]})] | None = (
+        None
+    )
+    text: Annotated[Name, Meta(description="Words that must all match.")] = ""
 
 
 class Topic(Payload, frozen=True):
@@ -54,16 +57,20 @@ class Topic(Payload, frozen=True):
 
 class Period(Payload, frozen=True):
     days: Days | None = None
-    by: Literal["strategy", "strategy_side_regime", "ticker", "hold"] | None = None
+    by: Cut | None = None
+
+
+def query_for(request: Search, now: datetime) -> Query:
+    if (state := (request.state or "").strip().lower()) and state not in STATUSES:
+        raise UserError(f"state must be one of {', '.join(STATUSES)}")
+    since, ticker = now - timedelta(days=request.days), _ticker(request.ticker)
+    return Query(request.text, state, since=since, ticker=ticker.rpartition(":")[2])
 
 
 async def signals(sources: Sources, request: Search) -> Reply:
-    ticker, state = _ticker(request.ticker), (request.state or "").strip().lower()
-    if state and state not in STATUSES:
-        raise UserError(f"state must be one of {', '.join(STATUSES)}")
-    since = sources.bus.clock() - timedelta(days=request.days)
-    query = Query(request.text, state, since=since, ticker=ticker.rpartition(":")[2])
+    query = query_for(request, sources.bus.clock())
     rows, total = await ReadModels(sources.bus).read(queries.search, query)
+    ticker, state = _ticker(request.ticker), query.status
 
     what = counted(total, " ".join(filter(None, (state, ticker, "signal"))))
     matching = f' with "{one_line(request.text)}"' if request.text else ""
@@ -73,7 +80,7 @@ async def signals(sources: Sources, request: Search) -> Reply:
     if 1 < len(rows) == total and not state:
         counts = Counter(row.status for row in rows).most_common()
         head += f" ({', '.join(f'{count} {status}' for status, count in counts)})"
-    lines = [f"{head}, newest first:", *map(_signal, rows)]
+    lines = [f"{head}, newest first:", *map(signal_line, rows)]
     action = f"READ:TRAIL {{signal_id: {rows[0].id}}}"
     return reply(lines, (), action, unlisted=total - len(rows))
 
@@ -107,17 +114,24 @@ async def lessons(sources: Sources, request: Topic) -> Reply:
 
 
 async def scorecard(sources: Sources, request: Period) -> Reply:
-    since = sources.bus.clock() - timedelta(days=request.days) if request.days else None
-    card = await read_scorecard(sources.bus, since)
+    lines, detail, actions = await read_scorecard_text(sources.bus, request)
+    return reply(lines, detail, *actions)
+
+
+async def read_scorecard_text(bus: Bus, request: Period) -> tuple[list[str], list[str], list[str]]:
+    """The main lines, the whole text, and what to ask next."""
+    since = bus.clock() - timedelta(days=request.days) if request.days else None
+    card = await read_scorecard(bus, since)
     if not card.graded:
         advice = findings.nothing_graded(card).replace(". ", ".\n").splitlines()
-        return reply([*real_dollars_text.post_lines(card), *advice])
+        lines = [*real_dollars_text.post_lines(card), *advice]
+        return lines, lines, []
     if request.by:
         tables = {"by_strategy": strategies.table(card), **sections.long_cuts(card)}
         table = tables[f"by_{request.by}"]
         rows = [f"{_trades_and_mean(line)}, {line.reading}" for line in table.lines]
         detail = [*section_lines(table), findings.HOW_TO_READ]
-        return reply([f"{table.title}. {_COLUMNS}", *rows], detail)
+        return [f"{table.title}. {_COLUMNS}", *rows], detail, []
     lines = [
         headline(card),
         f"{strategies.QUESTION} {strategies.headline(card)}",
@@ -128,9 +142,7 @@ async def scorecard(sources: Sources, request: Period) -> Reply:
     ]
     action = "DISPATCH:WHATIF {rules: {gates: {min_score: 70}}}"
     detail = scorecard_lines(card, how_to_unfold="Ask with `by` for every row of a long table.")
-    return reply(
-        lines, detail, "QUERY_MEMORY:SCORECARD {by: strategy}", action, "QUERY_MEMORY:LESSONS"
-    )
+    return lines, detail, ["QUERY_MEMORY:SCORECARD {by: strategy}", action, "QUERY_MEMORY:LESSONS"]
 
 
 def _trades_and_mean(line: sections.Line) -> str:
@@ -152,7 +164,7 @@ def _ticker(written: str | None) -> str:
     return prefix + colon + symbol.upper()
 
 
-def _signal(row: Row) -> str:
+def signal_line(row: Row) -> str:
     grade = row.result and row.result + ("" if row.r is None else f" {show_r(row.r)}")
     what = (row.id, str(new_york_date(row.at)), row.ticker, row.direction, row.status)
     named = row.strategy if row.strategy not in (row.alert_type, "custom") else ""
