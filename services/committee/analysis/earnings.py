@@ -9,6 +9,7 @@ from services.committee.phrasing import cause, one_decimal, percent, sentence
 from shared.events.citations import Point
 from shared.events.contexts import CATALYST_DAYS, EarningsOutlook
 from shared.events.earnings_studies import Move
+from shared.events.lessons import Lesson
 from shared.events.options import OptionIdea
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
@@ -115,14 +116,16 @@ def priced_in(evaluation: Evaluation, outlook: EarningsOutlook) -> str | None:
     )
 
 
-def _lesson_lines(outlook: EarningsOutlook) -> list[str]:
-    """The newest lesson, after what it cites. An older study's may hold a model's figures."""
-    for lesson in outlook.lessons:
-        from shared.llm.citations import plain_words  # Slow to import.
+def _lesson_lines(outlook: EarningsOutlook) -> Iterator[str]:
+    """The newest lesson, after what it cites. Discord would truncate them on one line."""
+    for point in [point for each in outlook.lessons for point in study_lessons(each)][:1]:
+        yield from (f"Its study cites: {show_point(Point((each,)))}" for each in point.facts)
+        yield f"A model's opinion, from its study: “{point.inference}”"
 
-        for _, point in study_points(lesson, "lessons"):
-            if opinion := plain_words(point.inference, point.facts):
-                # On separate lines, since Discord truncates the ends of long lines.
-                facts = [f"Its study cites: {show_point(Point((each,)))}" for each in point.facts]
-                return [*facts, f"A model's opinion, from its study: “{opinion}”"]
-    return []
+
+def study_lessons(lesson: Lesson) -> list[Point]:
+    """A study's rules for the next report, without the figures that an older one may hold."""
+    from shared.llm.citations import plain_words  # Slow to import.
+
+    points = (point for _, point in study_points(lesson, "lessons"))
+    return [Point(e.facts, words) for e in points if (words := plain_words(e.inference, e.facts))]

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from services.committee.analysis.earnings import each_move, move_sizes, priced_in
+from services.committee.analysis.earnings import each_move, move_sizes, priced_in, study_lessons
 from services.committee.evaluation import Evaluation, usable
 from services.committee.statements.line import Line, plain, stale
 from shared.events.contexts import EarningsOutlook
+from shared.events.earnings_studies import EARNINGS
+from shared.events.lessons import Lesson
 from shared.formats.text import one_line
 from shared.formats.times import show_date
-from shared.views.lessons import show_lesson, show_record
+from shared.views.lessons import show_lesson, show_point, show_record
 from shared.views.track_record_text import show_takes_record
 
 
@@ -30,4 +32,11 @@ def history_lines(evaluation: Evaluation, outlook: EarningsOutlook | None) -> It
         result = "" if lesson.r is None else f", which made {lesson.r:+.2f}R,"
         text = f"an earlier {one_line(lesson.ticker, 40)} {source}{result} left a lesson"
         text += f" on {show_date(lesson.known_at)}"
-        yield Line(f"lesson_{number}", text, background=show_lesson(lesson))
+        yield Line(f"lesson_{number}", text, background=_background(lesson))
+
+
+def _background(lesson: Lesson) -> str:
+    if lesson.kind != EARNINGS or lesson.r is not None:
+        return show_lesson(lesson)
+    outcome = f"A model predicted: {lesson.predicted}. Actual: {lesson.actual}."
+    return " ".join([outcome, *map(show_point, study_lessons(lesson))])
