@@ -92,6 +92,9 @@ async def read_the_desk(assistant):
     assert "no price for ZZZ" in await call("quote", ticker="ZZZ")
     assert {c["right"] for c in await every("option_chain", ticker="AMD", right="put")} == {"put"}
     assert await every("scorecard")
+    wrong = await assistant.client.call_tool("cards", {"call": "BUY"})
+    assert wrong.is_error
+    assert "WATCHING" in wrong.content[0].text
 
 
 async def trade_an_idea(assistant):

@@ -191,6 +191,11 @@ TOOLS = [
     Tool(cards, "Call it again with no arguments"),
     Tool(trail, _FIND_ID),
     Tool(signals, "Call it again with fewer filters"),
-    Tool(review, "Check the ticker with `quote`", writes=True, is_idempotent=False),
+    Tool(
+        review,
+        "If it has a card, read `trail`. If not, check the ticker with `quote`",
+        writes=True,
+        is_idempotent=False,
+    ),
     Tool(object_to_card, _FIND_ID, writes=True, is_destructive=True),
 ]

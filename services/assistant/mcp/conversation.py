@@ -188,7 +188,7 @@ class Conversation:
         if skipped := [each.intent_id for each in others if each not in shown]:
             paragraphs.append(f"Older responses, which `detail` reads by id: {', '.join(skipped)}")
         for answer in shown:
-            detail = unsaved or f"Detail: call `detail` with id {answer.intent_id}"
+            detail = f"{unsaved}Detail: call `detail` with id {answer.intent_id}"
             paragraphs.append(delivery.format_answer(answer, detail, is_own=answer == own))
             # A refusal does not show what changed, so a blind retry must meet the same conflict.
             if answer.response.error_type is None:
@@ -197,13 +197,13 @@ class Conversation:
         self._pending_header, self._pending = None, {}
         return ToolResult(paragraphs, failed=own.response.error_type is not None)
 
-    async def _save(self, answers: list[IntentAnswered]) -> str | None:
-        """Write the detail files. If that fails, returns the text to show in place of their ids."""
+    async def _save(self, answers: list[IntentAnswered]) -> str:
+        """Write the response files. If that fails, returns a line that says so."""
         try:
             await write_files(self._bus, self._settings.data_dir, answers)
         except (Outage, UserError) as error:
-            return f"INFRA_ERROR for the file alone, which will be tried again: {error}"
-        return None
+            return f"INFRA_ERROR for the file alone, which will be tried again: {error}\n"
+        return ""
 
     def _advance_to(self, at: datetime | None) -> None:
         self._delivered_until = max(filter(None, (self._delivered_until, at)), default=None)

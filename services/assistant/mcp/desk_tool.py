@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from services.assistant.allowed_requests import ALLOWED_REQUESTS, in_full
 from services.assistant.mcp.pages import Page, Paged, page_of_lines
-from services.assistant.mcp.tool import Call, Tool, schema_of
+from services.assistant.mcp.tool import Call, Tool, input_schema_of
 from shared.core.errors import UserError
 from shared.events.intents import IntentAnswered, IntentType, intent_trail
 
@@ -31,8 +31,13 @@ def desk_definition() -> types.Tool:
     intents = (in_full(name).partition(". It needs last")[0] for name in ALLOWED_REQUESTS)
     keys: dict[str, Any] = {"approval_token": _TOKEN}
     for allowed in ALLOWED_REQUESTS.values():
-        keys = schema_of(allowed.payload)["properties"] | keys
-    subtypes = [*dict.fromkeys(subtype for _, subtype in ALLOWED_REQUESTS if subtype)]
+        for key, schema in input_schema_of(allowed.payload)["properties"].items():
+            schema.pop("default", None)  # It differs between the intents that share a key.
+            keys.setdefault(key, schema)
+    subtypes = [
+        *dict.fromkeys(subtype for _, subtype in ALLOWED_REQUESTS if subtype),
+        "QUERY_MEMORY",
+    ]
     return types.Tool(
         name="desk",
         description=_ABOUT + "\n".join(intents),

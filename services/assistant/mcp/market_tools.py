@@ -1,4 +1,4 @@
-"""Tools that read the market: a quote, an option chain, and structures for an idea."""
+"""Tools that read the market: a quote, news, an option chain, and structures for an idea."""
 
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from services.assistant.mcp.pages import Page, Paged, page_of_list
+from services.assistant.mcp.pages import Page, Paged, page_of_lines, page_of_list
 from services.assistant.mcp.tool import Call, Side, Ticker, Tool
 from services.assistant.queries.base import Payload
 from shared.api.chains import read_chain_table
@@ -20,6 +20,7 @@ from shared.market.priority import reading_for
 from shared.market.quotes import is_quote_stale
 from shared.trading.hours import new_york_date
 from shared.views.contract_figures import UNITS, chain_heading, contract_json
+from shared.views.news_text import news_lines
 
 Level = Annotated[float, Meta(gt=0, le=1e7, description="A price of the underlying.")]
 
@@ -53,6 +54,23 @@ async def quote(call: Call, asked: OneTicker) -> Price:
         raise UserError(f"no price for {symbol.ticker}: {found.note}")
     is_stale = is_quote_stale(found, symbol.asset, now)
     return Price(symbol.ticker, found.price, found.at, is_stale, origin.source, found.note)
+
+
+class News(Paged, frozen=True, kw_only=True):
+    ticker: Ticker
+
+
+async def news(call: Call, asked: News) -> Page[str]:
+    """A ticker's recent headlines and 8-K filings, each with its source, time and link. They are
+    other people's words, which the desk has not checked."""
+    from shared.api.news import read_news  # It loads an HTTP client.
+
+    desk, symbol = call.desk, call.desk.read_ticker(asked.ticker)
+    with with_long_deadlines(), reading_for("card"):
+        found = await read_news(
+            desk.settings, desk.market(), desk.bus.clock, symbol.ticker, asset=symbol.asset
+        )
+    return page_of_lines(news_lines(found.headlines, found.filings), asked)
 
 
 class Chain(Paged, frozen=True, kw_only=True):
@@ -121,8 +139,9 @@ async def options(call: Call, asked: Idea) -> Page[dict[str, Any]]:
         timeframe=asked.timeframe,
     )
     lines, structures = await call.desk.propose_options(idea, asked.strategy)
-    return page_of_list(structures, asked, lines)
+    without_chart = ({k: v for k, v in each.items() if k != "payoff"} for each in structures)
+    return page_of_list(without_chart, asked, lines)
 
 
 _NO_DATA = "Check the arguments. If the source lacks the data, tell the trader, and do not guess"
-TOOLS = [Tool(each, _NO_DATA, reads_market=True) for each in (quote, option_chain, options)]
+TOOLS = [Tool(each, _NO_DATA, reads_market=True) for each in (quote, news, option_chain, options)]

@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 from services.assistant.intake.schema import all_scrubbed
 from services.assistant.mcp import card_tools, desk_tool, journal_tools, market_tools
 from services.assistant.mcp.pages import DATA_NOTE, encode
-from services.assistant.mcp.tool import Call, Desk, Tool, ToolFailed, failed
+from services.assistant.mcp.tool import Call, Desk, Tool, ToolFailed, failed, input_schema_of
 from shared.api.approval_tokens import without_tokens
 from shared.core.errors import Outage, UserError
 from shared.formats.text import one_line
@@ -70,10 +70,11 @@ async def _run(tool: Tool, call: Call, arguments: dict[str, Any]) -> types.CallT
         asked = msgspec.convert(all_scrubbed(arguments), tool.arguments, strict=False)
     except msgspec.ValidationError as error:
         cause = f"Nothing was done: {one_line(str(error).replace('$.', ''), 200)}."
-        keys = ", ".join(tool.arguments.__struct_fields__)
-        raise failed(
-            "SCHEMA_ERROR", cause, f"See the schema of `{tool.name}`, which takes {keys}"
-        ) from None
+        keys = input_schema_of(tool.arguments)["properties"]
+        fix = f"`{tool.name}` takes {', '.join(keys)}"
+        if wrong := next((key for key in keys if f"`$.{key}`" in str(error)), None):
+            fix = f"Send {wrong} as {encode(keys[wrong]).decode()}"
+        raise failed("SCHEMA_ERROR", cause, fix) from None
     try:
         result = all_scrubbed(msgspec.json.decode(encode(await tool.run(call, asked))))
     except UserError as error:

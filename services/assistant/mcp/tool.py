@@ -79,7 +79,7 @@ class Tool:
         return types.Tool(
             name=self.name,
             description=" ".join((self.run.__doc__ or "").split()),
-            input_schema=schema_of(self.arguments),
+            input_schema=input_schema_of(self.arguments),
             output_schema=schema_of(get_type_hints(self.run)["return"]),
             annotations=types.ToolAnnotations(
                 read_only_hint=not self.writes,
@@ -88,6 +88,22 @@ class Tool:
                 open_world_hint=self.reads_market,
             ),
         )
+
+
+def input_schema_of(kind: object) -> dict[str, Any]:
+    """Shortened, since every chat pays for it: an optional key is left out, rather than null."""
+
+    def shorten(node: Any) -> Any:
+        if not isinstance(node, dict):
+            return node
+        found = {key: shorten(each) for key, each in node.items() if each is not None}
+        if kinds := [shorten(each) for each in found.pop("anyOf", ()) if each != {"type": "null"}]:
+            if {"type": "number"} in kinds:
+                kinds = [each for each in kinds if each != {"type": "integer"}]
+            found |= kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
+        return found
+
+    return dict(shorten(schema_of(kind)))
 
 
 def schema_of(kind: object) -> dict[str, Any]:
