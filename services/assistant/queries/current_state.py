@@ -160,7 +160,8 @@ def card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str
 
 
 def _line_text(line: Line) -> str:
-    return f"{line.label}: {line.text}" if line.label else line.text
+    text = f"{line.label}: {line.text}" if line.label else line.text
+    return f"{text} {line.url}" if line.site else text
 
 
 def _card_text(card: Card) -> Iterator[str]:
