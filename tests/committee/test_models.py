@@ -206,6 +206,12 @@ async def test_the_rules_invalidation_leads_and_states_the_stop_once(card_from_m
     ]
 
 
+async def test_an_invalidation_that_is_only_a_figure_leaves_the_rules_own(card_from_models):
+    made = await card_from_models(says(PIVOT={"invalidation": point("91.37", "target_1")}))
+
+    assert made.seats.pivot.invalidation == strong().seats.pivot.invalidation
+
+
 async def test_a_concern_is_printed_once_whether_or_not_risk_cites_it(card_from_models):
     script = says(RISK=argues(point("A gap could jump the stop.", "earnings_vs_hold")))
 

@@ -80,7 +80,8 @@ def merge_pivot(
     # The rules' invalidation always leads. It states the stop, so it takes that fact's place.
     invalidation = (
         SeatPoint((Statement("stop", by_rules.invalidation),)),
-        *seat_points([reply.invalidation], statements),
+        # A bare fact would not say what kills the trade.
+        *(each for each in seat_points([reply.invalidation], statements) if each.inference),
     )
     return Synthesis(
         synthesis=points_text(view.points),
