@@ -12,7 +12,6 @@ from msgspec import Meta
 
 from shared.events.citations import Point, Statement
 from shared.llm.inference import without_figures
-from shared.llm.reply_schema import StatementId
 from shared.llm.untrusted_text import MAX_QUOTED_CHARS, data
 
 __all__ = [
@@ -32,6 +31,10 @@ __all__ = [
 
 MAX_CITATIONS = 3
 
+ID_MARKER = "x-statement-id"
+# An enum of the question's ids in the schema, but any text in a reply, so that a wrong id costs
+# only its own citation, and a recorded reply can be read whatever the ids are by then.
+StatementId = Annotated[str, Meta(extra_json_schema={ID_MARKER: True})]
 Citations = Annotated[tuple[StatementId, ...], Meta(max_length=MAX_CITATIONS)]
 Inference = Annotated[str, Meta(max_length=200)]
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import structlog
 
 from shared.formats.text import printable
+from shared.llm.citations import ID_MARKER
 from shared.llm.prose import shortened
 
 log = structlog.get_logger()
@@ -18,11 +19,6 @@ Schema = dict[str, Any]
 
 MAX_DROPPED_ITEMS = 20
 MAX_ENUM_IDS = 200  # OpenAI allows 1,000 enum values in all, and a reply may cite in four places.
-
-_IS_ID = "x-statement-id"
-# An enum of the question's ids in the schema, but any text in a reply, so that a wrong id costs
-# only its own citation, and a recorded reply can be read whatever the ids are by then.
-StatementId = Annotated[str, msgspec.Meta(extra_json_schema={_IS_ID: True})]
 
 _THOUGHTS = re.compile(r"\A\s*<(think|thought)>.*?</\1>", re.DOTALL)
 _PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
@@ -40,7 +36,7 @@ def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
         if "$ref" in node:
             node = whole["$defs"][node["$ref"].rpartition("/")[2]]
         node = {key: value for key, value in node.items() if key not in ("default", "title")}
-        if node.pop(_IS_ID, False):
+        if node.pop(ID_MARKER, False):
             node |= {"enum": list(ids)} if 0 < len(ids) <= MAX_ENUM_IDS else {"maxLength": 60}
         if "properties" in node:
             fields = {name: strict(field) for name, field in node["properties"].items()}

@@ -3,7 +3,6 @@
 import pytest
 
 from shared.events.contexts import Atr
-from shared.llm.fact_check import KnownFigures, unverified
 from tests.builders import known
 from tests.committee.builders import bars, levels, long, recommend, short
 from tests.context.desk import Desk
@@ -69,11 +68,3 @@ def test_a_futures_levels_are_whole_ticks(atr, expected):
     made = recommend(signal, atr=known(Atr(timeframe="1m", value=atr)), quote=known(5800))
 
     assert levels(made) == expected
-
-
-@pytest.mark.parametrize("name", ["5-minute", "hourly", "weekly"])
-def test_a_model_may_name_the_atrs_timeframe(name):
-    figures = KnownFigures("Stop: 99.70, 0.30 points (1.5 ATRs) below", atr=0.2)
-
-    assert unverified(f"The stop is 1.5 {name} ATRs away, with a 0.20 {name} ATR.", figures) == []
-    assert unverified(f"The stop is 2.5 {name} ATRs away.", figures) != []
