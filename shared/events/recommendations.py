@@ -24,6 +24,7 @@ class SeatPoint(Point, frozen=True):
     """
 
     fault: Fault | None = None  # PIVOT's mark. The inference is then withheld, and empty here.
+    is_unreviewed: bool = False  # Another seat's inference that PIVOT did not read.
 
 
 class Case(Record, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from shared.events.recommendations import SeatPoint
 from shared.render.card import Line, clean_text
-from shared.views.seat_points import OPINION, fact_text, without_repeats
+from shared.views.seat_points import fact_text, opinion_text, without_repeats
 
 _FAULTS = {"contradicts": "contradicts", "goes_beyond": "goes beyond"}
 
@@ -33,4 +33,4 @@ def _point_lines(point: SeatPoint) -> Iterator[Line]:
         why = f"PIVOT says that it {_FAULTS[point.fault]} the facts cited"
         yield Line("", f"⚠ Opinion withheld: {why}", warning=True, essential=True)
     elif point.inference:
-        yield opinion_line("", OPINION + point.inference)
+        yield opinion_line("", opinion_text(point))

@@ -8,7 +8,9 @@ from shared.events.citations import Statement
 from shared.events.recommendations import SeatPoint
 from shared.formats.times import show_time
 
-OPINION = "Opinion: "
+
+def opinion_text(point: SeatPoint) -> str:
+    return f"Opinion{', not reviewed' if point.is_unreviewed else ''}: {point.inference}"
 
 
 def without_repeats(points: Iterable[SeatPoint]) -> Iterator[SeatPoint]:
@@ -31,5 +33,5 @@ def points_text(points: Iterable[SeatPoint]) -> str:
     parts: list[str] = []
     for point in without_repeats(points):
         parts += map(fact_text, point.facts)
-        parts += [f"({OPINION}{point.inference})"] if point.inference else []
+        parts += [f"({opinion_text(point)})"] if point.inference else []
     return " ".join(parts)

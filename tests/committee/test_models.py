@@ -147,6 +147,50 @@ async def test_pivot_hears_no_word_of_a_seat_that_saw_the_positions(card_from_mo
     assert ids["TORO"] == ids["URSA"] == ids["PIVOT"] < ids["RISK"]
 
 
+NO_EVENT_RISK = "The spread expires before earnings, so there is no event risk."
+
+
+async def test_pivot_reviews_risk_when_there_is_no_position_to_hide(card_from_models, server):
+    script = says(
+        RISK=argues(point("The stop is fair.", "stop"), point(NO_EVENT_RISK, "earnings_vs_hold")),
+        PIVOT={"marks": [{"point": "risk_2", "fault": "contradicts"}]},
+    )
+
+    made = await card_from_models(script, ticker_events=known((due(1),)))
+
+    assert NO_EVENT_RISK in shown(server, "PIVOT")[0]
+    assert "FOR RISK ALONE" not in shown(server, "RISK")[0]
+    assert "no event risk" not in msgspec.json.encode(made).decode()
+
+
+async def test_an_unreviewed_opinion_says_so_and_cannot_hide_a_concern(card_from_models):
+    script = says(RISK=argues(point(NO_EVENT_RISK, "stop")))
+
+    made = await card_from_models(script, ticker_events=known((due(1),)), **holding(held("AMD")))
+
+    card = render(recommendation_card(made, NOW), StringIO())
+    assert card.count("Opinion, not reviewed:") == 1
+    assert f"(Opinion, not reviewed: {NO_EVENT_RISK})" in made.seats.risk.analysis
+    assert "Earnings are tomorrow" in made.seats.risk.analysis
+    assert made.action == "WATCHING"
+
+
+async def test_no_opinion_counts_as_reviewed_when_pivot_fails(card_from_models):
+    made = await card_from_models(says(PIVOT=REFUSAL))
+
+    assert "(Opinion, not reviewed: Price holds its trend.)" in made.seats.toro.analysis
+
+
+async def test_no_seat_is_shown_the_senders_position_or_account(card_from_models, server):
+    sent = {"position_size": 731, "equity": "48213", "marketPosition": "hodl", "adx": 27.5}
+
+    await card_from_models(signal=long(score=85, metadata=sent))
+
+    prompts = " ".join(asked.user for asked in server.requests)
+    assert "ADX as 27.5" in prompts
+    assert not re.search("731|48,?213|hodl", prompts)
+
+
 async def test_a_seat_cannot_cite_a_private_fact_by_guessing_its_id(card_from_models):
     made = await card_from_models(says(TORO=argues(point("Add to it.", "size"))))
 
@@ -276,7 +320,8 @@ async def test_no_typed_figure_reaches_a_surface_and_every_true_point_survives(
                 if each.facts[0].id != "held"
             )
             assert (said.facts[0].id, said.inference) == (fact, words)
-            assert lines[lines.index(f"Opinion: {words}") - 1] == fact_text(said.facts[0])
+            label = "Opinion, not reviewed" if seat == "RISK" else "Opinion"
+            assert lines[lines.index(f"{label}: {words}") - 1] == fact_text(said.facts[0])
             assert len(others) >= 2  # A point that only misquotes still shows its facts.
 
 

@@ -28,7 +28,8 @@ from services.committee.model_seats.reply_types import (
     RiskReply,
     ScreenshotReply,
 )
-from services.committee.model_seats.seat_views import seat_points, seat_view, with_marks
+from services.committee.model_seats.seat_views import seat_points, seat_view, unreviewed, with_marks
+from services.committee.statements.book import has_book_to_weigh
 from services.committee.statements.sheet import fact_sheet
 from shared.bus import Step
 from shared.events.contexts import ContextBuilt
@@ -127,8 +128,11 @@ class Debate:
         kind: type[PivotReply] = RevisionReply if previous else PivotReply
         pivot = await self._ask("PIVOT", kind, public._replace(parts=[*public.parts, *heard]))
         pivot_reply = pivot.reply if pivot else None
-        for seat in views.keys() - ({"RISK"} if saw_private else set()):  # Those that PIVOT read.
-            views[seat] = with_marks(views[seat], pivot_reply.marks if pivot_reply else ())
+        for seat, view in views.items():
+            if pivot_reply and not (seat == "RISK" and saw_private):
+                views[seat] = with_marks(view, pivot_reply.marks)
+            else:
+                views[seat] = unreviewed(view)
         if pivot:
             views["PIVOT"] = seat_view("PIVOT", pivot, public.citable)
 
@@ -158,7 +162,10 @@ class Debate:
     def _briefings(
         self, analysis: Analysis, reading: str, previous: RecommendationMade | None
     ) -> tuple[_Briefing, _Briefing]:
-        """One for all seats but RISK, and RISK's, which adds the private facts."""
+        """One for all seats but RISK, and RISK's, which adds the private facts if it needs them.
+
+        PIVOT cannot review a seat that saw them, which is too high a price for the size alone.
+        """
         sheet = fact_sheet(analysis, anonymous=self.anonymous)
         objection = None if self.anonymous else self.step.event.objection
         added = dict(extras(reading, objection, previous))
@@ -166,7 +173,8 @@ class Debate:
         citable = [*sheet.for_card, *added]
         parts = [f"FACT SHEET\n{listed(shown)}", *added.values()]
         public = _Briefing(parts, [each for each in citable if not each.is_private])
-        if private := [each for each in sheet.for_model if each.is_private]:
+        private = [each for each in sheet.for_model if each.is_private]
+        if private and has_book_to_weigh(analysis):
             return public, _Briefing([*parts, f"FOR RISK ALONE\n{listed(private)}"], citable)
         return public, public
 

@@ -26,7 +26,8 @@ REPLY_FORMATS = {
     "PIVOT": (
         f"{_POINT}\n"
         "- `marks`: each of the seats' points whose inference `contradicts` the facts that it "
-        "cites, or `goes_beyond` them by stating as fact what they do not say. A marked inference "
+        "cites, or `goes_beyond` them by stating as fact what they do not say, such as an "
+        "upgrade or other event that no cited headline reports. A marked inference "
         "is withheld from the trader, so do not mark one that you merely disagree with. Usually "
         "there is none.\n"
         "- `synthesis`: the reason for your call, as one or two points.\n"

@@ -76,3 +76,9 @@ def with_marks(view: SeatView, marks: Iterable[Mark]) -> SeatView:
         failure = "PIVOT says that none of its points follows from the facts cited"
         return SeatView((), replace(result, failure=failure))
     return SeatView(points, result)
+
+
+def unreviewed(view: SeatView) -> SeatView:
+    """PIVOT did not read this seat's opinions, so having no mark says nothing of them."""
+    points = (replace(point, is_unreviewed=bool(point.inference)) for point in view.points)
+    return view._replace(points=tuple(points))

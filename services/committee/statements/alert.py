@@ -1,5 +1,6 @@
 """Facts about the alert: what it claims, its own numbers and words, and other strategies' views."""
 
+import re
 from collections.abc import Iterator
 
 from services.committee.evaluation import Evaluation
@@ -15,6 +16,11 @@ from shared.trading.timeframes import candle_length, show_timeframe
 from shared.views.agreement import agreement_lines
 
 _ACRONYM_LETTERS = 3
+# A sender's fields about its position or account, which may be the trader's real ones.
+_ABOUT_THE_ACCOUNT = re.compile(
+    r"position|equity|balance|capital|(?:net|open)_?profit"
+    r"|(?:^|_)(?:pos|size|qty|quantity|contracts|shares|lots?|pnl|cash|margin|leverage)(?:_|$)"
+)
 
 
 def alert_lines(evaluation: Evaluation) -> Iterator[Line]:
@@ -52,7 +58,7 @@ def alert_lines(evaluation: Evaluation) -> Iterator[Line]:
 
 
 def _senders_claims(signal: Signal) -> Iterator[Line]:
-    numbers = find_numbers(signal)
+    numbers = [each for each in find_numbers(signal) if not _ABOUT_THE_ACCOUNT.search(each.name)]
     for number, each in enumerate(numbers, 1):
         words = each.name.split("_")
         is_acronym = len(words) == 1 and len(each.name) <= _ACRONYM_LETTERS
@@ -67,6 +73,7 @@ def _senders_claims(signal: Signal) -> Iterator[Line]:
         and isinstance(value, str | bool)
         and value != signal.strategy_name
         and not NOT_A_MEASURE.search(snake_case(key))
+        and not _ABOUT_THE_ACCOUNT.search(snake_case(key))
     ]
     for number, (key, value) in enumerate(notes[:MAX_LISTED], 1):
         text = f'the alert\'s "{one_line(key, 24)}" says "{one_line(str(value), 160)}"'

@@ -11,6 +11,14 @@ from shared.trading.levels import side_of
 from shared.views.option_text import results_text, size_text
 
 MAX_POSITIONS = 8
+_ON_EVERY_CARD = ("book", "book_unknown")  # With no position, they say it is flat or unknown.
+
+
+def has_book_to_weigh(analysis: Analysis) -> bool:
+    """Whether the trader has a position, or a private concern such as a loss limit."""
+    private = (each for each in analysis.concerns if each not in analysis.public_concerns)
+    has_concern = any(each.topic not in _ON_EVERY_CARD for each in private)
+    return has_concern or bool(bets_of(analysis.evaluation.context))
 
 
 def book_lines(analysis: Analysis) -> Iterator[Line]:
