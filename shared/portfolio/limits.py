@@ -11,6 +11,7 @@ from shared.events.limits import Limit, LimitName
 from shared.formats.numbers import dollars
 from shared.formats.text import join_words
 from shared.formats.times import show_day, show_time
+from shared.portfolio.hidden_losses import Close, own_results
 from shared.portfolio.holdings import exact
 from shared.portfolio.journal import Journal
 from shared.portfolio.open_risk import OpenRisk
@@ -20,6 +21,7 @@ DEFAULT_LOSSES_IN_A_ROW = 4
 STREAK_PAUSE = timedelta(hours=6.5)  # Of trading time: one session.
 
 _DAY = timedelta(days=1)
+_CENT = Decimal("0.01")
 
 
 class Realised(NamedTuple):
@@ -28,6 +30,7 @@ class Realised(NamedTuple):
     by_day: Mapping[date, Decimal]  # By New York date.
     closed: Sequence[tuple[datetime, Decimal]]  # Each closed trade's end and profit, oldest first.
     unconfirmed: Mapping[date, Decimal] = {}  # Gains that are left out of `by_day`.
+    hidden: Mapping[date, Decimal] = {}  # Losses in `by_day` that only the trader's fills show.
 
 
 def realised_in(journal: Journal) -> Realised:
@@ -35,10 +38,11 @@ def realised_in(journal: Journal) -> Realised:
 
     That is one from an option that lapsed with no fill, which may have been assigned, or one that
     rests on an assistant's fill. It offsets no loss, and a trade that won only by it neither ends
-    a streak nor adds to one.
+    a streak nor adds to one. Nor can an assistant's fill hide a loss on the trader's own fills.
     """
     by_day, unconfirmed = defaultdict[date, Decimal](Decimal), defaultdict[date, Decimal](Decimal)
-    closed = []
+    own, counted = own_results(journal), defaultdict[Close, Decimal](Decimal)
+    closed: dict[str, tuple[datetime, Decimal]] = {}
     for trade in journal.trades:
         assumed = sum(each.profit_usd for each in trade.realisations if each.is_assumed)
         doubted = min((f.at for f in trade.fills if f.id in journal.unconfirmed), default=None)
@@ -47,10 +51,19 @@ def realised_in(journal: Journal) -> Realised:
                 continue
             is_unconfirmed = doubted and each.at >= doubted and each.profit_usd > 0
             (unconfirmed if is_unconfirmed else by_day)[new_york_date(each.at)] += each.profit_usd
+            if own and not is_unconfirmed:
+                counted[Close(trade.ticker, each.at)] += each.profit_usd
         may_have_lost = doubted or (assumed > 0 and trade.profit_usd <= assumed)
         if trade.closed_at and not (may_have_lost and trade.profit_usd >= 0):
-            closed.append((trade.closed_at, trade.profit_usd))
-    return Realised(dict(by_day), sorted(closed, key=lambda each: each[0]), dict(unconfirmed))
+            closed[trade.id] = trade.closed_at, trade.profit_usd
+    hidden = defaultdict[date, Decimal](Decimal)
+    for close, (trade_id, profit) in own.items():
+        if profit < 0 and (more := counted[close] - profit) >= _CENT:
+            by_day[new_york_date(close.at)] -= more
+            hidden[new_york_date(close.at)] += more
+            closed.setdefault(trade_id, (close.at, profit))
+    oldest_first = sorted(closed.values(), key=lambda each: each[0])
+    return Realised(dict(by_day), oldest_first, dict(unconfirmed), dict(hidden))
 
 
 def limits_in_force(risk: RiskRules) -> dict[LimitName, Decimal]:
@@ -110,7 +123,13 @@ def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit
     if name == "daily_loss" and any(map(realised.by_day.get, _dates(first + _DAY, last))):
         when = "since"
     gains = sum((realised.unconfirmed.get(day, Decimal(0)) for day in days), Decimal(0))
-    left_out = f", not counting {dollars(gains)} of gains that your assistant recorded"
+    hidden = sum((realised.hidden.get(day, Decimal(0)) for day in days), Decimal(0))
+    notes = ""
+    if lost and gains:
+        notes += f", not counting {dollars(gains)} of gains that your assistant recorded"
+    if lost and hidden:
+        notes += f", counting {dollars(hidden)} lost on your own fills"
+        notes += " until you confirm your assistant's"
     relation = "past" if lost > limit else "which reaches" if lost == limit else "within"
     return Limit(
         name=name,
@@ -118,7 +137,7 @@ def _loss(name: LimitName, realised: Realised, first: date, now: datetime, limit
         used=float(lost),
         limit=float(limit),
         text=f"you lost {dollars(lost) if lost else 'nothing'} {when} {show_day(first)}, "
-        f"{relation} your {kind} limit of {dollars(limit)}{left_out if lost and gains else ''}",
+        f"{relation} your {kind} limit of {dollars(limit)}{notes}",
         since=first,
     )
 

@@ -111,6 +111,33 @@ async def test_its_gain_offsets_no_loss_and_ends_no_streak_until_the_trader_conf
     assert {each.status for each in await read_limits(real_bus, None, risk)} == {"ok"}
 
 
+@pytest.mark.parametrize(
+    ("orders", "lost"),
+    [
+        ("trader 100 20, assistant -100 20, trader -100 10", 1000),  # A false close.
+        ("trader 100 20, assistant -40 20, trader -100 10", 1000),
+        ("assistant 100 5, trader 100 20, trader -100 10", 1000),  # A false cheap opening.
+        ("trader 100 20, assistant -100 20, assistant 100 5, trader -100 10", 1000),
+        ("trader -100 10, assistant 100 10, trader 100 20", 1000),
+        ("trader 100 20, assistant 100 21, trader -200 10", 2100),  # Nothing counts twice.
+        ("trader 100 20, assistant -100 22, trader 100 10, trader -100 11", 0),
+        ("assistant 100 10, trader -100 20, trader 100 30", 0),
+    ],
+)
+async def test_its_fills_hide_no_loss_on_the_traders_own_and_invent_none(real_bus, orders, lost):
+    risk = RiskRules(account_size=10_000)
+    for who, quantity, price in map(str.split, orders.split(",")):
+        real_bus.clock.advance(seconds=1)
+        if who == "trader":
+            await record_fills(real_bus, Caller(TRADER), [LegEntry("F", quantity, price)])
+        else:
+            asked = fills.NewFill((fills.Leg("F", quantity, price),))
+            assert (await fills.change_journal(real_bus, str(uuid.uuid4()), asked, risk))[0]
+
+    limits = await read_limits(real_bus, None, risk)
+    assert [each.used for each in limits] == [lost, lost, 1 if lost else 0]
+
+
 async def test_a_retry_is_recorded_once_and_a_second_order_needs_its_own_id(desk):
     other = {"legs": [{"symbol": "F", "quantity": 5, "price": 9}], "order_id": "a"}
     sent = [SHARES, SHARES, SHARES | {"order_id": "a"}, SHARES | {"order_id": "a"}, other]
