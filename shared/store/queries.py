@@ -28,6 +28,9 @@ def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], i
     filters: list[tuple[str, object]] = []
     if query.since:
         filters.append(("at >= ?", microseconds(query.since)))
+    if query.before:
+        cursor = "(at, number) < (SELECT at, number FROM {signals} WHERE key = ?)"
+        filters.append((cursor, printable(query.before)))
     for column in ("status", "gate", "ticker"):
         if value := getattr(query, column):
             filters.append((f"{column} = ?", printable(value)))

@@ -81,6 +81,7 @@ class Query(NamedTuple):
     gate: str = ""
     since: datetime | None = None
     ticker: str = ""
+    before: str = ""  # A signal's id: only those listed after it.
 
 
 class Funnel(msgspec.Struct):

@@ -2,15 +2,24 @@
 
 import json
 import os
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from services.cli.demo.chain import listed_expiries, made_up_series
 from services.cli.wiring import Wiring
 from shared.api.approval_tokens import token_for
+from shared.api.journal import record_fills
+from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.bus.consumer import hosts_running
 from shared.core.clock import wall_clock
+from shared.events.alerts import SignalReceived
+from shared.portfolio.entries import LegEntry
+from tests.assistant.test_dispatch import TRADER
 from tests.builders import a_signal, recommended
+from tests.fakes.edgar import fake_edgar
+from tests.fakes.yahoo import fake_yahoo
+from tests.fakes.yahoo_news import story
 from tests.options.binomial import chain_csv
 from tests.processes import COMMITTEE
 from tests.support import eventually
@@ -54,13 +63,58 @@ class Assistant:
         return items
 
 
-async def test_a_days_work(redis_url, namespace, make_settings, start, tmp_path):
+@asynccontextmanager
+async def chat(env):
     from mcp import Client, StdioServerParameters  # Too slow to load in every xdist worker.
 
+    server = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=os.environ | env)
+    async with Client(server) as client:
+        yield Assistant(client, (await client.list_tools()).tools)
+
+
+async def test_news_has_each_items_source_and_link(redis_url, namespace):
+    env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    at = wall_clock() - timedelta(hours=1)
+    with fake_yahoo(wall_clock) as yahoo:
+        yahoo.add("ACME", name="Acme, Inc.", news=[story("Acme recalls rockets", at, ["ACME"])])
+        async with fake_edgar() as edgar:
+            edgar.add("ACME").reports(at, items="2.02,9.01")
+            async with chat(env | edgar.env | {"COMMITTEE_MARKET_DATA": "yahoo"}) as assistant:
+                filing, headline = await assistant.every("news", ticker="acme", limit=1)
+
+    assert "8-K" in filing
+    assert headline.startswith("“Acme recalls rockets” (")
+    assert all(" ET) http" in line for line in (filing, headline))
+
+
+async def test_a_list_that_grows_between_pages_repeats_and_skips_no_row(redis_url, namespace):
+    async def add(numbers):
+        for n in numbers:
+            now = wall_clock()
+            await bus.append(SignalReceived(at=now, signal=a_signal(id=f"s{n}", fired_at=now)))
+            await record_fills(bus, Caller(TRADER), [LegEntry(f"A{chr(65 + n % 26)}", n + 1, 10)])
+
+    env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    async with Bus(redis_url, namespace) as bus, chat(env) as assistant:
+        await add(range(2))
+        book = await assistant.call("book", limit=1)
+        await add(range(2, 52))
+        first = {name: await assistant.call(name) for name in ("signals", "fills")}
+        await add([52])
+        rows = {
+            name: page["items"] + (await assistant.call(name, cursor=page["next_cursor"]))["items"]
+            for name, page in first.items()
+        }
+        assert "has changed" in await assistant.call("book", cursor=book["next_cursor"])
+
+    assert [line.split()[0] for line in rows["signals"]] == [f"s{n}" for n in range(51, -1, -1)]
+    assert [fill["quantity"] for fill in rows["fills"]] == [*range(52, 0, -1)]
+
+
+async def test_a_days_work(redis_url, namespace, make_settings, start, tmp_path):
     write_market(tmp_path, now := wall_clock())
     env = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
     env |= {"COMMITTEE_MARKET_DATA": str(tmp_path), "COMMITTEE_DESK_TOKEN": "secret"}
-    chat = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=os.environ | env)
     async with Bus(redis_url, namespace) as bus:
         wiring = Wiring(bus, make_settings(**env))
         await bus.append(*many_cards(now))
@@ -68,8 +122,7 @@ async def test_a_days_work(redis_url, namespace, make_settings, start, tmp_path)
             await start(wiring.run(name))
         for name in WORKERS:
             await eventually(lambda name=name: hosts_running(bus, name))
-        async with Client(chat) as client:
-            assistant = Assistant(client, (await client.list_tools()).tools)
+        async with chat(env) as assistant:
             await read_the_desk(assistant)
             await trade_an_idea(assistant)
             await halt(assistant)

@@ -38,7 +38,6 @@ from shared.store.read_models import ReadModels
 from shared.views.card import CardView, card_view
 from shared.views.halt import show_halt
 from shared.views.recommendation_text import call_change, differences
-from shared.views.signal_history import PAGE_ROWS
 
 CardId = Annotated[SignalId, Meta(description="From `cards`, `signals` or `review`.")]
 
@@ -106,12 +105,13 @@ class Signals(Search, frozen=True):
 async def signals(call: Call, asked: Signals) -> Page[str]:
     """Search past signals, including rejected and closed ones: newest first, 50 to a page. Each
     line starts with the signal_id. R is the move as a multiple of the risk to the stop."""
-    bus, done = call.desk.bus, key_in(asked.cursor) or "0"
-    if not (done.isdecimal() and len(done) < 9):
+    bus, last = call.desk.bus, key_in(asked.cursor)
+    read, query = ReadModels(bus).read, query_for(asked, bus.clock())
+    if last and not await bus.trail(last, last=1):
         raise UserError("that cursor is from another tool")
-    number = int(done) + 1
-    rows, total = await ReadModels(bus).read(queries.search, query_for(asked, bus.clock()), number)
-    cursor = cursor_after(str(number)) if number * PAGE_ROWS < total else None
+    rows, left = await read(queries.search, query._replace(before=last))
+    total = (await read(queries.search, query))[1] if last else left
+    cursor = cursor_after(rows[-1].id) if len(rows) < left else None
     return Page(items=[*map(signal_line, rows)], total=total, next_cursor=cursor)
 
 

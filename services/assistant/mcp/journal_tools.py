@@ -12,7 +12,6 @@ from services.assistant.mcp.pages import (
     Paged,
     page_of,
     page_of_lines,
-    page_of_list,
 )
 from services.assistant.mcp.tool import Call, Ticker, Tool, ToolFailed
 from services.assistant.queries.memory import Cut, Days, Period, read_scorecard_text
@@ -40,8 +39,8 @@ class Trades(Paged, frozen=True):
 
 
 async def trades(call: Call, asked: Trades) -> Page[dict[str, Any]]:
-    """The journal's trades, newest first, with the legs still held and profit_usd, which is
-    realised and after fees. `fills` lists one trade's fills, and `book` has current marks."""
+    """The journal's trades, by default the open ones, newest first, with the legs still held and
+    profit_usd, which is realised and after fees. `fills` has the fills, and `book` the marks."""
     journal = await read_journal(call.desk.bus)
     ticker = asked.ticker and call.desk.read_ticker(asked.ticker).ticker
     found = [
@@ -50,7 +49,8 @@ async def trades(call: Call, asked: Trades) -> Page[dict[str, Any]]:
         if asked.state in ("all", "open" if trade.open else "closed")
         and ticker in (None, trade.ticker)
     ]
-    summary = [f"These realised {show_usd(float(sum(t.profit_usd for t in found)))} after fees."]
+    listed = counted(len(found), "trade" if asked.state == "all" else f"{asked.state} trade")
+    summary = [f"{listed} realised {show_usd(float(sum(t.profit_usd for t in found)))} after fees."]
     if journal.unmatched:
         count = counted(len(journal.unmatched), "closing fill")
         summary.append(f"Not counted: {count} with no opening. See `fills`.")
@@ -66,12 +66,15 @@ class Fills(Paged, frozen=True):
 
 
 async def fills(call: Call, asked: Fills) -> Page[dict[str, Any]]:
-    """Recorded fills, the last recorded first. Prices are dollars a share, and a sale's quantity is
+    """Recorded fills, newest first. Prices are dollars a share, and a sale's quantity is
     negative. To change one that you recorded, use `desk` DISPATCH CORRECT_FILL or REMOVE_FILL."""
     journal = await read_journal(call.desk.bus)
     trade = find_trade(journal, asked.trade_id) if asked.trade_id else None
-    found = reversed(trade.fills if trade else [*journal.fills.values()])
-    return page_of_list(map(fill_json, found), asked, [describe_trade(trade)] if trade else [])
+    keyed = (
+        (f"{fill.at.timestamp():018.6f}/{fill.id}/{fill.quantity}", fill_json(fill))
+        for fill in (trade.fills if trade else journal.fills.values())
+    )
+    return page_of(keyed, asked, [describe_trade(trade)] if trade else [], newest_first=True)
 
 
 class Order(NewFill, frozen=True, kw_only=True):

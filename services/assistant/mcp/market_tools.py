@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from services.assistant.mcp.pages import Page, Paged, page_of_lines, page_of_list
+from services.assistant.mcp.pages import Page, Paged, page_of, page_of_lines, page_of_list
 from services.assistant.mcp.tool import Call, Side, Ticker, Tool
 from services.assistant.queries.base import Payload
 from shared.api.chains import read_chain_table
@@ -105,8 +105,9 @@ async def option_chain(call: Call, asked: Chain) -> Page[dict[str, Any]]:
         right=asked.right,
     )
     rows = (contract_json(each, table.underlying) for listed in table.by_expiry for each in listed)
+    keyed = ((f"{row['expiry']}/{row['strike']:012.3f}/{row['symbol']}", row) for row in rows)
     heading = chain_heading(table.underlying, table.source, now)
-    return page_of_list(rows, asked, [*heading, *filter(None, [table.warning]), UNITS])
+    return page_of(keyed, asked, [*heading, *filter(None, [table.warning]), UNITS])
 
 
 class Idea(Paged, frozen=True, kw_only=True):

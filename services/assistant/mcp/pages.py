@@ -71,7 +71,11 @@ def page_of(
 
 
 def page_of_list(items: Iterable[T], asked: Paged, summary: Sequence[str] = ()) -> Page[T]:
-    return page_of(((f"{n:08}", item) for n, item in enumerate(items)), asked, summary)
+    """These rows have no key but their position, so a cursor holds only while their count does."""
+    rows, after = [*items], key_in(asked.cursor)
+    if after and not after.endswith(f"/{len(rows)}"):
+        raise UserError("the list has changed since that cursor: leave it out to start again")
+    return page_of(((f"{n:08}/{len(rows)}", row) for n, row in enumerate(rows)), asked, summary)
 
 
 def page_of_lines(lines: Iterable[str], asked: Paged, summary: Sequence[str] = ()) -> Page[str]:
