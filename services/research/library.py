@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 from services.research.materials.intake import text_of
@@ -11,7 +12,7 @@ from shared.bus import Step
 from shared.core.errors import UserError
 from shared.events.citations import Statement
 from shared.events.jobs import JobRequested
-from shared.formats.passages import Passage, search, split_passages
+from shared.formats.passages import Passage, SearchIndex, split_passages
 from shared.formats.text import counted
 
 
@@ -26,6 +27,8 @@ class Library:
     def __init__(self, step: Step[JobRequested], plan: RunPlan, data_dir: Path) -> None:
         self._step, self._plan, self._data_dir = step, plan, data_dir
         self._passages: dict[str, list[Passage]] = {}
+        self._indexed: list[tuple[Document, Passage]] = []  # Every opening comes first.
+        self._index = SearchIndex(())
         self._read: set[Statement] = set()
         self.gaps: list[str] = []
 
@@ -35,6 +38,7 @@ class Library:
                 self._passages[document.id] = await asyncio.to_thread(self._split, document)
             except UserError as error:
                 self.gaps.append(f"{document.name} could not be opened: {error}")
+        await asyncio.to_thread(self._build_index)
 
     async def search(
         self,
@@ -48,11 +52,10 @@ class Library:
         """Return the best matches first. With `fill`, the documents' openings follow them."""
 
         def find() -> list[Statement]:
-            found = [(each, p) for each in documents for p in self._passages.get(each.id, ())]
-            found.sort(key=lambda pair: pair[1].number)
-            matches = search([f"{each.name} {p.text}" for each, p in found], query)
-            indexes = dict.fromkeys([*matches, *range(len(found) if fill else 0)])
-            return [_statement(*found[index]) for index in list(indexes)[:count]]
+            wanted = {each.id for each in documents}
+            order = chain(self._index.search(query), range(len(self._indexed) if fill else 0))
+            found = (self._indexed[index] for index in dict.fromkeys(order))
+            return list(islice((_statement(d, p) for d, p in found if d.id in wanted), count))
 
         if not documents:
             return []
@@ -76,6 +79,12 @@ class Library:
                     f"{document.name}: specialists read {read:,} of {counted(total, 'passage')}, "
                     "chosen by a keyword search of the whole text. They did not see the rest."
                 )
+
+    def _build_index(self) -> None:
+        documents = self._plan.manifest.documents
+        found = ((each, p) for each in documents for p in self._passages.get(each.id, ()))
+        self._indexed = sorted(found, key=lambda pair: pair[1].number)
+        self._index = SearchIndex(f"{each.name} {p.text}" for each, p in self._indexed)
 
     def _split(self, document: Document) -> list[Passage]:
         return split_passages(text_of(self._data_dir, self._plan.intake or "", document.id))

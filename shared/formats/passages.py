@@ -2,8 +2,9 @@
 
 import re
 import sqlite3
+import threading
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from typing import NamedTuple
 
 from shared.formats.text import whole_words
@@ -41,17 +42,31 @@ def split_passages(text: str, size: int = PASSAGE_CHARS) -> list[Passage]:
     return [Passage(number, each, page) for number, (each, page) in enumerate(found, 1)]
 
 
-def search(texts: Sequence[str], query: str) -> list[int]:
-    """Return the indexes of the texts that share a word stem with the query, best match first."""
-    words = list(dict.fromkeys(re.findall(r"[^\W_]+", query.lower())))[:_MAX_QUERY_WORDS]
-    if not words:
-        return []
-    with closing(sqlite3.connect(":memory:")) as db:
+class SearchIndex:
+    """A keyword index of some texts, which any thread may search."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._lock = threading.Lock()
+        self._db = db = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, db.close)
         db.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize=porter, content='')")
         db.executemany("INSERT INTO texts (rowid, text) VALUES (?, ?)", enumerate(texts))
+        db.commit()
+
+    def search(self, query: str) -> list[int]:
+        """Return the indexes of the texts that share a word stem with the query, best first."""
+        words = list(dict.fromkeys(re.findall(r"[^\W_]+", query.lower())))[:_MAX_QUERY_WORDS]
+        if not words:
+            return []
         match = " OR ".join(f'"{word}"' for word in words)
-        rows = db.execute("SELECT rowid FROM texts(?) ORDER BY rank, rowid", (match,))
-        return [index for (index,) in rows]
+        with self._lock:
+            rows = self._db.execute("SELECT rowid FROM texts(?) ORDER BY rank, rowid", (match,))
+            return [index for (index,) in rows]
+
+
+def search(texts: Sequence[str], query: str) -> list[int]:
+    """Search texts that are needed only once."""
+    return SearchIndex(texts).search(query)
 
 
 def best_passages(passages: Sequence[Passage], query: str, max_chars: int) -> list[Passage]:
