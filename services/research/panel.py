@@ -18,6 +18,14 @@ from shared.core.errors import UserError
 from shared.events.research import Report
 
 
+class IncompleteRun(UserError):
+    """A run that counts as failed, so that it can be tried again, with the answers that it got."""
+
+    def __init__(self, cause: str, report: Report) -> None:
+        super().__init__(cause)
+        self.report = report
+
+
 async def run_panel(run: Run, max_rounds: int) -> Report:
     plan = run.plan
     seats = select(plan.objective, f"{plan.question}\n{plan.manifest.task.text}", plan.tickers)
@@ -25,13 +33,14 @@ async def run_panel(run: Run, max_rounds: int) -> Report:
     while next_round.tasks:
         run.round += 1
         next_round = await _run_round(run, next_round.tasks, max_rounds)
-    if cause := run.llm.outage:
-        raise UserError(f"the model failed most of its calls: {cause}")
     if not run.state.opinions:
         causes = dict.fromkeys(each.partition(" failed: ")[2] for each in run.failures)
         cause = next_round.reason if run.llm.ran_out_of_time else "; ".join(causes)
         raise UserError(f"no specialist gave a usable answer: {cause}")
-    return build_report(run, seats, next_round.reason, await run.llm.cost())
+    report = build_report(run, seats, next_round.reason, await run.llm.cost())
+    if cause := run.llm.outage:
+        raise IncompleteRun(f"the model failed most of its calls: {cause}", report)
+    return report
 
 
 async def _run_round(run: Run, tasks: Mapping[Seat, Sequence[str]], max_rounds: int) -> NextRound:

@@ -12,7 +12,7 @@ from services.research.library import Library
 from services.research.llm import SEAT, ResearchLlm, load_prompts
 from services.research.materials.intake import read_manifest
 from services.research.materials.manifest import Manifest
-from services.research.panel import run_panel
+from services.research.panel import IncompleteRun, run_panel
 from services.research.run_context import Run
 from services.research.run_plan import RunPlan, plan_run
 from shared.api.book import ReadMergedBook
@@ -60,6 +60,10 @@ async def _run_job(
     try:
         arguments = read_arguments(step.event, ResearchArguments)
         report = await _research(settings, data, desk, step, arguments)
+    except IncompleteRun as error:
+        saved = await asyncio.to_thread(_save_report, step.event, error.report, settings.data_dir)
+        kept = f". The answers that it did give are in {saved.file}" if saved.file else ""
+        finished = failed(step, one_line(str(error), _QUOTED_CHARS) + kept)
     except UserError as error:
         finished = failed(step, str(error))
     else:

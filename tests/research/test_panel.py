@@ -255,7 +255,9 @@ async def test_a_run_whose_model_fails_after_one_answer_fails_too(desk):
 
     await desk.begin()
 
-    assert re.search("most of its calls.*500", (await desk.finished_job()).failure)
+    failure = (await desk.finished_job()).failure
+    assert re.search("most of its calls.*500.*research/job-1.md", failure)
+    assert TRUE.rstrip(".") in (desk.data / "research" / "job-1.md").read_text()
 
 
 async def test_an_agent_may_ask_once_for_a_document_and_for_data_that_it_is_entitled_to(desk):
