@@ -15,6 +15,7 @@ Resolver = Callable[[Iterable[str]], tuple[Statement, ...]]
 
 # All that a specialist may cite when there is nothing else, as for a question on no company.
 NO_EVIDENCE = Statement("none", "No data or document was available: this is reasoning alone.")
+_POSITION = Statement("position", "The user's position, which is not shown.")
 
 
 class CheckResult(NamedTuple):
@@ -27,7 +28,7 @@ class Claim:
     id: str
     seat: Seat
     point: Point
-    typed: str  # The inference with any figures. Only other models see it.
+    typed: str  # The inference with any figures. Only its author and the verifier see it.
     kind: ClaimKind = "fact"
     confidence: Confidence = "medium"
     is_core: bool = False  # Its author's main conclusion, or one that it calls decisive.
@@ -38,6 +39,11 @@ class Claim:
     @property
     def text(self) -> str:
         return self.point.inference
+
+    @property
+    def public_facts(self) -> tuple[Statement, ...]:
+        """What it cites, as other agents see it: a position is named, but not stated."""
+        return tuple(_POSITION if each.is_private else each for each in self.point.facts)
 
     @property
     def identity(self) -> tuple[str, tuple[Statement, ...]]:

@@ -28,9 +28,7 @@ def disputes(state: PanelState) -> list[Dispute]:
     reported = [
         Dispute(prose_of(each.topic) or "A disagreement", each.kind, sides)
         for each in (state.synthesis.conflicts if state.synthesis else ())
-        if _has_two_seats(
-            sides := [c for c in state.by_ids(each.findings) if not c.point.is_private]
-        )
+        if _has_two_seats(sides := state.by_ids(each.findings))
     ]
     kinds = {each.kind for each in reported}
     implied = [each for each in _rating_disputes(state) if each.kind not in kinds]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from services.research.claims import Claim, PanelState
 from services.research.conflicts import Resolution
 from services.research.select_specialists import SEES_POSITIONS, Seat
+from shared.events.citations import Point
 from shared.events.research import Confidence, ResearchDirection
 from shared.formats.passages import search
 from shared.llm.prose import is_prose
@@ -65,13 +66,17 @@ def plan_next_round(
 
 def _conflict_tasks(conflicts: Sequence[Resolution]) -> list[tuple[Seat, str]]:
     return [
-        (claim.seat, f"{other.seat.name} disputes your facts: {other.point.text}")
+        (claim.seat, f"{other.seat.name} disputes your facts: {_public_text(other)}")
         for each in conflicts
         if each.conflict.is_open and any(claim.is_core for claim in each.sides)
         for claim in each.sides
         for other in each.sides
         if other.seat != claim.seat
     ]
+
+
+def _public_text(claim: Claim) -> str:
+    return Point(claim.public_facts, claim.text).text
 
 
 def _question_tasks(state: PanelState) -> list[tuple[Seat, str]]:

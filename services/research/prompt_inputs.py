@@ -82,19 +82,18 @@ def second_round(earlier: Sequence[Claim], tasks: Sequence[str]) -> list[str]:
 
 
 def for_synthesiser(plan: RunPlan, state: PanelState) -> PromptInput:
-    """Leave out the findings that cite a position."""
+    """No figure of a position is in it, whether a finding cites the position or not."""
     head = _task(plan)
-    public = [claim for claim in state.valid_claims if not claim.point.is_private]
-    share = _chars_left(head) // max(1, len(public))
+    share = _chars_left(head) // max(1, len(state.valid_claims))
     lines = []
     for seat, opinion in state.opinions.items():
-        claims = [claim for claim in public if claim.seat == seat]
+        claims = [claim for claim in state.valid_claims if claim.seat == seat]
         if seat in state.valid_opinions:
             lines.append(f"{seat.name} leans {opinion.lean}, and rates the risk {opinion.risk}.")
         for claim in claims:
             check = claim.result.check if claim.result else "not yet checked"
             about = f"{claim.id} ({seat.name}, {claim.confidence} confidence, {check})"
-            text = f"{claim.text} It cites: {' '.join(each.text for each in claim.point.facts)}"
+            text = f"{claim.text} It cites: {' '.join(each.text for each in claim.public_facts)}"
             lines.append(f"{about}: {data(text, max(80, share - 100))}")
         if claims and share > 400 and seat.specialist != SEES_POSITIONS:
             lines += [quoted(f"{seat.name} asks", q.question) for q in opinion.open_questions]

@@ -14,7 +14,7 @@ from tests.fakes.models import HANG
 from tests.fakes.yahoo import fake_yahoo
 from tests.fakes.yahoo_news import story
 from tests.research import test_panel
-from tests.research.replies import an_opinion
+from tests.research.replies import a_synthesis, an_opinion
 from tests.support import QUICK
 
 desk = test_panel.desk
@@ -53,7 +53,16 @@ async def test_the_panel_has_company_data_the_earnings_date_the_move_and_the_pos
     (desk.data / "calendar" / "events.json").write_text(
         '{"ticker_events": [{"date": "2026-03-25", "event": "ACME Earnings", "type": "earnings"}]}'
     )
-    desk.script["allocator"] = an_opinion("The shares are exposed.", cites="Position in")
+    desk.script["allocator"] = an_opinion(
+        "The shares are exposed.", "All 731 shares could fall.", cites="Position in"
+    )
+    desk.script["allocator"]["findings"][1]["facts"] = ["next reports"]
+
+    def synthesis(asked):
+        ids = re.findall(r"(F\d+) \((?:systems|allocator)", asked.user)
+        return a_synthesis(conflicts=[{"topic": "The gap", "kind": "factual", "findings": ids}])
+
+    desk.script["synthesis"] = synthesis
     settings.positions_file.write_text(
         "## Active Positions\n| Ticker | Type | Qty | Avg Cost |\n|---|---|---|---|\n"
         "| ACME | stock | 731 | 90 |\n| SECRET | stock | 5 | 10 |\n"
@@ -75,7 +84,9 @@ async def test_the_panel_has_company_data_the_earnings_date_the_move_and_the_pos
         assert "a move of ±8.00 (8.0%) by Mar 27, 2026" in prompt
         assert "<data>Acme wins a contract</data>" in prompt
         assert ("long 731 shares at 90.00" in prompt) == (seat == "allocator")
-    assert not re.search("731|exposed", desk.asked("synthesis")[0].user)
+    assert "allocator" in [each.source for each in report.conflicts[0].positions]
+    for prompt in desk.asked("synthesis")[0].user, desk.asked("systems")[1].user:
+        assert ("exposed" in prompt, "731" in prompt) == (True, False)
     assert not any("SECRET" in each.user for each in desk.asked())
     assert any("ACME statements, Yahoo" in source for source in report.sources)
     assert "forward: 31.2x" in desk.asked("fundamental")[0].user
