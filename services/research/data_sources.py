@@ -73,12 +73,16 @@ class EvidenceStore:
         return sorted({each.source for each in statements if each.source})
 
     def missing_for(self, seat: Seat) -> list[str]:
-        return [
-            f"{topic} of {ticker}"
-            for ticker in self._tickers_of(seat)
-            for topic in topics_for(seat.specialist, self._plan.objective)
-            if not self._fetched[topic, ticker].lines
-        ]
+        """Name what the seat would have been shown, so that it does not take silence for none."""
+        agent, missing = seat.specialist, []
+        expected = ["earnings_date", "implied_move"] + ["position"] * (agent == SEES_POSITIONS)
+        for ticker in self._tickers_of(seat):
+            known = {each.id for each in self._desk_facts[ticker]}
+            names = [each.replace("_", " ") for each in expected if each not in known]
+            topics = topics_for(agent, self._plan.objective)
+            names += [each for each in topics if not self._fetched[each, ticker].lines]
+            missing += [f"{each} of {ticker}" for each in names]
+        return missing
 
     async def for_seat(self, seat: Seat, name: str, tasks: Sequence[str]) -> list[Group]:
         """Return the desk's facts, the seat's data, and passages on the question and its role."""
