@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 SEAT = "EARNINGS"
 PLANNER, PREDICTOR, LEARNER = "planner", "predictor", "learner"
-MAX_IDS = 190  # A review's schema lists them five times, and OpenAI takes 1,000 enum values.
 
 
 class QuarterFailed(Exception):
@@ -36,7 +35,7 @@ class StudyLlm(NamedTuple):
 
     async def ask(self, agent: str, prompt: Input, kind: type[T]) -> T:
         """Return the agent's reply. A cap or a halt raises UserError, which ends the run."""
-        ids = ids_of(prompt.statements)[:MAX_IDS]
+        ids = ids_of(prompt.statements)
         answer = await self.model.ask(
             _name(agent, prompt), agent, prompt.text, kind, self.seconds, ids=ids
         )

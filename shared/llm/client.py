@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 MAX_ATTEMPTS = 3  # At most one is a plain retry; the others change the thinking settings.
 MAX_JOB_CALLS = 4  # In flight at once, so that a provider has room left for cards.
+_MAX_STABLE_IDS = MAX_ENUM_IDS // 5  # A reply may cite in five places.
 _RETRY_SECONDS = 0.5  # Unless the provider names a wait.
 _RECORDING_SECONDS = 0.05  # Reserved before a deadline, to store the result.
 
@@ -122,7 +123,7 @@ class Models:
         Hosted providers compile each new schema, which delays the reply, and then cache it.
         """
         ids = self._ids.get(question.agent, set()).union(question.ids)
-        self._ids[question.agent] = ids if len(ids) <= MAX_ENUM_IDS else set(question.ids)
+        self._ids[question.agent] = ids if len(ids) <= _MAX_STABLE_IDS else set(question.ids)
         return sorted(self._ids[question.agent])
 
     async def _provider(self, settings: ProviderSettings) -> Provider:

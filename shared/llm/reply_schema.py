@@ -18,7 +18,8 @@ T = TypeVar("T")
 Schema = dict[str, Any]
 
 MAX_DROPPED_ITEMS = 20
-MAX_ENUM_IDS = 200  # OpenAI allows 1,000 enum values in all, and a reply may cite in four places.
+MAX_ENUM_IDS = 900  # In a whole schema. OpenAI allows 1,000 enum values, and other fields use some.
+_MAX_IDS_PER_ENUM = 250  # Above this, OpenAI also limits their total length.
 
 _THOUGHTS = re.compile(r"\A\s*<(think|thought)>.*?</\1>", re.DOTALL)
 _PATH_STEP = re.compile(r"\.(\w+)|\[([0-9]+)\]")
@@ -31,13 +32,14 @@ class InvalidReply(Exception):
 def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
     """Return a strict-mode schema: no references, every key required, no extra keys."""
     whole = msgspec.json.schema(kind)
+    id_fields: list[Schema] = []
 
     def strict(node: Schema) -> Schema:
         if "$ref" in node:
             node = whole["$defs"][node["$ref"].rpartition("/")[2]]
         node = {key: value for key, value in node.items() if key not in ("default", "title")}
         if node.pop(ID_MARKER, False):
-            node |= {"enum": list(ids)} if 0 < len(ids) <= MAX_ENUM_IDS else {"maxLength": 60}
+            id_fields.append(node)
         if "properties" in node:
             fields = {name: strict(field) for name, field in node["properties"].items()}
             node |= {"properties": fields, "required": list(fields), "additionalProperties": False}
@@ -49,7 +51,12 @@ def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
             node["type"] = "string"
         return node
 
-    return strict(whole)
+    schema = strict(whole)
+    # With too many for an enum, the field is text, so that every id can still be cited.
+    fits = 0 < len(ids) <= _MAX_IDS_PER_ENUM and len(ids) * len(id_fields) <= MAX_ENUM_IDS
+    for each in id_fields:
+        each |= {"enum": list(ids)} if fits else {"maxLength": 60}
+    return schema
 
 
 def read_reply(text: str, kind: type[T]) -> T:
