@@ -38,8 +38,8 @@ async def run_panel(run: Run, max_rounds: int) -> Report:
         cause = next_round.reason if run.llm.ran_out_of_time else "; ".join(causes)
         raise UserError(f"no specialist gave a usable answer: {cause}")
     report = build_report(run, seats, next_round.reason, await run.llm.cost())
-    if cause := run.llm.outage:
-        raise IncompleteRun(f"the model failed most of its calls: {cause}", report)
+    if outage := run.llm.outage:
+        raise IncompleteRun(f"the model failed most of its calls: {outage}", report)
     return report
 
 
