@@ -98,6 +98,8 @@ def _doubts(run: Run, seats: Sequence[Seat]) -> Iterator[str]:
         yield f"The run was cut short: {run.llm.refusal}."
     if missing := [seat.name for seat in seats if seat not in run.state.opinions]:
         yield f"No answer from: {', '.join(missing)}."
+    if run.plan.gaps or run.store.gaps:
+        yield "Some data could not be read: see the gaps."
     if discredited := dict.fromkeys(claim.seat.name for claim in run.state.failed_core):
         yield f"A core claim failed the check and was not corrected: {', '.join(discredited)}."
 
