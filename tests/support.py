@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import socket
 import time
 from contextlib import asynccontextmanager
@@ -117,3 +118,8 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def without_data(prompt):
+    """A prompt without its quoted outside text."""
+    return re.sub("<data>[^<]*</data>", "…", prompt)

@@ -167,7 +167,7 @@ def _violations(event: Event) -> Iterator[tuple[str, str]]:
                 lost = f"{result.seat} lost {counted(result.removed, 'claim')}"
                 card = idea_and_id(event.signal)
                 why = "with no fact to rest on"
-                yield "failed fact check", f"{lost} on {card}, {why}"
+                yield "dropped point", f"{lost} on {card}, {why}"
         case DecisionMade(recheck=recheck) if recheck and event.request.decision == "TAKE":
             faults = [recheck.defcon_block, "through its stop" if recheck.through_stop else None]
             faults += (f"it overrode your {limit.label}" for limit in recheck.past_limits)

@@ -1,13 +1,11 @@
 """Quote untrusted text in prompts, so that a model treats it as data."""
 
-import re
 import unicodedata
 
 from shared.formats.text import clip, one_line
 
 MAX_QUOTED_CHARS = 4000
 
-_DATA = re.compile("<data>[^<]*</data>")
 _BRACKETS = str.maketrans("<>", "‹›")
 
 
@@ -25,7 +23,3 @@ def sanitize_line(text: str, limit: int) -> str:
     folded = unicodedata.normalize("NFKC", clip(text, 4 * limit))
     visible = "".join(each for each in folded if unicodedata.category(each) != "Cf")
     return one_line(visible.translate(_BRACKETS), limit)
-
-
-def without_data(text: str) -> str:
-    return _DATA.sub("…", text)

@@ -165,7 +165,7 @@ async def test_every_kind_of_violation_is_counted(brief, real_bus, folder):
 
     assert sections["Health"].gist.startswith("HALTED")
     assert sections["Violations"].gist == (
-        "1 halt, 1 alarm, 1 dead letter, 1 refused attempt, 1 failed fact check, 1 risky Take, "
+        "1 halt, 1 alarm, 1 dead letter, 1 refused attempt, 1 dropped point, 1 risky Take, "
         "1 limit, 1 oversized position"
     )
 

@@ -12,7 +12,6 @@ from shared.events.charts import Benchmark, Chart, Gap, Level, Strength, YearRan
 from shared.events.contexts import NewsItem, Technicals
 from shared.events.regime import Reading
 from shared.llm.citations import listed
-from shared.llm.untrusted_text import without_data
 from tests.builders import NOW, a_regime, known, unknown
 from tests.committee.builders import (
     NOTHING_SET_UP,
@@ -26,6 +25,7 @@ from tests.committee.builders import (
     short,
 )
 from tests.committee.option_builders import analysis
+from tests.support import without_data
 
 SPREADS = {"options": {"kinds": "debit_spread"}}
 

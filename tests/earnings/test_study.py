@@ -30,7 +30,6 @@ from shared.events.earnings_studies import (
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.lessons import LessonLearned
 from shared.events.notices import NoticeRequested
-from shared.llm.untrusted_text import without_data
 from shared.market import open_market
 from shared.market.company_data import open_company_data
 from shared.trading.hours import NEW_YORK
@@ -50,7 +49,7 @@ from tests.earnings.studies import (
 from tests.fakes.edgar import fake_edgar
 from tests.fakes.models import HANG, NONSENSE, Fault, Reply, fake_models
 from tests.processes import Running, committee
-from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
+from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored, without_data
 
 COMPLETE = "ORCHESTRATOR_COMPLETE ACME"
 ME = Requester(surface="cli", user_id="me")

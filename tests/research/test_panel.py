@@ -19,14 +19,13 @@ from shared.events.jobs import JobFinished, JobProgressed, JobRequested
 from shared.events.model_calls import CallFinished
 from shared.events.notices import NoticeRequested
 from shared.events.research import Report
-from shared.llm.untrusted_text import without_data
 from shared.market import open_market
 from shared.views.research_report import plain_text
 from tests.builders import NOW, a_context, a_signal, known, recommended
 from tests.fakes.models import BAD_KEY, HANG, NONSENSE, Fault, Reply, fake_models
 from tests.research.pdfs import a_pdf
 from tests.research.replies import a_synthesis, an_opinion
-from tests.support import QUICK, arrival, eventually, stop, stored
+from tests.support import QUICK, arrival, eventually, stop, stored, without_data
 
 FILING = "Annual report on Form 10-K.\nRevenue grew 12% in the year.\nGross margin was 41%.\n"
 TRUE, FALSE = "The business is growing.", "Revenue grew 94%."
@@ -122,6 +121,7 @@ async def test_a_run_ends_in_a_checked_report_a_file_and_a_notice(desk):
     assert any("scan.pdf" in gap for gap in report.gaps)
     assert any("ACME prices, unavailable" in gap for gap in report.gaps)
     assert "Revenue grew 12" in (desk.data / finished.file).read_text()
+    assert "Some data could not be read: see the gaps." in report.confidence_why
     assert [each.text for each in await stored(desk.bus, NoticeRequested)] == [finished.summary]
     done = {each.part for each in await stored(desk.bus, JobProgressed) if each.stage == "done"}
     assert done >= {*report.panel, "synthesis", "verifier"}
