@@ -36,7 +36,8 @@ ID_MARKER = "x-statement-id"
 # only its own citation, and a recorded reply can be read whatever the ids are by then.
 StatementId = Annotated[str, Meta(extra_json_schema={ID_MARKER: True})]
 Citations = Annotated[tuple[StatementId, ...], Meta(max_length=MAX_CITATIONS)]
-Inference = Annotated[str, Meta(max_length=200)]
+SENTENCE_MARKER = "x-sentence"
+Inference = Annotated[str, Meta(max_length=200, extra_json_schema={SENTENCE_MARKER: True})]
 
 
 class CitedPoint(msgspec.Struct, frozen=True):

@@ -106,7 +106,7 @@ class Models:
         effort = self._llm.efforts.get(seat)
         thinking = self._thinking.get(seat) or initial_thinking(effort, is_local=local)
         ids = question.ids if local else self._stable_ids(question)
-        request = Request(model_name, question, schema_of(kind, ids), thinking)
+        request = Request(model_name, question, schema_of(kind, ids, local=local), thinking)
         job_id = about.removeprefix(job_trail("")) if self._for_jobs else None
         price = await self.price_of(model)
         call = Call(about, model, settings.account, request, price, seat, job_id)

@@ -9,7 +9,7 @@ import msgspec
 import structlog
 
 from shared.formats.text import printable
-from shared.llm.citations import ID_MARKER
+from shared.llm.citations import ID_MARKER, SENTENCE_MARKER
 from shared.llm.prose import shortened
 
 log = structlog.get_logger()
@@ -29,7 +29,7 @@ class InvalidReply(Exception):
     """A reply does not match its schema. The message never quotes the reply."""
 
 
-def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
+def schema_of(kind: type[Any], ids: Sequence[str] = (), *, local: bool = False) -> Schema:
     """Return a strict-mode schema: no references, every key required, no extra keys."""
     whole = msgspec.json.schema(kind)
     id_fields: list[Schema] = []
@@ -40,6 +40,8 @@ def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
         node = {key: value for key, value in node.items() if key not in ("default", "title")}
         if node.pop(ID_MARKER, False):
             id_fields.append(node)
+        if node.pop(SENTENCE_MARKER, False) and local:
+            node["pattern"] = _sentence_pattern(node.pop("maxLength"))
         if "properties" in node:
             fields = {name: strict(field) for name, field in node["properties"].items()}
             node |= {"properties": fields, "required": list(fields), "additionalProperties": False}
@@ -57,6 +59,14 @@ def schema_of(kind: type[Any], ids: Sequence[str] = ()) -> Schema:
     for each in id_fields:
         each |= {"enum": list(ids)} if fits else {"maxLength": 60}
     return schema
+
+
+def _sentence_pattern(limit: int) -> str:
+    """Make a small model begin with a word. Left free, it writes a score such as ".25".
+
+    llama.cpp takes a pattern in place of `maxLength`, and leaves JSON's escaping to the pattern.
+    """
+    return rf'^[A-Z][A-Za-z ]{{2}}[^"\\\x00-\x1f]{{17,{limit - 3}}}$'
 
 
 def read_reply(text: str, kind: type[T]) -> T:

@@ -1,4 +1,5 @@
 import json
+import re
 from typing import Literal
 
 import msgspec
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from services.committee.model_seats.reply_types import RevisionReply, RiskReply, ScreenshotReply
 from services.earnings.reply_types import Plan, PredictionReply, Review, SourceRequest
 from services.research.reply_types import FirstOpinion, Opinion, Synthesis, Verdict
+from shared.llm.citations import CitedPoint
 from shared.llm.reply_schema import InvalidReply, read_reply, schema_of
-from tests.llm.questions import GOOD, View
+from tests.llm.questions import GOOD, QUESTION, View
 
 
 class Panel(msgspec.Struct):
@@ -151,3 +153,16 @@ def test_shortening_never_splits_a_word_or_a_number(words):
 def test_anything_else_is_unreadable(text, cause):
     with pytest.raises(InvalidReply, match=cause):
         read_reply(text, View)
+
+
+@pytest.mark.parametrize(("model", "is_local"), [("small.gguf", True), ("gpt-5", False)])
+async def test_only_a_local_model_is_held_to_a_sentence(server, replica, model, is_local):
+    ask = await replica(COMMITTEE_LLM=f"openai:{model}")
+
+    await ask(QUESTION._replace(ids=("stop",)), kind=CitedPoint)
+
+    pattern = server.requests[0].schema["properties"]["inference"].get("pattern", "")
+    sentences = ["The 200-day average should hold.", "A gap would jump the stop.", "RSI" * 66]
+    others = [".25", "65", "cta_scanner", "HIGH", 'The so-called "trend" is over.', "RSI" * 67]
+    allowed = [each for each in sentences + others if re.match(pattern, each)]
+    assert allowed == (sentences if is_local else sentences + others)
