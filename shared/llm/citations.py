@@ -83,6 +83,13 @@ def checked_point(point: CitedPoint, statements: Sequence[Statement]) -> Point |
 def checked_points(
     points: Iterable[CitedPoint], statements: Sequence[Statement]
 ) -> tuple[Point, ...]:
-    """Check each point, leaving out repeats and those that cite nothing known."""
-    checked = (checked_point(each, statements) for each in points)
-    return tuple(dict.fromkeys(each for each in checked if each))
+    """Check each point, leaving out repeats and those that cite nothing known.
+
+    An opinion is given once. Where it is repeated about other facts, only the facts are kept.
+    """
+    kept: list[Point] = []
+    for point in dict.fromkeys(checked_point(each, statements) for each in points):
+        if point:
+            is_repeat = any(each.inference == point.inference for each in kept)
+            kept.append(Point(point.facts, "") if is_repeat else point)
+    return tuple(dict.fromkeys(kept))

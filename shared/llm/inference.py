@@ -64,8 +64,10 @@ def without_figures(text: str, statements: Iterable[str] = ()) -> str:
     names = names_in(statements)
     kept: list[str] = []
     removed = ""  # The last sentence, if it went.
-    for sentence in sentences(_plain(text)):
-        opinion = _opinion(sentence, names)
+    said = sentences(_plain(text))
+    for place, sentence in enumerate(said, 1):
+        breaks_off = place == len(said) and sentence.endswith((",", ";", ":"))
+        opinion = "" if breaks_off else _opinion(sentence, names)
         if removed and _REFERS_BACK.search(opinion):
             continue
         if opinion:

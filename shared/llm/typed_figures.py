@@ -27,6 +27,7 @@ _FIGURE = re.compile(
             r"(?:a|per) (?:quarter|couple|pair of|dollar|buck|cent|penny|nickel|dime|grand)",
             r"single[ -]digits?|fortnights?|an? (?:full |whole )?(?:percent|percentage point|atr)",
             rf"an? (?:single |full |whole )?{_PERIOD}(?!'s)|(?:by|up|down) a point",
+            rf"{_PERIOD}-?long",
             rf"{MONTH}|{WEEKDAY}|(?:in|by|until|since|of|for|the|early|mid|late)[ -](?:march|may)",
             r"(?:next|last|before|after|through) (?:march|may)|(?:march|may) (?:expir\w+|\w+ings)",
             r"to(?:day|night|morrow)|tmrw?|yesterday|noon|midday|midnight|o'clock|eo[dwmqy]",
