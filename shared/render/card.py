@@ -1,5 +1,8 @@
 """The card model: what a card says and offers. Discord, the desk and the terminal lay it out.
 
+A recommendation reads in this order: `headline`, `verdict`, `summary`, the buttons, `figures`,
+`choices` and `sections`. A notice or a whale prompt has `lines` instead of a summary and figures.
+
 All text is plain text, which each surface escapes in its own way. A `detail` is secondary text,
 which Discord leaves out because its card has fixed content and little room.
 """
@@ -94,7 +97,10 @@ class Card:
     signal: Signal | None = None
     call: Call | None = None
     headline: str | None = None  # The outcome, once there is one.
-    order: tuple[Line, ...] = ()  # The option order and its dollars, which follow the call.
+    order: tuple[Line, ...] = ()  # The order, and its dollars at the target and at the stop.
+    reasons: tuple[Line, ...] = ()  # The best reason for the trade, and its worst risk.
+    warnings: tuple[Line, ...] = ()  # The costliest first. A surface never leaves one out.
+    figures: tuple[Line, ...] = ()  # The rows of a table: a label and a short value.
     choices: tuple[Choice, ...] = ()  # Empty unless there are several.
     updates: tuple[Line, ...] = ()  # The price check at a Take, or a re-evaluation's status.
     sections: tuple[Section, ...] = ()
@@ -117,6 +123,11 @@ class Card:
         text = f"{action} · {self.signal.named_idea} · {conviction} conviction"
         text += f" · revision {revision}" if revision > 1 else ""
         return f"Committee: {text}" if self.headline else text
+
+    @property
+    def summary(self) -> tuple[Line, ...]:
+        """All that comes between the call and the buttons. It fits one screen of a phone."""
+        return (*self.updates, *self.order, *self.reasons, *self.warnings)
 
     @property
     def text_sections(self) -> tuple[Section, ...]:
