@@ -1,0 +1,1 @@
+// Pasting or dropping a screenshot.
