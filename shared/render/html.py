@@ -2,6 +2,7 @@
 
 import jinja2
 
+from shared.formats.names import plain_name, plain_text
 from shared.formats.numbers import show_number, show_usd
 from shared.formats.text import capital, counted, printable
 from shared.formats.times import show_date
@@ -44,6 +45,8 @@ def environment(*packages: str) -> jinja2.Environment:
         "counted": counted,
         "date": show_date,
         "number": show_number,
+        "plain_name": plain_name,
+        "plain_text": plain_text,
         "usd": show_usd,
     }
     return templates
