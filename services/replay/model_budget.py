@@ -55,4 +55,4 @@ class _RunBudget:
         if calls <= 0:
             return replace(self._settings, llm=None)
         left = msgspec.structs.replace(rules.llm, daily_calls=calls, daily_usd=max(usd, 0))
-        return replace(self._settings, rules=msgspec.structs.replace(rules, llm=left))
+        return self._settings.with_rules(msgspec.structs.replace(rules, llm=left))

@@ -24,15 +24,19 @@ MAX_RULES_BYTES = 64 * 1024
 
 def load_rules(path: Path) -> Rules:
     """Read a rules file. An invalid key raises an error that names it, and gets no default."""
-    text = read_text(path, MAX_RULES_BYTES)
+    return parse_rules(read_text(path, MAX_RULES_BYTES), str(path))
+
+
+def parse_rules(text: str, name: str) -> Rules:
+    """Validate the text of a rules file. Errors call it `name`."""
     try:
         return _rules_from(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path} is not valid TOML: {error}{_quote_line(text, error)}") from None
+        raise UserError(f"{name} is not valid TOML: {error}{_quote_line(text, error)}") from None
     except RecursionError:
-        raise UserError(f"{path} is nested too deeply") from None
+        raise UserError(f"{name} is nested too deeply") from None
     except ValueError as error:
-        raise UserError(f"{path}: {error}") from None
+        raise UserError(f"{name}: {error}") from None
 
 
 def overlay(rules: Rules, tables: object) -> Rules:

@@ -34,6 +34,7 @@ from shared.config.llm import CARD_SEATS, LlmSettings, llm_settings, no_model
 from shared.config.market_sources import NAMED_SOURCES, MarketSetting
 from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
+from shared.config.rules_source import RulesSource
 from shared.core.errors import UserError
 from shared.core.files import create_atomically, make_data_dir, read_text
 
@@ -56,7 +57,7 @@ class Settings:
     data_dir: Path
     redis_url: str | None = field(repr=False)
     namespace: str
-    rules: Rules
+    rules_source: RulesSource
     listen: Address
     given_webhook_secret: str | None = field(repr=False)
     desk_listen: Address
@@ -74,6 +75,16 @@ class Settings:
     sec: SecSettings | None = None
     anonymous_prompts: bool = False  # A backtest sets it: models see no ticker, date or price.
     faults: Mapping[str, str] = field(default_factory=dict)  # The error, by invalid setting.
+
+    @property
+    def rules(self) -> Rules:
+        """The rules in force. They change while a worker runs, so read them at each use."""
+        return self.rules_source.current()
+
+    def with_rules(self, rules: Rules) -> Self:
+        """A copy with these rules, which does not follow this process's."""
+        source = replace(self.rules_source, from_file=rules, recorded=None)
+        return replace(self, rules_source=source)
 
     def checked(self) -> Self:
         """Raise the first invalid setting's error now, so that a worker cannot fail later."""
@@ -96,9 +107,11 @@ class Settings:
         `redis_url` and `namespace` get no default, which would point at another desk.
         """
         defaults = {name: read({}) for name, read in _readers(self.data_dir).items()}
-        defaults |= {"rules": Rules(), "market_data": "off"}
+        defaults["market_data"] = "off"
         invalid = (self.faults.keys() & defaults.keys()) - {"redis_url", "namespace"}
-        return replace(self, **{name: defaults[name] for name in invalid})
+        settings = replace(self, **{name: defaults[name] for name in invalid})
+        has_no_rules = "rules" in self.faults and not self.rules_source.recorded
+        return settings.with_rules(Rules()) if has_no_rules else settings
 
     @property
     def card_llm(self) -> LlmSettings | None:
@@ -146,12 +159,14 @@ def _read(env: Variables) -> Settings:
     data_dir = read_path(env, "COMMITTEE_DATA_DIR", platformdirs.user_data_path("committee"))
     values: dict[str, Any] = {}
     faults: dict[str, str] = {}
-    readers = _readers(data_dir) | {"rules": lambda env: _rules(env, data_dir)}
-    for name, read in readers.items():
+    for name, read in _readers(data_dir).items():
         try:
             values[name] = read(env)
         except (UserError, OSError) as error:
             values[name], faults[name] = UserError(str(error)), str(error)
+    source = values["rules_source"] = _rules_source(env, data_dir)
+    if isinstance(source.from_file, str):
+        faults["rules"] = source.from_file
     if unreported := [line.error for line in env.bad_lines if line.error not in faults.values()]:
         faults[".env"] = "; ".join(unreported)
     return (_PartlyInvalid if faults else Settings)(data_dir=data_dir, faults=faults, **values)
@@ -192,8 +207,15 @@ def rules_path(env: Mapping[str, str], data_dir: Path) -> Path | None:
     return path if is_given else None
 
 
-def _rules(env: Mapping[str, str], data_dir: Path) -> Rules:
-    return load_rules(path) if (path := rules_path(env, data_dir)) else Rules()
+def _rules_source(env: Mapping[str, str], data_dir: Path) -> RulesSource:
+    source = RulesSource(data_dir / "rules.toml", "COMMITTEE_RULES" in env, Rules())
+    try:
+        if path := rules_path(env, data_dir):
+            source.path = path
+            source.from_file = load_rules(path)
+    except (UserError, OSError) as error:
+        source.from_file = str(error)
+    return source
 
 
 def _namespace(env: Mapping[str, str]) -> str:

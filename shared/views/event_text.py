@@ -8,7 +8,7 @@ from shared.events.base import Event, tag_of
 from shared.events.book import TakeCleared
 from shared.events.bus_events import AnswerRecorded, DeadLetterClosed, EntryDeadLettered, EntryLost
 from shared.events.contexts import Context, ContextBuilt, Fact
-from shared.events.control import DeskHalted, DeskResumed
+from shared.events.control import DeskHalted, DeskResumed, RulesRecorded
 from shared.events.decisions import (
     CardDue,
     CardExpired,
@@ -212,6 +212,9 @@ def describe_event(event: Event) -> str:
             return f"Halted by {event.by.label}{reason}"
         case DeskResumed():
             return f"Resumed by {event.by.label}"
+        case RulesRecorded():
+            fault = f", as the file cannot be used: {event.fault}" if event.fault else ""
+            return f"Rules {event.rules_id} are in force{fault}"
         case AlarmRaised():
             return f"Alarm: {event.title}"
         case AlarmCleared():

@@ -53,6 +53,8 @@ _PERMANENT = {
     "@pin": 1,
     "@regime": 1,
     "@rejected/": 1,
+    "@rules": 1,
+    "@rules/": 1,
     "@timers": 1,
     "@volatility/": MOST_DAYS,
     "@whale/": 1,

@@ -320,7 +320,7 @@ async def test_slow_queries_hold_up_no_other(desk):
 
 async def test_a_query_is_stopped_at_its_time_limit(unopened):
     rules = Rules(assistant=AssistantRules(work_minutes=0.0005))
-    unopened.settings = replace(unopened.settings, rules=rules)
+    unopened.settings = unopened.settings.with_rules(rules)
     desk = await unopened.open()
     desk.describe_book = hang
 

@@ -159,7 +159,7 @@ async def backtest_of(world, seed, folder):
     ]
     file, bars_folder = Past(bars, alerts).save(folder)
     env = {"COMMITTEE_DATA_DIR": str(folder), "COMMITTEE_MARKET_DATA": str(bars_folder)}
-    settings = dataclasses.replace(read_settings(env).checked(), rules=world.rules)
+    settings = read_settings(env).checked().with_rules(world.rules)
     return Record((await backtest(file, settings)).events, world.rules)
 
 
