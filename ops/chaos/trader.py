@@ -10,8 +10,8 @@ import aiohttp
 from ops.chaos.deployment import SECRET, Deployment
 from ops.chaos.evidence import TraderAction, WhaleReply, card_id, prompt_id
 from ops.chaos.plan import Plan
+from tests.desk.pictures import SCREENSHOT
 
-_SCREENSHOT = b"\x89PNG\r\n\x1a\nflow"
 # Sequences of actions on a card. The actions within one inner list race each other.
 _CARD_ACTIONS = (
     [],
@@ -92,7 +92,7 @@ class Trader:
         await asyncio.sleep(rng.uniform(0, 3))
         for kind in rng.choice(_REPLIES):
             if prompt in self._discord.messages:  # A duplicate may have been deleted meanwhile.
-                text, image = ("skip", None) if kind == "skip" else ("", _SCREENSHOT)
+                text, image = ("skip", None) if kind == "skip" else ("", SCREENSHOT)
                 reply = await self._discord.reply(prompt, text, image)
                 sent_at = datetime.fromisoformat(reply["timestamp"])
                 self.replied.append(WhaleReply(signal_id, reply["id"], kind, sent_at))

@@ -28,6 +28,7 @@ from tests.approvals.cards import TRADER
 from tests.builders import NOW, a_context, built, known
 from tests.committee.builders import UPTREND, call, due, held, holding, long, strong, texts, took
 from tests.committee.scripts import argues, citable, point, says, seat_of
+from tests.desk.pictures import SCREENSHOT
 from tests.discord_publisher.builders import as_read, body_of, section
 from tests.fakes.discord import broken_limits
 from tests.fakes.models import (
@@ -42,7 +43,6 @@ from tests.fakes.models import (
 from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
 RELEASED_PROMPTS = Path(__file__).parent / "released_prompts"
-PNG = b"\x89PNG\r\n\x1a\n a picture"
 
 
 @pytest.fixture
@@ -464,7 +464,7 @@ def a_whale(data):
         alert_id="w1",
         fired_at=NOW,
         confirmed_at=NOW,
-        image=Images(data).save(PNG),
+        image=Images(data).save(SCREENSHOT),
         description=f"{SCREENSHOT_UNREAD}The reply had no text.",
     )
     return long(alert_type="whale_flow_confirmed", whale=evidence)

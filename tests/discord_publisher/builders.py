@@ -9,9 +9,10 @@ from services.discord_publisher.bot.embed import content_for, embed_for
 from shared.events.notices import NoticeRequested, SignalExpired
 from shared.render.recommendation_card import recommendation_card
 from tests.builders import NOW, a_signal, recommended
+from tests.desk.pictures import SCREENSHOT
 from tests.support import eventually
 
-PNG = b"\x89PNG\r\n\x1a\n" + b"flow"
+PNG = SCREENSHOT
 
 
 def saying(text, signal=None, **fields):

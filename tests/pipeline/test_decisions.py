@@ -16,11 +16,10 @@ from shared.events.decisions import DecisionAnswered, DecisionMade
 from shared.events.posts import PromptPosted
 from shared.events.requests import DecisionRequested
 from shared.events.whales import WhaleExpired
+from tests.desk.pictures import SCREENSHOT
 from tests.fakes.signal_feed import signal_feed
 from tests.processes import Running, committee, log_lines, post
 from tests.support import arrival, drained, eventually, in_background, stored
-
-SCREENSHOT = b"\x89PNG\r\n\x1a\n" + b"flow" * 100
 
 
 @pytest.fixture

@@ -31,7 +31,6 @@ from shared.views.signal_history import PAGE_ROWS, STATUSES, Query, Today
 from shared.views.signal_state import state_of
 from shared.views.whale import whale_view
 
-MAX_OPEN = 50
 MAX_SEARCH_WORDS = 8
 
 _STOPPED_BY: dict[str, type[Event]] = {
@@ -50,7 +49,7 @@ async def today(request: web.Request) -> web.Response:
     day = await site.live.read(queries.today, _midnight(site))
     if day is None:  # No card may wait for the store to be rebuilt.
         day = Today(open_ids=list(reversed(await open_cards(site.bus))))
-    trails = (await transaction.trails(day.open_ids[:MAX_OPEN])).values()
+    trails = (await transaction.trails(day.open_ids)).values()
     regime = await read_regime(transaction)
     return page(
         request,
@@ -58,7 +57,6 @@ async def today(request: web.Request) -> web.Response:
         is_empty=day.is_empty,
         cards=[card for card in map(card_view, trails) if card.is_open(now)],
         prompts=[w.prompted for w in map(whale_view, trails) if w.prompted and not w.outcome],
-        more_open=max(0, len(day.open_ids) - MAX_OPEN),
         latest=day.latest[:8],
         funnel=day.funnel,
         gates=site.rules.gates,
