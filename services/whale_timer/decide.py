@@ -63,7 +63,9 @@ def confirmed_id(signal_id: str, *, is_used: bool = False) -> str:
     return wanted
 
 
-def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool) -> list[Event]:
+def settle(
+    whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool, is_halted: bool
+) -> list[Event]:
     """Answer each reply in the order in which it was sent, then expire the prompt if it is due.
 
     With Discord a reply can be missed, so expiry waits until the channel is read past the deadline.
@@ -73,7 +75,7 @@ def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool
     routed, deadline = whale.routed, whale.prompted.deadline
     events: list[Event] = []
     for reply in sorted(whale.unanswered, key=lambda reply: reply.sent_at):
-        refusal = _refusal_reason(reply, whale, deadline, now)
+        refusal = _refusal_reason(reply, whale, deadline, now, is_halted)
         for event in _answer(reply, routed, refusal, new_id, now):
             events.append(event)
             whale = evolve(whale, event)
@@ -88,7 +90,7 @@ def settle(whale: WhaleView, new_id: str, now: datetime, *, awaits_history: bool
 
 
 def _refusal_reason(
-    reply: ReplyReceived, whale: WhaleView, deadline: datetime, now: datetime
+    reply: ReplyReceived, whale: WhaleView, deadline: datetime, now: datetime, is_halted: bool
 ) -> str | None:
     if not reply.by.allowed:
         return "You are not one of the users who may answer this prompt."
@@ -98,12 +100,20 @@ def _refusal_reason(
         return "This alert was already skipped."
     if whale.outcome or reply.sent_at >= deadline:
         return f"Too late: the prompt expired {show_time(deadline)}."
-    if reply.image or _SKIP.match(reply.text):
+    if _is_skip(reply) or (reply.image and not is_halted):
         return None
-    problem = f"Not confirmed: {reply.problem or 'it has no image'}."
+    cause = "the desk is halted" if is_halted else reply.problem or "it has no image"
+    problem = f"Not confirmed: {cause}."
     if now >= deadline:
         return f"{problem} The time to answer ran out {show_time(deadline)}."
+    if is_halted:
+        return f"{problem} Resume, and send the screenshot again by {show_time(deadline)}."
     return f"{problem} Reply with a screenshot, or with skip, by {show_time(deadline)}."
+
+
+def _is_skip(reply: ReplyReceived) -> bool:
+    """On the desk, the text beside a screenshot is only a note."""
+    return bool(_SKIP.match(reply.text)) and (not reply.image or reply.by.surface == "discord")
 
 
 def _answer(
@@ -120,7 +130,7 @@ def _answer(
             signal_id=signal.id,
             reply_to=reply_id if reply.by.surface == "discord" else None,
         )
-    elif reply.image is None or (reply.by.surface == "discord" and _SKIP.match(reply.text)):
+    elif reply.image is None or _is_skip(reply):
         yield WhaleExpired(
             at=now, signal=signal, regime=routed.regime, cause="skip", reply_id=reply_id
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import get_args
 
 from services.whale_timer.decide import confirmed_id, prompt, prompt_again, settle
+from shared.api.halt_switch import read_halt
 from shared.bus import Step, Worker
 from shared.config.rules import Rules
 from shared.events.alerts import Signal
@@ -29,7 +30,8 @@ def worker(rules: Rules, *, has_discord: bool) -> Worker:
         whale = whale_view(await step.trail(event.signal_id))
         is_used = bool(await step.trail(confirmed_id(event.signal_id), last=1))
         new_id = confirmed_id(event.signal_id, is_used=is_used)
-        return settle(whale, new_id, step.now(), awaits_history=has_discord)
+        is_halted = await read_halt(step) is not None
+        return settle(whale, new_id, step.now(), awaits_history=has_discord, is_halted=is_halted)
 
     return Worker("whale-timer", get_args(Input), handle)
 

@@ -43,10 +43,10 @@ def reply(text="", image=None, sent_at=NOW, by=TRADER, signal_id="w1", **fields)
     return ReplyReceived(at=sent_at, signal_id=signal_id, reply_id=f"m{next(_ids)}", **fields)
 
 
-def settled(*trail, now=NOW, awaits_history=True):
+def settled(*trail, now=NOW, awaits_history=True, is_halted=False):
     prompted = WhalePrompted(at=NOW, signal=routed().signal, deadline=DEADLINE)
     whale = whale_view([routed(), prompted, *trail])
-    return settle(whale, "whale_w1", now, awaits_history=awaits_history)
+    return settle(whale, "whale_w1", now, awaits_history=awaits_history, is_halted=is_halted)
 
 
 def test_a_reply_with_an_image_becomes_a_confirmed_signal():
@@ -67,6 +67,17 @@ def test_a_reply_with_an_image_becomes_a_confirmed_signal():
         ),
         "confirmation_delay_seconds": 240,
     }
+
+
+@pytest.mark.parametrize("surface", ["desk", "discord"])
+def test_a_halt_refuses_a_screenshot_and_leaves_the_prompt_open(surface):
+    first, again = (reply("", IMAGE, by=Requester(surface=surface, user_id="1")) for _ in "12")
+
+    refused, notice = settled(first, is_halted=True)
+
+    assert notice.text.startswith("Not confirmed: the desk is halted. Resume")
+    assert isinstance(settled(first, refused, again)[0], WhaleConfirmed)
+    assert settled(reply("skip"), is_halted=True)[0].cause == "skip"
 
 
 @pytest.mark.parametrize("text", ["skip", " Skip. ", "'SKIP'", "skip it", "skip, too thin"])
