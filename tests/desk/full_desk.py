@@ -29,19 +29,21 @@ def heavy_card():
 
 def history():
     heavy, second = heavy_card(), strong()
-    whale = a_signal("GOOGL", alert_type="whale_flow", price=171.25)
+    whale = a_signal("GOOGL", alert_type="whale_hunter", price=171.25)
     events = [*each([2, 2, -1] * 3, carded), *stopped(-1, signal=a_signal("XLF"))]
     events += carded(2, signal=(won := a_signal("MSFT")), at=NOW - timedelta(days=3))
     events += [received(won), with_option(graded(won, 2), 120)]
     for ticker in ("BRK.B", "KO"):
         signal = a_signal(ticker, alert_type="custom", strategy=STRATEGY)
         why = {"gate": "score", "reason": SENTENCE}
-        events += [received(signal), SignalRejected(at=NOW, signal=signal, regime=a_regime(), **why)]
+        events += [
+            received(signal),
+            SignalRejected(at=NOW, signal=signal, regime=a_regime(), **why),
+        ]
     for made in (second, heavy):
         events += [received(made.signal), admitted(made.signal), made]
     return [
         *events,
-        received(whale),
         WhalePrompted(at=NOW, signal=whale, deadline=NOW + timedelta(minutes=30)),
         *a_study(),
         *(requested("done"), finished(job_id="done")),

@@ -6,8 +6,6 @@ import pytest
 from axe_playwright_python.async_playwright import Axe
 
 from tests.desk import full_desk
-from tests.desk.test_browser import a_page
-from tests.desk.visits import TOKEN
 
 pytestmark = pytest.mark.long
 
