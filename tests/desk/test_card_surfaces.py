@@ -50,9 +50,10 @@ def squeezed(text):
 
 
 def in_discord(card):
-    [embed] = body_of(card)["embeds"]
+    body = body_of(card)
+    [embed] = body["embeds"]
     fields = [field["name"] + field["value"] for field in embed["fields"]]
-    return squeezed(as_read(embed["description"] + "".join(fields)))
+    return squeezed(as_read(body["content"] + embed["description"] + "".join(fields)))
 
 
 def in_terminal(card):
@@ -97,7 +98,7 @@ async def test_every_surface_offers_the_cards_actions(visitor, form_key, history
     labels = ["Take", "Pass", "Watching", "Re-evaluate", "Deep dive"]
 
     assert [action.label for action in card.actions if action.enabled] == labels
-    assert [button.label.partition(" ")[2] for button in buttons_for(card).children] == labels
+    assert missing(labels, squeezed(str([each.label for each in buttons_for(card).children]))) == []
     assert missing([*labels, "3 left"], await on_desk(visitor)) == []
     assert (
         missing(["decide sig_SPY take|pass|watch", "reevaluate sig_SPY"], in_terminal(card)) == []

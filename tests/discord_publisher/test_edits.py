@@ -57,7 +57,7 @@ async def test_a_watched_card_keeps_take_and_pass_until_it_expires(real_bus, car
 
     await real_bus.append(click("WATCHING"))
     await shows(card, "👀 WATCHING")
-    assert enabled(card) == ["✅ Take", "❌ Pass", "🔄 Re-evaluate", "🔎 Deep dive"]
+    assert enabled(card) == ["Take SPY bearish", "Pass SPY bearish", "Re-evaluate"]
 
     clock.advance(hours=4)
     await shows(card, "⌛ EXPIRED · SPY BEARISH · Tue Mar 10 15:00 ET")
@@ -203,13 +203,11 @@ async def test_a_whales_screenshot_and_the_chart_are_shown_and_stay_after_the_ou
 
     await shows(card, "PASSED")
     assert discord.images(card) == [PNG, CHART]
-    assert "**Alert:** 12m old" in card["embeds"][0]["description"]
+    full = str((await discord.full_card(card))["embeds"])
+    assert "12m old" in full
     assert sum("attachments" in edit for edit in discord.edits) == 2
-    assert card["embeds"][0]["fields"][0]["value"].splitlines() == [
-        "**Whale alert:** w1, fired Tue Mar 10 10:48 ET",
-        "**Confirmed:** 12m later, Tue Mar 10 11:00 ET",
-        "**Screenshot:** Put sweeps",
-    ]
+    assert "**Confirmed:** 12m later, Tue Mar 10 11:00 ET" in full
+    assert "**Screenshot:** Put sweeps" in full
 
 
 async def test_a_slow_upload_delays_no_card_and_undoes_no_outcome(

@@ -90,7 +90,7 @@ async def test_a_credit_spread_goes_from_its_take_to_its_exit_on_any_replica(
 ):
     await real_bus.append(received())
     card = await card_of(option_card())
-    await discord.click(card, "takec3")
+    await discord.click(await discord.full_card(card), "takec3")
     await shows(card, "TAKEN")
     await publish(real_bus)  # A replica, which never saw the card.
     await discord.connected(2)

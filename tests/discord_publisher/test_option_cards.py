@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from services.discord_publisher import payoffs
-from services.discord_publisher.bot.buttons import buttons_for
+from services.discord_publisher.bot.buttons import choice_buttons_for
 from services.discord_publisher.terminal import render
 from shared.events.decisions import DecisionMade
 from shared.events.lookups import PayoffDrawn
@@ -40,7 +40,7 @@ def printed(card):
 def test_the_card_leads_with_the_order_and_the_dollars_of_all_of_it():
     text = embed_text(card_after(CARD))
 
-    assert text.splitlines()[1:4] == [
+    assert text.splitlines()[:3] == [
         "Order: BUY 2 SPY Mar 20 600/602 call spread @ 0.85 limit",
         "For 2 contracts: +$120 at target, -$50 at stop, -$175 at worst",
         "Modelled: exit Wed Mar 11 11:00 ET, after bid-ask and fees",
@@ -106,9 +106,9 @@ def test_a_warning_of_assignment_that_two_choices_share_is_spelled_out_once():
 def test_with_no_sound_structure_it_says_why_and_offers_no_choice():
     card = card_after(option_card(idea=an_idea(reason="none gains at the target")))
 
-    assert embed_text(card).splitlines()[1] == "No option order: none gains at the target"
+    assert embed_text(card).splitlines()[0] == "No option order: none gains at the target"
     assert "contract" not in embed_text(card)
-    assert len(buttons_for(card).children) == len(card.actions)
+    assert choice_buttons_for(card).children == []
 
 
 def test_with_no_account_size_there_is_no_count_and_dollars_are_for_one():
@@ -151,11 +151,11 @@ async def test_a_button_takes_another_choice_whose_picture_replaces_the_first(
     [first] = await arrival(real_bus, PayoffDrawn)
     await eventually(lambda: files() == [f"payoff-{first.image[-16:]}"])
 
-    answer = await discord.click(card, "takec3")
+    assert card["components"][1]["components"][1]["label"] == "Full card, 3 orders"
+    answer = await discord.click(await discord.full_card(card), "takec3")
 
     [made] = await arrival(real_bus, DecisionMade)
     _, second = await arrival(real_bus, PayoffDrawn, 2)
     await eventually(lambda: files() == [f"payoff-{second.image[-16:]}"])
     assert (made.choice, second.choice, "Choice 3: SELL 2" in answer) == (3, 3, True)
-    rows = discord.cards()[0]["components"]
-    assert [button["disabled"] for button in rows[1]["components"]] == [True, True]
+    assert (await discord.full_card(card))["components"] == []

@@ -39,48 +39,45 @@ async def test_the_embed_posts_to_the_channel_with_all_fields_populated(bus, dis
     )
     [embed] = message["embeds"]
     assert embed["footer"]["text"] == "Signal ID: sig_SPY | Recommendation: TAKE"
-    assert [(f["name"], f["value"], f["inline"]) for f in embed["fields"]] == [
-        (
-            "📊 Committee",
-            "**TORO:** Little favours a rise.\n**URSA:** The trend is down.\n"
-            "**RISK:** The book is flat.",
-            False,
-        ),
-        ("🎯 Pivot's Take", "The bears have it.", False),
-        (
-            "📋 Setup",
-            "**Entry:** 100.00\n**Stop:** 103.00\n**Target:** 94.00\n**Size:** Risk $250",
-            True,
-        ),
-        (
-            "📈 Meta",
-            "**Conviction:** MEDIUM\n**Strategy:** cta_scanner\n"
-            "**Hold:** 10 sessions\n**Score:** 75",
-            True,
-        ),
-        ("💀 Invalidation", "A trade above 103.00.", False),
-        ("❓ Unknowns", "• Positions: the file is missing", False),
-    ]
+    assert (embed["fields"][-1]["name"], embed["fields"][-1]["value"]) == (
+        "📊 Committee",
+        "**TORO:** Little favours a rise.\n**URSA:** The trend is down.\n"
+        "**RISK:** The book is flat.",
+    )
+
+
+async def test_full_card_shows_the_rest_in_private_and_changes_nothing(posted, discord):
+    message = await posted(recommended(unknowns=("Positions: the file is missing",)))
+    await discord.connected()
+
+    [embed] = (await discord.full_card(message))["embeds"]
+
+    [interaction] = discord.interactions.values()
+    fields = {field["name"]: field["value"] for field in embed["fields"]}
+    assert fields["💀 Invalidation"] == "A trade above 103.00."
+    assert fields["❓ Unknowns"] == "• Positions: the file is missing"
+    assert (interaction.is_private, discord.messages, discord.edits) == (True, [message], [])
 
 
 async def test_each_button_names_its_signal(posted):
-    [row] = (await posted(recommended()))["components"]
+    rows = (await posted(recommended()))["components"]
 
-    assert [(b["label"], b["style"], b["custom_id"]) for b in row["components"]] == [
-        ("✅ Take", 3, "take_sig_SPY"),
-        ("❌ Pass", 4, "pass_sig_SPY"),
-        ("👀 Watching", 2, "watch_sig_SPY"),
-        ("🔄 Re-evaluate", 2, "reevaluate_sig_SPY"),
-        ("🔎 Deep dive", 2, "dive_sig_SPY"),
+    assert [(b["label"], b["style"], b["custom_id"]) for r in rows for b in r["components"]] == [
+        ("Take SPY bearish", 3, "take_sig_SPY"),
+        ("Pass SPY bearish", 4, "pass_sig_SPY"),
+        ("Watching SPY bearish", 2, "watch_sig_SPY"),
+        ("Re-evaluate", 2, "reevaluate_sig_SPY"),
+        ("Deep dive", 2, "dive_sig_SPY"),
+        ("Full card", 2, "full_sig_SPY"),
     ]
 
 
-async def test_the_verdict_is_the_first_line_on_a_phone_and_in_the_embed(posted):
+async def test_the_verdict_is_the_first_line_on_a_phone_and_is_said_once(posted):
     message = await posted(recommended())
 
     verdict = "TAKE · SPY BEARISH · MEDIUM conviction"
     assert message["content"].splitlines()[0] == verdict
-    assert message["embeds"][0]["description"].splitlines()[0] == f"**{verdict}**"
+    assert verdict not in message["embeds"][0]["description"]
 
 
 async def test_a_take_pings_the_traders_and_nobody_that_a_sender_names(posted):

@@ -20,6 +20,7 @@ from tests.discord_publisher.builders import PNG, enabled, shows
 from tests.fakes.discord import STRANGER_ID
 from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
+ANSWERS = ["Take SPY bearish", "Pass SPY bearish", "Watching SPY bearish"]
 REEVALUATING = played(recommended(), objection())
 REVISION = revised(at=after(minutes=1))
 
@@ -29,7 +30,7 @@ async def says(card, text):
 
 
 async def test_an_objection_replaces_the_card_and_its_chart_and_one_notice_says_so(
-    real_bus, discord, card_of, images
+    real_bus, discord, card_of, images, clock
 ):
     card = await card_of()
     old, new = (
@@ -43,7 +44,7 @@ async def test_an_objection_replaces_the_card_and_its_chart_and_one_notice_says_
     form = await discord.click(card, "reevaluate")
     assert (await discord.send_form(form, "CPI\nis due")).startswith("The committee will ")
     await says(card, "The committee is re-evaluating")
-    assert enabled(card) == ["✅ Take", "❌ Pass", "👀 Watching", "🔎 Deep dive"]
+    assert enabled(card) == ANSWERS
     await real_bus.append(REVISION)
     await eventually(lambda: not card["attachments"])
     await real_bus.append(new)
@@ -55,10 +56,12 @@ async def test_an_objection_replaces_the_card_and_its_chart_and_one_notice_says_
     assert form["components"][0]["component"]["max_length"] == 500
     assert discord.messages == [card, notice]
     assert card["content"] == "PASS · SPY BEARISH · MEDIUM conviction · revision 2"
-    assert (discord.images(card), len(enabled(card))) == ([PNG + bytes(2)], 5)
+    assert (discord.images(card), len(enabled(card))) == ([PNG + bytes(2)], 4)
     assert notice["content"].startswith("SPY BEARISH revision 2: the call changed from TAKE to")
     assert notice["mentions"]
     assert "Stop: was 103.00, now 102.00." in await discord.click(as_first_seen, "take")
+    assert "changed just as you pressed" in await discord.click(card, "take")
+    clock.advance(seconds=2)
     assert await discord.click(card, "pass") == "Passed: SPY BEARISH."
 
 
@@ -178,7 +181,7 @@ async def test_failed_and_dropped_reevaluations_are_reported_and_the_third_is_th
 
     await arrival(real_bus, NoticePosted, 3)
     await drained(real_bus)
-    assert enabled(card) == ["✅ Take", "❌ Pass", "👀 Watching", "🔎 Deep dive"]
+    assert enabled(card) == ANSWERS
     assert "Revision 4 was dropped: late" in str(discord.replies_to(card)[-1]["embeds"])
     await real_bus.append(click("TAKE"))
     await shows(card, "TAKEN")

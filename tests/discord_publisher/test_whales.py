@@ -93,7 +93,7 @@ async def test_an_image_makes_a_confirmed_signal_that_passes_the_gates_and_gets_
     await drained(real_bus)
     [card] = discord.cards("whale_w1")
     assert discord.images(card) == [PNG]
-    assert "Huge put sweeps" in card["embeds"][0]["fields"][0]["value"]
+    assert "Huge put sweeps" in str((await discord.full_card(card))["embeds"])
     assert "Confirmed as whale_w1" in prompt["content"]
 
 

@@ -68,6 +68,11 @@ class InteractionSide:
         data = {"custom_id": custom_id, "component_type": 2}
         return await self._interact(_CLICK, data, user_id, message["channel_id"], message=message)
 
+    async def full_card(self, message):
+        """Press Full card, and return the private message that answers."""
+        await self.click(message, "full")
+        return [*self.interactions.values()][-1].answers[0]
+
     async def send_form(self, form, text=None, user_id=OWNER_ID, **typed):
         """Type `text` in a form's one box, or change boxes by id, and return the answer's text."""
         filled = []

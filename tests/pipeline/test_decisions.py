@@ -108,10 +108,12 @@ async def test_replies_made_while_the_bot_was_down_count_if_they_were_in_time(
         await eventually(lambda: SCREENSHOT in discord.images(card))
         [answer] = await eventually(lambda: discord.replies_to(too_late))
         await arrival(server, WhaleExpired)
+        await discord.connected()
+        full = await discord.full_card(card)
         await drained(server)
 
     assert discord.cards("whale_early") == [card]
-    assert "Sweeps, 2M" in json.dumps(card["embeds"])
+    assert "Sweeps, 2M" in json.dumps(full["embeds"])
     assert "Too late" in json.dumps(answer)
     lines = log_lines(data, "gatekeeper")
     assert [line["signal_id"] for line in lines if line["reject_reason"] == "whale_expired"] == [

@@ -1,4 +1,4 @@
-"""Discord's clicks and slash commands: each calls the command API and returns lines of text."""
+"""Discord's clicks and slash commands: each calls the command API and returns its answer."""
 
 import asyncio
 from collections.abc import Awaitable
@@ -16,7 +16,11 @@ from shared.core.errors import Outage, UserError
 from shared.events.base import Requester
 from shared.events.decisions import CardRequestAnswered
 from shared.events.requests import Decision
+from shared.render.card import Card
+from shared.render.halted_card import halted_card
+from shared.render.outcome_card import posted_card
 from shared.views.book import merged_lines
+from shared.views.card import card_view
 from shared.views.halt import NO_EVALUATION_WHILE_HALTED
 from shared.views.health import health_lines
 from shared.views.research_runs import NO_WORKER, lacks_a_worker
@@ -56,6 +60,17 @@ class InteractionActions:
 
     async def refuse_reevaluation(self) -> list[str]:
         return [NO_EVALUATION_WHILE_HALTED]
+
+    async def refuse_unread(self) -> list[str]:
+        return ["Not done: the card changed just as you pressed. Read it, and answer again."]
+
+    async def full_card(self, signal_id: str) -> Card:
+        view, now = card_view(await read_trail(self._bus, signal_id)), self._bus.clock()
+        if view.made is None:
+            raise UserError(f"{signal_id} has no card")
+        card = posted_card(view, now)
+        is_halted = view.is_open(now) and await halt_switch.read_halt(self._bus)
+        return halted_card(card) if is_halted else card
 
     async def review(self, ticker: str, side: str) -> list[str]:
         signal_id, signal = await reviews.review(self._bus, self._caller, ticker, side)

@@ -1,6 +1,8 @@
 """A card's buttons and its form. Each id holds all that is needed, so a restart loses nothing."""
 
 import re
+from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any, NamedTuple, Self
 
 import discord
@@ -11,10 +13,13 @@ from shared.formats.text import clip
 from shared.render.card import Card
 
 _TARGET = "([1-9][0-9]{0,2})?(?:c([1-9]))?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
-_BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive|fill|exit){_TARGET}"
+_BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive|full|fill|exit){_TARGET}"
 _FORM_ID = f"(objection){_TARGET}"
 _MAX_LABEL = 80
+_TIME_TO_NOTICE = timedelta(seconds=2)
 _STYLES = {"take": discord.ButtonStyle.success, "pass": discord.ButtonStyle.danger}
+
+_Button = discord.ui.Button[Any]
 
 
 class Click(NamedTuple):
@@ -36,45 +41,63 @@ class Click(NamedTuple):
 
 
 def buttons_for(card: Card) -> discord.ui.View:
-    """Plain buttons, in a view that is never stored.
-
-    Storing or stopping a view of dynamic items can unregister them for every message.
-    """
-    view = discord.ui.View(timeout=None)
+    """The buttons of a posted message."""
+    buttons = []
     if card.signal and card.call:  # A whale prompt is answered by replying to it.
+        signal, revision = card.signal, card.call.revision
         for action in card.actions:
-            view.add_item(
-                discord.ui.Button(
-                    label=f"{action.icon} {action.label}",
+            idea = f" {signal.ticker} {signal.direction.lower()}"
+            buttons.append(
+                _Button(
+                    label=action.label + (idea if action.verb in DECISION_WORDS else ""),
                     style=_STYLES.get(action.verb, discord.ButtonStyle.secondary),
-                    custom_id=Click(action.verb, card.signal.id, card.call.revision).custom_id,
+                    custom_id=Click(action.verb, signal.id, revision).custom_id,
                     disabled=not action.enabled,
+                    row=1 if action.verb == "dive" else 0,
                 )
             )
-        for choice in card.choices[1:]:  # A plain Take is of the first.
-            click = Click("take", card.signal.id, card.call.revision, choice.number)
-            view.add_item(
-                discord.ui.Button(
-                    label=clip(f"Take {choice.number}: {choice.name}", _MAX_LABEL),
-                    custom_id=click.custom_id,
-                    disabled=not card.offers("take"),
-                    row=1,
-                )
-            )
+        orders = f", {len(card.choices)} orders" if card.choices and card.offers("take") else ""
+        click = Click("full", signal.id, revision)
+        buttons.append(_Button(label=f"Full card{orders}", custom_id=click.custom_id, row=1))
     if offer := card.fill_offer:
-        view.add_item(
-            discord.ui.Button(
+        buttons.append(
+            _Button(
                 label=f"📒 Record {offer.verb}",
                 style=discord.ButtonStyle.primary,
                 custom_id=Click(offer.verb, offer.subject, revision=1).custom_id,
                 row=2,
             )
         )
+    return _view(buttons)
+
+
+def choice_buttons_for(card: Card) -> discord.ui.View:
+    """The buttons of a full card, which is where the other orders can be read."""
+    assert card.signal
+    assert card.call
+    return _view(
+        _Button(
+            label=clip(f"Take {choice.number}: {card.signal.ticker} {choice.name}", _MAX_LABEL),
+            custom_id=Click("take", card.signal.id, card.call.revision, choice.number).custom_id,
+        )
+        for choice in card.choices
+        if card.offers("take")
+    )
+
+
+def _view(buttons: Iterable[_Button]) -> discord.ui.View:
+    """Plain buttons, in a view that is never stored.
+
+    Storing or stopping a view of dynamic items can unregister them for every message.
+    """
+    view = discord.ui.View(timeout=None)
+    for button in buttons:
+        view.add_item(button)
     view.stop()
     return view
 
 
-class CardButton(discord.ui.DynamicItem[discord.ui.Button[Any]], template=_BUTTON_ID):
+class CardButton(discord.ui.DynamicItem[_Button], template=_BUTTON_ID):
     """Turns a click on any card, however old, into the client's `on_click`."""
 
     def __init__(self, match: re.Match[str]) -> None:
@@ -89,6 +112,14 @@ class CardButton(discord.ui.DynamicItem[discord.ui.Button[Any]], template=_BUTTO
 
     async def callback(self, interaction: discord.Interaction) -> None:
         interaction.client.dispatch("click", interaction, self._click)
+
+
+def is_unread_revision(interaction: discord.Interaction, click: Click) -> bool:
+    """Whether a revision may have replaced the card as it was pressed, by Discord's own clock."""
+    edited_at = interaction.message.edited_at if interaction.message else None
+    if click.revision == 1 or edited_at is None:
+        return False
+    return interaction.created_at - edited_at < _TIME_TO_NOTICE
 
 
 def objection_form(click: Click) -> discord.ui.Modal:

@@ -1,4 +1,4 @@
-"""Edits posted cards and prompts to match their trails.
+"""Edits posted cards and prompts to match their trails, and cards to match the halt switch.
 
 Each edit is guarded by the trail. One that arrives after a newer edit cannot commit, so it is
 redone from the current trail, and the last edit is correct in any order and on any replica.
@@ -13,19 +13,23 @@ import discord
 import structlog
 
 from services.discord_publisher.bot.channel import Channel, MessageRefused
+from shared.api.open_cards import open_cards
 from shared.bus import ConsumerConfig, Step, Worker
 from shared.core.errors import Outage
 from shared.events.base import Event, Output, Timer
 from shared.events.bus_events import EntryDeadLettered
+from shared.events.control import HALT_TRAIL, DeskHalted, DeskResumed, HaltEvent
 from shared.events.decisions import CardDue, CardExpired, DecisionMade, RevisionOrdered
 from shared.events.lookups import ChartDrawn, PayoffDrawn
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.whales import WhaleConfirmed, WhaleExpired
+from shared.render.halted_card import halted_card
 from shared.render.outcome_card import posted_card
 from shared.render.whale_card import ended_whale_card
 from shared.store.images import Images
 from shared.views.card import CardView, card_view, is_evaluation_failure
+from shared.views.halt import active_halt
 from shared.views.whale import WhaleView, whale_view
 
 log = structlog.get_logger()
@@ -50,22 +54,36 @@ class CardEditor:
         self._edits, self._uploads, self._images = edits, uploads, images
         self._config = config
         self._uploading = asyncio.Lock()
-        reads = (*_CARD_EVENTS, *_REVISION_EVENTS, *_PROMPT_EVENTS, CardDue)
+        reads = (
+            *_CARD_EVENTS,
+            *_REVISION_EVENTS,
+            *_PROMPT_EVENTS,
+            DeskHalted,
+            DeskResumed,
+            CardDue,
+        )
         self.worker = Worker(GROUP, reads, self._handle, concurrency=STEPS_AT_ONCE)
 
     async def _handle(self, step: Step[Event]) -> list[Output]:
         event = step.event
         if isinstance(event, RecommendationMade | EntryDeadLettered) and not _ends_revision(event):
             return []
+        if isinstance(event, HaltEvent):  # Each card gets its own step, guarded by its own trail.
+            return [CardDue(at=step.now(), signal_id=each) for each in await open_cards(step.bus)]
         signal_id = event.signal_id if isinstance(event, CardDue) else event.subject
         trail = await step.trail(signal_id)
         if isinstance(event, _PROMPT_EVENTS):
             await self._edit_prompt(whale_view(trail))
             return []
         card = card_view(trail)
-        could_be_undone = card.objections or (card.watch and card.final)
+        halts = await step.trail(HALT_TRAIL, last=1)
+        is_halted = active_halt(halts) is not None
+        met_a_halt = is_halted or any(
+            each.at >= made.at for each in halts for made in card.revisions[:1]
+        )
+        could_be_undone = card.objections or met_a_halt or (card.watch and card.final)
         if could_be_undone or not isinstance(event, CardDue):
-            await self._edit_card(step, card)
+            await self._edit_card(step, card, is_halted=is_halted, met_a_halt=met_a_halt)
         if could_be_undone and (event == card.final or _ends_revision(event)):
             return [Timer(CardDue(at=step.now() + REWRITE_DELAY, signal_id=signal_id))]
         return []
@@ -75,13 +93,17 @@ class CardEditor:
         if message_id and whale.prompted and whale.outcome:
             await self._edits.edit(message_id, ended_whale_card(whale.prompted, whale.outcome))
 
-    async def _edit_card(self, step: Step[Event], card: CardView) -> None:
+    async def _edit_card(
+        self, step: Step[Event], card: CardView, *, is_halted: bool, met_a_halt: bool
+    ) -> None:
         message_id = card.posted and self._edits.message_id(card.posted.post)
         if not (message_id and card.made):
             return
         is_revised = card.revision > 1
         current = posted_card(card, step.now())
-        if card.outcome or card.objections or is_revised:
+        if is_halted and card.final is None:
+            current = halted_card(current)
+        if card.outcome or card.objections or is_revised or met_a_halt:
             await self._edits.edit(message_id, current)
         images = {
             "screenshot": current.screenshot,

@@ -13,6 +13,7 @@ import structlog
 from services.discord_publisher.bot.buttons import buttons_for
 from services.discord_publisher.bot.connection import Connection
 from services.discord_publisher.bot.embed import Fingerprint, content_for, embed_for
+from services.discord_publisher.bot.short_card import short_card
 from shared.core.errors import Outage
 from shared.events.posts import Post
 from shared.render.card import Card
@@ -108,7 +109,7 @@ class Channel(Connection):
         await self._change(
             message_id,
             content=content_for(card, pinged=()),
-            embed=discord.Embed.from_dict(embed_for(card)),
+            embed=discord.Embed.from_dict(embed_for(short_card(card))),
             view=buttons_for(card),
             allowed_mentions=discord.AllowedMentions.none(),
         )
@@ -172,7 +173,7 @@ class Channel(Connection):
         send = partial(
             channel.send,
             content_for(card, pinged),
-            embed=discord.Embed.from_dict(embed_for(card)),
+            embed=discord.Embed.from_dict(embed_for(short_card(card))),
             view=buttons_for(card),
             nonce=nonce,
             allowed_mentions=mentions,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from shared.render.card import FOOTER_CALL, MAX_TEXT, Card, Line, Section
+from shared.render.card import FOOTER_CALL, MAX_TEXT, Card, Line, Section, essential
 from shared.render.discord_markdown import escape
 
 MAX_FIELD = 1024
@@ -16,6 +16,7 @@ MAX_TOTAL = 6000
 MAX_BULLETS = 12
 _ESSENTIAL_RATIO = 30  # An essential line may be this many times as long as any other.
 
+_NO_BREAK_SPACE = "\u00a0"  # Discord trims plain ones.
 _COLOURS = {"bullish": 0x00FF00, "bearish": 0xFF0000, "whale": 0x3498DB, "neutral": 0x95A5A6}
 _MORE_ON_THE_DESK = Line("", "More points are on the web desk.", essential=True)
 _HOW_TO_CONFIRM = (
@@ -50,9 +51,8 @@ def content_for(card: Card, pinged: Sequence[int]) -> str:
 
 def embed_for(card: Card) -> dict[str, Any]:
     """When there is too much text, ranked lines are left out, and then the longest are cut."""
-    card = replace(
-        card, lines=_description(card), sections=tuple(map(_bullets, card.text_sections))
-    )
+    sections = (*_figures(card), *map(_bullets, card.text_sections))
+    card = replace(card, lines=_description(card), sections=sections)
     while (rank := _highest_rank(card)) and not _fits(_embed(card, MAX_TEXT)):
         card = replace(card, sections=tuple(_without_rank(each, rank) for each in card.sections))
     lines = [*card.lines, *(line for section in card.sections for line in section.lines)]
@@ -79,10 +79,26 @@ def _without_rank(section: Section, rank: int) -> Section:
 
 
 def _description(card: Card) -> tuple[Line, ...]:
-    lines = [*card.order, *card.updates, *card.lines]
+    lines = [*essential(*map(_marked, card.summary)), *card.lines]
     if card.offers("confirm"):
         lines.insert(-1, Line("", _HOW_TO_CONFIRM))  # Above the deadline.
     return tuple(lines)
+
+
+def _marked(line: Line) -> Line:
+    """An embed has no coloured text, so a warning gets a sign."""
+    if not line.warning:
+        return line
+    if line.label:
+        return line._replace(label=f"⚠ {line.label}")
+    return line._replace(text=f"⚠ {line.text}")
+
+
+def _figures(card: Card) -> tuple[Section, ...]:
+    """Discord has no tables, and phones stack inline fields. Fixed-width labels make a column."""
+    width = max((len(row.label) for row in card.figures), default=0)
+    rows = (row._replace(label=f"`{row.label:{_NO_BREAK_SPACE}<{width}}`") for row in card.figures)
+    return (Section("figures", "📋", "Setup", essential(*rows)),) if card.figures else ()
 
 
 def _bullets(section: Section) -> Section:
@@ -95,7 +111,8 @@ def _bullets(section: Section) -> Section:
 
 
 def _embed(card: Card, longest_line: int) -> dict[str, Any]:
-    leads = [f"**{escape(lead)}**" for lead in (card.headline, card.verdict) if lead]
+    # The line above the embed has the call, until an outcome takes its place.
+    leads = [f"**{escape(card.verdict)}**"] if card.headline and card.verdict else []
     lines = [_markdown(_clipped(line, longest_line)) for line in card.lines]
     return {
         "title": escape(f"{card.icon} {card.title}".strip()),
@@ -152,7 +169,8 @@ def _whole_words(text: str, limit: int) -> str:
 
 
 def _markdown(line: Line) -> str:
-    label = f"**{line.label}:** " if line.label else ""
+    is_column = line.label.startswith("`")
+    label = line.label and (f"{line.label} " if is_column else f"**{line.label}:** ")
     countdown = f" (<t:{line.countdown.timestamp():.0f}:R>)" if line.countdown else ""
     text = f"*{escape(line.text)}*" if line.opinion else escape(line.text)
     link = f" [{line.site}]({line.url})" if line.site else ""

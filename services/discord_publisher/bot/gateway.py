@@ -17,7 +17,13 @@ from discord import app_commands
 from discord.gateway import DiscordWebSocket
 
 from services.discord_publisher.bot.actions import InteractionActions
-from services.discord_publisher.bot.buttons import CardButton, Click, objection_form, objection_in
+from services.discord_publisher.bot.buttons import (
+    CardButton,
+    Click,
+    is_unread_revision,
+    objection_form,
+    objection_in,
+)
 from services.discord_publisher.bot.connection import BAD_TOKEN, log_in, requester
 from services.discord_publisher.bot.fill_form import fill_form_in
 from services.discord_publisher.bot.interactions import (
@@ -202,17 +208,22 @@ class _Bot(discord.Client):
         if interaction.channel_id != self._gateway.settings.channel_id:  # Another desk's card.
             return
         verb, signal_id, revision, choice = click
-        if decision := DECISION_WORDS.get(verb):
+        is_trader = interaction.user.id in self._traders
+        if verb in DECISION_WORDS and is_trader and is_unread_revision(interaction, click):
+            self._run(interaction, InteractionActions.refuse_unread)
+        elif decision := DECISION_WORDS.get(verb):
             self._run(
                 interaction, lambda actions: actions.decide(signal_id, decision, revision, choice)
             )
+        elif verb == "full":  # For anyone who can read the channel.
+            self._run(interaction, lambda actions: actions.full_card(signal_id))
         elif verb == "dive":
             self._run_if_allowed(interaction, lambda actions: actions.deep_dive(signal_id))
-        elif verb in ("fill", "exit") and interaction.user.id in self._traders:
+        elif verb in ("fill", "exit") and is_trader:
             await open_fill_form(interaction, self._actions(interaction), click)
         elif verb in ("fill", "exit"):
             self._run(interaction, InteractionActions.refuse_stranger)
-        elif interaction.user.id not in self._traders:  # Refused now, and not after typing.
+        elif not is_trader:  # Refused now, and not after typing.
             self._submit_objection(interaction, click, "")
         elif await self._actions(interaction).is_halted():
             self._run(interaction, InteractionActions.refuse_reevaluation)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import aiohttp
 import discord
@@ -9,15 +10,18 @@ import structlog
 from discord import app_commands
 
 from services.discord_publisher.bot.actions import InteractionActions
-from services.discord_publisher.bot.buttons import Click
+from services.discord_publisher.bot.buttons import Click, choice_buttons_for
 from services.discord_publisher.bot.command_replies import messages_for
+from services.discord_publisher.bot.embed import content_for, embed_for
 from services.discord_publisher.bot.fill_form import FillForm, modal_for
 from shared.core.errors import Outage, UserError
 from shared.events.requests import MAX_REASON_CHARS
+from shared.render.card import Card
 
 log = structlog.get_logger()
 
-Command = Callable[[InteractionActions], Awaitable[list[str]]]
+T = TypeVar("T")
+Command = Callable[[InteractionActions], Awaitable[list[str] | Card]]
 
 _FORM_SECONDS = 2
 _ALREADY_ACKNOWLEDGED = 40060
@@ -74,12 +78,20 @@ async def answer(
 ) -> None:
     """Acknowledge and act concurrently: Discord allows only 3 s, and prices move."""
     acknowledge = respond(interaction.response.defer(ephemeral=True, thinking=True))
-    ours, lines = await asyncio.gather(acknowledge, _lines(actions, command))
+    ours, reply = await asyncio.gather(acknowledge, _reply(actions, command))
     if not ours:
         return
-    first, *more = messages_for(lines)
     nobody = discord.AllowedMentions.none()
     try:
+        if isinstance(reply, Card):
+            await interaction.edit_original_response(
+                content=content_for(reply, pinged=()),
+                embed=discord.Embed.from_dict(embed_for(reply)),
+                view=choice_buttons_for(reply),
+                allowed_mentions=nobody,
+            )
+            return
+        first, *more = messages_for(reply)
         await interaction.edit_original_response(content=first, allowed_mentions=nobody)
         for text in more:
             await interaction.followup.send(text, ephemeral=True, allowed_mentions=nobody)
@@ -101,7 +113,7 @@ async def open_fill_form(
             return ["The journal could not be read in time. Press the button again."]
         return []
 
-    if refusal := await _lines(actions, prepare):
+    if refusal := await _reply(actions, prepare):
         text, nobody = messages_for(refusal)[0], discord.AllowedMentions.none()
         await respond(
             interaction.response.send_message(text, ephemeral=True, allowed_mentions=nobody)
@@ -121,7 +133,9 @@ async def respond(response: Awaitable[object]) -> bool:
     return True
 
 
-async def _lines(actions: InteractionActions, command: Command) -> list[str]:
+async def _reply(
+    actions: InteractionActions, command: Callable[[InteractionActions], Awaitable[T]]
+) -> T | list[str]:
     try:
         return await command(actions)
     except UserError as error:
