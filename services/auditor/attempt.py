@@ -39,14 +39,15 @@ async def try_grade(item: Ungraded, market: Market, now: datetime, bus: Bus | No
     if isinstance(found, Grade):
         return Audit(inputs, found, await grade_events(item, found, bar_window, market, now, bus))
     events: list[Output] = []
-    if last is None or last.kind != found.kind:
-        signal_id = inputs.signal.id
-        last = GradePending(at=now, signal_id=signal_id, kind=found.kind, reason=found.reason)
-        events.append(last)
+    since = (last.since or last.at) if last and last.kind == found.kind else None
+    if last is None or (last.kind, last.reason) != found:
+        kind, reason = found
+        events.append(
+            GradePending(at=now, signal_id=inputs.signal.id, kind=kind, reason=reason, since=since)
+        )
     retry_at = next_retry(now) if failed else None
-    return Audit(
-        inputs, found, events, retry_at or next_check(inputs.window, found.kind, last.at, now)
-    )
+    retry_at = retry_at or next_check(inputs.window, found.kind, since or now, now)
+    return Audit(inputs, found, events, retry_at)
 
 
 async def find_grade(

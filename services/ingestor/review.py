@@ -1,7 +1,7 @@
 """Turns a trader's review request into a signal, from a rejected alert or from scratch."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -12,11 +12,9 @@ from services.ingestor.parsing.side_words import plain_side
 from shared.config.rules import CardRules
 from shared.events.alerts import AlertRefused, Override, Receipt, Signal, SignalReceived
 from shared.events.base import Event
-from shared.events.bus_events import EntryDeadLettered
 from shared.events.requests import ReviewRequested
-from shared.events.verdicts import SignalAdmitted, SignalRejected
+from shared.events.verdicts import SignalRejected
 from shared.trading.expiry import add_card_time
-from shared.views.card import card_view
 
 _RECEIPT = Receipt(origin="review")
 
@@ -58,35 +56,11 @@ def build_review(
     return SignalReceived(at=now, receipt=_RECEIPT, signal=signal)
 
 
-def other_reviews(signal: Signal, reviews: Sequence[Event]) -> list[str]:
-    """Return the ids of other reviews of the same listing."""
-    return [
-        review.subject
-        for review in reviews
-        if isinstance(review, SignalReceived)
-        and review.subject != signal.id
-        and review.signal.foreign_venue == signal.foreign_venue
-    ]
-
-
 def refuse_repeat(
-    request: ReviewRequested, signal: Signal, earlier: Mapping[str, Sequence[Event]], now: datetime
-) -> AlertRefused | None:
+    request: ReviewRequested, signal: Signal, open_id: str, now: datetime
+) -> AlertRefused:
     """Refuse an idea that is already under review: both of its cards could be taken."""
-    for review_id, trail in earlier.items():
-        if _is_live(trail, now):
-            return _refused(request, f"{signal.idea} is already under review as {review_id}", now)
-    return None
-
-
-def _is_live(trail: Sequence[Event], now: datetime) -> bool:
-    if (card := card_view(trail)).made:
-        return card.is_open(now)
-    return not any(
-        isinstance(event, EntryDeadLettered | SignalRejected)
-        or (isinstance(event, SignalAdmitted) and now >= event.expires_at)
-        for event in trail
-    )
+    return _refused(request, f"{signal.idea} is already under review as {open_id}", now)
 
 
 def _refused(request: ReviewRequested, reason: str, now: datetime) -> AlertRefused:

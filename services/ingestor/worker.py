@@ -8,9 +8,10 @@ from functools import partial
 
 from services.ingestor.parsing import Patterns
 from services.ingestor.poller import Poller
-from services.ingestor.review import build_review, other_reviews, read_idea, refuse_repeat
+from services.ingestor.review import build_review, read_idea, refuse_repeat
 from services.ingestor.store_alerts import Intake, ReadBook
 from services.ingestor.webhook import Webhook
+from shared.api.reviews import RECENT_REVIEWS, open_review
 from shared.bus import Bus, Step, Worker, consume
 from shared.bus.health_data import record_poll
 from shared.config.external_services import UpstreamSettings
@@ -23,8 +24,6 @@ from shared.events.requests import ReviewRequested
 from shared.events.verdicts import rejections_trail
 from shared.net.upstream import Upstream
 from shared.trading.hours import is_open
-
-_RECENT_REVIEWS = 20  # The live one is the last, unless older ones were added again by hand.
 
 
 async def run(
@@ -74,6 +73,7 @@ async def _review(rules: Rules, step: Step[ReviewRequested]) -> list[Event]:
     if isinstance(review, AlertRefused):
         return [review]
     # Through the step: of two replicas that race, one commits and the other retries.
-    reviews = await step.trail(reviews_trail(idea.ticker, idea.direction), last=_RECENT_REVIEWS)
-    earlier = {each: await step.bus.trail(each) for each in other_reviews(review.signal, reviews)}
-    return [refuse_repeat(request, review.signal, earlier, now) or review]
+    reviews = await step.trail(reviews_trail(idea.ticker, idea.direction), last=RECENT_REVIEWS)
+    others = [each for each in reviews if each.subject != review.subject]
+    open_id = await open_review(step.bus, review.signal, others, now)
+    return [refuse_repeat(request, review.signal, open_id, now) if open_id else review]

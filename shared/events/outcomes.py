@@ -93,12 +93,13 @@ class BaselineMeasured(SignalEvent, frozen=True, kw_only=True, tag="baseline.mea
 
 
 class GradePending(SignalEvent, frozen=True, kw_only=True, tag="grade.pending.v1"):
-    """A signal cannot be graded yet. Recorded only when the kind of reason changes."""
+    """A signal cannot be graded yet. Recorded whenever the reason changes."""
 
     stream = "outcomes"
 
     reason: str
     kind: PendingKind = "open"
+    since: Time | None = None  # When this kind of reason began, if that was before `at`.
 
 
 class GradingDue(Event, frozen=True, kw_only=True, tag="grading.due.v1"):

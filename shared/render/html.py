@@ -17,6 +17,7 @@ from shared.views import (
     scorecard_strategies,
 )
 from shared.views.scorecard_headline import headline
+from shared.views.signal_state import state_name
 
 
 def environment(*packages: str) -> jinja2.Environment:
@@ -47,6 +48,7 @@ def environment(*packages: str) -> jinja2.Environment:
         "number": show_number,
         "plain_name": plain_name,
         "plain_text": plain_text,
+        "state_name": state_name,
         "usd": show_usd,
     }
     return templates

@@ -10,6 +10,7 @@ import msgspec
 from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
 from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, TOTALS, microseconds
+from shared.trading.tickers import normalize_ticker
 from shared.views.earnings_study import Quarter, quarters_of
 from shared.views.real_dollars import score_real_trades
 from shared.views.real_trades import NO_TRADES, PlanExit, RealTrades
@@ -19,27 +20,25 @@ from shared.views.scorecard_signals import Cell, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.totals import Totals
 
+Filter = tuple[str, *tuple[object, ...]]  # A condition in SQL, and its values.
+
 _NEWEST_FIRST = "ORDER BY at DESC, number DESC"
 
 
 def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
     """A page of the signals that match, newest first, and how many match in all."""
-    words = dict.fromkeys(flattened(query.text).lower().split())
-    filters: list[tuple[str, object]] = []
+    query = query._replace(ticker=normalize_ticker(query.ticker))
+    filters = _text_filters(store, flattened(query.text).lower())
     if query.since:
         filters.append(("at >= ?", microseconds(query.since)))
     if query.before:
         cursor = "(at, number) < (SELECT at, number FROM {signals} WHERE key = ?)"
         filters.append((cursor, printable(query.before)))
-    for column in ("status", "gate", "ticker"):
+    for column in ("status", "gate", "counts_as", "ticker"):
         if value := getattr(query, column):
             filters.append((f"{column} = ?", printable(value)))
-    for word in map(str.upper, words):  # A ticker must match whole, or T would match every row.
-        if store.execute("SELECT 1 FROM {signals} WHERE ticker = ? LIMIT 1", word):
-            filters.append(("symbols GLOB ?", f"* {glob.escape(word)} *"))
-    filters += [("words GLOB ?", f"*{glob.escape(word)}*") for word in words]  # Faster than instr.
-    where = "WHERE " + " AND ".join(sql for sql, _ in filters) if filters else ""
-    values, first = [value for _, value in filters], (page - 1) * PAGE_ROWS
+    where = "WHERE " + " AND ".join(sql for sql, *_ in filters) if filters else ""
+    values, first = [value for _, *given in filters for value in given], (page - 1) * PAGE_ROWS
     limits = f"{_NEWEST_FIRST} LIMIT {PAGE_ROWS} OFFSET {first}"
     found = store.execute(f"SELECT at, number FROM {{signals}} {where} {limits}", *values)
     numbers = ", ".join(str(number) for _, number in found)
@@ -53,14 +52,33 @@ def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], i
     return rows, store.execute(count, *values)[0][0]
 
 
+def _text_filters(store: Projection, text: str) -> list[Filter]:
+    """Every word must match. GLOB is faster than instr."""
+    filters: list[Filter] = []
+    words = text.split()
+    for word in dict.fromkeys(words):
+        ticker = normalize_ticker(word.rpartition(":")[2])
+        if not (
+            ticker and store.execute("SELECT 1 FROM {signals} WHERE ticker = ? LIMIT 1", ticker)
+        ):
+            filters.append(("words GLOB ?", f"*{glob.escape(word.removeprefix('$') or word)}*"))
+            continue
+        whole = f"* {glob.escape(ticker)} *"  # Or T would match every row.
+        if len(words) > 1:  # In "too low", LOW is no ticker.
+            phrase = f"* {glob.escape(' '.join(words))}*"
+            filters.append(("(symbols GLOB ? OR words GLOB ?)", whole, phrase))
+        else:
+            filters.append(("symbols GLOB ?", whole))
+    return filters
+
+
 def today(store: Projection, midnight: datetime) -> Today:
-    sql = f"SELECT gate, status FROM {{signals}} WHERE at >= ? {_NEWEST_FIRST}"
+    sql = "SELECT counts_as, gate, status FROM {signals} WHERE at >= ?"
     rows = store.execute(sql, microseconds(midnight))
     funnel = Funnel(
-        alerts=len(rows),
-        refused=sum(status == "refused" for _, status in rows),
-        gates=Counter(gate for gate, _ in rows),
-        outcomes=Counter(status for gate, status in rows if gate == "passed"),
+        gates=Counter(gate for kind, gate, _ in rows if kind == "alert"),
+        reviews=sum(kind == "review" and gate == "passed" for kind, gate, _ in rows),
+        outcomes=Counter(status for _, gate, status in rows if gate == "passed"),
     )
     return Today(
         open_ids=[row.id for row in _open_signals(store)],

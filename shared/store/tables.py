@@ -17,6 +17,7 @@ from shared.events.earnings_studies import (
     QuarterSkipped,
 )
 from shared.formats.text import flattened
+from shared.trading.tickers import normalize_ticker
 from shared.views import research_run_rows, scorecard_signals, signal_history, totals
 from shared.views.research_run_rows import RunRow
 from shared.views.scorecard_signals import Idea
@@ -56,8 +57,9 @@ def microseconds(at: datetime) -> int:
 
 def _signal_values(row: Row) -> tuple[Any, ...]:
     symbols = f" {' '.join(row.symbols)} "
-    words = flattened(row.words)  # GLOB stops reading at a NUL.
-    return microseconds(row.at), row.status, row.gate, row.ticker, symbols, words, row.is_open
+    words = f" {flattened(row.words)}"  # GLOB stops reading at a NUL.
+    at, ticker = microseconds(row.at), normalize_ticker(row.ticker)
+    return at, row.status, row.gate, row.counts_as, ticker, symbols, words, row.is_open
 
 
 def _idea_values(idea: Idea) -> tuple[Any, ...]:
@@ -84,10 +86,10 @@ SIGNALS = Table(
     "signals",
     Row,
     signal_history.evolve,
-    columns=("at", "status", "gate", "ticker", "symbols", "words", "is_open"),
+    columns=("at", "status", "gate", "counts_as", "ticker", "symbols", "words", "is_open"),
     values=_signal_values,
     # The first has all that a search reads, so that it need not touch the table.
-    indexes=("at, number, status, gate, symbols, words", "at", "ticker", "is_open"),
+    indexes=("at, number, status, gate, counts_as, symbols, words", "at", "ticker", "is_open"),
 )
 IDEAS = Table(
     "ideas",

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from shared.core.errors import UserError
 from shared.events.base import Event, Requester
 from shared.events.bus_events import EntryLost
 from shared.events.control import DeskHalted
@@ -14,6 +13,9 @@ WHILE_HALTED = (
 )
 NO_EVALUATION_WHILE_HALTED = (
     "The desk is halted, so the card cannot be re-evaluated. No re-evaluation was used up."
+)
+NO_REVIEW_WHILE_HALTED = (
+    "the desk is halted, so the committee cannot evaluate a review: resume, and ask again"
 )
 AFTER_A_HALT = (
     "Alerts that were rejected meanwhile stay rejected: ask for a review to evaluate one."
@@ -33,9 +35,3 @@ def show_halt(halt: DeskHalted) -> str:
     """Who, when and why, to follow the word "halted"."""
     why = f" ({halt.reason})" if halt.reason else ""
     return f"by {halt.by.label}, {show_time(halt.at)}{why}"
-
-
-def refuse_review(review_id: str) -> UserError:
-    return UserError(
-        f"the desk is halted, so the committee cannot evaluate {review_id}: resume, and ask again"
-    )

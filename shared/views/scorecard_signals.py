@@ -159,6 +159,8 @@ def strategy_of(signal: Signal) -> str:
 
 def evolve(idea: Idea | None, event: Event) -> Idea | None:
     """The row after an event about its signal. It is changed in place."""
+    if isinstance(event, SignalRejected) and event.signal.override:
+        return idea  # A review that met a halt is no trade, and its alert is already counted.
     if isinstance(event, SignalVerdict):
         return _after_verdict(idea, event)
     if idea:

@@ -40,6 +40,14 @@ _STATES: dict[type[Event], str] = {
     WhaleConfirmed: "confirmed",
     WhaleExpired: "expired",
 }
+_STATE_NAMES = {
+    "routed": "waiting",
+    "prompted": "needs a screenshot",
+    "admitted": "with the committee",
+    "recommended": "not yet posted",
+    "carded": "open",
+    "dead-lettered": "given up on",
+}
 _PAST_THE_GATES = ("admitted", "recommended", "carded")
 _ANSWERED = ("watching", "decided")
 # Each worker that advances a signal, and the states in which a signal waits for it.
@@ -71,6 +79,11 @@ def show_state(trail: Sequence[Event]) -> str | None:
         return state
     own = [e for e in trail if isinstance(e, DecisionMade) and e.subject == trail[0].subject]
     return PAST_TENSE[own[-1].request.decision]
+
+
+def state_name(state: str) -> str:
+    """A state in a trader's words."""
+    return _STATE_NAMES.get(state, state)
 
 
 def next_state(state: str | None, event: Event) -> str | None:

@@ -37,6 +37,8 @@ class Totals(msgspec.Struct):
 def evolve(totals: Totals | None, event: Event) -> Totals:
     totals = totals or Totals()
     match event:
+        case AlertRefused() if event.receipt.origin == "review":
+            pass
         case SignalRejected():
             gate = event.gate if event.gate in GATES else "other"
             totals.rejected[gate] = totals.rejected.get(gate, 0) + 1

@@ -58,22 +58,24 @@ async def test_every_signal_with_a_side_is_graded_once_on_the_night_it_ends(
     losses = [(name, "LOSS") for name in ("dead", "expired", "rejected", "whale")]
     assert sorted((e.subject, e.grade.result) for e in grades) == [("carded", "WIN"), *losses]
     assert {event.at for event in grades} == {NOW + timedelta(days=3)}
-    assert len(await stored(bus, GradePending)) == 5, "one each, though they waited two nights"
+    reasons = [(e.subject, e.reason) for e in await stored(bus, GradePending)]
+    assert len(set(reasons)) == len(reasons) >= 5, "a reason is not stored again while it holds"
     assert await stored(bus, LessonLearned)
     assert await bus.connection.call("ZCARD", bus.connection.prefix + "timers") == 5, "baselines"
     assert await ungraded(bus) == []
 
 
-async def test_a_pending_signal_is_reported_again_only_for_a_new_kind_of_reason(
-    real_bus, clock, tmp_path, start
-):
-    market = open_market(save(tmp_path / "bars", "ACME", past() + daily(QUIET, QUIET)), clock)
-    await real_bus.append(rejected(a_long()))
-    await start(real_bus, worker(market))
+async def test_a_pending_signal_always_has_its_latest_reason(real_bus, clock, tmp_path, start):
+    bars = past() + daily(QUIET, (100, 111, 100, 110), (110, 111, 109, 110))
+    await real_bus.append(rejected(a_long(targets=(110.0, 150.0))))
+    await start(real_bus, worker(open_market(save(tmp_path / "bars", "ACME", bars), clock)))
 
-    await nights_pass(real_bus, clock, 5)
+    await nights_pass(real_bus, clock, 8)
 
-    assert [event.kind for event in await stored(real_bus, GradePending)] == ["open", "bars"]
+    first, *_, won, missing = await stored(real_bus, GradePending)
+    assert (first.kind, won.kind, missing.kind) == ("open", "open", "bars")
+    assert "at least a WIN" in won.reason
+    assert (first.since, won.since, missing.since) == (None, first.at, None)
 
 
 async def test_concurrent_graders_write_one_grade(real_bus, clock, market):

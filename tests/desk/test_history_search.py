@@ -1,18 +1,20 @@
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 
 from services.gatekeeper.filters import FILTERS
-from shared.events.alerts import AlertRefused, Receipt
+from shared.events.alerts import AlertRefused, Override, Receipt
 from shared.events.bus_events import EntryDeadLettered
+from shared.events.outcomes import GradePending
 from shared.events.verdicts import SignalRejected
 from shared.store import queries
 from shared.store.read_models import ReadModels
+from shared.trading.hours import NEW_YORK
 from shared.views.scorecard_sections import GATES
 from shared.views.signal_history import Query
-from tests.approvals.cards import click, played, shown
+from tests.approvals.cards import TRADER, click, played, shown
 from tests.builders import NOW, a_regime, a_signal, admitted, observed, received, recommended
-from tests.whale_timer.test_whales import routed
+from tests.whale_timer.test_whales import reply, routed, settled
 
 
 @pytest.fixture
@@ -67,9 +69,52 @@ DAY = (
 def test_the_funnel_accounts_for_each_of_the_days_alerts(day):
     funnel = day.funnel
 
-    assert (funnel.alerts, funnel.refused) == (7, 1)
-    assert funnel.gates == {"": 1, "score": 1, "defcon": 1, "routing": 1, "passed": 3}
+    assert funnel.gates == {"unread": 1, "score": 1, "defcon": 1, "routing": 1, "passed": 3}
     assert funnel.outcomes == {"carded": 1, "watching": 1, "taken": 1}
+
+
+async def test_a_confirmed_whale_counts_once_and_a_review_is_no_alert(real_bus, read):
+    alert = routed()
+    child, confirmed = settled(alert, reply(image="a.png"))
+    review = a_signal("KO", id="review_1", override=Override(by=TRADER, of="sig_KO"))
+    await real_bus.append(alert, confirmed, child, admitted(child.signal), *rejected("KO"))
+    await real_bus.append(received(review), admitted(review), received(a_signal("NEW")))
+
+    funnel = (await read(queries.today, NOW)).funnel
+
+    assert funnel.gates == {"score": 1, "passed": 1, "waiting": 1}
+    assert (funnel.reviews, funnel.outcomes) == (1, {"admitted": 2})
+    assert (await read(queries.search, Query(counts_as="alert")))[1] == 3
+
+
+async def test_a_search_finds_what_the_list_shows_and_a_ticker_however_typed(real_bus, found):
+    await real_bus.append(
+        *rejected("BRK.B", reason="Blocked by vix_extreme"),
+        *rejected("LOW", reason="Weak"),
+        *rejected("GE", reason="Score too low"),
+        received(a_signal("MU")),
+        recommended(a_signal("MU")),
+        GradePending(at=NOW, signal_id="sig_GE", reason="bars are missing"),
+    )
+
+    for typed in ("BRK-B", "brk.b", "$BRK/B", "NYSE:BRK.B", "Extreme VIX", "vix_extreme"):
+        assert await found(text=typed) == ["BRK.B"]
+    assert await found(ticker="BRK-B") == ["BRK.B"]
+    assert await found(text="$AMD") == await found(text="open ▼ Bearish amd") == ["AMD"]
+    assert await found(text="low") == ["LOW"]
+    assert await found(text="too low") == await found(text="grade pending") == ["GE"]
+    assert await found(text=f"mu committee said {recommended().action}") == ["MU"]
+    assert await found(text="Mar 9 old") == ["OLD"]
+
+
+@pytest.mark.parametrize(
+    "history", [[*rejected("OLD", at=NOW - timedelta(days=1)), *rejected("KO")]]
+)
+async def test_today_lasts_until_midnight_in_new_york(clock, shows):
+    clock.now = datetime(2026, 3, 10, 23, 59, tzinfo=NEW_YORK)
+
+    for path in ("/history?day=today", "/"):
+        assert "sig_OLD" not in await shows(path, "sig_KO")
 
 
 def test_the_funnel_names_the_gatekeepers_filters_in_their_order():

@@ -113,7 +113,7 @@ async def test_halt_and_resume_each_post_a_notice_and_a_review_is_refused(
     assert r"\*CPI\*" in await discord.command("halt")
     review = await discord.command("review", ticker="spy", side="short")
     assert review.startswith(
-        "Refused: the desk is halted, so the committee cannot evaluate review_"
+        "Refused: the desk is halted, so the committee cannot evaluate a review"
     )
     assert (await discord.command("status")).startswith("HALTED at ")
     assert (await discord.command("resume")).startswith("Resumed.")

@@ -18,6 +18,7 @@ from shared.formats.text import counted, one_line
 from shared.store import queries
 from shared.store.read_models import ReadModels
 from shared.trading.hours import new_york_date
+from shared.trading.tickers import normalize_ticker
 from shared.views import real_dollars_text
 from shared.views import scorecard_findings as findings
 from shared.views import scorecard_sections as sections
@@ -161,7 +162,7 @@ async def _latest_lessons(bus: Bus) -> list[Event]:
 def _ticker(written: str | None) -> str:
     """In upper case, except for an asset prefix, as in `future:ES`."""
     prefix, colon, symbol = (written or "").strip().lstrip("$").rpartition(":")
-    return prefix + colon + symbol.upper()
+    return prefix + colon + normalize_ticker(symbol)
 
 
 def signal_line(row: Row) -> str:

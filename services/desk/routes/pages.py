@@ -5,7 +5,6 @@ import math
 import re
 from datetime import datetime, time
 from urllib.parse import urlencode
-from zoneinfo import ZoneInfo
 
 from aiohttp import web
 
@@ -26,6 +25,7 @@ from shared.events.verdicts import SignalRejected
 from shared.events.whales import WhaleConfirmed
 from shared.store import queries
 from shared.store.journal import read_journal
+from shared.trading.hours import new_york_date, new_york_time
 from shared.views.card import card_view
 from shared.views.signal_history import PAGE_ROWS, STATUSES, Query, Today
 from shared.views.signal_state import state_of
@@ -71,12 +71,14 @@ async def today(request: web.Request) -> web.Response:
 @routes.get("/history")
 async def history(request: web.Request) -> web.Response:
     site = Site.of(request)
-    filters = {key: request.query.get(key, "")[:200] for key in ("q", "status", "gate", "day")}
+    keys = ("q", "status", "gate", "kind", "day")
+    filters = {key: request.query.get(key, "")[:200] for key in keys}
     number = page_number(request)
     query = Query(
         text=" ".join(filters["q"].split()[:MAX_SEARCH_WORDS]),
         status=filters["status"],
         gate=filters["gate"],
+        counts_as=filters["kind"],
         since=_midnight(site) if filters["day"] else None,
     )
     rows, total = await site.live.read(queries.search, query, number) or ([], 0)
@@ -146,6 +148,5 @@ async def _last_result(request: web.Request) -> Event | None:
 
 
 def _midnight(site: Site) -> datetime:
-    """The start of today, in the daily cap's time zone."""
-    zone = ZoneInfo(site.rules.gates.day_timezone)
-    return datetime.combine(site.bus.clock().astimezone(zone).date(), time(), zone)
+    """The start of today in New York, whose time every page shows."""
+    return new_york_time(new_york_date(site.bus.clock()), time())
