@@ -1,17 +1,15 @@
 """Turns fitted values into rules, and into the text of a rules file."""
 
-import tomllib
-from collections.abc import Iterable, Mapping, MutableMapping
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 import msgspec
-import tomlkit
 
 from services.replay.tune.trades import DESK, THRESHOLDS, Setting, Values
 from shared.config.rules import Rules, StrategyRules, fold_name
 from shared.config.rules_file import overlay
+from shared.config.rules_text import edit_rules_text
 from shared.config.strategies import BUILT_IN, FALLBACK, checked_strategies, entry_of
 from shared.config.weights import merge_weights
 from shared.events.alerts import Signal
@@ -59,13 +57,7 @@ def proposed_rules(rules: Rules, values: Values) -> Rules:
 
 def proposed_text(text: str, rules: Rules, values: Values) -> str:
     """`text` is the file that gave `rules`. Its other settings are kept, and so are comments."""
-    document, plain = tomlkit.parse(text), tomllib.loads(text)
-    for each in (document, plain):
-        _update(each, _tables(rules, values))
-    with suppress(tomllib.TOMLDecodeError):
-        if tomllib.loads(edited := tomlkit.dumps(document)) == plain:
-            return edited
-    return tomlkit.dumps(plain)  # tomlkit misplaces a table that is added under a dotted key.
+    return edit_rules_text(text, _tables(rules, values))
 
 
 def differing_tables(one: Rules, other: Rules) -> list[str]:
@@ -95,14 +87,3 @@ def _inherited(name: str, rules: Rules) -> dict[str, Any]:
     if entry:
         keys["weights"] = keys.get("weights", {}) | msgspec.to_builtins(entry.weights)
     return {key: value for key, value in keys.items() if key not in ("names", "message")}
-
-
-def _update(document: MutableMapping[str, Any], tables: Mapping[str, Any]) -> None:
-    """A built-in strategy may be spelled another way in the file."""
-    spelled = {fold_name(key): key for key in document}
-    for name, value in tables.items():
-        key = spelled.get(fold_name(name), name)
-        if isinstance(value, dict) and key in document:
-            _update(document[key], value)
-        else:
-            document[key] = value
