@@ -2,14 +2,16 @@
 
 import hmac
 import re
+from contextlib import suppress
 from functools import partial
 from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from services.desk.sessions import SESSION_SECONDS, Sessions
 from shared.api.approval_tokens import token_for
-
-SESSION_SECONDS = 30 * 24 * 3600
+from shared.bus import Bus
+from shared.core.errors import Outage
 
 _LOCAL_PATH = re.compile(r"/(\w[\w/.:%?&=+~-]{0,999})?", re.ASCII)  # Never `//host`.
 
@@ -26,9 +28,9 @@ HEADERS = {
 class Access:
     """The cookie and form key derive from the token, so a new token signs everyone out."""
 
-    def __init__(self, token: str) -> None:
+    def __init__(self, token: str, bus: Bus) -> None:
         self._token = token
-        self._session = self._derive("session")
+        self.sessions = Sessions(bus, self._derive("session signatures"))
         # Cookies ignore ports, so two desks on one host need different cookie names.
         self._cookie = f"desk-{self._derive('cookie')[:8]}"
         self.form_key = self._derive("forms")
@@ -41,23 +43,32 @@ class Access:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         return scheme.lower() == "bearer" and self.is_token(token)
 
+    async def check_session(self, request: web.Request) -> bool:
+        return await self.sessions.is_active(request.cookies.get(self._cookie, ""))
+
     def has_session(self, request: web.Request) -> bool:
-        return _same(request.cookies.get(self._cookie, ""), self._session)
+        """What `check_session` last found."""
+        return self.sessions.was_active(request.cookies.get(self._cookie, ""))
 
     def is_form_key(self, given: object) -> bool:
         return isinstance(given, str) and _same(given, self.form_key)
 
-    def sign_in(self, request: web.Request, response: web.StreamResponse) -> None:
+    async def sign_in(self, request: web.Request, response: web.StreamResponse) -> None:
+        """A browser keeps the session that it has, so that signing out leaves none behind."""
+        with suppress(Outage):
+            if await self.check_session(request):
+                return
         response.set_cookie(
             self._cookie,
-            self._session,
+            self.sessions.start(),
             max_age=SESSION_SECONDS,
             httponly=True,
             samesite="Lax",
             secure=is_https(request),
         )
 
-    def sign_out(self, response: web.StreamResponse) -> None:
+    async def sign_out(self, request: web.Request, response: web.StreamResponse) -> None:
+        await self.sessions.end(request.cookies.get(self._cookie, ""))
         response.del_cookie(self._cookie)
 
     def _derive(self, purpose: str) -> str:

@@ -18,7 +18,7 @@ log = structlog.get_logger()
 
 FORM_BYTES = 64 * 1024  # Room for the fields beside a file.
 
-_PATHS_WITHOUT_BANNER = ("/static/", "/images/", "/live", "/login", "/healthz")
+_PATHS_WITHOUT_BANNER = ("/static/", "/images/", "/live", "/notifications", "/login", "/healthz")
 _RETRY_SECONDS = 5
 
 
@@ -30,7 +30,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         if (refusal := await _authenticate(request)) is not None:
             return refusal
         if not (_is_api(request) or request.path.startswith(_PATHS_WITHOUT_BANNER)):
-            await Site.of(request).status_banner.check_halt()
+            await Site.of(request).status_banner.before_page()
         if request.match_info.http_exception:
             return _no_route(request, request.match_info.http_exception.status)
         return await handler(request)
@@ -53,7 +53,11 @@ async def _authenticate(request: web.Request) -> web.Response | None:
         return None
     if _is_api(request):
         return reply(401, error="the Bearer token is missing or wrong")
-    if not access.has_session(request):
+    try:
+        has_session = await access.check_session(request)
+    except Outage as outage:
+        return _error(request, 503, f"{outage}: wait, or open the desk's sign-in link again")
+    if not has_session:
         back = local_path(request.raw_path) if request.method == "GET" else referrer_path(request)
         return page(request, "login", 401, refused=False, back=back)
     if request.method in ("GET", "HEAD"):

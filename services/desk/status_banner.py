@@ -1,4 +1,4 @@
-"""Tracks the halt and the problems that are shown at the top of every page."""
+"""Tracks the halt, the problems and the reminders that are shown at the top of every page."""
 
 import asyncio
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import structlog
 
+from services.desk.notifications import Reminder, read_reminders
 from shared.api.halt_switch import read_halt
 from shared.api.health import read_health
 from shared.bus import Bus
@@ -19,7 +20,7 @@ log = structlog.get_logger()
 
 _REFRESH_SECONDS = 5
 _WHILE_DOWN_SECONDS = 1  # So that the warning goes as soon as the workers are back.
-_HALT_TIMEOUT_SECONDS = 1
+_PAGE_TIMEOUT_SECONDS = 1
 
 
 class StatusBanner:
@@ -30,6 +31,7 @@ class StatusBanner:
         self._redis_down = False
         self.halt: DeskHalted | None = None  # While Redis is unreachable, the last known one.
         self.problems: tuple[Problem, ...] = ()
+        self.reminders: list[Reminder] = []
 
     async def run(self) -> None:
         while True:
@@ -50,9 +52,12 @@ class StatusBanner:
             self._on_change()
         return health
 
-    async def check_halt(self) -> None:
-        """Called before each page, so that the page after a Halt always shows it."""
-        if not self._redis_down:
+    async def before_page(self) -> None:
+        """Read what events change, so that the page after a Halt, say, always shows it."""
+        if self._redis_down:
+            self.reminders = []
+        else:
             with suppress(Outage, TimeoutError):
-                async with asyncio.timeout(_HALT_TIMEOUT_SECONDS):
+                async with asyncio.timeout(_PAGE_TIMEOUT_SECONDS):
                     self.halt = await read_halt(self._bus)
+                    self.reminders = await read_reminders(self._bus)

@@ -24,6 +24,7 @@ from services.desk.routes import (
     status,
     trades,
 )
+from services.desk.routes.live import routes as live_routes
 from services.desk.status_banner import StatusBanner
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
@@ -41,7 +42,7 @@ async def run(
     on_listening: Callable[[Address], None],
 ) -> None:
     """Serve until cancelled. Redis need not be up for it to start."""
-    live, access = Live(bus), Access(settings.desk_token())
+    live, access = Live(bus), Access(settings.desk_token(), bus)
     banner, images = StatusBanner(bus, settings, live.notify), Images(settings.data_dir)
     no_model = settings.missing_model_hint("RESEARCH")
     app = web.Application(middlewares=[guard], client_max_size=MAX_IMAGE_BYTES + FORM_BYTES)
@@ -50,7 +51,7 @@ async def run(
     app[SITE] = Site(bus, rules, images, access, live, banner, dependencies, no_model, valuer)
     for part in (pages, forms, trades, fills, api, research, scorecard, setup, login, status):
         app.add_routes(part.routes)
-    app.router.add_get("/live", live.stream)
+    app.add_routes(live_routes)
     app.router.add_static("/static/shared", str(files("shared.render") / "static"))
     app.router.add_static("/static", str(files("services.desk") / "static"))
     app.on_response_prepare.append(add_headers)
@@ -60,5 +61,6 @@ async def run(
             tasks.create_task(asyncio.to_thread(compile_templates))
             tasks.create_task(run_heartbeat(bus, "desk"))
             tasks.create_task(banner.run())
+            tasks.create_task(access.sessions.run())
             tasks.create_task(valuer.run())
             await live.run()

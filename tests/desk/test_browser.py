@@ -89,6 +89,7 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             await expect(reason).to_have_value("Clean break")
             assert await page.evaluate("!window.ran")
 
+            await expect(page.locator("body.moving")).to_have_count(0)
             await page.keyboard.press("Tab")
             await page.keyboard.press("Enter")
             await expect(page.locator("#answer")).to_contain_text("Taken: AMD BULLISH")

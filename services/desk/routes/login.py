@@ -24,12 +24,13 @@ async def login(request: web.Request) -> web.Response:
     if not (isinstance(token, str) and access.is_token(token)):
         return page(request, "login", 401, refused=token is not None, back=back)
     response = redirect(back)
-    access.sign_in(request, response)
+    await access.sign_in(request, response)
     return response
 
 
 @routes.post("/logout")
 async def logout(request: web.Request) -> web.Response:
-    response = redirect("/login")
-    Site.of(request).access.sign_out(response)
+    site, response = Site.of(request), redirect("/login")
+    await site.access.sign_out(request, response)
+    site.live.notify()
     return response
