@@ -43,9 +43,9 @@ async def send(
     file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
 ) -> None:
     settings = load_settings()
-    patterns = Patterns(settings.rules.strategies)
-    bodies, refused = _read_bodies(file, patterns), 0
     async with open_bus(settings) as bus:
+        patterns = Patterns(settings.rules.strategies)
+        bodies, refused = _read_bodies(file, patterns), 0
         book = Wiring(bus, settings).merged_book
         intake = Intake(bus, settings.webhook_secret(), patterns, book)
         for first in range(0, len(bodies), MAX_BATCH):

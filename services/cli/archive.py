@@ -22,8 +22,8 @@ async def archive(
     as_json: Json = False,
 ) -> None:
     settings = load_settings()
-    age = timedelta(days=settings.rules.archive.after_days if days is None else days)
     async with open_bus(settings) as bus:
+        age = timedelta(days=settings.rules.archive.after_days if days is None else days)
         await archiver.verify(bus)  # A damaged archive must be repaired before it grows.
         report = await archiver.archive(bus, retention, bus.clock() - age)
         segments, folder = await bus.archive_reader.recorded(), bus.archive_reader.folder

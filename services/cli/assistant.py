@@ -15,6 +15,7 @@ from services.cli.arguments import Json
 from services.cli.output import say, say_json, say_result, say_table, warn
 from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
+from shared.api.follow_rules import following_rules
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
 from shared.config.settings import Settings, load_settings
@@ -38,7 +39,10 @@ async def mcp(
 
     settings, serving = load_settings(), None
     try:
-        async with open_bus(settings) as bus:
+        async with (
+            open_bus(settings) as bus,
+            following_rules(bus, settings.rules_source, records_edits=False),
+        ):
             if session_id:
                 last = await lifecycle.latest_successor(bus, session_id)
                 if last.status != "ACTIVE":

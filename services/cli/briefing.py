@@ -11,8 +11,9 @@ from shared.core.errors import UserError
 
 
 async def brief(as_json: Json = False) -> None:
-    settings = load_settings().checked()
+    settings = load_settings().checked(may_use_record=True)
     async with open_bus(settings) as bus:
+        settings.checked()
         sources = Wiring(bus, settings).briefing_sources()
         briefing, finished = await BriefingWorker(bus, settings, sources).brief_now()
     path = None if finished.failure else str(path_of(settings.data_dir, briefing.day))

@@ -121,7 +121,8 @@ async def _send_until_answered(
     bus: Bus, settings: Settings, signal_id: str, send: Callable[[Caller], Awaitable[E | None]]
 ) -> E:
     """If no approvals worker answers, settle the card in this process, which needs the rules."""
-    has_worker, fault = await hosts_running(bus, approvals.GROUP), settings.faults.get("rules")
+    has_worker = await hosts_running(bus, approvals.GROUP)
+    fault = None if settings.rules_source.recorded else settings.faults.get("rules")
     if fault and not has_worker:
         raise UserError(f"with no approvals worker running, this needs the rules: {fault}")
     caller = Caller(me(), ANSWER_SECONDS if has_worker else 0)

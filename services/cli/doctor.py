@@ -95,7 +95,8 @@ async def _run_check(
 def _check_settings(settings: Settings, variables: Mapping[str, str]) -> list[Finding]:
     """Invalid settings fall back to defaults, so that one mistake does not hide the others."""
     faults = dict(settings.faults)
-    bad_rules = faults.pop("rules", None)
+    source, bad_rules = settings.rules_source, faults.pop("rules", None)
+    bad_rules = source.fault or bad_rules
     fix = "Correct it in .env or the environment"
     found = [failure("settings", fault, fix) for fault in dict.fromkeys(faults.values())]
     found = found or [check_names(variables)]
@@ -110,7 +111,11 @@ def _check_settings(settings: Settings, variables: Mapping[str, str]) -> list[Fi
     else:
         account = ok("account size", f"${size:,.0f}")
     strategies = [ok("strategies", clip(", ".join(entries), 200))] if entries else []
-    return [*found, ok("rules", "The rules are valid"), *strategies, account]
+    rules = ok("rules", "The rules are valid")
+    if source.recorded not in (None, source.from_file):
+        text = f"The desk's rules come from another file than {source.path}"
+        rules = warning("rules", text, "To use this one, save it again while a worker runs here")
+    return [*found, rules, *strategies, account]
 
 
 def _check_alarms(settings: Settings) -> Finding:

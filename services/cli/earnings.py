@@ -44,8 +44,9 @@ async def earnings(
     as_json: Json = False,
 ) -> None:
     study = parse_study(ticker, live, accession, quarters_wanted)
-    settings = load_settings().checked()
+    settings = load_settings().checked(may_use_record=True)
     async with open_bus(settings) as bus:
+        settings.checked()
         run_worker = partial(Wiring(bus, settings).run, EARNINGS)
         service = jobs.Service(EARNINGS, run_worker, _obstacle(settings, bus))
         await jobs.check_ready(bus, service)

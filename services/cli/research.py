@@ -71,8 +71,9 @@ async def research(
         non_goals=tuple(non_goal or ()),
         verify=agents,
     )
-    settings = load_settings().checked()
+    settings = load_settings().checked(may_use_record=True)
     async with open_bus(settings) as bus:
+        settings.checked()
         obstacle = settings.missing_model_hint("RESEARCH")
         service = jobs.Service(RESEARCH, partial(Wiring(bus, settings).run, RESEARCH), obstacle)
         await jobs.check_ready(bus, service)

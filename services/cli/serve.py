@@ -13,6 +13,7 @@ from services.cli.print_outcomes import print_outcomes
 from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
 from services.watchdog import worker as watchdog
+from shared.api.follow_rules import following_rules
 from shared.config.settings import Settings, load_settings
 from shared.config.workers import WORKERS
 
@@ -22,7 +23,11 @@ log = structlog.get_logger()
 @until_stopped
 async def run(service: ServiceName) -> None:
     settings = load_settings().for_workers(read_prices=WORKERS[service].reads_prices)
-    async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
+    async with (
+        open_bus(settings, for_workers=True) as bus,
+        following_rules(bus, settings.rules_source),
+        asyncio.TaskGroup() as tasks,
+    ):
         log.info("started", worker=str(service))
         if service != watchdog.GROUP:
             tasks.create_task(watchdog.monitor_watchdog(bus, settings))
@@ -44,7 +49,11 @@ async def up(
         await play()
         return
     settings = load_settings().for_workers(read_prices=True)
-    async with open_bus(settings, for_workers=True) as bus, asyncio.TaskGroup() as tasks:
+    async with (
+        open_bus(settings, for_workers=True) as bus,
+        following_rules(bus, settings.rules_source, takes_over=True),
+        asyncio.TaskGroup() as tasks,
+    ):
         await print_outcomes(bus, tasks)
         wiring = Wiring(bus, settings)
         tasks.create_task(wiring.run_all())

@@ -15,11 +15,11 @@ from services.replay.tune import walk_forward
 from services.replay.tune.proposal import differing_tables, proposed_text
 from services.replay.tune.replay import STREAMS
 from services.replay.tune.text import findings
+from shared.api.rules import read_rules
 from shared.config.rules import Rules
-from shared.config.rules_file import MAX_RULES_BYTES
 from shared.config.settings import Settings, load_settings, rules_path
 from shared.core.errors import UserError
-from shared.core.files import read_text, write_atomically
+from shared.core.files import write_atomically
 from shared.events.base import to_json
 
 
@@ -51,7 +51,7 @@ async def tune(
 
 def _how_to_use(live: Path, differing: list[str]) -> str:
     if not differing:
-        return f"To use it, copy it to {live} and restart."
+        return f"To use it, copy it to {live}."
     return (
         f"Do not copy it over {live}, whose {', '.join(f'[{name}]' for name in differing)} "
         "settings it lacks or changes. For a file that you can copy, backtest with your own rules "
@@ -81,8 +81,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 async def _read_desk(settings: Settings) -> Record:
-    file = rules_path(os.environ, settings.data_dir)
-    text = read_text(file, MAX_RULES_BYTES) if file else ""
     async with open_plain_bus(settings) as bus:  # It writes nothing, not even a watermark.
+        in_force = await read_rules(bus, settings.rules_source)
         record = await read_record(bus, STREAMS)
-    return Record(record.events, settings.rules, text)
+    return Record(record.events, in_force.rules, in_force.text)

@@ -7,13 +7,17 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import structlog
 
+from shared.api.follow_rules import restart_on_change
+from shared.api.rules import use_recorded_rules
 from shared.bus import Bus, ConsumerConfig, Worker, consume
 from shared.bus.connection import address_of
+from shared.bus.periodic import keep_timers_set
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.bus.server.embedded import EmbeddedServer
 from shared.config.rules import Rules
@@ -64,6 +68,7 @@ async def open_plain_bus(settings: Settings, clock: Clock = wall_clock) -> Async
         with suppress(Outage, TimeoutError):  # Then the bus checks as soon as Redis answers.
             async with asyncio.timeout(1):
                 await bus.connection.check_format()
+                await use_recorded_rules(bus, settings.rules_source)
         yield bus
 
 
@@ -104,13 +109,31 @@ class Wiring:
         if consumer_config:
             providers["consumer_config"] = lambda: consumer_config
 
-        async def start(entry_point: str) -> None:
+        async def start(entry_point: str) -> Any:
             function = pkgutil.resolve_name(f"services.{entry_point}")
             wanted = inspect.signature(function).parameters.keys() & providers
-            work = function(**{each: providers[each]() for each in wanted})
-            await (consume(self.bus, work, consumer_config) if isinstance(work, Worker) else work)
+
+            def build() -> Any:
+                return function(**{each: providers[each]() for each in wanted})
+
+            if not isinstance(work := build(), Worker):
+                return await work
+            if "rules" in wanted:  # Such a worker has no state, so each step gets a new one.
+                work = replace(work, handle=lambda step: build().handle(step))
+            return await self._consume(work, consumer_config or ConsumerConfig())
 
         await gather_or_cancel(start, WORKERS[name].entry_points)
+
+    async def _consume(self, worker: Worker, config: ConsumerConfig) -> None:
+        """A change of the rules may move a schedule, so its next timers are then set again."""
+        if not (timers := worker.next_timers):
+            return await consume(self.bus, worker, config)
+        source = self.settings.rules_source
+        set_timers = partial(keep_timers_set, self.bus, timers, config)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(restart_on_change(source, lambda rules: rules, set_timers))
+            await consume(self.bus, replace(worker, next_timers=None), config)
+        return None
 
     async def run_all(self) -> None:
         async with asyncio.TaskGroup() as tasks:

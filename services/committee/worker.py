@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from services.committee.analysis.prepare import Analysis, prepare
 from services.committee.decide import build_recommendation
 from services.committee.revisions import check_dropped, with_revision_summary
+from shared.api.rules import rules_named
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.rules import Rules
 from shared.config.settings import Settings
@@ -65,7 +66,7 @@ async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
     ) -> "DebateResult":
         # Leave the trader at least half of the time until the card expires.
         half_remaining = (by_rules.expires_at - by_rules.at).total_seconds() / 2
-        seconds = min(rules.llm.deadline_seconds, half_remaining)
+        seconds = min(settings.rules.llm.deadline_seconds, half_remaining)
         debate = Debate(
             step, models, prompts, images, time.monotonic(), seconds, settings.anonymous_prompts
         )
@@ -83,12 +84,15 @@ async def analyse(built: ContextBuilt, rules: Rules, now: datetime) -> Analysis:
 
 
 def worker(rules: Rules, debate: RunDebate | None = None) -> Worker:
+    """`rules` are for a signal whose verdict names none."""
+
     async def recommend(step: Step[ContextBuilt], previous: RecommendationMade | None) -> Output:
         now = step.now()
         if now >= (expires_at := step.event.expires_at):
             signal = step.event.signal
             return SignalExpired(at=now, signal=signal, expires_at=expires_at, stage=GROUP)
-        analysis = await analyse(step.event, rules, now)
+        named = await rules_named(step.bus, step.event.context.rules_id)
+        analysis = await analyse(step.event, named or rules, now)
         made, answer = build_recommendation(analysis), None
         if debate:
             made, answer = await debate(step, analysis, made, previous)

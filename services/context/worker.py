@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from services.context.build_context import gather_context
 from services.context.decide import book_read
 from services.context.merged_book import read_with_sectors, record_takes_in_file
@@ -19,12 +21,15 @@ from services.context.prefetch import (
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, open_sources
 from shared.api.book_report import book_report
+from shared.api.rules import rules_named
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
+from shared.config.rules_source import pinned
 from shared.config.settings import Settings
+from shared.events.alerts import Signal
 from shared.events.base import Event
-from shared.events.contexts import ContextBuilt, Objection
+from shared.events.contexts import Context, ContextBuilt, Objection
 from shared.events.decisions import RevisionOrdered
 from shared.events.lookups import BookRead
 from shared.events.notices import SignalExpired
@@ -100,14 +105,22 @@ async def _handle(
     await wait_until_warm(warm, expires_at - step.now())
     if step.now() >= expires_at:
         return [SignalExpired(at=step.now(), signal=signal, expires_at=expires_at, stage=GROUP)]
-    with reading_for("card"):
-        context = await gather_context(step.bus, sources, signal)
+    context = await _gather(step.bus, sources, signal, event.rules_id)
     return [ContextBuilt(at=step.now(), signal=signal, expires_at=expires_at, context=context)]
 
 
+async def _gather(bus: Bus, sources: Sources, signal: Signal, rules_id: str | None) -> Context:
+    """Under the rules that admitted the signal, even if they have changed since."""
+    named = await rules_named(bus, rules_id)
+    with reading_for("card"), pinned(named or sources.settings.rules):
+        context = await gather_context(bus, sources, signal)
+    return replace(context, rules_id=rules_id) if named else context
+
+
 async def _rebuild(sources: Sources, step: Step[Event], order: RevisionOrdered) -> ContextBuilt:
-    with reading_for("card"):
-        context = await gather_context(step.bus, sources, order.card.signal)
+    trail = await step.bus.trail(order.subject)
+    rules_id = next((each.rules_id for each in trail if isinstance(each, SignalAdmitted)), None)
+    context = await _gather(step.bus, sources, order.card.signal, rules_id)
     return ContextBuilt(
         at=step.now(),
         signal=order.card.signal,

@@ -71,15 +71,19 @@ def is_fresh(filed: date, now: datetime) -> bool:
 
 class FilingsPoller:
     def __init__(self, settings: Settings, edgar: Edgar, merged_book: ReadMergedBook) -> None:
-        self._rules, self._edgar, self._merged_book = settings.rules.earnings, edgar, merged_book
+        self._settings, self._edgar, self._merged_book = settings, edgar, merged_book
         has_model = not settings.missing_model_hint(SEAT)
         self.is_enabled = has_model and settings.sec is not None and not edgar.is_off
-        self._listed = set(map(normalize_ticker, self._rules.tickers))
         self._held: set[str] = set()  # As last read.
         self._failures: Counter[str] = Counter()  # Consecutive. A restart only delays a notice.
 
+    @property
+    def _listed(self) -> set[str]:
+        return set(map(normalize_ticker, self._settings.rules.earnings.tickers))
+
     def next_timers(self, now: datetime) -> list[Timer]:
-        return [Timer(FilingsDue(at=next_poll(now, timedelta(minutes=self._rules.poll_minutes))))]
+        every = timedelta(minutes=self._settings.rules.earnings.poll_minutes)
+        return [Timer(FilingsDue(at=next_poll(now, every)))]
 
     async def handle(self, step: Step[FilingsDue]) -> list[Output]:
         outputs: list[Output] = []

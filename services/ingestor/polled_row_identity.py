@@ -20,7 +20,7 @@ class PolledRows:
     """A cache of the alerts stream: the identity under which each trade was stored."""
 
     def __init__(self, bus: Bus, patterns: Patterns) -> None:
-        self._bus, self._patterns = bus, patterns
+        self._bus, self.patterns = bus, patterns
         self._identities: dict[str, str] = {}
         self._loaded = False
 
@@ -41,7 +41,7 @@ class PolledRows:
             for event in page:
                 if isinstance(event, SignalReceived) and event.receipt.origin == "poll":
                     body = event.receipt.body.encode()
-                    trade = read_alert(body, event.at, polled=True, patterns=self._patterns).trade
+                    trade = read_alert(body, event.at, polled=True, patterns=self.patterns).trade
                     if trade and event.receipt.identity:
                         self.add(trade, event.receipt.identity)
         self._loaded = True

@@ -35,6 +35,9 @@ class Intake:
         self._waiting: deque[tuple[Arrival, asyncio.Future[Outcome]]] = deque()
         self._committer: asyncio.Task[None] | None = None
 
+    def use_patterns(self, patterns: Patterns) -> None:
+        self.patterns = self.polled.patterns = patterns
+
     async def submit(
         self,
         body: bytes,

@@ -5,7 +5,7 @@ Any number of replicas may run: a trade's trail of notices lets only one of them
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -60,7 +60,7 @@ async def run(
 ) -> None:
     config = consumer_config or ConsumerConfig()
     is_remote = market_source(settings.market_data).is_remote
-    monitor = Monitor(bus, Prices(market, is_remote=is_remote), merged_book, settings.rules)
+    monitor = Monitor(bus, Prices(market, is_remote=is_remote), merged_book, lambda: settings.rules)
     seconds = min(settings.poll_seconds, LONGEST_POLL_SECONDS)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(consume(bus, monitor.worker, config))
@@ -68,7 +68,9 @@ async def run(
 
 
 class Monitor:
-    def __init__(self, bus: Bus, prices: Prices, merged_book: ReadMergedBook, rules: Rules) -> None:
+    def __init__(
+        self, bus: Bus, prices: Prices, merged_book: ReadMergedBook, rules: Callable[[], Rules]
+    ) -> None:
         self._bus, self._prices, self._merged_book, self._rules = bus, prices, merged_book, rules
         self._closes = ExpiryCloses(prices.market)
         self._failed_looks: Counter[str] = Counter()
@@ -113,7 +115,7 @@ class Monitor:
         self, trade: Followed, marks: Marks, regime: Regime, now: datetime
     ) -> Iterator[Finding]:
         quote, calendar = quote_of(trade, marks), self._prices.calendar(trade)
-        rules, bars = self._rules.monitor, self._prices.bars(trade)
+        rules, bars = self._rules().monitor, self._prices.bars(trade)
         yield from levels_reached(trade, quote, bars, now)
         if not is_current(trade, quote) or may_have_split(trade, quote, bars):
             quote = None
@@ -159,7 +161,7 @@ class Monitor:
         trades, outputs, found = await self._open_trades(step), list[Event](), Found()
         for alert in alerts:
             if isinstance(alert, ExitReceived):
-                matched, attached = match_exit(alert, trades, self._rules, now)
+                matched, attached = match_exit(alert, trades, self._rules(), now)
                 outputs.append(matched)
                 found += attached
             else:

@@ -25,7 +25,7 @@ from shared.views.track_record_text import track_record_json
 
 # Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
 # last, so that a log in the old form is not taken for one that someone has edited.
-FORMAT = 11
+FORMAT = 12
 
 Line = dict[str, Any]
 
@@ -64,6 +64,7 @@ def verdict_line(verdict: Verdict | WhaleExpired) -> Line:
         "filter_reached": reached,
         "regime_status": verdict.regime.status,
         **_strategy_fields(None if isinstance(verdict, BreakerStored) else verdict.signal),
+        "rules_id": None if isinstance(verdict, WhaleExpired) else verdict.rules_id,
     }
 
 
@@ -109,6 +110,7 @@ def recommendation_line(made: RecommendationMade) -> Line:
         "options": _option_fields(made.options) if made.options else None,
         **_strategy_fields(made.signal),
         "track_record": track_record_json(made),
+        "rules_id": context.rules_id,
     }
 
 

@@ -4,6 +4,7 @@ import asyncio
 from functools import partial
 
 import structlog
+from msgspec.structs import replace
 
 from services.watchdog.channels import Channel, Request, channels, fetch
 from services.watchdog.decide import Timing
@@ -16,7 +17,7 @@ from shared.core.errors import Outage
 from shared.events.alarms import AlarmCleared, AlarmEvent, AlarmRaised
 from shared.events.alerts import SignalReceived
 from shared.views.feed_health import source_of
-from shared.views.health import Health
+from shared.views.health import RULES_PROBLEM, Health
 from shared.views.problems import worker_problem
 from shared.views.worker_health import Limits, replaced_replicas, worker_health
 
@@ -59,7 +60,8 @@ async def monitor_watchdog(bus: Bus, settings: Settings, timing: Timing = _DEFAU
 async def _read_health(bus: Bus, settings: Settings) -> Health:
     health, health_data = await read_health_and_data(bus, settings, Limits())
     await forget_replicas(bus, replaced_replicas(health_data, Limits(), health.at))
-    return health
+    # A broken rules file has had its notice, so it gets no alarm as well.
+    return replace(health, problems=tuple(p for p in health.problems if p.key != RULES_PROBLEM))
 
 
 async def _read_watchdog_health(bus: Bus, settings: Settings) -> Health:

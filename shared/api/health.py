@@ -44,7 +44,9 @@ async def read_health_and_data(
     bus: Bus, settings: Settings, limits: Limits
 ) -> tuple[Health, HealthData]:
     """Health, and the raw data that it was computed from."""
-    settings = settings.with_defaults()
+    settings, faults = settings.with_defaults(), dict(settings.faults)
+    if (source := settings.rules_source).recorded:  # The file may have changed since the start.
+        faults.pop("rules", None)
     try:
         async with asyncio.timeout(HEALTH_TIMEOUT_SECONDS):
             await bus.check_writable()
@@ -54,7 +56,9 @@ async def read_health_and_data(
         cause, health_data = str(error) or "Redis is unreachable: it does not answer", HealthData()
         losses = tuple(bus.watermark.open_losses) if bus.watermark else ()
         health = Health(at=bus.clock(), redis_outage=cause, losses=losses)
-    health = replace(health, disk=_disk(settings.data_dir), setting_faults=dict(settings.faults))
+    health = replace(
+        health, disk=_disk(settings.data_dir), setting_faults=faults, rules_fault=source.fault
+    )
     return diagnose(health, settings.rules.watchdog), health_data
 
 

@@ -13,7 +13,15 @@ from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.events.base import Requester
 from shared.events.control import RULES_TRAIL, RulesFile, RulesRecorded, rules_trail
-from shared.views.rules import id_of, is_change, last_record, notices_of, record_file, rules_of
+from shared.views.rules import (
+    id_of,
+    is_change,
+    last_record,
+    notices_of,
+    record_file,
+    rules_of,
+    show_fault,
+)
 
 _versions: dict[str, Rules] = {}  # By id, which is a hash of the text.
 
@@ -37,10 +45,22 @@ class FileReading(NamedTuple):
 
 async def read_rules(bus: Bus, source: RulesSource) -> RulesInForce:
     """The rules in force. It writes nothing, and counts an edit that is yet to be recorded."""
-    last, reading = await read_record(bus), read_file(source)
-    if last is None or (reading.file.place == last.file.place and is_change(last, reading.file)):
-        last = record_file(last, *reading, bus.clock())
-    return _in_force(last)
+    return _in_force(_with_edit(await read_record(bus), source, bus.clock()))
+
+
+async def use_recorded_rules(bus: Bus, source: RulesSource) -> None:
+    """Give a command the desk's rules. If the desk has recorded none, it keeps its file's."""
+    if not source.recorded and (last := await read_record(bus)):
+        adopt(source, _with_edit(last, source, bus.clock()))
+
+
+def adopt(source: RulesSource, record: RulesRecorded) -> None:
+    """Make these the rules of this process."""
+    before, source.recorded = source.recorded, remember(record)
+    source.fault = show_fault(record) if record.fault else None
+    if source.recorded is not before:
+        for listener in source.listeners:
+            listener()
 
 
 def check_rules(text: str) -> Rules:
@@ -73,7 +93,7 @@ async def save_rules(
         new = RulesRecorded(at=now, rules_id=id_of(text), text=text, file=file, by=by)
         if not await bus.commit([new, *notices_of(last, new)], guards=transaction.guards):
             raise changed
-        source.recorded = remember(new)
+        adopt(source, new)
         try:
             output.write(text.encode())
             output.truncate()
@@ -117,6 +137,13 @@ def read_file(source: RulesSource) -> FileReading:
     except (UserError, OSError) as error:
         fault = str(error)
     return FileReading(_describe(path, id_of(text + (fault or "")), saved_at), text, fault)
+
+
+def _with_edit(last: RulesRecorded | None, source: RulesSource, now: datetime) -> RulesRecorded:
+    reading = read_file(source)
+    if last and not (reading.file.place == last.file.place and is_change(last, reading.file)):
+        return last
+    return record_file(last, *reading, now)
 
 
 def _describe(path: Path, digest: str, saved_at: datetime | None) -> RulesFile:

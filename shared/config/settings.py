@@ -83,18 +83,22 @@ class Settings:
 
     def with_rules(self, rules: Rules) -> Self:
         """A copy with these rules, which does not follow this process's."""
-        source = replace(self.rules_source, from_file=rules, recorded=None)
+        source = replace(self.rules_source, from_file=rules, recorded=None, listeners=[])
         return replace(self, rules_source=source)
 
-    def checked(self) -> Self:
-        """Raise the first invalid setting's error now, so that a worker cannot fail later."""
-        for error in self.faults.values():
-            raise UserError(error)
+    def checked(self, *, may_use_record: bool = False) -> Self:
+        """Raise the first invalid setting's error now, so that a worker cannot fail later.
+
+        With `may_use_record` a broken rules file passes, as the desk may have the last good rules.
+        """
+        for name, error in self.faults.items():
+            if name != "rules" or not (may_use_record or self.rules_source.recorded):
+                raise UserError(error)
         return self
 
     def for_workers(self, *, read_prices: bool) -> Self:
         """Only workers that read live prices need the Tradier token. The others use Yahoo."""
-        if not isinstance(market := self.checked().market_data, TradierSettings):
+        if not isinstance(market := self.checked(may_use_record=True).market_data, TradierSettings):
             return self
         if not read_prices:
             return replace(self, market_data="yahoo")

@@ -190,6 +190,7 @@ class Context(Record, frozen=True, kw_only=True):
     # Newest first. None where there is no such source, as in a backtest.
     headlines: Fact[tuple[NewsItem, ...]] | None = None
     filings: Fact[tuple[NewsItem, ...]] | None = None  # 8-Ks.
+    rules_id: str | None = None  # The version of the rules that its verdict names.
 
 
 class Objection(Record, frozen=True, kw_only=True):

@@ -30,6 +30,7 @@ class Verdict(Event, frozen=True, kw_only=True):
     gap_trails = ("@day/",)
 
     regime: Regime
+    rules_id: str | None = None  # The version of the rules. None in older events and backtests.
 
 
 class SignalVerdict(Verdict, frozen=True, kw_only=True):

@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 
 from shared.bus import Bus
 from shared.bus.step import Transaction, transact
-from shared.config.rules import Rules
+from shared.config.rules_source import RulesSource
 from shared.events.base import Event
 from shared.events.control import HALT_TRAIL
 from shared.events.model_calls import (
@@ -72,11 +72,15 @@ class _BudgetState(NamedTuple):
 class Budget:
     """Trail guards keep the totals right across replicas. The lock only avoids local retries."""
 
-    def __init__(self, rules: Rules, job_budget: JobBudget | None) -> None:
-        self._rules, self._zone = rules.llm, ZoneInfo(rules.gates.day_timezone)
+    def __init__(self, rules: RulesSource, job_budget: JobBudget | None) -> None:
+        self._rules = rules
         self._job_budget = job_budget
         self._lock = asyncio.Lock()
         self._in_flight = Counter[str | None]()  # By job.
+
+    @property
+    def _zone(self) -> ZoneInfo:
+        return ZoneInfo(self._rules.current().gates.day_timezone)
 
     @asynccontextmanager
     async def reservation(
@@ -152,9 +156,9 @@ class Budget:
         if self._job_budget and state.job:
             return [
                 job_budget_cap(self._job_budget, state.job, call.seat),
-                jobs_cap(self._rules, state.day),
+                jobs_cap(self._rules.current().llm, state.day),
             ]
-        return [cards_cap(self._rules, state.day)]
+        return [cards_cap(self._rules.current().llm, state.day)]
 
     async def _reserve(
         self, bus: Bus, call: Call, awaited: tuple[Limit, ...]
@@ -202,11 +206,11 @@ class Budget:
         """Return the budget notice, at most once a day for cards and once for jobs."""
         topic, title = "budget", "Model budget reached"
         effect = "The seat falls back to the rules, and cards still go out"
-        advice = f"To allow more, raise [llm] {refused.by} in rules.toml and restart"
+        advice = f"To allow more, raise [llm] {refused.by} in rules.toml"
         if call.job_id:
             topic, title = "jobs-budget", "Model budget for jobs reached"
             effect = "Jobs get no model answers. Cards have a separate budget"
-            advice = "A change to rules.toml needs a restart"
+            advice = "To allow more, raise the caps for jobs under [llm] in rules.toml"
         notice = NoticeRequested(
             at=transaction.now(),
             topic=topic,

@@ -42,8 +42,11 @@ class Models:
 
     def __init__(self, settings: Settings, job_budget: JobBudget | None = None) -> None:
         llm = settings.llm.of(JOB_SEATS if job_budget else CARD_SEATS) if settings.llm else None
-        self._llm, self._rules = llm or LlmSettings({}, {}), settings.rules.llm
-        self._budget, self._for_jobs = Budget(settings.rules, job_budget), job_budget is not None
+        self._llm, self._settings = llm or LlmSettings({}, {}), settings
+        self._budget, self._for_jobs = (
+            Budget(settings.rules_source, job_budget),
+            job_budget is not None,
+        )
         self._concurrency = asyncio.Semaphore(MAX_JOB_CALLS) if job_budget else nullcontext()
         self._providers: dict[str, Provider] = {}
         self._prices: dict[str, Price] = {}  # By model.
@@ -76,7 +79,9 @@ class Models:
         if model not in self._prices:
             provider = self._llm.providers[model.partition(":")[0]]
             async with self._loading:
-                price = await asyncio.to_thread(find_price, self._rules, provider, model)
+                price = await asyncio.to_thread(
+                    find_price, self._settings.rules.llm, provider, model
+                )
             self._prices.setdefault(model, price)
         return self._prices[model]
 

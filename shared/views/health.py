@@ -28,9 +28,12 @@ from shared.views.problems import (
     segments_problem,
     worker_problem,
 )
+from shared.views.rules import BROKEN_TITLE
 from shared.views.worker_health import MCP_GROUP, WorkerHealth
 
 Tier = Literal["NORMAL", "DEGRADED", "HALTED", "DOWN"]
+
+RULES_PROBLEM = "rules"
 
 _MB = 1024 * 1024
 
@@ -70,6 +73,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     faulty_segments: dict[str, str] = {}  # What is wrong, by path.
     backup: BackupStatus | None = None
     setting_faults: dict[str, str] = {}  # The message, by setting.
+    rules_fault: str | None = None  # The rules file is broken, and the last good rules apply.
 
 
 def diagnose(health: Health, rules: WatchdogRules) -> Health:
@@ -94,6 +98,9 @@ def _problems(health: Health, rules: WatchdogRules) -> Iterator[Problem]:
         title = "rules.toml is invalid" if name == "rules" else "A setting is invalid"
         fix = "Correct it: the desk cannot start until then. This status uses the defaults."
         yield Problem(f"setting:{name}", title, one_line(fault, 400), fix)
+    if health.rules_fault:
+        fix = "Correct the file, or save the rules on the Set-up page. No restart is needed."
+        yield Problem(RULES_PROBLEM, BROKEN_TITLE, health.rules_fault, fix)
     if health.redis_outage:
         yield redis_problem(health.redis_outage)
     else:

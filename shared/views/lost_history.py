@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from shared.events.base import Event
-from shared.events.control import HALT_TRAIL, DeskHalted
+from shared.events.control import HALT_TRAIL, RULES_TRAIL, DeskHalted
 from shared.events.decisions import PASSES_TRAIL, TAKES_TRAIL, DecisionMade
 from shared.events.health_records import Reattached
 from shared.events.model_calls import CallEvent, budget_trail
@@ -27,7 +27,7 @@ def safety_trails(now: datetime) -> dict[str, int]:
     """The trails that limits depend on, and how many of the last events of each to copy."""
     today = now.astimezone(UTC).date()
     trails = {HALT_TRAIL: 1, PIN_TRAIL: 1, REGIME_TRAIL: 1, TAKES_TRAIL: _TAKES}
-    trails[PASSES_TRAIL] = _TAKES
+    trails |= {PASSES_TRAIL: _TAKES, RULES_TRAIL: 1}
     for day in (today + timedelta(days=n) for n in (-1, 0, 1)):  # The trader's, in any time zone.
         trails[day_trail(day)] = _ADMISSIONS
         trails[budget_trail(day)] = trails[budget_trail(day, of_jobs=True)] = 1

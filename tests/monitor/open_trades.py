@@ -55,7 +55,7 @@ class Desk:
 
     def restart(self, *, is_remote=False):
         prices = Prices(self.market, is_remote=is_remote)
-        self.monitor = Monitor(self.bus, prices, self.book, Rules())
+        self.monitor = Monitor(self.bus, prices, self.book, Rules)
 
     async def book(self):
         file = known(Book(positions=self.positions), at=self.clock())
