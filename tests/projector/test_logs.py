@@ -30,7 +30,7 @@ def test_an_admission_gives_a_gatekeeper_line():
         b'"direction":"BEARISH","score":75,"alert_type":"cta_scanner","defcon":"GREEN",'
         b'"bias_regime":"NEUTRAL","passed":true,"reject_reason":null,'
         b'"filter_reached":"all_passed","regime_status":"ok",'
-        b'"strategy":"cta_scanner","hold":"10d"}\n'
+        b'"strategy":"cta_scanner","hold":"10d","rules_id":null}\n'
     )
 
 
@@ -104,6 +104,7 @@ def test_a_recommendation_gives_a_committee_line():
             "struck": {},
             "marked": {},
             "track_record": None,
+            "rules_id": None,
             "options": None,
             "strategy": "cta_scanner",
             "hold": "10d",
