@@ -2,13 +2,13 @@
 
 import asyncio
 import math
-import re
 from datetime import datetime, time
 from urllib.parse import urlencode
 
 from aiohttp import web
 
 from services.desk.fill_form import fields_for_card
+from services.desk.last_result import last_result
 from services.desk.positions import current_notices, read_book
 from services.desk.render import page
 from services.desk.request_context import Site, page_number, trail_of
@@ -16,13 +16,10 @@ from shared.api.open_cards import open_cards
 from shared.api.regime import read_regime
 from shared.bus import Transaction
 from shared.events.alerts import AlertRefused
-from shared.events.base import SIGNAL_ID_PATTERN, Event
+from shared.events.base import Event
 from shared.events.bus_events import EntryDeadLettered
-from shared.events.decisions import RevisionOrdered
 from shared.events.outcomes import GradePending, SignalGraded
-from shared.events.requests import request_trail
 from shared.events.verdicts import SignalRejected
-from shared.events.whales import WhaleConfirmed
 from shared.store import queries
 from shared.store.journal import read_journal
 from shared.trading.hours import new_york_date, new_york_time
@@ -64,7 +61,7 @@ async def today(request: web.Request) -> web.Response:
         pin=regime.active_pin(now),
         book=await read_book(site),
         trade_notices=await current_notices(site.bus),
-        last_result=await _last_result(request),
+        last_result=await last_result(request),
     )
 
 
@@ -117,7 +114,7 @@ async def signal(request: web.Request) -> web.Response:
         pending=latest.get(GradePending),
         trades=[t for t in journal.trades if trail[0].subject in (t.signal_id, t.review_of)],
         fill_fields=fields_for_card(trail),
-        last_result=await _last_result(request),
+        last_result=await last_result(request),
     )
 
 
@@ -129,22 +126,6 @@ async def image(request: web.Request) -> web.Response:
     kind = name.rpartition(".")[2].replace("jpg", "jpeg")
     keep = {"Cache-Control": "private, max-age=31536000, immutable"}
     return web.Response(body=data, content_type=f"image/{kind}", headers=keep)
-
-
-async def _last_result(request: web.Request) -> Event | None:
-    """The last click's result. The URL holds only its id, so a link cannot inject text."""
-    bus, query = Site.of(request).bus, request.query
-    if re.fullmatch(r"[0-9a-f]{16}", request_id := query.get("answer", "")):
-        answer = next(iter(await bus.trail(request_trail(request_id), last=1)), None)
-        return None if isinstance(answer, RevisionOrdered) else answer  # The card shows that.
-    if re.match(SIGNAL_ID_PATTERN, signal_id := query.get("whale", "")):
-        whale = whale_view(await bus.trail(signal_id))
-        if isinstance(whale.outcome, WhaleConfirmed):
-            for event in await bus.trail(whale.outcome.confirmed_id):
-                if isinstance(event, SignalRejected):
-                    return event
-        return whale.outcome or next(iter(whale.unanswered), None)
-    return None
 
 
 def _midnight(site: Site) -> datetime:
