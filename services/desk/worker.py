@@ -14,6 +14,7 @@ from services.desk.render import compile_templates
 from services.desk.request_context import SITE, DeskDependencies, Site
 from services.desk.routes import (
     api,
+    charts,
     fills,
     forms,
     login,
@@ -49,7 +50,19 @@ async def run(
     rules = settings.rules
     valuer = BookValuer(market, rules.options.rate_pct, bus.clock, live.notify)
     app[SITE] = Site(bus, rules, images, access, live, banner, dependencies, no_model, valuer)
-    for part in (pages, forms, trades, fills, api, research, scorecard, setup, login, status):
+    for part in (
+        pages,
+        charts,
+        forms,
+        trades,
+        fills,
+        api,
+        research,
+        scorecard,
+        setup,
+        login,
+        status,
+    ):
         app.add_routes(part.routes)
     app.add_routes(live_routes)
     app.router.add_static("/static/shared", str(files("shared.render") / "static"))

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from shared.bus.bus import Bus
+from shared.bus.cached_answers import CACHE_PREFIX
 from shared.bus.entries import RawEntry, id_sort_key
 from shared.core.errors import UserError
 
@@ -15,6 +16,7 @@ _ARGUMENTS_AT_ONCE = 10_000
 _STATUS_KEYS = (b"workers", b"roster", b"archiving", b"backup", b"leases")  # Of one machine.
 _GROUP_STATE = (b"floor:", b"done:", b"trouble:")
 _STAGING = b"~restoring:"  # The prefix of restored keys until all have been written.
+_NOT_COPIED = (_STAGING, CACHE_PREFIX.encode(), *_GROUP_STATE)
 _WRITES = {"string": b"SET", "list": b"RPUSH", "set": b"SADD", "hash": b"HSET", "zset": b"ZADD"}
 
 Command = list[bytes]
@@ -92,7 +94,7 @@ async def snapshot_chunks(bus: Bus, point: SnapshotPoint) -> AsyncIterator[Snaps
     ends = {stream.name: id_sort_key(stream.last_id) for stream in point.streams}
     seq, seen = point.seq, {*_STATUS_KEYS, b"seq", b"timers", *ends}
     async for page in _names(bus):
-        names = [name for name in {*page} - seen if not name.startswith((_STAGING, *_GROUP_STATE))]
+        names = [name for name in {*page} - seen if not name.startswith(_NOT_COPIED)]
         seen.update(names)  # A scan may give a key twice.
         async for values in _values(bus, names):
             if values.name.startswith(b"trail:") and values.kind == "list":

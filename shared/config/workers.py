@@ -65,7 +65,7 @@ WORKERS = {
     ),
     "monitor": WorkerSpec(
         "checks prices for clicks, watched cards and open trades",
-        ("monitor.worker:run", "monitor.trades:run"),
+        ("monitor.worker:run", "monitor.trades:run", "monitor.candles:run"),
         groups=("recheck", "trade-alerts"),
         split_from="context",
         reads_prices=True,
