@@ -1,4 +1,4 @@
-"""Starting a research run from a button or a form, so that no click is paid for twice."""
+"""Starting research or a study from a button or a form, so that no click is paid for twice."""
 
 import hashlib
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from shared.api.halt_switch import read_halt
 from shared.api.requests import Caller
 from shared.bus import Bus, Transaction
 from shared.core.errors import UserError
+from shared.events.earnings_studies import EARNINGS, StudyArguments
 from shared.events.jobs import JobRequested
 from shared.events.research import RESEARCH, ResearchArguments
 from shared.trading.levels import side_of
@@ -52,3 +53,13 @@ async def start_research(bus: Bus, caller: Caller, inquiry: ResearchArguments, k
             raise UserError("the desk is halted, so no research can start")
         elif await bus.commit([request], guards=transaction.guards):
             return Started(job_id, None)
+
+
+async def start_study(bus: Bus, caller: Caller, study: StudyArguments, key: str) -> None:
+    """The same key starts one job. It continues wherever an earlier one stopped."""
+    if await read_halt(bus):
+        raise UserError("the desk is halted, so no study can start")
+    job_id = f"{EARNINGS}_{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+    arguments = msgspec.to_builtins(msgspec.structs.replace(study, by=caller.by))
+    request = JobRequested(at=bus.clock(), job_id=job_id, kind=EARNINGS, arguments=arguments)
+    await bus.commit([request], guards={request.subject: 0})

@@ -9,7 +9,7 @@ import msgspec
 
 from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
-from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, TOTALS, microseconds
+from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, STUDY_JOBS, TOTALS, microseconds
 from shared.trading.tickers import normalize_ticker
 from shared.views.earnings_study import Quarter, quarters_of
 from shared.views.real_dollars import score_real_trades
@@ -18,6 +18,7 @@ from shared.views.research_run_rows import PAGE_RUNS, RunRow
 from shared.views.scorecard import Fills, RealDollars, Scorecard
 from shared.views.scorecard_signals import Cell, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
+from shared.views.study_runs import StudyJob
 from shared.views.totals import Totals
 
 Filter = tuple[str, *tuple[object, ...]]  # A condition in SQL, and its values.
@@ -148,6 +149,12 @@ def earnings_studies(store: Projection) -> dict[str, list[Quarter]]:
     studies = [quarters_of(events) for events in store.rows(STUDIES)]
     studies.sort(key=lambda quarters: quarters[-1].release.accepted_at, reverse=True)
     return {quarters[0].release.ticker: quarters for quarters in studies}
+
+
+def latest_study_jobs(store: Projection) -> dict[str, StudyJob]:
+    """The latest job of each ticker."""
+    latest = "WHERE number IN (SELECT max(number) FROM {study_jobs} GROUP BY ticker)"
+    return {normalize_ticker(job.study.ticker): job for job in store.rows(STUDY_JOBS, latest)}
 
 
 def totals(store: Projection) -> tuple[Totals, int]:

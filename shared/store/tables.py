@@ -18,10 +18,11 @@ from shared.events.earnings_studies import (
 )
 from shared.formats.text import flattened
 from shared.trading.tickers import normalize_ticker
-from shared.views import research_run_rows, scorecard_signals, signal_history, totals
+from shared.views import research_run_rows, scorecard_signals, signal_history, study_runs, totals
 from shared.views.research_run_rows import RunRow
 from shared.views.scorecard_signals import Idea
 from shared.views.signal_history import Row
+from shared.views.study_runs import StudyJob
 from shared.views.totals import Totals
 
 T = TypeVar("T")
@@ -102,6 +103,13 @@ IDEAS = Table(
 )
 RUNS = Table("runs", RunRow, research_run_rows.evolve)
 STUDIES = Table("studies", list[StudyEvent], _add_study_event)
+STUDY_JOBS = Table(
+    "study_jobs",
+    StudyJob,
+    study_runs.evolve,
+    columns=("ticker",),
+    values=lambda job: (normalize_ticker(job.study.ticker),),
+)
 TOTALS = Table("totals", Totals, totals.evolve, key=lambda _: "all")
 
-TABLES: tuple[Table[Any], ...] = (SIGNALS, IDEAS, RUNS, STUDIES, TOTALS)
+TABLES: tuple[Table[Any], ...] = (SIGNALS, IDEAS, RUNS, STUDIES, STUDY_JOBS, TOTALS)

@@ -12,9 +12,11 @@ from shared.events.base import Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.jobs import JobFinished, JobProgressed, JobRequested
 from shared.events.research import RESEARCH, Report, ResearchArguments
+from shared.formats.times import show_time
 from shared.views.health import Health
 
 T = TypeVar("T")
+
 
 NO_WORKER = (
     "No research worker is running, so runs wait. "
@@ -75,9 +77,18 @@ def evolve(run: Run | None, event: Event) -> Run | None:
     return run
 
 
-def lacks_a_worker(health: Health) -> bool:
-    is_running = any(each.name == RESEARCH and each.is_running for each in health.workers)
+def lacks_a_worker(health: Health, name: str = RESEARCH) -> bool:
+    is_running = any(each.name == name and each.is_running for each in health.workers)
     return not (is_running or health.redis_outage)
+
+
+def pause_notes(health: Health) -> list[str]:
+    return [
+        f"Calls to {provider} models are paused until {show_time(pause.until)}: {pause.cause}. "
+        "A run that needs them fails until then, unless you restart with a new key."
+        for provider, pause in health.model_pauses.items()
+        if health.at < pause.until
+    ]
 
 
 def _read(value: object, kind: type[T]) -> T | None:

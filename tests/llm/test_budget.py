@@ -139,7 +139,7 @@ async def test_three_seats_rejected_at_once_give_one_notice_and_a_lasting_pause(
     after_a_restart = await (await replica(provider))()
 
     assert len(server.requests) == asked <= 3
-    assert after_a_restart.failure.endswith(f"{cause}, so calls are paused")
+    assert f"{cause}, so calls are paused until Tue Mar 10 " in after_a_restart.failure
     [notice], [_] = await stored(real_bus, NoticeRequested), await stored(real_bus, ProviderPaused)
     assert cause in notice.text
     assert "hunter2" not in repr(await stored(real_bus))

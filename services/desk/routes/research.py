@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import Mapping
 from typing import get_args
+from urllib.parse import quote
 
 import msgspec
 from aiohttp import web
@@ -13,18 +14,20 @@ from services.desk.inputs import new_caller
 from services.desk.render import page, redirect
 from services.desk.request_context import Site, page_number, trail_of
 from shared.api.requests import read_field
-from shared.api.research import start_deep_dive, start_research
+from shared.api.research import start_deep_dive, start_research, start_study
 from shared.core.errors import UserError
-from shared.events.earnings_studies import study_trail
+from shared.events.earnings_studies import EARNINGS, StudyArguments, study_trail
 from shared.events.jobs import job_trail
-from shared.events.research import MAX_QUESTION_CHARS, Objective, ResearchArguments
+from shared.events.research import MAX_QUESTION_CHARS, RESEARCH, Objective, ResearchArguments
 from shared.render.plots import chart
 from shared.store import queries
-from shared.trading.tickers import normalize_ticker
+from shared.store.read_models import ReadModels
+from shared.trading.tickers import normalize_ticker, read_ticker
 from shared.views import earnings_study_table, research_report
 from shared.views.earnings_study import headline, quarters_of
 from shared.views.research_run_rows import PAGE_RUNS
-from shared.views.research_runs import NO_WORKER, Run, lacks_a_worker, run_view
+from shared.views.research_runs import NO_WORKER, Run, lacks_a_worker, pause_notes, run_view
+from shared.views.study_runs import StudyJob
 
 OBJECTIVES = get_args(Objective)
 
@@ -60,7 +63,7 @@ async def deep_dive(request: web.Request) -> web.Response:
 @routes.get("/research/{job_id}")
 async def show_run(request: web.Request) -> web.Response:
     site, run = Site.of(request), await _run_of(request)
-    obstacles = [] if run.is_over else await _obstacles(site)
+    obstacles = [] if run.state == "done" else await _obstacles(site)
     return page(
         request, "run", run=run, made=run.report, wording=research_report, obstacles=obstacles
     )
@@ -79,11 +82,39 @@ async def retry(request: web.Request) -> web.Response:
 
 @routes.get("/research/earnings/{ticker}")
 async def show_study(request: web.Request) -> web.Response:
-    ticker = normalize_ticker(request.match_info["ticker"])
-    if not (quarters := quarters_of(await Site.of(request).bus.trail(study_trail(ticker)))):
+    site, ticker = Site.of(request), normalize_ticker(request.match_info["ticker"])
+    quarters = quarters_of(await site.bus.trail(study_trail(ticker)))
+    if not ((job := (await _study_jobs(site)).get(ticker)) or quarters):
         raise web.HTTPNotFound(reason="that ticker has no earnings study")
-    shown = {"chart": chart(quarters), "headline": headline, "wording": earnings_study_table}
-    return page(request, "study", ticker=ticker, quarters=quarters, **shown)
+    return page(
+        request,
+        "study",
+        ticker=ticker,
+        quarters=quarters,
+        job=job,
+        obstacles=await _obstacles(site, EARNINGS) if job and job.state != "done" else [],
+        chart=chart(quarters) if quarters else None,
+        headline=headline,
+        wording=earnings_study_table,
+    )
+
+
+@routes.post("/research/earnings")
+async def study(request: web.Request) -> web.Response:
+    """Start a study, or repeat one that failed. While a job is under way, no other starts."""
+    site, form = Site.of(request), await request.post()
+    ticker = read_ticker(read_field(form.get("ticker", ""), "the ticker", 30))
+    last = (await _study_jobs(site)).get(ticker)
+    if not last or last.state in ("done", "failed"):
+        is_retry = last and last.state == "failed" and "retry" in form
+        wanted = last.study if last and is_retry else StudyArguments(ticker=ticker)
+        await start_study(site.bus, new_caller(), wanted, f"{ticker} {last and last.job_id}")
+    return redirect(f"/research/earnings/{quote(ticker, safe='')}")
+
+
+async def _study_jobs(site: Site) -> dict[str, StudyJob]:
+    """Up to this moment, so that the page after a click has the job that the click started."""
+    return await ReadModels(site.bus).read(queries.latest_study_jobs)
 
 
 async def _run_of(request: web.Request) -> Run:
@@ -106,6 +137,7 @@ async def _runs_page(
         status,
         rows=rows,
         studies=await site.live.read(queries.earnings_studies),
+        study_jobs=await site.live.read(queries.latest_study_jobs) or {},
         headline=headline,
         wording=earnings_study_table,
         total=total,
@@ -121,9 +153,12 @@ async def _runs_page(
     )
 
 
-async def _obstacles(site: Site) -> list[str]:
-    no_worker = NO_WORKER if lacks_a_worker(await site.status_banner.refresh()) else None
-    return list(filter(None, [site.no_research_model, no_worker]))
+async def _obstacles(site: Site, worker: str = RESEARCH) -> list[str]:
+    """What would stop a job that started now."""
+    health = await site.status_banner.refresh()
+    no_model = site.no_research_model if worker == RESEARCH else None
+    no_worker = NO_WORKER.replace(RESEARCH, worker) if lacks_a_worker(health, worker) else None
+    return list(filter(None, [no_model, no_worker, *pause_notes(health)]))
 
 
 def _read_inquiry(form: Mapping[str, object]) -> ResearchArguments:
