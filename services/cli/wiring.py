@@ -83,7 +83,7 @@ class Wiring:
     bus: Bus
     settings: Settings
     market: Market | None = None  # Opened from the settings when first needed.
-    banner: str | None = None  # Shown at the top of every desk page.
+    banner: str | None = None  # The demo's, shown at the top of every desk page.
     webhook_at: asyncio.Future[Address] = field(default_factory=asyncio.Future)
     desk_at: asyncio.Future[Address] = field(default_factory=asyncio.Future)
     regime_measured: asyncio.Event = field(default_factory=asyncio.Event)
@@ -95,6 +95,7 @@ class Wiring:
             "bus": lambda: self.bus,
             "settings": lambda: self.settings,
             "rules": lambda: self.settings.rules,
+            "is_demo": lambda: self.banner is not None,
             "has_discord": lambda: self.settings.discord is not None,
             "market": self._market,
             "merged_book": lambda: self.merged_book,

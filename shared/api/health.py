@@ -26,7 +26,7 @@ from shared.views.dead_letters import open_dead_letters
 from shared.views.feed_health import Feed
 from shared.views.halt import active_halt
 from shared.views.health import Disk, Health, diagnose
-from shared.views.model_spending import day_spend
+from shared.views.model_spending import day_spend, last_pause
 from shared.views.regime import regime_view
 from shared.views.worker_health import Limits, mcp_health, worker_health
 
@@ -118,6 +118,11 @@ async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits
                     account, last[provider_trail(account)], health_data.calls
                 )
             )
+        },
+        model_pauses={
+            name: pause
+            for name, account in accounts.items()
+            if (pause := last_pause(last[provider_trail(account)]))
         },
         archiving=health_data.archiving,
         spent=day_spend(last[cards]),

@@ -11,7 +11,7 @@ from shared.config.workers import WORKERS
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.control import DeskHalted
 from shared.events.health_records import Backlog, Failures, Loss, Memory
-from shared.events.model_calls import Spent
+from shared.events.model_calls import ProviderPaused, Spent
 from shared.formats.numbers import show_span
 from shared.formats.text import one_line
 from shared.formats.times import show_time
@@ -64,6 +64,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     feeds: tuple[Feed, ...] = ()
     sources: tuple[Source, ...] = ()
     model_outages: dict[str, str] = {}  # The cause, by provider.
+    model_pauses: dict[str, ProviderPaused] = {}  # The latest of each, which may have ended.
     archiving: Failures | None = None
     spent: Spent | None = None  # On models for cards, today.
     jobs_spent: Spent | None = None  # And for long jobs.

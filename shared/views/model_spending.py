@@ -18,8 +18,8 @@ from shared.events.model_calls import (
     Spent,
 )
 from shared.events.recommendations import PriceKind, Usage
-from shared.formats.times import show_time
 from shared.formats.text import counted, one_line
+from shared.formats.times import show_time
 
 _PRICES: dict[PriceKind, str] = {"own": "your", "list": "list", "assumed": "assumed"}
 
@@ -116,7 +116,9 @@ def refusal(
     if is_halted:
         return Refusal("halt", "the desk is halted")
     if pause and now < pause.until:
-        return Refusal("pause", f"{pause.cause}, so calls are paused until {show_time(pause.until)}")
+        return Refusal(
+            "pause", f"{pause.cause}, so calls are paused until {show_time(pause.until)}"
+        )
     return next(filter(None, (cap.refuses(worst_usd) for cap in caps)), None)
 
 
