@@ -20,6 +20,7 @@ from shared.events.base import Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.outcomes import GradePending, SignalGraded
 from shared.events.verdicts import SignalRejected
+from shared.events.whales import WhaleDue
 from shared.store import queries
 from shared.store.journal import read_journal
 from shared.trading.hours import new_york_date, new_york_time
@@ -44,8 +45,9 @@ async def today(request: web.Request) -> web.Response:
     site = Site.of(request)
     now, transaction = site.bus.clock(), Transaction(site.bus)
     day = await site.live.read(queries.today, _midnight(site))
-    if day is None:  # No card may wait for the store to be rebuilt.
-        day = Today(open_ids=list(reversed(await open_cards(site.bus))))
+    if day is None:  # No card or prompt may wait for the store to be rebuilt.
+        prompts = [due.signal_id for due in await site.bus.timers(WhaleDue)]
+        day = Today(open_ids=[*prompts, *reversed(await open_cards(site.bus))])
     trails = (await transaction.trails(day.open_ids)).values()
     regime = await read_regime(transaction)
     return page(

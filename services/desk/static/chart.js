@@ -1,5 +1,7 @@
 // <price-chart>: candles with a plan's levels, fills and other alerts. It draws in shadow DOM, so
 // a live update sees unchanged markup. The library is loaded when a chart first has bars to show.
+import { guardingAnswers } from "./guard.js";
+
 const LIBRARY = "/static/lightweight-charts/lightweight-charts.standalone.production.mjs";
 const REFRESH_MS = 20_000;
 const PATIENCE_MS = 15_000;
@@ -42,7 +44,7 @@ class View {
     }, { capture: true, passive: true });
   }
 
-  // The space is kept while loading, so that no button moves when the bars come.
+  // The space is kept while loading, so that the page barely moves when the bars come.
   reveal(state) {
     this.picture.style.display = state === "empty" ? "" : "none";
     for (const each of this.drawn) {
@@ -80,8 +82,10 @@ class View {
 
   fail(cause) {
     this.text = null;
-    this.caption.textContent = this.data ? `${this.data.caption} Not updating. ${cause}` : cause;
-    if (!this.data) this.reveal("empty");
+    guardingAnswers(() => {
+      this.caption.textContent = this.data ? `${this.data.caption} Not updating. ${cause}` : cause;
+      if (!this.data) this.reveal("empty");
+    });
   }
 
   async show(text) {
@@ -92,7 +96,10 @@ class View {
     this.library = await import(LIBRARY);
     const before = this.data;
     Object.assign(this, { text, data });
-    this.reveal("drawn");
+    guardingAnswers(() => {
+      this.reveal("drawn");
+      this.caption.textContent = data.caption;
+    });
     if (!this.chart) this.create();
     const [first, last] = [Math.max(0, data.start - BARS_BEFORE), data.bars.length - 1];
     this.series.setData(data.bars.map(([time, open, high, low, close]) => ({ time, open, high, low, close })));
@@ -101,7 +108,6 @@ class View {
       const margin = LABEL_PIXELS / Math.max(LABEL_PIXELS, this.plot.clientWidth - 2 * LABEL_PIXELS);
       this.chart.timeScale().setVisibleLogicalRange({ from: first, to: last + Math.max(4, (last - first) * margin) });
     }
-    this.caption.textContent = data.caption;
     this.legend.textContent = this.describe(last);
     const lines = [
       ...data.levels.map((level) => `${level.name} ${level.text}`),

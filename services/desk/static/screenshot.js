@@ -10,7 +10,7 @@ customElements.define("screenshot-drop", class extends HTMLElement {
     this.hint = Object.assign(document.createElement("p"), { role: "status" });
     this.canvas = Object.assign(document.createElement("canvas"), { part: "preview", role: "img", ariaLabel: "Your screenshot" });
     this.attachShadow({ mode: "open" }).append(this.hint, this.canvas);
-    this.preview();
+    queueMicrotask(() => this.preview()); // By then a live update has carried over any chosen file.
   }
 
   get input() {
