@@ -15,15 +15,15 @@ x-worker: &worker
     COMMITTEE_LISTEN: 0.0.0.0:8080
     COMMITTEE_DESK_LISTEN: 0.0.0.0:8081
     COMMITTEE_DATA_DIR: /data
-    COMMITTEE_RULES: /rules.toml
+    COMMITTEE_RULES: ${COMMITTEE_RULES:+/rules} # Unset, they are in /data/rules.toml.
     COMMITTEE_POSITIONS_FILE: /positions/SESSION-STATE.md
     COMMITTEE_CALENDAR_DIR: /calendar
     COMMITTEE_PROMPTS_DIR: /prompts
     TRADIER_TOKEN: "" # It can trade, so only the workers that read prices get it.
   volumes:
     - data:/data
-    - ${COMMITTEE_RULES:-./ops/rules.example.toml}:/rules.toml:ro
-    # The folder and not the file, or an editor's save would never be seen in here.
+    # Folders and not files, or an editor's save would never be seen in here.
+    - ${COMMITTEE_RULES:-data}:/rules
     - ${COMMITTEE_POSITIONS_DIR:-./positions}:/positions:ro
     - ${COMMITTEE_CALENDAR_DIR:-./calendar}:/calendar:ro
     - ${COMMITTEE_PROMPTS_DIR:-./prompts}:/prompts:ro

@@ -133,10 +133,20 @@ def read_file(source: RulesSource) -> FileReading:
     try:
         if saved_at or source.is_required or path.is_symlink():
             text = read_text(path, MAX_RULES_BYTES)
+            _check_not_replaced(path)
             parse_rules(text, str(path))
     except (UserError, OSError) as error:
         fault = str(error)
     return FileReading(_describe(path, id_of(text + (fault or "")), saved_at), text, fault)
+
+
+def _check_not_replaced(path: Path) -> None:
+    """A container keeps the old copy of a file that is mounted alone, once an editor saves it."""
+    if not (found := path.stat()).st_nlink and found.st_dev != path.parent.stat().st_dev:
+        raise UserError(
+            f"{path} was replaced outside this container, which cannot see the new file: "
+            "set COMMITTEE_RULES to a folder that holds rules.toml"
+        )
 
 
 def _with_edit(last: RulesRecorded | None, source: RulesSource, now: datetime) -> RulesRecorded:

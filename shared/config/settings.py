@@ -205,8 +205,10 @@ def _readers(data_dir: Path) -> dict[str, Callable[[Mapping[str, str]], Any]]:
 
 
 def rules_path(env: Mapping[str, str], data_dir: Path) -> Path | None:
-    """The rules file, or None if the defaults apply."""
+    """The rules file, or None if the defaults apply. The setting may name its folder."""
     path = read_path(env, "COMMITTEE_RULES", data_dir / "rules.toml")
+    if "COMMITTEE_RULES" in env and path.is_dir():
+        return path / "rules.toml"
     is_given = "COMMITTEE_RULES" in env or path.is_symlink() or path.exists()
     return path if is_given else None
 

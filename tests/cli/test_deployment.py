@@ -56,7 +56,23 @@ def test_compose_runs_each_worker_beside_a_private_durable_redis(tmp_path):
         assert ("can-trade" in str(service)) == WORKERS[name].reads_prices
         assert service["environment"]["REDIS_URL"] == "redis://redis:6379"
         read_only = {mount["target"] for mount in service["volumes"] if mount.get("read_only")}
-        assert read_only == {"/positions", "/calendar", "/prompts", "/rules.toml"}
+        assert read_only == {"/positions", "/calendar", "/prompts"}
+        assert service["environment"]["COMMITTEE_RULES"] == ""
+
+
+def test_compose_mounts_the_rules_folder_for_an_editor_and_the_desk(tmp_path, make_settings):
+    shutil.copy(ROOT / "compose.yaml", tmp_path)
+    (tmp_path / ".env").write_text("COMMITTEE_RULES=./rules")
+    command = [tool("docker-compose"), "config", "--format", "json"]
+
+    desk = json.loads(subprocess.check_output(command))["services"]["desk"]
+
+    folder = desk["environment"]["COMMITTEE_RULES"]
+    [mount] = [each for each in desk["volumes"] if each["target"] == folder]
+    assert not mount.get("read_only")
+    (tmp_path / "rules").mkdir()
+    (tmp_path / "rules" / "rules.toml").write_text("gates.daily_cap = 3")
+    assert make_settings(COMMITTEE_RULES=mount["source"]).rules.gates.daily_cap == 3
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
