@@ -29,7 +29,11 @@ class BookValuer:
     """It asks for prices only while a page shows them."""
 
     def __init__(
-        self, market: Market, rate_pct: float, clock: Clock, on_change: Callable[[], None]
+        self,
+        market: Market,
+        rate_pct: Callable[[], float],
+        clock: Clock,
+        on_change: Callable[[], None],
     ) -> None:
         self._market, self._rate_pct, self._clock = market, rate_pct, clock
         self._on_change = on_change
@@ -47,7 +51,7 @@ class BookValuer:
         return last.valuation if last and age < _DISCARD_AFTER else None
 
     async def value(self, book: MergedBook) -> Valuation:
-        return await value_book(self._market, book, self._rate_pct, self._clock())
+        return await value_book(self._market, book, self._rate_pct(), self._clock())
 
     async def run(self) -> None:
         while await self._is_wanted.wait() and (book := self._wanted):

@@ -14,6 +14,7 @@ from shared.api.book import ReadMergedBook
 from shared.api.requests import read_trail
 from shared.bus import Bus
 from shared.config.rules import Rules, StrategyRules
+from shared.config.rules_source import RulesSource
 from shared.core.errors import UserError
 from shared.events.alerts import Breaker, Signal
 from shared.events.base import Event
@@ -36,7 +37,7 @@ class DeskDependencies:
 @dataclass(frozen=True)
 class Site:
     bus: Bus
-    rules: Rules
+    rules_source: RulesSource
     images: Images
     access: Access
     live: Live
@@ -44,6 +45,10 @@ class Site:
     dependencies: DeskDependencies
     no_research_model: str | None  # How to set one, if none is set.
     valuer: BookValuer
+
+    @property
+    def rules(self) -> Rules:
+        return self.rules_source.current()
 
     @staticmethod
     def of(request: web.Request) -> "Site":

@@ -47,8 +47,8 @@ async def run(
     banner, images = StatusBanner(bus, settings, live.notify), Images(settings.data_dir)
     no_model = settings.missing_model_hint("RESEARCH")
     app = web.Application(middlewares=[guard], client_max_size=MAX_IMAGE_BYTES + FORM_BYTES)
-    rules = settings.rules
-    valuer = BookValuer(market, rules.options.rate_pct, bus.clock, live.notify)
+    rules = settings.rules_source
+    valuer = BookValuer(market, lambda: settings.rules.options.rate_pct, bus.clock, live.notify)
     app[SITE] = Site(bus, rules, images, access, live, banner, dependencies, no_model, valuer)
     for part in (
         pages,

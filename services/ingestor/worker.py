@@ -11,6 +11,7 @@ from services.ingestor.poller import Poller
 from services.ingestor.review import build_review, read_idea, refuse_repeat
 from services.ingestor.store_alerts import Intake, ReadBook
 from services.ingestor.webhook import Webhook
+from shared.api.follow_rules import restart_on_change
 from shared.api.reviews import RECENT_REVIEWS, open_review
 from shared.bus import Bus, Step, Worker, consume
 from shared.bus.health_data import record_poll
@@ -35,6 +36,9 @@ async def run(
     """Take alerts until cancelled. Redis need not be up for it to start."""
     secret = settings.webhook_secret()
     intake = Intake(bus, secret, Patterns(settings.rules.strategies), merged_book)
+    settings.rules_source.listeners.append(
+        lambda: intake.use_patterns(Patterns(settings.rules.strategies))
+    )
     async with (
         Webhook(bus, intake, secret).listening(settings.listen) as address,
         asyncio.TaskGroup() as tasks,
@@ -42,17 +46,21 @@ async def run(
         if on_listening:
             on_listening(address)
         if settings.upstream:
-            tasks.create_task(_keep_polling(bus, intake, settings.upstream, settings))
-        await consume(bus, Worker("ingestor", (ReviewRequested,), partial(_review, settings.rules)))
+            poll = partial(_keep_polling, bus, intake, settings.upstream, settings)
+            tasks.create_task(restart_on_change(settings.rules_source, _max_age, poll))
+        await consume(bus, Worker("ingestor", (ReviewRequested,), partial(_review, settings)))
+
+
+def _max_age(rules: Rules) -> timedelta:
+    own = (each.max_age_minutes or 0 for each in rules.strategies.values())
+    return timedelta(minutes=max([rules.gates.max_age_minutes, *own]))
 
 
 async def _keep_polling(
     bus: Bus, intake: Intake, api: UpstreamSettings, settings: Settings
 ) -> None:
-    own = (each.max_age_minutes or 0 for each in settings.rules.strategies.values())
-    max_age = timedelta(minutes=max([settings.rules.gates.max_age_minutes, *own]))
     async with Upstream(api) as upstream:
-        poller = Poller(upstream, intake, bus.clock, max_age)
+        poller = Poller(upstream, intake, bus.clock, _max_age(settings.rules))
         while True:
             if api.poll_hours == "always" or is_open(bus.clock()):
                 failure = await poller.poll()
@@ -61,7 +69,7 @@ async def _keep_polling(
             await asyncio.sleep(settings.poll_seconds)
 
 
-async def _review(rules: Rules, step: Step[ReviewRequested]) -> list[Event]:
+async def _review(settings: Settings, step: Step[ReviewRequested]) -> list[Event]:
     request, now = step.event, step.now()
     if isinstance(idea := read_idea(request, now), AlertRefused):
         return [idea]
@@ -69,7 +77,7 @@ async def _review(rules: Rules, step: Step[ReviewRequested]) -> list[Event]:
         rejections = await step.bus.trail(request.of)
     else:
         rejections = await step.bus.trail(rejections_trail(idea.ticker, idea.direction), last=1)
-    review = build_review(request, idea, rejections, rules.cards, now)
+    review = build_review(request, idea, rejections, settings.rules.cards, now)
     if isinstance(review, AlertRefused):
         return [review]
     # Through the step: of two replicas that race, one commits and the other retries.

@@ -178,7 +178,7 @@ async def test_marks_come_in_the_background_and_only_for_the_holdings_they_are_o
         holding = holding_of("KO", Decimal(shares), Decimal(60))
         return MergedBook(file=Fact(source="file", status="unavailable"), holdings=(holding,))
 
-    valuer = BookValuer(Slow(), 4, lambda: NOW, changed.set)
+    valuer = BookValuer(Slow(), lambda: 4, lambda: NOW, changed.set)
     await start(valuer.run())
     assert valuer.latest(book(10)) is None
 

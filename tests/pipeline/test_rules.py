@@ -1,7 +1,5 @@
 """A change of the rules, through running workers."""
 
-import asyncio
-import re
 
 from services.cli.wiring import Wiring
 from shared.api.rules import read_rules, save_rules
@@ -9,8 +7,7 @@ from shared.events.base import Requester
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted
 from tests.builders import a_signal, received
-from tests.processes import Running, committee, log_lines, post
-from tests.support import arrival, drained, eventually, rewind, stored
+from tests.support import arrival, drained, rewind, stored
 
 
 async def test_a_signal_keeps_the_rules_of_its_verdict(real_bus, make_settings, start, tmp_path):
