@@ -35,11 +35,10 @@ def history():
     events += [received(won), with_option(graded(won, 2), 120)]
     for ticker in ("BRK.B", "KO"):
         signal = a_signal(ticker, alert_type="custom", strategy=STRATEGY)
-        why = {"gate": "score", "reason": SENTENCE}
-        events += [
-            received(signal),
-            SignalRejected(at=NOW, signal=signal, regime=a_regime(), **why),
-        ]
+        verdict = SignalRejected(
+            at=NOW, signal=signal, regime=a_regime(), gate="score", reason=SENTENCE
+        )
+        events += [received(signal), verdict]
     for made in (second, heavy):
         events += [received(made.signal), admitted(made.signal), made]
     return [

@@ -1,11 +1,20 @@
-"""Every page is readable on the narrowest phone, and accessible by axe-core's rules."""
+"""Every page is readable on the narrowest phone, and passes axe-core's accessibility rules.
 
+`ALL_SCREENS=1` also sweeps an empty desk, and wider screens in both colour schemes.
+"""
+
+import os
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
 from axe_playwright_python.async_playwright import Axe
+from playwright.async_api import expect
 
+from shared.store.journal import read_journal
 from tests.desk import full_desk
+from tests.desk.test_browser import a_page
+from tests.desk.visits import TOKEN
 
 pytestmark = pytest.mark.long
 
@@ -15,6 +24,8 @@ OPEN_EVERYTHING = """document.querySelectorAll("details:not(.trail details)")
 TABS = ["/", "/trades", "/history", "/research", "/scorecard", "/status", "/setup"]
 SIGNALS = [f"/signals/sig_{ticker}" for ticker in ("SPY", "MSFT", "KO", "GOOGL")]
 RESEARCH = [f"/research/{name}" for name in ("done", "failed", "running", "earnings/ACME")]
+MORE_SCREENS = [(width, scheme) for width in (390, 1400) for scheme in ("light", "dark")]
+SCREENS = MORE_SCREENS if os.environ.get("ALL_SCREENS") else []
 
 
 @pytest.fixture
@@ -24,9 +35,65 @@ def history():
 
 @pytest.fixture
 async def paths(post, real_bus):
-    return [*TABS, *SIGNALS, *RESEARCH, await full_desk.record_trades(post, real_bus)]
+    trade = await full_desk.record_trades(post, real_bus)
+    fill = next(iter((await read_journal(real_bus)).fills))
+    return [*TABS, *SIGNALS, *RESEARCH, trade, f"/fills/{fill}/remove"]
 
 
-async def axe_faults(page):
-    found = (await Axe().run(page)).response["violations"]
-    return [f"{rule['id']}: {node['html'][:120]}" for rule in found for node in rule["nodes"]]
+@asynccontextmanager
+async def signed_in(wiring, width, scheme="light"):
+    async def as_success(route):
+        """Otherwise the browser reports an error page's status in its console."""
+        await route.fulfill(response=await route.fetch(), status=200)
+
+    desk, screen = f"http://{await wiring.desk_at}", {"width": width, "height": 664}
+    async with a_page(base_url=desk, viewport=screen, color_scheme=scheme) as page:
+        for path in ("/status", "/nowhere", "/login"):
+            await page.route(desk + path, as_success)
+        await page.goto(f"/login?token={TOKEN}")
+        yield page
+        await page.unroute_all(behavior="ignoreErrors")
+
+
+async def faults_of(page, path):
+    await page.goto(path)
+    await page.evaluate(OPEN_EVERYTHING)
+    faults = await page.evaluate(LAYOUT_FAULTS)
+    for rule in (await Axe().run(page)).response["violations"]:
+        faults += [f"{rule['id']}: {node['html'][:120]}" for node in rule["nodes"]]
+    return [f"{path}: {fault}" for fault in faults]
+
+
+@pytest.mark.timeout(180)
+@pytest.mark.parametrize(("width", "scheme"), [(320, "light"), *SCREENS])
+async def test_every_page_of_a_full_desk_is_readable(wiring, paths, width, scheme):
+    async with signed_in(wiring, width, scheme) as page:
+        faults = [fault for path in paths for fault in await faults_of(page, path)]
+
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("history", [[]])
+@pytest.mark.parametrize(("width", "scheme"), SCREENS)
+async def test_every_page_of_an_empty_desk_is_readable(wiring, form_key, width, scheme):
+    async with signed_in(wiring, width, scheme) as page:
+        faults = [fault for path in (*TABS, "/nowhere") for fault in await faults_of(page, path)]
+        await page.context.clear_cookies()
+        faults += await faults_of(page, "/login")
+
+    assert not faults, "\n".join(faults)
+
+
+async def test_a_heavy_card_fits_a_phone_down_to_its_buttons(wiring, form_key):
+    async with signed_in(wiring, 390) as page:
+        card = page.locator("#card-sig_SPY")
+        await card.evaluate("(card) => card.scrollIntoView()")
+        await expect(card.locator("header")).to_be_in_viewport(ratio=1)
+        for answer in ("Take", "Pass", "Watching"):
+            button = page.get_by_role("button", name=f"{answer} SPY bullish")
+            await expect(button).to_be_in_viewport(ratio=1, timeout=2000)
+
+        await card.get_by_role("radio", name="604 call").check()
+
+        shown = await card.locator(".summary").inner_text()
+        assert ("604 call" in shown, "600/602" in shown) == (True, False)
