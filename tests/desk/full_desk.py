@@ -43,6 +43,7 @@ def history():
         events += [received(made.signal), admitted(made.signal), made]
     return [
         *events,
+        received(whale, NOW - timedelta(seconds=1)),
         WhalePrompted(at=NOW, signal=whale, deadline=NOW + timedelta(minutes=30)),
         *a_study(),
         *(requested("done"), finished(job_id="done")),

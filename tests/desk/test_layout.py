@@ -1,6 +1,7 @@
 """Every page is readable on the narrowest phone, and passes axe-core's accessibility rules.
 
-`ALL_SCREENS=1` also sweeps an empty desk, and wider screens in both colour schemes.
+axe-core is slow, so by default it checks Today alone. With `ALL_SCREENS=1` it checks every page,
+full and empty, at more widths and in both colour schemes.
 """
 
 import os
@@ -59,8 +60,9 @@ async def faults_of(page, path):
     await page.goto(path)
     await page.evaluate(OPEN_EVERYTHING)
     faults = await page.evaluate(LAYOUT_FAULTS)
-    for rule in (await Axe().run(page)).response["violations"]:
-        faults += [f"{rule['id']}: {node['html'][:120]}" for node in rule["nodes"]]
+    if SCREENS or path == "/":
+        for rule in (await Axe().run(page)).response["violations"]:
+            faults += [f"{rule['id']}: {node['html'][:120]}" for node in rule["nodes"]]
     return [f"{path}: {fault}" for fault in faults]
 
 
