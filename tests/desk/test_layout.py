@@ -6,6 +6,7 @@ full and empty, at more widths and in both colour schemes.
 
 import os
 from contextlib import asynccontextmanager
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -25,17 +26,19 @@ OPEN_EVERYTHING = """document.querySelectorAll("details:not(.trail details)")
 TABS = ["/", "/trades", "/history", "/research", "/scorecard", "/status", "/setup"]
 SIGNALS = [f"/signals/sig_{ticker}" for ticker in ("SPY", "MSFT", "KO", "GOOGL")]
 RESEARCH = [f"/research/{name}" for name in ("done", "failed", "running", "earnings/ACME")]
-MORE_SCREENS = [(width, scheme) for width in (390, 1400) for scheme in ("light", "dark")]
-SCREENS = MORE_SCREENS if os.environ.get("ALL_SCREENS") else []
+ALL_SCREENS = bool(os.environ.get("ALL_SCREENS"))
+SCREENS = list(product((True, False), (320, 390, 1400), ("light", "dark")))
 
 
 @pytest.fixture
-def history():
-    return full_desk.history()
+def history(is_full):
+    return full_desk.history() if is_full else []
 
 
 @pytest.fixture
-async def paths(post, real_bus):
+async def paths(is_full, post, real_bus):
+    if not is_full:
+        return [*TABS, "/nowhere"]
     trade = await full_desk.record_trades(post, real_bus)
     fill = next(iter((await read_journal(real_bus)).fills))
     return [*TABS, *SIGNALS, *RESEARCH, trade, f"/fills/{fill}/remove"]
@@ -60,32 +63,24 @@ async def faults_of(page, path):
     await page.goto(path)
     await page.evaluate(OPEN_EVERYTHING)
     faults = await page.evaluate(LAYOUT_FAULTS)
-    if SCREENS or path == "/":
+    if ALL_SCREENS or path == "/":
         for rule in (await Axe().run(page)).response["violations"]:
             faults += [f"{rule['id']}: {node['html'][:120]}" for node in rule["nodes"]]
     return [f"{path}: {fault}" for fault in faults]
 
 
 @pytest.mark.timeout(180)
-@pytest.mark.parametrize(("width", "scheme"), [(320, "light"), *SCREENS])
-async def test_every_page_of_a_full_desk_is_readable(wiring, paths, width, scheme):
+@pytest.mark.parametrize(("is_full", "width", "scheme"), SCREENS if ALL_SCREENS else SCREENS[:1])
+async def test_every_page_is_readable(wiring, paths, width, scheme):
     async with signed_in(wiring, width, scheme) as page:
         faults = [fault for path in paths for fault in await faults_of(page, path)]
-
-    assert not faults, "\n".join(faults)
-
-
-@pytest.mark.parametrize("history", [[]])
-@pytest.mark.parametrize(("width", "scheme"), SCREENS)
-async def test_every_page_of_an_empty_desk_is_readable(wiring, form_key, width, scheme):
-    async with signed_in(wiring, width, scheme) as page:
-        faults = [fault for path in (*TABS, "/nowhere") for fault in await faults_of(page, path)]
         await page.context.clear_cookies()
         faults += await faults_of(page, "/login")
 
     assert not faults, "\n".join(faults)
 
 
+@pytest.mark.parametrize("is_full", [True])
 async def test_a_heavy_card_fits_a_phone_down_to_its_buttons(wiring, form_key):
     async with signed_in(wiring, 390) as page:
         card = page.locator("#card-sig_SPY")
