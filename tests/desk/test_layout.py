@@ -46,17 +46,14 @@ async def paths(is_full, post, real_bus):
 
 @asynccontextmanager
 async def signed_in(wiring, width, scheme="light"):
-    async def as_success(route):
-        """Otherwise the browser reports an error page's status in its console."""
-        await route.fulfill(response=await route.fetch(), status=200)
-
     desk, screen = f"http://{await wiring.desk_at}", {"width": width, "height": 664}
-    async with a_page(base_url=desk, viewport=screen, color_scheme=scheme) as page:
-        for path in ("/status", "/nowhere", "/login"):
-            await page.route(desk + path, as_success)
+    async with a_page() as strict:
+        # A page of its own, because an error page's status is an error in the console.
+        page = await strict.context.browser.new_page(
+            base_url=desk, viewport=screen, color_scheme=scheme
+        )
         await page.goto(f"/login?token={TOKEN}")
         yield page
-        await page.unroute_all(behavior="ignoreErrors")
 
 
 async def faults_of(page, path):
@@ -74,6 +71,7 @@ async def faults_of(page, path):
 async def test_every_page_is_readable(wiring, paths, width, scheme):
     async with signed_in(wiring, width, scheme) as page:
         faults = [fault for path in paths for fault in await faults_of(page, path)]
+        await page.goto("about:blank")
         await page.context.clear_cookies()
         faults += await faults_of(page, "/login")
 
