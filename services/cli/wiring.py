@@ -36,6 +36,7 @@ from shared.views import lost_history
 if TYPE_CHECKING:
     from services.briefing.inputs import BriefingSources
     from services.desk.request_context import DeskDependencies
+    from shared.views.rules_preview import RulesPreview
 
 log = structlog.get_logger()
 
@@ -178,12 +179,18 @@ class Wiring:
             now = self.bus.clock()
             return read_alert(body, now, ticker=ticker, secret=secret, patterns=patterns).alert
 
+        async def preview(current: Rules, tried: Rules) -> "RulesPreview":
+            from services.replay.preview import preview_rules
+
+            return await preview_rules(self.bus, current, tried)
+
         return DeskDependencies(
             alert_template=TEMPLATE,
             read_alert=try_alert,
             find_mismatch=find_mismatch,
             merged_book=self.merged_book,
             webhook_url=self.webhook_url,
+            preview_rules=preview,
             banner=self.banner,
         )
 

@@ -1,7 +1,7 @@
 """The desk's shared state, and helpers that read a request."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -19,6 +19,7 @@ from shared.core.errors import UserError
 from shared.events.alerts import Breaker, Signal
 from shared.events.base import Event
 from shared.store.images import Images
+from shared.views.rules_preview import RulesPreview
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class DeskDependencies:
     find_mismatch: Callable[[str, Mapping[str, StrategyRules]], str | None]
     merged_book: ReadMergedBook
     webhook_url: Callable[[str | None], str]  # Under a public origin, or else on this machine.
+    preview_rules: Callable[[Rules, Rules], Awaitable[RulesPreview]]  # In force, and new.
     banner: str | None = None
 
 

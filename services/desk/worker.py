@@ -20,6 +20,7 @@ from services.desk.routes import (
     login,
     pages,
     research,
+    rule_editor,
     scorecard,
     setup,
     status,
@@ -60,6 +61,7 @@ async def run(
         research,
         scorecard,
         setup,
+        rule_editor,
         login,
         status,
     ):

@@ -83,7 +83,8 @@ def _size(built: ContextBuilt, rules: Rules, at: datetime) -> tuple[str, ...]:
         sizes.append("No option fits")
     if plan.shares is not None:
         at_stop = dollars(plan.shares * stop_distance(plan))
-        sizes.append(f"{counted(plan.shares, 'share')}, risking {at_stop}")
+        shares = f"{counted(plan.shares, 'share')}, risking {at_stop}"
+        sizes.append(f"or {shares}" if idea and idea.contracts else shares)
     if plan.contracts is not None:
         sizes.append(counted(plan.contracts, "contract"))
     return tuple(sizes) or (f"Risk up to {dollars(plan.risk_usd)}",)

@@ -2,7 +2,6 @@
 
 import html
 import re
-import tomllib
 
 import pytest
 
@@ -31,7 +30,7 @@ def tried(post):
         """The text of each part of the answer."""
         page = await (await post("/setup", **fields)).text()
         assert MARKUP not in page
-        parts = re.findall(r'<(\w+) id="(reading|mismatch|toml)"[^>]*>(.*?)</\1>', page, re.S)
+        parts = re.findall(r'<(\w+) id="(reading|mismatch|keep)"[^>]*>(.*?)</\1>', page, re.S)
         return {part: html.unescape(re.sub("<[^>]*>", "", text)) for _, part, text in parts}
 
     return tried
@@ -45,13 +44,13 @@ async def test_a_saved_pattern_gives_its_strategy_and_hold(tried):
         assert words in shown["reading"]
 
 
-async def test_an_unsaved_pattern_is_tried_and_given_as_toml(tried):
+async def test_an_unsaved_pattern_is_tried_and_can_be_kept(tried):
     pattern = '"OB" \\ {direction} 🟢 rsi {rsi}'
 
     shown = await tried(alert='"OB" \\ buy 🟢 rsi 28', pattern=pattern, strategy=MARKUP, ticker="F")
 
     assert (MARKUP in shown["reading"], "rsi 28" in shown["reading"]) == (True, True)
-    assert tomllib.loads(shown["toml"]) == {"strategies": {MARKUP: {"message": pattern}}}
+    assert "Keep this pattern" in shown["keep"]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +61,7 @@ async def test_an_unsaved_pattern_is_tried_and_given_as_toml(tried):
         (LDC.replace("LDC", "{_}"), "reading", "both [strategies.LDC] and [strategies.mine]"),
     ],
 )
-async def test_a_pattern_that_fails_says_where_and_gives_no_toml(tried, pattern, part, words):
+async def test_a_pattern_that_fails_says_where_and_cannot_be_kept(tried, pattern, part, words):
     shown = await tried(alert=OPEN, pattern=pattern, strategy="mine")
 
     assert (list(shown), words in shown[part]) == ([part], True)

@@ -1,7 +1,5 @@
-"""Set-up: what TradingView needs, and a box that shows how an alert's text is read."""
+"""Set-up: the steps to a first card, what TradingView needs, and a box to try an alert."""
 
-import json
-import re
 from typing import NamedTuple
 
 from aiohttp import web
@@ -9,6 +7,7 @@ from aiohttp import web
 from services.desk.auth import is_https
 from services.desk.render import page
 from services.desk.request_context import Site, read_form
+from services.desk.setup_steps import read_progress
 from shared.config.rules import Rules, fold_name
 from shared.config.rules_file import overlay
 from shared.core.errors import UserError
@@ -37,7 +36,7 @@ class Form(NamedTuple):
 @routes.post("/setup")
 async def setup(request: web.Request) -> web.Response:
     site, form = Site.of(request), Form()
-    result: dict[str, object] = {"reading": None, "mismatch": None, "toml": None}
+    result: dict[str, object] = {"reading": None, "mismatch": None, "keep": None}
     if request.method == "POST":
         posted = await read_form(request)
         texts = (str(posted.get(name, "")).replace("\r\n", "\n") for name in Form._fields)
@@ -50,6 +49,8 @@ async def setup(request: web.Request) -> web.Response:
     return page(
         request,
         "setup",
+        progress=await read_progress(site),
+        is_saved="saved" in request.query,
         url=site.dependencies.webhook_url(origin),
         is_public=origin is not None,
         message=site.dependencies.alert_template,
@@ -76,11 +77,4 @@ def _try_pattern(site: Site, form: Form) -> dict[str, object]:
     name = next(each for each in rules.strategies if fold_name(each) == fold_name(typed))
     if mismatch := site.dependencies.find_mismatch(form.alert, {name: rules.strategies[name]}):
         raise UserError(mismatch)
-    key = name if re.fullmatch("[A-Za-z0-9_-]+", name) else _quoted(name)
-    toml = f"[strategies.{key}]\nmessage = {_quoted(pattern)}"
-    return _read(site, form, rules) | {"toml": toml, "is_declared": name in site.rules.strategies}
-
-
-def _quoted(text: str) -> str:
-    """A JSON string is also a TOML string."""
-    return json.dumps(text, ensure_ascii=False)
+    return _read(site, form, rules) | {"keep": (name, pattern, name in site.rules.strategies)}
