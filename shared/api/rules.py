@@ -9,7 +9,7 @@ from shared.bus import Bus, Transaction
 from shared.config.rules import Rules
 from shared.config.rules_file import MAX_RULES_BYTES, parse_rules
 from shared.config.rules_source import RulesSource
-from shared.core.errors import UserError
+from shared.core.errors import Outage, UserError
 from shared.core.files import read_text
 from shared.events.base import Requester
 from shared.events.control import RULES_TRAIL, RulesFile, RulesRecorded, rules_trail
@@ -19,7 +19,6 @@ from shared.views.rules import (
     last_record,
     notices_of,
     record_file,
-    rules_of,
     show_fault,
 )
 
@@ -120,7 +119,10 @@ async def rules_named(bus: Bus, rules_id: str | None) -> Rules | None:
 def remember(record: RulesRecorded) -> Rules:
     """The record's rules, parsed once in each process."""
     if record.rules_id not in _versions:
-        _versions[record.rules_id] = rules_of(record)
+        try:
+            _versions[record.rules_id] = parse_rules(record.text, f"rules {record.rules_id}")
+        except UserError as error:  # Work waits, rather than use other rules than the rest do.
+            raise Outage(f"a newer version of Committee is needed: {error}") from None
     return _versions[record.rules_id]
 
 

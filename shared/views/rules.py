@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from datetime import datetime
 
-from shared.config.rules import Rules
-from shared.config.rules_file import parse_rules
-from shared.core.errors import Outage, UserError
+from shared.core.errors import UserError
 from shared.events.base import Event
 from shared.events.control import RulesFile, RulesRecorded
 from shared.events.notices import NoticeRequested
@@ -21,14 +19,6 @@ def id_of(text: str) -> str:
 
 def last_record(trail: Sequence[Event]) -> RulesRecorded | None:
     return trail[-1] if trail and isinstance(trail[-1], RulesRecorded) else None
-
-
-def rules_of(record: RulesRecorded) -> Rules:
-    """Work waits rather than use other rules than the recorded ones."""
-    try:
-        return parse_rules(record.text, f"version {record.rules_id} of the rules")
-    except UserError as error:
-        raise Outage(f"a newer version of Committee is needed: {error}") from None
 
 
 def is_change(last: RulesRecorded | None, file: RulesFile, *, takes_over: bool = False) -> bool:

@@ -1,5 +1,7 @@
 """A change of the rules, through running workers."""
 
+import asyncio
+import re
 
 from services.cli.wiring import Wiring
 from shared.api.rules import read_rules, save_rules
@@ -7,7 +9,8 @@ from shared.events.base import Requester
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted
 from tests.builders import a_signal, received
-from tests.support import arrival, drained, rewind, stored
+from tests.processes import Running, committee, log_lines, post
+from tests.support import arrival, drained, eventually, rewind, stored
 
 
 async def test_a_signal_keeps_the_rules_of_its_verdict(real_bus, make_settings, start, tmp_path):
@@ -41,3 +44,31 @@ async def test_a_signal_keeps_the_rules_of_its_verdict(real_bus, make_settings, 
     await rewind(real_bus)
     await drained(real_bus)
     assert [each.rules_id for each in await stored(real_bus, SignalAdmitted)] == [first, second]
+
+
+async def test_up_follows_the_file_and_starts_again_on_the_last_good_rules(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    file = data / "rules.toml"
+
+    async def send(up, ticker):
+        await up.says("curl ")
+        alert = {"ticker": ticker, "direction": "LONG", "score": 70}
+        await post(re.search(r"Webhook +(\S+)", up.output)[1], alert)
+        await up.says("Rejected: Score 70 below threshold 80")
+
+    with Running("up", COMMITTEE_LISTEN="127.0.0.1:0") as up:
+        await up.says("curl ")
+        file.write_text("gates.min_score = 80")
+        await up.says("The rules have changed")
+        await send(up, "AMD")
+        await eventually(lambda: log_lines(data, "gatekeeper"))
+        assert await up.stop() == 0
+    file.write_text("gates.min_score =")
+    with Running("up", COMMITTEE_LISTEN="127.0.0.1:0") as up:
+        await send(up, "IBM")
+        await up.says("The rules file cannot be used")
+        status = (await asyncio.to_thread(committee, "status")).stdout
+        assert await up.stop() == 0
+
+    assert "not valid TOML" in " ".join(status.split())
+    assert log_lines(data, "gatekeeper")[0]["rules_id"] in status
