@@ -2,17 +2,15 @@
 
 from datetime import timedelta
 
-from msgspec.structs import replace
-
 from shared.events.contexts import NewsItem
 from shared.events.notices import NoticeRequested, TradeNotice
 from shared.events.verdicts import SignalRejected
 from shared.events.whales import WhalePrompted
-from tests.builders import NOW, a_regime, a_signal, admitted, known, received
-from tests.committee.builders import strong
+from tests.builders import NOW, a_regime, a_signal, admitted, known, received, unknown
+from tests.committee.builders import DOWNTREND, due, long, strong
+from tests.committee.option_builders import card as with_options
 from tests.desk.test_trades import SHARES, SPREAD
 from tests.earnings.quarters import a_study
-from tests.option_cards import option_card
 from tests.research.reports import failed, finished, progressed, requested
 from tests.shared.graded import carded, each, graded, stopped, with_option
 
@@ -21,14 +19,21 @@ SENTENCE = "The volume dried up before the close, and the sector did not confirm
 
 
 def heavy_card():
-    """Three option orders, a warning, news, and a long strategy name."""
-    made = option_card(at=NOW)
+    """A card with several option orders, news, and warnings of earnings and of stale data."""
     news = NewsItem(title=SENTENCE, publisher="Wire", at=NOW, url="https://news.example/a")
-    return replace(made, context=replace(made.context, headlines=known((news,))))
+    return with_options(
+        long("SPY", score=95),
+        rules={"risk": {"account_size": 100_000}},
+        headlines=known((news,)),
+        regime=a_regime("TORO_MAJOR", status="stale"),
+        ticker_events=known((due(9, "Earnings (estimated)"),)),
+        macro_events=known((due(1, "CPI", "macro", "high"),)),
+        book=unknown("there is no positions file"),
+    )
 
 
 def history():
-    heavy, second = heavy_card(), strong()
+    heavy, second = heavy_card(), strong(long(score=40), technicals=DOWNTREND)
     whale = a_signal("GOOGL", alert_type="whale_hunter", price=171.25)
     events = [*each([2, 2, -1] * 3, carded), *stopped(-1, signal=a_signal("XLF"))]
     events += carded(2, signal=(won := a_signal("MSFT")), at=NOW - timedelta(days=3))

@@ -88,7 +88,8 @@ async def test_a_heavy_card_fits_a_phone_down_to_its_buttons(wiring, form_key):
             button = page.get_by_role("button", name=f"{answer} SPY bullish")
             await expect(button).to_be_in_viewport(ratio=1, timeout=2000)
 
-        await card.get_by_role("radio", name="604 call").check()
+        first_order = card.locator(".order")
+        await card.get_by_role("radio").nth(1).check()
 
-        shown = await card.locator(".summary").inner_text()
-        assert ("604 call" in shown, "600/602" in shown) == (True, False)
+        await expect(first_order).to_be_hidden()
+        assert "Choice 2" in await card.locator(".summary").inner_text()
