@@ -23,18 +23,18 @@ expect.set_options(timeout=30_000)
 
 
 @asynccontextmanager
-async def a_page(**options):
-    """Fails the test if the browser's console reports an error."""
+async def a_page(expected_status=None, **options):
+    """Fails the test if the browser's console reports an error, other than that status."""
     if BROWSER is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("install Chromium to test the desk")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=BROWSER, args=OFFLINE)
-        page, errors = await browser.new_page(**options), []
+        page, errors = await (await browser.new_context(**options)).new_page(), []
         page.on("console", lambda message: message.type == "error" and errors.append(message.text))
         page.on("pageerror", lambda error: errors.append(error))
         yield page
         await browser.close()
-        assert errors == []
+        assert [each for each in errors if f"status of {expected_status} " not in str(each)] == []
 
 
 async def fits(page):

@@ -110,7 +110,11 @@ export function startDrafts() {
   if (!document.getElementById("drafts")) return write("sent", sent && { ...sent, at: 0 });
   write("sent", null);
   drafts = read("drafts") ?? {};
-  if (sent && wasAccepted(sent)) discard((_, draft) => draft.form === sent.form);
+  if (sent && wasAccepted(sent)) {
+    // One form may save what was typed in another, which then shows it without help.
+    const shown = new Map(find(FIELDS).map((field) => [keyOf(field), field[property(field)]]));
+    discard((key, draft) => draft.form === sent.form || draft.value === shown.get(key));
+  }
 
   const restored = restore();
   for (const field of restored) field.classList.add("restored");
