@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from services.committee.analysis.earnings import card_lines
 from services.committee.analysis.missing_data import completeness, unknown_lines
 from services.committee.analysis.prepare import Analysis
+from services.committee.rules_seats.findings import findings
 from services.committee.rules_seats.pivot import pivot
 from services.committee.rules_seats.reasons import reasons_of
 from services.committee.rules_seats.risk import risk
@@ -15,6 +16,7 @@ from shared.events.recommendations import AgentOutputs, RecommendationMade
 
 def build_recommendation(analysis: Analysis) -> RecommendationMade:
     evaluation, reasons = analysis.evaluation, reasons_of(analysis)
+    synthesis, verdict = pivot(analysis, reasons)
     return RecommendationMade(
         at=evaluation.now,
         signal=evaluation.signal,
@@ -24,12 +26,13 @@ def build_recommendation(analysis: Analysis) -> RecommendationMade:
             toro=build_case(analysis, reasons, "BULLISH"),
             ursa=build_case(analysis, reasons, "BEARISH"),
             risk=risk(analysis),
-            pivot=pivot(analysis, reasons),
+            pivot=synthesis,
         ),
         plan=analysis.plan,
         unknowns=unknown_lines(analysis.gaps),
         completeness=completeness(evaluation, analysis.gaps),
         evidence=analysis.evidence,
+        findings=findings(analysis, reasons, verdict),
         options=analysis.options,
         earnings=card_lines(evaluation, analysis.options),
         revision=evaluation.revision,

@@ -20,6 +20,7 @@ from shared.facts import relevant_facts
 from shared.formats.numbers import show_price
 from shared.formats.text import join_words
 from shared.views.card import CardView, card_price, regime_change
+from shared.views.option_text import structure_name
 from shared.views.recommendation_text import call_change, option_trade
 from shared.views.seat_points import points_text
 
@@ -60,8 +61,16 @@ def with_revision_summary(
     )
     outcome = sentence(call_change(replace(new, change=change)))
     changes = list(_changes(old, new)) or [_NO_CHANGE]
+    if _is_reweighed(old, new):
+        changes.append("The evidence is the same, so your weights made the difference.")
     why = f"{fit_sentences([outcome, unanswered, *changes])} {points_text(answer or ())}".rstrip()
     return replace(new, change=replace(change, why=why, answer=answer or ()))
+
+
+def _is_reweighed(old: RecommendationMade, new: RecommendationMade) -> bool:
+    is_by_rules = old.made_by == new.made_by == "rules"
+    calls = {(each.action, each.seats.pivot.conviction) for each in (old, new)}
+    return is_by_rules and len(calls) > 1 and bool(old.evidence) and old.evidence == new.evidence
 
 
 def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:
@@ -70,10 +79,8 @@ def _changes(old: RecommendationMade, new: RecommendationMade) -> Iterator[str]:
         yield f"Price went from {show_price(was.value)} to {show_price(now.value)}."
     yield from regime_change(old, new.context.regime)
     yield from _option_changes(old, new)
-    before, after = _facts(old), _facts(new)
-    differ = [name for name in after if before.get(name) != after[name]]
-    if old.plan != new.plan:
-        differ.insert(0, "levels")
+    before, after = _terms(old) | _facts(old), _terms(new) | _facts(new)
+    differ = [name for name in after | before if before.get(name) != after.get(name)]
     if differ:
         yield f"What else differs: the {join_words(differ)}."
 
@@ -88,6 +95,25 @@ def _option_changes(old: RecommendationMade, new: RecommendationMade) -> Iterato
 def _implied(made: RecommendationMade) -> str:
     volatility = made.options.volatility if made.options else None
     return percent(volatility.implied if volatility else None)
+
+
+def _terms(made: RecommendationMade) -> dict[str, object]:
+    """A level that has only a new source has not changed."""
+    plan, idea = made.plan, made.options
+    return {
+        "entry": plan and plan.entry,
+        "stop": plan and plan.stop,
+        "target": plan and plan.targets,
+        "size": plan and (plan.shares, plan.contracts),
+        "risk budget": plan and plan.risk_usd,
+        "hold": made.signal.hold,
+        "other option choices": [
+            (each.contracts, structure_name(each.structure), each.structure.limit_price)
+            for each in (idea.candidates[1:] if idea else ())
+        ],
+        "market hours": made.context.market_closed,
+        "other strategies' signals": made.context.other_signals,
+    }
 
 
 def _facts(made: RecommendationMade) -> dict[str, object]:

@@ -39,7 +39,8 @@ _ASCII_FALLBACKS = {
 
 
 class Terminal:
-    def __init__(self) -> None:
+    def __init__(self, *, prints_commands: bool = True) -> None:
+        self._prints_commands = prints_commands  # No command can reach the demo.
         self._last_step: str | None = None
 
     def can_edit(self, post: Post | None) -> bool:
@@ -50,26 +51,28 @@ class Terminal:
         if step.key != self._last_step:  # A step is retried until its commit succeeds.
             if card.has_expired(step.now()):
                 return None
-            await asyncio.to_thread(_print, card)  # A full pipe must not stall the other workers.
+            # A full pipe must not stall the other workers.
+            await asyncio.to_thread(_print, card, prints_commands=self._prints_commands)
             self._last_step = step.key
         return Shown(Post(surface="terminal"), step.now())
 
 
-def render(card: Card, out: TextIO) -> str:
+def render(card: Card, out: TextIO, *, prints_commands: bool = True) -> str:
     """Lay the card out for the width, colours and encoding of `out`."""
     console = Console(file=out)
     with console.capture() as capture:
         layout = _Layout(console.encoding, has_links=console.color_system is not None)
-        console.print(layout.panel(card), width=min(console.width, MAX_COLUMNS))
+        panel = layout.panel(card, _how_to_answer(card, prints_commands=prints_commands))
+        console.print(panel, width=min(console.width, MAX_COLUMNS))
     return capture.get()
 
 
-def _print(card: Card) -> None:
+def _print(card: Card, *, prints_commands: bool) -> None:
     closed = Outage("standard output is closed: restart with it open, or set DISCORD_BOT_TOKEN")
     if sys.stdout is None or sys.stdout.closed:
         raise closed
     try:
-        sys.stdout.write(render(card, sys.stdout))
+        sys.stdout.write(render(card, sys.stdout, prints_commands=prints_commands))
         sys.stdout.flush()
     except OSError:
         raise closed from None
@@ -83,10 +86,13 @@ def _style(line: Line) -> str:
     return "yellow" if line.warning else "bold" if line.strong else "italic" if line.opinion else ""
 
 
-def _how_to_answer(card: Card) -> Iterable[str]:
+def _how_to_answer(card: Card, *, prints_commands: bool) -> Iterable[str]:
     if card.offers("confirm"):
         yield "Confirm it with a screenshot of the flow, or skip it, on the desk."
-    if card.signal and card.call:
+    if card.call and not prints_commands:
+        if any(map(card.offers, DECISION_WORDS)):
+            yield "Answer it on the desk."
+    elif card.signal and card.call:
         revision = f" --revision {card.call.revision}" if card.call.revision > 1 else ""
         if decisions := "|".join(filter(card.offers, DECISION_WORDS)):
             others = "|".join(str(each.number) for each in card.choices[1:])
@@ -102,22 +108,23 @@ class _Layout:
     def __init__(self, encoding: str, *, has_links: bool) -> None:
         self._encoding, self._has_links = encoding, has_links
 
-    def panel(self, card: Card) -> Panel:
+    def panel(self, card: Card, how_to_answer: Iterable[str]) -> Panel:
         parts: list[RenderableType] = []
         if card.headline:
             parts.append(self._text(card.headline, "bold"))
         if card.verdict:
             parts.append(self._text(card.verdict, _VERDICTS[card.urgency]))
-        if card.order:
-            parts.append(self._lines(card.order))
-        parts.append(self._lines((*card.updates, *card.lines)))
+        marked = (each._replace(label=each.label or "Warning") for each in card.warnings)
+        parts.append(self._lines((*card.updates, *card.order, *card.reasons, *marked, *card.lines)))
+        parts += [self._text(line, "bold") for line in how_to_answer]
+        if card.figures:
+            parts += [Text(), self._lines(card.figures)]
         for section in card.text_sections:
             heading = self._heading(section.icon, _with_detail(section.name, section.detail))
             lines = self._lines(section.lines, "• " if section.bulleted else "")
             parts += [Text(), heading, Padding.indent(lines, 3)]
         if card.verdict:
             parts += [Text(), self._text(card.footer, "dim")]
-        parts += [self._text(line, "bold") for line in _how_to_answer(card)]
         return Panel(
             Group(*parts),
             title=self._heading(card.icon, card.title),

@@ -111,6 +111,16 @@ class Evidence(Record, frozen=True, kw_only=True, omit_defaults=True):
     max_pass_conviction: Conviction = "HIGH"  # The same, if the call is PASS.
 
 
+class Finding(Record, frozen=True, array_like=True):
+    """One point of the rules, whoever holds the seat. A seat's findings are in order of weight."""
+
+    seat: SeatName
+    kind: str  # A concern's kind, "reason" for TORO and URSA, or the call that PIVOT explains.
+    text: str  # A clause with its figures.
+    summary: str = ""
+    topic: str = ""
+
+
 class SeatResult(Record, frozen=True, kw_only=True):
     """The result of the model call for one seat."""
 
@@ -154,6 +164,7 @@ class RecommendationMade(FullSignalEvent, frozen=True, kw_only=True, tag="recomm
     unknowns: tuple[str, ...] = ()  # What was stale or missing, a short line each.
     completeness: Completeness | None = None  # None in older events.
     evidence: Evidence | None = None  # None in older events.
+    findings: tuple[Finding, ...] = ()  # Empty in older events.
     made_by: str = "rules"  # Or "models", or "mixed" if some seats fell back to the rules.
     options: OptionIdea | None = None  # None for an asset that has no listed options.
     earnings: tuple[str, ...] = ()  # The card's lines on a report inside the trade's window.

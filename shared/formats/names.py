@@ -33,8 +33,13 @@ _BIAS = "|".join(_BIASES)
 _PHRASES = (
     (re.compile(rf"(?<=ish) at (?:{_BIAS})\b"), ""),
     (re.compile(rf"\bin ({_BIAS})(?= requires)"), r"in a \1 market"),
+    (re.compile(r"max_days = (\d+)"), r"your limit of \1 days to expiry"),
+    (re.compile(r"set account_size in rules\.toml"), "enter your account size in Set-up"),
     (re.compile(r"\b([A-Z0-9.!-]+)_(BULLISH|BEARISH)\b"), r"\1 \2"),
 )
+_BREAKER = re.compile(
+    r'(?<=")\w+(?=" circuit breaker)|(?<=Circuit breaker )\w+'
+)  # Any sender's id.
 # Code in backticks, a command, a link and a file's name have to stay as they are typed.
 _ID = re.compile(r"`[^`]*`|\bcommittee regime [^\n.]*|(?<![\w/.=-])\w+_\w+(?![\w/-]|\.\w)")
 
@@ -51,4 +56,5 @@ def plain_text(text: str) -> str:
         return text
     for phrase, words in _PHRASES:
         text = phrase.sub(words, text)
+    text = _BREAKER.sub(lambda found: plain_name(found[0]), text)
     return _ID.sub(lambda found: _NAMES.get(found[0], found[0]), text)

@@ -3,6 +3,7 @@
 import zlib
 
 from shared.events.notices import NoticeRequested
+from shared.formats.names import plain_text
 from shared.formats.text import one_line
 from shared.render.card import Card, FillOffer, Line, clean_name, clean_text
 
@@ -11,8 +12,10 @@ def notice_card(notice: NoticeRequested) -> Card:
     title, text = one_line(notice.title, 120) or "Notice", clean_text(notice.text)
     # Two notices may share a topic and a time.
     reference = zlib.crc32(f"{title}\n{text}{notice.reply_to or ''}".encode())
+    if "rules.toml" not in text:  # A fault in that file has to name the key that is wrong.
+        text = plain_text(text)
     return Card(
-        title=title,
+        title=plain_text(title),
         tone="neutral",
         lines=(Line("", text),),
         footer=f"Notice: {clean_name(notice.topic)} | Ref: {reference:08x}",

@@ -1,5 +1,6 @@
-"""A card's option order, its figures, and the table of the orders that a Take can name."""
+"""The figures of a card's option order, and the table of the orders that a Take can name."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,15 +9,19 @@ from shared.events.recommendations import RecommendationMade
 from shared.formats.numbers import show_number, show_price
 from shared.formats.times import show_time
 from shared.render.card import Choice, Line, clean_text
+from shared.render.order_lines import why_not
 from shared.views import option_text as text
 from shared.views.card import Outcome
 
-_NOT_AN_ORDER = {"PASS": "Not advised", "WATCHING": "Not yet"}
+_EARNINGS_DAY = re.compile(r"\AEarnings on .*?(?= (?:come|are|may) )")
+# The summary has a warning for each of these.
+_IN_SUMMARY = ("The quotes are stale", "The market is closed", "The earnings date is unknown")
+_ON_EARNINGS = ("Earnings on ", "They ", "The stop may not hold")
 
 
 class OptionParts(NamedTuple):
-    order: tuple[Line, ...] = ()
     details: tuple[Line, ...] = ()
+    earnings: tuple[Line, ...] = ()  # What a report does to the order.
     choices: tuple[Choice, ...] = ()
 
 
@@ -26,16 +31,22 @@ def option_parts(made: RecommendationMade, outcome: Outcome | None, choice: int)
         return OptionParts()
     if not idea.candidates:
         if idea.reason:
-            return OptionParts(_lines([text.no_order(idea)]), _lines(text.market_rows(idea)))
+            return OptionParts(_lines([text.no_order(idea), *text.market_rows(idea)]))
         # An older card has only its stored sentences.
         return OptionParts(
-            details=_lines((text.Row("", each) for each in idea.lines), strong=bool(idea.structure))
+            _lines((text.Row("", each) for each in idea.lines), strong=bool(idea.structure))
         )
 
     ticker, lead = made.signal.ticker, idea.candidates[choice - 1]
-    label = _why_not(made, outcome)
-    wording = text.position_text if label else text.order_text
-    order = (text.Row(label or "Order", wording(ticker, lead)), *text.result_rows(idea, lead))
+    wording = text.position_text if why_not(made, outcome) else text.order_text
+    _, assumptions = text.result_rows(idea, lead)
+    details, earnings = [assumptions], []
+    for row in text.detail_rows(idea, lead):
+        if row.text.startswith(_ON_EARNINGS):
+            label = "Option" if lead is idea.candidates[0] else "Choice 1"
+            earnings.append(text.Row(label, _EARNINGS_DAY.sub("They", row.text)))
+        elif not row.text.startswith(_IN_SUMMARY):
+            details.append(row)
     exits = {
         each.structure.valuation.valued_at for each in idea.candidates if each.structure.valuation
     }
@@ -44,18 +55,7 @@ def option_parts(made: RecommendationMade, outcome: Outcome | None, choice: int)
         _choice(number, each, wording(ticker, each), results, lead, shows_exit=len(exits) > 1)
         for number, (each, results) in enumerate(rows, 1)
     )
-    return OptionParts(
-        _lines(order, strong=not label),
-        _lines(text.detail_rows(idea, lead)),
-        choices if len(choices) > 1 else (),
-    )
-
-
-def _why_not(made: RecommendationMade, outcome: Outcome | None) -> str | None:
-    """The label of a trade that must not read as an instruction. None if it may."""
-    if outcome in ("PASS", "EXPIRED"):
-        return "Not taken"
-    return None if outcome == "TAKE" else _NOT_AN_ORDER.get(made.action)
+    return OptionParts(_lines(details), _lines(earnings), choices if len(choices) > 1 else ())
 
 
 def _choice(

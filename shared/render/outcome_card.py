@@ -7,7 +7,7 @@ from shared.events.decisions import DecisionMade
 from shared.events.regime import Regime
 from shared.formats.text import one_line
 from shared.formats.times import show_time
-from shared.render.card import Action, Card, FillOffer, Line, Section, essential
+from shared.render.card import Action, Card, FillOffer, Line, essential
 from shared.render.recommendation_card import recommendation_card
 from shared.trading.regime import defcon_block
 from shared.trading.timeframes import show_timeframe
@@ -41,8 +41,8 @@ def live_card(view: CardView, now: datetime, regime: Regime, *, halted: bool) ->
         changes.append(f"{describe_event(view.crossed)}, {show_time(view.crossed.at)}.")
     if defcon_block(view.made.signal, regime):
         changes.append(f"DEFCON {regime.defcon} now blocks this side.")
-    since = Section("since", "⚠", "Since the call", tuple(Line("", text) for text in changes))
-    return replace(card, sections=(*card.sections, since)) if changes else card
+    since = Line("Since the call", " ".join(changes), warning=True, essential=True)
+    return replace(card, warnings=(since, *card.warnings)) if changes else card
 
 
 def _with_outcome(view: CardView, as_of: datetime, *, past_tense: bool, is_open: bool) -> Card:
@@ -56,7 +56,7 @@ def _with_outcome(view: CardView, as_of: datetime, *, past_tense: bool, is_open:
         at=view.revisions[0].at,  # Every revision is the same card, and `at` identifies it.
         headline=_headline(view),
         updates=essential(*_price_check(view), *(_reevaluation_status(view) if is_open else ())),
-        lines=tuple(line for line in card.lines if is_open or not line.countdown),
+        figures=tuple(line for line in card.figures if is_open or not line.countdown),
         chart=view.chart,
         payoff=view.payoffs.get(view.choice),
         chart_candles=show_timeframe(view.chart_timeframe),

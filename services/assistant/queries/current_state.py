@@ -111,7 +111,7 @@ async def read_trail_text(bus: Bus, signal_id: str) -> TrailText:
         laid_out = posted_card(card, now)
         full = [*head, summary, *_card_text(laid_out)]
         unknowns = [f"Unknown: {'; '.join(made.unknowns)}"] if made.unknowns else []
-        order = [*map(_line_text, laid_out.order)]
+        order = [*map(_line_text, (*laid_out.order, *laid_out.warnings))]
         if laid_out.choices and card.is_open(now):
             names = (f"{each.number} is {each.name}" for each in laid_out.choices)
             order.append(f"Choices: {'; '.join(names)}")
@@ -165,7 +165,7 @@ def _line_text(line: Line) -> str:
 
 
 def _card_text(card: Card) -> Iterator[str]:
-    yield from map(_line_text, (*card.order, *card.updates, *card.lines))
+    yield from map(_line_text, (*card.summary, *card.figures))
     for section in card.text_sections:
         yield f"{section.name}:"
         yield from (f"- {_line_text(line)}" for line in section.lines)

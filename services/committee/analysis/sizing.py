@@ -16,12 +16,15 @@ from shared.formats.text import counted, one_line
 from shared.trading.futures import FUTURES, Future, future_of
 from shared.trading.tickers import has_exchange_suffix
 
+_AT_MOST = ", held there by max_contracts"
+
 
 class Size(Struct, frozen=True):
     text: str
     risk_usd: float | None = None
     shares: int | None = None
     contracts: int | None = None  # Of a future.
+    notes: tuple[str, ...] = ()  # What `text` says that a card's order and table do not.
 
 
 class Allowance(NamedTuple):
@@ -64,17 +67,16 @@ def size_position(evaluation: Evaluation, plan: Plan, options: OptionIdea | None
     to_stop, future = stop_distance(plan), future_of(signal)
     distance = show_price(float(to_stop))
     if venue := signal.foreign_venue:
-        return Size(
-            f"Not sized: risk is {distance} a share to the stop, in the currency of its listing "
-            f"on {one_line(venue, 30)}."
-        )
+        currency = f"in the currency of its listing on {one_line(venue, 30)}"
+        text = f"Not sized: risk is {distance} a share to the stop, {currency}."
+        return Size(text, notes=(f"prices are {currency}, so there is no size",))
     if signal.asset == "stock" and has_exchange_suffix(signal.ticker):
-        return Size(f"Not sized: risk is {distance} a share to the stop, in an unknown currency.")
+        text = f"Not sized: risk is {distance} a share to the stop, in an unknown currency."
+        return Size(text, notes=("prices are in an unknown currency, so there is no size",))
     if signal.asset == "future" and future is None:
-        return Size(
-            f"Not sized: risk is {distance} points to the stop, and the point value of "
-            f"{signal.ticker} is not known."
-        )
+        unknown = f"the point value of {signal.ticker} is not known"
+        text = f"Not sized: risk is {distance} points to the stop, and {unknown}."
+        return Size(text, notes=(f"{unknown}, so there is no size",))
     if future:
         at_stop = dollars(float(_loss_at_stop(future, plan)))
         unit_risk = f"{at_stop} a contract to the stop ({distance} × {dollars(future.point_usd)})"
@@ -83,26 +85,33 @@ def size_position(evaluation: Evaluation, plan: Plan, options: OptionIdea | None
     else:
         unit_risk = f"{distance} a unit to the stop"
     if (allowed := allowance(limits)) is None:
-        return Size(f"Not sized: risk is {unit_risk}. For a size, set account_size in rules.toml.")
+        text = f"Not sized: risk is {unit_risk}. For a size, set account_size in rules.toml."
+        return Size(text, notes=("for a size, enter your account size in Set-up",))
 
     text = (
         f"Risk up to {dollars(float(allowed.budget))} "
         f"({show_number(limits.risk_per_trade_pct)}% of the account), at {unit_risk}."
     )
     shares = contracts = None
+    notes = []
     if future:
         contracts, in_futures = _futures(future, plan, allowed, limits)
         text += f" {in_futures}."
+        if not contracts or in_futures.endswith(_AT_MOST):
+            notes.append(in_futures.removeprefix("That is "))
     elif signal.asset == "stock" and signal.direction == "BULLISH":
         shares, in_shares = _shares(plan, to_stop, allowed, limits)
         if options and options.structure:  # The order is the trade, so do not suggest both.
             in_shares = f"In shares instead of the option, {in_shares[0].lower()}{in_shares[1:]}"
         text += f" {in_shares}."
+        if not (shares and in_shares.startswith("That is")):
+            notes.append(in_shares.removeprefix("That is "))
     is_priced = options is not None and options.inputs is not None  # Then the order has the size.
     if not is_priced and limits.max_contracts and signal.asset in ("stock", "index"):
         instead = " instead" if shares else ""
-        text += f" In options{instead}, pay no more than {dollars(float(min(allowed)))} in all."
-    return Size(text, float(allowed.budget), shares, contracts)
+        notes.append(f"In options{instead}, pay no more than {dollars(float(min(allowed)))} in all")
+        text += f" {notes[-1]}."
+    return Size(text, float(allowed.budget), shares, contracts, tuple(notes))
 
 
 def size_option(limits: RiskRules, structure: Structure) -> Candidate:
@@ -119,9 +128,7 @@ def _contracts_within(
 ) -> tuple[int, str]:
     count = min(_times_within(limit, loss), limits.max_contracts)
     text = f"{counted(count, noun)}, risking {dollars(float(count * loss))}"
-    return count, f"{text}, held there by max_contracts" if count < _times_within(
-        limit, loss
-    ) else text
+    return count, text + _AT_MOST if count < _times_within(limit, loss) else text
 
 
 def _shares(

@@ -34,7 +34,8 @@ class Tally(Struct, frozen=True):
     take_edge: float
 
 
-def pivot(analysis: Analysis, reasons: list[Reason]) -> Synthesis:
+def pivot(analysis: Analysis, reasons: list[Reason]) -> tuple[Synthesis, list[str]]:
+    """The call as a paragraph, and as clauses for a card, which do not repeat the other seats."""
     evaluation, call = analysis.evaluation, analysis.call
     concerns = [each for each in analysis.concerns if each.kind != "note"]
     side, weights = evaluation.signal.direction, analysis.weights
@@ -51,15 +52,32 @@ def pivot(analysis: Analysis, reasons: list[Reason]) -> Synthesis:
         take_edge=weights["take_edge"],
     )
     clauses = [_call(evaluation, tally), _disagreement(analysis, tally), *_objections(tally)]
+    verdict = _verdict(evaluation, tally)
     if call.conviction != call.full_conviction:
         missing = join_words(_limiting_gaps(call, analysis.gaps))
         clauses.append(f"I would be surer with better data on the {missing}")
-    return Synthesis(
-        synthesis=paragraph(clauses, closing=_track_record_sentence(evaluation)),
+        verdict.append("missing data lowers my conviction")
+    if record := _track_record_sentence(evaluation):
+        verdict.append(record.removesuffix("."))
+    synthesis = Synthesis(
+        synthesis=paragraph(clauses, closing=record),
         conviction=call.conviction,
         action=tally.action,
         invalidation=_invalidation(evaluation, tally, analysis.plan),
     )
+    return synthesis, verdict
+
+
+def _verdict(evaluation: Evaluation, tally: Tally) -> list[str]:
+    if tally.vetoes:
+        return ["the worst risk rules it out, whatever the case for it"]
+    if tally.action == "TAKE":
+        if tally.opposing or tally.penalties:
+            return [f"the case for the {evaluation.side} outweighs the objections"]
+        return [f"the case for the {evaluation.side} is strong enough, and unopposed"]
+    if tally.action == "WATCHING" and tally.blockers:
+        return ["the worst risk rules out a TAKE for now", tally.blockers[0].remedy]
+    return [_call(evaluation, tally).partition(": ")[2]]
 
 
 def _limiting_gaps(call: Call, gaps: list[DataGap]) -> list[str]:

@@ -1,0 +1,168 @@
+"""The best reason, the worst risk and the warnings, in few enough words for a phone's screen."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from shared.events.limits import blocking
+from shared.events.options import Candidate
+from shared.events.recommendations import Finding, RecommendationMade
+from shared.formats.text import capital, join_words
+from shared.formats.times import show_day
+from shared.render.card import Line
+from shared.trading.call import BEST_ACTIONS
+
+EARNINGS = "earnings_vs_hold"  # The topic of RISK's concern about a report.
+MAX_POINT_CHARS = 80  # Two lines on a phone. A longer point is summarised, and its seat has it all.
+
+# Concerns that allow a TAKE and can still cost money at once, by kind or topic.
+_COSTLY = {
+    "ticker_overlap": "",
+    "side_crowded": "",
+    "event_near": "",
+    "macro_imminent": "",
+    "overnight": "held overnight, so it may gap past the stop",
+    "ex_dividend": "ex-dividend during the hold",
+    "book_disagrees": "your journal and positions file disagree",
+}
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+
+
+class Summary(NamedTuple):
+    reasons: tuple[Line, ...]
+    warnings: tuple[Line, ...]
+    rest: tuple[Finding, ...]  # What it leaves for the seats to say.
+    said: tuple[Finding, ...]  # What they must not repeat.
+
+
+def summary(
+    made: RecommendationMade, order: Candidate | None, figures: Sequence[Line], hours: str | None
+) -> Summary:
+    """`hours` is the warning that the market is closed, if it is."""
+    ally, rival = ("TORO", "URSA") if made.signal.direction == "BULLISH" else ("URSA", "TORO")
+    concerns = [each for each in made.findings if each.seat == "RISK"]
+    best = next((each for each in made.findings if each.seat == ally), None)
+    against = next((each for each in made.findings if each.seat == rival), None)
+    worst = _worst(made, concerns, against)
+
+    shown: dict[Finding, str] = {}
+    own_lines = {"loss_limit": _loss_limit(made), EARNINGS: _earnings(made, concerns)}
+    reasons = []
+    if best:
+        shown[best] = _brief(best)
+        reasons.append(Line("Best reason", capital(shown[best])))
+    elif made.findings:
+        reasons.append(Line("Best reason", "The rules found none"))
+    if worst:
+        own = own_lines.pop(worst.topic or worst.kind, None)
+        shown[worst] = own or _brief(worst)
+        is_warning = bool(own) or _is_costly(worst)
+        reasons.append(Line("Worst risk", capital(shown[worst]), warning=is_warning))
+
+    others = {
+        each: _COSTLY.get(each.topic) or each.summary
+        for each in concerns
+        if each not in shown and _is_costly(each) and (each.topic or each.kind) not in own_lines
+    }
+    cautions = [*others.values(), *filter(None, [hours]), *_cautions(made, order)]
+    texts = (*own_lines.values(), "; ".join(cautions), _data_gaps(made, figures))
+    warnings = tuple(Line("", capital(text), warning=True) for text in texts if text)
+
+    shown |= others
+    covered = {"loss_limit", EARNINGS, "market_closed", "no_gates", "old_alert", "book_unknown"}
+    said = tuple(
+        each
+        for each in made.findings
+        if (each.topic or each.kind) in covered or (each in shown and _is_whole(each, shown[each]))
+    )
+    rest = tuple(each for each in made.findings if each not in said)
+    return Summary(tuple(reasons), warnings, rest, said)
+
+
+def _worst(
+    made: RecommendationMade, concerns: Sequence[Finding], against: Finding | None
+) -> Finding | None:
+    """What blocks a TAKE, else what lost the argument, else the costliest concern."""
+    weighed = [each for each in concerns if each.kind not in ("note", "hedge")]
+    if weighed and _blocks(weighed[0]):
+        return weighed[0]
+    if against and made.action == "PASS":
+        return against
+    earnings = (each for each in weighed if each.topic == EARNINGS)
+    return next(earnings, weighed[0] if weighed else against)
+
+
+def _blocks(finding: Finding) -> bool:
+    return BEST_ACTIONS.get(finding.kind, "TAKE") != "TAKE"
+
+
+def _is_costly(finding: Finding) -> bool:
+    return _blocks(finding) or (finding.topic or finding.kind) in _COSTLY
+
+
+def _brief(finding: Finding) -> str:
+    is_short = len(finding.text) <= MAX_POINT_CHARS
+    return finding.text if is_short else finding.summary or finding.text
+
+
+def _is_whole(finding: Finding, shown: str) -> bool:
+    """Whether the summary's words leave out none of its figures, and no remedy or name."""
+    if shown == finding.text:
+        return True
+    has_more = finding.kind in ("no_levels", "ticker_overlap", "side_crowded", "reason")
+    return not has_more and set(_NUMBER.findall(finding.text)) <= set(_NUMBER.findall(shown))
+
+
+def _loss_limit(made: RecommendationMade) -> str:
+    """The table has the figures."""
+    limits = blocking(made.context.limits)
+    if passed := [each.label for each in limits if each.status == "passed"]:
+        return f"you are past your {join_words(passed)}"
+    return "your loss limits cannot be checked" if limits else ""
+
+
+def _earnings(made: RecommendationMade, concerns: Sequence[Finding]) -> str:
+    """The only line of a card that says when the report is due."""
+    if concern := next((each for each in concerns if each.topic == EARNINGS), None):
+        return concern.text.partition("; ")[0]  # The rest is about past reports.
+    if (idea := made.options) and idea.candidates:
+        if idea.earnings == "before_expiry" and idea.earnings_on:
+            return f"earnings on {show_day(idea.earnings_on)} come before the option expires"
+        if idea.earnings == "unknown" and any("earnings" in each for each in idea.warnings):
+            return "the earnings date is unknown"
+    outlook = made.context.earnings
+    return f"earnings are due {show_day(outlook.on)}" if outlook and made.earnings else ""
+
+
+def _cautions(made: RecommendationMade, order: Candidate | None) -> Iterator[str]:
+    if order and (valuation := order.structure.valuation) and valuation.assignment:
+        yield "risk of early assignment"
+    if made.options and any(each.startswith("It was quoted") for each in made.options.warnings):
+        yield "the limit is modelled, not quoted"
+    if made.signal.override:
+        yield "your review skipped the gates"
+    if any(each.direction != made.signal.direction for each in made.context.other_signals):
+        yield "another strategy disagrees"
+    takes = made.context.hindsight.takes
+    if made.action == "TAKE" and takes and takes.verdict in ("not better", "worse"):
+        yield "this strategy's TAKEs have shown no edge"
+    if failed := [each.seat for each in made.seat_results if each.failure]:
+        yield f"no model answered as {join_words(failed)}"
+    if made.change and made.change.was != made.action:
+        yield f"the call was {made.change.was} before this revision"
+
+
+def _data_gaps(made: RecommendationMade, figures: Sequence[Line]) -> str:
+    """One line for all that is stale or missing and bears on the trade."""
+    stale = [each.label.lower() for each in figures if each.text.startswith("STALE")]
+    missing = [each.label.lower() for each in figures if each.text.startswith("unavailable")]
+    gaps = made.completeness.key_gaps if made.completeness else ()
+    has_own_line = any(each.topic == EARNINGS for each in made.findings)
+    for gap in gaps:
+        name = gap.removeprefix("market ")
+        if name not in (*stale, *missing) and not (has_own_line and name == "earnings dates"):
+            missing.append(name)
+    if made.context.book.status != "ok":
+        (stale if made.context.book.status == "stale" else missing).append("positions")
+    groups = (("stale", stale), ("not known", missing))
+    return "; ".join(f"{state}: {', '.join(names)}" for state, names in groups if names)
