@@ -116,7 +116,6 @@ class _Layout:
             parts.append(self._text(card.verdict, _VERDICTS[card.urgency]))
         marked = (each._replace(label=each.label or "Warning") for each in card.warnings)
         parts.append(self._lines((*card.updates, *card.order, *card.reasons, *marked, *card.lines)))
-        parts += [self._text(line, "bold") for line in how_to_answer]
         if card.figures:
             parts += [Text(), self._lines(card.figures)]
         for section in card.text_sections:
@@ -125,6 +124,8 @@ class _Layout:
             parts += [Text(), heading, Padding.indent(lines, 3)]
         if card.verdict:
             parts += [Text(), self._text(card.footer, "dim")]
+        # Last, as the end of a card is what a terminal has in view.
+        parts += [self._text(line, "bold") for line in how_to_answer]
         return Panel(
             Group(*parts),
             title=self._heading(card.icon, card.title),

@@ -30,7 +30,7 @@ def figures(made: RecommendationMade, now: datetime, old: str) -> tuple[Line, ..
         _quote(made, now, old),
         *_option_quotes(made, now, old),
         _alert(signal, now, old),
-        *_strategy(signal),
+        *_strategy(made),
         _regime(made.context.regime),
         *_data(made),
         Line("Made by", show_models_used(made)),
@@ -48,10 +48,12 @@ def _plan(made: RecommendationMade) -> Iterator[Line]:
         yield Line("Risk budget", dollars(plan.risk_usd))
 
 
-def _strategy(signal: Signal) -> Iterator[Line]:
+def _strategy(made: RecommendationMade) -> Iterator[Line]:
+    signal = made.signal
+    is_a_reason = any(" out of 100" in each.text for each in made.findings)
     if signal.strategy_name == signal.alert_type:  # The call has any other name.
         yield Line("Strategy", capital(plain_name(signal.alert_type)))
-    if signal.score is not None:
+    if signal.score is not None and not is_a_reason:
         yield Line("Score", show_number(signal.score))
     if signal.confidence is not None:
         yield Line("Confidence", show_number(signal.confidence))

@@ -35,7 +35,7 @@ class Seats:
         made = self._made
         is_overruled = name == "PIVOT" and made.action not in {each.kind for each in made.findings}
         has_findings = any(each.seat == name for each in made.findings) and not is_overruled
-        rest = [capital(each.text) for each in self._rest if each.seat == name]
+        rest = [f"{capital(each.text)}." for each in self._rest if each.seat == name]
         if points:
             is_added = has_findings and name == "RISK"  # Code's concerns follow a model's.
             own = [each for each in points if not (is_added and _is_from_the_rules(each))]
@@ -51,21 +51,22 @@ class Seats:
             Line("", f"⚠ {flag}", warning=True, essential=True)
             for flag in seat_warnings(made, name)
         )
-        return [*(lines or [Line("", "Nothing to add")]), *flags]
+        return [*(lines or [Line("", "Nothing to add.")]), *flags]
 
     def paragraph(self, text: str) -> Iterator[Line]:
         return self._sentences(_SENTENCE_END.split(clean_text(text)))
 
     def points(self, points: Sequence[SeatPoint]) -> Iterator[Line]:
         for point in points:
-            for fact in point.facts:
-                if self._is_new_fact(fact):
-                    yield Line("", clean_text(fact_text(fact)), url=fact.url)
+            facts = list(filter(self._is_new_fact, point.facts))
+            yield from (Line("", clean_text(fact_text(each)), url=each.url) for each in facts)
             if point.fault:
                 why = f"PIVOT says that it {_FAULTS[point.fault]} the facts cited"
                 yield Line("", f"⚠ Opinion withheld: {why}", warning=True, essential=True)
             elif point.inference and self.is_new(point.inference):
-                yield Line("", clean_text(opinion_text(point)), opinion=True)
+                # So that it does not seem to rest on the line above it.
+                basis = "" if facts else "on facts elsewhere on this card"
+                yield Line("", clean_text(opinion_text(point)), basis, opinion=True)
 
     def invalidation(self) -> list[Line]:
         """The rules' sentences always lead, and a model's point cites them as one fact."""

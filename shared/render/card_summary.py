@@ -121,10 +121,25 @@ def _loss_limit(made: RecommendationMade) -> str:
     return "your loss limits cannot be checked" if limits else ""
 
 
+def earnings_clauses(concern: Finding) -> list[str]:
+    """The first is the warning, and the others are for the card's section on earnings."""
+    return re.split(r"; |, and (?=options)", concern.text)
+
+
 def _earnings(made: RecommendationMade, concerns: Sequence[Finding]) -> str:
     """The only line of a card that says when the report is due."""
+    stored = (*made.earnings[:1], *(made.options.warnings if made.options else ()))
+    report = made.context.next_earnings
+    is_estimated = any("(estimated)" in each for each in stored) or bool(
+        report and "estimated" in report.event
+    )
+    due = _earnings_due(made, concerns)
+    return f"{due} (estimated date)" if due and is_estimated else due
+
+
+def _earnings_due(made: RecommendationMade, concerns: Sequence[Finding]) -> str:
     if concern := next((each for each in concerns if each.topic == EARNINGS), None):
-        return concern.text.partition("; ")[0]  # The rest is about past reports.
+        return earnings_clauses(concern)[0]
     if (idea := made.options) and idea.candidates:
         if idea.earnings == "before_expiry" and idea.earnings_on:
             return f"earnings on {show_day(idea.earnings_on)} come before the option expires"

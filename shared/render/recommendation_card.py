@@ -23,7 +23,7 @@ from shared.render.card import (
 )
 from shared.render.card_figures import figures
 from shared.render.card_seats import Seats
-from shared.render.card_summary import EARNINGS, summary
+from shared.render.card_summary import EARNINGS, earnings_clauses, summary
 from shared.render.chart_lines import chart_lines
 from shared.render.news_section import news_section
 from shared.render.option_card import OptionParts, option_parts
@@ -34,7 +34,7 @@ from shared.views.card import Outcome
 from shared.views.seat_points import points_text
 from shared.views.track_record_text import card_texts
 
-_DUE = re.compile(r"\ADue [^.]*\. ")  # The summary has the date.
+_DUE = re.compile(r"\ADue [^.:]*[.:] ")  # The summary has the date.
 _URGENCY: dict[str, Urgency] = {"TAKE": "ping", "WATCHING": "normal", "PASS": "silent"}
 _ACTIONS = (  # Discord fits no more than five buttons in a row.
     Action("take", "✅", "Take"),
@@ -138,10 +138,10 @@ def _sections(made: RecommendationMade, seats: Seats, options: OptionParts) -> t
 
 def _earnings(made: RecommendationMade, options: OptionParts) -> Iterator[Line]:
     """All that is known of the report, besides its date."""
-    yield from (Line("", clean_text(_DUE.sub("", text))) for text in made.earnings)
+    yield from (Line("", clean_text(capital(_DUE.sub("", text)))) for text in made.earnings)
     for each in made.findings:
-        if each.topic == EARNINGS and (past := each.text.partition("; ")[2]):
-            yield Line("", f"{capital(past)}.")
+        if each.topic == EARNINGS:
+            yield from (Line("", f"{capital(text)}.") for text in earnings_clauses(each)[1:])
     yield from options.earnings
 
 
