@@ -34,6 +34,7 @@ def figures(made: RecommendationMade, now: datetime, old: str) -> tuple[Line, ..
         _regime(made.context.regime),
         *_data(made),
         Line("Made by", show_models_used(made)),
+        *([Line("Rules version", version)] if (version := made.context.rules_id) else []),
         *([Line("Usage", show_usage(made.usage))] if made.usage else []),
     )
 

@@ -24,8 +24,8 @@ LEVELS = {"score": 85, "price": 100, "stop": 96, "targets": (108,)}
 
 
 def data_line(made):
-    meta = next(each for each in recommendation_card(made, NOW).sections if each.key == "meta")
-    return next(line.text for line in meta.lines if line.label == "Data")
+    card = recommendation_card(made, NOW)
+    return next(line.text for line in card.figures if line.label == "Data")
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,8 @@ def test_no_quote_bears_on_any_trade(hold):
     made = strong(long(hold=hold, **LEVELS), regime=BULL, quote=unknown())
 
     assert (made.completeness.key_gaps, call(made)) == (("quote",), ("TAKE", "MEDIUM"))
-    assert data_line(made) == "7 of 8 facts; check quote"
+    assert data_line(made) == "7 of 8 facts"
+    assert recommendation_card(made, NOW).warnings[-1].text == "Not known: quote"
 
 
 @pytest.mark.parametrize(("hold", "gaps"), [("50m", ("quote",)), ("3d", ())])

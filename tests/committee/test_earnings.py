@@ -36,11 +36,12 @@ def test_the_card_sets_past_moves_beside_the_expected_move():
         each for each in recommendation_card(made, NOW).sections if each.name == "Earnings"
     )
     assert [line.text for line in section.lines] == [
-        "Due Mar 18. In 3 past reports it moved 5.5% on average, and 9.4% at most.",
+        "In 3 past reports it moved 5.5% on average, and 9.4% at most.",
         "Close to close: Dec 2025 -9.4%, Sep 2025 +1.2%, Jun 2025 +5.9% "
         "(SEC EDGAR, closes from test).",
         "Options price in ±5.30 (5.3%) by Mar 20, the first quoted expiry after the report. "
         "That is for all 10 days, not the report's day alone.",
+        "2 of 3 past reports moved it, one way or the other, by more than the 3% to the stop.",
     ]
 
 

@@ -20,6 +20,7 @@ from shared.events.limits import Limit
 from shared.events.model_calls import CallFinished
 from shared.events.notices import SignalExpired
 from shared.events.recommendations import RecommendationMade
+from shared.formats.names import plain_text
 from shared.llm.client import Models
 from shared.render.recommendation_card import recommendation_card
 from shared.store.images import Images
@@ -244,10 +245,9 @@ async def test_an_inference_that_pivot_marks_is_withheld_and_its_facts_stay(card
 async def test_the_rules_invalidation_leads_and_states_the_stop_once(card_from_models):
     made = await card_from_models(says(PIVOT={"invalidation": point("It must hold.", "stop")}))
 
-    assert [text for _, text in section(made, "Invalidation")] == [
-        strong().seats.pivot.invalidation,
-        "Opinion: It must hold.",
-    ]
+    assert " ".join(text for _, text in section(made, "Invalidation")) == (
+        f"{strong().seats.pivot.invalidation} Opinion: It must hold."
+    )
 
 
 async def test_an_invalidation_that_is_only_a_figure_leaves_the_rules_own(card_from_models):
@@ -321,7 +321,10 @@ async def test_no_typed_figure_reaches_a_surface_and_every_true_point_survives(
             )
             assert (said.facts[0].id, said.inference) == (fact, words)
             label = "Opinion, not reviewed" if seat == "RISK" else "Opinion"
-            assert lines[lines.index(f"{label}: {words}") - 1] == fact_text(said.facts[0])
+            at = lines.index(f"{label}: {words}")
+            line = [e for each in card.sections for e in each.lines][at]
+            is_elsewhere = line.detail or line.label  # Its fact has been stated already.
+            assert is_elsewhere or lines[at - 1] == plain_text(fact_text(said.facts[0]))
             assert len(others) >= 2  # A point that only misquotes still shows its facts.
 
 

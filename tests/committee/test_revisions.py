@@ -57,6 +57,18 @@ async def test_a_revision_says_whether_the_call_changed_and_why(bus, start, fact
     assert [words for words in said if words not in made.change.why] == []
 
 
+@pytest.mark.parametrize(
+    ("changed", "named"),
+    [({"shares": 7}, "size"), ({"stop": 96.0}, "stop"), ({"risk_usd": 90.0}, "risk budget")],
+)
+def test_a_revision_names_the_term_that_changed(changed, named):
+    new = replace(FIRST, plan=replace(FIRST.plan, **changed))
+
+    why = with_revision_summary(FIRST, new, OBJECTION, None).change.why
+
+    assert why.endswith(f"What else differs: the {named}.")
+
+
 def test_dearer_options_are_a_change_even_if_the_stock_has_not_moved():
     rules = {"risk": {"account_size": 70_000}, "options": ONE_CALL}
     old, new = (card(contracts=quoted(each), rules=rules) for each in (0.25, 0.28))

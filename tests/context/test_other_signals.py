@@ -31,7 +31,7 @@ async def lines_after(bus, *verdicts):
     others = await read_other_signals(bus, OWN, GateRules(), NOW)
     made = recommended(OWN)
     made = replace(made, context=replace(made.context, other_signals=others))
-    lines = recommendation_card(made, NOW).lines
+    lines = recommendation_card(made, NOW).sections[-1].lines
     return [f"{each.label}: {each.text}" for each in lines if each.label.lower().endswith("agrees")]
 
 

@@ -41,7 +41,7 @@ def expired(ticker="SPY", at=NOW):
 
 
 def facts(made, now=NOW):
-    return {line.label: line.text for line in recommendation_card(made, now).lines}
+    return {line.label: line.text for line in recommendation_card(made, now).figures}
 
 
 def section(made, name):

@@ -25,7 +25,7 @@ def with_analyses(toro, ursa, risk):
     )
     fields = embed_for(recommendation_card(recommended(seats=seats), NOW))["fields"]
     committee = [field["value"] for field in fields if field["name"].startswith("📊 Committee")]
-    return committee, fields[len(committee) :]
+    return committee, [field for field in fields if field["value"] not in committee]
 
 
 @pytest.mark.parametrize(
@@ -80,11 +80,11 @@ def test_no_text_takes_a_message_past_discords_limits(text, unknowns):
 def test_analyses_too_long_for_one_field_carry_on_in_the_next_with_every_number_whole():
     prices = " ".join(f"{i}.25" for i in range(1000, 1180))
 
-    committee, _ = with_analyses(prices, prices, prices)
+    committee, _ = with_analyses(prices, f"{prices} down", f"{prices} flat")
 
     assert len(committee) > 3
     assert " ".join(committee).split() == (
-        f"**TORO:** {prices} **URSA:** {prices} **RISK:** {prices}".split()
+        f"**TORO:** {prices} **URSA:** {prices} down **RISK:** {prices} flat".split()
     )
 
 

@@ -68,7 +68,7 @@ def test_a_revision_quotes_the_objection_and_says_why():
 
     assert buttons_for(recommendation_card(made, NOW)).children[0].custom_id == "take2_sig_SPY"
     assert section(made, "Revision 2") == [
-        ("Re-evaluated", "Tue Mar 10 11:00 ET, on a call of TAKE"),
+        ("Re-evaluated", "Tue Mar 10 11:00 ET"),
         ("Objection", "“CPI is tomorrow”"),
         ("Answer", "CPI it is."),
     ]
@@ -88,7 +88,7 @@ def test_a_seat_states_each_fact_once_and_sets_its_opinions_apart():
 
     [embed] = body_of(recommendation_card(made, NOW))["embeds"]
 
-    assert embed["fields"][0]["value"].splitlines()[:4] == [
+    assert embed["fields"][1]["value"].splitlines()[:4] == [
         "**TORO:** The stop is 97.00.",
         r"*Opinion: It is \*tight\*.*",
         "The ATR is 2.00.",
@@ -108,7 +108,7 @@ def test_a_cited_headline_is_quoted_with_its_source_time_and_link():
 
 def test_a_full_card_leaves_out_its_last_points_before_it_cuts_a_sentence():
     points = [
-        SeatPoint(tuple(Statement(f"{word}{n}", f"{word} " * 50) for n in range(3)), "So it rises.")
+        SeatPoint(tuple(Statement(f"{word}{n}", f"{word} " * 75 + str(n)) for n in range(6)))
         for word in ("first", "later", "worst")
     ]
 
@@ -116,7 +116,7 @@ def test_a_full_card_leaves_out_its_last_points_before_it_cuts_a_sentence():
 
     sent = "".join(field["value"] for field in body["embeds"][0]["fields"])
     assert broken_limits(body) == []
-    assert [sent.count(word) for word in ("first", "later", "worst", "…")] == [300, 300, 0, 0]
+    assert [sent.count(word) for word in ("first", "worst", "…")] == [450, 0, 0]
     assert sent.count("More points are on the web desk.") == 1
 
 

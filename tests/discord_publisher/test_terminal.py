@@ -77,7 +77,7 @@ def test_a_card_fills_its_frame_and_loses_no_word(monkeypatch, columns):
     out = shown(recommendation_card(saying("wörd " * 60 + "ж" * 200), NOW))
 
     assert {cell_len(line) for line in out.splitlines()} == {min(columns, MAX_COLUMNS)}
-    assert (out.count("wörd"), out.count("ж")) == (9 * 60, 9 * 200)
+    assert (out.count("wörd"), out.count("ж")) == (5 * 60, 5 * 200)  # The plan's four, and a seat.
 
 
 def test_a_card_ends_with_how_to_answer_it():

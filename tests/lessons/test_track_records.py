@@ -45,9 +45,7 @@ def folded(events):
 def card_says(past):
     """Of a TAKE with MEDIUM conviction."""
     made = recommended(DIP, context=a_context(hindsight=past))
-    lines = [
-        each for each in recommendation_card(made, NOW).lines if each.label in ("Track record", "")
-    ]
+    lines = recommendation_card(made, NOW).sections[-1].lines
     text = recommendation_line(made)["track_record"]["text"]
     assert text == " ".join(f"{line.text}." for line in lines)
     return lines

@@ -55,7 +55,7 @@ async def test_the_committee_stops_saying_take_and_the_card_says_why(real_bus, w
     made = await card()
     assert made.action == "WATCHING"
     assert "you are past your daily loss limit" in made.seats.pivot.synthesis
-    assert any(DAILY in line.text for line in recommendation_card(made, NOW).lines)
+    assert any(DAILY in line.text for line in recommendation_card(made, NOW).figures)
 
 
 async def test_the_next_mornings_briefing_lists_it_once(real_bus, wiring, clock):
