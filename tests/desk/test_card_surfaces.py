@@ -67,8 +67,8 @@ async def on_desk(visitor):
 
 def lines_of(card):
     """Without the deadline, which the desk shows as a countdown."""
-    lines = [line for line in card.lines if not line.countdown]
-    return [*card.updates, *lines, *(line for each in card.sections for line in each.lines)]
+    lines = [line for line in (*card.lines, *card.figures) if not line.countdown]
+    return [*card.summary, *lines, *(line for each in card.sections for line in each.lines)]
 
 
 def missing(texts, shown):
@@ -87,7 +87,7 @@ async def test_every_part_of_a_recommendation_reaches_every_surface(visitor, for
     details = [each.detail for each in (*lines_of(card), *card.sections)]
     desk = await on_desk(visitor)
 
-    assert (len(card.sections), len(card.updates)) == (10, 1)
+    assert (len(card.sections), len(card.updates)) == (8, 1)
     assert missing(texts, in_discord(card)) == []
     assert missing(texts + details, in_terminal(card)) == []
     assert missing([*texts, *details, "4h left"], desk) == []
@@ -129,8 +129,8 @@ def live(*trail, now=NOW, defcon="GREEN", halted=False):
 def test_an_open_card_on_the_desk_warns_when_defcon_starts_to_block_it():
     made = recommended(a_signal("SPY", "BULLISH"))
 
-    assert lines_of(live(made, defcon="RED")[0])[-1].text == "DEFCON RED now blocks this side."
-    assert "since" not in [section.key for section in live(made)[0].sections]
+    assert live(made, defcon="RED")[0].warnings[0].text == "DEFCON RED now blocks this side."
+    assert live(made)[0].warnings == ()
 
 
 def test_an_open_card_on_the_desk_says_that_its_stop_was_crossed():
@@ -140,7 +140,7 @@ def test_an_open_card_on_the_desk_says_that_its_stop_was_crossed():
 
     card, _ = live(recommended(), click("WATCHING"), crossed)
 
-    assert lines_of(card)[-1].text == "Price crossed the stop of 103.00, Tue Mar 10 11:00 ET."
+    assert card.warnings[0].text == "Price crossed the stop of 103.00, Tue Mar 10 11:00 ET."
 
 
 def test_the_desk_says_why_a_card_cannot_be_reevaluated():

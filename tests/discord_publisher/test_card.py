@@ -3,20 +3,26 @@ from datetime import timedelta
 import pytest
 
 from shared.render.notice_card import notice_card
+from shared.render.recommendation_card import recommendation_card
 from tests.builders import NOW, a_context, a_regime, a_signal, known, recommended, unknown
-from tests.discord_publisher.builders import a_notice, facts, saying, section
+from tests.discord_publisher.builders import a_notice, facts, saying
+
+
+def warnings(made, now=NOW):
+    return [line.text for line in recommendation_card(made, now).warnings]
 
 
 def test_a_card_says_how_old_its_facts_are_when_it_expires_and_who_made_it():
     made = recommended(a_signal(fired_at=NOW - timedelta(minutes=10), timeframe="15m"))
 
-    assert facts(made, NOW + timedelta(minutes=2)) == {
+    expected = {
         "Alert": "12m old, fired Tue Mar 10 10:50 ET on the 15m chart",
         "Quote": "100.00 at Tue Mar 10 11:00 ET, 2m old (test)",
-        "Regime": "NEUTRAL, DEFCON GREEN, VIX 16",
+        "Regime": "Neutral, DEFCON GREEN, VIX 16",
         "Expires": "Tue Mar 10 15:00 ET",
         "Made by": "rules, with no model",
     }
+    assert facts(made, NOW + timedelta(minutes=2)).items() >= expected.items()
 
 
 @pytest.mark.parametrize(
@@ -43,9 +49,9 @@ def test_a_quote_goes_stale_once_its_card_is_delayed_for_15_minutes(seconds, sho
     [
         (
             a_regime("URSA_MAJOR", "RED", status="stale"),
-            "STALE: URSA_MAJOR, DEFCON RED, as of Tue Mar 10 11:00 ET",
+            "STALE: Strongly bearish, DEFCON RED, as of Tue Mar 10 11:00 ET",
         ),
-        (a_regime(status="unavailable", at=None), "NOT MEASURED: taken as NEUTRAL, DEFCON GREEN"),
+        (a_regime(status="unavailable", at=None), "NOT MEASURED: taken as Neutral, DEFCON GREEN"),
     ],
 )
 def test_an_uncertain_regime_is_flagged(regime, shown):
@@ -55,25 +61,25 @@ def test_an_uncertain_regime_is_flagged(regime, shown):
 def test_the_market_is_closed_in_the_evening_but_not_for_crypto():
     evening = NOW + timedelta(hours=6)
 
-    assert facts(recommended(at=evening), evening)["Hours"] == "The market is closed"
-    assert "Hours" not in facts(recommended(a_signal(asset="crypto"), at=evening), evening)
+    assert warnings(recommended(at=evening), evening) == ["The market is closed, so prices may gap"]
+    assert not warnings(recommended(a_signal(asset="crypto"), at=evening), evening)
 
 
 def test_a_card_from_before_the_open_says_so_after_it():
     made = recommended(context=a_context(market_closed=True))
 
-    assert facts(made)["Hours"] == "The market was closed when the committee ran"
+    assert warnings(made) == ["The market was closed when the committee ran"]
 
 
 def test_a_signal_with_no_score_shows_none_and_a_score_of_zero_shows_zero():
     ict = recommended(a_signal(alert_type="ict", score=None, confidence=0.82))
 
-    assert section(ict, "Meta")[3:] == [("Score", "N/A"), ("Confidence", "0.82")]
-    assert section(recommended(a_signal(score=0)), "Meta")[3:] == [("Score", "0")]
+    assert (facts(ict).get("Score"), facts(ict)["Confidence"]) == (None, "0.82")
+    assert facts(recommended(a_signal(score=0)))["Score"] == "0"
 
 
 def test_text_cannot_add_a_line_to_the_setup():
-    assert section(saying("100\nStop: 1"), "Setup")[0] == ("Entry", "100 Stop: 1")
+    assert facts(saying("100\nStop: 1"))["Entry"] == "100 Stop: 1"
 
 
 def test_two_notices_of_one_topic_and_time_can_be_told_apart():

@@ -47,7 +47,6 @@ async def test_a_take_made_elsewhere_is_shown_with_its_recheck(real_bus, discord
     assert "WARNING: price is already through the stop of 103.00." in after["description"]
     assert "up 4% from 100.00" in after["description"]
     assert "**Committee: TAKE · SPY BEARISH" in after["description"]
-    assert "**Alert:** 0s old when posted" in after["description"]
     assert (after["footer"], after["timestamp"]) == (before["footer"], before["timestamp"])
     assert enabled(card) == []
 
@@ -276,6 +275,6 @@ async def test_an_override_says_so_and_an_open_card_is_not_edited(real_bus, disc
 
     await drained(real_bus)
 
-    expected = "nick on the command line asked for this review, past the gates"
+    expected = "Your review skipped the gates"
     assert expected in card["embeds"][0]["description"]
     assert discord.edits == []

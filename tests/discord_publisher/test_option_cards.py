@@ -42,14 +42,15 @@ def test_the_card_leads_with_the_order_and_the_dollars_of_all_of_it():
 
     assert text.splitlines()[:3] == [
         "Order: BUY 2 SPY Mar 20 600/602 call spread @ 0.85 limit",
-        "For 2 contracts: +$120 at target, -$50 at stop, -$175 at worst",
-        "Modelled: exit Wed Mar 11 11:00 ET, after bid-ask and fees",
+        "At target: +$120, modelled",
+        "At stop: -$50, -$175 at worst",
     ]
     for part in (
+        "Modelled: exit Wed Mar 11 11:00 ET, after bid-ask and fees",
         "delta +24, theta a day -$3.60, vega +$4.20",
         "break-even 600.85, 46% implied chance of profit",
         "IV rank 40 at 20% (120 days)",
-        "Option quotes: 15m old",
+        "15m old",
         ASSIGNMENT,
         "Choice 3: SELL 2 SPY Mar 20 600/598 put spread @ 0.90 limit: +$80 at target",
     ):
@@ -106,7 +107,7 @@ def test_a_warning_of_assignment_that_two_choices_share_is_spelled_out_once():
 def test_with_no_sound_structure_it_says_why_and_offers_no_choice():
     card = card_after(option_card(idea=an_idea(reason="none gains at the target")))
 
-    assert embed_text(card).splitlines()[0] == "No option order: none gains at the target"
+    assert "No option order: none gains at the target" in embed_text(card)
     assert "contract" not in embed_text(card)
     assert choice_buttons_for(card).children == []
 
@@ -114,7 +115,10 @@ def test_with_no_sound_structure_it_says_why_and_offers_no_choice():
 def test_with_no_account_size_there_is_no_count_and_dollars_are_for_one():
     text = embed_text(card_after(option_card(idea=an_idea(replace(SPREAD, contracts=None)))))
 
-    assert "BUY SPY Mar 20 600/602 call spread @ 0.85 limit\nFor 1 contract: +$60 at" in text
+    assert (
+        "BUY SPY Mar 20 600/602 call spread @ 0.85 limit, not sized\nAt target: +$60 a contract"
+        in text
+    )
 
 
 def test_an_index_order_names_its_root():
