@@ -35,7 +35,8 @@ async def run_panel(run: Run, max_rounds: int) -> Report:
         next_round = await _run_round(run, next_round.tasks, max_rounds)
     if not run.state.opinions:
         causes = dict.fromkeys(each.partition(" failed: ")[2] for each in run.failures)
-        cause = next_round.reason if run.llm.ran_out_of_time else "; ".join(causes)
+        fullest = (a for a in causes if not any(b != a and b.startswith(a) for b in causes))
+        cause = next_round.reason if run.llm.ran_out_of_time else "; ".join(fullest)
         raise UserError(f"no specialist gave a usable answer: {cause}")
     report = build_report(run, seats, next_round.reason, await run.llm.cost())
     if outage := run.llm.outage:

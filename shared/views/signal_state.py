@@ -42,11 +42,11 @@ _STATES: dict[type[Event], str] = {
 }
 _STATE_NAMES = {
     "routed": "waiting",
-    "prompted": "needs a screenshot",
-    "admitted": "with the committee",
-    "recommended": "not yet posted",
+    "prompted": "to confirm",
+    "admitted": "evaluating",
+    "recommended": "not posted",
     "carded": "open",
-    "dead-lettered": "given up on",
+    "dead-lettered": "given up",
 }
 _PAST_THE_GATES = ("admitted", "recommended", "carded")
 _ANSWERED = ("watching", "decided")

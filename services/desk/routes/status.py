@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 import msgspec
 from aiohttp import web
@@ -10,6 +11,7 @@ from services.desk.render import page, reply
 from services.desk.request_context import Site
 from shared.core.errors import Outage
 from shared.store import queries
+from shared.trading.hours import whole_day
 
 routes = web.RouteTableDef()
 
@@ -18,7 +20,10 @@ routes = web.RouteTableDef()
 async def status(request: web.Request) -> web.Response:
     site = Site.of(request)
     health = await site.status_banner.refresh()
-    return page(request, "status", health=health, caps=site.rules.llm, timedelta=timedelta)
+    zone = ZoneInfo(site.rules.gates.day_timezone)
+    since = whole_day(health.at.astimezone(zone).date(), zone).opens
+    shown = {"caps": site.rules.llm, "budgets_since": since, "timedelta": timedelta}
+    return page(request, "status", health=health, **shown)
 
 
 @routes.get("/api/status")
