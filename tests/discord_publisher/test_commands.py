@@ -64,7 +64,7 @@ async def test_trail_shows_only_that_signals_events(real_bus, discord, listening
 
     assert (await discord.command("trail", id=" sig_SPY")).splitlines() == [
         "sig_SPY: received",
-        "Tue Mar 10 11:00 ET · SPY BEARISH, cta_scanner, score 75, by manual",
+        "Tue Mar 10 11:00 ET · SPY BEARISH, CTA scanner, score 75, by manual",
     ]
     assert "no signal has the id @\u200btakes" in await discord.command("trail", id="@takes")
 

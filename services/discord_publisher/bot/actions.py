@@ -16,6 +16,7 @@ from shared.core.errors import Outage, UserError
 from shared.events.base import Requester
 from shared.events.decisions import CardRequestAnswered
 from shared.events.requests import Decision
+from shared.formats.names import plain_text
 from shared.render.card import Card
 from shared.render.halted_card import halted_card
 from shared.render.outcome_card import posted_card
@@ -107,7 +108,7 @@ class InteractionActions:
         return [(await halt_switch.resume(self._bus, self._caller)).reply]
 
     async def status(self) -> list[str]:
-        return health_lines(await read_health(self._bus, self._settings))
+        return [*map(plain_text, health_lines(await read_health(self._bus, self._settings)))]
 
     async def tokens(self) -> list[str]:
         cards = await open_cards(self._bus)
@@ -127,4 +128,4 @@ async def _click_reply(command: Awaitable[CardRequestAnswered | None]) -> list[s
             "Your click is recorded, but approvals has not answered yet. "
             "The card will show the outcome."
         ]
-    return answer.reply.splitlines()
+    return plain_text(answer.reply).splitlines()

@@ -6,6 +6,7 @@ from services.discord_publisher.bot.embed import size_of
 from shared.api.approval_tokens import token_for
 from shared.events.base import Event
 from shared.events.bus_events import AnswerRecorded
+from shared.formats.names import plain_text
 from shared.formats.text import one_line
 from shared.formats.times import show_time
 from shared.render.discord_markdown import escape
@@ -40,7 +41,7 @@ def trail_lines(signal_id: str, trail: Sequence[Event]) -> list[str]:
     events = (event for event in trail if not isinstance(event, AnswerRecorded))
     return [
         f"{signal_id}: {show_state(trail) or 'unknown'}",
-        *(f"{show_time(event.at)} · {describe_event(event)}" for event in events),
+        *(f"{show_time(event.at)} · {plain_text(describe_event(event))}" for event in events),
     ]
 
 

@@ -6,9 +6,11 @@ components could put them higher, but such a message has no text in a phone's no
 
 from dataclasses import replace
 
+from services.discord_publisher.bot.embed import clipped
 from shared.render.card import Card
 
-_FIGURES = ("Entry", "Stop", "Target", "Made by")
+_FIGURES = ("Entry", "Stop", "Target")
+_MAX_POINT = 140
 
 
 def short_card(card: Card) -> Card:
@@ -16,7 +18,9 @@ def short_card(card: Card) -> Card:
     if card.call is None:
         return card
     seats = (
-        section._replace(lines=tuple(line for line in section.lines if line.label))
+        section._replace(
+            lines=tuple(clipped(line, _MAX_POINT) for line in section.lines if line.label)
+        )
         for section in card.sections
         if section.key == "seats"
     )
