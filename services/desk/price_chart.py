@@ -163,8 +163,8 @@ def _mark_json(mark: Mark, bars: Sequence[Bar], is_intraday: bool) -> dict[str, 
     """A mark whose bar is unknown is only listed. One that is after its bar says so."""
     index, label = _bar_at(bars, mark.at), mark.label
     is_placed = index >= 0 and (mark.has_time or not is_intraday)
-    if label and mark.at > bars[index].closes_at:
-        label += " (later)"
+    if mark.at > bars[index].closes_at:
+        label = f"{label} (later)".strip()
     bar = index if is_placed else None
     return {"bar": bar, "kind": mark.kind, "up": mark.is_up, "label": label, "text": mark.text}
 

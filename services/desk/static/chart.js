@@ -185,6 +185,7 @@ class View {
       position: mark.up ? "belowBar" : "aboveBar",
       shape: mark.up ? "arrowUp" : "arrowDown",
       color: colour(MARK_COLOURS[mark.kind]),
+      size: mark.kind === "earlier" ? 0.6 : 1,
       text: mark.label,
     })));
   }
