@@ -63,6 +63,12 @@ class Section(NamedTuple):
             tables = {"strategies": {self.strategy: tables["strategies"]}}
         return tables, errors
 
+    def field_of(self, fault: str) -> str | None:
+        """The field to correct, for a fault that only shows in the rules as a whole."""
+        words = re.sub(r'\[strategies\..*?\]|"[^"]*"', "", fault)
+        keys = {field.key for group in self.groups for field in group.fields}
+        return next((word for word in re.findall(r"\w+", words) if word in keys), None)
+
 
 def saved_name(name: str, rules: Rules) -> str | None:
     """How the rules spell a strategy's name, if they have it."""
@@ -91,14 +97,10 @@ def _check(table: str, field: Field, value: object) -> None:
     """Check one value by itself, as the file's reader would."""
     if value is None:
         return
-    keys = {field.key: value}
+    keys: dict[str, object] = {field.key: value}
     if table == "strategies":  # With one side, a pattern need not name any.
-        tables: dict[str, Any] = {table: {"new": {"sides": ["long"]} | keys}}
-        if field.key == "message" and re.search("{direction", str(value)):
-            tables = {table: {"new": keys}}
-    else:
-        tables = {table: keys}
+        keys = {"new": {"sides": ["long"]} | keys}
     try:
-        overlay(Rules(), tables)
+        overlay(Rules(), {table: keys})
     except UserError as error:
         raise ValueError(in_plain_words(str(error).partition(field.key)[2].strip())) from None

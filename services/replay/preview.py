@@ -33,10 +33,13 @@ async def preview_rules(bus: Bus, current: Rules, tried: Rules) -> RulesPreview:
     async for page in history(bus, streams=[SignalVerdict.stream]):
         verdicts.extend(each for each in page if isinstance(each, SignalVerdict))
     changed = await asyncio.to_thread(list, _changed_verdicts(verdicts, current, tried))
+    rejected = {
+        each.after.subject for each in changed if not isinstance(each.after, SignalAdmitted)
+    }
     affected = [
         each
         for each in reversed(verdicts)
-        if isinstance(each, SignalAdmitted)
+        if isinstance(each, SignalAdmitted) and each.subject not in rejected
         if _size_rules(each.signal, current) != _size_rules(each.signal, tried)
     ]
     cards = []

@@ -1,5 +1,6 @@
 """Edits the text of a rules file, keeping its other settings and its comments."""
 
+import re
 import tomllib
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
@@ -7,18 +8,26 @@ from typing import Any
 
 from shared.config.rules import fold_name
 
-_REMOVED = "\ufffe removed"  # Marks the header of a table that has been emptied.
+_COMMENTED_HEADER = re.compile(r"^((?:[ \t]*#.*\n)+)([ \t]*\[.*)", re.MULTILINE)
+_MARKED_HEADER = re.compile(r"^(.*)#\ufffe([0-9]+)$", re.MULTILINE)
 
 
 def edit_rules_text(text: str, tables: Mapping[str, Any]) -> str:
     """Set the keys of these nested tables in valid TOML. None removes a key or a table."""
     import tomlkit
 
-    document, plain = tomlkit.parse(text), tomllib.loads(text)
+    # tomlkit counts the comments above a header with the table before it, and would put new keys
+    # after them. So they are taken out, and the header is marked, until the edit is done.
+    comments: list[str] = []
+
+    def take_out(found: re.Match[str]) -> str:
+        comments.append(found[1])
+        return f"{found[2]}#\ufffe{len(comments) - 1}" if found.start() else found[0]
+
+    document, plain = tomlkit.parse(_COMMENTED_HEADER.sub(take_out, text)), tomllib.loads(text)
     for each in (document, plain):
         _update(each, tables)
-    lines = tomlkit.dumps(document).splitlines(keepends=True)
-    edited = "".join(line for line in lines if _REMOVED not in line)
+    edited = _MARKED_HEADER.sub(lambda m: comments[int(m[2])] + m[1], tomlkit.dumps(document))
     with suppress(tomllib.TOMLDecodeError):
         if _without_empty(tomllib.loads(edited)) == _without_empty(plain):
             return edited
@@ -31,7 +40,7 @@ def _update(document: MutableMapping[str, Any], tables: Mapping[str, Any]) -> No
     for name, value in tables.items():
         key = spelled.get(fold_name(name), name)
         if value is None:
-            _remove(document, key)
+            document.pop(key, None)
         elif not isinstance(value, dict):
             document[key] = value
         elif key in document:
@@ -39,18 +48,6 @@ def _update(document: MutableMapping[str, Any], tables: Mapping[str, Any]) -> No
         else:
             _update(table := dict[str, Any](), value)
             document[key] = table
-
-
-def _remove(document: MutableMapping[str, Any], key: str) -> None:
-    """tomlkit would drop a table's comments too, and the last are about the table after it."""
-    from tomlkit.items import Table
-
-    if isinstance(table := document.get(key), Table) and not table.is_super_table():
-        for each in list(table):
-            _remove(table, each)
-        table.comment(_REMOVED)
-    else:
-        document.pop(key, None)
 
 
 def _without_empty(tables: Mapping[str, Any]) -> dict[str, Any]:

@@ -69,7 +69,9 @@ async def test_a_change_is_previewed_and_then_saved_with_the_files_comments(subm
 
     assert "Account size $10,000 $25,000" in words(preview, "changes")
     assert "Gets a card Rejected" in words(preview, "flips")
-    assert "50 shares, risking $100 125 shares, risking $250" in words(preview, "sizes")
+    assert 'id="sizes"' not in preview  # The only card would not have been made.
+    resized = await submit("/setup/rules", account_size="25000")
+    assert "50 shares, risking $100 125 shares, risking $250" in words(resized, "sizes")
     assert file.read_text() == RULES
 
     saved = await submit("/setup/rules", preview, action="save", **typed)
@@ -128,6 +130,12 @@ async def test_each_error_is_beside_its_field_with_what_was_typed(submit):
         assert (error in words(page, f"about-{key}"), text in html.unescape(page)) == (True, True)
 
 
+async def test_fields_that_conflict_are_named_by_their_labels(submit):
+    page = await submit("/setup/strategy?name=dip", min_days="30", max_days="7")
+
+    assert "nearest expiry 30, which is over furthest expiry 7" in words(page, "about-min_days")
+
+
 async def test_a_strategy_is_added_changed_and_removed(submit, file, visitor, form_key):
     async def save(path, first="preview", then="save", **typed):
         await submit(path, await submit(path, action=first, **typed), action=then, **typed)
@@ -158,3 +166,9 @@ def test_a_strategy_is_removed_however_it_is_written(text):
     edited = edit_rules_text(text, {"strategies": {"a": None}})
 
     assert (tomllib.loads(edited).get("strategies", {}), "# Mine" in edited) == ({}, True)
+
+
+def test_a_new_key_goes_above_the_next_tables_comment():
+    edited = edit_rules_text(RULES, {"strategies": {"dip": {"daily_cap": 2}}})
+
+    assert edited == RULES.replace('"2h"\n', '"2h"\ndaily_cap = 2\n')

@@ -41,7 +41,7 @@ async def editor(request: web.Request) -> web.Response:
     shown = {key: form.get(f"shown_{key}", text) for key, text in saved.items()}
     typed = {key: form.get(key, text) for key, text in shown.items()}
 
-    errors: dict[str, str] = {}
+    errors: dict[str, str] = {}  # By field, or under "" if no field is at fault.
     outcome: dict[str, object] = {}
     if form and not in_force.fault:
         is_removal = name is not None and form.get("action") in ("remove", "confirm_removal")
@@ -52,16 +52,16 @@ async def editor(request: web.Request) -> web.Response:
             errors = {NAME: error} | errors
         if not errors:
             try:
-                outcome = await _preview_or_save(site, in_force, section, tables, form)
+                preview = await _preview_or_save(site, in_force, section, tables, form)
+                if preview is None:
+                    return redirect("/setup?saved")
+                outcome = preview | {"is_removal": is_removal}
             except UserError as refusal:
-                outcome = {"refusal": in_plain_words(str(refusal))}
-            if not outcome:
-                return redirect("/setup?saved")
-            outcome["is_removal"] = is_removal
+                errors = {section.field_of(str(refusal)) or "": in_plain_words(str(refusal))}
     return page(
         request,
         "rule_editor",
-        422 if errors or "refusal" in outcome else 200,
+        422 if errors else 200,
         section=section,
         is_new=is_new,
         typed=typed,
@@ -79,15 +79,15 @@ async def _preview_or_save(
     section: Section,
     tables: Mapping[str, Any],
     form: Mapping[str, str],
-) -> dict[str, object]:
-    """The preview to show, or nothing once the change is saved."""
+) -> dict[str, object] | None:
+    """The preview to show, or None once the change is saved."""
     text = edit_rules_text(in_force.text, tables)
     tried, preview_id = check_rules(text), id_of(f"{in_force.id} {text}")
     wants_to_save = form.get("action") in ("save", "confirm_removal")
     if wants_to_save and form.get("previewed") == preview_id:
         by = new_caller().by
         await save_rules(site.bus, site.rules_source, text, based_on=in_force.id, by=by)
-        return {}
+        return None
     if tried == in_force.rules:
         return {"is_unchanged": True}
     return {
