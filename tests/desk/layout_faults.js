@@ -5,6 +5,8 @@
   const name = (element) => `${element.closest("[id]")?.id} ${element.localName}`;
   const isShown = (element) => element.checkVisibility() && !element.closest(".hidden, .skip, svg");
   const isOutside = (inner, outer) => inner.left < outer.left - 1 || inner.right > outer.right + 1;
+  const isInline = (element) => ["inline", "contents"].includes(getComputedStyle(element).display);
+  const blockOf = (element) => (isInline(element) ? blockOf(element.parentElement) : element);
   const screen = { left: 0, right: innerWidth };
 
   if (document.documentElement.scrollWidth > innerWidth) faults.add("the page scrolls sideways");
@@ -14,14 +16,16 @@
   while (texts.nextNode()) {
     const text = texts.currentNode, parent = text.parentElement;
     if (!text.data.trim() || parent.closest("textarea, select") || !isShown(parent)) continue;
-    const box = parent.closest("button, .button, .tag, td, th, dt, dd, nav, .panel, .card");
-    for (const word of text.data.matchAll(/[^\s\-–\/]+/g)) {
-      range.setStart(text, word.index);
-      range.setEnd(text, word.index + word[0].length);
+    const boxes = [blockOf(parent), parent.closest("td, th, nav, .panel, .card")].filter(Boolean);
+    const edges = [screen, ...boxes.map((box) => box.getBoundingClientRect())];
+    const mayBreak = (word) => word.length > LONGEST_WORD || parent.closest("pre, code");
+    for (const { 0: word, index } of text.data.matchAll(/[^\s\-–\/]+/g)) {
+      range.setStart(text, index);
+      range.setEnd(text, index + word.length);
       const where = range.getBoundingClientRect(), lines = range.getClientRects().length;
-      const what = `"${word[0].slice(0, 20)}" in ${name(parent)}`;
-      if (lines > 1 && word[0].length / lines < 5 || lines > 1 && word[0].length <= LONGEST_WORD && !parent.closest("pre, code")) faults.add(`${what} is broken`);
-      if (isOutside(where, screen) || box && isOutside(where, box.getBoundingClientRect())) faults.add(`${what} spills`);
+      const what = `"${word.slice(0, 20)}" in ${name(parent)}`;
+      if (lines > (mayBreak(word) ? 1 + word.length / 5 : 1)) faults.add(`${what} is broken`);
+      if (edges.some((edge) => isOutside(where, edge))) faults.add(`${what} spills`);
     }
   }
 

@@ -82,7 +82,7 @@ async def test_every_page_is_readable(wiring, paths, width, scheme):
 async def test_a_heavy_card_fits_a_phone_down_to_its_buttons(wiring, form_key):
     async with signed_in(wiring, 390) as page:
         card = page.locator("#card-sig_SPY")
-        await card.evaluate("(card) => card.scrollIntoView()")
+        await page.locator("#contents").get_by_text("SPY bullish").press("Enter")
         await expect(card.locator("header")).to_be_in_viewport(ratio=1)
         for answer in ("Take", "Pass", "Watching"):
             button = page.get_by_role("button", name=f"{answer} SPY bullish")
