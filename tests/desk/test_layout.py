@@ -24,6 +24,7 @@ LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text()
 OPEN_EVERYTHING = """document.querySelectorAll("details:not(.trail details)")
     .forEach((each) => { each.open = true; })"""
 TABS = ["/", "/trades", "/history", "/research", "/scorecard", "/status", "/setup"]
+EDITORS = ["/setup/rules", "/setup/strategy"]
 SIGNALS = [f"/signals/sig_{ticker}" for ticker in ("SPY", "MSFT", "KO", "GOOGL")]
 RESEARCH = [f"/research/{name}" for name in ("done", "failed", "running", "earnings/ACME")]
 ALL_SCREENS = bool(os.environ.get("ALL_SCREENS"))
@@ -41,7 +42,7 @@ async def paths(is_full, post, real_bus):
         return [*TABS, "/nowhere"]
     trade = await full_desk.record_trades(post, real_bus)
     fill = next(iter((await read_journal(real_bus)).fills))
-    return [*TABS, *SIGNALS, *RESEARCH, trade, f"/fills/{fill}/remove"]
+    return [*TABS, *EDITORS, *SIGNALS, *RESEARCH, trade, f"/fills/{fill}/remove"]
 
 
 @asynccontextmanager
