@@ -89,7 +89,8 @@ def name_error(name: str, rules: Rules) -> str | None:
 def in_plain_words(fault: str) -> str:
     """A fault of the rules file, with labels instead of its tables and keys."""
     labels = {f.key: f.label.lower() for group in STRATEGY_GROUPS for f in group.fields}
-    fault = re.sub(r"\[strategies\.(.*?)\]", r"“\1”", fault).replace(" in quotes", "")
+    fault = fault.removeprefix("the text: ").replace(" in quotes", "")
+    fault = re.sub(r"\[strategies\.(.*?)\](?=[ ,]|$)", r"“\1”", fault)
     return re.sub(r"\b(\w+_\w+)( =)?", lambda found: labels.get(found[1], found[0]), fault)
 
 

@@ -133,7 +133,8 @@ async def test_each_error_is_beside_its_field_with_what_was_typed(submit):
 async def test_fields_that_conflict_are_named_by_their_labels(submit):
     page = await submit("/setup/strategy?name=dip", min_days="30", max_days="7")
 
-    assert "nearest expiry 30, which is over furthest expiry 7" in words(page, "about-min_days")
+    error = words(page, "about-min_days")
+    assert error == "“dip” has nearest expiry 30, which is over furthest expiry 7."
 
 
 async def test_a_strategy_is_added_changed_and_removed(submit, file, visitor, form_key):
