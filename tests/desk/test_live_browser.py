@@ -7,6 +7,7 @@ from shared.api import decisions, halt_switch
 from shared.api.requests import Caller
 from shared.events.decisions import DecisionMade
 from shared.events.notices import NoticeRequested, TradeNotice
+from shared.store.journal import read_journal
 from tests.approvals.cards import TRADER
 from tests.builders import a_signal, admitted, received, recommended
 from tests.desk.test_browser import a_page
@@ -21,6 +22,16 @@ ServiceWorkerRegistration.prototype.showNotification = (title, { data }) => noti
 """
 QQQ = a_signal("QQQ", id="qqq")
 STOP = TradeNotice(kind="stop", key="stop", trade_id="t1")
+
+
+async def lose_the_answer(route):
+    await route.fetch()
+    await route.fulfill(body="Gateway timeout")
+
+
+async def answer_only_navigation(route):
+    is_navigation = route.request.is_navigation_request()
+    await (route.continue_() if is_navigation else route.fulfill(body="Bad gateway"))
 
 
 @pytest.mark.long
@@ -67,6 +78,22 @@ async def test_two_tabs_follow_the_desk_and_lose_no_text(real_bus, wiring, start
         await expect(page.locator("#drafts")).to_contain_text("Clean break")
         made = await arrival(real_bus, DecisionMade)
         assert [each.request.decision for each in made] == ["WATCHING", "PASS"]
+
+        await page.route("**/fills", lose_the_answer, times=1)
+        await page.goto(f"{desk}/trades")
+        for name, text in {"symbol1": "QQQ", "quantity1": "2", "price1": "500"}.items():
+            await page.locator(f"#fill-form [name={name}]").fill(text)
+        await page.keyboard.press("Enter")
+        await page.wait_for_url("**/fills")
+        await page.goto(f"{desk}/trades")
+        await page.locator("#fill-form [name=price1]").press("Enter")
+        await page.wait_for_url("**/trades/*")
+        assert [len(trade.fills) for trade in (await read_journal(real_bus)).trades] == [1]
+
+        await page.route("**/status", answer_only_navigation)
+        await page.goto(f"{desk}/status")
+        await expect(page.get_by_role("alert")).to_contain_text("The desk is not answering")
+        await expect(page.locator("#tier")).to_be_hidden()
 
         await page.goto(f"{desk}/research")
         await page.get_by_label("Your question").fill("Is NVDA cheap?")

@@ -28,7 +28,7 @@ function discard(isUnwanted) {
 
 function save({ target: field }) {
   if (!field.matches(FIELDS) || !isPosted(field)) return;
-  drafts[keyOf(field)] = { form: formKey(field.form), value: field[property(field)], isText: isText(field) };
+  drafts[keyOf(field)] = { ...drafts[keyOf(field)], form: formKey(field.form), value: field[property(field)], isText: isText(field) };
   if (isText(field) && field.value === field.defaultValue) delete drafts[keyOf(field)];
   write("drafts", drafts);
 }
@@ -97,6 +97,16 @@ export function keepingDrafts(change) {
   }
 }
 
+// A form that met an outage may have been recorded. With the same nonce and values, it counts once.
+function reuseNonce(form) {
+  const nonce = form.elements.nonce;
+  if (!nonce) return;
+  const own = Object.values(drafts).filter((draft) => draft.form === formKey(form));
+  nonce.value = own.find((draft) => draft.nonce)?.nonce ?? nonce.value;
+  for (const draft of own) draft.nonce = nonce.value;
+  write("drafts", drafts);
+}
+
 // The desk redirects after each change that it accepts, and marks the page if a worker refused it.
 function wasAccepted(sent) {
   const [visit] = performance.getEntriesByType("navigation");
@@ -130,6 +140,7 @@ export function startDrafts() {
   document.addEventListener("submit", ({ target: form }) => {
     if (form.method !== "post" || !form.hasAttribute("action")) return;
     if (form.getAttribute("action") === "/logout") discard(() => true);
+    reuseNonce(form);
     write("sent", { form: formKey(form), at: Date.now() });
   });
 }
