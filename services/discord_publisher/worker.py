@@ -57,7 +57,13 @@ def workers(surface: Surface) -> list[Worker]:
     return [_publisher(surface), _reader(None)]
 
 
-async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | None = None) -> None:
+async def run(
+    bus: Bus,
+    settings: Settings,
+    consumer_config: ConsumerConfig | None = None,
+    *,
+    is_demo: bool = False,
+) -> None:
     """Publish, edit and listen until cancelled."""
     config = consumer_config or ConsumerConfig()
     if settings.discord:
@@ -66,7 +72,7 @@ async def run(bus: Bus, settings: Settings, consumer_config: ConsumerConfig | No
     from services.discord_publisher.terminal import Terminal
 
     async with asyncio.TaskGroup() as tasks:
-        for worker in workers(Terminal()):
+        for worker in workers(Terminal(prints_commands=not is_demo)):
             tasks.create_task(consume(bus, worker, config))
 
 

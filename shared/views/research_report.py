@@ -90,7 +90,7 @@ def parts(report: Report) -> list[Part]:
 
 def origin(statement: Statement) -> str:
     """A statement's source, with its time and link if it has them."""
-    when = statement.at and show_time(statement.at, year=True)
+    when = show_time(statement.at, year=True) if statement.at else None
     return ", ".join(filter(None, [statement.source, when, statement.url]))
 
 

@@ -179,6 +179,7 @@ async def test_the_demo_shows_a_made_up_day_and_touches_nothing_real(tmp_path, r
     assert "closed trades" in scores.stdout
     assert "For the record" in " ".join(output.replace("│", " ").split())
     assert "past-" not in output
+    assert "committee decide" not in output, "it could not reach the demo"
     assert not (tmp_path / "data").exists()
     assert not folder.exists()
 
