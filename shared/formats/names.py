@@ -33,6 +33,7 @@ _BIAS = "|".join(_BIASES)
 _PHRASES = (
     (re.compile(rf"(?<=ish) at (?:{_BIAS})\b"), ""),
     (re.compile(rf"\bin ({_BIAS})(?= requires)"), r"in a \1 market"),
+    (re.compile(r"\bmarket_position is\b"), "the strategy's position is"),
     (re.compile(r"max_days = (\d+)"), r"your limit of \1 days to expiry"),
     (re.compile(r"set account_size in rules\.toml"), "enter your account size in Set-up"),
     (re.compile(r"\b([A-Z0-9.!-]+)_(BULLISH|BEARISH)\b"), r"\1 \2"),

@@ -15,10 +15,11 @@ from shared.trading.call import BEST_ACTIONS
 EARNINGS = "earnings_vs_hold"  # The topic of RISK's concern about a report.
 MAX_POINT_CHARS = 80  # Two lines on a phone. A longer point is summarised, and its seat has it all.
 
-# Concerns that allow a TAKE and can still cost money at once, by kind or topic.
+# Concerns that allow a TAKE and can still cost money at once, by kind or topic, with any
+# words that suit a warning better than their own summary.
 _COSTLY = {
-    "ticker_overlap": "",
-    "side_crowded": "",
+    "ticker_overlap": "you already hold this ticker",
+    "side_crowded": "your book is crowded on this side",
     "event_near": "",
     "macro_imminent": "",
     "overnight": "held overnight, so it may gap past the stop",
@@ -57,10 +58,16 @@ def summary(
         own = own_lines.pop(worst.topic or worst.kind, None)
         shown[worst] = own or _brief(worst)
         is_warning = bool(own) or _is_costly(worst)
-        reasons.append(Line("Worst risk", capital(shown[worst]), warning=is_warning))
+        # On its own, "VIX is calm" does not read as a risk.
+        move = "rise" if rival == "TORO" else "fall"
+        is_bare = worst is against and "your weights" not in shown[worst]
+        text = capital(shown[worst]) + (f", which favours a {move}" if is_bare else "")
+        reasons.append(Line("Worst risk", text, warning=is_warning))
+    elif made.findings and made.plan:
+        reasons.append(Line("Worst risk", "The rules found nothing against it"))
 
     others = {
-        each: _COSTLY.get(each.topic) or each.summary
+        each: _COSTLY.get(each.topic or each.kind) or each.summary
         for each in concerns
         if each not in shown and _is_costly(each) and (each.topic or each.kind) not in own_lines
     }
@@ -89,7 +96,8 @@ def _worst(
     if against and made.action == "PASS":
         return against
     earnings = (each for each in weighed if each.topic == EARNINGS)
-    return next(earnings, weighed[0] if weighed else against)
+    events = (each for each in concerns if each.topic in (EARNINGS, "overnight", "macro"))
+    return next(earnings, weighed[0] if weighed else against) or next(events, None)
 
 
 def _blocks(finding: Finding) -> bool:
@@ -102,7 +110,9 @@ def _is_costly(finding: Finding) -> bool:
 
 def _brief(finding: Finding) -> str:
     is_short = len(finding.text) <= MAX_POINT_CHARS
-    return finding.text if is_short else finding.summary or finding.text
+    return (
+        finding.text if is_short else _COSTLY.get(finding.kind) or finding.summary or finding.text
+    )
 
 
 def _is_whole(finding: Finding, shown: str) -> bool:

@@ -43,7 +43,7 @@ def _option(ticker: str, order: Candidate, label: str | None) -> tuple[Line, ...
     each = "" if order.contracts else " a contract"
     first = "" if valuation.at_last_target_usd is None else " (first target)"
     wording = (text.position_text if label else text.order_text)(ticker, order)
-    losses = [stop[1] + each, *(f"{usd} {name}" for name, usd in worse)]
+    losses = [stop[1] + each, *(f"{usd} {name}" for name, usd in worse if usd != stop[1])]
     return (
         Line(
             label or "Order", wording + ("" if order.contracts else ", not sized"), strong=not label

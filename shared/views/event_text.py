@@ -84,6 +84,7 @@ from shared.events.whales import (
     WhaleMerged,
     WhalePrompted,
 )
+from shared.formats.names import plain_text
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted, one_line
 from shared.formats.times import show_time
@@ -123,6 +124,10 @@ def as_json(event: Event) -> dict[str, object]:
 
 def describe_event(event: Event) -> str:
     """One line of plain text, which may quote a sender."""
+    return plain_text(_describe(event))
+
+
+def _describe(event: Event) -> str:
     match event:
         case SignalReceived(signal=signal) if signal.override and signal.override.of:
             return f"{_idea(signal)}: {signal.override.of} is reviewed as {signal.id}"

@@ -124,7 +124,7 @@ async def test_a_trail_gives_the_card_with_its_unknowns(real_bus, read):
 
     said = await read("TRAIL", signal_id="sig_SPY")
 
-    assert (said.lines[0], said.lines[2]) == ("sig_SPY: recommended", "Unknown: No quote")
+    assert (said.lines[0], "Unknown: No quote" in said.lines) == ("sig_SPY: recommended", True)
     assert made.seats.ursa.analysis in said.detail
     assert "Passed every gate" in said.detail
 

@@ -94,7 +94,7 @@ def test_a_bad_day_keeps_every_warning_in_a_few_lines():
     assert top(made)[4:] == [
         ("Worst risk", "You are past your daily loss limit"),
         ("", "Earnings are in 2 days (Mar 12): a gap can jump any stop"),
-        ("", "The AMD you already hold"),
+        ("", "You already hold this ticker"),
         ("", "Stale: regime"),
     ]
 
