@@ -136,6 +136,6 @@ def _cap_notice(now: datetime, rules: Rules) -> NoticeRequested:
         title=f"Daily cap reached ({cap}/{cap})",
         text=(
             "Further signals are recorded and rejected until midnight "
-            f"{rules.gates.day_timezone}. The cap is daily_cap under [gates] in rules.toml."
+            f"{rules.gates.day_timezone}. You can change the cap in your rules."
         ),
     )

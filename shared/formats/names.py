@@ -24,6 +24,8 @@ _NAMES = {
     "account_size": "your account size",
     "max_contracts": "your contract limit",
     "max_days": "your limit on days to expiry",
+    "BIG_WIN": "BIG WIN",
+    "NOT_FILLED": "NOT FILLED",
     "daily_cap": "daily cap",
     "market_hours_only": "“market hours only”",
 }

@@ -12,7 +12,7 @@ def notice_card(notice: NoticeRequested) -> Card:
     title, text = one_line(notice.title, 120) or "Notice", clean_text(notice.text)
     # Two notices may share a topic and a time.
     reference = zlib.crc32(f"{title}\n{text}{notice.reply_to or ''}".encode())
-    if "rules.toml" not in text:  # A fault in that file has to name the key that is wrong.
+    if notice.topic != "rules":  # A fault in the rules file has to name the key that is wrong.
         text = plain_text(text)
     return Card(
         title=plain_text(title),
