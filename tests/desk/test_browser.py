@@ -58,7 +58,7 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             await expect(page.locator("#reading")).to_contain_text("NVDA")
             assert await fits(page)
 
-            await page.get_by_role("link", name="Today").click()
+            await page.get_by_role("navigation").get_by_role("link", name="Today").click()
             await expect(page.locator("#link")).to_have_text("Live")
             await page.evaluate("window.neverReloaded = true")
             await post(webhook, IDEA | {"id": "one", "ticker": "AMD", "strategy": MARKUP})
