@@ -204,7 +204,9 @@ async def test_today_shows_the_chart_the_regime_and_the_book(visitor, form_key, 
 
     html = await text_of(visitor, "/")
 
-    assert all(part in html for part in (chart, "Mildly bearish", "ORANGE", "upstream", "VTI", "2.375"))
+    assert all(
+        part in html for part in (chart, "Mildly bearish", "ORANGE", "upstream", "VTI", "2.375")
+    )
     assert await (await visitor.get(f"/images/{chart}")).read() == SCREENSHOT
 
 
