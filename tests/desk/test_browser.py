@@ -106,7 +106,7 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             await expect(page.locator("#row-low")).to_contain_text("Score 45 below threshold 60")
             assert await fits(page)
             await page.get_by_role("button", name="Review anyway").click()
-            await expect(page.locator(".card")).to_contain_text("asked for this review")
+            await expect(page.locator(".card")).to_contain_text("review skipped the gates")
 
             await page.get_by_role("link", name="History", exact=True).click()
             await page.locator("#row-one .what").click()
