@@ -39,7 +39,7 @@ async def test_the_embed_posts_to_the_channel_with_all_fields_populated(bus, dis
     )
     [embed] = message["embeds"]
     assert embed["footer"]["text"] == "Signal ID: sig_SPY | Recommendation: TAKE"
-    assert (embed["fields"][-1]["name"], embed["fields"][-1]["value"]) == (
+    assert (embed["fields"][1]["name"], embed["fields"][1]["value"]) == (
         "📊 Committee",
         "**TORO:** Little favours a rise.\n**URSA:** The trend is down.\n"
         "**RISK:** The book is flat.",

@@ -60,7 +60,7 @@ async def test_the_smoke_test_with_a_restart_between_post_and_click(discord, dat
             [card] = await eventually(discord.cards, 60)
             await eventually(lambda: log_lines(data, "committee"))
             assert verdicts() == [("sig_1", None)]
-            assert len(card["components"][0]["components"]) == 5
+            assert [len(row["components"]) for row in card["components"]] == [4, 2]
 
             feed.rows.append(scanner("sig_2"))
             duplicate = ("sig_2", "Duplicate TEST_BULLISH already processed today")

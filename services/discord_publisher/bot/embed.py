@@ -113,7 +113,7 @@ def _bullets(section: Section) -> Section:
 def _embed(card: Card, longest_line: int) -> dict[str, Any]:
     # The line above the embed has the call, until an outcome takes its place.
     leads = [f"**{escape(card.verdict)}**"] if card.headline and card.verdict else []
-    lines = [_markdown(clipped(line, longest_line)) for line in card.lines]
+    lines = [_markdown(_clipped(line, longest_line)) for line in card.lines]
     return {
         "title": escape(f"{card.icon} {card.title}".strip()),
         "color": _COLOURS[card.tone],
@@ -128,7 +128,7 @@ def _fields(section: Section, longest_line: int) -> Iterator[dict[str, Any]]:
     """One field, or as many as its lines need."""
     values: list[str] = []
     for line in section.lines:
-        for piece in _pieces(clipped(line, longest_line)):
+        for piece in _pieces(_clipped(line, longest_line)):
             if values and size_of(joined := f"{values[-1]}\n{piece}") <= MAX_FIELD:
                 values[-1] = joined
             else:
@@ -154,7 +154,7 @@ def _head(line: Line) -> str:
     return _whole_words(line.text, bisect_right(range(MAX_FIELD), MAX_FIELD, key=size_up_to) - 1)
 
 
-def clipped(line: Line, limit: int) -> Line:
+def _clipped(line: Line, limit: int) -> Line:
     limit *= _ESSENTIAL_RATIO if line.essential else 1
     if len(line.text) <= limit:
         return line
