@@ -9,7 +9,7 @@ from shared.events.citations import Statement
 from shared.events.recommendations import RecommendationMade, SeatName, SeatPoint
 from shared.formats.text import capital
 from shared.render.card import Line, clean_text
-from shared.render.card_summary import EARNINGS, Summary
+from shared.render.card_summary import EARNINGS, Summary, rules_call
 from shared.views.recommendation_text import seat_warnings
 from shared.views.seat_points import fact_text, opinion_text
 
@@ -33,7 +33,7 @@ class Seats:
     def seat(self, name: SeatName, text: str, points: Sequence[SeatPoint]) -> list[Line]:
         """A model's points, else the rules' findings, else the stored text's sentences."""
         made = self._made
-        is_overruled = name == "PIVOT" and made.action not in {each.kind for each in made.findings}
+        is_overruled = name == "PIVOT" and made.action != rules_call(made)
         has_findings = any(each.seat == name for each in made.findings) and not is_overruled
         rest = [f"{capital(each.text)}." for each in self._rest if each.seat == name]
         if points:

@@ -9,8 +9,9 @@ from shared.events.options import Candidate
 from shared.events.recommendations import Finding, RecommendationMade
 from shared.formats.text import capital, join_words
 from shared.formats.times import show_day
-from shared.render.card import Line
+from shared.render.card import Line, clean_text
 from shared.trading.call import BEST_ACTIONS
+from shared.views.seat_points import opinion_text
 
 EARNINGS = "earnings_vs_hold"  # The topic of RISK's concern about a report.
 MAX_POINT_CHARS = 80  # Two lines on a phone. A longer point is summarised, and its seat has it all.
@@ -26,6 +27,8 @@ _COSTLY = {
     "ex_dividend": "ex-dividend during the hold",
     "book_disagrees": "your journal and positions file disagree",
 }
+_BOLDNESS = ("PASS", "WATCHING", "TAKE")
+_HELD = re.compile(r"Held to \w+: (.+?)\. PIVOT would have said")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
@@ -45,16 +48,23 @@ def summary(
     best = next((each for each in made.findings if each.seat == ally), None)
     against = next((each for each in made.findings if each.seat == rival), None)
     worst = _worst(made, concerns, against)
+    # A model's reason for another call replaces the side of the rules' argument that it changed.
+    is_bolder = _BOLDNESS.index(made.action) > _BOLDNESS.index(rules_call(made))
+    why, quoted = _why_overruled(made)
 
     shown: dict[Finding, str] = {}
     own_lines = {"loss_limit": _loss_limit(made), EARNINGS: _earnings(made, concerns)}
     reasons = []
-    if best:
+    if why and is_bolder:
+        reasons.append(why)
+    elif best:
         shown[best] = _brief(best)
         reasons.append(Line("Best reason", capital(shown[best])))
     elif made.findings:
         reasons.append(Line("Best reason", "The rules found none"))
-    if worst:
+    if why and not is_bolder:
+        reasons.append(why)
+    elif worst:
         own = own_lines.pop(worst.topic or worst.kind, None)
         shown[worst] = own or _brief(worst)
         is_warning = bool(own) or _is_costly(worst)
@@ -83,7 +93,25 @@ def summary(
         if (each.topic or each.kind) in covered or (each in shown and _is_whole(each, shown[each]))
     )
     rest = tuple(each for each in made.findings if each not in said)
-    return Summary(tuple(reasons), warnings, rest, said)
+    return Summary(tuple(reasons), warnings, rest, (*said, *quoted))
+
+
+def rules_call(made: RecommendationMade) -> str:
+    """The call that the rules made, or would have made with no model."""
+    return next((each.kind for each in made.findings if each.seat == "PIVOT"), made.action)
+
+
+def _why_overruled(made: RecommendationMade) -> tuple[Line | None, tuple[Finding, ...]]:
+    """Why models made another call than the rules, and what that takes from PIVOT's seat."""
+    if rules_call(made) == made.action:
+        return None, ()
+    label, pivot = f"Why {made.action}", made.seats.pivot
+    if held := _HELD.match(pivot.synthesis):  # PIVOT's own points then argue for another call.
+        return Line(label, capital(held[1])), ()
+    if point := next((each for each in pivot.points if each.inference), None):
+        line = Line(label, clean_text(opinion_text(point)), opinion=True)
+        return line, (Finding("PIVOT", made.action, point.inference),)
+    return None, ()
 
 
 def _worst(
@@ -164,6 +192,8 @@ def _cautions(made: RecommendationMade, order: Candidate | None) -> Iterator[str
         yield "risk of early assignment"
     if made.options and any(each.startswith("It was quoted") for each in made.options.warnings):
         yield "the limit is modelled, not quoted"
+    if rules_call(made) != made.action:
+        yield f"the rules alone say {rules_call(made)}"
     if made.signal.override:
         yield "your review skipped the gates"
     if any(each.direction != made.signal.direction for each in made.context.other_signals):

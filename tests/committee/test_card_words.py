@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from msgspec.structs import replace
 
+from services.committee.model_seats.merge_replies import ActionLimit, within_limit
 from shared.events.citations import Statement
 from shared.events.limits import Limit
 from shared.events.recommendations import SeatPoint
@@ -109,6 +110,26 @@ def test_the_day_of_earnings_is_said_once_and_before_the_buttons(days_off):
 
     assert line in card.summary
     assert (line.warning, "estimated" in line.text) == (True, True)
+
+
+def overruled(made, action, limit=None):
+    points = (SeatPoint((Statement("atr", "The ATR is 2.00."),), "The move is not over."),)
+    pivot = replace(made.seats.pivot, action=action, points=points)
+    pivot = within_limit(pivot, limit or ActionLimit("TAKE"), made.seats.pivot)
+    return replace(made, seats=replace(made.seats, pivot=pivot))
+
+
+def test_when_models_overrule_the_rules_the_top_gives_their_reason_once():
+    take, watching = strong(long(**LEVELS)), strong(short(score=85))
+    opinion = "Opinion: The move is not over."
+
+    passed, taken = overruled(take, "PASS"), overruled(watching, "TAKE")
+    held = overruled(take, "TAKE", ActionLimit("WATCHING", "RISK rates the danger high"))
+
+    assert top(passed)[4:] == [("Why PASS", opinion), ("", "The rules alone say TAKE")]
+    assert [label for label, _ in top(taken)[3:5]] == ["Why TAKE", "Worst risk"]
+    assert top(held)[4] == ("Why WATCHING", "RISK rates the danger high")
+    assert [e.text for e in all_lines(recommendation_card(passed, NOW))].count(opinion) == 1
 
 
 def test_a_fact_that_several_models_cite_is_stated_once():
