@@ -7,6 +7,7 @@ from shared.formats.numbers import show_number, show_usd
 from shared.formats.text import capital, counted, printable
 from shared.formats.times import show_date
 from shared.render import plots
+from shared.trading.levels import side_of
 from shared.views import (
     option_grade_text,
     real_dollars_text,
@@ -48,6 +49,7 @@ def environment(*packages: str) -> jinja2.Environment:
         "number": show_number,
         "plain_name": plain_name,
         "plain_text": plain_text,
+        "side_of": side_of,
         "state_name": state_name,
         "usd": show_usd,
     }

@@ -86,7 +86,7 @@ async def test_a_heavy_card_fits_a_phone_down_to_its_buttons(wiring, form_key):
         await page.locator("#contents").get_by_text("SPY bullish").press("Enter")
         await expect(card.locator("header")).to_be_in_viewport(ratio=1)
         for answer in ("Take", "Pass", "Watching"):
-            button = page.get_by_role("button", name=f"{answer} SPY bullish")
+            button = page.get_by_role("button", name=f"{answer} SPY long")
             await expect(button).to_be_in_viewport(ratio=1, timeout=2000)
 
         first_order = card.locator(".order")

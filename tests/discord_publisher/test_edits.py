@@ -56,7 +56,7 @@ async def test_a_watched_card_keeps_take_and_pass_until_it_expires(real_bus, car
 
     await real_bus.append(click("WATCHING"))
     await shows(card, "👀 WATCHING")
-    assert enabled(card) == ["Take SPY bearish", "Pass SPY bearish", "Re-evaluate"]
+    assert enabled(card) == ["Take SPY short", "Pass SPY short", "Re-evaluate"]
 
     clock.advance(hours=4)
     await shows(card, "⌛ EXPIRED · SPY BEARISH · Tue Mar 10 15:00 ET")

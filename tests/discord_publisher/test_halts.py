@@ -16,7 +16,7 @@ async def test_a_halt_disables_take_with_the_reason_until_the_desk_resumes(
     [during] = await eventually(lambda: discord.cards("sig_QQQ"))
 
     await eventually(lambda: len(enabled(before)) == len(enabled(during)) == 2)
-    assert enabled(before) == ["Pass SPY bearish", "Watching SPY bearish"]
+    assert enabled(before) == ["Pass SPY short", "Watching SPY short"]
     assert "until the desk is resumed" in during["embeds"][0]["description"]
     assert "until the desk is resumed" in str(await discord.full_card(before))
 

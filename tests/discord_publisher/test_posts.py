@@ -63,9 +63,9 @@ async def test_each_button_names_its_signal(posted):
     rows = (await posted(recommended()))["components"]
 
     assert [(b["label"], b["style"], b["custom_id"]) for r in rows for b in r["components"]] == [
-        ("Take SPY bearish", 3, "take_sig_SPY"),
-        ("Pass SPY bearish", 4, "pass_sig_SPY"),
-        ("Watching SPY bearish", 2, "watch_sig_SPY"),
+        ("Take SPY short", 3, "take_sig_SPY"),
+        ("Pass SPY short", 4, "pass_sig_SPY"),
+        ("Watching SPY short", 2, "watch_sig_SPY"),
         ("Re-evaluate", 2, "reevaluate_sig_SPY"),
         ("Deep dive", 2, "dive_sig_SPY"),
         ("Full card", 2, "full_sig_SPY"),

@@ -20,7 +20,7 @@ from tests.discord_publisher.builders import PNG, enabled, shows
 from tests.fakes.discord import STRANGER_ID
 from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
-ANSWERS = ["Take SPY bearish", "Pass SPY bearish", "Watching SPY bearish"]
+ANSWERS = ["Take SPY short", "Pass SPY short", "Watching SPY short"]
 REEVALUATING = played(recommended(), objection())
 REVISION = revised(at=after(minutes=1))
 

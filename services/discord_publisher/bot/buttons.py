@@ -11,6 +11,7 @@ from shared.events.base import SIGNAL_ID_PATTERN
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
 from shared.formats.text import clip
 from shared.render.card import Card
+from shared.trading.levels import side_of
 
 _TARGET = "([1-9][0-9]{0,2})?(?:c([1-9]))?_(" + SIGNAL_ID_PATTERN.removeprefix(r"\A") + ")"
 _BUTTON_ID = f"({'|'.join(DECISION_WORDS)}|reevaluate|dive|full|fill|exit){_TARGET}"
@@ -46,7 +47,7 @@ def buttons_for(card: Card) -> discord.ui.View:
     if card.signal and card.call:  # A whale prompt is answered by replying to it.
         signal, revision = card.signal, card.call.revision
         for action in card.actions:
-            idea = f" {signal.ticker} {signal.direction.lower()}"
+            idea = f" {signal.ticker} {side_of(signal.direction)}"
             buttons.append(
                 _Button(
                     label=action.label + (idea if action.verb in DECISION_WORDS else ""),
