@@ -1,7 +1,6 @@
 """The what-if that the desk shows before rules are saved: recent verdicts, and cards' sizes."""
 
 import asyncio
-from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -11,7 +10,7 @@ from services.committee.analysis.prepare import prepare
 from services.committee.analysis.sizing import stop_distance
 from services.replay.whatif import History
 from shared.bus import Bus
-from shared.bus.history import history
+from shared.bus.history import last_events
 from shared.config.rules import Rules
 from shared.events.alerts import Signal
 from shared.events.contexts import ContextBuilt
@@ -29,9 +28,8 @@ MAX_CARDS = 5  # Each one's option chain is searched twice.
 
 async def preview_rules(bus: Bus, current: Rules, tried: Rules) -> RulesPreview:
     """Both sets of rules are run, so that earlier edits are not put down to this one."""
-    verdicts: deque[SignalVerdict] = deque(maxlen=MAX_ALERTS)
-    async for page in history(bus, streams=[SignalVerdict.stream]):
-        verdicts.extend(each for each in page if isinstance(each, SignalVerdict))
+    events = await last_events(bus, SignalVerdict.stream, MAX_ALERTS)
+    verdicts = [each for each in events if isinstance(each, SignalVerdict)]
     changed = await asyncio.to_thread(list, _changed_verdicts(verdicts, current, tried))
     rejected = {
         each.after.subject for each in changed if not isinstance(each.after, SignalAdmitted)

@@ -77,6 +77,24 @@ async def history(
             yield [each.event for each in ready]
 
 
+async def last_events(bus: Bus, stream: str, count: int) -> list[Event]:
+    """A stream's last events, oldest first. It reads little more, even from the archive."""
+    key = bus.connection.prefix + stream
+    newest = await bus.connection.call("XREVRANGE", key, "+", "-", "COUNT", count + 1)
+    segments = await bus.archive_reader.recorded()
+    starts = [StreamPosition(), *(each.ends[stream] for each in segments if stream in each.ends)]
+    if len(newest) > count:
+        [oldest] = entries_from(stream, newest[-1:])
+        starts.append(StreamPosition(oldest.id, oldest.seq or 0))
+    back = 1
+    while True:
+        cursor = {stream: starts[max(0, len(starts) - back)]}
+        events = [each async for page in history(bus, cursor, [stream]) for each in page]
+        if len(events) >= count or back >= len(starts):
+            return events[-count:]
+        back *= 2
+
+
 async def is_valid_cursor(bus: Bus, cursor: Cursor) -> bool:
     """Whether a cursor belongs to this history, rather than another server's or a lost one."""
     if not cursor:

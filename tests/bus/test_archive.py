@@ -21,7 +21,7 @@ from shared.bus.archiver.run import archive, run_archiver
 from shared.bus.consumer import Consumer
 from shared.bus.format_version import FORMAT, NewerFormat
 from shared.bus.health_data import read_health_data
-from shared.bus.history import StreamPosition, end_cursor, history, is_valid_cursor
+from shared.bus.history import StreamPosition, end_cursor, history, is_valid_cursor, last_events
 from shared.bus.sequential_runner import SequentialRunner
 from shared.config.rules import Rules
 from shared.core.errors import Outage
@@ -492,3 +492,15 @@ async def _die_while_releasing(url, namespace, folder):
 
 if __name__ == "__main__":
     asyncio.run(_die_while_releasing(*sys.argv[1:]))
+
+
+async def test_the_last_events_of_a_stream_may_reach_into_the_archive(toy_bus):
+    pings = [ping(f"p{n}", NOW + timedelta(days=n)) for n in range(12)]
+    await toy_bus.append(*pings)
+    await read_by(toy_bus, "reader")
+    for days in (1, 3, 5, 7):
+        await archive(toy_bus, retention, NOW + timedelta(days=days))
+
+    assert await in_streams(toy_bus) == 4
+    for count in range(1, 15):
+        assert await last_events(toy_bus, pings[0].stream, count) == pings[-count:]
