@@ -2,6 +2,9 @@
 
 import asyncio
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Annotated
 
 import structlog
@@ -14,6 +17,7 @@ from services.cli.process import until_stopped
 from services.cli.wiring import Wiring, open_bus
 from services.watchdog import worker as watchdog
 from shared.api.follow_rules import following_rules
+from shared.bus import Bus
 from shared.config.settings import Settings, load_settings
 from shared.config.workers import WORKERS
 
@@ -23,11 +27,7 @@ log = structlog.get_logger()
 @until_stopped
 async def run(service: ServiceName) -> None:
     settings = load_settings().for_workers(read_prices=WORKERS[service].reads_prices)
-    async with (
-        open_bus(settings, for_workers=True) as bus,
-        following_rules(bus, settings.rules_source),
-        asyncio.TaskGroup() as tasks,
-    ):
+    async with _open_desk(settings) as bus, asyncio.TaskGroup() as tasks:
         log.info("started", worker=str(service))
         if service != watchdog.GROUP:
             tasks.create_task(watchdog.monitor_watchdog(bus, settings))
@@ -49,16 +49,22 @@ async def up(
         await play()
         return
     settings = load_settings().for_workers(read_prices=True)
-    async with (
-        open_bus(settings, for_workers=True) as bus,
-        following_rules(bus, settings.rules_source, takes_over=True),
-        asyncio.TaskGroup() as tasks,
-    ):
+    async with _open_desk(settings, takes_over=True) as bus, asyncio.TaskGroup() as tasks:
         await print_outcomes(bus, tasks)
         wiring = Wiring(bus, settings)
         tasks.create_task(wiring.run_all())
         await wiring.webhook_at
         say(*_welcome(settings, wiring.webhook_url(), await wiring.sign_in_link()))
+
+
+@asynccontextmanager
+async def _open_desk(settings: Settings, *, takes_over: bool = False) -> AsyncIterator[Bus]:
+    """Open the bus and follow the rules. A wait for the last good ones still raises the alarm."""
+    async with open_bus(settings, for_workers=True) as bus:
+        alarm = partial(watchdog.monitor_watchdog, bus, settings.with_defaults())
+        source = settings.rules_source
+        async with following_rules(bus, source, takes_over=takes_over, while_waiting=alarm):
+            yield bus
 
 
 def _redact_for_log(url: str, chosen_secret: str | None, setting: str) -> str:

@@ -19,6 +19,8 @@ from shared.views.rules import is_change, notices_of, record_file
 
 log = structlog.get_logger()
 
+Work = Callable[[], Coroutine[Any, Any, None]]
+
 LOOK_SECONDS = 1.0  # An edit counts once two looks agree, so a save in progress is never read.
 _FIRST_LOOK_SECONDS = 2
 
@@ -76,21 +78,31 @@ class RulesFollower:
 
 @asynccontextmanager
 async def following_rules(
-    bus: Bus, source: RulesSource, *, takes_over: bool = False, records_edits: bool = True
+    bus: Bus,
+    source: RulesSource,
+    *,
+    takes_over: bool = False,
+    records_edits: bool = True,
+    while_waiting: Work | None = None,
 ) -> AsyncIterator[None]:
-    """Raises UserError if the file is broken and no good rules were ever recorded."""
+    """Raises UserError if the file is broken and no good rules were ever recorded.
+
+    If it is broken and Redis is down, this waits for Redis, and runs `while_waiting` meanwhile.
+    """
     follower, config = RulesFollower(bus, source, takes_over=takes_over), ConsumerConfig()
     look = follower.look if records_edits else follower.follow
-    while True:
-        try:
-            async with asyncio.timeout(_FIRST_LOOK_SECONDS):
-                await look()
-            break
-        except (Outage, TimeoutError):
+    waiting = None
+    try:
+        while not await _answers(look):
             if source.recorded or not isinstance(source.from_file, str) or not records_edits:
                 break
             log.warning("waiting for Redis, which has the last good rules", cause=source.from_file)
+            if while_waiting and not waiting:
+                waiting = asyncio.create_task(while_waiting())
             await asyncio.sleep(config.heartbeat)
+    finally:
+        if waiting:
+            waiting.cancel()
     task = asyncio.create_task(repeat("reading the rules", look, LOOK_SECONDS, config))
     try:
         yield
@@ -99,10 +111,19 @@ async def following_rules(
         await asyncio.wait([task])
 
 
+async def _answers(look: Work) -> bool:
+    try:
+        async with asyncio.timeout(_FIRST_LOOK_SECONDS):
+            await look()
+    except (Outage, TimeoutError):
+        return False
+    return True
+
+
 async def restart_on_change(
     source: RulesSource,
     part: Callable[[Rules], object],
-    work: Callable[[], Coroutine[Any, Any, None]],
+    work: Work,
 ) -> None:
     """Run `work`, and restart it whenever that part of the rules changes. Runs until cancelled."""
     changed = asyncio.Event()

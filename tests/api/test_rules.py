@@ -1,10 +1,13 @@
 """Edits of the rules file, and saves from the desk, as the record and each process see them."""
 
+import asyncio
+
 import pytest
 
-from shared.api.follow_rules import RulesFollower
+from shared.api.follow_rules import RulesFollower, following_rules
 from shared.api.health import read_health
 from shared.api.rules import RulesChanged, read_rules, save_rules
+from shared.bus import Bus
 from shared.config.settings import read_settings
 from shared.core.errors import UserError
 from shared.events.base import Requester
@@ -113,3 +116,33 @@ async def test_a_save_is_one_event_and_never_overwrites_a_change(bus, tmp_path):
     with pytest.raises(RulesChanged):
         await save_rules(bus, desk.source, cap(5), based_on=saved.id, by=ME)
     assert await desk.cap() == 6
+
+
+@pytest.mark.parametrize("text", [cap(3), "[gates"])
+async def test_the_rules_are_recorded_again_after_redis_loses_them(real_bus, tmp_path, text):
+    worker = Process(real_bus, tmp_path, cap(3))
+    await worker.cap()
+    worker.file.write_text(text)
+    await worker.cap()
+
+    keys = await real_bus.connection.call("KEYS", f"{real_bus.connection.prefix}*")
+    await real_bus.connection.call("DEL", *keys)
+
+    assert await worker.cap() == 3
+    assert await Process(real_bus, tmp_path / "no-file").cap() == 3
+
+
+async def test_a_start_that_waits_for_redis_can_raise_the_alarm(start, clock, tmp_path):
+    raised = asyncio.Event()
+
+    async def alarm():
+        raised.set()
+
+    async def run():
+        async with Bus(f"unix://{tmp_path}/down", "committee", clock) as bus:
+            source = Process(bus, tmp_path, "[gates").source
+            async with following_rules(bus, source, while_waiting=alarm):
+                pytest.fail("it started with no rules")
+
+    await start(run())
+    await asyncio.wait_for(raised.wait(), 20)
