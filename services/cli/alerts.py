@@ -11,6 +11,7 @@ import msgspec
 import typer
 
 from services.cli.arguments import Json
+from services.cli.desk_record import load_desk_settings
 from services.cli.output import say, say_json, say_table, warn
 from services.cli.wiring import Wiring, open_bus
 from services.ingestor.parsing import Patterns, read_alert, split_bodies
@@ -70,7 +71,7 @@ async def send(
 async def check_alert(
     file: AlertFile, ticker: Ticker = None, alert_type: AlertType = None, as_json: Json = False
 ) -> None:
-    settings = load_settings()
+    settings = await load_desk_settings()
     secret, patterns = settings.given_webhook_secret, Patterns(settings.rules.strategies)
     bodies = _read_bodies(file, patterns)
     refusals = []

@@ -34,6 +34,7 @@ from services.cli.backtest_output import (
     warn_some,
     write_runs_report,
 )
+from services.cli.desk_record import kept_rules
 from services.cli.output import warn
 from services.cli.process import stop_signals
 from services.cli.progress import showing_count
@@ -83,7 +84,7 @@ async def backtest(
     as_json: Json = False,
 ) -> None:
     gc.disable()  # Bars and events live for the whole run, so a collection would only scan them.
-    trials, now = _trials(rules or [], models, out), wall_clock()
+    trials, now = await _trials(rules or [], models, out), wall_clock()
     _exit_cleanly_on_signals()
     runs = await _run_all(
         trials, file, ChartOptions(ticker, strategy, timeframe, timezone), out, now
@@ -150,7 +151,7 @@ def _labelled(show: Progress, label: str, stage: str, done: int, total: int) -> 
     show(label + stage, done, total)
 
 
-def _trials(files: Sequence[Path], models: bool, out: Path) -> list[Trial]:
+async def _trials(files: Sequence[Path], models: bool, out: Path) -> list[Trial]:
     """Each of several files gets a folder of its own name, numbered if two names are the same."""
     if len(files) > MAX_RULES_FILES:
         raise UserError(f"--rules is given {len(files)} times, over the limit of {MAX_RULES_FILES}")
@@ -160,9 +161,14 @@ def _trials(files: Sequence[Path], models: bool, out: Path) -> list[Trial]:
     trials = []
     for name, given in zip_longest(names or ["your rules"], files):
         env = os.environ | ({"COMMITTEE_RULES": str(given)} if given else {})
-        settings = read_settings(env).checked()
+        settings = read_settings(env)
+        kept = None if given else await kept_rules(settings)
+        settings = settings.checked(may_use_record=kept is not None)
         file = rules_path(env, settings.data_dir)
-        text = read_text(file, MAX_RULES_BYTES) if file else ""
+        if kept:
+            settings, text = settings.with_rules(kept.rules), kept.text
+        else:
+            text = read_text(file, MAX_RULES_BYTES) if file else ""
         settings = _with_models(settings) if models else replace(settings, llm=None)
         trials.append(Trial(name, file, text, settings, out / name if len(files) > 1 else out))
     return trials

@@ -7,10 +7,10 @@ import typer
 
 from services.cli.arguments import Json
 from services.cli.chain_output import show_chain
+from services.cli.desk_record import load_desk_settings
 from services.cli.market_arguments import At, Ticker, read_at, read_underlying
 from services.cli.output import say, say_json, warn
 from shared.api.chains import read_chain_table
-from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
 from shared.events.options import Right
@@ -50,7 +50,7 @@ async def chain(
 ) -> None:
     symbol, now = read_underlying(ticker), read_at(at, wall_clock())
     expiries = _expiries(expiry, days, new_york_date(now))
-    settings = load_settings()
+    settings = await load_desk_settings()
     market, rate = open_market(settings.market_data, wall_clock), settings.rules.options.rate_pct
     most = (0 if as_json else TABLE_STRIKES) if strikes is None else strikes
     by_expiry, underlying, source, warning = await read_chain_table(

@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -11,9 +10,9 @@ import typer
 from msgspec.structs import asdict, replace
 
 from services.cli.arguments import Json
+from services.cli.desk_record import load_desk_settings, read_from_desk
 from services.cli.market_arguments import At, Ticker, read_at, read_underlying
 from services.cli.output import say, say_json, say_table, say_wrapped
-from services.cli.wiring import open_plain_bus
 from services.committee.analysis.prepare import Analysis, prepare
 from services.context.sources import Sources
 from services.ingestor.parsing.fields import Fields
@@ -22,13 +21,13 @@ from services.ingestor.parsing.side_words import plain_side
 from services.ingestor.parsing.times import read_timeframe
 from shared.api.iv_rank import read_iv_rank
 from shared.config.rules import Rules, fold_name
-from shared.config.settings import Settings, load_settings
+from shared.config.settings import Settings
 from shared.config.strategies import BUILT_IN
 from shared.core.clock import wall_clock
-from shared.core.errors import Outage, UserError
+from shared.core.errors import UserError
 from shared.events.alerts import Signal
 from shared.events.contexts import Context, ContextBuilt, Fact
-from shared.events.options import Candidate, IvRank, OptionIdea
+from shared.events.options import Candidate, OptionIdea
 from shared.facts import FACTS
 from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_fact
@@ -46,7 +45,6 @@ from shared.views.option_text import option_lines, order_text, results_table
 from shared.views.regime import NEVER_MEASURED
 
 MAX_PRICE = 1e7
-_RECORD_SECONDS = 2
 _FACTS_USED = ("quote", "technicals", "atr", "sector")
 _WRONG_LEVELS = ("bad_levels", "no_levels")
 
@@ -72,7 +70,7 @@ async def options(
     at: At = None,
     as_json: Json = False,
 ) -> None:
-    symbol, now, settings = read_underlying(ticker), read_at(at, wall_clock()), load_settings()
+    symbol, now = read_underlying(ticker), read_at(at, wall_clock())
     if (direction := plain_side(side)) is None:
         raise UserError(f"the side must be long or short, not '{one_line(side, 30)}'")
     for name, price in (("stop", stop), ("target", target), ("entry", entry)):
@@ -90,6 +88,7 @@ async def options(
         targets=(target,) if target else (),
         timeframe=_timeframe(timeframe),
     )
+    settings = await load_desk_settings()
     market = open_market(settings.market_data, wall_clock)
     analysis = await _analyse(settings, market, _with_strategy(idea, strategy, settings.rules))
     if as_json:
@@ -110,12 +109,13 @@ async def propose(
 
 
 async def _analyse(settings: Settings, market: Market, signal: Signal) -> Analysis:
-    now = signal.fired_at
+    now, rules = signal.fired_at, settings.rules  # Before the desk's record can replace them.
     with with_long_deadlines(), reading_for("card"):
         context = await market_context(Sources(settings, market, api=None), signal, now)
-    context = replace(context, iv_rank=await _recorded_rank(settings, signal.ticker, now))
+    rank = await read_from_desk(settings, lambda bus: read_iv_rank(bus, signal.ticker, now))
+    context = replace(context, iv_rank=rank)
     built = ContextBuilt(at=now, signal=signal, expires_at=now, context=context)
-    return prepare(built, settings.rules, now)
+    return prepare(built, rules, now)
 
 
 def _timeframe(typed: str | None) -> str | None:
@@ -162,15 +162,6 @@ async def market_context(sources: Sources, signal: Signal, now: datetime) -> Con
         chain=chain and slice_for_trade(chain, signal, facts["quote"], now),
         **facts,
     )
-
-
-async def _recorded_rank(settings: Settings, ticker: str, now: datetime) -> IvRank | None:
-    """None unless a desk has run here, or `REDIS_URL` names one that answers."""
-    if settings.redis_url or (settings.data_dir / "server").is_dir():
-        with suppress(Outage, UserError, TimeoutError):
-            async with open_plain_bus(settings) as bus, asyncio.timeout(_RECORD_SECONDS):
-                return await read_iv_rank(bus, ticker, now)
-    return None
 
 
 def _proposal(analysis: Analysis) -> OptionIdea:

@@ -1,11 +1,14 @@
 """A change of the rules, through running workers."""
 
 import asyncio
+import json
 import re
 
 from services.cli.wiring import Wiring
+from shared.api.follow_rules import following_rules
 from shared.api.rules import read_rules, save_rules
 from shared.events.base import Requester
+from shared.events.jobs import JobRequested
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted
 from tests.builders import a_signal, received
@@ -72,3 +75,39 @@ async def test_up_follows_the_file_and_starts_again_on_the_last_good_rules(tmp_p
 
     assert "not valid TOML" in " ".join(status.split())
     assert log_lines(data, "gatekeeper")[0]["rules_id"] in status
+
+
+async def test_a_new_briefing_time_sets_its_timer(real_bus, make_settings, start, tmp_path):
+    (tmp_path / "data").mkdir()
+    wiring = Wiring(real_bus, make_settings())
+    source, by = wiring.settings.rules_source, Requester(surface="desk", user_id="trader")
+
+    async def minutes():
+        return [each.at.minute for each in await real_bus.timers(JobRequested)]
+
+    async def has_moved():
+        return 45 in await minutes()
+
+    await start(wiring.run("watchdog"))
+    await eventually(minutes)
+    based_on = (await read_rules(real_bus, source)).id
+    await save_rules(real_bus, source, 'briefing.time = "07:45"', based_on=based_on, by=by)
+
+    await eventually(has_moved)
+
+
+async def test_a_dry_run_has_the_desks_rules_when_the_file_is_gone(
+    real_bus, redis_url, namespace, make_settings, tmp_path
+):
+    (tmp_path / "data").mkdir()
+    file = tmp_path / "data" / "rules.toml"
+    file.write_text('strategies.dip.message = "Dip {direction} {ticker}"')
+    async with following_rules(real_bus, make_settings().rules_source):
+        pass
+    file.unlink()
+
+    desk = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": namespace}
+    done = committee("check-alert", "-", "--json", stdin="Dip long AMD", **desk)
+
+    assert json.loads(done.stdout)["strategy"] == "dip"
+    assert "last good rules" in " ".join(done.stderr.split())
