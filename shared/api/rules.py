@@ -142,6 +142,14 @@ def read_file(source: RulesSource) -> FileReading:
     return FileReading(_describe(path, id_of(text + (fault or "")), saved_at), text, fault)
 
 
+def is_blank(source: RulesSource) -> bool:
+    """Whether the file is missing or empty, so that a save would overwrite nothing."""
+    try:
+        return not read_text(source.path, MAX_RULES_BYTES).strip()
+    except (UserError, OSError):
+        return not os.path.lexists(source.path)
+
+
 def _check_not_replaced(path: Path) -> None:
     """A container keeps the old copy of a file that is mounted alone, once an editor saves it."""
     if not (found := path.stat()).st_nlink and found.st_dev != path.parent.stat().st_dev:

@@ -60,9 +60,10 @@ def test_compose_runs_each_worker_beside_a_private_durable_redis(tmp_path):
         assert service["environment"]["COMMITTEE_RULES"] == ""
 
 
-def test_compose_mounts_the_rules_folder_for_an_editor_and_the_desk(tmp_path, make_settings):
+@pytest.mark.parametrize("given", ["./rules", "./rules/rules.toml"])
+def test_compose_mounts_the_rules_folder_or_file(tmp_path, make_settings, given):
     shutil.copy(ROOT / "compose.yaml", tmp_path)
-    (tmp_path / ".env").write_text("COMMITTEE_RULES=./rules")
+    (tmp_path / ".env").write_text(f"COMMITTEE_RULES={given}")
     command = [tool("docker-compose"), "config", "--format", "json"]
 
     desk = json.loads(subprocess.check_output(command))["services"]["desk"]

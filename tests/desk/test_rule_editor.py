@@ -112,6 +112,15 @@ async def test_a_broken_file_is_not_overwritten(submit, file, wiring):
     assert ("not valid TOML" in words(page, "fault"), file.read_text()) == (True, "[risk")
 
 
+async def test_a_deleted_file_is_written_again_with_the_last_good_rules(submit, file, wiring):
+    await RulesFollower(wiring.bus, wiring.settings.rules_source).look()
+    file.unlink()
+
+    await submit("/setup/rules", await submit("/setup/rules", action="preview"), action="save")
+
+    assert file.read_text() == RULES
+
+
 async def test_each_error_is_beside_its_field_with_what_was_typed(submit):
     wrong = {
         "name": ("Dip", "You already have a strategy named dip."),

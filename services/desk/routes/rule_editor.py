@@ -10,7 +10,7 @@ from services.desk.inputs import new_caller
 from services.desk.render import page, redirect
 from services.desk.request_context import Site, read_form
 from services.desk.rule_edits import NAME, Section, in_plain_words, name_error, saved_name
-from shared.api.rules import RulesInForce, check_rules, read_rules, save_rules
+from shared.api.rules import RulesInForce, check_rules, is_blank, read_rules, save_rules
 from shared.config.rules import Rules
 from shared.config.rules_text import edit_rules_text
 from shared.core.errors import UserError
@@ -43,7 +43,8 @@ async def editor(request: web.Request) -> web.Response:
 
     errors: dict[str, str] = {}  # By field, or under "" if no field is at fault.
     outcome: dict[str, object] = {}
-    if form and not in_force.fault:
+    is_locked = bool(in_force.fault) and not is_blank(site.rules_source)
+    if form and not is_locked:
         is_removal = name is not None and form.get("action") in ("remove", "confirm_removal")
         tables, errors = section.read(typed, shown)
         if is_removal:
@@ -69,6 +70,7 @@ async def editor(request: web.Request) -> web.Response:
         defaults=Section().texts(Rules()) if not is_strategy else {},
         errors=errors,
         fault=in_force.fault,
+        is_locked=is_locked,
         outcome=outcome,
     )
 
@@ -88,7 +90,7 @@ async def _preview_or_save(
         by = new_caller().by
         await save_rules(site.bus, site.rules_source, text, based_on=in_force.id, by=by)
         return None
-    if tried == in_force.rules:
+    if tried == in_force.rules and not in_force.fault:
         return {"is_unchanged": True}
     return {
         "id": preview_id,
