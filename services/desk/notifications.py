@@ -13,6 +13,7 @@ from shared.bus import Bus
 from shared.events.notices import NoticeRequested, notice_trail
 from shared.events.recommendations import RecommendationMade
 from shared.events.whales import WhaleDue
+from shared.formats.names import plain_text
 from shared.formats.times import show_time
 from shared.views.card import CardView, card_view
 from shared.views.whale import whale_view
@@ -111,4 +112,5 @@ def _of_notice(notice: NoticeRequested, now: datetime) -> Notification:
     else:
         url = f"/trades/{quote(about)}" if about and not about.startswith("file:") else "/trades"
     tag = f"{notice.topic} {about} {trade.key if trade else ''} {notice.at.timestamp()}"
-    return Notification(tag, notice.title, notice.text, url, is_new=now - notice.at < _NEW_FOR)
+    title, body = plain_text(notice.title), plain_text(notice.text)
+    return Notification(tag, title, body, url, is_new=now - notice.at < _NEW_FOR)

@@ -70,7 +70,7 @@ async def test_two_tabs_follow_the_desk_and_lose_no_text(real_bus, wiring, start
         clock.advance(hours=2)
         await expect(other.locator("#reminder-qqq")).to_contain_text("Still watching QQQ")
         await real_bus.append(
-            NoticeRequested(at=clock(), topic="trade", title="AMD stopped", text="", trade=STOP)
+            NoticeRequested(at=clock(), topic="trade", title="vix_spike", text="", trade=STOP)
         )
         await eventually(lambda: len(shown) >= 4)
 
@@ -104,5 +104,5 @@ async def test_two_tabs_follow_the_desk_and_lose_no_text(real_bus, wiring, start
         assert shown[1:] == [
             ("New card: QQQ BEARISH", "/signals/qqq"),
             (f"Still watching {QQQ.named_idea}?", "/signals/qqq"),
-            ("AMD stopped", "/trades/t1"),
+            ("VIX spike", "/trades/t1"),
         ]
