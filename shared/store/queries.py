@@ -152,8 +152,10 @@ def earnings_studies(store: Projection) -> dict[str, list[Quarter]]:
 
 
 def latest_study_jobs(store: Projection) -> dict[str, StudyJob]:
-    """The latest job of each ticker."""
-    latest = "WHERE number IN (SELECT max(number) FROM {study_jobs} GROUP BY ticker)"
+    """The latest job of each ticker, oldest first."""
+    latest = (
+        "WHERE number IN (SELECT max(number) FROM {study_jobs} GROUP BY ticker) ORDER BY number"
+    )
     return {normalize_ticker(job.study.ticker): job for job in store.rows(STUDY_JOBS, latest)}
 
 

@@ -55,3 +55,13 @@ async def test_a_failed_study_is_tried_again(real_bus, work, model, post, shows,
     _, second, *_ = await arrival(real_bus, JobFinished, 2)
     assert second.failure is None
     assert "failed</" not in await text_of(visitor, path)
+
+
+async def test_a_mistyped_ticker_is_listed_only_until_the_next_study(work, post, shows):
+    await work("earnings")
+    await post("/research/earnings", ticker="ACEM")
+    assert "study-ACEM" in await shows("/research", 'down">failed')
+
+    await post("/research/earnings", ticker="ACME")
+
+    assert "study-ACEM" not in await shows("/research", "study-ACME")

@@ -3,7 +3,7 @@
 import math
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import get_args
 from urllib.parse import quote
 
@@ -131,13 +131,15 @@ async def _runs_page(
 ) -> web.Response:
     site, number = Site.of(request), page_number(request)
     rows, total = await site.live.read(queries.research_runs, number) or ([], 0)
+    studies = await site.live.read(queries.earnings_studies)
+    jobs = await site.live.read(queries.latest_study_jobs) or {}
     return page(
         request,
         "research",
         status,
         rows=rows,
-        studies=await site.live.read(queries.earnings_studies),
-        study_jobs=await site.live.read(queries.latest_study_jobs) or {},
+        studies=studies,
+        study_jobs=_listed_jobs(jobs, studied=studies or {}),
         headline=headline,
         wording=earnings_study_table,
         total=total,
@@ -151,6 +153,16 @@ async def _runs_page(
         typed=typed,
         refusal=refusal,
     )
+
+
+def _listed_jobs(jobs: Mapping[str, StudyJob], studied: Container[str]) -> dict[str, StudyJob]:
+    """A failure that found nothing, as with a mistyped ticker, is listed until the next study."""
+    newest = next(reversed(list(jobs)), None)
+    return {
+        ticker: job
+        for ticker, job in jobs.items()
+        if job.state != "failed" or ticker in studied or ticker == newest
+    }
 
 
 async def _obstacles(site: Site, worker: str = RESEARCH) -> list[str]:
