@@ -53,8 +53,12 @@ function receive(event, files) {
   if (!all.length || !files.length) return;
   event.preventDefault();
   const aimedAt = all.find((each) => each.closest("article").contains(event.target));
-  if (aimedAt || all.length === 1) (aimedAt ?? all[0]).choose(files);
-  else for (const each of all) each.say("Several alerts are waiting: drop it on one, or paste it in that one's note.", true);
+  const receiver = aimedAt ?? (all.length === 1 ? all[0] : null);
+  for (const each of all) {
+    if (each === receiver) each.choose(files);
+    else if (receiver) each.preview(); // Which clears an earlier refusal.
+    else each.say("Several alerts are waiting: drop it on one, or paste it in that one's note.", true);
+  }
 }
 
 document.addEventListener("change", ({ target }) => {
