@@ -15,7 +15,7 @@ from tests.builders import NOW, admitted, received
 from tests.desk.pictures import SCREENSHOT
 from tests.desk.test_browser import a_page, fits
 from tests.desk.visits import BEARER, TOKEN, text_of
-from tests.option_cards import option_card
+from tests.option_cards import CALL, CREDIT, SPREAD, an_idea, option_card
 from tests.support import arrival
 
 CARD = option_card()
@@ -82,3 +82,26 @@ async def test_a_choice_made_by_keyboard_on_a_phone_survives_a_live_update(real_
         await page.get_by_role("button", name="Take").press("Enter")
 
         await expect(page.locator("main")).to_contain_text("Choice 3: SELL 2 SPY Mar 20 600/598")
+
+
+@pytest.mark.long
+async def test_a_selection_follows_its_order_and_is_never_swapped(real_bus, wiring):
+    async with a_page() as page:
+        await page.goto(f"http://{await wiring.desk_at}/login?token={TOKEN}")
+        selected, take = page.locator("[name=choice]:checked"), page.locator("[value=take]")
+        await page.locator("[name=choice][value='3']").check()
+        await page.reload()
+        await expect(selected).to_have_value("3")
+
+        await real_bus.append(option_card(idea=an_idea(SPREAD, CREDIT, CALL), revision=2))
+        await expect(selected).to_have_value("2")
+
+        await real_bus.append(option_card(idea=an_idea(SPREAD, CALL), revision=3))
+        await expect(page.get_by_text("The order that you selected has changed")).to_be_visible()
+        await take.click()
+        await expect(page.locator("[name=choice]").first).to_be_focused()
+        await page.keyboard.press("ArrowRight")
+        await take.click()
+
+        [made] = await arrival(real_bus, DecisionMade)
+        assert made.structure == CALL.structure

@@ -1,4 +1,5 @@
 // Every page works without this. It starts the desk's scripts, and adds Copy buttons and file drops.
+import { startChoices } from "./choices.js";
 import { setClock, tick } from "./clocks.js";
 import { startDrafts } from "./drafts.js";
 import { startGuard } from "./guard.js";
@@ -49,4 +50,5 @@ enableImport();
 tick();
 setInterval(tick, 1000);
 startNotifications();
+startChoices();
 startDrafts();

@@ -12,7 +12,7 @@ function formKey(form) {
 
 const isPosted = (control) => control.form?.method === "post" && control.form.hasAttribute("action");
 const isText = (field) => field.matches("textarea, input:not([type=checkbox])");
-// Not a radio button: a revision renumbers a card's choices.
+// Not a radio button: choices.js keeps those.
 const FIELDS = "textarea, select, input:not([type=hidden], [type=password], [type=file], [type=radio])";
 const find = (selector) => [...document.querySelectorAll(selector)].filter(isPosted);
 const keyOf = (control) =>

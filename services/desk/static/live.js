@@ -1,4 +1,5 @@
 // Keeps a page current: the server says that something changed, and the page is fetched and merged.
+import { restoreChoices } from "./choices.js";
 import { setClock, tick } from "./clocks.js";
 import { keepingDrafts } from "./drafts.js";
 import { guardingAnswers } from "./guard.js";
@@ -63,6 +64,7 @@ function show(page, regions) {
         merge(region, fresh);
         region.toggleAttribute("data-live", "live" in fresh.dataset);
       }
+      restoreChoices();
     }),
   );
   const isHalted = Boolean(document.getElementById("halted"));
