@@ -189,7 +189,9 @@ def _earnings_due(made: RecommendationMade, concerns: Sequence[Finding]) -> str:
 
 def _cautions(made: RecommendationMade, order: Candidate | None) -> Iterator[str]:
     if order and (valuation := order.structure.valuation) and valuation.assignment:
-        yield "risk of early assignment"
+        choices = made.options.candidates if made.options else ()
+        which = f" on choice {choices.index(order) + 1}" if len(choices) > 1 else ""
+        yield f"risk of early assignment{which}"
     if made.options and any(each.startswith("It was quoted") for each in made.options.warnings):
         yield "the limit is modelled, not quoted"
     if rules_call(made) != made.action:

@@ -306,7 +306,8 @@ async def test_no_typed_figure_reaches_a_surface_and_every_true_point_survives(
         *_, made = await arrival(real_bus, RecommendationMade, revision)
 
         card = recommendation_card(made, NOW)  # The desk and the assistant print its lines.
-        lines = [line.text for each in card.sections for line in each.lines]
+        rows = [*card.reasons, *(line for each in card.sections for line in each.lines)]
+        lines = [line.text for line in rows]
         body = body_of(card)
         stored_text = msgspec.json.encode([made, recommendation_line(made)]).decode()
         surfaces = [*lines, as_read(str(body)), render(card, StringIO()), stored_text]
@@ -322,7 +323,7 @@ async def test_no_typed_figure_reaches_a_surface_and_every_true_point_survives(
             assert (said.facts[0].id, said.inference) == (fact, words)
             label = "Opinion, not reviewed" if seat == "RISK" else "Opinion"
             at = lines.index(f"{label}: {words}")
-            line = [e for each in card.sections for e in each.lines][at]
+            line = rows[at]
             is_elsewhere = line.detail or line.label  # Its fact has been stated already.
             assert is_elsewhere or lines[at - 1] == plain_text(fact_text(said.facts[0]))
             assert len(others) >= 2  # A point that only misquotes still shows its facts.
