@@ -34,6 +34,7 @@ class Line(NamedTuple):
     countdown: datetime | None = None  # A deadline, for surfaces that can count down to it.
     age_of: datetime | None = None  # The text gives its age, which the desk keeps running.
     url: str | None = None  # Its source. The link follows the text, which stays plain.
+    result: Literal["target", "stop"] | None = None  # The text starts with the dollars there.
 
     @property
     def site(self) -> str | None:

@@ -48,8 +48,7 @@ def _option(ticker: str, order: Candidate, label: str | None) -> tuple[Line, ...
         Line(
             label or "Order", wording + ("" if order.contracts else ", not sized"), strong=not label
         ),
-        Line("At target", f"{target[1]}{each}{first}, modelled"),
-        Line("At stop", ", ".join(losses)),
+        *_results(f"{target[1]}{each}{first}, modelled", ", ".join(losses)),
     )
 
 
@@ -80,4 +79,8 @@ def _underlying(made: RecommendationMade, plan: Plan, label: str | None) -> tupl
         won = f"+{currency}{show_price(float(gain))}{each}"
         lost = f"-{currency}{show_price(float(loss))}{each}"
     first = " (first target)" if len(plan.targets) > 1 else ""
-    return order, Line("At target", won + first), Line("At stop", lost)
+    return order, *_results(won + first, lost)
+
+
+def _results(at_target: str, at_stop: str) -> tuple[Line, Line]:
+    return Line("At target", at_target, result="target"), Line("At stop", at_stop, result="stop")
