@@ -87,7 +87,13 @@ def chart_json(subject: Subject, candles: Candles, others: Sequence[Row]) -> dic
         for kind, _, price in levels
     ):
         notes.append("The entry is far from these bars, as after a split.")
-    marks = sorted(_marks(subject, others), key=lambda mark: mark.at)
+    marks = [
+        mark
+        for mark in sorted(_marks(subject, others), key=lambda mark: mark.at)
+        if mark.kind != "earlier" or mark.at >= bars[0].opens_at
+    ]
+    if any(mark.kind == "earlier" for mark in marks):
+        notes.append("Grey arrows are other alerts.")
     return {
         "bars": [
             [at, *bar[2:6], bar_time(bar, query.asset, timeframe)]
@@ -100,11 +106,7 @@ def chart_json(subject: Subject, candles: Candles, others: Sequence[Row]) -> dic
             {"kind": kind, "name": name, "price": price, "text": show_price(price)}
             for kind, name, price in levels
         ],
-        "marks": [
-            _mark_json(mark, bars, is_intraday)
-            for mark in marks
-            if mark.kind != "earlier" or mark.at >= bars[0].opens_at
-        ],
+        "marks": [_mark_json(mark, bars, is_intraday) for mark in marks],
         "caption": " ".join(filter(None, notes)),
     }
 

@@ -84,6 +84,7 @@ async def test_a_long_trade_keeps_its_alert_and_shows_later_bars_fills_and_a_mov
 
     of_trade, of_signal = await chart(trade), await chart("/signals/sig_SPY")
 
+    assert "Grey arrows are other alerts" in of_signal["caption"]
     assert placed(of_trade) == placed(of_signal)
     assert placed(of_trade) == [
         ("Tue Mar 10 09:55 ET", "earlier", ""),

@@ -161,10 +161,12 @@ def _bars(ticker: str) -> list[Bar]:
 
 @cache
 def _intraday_bars(ticker: str, timeframe: str) -> list[Bar]:
-    """Of the last weeks, and of the demo's day until the sell-off."""
-    price, opens = _listing(ticker).close, trading_hours("stock", DAY).opens
-    morning = Bar(opens, _SELL_OFF_BEGINS, price, price * 1.004, price * 0.996, price)
-    days = [*_bars(ticker)[-_INTRADAY_SESSIONS:], morning]
+    """Of the last weeks, and of the demo's day before and after the sell-off."""
+    opens, closes = trading_hours("stock", DAY)
+    days = _bars(ticker)[-_INTRADAY_SESSIONS:]
+    for start, end in ((opens, _SELL_OFF_BEGINS), (_SELL_OFF_BEGINS, closes)):
+        price = _price(ticker, start) if start > opens else _listing(ticker).close
+        days.append(Bar(start, end, price, price * 1.004, price * 0.996, price))
     return roll_up([bar for day in days for bar in made_up_bars(day, ticker)], "stock", timeframe)
 
 

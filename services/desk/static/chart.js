@@ -179,7 +179,13 @@ class View {
     });
     for (const line of this.lines) this.series.removePriceLine(line);
     this.lines = levels.map(({ kind, name, price }) =>
-      this.series.createPriceLine({ price, title: name, color: colour(LEVEL_COLOURS[kind]), lineStyle: this.library.LineStyle.Dashed }));
+      this.series.createPriceLine({
+        price,
+        title: name,
+        color: colour(LEVEL_COLOURS[kind]),
+        axisLabelTextColor: colour("on-colour"),
+        lineStyle: this.library.LineStyle.Dashed,
+      }));
     this.markers.setMarkers(marks.filter((mark) => mark.bar !== null).map((mark) => ({
       time: bars[mark.bar][0],
       position: mark.up ? "belowBar" : "aboveBar",
