@@ -7,6 +7,7 @@ from shared.bus import consume
 from shared.events.base import Timer
 from shared.events.notices import NoticeRequested
 from shared.events.outcomes import ScorecardDue
+from shared.formats.names import plain_text
 from shared.render.notice_card import notice_card
 from shared.views.scorecard_sections import GATES
 from tests.builders import admitted
@@ -85,4 +86,4 @@ async def test_a_full_post_reaches_discord_whole_and_has_no_columns(bus, replica
     assert "Daily cap — saved 20.0R. 20 trades" in post.text
     assert "  " not in post.text
     assert len(post.text) < 3500
-    assert notice_card(post).lines[0][1] == post.text.replace("\n\n", "\n")
+    assert notice_card(post).lines[0][1] == plain_text(post.text).replace("\n\n", "\n")
