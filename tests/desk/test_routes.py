@@ -397,7 +397,7 @@ async def test_a_models_card_shows_its_flags_and_its_raw_replies_are_marked(
     html = await text_of(visitor, "/signals/sig_SPY")
 
     assert MARKUP not in html
-    for part in ("TAKE → PASS", "replaced the model for URSA", "4 calls, $0.03"):
+    for part in ("call was TAKE before", "replaced the model for URSA", "4 calls, $0.03"):
         assert part in html
     assert "Buy the 100 put" in html
     assert "numbers here are unchecked" in html
