@@ -21,7 +21,7 @@ from services.context.prefetch import (
 from services.context.regime.refresh import refresh
 from services.context.sources import Sources, open_sources
 from shared.api.book_report import book_report
-from shared.api.rules import rules_named
+from shared.api.rules import read_record, rules_named
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
@@ -110,7 +110,7 @@ async def _handle(
 
 
 async def _gather(bus: Bus, sources: Sources, signal: Signal, rules_id: str | None) -> Context:
-    """Under the rules that admitted the signal, even if they have changed since."""
+    """Under the named version of the rules, even if they have changed since."""
     named = await rules_named(bus, rules_id)
     with reading_for("card"), pinned(named or sources.settings.rules):
         context = await gather_context(bus, sources, signal)
@@ -118,8 +118,9 @@ async def _gather(bus: Bus, sources: Sources, signal: Signal, rules_id: str | No
 
 
 async def _rebuild(sources: Sources, step: Step[Event], order: RevisionOrdered) -> ContextBuilt:
-    trail = await step.bus.trail(order.subject)
-    rules_id = next((each.rules_id for each in trail if isinstance(each, SignalAdmitted)), None)
+    """Under the latest rules, so that a revision follows a new account size or risk limit."""
+    record = await read_record(step.bus)
+    rules_id = record.rules_id if record else None
     context = await _gather(step.bus, sources, order.card.signal, rules_id)
     return ContextBuilt(
         at=step.now(),

@@ -5,26 +5,31 @@ import json
 import re
 
 from services.cli.wiring import Wiring
+from shared.api.decisions import reevaluate
 from shared.api.follow_rules import following_rules
+from shared.api.requests import Caller
 from shared.api.rules import read_rules, save_rules
 from shared.events.base import Requester
 from shared.events.jobs import JobRequested
 from shared.events.recommendations import RecommendationMade
 from shared.events.verdicts import SignalAdmitted
+from tests.approvals.cards import TRADER
 from tests.builders import a_signal, received
 from tests.processes import Running, committee, log_lines, post
 from tests.support import arrival, drained, eventually, rewind, stored
 
 
-async def test_a_signal_keeps_the_rules_of_its_verdict(real_bus, make_settings, start, tmp_path):
+async def test_a_signal_keeps_the_rules_of_its_verdict_until_it_is_revised(
+    real_bus, make_settings, start, tmp_path
+):
     (tmp_path / "data").mkdir()
     wiring = Wiring(real_bus, make_settings())
 
     async def save(size):
-        source, by = wiring.settings.rules_source, Requester(surface="desk", user_id="trader")
+        source = wiring.settings.rules_source
         based_on = (await read_rules(real_bus, source)).id
         text = f"risk.account_size = {size}"
-        return (await save_rules(real_bus, source, text, based_on=based_on, by=by)).id
+        return (await save_rules(real_bus, source, text, based_on=based_on, by=TRADER)).id
 
     async def admit(ticker, count):
         idea = {"direction": "BULLISH", "price": 100.0, "stop": 98.0, "targets": (106.0,)}
@@ -43,6 +48,11 @@ async def test_a_signal_keeps_the_rules_of_its_verdict(real_bus, make_settings, 
     made = sorted(await stored(real_bus, RecommendationMade), key=lambda each: each.signal.ticker)
     assert [each.context.rules_id for each in made] == [first, second]
     assert made[0].plan.shares == 2 * made[1].plan.shares
+
+    await start(wiring.run("approvals"))
+    await reevaluate(real_bus, Caller(TRADER), made[0].signal.id, "My account is smaller", 1)
+    *_, revised = await arrival(real_bus, RecommendationMade, 3)
+    assert (revised.context.rules_id, revised.plan.shares) == (second, made[1].plan.shares)
 
     await rewind(real_bus)
     await drained(real_bus)
