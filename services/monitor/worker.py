@@ -1,20 +1,16 @@
-"""The monitor worker: checks the price at each click, and polls the prices of watched cards."""
+"""The monitor worker: checks the price at each click, and starts the poll of watched cards."""
 
 import asyncio
 from datetime import timedelta
 from functools import partial
 
-from services.monitor.decide import announce_crossing, is_price_settled, watch_on
 from services.monitor.leg_quotes import read_leg_quotes
-from shared.api.regime import read_regime
-from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
+from services.monitor.watches import poll_watches
+from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.health_data import run_heartbeat
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
-from shared.events.base import Event
-from shared.events.contexts import Fact
-from shared.events.decisions import WATCHES_TRAIL, DecisionMade
 from shared.events.lookups import PriceChecked
 from shared.events.requests import RECHECK_WAIT, DecisionRequested
 from shared.facts.quote import QUOTE
@@ -27,8 +23,6 @@ from shared.views.option_choices import chosen
 
 MARGIN = timedelta(milliseconds=150)  # For the answer to be stored, and for approvals to see it.
 LONGEST_POLL_SECONDS = 60
-MAX_WATCHES = 200
-_QUOTES_AT_ONCE = 2  # Leaves the source free for the price at a click.
 
 
 def worker(market: Market) -> Worker:
@@ -78,35 +72,3 @@ async def check_price(market: Market, step: Step[DecisionRequested]) -> list[Pri
             legs=legs,
         )
     ]
-
-
-async def poll_watches(bus: Bus, market: Market, *, is_remote: bool = False) -> None:
-    """Any number of replicas may poll: the card's trail lets only one report a crossing.
-
-    A card can stay open over a weekend, and a remote source is not asked while nothing trades.
-    """
-    slots = asyncio.Semaphore(_QUOTES_AT_ONCE)
-
-    async def poll(signal_id: str) -> None:
-        async with slots:
-            if watch := watch_on(card_view(await bus.trail(signal_id)), bus.clock()):
-                quote = await read_fact(QUOTE, market, watch.made.signal, bus.clock())
-                await transact(bus, partial(_decide, signal_id, quote))
-
-    unexpired = {
-        event.subject
-        for event in await bus.trail(WATCHES_TRAIL, last=MAX_WATCHES)
-        if isinstance(event, DecisionMade)
-        and bus.clock() < event.card.expires_at
-        and not (is_remote and is_price_settled(event.card.signal, bus.clock()))
-    }
-    # One card's error is raised only after every card has been polled.
-    for error in await asyncio.gather(*map(poll, unexpired), return_exceptions=True):
-        if error:
-            raise error
-
-
-async def _decide(signal_id: str, quote: Fact[float], transaction: Transaction) -> list[Event]:
-    regime = await read_regime(transaction)
-    card, now = card_view(await transaction.trail(signal_id)), transaction.now()
-    return announce_crossing(card, quote, regime.in_force(now), now)

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from services.monitor.decide import announce_crossing
-from services.monitor.worker import poll_watches
+from services.monitor.watches import poll_watches
 from shared.events.lookups import LevelCrossed
 from shared.events.notices import NoticeRequested
 from shared.events.posts import CardPosted, Post
