@@ -20,7 +20,7 @@ MAX_HOLDINGS = 1000  # So that they fit in an event.
 _IN_JOURNAL = "in the journal"
 
 
-class Holding(msgspec.Struct, frozen=True):
+class Total(msgspec.Struct, frozen=True):
     """All the rows of one instrument."""
 
     quantity: float
@@ -28,7 +28,7 @@ class Holding(msgspec.Struct, frozen=True):
     mark: str  # The P/L as written, or else the price.
 
 
-Holdings = dict[str, Holding]
+Totals = dict[str, Total]
 
 
 def _name_of(position: Position) -> str:
@@ -37,7 +37,7 @@ def _name_of(position: Position) -> str:
     return one_line(" ".join(str(cell) for cell in cells if cell))
 
 
-def compare(before: Holdings | None, merged: MergedBook) -> tuple[Section, Holdings | None]:
+def compare(before: Totals | None, merged: MergedBook) -> tuple[Section, Totals | None]:
     """The Book section, and the holdings for the next briefing to compare with."""
     fact, rows = merged.file, _rows_that_count(merged)
     in_journal = _other_holdings(merged, rows)
@@ -128,7 +128,7 @@ def _rows_that_count(merged: MergedBook) -> list[Position]:
     return counted_rows
 
 
-def _other_holdings(merged: MergedBook, rows: Sequence[Position]) -> Holdings:
+def _other_holdings(merged: MergedBook, rows: Sequence[Position]) -> Totals:
     """Those that none of the rows shows."""
     shown, quantities = (
         {each.symbol for each in file_holdings(rows)},
@@ -137,17 +137,17 @@ def _other_holdings(merged: MergedBook, rows: Sequence[Position]) -> Holdings:
     for each in merged.holdings:
         if each.source != "take" and each.symbol not in shown:
             quantities[f"{each.ticker} {show_terms(each)}"] += float(each.quantity)
-    return {name: Holding(count, None, _IN_JOURNAL) for name, count in quantities.items()}
+    return {name: Total(count, None, _IN_JOURNAL) for name, count in quantities.items()}
 
 
-def _holdings(positions: Iterable[Position]) -> Holdings:
+def _holdings(positions: Iterable[Position]) -> Totals:
     lots = defaultdict(list)
     for position in positions:
         lots[_name_of(position)].append(position)
     return {name: _holding(rows) for name, rows in lots.items()}
 
 
-def _holding(rows: Sequence[Position]) -> Holding:
+def _holding(rows: Sequence[Position]) -> Total:
     stated = [usd for row in rows if (usd := _dollars_in(row.pnl or "")) is not None]
     profit, first = sum(stated) if len(stated) == len(rows) else None, rows[0]
     if profit is not None:
@@ -158,7 +158,7 @@ def _holding(rows: Sequence[Position]) -> Holding:
         mark = f"price {show_price(first.current_price)}"
     else:
         mark = "no price"
-    return Holding(round(sum(row.quantity for row in rows), 10), profit, mark)
+    return Total(round(sum(row.quantity for row in rows), 10), profit, mark)
 
 
 def _dollars_in(pnl: str) -> float | None:
@@ -170,5 +170,5 @@ def _dollars_in(pnl: str) -> float | None:
         return None
 
 
-def _describe(name: str, holding: Holding) -> str:
+def _describe(name: str, holding: Total) -> str:
     return f"{name}, quantity {show_number(holding.quantity)}, {holding.mark}"

@@ -6,10 +6,9 @@ from msgspec.structs import replace
 
 from services.monitor.followed import Followed, Profit
 from shared.events.book import Holding
-from shared.formats.numbers import show_price, show_usd
+from shared.formats.numbers import exact, show_price, show_usd
 from shared.formats.times import show_time
 from shared.market.quotes import latest_trading
-from shared.portfolio.holdings import exact
 from shared.portfolio.valuation import Mark, Marks
 from shared.portfolio.worst_case import worst_case
 

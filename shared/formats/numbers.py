@@ -112,6 +112,11 @@ def show_elapsed(span: timedelta) -> str:
     return f"+{max(seconds, 0) * 1000:.0f}ms" if seconds < 10 else f"+{show_span(span)}"
 
 
+def exact(number: float) -> Decimal:
+    """The decimal that was written. In floats, 1.10 - 1.00 is over 0.10 and loses a share."""
+    return Decimal(str(number or 0).removesuffix(".0"))
+
+
 def as_number(value: Decimal) -> int | float:
     """For JSON, where a whole amount has no decimal point."""
     return int(value) if value == int(value) else float(value)

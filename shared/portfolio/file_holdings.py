@@ -11,8 +11,9 @@ from shared.events.base import Direction
 from shared.events.book import Holding
 from shared.events.contexts import Position
 from shared.events.options import SHARES, Contract, Right
+from shared.formats.numbers import exact
 from shared.options.contracts import occ_symbol
-from shared.portfolio.holdings import asset_of, exact
+from shared.portfolio.holdings import asset_of
 from shared.portfolio.row_types import is_option, multiplier
 
 _STRIKES = re.compile(r"\d+(\.\d+)?[CP]?( ?[/-] ?\d+(\.\d+)?[CP]?)*")

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from shared.events.alerts import Asset
 from shared.events.book import Holding
-from shared.formats.numbers import show_number
+from shared.formats.numbers import exact, show_number
 from shared.options.contracts import is_cash_settled
 from shared.portfolio.symbols import instrument_of, multiplier_of
 from shared.trading.tickers import asset_by_shape
@@ -33,11 +33,6 @@ def holding_of(
 
 def asset_of(ticker: str) -> Asset:
     return "index" if is_cash_settled(ticker) else asset_by_shape(ticker) or "stock"
-
-
-def exact(number: float) -> Decimal:
-    """The decimal that a float was written as."""
-    return Decimal(int(number)) if number == int(number) else Decimal(repr(number))
 
 
 def by_ticker(holdings: Iterable[Holding]) -> dict[str, list[Holding]]:

@@ -206,12 +206,6 @@ class Ledger:
         return trade
 
 
-def fold_journal(events: Iterable[Event], now: datetime) -> Journal:
-    ledger = Ledger()
-    ledger.apply(events)
-    return ledger.journal(now)
-
-
 def _trade_id(fill_id: str) -> str:
     return "t" + sha256(fill_id.encode()).hexdigest()[:11]
 

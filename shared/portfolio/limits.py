@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from shared.config.rules import RiskRules
 from shared.events.limits import Limit, LimitName
-from shared.formats.numbers import dollars
+from shared.formats.numbers import dollars, exact
 from shared.formats.text import join_words
 from shared.formats.times import show_day, show_time
 from shared.portfolio.hidden_losses import Close, own_results
-from shared.portfolio.holdings import exact
 from shared.portfolio.journal import Journal
 from shared.portfolio.open_risk import OpenRisk
 from shared.trading.hours import add_trading_time, new_york_date, session

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from shared.events.book import Holding
-from shared.formats.numbers import show_number
+from shared.formats.numbers import exact, show_number
 from shared.formats.text import join_words
 from shared.formats.times import show_date
-from shared.portfolio.holdings import exact, holding_of, show_terms
+from shared.portfolio.holdings import holding_of, show_terms
 from shared.portfolio.journal import Journal
 from shared.portfolio.trades import Trade
 from shared.trading.futures import root_of

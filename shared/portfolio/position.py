@@ -7,7 +7,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from shared.events.journal import Fill
-from shared.portfolio.trades import ZERO, Holding, Realisation, Trade
+from shared.portfolio.trades import ZERO, OpenLeg, Realisation, Trade
 
 _FINEST = Decimal("1e-10")
 
@@ -108,7 +108,7 @@ class Position:
 
     def as_trade(self, trade_id: str, ticker: str) -> Trade:
         legs = tuple(
-            Holding(
+            OpenLeg(
                 symbol, self.held[symbol], sum((c for _, c in lots), ZERO), self.multipliers[symbol]
             )
             for symbol, lots in self.lots.items()

@@ -17,7 +17,7 @@ from shared.portfolio.entries import LegEntry, order_fills
 from shared.portfolio.fold import fold_fills
 from shared.portfolio.journal import Journal
 from shared.portfolio.symbols import instrument_of, show_symbol
-from shared.portfolio.trades import ZERO, Holding, Trade, as_holdings
+from shared.portfolio.trades import ZERO, OpenLeg, Trade, as_holdings
 from shared.portfolio.typed_values import MAX_PRICE, Typed, read_amount, read_quantity
 from shared.trading.hours import new_york_date
 
@@ -145,7 +145,7 @@ def split_fills(
     ]
 
 
-def _is_asset(legs: Sequence[Holding]) -> bool:
+def _is_asset(legs: Sequence[OpenLeg]) -> bool:
     """Whether closing it brings money in. A vertical's strikes say so; otherwise its cost does."""
     contracts = [contract for leg in legs if (contract := leg.contract)]
     is_vertical = len(legs) == 2 and len({(each.right, each.expiry) for each in contracts}) == 1

@@ -13,10 +13,11 @@ from shared.events.base import Event
 from shared.events.book import Holding, TakeCleared
 from shared.events.contexts import Position, Take
 from shared.events.decisions import DecisionMade
+from shared.formats.numbers import exact
 from shared.portfolio.cards import followed_take, suggested_legs
 from shared.portfolio.direction import direction_of
 from shared.portfolio.file_holdings import file_holdings
-from shared.portfolio.holdings import exact, holding_of
+from shared.portfolio.holdings import holding_of
 from shared.portfolio.journal import Journal
 from shared.portfolio.merge import JournalIndex
 from shared.portfolio.symbols import instrument_of, symbol_of

@@ -18,7 +18,7 @@ from shared.trading.hours import new_york_date
 ZERO = Decimal(0)
 
 
-class Holding(msgspec.Struct, frozen=True):
+class OpenLeg(msgspec.Struct, frozen=True):
     """What a trade holds of one symbol."""
 
     symbol: str
@@ -50,7 +50,7 @@ class Trade(msgspec.Struct, frozen=True, kw_only=True):
 
     id: str
     ticker: str
-    legs: tuple[Holding, ...]  # What is still held. Empty once it is closed.
+    legs: tuple[OpenLeg, ...]  # What is still held. Empty once it is closed.
     # In order. A fill that is shared with another trade appears with this trade's part of it.
     fills: tuple[Fill, ...]
     entry: tuple[Fill, ...]  # The fills of its first order.
@@ -61,7 +61,7 @@ class Trade(msgspec.Struct, frozen=True, kw_only=True):
     closed_at: datetime | None = None
     signal_id: str | None = None  # Its card.
     review_of: str | None = None  # The alert that its card reviewed, if any.
-    lapsed: tuple[Holding, ...] = ()  # Options past expiry with no closing fill: assumed worthless.
+    lapsed: tuple[OpenLeg, ...] = ()  # Options past expiry with no closing fill: assumed worthless.
     splits: tuple[tuple[datetime, Decimal], ...] = ()  # When, and new shares for each old one.
     note: str = ""
     tags: tuple[str, ...] = ()
@@ -115,6 +115,6 @@ class Trade(msgspec.Struct, frozen=True, kw_only=True):
         return direction_of(as_holdings(self.legs or self.entry))
 
 
-def as_holdings(legs: Iterable[Holding | Fill]) -> list[book.Holding]:
+def as_holdings(legs: Iterable[OpenLeg | Fill]) -> list[book.Holding]:
     """In the book's terms, which have each leg's right and strike."""
     return [holding_of(each.symbol, each.quantity, each.price, each.multiplier) for each in legs]

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from shared.events.book import Holding
-from shared.portfolio.holdings import by_ticker, exact, shares_of, value_at_expiry
+from shared.formats.numbers import exact
+from shared.portfolio.holdings import by_ticker, shares_of, value_at_expiry
 
 _ZERO, _CENT = Decimal(0), Decimal("0.01")
 

@@ -1,11 +1,10 @@
 """A card's first lines: the order, and its dollars at the target and at the stop."""
 
 import math
-from decimal import Decimal
 
 from shared.events.options import Candidate
 from shared.events.recommendations import Plan, RecommendationMade
-from shared.formats.numbers import show_price
+from shared.formats.numbers import exact, show_price
 from shared.formats.text import counted
 from shared.render.card import Line
 from shared.trading.futures import future_of
@@ -54,10 +53,10 @@ def _option(ticker: str, order: Candidate, label: str | None) -> tuple[Line, ...
 
 def _underlying(made: RecommendationMade, plan: Plan, label: str | None) -> tuple[Line, ...]:
     signal, future = made.signal, future_of(made.signal)
-    entry, stop, target = (Decimal(str(each)) for each in (plan.entry, plan.stop, plan.targets[0]))
+    entry, stop, target = map(exact, (plan.entry, plan.stop, plan.targets[0]))
     gain, loss = abs(target - entry), abs(stop - entry)
     if future:  # An order rests on a tick, so both are rounded against the trader.
-        tick, point_usd = Decimal(str(future.tick)), Decimal(str(future.point_usd))
+        tick, point_usd = exact(future.tick), exact(future.point_usd)
         gain = math.floor(gain / tick) * tick * point_usd
         loss = math.ceil(loss / tick) * tick * point_usd
     unit = "contract" if future else "share" if signal.asset == "stock" else "unit"

@@ -8,7 +8,7 @@ from shared.formats.numbers import as_number, show_price, show_usd
 from shared.formats.text import counted, join_words, one_line
 from shared.formats.times import show_date, show_time
 from shared.portfolio.symbols import instrument_of, show_symbol
-from shared.portfolio.trades import Holding, Trade
+from shared.portfolio.trades import OpenLeg, Trade
 from shared.trading.hours import new_york_date
 
 
@@ -37,7 +37,7 @@ def describe_fill(fill: Fill) -> str:
 
 def describe_legs(trade: Trade) -> str:
     """What it holds, or for a closed trade what it opened with. A spread has one net price."""
-    legs: tuple[Holding | Fill, ...] = trade.legs or trade.entry
+    legs: tuple[OpenLeg | Fill, ...] = trade.legs or trade.entry
     names = [
         f"{show_quantity(each.quantity, '+')} {_name(each.symbol, trade.entry[0])}" for each in legs
     ]
@@ -147,7 +147,7 @@ def trade_json(trade: Trade) -> dict[str, object]:
     }
 
 
-def _leg_json(leg: Holding) -> dict[str, object]:
+def _leg_json(leg: OpenLeg) -> dict[str, object]:
     price = round(float(leg.price), 8)
     return {"symbol": leg.symbol, "quantity": as_number(leg.quantity), "price": price}
 

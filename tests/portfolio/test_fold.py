@@ -13,10 +13,11 @@ from msgspec.structs import replace
 from shared.core.errors import UserError
 from shared.events.base import Requester
 from shared.events.journal import Fill, JournalChanged
-from shared.portfolio.journal import Ledger, fold_journal
+from shared.portfolio.journal import Ledger
 from shared.portfolio.symbols import multiplier_of, read_symbol, show_symbol
 from shared.views.journal_text import describe_trade
 from tests.builders import NOW
+from tests.portfolio.traders import fold_journal
 
 C100, C110, P90 = "XYZ260417C00100000", "XYZ260417C00110000", "XYZ260417P00090000"
 MAY_P90 = "XYZ260515P00090000"

@@ -5,7 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from shared.events.journal import Fill, JournalChanged
-from shared.portfolio.journal import fold_journal
+from shared.portfolio.journal import Ledger
 from shared.views.real_dollars import score_real_trades
 from shared.views.real_trades import PlanExit, real_trades_in
 from tests.approvals.cards import TRADER
@@ -23,6 +23,12 @@ def a_fill(name, symbol, quantity, price, at=NOW, **fields):
 
 def changed(*fills):
     return JournalChanged(at=NOW, by=TRADER, added=fills)
+
+
+def fold_journal(events, now):
+    ledger = Ledger()
+    ledger.apply(events)
+    return ledger.journal(now)
 
 
 def scored(fills, plans=None, since=None):

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from services.committee.analysis.concerns import Concern, note
-from services.committee.analysis.sizing import exact
 from services.committee.evaluation import Evaluation, Mark
 from shared.events.options import OptionIdea, Valuation
 from shared.events.recommendations import Plan
-from shared.formats.numbers import show_number, show_price
+from shared.formats.numbers import exact, show_number, show_price
 from shared.formats.text import join_words
 
 POOR_REWARD = 1

@@ -11,7 +11,7 @@ from services.committee.evaluation import Evaluation
 from shared.config.rules import RiskRules
 from shared.events.options import Candidate, OptionIdea, Structure
 from shared.events.recommendations import Plan
-from shared.formats.numbers import dollars, show_number, show_price
+from shared.formats.numbers import dollars, exact, show_number, show_price
 from shared.formats.text import counted, one_line
 from shared.trading.futures import FUTURES, Future, future_of
 from shared.trading.tickers import has_exchange_suffix
@@ -30,11 +30,6 @@ class Size(Struct, frozen=True):
 class Allowance(NamedTuple):
     budget: Decimal  # What a trade may lose.
     cap: Decimal  # What it may cost.
-
-
-def exact(value: float) -> Decimal:
-    """The decimal that was written. In floats, 1.10 - 1.00 is over 0.10 and loses a share."""
-    return Decimal(str(value))
 
 
 def stop_distance(plan: Plan) -> Decimal:

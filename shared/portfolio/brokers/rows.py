@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from shared.events.journal import FillKind
 from shared.formats.dates import read_time
+from shared.formats.numbers import exact
 from shared.formats.tables import number
 from shared.trading.hours import NEW_YORK
 
@@ -110,7 +111,7 @@ class Row:
             return None
         if abs(value) >= _MAX_NUMBER:
             raise NotUnderstood(f"the {name} cell is too large")
-        return Decimal(int(value)) if value.is_integer() else Decimal(repr(value))
+        return exact(value)
 
     def required(self, name: str) -> Decimal:
         if (value := self.number(name)) is None:
