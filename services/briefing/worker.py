@@ -13,7 +13,7 @@ from services.briefing import files
 from services.briefing.inputs import BriefingSources, read_inputs
 from services.briefing.limits import passed_limits
 from services.briefing.overnight import STREAMS, Overnight
-from services.briefing.position_changes import Holdings, compare
+from services.briefing.position_changes import Totals, compare
 from services.briefing.schedule import Schedule, schedule_of
 from services.briefing.text import Briefing, Section, markdown, summary
 from services.briefing.today import cards_section, health_section, regime_section
@@ -43,7 +43,7 @@ class Bookmark(msgspec.Struct):
 
     day: date | None = None
     cursor: Cursor = {}
-    holdings: Holdings | None = None  # From the last briefing that could read the book.
+    holdings: Totals | None = None  # From the last briefing that could read the book.
 
 
 @dataclass(frozen=True)
