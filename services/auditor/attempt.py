@@ -3,8 +3,6 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-import structlog
-
 from services.auditor.baseline import entries_window, is_comparable, measure, plan_entries
 from services.auditor.decide import Pending, blocker, grade
 from services.auditor.lessons import lessons_from
@@ -14,12 +12,11 @@ from services.auditor.read_bars import read_own_bars, read_window
 from services.auditor.schedule import NIGHTLY_FOR, next_attempt, next_check, next_retry
 from services.auditor.ungraded_signals import Ungraded
 from shared.bus import Bus
+from shared.core.log import log
 from shared.events.base import Output, Timer
 from shared.events.outcomes import BaselineDue, Grade, GradePending, RandomEntries, SignalGraded
 from shared.formats.text import one_line
 from shared.market.source import BarWindow, Market, NoData, SourceFailed
-
-log = structlog.get_logger()
 
 _NO_BARS = BarWindow([], [])
 

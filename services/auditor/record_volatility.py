@@ -11,13 +11,12 @@ from functools import partial
 from itertools import chain
 from operator import attrgetter
 
-import structlog
-
 from shared.api.book import ReadMergedBook
 from shared.bus import Bus, ConsumerConfig, Transaction, transact
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
+from shared.core.log import log
 from shared.events.alerts import Asset
 from shared.events.base import Event
 from shared.events.book import Holding
@@ -34,8 +33,6 @@ from shared.options.thirty_day import TENOR, thirty_day_iv
 from shared.options.underlying import Underlying
 from shared.trading.holding import hold_calendar_days
 from shared.trading.hours import new_york_date, session, trading_hours
-
-log = structlog.get_logger()
 
 MAX_TICKERS = 40
 SEEN_LATELY = timedelta(days=90)

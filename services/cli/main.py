@@ -1,5 +1,6 @@
 """The entry point: builds the Typer app and reports expected errors."""
 
+import atexit
 import gc
 import sys
 from importlib import import_module
@@ -71,6 +72,7 @@ for panel, commands in PANELS.items():
 
 def main() -> None:
     gc.set_threshold(20_000, 20, 20)  # By default, GC takes a third of a large import.
+    atexit.register(gc.freeze)  # Or the interpreter scans every object several times as it exits.
     try:
         app(prog_name="committee")
     except (UserError, Outage, OSError) as error:

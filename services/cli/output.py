@@ -5,14 +5,13 @@ import logging
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
 
 import msgspec
-import structlog
-from structlog.typing import EventDict
 
+from shared.core.log import log
 from shared.formats.text import printable
 
 _MIN_TEXT_WIDTH = 14
@@ -23,6 +22,12 @@ def configure_logging(log_level: int = logging.ERROR) -> None:
     """Send the log to stderr. Tracebacks show no variables, which can hold secrets."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    log.configure_with(partial(_configure_structlog, log_level))
+
+
+def _configure_structlog(log_level: int) -> None:
+    import structlog
+
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
@@ -40,7 +45,7 @@ def configure_logging(log_level: int = logging.ERROR) -> None:
     )
 
 
-def _sanitize(_logger: object, _method: str, record: EventDict) -> EventDict:
+def _sanitize(_logger: object, _method: str, record: Mapping[str, object]) -> dict[str, object]:
     return {key: printable(v) if isinstance(v, str) else v for key, v in record.items()}
 
 

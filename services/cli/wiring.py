@@ -11,8 +11,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import structlog
-
 from shared.api.follow_rules import restart_on_change
 from shared.api.rules import use_recorded_rules
 from shared.bus import Bus, ConsumerConfig, Worker, consume
@@ -25,6 +23,7 @@ from shared.config.settings import Address, Settings
 from shared.config.workers import WORKERS
 from shared.core.clock import Clock, wall_clock
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.core.tasks import gather_or_cancel
 from shared.events.alerts import Breaker, Signal
 from shared.events.book import MergedBook
@@ -37,8 +36,6 @@ if TYPE_CHECKING:
     from services.briefing.inputs import BriefingSources
     from services.desk.request_context import DeskDependencies
     from shared.views.rules_preview import RulesPreview
-
-log = structlog.get_logger()
 
 
 @asynccontextmanager

@@ -6,8 +6,6 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-import structlog
-
 from services.context.decide import Breakers, book_facts
 from services.context.earnings.moves import is_in_window
 from services.context.earnings_outlook import build_outlook
@@ -20,6 +18,7 @@ from services.context.trader_files import NOT_KEPT
 from shared.api.iv_rank import read_iv_rank
 from shared.api.limits import read_limits
 from shared.bus import Bus
+from shared.core.log import log
 from shared.events.alerts import Signal
 from shared.events.book import MergedBook
 from shared.events.contexts import Context, Fact
@@ -33,8 +32,6 @@ from shared.market.deadlines import seconds_left, together
 from shared.market.sectors import UNKNOWN
 from shared.trading.cfds import is_market_closed
 from shared.views.regime import RegimeView
-
-log = structlog.get_logger()
 
 _OWN_BREAKERS = 48
 

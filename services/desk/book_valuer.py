@@ -5,15 +5,12 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-import structlog
-
 from shared.api.book import value_book
 from shared.core.clock import Clock
+from shared.core.log import log
 from shared.events.book import Holding, MergedBook
 from shared.market.source import Market
 from shared.portfolio.valuation import Valuation
-
-log = structlog.get_logger()
 
 _REFRESH_AFTER = timedelta(seconds=30)
 _DISCARD_AFTER = timedelta(minutes=2)

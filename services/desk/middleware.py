@@ -1,6 +1,5 @@
 """Authentication, CSRF, security headers and error handling."""
 
-import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -12,9 +11,8 @@ from services.desk.routes.fills import IMPORT_PATH
 from services.desk.routes.login import MAX_LOGIN_BYTES
 from shared.api.imports import MAX_IMPORT_BYTES
 from shared.core.errors import Outage, UserError
+from shared.core.log import log
 from shared.store.images import MAX_IMAGE_BYTES
-
-log = structlog.get_logger()
 
 FORM_BYTES = 64 * 1024  # Room for the fields beside a file.
 

@@ -4,19 +4,16 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-import structlog
-
 from services.desk.notifications import Reminder, read_reminders
 from shared.api.halt_switch import read_halt
 from shared.api.health import read_health
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.control import DeskHalted
 from shared.views.health import Health
 from shared.views.problems import Problem
-
-log = structlog.get_logger()
 
 _REFRESH_SECONDS = 5
 _WHILE_DOWN_SECONDS = 1  # So that the warning goes as soon as the workers are back.

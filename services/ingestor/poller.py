@@ -7,16 +7,13 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import quote
 
-import structlog
-
 from services.ingestor.parsing import read_alert
 from services.ingestor.store_alerts import Intake
 from services.ingestor.upstream_lists import ACTIVE, PENDING, first_listing, pages
 from shared.core.clock import Clock
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.net.upstream import Upstream, UpstreamError
-
-log = structlog.get_logger()
 
 
 class Poller:

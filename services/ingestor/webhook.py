@@ -5,7 +5,6 @@ import traceback
 from contextlib import AbstractAsyncContextManager
 
 import orjson
-import structlog
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
@@ -16,13 +15,12 @@ from services.ingestor.store_alerts import Intake
 from shared.bus import Bus
 from shared.config.settings import Address
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.net.http_server import Timeouts, serving
 
 ROUTES = ("/api/signals/webhook", "/api/webhook/receive")
 STORE_SECONDS = 1.5
 BODY_SECONDS = 5.0
-
-log = structlog.get_logger()
 
 
 class Webhook:

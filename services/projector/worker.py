@@ -9,8 +9,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-import structlog
-
 from services.projector import log_files
 from services.projector.decide import STREAMS, Amendments, amendments, render_chunks
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
@@ -18,11 +16,10 @@ from shared.bus.history import history, is_valid_cursor
 from shared.bus.recovery.loss_records import all_losses
 from shared.core.errors import Outage
 from shared.core.locks import FileLock
+from shared.core.log import log
 from shared.core.tasks import in_thread
 from shared.events import EVENTS
 from shared.events.base import Event
-
-log = structlog.get_logger()
 
 _SHUTDOWN_SECONDS = 2
 _MAX_AMENDMENTS = 100_000  # Held in memory for one pass over the committee log.

@@ -7,8 +7,6 @@ from itertools import groupby
 from multiprocessing.connection import Connection
 from typing import NamedTuple, TypeVar
 
-import structlog
-
 from services.approvals.decide import expire
 from services.auditor.baseline import baseline_ends
 from services.auditor.in_advance import grade_in_advance
@@ -28,6 +26,7 @@ from shared.bus import Step, Worker
 from shared.config.rules import Rules
 from shared.config.settings import Settings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Event, Output, tag_of
 from shared.events.book import MergedBook
 from shared.events.bus_events import EntryDeadLettered
@@ -46,8 +45,6 @@ from shared.trading.holding import hold_of
 from shared.trading.hours import NEW_YORK, new_york_date, next_close
 from shared.views.card import CardView
 from shared.views.track_records import TrackRecords
-
-log = structlog.get_logger()
 
 T = TypeVar("T")
 

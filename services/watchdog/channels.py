@@ -8,19 +8,16 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-import structlog
-
 from shared.config.external_services import DiscordSettings, TelegramSettings
 from shared.config.settings import Settings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.alarms import AlarmEvent, AlarmRaised
 from shared.events.base import tag_of
 from shared.formats.numbers import read_retry_after
 from shared.formats.text import clip, printable
 from shared.formats.times import show_time
 from shared.render.discord_markdown import escape
-
-log = structlog.get_logger()
 
 _TIMEOUT_SECONDS = 10
 _LONGEST_RETRY_SECONDS = 60

@@ -5,7 +5,6 @@ import socket
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 
-import structlog
 from msgspec.structs import replace
 
 from services.watchdog import decide
@@ -16,11 +15,10 @@ from shared.api.health import HEALTH_TIMEOUT_SECONDS
 from shared.bus import Bus, Transaction, transact
 from shared.config.settings import Settings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.alarms import ALARMS_TRAIL, AlarmEvent, AlarmRaised, incident_trail
 from shared.views.health import Health
 from shared.views.problems import REDIS, Problem, redis_problem
-
-log = structlog.get_logger()
 
 _REDIS_DOWN, _REDIS_BACK = Change(REDIS, True), Change(REDIS, False)
 _FAILURES_BEFORE_ALARM = 4

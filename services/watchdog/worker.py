@@ -3,7 +3,6 @@
 import asyncio
 from functools import partial
 
-import structlog
 from msgspec.structs import replace
 
 from services.watchdog.channels import Channel, Request, channels, fetch
@@ -14,14 +13,13 @@ from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.bus.health_data import forget_replicas, read_health_data, record_last_seen
 from shared.config.settings import Settings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.alarms import AlarmCleared, AlarmEvent, AlarmRaised
 from shared.events.alerts import SignalReceived
 from shared.views.feed_health import source_of
 from shared.views.health import RULES_PROBLEM, Health
 from shared.views.problems import worker_problem
 from shared.views.worker_health import Limits, replaced_replicas, worker_health
-
-log = structlog.get_logger()
 
 GROUP = "watchdog"
 _MOSTLY_IDLE = ConsumerConfig(tick=2.5, reclaim=5)

@@ -5,19 +5,16 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from typing import Any
 
-import structlog
-
 from shared.api.rules import adopt, read_file, read_record
 from shared.bus import Bus, ConsumerConfig, Transaction, transact
 from shared.bus.periodic import repeat
 from shared.config.rules import Rules
 from shared.config.rules_source import RulesSource
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Event
 from shared.events.control import RULES_TRAIL, RulesRecorded
 from shared.views.rules import is_change, notices_of, record_file
-
-log = structlog.get_logger()
 
 Work = Callable[[], Coroutine[Any, Any, None]]
 

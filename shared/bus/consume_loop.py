@@ -9,7 +9,6 @@ from datetime import datetime
 from weakref import WeakKeyDictionary
 
 import msgspec
-import structlog
 
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
@@ -19,9 +18,8 @@ from shared.bus.retries import BatchRunner
 from shared.bus.step import Step
 from shared.bus.worker import ConsumerConfig, Worker
 from shared.core.errors import Outage
-from shared.events.base import Event, Output
-
-log = structlog.get_logger()
+from shared.core.log import log
+from shared.events.base import Event, Output, tag_of
 
 # One crash may have any cause. An entry delivered twice without finishing is run in isolation.
 _SUSPECT_DELIVERIES = 2
@@ -42,6 +40,11 @@ class _Loop:
         self._runner = BatchRunner(
             bus, replace(worker, handle=self._handle), self._consumer, consumer_config
         )
+        self._ignored_types = {
+            tag_of(kind).encode()
+            for kind in bus.event_registry.kinds
+            if not issubclass(kind, worker.reads)
+        }
         self._outage: str | None = None  # The handler's current outage, if any.
         self._slots = asyncio.Semaphore(worker.concurrency)
         self._running: dict[asyncio.Task[None], Batch] = {}
@@ -100,8 +103,25 @@ class _Loop:
             await asyncio.sleep(self._config.low_priority_delay)
         for batch in batches:
             self._start(await self._without_skipped(batch))
+        for batch in batches:
+            if self._worker.batch == 1 and self._is_ignored(batch):
+                await self._skip_ignored_after(batch.entries[-1])
         if rewound and not batches:  # The replay has caught up.
             await self._after_rewind()
+
+    async def _skip_ignored_after(self, last: Entry) -> None:
+        """Pass a run of events that the worker does not read in one commit, not one for each.
+
+        Otherwise an admitted signal would wait for a commit for every rejection before it.
+        """
+        if count := await self._consumer.count_following(last, self._ignored_types):
+            for batch in await self._consumer.read(count, 0, only=last.stream):
+                # If a replica has read meanwhile, the batch reaches past the run.
+                for part in [batch] if self._is_ignored(batch) else batch.singles():
+                    self._start(await self._without_skipped(part))
+
+    def _is_ignored(self, batch: Batch) -> bool:
+        return all(entry.type in self._ignored_types for entry in batch.entries)
 
     async def _after_rewind(self) -> None:
         try:

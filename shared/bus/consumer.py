@@ -4,18 +4,20 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 import msgspec
 from redis.exceptions import ResponseError
 
 from shared.bus.bus import Bus
-from shared.bus.entries import Batch, Entry, entries_from, id_sort_key, pairs_to_dict
+from shared.bus.entries import Batch, Entry, entries_from, id_after, id_sort_key, pairs_to_dict
 from shared.events.health_records import Heartbeat
 
 _HEARTBEAT_TIMEOUT = timedelta(seconds=30)
 _FLOOR_STEP = 500
+_LOOKAHEAD_PAGES = (2, 16, 232)  # Small at first, since most runs are short.
 _MAX_IDLE_MS = 24 * 3600 * 1000
 
 
@@ -86,14 +88,15 @@ class Consumer:
         ):  # Our first heartbeat. The roster survives a clean stop, so the stop is reported.
             await self._connection.call("SADD", self._key("roster"), self.group)
 
-    async def read(self, count: int, wait_seconds: float) -> list[Batch]:
+    async def read(self, count: int, wait_seconds: float, only: str | None = None) -> list[Batch]:
         """Read new entries: a batch of up to `count` from each stream that has some.
 
         The group's floors are read in the same round trip, so most batches need no `ack_completed`.
         """
         waiting = ["BLOCK", str(max(1, int(wait_seconds * 1000)))] if wait_seconds else []
-        keys = [self._key(stream) for stream in self.streams]
-        pairs = [f"{stream}:{self.group}" for stream in self.streams]
+        streams = [only] if only else self.streams
+        keys = [self._key(stream) for stream in streams]
+        pairs = [f"{stream}:{self.group}" for stream in streams]
         lease_ends = time.monotonic() + self._lease_ms / 1000
         replies, has_marks, floors = await self._connection.calls(
             (
@@ -105,12 +108,26 @@ class Consumer:
             ("MGET", *(self._key(f"floor:{pair}") for pair in pairs)),
         )
         found, batches = {key.decode(): raw for key, raw in replies or ()}, []
-        for stream, key, floor in zip(self.streams, keys, floors, strict=True):
+        for stream, key, floor in zip(streams, keys, floors, strict=True):
             if entries := entries_from(stream, found.get(key, ())):
                 is_above = id_sort_key(entries[0].id) > id_sort_key(floor or "0-0")
                 new_until = lease_ends if is_above and not has_marks else 0
                 batches.append(Batch(stream, entries, unbroken=True, new_until=new_until))
         return batches
+
+    async def count_following(self, last: Entry, types: Collection[bytes]) -> int:
+        """How many entries in a row after `last` are of these types, up to a few hundred."""
+        count = 0
+        for size in _LOOKAHEAD_PAGES:
+            raw = await self._connection.call(
+                "XRANGE", self._key(last.stream), id_after(last.id), "+", "COUNT", size
+            )
+            run = list(takewhile(lambda entry: entry.type in types, entries_from(last.stream, raw)))
+            count += len(run)
+            if len(run) < size:
+                break
+            last = run[-1]
+        return count
 
     async def streams_with_pending(self) -> Sequence[str]:
         """The streams on which the group has pending entries, in one round trip."""

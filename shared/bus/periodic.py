@@ -7,14 +7,11 @@ from datetime import datetime
 from itertools import count
 from typing import Any
 
-import structlog
-
 from shared.bus.bus import Bus
 from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Timer
-
-log = structlog.get_logger()
 
 
 async def repeat(

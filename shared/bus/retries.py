@@ -5,7 +5,6 @@ import re
 import time
 from contextlib import suppress
 
-import structlog
 from msgspec.structs import replace
 
 from shared.bus.bus import Acks, Bus
@@ -14,11 +13,10 @@ from shared.bus.entries import Batch, Entry, Malformed
 from shared.bus.step import Step
 from shared.bus.worker import ConsumerConfig, Worker
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import SIGNAL_ID_PATTERN, Event
 from shared.events.bus_events import EntryDeadLettered
 from shared.formats.text import one_line
-
-log = structlog.get_logger()
 
 _OUTAGES_BEFORE_RELEASE = 3
 

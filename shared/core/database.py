@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import structlog
+
+from shared.core.log import log
 
 T = TypeVar("T")
 
@@ -18,8 +19,6 @@ FILE_NAME = ".store.sqlite"  # Backups leave out hidden files.
 _LOCK_TIMEOUT_SECONDS = 30
 _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 _DELETED = "SQLITE_READONLY_DBMOVED"
-
-log = structlog.get_logger()
 
 
 class Database:

@@ -5,11 +5,10 @@ import time
 from contextlib import nullcontext
 from typing import Any, Self, TypeVar
 
-import structlog
-
 from shared.bus import Bus, Step
 from shared.config.llm import CARD_SEATS, JOB_SEATS, LlmSettings, ProviderSettings
 from shared.config.settings import Settings
+from shared.core.log import log
 from shared.events.jobs import job_trail
 from shared.events.model_calls import CallFinished, Limit
 from shared.llm.budget import Budget, Call
@@ -21,8 +20,6 @@ from shared.llm.reply_schema import MAX_ENUM_IDS, InvalidReply, read_reply, sche
 from shared.llm.results import Result
 from shared.llm.thinking import Thinking, fallback_thinking, initial_thinking
 from shared.views.model_spending import JobBudget, Refusal, usage_in
-
-log = structlog.get_logger()
 
 T = TypeVar("T")
 

@@ -6,13 +6,11 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
-import structlog
 
+from shared.core.log import log
 from shared.formats.text import printable
 from shared.llm.citations import ID_MARKER, SENTENCE_MARKER
 from shared.llm.prose import shortened
-
-log = structlog.get_logger()
 
 T = TypeVar("T")
 Schema = dict[str, Any]

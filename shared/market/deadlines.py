@@ -10,15 +10,13 @@ from datetime import datetime
 from typing import Any, NamedTuple, TypeVar, overload
 
 import msgspec
-import structlog
 
 from shared.core.context_vars import set_for_block
 from shared.core.errors import Outage, UserError
+from shared.core.log import log
 from shared.formats.text import one_line
 from shared.market.source import Market, NoData
 from shared.net.upstream import UpstreamError
-
-log = structlog.get_logger()
 
 DEADLINE_SECONDS = 4.0
 LONG_DEADLINE_SECONDS = 30.0

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from shared.bus import ConsumerConfig
+from shared.bus import Bus, ConsumerConfig, Worker
 from shared.bus.consumer import Consumer, heartbeats
 from shared.core.errors import Outage
 from shared.events.base import Timer
 from shared.events.bus_events import AnswerRecorded, EntryDeadLettered
-from tests.bus.toys import Pong, answer, echo, ping, pong
+from tests.builders import NOW
+from tests.bus.toys import TOYS, Ping, Pong, answer, echo, ping, pong
 from tests.support import QUICK, arrival, drained, eventually, rewind, stop, stored
 
 
@@ -389,3 +390,37 @@ async def test_a_worker_outlives_the_loss_of_its_group(real_bus, start):
     await real_bus.append(ping("b"))
 
     assert await arrival(real_bus, Pong, 2) == [pong("a"), pong("b")]
+
+
+class Noise(Ping, frozen=True, kw_only=True, tag="noise.v1"):
+    pass
+
+
+class Wanted(Ping, frozen=True, kw_only=True, tag="wanted.v1"):
+    pass
+
+
+@pytest.mark.parametrize("replicas", [1, 3])
+async def test_a_run_of_events_that_a_worker_does_not_read_takes_few_commits(
+    redis_url, namespace, start, replicas
+):
+    commits = []
+
+    class CountingBus(Bus):
+        async def commit(self, outputs, **options):
+            commits.append(outputs)
+            return await super().commit(outputs, **options)
+
+    async def handle(step):
+        return [pong(step.event.name)]
+
+    kinds = {n: Wanted if n in (0, 300, 301, 303, 899) else Noise for n in range(900)}
+    async with CountingBus(redis_url, namespace, events=(*TOYS, Noise, Wanted)) as counting:
+        await counting.append(*(kind(at=NOW, name=f"n{n}") for n, kind in kinds.items()))
+        tasks = [await start(counting, Worker("echo", (Wanted,), handle)) for _ in range(replicas)]
+        await drained(counting)
+        await asyncio.gather(*map(stop, tasks))
+        names = [each.name for each in await stored(counting, Pong)]
+
+    assert (names if replicas == 1 else sorted(names)) == ["n0", "n300", "n301", "n303", "n899"]
+    assert replicas > 1 or len(commits) < 25

@@ -2,7 +2,6 @@
 
 import asyncio
 
-import structlog
 from msgspec.structs import replace
 
 from services.auditor.decide import graded_bars
@@ -13,10 +12,9 @@ from services.auditor.options.read_quotes import recorded, snapshots_near
 from services.auditor.ungraded_signals import Ungraded
 from shared.bus import Bus
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.outcomes import SignalGraded, quotes_trail
 from shared.market.source import BarWindow, Market
-
-log = structlog.get_logger()
 
 
 async def with_option_grade(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-import structlog
 from msgspec.structs import replace
 
 from services.auditor.levels_and_start import grading_inputs
@@ -14,6 +13,7 @@ from services.auditor.options.recording import Tracking
 from shared.bus import Bus, Step, Worker
 from shared.config.market_sources import market_source
 from shared.config.settings import Settings
+from shared.core.log import log
 from shared.events.base import Event, Output, Timer
 from shared.events.decisions import DecisionMade
 from shared.events.outcomes import (
@@ -29,8 +29,6 @@ from shared.market.deadlines import LONG_DEADLINE_SECONDS, NoAnswer, ask
 from shared.market.quotes import is_quote_stale
 from shared.market.source import Market, NoData, SourceFailed
 from shared.views.card import card_view
-
-log = structlog.get_logger()
 
 GROUP = "option-quotes"
 READS = (RecommendationMade, DecisionMade, SignalGraded, QuotesDue)

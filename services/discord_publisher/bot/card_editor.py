@@ -10,12 +10,12 @@ import asyncio
 from datetime import timedelta
 
 import discord
-import structlog
 
 from services.discord_publisher.bot.channel import Channel, MessageRefused
 from shared.api.open_cards import open_cards
 from shared.bus import ConsumerConfig, Step, Worker
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Event, Output, Timer
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.control import HALT_TRAIL, DeskHalted, DeskResumed, HaltEvent
@@ -31,8 +31,6 @@ from shared.store.images import Images
 from shared.views.card import CardView, card_view, is_evaluation_failure
 from shared.views.halt import active_halt
 from shared.views.whale import WhaleView, whale_view
-
-log = structlog.get_logger()
 
 GROUP = "card-editor"
 STEPS_AT_ONCE = 32  # Enough that an outcome gets a slot while most wait to upload.

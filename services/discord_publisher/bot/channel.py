@@ -8,17 +8,15 @@ from functools import partial
 from typing import Any
 
 import discord
-import structlog
 
 from services.discord_publisher.bot.buttons import buttons_for
 from services.discord_publisher.bot.connection import Connection
 from services.discord_publisher.bot.embed import Fingerprint, content_for, embed_for
 from services.discord_publisher.bot.short_card import short_card
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.posts import Post
 from shared.render.card import Card
-
-log = structlog.get_logger()
 
 MAX_PINGED = 50  # This many mentions fit in a message beside the verdict.
 

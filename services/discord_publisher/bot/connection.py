@@ -7,15 +7,13 @@ from contextlib import asynccontextmanager
 
 import aiohttp
 import discord
-import structlog
 
 from shared.config.external_services import DiscordSettings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Requester
 from shared.formats.numbers import read_retry_after
 from shared.formats.text import one_line
-
-log = structlog.get_logger()
 
 # discord.py waits out a rate limit of up to 30 s by itself, and retries five server errors in 25 s.
 LONGEST_RATE_LIMIT_SECONDS = 30

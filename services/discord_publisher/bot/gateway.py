@@ -11,7 +11,6 @@ from typing import Any
 
 import aiohttp
 import discord
-import structlog
 import yarl
 from discord import app_commands
 from discord.gateway import DiscordWebSocket
@@ -38,10 +37,9 @@ from services.discord_publisher.bot.whale_replies import ReplyReader, replied_to
 from shared.bus import ConsumerConfig
 from shared.config.external_services import DiscordSettings
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Requester
 from shared.events.requests import DECISION_WORDS
-
-log = structlog.get_logger()
 
 # Discord resets a token that starts 1,000 sessions in a day, so it backs off longer than posts do.
 _BACKOFF_FACTOR = 20

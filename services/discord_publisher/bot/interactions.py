@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import aiohttp
 import discord
-import structlog
 from discord import app_commands
 
 from services.discord_publisher.bot.actions import InteractionActions
@@ -15,10 +14,9 @@ from services.discord_publisher.bot.command_replies import messages_for
 from services.discord_publisher.bot.embed import content_for, embed_for
 from services.discord_publisher.bot.fill_form import FillForm, modal_for
 from shared.core.errors import Outage, UserError
+from shared.core.log import log
 from shared.events.requests import MAX_REASON_CHARS
 from shared.render.card import Card
-
-log = structlog.get_logger()
 
 T = TypeVar("T")
 Command = Callable[[InteractionActions], Awaitable[list[str] | Card]]

@@ -13,18 +13,16 @@ from typing import Self
 
 import discord
 import msgspec
-import structlog
 
 from services.discord_publisher.bot.channel import Channel
 from services.discord_publisher.bot.embed import Fingerprint, fingerprint_of
 from services.discord_publisher.surface import Shown
 from shared.bus import ConsumerConfig, Step
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Event, Record
 from shared.events.posts import Post
 from shared.render.card import Card
-
-log = structlog.get_logger()
 
 
 class Intent(Record, frozen=True, kw_only=True):

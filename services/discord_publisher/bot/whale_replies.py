@@ -7,13 +7,13 @@ from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 import discord
-import structlog
 
 from services.discord_publisher.bot.channel import Channel, HistoryHidden
 from services.discord_publisher.bot.connection import requester
 from services.discord_publisher.bot.screenshots import ImageDelayed, download
 from shared.bus import Bus, Transaction, transact
 from shared.core.errors import UserError
+from shared.core.log import log
 from shared.events.base import Event
 from shared.events.posts import NoticePosted, PromptPosted, message_trail
 from shared.events.replies import MAX_REPLY_CHARS, ReplyReceived
@@ -21,8 +21,6 @@ from shared.events.whales import PROMPTS_TRAIL
 from shared.formats.text import clip, printable
 from shared.store.images import Images
 from shared.views.whale import whale_view
-
-log = structlog.get_logger()
 
 MAX_CAUGHT_UP = 500  # An older prompt that is still open is read at its deadline.
 MAX_IMAGE_WAIT = timedelta(hours=1)  # From its first failure, however old the reply.

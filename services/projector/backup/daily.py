@@ -11,7 +11,6 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
-import structlog
 from msgspec.structs import replace
 
 from services.projector.backup.contents import Contents, contents_of
@@ -24,10 +23,9 @@ from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError
 from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
+from shared.core.log import log
 from shared.core.tasks import in_thread
 from shared.views.backups import BACKUP_STATUS, BackupStatus
-
-log = structlog.get_logger()
 
 # Both are shorter than the watchdog's wait after a start or a sleep, so catching up is no alarm.
 _FIRST_CHECK_SECONDS, _CHECK_SECONDS = 5, 10

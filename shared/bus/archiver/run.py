@@ -4,7 +4,6 @@ import asyncio
 from datetime import datetime, timedelta
 
 import msgspec
-import structlog
 
 from shared.bus.archive import segments
 from shared.bus.archive.segments import Segment
@@ -16,8 +15,7 @@ from shared.bus.entries import StreamPosition
 from shared.bus.health_data import record_archive_result
 from shared.core.errors import Outage
 from shared.core.locks import FileLock
-
-log = structlog.get_logger()
+from shared.core.log import log
 
 
 class ArchiveResult(msgspec.Struct):

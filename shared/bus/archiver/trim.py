@@ -3,7 +3,6 @@
 from datetime import datetime
 
 import msgspec
-import structlog
 
 from shared.bus.archive.segments import ArchiveUnreadable, Row
 from shared.bus.archiver.rules import RetentionRules
@@ -11,8 +10,7 @@ from shared.bus.bus import Bus
 from shared.bus.consumer import groups_of, heartbeats
 from shared.bus.entries import StreamPosition, id_after, id_sort_key
 from shared.core.clock import to_ms
-
-log = structlog.get_logger()
+from shared.core.log import log
 
 _AT_ONCE = 100
 

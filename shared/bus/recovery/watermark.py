@@ -9,7 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-import structlog
 from msgspec.structs import replace
 
 from shared.bus.bus import Bus
@@ -28,10 +27,9 @@ from shared.bus.recovery.trail_copies import (
 from shared.bus.recovery.watermark_file import WatermarkFile, WatermarkState
 from shared.bus.worker import ConsumerConfig
 from shared.core.errors import Outage
+from shared.core.log import log
 from shared.events.base import Event
 from shared.events.health_records import Loss, LossKind, Reattached
-
-log = structlog.get_logger()
 
 # More numbers may have been used since the last check, so the sequence resumes well past it.
 SEQ_JUMP = 1_000_000

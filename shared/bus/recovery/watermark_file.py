@@ -6,7 +6,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import msgspec
-import structlog
 
 from shared.bus.archive.segments import Segment
 from shared.bus.recovery.loss_records import Losses
@@ -15,8 +14,7 @@ from shared.bus.recovery.trail_copies import Tail
 from shared.core.errors import Outage, UserError
 from shared.core.files import make_data_dir, read_saved, write_atomically
 from shared.core.locks import FileLock
-
-log = structlog.get_logger()
+from shared.core.log import log
 
 _LOCK_SECONDS = 5
 

@@ -10,13 +10,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
-import structlog
-
 from shared.bus.server.process import ServerProcess
 from shared.core.errors import UserError
 from shared.core.files import make_data_dir
-
-log = structlog.get_logger()
+from shared.core.log import log
 
 _START_STOP_LOCK = "door"  # Released versions use this name, and may share the folder.
 _MAX_SOCKET_BYTES = 100  # The system's limit is 108, or 104 on macOS.

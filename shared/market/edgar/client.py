@@ -89,13 +89,17 @@ class Edgar:
         self._cache: dict[Hashable, Any] = {}
 
     async def __aenter__(self) -> "Edgar":
-        import aiohttp  # Slow to load, and a backtest opens no session.
+        self._session = None
+        if self._sec and not self.is_off:
+            import aiohttp  # Slow to load.
 
-        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS))
+            timeout = aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)
+            self._session = aiohttp.ClientSession(timeout=timeout)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        if self._session:
+            await self._session.close()
 
     async def cik(self, ticker: str) -> int:
         """The SEC's number for the company that has this ticker today."""
@@ -152,12 +156,13 @@ class Edgar:
 
     async def get(self, host: Host, path: str, subject: str) -> bytes:
         """What is at `path` on that host of sec.gov. `subject` names it in a failure."""
-        from aiohttp import ClientError
-
         if self.is_off:
             raise NoData("market data is off")
         if (sec := self._sec) is None:
             raise NoData(NOT_SET_UP)
+        from aiohttp import ClientError
+
+        assert self._session
         await _limiter(sec).acquire(self._clock)
         url = (sec.base_url or f"https://{host}.sec.gov") + path
         headers = {"User-Agent": sec.user_agent, "Accept-Encoding": "gzip, deflate"}

@@ -6,11 +6,10 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import structlog
-
 from shared.core.clock import Clock
 from shared.core.errors import UserError
 from shared.core.files import read_text
+from shared.core.log import log
 from shared.events.alerts import Asset
 from shared.events.options import Dividend
 from shared.formats.text import one_line
@@ -30,8 +29,6 @@ from shared.market.series import Series
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
 from shared.trading.hours import new_york_date
 from shared.trading.timeframes import show_timeframe
-
-log = structlog.get_logger()
 
 T = TypeVar("T")
 

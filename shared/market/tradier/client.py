@@ -7,17 +7,15 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 import msgspec
-import structlog
 import urllib3
 
 from shared.config.external_services import TradierSettings
 from shared.core.clock import Clock
+from shared.core.log import log
 from shared.market.priority import current_priority
 from shared.market.request_cache import CallCache
 from shared.market.source import NotListed, SourceFailed
 from shared.market.tradier.rate_limit import SANDBOX_LIMIT, USED_UP, RateLimit
-
-log = structlog.get_logger()
 
 TIMEOUT_SECONDS = 5
 MAX_REPLY_BYTES = 16 * 1024 * 1024

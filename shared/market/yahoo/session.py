@@ -10,12 +10,9 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from typing import Any
 
-import structlog
-
 from shared.core.clock import Clock
+from shared.core.log import log
 from shared.market.source import NoData, NotListed, SourceFailed
-
-log = structlog.get_logger()
 
 PAUSE = timedelta(minutes=2)
 MAX_WAITS = 5
