@@ -88,17 +88,21 @@ async def alerts_from_entries(
     entries: Sequence[Entry], chart: Chart, market: Market
 ) -> tuple[list[AlertRow], list[str]]:
     """The alerts, and notes on how they were timed. Raises ValueError if it would have to guess."""
+    reading = await _read_in_its_zone(entries, chart, market)
+    await _check_timeframe(reading, chart, market)
+    if chart.zone and reading.zone and not all(entry.bar_time.tzinfo for entry in entries):
+        await _check_zone(reading, chart, market)
+    return _alerts(reading, chart)
+
+
+async def _read_in_its_zone(entries: Sequence[Entry], chart: Chart, market: Market) -> _Reading:
     if all(entry.bar_time.time() == time() and not entry.bar_time.tzinfo for entry in entries):
         if not (chart.timeframe and is_intraday(chart.timeframe)):
-            return _alerts(await _read(entries, chart, None, market), chart)
+            return await _read(entries, chart, None, market)
         if chart.zone is None:
             raise ValueError(f"has no times of day, so it is not of a {chart.timeframe} chart")
-    if all(entry.bar_time.tzinfo for entry in entries):
-        return _alerts(await _read(entries, chart, chart.zone or UTC, market), chart)
-    if chart.zone:
-        reading = await _read(entries, chart, chart.zone, market)
-        await _check_zone(reading, chart, market)
-        return _alerts(reading, chart)
+    if chart.zone or all(entry.bar_time.tzinfo for entry in entries):
+        return await _read(entries, chart, chart.zone or UTC, market)
     readings = []
     for zone in _USUAL_ZONES:
         with suppress(ValueError):
@@ -106,7 +110,26 @@ async def alerts_from_entries(
     confirmed = [each for each in readings if each.is_confirmed]
     if not confirmed or confirmed[0].fills != confirmed[-1].fills:
         raise ValueError(_ASK_ZONE if readings else _ASK_TIMEFRAME)
-    return _alerts(confirmed[0], chart)
+    return confirmed[0]
+
+
+async def _check_timeframe(reading: _Reading, chart: Chart, market: Market) -> None:
+    """Refuse a timeframe if the fills need longer bars: its alerts would precede their fills."""
+    given = reading._replace(fills=reading.fills[-_SAMPLE_ENTRIES:])
+    if not given.outside:
+        return
+    longest = longest_timeframe(chart.asset, [fill.span.opens for fill in reading.fills])
+    entries = [fill.entry for fill in given.fills]
+    for timeframe in [longest] if longest else ["1w", "1mo"]:
+        other = await _read(entries, chart._replace(timeframe=timeframe), reading.zone, market)
+        if [f.span.opens for f in other.fills] != [f.span.opens for f in given.fills]:
+            continue
+        if other.fits_bars and given.inside < _MIN_SHARE_IN_BARS * other.inside:
+            raise ValueError(
+                f"is not of a {given.timeframe} chart: {given.inside} of its last {len(entries)} "
+                f"fills lie in those bars, and {other.inside} in {timeframe} bars. "
+                "Give the chart's own --timeframe"
+            )
 
 
 async def _check_zone(reading: _Reading, chart: Chart, market: Market) -> None:
@@ -125,7 +148,7 @@ async def _check_zone(reading: _Reading, chart: Chart, market: Market) -> None:
         is_better = given.inside < _MIN_SHARE_IN_BARS * other.inside
         if is_better and other.is_confirmed and other.inside >= min(len(moved), _MIN_TO_TELL_ZONE):
             raise ValueError(
-                f"is not in {reading.zone} time: {given.inside} of its last {len(entries)} fills "
+                f"is not in that time zone: {given.inside} of its last {len(entries)} fills "
                 f"lie in their bars, and {other.inside} on another clock. "
                 "Give --timezone as it is shown under the chart"
             )

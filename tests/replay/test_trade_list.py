@@ -122,6 +122,19 @@ async def test_entries_that_may_be_of_a_weekly_chart_need_their_timeframe(read):
     ]
 
 
+@pytest.mark.parametrize(("bars", "given", "real"), [(2, "30", "1h"), (13, "60", "1d")])
+async def test_a_timeframe_shorter_than_the_charts_is_refused(read, bars, given, real):
+    opens = [day[0].opens_at + timedelta(hours=bars == 2) for day in DAYS]
+    closes = [day[3 if bars == 2 else -1].close for day in DAYS]
+    text = trades((f"{at:%Y-%m-%d %H:%M}", fill) for at, fill in zip(opens, closes, strict=True))
+
+    with pytest.raises(UserError, match=f"and 20 in {real} bars"):
+        await read(text, timeframe=given, timezone="UTC")
+    alerts, _ = await read(text, timeframe=real, timezone="UTC")
+
+    assert len(alerts) == 20
+
+
 async def test_a_list_saved_by_a_european_spreadsheet_reads_alike(read):
     rows = [
         f"1;Entry Short;{bar.opens_at:%d.%m.%Y %H:%M};S;{str(bar.open).replace('.', ',')};1;0"
