@@ -121,9 +121,21 @@ def amended(line: bytes, changes: Amendments) -> bytes:
     return _encode(_amend(values, datetime.fromisoformat(values["timestamp"]), *found))
 
 
-def unamended(line: bytes) -> bytes:
-    """Strip the amendable values and the closing brace, to compare lines by prefix."""
-    return _AMENDABLE.sub(b"", line).removesuffix(b"}\n")
+def holds_line(new: bytes, old: bytes) -> bool:
+    """Whether a line says all that an old one did. It may have been amended, or gained keys."""
+    new, old = (_AMENDABLE.sub(b'"outcome":null', line) for line in (new, old))
+    try:
+        return new.startswith(old) or _holds(orjson.loads(new), orjson.loads(old))
+    except orjson.JSONDecodeError:
+        return False
+
+
+def _holds(new: object, old: object) -> bool:
+    if isinstance(new, dict) and isinstance(old, dict):
+        return all(key in new and _holds(new[key], value) for key, value in old.items())
+    if isinstance(new, list) and isinstance(old, list):
+        return len(new) == len(old) and all(map(_holds, new, old))
+    return new == old
 
 
 def _prefix(made_at: datetime, signal_id: str) -> bytes:

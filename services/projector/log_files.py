@@ -18,7 +18,7 @@ from services.projector.decide import (
     LogChunk,
     amended,
     first_month_amended,
-    unamended,
+    holds_line,
 )
 from services.projector.keep_lost_lines import merged
 from services.projector.log_lines import FORMAT
@@ -172,7 +172,7 @@ def _amend(path: Path, changes: Amendments) -> int:
 def _begins_with(whole: list[Path], start: Path) -> bool:
     with closing(_lines(whole)) as long, start.open("rb") as short:
         pairs = ((next(long, b""), line) for line in short)
-        return all(new == old or unamended(new).startswith(unamended(old)) for new, old in pairs)
+        return all(new == old or holds_line(new, old) for new, old in pairs)
 
 
 def _lines(paths: list[Path]) -> Generator[bytes, None, None]:

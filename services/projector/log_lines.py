@@ -23,8 +23,7 @@ from shared.trading.holding import hold_of
 from shared.views.grade_and_fill_text import UNDERLYING
 from shared.views.track_record_text import track_record_json
 
-# Increment this when a line changes: that rebuilds the live logs in the new form. Put a new key
-# last, so that a log in the old form is not taken for one that someone has edited.
+# Increment this when a line changes: that rebuilds the live logs in the new form.
 FORMAT = 12
 
 Line = dict[str, Any]

@@ -53,6 +53,13 @@ def test_its_data_folder_opens_and_holds_all_that_its_backup_does():
     assert (made["events"], made["lacks"]) == (16, [])
 
 
+def test_its_logs_gain_keys_and_are_not_taken_for_edited_ones():
+    committee_json("project")
+
+    assert "rules_id" in Path("data/committee_log.jsonl").read_text()
+    assert not list(Path("data").glob("*.bak"))
+
+
 async def test_its_signals_are_graded_over_ten_sessions_and_its_grades_stay(
     redis_url, namespace, tmp_path
 ):
