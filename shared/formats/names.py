@@ -55,6 +55,7 @@ def plain_name(name: str) -> str:
 
 def plain_text(text: str) -> str:
     """A sentence with each of our ids in words. Names that the trader chose stay as they are."""
+    text = text.replace("NEUTRAL, DEFCON", "neutral, DEFCON")
     if "_" not in text:
         return text
     for phrase, words in _PHRASES:
