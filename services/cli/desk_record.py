@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from services.cli.output import warn
-from shared.api.rules import RulesInForce, read_file, read_rules
+from shared.api.rules import RulesInForce, read_file, read_rules, use_copied_rules
 from shared.bus import Bus
 from shared.config.settings import Settings, load_settings
 from shared.core.errors import Outage, UserError
@@ -33,6 +33,7 @@ async def kept_rules(settings: Settings) -> RulesInForce | None:
     if (reading := read_file(source)).text.strip() and not reading.fault:
         return None
     kept = await read_from_desk(settings, lambda bus: read_rules(bus, source))
+    kept = kept or use_copied_rules(settings)
     if kept and kept.fault:
         warn(f"{kept.fault}. Using the desk's last good rules, version {kept.id}.")
     return kept

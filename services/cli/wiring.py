@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from shared.api.follow_rules import restart_on_change
-from shared.api.rules import use_recorded_rules
+from shared.api.rules import use_copied_rules, use_recorded_rules
 from shared.bus import Bus, ConsumerConfig, Worker, consume
 from shared.bus.connection import address_of
 from shared.bus.periodic import keep_timers_set
@@ -63,10 +63,13 @@ async def open_plain_bus(settings: Settings, clock: Clock = wall_clock) -> Async
             stack.callback(supervisor.cancel)
         bus = Bus(url, settings.namespace, clock, archive=settings.data_dir / "archive")
         await stack.enter_async_context(bus)
-        with suppress(Outage, TimeoutError):  # Then the bus checks as soon as Redis answers.
+        try:
             async with asyncio.timeout(1):
                 await bus.connection.check_format()
                 await use_recorded_rules(bus, settings.rules_source)
+        except (Outage, TimeoutError):  # The bus checks the format as soon as Redis answers.
+            with suppress(Outage):
+                use_copied_rules(settings)
         yield bus
 
 

@@ -5,10 +5,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
+
 from shared.bus import Bus, Transaction
+from shared.bus.recovery.watermark_file import WatermarkFile
 from shared.config.rules import Rules
 from shared.config.rules_file import MAX_RULES_BYTES, parse_rules
 from shared.config.rules_source import RulesSource
+from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError
 from shared.core.files import read_text
 from shared.events.base import Requester
@@ -51,6 +55,18 @@ async def use_recorded_rules(bus: Bus, source: RulesSource) -> None:
     """Give a command the desk's rules. If the desk has recorded none, it keeps its file's."""
     if not source.recorded and (last := await read_record(bus)):
         adopt(source, _with_edit(last, source, bus.clock()))
+
+
+def use_copied_rules(settings: Settings) -> RulesInForce | None:
+    """For a missing or empty file while Redis is unreachable: the data folder's copy, if any."""
+    source = settings.rules_source
+    tail = WatermarkFile(settings.data_dir, settings.namespace).mark.tails.get(RULES_TRAIL)
+    if not (tail and tail.copies and is_blank(source)):
+        return None
+    stream, row = tail.copies[-1]
+    last = msgspec.json.decode(row.entry(stream).data, type=RulesRecorded)
+    adopt(source, record := _with_edit(last, source, datetime.now(UTC)))
+    return _in_force(record)
 
 
 def adopt(source: RulesSource, record: RulesRecorded) -> None:

@@ -4,7 +4,8 @@ import asyncio
 import json
 import re
 
-from services.cli.wiring import Wiring
+from services.cli.desk_record import kept_rules
+from services.cli.wiring import Wiring, open_bus, open_plain_bus
 from shared.api.decisions import reevaluate
 from shared.api.follow_rules import following_rules
 from shared.api.requests import Caller
@@ -121,3 +122,23 @@ async def test_a_dry_run_has_the_desks_rules_when_the_file_is_gone(
 
     assert json.loads(done.stdout)["strategy"] == "dip"
     assert "last good rules" in " ".join(done.stderr.split())
+
+
+async def test_the_desks_rules_outlive_their_file_while_redis_is_unreachable(
+    redis_url, namespace, make_settings, tmp_path
+):
+    (tmp_path / "data").mkdir()
+    file = tmp_path / "data" / "rules.toml"
+    file.write_text("gates.daily_cap = 3")
+    settings = make_settings(REDIS_URL=redis_url, COMMITTEE_NAMESPACE=namespace)
+    async with open_bus(settings) as bus, following_rules(bus, settings.rules_source):
+        pass
+    file.unlink()
+    nowhere = {"REDIS_URL": f"unix://{tmp_path}/none", "COMMITTEE_NAMESPACE": namespace}
+
+    async with open_plain_bus(worker := make_settings(**nowhere)):
+        assert worker.rules.gates.daily_cap == 3
+    kept = await kept_rules(make_settings(**nowhere))
+
+    assert kept.rules.gates.daily_cap == 3
+    assert "does not exist" in kept.fault
