@@ -1,9 +1,7 @@
 """Start-up time and Redis's memory, with a history and with ten times as much.
 
-Each day has 100 signals, of which ten are carded and decided, and all are graded. The real archiver
-takes all but 35 days, and `up` runs once to write its logs and its store. Then `up` is timed from
-its start, with its server stopped, to a new alert's card in a loopback Discord and to Today with
-its open cards.
+On desks from `seed`, `up` is timed from its start, with its server stopped, to a new alert's card
+in a loopback Discord and to Today with its open cards.
 """
 
 import asyncio
@@ -11,25 +9,19 @@ import statistics
 import tempfile
 import time
 from contextlib import suppress
-from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 import aiohttp
 
-from ops.bench.desk import events_for, scorecard_command_ms, wait_until_loaded
 from ops.bench.measuring import RUNS, SECRET, environment, info_field, report
+from ops.bench.seed import is_logged, seed
 from shared.bus import Bus
-from shared.bus.archiver.run import archive
-from shared.bus.history import end_cursor
 from shared.bus.server.embedded import EmbeddedServer
-from shared.core.clock import wall_clock
-from shared.views import retention
 from tests.fakes.discord import FakeDiscord
 from tests.processes import Running, post
 from tests.support import eventually, free_port
 
-SIGNALS_A_DAY = 100
 TARGET_GROWTH = 0.2
 
 
@@ -39,54 +31,17 @@ class StartTimes(NamedTuple):
     history: float  # Until History is complete.
 
 
-async def groups_of_up() -> list[tuple[str, str]]:
-    """Each stream with each group that reads it."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        async with EmbeddedServer(Path(folder)) as server, Bus(server.url) as bus:
-            await start(Path(folder), "ANY")
-            return [
-                (stream, flat[1].decode())
-                for stream in bus.event_registry.streams
-                for flat in await bus.connection.call(
-                    "XINFO", "GROUPS", bus.connection.prefix + stream
-                )
-            ]
-
-
-async def fill(folder: Path, signals: int) -> None:
-    """Store a history, and mark it as processed by every group of `up`."""
-    async with EmbeddedServer(folder) as server, Bus(server.url) as bus:
-        call, prefix, now = bus.connection.call, bus.connection.prefix, wall_clock()
-        await call("CONFIG", "SET", "appendonly", "no")
-        for first in range(0, signals, 100):
-            events = []
-            for n in range(first, first + 100):
-                at = now - timedelta(days=(signals - n) / SIGNALS_A_DAY)
-                events += events_for(n, at, is_open=n == signals - 10)
-            await bus.append(*events)
-        ends = await end_cursor(bus)
-        for stream, group in await groups_of_up():
-            await call("XGROUP", "CREATE", prefix + stream, group, "$", "MKSTREAM")
-            await call("SET", f"{prefix}floor:{stream}:{group}", ends[stream].entry_id)
-        await save(bus)
-
-
-async def archive_old_days(folder: Path) -> None:
-    async with EmbeddedServer(folder) as server, Bus(server.url, archive=folder / "archive") as bus:
-        await bus.connection.call("CONFIG", "SET", "appendonly", "no")
-        assert not (await archive(bus, retention, bus.clock() - timedelta(days=35))).held_by
-        await save(bus)
-
-
-async def save(bus: Bus) -> None:
-    await bus.connection.call("CONFIG", "SET", "appendonly", "yes")
-    while await info_field(bus, "aof_rewrite_in_progress"):
-        await asyncio.sleep(0.1)
-
-
 async def megabytes(folder: Path) -> float:
     async with EmbeddedServer(folder) as server, Bus(server.url) as bus:
         return await info_field(bus, "used_memory") / 1e6
+
+
+async def wait_until_loaded(session: aiohttp.ClientSession) -> None:
+    while True:
+        with suppress(aiohttp.ClientConnectionError):
+            if 'id="loading"' not in await (await session.get("/history")).text():
+                return
+        await asyncio.sleep(0.05)
 
 
 async def start(folder: Path, ticker: str, open_card: str = "") -> StartTimes:
@@ -127,11 +82,6 @@ async def start(folder: Path, ticker: str, open_card: str = "") -> StartTimes:
     return StartTimes(card, today, loaded)
 
 
-def is_logged(folder: Path, ticker: str) -> bool:
-    log = folder / "committee_log.jsonl"
-    return log.exists() and f'"ticker":"{ticker}"' in log.read_text()
-
-
 def compare(measure: str, unit: str, small: float, large: float) -> None:
     growth = large / small - 1
     figure = f"{small:.2f} {unit}, and {large:.2f} {unit} at ten times the history: {growth:+.0%}"
@@ -150,18 +100,11 @@ async def measure(folders: dict[int, Path]) -> None:
     compare("From `up` to the first card", "s", small.card, large.card)
     compare("From `up` to Today's open cards", "s", small.today, large.today)
     report("From `up` to all of History", f"{small.history:.1f} s, and {large.history:.1f} s")
-    commands = [await scorecard_command_ms(environment(folder)) for folder in folders.values()]
-    report(
-        "`committee scorecard`, with its server stopped",
-        "{:.0f} ms, and {:.0f} ms".format(*commands),
-    )
 
 
 async def main(*, signals: int = 10_000) -> None:
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         folders = {size: Path(scratch) / str(size) for size in (signals, 10 * signals)}
         for size, folder in folders.items():
-            await fill(folder, size)
-            await archive_old_days(folder)
-            await start(folder, "LOGS")
+            await seed(folder, size)
         await measure(folders)
