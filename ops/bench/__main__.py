@@ -16,8 +16,8 @@ from pathlib import Path
 
 from ops.isolation import clear_settings
 
-DEFAULTS = ("bus", "webhook", "latency", "project", "footprint", "archive", "assistant")
-OTHERS = ("desk", "models", "whatif", "backtest", "options", "book", "import")
+DEFAULTS = ("bus", "webhook", "latency", "project", "footprint", "archive", "features")
+OTHERS = ("models", "backtest", "options", "book")
 
 
 def run_one(name: str, options: list[str]) -> None:
