@@ -13,6 +13,8 @@ from shared.bus.recovery.loss_records import read_losses
 from shared.events.alerts import Signal
 from shared.events.lessons import Lesson, PastOutcomes, kind_trail, ticker_trail
 from shared.events.outcomes import SignalGraded
+from shared.store.queries import tracked_ideas
+from shared.store.read_models import ReadModels
 from shared.views.lessons import (
     MAX_RECENT_LESSONS,
     card_lessons,
@@ -30,7 +32,7 @@ MIN_WAIT_SECONDS = 0.05  # After that, each waits this long, and reads on if not
 
 
 class _Follower:
-    """One process's fold of history. It is read whole at a start, and then only what is new."""
+    """One process's fold of history. It starts from the read models if they are built."""
 
     def __init__(self) -> None:
         self.records, self.cursor = TrackRecords(), Cursor()
@@ -43,6 +45,8 @@ class _Follower:
     async def catch_up(self, bus: Bus) -> None:
         async with self.lock:
             try:
+                if not (self.is_loaded or self.cursor):
+                    await self._start_from_store(bus)
                 async for page in history(bus, self.cursor, STREAMS):
                     for event in page:
                         self.records.apply(event)
@@ -50,6 +54,12 @@ class _Follower:
                 self.is_loaded, self.problem = False, "the archive of earlier grades cannot be read"
                 raise
             self.is_loaded = True
+
+    async def _start_from_store(self, bus: Bus) -> None:
+        if found := await ReadModels(bus).read_if_built(tracked_ideas):
+            ideas, cursor = found
+            self.records = TrackRecords(ideas)
+            self.cursor = {stream: cursor[stream] for stream in STREAMS if stream in cursor}
 
     async def prepare_for_card(self, bus: Bus) -> None:
         with suppress(TimeoutError, ArchiveUnreadable):

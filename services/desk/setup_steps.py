@@ -5,10 +5,7 @@ from typing import NamedTuple
 
 from services.desk.request_context import Site
 from shared.api.rules import RulesInForce, read_rules
-from shared.bus import Bus
-from shared.bus.history import history
 from shared.config.workers import WORKERS
-from shared.events.alerts import AlertRefused, AlertStored
 from shared.events.book import MergedBook
 from shared.events.posts import CardPosted
 from shared.store import queries
@@ -16,7 +13,6 @@ from shared.views.feed_health import Feed
 from shared.views.signal_history import Query, Row
 from shared.views.worker_health import WorkerHealth
 
-_OUTSIDE = ("webhook", "poll")
 _CARDS_CHECKED = 3  # For a post in Discord, which the newest may not have yet.
 
 
@@ -56,7 +52,7 @@ async def read_progress(site: Site) -> Progress:
         ],
         market=next((each for each in health.feeds if each.name == "market-data"), None),
         in_force=await read_rules(bus, site.rules_source),
-        first_alert_at=await _first_outside_alert(bus),
+        first_alert_at=await site.live.read(queries.first_alert_at),
         latest=next(iter(latest), None),
         card=next(iter(cards), None),
         is_in_discord=any(
@@ -66,12 +62,3 @@ async def read_progress(site: Site) -> Progress:
         ),
         book=await site.dependencies.merged_book(),
     )
-
-
-async def _first_outside_alert(bus: Bus) -> datetime | None:
-    async for page in history(bus, streams=[AlertStored.stream]):
-        for each in page:
-            is_outside = isinstance(each, AlertStored) and each.receipt.origin in _OUTSIDE
-            if is_outside and not isinstance(each, AlertRefused):
-                return each.at
-    return None

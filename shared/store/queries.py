@@ -6,6 +6,7 @@ from datetime import date, datetime
 from functools import lru_cache
 
 import msgspec
+from msgspec.structs import replace
 
 from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
@@ -15,8 +16,8 @@ from shared.views.earnings_study import Quarter, quarters_of
 from shared.views.real_dollars import score_real_trades
 from shared.views.real_trades import NO_TRADES, PlanExit, RealTrades
 from shared.views.research_run_rows import PAGE_RUNS, RunRow
-from shared.views.scorecard import Fills, RealDollars, Scorecard
-from shared.views.scorecard_signals import Cell, SignalPath
+from shared.views.scorecard import STREAMS, Fills, RealDollars, Scorecard
+from shared.views.scorecard_signals import Cell, Idea, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.study_runs import StudyJob
 from shared.views.totals import Totals
@@ -24,6 +25,10 @@ from shared.views.totals import Totals
 Filter = tuple[str, *tuple[object, ...]]  # A condition in SQL, and its values.
 
 _NEWEST_FIRST = "ORDER BY at DESC, number DESC"
+_MAX_SCORED = 4
+
+# By the state of the store. An open page is drawn again at every event, and few change a score.
+_scored: dict[tuple[object, ...], Scorecard] = {}
 
 
 def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
@@ -93,9 +98,22 @@ def scorecard(
     store: Projection, since: datetime | None = None, trades: RealTrades = NO_TRADES
 ) -> Scorecard:
     """Of the signals that reached the gates, and the trades that opened, at `since` or later."""
+    start, position = microseconds(since) if since else -(2**63), store.position()
+    assert position
+    # `since` moves with the clock, but the period changes only when a signal drops out of it.
+    [(count,)] = store.execute("SELECT count(*) FROM {ideas} WHERE at >= ?", start)
+    state = position.build, *(position.cursor.get(stream) for stream in STREAMS), count
+    if (card := _scored.get(state)) is None:
+        if len(_scored) >= _MAX_SCORED:
+            _scored.clear()
+        card = _scored[state] = _score_signals(store, since, start)
+    fills, dollars = _real(store, trades, since)
+    return replace(card, since=since, fills=fills, real_dollars=dollars)
+
+
+def _score_signals(store: Projection, since: datetime | None, start: int) -> Scorecard:
     from shared.views.scoring import score  # NumPy is too large to load in every worker.
 
-    start = microseconds(since) if since else -(2**63)
     found = store.execute(
         "SELECT path, group_concat(packed, ''), group_concat(ticker, char(10)) FROM {ideas} "
         "WHERE path > x'' AND at >= ? GROUP BY path",
@@ -108,7 +126,7 @@ def scorecard(
     ]
     # An earlier review decides whether a later one of the same alert counts.
     wanted = "WHERE path IS NULL AND (at >= ? OR review_of NOT NULL) ORDER BY number"
-    return score(store.rows(IDEAS, wanted, start), since, cells, _real(store, trades, since))
+    return score(store.rows(IDEAS, wanted, start), since, cells)
 
 
 def _real(store: Projection, real: RealTrades, since: datetime | None) -> tuple[Fills, RealDollars]:
@@ -127,6 +145,15 @@ def _score_real(
 ) -> tuple[Fills, RealDollars]:
     decode = msgspec.json.Decoder(PlanExit).decode
     return score_real_trades(real.trades, {key: decode(plan) for key, plan in plans if plan}, since)
+
+
+def tracked_ideas(store: Projection) -> dict[str, Idea]:
+    """All that a track record depends on, oldest first, with the trade that ended last."""
+    last = "SELECT number FROM {ideas} ORDER BY ended DESC LIMIT 1"
+    found = store.execute(
+        f"SELECT key, data FROM {{ideas}} WHERE is_tracked OR number = ({last}) ORDER BY number"
+    )
+    return {key: IDEAS.decode(data) for key, data in found}
 
 
 def graded_since(store: Projection, day: date) -> int:
@@ -163,6 +190,10 @@ def totals(store: Projection) -> tuple[Totals, int]:
     """The counters, and the number of open cards."""
     open_cards = sum(bool(row.action) for row in _open_signals(store))
     return next(iter(store.rows(TOTALS)), Totals()), open_cards
+
+
+def first_alert_at(store: Projection) -> datetime | None:
+    return next((each.first_alert_at for each in store.rows(TOTALS)), None)
 
 
 def _open_signals(store: Projection) -> list[Row]:

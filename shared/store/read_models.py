@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from shared.bus import Bus
-from shared.bus.history import history, is_valid_cursor
+from shared.bus.history import Cursor, history, is_valid_cursor
 from shared.bus.recovery.loss_records import read_losses
 from shared.bus.recovery.trail_copies import read_restored_copies
 from shared.core.database import Database
@@ -62,6 +62,20 @@ class ReadModels:
 
         return await self._transaction("BEGIN", read)
 
+    async def read_if_built(self, query: Callable[..., T]) -> tuple[T, Cursor] | None:
+        """The answer and its place in history, if the file can give it with no update."""
+
+        def read(projection: Projection) -> tuple[T, Position] | None:
+            position = projection.position()
+            if not (position and position.is_complete and position.version == VERSION):
+                return None
+            return query(projection), position
+
+        found = self._bus.archive_reader.has_folder and await self._transaction("BEGIN", read)
+        if not (found and await self._is_of_this_history(found[1], await self._losses())):
+            return None
+        return found[0], found[1].cursor
+
     async def update(self) -> None:
         """Apply the new events. Rebuild first if the tables are missing or not of this history."""
         while True:
@@ -82,16 +96,22 @@ class ReadModels:
 
     async def _valid_position(self) -> Position:
         stored = await self._transaction("BEGIN", Projection.position)
-        losses = sorted((await read_losses(self._bus)).found)
+        losses = await self._losses()
         if stored and stored.version != VERSION:
             if self._build:  # Two running versions must not keep undoing each other's rebuilds.
                 self._switch_to_memory("another version of Committee has rebuilt it")
         elif stored:
-            if stored.losses == losses and await is_valid_cursor(self._bus, stored.cursor):
+            if await self._is_of_this_history(stored, losses):
                 return stored
             if not self._bus.watermark:  # A command on another server keeps the desk's tables.
                 self._switch_to_memory("it was built from another history")
         return await self._write(stored, Position(VERSION, secrets.token_hex(8), losses))
+
+    async def _losses(self) -> list[str]:
+        return sorted((await read_losses(self._bus)).found)
+
+    async def _is_of_this_history(self, position: Position, losses: list[str]) -> bool:
+        return position.losses == losses and await is_valid_cursor(self._bus, position.cursor)
 
     def _switch_to_memory(self, cause: str) -> None:
         if self._database.switch_to_memory(cause):

@@ -69,7 +69,9 @@ def _idea_values(idea: Idea) -> tuple[Any, ...]:
     packed = idea.packed.hex()  # Older versions of SQLite cannot join blobs.
     at = microseconds(idea.at)
     plan = idea.plan_exit and msgspec.json.encode(idea.plan_exit)
-    return path, at, packed, idea.ticker, idea.review_of, idea.graded_day, idea.repeat_key, plan
+    is_tracked = bool(idea.signal_path.action or idea.review_of or not idea.ended_at)
+    scored = path, at, packed, idea.ticker, idea.review_of, idea.graded_day, idea.repeat_key, plan
+    return *scored, is_tracked, idea.ended_at and microseconds(idea.ended_at)
 
 
 def _mark_repeats(ideas: list[Idea], execute: Execute) -> None:
@@ -96,9 +98,12 @@ IDEAS = Table(
     "ideas",
     Idea,
     scorecard_signals.evolve,
-    columns=("path", "at", "packed", "ticker", "review_of", "graded_day", "repeat_key", "plan"),
+    columns=(
+        *("path", "at", "packed", "ticker", "review_of", "graded_day", "repeat_key", "plan"),
+        *("is_tracked", "ended"),
+    ),
     values=_idea_values,
-    indexes=("path, at, packed, ticker, review_of", "repeat_key"),
+    indexes=("path, at, packed, ticker, review_of", "repeat_key", "at"),
     before_insert=_mark_repeats,
 )
 RUNS = Table("runs", RunRow, research_run_rows.evolve)

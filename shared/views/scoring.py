@@ -19,10 +19,8 @@ from shared.views.real_dollars import score_real_trades
 from shared.views.scorecard import (
     WHAT_R_IS,
     Delay,
-    Fills,
     OptionResults,
     OptionTotals,
-    RealDollars,
     Scorecard,
     TradeStats,
 )
@@ -55,14 +53,12 @@ def score(
     ideas: Sequence[Idea],
     since: datetime | None = None,
     cells: Sequence[Cell] = (),
-    real: tuple[Fills, RealDollars] | None = None,
 ) -> Scorecard:
     """Of the `ideas` (oldest first) that reached the gates at `since` or later.
 
-    `cells` adds signals of that period that are already grouped: no review. `real` is from
-    `score_real_trades`, which makes its own adjustment for multiple tests.
+    `cells` adds signals of that period that are already grouped: no review.
     """
-    no_fills, no_dollars = no_trades = score_real_trades((), {})
+    no_fills, no_dollars = score_real_trades((), {})
     mark_extra_cards(ideas)
     mark_strategy_repeats(ideas)
     ideas = [idea for idea in ideas if not since or idea.at >= since]
@@ -99,8 +95,7 @@ def score(
         curves=curves_of(ways),
         **cuts_of(signals.where(lambda c: c.counts_for_strategy))._asdict(),
     )
-    fills, dollars = real or no_trades
-    return replace(_adjust_for_multiple_tests(card), fills=fills, real_dollars=dollars)
+    return _adjust_for_multiple_tests(card)
 
 
 def means_in(part: object) -> Iterator[Mean]:

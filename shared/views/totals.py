@@ -1,11 +1,12 @@
-"""Counters over all of history, for Prometheus. Every key is from a fixed set."""
+"""Counters over all of history, for Prometheus and Set-up. Every key is from a fixed set."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 import msgspec
 
-from shared.events.alerts import AlertRefused, ExitReceived
+from shared.events.alerts import AlertRefused, AlertStored, ExitReceived
 from shared.events.base import Event
 from shared.events.decisions import CardExpired, DecisionMade, DecisionRefused
 from shared.events.model_calls import CallFinished
@@ -32,10 +33,12 @@ class Totals(msgspec.Struct):
     decisions: dict[str, int] = _zeros(("take", "pass", "watching", "expired", "refused"))
     calls: dict[str, int] = _zeros(("ok", "failed"))
     usd: float = 0.0
+    first_alert_at: datetime | None = None  # Of the first that came from outside, and was read.
 
 
 def evolve(totals: Totals | None, event: Event) -> Totals:
     totals = totals or Totals()
+    totals.first_alert_at = totals.first_alert_at or _outside_alert_at(event)
     match event:
         case AlertRefused() if event.receipt.origin == "review":
             pass
@@ -54,3 +57,9 @@ def evolve(totals: Totals | None, event: Event) -> Totals:
         case _ if outcome := _OUTCOMES.get(type(event)):
             totals.outcomes[outcome] += 1
     return totals
+
+
+def _outside_alert_at(event: Event) -> datetime | None:
+    if not isinstance(event, AlertStored) or isinstance(event, AlertRefused):
+        return None
+    return event.at if event.receipt.origin in ("webhook", "poll") else None

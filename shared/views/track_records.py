@@ -6,6 +6,7 @@ It counts the trades that the scorecard counts, and gives the same intervals.
 import math
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple, get_args
 
@@ -60,7 +61,8 @@ class _Hold:
 class TrackRecords:
     """Apply events in the order in which they became known. Reading changes no later answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, ideas: Mapping[str, Idea] | None = None) -> None:
+        """`ideas` are rows of the scorecard to start from, by signal id and oldest first."""
         self._ideas: dict[str, Idea] = {}  # Until they are graded, except for reviews of an alert.
         self._reviews = defaultdict[str, list[Idea]](list)
         self._holds = defaultdict[float, _Hold](_Hold)
@@ -70,7 +72,9 @@ class TrackRecords:
         self._takes = defaultdict[str, RunningSample](lambda: RunningSample(groups=2))
         self._tickers = defaultdict[str, RunningSample](RunningSample)
         self._wins = Counter[str]()  # By ticker.
-        self._has_news = False  # A signal was graded, or cannot be, since the last count.
+        self._has_news = bool(ideas)  # A signal was graded, or cannot be, since the last count.
+        for key, idea in (ideas or {}).items():
+            self._keep(key, idea, None)
 
     def apply(self, event: Event) -> None:
         if event.stream not in STREAMS:
@@ -84,8 +88,10 @@ class TrackRecords:
         key = event.subject
         if known := self._ideas.get(key):
             self._include(known, -1)
-        if (idea := evolve(known, event)) is None:
-            return
+        if idea := evolve(known, event):
+            self._keep(key, idea, known)
+
+    def _keep(self, key: str, idea: Idea, known: Idea | None) -> None:
         if idea.review_of:
             self._mark_reviews(idea, known, self._reviews[idea.review_of])
         self._include(idea, 1)

@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from services.context import past_outcomes
 from services.context.past_outcomes import follow_history, read_past_outcomes
 from services.projector.log_lines import recommendation_line
+from shared.bus import Bus
 from shared.events.alerts import Override
 from shared.events.outcomes import GradePending
 from shared.render.recommendation_card import recommendation_card
+from shared.store.read_models import ReadModels
 from shared.views.scorecard_text import scorecard_lines
 from shared.views.track_records import TrackRecords
 from tests.approvals.cards import TRADER
@@ -154,6 +156,20 @@ async def test_the_desk_reads_the_grades_that_it_has_stored_and_then_each_new_on
     after = await read_past_outcomes(real_bus, DIP, NOW)
 
     assert [each.calls[0].count for each in (before, after)] == [1, 2]
+
+
+async def test_after_a_restart_the_record_starts_from_the_store(redis_url, namespace, tmp_path):
+    events, signal = a_history(random.Random(5)), a_signal(declared="a")
+    async with Bus(redis_url, namespace, archive=tmp_path / "archive") as bus:
+        await bus.append(*events[:900])
+        await ReadModels(bus).update()
+        # Only the store now has the earliest cards.
+        await bus.connection.call("XTRIM", bus.connection.prefix + "recommendations", "MAXLEN", 9)
+        await bus.append(*events[900:])
+
+        await follow_history(bus)
+
+        assert await read_past_outcomes(bus, signal, NOW) == folded(events).past_outcomes(signal)
 
 
 async def test_a_card_does_not_wait_for_a_long_history_and_says_so(real_bus, monkeypatch):

@@ -19,6 +19,7 @@ from shared.api.book_report import book_report
 from shared.api.journal import find_trade
 from shared.formats.numbers import show_usd
 from shared.formats.text import counted
+from shared.portfolio.trades import Trade
 from shared.store.journal import read_journal
 from shared.views.journal_text import describe_trade, fill_json, trade_json
 
@@ -54,11 +55,12 @@ async def trades(call: Call, asked: Trades) -> Page[dict[str, Any]]:
     if journal.unmatched:
         count = counted(len(journal.unmatched), "closing fill")
         summary.append(f"Not counted: {count} with no opening. See `fills`.")
-    keyed = (
-        (f"{t.opened_at.timestamp():018.6f}/{t.id}", trade_json(t) | {"fills": len(t.fills)})
-        for t in found
-    )
-    return page_of(keyed, asked, summary, newest_first=True)
+    keyed = ((f"{t.opened_at.timestamp():018.6f}/{t.id}", t) for t in found)
+    return page_of(keyed, asked, summary, newest_first=True, show=_trade_item)
+
+
+def _trade_item(trade: Trade) -> dict[str, Any]:
+    return trade_json(trade) | {"fills": len(trade.fills)}
 
 
 class Fills(Paged, frozen=True):
@@ -71,10 +73,11 @@ async def fills(call: Call, asked: Fills) -> Page[dict[str, Any]]:
     journal = await read_journal(call.desk.bus)
     trade = find_trade(journal, asked.trade_id) if asked.trade_id else None
     keyed = (
-        (f"{fill.at.timestamp():018.6f}/{fill.id}/{fill.quantity}", fill_json(fill))
+        (f"{fill.at.timestamp():018.6f}/{fill.id}/{fill.quantity}", fill)
         for fill in (trade.fills if trade else journal.fills.values())
     )
-    return page_of(keyed, asked, [describe_trade(trade)] if trade else [], newest_first=True)
+    summary = [describe_trade(trade)] if trade else []
+    return page_of(keyed, asked, summary, newest_first=True, show=fill_json)
 
 
 class Order(NewFill, frozen=True, kw_only=True):

@@ -1,8 +1,8 @@
 """The reply of every typed tool: one page of a list, small enough for a model's context."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Generic, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -51,20 +51,25 @@ def page_of(
     summary: Sequence[str] = (),
     *,
     newest_first: bool = False,
-) -> Page[T]:
-    """In the order of the keys. A cursor is a key, so rows that come or go displace no other."""
+    show: Callable[[T], Any] = lambda row: row,
+) -> Page[Any]:
+    """In the order of the keys. A cursor is a key, so rows that come or go displace no other.
+
+    `show` makes an item of a row, and is called only for this page.
+    """
     rows = rest = sorted(keyed, key=lambda row: row[0], reverse=newest_first)
     if after := key_in(asked.cursor):
         rest = [row for row in rows if (row[0] < after if newest_first else row[0] > after)]
     count, size = 0, 0
-    for _, item in rest[: asked.limit]:
+    items = [show(row) for _, row in rest[: asked.limit]]
+    for item in items:
         size += len(encode(item))
         if count and size > MAX_PAGE_BYTES:
             break
         count += 1
     return Page(
         summary=summary,
-        items=[item for _, item in rest[:count]],
+        items=items[:count],
         total=len(rows),
         next_cursor=cursor_after(rest[count - 1][0]) if count < len(rest) else None,
     )
