@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ops.isolation import clear_settings
 
-DEFAULTS = ("bus", "webhook", "latency", "project", "footprint", "archive", "features")
+DEFAULTS = ("bus", "burst", "latency", "project", "footprint", "archive", "features")
 OTHERS = ("models", "backtest", "options", "book")
 
 
