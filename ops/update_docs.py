@@ -57,7 +57,7 @@ def _constants() -> dict:
 def _usage(param) -> str:
     value = param.metavar or param.name.upper()
     if param.param_type_name == "option":
-        value = param.opts[0] if param.is_flag else f"{param.opts[0]} {param.metavar or 'TEXT'}"
+        value = f"{param.opts[0]} {param.metavar or 'TEXT'}"
     value = value.replace("|", "/")  # A bar would end the table's cell.
     return value if param.required else f"[{value.strip('[]')}]"
 
@@ -68,7 +68,8 @@ def commands(group=None, prefix: str = "") -> Rows:
         if hasattr(command, "commands"):
             yield from commands(command, f"{name} ")
             continue
-        usage = " ".join(_usage(param) for param in command.params if param.name != "as_json")
+        needed = [p for p in command.params if p.required or p.param_type_name == "argument"]
+        usage = " ".join(map(_usage, needed))
         yield {
             "Command": _code(prefix + name),
             "Arguments": usage and _code(usage),
