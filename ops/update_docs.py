@@ -86,7 +86,9 @@ def rules() -> Rows:
 
 def evidence() -> Rows:
     for name, weight in POINT_WEIGHTS.items():
-        yield {"Point": _code(name), "Weight": str(weight)}
+        if weight:
+            yield {"Point": _code(name), "Weight": str(weight)}
+    yield {"Point": _code(*(n for n, weight in POINT_WEIGHTS.items() if not weight)), "Weight": "0"}
 
 
 def concerns() -> Rows:
