@@ -34,32 +34,35 @@ class BatchRunner:
         """`expects_replays` checks for done entries first. The commit refuses them either way."""
         self._expects_replays = expects_replays
         self._bus, self._worker, self._consumer, self._config = bus, worker, consumer, config
-        self._outages, self._cause = 0, ""
+        self._outages = 0  # In a row, up to the last release. The next batch counts on from it.
+        self._cause = ""
         self.saw_completed_entries = False
         self.retry_at = 0.0  # No work should be taken before this monotonic time.
 
     async def run_with_retries(self, batch: Batch, *, alone: bool = False) -> None:
         """Retry through an outage, and count any other error against the entry that caused it."""
+        outages = self._outages  # Counted for each batch: one outage fails all that are running.
         while True:
             try:
                 await self.try_once(batch, alone=alone)
             except Outage as outage:
-                if await self._wait_or_release(batch, outage):
+                outages += 1
+                if await self._wait_or_release(batch, outage, outages):
                     return
                 batch = replace(batch, new_until=0)  # Only the commit's reply may have been lost.
             else:
                 self._outages, self._cause = 0, ""
                 return
 
-    async def _wait_or_release(self, batch: Batch, outage: Outage) -> bool:
+    async def _wait_or_release(self, batch: Batch, outage: Outage, outages: int) -> bool:
         """Back off. After several outages, release the batch: they may affect only this replica."""
         if str(outage) != self._cause:
             log.warning("waiting", worker=self._worker.group, cause=str(outage))
-        self._outages, self._cause = self._outages + 1, str(outage)
-        pause = self._config.back_off(self._outages)
-        if self._outages >= _OUTAGES_BEFORE_RELEASE:
+        self._cause, pause = str(outage), self._config.back_off(outages)
+        if outages >= _OUTAGES_BEFORE_RELEASE:
             with suppress(Outage):
                 await self._consumer.release_lease(batch.stream, batch.ids, 0)
+                self._outages = outages
                 self.retry_at = time.monotonic() + max(pause, 2 * self._config.reclaim)
                 return True
         await asyncio.sleep(pause)

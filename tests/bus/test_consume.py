@@ -147,6 +147,22 @@ async def test_an_outage_uses_up_no_attempts(bus, start):
     assert await stored(bus, EntryDeadLettered) == []
 
 
+async def test_one_outage_that_fails_several_steps_does_not_pause_the_worker(bus, start):
+    all_running, failed = asyncio.Barrier(4), set()
+
+    async def handle(step):
+        if step.key not in failed:
+            failed.add(step.key)
+            await all_running.wait()
+            raise Outage("the connection was cut")
+        return await answer(step)
+
+    await bus.append(*map(ping, "abcd"))
+    await start(bus, replace(echo(handle), concurrency=4), replace(QUICK, reclaim=3600))
+
+    assert len(await arrival(bus, Pong, 4)) == 4
+
+
 async def test_one_replicas_outage_does_not_keep_work_from_another(real_bus, start):
     tries = []
 
