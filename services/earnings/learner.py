@@ -26,9 +26,7 @@ async def attribute(
     """Ask the learner for a lesson and store it. No data later than `end` is read."""
     step, bus = llm.model.step, llm.model.step.bus
     prompt = prompt_inputs.for_learner(release, prediction, move)
-    request = await llm.ask_once(
-        release, LEARNER, prompt_inputs.with_sources(prompt), SourceRequest
-    )
+    request = await llm.ask(release, LEARNER, prompt_inputs.with_sources(prompt), SourceRequest)
     names = [each for each in decide.source_names(request.sources) if each in sources.FOR_LEARNER]
 
     async def read_sources() -> tuple[datetime, list[SourceData]]:
@@ -44,7 +42,7 @@ async def attribute(
     stored = await study_store.read_bundle(bus, release) if sources.BUNDLE in names else None
     bundle = msgspec.convert(stored.bundle, Bundle) if stored else None
     prompt = prompt_inputs.with_results(prompt, results, bundle)
-    review = await llm.ask(LEARNER, prompt, Review)
+    review = await llm.ask(release, LEARNER, prompt, Review)
     lesson = decide.feedback_from(
         review, prompt.statements, release.ticker, prediction, move, known_at
     )

@@ -1,7 +1,7 @@
 """Model calls and prompts for one earnings study."""
 
 import hashlib
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -33,8 +33,29 @@ class StudyLlm(NamedTuple):
     model: JobModel
     seconds: float  # For each call.
 
-    async def ask(self, agent: str, prompt: Input, kind: type[T]) -> T:
-        """Return the agent's reply. A cap or a halt raises UserError, which ends the run."""
+    async def ask(
+        self,
+        release: Release,
+        agent: str,
+        prompt: Input,
+        kind: type[T],
+        check: Callable[[T], object] = lambda _: None,
+    ) -> T:
+        """Return the agent's reply, which any later job on this quarter reuses.
+
+        A failure is not kept, nor is a reply for which `check` raises QuarterFailed. A cap or a
+        halt raises UserError, which ends the run.
+        """
+
+        async def call() -> T:
+            check(reply := await self._call(agent, prompt, kind))
+            return reply
+
+        job = self.model.step
+        quarter = Step(job.bus, f"{EARNINGS}/{release.accession}", job.events)
+        return await quarter.once(_name(agent, prompt), call, kind)
+
+    async def _call(self, agent: str, prompt: Input, kind: type[T]) -> T:
         ids = ids_of(prompt.statements)
         answer = await self.model.ask(
             _name(agent, prompt), agent, prompt.text, kind, self.seconds, ids=ids
@@ -44,13 +65,6 @@ class StudyLlm(NamedTuple):
         if answer.reply is None:
             raise QuarterFailed(f"the {agent} gave no answer: {answer.failure}")
         return answer.reply
-
-    async def ask_once(self, release: Release, agent: str, prompt: Input, kind: type[T]) -> T:
-        """Like `ask`, but any later job on this quarter reuses the reply. A failure is not kept."""
-        job = self.model.step
-        quarter = Step(job.bus, f"{EARNINGS}/{release.accession}", job.events)
-        ask = partial(self.ask, agent, prompt, kind)
-        return await quarter.once(_name(agent, prompt), ask, kind)
 
 
 def _name(agent: str, prompt: Input) -> str:

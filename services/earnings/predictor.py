@@ -24,6 +24,7 @@ from shared.events.earnings_studies import (
     EARNINGS,
     AttributionDue,
     BundleAssembled,
+    Prediction,
     QuarterPredicted,
     Release,
 )
@@ -45,10 +46,14 @@ class Predictor:
     async def predict(self, release: Release, *, is_live_run: bool) -> None:
         assembled = await self._assemble(release)
         prompt = prompt_inputs.for_predictor(msgspec.convert(assembled.bundle, Bundle))
-        reply = await self._llm.ask(PREDICTOR, prompt, PredictionReply)
-        prediction = decide.prediction_from(reply, prompt.statements, self._llm.model.name)
-        if isinstance(prediction, str):
-            raise QuarterFailed(prediction)
+
+        def read(reply: PredictionReply) -> Prediction:
+            prediction = decide.prediction_from(reply, prompt.statements, self._llm.model.name)
+            if isinstance(prediction, str):
+                raise QuarterFailed(prediction)
+            return prediction
+
+        prediction = read(await self._llm.ask(release, PREDICTOR, prompt, PredictionReply, read))
         now = self._bus.clock()
         is_live = now < next_close(release.accepted_at)
         due = decide.attribution_time(release, self._after_days) if is_live_run or is_live else None
@@ -86,7 +91,7 @@ class Predictor:
             return _validated(stored)
 
         prompt = prompt_inputs.for_planner(bundle)
-        plan = await self._llm.ask_once(release, PLANNER, prompt, Plan)
+        plan = await self._llm.ask(release, PLANNER, prompt, Plan)
         plan = decide.normalize_plan(plan)
         moves = [each.move for each in quarters if each.move]
         read = partial(sources.read, self._data, release.ticker, moves, filed)
