@@ -25,7 +25,7 @@ from ops.chaos.plan import Plan
 from ops.chaos.run import run
 from ops.isolation import clear_settings
 
-_ALERTS_A_SECOND = 35
+_ALERTS_A_SECOND = 40
 _MIN_ALERTS, _MIN_SECONDS = 100, 15
 _EXAMPLES = 3
 _STAGES = (
@@ -57,6 +57,9 @@ def print_report(seen: Evidence, done: Counter[str]) -> None:
     print(
         f"Trader: {len(seen.actions):,} clicks and objections, {len(seen.replied):,} whale replies"
     )
+    ends = [event.data for event in seen.events if event.type == "job.finished"]
+    jobs = Counter(end["kind"] + " failed" * bool(end["failure"]) for end in ends)
+    print(f"Assistant: {len(seen.intents):,} intents; jobs: {_listed(jobs)}")
     print(f"Faults: {_listed(done)}")
     print(
         f"Seen: {len(seen.events):,} events, {len(seen.cards):,} cards of {plan.daily_cap:,}, "

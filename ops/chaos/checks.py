@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 
 from ops.chaos.evidence import Evidence, Stored
+from ops.chaos.job_checks import JOB_CHECKS
 
 _VERDICTS = ("signal.admitted", "signal.rejected", "whale.routed")
 _FINAL = ("TAKE", "PASS", "EXPIRED")
@@ -203,6 +204,7 @@ CHECKS: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     the_cap_holds,
     the_budget_holds,
     every_limit_was_reached_and_announced_once,
+    *JOB_CHECKS,
     nothing_is_dead_lettered,
     rebuilt_logs_equal_live_ones,
     a_replay_changes_nothing,

@@ -1,4 +1,4 @@
-"""The deployment under test: two replicas of each worker that gets load, and fake services."""
+"""The deployment under test: two replicas of every worker, and fake services."""
 
 import asyncio
 import re
@@ -9,21 +9,22 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import yaml
-
+from ops.chaos.intents import add_companies
 from ops.chaos.model import Model
-from ops.chaos.plan import FREE_MODEL, PAID_MODEL, Plan
+from ops.chaos.plan import FREE_MODEL, JOB_MODEL, PAID_MODEL, Plan
 from ops.chaos.proxy import Proxy
 from shared.bus import Bus
 from shared.bus.consumer import heartbeats
 from shared.bus.server.embedded import EmbeddedServer
+from shared.config.workers import WORKERS
 from tests.fakes.discord import FakeDiscord
+from tests.fakes.edgar import rate_limited_edgar
 from tests.fakes.models import fake_models
 from tests.processes import ROOT, Running
 from tests.support import eventually, free_port
 
 SECRET = "open-sesame"
-_NOT_LOADED = ("assistant", "replay", "research", "earnings")  # The load holds no intent or job.
+_GIVEN_BARS = ("research", "earnings")  # The alerts' tickers have none.
 
 
 @dataclass
@@ -69,12 +70,6 @@ class Deployment:
             return f"{words[0]}: {child.output[-300:]}" if status else None
 
 
-def worker_services() -> dict[str, dict]:
-    services = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
-    workers = {name: service for name, service in services.items() if "build" in service}
-    return {name: service for name, service in workers.items() if name not in _NOT_LOADED}
-
-
 def copy_source(folder: Path, *, fenced: bool) -> None:
     """Without `fenced`, the copy's commit ignores done steps and trail guards."""
     for package in ("services", "shared"):
@@ -99,7 +94,9 @@ async def deploy(plan: Plan, folder: Path) -> AsyncIterator[Deployment]:
         proxy = await enter(Proxy(server.socket, plan.rng("proxy")))
         discord = await enter(FakeDiscord())
         models = await enter(fake_models(model := Model(plan.rng("model"))))
-        env = discord.env | models.env
+        edgar = await enter(rate_limited_edgar())
+        add_companies(plan, edgar, bars := folder / "bars")
+        env = discord.env | models.env | edgar.env
         env |= {
             "PYTHONPATH": str(folder / "source"),
             "REDIS_URL": proxy.url,
@@ -109,14 +106,16 @@ async def deploy(plan: Plan, folder: Path) -> AsyncIterator[Deployment]:
             "COMMITTEE_MARKET_DATA": "off",
             "COMMITTEE_LLM": f"openai:{FREE_MODEL}",
             "COMMITTEE_LLM_PIVOT": f"openai:{PAID_MODEL}",
+            "COMMITTEE_LLM_RESEARCH": f"openai:{JOB_MODEL}",
+            "COMMITTEE_LLM_EARNINGS": f"openai:{JOB_MODEL}",
         }
         variables = ("COMMITTEE_LISTEN", "COMMITTEE_DESK_LISTEN")
         listeners = [{name: f"127.0.0.1:{free_port()}" for name in variables} for _ in range(2)]
         deployment = Deployment(folder, bus, proxy, discord, model, env, listeners)
-        for name, service in worker_services().items():
+        for name in WORKERS:
+            market = {"COMMITTEE_MARKET_DATA": str(bars)} if name in _GIVEN_BARS else {}
             deployment.replicas[name] = [
-                stack.enter_context(Running(*service["command"][1:], **env, **own))
-                for own in listeners
+                stack.enter_context(Running("run", name, **env | own | market)) for own in listeners
             ]
         stack.callback(_kill_all, deployment)
         await eventually(deployment.all_are_up, 120)

@@ -27,6 +27,12 @@ class WhaleReply(NamedTuple):
     sent_at: datetime
 
 
+class SentIntent(NamedTuple):
+    intent_id: str
+    subtype: str
+    payload: dict[str, Any]
+
+
 class Stored(NamedTuple):
     type: str  # Without its version.
     subject: str
@@ -51,6 +57,10 @@ class Evidence:
     model_calls: int
     model_usd: float
     events: list[Stored]
+    intents: list[SentIntent] = field(default_factory=list)
+    response_files: dict[str, str] = field(default_factory=dict)  # Response ids, by intent.
+    job_calls: int = 0  # To the model. `model_calls` are those for cards.
+    rules_file: str | None = None  # Its text at the end.
     logged: list[str] = field(default_factory=list)  # The id on each line of the gatekeeper log.
     live_logs: dict[str, bytes] = field(default_factory=dict)
     rebuilt_logs: dict[str, bytes] = field(default_factory=dict)

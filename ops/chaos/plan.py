@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 
 # Two models, so that one run reaches both budgets: after the dollar cap, the free one continues.
 PAID_MODEL, FREE_MODEL = "paid", "free"
+JOB_MODEL = "jobs"
 USD_PER_MILLION_TOKENS = 10
+_MIDDAY_ZONE = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"  # So the day cannot end.
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,25 @@ class Plan:
     def reply_seconds(self) -> float:
         return min(30, self.seconds * 0.6)
 
-    def rules(self) -> str:
-        midday_zone = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"  # So the day cannot end.
+    @property
+    def intent_rounds(self) -> int:
+        return max(2, round(self.seconds / 15))
+
+    def rules(self, min_score: int = 60) -> str:
         price = USD_PER_MILLION_TOKENS
         return f"""
-            gates = {{ daily_cap = {self.daily_cap}, day_timezone = "{midday_zone}" }}
+            gates.daily_cap = {self.daily_cap}
+            gates.day_timezone = "{_MIDDAY_ZONE}"
+            gates.min_score = {min_score}
+            research.rounds = 1
             whale.reply_minutes = {self.reply_seconds / 60}
             briefing.time = "off"
             [llm]
             daily_calls = {self.daily_calls}
             daily_usd = {self.daily_usd}
+            jobs_daily_calls = {100 * self.intent_rounds}
             deadline_seconds = 6
             prices.{PAID_MODEL} = {{ input = {price}, output = {price} }}
             prices.{FREE_MODEL} = {{ input = 0, output = 0 }}
+            prices.{JOB_MODEL} = {{ input = 0, output = 0 }}
         """

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from ops.chaos import checks
-from ops.chaos.deployment import Deployment, deploy, worker_services
-from ops.chaos.evidence import Evidence, Sent, Stored, posted_card, prompt_id
+from ops.chaos import checks, job_checks
+from ops.chaos.deployment import Deployment, deploy
+from ops.chaos.evidence import Evidence, Sent, SentIntent, Stored, posted_card, prompt_id
 from ops.chaos.faults import inject_faults
+from ops.chaos.intents import send_intents
 from ops.chaos.load import send_alerts
 from ops.chaos.plan import Plan
 from ops.chaos.trader import Trader
+from services.assistant.sessions.lifecycle import open_session
+from tests.assistant.answers import front_matter
 from tests.fakes.discord import BOT_ID
 from tests.processes import log_lines
 from tests.support import drained, rewind, stored
@@ -25,6 +28,7 @@ _SETTLED_BY_TIMERS = (
     checks.each_whale_ends_one_way,
     checks.each_admission_has_one_correct_card,
     checks.each_missed_card_expired_and_is_in_a_digest,
+    job_checks.each_intent_has_one_reply,
 )
 
 
@@ -33,8 +37,10 @@ async def run(plan: Plan, folder: Path) -> tuple[Evidence, Counter[str]]:
     async with deploy(plan, folder) as deployment:
         trader, stop = Trader(plan, deployment), asyncio.Event()
         answering = asyncio.create_task(trader.answer_until(stop))
-        sent, done = await asyncio.gather(
+        session = await open_session(deployment.bus)
+        sent, intents, done = await asyncio.gather(
             send_alerts(plan, deployment.origins("COMMITTEE_LISTEN")),
+            send_intents(plan, folder / "data", session.id),
             inject_faults(plan, deployment),
         )
         await _drain(deployment)  # The trader still answers cards that the faults delayed.
@@ -47,14 +53,14 @@ async def run(plan: Plan, folder: Path) -> tuple[Evidence, Counter[str]]:
         deadline = time.monotonic() + (_SETTLE_SECONDS if plan.fenced else plan.reply_seconds)
         while True:
             is_drained = await _drain(deployment)
-            seen = await _collect_evidence(plan, deployment, sent, trader)
+            seen = await _collect_evidence(plan, deployment, sent, intents, trader)
             is_settled = not any(any(check(seen)) for check in _SETTLED_BY_TIMERS)
             if is_settled or time.monotonic() > deadline:
                 break
             await asyncio.sleep(1)
 
         is_drained = is_drained and await _drain(deployment)
-        seen = await _collect_evidence(plan, deployment, sent, trader)
+        seen = await _collect_evidence(plan, deployment, sent, intents, trader)
         await _compare_logs(deployment, seen)
         if is_drained:
             await _replay(deployment, seen, trader)
@@ -74,13 +80,13 @@ async def _drain(deployment: Deployment) -> bool:
 
 
 async def _collect_evidence(
-    plan: Plan, deployment: Deployment, sent: list[Sent], trader: Trader
+    plan: Plan, deployment: Deployment, sent: list[Sent], intents: list[SentIntent], trader: Trader
 ) -> Evidence:
     records = [
         (msgspec.json.encode(event), event.subject) for event in await stored(deployment.bus)
     ]
     events = [(msgspec.json.decode(text), subject) for text, subject in records]
-    discord = deployment.discord
+    discord, folder = deployment.discord, deployment.folder / "data"
     cards, prompts = discord.cards(), discord.prompts()
     card_and_prompt_ids = {message["id"] for message in cards + prompts}
     return Evidence(
@@ -100,6 +106,12 @@ async def _collect_evidence(
         model_calls=deployment.model.calls,
         model_usd=deployment.model.usd,
         events=[Stored(data["type"].rpartition(".")[0], subject, data) for data, subject in events],
+        intents=intents,
+        response_files={
+            path.stem: front_matter(path)["response_id"] for path in folder.glob("responses/*.md")
+        },
+        job_calls=deployment.model.job_calls,
+        rules_file=(folder / "rules.toml").read_text(),
     )
 
 
@@ -118,14 +130,16 @@ async def _replay(deployment: Deployment, before: Evidence, trader: Trader) -> N
     await rewind(deployment.bus)
     if not await _drain(deployment):
         before.worker_problems.append("the replay did not end")
-    after = await _collect_evidence(before.plan, deployment, before.sent, trader)
+    after = await _collect_evidence(before.plan, deployment, before.sent, before.intents, trader)
 
     def comparable(seen: Evidence, logs: dict[str, bytes]) -> dict[str, object]:
         """Leaves out what time alone may add: timers, alarms, digests and reply reads."""
         return {
             "events": [e for e in seen.events if e.subject[0] != "@" and e.type != "replies.read"],
             "messages": (seen.cards, seen.prompts, [n for n in seen.notices if "no card" not in n]),
-            "model calls": seen.model_calls,
+            "model calls": (seen.model_calls, seen.job_calls),
+            "jobs": (seen.count("job.finished"), seen.count("intent.answered")),
+            "response files": seen.response_files,
             "logs": logs,
         }
 
@@ -134,9 +148,10 @@ async def _replay(deployment: Deployment, before: Evidence, trader: Trader) -> N
 
 
 async def _check_health_and_stop(deployment: Deployment, seen: Evidence) -> None:
-    """Run compose's own health checks, then stop every worker with SIGTERM."""
-    probes = (service["healthcheck"]["test"][2:] for service in worker_services().values())
-    errors = await asyncio.gather(*(deployment.command(*words) for words in probes))
+    """Check that every worker is alive, then stop it with SIGTERM."""
+    errors = await asyncio.gather(
+        *(deployment.command("alive", name) for name in deployment.replicas)
+    )
     deployment.restart_crashed()
     replicas = [(name, replica) for name, pair in deployment.replicas.items() for replica in pair]
     statuses = await asyncio.gather(*(replica.stop() for _, replica in replicas))

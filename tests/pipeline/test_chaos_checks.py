@@ -7,9 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from ops.chaos import checks
+from ops.chaos import checks, job_checks
 from ops.chaos.deployment import copy_source
-from ops.chaos.evidence import Evidence, PostedCard, Sent, Stored, TraderAction, WhaleReply
+from ops.chaos.evidence import (
+    Evidence,
+    PostedCard,
+    Sent,
+    SentIntent,
+    Stored,
+    TraderAction,
+    WhaleReply,
+)
 from ops.chaos.plan import Plan
 from ops.chaos.proxy import Proxy
 from shared.bus import Bus
@@ -20,6 +28,22 @@ PLAN = Plan(alerts=100, faults=0, seconds=1, seed=1)
 TAKE = {"request_id": "r1", "decision": "TAKE"}
 REFUSED = ["the cap of 50 calls a day is reached", "a call could pass the cap of $0.40 a day"]
 CARD = PostedCard("spy", "✅ TAKEN · SPY", 1)
+REPLY = {"response": {"response_id": "a1", "status": "COMPLETE"}}
+FILL = {"symbol": "F", "quantity": 2}
+STUDY = {"kind": "earnings", "arguments": {"ticker": "F"}}
+
+
+def paid_call(job, seconds):
+    at = str(NOW + timedelta(seconds=seconds))
+    answer = {"at": at, "step": f"earnings/jobs/{job}", "name": "planner", "value": {"reply": "x"}}
+    return [
+        Stored("job.requested", job, STUDY),
+        Stored("call.reserved", job, {"at": at, "job_id": job}),
+        Stored("answer.recorded", job, answer),
+        Stored("job.finished", job, {"kind": "earnings", "failure": None}),
+    ]
+
+
 VALID = Evidence(
     PLAN,
     sent=[Sent("fit", "SPY", ("spy", "spy")), Sent("whale", "QQQ", ("qqq",))],
@@ -47,7 +71,18 @@ VALID = Evidence(
         Stored("whale.expired", "qqq", {"reply_id": "m1"}),
         Stored("notice.requested", "@notice/cap", {}),
         Stored("notice.requested", "@notice/budget", {}),
+        *(Stored("intent.received", f"@intent/{each}", {}) for each in ("fill", "study")),
+        *(Stored("intent.answered", f"@intent/{each}", REPLY) for each in ("fill", "study")),
+        Stored("journal.changed", "@journal", {"by": {"surface": "assistant"}, "added": [FILL]}),
+        *paid_call("first", 0),
+        *paid_call("takeover", 10),
+        Stored("quarter.predicted", "@study/F", {"release": {"accession": "1"}}),
+        Stored("rules.recorded", "@rules", {"text": "rules"}),
     ],
+    intents=[SentIntent("fill", "FILL", {"legs": [FILL]}), SentIntent("study", "EARNINGS", {})],
+    response_files={"fill": "a1", "study": "a1"},
+    job_calls=2,
+    rules_file="rules",
     logged=["spy"],
     live_logs={"gatekeeper_log.jsonl": b"spy\n"},
     rebuilt_logs={"gatekeeper_log.jsonl": b"spy\n"},
@@ -121,6 +156,35 @@ VIOLATIONS = {
     checks.every_limit_was_reached_and_announced_once: [
         without("recommendation.made"),
         {"notices": []},
+    ],
+    job_checks.each_intent_has_one_reply: [
+        without("intent.answered"),
+        twice("intent.answered"),
+        twice("intent.received"),
+        {"response_files": {}},
+    ],
+    job_checks.each_job_ends_once: [without("job.finished"), twice("job.finished")],
+    job_checks.each_kind_of_job_succeeded: [{"intents": [SentIntent("study", "RESEARCH", {})]}],
+    job_checks.no_quarter_is_paid_for_twice: [
+        twice("quarter.predicted"),
+        also(*paid_call("racing", 1)),
+        also(
+            Stored(
+                "answer.recorded",
+                "first",
+                {"at": str(NOW), "step": "earnings/1", "name": "planner"},
+            )
+        ),
+    ],
+    job_checks.every_job_call_is_counted: [{"job_calls": 3}],
+    job_checks.the_journal_equals_the_fills: [
+        without("journal.changed"),
+        twice("journal.changed"),
+        without("intent.answered"),
+    ],
+    job_checks.each_change_of_rules_is_recorded_once: [
+        {"rules_file": "newer"},
+        also(*[Stored("rules.recorded", "@rules", {"text": "rules"})] * 3),
     ],
     checks.nothing_is_dead_lettered: [
         also(Stored("entry.dead_lettered", "spy", {"worker": "context", "error": "failed"}))

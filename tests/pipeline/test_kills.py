@@ -1,4 +1,4 @@
-"""Two replicas of each worker, as compose starts them, through a short run of `ops.chaos`."""
+"""Two replicas of every worker, through a short run of `ops.chaos`."""
 
 import pytest
 
@@ -20,4 +20,6 @@ async def test_nothing_is_lost_and_nothing_happens_twice(tmp_path):
     assert len(seen.sent) == PLAN.alerts
     assert len(seen.cards) == PLAN.daily_cap
     assert seen.count("decision.made")
+    assert seen.count("quarter.attributed")
+    assert seen.count("journal.changed")
     assert all(done[fault] for fault in ("worker kills", "Redis kills", "replies lost"))
