@@ -37,7 +37,7 @@ def latest_snapshot(
     found: dict[object, tuple[datetime, Contract, float | None]] = {}
     for _, group in groupby(reversed(quotes[start:end]), key=lambda each: each.at):
         rows = list(group)
-        if any(not isinstance(c, str) and identity(c) in found for _, c, _ in rows):
+        if found and any(not isinstance(c, str) and identity(c) in found for _, c, _ in rows):
             break  # An earlier snapshot, whose other contracts were quoted at another price.
         for at, contract, price in rows:
             if isinstance(contract, str):
