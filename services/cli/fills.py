@@ -57,7 +57,7 @@ Legs = Annotated[
     list[str] | None,
     typer.Option(metavar="LEG", help="SYMBOL or SYMBOL@PRICE. Repeat it for a ratio."),
 ]
-NewValue = Annotated[str | None, typer.Option(metavar="VALUE")]
+NewValue = Annotated[str | None, typer.Option(metavar="VALUE", help="The new value.")]
 
 
 async def run_change(as_json: bool, change: Callable[[Bus, Caller], Awaitable[Recorded]]) -> None:
@@ -182,7 +182,9 @@ async def _correct(
     price: NewValue = None,
     fees: NewValue = None,
     at: NewValue = None,
-    signal_id: Annotated[str | None, typer.Option("--signal", metavar="ID")] = None,
+    signal_id: Annotated[
+        str | None, typer.Option("--signal", metavar="ID", help="Its card, or 'none'.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Change a fill."""

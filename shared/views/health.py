@@ -76,6 +76,12 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     setting_faults: dict[str, str] = {}  # The message, by setting.
     rules_fault: str | None = None  # The rules file is broken, and the last good rules apply.
 
+    @property
+    def not_started(self) -> list[str]:
+        """The workers that a card needs and that have never started."""
+        unused = [each.name for each in self.workers if each.state == "unused"]
+        return [name for name in unused if WORKERS[name].is_critical]
+
 
 def diagnose(health: Health, rules: WatchdogRules) -> Health:
     """Fill in the problems and the tier."""
@@ -85,7 +91,8 @@ def diagnose(health: Health, rules: WatchdogRules) -> Health:
     fatal = {REDIS, "workers", *(f"worker:{worker.name}" for worker in broken)}
     if health.memory and health.memory.is_full:
         fatal.add("memory")
-    tier: Tier = "DEGRADED" if problems else "NORMAL"
+    is_unready = any(f"worker:{name}" not in rules.ignore for name in health.not_started)
+    tier: Tier = "DEGRADED" if problems else "DOWN" if is_unready else "NORMAL"
     if health.halt:
         tier = "HALTED"
     elif any(problem.key in fatal for problem in problems):
@@ -188,6 +195,8 @@ def health_lines(health: Health) -> list[str]:
         lines.append(one_line(f"Halted {show_halt(health.halt)}", 300))
     for problem in health.problems:
         lines += [f"! {problem.title}. {problem.text}", f"  {problem.fix}"]
+    if health.not_started and any(each.is_running for each in health.workers):
+        lines.append(f"Cards need workers that have never started: {', '.join(health.not_started)}")
     if not health.redis_outage:
         lines += [f"{label}: {', '.join(parts) or 'none'}" for label, parts in _parts(health)]
     if health.spent:

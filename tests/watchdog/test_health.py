@@ -118,6 +118,15 @@ def test_a_model_is_out_when_paused_or_after_three_failures_in_a_row():
     assert model_outage("x", [], calls("ok", "busy", "timeout", "busy")) is None
 
 
+def test_a_desk_is_down_until_the_workers_that_make_cards_have_started():
+    workers = (committee(a_beat()), WorkerHealth("gatekeeper", "unused"))
+
+    health = diagnose(Health(at=NOW, workers=workers), WatchdogRules())
+
+    assert health.tier == "DOWN"
+    assert health_lines(health)[1].endswith("never started: gatekeeper")
+
+
 def test_a_full_disk_is_a_problem_unless_it_is_ignored():
     health = Health(at=NOW, workers=(committee(a_beat()),), disk=Disk(10**6, 10**10))
 

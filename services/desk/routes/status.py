@@ -9,7 +9,6 @@ from aiohttp import web
 
 from services.desk.render import page, reply
 from services.desk.request_context import Site
-from shared.config.workers import WORKERS
 from shared.core.errors import Outage
 from shared.store import queries
 from shared.trading.hours import whole_day
@@ -24,9 +23,7 @@ async def status(request: web.Request) -> web.Response:
     zone = ZoneInfo(site.rules.gates.day_timezone)
     since = whole_day(health.at.astimezone(zone).date(), zone).opens
     shown = {"caps": site.rules.llm, "budgets_since": since, "timedelta": timedelta}
-    unused = [each.name for each in health.workers if each.state == "unused"]
-    not_started = [name for name in unused if WORKERS[name].is_critical]
-    return page(request, "status", health=health, not_started=not_started, **shown)
+    return page(request, "status", health=health, **shown)
 
 
 @routes.get("/api/status")
