@@ -62,8 +62,7 @@ class SequentialRunner:
 class _Reader:
     def __init__(self, bus: Bus, worker: Worker) -> None:
         self.consumer = Consumer(bus, worker.group, worker.streams, _CONFIG.lease)
-        kinds = (kind for kind in bus.event_registry.kinds if issubclass(kind, worker.reads))
-        self.types = {tag_of(kind).encode() for kind in kinds}
+        self.types = types_read(bus, worker)
         self._runner = BatchRunner(bus, worker, self.consumer, _CONFIG, expects_replays=False)
         self._batch_size = worker.batch
 
@@ -71,15 +70,19 @@ class _Reader:
         while True:
             pages = await self.consumer.read(_PAGE, 0)
             for page in pages:
-                for batch in self._batches(page):
+                for batch in split_page(page, self.types, self._batch_size):
                     await self._runner.try_once(batch)
             if all(len(page.entries) < _PAGE for page in pages):
                 return
 
-    def _batches(self, page: Batch) -> Iterator[Batch]:
-        """Entries that the worker skips join a neighbouring batch, and so cost no commit."""
-        wanted = [n for n, entry in enumerate(page.entries) if entry.type in self.types]
-        for first, end in pairwise(
-            [0, *wanted[self._batch_size :: self._batch_size], len(page.entries)]
-        ):
-            yield Batch(page.stream, page.entries[first:end], unbroken=True)
+
+def types_read(bus: Bus, worker: Worker) -> set[bytes]:
+    kinds = (kind for kind in bus.event_registry.kinds if issubclass(kind, worker.reads))
+    return {tag_of(kind).encode() for kind in kinds}
+
+
+def split_page(page: Batch, types: set[bytes], size: int) -> Iterator[Batch]:
+    """Entries of other types join a neighbouring batch, and so cost no commit."""
+    wanted = [n for n, entry in enumerate(page.entries) if entry.type in types]
+    for first, end in pairwise([0, *wanted[size::size], len(page.entries)]):
+        yield Batch(page.stream, page.entries[first:end], unbroken=True)

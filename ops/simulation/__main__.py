@@ -1,0 +1,69 @@
+"""Run seeded simulations on every core. A seed with the same sizes always gives the same run."""
+
+import argparse
+import os
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+from redis import Redis
+
+from ops.simulation.run import Result, scratch_server, simulate
+from services.cli.output import configure_logging
+
+
+def _run_seed(alerts: int, fault_rate: float, seed: int) -> tuple[Result, float]:
+    """Returns the result, and the CPU seconds of Python and Redis together."""
+    configure_logging()
+    began = time.process_time()
+    with scratch_server() as server:
+        try:
+            result = simulate(server.url, seed, alerts, fault_rate)
+        except Exception as error:  # The other seeds must still run.
+            result = Result(seed, "", Counter(), Counter(), {"the run failed": [repr(error)]})
+        with Redis.from_url(server.url, protocol=2) as redis:
+            cpu = redis.info("cpu")
+    return result, time.process_time() - began + cpu["used_cpu_sys"] + cpu["used_cpu_user"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m ops.simulation", description=__doc__)
+    parser.add_argument("--first", type=int, default=0, help="the first seed (default 0)")
+    parser.add_argument("--seeds", type=int, default=2, help="how many (default 2)")
+    parser.add_argument("--alerts", type=int, default=10_000, help="for each seed (default 10000)")
+    parser.add_argument("--rate", type=float, default=0.025, help="of faults a commit (0.025)")
+    options = parser.parse_args()
+    if options.seeds < 1 or options.alerts < 50 or not 0 <= options.rate <= 0.3:
+        parser.error("give at least 1 seed and 50 alerts, and a rate from 0 to 0.3")
+
+    seeds = range(options.first, options.first + options.seeds)
+    events, faults, failed, cpu, began = Counter(), Counter(), [], 0.0, time.monotonic()
+    with ProcessPoolExecutor(min(len(seeds), os.cpu_count() or 1)) as pool:
+        for result, seconds in pool.map(partial(_run_seed, options.alerts, options.rate), seeds):
+            events, faults, cpu = events + result.events, faults + result.faults, cpu + seconds
+            alerts = events["signal.received"] + events["alert.refused"]
+            print(
+                f"seed {result.seed} {'FAILED' if result.violations else 'ok'}, history "
+                f"{result.digest}. So far {alerts:,} alerts and {faults.total():,} faults "
+                f"in {time.monotonic() - began:.0f} s",
+                flush=True,
+            )
+            for check, found in result.violations.items():
+                print(f"  {check}: {len(found)}, such as {found[0]}", flush=True)
+            failed += [result.seed] if result.violations else []
+    print("Faults:", ", ".join(f"{kind} {count:,}" for kind, count in faults.most_common()))
+    print(
+        f"{events.total():,} events, {events['card.posted']:,} cards, "
+        f"{events['decision.made']:,} decisions, {events['journal.changed']:,} fills. "
+        f"{alerts / cpu:.0f} alerts a CPU second, Redis included."
+    )
+    for seed in failed:
+        sizes = f"--alerts {options.alerts} --rate {options.rate}"
+        print(f"Replay: {parser.prog} --first {seed} --seeds 1 {sizes}")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
