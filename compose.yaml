@@ -1,10 +1,9 @@
-# Redis and one container per worker. docs/deploy.md has the steps.
+# Redis, and the workers in nine containers of one image. docs/deploy.md has the steps.
 name: committee
 
 x-worker: &worker
-  build:
-    context: .
-    dockerfile: ops/Dockerfile
+  image: committee:local # Built once, by the desk service.
+  pull_policy: never
   restart: unless-stopped
   stop_grace_period: 20s
   env_file:
@@ -19,6 +18,8 @@ x-worker: &worker
     COMMITTEE_POSITIONS_FILE: /positions/SESSION-STATE.md
     COMMITTEE_CALENDAR_DIR: /calendar
     COMMITTEE_PROMPTS_DIR: /prompts
+    MALLOC_ARENA_MAX: "1" # Otherwise each thread keeps its own pool of freed memory.
+    OPENBLAS_NUM_THREADS: "1"
     TRADIER_TOKEN: "" # It can trade, so only the workers that read prices get it.
   volumes:
     - data:/data
@@ -30,6 +31,13 @@ x-worker: &worker
   depends_on:
     redis:
       condition: service_healthy
+  healthcheck:
+    # The process touches this file every 20 s while each of its workers is working.
+    test: [CMD-SHELL, "find /tmp/healthy -mmin -1 | grep -q ."]
+    interval: 60s
+    retries: 2
+    start_period: 60s
+    start_interval: 5s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   logging: &logging
@@ -38,11 +46,6 @@ x-worker: &worker
 x-prices: &prices
   <<: *environment
   TRADIER_TOKEN: ${TRADIER_TOKEN:-}
-
-x-health: &health
-  interval: 30s
-  timeout: 15s
-  start_period: 20s
 
 services:
   redis:
@@ -53,95 +56,57 @@ services:
     logging: *logging
     healthcheck:
       test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]
-      interval: 5s
-      retries: 24
+      interval: 60s
+      start_period: 120s
+      start_interval: 2s
 
   ingestor:
     <<: *worker
-    command: [committee, run, ingestor]
+    command: committee run ingestor --health-file /tmp/healthy
     ports: ["127.0.0.1:8080:8080"]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, ingestor] }
 
   gatekeeper:
     <<: *worker
-    command: [committee, run, gatekeeper]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, gatekeeper] }
+    command: committee run gatekeeper --health-file /tmp/healthy
 
   context:
     <<: *worker
-    command: [committee, run, context]
+    command: committee run context --health-file /tmp/healthy
     environment: *prices
-    healthcheck: { <<: *health, test: [CMD, committee, alive, context] }
 
   committee:
     <<: *worker
-    command: [committee, run, committee]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, committee] }
+    command: committee run committee --health-file /tmp/healthy
 
   discord-publisher:
     <<: *worker
-    command: [committee, run, discord-publisher]
+    command: committee run discord-publisher --health-file /tmp/healthy
     environment: *prices
-    healthcheck: { <<: *health, test: [CMD, committee, alive, discord-publisher] }
 
   approvals:
     <<: *worker
-    command: [committee, run, approvals]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, approvals] }
+    command: committee run approvals --health-file /tmp/healthy
 
+  # Both read prices, so they share the token and one copy of the market libraries.
   monitor:
     <<: *worker
-    command: [committee, run, monitor]
+    command: committee run monitor auditor --health-file /tmp/healthy
     environment: *prices
-    healthcheck: { <<: *health, test: [CMD, committee, alive, monitor] }
 
-  whale-timer:
-    <<: *worker
-    command: [committee, run, whale-timer]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, whale-timer] }
-
-  auditor:
-    <<: *worker
-    command: [committee, run, auditor]
-    environment: *prices
-    healthcheck: { <<: *health, test: [CMD, committee, alive, auditor] }
-
-  watchdog:
-    <<: *worker
-    command: [committee, run, watchdog]
-    depends_on: [redis] # Not its health: it must start in order to say that Redis is unwell.
-    healthcheck: { <<: *health, test: [CMD, committee, alive, watchdog] }
-
+  # None of these gets the token, and no alert's card waits for them.
   desk:
     <<: *worker
-    command: [committee, run, desk]
+    command: >-
+      committee run desk projector whale-timer assistant replay research earnings
+      --health-file /tmp/healthy
+    build: { context: ., dockerfile: ops/Dockerfile }
     ports: ["127.0.0.1:8081:8081"]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, desk] }
 
-  projector:
+  # Alone, so that no other worker's crash can silence it.
+  watchdog:
     <<: *worker
-    command: [committee, run, projector]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, projector] }
-
-  assistant:
-    <<: *worker
-    command: [committee, run, assistant]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, assistant] }
-
-  replay:
-    <<: *worker
-    command: [committee, run, replay]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, replay] }
-
-  research:
-    <<: *worker
-    command: [committee, run, research]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, research] }
-
-  earnings:
-    <<: *worker
-    command: [committee, run, earnings]
-    healthcheck: { <<: *health, test: [CMD, committee, alive, earnings] }
+    command: committee run watchdog --health-file /tmp/healthy
+    depends_on: [redis] # Not its health: it must start in order to say that Redis is unwell.
 
   caddy:
     profiles: [https]

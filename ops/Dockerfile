@@ -1,5 +1,7 @@
 FROM python:3.12-slim AS build
 RUN pip install --no-cache-dir uv
+# The workers' user cannot write bytecode, so without this each start would compile every module.
+ENV UV_COMPILE_BYTECODE=1
 ENV UV_PROJECT_ENVIRONMENT=/opt/committee UV_PYTHON_DOWNLOADS=never
 WORKDIR /src
 COPY pyproject.toml uv.lock ./

@@ -1,72 +1,41 @@
-"""Each worker's memory after real work, the CPU that `up` takes when idle, and `--help`.
+"""Memory and idle CPU of compose.yaml's commands and health checks, run as processes with Redis.
 
-The workers are separate processes. Discord, the model and Yahoo are fakes on loopback. Without
-Yahoo, the demo's bars come from a folder. Of 500 alerts, 20 are carded, charted and decided.
-The assistant, replay, research and earnings workers get no work, so their figures are for idling.
+Discord and Yahoo are fakes on loopback. A new desk is measured first. In the second run Yahoo is
+on, and of 500 alerts 20 are carded, charted and decided. Docker and Caddy are not counted.
 """
 
 import asyncio
-import statistics
-import subprocess
+import resource
+import shlex
 import tempfile
 import time
-from collections import defaultdict
 from contextlib import ExitStack
 from datetime import timedelta
 from itertools import product
 from pathlib import Path
+from typing import Any
 
-from ops.bench.measuring import (
-    RUNS,
-    SECRET,
-    cpu_seconds,
-    environment,
-    info_field,
-    peak_megabytes,
-    report,
-)
-from services.cli.demo.market import DemoMarket
+import aiohttp
+import yaml
+
+from ops.bench.measuring import SECRET, environment, info_field, report
 from shared.bus import Bus
 from shared.bus.server.embedded import EmbeddedServer
-from shared.config.workers import WORKERS
 from shared.core.clock import wall_clock
-from shared.trading.hours import last_close, new_york_date, session
-from tests.committee.scripts import says
 from tests.fakes.discord import FakeDiscord
-from tests.fakes.models import Reply, fake_models
 from tests.fakes.yahoo import FakeYahoo, serving
-from tests.processes import COMMITTEE, Running, log_lines, post
+from tests.processes import ROOT, Running, log_lines, post
 from tests.support import eventually, free_port
 
 ALERTS, CARDS = 500, 20
-# Each variant of the base set-up, and the workers whose memory it changes.
-MODELS = {"anthropic": ("committee",), "openai": ("committee",)}
-VARIANTS = MODELS | {"Yahoo": ("context", "monitor", "discord-publisher")}
-TARGET_MB = {"ingestor": 70, "gatekeeper": 70, "approvals": 70}
-TARGET_MB |= {"discord-publisher": 150, "context": 150, "committee": 150}
-TARGET_IDLE = 0.01
-TARGET_HELP_SECONDS = 0.5
-
-
-async def set_up(folder: Path, discord: FakeDiscord) -> dict[str, str]:
-    """Write the demo's bars, moved up to today. Returns the settings."""
-    (folder / "bars").mkdir()
-    now = wall_clock()
-    for name in ("SPY", "VIX", *(f"T{n}" for n in range(CARDS))):
-        bars = await DemoMarket().daily_bars(name if name[0] != "T" else "ACME", "stock", now)
-        lines, closes = [], last_close(now)
-        for bar in reversed(bars):
-            day = new_york_date(closes)
-            lines.append(f"{day},{bar.open},{bar.high},{bar.low},{bar.close}\n")
-            closes = last_close(session(day).opens)
-        text = "Date,Open,High,Low,Close\n" + "".join(reversed(lines))
-        (folder / "bars" / f"{name}.csv").write_text(text)
-    market = {"COMMITTEE_MARKET_DATA": str(folder / "bars")}
-    return environment(folder) | discord.env | market | {"COMMITTEE_LISTEN": str(free_port())}
+TARGET_MIB, TARGET_MIB_IN_USE, TARGET_IDLE = 450, 650, 0.02
+_SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
+_WORKERS = {name: each for name, each in _SERVICES.items() if name not in ("redis", "caddy")}
+_TUNING = ("MALLOC_ARENA_MAX", "OPENBLAS_NUM_THREADS")
 
 
 async def work(env: dict[str, str], discord: FakeDiscord) -> None:
-    url = f"http://127.0.0.1:{env['COMMITTEE_LISTEN']}/api/signals/webhook?secret={SECRET}"
+    url = f"http://{env['COMMITTEE_LISTEN']}/api/signals/webhook?secret={SECRET}"
     await discord.connected()
     for n in range(ALERTS):
         alert = {"ticker": f"T{n}", "direction": "LONG", "strategy": "CTA Scanner", "price": 142.5}
@@ -76,6 +45,10 @@ async def work(env: dict[str, str], discord: FakeDiscord) -> None:
     for n, card in enumerate(discord.cards()):
         await discord.click(card, "take" if n % 2 else "pass")
     await eventually(lambda: len(log_lines(env["COMMITTEE_DATA_DIR"], "decision")) == CARDS)
+    async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
+        for page in (f"login?token={SECRET}", "history", "scorecard"):
+            async with browser.get(f"http://{env['COMMITTEE_DESK_LISTEN']}/{page}") as reply:
+                assert reply.status == 200, page
 
 
 def add_listings(yahoo: FakeYahoo) -> None:
@@ -88,81 +61,88 @@ def add_listings(yahoo: FakeYahoo) -> None:
             yahoo.add_option(f"T{n}", expiry, right, strike)
 
 
-async def peaks(folder: Path, variant: str) -> dict[str, float]:
-    script, model = says(), f"{variant}:bench" if variant in MODELS else ""
-    async with fake_models(lambda asked: Reply(script(asked))) as llm, FakeDiscord() as discord:
-        env = await set_up(folder, discord) | llm.env | {"COMMITTEE_LLM": model}
+def pss_mib(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("\nPss:")[1].split()[0]) / 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    """From the scheduler: clock ticks are too coarse for a process that is nearly idle."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def client_beside(server_pid: int) -> Path:
+    return Path(f"/proc/{server_pid}/exe").resolve().with_name("valkey-cli")
+
+
+def in_folder(text: str, folder: Path, name: str) -> str:
+    """Each container has a /tmp of its own."""
+    return text.replace("/tmp/", f"{folder}/{name}-")
+
+
+async def run_check(command: str) -> tuple[bool, float]:
+    """Whether a health check passed, and the CPU seconds that it took."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    status = await (await asyncio.create_subprocess_shell(command)).wait()
+    return status == 0, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+async def idle_shares(
+    pids: dict[str, int], checks: dict[str, str], seconds: int
+) -> dict[str, float]:
+    """The share of a core that each process takes, and the health checks at their intervals."""
+    before, began = {name: cpu_seconds(pid) for name, pid in pids.items()}, time.monotonic()
+    await asyncio.sleep(seconds)
+    took = time.monotonic() - began
+    shares = {name: (cpu_seconds(pid) - before[name]) / took for name, pid in pids.items()}
+    shares["health checks"] = 0
+    for name, command in checks.items():
+        passed, cost = await run_check(command)
+        assert passed, f"{name} is unhealthy"
+        interval = int(_SERVICES[name]["healthcheck"]["interval"].removesuffix("s"))
+        shares["health checks"] += cost / interval
+    return shares
+
+
+def start(name: str, service: dict[str, Any], folder: Path, env: dict[str, str]) -> Running:
+    tuning = {key: service["environment"][key] for key in _TUNING}
+    return Running(*shlex.split(in_folder(service["command"], folder, name))[1:], **env | tuning)
+
+
+async def measure(folder: Path, seconds: int, *, in_use: bool) -> None:
+    async with EmbeddedServer(folder / "redis") as server, FakeDiscord() as discord:
+        async with Bus(server.url) as bus:
+            pids = {"redis": await info_field(bus, "process_id")}
+        env = environment(folder / "data") | discord.env | {"REDIS_URL": server.url}
+        env |= {f"COMMITTEE_{key}": f"127.0.0.1:{free_port()}" for key in ("LISTEN", "DESK_LISTEN")}
+        client = client_beside(pids["redis"])
+        ping = _SERVICES["redis"]["healthcheck"]["test"][1]
+        checks = {"redis": ping.replace("redis-cli", f"{client} -s {server.socket}")}
         with ExitStack() as stack:
-            yahoo = stack.enter_context(serving(FakeYahoo(wall_clock)))
-            if variant == "Yahoo":
-                add_listings(yahoo)
+            if in_use:
+                add_listings(yahoo := stack.enter_context(serving(FakeYahoo(wall_clock))))
                 env |= yahoo.env | {"COMMITTEE_MARKET_DATA": "yahoo"}
-            workers = {name: stack.enter_context(Running("run", name, **env)) for name in WORKERS}
-            await workers["ingestor"].says("listening")
-            await work(env, discord)
-            assert bool(llm.requests) == bool(model)
-            assert bool(yahoo.requests) == (variant == "Yahoo")
-            return {name: peak_megabytes(each.process.pid) for name, each in workers.items()}
+            for name, service in _WORKERS.items():
+                pids[name] = stack.enter_context(start(name, service, folder, env)).process.pid
+                checks[name] = in_folder(service["healthcheck"]["test"][1], folder, name)
+            await eventually(lambda: len([*folder.glob("*-healthy")]) == len(_WORKERS), 120)
+            if in_use:
+                await work(env, discord)
+            await asyncio.sleep(5)  # For the last imports and edits.
+            shares = await idle_shares(pids, checks, seconds)
+            memory = {name: pss_mib(pid) for name, pid in pids.items()}
+    case, limit = (
+        ("with Yahoo and charts", TARGET_MIB_IN_USE) if in_use else ("of a new desk", TARGET_MIB)
+    )
+    total, idle = sum(memory.values()), sum(shares.values())
+    report(f"Memory {case}", f"{total:.0f} MiB PSS", f"under {limit}", met=total < limit)
+    print("  " + ", ".join(f"{name} {mib:.0f}" for name, mib in memory.items()))
+    target = f"under {TARGET_IDLE:.0%}"
+    report(f"Idle CPU {case}", f"{idle:.2%} of a core", target, met=idle < TARGET_IDLE)
+    print("  " + ", ".join(f"{name} {share:.2%}" for name, share in shares.items()))
 
 
-async def memory(runs: int, variants: list[str]) -> None:
-    found = defaultdict(list)
-    for variant in ("", *variants) * runs:
+async def main(*, idle: int = 20) -> None:
+    for in_use in (False, True):
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-            for name, peak in (await peaks(Path(folder), variant)).items():
-                if not variant or name in VARIANTS[variant]:
-                    found[name, variant].append(peak)
-    medians = {key: statistics.median(values) for key, values in found.items()}
-    for (name, variant), peak in medians.items():
-        measure, figure, limit = f"Memory of {name}", f"{peak:.0f} MB", TARGET_MB.get(name)
-        if variant:
-            measure += f" with {variant}"
-            figure += f", which adds {peak - medians[name, '']:.0f} MB"
-        report(measure, figure, limit and f"under {limit}", met=peak < (limit or 0))
-
-
-async def idle_usage(folder: Path, seconds: int) -> tuple[float, float, float]:
-    """The share of a core that `up` and its server each use, and the megabytes of `up`."""
-    async with FakeDiscord() as discord:
-        env = await set_up(folder, discord)
-        with Running("up", **env) as up:
-            await up.says("Committee is up")
-            await work(env, discord)
-            async with EmbeddedServer(folder) as server, Bus(server.url) as bus:
-                pids = up.process.pid, await info_field(bus, "process_id")
-            await asyncio.sleep(5)  # For the last edits.
-            before = [cpu_seconds(pid) for pid in pids]
-            await asyncio.sleep(seconds)
-            own, servers = (cpu_seconds(pid) - was for pid, was in zip(pids, before, strict=True))
-            return own / seconds, servers / seconds, peak_megabytes(up.process.pid)
-
-
-async def idle_cpu(runs: int, seconds: int) -> None:
-    found = []
-    for _ in range(runs):
-        with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-            found.append(await idle_usage(Path(folder), seconds))
-    own, servers, peak = sorted(found, key=lambda shares: sum(shares[:2]))[runs // 2]
-    figure = f"{own + servers:.2%} of a core, of which the server takes {servers:.2%}"
-    report("Idle CPU of `up`", figure, f"under {TARGET_IDLE:.0%}", met=own + servers < TARGET_IDLE)
-    report("Memory of `up`", f"{peak:.0f} MB")
-
-
-def help_time() -> None:
-    def once() -> float:
-        began = time.perf_counter()
-        subprocess.run([COMMITTEE, "--help"], check=True, stdout=subprocess.DEVNULL)
-        return time.perf_counter() - began
-
-    seconds = statistics.median(once() for _ in range(RUNS))
-    target = f"under {TARGET_HELP_SECONDS}"
-    report("`committee --help`", f"{seconds:.2f} s", target, met=seconds < TARGET_HELP_SECONDS)
-
-
-async def main(*, runs: int = RUNS, idle: int = 60, variants: str = ",".join(VARIANTS)) -> None:
-    names = variants.split(",") if variants else []
-    if not set(names) <= VARIANTS.keys():
-        raise SystemExit(f"--variants must be some of {','.join(VARIANTS)}")
-    help_time()
-    await memory(runs, names)
-    await idle_cpu(runs, idle)
+            await measure(Path(folder), idle, in_use=in_use)

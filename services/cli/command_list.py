@@ -7,7 +7,7 @@ The module is imported only when the command runs.
 PANELS = {
     "Run the desk": {
         "up": ("serve", "Run every worker in one process, until Ctrl-C."),
-        "run": ("serve", "Run one worker. Any number of replicas may run at once."),
+        "run": ("serve", "Run the named workers in one process. Replicas may run at once."),
         "halt": (
             "control",
             "Admit nothing, call no model and approve nothing until resumed. Alerts are kept.",
@@ -17,7 +17,7 @@ PANELS = {
         "doctor": ("doctor", "Check the set-up, and say how to fix each problem."),
         "alive": (
             "health",
-            "Exit 0 if that worker is running on this machine: a container's health check.",
+            "Exit 0 if that worker is running on this machine.",
         ),
         "tail": ("events", "Print events as they happen, until Ctrl-C."),
         "dead": (

@@ -5,12 +5,13 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 from typing import Annotated
 
-import structlog
 import typer
 
-from services.cli.arguments import ServiceName
+from services.cli.arguments import Service
+from services.cli.health_file import keep_touching
 from services.cli.output import say
 from services.cli.print_outcomes import print_outcomes
 from services.cli.process import until_stopped
@@ -20,21 +21,35 @@ from shared.api.follow_rules import following_rules
 from shared.bus import Bus
 from shared.config.settings import Settings, load_settings
 from shared.config.workers import WORKERS
-
-log = structlog.get_logger()
+from shared.core.log import log
 
 
 @until_stopped
-async def run(service: ServiceName) -> None:
-    settings = load_settings().for_workers(read_prices=WORKERS[service].reads_prices)
+async def run(
+    services: Annotated[
+        list[Service],
+        typer.Argument(
+            metavar="SERVICE...", show_choices=False, help=f"Any of {', '.join(WORKERS)}."
+        ),
+    ],
+    health_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Touch this every 20 s while they are all working."),
+    ] = None,
+) -> None:
+    names = [*dict.fromkeys(map(str, services))]
+    settings = load_settings().for_workers(read_prices=any(WORKERS[n].reads_prices for n in names))
     async with _open_desk(settings) as bus, asyncio.TaskGroup() as tasks:
-        log.info("started", worker=str(service))
-        if service != watchdog.GROUP:
+        if watchdog.GROUP not in names:
             tasks.create_task(watchdog.monitor_watchdog(bus, settings))
+        if health_file:
+            tasks.create_task(keep_touching(health_file, bus, settings, names))
         wiring = Wiring(bus, settings)
         for bound in (wiring.webhook_at, wiring.desk_at):
             bound.add_done_callback(lambda address: log.info("listening", on=str(address.result())))
-        await wiring.run(service)
+        for name in names:
+            log.info("started", worker=name)
+            tasks.create_task(wiring.run(name))
 
 
 @until_stopped

@@ -62,6 +62,22 @@ async def read_health_and_data(
     return diagnose(health, settings.rules.watchdog), health_data
 
 
+def worker_limits(settings: Settings, base: Limits | None = None) -> Limits:
+    """How long each worker may take, and how far it may fall behind, under these settings."""
+    rules = settings.rules
+    extra_stall = {
+        "committee": rules.llm.deadline_seconds if settings.card_llm else 0,
+        "assistant": 60 * rules.assistant.work_minutes,
+        "replay": 60 * rules.assistant.work_minutes,
+        "research": 60 * (rules.research.max_minutes + 5),  # Its last data may come after that.
+        "earnings": rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # With reading.
+        "filings": 120,  # One poll of EDGAR for every watched ticker.
+    }
+    return (base or Limits())._replace(
+        extra_stall=extra_stall, backlog_entries=rules.watchdog.max_backlog
+    )
+
+
 async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits: Limits) -> Health:
     now, rules = bus.clock(), settings.rules
     providers = settings.llm.providers if settings.llm else {}
@@ -77,15 +93,7 @@ async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits
         else []
     )
     observed = regime_view(last).observed
-    extra_stall = {
-        "committee": rules.llm.deadline_seconds if settings.card_llm else 0,
-        "assistant": 60 * rules.assistant.work_minutes,
-        "replay": 60 * rules.assistant.work_minutes,
-        "research": 60 * (rules.research.max_minutes + 5),  # Its last data may come after that.
-        "earnings": rules.earnings.max_calls * rules.earnings.call_seconds + 600,  # With reading.
-        "filings": 120,  # One poll of EDGAR for every watched ticker.
-    }
-    limits = limits._replace(extra_stall=extra_stall, backlog_entries=rules.watchdog.max_backlog)
+    limits = worker_limits(settings, limits)
     info = await read_info(bus, "server", "memory")
     return Health(
         at=now,

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import aiohttp
 import pytest
@@ -48,12 +49,17 @@ def test_compose_runs_each_worker_beside_a_private_durable_redis(tmp_path):
     assert "ports" not in redis
     assert "--appendonly yes --appendfsync always" in " ".join(redis["command"])
     assert [port["published"] for port in caddy["ports"]] == ["80", "443"]
-    assert set(services) == set(WORKERS)
+    runs = {name: service["command"][2:-2] for name, service in services.items()}
+    assert sorted(worker for names in runs.values() for worker in names) == sorted(WORKERS)
+    assert all(runs[name] == [name] for name in WORKERS if WORKERS[name].is_critical)
+    assert runs["watchdog"] == ["watchdog"]
+    assert len({service["image"] for service in services.values()}) == 1
+    assert sum("build" in service for service in services.values()) == 1
     for name, service in services.items():
-        assert service["command"] == ["committee", "run", name]
-        assert service["healthcheck"]["test"] == ["CMD", "committee", "alive", name]
+        assert service["command"] == ["committee", "run", *runs[name], "--health-file", ANY]
+        assert service["command"][-1] in service["healthcheck"]["test"][1]
         assert service["restart"] == "unless-stopped"
-        assert ("can-trade" in str(service)) == WORKERS[name].reads_prices
+        assert {WORKERS[each].reads_prices for each in runs[name]} == {"can-trade" in str(service)}
         assert service["environment"]["REDIS_URL"] == "redis://redis:6379"
         read_only = {mount["target"] for mount in service["volumes"] if mount.get("read_only")}
         assert read_only == {"/positions", "/calendar", "/prompts"}
