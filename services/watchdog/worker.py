@@ -10,7 +10,7 @@ from services.watchdog.decide import Timing
 from services.watchdog.health_loop import HealthLoop
 from shared.api.health import read_health_and_data
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
-from shared.bus.health_data import forget_replicas, read_health_data, record_last_seen
+from shared.bus.health_data import forget_replicas, read_heartbeats, record_last_seen
 from shared.config.settings import Settings
 from shared.core.errors import Outage
 from shared.core.log import log
@@ -64,7 +64,7 @@ async def _read_health(bus: Bus, settings: Settings) -> Health:
 
 async def _read_watchdog_health(bus: Bus, settings: Settings) -> Health:
     await bus.check_writable()  # Otherwise even a healthy watchdog has no heartbeat.
-    worker = worker_health(GROUP, await read_health_data(bus), Limits(), bus.clock())
+    worker = worker_health(GROUP, await read_heartbeats(bus), Limits(), bus.clock())
     problem = None if worker.is_running else worker_problem(worker)
     problems = (problem,) if problem and problem.key not in settings.rules.watchdog.ignore else ()
     return Health(at=bus.clock(), workers=(worker,), problems=problems)

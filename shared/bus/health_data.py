@@ -1,7 +1,7 @@
 """Writes the health data that Redis holds, and reads all of it in one round trip."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
@@ -21,6 +21,22 @@ MAX_SOURCES = 100  # Senders choose the names, so only the most recently seen ar
 T = TypeVar("T")
 
 
+async def read_heartbeats(bus: Bus) -> HealthData:
+    """Only what shows whether a worker is running, which costs the server far less."""
+    prefix = bus.connection.prefix
+    beats, roster = await bus.connection.calls(
+        ("HGETALL", prefix + "workers"), ("SMEMBERS", prefix + "roster")
+    )
+    return HealthData(
+        beats=_decode_beats(pairs_to_dict(beats).items()),
+        roster=frozenset(group.decode() for group in roster),
+    )
+
+
+def _decode_beats(pairs: Iterable[tuple[bytes, bytes]]) -> dict[str, Heartbeat]:
+    return {name.decode(): msgspec.json.decode(beat, type=Heartbeat) for name, beat in pairs}
+
+
 async def read_health_data(bus: Bus) -> HealthData:
     reply = await bus.connection.script("health_data", bus.event_registry.streams)
     (seconds, micros), backlogs, used, names, beats, roster, seen, poll, failed, raw_calls = reply
@@ -34,10 +50,7 @@ async def read_health_data(bus: Bus) -> HealthData:
         with suppress(Malformed):  # Its readers dead-letter it.
             calls.append(bus.event_registry.decode(entry))
     return HealthData(
-        beats={
-            name.decode(): msgspec.json.decode(beat, type=Heartbeat)
-            for name, beat in zip(names, beats, strict=True)
-        },
+        beats=_decode_beats(zip(names, beats, strict=True)),
         roster=frozenset(group.decode() for group in roster),
         backlogs=[
             Backlog(group.decode(errors="replace"), stream.decode(), waiting, age(oldest))

@@ -2,7 +2,20 @@
 
 import sys
 from collections.abc import Callable
+from functools import cache
 from typing import Any
+
+
+@cache
+def _import_structlog() -> Any:
+    """Hide rich meanwhile: structlog would load it, at 4 MB a process, for unused tracebacks."""
+    hidden = sys.modules.setdefault("rich", None) is None  # type: ignore[arg-type]
+    try:
+        import structlog
+    finally:
+        if hidden:
+            sys.modules.pop("rich", None)
+    return structlog
 
 
 class _Log:
@@ -17,8 +30,7 @@ class _Log:
             self._configure = configure
 
     def __getattr__(self, method: str) -> Any:
-        import structlog
-
+        structlog = _import_structlog()
         if configure := self._configure:
             configure()
             self._configure = None
