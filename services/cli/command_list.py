@@ -67,7 +67,7 @@ PANELS = {
         "brief": ("briefing", "Write the morning briefing now."),
         "research": (
             "research",
-            "Ask a panel of specialists a question, and get a report with checked claims.",
+            "Ask a panel of specialists for a report that cites its evidence.",
         ),
         "earnings": (
             "earnings",

@@ -39,16 +39,20 @@ class ImportResult(NamedTuple):
 
     @property
     def summary(self) -> str:
-        parts = [
+        return self.details(
             f"{counted(self.added, 'fill')} added",
             f"{self.known:,} already known",
             f"{counted(len(self.skipped), 'row')} skipped",
-        ]
+        )
+
+    def details(self, *counts: str) -> str:
+        """The broker, these counts, and whatever else the import did."""
+        parts = list(counts)
         if self.replaced:
             parts.append(f"{self.replaced:,} entered by hand replaced")
         if self.linked:
             parts.append(f"{counted(self.linked, 'card')} linked")
-        text = f"{self.broker}: {', '.join(parts)}."
+        text = f"{self.broker}: {', '.join(parts)}." if parts else f"From {self.broker}."
         if doubtful := [f"{fill.id} ({describe_fill(fill)})" for fill in self.doubtful]:
             text += (
                 f" Entered by hand and kept, as the day, price or quantity differs: "
