@@ -4,7 +4,8 @@ The desks come from `seed`, with a fill for every five signals, and are kept in 
 starts `up` on a copy, with no market data and a loopback Discord, and opens `--cards` new cards.
 Commands are timed from start to exit, pages to their last byte, Discord to its answer (checked
 every 10 ms), and MCP through the official client. A figure is the median of five uses, the faster
-of two commands, or one bulk job. "First" is the first use on the largest desk. Growth is judged
+of two commands, or one bulk job. "First" is the first use on the largest desk, before any cache.
+ Growth is judged
 only beyond 10 ms. `--only` picks the rows that contain its text.
 """
 
@@ -25,7 +26,7 @@ from mcp import Client, StdioServerParameters
 from ops.bench.archive import TARGET_GROWTH, wait_until_loaded
 from ops.bench.feature_list import USES, Use
 from ops.bench.measuring import SECRET, cpu_seconds, environment, report
-from ops.bench.seed import seed
+from ops.bench.seed import catch_up, seed
 from tests.fakes.discord import FakeDiscord
 from tests.processes import COMMITTEE, Running, committee_json
 from tests.support import eventually, free_port
@@ -164,5 +165,6 @@ async def main(
             partial.mkdir(parents=True)
             await seed(partial, size, size // 5)
             partial.rename(kept)
-        committee_json("scorecard", **environment(kept))  # New code rebuilds the store, once.
+        else:
+            catch_up(kept)
     print_table(sizes, [await measure(Path(folder) / str(size), uses, cards) for size in sizes])

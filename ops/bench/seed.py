@@ -6,7 +6,9 @@ export of options that are opened and closed.
 """
 
 import asyncio
+import os
 import random
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -32,7 +34,7 @@ from shared.views.scorecard_sections import GATES
 from tests.approvals.cards import click, settled, shown
 from tests.builders import a_regime, a_signal, admitted, built, received
 from tests.portfolio.exports import export
-from tests.processes import Running, committee, committee_json
+from tests.processes import COMMITTEE, Running, committee, committee_json
 from tests.shared.graded import baseline, graded, with_option
 from tests.support import eventually
 
@@ -141,7 +143,6 @@ async def run_up_once(folder: Path) -> None:
             alert = '{"ticker": "LOGS", "direction": "LONG", "price": 100, "stop": 97}'
             await asyncio.to_thread(committee, "send", "-", stdin=alert, **env)
             await eventually(lambda: is_logged(folder, "LOGS"), 600)
-            await asyncio.to_thread(committee_json, "scorecard", **env)
             await up.stop()
 
 
@@ -159,3 +160,11 @@ async def seed(folder: Path, signals: int, fills: int = 0) -> None:
         (file := folder / "history.csv").write_text(export("tastytrade", *random_rows(fills)))
         assert committee_json("import", file, **environment(folder))["added"] == fills
     await run_up_once(folder)
+    catch_up(folder)
+
+
+def catch_up(folder: Path) -> None:
+    """Rebuild the store if the code has changed, and start the next briefing from here."""
+    for command in "scorecard", "brief":
+        env = os.environ | environment(folder)
+        subprocess.run([COMMITTEE, command], env=env, stdout=subprocess.DEVNULL, check=True)

@@ -8,9 +8,11 @@ from typing import TypeVar
 from aiohttp import web
 
 from shared.bus import Bus
+from shared.bus.archive.segments import ArchiveUnreadable
 from shared.bus.history import Cursor, end_cursor, follow
 from shared.bus.periodic import restart_after_loss
 from shared.core.errors import Outage
+from shared.store.journal import read_journal
 from shared.store.read_models import ReadModels, StoreChanged
 
 T = TypeVar("T")
@@ -76,6 +78,8 @@ class Live:
                     continue
                 self.caught_up = True
                 self.notify()
+                with suppress(Outage, ArchiveUnreadable):  # So that no page waits for a long fold.
+                    await read_journal(self._bus)
                 await self._is_behind.wait()
 
     async def _watch_events(self, cursor: Cursor) -> None:

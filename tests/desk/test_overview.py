@@ -3,7 +3,7 @@
 import pytest
 
 from shared.events.notices import NoticeRequested, TradeNotice
-from tests.builders import NOW
+from tests.builders import NOW, a_signal, admitted, received, recommended
 from tests.desk.test_layout import signed_in
 from tests.desk.test_trades import SPREAD
 
@@ -26,3 +26,19 @@ async def test_several_notices_leave_room_for_a_card_on_a_phone(wiring, post, re
         assert (await page.locator(".card").first.bounding_box())["y"] < 500
         await page.get_by_text("KO stop").click()
         assert await page.get_by_role("link", name="See the trade").is_visible()
+
+
+CROWD = [a_signal(f"T{n}", id=f"sig_{n}") for n in range(42)]
+
+
+@pytest.mark.parametrize(
+    "history", [[make(signal) for signal in CROWD for make in (received, admitted, recommended)]]
+)
+async def test_today_links_to_the_cards_that_it_has_no_room_for(shows, visitor):
+    await shows("/", "These are the newest 40")
+    html = await (await visitor.get("/")).text()
+
+    assert html.count('<article id="card-') == 40
+    assert '<a href="#card-sig_2"><b>T2</b>' in html
+    assert '<a href="/signals/sig_1"><b>T1</b>' in html
+    assert "(42) Today" in html

@@ -30,6 +30,7 @@ from shared.views.signal_state import state_of
 from shared.views.whale import whale_view
 
 MAX_SEARCH_WORDS = 8
+MAX_WHOLE_CARDS = 40  # On Today. Older ones are links to their own pages.
 
 _STOPPED_BY: dict[str, type[Event]] = {
     "refused": AlertRefused,
@@ -55,6 +56,7 @@ async def today(request: web.Request) -> web.Response:
         "today",
         is_empty=day.is_empty,
         cards=[card for card in map(card_view, trails) if card.is_open(now)],
+        whole_cards=MAX_WHOLE_CARDS,
         prompts=[w.prompted for w in map(whale_view, trails) if w.prompted and not w.outcome],
         latest=day.latest[:8],
         funnel=day.funnel,
