@@ -49,7 +49,7 @@ _ID = re.compile(r"`[^`]*`|\bcommittee regime [^\n.]*|(?<![\w/.=-])\w+_\w+(?![\w
 
 def plain_name(name: str) -> str:
     """One id in words: `cta_scanner` is "CTA scanner". An unknown one loses its underscores."""
-    words = (each.upper() if each in _ACRONYMS else each for each in name.split("_"))
+    words = (each.upper() if each in _ACRONYMS else each for each in re.split("[_ ]", name))
     return _NAMES.get(name) or " ".join(words).strip() or name
 
 
