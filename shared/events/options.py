@@ -8,6 +8,11 @@ from shared.events.base import Price, Record, Time
 Right = Literal["call", "put"]
 Kind = Literal["long", "debit_spread", "credit_spread"]
 
+KIND_NAMES = {
+    "long": "long option",
+    "debit_spread": "debit spread",
+    "credit_spread": "credit spread",
+}
 SHARES = 100  # In one contract.
 
 

@@ -10,7 +10,7 @@ from shared.market.deadlines import NoAnswer, ask
 from shared.market.origin import track_origin
 from shared.market.quotes import QUOTE_LAG, latest_trading
 from shared.market.source import ContractQuote, Market, NamedContract, Quote
-from shared.options.pricing import middle
+from shared.options.quotes import is_quoted, middle
 from shared.portfolio.valuation import Mark, Marks
 
 
@@ -57,11 +57,11 @@ async def _option_marks(
 ) -> dict[str, Mark]:
     quotes = await market.contract_quotes(wanted, now) if wanted else {}
     return {
-        symbol: _mark(price, quote, "stock", now)._replace(
+        symbol: _mark(middle(quote.contract), quote, "stock", now)._replace(
             bid=quote.contract.bid, ask=quote.contract.ask, underlying_price=quote.price
         )
         for symbol, quote in quotes.items()
-        if (price := middle(quote.contract))
+        if is_quoted(quote.contract)
     }
 
 

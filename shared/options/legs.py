@@ -13,6 +13,7 @@ from shared.events.options import Contract
 from shared.options.contracts import settles_at
 from shared.options.crush import Report, Term, volatility_after, volatility_before
 from shared.options.pricing import implied_volatility, value
+from shared.options.quotes import bid_ask, middle
 from shared.options.terms import YEAR
 from shared.options.timing import Trade
 from shared.options.underlying import Underlying
@@ -63,18 +64,6 @@ class PricedLeg:
             then = self.quoted._replace(price=price, at=at)
             self._values[price, at] = value(self.contract, then, self.iv_at(at))
         return self._values[price, at]
-
-
-def middle(contract: Contract) -> float:
-    return ((contract.bid or 0) + (contract.ask or 0)) / 2
-
-
-def bid_ask(contract: Contract) -> float:
-    return round((contract.ask or 0) - (contract.bid or 0), 4)
-
-
-def is_quoted(contract: Contract) -> bool:
-    return 0 < (contract.bid or 0) <= (contract.ask or 0)
 
 
 def is_liquid(contract: Contract) -> bool:

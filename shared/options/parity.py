@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from shared.events.options import Contract
 from shared.options.contracts import is_cash_settled, is_on_future, settles_at
-from shared.options.pricing import MIN_VOLATILITY, middle, solve_volatility, terms_value
+from shared.options.pricing import MIN_VOLATILITY, solve_volatility, terms_value
+from shared.options.quotes import is_quoted, middle
 from shared.options.terms import YEAR, Terms, terms_of
 from shared.options.underlying import Underlying
 from shared.trading.hours import new_york_date
@@ -76,9 +77,8 @@ def _nearest_pairs(
 def _pairs_by_series(contracts: Iterable[Contract]) -> list[list[_Pair]]:
     """For each root and expiry, the calls and puts that are nearest the money, nearest first."""
     quoted = {
-        (each.root, each.expiry, each.strike, each.right): (each, price)
-        for each in contracts
-        if (price := middle(each))
+        (each.root, each.expiry, each.strike, each.right): (each, middle(each))
+        for each in filter(is_quoted, contracts)
     }
     series = defaultdict(list)
     for (root, expiry, strike, right), (call, call_price) in quoted.items():

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from shared.events.options import Contract
 from shared.options.contracts import is_on_future
+from shared.options.quotes import is_quoted, middle
 from shared.options.terms import NODE_SPACING, Terms, terms_of
 from shared.options.underlying import Underlying
 from shared.trading.hours import new_york_date
@@ -33,12 +34,6 @@ def value(contract: Contract, underlying: Underlying, volatility: float) -> floa
     return terms_value(terms_of(contract, underlying), volatility)
 
 
-def middle(contract: Contract) -> float | None:
-    """None if the quote is one-sided or crossed."""
-    bid, ask = contract.bid, contract.ask
-    return (bid + ask) / 2 if bid and ask and 0 < bid <= ask < math.inf else None
-
-
 def implied_volatility(
     contract: Contract, underlying: Underlying, price: float | None = None
 ) -> float | None:
@@ -48,7 +43,7 @@ def implied_volatility(
     terms = terms_of(contract, underlying)
     if price is None:
         price = middle(contract)
-        if price is None or price - _least_value(terms) < _CENT:
+        if not is_quoted(contract) or price - _least_value(terms) < _CENT:
             return None  # What is left is the rounding of the quote, and fits any volatility.
     return solve_volatility(terms, price)
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from shared.config.rules import OptionRules
-from shared.formats.numbers import show_money, show_number, show_price
+from shared.events.options import KIND_NAMES
+from shared.formats.numbers import dollars, show_number, show_price
 from shared.formats.times import show_day, show_time
 from shared.options.legs import MAX_BID_ASK_PCT, MIN_INTEREST
 from shared.options.ranking import Judge, least_gain
@@ -12,7 +13,6 @@ from shared.options.timing import Trade
 from shared.trading.hours import new_york_date
 from shared.trading.option_expiries import ExpiryWindow
 
-_KINDS = {"long": "long option", "debit_spread": "debit spread", "credit_spread": "credit spread"}
 _LIQUID = (
     f"open interest or volume of {MIN_INTEREST} and a bid-ask spread within {MAX_BID_ASK_PCT}%"
 )
@@ -39,13 +39,13 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
     by_risk = sorted(candidates, key=lambda each: each.max_loss_usd)
     if cheapest := next(filter(judge.is_sound, by_risk), None):
         return (
-            f"the cheapest sound structure risks {_dollars(cheapest.max_loss_usd)} a "
-            f"contract, over your limit of {_dollars(limit_usd or 0)}"
+            f"the cheapest sound structure risks {dollars(cheapest.max_loss_usd)} a "
+            f"contract, over your limit of {dollars(limit_usd or 0)}"
         )
     by_gain = sorted(candidates, key=lambda p: judge.gain(p) / p.max_loss_usd, reverse=True)
     if (best := next(filter(judge.is_allowed, by_gain), None)) is None:
-        named = [name for kind, name in _KINDS.items() if kind in rules.kinds]
-        kinds = " or ".join(named) if len(named) < len(_KINDS) else "structure"
+        named = [name for kind, name in KIND_NAMES.items() if kind in rules.kinds]
+        kinds = " or ".join(named) if len(named) < len(KIND_NAMES) else "structure"
         return (
             f"no {kinds} with a delta from {show_number(rules.min_delta)} to "
             f"{show_number(rules.max_delta)} has a fair price, {_LIQUID}"
@@ -63,7 +63,7 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
         remedy = "check the stop"
     elif judge.always_gains(best):
         stop = _outcome(-judge.loss(best))
-        outcome = f"makes {_dollars(gain)} at the {target} target, and {stop} if it fails"
+        outcome = f"makes {dollars(gain)} at the {target} target, and {stop} if it fails"
         remedy = "wait for a better entry"
     else:
         worst, at = judge.worst_at_target(best)
@@ -74,8 +74,4 @@ def why_none(candidates: Sequence[Position], judge: Judge, limit_usd: float | No
 
 
 def _outcome(usd: float) -> str:
-    return f"loses {_dollars(-usd)}" if usd < 0 else f"makes only {_dollars(usd)}"
-
-
-def _dollars(usd: float) -> str:
-    return show_money(round(usd, 2), "USD").removesuffix(".00")
+    return f"loses {dollars(-usd)}" if usd < 0 else f"makes only {dollars(abs(usd))}"

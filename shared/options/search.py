@@ -9,7 +9,8 @@ from shared.config.rules import OptionRules
 from shared.events.options import Contract, Structure
 from shared.options.contracts import last_trades_at, root_of, settles_at
 from shared.options.crush import Report, Term, measure_report
-from shared.options.legs import is_quoted, price_legs, term_of
+from shared.options.legs import price_legs, term_of
+from shared.options.quotes import is_quoted
 from shared.options.ranking import Judge, best_different, time_weight
 from shared.options.reasons import no_expiry, no_liquidity, why_none
 from shared.options.structures import Position, positions, ticks_of

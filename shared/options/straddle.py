@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shared.events.options import Contract
-from shared.options.legs import is_quoted, middle
+from shared.options.quotes import is_quoted, middle
 
 AT_THE_MONEY_PCT = 7  # Strikes $5 apart, on a $40 stock, still have one this near.
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from shared.config.rules import OptionRules
 from shared.events.options import SHARES, Contract, Kind
 from shared.options.contracts import is_cash_settled
-from shared.options.legs import PricedLeg, bid_ask
+from shared.options.legs import PricedLeg
+from shared.options.quotes import bid_ask
 from shared.options.timing import Trade
 from shared.trading.hours import trading_time_between
 

@@ -6,8 +6,9 @@ from shared.events.options import SHARES, Leg, Payoff, Structure, Valuation
 from shared.formats.numbers import show_number, show_price
 from shared.formats.times import show_day
 from shared.options.contracts import is_american, occ_symbol, settles_at
-from shared.options.legs import PricedLeg, bid_ask, middle
+from shared.options.legs import PricedLeg
 from shared.options.pricing import Greeks, chance_above, greeks
+from shared.options.quotes import bid_ask, middle
 from shared.options.structures import Position
 from shared.options.timing import Movement, Trade, gap_price, likely_time
 from shared.trading.hours import new_york_date

@@ -5,7 +5,6 @@ from shared.formats.numbers import show_price, show_usd
 from shared.views.scorecard import OptionTotals
 
 BASES = {"quoted": "from quotes", "modelled": "modelled"}
-KINDS = {"long": "long option", "debit_spread": "debit spread", "credit_spread": "credit spread"}
 RIGHT_BUT_LOST = "Right on direction, lost on the option"
 WRONG_BUT_GAINED = "Wrong on direction, gained on the option"
 

@@ -1,10 +1,10 @@
 """The scorecard's part on options. It reports sums, and claims no edge."""
 
+from shared.events.options import KIND_NAMES
 from shared.formats.numbers import show_usd
 from shared.formats.text import capital, counted
 from shared.views.option_grade_text import (
     BASES,
-    KINDS,
     RIGHT_BUT_LOST,
     WRONG_BUT_GAINED,
     show_parts,
@@ -45,7 +45,7 @@ def rows(card: Scorecard) -> list[tuple[str, OptionTotals]]:
     found = [
         *((_WAYS[way], totals) for way, totals in results.ways.items()),
         *((f"All cards, {BASES[basis]}", totals) for basis, totals in by_basis.items()),
-        *((f"{capital(KINDS[kind])}s", totals) for kind, totals in results.by_kind.items()),
+        *((f"{capital(KIND_NAMES[kind])}s", totals) for kind, totals in results.by_kind.items()),
     ]
     return [(name, totals) for name, totals in found if totals.trades]
 
@@ -55,7 +55,7 @@ def listing(card: Scorecard) -> list[str]:
     results = card.options
     if not (totals := results.ways["cards"]).trades:
         return []
-    named = {f"{capital(KINDS[kind])}s": each for kind, each in results.by_kind.items()}
+    named = {f"{capital(KIND_NAMES[kind])}s": each for kind, each in results.by_kind.items()}
     return [
         f"• {capital(show_parts(totals))}.",
         *(

@@ -11,7 +11,7 @@ from shared.events.outcomes import OptionGrade
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.market.source import Bar, OptionQuotes
-from shared.options.legs import bid_ask
+from shared.options.quotes import bid_ask
 from shared.options.structures import closing_price
 from shared.trading.hours import is_open, new_york_date
 from shared.views.option_text import structure_name

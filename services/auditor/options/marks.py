@@ -12,8 +12,9 @@ from services.auditor.options.card_option import CardOption
 from services.auditor.options.moments import Moment, could_trade_at, price_at
 from shared.events.options import SHARES, Contract
 from shared.market.source import Bar, OptionQuotes
-from shared.options.legs import NICKEL, bid_ask, is_quoted, middle
+from shared.options.legs import NICKEL
 from shared.options.pricing import implied_volatility, value
+from shared.options.quotes import bid_ask, is_quoted, middle
 from shared.trading.hours import next_close
 
 NEAR = timedelta(minutes=30)

@@ -7,7 +7,7 @@ from shared.events.options import OptionIdea
 from shared.formats.numbers import show_price
 from shared.formats.times import show_time
 from shared.options.crush import Report
-from shared.options.legs import bid_ask
+from shared.options.quotes import bid_ask
 from shared.trading.hours import trading_hours
 
 
