@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from shared.formats.numbers import show_number
-from shared.formats.text import capital, clip, one_line
+from shared.formats.text import clip, one_line, sentence
 from shared.formats.times import show_day
 
 MAX_SEAT_CHARS = 700
@@ -15,7 +15,7 @@ _TRUNCATED = "More is left out for length."
 def paragraph(sentences: Sequence[str], closing: str = "") -> str:
     """As many whole sentences as fit a seat, so put the most important first."""
     closing = f" {closing}".rstrip()  # It is never left out.
-    whole = [f"{each[:1].upper()}{each[1:]}." for each in sentences]
+    whole = list(map(sentence, sentences))
     if len(text := " ".join(whole) + closing) <= MAX_SEAT_CHARS:
         return text
     return fit_sentences(whole, MAX_SEAT_CHARS - len(closing)) + closing
@@ -29,10 +29,6 @@ def fit_sentences(sentences: Sequence[str], room: int = MAX_SEAT_CHARS) -> str:
         kept.pop()
         text = " ".join([*kept, _TRUNCATED])
     return clip(text, room)
-
-
-def sentence(clause: str) -> str:
-    return f"{capital(clause)}."
 
 
 def cause(note: str | None) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from services.committee.phrasing import fit_sentences, percent, sentence
+from services.committee.phrasing import fit_sentences, percent
 from shared.events.contexts import ContextBuilt, Fact, Objection
 from shared.events.limits import blocking
 from shared.events.recommendations import (
@@ -18,7 +18,7 @@ from shared.events.recommendations import (
 from shared.events.requests import DecisionRequested
 from shared.facts import relevant_facts
 from shared.formats.numbers import show_price
-from shared.formats.text import join_words
+from shared.formats.text import join_words, sentence
 from shared.views.card import CardView, card_price, regime_change
 from shared.views.option_text import structure_name
 from shared.views.recommendation_text import call_change, option_trade

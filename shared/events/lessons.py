@@ -93,6 +93,10 @@ class TakesRecord(Record, frozen=True, kw_only=True):
     low_r: float | None = None
     high_r: float | None = None
 
+    @property
+    def shows_no_edge(self) -> bool:
+        return self.verdict in ("not better", "worse")
+
 
 class PastOutcomes(Record, frozen=True, kw_only=True):
     """What earlier outcomes have to say about a signal."""

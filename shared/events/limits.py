@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 from shared.events.base import Record
+from shared.formats.text import sentence
 
 LIMIT_TOPIC = "loss-limit"
 
@@ -34,7 +35,7 @@ class Limit(Record, frozen=True, kw_only=True):
 
     @property
     def sentence(self) -> str:
-        return f"{self.text[:1].upper()}{self.text[1:]}."
+        return sentence(self.text)
 
 
 def blocking(limits: Iterable[Limit]) -> list[Limit]:

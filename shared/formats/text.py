@@ -63,6 +63,10 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def sentence(clause: str) -> str:
+    return f"{capital(clause)}."
+
+
 def join_words(items: Sequence[str], most: int | None = None) -> str:
     """`a`, `a and b`, `a, b and c`, or past `most` items, `a, b and 3 more`."""
     if len(items) == 1 and most != 0:

@@ -106,7 +106,6 @@ class Card:
     updates: tuple[Line, ...] = ()  # The price check at a Take, or a re-evaluation's status.
     sections: tuple[Section, ...] = ()
     chart: str | None = None  # Like the payoff and the screenshot, a name in the image store.
-    chart_candles: str = "daily"  # Their timeframe, in words.
     payoff: str | None = None
     screenshot: str | None = None
     actions: tuple[Action, ...] = ()

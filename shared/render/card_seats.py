@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from shared.events.citations import Statement
 from shared.events.recommendations import RecommendationMade, SeatName, SeatPoint
-from shared.formats.text import capital
+from shared.formats.text import sentence
 from shared.render.card import Line, clean_text
 from shared.render.card_summary import EARNINGS, Summary, rules_call
 from shared.views.recommendation_text import seat_warnings
@@ -35,7 +35,7 @@ class Seats:
         made = self._made
         is_overruled = name == "PIVOT" and made.action != rules_call(made)
         has_findings = any(each.seat == name for each in made.findings) and not is_overruled
-        rest = [f"{capital(each.text)}." for each in self._rest if each.seat == name]
+        rest = [sentence(each.text) for each in self._rest if each.seat == name]
         if points:
             is_added = has_findings and name == "RISK"  # Code's concerns follow a model's.
             own = [each for each in points if not (is_added and _is_from_the_rules(each))]

@@ -201,7 +201,7 @@ def _cautions(made: RecommendationMade, order: Candidate | None) -> Iterator[str
     if any(each.direction != made.signal.direction for each in made.context.other_signals):
         yield "another strategy disagrees"
     takes = made.context.hindsight.takes
-    if made.action == "TAKE" and takes and takes.verdict in ("not better", "worse"):
+    if made.action == "TAKE" and takes and takes.shows_no_edge:
         yield "this strategy's TAKEs have shown no edge"
     if failed := [each.seat for each in made.seat_results if each.failure]:
         yield f"no model answered as {join_words(failed)}"

@@ -10,7 +10,6 @@ from shared.formats.times import show_time
 from shared.render.card import Action, Card, FillOffer, Line, essential
 from shared.render.recommendation_card import recommendation_card
 from shared.trading.regime import defcon_block
-from shared.trading.timeframes import show_timeframe
 from shared.views.card import CardView
 from shared.views.event_text import describe_event
 
@@ -59,7 +58,6 @@ def _with_outcome(view: CardView, as_of: datetime, *, past_tense: bool, is_open:
         figures=tuple(line for line in card.figures if is_open or not line.countdown),
         chart=view.chart,
         payoff=view.payoffs.get(view.choice),
-        chart_candles=show_timeframe(view.chart_timeframe),
         actions=tuple(
             _availability(action, view) if is_open else action._replace(enabled=False)
             for action in card.actions

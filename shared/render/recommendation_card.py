@@ -7,7 +7,7 @@ from datetime import datetime
 from shared.events.recommendations import RecommendationMade
 from shared.formats.names import plain_text
 from shared.formats.numbers import show_span
-from shared.formats.text import capital, one_line
+from shared.formats.text import capital, one_line, sentence
 from shared.formats.times import show_time
 from shared.render.card import (
     FOOTER_CALL,
@@ -141,7 +141,7 @@ def _earnings(made: RecommendationMade, options: OptionParts) -> Iterator[Line]:
     yield from (Line("", clean_text(capital(_DUE.sub("", text)))) for text in made.earnings)
     for each in made.findings:
         if each.topic == EARNINGS:
-            yield from (Line("", f"{capital(text)}.") for text in earnings_clauses(each)[1:])
+            yield from (Line("", sentence(text)) for text in earnings_clauses(each)[1:])
     yield from options.earnings
 
 
@@ -153,7 +153,7 @@ def _record(made: RecommendationMade) -> Iterator[Line]:
     if on_calls:
         yield Line("Track record", on_calls, warning=past.problem is not None)
     if on_takes and past.takes:
-        yield Line("", on_takes, warning=past.takes.verdict in ("not better", "worse"))
+        yield Line("", on_takes, warning=past.takes.shows_no_edge)
 
 
 def _revision(made: RecommendationMade, seats: Seats) -> tuple[Section, ...]:

@@ -27,7 +27,6 @@ from shared.events.requests import (
     DecisionRequested,
     RevisionRequested,
 )
-from shared.trading.timeframes import DAILY
 
 Outcome = Decision | Literal["EXPIRED"]
 
@@ -40,7 +39,6 @@ class CardView:
     built: dict[int, datetime] = field(default_factory=dict)  # When each context was built.
     posted: CardPosted | None = None
     chart: str | None = None
-    chart_timeframe: str = DAILY
     payoffs: dict[int, str] = field(default_factory=dict)  # Images, by choice.
     watch: DecisionMade | None = None
     reminded: bool = False
@@ -133,7 +131,7 @@ def evolve(card: CardView, event: Event) -> CardView:
         case CardPosted():
             return replace(card, posted=event)
         case ChartDrawn() if event.revision == card.revision:
-            return replace(card, chart=event.image, chart_timeframe=event.timeframe)
+            return replace(card, chart=event.image)
         case PayoffDrawn() if event.revision == card.revision:
             return replace(card, payoffs=card.payoffs | {event.choice: event.image})
         case DecisionRequested() | RevisionRequested():

@@ -141,7 +141,7 @@ def card_summary(card: CardView, made: RecommendationMade, now: datetime) -> str
     signal, plan = made.signal, made.plan
     parts = [f"{signal.named_idea}: {made.action} {made.seats.pivot.conviction}"]
     takes = made.context.hindsight.takes
-    if made.action == "TAKE" and takes and takes.verdict in ("not better", "worse"):
+    if made.action == "TAKE" and takes and takes.shows_no_edge:
         parts.append("this strategy's TAKEs have not beaten the rest")
     if plan:
         entry, stop, target = map(show_price, (plan.entry, plan.stop, plan.targets[0]))

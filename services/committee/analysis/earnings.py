@@ -5,7 +5,7 @@ from statistics import fmean
 
 from services.committee.analysis.option_proposal import MAX_DRIFT
 from services.committee.evaluation import Evaluation, stale_label, usable
-from services.committee.phrasing import cause, one_decimal, percent, sentence
+from services.committee.phrasing import cause, one_decimal, percent
 from shared.events.citations import Point
 from shared.events.contexts import CATALYST_DAYS, EarningsOutlook
 from shared.events.earnings_studies import Move
@@ -13,7 +13,7 @@ from shared.events.lessons import Lesson
 from shared.events.options import OptionIdea
 from shared.events.recommendations import Plan
 from shared.formats.numbers import show_price
-from shared.formats.text import counted, one_line
+from shared.formats.text import counted, one_line, sentence
 from shared.formats.times import show_day, show_time
 from shared.options.straddle import straddle
 from shared.views.lessons import show_point, study_points

@@ -10,11 +10,11 @@ from services.committee.analysis.points import SIDES
 from services.committee.analysis.prepare import Analysis
 from services.committee.analysis.trend_evidence import trend_averages
 from services.committee.evaluation import Evaluation
-from services.committee.phrasing import paragraph, sentence
+from services.committee.phrasing import paragraph
 from services.committee.rules_seats.reasons import Reason, is_overruled, weight_of
 from shared.events.recommendations import Action, Plan, Synthesis
 from shared.formats.numbers import show_price
-from shared.formats.text import join_words
+from shared.formats.text import join_words, sentence
 from shared.formats.times import show_day
 from shared.trading.call import RANKS, Call
 from shared.trading.holding import show_hold
