@@ -19,6 +19,7 @@ x-worker: &worker
     COMMITTEE_CALENDAR_DIR: /calendar
     COMMITTEE_PROMPTS_DIR: /prompts
     MALLOC_ARENA_MAX: "1" # Otherwise each thread keeps its own pool of freed memory.
+    MALLOC_MMAP_THRESHOLD_: "131072" # Large buffers go back to the system when freed.
     OPENBLAS_NUM_THREADS: "1"
     TRADIER_TOKEN: "" # It can trade, so only the workers that read prices get it.
   volumes:

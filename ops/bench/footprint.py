@@ -31,7 +31,7 @@ ALERTS, CARDS = 500, 20
 TARGET_MIB, TARGET_MIB_IN_USE, TARGET_IDLE = 450, 650, 0.02
 _SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 _WORKERS = {name: each for name, each in _SERVICES.items() if name not in ("redis", "caddy")}
-_TUNING = ("MALLOC_ARENA_MAX", "OPENBLAS_NUM_THREADS")
+_TUNING = ("MALLOC_ARENA_MAX", "MALLOC_MMAP_THRESHOLD_", "OPENBLAS_NUM_THREADS")
 
 
 async def work(env: dict[str, str], discord: FakeDiscord) -> None:

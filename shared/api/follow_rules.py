@@ -100,7 +100,9 @@ async def following_rules(
     finally:
         if waiting:
             waiting.cancel()
-    task = asyncio.create_task(repeat("reading the rules", look, LOOK_SECONDS, config))
+    task = asyncio.create_task(
+        repeat("reading the rules", look, LOOK_SECONDS, config, aligned=True)
+    )
     try:
         yield
     finally:

@@ -13,7 +13,7 @@ import msgspec
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Batch, Entry, Malformed
-from shared.bus.periodic import keep_timers_set
+from shared.bus.periodic import keep_timers_set, next_multiple
 from shared.bus.retries import BatchRunner
 from shared.bus.step import Step
 from shared.bus.worker import ConsumerConfig, Worker
@@ -94,7 +94,7 @@ class _Loop:
         until_reclaim = self._next_reclaim - time.monotonic()
         if until_reclaim <= 0:
             if not await self._reclaim():
-                self._next_reclaim = time.monotonic() + self._config.reclaim
+                self._next_reclaim = next_multiple(self._config.reclaim)
             return
         rewound = self._runner.saw_completed_entries
         batches = await self._consumer.read(self._worker.batch, 0 if rewound else until_reclaim)
@@ -237,14 +237,6 @@ class _Loop:
 
     def _held(self, stream: str) -> set[str]:
         return {each for b in self._running.values() if b.stream == stream for each in b.ids}
-
-
-def next_multiple(seconds: float) -> float:
-    """The next monotonic time that is a multiple of `seconds`.
-
-    Loops with the same interval then wake together, which saves most of their idle CPU time.
-    """
-    return (time.monotonic() // seconds + 1) * seconds if seconds else 0
 
 
 async def _cancel(tasks: list[asyncio.Task[None]]) -> None:

@@ -1,6 +1,7 @@
 """Background work that outlasts an outage or lost history: repeated jobs and timers."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -14,13 +15,24 @@ from shared.core.log import log
 from shared.events.base import Timer
 
 
+def next_multiple(seconds: float) -> float:
+    """The next monotonic time that is a multiple of `seconds`.
+
+    Loops with the same interval then wake together, which saves most of their idle CPU time.
+    """
+    return (time.monotonic() // seconds + 1) * seconds if seconds else 0
+
+
 async def repeat(
     name: str,
     job: Callable[[], Awaitable[object]],
     seconds: float,
     consumer_config: ConsumerConfig,
     on_first: Callable[[], None] | None = None,
+    *,
+    aligned: bool = False,
 ) -> None:
+    """With `aligned`, wake with the other loops of this interval, after at least half of it."""
     outages = 0
     while True:
         try:
@@ -36,7 +48,9 @@ async def repeat(
         if on_first and not outages:
             on_first()
             on_first = None
-        await asyncio.sleep(consumer_config.back_off(outages) if outages else seconds)
+        pause = next_multiple(seconds) - time.monotonic() if aligned else seconds
+        pause += seconds if pause < seconds / 2 else 0
+        await asyncio.sleep(consumer_config.back_off(outages) if outages else pause)
 
 
 async def restart_after_loss(bus: Bus, work: Callable[[], Coroutine[Any, Any, None]]) -> None:

@@ -12,8 +12,8 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from shared.bus.bus import Bus
-from shared.bus.consume_loop import next_multiple
 from shared.bus.entries import id_sort_key
+from shared.bus.periodic import next_multiple
 from shared.bus.recovery.loss_records import Losses, read_losses, store_losses
 from shared.bus.recovery.reattach import reregister_segments
 from shared.bus.recovery.stream_counts import BusStats, read_bus_stats
