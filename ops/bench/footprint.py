@@ -18,7 +18,7 @@ from typing import Any
 import aiohttp
 import yaml
 
-from ops.bench.measuring import SECRET, environment, info_field, report
+from ops.bench.measuring import SECRET, cpu_seconds, environment, info_field, report
 from shared.bus import Bus
 from shared.bus.server.embedded import EmbeddedServer
 from shared.core.clock import wall_clock
@@ -63,12 +63,6 @@ def add_listings(yahoo: FakeYahoo) -> None:
 
 def pss_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("\nPss:")[1].split()[0]) / 1024
-
-
-def cpu_seconds(pid: int) -> float:
-    """From the scheduler: clock ticks are too coarse for a process that is nearly idle."""
-    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
-    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
 
 
 def client_beside(server_pid: int) -> Path:

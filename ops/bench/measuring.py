@@ -1,6 +1,6 @@
 """Helpers for the benchmarks. Memory and CPU time are read from Linux's /proc."""
 
-import os
+import time
 from pathlib import Path
 
 from shared.bus import Bus
@@ -33,8 +33,8 @@ def peak_megabytes(pid: int) -> float:
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """Reads the process's CPU clock, since /proc counts in ticks of 10 ms."""
+    return time.clock_gettime(~pid << 3 | 2)  # The id that Linux's clock_getcpuclockid gives.
 
 
 async def set_fsync(bus: Bus, fsync: str) -> None:
