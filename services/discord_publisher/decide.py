@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from shared.events.base import Event, Timer
+from shared.events.bus_events import AnswerRecorded
+from shared.events.decisions import CardDue
 from shared.events.notices import DigestClosed, DigestDue, NoticeRequested, SignalExpired
 from shared.events.recommendations import RecommendationMade
 from shared.events.replies import RepliesDue
@@ -16,6 +18,8 @@ DIGEST_DELAY = timedelta(seconds=10)
 MAX_DIGEST_CHARACTERS = 2000  # Escaping at most doubles it, so Discord shows it whole.
 REPLY_GRACE = timedelta(seconds=2)  # Allows for skew between Discord's clock and ours.
 MIN_REREAD_DELAY, MAX_REREAD_DELAY = timedelta(seconds=15), timedelta(minutes=15)
+INTENT = "intent to post"  # The name under which a step records that it may have posted.
+LATE_POST_DELAY = timedelta(minutes=5)
 
 _OPEN_CARD_TOPICS = ("reminder", "watch")
 
@@ -36,6 +40,15 @@ def was_answered(card: CardView) -> bool:
         or card.outcome in ("TAKE", "PASS")
         or any(request.by.allowed and card.is_open(request.at) for request in card.undecided)
     )
+
+
+def late_post_timer(signal_id: str, trail: Sequence[Event], now: datetime) -> list[Timer]:
+    """For a card that is given up: a request that was already sent may still reach Discord."""
+    return [Timer(CardDue(at=now + LATE_POST_DELAY, signal_id=signal_id))] if intents(trail) else []
+
+
+def intents(trail: Sequence[Event]) -> list[AnswerRecorded]:
+    return [each for each in trail if isinstance(each, AnswerRecorded) and each.name == INTENT]
 
 
 def is_obsolete(notice: NoticeRequested, trail: Sequence[Event], now: datetime) -> bool:

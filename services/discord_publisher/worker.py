@@ -11,6 +11,7 @@ from services.discord_publisher.decide import (
     close_digest,
     digest_timer,
     is_obsolete,
+    late_post_timer,
     replies_timer,
     reread_timer,
     view_of,
@@ -153,9 +154,10 @@ async def _publish_card(
     view = view_of(made, await step.bus.trail(signal.id))
     if posted := await _show_card(surface, step, view):
         return posted
-    if was_answered(view_of(made, await step.trail(signal.id))):
+    if was_answered(view_of(made, trail := await step.trail(signal.id))):
         return []
-    return [SignalExpired(at=step.now(), signal=signal, expires_at=made.expires_at, stage=GROUP)]
+    expired = SignalExpired(at=step.now(), signal=signal, expires_at=made.expires_at, stage=GROUP)
+    return [expired, *late_post_timer(signal.id, trail, step.now())]
 
 
 async def _publish_revision(

@@ -14,14 +14,14 @@ from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, NoticePosted
 from tests.builders import NOW, a_signal, recommended
 from tests.discord_publisher.builders import a_notice
-from tests.support import QUICK, arrival, eventually, stop, stored
+from tests.support import QUICK, FakeClock, arrival, eventually, stop, stored
 
 PUBLISHER = """
 import asyncio, os, sys
 from services.discord_publisher.worker import run
 from shared.bus import Bus
 from shared.config.settings import settings_from
-from tests.support import QUICK, FakeClock
+from tests.support import QUICK, FakeClock, FakeClock
 settings = settings_from(os.environ)
 bus = Bus(*sys.argv[1:], FakeClock())
 asyncio.run(run(bus, settings, QUICK))
@@ -235,3 +235,22 @@ async def test_a_card_that_expires_mid_post_is_recorded_only_if_it_was_posted(
 
     assert isinstance(outcome, CardPosted if was_posted else SignalExpired)
     assert (len(discord.posts), len(discord.cards())) == (1, was_posted)
+
+
+async def test_a_post_that_lands_after_its_card_was_given_up_is_deleted(
+    real_bus, redis_url, namespace, discord, publish
+):
+    gate, clock = discord.hang(), FakeClock(NOW + timedelta(hours=5))
+    await real_bus.append(recommended())
+    first = await publish(real_bus, replace(QUICK, grace=0.01))
+    await eventually(lambda: discord.posts)
+    await stop(first)
+
+    async with Bus(redis_url, namespace, clock) as later:
+        second = await publish(later)
+        await arrival(real_bus, SignalExpired)
+        gate.set()
+        await eventually(discord.cards)
+        clock.advance(minutes=5)
+        await eventually(lambda: not discord.cards())
+        await stop(second)

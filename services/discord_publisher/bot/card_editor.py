@@ -12,6 +12,8 @@ from datetime import timedelta
 import discord
 
 from services.discord_publisher.bot.channel import Channel, MessageRefused
+from services.discord_publisher.bot.embed import fingerprint_of
+from services.discord_publisher.decide import intents
 from shared.api.open_cards import open_cards
 from shared.bus import ConsumerConfig, Step, Worker
 from shared.core.errors import Outage
@@ -21,6 +23,7 @@ from shared.events.bus_events import EntryDeadLettered
 from shared.events.control import HALT_TRAIL, DeskHalted, DeskResumed, HaltEvent
 from shared.events.decisions import CardDue, CardExpired, DecisionMade, RevisionOrdered
 from shared.events.lookups import ChartDrawn, PayoffDrawn
+from shared.events.notices import SignalExpired
 from shared.events.posts import CardPosted, PromptPosted
 from shared.events.recommendations import RecommendationMade, RevisionDropped
 from shared.events.whales import WhaleConfirmed, WhaleExpired
@@ -74,6 +77,8 @@ class CardEditor:
             await self._edit_prompt(whale_view(trail))
             return []
         card = card_view(trail)
+        if isinstance(event, CardDue) and card.made and not card.posted:
+            await self._delete_late_posts(step, card, trail)
         halts = await step.trail(HALT_TRAIL, last=1)
         is_halted = active_halt(halts) is not None
         met_a_halt = is_halted or any(
@@ -85,6 +90,16 @@ class CardEditor:
         if could_be_undone and (event == card.final or _ends_revision(event)):
             return [Timer(CardDue(at=step.now() + REWRITE_DELAY, signal_id=signal_id))]
         return []
+
+    async def _delete_late_posts(
+        self, step: Step[Event], card: CardView, trail: list[Event]
+    ) -> None:
+        """A post that lands after its card was given up is not on record, and would look open."""
+        if any(isinstance(each, SignalExpired) for each in trail) and (sent := intents(trail)):
+            fingerprint = fingerprint_of(posted_card(card, step.now()))
+            after = int(sent[0].value["after_message_id"])
+            for message_id in await self._edits.copies(fingerprint, after):
+                await self._edits.delete(message_id)
 
     async def _edit_prompt(self, whale: WhaleView) -> None:
         message_id = whale.posted and self._edits.message_id(whale.posted.post)

@@ -16,6 +16,7 @@ import msgspec
 
 from services.discord_publisher.bot.channel import Channel
 from services.discord_publisher.bot.embed import Fingerprint, fingerprint_of
+from services.discord_publisher.decide import INTENT
 from services.discord_publisher.surface import Shown
 from shared.bus import ConsumerConfig, Step
 from shared.core.errors import Outage
@@ -70,7 +71,7 @@ class DiscordPoster:
             return Intent(attempt=attempt, after_message_id=str(bookmark))
 
         try:
-            intent = await step.once("intent to post", make_intent, Intent)
+            intent = await step.once(INTENT, make_intent, Intent)
         except _TooLate:
             return None
         after = int(intent.after_message_id)
