@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from ops.chaos import checks
+from ops.chaos import checks, job_checks
 from ops.chaos.evidence import Evidence, Stored
 from shared.trading.hours import new_york_date
 
@@ -69,6 +69,8 @@ CHECKS = (
     checks.nothing_is_dead_lettered,
     checks.rebuilt_logs_equal_live_ones,
     checks.workers_stay_healthy_and_stop_cleanly,
+    job_checks.each_intent_has_one_reply,
+    job_checks.each_job_ends_once,
     daily_limits_hold,
     the_journal_equals_the_brokers_fills,
     rebuilt_tables_equal_live_ones,

@@ -20,6 +20,7 @@ import msgspec
 from ops.chaos.evidence import PostedCard, Sent, Stored
 from ops.chaos.load import Alert, alerts_for
 from ops.chaos.plan import FREE_MODEL, PAID_MODEL, USD_PER_MILLION_TOKENS, Plan
+from ops.simulation.assistant import send_intents
 from ops.simulation.checks import SimulatedEvidence, violations
 from ops.simulation.clock import SimulatedLoop, SimulatedTime
 from ops.simulation.faults import Faults
@@ -38,6 +39,7 @@ from shared.store.journal import read_journal
 from shared.store.read_models import ReadModels
 from shared.store.tables import TABLES
 from shared.trading.hours import NEW_YORK
+from tests.assistant.answers import front_matter
 from tests.support import stored
 
 SECONDS = 30 * 3600  # From 09:00 in New York, so every run crosses midnight.
@@ -144,7 +146,7 @@ class _Run:
     def __init__(self, plan: _Plan, host: Host, model: Model, folder: Path) -> None:
         self._host, self._model, self._folder = host, model, folder
         self._limits = replace(plan, cap=plan.cap // 2)  # The load is for two days.
-        self._alerts, self._sent = alerts_for(plan), []
+        self._alerts, self._sent, self._intents = alerts_for(plan), [], []
         self._channel = Channel(host.faults, host.time.now)
         market = Prices(host.faults, {a.ticker for a in self._alerts if a.kind != "weak"})
         settings = _settings(self._limits, folder)
@@ -168,6 +170,7 @@ class _Run:
                 for process in self._processes.values():
                     await self._start(process, bus)
                 host.tasks.create_task(self._processes["whale-timer"].fire_timers())
+                host.tasks.create_task(send_intents(self._processes["assistant"], self._intents))
                 await self._send_alerts()
                 await asyncio.sleep(3600)
                 host.faults.rate = 0
@@ -253,6 +256,11 @@ class _Run:
             live_logs=live_logs,
             rebuilt_logs=logs("rebuilt"),
             worker_problems=[f"{waiting} alerts or batches never finished"] if waiting else [],
+            intents=self._intents,
+            response_files={
+                path.stem: front_matter(path)["response_id"]
+                for path in self._folder.glob("responses/*.md")
+            },
             calls_by_day=self._model.calls,
             usd_by_day=self._model.usd,
             broker_fills=self._trader.fills,

@@ -7,6 +7,8 @@ from ops.simulation.outside import Channel
 from ops.simulation.processes import CONFIG
 from services.approvals import limit_notices
 from services.approvals import worker as approvals
+from services.assistant import worker as assistant
+from services.assistant.response_files import worker as response_files
 from services.auditor import weekly_scorecard
 from services.auditor import worker as auditor
 from services.briefing import worker as briefing
@@ -24,7 +26,9 @@ from services.monitor import trades
 from services.monitor import worker as monitor
 from services.monitor.watches import poll_watches
 from services.projector.worker import catch_up
+from services.replay import worker as replay
 from services.whale_timer import worker as whale_timer
+from shared.api.book_report import book_report
 from shared.bus import Bus, Worker
 from shared.config.settings import Settings
 from shared.market.source import Market
@@ -33,7 +37,7 @@ from shared.store.read_models import ReadModels
 
 PROCESSES = (
     *("ingestor", "gatekeeper", "context", "committee", "discord-publisher", "approvals"),
-    *("monitor", "whale-timer", "auditor", "watchdog", "projector", "desk"),
+    *("monitor", "whale-timer", "auditor", "watchdog", "projector", "desk", "assistant", "replay"),
 )
 
 
@@ -70,6 +74,15 @@ async def build(
             workers = [auditor.worker(market), weekly_scorecard.worker()]
         case "watchdog":
             workers = [briefing.worker(bus, settings, wiring.briefing_sources())]
+        case "assistant":
+
+            async def describe_book() -> list[str]:
+                return await book_report(bus, await wiring.merged_book(), market, rules)
+
+            answers = assistant.worker(assistant.Sources(bus, settings, describe_book))
+            workers = [answers, response_files.worker(settings)]
+        case "replay":
+            workers = [replay.worker(settings)]
         case "projector":
             jobs = [partial(catch_up, bus, settings.data_dir / "live")]
         case "desk":

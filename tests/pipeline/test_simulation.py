@@ -23,7 +23,13 @@ def run():
 def test_seeds_pass_every_check_and_replay_exactly(run):
     results = [run(seed) for seed in (0, 3, 4)]  # The last two cross a daylight saving change.
     assert [each.violations for each in results] == [{}, {}, {}]
-    for kind in ("card.posted", "decision.made", "journal.changed", "call.finished"):
+    for kind in (
+        "card.posted",
+        "decision.made",
+        "journal.changed",
+        "call.finished",
+        "intent.dispatched",
+    ):
         assert any(each.events[kind] for each in results), kind
     assert len({each.digest for each in results}) == 3
     assert run(0) == results[0]
