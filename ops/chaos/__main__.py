@@ -28,10 +28,12 @@ from ops.isolation import clear_settings
 _ALERTS_A_SECOND = 40
 _MIN_ALERTS, _MIN_SECONDS = 100, 15
 _EXAMPLES = 3
+_DEBATE = "debate began"  # Splits the wait for the committee into its queue and its work.
 _STAGES = (
     "signal.received",
     "signal.admitted",
     "context.built",
+    _DEBATE,
     "recommendation.made",
     "card.posted",
 )
@@ -81,7 +83,9 @@ def print_report(seen: Evidence, done: Counter[str]) -> None:
 def _waits(seen: Evidence) -> Iterator[str]:
     """How long signals took at each stage. No check uses it."""
     firsts: dict[str, dict[str, datetime]] = {stage: {} for stage in _STAGES}
-    for stage, subject, data in seen.events:
+    for kind, subject, data in seen.events:
+        is_debate = kind == "call.reserved" or data.get("step", "").startswith("committee/")
+        stage = _DEBATE if is_debate else kind
         if stage in firsts:
             firsts[stage].setdefault(subject, datetime.fromisoformat(data["at"]))
     for (_, began), (stage, ended) in pairwise(firsts.items()):
