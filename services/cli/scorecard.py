@@ -10,10 +10,13 @@ import typer
 from services.cli.arguments import FromFolder, Json
 from services.cli.output import say_result
 from services.cli.wiring import open_bus
-from services.replay.record import Record, read_folder, read_record
+from services.replay.record import Record, read_folder
 from shared.api.scorecard import read_scorecard
 from shared.config.settings import load_settings
+from shared.store import queries
+from shared.store.read_models import ReadModels
 from shared.views.scorecard import Scorecard
+from shared.views.scorecard_signals import Coverage
 from shared.views.scorecard_text import scorecard_lines
 
 
@@ -35,23 +38,29 @@ async def scorecard(
     if folder:
         gc.disable()  # Events form no cycles, and scanning so many is slow.
         record = read_folder(folder)
-        card, if_ungraded = _score_backtest(record, period), "Nothing was graded in that period."
+        card, coverage = _score_backtest(record, period)
+        rules, if_ungraded = record.rules, "Nothing was graded in that period."
     else:
         async with open_bus(load_settings()) as bus:
             card = await read_scorecard(bus, bus.clock() - period if period else None)
-            record = await read_record(bus, ("verdicts", "outcomes")) if html else Record([])
+            rules, coverage = None, Coverage((), ())
+            if html:
+                coverage = await ReadModels(bus).read(queries.coverage, card.since)
     if html:
         from services.replay.report import write_record_report
 
-        write_record_report(html, card, record)
+        write_record_report(html, card, coverage, rules)
     hint = None if every_row else "Add --all for every row of the long tables."
     lines = scorecard_lines(card, if_ungraded, how_to_unfold=hint)
     say_result(as_json, card, *lines, *(["", f"Open {html} for the report."] if html else []))
 
 
-def _score_backtest(record: Record, period: timedelta | None) -> Scorecard:
+def _score_backtest(record: Record, period: timedelta | None) -> tuple[Scorecard, Coverage]:
     """The period counts back from the last alert."""
     from shared.views.scoring import score
 
     ideas = record.ideas()
-    return score(ideas, ideas[-1].at - period if period and ideas else None)
+    since = ideas[-1].at - period if period and ideas else None
+    covered = [idea for idea in ideas if not since or idea.at >= since]
+    ungraded = [idea for idea in covered if not idea.ended_at]
+    return score(ideas, since), Coverage([idea.at for idea in covered], ungraded)

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, describe_rows
-from services.replay.record import Record
+from shared.config.rules import Rules
 from shared.core.errors import UserError
-from shared.events.outcomes import GradePending
 from shared.formats.text import counted, join_words
 from shared.formats.times import show_date
 from shared.render.report import Run, report_html
 from shared.views.scorecard import Scorecard
+from shared.views.scorecard_signals import Coverage
 
 T = TypeVar("T")
 
@@ -41,17 +41,16 @@ def write_report(
     _write(out / REPORT_FILE, report_html(f"Backtest of {file.name}", facts, runs, notes))
 
 
-def write_record_report(file: Path, card: Scorecard, record: Record) -> None:
-    """`card` is the record's scorecard, for all of it or for a period."""
-    times = {e.subject: e.at for e in record.verdicts if not card.since or e.at >= card.since}
-    reasons = {e.subject: e.reason for e in record.events if isinstance(e, GradePending)}
+def write_record_report(
+    file: Path, card: Scorecard, coverage: Coverage, rules: Rules | None
+) -> None:
+    """`rules` are a backtest's, or None for the desk's own record."""
     ungraded = Counter(
-        reasons.get(signal_id, "grading has not reached it yet")
-        for signal_id in times.keys() - record.grades.keys()
+        idea.pending_reason or "grading has not reached it yet" for idea in coverage.ungraded
     )
-    run = Run("the backtest's", card, ungraded, record.rules)
-    title = "Scorecard of a backtest" if record.rules else "The desk's scorecard"
-    _write(file, report_html(title, {"Signals": _count_and_dates([*times.values()])}, [run], {}))
+    run = Run("the backtest's", card, ungraded, rules)
+    title = "Scorecard of a backtest" if rules else "The desk's scorecard"
+    _write(file, report_html(title, {"Signals": _count_and_dates(coverage.times)}, [run], {}))
 
 
 def _by_run(label: str, values: dict[str, T]) -> dict[str, T]:

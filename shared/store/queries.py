@@ -2,7 +2,7 @@
 
 import glob
 from collections import Counter
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from functools import lru_cache
 
 import msgspec
@@ -17,7 +17,7 @@ from shared.views.real_dollars import score_real_trades
 from shared.views.real_trades import NO_TRADES, PlanExit, RealTrades
 from shared.views.research_run_rows import PAGE_RUNS, RunRow
 from shared.views.scorecard import STREAMS, Fills, RealDollars, Scorecard
-from shared.views.scorecard_signals import Cell, Idea, SignalPath
+from shared.views.scorecard_signals import Cell, Coverage, Idea, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.study_runs import StudyJob
 from shared.views.totals import Totals
@@ -145,6 +145,13 @@ def _score_real(
 ) -> tuple[Fills, RealDollars]:
     decode = msgspec.json.Decoder(PlanExit).decode
     return score_real_trades(real.trades, {key: decode(plan) for key, plan in plans if plan}, since)
+
+
+def coverage(store: Projection, since: datetime | None) -> Coverage:
+    start = microseconds(since) if since else -(2**63)
+    found = store.execute("SELECT at FROM {ideas} WHERE at >= ?", start)
+    times = [datetime.fromtimestamp(at / 1e6, UTC) for (at,) in found]
+    return Coverage(times, store.rows(IDEAS, "WHERE ended IS NULL AND at >= ?", start))
 
 
 def tracked_ideas(store: Projection) -> dict[str, Idea]:

@@ -132,6 +132,7 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
     option_basis: str = ""
     option_choice: int | None = None
     option_cents: tuple[int, ...] = (0,) * len(OPTION_PARTS)
+    pending_reason: str = ""  # The auditor's latest.
 
     @property
     def repeat_key(self) -> str:
@@ -148,6 +149,13 @@ class Idea(msgspec.Struct, array_like=True, gc=False):
         choices = [values.index(getattr(self, name)) for name, values in CHOICES.items()]
         is_open = self.result == "PENDING" and self.has_started is not False
         return _PACKED.pack(self.day, *times, *rs, is_open, *self.option_cents, *choices)
+
+
+class Coverage(NamedTuple):
+    """Which signals a scorecard is about."""
+
+    times: Sequence[datetime]
+    ungraded: Sequence[Idea]
 
 
 def strategy_of(signal: Signal) -> str:
@@ -227,8 +235,10 @@ def _update(idea: Idea, event: Event) -> None:
                 idea.option_cents = tuple(round(getattr(option, p) * 100) for p in OPTION_PARTS)
             elif event.option_problem:
                 idea.option_basis = "unpriced"
-        case GradePending(kind=kind) if kind != "card":
-            idea.has_started = idea.has_started or kind == "open"
+        case GradePending(kind=kind):
+            idea.pending_reason = event.reason
+            if kind != "card":
+                idea.has_started = idea.has_started or kind == "open"
         case BaselineMeasured() if idea.random_r is None:
             idea.random_r = event.r
         case RecommendationMade(plan=plan) if (
