@@ -145,7 +145,8 @@ def print_table(sizes: list[int], desks: list[dict[Use, list[float]]]) -> None:
         if not use.bulk_ms:
             judged, steady = judged + 1, steady + is_steady
         cells = [use.feature, f"{use.interface} `{use.request.partition(' {')[0]}`"]
-        cells += [f"{ms:.0f}" if ms else "" for ms in (new, small, large, times[0])]
+        cells += [f"{ms:.0f}" if ms else "" for ms in (new, small, large)]
+        cells += [f"{times[0]:.0f}{'' if times[0] < use.target_ms else ' MISSED'}"]
         cells += [f"{use.target_ms} {'met' if is_fast else 'MISSED'}"]
         print("|", " | ".join([*cells, "" if use.bulk_ms else growth]), "|")
     rows = len(desks[-1])
