@@ -71,7 +71,9 @@ class ReadModels:
                 return None
             return query(projection), position
 
-        found = self._bus.archive_reader.has_folder and await self._transaction("BEGIN", read)
+        if not self._bus.archive_reader.has_folder:
+            return None
+        found = await self._transaction("BEGIN", read)
         if not (found and await self._is_of_this_history(found[1], await self._losses())):
             return None
         return found[0], found[1].cursor
