@@ -13,7 +13,7 @@ from ops.chaos.plan import Plan
 from tests.desk.pictures import SCREENSHOT
 
 # Sequences of actions on a card. The actions within one inner list race each other.
-_CARD_ACTIONS = (
+CARD_ACTIONS = (
     [],
     [["take"]],
     [["take", "pass"]],
@@ -52,7 +52,7 @@ class Trader:
                 await asyncio.sleep(0.2)
 
     async def _answer_card(self, signal_id: str, card: dict, rng: random.Random) -> None:
-        for verbs in rng.choice(_CARD_ACTIONS):
+        for verbs in rng.choice(CARD_ACTIONS):
             await asyncio.sleep(rng.uniform(0, 1.5))
             await asyncio.gather(
                 *(

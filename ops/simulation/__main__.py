@@ -1,6 +1,7 @@
 """Run seeded simulations on every core. A seed with the same sizes always gives the same run."""
 
 import argparse
+import gc
 import os
 import sys
 import time
@@ -17,6 +18,8 @@ from services.cli.output import configure_logging
 def _run_seed(alerts: int, fault_rate: float, seed: int) -> tuple[Result, float]:
     """Returns the result, and the CPU seconds of Python and Redis together."""
     configure_logging()
+    gc.collect()  # What the last seed left.
+    gc.set_threshold(200_000, 50, 50)
     began = time.process_time()
     with scratch_server() as server:
         try:

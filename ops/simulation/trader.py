@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import count
 
 from ops.chaos.evidence import TraderAction
-from ops.chaos.trader import _CARD_ACTIONS as CARD_ACTIONS
+from ops.chaos.trader import CARD_ACTIONS
 from ops.simulation.processes import Process
 from shared.api.decisions import decide, reevaluate
 from shared.api.journal.entries import record_fills
