@@ -41,6 +41,9 @@ def main() -> int:
     if options.seeds < 1 or options.alerts < 50 or not 0 <= options.rate <= 0.3:
         parser.error("give at least 1 seed and 50 alerts, and a rate from 0 to 0.3")
 
+    if os.environ.get("PYTHONHASHSEED") != "0":  # The order of a set is part of a history.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONHASHSEED": "0"})
+
     seeds = range(options.first, options.first + options.seeds)
     events, faults, failed, cpu, began = Counter(), Counter(), [], 0.0, time.monotonic()
     with ProcessPoolExecutor(min(len(seeds), os.cpu_count() or 1)) as pool:

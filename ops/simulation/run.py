@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -50,6 +51,7 @@ _MAX_BURSTS = 60
 _FIRST_DAYS = ((2026, 3, 10), (2026, 11, 25), (2026, 12, 31), (2026, 3, 7), (2026, 10, 31))
 # Ids take Redis's real time, unless the stream's last id is later.
 _LAST_ID = "9000000000000-0"
+_DISK = SimpleNamespace(total=10**11, used=10**10, free=9 * 10**10)
 
 _reserved_on: ContextVar[date] = ContextVar("reserved_on")
 
@@ -105,6 +107,7 @@ def simulate(url: str, seed: int, alerts: int, fault_rate: float) -> Result:
         patch("secrets.token_hex", lambda size: tokens.randbytes(size).hex()),
         patch("shared.llm.client._load_provider", lambda _: model),
         patch.object(Budget, "_reserve", reserve_and_note_day),
+        patch("shutil.disk_usage", lambda _: _DISK),
         patch("os.fsync", lambda _: None),
         asyncio.Runner(loop_factory=partial(SimulatedLoop, time)) as runner,
     ):
