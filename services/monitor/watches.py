@@ -39,7 +39,7 @@ async def poll_watches(bus: Bus, market: Market, *, is_remote: bool = False) -> 
         and not (is_remote and is_price_settled(event.card.signal, bus.clock()))
     }
     # One card's error is raised only after every card has been polled.
-    for error in await asyncio.gather(*map(poll, unexpired), return_exceptions=True):
+    for error in await asyncio.gather(*map(poll, sorted(unexpired)), return_exceptions=True):
         if error:
             raise error
 
