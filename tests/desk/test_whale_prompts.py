@@ -73,7 +73,7 @@ async def test_today_keeps_the_oldest_prompt_and_card_under_many_newer_ones(show
 
     page = await shows("/", 'id="card-s51"')
 
-    assert all(each in page for each in ('id="card-s0"', 'id="prompt-w"', "51.20", "$2,400,000"))
+    assert all(each in page for each in ('/signals/s0"', 'id="prompt-w"', "51.20", "$2,400,000"))
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,6 @@ def stock_the_market(yahoo):
     yahoo.releases = [*a_busy_world(now.date()), ("CPI YY *", "US", now + timedelta(days=1))]
 
 
-@pytest.mark.long
 @pytest.mark.usefixtures("at_midday")
 async def test_the_first_alert_loses_no_fact_and_its_take_is_checked(tmp_path, make_settings):
     rows = (f"| {ticker} | STOCK | | | 10 | 100 | 100 | |\n" for ticker in BOOK)
