@@ -5,8 +5,7 @@ starts `up` on a copy, with no market data and a loopback Discord, and opens `--
 Commands are timed from start to exit, pages to their last byte, Discord to its answer (checked
 every 10 ms), and MCP through the official client. A figure is the median of five uses, the faster
 of two commands, or one bulk job. "First" is the first use on the largest desk, before any cache.
- Growth is judged
-only beyond 10 ms. `--only` picks the rows that contain its text.
+Growth is judged only beyond 10 ms. `--only` picks the rows that contain its text.
 """
 
 import asyncio
