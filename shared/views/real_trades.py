@@ -63,7 +63,7 @@ class PlanExit(msgspec.Struct, frozen=True, array_like=True, gc=False):
     target: float
     exit: float
     legs: tuple[str, ...] = ()  # The card's option structure, with the long leg first.
-    option_exit: float = 0  # For one share of it.
+    option_exit: float = 0.0  # For one share of it.
 
 
 def plan_exit_of(graded: SignalGraded) -> PlanExit | None:
@@ -79,7 +79,7 @@ def plan_exit_of(graded: SignalGraded) -> PlanExit | None:
         target=grade.levels.targets[0],
         exit=grade.exit,
         legs=option.legs if option else (),
-        option_exit=option.exit if option else 0,
+        option_exit=option.exit if option else 0.0,
     )
 
 

@@ -3,11 +3,12 @@
 from datetime import timedelta
 from decimal import Decimal
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from shared.api.scorecard import read_scorecard
-from shared.views.real_trades import PlanExit
+from shared.views.real_trades import PlanExit, plan_exit_of
 from shared.views.scorecard_text import scorecard_lines, scorecard_post
 from tests.builders import NOW
 from tests.portfolio.traders import a_fill, changed, scored, trader
@@ -108,3 +109,9 @@ async def test_the_journal_is_split_by_card_and_meets_the_cards_grade(bus, clock
     assert real.habits["past_stop"].cost_usd == 50
     assert "Holding past the stop: 1 trade, too few" in "".join(scorecard_lines(card))
     assert recent.fills.total_usd == 50
+
+
+def test_a_plans_exit_is_stored_the_same_after_it_is_read_back():
+    stored = msgspec.json.encode(plan_exit_of(carded(-1)[-1]))
+
+    assert msgspec.json.encode(msgspec.json.decode(stored, type=PlanExit)) == stored
