@@ -8,11 +8,12 @@ import pytest
 from msgspec.structs import replace
 
 from shared.api.scorecard import read_scorecard
+from shared.events.outcomes import SignalGraded
 from shared.views.real_trades import PlanExit, plan_exit_of
 from shared.views.scorecard_text import scorecard_lines, scorecard_post
 from tests.builders import NOW
 from tests.portfolio.traders import a_fill, changed, scored, trader
-from tests.shared.graded import carded, each, scorecard_of, stopped
+from tests.shared.graded import another, carded, each, graded, scorecard_of, stopped
 from tests.shared.test_scorecard import BAD, GOOD
 from tests.shared.test_scorecard_cuts import trade
 from tests.shared.test_scorecard_options import a_record
@@ -112,6 +113,7 @@ async def test_the_journal_is_split_by_card_and_meets_the_cards_grade(bus, clock
 
 
 def test_a_plans_exit_is_stored_the_same_after_it_is_read_back():
-    stored = msgspec.json.encode(plan_exit_of(carded(-1)[-1]))
+    event = msgspec.json.encode(graded(another(), -1, fill=100, exit=103))
+    stored = msgspec.json.encode(plan_exit_of(msgspec.json.decode(event, type=SignalGraded)))
 
     assert msgspec.json.encode(msgspec.json.decode(stored, type=PlanExit)) == stored
