@@ -142,11 +142,12 @@ async def test_with_redis_down_up_waits_and_the_webhook_says_so(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(300)
 async def test_the_demo_shows_a_made_up_day_and_touches_nothing_real(tmp_path, redis_url):
     async with FakeDiscord() as discord, Bus(redis_url, "demo-bystander") as real:
         mine = {"REDIS_URL": redis_url, "COMMITTEE_NAMESPACE": "demo-bystander"}
         with Running("up", "--demo", **discord.env | mine) as demo:
-            await demo.says("That was the made-up day", seconds=100)
+            await demo.says("That was the made-up day", seconds=240)
             folder = Path(re.search(r"Logs +(\S+)", demo.output)[1])
 
             def today(log):

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from collections import Counter
 from datetime import timedelta
 
@@ -11,6 +12,7 @@ from shared.bus import Bus
 from shared.core.clock import wall_clock
 from shared.events.contexts import ContextBuilt
 from shared.events.decisions import DecisionMade
+from shared.market.deadlines import DEADLINE_SECONDS
 from shared.market.yahoo.market import QUOTE_TTL
 from tests.context.desk import session_state
 from tests.fakes.yahoo import FakeYahoo, serving
@@ -20,6 +22,14 @@ from tests.support import arrival
 
 BOOK = dict.fromkeys(("MSFT", "NVDA", "AMD", "ORCL", "CRM"), "Technology")
 BOOK |= dict.fromkeys(("XOM", "CVX", "COP", "SLB", "EOG"), "Energy")
+LATENCY = (0.15, 0.3)
+# A busy machine must not fail the test, so it counts requests instead of racing the deadline.
+WITH_A_LONG_DEADLINE = """
+from services.cli.main import main
+from shared.market import deadlines
+deadlines.DEADLINE_SECONDS = deadlines.LONG_DEADLINE_SECONDS
+main()
+"""
 
 
 def stock_the_market(yahoo):
@@ -42,13 +52,15 @@ async def test_the_first_alert_loses_no_fact_and_its_take_is_checked(tmp_path, m
     env = {"COMMITTEE_MARKET_DATA": "yahoo", "COMMITTEE_LISTEN": "127.0.0.1:0"}
     with serving(FakeYahoo(wall_clock)) as yahoo:
         stock_the_market(yahoo)
-        yahoo.latency = (0.15, 0.3)
-        with Running("up", **env | yahoo.env) as up:
+        yahoo.latency = LATENCY
+        command = ("-c", WITH_A_LONG_DEADLINE, "up")
+        with Running(*command, program=sys.executable, **env | yahoo.env) as up:
             await up.says("curl ")
             alert = {"ticker": "AAPL", "direction": "LONG", "price": 100, "stop": 98, "target": 106}
             _, reply = await post(re.search(r"Webhook +(\S+)", up.output)[1], alert)
             await up.says(f"Signal ID: {reply['signal_id']}")
             until_the_card, yahoo.counts = yahoo.counts, Counter()
+            about_the_ticker = [path for path in yahoo.requests if path.endswith("/AAPL")]
 
             yahoo.listings["AAPL"].price, yahoo.latency = 101, (0, 0)
             await asyncio.sleep(QUOTE_TTL.total_seconds())
@@ -66,6 +78,7 @@ async def test_the_first_alert_loses_no_fact_and_its_take_is_checked(tmp_path, m
     assert {each.ticker: each.sector for each in facts.book.value.positions} == BOOK
     assert "CPI YY" in card
     assert (taken.recheck.status, taken.recheck.quote.value) == ("checked", 101)
+    assert 0 < len(about_the_ticker) * max(LATENCY) < DEADLINE_SECONDS, "even one after another"
     routes = ("cookie", "crumb", "quoteSummary", "options")
     assert [until_the_card[route] for route in routes] == [1, 1, len(BOOK) + 2, 2]
     # The prices of the stock and the option. On a slow run, the monitor also reads its calendars.
