@@ -30,7 +30,7 @@ from shared.events.contexts import Context, ContextBuilt, Fact
 from shared.events.options import Candidate, OptionIdea
 from shared.facts import FACTS
 from shared.facts.option_chain import read_chain, slice_for_trade
-from shared.facts.read import read_fact
+from shared.facts.read import read_facts
 from shared.formats.numbers import show_price
 from shared.formats.text import one_line
 from shared.formats.times import show_time_from
@@ -86,11 +86,11 @@ async def options(
         entry=entry,
         stop=stop,
         targets=(target,) if target else (),
-        timeframe=_timeframe(timeframe),
+        timeframe=timeframe,
     )
     settings = await load_desk_settings()
     market = open_market(settings.market_data, wall_clock)
-    analysis = await _analyse(settings, market, _with_strategy(idea, strategy, settings.rules))
+    analysis = await _analyse(settings, market, idea, strategy)
     if as_json:
         say_json(_as_json(analysis, _proposal(analysis)))
     else:
@@ -101,15 +101,17 @@ async def propose(
     settings: Settings, market: Market, idea: Signal, strategy: str | None
 ) -> tuple[list[str], list[dict[str, object]]]:
     """The proposal in words, and its structures, best first: for the assistant."""
-    idea = replace(idea, timeframe=_timeframe(idea.timeframe))
-    analysis = await _analyse(settings, market, _with_strategy(idea, strategy, settings.rules))
+    analysis = await _analyse(settings, market, idea, strategy)
     found = _proposal(analysis)
     lines = [*_heading(analysis, found), *map(str, option_lines(idea.ticker, found))]
     return [*filter(None, lines)], [_structure_json(idea.ticker, c) for c in found.candidates]
 
 
-async def _analyse(settings: Settings, market: Market, signal: Signal) -> Analysis:
-    now, rules = signal.fired_at, settings.rules  # Before the desk's record can replace them.
+async def _analyse(
+    settings: Settings, market: Market, idea: Signal, strategy: str | None
+) -> Analysis:
+    now, rules = idea.fired_at, settings.rules  # Before the desk's record can replace them.
+    signal = _with_strategy(replace(idea, timeframe=_timeframe(idea.timeframe)), strategy, rules)
     with with_long_deadlines(), reading_for("card"):
         context = await market_context(Sources(settings, market, api=None), signal, now)
     rank = await read_from_desk(settings, lambda bus: read_iv_rank(bus, signal.ticker, now))
@@ -143,13 +145,12 @@ def _with_strategy(idea: Signal, name: str | None, rules: Rules) -> Signal:
 
 async def market_context(sources: Sources, signal: Signal, now: datetime) -> Context:
     """The facts that levels and options depend on. None of them is in Redis."""
-    wanted = [each for each in FACTS if each.field in _FACTS_USED and each.applies_to(signal)]
-    values, (ticker_events, macro_events, earnings), chain = await asyncio.gather(
-        asyncio.gather(*(read_fact(each, sources.market, signal, now) for each in wanted)),
+    wanted = [each for each in FACTS if each.field in _FACTS_USED]
+    facts, (ticker_events, macro_events, earnings), chain = await asyncio.gather(
+        read_facts(wanted, sources.market, signal, now),
         sources.catalysts(signal, now),
         read_chain(sources.market, signal, sources.settings.rules, now),
     )
-    facts: dict[str, Any] = {each.field: value for each, value in zip(wanted, values, strict=True)}
     not_read = Fact[Any](source="desk", status="unavailable")
     return Context(
         regime=NEVER_MEASURED,
@@ -160,7 +161,7 @@ async def market_context(sources: Sources, signal: Signal, now: datetime) -> Con
         next_earnings=earnings,
         market_closed=is_market_closed(signal, now),
         chain=chain and slice_for_trade(chain, signal, facts["quote"], now),
-        **facts,
+        **dict[str, Any](facts),
     )
 
 

@@ -21,7 +21,7 @@ from shared.api.follow_rules import following_rules
 from shared.bus import Bus
 from shared.config.settings import Settings, load_settings
 from shared.config.workers import WORKERS
-from shared.core.log import log
+from shared.core.log import load_without_rich, log
 
 
 @until_stopped
@@ -75,6 +75,7 @@ async def up(
 @asynccontextmanager
 async def _open_desk(settings: Settings, *, takes_over: bool = False) -> AsyncIterator[Bus]:
     """Open the bus and follow the rules. A wait for the last good ones still raises the alarm."""
+    load_without_rich()
     async with open_bus(settings, for_workers=True) as bus:
         alarm = partial(watchdog.monitor_watchdog, bus, settings.with_defaults())
         source = settings.rules_source

@@ -27,7 +27,7 @@ from shared.events.limits import Limit
 from shared.events.verdicts import BREAKERS_TRAIL, BreakerStored
 from shared.facts import FACTS
 from shared.facts.option_chain import read_chain, slice_for_trade
-from shared.facts.read import read_fact
+from shared.facts.read import read_facts
 from shared.market.deadlines import seconds_left, together
 from shared.market.sectors import UNKNOWN
 from shared.trading.cfds import is_market_closed
@@ -96,14 +96,14 @@ async def _read_fields(
 ) -> dict[str, Any]:
     """The fields of a context that come from market data, calendars and trails."""
     started, market, rules = time.monotonic(), sources.market, sources.settings.rules
-    wanted = [each for each in FACTS if each.field not in known and each.applies_to(signal)]
-    *values, breakers, (ticker_events, macro_events, earnings), chain = await together(
-        *[partial(read_fact, each, market, signal, now) for each in wanted],
+    wanted = [each for each in FACTS if each.field not in known]
+    read, breakers, (ticker_events, macro_events, earnings), chain = await together(
+        partial(read_facts, wanted, market, signal, now),
         partial(_read_breakers, bus, sources, now),
         partial(sources.catalysts, signal, now),
         partial(read_chain, market, signal, rules, now),
     )
-    facts = known | {each.field: value for each, value in zip(wanted, values, strict=True)}
+    facts: dict[str, Any] = known | read
     quote, outlook = facts["quote"], None
     if earnings and is_in_window(earnings, signal, chain, now):
         seconds = seconds_left(started)

@@ -17,17 +17,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from structlog.testing import capture_logs
 
 from services.auditor.in_advance import grade_in_advance
 from services.ingestor.parsing.past_alerts import PastAlert
 from services.replay.market import bars_needed, data_warnings, open_past_market
 from shared.config.market_sources import MarketSetting
+from shared.core.log import log
 from shared.events.contexts import Fact
 from shared.events.outcomes import BaselineMeasured, GradePending, SignalGraded
 from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict, Verdict
 from shared.facts import FACTS
-from shared.facts.read import read_fact
+from shared.facts.read import read_facts
 from shared.market.deadlines import without_deadlines
 from shared.market.source import Market
 
@@ -105,8 +105,7 @@ async def _serve(run: Connection) -> None:
     """It ends with an EOFError once the run has gone."""
     setting, now, needs = run.recv()
     market = open_past_market(setting, now)
-    with capture_logs():
-        await data_warnings(market, needs)  # Load the bars before the run relies on this process.
+    await data_warnings(market, needs)  # Load the bars before the run relies on this process.
     while True:
         run.send_bytes(b"")
         ends_at, verdicts = msgspec.json.decode(run.recv_bytes(), type=_Request)
@@ -117,14 +116,13 @@ async def _serve(run: Connection) -> None:
 async def _prepare(verdict: SignalVerdict | None, market: Market, ends_at: datetime) -> object:
     """A step that fails or logs is left to the run, which reports it."""
     facts = grading = None
-    with suppress(Exception), capture_logs() as logs, without_deadlines():
+    logged = log.calls
+    with suppress(Exception), without_deadlines():
         if isinstance(verdict, SignalAdmitted):
-            signal, at = verdict.signal, verdict.at
-            wanted = [each for each in FACTS if each.applies_to(signal)]
-            facts = {each.field: await read_fact(each, market, signal, at) for each in wanted}
+            facts = await read_facts(FACTS, market, verdict.signal, verdict.at)
         elif verdict:
             grading = await grade_in_advance([verdict], market, ends_at)
-    return Prepared() if logs else (facts, grading)
+    return Prepared() if log.calls > logged else (facts, grading)
 
 
 if __name__ == "__main__":

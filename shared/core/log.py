@@ -2,24 +2,25 @@
 
 import sys
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 
-@cache
-def _import_structlog() -> Any:
-    """Hide rich meanwhile: structlog would load it, at 4 MB a process, for unused tracebacks."""
-    hidden = sys.modules.setdefault("rich", None) is None  # type: ignore[arg-type]
-    try:
-        import structlog
-    finally:
-        if hidden:
-            sys.modules.pop("rich", None)
-    return structlog
+def load_without_rich() -> None:
+    """Import structlog now, without the 4 MB of rich that it loads for unused tracebacks.
+
+    Call it before any thread starts, since nothing can import rich meanwhile.
+    """
+    if "rich" not in sys.modules:
+        sys.modules["rich"] = None  # type: ignore[assignment]
+        try:
+            import structlog  # noqa: F401
+        finally:
+            del sys.modules["rich"]
 
 
 class _Log:
     def __init__(self) -> None:
+        self.calls = 0
         self._configure: Callable[[], None] | None = None
 
     def configure_with(self, configure: Callable[[], None]) -> None:
@@ -30,7 +31,9 @@ class _Log:
             self._configure = configure
 
     def __getattr__(self, method: str) -> Any:
-        structlog = _import_structlog()
+        import structlog
+
+        self.calls += 1
         if configure := self._configure:
             configure()
             self._configure = None

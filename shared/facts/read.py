@@ -1,7 +1,8 @@
 """Fetch a fact. If its source fails or is too slow, the fact is marked unavailable."""
 
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -9,11 +10,20 @@ from msgspec.structs import replace
 from shared.events.alerts import Signal
 from shared.events.contexts import Fact
 from shared.facts.definition import FactDefinition
-from shared.market.deadlines import NoAnswer, ask
+from shared.market.deadlines import NoAnswer, ask, together
 from shared.market.origin import track_origin
 from shared.market.source import Market
 
 T = TypeVar("T")
+
+
+async def read_facts(
+    definitions: Iterable[FactDefinition[Any]], market: Market, signal: Signal, now: datetime
+) -> dict[str, Fact[Any]]:
+    """Those that apply to the signal, by their fields in a context."""
+    wanted = [each for each in definitions if each.applies_to(signal)]
+    values = await together(*(partial(read_fact, each, market, signal, now) for each in wanted))
+    return {each.field: value for each, value in zip(wanted, values, strict=True)}
 
 
 async def read_fact(

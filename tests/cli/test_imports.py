@@ -20,3 +20,12 @@ def test_a_quick_command_loads_no_slow_library(command, redis_url, namespace):
     loaded = set(re.findall(r"^import time:.*\| +(\w+)$", done.stderr, re.MULTILINE))
     assert "redis" in loaded
     assert not loaded & SLOW
+
+
+def test_a_workers_log_does_not_load_rich_and_leaves_it_for_the_terminal():
+    program = (
+        "import sys; from shared.core.log import load_without_rich, log; load_without_rich(); "
+        "log.info('started'); assert 'rich' not in sys.modules; import rich.console"
+    )
+
+    subprocess.run([sys.executable, "-c", program], check=True)
