@@ -5,7 +5,7 @@ from pathlib import Path
 
 _SETTINGS = (
     *("ANTHROPIC", "COMMITTEE", "DISCORD", "OPENAI", "RAILWAY", "REDIS", "SEC_", "TELEGRAM"),
-    "WEBHOOK",
+    *("TRADIER", "WEBHOOK"),
 )
 
 

@@ -4,12 +4,15 @@ import asyncio
 import inspect
 import re
 import socket
+import tempfile
 import time
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from shared.bus import ConsumerConfig
 from shared.bus.history import history
+from shared.bus.server.process import ServerProcess
 from shared.events.base import Event
 from tests.builders import NOW
 
@@ -123,3 +126,15 @@ def free_port():
 def without_data(prompt):
     """A prompt without its quoted outside text."""
     return re.sub("<data>[^<]*</data>", "…", prompt)
+
+
+@asynccontextmanager
+async def temporary_server():
+    """The URL of a private, in-memory server. The cleanup awaits nothing, so it cannot leak."""
+    with tempfile.TemporaryDirectory(prefix="committee-", dir="/tmp") as folder:  # A short path.
+        server = ServerProcess("temporary", Path(folder), {"loglevel": "warning"})
+        try:
+            await server.ensure_running()
+            yield server.url
+        finally:
+            server.kill()

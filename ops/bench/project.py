@@ -23,11 +23,11 @@ from services.cli.demo import script
 from services.cli.demo.history import ALERTS_A_DAY, WEEKS, simulate_history
 from shared.bus import Bus
 from shared.bus.history import history
-from shared.bus.server.process import temporary_server
 from shared.config.settings import settings_from
 from shared.events.base import Event
 from shared.trading.hours import NEW_YORK
 from tests.processes import COMMITTEE
+from tests.support import temporary_server
 
 COPIES = 100 // ALERTS_A_DAY  # Of each of the demo's signals, to make 100 a day.
 TARGET_RATE, TARGET_MB = 20_000, 150

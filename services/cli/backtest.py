@@ -16,7 +16,7 @@ from typing import Annotated
 
 import typer
 
-from services.cli.arguments import Json
+from services.cli.arguments import Json, check_rules_count
 from services.cli.backtest_input import (
     ChartOptions,
     StrategyName,
@@ -58,8 +58,6 @@ from shared.core.errors import UserError
 from shared.core.files import read_text
 from shared.formats.text import counted
 from shared.market.source import Market
-
-MAX_RULES_FILES = 8
 
 
 async def backtest(
@@ -153,8 +151,7 @@ def _labelled(show: Progress, label: str, stage: str, done: int, total: int) -> 
 
 async def _trials(files: Sequence[Path], models: bool, out: Path) -> list[Trial]:
     """Each of several files gets a folder of its own name, numbered if two names are the same."""
-    if len(files) > MAX_RULES_FILES:
-        raise UserError(f"--rules is given {len(files)} times, over the limit of {MAX_RULES_FILES}")
+    check_rules_count(files)
     names = [each.stem.strip(".") or "rules" for each in files]
     if len({name.casefold() for name in names}) < len(names):
         names = [f"{number}-{name}" for number, name in enumerate(names, 1)]

@@ -98,12 +98,11 @@ async def positions(
 
 def _leg_row(leg: ValuedLeg) -> tuple[str, ...]:
     held, profit = leg.holding, own_profit(leg)
-    has_cost = held.cost is not None and not held.cost_is_shared
     return (
         f"{held.ticker} {show_terms(held)}",
         held.source,
         show_number(float(held.quantity)),
-        show_price(round(float(held.cost or 0), 4)) if has_cost else "",
+        "" if held.own_cost is None else show_price(round(held.own_cost, 4)),
         show_mark(leg),
         "" if profit is None else show_usd(profit),
         *("" if each is None else f"{each:+,.0f}" for each in (leg.delta, leg.theta, leg.vega)),

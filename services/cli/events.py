@@ -7,7 +7,7 @@ from services.cli.wiring import open_bus
 from shared.bus.history import end_cursor, follow
 from shared.config.settings import load_settings
 from shared.core.errors import unknown_signal
-from shared.events.base import Event, tag_of
+from shared.events.base import name_of
 from shared.formats.numbers import show_elapsed
 from shared.formats.text import one_line
 from shared.formats.times import show_time
@@ -30,7 +30,7 @@ async def trail(signal_id: SignalId, as_json: Json = False) -> None:
         return
     say(" · ".join(filter(None, (subject, show_state(events), show_time(began, year=True)))), "")
     say_table(
-        ((show_elapsed(e.at - began), _name(e), event_text.describe_event(e)) for e in events),
+        ((show_elapsed(e.at - began), name_of(e), event_text.describe_event(e)) for e in events),
         right=[0],
     )
 
@@ -44,10 +44,6 @@ async def tail(as_json: Json = False) -> None:
             else:
                 when = f"{event.at.astimezone(NEW_YORK):%H:%M:%S} ET"
                 say(
-                    f"{when}  {event.subject:<20}  {_name(event):<19}  "
+                    f"{when}  {event.subject:<20}  {name_of(event):<19}  "
                     f"{event_text.describe_event(event)}"
                 )
-
-
-def _name(event: Event) -> str:
-    return tag_of(event).rpartition(".")[0]

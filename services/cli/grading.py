@@ -130,8 +130,6 @@ async def fill(
         )
     lines = [f"Recorded for {signal_id}: {show_fill(event)}."]
     lines += recorded.lines[len(recorded.added) :]
-    if not recorded.trades:
-        lines.append("It is not counted, because the journal has this trade's real fills.")
     replaces = [fill_json(each) for each in recorded.removed]
     fields = msgspec.structs.asdict(event) | {"profit_usd": event.profit_usd, "replaces": replaces}
     say_result(as_json, fields, *lines)

@@ -17,7 +17,7 @@ from services.replay.tune.replay import STREAMS
 from services.replay.tune.text import findings
 from shared.api.rules import read_rules
 from shared.config.rules import Rules
-from shared.config.settings import Settings, load_settings, rules_path
+from shared.config.settings import Settings, load_settings
 from shared.core.errors import UserError
 from shared.core.files import write_atomically
 from shared.events.base import to_json
@@ -29,7 +29,7 @@ async def tune(
     as_json: Json = False,
 ) -> None:
     settings = load_settings()
-    live = rules_path(os.environ, settings.data_dir) or settings.data_dir / "rules.toml"
+    live = settings.rules_source.path
     _check_out(out, live, folder)
     gc.disable()  # Events form no cycles, and scanning so many is slow.
     record = read_folder(folder, STREAMS) if folder else await _read_desk(settings)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from services.cli.arguments import FromFolder, Json
+from services.cli.arguments import FromFolder, Json, check_rules_count
 from services.cli.output import say, say_json, say_table
 from services.cli.wiring import open_plain_bus
 from services.replay import whatif_text as text
@@ -16,11 +16,9 @@ from services.replay.whatif import WhatIf, adjust_for_tries, streams_needed, wha
 from shared.config.rules import Rules
 from shared.config.rules_file import load_rules
 from shared.config.settings import load_settings
-from shared.core.errors import UserError
 from shared.events.base import to_json
 
 MAX_ROWS = 50
-MAX_RULES_FILES = 8
 
 
 async def whatif(
@@ -31,8 +29,7 @@ async def whatif(
     folder: FromFolder = None,
     as_json: Json = False,
 ) -> None:
-    if len(rules) > MAX_RULES_FILES:
-        raise UserError(f"--rules is given {len(rules)} times, over the limit of {MAX_RULES_FILES}")
+    check_rules_count(rules)
     tried = [load_rules(file) for file in rules]
     gc.disable()  # Events form no cycles, and scanning so many is slow.
     record, current = await _read(folder, tried)

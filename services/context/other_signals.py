@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 from functools import partial
 from typing import get_args
-from zoneinfo import ZoneInfo
 
 from shared.bus import Bus
 from shared.config.rules import GateRules
@@ -25,8 +24,7 @@ async def read_other_signals(
     bus: Bus, signal: Signal, rules: GateRules, now: datetime
 ) -> tuple[OtherSignal, ...]:
     """Today is the gates' day, on which duplicates are counted."""
-    zone = ZoneInfo(rules.day_timezone)
-    today = now.astimezone(zone).date()
+    today = rules.day_of(now)
     since = now - _LONGEST_DAY
     rejections = [rejections_trail(signal.ticker, side) for side in _SIDES]
     admitted, rejected = await together(
@@ -41,6 +39,6 @@ async def read_other_signals(
         and isinstance(event, SignalVerdict)
         and event.signal.ticker == signal.ticker
         and event.signal.strategy_name != signal.strategy_name
-        and event.at.astimezone(zone).date() == today
+        and rules.day_of(event.at) == today
     ]
     return other_signals(signal, verdicts) if verdicts else ()

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from services.desk.request_context import Site
 from shared.api.journal import MAX_NOTE
-from shared.events.base import tag_of
+from shared.events.base import name_of
 from shared.events.requests import DECISION_WORDS, MAX_REASON_CHARS
 from shared.formats.numbers import show_elapsed, show_price, show_span
 from shared.formats.times import show_day, show_time_from
@@ -103,7 +103,7 @@ def _templates() -> jinja2.Environment:
         "halt": show_halt,
         "describe": describe_event,
         "at_prices": at_prices,
-        "kind": lambda event: tag_of(event).rpartition(".")[0],
+        "kind": name_of,
         "pretty": lambda value: msgspec.json.format(msgspec.json.encode(value)).decode(),
     }
     body = vars(templates.get_template("card_sections.html").module)["body"]

@@ -1,9 +1,8 @@
 """Gives each alert one verdict: admitted, rejected or routed elsewhere."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date, datetime
+from datetime import datetime
 from functools import partial
-from zoneinfo import ZoneInfo
 
 from services.gatekeeper.admissions import Admissions
 from services.gatekeeper.filters import FILTERS, SCOPE_FILTERS, Day
@@ -26,11 +25,6 @@ from shared.trading.expiry import card_expiry
 from shared.trading.strategies import stamp, strategy_for
 
 Alert = SignalReceived | BreakerReceived
-
-
-def admission_date(now: datetime, rules: Rules) -> date:
-    """The day that an admission at this time counts against."""
-    return now.astimezone(ZoneInfo(rules.gates.day_timezone)).date()
 
 
 def day_so_far(
@@ -110,7 +104,7 @@ def judge_signal(signal: Signal, day: Day, rules: Rules) -> SignalVerdict:
         at=now,
         regime=regime,
         signal=signal,
-        day=admission_date(now, rules),
+        day=rules.gates.day_of(now),
         expires_at=card_expiry(signal, strategy, rules.cards, now),
     )
 

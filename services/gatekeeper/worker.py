@@ -4,7 +4,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from services.gatekeeper.decide import Alert, admission_date, day_so_far, judge_all, shows_admission
+from services.gatekeeper.decide import Alert, day_so_far, judge_all, shows_admission
 from services.gatekeeper.filters import Day
 from shared.api.rules import remember
 from shared.bus import Bus, Step, Worker
@@ -32,7 +32,7 @@ def worker(rules: Rules) -> Worker:
         rules = remember(record) if record else unrecorded
         is_halted = active_halt(latest.pop(HALT_TRAIL)) is not None
         regime = regime_view(latest).in_force(now)
-        today = await step.trail(day_trail(admission_date(now, rules)))
+        today = await step.trail(day_trail(rules.gates.day_of(now)))
         lost = [each.at for each in today if isinstance(each, EntryLost)]
         downstream = await _downstream_signals(step.bus, since=min(lost)) if lost else []
         day = day_so_far(now, regime, today, rules, is_halted=is_halted, downstream=downstream)

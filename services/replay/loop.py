@@ -14,7 +14,7 @@ from services.auditor.record_volatility import record_day
 from services.context.build_context import build_context
 from services.context.merged_book import read_positions
 from services.gatekeeper.admissions import Admissions
-from services.gatekeeper.decide import Alert, add_admission, admission_date, judge
+from services.gatekeeper.decide import Alert, add_admission, judge
 from services.gatekeeper.filters import Day
 from services.replay.memory_bus import MemoryBus, Rank
 from services.replay.model_budget import open_committee
@@ -92,7 +92,7 @@ def end_of_run(last_alert: datetime, last_trade_ends: datetime, now: datetime) -
 
 def _judge(past: Past, rules: Rules) -> Iterator[Verdict]:
     used_ids: set[str] = set()
-    for _, alerts in groupby(past.alerts, lambda alert: admission_date(alert.at, rules)):
+    for _, alerts in groupby(past.alerts, lambda alert: rules.gates.day_of(alert.at)):
         admitted = Admissions()
         for alert in alerts:
             regime = past.regimes[alert.at].stored.in_force(alert.at)

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import date
-from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -30,12 +29,11 @@ class _RunBudget:
 
     def __init__(self, settings: Settings, committee: Worker, stack: AsyncExitStack) -> None:
         self._settings, self._committee, self._stack = settings, committee, stack
-        self._zone = ZoneInfo(settings.rules.gates.day_timezone)
         self._day: date | None = None
         self._spent = Spent()
 
     async def handle(self, step: Step[Event]) -> Sequence[Output]:
-        today = step.now().astimezone(self._zone).date()
+        today = self._settings.rules.gates.day_of(step.now())
         if self._day and self._day != today:
             await self._close_day(step.bus, self._day)
         self._day = today

@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from services.gatekeeper.admissions import Admissions
-from services.gatekeeper.decide import add_admission, admission_date, judge_signal
+from services.gatekeeper.decide import add_admission, judge_signal
 from services.gatekeeper.filters import Day
 from services.replay.record import Record as SignalRecord
 from services.replay.whatif_calls import Calls, changed_calls, total_and_mean, weights_differ
@@ -83,7 +83,7 @@ class History:
             add_admission(verdict, self._day_of(verdict), self._rules)
 
     def _day_of(self, verdict: Verdict) -> Day:
-        admitted = self._days[admission_date(verdict.at, self._rules)]
+        admitted = self._days[self._rules.gates.day_of(verdict.at)]
         # A halt is checked first, so each verdict shows exactly whether one was in force.
         is_halted = isinstance(verdict, SignalRejected) and verdict.gate == HALTED
         return Day(verdict.at, verdict.regime, admitted, self._ids, is_halted)

@@ -124,7 +124,6 @@ def _position(ticker: str, book: MergedBook) -> Statement | None:
 
 
 def _holding(holding: Holding) -> str:
-    has_cost = holding.cost is not None and not holding.cost_is_shared
-    cost = f" at {show_price(float(holding.cost or 0))}" if has_cost else ""
+    cost = "" if holding.own_cost is None else f" at {show_price(holding.own_cost)}"
     unfilled = " (taken, with no fill recorded)" if holding.source == "take" else ""
     return f"{show_holding(holding)}{cost}{unfilled}"

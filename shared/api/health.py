@@ -4,7 +4,6 @@ import asyncio
 import shutil
 from contextlib import suppress
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
@@ -82,7 +81,7 @@ async def _collect(bus: Bus, settings: Settings, health_data: HealthData, limits
     now, rules = bus.clock(), settings.rules
     providers = settings.llm.providers if settings.llm else {}
     accounts = {name: provider.account for name, provider in providers.items()}
-    today = now.astimezone(ZoneInfo(rules.gates.day_timezone)).date()
+    today = rules.gates.day_of(now)
     cards, jobs = budget_trail(today), budget_trail(today, of_jobs=True)
     pauses = map(provider_trail, accounts.values())
     subjects = HALT_TRAIL, REGIME_TRAIL, DEAD_LETTERS_TRAIL, cards, jobs, *pauses

@@ -1,8 +1,10 @@
 """The trader's rules: every threshold that a gate, a card or a size depends on."""
 
 import re
+from datetime import date, datetime
 from functools import cached_property
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
 
 import msgspec
 from msgspec import Meta
@@ -50,6 +52,10 @@ class GateRules(msgspec.Struct, frozen=True):
     counter_bias_score: Score = 80
     day_timezone: str = "UTC"
     market_hours_only: bool = False
+
+    def day_of(self, at: datetime) -> date:
+        """The day that a time counts against, for the daily caps and for duplicates."""
+        return at.astimezone(ZoneInfo(self.day_timezone)).date()
 
 
 class WhaleRules(msgspec.Struct, frozen=True):

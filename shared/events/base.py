@@ -111,3 +111,8 @@ def to_json(value: object) -> Any:
 def tag_of(event: Event | type[Event]) -> str:
     """The name under which a kind of event is stored."""
     return str(event.__struct_config__.tag)
+
+
+def name_of(event: Event) -> str:
+    """Its tag without the version, as in `signal.received`."""
+    return tag_of(event).rpartition(".")[0]

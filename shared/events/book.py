@@ -33,6 +33,11 @@ class Holding(Record, frozen=True, kw_only=True):
     trade_id: str | None = None
     signal_id: SignalId | None = None
 
+    @property
+    def own_cost(self) -> float | None:
+        """None if it is unknown, or is that of a whole spread."""
+        return None if self.cost is None or self.cost_is_shared else float(self.cost)
+
 
 class MergedBook(Record, frozen=True, kw_only=True):
     """Everything held, counted once. If `file` has no value, more may be held than is listed."""

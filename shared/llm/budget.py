@@ -5,9 +5,8 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from msgspec.structs import asdict, replace
 
@@ -77,10 +76,6 @@ class Budget:
         self._job_budget = job_budget
         self._lock = asyncio.Lock()
         self._in_flight = Counter[str | None]()  # By job.
-
-    @property
-    def _zone(self) -> ZoneInfo:
-        return ZoneInfo(self._rules.current().gates.day_timezone)
 
     @asynccontextmanager
     async def reservation(
@@ -169,7 +164,7 @@ class Budget:
 
         async def decide(transaction: Transaction) -> list[Event]:
             now = transaction.now()
-            day = self._day(now)
+            day = self._rules.current().gates.day_of(now)
             state = await _read_state(transaction, day, call.provider, call.job_id)
             caps = self._caps(call, state)
             is_halted = active_halt(await transaction.trail(HALT_TRAIL, last=1)) is not None
@@ -204,6 +199,7 @@ class Budget:
         self, transaction: Transaction, call: Call, refused: Refusal
     ) -> list[Event]:
         """Return the budget notice, at most once a day for cards and once for jobs."""
+        gates = self._rules.current().gates
         topic, title = "budget", "Model budget reached"
         effect = "The seat falls back to the rules, and cards still go out"
         advice = f"To allow more, raise [llm] {refused.by} in rules.toml"
@@ -216,14 +212,11 @@ class Budget:
             topic=topic,
             title=title,
             text=f"A model call was skipped: {refused.cause}. {effect}. "
-            f"The count resets at midnight, {self._zone.key}. {advice}.",
+            f"The count resets at midnight, {gates.day_timezone}. {advice}.",
         )
         earlier = await transaction.trail(notice.subject, last=_RECENT_NOTICES)
-        days = {self._day(each.at) for each in earlier if isinstance(each, NoticeRequested)}
-        return [] if self._day(notice.at) in days else [notice]
-
-    def _day(self, at: datetime) -> date:
-        return at.astimezone(self._zone).date()
+        days = {gates.day_of(each.at) for each in earlier if isinstance(each, NoticeRequested)}
+        return [] if gates.day_of(notice.at) in days else [notice]
 
 
 async def _read_state(

@@ -203,7 +203,7 @@ def _leg_line(leg: ValuedLeg) -> str:
     return _bullet(
         f"{held.ticker} {show_terms(held)}",
         f"qty {show_number(float(held.quantity))}",
-        held.cost and not held.cost_is_shared and f"cost {show_price(round(float(held.cost), 4))}",
+        held.own_cost and f"cost {show_price(round(held.own_cost, 4))}",
         leg.mark and f"now {show_mark(leg)}",
         profit is not None and f"P/L {show_usd(profit)}",
     )
@@ -229,13 +229,13 @@ def _leg_json(whole: Holding, legs: Sequence[ValuedLeg]) -> dict[str, Any]:
         values = [getattr(leg, figure) for leg in legs]
         return None if None in values else _rounded(sum(values))
 
-    first, has_cost = legs[0], whole.cost is not None and not whole.cost_is_shared
+    first = legs[0]
     return {
         "symbol": whole.symbol,
         "quantity": as_number(whole.quantity),
         "ticker": whole.ticker,
         "sources": sorted({leg.holding.source for leg in legs}),
-        "cost": _rounded(float(whole.cost or 0), 6) if has_cost else None,
+        "cost": _rounded(whole.own_cost, 6),
         "mark": _rounded(first.mark.price, 6)
         if first.mark and not _is_spread_price(first)
         else None,
@@ -244,7 +244,7 @@ def _leg_json(whole: Holding, legs: Sequence[ValuedLeg]) -> dict[str, Any]:
         "iv": _rounded(first.iv, 4),
         "beta": _rounded(first.beta),
         **{figure: total(figure) for figure in ("delta", *_FIGURES)},
-        **({} if has_cost else {"profit_usd": None}),
+        **({"profit_usd": None} if whole.own_cost is None else {}),
         **({"value_usd": None} if _is_spread_price(first) else {}),
     }
 

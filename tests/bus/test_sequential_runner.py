@@ -1,18 +1,15 @@
 import asyncio
-import os
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
-from shared.bus import Bus, Worker
+from shared.bus import Worker
 from shared.bus.sequential_runner import SequentialRunner
-from shared.bus.server.process import temporary_server
 from shared.core.errors import Outage
 from shared.events.base import Timer
 from shared.events.bus_events import EntryDeadLettered
 from tests.builders import NOW
-from tests.bus.toys import TOYS, Ping, Pong, answer, echo, ping
+from tests.bus.toys import Ping, Pong, answer, echo, ping
 from tests.support import arrival, drained, stored
 
 
@@ -115,20 +112,3 @@ async def test_a_live_worker_carries_on_where_the_steps_ended(bus, start):
     await drained(bus)
 
     assert await names(bus) == ["stepped", "live"]
-
-
-async def test_a_temporary_server_keeps_no_data_on_disk_and_leaves_nothing():
-    async with temporary_server() as url, Bus(url, events=TOYS) as bus:
-        await bus.append(ping("a"))
-        folder = Path(url.removeprefix("unix://")).parent
-        assert {path.name for path in folder.iterdir()} == {
-            "redis.sock",
-            "made-by",
-            "server.lock",
-            "server.log",
-        }
-        pid = (await bus.connection.call("INFO", "server")).split(b"process_id:")[1].split()[0]
-
-    assert not folder.exists()
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid), 0)

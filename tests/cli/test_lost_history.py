@@ -11,10 +11,9 @@ from shared.api import halt_switch
 from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.bus.recovery.loss_records import open_losses
-from shared.bus.server.process import temporary_server
 from tests.approvals.cards import TRADER
 from tests.processes import Running, committee, log_lines, post
-from tests.support import eventually
+from tests.support import eventually, temporary_server
 
 TOKEN = "a-desk-token-of-some-length"
 

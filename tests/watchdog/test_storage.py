@@ -7,11 +7,11 @@ import pytest
 from shared.api.health import read_health
 from shared.bus import Bus
 from shared.bus.health_data import read_info
-from shared.bus.server.process import temporary_server
 from shared.config.rules import WatchdogRules
 from shared.views.health import Disk, Health, diagnose, health_lines
 from tests.builders import NOW, observed
 from tests.bus.test_losses import archive_all
+from tests.support import temporary_server
 
 
 @pytest.fixture

@@ -83,14 +83,14 @@ def page_of_list(items: Iterable[T], asked: Paged, summary: Sequence[str] = ()) 
     return page_of(((f"{n:08}/{len(rows)}", row) for n, row in enumerate(rows)), asked, summary)
 
 
-def page_of_lines(lines: Iterable[str], asked: Paged, summary: Sequence[str] = ()) -> Page[str]:
+def page_of_lines(lines: Iterable[str], asked: Paged) -> Page[str]:
     """A long line continues in the next item, so nothing is cut."""
     parts = (
         part
         for line in lines
         for part in textwrap.wrap(printable(line), _LINE_CHARS, break_on_hyphens=False)
     )
-    return page_of_list(parts, asked, summary)
+    return page_of_list(parts, asked)
 
 
 def cursor_after(key: str) -> str:

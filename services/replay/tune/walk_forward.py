@@ -13,7 +13,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from services.gatekeeper.decide import admission_date
 from services.replay.record import Record
 from services.replay.tune.candidates import MIN_TRADES
 from services.replay.tune.comparison import Comparison, first_of_each_block
@@ -163,7 +162,7 @@ def tune(record: Record, rules: Rules) -> Tuning:
 
 def _periods(verdicts: Sequence[SignalVerdict], rules: Rules) -> Iterator[Sequence[SignalVerdict]]:
     """Each starts with a day, as the gates count days, and no later alert moves that date."""
-    days = [admission_date(each.at, rules) for each in verdicts]
+    days = [rules.gates.day_of(each.at) for each in verdicts]
     starts: list[int] = []
     for n in range(_FIRST_FOLD, len(days)):
         if days[n] != days[n - 1] and (not starts or n >= starts[-1] * _GROWTH):

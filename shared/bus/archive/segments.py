@@ -3,7 +3,7 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -56,6 +56,11 @@ class Segment(msgspec.Struct, frozen=True):
     @property
     def name(self) -> str:
         return f"{self.number:06}-{self.sha256[:16]}.zip"
+
+
+def ends_of(segments: Iterable[Segment]) -> dict[str, StreamPosition]:
+    """Each stream's last entry in these segments, which are oldest first."""
+    return {stream: end for each in segments for stream, end in each.ends.items()}
 
 
 def write(

@@ -33,7 +33,7 @@ async def archive(bus: Bus, rules: RetentionRules, before: datetime) -> ArchiveR
         await remove_disabled_groups(bus, rules)
         while True:
             recorded = await bus.archive_reader.recorded()
-            ends = {stream: end for each in recorded for stream, end in each.ends.items()}
+            ends = segments.ends_of(recorded)
             await _trim(bus, rules, ends, result)
             if not (runs := await collect_segment_rows(bus, rules, ends, before)):
                 return result

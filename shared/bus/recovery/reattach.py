@@ -24,8 +24,7 @@ async def reregister_segments(bus: Bus, known: Sequence[Segment]) -> Reattached:
     unlisted = [each for each in known if each.name not in names]
     if not unlisted or recorded != list(known[: len(recorded)]):
         return Reattached(left_out=len(unlisted))
-    ends = {stream: end for each in unlisted for stream, end in each.ends.items()}
-    earlier = {stream: end for each in recorded for stream, end in each.ends.items()}
+    ends, earlier = segments.ends_of(unlisted), segments.ends_of(recorded)
     unmatched = {
         stream: await _ids_between(bus, stream, earlier.get(stream, StreamPosition()), end)
         for stream, end in ends.items()

@@ -3,10 +3,9 @@
 import asyncio
 import shutil
 import subprocess
-import tempfile
 import time
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, closing, suppress
+from collections.abc import Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -105,15 +104,3 @@ class ServerProcess:
 
     def _lock(self, name: str) -> FileLock:
         return FileLock(self._folder / f"{name}.lock")
-
-
-@asynccontextmanager
-async def temporary_server() -> AsyncIterator[str]:
-    """The URL of a private, in-memory server. The cleanup awaits nothing, so it cannot leak."""
-    with tempfile.TemporaryDirectory(prefix="committee-", dir="/tmp") as folder:  # A short path.
-        server = ServerProcess("temporary", Path(folder), {"loglevel": "warning"})
-        try:
-            await server.ensure_running()
-            yield server.url
-        finally:
-            server.kill()
