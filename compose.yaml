@@ -82,7 +82,6 @@ services:
   discord-publisher:
     <<: *worker
     command: committee run discord-publisher --health-file /tmp/healthy
-    environment: *prices
 
   approvals:
     <<: *worker

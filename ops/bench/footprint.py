@@ -1,10 +1,13 @@
 """Memory and idle CPU of compose.yaml's commands and health checks, run as processes with Redis.
 
 Discord and Yahoo are fakes on loopback. A new desk is measured first. In the second run Yahoo is
-on, and of 500 alerts 20 are carded, charted and decided. Docker and Caddy are not counted.
+on, and of 500 alerts 20 are carded, charted and decided. Shares and options are then bought, a
+briefing is written, and the pages, a chart and the marked book are opened. Docker and Caddy are not
+counted.
 """
 
 import asyncio
+import json
 import resource
 import shlex
 import tempfile
@@ -19,15 +22,17 @@ import aiohttp
 import yaml
 
 from ops.bench.measuring import SECRET, cpu_seconds, environment, info_field, report
+from shared.api.jobs import is_finished, request_job
 from shared.bus import Bus
 from shared.bus.server.embedded import EmbeddedServer
 from shared.core.clock import wall_clock
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.yahoo import FakeYahoo, serving
-from tests.processes import ROOT, Running, log_lines, post
+from tests.processes import ROOT, Running, committee, log_lines, post
 from tests.support import eventually, free_port
 
 ALERTS, CARDS = 500, 20
+EXPIRY = wall_clock().date() + timedelta(days=35)
 TARGET_MIB, TARGET_MIB_IN_USE, TARGET_IDLE = 450, 650, 0.02
 _SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 _WORKERS = {name: each for name, each in _SERVICES.items() if name not in ("redis", "caddy")}
@@ -45,20 +50,43 @@ async def work(env: dict[str, str], discord: FakeDiscord) -> None:
     for n, card in enumerate(discord.cards()):
         await discord.click(card, "take" if n % 2 else "pass")
     await eventually(lambda: len(log_lines(env["COMMITTEE_DATA_DIR"], "decision")) == CARDS)
-    async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
-        for page in (f"login?token={SECRET}", "history", "scorecard"):
-            async with browser.get(f"http://{env['COMMITTEE_DESK_LISTEN']}/{page}") as reply:
-                assert reply.status == 200, page
+    for held in "T1", f"T3{EXPIRY:%y%m%d}C00140000":
+        bought = await asyncio.to_thread(committee, "buy", held, 1, "--price", 3, **env)
+        assert bought.returncode == 0, bought.stderr
+    async with Bus(env["REDIS_URL"]) as bus:
+        job_id, _ = await request_job(bus, "briefing", {})
+        await eventually(lambda: is_finished(bus, job_id), 60)
+    await browse(env["COMMITTEE_DESK_LISTEN"], log_lines(env["COMMITTEE_DATA_DIR"], "decision")[0])
+
+
+async def browse(address: str, decision: dict[str, Any]) -> None:
+    jar, signal = aiohttp.CookieJar(unsafe=True), f"/signals/{decision['signal_id']}"
+    bearer = {"Authorization": f"Bearer {SECRET}"}
+    async with aiohttp.ClientSession(
+        f"http://{address}", cookie_jar=jar, headers=bearer
+    ) as browser:
+
+        async def read(path: str) -> str:
+            async with browser.get(path, raise_for_status=True) as reply:
+                return await reply.text()
+
+        async def has_bars() -> bool:
+            return bool(json.loads(await read(f"{signal}/chart"))["bars"])
+
+        for page in (f"/login?token={SECRET}", "/history", "/scorecard", "/trades", signal):
+            await read(page)
+        await eventually(has_bars, 60)
+        book = json.loads(await read("/api/book"))
+        assert book["theta"], book
 
 
 def add_listings(yahoo: FakeYahoo) -> None:
     yahoo.add("SPY", days=460, kind="ETF", price=580)
     yahoo.add("^VIX", kind="INDEX", price=15)
-    expiry = yahoo.clock().date() + timedelta(days=35)
     for n in range(CARDS):
         yahoo.add(f"T{n}", days=460, price=142.5, sector="Technology")
         for right, strike in product(("call", "put"), range(120, 170, 5)):
-            yahoo.add_option(f"T{n}", expiry, right, strike)
+            yahoo.add_option(f"T{n}", EXPIRY, right, strike)
 
 
 def pss_mib(pid: int) -> float:

@@ -54,7 +54,7 @@ class Halt(Payload, frozen=True):
     reason: Reason | None = None
 
 
-BRIEFING = Job("briefing", group="briefing", worker="watchdog")
+BRIEFING = Job("briefing", group="briefing", worker="monitor")
 WHATIF = Job("whatif", group="replay", worker="replay")
 DEEP_DIVE = Job(RESEARCH, group=RESEARCH, worker=RESEARCH)
 STUDY = Job(EARNINGS, group=EARNINGS, worker=EARNINGS)

@@ -1,4 +1,4 @@
-"""Writes the briefing, on a daily timer or on request. The watchdog's process runs it."""
+"""Writes the briefing, on a daily timer or on request. The monitor's process runs it."""
 
 import asyncio
 import secrets

@@ -22,7 +22,7 @@ async def test_the_official_client_gets_the_briefing_and_the_answer_to_a_file(
     async with Bus(redis_url, namespace) as bus:
         wiring = Wiring(bus, settings)
         await start(wiring.run("assistant"))
-        await start(wiring.run("watchdog"))
+        await start(wiring.run("monitor"))
         await eventually(lambda: hosts_running(bus, "assistant"))
         async with Client(chat) as client:
             brief = await client.call_tool("desk", {"type": "DISPATCH", "subtype": "MORNING_BRIEF"})

@@ -5,9 +5,9 @@ import io
 import pytest
 from msgspec.structs import replace
 
-from services.discord_publisher import payoffs
 from services.discord_publisher.bot.buttons import choice_buttons_for
 from services.discord_publisher.terminal import render
+from services.monitor import payoffs
 from shared.events.decisions import DecisionMade
 from shared.events.lookups import PayoffDrawn
 from shared.render.outcome_card import posted_card

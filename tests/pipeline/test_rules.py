@@ -99,7 +99,7 @@ async def test_a_new_briefing_time_sets_its_timer(real_bus, make_settings, start
     async def has_moved():
         return 45 in await minutes()
 
-    await start(wiring.run("watchdog"))
+    await start(wiring.run("monitor"))
     await eventually(minutes)
     based_on = (await read_rules(real_bus, source)).id
     await save_rules(real_bus, source, 'briefing.time = "07:45"', based_on=based_on, by=by)

@@ -10,7 +10,7 @@ from itertools import groupby
 
 import pytest
 
-from services.discord_publisher import charts
+from services.monitor import charts
 from services.replay.market import open_past_market
 from services.replay.simulation import Simulation
 from shared.bus import Bus

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import get_args
 
-from services.discord_publisher.charts import draw_and_save
+from services.monitor.charts import draw_and_save
 from shared.bus import Step, Worker
 from shared.config.settings import Settings
 from shared.events.decisions import DecisionMade

@@ -52,7 +52,7 @@ async def test_only_a_live_card_with_bars_of_its_own_gets_a_chart(
         recommended(),
     )
 
-    await start(Wiring(real_bus, desk.settings).run("discord-publisher"))
+    await start(Wiring(real_bus, desk.settings).run("monitor"))
 
     await arrival(desk.bus, ChartDrawn)
     await drained(desk.bus)
@@ -139,7 +139,7 @@ def test_a_chart_is_drawn_quietly_with_no_home_a_strange_config_and_dollars_in_i
     (tmp_path / "matplotlibrc").write_text("text.usetex: True\nsavefig.dpi: 10\nno.such.key: 1\n")
     script = r"""
 from shared.render.chart import draw_chart
-from tests.discord_publisher.test_charts import a_signal, candles
+from tests.monitor.test_charts import a_signal, candles
 png = draw_chart(a_signal(r"$\nosuch{$"), None, candles(), "Yahoo")
 print(int.from_bytes(png[16:20]), int.from_bytes(png[20:24]))
 """
@@ -152,7 +152,7 @@ print(int.from_bytes(png[16:20]), int.from_bytes(png[20:24]))
 def test_with_market_data_off_matplotlib_is_never_loaded():
     script = """
 import asyncio, sys
-from services.discord_publisher.charts import worker
+from services.monitor.charts import worker
 from shared.bus import Step
 from shared.config.settings import settings_from
 from shared.market.off import NoMarket
