@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from statistics import NormalDist, median
@@ -12,7 +12,7 @@ from shared.config.rules import OptionRules
 from shared.events.options import Contract
 from shared.options.contracts import settles_at
 from shared.options.crush import Report, Term, volatility_after, volatility_before
-from shared.options.pricing import implied_volatility, value
+from shared.options.pricing import Greeks, greeks, implied_volatility, value
 from shared.options.quotes import bid_ask, middle
 from shared.options.terms import YEAR
 from shared.options.timing import Trade
@@ -26,6 +26,7 @@ MAX_OFF_SMILE = 0.10  # How far a volatility may be from its neighbours', as a s
 # Strikes are tried this many places from the entry, so a dense chain takes little longer.
 _STEPS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144)
 _LEAST_DELTA = 0.03
+_NORMAL = NormalDist()
 
 
 @dataclass(eq=False)
@@ -37,7 +38,10 @@ class PricedLeg:
     iv: float
     delta: float  # At the entry, without its sign. It leaves out early exercise.
     report: Report | None  # One that comes before it settles.
-    _values: dict[tuple[float, datetime], float] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        self._values = {(self.quoted.price, self.quoted.at): middle(self.contract)}
+        self._greeks: dict[Trade, Greeks] = {}
 
     @cached_property
     def settles(self) -> datetime:
@@ -58,12 +62,17 @@ class PricedLeg:
 
     def worth(self, price: float, at: datetime) -> float:
         """The middle of its quote, with the underlying at `price` at that time."""
-        if (price, at) == (self.quoted.price, self.quoted.at):
-            return middle(self.contract)
-        if (price, at) not in self._values:
-            then = self.quoted._replace(price=price, at=at)
-            self._values[price, at] = value(self.contract, then, self.iv_at(at))
-        return self._values[price, at]
+        if (found := self._values.get((price, at))) is None:
+            then = self.quoted.moved(price, at)
+            found = self._values[price, at] = value(self.contract, then, self.iv_at(at))
+        return found
+
+    def greeks(self, trade: Trade) -> Greeks:
+        """For one share, at the entry."""
+        if trade not in self._greeks:
+            at_entry = self.quoted.moved(trade.entry, trade.starts)
+            self._greeks[trade] = greeks(self.contract, at_entry, self.iv_at(trade.starts))
+        return self._greeks[trade]
 
 
 def is_liquid(contract: Contract) -> bool:
@@ -128,7 +137,7 @@ def _worth_trying(
 def _delta(contract: Contract, price: float, rate: float, term: Term) -> float:
     deviation = math.sqrt(term.variance)
     above = (math.log(price / contract.strike) + rate * term.years) / deviation + deviation / 2
-    return NormalDist().cdf(above if contract.right == "call" else -above)
+    return _NORMAL.cdf(above if contract.right == "call" else -above)
 
 
 def _is_off_smile(leg: PricedLeg, legs: Sequence[PricedLeg], place: int) -> bool:

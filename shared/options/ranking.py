@@ -7,7 +7,6 @@ from datetime import datetime
 from shared.config.rules import OptionRules
 from shared.options.structures import Position
 from shared.options.timing import Movement, Trade, decayed_until, odds_of
-from shared.options.valuation import leg_greeks
 from shared.trading.hours import new_york_date
 
 BEST = 3
@@ -83,7 +82,7 @@ class Judge:
         return min((position.profit_usd(trade.target, at), at) for at in times)
 
     def is_allowed(self, position: Position) -> bool:
-        delta = round(abs(leg_greeks(position.main, self.trade).delta), 2)
+        delta = round(abs(position.main.greeks(self.trade).delta), 2)
         is_in_range = self.rules.min_delta <= delta <= self.rules.max_delta
         return is_in_range and not self._counts_on_early_decay(position)
 
@@ -95,7 +94,7 @@ class Judge:
         latest = report._replace(at=report.out_by, is_measured=True)
         long, short = (replace(leg, report=latest) for leg, _ in position.legs)
         gain = self.gain(position)
-        return gain - self.gain(position._replace(long=long, short=short)) > MAX_DOUBT * abs(gain)
+        return gain - self.gain(replace(position, long=long, short=short)) > MAX_DOUBT * abs(gain)
 
 
 def least_gain(position: Position) -> float:
@@ -109,12 +108,12 @@ def best_different(candidates: Iterable[Position], judge: Judge) -> list[Positio
         return []
     # A Take can name any of them, so none may be a poor trade beside a good first choice.
     least = min(judge.reward(first), FAIR_REWARD)
-    others = [each for each in ranked[ranked.index(first) + 1 :] if judge.reward(each) >= least]
+    others = ranked[ranked.index(first) + 1 :]
     best = [first]
     for is_same in (_is_same_kind, _is_alike):
         for each in others:
             is_new = len(best) < BEST and not any(is_same(each, other) for other in best)
-            if is_new and judge.is_sound(each):
+            if is_new and judge.reward(each) >= least and judge.is_sound(each):
                 best.append(each)
     return sorted(best, key=ranked.index)
 

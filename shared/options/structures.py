@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
 from shared.config.rules import OptionRules
 from shared.events.options import SHARES, Contract, Kind
@@ -23,7 +23,8 @@ _TICKS_IN_CENTS = (10, 5, 1)
 _TICK_CHANGES_AT = 3  # Dollars.
 
 
-class Position(NamedTuple):
+@dataclass(eq=False)
+class Position:
     """One contract of a structure, opened at its limit price."""
 
     kind: Kind
@@ -31,6 +32,12 @@ class Position(NamedTuple):
     short: PricedLeg | None
     debit: float  # For one share. Negative for a credit.
     fees_usd: float  # To open and to close.
+
+    def __post_init__(self) -> None:
+        self._closing = _closing_terms(self.long.contract, self.short and self.short.contract)
+        at_risk = self.debit + (self.width if self.kind == "credit_spread" else 0)
+        self.max_loss_usd = round(at_risk * SHARES + self.fees_usd, 2)
+        self._profits: dict[tuple[float, datetime], float] = {}
 
     @property
     def legs(self) -> list[tuple[PricedLeg, int]]:
@@ -46,20 +53,16 @@ class Position(NamedTuple):
         return abs(self.long.contract.strike - self.short.contract.strike) if self.short else 0
 
     @property
-    def max_loss_usd(self) -> float:
-        at_risk = self.debit + (self.width if self.kind == "credit_spread" else 0)
-        return round(at_risk * SHARES + self.fees_usd, 2)
-
-    @property
     def max_gain_usd(self) -> float | None:
         return round(self.width * SHARES - self.max_loss_usd, 2) if self.short else None
 
     def profit_usd(self, price: float, at: datetime) -> float:
         """If it is closed with the underlying at `price` at that time."""
-        long, short = self.long, self.short
-        middle = long.worth(price, at) - (short.worth(price, at) if short else 0)
-        proceeds = closing_price(long.contract, short.contract if short else None, middle)
-        return round((proceeds - self.debit) * SHARES - self.fees_usd, 2)
+        if (profit := self._profits.get((price, at))) is None:
+            middle = self.long.worth(price, at) - (self.short.worth(price, at) if self.short else 0)
+            gain = _close(middle, *self._closing) - self.debit
+            profit = self._profits[price, at] = round(gain * SHARES - self.fees_usd, 2)
+        return profit
 
 
 def closing_price(long: Contract, short: Contract | None, middle: float) -> float:
@@ -67,18 +70,27 @@ def closing_price(long: Contract, short: Contract | None, middle: float) -> floa
 
     Negative for a credit spread. Nobody closes at a price worse than the worst at expiry.
     """
-    price = middle - (bid_ask(long) + (bid_ask(short) if short else 0)) / 2
+    return _close(middle, *_closing_terms(long, short))
+
+
+def _closing_terms(long: Contract, short: Contract | None) -> tuple[float, float, float]:
+    """Half of the quoted spreads, and the least and the most that it can be worth."""
     if short is None:
-        return max(price, 0.0)
-    best_at_expiry = (short.strike - long.strike) * (1 if long.right == "call" else -1)
-    least, most = sorted((0.0, best_at_expiry))
-    return min(max(price, least), most)
+        return bid_ask(long) / 2, 0.0, math.inf
+    at_expiry = (short.strike - long.strike) * (1 if long.right == "call" else -1)
+    return (bid_ask(long) + bid_ask(short)) / 2, min(0.0, at_expiry), max(0.0, at_expiry)
+
+
+def _close(middle: float, half_spreads: float, least: float, most: float) -> float:
+    price = middle - half_spreads
+    return least if price < least else most if price > most else price
 
 
 def positions(
     legs: Sequence[PricedLeg], ticks: tuple[float, float], trade: Trade, rules: OptionRules
 ) -> Iterator[Position]:
     """Every structure of these legs that suits the trade. They are of one expiry and one right."""
+    times = _entry_times(legs[0].quoted.at, trade) if legs else ()
     for main in legs:
         if not rules.min_delta - _DELTA_MARGIN <= main.delta <= rules.max_delta + _DELTA_MARGIN:
             continue
@@ -94,9 +106,9 @@ def positions(
         for kind, long, short in shapes:
             if kind in rules.kinds and (short is None or short.delta <= MAX_SOLD_DELTA):
                 fees_usd = round(rules.fee_usd * (4 if short else 2), 2)
-                debit = _limit_price(long, short, ticks, trade)
-                if _is_sensible(position := Position(kind, long, short, debit, fees_usd)):
-                    yield position
+                debit = _limit_price(long, short, ticks, trade.entry, times)
+                if _is_sensible(kind, long, short, debit):
+                    yield Position(kind, long, short, debit, fees_usd)
 
 
 def ticks_of(contracts: Iterable[Contract]) -> tuple[float, float]:
@@ -110,22 +122,27 @@ def ticks_of(contracts: Iterable[Contract]) -> tuple[float, float]:
     return min(under, 0.05), over
 
 
-def _limit_price(
-    long: PricedLeg, short: PricedLeg | None, ticks: tuple[float, float], trade: Trade
-) -> float:
-    """The ask less the bid, moved by what the model says has changed between quotes and entry.
+def _entry_times(quoted_at: datetime, trade: Trade) -> tuple[datetime, ...]:
+    """How much of a night's decay the open will show is unknown, so both cases are tried."""
+    if trading_time_between("stock", quoted_at, trade.starts) < trade.starts - quoted_at:
+        return trade.starts, quoted_at
+    return (max(trade.starts, quoted_at),)
 
-    How much of a night's decay the open will show is unknown, so the dearer case is taken.
-    """
+
+def _limit_price(
+    long: PricedLeg,
+    short: PricedLeg | None,
+    ticks: tuple[float, float],
+    entry: float,
+    times: Sequence[datetime],
+) -> float:
+    """The ask less the bid, moved by the model's change from the quotes to the dearest entry."""
     quoted = long.quoted
 
     def middle(price: float, at: datetime) -> float:
         return long.worth(price, at) - (short.worth(price, at) if short else 0)
 
-    times = {max(trade.starts, quoted.at)}
-    if trading_time_between("stock", quoted.at, trade.starts) < trade.starts - quoted.at:
-        times.add(quoted.at)
-    moved = max(middle(trade.entry, at) for at in times) - middle(quoted.price, quoted.at)
+    moved = max([middle(entry, at) for at in times]) - middle(quoted.price, quoted.at)
     debit = (long.contract.ask or 0) - ((short.contract.bid or 0) if short else 0) + moved
     if short:
         tick = ticks[0] if is_cash_settled(quoted.ticker) else 0.01
@@ -134,11 +151,11 @@ def _limit_price(
     return round(math.ceil(debit / tick - 0.3) * tick, 2)  # Up, unless it is only just past a tick.
 
 
-def _is_sensible(position: Position) -> bool:
-    kind, long, short, debit, _ = position
+def _is_sensible(kind: Kind, long: PricedLeg, short: PricedLeg | None, debit: float) -> bool:
     price = -debit if kind == "credit_spread" else debit
     if short is None or price < MIN_PRICE:
         return price >= MIN_PRICE
     least, most = PRICE_OF_WIDTH[kind]
     saves_enough = (short.contract.bid or 0) >= MIN_SAVING * (long.contract.ask or 0)
-    return saves_enough and least <= price / position.width <= most
+    width = abs(long.contract.strike - short.contract.strike)
+    return saves_enough and least <= price / width <= most

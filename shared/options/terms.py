@@ -2,9 +2,10 @@
 
 import math
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
-from shared.events.options import Contract
+from shared.events.options import Contract, Dividend
 from shared.options.contracts import is_american, is_cash_settled, is_on_future, settles_at
 from shared.options.underlying import Underlying
 from shared.trading.hours import new_york_date, trading_hours
@@ -34,6 +35,8 @@ class Terms(NamedTuple):
     @property
     def price_less_dividends(self) -> float:
         """The part of the price that volatility moves. The dividends are taken as certain."""
+        if not self.dividends:
+            return self.price
         certain = sum(amount * math.exp(-self.rate * years) for years, amount in self.dividends)
         return max(self.price - certain, self.price * 1e-6)
 
@@ -53,37 +56,48 @@ class Terms(NamedTuple):
 
 def terms_of(contract: Contract, underlying: Underlying, ends: datetime | None = None) -> Terms:
     """`ends` replaces the contract's settlement time."""
-    ticker, now = underlying.ticker, underlying.at
-    ends = ends or settles_at(contract, ticker)
-    dividends = [
-        ((drops_at - now) / YEAR, each.amount)
-        for each in underlying.dividends
-        if each.amount > 0
-        and now < (drops_at := trading_hours("stock", each.ex_date).opens) <= ends
-    ]
-    terms = Terms(
-        1 if contract.right == "call" else -1,
-        contract.strike,
-        is_american(contract, ticker),
-        underlying.price,
-        max((ends - now) / YEAR, 0.0),
-        underlying.rate,
-        _yield_until(contract.expiry, underlying),
-        tuple(sorted(dividends)),
+    ticker, price, now, rate, dividends, yields = underlying
+    american, years, carry, due = _series_terms(
+        contract.root, contract.expiry, ticker, now, dividends, yields, ends
     )
+    sign = 1 if contract.right == "call" else -1
+    terms = Terms(sign, contract.strike, american, price, years, rate, carry, due)
     if is_on_future(ticker):  # The future is the price, and it costs nothing to hold.
         return terms._replace(price=terms.forward, dividend_yield=terms.rate)
     return terms
 
 
-def _yield_until(expiry: date, underlying: Underlying) -> float:
-    if not underlying.yields:
-        return 0.0
-    for until, yearly in underlying.yields:
+@lru_cache(maxsize=64)
+def _series_terms(
+    root: str | None,
+    expiry: date,
+    ticker: str,
+    now: datetime,
+    dividends: tuple[Dividend, ...],
+    yields: tuple[tuple[date, float], ...],
+    ends: datetime | None,
+) -> tuple[bool, float, float, tuple[tuple[float, float], ...]]:
+    """The terms that all strikes of one root and expiry share, at any price."""
+    contract = Contract(right="call", expiry=expiry, strike=1, root=root)
+    ends = ends or settles_at(contract, ticker)
+    due = sorted(
+        ((drops_at - now) / YEAR, each.amount)
+        for each in dividends
+        if each.amount > 0
+        and now < (drops_at := trading_hours("stock", each.ex_date).opens) <= ends
+    )
+    carry = _yield_until(expiry, ticker, now, yields) if yields else 0.0
+    return is_american(contract, ticker), max((ends - now) / YEAR, 0.0), carry, tuple(due)
+
+
+def _yield_until(
+    expiry: date, ticker: str, now: datetime, yields: tuple[tuple[date, float], ...]
+) -> float:
+    for until, yearly in yields:
         if expiry <= until:
             return yearly
-    if is_cash_settled(underlying.ticker):
+    if is_cash_settled(ticker):
         return yearly
     # An index goes on paying at its rate, but a stock's yield may stand for a single dividend.
-    today = new_york_date(underlying.at)
+    today = new_york_date(now)
     return yearly * (until - today).days / (expiry - today).days if until > today else 0.0

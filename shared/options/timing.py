@@ -59,6 +59,7 @@ def odds_of(trade: Trade, movement: Movement) -> Odds:
     return Odds(_reaches(to_target, to_stop, variance), _reaches(to_stop, to_target, variance))
 
 
+@lru_cache(maxsize=16)
 def likely_time(trade: Trade, target: float, movement: Movement) -> datetime:
     """The median time taken by the paths that reach `target` before the stop, within the hold."""
     to_target, to_stop = _distance(trade, target), _distance(trade, trade.stop)
@@ -108,5 +109,5 @@ def _reaches(level: float, other: float, variance: float) -> float:
     if variance <= 0:
         return 0.0
     scale = math.sqrt(2 * min(variance, _SURELY_OVER * (level + other) ** 2))
-    images = (level + 2 * n * (level + other) for n in _REFLECTIONS)
-    return sum(math.copysign(math.erfc(abs(each) / scale), each) for each in images)
+    images = [level + 2 * n * (level + other) for n in _REFLECTIONS]
+    return sum([math.copysign(math.erfc(abs(each) / scale), each) for each in images])

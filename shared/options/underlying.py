@@ -7,7 +7,7 @@ from shared.events.options import Dividend
 
 
 class Underlying(NamedTuple):
-    """A stock, fund or index at one moment. `_replace(price=..., at=...)` gives a scenario."""
+    """A stock, fund or index at one moment."""
 
     ticker: str
     price: float
@@ -17,3 +17,6 @@ class Underlying(NamedTuple):
     # Up to each expiry, in order, the yearly yield that put-call parity shows beyond
     # those dividends: an index's, an unknown dividend, or the cost of borrowing the shares.
     yields: tuple[tuple[date, float], ...] = ()
+
+    def moved(self, price: float, at: datetime) -> "Underlying":
+        return Underlying(self.ticker, price, at, self.rate, self.dividends, self.yields)

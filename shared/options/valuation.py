@@ -7,7 +7,7 @@ from shared.formats.numbers import show_number, show_price
 from shared.formats.times import show_day
 from shared.options.contracts import is_american, occ_symbol, settles_at
 from shared.options.legs import PricedLeg
-from shared.options.pricing import Greeks, chance_above, greeks
+from shared.options.pricing import chance_above
 from shared.options.quotes import bid_ask, middle
 from shared.options.structures import Position
 from shared.options.timing import Movement, Trade, gap_price, likely_time
@@ -15,12 +15,6 @@ from shared.trading.hours import new_york_date
 
 CURVE_POINTS = 13
 CURVE_MARGIN = 0.4  # Beyond the stop and the last target, as a share of the range between them.
-
-
-def leg_greeks(leg: PricedLeg, trade: Trade) -> Greeks:
-    """For one share, at the entry."""
-    at_entry = leg.quoted._replace(price=trade.entry, at=trade.starts)
-    return greeks(leg.contract, at_entry, leg.iv_at(trade.starts))
 
 
 def describe(
@@ -49,7 +43,7 @@ def _valuation(
     at_gap, at_last = gap and position.profit_usd(gap, valued_at), None
     if last != trade.target:
         at_last = position.profit_usd(last, likely_time(trade, last, movement))
-    by_leg = [[n * SHARES * each for each in leg_greeks(leg, trade)] for leg, n in position.legs]
+    by_leg = [[n * SHARES * each for each in leg.greeks(trade)] for leg, n in position.legs]
     delta, gamma, theta, vega = (round(sum(each), 2) for each in zip(*by_leg, strict=True))
     half_spreads = sum(bid_ask(leg.contract) for leg, _ in position.legs) / 2
     return Valuation(
@@ -96,7 +90,7 @@ def _break_even(position: Position) -> float:
 def _profit_chance(position: Position, trade: Trade) -> float:
     level = _break_even(position)
     nearest, _ = min(position.legs, key=lambda each: abs(each[0].contract.strike - level))
-    at_entry = nearest.quoted._replace(price=trade.entry, at=trade.starts)
+    at_entry = nearest.quoted.moved(trade.entry, trade.starts)
     settles = settles_at(nearest.contract, at_entry.ticker)
     above = chance_above(level, at_entry, nearest.iv_at(trade.starts), settles)
     return round(above if trade.sign > 0 else 1 - above, 3)
