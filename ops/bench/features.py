@@ -1,11 +1,12 @@
 """How long each feature takes through each interface, on a new desk and on two with a history.
 
 The desks come from `seed`, with a fill for every five signals, and are kept in `--folder`. Each run
-starts `up` on a copy, with no market data and a loopback Discord, and opens `--cards` new cards.
-Commands are timed from start to exit, pages to their last byte, Discord to its answer (checked
-every 10 ms), and MCP through the official client. A figure is the median of five uses, the faster
-of two commands, or one bulk job. "First" is the first use on the largest desk, before any cache.
-Growth is judged only beyond 10 ms. `--only` picks the rows that contain its text.
+starts `up` on a copy, with ten holdings and `--cards` new cards. Discord, Yahoo, EDGAR and the
+model for jobs are on loopback, and answer at once. Commands are timed from start to exit, pages to
+their last byte, Discord to its answer (checked every 10 ms), and MCP through the official client.
+A figure is the median of three uses, the faster of two commands, or one slow command or job. A
+cell gives its slowest request on the new desk, then on the largest. Growth counts beyond 10 ms.
+`--only` picks the rows that contain its text, and prints each request with its first use.
 """
 
 import asyncio
@@ -18,19 +19,23 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import aiohttp
 from mcp import Client, StdioServerParameters
 
 from ops.bench.archive import TARGET_GROWTH, wait_until_loaded
-from ops.bench.feature_list import USES, Use
+from ops.bench.feature_list import TARGETS_MS, USES, Use
+from ops.bench.feature_market import outside_services
 from ops.bench.measuring import SECRET, cpu_seconds, environment, report
 from ops.bench.seed import catch_up, seed
 from tests.fakes.discord import FakeDiscord
 from tests.processes import COMMITTEE, Running, committee_json
 from tests.support import eventually, free_port
 
-NOISE_MS = 10
+NOISE_MS, USES_EACH, REPEAT_UNDER_MS = 10, 3, 500
+
+Times = dict[Use, list[float]]
 
 
 @dataclass
@@ -41,27 +46,31 @@ class Desk:
     mcp: Client
     names: dict[str, str]
     cards: list[str]
+    tickers: list[str]
     uses: int = 0
 
     async def milliseconds(self, use: Use) -> float:
-        self.uses += 1
-        request = use.request.replace("TICKER", f"R{self.uses}")
-        for name, value in self.names.items():
-            request = request.replace(name, value)
-        if "CARD" in request:
-            request = request.replace("CARD", self.cards.pop())
-        began = time.perf_counter()
+        if use.before:
+            await self._send("desk", self._filled(use.before))
+        request, began = self._filled(use.request), time.perf_counter()
         await self._send(use.interface, request)
         return (time.perf_counter() - began) * 1000
+
+    def _filled(self, request: str) -> str:
+        self.uses += 1
+        for name, value in (self.names | {"UNIQUE": f"order-{self.uses}"}).items():
+            request = request.replace(name, value)
+        for name, unused in ("CARD", self.cards), ("TICKER", self.tickers):
+            if name in request:
+                request = request.replace(name, unused.pop())
+        return request
 
     async def _send(self, interface: str, request: str) -> None:
         name, _, rest = request.partition(" ")
         if interface == "CLI":
             await self.command(*request.split())
         elif interface == "desk":
-            reply = await self.web.request("POST" if rest else "GET", name, data=rest or None)
-            body = await reply.read()
-            assert reply.status == 200, (request, body)
+            await self._load(name, rest)
         elif interface == "MCP":
             result = await self.mcp.call_tool(name, json.loads(rest or "{}"))
             assert not result.is_error, (request, result.content)
@@ -70,13 +79,23 @@ class Desk:
         else:
             await self.discord.command(name, **json.loads(rest or "{}"))
 
+    async def _load(self, path: str, body: str) -> None:
+        data = body if body.startswith("{") else dict(parse_qsl(body)) or None
+        while (reply := await self.web.request("POST" if body else "GET", path, data=data)).ok:
+            await reply.read()
+            if reply.status != 202:  # Or the monitor is still reading a chart's bars.
+                return
+            await asyncio.sleep(0.01)
+        raise AssertionError(path, await reply.text())
+
     async def command(self, *words: str) -> str:
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
             COMMITTEE, *words, env=self.env, stdout=pipe, stderr=pipe
         )
         out, errors = await process.communicate()
-        assert process.returncode == 0 or (words[0] == "status" and out), (words, out, errors)
+        is_expected = errors.endswith(b"failed: discord permissions\n")  # The fake has no roles.
+        assert process.returncode == 0 or is_expected, (words, out, errors)
         return out.decode()
 
 
@@ -85,19 +104,21 @@ async def running_copy(kept: Path, folder: Path, cards: int) -> AsyncIterator[De
     shutil.copytree(kept, folder, dirs_exist_ok=True)
     (folder / "rules.toml").write_text("[gates]\ndaily_cap = 1000\n")
     (folder / "tried.toml").write_text("[gates]\nmin_score = 50\n")
-    alerts = ({"ticker": f"N{n}", "side": "buy", "price": 100, "stop": 97} for n in range(cards))
+    carded, unused = [f"N{n}" for n in range(cards)], [f"R{n}" for n in range(14)]
+    alerts = ({"ticker": ticker, "side": "buy", "price": 100, "stop": 97} for ticker in carded)
     (folder / "alerts.jsonl").write_text("\n".join(map(json.dumps, alerts)))
     port, bearer = free_port(), {"Authorization": f"Bearer {SECRET}"}
     async with (
         FakeDiscord() as discord,
+        outside_services(folder, [*carded, *unused]) as outside,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}", headers=bearer) as web,
     ):
-        env = environment(folder) | discord.env | {"COMMITTEE_DESK_LISTEN": str(port)}
+        env = environment(folder) | discord.env | outside | {"COMMITTEE_DESK_LISTEN": str(port)}
         with Running("up", **env) as up:
             await asyncio.wait_for(wait_until_loaded(web), 300)
             server = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=env)
             async with Client(server) as mcp:
-                desk = Desk(env, web, discord, mcp, {"FOLDER": str(folder)}, [])
+                desk = Desk(env, web, discord, mcp, {"FOLDER": str(folder)}, [], unused)
                 sent = await desk.command("send", str(folder / "alerts.jsonl"), "--json")
                 desk.cards = [json.loads(line)["signal_id"] for line in sent.splitlines()]
                 await eventually(lambda: discord.cards(desk.cards[-1]), 300)
@@ -119,42 +140,70 @@ async def until_idle(pid: int) -> None:
             return
 
 
-async def measure(kept: Path, uses: list[Use], cards: int) -> dict[Use, list[float]]:
-    times = {}
+async def measure(kept: Path, uses: list[Use], cards: int) -> Times:
+    times: Times = {}
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        async with running_copy(kept, Path(folder), cards) as desk:
+        async with running_copy(kept, Path(folder, "data"), cards) as desk:
             for use in uses:
                 if use.bulk_ms and kept.name == "0":
                     continue
-                rounds = 1 if use.bulk_ms else 2 if use.interface == "CLI" else 5
-                times[use] = [await desk.milliseconds(use) for _ in range(rounds)]
+                times[use] = found = [await desk.milliseconds(use)]
+                if not use.bulk_ms:
+                    more = USES_EACH - 1 if use.interface != "CLI" else found[0] < REPEAT_UNDER_MS
+                    found += [await desk.milliseconds(use) for _ in range(more)]
     return times
 
 
-def print_table(sizes: list[int], desks: list[dict[Use, list[float]]]) -> None:
-    counts = " | ".join(f"{size:,} signals" for size in sizes[1:])
-    print(f"| Feature | Through | New, ms | {counts} | First | Target | Growth |")
-    print("|---" * 8 + "|")
-    fast = steady = judged = 0
-    for use, times in desks[-1].items():
-        new, small, large = (statistics.median_low(desk.get(use, [0])) for desk in desks)
-        fast += (is_fast := max(new, small, large) < use.target_ms)
-        is_steady = large - small <= max(TARGET_GROWTH * small, NOISE_MS)
-        growth = f"{large / small - 1:+.0%} {'met' if is_steady else 'MISSED'}"
-        if not use.bulk_ms:
-            judged, steady = judged + 1, steady + is_steady
-        cells = [use.feature, f"{use.interface} `{use.request.partition(' {')[0]}`"]
-        cells += [f"{ms:.0f}" if ms else "" for ms in (new, small, large)]
-        cells += [f"{times[0]:.0f}{'' if times[0] < use.target_ms else ' MISSED'}"]
-        cells += [f"{use.target_ms} {'met' if is_fast else 'MISSED'}"]
-        print("|", " | ".join([*cells, "" if use.bulk_ms else growth]), "|")
-    rows = len(desks[-1])
-    report("Within their time", f"{fast} of {rows}", "all", met=fast == rows)
-    report("Growth of at most 20%", f"{steady} of {judged}", "all", met=steady == judged)
+def print_table(desks: list[Times], *, full: bool) -> None:
+    medians = {
+        use: [statistics.median_low(desk.get(use, [0])) for desk in desks] for use in desks[-1]
+    }
+    slow = {use for use, each in medians.items() if max(each) >= use.target_ms}
+    judged = [use for use in medians if not use.bulk_ms]
+    growing = [use for use in judged if _grows(*medians[use][1:])]
+
+    def cell(feature: str, interface: str) -> str:
+        if not (uses := [use for use in judged if use[:2] == (feature, interface)]):
+            return ""
+        new, _, large = map(max, zip(*(medians[use] for use in uses), strict=True))
+        return f"{new:.0f}→{large:.0f}{' **missed**' * bool(slow.intersection(uses))}"
+
+    print(f"| Feature | CLI | Desk | Discord | MCP |\n{'|---' * 5}|")
+    for feature in dict.fromkeys(use.feature for use in judged):
+        print("|", " | ".join([feature, *(cell(feature, each) for each in TARGETS_MS)]), "|")
+    jobs = (
+        f"{use.feature} {each[-1] / 1000:.1f}{' (MISSED)' * (use in slow)}"
+        for use, each in medians.items()
+        if use.bulk_ms
+    )
+    report("Jobs on the largest desk, in seconds", ", ".join(jobs))
+    report(
+        "Within their time", f"{len(medians) - len(slow)} of {len(medians)}", "all", met=not slow
+    )
+    at_first = (
+        f"{use.feature} ({use.interface}) {desks[-1][use][0]:.0f}"
+        for use in judged
+        if use not in slow and desks[-1][use][0] >= use.target_ms
+    )
+    report("Over it only at first", ", ".join(at_first) or "none")
+    steady = f"{len(judged) - len(growing)} of {len(judged)}"
+    report("Growth of at most 20%", steady, "all", met=not growing)
+    for use in medians if full else growing:
+        figures = ", ".join(f"{ms:.0f}" for ms in medians[use])
+        request = f"{use.feature}, {use.interface} `{use.request.partition(' {')[0]}`"
+        print(f"  {request}: {figures} ms; at first {desks[-1][use][0]:.0f}")
+
+
+def _grows(small: float, large: float) -> bool:
+    return large - small > max(TARGET_GROWTH * small, NOISE_MS)
 
 
 async def main(
-    *, signals: int = 100_000, cards: int = 30, only: str = "", folder: str = "/tmp/committee-bench"
+    *,
+    signals: int = 100_000,
+    cards: int = 25,
+    only: str = "",
+    folder: str = "/tmp/committee-bench",
 ) -> None:
     sizes = [0, signals // 10, signals]
     uses = [use for use in USES if only.lower() in " ".join(use[:3]).lower()]
@@ -167,4 +216,5 @@ async def main(
             partial.rename(kept)
         else:
             catch_up(kept)
-    print_table(sizes, [await measure(Path(folder) / str(size), uses, cards) for size in sizes])
+    desks = [await measure(Path(folder) / str(size), uses, cards) for size in sizes]
+    print_table(desks, full=bool(only))

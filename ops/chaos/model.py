@@ -38,8 +38,10 @@ class Model:
 
 
 def _answer(asked: Asked) -> object:
-    if asked.model != JOB_MODEL:
-        return says()(asked)
+    return job_answer(asked) if asked.model == JOB_MODEL else says()(asked)
+
+
+def job_answer(asked: Asked) -> object:
     fields = asked.schema["properties"]
     if "findings" in fields:
         return an_opinion("The business is growing.", cites="p1")
