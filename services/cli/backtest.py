@@ -54,7 +54,7 @@ from services.replay.second_core import is_worth_starting, second_core
 from shared.config.rules_file import MAX_RULES_BYTES
 from shared.config.settings import Settings, read_settings, rules_path
 from shared.core.clock import wall_clock
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 from shared.core.files import read_text
 from shared.formats.text import counted
 from shared.market.source import Market
@@ -184,12 +184,10 @@ def _with_models(settings: Settings) -> Settings:
 
 
 def _make_out_folder(out: Path, data_dir: Path) -> None:
-    try:
+    with disk_errors(f"{out} cannot be used as a folder"):
         if out.resolve() == data_dir.resolve() or read_checkpoint(out):
             raise UserError(f"{out} is for a desk's own logs: give --out another folder")
         out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"{out} cannot be used as a folder: {error.strerror}") from None
 
 
 def _exit_cleanly_on_signals() -> None:

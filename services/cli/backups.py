@@ -11,14 +11,14 @@ from services.cli.wiring import open_bus, open_plain_bus, server_of
 from services.projector import worker as projector
 from services.projector.backup.contents import Contents
 from services.projector.backup.create import back_up
-from services.projector.backup.file import disk_errors, open_backup
+from services.projector.backup.file import open_backup
 from services.projector.backup.restore import restore_backup
 from services.projector.backup.select_files import SECRETS
 from shared.bus import Bus
 from shared.bus.recovery.loss_records import open_losses
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.config.settings import load_settings
-from shared.core.errors import Outage
+from shared.core.errors import Outage, disk_errors
 from shared.formats.text import counted
 from shared.formats.times import show_time
 from shared.views import lost_history
@@ -41,7 +41,10 @@ async def restore(
     as_json: Json = False,
 ) -> None:
     settings = load_settings()
-    with disk_errors(f"the restore from {file} failed"), open_backup(file) as checked:
+    with (
+        disk_errors(f"the restore from {file} failed", name_file=True),
+        open_backup(file) as checked,
+    ):
         contents = Contents(checked)
         async with open_plain_bus(settings) as bus:
             await restore_backup(bus, settings, checked)

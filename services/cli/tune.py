@@ -18,7 +18,7 @@ from services.replay.tune.text import findings
 from shared.api.rules import read_rules
 from shared.config.rules import Rules
 from shared.config.settings import Settings, load_settings
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 from shared.core.files import write_atomically
 from shared.events.base import to_json
 
@@ -35,10 +35,8 @@ async def tune(
     record = read_folder(folder, STREAMS) if folder else await _read_desk(settings)
     rules = record.rules or Rules()
     tuning = walk_forward.tune(record, rules)
-    try:
+    with disk_errors(f"{out} cannot be written"):
         write_atomically(out, proposed_text(record.rules_text, rules, tuning.values).encode())
-    except OSError as error:
-        raise UserError(f"{out} cannot be written: {error.strerror}") from None
     whose = "the backtest's rules" if folder else "your rules"
     closing = f"{out} has {whose}, unchanged."
     has_own = folder and live.is_file()
@@ -60,7 +58,7 @@ def _how_to_use(live: Path, differing: list[str]) -> str:
 
 
 def _check_out(out: Path, live: Path, folder: Path | None) -> None:
-    try:
+    with disk_errors(f"{out} cannot be written"):
         if _is_same(out, live):
             raise UserError(f"{out} is the desk's own rules file: give --out another file")
         if folder and _is_same(out, folder / RECORD_FILE):
@@ -69,8 +67,6 @@ def _check_out(out: Path, live: Path, folder: Path | None) -> None:
             raise UserError(f"{out} is not a file: give --out a name such as proposed.toml")
         if not out.parent.is_dir():
             raise UserError(f"{out} cannot be written: there is no folder {out.parent}")
-    except OSError as error:
-        raise UserError(f"{out} cannot be written: {error.strerror}") from None
 
 
 def _is_same(one: Path, other: Path) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from services.context.calendars.parse_file import CalendarFile, read_calendar
 from services.context.decide import book_fact, defcon_reading
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 from shared.core.files import read_text
 from shared.events.contexts import Book, Fact
 from shared.events.regime import Defcon, Reading
@@ -144,13 +144,11 @@ def _load_calendar(path: Path) -> CalendarFile:
 
 def _read(path: Path, limit_bytes: int) -> tuple[str, datetime]:
     """The text and when it was saved. A card may show the error, so it has no local path."""
-    try:
+    with disk_errors(f"{path.name} cannot be read"):
         if path.is_fifo():  # Opening it would hold a thread until something wrote to it.
             raise UserError(f"{path.name} is not a file")
         text = read_text(path, limit_bytes, path.name)
         return text, datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    except OSError as error:
-        raise UserError(f"{path.name} cannot be read: {error.strerror}") from None
 
 
 async def _in_thread(read: Callable[[], T]) -> T:

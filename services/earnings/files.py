@@ -11,7 +11,7 @@ from services.earnings.study_store import read_bundle, read_quarters
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
 from shared.config.settings import Settings
-from shared.core.errors import Outage
+from shared.core.errors import Outage, disk_errors
 from shared.core.files import make_data_dir, write_if_changed
 from shared.core.locks import FileLock
 from shared.events.base import Event, Output
@@ -56,15 +56,13 @@ def folder_of(data_dir: Path, ticker: str) -> Path:
 async def project(bus: Bus, data_dir: Path, ticker: str) -> None:
     """Write a ticker's files. Events are read under the lock, so stale files never win."""
     folder = folder_of(data_dir, ticker)
-    try:
+    with disk_errors(f"the files in {folder} cannot be written", Outage):
         make_data_dir(data_dir)
         folder.mkdir(parents=True, exist_ok=True)
         async with FileLock(folder):
             quarters = await read_quarters(bus, ticker)
             bundles = [await read_bundle(bus, each.release) for each in quarters]
             await asyncio.to_thread(_save, folder, ticker, quarters, bundles)
-    except OSError as error:  # Retry later: the event is not at fault.
-        raise Outage(f"the files in {folder} cannot be written: {error.strerror}") from error
 
 
 def _tickers(events: Iterable[Event]) -> list[str]:

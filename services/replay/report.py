@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from services.ingestor.parsing.past_alerts import BadRow, PastAlert, describe_rows
 from shared.config.rules import Rules
-from shared.core.errors import UserError
+from shared.core.errors import disk_errors
 from shared.formats.text import counted, join_words
 from shared.formats.times import show_date
 from shared.render.report import Run, report_html
@@ -73,7 +73,5 @@ def _count_and_dates(times: Sequence[datetime]) -> str:
 
 
 def _write(file: Path, html: str) -> None:
-    try:
+    with disk_errors(f"{file} cannot be written"):
         file.write_bytes(html.encode())
-    except OSError as error:
-        raise UserError(f"{file} cannot be written: {error.strerror}") from None

@@ -13,7 +13,7 @@ from shared.config.rules import Rules
 from shared.config.rules_file import MAX_RULES_BYTES, parse_rules
 from shared.config.rules_source import RulesSource
 from shared.config.settings import Settings
-from shared.core.errors import Outage, UserError
+from shared.core.errors import Outage, UserError, disk_errors
 from shared.core.files import read_text
 from shared.events.base import Requester
 from shared.events.control import RULES_TRAIL, RulesFile, RulesRecorded, rules_trail
@@ -109,14 +109,10 @@ async def save_rules(
         if not await bus.commit([new, *notices_of(last, new)], guards=transaction.guards):
             raise changed
         adopt(source, new)
-        try:
+        with disk_errors(f"the rules are in force, but {path} was not written"):
             output.write(text.encode())
             output.truncate()
             os.fsync(descriptor)
-        except OSError as error:
-            raise UserError(
-                f"the rules are in force, but {path} was not written: {error.strerror}"
-            ) from None
     return _in_force(new)
 
 

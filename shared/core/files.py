@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 
 T = TypeVar("T")
 
@@ -104,7 +104,5 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
 
 def make_data_dir(path: Path) -> None:
     """Create the folder, readable by its owner alone."""
-    try:
+    with disk_errors(f"the data folder {path} cannot be made"):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"the data folder {path} cannot be made: {error.strerror}") from None

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import NamedTuple
 
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 from shared.core.files import read_text
 
 MAX_PROMPT_BYTES = 32 * 1024
@@ -22,10 +22,8 @@ class Prompt(NamedTuple):
 def load_prompt(name: str, packaged: Path, overrides: Path) -> Prompt:
     """Read `<name>.md` from the folder `overrides` if it is there, or else from `packaged`."""
     own = overrides / f"{name}.md"
-    try:
+    with disk_errors(f"{own} cannot be read"):
         path = own if own.is_symlink() or own.exists() else packaged / own.name
-    except OSError as error:
-        raise UserError(f"{own} cannot be read: {error.strerror}") from None
     if not (text := read_text(path, MAX_PROMPT_BYTES).strip()):
         raise UserError(f"{path} is empty: delete it to use the built-in prompt")
     return Prompt(text, hashlib.sha256(text.encode()).hexdigest()[:12])

@@ -12,7 +12,7 @@ from msgspec import Meta
 from services.assistant.allowed_requests import ALLOWED_REQUESTS, in_full
 from services.assistant.mcp.pages import Page, Paged, page_of_lines
 from services.assistant.mcp.tool import Call, Tool, input_schema_of
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 from shared.events.intents import IntentAnswered, IntentType, intent_trail
 
 _ABOUT = (
@@ -81,10 +81,8 @@ async def detail(call: Call, asked: Detail) -> Page[str]:
     text = answer.detail or answer.response.summary
     if answer.file:
         path = call.desk.settings.data_dir / answer.file
-        try:
+        with disk_errors("the report cannot be read"):
             text = await asyncio.to_thread(path.read_text, "utf-8", "replace")
-        except OSError as error:
-            raise UserError(f"the report cannot be read: {error.strerror}") from None
     return page_of_lines(text.splitlines(), asked)
 
 

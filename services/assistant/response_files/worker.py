@@ -10,7 +10,7 @@ from services.assistant.sessions.session import session_of
 from shared.bus import Bus, Step, Worker
 from shared.bus.history import history
 from shared.config.settings import Settings
-from shared.core.errors import Outage
+from shared.core.errors import Outage, disk_errors
 from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
 from shared.events.base import Event
@@ -77,15 +77,11 @@ async def _write_response(bus: Bus, data_dir: Path, answer: IntentAnswered) -> N
 @asynccontextmanager
 async def _locked(data_dir: Path) -> AsyncIterator[None]:
     """Lock the folder. A full disk is an outage, which is retried and the watchdog reports."""
-    try:
+    with disk_errors(f"responses and sessions cannot be written in {data_dir}", Outage):
         make_data_dir(data_dir)
         (folder := data_dir / files.RESPONSES).mkdir(exist_ok=True)
         async with FileLock(folder):
             yield
-    except OSError as error:
-        raise Outage(
-            f"responses and sessions cannot be written in {data_dir}: {error.strerror}"
-        ) from error
 
 
 def _answers(events: Iterable[Event]) -> list[IntentAnswered]:

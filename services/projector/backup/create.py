@@ -11,7 +11,6 @@ from services.projector.backup.file import (
     BadBackup,
     Manifest,
     Writer,
-    disk_errors,
     durable_writer,
     is_backup,
 )
@@ -19,7 +18,7 @@ from services.projector.backup.select_files import ARCHIVE_LOCK, files_to_keep
 from shared.bus import Bus, snapshot
 from shared.bus.format_version import FORMAT as DATA_FORMAT
 from shared.config.settings import Settings
-from shared.core.errors import UserError
+from shared.core.errors import UserError, disk_errors
 from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
 from shared.core.tasks import in_thread
@@ -28,7 +27,7 @@ from shared.core.tasks import in_thread
 async def back_up(bus: Bus, settings: Settings, file: Path, reserve_mb: float = 0) -> Contents:
     """Write the file atomically, readable only by its owner."""
     make_data_dir(settings.data_dir)
-    with disk_errors(f"the backup to {file} failed"):
+    with disk_errors(f"the backup to {file} failed", name_file=True):
         _check_destination(file)
         with durable_writer(file) as draft:
             async with FileLock(settings.data_dir / ARCHIVE_LOCK):

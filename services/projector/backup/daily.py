@@ -15,12 +15,12 @@ from msgspec.structs import replace
 
 from services.projector.backup.contents import Contents, contents_of
 from services.projector.backup.create import back_up
-from services.projector.backup.file import disk_errors, is_backup
+from services.projector.backup.file import is_backup
 from shared.bus import Bus
 from shared.bus.health_data import write_status
 from shared.bus.history import last_seq
 from shared.config.settings import Settings
-from shared.core.errors import Outage, UserError
+from shared.core.errors import Outage, UserError, disk_errors
 from shared.core.files import make_data_dir
 from shared.core.locks import FileLock
 from shared.core.log import log
@@ -64,7 +64,7 @@ class DailyBackup:
     async def _attempt(self, today: Path) -> str | None:
         """Return the error, if it fails."""
         try:
-            with disk_errors(f"the folder {self._folder} cannot be used"):
+            with disk_errors(f"the folder {self._folder} cannot be used", name_file=True):
                 if self._done != today or not await in_thread(today.exists):
                     await self._take(today)
         except (UserError, Outage) as error:

@@ -188,16 +188,6 @@ def durable_writer(path: Path) -> Iterator[IO[bytes]]:
     sync(path.parent)
 
 
-@contextmanager
-def disk_errors(failed: str) -> Iterator[None]:
-    """Turn an OSError into a UserError that starts with those words."""
-    try:
-        yield
-    except OSError as error:
-        where = f" ({error.filename})" if error.filename else ""
-        raise UserError(f"{failed}: {error.strerror}{where}") from None
-
-
 def is_backup(path: Path) -> bool:
     with path.open("rb") as file:
         return _has_signature(file)

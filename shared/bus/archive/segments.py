@@ -11,7 +11,7 @@ import msgspec
 
 from shared.bus.entries import Entry, RawEntry, StreamPosition, entries_from
 from shared.bus.format_version import FORMAT, NewerFormat
-from shared.core.errors import Outage
+from shared.core.errors import Outage, disk_errors
 from shared.core.files import sync, write_atomically
 
 
@@ -109,12 +109,10 @@ def missing(path: Path, error: OSError) -> ArchiveUnreadable:
 
 def _store(path: Path, data: bytes) -> None:
     folder = path.parent
-    try:
+    with disk_errors(f"the archive in {folder} cannot be written", Outage):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for abandoned in (*folder.glob(".draft-*"), *folder.glob("*.draft")):
             abandoned.unlink(missing_ok=True)
         write_atomically(path, data)
         sync(folder)
         sync(folder.parent)
-    except OSError as error:
-        raise Outage(f"the archive in {folder} cannot be written: {error.strerror}") from error
