@@ -6,15 +6,14 @@ from typing import Annotated
 import typer
 
 from services.cli.arguments import Json
+from services.cli.logs import rebuild_logs
 from services.cli.output import say, say_result, warn
 from services.cli.wiring import open_bus, open_plain_bus, server_of
-from services.projector import worker as projector
 from services.projector.backup.contents import Contents
 from services.projector.backup.create import back_up
 from services.projector.backup.file import open_backup
 from services.projector.backup.restore import restore_backup
 from services.projector.backup.select_files import SECRETS
-from shared.bus import Bus
 from shared.bus.recovery.loss_records import open_losses
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.config.settings import load_settings
@@ -51,18 +50,13 @@ async def restore(
             async with monitor_data_loss(
                 bus, settings.data_dir, server_of(settings), lost_history, may_move=True
             ):
-                await _rebuild_logs(bus, settings.data_dir)
+                try:
+                    await rebuild_logs(bus, settings.data_dir)
+                except Outage as outage:
+                    warn(f"the restore is done, but the logs were not rebuilt: {outage}")
                 for loss in await open_losses(bus):
                     warn(f"{loss.title}. {loss.text}")
     _report("Restored", "from", file, contents, as_json)
-
-
-async def _rebuild_logs(bus: Bus, folder: Path) -> None:
-    try:
-        for copy in await projector.project(bus, folder):
-            warn(f"a log had lines that match no event, and is kept as {copy}")
-    except Outage as outage:
-        warn(f"the restore is done, but the logs were not rebuilt: {outage}")
 
 
 def _report(verb: str, preposition: str, file: Path, contents: Contents, as_json: bool) -> None:

@@ -26,7 +26,7 @@ from shared.events.base import Event
 from shared.events.decisions import DecisionMade, RevisionOrdered
 from shared.events.requests import DECISION_WORDS
 from shared.views.card import card_view
-from shared.views.recommendation_text import call_change, differences
+from shared.views.recommendation_text import revision_lines
 from shared.views.track_record_text import card_texts, track_record_json
 
 Revision = Annotated[
@@ -110,8 +110,7 @@ async def reevaluate(
     if as_json:
         return
     if card and made:
-        why = made.change.why if made.change else call_change(made)
-        changes = differences(card.revisions[-2], made)
+        why, *changes = revision_lines(card.revisions[-2], made)
         say(f"Revision {made.revision}: {why}", *changes)
     else:
         say(answer.reply)

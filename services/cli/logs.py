@@ -11,6 +11,7 @@ from services.cli.wiring import open_bus
 from services.projector import worker as projector
 from services.projector.decide import LOGS
 from services.projector.log_files import log_files
+from shared.bus import Bus
 from shared.config.settings import load_settings
 from shared.formats.text import counted
 
@@ -24,12 +25,15 @@ async def project(
     settings = load_settings()
     folder = out or settings.data_dir
     async with open_bus(settings) as bus:
-        backups = await projector.project(bus, folder)
-    for backup in backups:
-        warn(f"a log had lines that match no event, and is kept as {backup}")
+        await rebuild_logs(bus, folder)
     counts = {path.name: _count_lines(path) for log in LOGS for path in log_files(folder, log)}
     lines = [f"{folder / log}: {counted(n, 'line')}" for log, n in counts.items()]
     say_result(as_json, {"folder": str(folder), "lines": counts}, *lines)
+
+
+async def rebuild_logs(bus: Bus, folder: Path) -> None:
+    for copy in await projector.project(bus, folder):
+        warn(f"a log had lines that match no event, and is kept as {copy}")
 
 
 def _count_lines(path: Path) -> int:

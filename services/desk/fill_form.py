@@ -6,7 +6,6 @@ from decimal import Decimal
 
 from shared.core.errors import UserError
 from shared.events.base import Event
-from shared.events.decisions import DecisionMade
 from shared.events.journal import Fill
 from shared.formats.numbers import show_price
 from shared.portfolio.cards import suggested_legs
@@ -16,7 +15,7 @@ from shared.portfolio.trades import Trade
 from shared.portfolio.typed_orders import with_price
 from shared.portfolio.typed_values import read_quantity
 from shared.trading.hours import NEW_YORK
-from shared.views.card import card_view
+from shared.views.card import card_view, suggested_price
 from shared.views.journal_text import show_quantity
 
 Fields = Mapping[str, str]
@@ -28,13 +27,8 @@ def fields_for_card(trail: Sequence[Event]) -> Fields:
     if not legs:
         return fields
     fields |= _leg_fields((leg.symbol, leg.quantity) for leg in legs)
-    taken = card_view(trail).final
-    structure = taken.structure if isinstance(taken, DecisionMade) else None
-    if structure and structure.short:
-        net = "debit" if structure.debit > 0 else "credit"
-        return fields | {"net_price": show_price(structure.limit_price), "net": net}
-    price = structure.limit_price if structure else legs[0].price
-    return fields | {"price1": show_price(float(price)) if price else ""}
+    price, net = suggested_price(card_view(trail), legs[0].price)
+    return fields | ({"net_price": price, "net": net} if net else {"price1": price})
 
 
 def fields_to_close(trade: Trade) -> Fields:

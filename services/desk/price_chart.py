@@ -11,13 +11,13 @@ from shared.events.recommendations import RecommendationMade
 from shared.formats.numbers import show_price
 from shared.formats.text import capital
 from shared.formats.times import show_time
-from shared.market.bars import DAY, day_of
+from shared.market.bars import DAY
 from shared.market.candles import CandleQuery, Candles
 from shared.market.source import Bar
 from shared.portfolio.holdings import holding_of
 from shared.portfolio.levels import card_levels, trade_levels
 from shared.portfolio.trades import Trade
-from shared.render.time_axis import bar_time
+from shared.render.time_axis import bar_time, last_day_of
 from shared.trading.holding import DEFAULT_HOLD, bars_timeframe, hold_ends, hold_of
 from shared.trading.hours import NEW_YORK, new_york_date
 from shared.trading.levels import quoted_places, side_of
@@ -118,8 +118,7 @@ def _axis_times(bars: Sequence[Bar], asset: Asset, is_intraday: bool) -> Iterato
         if is_intraday:
             clock = bar.opens_at.astimezone(NEW_YORK)
         else:
-            last_day = bar._replace(opens_at=max(bar.opens_at, bar.closes_at - DAY))
-            clock = datetime.combine(day_of(asset, last_day), time())
+            clock = datetime.combine(last_day_of(asset, bar), time())
         # Times must rise, even in the hour that repeats when the clocks go back.
         last = max(last + 1, int(clock.replace(tzinfo=UTC).timestamp()))
         yield last

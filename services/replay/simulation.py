@@ -1,7 +1,6 @@
 """Runs the real workers on a simulated clock that advances only when they are idle."""
 
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from datetime import datetime
 from typing import Self
 
@@ -10,8 +9,6 @@ from services.auditor import worker as auditor
 from services.auditor.record_volatility import record_day
 from services.context import worker as context
 from services.context.regime.refresh import refresh
-from services.context.sources import Sources
-from services.context.trader_files import NOT_KEPT
 from services.discord_publisher import worker as publisher
 from services.discord_publisher.surface import NullSurface
 from services.gatekeeper import worker as gatekeeper
@@ -20,6 +17,7 @@ from services.ingestor.parsing import Patterns
 from services.ingestor.store_alerts import Intake
 from services.monitor import worker as monitor
 from services.replay.model_budget import open_committee
+from services.replay.past import past_sources
 from services.whale_timer import worker as whale_timer
 from shared.bus import Bus
 from shared.bus.sequential_runner import SequentialRunner
@@ -39,8 +37,8 @@ class Simulation:
 
     def __init__(self, bus: Bus, clock: ManualClock, settings: Settings, market: Market) -> None:
         self._bus, self._clock = bus, clock
-        self._settings = replace(settings, positions_file=NOT_KEPT, calendar_dir=NOT_KEPT)
-        self._sources = Sources(self._settings, market, api=None)
+        self._sources = past_sources(settings, market)
+        self._settings = self._sources.settings
         self._intake = Intake(
             bus, settings.given_webhook_secret, Patterns(settings.rules.strategies)
         )

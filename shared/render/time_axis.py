@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
 from shared.events.alerts import Asset
 from shared.formats.times import show_date, show_day, show_time
@@ -30,8 +30,11 @@ def bar_time(bar: Bar, asset: Asset, timeframe: str) -> str:
     """When an intraday bar opened, or the last day of a longer one."""
     if (candle_length(timeframe) or DAY) < DAY:
         return show_time(bar.opens_at)
-    last_hours = bar._replace(opens_at=max(bar.opens_at, bar.closes_at - DAY))
-    return show_date(day_of(asset, last_hours))
+    return show_date(last_day_of(asset, bar))
+
+
+def last_day_of(asset: Asset, bar: Bar) -> date:
+    return day_of(asset, bar._replace(opens_at=max(bar.opens_at, bar.closes_at - DAY)))
 
 
 def _first_hours(bar: Bar) -> Bar:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from decimal import Decimal
 from functools import reduce
 from typing import Literal, NamedTuple
 
@@ -27,6 +28,7 @@ from shared.events.requests import (
     DecisionRequested,
     RevisionRequested,
 )
+from shared.formats.numbers import show_price
 
 Outcome = Decision | Literal["EXPIRED"]
 
@@ -178,6 +180,18 @@ def card_price(made: RecommendationMade) -> CardPrice | None:
         return CardPrice(quote.value, quoted_at)
     price = signal.price or (made.plan.entry if made.plan else None)
     return CardPrice(price, signal.fired_at) if price else None
+
+
+def suggested_price(card: CardView, price: Decimal | None) -> tuple[str, str]:
+    """What a fill's form starts with: the limit of the order taken, or else the leg's `price`.
+
+    For a spread, the second is `debit` or `credit`.
+    """
+    structure = card.final.structure if isinstance(card.final, DecisionMade) else None
+    if structure and structure.short:
+        return show_price(structure.limit_price), "debit" if structure.debit > 0 else "credit"
+    quoted = structure.limit_price if structure else price
+    return show_price(float(quoted)) if quoted else "", ""
 
 
 def is_through_stop(made: RecommendationMade, price: float) -> bool:

@@ -1,89 +1,36 @@
 """One line of text for each event."""
 
+from collections.abc import Iterable
+
 import msgspec
 
-from shared.events.alarms import AlarmCleared, AlarmRaised
-from shared.events.alerts import AlertRefused, BreakerReceived, ExitReceived, Signal, SignalReceived
+from shared.events import (
+    alarms,
+    alerts,
+    book,
+    bus_events,
+    contexts,
+    control,
+    decisions,
+    earnings_studies,
+    intents,
+    jobs,
+    journal,
+    lessons,
+    lookups,
+    model_calls,
+    notices,
+    outcomes,
+    posts,
+    recommendations,
+    regime,
+    replies,
+    requests,
+    sessions,
+    verdicts,
+    whales,
+)
 from shared.events.base import Event, tag_of
-from shared.events.book import TakeCleared
-from shared.events.bus_events import AnswerRecorded, DeadLetterClosed, EntryDeadLettered, EntryLost
-from shared.events.contexts import Context, ContextBuilt, Fact
-from shared.events.control import DeskHalted, DeskResumed, RulesRecorded
-from shared.events.decisions import (
-    CardDue,
-    CardExpired,
-    DecisionMade,
-    DecisionRefused,
-    ObjectionAnswered,
-    ReminderSent,
-)
-from shared.events.earnings_studies import (
-    AttributionDue,
-    BundleAssembled,
-    FilingsDue,
-    QuarterAttributed,
-    QuarterMeasured,
-    QuarterPredicted,
-    QuarterSkipped,
-)
-from shared.events.intents import (
-    IntentAnswered,
-    IntentDispatched,
-    IntentDue,
-    IntentReceived,
-    ResponseDelivered,
-)
-from shared.events.jobs import JobFinished, JobProgressed, JobRequested
-from shared.events.journal import JournalEvent
-from shared.events.lessons import LessonLearned
-from shared.events.lookups import (
-    BookRead,
-    ChartDrawn,
-    LevelCrossed,
-    PayoffDrawn,
-    PriceChecked,
-    VolatilityRecorded,
-)
-from shared.events.model_calls import CallFinished, CallReserved, ProviderPaused
-from shared.events.notices import (
-    DigestClosed,
-    DigestDue,
-    ExitMatched,
-    NoticeRequested,
-    SignalExpired,
-)
-from shared.events.outcomes import (
-    BaselineDue,
-    BaselineMeasured,
-    FillRecorded,
-    GradePending,
-    GradingDue,
-    OptionQuoted,
-    OptionTracked,
-    QuotesDue,
-    ScorecardDue,
-    SignalGraded,
-)
-from shared.events.posts import CardPosted, NoticePosted, Post, PromptPosted
-from shared.events.recommendations import RecommendationMade, RevisionDropped
-from shared.events.regime import RegimeObserved, RegimePinned, RegimeUnpinned
-from shared.events.replies import RepliesDue, RepliesRead, ReplyReceived
-from shared.events.requests import (
-    BookRequested,
-    DecisionRequested,
-    ReviewRequested,
-    RevisionRequested,
-)
-from shared.events.sessions import SessionCheckpointed, SessionClosed, SessionOpened
-from shared.events.verdicts import BreakerStored, SignalAdmitted, SignalRejected, WhaleRouted
-from shared.events.whales import (
-    ReplyRefused,
-    WhaleConfirmed,
-    WhaleDue,
-    WhaleExpired,
-    WhaleMerged,
-    WhalePrompted,
-)
 from shared.formats.names import plain_text
 from shared.formats.numbers import show_number, show_price
 from shared.formats.text import counted, one_line
@@ -96,24 +43,24 @@ from shared.views.option_grade_text import show_option_grade
 from shared.views.recommendation_text import call_change
 
 _FIXED_TEXTS: dict[type[Event], str] = {
-    WhaleRouted: "Kept from the committee: a whale alert is no trade idea until confirmed",
-    ChartDrawn: "Chart drawn",
-    PayoffDrawn: "Option payoff drawn",
-    CardExpired: "Expired with no Take and no Pass",
-    ReminderSent: "Reminded",
-    RegimeUnpinned: "Unpinned",
-    DigestDue: "Check for expiries to report",
-    DigestClosed: "Expiries gathered into a digest",
-    RepliesRead: "Replies read past the deadline",
-    QuotesDue: "Check which options need a quote",
-    ScorecardDue: "Time for the week's scorecard",
-    IntentDispatched: "Dispatched to a worker",
-    IntentDue: "Check for an answer",
-    ResponseDelivered: "Delivered to the assistant",
-    SessionOpened: "Session opened",
-    SessionClosed: "Session closed",
-    BundleAssembled: "Context gathered for the predictor",
-    FilingsDue: "Check for new filings",
+    verdicts.WhaleRouted: "Kept from the committee: a whale alert is no trade idea until confirmed",
+    lookups.ChartDrawn: "Chart drawn",
+    lookups.PayoffDrawn: "Option payoff drawn",
+    decisions.CardExpired: "Expired with no Take and no Pass",
+    decisions.ReminderSent: "Reminded",
+    regime.RegimeUnpinned: "Unpinned",
+    notices.DigestDue: "Check for expiries to report",
+    notices.DigestClosed: "Expiries gathered into a digest",
+    replies.RepliesRead: "Replies read past the deadline",
+    outcomes.QuotesDue: "Check which options need a quote",
+    outcomes.ScorecardDue: "Time for the week's scorecard",
+    intents.IntentDispatched: "Dispatched to a worker",
+    intents.IntentDue: "Check for an answer",
+    intents.ResponseDelivered: "Delivered to the assistant",
+    sessions.SessionOpened: "Session opened",
+    sessions.SessionClosed: "Session closed",
+    earnings_studies.BundleAssembled: "Context gathered for the predictor",
+    earnings_studies.FilingsDue: "Check for new filings",
 }
 
 
@@ -127,172 +74,177 @@ def describe_event(event: Event) -> str:
     return plain_text(_describe(event))
 
 
+def history_lines(trail: Iterable[Event]) -> list[str]:
+    """A line for each event, with its time, for a chat. Recorded answers are left out."""
+    shown = (event for event in trail if not isinstance(event, bus_events.AnswerRecorded))
+    return [f"{show_time(event.at)} · {describe_event(event)}" for event in shown]
+
+
 def _describe(event: Event) -> str:
     match event:
-        case SignalReceived(signal=signal) if signal.override and signal.override.of:
+        case alerts.SignalReceived(signal=signal) if signal.override and signal.override.of:
             return f"{_idea(signal)}: {signal.override.of} is reviewed as {signal.id}"
-        case SignalReceived():
+        case alerts.SignalReceived():
             return f"{_idea(event.signal)}, by {event.receipt.origin}"
-        case BreakerReceived():
+        case alerts.BreakerReceived():
             return f"Circuit breaker {event.breaker.trigger}, by {event.receipt.origin}"
-        case ExitReceived():
+        case alerts.ExitReceived():
             return f"Exit from {event.exit.ticker}: {event.exit.evidence}"
-        case ExitMatched():
+        case notices.ExitMatched():
             return event.outcome
-        case AlertRefused():
+        case alerts.AlertRefused():
             return f"Refused: {event.reason}"
-        case SignalAdmitted(signal=signal) if signal.override:
+        case verdicts.SignalAdmitted(signal=signal) if signal.override:
             return f"Skipped the gates, as an override by {signal.override.by.label}"
-        case SignalAdmitted():
+        case verdicts.SignalAdmitted():
             return f"Passed every gate in {event.regime.bias}, DEFCON {event.regime.defcon}"
-        case SignalRejected():
+        case verdicts.SignalRejected():
             return f"Rejected: {event.reason}"
-        case BreakerStored():
+        case verdicts.BreakerStored():
             return f"Circuit breaker {event.breaker.trigger} stored as context"
-        case ContextBuilt():
+        case contexts.ContextBuilt():
             return _facts(event.context)
-        case RecommendationMade() if event.revision > 1:
+        case recommendations.RecommendationMade() if event.revision > 1:
             return f"Revision {event.revision}, by {event.made_by}: {call_change(event)}"
-        case RecommendationMade():
+        case recommendations.RecommendationMade():
             pivot = event.seats.pivot
             return f"{pivot.action}, {pivot.conviction} conviction, by {event.made_by}"
-        case CardPosted():
+        case posts.CardPosted():
             return f"Card {_where(event.post)}"
-        case SignalExpired():
+        case notices.SignalExpired():
             return f"Expired with no card, while waiting for {event.stage}"
-        case CallReserved() | CallFinished() | ProviderPaused():
+        case model_calls.CallReserved() | model_calls.CallFinished() | model_calls.ProviderPaused():
             return describe_call_event(event)
-        case AnswerRecorded():
+        case bus_events.AnswerRecorded():
             return f"Recorded {event.name}"
-        case EntryDeadLettered():
+        case bus_events.EntryDeadLettered():
             return f"Failed in {event.worker}: {event.error}"
-        case DecisionRequested():
+        case requests.DecisionRequested():
             reason = f": {one_line(event.reason, 200)}" if event.reason else ""
             choice = f" of choice {event.choice}" if event.choice else ""
             return f"{event.decision}{choice} asked for by {event.by.label}{reason}"
-        case ReviewRequested():
+        case requests.ReviewRequested():
             idea = one_line(f"{event.ticker} {event.side}")
             return f"Review of {idea} asked for by {event.by.label}"
-        case BookRequested():
+        case requests.BookRequested():
             return f"Positions asked for by {event.by.label}"
-        case VolatilityRecorded():
+        case lookups.VolatilityRecorded():
             return f"30-day implied volatility of {event.ticker}: {event.iv:.1%}"
-        case TakeCleared(reason="not_filled"):
+        case book.TakeCleared(reason="not_filled"):
             return "The Take was not filled"
-        case TakeCleared():
+        case book.TakeCleared():
             return "The positions file shows the Take"
-        case BookRead():
+        case lookups.BookRead():
             return f"Positions read ({event.book.status})"
-        case PriceChecked(quote=quote):
+        case lookups.PriceChecked(quote=quote):
             price = "unknown" if quote.value is None else show_price(quote.value)
             return f"Price at the click: {price} ({quote.status})"
-        case LevelCrossed():
+        case lookups.LevelCrossed():
             return f"Price crossed the {event.level} of {show_price(event.level_price)}"
-        case RevisionRequested():
+        case requests.RevisionRequested():
             return f"Objection by {event.by.label}: {one_line(event.objection, 500)}"
-        case RevisionDropped():
+        case recommendations.RevisionDropped():
             return f"Revision {event.revision} was dropped: {event.reason}"
-        case DecisionMade() | DecisionRefused() | ObjectionAnswered():
+        case decisions.DecisionMade() | decisions.DecisionRefused() | decisions.ObjectionAnswered():
             return " ".join(event.reply.splitlines())
-        case CardDue():
+        case decisions.CardDue():
             return f"Check the card of {event.signal_id}"
-        case RegimeObserved():
-            regime = event.measured
-            return f"Measured {regime.bias}, DEFCON {regime.defcon} ({regime.status})"
-        case RegimePinned():
+        case regime.RegimeObserved(measured=found):
+            return f"Measured {found.bias}, DEFCON {found.defcon} ({found.status})"
+        case regime.RegimePinned():
             pinned = ", ".join(filter(None, (event.bias, event.defcon)))
             return f"Pinned {pinned} until {show_time(event.until)}"
-        case EntryLost():
+        case bus_events.EntryLost():
             return f"An entry of {event.source} was deleted from Redis"
-        case NoticePosted():
+        case posts.NoticePosted():
             return f"Notice {_where(event.post)}"
-        case NoticeRequested() if event.trade:
+        case notices.NoticeRequested() if event.trade:
             return f"{event.title}. {' '.join(event.text.splitlines())}"
-        case NoticeRequested():
+        case notices.NoticeRequested():
             return event.title
-        case LessonLearned():
+        case lessons.LessonLearned():
             return f"Lesson recorded. {show_lesson(event.lesson)}"
-        case DeskHalted():
+        case control.DeskHalted():
             reason = f": {one_line(event.reason, 200)}" if event.reason else ""
             return f"Halted by {event.by.label}{reason}"
-        case DeskResumed():
+        case control.DeskResumed():
             return f"Resumed by {event.by.label}"
-        case RulesRecorded():
+        case control.RulesRecorded():
             fault = f", as the file cannot be used: {event.fault}" if event.fault else ""
             return f"Rules {event.rules_id} are in force{fault}"
-        case AlarmRaised():
+        case alarms.AlarmRaised():
             return f"Alarm: {event.title}"
-        case AlarmCleared():
+        case alarms.AlarmCleared():
             return f"All clear: {event.title}"
-        case JobRequested():
+        case jobs.JobRequested():
             return f"Job asked for: {event.kind}"
-        case JobProgressed():
+        case jobs.JobProgressed():
             return one_line(f"{event.part}: {event.stage}. {event.note}", 200)
-        case JobFinished():
+        case jobs.JobFinished():
             return f"Job finished: {event.kind}"
-        case DeadLetterClosed():
+        case bus_events.DeadLetterClosed():
             return f"Retried in {event.worker}" if event.retried else "Dead letter dismissed"
-        case WhalePrompted():
+        case whales.WhalePrompted():
             return f"A screenshot is needed by {show_time(event.deadline)}"
-        case PromptPosted():
+        case posts.PromptPosted():
             return f"Prompt {_where(event.post)}"
-        case WhaleMerged():
+        case whales.WhaleMerged():
             return f"Merged into the open prompt for {event.into}"
-        case ReplyReceived():
+        case replies.ReplyReceived():
             image = " with an image" if event.image else ""
             text = f": {one_line(event.text)}" if event.text else ""
             return f"Reply{image} from {event.by.label}{text}"
-        case ReplyRefused():
+        case whales.ReplyRefused():
             return event.reason
-        case WhaleConfirmed():
+        case whales.WhaleConfirmed():
             return f"Confirmed, and sent to the gates as {event.confirmed_id}"
-        case WhaleExpired(cause="unseen"):
+        case whales.WhaleExpired(cause="unseen"):
             return "Expired, and its prompt was never shown"
-        case WhaleExpired():
+        case whales.WhaleExpired():
             return "Skipped" if event.cause == "skip" else "Expired with no screenshot"
-        case WhaleDue() | RepliesDue():
+        case whales.WhaleDue() | replies.RepliesDue():
             return f"Check the prompt for {event.signal_id}"
-        case SignalGraded(grade=grade):
+        case outcomes.SignalGraded(grade=grade):
             option = show_option_grade(event)
             return " ".join([f"{show_grade(grade)}: {UNDERLYING}.", *grade.notes, option]).rstrip()
-        case OptionTracked():
+        case outcomes.OptionTracked():
             return f"Quotes of {' / '.join(event.legs)} are recorded until {show_time(event.until)}"
-        case OptionQuoted():
+        case outcomes.OptionQuoted():
             return f"Recorded {counted(len(event.legs), 'option quote')} for {event.signal_id}"
-        case BaselineMeasured():
+        case outcomes.BaselineMeasured():
             return f"The same trade, entered at random times, averaged {event.r:+.2f}R"
-        case GradePending():
+        case outcomes.GradePending():
             return f"No grade yet: {event.reason}"
-        case FillRecorded():
+        case outcomes.FillRecorded():
             return f"Real fill, by {event.by.label}: {show_fill(event)}"
-        case JournalEvent():
+        case journal.JournalEvent():
             return describe_journal_event(event)
-        case BaselineDue():
+        case outcomes.BaselineDue():
             return f"Time to compare {event.entries.signal_id} with random entries"
-        case GradingDue():
+        case outcomes.GradingDue():
             return f"Time to grade {counted(len(event.signal_ids), 'signal')}"
-        case IntentReceived(intent=intent):
+        case intents.IntentReceived(intent=intent):
             return one_line(f"An assistant asks for {intent.type} {intent.subtype}")
-        case IntentAnswered(response=response):
+        case intents.IntentAnswered(response=response):
             return f"{response.error_type or response.status}: {one_line(response.summary)}"
-        case SessionCheckpointed():
+        case sessions.SessionCheckpointed():
             return f"Session continued as {event.successor}"
-        case QuarterMeasured():
+        case earnings_studies.QuarterMeasured():
             return f"{event.release.accession} moved the price {event.move.pct:+.1f}%"
-        case QuarterSkipped():
+        case earnings_studies.QuarterSkipped():
             return f"{event.release.accession} is unfinished: {event.reason}"
-        case QuarterPredicted():
+        case earnings_studies.QuarterPredicted():
             return f"{event.release.accession} is predicted {event.prediction.direction}"
-        case QuarterAttributed():
+        case earnings_studies.QuarterAttributed():
             return f"{event.release.accession} is attributed"
-        case AttributionDue():
+        case earnings_studies.AttributionDue():
             return f"Time to attribute {event.release.accession}"
         case _ if text := _FIXED_TEXTS.get(type(event), ""):
             return text
     raise TypeError(f"no description for {type(event).__name__}")
 
 
-def _idea(signal: Signal) -> str:
+def _idea(signal: alerts.Signal) -> str:
     words = [signal.idea, signal.strategy_name]
     if signal.score is not None:
         words.append(f"score {show_number(signal.score)}")
@@ -303,10 +255,10 @@ def _idea(signal: Signal) -> str:
     return ", ".join(words)
 
 
-def _facts(context: Context) -> str:
+def _facts(context: contexts.Context) -> str:
     statuses = {"regime": context.regime.status}
     for name in context.__struct_fields__:
-        if isinstance(fact := getattr(context, name), Fact):
+        if isinstance(fact := getattr(context, name), contexts.Fact):
             statuses[name.replace("_", " ")] = fact.status
     groups = {
         label: ", ".join(name for name, found in statuses.items() if found == status)
@@ -315,7 +267,7 @@ def _facts(context: Context) -> str:
     return ". ".join(f"{label}: {names}" for label, names in groups.items() if names)
 
 
-def _where(post: Post) -> str:
+def _where(post: posts.Post) -> str:
     if post.surface == "terminal":
         return "printed in the terminal"
     return f"posted to Discord as message {post.message_id}"

@@ -1,5 +1,7 @@
 """Text about a recommendation: its models, their cost, and what a revision changed."""
 
+from typing import get_args
+
 from shared.events.recommendations import RecommendationMade, SeatName, SeatResult, Usage
 from shared.formats.numbers import show_price
 from shared.formats.text import counted, one_line
@@ -16,7 +18,7 @@ def show_models_used(made: RecommendationMade) -> str:
     if not made.seat_results:
         return "rules, with no model" if made.made_by == "rules" else one_line(made.made_by, 60)
     seats: dict[str, list[str]] = {}
-    for seat in ("TORO", "URSA", "RISK", "PIVOT"):
+    for seat in get_args(SeatName):
         result = _seat_result(made, seat)
         author = one_line(result.model, _MAX_MODEL) if result and not result.failure else "rules"
         seats.setdefault(author, []).append(seat)
@@ -57,6 +59,11 @@ def call_change(made: RecommendationMade) -> str:
         moved = f"from {change.was_conviction} to {conviction}"
         return f"the call is still {made.action}, but conviction went {moved}"
     return f"the call is still {made.action}"
+
+
+def revision_lines(old: RecommendationMade, new: RecommendationMade) -> list[str]:
+    """The committee's answer to an objection, and then what changed."""
+    return [new.change.why if new.change else call_change(new), *differences(old, new)]
 
 
 def differences(old: RecommendationMade, new: RecommendationMade) -> list[str]:

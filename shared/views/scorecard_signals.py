@@ -27,6 +27,7 @@ from shared.events.whales import WhaleConfirmed, WhaleMerged, WhalePrompted
 from shared.formats.text import one_line
 from shared.trading.confidence_intervals import day_of
 from shared.trading.holding import hold_calendar_days, hold_of
+from shared.trading.levels import side_of
 from shared.views.lessons import ticker_of
 from shared.views.real_trades import PlanExit, plan_exit_of
 
@@ -206,7 +207,7 @@ def _after_verdict(known: Idea | None, verdict: SignalVerdict) -> Idea:
     signal_path = SignalPath(
         alert_type="review" if signal.override else signal.alert_type,
         strategy=strategy_of(signal),
-        side="long" if signal.direction == "BULLISH" else "short",
+        side=side_of(signal.direction),
         hold=hold_of(signal),
         hold_days=hold_calendar_days(signal),
         is_declared=signal.declared is not None,

@@ -37,7 +37,7 @@ from shared.store import queries
 from shared.store.read_models import ReadModels
 from shared.views.card import CardView, card_view
 from shared.views.halt import show_halt
-from shared.views.recommendation_text import call_change, differences
+from shared.views.recommendation_text import revision_lines
 
 CardId = Annotated[SignalId, Meta(description="From `cards`, `signals` or `review`.")]
 
@@ -159,10 +159,7 @@ async def object_to_card(call: Call, asked: Objection) -> Outcome:
         )
     if not (made := card.made) or card.revision != answer.revision:
         raise failed("INFRA_ERROR", f"Revision {answer.revision} was not made.", "`trail` says why")
-    why = made.change.why if made.change else call_change(made)
-    return Outcome(
-        signal_id, _row(card, bus.clock()), [why, *differences(card.revisions[-2], made)]
-    )
+    return Outcome(signal_id, _row(card, bus.clock()), revision_lines(card.revisions[-2], made))
 
 
 async def _require_running(bus: Bus, *groups: str) -> None:

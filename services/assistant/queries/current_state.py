@@ -16,7 +16,6 @@ from shared.api.regime import read_regime
 from shared.bus import Bus, Transaction
 from shared.core.errors import UserError, unknown_signal
 from shared.events.base import SignalId
-from shared.events.bus_events import AnswerRecorded
 from shared.events.jobs import JobFinished, JobRequested, job_trail
 from shared.events.recommendations import RecommendationMade
 from shared.formats.numbers import show_price, show_span
@@ -26,7 +25,7 @@ from shared.render.card import Card, Line
 from shared.render.outcome_card import posted_card
 from shared.store.journal import read_journal
 from shared.views.card import CardView, card_view
-from shared.views.event_text import describe_event
+from shared.views.event_text import history_lines
 from shared.views.halt import show_halt
 from shared.views.health import health_lines
 from shared.views.regime import show_regime
@@ -116,9 +115,7 @@ async def read_trail_text(bus: Bus, signal_id: str) -> TrailText:
             names = (f"{each.number} is {each.name}" for each in laid_out.choices)
             order.append(f"Choices: {'; '.join(names)}")
         head = [*head, summary, *order, *unknowns, f"PIVOT: {made.seats.pivot.synthesis}"]
-    shown = (event for event in events if not isinstance(event, AnswerRecorded))
-    history = [f"{show_time(event.at)} · {describe_event(event)}" for event in shown]
-    return TrailText(head, full, history, card.is_open(now))
+    return TrailText(head, full, history_lines(events), card.is_open(now))
 
 
 async def job(sources: Sources, request: OneJob) -> Reply:

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from services.discord_publisher.bot.embed import size_of
 from shared.api.approval_tokens import token_for
 from shared.events.base import Event
-from shared.events.bus_events import AnswerRecorded
-from shared.formats.names import plain_text
 from shared.formats.text import one_line
-from shared.formats.times import show_time
 from shared.render.discord_markdown import escape
 from shared.views.card import CardView
-from shared.views.event_text import describe_event
+from shared.views.event_text import history_lines
 from shared.views.signal_state import show_state
 
 MAX_MESSAGE = 2000
@@ -38,11 +35,7 @@ def messages_for(lines: Sequence[str]) -> list[str]:
 
 
 def trail_lines(signal_id: str, trail: Sequence[Event]) -> list[str]:
-    events = (event for event in trail if not isinstance(event, AnswerRecorded))
-    return [
-        f"{signal_id}: {show_state(trail) or 'unknown'}",
-        *(f"{show_time(event.at)} · {plain_text(describe_event(event))}" for event in events),
-    ]
+    return [f"{signal_id}: {show_state(trail) or 'unknown'}", *history_lines(trail)]
 
 
 def tokens(cards: Sequence[CardView], secret: str) -> list[str]:

@@ -9,7 +9,6 @@ from shared.api.requests import Caller, read_trail
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.decisions import DecisionMade
-from shared.formats.numbers import show_price
 from shared.portfolio.cards import suggested_legs
 from shared.portfolio.entries import LegEntry
 from shared.portfolio.journal import Journal
@@ -18,7 +17,7 @@ from shared.portfolio.typed_orders import read_legs, show_legs, with_price
 from shared.portfolio.typed_values import MAX_QUANTITY, read_amount
 from shared.store.journal import read_journal
 from shared.trading.hours import new_york_date
-from shared.views.card import card_view
+from shared.views.card import card_view, suggested_price
 from shared.views.journal_text import show_quantity
 from shared.views.trade_lines import trade_lines
 
@@ -85,15 +84,12 @@ class JournalActions:
 
     async def _entry_form(self, journal: Journal, signal_id: str) -> FillForm:
         trail = await read_trail(self._bus, signal_id)
-        take, suggested = card_view(trail).final, suggested_legs(trail)
-        if not (suggested and isinstance(take, DecisionMade)):
+        card, suggested = card_view(trail), suggested_legs(trail)
+        if not (suggested and isinstance(take := card.final, DecisionMade)):
             raise UserError("that card was not taken: use /buy or /sell")
         legs, count = show_legs({leg.symbol: leg.quantity for leg in suggested})
         first = suggested[0]
-        quoted = take.structure.limit_price if take.structure else first.price
-        price = show_price(float(quoted)) if quoted else ""
-        if take.structure and take.structure.short:
-            price += " debit" if take.structure.debit > 0 else " credit"
+        price = " ".join(suggested_price(card, first.price)).strip()
         fills = [fill for fill in journal.fills.values() if fill.signal_id == signal_id]
         count -= sum(
             abs(fill.quantity)
