@@ -3,8 +3,10 @@
 Three desks alternate: one with `--history` past alerts, one with ten times as many, all in Redis,
 and one whose tickers have option chains, from which each card must choose a structure. Each has
 the rules committee, its embedded server, a folder of bars, a positions file and a Discord on
-loopback. Alerts come one at a time. The chart, which follows its card, is skipped: its group's
-floor is put past every entry. After each 20 cards the day's trail is deleted, as if at midnight.
+loopback. A day's 20 alerts come one at a time, 20 ms apart, and then the desk finishes its work
+and the day's trail is deleted, as if at midnight. On one more day each alert finds the desk idle,
+with cold CPU caches. The desk with options draws both pictures of each card, so it gets one day a
+round. The others skip the chart: its group's floor is put past every entry.
 """
 
 import asyncio
@@ -44,7 +46,7 @@ from tests.support import drained, free_port, stored
 
 TARGET_P50_MS, TARGET_P99_MS, TARGET_GROWTH = 25, 50, 0.2
 CARDS_A_DAY, PAST_ALERTS_A_DAY = 20, 40
-PAUSE_SECONDS = 0.02  # After each card, for the work that follows it.
+PAUSE_SECONDS, IDLE_SECONDS = 0.02, 0.2  # After each card.
 RULES = f"[gates]\ndaily_cap = {CARDS_A_DAY + 1}\n[archive]\nafter_days = 3650\n"
 POSITIONS = """\
 ## Open Positions
@@ -78,9 +80,16 @@ class Desk:
     events_before: int
     data_dir: Path
 
-    async def day_of_cards(self) -> list[float]:
+    async def day_of_cards(self, *, idle: bool = False) -> list[float]:
         await self.start_day()
-        return [await self.card_ms(ticker) for ticker in self.prices]
+        times = []
+        for ticker in self.prices:
+            times.append(await self.card_ms(ticker))
+            if idle:
+                await drained(self.bus)
+                await asyncio.sleep(IDLE_SECONDS)
+        await drained(self.bus, seconds=120)  # Or its pictures would slow another desk's cards.
+        return times
 
     async def start_day(self) -> None:
         prefix = self.bus.connection.prefix
@@ -154,9 +163,9 @@ async def open_desk(history: int, *, chains: bool = False) -> AsyncIterator[Desk
         server = await stack.enter_async_context(EmbeddedServer(data))
         await simulate_past(history, server.url, data / "past")
         bus = await stack.enter_async_context(Bus(server.url))
-        await bus.connection.call(
-            "SET", bus.connection.prefix + "floor:recommendations:charts", f"{2**52}-0"
-        )
+        if not chains:
+            floor = bus.connection.prefix + "floor:recommendations:charts"
+            await bus.connection.call("SET", floor, f"{2**52}-0")
         events = await last_seq(bus)
         prices, port = save_bars(data), free_port()
         if chains:
@@ -211,12 +220,15 @@ async def main(*, history: int = 240, cards: int = 100) -> None:
         open_desk(history * 10) as large,
         open_desk(history, chains=True) as priced,
     ):
-        *found, with_options = await run_rounds([small, large, priced], cards)
+        found = await run_rounds([small, large], cards)
+        [with_options] = await run_rounds([priced], CARDS_A_DAY)
+        idle = [statistics.median(await each.day_of_cards(idle=True)) for each in (small, priced)]
         await check_structures(priced)
     print(f"{cards} cards a round, median of {RUNS}; an fsync here takes {fsync_ms():.2f} ms")
     p50, p99 = ([percentile(rank, rounds) for rounds in found] for rank in (50, 99))
     for desk, median, slow in zip((small, large), p50, p99, strict=True):
         print(f"  after {desk.events_before:>7,} events: p50 {median:.1f} ms, p99 {slow:.1f} ms")
+    print(f"  to an idle desk: p50 {idle[0]:.1f} ms, and {idle[1]:.1f} ms with options")
     for name, ms, target in (
         ("p50", p50[0], TARGET_P50_MS),
         ("p99", p99[0], TARGET_P99_MS),

@@ -22,8 +22,8 @@ _DRAWING_THREAD = ThreadPoolExecutor(1, thread_name_prefix="charts")
 
 
 def worker(settings: Settings, market: Market) -> Worker:
-    images = Images(settings.data_dir)
-    return Worker("charts", (RecommendationMade,), partial(_draw, market, images), concurrency=2)
+    draw = partial(_draw, market, Images(settings.data_dir))
+    return Worker("charts", (RecommendationMade,), draw, concurrency=2, low_priority=True)
 
 
 async def draw_and_save(images: Images, draw: Callable[[], bytes]) -> str:

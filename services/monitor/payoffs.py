@@ -19,7 +19,8 @@ Input = CardPosted | RecommendationMade | DecisionMade
 
 
 def worker(settings: Settings) -> Worker:
-    return Worker("payoffs", get_args(Input), partial(_draw, Images(settings.data_dir)))
+    draw = partial(_draw, Images(settings.data_dir))
+    return Worker("payoffs", get_args(Input), draw, low_priority=True)
 
 
 async def _draw(images: Images, step: Step[Input]) -> list[PayoffDrawn]:

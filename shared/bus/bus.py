@@ -24,6 +24,7 @@ from shared.bus.entries import (
     id_sort_key,
 )
 from shared.bus.format_version import FORMAT, FormatCheckedConnection
+from shared.bus.priority import BusyPeriod
 from shared.core.clock import Clock, from_ms, to_ms, wall_clock
 from shared.events import EVENTS
 from shared.events.base import Event, Output, Timer, tag_of
@@ -106,6 +107,7 @@ class Bus:
         self._decode_cached = lru_cache(_CACHED_EVENTS)(self.event_registry.decode)
         # Held while an entry suspected of crashing workers runs, so only one can be blamed.
         self.isolation_lock = asyncio.Lock()
+        self.busy_period = BusyPeriod()
         self.watermark: LossMonitor | None = None  # Set by `monitor_data_loss`.
 
     async def __aenter__(self) -> Self:

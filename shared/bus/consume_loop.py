@@ -98,9 +98,10 @@ class _Loop:
             return
         rewound = self._runner.saw_completed_entries
         batches = await self._consumer.read(self._worker.batch, 0 if rewound else until_reclaim)
-        is_behind = any(len(batch.entries) == self._worker.batch for batch in batches)
-        if batches and self._worker.low_priority and not is_behind:
-            await asyncio.sleep(self._config.low_priority_delay)
+        if batches and self._worker.low_priority:
+            if all(len(batch.entries) < self._worker.batch for batch in batches):
+                await asyncio.sleep(self._config.low_priority_delay)  # For other processes too.
+            await self._bus.busy_period.wait()
         for batch in batches:
             self._start(await self._without_skipped(batch))
         for batch in batches:
@@ -196,13 +197,19 @@ class _Loop:
         self._worked_on.add(batch.stream)
 
     async def _handle(self, step: Step[Event]) -> Sequence[Output]:
+        self._mark_busy()
         try:
             outputs = await self._worker.handle(step)
         except Exception as error:
             self._outage = str(error) if isinstance(error, Outage) else None
             raise
         self._outage = None
+        self._mark_busy()
         return outputs
+
+    def _mark_busy(self) -> None:
+        if not self._worker.low_priority:
+            self._bus.busy_period.extend(self._config.low_priority_delay)
 
     async def _housekeeping(self) -> None:
         while True:

@@ -141,6 +141,7 @@ async def follow(bus: Bus, cursor: Cursor | None) -> AsyncIterator[Event]:
             seen = seen or dict(cursor)
             new_entries = await _read(bus, seen, "BLOCK", 5000)
             await asyncio.sleep(ConsumerConfig.low_priority_delay)  # Let urgent workers go first.
+            await bus.busy_period.wait()
             async for page in history(bus, cursor):
                 for event in page:
                     yield event

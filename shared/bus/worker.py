@@ -27,13 +27,8 @@ class Worker:
     on_rewind: Callable[[Bus], Awaitable[None]] | None = None
     # A schedule's next timers after a given time. Set at the start, and after history is lost.
     next_timers: Callable[[datetime], Sequence[Timer]] | None = None
-    # Wait `low_priority_delay` before a batch that is not full, so that urgent workers in the
-    # same process run first. That takes about 5 ms off the path from an alert to its card.
+    # Wait until the process's other workers have been idle for `low_priority_delay`.
     low_priority: bool = False
-
-    def __post_init__(self) -> None:
-        if self.low_priority and self.batch == 1:
-            raise ValueError(f"{self.group} cannot be low priority with a batch of 1")
 
     @property
     def streams(self) -> tuple[str, ...]:

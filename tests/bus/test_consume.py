@@ -1,11 +1,12 @@
 import asyncio
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from shared.bus import Bus, ConsumerConfig, Worker
+from shared.bus import Bus, ConsumerConfig, Worker, consume
 from shared.bus.consumer import Consumer, heartbeats
 from shared.core.errors import Outage
 from shared.events.base import Timer
@@ -253,9 +254,26 @@ async def test_a_dead_workers_entries_are_taken_over(real_bus, start):
     assert await arrival(real_bus, Pong, 2) == [pong("a"), pong("b")]
 
 
-def test_a_worker_with_a_batch_of_one_cannot_be_low_priority():
-    with pytest.raises(ValueError, match="batch of 1"):
-        echo(low_priority=True)
+@pytest.mark.parametrize(("delay", "seconds", "is_held"), [(60, 0.2, True), (0.03, 20, False)])
+async def test_low_priority_work_waits_for_busy_workers_but_never_starves(
+    real_bus, start, delay, seconds, is_held
+):
+    config, handled = replace(QUICK, low_priority_delay=delay), []
+
+    async def note(step):
+        handled.append(step.event)
+        return []
+
+    await start(consume(real_bus, echo(), config))
+    await start(consume(real_bus, Worker("slow", (Pong,), note, low_priority=True), config))
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            while not handled:
+                await real_bus.append(ping("a"))
+                await asyncio.sleep(0.005)
+
+    assert await arrival(real_bus, Pong)
+    assert (not handled) == is_held
 
 
 def test_the_takeover_comes_within_fifteen_seconds():

@@ -1,0 +1,24 @@
+"""Makes low-priority work wait until the other workers of its process are idle."""
+
+import asyncio
+import math
+
+_MAX_DELAYS = 20  # A longer busy period holds nothing back, so low-priority work never starves.
+
+
+class BusyPeriod:
+    """The latest run of normal-priority steps that had no gap as long as the delay."""
+
+    def __init__(self) -> None:
+        self._ends = self._latest_end = -math.inf
+
+    def extend(self, delay: float) -> None:
+        now = asyncio.get_running_loop().time()
+        if now >= self._ends:
+            self._latest_end = now + _MAX_DELAYS * delay
+        self._ends = now + delay
+
+    async def wait(self) -> None:
+        now = asyncio.get_running_loop().time
+        while (left := min(self._ends, self._latest_end) - now()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(left)
