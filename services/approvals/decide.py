@@ -201,7 +201,7 @@ def _reminder(card: CardView, rules: CardRules, now: datetime) -> Iterator[Outpu
             title=f"Still watching {card.made.signal.named_idea}?",
             text=replies.reminder(card.made, now),
             signal_id=card.made.signal.id,
-            reply_to=card.posted.post.message_id if card.posted else None,
+            reply_to=card.message_id,
             ping=True,
         )
 

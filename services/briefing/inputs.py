@@ -9,7 +9,7 @@ from services.briefing.text import Section
 from services.briefing.today import Catalysts, catalysts_section
 from shared.api.book import ReadMergedBook
 from shared.config.rules import RiskRules
-from shared.events.alerts import Signal
+from shared.events.alerts import Signal, bare_signal
 from shared.events.book import MergedBook
 from shared.formats.numbers import show_number
 from shared.formats.text import one_line
@@ -58,14 +58,7 @@ async def _ticker_events(
     slots = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
 
     async def read(ticker: str) -> tuple[str, Catalysts]:
-        signal = Signal(
-            id="briefing",
-            ticker=ticker,
-            direction="BULLISH",
-            alert_type="custom",
-            fired_at=now,
-            asset="future" if ticker.endswith("!") else "stock",
-        )
+        signal = bare_signal(ticker, "future" if ticker.endswith("!") else "stock", now)
         async with slots:
             return ticker, await sources.ticker_events(signal, now)
 

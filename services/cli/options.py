@@ -204,9 +204,7 @@ def _structure_json(ticker: str, candidate: Candidate) -> dict[str, object]:
     legs = [
         asdict(leg)
         | {key: getattr(quote, key) for key in ("right", "strike", "expiry", "bid", "ask")}
-        for leg, quote in zip(
-            structure.valuation.legs, filter(None, (structure.long, structure.short)), strict=True
-        )
+        for leg, quote in zip(structure.valuation.legs, structure.legs, strict=True)
     ]
     return {
         "kind": structure.kind,

@@ -77,7 +77,7 @@ def announce_crossing(
             title=f"{signal.named_idea} {what}",
             text="\n".join(lines),
             signal_id=signal.id,
-            reply_to=card.posted.post.message_id if card.posted else None,
+            reply_to=card.message_id,
             ping=True,
         ),
     ]

@@ -25,7 +25,7 @@ async def read_leg_quotes(
 
 
 async def _fetch(market: Market, signal: Signal, structure: Structure, now: datetime) -> LegQuotes:
-    symbols = [occ_symbol(leg, signal.ticker) for leg in (structure.long, structure.short) if leg]
+    symbols = [occ_symbol(leg, signal.ticker) for leg in structure.legs]
     wanted = [NamedContract(symbol, signal.ticker, signal.asset) for symbol in symbols]
     found = await market.contract_quotes(wanted, now)
     for symbol in symbols:

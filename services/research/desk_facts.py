@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 
 from shared.api.book import ReadMergedBook
-from shared.events.alerts import Asset, Signal
+from shared.events.alerts import Asset, Signal, bare_signal
 from shared.events.base import Record
 from shared.events.book import Holding, MergedBook
 from shared.events.citations import Statement
@@ -40,16 +40,7 @@ class Desk:
     merged_book: ReadMergedBook
 
     async def facts(self, ticker: str, asset: Asset, now: datetime) -> DeskFacts:
-        # The desk's readers take a signal. None of those used here looks at its direction.
-        signal = Signal(
-            id="research",
-            ticker=ticker,
-            asset=asset,
-            direction="BULLISH",
-            alert_type="custom",
-            fired_at=now,
-        )
-        found = DeskFacts([], [])
+        signal, found = bare_signal(ticker, asset, now), DeskFacts([], [])
         with with_long_deadlines():
             if report := await self.next_earnings(signal, now):
                 found.statements.append(_earnings(ticker, report))

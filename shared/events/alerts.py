@@ -1,5 +1,6 @@
 """The `alerts` stream: each alert that arrived, and how it was parsed."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -90,6 +91,16 @@ class Signal(Record, frozen=True, kw_only=True):
         """With the trader's or the sender's name for its strategy: `SPY BEARISH · pullback`."""
         name = self.strategy_name
         return self.idea if name == self.alert_type else f"{self.idea} · {name}"
+
+
+def bare_signal(
+    ticker: str, asset: Asset, at: datetime, direction: Direction | None = None
+) -> Signal:
+    """One that only names an instrument, for readers that take a signal. It is never stored."""
+    side = direction or "BULLISH"
+    return Signal(
+        id="none", ticker=ticker, asset=asset, direction=side, alert_type="custom", fired_at=at
+    )
 
 
 class Breaker(Record, frozen=True, kw_only=True):

@@ -134,6 +134,11 @@ class Structure(Record, frozen=True, kw_only=True):
         return "debit_spread" if self.debit > 0 else "credit_spread"
 
     @property
+    def legs(self) -> tuple[Contract, ...]:
+        """The long leg first."""
+        return (self.long, self.short) if self.short else (self.long,)
+
+    @property
     def quoted_debit(self) -> float:
         """The ask less the bid, as they were quoted."""
         return round((self.long.ask or 0) - ((self.short.bid or 0) if self.short else 0), 2)

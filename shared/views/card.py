@@ -68,6 +68,11 @@ class CardView:
         return self.built.get(self.revision)
 
     @property
+    def message_id(self) -> str | None:
+        """Its message in Discord, to which its notices reply."""
+        return self.posted.post.message_id if self.posted else None
+
+    @property
     def objections_left(self) -> int:
         return max(0, MAX_OBJECTIONS - self.objections)
 

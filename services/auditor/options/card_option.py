@@ -25,7 +25,7 @@ class CardOption(NamedTuple):
     @property
     def contracts(self) -> tuple[Contract, ...]:
         """In the order of `legs`."""
-        return tuple(filter(None, (self.structure.long, self.structure.short)))
+        return self.structure.legs
 
     @property
     def symbols(self) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ def option_warnings(
         yield f"The quotes are stale ({quoted_at}): check the price before you order."
     elif evaluation.context.market_closed:
         yield "The market is closed: check the price after the open."
-    spreads = sum(bid_ask(leg) for leg in (structure.long, structure.short) if leg)
+    spreads = sum(map(bid_ask, structure.legs))
     if abs(structure.debit - structure.quoted_debit) > max(spreads, 0.05 * structure.limit_price):
         yield (
             f"It was quoted at {show_price(abs(structure.quoted_debit))} with the price near "
