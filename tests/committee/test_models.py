@@ -242,6 +242,26 @@ async def test_an_inference_that_pivot_marks_is_withheld_and_its_facts_stay(card
     assert recommendation_line(made)["marked"] == {"TORO": 1, "URSA": 1}
 
 
+@pytest.mark.parametrize("own", [[], ["The move has room to run."]])
+async def test_pivot_cannot_repeat_an_opinion_that_it_withheld(card_from_models, own):
+    repeat = point("This move is driven by analysts' upgrades.", "stop")
+    script = says(
+        TORO=argues(point("The trend is up."), point("An upgrade is driving the move.", "stop")),
+        PIVOT={
+            "marks": [{"point": "toro_2", "fault": "goes_beyond"}],
+            "synthesis": [repeat, *map(point, own)],
+            "disagreement": repeat,
+            "invalidation": repeat,
+        },
+    )
+
+    made = await card_from_models(script)
+
+    assert "upgrade" not in msgspec.json.encode(made).decode()
+    assert [each.inference for each in made.seats.pivot.points] == own
+    assert own or made.seats.pivot == strong().seats.pivot
+
+
 async def test_the_rules_invalidation_leads_and_states_the_stop_once(card_from_models):
     made = await card_from_models(says(PIVOT={"invalidation": point("It must hold.", "stop")}))
 

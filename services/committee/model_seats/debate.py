@@ -28,7 +28,13 @@ from services.committee.model_seats.reply_types import (
     RiskReply,
     ScreenshotReply,
 )
-from services.committee.model_seats.seat_views import seat_points, seat_view, unreviewed, with_marks
+from services.committee.model_seats.seat_views import (
+    seat_points,
+    seat_view,
+    unreviewed,
+    with_marks,
+    without_repeats,
+)
 from services.committee.statements.book import has_book_to_weigh
 from services.committee.statements.sheet import fact_sheet
 from shared.bus import Step
@@ -127,9 +133,12 @@ class Debate:
 
         kind: type[PivotReply] = RevisionReply if previous else PivotReply
         pivot = await self._ask("PIVOT", kind, public._replace(parts=[*public.parts, *heard]))
+        reviewed = {s: view for s, view in views.items() if not (s == "RISK" and saw_private)}
+        if pivot and pivot.reply:
+            pivot = pivot._replace(reply=without_repeats(pivot.reply, reviewed.values()))
         pivot_reply = pivot.reply if pivot else None
         for seat, view in views.items():
-            if pivot_reply and not (seat == "RISK" and saw_private):
+            if pivot_reply and seat in reviewed:
                 views[seat] = with_marks(view, pivot_reply.marks)
             else:
                 views[seat] = unreviewed(view)

@@ -1,9 +1,10 @@
 """What is left of each seat's reply once its points are checked and PIVOT has marked them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from services.committee.model_seats.reply_types import (
     CaseReply,
@@ -15,6 +16,13 @@ from services.committee.model_seats.reply_types import (
 )
 from shared.events.recommendations import SeatName, SeatPoint, SeatResult
 from shared.llm.citations import CitedPoint, Statement, checked_points, cited
+
+_WORD = re.compile(r"[^\W\d_]{2,}")
+_FILLER_WORDS = (
+    "an the this that these it its is are was be been has have will would may could of in on at to "
+    "by for from with as and or but so than there which toro ursa risk says"
+)
+_FILLER = frozenset(_FILLER_WORDS.split())
 
 
 class SeatView(NamedTuple):
@@ -76,6 +84,29 @@ def with_marks(view: SeatView, marks: Iterable[Mark]) -> SeatView:
         failure = "PIVOT says that none of its points follows from the facts cited"
         return SeatView((), replace(result, failure=failure))
     return SeatView(points, result)
+
+
+def without_repeats(reply: PivotReply, views: Iterable[SeatView]) -> PivotReply:
+    """Drop each of PIVOT's points that repeats an opinion which it marked in these views.
+
+    A repeat has over half of that opinion's words, in any order.
+    """
+    marked = {str(each.point) for each in reply.marks}
+    said = (each for view in views for each in view.numbered().items())
+    withheld = [_stems(point.inference) for name, point in said if name in marked]
+
+    def checked(point: CitedPoint) -> CitedPoint:
+        words = _stems(point.inference)
+        is_repeat = any(2 * len(words & each) > len(each) for each in withheld)
+        return replace(point, facts=()) if is_repeat else point  # Citing nothing, it is dropped.
+
+    single = {name: checked(p) for name, p in asdict(reply).items() if isinstance(p, CitedPoint)}
+    return replace(reply, synthesis=tuple(map(checked, reply.synthesis)), **single)
+
+
+def _stems(text: str) -> set[str]:
+    """Enough of each word that "driving" matches "driven"."""
+    return {word[:4] for word in _WORD.findall(text.lower()) if word not in _FILLER}
 
 
 def unreviewed(view: SeatView) -> SeatView:
