@@ -10,6 +10,7 @@ ACTIVE = "/api/signals/active"  # The newest few, one for each ticker. Never mar
 PAGED = "/api/signals/active/paged"  # Every active row, newest first.
 
 PAGE_ROWS, MAX_PAGES = 50, 10
+_ACTIVE_ROWS = 10  # The most that the active list holds.
 _OVERLAP_ROWS = 5  # A row that is dismissed between two pages moves the rest up.
 
 
@@ -17,6 +18,11 @@ class Listing(NamedTuple):
     route: str
     rows: list[Any]
     has_more: bool
+    listed: int  # How many of the rows are in the main list, which comes first.
+
+    @property
+    def may_be_cut(self) -> bool:
+        return self.listed >= (1 if self.has_more else _ACTIVE_ROWS)
 
 
 async def first_listing(upstream: Upstream) -> Listing:
@@ -49,7 +55,8 @@ async def _listing(upstream: Upstream, route: str, query: str = "") -> Listing:
     fields = reply if isinstance(reply, dict) else {"signals": reply}
     if not isinstance(rows := fields.get("signals"), list):
         raise UpstreamError(f"GET {route} did not answer with a list of signals")
+    listed = len(rows)
     # Signals against the bias that did not fit in the first list come in one of their own.
     if isinstance(counter_trend := fields.get("counter_trend_signals"), list):
         rows += counter_trend
-    return Listing(route, rows, fields.get("has_more") is True)
+    return Listing(route, rows, fields.get("has_more") is True, listed)

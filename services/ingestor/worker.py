@@ -60,7 +60,7 @@ async def _keep_polling(
     bus: Bus, intake: Intake, api: UpstreamSettings, settings: Settings
 ) -> None:
     async with Upstream(api) as upstream:
-        poller = Poller(upstream, intake, bus.clock, _max_age(settings.rules))
+        poller = Poller(upstream, intake, bus, _max_age(settings.rules))
         while True:
             if api.poll_hours == "always" or is_open(bus.clock()):
                 failure = await poller.poll()

@@ -99,6 +99,10 @@ def test_an_entry_may_mention_its_exit_plan_or_the_trade_that_it_reverses(action
         ({"exchange": "TSX"}, "TSX"),
         ({"exchange": "Nasdaq Stockholm"}, "NASDAQ STOCKHOLM"),
         *(({"exchange": us}, None) for us in ("BATS", "NYSE Arca", "AMEX", "CBOE", "OTC_DLY")),
+        *(({"exchange": us}, None) for us in ("SMART", "NasdaqGS", "XNYS", "", "N/A", "Stock")),
+        ({"ticker": "BVMT_DLY:BA"}, "BVMT"),  # In no list, so it may be another company.
+        ({"exchange": "Bolsa de Lima"}, "BOLSA DE LIMA"),
+        ({"venue": "dark pool"}, None),
     ],
     ids=str,
 )

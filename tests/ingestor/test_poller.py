@@ -14,6 +14,7 @@ from shared.bus import Bus
 from shared.config.external_services import UpstreamSettings
 from shared.config.rules import StrategyRules
 from shared.events.alerts import AlertRefused, Receipt, SignalReceived
+from shared.events.notices import NoticeRequested
 from shared.net.upstream import MAX_REPLY_BYTES, Upstream
 from tests.builders import NOW, a_signal
 from tests.fakes.signal_feed import signal_feed
@@ -50,7 +51,7 @@ async def upstream(feed):
 
 @pytest.fixture
 def poll(bus, upstream):
-    return Poller(upstream, Intake(bus, None), bus.clock, MAX_AGE).poll
+    return Poller(upstream, Intake(bus, None), bus, MAX_AGE).poll
 
 
 @pytest.fixture
@@ -79,7 +80,7 @@ async def test_a_polled_sentence_is_read_and_stored_once_across_restarts(bus, fe
 
     for _ in range(2):
         intake = Intake(bus, None, patterns)
-        assert await Poller(upstream, intake, bus.clock, MAX_AGE).poll() is None
+        assert await Poller(upstream, intake, bus, MAX_AGE).poll() is None
 
     [event] = await stored(bus)
     assert (event.signal.named_idea, event.signal.price) == ("F BULLISH · ut", 12.5)
@@ -89,7 +90,7 @@ async def test_a_row_that_could_not_be_stored_is_not_marked(feed, upstream, tmp_
     feed.rows = [a_row("a")]
 
     async with Bus(f"unix://{tmp_path}/none") as away:
-        await Poller(upstream, Intake(away, None), away.clock, MAX_AGE).poll()
+        await Poller(upstream, Intake(away, None), away, MAX_AGE).poll()
 
     assert (feed.polls, feed.marks) == (1, [])
 
@@ -247,6 +248,17 @@ async def test_a_row_dismissed_between_two_pages_hides_no_other(bus, feed, poll)
     await poll()
 
     assert len(await stored(bus)) == 60
+
+
+async def test_with_no_pages_the_trader_is_told_of_a_burst_that_overran_the_list(bus, feed, poll):
+    feed.form, rows, told = "active", [], []
+    for new in (burst("old", 12, 31), burst("a", 9), burst("b", 11), [], burst("c", 1)):
+        rows = new + rows
+        feed.rows = rows[:10]
+        assert await poll() is None
+        told.append(len(await stored(bus, NoticeRequested)))
+
+    assert told == [0, 0, 1, 1, 1]
 
 
 async def test_a_burst_past_the_limit_is_an_error(bus, feed, poll):

@@ -21,9 +21,26 @@ _PLACES = (
     "INDIA BOMBAY AUSTRALIA AUSTRALIAN"
 )
 _FOREIGN = frozenset(f"{_TRADINGVIEW} {_OTHER_CODES} {_PLACES}".split())
+# Also the routes and brokers that an alert may name in place of a US exchange.
+_US_WORDS = (
+    "US USA AMERICAN YORK NYSE NASDAQ NASDAQGS NASDAQGM NASDAQCM NSDQ NMS NGS NCM NAS NYQ NYS ASE "
+    "PCX BTS PNK AMEX ARCA NYSEARCA NYSEAMERICAN NYSEMKT BATS BZX BYX EDGA EDGX CBOE IEX MEMX MIAX "
+    "LTSE TXSE PHLX ISE BOATS OTC OTCMKTS OTCQX OTCQB OTCBB PINK FINRA OPRA SIP SMART ISLAND XNAS "
+    "XNGS XNMS XNCM XNYS XASE ARCX XCBO IEXG ALPACA IBKR IB INTERACTIVE TRADIER TRADESTATION "
+    "SCHWAB TASTYTRADE ROBINHOOD WEBULL"
+)
+_US = frozenset(_US_WORDS.split())
+_NO_NAME = {"EXCHANGE", "NA", "NAN", "NONE", "NULL", "UNKNOWN", "STOCK", "STOCKS", "EQUITY", "ETF"}
 
 
 @lru_cache(maxsize=256)
 def is_foreign(exchange: str) -> bool:
     """Match any word of the name, as in `LSE_DLY`, `TSX-V` or `Nasdaq Stockholm`."""
     return not _FOREIGN.isdisjoint(re.findall("[A-Z]+", exchange.upper()))
+
+
+@lru_cache(maxsize=256)
+def is_unknown(exchange: str) -> bool:
+    """Whether it has a name, and nothing in it says that its symbols are the US ones."""
+    words = set(re.findall("[A-Z]{2,}", exchange.upper())) - _NO_NAME
+    return bool(words) and _US.isdisjoint(words)

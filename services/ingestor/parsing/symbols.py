@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.foreign_exchanges import is_foreign
+from services.ingestor.parsing.foreign_exchanges import is_foreign, is_unknown
 from services.ingestor.parsing.options import OPTION_SYMBOL, SEND_THE_UNDERLYING
 from services.ingestor.parsing.refusal import Incomplete, Refusal, refuse_placeholder
 from shared.events.alerts import TICKER_PATTERN, Asset
@@ -70,7 +70,7 @@ def read_symbol(fields: Fields, from_query: str | None) -> Symbol:
         raise Refusal(f"{'the ticker' if stated else '?ticker='} cannot be read: {error}") from None
     exchange = _exchange(prefix or fields.text(_EXCHANGE_KEYS) or "")
     asset = "index" if str(written[0]).startswith("^") else _asset(ticker, exchange)
-    foreign_venue = _foreign_venue(fields, prefix) if asset == "stock" else None
+    foreign_venue = _foreign_venue(fields, prefix, exchange) if asset == "stock" else None
     return Symbol(ticker, exchange or None, asset, foreign_venue)
 
 
@@ -80,12 +80,15 @@ def _exchange(written: str) -> str:
     return _DELAYED.sub("", name) if re.fullmatch(r"[\w .]{1,30}", name) else ""
 
 
-def _foreign_venue(fields: Fields, prefix: str) -> str | None:
+def _foreign_venue(fields: Fields, prefix: str, exchange: str) -> str | None:
+    """An unknown exchange counts as foreign. A key such as `venue` may hold other things."""
     if not (prefix or fields.has_any(_VENUE_KEYS)):
         return None
     named = (one_line(str(field.value), 30).upper() for field in fields.stated(_VENUE_KEYS))
     venue = next(filter(is_foreign, (prefix[:30], *named)), None)
-    return venue and _DELAYED.sub("", venue)
+    if venue:
+        return _DELAYED.sub("", venue)
+    return exchange if is_unknown(exchange) else None
 
 
 def _split(value: Any) -> tuple[str, str]:
