@@ -15,6 +15,7 @@ from itertools import islice, pairwise
 
 from services.auditor.coverage import ends_within, select_bars
 from services.auditor.simulate_trade import Trade
+from services.auditor.splits import small_splits
 from services.auditor.window import Window, hold_window, longest_bar, window_until
 from shared.events.alerts import Asset, Signal
 from shared.events.outcomes import BaselineMeasured, Grade, Levels, RandomEntries
@@ -99,10 +100,13 @@ def measure(
     bars = coverage.bars
     if coverage.missing_day or not bars:
         return None
+    may_hide_splits = entries.asset == "stock" and not bar_window.knows_splits
+    small = small_splits(bar_window, coverage, window.starts_at) if may_hide_splits else ()
+    if any(found == "likely" for _, found in small):
+        return None
     if not coverage.is_calm:
         if min(bar.close for bar in bars) <= 0:
             return None
-        may_hide_splits = entries.asset == "stock" and not bar_window.knows_splits
         if may_hide_splits and any(is_like_a_split(a.close, b.open) for a, b in pairwise(bars)):
             return None
     results = [_trade_r(entries, bars, at) for at in entries.times]

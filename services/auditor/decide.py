@@ -61,7 +61,7 @@ def grade(
     if not coverage.bars:
         return _pending(inputs, coverage, now, "no bar has closed since the signal")
     for_atr = (own_bars or bar_window.before) if inputs.needs_atr else ()
-    before, bars, problem, factor = align(inputs, bar_window, for_atr, coverage)
+    before, bars, problem, factor, doubts = align(inputs, bar_window, for_atr, coverage)
     if problem and not bars:
         return Pending("prices", problem)
 
@@ -97,6 +97,7 @@ def grade(
         last = bars[-1].closes_at
         if trade.result == "EXPIRED" and window.longest_bar and last != window.ends_at:
             notes.append(f"Its hold was rounded to the nearest close of a bar, {show_time(last)}.")
+    notes += [note for index, note in doubts if index <= trade.bar]
     if trade.result == "LOSS" and bars[trade.bar].opens_at < inputs.starts_at:
         notes.append("The signal's own bar reached the stop, and no finer bars rule that out.")
     elif trade.result == "LOSS" and trade.may_have_filled and trade.fill_bar == trade.bar:

@@ -1,6 +1,8 @@
 """Rescales bars to the prices at the signal's time, so that a split is not read as a move."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from services.auditor.coverage import Coverage
@@ -8,8 +10,10 @@ from services.auditor.levels_and_start import GradingInputs
 from shared.formats.numbers import show_price
 from shared.formats.times import show_date
 from shared.market.bars import rescaled
+from shared.market.roll_up import roll_up
 from shared.market.source import Bar, BarWindow
-from shared.trading.splits import MIN_SPLIT_RATIO, is_like_a_split
+from shared.market.usual_day import SMALL_SPLIT_GAP, small_split
+from shared.trading.splits import is_like_a_split
 
 _RATIOS = (5 / 4, 4 / 3, 3 / 2, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100)
 _RATIO_TOLERANCE = 1.02
@@ -22,6 +26,7 @@ class Aligned(NamedTuple):
     bars: Sequence[Bar]  # Up to the first one that cannot be trusted.
     problem: str | None = None  # Why they go no further.
     factor: float = 1  # What both were multiplied by.
+    doubts: tuple[tuple[int, str], ...] = ()  # Each bar whose gap may be a split, and a note.
 
 
 def align(
@@ -55,19 +60,45 @@ def align(
         return Aligned(for_atr, bars)
 
     last, for_atr = anchor, for_atr and _without_splits(for_atr, anchor)
-    for count, bar in enumerate(bars[:1] if coverage.is_calm else bars):
-        if bar.opens_at >= inputs.starts_at and is_like_a_split(last, bar.open):
-            problem = (
-                f"price leaps from {show_price(last)} to {show_price(bar.open)} on "
-                f"{show_date(bar.opens_at)}, as in a split: it needs split-adjusted bars"
+    small = dict(small_splits(bar_window, coverage, inputs.starts_at))
+    doubts: tuple[tuple[int, str], ...] = ()
+    for count, bar in enumerate(bars[:1] if coverage.is_calm and not small else bars):
+        is_split = bar.opens_at >= inputs.starts_at and is_like_a_split(last, bar.open)
+        if is_split or count in small:
+            leap = (
+                f"leaps from {show_price(last)} to {show_price(bar.open)} on "
+                f"{show_date(bar.opens_at)}"
             )
-            return Aligned(for_atr, bars[:count], problem, factor)
+            if is_split or small[count] == "likely":
+                problem = f"price {leap}, as in a split: it needs split-adjusted bars"
+                return Aligned(for_atr, bars[:count], problem, factor, doubts)
+            doubts += ((count, f"Price {leap}. If that was a split, this grade is wrong."),)
         last = bar.close
-    return Aligned(for_atr, bars, None, factor)
+    return Aligned(for_atr, bars, None, factor, doubts)
+
+
+def small_splits(
+    bar_window: BarWindow, coverage: Coverage, since: datetime
+) -> Iterator[tuple[int, str]]:
+    """The index of each bar that opens on what may be a split under 3-for-2, and how likely."""
+    bars, numbers, index = coverage.bars, coverage.day_numbers, 0
+    while index < len(bars):
+        bar, last = bars[index], bars[index - 1 : index] if index else bar_window.before[-1:]
+        if last and last[0].close > bar.open * SMALL_SPLIT_GAP and bar.opens_at >= since:
+            days = bar_window.daily or roll_up(bar_window.intraday[-1], "stock")
+            earlier = [day for day in days if day.closes_at <= bar.opens_at]
+            whole = [day for day in days if day.opens_at <= bar.opens_at < day.closes_at]
+            if found := small_split([*bar_window.before, *earlier], (*whole, bar)[0]):
+                yield index, found if whole else "possible"
+        index = bisect_right(numbers, numbers[index], index)  # The next day's first bar.
 
 
 def _is_within(price: float, near: Sequence[float], tolerance: float) -> bool:
     return min(near) / tolerance <= price <= max(near) * tolerance
+
+
+def _is_small_split(bars: Sequence[Bar], index: int) -> bool:
+    return index < len(bars) and small_split(bars[:index], bars[index]) == "likely"
 
 
 def _without_splits(before: Sequence[Bar], price: float) -> Sequence[Bar]:
@@ -75,8 +106,8 @@ def _without_splits(before: Sequence[Bar], price: float) -> Sequence[Bar]:
     bars = before
     for index in reversed(range(len(bars))):
         close = bars[index].close
-        is_gap = close > price * MIN_SPLIT_RATIO or price > close * MIN_SPLIT_RATIO
-        if is_gap and is_like_a_split(close, price):
+        is_gap = close > price * SMALL_SPLIT_GAP or price > close * SMALL_SPLIT_GAP
+        if is_gap and (is_like_a_split(close, price) or _is_small_split(before, index + 1)):
             bars = [*rescaled(bars[: index + 1], price / close), *bars[index + 1 :]]
         price = bars[index].open
     return bars

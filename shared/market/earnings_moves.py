@@ -9,6 +9,7 @@ from shared.formats.times import show_date, show_time
 from shared.market.bars import day_of
 from shared.market.origin import track_origin
 from shared.market.source import Bar, Market, NoData
+from shared.market.usual_day import had_the_news, small_split
 from shared.trading.hours import last_close, new_york_date, next_close, session
 from shared.trading.splits import is_like_a_split
 
@@ -26,17 +27,26 @@ async def measure_move(market: Market, release: Release, as_of: datetime) -> Mov
 def move_of(
     accepted_at: datetime, bars: Sequence[Bar], source: str, knows_splits: bool = False
 ) -> Move:
-    """The move between the two closes around a release. Raises NoData if either is missing."""
+    """The move between the two closes around a release. Raises NoData if it is in doubt."""
     known_at = next_close(accepted_at)
     from_day, to_day = new_york_date(last_close(accepted_at)), new_york_date(known_at)
     by_day = {day_of("stock", bar): bar for bar in bars if bar.open > 0 and bar.close > 0}
     if missing := [show_date(day) for day in (from_day, to_day) if day not in by_day]:
         raise NoData(f"there is no close for {' or '.join(missing)} in {source}")
     before, after = by_day[from_day], by_day[to_day]
-    if not knows_splits and is_like_a_split(before.close, after.open):
+    earlier = [bar for day, bar in by_day.items() if day < from_day]
+    if not knows_splits and (
+        is_like_a_split(before.close, after.open)
+        or small_split([*earlier, before], after) == "likely"
+    ):
         raise NoData(
             f"price leaps from {show_price(before.close)} to {show_price(after.open)} on "
             f"{show_date(to_day)}, as in a split, which {source} cannot rule out"
+        )
+    if had_the_news(earlier, before, after):
+        raise NoData(
+            f"the stock reacted more on {show_date(from_day)} than after the filing, so the "
+            "results may have been announced earlier"
         )
     return Move(
         timing=_timing(accepted_at),

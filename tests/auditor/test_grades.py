@@ -274,8 +274,30 @@ def test_a_split_in_an_unadjusted_file_is_no_loss_but_a_crash_that_is_known_for_
     assert graded(a_long(), past() + daily((78, 80, 75, 76))).r == -11
 
 
-def test_an_earlier_split_does_not_inflate_the_atr():
-    bars = rescaled(past()[:15], 4) + past()[15:] + daily((100, 101, 90, 95))
+@pytest.mark.parametrize("ratio", [11 / 10, 6 / 5, 5 / 4, 4 / 3])
+def test_a_small_split_is_told_from_news_by_its_volume(ratio):
+    def graded_with(volume):
+        gap = [price / ratio for price in QUIET]
+        return graded(a_long(), past((*QUIET, 1000)) + daily((*QUIET, 1000), (*gap, volume)))
+
+    assert "as in a split" in graded_with(1000 * ratio).reason
+    assert graded_with(5000).result == "LOSS"
+    assert "If that was a split" in graded_with(5000).notes[0]
+
+
+def test_with_no_volume_a_small_split_is_told_by_its_range_also_in_intraday_bars():
+    split, news = (80, 80.8, 79.2, 80), (80, 83, 76, 78)
+
+    assert graded(a_long(), past() + daily(split)).kind == "prices"
+    assert graded(a_long(), past(), intraday(OPEN, *[split] * 13)).kind == "prices"
+    assert graded(a_long(), past(), intraday(OPEN, split, *[news] * 12)).r == -10
+    assert graded(a_long(), past() + daily(split), knows_splits=True).r == -10
+    assert graded(a_long(), past() + daily(SECOND, split)).notes == ()
+
+
+@pytest.mark.parametrize("ratio", [4, 5 / 4])
+def test_an_earlier_split_does_not_inflate_the_atr(ratio):
+    bars = rescaled(past()[:15], ratio) + past()[15:] + daily((100, 101, 90, 95))
 
     assert graded(a_long(stop=None), bars).levels.stop == 97
 

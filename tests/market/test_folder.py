@@ -195,6 +195,20 @@ async def test_a_bar_saved_in_mid_session_never_counts_as_closed(market, save):
     assert quote == Quote(100, utc("2026-03-09 20:00"))
 
 
+@pytest.mark.parametrize(
+    ("asset", "volume", "is_kept"),
+    [("stock", 30, False), ("stock", 70, True), ("crypto", 30, True)],
+)
+async def test_a_copy_of_it_is_told_by_its_last_volume(market, save, asset, volume, is_kept):
+    rows = [f"2026-03-{day:02},99,101,98,100,100\n" for day in (2, 3, 4, 5, 6, 9)]
+    save(f"{HEADER.strip()},Volume\n{''.join(rows)}2026-03-10,99,103,98,102,{volume}")
+
+    quote = await market.quote("SPY", asset, NOW + timedelta(days=1))
+
+    assert quote.price == (102 if is_kept else 100)
+    assert is_kept or "may be unfinished" in await market.left_out("SPY", asset)
+
+
 async def test_only_the_latest_300_bars_are_given(market, save):
     save(table(*(date(2024, 1, 1) + timedelta(days=n) for n in range(400))))
 

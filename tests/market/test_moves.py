@@ -73,6 +73,22 @@ def test_a_missing_close_is_not_replaced_by_another_day(day, prices):
         move_of(new_york("2025-01-29 16:05"), bars + [a_bar(day, p) for p in prices], "a file")
 
 
+@pytest.mark.parametrize("has_volume", [True, False])
+def test_a_morning_report_that_was_filed_after_the_close_is_not_measured_a_day_late(has_volume):
+    def measured(*last_days):
+        rows = [(100, 1)] * 10 + list(last_days)
+        days = (date(2025, 1, 19) + timedelta(days=count) for count in range(12))
+        bars = [
+            Bar(*trading_hours("stock", day), p, p + 1, p - 1, p, volume if has_volume else None)
+            for day, (p, volume) in zip(days, rows, strict=True)
+        ]
+        return move_of(new_york("2025-01-29 16:05"), bars, "a file").pct
+
+    assert measured((100, 2), (108, 5)) == 8  # The eve of a report is busy too.
+    with pytest.raises(NoData, match="reacted more on Jan 29, 2025"):
+        measured((108, 5), (109, 2))
+
+
 def test_a_halving_is_a_move_only_if_the_source_knows_of_splits():
     at = new_york("2025-01-29 16:05")
     bars = [a_bar(date(2025, 1, 29), 100), a_bar(date(2025, 1, 30), 51)]
