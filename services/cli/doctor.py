@@ -63,7 +63,7 @@ async def diagnose(
         ("upstream", feeds.check_upstream(settings), network),
         ("market data", feeds.check_market(settings), network),
         ("filings", feeds.check_filings(settings), network),
-        ("positions", files.check_positions(settings), "Fix it: see docs/reference/positions.md"),
+        ("positions", files.check_positions(settings), "Fix it, and check: committee positions"),
         ("calendars", files.check_calendars(settings), "Check COMMITTEE_CALENDAR_DIR"),
         ("prompts", files.check_prompts(settings), "Fix the file, or delete it"),
         ("data folder", files.check_data_folder(settings), "Make COMMITTEE_DATA_DIR writable"),
@@ -101,7 +101,7 @@ def _check_settings(settings: Settings, variables: Mapping[str, str]) -> list[Fi
     found = [failure("settings", fault, fix) for fault in dict.fromkeys(faults.values())]
     found = found or [check_names(variables)]
     if bad_rules:
-        fix = "Correct it: ops/rules.example.toml has every key"
+        fix = "Correct that line, or delete it to use the default"
         return [*found, failure("rules", bad_rules, fix)]
     entries = settings.rules.strategies
     if (size := settings.rules.risk.account_size) is None:

@@ -16,7 +16,7 @@ from services.cli.process import me
 from services.cli.wiring import Wiring, open_bus
 from services.earnings import files
 from shared.bus import Bus
-from shared.config.llm import no_model
+from shared.config.llm import no_model, with_setting_names
 from shared.config.settings import Settings, load_settings
 from shared.core.errors import Outage, UserError
 from shared.events.earnings_studies import ACCESSION_PATTERN, EARNINGS, StudyArguments, study_trail
@@ -62,8 +62,8 @@ async def earnings(
             say("", completion)
     if finished.failure:
         if not _made_progress(finished.failure, before, quarters):
-            raise UserError(finished.failure)
-        warn(finished.failure)
+            raise UserError(with_setting_names(finished.failure))
+        warn(with_setting_names(finished.failure))
 
 
 def _made_progress(failure: str, before: Sequence[Quarter], after: Sequence[Quarter]) -> bool:

@@ -16,6 +16,7 @@ from services.cli.process import me
 from services.cli.wiring import Wiring, open_bus
 from services.research.materials.intake import read_manifest, store_intake
 from services.research.materials.manifest import Task
+from shared.config.llm import with_setting_names
 from shared.config.settings import load_settings
 from shared.core.errors import UserError
 from shared.events.jobs import JobFinished
@@ -74,7 +75,8 @@ async def research(
     settings = load_settings().checked(may_use_record=True)
     async with open_bus(settings) as bus:
         settings.checked()
-        obstacle = settings.missing_model_hint("RESEARCH")
+        hint = settings.missing_model_hint("RESEARCH")
+        obstacle = hint and with_setting_names(hint)
         service = jobs.Service(RESEARCH, partial(Wiring(bus, settings).run, RESEARCH), obstacle)
         await jobs.check_ready(bus, service)
         intake, task = _store_intake(folder, settings.data_dir) if folder else (None, Task())

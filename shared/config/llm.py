@@ -18,6 +18,11 @@ JOB_SEATS = ("RESEARCH", "EARNINGS")
 SEATS = (*CARD_SEATS, *JOB_SEATS)
 
 _SETTING = "COMMITTEE_LLM"
+HOW_TO_ADD = (
+    f"Set {_SETTING} to anthropic:MODEL or openai:MODEL, with ANTHROPIC_API_KEY or "
+    "OPENAI_API_KEY, and restart"
+)
+_ASK_DOCTOR = '"committee doctor" says how to add one'
 _EFFORT = f"{_SETTING}_EFFORT"
 _HOSTED = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 _KEYS = {"anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"), "openai": ("OPENAI_API_KEY",)}
@@ -83,10 +88,12 @@ def llm_settings(env: Mapping[str, str]) -> LlmSettings | None:
 
 def no_model(seat: str) -> str:
     """The error message for a job that needs a model when none is set."""
-    return (
-        f"No model is set for {seat.lower()}. Set {_SETTING}, or {_SETTING}_{seat} for this alone, "
-        "to anthropic:MODEL or openai:MODEL, and restart. See docs/models.md"
-    )
+    return f"No model is set for {seat.lower()}. {_ASK_DOCTOR}"
+
+
+def with_setting_names(message: str) -> str:
+    """For a terminal, whose reader can change the settings."""
+    return message.replace(_ASK_DOCTOR, HOW_TO_ADD)
 
 
 def is_hosted_by(url: str, *domains: str) -> bool:

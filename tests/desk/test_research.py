@@ -93,8 +93,9 @@ async def test_a_report_is_shown_from_its_event_and_its_text_stays_text(real_bus
 
 
 async def test_a_missing_model_and_a_missing_worker_are_both_reported(shows):
-    page = await shows("/research", "No model is set for research. Set COMMITTEE_LLM")
+    page = await shows("/research", "No model is set for research.")
 
+    assert "COMMITTEE_LLM" not in page
     assert "No research worker is running" in page
 
 

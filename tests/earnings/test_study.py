@@ -529,7 +529,7 @@ async def test_a_timers_job_that_is_stopped_says_so_once(desk, clock):
         await arrival(desk.bus, JobFinished, ended)
 
     [_, notice] = await stored(desk.bus, NoticeRequested)
-    assert all(each in notice.text for each in ("ACME", "COMMITTEE_LLM_EARNINGS", "tried again"))
+    assert all(each in notice.text for each in ("ACME", "No model is set", "tried again"))
 
 
 async def test_with_no_model_moves_are_still_measured_and_the_quarters_share_one_problem(desk):
@@ -537,7 +537,7 @@ async def test_with_no_model_moves_are_still_measured_and_the_quarters_share_one
 
     finished = await desk.study()
 
-    assert "COMMITTEE_LLM_EARNINGS" in finished.failure
+    assert "No model is set for earnings" in finished.failure
     assert "completion" not in finished.result
     moves = [round(each.move.pct, 1) for each in await stored(desk.bus, QuarterMeasured)]
     assert moves == [11.1, 10.0, 9.1]

@@ -409,7 +409,7 @@ async def test_a_halt_in_mid_run_ends_it_with_what_it_has(desk):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"model": "rules"}, "No model is set for research. Set COMMITTEE_LLM"),
+        ({"model": "rules"}, "No model is set for research."),
         ({"objective": "gamble"}, "the request cannot be read: Invalid enum value 'gamble'"),
         ({"question": " "}, "the question is empty"),
         ({"tickers": ["../x"]}, "'../x' is not a ticker"),

@@ -59,7 +59,11 @@ class _Refused(Outage):
 
 async def check_bot(discord: DiscordSettings | None) -> list[Finding]:
     if discord is None:
-        return [ok("discord", "Not set up: cards go to the terminal and the desk")]
+        add = (
+            "Make a bot at discord.com/developers, and set DISCORD_BOT_TOKEN and "
+            "COMMITTEE_CHANNEL_ID to use it"
+        )
+        return [ok("discord", f"Not set up: cards go to the terminal and the desk. {add}")]
     async with aiohttp.ClientSession(f"{discord.api}/", headers=discord.headers) as api:
         try:
             bot = await _get(api, "users/@me", _User)

@@ -6,7 +6,7 @@ from services.cli.doctor_checks.finding import Finding, failure, ok, warning
 from services.cli.doctor_checks.tradier import check_tradier
 from services.ingestor.upstream_lists import ACTIVE, first_listing, pages
 from shared.config.external_services import TradierSettings
-from shared.config.llm import LlmSettings
+from shared.config.llm import HOW_TO_ADD, JOB_SEATS, LlmSettings
 from shared.config.market_sources import market_source
 from shared.config.rules import LlmRules
 from shared.config.settings import Settings
@@ -22,9 +22,14 @@ from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
 async def check_models(settings: Settings) -> list[Finding]:
     if (llm := settings.llm) is None:
-        return [ok("model", "Not set up: the rules fill every seat")]
+        return [ok("model", f"Not set up: the rules fill every seat. To use one: {HOW_TO_ADD}")]
     models = sorted({*llm.models.values()})
-    return await asyncio.gather(*(_check_model(llm, settings.rules.llm, each) for each in models))
+    found = await asyncio.gather(*(_check_model(llm, settings.rules.llm, each) for each in models))
+    return found + [
+        ok("model", f"None for {seat.lower()}: set COMMITTEE_LLM_{seat} to use one")
+        for seat in JOB_SEATS
+        if seat not in llm.models
+    ]
 
 
 async def _check_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding:
@@ -60,7 +65,7 @@ async def check_upstream(settings: Settings) -> list[Finding]:
     except UpstreamError as error:
         cause = "It has neither list of signals" if isinstance(error, NoSuchRoute) else str(error)
         return [failure("upstream", cause, "Check RAILWAY_API_URL and RAILWAY_API_KEY")]
-    if listing.route == ACTIVE and listing.has_more and not page:
+    if listing.route == ACTIVE and (listing.rows or listing.has_more) and not page:
         cause = f"{ACTIVE} lists only its newest signals and has no pages, so a burst may be missed"
         return [warning("upstream", cause, "Update the upstream API, or send alerts by webhook")]
     return [ok("upstream", f"{listing.route} answers")]
