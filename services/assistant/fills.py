@@ -31,7 +31,7 @@ from shared.portfolio.limits import check_limits, realised_in
 from shared.portfolio.lookup import priced_with
 from shared.portfolio.typed_orders import with_price
 from shared.portfolio.typed_values import read_fill_time
-from shared.store.journal import read_ledger
+from shared.store.journal import read_journal, read_ledger, read_requests
 from shared.trading.hours import new_york_date
 
 Number = int | float | str
@@ -125,12 +125,13 @@ async def change_journal(
 
 
 async def was_stored(bus: Bus, request_id: str) -> bool:
-    return request_id in (await read_ledger(bus)).requests
+    return (await read_ledger(bus)).has_request(request_id)
 
 
 def _keep_limits(risk: RiskRules, now: datetime, before: Journal, after: Journal) -> None:
     """Open risk is left out, since recording an exit is the ordinary way to lower it."""
-    was, will_be = (check_limits(realised_in(each), None, risk, now) for each in (before, after))
+    realised = (realised_in(each, new_york_date(now)) for each in (before, after))
+    was, will_be = (check_limits(each, None, risk, now) for each in realised)
     for old, new in zip(was, will_be, strict=True):
         is_lifted = old.status == "passed" and new.status != "passed"
         if is_lifted or (new.used or 0) < (old.used or 0):
@@ -147,10 +148,8 @@ async def _record(bus: Bus, caller: Caller, asked: NewFill) -> api.Recorded:
         sent = order_fills(legs, "", *read_fill_time(asked.at, bus.clock()), net, asked.fees)
         if _terms(sent) != _terms(done.added):
             raise UserError("that order_id was used for a different fill: give this one its own")
-        if (
-            not done.trades
-            and not {f.id for f in done.added} & (await read_ledger(bus)).fills.keys()
-        ):
+        journal = await read_journal(bus)
+        if not done.trades and not any(journal.fill(fill.id) for fill in done.added):
             raise UserError("the fill with that order_id was removed or replaced since")
     return done
 
@@ -161,22 +160,22 @@ def _terms(fills: Iterable[Fill]) -> set[tuple[str, Decimal, Decimal]]:
 
 def _refuse_repeat(before: Journal, after: Journal) -> None:
     """With no order id, a retry cannot be told from a second order."""
-    new = [fill for fill in after.fills.values() if fill.id not in before.fills]
-    near = (fill for fill in before.fills.values() if abs(fill.at - new[0].at) <= _RETRY_WINDOW)
+    tickers = after.tickers_changed_since(before)
+    new = [fill for fill in after.fills_of(tickers) if not before.fill(fill.id)]
+    near = (fill for fill in before.fills_of(tickers) if abs(fill.at - new[0].at) <= _RETRY_WINDOW)
     if _terms(new) <= _terms(near):
         raise UserError("the journal has this fill. If it is a second order, give it an order_id")
 
 
 async def _may_change(bus: Bus, request_id: str, typed_id: str) -> bool:
     """Whether an assistant wrote every version of the fill, and of those that change with it."""
-    ledger = await read_ledger(bus)
-    if request_id in ledger.requests:
+    journal, requests = await read_journal(bus), await read_requests(bus)
+    if request_id in requests:
         return True
-    journal = ledger.journal(bus.clock())
     ids = {leg.id for leg in priced_with(journal, api.find_fill(journal, typed_id))}
     writers = {
         event.by.surface
-        for event in ledger.requests.values()
+        for event in requests.values()
         if isinstance(event, JournalChanged) and any(each.id in ids for each in event.added)
     }
     return writers == {TRADER.surface}

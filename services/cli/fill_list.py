@@ -23,9 +23,11 @@ async def list_fills(
     async with open_bus(load_settings()) as bus:
         found = await read_journal(bus)
     wanted = ticker and instrument_of(normalize_ticker(ticker)).ticker
-    fills = [f for f in found.fills.values() if wanted in (None, instrument_of(f.symbol).ticker)]
-    fills.sort(key=lambda fill: fill.at)
-    trade_of = {fill.id: trade.id for trade in found.trades for fill in trade.fills}
+    tickers = [name for name in found.tickers if wanted in (None, name)]
+    count = sum(found.tickers[name].fill_count for name in tickers)
+    fills = found.latest_fills(tickers, count if as_json else MAX_ROWS)
+    trades = found.trades_of(tickers, since=fills[0].at) if fills else []
+    trade_of = {fill.id: trade.id for trade in trades for fill in trade.fills}
     if as_json:
         say_json([fill_json(fill) | {"trade_id": trade_of.get(fill.id)} for fill in fills])
         return
@@ -37,9 +39,9 @@ async def list_fills(
             f.broker or "by hand",
             trade_of.get(f.id, "not counted"),
         )
-        for f in fills[-MAX_ROWS:]
+        for f in fills
     ]
     if rows:
         say_table([("Fill", "When", "What", "From", "Trade"), *rows], heading=True)
-    if not 0 < len(fills) <= MAX_ROWS:
+    if not 0 < count <= MAX_ROWS:
         say(f"These are the last {MAX_ROWS}. --json has them all." if fills else "No fills.")

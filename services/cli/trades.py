@@ -13,7 +13,7 @@ from shared.api.journal import move_stop, note_trade
 from shared.config.settings import load_settings
 from shared.formats.numbers import show_usd
 from shared.formats.text import counted
-from shared.portfolio.trades import Trade
+from shared.portfolio.trades import ZERO, Trade
 from shared.store.journal import read_journal
 from shared.trading.hours import new_york_date
 from shared.views.journal_text import assumption, describe_legs, trade_json
@@ -25,26 +25,25 @@ async def trades(
 ) -> None:
     async with open_bus(load_settings()) as bus:
         journal = await read_journal(bus)
-    found = journal.open_trades if only_open else journal.trades
     if as_json:
-        say_json([trade_json(trade) for trade in found])
+        say_json([trade_json(t) for t in (journal.open_trades if only_open else journal.trades)])
         return
-    closed = [trade for trade in found if not trade.open]
-    shown = [*closed[-MAX_ROWS:], *journal.open_trades]
+    shown, open_count = [*journal.open_trades], len(journal.open_trades)
+    count, profit = open_count, sum((trade.profit_usd for trade in shown), ZERO)
+    if not only_open:
+        shown[:0] = journal.latest_closed(MAX_ROWS)
+        count, profit = journal.trade_count, journal.profit_usd
     if shown:
         heading = ("Trade", "Opened", "State", "Legs", "Realised", "Card", "Note")
         say_table([heading, *map(_row, shown)], heading=True, right=(4,))
-    total = show_usd(float(sum(trade.profit_usd for trade in found)))
-    say(
-        f"{counted(len(found), 'trade')}, {len(journal.open_trades):,} open. "
-        f"Realised {total} after fees."
-    )
-    if len(closed) > MAX_ROWS:
+    total = show_usd(float(profit))
+    say(f"{counted(count, 'trade')}, {open_count:,} open. Realised {total} after fees.")
+    if count > len(shown):
         say(f"Only the last {MAX_ROWS} closed trades are shown. --json has them all.")
     say_wrapped(*(f"{trade.id}: {assumption(trade)}" for trade in shown if trade.lapsed))
     if journal.unmatched:
-        count = counted(len(journal.unmatched), "closing fill")
-        say(f"Not counted: {count} with no opening. See `committee journal list`.")
+        closes = counted(len(journal.unmatched), "closing fill")
+        say(f"Not counted: {closes} with no opening. See `committee journal list`.")
 
 
 def _row(trade: Trade) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from shared.bus.archive.segments import ArchiveUnreadable
 from shared.bus.history import Cursor, end_cursor, follow
 from shared.bus.periodic import restart_after_loss
 from shared.core.errors import Outage
-from shared.store.journal import read_journal
+from shared.store.journal import read_journal, save_journal
 from shared.store.read_models import ReadModels, StoreChanged
 
 T = TypeVar("T")
@@ -80,6 +80,7 @@ class Live:
                 self.notify()
                 with suppress(Outage, ArchiveUnreadable):  # So that no page waits for a long fold.
                     await read_journal(self._bus)
+                    await save_journal(self._bus)  # Nor the next command.
                 await self._is_behind.wait()
 
     async def _watch_events(self, cursor: Cursor) -> None:

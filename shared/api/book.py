@@ -48,7 +48,7 @@ async def merge_book(bus: Bus, file: Fact[Book], *, file_exists: bool = True) ->
     holdings, disagreements = merge(index, rows, saved_at)
     events = [event for trail in trails.values() for event in trail.events]
     takes = sort_takes(events, index, rows, saved_at, bus.clock())
-    if journal.fills and not file_exists:
+    if journal.tickers and not file_exists:
         file = Fact(source=JOURNAL_ALONE, status="ok", value=Book())
     book = MergedBook(
         file=file,
@@ -57,7 +57,7 @@ async def merge_book(bus: Bus, file: Fact[Book], *, file_exists: bool = True) ->
         disagreements=tuple(disagreements),
         lapses=tuple(map(lapse_warning, journal.recently_lapsed(bus.clock()))),
         cash_usd=journal.cash_usd,
-        has_journal=bool(journal.fills),
+        has_journal=bool(journal.tickers),
     )
     return Merged(book, takes.in_file)
 

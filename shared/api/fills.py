@@ -10,7 +10,7 @@ from shared.core.errors import UserError
 from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.outcomes import FillRecorded
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.summaries import summary_change
 from shared.portfolio.typed_values import MAX_PRICE, MAX_QUANTITY
 from shared.trading.futures import future_of
@@ -50,7 +50,7 @@ async def record_fill(
     )
 
     def change(ledger: Ledger) -> list[Event]:
-        summary = summary_change(fill, signal, ledger.fills)
+        summary = summary_change(fill, signal, ledger.journal(bus.clock()).fill)
         return [fill, replace(summary, request_id=caller.request_id)]
 
     return fill, await write(bus, caller, change)

@@ -19,7 +19,7 @@ from shared.formats.text import counted, join_words
 from shared.portfolio.brokers.plan import plan_import
 from shared.portfolio.brokers.reader import Statement, read_statement
 from shared.portfolio.brokers.rows import Skipped
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.store.journal import read_ledger
 from shared.views.journal_text import describe_fill
 
@@ -101,7 +101,7 @@ def _decide(
     cards = {fill.idea_id for fill in added if fill.signal_id}
     events = changes(bus, caller, [*added, *plan.completed], removed)
     replaced = tuple(plan.replaced)
-    if any(fill.is_summary for fill in before.fills.values()):
+    if events and any(fill.is_summary for fill in before.fills.values()):
         replaced += tuple(replaced_summaries(before, preview(ledger, events, bus.clock())))
     result = ImportResult(
         broker=statement.layout.name,

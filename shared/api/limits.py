@@ -1,7 +1,7 @@
 """Reads the state of the loss limits."""
 
 import asyncio
-from datetime import datetime
+from datetime import date, datetime
 from weakref import WeakKeyDictionary
 
 from shared.bus import Bus
@@ -14,8 +14,9 @@ from shared.portfolio.journal import Journal
 from shared.portfolio.limits import Realised, check_limits, limits_in_force, realised_in
 from shared.portfolio.open_risk import open_risk
 from shared.store.journal import read_journal
+from shared.trading.hours import new_york_date
 
-_latest: WeakKeyDictionary[Bus, tuple[Journal, Realised]] = WeakKeyDictionary()
+_latest: WeakKeyDictionary[Bus, tuple[Journal, date, Realised]] = WeakKeyDictionary()
 
 
 async def read_limits(
@@ -32,6 +33,7 @@ async def read_limits(
     if any(JournalChanged.stream in loss.entries for loss in losses.open):
         return check_limits(None, None, risk, now)
     at_risk = open_risk(book) if book and "open_risk" in in_force else None
-    if bus not in _latest or _latest[bus][0] is not journal:
-        _latest[bus] = journal, realised_in(journal)
-    return check_limits(_latest[bus][1], at_risk, risk, now)
+    day = new_york_date(now)
+    if bus not in _latest or _latest[bus][:2] != (journal, day):
+        _latest[bus] = journal, day, realised_in(journal, day)
+    return check_limits(_latest[bus][2], at_risk, risk, now)

@@ -29,7 +29,7 @@ def own_results(journal: Journal) -> dict[Close, tuple[str, Decimal]]:
     """The trade and profit of each of the trader's closes, in trades that an assistant touched."""
     results: dict[Close, tuple[str, Decimal]] = {}
     held = defaultdict[str, deque[_Lot]](deque)
-    for trade in journal.trades if journal.unconfirmed else ():
+    for trade in journal.trades_of(journal.tickers_of(journal.unconfirmed)):
         is_doubted = _is_doubted(trade, journal)
         is_long: dict[str, bool] = {}
         for fill in trade.fills:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from shared.formats.numbers import dollars, exact
 from shared.formats.text import join_words
 from shared.formats.times import show_day, show_time
 from shared.portfolio.hidden_losses import Close, own_results
-from shared.portfolio.journal import Journal
+from shared.portfolio.journal import EARLIEST, Journal
 from shared.portfolio.open_risk import OpenRisk
 from shared.trading.hours import add_trading_time, new_york_date, session
 
@@ -32,7 +32,17 @@ class Realised(NamedTuple):
     hidden: Mapping[date, Decimal] = {}  # Losses in `by_day` that only the trader's fills show.
 
 
-def realised_in(journal: Journal) -> Realised:
+def realised_in(journal: Journal, day: date) -> Realised:
+    """As much as the limits of that day need: its week, and back to the last trade that won."""
+    for days in (14, 365):
+        since = datetime.combine(day - days * _DAY, time(), UTC)
+        found = _realised_since(journal, since)
+        if any(profit >= 0 and new_york_date(at) <= day for at, profit in found.closed):
+            return found
+    return _realised_since(journal, EARLIEST)
+
+
+def _realised_since(journal: Journal, since: datetime) -> Realised:
     """A gain that the trader has not confirmed eases no limit.
 
     That is one from an option that lapsed with no fill, which may have been assigned, or one that
@@ -42,7 +52,10 @@ def realised_in(journal: Journal) -> Realised:
     by_day, unconfirmed = defaultdict[date, Decimal](Decimal), defaultdict[date, Decimal](Decimal)
     own, counted = own_results(journal), defaultdict[Close, Decimal](Decimal)
     closed: dict[str, tuple[datetime, Decimal]] = {}
-    for trade in journal.trades:
+    # A hidden loss may belong to a trade that an assistant closed earlier.
+    hiding = {trade_id for close, (trade_id, _) in own.items() if close.at >= since}
+    openings = (t.opened_at for t in journal.trades_with(journal.unconfirmed) if t.id in hiding)
+    for trade in journal.trades_of(journal.tickers, min([since, *openings])):
         assumed = sum(each.profit_usd for each in trade.realisations if each.is_assumed)
         doubted = min((f.at for f in trade.fills if f.id in journal.unconfirmed), default=None)
         for each in trade.realisations:
@@ -61,7 +74,7 @@ def realised_in(journal: Journal) -> Realised:
             by_day[new_york_date(close.at)] -= more
             hidden[new_york_date(close.at)] += more
             closed.setdefault(trade_id, (close.at, profit))
-    oldest_first = sorted(closed.values(), key=lambda each: each[0])
+    oldest_first = sorted((e for e in closed.values() if e[0] >= since), key=lambda each: each[0])
     return Realised(dict(by_day), oldest_first, dict(unconfirmed), dict(hidden))
 
 

@@ -12,7 +12,7 @@ from shared.trading.tickers import normalize_ticker
 def find_fill(journal: Journal, typed: str) -> Fill:
     """By its id, or by a start of it that only one fill has."""
     name = typed.strip()
-    if fill := journal.fills.get(name):
+    if fill := journal.fill(name):
         return fill
     found = [fill for key, fill in journal.fills.items() if len(name) > 3 and key.startswith(name)]
     if len(found) != 1:
@@ -30,10 +30,11 @@ def priced_with(journal: Journal, fill: Fill) -> list[Fill]:
 def find_trade(journal: Journal, typed: str) -> Trade:
     """By its id, its card's id, its ticker or the start of its id. Open trades come first."""
     name = typed.strip()
-    if trade := journal.by_id.get(name):
+    if trade := journal.trade(name):
         return trade
     ticker = instrument_of(normalize_ticker(name)).ticker
-    found = [t for t in journal.trades if name in (t.signal_id, t.review_of) or t.ticker == ticker]
+    trades = journal.trades_of({ticker, *journal.tickers_of_cards({name})})
+    found = [t for t in trades if name in (t.signal_id, t.review_of) or t.ticker == ticker]
     found = found or [t for t in journal.trades if len(name) > 3 and t.id.startswith(name)]
     found = [trade for trade in found if trade.open] or found
     if not found:

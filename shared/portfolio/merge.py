@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
-from itertools import accumulate
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -14,6 +12,7 @@ from shared.formats.text import join_words
 from shared.formats.times import show_date
 from shared.portfolio.holdings import holding_of, show_terms
 from shared.portfolio.journal import Journal
+from shared.portfolio.ticker_journal import Traded
 from shared.portfolio.trades import Trade
 from shared.trading.futures import root_of
 from shared.trading.hours import new_york_date
@@ -22,26 +21,16 @@ from shared.trading.hours import new_york_date
 OUTDATED_ROW_MAX_AGE = timedelta(days=30)
 
 
-class _Traded(NamedTuple):
-    most: Decimal  # The largest position that the journal ever had, long or short.
-    last_at: datetime
-
-
 class JournalIndex:
     """What the merge asks of a journal, worked out once for as long as it is unchanged."""
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.holdings = [leg for trade in journal.open_trades for leg in _legs(trade)]
-        self.trades: dict[str, list[Trade]] = {}  # By ticker, oldest first.
-        for trade in journal.trades:
-            self.trades.setdefault(trade.ticker, []).append(trade)
-        self._traded: dict[str, dict[str, _Traded]] = {}
 
-    def traded(self, row: Holding) -> _Traded | None:
-        if row.ticker not in self._traded:
-            self._traded[row.ticker] = _by_symbol(self.trades.get(row.ticker, ()))
-        return self._traded[row.ticker].get(row.symbol)
+    def traded(self, row: Holding) -> Traded | None:
+        folded = self.journal.tickers.get(row.ticker)
+        return folded.traded.value.get(row.symbol) if folded else None
 
 
 def merge(
@@ -125,14 +114,3 @@ def _legs(trade: Trade) -> Iterator[Holding]:
             holding = replace(holding, symbol=f"{leg.symbol} options", multiplier=None)
         stop = exact(trade.stop) if trade.stop else None
         yield replace(holding, trade_id=trade.id, signal_id=trade.signal_id, stop=stop)
-
-
-def _by_symbol(trades: Sequence[Trade]) -> dict[str, _Traded]:
-    found: dict[str, _Traded] = {}
-    for trade in trades:
-        for symbol in {fill.symbol for fill in trade.fills}:
-            fills = [fill for fill in trade.fills if fill.symbol == symbol]
-            most = max(map(abs, accumulate(fill.quantity for fill in fills)))
-            before = found.get(symbol, _Traded(most, fills[-1].at))
-            found[symbol] = _Traded(max(most, before.most), max(fills[-1].at, before.last_at))
-    return found

@@ -66,7 +66,8 @@ def ending_fills(journal: Journal, blank: Fill) -> list[Fill]:
     ticker, contract, *_ = instrument_of(blank.symbol)
     assert contract
     name = show_symbol(blank.symbol)
-    legs = [leg for t in journal.trades for leg in t.legs + t.lapsed if leg.symbol == blank.symbol]
+    every = (leg for trade in journal.open_or_lapsed for leg in trade.legs + trade.lapsed)
+    legs = [leg for leg in every if leg.symbol == blank.symbol]
     if not (held := sum((leg.quantity for leg in legs), ZERO)):
         raise UserError(f"the journal holds no {name}")
     count = blank.quantity or abs(held)

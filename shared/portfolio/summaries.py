@@ -1,7 +1,7 @@
 """A card's summary from `committee fill`: one entry and one exit, with no contract named."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from hashlib import sha256
 
@@ -22,7 +22,7 @@ _RETYPED_WITHIN = Decimal("0.05")  # Of the price.
 
 
 def summary_change(
-    event: FillRecorded, signal: Signal, fills: Mapping[str, Fill]
+    event: FillRecorded, signal: Signal, find_fill: Callable[[str], Fill | None]
 ) -> JournalChanged:
     """It replaces any earlier summary of the same alert, or of a review of that alert."""
     entry = Fill(
@@ -40,7 +40,7 @@ def summary_change(
     stem = "s" + sha256(str(entry.idea_id).encode()).hexdigest()[:11]
     entry_id, exit_id = f"{stem}-in", f"{stem}-out"
     # A correction must not move an old loss into today's limit.
-    opened_at, closed_at = (fills.get(each, entry).at for each in (entry_id, exit_id))
+    opened_at, closed_at = ((find_fill(each) or entry).at for each in (entry_id, exit_id))
     added = [replace(entry, id=entry_id, at=min(opened_at, closed_at))]
     if event.exit is not None:
         price = Decimal(repr(event.exit))
@@ -54,7 +54,7 @@ def summary_change(
                 effect="close",
             )
         )
-    removed = (exit_id,) if event.exit is None and exit_id in fills else ()
+    removed = (exit_id,) if event.exit is None and find_fill(exit_id) else ()
     return JournalChanged(at=event.at, by=event.by, added=tuple(added), removed=removed)
 
 

@@ -69,12 +69,13 @@ def with_card_stops(
     holdings: Iterable[Holding], events: Iterable[Event], journal: Journal
 ) -> tuple[Holding, ...]:
     """Give the stop on its card to each holding whose stop was not moved."""
+    trades = {trade.id: trade for trade in journal.open_trades}
     plans = {made.subject: made.card.plan for made in events if isinstance(made, DecisionMade)}
 
     def with_stop(holding: Holding) -> Holding:
         if holding.stop or not (plan := plans.get(holding.signal_id or "")):
             return holding
-        trade = journal.by_id.get(holding.trade_id or "")
+        trade = trades.get(holding.trade_id or "")
         stop = trade.after_splits(plan.stop, trade.opened_at)[0] if trade else plan.stop
         return replace(holding, stop=exact(stop))
 
@@ -85,7 +86,8 @@ def _is_filled(made: DecisionMade, idea: str, index: JournalIndex) -> bool:
     """By a fill that names its card, or by one with no card that was recorded before the click."""
     if not index.journal.signal_ids.isdisjoint((made.subject, idea)):
         return True
-    trades = index.trades.get(instrument_of(symbol_of(made.card.signal)).ticker, [])
+    ticker = instrument_of(symbol_of(made.card.signal)).ticker
+    trades = index.journal.trades_of([ticker], since=made.card.made_at)
     return any(
         not trade.signal_id
         and trade.opened_at >= made.card.made_at

@@ -1,6 +1,7 @@
-"""The one reader of the journal. Each process keeps its fold, and reads only the new events."""
+"""The one reader of the journal. A process starts from the snapshot, then reads only new events."""
 
 from contextlib import suppress
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary, WeakSet
 
 from shared.bus import Bus
@@ -8,16 +9,27 @@ from shared.bus.archive.segments import ArchiveUnreadable
 from shared.bus.history import history
 from shared.bus.migrations import is_migrated, mark_migrated
 from shared.core.errors import Outage
-from shared.events.journal import JOURNAL_TRAIL
+from shared.events.journal import JOURNAL_TRAIL, JournalEvent
 from shared.events.outcomes import FillRecorded
-from shared.portfolio.journal import Journal, Ledger
+from shared.portfolio.journal import Journal
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.summaries import summary_change
+from shared.store.journal_snapshot import Basis, Snapshot, load_snapshot, read_basis, save_snapshot
 from shared.views.signal_state import signal_in
 
 _MIGRATION = "stored-fills"
 
+
+@dataclass
+class _Fold:
+    ledger: Ledger = field(default_factory=Ledger)
+    mark: str = ""  # The reference to the last event folded.
+    basis: Basis | None = None  # As it was before the fold. None if there is no data folder.
+    saved: int = 0  # The length of the snapshot that was last loaded or saved.
+
+
 _migrated: WeakSet[Bus] = WeakSet()
-_ledgers: WeakKeyDictionary[Bus, tuple[Ledger, str | None]] = WeakKeyDictionary()
+_folds: WeakKeyDictionary[Bus, _Fold] = WeakKeyDictionary()
 
 
 async def read_journal(bus: Bus) -> Journal:
@@ -34,23 +46,52 @@ async def read_ledger(bus: Bus) -> Ledger:
     return await _catch_up(bus)
 
 
+async def read_requests(bus: Bus) -> dict[str, JournalEvent]:
+    """The last event of each request. It reads the whole trail."""
+    events = (each for each in await bus.trail(JOURNAL_TRAIL) if isinstance(each, JournalEvent))
+    return {event.request_id: event for event in events if event.request_id}
+
+
+async def save_journal(bus: Bus) -> None:
+    """Bring the snapshot up to date with what this process has read."""
+    if not (fold := _folds.get(bus)) or not fold.basis or fold.saved == fold.ledger.length:
+        return
+    snapshot = Snapshot(fold.basis, fold.mark, fold.ledger.state)
+    fold.saved = fold.ledger.length
+    if snapshot.basis == await read_basis(bus):
+        await save_snapshot(bus, snapshot)
+
+
 async def _catch_up(bus: Bus) -> Ledger:
+    is_start = False
     while True:
-        cached = ledger, mark = _ledgers.setdefault(bus, (Ledger(), None))
-        known = ledger.length
+        if not (fold := _folds.get(bus)):
+            fold = _folds.setdefault(bus, started := await _start(bus))
+            is_start = fold is started
+        known = fold.ledger.length
         length, newest, at_known = await bus.trail_marks(JOURNAL_TRAIL, known)
-        if _ledgers.get(bus) is not cached:
+        if _folds.get(bus) is not fold or fold.ledger.length != known:
             continue  # Another task has read it meanwhile.
-        if length < known or (mark and at_known and at_known != mark):
-            del _ledgers[bus]  # Redis was restored, or lost history.
-        elif length == known:
-            return ledger
-        else:
+        if length < known or (fold.mark and at_known and at_known != fold.mark):
+            del _folds[bus]  # Redis was restored, or lost history.
+            continue
+        if length > known:
             trail = (await bus.trails([JOURNAL_TRAIL], length - known))[JOURNAL_TRAIL]
-            if trail.length == length and _ledgers.get(bus) is cached:
-                ledger.apply(trail.events, length)
-                _ledgers[bus] = (ledger, newest)
-                return ledger
+            if trail.length != length or _folds.get(bus) is not fold or fold.ledger.length != known:
+                continue
+            fold.ledger.apply(trail.events, length)
+            fold.mark = newest
+        if is_start:  # Not at later reads, which may be on the way from an alert to its card.
+            await save_journal(bus)
+        return fold.ledger
+
+
+async def _start(bus: Bus) -> _Fold:
+    if not bus.archive_reader.has_folder:
+        return _Fold()
+    if snapshot := await load_snapshot(bus, basis := await read_basis(bus)):
+        return _Fold(Ledger(snapshot.state), snapshot.mark, basis, snapshot.state.length)
+    return _Fold(basis=basis)
 
 
 async def _copy_stored_fills(bus: Bus) -> None:
@@ -68,8 +109,8 @@ async def _copy_stored_fills(bus: Bus) -> None:
         trial, events = ledger.copy(), []
         for event in stored:
             if signal := signal_in(trails[event.signal_id].events):
-                change = summary_change(event, signal, trial.fills)
-                if change.added[0].id not in ledger.ever_added:
+                change = summary_change(event, signal, trial.journal(bus.clock()).fill)
+                if change.added[0].id not in ledger.state.origins.value:
                     trial.apply([change])
                     events.append(change)
         if not events or await bus.commit(events, guards={JOURNAL_TRAIL: ledger.length}):

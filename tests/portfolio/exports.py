@@ -10,7 +10,7 @@ from pathlib import Path
 from shared.events.journal import JournalChanged
 from shared.portfolio.brokers.plan import plan_import
 from shared.portfolio.brokers.reader import read_statement
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from tests.approvals.cards import TRADER
 
 FOLDER = Path(__file__).parents[1] / "cases" / "brokers"

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from shared.core.errors import UserError
 from shared.events.base import Requester
 from shared.events.journal import Fill, JournalChanged
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.symbols import multiplier_of, read_symbol, show_symbol
 from shared.views.journal_text import describe_trade
 from tests.builders import NOW

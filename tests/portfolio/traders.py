@@ -5,7 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 
 from shared.events.journal import Fill, JournalChanged
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.views.real_dollars import score_real_trades
 from shared.views.real_trades import PlanExit, real_trades_in
 from tests.approvals.cards import TRADER

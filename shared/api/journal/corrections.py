@@ -20,7 +20,7 @@ from shared.events.base import Event
 from shared.events.journal import Fill, JournalChanged
 from shared.portfolio.cards import with_card
 from shared.portfolio.entries import check_fill
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.lookup import find_fill, priced_with
 from shared.portfolio.symbols import instrument_of, multiplier_of, read_symbol
 from shared.portfolio.typed_values import (
@@ -122,8 +122,8 @@ async def remove_fills(bus: Bus, caller: Caller, fill_ids: Sequence[str]) -> Rec
         kept = {}
         for trade in journal.trades_with(ids):
             own = {fill.id for fill in trade.fills}
-            heirs = [t for t in after.trades_with(own) if t.id not in journal.by_id]
-            if trade.id not in after.by_id and heirs:
+            heirs = [t for t in after.trades_with(own) if not journal.trade(t.id)]
+            if heirs and not after.trade(trade.id):
                 kept[trade.id] = heirs[0].id
         return [replace(event, kept_ids=kept)]
 

@@ -24,7 +24,7 @@ from shared.events.journal import (
 from shared.formats.times import show_time
 from shared.portfolio.cards import SuggestedLeg, is_about, suggested_legs, with_card
 from shared.portfolio.entries import LegEntry, order_fills, read_fees
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.lookup import find_trade
 from shared.portfolio.position_changes import closing_fills, ending_fills, split_fills
 from shared.portfolio.symbols import instrument_of, read_symbol, show_symbol
@@ -138,7 +138,7 @@ async def record_split(
     name, (when, _) = read_ticker(ticker), read_fill_time(at, bus.clock())
 
     def change(ledger: Ledger) -> list[Event]:
-        fills = ledger.journal(bus.clock()).fills.values()
+        fills = ledger.journal(bus.clock()).fills_of([name])
         return changes(bus, caller, split_fills(fills, name, ratio, new_id(caller), when))
 
     return await write(bus, caller, change)

@@ -18,7 +18,7 @@ from shared.events.journal import (
     TradeNoted,
 )
 from shared.formats.numbers import show_price
-from shared.portfolio.journal import Ledger
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.lookup import find_trade
 from shared.portfolio.trades import Trade
 from shared.portfolio.typed_values import (

@@ -42,9 +42,10 @@ class Recorded(NamedTuple):
 
 def replaced_summaries(before: Journal, after: Journal) -> list[Fill]:
     """The fills from `committee fill` that counted before a change, and no longer do."""
-    if not (summaries := [fill for fill in before.fills.values() if fill.is_summary]):
+    tickers = after.tickers_changed_since(before)
+    if not (summaries := [fill for fill in before.fills_of(tickers) if fill.is_summary]):
         return []
-    was, now = ({f.id for t in each.trades for f in t.fills} for each in (before, after))
+    was, now = ({f.id for t in j.trades_of(tickers) for f in t.fills} for j in (before, after))
     return [fill for fill in summaries if fill.id in was and fill.id not in now]
 
 
@@ -52,14 +53,15 @@ def report_of(events: Sequence[Event], before: Journal, after: Journal) -> Recor
     changed = [event for event in events if isinstance(event, JournalChanged)]
     added = {fill.id: fill for event in changed for fill in event.added}
     ids = dict.fromkeys([*(each for event in changed for each in event.removed), *added])
-    removed = [before.fills[each] for each in ids if each in before.fills and before is not after]
-    touched = {trade.id for trade in (*before.trades_with(ids), *after.trades_with(ids))}
-    touched |= {event.trade_id for event in events if isinstance(event, TradeNoted | StopMoved)}
+    removed = [fill for each in ids if before is not after and (fill := before.fill(each))]
+    noted = (after.trade(e.trade_id) for e in events if isinstance(e, TradeNoted | StopMoved))
+    touched = [*before.trades_with(ids), *after.trades_with(ids), *filter(None, noted)]
+    trade_ids, trades = {t.id for t in touched}, after.trades_of(t.ticker for t in touched)
     was_unmatched = set(before.unmatched)
     return Recorded(
         tuple(added.values()),
         tuple(removed),
-        tuple(trade for trade in after.trades if trade.id in touched),
+        tuple(trade for trade in trades if trade.id in trade_ids),
         tuple(fill for fill in after.unmatched if fill not in was_unmatched),
         tuple(fill for fill in replaced_summaries(before, after) if fill.id not in ids),
     )

@@ -14,12 +14,13 @@ from shared.events.base import Event
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.journal import JOURNAL_TRAIL, Fill, JournalChanged
 from shared.portfolio.cards import family_of, followed_take, suggested_legs, with_card
-from shared.portfolio.journal import Journal, Ledger
+from shared.portfolio.journal import Journal
+from shared.portfolio.ledger import Ledger
 from shared.portfolio.orders import orders_of
 from shared.portfolio.summaries import is_reentry
 from shared.portfolio.symbols import symbol_of
 from shared.portfolio.trades import Trade
-from shared.store.journal import read_ledger
+from shared.store.journal import read_ledger, read_requests
 
 _FILLS_PER_EVENT = 500
 _RECENT_TAKES = 200
@@ -33,8 +34,9 @@ async def write(bus: Bus, caller: Caller, change: Callable[[Ledger], Sequence[Ev
     while True:
         ledger = await read_ledger(bus)
         before = ledger.journal(bus.clock())
-        if stored := ledger.requests.get(caller.request_id):
-            return report_of([stored], before, before)._replace(is_resend=True)
+        if ledger.has_request(caller.request_id):
+            stored = (await read_requests(bus)).get(caller.request_id)
+            return report_of([stored] if stored else [], before, before)._replace(is_resend=True)
         events = change(ledger)
         after = preview(ledger, events, bus.clock())
         if caller.check_change:
@@ -85,15 +87,19 @@ def link_to_takes(
 
     A Take links to one trade, and to later fills only while that trade is open.
     """
-    if not takes:
+    families, by_ticker = {family_of(fill.symbol) for fill in added}, defaultdict(list)
+    for each in takes:
+        if (family := family_of(symbol_of(each.card.signal))) in families:
+            by_ticker[family].append(each)
+    if not by_ticker:
         return list(added)
     fills = {fill.id: fill for fill in added}
     journal = preview(ledger, changes(bus, caller, added, removed), bus.clock())
-    used = {t.signal_id: t for t in journal.trades if t.signal_id and not t.is_summary}
-    summaries = {t.entry[0].idea_id: t for t in journal.trades if t.is_summary}
-    by_ticker = defaultdict(list)
-    for each in takes:
-        by_ticker[family_of(symbol_of(each.card.signal))].append(each)
+    linked = (with_card(added[0], t.card.signal) for each in by_ticker.values() for t in each)
+    ideas = {fill.idea_id for fill in linked if fill.idea_id}
+    trades = journal.trades_of(journal.tickers_of_cards(ideas))
+    used = {t.signal_id: t for t in trades if t.signal_id and not t.is_summary}
+    summaries = {t.entry[0].idea_id: t for t in trades if t.is_summary}
     for trade in journal.trades_with(fills):
         if not (candidates := by_ticker.get(family_of(trade.entry[0].symbol))):
             continue

@@ -40,19 +40,16 @@ def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, F
     rows: dict[str, list[Imported]] = defaultdict(list)
     for row in _with_ids(new, imported):
         rows[instrument_of(row.fill.symbol).ticker].append(row)
-    held: dict[str, list[Fill]] = defaultdict(list)
-    for fill in journal.fills.values():
-        if not fill.is_summary:
-            held[instrument_of(fill.symbol).ticker].append(fill)
     full = [
         replace(old, price=fill.price, fees=fill.fees)
         for first, fill in completed
-        if (old := journal.fills.get(first.id)) and _money(old) == _money(first) != _money(fill)
+        if (old := journal.fill(first.id)) and _money(old) == _money(first) != _money(fill)
     ]
     plan = Plan([], full, [], [], len(statement.fills) - len(new), list(statement.skipped))
-    summaries = [trade for trade in journal.trades if trade.is_summary]
+    summaries = [trade for trade in journal.trades_of(rows) if trade.is_summary]
     for ticker, each in rows.items():
-        _plan_ticker(each, held[ticker], summaries, plan)
+        held = [fill for fill in journal.fills_of([ticker]) if not fill.is_summary]
+        _plan_ticker(each, held, summaries, plan)
     plan.skipped.sort()
     return plan
 
