@@ -25,7 +25,8 @@ async def list_fills(
     wanted = ticker and instrument_of(normalize_ticker(ticker)).ticker
     tickers = [name for name in found.tickers if wanted in (None, name)]
     count = sum(found.tickers[name].fill_count for name in tickers)
-    fills = found.latest_fills(tickers, count if as_json else MAX_ROWS)
+    most = count if as_json else MAX_ROWS
+    fills = found.latest_fills(tickers, most)[-most:]
     trades = found.trades_of(tickers, since=fills[0].at) if fills else []
     trade_of = {fill.id: trade.id for trade in trades for fill in trade.fills}
     if as_json:

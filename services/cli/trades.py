@@ -31,7 +31,7 @@ async def trades(
     shown, open_count = [*journal.open_trades], len(journal.open_trades)
     count, profit = open_count, sum((trade.profit_usd for trade in shown), ZERO)
     if not only_open:
-        shown[:0] = journal.latest_closed(MAX_ROWS)
+        shown[:0] = journal.latest_closed(MAX_ROWS)[-MAX_ROWS:]
         count, profit = journal.trade_count, journal.profit_usd
     if shown:
         heading = ("Trade", "Opened", "State", "Legs", "Realised", "Card", "Note")

@@ -97,7 +97,8 @@ def _hold_ends(take: DecisionMade) -> datetime:
 
 
 def _filled_before_the_click(take: DecisionMade, journal: Journal) -> Trade | None:
-    later = takewhile(lambda each: each.opened_at >= take.card.made_at, reversed(journal.trades))
+    recent = journal.trades_of(journal.tickers, since=take.card.made_at)
+    later = takewhile(lambda each: each.opened_at >= take.card.made_at, reversed(recent))
     return next((t for t in later if not t.signal_id and followed_take(t.entry, [take])), None)
 
 

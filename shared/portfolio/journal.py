@@ -140,16 +140,16 @@ class Journal:
         return [t for t in trades if signal_id in (t.signal_id, t.review_of)]
 
     def latest_closed(self, count: int) -> list[Trade]:
-        """The closed trades that opened last."""
+        """Ends with the `count` closed trades that opened last, and any that tie with them."""
         pages = [page for each in self.tickers.values() for page in each.closed]
         lapsed = (row for rows in self._held.values() for row in rows if not row[1].legs)
-        return _in_order([*latest_rows(pages, count, lambda t: t.opened_at), *lapsed])[-count:]
+        return _in_order([*latest_rows(pages, count, lambda t: t.opened_at), *lapsed])
 
     def latest_fills(self, tickers: Iterable[str], count: int) -> list[Fill]:
-        """Oldest first."""
+        """Ends with the `count` latest, and any that tie with them."""
         pages = [page for name in tickers for page in self.tickers[name].fills]
         rows = latest_rows(pages, count, lambda fill: fill.at)
-        return [fill for _, fill in sorted(rows, key=lambda row: (row[1].at, row[0]))][-count:]
+        return [fill for _, fill in sorted(rows, key=lambda row: (row[1].at, row[0]))]
 
     def recently_lapsed(self, now: datetime) -> list[Trade]:
         """The trades with an option that expired in the past week, and has no closing fill."""

@@ -1,29 +1,20 @@
 """One namespace's tables, and their position in history. Both change in one transaction."""
 
 import sqlite3
-import zlib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from shared.bus.history import Cursor
 from shared.events.base import Event
+from shared.store.source_checksum import source_checksum
 from shared.store.tables import TABLES, Table
 
 T = TypeVar("T")
 
 
-def _checksum_of_source() -> int:
-    shared = Path(__file__).parents[1]
-    packages = ("events", "formats", "store", "trading", "views")
-    paths = sorted(path for name in packages for path in (shared / name).rglob("[!.]*.py"))
-    return zlib.crc32(b"".join(path.read_bytes() for path in paths))
-
-
-# Rows made by other code are rebuilt, so nobody has to remember to raise a version number.
-VERSION = _checksum_of_source()
+VERSION = source_checksum("events", "formats", "store", "trading", "views")
 
 
 class Position(msgspec.Struct, frozen=True):

@@ -75,8 +75,8 @@ def contents(journal):
 
 def check_short_queries(journal, now):
     trades, fills = journal.trades, sorted(journal.fills.values(), key=lambda fill: fill.at)
-    assert journal.latest_closed(5) == [trade for trade in trades if not trade.open][-5:]
-    assert journal.latest_fills(journal.tickers, 7) == fills[-7:]
+    assert journal.latest_closed(5)[-5:] == [trade for trade in trades if not trade.open][-5:]
+    assert journal.latest_fills(journal.tickers, 7)[-7:] == fills[-7:]
     assert journal.open_trades == tuple(trade for trade in trades if trade.open)
     assert journal.trade_count == len(trades)
     assert round(journal.profit_usd - sum(trade.profit_usd for trade in trades), 12) == 0

@@ -1,5 +1,7 @@
 """Tools for the trader's record: the book, trades, fills and the scorecard."""
 
+from collections.abc import Sequence
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -19,7 +21,8 @@ from shared.api.book_report import book_report
 from shared.api.journal import find_trade
 from shared.formats.numbers import show_usd
 from shared.formats.text import counted
-from shared.portfolio.trades import Trade
+from shared.portfolio.journal import Journal
+from shared.portfolio.trades import ZERO, Trade
 from shared.store.journal import read_journal
 from shared.views.journal_text import describe_trade, fill_json, trade_json
 
@@ -44,19 +47,33 @@ async def trades(call: Call, asked: Trades) -> Page[dict[str, Any]]:
     profit_usd, which is realised and after fees. `fills` has the fills, and `book` the marks."""
     journal = await read_journal(call.desk.bus)
     ticker = asked.ticker and call.desk.read_ticker(asked.ticker).ticker
-    found = [
-        trade
-        for trade in journal.trades
-        if asked.state in ("all", "open" if trade.open else "closed")
-        and ticker in (None, trade.ticker)
-    ]
-    listed = counted(len(found), "trade" if asked.state == "all" else f"{asked.state} trade")
-    summary = [f"{listed} realised {show_usd(float(sum(t.profit_usd for t in found)))} after fees."]
+    found, count, profit = _find_trades(journal, ticker, asked)
+    listed = counted(count, "trade" if asked.state == "all" else f"{asked.state} trade")
+    summary = [f"{listed} realised {show_usd(float(profit))} after fees."]
     if journal.unmatched:
-        count = counted(len(journal.unmatched), "closing fill")
-        summary.append(f"Not counted: {count} with no opening. See `fills`.")
+        closes = counted(len(journal.unmatched), "closing fill")
+        summary.append(f"Not counted: {closes} with no opening. See `fills`.")
     keyed = ((f"{t.opened_at.timestamp():018.6f}/{t.id}", t) for t in found)
-    return page_of(keyed, asked, summary, newest_first=True, show=_trade_item)
+    return page_of(keyed, asked, summary, newest_first=True, show=_trade_item, total=count)
+
+
+def _find_trades(
+    journal: Journal, ticker: str | None, asked: Trades
+) -> tuple[Sequence[Trade], int, Decimal]:
+    """Enough of the matching trades for the page, and the count and profit of them all."""
+    held = journal.open_trades
+    if ticker or asked.cursor or asked.state == "open":
+        found = [
+            trade
+            for trade in (held if asked.state == "open" else journal.trades)
+            if ticker in (None, trade.ticker) and not (asked.state == "closed" and trade.open)
+        ]
+        return found, len(found), sum((trade.profit_usd for trade in found), ZERO)
+    closed = journal.latest_closed(asked.limit + 1)
+    if asked.state == "all":
+        return [*closed, *held], journal.trade_count, journal.profit_usd
+    profit = journal.profit_usd - sum(trade.profit_usd for trade in held)
+    return closed, journal.trade_count - len(held), profit
 
 
 def _trade_item(trade: Trade) -> dict[str, Any]:
@@ -72,12 +89,14 @@ async def fills(call: Call, asked: Fills) -> Page[dict[str, Any]]:
     negative. To change one that you recorded, use `desk` DISPATCH CORRECT_FILL or REMOVE_FILL."""
     journal = await read_journal(call.desk.bus)
     trade = find_trade(journal, asked.trade_id) if asked.trade_id else None
-    keyed = (
-        (f"{fill.at.timestamp():018.6f}/{fill.id}/{fill.quantity}", fill)
-        for fill in (trade.fills if trade else journal.fills.values())
-    )
+    total = len(trade.fills) if trade else sum(each.fill_count for each in journal.tickers.values())
+    if trade or asked.cursor:
+        found = [*(trade.fills if trade else journal.fills.values())]
+    else:
+        found = journal.latest_fills(journal.tickers, asked.limit + 1)
+    keyed = ((f"{fill.at.timestamp():018.6f}/{fill.id}/{fill.quantity}", fill) for fill in found)
     summary = [describe_trade(trade)] if trade else []
-    return page_of(keyed, asked, summary, newest_first=True, show=fill_json)
+    return page_of(keyed, asked, summary, newest_first=True, show=fill_json, total=total)
 
 
 class Order(NewFill, frozen=True, kw_only=True):

@@ -52,10 +52,12 @@ def page_of(
     *,
     newest_first: bool = False,
     show: Callable[[T], Any] = lambda row: row,
+    total: int | None = None,
 ) -> Page[Any]:
     """In the order of the keys. A cursor is a key, so rows that come or go displace no other.
 
-    `show` makes an item of a row, and is called only for this page.
+    `show` makes an item of a row, and is called only for this page. With a `total`, `keyed` need
+    only hold this page's rows and the next one.
     """
     rows = rest = sorted(keyed, key=lambda row: row[0], reverse=newest_first)
     if after := key_in(asked.cursor):
@@ -70,7 +72,7 @@ def page_of(
     return Page(
         summary=summary,
         items=items[:count],
-        total=len(rows),
+        total=len(rows) if total is None else total,
         next_cursor=cursor_after(rest[count - 1][0]) if count < len(rest) else None,
     )
 

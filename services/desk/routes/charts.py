@@ -24,14 +24,14 @@ async def signal_chart(request: web.Request) -> web.Response:
     if not (signal := next((e.signal for e in reversed(own) if hasattr(e, "signal")), None)):
         raise web.HTTPNotFound(reason="that alert has no chart")
     journal = await read_journal(site.bus)
-    trades = [each for each in journal.trades if signal.id in (each.signal_id, each.review_of)]
+    trades = journal.trades_of_card(signal.id)
     return await _chart(site, Subject(signal, card_view(trail).made, trades))
 
 
 @routes.get("/trades/{id}/chart")
 async def trade_chart(request: web.Request) -> web.Response:
     site = Site.of(request)
-    if not (trade := (await read_journal(site.bus)).by_id.get(request.match_info["id"])):
+    if not (trade := (await read_journal(site.bus)).trade(request.match_info["id"])):
         raise web.HTTPNotFound(reason="no trade has that id")
     made = card_view(await site.bus.trail(trade.signal_id)).made if trade.signal_id else None
     return await _chart(site, Subject(made.signal if made else None, made, [trade], trade))

@@ -75,7 +75,7 @@ async def trades(request: web.Request) -> web.Response:
 async def trade(request: web.Request) -> web.Response:
     site, number = Site.of(request), page_number(request)
     journal = await read_journal(site.bus)
-    if not (found := journal.by_id.get(request.match_info["id"])):
+    if not (found := journal.trade(request.match_info["id"])):
         raise web.HTTPNotFound(reason="no trade has that id")
     # A trade may hold only a part of a fill, and a correction applies to all of it.
     ids = list(dict.fromkeys(fill.id for fill in reversed(found.fills)))
@@ -84,7 +84,7 @@ async def trade(request: web.Request) -> web.Response:
         "trade",
         watched=(await _watched(site.bus, [found]))[0],
         book=await read_book(site),
-        fills=[journal.fills[each] for each in ids[(number - 1) * PAGE_ROWS : number * PAGE_ROWS]],
+        fills=[journal.fill(each) for each in ids[(number - 1) * PAGE_ROWS : number * PAGE_ROWS]],
         total=len(ids),
         number=number,
         last=math.ceil(len(ids) / PAGE_ROWS),
