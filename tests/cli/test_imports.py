@@ -8,6 +8,7 @@ import sys
 import pytest
 
 SLOW = {"aiohttp", "discord", "jinja2", "matplotlib", "numpy", "QuantLib", "structlog", "yfinance"}
+SLOW |= {"pydantic"}
 
 
 @pytest.mark.parametrize("command", ["status", "decide sig_1 take", "regime"])
