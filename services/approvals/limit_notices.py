@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from shared.api.book import ReadMergedBook
 from shared.api.limits import read_limits
 from shared.bus import Step, Worker
 from shared.config.rules import Rules
 from shared.events.base import Event
+from shared.events.book import ReadMergedBook
 from shared.events.decisions import DecisionMade
 from shared.events.journal import JournalChanged, StopMoved
 from shared.events.limits import LIMIT_TOPIC, Limit

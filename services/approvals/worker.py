@@ -5,7 +5,6 @@ from typing import get_args
 
 from services.approvals.decide import awaits_price, settle
 from services.approvals.price_check import not_asked
-from shared.api.book import ReadMergedBook
 from shared.api.halt_switch import read_halt
 from shared.api.limits import read_limits
 from shared.api.regime import read_regime
@@ -13,6 +12,7 @@ from shared.api.requests import wait_for
 from shared.bus import Step, Transaction, Worker
 from shared.config.rules import Rules
 from shared.events.base import Event, Output, Timer
+from shared.events.book import ReadMergedBook
 from shared.events.decisions import TAKES_TRAIL, CardDue
 from shared.events.limits import Limit
 from shared.events.recommendations import RecommendationMade

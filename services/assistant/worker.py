@@ -8,11 +8,11 @@ from services.assistant.finish_delegated_work import follow_up, report_dead_lett
 from services.assistant.intake import watcher
 from services.assistant.queries.base import Sources
 from services.assistant.response_files import worker as response_files
-from shared.api.book import ReadMergedBook
 from shared.api.book_report import book_report
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.settings import Settings
 from shared.events.base import Event, Output
+from shared.events.book import ReadMergedBook
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.decisions import DecisionMade, DecisionRefused
 from shared.events.intents import IntentDue, IntentReceived

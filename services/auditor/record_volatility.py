@@ -11,7 +11,6 @@ from functools import partial
 from itertools import chain
 from operator import attrgetter
 
-from shared.api.book import ReadMergedBook
 from shared.bus import Bus, ConsumerConfig, Transaction, transact
 from shared.bus.periodic import repeat
 from shared.config.market_sources import market_source
@@ -19,7 +18,7 @@ from shared.config.settings import Settings
 from shared.core.log import log
 from shared.events.alerts import Asset
 from shared.events.base import Event
-from shared.events.book import Holding
+from shared.events.book import Holding, ReadMergedBook
 from shared.events.decisions import TAKES_TRAIL, DecisionMade
 from shared.events.lookups import VolatilityRecorded, volatility_trail
 from shared.events.options import Dividend

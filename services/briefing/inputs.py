@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from services.briefing.text import Section
 from services.briefing.today import Catalysts, catalysts_section
-from shared.api.book import ReadMergedBook
 from shared.config.rules import RiskRules
 from shared.events.alerts import Signal, bare_signal
-from shared.events.book import MergedBook
+from shared.events.book import MergedBook, ReadMergedBook
 from shared.formats.numbers import show_number
 from shared.formats.text import one_line
 from shared.market.deadlines import with_long_deadlines

@@ -10,7 +10,6 @@ from services.desk.auth import Access
 from services.desk.book_valuer import BookValuer
 from services.desk.live_updates import Live
 from services.desk.status_banner import StatusBanner
-from shared.api.book import ReadMergedBook
 from shared.api.requests import read_trail
 from shared.bus import Bus
 from shared.config.rules import Rules, StrategyRules
@@ -18,6 +17,7 @@ from shared.config.rules_source import RulesSource
 from shared.core.errors import UserError
 from shared.events.alerts import Breaker, Signal
 from shared.events.base import Event
+from shared.events.book import ReadMergedBook
 from shared.store.images import Images
 from shared.views.rules_preview import RulesPreview
 

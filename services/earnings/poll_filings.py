@@ -8,12 +8,11 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from services.earnings.llm import SEAT
 from services.earnings.study_store import read_quarters
-from shared.api.book import ReadMergedBook
 from shared.api.halt_switch import read_halt
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.settings import Settings
 from shared.events.base import Output, Timer, to_json
-from shared.events.book import MergedBook
+from shared.events.book import MergedBook, ReadMergedBook
 from shared.events.contexts import Book, Fact, Take
 from shared.events.decisions import DecisionMade
 from shared.events.earnings_studies import EARNINGS, FilingsDue, StudyArguments

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from services.earnings import decide, files, poll_filings, study_store
 from services.earnings.llm import SEAT, StudyLlm, load_prompts
 from services.earnings.study import StudyRun
-from shared.api.book import ReadMergedBook
 from shared.api.halt_switch import read_halt
 from shared.api.jobs import MAX_CAUSE_CHARS, failed, job_handler, read_arguments, refuse_if_halted
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
@@ -18,6 +17,7 @@ from shared.bus.lease import with_lease
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import Output, Timer, to_json
+from shared.events.book import ReadMergedBook
 from shared.events.earnings_studies import (
     EARNINGS,
     AttributionDue,

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -11,12 +11,10 @@ from services.ingestor.parsing import NO_PATTERNS, Patterns, read_alert
 from services.ingestor.polled_row_identity import PolledRows
 from shared.bus import Bus, Transaction, transact
 from shared.events.base import Event
-from shared.events.book import MergedBook
+from shared.events.book import ReadMergedBook
 from shared.trading.futures import root_of
 
 MAX_BATCH = 100
-
-ReadBook = Callable[[], Awaitable[MergedBook]]
 
 
 class Intake:
@@ -27,7 +25,7 @@ class Intake:
         bus: Bus,
         secret: str | None,
         patterns: Patterns = NO_PATTERNS,
-        merged_book: ReadBook | None = None,
+        merged_book: ReadMergedBook | None = None,
     ) -> None:
         self._merged_book = merged_book
         self._bus, self._secret, self.patterns = bus, secret, patterns

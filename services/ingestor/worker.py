@@ -9,7 +9,7 @@ from functools import partial
 from services.ingestor.parsing import Patterns
 from services.ingestor.poller import Poller
 from services.ingestor.review import build_review, read_idea, refuse_repeat
-from services.ingestor.store_alerts import Intake, ReadBook
+from services.ingestor.store_alerts import Intake
 from services.ingestor.webhook import Webhook
 from shared.api.follow_rules import restart_on_change
 from shared.api.reviews import RECENT_REVIEWS, open_review
@@ -21,6 +21,7 @@ from shared.config.settings import Address, Settings
 from shared.core.errors import Outage
 from shared.events.alerts import AlertRefused, reviews_trail
 from shared.events.base import Event
+from shared.events.book import ReadMergedBook
 from shared.events.requests import ReviewRequested
 from shared.events.verdicts import rejections_trail
 from shared.net.upstream import Upstream
@@ -31,7 +32,7 @@ async def run(
     bus: Bus,
     settings: Settings,
     on_listening: Callable[[Address], None] | None = None,
-    merged_book: ReadBook | None = None,
+    merged_book: ReadMergedBook | None = None,
 ) -> None:
     """Take alerts until cancelled. Redis need not be up for it to start."""
     secret = settings.webhook_secret()

@@ -8,8 +8,8 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from services.monitor.followed import Followed
-from shared.events.alerts import Asset, Signal
-from shared.events.base import Direction, Event
+from shared.events.alerts import bare_signal
+from shared.events.base import Event
 from shared.events.book import Holding, MergedBook, TakeCleared
 from shared.events.decisions import DecisionMade
 from shared.events.regime import Regime
@@ -81,7 +81,7 @@ def followed_trades(
     for name, rows in legs.items():
         if rows and name.startswith("file:"):
             direction = direction_of(rows)
-            signal = _bare_signal(rows[0].ticker, rows[0].asset, direction, now)
+            signal = bare_signal(rows[0].ticker, rows[0].asset, now, direction)
             followed.append(Followed(name, signal, direction, rows))
     return followed
 
@@ -107,7 +107,7 @@ def _from_journal(
 ) -> Followed:
     ticker = legs[0].ticker if legs else trade.ticker
     asset = legs[0].asset if legs else "future" if trade.is_future else asset_of(ticker)
-    signal = _bare_signal(ticker, asset, trade.direction, trade.opened_at)
+    signal = bare_signal(ticker, asset, trade.opened_at, trade.direction)
     followed = Followed(
         trade.id,
         signal,
@@ -136,7 +136,7 @@ def _with_card(trade: Followed, card: CardView, since: datetime) -> Followed:
         opened_at=trade.opened_at or since,
         levels=card_levels(card.made, since),
         regime=check.regime if check else card.made.context.regime,
-        message_id=card.posted.post.message_id if card.posted else None,
+        message_id=card.message_id,
     )
 
 
@@ -154,10 +154,3 @@ def _surely_open_at(trade: Trade, card: CardView) -> datetime:
 def regime_at(regimes: Sequence[Event], at: datetime) -> Regime | None:
     view = regime_view({"": [event for event in regimes if event.at <= at]})
     return view.in_force(at) if view.observed or view.active_pin(at) else None
-
-
-def _bare_signal(ticker: str, asset: Asset, direction: Direction | None, at: datetime) -> Signal:
-    side = direction or "BULLISH"
-    return Signal(
-        id="none", ticker=ticker, asset=asset, direction=side, alert_type="custom", fired_at=at
-    )

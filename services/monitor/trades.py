@@ -27,7 +27,7 @@ from services.monitor.open_trades import followed_trades, lapsed_trade, regime_a
 from services.monitor.prices import Prices
 from services.monitor.profit import is_current, profit_of, quote_of
 from services.monitor.worker import LONGEST_POLL_SECONDS
-from shared.api.book import MAX_TAKES, ReadMergedBook
+from shared.api.book import MAX_TAKES
 from shared.api.regime import read_regime
 from shared.bus import Bus, ConsumerConfig, Step, Transaction, Worker, consume, transact
 from shared.bus.periodic import repeat
@@ -36,7 +36,7 @@ from shared.config.rules import Rules
 from shared.config.settings import Settings
 from shared.events.alerts import ExitReceived
 from shared.events.base import Event
-from shared.events.book import CLEARED_TAKES_TRAIL
+from shared.events.book import CLEARED_TAKES_TRAIL, ReadMergedBook
 from shared.events.decisions import TAKES_TRAIL
 from shared.events.journal import JOURNAL_TRAIL
 from shared.events.notices import BLINDNESS_TRAIL

@@ -4,10 +4,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from shared.api.book import ReadMergedBook
 from shared.events.alerts import Asset, Signal, bare_signal
 from shared.events.base import Record
-from shared.events.book import Holding, MergedBook
+from shared.events.book import Holding, MergedBook, ReadMergedBook
 from shared.events.citations import Statement
 from shared.events.contexts import Catalyst
 from shared.facts.option_chain import read_expiries

@@ -15,13 +15,13 @@ from services.research.materials.manifest import Manifest
 from services.research.panel import IncompleteRun, run_panel
 from services.research.run_context import Run
 from services.research.run_plan import RunPlan, plan_run
-from shared.api.book import ReadMergedBook
 from shared.api.jobs import failed, job_handler, read_arguments, refuse_if_halted, save_file
 from shared.bus import Bus, ConsumerConfig, Step, Worker, consume
 from shared.config.rules import ResearchRules
 from shared.config.settings import Settings
 from shared.core.errors import UserError
 from shared.events.base import Output, to_json
+from shared.events.book import ReadMergedBook
 from shared.events.jobs import JobFinished, JobRequested
 from shared.events.notices import NoticeRequested
 from shared.events.research import RESEARCH, Report, ResearchArguments

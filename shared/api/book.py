@@ -1,7 +1,6 @@
 """The merged book: read it, value it, and take an unfilled Take off it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -27,7 +26,6 @@ from shared.views.journal_text import lapse_warning
 MAX_TAKES = 50
 JOURNAL_ALONE = "journal"  # The source of an empty file, for a trader who keeps none.
 
-ReadMergedBook = Callable[[], Awaitable[MergedBook]]
 
 _indexes: WeakKeyDictionary[Bus, JournalIndex] = WeakKeyDictionary()
 

@@ -2,9 +2,10 @@
 
 from msgspec.structs import replace
 
+from shared.api.journal.entries import signal_for
 from shared.api.journal.report import Recorded
 from shared.api.journal.writes import write
-from shared.api.requests import Caller, read_trail
+from shared.api.requests import Caller
 from shared.bus import Bus
 from shared.core.errors import UserError
 from shared.events.alerts import Signal
@@ -14,7 +15,6 @@ from shared.portfolio.ledger import Ledger
 from shared.portfolio.summaries import summary_change
 from shared.portfolio.typed_values import MAX_PRICE, MAX_QUANTITY
 from shared.trading.futures import future_of
-from shared.views.signal_state import signal_in
 
 
 async def record_fill(
@@ -26,8 +26,7 @@ async def record_fill(
     quantity: float,
     shares: bool,
 ) -> tuple[FillRecorded, Recorded]:
-    if (signal := signal_in(await read_trail(bus, signal_id))) is None:
-        raise UserError("that alert is not a trade idea, so it can have no fill")
+    signal = await signal_for(bus, signal_id)
     if not 0 < entry <= MAX_PRICE:  # NaN fails every comparison.
         raise UserError(
             f"the entry must be a price above 0 and up to {MAX_PRICE:,}; "

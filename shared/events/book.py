@@ -1,5 +1,6 @@
 """The merged book: what the journal, the positions file and unfilled Takes say is held."""
 
+from collections.abc import Awaitable, Callable
 from datetime import date
 from decimal import Decimal
 from typing import Literal
@@ -68,3 +69,6 @@ class TakeCleared(SignalEvent, frozen=True, kw_only=True, tag="take.cleared.v1")
     @property
     def trails(self) -> tuple[str, ...]:
         return (self.subject, CLEARED_TAKES_TRAIL)
+
+
+ReadMergedBook = Callable[[], Awaitable[MergedBook]]

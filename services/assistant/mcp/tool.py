@@ -10,10 +10,10 @@ from msgspec import Meta
 
 from services.assistant.mcp.conversation import Conversation, Progress
 from services.assistant.mcp.delivery import format_failure
-from shared.api.book import ReadMergedBook
 from shared.bus import Bus
 from shared.config.settings import Settings
 from shared.events.alerts import Asset, Signal
+from shared.events.book import ReadMergedBook
 from shared.events.intents import ErrorType
 from shared.market.source import Market
 

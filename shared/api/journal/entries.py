@@ -149,9 +149,10 @@ async def suggested_fills(bus: Bus, signal_id: str) -> list[SuggestedLeg]:
     return suggested_legs(await read_trail(bus, signal_id))
 
 
-async def signal_for(bus: Bus, signal_id: str, symbol: str) -> Signal:
+async def signal_for(bus: Bus, signal_id: str, symbol: str | None = None) -> Signal:
+    """The signal that a fill names. It must be about the fill's symbol, if that is given."""
     if (signal := signal_in(await read_trail(bus, signal_id))) is None:
         raise UserError("that alert is not a trade idea, so it can have no fill")
-    if not is_about(signal, symbol):
+    if symbol and not is_about(signal, symbol):
         raise UserError(f"that card is about {signal.ticker}, not {show_symbol(symbol)}")
     return signal
