@@ -64,7 +64,7 @@ class Mean(msgspec.Struct, frozen=True):
 
 
 class Sample(NamedTuple):
-    """Trade results, summed by day. For a mean or a rate, they may be summed by block instead."""
+    """Trade results, summed by day."""
 
     counts: dict[int, int]
     totals: dict[int, float]
@@ -143,8 +143,8 @@ def difference(first: Sample, second: Sample, swing: float = UNSEEN_RESULT_R) ->
     return estimate(_in_blocks(first, second), swing)
 
 
-def rate(hits: Sample) -> Rate:
-    found = mean(hits, swing=1)
+def rate(hits: Sample | Blocks) -> Rate:
+    found = estimate([hits] if isinstance(hits, Blocks) else _in_blocks(hits), swing=1)
     if found.low is None or found.high is None:
         return Rate(found.value)
     return Rate(found.value, max(found.low, 0.0), min(found.high, 1.0))

@@ -16,7 +16,8 @@ _Array = NDArray[Any]
 def curves_of(ways: Mapping[str, Group]) -> Curves:
     trades = {name: way.trades() for name, way in ways.items()}
     ended = {name: each.columns.ended_day[each.rows] for name, each in trades.items()}
-    days = np.unique(np.concatenate([*ended.values()]))
+    # Without counts, it imports numpy.ma.
+    days, _ = np.unique(np.concatenate([*ended.values()]), return_counts=True)
     totals, drawdowns = {}, {}
     for name, (columns, rows) in trades.items():
         last, total, drawdown = running_totals(columns.r[rows], columns.ended_minute[rows])

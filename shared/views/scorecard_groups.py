@@ -1,5 +1,6 @@
 """Groups of signals, and the figures of one row of the scorecard."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain, count
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 
 from shared.events.outcomes import WINS
 from shared.trading.confidence_intervals import (
+    Blocks,
     Sample,
     block_length,
     block_starts,
-    mean,
+    estimate,
     rate,
     round_statistic,
 )
@@ -43,8 +45,9 @@ class _Columns:
     def __init__(self, cells: Sequence[Cell]) -> None:
         packed = np.frombuffer(b"".join(cell.packed for cell in cells), _PACKED)
         self.order = order = np.argsort(packed["ended_minute"])
-        column = {name: packed[name][order] for name in PACKED_FIELDS}
-        self.day, self.ended_day = column["day"], column["ended_day"]
+        packed = packed.take(order)
+        column = {name: packed[name].copy() for name in PACKED_FIELDS}
+        self.day, self.ended_day = column["day"].astype(int), column["ended_day"]
         self.ended_minute, self.result = column["ended_minute"], column["result"]
         self.r, self.random_r, self.slip_r = column["r"], column["random_r"], column["slip_r"]
         self.choices = {name: column[name] for name in CHOICES}
@@ -85,22 +88,27 @@ class _Periods:
     def __init__(self, columns: _Columns, rows: _Array, *, by_day: bool = False) -> None:
         holds = np.bincount(columns.hold[rows], minlength=len(columns.holds)).tolist()
         self.block_days = block_length(dict(zip(columns.holds, holds, strict=True)))
-        day = columns.day[rows]
+        day = columns.day.take(rows)
         first = day.min() if len(day) else 0
         trades_by_day = np.bincount(day := day - first)
         days = np.flatnonzero(trades_by_day).tolist()
         starts = np.array(days if by_day else block_starts(days, self.block_days), int)
-        self._period = (starts.searchsorted(np.arange(len(trades_by_day)), "right") - 1)[day]
+        self._period = (starts.searchsorted(np.arange(len(trades_by_day)), "right") - 1).take(day)
         self._starts, self._days = (starts + first).tolist(), len(days)
-        self._counts = self._sums()
+        self._counts = np.add.reduceat(trades_by_day, starts).tolist()
+
+    def blocks(self, values: _Array) -> Blocks:
+        totals = np.bincount(self._period, values).tolist()
+        total = squares = cubes = math.fsum(totals)
+        if values.dtype != bool:
+            squared = values * values
+            squares, cubes = float(squared.sum()), float((squared * values).sum())
+        return Blocks(self._counts, totals, len(values), total, squares, cubes, self._days)
 
     def sample(self, values: _Array) -> Sample:
-        squares = values * values
-        moments = float(squares.sum()), float((squares * values).sum())
-        return Sample(self._counts, self._sums(values), *moments, self._days, self.block_days)
-
-    def _sums(self, values: _Array | None = None) -> dict[int, Any]:
-        return dict(zip(self._starts, np.bincount(self._period, values).tolist(), strict=True))
+        found = self.blocks(values)
+        counts, totals = (dict(zip(self._starts, each, strict=True)) for each in found[:2])
+        return Sample(counts, totals, found.squares, found.cubes, self._days, self.block_days)
 
 
 class Group(NamedTuple):
@@ -135,7 +143,8 @@ class Group(NamedTuple):
         return [self.columns.paths[index] for index in self._path_indexes()]
 
     def where(self, test: PathPredicate) -> "Group":
-        return Group(self.columns, self.rows[self._passes(test)[self.columns.path[self.rows]]])
+        passes = self._passes(test).take(self.columns.path.take(self.rows))
+        return Group(self.columns, self.rows.compress(passes))
 
     def split(self, key: Callable[[SignalPath], Key]) -> dict[Key, "Group"]:
         paths, indexes = self.columns.paths, self._path_indexes()
@@ -168,28 +177,28 @@ class Group(NamedTuple):
 
     def slips(self) -> Sample:
         rows = self._having(self.columns.slip_r)
-        return _Periods(self.columns, rows).sample(self.columns.slip_r[rows])
+        return _Periods(self.columns, rows, by_day=True).sample(self.columns.slip_r[rows])
 
     def results(self) -> dict[str, int]:
-        counts = np.bincount(self.columns.result[self.rows], minlength=len(_RESULTS))
+        counts = np.bincount(self.columns.result.take(self.rows), minlength=len(_RESULTS))
         return dict(zip(_RESULTS, counts.tolist(), strict=True))
 
     def figure(self) -> TradeStats:
         columns, rows, results = self.columns, self._having(self.columns.r), self.results()
         periods, r = _Periods(columns, rows), columns.r[rows]
-        is_win = _IS_WIN[columns.result[rows]]
-        sample, gains, losses = periods.sample(r), r.clip(min=0).sum(), -r.clip(max=0).sum()
-        *_, drawdowns = running_totals(r, columns.ended_minute[rows])
+        is_win = _IS_WIN.take(columns.result.take(rows))
+        blocks, gains, losses = periods.blocks(r), r.clip(min=0).sum(), -r.clip(max=0).sum()
+        *_, drawdowns = running_totals(r, columns.ended_minute.take(rows))
         return TradeStats(
             trades=len(r),
             wins=int(np.count_nonzero(is_win)),
             not_filled=results["NOT_FILLED"],
             pending=results["PENDING"] + self.deferred,
-            win_rate=rate(periods.sample(is_win)),
-            mean_r=mean(sample),
-            total_r=round_statistic(sample.total),
+            win_rate=rate(periods.blocks(is_win)),
+            mean_r=estimate([blocks]),
+            total_r=round_statistic(blocks.total),
             profitable=int(np.count_nonzero(r > 0)),
-            profitable_rate=rate(periods.sample(r > 0)),
+            profitable_rate=rate(periods.blocks(r > 0)),
             profit_factor=round_statistic(float(gains / losses)) if losses else None,
             max_drawdown_r=round_statistic(float(drawdowns.max(initial=0))),
             block_days=periods.block_days,
@@ -200,7 +209,8 @@ class Group(NamedTuple):
         rows = self.trades()._having(columns.random_r)
         own, random = columns.r[rows], columns.random_r[rows]
         means = [round_statistic(float(r.mean())) if len(r) else None for r in (own, random)]
-        return AgainstRandom(means[0], means[1], mean(_Periods(columns, rows).sample(own - random)))
+        gaps = _Periods(columns, rows).blocks(own - random)
+        return AgainstRandom(means[0], means[1], estimate([gaps]))
 
     def trades(self) -> "Group":
         """Those that were filled and graded, and are not deferred."""
@@ -228,7 +238,7 @@ class Group(NamedTuple):
         return OptionTotals(trades=len(rows), total_usd=int(cents.sum()) / 100, **figures)
 
     def _having(self, column: _Array) -> _Array:
-        return self.rows.compress(~np.isnan(column[self.rows]))
+        return self.rows.compress(~np.isnan(column.take(self.rows)))
 
     def _path_indexes(self) -> list[int]:
         return np.flatnonzero(np.bincount(self.columns.path[self.rows])).tolist()
@@ -260,6 +270,8 @@ def running_totals(r: _Array, ended: _Array) -> tuple[_Array, _Array, _Array]:
 
     Trades that ended on the same bar are added together, because their order is not known.
     """
-    last = np.flatnonzero(np.diff(ended, append=-1))
+    is_last = np.ones(len(ended), bool)
+    is_last[:-1] = ended[1:] != ended[:-1]
+    last = np.flatnonzero(is_last)
     totals = r.cumsum()[last]
     return last, totals, np.maximum.accumulate(totals).clip(min=0) - totals
