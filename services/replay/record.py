@@ -61,11 +61,15 @@ class Record:
 
     def ideas(self) -> list[Idea]:
         """The scorecard's rows, oldest first."""
-        ideas: dict[str, Idea] = {}
-        for event in self.events:
-            if idea := evolve(ideas.get(subject := event.subject), event):
-                ideas[subject] = idea
-        return list(ideas.values())
+        return list(ideas_in(self.events).values())
+
+
+def ideas_in(events: Iterable[Event]) -> dict[str, Idea]:
+    ideas: dict[str, Idea] = {}
+    for event in events:
+        if idea := evolve(ideas.get(subject := event.subject), event):
+            ideas[subject] = idea
+    return ideas
 
 
 def record_of_run(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import compress
 from math import fsum
 from typing import Literal
@@ -13,6 +13,7 @@ from services.gatekeeper.admissions import Admissions
 from services.gatekeeper.decide import add_admission, judge_signal
 from services.gatekeeper.filters import Day
 from services.replay.record import Record as SignalRecord
+from services.replay.record import ideas_in
 from services.replay.whatif_calls import Calls, changed_calls, total_and_mean, weights_differ
 from services.replay.whatif_rules import Change, rule_changes
 from shared.config.rules import Rules
@@ -25,6 +26,7 @@ from shared.trading.confidence_intervals import (
     adjust_for_multiple_tests,
     round_statistic,
 )
+from shared.trading.holding import hold_calendar_days
 
 Outcome = Literal["admitted", "rejected"]
 
@@ -150,10 +152,20 @@ def _deferred(record: SignalRecord) -> set[str]:
     """The ids of the trades that the scorecard does not count yet."""
     from shared.views.scorecard_groups import are_deferred  # It loads NumPy.
 
-    ids = dict.fromkeys(verdict.subject for verdict in record.verdicts)
-    if not record.grades or ids.keys() <= record.grades.keys():
+    grades, ends, longest = record.grades, {}, 0.0
+    for verdict in record.verdicts:
+        if grade := grades.get(verdict.subject):
+            ends[verdict.subject] = grade.exited_at or grade.known_at
+        else:
+            longest = max(longest, hold_calendar_days(verdict.signal))
+    if not (ends and longest):
         return set()
-    return set(compress(ids, are_deferred(record.ideas())))
+    # A signal holds others back only if its hold outlasts the last trade, so skip older ones.
+    last = max(ends, key=ends.__getitem__)
+    start = ends[last] - timedelta(days=longest + 2)
+    recent = {last, *(each.subject for each in record.verdicts if each.at >= start)}
+    ideas = ideas_in(each for each in record.events if each.subject in recent)
+    return set(compress(ideas, are_deferred([*ideas.values()])))
 
 
 def change_in_r(flips: Sequence[Flip]) -> float:

@@ -92,7 +92,8 @@ def test_a_change_in_r_says_whether_it_could_be_luck(results, days_apart, readin
 
 def test_a_quick_stop_does_not_count_until_the_slower_trades_of_its_day_have_ended():
     slow = A_DAY[2].signal
-    events = [A_DAY[0], A_DAY[2], graded(WEAK), replace(NO_BARS, kind="open")]
+    review = replace(rejected(a_signal("KO", override=Override(by=TRADER))), gate="halted")
+    events = [review, A_DAY[0], A_DAY[2], graded(WEAK), replace(NO_BARS, kind="open")]
     won = graded(slow, "WIN", 2, known_at=NOW + timedelta(days=5))
 
     early = what_if(Record(events), gates(min_score=50), Rules())
