@@ -18,8 +18,8 @@ class Use(NamedTuple):
         return self.bulk_ms or TARGETS_MS[self.interface]
 
 
-_FILL = '"symbol": "F", "quantity": "10", "price": "12"'
-_ORDER = '"order_id": "UNIQUE", "legs": [{"symbol": "F", "quantity": 10, "price": 12}]'
+_FILL = '"symbol": "AMD", "quantity": "10", "price": "12"'
+_ORDER = '"order_id": "UNIQUE", "legs": [{"symbol": "AMD", "quantity": 10, "price": 12}]'
 _PASS, _HALT, _RESUME = (
     '/api/signals/CARD/decision {"decision": "pass"}',
     '/api/halt {"reason": "CPI"}',
@@ -89,9 +89,9 @@ USES = [
     Use("Review", "CLI", "review TICKER long"),
     Use("Review", "Discord", 'review {"ticker": "TICKER", "side": "long"}'),
     Use("Review", "MCP", 'review {"ticker": "TICKER", "side": "long"}'),
-    Use("Record a fill", "CLI", "buy F 10 --price 12"),
+    Use("Record a fill", "CLI", "buy AMD 10 --price 12"),
     Use("Record a fill", "Discord", f"buy {{{_FILL}}}"),
-    Use("Record a fill", "desk", "/fills symbol1=F&side1=buy&quantity1=10&price1=12"),
+    Use("Record a fill", "desk", "/fills symbol1=AMD&side1=buy&quantity1=10&price1=12"),
     Use("Record a fill", "MCP", f"record_fill {{{_ORDER}}}"),
     Use("Move a stop", "CLI", "stop TRADE 95"),
     Use("Move a stop", "desk", "/trades/TRADE/levels stop=94"),

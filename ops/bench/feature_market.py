@@ -24,7 +24,7 @@ def yahoo_with(tickers: list[str]) -> FakeYahoo:
     yahoo.add("SPY", days=460, kind="ETF", price=580)
     yahoo.add("^VIX", kind="INDEX", price=15)
     yahoo.add("ACME", days=(now.year - 2024) * 366)
-    for ticker in (*tickers, *HELD, "GE", "F"):
+    for ticker in (*tickers, *HELD, "GE", "AMD"):
         yahoo.add(ticker, days=460, sector="Technology")
     for expiry in islice(listed_expiries(now, daily=False), 7):
         for each in made_up_series(expiry, 580, 5, 0.2, 0, now):

@@ -24,7 +24,7 @@ _IDLE_SECONDS = 20  # Ages, the positions file and Redis all change without an e
 
 class Live:
     def __init__(self, bus: Bus) -> None:
-        self._bus, self._read_models = bus, ReadModels(bus)
+        self._bus, self.read_models = bus, ReadModels(bus)
         self._changed, self._is_behind = asyncio.Event(), asyncio.Event()
         self.caught_up = False
 
@@ -39,7 +39,7 @@ class Live:
                 while not self.caught_up:
                     await self._changed.wait()
         try:
-            return await self._read_models.read_stored(query, *arguments)
+            return await self.read_models.read_stored(query, *arguments)
         except StoreChanged:
             self.caught_up = False
             self._is_behind.set()
@@ -72,7 +72,7 @@ class Live:
                     watching = watching or tasks.create_task(
                         self._watch_events(await end_cursor(self._bus))
                     )
-                    await self._read_models.update()
+                    await self.read_models.update()
                 except Outage:
                     await asyncio.sleep(1)
                     continue

@@ -41,7 +41,7 @@ class Progress(NamedTuple):
 async def read_progress(site: Site) -> Progress:
     bus, health = site.bus, await site.status_banner.refresh()
     latest, _ = await site.live.read(queries.search, Query()) or ([], 0)
-    admitted, _ = await site.live.read(queries.search, Query(gate="passed")) or ([], 0)
+    admitted = await site.live.read(queries.latest_admitted) or []
     cards = [row for row in admitted if row.action][:_CARDS_CHECKED]
     needed = [each for each in health.workers if each.name in WORKERS]
     return Progress(

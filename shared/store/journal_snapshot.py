@@ -4,8 +4,6 @@ A file that is damaged, or was made by other code or from another history, is ig
 """
 
 import asyncio
-import zlib
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -13,10 +11,10 @@ import msgspec
 from shared.bus import Bus
 from shared.bus.recovery.loss_records import read_losses
 from shared.bus.recovery.stream_counts import read_bus_stats
-from shared.core.files import write_atomically
 from shared.events.journal import JOURNAL_TRAIL, JournalEvent
 from shared.portfolio import packed
 from shared.portfolio.ledger import LedgerState
+from shared.store.saved_results import read_checked, write_checked
 from shared.store.source_checksum import source_checksum
 
 FILE_NAME = ".journal.snapshot"  # Backups leave out hidden files.
@@ -59,18 +57,9 @@ def _path(bus: Bus) -> Path:
     return bus.archive_reader.folder.with_name(FILE_NAME)
 
 
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body, VERSION).to_bytes(4)
-
-
 def _read(path: Path) -> Snapshot | None:
-    with suppress(OSError), path.open("rb") as file:
-        if file.read(4) == _checksum(body := file.read()):
-            return packed.decode(body, Snapshot)
-    return None
+    return packed.decode(body, Snapshot) if (body := read_checked(path, VERSION)) else None
 
 
 def _write(path: Path, snapshot: Snapshot) -> None:
-    body = packed.encode(snapshot)
-    with suppress(OSError):  # A full or read-only folder only makes the next start slower.
-        write_atomically(path, _checksum(body) + body)
+    write_checked(path, VERSION, packed.encode(snapshot))

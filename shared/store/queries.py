@@ -2,21 +2,20 @@
 
 import glob
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
+from shared.bus.history import StreamPosition
 from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
 from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, STUDY_JOBS, TOTALS, microseconds
 from shared.trading.tickers import normalize_ticker
 from shared.views.earnings_study import Quarter, quarters_of
-from shared.views.real_dollars import score_real_trades
-from shared.views.real_trades import NO_TRADES, PlanExit, RealTrades
 from shared.views.research_run_rows import PAGE_RUNS, RunRow
-from shared.views.scorecard import STREAMS, Fills, RealDollars, Scorecard
+from shared.views.scorecard import STREAMS, Scorecard
 from shared.views.scorecard_signals import Cell, Coverage, Idea, SignalPath
 from shared.views.signal_history import PAGE_ROWS, Funnel, Query, Row, Today
 from shared.views.study_runs import StudyJob
@@ -25,10 +24,6 @@ from shared.views.totals import Totals
 Filter = tuple[str, *tuple[object, ...]]  # A condition in SQL, and its values.
 
 _NEWEST_FIRST = "ORDER BY at DESC, number DESC"
-_MAX_SCORED = 4
-
-# By the state of the store. An open page is drawn again at every event, and few change a score.
-_scored: dict[tuple[object, ...], Scorecard] = {}
 
 
 def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
@@ -56,6 +51,11 @@ def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], i
         older = store.execute(f"{count} AND (at, number) < (?, ?)", *values, *found[-1])
         return rows, counted + older[0][0]
     return rows, store.execute(count, *values)[0][0]
+
+
+def latest_admitted(store: Projection) -> list[Row]:
+    """A page of them, newest first. Unlike a search, it does not count the rest."""
+    return store.rows(SIGNALS, f"WHERE gate = 'passed' {_NEWEST_FIRST} LIMIT {PAGE_ROWS}")
 
 
 def _text_filters(store: Projection, text: str) -> list[Filter]:
@@ -94,30 +94,30 @@ def today(store: Projection, midnight: datetime) -> Today:
     )
 
 
-def scorecard(
-    store: Projection, since: datetime | None = None, trades: RealTrades = NO_TRADES
-) -> Scorecard:
-    """Of the signals that reached the gates, and the trades that opened, at `since` or later."""
-    start, position = microseconds(since) if since else -(2**63), store.position()
+class ScorecardVersion(NamedTuple):
+    """It changes whenever `scorecard` could."""
+
+    build: str
+    ends: list[StreamPosition | None]
+    signals: int  # `since` moves with the clock, but matters only when a signal drops out.
+
+
+def scorecard_version(store: Projection, since: datetime | None) -> ScorecardVersion:
+    position = store.position()
     assert position
-    # `since` moves with the clock, but the period changes only when a signal drops out of it.
-    [(count,)] = store.execute("SELECT count(*) FROM {ideas} WHERE at >= ?", start)
-    state = position.build, *(position.cursor.get(stream) for stream in STREAMS), count
-    if (card := _scored.get(state)) is None:
-        if len(_scored) >= _MAX_SCORED:
-            _scored.clear()
-        card = _scored[state] = _score_signals(store, since, start)
-    fills, dollars = _real(store, trades, since)
-    return replace(card, since=since, fills=fills, real_dollars=dollars)
+    count = "SELECT count(*) FROM {ideas} WHERE at >= ?"
+    signals = store.execute(count, _start(since))[0][0] if since else 0
+    return ScorecardVersion(position.build, [*map(position.cursor.get, STREAMS)], signals)
 
 
-def _score_signals(store: Projection, since: datetime | None, start: int) -> Scorecard:
+def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
+    """Of the signals that reached the gates at `since` or later, with no real trades."""
     from shared.views.scoring import score  # NumPy is too large to load in every worker.
 
     found = store.execute(
         "SELECT path, group_concat(packed, ''), group_concat(ticker, char(10)) FROM {ideas} "
         "WHERE path > x'' AND at >= ? GROUP BY path",
-        start,
+        start := _start(since),
     )
     decode = msgspec.json.Decoder(SignalPath).decode
     cells = [
@@ -129,26 +129,15 @@ def _score_signals(store: Projection, since: datetime | None, start: int) -> Sco
     return score(store.rows(IDEAS, wanted, start), since, cells)
 
 
-def _real(store: Projection, real: RealTrades, since: datetime | None) -> tuple[Fills, RealDollars]:
-    ids = msgspec.json.encode([each.signal_id for each in real.trades if each.signal_id]).decode()
-    plans = store.execute(
-        "SELECT key, plan FROM {ideas} WHERE key IN (SELECT value FROM json_each(?))", ids
-    )
-    if since:  # It moves with the clock, but the first trade of the period does not.
-        since = next((each.opened.at for each in real.trades if each.opened.at >= since), since)
-    return _score_real(real, tuple(plans), since)
-
-
-@lru_cache(maxsize=4)  # An open page is drawn again at every event.
-def _score_real(
-    real: RealTrades, plans: tuple[tuple[str, bytes | None], ...], since: datetime | None
-) -> tuple[Fills, RealDollars]:
-    decode = msgspec.json.Decoder(PlanExit).decode
-    return score_real_trades(real.trades, {key: decode(plan) for key, plan in plans if plan}, since)
+def plan_exits(store: Projection, signal_ids: Iterable[str]) -> list[tuple[str, bytes]]:
+    """Each graded card's id, and its `PlanExit` as JSON."""
+    wanted = "WHERE key IN (SELECT value FROM json_each(?)) AND plan NOT NULL ORDER BY key"
+    ids = msgspec.json.encode([*signal_ids]).decode()
+    return store.execute(f"SELECT key, plan FROM {{ideas}} {wanted}", ids)
 
 
 def coverage(store: Projection, since: datetime | None) -> Coverage:
-    start = microseconds(since) if since else -(2**63)
+    start = _start(since)
     found = store.execute("SELECT at FROM {ideas} WHERE at >= ?", start)
     times = [datetime.fromtimestamp(at / 1e6, UTC) for (at,) in found]
     return Coverage(times, store.rows(IDEAS, "WHERE ended IS NULL AND at >= ?", start))
@@ -205,3 +194,7 @@ def first_alert_at(store: Projection) -> datetime | None:
 
 def _open_signals(store: Projection) -> list[Row]:
     return store.rows(SIGNALS, "WHERE is_open = 1 ORDER BY number DESC")
+
+
+def _start(since: datetime | None) -> int:
+    return microseconds(since) if since else -(2**63)

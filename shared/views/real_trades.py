@@ -1,7 +1,6 @@
 """A journal trade as the scorecard needs it, and the exit that its card's plan gave."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -41,9 +40,8 @@ class RealTrade(NamedTuple):
     orders: tuple[Order, ...] = ()  # Oldest first, and only for a trade with a card.
 
 
-@dataclass(frozen=True, eq=False)
-class RealTrades:
-    """The trades of one state of the journal. It hashes by identity, so it can key a cache."""
+class RealTrades(NamedTuple):
+    """The trades of one state of the journal."""
 
     trades: Sequence[RealTrade] = ()  # Oldest first.
     sources: Sequence[Trade] = ()  # What each was made from.

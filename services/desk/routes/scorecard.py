@@ -8,9 +8,8 @@ from aiohttp import web
 
 from services.desk.render import page, reply
 from services.desk.request_context import Site
-from shared.api.scorecard import read_real_trades
+from shared.api.scorecard import read_scorecard
 from shared.core.errors import UserError
-from shared.store import queries
 from shared.views.scorecard import Scorecard
 
 MAX_DAYS = 36_500
@@ -39,4 +38,5 @@ async def _scorecard(request: web.Request) -> Scorecard | None:
     if days and not (re.fullmatch("[1-9][0-9]{0,4}", days) and int(days) <= MAX_DAYS):
         raise UserError(f"days must be a whole number from 1 to {MAX_DAYS:,}")
     since = site.bus.clock() - timedelta(int(days)) if days else None
-    return await site.live.read(queries.scorecard, since, await read_real_trades(site.bus))
+    is_built = await site.live.read(lambda _: True)
+    return await read_scorecard(site.bus, since, site.live.read_models) if is_built else None
