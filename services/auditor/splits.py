@@ -12,8 +12,8 @@ from shared.formats.times import show_date
 from shared.market.bars import rescaled
 from shared.market.roll_up import roll_up
 from shared.market.source import Bar, BarWindow
-from shared.market.usual_day import SMALL_SPLIT_GAP, small_split
-from shared.trading.splits import is_like_a_split
+from shared.market.usual_day import small_split
+from shared.trading.splits import SMALL_SPLIT_GAP, is_like_a_split
 
 _RATIOS = (5 / 4, 4 / 3, 3 / 2, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100)
 _RATIO_TOLERANCE = 1.02

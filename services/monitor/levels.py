@@ -1,6 +1,6 @@
 """Finds the stops and targets that price has reached."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timedelta
 from operator import attrgetter
 
@@ -10,7 +10,7 @@ from shared.formats.times import show_time
 from shared.market.source import Bar
 from shared.portfolio.levels import Level
 from shared.portfolio.valuation import Mark
-from shared.trading.splits import is_like_a_split
+from shared.trading.splits import is_like_a_small_split, is_like_a_split
 
 # A level that was reached before this is history, as in an import of old trades.
 URGENT_FOR = timedelta(days=4)
@@ -37,6 +37,9 @@ def levels_reached(
         if bar.opens_at < bar.closes_at:
             what = f"{'low' if level.is_below else 'high'} of {show_price(_extreme(level, bar))}"
             text += f", with a {what} in the bar that ended {show_time(bar.closes_at)}"
+        if _is_like_a_split(trade, level, bar, bars, is_like_a_small_split):
+            text += ". If the gap was a split, the profit below is wrong: record it with "
+            text += f"`committee journal split {trade.signal.ticker} NEW:OLD --at DATE`"
         yield Finding(level.kind, level.key, f"reached its {level.name}", f"{text}.", is_urgent)
 
 
@@ -62,7 +65,13 @@ def _through(level: Level, bars: Sequence[Bar]) -> list[Bar]:
     return [bar for bar in since if _is_through(level, _extreme(level, bar))]
 
 
-def _is_like_a_split(trade: Followed, level: Level, bar: Bar, bars: Sequence[Bar]) -> bool:
+def _is_like_a_split(
+    trade: Followed,
+    level: Level,
+    bar: Bar,
+    bars: Sequence[Bar],
+    fits: Callable[[float, float], bool] = is_like_a_split,
+) -> bool:
     """Judges the gap to this bar from the last price that was short of the level.
 
     A source may have adjusted its earlier bars. Then the level is the nearest such price.
@@ -72,7 +81,7 @@ def _is_like_a_split(trade: Followed, level: Level, bar: Bar, bars: Sequence[Bar
     earlier = (b for b in bars if b.closes_at <= bar.opens_at and not _is_through(level, b.close))
     last = max(earlier, key=attrgetter("closes_at"), default=None)
     before = last.close if last else level.price
-    return before > 0 and is_like_a_split(before, bar.open)
+    return before > 0 and fits(before, bar.open)
 
 
 def _extreme(level: Level, bar: Bar) -> float:

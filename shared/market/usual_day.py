@@ -5,12 +5,9 @@ from statistics import median
 from typing import Literal
 
 from shared.market.source import Bar
-
-SMALL_SPLIT_GAP = 1.07  # The least that a close is over the next open, in an 11-for-10 split.
+from shared.trading.splits import is_like_a_small_split
 
 _DAYS, _FEWEST_DAYS = 20, 5
-_SMALL_SPLITS = (11 / 10, 6 / 5, 5 / 4, 4 / 3)
-_OVERNIGHT_MOVE = 0.025  # How far the stock's own move may take a split's gap from its ratio.
 
 
 def small_split(before: Sequence[Bar], day: Bar) -> Literal["likely", "possible"] | None:
@@ -20,8 +17,9 @@ def small_split(before: Sequence[Bar], day: Bar) -> Literal["likely", "possible"
     """
     if not before or min(day.open, day.low) <= 0:
         return None
-    ratio = before[-1].close / day.open
-    if (off := min(abs(ratio / each - 1) for each in _SMALL_SPLITS)) > _OVERNIGHT_MOVE:
+    close = before[-1].close
+    ratio = close / day.open
+    if not is_like_a_small_split(close, day.open):
         return None
     if (usual := _usual_range(before)) is None:
         return "possible"
@@ -30,7 +28,8 @@ def small_split(before: Sequence[Bar], day: Bar) -> Literal["likely", "possible"
     if (volume := volume_ratio(before, day)) is not None:
         is_quiet = volume / ratio < 1.5 and _range(day) <= 2.5 * usual
     else:  # The range says less, since after a real gap it is often no wider than usual.
-        is_quiet = ratio > 1.15 and off < 0.01 and _range(day) <= 1.5 * usual
+        is_exact = is_like_a_small_split(close, day.open, tolerance=0.01)
+        is_quiet = ratio > 1.15 and is_exact and _range(day) <= 1.5 * usual
     return "likely" if is_quiet else "possible"
 
 

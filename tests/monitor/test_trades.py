@@ -247,6 +247,16 @@ async def test_an_unrecorded_split_is_named_and_leaves_the_stop_to_be_reached(de
     assert {each.stop for each in (await desk.book()).holdings} == {24.25}
 
 
+@pytest.mark.parametrize(("price", "may_be_a_split"), [(79, True), (95, False)])
+async def test_a_gap_like_a_small_splits_reaches_the_stop_with_a_doubt(desk, price, may_be_a_split):
+    await desk.take(hold="10d")
+
+    [notice] = await desk.look(minutes=DAY, AAPL=price)
+
+    assert notice.title == "AAPL BULLISH reached its stop"
+    assert ("If the gap was a split" in notice.text) == may_be_a_split
+
+
 async def test_a_fall_by_steps_is_no_split(desk):
     await desk.take()
     desk.market.add_bar(NOW, low=96, high=100)
