@@ -17,6 +17,7 @@ from shared.market.marks import read_marks
 from shared.market.source import Market
 from shared.portfolio.file_holdings import file_holdings
 from shared.portfolio.holdings import holding_of
+from shared.portfolio.journal import Journal
 from shared.portfolio.merge import JournalIndex, merge
 from shared.portfolio.takes import sort_takes, with_card_stops
 from shared.portfolio.valuation import BENCHMARK, Valuation, value_holdings
@@ -35,12 +36,18 @@ class Merged(NamedTuple):
     takes_in_file: list[str]  # Those that a row now shows, and that are not yet recorded as such.
 
 
-async def merge_book(bus: Bus, file: Fact[Book], *, file_exists: bool = True) -> Merged:
-    """Add the journal and the unfilled Takes to the positions file. It reads no prices."""
+async def merge_book(
+    bus: Bus, file: Fact[Book], *, file_exists: bool = True, instead: Journal | None = None
+) -> Merged:
+    """Add the journal, or one given `instead`, and the unfilled Takes to the positions file."""
     journal, trails = await asyncio.gather(
         read_journal(bus), bus.trails([TAKES_TRAIL, CLEARED_TAKES_TRAIL], MAX_TAKES)
     )
-    if not (index := _indexes.get(bus)) or index.journal is not journal:
+    if instead:
+        journal, index = instead, JournalIndex(instead)
+    elif (known := _indexes.get(bus)) and known.journal is journal:
+        index = known
+    else:
         index = _indexes[bus] = JournalIndex(journal)
     rows, saved_at = (file_holdings(file.value.positions), file.at) if file.value else ([], None)
     holdings, disagreements = merge(index, rows, saved_at)

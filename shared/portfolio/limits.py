@@ -194,6 +194,8 @@ def _open_risk(risk: OpenRisk, limit: Decimal) -> Limit:
     text = f"your open risk {amount}, {relation} your limit of {dollars(limit)}"
     if left_out := [*unknown, *(["shares with no stop"] if risk.without_stop else [])]:
         text += f", not counting {join_words(left_out, most=4)}"
+    if risk.needs_confirming:
+        text += ", until you confirm your assistant's fills"
     return Limit(
         name="open_risk",
         status="passed" if is_passed else "unknown" if unknown else "ok",

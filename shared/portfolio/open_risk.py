@@ -19,6 +19,7 @@ class OpenRisk(NamedTuple):
     unlimited: list[str]  # These three name what `usd` leaves out.
     unknown: list[str]
     without_stop: list[str]
+    needs_confirming: bool = False  # It would be lower if an assistant's fills were confirmed.
 
 
 def open_risk(book: MergedBook) -> OpenRisk:

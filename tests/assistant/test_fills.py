@@ -8,15 +8,18 @@ import pytest
 from services.assistant import fills
 from services.assistant.delegated_work import request_id_for
 from shared.api import halt_switch
+from shared.api.book import merge_book
 from shared.api.journal import correct_fill, record_fills
 from shared.api.limits import read_limits
 from shared.api.requests import Caller
 from shared.config.rules import RiskRules
+from shared.events.contexts import Book
 from shared.events.journal import JournalChanged
 from shared.events.notices import NoticeRequested
 from shared.portfolio.entries import LegEntry
 from shared.store.journal import read_journal
 from tests.assistant.test_dispatch import TRADER, Desk
+from tests.builders import known
 from tests.support import stored
 
 SHARES = {"legs": [{"symbol": "F", "quantity": "1,000", "price": 10.1}]}
@@ -24,6 +27,18 @@ PUTS = [
     {"symbol": "SPY260320P00600000", "quantity": -2},
     {"symbol": "SPY260320P00598000", "quantity": 2},
 ]
+
+RISK = RiskRules(account_size=10_000)
+
+
+async def record(bus, orders, symbol="F"):
+    for who, quantity, price in map(str.split, orders.split(",")):
+        bus.clock.advance(seconds=1)
+        if who == "trader":
+            await record_fills(bus, Caller(TRADER), [LegEntry(symbol, quantity, price)])
+        else:
+            asked = fills.NewFill((fills.Leg(symbol, quantity, price),))
+            assert (await fills.change_journal(bus, str(uuid.uuid4()), asked, RISK))[0]
 
 
 @pytest.fixture
@@ -125,17 +140,51 @@ async def test_its_gain_offsets_no_loss_and_ends_no_streak_until_the_trader_conf
     ],
 )
 async def test_its_fills_hide_no_loss_on_the_traders_own_and_invent_none(real_bus, orders, lost):
-    risk = RiskRules(account_size=10_000)
-    for who, quantity, price in map(str.split, orders.split(",")):
-        real_bus.clock.advance(seconds=1)
-        if who == "trader":
-            await record_fills(real_bus, Caller(TRADER), [LegEntry("F", quantity, price)])
-        else:
-            asked = fills.NewFill((fills.Leg("F", quantity, price),))
-            assert (await fills.change_journal(real_bus, str(uuid.uuid4()), asked, risk))[0]
+    await record(real_bus, orders)
 
-    limits = await read_limits(real_bus, None, risk)
+    limits = await read_limits(real_bus, None, RISK)
     assert [each.used for each in limits] == [lost, lost, 1 if lost else 0]
+
+
+@pytest.mark.parametrize(
+    "orders",
+    [
+        "assistant -100 20, trader 100 20, trader -100 10",  # The purchase looks like a close.
+        "trader 100 20, assistant -100 20, trader 100 10, trader -200 10",
+    ],
+)
+async def test_a_loss_that_depends_on_whether_its_fills_are_true_is_unknown(real_bus, orders):
+    await record(real_bus, orders)
+
+    daily = (await read_limits(real_bus, None, RISK))[0]
+    assert daily.status == "unknown"
+    assert "without your assistant's unconfirmed fills you lost $1,000" in daily.text
+
+
+@pytest.mark.parametrize(
+    ("orders", "status", "used", "confirmed"),
+    [
+        ("trader 5 4, assistant -5 4", "passed", 2000, 0),
+        ("trader 5 4, assistant -4 4", "passed", 2000, 400),
+        ("trader -1 4, assistant 1 4", "passed", None, 0),  # An uncovered call.
+        ("trader 1 4, assistant 4 4", "passed", 2000, 2000),
+        ("assistant 5 4, trader -5 4", "unknown", 0, 0),  # The sale is not taken for a short.
+    ],
+)
+async def test_its_fills_lower_open_risk_only_once_confirmed(
+    real_bus, orders, status, used, confirmed
+):
+    async def open_risk():
+        book = (await merge_book(real_bus, known(Book()))).book
+        return next(e for e in await read_limits(real_bus, book, RISK) if e.name == "open_risk")
+
+    await record(real_bus, orders, "F260918C00012000")
+
+    before = await open_risk()
+    for fill_id in (await read_journal(real_bus)).unconfirmed:
+        await correct_fill(real_bus, Caller(TRADER), fill_id, fees=0)
+    assert (before.status, before.used, (await open_risk()).used) == (status, used, confirmed)
+    assert ("until you confirm" in before.text) == (used != confirmed)
 
 
 async def test_a_retry_is_recorded_once_and_a_second_order_needs_its_own_id(desk):

@@ -82,6 +82,13 @@ def test_a_card_leads_with_the_order_and_its_dollars(signal, risk, expected):
     assert [text for _, text in top(strong(signal, risk=risk))[:3]] == expected
 
 
+def test_a_limit_that_rests_on_an_assistants_fills_is_named_but_blocks_nothing():
+    made = strong(long(**LEVELS), risk=ACCOUNT, limits=(replace(PAST_LIMIT, status="unknown"),))
+
+    assert made.action == "TAKE"
+    assert "without your assistant's fills, you are past a loss limit" in str(top(made)).lower()
+
+
 def test_a_bad_day_keeps_every_warning_in_a_few_lines():
     made = strong(
         long(**LEVELS),
