@@ -1,19 +1,18 @@
 """The ticker and the time of a command that reads an option chain."""
 
 from datetime import UTC, datetime, time
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.loose_json import Pairs
-from services.ingestor.parsing.refusal import Refusal
-from services.ingestor.parsing.symbols import Symbol, read_symbol
 from shared.core.errors import UserError
 from shared.formats.dates import read_time
 from shared.formats.text import one_line
 from shared.options.contracts import is_cash_settled, read_occ_symbol, ticker_of
 from shared.trading.hours import NEW_YORK, keeps_nyse_hours, trading_hours
+
+if TYPE_CHECKING:
+    from services.ingestor.parsing.symbols import Symbol
 
 Ticker = Annotated[str, typer.Argument(metavar="TICKER", help="A US stock, fund or index.")]
 At = Annotated[
@@ -26,8 +25,13 @@ At = Annotated[
 ]
 
 
-def read_any_ticker(typed: str) -> Symbol:
+def read_any_ticker(typed: str) -> "Symbol":
     """The ticker, spelled as in alerts. An index's root, such as SPXW, names the index."""
+    from services.ingestor.parsing.fields import Fields
+    from services.ingestor.parsing.loose_json import Pairs
+    from services.ingestor.parsing.refusal import Refusal
+    from services.ingestor.parsing.symbols import read_symbol
+
     if contract := read_occ_symbol(typed):
         raise UserError(f"that is an option: give its ticker, {ticker_of(contract.root or '')}")
     try:
@@ -39,7 +43,7 @@ def read_any_ticker(typed: str) -> Symbol:
     return symbol
 
 
-def read_underlying(typed: str) -> Symbol:
+def read_underlying(typed: str) -> "Symbol":
     symbol = read_any_ticker(typed)
     if symbol.foreign_venue or not keeps_nyse_hours(symbol.asset):
         raise UserError(f"{symbol.ticker} is not a US stock, fund or index, so it has no chain")

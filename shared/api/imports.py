@@ -5,6 +5,7 @@ Nothing here is given the file's name, in which brokers put the account number.
 
 import asyncio
 import io
+from datetime import datetime
 from typing import NamedTuple
 
 from shared.api.journal.report import replaced_summaries
@@ -16,7 +17,7 @@ from shared.events.base import Event
 from shared.events.decisions import DecisionMade
 from shared.events.journal import JOURNAL_TRAIL, Fill
 from shared.formats.text import counted, join_words
-from shared.portfolio.brokers.plan import plan_import
+from shared.portfolio.brokers.plan import Plan, plan_import
 from shared.portfolio.brokers.reader import Statement, read_statement
 from shared.portfolio.brokers.rows import Skipped
 from shared.portfolio.ledger import Ledger
@@ -77,14 +78,20 @@ async def import_file(bus: Bus, caller: Caller, data: bytes) -> ImportResult:
 
 async def import_text(bus: Bus, caller: Caller, text: str) -> ImportResult:
     statement = await asyncio.to_thread(read_statement, text)
-    takes = await recent_takes(bus, None)
     while True:
-        ledger = await read_ledger(bus)
-        # The work is done in a thread, while other tasks may bring the shared ledger up to date.
-        own = ledger.copy()
-        events, result = await asyncio.to_thread(_decide, bus, caller, statement, own, takes)
-        if not events or await bus.commit(events, guards={JOURNAL_TRAIL: own.length}):
+        # The work is done in threads, while other tasks may bring the shared ledger up to date.
+        ledger = (await read_ledger(bus)).copy()
+        plan = await asyncio.to_thread(_plan, statement, ledger, bus.clock())
+        takes = await recent_takes(bus, None) if plan.added else []
+        events, result = await asyncio.to_thread(
+            _decide, bus, caller, statement, ledger, plan, takes
+        )
+        if not events or await bus.commit(events, guards={JOURNAL_TRAIL: ledger.length}):
             return result
+
+
+def _plan(statement: Statement, ledger: Ledger, now: datetime) -> Plan:
+    return plan_import(statement, ledger.journal(now), ledger.ever_added)
 
 
 def _decide(
@@ -92,10 +99,10 @@ def _decide(
     caller: Caller,
     statement: Statement,
     ledger: Ledger,
+    plan: Plan,
     takes: list[DecisionMade],
 ) -> tuple[list[Event], ImportResult]:
     before = ledger.journal(bus.clock())
-    plan = plan_import(statement, before, ledger.ever_added)
     removed = [fill.id for fill in plan.replaced]
     added = link_to_takes(bus, caller, ledger, plan.added, takes, removed)
     cards = {fill.idea_id for fill in added if fill.signal_id}

@@ -114,6 +114,8 @@ def _future_symbol(name: str) -> str:
 
 
 def _read_option(text: str, today: date) -> str | None:
+    if not any(map(str.isdigit, text)):  # The patterns are slow to compile.
+        return None
     for layout, written in product(_LAYOUTS, _DATES):
         pattern = layout.format(root=_ROOT, date=written, strike=_STRIKE, right=_RIGHT)
         found = re.fullmatch(pattern, text)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from shared.events.journal import FillKind
@@ -101,17 +102,7 @@ class Row:
         return self.read_number(self[name], name)
 
     def read_number(self, cell: str, name: str) -> Decimal | None:
-        if not cell:
-            return None
-        try:
-            value = number(cell.lstrip("@"), self.notation.decimal, name)
-        except ValueError:
-            raise NotUnderstood(f"the {name} cell is not a number") from None
-        if value is None:
-            return None
-        if abs(value) >= _MAX_NUMBER:
-            raise NotUnderstood(f"the {name} cell is too large")
-        return exact(value)
+        return _read_number(cell, self.notation.decimal, name) if cell else None
 
     def required(self, name: str) -> Decimal:
         if (value := self.number(name)) is None:
@@ -163,6 +154,19 @@ class Row:
             return []
         words = [word for word in self["action"].split()[:3] if word.isalpha() and len(word) < 20]
         raise NotUnderstood(" ".join(["the action", *words, "is not understood"]))
+
+
+@lru_cache(maxsize=1024)  # Sizes, fees and multipliers repeat from row to row.
+def _read_number(cell: str, decimal: str, name: str) -> Decimal | None:
+    try:
+        value = number(cell.lstrip("@"), decimal, name)
+    except ValueError:
+        raise NotUnderstood(f"the {name} cell is not a number") from None
+    if value is None:
+        return None
+    if abs(value) >= _MAX_NUMBER:
+        raise NotUnderstood(f"the {name} cell is too large")
+    return exact(value)
 
 
 def date_text(cell: str) -> str:
