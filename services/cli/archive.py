@@ -1,5 +1,6 @@
 """`archive`: move old events out of Redis now, and check every segment."""
 
+import math
 from datetime import timedelta
 from typing import Annotated
 
@@ -21,6 +22,8 @@ async def archive(
     ] = None,
     as_json: Json = False,
 ) -> None:
+    if days is not None and math.isnan(days):
+        raise typer.BadParameter("nan is not a number of days", param_hint="'--days'")
     settings = load_settings()
     async with open_bus(settings) as bus:
         age = timedelta(days=settings.rules.archive.after_days if days is None else days)
