@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from datetime import timedelta
 from itertools import product
 from pathlib import Path
+from string import ascii_uppercase
 from typing import Any
 
 import aiohttp
@@ -32,6 +33,7 @@ from tests.processes import ROOT, Running, committee, log_lines, post
 from tests.support import eventually, free_port
 
 ALERTS, CARDS = 500, 20
+TICKERS = [f"T{letter}" for letter in ascii_uppercase[:CARDS]]
 EXPIRY = wall_clock().date() + timedelta(days=35)
 TARGET_MIB, TARGET_MIB_IN_USE, TARGET_IDLE = 450, 650, 0.02
 _SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
@@ -43,14 +45,15 @@ async def work(env: dict[str, str], discord: FakeDiscord) -> None:
     url = f"http://{env['COMMITTEE_LISTEN']}/api/signals/webhook?secret={SECRET}"
     await discord.connected()
     for n in range(ALERTS):
-        alert = {"ticker": f"T{n}", "direction": "LONG", "strategy": "CTA Scanner", "price": 142.5}
+        ticker = TICKERS[n] if n < CARDS else f"T{n}"
+        alert = {"ticker": ticker, "direction": "LONG", "strategy": "CTA Scanner", "price": 142.5}
         await post(url, alert | {"score": 85 if n < CARDS else 45})
     await eventually(lambda: len(discord.cards()) == CARDS, 120)
     await eventually(lambda: all(map(discord.images, discord.cards())), 120)
     for n, card in enumerate(discord.cards()):
         await discord.click(card, "take" if n % 2 else "pass")
     await eventually(lambda: len(log_lines(env["COMMITTEE_DATA_DIR"], "decision")) == CARDS)
-    for held in "T1", f"T3{EXPIRY:%y%m%d}C00140000":
+    for held in "TB", f"TD{EXPIRY:%y%m%d}C00140000":
         bought = await asyncio.to_thread(committee, "buy", held, 1, "--price", 3, **env)
         assert bought.returncode == 0, bought.stderr
     async with Bus(env["REDIS_URL"]) as bus:
@@ -83,10 +86,10 @@ async def browse(address: str, decision: dict[str, Any]) -> None:
 def add_listings(yahoo: FakeYahoo) -> None:
     yahoo.add("SPY", days=460, kind="ETF", price=580)
     yahoo.add("^VIX", kind="INDEX", price=15)
-    for n in range(CARDS):
-        yahoo.add(f"T{n}", days=460, price=142.5, sector="Technology")
+    for ticker in TICKERS:
+        yahoo.add(ticker, days=460, price=142.5, sector="Technology")
         for right, strike in product(("call", "put"), range(120, 170, 5)):
-            yahoo.add_option(f"T{n}", EXPIRY, right, strike)
+            yahoo.add_option(ticker, EXPIRY, right, strike)
 
 
 def pss_mib(pid: int) -> float:

@@ -1,15 +1,13 @@
 """Values the book in the background, so that no page waits for a market source."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from shared.api.book import value_book
 from shared.core.clock import Clock
 from shared.core.log import log
 from shared.events.book import Holding, MergedBook
-from shared.market.source import Market
 from shared.portfolio.valuation import Valuation
 
 _REFRESH_AFTER = timedelta(seconds=30)
@@ -27,13 +25,11 @@ class BookValuer:
 
     def __init__(
         self,
-        market: Market,
-        rate_pct: Callable[[], float],
+        value: Callable[[MergedBook], Awaitable[Valuation]],
         clock: Clock,
         on_change: Callable[[], None],
     ) -> None:
-        self._market, self._rate_pct, self._clock = market, rate_pct, clock
-        self._on_change = on_change
+        self.value, self._clock, self._on_change = value, clock, on_change
         self._last: _Result | None = None
         self._wanted: MergedBook | None = None
         self._is_wanted = asyncio.Event()
@@ -46,9 +42,6 @@ class BookValuer:
             self._wanted = book
             self._is_wanted.set()
         return last.valuation if last and age < _DISCARD_AFTER else None
-
-    async def value(self, book: MergedBook) -> Valuation:
-        return await value_book(self._market, book, self._rate_pct(), self._clock())
 
     async def run(self) -> None:
         while await self._is_wanted.wait() and (book := self._wanted):

@@ -28,11 +28,14 @@ from services.desk.routes import (
 )
 from services.desk.routes.live import routes as live_routes
 from services.desk.status_banner import StatusBanner
+from shared.api.valuation import present_value
 from shared.bus import Bus
 from shared.bus.health_data import run_heartbeat
 from shared.config.settings import Address, Settings
+from shared.events.book import MergedBook
 from shared.market.source import Market
 from shared.net.http_server import serving
+from shared.portfolio.valuation import Valuation
 from shared.store.images import MAX_IMAGE_BYTES, Images
 
 
@@ -49,7 +52,11 @@ async def run(
     no_model = settings.missing_model_hint("RESEARCH")
     app = web.Application(middlewares=[guard], client_max_size=MAX_IMAGE_BYTES + FORM_BYTES)
     rules = settings.rules_source
-    valuer = BookValuer(market, lambda: settings.rules.options.rate_pct, bus.clock, live.notify)
+
+    async def value(book: MergedBook) -> Valuation:
+        return await present_value(bus, market, book, settings.rules.options.rate_pct)
+
+    valuer = BookValuer(value, bus.clock, live.notify)
     app[SITE] = Site(bus, rules, images, access, live, banner, dependencies, no_model, valuer)
     for part in (
         pages,

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from shared.api.book import value_book
 from shared.api.limits import read_limits
+from shared.api.valuation import present_value
 from shared.bus import Bus
 from shared.config.rules import Rules
 from shared.events.book import MergedBook
@@ -20,7 +20,7 @@ async def book_report(bus: Bus, book: MergedBook, market: Market, rules: Rules) 
     last = [limit.sentence for limit in limits if limit.status == "ok"]
     try:
         async with asyncio.timeout(_VALUATION_SECONDS):
-            valuation = await value_book(market, book, rules.options.rate_pct, now)
+            valuation = await present_value(bus, market, book, rules.options.rate_pct)
     except TimeoutError:
         valuation = None
         first.append("Prices did not come in time, so there are no marks or Greeks.")

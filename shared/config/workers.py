@@ -63,7 +63,7 @@ WORKERS = {
         (
             "monitor.worker:run",
             "monitor.trades:run",
-            "monitor.candles:run",
+            "monitor.answers:run",
             "monitor.charts:worker",
             "monitor.payoffs:worker",
             "briefing.worker:worker",

@@ -10,8 +10,11 @@ from decimal import Decimal
 import aiohttp
 import pytest
 
+from services.cli.wiring import Wiring
 from services.desk.book_valuer import BookValuer
 from services.desk.profit_calendar import month_of
+from shared.api.book import value_book
+from shared.api.valuation import present_value
 from shared.events.book import MergedBook
 from shared.events.contexts import Fact
 from shared.events.notices import NoticeRequested, TradeNotice
@@ -20,6 +23,7 @@ from shared.portfolio.holdings import holding_of
 from shared.store.journal import read_journal
 from tests.builders import NOW
 from tests.desk.visits import BEARER, MARKUP, text_of
+from tests.support import eventually
 
 SHARES = {"side1": "buy", "quantity1": "1,000", "symbol1": "ko", "price1": "$60"}
 SPREAD = {"side1": "buy", "quantity1": "2", "symbol1": "KO 1/21/28 55P", "net_price": "1.20"}
@@ -178,7 +182,7 @@ async def test_marks_come_in_the_background_and_only_for_the_holdings_they_are_o
         holding = holding_of("KO", Decimal(shares), Decimal(60))
         return MergedBook(file=Fact(source="file", status="unavailable"), holdings=(holding,))
 
-    valuer = BookValuer(Slow(), lambda: 4, lambda: NOW, changed.set)
+    valuer = BookValuer(lambda held: value_book(Slow(), held, 4, NOW), lambda: NOW, changed.set)
     await start(valuer.run())
     assert valuer.latest(book(10)) is None
 
@@ -187,6 +191,32 @@ async def test_marks_come_in_the_background_and_only_for_the_holdings_they_are_o
 
     assert valuer.latest(book(10)).total("profit_usd").value == 10
     assert valuer.latest(book(20)) is None
+
+
+async def test_the_book_has_the_prices_of_a_running_monitor(post, visitor, wiring, start):
+    class Broker(Market):
+        name = "broker"
+
+        async def quote(self, ticker, asset, as_of):
+            return Quote(61, as_of)
+
+    async def book():
+        return await (await visitor.get("/api/book", headers=BEARER)).json()
+
+    async def is_marked():
+        return (await book())["marks_source"] == "broker"
+
+    await post("/fills", **SHARES)
+    await post("/fills", **SPREAD)
+    assert (await book())["profit_usd"] is None
+
+    await start(Wiring(wiring.bus, wiring.settings, Broker()).run("monitor"))
+    await eventually(is_marked)
+
+    held = await wiring.merged_book()
+    asked = await present_value(wiring.bus, wiring.market, held, 4)
+    assert asked == await value_book(Broker(), held, 4, NOW)
+    assert [leg["profit_usd"] for leg in (await book())["holdings"] if leg["mark"]] == [1000]
 
 
 @pytest.mark.parametrize(("day", "width"), [(2, 5), (1, 7)])

@@ -1,10 +1,11 @@
-"""Reads the bars that the desk's charts ask for, so that the desk needs no source of its own."""
+"""Reads chart bars and values the book for other workers, which then load no market library."""
 
 import asyncio
 from functools import partial
 
 import msgspec
 
+from shared.api.valuation import VALUATION_TOPIC, answer_valuation
 from shared.bus import Bus
 from shared.bus.cached_answers import answer_next
 from shared.bus.periodic import repeat
@@ -17,12 +18,13 @@ _CONCURRENCY = 2
 
 
 async def run(bus: Bus, market: Market, consumer_config: ConsumerConfig | None = None) -> None:
-    async def answer(question: str) -> bytes:
+    async def candles(question: str) -> bytes:
         query = msgspec.json.decode(question, type=CandleQuery)
         with with_long_deadlines():
             return msgspec.json.encode(await read_candles(market, query, bus.clock()))
 
-    job = partial(answer_next, bus, CANDLES_TOPIC, answer)
+    answers = {CANDLES_TOPIC: candles, VALUATION_TOPIC: partial(answer_valuation, market)}
     async with asyncio.TaskGroup() as tasks:
-        for _ in range(_CONCURRENCY):
-            tasks.create_task(repeat("chart bars", job, 0.05, consumer_config or ConsumerConfig()))
+        for topic, answer in [*answers.items()] * _CONCURRENCY:
+            job = partial(answer_next, bus, topic, answer)
+            tasks.create_task(repeat(topic, job, 0.05, consumer_config or ConsumerConfig()))
