@@ -35,7 +35,7 @@ E = TypeVar("E", bound=Event)
 
 _TIMERS_AT_ONCE = 100
 _HISTORY_LOST = -2
-_CACHED_EVENTS, _MAX_CACHED_BYTES = 256, 4096
+_SMALL_CACHED, _LARGE_CACHED, _SMALL_BYTES = 256, 4, 4096
 
 
 class Trail(NamedTuple):
@@ -104,7 +104,8 @@ class Bus:
         self.clock = clock
         self.event_registry = EventRegistry(events)
         # Every signal reads the same lessons and admissions again, and an entry never changes.
-        self._decode_cached = lru_cache(_CACHED_EVENTS)(self.event_registry.decode)
+        self._decode_small = lru_cache(_SMALL_CACHED)(self.event_registry.decode)
+        self._decode_large = lru_cache(_LARGE_CACHED)(self.event_registry.decode)
         # Held while an entry suspected of crashing workers runs, so only one can be blamed.
         self.isolation_lock = asyncio.Lock()
         self.busy_period = BusyPeriod()
@@ -252,12 +253,16 @@ class Bus:
         lost = EntryLost(at=at, about=subject, source=source, entry_id=entry_id)
         return await self.archive_reader.entry(source, entry_id) or lost
 
+    def decode(self, entry: Entry) -> Event:
+        """Cached, since several workers of one process read each new context and card."""
+        is_small = len(entry.data) <= _SMALL_BYTES
+        return self._decode_small(entry) if is_small else self._decode_large(entry)
+
     def to_event(self, entry: Entry | EntryLost) -> Event:
         if isinstance(entry, EntryLost):
             return entry
         try:
-            is_small = len(entry.data) <= _MAX_CACHED_BYTES
-            return self._decode_cached(entry) if is_small else self.event_registry.decode(entry)
+            return self.decode(entry)
         except Malformed as error:  # Not the current entry's fault, and unsafe to skip.
             raise ArchiveUnreadable(
                 f"{entry.stream} {entry.id} needs a newer version of Committee: {error}"

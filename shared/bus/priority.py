@@ -20,5 +20,5 @@ class BusyPeriod:
 
     async def wait(self) -> None:
         now = asyncio.get_running_loop().time
-        while (left := min(self._ends, self._latest_end) - now()) > 0:  # noqa: ASYNC110
+        while (left := min(self._ends, self._latest_end) - now()) > 0:
             await asyncio.sleep(left)

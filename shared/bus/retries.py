@@ -94,7 +94,8 @@ class BatchRunner:
 
     async def _decide_and_commit(self, batch: Batch) -> bool:
         worker = self._worker
-        events = [self._bus.event_registry.decode(entry) for entry in batch.entries]
+        decode = self._bus.decode if worker.batch == 1 else self._bus.event_registry.decode
+        events = list(map(decode, batch.entries))
         step = Step(
             self._bus,
             key=f"{worker.group}/{batch.stream}/{batch.entries[0].id}",

@@ -41,7 +41,8 @@ def tradable_series(
 def at_the_money(series: Sequence[Contract], price: float) -> list[Contract]:
     """Both rights of one expiry, at the nearest strikes."""
     strikes = sorted({each.strike for each in series}, key=lambda strike: abs(strike - price))
-    return [each for each in series if each.strike in strikes[:NEAREST_STRIKES]]
+    nearest = set(strikes[:NEAREST_STRIKES])
+    return [each for each in series if each.strike in nearest]
 
 
 def around_trade(
@@ -87,7 +88,7 @@ def _pick(
     covered = {0, len(_BANDS), *map(band, kept)}
     # Open interest is zero early in the day and on a new strike, so volume counts too.
     for each in sorted(nearest_first, key=lambda c: -max(c.open_interest or 0, c.volume or 0)):
-        if band(each) not in covered:
-            covered.add(band(each))
+        if (place := band(each)) not in covered:
+            covered.add(place)
             kept.append(each)
     return list(dict.fromkeys([*kept, *nearest_first]))[:most]

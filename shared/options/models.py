@@ -88,8 +88,9 @@ class _AmericanEngine:
 
     def __init__(self) -> None:
         start, days = ql.Date(1, 1, 2190), ql.Actual365Fixed()
-        self._inputs = [ql.SimpleQuote(1.0) for _ in range(4)]
-        price, dividend_yield, rate, volatility = map(ql.QuoteHandle, self._inputs)
+        inputs = [ql.SimpleQuote(1.0) for _ in range(4)]
+        price, dividend_yield, rate, volatility = map(ql.QuoteHandle, inputs)
+        self._setters = [each.setValue for each in inputs]
         process = ql.BlackScholesMertonProcess(
             price,
             ql.YieldTermStructureHandle(ql.FlatForward(start, dividend_yield, days)),
@@ -108,13 +109,14 @@ class _AmericanEngine:
         self._lock = threading.Lock()
 
     def value(self, terms: Terms, deviation: float) -> float:
-        carry = terms.dividend_yield * terms.years, terms.rate * terms.years
+        sign, strike, _, price, years, rate, dividend_yield, _ = terms
+        set_price, set_yield, set_rate, set_volatility = self._setters
         with self._lock:
-            for quote, number in zip(
-                self._inputs, (terms.price / terms.strike, *carry, deviation), strict=True
-            ):
-                quote.setValue(number)
-            return terms.strike * float(self._options[terms.sign].NPV())
+            set_price(price / strike)
+            set_yield(dividend_yield * years)
+            set_rate(rate * years)
+            set_volatility(deviation)
+            return strike * float(self._options[sign].NPV())
 
 
 _AMERICAN = _AmericanEngine()

@@ -5,7 +5,9 @@ QuantLib is loaded by the first call that needs it. Any thread may call.
 """
 
 import math
+from collections.abc import Callable
 from datetime import datetime
+from functools import cache, lru_cache
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -54,6 +56,7 @@ def _least_value(terms: Terms) -> float:
     return max(held, terms.intrinsic) if terms.american else held
 
 
+@lru_cache(maxsize=64)  # Parity, the term structure and the search each solve the nearest strikes.
 def solve_volatility(terms: Terms, price: float) -> float | None:
     from shared.options.models import european_volatility
 
@@ -116,6 +119,11 @@ def chance_above(level: float, underlying: Underlying, volatility: float, at: da
 
 
 def terms_value(terms: Terms, volatility: float) -> float:
+    return _model()(terms, volatility) if terms.price > 0 else terms._replace(price=0).intrinsic
+
+
+@cache  # An import statement at each call would take as long as Black's formula.
+def _model() -> Callable[[Terms, float], float]:
     from shared.options.models import model_value
 
-    return model_value(terms, volatility) if terms.price > 0 else terms._replace(price=0).intrinsic
+    return model_value
