@@ -29,6 +29,7 @@ from shared.facts import FACTS
 from shared.facts.option_chain import read_chain, slice_for_trade
 from shared.facts.read import read_facts
 from shared.market.deadlines import seconds_left, together
+from shared.market.priority import sharing_reads
 from shared.market.sectors import UNKNOWN
 from shared.trading.cfds import is_market_closed
 from shared.views.regime import RegimeView
@@ -41,12 +42,13 @@ async def gather_context(bus: Bus, sources: Sources, signal: Signal) -> Context:
     settings, now = sources.settings, bus.clock()
     if sources.news:
         sources.news.start(signal, now)
-    view, (book, sectors), fields, hindsight = await asyncio.gather(
-        refresh(bus, sources),
-        read_with_sectors(bus, settings.positions_file, sources.market),
-        _read_fields(bus, sources, signal, now, {}),
-        read_past_outcomes(bus, signal, now),
-    )
+    with sharing_reads():
+        view, (book, sectors), fields, hindsight = await asyncio.gather(
+            refresh(bus, sources),
+            read_with_sectors(bus, settings.positions_file, sources.market),
+            _read_fields(bus, sources, signal, now, {}),
+            read_past_outcomes(bus, signal, now),
+        )
     if book.file.value is None and settings.positions_file is not NOT_KEPT:
         log.warning("positions unknown", cause=book.file.note)
     limits = await read_limits(bus, book, settings.rules.risk)

@@ -24,6 +24,7 @@ from shared.market.folder.find_files import File, Finder
 from shared.market.folder.history import BarFile, History, both_for
 from shared.market.folder.snapshots import latest_snapshot
 from shared.market.indicators import ATR_DAYS
+from shared.market.priority import shared_reads
 from shared.market.request_cache import CallCache
 from shared.market.series import Series
 from shared.market.source import Bar, BarWindow, Market, NoData, OptionQuotes, Quote
@@ -132,13 +133,13 @@ class FolderMarket(Market):
         return self._cached(self._read_history, ticker, asset)
 
     async def _cached(self, read: Callable[..., Awaitable[T]], *arguments: str) -> T:
-        if not self._reads_once:
+        if (cache := self._cache if self._reads_once else shared_reads.get()) is None:
             return await read(*arguments)
-        if (found := self._cache.get(key := (read, arguments))) is None:
+        if (found := cache.get(key := (read, arguments))) is None:
             try:
-                found = self._cache[key] = await read(*arguments)
+                found = cache[key] = await read(*arguments)
             except NoData as error:
-                found = self._cache[key] = error
+                found = cache[key] = error
         if isinstance(found, NoData):
             raise NoData(str(found))  # A copy, or it would collect a traceback from every caller.
         return cast(T, found)
