@@ -34,7 +34,8 @@ class Position:
     fees_usd: float  # To open and to close.
 
     def __post_init__(self) -> None:
-        self._closing = _closing_terms(self.long.contract, self.short and self.short.contract)
+        sold = self.short.contract if self.short else None
+        self._closing = _closing_terms(self.long.contract, sold)
         at_risk = self.debit + (self.width if self.kind == "credit_spread" else 0)
         self.max_loss_usd = round(at_risk * SHARES + self.fees_usd, 2)
         self._profits: dict[tuple[float, datetime], float] = {}
