@@ -14,10 +14,11 @@ from shared.events.outcomes import (
     BaselineDue,
     Grade,
     GradingDue,
-    SignalGraded,
 )
 from shared.events.verdicts import SignalAdmitted, SignalRejected, SignalVerdict, WhaleRouted
 from shared.market.source import Market
+from shared.store import queries
+from shared.store.read_models import ReadModels
 
 GROUP = "auditor"
 READS = (SignalAdmitted, SignalRejected, WhaleRouted, EntryDeadLettered, GradingDue, BaselineDue)
@@ -43,13 +44,10 @@ def worker(market: Market) -> Worker:
 
 
 async def ungraded(bus: Bus) -> list[str]:
-    """The ids of all the signals in history that have no grade, oldest first."""
-    ids: dict[str, None] = {}
-    graded: set[str] = set()
-    async for page in history(bus, streams={kind.stream for kind in READS}):
-        ids |= dict.fromkeys(_judged(page))
-        graded.update(event.subject for event in page if isinstance(event, SignalGraded))
-    return [each for each in ids if each not in graded]
+    """The ids of all the signals in history that have no grade."""
+    letters = history(bus, streams=[EntryDeadLettered.stream])
+    unjudged = [each async for page in letters for each in _judged(page)]
+    return await ReadModels(bus).read(queries.ungraded_ids, unjudged)
 
 
 async def audit(

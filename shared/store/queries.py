@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from shared.bus.history import StreamPosition
+from shared.events.verdicts import HALTED
 from shared.formats.text import flattened, printable
 from shared.store.projection import Projection
 from shared.store.tables import IDEAS, RUNS, SIGNALS, STUDIES, STUDY_JOBS, TOTALS, microseconds
@@ -24,6 +25,7 @@ from shared.views.totals import Totals
 Filter = tuple[str, *tuple[object, ...]]  # A condition in SQL, and its values.
 
 _NEWEST_FIRST = "ORDER BY at DESC, number DESC"
+_KEY_IN = "key IN (SELECT value FROM json_each(?))"
 
 
 def search(store: Projection, query: Query, page: int = 1) -> tuple[list[Row], int]:
@@ -131,9 +133,8 @@ def scorecard(store: Projection, since: datetime | None = None) -> Scorecard:
 
 def plan_exits(store: Projection, signal_ids: Iterable[str]) -> list[tuple[str, bytes]]:
     """Each graded card's id, and its `PlanExit` as JSON."""
-    wanted = "WHERE key IN (SELECT value FROM json_each(?)) AND plan NOT NULL ORDER BY key"
-    ids = msgspec.json.encode([*signal_ids]).decode()
-    return store.execute(f"SELECT key, plan FROM {{ideas}} {wanted}", ids)
+    sql = f"SELECT key, plan FROM {{ideas}} WHERE {_KEY_IN} AND plan NOT NULL ORDER BY key"
+    return store.execute(sql, _json_list(signal_ids))
 
 
 def coverage(store: Projection, since: datetime | None) -> Coverage:
@@ -150,6 +151,16 @@ def tracked_ideas(store: Projection) -> dict[str, Idea]:
         f"SELECT key, data FROM {{ideas}} WHERE is_tracked OR number = ({last}) ORDER BY number"
     )
     return {key: IDEAS.decode(data) for key, data in found}
+
+
+def ungraded_ids(store: Projection, others: Iterable[str]) -> list[str]:
+    """Of the signals with a verdict, oldest first, and then of `others`."""
+    found = store.execute("SELECT key FROM {ideas} WHERE ended IS NULL ORDER BY number")
+    # A review that met a halt is no idea.
+    halted = store.rows(SIGNALS, "WHERE gate = ? AND counts_as = 'review'", HALTED)
+    rows = halted + store.rows(SIGNALS, f"WHERE {_KEY_IN}", _json_list(others))
+    ids = [key for (key,) in found] + [row.id for row in rows if not row.result]
+    return list(dict.fromkeys(ids))
 
 
 def graded_since(store: Projection, day: date) -> int:
@@ -198,3 +209,7 @@ def _open_signals(store: Projection) -> list[Row]:
 
 def _start(since: datetime | None) -> int:
     return microseconds(since) if since else -(2**63)
+
+
+def _json_list(keys: Iterable[str]) -> str:
+    return msgspec.json.encode([*keys]).decode()

@@ -2,16 +2,19 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from services.auditor.schedule import next_attempt, timers
 from services.auditor.worker import audit, ungraded, worker
 from services.projector.worker import catch_up, project
 from shared.bus import Bus, transact
+from shared.events.alerts import Override
 from shared.events.bus_events import EntryDeadLettered
 from shared.events.lessons import LessonLearned
 from shared.events.outcomes import GradePending, GradingDue, SignalGraded
 from shared.events.verdicts import WhaleRouted
 from shared.market import open_market
+from tests.approvals.cards import TRADER
 from tests.auditor.bars import BELL, LATER, QUIET, a_long, daily, graded, past, rejected, save
 from tests.builders import NOW, a_regime, a_signal, admitted, received, recommended
 from tests.processes import committee, committee_json, log_lines
@@ -48,6 +51,7 @@ async def test_every_signal_with_a_side_is_graded_once_on_the_night_it_ends(
         received(a_long(id="dead")),
         EntryDeadLettered(at=NOW, about="dead", error="a bug", **lost),
     )
+    assert await ungraded(bus) == ["rejected", "whale", "expired", "carded", "dead"]
     await start(bus, worker(market))
 
     await nights_pass(bus, clock, 5)
@@ -63,6 +67,13 @@ async def test_every_signal_with_a_side_is_graded_once_on_the_night_it_ends(
     assert await stored(bus, LessonLearned)
     assert await bus.connection.call("ZCARD", bus.connection.prefix + "timers") == 5, "baselines"
     assert await ungraded(bus) == []
+
+
+async def test_a_review_that_met_a_halt_is_still_listed_for_grading(bus):
+    review = rejected(a_long(id="review", override=Override(by=TRADER)))
+    await bus.append(replace(review, gate="halted"))
+
+    assert await ungraded(bus) == ["review"]
 
 
 async def test_a_pending_signal_always_has_its_latest_reason(real_bus, clock, tmp_path, start):
