@@ -145,8 +145,6 @@ async def measure(kept: Path, uses: list[Use], cards: int) -> Times:
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         async with running_copy(kept, Path(folder, "data"), cards) as desk:
             for use in uses:
-                if use.bulk_ms and kept.name == "0":
-                    continue
                 times[use] = found = [await desk.milliseconds(use)]
                 if not use.bulk_ms:
                     more = USES_EACH - 1 if use.interface != "CLI" else found[0] < REPEAT_UNDER_MS
@@ -216,5 +214,9 @@ async def main(
             partial.rename(kept)
         else:
             catch_up(kept)
-    desks = [await measure(Path(folder) / str(size), uses, cards) for size in sizes]
+    quick = [use for use in uses if not use.bulk_ms]
+    desks = [
+        await measure(Path(folder) / str(size), uses if size == signals else quick, cards)
+        for size in sizes
+    ]
     print_table(desks, full=bool(only))

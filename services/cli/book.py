@@ -13,6 +13,8 @@ from services.cli.wiring import open_bus
 from services.context.merged_book import read_merged_book, read_positions
 from shared.api.book import mark_not_filled, value_book
 from shared.api.limits import read_limits
+from shared.api.valuation import present_value
+from shared.config.market_sources import market_source
 from shared.config.settings import load_settings
 from shared.core.clock import wall_clock
 from shared.core.errors import UserError
@@ -47,9 +49,13 @@ async def book(at: At = None, as_json: Json = False) -> None:
     async with open_bus(settings) as bus:
         merged = await read_merged_book(bus, settings.positions_file)
         limits = await read_limits(bus, merged, settings.rules.risk)
-    market = open_market(settings.market_data, wall_clock)
-    with with_long_deadlines():
-        valuation = await value_book(market, merged, settings.rules.options.rate_pct, as_of)
+        market = open_market(settings.market_data, wall_clock)
+        rate = settings.rules.options.rate_pct
+        with with_long_deadlines():
+            if market_source(settings.market_data).is_remote and not at:
+                valuation = await present_value(bus, market, merged, rate)
+            else:
+                valuation = await value_book(market, merged, rate, as_of)
     if as_json:
         say_json(book_json(merged, valuation, limits))
         return
