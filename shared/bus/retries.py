@@ -3,7 +3,9 @@
 import asyncio
 import re
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -111,7 +113,7 @@ class BatchRunner:
     async def _run_isolated(self, batch: Batch) -> None:
         """Run an entry suspected of crashing workers. Our name stays on its record if we crash."""
         (entry,) = batch.entries
-        async with self._bus.isolation_lock:
+        async with _holding(self._bus.isolation_lock, self._config.isolation):
             record = await self._consumer.failures_of(entry)
             crashes = len(record.unreturned - {self._consumer.name})
             if crashes >= self._config.max_crashes:
@@ -156,6 +158,19 @@ class BatchRunner:
         )
         if await self._bus.commit([letter], steps=Acks(entry.stream, letter.worker, [entry.id])):
             log.error("dead letter", worker=letter.worker, entry=entry.id, cause=letter.error)
+
+
+@asynccontextmanager
+async def _holding(lock: asyncio.Lock, seconds: float) -> AsyncIterator[None]:
+    """Hold the lock for at most `seconds` of the block, or a card could wait for a long job."""
+    await lock.acquire()
+    release_once = cache(lock.release)
+    timer = asyncio.get_running_loop().call_later(seconds, release_once)
+    try:
+        yield
+    finally:
+        timer.cancel()
+        release_once()
 
 
 def _manual_entries(entries: list[Entry], events: list[Event]) -> list[tuple[str, str]]:

@@ -180,6 +180,33 @@ async def test_one_replicas_outage_does_not_keep_work_from_another(real_bus, sta
     assert await arrival(real_bus, Pong) == [pong("a")]
 
 
+async def leave_with_two_dead_workers(bus, group):
+    dead = Consumer(bus, group, ["pings"], 0)
+    await dead.join()
+    [batch] = await dead.read(1, 0)
+    await dead.claim("pings", batch.ids)
+
+
+async def test_a_long_job_in_isolation_does_not_hold_up_another_worker(real_bus, start):
+    began, may_end, config = asyncio.Event(), asyncio.Event(), replace(QUICK, isolation=0.05)
+
+    async def long_job(step):
+        began.set()
+        await may_end.wait()
+        return await answer(step)
+
+    await real_bus.append(ping("a"))
+    for group in ("job", "card"):
+        await leave_with_two_dead_workers(real_bus, group)
+    await start(real_bus, replace(echo(long_job), group="job"), config)
+    await began.wait()
+    await start(real_bus, replace(echo(), group="card"), config)
+
+    assert await arrival(real_bus, Pong) == [pong("a")]
+    may_end.set()
+    await arrival(real_bus, Pong, 2)
+
+
 async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(real_bus, start):
     running, most = set(), []
 
@@ -192,10 +219,7 @@ async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(
 
     await real_bus.append(ping("a"))
     for group in ("one", "two"):
-        dead = Consumer(real_bus, group, ["pings"], 0)
-        await dead.join()
-        [batch] = await dead.read(1, 0)
-        await dead.claim("pings", batch.ids)
+        await leave_with_two_dead_workers(real_bus, group)
         await start(real_bus, replace(echo(handle), group=group))
 
     await arrival(real_bus, Pong, 2)
