@@ -161,8 +161,9 @@ def _terms(fills: Iterable[Fill]) -> set[tuple[str, Decimal, Decimal]]:
 def _refuse_repeat(before: Journal, after: Journal) -> None:
     """With no order id, a retry cannot be told from a second order."""
     tickers = after.tickers_changed_since(before)
-    new = [fill for fill in after.fills_of(tickers) if not before.fill(fill.id)]
-    near = (fill for fill in before.fills_of(tickers) if abs(fill.at - new[0].at) <= _RETRY_WINDOW)
+    old = {fill.id: fill for fill in before.fills_of(tickers)}
+    new = [fill for fill in after.fills_of(tickers) if fill.id not in old]
+    near = (fill for fill in old.values() if abs(fill.at - new[0].at) <= _RETRY_WINDOW)
     if _terms(new) <= _terms(near):
         raise UserError("the journal has this fill. If it is a second order, give it an order_id")
 

@@ -23,8 +23,8 @@ async def list_fills(
     async with open_bus(load_settings()) as bus:
         found = await read_journal(bus)
     wanted = ticker and instrument_of(normalize_ticker(ticker)).ticker
-    tickers = [name for name in found.tickers if wanted in (None, name)]
-    count = sum(found.tickers[name].fill_count for name in tickers)
+    tickers = [wanted] if wanted else [*found.tickers]
+    count = found.fill_count(tickers)
     most = count if as_json else MAX_ROWS
     fills = found.latest_fills(tickers, most)[-most:]
     trades = found.trades_of(tickers, since=fills[0].at) if fills else []

@@ -2,19 +2,19 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, reduce
 from operator import itemgetter
 
 from msgspec.structs import replace
 
 from shared.events.journal import Fill
 from shared.portfolio.packed import Packed, Row, latest_rows, rows_in
+from shared.portfolio.periods import Origins, Period, Traded
 from shared.portfolio.symbols import instrument_of
-from shared.portfolio.ticker_journal import Origins, TickerJournal
 from shared.portfolio.trades import ZERO, Realisation, Trade
 
 EARLIEST = datetime.min.replace(tzinfo=UTC)
@@ -28,7 +28,7 @@ class Journal:
     """
 
     length: int = 0  # Of the trail that it was folded from: the guard for a write.
-    tickers: Mapping[str, TickerJournal] = field(default_factory=dict)
+    tickers: Mapping[str, Sequence[Period]] = field(default_factory=dict)
     origins: Packed[Origins] = field(default_factory=lambda: Packed.of({}))
     unconfirmed: frozenset[str] = frozenset()  # The ids of fills that an assistant last wrote.
     at: datetime = EARLIEST  # Options that had expired by then have lapsed.
@@ -63,13 +63,13 @@ class Journal:
     @cached_property
     def unmatched(self) -> tuple[Fill, ...]:
         """Closes with no opening. They count in no trade and no cash."""
-        fills = (fill for each in self.tickers.values() for fill in each.unmatched.value)
+        fills = (fill for each in self.periods_of(self.tickers) for fill in each.unmatched.value)
         return tuple(sorted(fills, key=lambda fill: (fill.at, fill.id)))
 
     @cached_property
     def signal_ids(self) -> frozenset[str]:
         """Every card that has a fill, and the alerts that those cards reviewed."""
-        return frozenset().union(*(each.signal_ids.value for each in self.tickers.values()))
+        return frozenset().union(*(each.signal_ids.value for each in self.periods_of(self.tickers)))
 
     @cached_property
     def holdings(self) -> dict[str, Decimal]:
@@ -84,7 +84,7 @@ class Journal:
     @cached_property
     def profit_usd(self) -> Decimal:
         """Realised by all trades, after fees."""
-        closed = sum((each.closed_profit_usd for each in self.tickers.values()), ZERO)
+        closed = sum((each.closed_profit_usd for each in self.periods_of(self.tickers)), ZERO)
         return sum((trade.profit_usd for trade in self.open_or_lapsed), closed)
 
     @cached_property
@@ -94,22 +94,31 @@ class Journal:
 
     @property
     def trade_count(self) -> int:
-        return len(self.open_or_lapsed) + sum(each.closed_count for each in self.tickers.values())
+        closed = sum(each.closed_count for each in self.periods_of(self.tickers))
+        return closed + len(self.open_or_lapsed)
+
+    def periods_of(self, tickers: Iterable[str]) -> list[Period]:
+        return [each for name in tickers for each in self.tickers.get(name, ())]
+
+    def fill_count(self, tickers: Iterable[str]) -> int:
+        return sum(each.fill_count for each in self.periods_of(tickers))
 
     def fill(self, fill_id: str) -> Fill | None:
-        found = (self.tickers[each].fills_by_id.get(fill_id) for each in self.tickers_of([fill_id]))
-        return row[1] if (row := next(found, None)) else None
+        for period in reversed(self.periods_of(self.tickers_of([fill_id]))):
+            if row := period.fills_by_id.get(fill_id):
+                return row[1]
+        return None
 
     def trade(self, trade_id: str) -> Trade | None:
-        tickers = (name for name, each in self.tickers.items() if trade_id in each.trade_ids.value)
-        return next((t for t in reversed(self.trades_of(tickers)) if t.id == trade_id), None)
+        trades = self._trades_in(lambda period: trade_id in period.trade_ids.value)
+        return next((trade for trade in reversed(trades) if trade.id == trade_id), None)
+
+    def traded(self, ticker: str, symbol: str) -> Traded | None:
+        found = [t for each in self.periods_of([ticker]) if (t := each.traded.value.get(symbol))]
+        return reduce(Traded.joined, found) if found else None
 
     def tickers_of(self, fill_ids: Iterable[str]) -> set[str]:
-        found = (self.origins.value.get(each) for each in fill_ids)
-        return {origin[2] for origin in found if origin and origin[2] in self.tickers}
-
-    def tickers_of_cards(self, signal_ids: set[str]) -> set[str]:
-        return {name for name, each in self.tickers.items() if signal_ids & each.signal_ids.value}
+        return {origin[2] for each in fill_ids if (origin := self.origins.value.get(each))}
 
     def tickers_changed_since(self, earlier: "Journal") -> list[str]:
         names = {**earlier.tickers, **self.tickers}
@@ -117,37 +126,37 @@ class Journal:
 
     def fills_of(self, tickers: Iterable[str]) -> list[Fill]:
         """In the order recorded."""
-        known = (self.tickers[name] for name in tickers if name in self.tickers)
-        rows = rows_in(page for each in known for page in each.fills)
+        rows = rows_in(page for each in self.periods_of(tickers) for page in each.fills)
         return [fill for _, fill in sorted(rows, key=itemgetter(0))]
 
     def trades_of(self, tickers: Iterable[str], since: datetime = EARLIEST) -> list[Trade]:
         """Trades that closed before `since` may be left out."""
-        rows: list[Row[Trade]] = []
-        for name in self.tickers.keys() & tickers:
-            pages = (page for page in self.tickers[name].closed if page.last_at >= since)
-            rows += (*rows_in(pages), *self._held[name])
-        return _in_order(rows)
+        names = self.tickers.keys() & tickers
+        pages = (page for each in self.periods_of(names) for page in each.closed)
+        rows = rows_in(page for page in pages if page.last_at >= since)
+        return _in_order([*rows, *(row for name in names for row in self._held[name])])
 
     def trades_with(self, fill_ids: Iterable[str]) -> list[Trade]:
-        wanted = set(fill_ids)
-        trades = self.trades_of(self.tickers_of(wanted))
-        return [trade for trade in trades if any(fill.id in wanted for fill in trade.fills)]
+        fills = {each: fill for each in fill_ids if (fill := self.fill(each))}
+        since = min((fill.at for fill in fills.values()), default=EARLIEST)
+        trades = self.trades_of(self.tickers_of(fills), since)
+        return [trade for trade in trades if any(fill.id in fills for fill in trade.fills)]
 
-    def trades_of_card(self, signal_id: str) -> list[Trade]:
-        """With those of its reviews."""
-        trades = self.trades_of(self.tickers_of_cards({signal_id}))
-        return [t for t in trades if signal_id in (t.signal_id, t.review_of)]
+    def trades_of_cards(self, *signal_ids: str) -> list[Trade]:
+        """With those of their reviews."""
+        wanted = set(signal_ids)
+        trades = self._trades_in(lambda period: not wanted.isdisjoint(period.signal_ids.value))
+        return [trade for trade in trades if wanted & {trade.signal_id, trade.review_of}]
 
     def latest_closed(self, count: int) -> list[Trade]:
         """Ends with the `count` closed trades that opened last, and any that tie with them."""
-        pages = [page for each in self.tickers.values() for page in each.closed]
+        pages = [page for each in self.periods_of(self.tickers) for page in each.closed]
         lapsed = (row for rows in self._held.values() for row in rows if not row[1].legs)
         return _in_order([*latest_rows(pages, count, lambda t: t.opened_at), *lapsed])
 
     def latest_fills(self, tickers: Iterable[str], count: int) -> list[Fill]:
         """Ends with the `count` latest, and any that tie with them."""
-        pages = [page for name in tickers for page in self.tickers[name].fills]
+        pages = [page for each in self.periods_of(tickers) for page in each.fills]
         rows = latest_rows(pages, count, lambda fill: fill.at)
         return [fill for _, fill in sorted(rows, key=lambda row: (row[1].at, row[0]))]
 
@@ -164,6 +173,13 @@ class Journal:
         """Whether no option expires between its own time and `now`."""
         return bisect_right(self._expiries, now) == bisect_right(self._expiries, self.at)
 
+    def _trades_in(self, is_wanted: Callable[[Period], bool]) -> list[Trade]:
+        """Those that closed in such periods, and every open or lapsed one."""
+        pages = (
+            p for each in filter(is_wanted, self.periods_of(self.tickers)) for p in each.closed
+        )
+        return _in_order([*rows_in(pages), *(row for rows in self._held.values() for row in rows)])
+
     @cached_property
     def _expiries(self) -> list[datetime]:
         legs = (leg for trade in self.open_or_lapsed for leg in trade.legs + trade.lapsed)
@@ -172,8 +188,8 @@ class Journal:
     @cached_property
     def _held(self) -> dict[str, list[Row[Trade]]]:
         return {
-            name: [(rank, _lapse(trade, self.at)) for rank, trade in each.held.value]
-            for name, each in self.tickers.items()
+            name: [(rank, _lapse(trade, self.at)) for rank, trade in periods[-1].held.value]
+            for name, periods in self.tickers.items()
         }
 
 

@@ -1,7 +1,7 @@
-"""Folds the journal's events. Only the tickers that an event changes are folded again."""
+"""Folds the journal's events. Only the periods that an event can change are folded again."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import date, datetime
 
 import msgspec
 
@@ -9,14 +9,9 @@ from shared.events.base import Event
 from shared.events.journal import Fill, JournalChanged, JournalEvent, StopMoved, TradeNoted
 from shared.portfolio.journal import Journal
 from shared.portfolio.packed import Packed, Row
+from shared.portfolio.periods import Annotations, Origins, Period, fold_periods, new_trade_id
 from shared.portfolio.symbols import instrument_of
-from shared.portfolio.ticker_journal import (
-    Annotations,
-    Origins,
-    TickerJournal,
-    fold_ticker,
-    new_trade_id,
-)
+from shared.trading.hours import new_york_date
 
 
 class LedgerState(msgspec.Struct, frozen=True, kw_only=True):
@@ -24,7 +19,7 @@ class LedgerState(msgspec.Struct, frozen=True, kw_only=True):
 
     length: int = 0
     recorded: int = 0  # How many fills were ever added or corrected.
-    tickers: dict[str, TickerJournal] = {}
+    tickers: dict[str, list[Period]] = {}
     unconfirmed: frozenset[str] = frozenset()
     origins: Packed[Origins] = Packed.of({})
     first_versions: Packed[dict[str, Fill]] = Packed.of({})  # Of fills since changed or removed.
@@ -83,32 +78,30 @@ class _Draft:
         self._first_versions = dict(state.first_versions.value)
         self._annotations = dict(state.annotations.value)
         self._request_ids = set(state.request_ids.value)
-        self._changed: dict[str, dict[str, Row[Fill]]] = {}  # The fills of each changed ticker.
+        self._kept = dict(state.tickers)  # The periods that no event has reopened.
+        self._reopened: dict[str, dict[str, Row[Fill]]] = {}  # Each ticker's other fills, by id.
 
     def apply(self, event: Event) -> None:
         if isinstance(event, JournalChanged):
             self._change(event)
         elif isinstance(event, TradeNoted | StopMoved):
             self._annotations[event.trade_id] = [*self._annotations.get(event.trade_id, ()), event]
-            for ticker, folded in self._state.tickers.items():
-                if event.trade_id in folded.trade_ids.value:
-                    self._edit(ticker)
+            for ticker, periods in self._state.tickers.items():
+                for each in periods:
+                    if event.trade_id in each.trade_ids.value | each.merged_ids.value:
+                        self._reopen(ticker, each.last_day)
         if isinstance(event, JournalEvent) and event.request_id:
             self._request_ids.add(event.request_id)
 
     def folded(self, length: int) -> LedgerState:
-        tickers = {
-            name: old for name, old in self._state.tickers.items() if name not in self._changed
-        }
-        for name, fills in self._changed.items():
-            if fills:
-                tickers[name] = fold_ticker(
-                    name, [*fills.values()], self._origins, self._annotations
-                )
+        tickers = dict(self._kept)
+        for name, fills in self._reopened.items():
+            rows, earlier = [*fills.values()], tickers.get(name, [])
+            tickers[name] = fold_periods(name, earlier, rows, self._origins, self._annotations)
         return LedgerState(
             length=length,
             recorded=self._recorded,
-            tickers=dict(sorted(tickers.items())),
+            tickers={name: tickers[name] for name in sorted(tickers) if tickers[name]},
             unconfirmed=frozenset(self._unconfirmed),
             origins=Packed.of(self._origins),
             first_versions=Packed.of(self._first_versions),
@@ -120,13 +113,14 @@ class _Draft:
         origins = self._origins
         for fill_id in (*event.removed, *(fill.id for fill in event.added)):
             self._unconfirmed.discard(fill_id)
-            if fill_id in origins and (old := self._edit(origins[fill_id][2]).pop(fill_id, None)):
+            if fill_id in origins and (old := self._reopen(origins[fill_id][2]).pop(fill_id, None)):
                 self._first_versions.setdefault(fill_id, old[1])
         if event.by.surface == "assistant":
             self._unconfirmed.update(fill.id for fill in event.added)
         for fill in event.added:
             ticker = instrument_of(fill.symbol).ticker
-            self._edit(ticker)[fill.id] = (self._recorded,), fill
+            day = date.min if fill.is_summary else new_york_date(fill.at)
+            self._reopen(ticker, day)[fill.id] = (self._recorded,), fill
             self._recorded += 1
             known = origins.get(fill.id) or origins.get(fill.replaces or "")
             number, trade_id = known[:2] if known else (len(origins), new_trade_id(fill.id))
@@ -135,11 +129,14 @@ class _Draft:
             for fill_id, (number, trade_id, ticker) in origins.items():
                 if trade_id == derived:
                     origins[fill_id] = number, kept, ticker
-                    self._edit(ticker)
+                    self._reopen(ticker)
 
-    def _edit(self, ticker: str) -> dict[str, Row[Fill]]:
-        """The ticker's fills, which will be folded again."""
-        if ticker not in self._changed:
-            old = self._state.tickers.get(ticker)
-            self._changed[ticker] = dict(old.fills_by_id) if old else {}
-        return self._changed[ticker]
+    def _reopen(self, ticker: str, day: date = date.min) -> dict[str, Row[Fill]]:
+        """The ticker's fills that will be folded again: its last period's, and from that day on."""
+        kept, is_first = self._kept.get(ticker, []), ticker not in self._reopened
+        fills = self._reopened.setdefault(ticker, {})
+        while kept and (is_first or kept[-1].last_day >= day):
+            fills |= kept[-1].fills_by_id
+            kept = self._kept[ticker] = kept[:-1]
+            is_first = False
+        return fills

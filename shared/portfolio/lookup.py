@@ -33,8 +33,9 @@ def find_trade(journal: Journal, typed: str) -> Trade:
     if trade := journal.trade(name):
         return trade
     ticker = instrument_of(normalize_ticker(name)).ticker
-    trades = journal.trades_of({ticker, *journal.tickers_of_cards({name})})
-    found = [t for t in trades if name in (t.signal_id, t.review_of) or t.ticker == ticker]
+    found = [t for t in journal.trades_of_cards(name) if t.ticker != ticker]
+    held = [trade for trade in journal.open_trades if trade.ticker == ticker]
+    found += held or journal.trades_of([ticker])
     found = found or [t for t in journal.trades if len(name) > 3 and t.id.startswith(name)]
     found = [trade for trade in found if trade.open] or found
     if not found:

@@ -12,7 +12,7 @@ from shared.formats.text import join_words
 from shared.formats.times import show_date
 from shared.portfolio.holdings import holding_of, show_terms
 from shared.portfolio.journal import Journal
-from shared.portfolio.ticker_journal import Traded
+from shared.portfolio.periods import Traded
 from shared.portfolio.trades import Trade
 from shared.trading.futures import root_of
 from shared.trading.hours import new_york_date
@@ -29,8 +29,7 @@ class JournalIndex:
         self.holdings = [leg for trade in journal.open_trades for leg in _legs(trade)]
 
     def traded(self, row: Holding) -> Traded | None:
-        folded = self.journal.tickers.get(row.ticker)
-        return folded.traded.value.get(row.symbol) if folded else None
+        return self.journal.traded(row.ticker, row.symbol)
 
 
 def merge(

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from heapq import heappush, heappushpop
 from typing import Any, Generic, TypeVar, get_args
 
@@ -19,7 +19,7 @@ Row = tuple[tuple[int, ...], T]  # A rank, which orders items that have the same
 class Packed(Generic[T]):
     """A value and its compressed JSON. Each is made from the other when it is first needed."""
 
-    _type: type[T]
+    _decode: Callable[[bytes], T]
 
     @staticmethod
     def of(value: T) -> "Packed[T]":
@@ -29,7 +29,7 @@ class Packed(Generic[T]):
 
     @cached_property
     def value(self) -> T:
-        return msgspec.json.decode(zlib.decompress(self.data), type=self._type)
+        return self._decode(zlib.decompress(self.data))
 
     @cached_property
     def data(self) -> bytes:
@@ -45,10 +45,15 @@ def decode(data: bytes, kind: type[T]) -> T:
 
     def still_packed(packed_type: type, data: bytes) -> Packed[Any]:
         packed: Packed[Any] = Packed()
-        packed.data, packed._type = data, get_args(packed_type)[0]
+        packed.data, packed._decode = data, _decoder(packed_type)
         return packed
 
     return msgspec.msgpack.decode(data, type=kind, dec_hook=still_packed)
+
+
+@cache
+def _decoder(packed_type: type) -> Callable[[bytes], Any]:
+    return msgspec.json.Decoder(get_args(packed_type)[0]).decode
 
 
 class Page(msgspec.Struct, Generic[T], frozen=True, array_like=True):

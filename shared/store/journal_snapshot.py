@@ -42,8 +42,8 @@ async def read_basis(bus: Bus) -> Basis:
 
 
 async def load_snapshot(bus: Bus, basis: Basis) -> Snapshot | None:
-    snapshot = await asyncio.to_thread(_read, _path(bus))
-    if not snapshot or snapshot.basis != basis:
+    body = await asyncio.to_thread(read_checked, _path(bus), VERSION)
+    if not body or (snapshot := packed.decode(body, Snapshot)).basis != basis:
         return None
     _, _, mark = await bus.trail_marks(JOURNAL_TRAIL, snapshot.state.length)
     return snapshot if mark and mark == snapshot.mark else None
@@ -55,10 +55,6 @@ async def save_snapshot(bus: Bus, snapshot: Snapshot) -> None:
 
 def _path(bus: Bus) -> Path:
     return bus.archive_reader.folder.with_name(FILE_NAME)
-
-
-def _read(path: Path) -> Snapshot | None:
-    return packed.decode(body, Snapshot) if (body := read_checked(path, VERSION)) else None
 
 
 def _write(path: Path, snapshot: Snapshot) -> None:

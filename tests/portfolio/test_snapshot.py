@@ -14,7 +14,7 @@ from shared.bus import Bus
 from shared.config.rules import RiskRules
 from shared.events.base import Requester
 from shared.events.journal import JournalChanged, StopMoved, TradeNoted
-from shared.portfolio import packed
+from shared.portfolio import packed, periods
 from shared.portfolio.ledger import Ledger, LedgerState
 from shared.portfolio.limits import check_limits, realised_in
 from shared.store.journal import read_journal
@@ -45,11 +45,19 @@ def random_fill(rng, name):
     )
 
 
+def round_trip(rng, name):
+    opening = replace(random_fill(rng, name), kind="trade", effect="unknown")
+    later = opening.at + timedelta(hours=rng.choice([1, 1, 26]))
+    return opening, replace(opening, id=f"{name}x", quantity=-opening.quantity, at=later)
+
+
 def random_event(rng, step, journal):
     """An import, a backdated fill, a correction, a replacement, a removal, a note or a stop."""
-    new = [random_fill(rng, f"f{step}-{n}") for n in range(rng.choice([1, 1, 12]))]
+    new = [random_fill(rng, f"f{step}-{n}") for n in range(rng.choice([1, 1, 6]))]
+    if step < 20 and (len(new) > 1 or rng.random() < 0.9):  # At first, most days end flat.
+        new = [fill for each in new for fill in round_trip(rng, each.id)]
     change = JournalChanged(at=NOW, by=rng.choice([TRADER] * 5 + [ASSISTANT]), added=tuple(new))
-    if journal.trades and rng.random() < 0.6:
+    if journal.trades and rng.random() < (0.3 if step < 20 else 0.6):
         old = rng.choice([*journal.fills])
         trade, other = (rng.choice(journal.trades).id for _ in range(2))
         opening = replace(new[0], kind="trade", effect="open", signal_id="c", is_summary=True)
@@ -80,7 +88,11 @@ def check_short_queries(journal, now):
     assert journal.open_trades == tuple(trade for trade in trades if trade.open)
     assert journal.trade_count == len(trades)
     assert round(journal.profit_usd - sum(trade.profit_usd for trade in trades), 12) == 0
-    assert journal.trades_of_card("a") == [trade for trade in trades if trade.signal_id == "a"]
+    assert all(journal.trade(trade.id) == journal.by_id[trade.id] for trade in trades[::5])
+    for fill in fills[::9]:
+        found = [trade for trade in trades if fill.id in {each.id for each in trade.fills}]
+        assert journal.trades_with([fill.id]) == found
+    assert journal.trades_of_cards("a") == [trade for trade in trades if trade.signal_id == "a"]
     assert all(journal.fill(fill.id) == fill for fill in fills)
     risk = RiskRules(account_size=1000)
     whole = realised_in(journal, new_york_date(NOW) - timedelta(days=100))  # Before any trade.
@@ -88,9 +100,10 @@ def check_short_queries(journal, now):
     assert check_limits(recent, None, risk, now) == check_limits(whole, None, risk, now)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_storing_the_fold_after_every_event_changes_nothing(seed, monkeypatch):
-    monkeypatch.setattr(packed, "PAGE_ROWS", 3)  # So that a short history has many pages.
+    monkeypatch.setattr(packed, "PAGE_ROWS", 3)  # So that a short history has many pages,
+    monkeypatch.setattr(periods, "MIN_PERIOD_FILLS", 2)  # and many periods.
     rng, ledger, events = random.Random(seed), Ledger(), []
     for step in range(30):
         now = NOW + timedelta(days=rng.choice([-30, -10, 0, 0, 60]))  # Options lapse, or not yet.

@@ -89,7 +89,7 @@ async def fills(call: Call, asked: Fills) -> Page[dict[str, Any]]:
     negative. To change one that you recorded, use `desk` DISPATCH CORRECT_FILL or REMOVE_FILL."""
     journal = await read_journal(call.desk.bus)
     trade = find_trade(journal, asked.trade_id) if asked.trade_id else None
-    total = len(trade.fills) if trade else sum(each.fill_count for each in journal.tickers.values())
+    total = len(trade.fills) if trade else journal.fill_count(journal.tickers)
     if trade or asked.cursor:
         found = [*(trade.fills if trade else journal.fills.values())]
     else:

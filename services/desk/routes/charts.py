@@ -24,7 +24,7 @@ async def signal_chart(request: web.Request) -> web.Response:
     if not (signal := next((e.signal for e in reversed(own) if hasattr(e, "signal")), None)):
         raise web.HTTPNotFound(reason="that alert has no chart")
     journal = await read_journal(site.bus)
-    trades = journal.trades_of_card(signal.id)
+    trades = journal.trades_of_cards(signal.id)
     return await _chart(site, Subject(signal, card_view(trail).made, trades))
 
 

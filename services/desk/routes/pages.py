@@ -116,7 +116,7 @@ async def signal(request: web.Request) -> web.Response:
         whale=whale_view(trail),
         graded=latest.get(SignalGraded),
         pending=latest.get(GradePending),
-        trades=journal.trades_of_card(trail[0].subject),
+        trades=journal.trades_of_cards(trail[0].subject),
         fill_fields=fields_for_card(trail),
         last_result=await last_result(request),
     )

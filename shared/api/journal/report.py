@@ -42,7 +42,8 @@ class Recorded(NamedTuple):
 
 def replaced_summaries(before: Journal, after: Journal) -> list[Fill]:
     """The fills from `committee fill` that counted before a change, and no longer do."""
-    tickers = after.tickers_changed_since(before)
+    changed = after.tickers_changed_since(before)
+    tickers = [name for name in changed if any(p.has_summary for p in before.periods_of([name]))]
     if not (summaries := [fill for fill in before.fills_of(tickers) if fill.is_summary]):
         return []
     was, now = ({f.id for t in j.trades_of(tickers) for f in t.fills} for j in (before, after))
@@ -54,14 +55,15 @@ def report_of(events: Sequence[Event], before: Journal, after: Journal) -> Recor
     added = {fill.id: fill for event in changed for fill in event.added}
     ids = dict.fromkeys([*(each for event in changed for each in event.removed), *added])
     removed = [fill for each in ids if before is not after and (fill := before.fill(each))]
-    noted = (after.trade(e.trade_id) for e in events if isinstance(e, TradeNoted | StopMoved))
-    touched = [*before.trades_with(ids), *after.trades_with(ids), *filter(None, noted)]
-    trade_ids, trades = {t.id for t in touched}, after.trades_of(t.ticker for t in touched)
+    trades = {trade.id: trade for trade in after.trades_with(ids)}
+    others = {trade.id for trade in before.trades_with(ids)} - trades.keys()
+    others |= {event.trade_id for event in events if isinstance(event, TradeNoted | StopMoved)}
+    trades |= {each: trade for each in sorted(others) if (trade := after.trade(each))}
     was_unmatched = set(before.unmatched)
     return Recorded(
         tuple(added.values()),
         tuple(removed),
-        tuple(trade for trade in trades if trade.id in trade_ids),
+        tuple(sorted(trades.values(), key=lambda trade: trade.opened_at)),
         tuple(fill for fill in after.unmatched if fill not in was_unmatched),
         tuple(fill for fill in replaced_summaries(before, after) if fill.id not in ids),
     )

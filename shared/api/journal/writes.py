@@ -97,7 +97,7 @@ def link_to_takes(
     journal = preview(ledger, changes(bus, caller, added, removed), bus.clock())
     linked = (with_card(added[0], t.card.signal) for each in by_ticker.values() for t in each)
     ideas = {fill.idea_id for fill in linked if fill.idea_id}
-    trades = journal.trades_of(journal.tickers_of_cards(ideas))
+    trades = journal.trades_of_cards(*ideas)
     used = {t.signal_id: t for t in trades if t.signal_id and not t.is_summary}
     summaries = {t.entry[0].idea_id: t for t in trades if t.is_summary}
     for trade in journal.trades_with(fills):
