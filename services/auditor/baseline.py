@@ -100,7 +100,7 @@ def measure(
     bars = coverage.bars
     if coverage.missing_day or not bars:
         return None
-    may_hide_splits = entries.asset == "stock" and not bar_window.knows_splits
+    may_hide_splits = entries.asset == "stock" and bar_window.may_hide_splits
     small = small_splits(bar_window, coverage, window.starts_at) if may_hide_splits else ()
     if any(found == "likely" for _, found in small):
         return None

@@ -59,7 +59,7 @@ async def _grade(item: Ungraded, market: Market, at: datetime, until: datetime) 
         # Daily bars only ever add to a trade, so this is the grade of its night.
         if (night := _night_from(max(found.known_at, earliest))) and night <= until:
             daily = closed_after(bar_window.daily, window.starts_at, night)
-            then = BarWindow(bar_window.before, daily, (), bar_window.knows_splits)
+            then = bar_window._replace(daily=daily, intraday=())
             return await grade_events(item, found, then, market, night)
     elif isinstance(found, Grade) and not found.notes:  # A note may say that bars were rescaled.
         # A later bar can change which of a day's bars are used, so the checks are still made.

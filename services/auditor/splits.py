@@ -19,6 +19,7 @@ _RATIOS = (5 / 4, 4 / 3, 3 / 2, 2, 5 / 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 
 _RATIO_TOLERANCE = 1.02
 _PRICE_TOLERANCE = 1.15  # How far from the bars a real price can be, as it is after hours.
 _LEVEL_TOLERANCE = 1.4  # An entry or a stop is not a price that traded.
+_REMEDY = 'it needs split-adjusted files, each with a first line of "Split-adjusted: yes"'
 
 
 class Aligned(NamedTuple):
@@ -35,7 +36,7 @@ def align(
     """`coverage` has at least one bar."""
     bars = coverage.bars
     signal, before, factor = inputs.signal, bar_window.before, 1.0
-    may_hide_splits = signal.asset == "stock" and not bar_window.knows_splits
+    may_be_rescaled = signal.asset == "stock" and not bar_window.knows_splits
     level = inputs.levels.entry if inputs.levels else signal.entry or signal.price or signal.stop
     anchor = inputs.price or level or bars[0].open
 
@@ -48,7 +49,7 @@ def align(
     if min(near) > 0 and not _is_within(anchor, near, tolerance):
         factors = [each for ratio in _RATIOS for each in (ratio, 1 / ratio)]
         fitting = [each for each in factors if _is_within(anchor / each, near, _RATIO_TOLERANCE)]
-        if len(fitting) != 1 or not (may_hide_splits and inputs.price and before):
+        if len(fitting) != 1 or not (may_be_rescaled and inputs.price and before):
             problem = (
                 f"the signal's {show_price(anchor)} does not fit the bars of its time, which are "
                 f"near {show_price(bars[0].open)}: they may be adjusted, or another ticker's"
@@ -56,8 +57,8 @@ def align(
             return Aligned(for_atr, [], problem)
         [factor] = fitting
         for_atr, bars = rescaled(for_atr, factor), rescaled(bars, factor)
-    if not may_hide_splits:
-        return Aligned(for_atr, bars)
+    if not (signal.asset == "stock" and bar_window.may_hide_splits):
+        return Aligned(for_atr, bars, None, factor)
 
     last, for_atr = anchor, for_atr and _without_splits(for_atr, anchor)
     small = dict(small_splits(bar_window, coverage, inputs.starts_at))
@@ -70,7 +71,7 @@ def align(
                 f"{show_date(bar.opens_at)}"
             )
             if is_split or small[count] == "likely":
-                problem = f"price {leap}, as in a split: it needs split-adjusted bars"
+                problem = f"price {leap}, as in a split: {_REMEDY}"
                 return Aligned(for_atr, bars[:count], problem, factor, doubts)
             doubts += ((count, f"Price {leap}. If that was a split, this grade is wrong."),)
         last = bar.close

@@ -21,11 +21,11 @@ async def measure_move(market: Market, release: Release, as_of: datetime) -> Mov
     # Unlike `daily_bars`, this does not adjust prices for later splits.
     with track_origin(market.name) as origin:
         window = await market.bars_after(release.ticker, "stock", known_at, known_at)
-    return move_of(release.accepted_at, window.before, origin.source, window.knows_splits)
+    return move_of(release.accepted_at, window.before, origin.source, window.may_hide_splits)
 
 
 def move_of(
-    accepted_at: datetime, bars: Sequence[Bar], source: str, knows_splits: bool = False
+    accepted_at: datetime, bars: Sequence[Bar], source: str, may_hide_splits: bool = True
 ) -> Move:
     """The move between the two closes around a release. Raises NoData if it is in doubt."""
     known_at = next_close(accepted_at)
@@ -35,7 +35,7 @@ def move_of(
         raise NoData(f"there is no close for {' or '.join(missing)} in {source}")
     before, after = by_day[from_day], by_day[to_day]
     earlier = [bar for day, bar in by_day.items() if day < from_day]
-    if not knows_splits and (
+    if may_hide_splits and (
         is_like_a_split(before.close, after.open)
         or small_split([*earlier, before], after) == "likely"
     ):
@@ -43,13 +43,14 @@ def move_of(
             f"price leaps from {show_price(before.close)} to {show_price(after.open)} on "
             f"{show_date(to_day)}, as in a split, which {source} cannot rule out"
         )
-    if had_the_news(earlier, before, after):
+    timing = _timing(accepted_at)
+    if timing in ("after_close", "closed_day") and had_the_news(earlier, before, after):
         raise NoData(
             f"the stock reacted more on {show_date(from_day)} than after the filing, so the "
             "results may have been announced earlier"
         )
     return Move(
-        timing=_timing(accepted_at),
+        timing=timing,
         from_day=from_day,
         from_close=before.close,
         to_day=to_day,

@@ -43,6 +43,12 @@ class BarWindow(NamedTuple):
     daily: list[Bar]  # Those that closed after it.
     intraday: tuple[list[Bar], ...] = ()  # Likewise, finest first. Any may cover only a part.
     knows_splits: bool = False  # If so, every price is split-adjusted to that moment.
+    is_adjusted: bool = False  # For every split, perhaps later ones too.
+
+    @property
+    def may_hide_splits(self) -> bool:
+        """Whether a stock's gap may be a split."""
+        return not (self.knows_splits or self.is_adjusted)
 
 
 class Quote(NamedTuple):

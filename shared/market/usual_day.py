@@ -1,6 +1,6 @@
 """Compares a day's bar with the days before it, to notice what its prices alone do not show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Literal
 
@@ -25,7 +25,7 @@ def small_split(before: Sequence[Bar], day: Bar) -> Literal["likely", "possible"
         return "possible"
     if ratio - 1 < 3 * usual:
         return None  # An ordinary gap for this stock.
-    if (volume := volume_ratio(before, day)) is not None:
+    if (volume := _volume_ratio(before, day)) is not None:
         is_quiet = volume / ratio < 1.5 and _range(day) <= 2.5 * usual
     else:  # The range says less, since after a real gap it is often no wider than usual.
         is_exact = is_like_a_small_split(close, day.open, tolerance=0.01)
@@ -35,19 +35,26 @@ def small_split(before: Sequence[Bar], day: Bar) -> Literal["likely", "possible"
 
 def had_the_news(before: Sequence[Bar], day: Bar, following: Bar) -> bool:
     """Whether the market reacted to something on that day, more than on the following one."""
-    if (volume := volume_ratio(before, day)) and day.volume and following.volume:
-        return volume > 1.5 and day.volume > following.volume
     if (usual := _usual_range(before)) is None or before[-1].close <= 0:
         return False
     gap, next_gap = abs(day.open / before[-1].close - 1), abs(following.open / day.close - 1)
+    if (volume := _volume_ratio(before, day)) and day.volume and following.volume:
+        return gap > next_gap and volume > 1.5 and day.volume > following.volume
     return gap > next_gap and gap > usual > 0
 
 
-def volume_ratio(before: Sequence[Bar], day: Bar) -> float | None:
-    """Its volume an hour, over the median's. None if the bars have too few volumes."""
+def is_part_of_a_day(before: Sequence[Bar], day: Bar) -> bool:
+    """Against the quietest recent day, since a whole day often has half the median's volume."""
+    return (_volume_ratio(before, day, min) or 1) < 0.5
+
+
+def _volume_ratio(
+    before: Sequence[Bar], day: Bar, usual: Callable[[list[float]], float] = median
+) -> float | None:
+    """Its volume an hour, over the usual one. None if the bars have too few volumes."""
     earlier = [rate for bar in before[-_DAYS:] if (rate := _volume_rate(bar))]
     rate = _volume_rate(day)
-    return rate / median(earlier) if rate and len(earlier) >= _FEWEST_DAYS else None
+    return rate / usual(earlier) if rate and len(earlier) >= _FEWEST_DAYS else None
 
 
 def _volume_rate(bar: Bar) -> float | None:

@@ -3,13 +3,26 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
+from services.auditor.attempt import find_grade
 from services.auditor.decide import blocker
 from shared.events.alerts import Override
 from shared.events.base import Requester
 from shared.events.outcomes import Levels
 from shared.events.recommendations import Plan
+from shared.market import open_market
 from shared.market.bars import rescaled
-from tests.auditor.bars import BELL, QUIET, a_long, daily, graded, inputs_of, intraday, past
+from tests.auditor.bars import (
+    BELL,
+    LATER,
+    QUIET,
+    a_long,
+    daily,
+    graded,
+    inputs_of,
+    intraday,
+    past,
+    save,
+)
 from tests.builders import NOW, a_context, admitted, known, received, recommended
 
 FIRST, SECOND, STOP = (100, 104, 99, 103), (103, 107, 102, 106), (100, 101, 97, 98)
@@ -293,6 +306,21 @@ def test_with_no_volume_a_small_split_is_told_by_its_range_also_in_intraday_bars
     assert graded(a_long(), past(), intraday(OPEN, split, *[news] * 12)).r == -10
     assert graded(a_long(), past() + daily(split), knows_splits=True).r == -10
     assert graded(a_long(), past() + daily(SECOND, split)).notes == ()
+
+
+@pytest.mark.parametrize(("price", "r"), [(80, -10), (50, -25)])
+@pytest.mark.parametrize("scale", [1, 1 / 4])  # A later split still rescales the file.
+async def test_a_file_that_says_it_is_adjusted_settles_a_real_gap(tmp_path, clock, price, r, scale):
+    bars = rescaled(past() + daily(QUIET, (price, price, price, price)), scale)
+    file, inputs = save(tmp_path, "ACME", bars) / "ACME.csv", inputs_of(received(a_long(), BELL))
+    market = open_market(tmp_path, clock)
+
+    pending, *_ = await find_grade(inputs, market, LATER)
+    file.write_text("Split-adjusted: yes\n" + file.read_text())
+    grade, *_ = await find_grade(inputs, market, LATER)
+
+    assert '"Split-adjusted: yes"' in pending.reason
+    assert (grade.result, grade.r) == ("LOSS", r)
 
 
 @pytest.mark.parametrize("ratio", [4, 5 / 4])

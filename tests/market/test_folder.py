@@ -197,10 +197,11 @@ async def test_a_bar_saved_in_mid_session_never_counts_as_closed(market, save):
 
 @pytest.mark.parametrize(
     ("asset", "volume", "is_kept"),
-    [("stock", 30, False), ("stock", 70, True), ("crypto", 30, True)],
+    [("stock", 20, False), ("stock", 40, True), ("crypto", 20, True)],
 )
 async def test_a_copy_of_it_is_told_by_its_last_volume(market, save, asset, volume, is_kept):
-    rows = [f"2026-03-{day:02},99,101,98,100,100\n" for day in (2, 3, 4, 5, 6, 9)]
+    volumes = {2: 100, 3: 120, 4: 60, 5: 90, 6: 100, 9: 110}  # 40 is a quiet day, and a whole one.
+    rows = [f"2026-03-{day:02},99,101,98,100,{each}\n" for day, each in volumes.items()]
     save(f"{HEADER.strip()},Volume\n{''.join(rows)}2026-03-10,99,103,98,102,{volume}")
 
     quote = await market.quote("SPY", asset, NOW + timedelta(days=1))

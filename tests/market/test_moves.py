@@ -85,6 +85,7 @@ def test_a_morning_report_that_was_filed_after_the_close_is_not_measured_a_day_l
         return move_of(new_york("2025-01-29 16:05"), bars, "a file").pct
 
     assert measured((100, 2), (108, 5)) == 8  # The eve of a report is busy too.
+    assert measured((100, 5), (101, 2)) == 1  # Busier, but with no gap.
     with pytest.raises(NoData, match="reacted more on Jan 29, 2025"):
         measured((108, 5), (109, 2))
 
@@ -95,7 +96,7 @@ def test_a_halving_is_a_move_only_if_the_source_knows_of_splits():
 
     with pytest.raises(NoData, match="as in a split"):
         move_of(at, bars, "a file")
-    assert move_of(at, bars, "Yahoo", knows_splits=True).pct == -49
+    assert move_of(at, bars, "Yahoo", may_hide_splits=False).pct == -49
 
 
 async def test_no_split_changes_a_move_and_a_later_one_not_its_prices(yahoo, market, clock):

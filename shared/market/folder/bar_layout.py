@@ -31,6 +31,7 @@ _HEADINGS = {
 }
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?|[0-2]\d[0-5]\d[0-5]\d")
 _ZONE = re.compile(r"#? ?time ?zone ?[:=] ?(.+)", re.IGNORECASE)
+_ADJUSTED = re.compile(r"#? ?split[- ]?adjusted ?[:=] ?yes", re.IGNORECASE)
 _STOOQ_5_MINUTES = re.compile(r"^[\w-]+\.US,5,\d{8},", re.MULTILINE)
 
 
@@ -41,6 +42,11 @@ class Layout(NamedTuple):
     @property
     def has_headings(self) -> bool:
         return bool(self.header.written)
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether the file states that none of its gaps is a split."""
+        return any(map(_ADJUSTED.fullmatch, self.header.titles))
 
     @property
     def has_unknown_zone(self) -> bool:

@@ -16,7 +16,7 @@ from shared.market.folder.plain_rows import read_plain_columns
 from shared.market.roll_up import roll_up
 from shared.market.series import Series
 from shared.market.source import Bar
-from shared.market.usual_day import volume_ratio
+from shared.market.usual_day import is_part_of_a_day
 from shared.trading.hours import (
     Session,
     keeps_nyse_hours,
@@ -24,7 +24,6 @@ from shared.trading.hours import (
 )
 
 _LONG_WEEKEND_DAYS = 4
-_PART_OF_A_DAY = 0.5  # Of the usual volume. About one whole day in a hundred has less.
 
 _Stamped = list[tuple[datetime, Row]]
 _Spans = list[tuple[Session, Row]]
@@ -35,6 +34,7 @@ class FileBars(NamedTuple):
     own: Series  # The file's own bars, whether daily or intraday.
     length: timedelta  # Of its own bars.
     left_out: list[SkippedRow]
+    is_adjusted: bool
 
 
 class LongerThanDaily(ValueError):
@@ -57,21 +57,18 @@ def read_bars(text: str, asset: Asset, saved_at: datetime) -> FileBars:
         _check_daily(bars)
     if bars[-1].opens_at <= saved_at < bars[-1].closes_at:
         bars.pop()
-    elif asset == "stock" and not interval and _ends_in_part_of_a_day(bars):
+    elif asset == "stock" and not interval and is_part_of_a_day(bars[:-1], bars[-1]):
         # A copy has a later time than the export, so only the volume can tell.
-        problem = "its last day has under half the usual volume, so it may be unfinished"
+        problem = "its last day has far less volume than any recent one, so it may be unfinished"
         left_out = [*left_out, SkippedRow(*bars.pop()[:2], 0, problem)]
     own = Series(bars)
     if not interval:
-        return FileBars(own, own, DAY, left_out)
+        return FileBars(own, own, DAY, left_out, layout.is_adjusted)
     daily = roll_up(own, asset)
     if keeps_nyse_hours(asset):
         _check_new_york_time(zoneless, daily)
-    return FileBars(Series(without_days_of(daily, left_out)), own, interval, left_out)
-
-
-def _ends_in_part_of_a_day(bars: list[Bar]) -> bool:
-    return (volume_ratio(bars[:-1], bars[-1]) or 1) < _PART_OF_A_DAY
+    whole_days = Series(without_days_of(daily, left_out))
+    return FileBars(whole_days, own, interval, left_out, layout.is_adjusted)
 
 
 def _by_column(text: str, layout: Layout, asset: Asset) -> _Parsed | None:

@@ -81,7 +81,8 @@ class FolderMarket(Market):
                 daily = after
             else:
                 intraday.append(after)
-        return BarWindow(usable, daily, tuple(intraday))
+        is_adjusted = all(file.bars.is_adjusted for file in history.files)
+        return BarWindow(usable, daily, tuple(intraday), is_adjusted=is_adjusted)
 
     async def quote(self, ticker: str, asset: Asset, as_of: datetime) -> Quote:
         if quote := (await self._history(ticker, asset)).quote(as_of):
