@@ -101,6 +101,8 @@ def test_an_entry_may_mention_its_exit_plan_or_the_trade_that_it_reverses(action
         *(({"exchange": us}, None) for us in ("BATS", "NYSE Arca", "AMEX", "CBOE", "OTC_DLY")),
         *(({"exchange": us}, None) for us in ("SMART", "NasdaqGS", "XNYS", "", "N/A", "Stock")),
         ({"ticker": "BVMT_DLY:BA"}, "BVMT"),  # In no list, so it may be another company.
+        *(({"ticker": f"{us}:BA"}, None) for us in ("CAPITALCOM", "EIGHTCAP", "PYTH", "MOOMOO")),
+        ({"ticker": "GOLD", "exchange": "CAPITALCOM"}, "CAPITALCOM"),  # The metal, not NYSE:GOLD.
         ({"exchange": "Bolsa de Lima"}, "BOLSA DE LIMA"),
         ({"venue": "dark pool"}, None),
     ],
@@ -109,7 +111,10 @@ def test_an_entry_may_mention_its_exit_plan_or_the_trade_that_it_reverses(action
 def test_a_listing_abroad_keeps_its_ticker_and_names_its_venue(fields, venue):
     signal = accepted(a_body(**{"ticker": "BA"} | fields))
 
-    assert (signal.ticker, signal.foreign_venue) == ("BA", venue)
+    assert (signal.ticker, signal.foreign_venue) == (
+        "GOLD" if "GOLD" in str(fields) else "BA",
+        venue,
+    )
 
 
 @pytest.mark.parametrize(

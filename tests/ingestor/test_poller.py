@@ -261,6 +261,18 @@ async def test_with_no_pages_the_trader_is_told_of_a_burst_that_overran_the_list
     assert told == [0, 0, 1, 1, 1]
 
 
+@pytest.mark.parametrize("fields", [{}, {"id": None}, {"direction": "sideways"}], ids=str)
+async def test_a_restart_reports_no_burst_again(bus, feed, upstream, fields):
+    feed.form = "active"
+    feed.rows = [row | {"ticker": f"T{n}"} | fields for n, row in enumerate(burst("a", 10))]
+
+    for _ in range(3):
+        assert await Poller(upstream, Intake(bus, None), bus, MAX_AGE).poll() is None
+        bus.clock.advance(minutes=2)
+
+    assert len(await stored(bus, NoticeRequested)) == 1
+
+
 async def test_a_burst_past_the_limit_is_an_error(bus, feed, poll):
     list_actively(feed, burst("a", 460))
 

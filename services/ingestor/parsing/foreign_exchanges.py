@@ -27,9 +27,18 @@ _US_WORDS = (
     "PCX BTS PNK AMEX ARCA NYSEARCA NYSEAMERICAN NYSEMKT BATS BZX BYX EDGA EDGX CBOE IEX MEMX MIAX "
     "LTSE TXSE PHLX ISE BOATS OTC OTCMKTS OTCQX OTCQB OTCBB PINK FINRA OPRA SIP SMART ISLAND XNAS "
     "XNGS XNMS XNCM XNYS XASE ARCX XCBO IEXG ALPACA IBKR IB INTERACTIVE TRADIER TRADESTATION "
-    "SCHWAB TASTYTRADE ROBINHOOD WEBULL"
+    "SCHWAB TASTYTRADE ROBINHOOD WEBULL ETRADE FIDELITY MOOMOO THINKORSWIM TOS TRADEZERO PUBLIC "
+    "TRADERSPOST TRADINGVIEW POLYGON YAHOO FINNHUB PYTH"
 )
 _US = frozenset(_US_WORDS.split())
+# They name a US stock's CFD by its US symbol, and some commodities as other US stocks are named.
+_CFD_BROKERS = (
+    "CAPITALCOM EIGHTCAP VANTAGE BLACKBULL SKILLING EASYMARKETS SPREADEX ACTIVTRADES TRADENATION "
+    "FXOPEN FPMARKETS FUSIONMARKETS THINKMARKETS TICKMILL CITYINDEX CMCMARKETS IG MARKETSCOM "
+    "GBEBROKERS WHSELFINVEST VELOCITY BLUEBERRY ERRANTE FXPRO ETORO"
+)
+_CFD = frozenset(_CFD_BROKERS.split())
+_COMMODITIES = {"GOLD", "SILVER", "OIL", "WTI", "BRENT", "NG", "COPPER", "CORN", "WHEAT"}
 _NO_NAME = {"EXCHANGE", "NA", "NAN", "NONE", "NULL", "UNKNOWN", "STOCK", "STOCKS", "EQUITY", "ETF"}
 
 
@@ -40,7 +49,8 @@ def is_foreign(exchange: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def is_unknown(exchange: str) -> bool:
-    """Whether it has a name, and nothing in it says that its symbols are the US ones."""
+def is_unknown(exchange: str, ticker: str) -> bool:
+    """Whether it has a name, and nothing in it says that the ticker is the US one."""
     words = set(re.findall("[A-Z]{2,}", exchange.upper())) - _NO_NAME
-    return bool(words) and _US.isdisjoint(words)
+    is_stock_cfd = not _CFD.isdisjoint(words) and ticker not in _COMMODITIES
+    return bool(words) and _US.isdisjoint(words) and not is_stock_cfd

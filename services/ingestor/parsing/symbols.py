@@ -70,7 +70,7 @@ def read_symbol(fields: Fields, from_query: str | None) -> Symbol:
         raise Refusal(f"{'the ticker' if stated else '?ticker='} cannot be read: {error}") from None
     exchange = _exchange(prefix or fields.text(_EXCHANGE_KEYS) or "")
     asset = "index" if str(written[0]).startswith("^") else _asset(ticker, exchange)
-    foreign_venue = _foreign_venue(fields, prefix, exchange) if asset == "stock" else None
+    foreign_venue = _foreign_venue(fields, prefix, exchange, ticker) if asset == "stock" else None
     return Symbol(ticker, exchange or None, asset, foreign_venue)
 
 
@@ -80,7 +80,7 @@ def _exchange(written: str) -> str:
     return _DELAYED.sub("", name) if re.fullmatch(r"[\w .]{1,30}", name) else ""
 
 
-def _foreign_venue(fields: Fields, prefix: str, exchange: str) -> str | None:
+def _foreign_venue(fields: Fields, prefix: str, exchange: str, ticker: str) -> str | None:
     """An unknown exchange counts as foreign. A key such as `venue` may hold other things."""
     if not (prefix or fields.has_any(_VENUE_KEYS)):
         return None
@@ -88,7 +88,7 @@ def _foreign_venue(fields: Fields, prefix: str, exchange: str) -> str | None:
     venue = next(filter(is_foreign, (prefix[:30], *named)), None)
     if venue:
         return _DELAYED.sub("", venue)
-    return exchange if is_unknown(exchange) else None
+    return exchange if is_unknown(exchange, ticker) else None
 
 
 def _split(value: Any) -> tuple[str, str]:
