@@ -39,10 +39,11 @@ class Limit(Record, frozen=True, kw_only=True):
 
 
 def blocking(limits: Iterable[Limit]) -> list[Limit]:
-    """Those that rule out a TAKE: each one that is passed, or one for an unreadable journal."""
+    """Those that rule out a TAKE: each one that is passed, or a limit on losses that may be."""
     found = (
         each
         for each in limits
-        if each.status == "passed" or (each.status == "unknown" and each.used is None)
+        if each.status == "passed"
+        or (each.status == "unknown" and (each.used is None or each.name != "open_risk"))
     )
     return list({each.text: each for each in found}.values())

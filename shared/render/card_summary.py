@@ -26,7 +26,6 @@ _COSTLY = {
     "overnight": "held overnight, so it may gap past the stop",
     "ex_dividend": "ex-dividend during the hold",
     "book_disagrees": "your journal and positions file disagree",
-    "unconfirmed_fills": "without your assistant's fills, you are past a loss limit",
 }
 _BOLDNESS = ("PASS", "WATCHING", "TAKE")
 _HELD = re.compile(r"Held to \w+: (.+?)\. PIVOT would have said")

@@ -82,11 +82,11 @@ def test_a_card_leads_with_the_order_and_its_dollars(signal, risk, expected):
     assert [text for _, text in top(strong(signal, risk=risk))[:3]] == expected
 
 
-def test_a_limit_that_rests_on_an_assistants_fills_is_named_but_blocks_nothing():
+def test_a_limit_that_rests_on_an_assistants_fills_rules_out_a_take():
     made = strong(long(**LEVELS), risk=ACCOUNT, limits=(replace(PAST_LIMIT, status="unknown"),))
 
-    assert made.action == "TAKE"
-    assert "without your assistant's fills, you are past a loss limit" in str(top(made)).lower()
+    assert made.action == "WATCHING"
+    assert "your loss limits cannot be checked" in str(top(made)).lower()
 
 
 def test_a_bad_day_keeps_every_warning_in_a_few_lines():
