@@ -10,7 +10,12 @@ from services.cli.doctor_checks import feeds, files
 from services.cli.doctor_checks.backups import check_backup
 from services.cli.doctor_checks.discord_bot import check_bot
 from services.cli.doctor_checks.finding import Finding, failure, ok, warning
-from services.cli.doctor_checks.redis_server import check_history, check_redis, check_workers
+from services.cli.doctor_checks.redis_server import (
+    check_history,
+    check_redis,
+    check_workers,
+    fetch_server,
+)
 from services.cli.doctor_checks.setting_names import check_names
 from services.cli.doctor_checks.telegram import check_telegram
 from services.cli.output import say, say_json, say_table
@@ -52,11 +57,15 @@ async def diagnose(
     network = "Check the network, and any address that you have set for it"
     embedded = "Check COMMITTEE_DATA_DIR, and server/server.log in it"
     server = "Start the server, or correct REDIS_URL" if has_own_server else embedded
+    no_server = [] if has_own_server else await fetch_server(settings)
+    server_checks = [
+        ("redis", check_redis, server),
+        ("history", check_history, server),
+        ("workers", check_workers, server),
+        ("backup", check_backup, "Try it: committee backup FILE"),
+    ]
     checks = [
-        ("redis", check_redis(settings), server),
-        ("history", check_history(settings), server),
-        ("workers", check_workers(settings), server),
-        ("backup", check_backup(settings), "Try it: committee backup FILE"),
+        *((name, check(settings), fix) for name, check, fix in server_checks if not no_server),
         ("discord", check_bot(settings.discord), network),
         ("telegram", check_telegram(settings.telegram), network),
         ("model", feeds.check_models(settings), network),
@@ -71,6 +80,7 @@ async def diagnose(
     found = await asyncio.gather(*(_run_check(seconds, *check) for check in checks))
     return [
         *_check_settings(settings, variables),
+        *no_server,
         *(finding for findings in found for finding in findings),
         _check_alarms(settings),
     ]
@@ -105,7 +115,7 @@ def _check_settings(settings: Settings, variables: Mapping[str, str]) -> list[Fi
         return [*found, failure("rules", bad_rules, fix)]
     entries = settings.rules.strategies
     if (size := settings.rules.risk.account_size) is None:
-        fix = "Set account_size under [risk] in your rules"
+        fix = f"Enter it on the Set-up page, or set account_size under [risk] in {source.path}"
         cards = "some cards" if any(each.account_size for each in entries.values()) else "cards"
         account = warning("account size", f"Not set, so {cards} give no size", fix)
     else:

@@ -1,11 +1,14 @@
 """The doctor's checks, against a loopback server that stands in for outside services."""
 
+import asyncio
 import json
 
 import pytest
 
 from services.cli.doctor_checks.setting_names import NAMES, check_names
 from shared.bus import Bus
+from shared.bus.server import find_binary
+from shared.core.errors import UserError
 from tests.fakes.upstream import HANG, fake_upstream
 from tests.processes import committee
 from tests.support import SECRET, free_port
@@ -34,6 +37,20 @@ async def outside():
         server.env |= {"COMMITTEE_CHANNEL_ID": "7", "TELEGRAM_CHAT_ID": "8"}
         server.env |= {"COMMITTEE_LLM": "openai:small", "COMMITTEE_LLM_RISK": "anthropic:big"}
         yield server
+
+
+async def test_the_servers_first_download_may_outlast_a_check(doctor, monkeypatch, tmp_path):
+    async def slow_download():
+        await asyncio.sleep(0.3)
+        raise UserError("Valkey could not be fetched")
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(find_binary, "_fetch_valkey", slow_download)
+
+    found = await doctor(0.1, REDIS_URL="")
+
+    assert found["redis"].text == "Valkey could not be fetched"
+    assert not {"history", "workers", "backup"} & set(found)
 
 
 async def test_a_correct_set_up_passes_and_nothing_is_posted(doctor, outside):

@@ -22,7 +22,7 @@ from shared.net.upstream import NoSuchRoute, Upstream, UpstreamError
 
 async def check_models(settings: Settings) -> list[Finding]:
     if (llm := settings.llm) is None:
-        return [ok("model", f"Not set up: the rules fill every seat. To use one: {HOW_TO_ADD}")]
+        return [ok("model", f"Not set up: the rules fill every seat. {HOW_TO_ADD}")]
     models = sorted({*llm.models.values()})
     found = await asyncio.gather(*(_check_model(llm, settings.rules.llm, each) for each in models))
     return found + [
@@ -93,7 +93,7 @@ async def _check_quote(market: Market, *, live: bool) -> list[Finding]:
         return [(failure if live else warning)(check, f"No quote for SPY: {error}", fix)]
     if quote.status != "ok":
         return [warning(check, f"The quote for SPY is stale: {quote.note}", fix)]
-    return [ok(check, f"{market.name} has a current quote for SPY")]
+    return [ok(check, f"SPY has a current quote, from {market.name}")]
 
 
 async def check_filings(settings: Settings) -> list[Finding]:

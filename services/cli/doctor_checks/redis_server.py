@@ -6,11 +6,23 @@ from shared.api.health import read_health
 from shared.bus.archiver.verify_segments import faulty_segments
 from shared.bus.recovery.loss_records import open_losses
 from shared.bus.server.durability import Durability, read_durability
+from shared.bus.server.embedded import EmbeddedServer
+from shared.bus.server.find_binary import find_server
 from shared.config.settings import Settings
 from shared.core.errors import Outage, UserError
 from shared.views.problems import Problem, loss_problem, memory_problem, segments_problem
 
 _WHERE = "in the server's configuration, or at its host"
+
+
+async def fetch_server(settings: Settings) -> list[Finding]:
+    """Download the embedded server if it is needed, which takes longer than a check may."""
+    try:
+        if not EmbeddedServer(settings.data_dir).socket.exists():
+            await find_server()
+    except (UserError, OSError) as error:
+        return [failure("redis", str(error), "Check the network, and COMMITTEE_DATA_DIR")]
+    return []
 
 
 async def check_redis(settings: Settings) -> list[Finding]:

@@ -40,8 +40,8 @@ class ServerProcess:
                     raise UserError(
                         f"the {self._name} server did not start: {self._failure_cause()}"
                     )
-                await self._start()
-                started = True
+                await self._start()  # It may first download the server.
+                started, deadline = True, time.monotonic() + _TIMEOUT_SECONDS
             if time.monotonic() > deadline:
                 raise UserError(f"the {self._name} server does not answer: see {self._log_file}")
             await asyncio.sleep(0.01)
