@@ -96,7 +96,9 @@ def _welcome(settings: Settings, webhook: str, desk: str) -> list[str]:
     url = _redact_for_log(webhook, settings.given_webhook_secret, "WEBHOOK_SECRET")
     desk = _redact_for_log(desk, settings.given_desk_token, "COMMITTEE_DESK_TOKEN")
     discord = settings.discord
-    sample = '{"ticker":"SPY","direction":"LONG","price":580,"stop":574,"target":592}'
+    # Made-up levels would be far from a real quote, and could never be graded.
+    levels = ',"price":580,"stop":574,"target":592' if settings.market_data == "off" else ""
+    sample = f'{{"ticker":"SPY","direction":"LONG"{levels}}}'
     return [
         "Committee is up. Ctrl-C stops it.",
         "",
