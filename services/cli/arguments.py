@@ -17,7 +17,7 @@ FromFolder = Annotated[
     Path | None,
     typer.Option("--from", metavar="DIR", help="A backtest's folder. Default: the desk's record."),
 ]
-SignalId = Annotated[str, typer.Argument(metavar="ID", help="The ID on the card's last line.")]
+SignalId = Annotated[str, typer.Argument(metavar="ID", help="The card's Signal ID.")]
 Service = StrEnum("Service", list(WORKERS))  # type: ignore[misc]
 ServiceName = Annotated[
     Service,

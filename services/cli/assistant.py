@@ -89,10 +89,14 @@ async def checkpoint_session(
         str | None, typer.Argument(metavar="[ID]", help="Default: the one last used.")
     ] = None,
     hypothesis: Annotated[str | None, typer.Option(help="What you now believe.")] = None,
-    intuition: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
-    question: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    intuition: Annotated[list[str] | None, typer.Option(help="A hunch. May be repeated.")] = None,
+    question: Annotated[
+        list[str] | None, typer.Option(help="An open question. May be repeated.")
+    ] = None,
     stance: Annotated[str | None, typer.Option(help="Your current line of thought.")] = None,
-    discarded: Annotated[list[str] | None, typer.Option(help="May be repeated.")] = None,
+    discarded: Annotated[
+        list[str] | None, typer.Option(help="A dropped idea. May be repeated.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """End a session, and start a new one with its last five snapshots."""

@@ -32,10 +32,14 @@ from shared.market.source import Market
 
 MAX_FILE_BYTES = 64 * 1024 * 1024
 
-Ticker = Annotated[str | None, typer.Option(metavar="SYMBOL", help="Of a list of trades.")]
-StrategyName = Annotated[str | None, typer.Option(metavar="NAME", help="Of a list of trades.")]
-Timeframe = Annotated[str | None, typer.Option(metavar="TF", help="Of its chart, such as 15m.")]
-Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="Of its chart, such as UTC.")]
+Ticker = Annotated[str | None, typer.Option(metavar="SYMBOL", help="A trade list's ticker.")]
+StrategyName = Annotated[str | None, typer.Option(metavar="NAME", help="A trade list's strategy.")]
+Timeframe = Annotated[
+    str | None, typer.Option(metavar="TF", help="A trade list's bars, such as 15m.")
+]
+Timezone = Annotated[
+    str | None, typer.Option(metavar="ZONE", help="A trade list's zone, such as UTC.")
+]
 
 
 class ChartOptions(NamedTuple):

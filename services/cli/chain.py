@@ -38,7 +38,7 @@ async def chain(
         typer.Option(
             min=0,
             metavar="N",
-            help=f"Only the N nearest the price, or 0 for all. Default: {TABLE_STRIKES}, and all "
+            help=f"Only the N nearest strikes, or 0 for all. Default: {TABLE_STRIKES}, and all "
             "with --json.",
         ),
     ] = None,

@@ -8,17 +8,11 @@ PANELS = {
     "Run the desk": {
         "up": ("serve", "Run every worker in one process, until Ctrl-C."),
         "run": ("serve", "Run the named workers in one process. Replicas may run at once."),
-        "halt": (
-            "control",
-            "Admit nothing, call no model and approve nothing until resumed. Alerts are kept.",
-        ),
+        "halt": ("control", "Reject alerts and Takes, and call no model, until resumed."),
         "resume": ("control", "End a halt."),
         "status": ("health", "Show the health of the workers, the feeds and the budget."),
         "doctor": ("doctor", "Check the set-up, and say how to fix each problem."),
-        "alive": (
-            "health",
-            "Exit 0 if that worker is running on this machine.",
-        ),
+        "alive": ("health", "Exit 0 if a worker is running on this machine."),
         "tail": ("events", "Print events as they happen, until Ctrl-C."),
         "dead": (
             "dead_letters",
@@ -28,15 +22,12 @@ PANELS = {
     "Alerts and cards": {
         "send": ("alerts", "Submit alerts: one body, or JSON Lines."),
         "check-alert": ("alerts", "Show how an alert is read, and store nothing."),
-        "book": ("book", "Show all that you hold, with its marks, worst case, Greeks and limits."),
-        "unfilled": ("book", "Say that a Take was never filled, so that it leaves the book."),
-        "positions": ("book", "Show how the positions file is read."),
         "chain": ("chain", "Show a ticker's option quotes, with their volatility and Greeks."),
         "options": ("options", "Choose an option structure for an idea, and show its dollars."),
         "regime": ("regime", "Show the regime, pin it until the next close, or unpin it."),
         "review": (
             "decisions",
-            "Send your own idea, or a rejected one, to the committee, skipping the gates.",
+            "Get a card for your own idea, or a rejected one, skipping the gates.",
         ),
         "decide": ("decisions", "Answer a card. Take and pass are final."),
         "reevaluate": (
@@ -49,7 +40,10 @@ PANELS = {
         ),
         "trail": ("events", "List a signal's events, from its alert to your decision."),
     },
-    "Journal": {
+    "Positions and journal": {
+        "book": ("book", "Show all that you hold, with its marks, worst case, Greeks and limits."),
+        "unfilled": ("book", "Say that a Take was never filled, so that it leaves the book."),
+        "positions": ("book", "Show how the positions file is read."),
         "buy": ("fills", "Record a purchase that you made at your broker. It places no order."),
         "sell": ("fills", "Record a sale that you made at your broker. It places no order."),
         "close": ("fills", "Record that you closed a trade, or part of it. It places no order."),
@@ -73,10 +67,7 @@ PANELS = {
             "earnings",
             "Study a company's earnings releases: predicted against actual, quarter by quarter.",
         ),
-        "grade": (
-            "grading",
-            "Grade every signal that has no final grade yet against later prices.",
-        ),
+        "grade": ("grading", "Grade the ungraded signals against later prices."),
         "scorecard": ("scorecard", "Compare you, the committee and the gates, on graded signals."),
         "whatif": (
             "whatif",

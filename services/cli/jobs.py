@@ -47,7 +47,8 @@ async def run_job(bus: Bus, service: Service, arguments: dict[str, Any]) -> JobF
     """Raises UserError if the wait ends before the job does."""
     with _stop_event() as stop:
         job_id, is_new = await request_job(bus, service.kind, arguments)
-        warn(f"started {job_id}. If you stop, it is kept" if is_new else f"rejoined {job_id}")
+        started = f"started {job_id}. After Ctrl-C, the same command rejoins it"
+        warn(started if is_new else f"rejoined {job_id}")
         with showing_progress() as show:
             end = await _follow(bus, service, job_id, show, stop)
     if isinstance(end, EntryDeadLettered):
