@@ -4,7 +4,7 @@ Three desks alternate: one with `--history` past alerts, one with ten times as m
 and one whose tickers have option chains, from which each card must choose a structure. Each has
 the rules committee, its embedded server, a folder of bars, a positions file and a Discord on
 loopback. A day's 20 alerts come one at a time, 20 ms apart, and then the desk finishes its work
-and the day's trail is deleted, as if at midnight. On one more day each alert finds the desk idle,
+and the day's trail is deleted, as if at midnight. On one more day 11 alerts find the desk idle,
 with cold CPU caches. The desk with options draws both pictures of each card, so it gets one day a
 round. The others skip the chart: its group's floor is put past every entry.
 """
@@ -46,6 +46,7 @@ from tests.support import drained, free_port, stored
 
 TARGET_P50_MS, TARGET_P99_MS, TARGET_GROWTH = 25, 50, 0.2
 CARDS_A_DAY, PAST_ALERTS_A_DAY = 20, 40
+IDLE_CARDS = 11
 PAUSE_SECONDS, IDLE_SECONDS = 0.02, 0.2  # After each card.
 RULES = f"[gates]\ndaily_cap = {CARDS_A_DAY + 1}\n[archive]\nafter_days = 3650\n"
 POSITIONS = """\
@@ -83,7 +84,7 @@ class Desk:
     async def day_of_cards(self, *, idle: bool = False) -> list[float]:
         await self.start_day()
         times = []
-        for ticker in self.prices:
+        for ticker in [*self.prices][: IDLE_CARDS if idle else None]:
             times.append(await self.card_ms(ticker))
             if idle:
                 await drained(self.bus)

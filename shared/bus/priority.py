@@ -19,6 +19,7 @@ class BusyPeriod:
         self._ends = now + delay
 
     async def wait(self) -> None:
-        now = asyncio.get_running_loop().time
-        while (left := min(self._ends, self._latest_end) - now()) > 0:
+        """Only for the current period: a blocked loop may start the next before this wakes."""
+        now, latest_end = asyncio.get_running_loop().time, self._latest_end
+        while (left := min(self._ends, latest_end) - now()) > 0:
             await asyncio.sleep(left)

@@ -44,3 +44,14 @@ async def test_a_fact_is_on_the_sheet_if_known_and_among_the_unknowns_if_not(des
 
     assert set(sheet.values()) - set(poorer.values())
     assert f"{definition.name.lower()} unavailable: no feed" in unknowns
+
+
+async def test_the_next_card_sees_a_file_of_bars_that_was_saved_again(desk):
+    desk.save_bars("XLK", [100] * 30)
+    desk.market = desk.source()
+    first = await desk.context("XLK")
+    desk.save_bars("XLK", [105] * 31)
+
+    second = await desk.context("XLK")
+
+    assert [each.technicals.value.close for each in (first, second)] == [100, 105]
