@@ -7,7 +7,7 @@ from shared.events.contexts import Fact
 from shared.events.options import Candidate, Contract, Structure
 from shared.facts.read import fact_or_unavailable
 from shared.formats.numbers import show_span
-from shared.market.quotes import QUOTE_LAG, latest_trading
+from shared.market.quotes import is_quote_stale
 from shared.market.source import Market, NamedContract, NoData
 from shared.options.contracts import occ_symbol
 
@@ -32,7 +32,7 @@ async def _fetch(market: Market, signal: Signal, structure: Structure, now: date
         if symbol not in found or not found[symbol].contract.ask:
             raise NoData(f"{symbol} has no bid and ask")
     at = min(found[symbol].at for symbol in symbols)
-    is_stale = at < latest_trading(signal.asset, now) - QUOTE_LAG
+    is_stale = is_quote_stale(at, signal.asset, now)
     return Fact(
         source=market.name,
         status="stale" if is_stale else "ok",

@@ -89,6 +89,6 @@ async def stale_price_warnings(market: Market, alerts: Sequence[PastAlert]) -> l
 
 async def _is_stale(market: Market, ticker: str, asset: Asset, at: datetime) -> bool:
     try:
-        return is_quote_stale(await market.quote(ticker, asset, at), asset, at)
+        return is_quote_stale((await market.quote(ticker, asset, at)).at, asset, at)
     except NoData:  # `data_warnings` reports it.
         return False

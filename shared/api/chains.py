@@ -13,7 +13,7 @@ from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
 from shared.market.expiries import Expiries
 from shared.market.origin import track_origin
 from shared.market.priority import reading_for
-from shared.market.quotes import QUOTE_LAG, latest_trading
+from shared.market.quotes import is_quote_stale
 from shared.market.source import Market, OptionQuotes
 from shared.options.contracts import settles_at
 from shared.options.parity import fit_to_quotes, rough_price
@@ -49,7 +49,7 @@ async def read_chain_table(
         for nearest in _nearest_of_each_expiry(quotes.contracts, underlying, strikes)
     ]
     warning = None
-    if quotes.at < latest_trading(asset, now) - QUOTE_LAG:
+    if is_quote_stale(quotes.at, asset, now):
         warning = (
             f"the quotes are {show_span(now - quotes.at)} old, and are valued as of their time"
         )

@@ -23,7 +23,7 @@ def quote_fact(
     if not 0 < quote.price < math.inf:
         raise NoData(f"{quote.price} is not a price")
     # The close of a cash index is not the price of a CFD, which trades on.
-    stale = quote.at < now - QUOTE_LAG if is_cfd else is_quote_stale(quote, asset, now)
+    stale = quote.at < now - QUOTE_LAG if is_cfd else is_quote_stale(quote.at, asset, now)
     age = f"the last price is {show_span(now - quote.at)} old"
     if is_cfd:
         age += ", and a CFD trades on while its index is closed"

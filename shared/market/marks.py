@@ -8,7 +8,7 @@ from shared.events.alerts import Asset
 from shared.events.book import Holding
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.origin import track_origin
-from shared.market.quotes import QUOTE_LAG, latest_trading
+from shared.market.quotes import is_quote_stale
 from shared.market.source import ContractQuote, Market, NamedContract, Quote
 from shared.options.quotes import is_quoted, middle
 from shared.portfolio.valuation import Mark, Marks
@@ -66,5 +66,4 @@ async def _option_marks(
 
 
 def _mark(price: float, quote: Quote | ContractQuote, asset: Asset, now: datetime) -> Mark:
-    is_stale = quote.at < latest_trading(asset, now) - QUOTE_LAG
-    return Mark(price, quote.at, "stale" if is_stale else "live")
+    return Mark(price, quote.at, "stale" if is_quote_stale(quote.at, asset, now) else "live")

@@ -3,7 +3,6 @@
 from datetime import datetime, timedelta
 
 from shared.events.alerts import Asset
-from shared.market.source import Quote
 from shared.trading.hours import is_closed_for, last_close
 
 QUOTE_LAG = timedelta(minutes=20)  # Free feeds run 15 minutes late.
@@ -14,5 +13,5 @@ def latest_trading(asset: Asset, now: datetime) -> datetime:
     return last_close(now) if is_closed_for(asset, now) else now
 
 
-def is_quote_stale(quote: Quote, asset: Asset, now: datetime) -> bool:
-    return quote.at < latest_trading(asset, now) - QUOTE_LAG
+def is_quote_stale(at: datetime, asset: Asset, now: datetime) -> bool:
+    return at < latest_trading(asset, now) - QUOTE_LAG

@@ -52,7 +52,7 @@ async def quote(call: Call, asked: OneTicker) -> Price:
         found = await ask(market.quote(symbol.ticker, symbol.asset, now))
     if isinstance(found, NoAnswer):
         raise UserError(f"no price for {symbol.ticker}: {found.note}")
-    is_stale = is_quote_stale(found, symbol.asset, now)
+    is_stale = is_quote_stale(found.at, symbol.asset, now)
     return Price(symbol.ticker, found.price, found.at, is_stale, origin.source, found.note)
 
 

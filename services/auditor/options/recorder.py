@@ -122,7 +122,7 @@ async def _price(market: Market, option: OptionTracked, now: datetime) -> dict[s
         raise
     except NoData:
         return {}
-    return {} if is_quote_stale(quote, option.asset, now) else {option.ticker: quote.price}
+    return {} if is_quote_stale(quote.at, option.asset, now) else {option.ticker: quote.price}
 
 
 def _tracking(trail: Sequence[Event]) -> Tracking | None:

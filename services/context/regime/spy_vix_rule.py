@@ -43,7 +43,7 @@ def read_by_rule(
         times.append(spy.quote.at)
         if are_bars_stale(spy.bars, "stock", now):
             stale_notes.append(f"the last SPY bar is {show_span(now - spy.bars[-1].closes_at)} old")
-        elif is_quote_stale(spy.quote, "stock", now):
+        elif is_quote_stale(spy.quote.at, "stock", now):
             stale_notes.append(f"the SPY price is {show_span(now - spy.quote.at)} old")
         if missing := _missing_note(spy.bars):
             gaps.append(f"for SPY, {missing}")
@@ -56,7 +56,7 @@ def read_by_rule(
     if vix:
         measures[VIX] = round(vix.price, 2)
         times.append(vix.at)
-        if is_quote_stale(vix, "index", now):
+        if is_quote_stale(vix.at, "index", now):
             stale_notes.append(f"VIX is {show_span(now - vix.at)} old")
     elif VIX in measures:
         stale_notes.append("VIX is unavailable, so its last value is used")
