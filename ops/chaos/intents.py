@@ -19,7 +19,7 @@ def add_companies(plan: Plan, edgar: FakeEdgar, bars: Path) -> None:
     bars.mkdir()
     for n in range(plan.intent_rounds):
         company, _ = add_acme(edgar)
-        company.ticker = _company(n)
+        company.ticker = company_of_round(n)
         write_bars(bars)
         (bars / "ACME.csv").rename(bars / f"{company.ticker}.csv")
 
@@ -32,7 +32,7 @@ async def send_intents(plan: Plan, data: Path, session_id: str) -> list[SentInte
         due = began + plan.seconds * n / (plan.intent_rounds - 1)
         await asyncio.sleep(due - time.monotonic())
         write_atomically(data / "rules.toml", plan.rules(min_score=50 + n % 20).encode())
-        for kind, subtype, payload in _round(n):
+        for kind, subtype, payload in intents_of_round(n):
             intent_id = str(uuid.UUID(int=rng.getrandbits(128), version=4))
             fields = {"intent_id": intent_id, "session_id": session_id, "payload": payload}
             fields |= {"type": kind, "subtype": subtype, "timestamp": datetime.now(UTC).isoformat()}
@@ -41,8 +41,8 @@ async def send_intents(plan: Plan, data: Path, session_id: str) -> list[SentInte
     return sent
 
 
-def _round(n: int) -> list[tuple[str, str, dict]]:
-    ticker = _company(n)
+def intents_of_round(n: int) -> list[tuple[str, str, dict]]:
+    ticker = company_of_round(n)
     study = ("DISPATCH", "EARNINGS", {"ticker": ticker, "quarters": 2})
     legs = [{"symbol": ticker, "quantity": n + 1, "price": 10}]
     fill = ("DISPATCH", "FILL", {"legs": legs, "order_id": f"order-{n}"})
@@ -55,5 +55,5 @@ def _round(n: int) -> list[tuple[str, str, dict]]:
     ]
 
 
-def _company(n: int) -> str:
+def company_of_round(n: int) -> str:
     return "CO" + "".join(chr(ord("A") + int(digit)) for digit in str(n))

@@ -13,6 +13,8 @@ from ops.chaos.deployment import SECRET
 from ops.chaos.evidence import Sent
 from ops.chaos.plan import Plan
 
+# Of the cap. The rest are weak.
+_SHARES = {"fit": 1, "ict": 0.3, "whale": 0.4, "repeat": 0.5, "old": 0.2, "malformed": 0.5}
 _TIMEOUT_SECONDS = 120
 _SHORT_CARD_MARGIN_SECONDS = 100  # A 2m candle's card lasts a minute, and must end within the run.
 
@@ -24,10 +26,9 @@ class Alert(NamedTuple):
     copies: int  # Two are sent at the same moment, one to each ingestor.
 
 
-def alerts_for(plan: Plan) -> list[Alert]:
+def alerts_for(plan: Plan, shares: dict[str, float] = _SHARES) -> list[Alert]:
     """Mostly weak alerts, with enough good ones to reach the cap about three quarters through."""
     rng, cap = plan.rng("alerts"), plan.daily_cap
-    shares = {"fit": 1, "ict": 0.3, "whale": 0.4, "repeat": 0.5, "old": 0.2, "malformed": 0.5}
     kinds = [kind for kind, share in shares.items() for _ in range(round(share * cap))]
     kinds += ["weak"] * (plan.alerts - len(kinds))
     rng.shuffle(kinds)

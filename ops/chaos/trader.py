@@ -24,7 +24,7 @@ CARD_ACTIONS = (
     [["object", "object"], ["take", "pass"]],
     [["object", "take", "watch"]],
 )
-_REPLIES = ([], ["image"], ["image"], ["skip"], ["image", "skip"], ["image", "image"])
+WHALE_REPLIES = ([], ["image"], ["image"], ["skip"], ["image", "skip"], ["image", "image"])
 
 
 class Trader:
@@ -90,7 +90,7 @@ class Trader:
 
     async def _answer_prompt(self, signal_id: str, prompt: dict, rng: random.Random) -> None:
         await asyncio.sleep(rng.uniform(0, 3))
-        for kind in rng.choice(_REPLIES):
+        for kind in rng.choice(WHALE_REPLIES):
             if prompt in self._discord.messages:  # A duplicate may have been deleted meanwhile.
                 text, image = ("skip", None) if kind == "skip" else ("", SCREENSHOT)
                 reply = await self._discord.reply(prompt, text, image)

@@ -15,17 +15,21 @@ from ops.simulation.run import Result, scratch_server, simulate
 from services.cli.output import configure_logging
 
 
-def _run_seed(alerts: int, fault_rate: float, seed: int) -> tuple[Result, float]:
+def _run_seed(options: argparse.Namespace, seed: int) -> tuple[Result, float]:
     """Returns the result, and the CPU seconds of Python and Redis together."""
+    if options.seeds > 1:  # The workers' logs are for a replay.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     configure_logging()
     gc.collect()  # What the last seed left.
     gc.set_threshold(200_000, 50, 50)
     began = time.process_time()
     with scratch_server() as server:
         try:
-            result = simulate(server.url, seed, alerts, fault_rate)
+            result = simulate(server.socket, seed, options.alerts, options.rate)
         except Exception as error:  # The other seeds must still run.
-            result = Result(seed, "", Counter(), Counter(), {"the run failed": [repr(error)]})
+            result = Result(
+                seed, "", Counter(), Counter(), Counter(), {"the run failed": [repr(error)]}
+            )
         with Redis.from_url(server.url, protocol=2) as redis:
             cpu = redis.info("cpu")
     return result, time.process_time() - began + cpu["used_cpu_sys"] + cpu["used_cpu_user"]
@@ -35,8 +39,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m ops.simulation", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed (default 0)")
     parser.add_argument("--seeds", type=int, default=2, help="how many (default 2)")
-    parser.add_argument("--alerts", type=int, default=10_000, help="for each seed (default 10000)")
-    parser.add_argument("--rate", type=float, default=0.025, help="of faults a commit (0.025)")
+    parser.add_argument("--alerts", type=int, default=10_000, help="of an average seed (10000)")
+    parser.add_argument("--rate", type=float, default=0.012, help="of faults a commit (0.012)")
     options = parser.parse_args()
     if options.seeds < 1 or options.alerts < 50 or not 0 <= options.rate <= 0.3:
         parser.error("give at least 1 seed and 50 alerts, and a rate from 0 to 0.3")
@@ -47,7 +51,7 @@ def main() -> int:
     seeds = range(options.first, options.first + options.seeds)
     events, faults, failed, cpu, began = Counter(), Counter(), [], 0.0, time.monotonic()
     with ProcessPoolExecutor(min(len(seeds), os.cpu_count() or 1)) as pool:
-        for result, seconds in pool.map(partial(_run_seed, options.alerts, options.rate), seeds):
+        for result, seconds in pool.map(partial(_run_seed, options), seeds):
             events, faults, cpu = events + result.events, faults + result.faults, cpu + seconds
             alerts = events["signal.received"] + events["alert.refused"]
             print(
@@ -59,9 +63,13 @@ def main() -> int:
             for check, found in result.violations.items():
                 print(f"  {check}: {len(found)}, such as {found[0]}", flush=True)
             failed += [result.seed] if result.violations else []
-    print("Faults:", ", ".join(f"{kind} {count:,}" for kind, count in faults.most_common()))
+    print(f"{len(seeds) - len(failed)} of {len(seeds)} seeds passed.")
     print(
-        f"{events.total():,} events, {events['card.posted']:,} cards, "
+        f"{faults.total():,} faults:",
+        ", ".join(f"{kind} {count:,}" for kind, count in faults.most_common()),
+    )
+    print(
+        f"{alerts:,} alerts, {events.total():,} events, {events['card.posted']:,} cards, "
         f"{events['decision.made']:,} decisions, {events['journal.changed']:,} fills. "
         f"{alerts / cpu:.0f} alerts a CPU second, Redis included."
     )

@@ -2,47 +2,50 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Collection
 
 from ops.chaos.plan import Plan
-from ops.simulation.clock import SimulatedTime
+from ops.simulation.clock import WORKER, SimulatedTime
 
-AT_COMMIT = (
-    "crash before a commit",
-    "crash after a commit",
-    "commit lost",
-    "reply lost",
-    "stall",
-)
-_OUTAGES = ("Discord outage", "market outage", "model outage")
-_LONGEST_SECONDS = 240
+AT_COMMIT = ("commit lost", "reply lost", "stall")
+CRASHES = ("crash before a commit", "crash after a commit")
+_LONGEST_OUTAGE_SECONDS = 150
 
 
 class Faults:
     """`done` counts the faults. Each is drawn by the call that it hits, so none is wasted."""
 
-    def __init__(self, plan: Plan, time: SimulatedTime, rate: float) -> None:
+    def __init__(
+        self, plan: Plan, time: SimulatedTime, rate: float, workers: Collection[str]
+    ) -> None:
         self.rng, self.done = plan.rng("faults"), Counter[str]()
         self.rate = rate  # The chance that a commit fails.
-        self._time = time
-        self._outage_ends = dict.fromkeys(_OUTAGES, 0.0)
+        self._time, self._workers = time, workers
+        self._outage_ends: dict[str, float] = {}
 
     def draw(self, *kinds: str, weight: float = 1) -> str | None:
         """One of these faults, or more often None."""
-        if self.rng.random() >= self.rate * weight:
+        if WORKER.get() not in self._workers or self.rng.random() >= self.rate * weight:
             return None
         self.done[kind := self.rng.choice(kinds)] += 1
         return kind
 
-    def is_down(self, outage: str) -> bool:
+    def is_down(self, outage: str, weight: float = 0.1) -> bool:
         """Whether this call to an outside service fails. Any call may be the first of an outage."""
-        if self.draw(outage, weight=0.2):
-            self._outage_ends[outage] = self._time.elapsed + self.rng.uniform(1, _LONGEST_SECONDS)
-        return self._time.elapsed < self._outage_ends[outage]
+        now = self._time.elapsed
+        if now >= self._outage_ends.get(outage, 0) and self.draw(outage, weight=weight):
+            self._outage_ends[outage] = now + self.rng.uniform(1, _LONGEST_OUTAGE_SECONDS)
+        return now < self._outage_ends.get(outage, 0)
 
     def maybe_step_clock(self) -> None:
-        if self.draw("clock step", weight=4):
+        if self.rate and self.rng.random() < 0.3:
+            self.done["clock step"] += 1
             self._time.error = self.rng.uniform(-90, 90)
+
+    def downtime(self) -> float:
+        """Seconds from a crash to the restart. Some are long enough for an alarm."""
+        return self.rng.uniform(0, 90 if self.rng.random() < 0.2 else 3)
 
     async def stall(self) -> None:
         """Pause for longer than a lease, so that a replica takes over."""
-        await asyncio.sleep(self.rng.uniform(15, 90))
+        await asyncio.sleep(self.rng.uniform(15, 60))

@@ -1,186 +1,209 @@
-"""Simulated processes: each has its own bus and memory, and loses both when it crashes.
-
-This replaces the consume loop, whose leases run on Redis's own clock. An unfinished batch is
-delivered again when its lease would have ended. Steps, commits and Lua are the product's.
-"""
+"""Simulated processes. Each runs its workers as `committee run` does, and can crash or stall."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections import Counter
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from contextvars import Context
 from functools import lru_cache
 from typing import Any
 
-import hiredis
-from msgspec.structs import replace
-from redis import Redis
-
-from ops.simulation.clock import SimulatedTime
-from ops.simulation.faults import AT_COMMIT, Faults
-from shared.bus import Bus, ConsumerConfig, Worker
+from ops.simulation.clock import PROCESS, WORKER, SimulatedTime
+from ops.simulation.faults import AT_COMMIT, CRASHES, Faults
+from ops.simulation.server import SimulatedRedis
+from services.cli.wiring import Wiring
+from services.watchdog.worker import monitor_watchdog
+from shared.api.follow_rules import following_rules
+from shared.bus import Bus, ConsumerConfig
 from shared.bus.connection import client_for
-from shared.bus.consumer import Consumer
-from shared.bus.entries import Batch, EventRegistry
-from shared.bus.retries import BatchRunner
-from shared.bus.sequential_runner import split_page, types_read
-from shared.core.clock import to_ms
+from shared.bus.entries import EventRegistry, id_sort_key
+from shared.config.settings import Settings
 from shared.core.errors import Outage
 from shared.events import EVENTS
+from shared.market.source import Market
 
-CONFIG = ConsumerConfig(max_failures=1, longest_retry=60)
-_TAKEOVER_SECONDS = CONFIG.lease + CONFIG.reclaim
-_ROUND_TRIP_SECONDS = 0.0005
-_PAGE = 1000
+# The product's lease, with fewer idle polls. A step that raises is dead-lettered, and so noticed.
+CONFIG = ConsumerConfig(tick=2.5, reclaim=5, heartbeat=10, low_priority_delay=1, max_failures=1)
 
 
 class Host:
-    """What the processes share: Redis, the clock and the faults."""
+    """What the processes share."""
 
-    def __init__(self, url: str, time: SimulatedTime, faults: Faults) -> None:
-        self.client, self.time, self.faults = client_for(url), time, faults
-        self.registry = EventRegistry(EVENTS)
+    def __init__(
+        self,
+        redis: SimulatedRedis,
+        time: SimulatedTime,
+        faults: Faults,
+        market: Market,
+        load_settings: Callable[[], Settings],
+    ) -> None:
+        self.redis, self.time, self.faults = redis, time, faults
+        self.market, self.load_settings = market, load_settings
+        self.archive = load_settings().data_dir / "archive"
+        self.client = client_for("redis://")  # It never connects.
+        self.registry = EventRegistry(EVENTS)  # Slow to build at every start.
         self.decode = lru_cache(4096)(self.registry.decode)
-        self.redis = Redis.from_url(url, protocol=2, single_connection_client=True)
-        self.tasks = asyncio.TaskGroup()
-        self.readers: defaultdict[str, list[asyncio.Event]] = defaultdict(list)  # By event type.
-        self.timer_set = asyncio.Event()
-        self.unfinished = 0  # Batches.
+        self.processes: list[Process] = []  # Those that are running or stalled.
+        self.tasks: dict[asyncio.Task, None] = {}  # Senders, and faults that have yet to end.
+        self.problems: list[str] = []
+        self.events_by_worker = Counter[str]()
 
-    async def exchange(self, commands: Sequence[tuple]) -> list[Any]:
-        """Blocks, so that the server's speed cannot change the order of tasks."""
-        connection = self.redis.connection
-        connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))], False)
-        replies = [connection.read_response() for _ in commands]
-        self.time.elapsed += _ROUND_TRIP_SECONDS  # Not for a script that is yet to be loaded.
-        return replies
+    def spawn(self, work: Coroutine) -> None:
+        """Run work outside any process. The clock skips nothing until it is done."""
+        self.tasks[task := asyncio.create_task(work, context=Context())] = None
+        task.add_done_callback(self.tasks.pop)
+        task.add_done_callback(self.report_error)
+
+    def report_error(self, task: asyncio.Task) -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self.problems.append(f"{task.get_coro().__qualname__} raised {error!r}")
+
+    async def request(self, worker: str, work: Callable[["Process"], Coroutine]) -> Any:
+        """Have a replica of the worker do `work`, and try again until one answers."""
+        while True:
+            if replicas := [each for each in self.processes if worker in each.workers]:
+                process = self.faults.rng.choice(replicas)
+                await asyncio.wait([task := process.spawn(work(process), worker)])
+                with suppress(Outage, asyncio.CancelledError):
+                    return task.result()
+            await asyncio.sleep(5)
 
 
 class HostBus(Bus):
-    """A bus without faults, whose commits wake the groups that read them."""
+    """A bus without faults."""
 
     def __init__(self, host: Host) -> None:
-        super().__init__(host.client, clock=host.time.now, events=())
-        self.host, self.event_registry = host, host.registry  # Slow to build at every crash.
-        self._decode_cached = host.decode
-        self.connection._exchange = host.exchange
+        super().__init__(host.client, clock=host.time.now, events=(), archive=host.archive)
+        self.host, self.event_registry, self.decode = host, host.registry, host.decode
+        self.connection._exchange = host.redis.exchange
 
     async def _commit(self, plan, lines) -> bool:
+        host = self.host
+        host.time.note_work()
         if is_stored := await super()._commit(plan, lines):
-            for tag in dict.fromkeys(label[1] for label in plan.labels):
-                for has_work in self.host.readers[tag]:
-                    has_work.set()
-            if plan.timers:
-                self.host.timer_set.set()
+            host.events_by_worker[WORKER.get()] += len(plan.labels)
+            for stream in dict.fromkeys(label[0] for label in plan.labels):
+                host.redis.wake_readers(self.connection.prefix + stream)
         return is_stored
 
 
 class _FaultyBus(HostBus):
     def __init__(self, process: "Process") -> None:
         super().__init__(process.host)
-        self._process, self.is_dead = process, False
+        self._process, self.connection._exchange = process, self._exchange
+
+    async def _exchange(self, commands: Sequence[tuple]) -> list[Any]:
+        self._process.check_alive()
+        return await self.host.redis.exchange(commands)
 
     async def _commit(self, plan, lines) -> bool:
-        faults = self.host.faults
+        faults, process = self.host.faults, self._process
+        if not (plan.labels or plan.timers or plan.steps):
+            return await self.connection.script("commit", plan, lines)  # A health check.
         if plan.labels:  # Others may commit between a read and its write.
+            self.host.time.note_work()
             await asyncio.sleep(faults.rng.uniform(0, 0.03))
-        fault = faults.draw(*AT_COMMIT) if plan.labels or plan.timers else None
+        process.check_alive()
+        # The product rightly gives up on an entry that keeps crashing workers.
+        kinds = AT_COMMIT if self.isolation_lock.locked() else AT_COMMIT + CRASHES
+        kinds += ("double delivery",) if plan.steps else ()
+        fault = faults.draw(*kinds, weight=1 if plan.labels or plan.timers else 0.1)
         if fault == "stall":
-            await faults.stall()
-        is_sent = not self.is_dead and fault not in ("crash before a commit", "commit lost")
-        is_stored = is_sent and await super()._commit(plan, lines)
-        if fault in ("crash before a commit", "crash after a commit") and not self.is_dead:
-            self._process.crash()
-        if self.is_dead:
-            raise asyncio.CancelledError
+            await process.stall()
+        if fault == "crash before a commit":
+            process.crash()
+        is_stored = fault != "commit lost" and await super()._commit(plan, lines)
+        if fault == "crash after a commit":
+            process.crash()
+        if fault == "double delivery":
+            self._rewind(plan.steps)
         if fault in ("commit lost", "reply lost"):
             raise Outage("Redis is unreachable")
         return is_stored
 
+    def _rewind(self, steps) -> None:
+        key, (ms, number) = self.connection.prefix + steps.stream, id_sort_key(steps.ids[0])
+        [info] = (
+            g for g in self.host.redis.call("XINFO", "GROUPS", key) if g[1] == steps.group.encode()
+        )
+        if id_sort_key(info[info.index(b"last-delivered-id") + 1]) >= (ms, number):
+            self.host.redis.call("XGROUP", "SETID", key, steps.group, f"{ms}-{number - 1}")
+            self.host.redis.wake_readers(key)
+
 
 class Process:
-    """`build` makes its parts, by name, at the start and after each crash."""
-
-    def __init__(self, host: Host, build: Callable[[Bus, AsyncExitStack], Awaitable[dict]]) -> None:
-        self.host, self._build = host, build
-        self._running: dict[asyncio.Task, None] = {}  # In order, unlike a set.
-        self._is_up, self._stack = asyncio.Event(), AsyncExitStack()
-
-    async def start(self) -> None:
-        await self.stop()
+    def __init__(self, host: Host, workers: Sequence[str]) -> None:
+        self.host, self.workers = host, workers
+        self.is_dead = self.is_stalled = False
+        self.held: list[asyncio.Handle] = []  # What it would have done while stalled.
+        self.intake = self.gateway = None  # Set by the workers that have them.
+        self._tasks: dict[asyncio.Task, None] = {}
         self.bus = _FaultyBus(self)
-        self.parts = await self._build(self.bus, self._stack)
-        self._is_up.set()
+        self._main = self.spawn(self._run(), "")
+        self._main.add_done_callback(host.report_error, context=Context())
+        host.processes.append(self)
 
-    async def stop(self) -> None:
-        await self._stack.aclose()
+    def spawn(self, work: Coroutine, worker: str) -> asyncio.Task:
+        context = Context()
+        context.run(PROCESS.set, self)
+        context.run(WORKER.set, worker)
+        self._tasks[task := asyncio.create_task(work, context=context)] = None
+        task.add_done_callback(self._tasks.pop)
+        return task
+
+    async def _run(self) -> None:
+        settings = self.host.load_settings()
+        wiring = Wiring(self.bus, settings, self.host.market)
+
+        async def run_worker(name: str) -> None:
+            WORKER.set(name)
+            await wiring.run(name, CONFIG)
+
+        async with following_rules(self.bus, settings.rules_source), asyncio.TaskGroup() as tasks:
+            if "watchdog" not in self.workers:
+                tasks.create_task(monitor_watchdog(self.bus, settings))
+            for name in self.workers:
+                tasks.create_task(run_worker(name))
+
+    def check_alive(self) -> None:
+        """A killed process cannot clean up, so its tasks end at their next outside call."""
+        if self.is_dead:
+            raise asyncio.CancelledError
 
     def crash(self) -> None:
-        self.bus.is_dead = True
-        self._is_up.clear()
-        for task in self._running:
+        async def restart() -> None:
+            await asyncio.sleep(self.host.faults.downtime())
+            Process(self.host, self.workers)
+            await asyncio.sleep(CONFIG.lease)
+
+        if not self.is_dead and self in self.host.processes:
+            self.host.processes.remove(self)
+            self.host.spawn(restart())
+        self.is_dead = True
+        for task in self._tasks:
             task.cancel()
-        self.host.tasks.create_task(self.start())
+        raise asyncio.CancelledError
 
-    async def complete(self, work: Callable[[], Coroutine]) -> Any:
-        """Run `work` until one try returns. A try that stalls goes on beside the next."""
-        while True:
-            await self._is_up.wait()
-            self._running[task := asyncio.create_task(work())] = None
-            task.add_done_callback(self._forget)
-            await asyncio.wait([task], timeout=_TAKEOVER_SECONDS)
-            if task.done():
-                with suppress(Outage, asyncio.CancelledError):
-                    return task.result()
-                await asyncio.sleep(self.host.faults.rng.uniform(0.5, _TAKEOVER_SECONDS))
+    async def stall(self) -> None:
+        """Stop for longer than a lease. A new replica takes over, and later the old one exits."""
 
-    def _forget(self, task: asyncio.Task) -> None:
-        del self._running[task]
-        if not task.cancelled():
-            task.exception()  # Nobody waits for a stalled try.
+        async def take_over() -> None:
+            if is_replaced := self in self.host.processes:
+                self.host.processes.remove(self)
+                Process(self.host, self.workers)
+            await self.host.faults.stall()
+            loop.resume(self)
+            if is_replaced:
+                await asyncio.sleep(self.host.faults.rng.uniform(1, 15))
+                await self.stop()
 
-    async def consume(self, worker: Worker) -> None:
-        host, has_work = self.host, asyncio.Event()
-        consumer = Consumer(HostBus(host), worker.group, worker.streams, CONFIG.lease)
-        types, slots = types_read(self.bus, worker), asyncio.Semaphore(worker.concurrency)
-        for tag in types:
-            host.readers[tag.decode()].append(has_work)
-        await consumer.join()
+        loop, self.is_stalled = asyncio.get_running_loop(), True
+        self.host.spawn(take_over())
+        await asyncio.sleep(0)
 
-        async def attempt(batch: Batch, is_new: bool) -> None:
-            runner = BatchRunner(self.bus, self.parts[worker.group], consumer, CONFIG)
-            await runner.try_once(replace(batch, new_until=float("inf") if is_new else 0))
-
-        async def deliver(batch: Batch) -> None:
-            firsts = iter([True])
-            if host.faults.draw("double delivery", weight=0.1):
-                host.tasks.create_task(self.complete(lambda: attempt(batch, False)))
-            await self.complete(lambda: attempt(batch, next(firsts, False)))
-            host.unfinished -= 1
-            slots.release()
-
-        while True:
-            has_work.clear()
-            pages = await consumer.read(_PAGE, 0)
-            batches = [each for page in pages for each in split_page(page, types, worker.batch)]
-            host.unfinished += len(batches)
-            for batch in batches:
-                await slots.acquire()
-                host.tasks.create_task(deliver(batch))
-            if all(len(page.entries) < _PAGE for page in pages):
-                await has_work.wait()
-                if worker.low_priority:
-                    await asyncio.sleep(CONFIG.low_priority_delay)
-
-    async def fire_timers(self) -> None:
-        host, key = self.host, self.bus.connection.prefix + "timers"
-        while True:
-            host.timer_set.clear()
-            first = host.redis.zrange(key, 0, 0, withscores=True)
-            seconds = (first[0][1] - to_ms(host.time.now())) / 1000 if first else 3600
-            if seconds <= 0:
-                await self.complete(lambda: self.bus.fire_timers())
-                continue
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await host.timer_set.wait()
-            await asyncio.sleep(CONFIG.tick)
+    async def stop(self) -> None:
+        """As at SIGTERM."""
+        self._main.cancel()
+        if (await asyncio.wait([self._main], timeout=600))[1]:
+            self.host.problems.append(f"{self.workers} did not stop")
+        self.is_dead = True

@@ -1,4 +1,4 @@
-"""A trader who races answers to each card, and records the fills of each Take."""
+"""A trader who races answers to each card, records the fills of each Take, and answers whales."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -6,9 +6,11 @@ from contextlib import suppress
 from decimal import Decimal
 from itertools import count
 
-from ops.chaos.evidence import TraderAction
-from ops.chaos.trader import CARD_ACTIONS
-from ops.simulation.processes import Process
+from ops.chaos.evidence import TraderAction, WhaleReply
+from ops.chaos.trader import CARD_ACTIONS, WHALE_REPLIES
+from ops.simulation.channel import Channel, Message, hear
+from ops.simulation.checks import SimulatedEvidence
+from ops.simulation.processes import Host
 from shared.api.decisions import decide, reevaluate
 from shared.api.journal.entries import record_fills
 from shared.api.requests import Caller
@@ -16,32 +18,48 @@ from shared.core.errors import UserError
 from shared.events.decisions import DecisionMade
 from shared.events.requests import DECISION_WORDS, Requester
 from shared.portfolio.entries import LegEntry
-from shared.render.card import Card
 
 _TRADER = Requester(surface="desk", user_id="trader", name="trader", allowed=True)
+_PAUSE_SECONDS = 5
 
 
 class Trader:
-    def __init__(self, desk: Process) -> None:
-        self._desk, self._rng, self._numbers = desk, desk.host.faults.rng, count()
-        self._seen: set[str] = set()
-        self.actions: list[TraderAction] = []
-        self.fills: list[tuple[str, Decimal, Decimal]] = []  # As the broker would list them.
+    def __init__(self, host: Host, channel: Channel, seen: SimulatedEvidence) -> None:
+        self._host, self._channel, self._seen = host, channel, seen
+        self._rng, self._numbers, self._answered = host.faults.rng, count(), set[str]()
 
-    def see(self, card: Card) -> None:
-        if card.signal and card.call and card.signal.id not in self._seen:
-            self._seen.add(card.signal.id)
-            self._desk.host.tasks.create_task(self._answer(card.signal.id, card.signal.ticker))
+    def see(self, message: Message) -> None:
+        card = message.card
+        whale_id = (card.footer or "").partition("Whale alert: ")[2]
+        signal_id = card.signal.id if card.call else whale_id
+        if not signal_id or signal_id in self._answered:
+            return
+        self._answered.add(signal_id)
+        if card.call:
+            self._host.spawn(self._answer_card(signal_id, card.signal.ticker))
+        else:
+            self._host.spawn(self._answer_prompt(signal_id, message))
 
-    async def _answer(self, signal_id: str, ticker: str) -> None:
+    async def _answer_card(self, signal_id: str, ticker: str) -> None:
         for verbs in self._rng.choice(CARD_ACTIONS):
-            await asyncio.sleep(self._rng.uniform(0, 120))
+            await asyncio.sleep(self._rng.uniform(0, _PAUSE_SECONDS))
             answers = await asyncio.gather(*(self._click(signal_id, verb) for verb in verbs))
             if any(isinstance(a, DecisionMade) and a.request.decision == "TAKE" for a in answers):
                 shares = self._rng.randint(1, 50)
                 await self._fill(signal_id, ticker, shares)
-                await asyncio.sleep(self._rng.uniform(0, 1800))
+                await asyncio.sleep(self._rng.uniform(0, _PAUSE_SECONDS))
                 await self._fill(None, ticker, -shares)
+
+    async def _answer_prompt(self, signal_id: str, prompt: Message) -> None:
+        await asyncio.sleep(self._rng.uniform(0, _PAUSE_SECONDS))
+        for kind in self._rng.choice(WHALE_REPLIES):
+            if prompt.id in self._channel.messages:  # A duplicate may have been deleted meanwhile.
+                reply = self._channel.reply(prompt, kind)
+                self._seen.replied.append(
+                    WhaleReply(signal_id, str(reply.id), kind, reply.created_at)
+                )
+                for process in self._host.processes:
+                    process.spawn(hear(reply, process), "discord-publisher")
 
     async def _click(self, signal_id: str, verb: str) -> object:
         with suppress(UserError):
@@ -49,16 +67,22 @@ class Trader:
                 answer = await self._send(reevaluate, signal_id, "Earnings are near")
             else:
                 answer = await self._send(decide, signal_id, DECISION_WORDS[verb])
-            self.actions.append(TraderAction(signal_id, verb, answer.reply if answer else "Stored"))
+            text = answer.reply if answer else "Stored"
+            self._seen.actions.append(TraderAction(signal_id, verb, text))
             return answer
 
     async def _fill(self, signal_id: str | None, ticker: str, shares: int) -> None:
         price = Decimal(self._rng.randint(9800, 10300)) / 100
-        self.fills.append((ticker, Decimal(shares), price))
+        self._seen.broker_fills.append((ticker, Decimal(shares), price))
         await self._send(record_fills, [LegEntry(ticker, shares, price)], signal_id=signal_id)
 
     async def _send(self, command: Callable[..., Coroutine], *arguments, **options):
         """Send a command until it is answered, always with the same request id."""
-        caller = Caller(_TRADER, wait_seconds=0.5, request_id=f"request-{next(self._numbers)}")
-        desk = self._desk
-        return await desk.complete(lambda: command(desk.bus, caller, *arguments, **options))
+        caller = Caller(
+            _TRADER,
+            wait_seconds=self._rng.choice((0, 10, 10, 10)),
+            request_id=f"request-{next(self._numbers)}",
+        )
+        return await self._host.request(
+            "desk", lambda desk: command(desk.bus, caller, *arguments, **options)
+        )

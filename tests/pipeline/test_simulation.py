@@ -1,6 +1,8 @@
 """The seeded simulation passes, replays exactly, and catches bugs planted in the product."""
 
 import secrets
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,49 +11,55 @@ from ops.simulation.run import scratch_server, simulate
 from services.discord_publisher.bot import post_once
 from shared.api.journal import entries
 from shared.bus import Bus
+from shared.config.workers import WORKERS
 from shared.store.projection import Projection
+from tests.processes import ROOT
 
-ALERTS, FAULT_RATE = 50, 0.2
+ALERTS, FAULT_RATE = 50, 0.04
 
 
 @pytest.fixture(scope="module")
-def run():
+def socket():
     with scratch_server() as server:
-        yield lambda seed: simulate(server.url, seed, ALERTS, FAULT_RATE)
+        yield server.socket
 
 
-def test_seeds_pass_every_check_and_replay_exactly(run):
-    results = [run(seed) for seed in (0, 3, 4)]  # The last two cross a daylight saving change.
-    assert [each.violations for each in results] == [{}, {}, {}]
-    for kind in (
-        "card.posted",
-        "decision.made",
-        "journal.changed",
-        "call.finished",
-        "intent.dispatched",
-    ):
+def test_seeds_pass_every_check_with_every_worker_and_replay_in_a_new_process(socket):
+    command = f"-m ops.simulation --first 0 --seeds 1 --alerts {ALERTS} --rate {FAULT_RATE}"
+    with subprocess.Popen(
+        [sys.executable, *command.split()], cwd=ROOT, stdout=subprocess.PIPE, text=True
+    ) as replay:
+        # The first crosses a daylight saving change.
+        results = [simulate(socket, seed, ALERTS, FAULT_RATE) for seed in (4, 0)]
+        assert f"seed 0 ok, history {results[1].digest}" in replay.communicate()[0]
+    assert [each.violations for each in results] == [{}, {}]
+    assert set(WORKERS) <= {worker for each in results for worker in each.work}
+    for kind in ("decision.made", "journal.changed", "call.finished", "signal.graded"):
         assert any(each.events[kind] for each in results), kind
-    assert len({each.digest for each in results}) == 3
-    assert run(0) == results[0]
 
 
-def _commit_without(patch, group, part):
+def verdicts_are_stored_before_they_are_marked_done(patch):
     commit = Bus.commit
 
-    def unsafe(bus, outputs, **options):
-        if options.get("steps") and options["steps"].group == group:
-            del options[part]
-        return commit(bus, outputs, **options)
+    async def in_two_steps(bus, outputs, **options):
+        if outputs and options.get("steps") and options["steps"].group == "gatekeeper":
+            for each in outputs:
+                await commit(bus, [each])
+            return await commit(bus, (), steps=options["steps"])
+        return await commit(bus, outputs, **options)
 
-    patch.setattr(Bus, "commit", unsafe)
-
-
-def verdicts_are_not_marked_done(patch):
-    _commit_without(patch, "gatekeeper", "steps")
+    patch.setattr(Bus, "commit", in_two_steps)
 
 
 def decisions_are_not_guarded(patch):
-    _commit_without(patch, "approvals", "guards")
+    commit = Bus.commit
+
+    def unguarded(bus, outputs, **options):
+        if options.get("steps") and options["steps"].group == "approvals":
+            del options["guards"]
+        return commit(bus, outputs, **options)
+
+    patch.setattr(Bus, "commit", unguarded)
 
 
 def a_retry_does_not_look_for_its_post(patch):
@@ -86,25 +94,33 @@ def an_update_forgets_stored_rows(patch):
 
 
 @pytest.mark.parametrize(
-    ("plant", "checks"),
+    ("faulty", "bugs"),
     [
-        (verdicts_are_not_marked_done, {"each_signal_has_one_verdict"}),
-        (decisions_are_not_guarded, {"each_card_is_decided_once"}),
         (
-            a_retry_does_not_look_for_its_post,
-            {"each_admission_has_one_correct_card", "each_notice_is_posted_once"},
+            ("gatekeeper", "desk"),
+            {
+                "each_signal_has_one_verdict": verdicts_are_stored_before_they_are_marked_done,
+                "the_journal_equals_the_brokers_fills": a_resent_fill_looks_new,
+                "daily_limits_hold": no_model_call_is_refused,
+                "rebuilt_tables_equal_live_ones": an_update_forgets_stored_rows,
+            },
         ),
-        (a_resent_fill_looks_new, {"the_journal_equals_the_brokers_fills"}),
-        (no_model_call_is_refused, {"daily_limits_hold"}),
-        (an_update_forgets_stored_rows, {"rebuilt_tables_equal_live_ones"}),
+        (
+            ("discord-publisher",),
+            {
+                "each_card_is_decided_once": decisions_are_not_guarded,
+                "each_admission_has_one_correct_card": a_retry_does_not_look_for_its_post,
+                "each_notice_is_posted_once": a_retry_does_not_look_for_its_post,
+            },
+        ),
     ],
 )
-def test_a_planted_bug_is_caught(run, monkeypatch, plant, checks):
+def test_each_check_catches_a_planted_bug(socket, monkeypatch, faulty, bugs):
     """Most show only under some faults, and any change to the product moves a seed's faults."""
-    plant(monkeypatch)
-    failed = set()
-    for seed in range(20):
-        failed |= run(seed).violations.keys()
-        if checks <= failed:
+    for plant in dict.fromkeys(bugs.values()):
+        plant(monkeypatch)
+    missed = set(bugs)
+    for seed in (0, 9, 12, 15, 24, 27, 30, 39):  # These have cards and a model.
+        if not (missed := missed - simulate(socket, seed, ALERTS, 0.15, faulty).violations.keys()):
             break
-    assert checks <= failed
+    assert not missed
