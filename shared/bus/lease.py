@@ -40,6 +40,8 @@ async def with_lease(
     finally:
         while task.cancel():  # A client library can swallow a cancellation.
             await asyncio.wait([task], timeout=1)
-    with suppress(Outage):  # It then expires.
-        await take(0)
+    # After an outage the step runs again, and another must not repeat its work meanwhile.
+    if task.cancelled() or not isinstance(task.exception(), Outage):
+        with suppress(Outage):  # It then expires.
+            await take(0)
     return task.result()
