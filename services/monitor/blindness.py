@@ -5,10 +5,8 @@ from datetime import datetime, timedelta
 
 from services.monitor.followed import Finding, Followed
 from services.monitor.profit import max_gain, profit_of, quote_of
-from shared.events.alerts import Signal
 from shared.events.base import Event
 from shared.events.notices import NoticeRequested, TradeNotice, TradeNoticeKind
-from shared.facts.read import listed_abroad
 from shared.formats.numbers import show_span
 from shared.formats.text import one_line
 from shared.market.quotes import QUOTE_LAG
@@ -25,10 +23,11 @@ def bars_of(ticker: str) -> str:
     return ticker + _BARS
 
 
-def why_unseen(signal: Signal, marks: Marks, now: datetime) -> str | None:
+def why_unseen(trade: Followed, marks: Marks, now: datetime) -> str | None:
     """A price ages only while its market trades."""
-    if signal.foreign_venue:
-        return listed_abroad(signal).note
+    if cause := trade.why_unpriced:
+        return cause
+    signal = trade.signal
     if (quote := marks.prices.get(signal.ticker)) is None:
         return marks.problem or f"{marks.source} has none"
     if quote.at and trading_time_between(signal.asset, quote.at, now) > QUOTE_LAG:

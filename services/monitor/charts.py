@@ -9,6 +9,7 @@ from shared.bus import Step, Worker
 from shared.config.settings import Settings
 from shared.events.lookups import ChartDrawn
 from shared.events.recommendations import RecommendationMade
+from shared.facts.read import is_namesake
 from shared.market.deadlines import NoAnswer, ask, with_long_deadlines
 from shared.market.origin import track_origin
 from shared.market.priority import reading_for
@@ -34,7 +35,7 @@ async def draw_and_save(images: Images, draw: Callable[[], bytes]) -> str:
 
 async def _draw(market: Market, images: Images, step: Step[RecommendationMade]) -> list[ChartDrawn]:
     made, signal = step.event, step.event.signal
-    if step.now() >= made.expires_at or signal.foreign_venue:
+    if step.now() >= made.expires_at or signal.foreign_venue or is_namesake(made.context.quote):
         return []
     # The long deadline leaves time to import the source's library for the first chart.
     with with_long_deadlines(), reading_for("card"), track_origin(market.name) as origin:

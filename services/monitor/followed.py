@@ -10,6 +10,7 @@ from shared.events.book import Holding
 from shared.events.notices import TradeNoticeKind
 from shared.events.recommendations import RecommendationMade
 from shared.events.regime import Regime
+from shared.facts.read import is_namesake, listed_abroad
 from shared.portfolio.levels import Level
 
 
@@ -31,6 +32,14 @@ class Followed(NamedTuple):
     @property
     def signal_id(self) -> str | None:
         return self.made.signal.id if self.made else None
+
+    @property
+    def why_unpriced(self) -> str | None:
+        """Set if the sources would answer for another instrument with its symbol."""
+        if self.signal.foreign_venue:
+            return listed_abroad(self.signal).note
+        quote = self.made.context.quote if self.made else None
+        return quote.note if quote and is_namesake(quote) else None
 
     @property
     def name(self) -> str:

@@ -121,7 +121,7 @@ class Prices:
     def _reads(self, trade: Followed, now: datetime) -> dict[Hashable, _Read]:
         signal, market = trade.signal, self.market
         reads: dict[Hashable, _Read] = {}
-        if signal.foreign_venue:
+        if trade.why_unpriced:
             return reads
         if trade.levels:
             minutes = partial(market.bars, signal.ticker, signal.asset, "1m", now)
@@ -151,8 +151,8 @@ def _history_key(trade: Followed) -> Hashable:
 
 
 def _priced(trade: Followed) -> list[Holding]:
-    if (signal := trade.signal).foreign_venue:
+    if trade.why_unpriced:
         return []
-    ticker = signal.ticker
+    signal, ticker = trade.signal, trade.signal.ticker
     underlying = Holding(symbol=ticker, ticker=ticker, asset=signal.asset, quantity=Decimal(1))
     return [underlying, *(replace(leg, asset=signal.asset) for leg in trade.legs if leg.right)]

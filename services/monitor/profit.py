@@ -14,8 +14,7 @@ from shared.portfolio.worst_case import worst_case
 
 
 def quote_of(trade: Followed, marks: Marks) -> Mark | None:
-    """A foreign listing has none: sources would answer for the US company with its symbol."""
-    return None if trade.signal.foreign_venue else marks.prices.get(trade.signal.ticker)
+    return None if trade.why_unpriced else marks.prices.get(trade.signal.ticker)
 
 
 def is_current(trade: Followed, mark: Mark | None) -> bool:

@@ -133,7 +133,7 @@ class Monitor:
     ) -> None:
         # No rule needs the price of shares that are only a row in the positions file.
         priced = (t for t in trades if t.opened_at or any(leg.right for leg in t.legs))
-        causes = {each.signal.ticker: why_unseen(each.signal, marks, now) for each in priced}
+        causes = {each.signal.ticker: why_unseen(each, marks, now) for each in priced}
         failed = {ticker: cause for ticker, cause in causes.items() if cause}
         self._failed_looks = Counter({each: self._failed_looks[each] + 1 for each in failed})
         unseen = {each: failed[each] for each, n in self._failed_looks.items() if n >= FAILED_LOOKS}

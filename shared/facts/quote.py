@@ -6,7 +6,7 @@ from datetime import datetime
 from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact
 from shared.facts.definition import FactDefinition
-from shared.formats.numbers import show_span
+from shared.formats.numbers import show_price, show_span
 from shared.market.quotes import QUOTE_LAG, is_quote_stale
 from shared.market.source import Market, NoData, Quote
 from shared.trading.cfds import is_cfd
@@ -14,7 +14,23 @@ from shared.trading.cfds import is_cfd
 
 async def _fetch(market: Market, signal: Signal, now: datetime) -> Fact[float]:
     quote = await market.quote(signal.ticker, signal.asset, now)
-    return quote_fact(quote, market.name, signal.asset, now, is_cfd(signal))
+    fact = quote_fact(quote, market.name, signal.asset, now, is_cfd(signal))
+    return _another_coin(signal, quote) or fact
+
+
+def _another_coin(signal: Signal, quote: Quote) -> Fact[float] | None:
+    """Coins share symbols, and only the alert's own price can tell them apart."""
+    if signal.asset != "crypto" or not signal.price:
+        return None
+    # The further the two prices are apart in time, the further one coin could have moved.
+    most = 2 if abs(quote.at - signal.fired_at) <= QUOTE_LAG else 10
+    if 1 / most <= quote.price / signal.price <= most:
+        return None
+    note = (
+        f"the market data has {signal.ticker} at {show_price(quote.price)} and the alert at "
+        f"{show_price(signal.price)}, so it may be another coin's"
+    )
+    return Fact(source="alert", status="unavailable", note=note)
 
 
 def quote_fact(

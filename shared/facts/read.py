@@ -23,7 +23,15 @@ async def read_facts(
     """Those that apply to the signal, by their fields in a context."""
     wanted = [each for each in definitions if each.applies_to(signal)]
     values = await together(*(partial(read_fact, each, market, signal, now) for each in wanted))
-    return {each.field: value for each, value in zip(wanted, values, strict=True)}
+    facts = {each.field: value for each, value in zip(wanted, values, strict=True)}
+    if "quote" in facts and is_namesake(facts["quote"]):
+        return dict.fromkeys(facts, facts["quote"])
+    return facts
+
+
+def is_namesake(quote: Fact[float]) -> bool:
+    """Whether the alert shows that the sources have another instrument under its symbol."""
+    return quote.source == "alert" and quote.status == "unavailable"
 
 
 async def read_fact(

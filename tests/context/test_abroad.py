@@ -1,3 +1,5 @@
+import pytest
+
 from services.context.sources import Sources
 from shared.facts import FACTS
 from shared.facts.read import read_fact
@@ -18,3 +20,15 @@ async def test_a_listing_abroad_gets_none_of_its_us_namesakes_facts(desk):
     assert {(fact.status, fact.note) for fact in (*facts, events)} == {
         ("unavailable", "BA is listed on LSE, and only US listings are looked up")
     }
+
+
+@pytest.mark.parametrize(("price", "is_same"), [(200, True), (90, True), (4, False), (3e3, False)])
+async def test_a_coin_far_from_its_alerts_price_gets_none_of_its_namesakes_facts(
+    desk, price, is_same
+):
+    desk.save_bars("ACEUSD", [200] * 30)
+
+    context = await desk.context("ACEUSD", asset="crypto", price=price)
+
+    assert [bool(each.value) for each in (context.quote, context.technicals)] == [is_same] * 2
+    assert is_same or "may be another coin's" in context.technicals.note

@@ -61,10 +61,11 @@ class Desk:
         file = known(Book(positions=self.positions), at=self.clock())
         return (await merge_book(self.bus, file)).book
 
-    async def take(self, **fields):
+    async def take(self, quote=None, **fields):
         """A long in AAPL from 100, with its stop at 97 and its target at 106."""
         signal = a_signal("AAPL", "BULLISH", **fields)
         made = recommended(signal, plan=replace(recommended().plan, stop=97, targets=(106,)))
+        made = replace(made, context=replace(made.context, quote=quote or made.context.quote))
         post = Post(surface="discord", message_id="77")
         posted = CardPosted(at=made.at, signal_id=signal.id, post=post)
         await self.bus.append(made, posted, decided(made, "TAKE"))

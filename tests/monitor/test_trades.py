@@ -11,7 +11,7 @@ from shared.api.regime import pin_regime
 from shared.api.requests import Caller
 from shared.api.trade_notices import notices_by_trade
 from shared.core.errors import UserError
-from shared.events.contexts import Catalyst, Position
+from shared.events.contexts import Catalyst, Fact, Position
 from shared.market.source import ContractQuote, NoData, Quote
 from shared.trading.hours import last_close
 from tests.builders import NOW
@@ -42,6 +42,14 @@ async def test_a_taken_card_reports_its_stop_once_and_not_again_after_its_fill(d
     desk.restart()
     assert await desk.look(AAPL=95) == []
     assert await notices_by_trade(desk.bus, {trade.id: trade.signal_id}) == {trade.id: [notice]}
+
+
+async def test_another_coins_price_reaches_no_stop_and_the_trader_is_told(desk):
+    await desk.take(Fact(source="alert", status="unavailable", note="it may be another coin's"))
+
+    [notice] = [each for _ in range(3) for each in await desk.look(AAPL=96)]
+
+    assert "another coin's" in notice.text
 
 
 async def test_replicas_send_one_notice_with_the_open_and_realised_profit(desk):
