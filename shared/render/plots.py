@@ -102,28 +102,30 @@ def _plot(
     last = max(days[-1] for _, days, _ in curves)
     every = [0.0, *chain.from_iterable(values for _, _, values in curves)]
     levels = _round_levels(min(-1 if is_below_zero else 0, *every), max(every), steps)
+    days_wide, top, height = (last - first).days, levels[-1], levels[-1] - levels[0]
 
     def x(day: date) -> float:
-        return round(100 * (day - first) / (last - first), 2)
+        return 100 * (day - first).days / days_wide
 
     def y(r: float) -> float:
-        return round(100 * (levels[-1] - r) / (levels[-1] - levels[0]), 2)
+        return 100 * (top - r) / height
 
     def points(days: Sequence[date], values: Sequence[float]) -> str:
         kept = [(first, 0.0), *((days[n], values[n]) for n in _extremes(values))]
-        return " ".join(f"{x(day)},{y(value)}" for day, value in kept)
+        return " ".join([f"{x(day):.2f},{y(value):.2f}" for day, value in kept])
 
     lines = [(style, points(days, values)) for style, days, values in curves]
-    ticks = [(label, x(day)) for label, day in _ticks(first, last)]
-    return Plot(lines, [(level, y(level)) for level in levels], ticks, first, last)
+    ticks = [(label, round(x(day), 2)) for label, day in _ticks(first, last)]
+    return Plot(lines, [(level, round(y(level), 2)) for level in levels], ticks, first, last)
 
 
 def _extremes(values: Sequence[float]) -> list[int]:
     """The indexes to draw. No peak or trough is lost, however long the curve is."""
-    indexes, size = range(len(values)), math.ceil(len(values) / _MAX_SPANS)
-    spans = (indexes[start : start + size] for start in indexes[::size])
-    kept = {pick(span, key=values.__getitem__) for span in spans for pick in (min, max)}
-    return sorted({*kept, indexes[-1]})
+    kept, size = {len(values) - 1}, math.ceil(len(values) / _MAX_SPANS)
+    for start in range(0, len(values), size):
+        span = values[start : start + size]
+        kept.update((start + span.index(min(span)), start + span.index(max(span))))
+    return sorted(kept)
 
 
 def _ticks(first: date, last: date) -> list[tuple[str, date]]:

@@ -107,7 +107,8 @@ class _Periods:
 
     def sample(self, values: _Array) -> Sample:
         found = self.blocks(values)
-        counts, totals = (dict(zip(self._starts, each, strict=True)) for each in found[:2])
+        counts = dict(zip(self._starts, found.counts, strict=True))
+        totals = dict(zip(self._starts, found.totals, strict=True))
         return Sample(counts, totals, found.squares, found.cubes, self._days, self.block_days)
 
 

@@ -145,7 +145,7 @@ def test_a_curve_starts_at_zero_and_is_drawn_to_scale():
 
     plot = plots.totals([plots.Series("trader", "You", days, [-2, 8])])
 
-    assert plot.lines == [("trader", "0.0,80.0 25.0,100.0 100.0,0.0")]
+    assert plot.lines == [("trader", "0.00,80.00 25.00,100.00 100.00,0.00")]
     assert [r for r, _ in plot.levels] == [-2, 0, 2, 4, 6, 8]
 
 
@@ -156,8 +156,8 @@ def test_years_are_drawn_in_few_points_that_keep_a_single_bad_day():
     plot = plots.drawdowns([plots.Series("trader", "You", days, falls, falls)])
 
     points = plot.lines[0][1].split()
-    assert (len(points), points[-1], plot.levels[0]) == (203, "100.0,0.0", (-6, 100))
-    assert "50.2,100.0" in points
+    assert (len(points), points[-1], plot.levels[0]) == (203, "100.00,0.00", (-6, 100))
+    assert "50.20,100.00" in points
     assert plot.ticks == [("2020", 0.05), ("2022", 36.6), ("2024", 73.1)]
 
 

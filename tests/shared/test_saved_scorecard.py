@@ -6,22 +6,14 @@ from msgspec.structs import replace
 
 from shared.api.scorecard import read_scorecard
 from shared.bus import Bus
-from shared.bus.recovery.watermark import monitor_data_loss
-from shared.views import lost_history
 from tests.builders import NOW
 from tests.portfolio.traders import a_fill, changed
+from tests.shared import test_store
 from tests.shared.graded import carded, stopped
 
 DAY = timedelta(days=1)
 
-
-@pytest.fixture
-async def bus(redis_url, namespace, clock, tmp_path):
-    async with (
-        Bus(redis_url, namespace, clock, archive=tmp_path / "archive") as bus,
-        monitor_data_loss(bus, tmp_path, "test", lost_history, may_move=True),
-    ):
-        yield bus
+bus = test_store.bus  # With a data folder.
 
 
 @pytest.fixture
