@@ -70,6 +70,26 @@ async def test_revenue_is_followed_from_name_to_name_and_the_total_wins(edgar, s
     assert [(each.value, each.is_restated) for each in figures] == [(500, False), (400, False)]
 
 
+@pytest.mark.parametrize(("income", "kept"), [(60, [0.78, 0.67]), (6, [0.78, 0.67, 5.98])])
+async def test_eps_from_before_a_split_is_left_out_but_not_after_a_correction(
+    edgar, sec, clock, income, kept
+):
+    first, second = "2025-01-01/2025-03-31", "2025-04-01/2025-06-30"
+    old_second, filer = "2024-04-01/2024-06-30", sec.add("ACME")
+    for filed, eps, incomes in (
+        ("2024-08-05", {old_second: 2.48}, {old_second: 60}),
+        ("2024-11-05", {YEAR_BEFORE: 3.71}, {YEAR_BEFORE: 60}),
+        ("2025-05-05", {first: 5.98}, {first: 99}),
+        ("2025-08-05", {second: 0.67, old_second: 0.25}, {old_second: income}),
+        ("2025-11-05", {QUARTER: 0.78, YEAR_BEFORE: 0.37}, {YEAR_BEFORE: income}),
+    ):
+        filer.files("10-Q", filed, EarningsPerShareDiluted=eps, NetIncomeLoss=incomes)
+
+    figures = await edgar.figures("ACME", clock())
+
+    assert [each.value for each in figures if each.item == "Diluted EPS"] == [*kept, 0.37, 0.25]
+
+
 async def test_a_foreign_filer_is_read_in_its_own_currency(edgar, sec, clock):
     last, before = "2025-01-01/2025-12-31", "2024-01-01/2024-12-31"
     filer = sec.add("ACME").files("20-F", "2026-03-02", "USD", "ifrs-full", Revenue={last: 3})

@@ -4,10 +4,13 @@ Every filing repeats earlier periods, and stamps them all with its own `fy` and 
 fields are never read: a period is identified by its dates alone.
 """
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from itertools import pairwise
+from operator import attrgetter
 from statistics import mode
 
 import msgspec
@@ -50,6 +53,7 @@ _TAXONOMIES = ("us-gaap", "ifrs-full")
 _STATEMENTS = re.compile(r"(10-[KQ]T?|[24]0-F|[68]-K)(/A)?")
 _MONEY = re.compile(r"[A-Z]{3}(/shares)?")
 _YEAR_DAYS = range(350, 380)
+_FILED = attrgetter("filed")
 
 
 class _Fact(msgspec.Struct):
@@ -71,14 +75,16 @@ class CompanyFacts(msgspec.Struct):
 
 def filed_figures(facts: CompanyFacts, before: date | None) -> list[FiledFigure]:
     """Each period as last filed, or as last filed `before` a day. The latest period is first."""
-    figures = []
+    figures: list[FiledFigure] = []
     for item in CONCEPTS:
         known = [each for each in _read(facts, item) if before is None or each.filed < before]
         known, versions = _in_the_reporting_currency(known), defaultdict(list)
         for figure in known:
             # Filings differ by a day or two on when a period began.
             versions[figure.span, figure.end].append(figure)
-        current = [_current_version(each) for each in versions.values()]
+        split = _last_split(versions.values(), figures) if item == "Diluted EPS" else date.min
+        # EPS that was last filed before a split is for other shares than today's.
+        current = [_current_version(v) for v in versions.values() if max(map(_FILED, v)) >= split]
         figures += [*current, *fourth_quarters(current, known)]
     return sorted(figures, key=lambda figure: figure.end, reverse=True)
 
@@ -120,6 +126,25 @@ def _in_the_reporting_currency(figures: Sequence[FiledFigure]) -> list[FiledFigu
     last_filed = max((each.filed for each in figures), default=None)
     currency = mode([each.currency for each in figures if each.filed == last_filed] or [""])
     return [each for each in figures if each.currency == currency]
+
+
+def _last_split(eps: Iterable[Sequence[FiledFigure]], others: Sequence[FiledFigure]) -> date:
+    """The first filing after the last split: it changed a period's EPS, but not its net income."""
+    restated = {(f.span, f.end) for f in others if f.item == "Net income" and f.is_restated}
+    changes = sorted(
+        (new.filed, old.filed)
+        for versions in eps
+        for old, new in pairwise(sorted(versions, key=_FILED))
+        if (new.span, new.end) not in restated
+        and old.concept == new.concept
+        and old.value * new.value > 0
+        and not math.isclose(old.value, new.value, rel_tol=0.08, abs_tol=0.015)
+    )
+    found = date.min
+    for changed_on, last_unchanged in changes:
+        if last_unchanged >= found:  # Each filing for a year restates more periods for one split.
+            found = changed_on
+    return found
 
 
 def _current_version(versions: Sequence[FiledFigure]) -> FiledFigure:
