@@ -258,6 +258,9 @@ def test_a_book_that_cannot_be_read_is_not_a_flat_one(text, cause):
         ("1/15", date(2026, 12, 20), "2027-01-15"),
         ("12/18", date(2027, 1, 5), "2026-12-18"),
         ("04/17", date(2025, 12, 20), "2026-04-17"),
+        ("01/21", date(2026, 10, 1), "2028-01-21"),  # A Thursday in 2027, so it is a LEAPS.
+        ("01/21", date(2027, 1, 12), "2027-01-21"),  # A daily option.
+        ("06/18", TODAY, "2026-06-18"),  # The Thursday before a holiday.
         ("17/04", TODAY, "2026-04-17"),
         ("1.5.", TODAY, "2026-05-01"),
         ("4/2/26", TODAY, "2026-04-02"),
