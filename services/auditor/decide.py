@@ -18,6 +18,7 @@ from shared.formats.times import show_date, show_time
 from shared.market.indicators import ATR_DAYS, average_true_range
 from shared.market.series import CLOSES_AT
 from shared.market.source import Bar, BarWindow
+from shared.trading.cfds import is_cfd
 from shared.trading.holding import bars_timeframe, hold_of, show_hold
 from shared.trading.hours import trading_hours
 from shared.trading.levels import atr_for, sign_of, stop_for, targets_for, valid_targets
@@ -97,6 +98,8 @@ def grade(
         last = bars[-1].closes_at
         if trade.result == "EXPIRED" and window.longest_bar and last != window.ends_at:
             notes.append(f"Its hold was rounded to the nearest close of a bar, {show_time(last)}.")
+    if is_cfd(inputs.signal) and coverage.day_numbers[trade.bar]:
+        notes.append("A CFD trades on while its index is closed, and may have ended differently.")
     notes += [note for index, note in doubts if index <= trade.bar]
     if trade.result == "LOSS" and bars[trade.bar].opens_at < inputs.starts_at:
         notes.append("The signal's own bar reached the stop, and no finer bars rule that out.")

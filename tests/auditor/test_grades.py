@@ -330,6 +330,14 @@ def test_an_earlier_split_does_not_inflate_the_atr(ratio):
     assert graded(a_long(stop=None), bars).levels.stop == 97
 
 
+def test_a_cfd_that_was_held_while_its_index_was_closed_says_so():
+    def notes(ticker):
+        return graded(replace(a_long(), ticker=ticker, asset="index"), daily(QUIET, STOP)).notes
+
+    assert "while its index is closed" in notes("US500")[0]
+    assert notes("SPX") == ()
+
+
 def test_bars_of_something_else_grade_nothing():
     assert graded(a_long(), rescaled(past() + daily(STOP), 0.57)).kind == "prices"
 
