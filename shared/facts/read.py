@@ -25,7 +25,7 @@ async def read_facts(
     values = await together(*(partial(read_fact, each, market, signal, now) for each in wanted))
     facts = {each.field: value for each, value in zip(wanted, values, strict=True)}
     if "quote" in facts and is_namesake(facts["quote"]):
-        return dict.fromkeys(facts, facts["quote"])
+        return {name: f if f.source == "alert" else facts["quote"] for name, f in facts.items()}
     return facts
 
 

@@ -31,4 +31,5 @@ async def test_a_coin_far_from_its_alerts_price_gets_none_of_its_namesakes_facts
     context = await desk.context("ACEUSD", asset="crypto", price=price)
 
     assert [bool(each.value) for each in (context.quote, context.technicals)] == [is_same] * 2
+    assert context.sector.value == "Crypto"
     assert is_same or "may be another coin's" in context.technicals.note

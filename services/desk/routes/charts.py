@@ -7,6 +7,7 @@ from services.desk.price_chart import Subject, candle_query, chart_json
 from services.desk.render import reply
 from services.desk.request_context import Site, trail_of
 from shared.bus.cached_answers import cached_answer
+from shared.facts.read import is_namesake
 from shared.market.candles import CANDLES_TOPIC, Candles
 from shared.store import queries
 from shared.store.journal import read_journal
@@ -41,6 +42,8 @@ async def _chart(site: Site, subject: Subject) -> web.Response:
     signal, query = subject.signal, candle_query(subject)
     if signal and signal.foreign_venue:
         return reply(200, bars=[], caption="No bars: the stock is listed outside the US.")
+    if subject.made and is_namesake(subject.made.context.quote):
+        return reply(200, bars=[], caption=f"No bars: {subject.made.context.quote.note}.")
     answer = await cached_answer(site.bus, CANDLES_TOPIC, msgspec.json.encode(query).decode())
     if answer is None:
         return reply(202, bars=[])
