@@ -53,6 +53,13 @@ async def test_the_servers_first_download_may_outlast_a_check(doctor, monkeypatc
     assert not {"history", "workers", "backup"} & set(found)
 
 
+async def test_a_local_model_is_not_said_to_accept_a_key_that_is_unset(doctor, outside):
+    found = await doctor(COMMITTEE_LLM="openai:small", OPENAI_BASE_URL=outside.url)
+
+    assert found["model"].status == "ok"
+    assert "OPENAI_API_KEY" not in found["model"].text
+
+
 async def test_a_correct_set_up_passes_and_nothing_is_posted(doctor, outside):
     found = await doctor(**outside.env)
 

@@ -42,8 +42,8 @@ async def _check_model(llm: LlmSettings, rules: LlmRules, model: str) -> Finding
     price = await asyncio.to_thread(find_price, rules, provider, model)
     counts = f"It counts {price.show()}"
     if status == 200:
-        accepts = f"The provider of {model} accepts {key}; its credit is unchecked"
-        return ok("model", f"{accepts}. {counts}")
+        accepts = f"accepts {key}; its credit is unchecked" if provider.has_real_key else "answers"
+        return ok("model", f"The provider of {model} {accepts}. {counts}")
     if status == 402:
         return failure("model", f"The account behind {key} has no credit", "Add credit")
     if status == 401:
