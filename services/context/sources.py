@@ -5,6 +5,7 @@ from contextlib import aclosing, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from services.context import decide, trader_files
 from services.context.calendars import catalysts
@@ -12,8 +13,6 @@ from services.context.calendars.catalysts import Catalysts
 from services.context.calendars.countries import US, economies_of
 from services.context.calendars.parse_file import CalendarFile
 from services.context.decide import UPSTREAM
-from services.context.earnings.edgar_moves import EdgarMoves
-from services.context.news import NewsFeeds
 from services.context.upstream_regime import fetch_breakers
 from shared.config.settings import Settings
 from shared.core.clock import Clock
@@ -21,10 +20,13 @@ from shared.events.alerts import Breaker, Signal
 from shared.events.contexts import CATALYST_DAYS, Catalyst, Fact
 from shared.facts.read import fact_or_unavailable, listed_abroad
 from shared.market.deadlines import NoAnswer, ask, together
-from shared.market.edgar.client import Edgar
 from shared.market.origin import track_origin
 from shared.market.source import Market
 from shared.net.upstream import Upstream
+
+if TYPE_CHECKING:
+    from services.context.earnings.edgar_moves import EdgarMoves
+    from services.context.news import NewsFeeds
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,8 @@ class Sources:
     settings: Settings
     market: Market
     api: Upstream | None
-    edgar_moves: EdgarMoves | None = None  # None on a simulated clock.
-    news: NewsFeeds | None = None  # Likewise, so a backtest sees none.
+    edgar_moves: "EdgarMoves | None" = None  # None on a simulated clock.
+    news: "NewsFeeds | None" = None  # Likewise, so a backtest sees none.
 
     async def breakers(self, own: Iterable[Breaker], now: datetime) -> Fact[decide.Breakers]:
         theirs = None
@@ -96,6 +98,10 @@ class Sources:
 
 @asynccontextmanager
 async def open_sources(settings: Settings, market: Market, clock: Clock) -> AsyncIterator[Sources]:
+    from services.context.earnings.edgar_moves import EdgarMoves
+    from services.context.news import NewsFeeds
+    from shared.market.edgar.client import Edgar
+
     async with (
         Upstream(settings.upstream) if settings.upstream else nullcontext() as api,
         Edgar(settings, clock) as edgar,
