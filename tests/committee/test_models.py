@@ -262,6 +262,19 @@ async def test_pivot_cannot_repeat_an_opinion_that_it_withheld(card_from_models,
     assert own or made.seats.pivot == strong().seats.pivot
 
 
+async def test_pivots_pass_stands_when_its_only_point_rebuts_a_withheld_opinion(card_from_models):
+    script = says(
+        TORO=argues(point("The trend is up."), point("An upgrade is driving the move.", "stop")),
+        PIVOT={
+            "action": "PASS",
+            "marks": [{"point": "toro_2", "fault": "goes_beyond"}],
+            "synthesis": [point("Nothing shows that an upgrade is driving the move.", "stop")],
+        },
+    )
+
+    assert (await card_from_models(script)).action == "PASS"
+
+
 async def test_the_rules_invalidation_leads_and_states_the_stop_once(card_from_models):
     made = await card_from_models(says(PIVOT={"invalidation": point("It must hold.", "stop")}))
 

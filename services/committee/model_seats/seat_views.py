@@ -97,8 +97,12 @@ def without_repeats(reply: PivotReply, views: Iterable[SeatView]) -> PivotReply:
 
     def checked(point: CitedPoint) -> CitedPoint:
         words = _stems(point.inference)
-        is_repeat = any(2 * len(words & each) > len(each) for each in withheld)
-        return replace(point, facts=()) if is_repeat else point  # Citing nothing, it is dropped.
+        if not any(2 * len(words & each) > len(each) for each in withheld):
+            return point
+        if reply.action == "TAKE":
+            return replace(point, facts=())  # Citing nothing, it is dropped.
+        # A rebuttal has the same words. With no point left, the rules' bolder call would stand.
+        return replace(point, inference="")
 
     single = {name: checked(p) for name, p in asdict(reply).items() if isinstance(p, CitedPoint)}
     return replace(reply, synthesis=tuple(map(checked, reply.synthesis)), **single)
