@@ -57,7 +57,7 @@ Legs = Annotated[
     list[str] | None,
     typer.Option(metavar="LEG", help="SYMBOL or SYMBOL@PRICE. Repeat it for a ratio."),
 ]
-NewValue = Annotated[str | None, typer.Option(metavar="VALUE", help="The new value.")]
+NewValue = Annotated[str | None, typer.Option(metavar="VALUE", help="Replaces the fill's own.")]
 
 
 async def run_change(as_json: bool, change: Callable[[Bus, Caller], Awaitable[Recorded]]) -> None:

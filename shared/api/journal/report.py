@@ -74,7 +74,8 @@ def _cash_line(fills: Sequence[Fill]) -> list[str]:
     cash = sum(fill.cash_usd for fill in fills)
     if not cash or any(fill.is_summary or instrument_of(fill.symbol).is_future for fill in fills):
         return []
-    return [f"You {'received' if cash > 0 else 'paid'} ${abs(cash):,.2f}, after fees."]
+    fees = "after fees" if any(fill.fees for fill in fills) else "with no fees recorded"
+    return [f"You {'received' if cash > 0 else 'paid'} ${abs(cash):,.2f}, {fees}."]
 
 
 def _short_sale_line(added: Sequence[Fill], trades: Sequence[Trade]) -> list[str]:
