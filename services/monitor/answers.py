@@ -1,6 +1,7 @@
 """Reads chart bars and values the book for other workers, which then load no market library."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import msgspec
@@ -23,7 +24,10 @@ async def run(bus: Bus, market: Market, consumer_config: ConsumerConfig | None =
         with with_long_deadlines():
             return msgspec.json.encode(await read_candles(market, query, bus.clock()))
 
-    answers = {CANDLES_TOPIC: candles, VALUATION_TOPIC: partial(answer_valuation, market)}
+    answers: dict[str, Callable[[str], Awaitable[bytes]]] = {
+        CANDLES_TOPIC: candles,
+        VALUATION_TOPIC: partial(answer_valuation, market),
+    }
     async with asyncio.TaskGroup() as tasks:
         for topic, answer in [*answers.items()] * _CONCURRENCY:
             job = partial(answer_next, bus, topic, answer)
