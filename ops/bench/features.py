@@ -156,7 +156,7 @@ def print_table(desks: list[Times], *, full: bool) -> None:
     medians = {
         use: [statistics.median_low(desk.get(use, [0])) for desk in desks] for use in desks[-1]
     }
-    slow = {use for use, each in medians.items() if max(each) >= use.target_ms}
+    slow = {use for use, (new, _, large) in medians.items() if max(new, large) >= use.target_ms}
     judged = [use for use in medians if not use.bulk_ms]
     growing = [use for use in judged if _grows(*medians[use][1:])]
 
