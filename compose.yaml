@@ -1,4 +1,4 @@
-# Redis, and the workers in nine containers of one image. docs/deploy.md has the steps.
+# Redis, and the workers in ten containers of one image. docs/deploy.md has the steps.
 name: committee
 
 x-worker: &worker
@@ -93,12 +93,15 @@ services:
     command: committee run monitor auditor --health-file /tmp/healthy
     environment: *prices
 
+  # A long job can take a whole core and hundreds of megabytes, so no page shares its process.
+  jobs:
+    <<: *worker
+    command: committee run replay research earnings --health-file /tmp/healthy
+
   # None of these gets the token, and no alert's card waits for them.
   desk:
     <<: *worker
-    command: >-
-      committee run desk projector whale-timer assistant replay research earnings
-      --health-file /tmp/healthy
+    command: committee run desk projector whale-timer assistant --health-file /tmp/healthy
     build: { context: ., dockerfile: ops/Dockerfile }
     ports: ["127.0.0.1:8081:8081"]
 
