@@ -92,13 +92,14 @@ def _redact_for_log(url: str, chosen_secret: str | None, setting: str) -> str:
 
 def _welcome(settings: Settings, webhook: str, desk: str) -> list[str]:
     from services.ingestor.parsing import TEMPLATE
+    from shared.events.alerts import SAMPLE_STRATEGY
 
     url = _redact_for_log(webhook, settings.given_webhook_secret, "WEBHOOK_SECRET")
     desk = _redact_for_log(desk, settings.given_desk_token, "COMMITTEE_DESK_TOKEN")
     discord = settings.discord
     # Made-up levels would be far from a real quote, and could never be graded.
     levels = ',"price":580,"stop":574,"target":592' if settings.market_data == "off" else ""
-    sample = f'{{"ticker":"SPY","direction":"LONG"{levels}}}'
+    sample = f'{{"ticker":"SPY","direction":"LONG","strategy":"{SAMPLE_STRATEGY}"{levels}}}'
     return [
         "Committee is up. Ctrl-C stops it.",
         "",

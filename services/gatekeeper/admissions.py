@@ -11,6 +11,8 @@ from shared.trading.strategies import Strategy
 def dedup_key(signal: Signal, strategy: Strategy) -> str:
     """The built-in types share a key, and each of the trader's strategies has its own."""
     key = f"{signal.ticker}_{signal.direction}"
+    if signal.is_sample:
+        return f"{key} ({signal.strategy})"
     if strategy.own.duplicates_by_timeframe and signal.timeframe:
         key += f"_{signal.timeframe}"
     return key if strategy.name in BUILT_IN else f"{key} ({strategy.name})"
@@ -25,9 +27,11 @@ class Admissions:
     by_strategy: Counter[str] = field(default_factory=Counter)
 
     def add(self, signal: Signal, strategy: Strategy) -> None:
-        if not signal.override:
+        if signal.override:
+            return
+        self.keys.add(dedup_key(signal, strategy))
+        if not signal.is_sample:
             self.total += 1
-            self.keys.add(dedup_key(signal, strategy))
             self.by_strategy[strategy.name] += 1
 
     def copy(self) -> "Admissions":

@@ -24,6 +24,7 @@ Style = Literal["trend", "reversion"]
 HOLD_PATTERN = r"\A[1-9][0-9]{0,3}[mhdw]\Z"
 Hold = Annotated[str, msgspec.Meta(pattern=HOLD_PATTERN)]
 
+SAMPLE_STRATEGY = "sample_alert"
 TICKER_PATTERN = r"\A[A-Z0-9][A-Z0-9.!_-]{0,23}\Z"
 Ticker = Annotated[str, msgspec.Meta(pattern=TICKER_PATTERN)]
 
@@ -74,6 +75,11 @@ class Signal(Record, frozen=True, kw_only=True):
     declared: str | None = None  # The trader's `[strategies.NAME]` that it belongs to, if any.
     hold: Hold | None = None
     style: Style = "trend"
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether it was sent only to try the desk, and so must not affect real alerts."""
+        return self.strategy == SAMPLE_STRATEGY
 
     @property
     def strategy_name(self) -> str:

@@ -21,7 +21,8 @@ def other_signals(signal: Signal, verdicts: Iterable[SignalVerdict]) -> tuple[Ot
     found: dict[tuple[str, str], OtherSignal] = {}
     for verdict in sorted(verdicts, key=lambda v: (not isinstance(v, SignalRejected), v.at)):
         other, name = verdict.signal, fold_name(verdict.signal.strategy_name)
-        if _listing(other) == _listing(signal) and name != fold_name(signal.strategy_name):
+        is_another = name != fold_name(signal.strategy_name) and not other.is_sample
+        if is_another and _listing(other) == _listing(signal):
             found[name, other.direction] = OtherSignal(
                 signal_id=other.id,
                 strategy=one_line(other.strategy_name, 60),

@@ -45,14 +45,15 @@ async def test_what_up_prints_turns_a_tradingview_alert_into_a_card(tmp_path):
         sample = re.search(r"curl '\S+' -d '(.*)'", up.output)[1]
         await post(url, sample.encode())
         await up.says("SPY — BULLISH")
-        await eventually(lambda: len(log_lines(data, "committee")) == 2)
+        await post(url, {"ticker": "SPY", "direction": "LONG"})  # No duplicate of the sample.
+        await eventually(lambda: len(log_lines(data, "committee")) == 3)
         trail = await asyncio.to_thread(committee, "trail", reply["signal_id"])
 
         assert await up.stop(signal.SIGINT) == 0
         assert "Traceback" not in up.output
 
     assert status == 202
-    assert [line["passed"] for line in log_lines(data, "gatekeeper")] == [True, False, True]
+    assert [line["passed"] for line in log_lines(data, "gatekeeper")] == [True, False, True, True]
     assert "carded" in trail.stdout
     assert not await server_is_running(data)
 

@@ -57,6 +57,7 @@ async def test_its_own_strategy_another_day_and_another_listing_are_left_out(rea
         verdict("b", minutes_ago=24 * 60, gate="score"),
         verdict("c", ticker="QQQ"),
         verdict("d", foreign_venue="LSE"),
+        verdict("sample_alert"),
     )
 
 

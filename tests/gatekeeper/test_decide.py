@@ -45,6 +45,14 @@ def test_a_scanner_signal_needs_a_score_of_60(score, expected):
     assert outcome(a_signal(score=score)) == expected
 
 
+def test_the_sample_alert_costs_no_real_one_its_place():
+    sample = a_signal(id="sample", strategy="sample_alert")
+
+    assert outcome(a_signal(), after=[admitted(sample)], daily_cap=1) == "PASS"
+    assert outcome(sample, after=[admitted(a_signal())]) == "PASS"
+    assert outcome(sample, after=[admitted(sample)]).startswith("Duplicate")
+
+
 def test_a_signal_older_than_30_minutes_is_rejected():
     assert outcome(a_signal(fired_at=NOW - timedelta(minutes=30))) == "PASS"
     assert outcome(a_signal(fired_at=NOW - timedelta(minutes=31))) == (
