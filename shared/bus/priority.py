@@ -21,5 +21,7 @@ class BusyPeriod:
     async def wait(self) -> None:
         """Only for the current period: a blocked loop may start the next before this wakes."""
         now, latest_end = asyncio.get_running_loop().time, self._latest_end
-        while (left := min(self._ends, latest_end) - now()) > 0:
-            await asyncio.sleep(left)
+        reached = now()  # A timer may fire a little early, and must not then be set again.
+        while (ends := min(self._ends, latest_end)) > reached:
+            await asyncio.sleep(ends - now())
+            reached = ends
