@@ -40,7 +40,7 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed (default 0)")
     parser.add_argument("--seeds", type=int, default=2, help="how many (default 2)")
     parser.add_argument("--alerts", type=int, default=10_000, help="of an average seed (10000)")
-    parser.add_argument("--rate", type=float, default=0.012, help="of faults a commit (0.012)")
+    parser.add_argument("--rate", type=float, default=0.022, help="of faults a commit (0.022)")
     options = parser.parse_args()
     if options.seeds < 1 or options.alerts < 50 or not 0 <= options.rate <= 0.3:
         parser.error("give at least 1 seed and 50 alerts, and a rate from 0 to 0.3")
@@ -50,9 +50,11 @@ def main() -> int:
 
     seeds = range(options.first, options.first + options.seeds)
     events, faults, failed, cpu, began = Counter(), Counter(), [], 0.0, time.monotonic()
+    takeovers = 0
     with ProcessPoolExecutor(min(len(seeds), os.cpu_count() or 1)) as pool:
         for result, seconds in pool.map(partial(_run_seed, options), seeds):
             events, faults, cpu = events + result.events, faults + result.faults, cpu + seconds
+            takeovers += result.takeovers
             alerts = events["signal.received"] + events["alert.refused"]
             print(
                 f"seed {result.seed} {'FAILED' if result.violations else 'ok'}, history "
@@ -71,6 +73,7 @@ def main() -> int:
     print(
         f"{alerts:,} alerts, {events.total():,} events, {events['card.posted']:,} cards, "
         f"{events['decision.made']:,} decisions, {events['journal.changed']:,} fills. "
+        f"{takeovers:,} batches were taken over. "
         f"{alerts / cpu:.0f} alerts a CPU second, Redis included."
     )
     for seed in failed:

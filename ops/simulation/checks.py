@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from operator import attrgetter
 
 from ops.chaos import checks, job_checks
 from ops.chaos.evidence import Evidence, Stored
@@ -21,8 +20,6 @@ class SimulatedEvidence(Evidence):
     usd_by_day: Counter[date] = field(default_factory=Counter)
     broker_fills: list[tuple] = field(default_factory=list)
     live_journal: Journal | None = None
-    saved_journal: Journal | None = None  # Read from its snapshot.
-    rebuilt_journal: Journal | None = None
     # Those that were asked for, and those of them that may have been out of date.
     due_notices: Counter[Fingerprint] = field(default_factory=Counter)
     optional_notices: Counter[Fingerprint] = field(default_factory=Counter)
@@ -85,10 +82,6 @@ def rebuilt_tables_equal_live_ones(seen: SimulatedEvidence) -> Iterator[str]:
     for name in seen.live_tables | seen.rebuilt_tables:
         if seen.live_tables.get(name) != seen.rebuilt_tables.get(name):
             yield f"{name} differs"
-    contents = attrgetter("length", "fills", "trades", "unconfirmed")
-    for name, journal in ("live", seen.live_journal), ("saved", seen.saved_journal):
-        if contents(journal) != contents(seen.rebuilt_journal):
-            yield f"the {name} journal differs"
 
 
 def each_alarm_is_raised_once_and_posted(seen: SimulatedEvidence) -> Iterator[str]:

@@ -14,10 +14,11 @@ from ops.simulation.processes import Host, HostBus
 from services.discord_publisher.bot.embed import content_for, fingerprint_of
 from services.discord_publisher.decide import _OPEN_CARD_TOPICS
 from services.projector.worker import project
+from shared.api.scorecard import read_scorecard
 from shared.core.database import FILE_NAME
 from shared.events.notices import NoticeRequested
+from shared.portfolio.journal import Journal
 from shared.render.notice_card import notice_card
-from shared.store import journal_snapshot
 from shared.store.journal import read_journal
 from shared.store.read_models import ReadModels
 from tests.assistant.answers import front_matter
@@ -41,14 +42,15 @@ async def add_stored(seen: SimulatedEvidence, host: Host, folder: Path) -> None:
     """Logs and read models are taken as the workers left them."""
     await HostBus(host).archive_reader.sync_index()  # It is filled only when it is read.
     seen.live_logs, seen.live_tables = _logs(folder), _tables(folder)
-    seen.saved_journal = await read_journal(HostBus(host))
-    (folder / FILE_NAME).unlink()
-    (folder / journal_snapshot.FILE_NAME).unlink(missing_ok=True)
+    seen.live_tables |= await _saved_results(HostBus(host))
+    _delete_derived_files(folder)
     await project(bus := HostBus(host), folder / "rebuilt")
     await ReadModels(bus).update()
     await bus.archive_reader.sync_index()
-    seen.rebuilt_journal = await read_journal(bus)
     seen.rebuilt_logs, seen.rebuilt_tables = _logs(folder / "rebuilt"), _tables(folder)
+    seen.rebuilt_tables |= await _saved_results(bus)
+    seen.live_tables["the desk's journal"] = _contents(seen.live_journal)
+    seen.rebuilt_tables["the desk's journal"] = seen.rebuilt_tables["the saved journal"]
     for event in await stored(bus):
         data = msgspec.json.decode(msgspec.json.encode(event))
         seen.events.append(Stored(data["type"].rpartition(".")[0], event.subject, data))
@@ -62,6 +64,23 @@ async def add_stored(seen: SimulatedEvidence, host: Host, folder: Path) -> None:
         for line in text.splitlines()
     ]
     seen.response_files = _responses(folder)
+
+
+async def _saved_results(bus: HostBus) -> dict[str, list]:
+    return {
+        "the saved journal": _contents(await read_journal(bus)),
+        "the saved scorecard": [msgspec.json.encode(await read_scorecard(bus))],
+    }
+
+
+def _contents(journal: Journal) -> list:
+    return [journal.length, journal.fills, journal.trades, journal.unconfirmed]
+
+
+def _delete_derived_files(folder: Path) -> None:
+    for path in folder.glob(".*"):
+        if path.is_file():
+            path.unlink()
 
 
 def _responses(folder: Path) -> dict[str, str]:

@@ -7,8 +7,8 @@ from collections.abc import Collection
 from ops.chaos.plan import Plan
 from ops.simulation.clock import WORKER, SimulatedTime
 
-AT_COMMIT = ("commit lost", "reply lost", "stall")
-CRASHES = ("crash before a commit", "crash after a commit")
+OF_CONNECTION = ("commit lost", "reply lost")
+OF_PROCESS = ("crash before a commit", "crash after a commit", "stall")
 _LONGEST_OUTAGE_SECONDS = 150
 
 

@@ -118,7 +118,7 @@ class Filings:
             add_acme(self._edgar)[0].ticker = ticker
 
     async def get(self, host: str, path: str, subject: str) -> bytes:
-        if self._faults.is_down("EDGAR outage"):
+        if self._faults.is_down("EDGAR outage", weight=0.4):
             raise NoData(f"the SEC gave no {subject} (HTTP 503)")
         reply = await self._edgar._reply(SimpleNamespace(path=path, headers={"User-Agent": "@"}))
         if reply.status == 404:
@@ -138,7 +138,7 @@ class Model:
         is_job, day = request.model == JOB_MODEL, RESERVED_ON.get()
         self.job_calls += is_job
         self.calls[day] += not is_job
-        if self._faults.is_down("model outage"):
+        if self._faults.is_down("model outage", weight=0.4):
             return Result("busy", "the provider is overloaded", NO_TOKENS)
         tokens = Tokens(request.max_input_tokens // 4, request.max_output_tokens)
         if request.model == PAID_MODEL:

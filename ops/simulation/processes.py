@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from ops.simulation.clock import PROCESS, WORKER, SimulatedTime
-from ops.simulation.faults import AT_COMMIT, CRASHES, Faults
+from ops.simulation.faults import OF_CONNECTION, OF_PROCESS, Faults
 from ops.simulation.server import SimulatedRedis
 from services.cli.wiring import Wiring
 from services.watchdog.worker import monitor_watchdog
@@ -104,8 +104,8 @@ class _FaultyBus(HostBus):
             self.host.time.note_work()
             await asyncio.sleep(faults.rng.uniform(0, 0.03))
         process.check_alive()
-        # The product rightly gives up on an entry that keeps crashing workers.
-        kinds = AT_COMMIT if self.isolation_lock.locked() else AT_COMMIT + CRASHES
+        # The product rightly gives up on an entry that keeps crashing or hanging workers.
+        kinds = OF_CONNECTION if self.isolation_lock.locked() else OF_CONNECTION + OF_PROCESS
         kinds += ("double delivery",) if plan.steps else ()
         fault = faults.draw(*kinds, weight=1 if plan.labels or plan.timers else 0.1)
         if fault == "stall":
@@ -179,9 +179,7 @@ class Process:
         if not self.is_dead and self in self.host.processes:
             self.host.processes.remove(self)
             self.host.spawn(restart())
-        self.is_dead = True
-        for task in self._tasks:
-            task.cancel()
+        self._end()
         raise asyncio.CancelledError
 
     async def stall(self) -> None:
@@ -206,4 +204,9 @@ class Process:
         self._main.cancel()
         if (await asyncio.wait([self._main], timeout=600))[1]:
             self.host.problems.append(f"{self.workers} did not stop")
+        self._end()
+
+    def _end(self) -> None:
         self.is_dead = True
+        for task in self._tasks:
+            task.cancel()

@@ -28,12 +28,14 @@ from ops.simulation.processes import CONFIG, Host, HostBus, Process
 from ops.simulation.seeds import Seed, load_settings
 from ops.simulation.server import SimulatedRedis
 from ops.simulation.trader import Trader
+from shared.api.scorecard import read_scorecard
 from shared.bus.health_data import read_health_data
 from shared.bus.server.embedded import EmbeddedServer
 from shared.config.workers import WORKERS
 from shared.store.journal import read_journal
 
 _OPTIONS_EVERY = 10
+_SENDERS = 1000
 _LONGEST_BACKLOG_SECONDS = 3600
 _ALL_CLEAR_SECONDS = 45
 
@@ -45,6 +47,7 @@ class Result(NamedTuple):
     faults: Counter[str]
     work: Counter[str]  # Events by the worker that stored them. The projector's are those archived.
     violations: dict[str, list[str]]
+    takeovers: int = 0
 
 
 @contextmanager
@@ -96,7 +99,9 @@ def simulate(
     digest = hashlib.sha256(msgspec.json.encode(history).replace(name.encode(), b""))
     kinds = Counter(event.type for event in seen.events)
     work = +host.events_by_worker
-    return Result(number, digest.hexdigest()[:16], kinds, faults.done, work, violations(seen))
+    return Result(
+        number, digest.hexdigest()[:16], kinds, faults.done, work, violations(seen), redis.claims
+    )
 
 
 async def _run(seed: Seed, host: Host, bursts: list, seen: SimulatedEvidence) -> None:
@@ -106,12 +111,15 @@ async def _run(seed: Seed, host: Host, bursts: list, seen: SimulatedEvidence) ->
     asks_at = host.faults.rng.choice(bursts)[0]
     for at, alerts in bursts:
         await _skip_to(at, bus)
-        for alert in alerts:
-            host.spawn(_send(host, alert, seen.sent))
+        unsent = iter(alerts)
+        for _ in alerts[:_SENDERS]:
+            host.spawn(_send(host, unsent, seen.sent))
         if at == asks_at:
             host.spawn(send_intents(host, seen.intents))
         await asyncio.sleep(host.faults.rng.uniform(0, 3))
         host.faults.maybe_step_clock()
+    await _drain(bus)
+    await host.request("desk", lambda desk: read_scorecard(desk.bus))  # Which saves it.
     await _skip_to(seed.ends_at, bus)
     await _drain(bus)
     host.faults.rate = 0
@@ -124,14 +132,16 @@ async def _run(seed: Seed, host: Host, bursts: list, seen: SimulatedEvidence) ->
     host.events_by_worker["projector"] = sum(each.entries for each in segments)
 
 
-async def _send(host: Host, alert: Alert, sent: list[Sent]) -> None:
-    async def submit(ingestor: Process):
+async def _send(host: Host, alerts: Iterator[Alert], sent: list[Sent]) -> None:
+    async def submit(alert: Alert, ingestor: Process):
         while not ingestor.intake:
             await asyncio.sleep(1)
         return await ingestor.intake.submit(alert.body.encode(), "webhook")
 
-    ids = [(await host.request("ingestor", submit)).signal_id for _ in range(alert.copies)]
-    sent.append(Sent(alert.kind, alert.ticker, tuple(ids)))
+    for alert in alerts:
+        send = partial(host.request, "ingestor", partial(submit, alert))
+        ids = [(await send()).signal_id for _ in range(alert.copies)]
+        sent.append(Sent(alert.kind, alert.ticker, tuple(ids)))
 
 
 async def _skip_to(seconds: float, bus: HostBus) -> None:

@@ -15,10 +15,10 @@ MIDNIGHT = 15 * 3600
 # An ordinary day, the eve of a holiday and of a new year, and of each daylight saving change.
 _FIRST_DAYS = ((2026, 3, 10), (2026, 11, 25), (2026, 12, 31), (2026, 3, 7), (2026, 10, 31))
 # Alerts, and the cap on cards over both days, for each 10,000 alerts of the average seed.
-_FLOOD, _BUSY, _CARDS = (44_000, 100), (4_200, 200), (600, 350)
+_FLOOD, _BUSY, _CARDS = (44_000, 80), (4_200, 150), (600, 320)
 _LOADS = (_CARDS, _FLOOD, _CARDS, _BUSY, _CARDS)
 # Of the cap. The rest are weak.
-_SHARES = {"fit": 1.1, "ict": 0.1, "whale": 0.1, "repeat": 0.1, "old": 0.1, "malformed": 0.1}
+_SHARES = {"fit": 1.1, "ict": 0.1, "whale": 0.06, "repeat": 0.1, "old": 0.1, "malformed": 0.1}
 _MIN_ALERTS, _MIN_CAP = 40, 10
 
 
@@ -74,7 +74,9 @@ class Seed(Plan):
                 ticker = f"W{number}"
             else:
                 ticker = tickers.setdefault(alert.ticker, f"T{len(tickers)}")
-            alert = alert._replace(ticker=ticker, body=alert.body.replace(alert.ticker, ticker, 1))
+            # The higher score passes in a bearish regime too.
+            body = alert.body.replace(alert.ticker, ticker, 1).replace('"score": 75', '"score": 90')
+            alert = alert._replace(ticker=ticker, body=body)
             is_flood = alert.kind == "weak" and rng.random() > 3 * self.cap / len(alerts)
             bursts[-1 if is_flood else number * len(times) // len(alerts)][1].append(alert)
         return bursts

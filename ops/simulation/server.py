@@ -38,6 +38,7 @@ class SimulatedRedis:
     def __init__(self, path: str, time: SimulatedTime) -> None:
         self._time, self._socket = time, socket.socket(socket.AF_UNIX)
         self._socket.connect(path)
+        self.claims = 0  # Of batches whose lease had ended.
         self._reader = hiredis.Reader(replyError=ResponseError)
         self._delivered_at: defaultdict[tuple, dict[bytes, int]] = defaultdict(dict)
         self._blocked: defaultdict[str, dict[asyncio.Event, None]] = defaultdict(dict)  # By key.
@@ -85,6 +86,7 @@ class SimulatedRedis:
                 ids = [each for each in ids if self._idle_ms(key, group, each.encode()) >= idle_ms]
                 claimed = self.call("XCLAIM", key, group, consumer, 0, *ids) if ids else []
                 self._deliver(key, group, claimed)
+                self.claims += bool(claimed)
                 return [claimed]
             case "BLPOP", key, _:
                 while not (popped := self.call("LPOP", key)):

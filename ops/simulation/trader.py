@@ -21,6 +21,8 @@ from shared.portfolio.entries import LegEntry
 
 _TRADER = Requester(surface="desk", user_id="trader", name="trader", allowed=True)
 _PAUSE_SECONDS = 5
+# An objection costs as much as a new card.
+_WEIGHTS = [1 if steps and "object" in steps[0] else 4 for steps in CARD_ACTIONS]
 
 
 class Trader:
@@ -41,7 +43,7 @@ class Trader:
             self._host.spawn(self._answer_prompt(signal_id, message))
 
     async def _answer_card(self, signal_id: str, ticker: str) -> None:
-        for verbs in self._rng.choice(CARD_ACTIONS):
+        for verbs in self._rng.choices(CARD_ACTIONS, _WEIGHTS)[0]:
             await asyncio.sleep(self._rng.uniform(0, _PAUSE_SECONDS))
             answers = await asyncio.gather(*(self._click(signal_id, verb) for verb in verbs))
             if any(isinstance(a, DecisionMade) and a.request.decision == "TAKE" for a in answers):

@@ -34,6 +34,7 @@ def test_seeds_pass_every_check_with_every_worker_and_replay_in_a_new_process(so
         assert f"seed 0 ok, history {results[1].digest}" in replay.communicate()[0]
     assert [each.violations for each in results] == [{}, {}]
     assert set(WORKERS) <= {worker for each in results for worker in each.work}
+    assert all(each.takeovers for each in results)
     for kind in ("decision.made", "journal.changed", "call.finished", "signal.graded"):
         assert any(each.events[kind] for each in results), kind
 
