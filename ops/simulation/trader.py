@@ -66,9 +66,13 @@ class Trader:
     async def _click(self, signal_id: str, verb: str) -> object:
         with suppress(UserError):
             if verb == "object":
-                answer = await self._send(reevaluate, signal_id, "Earnings are near")
+                answer = await self._send(
+                    self._new_caller(), reevaluate, signal_id, "Earnings are near"
+                )
             else:
-                answer = await self._send(decide, signal_id, DECISION_WORDS[verb])
+                answer = await self._send(
+                    self._new_caller(), decide, signal_id, DECISION_WORDS[verb]
+                )
             text = answer.reply if answer else "Stored"
             self._seen.actions.append(TraderAction(signal_id, verb, text))
             return answer
@@ -76,15 +80,16 @@ class Trader:
     async def _fill(self, signal_id: str | None, ticker: str, shares: int) -> None:
         price = Decimal(self._rng.randint(9800, 10300)) / 100
         self._seen.broker_fills.append((ticker, Decimal(shares), price))
-        await self._send(record_fills, [LegEntry(ticker, shares, price)], signal_id=signal_id)
+        caller, legs = self._new_caller(), [LegEntry(ticker, shares, price)]
+        for _ in range(self._rng.randint(1, 2)):  # A form may be submitted twice.
+            await self._send(caller, record_fills, legs, signal_id=signal_id)
 
-    async def _send(self, command: Callable[..., Coroutine], *arguments, **options):
+    def _new_caller(self) -> Caller:
+        seconds = self._rng.choice((0, 10, 10, 10))
+        return Caller(_TRADER, wait_seconds=seconds, request_id=f"request-{next(self._numbers)}")
+
+    async def _send(self, caller: Caller, command: Callable[..., Coroutine], *arguments, **options):
         """Send a command until it is answered, always with the same request id."""
-        caller = Caller(
-            _TRADER,
-            wait_seconds=self._rng.choice((0, 10, 10, 10)),
-            request_id=f"request-{next(self._numbers)}",
-        )
         return await self._host.request(
             "desk", lambda desk: command(desk.bus, caller, *arguments, **options)
         )
