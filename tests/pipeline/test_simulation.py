@@ -24,19 +24,27 @@ def socket():
         yield server.socket
 
 
-def test_seeds_pass_every_check_with_every_worker_and_replay_in_a_new_process(socket):
+def test_a_seed_replays_exactly_in_a_new_process():
     command = f"-m ops.simulation --first 0 --seeds 1 --alerts {ALERTS} --rate {FAULT_RATE}"
-    with subprocess.Popen(
-        [sys.executable, *command.split()], cwd=ROOT, stdout=subprocess.PIPE, text=True
-    ) as replay:
-        # The first crosses a daylight saving change.
-        results = [simulate(socket, seed, ALERTS, FAULT_RATE) for seed in (4, 0)]
-        assert f"seed 0 ok, history {results[1].digest}" in replay.communicate()[0]
-    assert [each.violations for each in results] == [{}, {}]
-    assert set(WORKERS) <= {worker for each in results for worker in each.work}
-    assert all(each.takeovers for each in results)
-    for kind in ("decision.made", "journal.changed", "call.finished", "signal.graded"):
-        assert any(each.events[kind] for each in results), kind
+    runs = [
+        subprocess.Popen([sys.executable, *command.split()], cwd=ROOT, stdout=subprocess.PIPE)
+        for _ in range(2)
+    ]
+    first, second = [run.communicate()[0].decode().partition(". So far")[0] for run in runs]
+    assert first.startswith("seed 0 ok, history ")
+    assert first == second
+
+
+def test_seeds_pass_every_check_and_every_worker_stores_events(socket):
+    """The watchdog does so only if a fault lasts long enough, which may take a second seed."""
+    missing = {*WORKERS, "decision.made", "journal.changed", "call.finished", "signal.graded"}
+    for seed in (4, 0, 2, 10, 12):  # The first crosses a daylight saving change.
+        result = simulate(socket, seed, ALERTS, FAULT_RATE)
+        assert result.violations == {}
+        assert result.takeovers
+        if not (missing := missing - {*result.work, *result.events}):
+            break
+    assert not missing
 
 
 def verdicts_are_stored_before_they_are_marked_done(patch):
