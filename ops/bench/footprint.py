@@ -170,4 +170,5 @@ async def measure(folder: Path, seconds: int, *, in_use: bool) -> None:
 async def main(*, idle: int = 20) -> None:
     for in_use in (False, True):
         with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-            await measure(Path(folder), idle, in_use=in_use)
+            # Open trades are polled once a minute, which a shorter time would miss or overstate.
+            await measure(Path(folder), 60 if in_use else idle, in_use=in_use)
