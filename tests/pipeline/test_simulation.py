@@ -1,5 +1,6 @@
 """The seeded simulation passes, replays exactly, and catches bugs planted in the product."""
 
+import os
 import secrets
 import subprocess
 import sys
@@ -26,10 +27,9 @@ def socket():
 
 def test_a_seed_replays_exactly_in_a_new_process():
     command = f"-m ops.simulation --first 0 --seeds 1 --alerts {ALERTS} --rate {FAULT_RATE}"
-    runs = [
-        subprocess.Popen([sys.executable, *command.split()], cwd=ROOT, stdout=subprocess.PIPE)
-        for _ in range(2)
-    ]
+    env = os.environ | {"PYTHONHASHSEED": "0"}  # Or the command starts itself again to set it.
+    options = {"cwd": ROOT, "env": env, "stdout": subprocess.PIPE}
+    runs = [subprocess.Popen([sys.executable, *command.split()], **options) for _ in range(2)]
     first, second = [run.communicate()[0].decode().partition(". So far")[0] for run in runs]
     assert first.startswith("seed 0 ok, history ")
     assert first == second
