@@ -26,7 +26,7 @@ async def run(bus: Bus, market: Market, consumer_config: ConsumerConfig | None =
 
     answers: dict[str, Callable[[str], Awaitable[bytes]]] = {
         CANDLES_TOPIC: candles,
-        VALUATION_TOPIC: partial(answer_valuation, market),
+        VALUATION_TOPIC: partial(answer_valuation, bus, market),
     }
     async with asyncio.TaskGroup() as tasks:
         for topic, answer in [*answers.items()] * _CONCURRENCY:

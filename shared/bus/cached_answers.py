@@ -17,6 +17,7 @@ _KEEP_SECONDS = 600
 _BLOCK_SECONDS = 5
 _MAX_WAITING = 100
 _POLL_SECONDS = 0.01
+_PICK_UP_SECONDS = 1
 
 
 async def cached_answer(bus: Bus, topic: str, question: str) -> bytes | None:
@@ -32,15 +33,17 @@ async def cached_answer(bus: Bus, topic: str, question: str) -> bytes | None:
 
 
 async def fresh_answer(bus: Bus, topic: str, question: str, seconds: float) -> bytes | None:
-    """Ask a question that was never asked before, and wait. None if no answer comes in time."""
-    queue, deadline = _queue(bus, topic), time.monotonic() + seconds
+    """Ask a question that was never asked before, and wait.
+
+    None if no process picks it up within a second, or if the answer takes `seconds` more.
+    """
+    queue = _queue(bus, topic)
     key = _answer_key(queue, question)
     await _ask(bus, queue, question)
-    while time.monotonic() < deadline:
-        await asyncio.sleep(_POLL_SECONDS)
-        if answer := await bus.connection.call("GETDEL", key):
-            return bytes(answer)
-    return None
+    answer = await _wait_for(bus, key, _PICK_UP_SECONDS)
+    if answer or await bus.connection.call("LREM", queue, 1, question):
+        return answer
+    return await _wait_for(bus, key, seconds)
 
 
 async def answer_next(bus: Bus, topic: str, answer: Callable[[str], Awaitable[bytes]]) -> None:
@@ -58,6 +61,15 @@ async def _ask(bus: Bus, queue: str, question: str) -> None:
         ("LTRIM", queue, 0, _MAX_WAITING - 1),
         ("EXPIRE", queue, _ASK_AGAIN_SECONDS),
     )
+
+
+async def _wait_for(bus: Bus, key: str, seconds: float) -> bytes | None:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        await asyncio.sleep(_POLL_SECONDS)
+        if answer := await bus.connection.call("GETDEL", key):
+            return bytes(answer)
+    return None
 
 
 def _answer_key(queue: str, question: str) -> str:
