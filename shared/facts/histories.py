@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime
+from functools import partial
 from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -10,7 +11,7 @@ from shared.events.alerts import Asset
 from shared.events.book import Holding
 from shared.events.options import Dividend
 from shared.facts.technicals import realised_volatility
-from shared.market.deadlines import NoAnswer, ask, deadline_seconds
+from shared.market.deadlines import NoAnswer, ask, deadline_seconds, together
 from shared.market.indicators import beta
 from shared.market.source import Market
 from shared.portfolio.valuation import BENCHMARK, History
@@ -78,6 +79,9 @@ async def _read_each(tickers: Iterable[str], read: Callable[[str], Awaitable[T]]
         async with slots:
             return await read(ticker)
 
-    seconds = deadline_seconds() / 2  # Marks without these are better than a late answer.
-    answers = await asyncio.gather(*(ask(in_turn(each), None, seconds) for each in wanted))
+    async def in_time(ticker: str) -> T | NoAnswer:
+        # Marks without these are better than a late answer.
+        return await ask(in_turn(ticker), None, deadline_seconds() / 2)
+
+    answers = await together(*(partial(in_time, each) for each in wanted))
     return {t: a for t, a in zip(wanted, answers, strict=True) if not isinstance(a, NoAnswer)}
