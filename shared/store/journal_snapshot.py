@@ -18,7 +18,8 @@ from shared.store.saved_results import read_checked, write_checked
 from shared.store.source_checksum import source_checksum
 
 FILE_NAME = ".journal.snapshot"  # Backups leave out hidden files.
-VERSION = source_checksum("events", "formats", "portfolio", "trading")
+SOURCES = "events", "formats", "options", "portfolio", "trading"
+VERSION = source_checksum(*SOURCES)
 
 
 class Basis(msgspec.Struct, frozen=True):

@@ -14,7 +14,8 @@ from shared.store.tables import TABLES, Table
 T = TypeVar("T")
 
 
-VERSION = source_checksum("events", "formats", "store", "trading", "views")
+SOURCES = "config", "events", "formats", "options", "portfolio", "store", "trading", "views"
+VERSION = source_checksum(*SOURCES)
 
 
 class Position(msgspec.Struct, frozen=True):
