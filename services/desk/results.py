@@ -1,32 +1,36 @@
-"""Closed trades and daily profit, worked out once for each state of the journal."""
+"""What the Trades page shows of the journal's results: its totals, and a page of closed trades."""
 
-from collections import defaultdict
-from datetime import date
+from datetime import datetime
 from decimal import Decimal
+from functools import lru_cache
 
 from shared.portfolio.journal import Journal
+from shared.portfolio.trades import Trade
 from shared.render.plots import equity_curve
-from shared.trading.hours import new_york_date
 
 
 class Results:
     def __init__(self, journal: Journal) -> None:
-        self.journal = journal
-        closed = [trade for trade in journal.trades if not trade.open]
-        self.closed = sorted(closed, key=lambda trade: trade.closed_at or trade.opened_at)[::-1]
-        self.by_day: dict[date, Decimal] = defaultdict(Decimal)
-        for each in journal.realisations:
-            self.by_day[new_york_date(each.at)] += each.profit_usd
+        self.by_day = journal.by_day
         self.total_usd = sum(self.by_day.values(), Decimal())
         self.curve = equity_curve(self.by_day)
-        self.assumed = sum(bool(trade.lapsed) for trade in journal.trades)
+        self.assumed = sum(bool(trade.lapsed) for trade in journal.open_or_lapsed)
 
 
-_latest = [Results(Journal())]
-
-
+@lru_cache(maxsize=1)
 def results_of(journal: Journal) -> Results:
     """`read_journal` returns the same object while nothing has changed."""
-    if journal is not _latest[0].journal:
-        _latest[0] = Results(journal)
-    return _latest[0]
+    return Results(journal)
+
+
+def last_closed(journal: Journal, count: int, tag: str) -> tuple[list[Trade], int]:
+    """The `count` trades that closed last, newest first, and how many there are in all."""
+    if not tag:
+        total = journal.trade_count - len(journal.open_trades)
+        return journal.latest_closed(count, _closed_at)[::-1][:count], total
+    tagged = [trade for trade in journal.trades if tag in trade.tags and not trade.open]
+    return sorted(tagged, key=_closed_at)[::-1][:count], len(tagged)
+
+
+def _closed_at(trade: Trade) -> datetime:
+    return trade.closed_at or trade.opened_at

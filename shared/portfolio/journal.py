@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, reduce
 from operator import itemgetter
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from shared.events.journal import Fill
 from shared.portfolio.packed import Packed, Row, latest_rows, rows_in
-from shared.portfolio.periods import Origins, Period, Traded
+from shared.portfolio.periods import Origins, Period, Traded, profit_by_day
 from shared.portfolio.symbols import instrument_of
 from shared.portfolio.trades import ZERO, Realisation, Trade
 
@@ -24,7 +24,7 @@ EARLIEST = datetime.min.replace(tzinfo=UTC)
 class Journal:
     """Readers share it, so it must not be changed. Trades are listed oldest first.
 
-    `trades`, `by_id`, `fills` and `realisations` decode the whole history.
+    `trades`, `by_id` and `fills` decode the whole history.
     """
 
     length: int = 0  # Of the trail that it was folded from: the guard for a write.
@@ -47,10 +47,13 @@ class Journal:
         return {trade.id: trade for trade in self.trades}
 
     @cached_property
-    def realisations(self) -> tuple[Realisation, ...]:
-        """Of all trades, oldest first."""
-        every = (each for trade in self.trades for each in trade.realisations)
-        return tuple(sorted(every, key=lambda each: each.at))
+    def by_day(self) -> dict[date, Decimal]:
+        """The profit realised on each New York date."""
+        found = profit_by_day(self.open_or_lapsed)
+        for period in self.periods_of(self.tickers):
+            for day, profit in period.closed_by_day.value.items():
+                found[day] = found.get(day, ZERO) + profit
+        return found
 
     @cached_property
     def open_trades(self) -> tuple[Trade, ...]:
@@ -148,11 +151,13 @@ class Journal:
         trades = self._trades_in(lambda period: not wanted.isdisjoint(period.signal_ids.value))
         return [trade for trade in trades if wanted & {trade.signal_id, trade.review_of}]
 
-    def latest_closed(self, count: int) -> list[Trade]:
-        """Ends with the `count` closed trades that opened last, and any that tie with them."""
+    def latest_closed(
+        self, count: int, time_of: Callable[[Trade], datetime] = lambda trade: trade.opened_at
+    ) -> list[Trade]:
+        """Ends with the `count` latest closed trades, and any that tie with them."""
         pages = [page for each in self.periods_of(self.tickers) for page in each.closed]
         lapsed = (row for rows in self._held.values() for row in rows if not row[1].legs)
-        return _in_order([*latest_rows(pages, count, lambda t: t.opened_at), *lapsed])
+        return sorted(_in_order([*latest_rows(pages, count, time_of), *lapsed]), key=time_of)
 
     def latest_fills(self, tickers: Iterable[str], count: int) -> list[Fill]:
         """Ends with the `count` latest, and any that tie with them."""

@@ -4,7 +4,7 @@ No later fill can change such a period, so a new fill is folded with the last on
 """
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -53,6 +53,7 @@ class Period(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     fill_count: int
     closed_count: int
     closed_profit_usd: Decimal
+    closed_by_day: Packed[dict[date, Decimal]]
 
     @cached_property
     def fills_by_id(self) -> dict[str, Row[Fill]]:
@@ -151,7 +152,17 @@ def _period(
         fill_count=len(fills),
         closed_count=len(closed),
         closed_profit_usd=sum((trade.profit_usd for _, trade in closed), ZERO),
+        closed_by_day=Packed.of(profit_by_day(trade for _, trade in closed)),
     )
+
+
+def profit_by_day(trades: Iterable[Trade]) -> dict[date, Decimal]:
+    """What they realised on each New York date."""
+    found = defaultdict[date, Decimal](Decimal)
+    for trade in trades:
+        for each in trade.realisations:
+            found[new_york_date(each.at)] += each.profit_usd
+    return dict(found)
 
 
 def _annotate(trade: Trade, ids: list[str], annotations: Annotations) -> Trade:

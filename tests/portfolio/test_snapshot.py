@@ -1,6 +1,8 @@
 """A journal that is read from its snapshot is exactly what folding every event gives."""
 
 import random
+import subprocess
+import sys
 from datetime import timedelta
 from decimal import Decimal
 
@@ -8,6 +10,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from services.desk.results import last_closed
 from shared.api.journal import LegEntry, record_fills
 from shared.api.requests import Caller
 from shared.bus import Bus
@@ -17,6 +20,7 @@ from shared.events.journal import JournalChanged, StopMoved, TradeNoted
 from shared.portfolio import packed, periods
 from shared.portfolio.ledger import Ledger, LedgerState
 from shared.portfolio.limits import check_limits, realised_in
+from shared.store import journal_snapshot, projection
 from shared.store.journal import read_journal
 from shared.store.journal_snapshot import FILE_NAME
 from shared.trading.hours import NEW_YORK, new_york_date
@@ -87,6 +91,9 @@ def check_short_queries(journal, now):
     assert journal.latest_fills(journal.tickers, 7)[-7:] == fills[-7:]
     assert journal.open_trades == tuple(trade for trade in trades if trade.open)
     assert journal.trade_count == len(trades)
+    closed = sorted((trade for trade in trades if not trade.open), key=lambda t: t.closed_at)
+    assert last_closed(journal, 4, "") == (closed[::-1][:4], len(closed))
+    assert journal.by_day == periods.profit_by_day(trades)
     assert round(journal.profit_usd - sum(trade.profit_usd for trade in trades), 12) == 0
     assert all(journal.trade(trade.id) == journal.by_id[trade.id] for trade in trades[::5])
     for fill in fills[::9]:
@@ -116,6 +123,21 @@ def test_storing_the_fold_after_every_event_changes_nothing(seed, monkeypatch):
     added = [fill for event in events for fill in getattr(event, "added", ())]
     assert ledger.ever_added == {fill.id: fill for fill in reversed(added)}
     assert all(ledger.has_request(event.request_id) for event in events)
+
+
+@pytest.mark.parametrize(
+    ("modules", "stored"),
+    [
+        ("shared.portfolio.ledger", journal_snapshot),
+        ("shared.store.tables, shared.views.real_dollars", projection),
+    ],
+)
+def test_an_upgrade_of_any_code_that_folds_makes_the_stored_fold_obsolete(modules, stored):
+    script = f"import sys, {modules}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+    packages = {name.split(".")[1] for name in loaded if name.startswith("shared.")}
+    assert packages - {"core"} <= set(stored.SOURCES)  # Only its errors are used.
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from services.desk.positions import current_notices, read_book
 from services.desk.profit_calendar import month_of, read_month
 from services.desk.render import page, reply
 from services.desk.request_context import Site, page_number
-from services.desk.results import results_of
+from services.desk.results import last_closed, results_of
 from services.desk.trades_csv import trades_csv
 from shared.api.limits import read_limits
 from shared.api.trade_notices import notices_by_trade
@@ -46,7 +46,7 @@ async def trades(request: web.Request) -> web.Response:
     site, number, query = Site.of(request), page_number(request), request.query
     now, journal = site.bus.clock(), await read_journal(site.bus)
     results, tag = results_of(journal), query.get("tag", "")[:200]
-    closed = [trade for trade in results.closed if tag in trade.tags] if tag else results.closed
+    closed, total = last_closed(journal, number * PAGE_ROWS, tag)
     latest = max(results.by_day, default=new_york_date(now))
     month = read_month(query["month"]) if "month" in query else latest
     kept = {name: query[name] for name in ("tag", "month", "page") if name in query}
@@ -59,11 +59,11 @@ async def trades(request: web.Request) -> web.Response:
         unmatched=journal.unmatched,
         results=results,
         month=month_of(month, results.by_day),
-        closed=closed[(number - 1) * PAGE_ROWS : number * PAGE_ROWS],
-        total=len(closed),
+        closed=closed[(number - 1) * PAGE_ROWS :],
+        total=total,
         tag=tag,
         number=number,
-        last=max(1, math.ceil(len(closed) / PAGE_ROWS)),
+        last=max(1, math.ceil(total / PAGE_ROWS)),
         link_with=lambda **changed: "/trades?" + urlencode(kept | changed),
         link_to=lambda n: f"/trades?{urlencode(kept | {'page': n})}#closed",
         is_saved="saved" in query,
