@@ -29,7 +29,7 @@ _WHY = {
 
 def lessons_from(graded: SignalGraded, card: CardView) -> list[Event]:
     """Use only the grade's numbers, never the trader's positions or decision."""
-    if (made := card.made) is None:
+    if (made := card.made) is None or graded.signal.is_sample:
         return []
     signal, grade = graded.signal, graded.grade
     side = side_of(signal.direction)

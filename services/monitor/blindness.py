@@ -29,7 +29,7 @@ def why_unseen(trade: Followed, marks: Marks, now: datetime) -> str | None:
         return cause
     signal = trade.signal
     if (quote := marks.prices.get(signal.ticker)) is None:
-        return marks.problem or f"{marks.source} has none"
+        return marks.other_coins.get(signal.ticker) or marks.problem or f"{marks.source} has none"
     if quote.at and trading_time_between(signal.asset, quote.at, now) > QUOTE_LAG:
         return f"the last one is {show_span(now - quote.at)} old"
     return None

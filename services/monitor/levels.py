@@ -17,7 +17,11 @@ URGENT_FOR = timedelta(days=4)
 
 
 def levels_reached(
-    trade: Followed, quote: Mark | None, bars: Sequence[Bar], now: datetime
+    trade: Followed,
+    quote: Mark | None,
+    bars: Sequence[Bar],
+    now: datetime,
+    is_split_ruled_out: bool,
 ) -> Iterator[Finding]:
     """Earliest first. A bar counts only if it opened after the level was set."""
     for bar, level in _reached(trade, quote, bars):
@@ -37,7 +41,9 @@ def levels_reached(
         if bar.opens_at < bar.closes_at:
             what = f"{'low' if level.is_below else 'high'} of {show_price(_extreme(level, bar))}"
             text += f", with a {what} in the bar that ended {show_time(bar.closes_at)}"
-        if _is_like_a_split(trade, level, bar, bars, is_like_a_small_split):
+        if not is_split_ruled_out and _is_like_a_split(
+            trade, level, bar, bars, is_like_a_small_split
+        ):
             text += ". If the gap was a split, the profit below is wrong: record it with "
             text += f"`committee journal split {trade.signal.ticker} NEW:OLD --at DATE`"
         yield Finding(level.kind, level.key, f"reached its {level.name}", f"{text}.", is_urgent)

@@ -15,7 +15,7 @@ from shared.events.book import Holding
 from shared.events.contexts import Catalyst
 from shared.market.deadlines import WARM_UP_SECONDS, NoAnswer, ask
 from shared.market.marks import read_marks
-from shared.market.source import Bar, Market
+from shared.market.source import Bar, BarWindow, Market
 from shared.portfolio.valuation import Marks
 
 MAX_READS = 10  # Of bars and calendars, in a minute. Those read longest ago go first.
@@ -46,10 +46,16 @@ class Prices:
         self.market, self._is_remote = market, is_remote
         self._answers: dict[Hashable, _Answer] = {}
         self._first_look: datetime | None = None
+        self._other_coins: set[str] = set()  # Tickers whose bars are not of the coin held.
         self._closing: tuple[list[Holding], datetime, Marks] | None = None
 
     async def marks(self, trades: Sequence[Followed], now: datetime) -> Marks:
         """Every underlying and option, in batches."""
+        marks = await self._marks(trades, now)
+        self._other_coins = (self._other_coins - marks.prices.keys()) | marks.other_coins.keys()
+        return marks
+
+    async def _marks(self, trades: Sequence[Followed], now: datetime) -> Marks:
         wanted = [each for trade in trades for each in _priced(trade)]
         if not (self._is_remote and all(is_price_settled(each.signal, now) for each in trades)):
             return await read_marks(self.market, wanted, now)
@@ -83,7 +89,22 @@ class Prices:
         )
 
     def bars(self, trade: Followed) -> list[Bar]:
-        return [*self._values(_history_key(trade)), *self._values(("minutes", trade.signal.ticker))]
+        if (ticker := trade.signal.ticker) in self._other_coins:
+            return []
+        return [*self._earlier_bars(trade), *self._values(("minutes", ticker))]
+
+    def rules_out_split(self, trade: Followed) -> bool:
+        """Whether the source knows of splits, and names none since the levels were set."""
+        return any(each.knows_splits and not each.has_split for each in self._windows(trade))
+
+    def _windows(self, trade: Followed) -> list[BarWindow]:
+        return self._values(_history_key(trade))
+
+    def _earlier_bars(self, trade: Followed) -> list[Bar]:
+        windows = self._windows(trade)
+        return [
+            bar for each in windows for series in (*each.intraday, each.daily) for bar in series
+        ]
 
     def bar_failures(self, trade: Followed) -> tuple[int, str | None] | None:
         """How many reads in a row gave no bars within the day, and why. None before the first."""
@@ -95,7 +116,10 @@ class Prices:
             not self._is_remote
             and history is not None
             and not history.failures
-            and any(bar.closes_at - bar.opens_at <= _LONGEST_INTRADAY for bar in history.values)
+            and any(
+                bar.closes_at - bar.opens_at <= _LONGEST_INTRADAY
+                for bar in self._earlier_bars(trade)
+            )
         )
         return (0, None) if is_covered else (minutes.failures, minutes.problem)
 
@@ -135,11 +159,10 @@ class Prices:
             reads["calendar", signal.ticker] = _Read(events, _RARELY)
         return reads
 
-    async def _history(self, trade: Followed, now: datetime) -> list[Bar]:
+    async def _history(self, trade: Followed, now: datetime) -> list[BarWindow]:
         """Remote sources give only whole days here, and today's bars come from the minute ones."""
         signal, since = trade.signal, min(level.since for level in trade.levels)
-        window = await self.market.bars_after(signal.ticker, signal.asset, since, now)
-        return [bar for series in (*window.intraday, window.daily) for bar in series]
+        return [await self.market.bars_after(signal.ticker, signal.asset, since, now)]
 
 
 def _history_key(trade: Followed) -> Hashable:
@@ -155,4 +178,5 @@ def _priced(trade: Followed) -> list[Holding]:
         return []
     signal, ticker = trade.signal, trade.signal.ticker
     underlying = Holding(symbol=ticker, ticker=ticker, asset=signal.asset, quantity=Decimal(1))
-    return [underlying, *(replace(leg, asset=signal.asset) for leg in trade.legs if leg.right)]
+    legs = (leg for leg in trade.legs if leg.right or signal.asset == "crypto")
+    return [underlying, *(replace(leg, asset=signal.asset) for leg in legs)]

@@ -73,7 +73,8 @@ async def value_book(market: Market, book: MergedBook, rate_pct: float, now: dat
         return Valuation((), now, market.name)
     wanted = [*holdings, holding_of(BENCHMARK, holdings[0].quantity)]
     marks = await read_marks(market, wanted, now)
-    histories = await read_histories(market, holdings, now)
+    known = [each for each in holdings if each.ticker not in marks.other_coins]
+    histories = await read_histories(market, known, now)
     return await asyncio.to_thread(value_holdings, holdings, marks, histories, rate_pct / 100, now)
 
 

@@ -6,11 +6,13 @@ from datetime import datetime
 
 from shared.events.alerts import Asset
 from shared.events.book import Holding
+from shared.market.coins import another_coin
 from shared.market.deadlines import NoAnswer, ask
 from shared.market.origin import track_origin
 from shared.market.quotes import is_quote_stale
 from shared.market.source import ContractQuote, Market, NamedContract, Quote
 from shared.options.quotes import is_quoted, middle
+from shared.portfolio.holdings import by_ticker
 from shared.portfolio.valuation import Mark, Marks
 
 
@@ -34,7 +36,13 @@ async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime)
     for each in holdings:  # The journal has its own spelling of a future.
         if each.asset == "future" and each.multiplier and each.ticker in prices:
             prices[each.symbol] = prices[each.ticker]
-    return Marks(prices, origin.source, problem)
+    coins = by_ticker([h for h in holdings if h.asset == "crypto" and h.ticker in prices])
+    notes = await asyncio.gather(
+        *(another_coin(market, held, prices[ticker].price, now) for ticker, held in coins.items())
+    )
+    others = {ticker: note for ticker, note in zip(coins, notes, strict=True) if note}
+    prices = {symbol: mark for symbol, mark in prices.items() if symbol not in others}
+    return Marks(prices, origin.source, problem or next(iter(others.values()), None), others)
 
 
 async def _stock_marks(

@@ -44,6 +44,7 @@ class BarWindow(NamedTuple):
     intraday: tuple[list[Bar], ...] = ()  # Likewise, finest first. Any may cover only a part.
     knows_splits: bool = False  # If so, every price is split-adjusted to that moment.
     is_adjusted: bool = False  # For every split, perhaps later ones too.
+    has_split: bool = False  # It is known that there was one after that moment.
 
     @property
     def may_hide_splits(self) -> bool:

@@ -33,6 +33,7 @@ class Marks(NamedTuple):
     prices: Mapping[str, Mark]  # By OCC symbol or ticker. One that has no price is left out.
     source: str
     problem: str | None = None  # Why a request failed, if one did.
+    other_coins: Mapping[str, str] = {}  # Why each of these tickers' prices was left out.
 
 
 class History(NamedTuple):

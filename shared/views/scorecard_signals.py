@@ -171,7 +171,7 @@ def evolve(idea: Idea | None, event: Event) -> Idea | None:
     if isinstance(event, SignalRejected) and event.signal.override:
         return idea  # A review that met a halt is no trade, and its alert is already counted.
     if isinstance(event, SignalVerdict):
-        return _after_verdict(idea, event)
+        return None if event.signal.is_sample else _after_verdict(idea, event)
     if idea:
         _update(idea, event)
     return idea

@@ -2,11 +2,12 @@ import msgspec
 import pytest
 
 from services.auditor.lessons import lessons_from
+from services.replay.record import ideas_in
 from shared.events.alerts import Override
 from shared.events.lessons import MAX_LINE_CHARS, MAX_WHY_CHARS, Lesson
 from shared.views.card import card_view
 from shared.views.event_text import describe_event
-from tests.builders import NOW, a_signal, recommended
+from tests.builders import NOW, a_signal, admitted, recommended
 from tests.context.cards import TRADER, decided
 from tests.lessons.notes import graded, learned
 
@@ -41,6 +42,15 @@ def test_a_call_is_judged_by_what_following_it_came_to(action, result, r, worked
 
 def test_a_signal_with_no_card_leaves_nothing():
     assert lessons_from(graded(a_signal()), card_view([])) == []
+
+
+@pytest.mark.parametrize(("strategy", "count"), [("sample_alert", 0), ("breakout", 1)])
+def test_the_sample_alert_leaves_no_lesson_and_no_row_in_the_scorecard(strategy, count):
+    signal = a_signal(strategy=strategy)
+    events = [admitted(signal), recommended(signal), graded(signal)]
+
+    assert len(lessons_from(events[-1], card_view(events[:-1]))) == count
+    assert len(ideas_in(events)) == count
 
 
 def test_a_lesson_is_the_same_whatever_the_trader_did():

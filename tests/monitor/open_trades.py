@@ -26,6 +26,13 @@ class OptionTape(Tape):
     def __init__(self, **prices):
         super().__init__(**prices)
         self.minutes, self.calendar, self.reads = [], [], 0
+        self.days = self.window = None
+
+    async def daily_bars(self, *arguments):
+        return self.days or await super().daily_bars(*arguments)
+
+    async def bars_after(self, *arguments):
+        return self.window or await super().bars_after(*arguments)
 
     def add_bar(self, opens_at, low, high):
         self.minutes.append(Bar(opens_at, opens_at + timedelta(minutes=1), low, high, low, high))

@@ -5,14 +5,14 @@ import pytest
 
 from services.discord_publisher.decide import is_obsolete
 from services.monitor.prices import MAX_READS
-from shared.api.book import mark_not_filled
+from shared.api.book import mark_not_filled, value_book
 from shared.api.journal import move_stop, record_split
 from shared.api.regime import pin_regime
 from shared.api.requests import Caller
 from shared.api.trade_notices import notices_by_trade
 from shared.core.errors import UserError
 from shared.events.contexts import Catalyst, Fact, Position
-from shared.market.source import ContractQuote, NoData, Quote
+from shared.market.source import Bar, BarWindow, ContractQuote, NoData, Quote
 from shared.trading.hours import last_close
 from tests.builders import NOW
 from tests.context.cards import TRADER
@@ -263,6 +263,34 @@ async def test_a_gap_like_a_small_splits_reaches_the_stop_with_a_doubt(desk, pri
 
     assert notice.title == "AAPL BULLISH reached its stop"
     assert ("If the gap was a split" in notice.text) == may_be_a_split
+
+
+@pytest.mark.parametrize("has_split", [True, False])
+async def test_a_source_that_knows_of_no_split_leaves_no_doubt_about_a_stop(desk, has_split):
+    desk.market.window = BarWindow([], [], knows_splits=True, has_split=has_split)
+    await desk.take(hold="10d")
+
+    [notice] = await desk.look(minutes=DAY, AAPL=88)
+
+    assert "reached the stop" in notice.text
+    assert ("split" in notice.text) == has_split
+
+
+@pytest.mark.parametrize(
+    ("ticker", "earlier", "is_same"),
+    [("TONUSD", 0.03, False), ("TONUSD", 4, True), ("ETHUSD", 0.03, True)],
+)
+async def test_a_coin_that_never_traded_near_its_cost_is_another(desk, ticker, earlier, is_same):
+    desk.market.days = [Bar(NOW - timedelta(days=9), NOW - timedelta(days=8), *[earlier] * 4)]
+    trade = await desk.fill((ticker, 100, 5))
+    await move_stop(desk.bus, Caller(TRADER), trade.id, stop=4)
+    desk.market.add_bar(NOW, low=0.02, high=0.02)
+
+    [notice] = [each for _ in range(3) for each in await desk.look(**{ticker: 0.02})]
+    valued = await value_book(desk.market, await desk.book(), 4, desk.clock())
+
+    assert ("reached the stop" if is_same else "another coin's") in notice.text
+    assert valued.total("profit_usd").value == (pytest.approx(-498) if is_same else None)
 
 
 async def test_a_fall_by_steps_is_no_split(desk):

@@ -35,10 +35,15 @@ _US = frozenset(_US_WORDS.split())
 _CFD_BROKERS = (
     "CAPITALCOM EIGHTCAP VANTAGE BLACKBULL SKILLING EASYMARKETS SPREADEX ACTIVTRADES TRADENATION "
     "FXOPEN FPMARKETS FUSIONMARKETS THINKMARKETS TICKMILL CITYINDEX CMCMARKETS IG MARKETSCOM "
-    "GBEBROKERS WHSELFINVEST VELOCITY BLUEBERRY ERRANTE FXPRO ETORO"
+    "GBEBROKERS WHSELFINVEST VELOCITY BLUEBERRY ERRANTE FXPRO ETORO PEPPERSTONE FOREXCOM "
+    "ICMARKETS SAXO"
 )
 _CFD = frozenset(_CFD_BROKERS.split())
-_COMMODITIES = {"GOLD", "SILVER", "OIL", "WTI", "BRENT", "NG", "COPPER", "CORN", "WHEAT"}
+_COMMODITY_NAMES = (
+    "GOLD SILVER OIL WTI BRENT NG COPPER CORN WHEAT USOIL UKOIL CRUDE NGAS COCOA SUGAR OATS OJ "
+    "LEAD ZINC BUND BOBL GILT"
+)
+_COMMODITIES = frozenset(_COMMODITY_NAMES.split())
 _NO_NAME = {"EXCHANGE", "NA", "NAN", "NONE", "NULL", "UNKNOWN", "STOCK", "STOCKS", "EQUITY", "ETF"}
 
 
@@ -52,5 +57,8 @@ def is_foreign(exchange: str) -> bool:
 def is_unknown(exchange: str, ticker: str) -> bool:
     """Whether it has a name, and nothing in it says that the ticker is the US one."""
     words = set(re.findall("[A-Z]{2,}", exchange.upper())) - _NO_NAME
-    is_stock_cfd = not _CFD.isdisjoint(words) and ticker not in _COMMODITIES
-    return bool(words) and _US.isdisjoint(words) and not is_stock_cfd
+    return bool(words) and _US.isdisjoint(words) and not any(is_stock_cfd(w, ticker) for w in words)
+
+
+def is_stock_cfd(broker: str, ticker: str) -> bool:
+    return broker in _CFD and ticker not in _COMMODITIES

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from services.ingestor.parsing.fields import Fields
-from services.ingestor.parsing.foreign_exchanges import is_foreign, is_unknown
+from services.ingestor.parsing.foreign_exchanges import is_foreign, is_stock_cfd, is_unknown
 from services.ingestor.parsing.options import OPTION_SYMBOL, SEND_THE_UNDERLYING
 from services.ingestor.parsing.refusal import Incomplete, Refusal, refuse_placeholder
 from shared.events.alerts import TICKER_PATTERN, Asset
@@ -27,6 +27,7 @@ _EXCHANGE_KEYS = ("exchange", "tvexchange")
 _VENUE_KEYS = (*_EXCHANGE_KEYS, "exch", "exchangename", "primaryexchange", "venue", "mic", "prefix")
 
 _TICKER, _PREFIX = re.compile(TICKER_PATTERN), re.compile(r"[\w.]*")
+_US_STOCK = re.compile(r"[A-Z]{1,5}(\.[ABC])?")
 _DELAYED = re.compile(r"_DLY?$")  # TradingView's mark on an exchange whose feed is late.
 _PAIR = re.compile(rf"([A-Z0-9]{{2,12}})[/_ -]({COIN_QUOTE}|{CURRENCY})(\.P)?")
 # What a broker adds to a symbol to mark the account or the feed: US30.cash, EURUSDm, #US500.
@@ -146,4 +147,6 @@ def _asset(ticker: str, exchange: str) -> Asset:
         return venue
     if not exchange and is_unambiguous_root(ticker):
         return "future"
+    if _US_STOCK.fullmatch(ticker) and is_stock_cfd(exchange, ticker):
+        return shape or "stock"
     return shape or venue or "stock"

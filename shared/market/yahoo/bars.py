@@ -157,7 +157,7 @@ class YahooBars(Market):
                 parts = [await self._past(client.intraday_bars, symbol, asset, *r) for r in ranges]
                 bars = rescaled(closed_after(_join(parts), since, until), factor)
                 intraday.append(bars if have_same_scale(bars, daily) else [])
-        return BarWindow(before, daily, tuple(intraday), knows_splits=True)
+        return BarWindow(before, daily, tuple(intraday), knows_splits=True, has_split=factor != 1)
 
     async def has_split_since(self, ticker: str, since: datetime) -> bool:
         symbol, first = (
