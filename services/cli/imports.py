@@ -18,11 +18,14 @@ from shared.views.journal_text import describe_fill
 
 async def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The broker's CSV export.")],
+    account: Annotated[
+        str, typer.Option(metavar="NAME", help="Your name for the account, if the file has none.")
+    ] = "",
     as_json: Json = False,
 ) -> None:
     text = read_text(file, MAX_IMPORT_BYTES, FILE)
     async with open_bus(load_settings()) as bus:
-        result = await import_text(bus, Caller(me()), text)
+        result = await import_text(bus, Caller(me()), text, file.name, account)
     say_result(
         as_json,
         result.as_json(),

@@ -1,6 +1,6 @@
 """Import a broker's export into the journal. It is one commit, so it is stored whole or not at all.
 
-Nothing here is given the file's name, in which brokers put the account number.
+Brokers put the account number in the file's name, so that name is never stored or shown.
 """
 
 import asyncio
@@ -12,11 +12,13 @@ from shared.api.journal.report import replaced_summaries
 from shared.api.journal.writes import changes, link_to_takes, preview, recent_takes
 from shared.api.requests import Caller
 from shared.bus import Bus
+from shared.core.errors import UserError
 from shared.core.files import read_stream
 from shared.events.base import Event
 from shared.events.decisions import DecisionMade
 from shared.events.journal import JOURNAL_TRAIL, Fill
 from shared.formats.text import counted, join_words
+from shared.formats.times import show_date
 from shared.portfolio.brokers.plan import Plan, plan_import
 from shared.portfolio.brokers.reader import Statement, read_statement
 from shared.portfolio.brokers.rows import Skipped
@@ -25,6 +27,7 @@ from shared.store.journal import read_ledger
 from shared.views.journal_text import describe_fill
 
 MAX_IMPORT_BYTES = 16 * 1024 * 1024
+MAX_ACCOUNT_CHARS = 30
 FILE = "the file"
 
 
@@ -37,6 +40,8 @@ class ImportResult(NamedTuple):
     linked: int  # Cards that the added fills followed.
     replaced_fills: tuple[Fill, ...]
     doubtful: tuple[Fill, ...]  # Entered by hand and kept, though they resemble added fills.
+    assumed: tuple[Fill, ...]  # Counted as known, though they may be another account's.
+    note: str
 
     @property
     def summary(self) -> str:
@@ -59,7 +64,13 @@ class ImportResult(NamedTuple):
                 f" Entered by hand and kept, as the day, price or quantity differs: "
                 f"{join_words(doubtful, 10)}. Remove any that now counts twice."
             )
-        return text
+        if self.assumed:
+            text += (
+                f" Taken as already known: {join_words(list(map(_dated, self.assumed)), 5)}. If "
+                "this is a second account, import both accounts' files again, each with its own "
+                "account name (`--account`)."
+            )
+        return f"{text} {self.note}".rstrip()
 
     def as_json(self) -> dict[str, object]:
         skipped = [each._asdict() for each in self.skipped]
@@ -67,17 +78,28 @@ class ImportResult(NamedTuple):
             "skipped": skipped,
             "replaced_fills": [fill.id for fill in self.replaced_fills],
             "doubtful": [fill.id for fill in self.doubtful],
+            "assumed": list(map(_dated, self.assumed)),
         }
 
 
-async def import_file(bus: Bus, caller: Caller, data: bytes) -> ImportResult:
+def _dated(fill: Fill) -> str:
+    return f"{show_date(fill.at)} ({describe_fill(fill)})"
+
+
+async def import_file(
+    bus: Bus, caller: Caller, data: bytes, file_name: str = "", account: str = ""
+) -> ImportResult:
     """Raises UserError if the file is too large, or is not a known broker's export."""
     text = await asyncio.to_thread(read_stream, io.BytesIO(data), FILE, MAX_IMPORT_BYTES)
-    return await import_text(bus, caller, text)
+    return await import_text(bus, caller, text, file_name, account)
 
 
-async def import_text(bus: Bus, caller: Caller, text: str) -> ImportResult:
-    statement = await asyncio.to_thread(read_statement, text)
+async def import_text(
+    bus: Bus, caller: Caller, text: str, file_name: str, account: str
+) -> ImportResult:
+    if len(account) > MAX_ACCOUNT_CHARS or not account.isprintable():
+        raise UserError(f"an account's name is one line of up to {MAX_ACCOUNT_CHARS} characters")
+    statement = await asyncio.to_thread(read_statement, text, file_name, account)
     while True:
         # The work is done in threads, while other tasks may bring the shared ledger up to date.
         ledger = (await read_ledger(bus)).copy()
@@ -119,5 +141,7 @@ def _decide(
         linked=len(cards),
         replaced_fills=replaced,
         doubtful=tuple(plan.doubtful),
+        assumed=tuple(plan.assumed),
+        note=statement.layout.note,
     )
     return events, result

@@ -20,6 +20,8 @@ class Origin(Record, frozen=True, kw_only=True, omit_defaults=True):
     ref: str | None = None  # The broker's id of the execution.
     lost_zone: bool = False  # A spreadsheet dropped the time's zone, so the hour may be wrong.
     lacks: Literal["fees", "price"] | None = None  # The price, if only its spread's was given.
+    account: str | None = None  # The last three digits of its number, if the file gave it.
+    account_name: str | None = None  # The trader's name for it, in lower case.
 
 
 class Fill(Record, frozen=True, kw_only=True, omit_defaults=True):

@@ -25,10 +25,12 @@ def apply_split(fills: Sequence[Fill], holders: Holders) -> list[Fill]:
             _convert(old, new, new.quantity, holders)
         else:
             unmatched.append(old)
+    changed: set[str] = set()  # Each account lists its own part of the change.
     for fill in come:
         held = _held(fill, holders)
         if held * (held + fill.quantity) > 0:
-            _convert(None, fill, held + fill.quantity, holders)
+            _convert(None, fill, held + fill.quantity, holders, fill.symbol in changed)
+            changed.add(fill.symbol)
         else:
             unmatched.append(fill)
     return unmatched
@@ -38,7 +40,9 @@ def _held(fill: Fill, holders: Holders) -> Decimal:
     return sum((position.held[fill.symbol] for position in holders.of(fill)), ZERO)
 
 
-def _convert(old: Fill | None, new: Fill, after: Decimal, holders: Holders) -> None:
+def _convert(
+    old: Fill | None, new: Fill, after: Decimal, holders: Holders, is_more: bool = False
+) -> None:
     """Share the new quantity among the positions, and among their lots."""
     source = old or new
     before, fees = _held(source, holders), new.fees + (old.fees if old else ZERO)
@@ -59,7 +63,9 @@ def _convert(old: Fill | None, new: Fill, after: Decimal, holders: Holders) -> N
         change = quantity if old else quantity - held
         fee = fees if position is fee_payer else ZERO
         position.record(replace(new, quantity=change, price=ZERO, fees=fee), ZERO, is_close=False)
-        if not position.splits or position.splits[-1][0].date() != new.at.date():
+        if is_more:
+            position.splits[-1] = new.at, round(position.splits[-1][1] * ratio, 12).normalize()
+        elif not position.splits or position.splits[-1][0].date() != new.at.date():
             position.splits.append((new.at, ratio))
 
 

@@ -95,8 +95,9 @@ class Desk:
     def book(self):
         return {"open": self.journal.holdings, "cash": round(float(self.journal.cash_usd), 2)}
 
-    def add(self, text):
-        self.plan = plan = plan_import(read_statement(text), self.journal, self.ledger.ever_added)
+    def add(self, text, *names):
+        statement = read_statement(text, *names)
+        self.plan = plan = plan_import(statement, self.journal, self.ledger.ever_added)
         self.change(*plan.added, *plan.completed, removed=[fill.id for fill in plan.replaced])
         return plan
 

@@ -110,6 +110,62 @@ def test_two_exports_of_one_account_do_not_double_up(names):
         assert Desk(sample(first), sample(second)).book == EXPECTED[f"{first}.csv"]
 
 
+LOT = ("03/10", "Buy to Open", 1, 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "file_name", "account"),
+    [
+        (schwab(LOT), "Roth_XXX{}_Transactions_20260601-101010.csv", ""),
+        (schwab(LOT), "", "Mine {}"),
+        ('"Transactions  for account ...{} as of 06/01/2026"\n' + schwab(LOT), "", ""),
+        (tasty("2026-03-10"), "tastytrade_transactions_history_x5WT00{}_260101_to_260601.csv", ""),
+        (sample("fidelity").replace("Z00000000", "Z00000{}"), "", ""),
+        (sample("ibkr_activity").replace("U0000000", "U0000{}"), "", ""),
+        (sample("thinkorswim").replace("00000000SCHW", "00000{}SCHW"), "", ""),
+    ],
+    ids=lambda each: each[:12],
+)
+@pytest.mark.parametrize("has_no_account_yet", [False, True])
+def test_two_accounts_keep_their_identical_fills(text, file_name, account, has_no_account_yet):
+    one, desk = Desk(text.replace("{}", "")), Desk()
+    if has_no_account_yet:
+        desk.add(
+            text.replace("{}", "")
+            .replace("Z00000", "")
+            .replace("U0000", "U")
+            .replace("00000S", "S")
+        )
+    ids = set(desk.journal.fills)
+
+    for digits in "123", "456", "123", "456":
+        plan = desk.add(*(each.replace("{}", digits) for each in (text, file_name, account)))
+
+    assert desk.book["open"] == {symbol: 2 * n for symbol, n in one.book["open"].items()}
+    assert desk.book["cash"] == pytest.approx(2 * one.book["cash"], abs=0.02)
+    assert ids <= set(desk.journal.fills)
+    assert (plan.added, plan.completed, plan.assumed, plan.skipped) == ([], [], [], [])
+
+
+def test_a_split_in_two_accounts_has_one_ratio():
+    rows = "04/01/2026,Stock Split,KO,,40,,,", "03/05/2026,Buy,KO,,40,$60,,-2400"
+    desk = Desk()
+    for name in "ira", "margin":
+        desk.add(export("schwab", *rows), "", name)
+
+    [trade] = desk.journal.open_trades
+    assert (desk.book["open"], [ratio for _, ratio in trade.splits]) == ({"KO": 160}, [2])
+
+
+async def test_the_report_names_what_it_assumed_and_what_the_file_lacks(bus):
+    first, again = [await imported(bus, schwab(LOT)) for _ in range(2)]
+
+    assert "Taken as" not in first.summary
+    assert "Bought 1 AAPL" in again.summary
+    assert "--account" in again.summary
+    assert "no fees" in (await imported(bus, sample("webull"))).summary
+
+
 def test_an_order_and_its_executions_are_counted_once_in_any_order():
     order = export(
         "ibkr_activity", 'Trades,Data,Order,Stocks,USD,KO,"2026-03-05, 11:00:01",40,68.25,,-2730,-2'

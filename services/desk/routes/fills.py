@@ -147,5 +147,6 @@ async def import_upload(request: web.Request) -> web.Response:
     if not isinstance(upload := form.get("file"), web.FileField):
         raise UserError("choose your broker's file to import")
     data = await asyncio.to_thread(upload.file.read)
-    result = await import_file(Site.of(request).bus, new_caller(), data)
+    account = name if isinstance(name := form.get("account"), str) else ""
+    result = await import_file(Site.of(request).bus, new_caller(), data, upload.filename, account)
     return page(request, "import", result=result)

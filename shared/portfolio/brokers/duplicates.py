@@ -1,7 +1,7 @@
 """Finds the fills of a file that were imported before.
 
 Each earlier fill accounts for one row, so identical fills stay as many as any one file shows.
-Times and ids tell fills apart only as far as both files still have them.
+Accounts, times and ids tell fills apart only as far as both files still have them.
 """
 
 from collections import defaultdict
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from shared.events.journal import Fill, Origin
+from shared.portfolio.brokers.accounts import is_same_account, with_account
 from shared.portfolio.brokers.reader import Imported
 from shared.portfolio.brokers.rows import ENDINGS
 from shared.portfolio.position import divide
@@ -26,12 +27,13 @@ _REMAINDER = Origin(layout="remainder")
 class Compared(NamedTuple):
     new: list[Imported]
     completed: list[tuple[Fill, Fill]]  # An earlier fill that lacked something, and the full one.
+    pairs: list[tuple[Fill, Fill]]  # Each earlier fill that was found, and the file's.
 
 
 def compare(rows: Sequence[Imported], earlier: Sequence[Fill]) -> Compared:
     """`earlier` is every fill from that broker as first imported, even if it was since removed."""
     left, unused = list(rows), {fill.id: fill for fill in earlier}
-    completed = []
+    completed, pairs = [], []
     for key, offsets in _PASSES:
         if not left or not unused:
             break
@@ -42,12 +44,13 @@ def compare(rows: Sequence[Imported], earlier: Sequence[Fill]) -> Compared:
         for row in left:
             if old := _take(row.fill, (index.get(key(row.fill, n), []) for n in offsets)):
                 del unused[old.id]
+                pairs.append((old, row.fill))
                 if (lacks := _origin(old).lacks) and lacks != _origin(row.fill).lacks:
                     completed.append((old, _complete(old, row.fill)))
             else:
                 unpaired.append(row)
         left = unpaired
-    return Compared(_not_in_other_layouts(left, unused.values()), completed)
+    return Compared(_not_in_other_layouts(left, unused.values()), completed, pairs)
 
 
 def _complete(old: Fill, new: Fill) -> Fill:
@@ -71,7 +74,7 @@ def _size(fill: Fill) -> Hashable:
 
 
 def _unchanged(fill: Fill, _: int) -> Hashable:
-    return _size(fill), fill.at, fill.price, fill.fees, fill.order, _origin(fill).ref
+    return _size(fill), fill.at, fill.price, fill.fees, fill.order, fill.origin
 
 
 def _by_minute(fill: Fill, offset: int) -> Hashable:
@@ -102,6 +105,8 @@ def _origin(fill: Fill) -> Origin:
 def _is_same(one: Fill, other: Fill) -> bool:
     first, second = _origin(one), _origin(other)
     if _differ(first.ref, second.ref) or _differ(one.order, other.order):
+        return False
+    if is_same_account(first, second) is False and not (first.ref and second.ref):
         return False
     is_partial = first.lacks or second.lacks
     # A spreadsheet may round the price, but not the cash.
@@ -143,6 +148,8 @@ def _not_in_other_layouts(rows: list[Imported], earlier: Iterable[Fill]) -> list
         fill, pool = row.fill, pools[key(row.fill)]
         quantity, cash, fees = fill.quantity, fill.cash_usd, fill.fees
         for old in sorted(pool, key=lambda old: abs(old.at - fill.at)):
+            if is_same_account(_origin(old), _origin(fill)) is False:
+                continue
             if quantity and abs(old.price - fill.price) <= fill.price / 10:
                 part, rest = divide(old, min(quantity, old.quantity, key=abs))
                 pool.remove(old)
@@ -155,6 +162,7 @@ def _not_in_other_layouts(rows: list[Imported], earlier: Iterable[Fill]) -> list
             units = quantity * fill.multiplier
             price = max(round(-(cash + fees) / units, 8), Decimal(0))
             fees = -units * price - cash
-            fill = replace(fill, quantity=quantity, price=price, fees=fees, origin=_REMAINDER)
+            origin = with_account(_REMAINDER, _origin(fill))
+            fill = replace(fill, quantity=quantity, price=price, fees=fees, origin=origin)
             new.append(row._replace(fill=fill))
     return new

@@ -58,6 +58,7 @@ FIDELITY = Layout(
         Table(
             {
                 "date": ("rundate",),
+                "account": ("accountnumber", "account"),
                 "action": ("action",),
                 "symbol": ("symbol",),
                 "price": ("price",),

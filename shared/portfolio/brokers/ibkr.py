@@ -119,6 +119,7 @@ FLEX = Layout(
     tables=[
         Table(
             {
+                "account": ("clientaccountid",),
                 "asset": ("assetclass", "assetcategory"),
                 "symbol": ("symbol",),
                 "date": ("datetime", "tradedate"),
@@ -154,6 +155,7 @@ ACTIVITY = Layout(
         Table(
             {
                 "level": ("datadiscriminator",),
+                "account": ("account",),
                 "asset": ("assetcategory",),
                 "currency": ("currency",),
                 "symbol": ("symbol",),
@@ -170,6 +172,7 @@ ACTIVITY = Layout(
         ),
         Table(
             {
+                "account": ("account",),
                 "reported": ("reportdate",),
                 "date": ("datetime",),
                 "description": ("description",),

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from shared.events.journal import Fill
 from shared.formats.text import join_words
+from shared.portfolio.brokers.accounts import is_same_account, with_account
 from shared.portfolio.brokers.duplicates import compare
 from shared.portfolio.brokers.hand_entries import (
     find_replacements,
@@ -26,32 +27,59 @@ from shared.portfolio.trades import Trade
 
 class Plan(NamedTuple):
     added: list[Fill]
-    completed: list[Fill]  # Earlier fills, now with their fees or their own prices.
+    completed: list[Fill]  # Earlier fills, now with their fees, own prices or account.
     replaced: list[Fill]  # Entered by hand, and to be removed.
     doubtful: list[Fill]  # Entered by hand and kept, though they resemble added fills.
     known: int
     skipped: list[Skipped]
+    assumed: list[Fill]  # Those of the known that may be another account's.
 
 
 def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, Fill]) -> Plan:
     """`imported` is every fill that was ever added, as it was first recorded."""
     broker = statement.layout.broker
-    new, completed = compare(statement.fills, [f for f in imported.values() if f.broker == broker])
+    current = journal.fills
+    earlier = [_with_account(f, current.get(f.id)) for f in imported.values() if f.broker == broker]
+    new, completed, pairs = compare(statement.fills, earlier)
     rows: dict[str, list[Imported]] = defaultdict(list)
     for row in _with_ids(new, imported):
         rows[instrument_of(row.fill.symbol).ticker].append(row)
-    full = [
-        replace(old, price=fill.price, fees=fill.fees)
+    full = {
+        old.id: replace(old, price=fill.price, fees=fill.fees)
         for first, fill in completed
         if (old := journal.fill(first.id)) and _money(old) == _money(first) != _money(fill)
-    ]
-    plan = Plan([], full, [], [], len(statement.fills) - len(new), list(statement.skipped))
+    }
+    # An earlier fill with no account joins the first that claims it, so the next one's is new.
+    for first, fill in pairs:
+        old = full.get(first.id) or current.get(first.id)
+        if old and (claimed := _with_account(old, fill)) != old:
+            full[old.id] = claimed
+    sure = {id(fill) for first, fill in pairs if _is_certain(first, fill)}
+    new_rows = {(row.line, row.fill.symbol) for row in new}
+    known = [row.fill for row in statement.fills if (row.line, row.fill.symbol) not in new_rows]
+    assumed = [fill for fill in known if id(fill) not in sure]
+    count = len(statement.fills) - len(new)
+    plan = Plan([], list(full.values()), [], [], count, list(statement.skipped), assumed)
     summaries = [trade for trade in journal.trades_of(rows) if trade.is_summary]
     for ticker, each in rows.items():
         held = [fill for fill in journal.fills_of([ticker]) if not fill.is_summary]
         _plan_ticker(each, held, summaries, plan)
     plan.skipped.sort()
     return plan
+
+
+def _with_account(fill: Fill, other: Fill | None) -> Fill:
+    if not (fill.origin and other and other.origin) or fill.origin == other.origin:
+        return fill
+    return replace(fill, origin=with_account(fill.origin, other.origin))
+
+
+def _is_certain(old: Fill, new: Fill) -> bool:
+    """Whether an id or the account shows that two matching fills are one."""
+    if not (old.origin and new.origin):
+        return False
+    has_ids = (old.origin.ref and new.origin.ref) or (old.order and new.order)
+    return bool(has_ids or is_same_account(old.origin, new.origin))
 
 
 def _money(fill: Fill) -> object:

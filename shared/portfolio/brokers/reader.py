@@ -11,6 +11,7 @@ from shared.events.options import SHARES
 from shared.formats.dates import detect_day_first, read_date
 from shared.formats.tables import decimal_mark
 from shared.options.contracts import is_cash_settled
+from shared.portfolio.brokers.accounts import account_in_file_name
 from shared.portfolio.brokers.rows import (
     ENDINGS,
     ZERO,
@@ -43,7 +44,7 @@ class Statement(NamedTuple):
     skipped: list[Skipped]
 
 
-def read_statement(text: str) -> Statement:
+def read_statement(text: str, file_name: str = "", account_name: str = "") -> Statement:
     """Raises UserError if the file as a whole cannot be read."""
     try:
         tables = find_tables(text)
@@ -64,10 +65,12 @@ def read_statement(text: str) -> Statement:
         raise UserError(f"the file has over {MAX_FILLS:,} fills: export a shorter period")
     if executions and layout.is_newest_first and executions[0].when.day >= executions[-1].when.day:
         executions.reverse()
-    fills = []
+    fills, account = [], account_in_file_name(file_name)
+    name = " ".join(account_name.casefold().split()) or None
     for each in executions:
         try:
-            fills.append(Imported(each.line, _as_fill(each, layout), each.effect == "reverse"))
+            fill = _as_fill(each, layout, tables.accounts.get(each.line) or account, name)
+            fills.append(Imported(each.line, fill, each.effect == "reverse"))
         except NotUnderstood as error:
             skipped.append(Skipped(each.line, str(error)))
     return Statement(layout, sorted(fills, key=lambda each: each.fill.at), skipped)
@@ -110,7 +113,7 @@ def _is_day_first(rows: list[Row], layout: Layout) -> bool:
     return any("." in each for each in written)
 
 
-def _as_fill(each: Execution, layout: Layout) -> Fill:
+def _as_fill(each: Execution, layout: Layout, account: str | None, name: str | None) -> Fill:
     instrument = instrument_of(each.symbol)
     contract, quantity = instrument.contract, each.quantity
     multiplier = each.multiplier or Decimal(SHARES if contract else 1)
@@ -146,6 +149,8 @@ def _as_fill(each: Execution, layout: Layout) -> Fill:
             ref=each.ref,
             lost_zone=has_time and layout.has_zones and not each.when.has_zone,
             lacks=each.lacks,
+            account=account,
+            account_name=name,
         ),
     )
 

@@ -196,8 +196,9 @@ class Layout:
     """One broker's export."""
 
     name: str
-    broker: str  # Layouts that describe the same account share it.
+    broker: str  # Layouts that describe the same accounts share it.
     tables: Sequence[Table]
+    note: str = ""  # What its files leave out, for the import's report.
     has_sections: bool = False  # Other tables may lie between its own.
     is_newest_first: bool = False
     has_zones: bool = False  # Its times have a zone, until a spreadsheet drops it.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from shared.core.errors import UserError
 from shared.formats.dates import is_date
 from shared.formats.tables import DELIMITERS, normalize_heading, records
+from shared.portfolio.brokers.accounts import account_in_cell, account_in_title
 from shared.portfolio.brokers.fidelity import FIDELITY
 from shared.portfolio.brokers.ibkr import ACTIVITY, FLEX
 from shared.portfolio.brokers.robinhood import ROBINHOOD
@@ -35,6 +36,7 @@ class Tables(NamedTuple):
     rows: list[list[Row]]  # Of each of the layout's tables.
     skipped: list[Skipped]
     notation: Notation  # Shared by the rows, for the caller to set.
+    accounts: dict[int, str | None]  # By line.
 
 
 def find_tables(text: str) -> Tables:
@@ -54,11 +56,12 @@ def find_tables(text: str) -> Tables:
 
 
 def _read_tables(text: str, delimiter: str, layout: Layout) -> Tables:
-    found = Tables(layout, delimiter, [[] for _ in layout.tables], [], Notation(".", False))
-    header, width = None, 0
+    found = Tables(layout, delimiter, [[] for _ in layout.tables], [], Notation(".", False), {})
+    header, width, account = None, 0, None
     prose: list[Skipped] = []  # Titles and footers, unless more rows of the table follow.
     for line, cells in _spanning_records(text, delimiter):
         filled = list(filter(None, cells))
+        account = account_in_title(" ".join(filled[:4])) or account
         has_figures = _has_figures(filled)
         if not has_figures and len(filled) > 2:
             is_other = layout.has_sections and any(map(_USUAL_HEADING.search, filled))
@@ -75,7 +78,8 @@ def _read_tables(text: str, delimiter: str, layout: Layout) -> Tables:
         if any(cells[width:]):
             found.skipped.append(Skipped(line, "it has more cells than there are headings"))
         else:
-            found.rows[header[0]].append(Row(line, cells, header[1], found.notation))
+            found.rows[header[0]].append(row := Row(line, cells, header[1], found.notation))
+            found.accounts[line] = account_in_cell(row["account"]) or account
     return found
 
 

@@ -31,6 +31,7 @@ def _read(row: Row) -> list[Execution]:
 WEBULL = Layout(
     name="webull",
     broker="webull",
+    note="Webull's files have no fees or assignments: profit is before fees until you add them.",
     is_newest_first=True,
     has_zones=True,
     tables=[
