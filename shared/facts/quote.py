@@ -7,8 +7,7 @@ from shared.events.alerts import Asset, Signal
 from shared.events.contexts import Fact
 from shared.facts.definition import FactDefinition
 from shared.formats.numbers import show_span
-from shared.market.coins import MAX_MOVE, coin_note
-from shared.market.quotes import QUOTE_LAG, is_quote_stale
+from shared.market.quotes import MAX_COIN_MOVE, QUOTE_LAG, coin_note, is_quote_stale
 from shared.market.source import Market, NoData, Quote
 from shared.trading.cfds import is_cfd
 
@@ -24,7 +23,7 @@ def _another_coin(signal: Signal, quote: Quote) -> Fact[float] | None:
     if signal.asset != "crypto" or not signal.price:
         return None
     # The further the two prices are apart in time, the further one coin could have moved.
-    most = 2 if abs(quote.at - signal.fired_at) <= QUOTE_LAG else MAX_MOVE
+    most = 2 if abs(quote.at - signal.fired_at) <= QUOTE_LAG else MAX_COIN_MOVE
     if 1 / most <= quote.price / signal.price <= most:
         return None
     note = coin_note(signal.ticker, quote.price, "the alert", signal.price)

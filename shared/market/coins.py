@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from shared.events.book import Holding
-from shared.formats.numbers import show_price
 from shared.market.deadlines import NoAnswer, ask
+from shared.market.quotes import MAX_COIN_MOVE, coin_note
 from shared.market.source import Market
 from shared.trading.tickers import COIN_QUOTE
 
-MAX_MOVE = 10  # Between two prices of one coin, as a ratio.
 # No source gives these symbols to another coin, and a cost from years ago may be far from today's.
 _MAJOR = re.compile(
     "(BTC|ETH|SOL|XRP|BNB|ADA|DOGE|LTC|BCH|LINK|DOT|AVAX|TRX|XLM|XMR|ATOM|SHIB)"
@@ -26,7 +25,7 @@ async def another_coin(
     own = [each for leg in held if not leg.right for each in (leg.file_price, leg.own_cost) if each]
 
     def fits(prices: Sequence[float]) -> bool:
-        return any(min(prices) / MAX_MOVE <= each <= max(prices) * MAX_MOVE for each in own)
+        return any(min(prices) / MAX_COIN_MOVE <= p <= max(prices) * MAX_COIN_MOVE for p in own)
 
     if not own or fits([price]) or _MAJOR.fullmatch(ticker):
         return None
@@ -34,10 +33,3 @@ async def another_coin(
     if not isinstance(bars, NoAnswer) and fits([price, *(bar.close for bar in bars)]):
         return None
     return coin_note(ticker, price, "your position", own[0])
-
-
-def coin_note(ticker: str, price: float, other: str, other_price: float) -> str:
-    return (
-        f"the market data has {ticker} at {show_price(price)} and {other} at "
-        f"{show_price(other_price)}, so it may be another coin's"
-    )

@@ -3,8 +3,10 @@
 from datetime import datetime, timedelta
 
 from shared.events.alerts import Asset
+from shared.formats.numbers import show_price
 from shared.trading.hours import is_closed_for, last_close
 
+MAX_COIN_MOVE = 10  # The largest ratio between two prices that are taken as one coin's.
 QUOTE_LAG = timedelta(minutes=20)  # Free feeds run 15 minutes late.
 
 
@@ -15,3 +17,10 @@ def latest_trading(asset: Asset, now: datetime) -> datetime:
 
 def is_quote_stale(at: datetime, asset: Asset, now: datetime) -> bool:
     return at < latest_trading(asset, now) - QUOTE_LAG
+
+
+def coin_note(ticker: str, price: float, other: str, other_price: float) -> str:
+    return (
+        f"the market data has {ticker} at {show_price(price)} and {other} at "
+        f"{show_price(other_price)}, so it may be another coin's"
+    )
