@@ -11,6 +11,7 @@ from functools import partial
 
 from redis import Redis
 
+from ops.simulation.faults import CRASHES
 from ops.simulation.run import Result, scratch_server, simulate
 from services.cli.output import configure_logging
 
@@ -50,11 +51,11 @@ def main() -> int:
 
     seeds = range(options.first, options.first + options.seeds)
     events, faults, failed, cpu, began = Counter(), Counter(), [], 0.0, time.monotonic()
-    takeovers = 0
+    takeovers, commits = 0, set()
     with ProcessPoolExecutor(min(len(seeds), os.cpu_count() or 1)) as pool:
         for result, seconds in pool.map(partial(_run_seed, options), seeds):
             events, faults, cpu = events + result.events, faults + result.faults, cpu + seconds
-            takeovers += result.takeovers
+            takeovers, commits = takeovers + result.takeovers, commits | result.commits
             alerts = events["signal.received"] + events["alert.refused"]
             print(
                 f"seed {result.seed} {'FAILED' if result.violations else 'ok'}, history "
@@ -75,6 +76,12 @@ def main() -> int:
         f"{events['decision.made']:,} decisions, {events['journal.changed']:,} fills. "
         f"{takeovers:,} batches were taken over. "
         f"{alerts / cpu:.0f} alerts a CPU second, Redis included."
+    )
+    kinds = {name for name, _ in commits}
+    missed = sorted(name for name in kinds if not commits >= {(name, each) for each in CRASHES})
+    print(
+        f"{len(kinds) - len(missed)} of {len(kinds)} kinds of commit crashed before and after.",
+        f"Not: {', '.join(missed)}" if 0 < len(missed) < len(kinds) / 4 else "",
     )
     for seed in failed:
         sizes = f"--alerts {options.alerts} --rate {options.rate}"

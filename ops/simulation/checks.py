@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from ops.chaos import checks, job_checks
 from ops.chaos.evidence import Evidence, Stored
@@ -13,9 +13,12 @@ from services.discord_publisher.bot.embed import Fingerprint
 from shared.portfolio.journal import Journal
 from shared.trading.hours import new_york_date
 
+_LATEST_EXPIRY = timedelta(minutes=2)
+
 
 @dataclass
 class SimulatedEvidence(Evidence):
+    ended_at: datetime | None = None
     calls_by_day: Counter[date] = field(default_factory=Counter)
     usd_by_day: Counter[date] = field(default_factory=Counter)
     broker_fills: list[tuple] = field(default_factory=list)
@@ -37,6 +40,19 @@ def each_signal_has_one_verdict(seen: SimulatedEvidence) -> Iterator[str]:
     days = {key: _day(first) for key, (first, *_) in seen.about("signal.admitted").items()}
     sent = [each._replace(ticker=f"{each.ticker} on {days.get(each.ids[0])}") for each in seen.sent]
     return checks.each_signal_has_one_verdict(replace(seen, sent=sent))
+
+
+def no_card_stays_open(seen: SimulatedEvidence) -> Iterator[str]:
+    """The chaos run ends too soon for this, and so checks only that no card ends twice."""
+    ended = {*seen.count("card.expired")} | {
+        event.subject
+        for event in seen.events
+        if event.type == "decision.made" and event.data["request"]["decision"] != "WATCHING"
+    }
+    for signal_id, (*_, last) in seen.about("recommendation.made").items():
+        overdue = seen.ended_at - datetime.fromisoformat(last.data["expires_at"])
+        if signal_id not in ended and overdue > _LATEST_EXPIRY:
+            yield f"{signal_id} is still open, {overdue} after its deadline"
 
 
 def each_notice_is_posted_once(seen: SimulatedEvidence) -> Iterator[str]:
@@ -101,6 +117,7 @@ CHECKS = (
     checks.each_admission_has_one_correct_card,
     checks.each_missed_card_expired_and_is_in_a_digest,
     checks.each_card_is_decided_once,
+    no_card_stays_open,
     checks.no_answer_of_the_trader_is_lost,
     checks.each_whale_ends_one_way,
     each_notice_is_posted_once,

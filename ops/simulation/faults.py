@@ -8,7 +8,9 @@ from ops.chaos.plan import Plan
 from ops.simulation.clock import WORKER, SimulatedTime
 
 OF_CONNECTION = ("commit lost", "reply lost")
-OF_PROCESS = ("crash before a commit", "crash after a commit", "stall")
+CRASHES = ("crash before a commit", "crash after a commit")
+OF_PROCESS = (*CRASHES, "stall")
+_FIRST_COMMIT_CRASH_CHANCE = 0.12
 _LONGEST_OUTAGE_SECONDS = 150
 
 
@@ -22,6 +24,7 @@ class Faults:
         self.rate = rate  # The chance that a commit fails.
         self._time, self._workers = time, workers
         self._outage_ends: dict[str, float] = {}
+        self.commits: dict[str, set[str | None]] = {}  # The faults that hit each kind.
 
     def draw(self, *kinds: str, weight: float = 1) -> str | None:
         """One of these faults, or more often None."""
@@ -29,6 +32,17 @@ class Faults:
             return None
         self.done[kind := self.rng.choice(kinds)] += 1
         return kind
+
+    def draw_for_commit(self, names: list[str], kinds: tuple, weight: float) -> str | None:
+        """The first commit of each kind often crashes, or a rare kind would hardly ever do so."""
+        if self.rate and CRASHES[0] in kinds and any(each not in self.commits for each in names):
+            fault = self.draw(*CRASHES, weight=_FIRST_COMMIT_CRASH_CHANCE / self.rate)
+        else:
+            fault = None
+        fault = fault or self.draw(*kinds, weight=weight)
+        for name in names:
+            self.commits.setdefault(name, set()).add(fault)
+        return fault
 
     def is_down(self, outage: str, weight: float = 0.1) -> bool:
         """Whether this call to an outside service fails. Any call may be the first of an outage."""

@@ -8,6 +8,8 @@ from contextvars import Context
 from functools import lru_cache
 from typing import Any
 
+import msgspec
+
 from ops.simulation.clock import PROCESS, WORKER, SimulatedTime
 from ops.simulation.faults import OF_CONNECTION, OF_PROCESS, Faults
 from ops.simulation.server import SimulatedRedis
@@ -16,6 +18,7 @@ from services.watchdog.worker import monitor_watchdog
 from shared.api.follow_rules import following_rules
 from shared.bus import Bus, ConsumerConfig
 from shared.bus.connection import client_for
+from shared.bus.consumer import EntryFailures
 from shared.bus.entries import EventRegistry, id_sort_key
 from shared.config.settings import Settings
 from shared.core.errors import Outage
@@ -24,6 +27,7 @@ from shared.market.source import Market
 
 # The product's lease, with fewer idle polls. A step that raises is dead-lettered, and so noticed.
 CONFIG = ConsumerConfig(tick=2.5, reclaim=5, heartbeat=10, low_priority_delay=1, max_failures=1)
+PROCESS_ITSELF = "process"  # It records the rules, and reports a silent watchdog.
 
 
 class Host:
@@ -91,9 +95,16 @@ class _FaultyBus(HostBus):
     def __init__(self, process: "Process") -> None:
         super().__init__(process.host)
         self._process, self.connection._exchange = process, self._exchange
+        self._last_tries: set[asyncio.Task] = set()  # One more crash would dead-letter their entry.
 
     async def _exchange(self, commands: Sequence[tuple]) -> list[Any]:
         self._process.check_alive()
+        match commands[0]:
+            case "HSET", key, _, record if ":trouble:" in key:
+                tries = len(msgspec.json.decode(record, type=EntryFailures).unreturned)
+                if tries >= CONFIG.max_crashes:
+                    self._last_tries.add(task := asyncio.current_task())
+                    task.add_done_callback(self._last_tries.discard)
         return await self.host.redis.exchange(commands)
 
     async def _commit(self, plan, lines) -> bool:
@@ -105,9 +116,12 @@ class _FaultyBus(HostBus):
             await asyncio.sleep(faults.rng.uniform(0, 0.03))
         process.check_alive()
         # The product rightly gives up on an entry that keeps crashing or hanging workers.
-        kinds = OF_CONNECTION if self.isolation_lock.locked() else OF_CONNECTION + OF_PROCESS
+        kinds = OF_CONNECTION if self._last_tries else OF_CONNECTION + OF_PROCESS
         kinds += ("double delivery",) if plan.steps else ()
-        fault = faults.draw(*kinds, weight=1 if plan.labels or plan.timers else 0.1)
+        group = plan.steps.group if plan.steps else "no group"
+        tags = dict.fromkeys(label[1] for label in plan.labels) or ["no event"]
+        names = [f"{group}/{tag}" for tag in tags]
+        fault = faults.draw_for_commit(names, kinds, 1 if plan.labels or plan.timers else 0.1)
         if fault == "stall":
             await process.stall()
         if fault == "crash before a commit":
@@ -139,7 +153,7 @@ class Process:
         self.intake = self.gateway = None  # Set by the workers that have them.
         self._tasks: dict[asyncio.Task, None] = {}
         self.bus = _FaultyBus(self)
-        self._main = self.spawn(self._run(), "")
+        self._main = self.spawn(self._run(), PROCESS_ITSELF)
         self._main.add_done_callback(host.report_error, context=Context())
         host.processes.append(self)
 

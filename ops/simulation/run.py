@@ -24,7 +24,7 @@ from ops.simulation.clock import SimulatedLoop, SimulatedTime
 from ops.simulation.faults import Faults
 from ops.simulation.outside import Filings, Model, Prices
 from ops.simulation.patches import simulated
-from ops.simulation.processes import CONFIG, Host, HostBus, Process
+from ops.simulation.processes import CONFIG, PROCESS_ITSELF, Host, HostBus, Process
 from ops.simulation.seeds import Seed, load_settings
 from ops.simulation.server import SimulatedRedis
 from ops.simulation.trader import Trader
@@ -38,6 +38,7 @@ _OPTIONS_EVERY = 10
 _SENDERS = 1000
 _LONGEST_BACKLOG_SECONDS = 3600
 _ALL_CLEAR_SECONDS = 45
+_EVERY_CALLER = (*WORKERS, PROCESS_ITSELF)
 
 
 class Result(NamedTuple):
@@ -48,6 +49,7 @@ class Result(NamedTuple):
     work: Counter[str]  # Events by the worker that stored them. The projector's are those archived.
     violations: dict[str, list[str]]
     takeovers: int = 0
+    commits: frozenset[tuple[str, str | None]] = frozenset()  # Each kind, and a fault that hit it.
 
 
 @contextmanager
@@ -66,7 +68,7 @@ def simulate(
     number: int,
     average_alerts: int,
     fault_rate: float,
-    faulty: Collection[str] = WORKERS,
+    faulty: Collection[str] = _EVERY_CALLER,
 ) -> Result:
     """Run one seed, after emptying the server. Faults begin only at calls by `faulty` workers."""
     seed = Seed.of(number, average_alerts)
@@ -98,9 +100,10 @@ def simulate(
     history = [event for event in seen.events if event.type != "rules.recorded"]
     digest = hashlib.sha256(msgspec.json.encode(history).replace(name.encode(), b""))
     kinds = Counter(event.type for event in seen.events)
-    work = +host.events_by_worker
+    work, found = +host.events_by_worker, violations(seen)
+    commits = frozenset((name, fault) for name, hit in faults.commits.items() for fault in hit)
     return Result(
-        number, digest.hexdigest()[:16], kinds, faults.done, work, violations(seen), redis.claims
+        number, digest.hexdigest()[:16], kinds, faults.done, work, found, redis.claims, commits
     )
 
 
@@ -126,6 +129,7 @@ async def _run(seed: Seed, host: Host, bursts: list, seen: SimulatedEvidence) ->
     await _skip_to(host.time.elapsed + 3600, bus)  # For the timers that those set.
     await asyncio.sleep(_ALL_CLEAR_SECONDS)
     await _drain(bus)
+    seen.ended_at = host.time.now()
     seen.live_journal = await host.request("desk", lambda desk: read_journal(desk.bus))
     await asyncio.gather(*(process.stop() for process in host.processes))
     segments = await bus.archive_reader.recorded()

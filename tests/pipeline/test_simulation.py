@@ -13,6 +13,7 @@ from services.discord_publisher.bot import post_once
 from shared.api.journal import entries
 from shared.bus import Bus
 from shared.config.workers import WORKERS
+from shared.events.decisions import CardDue
 from shared.store.projection import Projection
 from tests.processes import ROOT
 
@@ -71,6 +72,16 @@ def decisions_are_not_guarded(patch):
     patch.setattr(Bus, "commit", unguarded)
 
 
+def cards_set_no_timer(patch):
+    commit = Bus.commit
+
+    def without_timers(bus, outputs, **options):
+        kept = [each for each in outputs if not isinstance(getattr(each, "event", 0), CardDue)]
+        return commit(bus, kept, **options)
+
+    patch.setattr(Bus, "commit", without_timers)
+
+
 def a_retry_does_not_look_for_its_post(patch):
     async def find_nothing(*_):
         return None
@@ -110,6 +121,7 @@ def an_update_forgets_stored_rows(patch):
             {
                 "each_signal_has_one_verdict": verdicts_are_stored_before_they_are_marked_done,
                 "the_journal_equals_the_brokers_fills": a_resent_fill_looks_new,
+                "no_card_stays_open": cards_set_no_timer,
                 "daily_limits_hold": no_model_call_is_refused,
                 "rebuilt_tables_equal_live_ones": an_update_forgets_stored_rows,
             },
