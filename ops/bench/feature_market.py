@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 from ops.chaos.model import job_answer
@@ -14,21 +14,26 @@ from tests.earnings.studies import add_acme
 from tests.fakes.edgar import fake_edgar
 from tests.fakes.models import fake_models
 from tests.fakes.yahoo import FakeYahoo, serving
+from tests.fakes.yahoo_news import story
 
 HELD = [f"H{letter}" for letter in "ABCDEFGHIJ"]
+OPTIONED = [f"O{letter}" for letter in "ABCDEFGHIJ"]
 
 
 def yahoo_with(tickers: list[str]) -> FakeYahoo:
-    """SPY has seven expiries of options."""
+    """`OPTIONED` have seven expiries of options."""
     yahoo, now = FakeYahoo(wall_clock), wall_clock()
     yahoo.add("SPY", days=460, kind="ETF", price=580)
     yahoo.add("^VIX", kind="INDEX", price=15)
     yahoo.add("ACME", days=(now.year - 2024) * 366)
-    for ticker in (*tickers, *HELD, "GE", "AMD"):
-        yahoo.add(ticker, days=460, sector="Technology")
+    for ticker in (*tickers, *HELD, "GE", "AMD", "AAPL"):
+        news = [story(f"{ticker} raises its forecast", now - timedelta(hours=1), [ticker])]
+        yahoo.add(ticker, days=460, sector="Technology", news=news)
+    for ticker in OPTIONED:
+        yahoo.add(ticker, days=460, kind="ETF", price=580)
     for expiry in islice(listed_expiries(now, daily=False), 7):
-        for each in made_up_series(expiry, 580, 5, 0.2, 0, now):
-            yahoo.add_option("SPY", expiry, each.right, each.strike, bid=each.bid, ask=each.ask)
+        for ticker, each in product(OPTIONED, made_up_series(expiry, 580, 5, 0.2, 0, now)):
+            yahoo.add_option(ticker, expiry, each.right, each.strike, bid=each.bid, ask=each.ask)
     return yahoo
 
 

@@ -4,6 +4,7 @@ The desks come from `seed`, with a fill for every five signals, and are kept in 
 starts `up` on a copy, with ten holdings and `--cards` new cards. Discord, Yahoo, EDGAR and the
 model for jobs are on loopback, and answer at once. Commands are timed from start to exit, pages to
 their last byte, Discord to its answer (checked every 10 ms), and MCP through the official client.
+Discord's review and the desk's objection end at the receipt, and the others at the new card.
 A figure is the median of three uses, the faster of two commands, or one slow command or job. A
 cell gives its slowest request on the new desk, then on the largest. Growth counts beyond 10 ms.
 `--only` picks the rows that contain its text, and prints each request with its first use.
@@ -11,6 +12,7 @@ cell gives its slowest request on the new desk, then on the largest. Growth coun
 
 import asyncio
 import json
+import re
 import shutil
 import statistics
 import tempfile
@@ -18,6 +20,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import parse_qsl
 
@@ -25,15 +28,18 @@ import aiohttp
 from mcp import Client, StdioServerParameters
 
 from ops.bench.archive import TARGET_GROWTH, wait_until_loaded
-from ops.bench.feature_list import TARGETS_MS, USES, Use
-from ops.bench.feature_market import outside_services
+from ops.bench.feature_list import NEEDS_HISTORY, TARGETS_MS, USES, Use
+from ops.bench.feature_market import OPTIONED, outside_services
 from ops.bench.measuring import SECRET, cpu_seconds, environment, report
 from ops.bench.seed import catch_up, seed
+from shared.core.clock import wall_clock
+from tests.desk.pictures import SCREENSHOT
 from tests.fakes.discord import FakeDiscord
-from tests.processes import COMMITTEE, Running, committee_json
+from tests.processes import COMMITTEE, Running
 from tests.support import eventually, free_port
 
 NOISE_MS, USES_EACH, REPEAT_UNDER_MS = 10, 3, 500
+WHALES = 2 * USES_EACH
 
 Times = dict[Use, list[float]]
 
@@ -44,59 +50,76 @@ class Desk:
     web: aiohttp.ClientSession
     discord: FakeDiscord
     mcp: Client
+    has_history: bool
     names: dict[str, str]
-    cards: list[str]
-    tickers: list[str]
-    uses: int = 0
+    unused: dict[str, list[str]]  # Each is used once, so that no cache has the answer.
 
     async def milliseconds(self, use: Use) -> float:
         if use.before:
             await self._send("desk", self._filled(use.before))
         request, began = self._filled(use.request), time.perf_counter()
-        await self._send(use.interface, request)
-        return (time.perf_counter() - began) * 1000
+        answer = await self._send(use.interface, request)
+        seconds = time.perf_counter() - began
+        if self.has_history or use.shows not in NEEDS_HISTORY:
+            assert re.search(self._filled(use.shows), answer), (use, answer)
+        return seconds * 1000
 
     def _filled(self, request: str) -> str:
-        self.uses += 1
-        for name, value in (self.names | {"UNIQUE": f"order-{self.uses}"}).items():
-            request = request.replace(name, value)
-        for name, unused in ("CARD", self.cards), ("TICKER", self.tickers):
-            if name in request:
-                request = request.replace(name, unused.pop())
-        return request
+        def value(found: re.Match[str]) -> str:
+            return self.names.get(found[0]) or self.unused[found[0]].pop()
 
-    async def _send(self, interface: str, request: str) -> None:
+        return re.sub("|".join([*self.names, *self.unused]), value, request)
+
+    async def _send(self, interface: str, request: str) -> str:
         name, _, rest = request.partition(" ")
         if interface == "CLI":
-            await self.command(*request.split())
-        elif interface == "desk":
-            await self._load(name, rest)
-        elif interface == "MCP":
+            return await self.command(*request.split())
+        if interface == "desk":
+            return await self._load(name, rest)
+        if interface == "MCP":
             result = await self.mcp.call_tool(name, json.loads(rest or "{}"))
             assert not result.is_error, (request, result.content)
-        elif name == "pass":
-            await self.discord.click(self.discord.cards(rest)[0], name)
-        else:
-            await self.discord.command(name, **json.loads(rest or "{}"))
+            return "".join(each.text for each in result.content if each.type == "text")
+        if name == "screenshot":
+            await self.discord.reply(self.discord.prompts(rest)[0], image=SCREENSHOT)
+            return str(await eventually(lambda: self.discord.cards(f"whale_{rest}")))
+        if name == "pass":
+            return str(await self.discord.click(self.discord.cards(rest)[0], name))
+        return str(await self.discord.command(name, **json.loads(rest or "{}")))
 
-    async def _load(self, path: str, body: str) -> None:
+    async def _load(self, path: str, body: str) -> str:
         data = body if body.startswith("{") else dict(parse_qsl(body)) or None
         while (reply := await self.web.request("POST" if body else "GET", path, data=data)).ok:
-            await reply.read()
             if reply.status != 202:  # Or the monitor is still reading a chart's bars.
-                return
+                return await reply.text()
+            await reply.read()
             await asyncio.sleep(0.01)
         raise AssertionError(path, await reply.text())
 
     async def command(self, *words: str) -> str:
-        pipe = asyncio.subprocess.PIPE
+        """As in a shell, NAME=value sets a variable."""
+        pipe, env = asyncio.subprocess.PIPE, dict(each.split("=") for each in words if "=" in each)
         process = await asyncio.create_subprocess_exec(
-            COMMITTEE, *words, env=self.env, stdout=pipe, stderr=pipe
+            COMMITTEE, *words[len(env) :], env=self.env | env, stdout=pipe, stderr=pipe
         )
         out, errors = await process.communicate()
         is_expected = errors.endswith(b"failed: discord permissions\n")  # The fake has no roles.
         assert process.returncode == 0 or is_expected, (words, out, errors)
         return out.decode()
+
+    async def prepare(self, alerts: Path) -> None:
+        """Record the fills and send the alerts that the requests refer to."""
+        long_ago = f"{wall_clock() - timedelta(weeks=104):%F}"
+        old = await self.command(*f"buy AAPL 5 --price 100 --at {long_ago} --json".split())
+        new = await self.command("buy", "GE", "5", "--price", "100", "--json")
+        self.names["FILL"] = json.loads(old)["added"][0]["id"]
+        self.names["TRADE"] = json.loads(new)["trades"][0]["id"]
+        sent = await self.command("send", str(alerts), "--json")
+        ids = [json.loads(line)["signal_id"] for line in sent.splitlines()]
+        self.names["PAST"] = ids.pop()
+        self.unused |= {"WHALE": ids[:WHALES], "CARD": ids[WHALES:]}
+        await eventually(lambda: self.discord.cards(self.names["PAST"]), 300)
+        await eventually(lambda: len(self.discord.prompts()) == WHALES)
 
 
 @asynccontextmanager
@@ -104,13 +127,15 @@ async def running_copy(kept: Path, folder: Path, cards: int) -> AsyncIterator[De
     shutil.copytree(kept, folder, dirs_exist_ok=True)
     (folder / "rules.toml").write_text("[gates]\ndaily_cap = 1000\n")
     (folder / "tried.toml").write_text("[gates]\nmin_score = 50\n")
-    carded, unused = [f"N{n}" for n in range(cards)], [f"R{n}" for n in range(14)]
-    alerts = ({"ticker": ticker, "side": "buy", "price": 100, "stop": 97} for ticker in carded)
+    alerted, tickers = [f"N{n}" for n in range(WHALES + cards)], [f"R{n}" for n in range(14)]
+    alerts = [{"ticker": ticker, "side": "buy", "price": 100, "stop": 97} for ticker in alerted]
+    alerts[:WHALES] = (each | {"alert_type": "whale_hunter"} for each in alerts[:WHALES])
     (folder / "alerts.jsonl").write_text("\n".join(map(json.dumps, alerts)))
+    unused = {"TICKER": tickers, "CHAIN": [*OPTIONED], "NUMBER": [*map(str, range(11, 50))]}
     port, bearer = free_port(), {"Authorization": f"Bearer {SECRET}"}
     async with (
         FakeDiscord() as discord,
-        outside_services(folder, [*carded, *unused]) as outside,
+        outside_services(folder, [*alerted, *tickers]) as outside,
         aiohttp.ClientSession(f"http://127.0.0.1:{port}", headers=bearer) as web,
     ):
         env = environment(folder) | discord.env | outside | {"COMMITTEE_DESK_LISTEN": str(port)}
@@ -118,14 +143,9 @@ async def running_copy(kept: Path, folder: Path, cards: int) -> AsyncIterator[De
             await asyncio.wait_for(wait_until_loaded(web), 300)
             server = StdioServerParameters(command=str(COMMITTEE), args=["mcp"], env=env)
             async with Client(server) as mcp:
-                desk = Desk(env, web, discord, mcp, {"FOLDER": str(folder)}, [], unused)
-                sent = await desk.command("send", str(folder / "alerts.jsonl"), "--json")
-                desk.cards = [json.loads(line)["signal_id"] for line in sent.splitlines()]
-                await eventually(lambda: discord.cards(desk.cards[-1]), 300)
-                bought = await asyncio.to_thread(
-                    committee_json, "buy", "GE", 5, "--price", 100, **env
-                )
-                desk.names |= {"PAST": desk.cards.pop(), "TRADE": bought["trades"][0]["id"]}
+                has_history = (folder / "history.csv").exists()
+                desk = Desk(env, web, discord, mcp, has_history, {"FOLDER": str(folder)}, unused)
+                await desk.prepare(folder / "alerts.jsonl")
                 await until_idle(up.process.pid)
                 yield desk
             await up.stop()
@@ -199,7 +219,7 @@ def _grows(small: float, large: float) -> bool:
 async def main(
     *,
     signals: int = 100_000,
-    cards: int = 25,
+    cards: int = 28,
     only: str = "",
     folder: str = "/tmp/committee-bench",
 ) -> None:
