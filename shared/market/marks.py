@@ -42,7 +42,7 @@ async def read_marks(market: Market, holdings: Sequence[Holding], now: datetime)
     )
     others = {ticker: note for ticker, note in zip(coins, notes, strict=True) if note}
     prices = {symbol: mark for symbol, mark in prices.items() if symbol not in others}
-    return Marks(prices, origin.source, problem or next(iter(others.values()), None), others)
+    return Marks(prices, origin.source, problem, others)
 
 
 async def _stock_marks(

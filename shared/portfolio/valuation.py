@@ -104,7 +104,8 @@ def value_holdings(
     modelled = (leg.holding for leg in legs if leg.iv and leg.holding.asset == "stock")
     tickers = dict.fromkeys(each.ticker for each in modelled)
     unknown = tuple(each for each in tickers if histories.get(each, History()).dividends is None)
-    return Valuation(tuple(legs), now, marks.source, marks.problem, unknown)
+    problem = "; ".join(filter(None, (*marks.other_coins.values(), marks.problem))) or None
+    return Valuation(tuple(legs), now, marks.source, problem, unknown)
 
 
 def _spot(held: Sequence[Holding], prices: Mapping[str, Mark]) -> float:
