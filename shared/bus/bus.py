@@ -212,13 +212,18 @@ class Bus:
             for subject, each in listed.items()
         }
 
-    async def trail_marks(self, subject: str, number: int) -> tuple[int, str, str]:
-        """A trail's length, and references to its last event and its `number`th, or else "".
+    async def trail_marks(
+        self, subject: str, number: int, stream: str = ""
+    ) -> tuple[int, str, str, int]:
+        """A trail's length, references to its last event and its `number`th, and a count.
 
-        A reader that keeps a fold learns from these whether it is current, and reads no entry.
+        A reference is "" if there is none. The count is how many more events the trail lists than
+        `stream` has, so it changes when entries are deleted. A reader that keeps a fold learns from
+        these whether it is current, and reads no entry.
         """
-        length, last, wanted = await self.connection.script("trail_marks", subject, number)
-        return length, last.decode(), wanted.decode()
+        reply = await self.connection.script("trail_marks", subject, number, stream)
+        length, last, wanted, stored = reply
+        return length, last.decode(), wanted.decode(), length - stored
 
     async def redis_trails(
         self, subjects: Iterable[str], last: int | None = None

@@ -14,7 +14,7 @@ from shared.events.outcomes import FillRecorded
 from shared.portfolio.journal import Journal
 from shared.portfolio.ledger import Ledger
 from shared.portfolio.summaries import summary_change
-from shared.store.journal_snapshot import Basis, Snapshot, load_snapshot, read_basis, save_snapshot
+from shared.store.journal_snapshot import Snapshot, load_snapshot, save_snapshot
 from shared.views.signal_state import signal_in
 
 _MIGRATION = "stored-fills"
@@ -24,8 +24,8 @@ _MIGRATION = "stored-fills"
 class _Fold:
     ledger: Ledger = field(default_factory=Ledger)
     mark: str = ""  # The reference to the last event folded.
-    basis: Basis | None = None  # As it was before the fold. None if there is no data folder.
-    saved: int = 0  # The length of the snapshot that was last loaded or saved.
+    missing: int = 0  # How many of the journal's entries had been deleted.
+    is_unsaved: bool = False
 
 
 _migrated: WeakSet[Bus] = WeakSet()
@@ -54,44 +54,40 @@ async def read_requests(bus: Bus) -> dict[str, JournalEvent]:
 
 async def save_journal(bus: Bus) -> None:
     """Bring the snapshot up to date with what this process has read."""
-    if not (fold := _folds.get(bus)) or not fold.basis or fold.saved == fold.ledger.length:
-        return
-    snapshot = Snapshot(fold.basis, fold.mark, fold.ledger.state)
-    fold.saved = fold.ledger.length
-    if snapshot.basis == await read_basis(bus):
-        await save_snapshot(bus, snapshot)
+    if (fold := _folds.get(bus)) and fold.is_unsaved and bus.archive_reader.has_folder:
+        fold.is_unsaved = False
+        await save_snapshot(bus, Snapshot(fold.mark, fold.missing, fold.ledger.state))
 
 
 async def _catch_up(bus: Bus) -> Ledger:
     is_start = False
+    if bus not in _folds:
+        started = await _start(bus)
+        is_start = _folds.setdefault(bus, started) is started
     while True:
-        if not (fold := _folds.get(bus)):
-            fold = _folds.setdefault(bus, started := await _start(bus))
-            is_start = fold is started
-        known = fold.ledger.length
-        length, newest, at_known = await bus.trail_marks(JOURNAL_TRAIL, known)
-        if _folds.get(bus) is not fold or fold.ledger.length != known:
+        known = (fold := _folds[bus]).ledger.length
+        marks = await bus.trail_marks(JOURNAL_TRAIL, known, JournalEvent.stream)
+        length, newest, at_known, missing = marks
+        if _folds[bus] is not fold or fold.ledger.length != known:
             continue  # Another task has read it meanwhile.
-        if length < known or (fold.mark and at_known and at_known != fold.mark):
-            del _folds[bus]  # Redis was restored, or lost history.
+        if length < known or (known and (at_known, missing) != (fold.mark, fold.missing)):
+            _folds[bus] = _Fold()  # It is of another history, or Redis has lost some of this one.
             continue
         if length > known:
             trail = (await bus.trails([JOURNAL_TRAIL], length - known))[JOURNAL_TRAIL]
-            if trail.length != length or _folds.get(bus) is not fold or fold.ledger.length != known:
+            if trail.length != length or _folds[bus] is not fold or fold.ledger.length != known:
                 continue
             fold.ledger.apply(trail.events, length)
-            fold.mark = newest
+            fold.mark, fold.missing, fold.is_unsaved = newest, missing, bool(newest)
         if is_start:  # Not at later reads, which may be on the way from an alert to its card.
             await save_journal(bus)
         return fold.ledger
 
 
 async def _start(bus: Bus) -> _Fold:
-    if not bus.archive_reader.has_folder:
-        return _Fold()
-    if snapshot := await load_snapshot(bus, basis := await read_basis(bus)):
-        return _Fold(Ledger(snapshot.state), snapshot.mark, basis, snapshot.state.length)
-    return _Fold(basis=basis)
+    if bus.archive_reader.has_folder and (snapshot := await load_snapshot(bus)):
+        return _Fold(Ledger(snapshot.state), snapshot.mark, snapshot.missing)
+    return _Fold()
 
 
 async def _copy_stored_fills(bus: Bus) -> None:

@@ -1,6 +1,6 @@
 """The folded journal as a file, so that a new process need not fold the whole of it again.
 
-A file that is damaged, or was made by other code or from another history, is ignored.
+A file that is damaged, or was made by other code, is ignored.
 """
 
 import asyncio
@@ -9,9 +9,6 @@ from pathlib import Path
 import msgspec
 
 from shared.bus import Bus
-from shared.bus.recovery.loss_records import read_losses
-from shared.bus.recovery.stream_counts import read_bus_stats
-from shared.events.journal import JOURNAL_TRAIL, JournalEvent
 from shared.portfolio import packed
 from shared.portfolio.ledger import LedgerState
 from shared.store.saved_results import read_checked, write_checked
@@ -22,32 +19,15 @@ SOURCES = "events", "formats", "options", "portfolio", "trading"
 VERSION = source_checksum(*SOURCES)
 
 
-class Basis(msgspec.Struct, frozen=True):
-    """What a fold depends on, besides the journal's trail."""
-
-    namespace: str
-    deleted: int  # Entries of the journal's stream.
-    losses: list[str]
-
-
 class Snapshot(msgspec.Struct, frozen=True):
-    basis: Basis
     mark: str  # The reference to the last event folded.
+    missing: int  # How many of the journal's entries had been deleted.
     state: LedgerState
 
 
-async def read_basis(bus: Bus) -> Basis:
-    stats, losses = await asyncio.gather(read_bus_stats(bus, {}), read_losses(bus))
-    deleted = stats.counts[JournalEvent.stream].deleted
-    return Basis(bus.connection.prefix, deleted, sorted(losses.found))
-
-
-async def load_snapshot(bus: Bus, basis: Basis) -> Snapshot | None:
+async def load_snapshot(bus: Bus) -> Snapshot | None:
     body = await asyncio.to_thread(read_checked, _path(bus), VERSION)
-    if not body or (snapshot := packed.decode(body, Snapshot)).basis != basis:
-        return None
-    _, _, mark = await bus.trail_marks(JOURNAL_TRAIL, snapshot.state.length)
-    return snapshot if mark and mark == snapshot.mark else None
+    return packed.decode(body, Snapshot) if body else None
 
 
 async def save_snapshot(bus: Bus, snapshot: Snapshot) -> None:

@@ -191,15 +191,18 @@ async def test_a_snapshot_from_before_a_restore_is_not_used(real_bus, command, s
     assert await command() == dict.fromkeys(["F", *since], 1)
 
 
-async def test_a_fill_that_redis_lost_does_not_live_on_in_the_snapshot(real_bus, command):
+async def test_a_fill_that_redis_lost_lives_on_in_no_snapshot_or_worker(real_bus, command):
     await buy(real_bus, "F", "GE")
     await command()
+    await read_journal(real_bus)
 
     stream = real_bus.connection.prefix + "journal"
     [(first, _), _] = await real_bus.connection.call("XRANGE", stream, "-", "+")
     await real_bus.connection.call("XDEL", stream, first)
 
     assert await command() == (await read_journal(real_bus)).holdings == {"GE": 1}
+    await real_bus.append(changed(a_fill("again", "F", 1, 10)))
+    assert await command() == (await read_journal(real_bus)).holdings == {"F": 1, "GE": 1}
 
 
 async def test_a_damaged_or_unwritable_snapshot_costs_only_time(real_bus, command, tmp_path):
