@@ -113,12 +113,14 @@ class BatchRunner:
     async def _run_isolated(self, batch: Batch) -> None:
         """Run an entry suspected of crashing workers. Our name stays on its record if we crash."""
         (entry,) = batch.entries
-        async with _holding(self._bus.isolation_lock, self._config.isolation):
+        async with _holding(self._bus.isolation_lock, self._config.isolation) as time_limit:
             record = await self._consumer.failures_of(entry)
             crashes = len(record.unreturned - {self._consumer.name})
             if crashes >= self._config.max_crashes:
                 await self._dead_letter(entry, f"{crashes} workers died while running it alone")
                 return
+            if crashes:  # That may have been another entry's doing, so now none may start.
+                time_limit.cancel()
             record.unreturned.add(self._consumer.name)
             await self._consumer.record_failure(entry, record)
             try:
@@ -161,13 +163,13 @@ class BatchRunner:
 
 
 @asynccontextmanager
-async def _holding(lock: asyncio.Lock, seconds: float) -> AsyncIterator[None]:
+async def _holding(lock: asyncio.Lock, seconds: float) -> AsyncIterator[asyncio.TimerHandle]:
     """Hold the lock for at most `seconds` of the block, or a card could wait for a long job."""
     await lock.acquire()
     release_once = cache(lock.release)
     timer = asyncio.get_running_loop().call_later(seconds, release_once)
     try:
-        yield
+        yield timer
     finally:
         timer.cancel()
         release_once()

@@ -47,7 +47,7 @@ class ConsumerConfig:
     first_retry: float = 0.5  # Doubles with each failure or outage.
     longest_retry: float = 15
     grace: float = 5  # How long a shutdown waits for work in progress.
-    isolation: float = 5  # How long an entry that runs alone keeps the next one waiting.
+    isolation: float = 5  # How long an entry's first run alone keeps the next one waiting.
     max_failures: int = 4
     max_crashes: int = 3
     is_one_off: bool = False  # Runs for one command. It has no heartbeat, so raises no alarm.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from shared.bus import Bus, ConsumerConfig, Worker, consume
-from shared.bus.consumer import Consumer, heartbeats
+from shared.bus.consumer import Consumer, EntryFailures, heartbeats
 from shared.core.errors import Outage
 from shared.events.base import Timer
 from shared.events.bus_events import AnswerRecorded, EntryDeadLettered
@@ -180,11 +180,12 @@ async def test_one_replicas_outage_does_not_keep_work_from_another(real_bus, sta
     assert await arrival(real_bus, Pong) == [pong("a")]
 
 
-async def leave_with_two_dead_workers(bus, group):
+async def leave_with_two_dead_workers(bus, group, died_alone=()):
     dead = Consumer(bus, group, ["pings"], 0)
     await dead.join()
     [batch] = await dead.read(1, 0)
     await dead.claim("pings", batch.ids)
+    await dead.record_failure(batch.entries[0], EntryFailures(unreturned=set(died_alone)))
 
 
 async def test_a_long_job_in_isolation_does_not_hold_up_another_worker(real_bus, start):
@@ -207,7 +208,11 @@ async def test_a_long_job_in_isolation_does_not_hold_up_another_worker(real_bus,
     await arrival(real_bus, Pong, 2)
 
 
-async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(real_bus, start):
+@pytest.mark.parametrize(("isolation", "died_alone"), [(5, []), (0.01, ["a third"])])
+async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(
+    real_bus, start, isolation, died_alone
+):
+    """After a death in isolation there is no time limit, or both would be blamed for the next."""
     running, most = set(), []
 
     async def handle(step):
@@ -219,8 +224,9 @@ async def test_isolated_entries_of_two_workers_in_one_process_run_one_at_a_time(
 
     await real_bus.append(ping("a"))
     for group in ("one", "two"):
-        await leave_with_two_dead_workers(real_bus, group)
-        await start(real_bus, replace(echo(handle), group=group))
+        await leave_with_two_dead_workers(real_bus, group, died_alone)
+        config = replace(QUICK, isolation=isolation)
+        await start(real_bus, replace(echo(handle), group=group), config)
 
     await arrival(real_bus, Pong, 2)
     assert most == [1, 1]
