@@ -28,6 +28,7 @@ CHECK_FAILING = Problem(
 
 _PER_HOST_KINDS = ("disk", "segments", "setting")
 _NO_GRACE_PERIOD = ("dead-letters", "disk", "history:", "memory", "segments")
+_REPEAT_AFTER = timedelta(minutes=5)
 
 
 class Timing(NamedTuple):
@@ -43,7 +44,7 @@ class Timing(NamedTuple):
 
 
 class Change(NamedTuple):
-    """A problem that has no alarm yet, or an alarm whose problem has ended."""
+    """A problem that needs an alarm, or an alarm whose problem has ended."""
 
     key: str
     is_problem: bool
@@ -62,9 +63,17 @@ def changes(health: Health, alarms: OpenAlarms, host: str) -> set[Change]:
     """How health differs from the open alarms."""
     problems = {problem.key for problem in health.problems}
     ended = [key for key in alarms.keys() - problems if _can_clear(key, health, alarms[key], host)]
-    return {Change(key, True) for key in problems - alarms.keys()} | {
+    return {Change(key, True) for key in problems if _needs_alarm(key, health, alarms)} | {
         Change(key, False) for key in ended
     }
+
+
+def _needs_alarm(key: str, health: Health, alarms: OpenAlarms) -> bool:
+    """Each dead letter may be a lost card, so one that is left open must not silence the next."""
+    if not (alarm := alarms.get(key)):
+        return True
+    is_newer = key == "dead-letters" and health.dead_letters[-1].at > alarm.since
+    return is_newer and health.at - alarm.since >= _REPEAT_AFTER
 
 
 def _can_clear(key: str, health: Health, alarm: OpenAlarm, host: str) -> bool:
@@ -96,15 +105,15 @@ def grace_period(change: Change, timing: Timing, poll_seconds: float) -> float:
 
 def announce(
     due: Iterable[Change],
-    problems: Iterable[Problem],
+    health: Health,
     alarms: OpenAlarms,
     sender: Sender,
     now: datetime,
 ) -> list[AlarmEvent]:
     """An event for each change that another replica has not announced already."""
-    by_key, events = {problem.key: problem for problem in problems}, list[AlarmEvent]()
+    by_key, events = {problem.key: problem for problem in health.problems}, list[AlarmEvent]()
     for key, is_problem in sorted(due):
-        if is_problem and key not in alarms:
+        if is_problem and _needs_alarm(key, health, alarms):
             events.append(raised(by_key[key], f"{key}/{now.isoformat()}", alarms, sender, now))
         elif not is_problem and key in alarms:
             events.append(cleared(key, alarms, sender, now))

@@ -131,7 +131,7 @@ class HealthLoop:
     async def _announce(self, due: list[Change], health: Health) -> None:
         async def decide_events(transaction: Transaction) -> Sequence[AlarmEvent]:
             alarms = decide.open_alarms(await transaction.trail(ALARMS_TRAIL, last=1))
-            return decide.announce(due, health.problems, alarms, self._sender, transaction.now())
+            return decide.announce(due, health, alarms, self._sender, transaction.now())
 
         for event in await transact(self._bus, decide_events):
             assert isinstance(event, AlarmEvent)
