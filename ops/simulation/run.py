@@ -36,6 +36,7 @@ from shared.store.journal import read_journal
 
 _OPTIONS_EVERY = 10
 _SENDERS = 1000
+_WAVES = 8  # Of a burst. Alerts that came at once would be one batch, and no replicas would race.
 _LONGEST_BACKLOG_SECONDS = 3600
 _ALL_CLEAR_SECONDS = 45
 _EVERY_CALLER = (*WORKERS, PROCESS_ITSELF)
@@ -113,10 +114,14 @@ async def _run(seed: Seed, host: Host, bursts: list, seen: SimulatedEvidence) ->
         Process(host, workers)
     asks_at = host.faults.rng.choice(bursts)[0]
     for at, alerts in bursts:
-        await _skip_to(at, bus)
+        await _skip_to(at - 1, bus)
+        await asyncio.sleep(1)  # Overdue timers go first, or they would merge the waves.
+        host.time.note_work()
         unsent = iter(alerts)
-        for _ in alerts[:_SENDERS]:
+        for _ in (senders := alerts[:_SENDERS]):
             host.spawn(_send(host, unsent, seen.sent))
+            if host.faults.rng.random() < _WAVES / len(senders):
+                await asyncio.sleep(host.faults.rng.uniform(0, 0.02))
         if at == asks_at:
             host.spawn(send_intents(host, seen.intents))
         await asyncio.sleep(host.faults.rng.uniform(0, 3))
