@@ -154,5 +154,7 @@ async def test_a_model_for_jobs_is_none_for_cards_and_doctor_checks_it(
     assert "has no key" not in str(capsys.readouterr())  # Neither set up the other's provider.
     async with Models(for_cards):
         assert "has no key" in str(capsys.readouterr())
-    found = await doctor(COMMITTEE_LLM_EARNINGS="anthropic:large")
+    found = await doctor(
+        COMMITTEE_LLM_EARNINGS="anthropic:large", COMMITTEE_LLM_RESEARCH="anthropic:large"
+    )
     assert "anthropic:large has no key" in found["model"].text
