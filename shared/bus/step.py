@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from shared.bus.bus import Bus
-from shared.events.base import Event, Output
+from shared.events.base import Event, Output, SignalTimerEvent
 from shared.events.bus_events import AnswerRecorded, answer_trail
 
 E_co = TypeVar("E_co", bound=Event, covariant=True)
@@ -54,6 +54,13 @@ class Step(Transaction, Generic[E_co]):
         super().__init__(bus)
         self.key = key  # The group and the input entry: the same on every try, by any replica.
         self.events = events
+
+    def now(self) -> datetime:
+        """Never before a signal's timer: it fires once, perhaps by a clock that was ahead."""
+        now = self.bus.clock()
+        if len(self.events) == 1 and isinstance(timer := self.events[0], SignalTimerEvent):
+            return max(now, timer.at)
+        return now
 
     @property
     def event(self) -> E_co:

@@ -11,7 +11,13 @@ from shared.api.requests import answer_to, submit
 from shared.bus import transact
 from shared.config.rules import Rules
 from shared.core.errors import UserError
-from shared.events.decisions import CardExpired, DecisionAnswered, DecisionMade, ReminderSent
+from shared.events.decisions import (
+    CardDue,
+    CardExpired,
+    DecisionAnswered,
+    DecisionMade,
+    ReminderSent,
+)
 from shared.events.requests import DecisionRequested
 from tests.approvals.cards import click, priced
 from tests.builders import a_signal, observed, recommended
@@ -155,3 +161,13 @@ async def test_a_click_on_an_unknown_signal_does_not_use_up_its_id(bus):
         await submit(bus, click(signal_id="nobody"))
 
     assert await stored(bus) == []
+
+
+async def test_a_card_expires_though_the_clock_is_behind_its_fired_timer(real_bus, replicas, clock):
+    """The clock may step back, or another machine's may have fired the timer."""
+    clock.now = (deadline := CARDS[0].expires_at) - timedelta(seconds=1)
+
+    await real_bus.append(CardDue(at=deadline, signal_id=CARDS[0].subject))
+    await drained(real_bus)
+
+    assert await outcomes(real_bus) == {CARDS[0].subject: 1}
