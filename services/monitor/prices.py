@@ -15,6 +15,7 @@ from shared.events.book import Holding
 from shared.events.contexts import Catalyst
 from shared.market.deadlines import WARM_UP_SECONDS, NoAnswer, ask
 from shared.market.marks import read_marks
+from shared.market.priority import reading_for
 from shared.market.source import Bar, BarWindow, Market
 from shared.portfolio.valuation import Marks
 
@@ -51,7 +52,8 @@ class Prices:
 
     async def marks(self, trades: Sequence[Followed], now: datetime) -> Marks:
         """Every underlying and option, in batches."""
-        marks = await self._marks(trades, now)
+        with reading_for("card"):  # Or cards and their charts could use up a stop's request.
+            marks = await self._marks(trades, now)
         self._other_coins = (self._other_coins - marks.prices.keys()) | marks.other_coins.keys()
         return marks
 

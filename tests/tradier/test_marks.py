@@ -6,6 +6,7 @@ from shared.market import open_market
 from shared.market.marks import read_marks
 from shared.portfolio.holdings import holding_of
 from tests.builders import NOW, known
+from tests.monitor.open_trades import Desk, kinds
 from tests.portfolio.listed_book import list_book
 from tests.portfolio.traders import a_fill, changed
 
@@ -48,3 +49,19 @@ async def test_a_holding_falls_by_its_beta(bus, tradier, yahoo, market):
 
     assert (leg.profit_usd, leg.delta) == (1000, 100)
     assert [leg.beta, leg.spy_delta, leg.stress_usd] == pytest.approx([2, 200, -1000], rel=0.01)
+
+
+async def test_a_stop_is_seen_in_a_minute_of_many_cards(bus, clock, tradier, market):
+    desk = Desk(bus, clock)
+    desk.market = market
+    desk.restart(is_remote=True)
+    await desk.take()
+    clock.advance(minutes=1)
+    tradier.add("AAPL", price=96)
+    tradier.add("AMD")
+    tradier.used = 100
+    await market.quote("AMD", "stock", clock())  # Its reply says how many requests are left.
+
+    await desk.monitor.look()
+
+    assert kinds(await desk.new_notices()) == ["stop"]
