@@ -51,7 +51,7 @@ x-prices: &prices
 services:
   redis:
     image: redis:8-alpine
-    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction
+    command: redis-server --appendonly yes --appendfsync always --maxmemory-policy noeviction --hz 2
     restart: unless-stopped
     volumes: ["redis:/data"]
     logging: *logging

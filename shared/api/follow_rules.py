@@ -1,8 +1,10 @@
 """Keeps a running process on the recorded rules, and records each edit of the rules file."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from math import inf
 from typing import Any
 
 from shared.api.rules import adopt, read_file, read_record
@@ -23,7 +25,7 @@ _FIRST_LOOK_SECONDS = 2
 
 
 class RulesFollower:
-    """A look costs one `stat` and one small Redis call, unless something has changed.
+    """A look costs one `stat`, unless something has changed.
 
     With `takes_over`, this process's file replaces the recorded one even if it is older.
     """
@@ -33,6 +35,7 @@ class RulesFollower:
         self._stamp = self._read_stamp()
         self._is_file_due = True
         self._marks: object = None
+        self._followed_at = -inf
         self._record: RulesRecorded | None = None
 
     async def look(self) -> None:
@@ -41,7 +44,11 @@ class RulesFollower:
         elif self._is_file_due:
             await transact(self._bus, self._record_file)
             self._is_file_due = self._takes_over = False
+        elif self._bus.is_unchanged_since(self._followed_at):
+            return
+        began, self._followed_at = time.monotonic(), -inf
         await self.follow()
+        self._followed_at = began
         if self._marks is None:  # Redis has lost the record.
             self._is_file_due = True
 

@@ -82,6 +82,7 @@ class LossMonitor(Protocol):
 
     @property
     def open_losses(self) -> list[Loss]: ...
+    def is_unchanged_since(self, moment: float) -> bool: ...
     async def check(self) -> None: ...
     async def record_gaps(self, gaps: Mapping[str, str]) -> bool: ...
 
@@ -150,9 +151,16 @@ class Bus:
         plan.min_seq = watermark.seq
         while (reply := await self.connection.script("commit", plan, lines)) == _HISTORY_LOST:
             await watermark.check()
-        if plan.labels:
+        if plan.labels or plan.timers:
             watermark.committed.set()
         return bool(reply)
+
+    def is_unchanged_since(self, moment: float) -> bool:
+        """Whether nothing was stored from that monotonic time up to the watermark's last check.
+
+        It costs no round trip, so that an idle process polls Redis for one thing and not several.
+        """
+        return self.watermark is not None and self.watermark.is_unchanged_since(moment)
 
     async def fire_timers(self) -> None:
         """Append every timer that is due. It is safe for several processes to do this at once."""

@@ -13,7 +13,7 @@ import msgspec
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Batch, Entry, Malformed
-from shared.bus.periodic import keep_timers_set, next_multiple
+from shared.bus.periodic import TimerPoll, keep_timers_set, next_multiple
 from shared.bus.retries import BatchRunner
 from shared.bus.step import Step
 from shared.bus.worker import ConsumerConfig, Worker
@@ -24,8 +24,9 @@ from shared.events.base import Event, Output, tag_of
 # One crash may have any cause. An entry delivered twice without finishing is run in isolation.
 _SUSPECT_DELIVERIES = 2
 _MAX_INSPECTED = 1000  # How many overdue entries a consumer with `should_skip` inspects.
+_LONGEST_READ_SECONDS = 6  # Well within the connection's timeout.
 
-_next_timer_check: WeakKeyDictionary[Bus, float] = WeakKeyDictionary()
+_timer_polls: WeakKeyDictionary[Bus, TimerPoll] = WeakKeyDictionary()
 
 
 async def consume(bus: Bus, worker: Worker, consumer_config: ConsumerConfig | None = None) -> None:
@@ -52,6 +53,7 @@ class _Loop:
         self._started_at: dict[int, datetime] = {}  # When each running batch started, by `id`.
         self._worked_on = set(worker.streams)  # Streams whose floor may need advancing.
         self._next_reclaim = self._next_heartbeat = 0.0
+        self._timers = _timer_polls.setdefault(bus, TimerPoll())
 
     async def run(self) -> None:
         loops = [asyncio.create_task(self._read_loop()), asyncio.create_task(self._housekeeping())]
@@ -93,11 +95,14 @@ class _Loop:
             return
         until_reclaim = self._next_reclaim - time.monotonic()
         if until_reclaim <= 0:
-            if not await self._reclaim():
-                self._next_reclaim = next_multiple(self._config.reclaim)
+            pending = await self._consumer.streams_with_pending()
+            if not await self._reclaim(pending):
+                self._next_reclaim = next_multiple(self._reclaim_interval(pending))
             return
         rewound = self._runner.saw_completed_entries
         batches = await self._consumer.read(self._worker.batch, 0 if rewound else until_reclaim)
+        if batches:  # No longer idle.
+            self._next_reclaim = min(self._next_reclaim, next_multiple(self._config.reclaim))
         if batches and self._worker.low_priority:
             if all(len(batch.entries) < self._worker.batch for batch in batches):
                 await asyncio.sleep(self._config.low_priority_delay)  # For other processes too.
@@ -133,9 +138,16 @@ class _Loop:
             log.warning("waiting", worker=self._worker.group, cause=str(outage))
             await asyncio.sleep(self._config.longest_retry)
 
-    async def _reclaim(self) -> bool:
+    def _reclaim_interval(self, pending: Sequence[str]) -> float:
+        """An idle group looks half as often: what is delivered from now on has a whole lease."""
+        config = self._config
+        if pending or not self._bus.is_unchanged_since(time.monotonic() - config.reclaim):
+            return config.reclaim
+        return min(2 * config.reclaim, config.lease, _LONGEST_READ_SECONDS)
+
+    async def _reclaim(self, streams: Sequence[str]) -> bool:
         """Take over entries whose lease ran out; False once there are none."""
-        for stream in await self._consumer.streams_with_pending():
+        for stream in streams:
             deliveries = await self._overdue(stream)
             held = self._held(stream)
             if not (ids := [each for each in deliveries if each not in held]):
@@ -219,17 +231,10 @@ class _Loop:
                     busy_since = min(self._started_at.values(), default=None)
                     await self._consumer.beat(busy_since, self._outage)
                     self._next_heartbeat = next_multiple(self._config.heartbeat)
-                await self._fire_timers()
+                await self._timers.fire_due(self._bus, self._config.tick)
                 while self._worked_on:
                     await self._consumer.advance_floor(self._worked_on.pop())
             await asyncio.sleep(next_multiple(self._config.tick) - time.monotonic())
-
-    async def _fire_timers(self) -> None:
-        """Fire timers once a tick, from whichever loop on this bus gets here first."""
-        next_tick = next_multiple(self._config.tick)
-        if _next_timer_check.get(self._bus) != next_tick:
-            _next_timer_check[self._bus] = next_tick
-            await self._bus.fire_timers()
 
     async def _renew_leases(self) -> None:
         """Renew only work that was already running at the last tick: most work ends sooner."""

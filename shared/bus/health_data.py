@@ -1,6 +1,7 @@
 """Writes the health data that Redis holds, and reads all of it in one round trip."""
 
 import asyncio
+import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +13,7 @@ from redis.exceptions import ResponseError
 from shared.bus.bus import Bus
 from shared.bus.consumer import Consumer
 from shared.bus.entries import Malformed, entries_from, id_sort_key, pairs_to_dict
+from shared.bus.periodic import next_multiple
 from shared.bus.worker import ConsumerConfig
 from shared.core.clock import from_ms, to_ms
 from shared.core.errors import Outage
@@ -90,7 +92,7 @@ async def run_heartbeat(bus: Bus, name: str, consumer_config: ConsumerConfig | N
         while True:
             with suppress(Outage):
                 await consumer.beat()
-            await asyncio.sleep(consumer_config.heartbeat)
+            await asyncio.sleep(next_multiple(consumer_config.heartbeat) - time.monotonic())
     finally:
         with suppress(Outage, TimeoutError):
             async with asyncio.timeout(consumer_config.grace):

@@ -6,10 +6,12 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import count
+from math import inf
 from typing import Any
 
 from shared.bus.bus import Bus
 from shared.bus.worker import ConsumerConfig
+from shared.core.clock import to_ms
 from shared.core.errors import Outage
 from shared.core.log import log
 from shared.events.base import Timer
@@ -21,6 +23,26 @@ def next_multiple(seconds: float) -> float:
     Loops with the same interval then wake together, which saves most of their idle CPU time.
     """
     return (time.monotonic() // seconds + 1) * seconds if seconds else 0
+
+
+class TimerPoll:
+    """Fires a bus's timers for all of its loops. While idle it knows when the next one is due."""
+
+    def __init__(self) -> None:
+        self._next_tick = 0.0
+        self._read_at = self._first_due_ms = -inf
+
+    async def fire_due(self, bus: Bus, tick: float) -> None:
+        """Only the first caller in each tick does anything."""
+        if self._next_tick == (next_tick := next_multiple(tick)):
+            return
+        self._next_tick = next_tick
+        if not bus.is_unchanged_since(self._read_at):
+            began, key = time.monotonic(), bus.connection.prefix + "timers"
+            first = await bus.connection.call("ZRANGE", key, 0, 0, "WITHSCORES")
+            self._read_at, self._first_due_ms = began, float(first[1]) if first else inf
+        if self._first_due_ms <= to_ms(bus.clock()):
+            await bus.fire_timers()
 
 
 async def repeat(

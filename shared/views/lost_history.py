@@ -1,7 +1,8 @@
 """Which trails must survive a loss of history, and the text of the alarm."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from shared.events.base import Event
 from shared.events.control import HALT_TRAIL, RULES_TRAIL, DeskHalted
@@ -25,7 +26,11 @@ _TAKES_NAMED, _STREAMS_NAMED = 5, 8
 
 def safety_trails(now: datetime) -> dict[str, int]:
     """The trails that limits depend on, and how many of the last events of each to copy."""
-    today = now.astimezone(UTC).date()
+    return _safety_trails_on(now.astimezone(UTC).date())
+
+
+@lru_cache(1)  # Every process asks each second.
+def _safety_trails_on(today: date) -> dict[str, int]:
     trails = {HALT_TRAIL: 1, PIN_TRAIL: 1, REGIME_TRAIL: 1, TAKES_TRAIL: _TAKES}
     trails |= {PASSES_TRAIL: _TAKES, RULES_TRAIL: 1}
     for day in (today + timedelta(days=n) for n in (-1, 0, 1)):  # The trader's, in any time zone.

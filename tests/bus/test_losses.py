@@ -1,5 +1,6 @@
 """Data loss on a real server: what is detected, what is restored, and what keeps working."""
 
+import time
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
@@ -13,7 +14,7 @@ from shared.api.requests import Caller
 from shared.bus import Bus, Step, transact
 from shared.bus.archiver.run import archive
 from shared.bus.history import end_cursor, follow, last_seq
-from shared.bus.periodic import keep_timers_set
+from shared.bus.periodic import TimerPoll, keep_timers_set
 from shared.bus.recovery.loss_records import acknowledge, open_losses
 from shared.bus.recovery.watermark import monitor_data_loss
 from shared.config.rules import GateRules, LlmRules, Rules
@@ -400,3 +401,25 @@ async def test_a_follower_and_a_schedule_go_on_after_a_flush(bus, running):
 
             await eventually(lambda: seen == [observed()])
             await eventually(lambda: bus.timers(CardDue))
+
+
+async def test_an_idle_process_fires_the_timers_that_another_sets(running, bus, clock):
+    late, soon = (CardDue(at=NOW + timedelta(minutes=n), signal_id=a_signal().id) for n in (9, 1))
+    await bus.append(received(), Timer(late))
+    async with running() as idle:
+        timers = TimerPoll()
+
+        async def fired_after(minutes):
+            clock.advance(minutes=minutes)
+            for _ in range(2):  # The second check finds no change.
+                await idle.watermark.check()
+            await timers.fire_due(idle, 1e-6)
+            return await stored(bus, CardDue)
+
+        assert await fired_after(0) == []
+        began = time.monotonic()
+        await bus.append(Timer(soon))
+        assert idle.is_unchanged_since(began)  # As far as it knows.
+        assert await fired_after(1) == [soon]
+        assert await fired_after(1) == [soon]
+        assert await fired_after(7) == [soon, late]

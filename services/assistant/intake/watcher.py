@@ -89,7 +89,8 @@ async def _listen(folder: Path, changed: asyncio.Event, retry_seconds: float) ->
     while True:
         changed.set()  # For files that arrived while there was no watch.
         try:
-            async for _ in awatch(folder, watch_filter=None, recursive=False, debounce=100):
+            # Its thread wakes at every `step`, in milliseconds, even if nothing has changed.
+            async for _ in awatch(folder, watch_filter=None, recursive=False, debounce=1, step=150):
                 changed.set()
         except* RuntimeError:  # A name that is not UTF-8 is enough to end a watch.
             await asyncio.sleep(retry_seconds / 10)

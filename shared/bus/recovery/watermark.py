@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from datetime import datetime
+from math import inf
 from pathlib import Path
 from typing import Protocol
 
@@ -91,6 +92,7 @@ class Watermark:
         self._bus, self._file, self._server, self._rules = bus, file, server, rules
         self._checking = asyncio.Lock()
         self._lengths: list[int] = []
+        self._changed_at = self._unchanged_at = -inf  # When a check last found each.
         self._reported = set(self._file.mark.losses.found)
         self._gaps: dict[str, tuple[int, int]] = {}  # The latest recorded gap of each stream.
         self.seq = self._file.mark.seq
@@ -100,6 +102,11 @@ class Watermark:
     @property
     def open_losses(self) -> list[Loss]:
         return self._file.mark.losses.open
+
+    def is_unchanged_since(self, moment: float) -> bool:
+        """False also if the checks are late or failing."""
+        is_recent = time.monotonic() - self._unchanged_at < 1.5 * ConsumerConfig.tick
+        return is_recent and self._changed_at < moment and not self.committed.is_set()
 
     async def run_checks(self) -> None:
         """Check every second, and shortly after our own commits, but less often when busy."""
@@ -150,7 +157,9 @@ class Watermark:
             seen, wanted = self.seq, self._rules.safety_trails(self._bus.clock())
             lengths = await self._read_lengths(wanted)
             if lengths == self._lengths and lengths[0] >= seen and not gaps:
+                self._unchanged_at = time.monotonic()
                 return
+            self._unchanged_at = -inf
             async with self._file.locked(create=lengths[0] > 0):
                 mark = self._file.mark
                 if (
@@ -161,6 +170,7 @@ class Watermark:
                     await self._compare(wanted, seen, gaps or {})
             mark = self._file.mark
             self._lengths, self.seq = mark.lengths, max(self.seq, mark.seq)
+            self._changed_at = time.monotonic()  # The file's lengths may be newer than ours.
             if not self._reported.issuperset(mark.losses.found):
                 self._reported.update(mark.losses.found)
                 self.next_loss.set()
