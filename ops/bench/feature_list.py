@@ -32,7 +32,7 @@ _PASS, _HALT, _RESUME = (
     "/api/resume {}",
 )
 _FOUND, _SCORED = r"sig_\d+\b", "beat random entries"
-_MARKED, _BARS = r"Yahoo, the oldest", r'"bars":\[\['
+_MARKED, _BARS = "Yahoo, the oldest", r'"bars":\[\['
 NEEDS_HISTORY = (_FOUND, _SCORED)  # A new desk shows neither.
 
 # Those that add cards and fills come after those that list them.
@@ -66,8 +66,8 @@ USES = [
     Use("Fills", "MCP", "fills", '"GE"'),
     Use("Book", "CLI", "book", _MARKED),
     Use("Book", "desk", "/api/book", '"mark":100'),
-    Use("Book", "Discord", "positions", "10 positions"),
-    Use("Book", "MCP", "book", "10 positions"),
+    Use("Book", "Discord", "positions", _MARKED),
+    Use("Book", "MCP", "book", _MARKED),
     Use("Status", "CLI", "status", r"Workers: +\d+ ok"),
     Use("Status", "desk", "/status", "last heartbeat"),
     Use("Status", "desk", "/metrics", "committee_redis_up 1"),
@@ -116,7 +116,7 @@ USES = [
     Use("Halt; resume", "desk", _RESUME, "Resumed", before=_HALT),
     Use("Halt; resume", "Discord", "resume", "Resumed", before=_HALT),
     Use("Export", "desk", "/trades.csv", "TRADE", 1000),
-    Use("Import again", "CLI", "import FOLDER/history.csv", "0 already known", 5000),
+    Use("Import again", "CLI", "import FOLDER/history.csv", ": 0 fills added", 5000),
     Use("Report", "CLI", "scorecard --html FOLDER/report.html", _SCORED, 10_000),
     Use("What-if", "CLI", "whatif --rules FOLDER/tried.toml", "Would be", 10_000),
     Use("Tune", "CLI", "tune --out FOLDER/tuned.toml", "patterns tried", 30_000),
