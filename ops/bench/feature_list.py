@@ -35,8 +35,13 @@ _FOUND, _SCORED = r"sig_\d+\b", "beat random entries"
 _MARKED, _BARS = "Yahoo, the oldest", r'"bars":\[\['
 NEEDS_HISTORY = (_FOUND, _SCORED)  # A new desk shows neither.
 
-# Those that add cards and fills come after those that list them.
+# Those that add cards and fills come after those that list them. The book is first, since the
+# first page that shows it starts a slow valuation, which would run on under that page's repeats.
 USES = [
+    Use("Book", "desk", "/api/book", '"mark":100'),
+    Use("Book", "CLI", "book", _MARKED),
+    Use("Book", "Discord", "positions", _MARKED),
+    Use("Book", "MCP", "book", _MARKED),
     Use("Open cards", "desk", "/", "PAST"),
     Use("Open cards", "MCP", "cards", r"N\d+ BULLISH"),
     Use("Open cards", "Discord", "token", "PAST"),
@@ -64,10 +69,6 @@ USES = [
     Use("Trades", "MCP", 'trades {"state": "all"}', "TRADE"),
     Use("Fills", "CLI", "journal list", "TRADE"),
     Use("Fills", "MCP", "fills", '"GE"'),
-    Use("Book", "CLI", "book", _MARKED),
-    Use("Book", "desk", "/api/book", '"mark":100'),
-    Use("Book", "Discord", "positions", _MARKED),
-    Use("Book", "MCP", "book", _MARKED),
     Use("Status", "CLI", "status", r"Workers: +\d+ ok"),
     Use("Status", "desk", "/status", "last heartbeat"),
     Use("Status", "desk", "/metrics", "committee_redis_up 1"),
