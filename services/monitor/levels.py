@@ -21,7 +21,7 @@ def levels_reached(
     quote: Mark | None,
     bars: Sequence[Bar],
     now: datetime,
-    is_split_ruled_out: bool,
+    no_split_until: datetime | None,
 ) -> Iterator[Finding]:
     """Earliest first. A bar counts only if it opened after the level was set."""
     for bar, level in _reached(trade, quote, bars):
@@ -41,6 +41,7 @@ def levels_reached(
         if bar.opens_at < bar.closes_at:
             what = f"{'low' if level.is_below else 'high'} of {show_price(_extreme(level, bar))}"
             text += f", with a {what} in the bar that ended {show_time(bar.closes_at)}"
+        is_split_ruled_out = no_split_until is not None and bar.closes_at <= no_split_until
         if not is_split_ruled_out and _is_like_a_split(
             trade, level, bar, bars, is_like_a_small_split
         ):

@@ -95,9 +95,13 @@ class Prices:
             return []
         return [*self._earlier_bars(trade), *self._values(("minutes", ticker))]
 
-    def rules_out_split(self, trade: Followed) -> bool:
-        """Whether the source knows of splits, and names none since the levels were set."""
-        return any(each.knows_splits and not each.has_split for each in self._windows(trade))
+    def no_split_until(self, trade: Followed) -> datetime | None:
+        """The last close up to which the source lists no split since the levels were set.
+
+        Its answer may be hours old, so it says nothing about a split on a later day.
+        """
+        clear = (each for each in self._windows(trade) if each.knows_splits and not each.has_split)
+        return max((bar.closes_at for each in clear for bar in each.daily), default=None)
 
     def _windows(self, trade: Followed) -> list[BarWindow]:
         return self._values(_history_key(trade))

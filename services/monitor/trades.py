@@ -116,7 +116,7 @@ class Monitor:
     ) -> Iterator[Finding]:
         quote, calendar = quote_of(trade, marks), self._prices.calendar(trade)
         rules, bars = self._rules().monitor, self._prices.bars(trade)
-        yield from levels_reached(trade, quote, bars, now, self._prices.rules_out_split(trade))
+        yield from levels_reached(trade, quote, bars, now, self._prices.no_split_until(trade))
         if not is_current(trade, quote) or may_have_split(trade, quote, bars):
             quote = None
         if rules.gain_pct:

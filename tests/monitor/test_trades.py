@@ -265,15 +265,23 @@ async def test_a_gap_like_a_small_splits_reaches_the_stop_with_a_doubt(desk, pri
     assert ("If the gap was a split" in notice.text) == may_be_a_split
 
 
-@pytest.mark.parametrize("has_split", [True, False])
-async def test_a_source_that_knows_of_no_split_leaves_no_doubt_about_a_stop(desk, has_split):
-    desk.market.window = BarWindow([], [], knows_splits=True, has_split=has_split)
+@pytest.mark.parametrize(
+    ("has_split", "has_that_day", "is_in_doubt"),
+    [(True, True, True), (False, True, False), (False, False, True)],
+)
+async def test_only_a_source_that_has_the_gaps_day_rules_out_a_split(
+    desk, has_split, has_that_day, is_in_doubt
+):
     await desk.take(hold="10d")
+    days = [Bar(NOW, NOW + timedelta(hours=1), *[100] * 4)]
+    if has_that_day:
+        days.append(Bar(NOW + timedelta(hours=22), NOW + timedelta(hours=23), *[80] * 4))
+    desk.market.window = BarWindow([], days, knows_splits=True, has_split=has_split)
 
-    [notice] = await desk.look(minutes=DAY, AAPL=88)
+    [notice] = await desk.look(minutes=DAY, AAPL=80)
 
     assert "reached the stop" in notice.text
-    assert ("split" in notice.text) == has_split
+    assert ("split" in notice.text) == is_in_doubt
 
 
 @pytest.mark.parametrize(
