@@ -21,11 +21,14 @@ async def import_(
     account: Annotated[
         str, typer.Option(metavar="NAME", help="Your name for the account, if the file has none.")
     ] = "",
+    is_new_account: Annotated[
+        bool, typer.Option("--new-account", help="Confirm a new name whose fills another has too.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     text = read_text(file, MAX_IMPORT_BYTES, FILE)
     async with open_bus(load_settings()) as bus:
-        result = await import_text(bus, Caller(me()), text, file.name, account)
+        result = await import_text(bus, Caller(me()), text, file.name, account, is_new_account)
     say_result(
         as_json,
         result.as_json(),

@@ -5,6 +5,7 @@ Brokers put the account number in the file's name, so that name is never stored 
 
 import asyncio
 import io
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class ImportResult(NamedTuple):
     replaced_fills: tuple[Fill, ...]
     doubtful: tuple[Fill, ...]  # Entered by hand and kept, though they resemble added fills.
     assumed: tuple[Fill, ...]  # Counted as known, though they may be another account's.
+    repeated: tuple[str, ...]  # Other accounts that have some of the added fills too.
     note: str
 
     @property
@@ -70,6 +72,11 @@ class ImportResult(NamedTuple):
                 "this is a second account, import both accounts' files again, each with its own "
                 "account name (`--account`)."
             )
+        if self.repeated:
+            text += (
+                f" Some of these fills are also in {_accounts(self.repeated)}, and count in each. "
+                "If you gave the wrong name, remove them (`committee journal remove`)."
+            )
         return f"{text} {self.note}".rstrip()
 
     def as_json(self) -> dict[str, object]:
@@ -86,16 +93,25 @@ def _dated(fill: Fill) -> str:
     return f"{show_date(fill.at)} ({describe_fill(fill)})"
 
 
+def _accounts(names: Sequence[str]) -> str:
+    return join_words([f'the account "{name}"' for name in names], 5)
+
+
 async def import_file(
-    bus: Bus, caller: Caller, data: bytes, file_name: str = "", account: str = ""
+    bus: Bus,
+    caller: Caller,
+    data: bytes,
+    file_name: str = "",
+    account: str = "",
+    is_new_account: bool = False,
 ) -> ImportResult:
     """Raises UserError if the file is too large, or is not a known broker's export."""
     text = await asyncio.to_thread(read_stream, io.BytesIO(data), FILE, MAX_IMPORT_BYTES)
-    return await import_text(bus, caller, text, file_name, account)
+    return await import_text(bus, caller, text, file_name, account, is_new_account)
 
 
 async def import_text(
-    bus: Bus, caller: Caller, text: str, file_name: str, account: str
+    bus: Bus, caller: Caller, text: str, file_name: str, account: str, is_new_account: bool
 ) -> ImportResult:
     if len(account) > MAX_ACCOUNT_CHARS or not account.isprintable():
         raise UserError(f"an account's name is one line of up to {MAX_ACCOUNT_CHARS} characters")
@@ -104,6 +120,12 @@ async def import_text(
         # The work is done in threads, while other tasks may bring the shared ledger up to date.
         ledger = (await read_ledger(bus)).copy()
         plan = await asyncio.to_thread(_plan, statement, ledger, bus.clock())
+        if plan.repeated and plan.is_new_name and not is_new_account:
+            raise UserError(
+                f'nothing was imported: "{account}" is a new name, and fills in this file are '
+                f"already in {_accounts(plan.repeated)}. Use that name, or confirm that this is "
+                "a new account (`--new-account`)"
+            )
         takes = await recent_takes(bus, None) if plan.added else []
         events, result = await asyncio.to_thread(
             _decide, bus, caller, statement, ledger, plan, takes
@@ -142,6 +164,7 @@ def _decide(
         replaced_fills=replaced,
         doubtful=tuple(plan.doubtful),
         assumed=tuple(plan.assumed),
+        repeated=tuple(plan.repeated) if added else (),
         note=statement.layout.note,
     )
     return events, result

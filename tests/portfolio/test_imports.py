@@ -60,8 +60,8 @@ def flex(*executions):
     return export("ibkr_flex", *rows)
 
 
-async def imported(bus, text):
-    return await import_file(bus, Caller(TRADER), text.encode())
+async def imported(bus, text, **account):
+    return await import_file(bus, Caller(TRADER), text.encode(), **account)
 
 
 async def enter(bus, *legs, at="2026-03-10 11:05", **more):
@@ -155,6 +155,33 @@ def test_a_split_in_two_accounts_has_one_ratio():
 
     [trade] = desk.journal.open_trades
     assert (desk.book["open"], [ratio for _, ratio in trade.splits]) == ({"KO": 160}, [2])
+
+
+def test_a_date_in_a_files_name_is_no_account():
+    desk = Desk()
+    for name in "Z12345678", "Z12345678 (1)", "20260601", "2026", "Z123456782":
+        desk.add(schwab(LOT), f"History_for_Account_{name}.csv")
+
+    assert desk.book == Desk(schwab(LOT)).book
+
+
+def test_naming_both_files_adds_a_fill_that_was_taken_as_the_numbered_accounts():
+    desk, numbered = Desk(), "IRA_XXX123_Transactions_20260601.csv"
+    for names in (numbered, ""), ("", "roth"), (numbered, "ira"), ("", "roth"):
+        desk.add(schwab(LOT), *names)
+
+    assert list(desk.book["open"].values()) == [2]
+
+
+async def test_a_mistyped_account_name_doubles_nothing(bus):
+    await imported(bus, schwab(LOT), account="Roth IRA")
+
+    assert (await imported(bus, schwab(LOT), account=" roth  ira")).added == 0
+    with pytest.raises(UserError, match='already in the account "roth ira"'):
+        await imported(bus, schwab(LOT), account="Roth")
+    confirmed = await imported(bus, schwab(LOT), account="Roth", is_new_account=True)
+    assert confirmed.added == 1
+    assert 'also in the account "roth ira"' in confirmed.summary
 
 
 async def test_the_report_names_what_it_assumed_and_what_the_file_lacks(bus):

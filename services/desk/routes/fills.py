@@ -148,5 +148,6 @@ async def import_upload(request: web.Request) -> web.Response:
         raise UserError("choose your broker's file to import")
     data = await asyncio.to_thread(upload.file.read)
     account = name if isinstance(name := form.get("account"), str) else ""
-    result = await import_file(Site.of(request).bus, new_caller(), data, upload.filename, account)
+    bus, is_new = Site.of(request).bus, "new_account" in form
+    result = await import_file(bus, new_caller(), data, upload.filename, account, is_new)
     return page(request, "import", result=result)

@@ -17,7 +17,7 @@ _IN_TITLE = re.compile(
 )
 _IN_FILE_NAME = re.compile(
     r"XXX-?\d*(\d{3})_Transactions"  # Schwab
-    r"|History_for_Account_[A-Z]?\d*(\d{3})"  # Fidelity
+    r"|History_for_Account_[A-Z\d]\d{5}(\d{3})(?!\d)"  # Fidelity: nine characters, so not a date.
     r"|transactions_history_x[A-Z\d]*(\d{3})_"  # tastytrade
 )
 
@@ -47,6 +47,6 @@ def is_same_account(one: Origin, other: Origin) -> bool | None:
 
 
 def with_account(origin: Origin, other: Origin) -> Origin:
-    """`origin`, with whatever only `other` says about the account."""
-    account, name = origin.account or other.account, origin.account_name or other.account_name
+    """`origin`, with the number if it lacks one, and with the later name, which is `other`'s."""
+    account, name = origin.account or other.account, other.account_name or origin.account_name
     return replace(origin, account=account, account_name=name)

@@ -33,6 +33,8 @@ class Plan(NamedTuple):
     known: int
     skipped: list[Skipped]
     assumed: list[Fill]  # Those of the known that may be another account's.
+    repeated: list[str]  # Other account names, under which some of the new fills already are.
+    is_new_name: bool  # No earlier fill from this broker has the file's account name.
 
 
 def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, Fill]) -> Plan:
@@ -59,7 +61,11 @@ def plan_import(statement: Statement, journal: Journal, imported: Mapping[str, F
     known = [row.fill for row in statement.fills if (row.line, row.fill.symbol) not in new_rows]
     assumed = [fill for fill in known if id(fill) not in sure]
     count = len(statement.fills) - len(new)
-    plan = Plan([], list(full.values()), [], [], count, list(statement.skipped), assumed)
+    paired = {first.id for first, _ in pairs}
+    repeated = _repeated_names(new, [fill for fill in earlier if fill.id not in paired])
+    is_new_name = set(map(_name, earlier)).isdisjoint(_name(row.fill) for row in new)
+    skipped = list(statement.skipped)
+    plan = Plan([], list(full.values()), [], [], count, skipped, assumed, repeated, is_new_name)
     summaries = [trade for trade in journal.trades_of(rows) if trade.is_summary]
     for ticker, each in rows.items():
         held = [fill for fill in journal.fills_of([ticker]) if not fill.is_summary]
@@ -72,6 +78,24 @@ def _with_account(fill: Fill, other: Fill | None) -> Fill:
     if not (fill.origin and other and other.origin) or fill.origin == other.origin:
         return fill
     return replace(fill, origin=with_account(fill.origin, other.origin))
+
+
+def _name(fill: Fill) -> str | None:
+    return fill.origin.account_name if fill.origin else None
+
+
+def _repeated_names(new: Sequence[Imported], earlier: Iterable[Fill]) -> list[str]:
+    """The names of the accounts in which rows would be known, had the file been given no name."""
+    unnamed = [
+        row._replace(fill=replace(row.fill, origin=replace(origin, account_name=None)))
+        for row in new
+        if (origin := row.fill.origin) and origin.account_name
+    ]
+    others: dict[str, list[Fill]] = defaultdict(list)
+    for fill in earlier if unnamed else ():
+        if (name := _name(fill)) and name != _name(new[0].fill):
+            others[name].append(fill)
+    return sorted(name for name, fills in others.items() if compare(unnamed, fills).new != unnamed)
 
 
 def _is_certain(old: Fill, new: Fill) -> bool:
