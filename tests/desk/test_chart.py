@@ -122,7 +122,7 @@ async def test_a_chart_outlives_a_revision_and_a_screenshot_is_pasted(chart, wir
     async with a_page(viewport={"width": 390, "height": 700}) as page:
         await page.goto(f"http://{await wiring.desk_at}/login?token={TOKEN}")
         shown = page.locator("#card-sig_SPY price-chart")
-        await shown.scroll_into_view_if_needed()
+        await shown.hover()  # It scrolls there, and tries again if a live update replaces the card.
         await expect(shown).to_contain_text("Stop 103.00")
         canvas = await shown.locator("canvas").first.element_handle()
         await shown.get_by_role("img").first.hover()
