@@ -83,7 +83,8 @@ async def test_a_day_at_the_desk(tmp_path, width, scheme):
             await page.keyboard.press("Enter")
             await expect(page.locator("#revision-one")).to_contain_text(f"CPI is due {MARKUP}")
             await expect(page.locator("#object-one")).to_contain_text("2 left")
-            await reason.fill("Clean break")
+            await expect(reason).to_have_value("Clean break")  # The new page restores the draft.
+            await reason.focus()
             await asyncio.to_thread(committee, "reevaluate", "one", "And the Fed")
             await expect(page.locator("#revision-one")).to_contain_text("Revision 3")
             await expect(reason).to_have_value("Clean break")
