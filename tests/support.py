@@ -106,6 +106,8 @@ async def drained(bus, seconds=20):
             last = await bus.connection.call("XREVRANGE", key, "+", "-", "COUNT", 1)
             if group[b"pending"] or (last and last[0][0] != group[b"last-delivered-id"]):
                 return False
+        if len(await groups(bus)) != len(found):  # A new worker joins its streams one by one.
+            return False
         return found and before == await bus.connection.call("GET", bus.connection.prefix + "seq")
 
     await eventually(idle, seconds)

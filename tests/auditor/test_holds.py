@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from services.auditor.schedule import next_check
 from services.auditor.worker import audit, worker
 from shared.bus import Transaction
-from shared.events.outcomes import BaselineMeasured, GradePending, SignalGraded
+from shared.events.outcomes import BaselineMeasured, GradePending, GradingDue, SignalGraded
 from shared.market import open_market
 from shared.trading.hours import sessions_from
 from shared.views.grade_and_fill_text import show_time_held
@@ -28,7 +28,7 @@ from tests.auditor.bars import (
 )
 from tests.builders import received
 from tests.fakes.yahoo import TOO_MANY, fake_yahoo
-from tests.support import drained, stored
+from tests.support import arrival, drained, eventually, stored
 
 OPEN = datetime(2026, 3, 10, 13, 30, tzinfo=UTC)
 TEN, CLOSE = OPEN + timedelta(minutes=30), OPEN + timedelta(hours=6.5)
@@ -257,11 +257,11 @@ async def test_a_one_minute_alert_gets_minute_bars_beyond_its_own_week(real_bus,
         listing.bars |= {at.date(): (*QUIET, 1) for at in ones}
         await start(real_bus, worker(open_market("yahoo", clock)))
 
-        for days in (4, 20):
-            await drained(real_bus)
-            clock.now = friday + days * DAY
-            await real_bus.fire_timers()
-        await drained(real_bus)
+        await eventually(lambda: real_bus.timers(GradingDue))
+        clock.now = friday + 4 * DAY
+        await arrival(real_bus, SignalGraded)
+        clock.now = friday + 20 * DAY
+        await arrival(real_bus, BaselineMeasured)
 
     [event] = await stored(real_bus, SignalGraded)
     assert event.grade.exited_at == OPEN + 6 * DAY + 5 * MINUTE
