@@ -70,12 +70,13 @@ class Consumer:
 
     async def leave(self) -> None:
         """Release our pending entries, so that a replica need not wait for their leases to end."""
+        # The heartbeat goes first, since the rest fails on a stream that we had not yet joined.
+        await self._connection.call("HDEL", self._key("workers"), self.name)
         for stream in self.streams:
             held = await self._connection.call(
                 "XPENDING", self._key(stream), self.group, "-", "+", 10_000, self.name
             )
             await self.release_lease(stream, [entry_id.decode() for entry_id, *_ in held], 0)
-        await self._connection.call("HDEL", self._key("workers"), self.name)
 
     def record_progress(self) -> None:
         self._progressed = self._clock()

@@ -488,3 +488,13 @@ async def test_a_run_of_events_that_a_worker_does_not_read_takes_few_commits(
 
     assert (names if replicas == 1 else sorted(names)) == ["n0", "n300", "n301", "n303", "n899"]
     assert replicas > 1 or len(commits) < 25
+
+
+async def test_a_worker_that_stops_before_it_has_joined_leaves_no_heartbeat(real_bus):
+    consumer = Consumer(real_bus, "echo", [Ping.stream], lease_seconds=1)
+    await consumer.beat()
+
+    with suppress(Outage):
+        await consumer.leave()
+
+    assert await heartbeats(real_bus) == []
