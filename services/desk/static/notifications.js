@@ -45,6 +45,7 @@ function state() {
 function showState(error) {
   const [words, label] = state();
   const footer = document.getElementById("notifications");
+  if (!footer) return; // Signing out empties the page, perhaps during a check.
   const [text, button] = footer.children;
   const wanted = error ? `Notifications are not working: ${error.message}` : words;
   if (text.textContent !== wanted) text.textContent = wanted;
